@@ -1,0 +1,289 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * The binary records of /proc/sketch/stream and /proc/sketch/exemplars.
+ *
+ * Both files hold a sequence of records in the machine's byte order. Each
+ * starts with a struct sketch_header and is a multiple of 8 bytes long. The
+ * first is a hello; a tier or an event is named before any record refers to
+ * it. A read may end inside a record.
+ *
+ * Readers skip types that they do not know, and the unknown end of a record
+ * that is longer than they expect. Any other change raises SKETCH_ABI_VERSION.
+ * Times are nanoseconds of CLOCK_MONOTONIC. Names are raw bytes, ended by a
+ * NUL, and must be escaped for display. No record holds a kernel address.
+ */
+#ifndef _UAPI_SKETCH_H
+#define _UAPI_SKETCH_H
+
+#include <linux/types.h>
+
+#define SKETCH_ABI_VERSION	1
+
+#define SKETCH_MAX_TIERS	8	/* in one sketch; the rest count as the last */
+#define SKETCH_MAX_MEMBERS	256	/* slices and waits in one sketch */
+#define SKETCH_MAX_EVENTS	24	/* vector entries in one slice */
+#define SKETCH_MAX_RECORD	(68 * 1024)
+#define SKETCH_NAME_LEN		16
+#define SKETCH_CGROUP_LEN	184
+
+enum sketch_record_type {
+	SKETCH_REC_HELLO = 1,
+	SKETCH_REC_EVENT,
+	SKETCH_REC_TIER,
+	SKETCH_REC_SKETCH,
+	SKETCH_REC_SLICE,	/* only inside a sketch */
+	SKETCH_REC_WAIT,
+	SKETCH_REC_LOSS,
+};
+
+/* What carried a message or ended a wait, and what its object then means. */
+enum sketch_kind {
+	SKETCH_KIND_OTHER,	/* no object */
+	SKETCH_KIND_FUTEX,	/* user address */
+	SKETCH_KIND_PIPE,	/* inode number */
+	SKETCH_KIND_TCP,	/* the server's port */
+	SKETCH_KIND_UDP,	/* the lower of the two ports */
+	SKETCH_KIND_UNIX,	/* inode number of the socket used */
+	SKETCH_KIND_EVENTFD,	/* keyed hash */
+	SKETCH_KIND_SYSV,	/* queue id, or semaphore id | SKETCH_SYSV_SEM */
+	SKETCH_KIND_SIGNAL,	/* no object */
+	SKETCH_KIND_FORK,	/* no object */
+	SKETCH_KIND_EXIT,	/* no object */
+	SKETCH_KIND_TIMER,	/* no object */
+	SKETCH_KIND_BLOCK,	/* major << 20 | minor; 0 if unknown */
+	SKETCH_KIND_IRQ,	/* no object */
+	SKETCH_KINDS
+};
+
+#define SKETCH_SYSV_SEM		(1ULL << 32)
+
+/* What a thread was waiting for. */
+enum sketch_reason {
+	SKETCH_WHY_EMPTY,	/* data, a job, a reply or a child */
+	SKETCH_WHY_FULL,	/* room to write */
+	SKETCH_WHY_LOCK,
+	SKETCH_WHY_IO,		/* a device, or any uninterruptible kernel wait */
+	SKETCH_WHY_SLEEP,	/* time to pass */
+	SKETCH_WHY_CPU,		/* preempted: never blocked, only queued */
+	SKETCH_REASONS
+};
+
+/* The parts of a slice's time account. Waiting for new work is in none. */
+enum sketch_time {
+	SKETCH_TIME_RUN,
+	SKETCH_TIME_QUEUED,
+	SKETCH_TIME_LOCK,
+	SKETCH_TIME_IO,
+	SKETCH_TIME_SLEEP,
+	SKETCH_TIME_FULL,
+	SKETCH_TIME_PEER,	/* blocked until a reply came */
+	SKETCH_TIME_AFTER,	/* a root's CPU time after it had its answer */
+	SKETCH_TIMES
+};
+
+/* Tiers that stand for no particular thread. */
+enum sketch_fixed_tier {
+	SKETCH_TIER_NONE,	/* no task: an interrupt, a timer, the idle CPU */
+	SKETCH_TIER_OTHER,	/* "[other]": whatever a full table folded */
+	SKETCH_TIER_REMOTE,	/* "[remote]": a server that is not traced */
+	SKETCH_FIXED_TIERS
+};
+
+struct sketch_header {
+	__u16 type;		/* enum sketch_record_type */
+	__u16 flags;		/* by type */
+	__u32 size;		/* in bytes, with this header */
+};
+
+struct sketch_hello {
+	struct sketch_header header;
+	__u32 version;
+	__u32 cpus;
+	__u64 now_ns;
+	__u64 since_ns;		/* the load, or the last reset */
+	char arch[16];
+	char release[72];
+};
+
+/* Names one index of the frequency vectors. */
+struct sketch_event {
+	struct sketch_header header;
+	__u32 id;
+	char name[36];
+};
+
+struct sketch_tier {
+	struct sketch_header header;
+	__u32 id;
+	__u32 reserved;
+	char name[SKETCH_NAME_LEN];
+	char program[SKETCH_NAME_LEN];
+	char cgroup[SKETCH_CGROUP_LEN];
+};
+
+#define SKETCH_SLICE_ROOT	0x0001	/* starts its sketch */
+#define SKETCH_SLICE_ANSWER	0x0002	/* until_ns is when the root's call ended */
+#define SKETCH_SLICE_REPLY	0x0004	/* opened by a reply to its tier */
+#define SKETCH_SLICE_CONTINUED	0x0008	/* a further piece of its parent */
+#define SKETCH_SLICE_ACCEPT	0x0010	/* opened by accept */
+#define SKETCH_SLICE_REQUEST	0x0020	/* opened by a request on a connection */
+#define SKETCH_SLICE_RESPONSE	0x0040	/* sent a reply on a connection */
+#define SKETCH_SLICE_CLOSE	0x0080	/* closed that connection */
+#define SKETCH_SLICE_CAPPED	0x0100	/* its thread left the sketch at a cap */
+#define SKETCH_SLICE_UNLINKED	0x0200	/* the sender of its message is unknown */
+
+/* A vector entry. An event may have several entries; they add up. */
+#define SKETCH_EVENT_BITS	10
+#define SKETCH_EVENT_ID(e)	((e) & ((1U << SKETCH_EVENT_BITS) - 1))
+#define SKETCH_EVENT_COUNT(e)	((e) >> SKETCH_EVENT_BITS)
+
+/**
+ * struct sketch_slice - the stretch of one thread's life that serves one job
+ * @header: flags are SKETCH_SLICE_*; the size covers only the events in use
+ * @sketch: the sketch's id, or 0 for work outside any sketch
+ * @id: unique within the sketch, never 0
+ * @parent: the slice that sent the opening message. It is 0 for a root and for
+ *	an accept that came before the request, and may be absent from a
+ *	partial sketch.
+ * @tid: thread id in the initial pid namespace; 0 for SKETCH_TIER_REMOTE
+ * @tier: the thread's tier
+ * @from_tier: the parent's tier
+ * @balance: for the stitcher: ids of messages sent less those of messages taken
+ * @holds: for the stitcher: replies begun, which may go on in later slices
+ * @kind: enum sketch_kind of the opening message, or of a root's first one
+ * @asked_tier: the tier that read the request which this slice answered
+ * @object: what carried that message
+ * @sent_ns: when it was sent; until @start_ns it sat in the inbox
+ * @start_ns: when the thread began to run for this slice
+ * @end_ns: when it turned to other work, or began to wait for some
+ * @until_ns: when it last passed the work on or read an answer; else @end_ns
+ * @asked_ns: when the request that this slice answered was sent, or 0
+ * @time_ns: by enum sketch_time; queueing before @start_ns is included
+ * @nr_events: entries in @events
+ * @events: the frequency vector
+ */
+struct sketch_slice {
+	struct sketch_header header;
+	__u64 sketch;
+	__u32 id;
+	__u32 parent;
+	__u32 tid;
+	__u16 tier;
+	__u16 from_tier;
+	__u32 balance;
+	__u8 holds;
+	__u8 kind;
+	__u16 asked_tier;
+	__u64 object;
+	__u64 sent_ns;
+	__u64 start_ns;
+	__u64 end_ns;
+	__u64 until_ns;
+	__u64 asked_ns;
+	__u64 time_ns[SKETCH_TIMES];
+	__u32 nr_events;
+	__u32 events[SKETCH_MAX_EVENTS + 1];
+};
+
+#define SKETCH_WAIT_PARTIAL	0x0001	/* began before tracing did */
+
+/**
+ * struct sketch_wait - one finished stretch off the CPU
+ * @header: flags are SKETCH_WAIT_*
+ * @sketch: the sketch that it delayed; 0 if none, and for SKETCH_WHY_EMPTY
+ * @object: see enum sketch_kind
+ * @tier: the waiter's tier
+ * @waker_tier: SKETCH_TIER_NONE if no task did the waking
+ * @kind: enum sketch_kind
+ * @reason: enum sketch_reason
+ * @behind_tier: who had the CPU just before the waiter got it
+ * @space: for a private futex, the process whose address @object is; else 0
+ * @cpu: where the waiter ran next
+ * @tid: the waiter
+ * @waker_tid: 0 if no task did the waking
+ * @start_ns: when it left the CPU
+ * @woken_ns: when it became runnable; @start_ns for SKETCH_WHY_CPU
+ * @ran_ns: when it ran again
+ */
+struct sketch_wait {
+	struct sketch_header header;
+	__u64 sketch;
+	__u64 object;
+	__u16 tier;
+	__u16 waker_tier;
+	__u8 kind;
+	__u8 reason;
+	__u16 behind_tier;
+	__u32 space;
+	__u32 cpu;
+	__u32 tid;
+	__u32 waker_tid;
+	__u64 start_ns;
+	__u64 woken_ns;
+	__u64 ran_ns;
+};
+
+/* A sketch with any of the first three flags is no latency sample. */
+#define SKETCH_BACKGROUND	0x0001	/* one slice of work outside any sketch */
+#define SKETCH_PARTIAL		0x0002	/* cut by a cap or a loss, or rootless */
+#define SKETCH_UNFINISHED	0x0004	/* still open, or open at the age cap */
+#define SKETCH_EXEMPLAR		0x0008	/* from /proc/sketch/exemplars */
+#define SKETCH_NO_SAMPLE	(SKETCH_BACKGROUND | SKETCH_PARTIAL | SKETCH_UNFINISHED)
+
+/**
+ * struct sketch_stage - one tier's part in one sketch
+ * @tier: its id
+ * @caller: index of the stage that first reached it; the root's is 0
+ * @reserved: zero
+ * @true_ns: its true latency
+ */
+struct sketch_stage {
+	__u16 tier;
+	__u16 caller;
+	__u32 reserved;
+	__u64 true_ns;
+};
+
+/**
+ * struct sketch_sketch - a stitched sketch
+ * @header: flags are SKETCH_BACKGROUND and its kin; the size covers the members
+ * @id: as in its slices
+ * @start_ns: when the root sent its message, or read it from another machine
+ * @latency_ns: until the answer; without one, until the last slice passed on
+ * @shape: as in the views
+ * @nr_stages: entries in @stages
+ * @nr_members: the records that follow, in no order: every slice, and copies
+ *	of the waits that delayed it
+ * @stages: the root first, then in the order reached. Sketches of one shape
+ *	have the same stages, but parallel ones may come in another order.
+ */
+struct sketch_sketch {
+	struct sketch_header header;
+	__u64 id;
+	__u64 start_ns;
+	__u64 latency_ns;
+	__u32 shape;
+	__u16 nr_stages;
+	__u16 nr_members;
+	struct sketch_stage stages[SKETCH_MAX_TIERS];
+};
+
+/**
+ * struct sketch_loss - a gap in the stream, at this place
+ * @header: no flags
+ * @now_ns: when the gap was noticed
+ * @seen: sketch and wait records made since this reader opened, up to here
+ * @kept: how many of them it was given
+ * @lost: how many were overwritten first; @seen is @kept plus @lost
+ * @lost_ring: records dropped before stitching since this reader opened
+ */
+struct sketch_loss {
+	struct sketch_header header;
+	__u64 now_ns;
+	__u64 seen;
+	__u64 kept;
+	__u64 lost;
+	__u64 lost_ring;
+};
+
+#endif /* _UAPI_SKETCH_H */
