@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2154
+# Incremental builds under .build/, safe against other runs in the same checkout.
+
+# Copy the module's sources to a folder, sparing what was built there. Files are
+# compared by content, so that make sees a change as new whatever its date.
+sync_module_sources()
+{
+	rsync -rlc --delete --exclude='.*' --exclude='*.'{o,ko,mod,mod.c,order,symvers,a} \
+		"$top/Kbuild" "$top/kmod" "$1"
+}
+
+# build_module [COPY]: build for the kernel that need_kernel chose.
+build_module()
+{
+	local dir=$top/.build/$kernel_name cross=()
+
+	[[ $arch != arm64 ]] || cross=(ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-)
+	mkdir -p "$dir"
+	(
+		flock 9
+		sync_module_sources "$dir" &&
+			make -s -j"$(nproc)" -C "$kdir" M="$dir" "${cross[@]}" modules &&
+			{ [[ ! ${1-} ]] || cp "$dir/kmod/sketch.ko" "$1"; }
+	) 9>"$dir.lock" >&2 || die "the module does not build for $kernel_name"
+}
+
+# user_build ARCH: the folder of the reader and test programs.
+user_build()
+{
+	echo "$top/.build/user-$1"
+}
+
+# build_user ARCH FOLDER [TARGET...]: make in user or tests/NAME, into user_build's NAME.
+build_user()
+{
+	local out variables=()
+
+	out=$(user_build "$1")/${2##*/}
+	need_tools
+	if [[ $1 == arm64 ]]; then
+		need_arm64_root
+		variables=("CC=aarch64-linux-gnu-gcc --sysroot=$arm64_root"
+			"PKG_CONFIG=env PKG_CONFIG_SYSROOT_DIR=$arm64_root \
+PKG_CONFIG_LIBDIR=$arm64_root/usr/lib/aarch64-linux-gnu/pkgconfig pkg-config")
+	fi
+	mkdir -p "$out"
+	flock "$out.lock" make -s -j"$(nproc)" -C "$top/$2" O="$out" \
+		KSELFTEST="$cache/tools/kselftest" "${variables[@]}" "${@:3}"
+}

@@ -1,0 +1,98 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2154
+# One guest's life, for scripts/vm. $job is the run's own folder, which the guest shares.
+
+complaints='BUG:|WARNING:|UBSAN:|ODEBUG:|Oops|kernel BUG|Kernel panic|Internal error:'
+complaints+='|general protection fault[,:]|detected (expedited )?stall|kthread starved'
+complaints+='|INFO: (task .* blocked|trying to register)|suspected memory leak'
+
+# Bad page, oops, warning and soft lockup: seen even if a test silenced the console.
+bad_taints=$((1 << 5 | 1 << 7 | 1 << 9 | 1 << 14))
+
+write_command()
+{
+	printf 'export %q\n' SKETCH_BIN=/run/sketch/sketch "SKETCH_BUILD=$(user_build "$arch")" \
+		"SKETCH_KERNEL=$kernel_name" "KSELFTEST=$cache/tools/kselftest"
+	[[ ! -e $payload/sketch.ko ]] || echo 'export SKETCH_KO=/run/sketch/sketch.ko'
+	printf 'cd %q && exec' "$(pwd -P)"
+	printf ' %q' "$@"
+	echo
+}
+
+# make_initramfs COMMAND...
+make_initramfs()
+{
+	local root='' dir=$job/initramfs
+
+	if [[ $arch == arm64 ]]; then
+		need_arm64_root
+		root=$arm64_root
+	fi
+	mkdir "$dir/bin"
+	cp "$root/bin/busybox" "$dir/bin"
+	cp -r "$kernel/early" "$top/scripts/guest/init" "$dir"
+	cp "$top/scripts/guest/job" "$payload"
+	write_command "$@" >"$payload/command"
+	{
+		printf 'root=%q kernel=%q release=%q\n' "$root" "$kernel" "$(<"$kernel/release")"
+		printf 'set -- %q %q %q\n' "$top" "$cache" "$(pwd -P)"
+	} >"$dir/settings"
+	(cd "$dir" && find . | cpio -o -H newc -R 0:0 --quiet) >"$job/initramfs.cpio"
+}
+
+# Run the guest to its end, streaming the command's output. Sets $qemu_status.
+boot()
+{
+	local share=local,security_model=none accel=(-accel "tcg,thread=multi")
+	local args="console=$console loglevel=5 panic=-1 oops=panic tsc=reliable no_timer_check"
+
+	args+=" mitigations=off cryptomgr.notests"
+	if [[ $icount ]]; then
+		accel=(-accel "tcg,thread=single" -icount "shift=0,sleep=off")
+	elif [[ $arch == x86_64 && -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo; then
+		accel=(-accel kvm)
+	fi
+	truncate -s 256M "$job/disk"
+	: >"$job/output"
+	: >"$out/console.log"
+	take_slot
+	timeout --foreground -k 5 "$limit" "${qemu[@]}" "${accel[@]}" -smp "$cpus" -m "$memory" \
+		-nodefaults -display none -no-reboot -nic none -serial "file:$out/console.log" \
+		-kernel "$kernel/image" -initrd "$job/initramfs.cpio" -append "$args $append" \
+		-drive "file=$job/disk,format=raw,if=virtio,cache=unsafe" \
+		-virtfs "$share,mount_tag=host,path=/,readonly=on,multidevs=remap" \
+		-virtfs "$share,mount_tag=job,path=$job" \
+		-virtfs "$share,mount_tag=out,path=${out//,/,,}" </dev/null &>"$job/qemu.log" &
+	qemu_pid=$!
+	tail -c +1 -f -s 0.1 --pid="$qemu_pid" "$job/output" &
+	qemu_status=0
+	wait "$qemu_pid" || qemu_status=$?
+	qemu_pid=
+	wait
+}
+
+# Exit with the command's status, unless the guest itself went wrong.
+judge()
+{
+	local status='' taints=0
+
+	[[ ! -s $job/result ]] || read -r status taints <"$job/result"
+	if grep -aE -m1 -B2 -A100 "$complaints" "$out/console.log" >&2 ||
+		((taints & bad_taints)); then
+		say "the kernel complained"
+		exit 99
+	fi
+	if [[ -s $job/leaks ]]; then
+		head -n 100 "$job/leaks" >&2
+		say "the kernel leaked memory"
+		exit 99
+	fi
+	((qemu_status)) || [[ ! $status ]] || exit "$status"
+	tail -qn 30 "$out/console.log" "$job/qemu.log" >&2
+	if ((qemu_status == 124 || qemu_status == 137)); then
+		say "the guest hung: no result in $limit s"
+	else
+		say "the guest ended without a result"
+	fi
+	exit 98
+}

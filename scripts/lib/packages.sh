@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2154
+# Install scripts/packages.list: the one step that needs root.
+
+missing_packages()
+{
+	# shellcheck disable=SC2016
+	words_of "$top/scripts/packages.list" | grep -vxFf <(
+		dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p'
+	) || true
+}
+
+# Runs as root. The servers are wanted in guests only, so neither start them
+# now nor leave them enabled for the next boot.
+install_inert()
+{
+	local policy=/usr/sbin/policy-rc.d service new=()
+
+	for service in nginx postgresql redis-server; do
+		[[ -e /etc/init.d/$service ]] || new+=("$service")
+	done
+	if [[ ! -e $policy ]]; then
+		trap 'rm -f /usr/sbin/policy-rc.d' EXIT
+		printf '#!/bin/sh\nexit 101\n' >"$policy"
+		chmod +x "$policy"
+	fi
+	apt-get update -qq
+	# dkms recommends headers, which would pull in a kernel.
+	DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+		--no-remove --no-upgrade "$@"
+	for service in "${new[@]}"; do
+		[[ ! -e /etc/init.d/$service ]] || update-rc.d "$service" disable
+	done
+}
+
+need_packages()
+{
+	local missing sudo=()
+
+	command -v dpkg-query >/dev/null || die "this needs Debian 12"
+	mapfile -t missing < <(missing_packages)
+	((${#missing[@]})) || return 0
+	say "installing ${missing[*]}"
+	if ((EUID)); then
+		command -v sudo >/dev/null || die "there is no sudo; install those packages as root"
+		sudo=(sudo)
+	fi
+	"${sudo[@]}" bash -ec "$(declare -f install_inert); install_inert \"\$@\"" - \
+		"${missing[@]}" >&2
+}

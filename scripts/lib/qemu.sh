@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2154,SC2034
+# The emulator. Debian 12's own QEMU 7.2 crashes guests that patch their code
+# while CPUs run in parallel, as attaching a tracepoint does, so use the backport.
+
+fetch_qemu()
+{
+	apt_open bookworm-backports amd64
+	merged_usr
+	# Against the machine's package list, so that only the libraries it lacks come along.
+	apt_unpack_closure -o Dir::State::status=/var/lib/dpkg/status --reinstall \
+		-t bookworm-backports "$@" qemu-system-common qemu-system-data
+}
+
+# need_qemu ARCH: set $qemu to the command that starts such a machine, and $console.
+need_qemu()
+{
+	local root=$cache/qemu/$1
+
+	qemu=(env "LD_LIBRARY_PATH=$root/usr/lib/x86_64-linux-gnu")
+	if [[ $1 == arm64 ]]; then
+		cached qemu/arm64 fetch_qemu qemu-system-arm
+		qemu+=("$root/usr/bin/qemu-system-aarch64" -M "virt,gic-version=3" -cpu neoverse-n1)
+		console=ttyAMA0
+	else
+		cached qemu/x86_64 fetch_qemu qemu-system-x86 seabios
+		qemu+=("$root/usr/bin/qemu-system-x86_64" -cpu "max,la57=off")
+		console=ttyS0
+	fi
+	qemu+=(-L "$root/usr/share/qemu" -L "$root/usr/share/seabios")
+}
+
+# Wait for one of the machine's guest slots, one per core, and hold it until exit.
+# Emulated CPUs that starve report stalls which are no fault of the module.
+take_slot()
+{
+	local slots queue slot n
+
+	slots=$(nproc)
+	mkdir -p "$cache/slots"
+	exec {queue}>"$cache/slots/queue"
+	flock "$queue"
+	for ((n = 0; ; n = (n + 1) % slots)); do
+		exec {slot}>"$cache/slots/$n"
+		! flock -w 0.2 "$slot" || break
+		exec {slot}>&-
+	done
+	exec {queue}>&-
+}
