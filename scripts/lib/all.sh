@@ -13,3 +13,4 @@ set -euo pipefail
 . "$top/scripts/lib/arm64.sh"
 . "$top/scripts/lib/qemu.sh"
 . "$top/scripts/lib/build.sh"
+. "$top/scripts/lib/tap.sh"

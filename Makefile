@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: GPL-2.0
+# Documentation/testing.rst describes the targets. Kbuild and DKMS do not read this file.
+
+MAKEFLAGS += --no-print-directory
+
+cache := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/sketch
+KDIR ?= $(firstword $(realpath /lib/modules/$(shell uname -r)/build $(cache)/kernel/6.12/build))
+
+suites := test test-stress test-matrix test-all
+
+.PHONY: all module user setup demo bench lint clean $(suites)
+
+all: module user
+
+module:
+	$(if $(KDIR),,$(error no kernel headers found: install those of the running kernel, \
+		pass KDIR=<kernel build folder>, or run scripts/setup to build for a guest))
+	$(if $(wildcard $(KDIR)/Makefile),,$(error KDIR=$(KDIR) is not a kernel build folder))
+	$(MAKE) -C $(KDIR) M=$(CURDIR)/kmod modules
+
+user:
+	$(MAKE) -C user
+
+setup:
+	@scripts/setup
+
+demo: setup
+	@scripts/vm -- scripts/guest/demo
+
+$(suites): setup
+	@scripts/run-suite $@
+
+bench: setup
+	@scripts/build tests/bench
+	@tests/bench/run
+
+lint: setup
+	@scripts/lint
+
+clean:
+	rm -rf .build user/sketch
+	find kmod user -type f \( -name '*.[oda]' -o -name '*.ko' -o -name '*.mod' \
+		-o -name '*.mod.c' -o -name '.*.cmd' -o -name Module.symvers \
+		-o -name modules.order \) -delete
