@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# Documentation/testing.rst describes the targets. Kbuild and DKMS do not read this file.
+# Documentation/testing.rst describes the targets.
 
 MAKEFLAGS += --no-print-directory
 
@@ -39,6 +39,6 @@ lint: setup
 
 clean:
 	rm -rf .build user/sketch
-	find kmod user -type f \( -name '*.[oda]' -o -name '*.ko' -o -name '*.mod' \
+	find $(wildcard kmod user) -type f \( -name '*.[oda]' -o -name '*.ko' -o -name '*.mod' \
 		-o -name '*.mod.c' -o -name '.*.cmd' -o -name Module.symvers \
 		-o -name modules.order \) -delete

@@ -42,9 +42,11 @@ relocate_headers()
 {
 	local suite=$1
 
-	sed -i "s| /usr/src/| $PWD/usr/src/|" build/Makefile
-	# Without it kbuild skips BTF, and so needs no pahole.
-	rm -f build/vmlinux
+	sed -i "s|\([ =]\)/usr/src/|\1$PWD/usr/src/|" build/Makefile
+	# Guests need no BTF for the module, which would take pahole and a vmlinux.
+	# shellcheck disable=SC2016
+	sed -i -e /^CONFIG_DEBUG_INFO_BTF_MODULES=/d \
+		-e 's/^\(CONFIG_PAHOLE_VERSION=\).*/\1$(PAHOLE_VERSION)/' build/include/config/auto.conf
 	case $suite in
 	bullseye)
 		echo "override CC = gcc-12" >>build/.kernelvariables
@@ -80,7 +82,7 @@ fetch_kernel()
 	apt_unpack "$kbuild"
 
 	ln -s "usr/src/$headers" build
-	ln -s "$(find boot usr/lib/modules -name 'vmlinuz*' -type f -print -quit)" image
+	ln -s "$(find . -name 'vmlinuz*' -type f -print -quit)" image
 	relocate_headers "$suite"
 	echo "${debian_arch/amd64/x86_64}" >arch
 	# Drivers for hardware that no guest has would take most of depmod's time.

@@ -24,8 +24,10 @@ $1 ~ /(^|[-\/])(cc|gcc|clang)(-[0-9]+)?$/ {
 		file = $i ~ /^\// ? $i : folder "/" $i
 		if (file !~ /\.c$/ || file ~ /\.bpf\.c$|\/kmod\//)
 			continue
-		# The analyser does not know that a failed assertion ends a test.
-		checks = folder ~ /\/user$/ ? "" : " --checks=-clang-analyzer-*"
+		# These two misread the test frameworks' assertion macros.
+		checks = " --checks=-clang-analyzer-*,-bugprone-suspicious-semicolon"
+		if (folder ~ /\/user$/)
+			checks = ""
 		print file checks " -- -w -working-directory=" folder flags
 	}
 }
