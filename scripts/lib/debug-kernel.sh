@@ -18,7 +18,7 @@ build_debug_kernel()
 	quietly make KCONFIG_ALLCONFIG=wanted.config allnoconfig
 	missing=$(grep -v '=n$' wanted.config | grep -vxFf .config) &&
 		die "the kernel's configuration dropped: $missing"
-	say "building the debug kernel, which takes about 20 CPU minutes, once"
+	say "building the debug kernel, which takes about 15 CPU minutes, once"
 	nice make -s -j"$(nproc)" bzImage modules
 }
 

@@ -45,6 +45,6 @@ need_packages()
 		command -v sudo >/dev/null || die "there is no sudo; install those packages as root"
 		sudo=(sudo)
 	fi
-	"${sudo[@]}" bash -ec "$(declare -f install_inert); install_inert \"\$@\"" - \
-		"${missing[@]}" >&2
+	quietly "${sudo[@]}" bash -ec "$(declare -f install_inert); install_inert \"\$@\"" - \
+		"${missing[@]}"
 }
