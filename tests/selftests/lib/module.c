@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "module.h"
+
+static pid_t holder;
+
+int module_try_load(const char *parameters)
+{
+	const char *path = getenv("SKETCH_KO");
+	int fd, err;
+
+	if (!path)
+		die("SKETCH_KO is not set; run this in a guest, with scripts/kselftest");
+	module_unload();
+	fd = MUST(open(path, O_RDONLY | O_CLOEXEC));
+	err = syscall(SYS_finit_module, fd, parameters, 0) ? -errno : 0;
+	close(fd);
+	return err;
+}
+
+void module_load(const char *parameters)
+{
+	int err = module_try_load(parameters);
+
+	if (err)
+		die("cannot load the module with '%s': %s", parameters, strerror(-err));
+}
+
+void module_unload(void)
+{
+	uint64_t deadline = now_ns() + 5 * SEC;
+
+	/* A process that was just killed may still have one of its files open. */
+	while (syscall(SYS_delete_module, "sketch", O_NONBLOCK) && errno != ENOENT) {
+		if (errno != EWOULDBLOCK || now_ns() > deadline)
+			die("cannot unload the module: %m");
+		sleep_ns(20 * MSEC);
+	}
+}
+
+void module_reset(void)
+{
+	control("pid= cgroup= comm= budget= start reset");
+}
+
+static void release(void)
+{
+	if (getpid() == holder)
+		module_unload();
+}
+
+void module_hold(void)
+{
+	module_load("");
+	holder = getpid();
+	atexit(release);
+}
