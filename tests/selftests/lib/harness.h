@@ -15,16 +15,11 @@
 #define TEST_TIMEOUT_DEFAULT 120
 
 /* In place of TEST_HARNESS_MAIN: one load serves every case of the program. */
-#define MODULE_TEST_MAIN				\
-	int main(int argc, char **argv)			\
-	{						\
-		return run_with_module(argc, argv);	\
-	}
-
-static inline int run_with_module(int argc, char **argv)
-{
-	module_hold();
-	return test_harness_run(argc, argv);
-}
+#define MODULE_TEST_MAIN						\
+	static void __attribute__((constructor)) hold_module(void)	\
+	{								\
+		module_hold();						\
+	}								\
+	TEST_HARNESS_MAIN
 
 #endif

@@ -40,6 +40,13 @@ void pin_to_cpu(int cpu)
 	MUST(sched_setaffinity(0, sizeof(set), &set));
 }
 
+void run_unpreempted(void)
+{
+	struct sched_param lowest = { .sched_priority = 1 };
+
+	MUST(sched_setscheduler(0, SCHED_FIFO, &lowest));
+}
+
 void await_count(atomic_int *counter, int value)
 {
 	while (*counter < value)
@@ -90,13 +97,16 @@ static struct task *task_alloc(const char *name, void (*work)(void *arg), void *
 struct task *task_fork(const char *name, void (*work)(void *arg), void *arg)
 {
 	struct task *task = task_alloc(name, work, arg);
+	pid_t pid = MUST(fork());
 
-	if (!MUST(fork())) {
+	if (!pid) {
 		MUST(prctl(PR_SET_PDEATHSIG, SIGKILL));
 		task_main(task);
 		_exit(EXIT_SUCCESS);
 	}
 	await_count(&task->named, 1);
+	/* In a new pid namespace the child knows itself by another number. */
+	task->tid = pid;
 	return task;
 }
 
@@ -142,6 +152,12 @@ void task_kill(struct task *task)
 {
 	MUST(kill(task->tid, SIGKILL));
 	MUST(waitpid(task->tid, NULL, 0));
+}
+
+void spin_forever(void *unused)
+{
+	for (;;)
+		;
 }
 
 void tasks_run(struct task **tasks, int count)

@@ -16,6 +16,8 @@ __printf(1, 2) void name_thread(const char *format, ...);
 int cpu_count(void);
 /* Wraps round, so that any number suits any guest. */
 void pin_to_cpu(int cpu);
+/* Take a real-time priority, so that a peer which does likewise runs only when we sleep. */
+void run_unpreempted(void);
 
 /* Sleep in short steps until @counter, in shared memory if need be, reaches @value. */
 void await_count(atomic_int *counter, int value);
@@ -46,6 +48,9 @@ void task_await(struct task *task);
 void task_join(struct task *task);
 /* End a process whose @work never returns. */
 void task_kill(struct task *task);
+
+/* Work that never returns. */
+void spin_forever(void *unused);
 
 /* Reset the module, then release the tasks and await them all. */
 void tasks_run(struct task **tasks, int count);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -68,7 +69,7 @@ bool within(uint64_t seen, uint64_t truth, double percent)
 
 	if (100.0 * error <= percent * truth)
 		return true;
-	note("%ju is not within %g%% of %ju", (uintmax_t)seen, percent, (uintmax_t)truth);
+	note("%ju is more than %g%% from %ju", (uintmax_t)seen, percent, (uintmax_t)truth);
 	return false;
 }
 
@@ -111,6 +112,14 @@ char *read_file(const char *path, size_t *size)
 	if (size)
 		*size = used;
 	return text;
+}
+
+unsigned long inode_of(int fd)
+{
+	struct stat status;
+
+	MUST(fstat(fd, &status));
+	return status.st_ino;
 }
 
 int try_write_file(const char *path, const char *text)

@@ -14,7 +14,8 @@
 #define MSEC	(1000 * USEC)
 #define SEC	(1000 * MSEC)
 
-#define __printf(string, first) __attribute__((format(printf, string, first)))
+/* Spelt as in kselftest.h, which may come before or after. */
+#define __printf(a, b) __attribute__((format(printf, a, b)))
 
 /* Both print a TAP comment. */
 __printf(1, 2) void note(const char *format, ...);
@@ -43,6 +44,9 @@ void *shared_alloc(size_t size);
 
 /* The whole file with a NUL after it, to be freed. @size may be NULL. */
 char *read_file(const char *path, size_t *size);
+
+/* What names a pipe or a socket in the views. */
+unsigned long inode_of(int fd);
 
 /* One write to an existing file. Returns 0 or a negative errno. */
 int try_write_file(const char *path, const char *text);

@@ -242,3 +242,34 @@ uint64_t stats_number(const char *key)
 	}
 	die("stats lacks the key '%s'", key);
 }
+
+uint64_t sketch_count(const char *path)
+{
+	struct view *shapes = view_read("sketches");
+	uint64_t count = view_sum(shapes, "count", "path=%s", path) +
+			 view_sum(shapes, "partial", "path=%s", path);
+
+	view_free(shapes);
+	return count;
+}
+
+uint64_t event_count(const char *path, const char *tier, const char *event)
+{
+	struct view *vectors = view_read("vectors");
+	uint64_t count = 0;
+
+	if (path) {
+		struct view *shapes = view_read("sketches");
+		const struct record *shape;
+
+		for_each_record(shape, shapes)
+			if (record_matches(shape, "path=%s", path))
+				count += view_sum(vectors, "count", "shape=%s tier=%s event=%s",
+						  record_text(shape, "shape"), tier, event);
+		view_free(shapes);
+	} else {
+		count = view_sum(vectors, "count", "tier=%s event=%s", tier, event);
+	}
+	view_free(vectors);
+	return count;
+}

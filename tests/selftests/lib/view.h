@@ -49,7 +49,11 @@ __printf(2, 3) bool record_matches(const struct record *record, const char *matc
 const char *record_text(const struct record *record, const char *key);
 uint64_t record_number(const struct record *record, const char *key);
 
-/* One figure of the stats view, read afresh. */
+/* The rest read their views afresh. */
 uint64_t stats_number(const char *key);
+/* Finished sketches with this path, partial ones included. */
+uint64_t sketch_count(const char *path);
+/* A tier's count of an event in the shapes with this path, or anywhere if @path is NULL. */
+uint64_t event_count(const char *path, const char *tier, const char *event);
 
 #endif
