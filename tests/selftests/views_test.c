@@ -85,7 +85,7 @@ static void expect_harmless(struct __test_metadata *_metadata)
 	}
 }
 
-TEST(odd_names)
+TEST(odd_names_are_escaped)
 {
 	static struct trips pairs[PAIRS];
 	struct view *threads;
