@@ -1,0 +1,260 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What a thread's time off the CPU was for, and which slice it belongs to. */
+#include "account.h"
+
+/* Shorter preemptions are in a slice's account, but are no members of its sketch. */
+#define NOTABLE_QUEUE_NS	(100 * 1000)
+
+static const u8 time_of_reason[SKETCH_REASONS] = {
+	[SKETCH_WHY_EMPTY] = SKETCH_TIME_PEER,
+	[SKETCH_WHY_FULL] = SKETCH_TIME_FULL,
+	[SKETCH_WHY_LOCK] = SKETCH_TIME_LOCK,
+	[SKETCH_WHY_IO] = SKETCH_TIME_IO,
+	[SKETCH_WHY_SLEEP] = SKETCH_TIME_SLEEP,
+	[SKETCH_WHY_CPU] = SKETCH_TIME_QUEUED,
+};
+
+static __always_inline struct sketch_wait *reserve_wait(struct sk_cpu *cpu, struct sk_ring *ring)
+{
+	if (sk_cpu_has_room(cpu, ring, sizeof(struct sketch_wait)))
+		return sk_ring_at(ring, ring->head);
+	cpu->counters[SK_LOST_WAITS]++;
+	return NULL;
+}
+
+void sk_deferred_emit(struct sk_cpu *cpu, struct sk_thread *t)
+{
+	struct sk_ring *ring = sk_cpu_ring(cpu, t->deferred.sketch);
+	struct sketch_wait *wait = reserve_wait(cpu, ring);
+
+	t->has_deferred = false;
+	if (wait) {
+		*wait = t->deferred;
+		sk_ring_commit(ring, sizeof(*wait));
+	}
+}
+
+/* Only the socket that the thread turns to next can tell who sent the packet. */
+static inline bool woken_by_packet(const struct sk_thread *t, const struct sk_mail *mail)
+{
+	if (likely(mail->waker_tid))
+		return false;
+	if (mail->kind == SKETCH_KIND_IRQ)
+		return t->op.type == SK_OP_POLL || t->op.type == SK_OP_ACCEPT ||
+		       t->op.type == SK_OP_TRANSFER;
+	return mail->kind == SKETCH_KIND_TCP || mail->kind == SKETCH_KIND_UDP;
+}
+
+static __always_inline void write_wait(struct sk_cpu *cpu, struct sk_thread *t,
+				       const struct sk_mail *mail, u64 sketch, u16 behind_tier,
+				       u64 woken, u64 now)
+{
+	bool defer = woken_by_packet(t, mail);
+	struct sk_ring *ring = sk_cpu_ring(cpu, sketch);
+	struct sketch_wait *wait;
+
+	if (unlikely(t->muted))
+		return;
+	wait = defer ? &t->deferred : reserve_wait(cpu, ring);
+	if (!wait)
+		return;
+	wait->header = (struct sketch_header){ .type = SKETCH_REC_WAIT, .size = sizeof(*wait) };
+	if (unlikely(t->partial))
+		wait->header.flags = SKETCH_WAIT_PARTIAL;
+	wait->sketch = sketch;
+	wait->object = mail->object;
+	wait->tier = t->ctx.tier;
+	wait->waker_tier = mail->waker_tier;
+	wait->kind = mail->kind;
+	wait->reason = mail->reason;
+	wait->behind_tier = behind_tier;
+	wait->space = mail->space;
+	wait->cpu = cpu->id;
+	wait->tid = t->tid;
+	wait->waker_tid = mail->waker_tid;
+	wait->start_ns = t->since;
+	wait->woken_ns = woken;
+	wait->ran_ns = now;
+	if (defer)
+		t->has_deferred = true;
+	else
+		sk_ring_commit(ring, sizeof(*wait));
+}
+
+/* A sleep is part of a job. Before one, or after it, it is a wait for the next. */
+static bool sleep_is_work(const struct sk_thread *t)
+{
+	return t->op.type == SK_OP_SLEEP &&
+	       ((t->work & (SK_WORK_IN_HAND | SK_WORK_SPENT)) == SK_WORK_IN_HAND ||
+		(t->work & SK_WORK_TAIL));
+}
+
+static void end_preemption(struct sk_cpu *cpu, struct sk_thread *t, u16 behind_tier, u64 now)
+{
+	static const struct sk_mail preempted = { .reason = SKETCH_WHY_CPU };
+	u64 queued = now - t->since, sketch = 0;
+
+	t->queued_ns += queued;
+	cpu->queued_ns += queued;
+	if (t->lead.since) {
+		t->lead.queued_ns += queued;
+	} else if (t->run_time == SKETCH_TIME_RUN) {
+		t->slice.time_ns[SKETCH_TIME_QUEUED] += queued;
+		if (queued >= NOTABLE_QUEUE_NS)
+			sketch = t->ctx.sketch;
+	}
+	if (t->state == SK_NEW)
+		write_wait(cpu, t, &t->mail, 0, behind_tier, t->since, now);
+	else
+		write_wait(cpu, t, &preempted, sketch, behind_tier, t->since, now);
+}
+
+static __always_inline void end_block(struct sk_cpu *cpu, struct sk_thread *t, u16 behind_tier,
+				      u64 now)
+{
+	struct sk_mail *mail = &t->mail;
+	u64 woken, queued, sketch = 0;
+
+	/* The wake-up came before the probes were attached, or found no slot. */
+	if (unlikely(mail->tid != t->tid))
+		*mail = (struct sk_mail){ .woken_ns = now };
+	/* A wake-up can come before the switch that it undoes. */
+	woken = min(max(mail->woken_ns, t->since), now);
+	queued = now - woken;
+	t->queued_ns += queued;
+	cpu->queued_ns += queued;
+	if (unlikely(t->has_deferred))
+		sk_deferred_emit(cpu, t);
+
+	if (likely(mail->reason == SKETCH_WHY_EMPTY) ||
+	    (mail->reason == SKETCH_WHY_SLEEP && !sleep_is_work(t))) {
+		if (unlikely(t->lead.since))
+			sk_slice_settle(cpu, t, sk_thread_owes(cpu, t));
+		t->lead = (struct sk_lead) {
+			.since = t->since,
+			.start_ns = now,
+			.blocked_ns = woken - t->since,
+			.queued_ns = queued,
+			.timed_out = mail->reason == SKETCH_WHY_SLEEP,
+		};
+	} else if (t->lead.since && mail->reason == SKETCH_WHY_LOCK &&
+		   !sk_thread_owes(cpu, t)) {
+		/* A lock on the way to the next job is not the last one's. */
+		t->lead.queued_ns += queued;
+	} else {
+		if (t->lead.since)
+			sk_slice_settle(cpu, t, sk_thread_mid_job(t) || sk_thread_owes(cpu, t));
+		if (t->run_time == SKETCH_TIME_RUN) {
+			t->slice.time_ns[time_of_reason[mail->reason]] += woken - t->since;
+			t->slice.time_ns[SKETCH_TIME_QUEUED] += queued;
+			sketch = t->ctx.sketch;
+		}
+	}
+	write_wait(cpu, t, mail, sketch, behind_tier, woken, now);
+}
+
+void sk_switch_in(struct sk_cpu *cpu, struct sk_thread *t, u16 behind_tier, u64 now)
+{
+	now = max(now, t->since);
+	if (likely(t->state == SK_BLOCKED))
+		end_block(cpu, t, behind_tier, now);
+	else
+		end_preemption(cpu, t, behind_tier, now);
+	t->mail.tid = 0;
+	t->partial = false;
+	t->state = SK_RUNNING;
+	t->since = now;
+	t->charged_ns = now;
+	if (unlikely(t->cpu != cpu->id)) {
+		t->cpu = cpu->id;
+		cpu->migrations++;
+		sk_count(cpu, t, SK_EVENT_MIGRATION);
+	}
+}
+
+static bool may_wait_for_work(const struct sk_thread *t)
+{
+	if (t->state != SK_BLOCKED)
+		return false;
+	switch (t->op.type) {
+	case SK_OP_FUTEX_WAIT:
+	case SK_OP_SEM:
+		return !(t->op.flags & (SK_OPF_LOCK | SK_OPF_BUSY));
+	case SK_OP_RECEIVE:
+	case SK_OP_POLL:
+	case SK_OP_ACCEPT:
+	case SK_OP_CHILD:
+		return true;
+	default:
+		return false;
+	}
+}
+
+/**
+ * sk_thread_flush - write out a slice that no marker has closed
+ * @cpu: this CPU
+ * @t: a thread that runs on this CPU, or on none
+ * @all: flush even a slice that has not been open for long
+ * @now: the time
+ */
+void sk_thread_flush(struct sk_cpu *cpu, struct sk_thread *t, bool all, u64 now)
+{
+	bool running = t->state == SK_RUNNING;
+	u64 end = running ? now : t->since;
+
+	if (!all && sk_elapsed(t->lead.since ? t->lead.start_ns : t->slice.start_ns, now) <
+		    SK_FLUSH_NS)
+		return;
+	if (!running && !t->ctx.sketch && !t->slice.nr_events && !t->has_deferred)
+		return;
+	if (running)
+		sk_slice_charge(t, now);
+	/* A thread that has just woken is about to explain its wait. */
+	if (t->has_deferred && (t->state == SK_BLOCKED ||
+				sk_elapsed(t->deferred.ran_ns, now) >= SK_FLUSH_NS))
+		sk_deferred_emit(cpu, t);
+	if (t->lead.since)
+		sk_slice_settle(cpu, t, sk_thread_owes(cpu, t) ||
+					(t->state != SK_BLOCKED && sk_thread_mid_job(t)));
+	if (may_wait_for_work(t) && !sk_thread_owes(cpu, t))
+		sk_slice_leave(cpu, t, end, end);
+	else if (running || t->slice.nr_events)
+		sk_slice_cut(cpu, t, end);
+}
+
+/* The thread has left the CPU for the last time that we will see. */
+void sk_thread_end(struct sk_cpu *cpu, struct sk_thread *t)
+{
+	if (t->has_deferred)
+		sk_deferred_emit(cpu, t);
+	if (t->lead.since)
+		sk_slice_settle(cpu, t, sk_thread_mid_job(t));
+	if (t->gift.tid)
+		sk_cpu_release(cpu, t->gift.ctx.sketch, -t->gift.ctx.slice, 0);
+	t->gift.tid = 0;
+	sk_slice_leave(cpu, t, t->since, t->since);
+}
+
+/* Takes no lock, so a thread that switches meanwhile is off by that one stretch at most. */
+void sk_thread_snapshot(const struct sk_thread *t, u64 now, struct sk_snapshot *snapshot)
+{
+	u64 woken = READ_ONCE(t->mail.woken_ns), since;
+
+	snapshot->run_ns = READ_ONCE(t->run_ns);
+	snapshot->queued_ns = READ_ONCE(t->queued_ns);
+	snapshot->state = READ_ONCE(t->state);
+	since = READ_ONCE(t->since);
+	if (snapshot->state == SK_NEW)
+		snapshot->state = SK_QUEUED;
+	if (snapshot->state == SK_BLOCKED && READ_ONCE(t->mail.tid) && woken >= since) {
+		snapshot->state = SK_QUEUED;
+		since = woken;
+	}
+	snapshot->state_ns = sk_elapsed(since, now);
+	if (snapshot->state == SK_RUNNING)
+		snapshot->run_ns += snapshot->state_ns;
+	else if (snapshot->state == SK_QUEUED)
+		snapshot->queued_ns += snapshot->state_ns;
+	snapshot->age_ns = sk_elapsed(t->born_ns, now);
+	snapshot->blocked_ns = sk_elapsed(snapshot->run_ns + snapshot->queued_ns, snapshot->age_ns);
+}

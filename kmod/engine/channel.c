@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The rarer events in a channel: a backlog, merged messages, a lost count. */
+#include "channel.h"
+
+#define BACKLOG_TRIES	16
+
+void sk_channel_init(struct sk_channel *channel)
+{
+	channel->messages = channel->few;
+	channel->mask = SK_INLINE_MESSAGES - 1;
+	channel->head = 0;
+	channel->tail = 0;
+	channel->produced = 0;
+	channel->consumed = 0;
+	channel->writers = 0;
+	channel->synced = false;
+	channel->overlapped = false;
+	channel->reader_tier = SKETCH_TIER_NONE;
+	channel->reader_tid = 0;
+}
+
+static void move_messages(struct sk_channel *channel, struct sk_message *to, u32 count)
+{
+	struct sk_message *from = channel->messages;
+	u32 i;
+
+	for (i = channel->tail; i != channel->head; i++)
+		to[i & (count - 1)] = from[i & channel->mask];
+	channel->messages = to;
+	channel->mask = count - 1;
+	if (from != channel->few)
+		sk_store_release(&((struct sk_backlog *)from)->taken, 0);
+}
+
+/* Borrow a backlog. Each channel starts its search elsewhere, and soon gives up. */
+bool sk_channel_grow(struct sk_cpu *cpu, struct sk_channel *channel)
+{
+	struct sk_objects *objects = cpu->objects;
+	u32 first = sk_hash((unsigned long)channel) >> 40, i;
+
+	if (channel->messages != channel->few)
+		return false;
+	for (i = 0; i < BACKLOG_TRIES; i++) {
+		struct sk_backlog *backlog =
+			&objects->backlogs[(first + i) & (objects->nr_backlogs - 1)];
+
+		if (!READ_ONCE(backlog->taken) && !cmpxchg(&backlog->taken, 0, 1)) {
+			move_messages(channel, backlog->messages, SK_BACKLOG_MESSAGES);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* The message will open no slice, so its sketch must not wait for one. */
+void sk_channel_forget(struct sk_cpu *cpu, struct sk_message *m)
+{
+	if (sk_message_is_fresh(m))
+		sk_cpu_release(cpu, m->ctx.sketch, -m->ctx.slice, 0);
+	m->ctx.sketch = 0;
+}
+
+/* Forget every message. Returns whether any was unread. */
+bool sk_channel_flush(struct sk_cpu *cpu, struct sk_channel *channel)
+{
+	bool unread = false;
+
+	for (; channel->tail != channel->head; channel->tail++) {
+		unread |= sk_message_is_fresh(sk_channel_at(channel, channel->tail));
+		sk_channel_forget(cpu, sk_channel_at(channel, channel->tail));
+	}
+	if (channel->messages != channel->few)
+		move_messages(channel, channel->few, SK_INLINE_MESSAGES);
+	return unread;
+}
+
+/* We know of nothing unread, or of no count at all. Only an empty object gives a true one. */
+void sk_channel_check(struct sk_cpu *cpu, struct sk_channel *channel, const struct sk_ref *ref)
+{
+	sk_channel_flush(cpu, channel);
+	channel->consumed = channel->produced;
+	channel->synced = sk_ref_is_empty(ref);
+}
+
+/* A read went on to @end. The later messages that it reached end there. */
+void sk_channel_swallow(struct sk_cpu *cpu, struct sk_channel *channel, u32 end)
+{
+	while (channel->head - channel->tail > 1) {
+		struct sk_message *first = sk_channel_at(channel, channel->tail);
+		struct sk_message *next = sk_channel_at(channel, channel->tail + 1);
+
+		if ((s32)(next->start - end) > 0)
+			break;
+		if (next->start != end) {
+			if (sk_message_is_fresh(next))
+				cpu->counters[SK_MERGED]++;
+			sk_channel_forget(cpu, next);
+			/* Reading the rest of it extends the same slice. */
+			if (first->ctx.flags & SK_CTX_TAKEN)
+				next->ctx = first->ctx;
+		}
+		sk_channel_forget(cpu, first);
+		channel->tail++;
+	}
+	if (channel->messages != channel->few && channel->head - channel->tail <= 1)
+		move_messages(channel, channel->few, SK_INLINE_MESSAGES);
+}

@@ -1,0 +1,144 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Matches reads to writes by position, so that no wake-up is needed. A message
+ * is published when its send begins, because the reader can return first.
+ * Positions wrap, and are compared by difference.
+ */
+#ifndef SK_ENGINE_CHANNEL_H
+#define SK_ENGINE_CHANNEL_H
+
+#include "objects.h"
+
+void sk_channel_init(struct sk_channel *channel);
+bool sk_channel_flush(struct sk_cpu *cpu, struct sk_channel *channel);
+bool sk_channel_grow(struct sk_cpu *cpu, struct sk_channel *channel);
+void sk_channel_check(struct sk_cpu *cpu, struct sk_channel *channel, const struct sk_ref *ref);
+void sk_channel_forget(struct sk_cpu *cpu, struct sk_message *m);
+void sk_channel_swallow(struct sk_cpu *cpu, struct sk_channel *channel, u32 end);
+
+static inline struct sk_message *sk_channel_at(const struct sk_channel *channel, u32 index)
+{
+	return &channel->messages[index & channel->mask];
+}
+
+static inline struct sk_message *sk_channel_newest(const struct sk_channel *channel)
+{
+	return channel->head == channel->tail ? NULL : sk_channel_at(channel, channel->head - 1);
+}
+
+/* Is this a message of some sketch that nobody has begun to read? */
+static inline bool sk_message_is_fresh(const struct sk_message *m)
+{
+	return m && m->ctx.sketch && !(m->ctx.flags & SK_CTX_TAKEN);
+}
+
+/* A send begins. Returns whether its place in the channel is known. */
+static __always_inline bool sk_channel_begin(struct sk_cpu *cpu, struct sk_channel *channel,
+					     const struct sk_ref *ref)
+{
+	if (ref->flags & SK_REF_SEQUENCED) {
+		channel->synced = true;
+		if (likely(!channel->writers))
+			channel->produced = ref->position;
+	} else if (likely(!channel->writers) &&
+		   (!channel->synced ||
+		    (channel->consumed == channel->produced && !sk_ref_is_empty(ref)))) {
+		sk_channel_check(cpu, channel, ref);
+	}
+	if (unlikely(channel->writers++)) {
+		/* Either may get its bytes in first, so neither is linked. */
+		if (!channel->overlapped && sk_message_is_fresh(sk_channel_newest(channel)))
+			sk_channel_forget(cpu, sk_channel_newest(channel));
+		channel->overlapped = true;
+	}
+	return channel->synced && !channel->overlapped;
+}
+
+/*
+ * Add a message of no sketch, for the caller to fill. If it could not be linked
+ * anyway, it only ends the one before, and NULL is returned.
+ */
+static __always_inline struct sk_message *sk_channel_publish(struct sk_cpu *cpu,
+							     struct sk_channel *channel,
+							     bool linked)
+{
+	u32 used = channel->head - channel->tail;
+	struct sk_message *m;
+
+	/* Of messages that have been read, only the last may still be needed. */
+	if (likely(used == 1 && channel->consumed == channel->produced &&
+		   (sk_channel_at(channel, channel->tail)->ctx.flags & SK_CTX_TAKEN))) {
+		channel->tail++;
+		used = 0;
+	}
+	if (unlikely(used) && !linked && !sk_channel_newest(channel)->ctx.sketch)
+		return NULL;
+	/* The last place is kept for such an end mark. */
+	if (unlikely(used >= channel->mask) && linked && !sk_channel_grow(cpu, channel)) {
+		cpu->counters[SK_FOLDED_MESSAGES]++;
+		linked = false;
+	}
+	if (unlikely(used > channel->mask))
+		return NULL;
+	m = sk_channel_at(channel, channel->head++);
+	m->start = channel->produced;
+	if (likely(linked))
+		return m;
+	*m = (struct sk_message){ .start = channel->produced };
+	return NULL;
+}
+
+static __always_inline void sk_channel_end(struct sk_channel *channel, u32 length)
+{
+	/* The object may have been evicted and made again meanwhile. */
+	if (unlikely(!channel->writers)) {
+		channel->synced = false;
+		return;
+	}
+	channel->produced += length;
+	if (likely(!--channel->writers))
+		channel->overlapped = false;
+}
+
+/*
+ * A read has returned @length units. Returns the message that holds the first,
+ * or NULL. The caller deals with it, and then calls sk_channel_consume().
+ */
+static __always_inline struct sk_message *sk_channel_match(struct sk_cpu *cpu,
+							   struct sk_channel *channel,
+							   const struct sk_ref *ref, u32 length)
+{
+	struct sk_message *m;
+	s32 unread;
+
+	if (ref->flags & SK_REF_SEQUENCED)
+		channel->consumed = ref->position;
+	unread = channel->produced - channel->consumed;
+	if (!channel->writers) {
+		if (unlikely(unread <= 0))
+			return NULL;
+		/* Some reader that we did not see has had the rest. */
+		if (unlikely((u32)unread > length) && ref->handle && sk_ref_is_empty(ref))
+			channel->consumed = channel->produced - length;
+	}
+	if (unlikely(channel->head == channel->tail))
+		return NULL;
+	while (unlikely(channel->head - channel->tail > 1) &&
+	       (s32)(sk_channel_at(channel, channel->tail + 1)->start - channel->consumed) <= 0)
+		sk_channel_forget(cpu, sk_channel_at(channel, channel->tail++));
+	m = sk_channel_at(channel, channel->tail);
+	return (s32)(channel->consumed - m->start) >= 0 && m->ctx.sketch ? m : NULL;
+}
+
+static __always_inline void sk_channel_consume(struct sk_cpu *cpu, struct sk_channel *channel,
+					       u32 length)
+{
+	channel->consumed += length;
+	if (unlikely(channel->head - channel->tail > 1 || channel->messages != channel->few))
+		sk_channel_swallow(cpu, channel, channel->consumed);
+	/* More was read than we saw written: count again from the next empty moment. */
+	if (unlikely((s32)(channel->consumed - channel->produced) > 0) && !channel->writers)
+		channel->synced = false;
+}
+
+#endif

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the engine counts about itself. Each CPU and each stitcher has its own set. */
+#ifndef SK_ENGINE_COUNTERS_H
+#define SK_ENGINE_COUNTERS_H
+
+enum sk_counter {
+	SK_EVENTS,
+	SK_SLICES,
+	SK_SLICES_KEPT,
+	SK_SKETCHES,
+	SK_PARTIAL,
+	SK_UNLINKED,
+	SK_UNATTRIBUTED,
+	SK_MERGED,
+	/* From here on, a count means that detail is missing. */
+	SK_LOST_RING,
+	SK_LOST_WAITS,
+	SK_LOST_STREAM,
+	SK_LOST_BUDGET_NS,
+	SK_FOLDED_THREADS,
+	SK_FOLDED_EDGES,
+	SK_FOLDED_SHAPES,
+	SK_FOLDED_TIERS,
+	SK_FOLDED_OBJECTS,
+	SK_FOLDED_MESSAGES,
+	SK_FOLDED_PENDING,
+	SK_FOLDED_STAGES,
+	SK_FOLDED_EVENTS,
+	SK_FOLDED_EXEMPLARS,
+	SK_CAPPED_AGE,
+	SK_CAPPED_SIZE,
+	SK_CAPPED_DEPTH,
+	SK_COUNTERS
+};
+
+/* The entries of a frequency vector. System calls follow these. */
+enum sk_event {
+	SK_EVENT_OTHER = 1,
+	SK_EVENT_SWITCH,
+	SK_EVENT_PREEMPT,
+	SK_EVENT_MIGRATION,
+	SK_EVENT_FAULT,
+	SK_EVENT_SIGNAL,
+	SK_EVENT_UNKNOWN_SYSCALL,
+	SK_FIRST_SYSCALL_EVENT
+};
+
+#endif

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A CPU's rings: their memory, and what happens as they fill. */
+#include "cpu.h"
+
+/* Leaves 2^44 sketch ids to each CPU. */
+#define CPU_SHIFT	44
+
+int sk_cpu_init(struct sk_cpu *cpu, u32 id, u32 shards, size_t ring_bytes)
+{
+	u32 i;
+
+	cpu->id = id;
+	cpu->shard_mask = shards - 1;
+	cpu->last_sketch = (u64)id << CPU_SHIFT;
+	cpu->last_slice = (u32)(sk_hash(id + 1) >> 32) | 1;
+	cpu->rings = sk_alloc(shards, sizeof(*cpu->rings));
+	if (!cpu->rings)
+		return -ENOMEM;
+	cpu->home = &cpu->rings[id & cpu->shard_mask];
+	for (i = 0; i < shards; i++) {
+		cpu->rings[i].mask = ring_bytes - 1;
+		cpu->rings[i].data = sk_alloc(1, ring_bytes + SK_RING_SPARE);
+		if (!cpu->rings[i].data)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* Also undoes a failed sk_cpu_init(). */
+void sk_cpu_destroy(struct sk_cpu *cpu)
+{
+	u32 i;
+
+	for (i = 0; cpu->rings && i <= cpu->shard_mask; i++)
+		sk_free(cpu->rings[i].data);
+	sk_free(cpu->rings);
+}
+
+/* No probe may be running. */
+void sk_cpu_reset(struct sk_cpu *cpu)
+{
+	memset(cpu->counters, 0, sizeof(cpu->counters));
+	cpu->queued_ns = 0;
+	cpu->switches = 0;
+	cpu->migrations = 0;
+}
+
+/* Called each quarter of a ring, so that the writer seldom reads the reader's cache line. */
+bool sk_cpu_make_room(struct sk_cpu *cpu, struct sk_ring *ring, u32 size)
+{
+	unsigned long tail = sk_load_acquire(&ring->tail), capacity = ring->mask + 1;
+
+	if (ring->head + size > tail + capacity) {
+		WRITE_ONCE(ring->drops, ring->drops + 1);
+		return false;
+	}
+	if (ring->head - tail >= capacity / 8)
+		cpu->kick(cpu);
+	ring->limit = min(ring->head + size + capacity / 4, tail + capacity);
+	return true;
+}
+
+void sk_cpu_release(struct sk_cpu *cpu, u64 sketch, u32 balance, s32 holds)
+{
+	struct sk_ring *ring = sk_cpu_ring(cpu, sketch);
+
+	if (!sketch)
+		return;
+	if (!sk_cpu_has_room(cpu, ring, sizeof(struct sk_release))) {
+		cpu->counters[SK_LOST_WAITS]++;
+		return;
+	}
+	*(struct sk_release *)sk_ring_at(ring, ring->head) = (struct sk_release) {
+		.header = { .type = SK_REC_RELEASE, .size = sizeof(struct sk_release) },
+		.sketch = sketch,
+		.balance = balance,
+		.holds = holds,
+	};
+	sk_ring_commit(ring, sizeof(struct sk_release));
+}

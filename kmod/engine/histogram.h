@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A log-linear histogram of durations. Each power of two has 16 buckets, so the
+ * middle of a bucket is within 3.2% of every value in it. Below 256 ns buckets
+ * are 16 ns wide, and the last holds everything from 73 minutes up.
+ */
+#ifndef SK_ENGINE_HISTOGRAM_H
+#define SK_ENGINE_HISTOGRAM_H
+
+#include "shim.h"
+
+#define SK_HIST_UNIT_BITS	4
+#define SK_HIST_SUB_BITS	4
+#define SK_HIST_SUBS		(1U << SK_HIST_SUB_BITS)
+#define SK_HIST_BUCKETS		(35 * SK_HIST_SUBS + 1)
+
+struct sk_histogram {
+	u64 count, sum, max;
+	u64 buckets[SK_HIST_BUCKETS];
+};
+
+static inline void sk_histogram_add(struct sk_histogram *h, u64 ns)
+{
+	u64 units = ns >> SK_HIST_UNIT_BITS;
+	unsigned int shift = fls64(units | SK_HIST_SUBS) - 1 - SK_HIST_SUB_BITS;
+	u64 bucket = (u64)shift * SK_HIST_SUBS + (units >> shift);
+
+	h->buckets[min(bucket, (u64)SK_HIST_BUCKETS - 1)]++;
+	h->count++;
+	h->sum += ns;
+	if (unlikely(ns > h->max))
+		h->max = ns;
+}
+
+static inline void sk_histogram_merge(struct sk_histogram *into, const struct sk_histogram *from)
+{
+	unsigned int i;
+
+	for (i = 0; i < SK_HIST_BUCKETS; i++)
+		into->buckets[i] += from->buckets[i];
+	into->count += from->count;
+	into->sum += from->sum;
+	into->max = max(into->max, from->max);
+}
+
+/* The least value that @percent of the samples do not exceed; 0 if there are none. */
+static inline u64 sk_histogram_quantile(const struct sk_histogram *h, unsigned int percent)
+{
+	u64 rank = div64_u64(h->count * percent + 99, 100), seen = 0, middle;
+	unsigned int i, shift;
+
+	for (i = 0; i < SK_HIST_BUCKETS - 1; i++) {
+		seen += h->buckets[i];
+		if (seen < rank || !seen)
+			continue;
+		shift = i < SK_HIST_SUBS ? 0 : i / SK_HIST_SUBS - 1;
+		middle = (2ULL * (i - shift * SK_HIST_SUBS) + 1) << (shift + SK_HIST_UNIT_BITS - 1);
+		return min(middle, h->max);
+	}
+	return h->max;
+}
+
+#endif

@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The table of pipes, queues and connections, and the messages in flight on
+ * them. An object is used under the lock of its set, and only from system call
+ * probes, which no other user of that lock can interrupt.
+ */
+#ifndef SK_ENGINE_OBJECTS_H
+#define SK_ENGINE_OBJECTS_H
+
+#include "table.h"
+#include "thread.h"
+
+#define SK_INLINE_MESSAGES	2
+#define SK_BACKLOG_MESSAGES	512
+#define SK_SIGNAL_BITS		12
+
+/* Lent to a channel while it has many unread messages. */
+struct sk_backlog {
+	struct sk_message messages[SK_BACKLOG_MESSAGES];
+	int taken;
+};
+
+/* One direction. A message covers the positions from its start to the next one's. */
+struct sk_channel {
+	struct sk_message *messages;
+	u32 mask, head, tail;
+	u32 produced, consumed;
+	u16 writers;		/* between sys_enter and sys_exit */
+	bool synced;		/* our count of the unread is the kernel's */
+	bool overlapped;	/* the order of the writers in flight is unknown */
+	u16 reader_tier;
+	u32 reader_tid;
+	struct sk_message few[SK_INLINE_MESSAGES];
+};
+
+#define SK_CALL_ASKED		0x001	/* the asker has sent, and read nothing since */
+#define SK_CALL_ANSWERING	0x002	/* ... and has begun to read the reply */
+#define SK_CALL_FROM_ROOT	0x004
+#define SK_CALL_OWED		0x008	/* the server has read, and sent nothing since */
+#define SK_CALL_REPLYING	0x010
+#define SK_CALL_REMOTE		0x020	/* nobody that we saw sent the request */
+#define SK_CALL_CONNECTING	0x040	/* @asking made the connection */
+#define SK_CALL_CLOSED		0x100	/* shifted by the side */
+
+/* The request that a connection is carrying. */
+struct sk_call {
+	struct sk_context asking;
+	struct sk_context owed;
+	u64 asked_ns, owed_ns;
+	u64 lingering;		/* the sketch whose reply may have further pieces */
+	u64 accepted;		/* the sketch that accept joined or made */
+	u32 accept_token;
+	u32 owed_tid;
+	u32 identity[2];	/* 0: that side has not been seen */
+	u16 state;
+	u8 asker, server;	/* sides */
+};
+
+struct sk_object {
+	u64 used_ns;
+	u64 *key;
+	sk_spinlock *lock;
+	struct sk_channel channels[2];	/* by the side that writes */
+	struct sk_call call;
+};
+
+struct sk_objects {
+	u64 *keys;
+	struct sk_object *objects;
+	struct sk_set_lock {
+		sk_spinlock lock;
+		char apart[64 - sizeof(sk_spinlock)];
+	} *locks;
+	struct sk_backlog *backlogs;
+	u32 size, nr_backlogs;
+	u32 signals[1 << SK_SIGNAL_BITS];	/* see sk_futex_classify() */
+};
+
+struct sk_objects *sk_objects_create(u32 size);
+void sk_objects_destroy(struct sk_objects *objects);
+void sk_objects_reset(struct sk_objects *objects);
+struct sk_object *sk_object_insert(struct sk_cpu *cpu, u32 set, u64 key);
+bool sk_object_clear(struct sk_cpu *cpu, struct sk_object *object);
+
+/* Find or make the object for @key, and lock it. */
+static __always_inline struct sk_object *sk_object_get(struct sk_cpu *cpu, u64 key)
+{
+	struct sk_objects *objects = cpu->objects;
+	u32 set = sk_table_set(key, objects->size);
+	long i;
+
+	sk_spin_lock(&objects->locks[set / SK_WAYS].lock);
+	i = sk_table_find(objects->keys, set, key);
+	return likely(i >= 0) ? &objects->objects[i] : sk_object_insert(cpu, set, key);
+}
+
+static __always_inline void sk_object_put(struct sk_object *object)
+{
+	sk_spin_unlock(object->lock);
+}
+
+/* Is the request behind @ctx still unanswered? Takes no lock: a stale answer costs one edge. */
+static inline bool sk_context_is_owed(const struct sk_objects *objects,
+				      const struct sk_context *ctx)
+{
+	const struct sk_call *call;
+
+	if (!(ctx->flags & SK_CTX_EXPLICIT))
+		return false;
+	call = &objects->objects[ctx->origin].call;
+	return (READ_ONCE(call->state) & SK_CALL_OWED) && READ_ONCE(call->owed.sketch) == ctx->sketch;
+}
+
+#endif

@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0
+/* One-way objects, where every write is a message. */
+#include "channel.h"
+#include "transfer.h"
+
+/* A send to op.out begins. */
+void sk_pipe_send(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
+{
+	const struct sk_ref *ref = &t->op.out;
+	struct sk_object *object = sk_object_get(cpu, ref->key);
+	struct sk_channel *channel = &object->channels[0];
+	bool linked = sk_channel_begin(cpu, channel, ref) && !t->muted;
+	struct sk_message *m;
+
+	object->used_ns = now;
+	/* A reader may never come, and would take them all as one. */
+	if (unlikely(ref->kind == SKETCH_KIND_EVENTFD) &&
+	    sk_message_is_fresh(sk_channel_newest(channel))) {
+		sk_channel_flush(cpu, channel);
+		cpu->counters[SK_MERGED]++;
+	}
+	m = sk_channel_publish(cpu, channel, linked);
+	if (likely(m)) {
+		/* What a splice sends, it has yet to receive: see sk_pipe_relay(). */
+		if (unlikely(t->op.type == SK_OP_SPLICE))
+			*m = (struct sk_message){ .start = m->start, .tid = t->tid };
+		else
+			sk_slice_send(cpu, t, m, SK_CTX_LOOSE, ref, now);
+	}
+	t->op.object = object;
+	sk_object_put(object);
+}
+
+/* A splice into a pipe has taken its input. Give its message that context, if unread. */
+void sk_pipe_relay(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
+{
+	struct sk_object *object = sk_object_get(cpu, t->op.out.key);
+	struct sk_channel *channel = &object->channels[0];
+	struct sk_message *m = sk_channel_newest(channel);
+
+	if (m && !m->ctx.sketch && m->tid == t->tid && !channel->overlapped &&
+	    (s32)(m->start - channel->consumed) >= 0)
+		sk_slice_send(cpu, t, m, SK_CTX_LOOSE, &t->op.out, now);
+	sk_object_put(object);
+}
+
+/* Nothing was sent after all. A root that began with this send is then no sketch. */
+static void retract(struct sk_cpu *cpu, struct sk_thread *t, struct sk_channel *channel)
+{
+	struct sk_message *m = sk_channel_newest(channel);
+
+	if (!sk_message_is_fresh(m) || m->tid != t->tid || m->start != channel->produced)
+		return;
+	if (m->ctx.slice != t->ctx.slice) {
+		sk_channel_forget(cpu, m);
+	} else if (t->work & SK_WORK_IN_HAND) {
+		t->slice.balance -= m->ctx.slice;
+		t->sends--;
+	} else {
+		t->slice.header.flags = 0;
+		t->slice.balance = 0;
+		t->slice.sketch = 0;
+		t->ctx.sketch = 0;
+	}
+	channel->head--;
+}
+
+/* The send has returned, having moved @length units. */
+void sk_pipe_sent(struct sk_cpu *cpu, struct sk_thread *t, u32 length)
+{
+	struct sk_object *object = t->op.object;
+
+	t->op.object = NULL;
+	sk_spin_lock(object->lock);
+	if (likely(*object->key == t->op.out.key)) {
+		if (unlikely(!length))
+			retract(cpu, t, &object->channels[0]);
+		sk_channel_end(&object->channels[0], length);
+	}
+	sk_object_put(object);
+}
+
+/* Objects that we cannot look into tell their state in other ways. */
+static u32 align_opaque(struct sk_thread *t, struct sk_channel *channel, u32 length)
+{
+	struct sk_message *m = sk_channel_newest(channel);
+	u32 i;
+
+	if (!m)
+		return length;
+	if (t->op.in.kind == SKETCH_KIND_EVENTFD) {
+		/* A read takes the whole count. */
+		if (sk_message_is_fresh(m))
+			channel->consumed = m->start;
+		return 1;
+	}
+	/* The reader slept, so the queue was empty until the send that woke it. */
+	for (i = channel->tail; t->lead.since && i != channel->head; i++) {
+		m = sk_channel_at(channel, i);
+		if (sk_message_is_fresh(m) && m->tid == t->mail.waker_tid &&
+		    m->sent_ns <= t->mail.woken_ns)
+			channel->consumed = m->start;
+	}
+	return length;
+}
+
+/* A read of op.in has returned @length units. */
+void sk_pipe_receive(struct sk_cpu *cpu, struct sk_thread *t, u32 length, u64 now)
+{
+	const struct sk_ref *ref = &t->op.in;
+	struct sk_object *object = sk_object_get(cpu, ref->key);
+	struct sk_channel *channel = &object->channels[0];
+	struct sk_message *m;
+	u32 token;
+
+	object->used_ns = now;
+	if (unlikely(!ref->handle))
+		length = align_opaque(t, channel, length);
+	m = sk_channel_match(cpu, channel, ref, length);
+	if (unlikely(t->muted)) {
+		if (m)
+			sk_channel_forget(cpu, m);
+	} else if (unlikely(!m)) {
+		sk_slice_take_unlinked(cpu, t, sk_cpu_new_sketch(cpu), ref, now);
+	} else {
+		token = m->ctx.flags & SK_CTX_TAKEN ? 0 : m->ctx.slice;
+		m->ctx.flags |= SK_CTX_TAKEN;
+		/* More of the same message, or a note to itself, extends the slice. */
+		if (unlikely(!token || m->tid == t->tid) && m->ctx.sketch == t->ctx.sketch &&
+		    (token || (t->work & SK_WORK_IN_HAND))) {
+			t->slice.balance -= token;
+			if (t->lead.since)
+				sk_slice_settle(cpu, t, true);
+		} else {
+			sk_slice_take(cpu, t, m, token, ref, now);
+		}
+	}
+	sk_channel_consume(cpu, channel, length);
+	sk_object_put(object);
+}

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The ring from one CPU to one stitcher. The writer never waits: a record that
+ * does not fit is dropped. A record near the end overhangs into spare room
+ * instead of wrapping, so the reader can use every record in place.
+ */
+#ifndef SK_ENGINE_RING_H
+#define SK_ENGINE_RING_H
+
+#include "shim.h"
+
+#define SK_RING_SPARE	sizeof(struct sketch_slice)
+
+/* Adjusts a sketch's books for a message that ended without a slice of its own. */
+#define SK_REC_RELEASE	0x100
+
+struct sk_release {
+	struct sketch_header header;
+	u64 sketch;
+	u32 balance;
+	s32 holds;
+};
+
+struct sk_ring {
+	/* The writer's. Positions only grow, and are masked on use. */
+	char *data;
+	unsigned long mask;
+	unsigned long head;
+	unsigned long limit;	/* look at @tail again when @head would pass this */
+	unsigned long drops;
+	char apart[24];
+
+	/* The reader's. */
+	unsigned long tail;
+	unsigned long read;	/* records up to here are stitched, but still in use */
+	unsigned long goal;
+	unsigned long drops_seen;
+	char pad[32];
+};
+
+static inline void *sk_ring_at(const struct sk_ring *ring, unsigned long position)
+{
+	return ring->data + (position & ring->mask);
+}
+
+static inline void sk_ring_commit(struct sk_ring *ring, u32 size)
+{
+	sk_store_release(&ring->head, ring->head + size);
+}
+
+/* Records are a few words long, which is too short for memcpy() to pay. */
+static __always_inline void sk_copy_slice(struct sketch_slice *to, const struct sketch_slice *from,
+					  u32 size)
+{
+	const u64 *source = (const u64 *)from;
+	u64 *target = (u64 *)to;
+	unsigned long i;
+
+#pragma GCC unroll 32
+	for (i = 0; i <= offsetof(struct sketch_slice, nr_events) / 8; i++)
+		target[i] = READ_ONCE(source[i]);
+	for (; i < size / 8; i++)
+		target[i] = READ_ONCE(source[i]);
+}
+
+#endif

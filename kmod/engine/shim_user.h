@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The kernel's vocabulary, for the engine in user space. */
+#ifndef SK_ENGINE_SHIM_USER_H
+#define SK_ENGINE_SHIM_USER_H
+
+#include <errno.h>
+#include <linux/types.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <string.h>
+
+#define u8			__u8
+#define u16			__u16
+#define u32			__u32
+#define u64			__u64
+#define s32			__s32
+#define s64			__s64
+
+#define likely(x)		__builtin_expect(!!(x), 1)
+#define unlikely(x)		__builtin_expect(!!(x), 0)
+#ifndef ARRAY_SIZE
+#define ARRAY_SIZE(a)		(sizeof(a) / sizeof(*(a)))
+#endif
+#ifndef container_of
+#define container_of(p, type, member) ((type *)((char *)(p) - offsetof(type, member)))
+#endif
+#ifndef min
+#define min(a, b)		((a) < (b) ? (a) : (b))
+#define max(a, b)		((a) > (b) ? (a) : (b))
+#endif
+#define fls64(x)		(64 - __builtin_clzll(x))
+#define div64_u64(a, b)		((a) / (b))
+
+#define READ_ONCE(x)		__atomic_load_n(&(x), __ATOMIC_RELAXED)
+#define WRITE_ONCE(x, v)	__atomic_store_n(&(x), v, __ATOMIC_RELAXED)
+#define sk_load_acquire(p)	__atomic_load_n(p, __ATOMIC_ACQUIRE)
+#define sk_store_release(p, v)	__atomic_store_n(p, v, __ATOMIC_RELEASE)
+#define cmpxchg(p, old, new)	__sync_val_compare_and_swap(p, old, new)
+
+#define sk_spinlock		int
+#define sk_spin_init(l)		(*(l) = 0)
+#define sk_spin_unlock(l)	__atomic_store_n(l, 0, __ATOMIC_RELEASE)
+
+static inline void sk_spin_lock(int *lock)
+{
+	while (__atomic_exchange_n(lock, 1, __ATOMIC_ACQUIRE))
+		;
+}
+
+#endif

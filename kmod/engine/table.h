@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Set-associative look-up, shared by the fixed tables. A key is a nonzero hash
+ * that stands for its entry, and lives in one of the SK_WAYS places of its set.
+ */
+#ifndef SK_ENGINE_TABLE_H
+#define SK_ENGINE_TABLE_H
+
+#include "shim.h"
+
+#define SK_WAYS 8
+
+/* The first index of the set for @key, in a table whose size is a power of two. */
+static inline u32 sk_table_set(u64 key, u32 size)
+{
+	return (u32)(key >> 32) & (size - SK_WAYS);
+}
+
+/* The index of @key in its @set, or -1. Looking for 0 finds a free place. */
+static inline long sk_table_find(const u64 *keys, unsigned long set, u64 key)
+{
+	unsigned long i = set;
+
+	do {
+		if (likely(keys[i] == key))
+			return (long)i;
+	} while (++i % SK_WAYS);
+	return -1;
+}
+
+#endif

@@ -1,0 +1,158 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What the engine knows of one thread. It belongs to the CPU that runs the
+ * thread; while the thread is off every CPU, to whoever has claimed it from the
+ * probes' table. Only the mailbox and the gift are written by others: the waker.
+ */
+#ifndef SK_ENGINE_THREAD_H
+#define SK_ENGINE_THREAD_H
+
+#include "cpu.h"
+
+#define SK_CTX_EXPLICIT		0x01	/* serves the request on connection @origin */
+#define SK_CTX_LOOSE		0x02	/* only inherited: is not passed on, but by fork */
+#define SK_CTX_BROADCAST	0x04	/* a start signal: is not passed to connections */
+#define SK_CTX_TAKEN		0x08	/* in a channel: somebody has begun to read it */
+
+/* The piece of work that a thread serves, and that its messages carry. */
+struct sk_context {
+	u64 sketch;		/* 0: none */
+	u32 slice;
+	u32 root;		/* the thread that an answer ends the sketch at, or 0 */
+	u32 origin;
+	u16 tier;
+	u8 depth;
+	u8 flags;
+};
+
+struct sk_message {
+	struct sk_context ctx;
+	u64 sent_ns;
+	u32 start;		/* its first byte, or datagram, in the channel */
+	u32 tid;
+};
+
+#define SK_REF_SIDE		0x01	/* which end of a connection */
+#define SK_REF_CLIENT		0x02	/* with neither role, whoever speaks first asks */
+#define SK_REF_SERVER		0x04
+#define SK_REF_CONNECTION	0x08	/* else data flows one way */
+#define SK_REF_DATAGRAM		0x10	/* counted in messages, not bytes */
+#define SK_REF_SEQUENCED	0x20	/* @position is the kernel's own */
+#define SK_REF_LOCAL		0x40	/* the peer is certainly on this machine */
+
+/* The probes' name for a pipe, queue or connection. */
+struct sk_ref {
+	u64 key;		/* 0: not one that we follow */
+	u64 label;		/* see enum sketch_kind */
+	const void *handle;	/* for sk_ref_is_empty(), or NULL */
+	u32 position;
+	u32 identity;		/* differs when @key is used again by a new socket */
+	u8 kind;
+	u8 flags;
+};
+
+/* Whoever feeds the engine says whether nothing is unread, right now. */
+bool sk_ref_is_empty(const struct sk_ref *ref);
+
+/* The system call in progress, as far as it explains a wake-up. */
+enum sk_op_type {
+	SK_OP_NONE,
+	SK_OP_RECEIVE,		/* from @in */
+	SK_OP_SEND,		/* to @out */
+	SK_OP_SPLICE,		/* both */
+	SK_OP_TRANSFER,		/* one of those three, begun before tracing */
+	SK_OP_POLL,
+	SK_OP_ACCEPT,
+	SK_OP_CONNECT,
+	SK_OP_CLOSE,
+	SK_OP_FUTEX_WAIT,	/* on @in.label */
+	SK_OP_FUTEX_WAKE,	/* of @out.label, and of @in.label for FUTEX_WAKE_OP */
+	SK_OP_SEM,		/* on @in.label */
+	SK_OP_CHILD,
+	SK_OP_SLEEP,
+	SK_OP_KILL,
+	SK_OP_FILE_LOCK,
+};
+
+#define SK_OPF_LOCK		0x01	/* the futex or semaphore serves as a lock */
+#define SK_OPF_SHARED		0x02	/* the two sides' addresses may differ */
+#define SK_OPF_VECTOR		0x04	/* waits on several futexes */
+#define SK_OPF_MANY		0x08	/* asks to wake more than one */
+#define SK_OPF_BUSY		0x10	/* the waiter is in mid-job, and takes no other */
+#define SK_OPF_SENT		0x20	/* has handed work off already */
+#define SK_OPF_REQUEUE		0x40
+
+struct sk_op {
+	u8 type;
+	u8 flags;
+	struct sk_ref in, out;
+	struct sk_object *object;	/* of @out, while the send is in flight */
+};
+
+/* The last wake-up, left by the waker. Its layout follows struct sketch_wait. */
+struct sk_mail {
+	u64 woken_ns;
+	u64 object;
+	u16 waker_tier;
+	u8 kind;
+	u8 reason;
+	u32 space;
+	u32 waker_tid;
+	u32 tid;		/* the addressee; 0 once read */
+};
+
+#define SK_WORK_IN_HAND		0x01	/* sends carry the context */
+#define SK_WORK_PASSED		0x02	/* has sent since its last input */
+#define SK_WORK_OWNER		0x04	/* read the request itself */
+#define SK_WORK_SPENT		0x08	/* has answered the request */
+#define SK_WORK_TAIL		0x10	/* ... for another thread, and may be on the next job */
+
+enum sk_state {
+	SK_RUNNING,
+	SK_QUEUED,
+	SK_BLOCKED,
+	SK_NEW,			/* forked, and has yet to run */
+};
+
+/*
+ * What followed a wait that may have been for new work. The thread's next
+ * marker tells whether it opens the next slice or belongs to the open one.
+ */
+struct sk_lead {
+	u64 since;		/* when the wait began; 0: there is none */
+	u64 start_ns;		/* when the thread ran again */
+	u64 blocked_ns, queued_ns, run_ns;
+	bool timed_out;
+};
+
+struct sk_thread {
+	u64 seen;		/* bit (event % 64): @where has a hint for it */
+	struct sk_op op;
+	struct sk_context ctx;
+	u32 tid, tgid;
+	u8 state;
+	u8 work;
+	u8 run_time;		/* enum sketch_time that running is charged to */
+	u8 sends;		/* since it joined this sketch */
+	bool muted;		/* filtered out */
+	bool partial;		/* its state began before we saw it */
+	bool stalled;		/* its last send found no room */
+	bool has_deferred;
+	u32 cpu;
+
+	u64 since;		/* of @state */
+	u64 charged_ns;		/* running is in the slice's account up to here */
+	u64 joined_ns;
+	u64 awaited;		/* the sketch of its last send */
+	u64 last_down;		/* the semaphore that it took last */
+	u64 born_ns, run_ns, queued_ns;
+
+	struct sk_lead lead;
+	struct sk_mail mail;
+	struct sk_message gift;		/* handed over by a wake-up; see wakeup.c */
+	struct sketch_wait deferred;	/* ended by a packet; see account.c */
+	u8 where[64];
+	struct sketch_slice slice;
+};
+
+#endif

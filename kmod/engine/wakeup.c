@@ -1,0 +1,351 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The kernel has already matched waker and wakee; their system calls only label
+ * the edge. An object is named when both calls fit it, and else the edge is
+ * "other". The waker leaves its findings in the wakee's mailbox, and any work
+ * that it hands off as a gift, which the wakee takes when its call returns.
+ */
+#include "objects.h"
+#include "wakeup.h"
+
+/* A condition variable's waiters alternate between neighbouring words. */
+#define SAME_PLACE_BYTES	16
+#define FUTEX_HAS_WAITERS	0x80000000U
+
+static __always_inline void label(struct sk_mail *mail, u8 kind, u8 reason, u64 object)
+{
+	mail->kind = kind;
+	mail->reason = reason;
+	mail->object = object;
+}
+
+/* Why @t waits, if nothing better is known. */
+static u8 default_reason(const struct sk_thread *t, unsigned int how)
+{
+	if (how & SK_WAKE_KERNEL_LOCK)
+		return SKETCH_WHY_LOCK;
+	if (how & (SK_WAKE_UNINTERRUPTIBLE | SK_WAKE_IOWAIT))
+		return SKETCH_WHY_IO;
+	switch (t->op.type) {
+	case SK_OP_SEND:
+		return SKETCH_WHY_FULL;
+	case SK_OP_CONNECT:
+		return SKETCH_WHY_IO;
+	case SK_OP_SLEEP:
+		return SKETCH_WHY_SLEEP;
+	case SK_OP_FILE_LOCK:
+		return SKETCH_WHY_LOCK;
+	case SK_OP_FUTEX_WAIT:
+	case SK_OP_SEM:
+		return t->op.flags & SK_OPF_LOCK ? SKETCH_WHY_LOCK : SKETCH_WHY_EMPTY;
+	default:
+		return SKETCH_WHY_EMPTY;
+	}
+}
+
+/* The object that @t is blocked on, if its call names one. */
+static const struct sk_ref *blocked_on(const struct sk_thread *t)
+{
+	switch (t->op.type) {
+	case SK_OP_RECEIVE:
+	case SK_OP_SPLICE:
+		return &t->op.in;
+	case SK_OP_SEND:
+		return &t->op.out;
+	default:
+		return NULL;
+	}
+}
+
+/* No task did the waking. Safe in any context: it only writes the mailbox. */
+void sk_wake_by_kernel(struct sk_thread *wakee, enum sketch_kind kind, u64 object,
+		       unsigned int how, u64 now)
+{
+	const struct sk_ref *ref = blocked_on(wakee);
+	u8 reason = default_reason(wakee, how);
+
+	if (kind == SKETCH_KIND_TIMER && reason == SKETCH_WHY_EMPTY)
+		reason = SKETCH_WHY_SLEEP;
+	if (kind == SKETCH_KIND_IRQ && !how && ref &&
+	    (ref->kind == SKETCH_KIND_TCP || ref->kind == SKETCH_KIND_UDP)) {
+		kind = ref->kind;
+		object = ref->label;
+	}
+	wakee->mail = (struct sk_mail) {
+		.woken_ns = now,
+		.object = object,
+		.kind = kind,
+		.reason = reason,
+		.tid = wakee->tid,
+	};
+}
+
+static __always_inline bool is_reply_to(const struct sk_thread *waker,
+					const struct sk_thread *wakee)
+{
+	return (waker->work & SK_WORK_IN_HAND) &&
+	       (waker->ctx.root == wakee->tid || waker->ctx.sketch == wakee->awaited);
+}
+
+static __always_inline void hand_off(struct sk_cpu *cpu, struct sk_thread *waker,
+				     struct sk_thread *wakee, const struct sk_ref *ref, u64 now)
+{
+	bool reply = is_reply_to(waker, wakee);
+
+	if (unlikely(waker->muted || wakee->muted || wakee->gift.tid))
+		return;
+	if ((wakee->op.flags & SK_OPF_BUSY) && !reply)
+		return;
+	/* One call that wakes several threads sends one message. */
+	if (unlikely(waker->op.flags & SK_OPF_SENT) && waker->ctx.sketch)
+		sk_slice_post(waker, &wakee->gift, now);
+	else
+		sk_slice_send(cpu, waker, &wakee->gift, reply ? 0 : SK_CTX_LOOSE, ref, now);
+	if (unlikely(waker->op.flags & SK_OPF_MANY) && !(waker->work & SK_WORK_IN_HAND))
+		wakee->gift.ctx.flags |= SK_CTX_BROADCAST;
+	waker->op.flags |= SK_OPF_SENT;
+}
+
+/* An exit is a child's last word to whoever started it, and never new work. */
+static void hand_back(struct sk_cpu *cpu, struct sk_thread *waker, struct sk_thread *wakee, u64 now)
+{
+	if (waker->muted || wakee->muted || wakee->gift.tid)
+		return;
+	if (is_reply_to(waker, wakee) && sk_slice_carries(cpu, waker, 0))
+		sk_slice_post(waker, &wakee->gift, now);
+}
+
+static __always_inline void wake_futex(struct sk_cpu *cpu, struct sk_thread *waker,
+				       struct sk_thread *wakee, u64 now)
+{
+	u8 flags = waker->op.flags | wakee->op.flags;
+	u64 address = waker->op.out.label;
+
+	if (unlikely(address != wakee->op.in.label)) {
+		if (waker->op.in.label == wakee->op.in.label)
+			address = wakee->op.in.label;
+		else if (!(flags & (SK_OPF_SHARED | SK_OPF_VECTOR)))
+			flags |= SK_OPF_LOCK;	/* it was requeued, and onto a mutex */
+	}
+	wakee->mail.space = flags & SK_OPF_SHARED ? 0 : waker->tgid;
+	if (flags & SK_OPF_LOCK) {
+		label(&wakee->mail, SKETCH_KIND_FUTEX, SKETCH_WHY_LOCK, address);
+		return;
+	}
+	label(&wakee->mail, SKETCH_KIND_FUTEX, SKETCH_WHY_EMPTY, address);
+	hand_off(cpu, waker, wakee, &waker->op.out, now);
+}
+
+static void wake_semaphore(struct sk_cpu *cpu, struct sk_thread *waker, struct sk_thread *wakee,
+			   u64 now)
+{
+	bool lock = (waker->op.flags | wakee->op.flags) & SK_OPF_LOCK;
+
+	label(&wakee->mail, SKETCH_KIND_SYSV, lock ? SKETCH_WHY_LOCK : SKETCH_WHY_EMPTY,
+	      waker->op.in.label);
+	if (!lock)
+		hand_off(cpu, waker, wakee, &waker->op.in, now);
+}
+
+/* Packets arrive in interrupts. A task that wakes such a socket's waiter sent nothing. */
+static __always_inline bool wakes_directly(const struct sk_ref *ref)
+{
+	return ref->kind != SKETCH_KIND_TCP && ref->kind != SKETCH_KIND_UDP;
+}
+
+/* The waker writes to @ref. Was that what the wakee waited for? */
+static __always_inline bool wake_by_send(const struct sk_ref *ref, struct sk_thread *wakee)
+{
+	const struct sk_op *op = &wakee->op;
+	u8 reason = SKETCH_WHY_EMPTY;
+
+	if (!wakes_directly(ref))
+		return false;
+	switch (op->type) {
+	case SK_OP_RECEIVE:
+	case SK_OP_SPLICE:
+		if (op->in.key != ref->key)
+			return false;
+		break;
+	case SK_OP_SEND:
+		/* A pipe's writer passes the turn to the next. */
+		if (op->out.key != ref->key || ref->kind != SKETCH_KIND_PIPE)
+			return false;
+		reason = SKETCH_WHY_FULL;
+		break;
+	case SK_OP_POLL:
+	case SK_OP_TRANSFER:
+		break;
+	default:
+		return false;
+	}
+	label(&wakee->mail, ref->kind, reason, ref->label);
+	return true;
+}
+
+/* The waker reads from @ref. On a Unix socket that also stirs a peer that wants no room. */
+static bool wake_by_receive(const struct sk_ref *ref, struct sk_thread *wakee)
+{
+	const struct sk_op *op = &wakee->op;
+	u8 reason = SKETCH_WHY_FULL;
+
+	if (!wakes_directly(ref))
+		return false;
+	switch (op->type) {
+	case SK_OP_SEND:
+	case SK_OP_SPLICE:
+		/* A System V sender waits for room in the queue, whatever the type. */
+		if (ref->kind == SKETCH_KIND_SYSV ? op->out.label != ref->label :
+						    op->out.key != ref->key)
+			return false;
+		break;
+	case SK_OP_RECEIVE:
+		/* A pipe's reader passes the turn to the next. */
+		if (op->in.key != ref->key || ref->kind != SKETCH_KIND_PIPE)
+			return false;
+		reason = SKETCH_WHY_EMPTY;
+		break;
+	case SK_OP_POLL:
+	case SK_OP_TRANSFER:
+		if (ref->kind == SKETCH_KIND_UNIX && !wakee->stalled)
+			return false;
+		break;
+	default:
+		return false;
+	}
+	label(&wakee->mail, ref->kind, reason, ref->label);
+	return true;
+}
+
+/* Everything but the two hot cases: a futex wake, and data for a reader. */
+static void wake_otherwise(struct sk_cpu *cpu, struct sk_thread *waker, struct sk_thread *wakee,
+			   unsigned int how, u64 now)
+{
+	const struct sk_ref *ref = blocked_on(wakee);
+	u8 from = waker->op.type, to = wakee->op.type;
+	struct sk_mail *mail = &wakee->mail;
+
+	label(mail, SKETCH_KIND_OTHER, default_reason(wakee, how), 0);
+	if (how & (SK_WAKE_UNINTERRUPTIBLE | SK_WAKE_KERNEL_LOCK))
+		return;
+	if ((from == SK_OP_RECEIVE || from == SK_OP_SPLICE) && wake_by_receive(&waker->op.in, wakee))
+		return;
+
+	if (from == SK_OP_SEM && to == SK_OP_SEM && waker->op.in.label == wakee->op.in.label) {
+		wake_semaphore(cpu, waker, wakee, now);
+	} else if ((how & SK_WAKE_EXITING) && to == SK_OP_CHILD) {
+		mail->kind = SKETCH_KIND_EXIT;
+		hand_back(cpu, waker, wakee, now);
+	} else if ((how & SK_WAKE_SIGNALLED) || from == SK_OP_KILL) {
+		mail->kind = SKETCH_KIND_SIGNAL;
+	} else if ((how & SK_WAKE_EXITING) && to == SK_OP_FUTEX_WAIT) {
+		/* pthread_join(), or a robust mutex whose owner died. */
+		label(mail, SKETCH_KIND_FUTEX, mail->reason, wakee->op.in.label);
+		mail->space = waker->tgid == wakee->tgid ? waker->tgid : 0;
+		if (mail->reason == SKETCH_WHY_EMPTY)
+			hand_back(cpu, waker, wakee, now);
+	} else if (ref && ((how & SK_WAKE_EXITING) || from == SK_OP_CLOSE)) {
+		/* The other end has gone. */
+		label(mail, ref->kind, mail->reason, ref->label);
+	} else if (from == SK_OP_CONNECT && to == SK_OP_ACCEPT) {
+		mail->kind = SKETCH_KIND_UNIX;
+	} else if (how & SK_WAKE_EXITING) {
+		mail->kind = SKETCH_KIND_EXIT;
+	}
+}
+
+/* Runs in the waker's own context. */
+void sk_wake_by_task(struct sk_cpu *cpu, struct sk_thread *waker, struct sk_thread *wakee,
+		     unsigned int how, u64 now)
+{
+	struct sk_mail *mail = &wakee->mail;
+	u8 from = waker->op.type;
+
+	mail->woken_ns = now;
+	mail->waker_tier = waker->ctx.tier;
+	mail->waker_tid = waker->tid;
+	mail->space = 0;
+	mail->tid = wakee->tid;
+	if (likely(!(how & ~SK_WAKE_SIGNALLED))) {
+		if ((from == SK_OP_SEND || from == SK_OP_SPLICE) &&
+		    wake_by_send(&waker->op.out, wakee))
+			return;
+		if (from == SK_OP_FUTEX_WAKE && wakee->op.type == SK_OP_FUTEX_WAIT) {
+			wake_futex(cpu, waker, wakee, now);
+			return;
+		}
+	}
+	wake_otherwise(cpu, waker, wakee, how, now);
+}
+
+/* @child is newly initialised, and cannot run yet. */
+void sk_fork(struct sk_cpu *cpu, struct sk_thread *parent, struct sk_thread *child, u64 now)
+{
+	static const struct sk_ref ref = { .kind = SKETCH_KIND_FORK };
+	struct sk_message m;
+
+	child->mail = (struct sk_mail) {
+		.kind = SKETCH_KIND_FORK,
+		.waker_tier = parent->ctx.tier,
+		.waker_tid = parent->tid,
+	};
+	if (parent->muted || child->muted)
+		return;
+	sk_slice_send(cpu, parent, &m, 0, &ref, now);
+	if (!sk_thread_owes(cpu, parent))
+		m.ctx.flags |= SK_CTX_LOOSE;
+	sk_slice_take(cpu, child, &m, m.ctx.slice, &ref, now);
+}
+
+/*
+ * The operation does not tell a lock from a signal, but the value does: mutexes
+ * and read-write locks are awaited with 2 or 3, or with the waiters bit. So is a
+ * counter that passes by, hence a short memory of addresses awaited otherwise.
+ */
+void sk_futex_classify(struct sk_objects *objects, struct sk_thread *t, u32 value, u64 now)
+{
+	u64 hash = sk_hash(t->op.in.label);
+	u32 *memo = &objects->signals[hash >> (64 - SK_SIGNAL_BITS)];
+	u32 second = now >> 30, stamp = (u32)(hash >> 20) + second;
+
+	if (value - 2 > 1 && !(value & FUTEX_HAS_WAITERS)) {
+		/* Written once a second, so the line is not fought over. */
+		if (READ_ONCE(*memo) != stamp)
+			WRITE_ONCE(*memo, stamp);
+	} else if (stamp - READ_ONCE(*memo) > 1) {
+		t->op.flags |= SK_OPF_LOCK;
+	}
+}
+
+/* The thread is about to wait on a futex or semaphore that is no lock. Is it for a job? */
+void sk_wait_begin(struct sk_cpu *cpu, struct sk_thread *t)
+{
+	bool busy;
+
+	if (!(t->work & SK_WORK_IN_HAND))
+		return;
+	if (t->ctx.flags & SK_CTX_EXPLICIT)
+		busy = (t->work & SK_WORK_OWNER) || !(t->work & SK_WORK_PASSED) ?
+		       sk_thread_owes(cpu, t) : false;
+	else
+		busy = !(t->work & SK_WORK_PASSED) && t->sends < SK_MAX_SENDS &&
+		       !(t->ctx.flags & (SK_CTX_LOOSE | SK_CTX_BROADCAST));
+	/* Back where the last job came from, it waits for the next. */
+	if (busy && (t->slice.kind != t->op.in.kind ||
+		     t->slice.object - t->op.in.label + SAME_PLACE_BYTES > 2 * SAME_PLACE_BYTES))
+		t->op.flags |= SK_OPF_BUSY;
+}
+
+/* A call that waits for a futex, a semaphore or a child returns with a gift, or busy. */
+void sk_wait_end(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
+{
+	if (likely(t->gift.tid)) {
+		sk_slice_take(cpu, t, &t->gift, t->gift.ctx.slice, &t->op.in, now);
+		t->gift.tid = 0;
+	} else if (t->lead.since) {
+		/* Counts towards the cap, lest one stale input block hand-offs for good. */
+		if (t->sends < SK_MAX_SENDS)
+			t->sends++;
+		sk_slice_settle(cpu, t, true);
+	}
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Who ended whose wait, through which object, and whether work changed hands. */
+#ifndef SK_ENGINE_WAKEUP_H
+#define SK_ENGINE_WAKEUP_H
+
+#include "slicer.h"
+
+/* What the scheduler knows of a wake-up. */
+#define SK_WAKE_UNINTERRUPTIBLE	0x01	/* the wakee waits inside the kernel */
+#define SK_WAKE_IOWAIT		0x02
+#define SK_WAKE_KERNEL_LOCK	0x04
+#define SK_WAKE_SIGNALLED	0x08
+#define SK_WAKE_EXITING		0x10	/* the waker is */
+
+void sk_wake_by_task(struct sk_cpu *cpu, struct sk_thread *waker, struct sk_thread *wakee,
+		     unsigned int how, u64 now);
+void sk_wake_by_kernel(struct sk_thread *wakee, enum sketch_kind kind, u64 object,
+		       unsigned int how, u64 now);
+void sk_fork(struct sk_cpu *cpu, struct sk_thread *parent, struct sk_thread *child, u64 now);
+void sk_futex_classify(struct sk_objects *objects, struct sk_thread *t, u32 value, u64 now);
+void sk_wait_begin(struct sk_cpu *cpu, struct sk_thread *t);
+void sk_wait_end(struct sk_cpu *cpu, struct sk_thread *t, u64 now);
+
+#endif

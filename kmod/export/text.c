@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Plain C, so that the reader spells everything as the views do. */
+#include "text.h"
+
+/* The length of the UTF-8 sequence at @s, or 0 if it is not the shortest form of a character. */
+static unsigned int decode(const unsigned char *s, u32 *character)
+{
+	static const u32 least[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	unsigned int length, i;
+
+	*character = *s;
+	if (*s < 0x80)
+		return 1;
+	if (*s < 0xc0 || *s >= 0xf8)
+		return 0;
+	length = 2 + (*s >= 0xe0) + (*s >= 0xf0);
+	*character &= 0x7f >> length;
+	for (i = 1; i < length; i++) {
+		if ((s[i] & 0xc0) != 0x80)
+			return 0;
+		*character = *character << 6 | (s[i] & 0x3f);
+	}
+	if (*character < least[length] || *character > 0x10ffff ||
+	    (*character >= 0xd800 && *character <= 0xdfff))
+		return 0;
+	return length;
+}
+
+/* Separators of the views, controls, and what Unicode takes for a space or turns round. */
+static bool is_unsafe(u32 c)
+{
+	return c <= ' ' || c == '=' || c == '>' || c == '\\' || (c >= 0x7f && c <= 0xa0) ||
+	       c == 0x61c || c == 0x1680 || (c >= 0x2000 && c <= 0x200f) ||
+	       (c >= 0x2028 && c <= 0x202f) || (c >= 0x205f && c <= 0x2069) || c == 0x3000;
+}
+
+/**
+ * sk_escape - make a name safe for a key=value line and for a terminal
+ * @out: the result, always terminated
+ * @size: of @out, at least 1. The name is cut between characters if it is too long.
+ * @name: any bytes up to a NUL
+ *
+ * Return: the length of the result.
+ */
+size_t sk_escape(char *out, size_t size, const char *name)
+{
+	const unsigned char *s = (const unsigned char *)name;
+	size_t used = 0;
+
+	while (*s) {
+		u32 character;
+		unsigned int length = decode(s, &character);
+
+		if (length && !is_unsafe(character)) {
+			if (used + length >= size)
+				break;
+			memcpy(out + used, s, length);
+			used += length;
+			s += length;
+		} else {
+			if (used + 4 >= size)
+				break;
+			snprintf(out + used, 5, "\\x%02x", *s++);
+			used += 4;
+		}
+	}
+	out[used] = '\0';
+	return used;
+}
+
+const char *sk_kind_name(unsigned int kind)
+{
+	static const char * const names[SKETCH_KINDS] = {
+		"other", "futex", "pipe", "tcp", "udp", "unix", "eventfd", "sysv", "signal", "fork",
+		"exit", "timer", "block", "irq",
+	};
+
+	return names[kind < SKETCH_KINDS ? kind : SKETCH_KIND_OTHER];
+}
+
+const char *sk_reason_name(unsigned int reason)
+{
+	static const char * const names[SKETCH_REASONS] = {
+		"empty", "full", "lock", "io", "sleep", "cpu",
+	};
+
+	return reason < SKETCH_REASONS ? names[reason] : "other";
+}
+
+char *sk_object_text(char out[SK_OBJECT_TEXT], unsigned int kind, u64 object)
+{
+	/* 0 stands for an unknown object, but System V ids do start there. */
+	switch (object || kind == SKETCH_KIND_SYSV ? kind : SKETCH_KIND_OTHER) {
+	case SKETCH_KIND_FUTEX:
+		snprintf(out, SK_OBJECT_TEXT, "0x%llx", object);
+		break;
+	case SKETCH_KIND_PIPE:
+		snprintf(out, SK_OBJECT_TEXT, "pipe:[%llu]", object);
+		break;
+	case SKETCH_KIND_TCP:
+	case SKETCH_KIND_UDP:
+		snprintf(out, SK_OBJECT_TEXT, "%s:%u", sk_kind_name(kind), (u32)object);
+		break;
+	case SKETCH_KIND_UNIX:
+		snprintf(out, SK_OBJECT_TEXT, "socket:[%llu]", object);
+		break;
+	case SKETCH_KIND_EVENTFD:
+		snprintf(out, SK_OBJECT_TEXT, "eventfd:[%llu]", object);
+		break;
+	case SKETCH_KIND_SYSV:
+		snprintf(out, SK_OBJECT_TEXT, "%s:%u", object & SKETCH_SYSV_SEM ? "sem" : "msg",
+			 (u32)object);
+		break;
+	case SKETCH_KIND_BLOCK:
+		snprintf(out, SK_OBJECT_TEXT, "dev:%u:%u", (u32)object >> 20, (u32)object & 0xfffff);
+		break;
+	default:
+		snprintf(out, SK_OBJECT_TEXT, "-");
+	}
+	return out;
+}
+
+/* Three digits at most, such as "850 ns", "1.2 ms" or "312 s". */
+char *sk_duration_text(char out[SK_DURATION_TEXT], u64 ns)
+{
+	static const char * const units[] = { "ns", "us", "ms", "s" };
+	u64 scale = 1, tenths;
+	unsigned int unit = 0;
+
+	while (unit + 1 < ARRAY_SIZE(units) && ns >= 1000 * scale - scale / 2) {
+		scale *= 1000;
+		unit++;
+	}
+	tenths = unit ? (ns / (scale / 20) + 1) / 2 : 0;
+	if (unit && tenths < 1000)
+		snprintf(out, SK_DURATION_TEXT, "%u.%u %s", (u32)tenths / 10, (u32)tenths % 10,
+			 units[unit]);
+	else
+		snprintf(out, SK_DURATION_TEXT, "%llu %s", unit ? (ns / (scale / 2) + 1) / 2 : ns,
+			 units[unit]);
+	return out;
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* How names, objects and durations are spelled, in the views and by the reader. */
+#ifndef SK_EXPORT_TEXT_H
+#define SK_EXPORT_TEXT_H
+
+#include "engine/shim.h"
+
+#define SK_ESCAPED(length)	(4 * (length) + 1)
+#define SK_OBJECT_TEXT		32
+#define SK_DURATION_TEXT	24
+
+size_t sk_escape(char *out, size_t size, const char *name);
+const char *sk_kind_name(unsigned int kind);
+const char *sk_reason_name(unsigned int reason);
+char *sk_object_text(char out[SK_OBJECT_TEXT], unsigned int kind, u64 object);
+char *sk_duration_text(char out[SK_DURATION_TEXT], u64 ns);
+
+#endif
