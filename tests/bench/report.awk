@@ -1,0 +1,76 @@
+# SPDX-License-Identifier: GPL-2.0
+# Print the results of "measure" as tables. Fails if sketch skipped any of the work.
+
+BEGIN {
+	title["syscall"] = "plain system call"
+	title["pipe"] = "pipe round trip"
+	title["futex"] = "futex round trip"
+	title["nginx"] = "nginx, 612 bytes"
+	title["gzip"] = "nginx, gzip of 16 KB"
+	title["redis"] = "redis, GET by 16"
+	target["syscall"] = 175
+	target["pipe"] = target["futex"] = 2500
+	target["nginx"] = 6
+	target["gzip"] = 1
+	in_percent["nginx"] = in_percent["gzip"] = in_percent["redis"] = 1
+}
+
+{
+	if ($2 == "none")
+		workloads[++nr_workloads] = $1
+	else if (!seen[$2]++)
+		tracers[++nr_tracers] = $2
+	cost[$1, $2] = $3
+}
+
+$2 == "sketch" {
+	counted[$1] = $4 "/" $5
+	if ($4 < 0.99 * $5 || $4 > 1.01 * $5)
+		faults = faults "FAILED: " title[$1] ": counted " $4 " of " $5 "\n"
+	if ($6)
+		faults = faults "FAILED: " title[$1] ": records were lost\n"
+}
+
+function added(workload, tracer,    more)
+{
+	more = cost[workload, tracer] - cost[workload, "none"]
+	return workload in in_percent ? 100 * more / cost[workload, "none"] : more
+}
+
+function figure(workload, value)
+{
+	return sprintf(workload in in_percent ? "%.2f%%" : "%.0f", value)
+}
+
+function print_heading(workload,    i)
+{
+	printf "\n%-21s %9s", workload in in_percent ? "Added to a request" : "Instructions added", \
+		"untraced"
+	for (i = 1; i <= nr_tracers; i++)
+		printf " %8s", tracers[i]
+	print "sketch" in seen ? "   target             counted" : ""
+}
+
+function print_row(workload,    i, goal, verdict)
+{
+	printf "%-21s %9.0f", title[workload], cost[workload, "none"]
+	for (i = 1; i <= nr_tracers; i++)
+		printf " %8s", figure(workload, added(workload, tracers[i]))
+	if (workload in target) {
+		goal = figure(workload, target[workload])
+		verdict = added(workload, "sketch") <= target[workload] ? "met" : "MISSED"
+	}
+	if (workload in counted)
+		printf " %8s %-6s %12s", goal, verdict, counted[workload]
+	print ""
+}
+
+END {
+	for (n = 1; n <= nr_workloads; n++) {
+		if (n == 1 || (workloads[n] in in_percent) != (workloads[n - 1] in in_percent))
+			print_heading(workloads[n])
+		print_row(workloads[n])
+	}
+	printf "%s", faults
+	exit faults != ""
+}

@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2154
+# attach_NAME and detach_NAME for each tracer. All but sketch watch the same four events.
+
+tracefs=/sys/kernel/tracing
+
+attach_none() { :; }
+detach_none() { :; }
+
+attach_empty() { insmod "$built/empty/empty.ko"; }
+detach_empty() { rmmod empty; }
+
+attach_sketch() { insmod "$SKETCH_KO"; }
+detach_sketch() { rmmod sketch; }
+
+# Start a tracer that prints a line once it is attached.
+start_resident()
+{
+	exec {resident_output}< <(exec "$@")
+	resident=$!
+	read -r -u "$resident_output" || die "$1 did not attach"
+}
+
+stop_resident()
+{
+	kill "$resident"
+	cat <&"$resident_output" >/dev/null
+	exec {resident_output}<&-
+}
+
+attach_bpf() { start_resident "$built/attach" "$built/baseline.bpf.o"; }
+detach_bpf() { stop_resident; }
+
+# BEGIN would run too early: before the other probes are attached.
+attach_bpftrace()
+{
+	start_resident bpftrace -q -B line -e "$(<"$here/peers/baseline.bt")
+		interval:s:1 /!@ready/ { @ready = 1; printf(\"ready\n\"); }"
+}
+
+detach_bpftrace() { stop_resident; }
+
+# Nothing reads the buffer, so this is the cost of recording alone.
+attach_ftrace()
+{
+	echo raw_syscalls:sys_enter raw_syscalls:sys_exit sched:sched_switch sched:sched_waking \
+		>$tracefs/set_event
+}
+
+detach_ftrace() { : >$tracefs/set_event; }

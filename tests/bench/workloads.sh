@@ -1,0 +1,74 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2154,SC2034
+# The workloads. start_NAME starts any server, and sets:
+#   client       a command that performs as many operations as its argument says
+#   short, long  the operations in the two runs
+#   path         a pattern for the paths of its sketches
+#   batch        the operations in one sketch
+
+clients=8
+
+run_ops()
+{
+	chrt -b 0 "$built/ops" "$@"
+}
+
+start_syscall() { client=(run_ops syscall) short=5000 long=105000 path='' batch=1; }
+start_pipe() { client=(run_ops pipe) short=1000 long=21000 path='^ping>pong$' batch=1; }
+
+# Either side may find the other already waiting, and so become the root.
+start_futex() { client=(run_ops futex) short=1000 long=21000 path='^p.ng>p.ng$' batch=1; }
+
+# serve PORT COMMAND...
+serve()
+{
+	"${@:2}" >/tmp/server.log &
+	server=$!
+	until (: <>"/dev/tcp/127.0.0.1/$1") 2>/dev/null; do
+		kill -0 "$server" || die "$2 did not start"
+		sleep 1
+	done
+}
+
+stop_server()
+{
+	[[ ${server-} ]] || return 0
+	kill "$server"
+	wait "$server"
+	server=
+}
+
+# serve_file BYTES
+serve_file()
+{
+	mkdir -p /tmp/www
+	head -c "$1" "$here/../../COPYING" >/tmp/www/index.html
+	serve 8080 nginx -e stderr -c "$here/nginx.conf"
+	path='^ab>nginx$' batch=1
+}
+
+# run_ab OPTION... COUNT
+run_ab()
+{
+	ab -q -d -S -c $clients "${@:1:$#-1}" -n "${!#}" http://127.0.0.1:8080/index.html
+}
+
+start_nginx()
+{
+	serve_file 612
+	client=(run_ab -k) short=400 long=4400
+}
+
+# ab speaks HTTP/1.0, where a reply of unknown length ends its connection.
+start_gzip()
+{
+	serve_file 16384
+	client=(run_ab -k -H 'Accept-Encoding: gzip') short=40 long=440
+}
+
+start_redis()
+{
+	serve 6379 redis-server --bind 127.0.0.1 --save '' --hz 1 --dir /tmp
+	client=(redis-benchmark -h 127.0.0.1 -q -t get -P 16 -c "$clients" -n) short=8000 long=72000
+	path='^redis-benchmark>redis-server$' batch=16
+}
