@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <string.h>
+
+#include "analysis/losses.h"
+#include "base/util.h"
+
+static bool is_loss(const char *name)
+{
+	return !strncmp(name, "lost_", 5) || !strncmp(name, "folded_", 7) ||
+	       !strncmp(name, "capped_", 7);
+}
+
+/* A counter that fell was reset. Exemplars have one reading, and reach back to the last reset. */
+static __u64 growth(const struct capture *capture, const struct counter *counter)
+{
+	if (counter->last < counter->first ||
+	    (capture->nr_stats == 1 && capture->state == CAPTURE_WHOLE))
+		return counter->last;
+	return counter->last - counter->first;
+}
+
+static void add(struct losses *losses, const char *name, __u64 count)
+{
+	if (!count)
+		return;
+	losses->items[losses->count].name = name;
+	losses->items[losses->count++].count = count;
+}
+
+void losses_of(const struct capture *capture, struct losses *losses)
+{
+	__u64 lost_ring = capture->loss.lost_ring;
+
+	losses->count = 0;
+	losses->stopped = false;
+	/* The counter of this name includes other readers' losses. */
+	add(losses, "lost_stream", capture->loss.lost);
+	for (unsigned int i = 0; i < capture->nr_counters; i++) {
+		const struct counter *counter = &capture->counters[i];
+
+		if (!strcmp(counter->name, "elapsed_ns"))
+			losses->stopped = capture->nr_stats > 1 && !growth(capture, counter);
+		else if (!strcmp(counter->name, "lost_ring"))
+			lost_ring = later(lost_ring, growth(capture, counter));
+		else if (is_loss(counter->name) && strcmp(counter->name, "lost_stream"))
+			add(losses, counter->name, growth(capture, counter));
+	}
+	add(losses, "lost_ring", lost_ring);
+}

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Everything that "show" and "export" present, worked out once for any format. */
+#ifndef SKETCH_ANALYSIS_REPORT_H
+#define SKETCH_ANALYSIS_REPORT_H
+
+#include "analysis/detail.h"
+#include "analysis/losses.h"
+#include "analysis/shapes.h"
+
+#define SLOWEST_OF_ONE_SHAPE	3
+#define MAX_UNFINISHED		16
+
+enum subject {
+	SUBJECT_SHAPES,
+	SUBJECT_SKETCH,
+	SUBJECT_SLOWEST,
+};
+
+struct query {
+	enum subject subject;
+	__u64 sketch;		/* for SUBJECT_SKETCH */
+	__u64 shape;		/* or ANY_SHAPE */
+	size_t limit;		/* on the sketches in each list */
+};
+
+struct report {
+	const struct capture *capture;
+	struct query query;
+	struct losses losses;
+	struct shapes shapes;
+	struct details sketches, unfinished;
+	size_t nr_unfinished;
+};
+
+/* The report points into the capture. */
+void report_make(struct report *report, const struct capture *capture, struct query query);
+void report_free(struct report *report);
+
+#endif

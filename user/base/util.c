@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "base/error.h"
+#include "base/util.h"
+
+static void *checked(void *memory)
+{
+	if (!memory) {
+		fputs("sketch: out of memory\n", stderr);
+		exit(STATUS_INPUT);
+	}
+	return memory;
+}
+
+void *must_alloc(size_t size)
+{
+	return checked(malloc(size ?: 1));
+}
+
+void *must_zalloc(size_t count, size_t size)
+{
+	return checked(calloc(count ?: 1, size));
+}
+
+/* The capacity is the next power of two, so it need not be stored. */
+void *array_grow(void *items, size_t count, size_t size)
+{
+	if (count & (count - 1))
+		return items;
+	return checked(reallocarray(items, count ? 2 * count : 1, size));
+}
+
+void array_sort(void *items, size_t count, size_t size, int (*order)(const void *, const void *))
+{
+	if (count)
+		qsort(items, count, size, order);
+}
+
+__u64 monotonic_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * SEC + now.tv_nsec;
+}

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Memory, growing arrays, and time. */
+#ifndef SKETCH_BASE_UTIL_H
+#define SKETCH_BASE_UTIL_H
+
+#include <linux/types.h>
+#include <stddef.h>
+
+#define MSEC	1000000ULL
+#define SEC	(1000 * MSEC)
+
+/* These end the program when memory runs out. */
+void *must_alloc(size_t size);
+void *must_zalloc(size_t count, size_t size);
+void *array_grow(void *items, size_t count, size_t size);
+
+/* Add an uninitialised item to an array that started as NULL, and point to it. */
+#define array_add(items, count) \
+	({ (items) = array_grow(items, count, sizeof(*(items))); &(items)[(count)++]; })
+
+/* qsort(), which must not be given NULL. */
+void array_sort(void *items, size_t count, size_t size, int (*order)(const void *, const void *));
+
+__u64 monotonic_ns(void);
+
+static inline int compare(__u64 a, __u64 b)
+{
+	return (a > b) - (a < b);
+}
+
+static inline __u64 earlier(__u64 a, __u64 b)
+{
+	return a < b ? a : b;
+}
+
+static inline __u64 later(__u64 a, __u64 b)
+{
+	return a > b ? a : b;
+}
+
+/* The length of an interval, or 0 if it runs backwards. */
+static inline __u64 span(__u64 from, __u64 to)
+{
+	return to > from ? to - from : 0;
+}
+
+#endif

@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/util.h"
+#include "capture/capture.h"
+#include "capture/records.h"
+
+struct capture *capture_new(void)
+{
+	struct capture *capture = must_zalloc(1, sizeof(*capture));
+
+	*array_add(capture->tiers, capture->nr_tiers) = (struct sketch_tier){ .name = "[none]" };
+	*array_add(capture->tiers, capture->nr_tiers) = (struct sketch_tier){ .name = "[other]" };
+	*array_add(capture->tiers, capture->nr_tiers) = (struct sketch_tier){ .name = "[remote]" };
+	return capture;
+}
+
+void capture_free(struct capture *capture)
+{
+	free(capture->tiers);
+	free(capture->sketches);
+	free(capture->slices);
+	free(capture->waits);
+	free(capture->copies);
+	free(capture);
+}
+
+static void set_counter(struct capture *capture, const char *name, __u64 value)
+{
+	struct counter *counter = capture->counters;
+	struct counter *end = counter + capture->nr_counters;
+
+	while (counter < end && strcmp(counter->name, name))
+		counter++;
+	if (counter == end) {
+		if (capture->nr_counters == CAPTURE_COUNTERS)
+			return;
+		capture->nr_counters++;
+		memcpy(counter->name, name, strlen(name) + 1);
+		counter->first = value;
+	}
+	counter->last = value;
+}
+
+/* Only lines of a plain key and a number are kept, so keys need no escaping. */
+static void add_stats(struct capture *capture, const struct chunk *chunk)
+{
+	char *text = must_zalloc(chunk->size + 1, 1), *rest = text, *line;
+
+	memcpy(text, chunk->data, chunk->size);
+	while ((line = strsep(&rest, "\n"))) {
+		size_t key = strspn(line, "abcdefghijklmnopqrstuvwxyz0123456789_");
+
+		if (!key || key >= sizeof(capture->counters->name) || line[key] != '=' ||
+		    line[key + 1] < '0' || line[key + 1] > '9')
+			continue;
+		line[key] = '\0';
+		set_counter(capture, line, strtoull(line + key + 1, NULL, 10));
+	}
+	capture->nr_stats++;
+	free(text);
+}
+
+int capture_put(void *target, const struct chunk *chunk, struct error *error)
+{
+	struct capture *capture = target;
+
+	if (capture->state == CAPTURE_DAMAGED)
+		return 0;
+	capture->first_ns = capture->first_ns ?: chunk->now_ns;
+	capture->last_ns = chunk->now_ns;
+
+	switch (chunk->type) {
+	case CHUNK_RECORDS:
+		return records_add(capture, chunk->data, chunk->size, error);
+	case CHUNK_STATS:
+		add_stats(capture, chunk);
+		break;
+	case CHUNK_END:
+		capture->state = CAPTURE_WHOLE;
+		break;
+	}
+	return 0;
+}

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A recording in memory, checked so that analysis can trust every index in it. */
+#ifndef SKETCH_CAPTURE_CAPTURE_H
+#define SKETCH_CAPTURE_CAPTURE_H
+
+#include <stdbool.h>
+
+#include "capture/format.h"
+#include "uapi/sketch.h"
+
+#define CAPTURE_TIERS		65536
+#define CAPTURE_EVENTS		(1U << SKETCH_EVENT_BITS)
+#define CAPTURE_COUNTERS	128
+
+struct sketch {
+	struct sketch_sketch head;
+	size_t first_slice, first_copy;
+	unsigned int nr_slices, nr_copies;
+};
+
+/* One key of the stats view, as first and last read. */
+struct counter {
+	char name[32];
+	__u64 first, last;
+};
+
+enum capture_state {
+	CAPTURE_CUT,		/* no end was seen */
+	CAPTURE_WHOLE,
+	CAPTURE_DAMAGED,	/* reading stopped at a bad chunk or record */
+};
+
+/*
+ * The module reuses tier ids after a reset, so every tier field of every
+ * record here has been changed into an index of tiers[].
+ */
+struct capture {
+	enum capture_state state;
+	__u64 good_bytes;		/* of the file, before a cut or damage */
+	__u64 first_ns, last_ns;
+	struct sketch_hello hello;
+	struct sketch_loss loss;	/* the latest; its counts are cumulative */
+
+	struct sketch_tier *tiers;
+	struct sketch *sketches;
+	struct sketch_slice *slices;
+	struct sketch_wait *waits;
+	struct sketch_wait *copies;	/* the waits inside sketches */
+	size_t nr_tiers, nr_sketches, nr_slices, nr_waits, nr_copies;
+
+	struct sketch_event events[CAPTURE_EVENTS];
+	struct counter counters[CAPTURE_COUNTERS];
+	unsigned int nr_counters, nr_stats;
+	__u16 tier_of_id[CAPTURE_TIERS];	/* 0 until named */
+};
+
+struct capture *capture_new(void);
+void capture_free(struct capture *capture);
+
+/* A sink's put(). Malformed data is no failure: it sets CAPTURE_DAMAGED. */
+int capture_put(void *target, const struct chunk *chunk, struct error *error);
+
+#endif

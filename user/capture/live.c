@@ -1,0 +1,236 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/util.h"
+#include "capture/live.h"
+#include "capture/records.h"
+
+#define FLUSH_NS	(250 * MSEC)	/* what a killed recorder can lose */
+#define DRAIN_NS	(2 * SEC)	/* a busy stream may never run dry */
+#define CLOSING_BYTES	(64ULL << 20)	/* left free for the end of a recording */
+
+struct live {
+	const char *folder;
+	int stream;
+	struct sink sink;
+	__u64 total, flushed_ns;
+	bool unfinished_only;
+	size_t held;
+	unsigned char buffer[CHUNK_MAX_DATA];
+	struct chunk records, stats;
+};
+
+static int open_file(const struct live *live, const char *name, int flags, struct error *error)
+{
+	char path[PATH_MAX];
+	int fd;
+
+	snprintf(path, sizeof(path), "%s/%s", live->folder, name);
+	fd = open(path, O_RDONLY | O_CLOEXEC | flags);
+	if (fd >= 0)
+		return fd;
+	if (errno == ENOENT)
+		return fail(error, STATUS_ACCESS,
+			    "the module is not loaded (there is no %s); try 'modprobe sketch'", path);
+	if (errno == EBUSY)
+		return fail(error, STATUS_ACCESS, "%s is busy: it has all the readers it allows",
+			    path);
+	return fail(error, STATUS_ACCESS, "cannot open %s: %s%s", path, strerror(errno),
+		    errno == EACCES || errno == EPERM ? "; only root may" : "");
+}
+
+static int read_failed(const struct live *live, struct error *error)
+{
+	return fail(error, STATUS_ACCESS, "cannot read from %s: %s", live->folder, strerror(errno));
+}
+
+static int put(struct live *live, struct chunk *chunk, enum chunk_type type, struct error *error)
+{
+	chunk->type = type;
+	chunk->now_ns = monotonic_ns();
+	live->total += CHUNK_HEADER_SIZE + chunk->size;
+	return live->sink.put(live->sink.target, chunk, error);
+}
+
+static bool has_room(const struct live *live, __u64 spare)
+{
+	return live->total + spare + 4 * sizeof(struct chunk) <= CAPTURE_MAX_BYTES;
+}
+
+/* This also makes the module stitch, and stream, the work finished so far. */
+static int read_stats(struct live *live, struct error *error)
+{
+	struct chunk *stats = &live->stats;
+	int fd = open_file(live, "stats", 0, error);
+	ssize_t got;
+
+	if (fd < 0)
+		return -1;
+	stats->size = 0;
+	while ((got = read(fd, stats->data + stats->size, CHUNK_MAX_DATA - stats->size)) > 0)
+		stats->size += got;
+	if (got < 0)
+		read_failed(live, error);
+	close(fd);
+	return got < 0 ? -1 : 0;
+}
+
+/* Pass on the whole records held, so that a cut between chunks splits none. */
+static int flush(struct live *live, struct error *error)
+{
+	struct chunk *chunk = &live->records;
+	struct sketch_header header;
+	size_t done = 0;
+	long size;
+
+	chunk->size = 0;
+	for (; (size = record_size(live->buffer + done, live->held - done, &header)) > 0;
+	     done += size) {
+		if (live->unfinished_only && header.type == SKETCH_REC_SKETCH &&
+		    !(header.flags & SKETCH_UNFINISHED))
+			continue;
+		memcpy(chunk->data + chunk->size, live->buffer + done, size);
+		chunk->size += size;
+	}
+	live->held -= done;
+	memmove(live->buffer, live->buffer + done, live->held);
+	live->flushed_ns = monotonic_ns();
+	if (chunk->size && put(live, chunk, CHUNK_RECORDS, error))
+		return -1;
+	return size < 0 ? fail(error, STATUS_INPUT, "the module sent a malformed record") : 0;
+}
+
+/* Returns the bytes read, 0 at the end or when none are ready, or -1. */
+static long pull(struct live *live, int fd, struct error *error)
+{
+	ssize_t got = read(fd, live->buffer + live->held, sizeof(live->buffer) - live->held);
+
+	if (got < 0)
+		return errno == EAGAIN || errno == EINTR ? 0 : read_failed(live, error);
+	live->held += got;
+	if (live->held > sizeof(live->buffer) - SKETCH_MAX_RECORD && flush(live, error))
+		return -1;
+	return got;
+}
+
+static int drain(struct live *live, int fd, __u64 deadline_ns, struct error *error)
+{
+	long got = 1;
+
+	while (got > 0 && has_room(live, 0) && monotonic_ns() < deadline_ns)
+		got = pull(live, fd, error);
+	if (got < 0 || flush(live, error))
+		return -1;
+	live->held = 0;
+	return 0;
+}
+
+static int put_exemplars(struct live *live, struct error *error)
+{
+	int fd = open_file(live, "exemplars", 0, error), result;
+
+	if (fd < 0)
+		return -1;
+	result = drain(live, fd, LIVE_FOREVER, error);
+	close(fd);
+	return result;
+}
+
+static int put_end(struct live *live, struct error *error)
+{
+	live->records.size = 0;
+	return put(live, &live->records, CHUNK_END, error);
+}
+
+static struct live *live_new(const char *folder)
+{
+	struct live *live = must_zalloc(1, sizeof(*live));
+
+	live->folder = folder;
+	live->stream = -1;
+	return live;
+}
+
+struct live *live_open(const char *folder, struct error *error)
+{
+	struct live *live = live_new(folder);
+
+	if (!read_stats(live, error))
+		live->stream = open_file(live, "stream", O_NONBLOCK, error);
+	if (live->stream >= 0)
+		return live;
+	live_close(live);
+	return NULL;
+}
+
+void live_close(struct live *live)
+{
+	if (live->stream >= 0)
+		close(live->stream);
+	free(live);
+}
+
+int live_begin(struct live *live, struct sink sink, struct error *error)
+{
+	live->sink = sink;
+	return put(live, &live->stats, CHUNK_STATS, error);
+}
+
+enum live_end live_run(struct live *live, __u64 deadline_ns, int wake_fd, struct error *error)
+{
+	struct pollfd fds[] = {
+		{ .fd = live->stream, .events = POLLIN },
+		{ .fd = wake_fd, .events = POLLIN },
+	};
+
+	while (has_room(live, CLOSING_BYTES)) {
+		__u64 now = monotonic_ns();
+		__u64 patience = span(now, earlier(deadline_ns, live->flushed_ns + FLUSH_NS));
+
+		if (now >= deadline_ns)
+			return LIVE_DEADLINE;
+		if (poll(fds, 2, (patience + MSEC - 1) / MSEC) < 0) {
+			if (errno == EINTR)
+				continue;
+			return read_failed(live, error);
+		}
+		if (fds[1].revents)
+			return LIVE_WOKEN;
+		if (fds[0].revents & (POLLERR | POLLHUP))
+			return fail(error, STATUS_ACCESS, "the module closed its stream");
+		if (fds[0].revents && pull(live, live->stream, error) < 0)
+			return LIVE_FAILED;
+		if (monotonic_ns() >= live->flushed_ns + FLUSH_NS && flush(live, error))
+			return LIVE_FAILED;
+	}
+	return LIVE_FULL;
+}
+
+int live_finish(struct live *live, struct error *error)
+{
+	if (read_stats(live, error) || drain(live, live->stream, monotonic_ns() + DRAIN_NS, error) ||
+	    put(live, &live->stats, CHUNK_STATS, error))
+		return -1;
+	live->unfinished_only = true;
+	return put_exemplars(live, error) ?: put_end(live, error);
+}
+
+int live_exemplars(const char *folder, struct sink sink, struct error *error)
+{
+	struct live *live = live_new(folder);
+	int result;
+
+	live->sink = sink;
+	result = read_stats(live, error) ?: put_exemplars(live, error) ?:
+		 put(live, &live->stats, CHUNK_STATS, error) ?: put_end(live, error);
+	live_close(live);
+	return result;
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Turning the loaded module's files into chunks. */
+#ifndef SKETCH_CAPTURE_LIVE_H
+#define SKETCH_CAPTURE_LIVE_H
+
+#include "capture/format.h"
+
+#define LIVE_FOLDER	"/proc/sketch"
+#define LIVE_FOREVER	(~0ULL)
+
+enum live_end {
+	LIVE_FAILED = -1,
+	LIVE_DEADLINE,
+	LIVE_WOKEN,	/* the caller's descriptor is readable */
+	LIVE_FULL,	/* any more would pass CAPTURE_MAX_BYTES */
+};
+
+struct live;
+
+/* Work that finished before this call is left out. */
+struct live *live_open(const char *folder, struct error *error);
+void live_close(struct live *live);
+
+/* Call live_begin(), live_run() as often as needed, and live_finish(). */
+int live_begin(struct live *live, struct sink sink, struct error *error);
+enum live_end live_run(struct live *live, __u64 deadline_ns, int wake_fd, struct error *error);
+int live_finish(struct live *live, struct error *error);
+
+/* Everything in the exemplars file, with no stream. */
+int live_exemplars(const char *folder, struct sink sink, struct error *error);
+
+#endif

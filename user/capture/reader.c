@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <byteswap.h>
+#include <stdlib.h>
+#include <string.h>
+#include <zstd.h>
+
+#include "base/util.h"
+#include "capture/reader.h"
+
+#define FRAME_MAX_STORED	ZSTD_COMPRESSBOUND(sizeof(struct chunk))
+
+/* RFC 8878, 3.1.1.1.1: the frame descriptor and its Content_Checksum_flag. */
+#define FRAME_DESCRIPTOR	4
+#define FRAME_HAS_CHECKSUM	0x04
+
+struct reader {
+	FILE *file;
+	ZSTD_DCtx *zstd;
+	struct frame_header frame;
+	unsigned char stored[FRAME_MAX_STORED];
+	struct chunk chunk;
+};
+
+static int read_header(FILE *file, const char *name, struct error *error)
+{
+	struct file_header header;
+	size_t got = fread(&header, 1, sizeof(header), file);
+
+	if (ferror(file))
+		return fail_errno(error, "read", name);
+	if (!got)
+		return fail(error, STATUS_INPUT, "%s is empty, not a sketch capture", name);
+	if (memcmp(header.magic, CAPTURE_MAGIC, earlier(got, sizeof(header.magic))))
+		return fail(error, STATUS_INPUT,
+			    "%s is not a sketch capture; 'sketch record' makes one", name);
+	if (got < sizeof(header))
+		return fail(error, STATUS_INPUT, "%s is cut short inside its header", name);
+	if (header.version == bswap_32(CAPTURE_VERSION))
+		return fail(error, STATUS_INPUT, "%s comes from a machine of the other byte order",
+			    name);
+	if (header.version > CAPTURE_VERSION)
+		return fail(error, STATUS_INPUT,
+			    "%s is of a newer format version (%u) than this sketch reads (%u)", name,
+			    header.version, CAPTURE_VERSION);
+	if (!header.version || header.reserved)
+		return fail(error, STATUS_INPUT, "%s has a damaged header", name);
+	return 0;
+}
+
+static bool plausible(const struct frame_header *frame)
+{
+	return frame->stored_size > FRAME_DESCRIPTOR && frame->stored_size <= FRAME_MAX_STORED &&
+	       frame->plain_size >= CHUNK_HEADER_SIZE && frame->plain_size <= sizeof(struct chunk);
+}
+
+static int too_large(const char *name, struct error *error)
+{
+	return fail(error, STATUS_INPUT, "%s holds more than the limit of %llu GiB decompressed",
+		    name, CAPTURE_MAX_BYTES >> 30);
+}
+
+/* Refuse an oversized file before spending time or memory on it. A pipe is checked as it goes. */
+static int check_size(FILE *file, const char *name, struct error *error)
+{
+	off_t start = ftello(file);
+	struct frame_header frame;
+	__u64 total = 0;
+
+	if (start < 0)
+		return 0;
+	while (fread(&frame, sizeof(frame), 1, file) && plausible(&frame) &&
+	       !fseeko(file, frame.stored_size, SEEK_CUR)) {
+		total += frame.plain_size;
+		if (total > CAPTURE_MAX_BYTES)
+			return too_large(name, error);
+	}
+	return fseeko(file, start, SEEK_SET) ? fail_errno(error, "read", name) : 0;
+}
+
+static enum capture_state read_chunk(struct reader *reader)
+{
+	struct frame_header *frame = &reader->frame;
+	size_t size;
+
+	if (!fread(frame, sizeof(*frame), 1, reader->file))
+		return CAPTURE_CUT;
+	if (!plausible(frame))
+		return CAPTURE_DAMAGED;
+	if (!fread(reader->stored, frame->stored_size, 1, reader->file))
+		return CAPTURE_CUT;
+	if (!(reader->stored[FRAME_DESCRIPTOR] & FRAME_HAS_CHECKSUM))
+		return CAPTURE_DAMAGED;
+	size = ZSTD_decompressDCtx(reader->zstd, &reader->chunk, frame->plain_size, reader->stored,
+				   frame->stored_size);
+	if (size != frame->plain_size || reader->chunk.size != size - CHUNK_HEADER_SIZE)
+		return CAPTURE_DAMAGED;
+	return CAPTURE_WHOLE;
+}
+
+static int read_chunks(struct capture *capture, struct reader *reader, const char *name,
+		       struct error *error)
+{
+	__u64 total = 0;
+
+	capture->good_bytes = sizeof(struct file_header);
+	while (capture->state == CAPTURE_CUT) {
+		enum capture_state state = read_chunk(reader);
+
+		if (state != CAPTURE_WHOLE) {
+			capture->state = state;
+			break;
+		}
+		total += reader->frame.plain_size;
+		if (total > CAPTURE_MAX_BYTES)
+			return too_large(name, error);
+		if (capture_put(capture, &reader->chunk, error))
+			return -1;
+		if (capture->state != CAPTURE_DAMAGED)
+			capture->good_bytes += sizeof(reader->frame) + reader->frame.stored_size;
+	}
+	/* Two captures joined end to end must not pass for one. */
+	if (capture->state == CAPTURE_WHOLE && fgetc(reader->file) != EOF)
+		capture->state = CAPTURE_DAMAGED;
+	return ferror(reader->file) ? fail_errno(error, "read", name) : 0;
+}
+
+int capture_read(struct capture *capture, FILE *file, const char *name, struct error *error)
+{
+	struct reader *reader;
+	int result;
+
+	if (read_header(file, name, error) || check_size(file, name, error))
+		return -1;
+	reader = must_alloc(sizeof(*reader));
+	reader->file = file;
+	reader->zstd = ZSTD_createDCtx();
+	result = reader->zstd ? read_chunks(capture, reader, name, error) :
+				fail(error, STATUS_INPUT, "out of memory");
+	ZSTD_freeDCtx(reader->zstd);
+	free(reader);
+	return result;
+}
+
+int capture_load(struct capture *capture, const char *path, struct error *error)
+{
+	FILE *file = fopen(path, "re");
+	int result;
+
+	if (!file)
+		return fail_errno(error, "open", path);
+	result = capture_read(capture, file, path, error);
+	fclose(file);
+	return result;
+}

@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <string.h>
+
+#include "base/util.h"
+#include "capture/records.h"
+
+#define end_name(name)	((name)[sizeof(name) - 1] = '\0')
+
+struct record {
+	struct sketch_header header;
+	const unsigned char *data;
+};
+
+long record_size(const unsigned char *data, size_t size, struct sketch_header *header)
+{
+	if (size < sizeof(*header))
+		return 0;
+	memcpy(header, data, sizeof(*header));
+	if (header->size < sizeof(*header) || header->size % 8 || header->size > SKETCH_MAX_RECORD)
+		return -1;
+	return header->size <= size ? header->size : 0;
+}
+
+/* Copy the known part of a record, which must be at least @least bytes long. */
+static bool take(const struct record *record, void *out, size_t size, size_t least)
+{
+	memset(out, 0, size);
+	memcpy(out, record->data, earlier(size, record->header.size));
+	return record->header.size >= least;
+}
+
+static void map_tier(const struct capture *capture, __u16 *tier)
+{
+	if (*tier >= SKETCH_FIXED_TIERS)
+		*tier = capture->tier_of_id[*tier] ?: SKETCH_TIER_OTHER;
+}
+
+static __u8 known_kind(__u8 kind)
+{
+	return kind < SKETCH_KINDS ? kind : SKETCH_KIND_OTHER;
+}
+
+static bool add_hello(struct capture *capture, const struct record *record)
+{
+	struct sketch_hello *hello = &capture->hello;
+	bool whole = take(record, hello, sizeof(*hello), sizeof(*hello));
+
+	end_name(hello->arch);
+	end_name(hello->release);
+	return whole;
+}
+
+static bool add_event(struct capture *capture, const struct record *record)
+{
+	struct sketch_event event;
+
+	if (!take(record, &event, sizeof(event), sizeof(event)) || event.id >= CAPTURE_EVENTS)
+		return false;
+	end_name(event.name);
+	capture->events[event.id] = event;
+	return true;
+}
+
+static bool same_tier(const struct sketch_tier *a, const struct sketch_tier *b)
+{
+	return a->id == b->id && !strcmp(a->name, b->name) && !strcmp(a->program, b->program) &&
+	       !strcmp(a->cgroup, b->cgroup);
+}
+
+static bool add_tier(struct capture *capture, const struct record *record)
+{
+	struct sketch_tier tier;
+	__u16 *index;
+
+	if (!take(record, &tier, sizeof(tier), sizeof(tier)) || tier.id >= CAPTURE_TIERS)
+		return false;
+	end_name(tier.name);
+	end_name(tier.program);
+	end_name(tier.cgroup);
+
+	index = &capture->tier_of_id[tier.id];
+	if (tier.id < SKETCH_FIXED_TIERS || same_tier(&capture->tiers[*index], &tier))
+		return true;
+	*index = SKETCH_TIER_OTHER;
+	if (capture->nr_tiers < CAPTURE_TIERS) {
+		*index = capture->nr_tiers;
+		*array_add(capture->tiers, capture->nr_tiers) = tier;
+	}
+	return true;
+}
+
+static bool add_wait(struct capture *capture, const struct record *record, bool copy)
+{
+	struct sketch_wait wait;
+
+	if (!take(record, &wait, sizeof(wait), sizeof(wait)) || wait.reason >= SKETCH_REASONS)
+		return false;
+	wait.kind = known_kind(wait.kind);
+	map_tier(capture, &wait.tier);
+	map_tier(capture, &wait.waker_tier);
+	map_tier(capture, &wait.behind_tier);
+	if (copy)
+		*array_add(capture->copies, capture->nr_copies) = wait;
+	else
+		*array_add(capture->waits, capture->nr_waits) = wait;
+	return true;
+}
+
+static bool add_slice(struct capture *capture, const struct record *record)
+{
+	const size_t fixed = offsetof(struct sketch_slice, events);
+	struct sketch_slice slice;
+
+	if (!take(record, &slice, sizeof(slice), fixed) || slice.nr_events > SKETCH_MAX_EVENTS + 1 ||
+	    fixed + slice.nr_events * sizeof(slice.events[0]) > record->header.size)
+		return false;
+	slice.kind = known_kind(slice.kind);
+	map_tier(capture, &slice.tier);
+	map_tier(capture, &slice.from_tier);
+	map_tier(capture, &slice.asked_tier);
+	*array_add(capture->slices, capture->nr_slices) = slice;
+	return true;
+}
+
+static bool add_members(struct capture *capture, const struct record *record, unsigned int count)
+{
+	const unsigned char *end = record->data + record->header.size;
+	struct record member = { .data = record->data + sizeof(struct sketch_sketch) };
+
+	for (; count; count--, member.data += member.header.size) {
+		if (record_size(member.data, end - member.data, &member.header) <= 0)
+			return false;
+		if (member.header.type == SKETCH_REC_SLICE && !add_slice(capture, &member))
+			return false;
+		if (member.header.type == SKETCH_REC_WAIT && !add_wait(capture, &member, true))
+			return false;
+	}
+	return true;
+}
+
+static bool add_sketch(struct capture *capture, const struct record *record)
+{
+	struct sketch sketch = {
+		.first_slice = capture->nr_slices,
+		.first_copy = capture->nr_copies,
+	};
+	struct sketch_sketch *head = &sketch.head;
+
+	if (!take(record, head, sizeof(*head), sizeof(*head)) ||
+	    head->nr_stages > SKETCH_MAX_TIERS || head->start_ns + head->latency_ns < head->start_ns)
+		return false;
+	for (unsigned int i = 0; i < head->nr_stages; i++) {
+		if (head->stages[i].caller >= head->nr_stages)
+			return false;
+		map_tier(capture, &head->stages[i].tier);
+	}
+	if (!add_members(capture, record, head->nr_members))
+		return false;
+	sketch.nr_slices = capture->nr_slices - sketch.first_slice;
+	sketch.nr_copies = capture->nr_copies - sketch.first_copy;
+	*array_add(capture->sketches, capture->nr_sketches) = sketch;
+	return true;
+}
+
+static bool add_loss(struct capture *capture, const struct record *record)
+{
+	struct sketch_loss loss;
+
+	if (!take(record, &loss, sizeof(loss), sizeof(loss)))
+		return false;
+	capture->loss = loss;
+	return true;
+}
+
+static bool add_record(struct capture *capture, const struct record *record)
+{
+	if (record->header.type == SKETCH_REC_HELLO)
+		return add_hello(capture, record);
+	if (!capture->hello.version)
+		return false;
+
+	switch (record->header.type) {
+	case SKETCH_REC_EVENT:
+		return add_event(capture, record);
+	case SKETCH_REC_TIER:
+		return add_tier(capture, record);
+	case SKETCH_REC_SKETCH:
+		return add_sketch(capture, record);
+	case SKETCH_REC_WAIT:
+		return add_wait(capture, record, false);
+	case SKETCH_REC_LOSS:
+		return add_loss(capture, record);
+	default:
+		return true;
+	}
+}
+
+int records_add(struct capture *capture, const unsigned char *data, size_t size,
+		struct error *error)
+{
+	struct record record = { .data = data };
+
+	for (; size; size -= record.header.size, record.data += record.header.size) {
+		bool good = record_size(record.data, size, &record.header) > 0 &&
+			    add_record(capture, &record);
+
+		if (capture->hello.version > SKETCH_ABI_VERSION)
+			return fail(error, STATUS_INPUT,
+				    "the records are of a newer version (%u) than this sketch reads (%u)",
+				    capture->hello.version, SKETCH_ABI_VERSION);
+		if (!good) {
+			capture->state = CAPTURE_DAMAGED;
+			break;
+		}
+	}
+	return 0;
+}

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Writing a capture file, chunk by chunk and with no buffering. */
+#ifndef SKETCH_CAPTURE_WRITER_H
+#define SKETCH_CAPTURE_WRITER_H
+
+#include "capture/format.h"
+
+struct writer;
+
+/* Writes the file's header. @fd and @name stay the caller's. */
+struct writer *writer_new(int fd, const char *name, struct error *error);
+void writer_free(struct writer *writer);
+
+/* A sink's put(). */
+int writer_put(void *target, const struct chunk *chunk, struct error *error);
+
+#endif

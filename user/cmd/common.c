@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/util.h"
+#include "cmd/cmd.h"
+#include "output/words.h"
+
+void say(const char *format, ...)
+{
+	char text[2048];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	/* File names may hold anything. */
+	for (char *c = text; *c; c++)
+		if ((unsigned char)*c < ' ' || *c == 0x7f)
+			*c = '?';
+	fprintf(stderr, "sketch: %s\n", text);
+}
+
+static void warn_if_incomplete(const struct capture *capture, const char *name)
+{
+	struct words kept = time_words(span(capture->first_ns, capture->last_ns));
+
+	if (capture->state == CAPTURE_CUT)
+		say("warning: %s is cut short (truncated) after byte %llu; using its first %s", name,
+		    capture->good_bytes, kept.text);
+	else if (capture->state == CAPTURE_DAMAGED)
+		say("warning: %s is damaged after byte %llu; using its first %s", name,
+		    capture->good_bytes, kept.text);
+}
+
+int make_report(struct report *report, const struct capture *capture, struct query query,
+		const char *name, struct error *error)
+{
+	if (name)
+		warn_if_incomplete(capture, name);
+	else if (capture->state == CAPTURE_DAMAGED)
+		say("warning: the module sent a malformed record; using those before it");
+
+	report_make(report, capture, query);
+	if (report->shapes.count || report->sketches.count || report->unfinished.count)
+		return 0;
+	if (query.subject != SUBJECT_SKETCH && query.shape == ANY_SHAPE)
+		return 0;
+	report_free(report);
+	if (query.subject == SUBJECT_SKETCH)
+		return fail(error, STATUS_INPUT, "there is no sketch %llu in %s", query.sketch,
+			    name ?: "the module's exemplars");
+	return fail(error, STATUS_INPUT, "there is no sketch of shape %llu in %s", query.shape,
+		    name ?: "what the module gave");
+}

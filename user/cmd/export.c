@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <string.h>
+
+#include "capture/reader.h"
+#include "cmd/cmd.h"
+#include "output/output.h"
+
+static int draw(const struct options *options, const struct capture *capture, struct error *error)
+{
+	struct query query = options->query;
+	struct report report;
+	int result = 0;
+
+	query.limit = 1;
+	if (make_report(&report, capture, query, options->file, error))
+		return -1;
+	if (query.subject == SUBJECT_SLOWEST && !report.sketches.count)
+		result = fail(error, STATUS_INPUT, "%s has no finished sketch to draw", options->file);
+	else
+		print_dot(stdout, &report);
+	report_free(&report);
+	return result;
+}
+
+static int export(const struct options *options, struct error *error)
+{
+	struct capture *capture;
+	int result;
+
+	if (!options->file || !options->format)
+		return fail(error, STATUS_INPUT,
+			    "export needs FILE and --format dot; see 'sketch export --help'");
+	if (strcmp(options->format, "dot"))
+		return fail(error, STATUS_INPUT, "unknown format '%s'; the only one is dot",
+			    options->format);
+	capture = capture_new();
+	result = capture_load(capture, options->file, error) ?: draw(options, capture, error);
+	capture_free(capture);
+	return result;
+}
+
+const struct command export_command = {
+	.name = "export",
+	.accepts = "hfkps",
+	.run = export,
+	.help = "usage: sketch export FILE --format dot [--shape ID] [--slowest | --sketch ID]\n"
+		"\n"
+		"Write the graph of which tier calls which, for Graphviz, to standard output.\n"
+		"\n"
+		"  --slowest     draw the slowest sketch instead, with its critical path in red\n"
+		"  --sketch ID   draw this sketch\n"
+		"  --shape ID    consider only this shape\n",
+};

@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
+#include <string.h>
+
+#include "cmd/cmd.h"
+
+static const struct command *const commands[] = {
+	&record_command, &show_command, &export_command, NULL,
+};
+
+static const char help[] =
+	"usage: sketch COMMAND [FILE] [OPTION...]\n"
+	"\n"
+	"Explain where requests and jobs spend their time, from what the sketch module traces.\n"
+	"\n"
+	"  record    capture the whole system to a file\n"
+	"  show      shapes, or single sketches with their critical paths\n"
+	"  export    draw the tier graph or one sketch\n"
+	"\n"
+	"'sketch COMMAND --help' lists the options; 'sketch --version' gives the version.\n"
+	"Exit status: 0 done, 2 bad usage or input, 3 the module is missing or access is denied.\n";
+
+static int run(const struct command *command, int argc, char **argv, struct error *error)
+{
+	struct options options;
+
+	if (parse_options(command, argc, argv, &options, error))
+		return -1;
+	if (!options.help)
+		return command->run(&options, error);
+	fputs(command->help, stdout);
+	return 0;
+}
+
+static int dispatch(int argc, char **argv, struct error *error)
+{
+	if (!strcmp(argv[0], "--help") || !strcmp(argv[0], "-h")) {
+		fputs(help, stdout);
+		return 0;
+	}
+	if (!strcmp(argv[0], "--version")) {
+		puts("sketch " SKETCH_VERSION);
+		return 0;
+	}
+	for (const struct command *const *command = commands; *command; command++)
+		if (!strcmp(argv[0], (*command)->name))
+			return run(*command, argc, argv, error);
+	return fail(error, STATUS_INPUT, "unknown command '%s'; see 'sketch --help'", argv[0]);
+}
+
+int main(int argc, char **argv)
+{
+	struct error error = { .status = STATUS_DONE };
+
+	if (argc < 2) {
+		fputs(help, stderr);
+		return STATUS_INPUT;
+	}
+	if (!dispatch(argc - 1, argv + 1, &error) && (fflush(stdout) || ferror(stdout)))
+		fail_errno(&error, "write", "the output");
+	if (error.status != STATUS_DONE)
+		say("%s", error.text);
+	return error.status;
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Waiting for an interrupt, and for the command that is being recorded. */
+#ifndef SKETCH_CMD_PROCESS_H
+#define SKETCH_CMD_PROCESS_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+/* A descriptor that is readable after SIGINT, SIGTERM or SIGCHLD, which no longer act. */
+int signals_open(struct error *error);
+
+/* Empty the descriptor, and tell whether it held SIGINT or SIGTERM. */
+bool signals_interrupted(int fd);
+
+pid_t child_start(char **argv, struct error *error);
+
+/* Reap the child if it has ended, and report a failure of its own. */
+bool child_ended(pid_t child, const char *name);
+
+/* SIGTERM, and SIGKILL if that is not heeded. */
+void child_stop(pid_t child);
+
+#endif

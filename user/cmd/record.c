@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <unistd.h>
+
+#include "base/util.h"
+#include "capture/live.h"
+#include "capture/target.h"
+#include "capture/writer.h"
+#include "cmd/cmd.h"
+#include "cmd/process.h"
+
+struct recording {
+	const struct options *options;
+	struct live *live;
+	struct target target;
+	int signals;
+	pid_t child;	/* 0 if none is running */
+	bool has_data;
+};
+
+static int run_until_done(struct recording *recording, struct error *error)
+{
+	const struct options *options = recording->options;
+	__u64 deadline_ns = options->duration_ns ? monotonic_ns() + options->duration_ns :
+						   LIVE_FOREVER;
+	enum live_end end;
+
+	while ((end = live_run(recording->live, deadline_ns, recording->signals, error)) ==
+	       LIVE_WOKEN) {
+		if (signals_interrupted(recording->signals))
+			break;
+		if (recording->child && child_ended(recording->child, options->command[0])) {
+			recording->child = 0;
+			break;
+		}
+	}
+	if (end == LIVE_FULL)
+		say("warning: stopping early, at the capture limit of %llu GiB decompressed",
+		    CAPTURE_MAX_BYTES >> 30);
+	return end == LIVE_FAILED ? -1 : 0;
+}
+
+static int write_capture(struct recording *recording, struct writer *writer, struct error *error)
+{
+	const struct options *options = recording->options;
+
+	if (live_begin(recording->live, (struct sink){ writer_put, writer }, error))
+		return -1;
+	if (options->command) {
+		pid_t child = child_start(options->command, error);
+
+		if (child < 0)
+			return -1;
+		recording->child = child;
+	}
+	if (recording->target.replaces[0])
+		say("recording to %s, which will replace %s", recording->target.path,
+		    options->output);
+	else if (!options->command && !options->duration_ns)
+		say("recording to %s; Ctrl-C ends it", options->output);
+	recording->has_data = true;
+	return run_until_done(recording, error) ?: live_finish(recording->live, error);
+}
+
+static int write_target(struct recording *recording, struct error *error)
+{
+	struct target *target = &recording->target;
+	struct writer *writer = writer_new(target->fd, target->path, error);
+	int result = writer ? write_capture(recording, writer, error) : -1;
+
+	if (writer)
+		writer_free(writer);
+	if (result)
+		target_abandon(target, recording->has_data);
+	else
+		result = target_commit(target, error);
+	if (recording->child)
+		child_stop(recording->child);
+
+	if (!result)
+		say("wrote %s", recording->options->output);
+	else if (recording->has_data && target->created)
+		say("what was recorded before the failure is in %s", target->path);
+	return result;
+}
+
+static int record(const struct options *options, struct error *error)
+{
+	struct recording recording = { .options = options, .signals = -1 };
+	int result = -1;
+
+	if (!options->output || !options->output[0])
+		return fail(error, STATUS_INPUT, "record needs -o FILE; see 'sketch record --help'");
+	recording.live = live_open(LIVE_FOLDER, error);
+	if (!recording.live)
+		return -1;
+	/* Opening a FIFO can block, so Ctrl-C keeps its effect until that is done. */
+	if (!target_open(&recording.target, options->output, error)) {
+		recording.signals = signals_open(error);
+		if (recording.signals < 0) {
+			target_abandon(&recording.target, false);
+		} else {
+			result = write_target(&recording, error);
+			close(recording.signals);
+		}
+	}
+	live_close(recording.live);
+	return result;
+}
+
+const struct command record_command = {
+	.name = "record",
+	.accepts = "hod",
+	.runs_command = true,
+	.run = record,
+	.help = "usage: sketch record -o FILE [-d TIME] [-- CMD...]\n"
+		"\n"
+		"Capture the whole system until TIME is up, CMD exits, or SIGINT or SIGTERM comes.\n"
+		"\n"
+		"  -o, --output FILE     an existing FILE is replaced only on success; until then\n"
+		"                        the data is in FILE.partial\n"
+		"  -d, --duration TIME   like 50ms, 1.5s or 2m; a CMD still running is then ended\n",
+};

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <unistd.h>
+
+#include "base/util.h"
+#include "capture/live.h"
+#include "capture/reader.h"
+#include "cmd/cmd.h"
+#include "cmd/process.h"
+#include "output/output.h"
+
+#define SAMPLE_NS	(3 * SEC)
+#define TEXT_SKETCHES	5
+#define JSON_SKETCHES	256
+
+static int present(const struct options *options, const struct capture *capture,
+		   struct error *error)
+{
+	struct query query = options->query;
+	struct report report;
+
+	query.limit = options->json ? JSON_SKETCHES : TEXT_SKETCHES;
+	/* A shape may be absent from one refresh and back in the next. */
+	if (options->every_ns)
+		report_make(&report, capture, query);
+	else if (make_report(&report, capture, query, options->file, error))
+		return -1;
+
+	if (options->json) {
+		print_json(stdout, &report, options->every_ns);
+	} else {
+		if (options->every_ns && isatty(STDOUT_FILENO))
+			fputs("\033[H\033[J", stdout);
+		print_text(stdout, &report);
+	}
+	report_free(&report);
+	return fflush(stdout) ? fail_errno(error, "write", "the output") : 0;
+}
+
+/* Returns 1 if it was interrupted. */
+static int sample(struct capture *capture, __u64 ns, int signals, struct error *error)
+{
+	struct live *live = live_open(LIVE_FOLDER, error);
+	__u64 deadline_ns = monotonic_ns() + ns;
+	enum live_end end = LIVE_FAILED;
+
+	if (!live)
+		return -1;
+	if (!live_begin(live, (struct sink){ capture_put, capture }, error)) {
+		do {
+			end = live_run(live, deadline_ns, signals, error);
+		} while (end == LIVE_WOKEN && !signals_interrupted(signals));
+	}
+	if (end == LIVE_FULL)
+		say("warning: sampling stopped early, at the limit of %llu GiB",
+		    CAPTURE_MAX_BYTES >> 30);
+	if (end != LIVE_FAILED && live_finish(live, error))
+		end = LIVE_FAILED;
+	live_close(live);
+	return end == LIVE_FAILED ? -1 : end == LIVE_WOKEN;
+}
+
+static int show_samples(const struct options *options, struct error *error)
+{
+	__u64 left_ns = options->duration_ns ?: options->every_ns ? LIVE_FOREVER : SAMPLE_NS;
+	int signals = signals_open(error), result = 0;
+
+	if (signals < 0)
+		return -1;
+	while (left_ns && !result) {
+		__u64 ns = earlier(left_ns, options->every_ns ?: left_ns);
+		struct capture *capture = capture_new();
+
+		result = sample(capture, ns, signals, error);
+		if (result >= 0)
+			result = present(options, capture, error) ?: result;
+		capture_free(capture);
+		left_ns -= ns;
+		if (left_ns && !result && !options->json)
+			putchar('\n');
+	}
+	close(signals);
+	return result < 0 ? -1 : 0;
+}
+
+static int show(const struct options *options, struct error *error)
+{
+	struct capture *capture;
+	int result;
+
+	if (!options->file && options->query.subject == SUBJECT_SHAPES)
+		return show_samples(options, error);
+	if (options->duration_ns || options->every_ns)
+		return fail(error, STATUS_INPUT,
+			    "-d and --every sample live shapes: they go with no FILE, --slowest or --sketch");
+
+	capture = capture_new();
+	if (options->file)
+		result = capture_load(capture, options->file, error);
+	else
+		result = live_exemplars(LIVE_FOLDER, (struct sink){ capture_put, capture }, error);
+	result = result ?: present(options, capture, error);
+	capture_free(capture);
+	return result;
+}
+
+const struct command show_command = {
+	.name = "show",
+	.accepts = "hjkpsed",
+	.run = show,
+	.help = "usage: sketch show [FILE] [--json] [--shape ID] [--slowest | --sketch ID]\n"
+		"       sketch show [--json] [--shape ID] [-d TIME] [--every TIME]\n"
+		"\n"
+		"List the shapes in FILE, or in a sample of the live system.\n"
+		"\n"
+		"  --slowest             the slowest sketch of each shape with its critical path,\n"
+		"                        and the oldest unfinished ones; without FILE, those that\n"
+		"                        the module has kept since its load or reset\n"
+		"  --sketch ID           one sketch, likewise\n"
+		"  --shape ID            only this shape, with all its events or its three slowest\n"
+		"  --json                for programs\n"
+		"  -d, --duration TIME   sample for this long, like 50ms, 1.5s or 2m; default 3s\n"
+		"  --every TIME          sample again and again, until -d is up or Ctrl-C\n",
+};

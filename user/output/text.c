@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "base/util.h"
+#include "output/text.h"
+#include "output/words.h"
+
+void print_vector(FILE *out, const struct capture *capture, const struct vector *vector,
+		  __u64 per, size_t limit)
+{
+	for (size_t i = 0; i < vector->count && i < limit; i++) {
+		double each = (double)vector->events[i].count / per;
+
+		fprintf(out, "  %s %.*f", event_words(capture, vector->events[i].event).text,
+			per == 1 ? 0 : each < 0.1 ? 3 : 1, each);
+	}
+	if (vector->count > limit)
+		fprintf(out, "  (+%zu)", vector->count - limit);
+	fputc('\n', out);
+}
+
+static void print_losses(FILE *out, const struct losses *losses)
+{
+	if (losses->stopped)
+		fputs("NOTE the module is stopped or paused; see /proc/sketch/control\n", out);
+	if (!losses->count)
+		return;
+	fputs("NOTE detail is missing:", out);
+	for (unsigned int i = 0; i < losses->count; i++)
+		fprintf(out, " %s=%llu", losses->items[i].name, losses->items[i].count);
+	fputc('\n', out);
+}
+
+void print_text(FILE *out, const struct report *report)
+{
+	const struct capture *capture = report->capture;
+
+	if (report->query.subject != SUBJECT_SHAPES) {
+		print_losses(out, &report->losses);
+		print_sketches(out, report);
+		return;
+	}
+	if (capture->hello.version)
+		fprintf(out, "%s on %u CPUs, Linux %s %s: %llu sketches, %zu unfinished\n",
+			time_words(span(capture->first_ns, capture->last_ns)).text,
+			capture->hello.cpus, name_words(capture->hello.release).text,
+			name_words(capture->hello.arch).text, report->shapes.sketches,
+			report->nr_unfinished);
+	print_losses(out, &report->losses);
+	print_shapes(out, report);
+}

@@ -1,0 +1,12 @@
+# SPDX-License-Identifier: GPL-2.0
+# The reader without its commands, for whatever links it. Set $(top) first; paths start there.
+
+PKG_CONFIG ?= pkg-config
+
+reader_sources := $(patsubst $(top)/%,%,$(wildcard \
+	$(foreach layer,base capture analysis output,$(top)/user/$(layer)/*.c))) kmod/export/text.c
+reader_cflags := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(top)/user -I$(top)/kmod \
+	$(shell $(PKG_CONFIG) --cflags libzstd jansson)
+reader_libs := $(shell $(PKG_CONFIG) --libs libzstd jansson)
+
+warnings := -Wall -Wextra -Wno-unused-parameter -Wmissing-prototypes
