@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the reader's tests share. */
+#ifndef READER_COMMON_H
+#define READER_COMMON_H
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/report.h"
+#include "fixture.h"
+
+/* The reader's fail() has the name of a cmocka macro, which must come after it. */
+#include <cmocka.h>
+
+#define TEST(name)	cmocka_unit_test_setup_teardown(name, start_test, end_test)
+
+/* Each test starts with names in the chunk, and an empty capture. */
+extern struct chunk chunk;
+extern struct capture *capture;
+extern struct report report;
+extern struct error error;
+
+int start_test(void **state);
+int end_test(void **state);
+
+/* Move the chunk's records into the capture. */
+void load(void);
+
+/* load(), then make the report. */
+void ask(enum subject subject, __u64 id);
+
+void assert_contains(const char *text, const char *part);
+
+#endif

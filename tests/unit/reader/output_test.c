@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The three formats. */
+#include <jansson.h>
+
+#include "output/output.h"
+#include "common.h"
+
+#define HOSTILE	"\033[2J\"\\N&lt;\n\xff>"
+#define ESCAPED	"\\x1b[2J\"\\x5cN&lt;\\x0a\\xff\\x3e"
+
+static char text[65536];
+
+static const char *printed(void (*print)(FILE *, const struct report *))
+{
+	FILE *out = fmemopen(text, sizeof(text), "w");
+
+	print(out, &report);
+	fclose(out);
+	return text;
+}
+
+static void print_indented_json(FILE *out, const struct report *what)
+{
+	print_json(out, what, false);
+}
+
+static void text_explains_a_lock(void **state)
+{
+	add_lock_holder(&chunk);
+	ask(SUBJECT_SLOWEST, 0);
+	printed(print_text);
+	assert_contains(text, "50%    holder 1300: blocked (io, block dev:254:0), while app waits (lock, futex 0x1000)");
+	assert_contains(text, "queued for CPU 0 behind spinner");
+}
+
+static void losses_show_in_every_format(void **state)
+{
+	struct sketch_loss loss = { .lost = 41 };
+
+	add_record(&chunk, SKETCH_REC_LOSS, &loss, sizeof(loss));
+	ask(SUBJECT_SHAPES, 0);
+	assert_contains(printed(print_text), "lost_stream=41");
+	assert_contains(printed(print_dot), "lost_stream=41");
+	assert_contains(printed(print_indented_json), "\"lost_stream\": 41");
+}
+
+static void json_has_the_promised_keys(void **state)
+{
+	json_int_t count, p50_ns, true_ns;
+	const char *path, *name;
+	json_t *root;
+
+	add_tier(&chunk, CLIENT, HOSTILE);
+	add_request(&chunk, 1, 0, MSEC);
+	add_request(&chunk, 2, SEC, MSEC);
+	ask(SUBJECT_SHAPES, 0);
+	root = json_loads(printed(print_indented_json), 0, NULL);
+	assert_int_equal(json_unpack(root, "{s:[{s:s, s:I, s:I, s:[{s:s, s:I}]}]}", "shapes", "path",
+				     &path, "count", &count, "p50_ns", &p50_ns, "tiers", "name", &name,
+				     "true_ns", &true_ns), 0);
+	assert_string_equal(path, ESCAPED ">app>db");
+	assert_string_equal(name, ESCAPED);
+	assert_int_equal(count, 2);
+	assert_int_equal(p50_ns, REQUEST_NS + MSEC);
+	assert_int_equal(true_ns, 600 * USEC);
+	json_decref(root);
+}
+
+static void large_id_is_exact_in_json(void **state)
+{
+	add_request(&chunk, ~0ULL, 0, MSEC);
+	ask(SUBJECT_SKETCH, ~0ULL);
+	assert_contains(printed(print_indented_json), "\"id\": \"18446744073709551615\"");
+}
+
+static void hostile_names_stay_text(void **state)
+{
+	add_tier(&chunk, DB, HOSTILE);
+	add_request(&chunk, 1, 0, MSEC);
+	for (int slowest = 0; slowest < 2; slowest++) {
+		ask(slowest ? SUBJECT_SLOWEST : SUBJECT_SHAPES, 0);
+		assert_contains(printed(print_text), ESCAPED);
+		assert_null(strpbrk(text, "\033\xff"));
+		assert_contains(printed(print_dot), "\\\\x1b[2J\\\"\\\\x5cN&amp;lt;\\\\x0a");
+		assert_null(strpbrk(text, "\033\xff"));
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(text_explains_a_lock),	  TEST(losses_show_in_every_format),
+		TEST(json_has_the_promised_keys), TEST(large_id_is_exact_in_json),
+		TEST(hostile_names_stay_text),
+	};
+
+	return cmocka_run_group_tests_name("output", tests, NULL, NULL);
+}
