@@ -2,6 +2,8 @@
 /* A pid is not an identity: it is recycled, taken over by exec, and differs by namespace. */
 #include <fcntl.h>
 #include <sched.h>
+#include <signal.h>
+#include <sys/prctl.h>
 
 #include "lib/cgroup.h"
 #include "lib/harness.h"
@@ -11,16 +13,16 @@
 #define PID_MAX		330
 
 FIXTURE(few_pids) {
-	char *saved;
+	char saved[16];
 };
 
 FIXTURE_SETUP(few_pids)
 {
-	self->saved = read_file(PID_MAX_FILE, NULL);
+	snprintf(self->saved, sizeof(self->saved), "%s", read_file(PID_MAX_FILE, NULL));
 	write_file(PID_MAX_FILE, "%d", PID_MAX);
 }
 
-FIXTURE_TEARDOWN(few_pids)
+FIXTURE_TEARDOWN_PARENT(few_pids)
 {
 	write_file(PID_MAX_FILE, "%s", self->saved);
 }
@@ -94,6 +96,7 @@ static void *exec_sleep(void *arg)
 	struct takeover *takeover = arg;
 
 	takeover->tid = gettid();
+	MUST(prctl(PR_SET_PDEATHSIG, SIGKILL));
 	execlp("sleep", "sleep", "1000", NULL);
 	die("cannot run sleep: %m");
 }

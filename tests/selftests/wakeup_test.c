@@ -32,7 +32,7 @@ static void add_to_counter(void *counters)
 	MUST(eventfd_write(next_counter(counters), 1));
 }
 
-TEST(eventfd)
+TEST(eventfds)
 {
 	struct counters counters = { .fds = { MUST(eventfd(0, 0)), MUST(eventfd(0, 0)) } };
 	struct duet duet = {
@@ -65,7 +65,7 @@ static void send_signal(void *unused)
 	MUST(kill(duet_waiter, SIGUSR1));
 }
 
-TEST(signal)
+TEST(signals)
 {
 	struct duet duet = { .wait = await_signal, .wake = send_signal, .processes = true };
 
