@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Fail each allocation of a load in turn. leak_test finds what the error paths forget. */
+#include "lib/stress.h"
+
+#undef TEST_TIMEOUT_DEFAULT
+#define TEST_TIMEOUT_DEFAULT 800
+
+#define FAILSLAB	"/sys/kernel/debug/failslab"
+#define FAIL_PAGE	"/sys/kernel/debug/fail_page_alloc"
+#define FAIL_COPY	"/sys/kernel/debug/fail_usercopy"
+
+/* Small tables make the same calls as large ones, but repeat fewer inside vmalloc. */
+#define PARAMETERS	SMALLEST_TABLES " stitchers=2"
+
+/* By default, allocations that may sleep are spared, and each failure prints a stack. */
+static void spare_nothing(void)
+{
+	write_file(FAILSLAB "/ignore-gfp-wait", "N");
+	write_file(FAILSLAB "/verbose", "0");
+	write_file(FAIL_PAGE "/ignore-gfp-wait", "N");
+	write_file(FAIL_PAGE "/ignore-gfp-highmem", "N");
+	write_file(FAIL_PAGE "/min-order", "0");
+	write_file(FAIL_PAGE "/verbose", "0");
+	try_write_file(FAIL_COPY "/verbose", "0");
+}
+
+/* Returns 0 or a negative errno, and tells whether the load had an @nth allocation. */
+static int load_failing(int nth, const char *image, size_t size, bool *reached)
+{
+	int fd = MUST(open("/proc/thread-self/fail-nth", O_RDWR));
+	char text[16];
+	int err;
+
+	MUST(write(fd, text, snprintf(text, sizeof(text), "%d", nth)));
+	err = syscall(SYS_init_module, image, size, PARAMETERS) ? -errno : 0;
+	/* Asking may be what fails, if the load stopped just short. */
+	*reached = pread(fd, text, sizeof(text), 0) > 0 && text[0] == '0';
+	while (write(fd, "0", 1) < 0)
+		;
+	close(fd);
+	return err;
+}
+
+TEST(each_allocation_fails_cleanly)
+{
+	int nth, refused = 0, unreached = 0;
+	size_t size;
+	char *image;
+
+	if (access(FAILSLAB, F_OK) || access(FAIL_PAGE, F_OK))
+		SKIP(return, "this kernel has no fault injection");
+	module_load(PARAMETERS);
+	module_unload();
+	image = read_file(getenv("SKETCH_KO"), &size);
+	spare_nothing();
+
+	/* The number of allocations varies a little from one load to the next. */
+	for (nth = 1; unreached < 3; nth++) {
+		bool reached;
+		int err = load_failing(nth, image, size, &reached);
+
+		unreached = reached ? 0 : unreached + 1;
+		if (err) {
+			/* Copies from user space are made to fail too. */
+			ASSERT_TRUE(err == -ENOMEM || err == -EFAULT)
+				TH_LOG("allocation %d: %s", nth, strerror(-err));
+			ASSERT_NE(0, access(PROC_DIR, F_OK));
+			ASSERT_NE(0, access(DEBUG_DIR, F_OK));
+			refused++;
+			continue;
+		}
+		/* The kernel found another way, so the module must be whole. */
+		for (const char *const *path = module_files; *path; path++)
+			if (access(*path, F_OK) && !strstr(*path, DEBUG_DIR))
+				die("allocation %d: loaded without %s", nth, *path);
+		ASSERT_LT(0, stats_number("events"));
+		module_unload();
+	}
+	note("%d loads, of which %d were refused", nth - 1, refused);
+	EXPECT_LT(0, refused);
+	check_gone();
+	module_load("");
+	check_health_and_unload();
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Attach and detach while every probe is firing, and while the files are in use. */
+#include "lib/stress.h"
+
+#undef TEST_TIMEOUT_DEFAULT
+#define TEST_TIMEOUT_DEFAULT 600
+
+TEST(two_hundred_cycles_in_a_storm)
+{
+	module_load("");
+	background_start();
+	for (int cycle = 0; cycle < 200; cycle++) {
+		/* Clearing the default tables is slow under KASAN, and races nothing. */
+		module_load(cycle % 20 ? SMALLEST_TABLES : "");
+		/* Every other copy goes with its rings unread. */
+		if (cycle % 2)
+			ASSERT_LT(0, stats_number("events"));
+	}
+	module_load("");
+	background_stop();
+	check_health_and_unload();
+	check_gone();
+}
+
+static atomic_int reads, commands;
+
+/* The ways in which a file may vanish under its user. */
+static void excuse(const char *path, int err)
+{
+	if (err != ENOENT && err != EIO && err != ENODEV)
+		die("%s: %s", path, strerror(err));
+}
+
+static void read_some(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_NONBLOCK);
+	char text[4096];
+
+	if (fd < 0) {
+		excuse(path, errno);
+		return;
+	}
+	/* Long files are left half read. */
+	for (int i = 0; i < 4; i++)
+		if (read(fd, text, sizeof(text)) < 0 && errno != EAGAIN)
+			excuse(path, errno);
+	close(fd);
+	reads++;
+}
+
+/* The pauses leave moments with no file open, when the module can be unloaded. */
+static void round_of_reads(void)
+{
+	for (const char *const *path = module_files; *path; path++) {
+		read_some(*path);
+		sleep_ns(20 * MSEC);
+	}
+}
+
+static void round_of_commands(void)
+{
+	static const char *const lines[] = {
+		"stop", "start", "reset", "comm=forks", "stop reset start", "budget=0.01",
+		"cgroup=/ comm=", "pid=1 reset", "pid= cgroup= budget= start",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
+		int err = try_write_file(CONTROL, lines[i]);
+
+		if (err)
+			excuse(lines[i], -err);
+		else
+			commands++;
+		sleep_ns(50 * MSEC);
+	}
+}
+
+static void unload_at_first_chance(void)
+{
+	while (syscall(SYS_delete_module, "sketch", O_NONBLOCK)) {
+		if (errno != EWOULDBLOCK)
+			die("cannot unload the module: %m");
+		sleep_ns(MSEC);
+	}
+}
+
+TEST(commands_and_reads_race_each_other)
+{
+	struct storm *readers, *writers;
+
+	module_load("");
+	background_start();
+	readers = storm_of_threads("reader", 2, round_of_reads);
+	writers = storm_of_threads("writer", 2, round_of_commands);
+	sleep_ns(3 * STORM_NS);
+	storm_stop(writers);
+	storm_stop(readers);
+	background_stop();
+	EXPECT_LT(0, atomic_load(&reads));
+	EXPECT_LT(0, atomic_load(&commands));
+	check_health_and_unload();
+}
+
+TEST(commands_and_reads_race_load_and_unload)
+{
+	struct storm *readers, *writer, *messages;
+
+	module_load("");
+	messages = storm_of_processes("messages", 1, round_of_messages);
+	readers = storm_of_threads("reader", 2, round_of_reads);
+	writer = storm_of_threads("writer", 1, round_of_commands);
+	for (int cycle = 0; cycle < 20; cycle++) {
+		sleep_ns(cycle * 10 * MSEC);
+		unload_at_first_chance();
+		module_load(cycle < 19 ? SMALLEST_TABLES : "");
+	}
+	storm_stop(writer);
+	storm_stop(readers);
+	storm_stop(messages);
+	EXPECT_LT(0, atomic_load(&reads));
+	EXPECT_LT(0, atomic_load(&commands));
+	check_health_and_unload();
+}
+
+TEST_HARNESS_MAIN
