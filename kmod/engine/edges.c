@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Each set of the edge table is a weighted Space-Saving summary: a newcomer
+ * replaces the lightest edge and starts from its weight, so that one which turns
+ * hot late still stays. What was replaced is added to the "other" row.
+ */
+#include "edges.h"
+
+int sk_edges_init(struct sk_edges *edges, u32 size, u32 nr_tiers, u64 *counters)
+{
+	edges->size = size;
+	edges->nr_tiers = nr_tiers;
+	edges->counters = counters;
+	edges->keys = sk_alloc(size, sizeof(*edges->keys));
+	edges->edges = sk_alloc(size, sizeof(*edges->edges));
+	edges->queueing = sk_alloc(nr_tiers, sizeof(*edges->queueing));
+	if (!edges->keys || !edges->edges || !edges->queueing)
+		return -ENOMEM;
+	sk_edges_reset(edges);
+	return 0;
+}
+
+void sk_edges_destroy(struct sk_edges *edges)
+{
+	sk_free(edges->keys);
+	sk_free(edges->edges);
+	sk_free(edges->queueing);
+}
+
+void sk_edges_reset(struct sk_edges *edges)
+{
+	memset(edges->keys, 0, edges->size * sizeof(*edges->keys));
+	memset(edges->queueing, 0, edges->nr_tiers * sizeof(*edges->queueing));
+	edges->other = (struct sk_edge){ .waker = SKETCH_TIER_OTHER, .wakee = SKETCH_TIER_OTHER };
+}
+
+static void add_totals(struct sk_edge *into, const struct sk_edge *from)
+{
+	into->count += from->count;
+	into->wait_ns += from->wait_ns;
+	into->delay_ns += from->delay_ns;
+	into->max_ns = max(into->max_ns, from->max_ns);
+}
+
+static u64 weight(const struct sk_edge *edge)
+{
+	return edge->wait_ns + edge->error_ns;
+}
+
+/* Returns a place for @key, with no totals. */
+static struct sk_edge *claim(struct sk_edges *edges, u64 key)
+{
+	long set = sk_table_set(key, edges->size), i = sk_table_find(edges->keys, set, 0), j;
+	u64 inherited = 0;
+
+	if (i < 0) {
+		for (i = set, j = set + 1; j < set + SK_WAYS; j++)
+			if (weight(&edges->edges[j]) < weight(&edges->edges[i]))
+				i = j;
+		inherited = weight(&edges->edges[i]);
+		add_totals(&edges->other, &edges->edges[i]);
+		edges->counters[SK_FOLDED_EDGES]++;
+	}
+	edges->keys[i] = key;
+	edges->edges[i] = (struct sk_edge){ .error_ns = inherited };
+	return &edges->edges[i];
+}
+
+struct sk_edge *sk_edges_insert(struct sk_edges *edges, u64 key, const struct sketch_wait *wait)
+{
+	struct sk_edge *edge = claim(edges, key);
+
+	edge->object = wait->object;
+	edge->space = wait->space;
+	edge->waker = wait->waker_tier;
+	edge->wakee = wait->tier;
+	edge->kind = wait->kind;
+	edge->reason = wait->reason;
+	return edge;
+}
+
+static void move_edge(struct sk_edges *into, u64 key, const struct sk_edge *from)
+{
+	long i = sk_table_find(into->keys, sk_table_set(key, into->size), key);
+	struct sk_edge *edge;
+	u64 inherited;
+
+	if (i >= 0) {
+		add_totals(&into->edges[i], from);
+		into->edges[i].error_ns += from->error_ns;
+		return;
+	}
+	edge = claim(into, key);
+	inherited = edge->error_ns;
+	*edge = *from;
+	edge->error_ns += inherited;
+}
+
+/* Add one stitcher's figures to another's, and empty it. */
+void sk_edges_move(struct sk_edges *into, struct sk_edges *from)
+{
+	u32 i;
+
+	for (i = 0; i < from->size; i++)
+		if (from->keys[i])
+			move_edge(into, from->keys[i], &from->edges[i]);
+	add_totals(&into->other, &from->other);
+	for (i = 0; i < from->nr_tiers; i++) {
+		struct sk_queueing *queueing = &into->queueing[i];
+
+		queueing->total_ns += from->queueing[i].total_ns;
+		queueing->max_ns = max(queueing->max_ns, from->queueing[i].max_ns);
+		sk_queueing_vote(queueing, from->queueing[i].behind, from->queueing[i].lead_ns);
+	}
+	sk_edges_reset(from);
+}

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The slices and waits of a sketch, in a list drawn from a stitcher's pool. */
+#ifndef SK_ENGINE_MEMBERS_H
+#define SK_ENGINE_MEMBERS_H
+
+#include "ring.h"
+
+/* Most sketches are finished while their records are still in the rings, uncopied. */
+struct sk_member {
+	struct sk_member *next;
+	union {
+		const struct sketch_header *header;
+		const struct sketch_slice *slice;
+		const struct sketch_wait *wait;
+	};
+	unsigned long stage;
+	union {
+		struct sketch_slice slice;
+		struct sketch_wait wait;
+	} copy;
+};
+
+static inline bool sk_member_is_slice(const struct sk_member *member)
+{
+	return member->header->type == SKETCH_REC_SLICE;
+}
+
+/* Copy the records out of the rings. New members are at the front. */
+static inline void sk_members_keep(struct sk_member *member)
+{
+	for (; member && member->slice != &member->copy.slice; member = member->next) {
+		if (sk_member_is_slice(member))
+			sk_copy_slice(&member->copy.slice, member->slice, member->header->size);
+		else
+			member->copy.wait = *member->wait;
+		member->slice = &member->copy.slice;
+	}
+}
+
+static inline void sk_members_free(struct sk_member **pool, struct sk_member *members)
+{
+	struct sk_member *last = members;
+
+	if (!members)
+		return;
+	while (last->next)
+		last = last->next;
+	last->next = *pool;
+	*pool = members;
+}
+
+#endif

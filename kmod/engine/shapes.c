@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The shape table. When full it keeps its heavy hitters, as the edge table does. */
+#include "stitcher.h"
+
+int sk_shapes_init(struct sk_shapes *shapes, u32 size)
+{
+	shapes->size = size;
+	shapes->keys = sk_alloc(size, sizeof(*shapes->keys));
+	shapes->shapes = sk_alloc(size + 1, sizeof(*shapes->shapes));
+	return shapes->keys && shapes->shapes ? 0 : -ENOMEM;
+}
+
+void sk_shapes_destroy(struct sk_shapes *shapes)
+{
+	sk_free(shapes->keys);
+	sk_free(shapes->shapes);
+}
+
+static void clear_totals(struct sk_shape *shape)
+{
+	u32 i;
+
+	shape->partial = 0;
+	shape->error_ns = 0;
+	memset(&shape->latency, 0, sizeof(shape->latency));
+	for (i = 0; i < shape->nr_parts; i++)
+		memset(&shape->parts[i].true_ns, 0,
+		       sizeof(struct sk_part) - offsetof(struct sk_part, true_ns));
+}
+
+/* The caller refills the pool that the exemplars came from. */
+void sk_shapes_reset(struct sk_shapes *shapes)
+{
+	struct sk_shape *other = &shapes->shapes[shapes->size];
+	u32 i;
+
+	for (i = 0; i < shapes->size; i++) {
+		if (shapes->keys[i])
+			memset(&shapes->shapes[i], 0, sizeof(*shapes->shapes));
+		shapes->keys[i] = 0;
+	}
+	other->nr_parts = 1;
+	other->parts[0].tier = SKETCH_TIER_OTHER;
+	clear_totals(other);
+}
+
+void sk_part_count_slow(struct sk_part *part, u64 entry, u64 *counters)
+{
+	u64 event = SKETCH_EVENT_ID(entry);
+	u32 i;
+
+	for (i = 0; i < SK_VECTOR_SIZE; i++) {
+		u64 *total = &part->vector[(event + i) % SK_VECTOR_SIZE];
+
+		if (!*total)
+			*total = event;
+		if (SKETCH_EVENT_ID(*total) == event) {
+			*total += entry - event;
+			return;
+		}
+	}
+	part->other_events += SKETCH_EVENT_COUNT(entry);
+	counters[SK_FOLDED_EVENTS] += SKETCH_EVENT_COUNT(entry);
+}
+
+u64 sk_shape_run_ns(const struct sk_shape *shape)
+{
+	u64 total = 0;
+	u32 i;
+
+	for (i = 0; i < shape->nr_parts; i++)
+		total += shape->parts[i].time_ns[SKETCH_TIME_RUN] +
+			 shape->parts[i].time_ns[SKETCH_TIME_AFTER];
+	return total;
+}
+
+static u64 weight(const struct sk_shape *shape)
+{
+	return max(shape->latency.sum, sk_shape_run_ns(shape)) + shape->error_ns;
+}
+
+static void add_totals(struct sk_shape *into, const struct sk_shape *from, u64 *counters)
+{
+	u32 i, j;
+
+	into->partial += from->partial;
+	sk_histogram_merge(&into->latency, &from->latency);
+	for (i = 0; i < from->nr_parts; i++) {
+		const struct sk_part *source = &from->parts[i];
+		struct sk_part *part = sk_shape_part(into, 0, source->tier);
+
+		part->true_ns += source->true_ns;
+		part->other_events += source->other_events;
+		for (j = 0; j < SKETCH_TIMES; j++)
+			part->time_ns[j] += source->time_ns[j];
+		for (j = 0; j < SK_VECTOR_SIZE; j++)
+			if (source->vector[j])
+				sk_part_count_slow(part, source->vector[j], counters);
+	}
+}
+
+/* Returns a place for @key, with no totals and no parts. */
+static struct sk_shape *claim(struct sk_stitcher *s, u64 key)
+{
+	struct sk_shapes *shapes = &s->shapes;
+	long set = sk_table_set(key, shapes->size), i = sk_table_find(shapes->keys, set, 0), j;
+	struct sk_shape *shape;
+	u64 inherited;
+
+	if (i < 0) {
+		for (i = set, j = set + 1; j < set + SK_WAYS; j++)
+			if (weight(&shapes->shapes[j]) < weight(&shapes->shapes[i]))
+				i = j;
+		shape = &shapes->shapes[i];
+		inherited = weight(shape);
+		add_totals(&shapes->shapes[shapes->size], shape, s->counters);
+		for (j = 0; j < SK_EXEMPLARS; j++)
+			sk_exemplar_drop(s, &shape->exemplars[j]);
+		clear_totals(shape);
+		shape->error_ns = inherited;
+		shape->threshold_ns = 0;
+		for (j = 0; j < shape->nr_parts; j++)
+			shape->parts[j].tier = SKETCH_TIER_NONE;
+		s->counters[SK_FOLDED_SHAPES]++;
+	}
+	shapes->keys[i] = key;
+	shapes->shapes[i].id = sk_shape_id(key);
+	return &shapes->shapes[i];
+}
+
+struct sk_shape *sk_shapes_insert(struct sk_stitcher *s, u64 key, const struct sketch_sketch *sketch)
+{
+	struct sk_shape *shape = claim(s, key);
+	u32 i;
+
+	shape->background = sketch->header.flags & SKETCH_BACKGROUND;
+	shape->nr_parts = sketch->nr_stages;
+	for (i = 0; i < shape->nr_parts; i++) {
+		shape->parts[i].tier = sketch->stages[i].tier;
+		shape->parts[i].caller = sketch->stages[i].caller;
+	}
+	return shape;
+}
+
+static void move_shape(struct sk_stitcher *into, u64 key, struct sk_shape *from)
+{
+	long i = sk_table_find(into->shapes.keys, sk_table_set(key, into->shapes.size), key);
+	struct sk_shape *shape = i >= 0 ? &into->shapes.shapes[i] : claim(into, key);
+	u32 j;
+
+	if (i < 0) {
+		shape->background = from->background;
+		shape->nr_parts = from->nr_parts;
+		for (j = 0; j < shape->nr_parts; j++) {
+			shape->parts[j].tier = from->parts[j].tier;
+			shape->parts[j].caller = from->parts[j].caller;
+		}
+	}
+	shape->error_ns += from->error_ns;
+	add_totals(shape, from, into->counters);
+	clear_totals(from);
+}
+
+/* Add one stitcher's totals to another's. Its exemplars stay where they are. */
+void sk_shapes_move(struct sk_stitcher *into, struct sk_stitcher *from)
+{
+	struct sk_shapes *shapes = &from->shapes;
+	u32 i;
+
+	for (i = 0; i < shapes->size; i++)
+		if (shapes->keys[i] && !sk_shape_is_empty(&shapes->shapes[i]))
+			move_shape(into, shapes->keys[i], &shapes->shapes[i]);
+	add_totals(&into->shapes.shapes[into->shapes.size], &shapes->shapes[i], into->counters);
+	clear_totals(&shapes->shapes[i]);
+}
+
+bool sk_shape_is_empty(const struct sk_shape *shape)
+{
+	u32 i;
+
+	for (i = 0; i < SK_VECTOR_SIZE; i++)
+		if (shape->parts[0].vector[i])
+			return false;
+	return !shape->latency.count && !shape->partial && !sk_shape_run_ns(shape);
+}

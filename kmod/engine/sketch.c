@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: GPL-2.0
+/* From a sketch's members to its stages, its latency and its shape. */
+#include "stitcher.h"
+
+#define BACKGROUND_KEY	(1ULL << 32)
+/* These slices come back to a tier, or stay in it, and so do not reach it. */
+#define RETURNING	(SKETCH_SLICE_REPLY | SKETCH_SLICE_CONTINUED)
+
+/* How a stage was first reached. */
+struct arrival {
+	u64 ns;
+	u16 from_tier;
+};
+
+static __always_inline unsigned long find_stage(const struct sketch_sketch *sketch,
+						unsigned long count, u16 tier)
+{
+	unsigned long i;
+
+	for (i = 0; i < count; i++)
+		if (sketch->stages[i].tier == tier)
+			break;
+	return i;
+}
+
+/* Put the stages in the order reached, name their callers, and renumber the members. */
+static noinline void order_stages(struct sketch_sketch *sketch, struct arrival *arrivals,
+				  struct sk_member *member)
+{
+	struct sketch_stage *stages = sketch->stages;
+	unsigned long count = sketch->nr_stages, i, j;
+
+	for (i = 2; i < count; i++) {
+		struct arrival arrival = arrivals[i];
+		struct sketch_stage stage = stages[i];
+
+		for (j = i; j > 1 && arrivals[j - 1].ns > arrival.ns; j--) {
+			arrivals[j] = arrivals[j - 1];
+			stages[j] = stages[j - 1];
+		}
+		arrivals[j] = arrival;
+		stages[j] = stage;
+	}
+	for (i = 1; i < count; i++) {
+		j = find_stage(sketch, i, arrivals[i].from_tier);
+		stages[i].caller = j < i ? j : 0;
+	}
+	for (; member; member = member->next)
+		if (sk_member_is_slice(member))
+			member->stage = find_stage(sketch, count - 1, member->slice->tier);
+}
+
+/* The key is a sum, so the order of parallel stages does not split a shape. */
+static __always_inline u64 shape_key(const struct sketch_sketch *sketch)
+{
+	const struct sketch_stage *stages = sketch->stages;
+	u64 key = sk_hash(stages[0].tier);
+	unsigned long i;
+
+	for (i = 1; i < sketch->nr_stages; i++)
+		key += sk_mix(sk_hash(stages[i].tier), stages[stages[i].caller].tier);
+	return key | 1;
+}
+
+static __always_inline u64 describe(struct sk_stitcher *s, const struct sk_pending *p, u16 flags,
+				    u64 now, struct sketch_sketch *sketch)
+{
+	const struct sketch_slice *root = p->root->slice;
+	u16 ending = p->flags & SKETCH_SLICE_ANSWER;
+	struct arrival arrivals[SKETCH_MAX_TIERS];
+	unsigned long count = 1, stage;
+	u64 end = root->sent_ns, key;
+	struct sk_member *member;
+	bool overflow = false;
+
+	sketch->stages[0] = (struct sketch_stage){ .tier = root->tier };
+	for (member = p->members; member; member = member->next) {
+		const struct sketch_slice *slice = member->slice;
+
+		if (unlikely(!sk_member_is_slice(member)))
+			continue;
+		/* An answer ends the sketch. Without one, the last slice to pass on does. */
+		if ((slice->header.flags & ending) == ending)
+			end = max(end, slice->until_ns);
+		stage = find_stage(sketch, count, slice->tier);
+		if (unlikely(stage == SKETCH_MAX_TIERS)) {
+			overflow = true;
+			stage--;
+		} else if (stage == count) {
+			sketch->stages[count] = (struct sketch_stage){ .tier = slice->tier };
+			arrivals[count++] = (struct arrival){ .ns = ~0ULL };
+		}
+		member->stage = stage;
+		if (stage && !(slice->header.flags & RETURNING) && slice->sent_ns < arrivals[stage].ns)
+			arrivals[stage] = (struct arrival){ slice->sent_ns, slice->from_tier };
+	}
+	sketch->nr_stages = count;
+	if (count > 2)
+		order_stages(sketch, arrivals, p->members);
+	if (unlikely(overflow) && !(flags & SKETCH_EXEMPLAR))
+		s->counters[SK_FOLDED_STAGES]++;
+	if (unlikely(flags & SKETCH_UNFINISHED))
+		end = max(end, now);
+
+	key = shape_key(sketch);
+	sketch->header.type = SKETCH_REC_SKETCH;
+	sketch->header.flags = flags;
+	sketch->id = p->id;
+	sketch->start_ns = root->sent_ns;
+	sketch->latency_ns = end - root->sent_ns;
+	sketch->shape = sk_shape_id(key);
+	sketch->nr_members = p->nr_members;
+	sk_true_latency(s, p->members, sketch);
+	return key;
+}
+
+/* Fill in @sketch but for its size and its unused stages. Returns its shape's key. */
+u64 sk_sketch_describe(struct sk_stitcher *s, const struct sk_pending *p, u16 flags, u64 now,
+		       struct sketch_sketch *sketch)
+{
+	return describe(s, p, flags, now, sketch);
+}
+
+static __always_inline struct sk_shape *shape_of(struct sk_stitcher *s, u64 key,
+						 const struct sketch_sketch *sketch)
+{
+	long i = sk_table_find(s->shapes.keys, sk_table_set(key, s->shapes.size), key);
+
+	return likely(i >= 0) ? &s->shapes.shapes[i] : sk_shapes_insert(s, key, sketch);
+}
+
+/* Work outside any sketch, or whose sketch has no root or was finished without it. */
+void sk_background_add(struct sk_stitcher *s, const struct sketch_slice *slice)
+{
+	u64 key = sk_hash(BACKGROUND_KEY | slice->tier) | 1;
+	struct sketch_sketch sketch;
+
+	sketch.header = (struct sketch_header){ SKETCH_REC_SKETCH, SKETCH_BACKGROUND, 0 };
+	sketch.nr_stages = 1;
+	sketch.stages[0] = (struct sketch_stage){ .tier = slice->tier };
+	sk_part_add(shape_of(s, key, &sketch)->parts, slice, s->counters);
+	if (s->sink) {
+		struct sk_member member;
+
+		member.next = NULL;
+		member.slice = slice;
+		sketch.id = 0;
+		sketch.start_ns = slice->start_ns;
+		sketch.latency_ns = sk_elapsed(slice->start_ns, slice->end_ns);
+		sketch.shape = sk_shape_id(key);
+		sketch.nr_members = 1;
+		s->sink->sketch(s->sink->data, &sketch, &member);
+	}
+}
+
+static noinline void finish_rootless(struct sk_stitcher *s, const struct sk_pending *p)
+{
+	const struct sk_member *member;
+	bool any = false;
+
+	for (member = p->members; member; member = member->next) {
+		if (sk_member_is_slice(member)) {
+			sk_background_add(s, member->slice);
+			any = true;
+		}
+	}
+	s->counters[SK_PARTIAL] += any;
+	sk_members_free(&s->free_members, p->members);
+}
+
+/* Add the sketch to its shape, and dispose of its members. */
+void sk_sketch_finish(struct sk_stitcher *s, const struct sk_pending *p, u16 flags)
+{
+	struct sk_member *member, *last;
+	struct sketch_sketch sketch;
+	struct sk_shape *shape;
+	unsigned long i;
+
+	if (unlikely(!p->root)) {
+		finish_rootless(s, p);
+		return;
+	}
+	if (unlikely((p->flags & (SKETCH_SLICE_CAPPED | SKETCH_SLICE_ANSWER)) == SKETCH_SLICE_CAPPED))
+		flags |= SKETCH_PARTIAL;
+	shape = shape_of(s, describe(s, p, flags, s->now, &sketch), &sketch);
+	member = p->members;
+	do {
+		if (likely(sk_member_is_slice(member)))
+			sk_part_add(sk_shape_part(shape, member->stage,
+						  sketch.stages[member->stage].tier),
+				    member->slice, s->counters);
+		last = member;
+		member = member->next;
+	} while (member);
+	if (unlikely(s->sink))
+		s->sink->sketch(s->sink->data, &sketch, p->members);
+
+	if (likely(!flags)) {
+		for (i = 0; i < sketch.nr_stages; i++)
+			sk_shape_part(shape, i, sketch.stages[i].tier)->true_ns +=
+				sketch.stages[i].true_ns;
+		sk_histogram_add(&shape->latency, sketch.latency_ns);
+		s->counters[SK_SKETCHES]++;
+		if (unlikely(sketch.latency_ns >= shape->threshold_ns) &&
+		    sk_exemplar_keep(s, shape, &sketch, p->members))
+			return;
+	} else {
+		shape->partial++;
+		s->counters[SK_PARTIAL]++;
+		if ((flags & SKETCH_UNFINISHED) && sk_exemplar_keep_stuck(s, &sketch, p->members))
+			return;
+	}
+	last->next = s->free_members;
+	s->free_members = p->members;
+}
