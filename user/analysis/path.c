@@ -78,13 +78,14 @@ static void follow_waker(struct walk *walk, struct step step, const struct sketc
 	follow_thread(walk, in_state(step, STEP_RUN, NULL), to_ns);
 }
 
-/* @step stands for the time between the thread's waits. In an inbox, only queueing is told apart. */
+/* @step stands for the time between the thread's waits. An inbox shows only queueing apart. */
 static void follow_thread(struct walk *walk, struct step step, __u64 to_ns)
 {
 	size_t index = timeline_seek(walk->timeline, step.tid, walk->at_ns);
 	const struct sketch_wait *wait;
 
-	while (walk->at_ns < to_ns && (wait = timeline_at(walk->timeline, index++, step.tid, to_ns))) {
+	while (walk->at_ns < to_ns &&
+	       (wait = timeline_at(walk->timeline, index++, step.tid, to_ns))) {
 		__u64 woken_ns = earlier(wait->woken_ns, to_ns);
 
 		if (step.state == STEP_INBOX) {
@@ -116,7 +117,9 @@ static bool waits_are_known(const struct walk *walk, const struct sketch_slice *
 
 static struct step step_in(const struct sketch_slice *slice, enum step_state state)
 {
-	return (struct step){ .state = state, .tid = slice->tid, .tier = slice->tier, .slice = slice };
+	return (struct step){
+		.state = state, .tid = slice->tid, .tier = slice->tier, .slice = slice
+	};
 }
 
 /* Cover the time up to @to_ns with a slice and the chain of messages that led to it. */
@@ -143,7 +146,8 @@ static void follow_slice(struct walk *walk, const struct tree_node *node, __u64 
 	follow_thread(walk, step_in(slice, STEP_INBOX), start_ns);
 	follow_thread(walk, step_in(slice, waits_are_known(walk, slice) ? STEP_RUN : STEP_UNKNOWN),
 		      earlier(slice->end_ns, to_ns));
-	follow_thread(walk, step_in(slice, walk->timeline->whole_threads ? STEP_BUSY : STEP_UNKNOWN),
+	follow_thread(walk,
+		      step_in(slice, walk->timeline->whole_threads ? STEP_BUSY : STEP_UNKNOWN),
 		      to_ns);
 }
 
@@ -196,7 +200,8 @@ static const struct tree_node *find_replier(const struct walk *walk, const struc
 
 		if (slice->tid == root_tid || slice->start_ns > end_ns)
 			continue;
-		if (wakeup && wakeup->waker_tid == slice->tid && slice->start_ns <= wakeup->woken_ns)
+		if (wakeup && wakeup->waker_tid == slice->tid &&
+		    slice->start_ns <= wakeup->woken_ns)
 			rank = 2;
 		if (slice->header.flags & SKETCH_SLICE_RESPONSE && sketch->head.nr_stages > 1 &&
 		    slice->tier == sketch->head.stages[1].tier && slice->asked_ns &&

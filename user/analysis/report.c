@@ -10,10 +10,12 @@ static void add_details(struct report *report)
 	unsigned int each = query->shape == ANY_SHAPE ? 1 : SLOWEST_OF_ONE_SHAPE;
 
 	if (query->subject == SUBJECT_SKETCH) {
-		report->sketches = details_of(capture, &timeline, select_id(capture, query->sketch), 1);
+		report->sketches =
+			details_of(capture, &timeline, select_id(capture, query->sketch), 1);
 	} else {
-		report->sketches = details_of(capture, &timeline,
-					      select_slowest(capture, query->shape, each), query->limit);
+		report->sketches =
+			details_of(capture, &timeline, select_slowest(capture, query->shape, each),
+				   query->limit);
 		report->unfinished = details_of(capture, &timeline,
 						select_unfinished(capture, query->shape),
 						earlier(query->limit, MAX_UNFINISHED));

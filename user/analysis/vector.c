@@ -13,7 +13,8 @@ void vector_add(struct vector *vector, const struct sketch_slice *slice)
 		while (at < vector->count && vector->events[at].event != event)
 			at++;
 		if (at == vector->count)
-			*array_add(vector->events, vector->count) = (struct event_count){ event, 0 };
+			*array_add(vector->events, vector->count) =
+				(struct event_count){ event, 0 };
 		vector->events[at].count += SKETCH_EVENT_COUNT(slice->events[i]);
 	}
 }

@@ -39,7 +39,8 @@ static int open_file(const struct live *live, const char *name, int flags, struc
 		return fd;
 	if (errno == ENOENT)
 		return fail(error, STATUS_ACCESS,
-			    "the module is not loaded (there is no %s); try 'modprobe sketch'", path);
+			    "the module is not loaded (there is no %s); try 'modprobe sketch'",
+			    path);
 	if (errno == EBUSY)
 		return fail(error, STATUS_ACCESS, "%s is busy: it has all the readers it allows",
 			    path);
@@ -216,7 +217,8 @@ enum live_end live_run(struct live *live, __u64 deadline_ns, int wake_fd, struct
 
 int live_finish(struct live *live, struct error *error)
 {
-	if (read_stats(live, error) || drain(live, live->stream, monotonic_ns() + DRAIN_NS, error) ||
+	if (read_stats(live, error) ||
+	    drain(live, live->stream, monotonic_ns() + DRAIN_NS, error) ||
 	    put(live, &live->stats, CHUNK_STATS, error))
 		return -1;
 	live->unfinished_only = true;

@@ -40,8 +40,8 @@ static int read_header(FILE *file, const char *name, struct error *error)
 			    name);
 	if (header.version > CAPTURE_VERSION)
 		return fail(error, STATUS_INPUT,
-			    "%s is of a newer format version (%u) than this sketch reads (%u)", name,
-			    header.version, CAPTURE_VERSION);
+			    "%s is of a newer format version (%u) than this sketch reads (%u)",
+			    name, header.version, CAPTURE_VERSION);
 	if (!header.version || header.reserved)
 		return fail(error, STATUS_INPUT, "%s has a damaged header", name);
 	return 0;

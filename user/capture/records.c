@@ -111,7 +111,8 @@ static bool add_slice(struct capture *capture, const struct record *record)
 	const size_t fixed = offsetof(struct sketch_slice, events);
 	struct sketch_slice slice;
 
-	if (!take(record, &slice, sizeof(slice), fixed) || slice.nr_events > SKETCH_MAX_EVENTS + 1 ||
+	if (!take(record, &slice, sizeof(slice), fixed) ||
+	    slice.nr_events > SKETCH_MAX_EVENTS + 1 ||
 	    fixed + slice.nr_events * sizeof(slice.events[0]) > record->header.size)
 		return false;
 	slice.kind = known_kind(slice.kind);
@@ -147,7 +148,8 @@ static bool add_sketch(struct capture *capture, const struct record *record)
 	struct sketch_sketch *head = &sketch.head;
 
 	if (!take(record, head, sizeof(*head), sizeof(*head)) ||
-	    head->nr_stages > SKETCH_MAX_TIERS || head->start_ns + head->latency_ns < head->start_ns)
+	    head->nr_stages > SKETCH_MAX_TIERS ||
+	    head->start_ns + head->latency_ns < head->start_ns)
 		return false;
 	for (unsigned int i = 0; i < head->nr_stages; i++) {
 		if (head->stages[i].caller >= head->nr_stages)
@@ -206,7 +208,7 @@ int records_add(struct capture *capture, const unsigned char *data, size_t size,
 
 		if (capture->hello.version > SKETCH_ABI_VERSION)
 			return fail(error, STATUS_INPUT,
-				    "the records are of a newer version (%u) than this sketch reads (%u)",
+				    "the records are of a newer version (%u); this sketch reads %u",
 				    capture->hello.version, SKETCH_ABI_VERSION);
 		if (!good) {
 			capture->state = CAPTURE_DAMAGED;

@@ -26,8 +26,8 @@ static void warn_if_incomplete(const struct capture *capture, const char *name)
 	struct words kept = time_words(span(capture->first_ns, capture->last_ns));
 
 	if (capture->state == CAPTURE_CUT)
-		say("warning: %s is cut short (truncated) after byte %llu; using its first %s", name,
-		    capture->good_bytes, kept.text);
+		say("warning: %s is cut short (truncated) after byte %llu; using its first %s",
+		    name, capture->good_bytes, kept.text);
 	else if (capture->state == CAPTURE_DAMAGED)
 		say("warning: %s is damaged after byte %llu; using its first %s", name,
 		    capture->good_bytes, kept.text);

@@ -5,7 +5,8 @@
 #include "cmd/cmd.h"
 #include "output/output.h"
 
-static int draw(const struct options *options, const struct capture *capture, struct error *error)
+static int write_dot(const struct options *options, const struct capture *capture,
+		     struct error *error)
 {
 	struct query query = options->query;
 	struct report report;
@@ -15,14 +16,15 @@ static int draw(const struct options *options, const struct capture *capture, st
 	if (make_report(&report, capture, query, options->file, error))
 		return -1;
 	if (query.subject == SUBJECT_SLOWEST && !report.sketches.count)
-		result = fail(error, STATUS_INPUT, "%s has no finished sketch to draw", options->file);
+		result = fail(error, STATUS_INPUT, "%s has no finished sketch to draw",
+			      options->file);
 	else
 		print_dot(stdout, &report);
 	report_free(&report);
 	return result;
 }
 
-static int export(const struct options *options, struct error *error)
+static int run_export(const struct options *options, struct error *error)
 {
 	struct capture *capture;
 	int result;
@@ -34,7 +36,7 @@ static int export(const struct options *options, struct error *error)
 		return fail(error, STATUS_INPUT, "unknown format '%s'; the only one is dot",
 			    options->format);
 	capture = capture_new();
-	result = capture_load(capture, options->file, error) ?: draw(options, capture, error);
+	result = capture_load(capture, options->file, error) ?: write_dot(options, capture, error);
 	capture_free(capture);
 	return result;
 }
@@ -42,7 +44,7 @@ static int export(const struct options *options, struct error *error)
 const struct command export_command = {
 	.name = "export",
 	.accepts = "hfkps",
-	.run = export,
+	.run = run_export,
 	.help = "usage: sketch export FILE --format dot [--shape ID] [--slowest | --sketch ID]\n"
 		"\n"
 		"Write the graph of which tier calls which, for Graphviz, to standard output.\n"

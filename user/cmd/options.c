@@ -44,7 +44,8 @@ static int parse_time(const char *text, __u64 *ns, struct error *error)
 		}
 	}
 	return fail(error, STATUS_INPUT,
-		    "bad time '%s': give one above zero and within a year, like 50ms, 1.5s or 2m", text);
+		    "bad time '%s': give one above zero and within a year, like 50ms, 1.5s or 2m",
+		    text);
 }
 
 static int parse_id(const char *text, __u64 most, __u64 *id, struct error *error)
@@ -103,7 +104,8 @@ static const struct option *find_option(const struct command *command, const cha
 
 		if (!strchr(command->accepts, option->letter))
 			continue;
-		if (!strncmp(word, option->name, length) && (!word[length] || word[length] == '=')) {
+		if (!strncmp(word, option->name, length) &&
+		    (!word[length] || word[length] == '=')) {
 			*value = word[length] ? word + length + 1 : NULL;
 			return option;
 		}

@@ -28,7 +28,7 @@ static int run_until_done(struct recording *recording, struct error *error)
 	       LIVE_WOKEN) {
 		if (signals_interrupted(recording->signals))
 			break;
-		if (recording->child && child_ended(recording->child, options->command[0])) {
+		if (options->command && child_ended(recording->child, options->command[0])) {
 			recording->child = 0;
 			break;
 		}
@@ -83,13 +83,14 @@ static int write_target(struct recording *recording, struct error *error)
 	return result;
 }
 
-static int record(const struct options *options, struct error *error)
+static int run_record(const struct options *options, struct error *error)
 {
 	struct recording recording = { .options = options, .signals = -1 };
 	int result = -1;
 
 	if (!options->output || !options->output[0])
-		return fail(error, STATUS_INPUT, "record needs -o FILE; see 'sketch record --help'");
+		return fail(error, STATUS_INPUT,
+			    "record needs -o FILE; see 'sketch record --help'");
 	recording.live = live_open(LIVE_FOLDER, error);
 	if (!recording.live)
 		return -1;
@@ -111,12 +112,12 @@ const struct command record_command = {
 	.name = "record",
 	.accepts = "hod",
 	.runs_command = true,
-	.run = record,
+	.run = run_record,
 	.help = "usage: sketch record -o FILE [-d TIME] [-- CMD...]\n"
 		"\n"
-		"Capture the whole system until TIME is up, CMD exits, or SIGINT or SIGTERM comes.\n"
+		"Capture the whole system until TIME is up, CMD exits, or an interrupt comes.\n"
 		"\n"
 		"  -o, --output FILE     an existing FILE is replaced only on success; until then\n"
 		"                        the data is in FILE.partial\n"
-		"  -d, --duration TIME   like 50ms, 1.5s or 2m; a CMD still running is then ended\n",
+		"  -d, --duration TIME   like 50ms, 1.5s or 2m; a running CMD is then ended\n",
 };

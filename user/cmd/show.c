@@ -82,7 +82,7 @@ static int show_samples(const struct options *options, struct error *error)
 	return result < 0 ? -1 : 0;
 }
 
-static int show(const struct options *options, struct error *error)
+static int run_show(const struct options *options, struct error *error)
 {
 	struct capture *capture;
 	int result;
@@ -91,7 +91,7 @@ static int show(const struct options *options, struct error *error)
 		return show_samples(options, error);
 	if (options->duration_ns || options->every_ns)
 		return fail(error, STATUS_INPUT,
-			    "-d and --every sample live shapes: they go with no FILE, --slowest or --sketch");
+			    "-d and --every sample live shapes; drop FILE, --slowest and --sketch");
 
 	capture = capture_new();
 	if (options->file)
@@ -106,7 +106,7 @@ static int show(const struct options *options, struct error *error)
 const struct command show_command = {
 	.name = "show",
 	.accepts = "hjkpsed",
-	.run = show,
+	.run = run_show,
 	.help = "usage: sketch show [FILE] [--json] [--shape ID] [--slowest | --sketch ID]\n"
 		"       sketch show [--json] [--shape ID] [-d TIME] [--every TIME]\n"
 		"\n"
@@ -116,7 +116,7 @@ const struct command show_command = {
 		"                        and the oldest unfinished ones; without FILE, those that\n"
 		"                        the module has kept since its load or reset\n"
 		"  --sketch ID           one sketch, likewise\n"
-		"  --shape ID            only this shape, with all its events or its three slowest\n"
+		"  --shape ID            only this shape: all its events, or its three slowest\n"
 		"  --json                for programs\n"
 		"  -d, --duration TIME   sample for this long, like 50ms, 1.5s or 2m; default 3s\n"
 		"  --every TIME          sample again and again, until -d is up or Ctrl-C\n",

@@ -27,7 +27,8 @@ static void print_title(FILE *out, const struct report *report, const char *titl
 	if (report->capture->state != CAPTURE_WHOLE)
 		print_line(out, "the capture is incomplete");
 	for (unsigned int i = 0; i < report->losses.count; i++)
-		fprintf(out, "%s=%llu ", report->losses.items[i].name, report->losses.items[i].count);
+		fprintf(out, "%s=%llu ", report->losses.items[i].name,
+			report->losses.items[i].count);
 	fputs("\";\n", out);
 }
 
@@ -44,7 +45,8 @@ static void print_tiers(FILE *out, const struct report *report)
 			continue;
 		fprintf(out, "\tt%zu [label=\"", i);
 		print_line(out, tier_words(report->capture, i).text);
-		fprintf(out, "true latency %s\\n%s per sketch\"];\n", time_words(node->true_ns).text,
+		fprintf(out, "true latency %s\\n%s per sketch\"];\n",
+			time_words(node->true_ns).text,
 			time_words(node->true_ns / node->sketches).text);
 	}
 	for (size_t i = 0; i < graph.nr_edges; i++)
@@ -70,6 +72,17 @@ static const struct step *share_of(const struct path *path, const struct sketch_
 	return longest;
 }
 
+static void print_share(FILE *out, const struct capture *capture, const struct step *longest,
+			__u64 ns)
+{
+	fprintf(out, "%s on the critical path\\n", time_words(ns).text);
+	fprintf(out, "longest: %s %s", time_words(longest->ns).text, step_name(longest->state));
+	if (longest->state == STEP_BLOCKED)
+		fprintf(out, " on %s", sk_kind_name(longest->wait->kind));
+	fputs(" in ", out);
+	print_line(out, tier_words(capture, longest->tier).text);
+}
+
 static void print_slice(FILE *out, const struct capture *capture, const struct detail *detail,
 			unsigned int index)
 {
@@ -81,14 +94,8 @@ static void print_slice(FILE *out, const struct capture *capture, const struct d
 	fprintf(out, "\ts%u [label=\"", index);
 	print_line(out, words_of("%s %u", tier_words(capture, slice->tier).text, slice->tid).text);
 	print_line(out, time_words(span(slice->start_ns, slice->end_ns)).text);
-	if (step) {
-		print_line(out, words_of("%s on the critical path", time_words(ns).text).text);
-		print_line(out, words_of("longest: %s %s %s%s%s", tier_words(capture, step->tier).text,
-					 step_name(step->state), time_words(step->ns).text,
-					 step->state == STEP_BLOCKED ? " on " : "",
-					 step->state == STEP_BLOCKED ? sk_kind_name(step->wait->kind) : "")
-					.text);
-	}
+	if (step)
+		print_share(out, capture, step, ns);
 	fprintf(out, "\"%s];\n", step ? CRITICAL : "");
 	if (node->parent < 0)
 		return;
@@ -102,10 +109,11 @@ static void print_slice(FILE *out, const struct capture *capture, const struct d
 static void print_sketch(FILE *out, const struct report *report, const struct detail *detail)
 {
 	const struct sketch_sketch *head = &detail->sketch->head;
+	struct words title = words_of("sketch %llu: %s, %s", head->id,
+				      path_words(report->capture, head).text,
+				      time_words(head->latency_ns).text);
 
-	print_title(out, report,
-		    words_of("sketch %llu: %s, %s", head->id, path_words(report->capture, head).text,
-			     time_words(head->latency_ns).text).text);
+	print_title(out, report, title.text);
 	for (unsigned int i = 0; i < detail->tree.count; i++)
 		print_slice(out, report->capture, detail, i);
 }

@@ -41,7 +41,8 @@ static void print_shape(FILE *out, const struct report *report, const struct sha
 	if (shape->count)
 		fprintf(out, "  p50 %s  p90 %s  p99 %s  max %s (sketch %llu)",
 			time_words(shape->p50_ns).text, time_words(shape->p90_ns).text,
-			time_words(shape->p99_ns).text, time_words(shape->max_ns).text, example->id);
+			time_words(shape->p99_ns).text, time_words(shape->max_ns).text,
+			example->id);
 
 	fprintf(out, "\n  %-15s %13s", "mean per sketch", "true latency");
 	for (unsigned int time = 0; time < SKETCH_TIME_AFTER; time++)

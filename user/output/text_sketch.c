@@ -40,7 +40,8 @@ static void print_slice(FILE *out, const struct capture *capture, const struct s
 	fprintf(out, "%*s", 22 + indent, "");
 	for (unsigned int time = 0; time < SKETCH_TIMES; time++)
 		if (slice->time_ns[time])
-			fprintf(out, "  %s %s", time_name(time), time_words(slice->time_ns[time]).text);
+			fprintf(out, "  %s %s", time_name(time),
+				time_words(slice->time_ns[time]).text);
 	vector_add(&vector, slice);
 	vector_rank(&vector);
 	fputs(vector.count ? "  |" : "", out);
@@ -77,8 +78,8 @@ static void print_state(FILE *out, const struct capture *capture, const struct s
 
 static void print_columns(FILE *out, const struct sketch *sketch, __u64 start_ns, __u64 ns)
 {
-	fprintf(out, "  %9s %9s %3.0f%%  ", offset_words(sketch, start_ns).text, time_words(ns).text,
-		percent(ns, sketch->head.latency_ns));
+	fprintf(out, "  %9s %9s %3.0f%%  ", offset_words(sketch, start_ns).text,
+		time_words(ns).text, percent(ns, sketch->head.latency_ns));
 }
 
 static void print_step(FILE *out, const struct capture *capture, const struct sketch *sketch,
@@ -103,8 +104,8 @@ static void print_path(FILE *out, const struct capture *capture, const struct de
 	for (size_t first = 0, next; first < count; first = next) {
 		__u64 ns = steps[first].ns;
 
-		for (next = first + 1; next < count && later(steps[first].ns, steps[next].ns) < least_ns;
-		     next++)
+		for (next = first + 1;
+		     next < count && later(steps[first].ns, steps[next].ns) < least_ns; next++)
 			ns += steps[next].ns;
 		if (next == first + 1) {
 			print_step(out, capture, sketch, &steps[first]);

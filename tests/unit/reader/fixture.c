@@ -100,10 +100,16 @@ struct sketch_sketch *add_request(struct chunk *chunk, __u64 id, __u64 offset, _
 	struct sketch_sketch *sketch;
 
 	add_wait(chunk, NULL, sleep);
-	add_wait(chunk, NULL, (struct sketch_wait){
-		.tier = CLIENT, .waker_tier = APP, .behind_tier = SPINNER, .kind = SKETCH_KIND_TCP,
-		.start_ns = start + 10 * USEC, .woken_ns = end - 300 * USEC, .ran_ns = end - 50 * USEC,
-	});
+	add_wait(chunk, NULL,
+		 (struct sketch_wait){
+			 .tier = CLIENT,
+			 .waker_tier = APP,
+			 .behind_tier = SPINNER,
+			 .kind = SKETCH_KIND_TCP,
+			 .start_ns = start + 10 * USEC,
+			 .woken_ns = end - 300 * USEC,
+			 .ran_ns = end - 50 * USEC,
+		 });
 	sketch = add_sketch(chunk, (struct sketch_sketch){
 		.id = id, .start_ns = start, .latency_ns = end - start, .shape = REQUEST_SHAPE,
 		.nr_stages = 3,
@@ -113,8 +119,9 @@ struct sketch_sketch *add_request(struct chunk *chunk, __u64 id, __u64 offset, _
 	add_slice(chunk, sketch,
 		  hop(4, APP, SKETCH_SLICE_REPLY | SKETCH_SLICE_RESPONSE, end - 500 * USEC, 0))
 		->asked_ns = start;
-	add_slice(chunk, sketch,
-		  hop(3, DB, SKETCH_SLICE_REQUEST | SKETCH_SLICE_RESPONSE, start + 200 * USEC, delay))
+	add_slice(
+		chunk, sketch,
+		hop(3, DB, SKETCH_SLICE_REQUEST | SKETCH_SLICE_RESPONSE, start + 200 * USEC, delay))
 		->asked_ns = start + 200 * USEC;
 	add_wait(chunk, sketch, sleep);
 	add_slice(chunk, sketch, hop(2, APP, SKETCH_SLICE_REQUEST, start, 0));

@@ -20,7 +20,8 @@ enum { READ = 1, WRITE };
 #define REQUEST_NS	(900 * USEC)
 
 /* These fill in the header, apart from its flags, and return the copy in the chunk. */
-void *add_record(struct chunk *chunk, enum sketch_record_type type, const void *record, size_t size);
+void *add_record(struct chunk *chunk, enum sketch_record_type type, const void *record,
+		 size_t size);
 struct sketch_sketch *add_sketch(struct chunk *chunk, struct sketch_sketch sketch);
 
 /* @sketch is the chunk's last sketch, or NULL for a wait at top level. */

@@ -55,9 +55,10 @@ static void json_has_the_promised_keys(void **state)
 	add_request(&chunk, 2, SEC, MSEC);
 	ask(SUBJECT_SHAPES, 0);
 	root = json_loads(printed(print_indented_json), 0, NULL);
-	assert_int_equal(json_unpack(root, "{s:[{s:s, s:I, s:I, s:[{s:s, s:I}]}]}", "shapes", "path",
-				     &path, "count", &count, "p50_ns", &p50_ns, "tiers", "name", &name,
-				     "true_ns", &true_ns), 0);
+	assert_int_equal(json_unpack(root, "{s:[{s:s, s:I, s:I, s:[{s:s, s:I}]}]}", "shapes",
+				     "path", &path, "count", &count, "p50_ns", &p50_ns, "tiers",
+				     "name", &name, "true_ns", &true_ns),
+			 0);
 	assert_string_equal(path, ESCAPED ">app>db");
 	assert_string_equal(name, ESCAPED);
 	assert_int_equal(count, 2);

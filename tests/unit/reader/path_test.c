@@ -39,11 +39,17 @@ static struct sketch_sketch *start_sketch(__u64 latency_ms, __u16 flags)
 static struct sketch_slice *slice(struct sketch_sketch *sketch, __u32 id, __u32 parent, __u16 tier,
 				  __u16 flags, __u64 sent, __u64 start, __u64 end)
 {
-	return add_slice(&chunk, sketch, (struct sketch_slice){
-		.header.flags = flags, .id = id, .parent = parent, .tier = tier,
-		.sent_ns = T0 + sent * MSEC, .start_ns = T0 + start * MSEC, .end_ns = T0 + end * MSEC,
-		.time_ns = { (end - start) * MSEC },
-	});
+	return add_slice(&chunk, sketch,
+			 (struct sketch_slice){
+				 .header.flags = flags,
+				 .id = id,
+				 .parent = parent,
+				 .tier = tier,
+				 .sent_ns = T0 + sent * MSEC,
+				 .start_ns = T0 + start * MSEC,
+				 .end_ns = T0 + end * MSEC,
+				 .time_ns = { (end - start) * MSEC },
+			 });
 }
 
 static void blocked(__u16 tier, __u16 waker, __u8 kind, __u64 start, __u64 end)

@@ -9,7 +9,7 @@
 #include "capture/target.h"
 #include "common.h"
 
-static char folder[] = "/tmp/sketch-test-XXXXXX";
+static char folder[32] = "/tmp/sketch-test-XXXXXX";
 
 static void append(const char *path, const void *data, size_t size)
 {

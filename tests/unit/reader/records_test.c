@@ -35,7 +35,8 @@ static void a_reused_tier_id_is_another_tier(void **state)
 	ask(SUBJECT_SHAPES, 0);
 	assert_int_equal(report.shapes.count, 2);
 	assert_int_equal(report.shapes.shapes[0].count, 2);
-	assert_string_equal(capture->tiers[report.shapes.shapes[0].example->stages[2].tier].name, "db");
+	assert_string_equal(capture->tiers[report.shapes.shapes[0].example->stages[2].tier].name,
+			    "db");
 	assert_string_equal(capture->tiers[report.shapes.shapes[1].example->stages[2].tier].name,
 			    "cache");
 }

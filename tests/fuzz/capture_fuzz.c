@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A mutation would not survive a checksum, so the input is taken as the data of
+ * chunks and written as a proper capture. That file is then read as it is, or
+ * with one byte changed and its end cut off. An input that starts like a
+ * capture is read as one. Whatever loads goes through every report and format.
+ */
+#include <assert.h>
+#include <jansson.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/util.h"
+#include "capture/reader.h"
+#include "capture/writer.h"
+#include "output/output.h"
+
+static void check_paths(const struct details *details)
+{
+	for (size_t i = 0; i < details->count; i++) {
+		const struct detail *detail = &details->items[i];
+		__u64 sum = 0;
+
+		for (size_t step = 0; step < detail->path.count; step++)
+			sum += detail->path.steps[step].ns;
+		assert(sum == detail->sketch->head.latency_ns);
+		assert(detail->tree.count == detail->sketch->nr_slices);
+	}
+}
+
+static void check_report(const struct capture *capture, enum subject subject, __u64 id)
+{
+	struct report report;
+	size_t size, json_size;
+	char *text;
+	FILE *out = open_memstream(&text, &size);
+	json_t *json;
+
+	report_make(&report, capture, (struct query){ subject, id, ANY_SHAPE, 2 });
+	check_paths(&report.sketches);
+	check_paths(&report.unfinished);
+	print_json(out, &report, true);
+	fflush(out);
+	json_size = size;
+	print_text(out, &report);
+	print_dot(out, &report);
+	fclose(out);
+
+	json = json_loadb(text, json_size, 0, NULL);
+	assert(json);
+	for (size_t i = 0; i < size; i++)
+		assert((unsigned char)text[i] >= ' ' || text[i] == '\n' || text[i] == '\t');
+	json_decref(json);
+	free(text);
+	report_free(&report);
+}
+
+static void check_file(FILE *file)
+{
+	struct capture *capture = capture_new();
+	struct error error;
+
+	if (!capture_read(capture, file, "input", &error)) {
+		check_report(capture, SUBJECT_SHAPES, 0);
+		check_report(capture, SUBJECT_SLOWEST, 0);
+		if (capture->nr_sketches && capture->sketches->head.header.flags)
+			check_report(capture, SUBJECT_SKETCH, capture->sketches->head.id);
+	}
+	capture_free(capture);
+	fclose(file);
+}
+
+static void write_capture(int fd, const uint8_t *data, size_t size)
+{
+	static const enum chunk_type types[] = { CHUNK_STATS, CHUNK_RECORDS, CHUNK_END };
+	static struct chunk chunk;
+	struct error error;
+	struct writer *writer = writer_new(fd, "input", &error);
+
+	assert(writer);
+	memcpy(chunk.data, data, earlier(size, CHUNK_MAX_DATA));
+	for (int i = 0; i < 3; i++) {
+		chunk.type = types[i];
+		chunk.size = types[i] == CHUNK_END ? 0 : earlier(size, CHUNK_MAX_DATA);
+		if (writer_put(writer, &chunk, &error))
+			abort();
+	}
+	writer_free(writer);
+}
+
+/* The input's last bytes choose the harm, if its size is odd. */
+static void harm(int fd, const uint8_t *data, size_t size)
+{
+	off_t length = lseek(fd, 0, SEEK_CUR);
+
+	if (size < 5 || size % 2 == 0)
+		return;
+	data += size - 5;
+	if (pwrite(fd, data, 1, (data[1] | data[2] << 8) % length) != 1 ||
+	    ftruncate(fd, length - (data[3] | data[4] << 8) % length))
+		abort();
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	int fd;
+
+	if (size && data[0] == (uint8_t)CAPTURE_MAGIC[0]) {
+		check_file(fmemopen((void *)data, size, "r"));
+		return 0;
+	}
+	fd = memfd_create("capture", 0);
+	write_capture(fd, data, size);
+	harm(fd, data, size);
+	lseek(fd, 0, SEEK_SET);
+	check_file(fdopen(fd, "r"));
+	return 0;
+}

@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Write the unit tests' records to standard output, for capture_fuzz to start from. */
+#include <stdio.h>
+
+#include "fixture.h"
+
+int main(void)
+{
+	static struct chunk chunk;
+
+	add_names(&chunk);
+	add_request(&chunk, 1, 0, 20 * MSEC);
+	add_lock_holder(&chunk);
+	add_record(&chunk, SKETCH_REC_LOSS, &(struct sketch_loss){ .lost = 1 },
+		   sizeof(struct sketch_loss));
+	return fwrite(chunk.data, chunk.size, 1, stdout) != 1;
+}
