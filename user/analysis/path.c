@@ -65,12 +65,11 @@ static void follow_thread(struct walk *walk, struct step step, __u64 to_ns);
 static void follow_waker(struct walk *walk, struct step step, const struct sketch_wait *wait,
 			 __u64 to_ns)
 {
+	__u64 known_ns = can_follow(walk, &step, wait) ? walk->timeline->from_ns : to_ns;
+
+	advance(walk, in_state(step, STEP_BLOCKED, wait), earlier(known_ns, to_ns));
 	if (to_ns <= walk->at_ns)
 		return;
-	if (!can_follow(walk, &step, wait)) {
-		advance(walk, in_state(step, STEP_BLOCKED, wait), to_ns);
-		return;
-	}
 	step.tid = wait->waker_tid;
 	step.tier = wait->waker_tier;
 	step.via = wait;

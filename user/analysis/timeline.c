@@ -29,7 +29,7 @@ struct timeline timeline_of(const struct capture *capture)
 	for (size_t i = 0; i < all; i++)
 		if (!count || by_thread(&waits[count - 1], &waits[i]))
 			waits[count++] = waits[i];
-	return (struct timeline){ waits, count, capture->nr_waits > 0 };
+	return (struct timeline){ waits, count, capture->nr_waits > 0, capture->hello.now_ns };
 }
 
 void timeline_free(struct timeline *timeline)

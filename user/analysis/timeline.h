@@ -9,6 +9,7 @@ struct timeline {
 	const struct sketch_wait **waits;
 	size_t count;
 	bool whole_threads;	/* it has all waits, not only those inside sketches */
+	__u64 from_ns;		/* but not those that ended before this */
 };
 
 struct timeline timeline_of(const struct capture *capture);

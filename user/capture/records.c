@@ -43,8 +43,11 @@ static __u8 known_kind(__u8 kind)
 static bool add_hello(struct capture *capture, const struct record *record)
 {
 	struct sketch_hello *hello = &capture->hello;
+	__u64 opened_ns = hello->now_ns;
 	bool whole = take(record, hello, sizeof(*hello), sizeof(*hello));
 
+	/* The exemplars bring a second hello, but the stream began at the first. */
+	hello->now_ns = opened_ns ?: hello->now_ns;
 	end_name(hello->arch);
 	end_name(hello->release);
 	return whole;

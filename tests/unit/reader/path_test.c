@@ -93,6 +93,13 @@ static void unseen_waker_is_not_said_to_run(void **state)
 	assert_path(2, "app:run:1000 app:blocked:10000 app:run:1000");
 }
 
+static void waker_is_not_followed_before_the_recording(void **state)
+{
+	((struct sketch_hello *)chunk.data)->now_ns = T0 + SEC + 8 * MSEC;
+	add_lock_holder(&chunk);
+	assert_path(2, "app:run:1000 app:blocked:7000 holder:queued:2000 holder:run:1000 app:run:1000");
+}
+
 static void missing_waits_are_not_called_running(void **state)
 {
 	add_lock_holder(&chunk);
@@ -209,6 +216,7 @@ int main(void)
 		TEST(exemplar_needs_no_outside_waits),
 		TEST(lock_leads_to_its_holders_device),
 		TEST(unseen_waker_is_not_said_to_run),
+		TEST(waker_is_not_followed_before_the_recording),
 		TEST(missing_waits_are_not_called_running),
 		TEST(remote_server_is_a_step),
 		TEST(fan_out_follows_the_last_reply),
