@@ -80,7 +80,16 @@ struct selection select_streamed(const struct capture *capture, __u64 shape)
 
 struct selection select_unfinished(const struct capture *capture, __u64 shape)
 {
-	return select_flags(capture, shape, SKETCH_UNFINISHED, SKETCH_UNFINISHED, oldest_first);
+	struct selection found =
+		select_flags(capture, shape, SKETCH_UNFINISHED, SKETCH_UNFINISHED, oldest_first);
+	size_t kept = 0;
+
+	/* One that reached the age cap is both streamed and kept as an exemplar. */
+	for (size_t i = 0; i < found.count; i++)
+		if (!kept || oldest_first(&found.sketches[kept - 1], &found.sketches[i]))
+			found.sketches[kept++] = found.sketches[i];
+	found.count = kept;
+	return found;
 }
 
 struct selection select_slowest(const struct capture *capture, __u64 shape, unsigned int each)

@@ -61,6 +61,7 @@ static void slowest_of_each_shape_and_oldest_unfinished(void **state)
 	add_lock_holder(&chunk);
 	add_request(&chunk, 14, 3 * SEC, SEC)->header.flags = SKETCH_UNFINISHED;
 	add_request(&chunk, 15, 2 * SEC, SEC)->header.flags = SKETCH_UNFINISHED;
+	add_request(&chunk, 15, 2 * SEC, SEC)->header.flags = SKETCH_UNFINISHED | SKETCH_EXEMPLAR;
 	ask(SUBJECT_SLOWEST, 0);
 	assert_int_equal(report.sketches.count, 2);
 	assert_int_equal(report.sketches.items[0].sketch->head.id, 11);
