@@ -7,9 +7,9 @@ CFLAGS ?= -O2 -g
 CFLAGS += -Wall -Wextra -Wno-unused-parameter -D_GNU_SOURCE
 
 .PHONY: all
-all: $(addprefix $(O)/,ops attach baseline.bpf.o empty/empty.ko)
+all: $(addprefix $(O)/,ops fetch attach baseline.bpf.o empty/empty.ko)
 
-$(O)/ops: ops.c
+$(O)/ops $(O)/fetch: $(O)/%: %.c
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) -static -pthread -o $@ $<
 

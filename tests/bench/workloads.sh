@@ -6,8 +6,6 @@
 #   path         a pattern for the paths of its sketches
 #   batch        the operations in one sketch
 
-clients=8
-
 run_ops()
 {
 	chrt -b 0 "$built/ops" "$@"
@@ -44,31 +42,24 @@ serve_file()
 	mkdir -p /tmp/www
 	head -c "$1" "$here/../../COPYING" >/tmp/www/index.html
 	serve 8080 nginx -e stderr -c "$here/nginx.conf"
-	path='^ab>nginx$' batch=1
-}
-
-# run_ab OPTION... COUNT
-run_ab()
-{
-	ab -q -d -S -c $clients "${@:1:$#-1}" -n "${!#}" http://127.0.0.1:8080/index.html
+	path='^fetch>nginx$' batch=1
 }
 
 start_nginx()
 {
 	serve_file 612
-	client=(run_ab -k) short=400 long=4400
+	client=("$built/fetch" plain) short=400 long=4400
 }
 
-# ab speaks HTTP/1.0, where a reply of unknown length ends its connection.
 start_gzip()
 {
 	serve_file 16384
-	client=(run_ab -k -H 'Accept-Encoding: gzip') short=40 long=440
+	client=("$built/fetch" gzip) short=40 long=340
 }
 
 start_redis()
 {
 	serve 6379 redis-server --bind 127.0.0.1 --save '' --hz 1 --dir /tmp
-	client=(redis-benchmark -h 127.0.0.1 -q -t get -P 16 -c "$clients" -n) short=8000 long=72000
+	client=(redis-benchmark -h 127.0.0.1 -q -t get -P 16 -c 8 -n) short=8000 long=72000
 	path='^redis-benchmark>redis-server$' batch=16
 }

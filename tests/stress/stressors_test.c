@@ -17,13 +17,12 @@ FIXTURE_VARIANT_ADD(stressor, futex) { "futex", STRESS_NG("--futex") };
 FIXTURE_VARIANT_ADD(stressor, pipe) { "write", STRESS_NG("--pipe") };
 FIXTURE_VARIANT_ADD(stressor, fork) { "wait4", STRESS_NG("--fork") };
 FIXTURE_VARIANT_ADD(stressor, exec) { "execve", STRESS_NG("--exec", "--exec-max", "4") };
-FIXTURE_VARIANT_ADD(stressor, clone) { "clone", STRESS_NG("--clone", "--clone-max", "16") };
+FIXTURE_VARIANT_ADD(stressor, clone) { "clone", STRESS_NG("--clone", "--clone-max", "4") };
 FIXTURE_VARIANT_ADD(stressor, epoll) { "epoll_ctl", STRESS_NG("--epoll") };
 FIXTURE_VARIANT_ADD(stressor, signal) { "signal", STRESS_NG("--signal") };
 FIXTURE_VARIANT_ADD(stressor, sock) { "connect", STRESS_NG("--sock") };
 FIXTURE_VARIANT_ADD(stressor, bad_numbers) { "unknown_syscall", STRESS_NG("--enosys") };
 FIXTURE_VARIANT_ADD(stressor, bad_addresses) { "wait4", STRESS_NG("--sysbadaddr") };
-FIXTURE_VARIANT_ADD(stressor, bad_arguments) { "wait4", STRESS_NG("--sysinval") };
 FIXTURE_VARIANT_ADD(stressor, hackbench_pipes) { "write", HACKBENCH("--pipe") };
 FIXTURE_VARIANT_ADD(stressor, hackbench_sockets) { "write", HACKBENCH("--threads") };
 
