@@ -205,7 +205,7 @@ void sk_thread_flush(struct sk_cpu *cpu, struct sk_thread *t, bool all, u64 now)
 	if (!all && sk_elapsed(t->lead.since ? t->lead.start_ns : t->slice.start_ns, now) <
 		    SK_FLUSH_NS)
 		return;
-	if (!running && !t->ctx.sketch && !t->slice.nr_events && !t->has_deferred)
+	if (!running && sk_thread_is_flushed(t))
 		return;
 	if (running)
 		sk_slice_charge(t, now);
@@ -222,9 +222,13 @@ void sk_thread_flush(struct sk_cpu *cpu, struct sk_thread *t, bool all, u64 now)
 		sk_slice_cut(cpu, t, end);
 }
 
-/* The thread has left the CPU for the last time that we will see. */
-void sk_thread_end(struct sk_cpu *cpu, struct sk_thread *t)
+/* We will see no more of the thread. Unless it is @dead, a job in hand is cut short. */
+void sk_thread_end(struct sk_cpu *cpu, struct sk_thread *t, bool dead, u64 now)
 {
+	u64 end = t->state == SK_RUNNING ? now : t->since;
+
+	if (t->state == SK_RUNNING)
+		sk_slice_charge(t, now);
 	if (t->has_deferred)
 		sk_deferred_emit(cpu, t);
 	if (t->lead.since)
@@ -232,7 +236,9 @@ void sk_thread_end(struct sk_cpu *cpu, struct sk_thread *t)
 	if (t->gift.tid)
 		sk_cpu_release(cpu, t->gift.ctx.sketch, -t->gift.ctx.slice, 0);
 	t->gift.tid = 0;
-	sk_slice_leave(cpu, t, t->since, t->since);
+	if (!dead && sk_thread_mid_job(t) && !may_wait_for_work(t))
+		t->slice.header.flags |= SKETCH_SLICE_CAPPED;
+	sk_slice_leave(cpu, t, end, end);
 }
 
 /* Takes no lock, so a thread that switches meanwhile is off by that one stretch at most. */

@@ -7,8 +7,15 @@
 
 void sk_switch_in(struct sk_cpu *cpu, struct sk_thread *t, u16 behind_tier, u64 now);
 void sk_thread_flush(struct sk_cpu *cpu, struct sk_thread *t, bool all, u64 now);
-void sk_thread_end(struct sk_cpu *cpu, struct sk_thread *t);
+void sk_thread_end(struct sk_cpu *cpu, struct sk_thread *t, bool dead, u64 now);
 void sk_deferred_emit(struct sk_cpu *cpu, struct sk_thread *t);
+
+/* Has a thread that is on no CPU nothing left to write out? Needs no lock. */
+static inline bool sk_thread_is_flushed(const struct sk_thread *t)
+{
+	return !READ_ONCE(t->ctx.sketch) && !READ_ONCE(t->slice.nr_events) &&
+	       !READ_ONCE(t->has_deferred);
+}
 
 static __always_inline void sk_switch_out(struct sk_cpu *cpu, struct sk_thread *t, bool blocked,
 					  u64 now)
@@ -43,7 +50,7 @@ static inline void sk_deferred_resolve(struct sk_cpu *cpu, struct sk_thread *t,
 
 /* A thread's account at one instant, the state in progress included. */
 struct sk_snapshot {
-	enum sk_state state;
+	enum sk_run_state state;
 	u64 state_ns, run_ns, queued_ns, blocked_ns, age_ns;
 };
 

@@ -36,7 +36,7 @@ static void move_messages(struct sk_channel *channel, struct sk_message *to, u32
 bool sk_channel_grow(struct sk_cpu *cpu, struct sk_channel *channel)
 {
 	struct sk_objects *objects = cpu->objects;
-	u32 first = sk_hash((unsigned long)channel) >> 40, i;
+	u32 first = sk_stir((unsigned long)channel) >> 40, i;
 
 	if (channel->messages != channel->few)
 		return false;

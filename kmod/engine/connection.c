@@ -60,16 +60,18 @@ static __always_inline bool peer_is_local(const struct endpoint *e)
 
 static __always_inline bool is_server(const struct endpoint *e)
 {
-	if (e->ref->flags & (SK_REF_CLIENT | SK_REF_SERVER))
-		return e->ref->flags & SK_REF_SERVER;
+	if (e->ref->flags & SK_REF_SERVER)
+		return true;
 	return (e->call->state & (SK_CALL_OWED | SK_CALL_REPLYING)) && e->call->server == e->side;
 }
 
 static __always_inline bool is_client(const struct endpoint *e)
 {
-	if (e->ref->flags & (SK_REF_CLIENT | SK_REF_SERVER))
-		return e->ref->flags & SK_REF_CLIENT;
-	return (e->call->state & (SK_CALL_ASKED | SK_CALL_ANSWERING)) && e->call->asker == e->side;
+	if (e->ref->flags & SK_REF_SERVER)
+		return false;
+	if (e->call->state & (SK_CALL_ASKED | SK_CALL_ANSWERING))
+		return e->call->asker == e->side;
+	return e->ref->flags & SK_REF_CLIENT;
 }
 
 static __always_inline void stop_lingering(const struct endpoint *e)

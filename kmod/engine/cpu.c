@@ -12,14 +12,14 @@ int sk_cpu_init(struct sk_cpu *cpu, u32 id, u32 shards, size_t ring_bytes)
 	cpu->id = id;
 	cpu->shard_mask = shards - 1;
 	cpu->last_sketch = (u64)id << CPU_SHIFT;
-	cpu->last_slice = (u32)(sk_hash(id + 1) >> 32) | 1;
-	cpu->rings = sk_alloc(shards, sizeof(*cpu->rings));
+	cpu->last_slice = (u32)(sk_stir(id + 1) >> 32) | 1;
+	cpu->rings = sk_zalloc(shards, sizeof(*cpu->rings));
 	if (!cpu->rings)
 		return -ENOMEM;
 	cpu->home = &cpu->rings[id & cpu->shard_mask];
 	for (i = 0; i < shards; i++) {
 		cpu->rings[i].mask = ring_bytes - 1;
-		cpu->rings[i].data = sk_alloc(1, ring_bytes + SK_RING_SPARE);
+		cpu->rings[i].data = sk_zalloc(1, ring_bytes + SK_RING_SPARE);
 		if (!cpu->rings[i].data)
 			return -ENOMEM;
 	}
@@ -32,8 +32,8 @@ void sk_cpu_destroy(struct sk_cpu *cpu)
 	u32 i;
 
 	for (i = 0; cpu->rings && i <= cpu->shard_mask; i++)
-		sk_free(cpu->rings[i].data);
-	sk_free(cpu->rings);
+		sk_zfree(cpu->rings[i].data);
+	sk_zfree(cpu->rings);
 }
 
 /* No probe may be running. */

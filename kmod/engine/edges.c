@@ -11,9 +11,9 @@ int sk_edges_init(struct sk_edges *edges, u32 size, u32 nr_tiers, u64 *counters)
 	edges->size = size;
 	edges->nr_tiers = nr_tiers;
 	edges->counters = counters;
-	edges->keys = sk_alloc(size, sizeof(*edges->keys));
-	edges->edges = sk_alloc(size, sizeof(*edges->edges));
-	edges->queueing = sk_alloc(nr_tiers, sizeof(*edges->queueing));
+	edges->keys = sk_zalloc(size, sizeof(*edges->keys));
+	edges->edges = sk_zalloc(size, sizeof(*edges->edges));
+	edges->queueing = sk_zalloc(nr_tiers, sizeof(*edges->queueing));
 	if (!edges->keys || !edges->edges || !edges->queueing)
 		return -ENOMEM;
 	sk_edges_reset(edges);
@@ -22,9 +22,9 @@ int sk_edges_init(struct sk_edges *edges, u32 size, u32 nr_tiers, u64 *counters)
 
 void sk_edges_destroy(struct sk_edges *edges)
 {
-	sk_free(edges->keys);
-	sk_free(edges->edges);
-	sk_free(edges->queueing);
+	sk_zfree(edges->keys);
+	sk_zfree(edges->edges);
+	sk_zfree(edges->queueing);
 }
 
 void sk_edges_reset(struct sk_edges *edges)

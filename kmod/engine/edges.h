@@ -68,7 +68,7 @@ static __always_inline void sk_edges_add(struct sk_edges *edges, const struct sk
 	/* The two tiers, the kind and the reason lie side by side. */
 	__builtin_memcpy(&who, &wait->tier, offsetof(struct sketch_wait, behind_tier) -
 					    offsetof(struct sketch_wait, tier));
-	key = sk_mix(sk_mix(sk_hash(who), wait->object), wait->space) | 1;
+	key = sk_mix(sk_mix(sk_stir(who), wait->object), wait->space) | 1;
 	i = sk_table_find(edges->keys, sk_table_set(key, edges->size), key);
 	edge = likely(i >= 0) ? &edges->edges[i] : sk_edges_insert(edges, key, wait);
 	edge->count++;

@@ -7,16 +7,16 @@
 
 struct sk_objects *sk_objects_create(u32 size)
 {
-	struct sk_objects *objects = sk_alloc(1, sizeof(*objects));
+	struct sk_objects *objects = sk_zalloc(1, sizeof(*objects));
 
 	if (!objects)
 		return NULL;
 	objects->size = size;
 	objects->nr_backlogs = max(size / OBJECTS_PER_BACKLOG, (u32)MIN_BACKLOGS);
-	objects->keys = sk_alloc(size, sizeof(*objects->keys));
-	objects->objects = sk_alloc(size, sizeof(*objects->objects));
-	objects->locks = sk_alloc(size / SK_WAYS, sizeof(*objects->locks));
-	objects->backlogs = sk_alloc(objects->nr_backlogs, sizeof(*objects->backlogs));
+	objects->keys = sk_zalloc(size, sizeof(*objects->keys));
+	objects->objects = sk_zalloc(size, sizeof(*objects->objects));
+	objects->locks = sk_zalloc(size / SK_WAYS, sizeof(*objects->locks));
+	objects->backlogs = sk_zalloc(objects->nr_backlogs, sizeof(*objects->backlogs));
 	if (!objects->keys || !objects->objects || !objects->locks || !objects->backlogs) {
 		sk_objects_destroy(objects);
 		return NULL;
@@ -29,11 +29,11 @@ void sk_objects_destroy(struct sk_objects *objects)
 {
 	if (!objects)
 		return;
-	sk_free(objects->keys);
-	sk_free(objects->objects);
-	sk_free(objects->locks);
-	sk_free(objects->backlogs);
-	sk_free(objects);
+	sk_zfree(objects->keys);
+	sk_zfree(objects->objects);
+	sk_zfree(objects->locks);
+	sk_zfree(objects->backlogs);
+	sk_zfree(objects);
 }
 
 static void init_object(struct sk_object *object)

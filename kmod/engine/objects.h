@@ -73,7 +73,7 @@ struct sk_objects {
 	} *locks;
 	struct sk_backlog *backlogs;
 	u32 size, nr_backlogs;
-	u32 signals[1 << SK_SIGNAL_BITS];	/* see sk_futex_classify() */
+	u32 signals[1 << SK_SIGNAL_BITS];	/* see sk_futex_wait_begin() */
 };
 
 struct sk_objects *sk_objects_create(u32 size);

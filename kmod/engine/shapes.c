@@ -5,15 +5,15 @@
 int sk_shapes_init(struct sk_shapes *shapes, u32 size)
 {
 	shapes->size = size;
-	shapes->keys = sk_alloc(size, sizeof(*shapes->keys));
-	shapes->shapes = sk_alloc(size + 1, sizeof(*shapes->shapes));
+	shapes->keys = sk_zalloc(size, sizeof(*shapes->keys));
+	shapes->shapes = sk_zalloc(size + 1, sizeof(*shapes->shapes));
 	return shapes->keys && shapes->shapes ? 0 : -ENOMEM;
 }
 
 void sk_shapes_destroy(struct sk_shapes *shapes)
 {
-	sk_free(shapes->keys);
-	sk_free(shapes->shapes);
+	sk_zfree(shapes->keys);
+	sk_zfree(shapes->shapes);
 }
 
 static void clear_totals(struct sk_shape *shape)
@@ -24,8 +24,10 @@ static void clear_totals(struct sk_shape *shape)
 	shape->error_ns = 0;
 	memset(&shape->latency, 0, sizeof(shape->latency));
 	for (i = 0; i < shape->nr_parts; i++)
-		memset(&shape->parts[i].true_ns, 0,
-		       sizeof(struct sk_part) - offsetof(struct sk_part, true_ns));
+		shape->parts[i] = (struct sk_part) {
+			.tier = shape->parts[i].tier,
+			.caller = shape->parts[i].caller,
+		};
 }
 
 /* The caller refills the pool that the exemplars came from. */

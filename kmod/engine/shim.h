@@ -34,8 +34,8 @@
 #define SK_SECOND		(1000 * SK_MS)
 
 /* Zeroed memory, or NULL. Only called at load and unload. */
-void *sk_alloc(size_t count, size_t size);
-void sk_free(void *memory);
+void *sk_zalloc(size_t count, size_t size);
+void sk_zfree(void *memory);
 
 /* Clocks can step back a little between CPUs. */
 static inline u64 sk_elapsed(u64 from, u64 to)
@@ -44,7 +44,7 @@ static inline u64 sk_elapsed(u64 from, u64 to)
 }
 
 /* A bijection whose high bits depend on every input bit. */
-static inline u64 sk_hash(u64 value)
+static inline u64 sk_stir(u64 value)
 {
 	return value * 0x9e3779b97f4a7c15ULL;
 }
@@ -52,7 +52,7 @@ static inline u64 sk_hash(u64 value)
 /* Fold one more value into a key. */
 static inline u64 sk_mix(u64 key, u64 value)
 {
-	return sk_hash((key << 32 | key >> 32) ^ value);
+	return sk_stir((key << 32 | key >> 32) ^ value);
 }
 
 #endif

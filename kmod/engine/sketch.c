@@ -54,11 +54,11 @@ static noinline void order_stages(struct sketch_sketch *sketch, struct arrival *
 static __always_inline u64 shape_key(const struct sketch_sketch *sketch)
 {
 	const struct sketch_stage *stages = sketch->stages;
-	u64 key = sk_hash(stages[0].tier);
+	u64 key = sk_stir(stages[0].tier);
 	unsigned long i;
 
 	for (i = 1; i < sketch->nr_stages; i++)
-		key += sk_mix(sk_hash(stages[i].tier), stages[stages[i].caller].tier);
+		key += sk_mix(sk_stir(stages[i].tier), stages[stages[i].caller].tier);
 	return key | 1;
 }
 
@@ -132,7 +132,7 @@ static __always_inline struct sk_shape *shape_of(struct sk_stitcher *s, u64 key,
 /* Work outside any sketch, or whose sketch has no root or was finished without it. */
 void sk_background_add(struct sk_stitcher *s, const struct sketch_slice *slice)
 {
-	u64 key = sk_hash(BACKGROUND_KEY | slice->tier) | 1;
+	u64 key = sk_stir(BACKGROUND_KEY | slice->tier) | 1;
 	struct sketch_sketch sketch;
 
 	sketch.header = (struct sketch_header){ SKETCH_REC_SKETCH, SKETCH_BACKGROUND, 0 };

@@ -99,7 +99,7 @@ static void open_background(struct sk_cpu *cpu, struct sk_thread *t, u64 start)
 }
 
 /* @t is zeroed, but for its tid, tgid, tier and whether it is muted. */
-void sk_thread_init(struct sk_cpu *cpu, struct sk_thread *t, enum sk_state state, u64 now)
+void sk_thread_init(struct sk_cpu *cpu, struct sk_thread *t, enum sk_run_state state, u64 now)
 {
 	t->state = state;
 	t->cpu = cpu->id;

@@ -18,7 +18,7 @@
 #define SK_MAX_SENDS		16
 #define SK_MAX_EXPLICIT_SENDS	250
 
-void sk_thread_init(struct sk_cpu *cpu, struct sk_thread *t, enum sk_state state, u64 now);
+void sk_thread_init(struct sk_cpu *cpu, struct sk_thread *t, enum sk_run_state state, u64 now);
 void sk_count_slow(struct sk_cpu *cpu, struct sk_thread *t, unsigned int event);
 void sk_slice_leave(struct sk_cpu *cpu, struct sk_thread *t, u64 end, u64 next_start);
 void sk_slice_cut(struct sk_cpu *cpu, struct sk_thread *t, u64 now);

@@ -15,16 +15,16 @@ static u32 pool_size(const struct sk_stitcher_config *config)
 
 struct sk_stitcher *sk_stitcher_create(const struct sk_stitcher_config *config)
 {
-	struct sk_stitcher *s = sk_alloc(1, sizeof(*s));
+	struct sk_stitcher *s = sk_zalloc(1, sizeof(*s));
 
 	if (!s)
 		return NULL;
 	s->config = *config;
 	s->bucket_mask = 2 * config->pending - 1;
-	s->buckets = sk_alloc(s->bucket_mask + 1, sizeof(struct sk_pending *));
-	s->rings = sk_alloc(config->nr_rings, sizeof(struct sk_ring *));
-	s->pending = sk_alloc(config->pending, sizeof(*s->pending));
-	s->members = sk_alloc(pool_size(config), sizeof(*s->members));
+	s->buckets = sk_zalloc(s->bucket_mask + 1, sizeof(struct sk_pending *));
+	s->rings = sk_zalloc(config->nr_rings, sizeof(struct sk_ring *));
+	s->pending = sk_zalloc(config->pending, sizeof(*s->pending));
+	s->members = sk_zalloc(pool_size(config), sizeof(*s->members));
 	if (!s->buckets || !s->rings || !s->pending || !s->members ||
 	    sk_edges_init(&s->edges, config->edges, config->tiers, s->counters) ||
 	    sk_shapes_init(&s->shapes, config->shapes)) {
@@ -41,11 +41,11 @@ void sk_stitcher_destroy(struct sk_stitcher *s)
 		return;
 	sk_shapes_destroy(&s->shapes);
 	sk_edges_destroy(&s->edges);
-	sk_free(s->members);
-	sk_free(s->pending);
-	sk_free(s->rings);
-	sk_free(s->buckets);
-	sk_free(s);
+	sk_zfree(s->members);
+	sk_zfree(s->pending);
+	sk_zfree(s->rings);
+	sk_zfree(s->buckets);
+	sk_zfree(s);
 }
 
 /* Forget all figures and unfinished sketches. Unread records stay in the rings. */
@@ -76,7 +76,7 @@ void sk_stitcher_reset(struct sk_stitcher *s)
 
 static __always_inline struct sk_pending **bucket(struct sk_stitcher *s, u64 id)
 {
-	return &s->buckets[(u32)(sk_hash(id) >> 32) & s->bucket_mask];
+	return &s->buckets[(u32)(sk_stir(id) >> 32) & s->bucket_mask];
 }
 
 static __always_inline struct sk_pending *entry_of(struct sk_list *node)
@@ -247,6 +247,12 @@ static void read_ring(struct sk_stitcher *s, struct sk_ring *ring, unsigned long
 	ring->read = position;
 }
 
+static void flush_sink(struct sk_stitcher *s)
+{
+	if (s->sink)
+		s->sink->flush(s->sink->data);
+}
+
 /* Note how far the rings are filled. Returns how many passes it takes to read that. */
 u32 sk_stitcher_begin(struct sk_stitcher *s, u64 now)
 {
@@ -293,6 +299,7 @@ void sk_stitcher_pass(struct sk_stitcher *s, u32 passes_left)
 	}
 	for (i = 0; i < s->config.nr_rings; i++)
 		sk_store_release(&s->rings[i]->tail, s->rings[i]->read);
+	flush_sink(s);
 }
 
 /* Finish the sketches that have gone quiet, or grown too old. */
@@ -315,6 +322,7 @@ void sk_stitcher_expire(struct sk_stitcher *s)
 			finish(s, p, SKETCH_UNFINISHED);
 		}
 	}
+	flush_sink(s);
 }
 
 static bool ended_before(const struct sk_pending *p, u64 when)
@@ -340,6 +348,7 @@ void sk_stitcher_finish_answered(struct sk_stitcher *s, u64 before)
 		if (p->root && ended_before(p, before))
 			finish_early(s, p);
 	}
+	flush_sink(s);
 }
 
 /* Tracing has stopped, so nothing more will come. */
@@ -349,4 +358,5 @@ void sk_stitcher_finish_all(struct sk_stitcher *s)
 		finish_early(s, entry_of(s->settled.next));
 	while (!sk_list_empty(&s->open))
 		finish(s, entry_of(s->open.next), SKETCH_UNFINISHED);
+	flush_sink(s);
 }

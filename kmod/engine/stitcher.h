@@ -43,6 +43,7 @@ struct sk_sink {
 	void (*sketch)(void *data, const struct sketch_sketch *sketch,
 		       const struct sk_member *members);
 	void (*wait)(void *data, const struct sketch_wait *wait);
+	void (*flush)(void *data);	/* a batch has ended */
 	void *data;
 };
 

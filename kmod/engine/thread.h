@@ -80,7 +80,6 @@ enum sk_op_type {
 #define SK_OPF_MANY		0x08	/* asks to wake more than one */
 #define SK_OPF_BUSY		0x10	/* the waiter is in mid-job, and takes no other */
 #define SK_OPF_SENT		0x20	/* has handed work off already */
-#define SK_OPF_REQUEUE		0x40
 
 struct sk_op {
 	u8 type;
@@ -107,7 +106,7 @@ struct sk_mail {
 #define SK_WORK_SPENT		0x08	/* has answered the request */
 #define SK_WORK_TAIL		0x10	/* ... for another thread, and may be on the next job */
 
-enum sk_state {
+enum sk_run_state {
 	SK_RUNNING,
 	SK_QUEUED,
 	SK_BLOCKED,

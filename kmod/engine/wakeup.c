@@ -57,6 +57,25 @@ static const struct sk_ref *blocked_on(const struct sk_thread *t)
 	}
 }
 
+/* What a blocked thread waits for, going by its call alone. Takes no lock. */
+void sk_wait_describe(const struct sk_thread *t, bool in_kernel, u8 *kind, u8 *reason, u64 *object)
+{
+	const struct sk_ref *ref = blocked_on(t);
+	u8 type = t->op.type;
+
+	if (type == SK_OP_FUTEX_WAIT || type == SK_OP_SEM || type == SK_OP_CHILD)
+		ref = &t->op.in;
+	if (in_kernel)
+		ref = NULL;
+	*reason = default_reason(t, in_kernel ? SK_WAKE_UNINTERRUPTIBLE : 0);
+	*kind = *reason == SKETCH_WHY_SLEEP ? SKETCH_KIND_TIMER : SKETCH_KIND_OTHER;
+	*object = 0;
+	if (ref) {
+		*kind = ref->kind;
+		*object = ref->label;
+	}
+}
+
 /* No task did the waking. Safe in any context: it only writes the mailbox. */
 void sk_wake_by_kernel(struct sk_thread *wakee, enum sketch_kind kind, u64 object,
 		       unsigned int how, u64 now)
@@ -153,6 +172,13 @@ static __always_inline bool wakes_directly(const struct sk_ref *ref)
 	return ref->kind != SKETCH_KIND_TCP && ref->kind != SKETCH_KIND_UDP;
 }
 
+/* A System V waiter names the queue, while a key names one type of message in it. */
+static __always_inline bool same_object(const struct sk_ref *a, const struct sk_ref *b)
+{
+	return likely(a->key == b->key) ||
+	       (a->kind == SKETCH_KIND_SYSV && b->kind == SKETCH_KIND_SYSV && a->label == b->label);
+}
+
 /* The waker writes to @ref. Was that what the wakee waited for? */
 static __always_inline bool wake_by_send(const struct sk_ref *ref, struct sk_thread *wakee)
 {
@@ -164,7 +190,7 @@ static __always_inline bool wake_by_send(const struct sk_ref *ref, struct sk_thr
 	switch (op->type) {
 	case SK_OP_RECEIVE:
 	case SK_OP_SPLICE:
-		if (op->in.key != ref->key)
+		if (!same_object(&op->in, ref))
 			return false;
 		break;
 	case SK_OP_SEND:
@@ -194,9 +220,7 @@ static bool wake_by_receive(const struct sk_ref *ref, struct sk_thread *wakee)
 	switch (op->type) {
 	case SK_OP_SEND:
 	case SK_OP_SPLICE:
-		/* A System V sender waits for room in the queue, whatever the type. */
-		if (ref->kind == SKETCH_KIND_SYSV ? op->out.label != ref->label :
-						    op->out.key != ref->key)
+		if (!same_object(&op->out, ref))
 			return false;
 		break;
 	case SK_OP_RECEIVE:
@@ -278,8 +302,9 @@ void sk_wake_by_task(struct sk_cpu *cpu, struct sk_thread *waker, struct sk_thre
 	wake_otherwise(cpu, waker, wakee, how, now);
 }
 
-/* @child is newly initialised, and cannot run yet. */
-void sk_fork(struct sk_cpu *cpu, struct sk_thread *parent, struct sk_thread *child, u64 now)
+/* @child is newly initialised, and cannot run yet. It @joins its parent's sketch, or none. */
+void sk_fork(struct sk_cpu *cpu, struct sk_thread *parent, struct sk_thread *child, bool joins,
+	     u64 now)
 {
 	static const struct sk_ref ref = { .kind = SKETCH_KIND_FORK };
 	struct sk_message m;
@@ -289,32 +314,12 @@ void sk_fork(struct sk_cpu *cpu, struct sk_thread *parent, struct sk_thread *chi
 		.waker_tier = parent->ctx.tier,
 		.waker_tid = parent->tid,
 	};
-	if (parent->muted || child->muted)
+	if (!joins || parent->muted || child->muted)
 		return;
 	sk_slice_send(cpu, parent, &m, 0, &ref, now);
 	if (!sk_thread_owes(cpu, parent))
 		m.ctx.flags |= SK_CTX_LOOSE;
 	sk_slice_take(cpu, child, &m, m.ctx.slice, &ref, now);
-}
-
-/*
- * The operation does not tell a lock from a signal, but the value does: mutexes
- * and read-write locks are awaited with 2 or 3, or with the waiters bit. So is a
- * counter that passes by, hence a short memory of addresses awaited otherwise.
- */
-void sk_futex_classify(struct sk_objects *objects, struct sk_thread *t, u32 value, u64 now)
-{
-	u64 hash = sk_hash(t->op.in.label);
-	u32 *memo = &objects->signals[hash >> (64 - SK_SIGNAL_BITS)];
-	u32 second = now >> 30, stamp = (u32)(hash >> 20) + second;
-
-	if (value - 2 > 1 && !(value & FUTEX_HAS_WAITERS)) {
-		/* Written once a second, so the line is not fought over. */
-		if (READ_ONCE(*memo) != stamp)
-			WRITE_ONCE(*memo, stamp);
-	} else if (stamp - READ_ONCE(*memo) > 1) {
-		t->op.flags |= SK_OPF_LOCK;
-	}
 }
 
 /* The thread is about to wait on a futex or semaphore that is no lock. Is it for a job? */
@@ -334,6 +339,29 @@ void sk_wait_begin(struct sk_cpu *cpu, struct sk_thread *t)
 	if (busy && (t->slice.kind != t->op.in.kind ||
 		     t->slice.object - t->op.in.label + SAME_PLACE_BYTES > 2 * SAME_PLACE_BYTES))
 		t->op.flags |= SK_OPF_BUSY;
+}
+
+/*
+ * The operation does not tell a lock from a signal, but the value does: mutexes
+ * and read-write locks are awaited with 2 or 3, or with the waiters bit. So is a
+ * counter that passes by, hence a short memory of addresses awaited otherwise.
+ */
+void sk_futex_wait_begin(struct sk_cpu *cpu, struct sk_thread *t, u32 value, u32 second)
+{
+	u64 hash = sk_stir(t->op.in.label);
+	u32 *memo = &cpu->objects->signals[hash >> (64 - SK_SIGNAL_BITS)];
+	u32 stamp = (u32)(hash >> 20) + second;
+
+	if (value - 2 > 1 && !(value & FUTEX_HAS_WAITERS)) {
+		/* Written once a second, so the line is not fought over. */
+		if (READ_ONCE(*memo) != stamp)
+			WRITE_ONCE(*memo, stamp);
+	} else if (stamp - READ_ONCE(*memo) > 1) {
+		t->op.flags |= SK_OPF_LOCK;
+		return;
+	}
+	if (sk_thread_mid_job(t) || (t->work & SK_WORK_OWNER))
+		sk_wait_begin(cpu, t);
 }
 
 /* A call that waits for a futex, a semaphore or a child returns with a gift, or busy. */

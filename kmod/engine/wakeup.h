@@ -16,8 +16,10 @@ void sk_wake_by_task(struct sk_cpu *cpu, struct sk_thread *waker, struct sk_thre
 		     unsigned int how, u64 now);
 void sk_wake_by_kernel(struct sk_thread *wakee, enum sketch_kind kind, u64 object,
 		       unsigned int how, u64 now);
-void sk_fork(struct sk_cpu *cpu, struct sk_thread *parent, struct sk_thread *child, u64 now);
-void sk_futex_classify(struct sk_objects *objects, struct sk_thread *t, u32 value, u64 now);
+void sk_wait_describe(const struct sk_thread *t, bool in_kernel, u8 *kind, u8 *reason, u64 *object);
+void sk_fork(struct sk_cpu *cpu, struct sk_thread *parent, struct sk_thread *child, bool joins,
+	     u64 now);
+void sk_futex_wait_begin(struct sk_cpu *cpu, struct sk_thread *t, u32 value, u32 second);
 void sk_wait_begin(struct sk_cpu *cpu, struct sk_thread *t);
 void sk_wait_end(struct sk_cpu *cpu, struct sk_thread *t, u64 now);
 

@@ -6,7 +6,8 @@
 # compared by content, so that make sees a change as new whatever its date.
 sync_module_sources()
 {
-	rsync -rlc --delete --exclude='.*' --exclude='*.'{o,ko,mod,mod.c,order,symvers,a} \
+	rsync -rlc --delete --exclude='.*' --exclude='generated-*.h' \
+		--exclude='*.'{o,ko,mod,mod.c,order,symvers,a} \
 		"$top/Kbuild" "$top/kmod" "$1"
 }
 

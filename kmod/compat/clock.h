@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * CLOCK_MONOTONIC, for probes. Reading it costs more than most probes' other
+ * work, so where the kernel trusts the TSC, each CPU reads the real clock once a
+ * millisecond and counts cycles in between. NTP's greatest slew then makes it
+ * wrong by half a microsecond. Preemption must be off.
+ */
+#ifndef SK_COMPAT_CLOCK_H
+#define SK_COMPAT_CLOCK_H
+
+#include <linux/timekeeping.h>
+
+#ifdef CONFIG_X86_64
+
+#include <asm/tsc.h>
+
+struct sk_clock {
+	u64 cycles;
+	u64 valid_cycles;
+	u64 scale;		/* nanoseconds a cycle, shifted by 32 */
+	u64 ns;
+};
+
+u64 sk_clock_rebase(struct sk_clock *clock);
+
+static __always_inline u64 sk_clock_read(struct sk_clock *clock)
+{
+	u64 cycles = rdtsc() - clock->cycles;
+
+	if (unlikely(cycles >= clock->valid_cycles))
+		return sk_clock_rebase(clock);
+	return clock->ns + (cycles * clock->scale >> 32);
+}
+
+#else
+
+struct sk_clock {
+};
+
+static __always_inline u64 sk_clock_read(struct sk_clock *clock)
+{
+	return ktime_get_mono_fast_ns();
+}
+
+#endif
+
+/*
+ * For a probe that may have interrupted another in the middle of
+ * sk_clock_read(), and so must leave the base alone.
+ */
+static inline u64 sk_clock_read_nested(void)
+{
+	return ktime_get_mono_fast_ns();
+}
+
+#endif

@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Feature probes. Never linked: each section that compiles defines SK_HAVE_<NAME>. */
+#include <linux/types.h>
+
+#ifdef PROBE_TASK_STATE
+#include <linux/sched.h>
+unsigned int sk_probe = offsetof(struct task_struct, __state);
+#endif
+
+#ifdef PROBE_SWITCH_PREV_STATE
+#include <trace/events/sched.h>
+void (*sk_probe)(void (*probe)(void *, bool, struct task_struct *, struct task_struct *,
+			       unsigned int)) = check_trace_callback_type_sched_switch;
+#endif
+
+#ifdef PROBE_HRTIMER_NOW_BY_VALUE
+#include <trace/events/timer.h>
+void (*sk_probe)(void (*probe)(void *, struct hrtimer *, ktime_t)) =
+	check_trace_callback_type_hrtimer_expire_entry;
+#endif
+
+#ifdef PROBE_BLOCK_STATUS
+#include <trace/events/block.h>
+void (*sk_probe)(void (*probe)(void *, struct request *, blk_status_t, unsigned int)) =
+	check_trace_callback_type_block_rq_complete;
+#endif
+
+#ifdef PROBE_REQUEST_DISK
+#include <linux/blk-mq.h>
+unsigned int sk_probe = offsetof(struct request, rq_disk);
+#endif
+
+#ifdef PROBE_GENERIC_FAULT_EVENT
+#include <linux/ptrace.h>
+#include <trace/events/exceptions.h>
+#endif
+
+#ifdef PROBE_ARCH_FAULT_EVENT
+#include <linux/ptrace.h>
+#include <asm/trace/exceptions.h>
+#endif
+
+#ifdef PROBE_PDE_DATA
+#include <linux/proc_fs.h>
+void *(*sk_probe)(const struct inode *inode) = pde_data;
+#endif

@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What differs between kernels and architectures, behind one spelling. */
+#ifndef SK_COMPAT_KERNEL_H
+#define SK_COMPAT_KERNEL_H
+
+#include <linux/preempt.h>
+#include <linux/sched.h>
+#include <linux/uaccess.h>
+
+#include "generated-features.h"
+
+#ifndef CONFIG_TRACEPOINTS
+#error "sketch needs a kernel with CONFIG_TRACEPOINTS"
+#endif
+#ifndef CONFIG_HAVE_SYSCALL_TRACEPOINTS
+#error "sketch needs a kernel with CONFIG_HAVE_SYSCALL_TRACEPOINTS"
+#endif
+#if !defined(CONFIG_X86_64) && !defined(CONFIG_ARM64)
+#error "sketch runs on x86-64 and arm64 only"
+#endif
+#if !defined(CONFIG_CGROUPS) || !defined(CONFIG_PROC_FS) || !defined(CONFIG_INET)
+#error "sketch needs a kernel with CONFIG_CGROUPS, CONFIG_PROC_FS and CONFIG_INET"
+#endif
+
+#ifdef TASK_RTLOCK_WAIT
+#define SK_TASK_RTLOCK_WAIT	TASK_RTLOCK_WAIT
+#else
+#define SK_TASK_RTLOCK_WAIT	0
+#endif
+
+#ifdef SK_HAVE_PDE_DATA
+#define sk_proc_data		pde_data
+#else
+#define sk_proc_data		PDE_DATA
+#endif
+
+static inline unsigned int sk_task_state(const struct task_struct *task)
+{
+#ifdef SK_HAVE_TASK_STATE
+	return READ_ONCE(task->__state);
+#else
+	return READ_ONCE(task->state);
+#endif
+}
+
+/*
+ * Read a field of a structure that may just have been freed, or jump to @label.
+ * The value may be rubbish; the caller checks afterwards that the structure was
+ * still in use. The pointer must have passed sk_is_kernel_pointer(), so that a
+ * fault goes straight to its fix-up.
+ */
+#ifdef __get_kernel_nofault
+#define sk_word_like(x)								\
+	typeof(__builtin_choose_expr(sizeof(x) == 8, 0UL,			\
+				     __builtin_choose_expr(sizeof(x) == 4, 0U, (u16)0)))
+
+#define sk_peek(to, field, label) do {						\
+	sk_word_like(to) word__;						\
+										\
+	BUILD_BUG_ON(sizeof(word__) != sizeof(field));				\
+	__get_kernel_nofault(&word__, (void __force *)&(field), typeof(word__), label); \
+	(to) = (typeof(to))word__;						\
+} while (0)
+#else
+#define sk_peek(to, field, label) do {						\
+	if (copy_from_kernel_nofault(&(to), (void __force *)&(field), sizeof(to)))	\
+		goto label;							\
+} while (0)
+#endif
+
+/* Reading through a non-canonical address raises a warning, not a page fault. */
+static inline bool sk_is_kernel_pointer(const void *pointer)
+{
+	return (unsigned long)pointer >= PAGE_OFFSET;
+}
+
+#endif

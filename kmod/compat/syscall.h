@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A system call's number and arguments, on each architecture and ABI. */
+#ifndef SK_COMPAT_SYSCALL_H
+#define SK_COMPAT_SYSCALL_H
+
+#include <linux/compat.h>
+#include <linux/sched.h>
+#include <asm/syscall.h>
+
+#define SK_SYSCALL_ARGS	6
+
+#ifdef CONFIG_X86_64
+
+/* x32 shares the native numbers and registers, and marks its calls with a bit. */
+#define SK_X32_BIT	__X32_SYSCALL_BIT
+
+static __always_inline bool sk_in_compat_call(const struct task_struct *task)
+{
+	return task->thread_info.status & TS_COMPAT;
+}
+
+/* Where argument @n of a native call is. */
+static __always_inline unsigned long *sk_arg_register(struct pt_regs *regs, int n)
+{
+	switch (n) {
+	case 0:
+		return &regs->di;
+	case 1:
+		return &regs->si;
+	case 2:
+		return &regs->dx;
+	case 3:
+		return &regs->r10;
+	case 4:
+		return &regs->r8;
+	default:
+		return &regs->r9;
+	}
+}
+
+static inline void sk_compat_args(const struct pt_regs *regs, u32 args[SK_SYSCALL_ARGS])
+{
+	args[0] = regs->bx;
+	args[1] = regs->cx;
+	args[2] = regs->dx;
+	args[3] = regs->si;
+	args[4] = regs->di;
+	args[5] = regs->bp;
+}
+
+#else
+
+#define SK_X32_BIT	0
+
+static __always_inline bool sk_in_compat_call(const struct task_struct *task)
+{
+	return IS_ENABLED(CONFIG_COMPAT) && (task->thread_info.flags & _TIF_32BIT);
+}
+
+/* The return value overwrites x0. */
+static __always_inline unsigned long *sk_arg_register(struct pt_regs *regs, int n)
+{
+	return (unsigned long *)(n ? &regs->regs[n] : &regs->orig_x0);
+}
+
+static inline void sk_compat_args(const struct pt_regs *regs, u32 args[SK_SYSCALL_ARGS])
+{
+	int i;
+
+	for (i = 0; i < SK_SYSCALL_ARGS; i++)
+		args[i] = i ? regs->regs[i] : regs->orig_x0;
+}
+
+#endif
+
+static __always_inline unsigned long sk_arg(struct pt_regs *regs, int n)
+{
+	return *sk_arg_register(regs, n);
+}
+
+#endif

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The tracepoints' declarations, and the arguments that have changed over time. */
+#ifndef SK_COMPAT_TRACEPOINTS_H
+#define SK_COMPAT_TRACEPOINTS_H
+
+#include <linux/blk-mq.h>
+#include <linux/blkdev.h>
+#include <linux/ptrace.h>
+#include <trace/events/block.h>
+#include <trace/events/sched.h>
+#include <trace/events/signal.h>
+#include <trace/events/syscalls.h>
+#include <trace/events/task.h>
+#include <trace/events/timer.h>
+
+#include "kernel.h"
+
+#if defined(SK_HAVE_GENERIC_FAULT_EVENT)
+#include <trace/events/exceptions.h>
+#elif defined(SK_HAVE_ARCH_FAULT_EVENT)
+#include <asm/trace/exceptions.h>
+#else
+/* It will not be found at load either, which turns the feature off. */
+static inline void check_trace_callback_type_page_fault_user(void (*probe)(void *, unsigned long,
+									   struct pt_regs *,
+									   unsigned long))
+{
+}
+#endif
+
+#ifdef SK_HAVE_SWITCH_PREV_STATE
+#define SK_SWITCH_ARGS \
+	bool preempt, struct task_struct *prev, struct task_struct *next, unsigned int prev_state
+#else
+#define SK_SWITCH_ARGS		bool preempt, struct task_struct *prev, struct task_struct *next
+#endif
+
+#ifdef SK_HAVE_HRTIMER_NOW_BY_VALUE
+#define SK_HRTIMER_NOW		ktime_t
+#else
+#define SK_HRTIMER_NOW		ktime_t *
+#endif
+
+#ifdef SK_HAVE_BLOCK_STATUS
+#define SK_BLOCK_STATUS		blk_status_t
+#else
+#define SK_BLOCK_STATUS		int
+#endif
+
+static inline struct gendisk *sk_request_disk(const struct request *request)
+{
+#ifdef SK_HAVE_REQUEST_DISK
+	return request->rq_disk;
+#else
+	return request->q ? request->q->disk : NULL;
+#endif
+}
+
+/* Registering by name skips the compiler's check. This fails the build, naming the tracepoint. */
+#define SK_PROBE_FITS(name, probe)						\
+	BUILD_BUG_ON_ZERO(!__builtin_types_compatible_p(			\
+		typeof(check_trace_callback_type_##name), void(typeof(&(probe)))))
+
+#endif

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The files in debugfs and procfs. */
+#ifndef SK_EXPORT_H
+#define SK_EXPORT_H
+
+#include <linux/proc_fs.h>
+#include <linux/seq_file.h>
+
+#include "engine/stitcher.h"
+
+/*
+ * A read-only file. Its rows are shown under the tracer's lock, and under the
+ * first stitcher's unless it is binary. A row may print any number of lines.
+ */
+struct sk_view {
+	const char *name;
+	unsigned int (*rows)(void);	/* NULL: one */
+	void (*show)(struct seq_file *m, unsigned int row);
+	bool binary;			/* in procfs alone */
+};
+
+/* files.c */
+int sk_files_init(void);
+void sk_files_exit(void);
+int sk_file_hold(void);
+
+/* views.c */
+extern const struct sk_view sk_views[];
+const char *sk_counter_name(enum sk_counter counter);
+const char *sk_tier_name(unsigned int id);
+void sk_read_counters(u64 counters[SK_COUNTERS]);
+struct sk_cpu_info;
+bool sk_read_cpu(unsigned int cpu, struct sk_cpu_info *info);
+
+/* summary.c */
+void sk_show_summary(struct seq_file *m, unsigned int row);
+
+/* records.c */
+void sk_show_exemplars(struct seq_file *m, unsigned int row);
+void sk_make_hello(struct sketch_hello *hello);
+bool sk_make_event(struct sketch_event *event, unsigned int id);
+u32 sk_sketch_size(const struct sk_member *members);
+void sk_write_sketch(const struct sketch_sketch *sketch, const struct sk_member *members,
+		     void (*write)(void *data, const void *bytes, size_t size), void *data);
+
+/* control.c */
+extern const struct proc_ops sk_control_ops;
+
+/* stream.c */
+extern const struct proc_ops sk_stream_ops;
+int sk_stream_init(void);
+void sk_stream_exit(void);
+bool sk_stream_has_readers(void);
+u64 sk_stream_lost(void);
+void sk_stream_reset(void);
+
+#endif

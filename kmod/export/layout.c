@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The summary's typography. Widths are in bytes, so no line is ever wider than it may be. */
+#include "summary.h"
+
+void sk_top_offer(struct sk_top *top, u64 weight, unsigned int index)
+{
+	unsigned int i;
+
+	if (!weight)
+		return;
+	top->offered++;
+	if (top->count < top->limit)
+		top->count++;
+	else if (weight <= top->best[top->count - 1].weight)
+		return;
+	for (i = top->count - 1; i && top->best[i - 1].weight < weight; i--)
+		top->best[i] = top->best[i - 1];
+	top->best[i].weight = weight;
+	top->best[i].index = index;
+}
+
+void sk_line_add(struct sk_line *line, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	line->length += vscnprintf(line->text + line->length, sizeof(line->text) - line->length,
+				   format, args);
+	va_end(args);
+}
+
+/* Add a user's text, escaped. If it would pass column @end, it is cut with a tilde. */
+void sk_line_name(struct sk_line *line, const char *name, size_t end)
+{
+	char whole[SK_ESCAPED(SKETCH_NAME_LEN)];
+	size_t room;
+
+	end = min_t(size_t, end, SK_COLUMNS);
+	if (line->length >= end)
+		return;
+	room = end - line->length;
+	if (sk_escape(whole, sizeof(whole), name) <= room) {
+		sk_line_add(line, "%s", whole);
+		return;
+	}
+	line->length += sk_escape(line->text + line->length, room, name);
+	sk_line_add(line, "~");
+}
+
+void sk_line_pad(struct sk_line *line, size_t column)
+{
+	if (line->length < column)
+		sk_line_add(line, "%*s", (int)(column - line->length), "");
+}
+
+void sk_line_count(struct sk_line *line, int width, u64 count)
+{
+	char digits[24], grouped[32];
+	int length = scnprintf(digits, sizeof(digits), "%llu", count), i, used = 0;
+
+	for (i = 0; i < length; i++) {
+		if (i && (length - i) % 3 == 0)
+			grouped[used++] = ',';
+		grouped[used++] = digits[i];
+	}
+	grouped[used] = '\0';
+	sk_line_add(line, width ? " %*s" : "%*s", max(width - 1, 0), grouped);
+}
+
+void sk_line_time(struct sk_line *line, int width, u64 ns)
+{
+	char text[SK_DURATION_TEXT];
+
+	sk_line_add(line, "%*s", width, sk_duration_text(text, ns));
+}
+
+void sk_line_share(struct sk_line *line, int width, u64 part, u64 whole)
+{
+	sk_line_add(line, "%*llu%%", max(width - 1, 0),
+		    whole ? (mul_u64_u64_div_u64(part, 200, whole) + 1) / 2 : 0);
+}
+
+/* Such as "futex 0x7f3a1c000b40 lock" or "pipe:[48211] full". */
+void sk_line_object(struct sk_line *line, u8 kind, u64 object, u8 reason)
+{
+	char text[SK_OBJECT_TEXT];
+
+	sk_object_text(text, kind, object);
+	if (kind == SKETCH_KIND_FUTEX)
+		sk_line_add(line, "futex %s %s", text, reason == SKETCH_WHY_LOCK ? "lock" : "signal");
+	else if (text[0] != '-')
+		sk_line_add(line, "%s %s", text, sk_reason_name(reason));
+	else if (kind == SKETCH_KIND_OTHER && reason != SKETCH_WHY_EMPTY)
+		sk_line_add(line, "kernel %s", reason == SKETCH_WHY_IO ? "wait" : sk_reason_name(reason));
+	else
+		sk_line_add(line, "%s", sk_kind_name(kind));
+}
+
+void sk_line_end(struct sk_line *line)
+{
+	seq_write(line->m, line->text, line->length);
+	seq_putc(line->m, '\n');
+	line->length = 0;
+}
+
+/* Begin a section, unless it is empty. Says so when it has more rows than it shows. */
+bool sk_line_heading(struct sk_line *line, const struct sk_top *top, const char *title,
+		     size_t column, const char *columns)
+{
+	if (!top->count)
+		return false;
+	sk_line_end(line);
+	sk_line_add(line, "%s", title);
+	if (top->offered > top->count)
+		sk_line_add(line, " (%u of %u)", top->count, top->offered);
+	sk_line_pad(line, column);
+	sk_line_add(line, "%s", columns);
+	sk_line_end(line);
+	return true;
+}

@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Writes the binary records of uapi/sketch.h, and the exemplars file, which is made of them. */
+#include <linux/cpumask.h>
+#include <linux/timekeeping.h>
+#include <linux/utsname.h>
+
+#include "export.h"
+#include "params.h"
+#include "probes/probes.h"
+#include "tracer.h"
+#include "workers.h"
+
+static_assert(sizeof(struct sketch_sketch) + SKETCH_MAX_MEMBERS * sizeof(struct sketch_slice) <=
+	      SKETCH_MAX_RECORD);
+
+void sk_make_hello(struct sketch_hello *hello)
+{
+	*hello = (struct sketch_hello) {
+		.header = { .type = SKETCH_REC_HELLO, .size = sizeof(*hello) },
+		.version = SKETCH_ABI_VERSION,
+		.cpus = num_online_cpus(),
+		.now_ns = ktime_get_ns(),
+		.since_ns = READ_ONCE(sk_tracer.since_ns),
+	};
+	strscpy(hello->arch, init_utsname()->machine, sizeof(hello->arch));
+	strscpy(hello->release, init_utsname()->release, sizeof(hello->release));
+}
+
+/* Events are numbered from 1. Returns false past the last. */
+bool sk_make_event(struct sketch_event *event, unsigned int id)
+{
+	if (!sk_event_name(id))
+		return false;
+	*event = (struct sketch_event) {
+		.header = { .type = SKETCH_REC_EVENT, .size = sizeof(*event) },
+		.id = id,
+	};
+	strscpy(event->name, sk_event_name(id), sizeof(event->name));
+	return true;
+}
+
+u32 sk_sketch_size(const struct sk_member *members)
+{
+	u32 size = sizeof(struct sketch_sketch);
+
+	for (; members; members = members->next)
+		size += members->header->size;
+	return size;
+}
+
+/* Writes sk_sketch_size() bytes. The engine leaves unused stages as they were: on its stack. */
+void sk_write_sketch(const struct sketch_sketch *sketch, const struct sk_member *members,
+		     void (*write)(void *data, const void *bytes, size_t size), void *data)
+{
+	struct sketch_sketch clean = {};
+
+	memcpy(&clean, sketch,
+	       offsetof(struct sketch_sketch, stages) + sketch->nr_stages * sizeof(*sketch->stages));
+	clean.header.size = sk_sketch_size(members);
+	write(data, &clean, sizeof(clean));
+	for (; members; members = members->next)
+		write(data, members->header, members->header->size);
+}
+
+static void write_to_file(void *m, const void *bytes, size_t size)
+{
+	seq_write(m, bytes, size);
+}
+
+static void write_exemplar(void *m, const struct sketch_sketch *sketch,
+			   const struct sk_member *members)
+{
+	sk_write_sketch(sketch, members, write_to_file, m);
+}
+
+void sk_show_exemplars(struct seq_file *m, unsigned int row)
+{
+	struct sketch_hello hello;
+	struct sketch_event event;
+	unsigned int i;
+
+	sk_make_hello(&hello);
+	seq_write(m, &hello, sizeof(hello));
+	for (i = 1; sk_make_event(&event, i); i++)
+		seq_write(m, &event, sizeof(event));
+	/* The stitcher is locked first, so that it learns of no tier after the list is made. */
+	for (i = 0; i < sk_params.stitchers; i++) {
+		unsigned int id;
+
+		mutex_lock(&sk_workers[i].lock);
+		for (id = 0; id < sk_params.tiers; id++)
+			if (sk_tier(id))
+				seq_write(m, sk_tier(id), sizeof(struct sketch_tier));
+		sk_exemplars_visit(sk_workers[i].stitcher, sk_tracer_now(), write_exemplar, m);
+		mutex_unlock(&sk_workers[i].lock);
+	}
+}

@@ -1,0 +1,380 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * One buffer that the stitchers append to and that overwrites its oldest records.
+ * Each reader has a cursor, and copies records to a buffer of its own before it
+ * touches user memory. So no reader, however slow, can hold a stitcher up.
+ */
+#include <linux/bitmap.h>
+#include <linux/module.h>
+#include <linux/poll.h>
+#include <linux/timekeeping.h>
+#include <linux/uaccess.h>
+
+#include "export.h"
+#include "params.h"
+#include "probes/probes.h"
+#include "tracer.h"
+#include "workers.h"
+
+#define READERS		4
+/* Leaves room for a loss record beside the largest sketch. */
+#define BATCH_BYTES	(SKETCH_MAX_RECORD + sizeof(struct sketch_loss))
+
+struct reader {
+	struct mutex lock;		/* between threads that share the file */
+	bool open, greeted;
+	u64 position, number;		/* of its next record */
+	u64 kept, lost;
+	u64 drops_at_open, drops_told;
+	unsigned long *told_tiers;
+	char *batch;
+	size_t filled, taken;
+};
+
+static struct {
+	spinlock_t lock;		/* covers the buffer and the cursors */
+	char *data;
+	u64 size, head, tail;
+	u64 head_number, tail_number;
+	u64 lost;
+	wait_queue_head_t waiters;
+	unsigned int nr_readers;	/* under the tracer's lock */
+	struct reader readers[READERS];
+} stream;
+
+static void copy_in(void *unused, const void *bytes, size_t size)
+{
+	size_t offset = stream.head & (stream.size - 1), first = min_t(u64, size, stream.size - offset);
+
+	memcpy(stream.data + offset, bytes, first);
+	memcpy(stream.data, bytes + first, size - first);
+	stream.head += size;
+}
+
+static void copy_out(void *to, u64 position, size_t size)
+{
+	size_t offset = position & (stream.size - 1), first = min_t(u64, size, stream.size - offset);
+
+	memcpy(to, stream.data + offset, first);
+	memcpy(to + first, stream.data, size - first);
+}
+
+/* A header never straddles the end, since sizes are multiples of its own. */
+static u32 size_at(u64 position)
+{
+	return ((struct sketch_header *)(stream.data + (position & (stream.size - 1))))->size;
+}
+
+static void overwrite_oldest(void)
+{
+	u32 size = size_at(stream.tail);
+	unsigned int i;
+
+	for (i = 0; i < READERS; i++)
+		if (stream.readers[i].open && stream.readers[i].number <= stream.tail_number)
+			stream.lost++;
+	stream.tail += size;
+	stream.tail_number++;
+}
+
+static void begin_append(u32 size)
+{
+	spin_lock(&stream.lock);
+	while (stream.head + size - stream.tail > stream.size)
+		overwrite_oldest();
+}
+
+static void end_append(void)
+{
+	stream.head_number++;
+	spin_unlock(&stream.lock);
+}
+
+static void append_sketch(void *unused, const struct sketch_sketch *sketch,
+			  const struct sk_member *members)
+{
+	begin_append(sk_sketch_size(members));
+	sk_write_sketch(sketch, members, copy_in, NULL);
+	end_append();
+}
+
+static void append_wait(void *unused, const struct sketch_wait *wait)
+{
+	begin_append(sizeof(*wait));
+	copy_in(NULL, wait, sizeof(*wait));
+	end_append();
+}
+
+static void wake_readers(void *unused)
+{
+	wake_up_interruptible_all(&stream.waiters);
+}
+
+static const struct sk_sink sink = {
+	.sketch = append_sketch,
+	.wait = append_wait,
+	.flush = wake_readers,
+};
+
+/* Unlike the counters in stats, a reset leaves these alone. */
+static u64 ring_drops(void)
+{
+	unsigned int cpu, shard;
+	u64 drops = 0;
+
+	for_each_possible_cpu(cpu)
+		for (shard = 0; shard < sk_params.stitchers; shard++)
+			drops += READ_ONCE(sk_probes_cpu(cpu)->rings[shard].drops);
+	return drops;
+}
+
+static void add_to_batch(struct reader *reader, const void *record, size_t size)
+{
+	memcpy(reader->batch + reader->filled, record, size);
+	reader->filled += size;
+}
+
+static void greet(struct reader *reader)
+{
+	struct sketch_hello hello;
+	struct sketch_event event;
+	unsigned int id;
+
+	BUILD_BUG_ON(sizeof(hello) + (sizeof(event) << SKETCH_EVENT_BITS) > BATCH_BYTES);
+	sk_make_hello(&hello);
+	add_to_batch(reader, &hello, sizeof(hello));
+	for (id = 1; sk_make_event(&event, id); id++)
+		add_to_batch(reader, &event, sizeof(event));
+	reader->greeted = true;
+}
+
+static void add_new_tiers(struct reader *reader)
+{
+	unsigned int id;
+
+	for_each_clear_bit(id, reader->told_tiers, sk_params.tiers) {
+		if (reader->filled + sizeof(struct sketch_tier) > BATCH_BYTES)
+			break;
+		if (sk_tier(id)) {
+			add_to_batch(reader, sk_tier(id), sizeof(struct sketch_tier));
+			__set_bit(id, reader->told_tiers);
+		}
+	}
+}
+
+static void add_loss(struct reader *reader, u64 drops)
+{
+	struct sketch_loss loss = {
+		.header = { .type = SKETCH_REC_LOSS, .size = sizeof(loss) },
+		.now_ns = ktime_get_ns(),
+		.seen = reader->kept + reader->lost,
+		.kept = reader->kept,
+		.lost = reader->lost,
+		.lost_ring = drops,
+	};
+
+	reader->drops_told = drops;
+	add_to_batch(reader, &loss, sizeof(loss));
+}
+
+/* Records before @end may name only tiers that the reader has been told of. */
+static void add_records(struct reader *reader, u64 end)
+{
+	u64 drops = ring_drops() - reader->drops_at_open, missed;
+
+	spin_lock(&stream.lock);
+	missed = sk_elapsed(reader->number, stream.tail_number);
+	if (missed) {
+		reader->lost += missed;
+		reader->number = stream.tail_number;
+		reader->position = stream.tail;
+	}
+	if (missed || drops != reader->drops_told)
+		add_loss(reader, drops);
+	while (reader->position < end && reader->filled + size_at(reader->position) <= BATCH_BYTES) {
+		u32 size = size_at(reader->position);
+
+		copy_out(reader->batch + reader->filled, reader->position, size);
+		reader->filled += size;
+		reader->position += size;
+		reader->number++;
+		reader->kept++;
+	}
+	spin_unlock(&stream.lock);
+}
+
+static void fill_batch(struct reader *reader)
+{
+	u64 end;
+
+	reader->filled = 0;
+	reader->taken = 0;
+	if (!reader->greeted) {
+		greet(reader);
+		return;
+	}
+	spin_lock(&stream.lock);
+	end = stream.head;
+	spin_unlock(&stream.lock);
+	add_new_tiers(reader);
+	if (!reader->filled)
+		add_records(reader, end);
+}
+
+static bool has_data(const struct reader *reader)
+{
+	return !READ_ONCE(reader->greeted) || READ_ONCE(reader->taken) < READ_ONCE(reader->filled) ||
+	       READ_ONCE(reader->position) != READ_ONCE(stream.head);
+}
+
+static ssize_t read_batch(struct reader *reader, char __user *buffer, size_t size)
+{
+	if (reader->taken == reader->filled)
+		fill_batch(reader);
+	size = min(size, reader->filled - reader->taken);
+	if (copy_to_user(buffer, reader->batch + reader->taken, size))
+		return -EFAULT;
+	reader->taken += size;
+	return size;
+}
+
+static ssize_t stream_read(struct file *file, char __user *buffer, size_t size, loff_t *offset)
+{
+	struct reader *reader = file->private_data;
+	ssize_t result;
+
+	while (size) {
+		if (mutex_lock_interruptible(&reader->lock))
+			return -ERESTARTSYS;
+		result = read_batch(reader, buffer, size);
+		mutex_unlock(&reader->lock);
+		if (result)
+			return result;
+		if (file->f_flags & O_NONBLOCK)
+			return -EAGAIN;
+		if (wait_event_interruptible(stream.waiters, has_data(reader)))
+			return -ERESTARTSYS;
+	}
+	return 0;
+}
+
+static __poll_t stream_poll(struct file *file, poll_table *table)
+{
+	poll_wait(file, &stream.waiters, table);
+	return has_data(file->private_data) ? EPOLLIN | EPOLLRDNORM : 0;
+}
+
+static struct reader *claim_reader(void)
+{
+	struct reader *reader = stream.readers;
+
+	if (stream.nr_readers == READERS)
+		return NULL;
+	while (reader->open)
+		reader++;
+	bitmap_zero(reader->told_tiers, sk_params.tiers);
+	reader->greeted = false;
+	reader->kept = 0;
+	reader->lost = 0;
+	reader->filled = 0;
+	reader->taken = 0;
+	reader->drops_at_open = ring_drops();
+	reader->drops_told = 0;
+	spin_lock(&stream.lock);
+	reader->position = stream.head;
+	reader->number = stream.head_number;
+	reader->open = true;
+	spin_unlock(&stream.lock);
+	if (!stream.nr_readers++)
+		sk_workers_set_sink(&sink);
+	return reader;
+}
+
+static int stream_open_file(struct inode *inode, struct file *file)
+{
+	if (file->f_mode & FMODE_WRITE)
+		return -EACCES;
+	if (sk_file_hold())
+		return -ENODEV;
+	mutex_lock(&sk_tracer.lock);
+	file->private_data = claim_reader();
+	mutex_unlock(&sk_tracer.lock);
+	if (file->private_data)
+		return nonseekable_open(inode, file);
+	module_put(THIS_MODULE);
+	return -EBUSY;
+}
+
+static int stream_release(struct inode *inode, struct file *file)
+{
+	struct reader *reader = file->private_data;
+
+	mutex_lock(&sk_tracer.lock);
+	spin_lock(&stream.lock);
+	reader->open = false;
+	spin_unlock(&stream.lock);
+	if (!--stream.nr_readers)
+		sk_workers_set_sink(NULL);
+	mutex_unlock(&sk_tracer.lock);
+	module_put(THIS_MODULE);
+	return 0;
+}
+
+const struct proc_ops sk_stream_ops = {
+	.proc_open = stream_open_file,
+	.proc_read = stream_read,
+	.proc_poll = stream_poll,
+	.proc_release = stream_release,
+};
+
+bool sk_stream_has_readers(void)
+{
+	lockdep_assert_held(&sk_tracer.lock);
+	return stream.nr_readers;
+}
+
+u64 sk_stream_lost(void)
+{
+	return READ_ONCE(stream.lost);
+}
+
+void sk_stream_reset(void)
+{
+	spin_lock(&stream.lock);
+	stream.lost = 0;
+	spin_unlock(&stream.lock);
+}
+
+int sk_stream_init(void)
+{
+	bool failed;
+	unsigned int i;
+
+	spin_lock_init(&stream.lock);
+	init_waitqueue_head(&stream.waiters);
+	stream.size = sk_params.stream_kb * 1024ULL;
+	stream.data = sk_zalloc(1, stream.size);
+	failed = !stream.data;
+	for (i = 0; !failed && i < READERS; i++) {
+		struct reader *reader = &stream.readers[i];
+
+		mutex_init(&reader->lock);
+		reader->batch = sk_zalloc(1, BATCH_BYTES);
+		reader->told_tiers = sk_zalloc(BITS_TO_LONGS(sk_params.tiers), sizeof(long));
+		failed = !reader->batch || !reader->told_tiers;
+	}
+	if (failed)
+		sk_stream_exit();
+	return failed ? -ENOMEM : 0;
+}
+
+void sk_stream_exit(void)
+{
+	unsigned int i;
+
+	for (i = 0; i < READERS; i++) {
+		sk_zfree(stream.readers[i].batch);
+		sk_zfree(stream.readers[i].told_tiers);
+	}
+	sk_zfree(stream.data);
+}

@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The view for people. Its sections' limits add up to 60 lines: 3 of heading, 17
+ * of sketches, 5 outside them, 8 of waits, 7 of hand-offs, 6 queued, 7 still
+ * waiting and 7 of CPUs.
+ */
+#include <linux/cpumask.h>
+
+#include "probes/probes.h"
+#include "summary.h"
+#include "tracer.h"
+#include "workers.h"
+
+#define NOTE_LINES	2
+#define EVENTS_SHOWN	6
+
+static void show_notes(struct sk_line *line, const u64 *counters)
+{
+	unsigned int i, lines = 0;
+
+	for (i = SK_LOST_RING; i < SK_COUNTERS; i++) {
+		char note[48];
+		size_t length = scnprintf(note, sizeof(note), " %s=%llu", sk_counter_name(i),
+					  counters[i]);
+
+		if (!counters[i])
+			continue;
+		if (line->length + length > SK_COLUMNS - 4) {
+			if (++lines == NOTE_LINES) {
+				sk_line_add(line, " ...");
+				break;
+			}
+			sk_line_end(line);
+		}
+		sk_line_add(line, "%s%s", line->length ? "" : "NOTE", note);
+	}
+	if (line->length)
+		sk_line_end(line);
+}
+
+static void show_heading(struct sk_line *line)
+{
+	static const struct {
+		enum sk_counter counter;
+		const char *noun;
+	} shown[] = {
+		{ SK_EVENTS, "events" }, { SK_SLICES, "slices" }, { SK_SKETCHES, "sketches" },
+		{ SK_UNLINKED, "unlinked" },
+	};
+	u64 counters[SK_COUNTERS];
+	unsigned int i;
+
+	sk_read_counters(counters);
+	sk_line_time(line, 0, sk_tracer_elapsed_ns());
+	sk_line_add(line, " on %u CPU%s%s: ", num_online_cpus(), num_online_cpus() > 1 ? "s" : "",
+		    sk_tracer.state == SK_TRACING ? "" : ", stopped");
+	for (i = 0; i < ARRAY_SIZE(shown); i++) {
+		sk_line_count(line, 0, counters[shown[i].counter]);
+		sk_line_add(line, " %s, ", shown[i].noun);
+	}
+	sk_line_count(line, 0, counters[SK_LOST_RING] + counters[SK_LOST_WAITS]);
+	sk_line_add(line, " lost");
+	if (sk_scope.pid || sk_scope.cgroup || sk_scope.comm[0])
+		sk_line_add(line, "; filtered");
+	sk_line_end(line);
+	show_notes(line, counters);
+}
+
+static void add_path(struct sk_line *line, const struct sk_shape *shape, size_t end)
+{
+	unsigned int i;
+
+	for (i = 0; i < shape->nr_parts && line->length < end; i++) {
+		if (i)
+			sk_line_add(line, ">");
+		sk_line_name(line, sk_tier_name(shape->parts[i].tier), end);
+	}
+	sk_line_pad(line, end);
+}
+
+/* How the shape's threads spent their time, but for waiting on each other. */
+static void add_shares(struct sk_line *line, const struct sk_shape *shape)
+{
+	u64 times[SKETCH_TIME_PEER] = {}, whole = 0;
+	unsigned int i, j;
+
+	for (i = 0; i < shape->nr_parts; i++)
+		for (j = 0; j < SKETCH_TIME_PEER; j++) {
+			times[j] += shape->parts[i].time_ns[j];
+			whole += shape->parts[i].time_ns[j];
+		}
+	for (j = 0; j < SKETCH_TIME_PEER; j++)
+		sk_line_share(line, j == SKETCH_TIME_QUEUED ? 7 : 6 - !j, times[j], whole);
+}
+
+static u64 count_of(const struct sk_shape *shape, unsigned int parts, unsigned int event)
+{
+	unsigned int i, j;
+	u64 count = 0;
+
+	for (i = 0; i < parts; i++)
+		for (j = 0; j < SK_VECTOR_SIZE; j++)
+			if (SKETCH_EVENT_ID(shape->parts[i].vector[j]) == event)
+				count += SKETCH_EVENT_COUNT(shape->parts[i].vector[j]);
+	return count;
+}
+
+/* The commonest events, as a mean over @sketches, or in all if that is 0. */
+static void add_events(struct sk_line *line, const struct sk_shape *shape, u64 sketches)
+{
+	struct sk_top top = { .limit = EVENTS_SHOWN };
+	unsigned int i, j, event;
+
+	for (i = 0; i < shape->nr_parts; i++)
+		for (j = 0; j < SK_VECTOR_SIZE; j++) {
+			event = SKETCH_EVENT_ID(shape->parts[i].vector[j]);
+			if (event && !count_of(shape, i, event))
+				sk_top_offer(&top, count_of(shape, shape->nr_parts, event), event);
+		}
+	for (i = 0; i < top.count; i++) {
+		const char *name = sk_event_name(top.best[i].index);
+		u64 tenths = sketches ? div64_u64(top.best[i].weight * 10 + sketches / 2, sketches) : 1;
+
+		if (!tenths || line->length + strlen(name) + 16 > SK_COLUMNS)
+			break;
+		sk_line_add(line, "  %s ", name);
+		if (sketches)
+			sk_line_add(line, "%llu.%llu", tenths / 10, tenths % 10);
+		else
+			sk_line_count(line, 0, top.best[i].weight);
+	}
+}
+
+static void show_shape(struct sk_line *line, const struct sk_shape *shape)
+{
+	unsigned int i;
+
+	add_path(line, shape, SK_NAME_END);
+	sk_line_count(line, 10, shape->latency.count);
+	sk_line_time(line, 9, sk_histogram_quantile(&shape->latency, 50));
+	sk_line_time(line, 9, sk_histogram_quantile(&shape->latency, 99));
+	add_shares(line, shape);
+	sk_line_end(line);
+	if (shape->nr_parts > 1) {
+		sk_line_add(line, "    true latency");
+		for (i = 0; i < shape->nr_parts && line->length < SK_COLUMNS - 12; i++) {
+			sk_line_add(line, "  ");
+			sk_line_name(line, sk_tier_name(shape->parts[i].tier), SK_COLUMNS - 5);
+			sk_line_add(line, " ");
+			sk_line_share(line, 0, shape->parts[i].true_ns, shape->latency.sum);
+		}
+		sk_line_end(line);
+	}
+	sk_line_add(line, "    each");
+	add_events(line, shape, shape->latency.count + shape->partial);
+	sk_line_end(line);
+}
+
+static void show_shapes(struct sk_line *line, const struct sk_shapes *shapes)
+{
+	struct sk_top sketches = { .limit = 5 }, outside = { .limit = 3 };
+	unsigned int i;
+
+	for (i = 0; i <= shapes->size; i++) {
+		const struct sk_shape *shape = &shapes->shapes[i];
+
+		sk_top_offer(&sketches, shape->latency.sum, i);
+		if (!shape->latency.count)
+			sk_top_offer(&outside, sk_shape_run_ns(shape), i);
+	}
+	if (sk_line_heading(line, &sketches, "SKETCHES by total time", SK_NAME_END,
+			    "     count      p50      p99  run queued  lock   i/o sleep  full"))
+		for (i = 0; i < sketches.count; i++)
+			show_shape(line, &shapes->shapes[sketches.best[i].index]);
+	if (!sk_line_heading(line, &outside, "OUTSIDE SKETCHES by CPU", SK_NAME_END, "       run  events"))
+		return;
+	for (i = 0; i < outside.count; i++) {
+		const struct sk_shape *shape = &shapes->shapes[outside.best[i].index];
+
+		add_path(line, shape, SK_NAME_END);
+		sk_line_time(line, 10, outside.best[i].weight);
+		add_events(line, shape, 0);
+		sk_line_end(line);
+	}
+}
+
+static void show_edges(struct sk_line *line, const struct sk_edges *edges, const struct sk_top *top,
+		       const char *title)
+{
+	unsigned int i;
+
+	if (!sk_line_heading(line, top, title, SK_NAME_END,
+			     "     count    total      max  waiter <- waker"))
+		return;
+	for (i = 0; i < top->count; i++) {
+		const struct sk_edge *edge = &edges->edges[top->best[i].index];
+
+		sk_line_object(line, edge->kind, edge->object, edge->reason);
+		sk_line_pad(line, SK_NAME_END);
+		sk_line_count(line, 10, edge->count);
+		sk_line_time(line, 9, edge->wait_ns);
+		sk_line_time(line, 9, edge->max_ns);
+		sk_line_add(line, "  ");
+		sk_line_name(line, sk_tier_name(edge->wakee), SK_COLUMNS - 19);
+		sk_line_add(line, " <- ");
+		if (edge->waker == SKETCH_TIER_NONE)
+			sk_line_add(line, "[%s]", sk_kind_name(edge->kind));
+		else
+			sk_line_name(line, sk_tier_name(edge->waker), SK_COLUMNS);
+		sk_line_end(line);
+	}
+}
+
+/* An idle daemon's long sleeps lose nobody any time, so they rank nowhere. */
+static void show_waits(struct sk_line *line, const struct sk_edges *edges)
+{
+	struct sk_top waits = { .limit = 6 }, hand_offs = { .limit = 5 };
+	unsigned int i;
+
+	for (i = 0; i < edges->size; i++) {
+		const struct sk_edge *edge = &edges->edges[i];
+
+		if (!edges->keys[i])
+			continue;
+		if (edge->reason == SKETCH_WHY_SLEEP)
+			sk_top_offer(&waits, edge->delay_ns, i);
+		else if (edge->reason != SKETCH_WHY_EMPTY)
+			sk_top_offer(&waits, edge->wait_ns, i);
+		else if (edge->kind >= SKETCH_KIND_FUTEX && edge->kind <= SKETCH_KIND_SYSV)
+			sk_top_offer(&hand_offs, edge->wait_ns, i);
+	}
+	show_edges(line, edges, &waits, "WAITS by time lost");
+	show_edges(line, edges, &hand_offs, "HAND-OFFS by time waited");
+}
+
+void sk_show_summary(struct seq_file *m, unsigned int row)
+{
+	const struct sk_stitcher *stitcher = sk_workers[0].stitcher;
+	struct sk_line line = { .m = m };
+
+	show_heading(&line);
+	show_shapes(&line, &stitcher->shapes);
+	show_waits(&line, &stitcher->edges);
+	sk_summary_queued(&line, &stitcher->edges);
+	sk_summary_waiting(&line);
+	sk_summary_cpus(&line);
+}

@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The views for programs: one record a line, as key=value. */
+#include <linux/cpumask.h>
+
+#include "export.h"
+#include "memory.h"
+#include "params.h"
+#include "probes/probes.h"
+#include "text.h"
+#include "tracer.h"
+#include "workers.h"
+
+static const char * const counter_names[SK_COUNTERS] = {
+	[SK_EVENTS] = "events",
+	[SK_SLICES] = "slices",
+	[SK_SLICES_KEPT] = "slices_kept",
+	[SK_SKETCHES] = "sketches",
+	[SK_PARTIAL] = "partial",
+	[SK_UNLINKED] = "unlinked",
+	[SK_UNATTRIBUTED] = "unattributed",
+	[SK_MERGED] = "merged",
+	[SK_LOST_RING] = "lost_ring",
+	[SK_LOST_WAITS] = "lost_waits",
+	[SK_LOST_STREAM] = "lost_stream",
+	[SK_LOST_BUDGET_NS] = "lost_budget_ns",
+	[SK_FOLDED_THREADS] = "folded_threads",
+	[SK_FOLDED_EDGES] = "folded_edges",
+	[SK_FOLDED_SHAPES] = "folded_shapes",
+	[SK_FOLDED_TIERS] = "folded_tiers",
+	[SK_FOLDED_OBJECTS] = "folded_objects",
+	[SK_FOLDED_MESSAGES] = "folded_messages",
+	[SK_FOLDED_PENDING] = "folded_pending",
+	[SK_FOLDED_STAGES] = "folded_stages",
+	[SK_FOLDED_EVENTS] = "folded_events",
+	[SK_FOLDED_EXEMPLARS] = "folded_exemplars",
+	[SK_CAPPED_AGE] = "capped_age",
+	[SK_CAPPED_SIZE] = "capped_size",
+	[SK_CAPPED_DEPTH] = "capped_depth",
+};
+
+const char *sk_counter_name(enum sk_counter counter)
+{
+	return counter_names[counter];
+}
+
+void sk_read_counters(u64 counters[SK_COUNTERS])
+{
+	sk_tracer_counters(counters);
+	counters[SK_LOST_STREAM] = sk_stream_lost();
+}
+
+static const struct sketch_tier *tier_or_other(unsigned int id)
+{
+	return sk_tier(id) ?: sk_tier(SKETCH_TIER_OTHER);
+}
+
+const char *sk_tier_name(unsigned int id)
+{
+	return tier_or_other(id)->name;
+}
+
+static const char *state_name(unsigned int state)
+{
+	return state == SK_RUNNING ? "running" : state == SK_QUEUED ? "queued" : "blocked";
+}
+
+/* Every name that a user can choose goes through here. */
+static void put_text(struct seq_file *m, const char *before, const char *text)
+{
+	/* The tracer's lock is held. */
+	static char escaped[SK_ESCAPED(SKETCH_CGROUP_LEN)];
+
+	sk_escape(escaped, sizeof(escaped), text);
+	seq_printf(m, "%s%s", before, escaped);
+}
+
+static unsigned int shape_rows(void)
+{
+	return sk_params.shapes + 1;
+}
+
+static const struct sk_shape *shape_at(unsigned int row)
+{
+	const struct sk_shape *shape = &sk_workers[0].stitcher->shapes.shapes[row];
+
+	return shape->nr_parts && !sk_shape_is_empty(shape) ? shape : NULL;
+}
+
+static void show_sketches(struct seq_file *m, unsigned int row)
+{
+	const struct sk_shape *shape = shape_at(row);
+	unsigned int i;
+
+	if (!shape)
+		return;
+	seq_printf(m, "shape=%u", shape->id);
+	for (i = 0; i < shape->nr_parts; i++)
+		put_text(m, i ? ">" : " path=", sk_tier_name(shape->parts[i].tier));
+	seq_printf(m, " count=%llu p50_ns=%llu p99_ns=%llu total_ns=%llu max_ns=%llu partial=%llu",
+		   shape->latency.count, sk_histogram_quantile(&shape->latency, 50),
+		   sk_histogram_quantile(&shape->latency, 99), shape->latency.sum,
+		   shape->latency.max, shape->partial);
+	seq_printf(m, " background=%d\n", shape->background);
+}
+
+static void show_tiers(struct seq_file *m, unsigned int row)
+{
+	static const char * const times[SKETCH_TIMES] = {
+		"run", "queued", "lock", "io", "sleep", "full", "peer", "after",
+	};
+	const struct sk_shape *shape = shape_at(row);
+	unsigned int i, j;
+
+	for (i = 0; shape && i < shape->nr_parts; i++) {
+		const struct sk_part *part = &shape->parts[i];
+		const struct sketch_tier *tier = tier_or_other(part->tier);
+
+		seq_printf(m, "shape=%u", shape->id);
+		put_text(m, " tier=", tier->name);
+		put_text(m, " caller=", i ? sk_tier_name(shape->parts[part->caller].tier) : "-");
+		put_text(m, " program=", tier->program);
+		put_text(m, " cgroup=", tier->cgroup);
+		seq_printf(m, " true_ns=%llu", part->true_ns);
+		for (j = 0; j < SKETCH_TIMES; j++)
+			seq_printf(m, " %s_ns=%llu", times[j], part->time_ns[j]);
+		seq_putc(m, '\n');
+	}
+}
+
+static void put_event(struct seq_file *m, const struct sk_shape *shape, const struct sk_part *part,
+		      unsigned int event, u64 count)
+{
+	if (!count)
+		return;
+	seq_printf(m, "shape=%u", shape->id);
+	put_text(m, " tier=", sk_tier_name(part->tier));
+	seq_printf(m, " event=%s count=%llu\n", sk_event_name(event), count);
+}
+
+static void show_vectors(struct seq_file *m, unsigned int row)
+{
+	const struct sk_shape *shape = shape_at(row);
+	unsigned int i, j;
+
+	for (i = 0; shape && i < shape->nr_parts; i++) {
+		const struct sk_part *part = &shape->parts[i];
+
+		for (j = 0; j < SK_VECTOR_SIZE; j++)
+			put_event(m, shape, part, SKETCH_EVENT_ID(part->vector[j]),
+				  SKETCH_EVENT_COUNT(part->vector[j]));
+		put_event(m, shape, part, SK_EVENT_OTHER, part->other_events);
+	}
+}
+
+static unsigned int edge_rows(void)
+{
+	return sk_params.edges + 1;
+}
+
+static void show_edges(struct seq_file *m, unsigned int row)
+{
+	const struct sk_edges *edges = &sk_workers[0].stitcher->edges;
+	const struct sk_edge *edge = row < edges->size ? &edges->edges[row] : &edges->other;
+	char object[SK_OBJECT_TEXT];
+
+	if ((row < edges->size && !edges->keys[row]) || !edge->count)
+		return;
+	seq_printf(m, "kind=%s object=%s", sk_kind_name(edge->kind),
+		   edge == &edges->other ? "[other]" : sk_object_text(object, edge->kind, edge->object));
+	if (edge->waker == SKETCH_TIER_NONE)
+		seq_printf(m, " waker=[%s]", sk_kind_name(edge->kind));
+	else
+		put_text(m, " waker=", sk_tier_name(edge->waker));
+	put_text(m, " wakee=", sk_tier_name(edge->wakee));
+	seq_printf(m, " count=%llu wait_ns=%llu max_ns=%llu reason=%s tgid=%u error_ns=%llu\n",
+		   edge->count, edge->wait_ns, edge->max_ns, sk_reason_name(edge->reason),
+		   edge->space, edge->error_ns);
+}
+
+static unsigned int thread_rows(void)
+{
+	return sk_params.threads;
+}
+
+static void show_threads(struct seq_file *m, unsigned int row)
+{
+	const struct sk_snapshot *account;
+	char object[SK_OBJECT_TEXT];
+	struct sk_thread_info t;
+
+	if (!sk_probes_thread_info(row, sk_tracer_now(), &t))
+		return;
+	account = &t.account;
+	seq_printf(m, "tid=%u tgid=%u", t.tid, t.tgid);
+	put_text(m, " comm=", t.comm);
+	put_text(m, " cgroup=", tier_or_other(t.tier)->cgroup);
+	seq_printf(m, " state=%s run_ns=%llu queued_ns=%llu blocked_ns=%llu",
+		   state_name(account->state), account->run_ns, account->queued_ns,
+		   account->blocked_ns);
+	put_text(m, " tier=", sk_tier_name(t.tier));
+	seq_printf(m, " age_ns=%llu state_ns=%llu partial=%d", account->age_ns, account->state_ns,
+		   t.partial);
+	if (account->state == SK_BLOCKED)
+		seq_printf(m, " kind=%s object=%s", sk_kind_name(t.kind),
+			   sk_object_text(object, t.kind, t.object));
+	seq_putc(m, '\n');
+}
+
+static unsigned int cpu_rows(void)
+{
+	return nr_cpu_ids;
+}
+
+/* Returns false for a CPU that is offline and has never run. */
+bool sk_read_cpu(unsigned int cpu, struct sk_cpu_info *info)
+{
+	if (!cpu_possible(cpu))
+		return false;
+	sk_probes_cpu_info(cpu, sk_tracer_now(), info);
+	return cpu_online(cpu) || info->events;
+}
+
+static void show_cpus(struct seq_file *m, unsigned int cpu)
+{
+	struct sk_cpu_info info;
+
+	if (!sk_read_cpu(cpu, &info))
+		return;
+	seq_printf(m, "cpu=%u busy_ns=%llu queued_ns=%llu switches=%llu migrations=%llu events=%llu\n",
+		   cpu, info.busy_ns, info.queued_ns, info.switches, info.migrations, info.events);
+}
+
+static void show_stats(struct seq_file *m, unsigned int row)
+{
+	u64 counters[SK_COUNTERS];
+	unsigned int i;
+
+	sk_read_counters(counters);
+	seq_printf(m, "elapsed_ns=%llu\n", sk_tracer_elapsed_ns());
+	seq_printf(m, "memory_bytes=%zu\n", sk_memory_bytes());
+	for (i = 0; i < SK_COUNTERS; i++)
+		seq_printf(m, "%s=%llu\n", counter_names[i], counters[i]);
+	for (i = 0; i < SK_FEATURES; i++)
+		seq_printf(m, "feature_%s=%s\n", sk_feature_name(i), sk_feature_is_on(i) ? "on" : "off");
+}
+
+const struct sk_view sk_views[] = {
+	{ "summary", NULL, sk_show_summary },
+	{ "sketches", shape_rows, show_sketches },
+	{ "tiers", shape_rows, show_tiers },
+	{ "vectors", shape_rows, show_vectors },
+	{ "edges", edge_rows, show_edges },
+	{ "threads", thread_rows, show_threads },
+	{ "cpus", cpu_rows, show_cpus },
+	{ "stats", NULL, show_stats },
+	{ "exemplars", NULL, sk_show_exemplars, true },
+	{}
+};

@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Starts the parts in order, and unwinds them in reverse. */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/module.h>
+
+#include "budget.h"
+#include "export/export.h"
+#include "params.h"
+#include "probes/probes.h"
+#include "tracer.h"
+#include "workers.h"
+
+static int __init sk_init(void)
+{
+	int error;
+
+	sk_params_round();
+	error = sk_probes_init(sk_workers_kick);
+	if (error)
+		goto fail;
+	error = sk_stream_init();
+	if (error)
+		goto exit_probes;
+	error = sk_workers_init();
+	if (error)
+		goto exit_stream;
+	error = sk_tracer_init();
+	if (error)
+		goto exit_workers;
+	error = sk_files_init();
+	if (error)
+		goto exit_tracer;
+	return 0;
+
+exit_tracer:
+	sk_budget_exit();
+	sk_tracer_exit();
+exit_workers:
+	sk_workers_exit();
+exit_stream:
+	sk_stream_exit();
+exit_probes:
+	sk_probes_exit();
+fail:
+	if (error == -ENOMEM)
+		pr_err("not enough memory\n");
+	return error;
+}
+
+/* No file is open, since each holds a reference. */
+static void __exit sk_exit(void)
+{
+	sk_files_exit();
+	sk_budget_exit();
+	sk_tracer_exit();
+	sk_workers_exit();
+	sk_stream_exit();
+	sk_probes_exit();
+}
+
+module_init(sk_init);
+module_exit(sk_exit);
+MODULE_DESCRIPTION("Says why a program is slow, from causal sketches of its kernel events");
+MODULE_LICENSE("GPL");
+MODULE_VERSION("0.1.0");

@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Finds the tracepoints by name, and attaches and detaches the probes. */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/tracepoint.h>
+
+#include "files.h"
+#include "params.h"
+#include "sched.h"
+#include "syscalls.h"
+#include "tasks.h"
+
+#define REQUIRED	SK_FEATURES
+
+struct hook {
+	const char *name;
+	void *probe;
+	unsigned int feature;
+	struct tracepoint *tracepoint;
+	bool attached;
+};
+
+#define HOOK(name, probe, feature)	{ #name, probe, (feature) + SK_PROBE_FITS(name, probe) }
+
+/*
+ * Attached in this order, and detached in reverse. Every other probe relies on
+ * the switch probe, and whatever sets a mark on its being cleared again.
+ */
+static struct hook hooks[] = {
+	HOOK(sched_switch, sk_on_switch, REQUIRED),
+	HOOK(sched_waking, sk_on_waking, REQUIRED),
+	HOOK(sched_process_fork, sk_on_fork, REQUIRED),
+	HOOK(sched_process_exec, sk_on_exec, REQUIRED),
+	HOOK(task_rename, sk_on_rename, SK_FEATURE_RENAMES),
+	HOOK(hrtimer_expire_exit, sk_on_hrtimer_exit, SK_FEATURE_TIMERS),
+	HOOK(hrtimer_expire_entry, sk_on_hrtimer_entry, SK_FEATURE_TIMERS),
+	HOOK(timer_expire_exit, sk_on_timer_exit, SK_FEATURE_TIMERS),
+	HOOK(timer_expire_entry, sk_on_timer_entry, SK_FEATURE_TIMERS),
+	HOOK(block_rq_complete, sk_on_block_complete, SK_FEATURE_DEVICES),
+	HOOK(signal_deliver, sk_on_signal, SK_FEATURE_SIGNALS),
+	HOOK(page_fault_user, sk_on_fault, SK_FEATURE_FAULTS),
+	HOOK(sys_exit, sk_on_sys_exit, REQUIRED),
+	HOOK(sys_enter, sk_on_sys_enter, REQUIRED),
+};
+
+static const char * const feature_names[SK_FEATURES] = {
+	[SK_FEATURE_FAULTS] = "faults",
+	[SK_FEATURE_SIGNALS] = "signals",
+	[SK_FEATURE_TIMERS] = "timers",
+	[SK_FEATURE_DEVICES] = "devices",
+	[SK_FEATURE_RENAMES] = "renames",
+};
+
+static unsigned long features_off;
+static u64 ended_ns;
+
+const char *sk_feature_name(enum sk_feature feature)
+{
+	return feature_names[feature];
+}
+
+bool sk_feature_is_on(enum sk_feature feature)
+{
+	return !(features_off & BIT(feature));
+}
+
+static int parse_without(void)
+{
+	char list[sizeof(sk_params.without)], *rest = list, *word;
+	int feature;
+
+	strscpy(list, sk_params.without, sizeof(list));
+	while ((word = strsep(&rest, ",")) && (*word || rest)) {
+		feature = match_string(feature_names, SK_FEATURES, word);
+		if (feature < 0) {
+			pr_err("without takes faults, signals, timers, devices and renames\n");
+			return -EINVAL;
+		}
+		features_off |= BIT(feature);
+	}
+	return 0;
+}
+
+static void match_hook(struct tracepoint *tracepoint, void *unused)
+{
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(hooks); i++)
+		if (!strcmp(tracepoint->name, hooks[i].name))
+			hooks[i].tracepoint = tracepoint;
+}
+
+static int find_tracepoints(void)
+{
+	unsigned int i;
+
+	for_each_kernel_tracepoint(match_hook, NULL);
+	for (i = 0; i < ARRAY_SIZE(hooks); i++) {
+		if (hooks[i].tracepoint)
+			continue;
+		if (hooks[i].feature == REQUIRED) {
+			pr_err("this kernel has no %s tracepoint\n", hooks[i].name);
+			return -ENODEV;
+		}
+		features_off |= BIT(hooks[i].feature);
+	}
+	return 0;
+}
+
+int sk_probes_attach(void)
+{
+	unsigned int i;
+	int error;
+
+	sk_tasks_clear();
+	sk_cpus_prepare();
+	for (i = 0; i < ARRAY_SIZE(hooks); i++) {
+		if (features_off & BIT(hooks[i].feature))
+			continue;
+		error = tracepoint_probe_register(hooks[i].tracepoint, hooks[i].probe,
+						  (void __force *)sk_cpus);
+		if (error) {
+			sk_probes_detach();
+			return error;
+		}
+		hooks[i].attached = true;
+		if (!i)
+			sk_cpus_adopt_running();
+	}
+	sk_tasks_adopt_all();
+	return 0;
+}
+
+static void detach_hook(struct hook *hook)
+{
+	if (hook->attached)
+		tracepoint_probe_unregister(hook->tracepoint, hook->probe, (void __force *)sk_cpus);
+	hook->attached = false;
+}
+
+void sk_probes_detach(void)
+{
+	unsigned int i;
+
+	for (i = ARRAY_SIZE(hooks) - 1; i; i--)
+		detach_hook(&hooks[i]);
+	/* A preempted probe must not go on with a slot that the switch probe no longer keeps. */
+	tracepoint_synchronize_unregister();
+	detach_hook(&hooks[0]);
+	ended_ns = ktime_get_ns();
+	tracepoint_synchronize_unregister();
+	sk_cpus_quiesce(ended_ns);
+}
+
+u64 sk_probes_ended_ns(void)
+{
+	return ended_ns;
+}
+
+/* The probes are detached. */
+void sk_probes_reset(bool keep_tiers)
+{
+	sk_tasks_clear();
+	sk_cpus_reset();
+	if (!keep_tiers)
+		sk_tiers_reset();
+}
+
+int sk_probes_init(void (*kick)(void))
+{
+	int error = parse_without() ?: find_tracepoints();
+
+	if (error)
+		return error;
+	sk_calls_init();
+	sk_files_seed();
+	error = sk_tiers_init() ?: sk_tasks_init() ?: sk_cpus_init(kick);
+	if (error)
+		sk_probes_exit();
+	return error;
+}
+
+void sk_probes_exit(void)
+{
+	sk_cpus_exit();
+	sk_tasks_exit();
+	sk_tiers_exit();
+}

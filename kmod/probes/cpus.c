@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The probes' state on each CPU. Every possible CPU has it, so hotplug needs no work. */
+#include <linux/smp.h>
+
+#include "engine/objects.h"
+#include "memory.h"
+#include "params.h"
+#include "tasks.h"
+
+#define MIN_RING_BYTES	(16 * 1024UL)
+/* A prime, so that no short cycle of probes hides from the sample. */
+#define METER_PERIOD	61
+/* A longer probe was interrupted, and tells nothing of its cost. */
+#define METER_MAX_NS	(200 * 1000ULL)
+
+struct sk_probe_cpu __percpu *sk_cpus;
+DEFINE_STATIC_KEY_FALSE(sk_metering);
+
+static struct sk_objects *objects;
+static void (*kick_workers)(void);
+
+static void run_kick(struct irq_work *work)
+{
+	kick_workers();
+}
+
+/* A probe may hold the scheduler's locks, so an interrupt does the waking. */
+static void queue_kick(struct sk_cpu *engine)
+{
+	irq_work_queue(&container_of(engine, struct sk_probe_cpu, engine)->kick);
+}
+
+int sk_cpus_init(void (*kick)(void))
+{
+	size_t ring_bytes = max(sk_params.ring_kb * 1024UL / sk_params.stitchers, MIN_RING_BYTES);
+	unsigned int id;
+
+	kick_workers = kick;
+	objects = sk_objects_create(sk_params.objects);
+	sk_cpus = alloc_percpu_gfp(struct sk_probe_cpu, GFP_KERNEL | __GFP_NOWARN);
+	if (!objects || !sk_cpus)
+		return -ENOMEM;
+	for_each_possible_cpu(id) {
+		struct sk_probe_cpu *cpu = per_cpu_ptr(sk_cpus, id);
+
+		sk_memory_add(sizeof(*cpu));
+		init_irq_work(&cpu->kick, run_kick);
+		cpu->engine.objects = objects;
+		cpu->engine.kick = queue_kick;
+		cpu->engine.max_age_ns = sk_params.max_age_ms * SK_MS;
+		if (sk_cpu_init(&cpu->engine, id, sk_params.stitchers, ring_bytes))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* Also undoes a failed sk_cpus_init(). */
+void sk_cpus_exit(void)
+{
+	unsigned int id;
+
+	if (sk_cpus)
+		for_each_possible_cpu(id)
+			sk_cpu_destroy(sk_probes_cpu(id));
+	free_percpu(sk_cpus);
+	sk_objects_destroy(objects);
+}
+
+struct sk_cpu *sk_probes_cpu(unsigned int cpu)
+{
+	return &per_cpu_ptr(sk_cpus, cpu)->engine;
+}
+
+static void prepare_stand_in(struct sk_probe_cpu *cpu, struct sk_slot *slot, u16 tier, u64 now)
+{
+	memset(slot, 0, sizeof(*slot));
+	slot->anonymous = true;
+	slot->thread.ctx.tier = tier;
+	slot->thread.muted = tier == SKETCH_TIER_NONE || sk_scope.pid || sk_scope.cgroup ||
+			     sk_scope.comm[0];
+	sk_thread_init(&cpu->engine, &slot->thread, SK_QUEUED, now);
+}
+
+/* Before attaching. What happened since the probes last ran is unknown. */
+void sk_cpus_prepare(void)
+{
+	u64 now = ktime_get_ns();
+	unsigned int id;
+
+	sk_objects_reset(objects);
+	for_each_possible_cpu(id) {
+		struct sk_probe_cpu *cpu = per_cpu_ptr(sk_cpus, id);
+
+		prepare_stand_in(cpu, &cpu->other, SKETCH_TIER_OTHER, now);
+		prepare_stand_in(cpu, &cpu->idle, SKETCH_TIER_NONE, now);
+		cpu->running = &cpu->idle;
+		cpu->in_timer = false;
+	}
+}
+
+static void adopt_running(void *unused)
+{
+	struct sk_probe_cpu *cpu = this_cpu_ptr(sk_cpus);
+	u64 now = sk_clock_read_nested();
+
+	if (cpu->running != &cpu->idle || is_idle_task(current))
+		return;
+	cpu->running = sk_task_admit(cpu, current, false, now);
+	cpu->switched_ns = now;
+}
+
+/* The switch probe is attached, but has not run on a CPU that keeps its task. */
+void sk_cpus_adopt_running(void)
+{
+	on_each_cpu(adopt_running, NULL, true);
+}
+
+/* After detaching. */
+void sk_cpus_quiesce(u64 now)
+{
+	unsigned int id;
+
+	for_each_possible_cpu(id) {
+		struct sk_probe_cpu *cpu = per_cpu_ptr(sk_cpus, id);
+
+		if (cpu->running != &cpu->idle)
+			cpu->busy_ns += sk_elapsed(cpu->switched_ns, now);
+		cpu->running = &cpu->idle;
+		local_irq_disable();
+		sk_thread_end(&this_cpu_ptr(sk_cpus)->engine, &cpu->other.thread, true, now);
+		local_irq_enable();
+	}
+}
+
+/* No kick may be left to wake a worker that is about to go. */
+void sk_probes_sync_kicks(void)
+{
+	unsigned int id;
+
+	for_each_possible_cpu(id)
+		irq_work_sync(&per_cpu_ptr(sk_cpus, id)->kick);
+}
+
+void sk_cpus_reset(void)
+{
+	unsigned int id;
+
+	for_each_possible_cpu(id) {
+		struct sk_probe_cpu *cpu = per_cpu_ptr(sk_cpus, id);
+
+		sk_cpu_reset(&cpu->engine);
+		cpu->busy_ns = 0;
+	}
+}
+
+void sk_probes_cpu_info(unsigned int id, u64 now, struct sk_cpu_info *info)
+{
+	struct sk_probe_cpu *cpu = per_cpu_ptr(sk_cpus, id);
+
+	info->busy_ns = READ_ONCE(cpu->busy_ns);
+	if (READ_ONCE(cpu->running) != &cpu->idle)
+		info->busy_ns += sk_elapsed(READ_ONCE(cpu->switched_ns), now);
+	info->queued_ns = READ_ONCE(cpu->engine.queued_ns);
+	info->switches = READ_ONCE(cpu->engine.switches);
+	info->migrations = READ_ONCE(cpu->engine.migrations);
+	info->events = READ_ONCE(cpu->engine.counters[SK_EVENTS]);
+}
+
+/* From an interrupt, which has not broken into a probe. */
+void sk_cpu_flush(struct sk_probe_cpu *cpu, bool all)
+{
+	u64 now = sk_now(cpu);
+
+	if (!cpu->running->anonymous) {
+		sk_identity_check(&cpu->engine, cpu->running, current);
+		sk_thread_flush(&cpu->engine, &cpu->running->thread, all, now);
+	}
+	sk_thread_flush(&cpu->engine, &cpu->other.thread, all, now);
+}
+
+static void flush_running(void *missed)
+{
+	struct sk_probe_cpu *cpu = this_cpu_ptr(sk_cpus);
+
+	if (READ_ONCE(cpu->in_probe))
+		WRITE_ONCE(*(bool *)missed, true);
+	else
+		sk_cpu_flush(cpu, true);
+}
+
+static bool has_open_slice(int id, void *unused)
+{
+	struct sk_probe_cpu *cpu = per_cpu_ptr(sk_cpus, id);
+
+	return READ_ONCE(cpu->running) != &cpu->idle || READ_ONCE(cpu->other.thread.slice.nr_events);
+}
+
+/* Idle CPUs are left in peace. */
+void sk_probes_flush_running(void)
+{
+	bool missed = true;
+	int tries;
+
+	for (tries = 0; missed && tries < 8; tries++) {
+		missed = false;
+		on_each_cpu_cond(has_open_slice, flush_running, &missed, true);
+	}
+}
+
+void sk_meter_begin(struct sk_probe_cpu *cpu)
+{
+	if (cpu->meter_countdown--)
+		return;
+	cpu->meter_countdown = METER_PERIOD - 1;
+	cpu->meter_start_ns = sk_now(cpu);
+}
+
+void sk_meter_end(struct sk_probe_cpu *cpu)
+{
+	u64 took;
+
+	if (!cpu->meter_start_ns)
+		return;
+	took = sk_elapsed(cpu->meter_start_ns, sk_now(cpu));
+	if (took < METER_MAX_NS)
+		cpu->metered_ns += took * METER_PERIOD;
+	cpu->meter_start_ns = 0;
+}
+
+void sk_probes_meter(bool on)
+{
+	if (on)
+		static_branch_enable(&sk_metering);
+	else
+		static_branch_disable(&sk_metering);
+}
+
+u64 sk_probes_metered_ns(void)
+{
+	unsigned int id;
+	u64 total = 0;
+
+	for_each_possible_cpu(id)
+		total += READ_ONCE(per_cpu_ptr(sk_cpus, id)->metered_ns);
+	return total;
+}

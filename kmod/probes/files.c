@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Tells pipes, sockets and eventfds from other files. */
+#include <linux/fs.h>
+#include <linux/magic.h>
+#include <linux/pipe_fs_i.h>
+#include <linux/random.h>
+#include <linux/siphash.h>
+
+#include "files.h"
+
+/* Not exported, so learnt from the first eventfd that is used. */
+static const struct file_operations *eventfd_operations;
+static siphash_key_t secret;
+
+void sk_files_seed(void)
+{
+	get_random_bytes(&secret, sizeof(secret));
+}
+
+static bool looks_like_eventfd(const struct sk_file *f)
+{
+	static const char expected[] = "[eventfd]";
+	struct dentry *dentry = READ_ONCE(f->file->f_path.dentry);
+	const unsigned char *text;
+	char name[sizeof(expected)];
+	struct super_block *sb;
+	unsigned long magic;
+
+	sk_peek(sb, f->inode->i_sb, gone);
+	if (!sk_is_kernel_pointer(sb) || !sk_is_kernel_pointer(dentry))
+		return false;
+	sk_peek(magic, sb->s_magic, gone);
+	if (magic != ANON_INODE_FS_MAGIC)
+		return false;
+	sk_peek(text, dentry->d_name.name, gone);
+	return sk_is_kernel_pointer(text) && !copy_from_kernel_nofault(name, text, sizeof(name)) &&
+	       !memcmp(name, expected, sizeof(name));
+gone:
+	return false;
+}
+
+static bool name_eventfd(const struct sk_file *f, struct sk_ref *ref)
+{
+	const struct file_operations *operations = READ_ONCE(f->file->f_op);
+	const struct file_operations *known = READ_ONCE(eventfd_operations);
+	u64 hash;
+
+	if (known ? operations != known : !looks_like_eventfd(f))
+		return false;
+	/* They all share one inode. Their own address must not show. */
+	hash = siphash_1u64((unsigned long)READ_ONCE(f->file->private_data), &secret);
+	if (!sk_file_unchanged(f) || READ_ONCE(f->file->f_op) != operations)
+		return false;
+	if (!known)
+		WRITE_ONCE(eventfd_operations, operations);
+	*ref = (struct sk_ref) {
+		.key = hash | 1,
+		.label = (u32)hash | 1,
+		.kind = SKETCH_KIND_EVENTFD,
+		.flags = SK_REF_DATAGRAM,
+	};
+	return true;
+}
+
+enum sk_named sk_name_file(const struct sk_file *f, const struct sk_socket_use *use,
+			   struct sk_ref *ref)
+{
+	if (S_ISSOCK(f->mode))
+		return sk_name_socket(f, use, ref);
+	if (S_ISFIFO(f->mode))
+		return sk_name_pipe(f, ref) ? SK_NAMED : SK_UNNAMED;
+	return name_eventfd(f, ref) ? SK_NAMED : SK_UNNAMED;
+}
+
+/* A freed pipe gives a wrong answer at worst, about a pipe that nobody will use again. */
+bool sk_ref_is_empty(const struct sk_ref *ref)
+{
+	const struct pipe_inode_info *pipe = ref->handle;
+	typeof(((struct pipe_inode_info *)NULL)->head) head, tail;
+
+	if (unlikely(ref->kind != SKETCH_KIND_PIPE))
+		return !ref->handle || sk_socket_is_empty(ref);
+	sk_peek(head, pipe->head, gone);
+	sk_peek(tail, pipe->tail, gone);
+	return head == tail;
+gone:
+	return false;
+}

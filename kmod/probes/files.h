@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Names the object behind a descriptor of the current task, taking no reference.
+ * RCU keeps the table and the struct file readable, but another thread's close
+ * frees what they lead to at once. So those fields are only peeked at, and count
+ * if the descriptor still holds the same file afterwards.
+ */
+#ifndef SK_PROBES_FILES_H
+#define SK_PROBES_FILES_H
+
+#include <linux/fdtable.h>
+#include <linux/fs.h>
+#include <linux/nospec.h>
+
+#include "internal.h"
+
+struct sk_file {
+	struct file __rcu **entry;
+	struct file *file;
+	struct inode *inode;
+	umode_t mode;
+};
+
+/* How a socket is used. @peer is where a datagram goes or came from, if the call says. */
+struct sk_socket_use {
+	bool sending;
+	const void __user *peer;
+	u32 peer_length;
+};
+
+enum sk_named {
+	SK_UNNAMED,
+	SK_NAMED,
+	SK_UNBOUND,		/* a UDP socket that gets its port in this send */
+};
+
+enum sk_named sk_name_file(const struct sk_file *f, const struct sk_socket_use *use,
+			   struct sk_ref *ref);
+enum sk_named sk_name_socket(const struct sk_file *f, const struct sk_socket_use *use,
+			     struct sk_ref *ref);
+bool sk_socket_is_empty(const struct sk_ref *ref);
+void sk_files_seed(void);
+
+static __always_inline bool sk_file_open(unsigned int fd, struct sk_file *f)
+{
+	struct fdtable *table = rcu_dereference_raw(current->files->fdt);
+	unsigned int size = table->max_fds;
+
+	if (unlikely(fd >= size))
+		return false;
+	f->entry = &table->fd[array_index_nospec(fd, size)];
+	f->file = rcu_dereference_raw(*f->entry);
+	if (unlikely(!f->file))
+		return false;
+	f->inode = READ_ONCE(f->file->f_inode);
+	if (unlikely(!sk_is_kernel_pointer(f->inode)))
+		return false;
+	sk_peek(f->mode, f->inode->i_mode, gone);
+	return true;
+gone:
+	return false;
+}
+
+static __always_inline bool sk_file_unchanged(const struct sk_file *f)
+{
+	/* The peeks come before this check. */
+	smp_rmb();
+	return rcu_access_pointer(*f->entry) == f->file;
+}
+
+static __always_inline bool sk_name_pipe(const struct sk_file *f, struct sk_ref *ref)
+{
+	const void *pipe = READ_ONCE(f->file->private_data);
+	typeof(f->inode->i_ino) number;
+
+	sk_peek(number, f->inode->i_ino, gone);
+	ref->key = sk_stir((unsigned long)f->inode + ((u64)number << 32)) | 1;
+	ref->label = number;
+	ref->handle = pipe;
+	ref->kind = SKETCH_KIND_PIPE;
+	ref->flags = 0;
+	return sk_is_kernel_pointer(pipe) && sk_file_unchanged(f);
+gone:
+	return false;
+}
+
+#endif

@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Decodes the calls whose two sides are matched by the wake-up: futexes and semaphores. */
+#include <linux/jiffies.h>
+#include <linux/log2.h>
+#include <linux/sem.h>
+#include <uapi/linux/futex.h>
+
+#include "engine/wakeup.h"
+#include "syscalls.h"
+
+/* These are newer than the oldest kernel, and part of the ABI. */
+#define SK_FUTEX_LOCK_PI2	13
+#define SK_FUTEX2_PRIVATE	128
+
+struct sk_futex_waitv {
+	u64 value, address;
+	u32 flags, reserved;
+};
+
+#define NO_ADDRESS		(~0ULL)
+
+static __always_inline void begin_wait(struct sk_op *op, u64 address, u8 flags)
+{
+	op->type = SK_OP_FUTEX_WAIT;
+	op->flags = flags;
+	op->in.kind = SKETCH_KIND_FUTEX;
+	op->in.label = address;
+}
+
+static __always_inline enum sk_finish await_value(struct sk_probe_cpu *cpu, struct sk_thread *t,
+						  u64 address, u32 value, u8 flags)
+{
+	begin_wait(&t->op, address, flags);
+	sk_futex_wait_begin(&cpu->engine, t, value, jiffies >> order_base_2(HZ));
+	return SK_FINISH_WAIT;
+}
+
+static __always_inline enum sk_finish wake(struct sk_op *op, u64 address, u64 second, int count,
+					   u8 flags)
+{
+	op->type = SK_OP_FUTEX_WAKE;
+	op->flags = flags | (count > 1 ? SK_OPF_MANY : 0);
+	op->out.kind = SKETCH_KIND_FUTEX;
+	op->out.label = address;
+	op->in.label = second;
+	return SK_FINISH_COUNT;
+}
+
+enum sk_finish sk_futex_enter(struct sk_probe_cpu *cpu, struct sk_slot *slot, struct pt_regs *regs)
+{
+	u32 operation = sk_arg(regs, 1), value = sk_arg(regs, 2);
+	u8 flags = operation & FUTEX_PRIVATE_FLAG ? 0 : SK_OPF_SHARED;
+	struct sk_thread *t = &slot->thread;
+	u64 address = sk_arg(regs, 0);
+	u32 command = operation & FUTEX_CMD_MASK;
+
+	if (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET || command == FUTEX_WAIT_REQUEUE_PI)
+		return await_value(cpu, t, address, value, flags);
+	if (likely(command == FUTEX_WAKE))
+		return wake(&t->op, address, NO_ADDRESS, value, flags);
+	switch (command) {
+	case FUTEX_LOCK_PI:
+	case SK_FUTEX_LOCK_PI2:
+		begin_wait(&t->op, address, flags | SK_OPF_LOCK);
+		return SK_FINISH_WAIT;
+	case FUTEX_WAKE_BITSET:
+	case FUTEX_REQUEUE:
+	case FUTEX_CMP_REQUEUE:
+	case FUTEX_CMP_REQUEUE_PI:
+		return wake(&t->op, address, NO_ADDRESS, value, flags);
+	case FUTEX_WAKE_OP:
+		return wake(&t->op, address, sk_arg(regs, 4), value, flags);
+	case FUTEX_UNLOCK_PI:
+		return wake(&t->op, address, NO_ADDRESS, 1, flags | SK_OPF_LOCK);
+	default:
+		return SK_FINISH_NOTHING;
+	}
+}
+
+static u8 futex2_flags(u32 flags)
+{
+	return flags & SK_FUTEX2_PRIVATE ? 0 : SK_OPF_SHARED;
+}
+
+enum sk_finish sk_futex2_enter(struct sk_probe_cpu *cpu, struct sk_slot *slot, enum sk_class class,
+			       struct pt_regs *regs)
+{
+	struct sk_thread *t = &slot->thread;
+	struct sk_futex_waitv first;
+
+	switch (class) {
+	case SK_CLASS_FUTEX_WAIT:
+		return await_value(cpu, t, sk_arg(regs, 0), sk_arg(regs, 1),
+				   futex2_flags(sk_arg(regs, 3)));
+	case SK_CLASS_FUTEX_WAKE:
+		return wake(&t->op, sk_arg(regs, 0), NO_ADDRESS, sk_arg(regs, 2),
+			    futex2_flags(sk_arg(regs, 3)));
+	case SK_CLASS_FUTEX_WAITV:
+		/* The waker's address says which one it was. */
+		begin_wait(&t->op, 0, SK_OPF_VECTOR);
+		sk_wait_begin(&cpu->engine, t);
+		return SK_FINISH_WAIT;
+	default:
+		if (copy_from_user_nofault(&first, (const void __user *)sk_arg(regs, 0), sizeof(first)))
+			return SK_FINISH_NOTHING;
+		return wake(&t->op, first.address, NO_ADDRESS, sk_arg(regs, 2),
+			    futex2_flags(first.flags));
+	}
+}
+
+/* A thread that gives back the semaphore it took, or will have that undone, uses it as a lock. */
+enum sk_finish sk_semop_enter(struct sk_probe_cpu *cpu, struct sk_slot *slot, struct pt_regs *regs)
+{
+	struct sk_thread *t = &slot->thread;
+	u32 id = sk_arg(regs, 0);
+	struct sembuf first;
+	u64 semaphore;
+
+	if (copy_from_user_nofault(&first, (const void __user *)sk_arg(regs, 1), sizeof(first)))
+		return SK_FINISH_NOTHING;
+	t->op.type = SK_OP_SEM;
+	t->op.flags = first.sem_flg & SEM_UNDO ? SK_OPF_LOCK : 0;
+	t->op.in.kind = SKETCH_KIND_SYSV;
+	t->op.in.label = id | SKETCH_SYSV_SEM;
+	semaphore = t->op.in.label << 16 | first.sem_num;
+	if (first.sem_op <= 0) {
+		t->last_down = semaphore;
+		sk_wait_begin(&cpu->engine, t);
+	} else if (t->last_down == semaphore) {
+		t->op.flags |= SK_OPF_LOCK;
+		t->last_down = 0;
+	}
+	return SK_FINISH_WAIT;
+}

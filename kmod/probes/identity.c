@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Who a task is: its names, its tier, and whether the filters let it through. */
+#include <linux/cgroup.h>
+#include <linux/ctype.h>
+#include <linux/fs.h>
+#include <linux/mm_types.h>
+
+#include "internal.h"
+
+struct sk_scope sk_scope;
+
+static void copy_name(char *to, const char *from)
+{
+	unsigned int i;
+
+	/* A rename may be writing it. */
+	for (i = 0; i < SKETCH_NAME_LEN - 1 && READ_ONCE(from[i]); i++)
+		to[i] = from[i];
+	memset(to + i, 0, SKETCH_NAME_LEN - i);
+}
+
+/* "pool-2-thread-14" becomes "pool-2-thread", and "kworker/u8:3" "kworker". */
+static void strip_index(char *name, bool kernel)
+{
+	size_t end = strlen(name), cut = end;
+	const char *slash = kernel ? strchr(name, '/') : NULL;
+
+	while (cut && isdigit(name[cut - 1]))
+		cut--;
+	if (slash && slash != name)
+		cut = slash - name;
+	else if (cut < end && cut > 1 && strchr("-_/:#. ", name[cut - 1]))
+		cut--;
+	else
+		return;
+	memset(name + cut, 0, SKETCH_NAME_LEN - cut);
+}
+
+static bool is_within(struct cgroup *cgroup, u64 id)
+{
+	for (; cgroup; cgroup = cgroup_parent(cgroup))
+		if (cgroup_id(cgroup) == id)
+			return true;
+	return false;
+}
+
+static bool passes_filter(const struct sk_slot *slot, const char *name, struct cgroup *cgroup)
+{
+	if (sk_scope.pid && sk_scope.pid != slot->thread.tid && sk_scope.pid != slot->thread.tgid)
+		return false;
+	if (sk_scope.comm[0] && strcmp(sk_scope.comm, name) &&
+	    strncmp(sk_scope.comm, slot->comm, SKETCH_NAME_LEN))
+		return false;
+	return !sk_scope.cgroup || is_within(cgroup, sk_scope.cgroup);
+}
+
+/* Stores only single words, so it is safe on a task that runs elsewhere. */
+void sk_identity_refresh(struct sk_cpu *cpu, struct sk_slot *slot, struct task_struct *task)
+{
+	struct css_set *cgroups = rcu_dereference_raw(task->cgroups);
+	struct cgroup *cgroup = cgroups->dfl_cgrp;
+	char name[SKETCH_NAME_LEN];
+	u16 tier;
+
+	copy_name(name, slot->comm);
+	if (!slot->own_name)
+		strip_index(name, slot->kernel);
+	tier = sk_tier_intern(name, slot->program, cgroup);
+	if (tier == SKETCH_TIER_OTHER)
+		cpu->counters[SK_FOLDED_TIERS]++;
+	WRITE_ONCE(slot->thread.ctx.tier, tier);
+	WRITE_ONCE(slot->thread.muted, !passes_filter(slot, name, cgroup));
+	WRITE_ONCE(slot->cgroups, cgroups);
+	WRITE_ONCE(slot->allowed, task->nr_cpus_allowed);
+}
+
+/* The name of the task's executable. Nothing pins it while the task is not current. */
+static void read_program(char *program, struct task_struct *task)
+{
+	struct mm_struct *mm = READ_ONCE(task->mm);
+	const unsigned char *name;
+	struct dentry *dentry;
+	struct file *file;
+	u32 length;
+
+	memset(program, 0, SKETCH_NAME_LEN);
+	if (!mm || (task->flags & PF_KTHREAD))
+		return;
+	sk_peek(file, mm->exe_file, gone);
+	if (!sk_is_kernel_pointer(file))
+		return;
+	sk_peek(dentry, file->f_path.dentry, gone);
+	if (!sk_is_kernel_pointer(dentry))
+		return;
+	sk_peek(name, dentry->d_name.name, gone);
+	sk_peek(length, dentry->d_name.len, gone);
+	if (sk_is_kernel_pointer(name) &&
+	    !copy_from_kernel_nofault(program, name, min_t(u32, length, SKETCH_NAME_LEN - 1)) &&
+	    READ_ONCE(task->mm) == mm)
+		return;
+gone:
+	memset(program, 0, SKETCH_NAME_LEN);
+}
+
+static void read_ids(struct sk_slot *slot, const struct task_struct *task)
+{
+	slot->thread.tid = task->pid;
+	slot->thread.slice.tid = task->pid;
+	slot->thread.tgid = task->tgid;
+	slot->kernel = task->flags & PF_KTHREAD;
+	copy_name(slot->comm, task->comm);
+}
+
+/* A task that was there before us. */
+void sk_identity_adopt(struct sk_cpu *cpu, struct sk_slot *slot, struct task_struct *task)
+{
+	read_ids(slot, task);
+	read_program(slot->program, task);
+	slot->own_name = !strcmp(slot->comm, slot->program);
+	sk_identity_refresh(cpu, slot, task);
+}
+
+void sk_identity_inherit(struct sk_cpu *cpu, struct sk_slot *slot, struct task_struct *task,
+			 const struct sk_slot *parent)
+{
+	read_ids(slot, task);
+	memcpy(slot->program, parent->program, SKETCH_NAME_LEN);
+	slot->own_name = parent->own_name;
+	sk_identity_refresh(cpu, slot, task);
+}
+
+/* A thread that was not the leader has the leader's pid now. */
+void sk_identity_exec(struct sk_cpu *cpu, struct sk_slot *slot, struct task_struct *task)
+{
+	read_ids(slot, task);
+	read_program(slot->program, task);
+	slot->own_name = true;
+	sk_identity_refresh(cpu, slot, task);
+}
+
+void sk_identity_rename(struct sk_cpu *cpu, struct sk_slot *slot, struct task_struct *task,
+			const char *comm)
+{
+	char name[SKETCH_NAME_LEN];
+
+	copy_name(name, comm);
+	slot->own_name = !strcmp(name, slot->program);
+	memcpy(slot->comm, name, SKETCH_NAME_LEN);
+	sk_identity_refresh(cpu, slot, task);
+}

@@ -1,0 +1,141 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * State that the probes share. They never allocate, sleep, print or wake, and
+ * run with preemption off, which also holds off RCU.
+ */
+#ifndef SK_PROBES_INTERNAL_H
+#define SK_PROBES_INTERNAL_H
+
+#include <linux/irq_work.h>
+#include <linux/jump_label.h>
+#include <linux/percpu.h>
+
+#include "compat/clock.h"
+#include "compat/kernel.h"
+#include "probes.h"
+
+/* The system call that a thread is in, if its return needs work. */
+struct sk_call_state {
+	u16 event;		/* 0: it needs none */
+	u8 finish;		/* enum sk_finish */
+	bool compat;
+	u8 user_form;		/* enum sk_user_form */
+	int fd;
+	const void __user *user;
+};
+
+/* One task's place in the thread table. */
+struct sk_slot {
+	struct sk_thread thread;
+	struct sk_call_state call;
+	const struct task_struct *task;	/* its key again, to check after claiming */
+	int claimed;		/* by the CPU that runs it, or briefly by a sweep */
+	bool anonymous;		/* stands for every task without a slot, on one CPU */
+	bool kernel;
+	bool in_timer;		/* outside hard interrupts, where it can be preempted */
+	bool own_name;		/* @comm is the program's */
+	u32 allowed;		/* how many CPUs */
+	unsigned int state;	/* the scheduler's, when it last left the CPU */
+	const void *cgroups;	/* only compared */
+	char comm[SKETCH_NAME_LEN];
+	char program[SKETCH_NAME_LEN];
+} ____cacheline_aligned;
+
+struct sk_probe_cpu {
+	struct sk_cpu engine;
+	struct sk_slot *running;
+	bool in_probe;		/* one that interrupts can break into */
+	bool in_timer;
+	struct sk_clock clock;
+	u64 switched_ns, busy_ns;
+
+	/* The last block request that completed here. */
+	const struct task_struct *device_task;
+	u64 device_ns;
+	u32 device;
+
+	u32 meter_countdown;
+	u64 meter_start_ns, metered_ns;
+	struct irq_work kick;
+	struct sk_slot other, idle;
+};
+
+extern struct sk_probe_cpu __percpu *sk_cpus;
+DECLARE_STATIC_KEY_FALSE(sk_metering);
+
+/* cpus.c */
+int sk_cpus_init(void (*kick)(void));
+void sk_cpus_exit(void);
+void sk_cpus_prepare(void);
+void sk_cpus_adopt_running(void);
+void sk_cpus_quiesce(u64 now);
+void sk_cpus_reset(void);
+void sk_cpu_flush(struct sk_probe_cpu *cpu, bool all);
+void sk_meter_begin(struct sk_probe_cpu *cpu);
+void sk_meter_end(struct sk_probe_cpu *cpu);
+
+/* A probe's data is sk_cpus. */
+static __always_inline struct sk_probe_cpu *sk_this_cpu(void *data)
+{
+	return raw_cpu_ptr((struct sk_probe_cpu __percpu __force *)data);
+}
+
+/* Brackets a probe in task context, which newer kernels call with preemption on. */
+static __always_inline struct sk_probe_cpu *sk_probe_begin(void *data)
+{
+	struct sk_probe_cpu *cpu;
+
+	preempt_disable_notrace();
+	cpu = sk_this_cpu(data);
+	WRITE_ONCE(cpu->in_probe, true);
+	barrier();
+	if (static_branch_unlikely(&sk_metering))
+		sk_meter_begin(cpu);
+	return cpu;
+}
+
+static __always_inline void sk_probe_end(struct sk_probe_cpu *cpu)
+{
+	if (static_branch_unlikely(&sk_metering))
+		sk_meter_end(cpu);
+	barrier();
+	WRITE_ONCE(cpu->in_probe, false);
+	preempt_enable_notrace();
+}
+
+static __always_inline u64 sk_now(struct sk_probe_cpu *cpu)
+{
+	return sk_clock_read(&cpu->clock);
+}
+
+/* Does a task in @state wait inside the kernel, and not for work? */
+static __always_inline bool sk_is_uninterruptible(unsigned int state)
+{
+	return (state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE;
+}
+
+/* identity.c */
+void sk_identity_adopt(struct sk_cpu *cpu, struct sk_slot *slot, struct task_struct *task);
+void sk_identity_inherit(struct sk_cpu *cpu, struct sk_slot *slot, struct task_struct *task,
+			 const struct sk_slot *parent);
+void sk_identity_exec(struct sk_cpu *cpu, struct sk_slot *slot, struct task_struct *task);
+void sk_identity_rename(struct sk_cpu *cpu, struct sk_slot *slot, struct task_struct *task,
+			const char *comm);
+void sk_identity_refresh(struct sk_cpu *cpu, struct sk_slot *slot, struct task_struct *task);
+
+/* No tracepoint tells of every thread that a move to another cgroup takes along. */
+static __always_inline void sk_identity_check(struct sk_cpu *cpu, struct sk_slot *slot,
+					      struct task_struct *task)
+{
+	if (unlikely(slot->cgroups != rcu_access_pointer(task->cgroups)))
+		sk_identity_refresh(cpu, slot, task);
+}
+
+/* tiers.c */
+struct cgroup;
+int sk_tiers_init(void);
+void sk_tiers_exit(void);
+void sk_tiers_reset(void);
+u16 sk_tier_intern(const char *name, const char *program, struct cgroup *cgroup);
+
+#endif

@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Switches, wake-ups and process life, and the marks that tell one interrupt from another. */
+#include "engine/wakeup.h"
+#include "sched.h"
+#include "tasks.h"
+
+/* A completion wakes its waiter at once. An older one was for somebody else. */
+#define DEVICE_MARK_NS	(2 * SK_MS)
+
+static noinline void end_task(struct sk_probe_cpu *cpu, struct sk_slot *slot,
+			      struct task_struct *task, u64 now)
+{
+	/* The walk at attach may have given it a slot while it ran without one. */
+	if (slot->anonymous)
+		slot = sk_task_claim(task);
+	if (!slot)
+		return;
+	sk_thread_end(&cpu->engine, &slot->thread, true, now);
+	sk_task_remove(slot);
+}
+
+/*
+ * The tracepoint's own prev_state is the state that the task asked for. A pending
+ * signal may have undone that since, and it then stays on the run queue.
+ */
+static __always_inline void switch_out(struct sk_probe_cpu *cpu, struct sk_slot *slot,
+				       struct task_struct *task, bool preempt, u64 now)
+{
+	unsigned int state = preempt ? TASK_RUNNING : sk_task_state(task);
+
+	if (slot != &cpu->idle) {
+		cpu->busy_ns += sk_elapsed(cpu->switched_ns, now);
+		sk_switch_out(&cpu->engine, &slot->thread, state != TASK_RUNNING, now);
+		slot->state = state;
+		slot->allowed = task->nr_cpus_allowed;
+	}
+	if (unlikely(state & TASK_DEAD))
+		end_task(cpu, slot, task, now);
+	else
+		sk_slot_release(slot);
+}
+
+/* Interrupts are off, and the run queue is locked. */
+void sk_on_switch(void *data, SK_SWITCH_ARGS)
+{
+	struct sk_probe_cpu *cpu = sk_this_cpu(data);
+	struct sk_slot *slot = cpu->running;
+	u16 behind = slot->thread.ctx.tier;
+	u64 now;
+
+	if (static_branch_unlikely(&sk_metering))
+		sk_meter_begin(cpu);
+	now = sk_now(cpu);
+	cpu->engine.counters[SK_EVENTS]++;
+	cpu->engine.switches++;
+	switch_out(cpu, slot, prev, preempt, now);
+	cpu->switched_ns = now;
+
+	if (!next->pid) {
+		slot = &cpu->idle;
+	} else {
+		slot = sk_task_claim(next);
+		if (likely(slot)) {
+			sk_identity_check(&cpu->engine, slot, next);
+			sk_switch_in(&cpu->engine, &slot->thread, behind, now);
+		} else {
+			slot = sk_task_admit(cpu, next, true, now);
+		}
+	}
+	cpu->running = slot;
+	if (static_branch_unlikely(&sk_metering))
+		sk_meter_end(cpu);
+}
+
+static __always_inline unsigned int how_woken(struct task_struct *task)
+{
+	unsigned int state = sk_task_state(task), how = 0;
+
+	if (unlikely(!(state & TASK_INTERRUPTIBLE))) {
+		if (state & SK_TASK_RTLOCK_WAIT)
+			return SK_WAKE_KERNEL_LOCK;
+		if (sk_is_uninterruptible(state))
+			how = SK_WAKE_UNINTERRUPTIBLE | (task->in_iowait ? SK_WAKE_IOWAIT : 0);
+	}
+	if (unlikely(test_tsk_thread_flag(task, TIF_SIGPENDING)))
+		how |= SK_WAKE_SIGNALLED;
+	return how;
+}
+
+/*
+ * Is the current task only the stage for an interrupt's work? On PREEMPT_RT,
+ * handlers run in kernel threads with softirqs off.
+ */
+static bool in_interrupt_work(const struct sk_probe_cpu *cpu)
+{
+	return !in_task() || cpu->in_probe || cpu->running == &cpu->idle ||
+	       cpu->running->in_timer || ((current->flags & PF_KTHREAD) && softirq_count());
+}
+
+/* Softirq, timer and RCU threads are woken on the way out of interrupts, which looks like a task. */
+static bool serves_interrupts(const struct task_struct *task)
+{
+	return (task->flags & (PF_KTHREAD | PF_WQ_WORKER)) == PF_KTHREAD &&
+	       task->nr_cpus_allowed == 1;
+}
+
+static noinline void wake_unusually(struct sk_probe_cpu *cpu, struct task_struct *task,
+				    struct sk_thread *wakee, unsigned int how)
+{
+	u64 now = cpu->in_probe ? sk_clock_read_nested() : sk_now(cpu);
+	bool completing = cpu->device_task == current && now - cpu->device_ns < DEVICE_MARK_NS;
+	bool interrupt = in_interrupt_work(cpu);
+
+	if ((how & SK_WAKE_IOWAIT) && (completing || interrupt))
+		sk_wake_by_kernel(wakee, SKETCH_KIND_BLOCK, completing ? cpu->device : 0, how, now);
+	else if (interrupt && (hardirq_count() ? cpu->in_timer : cpu->running->in_timer))
+		sk_wake_by_kernel(wakee, SKETCH_KIND_TIMER, 0, how, now);
+	else if (interrupt)
+		sk_wake_by_kernel(wakee, SKETCH_KIND_IRQ, 0, how, now);
+	else if (serves_interrupts(task))
+		sk_wake_by_kernel(wakee, SKETCH_KIND_OTHER, 0, how, now);
+	else
+		sk_wake_by_task(&cpu->engine, &cpu->running->thread, wakee,
+				how | (current->flags & PF_EXITING ? SK_WAKE_EXITING : 0), now);
+}
+
+/* In any context. Interrupts are off, but for a task that wakes itself, and so never slept. */
+void sk_on_waking(void *data, struct task_struct *task)
+{
+	struct sk_probe_cpu *cpu = sk_this_cpu(data);
+	struct sk_slot *slot, *waker;
+	unsigned int how;
+
+	if (unlikely(task == current))
+		return;
+	cpu->engine.counters[SK_EVENTS]++;
+	slot = sk_task_find(task);
+	if (unlikely(!slot))
+		return;
+	how = how_woken(task);
+	waker = cpu->running;
+	/* Only a task in the middle of one of the calls that we follow has that event set. */
+	if (likely(!how && waker->call.event && in_task() && !cpu->in_probe && !slot->kernel))
+		sk_wake_by_task(&cpu->engine, &waker->thread, &slot->thread, 0, sk_now(cpu));
+	else
+		wake_unusually(cpu, task, &slot->thread, how);
+}
+
+static struct sk_slot *slot_for_child(struct sk_probe_cpu *cpu, struct task_struct *child, u64 now)
+{
+	bool found;
+	struct sk_slot *slot = sk_task_insert(cpu, child, true, &found, now);
+
+	/* The walk at attach can see a task before its fork is over. */
+	if (found) {
+		slot = sk_task_claim(child);
+		if (slot) {
+			memset(&slot->thread, 0, sizeof(slot->thread));
+			slot->call.event = 0;
+		}
+	}
+	return slot;
+}
+
+void sk_on_fork(void *data, struct task_struct *parent, struct task_struct *child)
+{
+	struct sk_probe_cpu *cpu;
+	struct sk_slot *slot;
+	unsigned long flags;
+	u64 now;
+
+	local_irq_save(flags);
+	cpu = sk_this_cpu(data);
+	now = sk_now(cpu);
+	slot = slot_for_child(cpu, child, now);
+	if (slot) {
+		if (cpu->running->anonymous)
+			sk_identity_adopt(&cpu->engine, slot, child);
+		else
+			sk_identity_inherit(&cpu->engine, slot, child, cpu->running);
+		sk_thread_init(&cpu->engine, &slot->thread, SK_NEW, now);
+		sk_fork(&cpu->engine, &cpu->running->thread, &slot->thread,
+			!cpu->running->anonymous && !slot->kernel, now);
+		sk_slot_release(slot);
+	}
+	local_irq_restore(flags);
+}
+
+void sk_on_exec(void *data, struct task_struct *task, pid_t old_pid, struct linux_binprm *bprm)
+{
+	struct sk_probe_cpu *cpu = sk_probe_begin(data);
+
+	if (!cpu->running->anonymous)
+		sk_identity_exec(&cpu->engine, cpu->running, task);
+	sk_probe_end(cpu);
+}
+
+/* @task need not be the current one. An exec is dealt with when it is over. */
+void sk_on_rename(void *data, struct task_struct *task, const char *comm)
+{
+	struct sk_probe_cpu *cpu = sk_probe_begin(data);
+	struct sk_slot *slot = sk_task_find(task);
+
+	if (slot && !task->in_execve)
+		sk_identity_rename(&cpu->engine, slot, task, comm);
+	sk_probe_end(cpu);
+}
+
+static __always_inline void count_event(void *data, enum sk_event event)
+{
+	struct sk_probe_cpu *cpu = sk_probe_begin(data);
+
+	cpu->engine.counters[SK_EVENTS]++;
+	sk_count(&cpu->engine, &cpu->running->thread, event);
+	sk_probe_end(cpu);
+}
+
+/* Fires only for faults taken in user mode, so never inside another probe. */
+void sk_on_fault(void *data, unsigned long address, struct pt_regs *regs, unsigned long code)
+{
+	count_event(data, SK_EVENT_FAULT);
+}
+
+void sk_on_signal(void *data, int signal, struct kernel_siginfo *info, struct k_sigaction *action)
+{
+	count_event(data, SK_EVENT_SIGNAL);
+}
+
+static void mark_timer(void *data, bool inside)
+{
+	struct sk_probe_cpu *cpu;
+
+	preempt_disable_notrace();
+	cpu = sk_this_cpu(data);
+	if (hardirq_count()) {
+		cpu->in_timer = inside;
+		/* The tick also flushes a thread that never leaves its CPU. */
+		if (inside && !cpu->in_probe && irqs_disabled())
+			sk_cpu_flush(cpu, false);
+	} else {
+		cpu->running->in_timer = inside;
+	}
+	preempt_enable_notrace();
+}
+
+void sk_on_hrtimer_entry(void *data, struct hrtimer *timer, SK_HRTIMER_NOW now)
+{
+	mark_timer(data, true);
+}
+
+void sk_on_hrtimer_exit(void *data, struct hrtimer *timer)
+{
+	mark_timer(data, false);
+}
+
+void sk_on_timer_entry(void *data, struct timer_list *timer, unsigned long clock)
+{
+	mark_timer(data, true);
+}
+
+void sk_on_timer_exit(void *data, struct timer_list *timer)
+{
+	mark_timer(data, false);
+}
+
+void sk_on_block_complete(void *data, struct request *request, SK_BLOCK_STATUS status,
+			  unsigned int bytes)
+{
+	struct gendisk *disk = sk_request_disk(request);
+	struct sk_probe_cpu *cpu;
+
+	preempt_disable_notrace();
+	cpu = sk_this_cpu(data);
+	cpu->device = disk ? disk_devt(disk) : 0;
+	cpu->device_task = current;
+	cpu->device_ns = sk_clock_read_nested();
+	preempt_enable_notrace();
+}

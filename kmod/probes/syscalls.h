@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The system call probes, and the parts that decode each family of calls. */
+#ifndef SK_PROBES_SYSCALLS_H
+#define SK_PROBES_SYSCALLS_H
+
+#include "calls.h"
+#include "compat/syscall.h"
+#include "internal.h"
+
+/* What is left to do when a call returns. It is counted then, in the slice that it opened. */
+enum sk_finish {
+	SK_FINISH_COUNT,
+	SK_FINISH_WAIT,
+	SK_FINISH_PIPE_READ,	/* the plain cases of the next two */
+	SK_FINISH_PIPE_WRITE,
+	SK_FINISH_RECEIVE,
+	SK_FINISH_SEND,
+	SK_FINISH_SEND_UNBOUND,
+	SK_FINISH_SPLICE,
+	SK_FINISH_ACCEPT,
+	SK_FINISH_CONNECT,
+	SK_FINISH_ADOPTED,	/* its entry came before tracing */
+	SK_FINISH_NOTHING,	/* so count it now */
+};
+
+/* What a call's user pointer leads to. */
+enum sk_user_form {
+	SK_USER_NONE,
+	SK_USER_ADDRESS,
+	SK_USER_MSGHDR,
+	SK_USER_MMSGHDR,
+	SK_USER_MSGBUF,
+};
+
+void sk_on_sys_enter(void *data, struct pt_regs *regs, long id);
+void sk_on_sys_exit(void *data, struct pt_regs *regs, long ret);
+void sk_syscall_adopt(struct sk_probe_cpu *cpu, struct sk_slot *slot, struct task_struct *task);
+
+/* transfer.c; @regs are laid out as for a native call */
+enum sk_finish sk_transfer_enter(struct sk_probe_cpu *cpu, struct sk_slot *slot,
+				 enum sk_class class, struct pt_regs *regs);
+void sk_transfer_exit(struct sk_probe_cpu *cpu, struct sk_slot *slot, long ret);
+void sk_transfer_adopted(struct sk_probe_cpu *cpu, struct sk_slot *slot, enum sk_class class,
+			 struct pt_regs *regs, long ret);
+
+/* futex.c */
+enum sk_finish sk_futex_enter(struct sk_probe_cpu *cpu, struct sk_slot *slot, struct pt_regs *regs);
+enum sk_finish sk_futex2_enter(struct sk_probe_cpu *cpu, struct sk_slot *slot, enum sk_class class,
+			       struct pt_regs *regs);
+enum sk_finish sk_semop_enter(struct sk_probe_cpu *cpu, struct sk_slot *slot, struct pt_regs *regs);
+
+#endif

@@ -1,0 +1,271 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Giving tasks their slots, and walking over them. */
+#include <linux/sched/signal.h>
+
+#include "engine/wakeup.h"
+#include "params.h"
+#include "syscalls.h"
+#include "tasks.h"
+
+/* A task's slot is this near its home. */
+#define WINDOW		16
+#define LOCKS		64
+/* In a full table, a thread that has slept this long makes way for one that runs. */
+#define EVICT_AFTER_NS	(50 * SK_MS)
+
+struct sk_tasks sk_tasks;
+
+/* Only keep one task from being inserted twice. Taken with interrupts off. */
+static struct {
+	arch_spinlock_t lock;
+} ____cacheline_aligned insertion[LOCKS];
+
+int sk_tasks_init(void)
+{
+	unsigned int i;
+
+	for (i = 0; i < LOCKS; i++)
+		sk_spin_init(&insertion[i].lock);
+	sk_tasks.mask = sk_params.threads - 1;
+	sk_tasks.keys = sk_zalloc(sk_params.threads, sizeof(*sk_tasks.keys));
+	sk_tasks.slots = sk_zalloc(sk_params.threads, sizeof(*sk_tasks.slots));
+	return sk_tasks.keys && sk_tasks.slots ? 0 : -ENOMEM;
+}
+
+void sk_tasks_exit(void)
+{
+	sk_zfree(sk_tasks.keys);
+	sk_zfree(sk_tasks.slots);
+}
+
+/* No probe may be running. */
+void sk_tasks_clear(void)
+{
+	unsigned long i;
+
+	for (i = 0; i <= sk_tasks.mask; i++)
+		sk_task_remove(&sk_tasks.slots[i]);
+}
+
+static void set_key(struct sk_slot *slot, const struct task_struct *task)
+{
+	WRITE_ONCE(slot->task, task);
+	WRITE_ONCE(sk_tasks.keys[slot - sk_tasks.slots], task);
+}
+
+/* Free a slot that the caller has claimed. */
+void sk_task_remove(struct sk_slot *slot)
+{
+	set_key(slot, NULL);
+	sk_slot_release(slot);
+}
+
+struct sk_slot *sk_task_search(const struct task_struct *task)
+{
+	unsigned long home = sk_task_home(task), i;
+
+	for (i = home; i < home + WINDOW; i++)
+		if (READ_ONCE(sk_tasks.keys[i & sk_tasks.mask]) == task)
+			return &sk_tasks.slots[i & sk_tasks.mask];
+	return NULL;
+}
+
+static struct sk_slot *claim_free(unsigned long home)
+{
+	unsigned long i;
+
+	for (i = home; i < home + WINDOW; i++) {
+		struct sk_slot *slot = &sk_tasks.slots[i & sk_tasks.mask];
+
+		if (READ_ONCE(sk_tasks.keys[i & sk_tasks.mask]) || !sk_slot_try_claim(slot))
+			continue;
+		if (!slot->task)
+			return slot;
+		sk_slot_release(slot);
+	}
+	return NULL;
+}
+
+/* A send in flight has to be closed under its object's lock, which we cannot take here. */
+static bool is_evictable(const struct sk_slot *slot, u64 now)
+{
+	return READ_ONCE(slot->task) && READ_ONCE(slot->thread.state) == SK_BLOCKED &&
+	       !READ_ONCE(slot->thread.op.object) &&
+	       sk_elapsed(READ_ONCE(slot->thread.since), now) >= EVICT_AFTER_NS;
+}
+
+static struct sk_slot *claim_sleeper(struct sk_cpu *cpu, unsigned long home, u64 now)
+{
+	struct sk_slot *oldest = NULL;
+	unsigned long i;
+
+	for (i = home; i < home + WINDOW; i++) {
+		struct sk_slot *slot = &sk_tasks.slots[i & sk_tasks.mask];
+
+		if (is_evictable(slot, now) && (!oldest || slot->thread.since < oldest->thread.since))
+			oldest = slot;
+	}
+	if (!oldest || !sk_slot_try_claim(oldest))
+		return NULL;
+	if (!is_evictable(oldest, now)) {
+		sk_slot_release(oldest);
+		return NULL;
+	}
+	sk_thread_end(cpu, &oldest->thread, false, now);
+	return oldest;
+}
+
+/**
+ * sk_task_insert - give a task a slot
+ * @cpu: this CPU; interrupts are off
+ * @task: the task
+ * @evict: a sleeper may lose its slot, which writes to this CPU's ring
+ * @found: set if the task had a slot already; NULL is returned then
+ * @now: the time
+ *
+ * Return: a claimed slot with a zeroed thread, or NULL.
+ */
+struct sk_slot *sk_task_insert(struct sk_probe_cpu *cpu, const struct task_struct *task, bool evict,
+			       bool *found, u64 now)
+{
+	unsigned long home = sk_task_home(task);
+	arch_spinlock_t *lock = &insertion[home % LOCKS].lock;
+	struct sk_slot *slot = NULL;
+
+	arch_spin_lock(lock);
+	*found = sk_task_search(task);
+	if (!*found)
+		slot = claim_free(home);
+	if (!*found && !slot) {
+		cpu->engine.counters[SK_FOLDED_THREADS]++;
+		if (evict)
+			slot = claim_sleeper(&cpu->engine, home, now);
+	}
+	if (slot) {
+		memset(&slot->thread, 0, sizeof(slot->thread));
+		slot->call.event = 0;
+		slot->in_timer = false;
+		set_key(slot, task);
+	}
+	arch_spin_unlock(lock);
+	return slot;
+}
+
+static void adopt(struct sk_probe_cpu *cpu, struct sk_slot *slot, struct task_struct *task,
+		  enum sk_run_state state, u64 now)
+{
+	sk_identity_adopt(&cpu->engine, slot, task);
+	sk_thread_init(&cpu->engine, &slot->thread, state, now);
+	slot->thread.cpu = task_cpu(task);
+	slot->thread.partial = true;
+	slot->state = sk_task_state(task);
+	if (!slot->kernel)
+		sk_syscall_adopt(cpu, slot, task);
+}
+
+/* @task gets, or has, this CPU, and had no slot. Returns one that is claimed and running. */
+struct sk_slot *sk_task_admit(struct sk_probe_cpu *cpu, struct task_struct *task, bool evict,
+			      u64 now)
+{
+	bool found;
+	struct sk_slot *slot = sk_task_insert(cpu, task, evict, &found, now);
+
+	if (slot) {
+		adopt(cpu, slot, task, SK_RUNNING, now);
+		return slot;
+	}
+	/* The walk at attach was quicker. */
+	slot = found ? sk_task_claim(task) : NULL;
+	if (!slot)
+		slot = &cpu->other;
+	slot->thread.state = SK_RUNNING;
+	slot->thread.since = now;
+	slot->thread.charged_ns = now;
+	return slot;
+}
+
+static void adopt_waiting(struct task_struct *task)
+{
+	struct sk_probe_cpu *cpu = this_cpu_ptr(sk_cpus);
+	u64 now = sk_now(cpu);
+	bool found;
+	struct sk_slot *slot = sk_task_insert(cpu, task, false, &found, now);
+
+	if (!slot)
+		return;
+	/* Either its last switch finds the key, or we see that it is on its way out. */
+	smp_mb();
+	if (READ_ONCE(task->flags) & PF_EXITING) {
+		sk_task_remove(slot);
+		return;
+	}
+	adopt(cpu, slot, task, sk_task_state(task) == TASK_RUNNING ? SK_QUEUED : SK_BLOCKED, now);
+	sk_slot_release(slot);
+}
+
+/* Tasks that sleep right through would otherwise never be seen. */
+void sk_tasks_adopt_all(void)
+{
+	struct task_struct *process, *task;
+
+	rcu_read_lock();
+	for_each_process_thread(process, task) {
+		local_irq_disable();
+		adopt_waiting(task);
+		local_irq_enable();
+	}
+	rcu_read_unlock();
+}
+
+/* Flush the threads of @count slots that are on no CPU. Returns whether it wrote much. */
+bool sk_probes_flush_threads(u32 first, u32 count, enum sk_flush how)
+{
+	u64 now = how == SK_FLUSH_END ? sk_probes_ended_ns() : ktime_get_ns();
+	u32 i, flushed = 0;
+
+	for (i = first; i < first + count; i++) {
+		struct sk_slot *slot = &sk_tasks.slots[i];
+		struct sk_cpu *cpu;
+
+		if (!READ_ONCE(sk_tasks.keys[i]) ||
+		    (how != SK_FLUSH_END && sk_thread_is_flushed(&slot->thread)))
+			continue;
+		local_irq_disable();
+		cpu = &this_cpu_ptr(sk_cpus)->engine;
+		if (how == SK_FLUSH_END) {
+			sk_thread_end(cpu, &slot->thread, false, now);
+		} else if (sk_slot_try_claim(slot)) {
+			if (slot->task)
+				sk_thread_flush(cpu, &slot->thread, how == SK_FLUSH_ALL, now);
+			sk_slot_release(slot);
+		}
+		local_irq_enable();
+		flushed++;
+	}
+	cond_resched();
+	return flushed > count / 16;
+}
+
+/* Returns false if the slot holds no thread to show. Takes no lock. */
+bool sk_probes_thread_info(u32 index, u64 now, struct sk_thread_info *info)
+{
+	const struct sk_slot *slot = &sk_tasks.slots[index];
+	const struct task_struct *task = READ_ONCE(sk_tasks.keys[index]);
+	const struct sk_thread *t = &slot->thread;
+
+	if (!task || READ_ONCE(t->muted) || !READ_ONCE(t->born_ns))
+		return false;
+	sk_thread_snapshot(t, now, &info->account);
+	sk_wait_describe(t, sk_is_uninterruptible(READ_ONCE(slot->state)), &info->kind,
+			 &info->reason, &info->object);
+	info->tid = READ_ONCE(t->tid);
+	info->tgid = READ_ONCE(t->tgid);
+	info->cpu = READ_ONCE(t->cpu);
+	info->tier = READ_ONCE(t->ctx.tier);
+	info->partial = READ_ONCE(t->partial);
+	info->allowed = READ_ONCE(slot->allowed);
+	info->kernel = READ_ONCE(slot->kernel);
+	memcpy(info->comm, slot->comm, sizeof(info->comm));
+	info->comm[sizeof(info->comm) - 1] = '\0';
+	return READ_ONCE(sk_tasks.keys[index]) == task && info->tid;
+}
