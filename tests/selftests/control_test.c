@@ -50,7 +50,8 @@ TEST(stop_start_and_reset)
 	EXPECT_EQ(events, stats_number("events"));
 
 	/* Repeating a word is harmless. */
-	control("stop\nstart start\n");
+	control("stop");
+	control("start\nstart\n");
 	EXPECT_TRUE(is_set("state=running"));
 	EXPECT_EQ(2 * TRIPS, add_trips());
 
@@ -71,7 +72,7 @@ TEST(bad_lines_change_nothing)
 		"comm=sixteen.letters.", "comm=\\x", "comm=\\xzz", "budget=101", "budget=0.001",
 		"budget=-1", "budget=1.2.3", "budget=nan", "\xff\xfe",
 		"stop bogus", "reset bogus", "comm=new pid=x", "bogus\nbudget=50",
-		"stop reset cgroup=/absent",
+		"stop reset cgroup=/absent", "stop start",
 	};
 	char *before, too_long[1025];
 

@@ -35,10 +35,10 @@ static void expect_hand_offs(struct __test_metadata *_metadata, struct duet *due
 	EXPECT_EQ(DUET_ROUNDS, duet_sketches());
 }
 
-static void expect_lock_waits(struct __test_metadata *_metadata, struct duet *duet)
+static void expect_lock_waits(struct __test_metadata *_metadata, struct duet *duet, void *address)
 {
 	duet_run(duet);
-	EXPECT_TRUE(duet_has_edges(duet, "kind=futex reason=lock object=%p", duet->arg));
+	EXPECT_TRUE(duet_has_edges(duet, "kind=futex reason=lock object=%p", address));
 	EXPECT_EQ(0, duet_sketches());
 }
 
@@ -78,11 +78,12 @@ static void requeue_and_wake(void *address)
 	wake_private(&other_word);
 }
 
+/* Libraries requeue waiters onto a mutex, so the waker has only unlocked it. */
 TEST(requeued)
 {
 	struct duet duet = { .wait = wait_private, .wake = requeue_and_wake, .arg = &word };
 
-	expect_hand_offs(_metadata, &duet, &other_word);
+	expect_lock_waits(_metadata, &duet, &other_word);
 }
 
 static void wait_for_either(void *address)
@@ -151,7 +152,7 @@ static void contend_for_mutex(struct __test_metadata *_metadata, int protocol)
 	pthread_mutexattr_init(&attributes);
 	ASSERT_EQ(0, pthread_mutexattr_setprotocol(&attributes, protocol));
 	ASSERT_EQ(0, pthread_mutex_init(&mutex, &attributes));
-	expect_lock_waits(_metadata, &duet);
+	expect_lock_waits(_metadata, &duet, &mutex);
 }
 
 TEST(mutex)

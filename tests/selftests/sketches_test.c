@@ -56,6 +56,24 @@ TEST(futex_round_trips)
 	EXPECT_GE(trips.sides[SERVER].sleeps, TRIPS);
 }
 
+TEST(each_client_has_its_own_shape)
+{
+	const int clients = 16;
+	char name[16], path[32];
+
+	module_reset();
+	for (int i = 0; i < clients; i++) {
+		struct trips trips = { .count = 10 + i, .names = { name } };
+
+		sprintf(name, "client%c", 'a' + i);
+		trips_run(&trips);
+	}
+	for (int i = 0; i < clients; i++) {
+		sprintf(path, "client%c>server", 'a' + i);
+		EXPECT_EQ(10 + i, sketch_count(path));
+	}
+}
+
 #define NAP_NS (10 * MSEC)
 
 static uint64_t napped_ns;

@@ -131,7 +131,31 @@ TEST(timer_under_a_spinner)
 	EXPECT_EQ(0, view_count(edges, "waker=spinner wakee=sleeper"));
 }
 
-/* Likewise the disk's interrupt. */
+static void nap_forever(void *unused)
+{
+	for (;;)
+		sleep_ns(MSEC / 2);
+}
+
+/* The probes are attached one by one, and the first must not mislabel for want of the last. */
+TEST(timers_across_a_reset)
+{
+	struct task *napper = task_fork("napper", nap_forever, NULL);
+
+	task_release(napper);
+	for (int i = 0; i < 3; i++) {
+		struct view *edges;
+
+		module_reset();
+		sleep_ns(50 * MSEC);
+		edges = view_read("edges");
+		view_get(edges, "kind=timer wakee=napper");
+		EXPECT_EQ(0, view_count(edges, "kind=irq wakee=napper"));
+	}
+	task_kill(napper);
+}
+
+/* A disk's interrupt, too, lands on whoever is running. */
 TEST(disk_under_a_spinner)
 {
 	const size_t size = 256 * 1024;
