@@ -4,8 +4,11 @@
 #include "analysis/losses.h"
 #include "base/util.h"
 
+/* Every long-lived child adds to capped_age, and the sketch that it left is counted as partial. */
 static bool is_loss(const char *name)
 {
+	if (!strcmp(name, "capped_age"))
+		return false;
 	return !strncmp(name, "lost_", 5) || !strncmp(name, "folded_", 7) ||
 	       !strncmp(name, "capped_", 7);
 }

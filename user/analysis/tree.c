@@ -32,11 +32,13 @@ static void place(struct builder *builder, unsigned int index, int parent, unsig
 	const struct sketch_slice *slice = builder->left[index];
 	int self = builder->tree.count++;
 
+	if (parent >= 0 && !(slice->header.flags & SKETCH_SLICE_CONTINUED))
+		depth++;
 	builder->tree.nodes[self] = (struct tree_node){ slice, parent, depth };
 	builder->left[index] = NULL;
 	for (unsigned int i = 0; i < builder->count; i++)
 		if (builder->left[i] && builder->left[i]->parent == slice->id)
-			place(builder, i, self, depth + 1);
+			place(builder, i, self, depth);
 }
 
 struct tree tree_of(const struct capture *capture, const struct sketch *sketch)

@@ -8,7 +8,7 @@
 struct tree_node {
 	const struct sketch_slice *slice;
 	int parent;		/* an earlier node, or -1 */
-	unsigned int depth;
+	unsigned int depth;	/* a further piece has that of the first */
 };
 
 struct tree {

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <string.h>
+
 #include "base/util.h"
 #include "output/text.h"
 #include "output/words.h"
@@ -12,6 +14,16 @@ static bool shows_all(const struct report *report)
 	return report->query.shape != ANY_SHAPE;
 }
 
+/* Escapes can make a name longer than the kernel's own limit. */
+static int name_width(const struct capture *capture, const struct sketch_sketch *sketch)
+{
+	size_t width = SKETCH_NAME_LEN - 1;
+
+	for (unsigned int i = 0; i < sketch->nr_stages; i++)
+		width = later(width, strlen(tier_words(capture, sketch->stages[i].tier).text));
+	return width;
+}
+
 /* Means over the sketches that contributed: partial ones add to the account but not to latency. */
 static void print_tier(FILE *out, const struct report *report, const struct shape *shape,
 		       unsigned int stage)
@@ -19,7 +31,7 @@ static void print_tier(FILE *out, const struct report *report, const struct shap
 	const struct shape_tier *tier = &shape->tiers[stage];
 	__u64 all = shape->count + shape->partial;
 
-	fprintf(out, "  %-15s %8s %3.0f%%",
+	fprintf(out, "  %-*s %8s %3.0f%%", name_width(report->capture, shape->example),
 		tier_words(report->capture, shape->example->stages[stage].tier).text,
 		shape->count ? time_words(tier->true_ns / shape->count).text : "-",
 		percent(tier->true_ns, shape->total_ns));
@@ -33,6 +45,7 @@ static void print_shape(FILE *out, const struct report *report, const struct sha
 {
 	const struct capture *capture = report->capture;
 	const struct sketch_sketch *example = shape->example;
+	int width = name_width(capture, example);
 
 	fprintf(out, "\nSHAPE %u  %s\n  count %llu", example->shape,
 		path_words(capture, example).text, shape->count);
@@ -44,7 +57,7 @@ static void print_shape(FILE *out, const struct report *report, const struct sha
 			time_words(shape->p99_ns).text, time_words(shape->max_ns).text,
 			example->id);
 
-	fprintf(out, "\n  %-15s %13s", "mean per sketch", "true latency");
+	fprintf(out, "\n  %-*s %13s", width, "mean per sketch", "true latency");
 	for (unsigned int time = 0; time < SKETCH_TIME_AFTER; time++)
 		fprintf(out, " %8s", time_name(time));
 	fputc('\n', out);
@@ -54,7 +67,7 @@ static void print_shape(FILE *out, const struct report *report, const struct sha
 	for (unsigned int i = 0; i < example->nr_stages; i++) {
 		if (!shape->tiers[i].vector.count)
 			continue;
-		fprintf(out, "  %-15s", tier_words(capture, example->stages[i].tier).text);
+		fprintf(out, "  %-*s", width, tier_words(capture, example->stages[i].tier).text);
 		print_vector(out, capture, &shape->tiers[i].vector, shape->count + shape->partial,
 			     shows_all(report) ? CAPTURE_EVENTS : MAX_EVENTS);
 	}

@@ -16,12 +16,28 @@ static struct words offset_words(const struct sketch *sketch, __u64 ns)
 			time_words(later(ns, start_ns) - earlier(ns, start_ns)).text);
 }
 
+static void print_account(FILE *out, const struct capture *capture,
+			  const struct sketch_slice *slice, int indent)
+{
+	struct vector vector = {};
+
+	fprintf(out, "%*s", indent, "");
+	for (unsigned int time = 0; time < SKETCH_TIMES; time++)
+		if (slice->time_ns[time])
+			fprintf(out, "  %s %s", time_name(time),
+				time_words(slice->time_ns[time]).text);
+	vector_add(&vector, slice);
+	vector_rank(&vector);
+	fputs(vector.count ? "  |" : "", out);
+	print_vector(out, capture, &vector, 1, MAX_EVENTS);
+	vector_free(&vector);
+}
+
 static void print_slice(FILE *out, const struct capture *capture, const struct sketch *sketch,
 			const struct tree_node *node)
 {
 	const struct sketch_slice *slice = node->slice;
 	int indent = 2 * earlier(node->depth, MAX_INDENT);
-	struct vector vector = {};
 
 	fprintf(out, "  %9s %9s  %*s%s", offset_words(sketch, slice->start_ns).text,
 		time_words(span(slice->start_ns, slice->end_ns)).text, indent, "",
@@ -34,19 +50,9 @@ static void print_slice(FILE *out, const struct capture *capture, const struct s
 		if (slice->header.flags & 1U << bit)
 			fprintf(out, " [%s]", slice_flag_name(bit));
 	fputc('\n', out);
-	if (slice->tier == SKETCH_TIER_REMOTE)
-		return;
-
-	fprintf(out, "%*s", 22 + indent, "");
-	for (unsigned int time = 0; time < SKETCH_TIMES; time++)
-		if (slice->time_ns[time])
-			fprintf(out, "  %s %s", time_name(time),
-				time_words(slice->time_ns[time]).text);
-	vector_add(&vector, slice);
-	vector_rank(&vector);
-	fputs(vector.count ? "  |" : "", out);
-	print_vector(out, capture, &vector, 1, MAX_EVENTS);
-	vector_free(&vector);
+	if (slice->tier != SKETCH_TIER_REMOTE &&
+	    (slice->nr_events || slice->end_ns > slice->start_ns))
+		print_account(out, capture, slice, 22 + indent);
 }
 
 static struct words wait_words(const struct sketch_wait *wait)
@@ -93,6 +99,18 @@ static void print_step(FILE *out, const struct capture *capture, const struct sk
 	fputc('\n', out);
 }
 
+static void print_states(FILE *out, const struct step *steps, size_t count)
+{
+	__u64 totals[STEP_STATES] = {};
+
+	for (size_t i = 0; i < count; i++)
+		totals[steps[i].state] += steps[i].ns;
+	for (unsigned int state = 0; state < STEP_STATES; state++)
+		if (totals[state])
+			fprintf(out, "  %s %s", step_name(state), time_words(totals[state]).text);
+	fputc('\n', out);
+}
+
 static void print_path(FILE *out, const struct capture *capture, const struct detail *detail)
 {
 	const struct sketch *sketch = detail->sketch;
@@ -111,7 +129,8 @@ static void print_path(FILE *out, const struct capture *capture, const struct de
 			print_step(out, capture, sketch, &steps[first]);
 		} else {
 			print_columns(out, sketch, steps[first].start_ns, ns);
-			fprintf(out, "%zu short steps; --json lists them\n", next - first);
+			fprintf(out, "%zu short steps:", next - first);
+			print_states(out, steps + first, next - first);
 		}
 	}
 }
@@ -119,7 +138,6 @@ static void print_path(FILE *out, const struct capture *capture, const struct de
 static void print_totals(FILE *out, const struct capture *capture, const struct detail *detail)
 {
 	const struct sketch_sketch *head = &detail->sketch->head;
-	__u64 totals[STEP_STATES] = {};
 
 	if (!(head->header.flags & SKETCH_NO_SAMPLE)) {
 		fputs("  true latency", out);
@@ -128,13 +146,8 @@ static void print_totals(FILE *out, const struct capture *capture, const struct 
 				time_words(head->stages[i].true_ns).text);
 		fputc('\n', out);
 	}
-	for (size_t i = 0; i < detail->path.count; i++)
-		totals[detail->path.steps[i].state] += detail->path.steps[i].ns;
 	fputs("  on the path ", out);
-	for (unsigned int state = 0; state < STEP_STATES; state++)
-		if (totals[state])
-			fprintf(out, "  %s %s", step_name(state), time_words(totals[state]).text);
-	fputc('\n', out);
+	print_states(out, detail->path.steps, detail->path.count);
 }
 
 static void print_sketch(FILE *out, const struct capture *capture, const struct detail *detail)

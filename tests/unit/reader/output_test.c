@@ -33,6 +33,19 @@ static void text_explains_a_lock(void **state)
 	assert_contains(text, "queued for CPU 0 behind spinner");
 }
 
+static void long_path_folds_its_short_steps(void **state)
+{
+	for (__u64 at = T0 + SEC; at < T0 + SEC + 900 * USEC; at += 30 * USEC)
+		add_wait(&chunk, NULL, (struct sketch_wait){
+			.tier = APP, .reason = SKETCH_WHY_CPU, .start_ns = at, .woken_ns = at,
+			.ran_ns = at + 10 * USEC,
+		});
+	add_lock_holder(&chunk);
+	ask(SUBJECT_SLOWEST, 0);
+	assert_contains(printed(print_text), "60 short steps:  run 700 us  queued 300 us");
+	assert_contains(text, "blocked (io, block dev:254:0)");
+}
+
 static void losses_show_in_every_format(void **state)
 {
 	struct sketch_loss loss = { .lost = 41 };
@@ -92,7 +105,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(text_explains_a_lock),	  TEST(losses_show_in_every_format),
 		TEST(json_has_the_promised_keys), TEST(large_id_is_exact_in_json),
-		TEST(hostile_names_stay_text),
+		TEST(hostile_names_stay_text),	  TEST(long_path_folds_its_short_steps),
 	};
 
 	return cmocka_run_group_tests_name("output", tests, NULL, NULL);

@@ -81,7 +81,7 @@ static void losses_are_those_of_the_recording(void **state)
 	add_record(&chunk, SKETCH_REC_LOSS, &loss, sizeof(loss));
 	load();
 	load_stats("elapsed_ns=1\nlost_ring=10\nlost_stream=50\ncapped_age=4\nfolded_edges=9\n");
-	load_stats("elapsed_ns=2\nlost_ring=13\nlost_stream=99\ncapped_age=4\nfolded_edges=1\n"
+	load_stats("elapsed_ns=2\nlost_ring=13\nlost_stream=99\ncapped_age=5\nfolded_edges=1\n"
 		   "lost_\033=1\nfeature_faults=on");
 	losses_of(capture, &report.losses);
 	assert_false(report.losses.stopped);

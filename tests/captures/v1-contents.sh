@@ -1,0 +1,28 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2154
+# What v1.sketch holds, for tests/host/reader.sh. The script "record" made it in a 6.12 guest.
+
+hostile='n\x1b[1m"&\x5c\xffp'
+calls_path=$(jq -n --arg name "$hostile" '"asker>relay>" + $name')
+
+check "v1: opens whole" holds '.complete and .losses == {} and .cpus == 2 and .arch == "x86_64" and
+	([.shapes[].count] | add) == 27' "$good"
+check "v1: the calls" holds ".shapes[0] | .path == $calls_path and .count == 25 and
+	.slowest == \"16\" and [.tiers[].caller] == [null, \"asker\", \"relay\"]" "$good"
+check "v1: latencies" holds '.shapes[0] | (.p50_ns / 1e5 | round) == 319 and
+	([.tiers[].true_ns] | add) == .total_ns and (.tiers[2].sleep_ns / 25e6 | round) == 20' "$good"
+check "v1: vectors" holds '.shapes[0].tiers | [.[].vector.write] == [25, 50, 25] and
+	.[2].vector.clock_nanosleep == 25' "$good"
+check "v1: one shape's slowest" holds '[.sketches[] | .latency_ns] | length == 3 and
+	. == (sort | reverse)' "$good" --slowest --shape 428955629
+check "v1: tree" holds '.sketches[0].slices | [.[].depth] == [0, 1, 2, 3] and
+	[.[].tid] == [175, 177, 176, 177] and .[3].flags == ["reply"]' "$good" --sketch 16
+check "v1: critical path" holds '.sketches[0] | .id == "16" and
+	([.critical_path[].duration_ns] | add) == .latency_ns and
+	(.critical_path | max_by(.duration_ns) | .tid == 176 and .kind == "timer")' "$good" --slowest
+check "v1: critical path as text" exits 0 '20.2 ms  34% .* blocked (sleep, timer)' \
+	show "$good" --sketch 16
+check "v1: shapes are plain text" is_plain_text
+check "v1: sketches are plain text" is_plain_text --slowest
+check "v1: tier graph" draws 'n\x1b[1m&quot;&amp;\x5c\xffp'
+check "v1: one sketch drawn" draws 'blocked on timer' --slowest

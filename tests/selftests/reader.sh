@@ -1,0 +1,208 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# The sketch command against the live module.
+# shellcheck disable=SC2317 # The cases are called by name.
+
+cases=(module_missing not_root records_a_command critical_path_ends_at_the_timer exports_dot
+	slowest_after_the_fact samples_live refreshes ends_on_signals duration_ends_the_command
+	killed_recorder full_disk missing_command_keeps_the_old_file fifth_reader stopped_module)
+calls=20
+
+sketch()
+{
+	"$SKETCH_BIN" "$@"
+}
+
+# exits STATUS PATTERN COMMAND...
+exits()
+{
+	"${@:3}" >stdout 2>stderr
+	local status=$?
+
+	cat stderr
+	((status == $1)) && grep -q "$2" stderr
+}
+
+# holds FILTER SHOW-ARGUMENT...
+holds()
+{
+	sketch show --json "${@:2}" >json && jq -e "$1" json && return
+	jq -c . json | head -c 4000
+	return 1
+}
+
+await()
+{
+	local deadline=$((SECONDS + 60))
+
+	until "$@"; do
+		((SECONDS < deadline)) || return
+		sleep 0.1
+	done
+}
+
+# "asker" calls "napper" over two FIFOs, and napper sleeps for 20 ms before each reply.
+make_workload()
+{
+	mkfifo requests replies
+	ln -s "$(command -v perl)" asker
+	ln -s "$(command -v perl)" napper
+	cat >workload <<'EOF'
+./napper -MTime::HiRes=nanosleep -e '
+	while (sysread STDIN, $_, 1) { nanosleep 20e6; syswrite STDOUT, $_ }' <requests >replies &
+exec ./asker -e '
+	for (1 .. $ARGV[0]) { syswrite STDOUT, "x"; sysread STDIN, $_, 1 }' "$1" >requests <replies
+EOF
+}
+
+ours='select(.path == "asker>napper")'
+count="[.shapes[] | $ours | .count] | add"
+
+module_missing()
+{
+	exits 3 'not loaded' sketch show && exits 3 'not loaded' sketch show --slowest &&
+		exits 3 'not loaded' sketch record -o none -d 1s && [[ ! -e none ]]
+}
+
+not_root()
+{
+	local nobody=(setpriv --reuid=65534 --regid=65534 --clear-groups ./sketch)
+
+	cp "$SKETCH_BIN" sketch
+	exits 3 'only root' "${nobody[@]}" show && exits 3 'only root' "${nobody[@]}" show --slowest &&
+		exits 3 'only root' "${nobody[@]}" record -o /dev/null -d 1s
+}
+
+# The first call may belong to the shell that started the asker. Earlier work is left out.
+records_a_command()
+{
+	sh workload "$calls" && sketch record -o calls -- sh workload "$calls" &&
+		holds ".complete and ($count | . >= $calls - 1 and . <= $calls)" calls &&
+		holds "[.shapes[] | $ours][0] | .p50_ns >= 20e6 and .tiers[1].true_ns >= .count * 20e6" calls
+}
+
+timer_path="[.sketches[] | $ours][0] | ([.critical_path[].duration_ns] | add) == .latency_ns and
+	any(.critical_path[]; .tier == \"napper\" and .kind == \"timer\" and .duration_ns > 10e6)"
+
+critical_path_ends_at_the_timer()
+{
+	holds "$timer_path" calls --slowest &&
+		sketch show calls --sketch "$(jq -r "[.sketches[] | $ours][0].id" json)" |
+		grep 'critical path'
+}
+
+exports_dot()
+{
+	sketch export calls --format dot | grep napper
+}
+
+slowest_after_the_fact()
+{
+	holds "$timer_path" --slowest
+}
+
+samples_live()
+{
+	holds "$count > 0" -d 2s
+}
+
+refreshes()
+{
+	sketch show --json --every 500ms -d 1.5s | jq -se 'length == 3 and all(.complete)'
+}
+
+has_calls()
+{
+	sketch show --json "$1" 2>/dev/null | jq -e "$count > 0"
+}
+
+ends_on_signals()
+{
+	local signal
+
+	for signal in INT TERM; do
+		"$SKETCH_BIN" record -o "$signal" &
+		await has_calls "$signal"
+		kill -"$signal" $! && wait $! && holds ".complete and ($count > 0)" "$signal" || return
+	done
+}
+
+duration_ends_the_command()
+{
+	sketch record -o timed -d 1s -- sh -c 'echo $$ >pid; exec sleep 200' &&
+		holds '.complete and .duration_ns >= 1e9' timed && [[ ! -e /proc/$(<pid) ]]
+}
+
+killed_recorder()
+{
+	echo precious >old
+	"$SKETCH_BIN" record -o old &
+	await has_calls old.partial
+	kill -KILL $!
+	wait $!
+	[[ $(<old) == precious ]] && exits 0 'cut short' sketch show old.partial &&
+		holds "(.complete | not) and ($count > 0)" old.partial
+}
+
+full_disk()
+{
+	mkdir small && mount -t tmpfs -o size=20k none small && echo precious >small/old &&
+		exits 2 'No space left' sketch record -o small/old -d 100s &&
+		[[ $(<small/old) == precious ]] && exits 0 'cut short' sketch show small/old.partial &&
+		has_calls small/old.partial
+}
+
+missing_command_keeps_the_old_file()
+{
+	echo precious >kept
+	exits 2 'cannot run' sketch record -o kept -- ./absent &&
+		[[ $(<kept) == precious && ! -e kept.partial ]]
+}
+
+fifth_reader()
+{
+	local stream=/proc/sketch/stream
+
+	exits 3 busy sketch record -o fifth -d 1s 3<"$stream" 4<"$stream" 5<"$stream" 6<"$stream"
+}
+
+stopped_module()
+{
+	echo stop >/proc/sketch/control && holds .stopped -d 100ms
+}
+
+clean_up()
+{
+	[[ ! $load ]] || { kill "$load"; wait "$load"; } 2>/dev/null
+	cd / && umount -q "$dir/small"
+	rm -rf "$dir"
+	rmmod sketch
+}
+
+dir=$(mktemp -d) load='' number=0 failures=0
+chmod 755 "$dir" && cd "$dir" || exit
+trap clean_up EXIT
+[[ ! -d /proc/sketch ]] || rmmod sketch
+make_workload
+
+echo "TAP version 13"
+echo "1..${#cases[@]}"
+for name in "${cases[@]}"; do
+	case $name in
+	not_root)
+		insmod "$SKETCH_KO" || { echo "Bail out! the module does not load"; exit 1; }
+		;;
+	samples_live)
+		sh workload 1000000 &
+		load=$!
+		;;
+	esac
+	if "$name" &>log; then
+		echo "ok $((++number)) $name"
+	else
+		awk '{ print "# " $0 }' log
+		echo "not ok $((++number)) $name"
+		failures=1
+	fi
+done
+exit $failures
