@@ -5,7 +5,7 @@
  * kernel's dispatch to them, and the pausing itself.
  */
 #include <linux/cpumask.h>
-#include <linux/timekeeping.h>
+#include <linux/ktime.h>
 #include <linux/workqueue.h>
 
 #include "budget.h"

@@ -3,6 +3,7 @@
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/cpumask.h>
+#include <linux/errno.h>
 #include <linux/kernel.h>
 #include <linux/log2.h>
 #include <linux/moduleparam.h>
@@ -24,14 +25,14 @@ struct sk_params sk_params = {
 	.max_age_ms = 30000,
 };
 
-struct range {
+struct bounds {
 	unsigned int *value;
 	unsigned int least, most;
 };
 
 static int set_in_range(const char *text, const struct kernel_param *param)
 {
-	const struct range *range = param->arg;
+	const struct bounds *range = param->arg;
 	unsigned int value;
 
 	if (kstrtouint(text, 0, &value) || value < range->least || value > range->most) {
@@ -45,7 +46,7 @@ static int set_in_range(const char *text, const struct kernel_param *param)
 
 static int get_in_range(char *text, const struct kernel_param *param)
 {
-	return sprintf(text, "%u\n", *((const struct range *)param->arg)->value);
+	return sprintf(text, "%u\n", *((const struct bounds *)param->arg)->value);
 }
 
 static const struct kernel_param_ops range_ops = {
@@ -54,7 +55,7 @@ static const struct kernel_param_ops range_ops = {
 };
 
 #define RANGED(name, least, most, what)							\
-	static struct range name##_range = { &sk_params.name, least, most };		\
+	static struct bounds name##_range = { &sk_params.name, least, most };		\
 	module_param_cb(name, &range_ops, &name##_range, 0444);				\
 	MODULE_PARM_DESC(name, what " (" #least "-" #most ")")
 

@@ -2,7 +2,7 @@
 /* Start, stop, reset, and bringing the tables up to date for a view. */
 #include <linux/cpumask.h>
 #include <linux/sched.h>
-#include <linux/timekeeping.h>
+#include <linux/ktime.h>
 
 #include "params.h"
 #include "probes/probes.h"

@@ -2,7 +2,7 @@
 /* A worker wakes when a ring is filling, and otherwise ten times a second. */
 #include <linux/kthread.h>
 #include <linux/sched.h>
-#include <linux/timekeeping.h>
+#include <linux/ktime.h>
 
 #include "params.h"
 #include "probes/probes.h"

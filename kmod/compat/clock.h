@@ -8,7 +8,7 @@
 #ifndef SK_COMPAT_CLOCK_H
 #define SK_COMPAT_CLOCK_H
 
-#include <linux/timekeeping.h>
+#include <linux/ktime.h>
 
 #ifdef CONFIG_X86_64
 

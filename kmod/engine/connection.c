@@ -119,8 +119,11 @@ static __always_inline void send_reply(const struct endpoint *e, bool linked)
 	t->slice.asked_ns = call->owed_ns;
 	t->slice.asked_tier = call->owed.tier;
 	t->work |= SK_WORK_SPENT | SK_WORK_PASSED;
-	if (call->owed_tid != t->tid)
+	if (unlikely(call->owed_tid != t->tid)) {
 		t->op.flags |= SK_OPF_SENT;
+		/* However the job came to this thread, that was after the request. */
+		t->slice.sent_ns = max(t->slice.sent_ns, call->owed_ns + 1);
+	}
 	if (call->state & SK_CALL_REMOTE)
 		t->slice.header.flags |= SKETCH_SLICE_ANSWER;
 	if (!(call->state & SK_CALL_OWED))
@@ -165,6 +168,24 @@ static __always_inline bool choose_sketch(const struct endpoint *e)
 	return true;
 }
 
+/* More bytes follow a request before its reply. Unless they are another job's, they are it. */
+static void continue_request(const struct endpoint *e)
+{
+	const struct sk_context *asking = &e->call->asking;
+	struct sk_thread *t = e->t;
+	bool root = asking->root == t->tid && !(t->work & SK_WORK_IN_HAND);
+
+	if (t->ctx.sketch != asking->sketch && !(root && !t->ctx.sketch)) {
+		e->cpu->counters[SK_MERGED]++;
+		return;
+	}
+	sk_slice_enter(e->cpu, t, asking, e->ref, e->now);
+	t->slice.until_ns = e->now;
+	t->awaited = asking->sketch;
+	if (root)
+		t->work = SK_WORK_PASSED;
+}
+
 static __always_inline void send_request(const struct endpoint *e, bool linked)
 {
 	struct sk_call *call = e->call;
@@ -174,10 +195,7 @@ static __always_inline void send_request(const struct endpoint *e, bool linked)
 
 	if (unlikely(call->state & SK_CALL_ASKED) && call->asker == e->side) {
 		if (!e->stale && !(e->ref->flags & SK_REF_DATAGRAM)) {
-			if (t->ctx.sketch == call->asking.sketch)
-				t->slice.until_ns = e->now;
-			else
-				e->cpu->counters[SK_MERGED]++;
+			continue_request(e);
 			return;
 		}
 		if (!peer_is_local(e))

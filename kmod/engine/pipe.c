@@ -39,8 +39,13 @@ void sk_pipe_relay(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
 	struct sk_message *m = sk_channel_newest(channel);
 
 	if (m && !m->ctx.sketch && m->tid == t->tid && !channel->overlapped &&
-	    (s32)(m->start - channel->consumed) >= 0)
-		sk_slice_send(cpu, t, m, SK_CTX_LOOSE, &t->op.out, now);
+	    (s32)(m->start - channel->consumed) >= 0) {
+		/* A root that splices its answer on has not begun anything new. */
+		if (t->run_time == SKETCH_TIME_AFTER)
+			sk_slice_post(t, m, now);
+		else
+			sk_slice_send(cpu, t, m, SK_CTX_LOOSE, &t->op.out, now);
+	}
 	sk_object_put(object);
 }
 
@@ -104,6 +109,24 @@ static u32 align_opaque(struct sk_thread *t, struct sk_channel *channel, u32 len
 	return length;
 }
 
+/*
+ * A semaphore's count may be older than any message, and a thread in mid-job takes
+ * one as a resource. Returns whether this one is work for the thread.
+ */
+static noinline bool takes_work(struct sk_cpu *cpu, struct sk_thread *t, struct sk_channel *channel,
+				struct sk_message *m)
+{
+	if (m && (!(t->op.flags & SK_OPF_BUSY) || m->ctx.sketch == t->awaited))
+		return true;
+	if (m)
+		sk_channel_forget(cpu, m);
+	if (channel->consumed != channel->produced || channel->writers)
+		sk_channel_consume(cpu, channel, 1);
+	if (t->lead.since)
+		sk_slice_settle(cpu, t, t->op.flags & SK_OPF_BUSY);
+	return false;
+}
+
 /* A read of op.in has returned @length units. */
 void sk_pipe_receive(struct sk_cpu *cpu, struct sk_thread *t, u32 length, u64 now)
 {
@@ -117,6 +140,10 @@ void sk_pipe_receive(struct sk_cpu *cpu, struct sk_thread *t, u32 length, u64 no
 	if (unlikely(!ref->handle))
 		length = align_opaque(t, channel, length);
 	m = sk_channel_match(cpu, channel, ref, length);
+	if (unlikely(t->op.type == SK_OP_SEM) && !takes_work(cpu, t, channel, m)) {
+		sk_object_put(object);
+		return;
+	}
 	if (unlikely(t->muted)) {
 		if (m)
 			sk_channel_forget(cpu, m);

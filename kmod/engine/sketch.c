@@ -54,11 +54,14 @@ static noinline void order_stages(struct sketch_sketch *sketch, struct arrival *
 static __always_inline u64 shape_key(const struct sketch_sketch *sketch)
 {
 	const struct sketch_stage *stages = sketch->stages;
-	u64 key = sk_stir(stages[0].tier);
+	u64 key = sk_stir(stages[0].tier), term;
 	unsigned long i;
 
-	for (i = 1; i < sketch->nr_stages; i++)
-		key += sk_mix(sk_stir(stages[i].tier), stages[stages[i].caller].tier);
+	for (i = 1; i < sketch->nr_stages; i++) {
+		term = sk_stir((u32)stages[i].tier << 16 | stages[stages[i].caller].tier);
+		/* A product alone is linear, and such terms would cancel in the sum. */
+		key += sk_stir(term ^ term >> 29);
+	}
 	return key | 1;
 }
 
@@ -178,6 +181,12 @@ void sk_sketch_finish(struct sk_stitcher *s, const struct sk_pending *p, u16 fla
 
 	if (unlikely(!p->root)) {
 		finish_rootless(s, p);
+		return;
+	}
+	/* Its one message was merged into another, or never read: it has no latency. */
+	if (unlikely(p->nr_members == 1) && !flags && p->flags == SKETCH_SLICE_ROOT) {
+		sk_background_add(s, p->root->slice);
+		sk_members_free(&s->free_members, p->members);
 		return;
 	}
 	if (unlikely((p->flags & (SKETCH_SLICE_CAPPED | SKETCH_SLICE_ANSWER)) == SKETCH_SLICE_CAPPED))

@@ -155,17 +155,6 @@ static __always_inline void wake_futex(struct sk_cpu *cpu, struct sk_thread *wak
 	hand_off(cpu, waker, wakee, &waker->op.out, now);
 }
 
-static void wake_semaphore(struct sk_cpu *cpu, struct sk_thread *waker, struct sk_thread *wakee,
-			   u64 now)
-{
-	bool lock = (waker->op.flags | wakee->op.flags) & SK_OPF_LOCK;
-
-	label(&wakee->mail, SKETCH_KIND_SYSV, lock ? SKETCH_WHY_LOCK : SKETCH_WHY_EMPTY,
-	      waker->op.in.label);
-	if (!lock)
-		hand_off(cpu, waker, wakee, &waker->op.in, now);
-}
-
 /* Packets arrive in interrupts. A task that wakes such a socket's waiter sent nothing. */
 static __always_inline bool wakes_directly(const struct sk_ref *ref)
 {
@@ -256,7 +245,9 @@ static void wake_otherwise(struct sk_cpu *cpu, struct sk_thread *waker, struct s
 		return;
 
 	if (from == SK_OP_SEM && to == SK_OP_SEM && waker->op.in.label == wakee->op.in.label) {
-		wake_semaphore(cpu, waker, wakee, now);
+		label(mail, SKETCH_KIND_SYSV,
+		      waker->op.flags & SK_OPF_LOCK ? SKETCH_WHY_LOCK : mail->reason,
+		      waker->op.in.label);
 	} else if ((how & SK_WAKE_EXITING) && to == SK_OP_CHILD) {
 		mail->kind = SKETCH_KIND_EXIT;
 		hand_back(cpu, waker, wakee, now);
@@ -364,7 +355,7 @@ void sk_futex_wait_begin(struct sk_cpu *cpu, struct sk_thread *t, u32 value, u32
 		sk_wait_begin(cpu, t);
 }
 
-/* A call that waits for a futex, a semaphore or a child returns with a gift, or busy. */
+/* A call that waits for a futex or a child returns with a gift, or busy. */
 void sk_wait_end(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
 {
 	if (likely(t->gift.tid)) {

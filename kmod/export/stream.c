@@ -7,7 +7,7 @@
 #include <linux/bitmap.h>
 #include <linux/module.h>
 #include <linux/poll.h>
-#include <linux/timekeeping.h>
+#include <linux/ktime.h>
 #include <linux/uaccess.h>
 
 #include "export.h"

@@ -24,11 +24,11 @@ struct hook {
 
 /*
  * Attached in this order, and detached in reverse. Every other probe relies on
- * the switch probe, and whatever sets a mark on its being cleared again.
+ * the switch probe, whatever sets a mark on its being cleared again, and the
+ * wake-up probe on those marks.
  */
 static struct hook hooks[] = {
 	HOOK(sched_switch, sk_on_switch, REQUIRED),
-	HOOK(sched_waking, sk_on_waking, REQUIRED),
 	HOOK(sched_process_fork, sk_on_fork, REQUIRED),
 	HOOK(sched_process_exec, sk_on_exec, REQUIRED),
 	HOOK(task_rename, sk_on_rename, SK_FEATURE_RENAMES),
@@ -37,6 +37,7 @@ static struct hook hooks[] = {
 	HOOK(timer_expire_exit, sk_on_timer_exit, SK_FEATURE_TIMERS),
 	HOOK(timer_expire_entry, sk_on_timer_entry, SK_FEATURE_TIMERS),
 	HOOK(block_rq_complete, sk_on_block_complete, SK_FEATURE_DEVICES),
+	HOOK(sched_waking, sk_on_waking, REQUIRED),
 	HOOK(signal_deliver, sk_on_signal, SK_FEATURE_SIGNALS),
 	HOOK(page_fault_user, sk_on_fault, SK_FEATURE_FAULTS),
 	HOOK(sys_exit, sk_on_sys_exit, REQUIRED),
@@ -107,6 +108,11 @@ static int find_tracepoints(void)
 	return 0;
 }
 
+static void *probe_data(void)
+{
+	return (void *)(unsigned long __force)sk_cpus;
+}
+
 int sk_probes_attach(void)
 {
 	unsigned int i;
@@ -118,7 +124,7 @@ int sk_probes_attach(void)
 		if (features_off & BIT(hooks[i].feature))
 			continue;
 		error = tracepoint_probe_register(hooks[i].tracepoint, hooks[i].probe,
-						  (void __force *)sk_cpus);
+						  probe_data());
 		if (error) {
 			sk_probes_detach();
 			return error;
@@ -134,7 +140,7 @@ int sk_probes_attach(void)
 static void detach_hook(struct hook *hook)
 {
 	if (hook->attached)
-		tracepoint_probe_unregister(hook->tracepoint, hook->probe, (void __force *)sk_cpus);
+		tracepoint_probe_unregister(hook->tracepoint, hook->probe, probe_data());
 	hook->attached = false;
 }
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The probes' state on each CPU. Every possible CPU has it, so hotplug needs no work. */
+#include <linux/gfp.h>
 #include <linux/smp.h>
 
 #include "engine/objects.h"

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Decodes the calls whose two sides are matched by the wake-up: futexes and semaphores. */
+/* Decodes the futex calls. Their two sides are matched by the wake-up, so these only label it. */
 #include <linux/jiffies.h>
 #include <linux/log2.h>
-#include <linux/sem.h>
 #include <uapi/linux/futex.h>
 
 #include "engine/wakeup.h"
@@ -106,29 +105,4 @@ enum sk_finish sk_futex2_enter(struct sk_probe_cpu *cpu, struct sk_slot *slot, e
 		return wake(&t->op, first.address, NO_ADDRESS, sk_arg(regs, 2),
 			    futex2_flags(first.flags));
 	}
-}
-
-/* A thread that gives back the semaphore it took, or will have that undone, uses it as a lock. */
-enum sk_finish sk_semop_enter(struct sk_probe_cpu *cpu, struct sk_slot *slot, struct pt_regs *regs)
-{
-	struct sk_thread *t = &slot->thread;
-	u32 id = sk_arg(regs, 0);
-	struct sembuf first;
-	u64 semaphore;
-
-	if (copy_from_user_nofault(&first, (const void __user *)sk_arg(regs, 1), sizeof(first)))
-		return SK_FINISH_NOTHING;
-	t->op.type = SK_OP_SEM;
-	t->op.flags = first.sem_flg & SEM_UNDO ? SK_OPF_LOCK : 0;
-	t->op.in.kind = SKETCH_KIND_SYSV;
-	t->op.in.label = id | SKETCH_SYSV_SEM;
-	semaphore = t->op.in.label << 16 | first.sem_num;
-	if (first.sem_op <= 0) {
-		t->last_down = semaphore;
-		sk_wait_begin(&cpu->engine, t);
-	} else if (t->last_down == semaphore) {
-		t->op.flags |= SK_OPF_LOCK;
-		t->last_down = 0;
-	}
-	return SK_FINISH_WAIT;
 }

@@ -21,6 +21,7 @@ struct sk_call_state {
 	bool compat;
 	u8 user_form;		/* enum sk_user_form */
 	int fd;
+	u32 count;		/* of a semaphore operation */
 	const void __user *user;
 };
 
@@ -75,9 +76,14 @@ void sk_meter_begin(struct sk_probe_cpu *cpu);
 void sk_meter_end(struct sk_probe_cpu *cpu);
 
 /* A probe's data is sk_cpus. */
+static __always_inline struct sk_probe_cpu __percpu *sk_all_cpus(void *data)
+{
+	return (struct sk_probe_cpu __percpu *)(unsigned long)data;
+}
+
 static __always_inline struct sk_probe_cpu *sk_this_cpu(void *data)
 {
-	return raw_cpu_ptr((struct sk_probe_cpu __percpu __force *)data);
+	return raw_cpu_ptr(sk_all_cpus(data));
 }
 
 /* Brackets a probe in task context, which newer kernels call with preemption on. */

@@ -270,7 +270,7 @@ static noinline void exit_pending(void *data, struct pt_regs *regs, long ret)
 
 void sk_on_sys_exit(void *data, struct pt_regs *regs, long ret)
 {
-	struct sk_probe_cpu __percpu *cpus = (struct sk_probe_cpu __percpu __force *)data;
+	struct sk_probe_cpu __percpu *cpus = sk_all_cpus(data);
 
 	/* Whichever CPU this is read on, it is the current task's slot. */
 	if (READ_ONCE(this_cpu_read(cpus->running)->call.event))

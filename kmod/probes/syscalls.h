@@ -19,6 +19,7 @@ enum sk_finish {
 	SK_FINISH_SPLICE,
 	SK_FINISH_ACCEPT,
 	SK_FINISH_CONNECT,
+	SK_FINISH_SEMOP,
 	SK_FINISH_ADOPTED,	/* its entry came before tracing */
 	SK_FINISH_NOTHING,	/* so count it now */
 };
@@ -47,6 +48,9 @@ void sk_transfer_adopted(struct sk_probe_cpu *cpu, struct sk_slot *slot, enum sk
 enum sk_finish sk_futex_enter(struct sk_probe_cpu *cpu, struct sk_slot *slot, struct pt_regs *regs);
 enum sk_finish sk_futex2_enter(struct sk_probe_cpu *cpu, struct sk_slot *slot, enum sk_class class,
 			       struct pt_regs *regs);
+
+/* semaphores.c */
 enum sk_finish sk_semop_enter(struct sk_probe_cpu *cpu, struct sk_slot *slot, struct pt_regs *regs);
+void sk_semop_exit(struct sk_probe_cpu *cpu, struct sk_slot *slot, long ret);
 
 #endif

@@ -316,6 +316,9 @@ void sk_transfer_exit(struct sk_probe_cpu *cpu, struct sk_slot *slot, long ret)
 	case SK_FINISH_SPLICE:
 		end_splice(cpu, slot, ret);
 		break;
+	case SK_FINISH_SEMOP:
+		sk_semop_exit(cpu, slot, ret);
+		break;
 	case SK_FINISH_ACCEPT:
 		if (ret >= 0 && name_connection(t, ret))
 			sk_connection_accept(&cpu->engine, t, sk_now(cpu));
