@@ -152,34 +152,25 @@ size_t recording_count(const struct recording *rec, const char *path)
 	return count;
 }
 
-static int by_value(const void *a, const void *b)
-{
-	uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
-
-	return (left > right) - (left < right);
-}
-
 struct true_latency recording_true_latency(const struct recording *rec, const char *path,
 					   const char *tier)
 {
-	uint64_t *samples = resize(NULL, (rec->nr_sketches + 1) * sizeof(*samples));
 	struct true_latency latency = {};
 	size_t count = 0;
 
 	for (size_t i = 0; i < rec->nr_sketches; i++) {
 		const struct sketch_sketch *sketch = rec->sketches[i];
+		uint64_t ns = 0;
 
 		if (!recording_matches(rec, sketch, path))
 			continue;
-		samples[count] = 0;
 		for (int stage = 0; stage < sketch->nr_stages; stage++)
 			if (!strcmp(rec->tiers[sketch->stages[stage].tier], tier))
-				samples[count] += sketch->stages[stage].true_ns;
-		latency.total_ns += samples[count++];
+				ns += sketch->stages[stage].true_ns;
+		if (!count++ || ns < latency.least_ns)
+			latency.least_ns = ns;
+		latency.total_ns += ns;
 	}
-	qsort(samples, count, sizeof(*samples), by_value);
-	latency.median_ns = count ? samples[count / 2] : 0;
-	free(samples);
 	return latency;
 }
 

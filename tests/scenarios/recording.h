@@ -42,7 +42,7 @@ bool recording_matches(const struct recording *rec, const struct sketch_sketch *
 size_t recording_count(const struct recording *rec, const char *path);
 
 struct true_latency {
-	uint64_t median_ns;
+	uint64_t least_ns;
 	uint64_t total_ns;
 };
 

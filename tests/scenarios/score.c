@@ -72,22 +72,44 @@ static struct timeline build_timeline(const struct recording *rec)
 	return line;
 }
 
-static int against_point(const void *key, const void *member)
+/* How many spans sort before the point, or start at it. */
+static size_t rank_of(const struct timeline *line, const struct point *point)
 {
-	const struct sketch_slice *slice = ((const struct span *)member)->slice;
-	const struct point *point = key;
+	size_t low = 0, high = line->nr_spans;
 
-	if (point->tid != slice->tid)
-		return point->tid < slice->tid ? -1 : 1;
-	return (point->ns > slice->end_ns) - (point->ns < slice->start_ns);
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+		const struct sketch_slice *slice = line->spans[middle].slice;
+
+		if (slice->tid == point->tid ? slice->start_ns <= point->ns :
+					       slice->tid < point->tid)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
 }
 
+/*
+ * The slice that holds the point decides. But a thread's part may rightly end
+ * with its reply, before it can log, so a reply sent within the call comes first.
+ */
 static struct holder *holder_of(const struct timeline *line, const struct point *point)
 {
-	const struct span *span = bsearch(point, line->spans, line->nr_spans, sizeof(*span),
-					  against_point);
+	struct holder *holder = NULL;
 
-	return span ? span->holder : NULL;
+	for (size_t i = rank_of(line, point); i--;) {
+		const struct sketch_slice *slice = line->spans[i].slice;
+
+		if (slice->tid != point->tid || slice->end_ns < point->began_ns)
+			break;
+		if (slice->header.flags & SKETCH_SLICE_RESPONSE &&
+		    slice->until_ns >= point->began_ns && slice->until_ns <= point->ns)
+			return line->spans[i].holder;
+		if (!holder && slice->end_ns >= point->ns)
+			holder = line->spans[i].holder;
+	}
+	return holder;
 }
 
 static void place(struct verdict *verdict, struct holder *holder, uint32_t request)

@@ -42,16 +42,28 @@ uint32_t truth_requests(void)
 	return truth->requests;
 }
 
-void truth_log(uint32_t request)
+static void add_point(uint32_t request, uint64_t began_ns, uint64_t ns)
 {
-	uint64_t ns = truth_now();
 	unsigned int index = truth->used++;
 
 	if (index >= MAX_POINTS)
 		errx(1, "the truth log is full");
 	truth->points[index].tid = gettid();
 	truth->points[index].ns = ns;
+	truth->points[index].began_ns = began_ns;
 	__atomic_store_n(&truth->points[index].request, request, __ATOMIC_RELEASE);
+}
+
+void truth_log(uint32_t request)
+{
+	uint64_t now = truth_now();
+
+	add_point(request, now, now);
+}
+
+void truth_log_send(uint32_t request, uint64_t began_ns)
+{
+	add_point(request, began_ns, truth_now());
 }
 
 size_t truth_points(const struct point **points)

@@ -51,9 +51,11 @@ int wire_connect(const struct service *service)
 
 void wire_send(int fd, uint32_t request)
 {
+	uint64_t began = truth_now();
+
 	if (write(fd, &request, sizeof(request)) != sizeof(request))
 		err(1, "write");
-	truth_log(request);
+	truth_log_send(request, began);
 }
 
 uint32_t wire_receive(int fd)

@@ -10,13 +10,13 @@ $(SCORED): $(addprefix $(O)/,socket_calls.o socket_link.o server_roles.o) \
 # The parts of server_stack.sh, which runs the machine's own servers.
 ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine)),)
 STACK := $(O)/stack
-PROGRAMS += $(addprefix $(STACK)/,app medians slow_nginx.so nginx.conf cluster.tar.zst)
+PROGRAMS += $(addprefix $(STACK)/,app latencies slow_nginx.so nginx.conf cluster.tar.zst)
 
 $(STACK)/app: ../scenarios/stack/app.c $(SCENARIOS)
 	@mkdir -p $(@D)
 	$(CC) $(CPPFLAGS) -isystem /usr/include/postgresql $(CFLAGS) -o $@ $^ -lhiredis -lpq
 
-$(STACK)/medians: ../scenarios/stack/medians.c $(SCENARIOS)
+$(STACK)/latencies: ../scenarios/stack/latencies.c $(SCENARIOS)
 	@mkdir -p $(@D)
 	$(CC) $(CPPFLAGS) $(CFLAGS) -o $@ $^
 

@@ -7,26 +7,15 @@
 #define DELAY_NS	(20 * MSEC)
 #define SLOW_REQUEST	7
 
-/* How long each request was really delayed: a sleep overshoots, in an emulator by much. */
-static uint64_t *delays;
+/* How long the requests were really delayed: a sleep overshoots, in an emulator by much. */
+static uint64_t *delayed_ns;
 
 static void delay(uint32_t request)
 {
 	uint64_t start = now_ns();
 
 	sleep_ns(DELAY_NS);
-	delays[request - 1] = now_ns() - start;
-}
-
-static int by_value(const void *a, const void *b)
-{
-	return (*(uint64_t *)a > *(uint64_t *)b) - (*(uint64_t *)a < *(uint64_t *)b);
-}
-
-static uint64_t median_delay(void)
-{
-	qsort(delays, REQUESTS, sizeof(*delays), by_value);
-	return delays[REQUESTS / 2];
+	*delayed_ns += now_ns() - start;
 }
 
 static uint64_t viewed_true_ns(const char *path, const char *tier)
@@ -55,7 +44,7 @@ FIXTURE(chain)
 
 FIXTURE_SETUP(chain)
 {
-	delays = shared_alloc(REQUESTS * sizeof(*delays));
+	delayed_ns = shared_alloc(sizeof(*delayed_ns));
 	self->near = link_open(&over_tcp, &by_read);
 	self->far = link_open(&over_tcp, &by_read);
 	self->roles[BACK] = (struct role){ .name = "back", .in = &self->far.server };
@@ -73,26 +62,27 @@ FIXTURE_TEARDOWN(chain)
 	recording_free(&self->rec);
 }
 
-/* Besides the delay, a tier does a read and a write: a quarter is ample, even with KASAN. */
+/*
+ * The slow tier must have the whole delay, and all the tiers together no more than
+ * the client waited. That leaves the others none of it, however slow the machine.
+ */
 static bool delay_shows_in(const struct recording *rec, const char *path, const char *slow)
 {
 	char names[64], *rest = strcpy(names, path);
 	bool good = rebuilt_as(rec, path, REQUESTS);
+	uint64_t sum = 0;
 
 	while (rest) {
 		const char *tier = strsep(&rest, ">");
-		struct true_latency latency = recording_true_latency(rec, path, tier);
-		uint64_t least = strcmp(tier, slow) ? 0 : median_delay();
+		uint64_t streamed = recording_true_latency(rec, path, tier).total_ns;
 		uint64_t viewed = viewed_true_ns(path, tier);
 
-		if (latency.median_ns >= least && latency.median_ns <= least + DELAY_NS / 4 &&
-		    viewed == latency.total_ns)
-			continue;
-		note("%s: delayed %lu ns; true latency %lu, in all %lu, by the view %lu", tier,
-		     least, latency.median_ns, latency.total_ns, viewed);
-		good = false;
+		note("%s: %lu ns in the stream, %lu in the view", tier, streamed, viewed);
+		good &= viewed == streamed && viewed > (strcmp(tier, slow) ? 0 : *delayed_ns);
+		sum += viewed;
 	}
-	return good;
+	note("delayed %lu ns of the client's %lu", *delayed_ns, roles_round_trips_ns());
+	return good && sum <= roles_round_trips_ns();
 }
 
 TEST_F(chain, delay_in_the_front)

@@ -8,12 +8,12 @@
 static struct {
 	atomic_int warm_clients;
 	atomic_int go;
+	atomic_ullong round_trips_ns;
 } *stage;
 
-static void log_point(const struct role *role, uint32_t request)
+static bool logs(const struct role *role, uint32_t request)
 {
-	if (request && !role->untraced)
-		truth_log(request);
+	return request && !role->untraced;
 }
 
 static void send_message(const struct role *role, struct end *end, uint32_t request)
@@ -25,11 +25,15 @@ static void send_message(const struct role *role, struct end *end, uint32_t requ
 	for (int i = 0; i < WORDS; i++)
 		words[i] = request;
 	for (int i = 0; i < pieces; i++) {
+		uint64_t began;
+
 		if (i)
 			sleep_ns(PIECE_GAP_NS);
+		began = truth_now();
 		if (MUST(end->calls->send(end, words, size)) != size)
 			die("%s sent too little", role->name);
-		log_point(role, request);
+		if (logs(role, request))
+			truth_log_send(request, began);
 	}
 }
 
@@ -42,7 +46,8 @@ static uint32_t receive_message(const struct role *role, struct end *end)
 		got = MUST(end->calls->receive(end, words, got));
 		if (!got)
 			die("%s lost its peer", role->name);
-		log_point(role, words[0]);
+		if (logs(role, words[0]))
+			truth_log(words[0]);
 	}
 	return words[0];
 }
@@ -55,9 +60,13 @@ static void handle(const struct role *role, uint32_t request)
 	if (role->on_request)
 		role->on_request(request);
 	if (role->out) {
+		uint64_t began = truth_now();
+
 		send_message(role, role->out, request);
 		if (receive_message(role, role->out) != request)
 			die("request %u got the wrong reply", request);
+		if (!role->in)
+			stage->round_trips_ns += truth_now() - began;
 	}
 	if (role->in)
 		send_message(role, role->in, request);
@@ -124,6 +133,11 @@ void roles_record(struct role *roles, struct recording *rec)
 	roles_go();
 	roles_finish(roles);
 	recording_finish(rec);
+}
+
+uint64_t roles_round_trips_ns(void)
+{
+	return stage->round_trips_ns;
 }
 
 bool rebuilt_as(const struct recording *rec, const char *path, unsigned int count)

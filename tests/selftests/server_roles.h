@@ -48,6 +48,9 @@ void roles_finish(struct role *roles);
 /* All the steps, while recording. */
 void roles_record(struct role *roles, struct recording *rec);
 
+/* How long the clients waited for replies in all, by their own clocks. */
+uint64_t roles_round_trips_ns(void);
+
 /*
  * Whether every request was rebuilt exactly, and @count sketches took @path by the
  * stream and by the sketches view alike. Says why if not.

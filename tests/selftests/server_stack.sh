@@ -7,7 +7,7 @@ dir=/tmp/stack
 path='ab>nginx>app>redis-server>postgres'
 delay_ns=20000000
 servers=() number=0 failures=0
-declare -A median
+declare -A least
 
 clean_up()
 {
@@ -68,29 +68,25 @@ start_stack()
 	await listening 8180
 }
 
-# load PAGE AB_OPTION...: make requests, and set median[PAGE,TIER] and median[PAGE,client].
+# load PAGE AB_OPTION...
 load()
 {
-	local page=$1 tier ns
+	local page=$1
 
 	shift
 	echo reset >/proc/sketch/control
-	"$parts/medians" "$path" ab -q -s 120 -e $dir/percentiles "$@" \
-		"http://127.0.0.1:8180/$page" >$dir/medians 2>$dir/ab
-	if ! grep -q '^Failed requests: *0$' $dir/ab || grep -qE '^(Non-2xx|medians:)' $dir/ab; then
+	"$parts/latencies" "$path" ab -q -s 120 "$@" "http://127.0.0.1:8180/$page" \
+		>$dir/latencies 2>$dir/ab
+	if ! grep -q '^Failed requests: *0$' $dir/ab || grep -qE '^(Non-2xx|latencies:)' $dir/ab; then
 		cat $dir/ab >>$dir/log
 		bail_out "the requests failed"
 	fi
-	while read -r tier ns _; do
-		median[$page,$tier]=$ns
-	done <$dir/medians
-	median[$page,client]=$(awk -F, '$1 == 50 { printf "%d", $2 * 1e6 }' $dir/percentiles)
 }
 
-# total VIEW KEY [TIER]: add up a key over the shapes that took the whole path.
-total()
+# sums VIEW KEY: add up a key over the shapes that took the whole path, a line for each tier.
+sums()
 {
-	awk -v path="$path" -v key="$2" -v tier="${3-}" '
+	awk -v path="$path" -v key="$2" '
 		{
 			for (i = 1; i <= NF; i++) {
 				split($i, pair, "=")
@@ -98,8 +94,9 @@ total()
 			}
 		}
 		NR == FNR { wanted[field["shape"]] = field["path"] == path; next }
-		wanted[field["shape"]] && (!tier || field["tier"] == tier) { sum += field[key] }
-		END { printf "%.0f\n", sum }' /proc/sketch/sketches "/proc/sketch/$1"
+		wanted[field["shape"]] { sum[field["tier"]] += field[key] }
+		END { for (tier in sum) printf "%.0f %s\n", sum[tier], tier }
+	' /proc/sketch/sketches "/proc/sketch/$1"
 }
 
 # near SEEN WANTED MARGIN
@@ -112,37 +109,60 @@ counts_match()
 {
 	local requests sketches
 
-	load plain -n 200 "$@"
+	load plain -n 120 "$@"
 	requests=$(awk '/^Complete requests/ { print $3 }' $dir/ab)
-	sketches=$(total sketches count)
+	read -r sketches _ < <(sums sketches count)
 	echo "# $requests requests, $sketches sketches"
-	near "$sketches" "$requests" $((requests / 100)) && return
+	near "${sketches:-0}" "$requests" $((requests / 100)) && return
 	grep -v background=1 /proc/sketch/sketches | sed 's/^/# /'
 	return 1
 }
 
-# A sleep overshoots, in an emulator by much, so the client's own timing says how long the
-# delay really was. Medians come from the stream, which must add up to the tiers view.
+# sample PAGE: lower least[PAGE,TIER] by a few more requests. The stream gives those figures,
+# so it must add up to the tiers view, and to no more time than the client took.
+sample()
+{
+	local page=$1 status=0 all=0 tier ns sum viewed took_ms
+
+	load "$page" -k -n 16
+	viewed=$(sums tiers true_ns)
+	while read -r tier ns sum; do
+		((ns >= ${least[$page,$tier]-ns + 1})) || least[$page,$tier]=$ns
+		[[ $'\n'$viewed$'\n' == *$'\n'"$sum $tier"$'\n'* ]] || status=1
+		((all += sum))
+	done <$dir/latencies
+	took_ms=$(awk '/^Time taken/ { printf "%d", $5 * 1000 + 1 }' $dir/ab)
+	((!status && all <= took_ms * 1000000)) && return
+	echo "# /$page took $took_ms ms; the view has" "${viewed//$'\n'/, }"
+	sed 's/^/# the stream has /' $dir/latencies
+	return 1
+}
+
+# An emulator's speed drifts by far more than the margin, and only ever adds time. So the
+# pages take turns, and each tier is judged by its least true latency.
+sample_all()
+{
+	local status=0 page
+
+	for _ in 1 2 3 4; do
+		for page in plain nginx app redis postgres; do
+			sample $page || status=1
+		done
+	done
+	return $status
+}
+
+# delay_shows_in PAGE TIER
 delay_shows_in()
 {
-	local page=$1 slow=$2 status=0 tier sum real gain
+	local page=$1 status=0 tier gain wanted
 
-	load plain -k -n 60
-	load "$page" -k -n 60
-	real=$((median[$page,client] - median[plain,client]))
-	echo "# the client saw a delay of $((real / 1000)) us"
-	((real > delay_ns * 3 / 4)) || status=1
-	while read -r tier _ sum; do
-		gain=$((median[$page,$tier] - median[plain,$tier]))
-		echo "# $tier: $((median[plain,$tier] / 1000)) us, then $((gain / 1000)) us more"
-		if [[ $tier == "$slow" ]]; then
-			near $gain $real $((real / 10)) || status=1
-		else
-			near $gain 0 $((real / 10)) || status=1
-		fi
-		[[ $(total tiers true_ns "$tier") == "$sum" ]] ||
-			{ echo "# the tiers view does not give $tier $sum ns"; status=1; }
-	done <$dir/medians
+	for tier in ${path//>/ }; do
+		gain=$((least[$page,$tier] - least[plain,$tier])) wanted=0
+		[[ $tier != "$2" ]] || wanted=$delay_ns
+		echo "# $tier: $((least[plain,$tier] / 1000)) us, then $((gain / 1000)) us more"
+		near $gain $wanted $((delay_ns / 10)) || status=1
+	done
 	return $status
 }
 
@@ -160,16 +180,17 @@ check()
 }
 
 echo 'TAP version 13'
-echo 1..8
+echo 1..9
 trap clean_up EXIT
 mkdir -p $dir/cluster
 start_stack
 insmod "$SKETCH_KO" stream_kb=16384 2>>$dir/log || bail_out "the module does not load"
 
 check 'a sketch for each request of 8 clients' counts_match -c 8 -k
-check 'the same with a connection for each request' counts_match -c 8
+check '8 clients that connect for each request' counts_match -c 8
 check 'a sketch for each request of one client' counts_match -c 1 -k
-check 'the same with a connection for each request' counts_match -c 1
+check 'one client that connects for each request' counts_match -c 1
+check 'true latencies agree with the tiers view and the client' sample_all
 check 'a delay in nginx' delay_shows_in nginx nginx
 check 'a delay in the application' delay_shows_in app app
 check 'a delay in redis' delay_shows_in redis redis-server

@@ -112,7 +112,7 @@ TEST_F(stream, pieces_make_one_message)
 	};
 
 	roles_record(roles, &self->rec);
-	ASSERT_TRUE(rebuilt_as(&self->rec, "client>server", REQUESTS));
+	EXPECT_TRUE(rebuilt_as(&self->rec, "client>server", REQUESTS));
 
 	/* From the request's first piece to the reply's last there are four gaps. */
 	for (size_t i = 0; i < self->rec.nr_sketches; i++) {

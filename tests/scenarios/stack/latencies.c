@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Run a command, then print each named tier's true latency over the sketches that
- * took a path meanwhile. The views give totals, which one stall can swamp.
+ * Run a command, then print each tier's least and total true latency over the
+ * sketches that took a path meanwhile. The views give only the total.
  */
 #include <err.h>
 #include <inttypes.h>
@@ -27,7 +27,7 @@ int main(int argc, char **argv)
 	struct recording rec;
 
 	if (argc < 3)
-		errx(2, "usage: medians 'TIER>TIER...' COMMAND...");
+		errx(2, "usage: latencies 'TIER>TIER...' COMMAND...");
 	recording_start(&rec);
 	crew_join(crew_process("command", execute, argv + 2));
 	recording_finish(&rec);
@@ -36,7 +36,7 @@ int main(int argc, char **argv)
 		const char *tier = strsep(&rest, ">");
 		struct true_latency latency = recording_true_latency(&rec, argv[1], tier);
 
-		printf("%s %" PRIu64 " %" PRIu64 "\n", tier, latency.median_ns, latency.total_ns);
+		printf("%s %" PRIu64 " %" PRIu64 "\n", tier, latency.least_ns, latency.total_ns);
 	}
 	recording_free(&rec);
 	return 0;
