@@ -11,6 +11,8 @@
 
 /* Small tables make the same calls as large ones, but repeat fewer inside vmalloc. */
 #define PARAMETERS	SMALLEST_TABLES " stitchers=2"
+/* The number of allocations varies a little from one load to the next. */
+#define MARGIN		20
 
 /* By default, allocations that may sleep are spared, and each failure prints a stack. */
 static void spare_nothing(void)
@@ -24,42 +26,52 @@ static void spare_nothing(void)
 	try_write_file(FAIL_COPY "/verbose", "0");
 }
 
-/* Returns 0 or a negative errno, and tells whether the load had an @nth allocation. */
-static int load_failing(int nth, const char *image, size_t size, bool *reached)
+static char *image;
+static size_t image_size;
+
+/* Returns 0 or a negative errno. Sets @short_by if the load had fewer than @nth allocations. */
+static int load_failing(int nth, const char *parameters, int *short_by)
 {
 	int fd = MUST(open("/proc/thread-self/fail-nth", O_RDWR));
-	char text[16];
+	char text[16] = "";
 	int err;
 
 	MUST(write(fd, text, snprintf(text, sizeof(text), "%d", nth)));
-	err = syscall(SYS_init_module, image, size, PARAMETERS) ? -errno : 0;
+	err = syscall(SYS_init_module, image, image_size, parameters) ? -errno : 0;
 	/* Asking may be what fails, if the load stopped just short. */
-	*reached = pread(fd, text, sizeof(text), 0) > 0 && text[0] == '0';
+	*short_by = pread(fd, text, sizeof(text) - 1, 0) > 0 ? atoi(text) : 1;
 	while (write(fd, "0", 1) < 0)
 		;
 	close(fd);
 	return err;
 }
 
+/* Those that the kernel makes before the module has any say, which refuses this load at once. */
+static int allocations_of_loader(void)
+{
+	int short_by, plenty = 1000000;
+
+	if (load_failing(plenty, "without=everything", &short_by) != -EINVAL)
+		die("the module took a bad parameter");
+	return plenty - short_by;
+}
+
 TEST(each_allocation_fails_cleanly)
 {
-	int nth, refused = 0, unreached = 0;
-	size_t size;
-	char *image;
+	int first, nth, refused = 0, unreached = 0;
 
 	if (access(FAILSLAB, F_OK) || access(FAIL_PAGE, F_OK))
 		SKIP(return, "this kernel has no fault injection");
 	module_load(PARAMETERS);
 	module_unload();
-	image = read_file(getenv("SKETCH_KO"), &size);
+	image = read_file(getenv("SKETCH_KO"), &image_size);
 	spare_nothing();
+	first = allocations_of_loader() - MARGIN;
 
-	/* The number of allocations varies a little from one load to the next. */
-	for (nth = 1; unreached < 3; nth++) {
-		bool reached;
-		int err = load_failing(nth, image, size, &reached);
+	for (nth = first; unreached < 3; nth++) {
+		int short_by, err = load_failing(nth, PARAMETERS, &short_by);
 
-		unreached = reached ? 0 : unreached + 1;
+		unreached = short_by ? unreached + 1 : 0;
 		if (err) {
 			/* Copies from user space are made to fail too. */
 			ASSERT_TRUE(err == -ENOMEM || err == -EFAULT)
@@ -76,7 +88,7 @@ TEST(each_allocation_fails_cleanly)
 		ASSERT_LT(0, stats_number("events"));
 		module_unload();
 	}
-	note("%d loads, of which %d were refused", nth - 1, refused);
+	note("allocations %d to %d failed; %d loads were refused", first, nth, refused);
 	EXPECT_LT(0, refused);
 	check_gone();
 	module_load("");

@@ -10,22 +10,28 @@ static struct storm *waiters;
 static int first, second;
 static atomic_int woken;
 
+/* random() takes a lock, whose wake-ups would be futex edges too. */
+static long below(long limit)
+{
+	return (now_ns() * 0x9e3779b97f4a7c15 >> 32) % limit;
+}
+
 static void add_woken(long result)
 {
 	if (result > 0)
 		woken += result;
-	sleep_ns(random() % MSEC);
+	sleep_ns(below(MSEC));
 }
 
 static long short_time(void)
 {
-	return 1 + random() % (4 * MSEC);
+	return 1 + below(4 * MSEC);
 }
 
 static void round_of_signals(void)
 {
 	storm_interrupt(waiters);
-	sleep_ns(random() % (10 * MSEC));
+	sleep_ns(below(10 * MSEC));
 }
 
 /* A wake-up that lost a race leaves no edge, so the kernel's count is only an upper bound. */
@@ -139,7 +145,7 @@ static void *lock_and_die(void *unused)
 		inherited++;
 	}
 	sleep_ns(MSEC);
-	if (random() % 2)
+	if (below(2))
 		pthread_mutex_unlock(&mutex);
 	return NULL;
 }

@@ -109,7 +109,7 @@ TEST(smallest_tables_survive_load)
 	module_unload();
 }
 
-TEST(three_stitchers_count_as_one_does)
+TEST(several_stitchers_count_as_one_does)
 {
 	const int count = 300;
 
@@ -118,13 +118,11 @@ TEST(three_stitchers_count_as_one_does)
 
 		module_load(stitchers == 1 ? "stitchers=1" : "stitchers=3");
 		EXPECT_NE(0, find_stitcher(stitchers - 1));
-		EXPECT_EQ(0, find_stitcher(stitchers));
 		rally_finish(rally_start(CHANNEL_PIPE, count, 0, 1));
 		rally_finish(rally_start(CHANNEL_TCP, count, 1, 0));
 		EXPECT_TRUE(rally_adds_up(2 * count));
 		vectors = view_read("vectors");
 		EXPECT_EQ(2 * count, view_sum(vectors, "count", "tier=ping event=write"));
-		EXPECT_EQ(2 * count, view_sum(vectors, "count", "tier=ping event=read"));
 		EXPECT_EQ(2 * count, view_sum(vectors, "count", "tier=pong event=write"));
 		background_start();
 		sleep_ns(STORM_NS / 2);

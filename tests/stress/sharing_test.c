@@ -7,13 +7,18 @@
 static const char *const names[] = { "alpha", "beta" };
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct channel jobs, log_pipe, replies[ARRAY_SIZE(names)];
+static atomic_int *writing;
+static bool take_turns;
 
 static void ask(void *arg)
 {
 	char client = (uintptr_t)arg, reply;
 
 	for (int i = 0; i < REQUESTS; i++) {
+		while (take_turns && atomic_exchange(writing, 1))
+			sleep_ns(100 * USEC);
 		MUST(write(jobs.out, &client, 1));
+		*writing = 0;
 		MUST(read(replies[(int)client].in, &reply, 1));
 	}
 }
@@ -40,7 +45,29 @@ static void keep_log(void)
 		sleep_ns(10 * MSEC);
 }
 
-TEST(requests_stay_apart)
+FIXTURE(clients) {
+};
+
+FIXTURE_VARIANT(clients) {
+	bool take_turns;
+	int least_linked;
+};
+
+FIXTURE_VARIANT_ADD(clients, in_turn) { true, REQUESTS / 2 };
+/* Writers that overlap on a pipe stay unlinked. */
+FIXTURE_VARIANT_ADD(clients, overlapping) { false, 1 };
+
+FIXTURE_SETUP(clients) {
+	module_load("");
+	writing = shared_alloc(sizeof(*writing));
+	take_turns = variant->take_turns;
+}
+
+FIXTURE_TEARDOWN(clients) {
+	module_unload();
+}
+
+TEST_F(clients, requests_stay_apart)
 {
 	struct task *clients[ARRAY_SIZE(names)];
 	uint64_t served[ARRAY_SIZE(names)] = {};
@@ -48,7 +75,6 @@ TEST(requests_stay_apart)
 	struct storm *pool, *logger;
 	struct view *sketches;
 
-	module_load("");
 	jobs = channel_open(CHANNEL_PIPE);
 	log_pipe = channel_open(CHANNEL_PIPE);
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
@@ -72,9 +98,8 @@ TEST(requests_stay_apart)
 			if (strstr(path, names[i]) && strstr(path, ">worker"))
 				served[i] += record_number(shape, "count");
 	}
-	/* Writers that overlap on the pipe of jobs stay unlinked, so some may be missing. */
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		EXPECT_LE(REQUESTS / 2, served[i]);
+		EXPECT_LE(variant->least_linked, served[i]);
 		EXPECT_GE(REQUESTS, served[i]);
 	}
 	view_print(sketches, "background!=1");
