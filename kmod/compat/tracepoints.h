@@ -58,7 +58,11 @@ static inline struct gendisk *sk_request_disk(const struct request *request)
 
 /* Registering by name skips the compiler's check. This fails the build, naming the tracepoint. */
 #define SK_PROBE_FITS(name, probe)						\
-	BUILD_BUG_ON_ZERO(!__builtin_types_compatible_p(			\
-		typeof(check_trace_callback_type_##name), void(typeof(&(probe)))))
+	(0 * sizeof(struct {							\
+		static_assert(__same_type(check_trace_callback_type_##name,	\
+					  void(typeof(&(probe)))),		\
+			      "sketch does not know the prototype of the tracepoint " #name); \
+		int unused;							\
+	}))
 
 #endif

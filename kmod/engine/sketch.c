@@ -3,8 +3,6 @@
 #include "stitcher.h"
 
 #define BACKGROUND_KEY	(1ULL << 32)
-/* These slices come back to a tier, or stay in it, and so do not reach it. */
-#define RETURNING	(SKETCH_SLICE_REPLY | SKETCH_SLICE_CONTINUED)
 
 /* How a stage was first reached. */
 struct arrival {
@@ -94,7 +92,9 @@ static __always_inline u64 describe(struct sk_stitcher *s, const struct sk_pendi
 			arrivals[count++] = (struct arrival){ .ns = ~0ULL };
 		}
 		member->stage = stage;
-		if (stage && !(slice->header.flags & RETURNING) && slice->sent_ns < arrivals[stage].ns)
+		/* A further piece reaches a tier only if its thread has changed its name. */
+		if (stage && !(slice->header.flags & SKETCH_SLICE_REPLY) &&
+		    slice->from_tier != slice->tier && slice->sent_ns < arrivals[stage].ns)
 			arrivals[stage] = (struct arrival){ slice->sent_ns, slice->from_tier };
 	}
 	sketch->nr_stages = count;
