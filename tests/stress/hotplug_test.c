@@ -86,7 +86,8 @@ TEST_F(hotplug, cpu_comes_and_goes_during_load_and_reset)
 
 	for (int cycle = 0; cycle < 8; cycle++) {
 		module_load("");
-		control("stop reset start");
+		control("stop");
+		control("reset start");
 		EXPECT_LT(0, stats_number("events"));
 	}
 	storm_stop(plugger);

@@ -60,7 +60,7 @@ static void round_of_reads(void)
 static void round_of_commands(void)
 {
 	static const char *const lines[] = {
-		"stop", "start", "reset", "comm=forks", "stop reset start", "budget=0.01",
+		"stop", "start", "reset", "comm=forks", "stop reset", "budget=0.01",
 		"cgroup=/ comm=", "pid=1 reset", "pid= cgroup= budget= start",
 	};
 
