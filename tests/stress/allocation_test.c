@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Fail each allocation of a load in turn. leak_test finds what the error paths forget. */
+#include <glob.h>
+
 #include "lib/stress.h"
 
 #undef TEST_TIMEOUT_DEFAULT
@@ -12,17 +14,27 @@
 /* Small tables make the same calls as large ones, but repeat fewer inside vmalloc. */
 #define PARAMETERS	SMALLEST_TABLES " stitchers=2"
 /* The number of allocations varies a little from one load to the next. */
-#define MARGIN		20
+#define MARGIN		10
 
-/* By default, allocations that may sleep are spared, and each failure prints a stack. */
-static void spare_nothing(void)
+/*
+ * Every table, file, thread and probe needs a slab object, so failing those fails them all.
+ * Failed pages and kmemleak's own objects would add many loads, which the kernel rescues.
+ */
+static void choose_victims(void)
 {
+	bool chosen = false;
+	glob_t caches = {};
+
+	glob("/sys/kernel/slab/*/failslab", 0, NULL, &caches);
+	for (size_t i = 0; i < caches.gl_pathc; i++)
+		if (!strstr(caches.gl_pathv[i], "kmemleak"))
+			chosen |= !try_write_file(caches.gl_pathv[i], "1");
+	globfree(&caches);
+	write_file(FAILSLAB "/cache-filter", "%d", chosen);
+	/* By default, allocations that may sleep are spared, and each failure prints a stack. */
 	write_file(FAILSLAB "/ignore-gfp-wait", "N");
 	write_file(FAILSLAB "/verbose", "0");
-	write_file(FAIL_PAGE "/ignore-gfp-wait", "N");
-	write_file(FAIL_PAGE "/ignore-gfp-highmem", "N");
-	write_file(FAIL_PAGE "/min-order", "0");
-	write_file(FAIL_PAGE "/verbose", "0");
+	try_write_file(FAIL_PAGE "/verbose", "0");
 	try_write_file(FAIL_COPY "/verbose", "0");
 }
 
@@ -60,12 +72,12 @@ TEST(each_allocation_fails_cleanly)
 {
 	int first, nth, refused = 0, unreached = 0;
 
-	if (access(FAILSLAB, F_OK) || access(FAIL_PAGE, F_OK))
+	if (access(FAILSLAB, F_OK))
 		SKIP(return, "this kernel has no fault injection");
 	module_load(PARAMETERS);
 	module_unload();
 	image = read_file(getenv("SKETCH_KO"), &image_size);
-	spare_nothing();
+	choose_victims();
 	first = allocations_of_loader() - MARGIN;
 
 	for (nth = first; unreached < 3; nth++) {
