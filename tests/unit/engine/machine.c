@@ -1,0 +1,310 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The simulated machine's memory, scheduler and stitchers. */
+#include "audit.h"
+
+struct machine machine;
+struct result results[MAX_RESULTS];
+
+void *sk_zalloc(size_t count, size_t size)
+{
+	return calloc(count, size);
+}
+
+void sk_zfree(void *memory)
+{
+	free(memory);
+}
+
+u64 random_below(u64 *seed, u64 limit)
+{
+	u64 value = sk_stir(++*seed);
+
+	value = sk_stir(value ^ value >> 31);
+	return (value ^ value >> 29) % limit;
+}
+
+static void on_kick(struct sk_cpu *cpu)
+{
+	machine.kicks++;
+}
+
+static void on_sketch(void *data, const struct sketch_sketch *sketch,
+		      const struct sk_member *member)
+{
+	struct result *result = &results[machine.nr_results];
+	u32 i;
+
+	audit_sketch(data, sketch, member);
+	if ((sketch->header.flags & SKETCH_BACKGROUND) || machine.nr_results == MAX_RESULTS)
+		return;
+	machine.nr_results++;
+	*result = (struct result){ .sketch = *sketch };
+	for (; member; member = member->next) {
+		if (!sk_member_is_slice(member)) {
+			result->waits++;
+			continue;
+		}
+		result->slices++;
+		result->slice_flags |= member->header->flags;
+		for (i = 0; i < SKETCH_TIMES; i++)
+			result->time_ns[member->stage][i] += member->slice->time_ns[i];
+	}
+}
+
+static void on_batch_end(void *data)
+{
+}
+
+static struct sk_stitcher *create_shard(const struct setup *setup, u32 shard)
+{
+	static const struct sk_sink sink = { on_sketch, audit_wait, on_batch_end, NULL };
+	struct sk_stitcher *s = sk_stitcher_create(&(struct sk_stitcher_config) {
+		.pending = setup->pending ?: 1024,
+		.shapes = setup->shapes ?: 256,
+		.edges = setup->edges ?: 1024,
+		.tiers = TIERS,
+		.nr_rings = CPUS,
+		.max_age_ns = MAX_AGE_NS,
+	});
+	u32 i;
+
+	assert_non_null(s);
+	s->sink = setup->no_sink ? NULL : &sink;
+	for (i = 0; i < CPUS; i++)
+		s->rings[i] = &machine.cpus[(setup->first_ring + i) % CPUS].rings[shard];
+	return s;
+}
+
+/* Replaces the machine that is there. */
+void boot(struct setup setup)
+{
+	u32 i;
+
+	halt();
+	setup.shards = setup.shards ?: 1;
+	machine.setup = setup;
+	machine.now = BOOT_NS;
+	machine.objects = sk_objects_create(setup.objects ?: 1024);
+	assert_non_null(machine.objects);
+	for (i = 0; i < CPUS; i++) {
+		struct sk_cpu *cpu = &machine.cpus[i];
+
+		cpu->objects = machine.objects;
+		cpu->kick = on_kick;
+		cpu->max_age_ns = MAX_AGE_NS;
+		assert_int_equal(sk_cpu_init(cpu, i, setup.shards, setup.ring_bytes ?: 1 << 20), 0);
+	}
+	for (i = 0; i < setup.shards; i++)
+		machine.shards[i] = create_shard(&setup, i);
+	machine.pool_size = list_length(machine.shards[0]->free_members);
+}
+
+void halt(void)
+{
+	u32 i;
+
+	for (i = 0; i < machine.nr_tasks; i++)
+		free(machine.tasks[i]);
+	for (i = 0; i < machine.setup.shards; i++)
+		sk_stitcher_destroy(machine.shards[i]);
+	for (i = 0; i < CPUS; i++)
+		sk_cpu_destroy(&machine.cpus[i]);
+	sk_objects_destroy(machine.objects);
+	memset(&machine, 0, sizeof(machine));
+}
+
+int start_test(void **state)
+{
+	boot((struct setup){});
+	return 0;
+}
+
+int end_test(void **state)
+{
+	halt();
+	return 0;
+}
+
+static struct task *create_task(u16 tier, u32 cpu, enum sk_run_state state)
+{
+	struct task *task;
+
+	assert_true(machine.nr_tasks < MAX_TASKS);
+	task = calloc(1, sizeof(*task));
+	assert_non_null(task);
+	machine.tasks[machine.nr_tasks++] = task;
+	task->cpu = cpu;
+	task->state = state;
+	task->since = machine.now;
+	task->t.tid = 100 + machine.nr_tasks;
+	task->t.tgid = 100;
+	task->t.ctx.tier = tier;
+	sk_thread_init(cpu_of(task), &task->t, state, clock_of(task));
+	return task;
+}
+
+/* A task that is running already. */
+struct task *spawn(u16 tier)
+{
+	return create_task(tier, machine.nr_tasks % CPUS, SK_RUNNING);
+}
+
+struct task *fork_task(struct task *parent)
+{
+	struct task *child = create_task(parent->t.ctx.tier, parent->cpu, SK_NEW);
+
+	sk_fork(cpu_of(parent), &parent->t, &child->t, true, clock_of(parent));
+	return child;
+}
+
+void count(struct task *task, unsigned int event)
+{
+	machine.events[event]++;
+	sk_count(cpu_of(task), &task->t, event);
+}
+
+static void stop_running(struct task *task, enum sk_run_state state)
+{
+	assert_int_equal(task->state, SK_RUNNING);
+	task->run_ns += machine.now - task->since;
+	machine.run_ns += machine.now - task->since;
+	task->since = machine.now;
+	task->state = state;
+}
+
+void block(struct task *task)
+{
+	stop_running(task, SK_BLOCKED);
+	machine.events[SK_EVENT_SWITCH]++;
+	sk_switch_out(cpu_of(task), &task->t, true, clock_of(task));
+}
+
+void preempt(struct task *task)
+{
+	stop_running(task, SK_QUEUED);
+	machine.events[SK_EVENT_PREEMPT]++;
+	sk_switch_out(cpu_of(task), &task->t, false, clock_of(task));
+}
+
+void end_task(struct task *task)
+{
+	block(task);
+	sk_thread_end(cpu_of(task), &task->t, true, clock_of(task));
+	task->dead = true;
+}
+
+/* Switch to the task, on task->cpu, unless it is running. */
+void run(struct task *task)
+{
+	u64 runnable = task->since;
+
+	if (task->state == SK_RUNNING)
+		return;
+	if (task->state == SK_BLOCKED) {
+		assert_true(task->woken);
+		runnable = max(task->woken_ns, task->since);
+	}
+	machine.wakeups += task->state != SK_QUEUED;
+	machine.events[SK_EVENT_MIGRATION] += task->cpu != task->t.cpu;
+	task->blocked_ns += runnable - task->since;
+	machine.blocked_ns += runnable - task->since;
+	task->queued_ns += machine.now - runnable;
+	machine.queued_ns += machine.now - runnable;
+	task->since = machine.now;
+	task->state = SK_RUNNING;
+	task->woken = false;
+	sk_switch_in(cpu_of(task), &task->t, SKETCH_TIER_NONE, clock_of(task));
+}
+
+void wake(struct task *waker, struct task *wakee, unsigned int how)
+{
+	wakee->woken = true;
+	wakee->woken_ns = machine.now;
+	sk_wake_by_task(cpu_of(waker), &waker->t, &wakee->t, how, clock_of(waker));
+}
+
+void interrupt(struct task *wakee, enum sketch_kind kind, unsigned int how)
+{
+	wakee->woken = true;
+	wakee->woken_ns = machine.now;
+	sk_wake_by_kernel(&wakee->t, kind, 0, how, clock_of(wakee));
+}
+
+/* CPU 0 sweeps the tasks that are on no CPU. */
+void flush(bool all)
+{
+	u32 i;
+
+	for (i = 0; i < machine.nr_tasks; i++) {
+		struct task *task = machine.tasks[i];
+
+		if (task->state == SK_RUNNING)
+			sk_thread_flush(cpu_of(task), &task->t, all, clock_of(task));
+		else if (!task->dead && !sk_thread_is_flushed(&task->t))
+			sk_thread_flush(machine.cpus, &task->t, all, machine.now);
+	}
+}
+
+void stitch(void)
+{
+	u32 i, passes;
+
+	for (i = 0; i < machine.setup.shards; i++)
+		for (passes = sk_stitcher_begin(machine.shards[i], machine.now); passes; passes--)
+			sk_stitcher_pass(machine.shards[i], passes);
+}
+
+/* What the workers do ten times a second. */
+void tick(void)
+{
+	u32 i;
+
+	stitch();
+	for (i = 0; i < machine.setup.shards; i++)
+		sk_stitcher_expire(machine.shards[i]);
+	flush(false);
+}
+
+static void gather(void)
+{
+	u32 i;
+
+	for (i = 1; i < machine.setup.shards; i++) {
+		sk_shapes_move(machine.shards[0], machine.shards[i]);
+		sk_edges_move(&machine.shards[0]->edges, &machine.shards[i]->edges);
+	}
+}
+
+/* What reading a view does. */
+void view(void)
+{
+	u32 i;
+
+	stitch();
+	flush(true);
+	stitch();
+	for (i = 0; i < machine.setup.shards; i++)
+		sk_stitcher_finish_answered(machine.shards[i], machine.now);
+	gather();
+}
+
+/* Stop tracing, and hold the engine's books against the truth. */
+void stop(void)
+{
+	u32 i;
+
+	stitch();
+	for (i = 0; i < machine.nr_tasks; i++) {
+		struct task *task = machine.tasks[i];
+
+		if (task->state == SK_RUNNING)
+			stop_running(task, SK_QUEUED);
+		if (!task->dead)
+			sk_thread_end(machine.cpus, &task->t, false, machine.now);
+	}
+	stitch();
+	for (i = 0; i < machine.setup.shards; i++)
+		sk_stitcher_finish_all(machine.shards[i]);
+	gather();
+	audit_books();
+}

@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Shapes, exemplars, and what full tables do. stop() checks that the totals hold. */
+#include "audit.h"
+
+static struct task *client, *server;
+static struct link wire;
+
+static void start_pair(struct setup setup)
+{
+	boot(setup);
+	client = spawn(CLIENT);
+	server = spawn(FRONT);
+	open_link(&wire, SKETCH_KIND_TCP);
+}
+
+static void ask(struct link *link)
+{
+	elapse(US);
+	put(client, &link->client, 1);
+	get(server, &link->server, 1);
+}
+
+static void answer(struct link *link)
+{
+	put(server, &link->server, 1);
+	get(client, &link->client, 1);
+}
+
+static void call(u64 ns)
+{
+	ask(&wire);
+	elapse(ns);
+	answer(&wire);
+}
+
+static void contend(u64 address, u64 ns)
+{
+	futex_wait(client, address, MUTEX_VALUE);
+	elapse(ns);
+	futex_wake(server, address, client);
+	leave(client, 0);
+}
+
+static void an_edge_that_turns_hot_late_rises(void **state)
+{
+	struct sk_edge hot;
+	u32 i;
+
+	start_pair((struct setup){ .edges = 64 });
+	for (i = 0; i < 2000; i++) {
+		server->t.ctx.tier = FRONT;
+		contend(0x1000 + 64 * i, 10 * US);
+		server->t.ctx.tier = BACK;
+		if (i >= 1000 && i % 4 == 0)
+			contend(0x40, 10 * US);
+	}
+	stop();
+	assert_true(counter(SK_FOLDED_EDGES) >= 2000 - 64);
+	hot = edges_between(BACK, CLIENT, SKETCH_KIND_FUTEX, SKETCH_WHY_LOCK);
+	assert_in_range(250 * 10 * US, hot.wait_ns, hot.wait_ns + hot.error_ns);
+	assert_true(hot.count >= 200);
+}
+
+static void a_shape_that_turns_hot_late_rises(void **state)
+{
+	const struct result *last = results;
+	u64 total = 0;
+	u32 i;
+
+	start_pair((struct setup){ .shapes = 16 });
+	for (i = 0; i < 600; i++) {
+		server->t.ctx.tier = i >= 400 && i % 2 ? FRONT : STORE + i;
+		call(10 * US);
+		view();
+	}
+	stop();
+	assert_true(counter(SK_FOLDED_SHAPES) >= 500 - 16);
+	assert_int_equal(counter(SK_SKETCHES), 600);
+	for (i = 0; i <= 16; i++)
+		total += machine.shards[0]->shapes.shapes[i].latency.sum;
+	assert_int_equal(total, 600 * 10 * US);
+	last += machine.nr_results - 1;
+	assert_path(last, CLIENT, FRONT);
+	assert_in_range(shape_of(last)->latency.count, 90, 100);
+}
+
+static void a_full_pending_table_finishes_sketches_early(void **state)
+{
+	static struct link links[400];
+	u32 i;
+
+	start_pair((struct setup){ .pending = 256, .objects = 4096 });
+	for (i = 0; i < ARRAY_SIZE(links); i++) {
+		open_link(&links[i], SKETCH_KIND_TCP);
+		ask(&links[i]);
+		stitch();
+	}
+	for (i = ARRAY_SIZE(links); i--;) {
+		answer(&links[i]);
+		view();
+	}
+	stop();
+	assert_int_equal(counter(SK_FOLDED_PENDING), ARRAY_SIZE(links) - 256);
+	assert_int_equal(counter(SK_SKETCHES), 256);
+	for (i = 0; i < machine.nr_results; i++)
+		if (!results[i].sketch.header.flags)
+			assert_path(&results[i], CLIENT, FRONT);
+}
+
+static void sketches_that_use_up_the_members_are_finished_early(void **state)
+{
+	static struct link links[100];
+	u32 i, j;
+
+	start_pair((struct setup){ .pending = 256 });
+	for (i = 0; i < ARRAY_SIZE(links); i++) {
+		open_link(&links[i], SKETCH_KIND_TCP);
+		ask(&links[i]);
+		for (j = 0; j < 50; j++)
+			nap(server, US);
+		stitch();
+	}
+	stop();
+	assert_true(counter(SK_FOLDED_PENDING) > 0);
+	assert_int_equal(counter(SK_SKETCHES), 0);
+}
+
+static void a_long_sketch_is_cut_at_the_size_cap(void **state)
+{
+	u32 i;
+
+	start_pair((struct setup){});
+	ask(&wire);
+	for (i = 0; i < SKETCH_MAX_MEMBERS + 20; i++) {
+		elapse(US);
+		view();
+	}
+	answer(&wire);
+	stop();
+	assert_int_equal(counter(SK_CAPPED_SIZE), 1);
+	assert_int_equal(counter(SK_SKETCHES), 0);
+}
+
+struct visit {
+	struct sketch_sketch sketches[16];
+	u32 count;
+};
+
+static void note(void *data, const struct sketch_sketch *sketch, const struct sk_member *members)
+{
+	struct visit *visit = data;
+
+	audit_sketch(NULL, sketch, members);
+	assert_true(visit->count < ARRAY_SIZE(visit->sketches));
+	visit->sketches[visit->count++] = *sketch;
+}
+
+static struct visit exemplars(void)
+{
+	struct visit visit = {};
+
+	view();
+	sk_exemplars_visit(machine.shards[0], machine.now, note, &visit);
+	return visit;
+}
+
+static void the_slowest_three_outlive_the_ring(void **state)
+{
+	struct visit visit;
+	u32 i;
+
+	start_pair((struct setup){ .ring_bytes = 16384 });
+	for (i = 0; i < 500; i++) {
+		call((1 + i * 137 % 500) * US);
+		stitch();
+	}
+	visit = exemplars();
+	assert_int_equal(visit.count, 3);
+	for (i = 0; i < 3; i++)
+		assert_int_equal(visit.sketches[i].latency_ns, (500 - i) * US);
+	stop();
+}
+
+static void an_unanswered_request_is_shown_and_blames_its_server(void **state)
+{
+	struct visit visit;
+	u32 seconds;
+
+	start_pair((struct setup){});
+	ask(&wire);
+	await(client, &wire.client);
+	futex_wait(server, 0x1000, MUTEX_VALUE);
+	for (seconds = 10; seconds <= 40; seconds += 10) {
+		elapse(10 * SK_SECOND);
+		tick();
+		visit = exemplars();
+		assert_int_equal(visit.count, 1);
+		assert_int_equal(visit.sketches->header.flags, SKETCH_UNFINISHED | SKETCH_EXEMPLAR);
+		assert_int_equal(visit.sketches->stages[1].true_ns,
+				 min(seconds * SK_SECOND, MAX_AGE_NS));
+	}
+	stop();
+	assert_int_equal(counter(SK_CAPPED_AGE), 1);
+	assert_int_equal(counter(SK_SKETCHES), 0);
+}
+
+/* One message goes from the first tier to the second, and from @caller to the third. */
+static void relay(struct task **tasks, struct link *pipes, u32 caller)
+{
+	put(tasks[0], &pipes[0].client, 1);
+	get(tasks[1], &pipes[0].server, 1);
+	elapse(US);
+	put(tasks[1], &pipes[1].client, 1);
+	get(tasks[2], &pipes[1].server, 1);
+	elapse(US);
+	put(tasks[caller], &pipes[2].client, 1);
+	get(tasks[3], &pipes[2].server, 1);
+	elapse(US);
+	view();
+}
+
+static void other_roots_or_callers_make_other_shapes(void **state)
+{
+	struct task *tasks[4];
+	struct link pipes[3];
+	u32 made = 0, code, i, j;
+
+	boot((struct setup){ .shapes = 16 });
+	for (i = 0; i < 4; i++)
+		tasks[i] = spawn(CLIENT);
+	for (i = 0; i < 3; i++)
+		open_link(&pipes[i], SKETCH_KIND_PIPE);
+	for (code = 0; code < 8 * 8 * 8 * 8; code++) {
+		u32 used = 0;
+
+		for (i = 0; i < 4; i++) {
+			tasks[i]->t.ctx.tier = CLIENT + (code >> 3 * i & 7);
+			used |= 1U << (code >> 3 * i & 7);
+		}
+		if (__builtin_popcount(used) < 4)
+			continue;
+		/* Two tiers with one caller are the same shape in either order. */
+		for (j = tasks[2]->t.ctx.tier < tasks[3]->t.ctx.tier ? 1 : 2; j <= 2; j++) {
+			relay(tasks, pipes, j);
+			made++;
+		}
+		for (i = 0; i < 4; i++)
+			await(tasks[i], &pipes[0].server);
+		view();
+		for (i = 0; i < 4; i++) {
+			interrupt(tasks[i], SKETCH_KIND_IRQ, 0);
+			leave(tasks[i], 0);
+		}
+	}
+	stop();
+	assert_int_equal(machine.nr_results, made);
+	for (i = 0; i < made; i++) {
+		assert_int_equal(results[i].sketch.nr_stages, 4);
+		for (j = 0; j < i; j++)
+			assert_int_not_equal(results[i].sketch.shape, results[j].sketch.shape);
+	}
+}
+
+int main(void)
+{
+	static const struct CMUnitTest tests[] = {
+		TEST(an_edge_that_turns_hot_late_rises),
+		TEST(a_shape_that_turns_hot_late_rises),
+		TEST(a_full_pending_table_finishes_sketches_early),
+		TEST(sketches_that_use_up_the_members_are_finished_early),
+		TEST(a_long_sketch_is_cut_at_the_size_cap),
+		TEST(the_slowest_three_outlive_the_ring),
+		TEST(an_unanswered_request_is_shown_and_blames_its_server),
+		TEST(other_roots_or_callers_make_other_shapes),
+	};
+
+	return cmocka_run_group_tests_name("tables", tests, NULL, NULL);
+}
