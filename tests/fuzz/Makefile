@@ -9,6 +9,7 @@ CLANG ?= clang
 SEED ?= 1
 RUNS ?= 20000
 capture_RUNS ?= 3000
+engine_RUNS ?= 1000
 
 include $(top)/user/sources.mk
 
