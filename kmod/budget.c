@@ -62,7 +62,7 @@ void sk_budget_set(unsigned int hundredths)
 {
 	lockdep_assert_held(&sk_tracer.lock);
 	budget = hundredths;
-	sk_probes_meter(budget);
+	sk_tracer.metered = budget;
 	open_window();
 	if (budget)
 		mod_delayed_work(system_long_wq, &governor, PERIOD);

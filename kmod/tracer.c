@@ -55,7 +55,7 @@ int sk_tracer_start(void)
 	lockdep_assert_held(&sk_tracer.lock);
 	if (sk_tracer.state == SK_TRACING)
 		return 0;
-	error = sk_probes_attach();
+	error = sk_probes_attach(sk_tracer.metered);
 	set_state(error ? SK_STOPPED : SK_TRACING);
 	return error;
 }

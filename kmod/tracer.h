@@ -17,6 +17,7 @@ enum sk_tracer_state {
 struct sk_tracer {
 	struct mutex lock;	/* covers the rest, and every change of state; taken first */
 	enum sk_tracer_state state;
+	bool metered;		/* from the next start, the probes time themselves */
 	u64 since_ns;		/* the load or the last reset */
 	u64 changed_ns;		/* of @state */
 	u64 traced_ns, paused_ns;

@@ -89,6 +89,8 @@ void sk_workers_set_sink(const struct sk_sink *sink)
 {
 	unsigned int i;
 
+	for_each_possible_cpu(i)
+		WRITE_ONCE(sk_probes_cpu(i)->each_wait, sink);
 	for (i = 0; i < sk_params.stitchers; i++) {
 		mutex_lock(&sk_workers[i].lock);
 		sk_workers[i].stitcher->sink = sink;

@@ -31,7 +31,9 @@ static inline void check_trace_callback_type_page_fault_user(void (*probe)(void 
 #ifdef SK_HAVE_SWITCH_PREV_STATE
 #define SK_SWITCH_ARGS \
 	bool preempt, struct task_struct *prev, struct task_struct *next, unsigned int prev_state
+#define SK_SWITCH_NAMES		preempt, prev, next, prev_state
 #else
+#define SK_SWITCH_NAMES		preempt, prev, next
 #define SK_SWITCH_ARGS		bool preempt, struct task_struct *prev, struct task_struct *next
 #endif
 

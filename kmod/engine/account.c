@@ -22,14 +22,70 @@ static __always_inline struct sketch_wait *reserve_wait(struct sk_cpu *cpu, stru
 	return NULL;
 }
 
+static noinline void emit_tally(struct sk_cpu *cpu, struct sk_tally *tally)
+{
+	if (!tally->count)
+		return;
+	tally->header = (struct sketch_header){ .type = SK_REC_TALLY, .size = sizeof(*tally) };
+	if (sk_cpu_has_room(cpu, cpu->home, sizeof(*tally))) {
+		*(struct sk_tally *)sk_ring_at(cpu->home, cpu->home->head) = *tally;
+		sk_ring_commit(cpu->home, sizeof(*tally));
+	} else {
+		cpu->counters[SK_LOST_WAITS] += tally->count;
+	}
+	tally->count = 0;
+	tally->wait_ns = 0;
+	tally->max_wait_ns = 0;
+	tally->queued_ns = 0;
+	tally->max_queued_ns = 0;
+}
+
+static __always_inline void tally_wait(struct sk_cpu *cpu, struct sk_thread *t, u64 object,
+				       union sk_cause cause, u16 behind_tier, u64 waited,
+				       u64 queued)
+{
+	u32 tiers = (u32)behind_tier << 16 | t->ctx.tier;
+	struct sk_tally *tally = &t->tally;
+
+	if (unlikely(tally->object != object || tally->cause.word != cause.word ||
+		     tally->tiers != tiers)) {
+		emit_tally(cpu, tally);
+		tally->object = object;
+		tally->cause = cause;
+		tally->tiers = tiers;
+	}
+	tally->wait_ns += waited;
+	tally->queued_ns += queued;
+	if (unlikely(waited > tally->max_wait_ns))
+		tally->max_wait_ns = waited;
+	if (unlikely(queued > tally->max_queued_ns))
+		tally->max_queued_ns = queued;
+	if (unlikely((s32)++tally->count < 0))
+		emit_tally(cpu, tally);
+}
+
 void sk_deferred_emit(struct sk_cpu *cpu, struct sk_thread *t)
 {
-	struct sk_ring *ring = sk_cpu_ring(cpu, t->deferred.sketch);
-	struct sketch_wait *wait = reserve_wait(cpu, ring);
+	const struct sketch_wait *deferred = &t->deferred;
+	struct sk_ring *ring = sk_cpu_ring(cpu, deferred->sketch);
+	struct sketch_wait *wait;
 
 	t->has_deferred = false;
+	if (!deferred->sketch && !cpu->each_wait) {
+		union sk_cause cause = {
+			.waker_tier = deferred->waker_tier,
+			.kind = deferred->kind,
+			.reason = deferred->reason,
+		};
+
+		tally_wait(cpu, t, deferred->object, cause, deferred->behind_tier,
+			   deferred->woken_ns - deferred->start_ns,
+			   deferred->ran_ns - deferred->woken_ns);
+		return;
+	}
+	wait = reserve_wait(cpu, ring);
 	if (wait) {
-		*wait = t->deferred;
+		*wait = *deferred;
 		sk_ring_commit(ring, sizeof(*wait));
 	}
 }
@@ -45,16 +101,13 @@ static inline bool woken_by_packet(const struct sk_thread *t, const struct sk_ma
 	return mail->kind == SKETCH_KIND_TCP || mail->kind == SKETCH_KIND_UDP;
 }
 
-static __always_inline void write_wait(struct sk_cpu *cpu, struct sk_thread *t,
-				       const struct sk_mail *mail, u64 sketch, u16 behind_tier,
-				       u64 woken, u64 now)
+static noinline void write_wait(struct sk_cpu *cpu, struct sk_thread *t, const struct sk_mail *mail,
+				u64 sketch, u16 behind_tier, u64 woken, u64 now)
 {
 	bool defer = woken_by_packet(t, mail);
 	struct sk_ring *ring = sk_cpu_ring(cpu, sketch);
 	struct sketch_wait *wait;
 
-	if (unlikely(t->muted))
-		return;
 	wait = defer ? &t->deferred : reserve_wait(cpu, ring);
 	if (!wait)
 		return;
@@ -81,6 +134,19 @@ static __always_inline void write_wait(struct sk_cpu *cpu, struct sk_thread *t,
 		sk_ring_commit(ring, sizeof(*wait));
 }
 
+static __always_inline void note_wait(struct sk_cpu *cpu, struct sk_thread *t,
+				      const struct sk_mail *mail, u64 sketch, u16 behind_tier,
+				      u64 woken, u64 now)
+{
+	if (unlikely(t->muted))
+		return;
+	if (sketch || unlikely(cpu->each_wait) || woken_by_packet(t, mail))
+		write_wait(cpu, t, mail, sketch, behind_tier, woken, now);
+	else
+		tally_wait(cpu, t, mail->object, mail->cause, behind_tier, woken - t->since,
+			   now - woken);
+}
+
 /* A sleep is part of a job. Before one, or after it, it is a wait for the next. */
 static bool sleep_is_work(const struct sk_thread *t)
 {
@@ -89,7 +155,7 @@ static bool sleep_is_work(const struct sk_thread *t)
 		(t->work & SK_WORK_TAIL));
 }
 
-static void end_preemption(struct sk_cpu *cpu, struct sk_thread *t, u16 behind_tier, u64 now)
+static noinline void end_preemption(struct sk_cpu *cpu, struct sk_thread *t, u16 behind_tier, u64 now)
 {
 	static const struct sk_mail preempted = { .reason = SKETCH_WHY_CPU };
 	u64 queued = now - t->since, sketch = 0;
@@ -104,56 +170,70 @@ static void end_preemption(struct sk_cpu *cpu, struct sk_thread *t, u16 behind_t
 			sketch = t->ctx.sketch;
 	}
 	if (t->state == SK_NEW)
-		write_wait(cpu, t, &t->mail, 0, behind_tier, t->since, now);
+		note_wait(cpu, t, &t->mail, 0, behind_tier, t->since, now);
 	else
-		write_wait(cpu, t, &preempted, sketch, behind_tier, t->since, now);
+		note_wait(cpu, t, &preempted, sketch, behind_tier, t->since, now);
+}
+
+/* The wait may have been for new work. The thread's next marker will tell. */
+static __always_inline void begin_lead(struct sk_thread *t, u64 woken, u64 now, bool timed_out)
+{
+	t->lead.since = t->since;
+	t->lead.start_ns = now;
+	t->lead.blocked_ns = woken - t->since;
+	t->lead.queued_ns = now - woken;
+	t->lead.run_ns = 0;
+	t->lead.timed_out = timed_out;
+}
+
+static noinline void end_block_otherwise(struct sk_cpu *cpu, struct sk_thread *t, u16 behind_tier,
+					 u64 woken, u64 now)
+{
+	u8 reason = t->mail.reason;
+	u64 sketch = 0;
+
+	if (t->has_deferred)
+		sk_deferred_emit(cpu, t);
+	if (reason == SKETCH_WHY_EMPTY || (reason == SKETCH_WHY_SLEEP && !sleep_is_work(t))) {
+		if (t->lead.since)
+			sk_slice_settle(cpu, t, sk_thread_owes(cpu, t));
+		begin_lead(t, woken, now, reason == SKETCH_WHY_SLEEP);
+	} else if (t->lead.since && reason == SKETCH_WHY_LOCK && !sk_thread_owes(cpu, t)) {
+		/* A lock on the way to the next job is not the last one's. */
+		t->lead.queued_ns += now - woken;
+	} else {
+		if (t->lead.since)
+			sk_slice_settle(cpu, t, sk_thread_mid_job(t) || sk_thread_owes(cpu, t));
+		if (t->run_time == SKETCH_TIME_RUN) {
+			t->slice.time_ns[time_of_reason[reason]] += woken - t->since;
+			t->slice.time_ns[SKETCH_TIME_QUEUED] += now - woken;
+			sketch = t->ctx.sketch;
+		}
+	}
+	note_wait(cpu, t, &t->mail, sketch, behind_tier, woken, now);
 }
 
 static __always_inline void end_block(struct sk_cpu *cpu, struct sk_thread *t, u16 behind_tier,
 				      u64 now)
 {
-	struct sk_mail *mail = &t->mail;
-	u64 woken, queued, sketch = 0;
+	u64 woken;
 
 	/* The wake-up came before the probes were attached, or found no slot. */
-	if (unlikely(mail->tid != t->tid))
-		*mail = (struct sk_mail){ .woken_ns = now };
+	if (unlikely(t->mail.tid != t->tid))
+		t->mail = (struct sk_mail){ .woken_ns = now };
 	/* A wake-up can come before the switch that it undoes. */
-	woken = min(max(mail->woken_ns, t->since), now);
-	queued = now - woken;
-	t->queued_ns += queued;
-	cpu->queued_ns += queued;
-	if (unlikely(t->has_deferred))
-		sk_deferred_emit(cpu, t);
-
-	if (likely(mail->reason == SKETCH_WHY_EMPTY) ||
-	    (mail->reason == SKETCH_WHY_SLEEP && !sleep_is_work(t))) {
-		if (unlikely(t->lead.since))
-			sk_slice_settle(cpu, t, sk_thread_owes(cpu, t));
-		t->lead = (struct sk_lead) {
-			.since = t->since,
-			.start_ns = now,
-			.blocked_ns = woken - t->since,
-			.queued_ns = queued,
-			.timed_out = mail->reason == SKETCH_WHY_SLEEP,
-		};
-	} else if (t->lead.since && mail->reason == SKETCH_WHY_LOCK &&
-		   !sk_thread_owes(cpu, t)) {
-		/* A lock on the way to the next job is not the last one's. */
-		t->lead.queued_ns += queued;
-	} else {
-		if (t->lead.since)
-			sk_slice_settle(cpu, t, sk_thread_mid_job(t) || sk_thread_owes(cpu, t));
-		if (t->run_time == SKETCH_TIME_RUN) {
-			t->slice.time_ns[time_of_reason[mail->reason]] += woken - t->since;
-			t->slice.time_ns[SKETCH_TIME_QUEUED] += queued;
-			sketch = t->ctx.sketch;
-		}
+	woken = min(max(t->mail.woken_ns, t->since), now);
+	t->queued_ns += now - woken;
+	cpu->queued_ns += now - woken;
+	if (unlikely(t->mail.reason != SKETCH_WHY_EMPTY || t->has_deferred || t->lead.since)) {
+		end_block_otherwise(cpu, t, behind_tier, woken, now);
+		return;
 	}
-	write_wait(cpu, t, mail, sketch, behind_tier, woken, now);
+	begin_lead(t, woken, now, false);
+	note_wait(cpu, t, &t->mail, 0, behind_tier, woken, now);
 }
 
-void sk_switch_in(struct sk_cpu *cpu, struct sk_thread *t, u16 behind_tier, u64 now)
+sk_hot void sk_switch_in(struct sk_cpu *cpu, struct sk_thread *t, u16 behind_tier, u64 now)
 {
 	now = max(now, t->since);
 	if (likely(t->state == SK_BLOCKED))
@@ -213,6 +293,7 @@ void sk_thread_flush(struct sk_cpu *cpu, struct sk_thread *t, bool all, u64 now)
 	if (t->has_deferred && (t->state == SK_BLOCKED ||
 				sk_elapsed(t->deferred.ran_ns, now) >= SK_FLUSH_NS))
 		sk_deferred_emit(cpu, t);
+	emit_tally(cpu, &t->tally);
 	if (t->lead.since)
 		sk_slice_settle(cpu, t, sk_thread_owes(cpu, t) ||
 					(t->state != SK_BLOCKED && sk_thread_mid_job(t)));
@@ -231,6 +312,7 @@ void sk_thread_end(struct sk_cpu *cpu, struct sk_thread *t, bool dead, u64 now)
 		sk_slice_charge(t, now);
 	if (t->has_deferred)
 		sk_deferred_emit(cpu, t);
+	emit_tally(cpu, &t->tally);
 	if (t->lead.since)
 		sk_slice_settle(cpu, t, sk_thread_mid_job(t));
 	if (t->gift.tid)

@@ -14,7 +14,7 @@ void sk_deferred_emit(struct sk_cpu *cpu, struct sk_thread *t);
 static inline bool sk_thread_is_flushed(const struct sk_thread *t)
 {
 	return !READ_ONCE(t->ctx.sketch) && !READ_ONCE(t->slice.nr_events) &&
-	       !READ_ONCE(t->has_deferred);
+	       !READ_ONCE(t->has_deferred) && !READ_ONCE(t->tally.count);
 }
 
 static __always_inline void sk_switch_out(struct sk_cpu *cpu, struct sk_thread *t, bool blocked,

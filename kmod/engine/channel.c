@@ -15,6 +15,7 @@ void sk_channel_init(struct sk_channel *channel)
 	channel->writers = 0;
 	channel->synced = false;
 	channel->overlapped = false;
+	channel->shared = false;
 	channel->reader_tier = SKETCH_TIER_NONE;
 	channel->reader_tid = 0;
 }
@@ -72,6 +73,28 @@ bool sk_channel_flush(struct sk_cpu *cpu, struct sk_channel *channel)
 	if (channel->messages != channel->few)
 		move_messages(channel, channel->few, SK_INLINE_MESSAGES);
 	return unread;
+}
+
+/*
+ * Another send is in flight. Often its reader has preempted it, and has had all of
+ * it already; it is then written off. Else either may get its bytes in first, so
+ * neither is linked. Returns whether the channel is free now.
+ */
+bool sk_channel_overtake(struct sk_cpu *cpu, struct sk_channel *channel)
+{
+	if (channel->overlapped)
+		return false;
+	if (channel->in_flight &&
+	    (s32)(channel->consumed - channel->produced) >= (s32)channel->in_flight) {
+		channel->produced += channel->in_flight;
+		channel->writers = 0;
+		channel->epoch++;
+		return true;
+	}
+	if (sk_message_is_fresh(sk_channel_newest(channel)))
+		sk_channel_forget(cpu, sk_channel_newest(channel));
+	channel->overlapped = true;
+	return false;
 }
 
 /* We know of nothing unread, or of no count at all. Only an empty object gives a true one. */

@@ -12,6 +12,7 @@
 void sk_channel_init(struct sk_channel *channel);
 bool sk_channel_flush(struct sk_cpu *cpu, struct sk_channel *channel);
 bool sk_channel_grow(struct sk_cpu *cpu, struct sk_channel *channel);
+bool sk_channel_overtake(struct sk_cpu *cpu, struct sk_channel *channel);
 void sk_channel_check(struct sk_cpu *cpu, struct sk_channel *channel, const struct sk_ref *ref);
 void sk_channel_forget(struct sk_cpu *cpu, struct sk_message *m);
 void sk_channel_swallow(struct sk_cpu *cpu, struct sk_channel *channel, u32 end);
@@ -32,26 +33,29 @@ static inline bool sk_message_is_fresh(const struct sk_message *m)
 	return m && m->ctx.sketch && !(m->ctx.flags & SK_CTX_TAKEN);
 }
 
-/* A send begins. Returns whether its place in the channel is known. */
+/* The send of @op begins. Returns whether its place in the channel is known. */
 static __always_inline bool sk_channel_begin(struct sk_cpu *cpu, struct sk_channel *channel,
-					     const struct sk_ref *ref)
+					     struct sk_op *op)
 {
+	const struct sk_ref *ref = &op->out;
+	bool alone = likely(!channel->writers) || sk_channel_overtake(cpu, channel);
+
+	op->epoch = channel->epoch;
+	channel->writers++;
+	if (unlikely(!alone))
+		return false;
 	if (ref->flags & SK_REF_SEQUENCED) {
+		channel->produced = ref->position;
+		channel->in_flight = 0;
 		channel->synced = true;
-		if (likely(!channel->writers))
-			channel->produced = ref->position;
-	} else if (likely(!channel->writers) &&
-		   (!channel->synced ||
-		    (channel->consumed == channel->produced && !sk_ref_is_empty(ref)))) {
-		sk_channel_check(cpu, channel, ref);
+		return true;
 	}
-	if (unlikely(channel->writers++)) {
-		/* Either may get its bytes in first, so neither is linked. */
-		if (!channel->overlapped && sk_message_is_fresh(sk_channel_newest(channel)))
-			sk_channel_forget(cpu, sk_channel_newest(channel));
-		channel->overlapped = true;
-	}
-	return channel->synced && !channel->overlapped;
+	channel->in_flight = ref->flags & SK_REF_DATAGRAM ? 1 : ref->position;
+	if (likely(channel->synced) &&
+	    (channel->consumed != channel->produced || likely(sk_ref_is_empty(ref))))
+		return true;
+	sk_channel_check(cpu, channel, ref);
+	return channel->synced;
 }
 
 /*
@@ -88,8 +92,11 @@ static __always_inline struct sk_message *sk_channel_publish(struct sk_cpu *cpu,
 	return NULL;
 }
 
-static __always_inline void sk_channel_end(struct sk_channel *channel, u32 length)
+static __always_inline void sk_channel_end(struct sk_channel *channel, const struct sk_op *op,
+					   u32 length)
 {
+	if (unlikely(op->epoch != channel->epoch))
+		return;
 	/* The object may have been evicted and made again meanwhile. */
 	if (unlikely(!channel->writers)) {
 		channel->synced = false;
@@ -117,8 +124,9 @@ static __always_inline struct sk_message *sk_channel_match(struct sk_cpu *cpu,
 	if (!channel->writers) {
 		if (unlikely(unread <= 0))
 			return NULL;
-		/* Some reader that we did not see has had the rest. */
-		if (unlikely((u32)unread > length) && ref->handle && sk_ref_is_empty(ref))
+		/* The rest was dropped, or went to some reader that we did not see. */
+		if (unlikely((u32)unread > length) && (ref->flags & SK_REF_CONNECTION) &&
+		    ref->handle && sk_ref_is_empty(ref))
 			channel->consumed = channel->produced - length;
 	}
 	if (unlikely(channel->head == channel->tail))

@@ -222,7 +222,7 @@ void sk_connection_send(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
 	if (unlikely(t->muted))
 		return;
 	lock_endpoint(&e, cpu, t, &t->op.out, now);
-	linked = sk_channel_begin(cpu, e.out, e.ref);
+	linked = sk_channel_begin(cpu, e.out, &t->op);
 	if (is_server(&e))
 		send_reply(&e, linked);
 	else
@@ -242,7 +242,7 @@ void sk_connection_sent(struct sk_cpu *cpu, struct sk_thread *t, u32 length, u64
 	t->stalled = !length;
 	sk_spin_lock(object->lock);
 	if (likely(*object->key == ref->key)) {
-		sk_channel_end(out, length);
+		sk_channel_end(out, &t->op, length);
 		/* Blocked for long on a full buffer, the message was still being sent. */
 		object->used_ns = now;
 		if (unlikely(t->has_deferred) && t->deferred.reason == SKETCH_WHY_FULL)

@@ -21,6 +21,7 @@ struct sk_cpu {
 	u64 max_age_ns;
 	u32 last_slice;
 	u32 id;
+	bool each_wait;			/* is wanted as a record of its own */
 	void (*kick)(struct sk_cpu *cpu);	/* a ring is filling up */
 
 	u64 queued_ns, switches, migrations;

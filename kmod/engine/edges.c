@@ -66,17 +66,74 @@ static struct sk_edge *claim(struct sk_edges *edges, u64 key)
 	return &edges->edges[i];
 }
 
-struct sk_edge *sk_edges_insert(struct sk_edges *edges, u64 key, const struct sketch_wait *wait)
+static void vote(struct sk_queueing *queueing, u64 behind, u64 ns)
 {
-	struct sk_edge *edge = claim(edges, key);
+	if (queueing->behind == behind) {
+		queueing->lead_ns += ns;
+	} else if (queueing->lead_ns >= ns) {
+		queueing->lead_ns -= ns;
+	} else {
+		queueing->lead_ns = ns - queueing->lead_ns;
+		queueing->behind = behind;
+	}
+}
 
-	edge->object = wait->object;
-	edge->space = wait->space;
-	edge->waker = wait->waker_tier;
-	edge->wakee = wait->tier;
-	edge->kind = wait->kind;
-	edge->reason = wait->reason;
+static struct sk_edge *edge_of(struct sk_edges *edges, const struct sk_tally *tally)
+{
+	u16 wakee = tally->tiers;
+	u64 key = sk_mix(sk_mix(sk_stir(tally->cause.word), tally->object), wakee) | 1;
+	long i = sk_table_find(edges->keys, sk_table_set(key, edges->size), key);
+	struct sk_edge *edge;
+
+	if (likely(i >= 0))
+		return &edges->edges[i];
+	edge = claim(edges, key);
+	edge->object = tally->object;
+	edge->space = tally->cause.space;
+	edge->waker = tally->cause.waker_tier;
+	edge->wakee = wakee;
+	edge->kind = tally->cause.kind;
+	edge->reason = tally->cause.reason;
 	return edge;
+}
+
+void sk_edges_add_tally(struct sk_edges *edges, const struct sk_tally *tally, bool in_sketch)
+{
+	struct sk_queueing *queueing = &edges->queueing[(u16)tally->tiers];
+	struct sk_edge *edge;
+
+	queueing->total_ns += tally->queued_ns;
+	queueing->max_ns = max(queueing->max_ns, tally->max_queued_ns);
+	vote(queueing, tally->tiers >> 16, tally->queued_ns);
+	if (tally->cause.reason == SKETCH_WHY_CPU)
+		return;
+	edge = edge_of(edges, tally);
+	edge->count += tally->count;
+	edge->wait_ns += tally->wait_ns;
+	edge->max_ns = max(edge->max_ns, tally->max_wait_ns);
+	if (in_sketch)
+		edge->delay_ns += tally->wait_ns;
+}
+
+void sk_edges_add(struct sk_edges *edges, const struct sketch_wait *wait)
+{
+	struct sk_tally tally = {
+		.object = wait->object,
+		.cause = {
+			.waker_tier = wait->waker_tier,
+			.kind = wait->kind,
+			.reason = wait->reason,
+			.space = wait->space,
+		},
+		.tiers = (u32)wait->behind_tier << 16 | wait->tier,
+		.count = 1,
+		.wait_ns = wait->woken_ns - wait->start_ns,
+		.max_wait_ns = wait->woken_ns - wait->start_ns,
+		.queued_ns = wait->ran_ns - wait->woken_ns,
+		.max_queued_ns = wait->ran_ns - wait->woken_ns,
+	};
+
+	sk_edges_add_tally(edges, &tally, wait->sketch);
 }
 
 static void move_edge(struct sk_edges *into, u64 key, const struct sk_edge *from)
@@ -110,7 +167,7 @@ void sk_edges_move(struct sk_edges *into, struct sk_edges *from)
 
 		queueing->total_ns += from->queueing[i].total_ns;
 		queueing->max_ns = max(queueing->max_ns, from->queueing[i].max_ns);
-		sk_queueing_vote(queueing, from->queueing[i].behind, from->queueing[i].lead_ns);
+		vote(queueing, from->queueing[i].behind, from->queueing[i].lead_ns);
 	}
 	sk_edges_reset(from);
 }

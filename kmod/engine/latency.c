@@ -35,8 +35,7 @@ static void sort_descending(struct sk_bound *bounds, unsigned long count)
 	}
 }
 
-static noinline void sweep(struct sk_bound *bounds, unsigned long count,
-			   struct sketch_sketch *sketch)
+static void sweep(struct sk_bound *bounds, unsigned long count, struct sketch_sketch *sketch)
 {
 	struct sketch_stage *stages = sketch->stages;
 	int spans[SKETCH_MAX_TIERS] = { 1 };
@@ -108,12 +107,5 @@ void sk_true_latency(struct sk_stitcher *s, const struct sk_member *members,
 		if (member->stage)
 			bound = add_span(bound, member->stage, from, until, sketch);
 	}
-	if (likely(bound == s->bounds + 2)) {
-		u64 length = s->bounds[1].ns - s->bounds[0].ns;
-
-		sketch->stages[s->bounds[0].stage].true_ns = length;
-		sketch->stages[0].true_ns = sketch->latency_ns - length;
-	} else {
-		sweep(s->bounds, bound - s->bounds, sketch);
-	}
+	sweep(s->bounds, bound - s->bounds, sketch);
 }

@@ -28,7 +28,10 @@ struct sk_channel {
 	u16 writers;		/* between sys_enter and sys_exit */
 	bool synced;		/* our count of the unread is the kernel's */
 	bool overlapped;	/* the order of the writers in flight is unknown */
+	bool shared;		/* more than one thread has read it */
 	u16 reader_tier;
+	u32 epoch;		/* changes when the writer in flight is written off */
+	u32 in_flight;		/* how much that writer sends, or 0 if unknown */
 	u32 reader_tid;
 	struct sk_message few[SK_INLINE_MESSAGES];
 };
@@ -73,6 +76,8 @@ struct sk_objects {
 	} *locks;
 	struct sk_backlog *backlogs;
 	u32 size, nr_backlogs;
+	/* How many bytes a pipe holds right now, or -1. May be NULL. */
+	long (*count_unread)(const struct sk_ref *ref);
 	u32 signals[1 << SK_SIGNAL_BITS];	/* see sk_futex_wait_begin() */
 };
 

@@ -4,12 +4,12 @@
 #include "transfer.h"
 
 /* A send to op.out begins. */
-void sk_pipe_send(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
+sk_hot void sk_pipe_send(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
 {
 	const struct sk_ref *ref = &t->op.out;
 	struct sk_object *object = sk_object_get(cpu, ref->key);
 	struct sk_channel *channel = &object->channels[0];
-	bool linked = sk_channel_begin(cpu, channel, ref) && !t->muted;
+	bool linked = sk_channel_begin(cpu, channel, &t->op) && !t->muted;
 	struct sk_message *m;
 
 	object->used_ns = now;
@@ -26,6 +26,8 @@ void sk_pipe_send(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
 			*m = (struct sk_message){ .start = m->start, .tid = t->tid };
 		else
 			sk_slice_send(cpu, t, m, SK_CTX_LOOSE, ref, now);
+	} else if (!(t->work & SK_WORK_IN_HAND)) {
+		t->leads = true;
 	}
 	t->op.object = object;
 	sk_object_put(object);
@@ -71,7 +73,7 @@ static void retract(struct sk_cpu *cpu, struct sk_thread *t, struct sk_channel *
 }
 
 /* The send has returned, having moved @length units. */
-void sk_pipe_sent(struct sk_cpu *cpu, struct sk_thread *t, u32 length)
+sk_hot void sk_pipe_sent(struct sk_cpu *cpu, struct sk_thread *t, u32 length)
 {
 	struct sk_object *object = t->op.object;
 
@@ -80,7 +82,7 @@ void sk_pipe_sent(struct sk_cpu *cpu, struct sk_thread *t, u32 length)
 	if (likely(*object->key == t->op.out.key)) {
 		if (unlikely(!length))
 			retract(cpu, t, &object->channels[0]);
-		sk_channel_end(&object->channels[0], length);
+		sk_channel_end(&object->channels[0], &t->op, length);
 	}
 	sk_object_put(object);
 }
@@ -127,8 +129,37 @@ static noinline bool takes_work(struct sk_cpu *cpu, struct sk_thread *t, struct 
 	return false;
 }
 
+/*
+ * Readers return in any order, whichever had its bytes first. If the object has
+ * given out more than this read, nobody knows who has which of those messages.
+ */
+static noinline void forget_contested(struct sk_cpu *cpu, struct sk_channel *channel,
+				      const struct sk_ref *ref, u32 length)
+{
+	u32 mine = channel->consumed + length, given = mine, i;
+	long unread = -1;
+
+	if (!channel->writers && sk_ref_is_empty(ref))
+		unread = 0;
+	else if (!channel->shared)
+		return;
+	else if (!channel->writers && ref->kind == SKETCH_KIND_PIPE && cpu->objects->count_unread)
+		unread = cpu->objects->count_unread(ref);
+
+	if (unread >= 0)
+		given = channel->produced - unread;
+	else if ((s32)(sk_channel_newest(channel)->start - mine) >= 0)
+		given = mine + 1;
+	for (i = channel->tail; (s32)(given - mine) > 0 && i != channel->head; i++)
+		if ((s32)(sk_channel_at(channel, i)->start - given) < 0)
+			sk_channel_forget(cpu, sk_channel_at(channel, i));
+	/* The other reader may be one that we do not see, and never catch up. */
+	if (!unread && (s32)(given - mine) > 0)
+		channel->consumed = given - length;
+}
+
 /* A read of op.in has returned @length units. */
-void sk_pipe_receive(struct sk_cpu *cpu, struct sk_thread *t, u32 length, u64 now)
+sk_hot void sk_pipe_receive(struct sk_cpu *cpu, struct sk_thread *t, u32 length, u64 now)
 {
 	const struct sk_ref *ref = &t->op.in;
 	struct sk_object *object = sk_object_get(cpu, ref->key);
@@ -139,6 +170,12 @@ void sk_pipe_receive(struct sk_cpu *cpu, struct sk_thread *t, u32 length, u64 no
 	object->used_ns = now;
 	if (unlikely(!ref->handle))
 		length = align_opaque(t, channel, length);
+	if (unlikely(channel->reader_tid != t->tid)) {
+		channel->shared |= channel->reader_tid != 0;
+		channel->reader_tid = t->tid;
+	}
+	if (unlikely(channel->head - channel->tail > 1) && ref->handle)
+		forget_contested(cpu, channel, ref, length);
 	m = sk_channel_match(cpu, channel, ref, length);
 	if (unlikely(t->op.type == SK_OP_SEM) && !takes_work(cpu, t, channel, m)) {
 		sk_object_put(object);

@@ -21,6 +21,31 @@ struct sk_release {
 	s32 holds;
 };
 
+/*
+ * A run of like waits of one thread that delayed no sketch. Unless somebody
+ * listens to each wait, their sum is all that is needed.
+ */
+#define SK_REC_TALLY	0x101
+
+union sk_cause {
+	struct {
+		u16 waker_tier;
+		u8 kind, reason;
+		u32 space;
+	};
+	u64 word;
+};
+
+struct sk_tally {
+	struct sketch_header header;
+	u64 object;
+	union sk_cause cause;
+	u32 tiers;		/* the waiter's, and above that whom it was behind */
+	u32 count;
+	u64 wait_ns, max_wait_ns;
+	u64 queued_ns, max_queued_ns;
+};
+
 struct sk_ring {
 	/* The writer's. Positions only grow, and are masked on use. */
 	char *data;

@@ -22,6 +22,9 @@
 #define sk_spin_lock(l)		arch_spin_lock(l)
 #define sk_spin_unlock(l)	arch_spin_unlock(l)
 
+/* Inlined into the probes, which probes/hot.c compiles together with the engine. */
+#define sk_hot			__always_inline
+
 #else
 
 #include "shim_user.h"
@@ -29,6 +32,13 @@
 #endif
 
 #include "uapi/sketch.h"
+
+/* For a large local that is filled in as far as it is used. */
+#if defined(__KERNEL__) && defined(CONFIG_INIT_STACK_ALL_ZERO) && !defined(__CHECKER__)
+#define sk_unzeroed		__attribute__((__uninitialized__))
+#else
+#define sk_unzeroed
+#endif
 
 #define SK_MS			1000000ULL
 #define SK_SECOND		(1000 * SK_MS)

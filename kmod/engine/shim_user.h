@@ -30,6 +30,7 @@
 #define max(a, b)		((a) > (b) ? (a) : (b))
 #endif
 #define noinline		__attribute__((__noinline__))
+#define sk_hot
 #define fls64(x)		(64 - __builtin_clzll(x))
 #define div64_u64(a, b)		((a) / (b))
 

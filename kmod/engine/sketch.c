@@ -63,12 +63,29 @@ static __always_inline u64 shape_key(const struct sketch_sketch *sketch)
 	return key | 1;
 }
 
+/* True latency in the commonest case: one slice outside the root's tier. See latency.c. */
+static __always_inline void split_in_two(struct sketch_sketch *sketch,
+					 const struct sketch_slice *visit)
+{
+	u64 from = visit->sent_ns, away;
+
+	if (visit->asked_ns && visit->asked_tier == visit->tier)
+		from = min(from, visit->asked_ns);
+	away = sk_elapsed(max(from, sketch->start_ns),
+			  min(visit->until_ns, sketch->start_ns + sketch->latency_ns));
+	sketch->stages[0].true_ns = sketch->latency_ns - away;
+	sketch->stages[1].true_ns = away;
+}
+
 static __always_inline u64 describe(struct sk_stitcher *s, const struct sk_pending *p, u16 flags,
 				    u64 now, struct sketch_sketch *sketch)
 {
 	const struct sketch_slice *root = p->root->slice;
 	u16 ending = p->flags & SKETCH_SLICE_ANSWER;
-	struct arrival arrivals[SKETCH_MAX_TIERS];
+	struct arrival arrivals[SKETCH_MAX_TIERS] sk_unzeroed;
+	const struct sketch_slice *visit = NULL;
+	/* Other than 1 whenever the short way does not apply. */
+	unsigned long visits = flags & SKETCH_UNFINISHED ? 2 : 0;
 	unsigned long count = 1, stage;
 	u64 end = root->sent_ns, key;
 	struct sk_member *member;
@@ -83,7 +100,15 @@ static __always_inline u64 describe(struct sk_stitcher *s, const struct sk_pendi
 		/* An answer ends the sketch. Without one, the last slice to pass on does. */
 		if ((slice->header.flags & ending) == ending)
 			end = max(end, slice->until_ns);
-		stage = find_stage(sketch, count, slice->tier);
+		member->stage = 0;
+		if (slice->tier == root->tier) {
+			visits += slice->asked_ns && slice->asked_tier != slice->tier ? 2 : 0;
+			continue;
+		}
+		visit = slice;
+		visits++;
+		for (stage = 1; stage < count && sketch->stages[stage].tier != slice->tier; stage++)
+			;
 		if (unlikely(stage == SKETCH_MAX_TIERS)) {
 			overflow = true;
 			stage--;
@@ -93,8 +118,8 @@ static __always_inline u64 describe(struct sk_stitcher *s, const struct sk_pendi
 		}
 		member->stage = stage;
 		/* A further piece reaches a tier only if its thread has changed its name. */
-		if (stage && !(slice->header.flags & SKETCH_SLICE_REPLY) &&
-		    slice->from_tier != slice->tier && slice->sent_ns < arrivals[stage].ns)
+		if (!(slice->header.flags & SKETCH_SLICE_REPLY) && slice->from_tier != slice->tier &&
+		    slice->sent_ns < arrivals[stage].ns)
 			arrivals[stage] = (struct arrival){ slice->sent_ns, slice->from_tier };
 	}
 	sketch->nr_stages = count;
@@ -113,7 +138,12 @@ static __always_inline u64 describe(struct sk_stitcher *s, const struct sk_pendi
 	sketch->latency_ns = end - root->sent_ns;
 	sketch->shape = sk_shape_id(key);
 	sketch->nr_members = p->nr_members;
-	sk_true_latency(s, p->members, sketch);
+	if (count == 1)
+		sketch->stages[0].true_ns = sketch->latency_ns;
+	else if (visits == 1)
+		split_in_two(sketch, visit);
+	else
+		sk_true_latency(s, p->members, sketch);
 	return key;
 }
 
@@ -175,7 +205,7 @@ static noinline void finish_rootless(struct sk_stitcher *s, const struct sk_pend
 void sk_sketch_finish(struct sk_stitcher *s, const struct sk_pending *p, u16 flags)
 {
 	struct sk_member *member, *last;
-	struct sketch_sketch sketch;
+	struct sketch_sketch sketch sk_unzeroed;
 	struct sk_shape *shape;
 	unsigned long i;
 

@@ -206,13 +206,14 @@ void sk_slice_settle(struct sk_cpu *cpu, struct sk_thread *t, bool resume)
 }
 
 /* The thread has no work in hand and sends a message. Any lead has been settled. */
-void sk_slice_root(struct sk_cpu *cpu, struct sk_thread *t, u64 sketch, const struct sk_ref *ref,
-		   u64 now)
+sk_hot void sk_slice_root(struct sk_cpu *cpu, struct sk_thread *t, u64 sketch,
+			  const struct sk_ref *ref, u64 now)
 {
 	sk_slice_charge(t, now);
 	close_slice(cpu, t, now);
 	open_parentless(cpu, t, sketch, SKETCH_SLICE_ROOT, now);
 	t->ctx.root = t->tid;
+	t->leads = true;
 	t->slice.kind = ref->kind;
 	t->slice.object = ref->label;
 }
@@ -277,8 +278,8 @@ static __always_inline void answered(struct sk_thread *t, u64 now)
  * @ref: what carried it
  * @now: the time
  */
-void sk_slice_take(struct sk_cpu *cpu, struct sk_thread *t, const struct sk_message *m, u32 token,
-		   const struct sk_ref *ref, u64 now)
+sk_hot void sk_slice_take(struct sk_cpu *cpu, struct sk_thread *t, const struct sk_message *m,
+			  u32 token, const struct sk_ref *ref, u64 now)
 {
 	bool to_root = m->ctx.root == t->tid;
 	u64 sketch = m->ctx.sketch;
@@ -303,6 +304,11 @@ void sk_slice_take(struct sk_cpu *cpu, struct sk_thread *t, const struct sk_mess
 		t->slice.header.flags = SKETCH_SLICE_REPLY;
 		t->work |= owner;
 	} else {
+		/* For a client, this is the answer to a request whose link was lost. */
+		if (unlikely(t->ctx.flags & SK_CTX_UNLINKED) && t->leads)
+			t->ctx.flags |= SK_CTX_LOOSE;
+		else
+			t->leads = false;
 		t->ctx.depth++;
 		t->sends = 0;
 		t->joined_ns = now;
@@ -316,6 +322,7 @@ void sk_slice_take_unlinked(struct sk_cpu *cpu, struct sk_thread *t, u64 sketch,
 	struct sk_message m = { .ctx.sketch = sketch };
 
 	sk_slice_take(cpu, t, &m, 0, ref, now);
+	t->ctx.flags |= SK_CTX_UNLINKED;
 	t->slice.header.flags = SKETCH_SLICE_ROOT | SKETCH_SLICE_UNLINKED;
 	t->slice.sent_ns = t->slice.start_ns;
 	cpu->counters[SK_UNLINKED]++;

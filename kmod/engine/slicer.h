@@ -35,8 +35,8 @@ void sk_slice_enter(struct sk_cpu *cpu, struct sk_thread *t, const struct sk_con
 void sk_slice_emit(struct sk_cpu *cpu, const struct sketch_slice *slice);
 bool sk_thread_owes(struct sk_cpu *cpu, const struct sk_thread *t);
 
-/* Count one event in the open slice. */
-static __always_inline void sk_count(struct sk_cpu *cpu, struct sk_thread *t, unsigned int event)
+/* Count one event in the open slice, unless that needs sk_count_slow(). */
+static __always_inline bool sk_count_fast(struct sk_thread *t, unsigned int event)
 {
 	unsigned long hint = event % 64, i;
 	u32 entry;
@@ -46,7 +46,7 @@ static __always_inline void sk_count(struct sk_cpu *cpu, struct sk_thread *t, un
 		if (likely(!__builtin_add_overflow(t->slice.events[i], 1U << SKETCH_EVENT_BITS,
 						   &entry) && SKETCH_EVENT_ID(entry) == event)) {
 			t->slice.events[i] = entry;
-			return;
+			return true;
 		}
 	} else {
 		i = t->slice.nr_events;
@@ -55,10 +55,16 @@ static __always_inline void sk_count(struct sk_cpu *cpu, struct sk_thread *t, un
 			t->slice.nr_events = i + 1;
 			t->seen |= 1ULL << hint;
 			t->where[hint] = i;
-			return;
+			return true;
 		}
 	}
-	sk_count_slow(cpu, t, event);
+	return false;
+}
+
+static __always_inline void sk_count(struct sk_cpu *cpu, struct sk_thread *t, unsigned int event)
+{
+	if (unlikely(!sk_count_fast(t, event)))
+		sk_count_slow(cpu, t, event);
 }
 
 /* Bring the account of a running thread up to @now. */

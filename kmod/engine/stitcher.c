@@ -241,8 +241,10 @@ static void read_ring(struct sk_stitcher *s, struct sk_ring *ring, unsigned long
 			add_slice(s, (const struct sketch_slice *)record);
 		else if (record->type == SKETCH_REC_WAIT)
 			add_wait(s, (const struct sketch_wait *)record);
-		else
+		else if (record->type == SK_REC_RELEASE)
 			add_release(s, (const struct sk_release *)record);
+		else
+			sk_edges_add_tally(&s->edges, (const struct sk_tally *)record, false);
 	}
 	ring->read = position;
 }

@@ -13,6 +13,7 @@
 #define SK_CTX_LOOSE		0x02	/* only inherited: is not passed on, but by fork */
 #define SK_CTX_BROADCAST	0x04	/* a start signal: is not passed to connections */
 #define SK_CTX_TAKEN		0x08	/* in a channel: somebody has begun to read it */
+#define SK_CTX_UNLINKED		0x10	/* began with a message from nobody that we saw */
 
 /* The piece of work that a thread serves, and that its messages carry. */
 struct sk_context {
@@ -45,7 +46,7 @@ struct sk_ref {
 	u64 key;		/* 0: not one that we follow */
 	u64 label;		/* see enum sketch_kind */
 	const void *handle;	/* for sk_ref_is_empty(), or NULL */
-	u32 position;
+	u32 position;		/* if not sequenced: how many bytes a send has, or 0 */
 	u32 identity;		/* differs when @key is used again by a new socket */
 	u8 kind;
 	u8 flags;
@@ -84,18 +85,23 @@ enum sk_op_type {
 struct sk_op {
 	u8 type;
 	u8 flags;
+	u32 epoch;			/* of the channel, when the send began */
 	struct sk_ref in, out;
 	struct sk_object *object;	/* of @out, while the send is in flight */
 };
 
-/* The last wake-up, left by the waker. Its layout follows struct sketch_wait. */
+/* The last wake-up, left by the waker. */
 struct sk_mail {
 	u64 woken_ns;
 	u64 object;
-	u16 waker_tier;
-	u8 kind;
-	u8 reason;
-	u32 space;
+	union {
+		struct {
+			u16 waker_tier;
+			u8 kind, reason;
+			u32 space;
+		};
+		union sk_cause cause;
+	};
 	u32 waker_tid;
 	u32 tid;		/* the addressee; 0 once read */
 };
@@ -137,6 +143,7 @@ struct sk_thread {
 	bool partial;		/* its state began before we saw it */
 	bool stalled;		/* its last send found no room */
 	bool has_deferred;
+	bool leads;		/* its last send began a sketch, and it has had no job since */
 	u32 cpu;
 
 	u64 since;		/* of @state */
@@ -148,6 +155,7 @@ struct sk_thread {
 
 	struct sk_lead lead;
 	struct sk_mail mail;
+	struct sk_tally tally;
 	struct sk_message gift;		/* handed over by a wake-up; see wakeup.c */
 	struct sketch_wait deferred;	/* ended by a packet; see account.c */
 	u8 where[64];

@@ -231,8 +231,8 @@ static bool wake_by_receive(const struct sk_ref *ref, struct sk_thread *wakee)
 }
 
 /* Everything but the two hot cases: a futex wake, and data for a reader. */
-static void wake_otherwise(struct sk_cpu *cpu, struct sk_thread *waker, struct sk_thread *wakee,
-			   unsigned int how, u64 now)
+static noinline void wake_otherwise(struct sk_cpu *cpu, struct sk_thread *waker,
+				    struct sk_thread *wakee, unsigned int how, u64 now)
 {
 	const struct sk_ref *ref = blocked_on(wakee);
 	u8 from = waker->op.type, to = wakee->op.type;
@@ -270,8 +270,8 @@ static void wake_otherwise(struct sk_cpu *cpu, struct sk_thread *waker, struct s
 }
 
 /* Runs in the waker's own context. */
-void sk_wake_by_task(struct sk_cpu *cpu, struct sk_thread *waker, struct sk_thread *wakee,
-		     unsigned int how, u64 now)
+sk_hot void sk_wake_by_task(struct sk_cpu *cpu, struct sk_thread *waker, struct sk_thread *wakee,
+			    unsigned int how, u64 now)
 {
 	struct sk_mail *mail = &wakee->mail;
 	u8 from = waker->op.type;
@@ -337,7 +337,7 @@ void sk_wait_begin(struct sk_cpu *cpu, struct sk_thread *t)
  * and read-write locks are awaited with 2 or 3, or with the waiters bit. So is a
  * counter that passes by, hence a short memory of addresses awaited otherwise.
  */
-void sk_futex_wait_begin(struct sk_cpu *cpu, struct sk_thread *t, u32 value, u32 second)
+sk_hot void sk_futex_wait_begin(struct sk_cpu *cpu, struct sk_thread *t, u32 value, u32 second)
 {
 	u64 hash = sk_stir(t->op.in.label);
 	u32 *memo = &cpu->objects->signals[hash >> (64 - SK_SIGNAL_BITS)];
@@ -356,7 +356,7 @@ void sk_futex_wait_begin(struct sk_cpu *cpu, struct sk_thread *t, u32 value, u32
 }
 
 /* A call that waits for a futex or a child returns with a gift, or busy. */
-void sk_wait_end(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
+sk_hot void sk_wait_end(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
 {
 	if (likely(t->gift.tid)) {
 		sk_slice_take(cpu, t, &t->gift, t->gift.ctx.slice, &t->op.in, now);

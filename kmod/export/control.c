@@ -46,13 +46,13 @@ static const char *resolve(struct sk_scope *filter)
 	return NULL;
 }
 
-/* Filters change, and figures are wiped, only while no probe runs. */
+/* Settings change, and figures are wiped, only while no probe runs. */
 static int apply(const struct sk_scope *filter)
 {
 	unsigned int given = request.given;
 	bool trace = (given & SK_SET_START) || (!(given & SK_SET_STOP) && sk_tracer.state != SK_STOPPED);
 
-	if (given & (SK_SET_STOP | SK_SET_RESET | SK_SET_FILTER)) {
+	if (given & (SK_SET_STOP | SK_SET_RESET | SK_SET_FILTER | SK_SET_BUDGET)) {
 		sk_tracer_stop(SK_STOPPED);
 		sk_scope = *filter;
 	}

@@ -5,6 +5,7 @@
 #include <linux/tracepoint.h>
 
 #include "files.h"
+#include "meter.h"
 #include "params.h"
 #include "sched.h"
 #include "syscalls.h"
@@ -16,11 +17,14 @@ struct hook {
 	const char *name;
 	void *probe;
 	unsigned int feature;
+	void *metered;
 	struct tracepoint *tracepoint;
-	bool attached;
+	void *attached;
 };
 
 #define HOOK(name, probe, feature)	{ #name, probe, (feature) + SK_PROBE_FITS(name, probe) }
+#define BUSY_HOOK(name, stem) \
+	{ #name, sk_on_##stem, REQUIRED + SK_PROBE_FITS(name, sk_on_##stem), sk_metered_##stem }
 
 /*
  * Attached in this order, and detached in reverse. Every other probe relies on
@@ -28,7 +32,7 @@ struct hook {
  * wake-up probe on those marks.
  */
 static struct hook hooks[] = {
-	HOOK(sched_switch, sk_on_switch, REQUIRED),
+	BUSY_HOOK(sched_switch, switch),
 	HOOK(sched_process_fork, sk_on_fork, REQUIRED),
 	HOOK(sched_process_exec, sk_on_exec, REQUIRED),
 	HOOK(task_rename, sk_on_rename, SK_FEATURE_RENAMES),
@@ -37,11 +41,11 @@ static struct hook hooks[] = {
 	HOOK(timer_expire_exit, sk_on_timer_exit, SK_FEATURE_TIMERS),
 	HOOK(timer_expire_entry, sk_on_timer_entry, SK_FEATURE_TIMERS),
 	HOOK(block_rq_complete, sk_on_block_complete, SK_FEATURE_DEVICES),
-	HOOK(sched_waking, sk_on_waking, REQUIRED),
+	BUSY_HOOK(sched_waking, waking),
 	HOOK(signal_deliver, sk_on_signal, SK_FEATURE_SIGNALS),
 	HOOK(page_fault_user, sk_on_fault, SK_FEATURE_FAULTS),
-	HOOK(sys_exit, sk_on_sys_exit, REQUIRED),
-	HOOK(sys_enter, sk_on_sys_enter, REQUIRED),
+	BUSY_HOOK(sys_exit, sys_exit),
+	BUSY_HOOK(sys_enter, sys_enter),
 };
 
 static const char * const feature_names[SK_FEATURES] = {
@@ -113,8 +117,9 @@ static void *probe_data(void)
 	return (void *)(unsigned long __force)sk_cpus;
 }
 
-int sk_probes_attach(void)
+int sk_probes_attach(bool metered)
 {
+	void *probe;
 	unsigned int i;
 	int error;
 
@@ -123,13 +128,13 @@ int sk_probes_attach(void)
 	for (i = 0; i < ARRAY_SIZE(hooks); i++) {
 		if (features_off & BIT(hooks[i].feature))
 			continue;
-		error = tracepoint_probe_register(hooks[i].tracepoint, hooks[i].probe,
-						  probe_data());
+		probe = metered && hooks[i].metered ? hooks[i].metered : hooks[i].probe;
+		error = tracepoint_probe_register(hooks[i].tracepoint, probe, probe_data());
 		if (error) {
 			sk_probes_detach();
 			return error;
 		}
-		hooks[i].attached = true;
+		hooks[i].attached = probe;
 		if (!i)
 			sk_cpus_adopt_running();
 	}
@@ -140,8 +145,8 @@ int sk_probes_attach(void)
 static void detach_hook(struct hook *hook)
 {
 	if (hook->attached)
-		tracepoint_probe_unregister(hook->tracepoint, hook->probe, probe_data());
-	hook->attached = false;
+		tracepoint_probe_unregister(hook->tracepoint, hook->attached, probe_data());
+	hook->attached = NULL;
 }
 
 void sk_probes_detach(void)

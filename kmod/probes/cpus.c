@@ -4,18 +4,14 @@
 #include <linux/smp.h>
 
 #include "engine/objects.h"
+#include "files.h"
 #include "memory.h"
 #include "params.h"
 #include "tasks.h"
 
 #define MIN_RING_BYTES	(16 * 1024UL)
-/* A prime, so that no short cycle of probes hides from the sample. */
-#define METER_PERIOD	61
-/* A longer probe was interrupted, and tells nothing of its cost. */
-#define METER_MAX_NS	(200 * 1000ULL)
 
 struct sk_probe_cpu __percpu *sk_cpus;
-DEFINE_STATIC_KEY_FALSE(sk_metering);
 
 static struct sk_objects *objects;
 static void (*kick_workers)(void);
@@ -41,6 +37,7 @@ int sk_cpus_init(void (*kick)(void))
 	sk_cpus = alloc_percpu_gfp(struct sk_probe_cpu, GFP_KERNEL | __GFP_NOWARN);
 	if (!objects || !sk_cpus)
 		return -ENOMEM;
+	objects->count_unread = sk_pipe_count_unread;
 	for_each_possible_cpu(id) {
 		struct sk_probe_cpu *cpu = per_cpu_ptr(sk_cpus, id);
 
@@ -51,6 +48,7 @@ int sk_cpus_init(void (*kick)(void))
 		cpu->engine.max_age_ns = sk_params.max_age_ms * SK_MS;
 		if (sk_cpu_init(&cpu->engine, id, sk_params.stitchers, ring_bytes))
 			return -ENOMEM;
+		cpu->engine.each_wait = false;
 	}
 	return 0;
 }
@@ -206,42 +204,4 @@ void sk_probes_flush_running(void)
 		missed = false;
 		on_each_cpu_cond(has_open_slice, flush_running, &missed, true);
 	}
-}
-
-void sk_meter_begin(struct sk_probe_cpu *cpu)
-{
-	if (cpu->meter_countdown--)
-		return;
-	cpu->meter_countdown = METER_PERIOD - 1;
-	cpu->meter_start_ns = sk_now(cpu);
-}
-
-void sk_meter_end(struct sk_probe_cpu *cpu)
-{
-	u64 took;
-
-	if (!cpu->meter_start_ns)
-		return;
-	took = sk_elapsed(cpu->meter_start_ns, sk_now(cpu));
-	if (took < METER_MAX_NS)
-		cpu->metered_ns += took * METER_PERIOD;
-	cpu->meter_start_ns = 0;
-}
-
-void sk_probes_meter(bool on)
-{
-	if (on)
-		static_branch_enable(&sk_metering);
-	else
-		static_branch_disable(&sk_metering);
-}
-
-u64 sk_probes_metered_ns(void)
-{
-	unsigned int id;
-	u64 total = 0;
-
-	for_each_possible_cpu(id)
-		total += READ_ONCE(per_cpu_ptr(sk_cpus, id)->metered_ns);
-	return total;
 }

@@ -73,7 +73,7 @@ enum sk_named sk_name_file(const struct sk_file *f, const struct sk_socket_use *
 }
 
 /* A freed pipe gives a wrong answer at worst, about a pipe that nobody will use again. */
-bool sk_ref_is_empty(const struct sk_ref *ref)
+sk_hot bool sk_ref_is_empty(const struct sk_ref *ref)
 {
 	const struct pipe_inode_info *pipe = ref->handle;
 	typeof(((struct pipe_inode_info *)NULL)->head) head, tail;
@@ -85,4 +85,29 @@ bool sk_ref_is_empty(const struct sk_ref *ref)
 	return head == tail;
 gone:
 	return false;
+}
+
+/* The same goes for this. A pipe that has been made large is not walked. */
+long sk_pipe_count_unread(const struct sk_ref *ref)
+{
+	const struct pipe_inode_info *pipe = ref->handle;
+	typeof(((struct pipe_inode_info *)NULL)->head) head, tail;
+	const struct pipe_buffer *buffers;
+	unsigned int slots, length;
+	long total = 0;
+
+	sk_peek(head, pipe->head, gone);
+	sk_peek(tail, pipe->tail, gone);
+	sk_peek(slots, pipe->ring_size, gone);
+	sk_peek(buffers, pipe->bufs, gone);
+	if (slots > PIPE_DEF_BUFFERS || head - tail > slots || !slots ||
+	    !sk_is_kernel_pointer(buffers))
+		return -1;
+	for (; tail != head; tail++) {
+		sk_peek(length, buffers[tail & (slots - 1)].len, gone);
+		total += length;
+	}
+	return total;
+gone:
+	return -1;
 }

@@ -39,6 +39,7 @@ enum sk_named sk_name_file(const struct sk_file *f, const struct sk_socket_use *
 enum sk_named sk_name_socket(const struct sk_file *f, const struct sk_socket_use *use,
 			     struct sk_ref *ref);
 bool sk_socket_is_empty(const struct sk_ref *ref);
+long sk_pipe_count_unread(const struct sk_ref *ref);
 void sk_files_seed(void);
 
 static __always_inline bool sk_file_open(unsigned int fd, struct sk_file *f)
@@ -79,6 +80,7 @@ static __always_inline bool sk_name_pipe(const struct sk_file *f, struct sk_ref 
 	ref->handle = pipe;
 	ref->kind = SKETCH_KIND_PIPE;
 	ref->flags = 0;
+	ref->position = 0;
 	return sk_is_kernel_pointer(pipe) && sk_file_unchanged(f);
 gone:
 	return false;

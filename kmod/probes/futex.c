@@ -45,7 +45,8 @@ static __always_inline enum sk_finish wake(struct sk_op *op, u64 address, u64 se
 	return SK_FINISH_COUNT;
 }
 
-enum sk_finish sk_futex_enter(struct sk_probe_cpu *cpu, struct sk_slot *slot, struct pt_regs *regs)
+sk_hot enum sk_finish sk_futex_enter(struct sk_probe_cpu *cpu, struct sk_slot *slot,
+				     struct pt_regs *regs)
 {
 	u32 operation = sk_arg(regs, 1), value = sk_arg(regs, 2);
 	u8 flags = operation & FUTEX_PRIVATE_FLAG ? 0 : SK_OPF_SHARED;

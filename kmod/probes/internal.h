@@ -7,7 +7,6 @@
 #define SK_PROBES_INTERNAL_H
 
 #include <linux/irq_work.h>
-#include <linux/jump_label.h>
 #include <linux/percpu.h>
 
 #include "compat/clock.h"
@@ -55,14 +54,13 @@ struct sk_probe_cpu {
 	u64 device_ns;
 	u32 device;
 
-	u32 meter_countdown;
-	u64 meter_start_ns, metered_ns;
+	u32 meter_count;
+	u64 metered_ns;
 	struct irq_work kick;
 	struct sk_slot other, idle;
 };
 
 extern struct sk_probe_cpu __percpu *sk_cpus;
-DECLARE_STATIC_KEY_FALSE(sk_metering);
 
 /* cpus.c */
 int sk_cpus_init(void (*kick)(void));
@@ -72,18 +70,11 @@ void sk_cpus_adopt_running(void);
 void sk_cpus_quiesce(u64 now);
 void sk_cpus_reset(void);
 void sk_cpu_flush(struct sk_probe_cpu *cpu, bool all);
-void sk_meter_begin(struct sk_probe_cpu *cpu);
-void sk_meter_end(struct sk_probe_cpu *cpu);
 
 /* A probe's data is sk_cpus. */
-static __always_inline struct sk_probe_cpu __percpu *sk_all_cpus(void *data)
-{
-	return (struct sk_probe_cpu __percpu *)(unsigned long)data;
-}
-
 static __always_inline struct sk_probe_cpu *sk_this_cpu(void *data)
 {
-	return raw_cpu_ptr(sk_all_cpus(data));
+	return raw_cpu_ptr((struct sk_probe_cpu __percpu *)(unsigned long)data);
 }
 
 /* Brackets a probe in task context, which newer kernels call with preemption on. */
@@ -95,15 +86,11 @@ static __always_inline struct sk_probe_cpu *sk_probe_begin(void *data)
 	cpu = sk_this_cpu(data);
 	WRITE_ONCE(cpu->in_probe, true);
 	barrier();
-	if (static_branch_unlikely(&sk_metering))
-		sk_meter_begin(cpu);
 	return cpu;
 }
 
 static __always_inline void sk_probe_end(struct sk_probe_cpu *cpu)
 {
-	if (static_branch_unlikely(&sk_metering))
-		sk_meter_end(cpu);
 	barrier();
 	WRITE_ONCE(cpu->in_probe, false);
 	preempt_enable_notrace();

@@ -48,7 +48,7 @@ extern struct sk_scope sk_scope;
 /* attach.c */
 int sk_probes_init(void (*kick)(void));
 void sk_probes_exit(void);
-int sk_probes_attach(void);
+int sk_probes_attach(bool metered);
 void sk_probes_detach(void);
 void sk_probes_reset(bool keep_tiers);
 u64 sk_probes_ended_ns(void);
@@ -60,7 +60,8 @@ struct sk_cpu *sk_probes_cpu(unsigned int cpu);
 void sk_probes_cpu_info(unsigned int cpu, u64 now, struct sk_cpu_info *info);
 void sk_probes_flush_running(void);
 void sk_probes_sync_kicks(void);
-void sk_probes_meter(bool on);
+
+/* meter.c */
 u64 sk_probes_metered_ns(void);
 
 /* tasks.c */

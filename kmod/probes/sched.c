@@ -48,8 +48,6 @@ void sk_on_switch(void *data, SK_SWITCH_ARGS)
 	u16 behind = slot->thread.ctx.tier;
 	u64 now;
 
-	if (static_branch_unlikely(&sk_metering))
-		sk_meter_begin(cpu);
 	now = sk_now(cpu);
 	cpu->engine.counters[SK_EVENTS]++;
 	cpu->engine.switches++;
@@ -68,8 +66,6 @@ void sk_on_switch(void *data, SK_SWITCH_ARGS)
 		}
 	}
 	cpu->running = slot;
-	if (static_branch_unlikely(&sk_metering))
-		sk_meter_end(cpu);
 }
 
 static __always_inline unsigned int how_woken(struct task_struct *task)
@@ -104,6 +100,14 @@ static bool serves_interrupts(const struct task_struct *task)
 	       task->nr_cpus_allowed == 1;
 }
 
+static noinline void wake_by_any_task(struct sk_probe_cpu *cpu, struct sk_thread *wakee,
+				      unsigned int how, u64 now)
+{
+	if (current->flags & PF_EXITING)
+		how |= SK_WAKE_EXITING;
+	sk_wake_by_task(&cpu->engine, &cpu->running->thread, wakee, how, now);
+}
+
 static noinline void wake_unusually(struct sk_probe_cpu *cpu, struct task_struct *task,
 				    struct sk_thread *wakee, unsigned int how)
 {
@@ -120,8 +124,7 @@ static noinline void wake_unusually(struct sk_probe_cpu *cpu, struct task_struct
 	else if (serves_interrupts(task))
 		sk_wake_by_kernel(wakee, SKETCH_KIND_OTHER, 0, how, now);
 	else
-		sk_wake_by_task(&cpu->engine, &cpu->running->thread, wakee,
-				how | (current->flags & PF_EXITING ? SK_WAKE_EXITING : 0), now);
+		wake_by_any_task(cpu, wakee, how, now);
 }
 
 /* In any context. Interrupts are off, but for a task that wakes itself, and so never slept. */

@@ -267,6 +267,7 @@ enum sk_named sk_name_socket(const struct sk_file *f, const struct sk_socket_use
 	sk_peek(protocol, s.sk->sk_protocol, gone);
 	s.inode = inode;
 	ref->identity = s.inode ?: 1;
+	ref->position = 0;
 
 	if (s.family == AF_UNIX)
 		named = name_unix(&s, use, ref) ? SK_NAMED : SK_UNNAMED;

@@ -83,47 +83,109 @@ static __always_inline enum sk_finish enter_class(struct sk_probe_cpu *cpu, stru
 	}
 }
 
-/* @call is not plain. */
+/*
+ * From here on, each function ends the probe. So the probe itself only jumps to
+ * one, and a plain call saves no registers.
+ */
+static noinline void count_slowly(struct sk_probe_cpu *cpu, struct sk_slot *slot, unsigned int event)
+{
+	sk_count_slow(&cpu->engine, &slot->thread, event);
+	sk_probe_end(cpu);
+}
+
+static __always_inline void count(struct sk_probe_cpu *cpu, struct sk_slot *slot, unsigned int event)
+{
+	if (likely(sk_count_fast(&slot->thread, event)))
+		sk_probe_end(cpu);
+	else
+		count_slowly(cpu, slot, event);
+}
+
+static __always_inline void entered(struct sk_probe_cpu *cpu, struct sk_slot *slot,
+				    unsigned int event, enum sk_finish finish)
+{
+	if (finish == SK_FINISH_NOTHING) {
+		count(cpu, slot, event);
+		return;
+	}
+	slot->call.event = event;
+	slot->call.finish = finish;
+	sk_probe_end(cpu);
+}
+
+static noinline void enter_any(struct sk_probe_cpu *cpu, struct sk_slot *slot,
+			       struct sk_syscall call, struct pt_regs *regs)
+{
+	entered(cpu, slot, call.event, enter_class(cpu, slot, call.class, regs));
+}
+
+static __always_inline bool is_pipe(struct pt_regs *regs, struct sk_ref *ref)
+{
+	struct sk_file f sk_unzeroed;
+
+	return sk_file_open(sk_arg(regs, 0), &f) && S_ISFIFO(f.mode) && sk_name_pipe(&f, ref);
+}
+
+static noinline void enter_read(struct sk_probe_cpu *cpu, struct sk_slot *slot,
+				struct sk_syscall call, struct pt_regs *regs)
+{
+	if (!is_pipe(regs, &slot->thread.op.in)) {
+		enter_any(cpu, slot, call, regs);
+		return;
+	}
+	slot->thread.op.type = SK_OP_RECEIVE;
+	entered(cpu, slot, call.event, SK_FINISH_PIPE_READ);
+}
+
+static noinline void write_to_pipe(struct sk_probe_cpu *cpu, struct sk_slot *slot)
+{
+	u64 now = sk_now(cpu);
+
+	slot->thread.op.type = SK_OP_SEND;
+	sk_pipe_send(&cpu->engine, &slot->thread, now);
+	sk_probe_end(cpu);
+}
+
+static noinline void enter_write(struct sk_probe_cpu *cpu, struct sk_slot *slot,
+				 struct sk_syscall call, struct pt_regs *regs)
+{
+	if (!is_pipe(regs, &slot->thread.op.out)) {
+		enter_any(cpu, slot, call, regs);
+		return;
+	}
+	slot->thread.op.out.position = min_t(unsigned long, sk_arg(regs, 2), S32_MAX);
+	slot->call.event = call.event;
+	slot->call.finish = SK_FINISH_PIPE_WRITE;
+	write_to_pipe(cpu, slot);
+}
+
+static noinline void enter_futex(struct sk_probe_cpu *cpu, struct sk_slot *slot,
+				 struct sk_syscall call, struct pt_regs *regs)
+{
+	entered(cpu, slot, call.event, sk_futex_enter(cpu, slot, regs));
+}
+
 static __always_inline void enter_call(struct sk_probe_cpu *cpu, struct sk_slot *slot,
 				       struct sk_syscall call, struct pt_regs *regs)
 {
-	enum sk_finish finish = SK_FINISH_NOTHING;
-	struct sk_op *op = &slot->thread.op;
-	struct sk_file f;
-
-	if (unlikely(slot->anonymous)) {
-		/* Its op would be that of whichever task ran last. */
-	} else if (call.class == SK_CLASS_READ && sk_file_open(sk_arg(regs, 0), &f) &&
-		   S_ISFIFO(f.mode) && sk_name_pipe(&f, &op->in)) {
-		op->type = SK_OP_RECEIVE;
-		finish = SK_FINISH_PIPE_READ;
-	} else if (call.class == SK_CLASS_WRITE && sk_file_open(sk_arg(regs, 0), &f) &&
-		   S_ISFIFO(f.mode) && sk_name_pipe(&f, &op->out)) {
-		op->type = SK_OP_SEND;
-		sk_pipe_send(&cpu->engine, &slot->thread, sk_now(cpu));
-		finish = SK_FINISH_PIPE_WRITE;
-	} else {
-		finish = enter_class(cpu, slot, call.class, regs);
-	}
-	if (finish == SK_FINISH_NOTHING) {
-		sk_count(&cpu->engine, &slot->thread, call.event);
-	} else {
-		slot->call.event = call.event;
-		slot->call.finish = finish;
-	}
-}
-
-static noinline void enter_native(struct sk_probe_cpu *cpu, struct sk_slot *slot,
-				  struct sk_syscall call, struct pt_regs *regs)
-{
-	enter_call(cpu, slot, call, regs);
+	/* The op of a shared slot would be that of whichever task ran last. */
+	if (call.class == SK_CLASS_PLAIN || unlikely(slot->anonymous))
+		count(cpu, slot, call.event);
+	else if (call.class == SK_CLASS_FUTEX)
+		enter_futex(cpu, slot, call, regs);
+	else if (call.class == SK_CLASS_READ)
+		enter_read(cpu, slot, call, regs);
+	else if (call.class == SK_CLASS_WRITE)
+		enter_write(cpu, slot, call, regs);
+	else
+		enter_any(cpu, slot, call, regs);
 }
 
 /* i386 has one number for all socket calls, with the arguments in memory. */
 static struct sk_syscall unpack_socketcall(struct sk_syscall call, u32 args[SK_SYSCALL_ARGS])
 {
 	const u32 __user *packed = (const u32 __user *)(unsigned long)args[1];
-	u32 which = args[0], count = which == SYS_SEND || which == SYS_RECV ? 4 : SK_SYSCALL_ARGS, i;
+	u32 which = args[0], used = which == SYS_SEND || which == SYS_RECV ? 4 : SK_SYSCALL_ARGS, i;
 
 	if (which >= SK_SUBCALLS)
 		return call;
@@ -131,7 +193,7 @@ static struct sk_syscall unpack_socketcall(struct sk_syscall call, u32 args[SK_S
 	if (!sk_socket_calls[which].event)
 		return call;
 	for (i = 0; i < SK_SYSCALL_ARGS; i++)
-		if (i >= count || copy_from_user_nofault(&args[i], packed + i, sizeof(*args)))
+		if (i >= used || copy_from_user_nofault(&args[i], packed + i, sizeof(*args)))
 			args[i] = i ? 0 : -1;
 	return sk_socket_calls[which];
 }
@@ -195,10 +257,7 @@ static noinline void enter_compat(struct sk_probe_cpu *cpu, struct sk_slot *slot
 	struct sk_syscall call = widen(id, regs, &native, true);
 
 	slot->call.compat = true;
-	if (call.class == SK_CLASS_PLAIN)
-		sk_count(&cpu->engine, &slot->thread, call.event);
-	else
-		enter_native(cpu, slot, call, &native);
+	enter_call(cpu, slot, call, &native);
 }
 
 void sk_on_sys_enter(void *data, struct pt_regs *regs, long id)
@@ -213,11 +272,17 @@ void sk_on_sys_enter(void *data, struct pt_regs *regs, long id)
 	slot->call.compat = false;
 	if (unlikely(sk_in_compat_call(current)))
 		enter_compat(cpu, slot, regs, id);
-	else if (call.class == SK_CLASS_PLAIN)
-		sk_count(&cpu->engine, &slot->thread, call.event);
 	else
 		enter_call(cpu, slot, call, regs);
-	sk_probe_end(cpu);
+}
+
+static __always_inline void returned(struct sk_probe_cpu *cpu, struct sk_slot *slot)
+{
+	unsigned int event = slot->call.event;
+
+	slot->thread.op.type = SK_OP_NONE;
+	slot->call.event = 0;
+	count(cpu, slot, event);
 }
 
 static noinline void exit_adopted(struct sk_probe_cpu *cpu, struct sk_slot *slot,
@@ -233,48 +298,55 @@ static noinline void exit_adopted(struct sk_probe_cpu *cpu, struct sk_slot *slot
 		slot->call.event = call.event;
 	}
 	sk_transfer_adopted(cpu, slot, call.class, regs, ret);
+	returned(cpu, slot);
 }
 
-static __always_inline void exit_call(struct sk_probe_cpu *cpu, struct sk_slot *slot,
-				      struct pt_regs *regs, long ret)
+static noinline void exit_pipe_read(struct sk_probe_cpu *cpu, struct sk_slot *slot, long ret)
 {
-	struct sk_thread *t = &slot->thread;
-	u8 finish = slot->call.finish;
-
-	if (finish == SK_FINISH_PIPE_READ) {
-		if (likely(ret > 0))
-			sk_pipe_receive(&cpu->engine, t, ret, sk_now(cpu));
-	} else if (finish == SK_FINISH_PIPE_WRITE) {
-		sk_pipe_sent(&cpu->engine, t, max(ret, 0L));
-	} else if (finish == SK_FINISH_WAIT) {
-		if (t->gift.tid || (t->op.flags & SK_OPF_BUSY))
-			sk_wait_end(&cpu->engine, t, sk_now(cpu));
-	} else if (unlikely(finish == SK_FINISH_ADOPTED)) {
-		exit_adopted(cpu, slot, regs, ret);
-	} else if (finish != SK_FINISH_COUNT) {
-		sk_transfer_exit(cpu, slot, ret);
-	}
-	t->op.type = SK_OP_NONE;
-	sk_count(&cpu->engine, t, slot->call.event);
-	slot->call.event = 0;
+	if (likely(ret > 0))
+		sk_pipe_receive(&cpu->engine, &slot->thread, ret, sk_now(cpu));
+	returned(cpu, slot);
 }
 
-static noinline void exit_pending(void *data, struct pt_regs *regs, long ret)
+static noinline void exit_pipe_write(struct sk_probe_cpu *cpu, struct sk_slot *slot, long ret)
 {
-	struct sk_probe_cpu *cpu = sk_probe_begin(data);
+	sk_pipe_sent(&cpu->engine, &slot->thread, max(ret, 0L));
+	returned(cpu, slot);
+}
 
-	if (likely(cpu->running->call.event))
-		exit_call(cpu, cpu->running, regs, ret);
-	sk_probe_end(cpu);
+static noinline void exit_wait(struct sk_probe_cpu *cpu, struct sk_slot *slot)
+{
+	if (slot->thread.gift.tid || (slot->thread.op.flags & SK_OPF_BUSY))
+		sk_wait_end(&cpu->engine, &slot->thread, sk_now(cpu));
+	returned(cpu, slot);
+}
+
+static noinline void exit_transfer(struct sk_probe_cpu *cpu, struct sk_slot *slot, long ret)
+{
+	sk_transfer_exit(cpu, slot, ret);
+	returned(cpu, slot);
 }
 
 void sk_on_sys_exit(void *data, struct pt_regs *regs, long ret)
 {
-	struct sk_probe_cpu __percpu *cpus = sk_all_cpus(data);
+	struct sk_probe_cpu *cpu = sk_probe_begin(data);
+	struct sk_slot *slot = cpu->running;
+	u8 finish = slot->call.finish;
 
-	/* Whichever CPU this is read on, it is the current task's slot. */
-	if (READ_ONCE(this_cpu_read(cpus->running)->call.event))
-		exit_pending(data, regs, ret);
+	if (!slot->call.event)
+		sk_probe_end(cpu);
+	else if (finish == SK_FINISH_COUNT)
+		returned(cpu, slot);
+	else if (finish == SK_FINISH_WAIT)
+		exit_wait(cpu, slot);
+	else if (finish == SK_FINISH_PIPE_READ)
+		exit_pipe_read(cpu, slot, ret);
+	else if (finish == SK_FINISH_PIPE_WRITE)
+		exit_pipe_write(cpu, slot, ret);
+	else if (finish == SK_FINISH_ADOPTED)
+		exit_adopted(cpu, slot, regs, ret);
+	else
+		exit_transfer(cpu, slot, ret);
 }
 
 /* The task may be in a call whose entry we did not see. It may also be exiting. */
