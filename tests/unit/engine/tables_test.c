@@ -107,6 +107,32 @@ static void a_full_pending_table_finishes_sketches_early(void **state)
 			assert_path(&results[i], CLIENT, FRONT);
 }
 
+/* A waiting root's slice is still open, so its server's reaches the stitcher first. */
+static void a_sketch_whose_server_was_evicted_is_no_sample(void **state)
+{
+	static struct task *clients[400];
+	static struct link links[400];
+	u32 i;
+
+	start_pair((struct setup){ .pending = 256, .objects = 4096 });
+	for (i = 0; i < ARRAY_SIZE(links); i++) {
+		client = spawn(CLIENT);
+		clients[i] = client;
+		open_link(&links[i], SKETCH_KIND_TCP);
+		ask(&links[i]);
+		await(client, &links[i].client);
+		put(server, &links[i].server, 1);
+		stitch();
+	}
+	for (i = 0; i < ARRAY_SIZE(links); i++)
+		get(clients[i], &links[i].client, 1);
+	stop();
+	assert_true(counter(SK_FOLDED_PENDING) > 0);
+	for (i = 0; i < machine.nr_results; i++)
+		if (!results[i].sketch.header.flags)
+			assert_path(&results[i], CLIENT, FRONT);
+}
+
 static void sketches_that_use_up_the_members_are_finished_early(void **state)
 {
 	static struct link links[100];
@@ -134,6 +160,31 @@ static void a_long_sketch_is_cut_at_the_size_cap(void **state)
 	for (i = 0; i < SKETCH_MAX_MEMBERS + 20; i++) {
 		elapse(US);
 		view();
+	}
+	answer(&wire);
+	stop();
+	assert_int_equal(counter(SK_CAPPED_SIZE), 1);
+	assert_int_equal(counter(SK_SKETCHES), 0);
+}
+
+static void a_sketch_cut_before_its_root_came_is_no_sample(void **state)
+{
+	struct task *back;
+	struct link inner;
+	u32 i;
+
+	start_pair((struct setup){});
+	back = spawn(BACK);
+	open_link(&inner, SKETCH_KIND_TCP);
+	ask(&wire);
+	await(client, &wire.client);
+	for (i = 0; i < SKETCH_MAX_MEMBERS / 2 + 20; i++) {
+		put(server, &inner.client, 1);
+		get(back, &inner.server, 1);
+		elapse(US);
+		put(back, &inner.server, 1);
+		get(server, &inner.client, 1);
+		stitch();
 	}
 	answer(&wire);
 	stop();
@@ -225,7 +276,6 @@ static void other_roots_or_callers_make_other_shapes(void **state)
 	struct link pipes[3];
 	u32 made = 0, code, i, j;
 
-	boot((struct setup){ .shapes = 16 });
 	for (i = 0; i < 4; i++)
 		tasks[i] = spawn(CLIENT);
 	for (i = 0; i < 3; i++)
@@ -267,8 +317,10 @@ int main(void)
 		TEST(an_edge_that_turns_hot_late_rises),
 		TEST(a_shape_that_turns_hot_late_rises),
 		TEST(a_full_pending_table_finishes_sketches_early),
+		TEST(a_sketch_whose_server_was_evicted_is_no_sample),
 		TEST(sketches_that_use_up_the_members_are_finished_early),
 		TEST(a_long_sketch_is_cut_at_the_size_cap),
+		TEST(a_sketch_cut_before_its_root_came_is_no_sample),
 		TEST(the_slowest_three_outlive_the_ring),
 		TEST(an_unanswered_request_is_shown_and_blames_its_server),
 		TEST(other_roots_or_callers_make_other_shapes),
