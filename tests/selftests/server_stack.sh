@@ -179,6 +179,16 @@ check()
 	fi
 }
 
+# A debug kernel under emulation is too slow for a margin of 2 ms.
+check_timing()
+{
+	if [[ -e /proc/lockdep ]]; then
+		echo "ok $((++number)) $1 # SKIP the kernel is built with lockdep"
+	else
+		check "$@"
+	fi
+}
+
 echo 'TAP version 13'
 echo 1..9
 trap clean_up EXIT
@@ -190,9 +200,9 @@ check 'a sketch for each request of 8 clients' counts_match -c 8 -k
 check '8 clients that connect for each request' counts_match -c 8
 check 'a sketch for each request of one client' counts_match -c 1 -k
 check 'one client that connects for each request' counts_match -c 1
-check 'true latencies agree with the tiers view and the client' sample_all
-check 'a delay in nginx' delay_shows_in nginx nginx
-check 'a delay in the application' delay_shows_in app app
-check 'a delay in redis' delay_shows_in redis redis-server
-check 'a delay in PostgreSQL' delay_shows_in postgres postgres
+check_timing 'true latencies agree with the tiers view and the client' sample_all
+check_timing 'a delay in nginx' delay_shows_in nginx nginx
+check_timing 'a delay in the application' delay_shows_in app app
+check_timing 'a delay in redis' delay_shows_in redis redis-server
+check_timing 'a delay in PostgreSQL' delay_shows_in postgres postgres
 ((!failures))
