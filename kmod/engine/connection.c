@@ -38,18 +38,16 @@ static __always_inline void lock_endpoint(struct endpoint *e, struct sk_cpu *cpu
 			sk_object_clear(cpu, object);
 		object->call.identity[side] = ref->identity;
 	}
-	*e = (struct endpoint) {
-		.cpu = cpu,
-		.t = t,
-		.ref = ref,
-		.object = object,
-		.call = &object->call,
-		.out = &object->channels[side],
-		.in = &object->channels[!side],
-		.now = now,
-		.side = side,
-		.stale = (s64)(now - object->used_ns) > (s64)STALE_NS,
-	};
+	e->cpu = cpu;
+	e->t = t;
+	e->ref = ref;
+	e->object = object;
+	e->call = &object->call;
+	e->out = &object->channels[side];
+	e->in = &object->channels[!side];
+	e->now = now;
+	e->side = side;
+	e->stale = (s64)(now - object->used_ns) > (s64)STALE_NS;
 	object->used_ns = now;
 }
 
@@ -89,7 +87,7 @@ static __always_inline void drop_owed(const struct endpoint *e)
 }
 
 /* The server says something that nobody asked for, such as a greeting. */
-static void send_unasked(const struct endpoint *e, bool linked)
+static __always_inline void send_unasked(const struct endpoint *e, bool linked)
 {
 	struct sk_message *m;
 
@@ -169,7 +167,7 @@ static __always_inline bool choose_sketch(const struct endpoint *e)
 }
 
 /* More bytes follow a request before its reply. Unless they are another job's, they are it. */
-static void continue_request(const struct endpoint *e)
+static __always_inline void continue_request(const struct endpoint *e)
 {
 	const struct sk_context *asking = &e->call->asking;
 	struct sk_thread *t = e->t;
@@ -216,7 +214,7 @@ static __always_inline void send_request(const struct endpoint *e, bool linked)
 /* A send to op.out begins. */
 void sk_connection_send(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
 {
-	struct endpoint e;
+	struct endpoint e sk_unzeroed;
 	bool linked;
 
 	if (unlikely(t->muted))
@@ -258,7 +256,8 @@ void sk_connection_sent(struct sk_cpu *cpu, struct sk_thread *t, u32 length, u64
 }
 
 /* Nobody that we trace took the request. Stand in for that server with a slice. */
-static u32 stand_in_for_server(const struct endpoint *e, const struct sk_message *request)
+static __always_inline u32 stand_in_for_server(const struct endpoint *e,
+					       const struct sk_message *request)
 {
 	struct sketch_slice slice = {
 		.header = { .type = SKETCH_REC_SLICE,
@@ -408,7 +407,7 @@ static __always_inline void explain_wait(const struct endpoint *e, const struct 
 void sk_connection_receive(struct sk_cpu *cpu, struct sk_thread *t, u32 length, u64 now)
 {
 	struct sk_message *m;
-	struct endpoint e;
+	struct endpoint e sk_unzeroed;
 
 	if (unlikely(t->muted))
 		return;
@@ -434,7 +433,7 @@ void sk_connection_receive(struct sk_cpu *cpu, struct sk_thread *t, u32 length, 
 void sk_connection_accept(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
 {
 	struct sk_message m = { .sent_ns = now }, *request;
-	struct endpoint e;
+	struct endpoint e sk_unzeroed;
 
 	if (t->muted)
 		return;
@@ -466,7 +465,7 @@ void sk_connection_accept(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
 /* Connect has returned, done or under way, on op.in. */
 void sk_connection_connect(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
 {
-	struct endpoint e;
+	struct endpoint e sk_unzeroed;
 
 	if (t->muted)
 		return;
@@ -484,7 +483,7 @@ void sk_connection_connect(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
 void sk_connection_close(struct sk_cpu *cpu, struct sk_thread *t, bool for_good, u64 now)
 {
 	struct sk_call *call;
-	struct endpoint e;
+	struct endpoint e sk_unzeroed;
 
 	if (t->muted)
 		return;

@@ -153,8 +153,8 @@ void sk_slice_cut(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
 	u64 cap = t->ctx.flags & SK_CTX_LOOSE ? SK_FLUSH_NS : cpu->max_age_ns;
 
 	if ((t->work & (SK_WORK_IN_HAND | SK_WORK_SPENT)) != SK_WORK_IN_HAND) {
-		/* Its part is over, unless it is still handing the message in. */
-		if (t->op.object)
+		/* Its part is over, unless it is still sending, or has yet to get the CPU back. */
+		if (t->op.object || t->state == SK_QUEUED)
 			sk_slice_continue(cpu, t, now);
 		else
 			sk_slice_leave(cpu, t, now, now);

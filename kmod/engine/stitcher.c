@@ -104,12 +104,13 @@ static bool is_answered(const struct sk_pending *p)
 
 /*
  * An answered sketch has its latency even if some side message is never read.
- * But if a ring dropped anything in its time, what is missing may be a tier.
+ * But if anything was dropped or cut in its time, what is missing may be a tier.
  */
 static void finish_early(struct sk_stitcher *s, struct sk_pending *p)
 {
 	bool whole = !p->balance ||
-		     (is_answered(p) && p->root && s->last_loss_ns < p->root->slice->start_ns);
+		     (is_answered(p) && p->root &&
+		      max(s->last_loss_ns, s->last_cut_ns) < p->root->slice->start_ns);
 
 	finish(s, p, whole ? 0 : SKETCH_PARTIAL);
 }
@@ -129,6 +130,8 @@ static void evict(struct sk_stitcher *s, const struct sk_pending *spared)
 		p = entry_of(p->list.next);
 	if (p->balance && p->members)
 		s->counters[SK_FOLDED_PENDING]++;
+	if (!p->root && p->members)
+		s->last_cut_ns = s->now;
 	finish_early(s, p);
 }
 
@@ -200,6 +203,8 @@ static __always_inline void add_slice(struct sk_stitcher *s, const struct sketch
 		p->root = member;
 	if (unlikely(p->nr_members == SKETCH_MAX_MEMBERS)) {
 		s->counters[SK_CAPPED_SIZE]++;
+		if (!p->root)
+			s->last_cut_ns = s->now;
 		finish(s, p, SKETCH_PARTIAL);
 	}
 }

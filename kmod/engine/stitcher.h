@@ -57,6 +57,7 @@ struct sk_stitcher {
 	struct sk_list settled;		/* the others, which a short silence ends */
 	const struct sk_sink *sink;
 	u64 now, last_loss_ns;
+	u64 last_cut_ns;		/* when members were let go before their root came */
 	u64 counters[SK_COUNTERS];
 	struct sk_edges edges;
 	struct sk_shapes shapes;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Tells pipes, sockets and eventfds from other files. */
+/* Tells pipes and eventfds from other files, and looks into pipes. */
 #include <linux/fs.h>
 #include <linux/magic.h>
 #include <linux/pipe_fs_i.h>
@@ -62,11 +62,9 @@ static bool name_eventfd(const struct sk_file *f, struct sk_ref *ref)
 	return true;
 }
 
-enum sk_named sk_name_file(const struct sk_file *f, const struct sk_socket_use *use,
-			   struct sk_ref *ref)
+/* @f is no socket. */
+enum sk_named sk_name_file(const struct sk_file *f, struct sk_ref *ref)
 {
-	if (S_ISSOCK(f->mode))
-		return sk_name_socket(f, use, ref);
 	if (S_ISFIFO(f->mode))
 		return sk_name_pipe(f, ref) ? SK_NAMED : SK_UNNAMED;
 	return name_eventfd(f, ref) ? SK_NAMED : SK_UNNAMED;

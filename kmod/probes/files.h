@@ -34,8 +34,7 @@ enum sk_named {
 	SK_UNBOUND,		/* a UDP socket that gets its port in this send */
 };
 
-enum sk_named sk_name_file(const struct sk_file *f, const struct sk_socket_use *use,
-			   struct sk_ref *ref);
+enum sk_named sk_name_file(const struct sk_file *f, struct sk_ref *ref);
 enum sk_named sk_name_socket(const struct sk_file *f, const struct sk_socket_use *use,
 			     struct sk_ref *ref);
 bool sk_socket_is_empty(const struct sk_ref *ref);

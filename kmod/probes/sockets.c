@@ -79,7 +79,14 @@ static __always_inline bool read_addresses(const struct socket_info *s, struct a
 	a->own = own;
 	a->peer = peer;
 	a->local = own == peer || ipv4_is_loopback((__force __be32)peer);
-	return s->family == AF_INET || read_v6(s->sk, a);
+	if (s->family == AF_INET6) {
+		struct addresses v6 = *a;
+
+		if (!read_v6(s->sk, &v6))
+			return false;
+		*a = v6;
+	}
+	return true;
 gone:
 	return false;
 }
@@ -247,13 +254,30 @@ gone:
 	return false;
 }
 
+static __always_inline bool is_internet(const struct socket_info *s)
+{
+	return s->family == AF_INET || s->family == AF_INET6;
+}
+
+/* Takes a copy, so that the TCP path can keep @s in registers. */
+static noinline enum sk_named name_datagram_or_unix(struct socket_info s, u16 protocol,
+						    const struct sk_socket_use *use,
+						    struct sk_ref *ref)
+{
+	if (s.family == AF_UNIX)
+		return name_unix(&s, use, ref) ? SK_NAMED : SK_UNNAMED;
+	if (is_internet(&s) && s.type == SOCK_DGRAM && protocol == IPPROTO_UDP)
+		return name_udp(&s, use, ref);
+	return SK_UNNAMED;
+}
+
 enum sk_named sk_name_socket(const struct sk_file *f, const struct sk_socket_use *use,
 			     struct sk_ref *ref)
 {
 	struct socket *socket = READ_ONCE(f->file->private_data);
 	typeof(f->inode->i_ino) inode;
 	enum sk_named named = SK_UNNAMED;
-	struct socket_info s;
+	struct socket_info s sk_unzeroed;
 	u16 protocol;
 
 	if (!sk_is_kernel_pointer(socket))
@@ -269,14 +293,10 @@ enum sk_named sk_name_socket(const struct sk_file *f, const struct sk_socket_use
 	ref->identity = s.inode ?: 1;
 	ref->position = 0;
 
-	if (s.family == AF_UNIX)
-		named = name_unix(&s, use, ref) ? SK_NAMED : SK_UNNAMED;
-	else if (s.family != AF_INET && s.family != AF_INET6)
-		return SK_UNNAMED;
-	else if (s.type == SOCK_STREAM && protocol == IPPROTO_TCP)
+	if (likely(protocol == IPPROTO_TCP && s.type == SOCK_STREAM && is_internet(&s)))
 		named = name_tcp(&s, use, ref) ? SK_NAMED : SK_UNNAMED;
-	else if (s.type == SOCK_DGRAM && protocol == IPPROTO_UDP)
-		named = name_udp(&s, use, ref);
+	else
+		named = name_datagram_or_unix(s, protocol, use, ref);
 	return sk_file_unchanged(f) ? named : SK_UNNAMED;
 gone:
 	return SK_UNNAMED;

@@ -19,9 +19,11 @@ static const struct sk_socket_use receiving = { .sending = false };
 static __always_inline enum sk_named name_fd(unsigned int fd, const struct sk_socket_use *use,
 					     struct sk_ref *ref)
 {
-	struct sk_file f;
+	struct sk_file f sk_unzeroed;
 
-	return sk_file_open(fd, &f) ? sk_name_file(&f, use, ref) : SK_UNNAMED;
+	if (!sk_file_open(fd, &f))
+		return SK_UNNAMED;
+	return S_ISSOCK(f.mode) ? sk_name_socket(&f, use, ref) : sk_name_file(&f, ref);
 }
 
 static __always_inline void keep_user(struct sk_slot *slot, enum sk_user_form form,
@@ -169,7 +171,7 @@ static enum sk_finish begin_msgsnd(struct sk_probe_cpu *cpu, struct sk_slot *slo
 static __always_inline void begin_close(struct sk_probe_cpu *cpu, struct sk_thread *t,
 					unsigned int fd)
 {
-	struct sk_file f;
+	struct sk_file f sk_unzeroed;
 
 	t->op.type = SK_OP_CLOSE;
 	if (sk_file_open(fd, &f) && S_ISSOCK(f.mode) && file_count(f.file) == 1 &&
