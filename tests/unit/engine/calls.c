@@ -12,6 +12,13 @@ bool sk_ref_is_empty(const struct sk_ref *ref)
 	return !queue || queue->written == queue->read;
 }
 
+long count_unread(const struct sk_ref *ref)
+{
+	const struct queue *queue = ref->handle;
+
+	return queue->written - queue->read;
+}
+
 void open_link(struct link *link, enum sketch_kind kind)
 {
 	static const u8 flags[SKETCH_KINDS] = {
@@ -59,7 +66,8 @@ static struct sk_ref name(struct end *end, bool sending)
 	struct sk_ref ref = end->ref;
 
 	end->used = true;
-	ref.position = sending ? queue->written : queue->read;
+	if (ref.flags & SK_REF_SEQUENCED)
+		ref.position = sending ? queue->written : queue->read;
 	if (ref.kind == SKETCH_KIND_PIPE || ref.kind == SKETCH_KIND_UNIX ||
 	    (ref.kind == SKETCH_KIND_UDP && !sending))
 		ref.handle = queue;
@@ -75,6 +83,7 @@ void enter(struct task *task, enum sk_op_type type, u16 event)
 	task->in = NULL;
 	task->out = NULL;
 	task->moved = 0;
+	task->collected = 0;
 }
 
 static void name_input(struct task *task, struct end *end)
@@ -83,10 +92,13 @@ static void name_input(struct task *task, struct end *end)
 	task->t.op.in = name(end, false);
 }
 
-static void begin_send(struct task *task, struct end *end)
+/* @length is 0 for a call whose arguments do not tell it. */
+static void begin_send(struct task *task, struct end *end, u32 length)
 {
 	task->out = end;
 	task->t.op.out = name(end, true);
+	if (!(end->ref.flags & SK_REF_SEQUENCED))
+		task->t.op.out.position = length;
 	if (end->ref.flags & SK_REF_CONNECTION)
 		sk_connection_send(cpu_of(task), &task->t, clock_of(task));
 	else
@@ -99,17 +111,17 @@ void enter_read(struct task *task, struct end *end)
 	name_input(task, end);
 }
 
-void enter_write(struct task *task, struct end *end)
+void enter_write(struct task *task, struct end *end, u32 length)
 {
 	enter(task, SK_OP_SEND, CALL_WRITE);
-	begin_send(task, end);
+	begin_send(task, end, length);
 }
 
 void enter_splice(struct task *task, struct end *in, struct end *out)
 {
 	enter(task, SK_OP_SPLICE, CALL_SPLICE);
 	name_input(task, in);
-	begin_send(task, out);
+	begin_send(task, out, 0);
 }
 
 void enter_semop(struct task *task, struct end *end, bool up)
@@ -117,7 +129,7 @@ void enter_semop(struct task *task, struct end *end, bool up)
 	enter(task, SK_OP_SEM, CALL_SEMOP);
 	task->t.op.in = name(end, false);
 	if (up) {
-		begin_send(task, end);
+		begin_send(task, end, 0);
 	} else {
 		task->in = end;
 		sk_wait_begin(cpu_of(task), &task->t);
@@ -179,10 +191,16 @@ void arrive(struct end *end, u32 length)
 	enqueue(end->in, NULL, length);
 }
 
-static void end_receive(struct task *task, u32 length)
+/* The read in progress takes @length more units. */
+void collect(struct task *task, u32 length)
 {
 	assert_true(length <= task->in->in->written - task->in->in->read);
 	task->in->in->read += length;
+	task->collected += length;
+}
+
+static void end_receive(struct task *task, u32 length)
+{
 	if (task->t.op.in.flags & SK_REF_CONNECTION)
 		sk_connection_receive(cpu_of(task), &task->t, length, clock_of(task));
 	else
@@ -197,14 +215,17 @@ static void end_send(struct task *task)
 		sk_pipe_sent(cpu_of(task), &task->t, task->moved);
 }
 
-/* The call in progress returns, having read @length units. */
+/* The call in progress returns, having read @length more units. */
 void leave(struct task *task, u32 length)
 {
 	struct sk_thread *t = &task->t;
 	u8 type = t->op.type;
 
 	run(task);
-	if (task->in && length)
+	if (task->in)
+		collect(task, length);
+	length = task->collected;
+	if (length)
 		end_receive(task, length);
 	if (type == SK_OP_SPLICE && length && !t->muted && !(t->op.out.flags & SK_REF_CONNECTION))
 		sk_pipe_relay(cpu_of(task), t, clock_of(task));
@@ -221,7 +242,7 @@ void leave(struct task *task, u32 length)
 
 void put(struct task *task, struct end *end, u32 length)
 {
-	enter_write(task, end);
+	enter_write(task, end, length);
 	deliver(task, length);
 	leave(task, 0);
 }

@@ -39,19 +39,21 @@ struct link {
 	struct queue queues[2];
 };
 
+long count_unread(const struct sk_ref *ref);
 void open_link(struct link *link, enum sketch_kind kind);
 void open_remote(struct link *link);
 
 /* The steps of a call. */
 void enter(struct task *task, enum sk_op_type type, u16 event);
 void enter_read(struct task *task, struct end *end);
-void enter_write(struct task *task, struct end *end);
+void enter_write(struct task *task, struct end *end, u32 length);
 void enter_splice(struct task *task, struct end *in, struct end *out);
 void enter_semop(struct task *task, struct end *end, bool up);
 void enter_wait_child(struct task *task);
 void enter_futex_wait(struct task *task, u64 address, u32 value);
 void enter_futex_wake(struct task *task, u64 address, u8 flags);
 void deliver(struct task *task, u32 length);
+void collect(struct task *task, u32 length);
 void leave(struct task *task, u32 length);
 
 /* Whole calls, and their common halves. */

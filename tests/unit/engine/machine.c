@@ -86,6 +86,7 @@ void boot(struct setup setup)
 	machine.now = BOOT_NS;
 	machine.objects = sk_objects_create(setup.objects ?: 1024);
 	assert_non_null(machine.objects);
+	machine.objects->count_unread = count_unread;
 	for (i = 0; i < CPUS; i++) {
 		struct sk_cpu *cpu = &machine.cpus[i];
 
@@ -93,6 +94,7 @@ void boot(struct setup setup)
 		cpu->kick = on_kick;
 		cpu->max_age_ns = MAX_AGE_NS;
 		assert_int_equal(sk_cpu_init(cpu, i, setup.shards, setup.ring_bytes ?: 1 << 20), 0);
+		cpu->each_wait = !setup.no_sink;
 	}
 	for (i = 0; i < setup.shards; i++)
 		machine.shards[i] = create_shard(&setup, i);

@@ -52,7 +52,7 @@ struct task {
 	/* The call in progress. */
 	u16 event;
 	struct end *in, *out;
-	u32 moved;
+	u32 moved, collected;
 };
 
 /* A finished sketch, as the sink saw it. */

@@ -72,7 +72,7 @@ static void the_reader_may_return_before_the_writer(void **state)
 {
 	await(reader, &fifo.server);
 	elapse(5 * US);
-	enter_write(writer, &fifo.client);
+	enter_write(writer, &fifo.client, 10);
 	deliver(writer, 10);
 	consume(10);
 	leave(writer, 0);
@@ -124,8 +124,8 @@ static void overlapping_writers_stay_unlinked(void **state)
 	struct task *rival = spawn(BACK);
 	u64 later;
 
-	enter_write(writer, &fifo.client);
-	enter_write(rival, &fifo.client);
+	enter_write(writer, &fifo.client, 10);
+	enter_write(rival, &fifo.client, 20);
 	deliver(rival, 20);
 	deliver(writer, 10);
 	leave(writer, 0);
@@ -139,6 +139,48 @@ static void overlapping_writers_stay_unlinked(void **state)
 	assert_int_equal(machine.nr_results, 3);
 	assert_path(result_at(later + US), FRONT);
 	assert_path(result_at(later + 2 * US), FRONT);
+	assert_path(result_at(later), CLIENT, FRONT);
+}
+
+static void a_write_that_has_been_read_overlaps_no_other(void **state)
+{
+	struct task *rival = spawn(BACK);
+	u64 later;
+
+	enter_write(writer, &fifo.client, 10);
+	deliver(writer, 10);
+	preempt(writer);
+	consume(10);
+	put(rival, &fifo.client, 20);
+	leave(writer, 0);
+	later = produce(5);
+	consume(20);
+	consume(5);
+	finish();
+	assert_int_equal(counter(SK_UNLINKED), 0);
+	assert_path(result_at(BOOT_NS), CLIENT, FRONT);
+	assert_path(result_at(BOOT_NS + US), BACK, FRONT);
+	assert_path(result_at(later), CLIENT, FRONT);
+}
+
+static void readers_that_return_out_of_order_stay_unlinked(void **state)
+{
+	struct task *slow = spawn(BACK);
+	u64 later;
+
+	produce(10);
+	produce(10);
+	enter_read(slow, &fifo.server);
+	collect(slow, 10);
+	consume(10);
+	elapse(US);
+	leave(slow, 0);
+	await(slow, &fifo.server);
+	later = produce(10);
+	consume(10);
+	finish();
+	assert_int_equal(counter(SK_UNLINKED), 2);
+	assert_int_equal(machine.nr_results, 3);
 	assert_path(result_at(later), CLIENT, FRONT);
 }
 
@@ -162,7 +204,7 @@ static void a_failed_write_is_no_message(void **state)
 {
 	u64 sent;
 
-	enter_write(writer, &fifo.client);
+	enter_write(writer, &fifo.client, 10);
 	leave(writer, 0);
 	sent = produce(10);
 	consume(10);
@@ -173,7 +215,7 @@ static void a_failed_write_is_no_message(void **state)
 
 static void draining_a_full_pipe_is_a_wait_and_no_hand_off(void **state)
 {
-	enter_write(writer, &fifo.client);
+	enter_write(writer, &fifo.client, 8192);
 	deliver(writer, 4096);
 	block(writer);
 	elapse(9 * US);
@@ -197,6 +239,8 @@ int main(void)
 		PIPE_TEST(a_backlog_keeps_its_order),
 		PIPE_TEST(messages_past_the_backlog_are_counted_and_unlinked),
 		PIPE_TEST(overlapping_writers_stay_unlinked),
+		PIPE_TEST(a_write_that_has_been_read_overlaps_no_other),
+		PIPE_TEST(readers_that_return_out_of_order_stay_unlinked),
 		PIPE_TEST(bytes_from_before_tracing_delay_linking_until_the_pipe_is_empty),
 		PIPE_TEST(a_failed_write_is_no_message),
 		PIPE_TEST(draining_a_full_pipe_is_a_wait_and_no_hand_off),

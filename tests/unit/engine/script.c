@@ -77,6 +77,8 @@ static void step_in_call(struct task *task, u8 action, u8 operand)
 	case 4:
 		if (task->out)
 			deliver(task, units(task->out, operand));
+		else if (task->in)
+			collect(task, readable(task->in, operand));
 		break;
 	default:
 		if (task->out && !task->moved)
@@ -141,7 +143,7 @@ static void step_between_calls(struct task *task, u8 action, u8 operand)
 		get(task, end, readable(end, 8));
 		break;
 	case 6:
-		enter_write(task, end);
+		enter_write(task, end, action / 20 * 4);
 		break;
 	case 7 ... 8:
 		enter_read(task, end);
