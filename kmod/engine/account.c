@@ -60,7 +60,7 @@ static __always_inline void tally_wait(struct sk_cpu *cpu, struct sk_thread *t, 
 		tally->max_wait_ns = waited;
 	if (unlikely(queued > tally->max_queued_ns))
 		tally->max_queued_ns = queued;
-	if (unlikely((s32)++tally->count < 0))
+	if (unlikely(++tally->count >> 31))
 		emit_tally(cpu, tally);
 }
 

@@ -77,14 +77,14 @@ static void overwrite_oldest(void)
 	stream.tail_number++;
 }
 
-static void begin_append(u32 size)
+static void begin_append(u32 size) __acquires(&stream.lock)
 {
 	spin_lock(&stream.lock);
 	while (stream.head + size - stream.tail > stream.size)
 		overwrite_oldest();
 }
 
-static void end_append(void)
+static void end_append(void) __releases(&stream.lock)
 {
 	stream.head_number++;
 	spin_unlock(&stream.lock);

@@ -74,7 +74,7 @@ enum sk_named sk_name_file(const struct sk_file *f, struct sk_ref *ref)
 sk_hot bool sk_ref_is_empty(const struct sk_ref *ref)
 {
 	const struct pipe_inode_info *pipe = ref->handle;
-	typeof(((struct pipe_inode_info *)NULL)->head) head, tail;
+	unsigned int head, tail;
 
 	if (unlikely(ref->kind != SKETCH_KIND_PIPE))
 		return !ref->handle || sk_socket_is_empty(ref);
@@ -89,7 +89,7 @@ gone:
 long sk_pipe_count_unread(const struct sk_ref *ref)
 {
 	const struct pipe_inode_info *pipe = ref->handle;
-	typeof(((struct pipe_inode_info *)NULL)->head) head, tail;
+	unsigned int head, tail;
 	const struct pipe_buffer *buffers;
 	unsigned int slots, length;
 	long total = 0;

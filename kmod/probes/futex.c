@@ -30,7 +30,7 @@ static __always_inline enum sk_finish await_value(struct sk_probe_cpu *cpu, stru
 						  u64 address, u32 value, u8 flags)
 {
 	begin_wait(&t->op, address, flags);
-	sk_futex_wait_begin(&cpu->engine, t, value, jiffies >> order_base_2(HZ));
+	sk_futex_wait_begin(&cpu->engine, t, value, jiffies / roundup_pow_of_two(HZ));
 	return SK_FINISH_WAIT;
 }
 

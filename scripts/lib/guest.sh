@@ -51,6 +51,9 @@ boot()
 		accel=(-accel "tcg,thread=single" -icount "shift=0,sleep=off")
 	elif [[ $arch == x86_64 && -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo; then
 		accel=(-accel kvm)
+	elif [[ $arch == x86_64 ]]; then
+		# The guest reads the machine's TSC, and on a busy machine misjudges its rate.
+		args+=$(awk '/^bogomips/ { printf " tsc_early_khz=%d", $3 * 500; exit }' /proc/cpuinfo)
 	fi
 	truncate -s 256M "$job/disk"
 	: >"$job/output"
