@@ -10,6 +10,7 @@
 /* A task's slot is this near its home. */
 #define WINDOW		16
 #define LOCKS		64
+#define MAX_SPINS	100000
 /* In a full table, a thread that has slept this long makes way for one that runs. */
 #define EVICT_AFTER_NS	(50 * SK_MS)
 
@@ -58,6 +59,23 @@ void sk_task_remove(struct sk_slot *slot)
 {
 	set_key(slot, NULL);
 	sk_slot_release(slot);
+}
+
+/*
+ * Others hold a waiting task's slot for one flush. But an eviction may hand it on,
+ * and while the tracepoint is being patched out, the task's last CPU may have
+ * skipped the probe that releases it. So the scheduler never waits for long.
+ */
+bool sk_slot_await(struct sk_slot *slot, const struct task_struct *task)
+{
+	unsigned int spins;
+
+	for (spins = 0; spins < MAX_SPINS && READ_ONCE(slot->task) == task; spins++) {
+		if (!READ_ONCE(slot->claimed) && sk_slot_try_claim(slot))
+			return true;
+		cpu_relax();
+	}
+	return false;
 }
 
 struct sk_slot *sk_task_search(const struct task_struct *task)
@@ -176,8 +194,10 @@ struct sk_slot *sk_task_admit(struct sk_probe_cpu *cpu, struct task_struct *task
 	}
 	/* The walk at attach was quicker. */
 	slot = found ? sk_task_claim(task) : NULL;
-	if (!slot)
+	if (!slot) {
+		cpu->engine.counters[SK_FOLDED_THREADS] += found;
 		slot = &cpu->other;
+	}
 	slot->thread.state = SK_RUNNING;
 	slot->thread.since = now;
 	slot->thread.charged_ns = now;

@@ -27,6 +27,7 @@ struct sk_slot *sk_task_admit(struct sk_probe_cpu *cpu, struct task_struct *task
 struct sk_slot *sk_task_insert(struct sk_probe_cpu *cpu, const struct task_struct *task, bool evict,
 			       bool *found, u64 now);
 void sk_task_remove(struct sk_slot *slot);
+bool sk_slot_await(struct sk_slot *slot, const struct task_struct *task);
 
 static __always_inline unsigned long sk_task_home(const struct task_struct *task)
 {
@@ -52,19 +53,15 @@ static __always_inline void sk_slot_release(struct sk_slot *slot)
 	sk_store_release(&slot->claimed, 0);
 }
 
-/* Claim the slot of a task that is on no CPU. Others hold it for one flush at most. */
+/* Claim the slot of a task that is on no CPU. */
 static __always_inline struct sk_slot *sk_task_claim(const struct task_struct *task)
 {
 	struct sk_slot *slot = sk_task_find(task);
 
 	if (unlikely(!slot))
 		return NULL;
-	while (unlikely(!sk_slot_try_claim(slot))) {
-		/* An eviction has handed it to a task that may keep it for long. */
-		if (READ_ONCE(slot->task) != task)
-			return NULL;
-		cpu_relax();
-	}
+	if (unlikely(!sk_slot_try_claim(slot)) && !sk_slot_await(slot, task))
+		return NULL;
 	if (likely(slot->task == task))
 		return slot;
 	sk_slot_release(slot);
