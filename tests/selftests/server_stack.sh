@@ -194,6 +194,7 @@ echo 1..9
 trap clean_up EXIT
 mkdir -p $dir/cluster
 start_stack
+[[ ! -d /sys/module/sketch ]] || rmmod sketch
 insmod "$SKETCH_KO" stream_kb=16384 2>>$dir/log || bail_out "the module does not load"
 
 check 'a sketch for each request of 8 clients' counts_match -c 8 -k
