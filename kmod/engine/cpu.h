@@ -35,9 +35,7 @@ void sk_cpu_release(struct sk_cpu *cpu, u64 sketch, u32 balance, s32 holds);
 
 static inline struct sk_ring *sk_cpu_ring(struct sk_cpu *cpu, u64 sketch)
 {
-	if (likely(!cpu->shard_mask) || !sketch)
-		return cpu->home;
-	return &cpu->rings[sketch & cpu->shard_mask];
+	return likely(sketch) ? &cpu->rings[sketch & cpu->shard_mask] : cpu->home;
 }
 
 static inline bool sk_cpu_has_room(struct sk_cpu *cpu, struct sk_ring *ring, u32 size)

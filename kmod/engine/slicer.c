@@ -8,36 +8,32 @@ static __always_inline u32 slice_size(const struct sketch_slice *slice)
 	return offsetof(struct sketch_slice, nr_events) + 8 + (slice->nr_events & ~1U) * 4;
 }
 
-static __always_inline struct sketch_slice *write_slice(struct sk_cpu *cpu, struct sk_ring *ring,
-							const struct sketch_slice *slice, u32 size)
+static __always_inline void write_slice(struct sk_cpu *cpu, struct sk_ring *ring,
+					const struct sketch_slice *slice)
 {
+	u32 size = slice_size(slice);
 	struct sketch_slice *record;
 
 	cpu->counters[SK_SLICES]++;
 	if (!sk_cpu_has_room(cpu, ring, size)) {
 		cpu->counters[SK_LOST_RING]++;
-		return NULL;
+		return;
 	}
 	record = sk_ring_at(ring, ring->head);
 	sk_copy_slice(record, slice, size);
 	record->header.size = size;
-	return record;
+	sk_ring_commit(ring, size);
 }
 
 /* Write a finished slice that no thread of ours ran. */
 void sk_slice_emit(struct sk_cpu *cpu, const struct sketch_slice *slice)
 {
-	struct sk_ring *ring = sk_cpu_ring(cpu, slice->sketch);
-
-	if (write_slice(cpu, ring, slice, slice_size(slice)))
-		sk_ring_commit(ring, slice_size(slice));
+	write_slice(cpu, sk_cpu_ring(cpu, slice->sketch), slice);
 }
 
 static __always_inline void close_slice(struct sk_cpu *cpu, struct sk_thread *t, u64 end)
 {
 	struct sketch_slice *slice = &t->slice;
-	struct sk_ring *ring = sk_cpu_ring(cpu, slice->sketch);
-	u32 size = slice_size(slice);
 
 	if (unlikely(t->muted)) {
 		sk_cpu_release(cpu, slice->sketch, slice->balance, slice->holds);
@@ -49,8 +45,7 @@ static __always_inline void close_slice(struct sk_cpu *cpu, struct sk_thread *t,
 	slice->end_ns = end;
 	if (!slice->until_ns)
 		slice->until_ns = end;
-	if (write_slice(cpu, ring, slice, size))
-		sk_ring_commit(ring, size);
+	write_slice(cpu, sk_cpu_ring(cpu, slice->sketch), slice);
 }
 
 /* The caller sets where the slice came from: parent, from_tier, balance and sent_ns. */

@@ -116,8 +116,9 @@ static inline void sk_slice_post(struct sk_thread *t, struct sk_message *m, u64 
 }
 
 /* Send the thread's latest input on, or start a sketch if it has none. */
-static inline void sk_slice_send(struct sk_cpu *cpu, struct sk_thread *t, struct sk_message *m,
-				 u8 unless, const struct sk_ref *ref, u64 now)
+static __always_inline void sk_slice_send(struct sk_cpu *cpu, struct sk_thread *t,
+					  struct sk_message *m, u8 unless,
+					  const struct sk_ref *ref, u64 now)
 {
 	if (sk_slice_carries(cpu, t, unless))
 		t->sends++;

@@ -26,8 +26,8 @@ static const char * const event_names[] = {
 
 static_assert(ARRAY_SIZE(event_names) <= 1 << SKETCH_EVENT_BITS);
 
-struct sk_syscall sk_native_calls[SK_SYSCALL_NUMBERS + 1] __read_mostly;
-struct sk_syscall sk_compat_calls[SK_SYSCALL_NUMBERS + 1] __read_mostly;
+struct sk_syscall sk_native_calls[SK_SYSCALL_NUMBERS] __read_mostly;
+struct sk_syscall sk_compat_calls[SK_SYSCALL_NUMBERS] __read_mostly;
 struct sk_syscall sk_socket_calls[SK_SUBCALLS] __read_mostly;
 struct sk_syscall sk_ipc_calls[SK_SUBCALLS] __read_mostly;
 
@@ -117,7 +117,7 @@ void sk_calls_init(void)
 {
 	unsigned int i;
 
-	for (i = 0; i <= SK_SYSCALL_NUMBERS; i++) {
+	for (i = 0; i < SK_SYSCALL_NUMBERS; i++) {
 		sk_native_calls[i].event = SK_EVENT_UNKNOWN_SYSCALL;
 		sk_compat_calls[i].event = SK_EVENT_UNKNOWN_SYSCALL;
 	}

@@ -52,9 +52,8 @@ struct sk_syscall {
 	u16 class;
 };
 
-/* Each ends with the entry for a number that is out of range. */
-extern struct sk_syscall sk_native_calls[SK_SYSCALL_NUMBERS + 1];
-extern struct sk_syscall sk_compat_calls[SK_SYSCALL_NUMBERS + 1];
+extern struct sk_syscall sk_native_calls[SK_SYSCALL_NUMBERS];
+extern struct sk_syscall sk_compat_calls[SK_SYSCALL_NUMBERS];
 
 /* What i386's socketcall() and ipc() stand for, by their first argument. */
 #define SK_SUBCALLS		32

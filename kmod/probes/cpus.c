@@ -105,7 +105,7 @@ static void adopt_running(void *unused)
 	if (cpu->running != &cpu->idle || is_idle_task(current))
 		return;
 	cpu->running = sk_task_admit(cpu, current, false, now);
-	cpu->switched_ns = now;
+	cpu->busy_since = now;
 }
 
 /* The switch probe is attached, but has not run on a CPU that keeps its task. */
@@ -123,7 +123,7 @@ void sk_cpus_quiesce(u64 now)
 		struct sk_probe_cpu *cpu = per_cpu_ptr(sk_cpus, id);
 
 		if (cpu->running != &cpu->idle)
-			cpu->busy_ns += sk_elapsed(cpu->switched_ns, now);
+			cpu->busy_ns += sk_elapsed(cpu->busy_since, now);
 		cpu->running = &cpu->idle;
 		local_irq_disable();
 		sk_thread_end(&this_cpu_ptr(sk_cpus)->engine, &cpu->other.thread, true, now);
@@ -158,7 +158,7 @@ void sk_probes_cpu_info(unsigned int id, u64 now, struct sk_cpu_info *info)
 
 	info->busy_ns = READ_ONCE(cpu->busy_ns);
 	if (READ_ONCE(cpu->running) != &cpu->idle)
-		info->busy_ns += sk_elapsed(READ_ONCE(cpu->switched_ns), now);
+		info->busy_ns += sk_elapsed(READ_ONCE(cpu->busy_since), now);
 	info->queued_ns = READ_ONCE(cpu->engine.queued_ns);
 	info->switches = READ_ONCE(cpu->engine.switches);
 	info->migrations = READ_ONCE(cpu->engine.migrations);

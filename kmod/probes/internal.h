@@ -47,7 +47,7 @@ struct sk_probe_cpu {
 	bool in_probe;		/* one that interrupts can break into */
 	bool in_timer;
 	struct sk_clock clock;
-	u64 switched_ns, busy_ns;
+	u64 busy_since, busy_ns;
 
 	/* The last block request that completed here. */
 	const struct task_struct *device_task;

@@ -28,8 +28,9 @@ static __always_inline void switch_out(struct sk_probe_cpu *cpu, struct sk_slot 
 {
 	unsigned int state = preempt ? TASK_RUNNING : sk_task_state(task);
 
-	if (slot != &cpu->idle) {
-		cpu->busy_ns += sk_elapsed(cpu->switched_ns, now);
+	if (slot == &cpu->idle) {
+		cpu->busy_since = now;
+	} else {
 		sk_switch_out(&cpu->engine, &slot->thread, state != TASK_RUNNING, now);
 		slot->state = state;
 		slot->allowed = task->nr_cpus_allowed;
@@ -52,9 +53,9 @@ void sk_on_switch(void *data, SK_SWITCH_ARGS)
 	cpu->engine.counters[SK_EVENTS]++;
 	cpu->engine.switches++;
 	switch_out(cpu, slot, prev, preempt, now);
-	cpu->switched_ns = now;
 
 	if (!next->pid) {
+		cpu->busy_ns += sk_elapsed(cpu->busy_since, now);
 		slot = &cpu->idle;
 	} else {
 		slot = sk_task_claim(next);
@@ -142,8 +143,8 @@ void sk_on_waking(void *data, struct task_struct *task)
 		return;
 	how = how_woken(task);
 	waker = cpu->running;
-	/* Only a task in the middle of one of the calls that we follow has that event set. */
-	if (likely(!how && waker->call.event && in_task() && !cpu->in_probe && !slot->kernel))
+	/* The waker is in a call that we follow. The way out of an interrupt wakes only kthreads. */
+	if (likely(!how && waker->call.event && in_task() && !slot->kernel))
 		sk_wake_by_task(&cpu->engine, &waker->thread, &slot->thread, 0, sk_now(cpu));
 	else
 		wake_unusually(cpu, task, &slot->thread, how);

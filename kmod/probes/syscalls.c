@@ -219,19 +219,21 @@ static struct sk_syscall unpack_ipc(struct sk_syscall call, u32 args[SK_SYSCALL_
 	return sk_ipc_calls[which];
 }
 
-static __always_inline unsigned long call_index(long id)
+static __always_inline struct sk_syscall look_up(const struct sk_syscall *table, long id)
 {
-	unsigned long number = (u32)id & ~SK_X32_BIT;
+	u32 number = id % (unsigned long)SK_SYSCALL_NUMBERS;
 
-	return min_t(unsigned long, number, SK_SYSCALL_NUMBERS);
+	/* The index is masked, not checked, so speculation cannot take it out of bounds. */
+	if (unlikely((u32)id & ~(SK_X32_BIT | (SK_SYSCALL_NUMBERS - 1))))
+		return (struct sk_syscall){ .event = SK_EVENT_UNKNOWN_SYSCALL };
+	return table[number];
 }
 
 /* Lay a 32-bit call out in @native. Only the current task's memory can be @unpacked. */
 static struct sk_syscall widen(long id, const struct pt_regs *regs, struct pt_regs *native,
 			       bool unpack)
 {
-	struct sk_syscall call =
-		sk_compat_calls[array_index_nospec(call_index(id), SK_SYSCALL_NUMBERS + 1)];
+	struct sk_syscall call = look_up(sk_compat_calls, id);
 	u32 args[SK_SYSCALL_ARGS];
 	int i;
 
@@ -243,11 +245,6 @@ static struct sk_syscall widen(long id, const struct pt_regs *regs, struct pt_re
 	for (i = 0; i < SK_SYSCALL_ARGS; i++)
 		*sk_arg_register(native, i) = args[i];
 	return call;
-}
-
-static __always_inline struct sk_syscall native_call(long id)
-{
-	return sk_native_calls[array_index_nospec(call_index(id), SK_SYSCALL_NUMBERS + 1)];
 }
 
 static noinline void enter_compat(struct sk_probe_cpu *cpu, struct sk_slot *slot,
@@ -264,7 +261,7 @@ void sk_on_sys_enter(void *data, struct pt_regs *regs, long id)
 {
 	struct sk_probe_cpu *cpu = sk_probe_begin(data);
 	struct sk_slot *slot = cpu->running;
-	struct sk_syscall call = native_call(id);
+	struct sk_syscall call = look_up(sk_native_calls, id);
 
 	cpu->engine.counters[SK_EVENTS]++;
 	slot->thread.op.type = SK_OP_NONE;
@@ -289,7 +286,7 @@ static noinline void exit_adopted(struct sk_probe_cpu *cpu, struct sk_slot *slot
 				  struct pt_regs *regs, long ret)
 {
 	long id = syscall_get_nr(current, regs);
-	struct sk_syscall call = native_call(id);
+	struct sk_syscall call = look_up(sk_native_calls, id);
 	struct pt_regs native;
 
 	if (slot->call.compat) {
@@ -362,7 +359,7 @@ void sk_syscall_adopt(struct sk_probe_cpu *cpu, struct sk_slot *slot, struct tas
 		return;
 	id = syscall_get_nr(task, &regs);
 	slot->call.compat = sk_in_compat_call(task);
-	call = slot->call.compat ? widen(id, &regs, &regs, false) : native_call(id);
+	call = slot->call.compat ? widen(id, &regs, &regs, false) : look_up(sk_native_calls, id);
 	if (call.class >= SK_CLASS_FUTEX && call.class < SK_CLASS_FUTEX_WAKE)
 		finish = enter_class(cpu, slot, call.class, &regs);
 	else if (call.class == SK_CLASS_SOCKETCALL || call.class == SK_CLASS_IPC ||

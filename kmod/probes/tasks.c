@@ -241,14 +241,17 @@ void sk_tasks_adopt_all(void)
 bool sk_probes_flush_threads(u32 first, u32 count, enum sk_flush how)
 {
 	u64 now = how == SK_FLUSH_END ? sk_probes_ended_ns() : ktime_get_ns();
+	const struct task_struct **keys = sk_tasks.keys;
 	u32 i, flushed = 0;
 
 	for (i = first; i < first + count; i++) {
-		struct sk_slot *slot = &sk_tasks.slots[i];
+		struct sk_slot *slot;
 		struct sk_cpu *cpu;
 
-		if (!READ_ONCE(sk_tasks.keys[i]) ||
-		    (how != SK_FLUSH_END && sk_thread_is_flushed(&slot->thread)))
+		if (likely(!READ_ONCE(keys[i])))
+			continue;
+		slot = &sk_tasks.slots[i];
+		if (how != SK_FLUSH_END && sk_thread_is_flushed(&slot->thread))
 			continue;
 		local_irq_disable();
 		cpu = &this_cpu_ptr(sk_cpus)->engine;
