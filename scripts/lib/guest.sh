@@ -47,7 +47,6 @@ boot()
 	local args="console=$console loglevel=5 panic=-1 oops=panic tsc=reliable no_timer_check"
 
 	args+=" mitigations=off cryptomgr.notests"
-	[[ ! $serial ]] || accel=(-accel "tcg,thread=single")
 	if [[ $icount ]]; then
 		accel=(-accel "tcg,thread=single" -icount "shift=0,sleep=off")
 	elif [[ $arch == x86_64 && -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo; then
