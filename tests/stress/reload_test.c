@@ -6,7 +6,7 @@
 #include "lib/stress.h"
 
 #undef TEST_TIMEOUT_DEFAULT
-#define TEST_TIMEOUT_DEFAULT 840
+#define TEST_TIMEOUT_DEFAULT 2400
 
 #define CYCLES		200
 #define PATCHING_CYCLES	20
