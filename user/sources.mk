@@ -4,9 +4,9 @@
 PKG_CONFIG ?= pkg-config
 
 reader_sources := $(patsubst $(top)/%,%,$(wildcard \
-	$(foreach layer,base capture analysis output,$(top)/user/$(layer)/*.c))) kmod/export/text.c
+	$(foreach layer,base capture analysis analysis/* output,$(top)/user/$(layer)/*.c))) kmod/export/text.c
 reader_cflags := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(top)/user -I$(top)/kmod \
 	$(shell $(PKG_CONFIG) --cflags libzstd jansson)
-reader_libs := $(shell $(PKG_CONFIG) --libs libzstd jansson)
+reader_libs := $(shell $(PKG_CONFIG) --libs libzstd jansson) -lm
 
 warnings := -Wall -Wextra -Wno-unused-parameter -Wmissing-prototypes

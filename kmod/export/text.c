@@ -81,7 +81,7 @@ const char *sk_kind_name(unsigned int kind)
 const char *sk_reason_name(unsigned int reason)
 {
 	static const char * const names[SKETCH_REASONS] = {
-		"empty", "full", "lock", "io", "sleep", "cpu",
+		"empty", "full", "lock", "io", "sleep", "cpu", "memory",
 	};
 
 	return reason < SKETCH_REASONS ? names[reason] : "other";

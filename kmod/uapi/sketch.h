@@ -34,6 +34,7 @@ enum sketch_record_type {
 	SKETCH_REC_SLICE,	/* only inside a sketch */
 	SKETCH_REC_WAIT,
 	SKETCH_REC_LOSS,
+	SKETCH_REC_QUEUE,
 };
 
 /* What carried a message or ended a wait, and what its object then means. */
@@ -65,8 +66,26 @@ enum sketch_reason {
 	SKETCH_WHY_IO,		/* a device, or any uninterruptible kernel wait */
 	SKETCH_WHY_SLEEP,	/* time to pass */
 	SKETCH_WHY_CPU,		/* preempted: never blocked, only queued */
+	SKETCH_WHY_MEMORY,	/* reclaim, swap or a major fault; accounted as I/O */
 	SKETCH_REASONS
 };
+
+/* The kind of system call that a thread waited in. */
+enum sketch_call {
+	SKETCH_CALL_OTHER,
+	SKETCH_CALL_RECEIVE,
+	SKETCH_CALL_SEND,
+	SKETCH_CALL_POLL,
+	SKETCH_CALL_ACCEPT,
+	SKETCH_CALL_CONNECT,
+	SKETCH_CALL_FUTEX,
+	SKETCH_CALL_CHILD,
+	SKETCH_CALL_SLEEP,
+};
+
+/* Priorities are the kernel's: below 100 real-time, 120 + nice, and lower is more urgent. */
+#define SKETCH_PRIO_REALTIME	100
+#define SKETCH_PRIO_IDLE	140	/* SCHED_IDLE */
 
 /* The parts of a slice's time account. Waiting for new work is in none. */
 enum sketch_time {
@@ -186,6 +205,7 @@ struct sketch_slice {
 };
 
 #define SKETCH_WAIT_PARTIAL	0x0001	/* began before tracing did */
+#define SKETCH_WAIT_AGAIN	0x0002	/* the last wait for work had brought none */
 
 /**
  * struct sketch_wait - one finished stretch off the CPU
@@ -204,6 +224,15 @@ struct sketch_slice {
  * @start_ns: when it left the CPU
  * @woken_ns: when it became runnable; @start_ns for SKETCH_WHY_CPU
  * @ran_ns: when it ran again
+ * @futex: for SKETCH_CALL_FUTEX, the waiter's address, whatever woke it
+ * @transit_us: how long the TCP data that ended the wait had been on its way,
+ *	while neither end used the connection; 0 if the sender is not traced
+ * @tgid: the waiter's process
+ * @prio: the waiter's priority
+ * @call: enum sketch_call
+ * @reserved: zero
+ *
+ * A record may end after @ran_ns.
  */
 struct sketch_wait {
 	struct sketch_header header;
@@ -221,6 +250,64 @@ struct sketch_wait {
 	__u64 start_ns;
 	__u64 woken_ns;
 	__u64 ran_ns;
+	__u64 futex;
+	__u32 transit_us;
+	__u32 tgid;
+	__u8 prio;
+	__u8 call;
+	__u8 reserved[6];
+};
+
+/* Why a runnable thread was off the CPU. */
+enum sketch_queue_reason {
+	SKETCH_QUEUE_QUOTA,	/* its cgroup was throttled */
+	SKETCH_QUEUE_IDLE_CPU,	/* another CPU that it may use idled */
+	SKETCH_QUEUE_AFFINITY,	/* behind its own kind, while a CPU outside its mask idled */
+	SKETCH_QUEUE_NEIGHBOUR,	/* behind another tier of another process */
+	SKETCH_QUEUE_SATURATION,	/* behind its own kind, with no CPU to spare */
+	SKETCH_QUEUE_WAKING,	/* the CPU that it then got idled */
+	SKETCH_QUEUE_REASONS
+};
+
+#define SKETCH_QUEUE_MIN_NS	100000
+#define SKETCH_QUEUE_KERNEL	0x0001	/* a kernel thread */
+
+/**
+ * struct sketch_queue - the evidence on a time queued of SKETCH_QUEUE_MIN_NS or more
+ * @header: flags are SKETCH_QUEUE_KERNEL
+ * @tid: the thread; its wait record with the same @ran_ns covers the same time
+ * @tier: its tier
+ * @behind_tier: who ran longest on @cpu meanwhile
+ * @behind_tid: a thread of that tier
+ * @pinned_by: the tier that set the mask, or SKETCH_TIER_NONE if that was not seen
+ * @prio: the thread's priority
+ * @behind_prio: that of @behind_tid
+ * @cpu: where it ran next
+ * @nr_allowed: online CPUs in its mask
+ * @mask_base: the CPU that bit 0 of @mask stands for
+ * @idle_cpu: of the other CPUs looked at, the one that idled longest
+ * @mask: 64 bits of its mask, the first allowed CPU among them
+ * @ran_ns: when it got the CPU
+ * @outside_ns: how long a CPU outside the mask idled, whoever it was behind
+ * @part_ns: by enum sketch_queue_reason; they add up to the time queued
+ */
+struct sketch_queue {
+	struct sketch_header header;
+	__u32 tid;
+	__u16 tier;
+	__u16 behind_tier;
+	__u32 behind_tid;
+	__u16 pinned_by;
+	__u8 prio;
+	__u8 behind_prio;
+	__u16 cpu;
+	__u16 nr_allowed;
+	__u16 mask_base;
+	__u16 idle_cpu;
+	__u64 mask;
+	__u64 ran_ns;
+	__u64 outside_ns;
+	__u64 part_ns[SKETCH_QUEUE_REASONS];
 };
 
 /* A sketch with any of the first three flags is no latency sample. */
@@ -272,7 +359,7 @@ struct sketch_sketch {
  * struct sketch_loss - a gap in the stream, at this place
  * @header: no flags
  * @now_ns: when the gap was noticed
- * @seen: sketch and wait records made since this reader opened, up to here
+ * @seen: sketch, wait and queue records made since this reader opened, up to here
  * @kept: how many of them it was given
  * @lost: how many were overwritten first; @seen is @kept plus @lost
  * @lost_ring: records dropped before stitching since this reader opened

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/util.h"
 
-static void *checked(void *memory)
+void *must_have(void *memory)
 {
 	if (!memory) {
 		fputs("sketch: out of memory\n", stderr);
@@ -17,12 +17,12 @@ static void *checked(void *memory)
 
 void *must_alloc(size_t size)
 {
-	return checked(malloc(size ?: 1));
+	return must_have(malloc(size ?: 1));
 }
 
 void *must_zalloc(size_t count, size_t size)
 {
-	return checked(calloc(count ?: 1, size));
+	return must_have(calloc(count ?: 1, size));
 }
 
 /* The capacity is the next power of two, so it need not be stored. */
@@ -30,7 +30,7 @@ void *array_grow(void *items, size_t count, size_t size)
 {
 	if (count & (count - 1))
 		return items;
-	return checked(reallocarray(items, count ? 2 * count : 1, size));
+	return must_have(reallocarray(items, count ? 2 * count : 1, size));
 }
 
 void array_sort(void *items, size_t count, size_t size, int (*order)(const void *, const void *))

@@ -10,6 +10,7 @@
 #define SEC	(1000 * MSEC)
 
 /* These end the program when memory runs out. */
+void *must_have(void *memory);
 void *must_alloc(size_t size);
 void *must_zalloc(size_t count, size_t size);
 void *array_grow(void *items, size_t count, size_t size);

@@ -31,6 +31,19 @@ enum capture_state {
 };
 
 /*
+ * Takes records as they are read, in place of the capture's arrays, so that memory does not
+ * grow with the file. What it is given is gone when it returns. Any function may be NULL.
+ */
+struct visitor {
+	/* With its sketch->nr_slices slices, and the sketch->nr_copies waits that delayed it. */
+	void (*sketch)(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
+		       const struct sketch_wait *copies);
+	void (*wait)(void *data, const struct sketch_wait *wait);
+	void (*queue)(void *data, const struct sketch_queue *queue);
+	void *data;
+};
+
+/*
  * The module reuses tier ids after a reset, so every tier field of every
  * record here has been changed into an index of tiers[].
  */
@@ -38,6 +51,8 @@ struct capture {
 	enum capture_state state;
 	__u64 good_bytes;		/* of the file, before a cut or damage */
 	__u64 first_ns, last_ns;
+	const struct visitor *visitor;	/* or NULL, to keep the records */
+	void (*progress)(unsigned int percent);	/* of a file being read; may be NULL */
 	struct sketch_hello hello;
 	struct sketch_loss loss;	/* the latest; its counts are cumulative */
 
@@ -59,5 +74,10 @@ void capture_free(struct capture *capture);
 
 /* A sink's put(). Malformed data is no failure: it sets CAPTURE_DAMAGED. */
 int capture_put(void *target, const struct chunk *chunk, struct error *error);
+
+static inline struct sink capture_sink(struct capture *capture)
+{
+	return (struct sink){ capture_put, capture, capture->visitor };
+}
 
 #endif

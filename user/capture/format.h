@@ -4,13 +4,15 @@
 #define SKETCH_CAPTURE_FORMAT_H
 
 #include <linux/types.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "base/error.h"
 
 #define CAPTURE_MAGIC		"\x89SKETCH\n"
 #define CAPTURE_VERSION		1
-#define CAPTURE_MAX_BYTES	(2ULL << 30)	/* of all frames, decompressed */
+#define CAPTURE_MAX_BYTES	(8ULL << 30)	/* of all frames, decompressed */
+#define CAPTURE_MAX_HELD	(2ULL << 30)	/* ... where the records are kept in memory */
 #define CHUNK_MAX_DATA		((size_t)256 << 10)
 
 struct file_header {
@@ -29,6 +31,7 @@ enum chunk_type {
 	CHUNK_RECORDS = 1,	/* whole records of uapi/sketch.h */
 	CHUNK_STATS,		/* the text of the stats view */
 	CHUNK_END,		/* the recording ended in good order */
+	CHUNK_FACTS,		/* lines of text: see facts.h */
 };
 
 /* The contents of a frame, all of which zstd's checksum covers. */
@@ -45,6 +48,12 @@ struct chunk {
 struct sink {
 	int (*put)(void *target, const struct chunk *chunk, struct error *error);
 	void *target;
+	bool unheld;		/* it keeps no records in memory */
 };
+
+static inline __u64 capture_limit(bool unheld)
+{
+	return unheld ? CAPTURE_MAX_BYTES : CAPTURE_MAX_HELD;
+}
 
 #endif

@@ -63,7 +63,7 @@ static int put(struct live *live, struct chunk *chunk, enum chunk_type type, str
 
 static bool has_room(const struct live *live, __u64 spare)
 {
-	return live->total + spare + 4 * sizeof(struct chunk) <= CAPTURE_MAX_BYTES;
+	return live->total + spare + 4 * sizeof(struct chunk) <= capture_limit(live->sink.unheld);
 }
 
 /* This also makes the module stitch, and stream, the work finished so far. */

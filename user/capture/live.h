@@ -12,7 +12,7 @@ enum live_end {
 	LIVE_FAILED = -1,
 	LIVE_DEADLINE,
 	LIVE_WOKEN,	/* the caller's descriptor is readable */
-	LIVE_FULL,	/* any more would pass CAPTURE_MAX_BYTES */
+	LIVE_FULL,	/* any more would pass the sink's limit */
 };
 
 struct live;

@@ -15,6 +15,7 @@
 
 struct reader {
 	FILE *file;
+	__u64 expected;		/* bytes, decompressed; 0 for a pipe */
 	ZSTD_DCtx *zstd;
 	struct frame_header frame;
 	unsigned char stored[FRAME_MAX_STORED];
@@ -53,26 +54,27 @@ static bool plausible(const struct frame_header *frame)
 	       frame->plain_size >= CHUNK_HEADER_SIZE && frame->plain_size <= sizeof(struct chunk);
 }
 
-static int too_large(const char *name, struct error *error)
+static int too_large(const struct capture *capture, const char *name, struct error *error)
 {
-	return fail(error, STATUS_INPUT, "%s holds more than the limit of %llu GiB decompressed",
-		    name, CAPTURE_MAX_BYTES >> 30);
+	return fail(error, STATUS_INPUT, "%s holds more than the limit of %llu GiB decompressed%s",
+		    name, capture_limit(capture->visitor) >> 30,
+		    capture->visitor ? "" : "; 'sketch why' and 'sketch clusters' read larger ones");
 }
 
 /* Refuse an oversized file before spending time or memory on it. A pipe is checked as it goes. */
-static int check_size(FILE *file, const char *name, struct error *error)
+static int check_size(const struct capture *capture, FILE *file, const char *name, __u64 *total,
+		      struct error *error)
 {
 	off_t start = ftello(file);
 	struct frame_header frame;
-	__u64 total = 0;
 
 	if (start < 0)
 		return 0;
 	while (fread(&frame, sizeof(frame), 1, file) && plausible(&frame) &&
 	       !fseeko(file, frame.stored_size, SEEK_CUR)) {
-		total += frame.plain_size;
-		if (total > CAPTURE_MAX_BYTES)
-			return too_large(name, error);
+		*total += frame.plain_size;
+		if (*total > capture_limit(capture->visitor))
+			return too_large(capture, name, error);
 	}
 	return fseeko(file, start, SEEK_SET) ? fail_errno(error, "read", name) : 0;
 }
@@ -111,8 +113,10 @@ static int read_chunks(struct capture *capture, struct reader *reader, const cha
 			break;
 		}
 		total += reader->frame.plain_size;
-		if (total > CAPTURE_MAX_BYTES)
-			return too_large(name, error);
+		if (total > capture_limit(capture->visitor))
+			return too_large(capture, name, error);
+		if (capture->progress && total <= reader->expected)
+			capture->progress(100 * total / reader->expected);
 		if (capture_put(capture, &reader->chunk, error))
 			return -1;
 		if (capture->state != CAPTURE_DAMAGED)
@@ -127,12 +131,14 @@ static int read_chunks(struct capture *capture, struct reader *reader, const cha
 int capture_read(struct capture *capture, FILE *file, const char *name, struct error *error)
 {
 	struct reader *reader;
+	__u64 expected = 0;
 	int result;
 
-	if (read_header(file, name, error) || check_size(file, name, error))
+	if (read_header(file, name, error) || check_size(capture, file, name, &expected, error))
 		return -1;
 	reader = must_alloc(sizeof(*reader));
 	reader->file = file;
+	reader->expected = expected;
 	reader->zstd = ZSTD_createDCtx();
 	result = reader->zstd ? read_chunks(capture, reader, name, error) :
 				fail(error, STATUS_INPUT, "out of memory");

@@ -96,7 +96,8 @@ static bool add_wait(struct capture *capture, const struct record *record, bool 
 {
 	struct sketch_wait wait;
 
-	if (!take(record, &wait, sizeof(wait), sizeof(wait)) || wait.reason >= SKETCH_REASONS)
+	if (!take(record, &wait, sizeof(wait), offsetof(struct sketch_wait, futex)) ||
+	    wait.reason >= SKETCH_REASONS)
 		return false;
 	wait.kind = known_kind(wait.kind);
 	map_tier(capture, &wait.tier);
@@ -104,8 +105,24 @@ static bool add_wait(struct capture *capture, const struct record *record, bool 
 	map_tier(capture, &wait.behind_tier);
 	if (copy)
 		*array_add(capture->copies, capture->nr_copies) = wait;
-	else
+	else if (!capture->visitor)
 		*array_add(capture->waits, capture->nr_waits) = wait;
+	else if (capture->visitor->wait)
+		capture->visitor->wait(capture->visitor->data, &wait);
+	return true;
+}
+
+static bool add_queue(struct capture *capture, const struct record *record)
+{
+	struct sketch_queue queue;
+
+	if (!take(record, &queue, sizeof(queue), sizeof(queue)))
+		return false;
+	map_tier(capture, &queue.tier);
+	map_tier(capture, &queue.behind_tier);
+	map_tier(capture, &queue.pinned_by);
+	if (capture->visitor && capture->visitor->queue)
+		capture->visitor->queue(capture->visitor->data, &queue);
 	return true;
 }
 
@@ -163,7 +180,15 @@ static bool add_sketch(struct capture *capture, const struct record *record)
 		return false;
 	sketch.nr_slices = capture->nr_slices - sketch.first_slice;
 	sketch.nr_copies = capture->nr_copies - sketch.first_copy;
-	*array_add(capture->sketches, capture->nr_sketches) = sketch;
+	if (!capture->visitor) {
+		*array_add(capture->sketches, capture->nr_sketches) = sketch;
+		return true;
+	}
+	if (capture->visitor->sketch)
+		capture->visitor->sketch(capture->visitor->data, &sketch, capture->slices,
+					 capture->copies);
+	capture->nr_slices = 0;
+	capture->nr_copies = 0;
 	return true;
 }
 
@@ -193,6 +218,8 @@ static bool add_record(struct capture *capture, const struct record *record)
 		return add_sketch(capture, record);
 	case SKETCH_REC_WAIT:
 		return add_wait(capture, record, false);
+	case SKETCH_REC_QUEUE:
+		return add_queue(capture, record);
 	case SKETCH_REC_LOSS:
 		return add_loss(capture, record);
 	default:

@@ -4,8 +4,11 @@
 #define SKETCH_CMD_CMD_H
 
 #include "analysis/report.h"
+#include "base/util.h"
 
 #define SKETCH_VERSION	"0.1.0"
+#define SAMPLE_NS	(3 * SEC)
+#define MAX_CONDITIONS	16
 
 struct options {
 	const char *file;
@@ -13,6 +16,10 @@ struct options {
 	char **command;		/* what followed "--" for record, or NULL */
 	__u64 duration_ns, every_ns;	/* 0 if not given */
 	struct query query;
+	const char *conditions[MAX_CONDITIONS];	/* each --where, as typed */
+	unsigned int nr_conditions;
+	const char *comm, *cgroup;
+	__u32 pid;
 	bool json, help;
 };
 
@@ -29,8 +36,23 @@ extern const struct command record_command, show_command, export_command;
 int parse_options(const struct command *command, int argc, char **argv, struct options *options,
 		  struct error *error);
 
+int parse_time(const char *text, __u64 *ns, struct error *error);
+
 /* A line on standard error. */
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Read FILE, or sample the live system for -d, and warn if that is incomplete. */
+int read_input(struct capture *capture, const struct options *options, struct error *error);
+
+/* Returns 1 if it was interrupted. */
+int sample_live(struct capture *capture, __u64 ns, int signals, struct error *error);
+
+/* @name is NULL for the live system. */
+void warn_if_incomplete(const struct capture *capture, const char *name);
+
+/* On a terminal, and only once the work has proved slow. */
+void show_progress(const char *what, unsigned int percent);
+void end_progress(void);
 
 /* Warn if the capture is incomplete, and make the report. Fails if an id is not in it. */
 int make_report(struct report *report, const struct capture *capture, struct query query,

@@ -2,9 +2,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "base/util.h"
 #include "cmd/cmd.h"
-#include "output/words.h"
 
 void say(const char *format, ...)
 {
@@ -21,26 +19,10 @@ void say(const char *format, ...)
 	fprintf(stderr, "sketch: %s\n", text);
 }
 
-static void warn_if_incomplete(const struct capture *capture, const char *name)
-{
-	struct words kept = time_words(span(capture->first_ns, capture->last_ns));
-
-	if (capture->state == CAPTURE_CUT)
-		say("warning: %s is cut short (truncated) after byte %llu; using its first %s",
-		    name, capture->good_bytes, kept.text);
-	else if (capture->state == CAPTURE_DAMAGED)
-		say("warning: %s is damaged after byte %llu; using its first %s", name,
-		    capture->good_bytes, kept.text);
-}
-
 int make_report(struct report *report, const struct capture *capture, struct query query,
 		const char *name, struct error *error)
 {
-	if (name)
-		warn_if_incomplete(capture, name);
-	else if (capture->state == CAPTURE_DAMAGED)
-		say("warning: the module sent a malformed record; using those before it");
-
+	warn_if_incomplete(capture, name);
 	report_make(report, capture, query);
 	if (report->shapes.count || report->sketches.count || report->unfinished.count)
 		return 0;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,10 +20,12 @@ static const struct option {
 	{ 'd', "--duration", "-d", true }, { 'j', "--json", NULL, false },
 	{ 'k', "--sketch", NULL, true },   { 'p', "--shape", NULL, true },
 	{ 's', "--slowest", NULL, false }, { 'e', "--every", NULL, true },
-	{ 'f', "--format", NULL, true },   {}
+	{ 'f', "--format", NULL, true },   { 'w', "--where", NULL, true },
+	{ 'P', "--pid", NULL, true },	   { 'N', "--comm", NULL, true },
+	{ 'G', "--cgroup", NULL, true },   {}
 };
 
-static int parse_time(const char *text, __u64 *ns, struct error *error)
+int parse_time(const char *text, __u64 *ns, struct error *error)
 {
 	static const struct unit {
 		const char *name;
@@ -58,6 +61,16 @@ static int parse_id(const char *text, __u64 most, __u64 *id, struct error *error
 	return 0;
 }
 
+static int parse_pid(const char *text, __u32 *pid, struct error *error)
+{
+	unsigned long long value = strtoull(text, NULL, 10);
+
+	if (text[strspn(text, DIGITS)] || !value || value > INT_MAX)
+		return fail(error, STATUS_INPUT, "bad pid '%s': give a number above zero", text);
+	*pid = value;
+	return 0;
+}
+
 static int set_subject(struct query *query, enum subject subject, struct error *error)
 {
 	if (query->subject != SUBJECT_SHAPES && query->subject != subject)
@@ -80,6 +93,20 @@ static int apply(struct options *options, char letter, const char *value, struct
 		       parse_id(value, ~0ULL, &options->query.sketch, error);
 	case 's':
 		return set_subject(&options->query, SUBJECT_SLOWEST, error);
+	case 'P':
+		return parse_pid(value, &options->pid, error);
+	case 'w':
+		if (options->nr_conditions == MAX_CONDITIONS)
+			return fail(error, STATUS_INPUT, "give --where at most %d times",
+				    MAX_CONDITIONS);
+		options->conditions[options->nr_conditions++] = value;
+		break;
+	case 'N':
+		options->comm = value;
+		break;
+	case 'G':
+		options->cgroup = value;
+		break;
 	case 'o':
 		options->output = value;
 		break;

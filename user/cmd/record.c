@@ -43,7 +43,7 @@ static int write_capture(struct recording *recording, struct writer *writer, str
 {
 	const struct options *options = recording->options;
 
-	if (live_begin(recording->live, (struct sink){ writer_put, writer }, error))
+	if (live_begin(recording->live, (struct sink){ writer_put, writer, true }, error))
 		return -1;
 	if (options->command) {
 		pid_t child = child_start(options->command, error);

@@ -8,7 +8,6 @@
 #include "cmd/process.h"
 #include "output/output.h"
 
-#define SAMPLE_NS	(3 * SEC)
 #define TEXT_SKETCHES	5
 #define JSON_SKETCHES	256
 
@@ -36,29 +35,6 @@ static int present(const struct options *options, const struct capture *capture,
 	return fflush(stdout) ? fail_errno(error, "write", "the output") : 0;
 }
 
-/* Returns 1 if it was interrupted. */
-static int sample(struct capture *capture, __u64 ns, int signals, struct error *error)
-{
-	struct live *live = live_open(LIVE_FOLDER, error);
-	__u64 deadline_ns = monotonic_ns() + ns;
-	enum live_end end = LIVE_FAILED;
-
-	if (!live)
-		return -1;
-	if (!live_begin(live, (struct sink){ capture_put, capture }, error)) {
-		do {
-			end = live_run(live, deadline_ns, signals, error);
-		} while (end == LIVE_WOKEN && !signals_interrupted(signals));
-	}
-	if (end == LIVE_FULL)
-		say("warning: sampling stopped early, at the limit of %llu GiB",
-		    CAPTURE_MAX_BYTES >> 30);
-	if (end != LIVE_FAILED && live_finish(live, error))
-		end = LIVE_FAILED;
-	live_close(live);
-	return end == LIVE_FAILED ? -1 : end == LIVE_WOKEN;
-}
-
 static int show_samples(const struct options *options, struct error *error)
 {
 	__u64 left_ns = options->duration_ns ?: options->every_ns ? LIVE_FOREVER : SAMPLE_NS;
@@ -70,7 +46,7 @@ static int show_samples(const struct options *options, struct error *error)
 		__u64 ns = earlier(left_ns, options->every_ns ?: left_ns);
 		struct capture *capture = capture_new();
 
-		result = sample(capture, ns, signals, error);
+		result = sample_live(capture, ns, signals, error);
 		if (result >= 0)
 			result = present(options, capture, error) ?: result;
 		capture_free(capture);
@@ -97,7 +73,7 @@ static int run_show(const struct options *options, struct error *error)
 	if (options->file)
 		result = capture_load(capture, options->file, error);
 	else
-		result = live_exemplars(LIVE_FOLDER, (struct sink){ capture_put, capture }, error);
+		result = live_exemplars(LIVE_FOLDER, capture_sink(capture), error);
 	result = result ?: present(options, capture, error);
 	capture_free(capture);
 	return result;

@@ -1,44 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <jansson.h>
-#include <limits.h>
-#include <stdlib.h>
-
 #include "base/util.h"
 #include "export/text.h"
+#include "output/json_parts.h"
 #include "output/output.h"
 #include "output/words.h"
-
-#define put	json_object_set_new
-
-static void put_number(json_t *object, const char *key, __u64 value)
-{
-	put(object, key, json_integer(earlier(value, LLONG_MAX)));
-}
-
-static void put_string(json_t *object, const char *key, const char *text)
-{
-	put(object, key, json_string(text));
-}
-
-/* Many readers hold numbers as doubles, which would round a 64-bit id. */
-static void put_id(json_t *object, const char *key, __u64 id)
-{
-	put_string(object, key, words_of("%llu", id).text);
-}
-
-static json_t *put_child(json_t *object, const char *key, json_t *child)
-{
-	put(object, key, child);
-	return child;
-}
-
-static json_t *add_object(json_t *array)
-{
-	json_t *object = json_object();
-
-	json_array_append_new(array, object);
-	return object;
-}
 
 static void put_account(json_t *object, const __u64 *time_ns)
 {
@@ -197,29 +162,10 @@ static void put_sketches(json_t *root, const char *key, const struct capture *ca
 		put_sketch(add_object(list), capture, &details->items[i]);
 }
 
-static void put_capture(json_t *root, const struct report *report)
-{
-	const struct capture *capture = report->capture;
-	json_t *losses;
-
-	put_string(root, "release", name_words(capture->hello.release).text);
-	put_string(root, "arch", name_words(capture->hello.arch).text);
-	put_number(root, "cpus", capture->hello.cpus);
-	put_number(root, "duration_ns", span(capture->first_ns, capture->last_ns));
-	put(root, "complete", json_boolean(capture->state == CAPTURE_WHOLE));
-	put(root, "stopped", json_boolean(report->losses.stopped));
-	losses = put_child(root, "losses", json_object());
-	for (unsigned int i = 0; i < report->losses.count; i++)
-		put_number(losses, report->losses.items[i].name, report->losses.items[i].count);
-}
-
 void print_json(FILE *out, const struct report *report, bool one_line)
 {
-	json_t *root;
+	json_t *root = begin_json(report->capture, &report->losses);
 
-	json_set_alloc_funcs(must_alloc, free);
-	root = json_object();
-	put_capture(root, report);
 	if (report->query.subject == SUBJECT_SHAPES) {
 		json_t *list = put_child(root, "shapes", json_array());
 
@@ -230,7 +176,5 @@ void print_json(FILE *out, const struct report *report, bool one_line)
 	}
 	if (report->query.subject == SUBJECT_SLOWEST)
 		put_sketches(root, "unfinished", report->capture, &report->unfinished);
-	json_dumpf(root, out, one_line ? JSON_COMPACT : JSON_INDENT(2));
-	fputc('\n', out);
-	json_decref(root);
+	end_json(out, root, one_line);
 }

@@ -17,7 +17,7 @@ void print_vector(FILE *out, const struct capture *capture, const struct vector 
 	fputc('\n', out);
 }
 
-static void print_losses(FILE *out, const struct losses *losses)
+void print_losses(FILE *out, const struct losses *losses)
 {
 	if (losses->stopped)
 		fputs("NOTE the module is stopped or paused; see /proc/sketch/control\n", out);

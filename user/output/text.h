@@ -5,6 +5,7 @@
 
 #include "output/output.h"
 
+void print_losses(FILE *out, const struct losses *losses);
 void print_shapes(FILE *out, const struct report *report);
 void print_sketches(FILE *out, const struct report *report);
 

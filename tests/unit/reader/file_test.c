@@ -128,7 +128,7 @@ static void oversized_file_is_refused_unread(void **state)
 
 	write_file();
 	fwrite(bytes, chunk_ends[0], 1, file);
-	for (size_t i = 0; i <= CAPTURE_MAX_BYTES / frame.plain_size; i++) {
+	for (size_t i = 0; i <= CAPTURE_MAX_HELD / frame.plain_size; i++) {
 		fwrite(&frame, sizeof(frame), 1, file);
 		fwrite(bytes, frame.stored_size, 1, file);
 	}

@@ -55,7 +55,7 @@ static void stream_and_unfinished_exemplars_are_kept(void **state)
 
 	live = live_open(".", &error);
 	assert_non_null(live);
-	assert_int_equal(live_begin(live, (struct sink){ capture_put, capture }, &error), 0);
+	assert_int_equal(live_begin(live, capture_sink(capture), &error), 0);
 	assert_int_equal(live_run(live, monotonic_ns() + MSEC, -1, &error), LIVE_DEADLINE);
 	assert_int_equal(live_finish(live, &error), 0);
 	live_close(live);

@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Filling a capture from a file or from the live system. */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "capture/live.h"
+#include "capture/reader.h"
+#include "cmd/cmd.h"
+#include "cmd/process.h"
+#include "output/words.h"
+
+#define PATIENCE_NS	(500 * MSEC)
+
+static __u64 progress_due_ns;
+static bool progress_shown;
+
+void show_progress(const char *what, unsigned int percent)
+{
+	__u64 now = monotonic_ns();
+
+	if (!progress_due_ns)
+		progress_due_ns = isatty(STDERR_FILENO) ? now + PATIENCE_NS : ~0ULL;
+	if (now < progress_due_ns)
+		return;
+	progress_due_ns = now + PATIENCE_NS / 2;
+	progress_shown = true;
+	fprintf(stderr, "\rsketch: %s %u%%\033[K", what, percent);
+}
+
+void end_progress(void)
+{
+	if (progress_shown)
+		fputs("\r\033[K", stderr);
+	progress_shown = false;
+}
+
+static void show_reading(unsigned int percent)
+{
+	show_progress("reading", percent);
+}
+
+void warn_if_incomplete(const struct capture *capture, const char *name)
+{
+	struct words kept = time_words(span(capture->first_ns, capture->last_ns));
+
+	if (!name && capture->state == CAPTURE_DAMAGED)
+		say("warning: the module sent a malformed record; using those before it");
+	else if (name && capture->state == CAPTURE_CUT)
+		say("warning: %s is cut short (truncated) after byte %llu; using its first %s",
+		    name, capture->good_bytes, kept.text);
+	else if (name && capture->state == CAPTURE_DAMAGED)
+		say("warning: %s is damaged after byte %llu; using its first %s", name,
+		    capture->good_bytes, kept.text);
+}
+
+int sample_live(struct capture *capture, __u64 ns, int signals, struct error *error)
+{
+	struct live *live = live_open(LIVE_FOLDER, error);
+	__u64 deadline_ns = monotonic_ns() + ns;
+	enum live_end end = LIVE_FAILED;
+
+	if (!live)
+		return -1;
+	if (!live_begin(live, capture_sink(capture), error)) {
+		do {
+			end = live_run(live, deadline_ns, signals, error);
+		} while (end == LIVE_WOKEN && !signals_interrupted(signals));
+	}
+	if (end == LIVE_FULL)
+		say("warning: sampling stopped early, at the limit of %llu GiB",
+		    capture_limit(capture->visitor) >> 30);
+	if (end != LIVE_FAILED && live_finish(live, error))
+		end = LIVE_FAILED;
+	live_close(live);
+	return end == LIVE_FAILED ? -1 : end == LIVE_WOKEN;
+}
+
+static int sample_once(struct capture *capture, __u64 ns, struct error *error)
+{
+	int signals = signals_open(error), result;
+
+	if (signals < 0)
+		return -1;
+	if (isatty(STDERR_FILENO) && !access(LIVE_FOLDER "/stream", R_OK))
+		say("sampling for %s", time_words(ns).text);
+	result = sample_live(capture, ns, signals, error);
+	close(signals);
+	return result < 0 ? -1 : 0;
+}
+
+int read_input(struct capture *capture, const struct options *options, struct error *error)
+{
+	int result;
+
+	if (options->file && options->duration_ns)
+		return fail(error, STATUS_INPUT, "-d samples the live system; drop it, or FILE");
+	capture->progress = show_reading;
+	result = options->file ? capture_load(capture, options->file, error) :
+				 sample_once(capture, options->duration_ns ?: SAMPLE_NS, error);
+	end_progress();
+	if (!result)
+		warn_if_incomplete(capture, options->file);
+	return result;
+}
