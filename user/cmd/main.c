@@ -5,7 +5,7 @@
 #include "cmd/cmd.h"
 
 static const struct command *const commands[] = {
-	&record_command, &show_command, &export_command, NULL,
+	&record_command, &show_command, &clusters_command, &export_command, NULL,
 };
 
 static const char help[] =
@@ -15,6 +15,7 @@ static const char help[] =
 	"\n"
 	"  record    capture the whole system to a file\n"
 	"  show      shapes, or single sketches with their critical paths\n"
+	"  clusters  groups of like sketches, and how the slow ones differ\n"
 	"  export    draw the tier graph or one sketch\n"
 	"\n"
 	"'sketch COMMAND --help' lists the options; 'sketch --version' gives the version.\n"
