@@ -7,6 +7,11 @@
 unsigned int sk_probe = offsetof(struct task_struct, __state);
 #endif
 
+#ifdef PROBE_TASK_THROTTLED
+#include <linux/sched.h>
+unsigned int sk_probe = offsetof(struct task_struct, throttled);
+#endif
+
 #ifdef PROBE_SWITCH_PREV_STATE
 #include <trace/events/sched.h>
 void (*sk_probe)(void (*probe)(void *, bool, struct task_struct *, struct task_struct *,

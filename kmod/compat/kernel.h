@@ -43,13 +43,73 @@ static inline unsigned int sk_task_state(const struct task_struct *task)
 #endif
 }
 
+static inline bool sk_task_in_memstall(const struct task_struct *task)
+{
+#ifdef CONFIG_PSI
+	return task->in_memstall;
+#else
+	return false;
+#endif
+}
+
+/* The task's group in the CPU controller, only to be compared. NULL if there are no quotas. */
+static inline const void *sk_task_group(const struct task_struct *task)
+{
+#ifdef CONFIG_CFS_BANDWIDTH
+	return task->sched_task_group;
+#else
+	return NULL;
+#endif
+}
+
+/*
+ * Has a quota taken this runnable task off its CPU? Its run queue is locked. Older
+ * kernels leave the task queued in its group, and take the group off its parent's queue.
+ */
+static inline bool sk_task_is_throttled(const struct task_struct *task)
+{
+#if defined(SK_HAVE_TASK_THROTTLED)
+	return task->throttled;
+#elif defined(CONFIG_CFS_BANDWIDTH)
+	const struct sched_entity *group;
+
+	for (group = task->se.parent; group; group = group->parent)
+		if (!group->on_rq)
+			return task->se.on_rq;
+	return false;
+#else
+	return false;
+#endif
+}
+
 /*
  * Read a field of a structure that may just have been freed, or jump to @label.
  * The value may be rubbish; the caller checks afterwards that the structure was
  * still in use. The pointer must have passed sk_is_kernel_pointer(), so that a
  * fault goes straight to its fix-up.
  */
-#ifdef __get_kernel_nofault
+#if defined(CONFIG_X86_64) && defined(EX_TYPE_ZERO_REG)
+/* A fault gives zero, which is as good as any rubbish and needs no branch. */
+#define sk_load_or_zero(instruction, word, field)				\
+	asm_inline volatile("1: " instruction "\n2:\n"				\
+			    _ASM_EXTABLE_TYPE_REG(1b, 2b, EX_TYPE_ZERO_REG, %[to])	\
+			    : [to] "=r" (word) : [from] "m" (field))
+
+#define sk_peek(to, field, label) do {						\
+	unsigned long word__;							\
+										\
+	BUILD_BUG_ON(sizeof(to) != sizeof(field) || sizeof(to) < 2);		\
+	if (sizeof(to) == 8)							\
+		sk_load_or_zero("movq %[from], %q[to]", word__, field);		\
+	else if (sizeof(to) == 4)						\
+		sk_load_or_zero("movl %[from], %k[to]", word__, field);		\
+	else if (sizeof(to) == 2)						\
+		sk_load_or_zero("movzwl %[from], %k[to]", word__, field);	\
+	else									\
+		goto label;							\
+	(to) = (typeof(to))word__;						\
+} while (0)
+#elif defined(__get_kernel_nofault)
 #define sk_word_like(x)								\
 	typeof(__builtin_choose_expr(sizeof(x) == 8, 0UL,			\
 				     __builtin_choose_expr(sizeof(x) == 4, 0U, (u16)0)))

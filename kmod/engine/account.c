@@ -2,9 +2,6 @@
 /* What a thread's time off the CPU was for, and which slice it belongs to. */
 #include "account.h"
 
-/* Shorter preemptions are in a slice's account, but are no members of its sketch. */
-#define NOTABLE_QUEUE_NS	(100 * 1000)
-
 static const u8 time_of_reason[SKETCH_REASONS] = {
 	[SKETCH_WHY_EMPTY] = SKETCH_TIME_PEER,
 	[SKETCH_WHY_FULL] = SKETCH_TIME_FULL,
@@ -12,6 +9,18 @@ static const u8 time_of_reason[SKETCH_REASONS] = {
 	[SKETCH_WHY_IO] = SKETCH_TIME_IO,
 	[SKETCH_WHY_SLEEP] = SKETCH_TIME_SLEEP,
 	[SKETCH_WHY_CPU] = SKETCH_TIME_QUEUED,
+	[SKETCH_WHY_MEMORY] = SKETCH_TIME_IO,
+};
+
+static const u8 call_of_op[SK_OPS] = {
+	[SK_OP_RECEIVE] = SKETCH_CALL_RECEIVE,
+	[SK_OP_SEND] = SKETCH_CALL_SEND,
+	[SK_OP_POLL] = SKETCH_CALL_POLL,
+	[SK_OP_ACCEPT] = SKETCH_CALL_ACCEPT,
+	[SK_OP_CONNECT] = SKETCH_CALL_CONNECT,
+	[SK_OP_FUTEX_WAIT] = SKETCH_CALL_FUTEX,
+	[SK_OP_CHILD] = SKETCH_CALL_CHILD,
+	[SK_OP_SLEEP] = SKETCH_CALL_SLEEP,
 };
 
 static __always_inline struct sketch_wait *reserve_wait(struct sk_cpu *cpu, struct sk_ring *ring)
@@ -101,6 +110,19 @@ static inline bool woken_by_packet(const struct sk_thread *t, const struct sk_ma
 	return mail->kind == SKETCH_KIND_TCP || mail->kind == SKETCH_KIND_UDP;
 }
 
+/* The part of a record that only the reader uses. */
+static noinline void add_context(struct sketch_wait *wait, const struct sk_thread *t)
+{
+	if (t->again)
+		wait->header.flags |= SKETCH_WAIT_AGAIN;
+	wait->futex = t->op.type == SK_OP_FUTEX_WAIT ? t->op.in.label : 0;
+	wait->transit_us = 0;
+	wait->tgid = t->tgid;
+	wait->prio = sk_prio_byte(t->prio);
+	wait->call = call_of_op[t->op.type];
+	memset(wait->reserved, 0, sizeof(wait->reserved));
+}
+
 static noinline void write_wait(struct sk_cpu *cpu, struct sk_thread *t, const struct sk_mail *mail,
 				u64 sketch, u16 behind_tier, u64 woken, u64 now)
 {
@@ -128,6 +150,8 @@ static noinline void write_wait(struct sk_cpu *cpu, struct sk_thread *t, const s
 	wait->start_ns = t->since;
 	wait->woken_ns = woken;
 	wait->ran_ns = now;
+	if (sketch || cpu->each_wait)
+		add_context(wait, t);
 	if (defer)
 		t->has_deferred = true;
 	else
@@ -166,7 +190,8 @@ static noinline void end_preemption(struct sk_cpu *cpu, struct sk_thread *t, u16
 		t->lead.queued_ns += queued;
 	} else if (t->run_time == SKETCH_TIME_RUN) {
 		t->slice.time_ns[SKETCH_TIME_QUEUED] += queued;
-		if (queued >= NOTABLE_QUEUE_NS)
+		/* A shorter one is in the slice's account, but is no member of its sketch. */
+		if (queued >= SKETCH_QUEUE_MIN_NS)
 			sketch = t->ctx.sketch;
 	}
 	if (t->state == SK_NEW)
@@ -195,6 +220,7 @@ static noinline void end_block_otherwise(struct sk_cpu *cpu, struct sk_thread *t
 	if (t->has_deferred)
 		sk_deferred_emit(cpu, t);
 	if (reason == SKETCH_WHY_EMPTY || (reason == SKETCH_WHY_SLEEP && !sleep_is_work(t))) {
+		t->again = t->lead.since;
 		if (t->lead.since)
 			sk_slice_settle(cpu, t, sk_thread_owes(cpu, t));
 		begin_lead(t, woken, now, reason == SKETCH_WHY_SLEEP);
@@ -211,10 +237,12 @@ static noinline void end_block_otherwise(struct sk_cpu *cpu, struct sk_thread *t
 		}
 	}
 	note_wait(cpu, t, &t->mail, sketch, behind_tier, woken, now);
+	t->again = false;
 }
 
-static __always_inline void end_block(struct sk_cpu *cpu, struct sk_thread *t, u16 behind_tier,
-				      u64 now)
+/* Returns the time queued. */
+static __always_inline u64 end_block(struct sk_cpu *cpu, struct sk_thread *t, u16 behind_tier,
+				     u64 now)
 {
 	u64 woken;
 
@@ -227,19 +255,26 @@ static __always_inline void end_block(struct sk_cpu *cpu, struct sk_thread *t, u
 	cpu->queued_ns += now - woken;
 	if (unlikely(t->mail.reason != SKETCH_WHY_EMPTY || t->has_deferred || t->lead.since)) {
 		end_block_otherwise(cpu, t, behind_tier, woken, now);
-		return;
+	} else {
+		begin_lead(t, woken, now, false);
+		note_wait(cpu, t, &t->mail, 0, behind_tier, woken, now);
 	}
-	begin_lead(t, woken, now, false);
-	note_wait(cpu, t, &t->mail, 0, behind_tier, woken, now);
+	return now - woken;
 }
 
-sk_hot void sk_switch_in(struct sk_cpu *cpu, struct sk_thread *t, u16 behind_tier, u64 now)
+sk_hot struct sk_turn sk_switch_in(struct sk_cpu *cpu, struct sk_thread *t, u16 behind_tier, u64 now)
 {
+	struct sk_turn turn;
+
 	now = max(now, t->since);
-	if (likely(t->state == SK_BLOCKED))
-		end_block(cpu, t, behind_tier, now);
-	else
+	if (likely(t->state == SK_BLOCKED)) {
+		turn.queued_ns = end_block(cpu, t, behind_tier, now);
+	} else {
+		/* A thread that was found runnable may have been running. */
+		turn.queued_ns = t->partial ? 0 : now - t->since;
 		end_preemption(cpu, t, behind_tier, now);
+	}
+	turn.last_cpu = t->cpu;
 	t->mail.tid = 0;
 	t->partial = false;
 	t->state = SK_RUNNING;
@@ -250,6 +285,7 @@ sk_hot void sk_switch_in(struct sk_cpu *cpu, struct sk_thread *t, u16 behind_tie
 		cpu->migrations++;
 		sk_count(cpu, t, SK_EVENT_MIGRATION);
 	}
+	return turn;
 }
 
 static bool may_wait_for_work(const struct sk_thread *t)

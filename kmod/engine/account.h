@@ -5,7 +5,13 @@
 
 #include "slicer.h"
 
-void sk_switch_in(struct sk_cpu *cpu, struct sk_thread *t, u16 behind_tier, u64 now);
+/* How a thread came by the CPU. */
+struct sk_turn {
+	u64 queued_ns;
+	u32 last_cpu;
+};
+
+struct sk_turn sk_switch_in(struct sk_cpu *cpu, struct sk_thread *t, u16 behind_tier, u64 now);
 void sk_thread_flush(struct sk_cpu *cpu, struct sk_thread *t, bool all, u64 now);
 void sk_thread_end(struct sk_cpu *cpu, struct sk_thread *t, bool dead, u64 now);
 void sk_deferred_emit(struct sk_cpu *cpu, struct sk_thread *t);
@@ -20,7 +26,16 @@ static inline bool sk_thread_is_flushed(const struct sk_thread *t)
 static __always_inline void sk_switch_out(struct sk_cpu *cpu, struct sk_thread *t, bool blocked,
 					  u64 now)
 {
-	t->run_ns += sk_elapsed(t->since, now);
+	s64 ran = now - t->since;
+
+	/* One test for a long run, and for a clock that has stepped back. */
+	if (unlikely((u64)ran >= SKETCH_QUEUE_MIN_NS)) {
+		if (ran < 0)
+			ran = 0;
+		else
+			sk_history_ran(&cpu->history, t, now);
+	}
+	t->run_ns += ran;
 	sk_slice_charge(t, now);
 	t->since = now;
 	if (blocked) {

@@ -22,7 +22,7 @@ struct endpoint {
 	struct sk_object *object;
 	struct sk_call *call;
 	struct sk_channel *out, *in;
-	u64 now;
+	u64 now, used_ns;
 	u8 side;
 	bool stale;
 };
@@ -48,6 +48,7 @@ static __always_inline void lock_endpoint(struct endpoint *e, struct sk_cpu *cpu
 	e->now = now;
 	e->side = side;
 	e->stale = (s64)(now - object->used_ns) > (s64)STALE_NS;
+	e->used_ns = object->used_ns;
 	object->used_ns = now;
 }
 
@@ -212,7 +213,7 @@ static __always_inline void send_request(const struct endpoint *e, bool linked)
 }
 
 /* A send to op.out begins. */
-void sk_connection_send(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
+sk_hot void sk_connection_send(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
 {
 	struct endpoint e sk_unzeroed;
 	bool linked;
@@ -230,7 +231,7 @@ void sk_connection_send(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
 }
 
 /* The send has returned, having moved @length units. */
-void sk_connection_sent(struct sk_cpu *cpu, struct sk_thread *t, u32 length, u64 now)
+sk_hot void sk_connection_sent(struct sk_cpu *cpu, struct sk_thread *t, u32 length, u64 now)
 {
 	struct sk_object *object = t->op.object;
 	const struct sk_ref *ref = &t->op.out;
@@ -397,14 +398,19 @@ static __always_inline void explain_wait(const struct endpoint *e, const struct 
 
 	if (!t->has_deferred || t->deferred.reason != SKETCH_WHY_EMPTY)
 		return;
-	if (!m)
+	if (!m) {
 		sk_deferred_resolve(e->cpu, t, e->ref, SKETCH_TIER_NONE, 0);
-	else if (m->sent_ns <= t->deferred.woken_ns + CLOCK_SKEW_NS)
+	} else if (m->sent_ns <= t->deferred.woken_ns + CLOCK_SKEW_NS) {
+		/* Every send had returned, so since then the data has been with TCP. */
+		if (unlikely(e->used_ns + SK_MS < t->deferred.woken_ns) && !e->in->writers)
+			t->deferred.transit_us =
+				min(div64_u64(t->deferred.woken_ns - e->used_ns, 1000), (u64)~0U);
 		sk_deferred_resolve(e->cpu, t, e->ref, m->ctx.tier, m->tid);
+	}
 }
 
 /* A read of op.in has returned @length units. */
-void sk_connection_receive(struct sk_cpu *cpu, struct sk_thread *t, u32 length, u64 now)
+sk_hot void sk_connection_receive(struct sk_cpu *cpu, struct sk_thread *t, u32 length, u64 now)
 {
 	struct sk_message *m;
 	struct endpoint e sk_unzeroed;

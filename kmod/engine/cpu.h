@@ -7,6 +7,7 @@
 #define SK_ENGINE_CPU_H
 
 #include "counters.h"
+#include "queueing.h"
 #include "ring.h"
 
 struct sk_objects;
@@ -25,6 +26,7 @@ struct sk_cpu {
 	void (*kick)(struct sk_cpu *cpu);	/* a ring is filling up */
 
 	u64 queued_ns, switches, migrations;
+	struct sk_history history;
 };
 
 int sk_cpu_init(struct sk_cpu *cpu, u32 id, u32 shards, size_t ring_bytes);

@@ -136,6 +136,21 @@ void sk_edges_add(struct sk_edges *edges, const struct sketch_wait *wait)
 	sk_edges_add_tally(edges, &tally, wait->sketch);
 }
 
+static void add_reasons(struct sk_queueing *queueing, const u64 *part_ns, u64 nr_allowed)
+{
+	unsigned int i;
+
+	for (i = 0; i < SKETCH_QUEUE_REASONS; i++)
+		queueing->part_ns[i] += part_ns[i];
+	queueing->nr_allowed = nr_allowed ?: queueing->nr_allowed;
+}
+
+/* Its time is in the tier's total already, by the thread's wait. */
+void sk_edges_add_queue(struct sk_edges *edges, const struct sketch_queue *queue)
+{
+	add_reasons(&edges->queueing[queue->tier], queue->part_ns, queue->nr_allowed);
+}
+
 static void move_edge(struct sk_edges *into, u64 key, const struct sk_edge *from)
 {
 	long i = sk_table_find(into->keys, sk_table_set(key, into->size), key);
@@ -168,6 +183,7 @@ void sk_edges_move(struct sk_edges *into, struct sk_edges *from)
 		queueing->total_ns += from->queueing[i].total_ns;
 		queueing->max_ns = max(queueing->max_ns, from->queueing[i].max_ns);
 		vote(queueing, from->queueing[i].behind, from->queueing[i].lead_ns);
+		add_reasons(queueing, from->queueing[i].part_ns, from->queueing[i].nr_allowed);
 	}
 	sk_edges_reset(from);
 }

@@ -22,6 +22,8 @@ struct sk_queueing {
 	u64 total_ns, max_ns;
 	u64 lead_ns;
 	u64 behind;
+	u64 part_ns[SKETCH_QUEUE_REASONS];	/* of the longer times */
+	u64 nr_allowed;				/* at the last of those, or 0 */
 };
 
 struct sk_edges {
@@ -38,6 +40,7 @@ void sk_edges_destroy(struct sk_edges *edges);
 void sk_edges_reset(struct sk_edges *edges);
 void sk_edges_move(struct sk_edges *into, struct sk_edges *from);
 void sk_edges_add_tally(struct sk_edges *edges, const struct sk_tally *tally, bool in_sketch);
+void sk_edges_add_queue(struct sk_edges *edges, const struct sketch_queue *queue);
 void sk_edges_add(struct sk_edges *edges, const struct sketch_wait *wait);
 
 #endif

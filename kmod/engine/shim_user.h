@@ -15,6 +15,7 @@
 #define u32			__u32
 #define u64			__u64
 #define s32			__s32
+#define s16			__s16
 #define s64			__s64
 
 #define likely(x)		__builtin_expect(!!(x), 1)

@@ -48,33 +48,34 @@ static noinline void order_stages(struct sketch_sketch *sketch, struct arrival *
 			member->stage = find_stage(sketch, count - 1, member->slice->tier);
 }
 
+static __always_inline u64 stage_term(u16 tier, u16 caller)
+{
+	u64 term = sk_stir((u32)tier << 16 | caller);
+
+	/* A product alone is linear, and such terms would cancel in the sum. */
+	return sk_stir(term ^ term >> 29);
+}
+
 /* The key is a sum, so the order of parallel stages does not split a shape. */
 static __always_inline u64 shape_key(const struct sketch_sketch *sketch)
 {
 	const struct sketch_stage *stages = sketch->stages;
-	u64 key = sk_stir(stages[0].tier), term;
+	u64 key = sk_stir(stages[0].tier);
 	unsigned long i;
 
-	for (i = 1; i < sketch->nr_stages; i++) {
-		term = sk_stir((u32)stages[i].tier << 16 | stages[stages[i].caller].tier);
-		/* A product alone is linear, and such terms would cancel in the sum. */
-		key += sk_stir(term ^ term >> 29);
-	}
+	for (i = 1; i < sketch->nr_stages; i++)
+		key += stage_term(stages[i].tier, stages[stages[i].caller].tier);
 	return key | 1;
 }
 
 /* True latency in the commonest case: one slice outside the root's tier. See latency.c. */
-static __always_inline void split_in_two(struct sketch_sketch *sketch,
-					 const struct sketch_slice *visit)
+static __always_inline u64 time_away(const struct sketch_slice *visit, u64 start, u64 end)
 {
-	u64 from = visit->sent_ns, away;
+	u64 from = visit->sent_ns;
 
 	if (visit->asked_ns && visit->asked_tier == visit->tier)
 		from = min(from, visit->asked_ns);
-	away = sk_elapsed(max(from, sketch->start_ns),
-			  min(visit->until_ns, sketch->start_ns + sketch->latency_ns));
-	sketch->stages[0].true_ns = sketch->latency_ns - away;
-	sketch->stages[1].true_ns = away;
+	return sk_elapsed(max(from, start), min(visit->until_ns, end));
 }
 
 static __always_inline u64 describe(struct sk_stitcher *s, const struct sk_pending *p, u16 flags,
@@ -138,12 +139,14 @@ static __always_inline u64 describe(struct sk_stitcher *s, const struct sk_pendi
 	sketch->latency_ns = end - root->sent_ns;
 	sketch->shape = sk_shape_id(key);
 	sketch->nr_members = p->nr_members;
-	if (count == 1)
+	if (count == 1) {
 		sketch->stages[0].true_ns = sketch->latency_ns;
-	else if (visits == 1)
-		split_in_two(sketch, visit);
-	else
+	} else if (visits == 1) {
+		sketch->stages[1].true_ns = time_away(visit, root->sent_ns, end);
+		sketch->stages[0].true_ns = sketch->latency_ns - sketch->stages[1].true_ns;
+	} else {
 		sk_true_latency(s, p->members, sketch);
+	}
 	return key;
 }
 
@@ -201,8 +204,7 @@ static noinline void finish_rootless(struct sk_stitcher *s, const struct sk_pend
 	sk_members_free(&s->free_members, p->members);
 }
 
-/* Add the sketch to its shape, and dispose of its members. */
-void sk_sketch_finish(struct sk_stitcher *s, const struct sk_pending *p, u16 flags)
+static noinline void finish_any(struct sk_stitcher *s, const struct sk_pending *p, u16 flags)
 {
 	struct sk_member *member, *last;
 	struct sketch_sketch sketch sk_unzeroed;
@@ -251,4 +253,64 @@ void sk_sketch_finish(struct sk_stitcher *s, const struct sk_pending *p, u16 fla
 	}
 	last->next = s->free_members;
 	s->free_members = p->members;
+}
+
+/*
+ * The commonest sketch of a busy machine: an answered call to one other tier, of a
+ * known shape and no exemplar. Returns false, having changed nothing, for any other.
+ */
+static __always_inline bool finish_call(struct sk_stitcher *s, const struct sk_pending *p)
+{
+	const struct sketch_slice *root = p->root->slice, *visit = NULL, *slice;
+	u64 end = root->sent_ns, latency, away, key;
+	struct sk_member *member = p->members, *last;
+	struct sk_shape *shape;
+	long i;
+
+	do {
+		slice = member->slice;
+		if (unlikely(!sk_member_is_slice(member)))
+			return false;
+		if (slice->header.flags & SKETCH_SLICE_ANSWER)
+			end = max(end, slice->until_ns);
+		if (slice->tier != root->tier) {
+			if (visit)
+				return false;
+			visit = slice;
+		} else if (unlikely(slice->asked_ns)) {
+			return false;
+		}
+		member = member->next;
+	} while (member);
+	if (!visit)
+		return false;
+	key = (sk_stir(root->tier) + stage_term(visit->tier, root->tier)) | 1;
+	i = sk_table_find(s->shapes.keys, sk_table_set(key, s->shapes.size), key);
+	latency = end - root->sent_ns;
+	if (unlikely(i < 0 || latency >= s->shapes.shapes[i].threshold_ns))
+		return false;
+
+	shape = &s->shapes.shapes[i];
+	away = time_away(visit, root->sent_ns, end);
+	shape->parts[0].true_ns += latency - away;
+	shape->parts[1].true_ns += away;
+	sk_histogram_add(&shape->latency, latency);
+	s->counters[SK_SKETCHES]++;
+	member = p->members;
+	do {
+		sk_part_add(member->slice == visit ? &shape->parts[1] : shape->parts, member->slice,
+			    s->counters);
+		last = member;
+		member = member->next;
+	} while (member);
+	last->next = s->free_members;
+	s->free_members = p->members;
+	return true;
+}
+
+/* Add the sketch to its shape, and dispose of its members. */
+void sk_sketch_finish(struct sk_stitcher *s, const struct sk_pending *p, u16 flags)
+{
+	if (flags || s->sink || !p->root || !(p->flags & SKETCH_SLICE_ANSWER) || !finish_call(s, p))
+		finish_any(s, p, flags);
 }

@@ -215,7 +215,7 @@ static __always_inline void add_wait(struct sk_stitcher *s, const struct sketch_
 
 	sk_edges_add(&s->edges, wait);
 	if (unlikely(s->sink))
-		s->sink->wait(s->sink->data, wait);
+		s->sink->record(s->sink->data, &wait->header);
 	if (likely(!wait->sketch))
 		return;
 	/* A wait only adds detail, so it leaves room for the slices. */
@@ -234,6 +234,13 @@ static __always_inline void add_release(struct sk_stitcher *s, const struct sk_r
 	p->holds += release->holds;
 }
 
+static noinline void add_queue(struct sk_stitcher *s, const struct sketch_queue *queue)
+{
+	sk_edges_add_queue(&s->edges, queue);
+	if (s->sink)
+		s->sink->record(s->sink->data, &queue->header);
+}
+
 static void read_ring(struct sk_stitcher *s, struct sk_ring *ring, unsigned long stop)
 {
 	unsigned long position = ring->read;
@@ -248,6 +255,8 @@ static void read_ring(struct sk_stitcher *s, struct sk_ring *ring, unsigned long
 			add_wait(s, (const struct sketch_wait *)record);
 		else if (record->type == SK_REC_RELEASE)
 			add_release(s, (const struct sk_release *)record);
+		else if (record->type == SKETCH_REC_QUEUE)
+			add_queue(s, (const struct sketch_queue *)record);
 		else
 			sk_edges_add_tally(&s->edges, (const struct sk_tally *)record, false);
 	}

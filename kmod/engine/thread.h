@@ -73,6 +73,8 @@ enum sk_op_type {
 	SK_OP_SLEEP,
 	SK_OP_KILL,
 	SK_OP_FILE_LOCK,
+	SK_OP_FAULT,		/* no call: a page fault in user space */
+	SK_OPS
 };
 
 #define SK_OPF_LOCK		0x01	/* the futex or semaphore serves as a lock */
@@ -144,6 +146,8 @@ struct sk_thread {
 	bool stalled;		/* its last send found no room */
 	bool has_deferred;
 	bool leads;		/* its last send began a sketch, and it has had no job since */
+	bool again;		/* the wait being written follows one that brought no work */
+	s16 prio;		/* when it last left the CPU */
 	u32 cpu;
 
 	u64 since;		/* of @state */

@@ -24,6 +24,8 @@ static u8 default_reason(const struct sk_thread *t, unsigned int how)
 {
 	if (how & SK_WAKE_KERNEL_LOCK)
 		return SKETCH_WHY_LOCK;
+	if ((how & SK_WAKE_MEMSTALL) || ((how & SK_WAKE_IOWAIT) && t->op.type == SK_OP_FAULT))
+		return SKETCH_WHY_MEMORY;
 	if (how & (SK_WAKE_UNINTERRUPTIBLE | SK_WAKE_IOWAIT))
 		return SKETCH_WHY_IO;
 	switch (t->op.type) {

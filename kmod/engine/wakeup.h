@@ -11,6 +11,7 @@
 #define SK_WAKE_KERNEL_LOCK	0x04
 #define SK_WAKE_SIGNALLED	0x08
 #define SK_WAKE_EXITING		0x10	/* the waker is */
+#define SK_WAKE_MEMSTALL	0x20
 
 void sk_wake_by_task(struct sk_cpu *cpu, struct sk_thread *waker, struct sk_thread *wakee,
 		     unsigned int how, u64 now);

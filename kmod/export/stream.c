@@ -98,10 +98,10 @@ static void append_sketch(void *unused, const struct sketch_sketch *sketch,
 	end_append();
 }
 
-static void append_wait(void *unused, const struct sketch_wait *wait)
+static void append_record(void *unused, const struct sketch_header *record)
 {
-	begin_append(sizeof(*wait));
-	copy_in(NULL, wait, sizeof(*wait));
+	begin_append(record->size);
+	copy_in(NULL, record, record->size);
 	end_append();
 }
 
@@ -112,7 +112,7 @@ static void wake_readers(void *unused)
 
 static const struct sk_sink sink = {
 	.sketch = append_sketch,
-	.wait = append_wait,
+	.record = append_record,
 	.flush = wake_readers,
 };
 

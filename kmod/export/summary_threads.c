@@ -9,34 +9,50 @@
 
 /* Any wait for a lock, a device or room outranks any wait for work. */
 #define HARMFUL		BIT_ULL(62)
+#define QUEUED_NAME_END	(SK_NAME_END - 10)
+
+/* The commonest reason, with its share of the time queued. */
+static void add_reason(struct sk_line *line, const struct sk_queueing *queueing)
+{
+	const u64 *parts = queueing->part_ns;
+	u64 brief = queueing->total_ns;
+	unsigned int best = 0, i;
+
+	for (i = 0; i < SKETCH_QUEUE_REASONS; i++) {
+		brief = sk_elapsed(parts[i], brief);
+		if (parts[i] > parts[best])
+			best = i;
+	}
+	sk_line_share(line, 5, min(max(brief, parts[best]), queueing->total_ns), queueing->total_ns);
+	sk_line_add(line, " %-12s", brief > parts[best] ? "brief" : sk_queue_reason_name(best));
+}
 
 static void show_queued_tier(struct sk_line *line, unsigned int tier,
 			     const struct sk_queueing *queueing, u64 now)
 {
 	u64 total = queueing->total_ns, longest = queueing->max_ns;
-	u32 threads = 0, allowed = 0, i;
+	u32 threads = 0, i;
 	struct sk_thread_info t;
 
 	for (i = 0; i < sk_params.threads; i++) {
 		if (!sk_probes_thread_info(i, now, &t) || t.tier != tier)
 			continue;
 		threads++;
-		allowed = max(allowed, t.allowed);
 		if (t.account.state == SK_QUEUED) {
 			total += t.account.state_ns;
 			longest = max(longest, t.account.state_ns);
 		}
 	}
-	sk_line_name(line, sk_tier_name(tier), SK_NAME_END);
-	sk_line_pad(line, SK_NAME_END);
+	sk_line_name(line, sk_tier_name(tier), QUEUED_NAME_END);
+	sk_line_pad(line, QUEUED_NAME_END);
 	sk_line_count(line, 10, threads);
 	sk_line_time(line, 9, total);
 	sk_line_time(line, 9, longest);
-	if (threads)
-		sk_line_count(line, 6, min(allowed, num_online_cpus()));
+	if (queueing->nr_allowed)
+		sk_line_count(line, 6, queueing->nr_allowed);
 	else
 		sk_line_add(line, "     -");
-	sk_line_add(line, "  ");
+	add_reason(line, queueing);
 	/* It was the idle task: the time went in waking the CPU up. */
 	if (queueing->behind == SKETCH_TIER_NONE)
 		sk_line_add(line, "[idle]");
@@ -53,8 +69,8 @@ void sk_summary_queued(struct sk_line *line, const struct sk_edges *edges)
 
 	for (i = 0; i < edges->nr_tiers; i++)
 		sk_top_offer(&top, edges->queueing[i].total_ns, i);
-	if (sk_line_heading(line, &top, "QUEUED by time lost", SK_NAME_END,
-			    "   threads    total      max  CPUs  behind"))
+	if (sk_line_heading(line, &top, "QUEUED by time lost", QUEUED_NAME_END,
+			    "   threads    total      max  CPUs  why             behind"))
 		for (i = 0; i < top.count; i++)
 			show_queued_tier(line, top.best[i].index, &edges->queueing[top.best[i].index],
 					 now);

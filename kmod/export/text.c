@@ -87,6 +87,15 @@ const char *sk_reason_name(unsigned int reason)
 	return reason < SKETCH_REASONS ? names[reason] : "other";
 }
 
+const char *sk_queue_reason_name(unsigned int reason)
+{
+	static const char * const names[SKETCH_QUEUE_REASONS] = {
+		"quota", "idle-cpu", "affinity", "neighbour", "saturation", "waking",
+	};
+
+	return reason < SKETCH_QUEUE_REASONS ? names[reason] : "other";
+}
+
 char *sk_object_text(char out[SK_OBJECT_TEXT], unsigned int kind, u64 object)
 {
 	/* 0 stands for an unknown object, but System V ids do start there. */

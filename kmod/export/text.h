@@ -12,6 +12,7 @@
 size_t sk_escape(char *out, size_t size, const char *name);
 const char *sk_kind_name(unsigned int kind);
 const char *sk_reason_name(unsigned int reason);
+const char *sk_queue_reason_name(unsigned int reason);
 char *sk_object_text(char out[SK_OBJECT_TEXT], unsigned int kind, u64 object);
 char *sk_duration_text(char out[SK_DURATION_TEXT], u64 ns);
 

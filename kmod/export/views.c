@@ -177,6 +177,31 @@ static void show_edges(struct seq_file *m, unsigned int row)
 		   edge->space, edge->error_ns);
 }
 
+static unsigned int queue_rows(void)
+{
+	return sk_params.tiers;
+}
+
+static void show_queues(struct seq_file *m, unsigned int tier)
+{
+	static const char * const keys[SKETCH_QUEUE_REASONS] = {
+		"quota", "idle_cpu", "affinity", "neighbour", "saturation", "waking",
+	};
+	const struct sk_queueing *queueing = &sk_workers[0].stitcher->edges.queueing[tier];
+	unsigned int i;
+
+	if (!queueing->total_ns)
+		return;
+	put_text(m, "tier=", sk_tier_name(tier));
+	put_text(m, " cgroup=", tier_or_other(tier)->cgroup);
+	seq_printf(m, " queued_ns=%llu max_ns=%llu", queueing->total_ns, queueing->max_ns);
+	for (i = 0; i < SKETCH_QUEUE_REASONS; i++)
+		seq_printf(m, " %s_ns=%llu", keys[i], queueing->part_ns[i]);
+	put_text(m, " behind=",
+		 queueing->behind == SKETCH_TIER_NONE ? "[idle]" : sk_tier_name(queueing->behind));
+	seq_putc(m, '\n');
+}
+
 static unsigned int thread_rows(void)
 {
 	return sk_params.threads;
@@ -198,11 +223,11 @@ static void show_threads(struct seq_file *m, unsigned int row)
 		   state_name(account->state), account->run_ns, account->queued_ns,
 		   account->blocked_ns);
 	put_text(m, " tier=", sk_tier_name(t.tier));
-	seq_printf(m, " age_ns=%llu state_ns=%llu partial=%d", account->age_ns, account->state_ns,
-		   t.partial);
+	seq_printf(m, " age_ns=%llu state_ns=%llu partial=%d cpu=%u prio=%u kernel=%d",
+		   account->age_ns, account->state_ns, t.partial, t.cpu, t.prio, t.kernel);
 	if (account->state == SK_BLOCKED)
-		seq_printf(m, " kind=%s object=%s", sk_kind_name(t.kind),
-			   sk_object_text(object, t.kind, t.object));
+		seq_printf(m, " kind=%s object=%s reason=%s", sk_kind_name(t.kind),
+			   sk_object_text(object, t.kind, t.object), sk_reason_name(t.reason));
 	seq_putc(m, '\n');
 }
 
@@ -250,6 +275,7 @@ const struct sk_view sk_views[] = {
 	{ "tiers", shape_rows, show_tiers },
 	{ "vectors", shape_rows, show_vectors },
 	{ "edges", edge_rows, show_edges },
+	{ "queues", queue_rows, show_queues },
 	{ "threads", thread_rows, show_threads },
 	{ "cpus", cpu_rows, show_cpus },
 	{ "stats", NULL, show_stats },

@@ -42,6 +42,7 @@ enum sk_class {
 	SK_CLASS_FUTEX_REQUEUE,
 	SK_CLASS_SEMOP,
 	SK_CLASS_KILL,
+	SK_CLASS_AFFINITY,
 	SK_CLASS_IO_URING,
 	SK_CLASS_SOCKETCALL,
 	SK_CLASS_IPC,
@@ -50,7 +51,7 @@ enum sk_class {
 struct sk_syscall {
 	u16 event;
 	u16 class;
-};
+} __aligned(4);
 
 extern struct sk_syscall sk_native_calls[SK_SYSCALL_NUMBERS];
 extern struct sk_syscall sk_compat_calls[SK_SYSCALL_NUMBERS];

@@ -94,6 +94,7 @@ void sk_cpus_prepare(void)
 		prepare_stand_in(cpu, &cpu->idle, SKETCH_TIER_NONE, now);
 		cpu->running = &cpu->idle;
 		cpu->in_timer = false;
+		sk_history_clear(&cpu->engine.history, now);
 	}
 }
 
@@ -106,6 +107,7 @@ static void adopt_running(void *unused)
 		return;
 	cpu->running = sk_task_admit(cpu, current, false, now);
 	cpu->busy_since = now;
+	WRITE_ONCE(cpu->engine.history.idle.since, 0);
 }
 
 /* The switch probe is attached, but has not run on a CPU that keeps its task. */

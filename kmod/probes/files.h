@@ -37,6 +37,7 @@ enum sk_named {
 enum sk_named sk_name_file(const struct sk_file *f, struct sk_ref *ref);
 enum sk_named sk_name_socket(const struct sk_file *f, const struct sk_socket_use *use,
 			     struct sk_ref *ref);
+bool sk_name_tcp(const struct sk_file *f, bool sending, struct sk_ref *ref);
 bool sk_socket_is_empty(const struct sk_ref *ref);
 long sk_pipe_count_unread(const struct sk_ref *ref);
 void sk_files_seed(void);
@@ -59,6 +60,12 @@ static __always_inline bool sk_file_open(unsigned int fd, struct sk_file *f)
 	return true;
 gone:
 	return false;
+}
+
+/* It has positions, so it carries no messages. Its type would not tell it from an eventfd. */
+static __always_inline bool sk_file_is_stored(const struct sk_file *f)
+{
+	return READ_ONCE(f->file->f_mode) & FMODE_PREAD;
 }
 
 static __always_inline bool sk_file_unchanged(const struct sk_file *f)

@@ -4,10 +4,12 @@
  * a tenth of a round trip's cost. Compiled as one, what is marked sk_hot is inlined.
  */
 #include "engine/account.c"
+#include "engine/connection.c"
 #include "engine/pipe.c"
 #include "engine/slicer.c"
 #include "engine/wakeup.c"
 #include "files.c"
 #include "futex.c"
 #include "sched.c"
+#include "sockets.c"
 #include "syscalls.c"

@@ -71,7 +71,7 @@ void sk_identity_refresh(struct sk_cpu *cpu, struct sk_slot *slot, struct task_s
 	WRITE_ONCE(slot->thread.ctx.tier, tier);
 	WRITE_ONCE(slot->thread.muted, !passes_filter(slot, name, cgroup));
 	WRITE_ONCE(slot->cgroups, cgroups);
-	WRITE_ONCE(slot->allowed, task->nr_cpus_allowed);
+	WRITE_ONCE(slot->thread.prio, task->prio);
 }
 
 /* The name of the task's executable. Nothing pins it while the task is not current. */
@@ -126,6 +126,7 @@ void sk_identity_inherit(struct sk_cpu *cpu, struct sk_slot *slot, struct task_s
 	read_ids(slot, task);
 	memcpy(slot->program, parent->program, SKETCH_NAME_LEN);
 	slot->own_name = parent->own_name;
+	slot->pinned_by = READ_ONCE(parent->pinned_by);
 	sk_identity_refresh(cpu, slot, task);
 }
 

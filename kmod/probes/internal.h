@@ -19,7 +19,7 @@ struct sk_call_state {
 	u8 finish;		/* enum sk_finish */
 	bool compat;
 	u8 user_form;		/* enum sk_user_form */
-	int fd;
+	int fd;			/* or the pid whose mask it sets */
 	u32 count;		/* of a semaphore operation */
 	const void __user *user;
 };
@@ -34,7 +34,7 @@ struct sk_slot {
 	bool kernel;
 	bool in_timer;		/* outside hard interrupts, where it can be preempted */
 	bool own_name;		/* @comm is the program's */
-	u32 allowed;		/* how many CPUs */
+	u16 pinned_by;		/* the tier that last set its mask, or its ancestor's */
 	unsigned int state;	/* the scheduler's, when it last left the CPU */
 	const void *cgroups;	/* only compared */
 	char comm[SKETCH_NAME_LEN];
@@ -54,6 +54,7 @@ struct sk_probe_cpu {
 	u64 device_ns;
 	u32 device;
 
+	u32 survey_start;
 	u32 meter_count;
 	u64 metered_ns;
 	struct irq_work kick;
@@ -123,6 +124,11 @@ static __always_inline void sk_identity_check(struct sk_cpu *cpu, struct sk_slot
 	if (unlikely(slot->cgroups != rcu_access_pointer(task->cgroups)))
 		sk_identity_refresh(cpu, slot, task);
 }
+
+/* survey.c */
+void sk_survey_queue(struct sk_probe_cpu *cpu, struct sk_slot *slot, struct task_struct *task,
+		     struct task_struct *prev, u16 prev_tier, struct sk_turn turn);
+void sk_affinity_set(struct sk_slot *slot, pid_t pid);
 
 /* tiers.c */
 struct cgroup;

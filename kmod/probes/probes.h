@@ -31,9 +31,9 @@ struct sk_scope {
 struct sk_thread_info {
 	struct sk_snapshot account;
 	u64 object;
-	u32 tid, tgid, cpu, allowed;
+	u32 tid, tgid, cpu;
 	u16 tier;
-	u8 kind, reason;
+	u8 kind, reason, prio;
 	bool partial, kernel;
 	char comm[SKETCH_NAME_LEN];
 };

@@ -30,10 +30,13 @@ static __always_inline void switch_out(struct sk_probe_cpu *cpu, struct sk_slot 
 
 	if (slot == &cpu->idle) {
 		cpu->busy_since = now;
+		sk_history_wake(&cpu->engine.history, now);
 	} else {
-		sk_switch_out(&cpu->engine, &slot->thread, state != TASK_RUNNING, now);
 		slot->state = state;
-		slot->allowed = task->nr_cpus_allowed;
+		slot->thread.prio = task->prio;
+		sk_switch_out(&cpu->engine, &slot->thread, state != TASK_RUNNING, now);
+		if (state == TASK_RUNNING && unlikely(sk_task_is_throttled(task)))
+			sk_history_throttle(&cpu->engine.history, sk_task_group(task), now);
 	}
 	if (unlikely(state & TASK_DEAD))
 		end_task(cpu, slot, task, now);
@@ -47,6 +50,7 @@ void sk_on_switch(void *data, SK_SWITCH_ARGS)
 	struct sk_probe_cpu *cpu = sk_this_cpu(data);
 	struct sk_slot *slot = cpu->running;
 	u16 behind = slot->thread.ctx.tier;
+	struct sk_turn turn;
 	u64 now;
 
 	now = sk_now(cpu);
@@ -56,12 +60,15 @@ void sk_on_switch(void *data, SK_SWITCH_ARGS)
 
 	if (!next->pid) {
 		cpu->busy_ns += sk_elapsed(cpu->busy_since, now);
+		WRITE_ONCE(cpu->engine.history.idle.since, now);
 		slot = &cpu->idle;
 	} else {
 		slot = sk_task_claim(next);
 		if (likely(slot)) {
 			sk_identity_check(&cpu->engine, slot, next);
-			sk_switch_in(&cpu->engine, &slot->thread, behind, now);
+			turn = sk_switch_in(&cpu->engine, &slot->thread, behind, now);
+			if (unlikely(turn.queued_ns >= SKETCH_QUEUE_MIN_NS))
+				sk_survey_queue(cpu, slot, next, prev, behind, turn);
 		} else {
 			slot = sk_task_admit(cpu, next, true, now);
 		}
@@ -77,7 +84,8 @@ static __always_inline unsigned int how_woken(struct task_struct *task)
 		if (state & SK_TASK_RTLOCK_WAIT)
 			return SK_WAKE_KERNEL_LOCK;
 		if (sk_is_uninterruptible(state))
-			how = SK_WAKE_UNINTERRUPTIBLE | (task->in_iowait ? SK_WAKE_IOWAIT : 0);
+			how = SK_WAKE_UNINTERRUPTIBLE | (task->in_iowait ? SK_WAKE_IOWAIT : 0) |
+			      (sk_task_in_memstall(task) ? SK_WAKE_MEMSTALL : 0);
 	}
 	if (unlikely(test_tsk_thread_flag(task, TIF_SIGPENDING)))
 		how |= SK_WAKE_SIGNALLED;
@@ -216,6 +224,8 @@ static __always_inline void count_event(void *data, enum sk_event event)
 
 	cpu->engine.counters[SK_EVENTS]++;
 	sk_count(&cpu->engine, &cpu->running->thread, event);
+	if (event == SK_EVENT_FAULT)
+		cpu->running->thread.op.type = SK_OP_FAULT;
 	sk_probe_end(cpu);
 }
 

@@ -16,7 +16,7 @@
 
 struct socket_info {
 	struct sock *sk;
-	u16 family, type;
+	u16 family, type, protocol;
 	u32 inode;
 };
 
@@ -91,8 +91,7 @@ gone:
 	return false;
 }
 
-static __always_inline bool name_tcp(const struct socket_info *s, const struct sk_socket_use *use,
-				     struct sk_ref *ref)
+static __always_inline bool name_tcp(const struct socket_info *s, bool sending, struct sk_ref *ref)
 {
 	const struct tcp_sock *tcp = (const struct tcp_sock *)s->sk;
 	u16 own_port, peer_port;
@@ -102,7 +101,7 @@ static __always_inline bool name_tcp(const struct socket_info *s, const struct s
 	sk_peek(own_port, ((const struct inet_sock *)s->sk)->inet_sport, gone);
 	sk_peek(peer_port, s->sk->sk_dport, gone);
 	sk_peek(backlog, s->sk->sk_max_ack_backlog, gone);
-	if (use->sending)
+	if (sending)
 		sk_peek(ref->position, tcp->write_seq, gone);
 	else
 		sk_peek(ref->position, tcp->copied_seq, gone);
@@ -259,47 +258,59 @@ static __always_inline bool is_internet(const struct socket_info *s)
 	return s->family == AF_INET || s->family == AF_INET6;
 }
 
-/* Takes a copy, so that the TCP path can keep @s in registers. */
-static noinline enum sk_named name_datagram_or_unix(struct socket_info s, u16 protocol,
-						    const struct sk_socket_use *use,
-						    struct sk_ref *ref)
+static __always_inline bool open_socket(const struct sk_file *f, struct socket_info *s)
 {
-	if (s.family == AF_UNIX)
-		return name_unix(&s, use, ref) ? SK_NAMED : SK_UNNAMED;
-	if (is_internet(&s) && s.type == SOCK_DGRAM && protocol == IPPROTO_UDP)
-		return name_udp(&s, use, ref);
-	return SK_UNNAMED;
+	struct socket *socket = READ_ONCE(f->file->private_data);
+	typeof(f->inode->i_ino) inode;
+
+	if (!sk_is_kernel_pointer(socket) || !sk_is_kernel_pointer(f->inode))
+		return false;
+	sk_peek(s->sk, socket->sk, gone);
+	sk_peek(inode, f->inode->i_ino, gone);
+	if (!sk_is_kernel_pointer(s->sk) || !sk_file_unchanged(f))
+		return false;
+	sk_peek(s->family, s->sk->sk_family, gone);
+	sk_peek(s->type, s->sk->sk_type, gone);
+	sk_peek(s->protocol, s->sk->sk_protocol, gone);
+	s->inode = inode;
+	return true;
+gone:
+	return false;
+}
+
+static __always_inline bool is_tcp(const struct socket_info *s)
+{
+	return s->protocol == IPPROTO_TCP && s->type == SOCK_STREAM && is_internet(s);
+}
+
+/* The short way, for TCP over IPv4 alone. */
+sk_hot bool sk_name_tcp(const struct sk_file *f, bool sending, struct sk_ref *ref)
+{
+	struct socket_info s sk_unzeroed;
+
+	if (unlikely(!open_socket(f, &s) || s.family != AF_INET || !is_tcp(&s)))
+		return false;
+	ref->identity = s.inode ?: 1;
+	return name_tcp(&s, sending, ref) && sk_file_unchanged(f);
 }
 
 enum sk_named sk_name_socket(const struct sk_file *f, const struct sk_socket_use *use,
 			     struct sk_ref *ref)
 {
-	struct socket *socket = READ_ONCE(f->file->private_data);
-	typeof(f->inode->i_ino) inode;
 	enum sk_named named = SK_UNNAMED;
 	struct socket_info s sk_unzeroed;
-	u16 protocol;
 
-	if (!sk_is_kernel_pointer(socket))
+	if (!open_socket(f, &s))
 		return SK_UNNAMED;
-	sk_peek(s.sk, socket->sk, gone);
-	sk_peek(inode, f->inode->i_ino, gone);
-	if (!sk_is_kernel_pointer(s.sk) || !sk_file_unchanged(f))
-		return SK_UNNAMED;
-	sk_peek(s.family, s.sk->sk_family, gone);
-	sk_peek(s.type, s.sk->sk_type, gone);
-	sk_peek(protocol, s.sk->sk_protocol, gone);
-	s.inode = inode;
 	ref->identity = s.inode ?: 1;
 	ref->position = 0;
-
-	if (likely(protocol == IPPROTO_TCP && s.type == SOCK_STREAM && is_internet(&s)))
-		named = name_tcp(&s, use, ref) ? SK_NAMED : SK_UNNAMED;
-	else
-		named = name_datagram_or_unix(s, protocol, use, ref);
+	if (is_tcp(&s))
+		named = name_tcp(&s, use->sending, ref) ? SK_NAMED : SK_UNNAMED;
+	else if (s.family == AF_UNIX)
+		named = name_unix(&s, use, ref) ? SK_NAMED : SK_UNNAMED;
+	else if (is_internet(&s) && s.type == SOCK_DGRAM && s.protocol == IPPROTO_UDP)
+		named = name_udp(&s, use, ref);
 	return sk_file_unchanged(f) ? named : SK_UNNAMED;
-gone:
-	return SK_UNNAMED;
 }
 
 /* The handle is the receiving socket, which may have gone. */

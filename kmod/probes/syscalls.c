@@ -75,6 +75,9 @@ static __always_inline enum sk_finish enter_class(struct sk_probe_cpu *cpu, stru
 		return sk_futex2_enter(cpu, slot, class, regs);
 	case SK_CLASS_SEMOP:
 		return sk_semop_enter(cpu, slot, regs);
+	case SK_CLASS_AFFINITY:
+		slot->call.fd = sk_arg(regs, 0);
+		return SK_FINISH_AFFINITY;
 	case SK_CLASS_IO_URING:
 		cpu->engine.counters[SK_UNATTRIBUTED]++;
 		return SK_FINISH_NOTHING;
@@ -119,22 +122,37 @@ static noinline void enter_any(struct sk_probe_cpu *cpu, struct sk_slot *slot,
 	entered(cpu, slot, call.event, enter_class(cpu, slot, call.class, regs));
 }
 
-static __always_inline bool is_pipe(struct pt_regs *regs, struct sk_ref *ref)
+static noinline void read_from_socket(struct sk_probe_cpu *cpu, struct sk_slot *slot,
+				      struct sk_syscall call, struct pt_regs *regs,
+				      struct file __rcu **entry, struct file *file)
 {
-	struct sk_file f sk_unzeroed;
+	struct sk_file f = { .entry = entry, .file = file, .inode = READ_ONCE(file->f_inode) };
 
-	return sk_file_open(sk_arg(regs, 0), &f) && S_ISFIFO(f.mode) && sk_name_pipe(&f, ref);
+	if (!sk_name_tcp(&f, false, &slot->thread.op.in)) {
+		enter_any(cpu, slot, call, regs);
+		return;
+	}
+	slot->thread.op.type = SK_OP_RECEIVE;
+	entered(cpu, slot, call.event, SK_FINISH_TCP_READ);
 }
 
 static noinline void enter_read(struct sk_probe_cpu *cpu, struct sk_slot *slot,
 				struct sk_syscall call, struct pt_regs *regs)
 {
-	if (!is_pipe(regs, &slot->thread.op.in)) {
+	struct sk_file f sk_unzeroed;
+
+	if (unlikely(!sk_file_open(sk_arg(regs, 0), &f))) {
+		count(cpu, slot, call.event);
+	} else if (S_ISFIFO(f.mode) && sk_name_pipe(&f, &slot->thread.op.in)) {
+		slot->thread.op.type = SK_OP_RECEIVE;
+		entered(cpu, slot, call.event, SK_FINISH_PIPE_READ);
+	} else if (S_ISSOCK(f.mode)) {
+		read_from_socket(cpu, slot, call, regs, f.entry, f.file);
+	} else if (sk_file_is_stored(&f)) {
+		count(cpu, slot, call.event);
+	} else {
 		enter_any(cpu, slot, call, regs);
-		return;
 	}
-	slot->thread.op.type = SK_OP_RECEIVE;
-	entered(cpu, slot, call.event, SK_FINISH_PIPE_READ);
 }
 
 static noinline void write_to_pipe(struct sk_probe_cpu *cpu, struct sk_slot *slot)
@@ -146,23 +164,87 @@ static noinline void write_to_pipe(struct sk_probe_cpu *cpu, struct sk_slot *slo
 	sk_probe_end(cpu);
 }
 
-static noinline void enter_write(struct sk_probe_cpu *cpu, struct sk_slot *slot,
-				 struct sk_syscall call, struct pt_regs *regs)
+static noinline void write_to_tcp(struct sk_probe_cpu *cpu, struct sk_slot *slot)
 {
-	if (!is_pipe(regs, &slot->thread.op.out)) {
+	u64 now = sk_now(cpu);
+
+	slot->thread.op.type = SK_OP_SEND;
+	slot->thread.op.flags = 0;
+	sk_connection_send(&cpu->engine, &slot->thread, now);
+	sk_probe_end(cpu);
+}
+
+static noinline void write_to_socket(struct sk_probe_cpu *cpu, struct sk_slot *slot,
+				     struct sk_syscall call, struct pt_regs *regs,
+				     struct file __rcu **entry, struct file *file)
+{
+	struct sk_file f = { .entry = entry, .file = file, .inode = READ_ONCE(file->f_inode) };
+
+	if (!sk_name_tcp(&f, true, &slot->thread.op.out)) {
 		enter_any(cpu, slot, call, regs);
 		return;
 	}
-	slot->thread.op.out.position = min_t(unsigned long, sk_arg(regs, 2), S32_MAX);
 	slot->call.event = call.event;
-	slot->call.finish = SK_FINISH_PIPE_WRITE;
-	write_to_pipe(cpu, slot);
+	slot->call.finish = SK_FINISH_TCP_WRITE;
+	write_to_tcp(cpu, slot);
+}
+
+static noinline void enter_write(struct sk_probe_cpu *cpu, struct sk_slot *slot,
+				 struct sk_syscall call, struct pt_regs *regs)
+{
+	struct sk_file f sk_unzeroed;
+
+	if (unlikely(!sk_file_open(sk_arg(regs, 0), &f))) {
+		count(cpu, slot, call.event);
+	} else if (S_ISFIFO(f.mode) && call.class == SK_CLASS_WRITE &&
+		   sk_name_pipe(&f, &slot->thread.op.out)) {
+		slot->thread.op.out.position = min_t(unsigned long, sk_arg(regs, 2), S32_MAX);
+		slot->call.event = call.event;
+		slot->call.finish = SK_FINISH_PIPE_WRITE;
+		write_to_pipe(cpu, slot);
+	} else if (S_ISSOCK(f.mode)) {
+		write_to_socket(cpu, slot, call, regs, f.entry, f.file);
+	} else if (sk_file_is_stored(&f)) {
+		count(cpu, slot, call.event);
+	} else {
+		enter_any(cpu, slot, call, regs);
+	}
+}
+
+static noinline void enter_close(struct sk_probe_cpu *cpu, struct sk_slot *slot,
+				 struct sk_syscall call, struct pt_regs *regs)
+{
+	struct sk_file f sk_unzeroed;
+
+	slot->thread.op.type = SK_OP_CLOSE;
+	if (sk_file_open(sk_arg(regs, 0), &f) && S_ISSOCK(f.mode))
+		enter_any(cpu, slot, call, regs);
+	else
+		count(cpu, slot, call.event);
 }
 
 static noinline void enter_futex(struct sk_probe_cpu *cpu, struct sk_slot *slot,
 				 struct sk_syscall call, struct pt_regs *regs)
 {
 	entered(cpu, slot, call.event, sk_futex_enter(cpu, slot, regs));
+}
+
+/* The commonest calls of a server. On TCP, a plain receive or send is a read or a write. */
+static noinline void enter_other(struct sk_probe_cpu *cpu, struct sk_slot *slot,
+				 struct sk_syscall call, struct pt_regs *regs)
+{
+	if (call.class == SK_CLASS_POLL) {
+		slot->thread.op.type = SK_OP_POLL;
+		count(cpu, slot, call.event);
+	} else if (call.class == SK_CLASS_RECVFROM && !(sk_arg(regs, 3) & SK_NOT_CONSUMING)) {
+		enter_read(cpu, slot, call, regs);
+	} else if (call.class == SK_CLASS_SENDTO || call.class == SK_CLASS_SENDMSG) {
+		enter_write(cpu, slot, call, regs);
+	} else if (call.class == SK_CLASS_CLOSE) {
+		enter_close(cpu, slot, call, regs);
+	} else {
+		enter_any(cpu, slot, call, regs);
+	}
 }
 
 static __always_inline void enter_call(struct sk_probe_cpu *cpu, struct sk_slot *slot,
@@ -175,10 +257,10 @@ static __always_inline void enter_call(struct sk_probe_cpu *cpu, struct sk_slot 
 		enter_futex(cpu, slot, call, regs);
 	else if (call.class == SK_CLASS_READ)
 		enter_read(cpu, slot, call, regs);
-	else if (call.class == SK_CLASS_WRITE)
+	else if (call.class == SK_CLASS_WRITE || call.class == SK_CLASS_WRITEV)
 		enter_write(cpu, slot, call, regs);
 	else
-		enter_any(cpu, slot, call, regs);
+		enter_other(cpu, slot, call, regs);
 }
 
 /* i386 has one number for all socket calls, with the arguments in memory. */
@@ -311,6 +393,22 @@ static noinline void exit_pipe_write(struct sk_probe_cpu *cpu, struct sk_slot *s
 	returned(cpu, slot);
 }
 
+static noinline void exit_tcp_read(struct sk_probe_cpu *cpu, struct sk_slot *slot, long ret)
+{
+	if (likely(ret > 0))
+		sk_connection_receive(&cpu->engine, &slot->thread, ret, sk_now(cpu));
+	else if (!ret)
+		sk_connection_close(&cpu->engine, &slot->thread, false, sk_now(cpu));
+	returned(cpu, slot);
+}
+
+static noinline void exit_tcp_write(struct sk_probe_cpu *cpu, struct sk_slot *slot, long ret)
+{
+	if (likely(slot->thread.op.object))
+		sk_connection_sent(&cpu->engine, &slot->thread, max(ret, 0L), sk_now(cpu));
+	returned(cpu, slot);
+}
+
 static noinline void exit_wait(struct sk_probe_cpu *cpu, struct sk_slot *slot)
 {
 	if (slot->thread.gift.tid || (slot->thread.op.flags & SK_OPF_BUSY))
@@ -318,9 +416,12 @@ static noinline void exit_wait(struct sk_probe_cpu *cpu, struct sk_slot *slot)
 	returned(cpu, slot);
 }
 
-static noinline void exit_transfer(struct sk_probe_cpu *cpu, struct sk_slot *slot, long ret)
+static noinline void exit_any(struct sk_probe_cpu *cpu, struct sk_slot *slot, long ret)
 {
-	sk_transfer_exit(cpu, slot, ret);
+	if (slot->call.finish != SK_FINISH_AFFINITY)
+		sk_transfer_exit(cpu, slot, ret);
+	else if (!ret)
+		sk_affinity_set(slot, slot->call.fd);
 	returned(cpu, slot);
 }
 
@@ -340,10 +441,14 @@ void sk_on_sys_exit(void *data, struct pt_regs *regs, long ret)
 		exit_pipe_read(cpu, slot, ret);
 	else if (finish == SK_FINISH_PIPE_WRITE)
 		exit_pipe_write(cpu, slot, ret);
+	else if (finish == SK_FINISH_TCP_READ)
+		exit_tcp_read(cpu, slot, ret);
+	else if (finish == SK_FINISH_TCP_WRITE)
+		exit_tcp_write(cpu, slot, ret);
 	else if (finish == SK_FINISH_ADOPTED)
 		exit_adopted(cpu, slot, regs, ret);
 	else
-		exit_transfer(cpu, slot, ret);
+		exit_any(cpu, slot, ret);
 }
 
 /* The task may be in a call whose entry we did not see. It may also be exiting. */

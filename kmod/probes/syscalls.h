@@ -3,16 +3,23 @@
 #ifndef SK_PROBES_SYSCALLS_H
 #define SK_PROBES_SYSCALLS_H
 
+#include <linux/socket.h>
+
 #include "calls.h"
 #include "compat/syscall.h"
 #include "internal.h"
+
+/* These leave the data where it is, or read another queue. */
+#define SK_NOT_CONSUMING	(MSG_PEEK | MSG_OOB | MSG_ERRQUEUE)
 
 /* What is left to do when a call returns. It is counted then, in the slice that it opened. */
 enum sk_finish {
 	SK_FINISH_COUNT,
 	SK_FINISH_WAIT,
-	SK_FINISH_PIPE_READ,	/* the plain cases of the next two */
+	SK_FINISH_PIPE_READ,	/* four plain cases of receive and send */
 	SK_FINISH_PIPE_WRITE,
+	SK_FINISH_TCP_READ,
+	SK_FINISH_TCP_WRITE,
 	SK_FINISH_RECEIVE,
 	SK_FINISH_SEND,
 	SK_FINISH_SEND_UNBOUND,
@@ -20,6 +27,7 @@ enum sk_finish {
 	SK_FINISH_ACCEPT,
 	SK_FINISH_CONNECT,
 	SK_FINISH_SEMOP,
+	SK_FINISH_AFFINITY,
 	SK_FINISH_ADOPTED,	/* its entry came before tracing */
 	SK_FINISH_NOTHING,	/* so count it now */
 };

@@ -163,6 +163,7 @@ struct sk_slot *sk_task_insert(struct sk_probe_cpu *cpu, const struct task_struc
 		memset(&slot->thread, 0, sizeof(slot->thread));
 		slot->call.event = 0;
 		slot->in_timer = false;
+		slot->pinned_by = SKETCH_TIER_NONE;
 		set_key(slot, task);
 	}
 	arch_spin_unlock(lock);
@@ -286,7 +287,7 @@ bool sk_probes_thread_info(u32 index, u64 now, struct sk_thread_info *info)
 	info->cpu = READ_ONCE(t->cpu);
 	info->tier = READ_ONCE(t->ctx.tier);
 	info->partial = READ_ONCE(t->partial);
-	info->allowed = READ_ONCE(slot->allowed);
+	info->prio = sk_prio_byte(READ_ONCE(t->prio));
 	info->kernel = READ_ONCE(slot->kernel);
 	memcpy(info->comm, slot->comm, sizeof(info->comm));
 	info->comm[sizeof(info->comm) - 1] = '\0';

@@ -9,8 +9,6 @@
 #include "files.h"
 #include "syscalls.h"
 
-/* These leave the data where it is, or read another queue. */
-#define NOT_CONSUMING	(MSG_PEEK | MSG_OOB | MSG_ERRQUEUE)
 /* A probe reads no more of a vector than this; a longer one loses its count. */
 #define MAX_VECTOR	64
 
@@ -89,7 +87,7 @@ static __always_inline enum sk_finish begin_receive(struct sk_slot *slot, unsign
 		return SK_FINISH_NOTHING;
 	slot->thread.op.type = SK_OP_RECEIVE;
 	slot->call.fd = fd;
-	return flags & NOT_CONSUMING ? SK_FINISH_COUNT : SK_FINISH_RECEIVE;
+	return flags & SK_NOT_CONSUMING ? SK_FINISH_COUNT : SK_FINISH_RECEIVE;
 }
 
 static __always_inline void send(struct sk_probe_cpu *cpu, struct sk_thread *t)

@@ -16,7 +16,7 @@ static const struct {
 } views[] = {
 	{ "sketches", "p99_ns" }, { "tiers", "true_ns" }, { "vectors", "event" },
 	{ "edges", "wakee" }, { "threads", "age_ns" }, { "cpus", "busy_ns" },
-	{ "stats", "elapsed_ns" },
+	{ "queues", "quota_ns" }, { "stats", "elapsed_ns" },
 };
 
 static const char * const odd_names[] = {

@@ -14,7 +14,8 @@ static const struct sketch_loss *audit_losses(const struct records *stream)
 	uint64_t received = 0;
 
 	for_each_header(header, stream) {
-		received += header->type == SKETCH_REC_SKETCH || header->type == SKETCH_REC_WAIT;
+		received += header->type == SKETCH_REC_SKETCH || header->type == SKETCH_REC_WAIT ||
+			    header->type == SKETCH_REC_QUEUE;
 		if (header->type != SKETCH_REC_LOSS)
 			continue;
 		last = (const void *)header;

@@ -18,7 +18,7 @@
 
 #define VIEWS(dir) \
 	dir "/summary", dir "/sketches", dir "/tiers", dir "/vectors", dir "/edges", \
-	dir "/threads", dir "/cpus", dir "/stats"
+	dir "/queues", dir "/threads", dir "/cpus", dir "/stats"
 
 const char *const module_files[] = {
 	VIEWS(PROC_DIR), VIEWS(DEBUG_DIR), CONTROL, PROC_DIR "/stream", PROC_DIR "/exemplars", NULL

@@ -51,13 +51,19 @@ static void on_sketch(void *data, const struct sketch_sketch *sketch,
 	}
 }
 
+static void on_record(void *data, const struct sketch_header *record)
+{
+	if (record->type != SKETCH_REC_QUEUE)
+		audit_wait(data, (const struct sketch_wait *)record);
+}
+
 static void on_batch_end(void *data)
 {
 }
 
 static struct sk_stitcher *create_shard(const struct setup *setup, u32 shard)
 {
-	static const struct sk_sink sink = { on_sketch, audit_wait, on_batch_end, NULL };
+	static const struct sk_sink sink = { on_sketch, on_record, on_batch_end, NULL };
 	struct sk_stitcher *s = sk_stitcher_create(&(struct sk_stitcher_config) {
 		.pending = setup->pending ?: 1024,
 		.shapes = setup->shapes ?: 256,

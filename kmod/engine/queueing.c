@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "thread.h"
+
+/* A group that was throttled this lately may be again, unseen, when one of its threads wakes. */
+#define LIMITED_NS	SK_SECOND
+
+static u64 overlap(const struct sk_span *span, u64 from, u64 until)
+{
+	return sk_elapsed(max(READ_ONCE(span->from), from), min(READ_ONCE(span->until), until));
+}
+
+/* The CPU is idle, as far as is known. */
+void sk_history_clear(struct sk_history *history, u64 now)
+{
+	memset(history, 0, sizeof(*history));
+	history->idle.since = now;
+}
+
+/* The CPU has ceased to idle. */
+void sk_history_wake(struct sk_history *history, u64 now)
+{
+	struct sk_idling *idle = &history->idle;
+
+	if (idle->since && sk_elapsed(idle->since, now) >= SKETCH_QUEUE_MIN_NS) {
+		idle->spans[idle->next % SK_STRETCHES] = (struct sk_span){ idle->since, now };
+		WRITE_ONCE(idle->next, idle->next + 1);
+	}
+	WRITE_ONCE(idle->since, 0);
+}
+
+void sk_history_ran(struct sk_history *history, const struct sk_thread *t, u64 now)
+{
+	history->runs[history->next_run++ % SK_STRETCHES] = (struct sk_run) {
+		.span = { t->since, now },
+		.runner = { t->tid, t->tgid, t->ctx.tier, sk_prio_byte(t->prio) },
+	};
+}
+
+void sk_history_throttle(struct sk_history *history, const void *group, u64 now)
+{
+	struct sk_throttle *place = history->throttles;
+	unsigned int i;
+
+	for (i = 1; i < SK_THROTTLES && place->group != group; i++)
+		if (history->throttles[i].group == group || history->throttles[i].ns < place->ns)
+			place = &history->throttles[i];
+	WRITE_ONCE(place->group, group);
+	WRITE_ONCE(place->ns, now);
+}
+
+u64 sk_history_throttled(const struct sk_history *history, const void *group)
+{
+	unsigned int i;
+
+	for (i = 0; i < SK_THROTTLES; i++)
+		if (READ_ONCE(history->throttles[i].group) == group)
+			return READ_ONCE(history->throttles[i].ns);
+	return 0;
+}
+
+/* How long the CPU idled in that time. What it has forgotten is taken to be like the rest. */
+u64 sk_history_idled(const struct sk_history *history, u64 from, u64 until)
+{
+	const struct sk_idling *idle = &history->idle;
+	u64 since = READ_ONCE(idle->since), next = READ_ONCE(idle->next);
+	u64 total = since ? sk_elapsed(max(since, from), until) : 0, known = from;
+	unsigned int i;
+
+	for (i = 1; i <= SK_STRETCHES; i++) {
+		const struct sk_span *span = &idle->spans[(next - i) % SK_STRETCHES];
+
+		if (READ_ONCE(span->until) <= from)
+			return min(total, until - from);
+		total += overlap(span, from, until);
+		known = READ_ONCE(span->from);
+	}
+	known = sk_elapsed(max(known, from), until);
+	return known ? div64_u64(min(total, known) << 10, known) * (until - from) >> 10 : 0;
+}
+
+/* The tier that had this CPU for longest, unless short runs took most of the @busy time. */
+static struct sk_runner longest_runner(const struct sk_history *history, u32 waiter,
+				       const struct sk_survey *survey, u64 busy)
+{
+	u64 parts[SK_STRETCHES], known = 0, best = 0;
+	struct sk_runner runner = survey->last;
+	unsigned int i, j, used = 0;
+
+	for (i = 0; i < SK_STRETCHES; i++) {
+		parts[i] = history->runs[i].runner.tid == waiter ? 0 :
+			   overlap(&history->runs[i].span, survey->from, survey->until);
+		known += parts[i];
+		used += parts[i] != 0;
+	}
+	if (used < SK_STRETCHES && known < busy / 2 && survey->last.tier != SKETCH_TIER_NONE)
+		return runner;
+	for (i = 0; i < SK_STRETCHES; i++) {
+		u64 total = 0;
+
+		for (j = i; parts[i] && j < SK_STRETCHES; j++)
+			if (history->runs[j].runner.tier == history->runs[i].runner.tier)
+				total += parts[j];
+		if (total > best) {
+			best = total;
+			runner = history->runs[i].runner;
+		}
+	}
+	return runner;
+}
+
+static void split(const struct sk_thread *t, const struct sk_survey *survey, u64 own_idle,
+		  const struct sk_runner *behind, u64 *parts)
+{
+	bool limited = survey->throttled_ns &&
+		       sk_elapsed(survey->throttled_ns, survey->until) < LIMITED_NS;
+	u64 rest = survey->until - survey->from, idle = survey->inside_ns;
+
+	/* Its turn among its group's threads would have gained it nothing. */
+	if (survey->throttled_ns >= survey->from) {
+		parts[SKETCH_QUEUE_QUOTA] = rest;
+		return;
+	}
+	if (survey->moved) {
+		idle = max(idle, own_idle);
+		own_idle = 0;
+	}
+	parts[limited ? SKETCH_QUEUE_QUOTA : SKETCH_QUEUE_WAKING] = own_idle;
+	rest -= own_idle;
+	/* While its own CPU idled, no other would have helped. */
+	parts[SKETCH_QUEUE_IDLE_CPU] = min(sk_elapsed(own_idle, idle), rest);
+	rest -= parts[SKETCH_QUEUE_IDLE_CPU];
+	if (behind->tier == SKETCH_TIER_NONE) {
+		parts[SKETCH_QUEUE_WAKING] += rest;
+	} else if (behind->tier != t->ctx.tier && behind->tgid != t->tgid) {
+		parts[SKETCH_QUEUE_NEIGHBOUR] = rest;
+	} else {
+		parts[SKETCH_QUEUE_AFFINITY] = min(sk_elapsed(own_idle, survey->outside_ns), rest);
+		parts[SKETCH_QUEUE_SATURATION] = rest - parts[SKETCH_QUEUE_AFFINITY];
+	}
+}
+
+/* Complete @queue, which has the thread's priority and mask and is else zero, and write it. */
+void sk_queue_explain(struct sk_cpu *cpu, const struct sk_thread *t, const struct sk_survey *survey,
+		      struct sketch_queue *queue)
+{
+	u64 own_idle = sk_history_idled(&cpu->history, survey->from, survey->until);
+	struct sk_runner behind = longest_runner(&cpu->history, t->tid, survey,
+						 survey->until - survey->from - own_idle);
+
+	if (!sk_cpu_has_room(cpu, cpu->home, sizeof(*queue))) {
+		cpu->counters[SK_LOST_WAITS]++;
+		return;
+	}
+	split(t, survey, own_idle, &behind, queue->part_ns);
+	queue->header.type = SKETCH_REC_QUEUE;
+	queue->header.size = sizeof(*queue);
+	queue->tid = t->tid;
+	queue->tier = t->ctx.tier;
+	queue->behind_tier = behind.tier;
+	queue->behind_tid = behind.tid;
+	queue->behind_prio = behind.prio;
+	queue->cpu = cpu->id;
+	queue->ran_ns = survey->until;
+	queue->outside_ns = survey->outside_ns;
+	*(struct sketch_queue *)sk_ring_at(cpu->home, cpu->home->head) = *queue;
+	sk_ring_commit(cpu->home, sizeof(*queue));
+}

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Gathers the evidence on a long time queued: the task's mask, its group, and idle CPUs. */
+#include <linux/cpumask.h>
+#include <linux/pid.h>
+
+#include "tasks.h"
+
+/* The run queue is locked, so a large machine is only sampled. */
+#define SURVEYED_CPUS	8
+
+static const struct sk_history *history_of(unsigned int cpu)
+{
+	return &per_cpu_ptr(sk_cpus, cpu)->engine.history;
+}
+
+static unsigned int next_cpu(const struct cpumask *mask, bool inside, unsigned int from)
+{
+	return inside ? find_next_bit(cpumask_bits(mask), nr_cpu_ids, from) :
+			find_next_zero_bit(cpumask_bits(mask), nr_cpu_ids, from);
+}
+
+/* The most that one of the other CPUs idled, of those @inside the mask or those outside it. */
+static u64 most_idle(const struct sk_probe_cpu *cpu, const struct cpumask *mask, bool inside,
+		     const struct sk_survey *survey, u16 *which)
+{
+	unsigned int id = cpu->survey_start, first = nr_cpu_ids, i;
+	u64 most = 0, idled;
+
+	for (i = 0; i < SURVEYED_CPUS; i++, id++) {
+		id = next_cpu(mask, inside, id);
+		if (id >= nr_cpu_ids)
+			id = next_cpu(mask, inside, 0);
+		if (id >= nr_cpu_ids || id == first)
+			break;
+		if (!i)
+			first = id;
+		if (id == cpu->engine.id || !cpu_online(id))
+			continue;
+		idled = sk_history_idled(history_of(id), survey->from, survey->until);
+		if (idled > most) {
+			most = idled;
+			*which = id;
+		}
+	}
+	return most;
+}
+
+static void describe_mask(const struct task_struct *task, struct sketch_queue *queue)
+{
+	unsigned int word = min(cpumask_first(&task->cpus_mask), nr_cpu_ids - 1) / BITS_PER_LONG;
+
+	queue->mask_base = word * BITS_PER_LONG;
+	queue->mask = cpumask_bits(&task->cpus_mask)[word] & cpumask_bits(cpu_online_mask)[word];
+	queue->nr_allowed = nr_cpu_ids <= BITS_PER_LONG ? hweight64(queue->mask) :
+			    min_t(unsigned int, task->nr_cpus_allowed, num_online_cpus());
+}
+
+static u8 priority_of(const struct task_struct *task)
+{
+	return task->policy == SCHED_IDLE && task->prio >= SKETCH_PRIO_REALTIME ?
+	       SKETCH_PRIO_IDLE : sk_prio_byte(task->prio);
+}
+
+/**
+ * sk_survey_queue - explain the time that a task has just spent queued
+ * @cpu: this CPU, in the middle of a switch
+ * @slot: the task's, which has been switched in
+ * @task: the task
+ * @prev: who had the CPU before
+ * @prev_tier: and its tier
+ * @turn: what the switch has found
+ */
+void sk_survey_queue(struct sk_probe_cpu *cpu, struct sk_slot *slot, struct task_struct *task,
+		     struct task_struct *prev, u16 prev_tier, struct sk_turn turn)
+{
+	const void *group = sk_task_group(task);
+	const struct sk_thread *t = &slot->thread;
+	struct sk_survey survey = {
+		.from = t->since - turn.queued_ns,
+		.until = t->since,
+		.last = { prev->pid, prev->tgid, prev_tier, priority_of(prev) },
+		.moved = slot->state == TASK_RUNNING && turn.last_cpu != t->cpu,
+	};
+	struct sketch_queue queue = {
+		.header.flags = slot->kernel ? SKETCH_QUEUE_KERNEL : 0,
+		.pinned_by = READ_ONCE(slot->pinned_by),
+		.prio = priority_of(task),
+	};
+	u16 outside_cpu = 0;
+
+	if (t->muted)
+		return;
+	describe_mask(task, &queue);
+	if (group)
+		survey.throttled_ns = max(sk_history_throttled(history_of(t->cpu), group),
+					  sk_history_throttled(history_of(turn.last_cpu), group));
+	cpu->survey_start = (cpu->survey_start + SURVEYED_CPUS - 1) % nr_cpu_ids;
+	if (queue.nr_allowed > 1)
+		survey.inside_ns = most_idle(cpu, &task->cpus_mask, true, &survey, &queue.idle_cpu);
+	if (queue.nr_allowed < num_online_cpus())
+		survey.outside_ns = most_idle(cpu, &task->cpus_mask, false, &survey, &outside_cpu);
+	if (!survey.inside_ns)
+		queue.idle_cpu = survey.moved && !survey.outside_ns ? t->cpu : outside_cpu;
+	sk_queue_explain(&cpu->engine, t, &survey, &queue);
+}
+
+/* The thread's sched_setaffinity() has succeeded. */
+void sk_affinity_set(struct sk_slot *slot, pid_t pid)
+{
+	struct sk_slot *target = slot;
+	struct task_struct *task;
+
+	if (pid) {
+		rcu_read_lock();
+		task = pid_task(find_vpid(pid), PIDTYPE_PID);
+		target = task ? sk_task_find(task) : NULL;
+		rcu_read_unlock();
+	}
+	if (target)
+		WRITE_ONCE(target->pinned_by, slot->thread.ctx.tier);
+}
