@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A stage's true latency, divided by what it was spent on. */
+#ifndef SKETCH_ANALYSIS_CLUSTERS_PARTS_H
+#define SKETCH_ANALYSIS_CLUSTERS_PARTS_H
+
+#include "capture/capture.h"
+
+/* Up to SKETCH_TIME_FULL, parts are numbered by enum sketch_time. */
+enum {
+	PART_INBOX = SKETCH_TIME_FULL + 1,
+	PART_REST,		/* what the account does not explain */
+	PARTS
+};
+
+struct parts {
+	float ns[PARTS];
+};
+
+static inline bool part_is_blocked(unsigned int part)
+{
+	return part >= SKETCH_TIME_LOCK && part <= SKETCH_TIME_FULL;
+}
+
+/* Tiers past the last stage count as the last, as in the module. */
+static inline unsigned int stage_of(const struct sketch_sketch *example, __u16 tier)
+{
+	unsigned int i = 0;
+
+	while (i + 1 < example->nr_stages && example->stages[i].tier != tier)
+		i++;
+	return i;
+}
+
+/* Fills in one of @parts for each stage of @example, which is of the sketch's shape. */
+void parts_of(struct parts *parts, const struct sketch_sketch *example, const struct sketch *sketch,
+	      const struct sketch_slice *slices, const struct sketch_wait *copies);
+
+#endif
