@@ -108,9 +108,9 @@ static void explain(FILE *out, const struct capture *capture, const struct clust
 	const struct drift *drift = &cluster->drift;
 
 	if (cluster != fast) {
-		fprintf(out, "\n  Cluster %zu takes %s %s than cluster %zu: %s, %s\n", cluster->id,
+		fprintf(out, "\n  Cluster %zu is %s %s than cluster %zu: %s, %s\n", cluster->id,
 			time_words(llabs(contrast->gap_ns)).text,
-			contrast->gap_ns < 0 ? "less" : "longer", fast->id, work_words(contrast),
+			contrast->gap_ns < 0 ? "faster" : "slower", fast->id, work_words(contrast),
 			period_words(capture, &cluster->period).text);
 		print_contrast(out, capture, contrast);
 	}

@@ -208,6 +208,21 @@ static void uniform_work_is_one_cluster(void **state)
 	}
 }
 
+static void quantiles_are_exact(void **state)
+{
+	const struct cluster *cluster;
+
+	restart(1);
+	for (unsigned int i = 0; i < 1000; i++)
+		add_sketch(&chunk, (struct sketch_sketch){ .latency_ns = MSEC + 13 * (i * 7 % 1000 + 1) });
+	mine(NULL);
+	cluster = found.families[0].clusters;
+	assert_int_equal(cluster->p50_ns, MSEC + 13 * 500);
+	assert_int_equal(cluster->p90_ns, MSEC + 13 * 900);
+	assert_int_equal(cluster->p99_ns, MSEC + 13 * 990);
+	assert_int_equal(cluster->max_ns, MSEC + 13 * 1000);
+}
+
 static void a_spread_of_sizes_is_one_cluster(void **state)
 {
 	restart(1);
@@ -473,6 +488,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(uniform_work_is_one_cluster),
+		TEST(quantiles_are_exact),
 		TEST(a_spread_of_sizes_is_one_cluster),
 		TEST(a_few_strays_are_folded_and_counted),
 		TEST(extra_calls_make_a_group),

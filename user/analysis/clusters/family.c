@@ -58,8 +58,8 @@ static void find_drift(struct cluster *cluster, const struct event_classes *clas
 	if (drift.period.found)
 		slow = group_divide(&rest, is_outside, &drift.period);
 	if (drift.period.found && earlier(slow.count, rest.count) >= later(DRIFT_LEAST, count / 20)) {
-		drift.inside_ns = group_quantile(&slow, 50);
-		drift.outside_ns = group_quantile(&rest, 50);
+		drift.inside_ns = group_median(&slow);
+		drift.outside_ns = group_median(&rest);
 		if (drift.inside_ns >= DRIFT_RATIO * drift.outside_ns) {
 			drift.contrast = contrast_of(&slow, &rest, classes);
 			cluster->drift = drift;
@@ -70,17 +70,22 @@ static void find_drift(struct cluster *cluster, const struct event_classes *clas
 
 static void measure(struct cluster *cluster)
 {
-	cluster->p50_ns = group_quantile(&cluster->group, 50);
-	cluster->p90_ns = group_quantile(&cluster->group, 90);
-	cluster->p99_ns = group_quantile(&cluster->group, 99);
-	cluster->max_ns = group_quantile(&cluster->group, 100);
+	__u64 ns[4];
+
+	group_quantiles(&cluster->group, (unsigned int[]){ 50, 90, 99, 100 }, ns, 4);
+	cluster->p50_ns = ns[0];
+	cluster->p90_ns = ns[1];
+	cluster->p99_ns = ns[2];
+	cluster->max_ns = ns[3];
 	cluster->mean_ns = mean_latency(&cluster->group);
 }
 
 /* A small cluster must be clearly the faster to become what the others are compared with. */
 static double cautious_median(const struct cluster *cluster)
 {
-	return cluster->p50_ns * (1 + 1 / sqrt(cluster->group.count));
+	double doubt_ns = cluster->p50_ns + 3.0 * (cluster->p90_ns - cluster->p50_ns);
+
+	return cluster->p50_ns + doubt_ns / sqrt(cluster->group.count);
 }
 
 static void put_fast_first(struct family *family)

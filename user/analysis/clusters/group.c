@@ -26,29 +26,50 @@ struct group group_divide(struct group *group,
 }
 
 /* Fixes the answer a byte at a time, from the top: linear on any input, unlike a sort. */
-__u64 group_quantile(const struct group *group, unsigned int percent)
+static __u64 select_rank(__u64 *values, size_t count, size_t rank, int top_bit)
 {
-	size_t count = group->count, rank = (count * percent + 99) / 100 - 1;
-	__u64 *values = must_zalloc(count, sizeof(*values)), bits = 1, result;
-
-	for (size_t i = 0; i < count; i++) {
-		values[i] = group_row(group, i)->latency_ns;
-		bits |= values[i];
-	}
-	for (int shift = (63 - __builtin_clzll(bits)) & ~7; shift >= 0 && count > 1; shift -= 8) {
+	for (int shift = top_bit - 7; shift > -8 && count > 1; shift -= 8) {
+		unsigned int by = shift > 0 ? shift : 0;
 		__u32 tally[256] = {}, byte = 0;
 		size_t kept = 0;
 
 		for (size_t i = 0; i < count; i++)
-			tally[values[i] >> shift & 255]++;
+			tally[values[i] >> by & 255]++;
 		while (rank >= tally[byte])
 			rank -= tally[byte++];
-		for (size_t i = 0; i < count; i++)
-			if ((values[i] >> shift & 255) == byte)
-				values[kept++] = values[i];
+		for (size_t i = 0; i < count; i++) {
+			__u64 value = values[i];
+
+			if ((value >> by & 255) == byte) {
+				values[i] = values[kept];
+				values[kept++] = value;
+			}
+		}
 		count = kept;
 	}
-	result = values[0];
+	return values[0];
+}
+
+void group_quantiles(const struct group *group, const unsigned int *percents, __u64 *results,
+		     unsigned int count)
+{
+	__u64 *values = must_zalloc(group->count, sizeof(*values)), bits = 1;
+
+	for (size_t i = 0; i < group->count; i++) {
+		values[i] = group_row(group, i)->latency_ns;
+		bits |= values[i];
+	}
+	for (unsigned int i = 0; i < count; i++)
+		results[i] = select_rank(values, group->count,
+					 (group->count * percents[i] + 99) / 100 - 1,
+					 63 - __builtin_clzll(bits));
 	free(values);
-	return result;
+}
+
+__u64 group_median(const struct group *group)
+{
+	__u64 median;
+
+	group_quantiles(group, &(unsigned int){ 50 }, &median, 1);
+	return median;
 }

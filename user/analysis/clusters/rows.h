@@ -75,6 +75,8 @@ struct group group_divide(struct group *group,
 			  const void *data);
 
 /* Of latency, by nearest rank. The group must not be empty. */
-__u64 group_quantile(const struct group *group, unsigned int percent);
+void group_quantiles(const struct group *group, const unsigned int *percents, __u64 *results,
+		     unsigned int count);
+__u64 group_median(const struct group *group);
 
 #endif

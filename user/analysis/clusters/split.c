@@ -120,7 +120,7 @@ static bool find_cut(struct splitter *s, bool in_time, size_t least)
 bool splitter_survey(struct splitter *s, const struct group *group, size_t least)
 {
 	least = later(least, MIN_GROUP);
-	s->median_ns = group_quantile(group, 50);
+	s->median_ns = group_median(group);
 	/* Times that are small beside the latency share the lowest levels, and part nothing. */
 	s->unit_ns = s->median_ns / 4.0 + 1;
 	tally_group(s, group);
