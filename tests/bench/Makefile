@@ -28,4 +28,5 @@ $(O)/empty/empty.ko: peers/empty.c $(KDIR)/Module.symvers
 	echo 'obj-m := empty.o' >$(@D)/Kbuild
 	env -u MAKEFLAGS -u O make -s -C $(KDIR) M=$(abspath $(@D)) modules
 
+include ../scenarios/incidents/incidents.mk
 -include *.mk
