@@ -18,6 +18,7 @@ struct capture *capture_new(void)
 
 void capture_free(struct capture *capture)
 {
+	facts_free(&capture->facts);
 	free(capture->tiers);
 	free(capture->sketches);
 	free(capture->slices);
@@ -76,6 +77,9 @@ int capture_put(void *target, const struct chunk *chunk, struct error *error)
 		return records_add(capture, chunk->data, chunk->size, error);
 	case CHUNK_STATS:
 		add_stats(capture, chunk);
+		break;
+	case CHUNK_FACTS:
+		facts_add(&capture->facts, chunk->data, chunk->size);
 		break;
 	case CHUNK_END:
 		capture->state = CAPTURE_WHOLE;

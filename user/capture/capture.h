@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 
+#include "capture/facts.h"
 #include "capture/format.h"
 #include "uapi/sketch.h"
 
@@ -55,6 +56,7 @@ struct capture {
 	void (*progress)(unsigned int percent);	/* of a file being read; may be NULL */
 	struct sketch_hello hello;
 	struct sketch_loss loss;	/* the latest; its counts are cumulative */
+	struct facts facts;
 
 	struct sketch_tier *tiers;
 	struct sketch *sketches;

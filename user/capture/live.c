@@ -12,8 +12,10 @@
 #include "base/util.h"
 #include "capture/live.h"
 #include "capture/records.h"
+#include "capture/survey.h"
 
 #define FLUSH_NS	(250 * MSEC)	/* what a killed recorder can lose */
+#define GREETING_NS	(20 * MSEC)
 #define DRAIN_NS	(2 * SEC)	/* a busy stream may never run dry */
 #define CLOSING_BYTES	(64ULL << 20)	/* left free for the end of a recording */
 
@@ -21,6 +23,7 @@ struct live {
 	const char *folder;
 	int stream;
 	struct sink sink;
+	struct survey *survey;	/* NULL if only exemplars are read */
 	__u64 total, flushed_ns;
 	bool unfinished_only;
 	size_t held;
@@ -84,6 +87,27 @@ static int read_stats(struct live *live, struct error *error)
 	return got < 0 ? -1 : 0;
 }
 
+static int put_facts(struct live *live, void (*gather)(struct survey *, FILE *), struct error *error)
+{
+	struct chunk *chunk = &live->records;
+	size_t size = 0, done = 0;
+	char *text = NULL, *end;
+	FILE *out = must_have(open_memstream(&text, &size));
+	int result = 0;
+
+	gather(live->survey, out);
+	fclose(out);
+	while (!result && has_room(live, 0) &&
+	       (end = memrchr(text + done, '\n', earlier(size - done, CHUNK_MAX_DATA)))) {
+		chunk->size = end + 1 - (text + done);
+		memcpy(chunk->data, text + done, chunk->size);
+		done += chunk->size;
+		result = put(live, chunk, CHUNK_FACTS, error);
+	}
+	free(text);
+	return result;
+}
+
 /* Pass on the whole records held, so that a cut between chunks splits none. */
 static int flush(struct live *live, struct error *error)
 {
@@ -98,12 +122,15 @@ static int flush(struct live *live, struct error *error)
 		if (live->unfinished_only && header.type == SKETCH_REC_SKETCH &&
 		    !(header.flags & SKETCH_UNFINISHED))
 			continue;
+		if (live->survey && header.type == SKETCH_REC_TIER &&
+		    header.size >= sizeof(struct sketch_tier))
+			survey_add_cgroup(live->survey, (const char *)live->buffer + done +
+							offsetof(struct sketch_tier, cgroup));
 		memcpy(chunk->data + chunk->size, live->buffer + done, size);
 		chunk->size += size;
 	}
 	live->held -= done;
 	memmove(live->buffer, live->buffer + done, live->held);
-	live->flushed_ns = monotonic_ns();
 	if (chunk->size && put(live, chunk, CHUNK_RECORDS, error))
 		return -1;
 	return size < 0 ? fail(error, STATUS_INPUT, "the module sent a malformed record") : 0;
@@ -128,10 +155,7 @@ static int drain(struct live *live, int fd, __u64 deadline_ns, struct error *err
 
 	while (got > 0 && has_room(live, 0) && monotonic_ns() < deadline_ns)
 		got = pull(live, fd, error);
-	if (got < 0 || flush(live, error))
-		return -1;
-	live->held = 0;
-	return 0;
+	return got < 0 ? -1 : flush(live, error);
 }
 
 static int put_exemplars(struct live *live, struct error *error)
@@ -140,6 +164,7 @@ static int put_exemplars(struct live *live, struct error *error)
 
 	if (fd < 0)
 		return -1;
+	live->held = 0;
 	result = drain(live, fd, LIVE_FOREVER, error);
 	close(fd);
 	return result;
@@ -176,13 +201,21 @@ void live_close(struct live *live)
 {
 	if (live->stream >= 0)
 		close(live->stream);
+	if (live->survey)
+		survey_free(live->survey);
 	free(live);
 }
 
 int live_begin(struct live *live, struct sink sink, struct error *error)
 {
 	live->sink = sink;
-	return put(live, &live->stats, CHUNK_STATS, error);
+	live->survey = survey_new(live->folder);
+	live->flushed_ns = monotonic_ns();
+	if (put(live, &live->stats, CHUNK_STATS, error) || put_facts(live, survey_begin, error))
+		return -1;
+	/* The stream opens with the tiers, so their cgroups can be read before any work is done. */
+	return drain(live, live->stream, monotonic_ns() + GREETING_NS, error) ?:
+	       put_facts(live, survey_update, error);
 }
 
 enum live_end live_run(struct live *live, __u64 deadline_ns, int wake_fd, struct error *error)
@@ -209,8 +242,11 @@ enum live_end live_run(struct live *live, __u64 deadline_ns, int wake_fd, struct
 			return fail(error, STATUS_ACCESS, "the module closed its stream");
 		if (fds[0].revents && pull(live, live->stream, error) < 0)
 			return LIVE_FAILED;
-		if (monotonic_ns() >= live->flushed_ns + FLUSH_NS && flush(live, error))
+		if (monotonic_ns() < live->flushed_ns + FLUSH_NS)
+			continue;
+		if (flush(live, error) || put_facts(live, survey_update, error))
 			return LIVE_FAILED;
+		live->flushed_ns = monotonic_ns();
 	}
 	return LIVE_FULL;
 }
@@ -219,6 +255,7 @@ int live_finish(struct live *live, struct error *error)
 {
 	if (read_stats(live, error) ||
 	    drain(live, live->stream, monotonic_ns() + DRAIN_NS, error) ||
+	    put_facts(live, survey_end, error) ||
 	    put(live, &live->stats, CHUNK_STATS, error))
 		return -1;
 	live->unfinished_only = true;

@@ -31,7 +31,7 @@ struct command {
 	int (*run)(const struct options *options, struct error *error);
 };
 
-extern const struct command record_command, show_command, clusters_command, export_command;
+extern const struct command why_command, record_command, show_command, clusters_command, export_command;
 
 int parse_options(const struct command *command, int argc, char **argv, struct options *options,
 		  struct error *error);

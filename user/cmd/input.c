@@ -3,11 +3,11 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "analysis/words.h"
 #include "capture/live.h"
 #include "capture/reader.h"
 #include "cmd/cmd.h"
 #include "cmd/process.h"
-#include "output/words.h"
 
 #define PATIENCE_NS	(500 * MSEC)
 

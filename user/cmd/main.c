@@ -5,7 +5,7 @@
 #include "cmd/cmd.h"
 
 static const struct command *const commands[] = {
-	&record_command, &show_command, &clusters_command, &export_command, NULL,
+	&why_command, &record_command, &show_command, &clusters_command, &export_command, NULL,
 };
 
 static const char help[] =
@@ -13,6 +13,7 @@ static const char help[] =
 	"\n"
 	"Explain where requests and jobs spend their time, from what the sketch module traces.\n"
 	"\n"
+	"  why       name the causes of lost time, with evidence\n"
 	"  record    capture the whole system to a file\n"
 	"  show      shapes, or single sketches with their critical paths\n"
 	"  clusters  groups of like sketches, and how the slow ones differ\n"

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "analysis/clusters/clusters.h"
-#include "output/words.h"
+#include "analysis/words.h"
 
 void print_clusters_text(FILE *out, const struct clustering *clustering);
 void print_clusters_json(FILE *out, const struct clustering *clustering);

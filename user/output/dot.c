@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/graph.h"
+#include "analysis/words.h"
 #include "base/util.h"
 #include "export/text.h"
 #include "output/output.h"
-#include "output/words.h"
 
 #define CRITICAL	", color=red, penwidth=2"
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "analysis/words.h"
 #include "base/util.h"
 #include "export/text.h"
 #include "output/json_parts.h"
 #include "output/output.h"
-#include "output/words.h"
 
 static void put_account(json_t *object, const __u64 *time_ns)
 {

@@ -2,9 +2,9 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "analysis/words.h"
 #include "base/util.h"
 #include "output/json_parts.h"
-#include "output/words.h"
 
 void put_number(json_t *object, const char *key, __u64 value)
 {

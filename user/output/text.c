@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "analysis/words.h"
 #include "base/util.h"
 #include "output/text.h"
-#include "output/words.h"
 
 void print_vector(FILE *out, const struct capture *capture, const struct vector *vector,
 		  __u64 per, size_t limit)

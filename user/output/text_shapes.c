@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
+#include "analysis/words.h"
 #include "base/util.h"
 #include "output/text.h"
-#include "output/words.h"
 
 #define MAX_SHAPES	10
 #define MAX_BACKGROUND	5

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "analysis/words.h"
 #include "base/util.h"
 #include "export/text.h"
 #include "output/text.h"
-#include "output/words.h"
 
 #define MAX_INDENT	12
 #define MAX_EVENTS	6

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The words that every format shares. Names leave here escaped: valid UTF-8 with no controls. */
-#ifndef SKETCH_OUTPUT_WORDS_H
-#define SKETCH_OUTPUT_WORDS_H
+#ifndef SKETCH_ANALYSIS_WORDS_H
+#define SKETCH_ANALYSIS_WORDS_H
 
 #include "analysis/path.h"
 

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "analysis/words.h"
 #include "export/text.h"
-#include "output/words.h"
 
 struct words words_of(const char *format, ...)
 {

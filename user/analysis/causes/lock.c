@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Serialised on one futex or kernel lock, by what its holders themselves do. */
+#include "analysis/why/detector.h"
+
+/* A thread that starts a program, or waits for a flush, is woken like this just once. */
+#define LEAST_KERNEL_WAITS	20
+
+struct lock {
+	struct key key;
+	struct loss loss;
+	const struct blame *worst;	/* of those with a holder, if there is one */
+	__u64 idle_ns;			/* while the holder waited for input */
+};
+
+static bool is_for_lock(const struct evidence *evidence, const struct blame *blame)
+{
+	if (!blame->harmful || !ends_at_holder(blame))
+		return false;
+	return blame->reason == SKETCH_WHY_LOCK ||
+	       (blame->reason == SKETCH_WHY_IO && blame->kind == SKETCH_KIND_OTHER &&
+		blame->holder != SKETCH_TIER_NONE && !is_kernel_tier(evidence, blame->holder) &&
+		blame->count >= LEAST_KERNEL_WAITS);
+}
+
+static void add(struct map *locks, const struct blame *blame)
+{
+	struct key key = { blame->kind << 8 | blame->reason, blame->object ?: blame->victim, blame->space };
+	struct lock *lock = map_get(locks, key, sizeof(*lock));
+	bool held = blame->holder != SKETCH_TIER_NONE;
+
+	loss_add_blame(&lock->loss, blame);
+	lock->idle_ns += held && blame->end.type == END_IDLE ? blame->ns : 0;
+	if (!lock->worst || (compare(held, lock->worst->holder != SKETCH_TIER_NONE) ?:
+			     compare(blame->ns, lock->worst->ns)) > 0)
+		lock->worst = blame;
+}
+
+static void describe(const struct evidence *evidence, const struct lock *lock, struct finding *finding)
+{
+	const struct blame *worst = lock->worst;
+
+	replace(&finding->object, awaited_words(worst).text);
+	append(&finding->evidence, "%s waited %llu times for %s, %s in all: %.1f waiters on average.",
+	       threads_words(evidence, worst->victim).text, lock->loss.count, finding->object,
+	       time_words(lock->loss.ns).text,
+	       (double)lock->loss.ns / later(span(lock->loss.first_ns, lock->loss.last_ns), 1));
+	finding->given = "if nobody had to wait for it";
+	finding->explains = " slow-stage straggler herd ";
+	if (worst->holder == SKETCH_TIER_NONE) {
+		replace(&finding->culprit, "[unknown]");
+		append(&finding->evidence, " Nobody released it: it may be deadlocked.");
+		append(&finding->next, "Take the stacks of the process to find the holder.");
+		return;
+	}
+	append(&finding->evidence, " It was held by %s, which meanwhile mostly %s.", finding->culprit,
+	       lock->idle_ns > lock->loss.ns / 2 ? "waited for input" : "ran or slept");
+	append(&finding->next, "Hold the lock for less time, or split it.");
+	if (worst->kind == SKETCH_KIND_FUTEX && worst->object && worst->space)
+		append(&finding->next, " \"gdb -p %u -batch -ex 'info symbol %#llx'\" may name it.",
+		       worst->space, worst->object);
+	else
+		append(&finding->next, " The waiters' stacks show which it is.");
+}
+
+static void conclude(const struct evidence *evidence, struct map *locks, struct findings *findings)
+{
+	const struct blame *blame;
+	const struct lock *lock;
+
+	map_for_each(blame, &evidence->blames)
+		if (is_for_lock(evidence, blame))
+			add(locks, blame);
+	map_for_each(lock, locks)
+		if (loss_matters(evidence, &lock->loss, lock->worst->victim))
+			describe(evidence, lock,
+				 finding_add(findings, evidence, "lock", lock->worst->holder,
+					     lock->worst->victim, lock->loss.ns));
+}
+
+const struct detector lock_detector = { .conclude = conclude };

@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What is said beside the findings: where the time went, and what the capture lacks. */
+#include <string.h>
+
+#include "analysis/why/why.h"
+
+void describe_time(struct diagnosis *diagnosis)
+{
+	static const char *const names[ACTIVITIES] = {
+		[TIME_QUEUED] = "queued", [TIME_LOCK] = "on locks",
+		[TIME_DEVICE] = "on I/O", [TIME_FULL] = "on full buffers",
+	};
+	const struct evidence *evidence = &diagnosis->evidence;
+	__u64 total[ACTIVITIES] = {};
+	size_t busiest = 0, longest = TIME_QUEUED;
+
+	for (size_t i = 0; i < evidence->capture->nr_tiers; i++) {
+		const struct tier *tier = &evidence->tiers[i];
+
+		diagnosis->saw_focus |= tier->threads != 0;
+		if (tier->time_ns[TIME_RUN] > evidence->tiers[busiest].time_ns[TIME_RUN])
+			busiest = i;
+		for (unsigned int j = 0; j < ACTIVITIES; j++)
+			total[j] += tier->time_ns[j];
+	}
+	for (unsigned int i = 0; i < ACTIVITIES; i++)
+		if (names[i] && total[i] > total[longest])
+			longest = i;
+	append(&diagnosis->time_spent, "CPUs %.0f%% busy; ",
+	       share_of(evidence->busy_ns, evidence->busy_ns + evidence->spare_ns));
+	if (!total[TIME_RUN]) {
+		append(&diagnosis->time_spent, "the threads in question did not run");
+		return;
+	}
+	append(&diagnosis->time_spent, "%s running (%.0f%% %s), %s %s, the rest idle or asleep",
+	       time_words(total[TIME_RUN]).text,
+	       share_of(evidence->tiers[busiest].time_ns[TIME_RUN], total[TIME_RUN]),
+	       name_of(evidence, busiest).text, time_words(total[longest]).text, names[longest]);
+}
+
+static char **new_caveat(struct diagnosis *diagnosis)
+{
+	char **caveat = array_add(diagnosis->caveats, diagnosis->nr_caveats);
+
+	*caveat = NULL;
+	return caveat;
+}
+
+static __u64 counted(const struct capture *capture, const char *name)
+{
+	for (unsigned int i = 0; i < capture->nr_counters; i++)
+		if (!strcmp(capture->counters[i].name, name))
+			return span(capture->counters[i].first, capture->counters[i].last);
+	return 0;
+}
+
+static void list_losses(struct diagnosis *diagnosis)
+{
+	/* The other losses are of the module's own tables, which the stream does not pass. */
+	static const char *const harmless = " folded_edges folded_shapes folded_events folded_exemplars ";
+	const struct losses *losses = &diagnosis->losses;
+	char **caveat = NULL;
+
+	for (unsigned int i = 0; i < losses->count; i++) {
+		if (strstr(harmless, words_of(" %s ", losses->items[i].name).text))
+			continue;
+		if (!caveat) {
+			caveat = new_caveat(diagnosis);
+			append(caveat, "Detail was lost, so times may be low and a cause missed:");
+		}
+		append(caveat, " %s=%llu", losses->items[i].name, losses->items[i].count);
+	}
+}
+
+void list_caveats(struct diagnosis *diagnosis)
+{
+	const struct capture *capture = diagnosis->evidence.capture;
+	__u64 unlinked = counted(capture, "unlinked"), sketches = counted(capture, "sketches");
+	__u64 folded = diagnosis->evidence.folded + capture->facts.folded_cgroups;
+
+	if (diagnosis->losses.stopped)
+		append(new_caveat(diagnosis), "The module was stopped or paused, and saw nothing.");
+	list_losses(diagnosis);
+	if (unlinked >= 10 && unlinked > sketches / 20)
+		append(new_caveat(diagnosis),
+		       "%llu messages had no known sender, beside %llu sketches: a slow tier may be missed.",
+		       unlinked, sketches);
+	if (counted(capture, "unattributed"))
+		append(new_caveat(diagnosis), "%llu io_uring calls did I/O that is not seen.",
+		       counted(capture, "unattributed"));
+	if (folded)
+		append(new_caveat(diagnosis), "%llu records or cgroups did not fit the analysis.",
+		       folded);
+	if (capture->state != CAPTURE_WHOLE)
+		append(new_caveat(diagnosis), "The capture has no end, so open waits are unknown.");
+	else if (!capture->facts.recorder)
+		append(new_caveat(diagnosis),
+		       "The capture has no evidence on queueing or limits; record again.");
+}

@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+
+#include "analysis/why/detector.h"
+#include "analysis/why/open.h"
+#include "analysis/why/queues.h"
+#include "analysis/why/why.h"
+
+#define LIST_DETECTOR(name)	&name##_detector,
+#define NR_DETECTORS		(sizeof(detectors) / sizeof(detectors[0]))
+
+static const struct detector *const detectors[] = { DETECTORS(LIST_DETECTOR) };
+
+static void take_sketch(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
+			const struct sketch_wait *copies)
+{
+	struct diagnosis *diagnosis = data;
+
+	/* Its slices may have been streamed already, or be older than the recording. */
+	if (sketch->head.header.flags & SKETCH_EXEMPLAR)
+		return;
+	evidence_add_sketch(&diagnosis->evidence, sketch, slices);
+	for (size_t i = 0; i < NR_DETECTORS; i++)
+		if (detectors[i]->sketch)
+			detectors[i]->sketch(&diagnosis->evidence, &diagnosis->notes[i], sketch,
+					     slices);
+}
+
+/* Time before the recording began is not counted. */
+static void take_wait(void *data, const struct sketch_wait *wait)
+{
+	struct diagnosis *diagnosis = data;
+	__u64 first_ns = diagnosis->evidence.capture->first_ns;
+	struct sketch_wait *copy;
+
+	if (wait->ran_ns < first_ns)
+		return;
+	copy = &order_add(diagnosis->order, wait->woken_ns)->wait;
+	*copy = *wait;
+	copy->start_ns = later(wait->start_ns, first_ns);
+	copy->woken_ns = later(wait->woken_ns, first_ns);
+}
+
+static void take_queue(void *data, const struct sketch_queue *queue)
+{
+	struct diagnosis *diagnosis = data;
+	__u64 left_ns = span(diagnosis->evidence.capture->first_ns, queue->ran_ns);
+	struct sketch_queue *copy = &order_add(diagnosis->order, queue->ran_ns)->queue;
+
+	*copy = *queue;
+	for (unsigned int i = 0; i < SKETCH_QUEUE_REASONS; i++) {
+		copy->part_ns[i] = earlier(queue->part_ns[i], left_ns);
+		left_ns -= copy->part_ns[i];
+	}
+}
+
+static void weigh_wait(struct diagnosis *diagnosis, const struct sketch_wait *wait)
+{
+	struct evidence *evidence = &diagnosis->evidence;
+	struct thread *thread = evidence_thread(evidence, wait->tid, wait->tier);
+
+	evidence_add_wait(thread, wait);
+	graph_add_wait(evidence, thread, wait);
+	for (size_t i = 0; i < NR_DETECTORS; i++)
+		if (detectors[i]->wait)
+			detectors[i]->wait(evidence, &diagnosis->notes[i], thread, wait);
+}
+
+static void weigh(void *data, const union off_cpu *record)
+{
+	struct diagnosis *diagnosis = data;
+	struct thread *thread;
+
+	if (record->header.type == SKETCH_REC_WAIT) {
+		weigh_wait(diagnosis, &record->wait);
+		return;
+	}
+	thread = evidence_thread(&diagnosis->evidence, record->queue.tid, record->queue.tier);
+	graph_add_queue(thread, &record->queue);
+	queues_add(&diagnosis->evidence, thread, &record->queue);
+}
+
+struct diagnosis *diagnosis_new(struct capture *capture, struct focus focus)
+{
+	struct diagnosis *diagnosis = must_zalloc(1, sizeof(*diagnosis));
+
+	diagnosis->evidence.capture = capture;
+	diagnosis->evidence.focus = focus;
+	diagnosis->visitor = (struct visitor){ take_sketch, take_wait, take_queue, diagnosis };
+	diagnosis->order = order_new(weigh, diagnosis);
+	diagnosis->notes = must_zalloc(NR_DETECTORS, sizeof(*diagnosis->notes));
+	capture->visitor = &diagnosis->visitor;
+	return diagnosis;
+}
+
+void diagnosis_finish(struct diagnosis *diagnosis)
+{
+	struct evidence *evidence = &diagnosis->evidence;
+
+	open_waits_add(evidence, diagnosis->order);
+	order_flush(diagnosis->order);
+	evidence_sum_up(evidence);
+	graph_sum_up(evidence);
+	queues_sum_up(evidence);
+	for (size_t i = 0; i < NR_DETECTORS; i++)
+		detectors[i]->conclude(evidence, &diagnosis->notes[i], &diagnosis->findings);
+	findings_rank(&diagnosis->findings);
+	losses_of(evidence->capture, &diagnosis->losses);
+	describe_time(diagnosis);
+	list_caveats(diagnosis);
+}
+
+void diagnosis_free(struct diagnosis *diagnosis)
+{
+	for (size_t i = 0; i < NR_DETECTORS; i++)
+		map_free(&diagnosis->notes[i]);
+	for (size_t i = 0; i < diagnosis->nr_caveats; i++)
+		free(diagnosis->caveats[i]);
+	findings_free(&diagnosis->findings);
+	evidence_free(&diagnosis->evidence);
+	free(diagnosis->caveats);
+	free(diagnosis->time_spent);
+	free(diagnosis->notes);
+	free(diagnosis->order);
+	free(diagnosis);
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* From a capture's records, as they are read, to ranked findings. */
+#ifndef SKETCH_WHY_WHY_H
+#define SKETCH_WHY_WHY_H
+
+#include "analysis/losses.h"
+#include "analysis/why/findings.h"
+
+struct diagnosis {
+	struct evidence evidence;
+	struct findings findings;
+	struct losses losses;
+	char *time_spent;	/* one line */
+	char **caveats;		/* what could change the answer */
+	size_t nr_caveats;
+	bool saw_focus;		/* some thread was in focus */
+
+	struct visitor visitor;
+	struct order *order;
+	struct map *notes;	/* of each detector */
+};
+
+/* Becomes the capture's visitor. Read the capture, then call diagnosis_finish(). */
+struct diagnosis *diagnosis_new(struct capture *capture, struct focus focus);
+void diagnosis_finish(struct diagnosis *diagnosis);
+void diagnosis_free(struct diagnosis *diagnosis);
+
+/* overview.c */
+void describe_time(struct diagnosis *diagnosis);
+void list_caveats(struct diagnosis *diagnosis);
+
+#endif

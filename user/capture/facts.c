@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/util.h"
+#include "capture/facts.h"
+#include "export/text.h"
+
+/* More than a recorder writes. */
+#define MAX_FACTS	(1 << 20)
+
+/* The value runs to the next space. It is empty if the key is missing. */
+static const char *value_of(const char *line, const char *key)
+{
+	size_t length = strlen(key);
+
+	while ((line = strchr(line, ' ')))
+		if (!strncmp(++line, key, length) && line[length] == '=')
+			return line + length + 1;
+	return "";
+}
+
+static __u64 number_of(const char *line, const char *key)
+{
+	const char *value = value_of(line, key);
+
+	return isdigit((unsigned char)*value) ? strtoull(value, NULL, 0) : 0;
+}
+
+static bool has_word(const char *line, const char *key, const char *word)
+{
+	const char *value = value_of(line, key);
+
+	return strcspn(value, " ") == strlen(word) && !strncmp(value, word, strlen(word));
+}
+
+static void text_of(const char *line, const char *key, char *out, size_t size)
+{
+	const char *from = value_of(line, key);
+
+	for (; size > 1 && *from && *from != ' '; size--) {
+		if (from[0] == '\\' && from[1] == 'x' && isxdigit((unsigned char)from[2]) &&
+		    isxdigit((unsigned char)from[3])) {
+			*out++ = strtoul((char[]){ from[2], from[3], '\0' }, NULL, 16);
+			from += 4;
+		} else {
+			*out++ = *from++;
+		}
+	}
+	*out = '\0';
+}
+
+static void take_reading(struct reading *reading, const char *line, const char *key)
+{
+	if (!*value_of(line, key))
+		return;
+	reading->last = number_of(line, key);
+	if (!reading->seen)
+		reading->first = reading->last;
+	reading->seen = true;
+}
+
+struct key path_key(const char *path)
+{
+	struct key key = { .c = strlen(path) };
+
+	for (; *path; path++) {
+		key.a = sk_mix(key.a, (unsigned char)*path);
+		key.b = sk_mix(key.b, key.a >> 7);
+	}
+	return key;
+}
+
+static void add_cgroup(struct facts *facts, const char *line)
+{
+	char path[SKETCH_CGROUP_LEN] = "";
+	struct cgroup_facts *cgroup;
+
+	text_of(line, "path", path, sizeof(path));
+	cgroup = map_get(&facts->cgroups, path_key(path), sizeof(*cgroup));
+	memcpy(cgroup->path, path, sizeof(path));
+	cgroup->quota_us = number_of(line, "quota_us") ?: cgroup->quota_us;
+	cgroup->period_us = number_of(line, "period_us") ?: cgroup->period_us;
+	cgroup->memory_bytes = number_of(line, "memory_bytes") ?: cgroup->memory_bytes;
+	cgroup->isolated |= number_of(line, "isolated") != 0;
+	cgroup->io_limited |= number_of(line, "io_limited") != 0;
+	take_reading(&cgroup->periods, line, "periods");
+	take_reading(&cgroup->throttled, line, "throttled");
+	take_reading(&cgroup->throttled_us, line, "throttled_us");
+	take_reading(&cgroup->stalled_us, line, "stalled_us");
+	take_reading(&cgroup->refaults, line, "refaults");
+}
+
+static void add_thread(struct facts *facts, const char *line)
+{
+	struct thread_facts thread = {
+		.state = has_word(line, "state", "running") ? THREAD_RUNNING :
+			 has_word(line, "state", "queued")  ? THREAD_QUEUED :
+							      THREAD_BLOCKED,
+		.state_ns = number_of(line, "state_ns"),
+		.object = number_of(line, "object"),
+		.tid = number_of(line, "tid"),
+		.tgid = number_of(line, "tgid"),
+		.cpu = number_of(line, "cpu"),
+		.prio = number_of(line, "prio"),
+	};
+
+	text_of(line, "tier", thread.tier, sizeof(thread.tier));
+	text_of(line, "cgroup", thread.cgroup, sizeof(thread.cgroup));
+	for (unsigned int kind = 0; kind < SKETCH_KINDS; kind++)
+		if (has_word(line, "kind", sk_kind_name(kind)))
+			thread.kind = kind;
+	for (unsigned int reason = 0; reason < SKETCH_REASONS; reason++)
+		if (has_word(line, "reason", sk_reason_name(reason)))
+			thread.reason = reason;
+	*array_add(facts->threads, facts->nr_threads) = thread;
+}
+
+static void add_line(struct facts *facts, const char *line)
+{
+	if (!strncmp(line, "cgroup ", 7)) {
+		add_cgroup(facts, line);
+	} else if (!strncmp(line, "thread ", 7)) {
+		add_thread(facts, line);
+	} else if (!strncmp(line, "device ", 7)) {
+		struct key key = { .a = number_of(line, "major") << 20 | number_of(line, "minor") };
+		struct device_facts *device = map_get(&facts->devices, key, sizeof(*device));
+
+		text_of(line, "name", device->name, sizeof(device->name));
+	} else if (!strncmp(line, "cpu ", 4)) {
+		struct key key = { .a = number_of(line, "cpu") };
+		struct cpu_facts *cpu = map_get(&facts->cpus, key, sizeof(*cpu));
+
+		take_reading(&cpu->busy_ns, line, "busy_ns");
+	} else if (!strncmp(line, "recorder ", 9)) {
+		facts->recorder = number_of(line, "pid");
+		facts->folded_cgroups = number_of(line, "folded_cgroups");
+	}
+}
+
+void facts_add(struct facts *facts, const unsigned char *data, size_t size)
+{
+	char *text = must_zalloc(size + 1, 1), *rest = text, *line;
+
+	memcpy(text, data, size);
+	while ((line = strsep(&rest, "\n")) && facts->cgroups.count + facts->devices.count +
+	       facts->cpus.count + facts->nr_threads < MAX_FACTS)
+		add_line(facts, line);
+	free(text);
+}
+
+void facts_free(struct facts *facts)
+{
+	map_free(&facts->cgroups);
+	map_free(&facts->devices);
+	map_free(&facts->cpus);
+	free(facts->threads);
+}
+
+bool cgroup_is_within(const char *path, const char *ancestor)
+{
+	size_t length = strlen(ancestor);
+
+	while (length && ancestor[length - 1] == '/')
+		length--;
+	return !strncmp(path, ancestor, length) && (!path[length] || path[length] == '/');
+}
+
+const struct cgroup_facts *facts_cgroup(const struct facts *facts, const char *path,
+					bool (*fits)(const struct cgroup_facts *cgroup))
+{
+	char part[SKETCH_CGROUP_LEN], *slash;
+
+	snprintf(part, sizeof(part), "%s", path);
+	for (; (slash = strrchr(part, '/')); *slash = '\0') {
+		const struct cgroup_facts *cgroup = map_find(&facts->cgroups, path_key(part));
+
+		if (cgroup && fits(cgroup))
+			return cgroup;
+	}
+	return NULL;
+}

@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
+#include <limits.h>
+#include <mntent.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/util.h"
+#include "capture/facts.h"
+#include "capture/survey.h"
+#include "export/text.h"
+
+#define UPDATE_NS	SEC
+/* A new cgroup may get its limits after its first task. */
+#define EARLY_READS	2
+
+struct watched {
+	struct key key;
+	char path[SKETCH_CGROUP_LEN];
+	unsigned int reads;
+	bool limited;
+	__u64 due_ns;
+};
+
+struct survey {
+	const char *views;
+	char root[PATH_MAX / 2];	/* of version 2 cgroups; empty if they are not mounted */
+	struct map cgroups;
+	__u64 folded;
+	char text[4096];		/* the file read last */
+};
+
+struct survey *survey_new(const char *views)
+{
+	struct survey *survey = must_zalloc(1, sizeof(*survey));
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	const struct mntent *mount;
+
+	survey->views = views;
+	while (mounts && !survey->root[0] && (mount = getmntent(mounts)))
+		if (!strcmp(mount->mnt_type, "cgroup2"))
+			snprintf(survey->root, sizeof(survey->root), "%s", mount->mnt_dir);
+	if (mounts)
+		endmntent(mounts);
+	return survey;
+}
+
+void survey_free(struct survey *survey)
+{
+	map_free(&survey->cgroups);
+	free(survey);
+}
+
+void survey_add_cgroup(struct survey *survey, const char *path)
+{
+	char part[SKETCH_CGROUP_LEN] = "", *slash;
+	struct watched *watched;
+
+	memcpy(part, path, strnlen(path, sizeof(part) - 1));
+	/* A limit above it binds it too. The root has none. */
+	for (; (slash = strrchr(part, '/')) && slash[1]; *slash = '\0') {
+		if (map_find(&survey->cgroups, path_key(part)))
+			return;
+		if (survey->cgroups.count == SURVEY_MAX_CGROUPS) {
+			survey->folded++;
+			return;
+		}
+		watched = map_get(&survey->cgroups, path_key(part), sizeof(*watched));
+		memcpy(watched->path, part, sizeof(part));
+	}
+}
+
+static const char *cgroup_file(struct survey *survey, const struct watched *cgroup, const char *name)
+{
+	char path[PATH_MAX];
+	ssize_t got = 0;
+	int fd;
+
+	snprintf(path, sizeof(path), "%s%s/%s", survey->root, cgroup->path, name);
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd >= 0) {
+		got = read(fd, survey->text, sizeof(survey->text) - 1);
+		close(fd);
+	}
+	survey->text[got > 0 ? got : 0] = '\0';
+	return survey->text;
+}
+
+/* 0 for "max", and for a missing @label. */
+static __u64 number_after(const char *text, const char *label)
+{
+	text = strstr(text, label);
+	return text ? strtoull(text + strlen(label), NULL, 10) : 0;
+}
+
+static void write_cpu_limit(struct survey *survey, const struct watched *cgroup, FILE *out)
+{
+	const char *text = cgroup_file(survey, cgroup, "cpu.max");
+
+	fprintf(out, " quota_us=%llu period_us=%llu", number_after(text, ""), number_after(text, " "));
+	text = cgroup_file(survey, cgroup, "cpu.stat");
+	if (*text)
+		fprintf(out, " periods=%llu throttled=%llu throttled_us=%llu",
+			number_after(text, "nr_periods "), number_after(text, "nr_throttled "),
+			number_after(text, "throttled_usec "));
+}
+
+static void write_memory_use(struct survey *survey, const struct watched *cgroup, FILE *out)
+{
+	const char *text = cgroup_file(survey, cgroup, "memory.pressure");
+
+	if (*text)
+		fprintf(out, " stalled_us=%llu", number_after(text, "total="));
+	text = cgroup_file(survey, cgroup, "memory.stat");
+	if (*text)
+		fprintf(out, " refaults=%llu", number_after(text, "workingset_refault_file ") +
+			number_after(text, "workingset_refault_anon "));
+}
+
+static void write_cgroup(struct survey *survey, struct watched *cgroup, FILE *out)
+{
+	__u64 quota = number_after(cgroup_file(survey, cgroup, "cpu.max"), "");
+	__u64 most = number_after(cgroup_file(survey, cgroup, "memory.max"), "");
+	__u64 high = number_after(cgroup_file(survey, cgroup, "memory.high"), "");
+	bool isolated = !strcmp(cgroup_file(survey, cgroup, "cpuset.cpus.partition"), "isolated\n");
+	bool io_limited = *cgroup_file(survey, cgroup, "io.max");
+	char path[SK_ESCAPED(SKETCH_CGROUP_LEN)];
+
+	cgroup->reads++;
+	cgroup->due_ns = monotonic_ns() + UPDATE_NS;
+	cgroup->limited = quota || most || high || isolated || io_limited;
+	if (!cgroup->limited)
+		return;
+	sk_escape(path, sizeof(path), cgroup->path);
+	fprintf(out, "cgroup path=%s isolated=%d io_limited=%d", path, isolated, io_limited);
+	if (quota)
+		write_cpu_limit(survey, cgroup, out);
+	if (most || high) {
+		fprintf(out, " memory_bytes=%llu", earlier(most ?: high, high ?: most));
+		write_memory_use(survey, cgroup, out);
+	}
+	fputc('\n', out);
+}
+
+/* Each line of a view after @word, but for those that hold any of @unwanted. */
+static void write_view(const struct survey *survey, const char *name, const char *word,
+		       const char *const *unwanted, FILE *out)
+{
+	char path[PATH_MAX], *line = NULL;
+	size_t size = 0;
+	FILE *view;
+
+	snprintf(path, sizeof(path), "%s/%s", survey->views, name);
+	view = fopen(path, "re");
+	if (!view)
+		return;
+	while (getline(&line, &size, view) > 0) {
+		const char *const *mark = unwanted;
+
+		while (mark && *mark && !strstr(line, *mark))
+			mark++;
+		if (!mark || !*mark)
+			fprintf(out, "%s %s", word, line);
+	}
+	free(line);
+	fclose(view);
+}
+
+static void write_devices(FILE *out)
+{
+	FILE *devices = fopen("/proc/diskstats", "re");
+	char line[512], raw[32], name[SK_ESCAPED(sizeof(raw))];
+	unsigned int major, minor;
+
+	if (!devices)
+		return;
+	while (fgets(line, sizeof(line), devices)) {
+		if (sscanf(line, "%u %u %31s", &major, &minor, raw) != 3)
+			continue;
+		sk_escape(name, sizeof(name), raw);
+		fprintf(out, "device major=%u minor=%u name=%s\n", major, minor, name);
+	}
+	fclose(devices);
+}
+
+static void write_recorder(const struct survey *survey, FILE *out)
+{
+	fprintf(out, "recorder pid=%d folded_cgroups=%llu\n", getpid(), survey->folded);
+}
+
+void survey_begin(struct survey *survey, FILE *out)
+{
+	write_recorder(survey, out);
+	write_view(survey, "cpus", "cpu", NULL, out);
+	write_devices(out);
+}
+
+void survey_update(struct survey *survey, FILE *out)
+{
+	__u64 now = monotonic_ns();
+	struct watched *cgroup;
+
+	map_for_each(cgroup, &survey->cgroups)
+		if (survey->root[0] && now >= cgroup->due_ns &&
+		    (cgroup->limited || cgroup->reads < EARLY_READS))
+			write_cgroup(survey, cgroup, out);
+}
+
+void survey_end(struct survey *survey, FILE *out)
+{
+	static const char *const idle[] = { " reason=empty", " reason=sleep", NULL };
+	struct watched *cgroup;
+
+	write_view(survey, "cpus", "cpu", NULL, out);
+	write_view(survey, "threads", "thread", idle, out);
+	map_for_each(cgroup, &survey->cgroups)
+		if (survey->root[0])
+			write_cgroup(survey, cgroup, out);
+	write_recorder(survey, out);
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Gathers the lines of facts.h while recording. A source that cannot be read gives no line. */
+#ifndef SKETCH_CAPTURE_SURVEY_H
+#define SKETCH_CAPTURE_SURVEY_H
+
+#include <stdio.h>
+
+#define SURVEY_MAX_CGROUPS	4096
+
+struct survey;
+
+/* @views is the module's folder. */
+struct survey *survey_new(const char *views);
+void survey_free(struct survey *survey);
+
+/* A tier runs in this cgroup. */
+void survey_add_cgroup(struct survey *survey, const char *path);
+
+void survey_begin(struct survey *survey, FILE *out);
+
+/* A cgroup may be gone before the end, so those with limits are read as it goes. */
+void survey_update(struct survey *survey, FILE *out);
+void survey_end(struct survey *survey, FILE *out);
+
+#endif
