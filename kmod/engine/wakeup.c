@@ -11,6 +11,8 @@
 /* A condition variable's waiters alternate between neighbouring words. */
 #define SAME_PLACE_BYTES	16
 #define FUTEX_HAS_WAITERS	0x80000000U
+/* A thread id, and the mark of an owner that died. Parked threads wait with -1. */
+#define FUTEX_OWNER_BITS	0x403fffffU
 
 static __always_inline void label(struct sk_mail *mail, u8 kind, u8 reason, u64 object)
 {
@@ -345,7 +347,7 @@ sk_hot void sk_futex_wait_begin(struct sk_cpu *cpu, struct sk_thread *t, u32 val
 	u32 *memo = &cpu->objects->signals[hash >> (64 - SK_SIGNAL_BITS)];
 	u32 stamp = (u32)(hash >> 20) + second;
 
-	if (value - 2 > 1 && !(value & FUTEX_HAS_WAITERS)) {
+	if (value - 2 > 1 && (value & ~FUTEX_OWNER_BITS) != FUTEX_HAS_WAITERS) {
 		/* Written once a second, so the line is not fought over. */
 		if (READ_ONCE(*memo) != stamp)
 			WRITE_ONCE(*memo, stamp);

@@ -58,7 +58,6 @@ boot()
 	truncate -s 256M "$job/disk"
 	: >"$job/output"
 	: >"$out/console.log"
-	take_slot
 	timeout --foreground -k 5 "$limit" "${qemu[@]}" "${accel[@]}" -smp "$cpus" -m "$memory" \
 		-nodefaults -display none -no-reboot -nic none -serial "file:$out/console.log" \
 		-kernel "$kernel/image" -initrd "$job/initramfs.cpio" -append "$args $append" \

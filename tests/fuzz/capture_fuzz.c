@@ -16,7 +16,9 @@
 #include "base/util.h"
 #include "capture/reader.h"
 #include "capture/writer.h"
+#include "output/clusters.h"
 #include "output/output.h"
+#include "output/why.h"
 
 static void check_paths(const struct details *details)
 {
@@ -31,13 +33,24 @@ static void check_paths(const struct details *details)
 	}
 }
 
+/* JSON and then text. */
+static void check_output(char *text, size_t json_size, size_t size)
+{
+	json_t *json = json_loadb(text, json_size, 0, NULL);
+
+	assert(json);
+	for (size_t i = 0; i < size; i++)
+		assert((unsigned char)text[i] >= ' ' || text[i] == '\n' || text[i] == '\t');
+	json_decref(json);
+	free(text);
+}
+
 static void check_report(const struct capture *capture, enum subject subject, __u64 id)
 {
 	struct report report;
 	size_t size, json_size;
 	char *text;
 	FILE *out = open_memstream(&text, &size);
-	json_t *json;
 
 	report_make(&report, capture, (struct query){ subject, id, ANY_SHAPE, 2 });
 	check_paths(&report.sketches);
@@ -48,14 +61,59 @@ static void check_report(const struct capture *capture, enum subject subject, __
 	print_text(out, &report);
 	print_dot(out, &report);
 	fclose(out);
-
-	json = json_loadb(text, json_size, 0, NULL);
-	assert(json);
-	for (size_t i = 0; i < size; i++)
-		assert((unsigned char)text[i] >= ' ' || text[i] == '\n' || text[i] == '\t');
-	json_decref(json);
-	free(text);
+	check_output(text, json_size, size);
 	report_free(&report);
+}
+
+static void check_why(FILE *file)
+{
+	struct capture *capture = capture_new();
+	struct diagnosis *diagnosis = diagnosis_new(capture, (struct focus){});
+	size_t size, json_size;
+	struct error error;
+	char *text;
+
+	rewind(file);
+	if (!capture_read(capture, file, "input", &error)) {
+		FILE *out = open_memstream(&text, &size);
+
+		diagnosis_finish(diagnosis);
+		print_why_json(out, diagnosis);
+		fflush(out);
+		json_size = size;
+		print_why_text(out, diagnosis);
+		fclose(out);
+		check_output(text, json_size, size);
+	}
+	diagnosis_free(diagnosis);
+	capture_free(capture);
+}
+
+static void check_clusters(FILE *file)
+{
+	struct capture *capture = capture_new();
+	struct rows rows = {};
+	struct visitor visitor = { .sketch = rows_add, .data = &rows };
+	struct clustering clustering = { .capture = capture, .rows = &rows };
+	size_t size, json_size;
+	struct error error;
+	char *text;
+
+	rewind(file);
+	capture->visitor = &visitor;
+	if (!capture_read(capture, file, "input", &error) && !clustering_mine(&clustering, &error)) {
+		FILE *out = open_memstream(&text, &size);
+
+		print_clusters_json(out, &clustering);
+		fflush(out);
+		json_size = size;
+		print_clusters_text(out, &clustering);
+		fclose(out);
+		check_output(text, json_size, size);
+	}
+	clustering_free(&clustering);
+	rows_free(&rows);
+	capture_free(capture);
 }
 
 static void check_file(FILE *file)
@@ -70,19 +128,22 @@ static void check_file(FILE *file)
 			check_report(capture, SUBJECT_SKETCH, capture->sketches->head.id);
 	}
 	capture_free(capture);
+	check_why(file);
+	check_clusters(file);
 	fclose(file);
 }
 
 static void write_capture(int fd, const uint8_t *data, size_t size)
 {
-	static const enum chunk_type types[] = { CHUNK_STATS, CHUNK_RECORDS, CHUNK_END };
+	static const enum chunk_type types[] = { CHUNK_STATS, CHUNK_FACTS, CHUNK_RECORDS, CHUNK_END };
 	static struct chunk chunk;
 	struct error error;
 	struct writer *writer = writer_new(fd, "input", &error);
 
 	assert(writer);
 	memcpy(chunk.data, data, earlier(size, CHUNK_MAX_DATA));
-	for (int i = 0; i < 3; i++) {
+	for (int i = 0; i < 4; i++) {
+		chunk.now_ns = i < 3 ? 100 * SEC : 102 * SEC;
 		chunk.type = types[i];
 		chunk.size = types[i] == CHUNK_END ? 0 : earlier(size, CHUNK_MAX_DATA);
 		if (writer_put(writer, &chunk, &error))

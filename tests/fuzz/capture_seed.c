@@ -11,6 +11,10 @@ int main(void)
 	add_names(&chunk);
 	add_request(&chunk, 1, 0, 20 * MSEC);
 	add_lock_holder(&chunk);
+	add_record(&chunk, SKETCH_REC_QUEUE,
+		   &(struct sketch_queue){ .tier = APP, .behind_tier = SPINNER, .ran_ns = T0 + SEC,
+					   .mask = 1, .part_ns = { SEC / 4, SEC / 4, SEC / 4, SEC / 4 } },
+		   sizeof(struct sketch_queue));
 	add_record(&chunk, SKETCH_REC_LOSS, &(struct sketch_loss){ .lost = 1 },
 		   sizeof(struct sketch_loss));
 	return fwrite(chunk.data, chunk.size, 1, stdout) != 1;

@@ -4,7 +4,8 @@
 # shellcheck disable=SC2317 # The cases are called by name.
 
 cases=(module_missing not_root records_a_command critical_path_ends_at_the_timer exports_dot
-	slowest_after_the_fact samples_live refreshes ends_on_signals duration_ends_the_command
+	slowest_after_the_fact samples_live refreshes diagnoses_live clusters_live ends_on_signals
+	duration_ends_the_command
 	killed_recorder full_disk missing_command_keeps_the_old_file fifth_reader stopped_module)
 calls=20
 
@@ -114,6 +115,31 @@ refreshes()
 has_calls()
 {
 	sketch show --json "$1" 2>/dev/null | jq -e "$count > 0"
+}
+
+diagnoses_live()
+{
+	local spinners=() status
+
+	while ((${#spinners[@]} < 3)); do
+		taskset -c 1 sh -c 'while :; do :; done' &
+		spinners+=($!)
+	done
+	sleep 1
+	sketch why -d 2s --pid "${spinners[0]}" --json >json
+	kill "${spinners[@]}"
+	wait "${spinners[@]}"
+	jq -e '.findings[0] | .cause == "affinity" and .object == "cpus 1" and
+		(.evidence | contains("set by taskset"))' json
+	status=$?
+	cat json
+	((!status)) && exits 2 'no thread that matches' sketch why -d 100ms --comm nobody-at-all
+}
+
+clusters_live()
+{
+	sketch clusters -d 2s --where tier=napper --json |
+		jq -e 'any(.clusters[]; .path == "asker>napper" and .p50_ns >= 20e6)'
 }
 
 ends_on_signals()

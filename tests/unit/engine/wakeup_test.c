@@ -26,6 +26,15 @@ static void a_mutex_names_its_holder_and_joins_nothing(void **state)
 	assert_int_equal(machine.nr_results, 0);
 }
 
+static void an_owners_id_marks_a_lock_but_minus_one_does_not(void **state)
+{
+	wait_and_wake(spawn(FRONT), spawn(CLIENT), 0x80000000U | 4321);
+	wait_and_wake(spawn(BACK), spawn(CLIENT), -1);
+	stop();
+	assert_int_equal(edges_between(CLIENT, FRONT, SKETCH_KIND_FUTEX, SKETCH_WHY_LOCK).count, 1);
+	assert_int_equal(edges_between(CLIENT, BACK, SKETCH_KIND_FUTEX, SKETCH_WHY_EMPTY).count, 1);
+}
+
 static void a_signal_hands_work_off(void **state)
 {
 	struct task *worker = spawn(FRONT);
@@ -129,6 +138,7 @@ int main(void)
 {
 	static const struct CMUnitTest tests[] = {
 		TEST(a_mutex_names_its_holder_and_joins_nothing),
+		TEST(an_owners_id_marks_a_lock_but_minus_one_does_not),
 		TEST(a_signal_hands_work_off),
 		TEST(a_counter_that_passes_two_is_no_mutex),
 		TEST(a_thread_that_owes_a_reply_takes_no_other_work),

@@ -3,21 +3,6 @@
 #include "analysis/why/detector.h"
 #include "analysis/why/queues.h"
 
-/* What idled outside the mask, or less if the CPUs' figures are missing. */
-static __u64 idle_outside(const struct evidence *evidence, const struct sketch_queue *queue)
-{
-	const struct cpu_facts *cpu;
-	__u64 inside_ns = 0;
-
-	map_for_each(cpu, &evidence->capture->facts.cpus) {
-		__u64 bit = cpu->key.a - queue->mask_base;
-
-		if (bit < 64 && (queue->mask >> bit & 1))
-			inside_ns += span(growth_of(&cpu->busy_ns), evidence->window_ns);
-	}
-	return span(inside_ns, evidence->spare_ns);
-}
-
 static void conclude(const struct evidence *evidence, struct map *notes, struct findings *findings)
 {
 	const struct queued *queued;
@@ -30,7 +15,7 @@ static void conclude(const struct evidence *evidence, struct map *notes, struct 
 
 		if (!finding)
 			continue;
-		idle_ns = idle_outside(evidence, example);
+		idle_ns = span(idle_inside(evidence, example), evidence->spare_ns);
 		append(&finding->object, "cpus %s", mask_words(example).text);
 		append(&finding->evidence, " on CPU %s, all that the mask allows, while CPU %u idled.",
 		       mask_words(example).text, example->idle_cpu);

@@ -34,6 +34,8 @@ static void conclude(const struct evidence *evidence, struct map *notes, struct 
 			append(&finding->next, "Look for CPUs without load balancing (isolcpus=, "
 					       "cpuset.sched_load_balance, an isolated partition). If "
 					       "there are none, the scheduler is leaving CPUs idle.");
+		finding->speedup = speedup_of(evidence, queued->tier, finding->lost_ns,
+					      idle_inside(evidence, example));
 		finding->given = "with the threads spread over their CPUs";
 		finding->explains = " slow-stage saturation ";
 	}

@@ -44,6 +44,14 @@ static void add_stall(const struct evidence *evidence, const struct cgroup_facts
 	shortage->own_ns = later(shortage->own_ns, growth_of(&cgroup->stalled_us) * 1000);
 }
 
+/* A thrashing tier's CPU time goes on its faults, and is no measure of its work. */
+static bool matters(const struct evidence *evidence, const struct shortage *shortage)
+{
+	return loss_matters(evidence, &shortage->loss, shortage->key.a) ||
+	       (thrashing_cgroup(evidence, shortage->key.a) &&
+		shortage->loss.ns >= evidence->window_ns / 50);
+}
+
 static void describe(const struct evidence *evidence, const struct shortage *shortage,
 		     struct finding *finding)
 {
@@ -64,8 +72,8 @@ static void describe(const struct evidence *evidence, const struct shortage *sho
 		return;
 	}
 	replace(&finding->object, name_words(cgroup->path).text);
-	append(&finding->evidence, " %s is limited to %llu MiB, and read back %llu evicted pages.",
-	       finding->object, cgroup->memory_bytes >> 20, growth_of(&cgroup->refaults));
+	append(&finding->evidence, " %s is limited to %llu MiB, and read back %llu evicted pages; "
+	       "the CPU time for that is not counted here.", finding->object, cgroup->memory_bytes >> 20, growth_of(&cgroup->refaults));
 	append(&finding->next, "Raise memory.max or memory.high of %s, or use less.", finding->object);
 }
 
@@ -87,7 +95,7 @@ static void conclude(const struct evidence *evidence, struct map *notes, struct 
 		if (stalls(cgroup))
 			add_stall(evidence, cgroup, notes);
 	map_for_each(shortage, notes)
-		if (loss_matters(evidence, &shortage->loss, shortage->key.a))
+		if (matters(evidence, shortage))
 			describe(evidence, shortage,
 				 finding_add(findings, evidence, "memory", shortage->key.a,
 					     shortage->key.a, shortage->loss.ns));

@@ -46,11 +46,17 @@ struct end {
 	__u8 behind_prio;
 };
 
-/* A thread's time off the CPU. */
+/* A thread's time off the CPU, or a time for which a lock was held. */
 struct stretch {
 	__u64 from, until;
 	struct end end;
 	bool took_turn;	/* it ended with the thread being given a lock, or what may be one */
+};
+
+/* The latest, in a ring. */
+struct history {
+	unsigned int count;
+	struct stretch stretches[HISTORY];
 };
 
 struct thread {
@@ -59,8 +65,7 @@ struct thread {
 	__u16 tier;
 	__u64 first_ns, last_ns;
 	__u64 time_ns[ACTIVITIES];
-	unsigned int nr_stretches;
-	struct stretch stretches[HISTORY];	/* the latest, in a ring */
+	struct history history;
 };
 
 struct tier {
@@ -75,7 +80,7 @@ struct evidence {
 	struct map threads;
 	struct map partners;	/* pairs of tiers that share sketches */
 	struct map queues;	/* queues.h */
-	struct map blames;	/* graph.h */
+	struct map blames, locks;	/* graph.h */
 	struct map turns, takers;	/* turns.h */
 	__u64 folded;
 

@@ -3,9 +3,14 @@
 #include "analysis/why/queues.h"
 #include "analysis/why/turns.h"
 
-static void remember(struct thread *thread, struct stretch stretch)
+struct lock_history {
+	struct key key;
+	struct history holds;
+};
+
+static void remember(struct history *history, struct stretch stretch)
 {
-	thread->stretches[thread->nr_stretches++ % HISTORY] = stretch;
+	history->stretches[history->count++ % HISTORY] = stretch;
 }
 
 static bool same_end(const struct end *a, const struct end *b)
@@ -15,19 +20,19 @@ static bool same_end(const struct end *a, const struct end *b)
 }
 
 /*
- * What took most of @waker's time from *@from to @until. A lock was its own only since it last
- * got one, so for a lock *@from moves up to then.
+ * What took most of the time from *@from to @until, or else @best. A thread has held a @lock only
+ * since it last got one, so *@from then moves up to that.
  */
-static struct end follow(const struct thread *waker, bool lock, __u64 *from, __u64 until)
+static struct end follow(const struct history *history, struct end best, bool lock, __u64 *from,
+			 __u64 until)
 {
-	struct end best = { .type = END_OWN, .tier = waker->tier };
 	const struct stretch *recent[HISTORY];
 	__u64 parts[HISTORY], most;
 	unsigned int count = 0;
 
-	while (count < HISTORY && count < waker->nr_stretches) {
+	while (count < HISTORY && count < history->count) {
 		const struct stretch *stretch =
-			&waker->stretches[(waker->nr_stretches - 1 - count) % HISTORY];
+			&history->stretches[(history->count - 1 - count) % HISTORY];
 
 		if (lock && stretch->took_turn)
 			*from = later(*from, earlier(stretch->until, until));
@@ -51,8 +56,28 @@ static struct end follow(const struct thread *waker, bool lock, __u64 *from, __u
 	return best;
 }
 
+/* A waiter may have sat through many holds, of which its waker's was only the last. */
+static struct end follow_holds(struct evidence *evidence, const struct sketch_wait *wait,
+			       struct stretch hold)
+{
+	struct key key = { wait->space, wait->object & ~7ULL, wait->object ? 0 : wait->tier };
+	struct lock_history *lock = evidence_entry(evidence, &evidence->locks, key, sizeof(*lock));
+	__u64 from = wait->start_ns;
+	struct stretch *last;
+
+	if (!lock)
+		return hold.end;
+	last = &lock->holds.stretches[(lock->holds.count + HISTORY - 1) % HISTORY];
+	hold.from = later(hold.from, last->until);
+	if (same_end(&last->end, &hold.end) && hold.from <= last->until + TOGETHER_NS * 4)
+		last->until = hold.until;
+	else
+		remember(&lock->holds, hold);
+	return follow(&lock->holds, hold.end, false, &from, hold.until);
+}
+
 /* Where the wait ends if no waker is followed. */
-static struct end own_end(const struct sketch_wait *wait)
+static struct end own_end(const struct evidence *evidence, const struct sketch_wait *wait)
 {
 	struct end end = { .type = END_IDLE, .tier = wait->tier };
 
@@ -60,7 +85,7 @@ static struct end own_end(const struct sketch_wait *wait)
 		end.type = END_MEMORY;
 	else if (wait->reason == SKETCH_WHY_IO)
 		end.type = wait->kind == SKETCH_KIND_BLOCK ? END_DEVICE : END_KERNEL;
-	else if (wait->call == SKETCH_CALL_SLEEP)
+	else if (wait->call == SKETCH_CALL_SLEEP || turns_is_sleep(evidence, wait))
 		end.type = END_OWN;
 	if (end.type == END_DEVICE)
 		end.device = wait->object;
@@ -106,7 +131,7 @@ void graph_add_wait(struct evidence *evidence, struct thread *thread, const stru
 {
 	bool harmful = wait->reason != SKETCH_WHY_EMPTY && wait->reason != SKETCH_WHY_SLEEP;
 	bool signal = !harmful && wait->call == SKETCH_CALL_FUTEX;
-	struct stretch stretch = { wait->start_ns, wait->woken_ns, own_end(wait), false };
+	struct stretch stretch = { wait->start_ns, wait->woken_ns, own_end(evidence, wait), false };
 	bool by_task = wait->waker_tid && (harmful || signal) && stretch.end.type != END_MEMORY;
 	struct end end = stretch.end;
 	__u64 held_from = wait->start_ns;
@@ -114,20 +139,25 @@ void graph_add_wait(struct evidence *evidence, struct thread *thread, const stru
 	if (wait->reason == SKETCH_WHY_CPU)
 		return;
 	if (by_task) {
-		bool lock = wait->reason != SKETCH_WHY_FULL &&
-			    !is_kernel_tier(evidence, wait->waker_tier);
+		struct thread *waker = evidence_thread(evidence, wait->waker_tid, wait->waker_tier);
+		bool lock = wait->reason != SKETCH_WHY_FULL && !is_kernel_tier(evidence, waker->tier);
 
-		end = follow(evidence_thread(evidence, wait->waker_tid, wait->waker_tier), lock,
-			     &held_from, wait->woken_ns);
+		end = follow(&waker->history, (struct end){ .type = END_OWN, .tier = waker->tier },
+			     lock, &held_from, wait->woken_ns);
 		stretch.took_turn = lock && (harmful || wait->waker_tier == wait->tier);
+		if (signal)
+			turns_add(evidence, wait, end.type == END_IDLE ? wait->woken_ns : held_from);
+		if (stretch.took_turn)
+			end = follow_holds(evidence, wait,
+					   (struct stretch){ held_from, wait->woken_ns, end, false });
 		if (harmful)
 			stretch.end = end;
+	} else if (signal) {
+		turns_add(evidence, wait, wait->woken_ns);
 	}
 	/* Its own work is what no stretch covers. */
 	if (!same_end(&stretch.end, &(struct end){ .tier = wait->tier }) || stretch.took_turn)
-		remember(thread, stretch);
-	if (signal)
-		turns_add(evidence, wait, end.type == END_IDLE ? wait->woken_ns : held_from);
+		remember(&thread->history, stretch);
 	if ((harmful || signal) && in_focus(evidence, thread))
 		blame(evidence, wait, by_task ? wait->waker_tier : SKETCH_TIER_NONE, end);
 }
@@ -144,7 +174,7 @@ void graph_add_queue(struct thread *thread, const struct sketch_queue *queue)
 	for (unsigned int i = 0; i < SKETCH_QUEUE_REASONS; i++)
 		if (queue->part_ns[i] > queue->part_ns[end.reason])
 			end.reason = i;
-	remember(thread, (struct stretch){ span(queued_ns(queue), queue->ran_ns), queue->ran_ns,
+	remember(&thread->history, (struct stretch){ span(queued_ns(queue), queue->ran_ns), queue->ran_ns,
 					   end, false });
 }
 

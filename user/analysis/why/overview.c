@@ -29,7 +29,7 @@ void describe_time(struct diagnosis *diagnosis)
 	append(&diagnosis->time_spent, "CPUs %.0f%% busy; ",
 	       share_of(evidence->busy_ns, evidence->busy_ns + evidence->spare_ns));
 	if (!total[TIME_RUN]) {
-		append(&diagnosis->time_spent, "the threads in question did not run");
+		append(&diagnosis->time_spent, "no %s ran", has_focus(evidence) ? "such thread" : "program");
 		return;
 	}
 	append(&diagnosis->time_spent, "%s running (%.0f%% %s), %s %s, the rest idle or asleep",

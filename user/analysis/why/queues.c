@@ -151,6 +151,21 @@ struct finding *queued_finding(struct findings *findings, const struct evidence 
 	return finding;
 }
 
+__u64 idle_inside(const struct evidence *evidence, const struct sketch_queue *queue)
+{
+	const struct cpu_facts *cpu;
+	__u64 idle_ns = 0;
+
+	map_for_each(cpu, &evidence->capture->facts.cpus) {
+		__u64 bit = cpu->key.a - queue->mask_base;
+
+		if (bit < 64 && (queue->mask >> bit & 1))
+			idle_ns += span(growth_of(&cpu->busy_ns), evidence->window_ns);
+	}
+	/* The CPUs that the record has no room for are taken to be alike. */
+	return idle_ns / later(__builtin_popcountll(queue->mask), 1) * queue->nr_allowed;
+}
+
 struct words mask_words(const struct sketch_queue *queue)
 {
 	struct words words = {};

@@ -26,6 +26,9 @@ void queues_sum_up(struct evidence *evidence);
 struct finding *queued_finding(struct findings *findings, const struct evidence *evidence,
 			       const struct queued *queued, enum sketch_queue_reason reason);
 
+/* How long the CPUs in the mask idled, over the whole capture. */
+__u64 idle_inside(const struct evidence *evidence, const struct sketch_queue *queue);
+
 /* "0-3,8" */
 struct words mask_words(const struct sketch_queue *queue);
 

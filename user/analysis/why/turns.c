@@ -83,6 +83,16 @@ void turns_add(struct evidence *evidence, const struct sketch_wait *wait, __u64 
 		add_turn(evidence, tier_key(wait->space, wait->tier), wait, held_from);
 }
 
+bool turns_is_sleep(const struct evidence *evidence, const struct sketch_wait *wait)
+{
+	const struct turns *turns;
+
+	if (wait->call != SKETCH_CALL_FUTEX || wait->reason != SKETCH_WHY_SLEEP)
+		return false;
+	turns = map_find(&evidence->turns, futex_key(wait->tgid, wait->futex));
+	return !turns || !turns->wakes;
+}
+
 static bool is_lock(const struct turns *turns)
 {
 	if (turns->wakes < MIN_TURNS || turns->mutual_ns < turns->waited_ns / 2 ||

@@ -13,6 +13,9 @@
 
 /* A wait on a futex that is no known lock. Its waker has been at work since @held_from. */
 void turns_add(struct evidence *evidence, const struct sketch_wait *wait, __u64 held_from);
+
+/* Some runtimes sleep by timing out on a futex that nobody ever wakes. */
+bool turns_is_sleep(const struct evidence *evidence, const struct sketch_wait *wait);
 void turns_sum_up(struct evidence *evidence);
 
 /* If so, its object becomes the lock's: 0 where each thread has a futex of its own. */

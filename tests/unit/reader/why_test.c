@@ -1,0 +1,322 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The rules of "sketch why" that planted faults in a guest reach seldom, or never. */
+#include "analysis/why/order.h"
+#include "analysis/why/queues.h"
+#include "output/why.h"
+
+#include "common.h"
+
+#define WINDOW		(2 * SEC)
+#define PROCESS		7
+#define MUTEX		0x5000
+#define DISK		(8 << 20)
+#define NORMAL		120
+
+static struct diagnosis *diagnosis;
+
+static void put_chunk(enum chunk_type type, __u64 now_ns)
+{
+	chunk.type = type;
+	chunk.now_ns = now_ns;
+	assert_int_equal(capture_put(capture, &chunk, &error), 0);
+	chunk.size = 0;
+}
+
+static void begin(struct focus focus)
+{
+	diagnosis = diagnosis_new(capture, focus);
+	put_chunk(CHUNK_RECORDS, T0);
+}
+
+static void put_text(enum chunk_type type, const char *text)
+{
+	chunk.size = strlen(text);
+	memcpy(chunk.data, text, chunk.size);
+	put_chunk(type, T0);
+}
+
+/* Times count from the start of the capture. */
+static void waits(struct sketch_wait wait)
+{
+	wait.tid = wait.tid ?: TID(wait.tier);
+	wait.tgid = PROCESS;
+	wait.prio = wait.prio ?: NORMAL;
+	wait.start_ns += T0;
+	wait.woken_ns += T0;
+	wait.ran_ns = wait.woken_ns;
+	add_record(&chunk, SKETCH_REC_WAIT, &wait, sizeof(wait));
+	put_chunk(CHUNK_RECORDS, T0);
+}
+
+static void futex_wait(__u32 tid, __u32 waker, __u64 address, __u8 reason, __u64 from, __u64 until)
+{
+	waits((struct sketch_wait){
+		.tier = tid / 100, .tid = tid, .waker_tier = waker / 100, .waker_tid = waker,
+		.kind = SKETCH_KIND_FUTEX, .call = SKETCH_CALL_FUTEX, .reason = reason,
+		.object = address, .futex = address, .space = PROCESS,
+		.start_ns = from, .woken_ns = until });
+}
+
+static void queues(struct sketch_queue queue, enum sketch_queue_reason reason, __u64 from, __u64 until)
+{
+	queue.tid = TID(queue.tier);
+	queue.prio = queue.prio ?: NORMAL;
+	queue.ran_ns = T0 + until;
+	queue.part_ns[reason] = until - from;
+	add_record(&chunk, SKETCH_REC_QUEUE, &queue, sizeof(queue));
+	put_chunk(CHUNK_RECORDS, T0);
+}
+
+static size_t finish(void)
+{
+	put_chunk(CHUNK_END, T0 + WINDOW);
+	diagnosis_finish(diagnosis);
+	return diagnosis->findings.count;
+}
+
+static const struct finding *only(const char *cause, const char *culprit)
+{
+	assert_int_equal(finish(), 1);
+	assert_string_equal(diagnosis->findings.items->cause, cause);
+	assert_string_equal(diagnosis->findings.items->culprit, culprit);
+	return diagnosis->findings.items;
+}
+
+static int end_diagnosis(void **state)
+{
+	diagnosis_free(diagnosis);
+	return end_test(state);
+}
+
+/* Each CPU's records come in a batch of their own, so here the holder's come last. */
+static void a_chain_is_followed_through_two_links(void **state)
+{
+	const struct finding *finding;
+
+	begin((struct focus){ .comm = "client" });
+	put_text(CHUNK_FACTS, "device major=8 minor=0 name=sda\n");
+	waits((struct sketch_wait){ .tier = CLIENT, .waker_tier = APP, .waker_tid = TID(APP),
+				    .kind = SKETCH_KIND_PIPE, .reason = SKETCH_WHY_FULL,
+				    .object = 3, .woken_ns = SEC + 2 });
+	futex_wait(TID(APP), TID(HOLDER), MUTEX, SKETCH_WHY_LOCK, 0, SEC + 1);
+	waits((struct sketch_wait){ .tier = HOLDER, .kind = SKETCH_KIND_BLOCK, .object = DISK,
+				    .reason = SKETCH_WHY_IO, .woken_ns = SEC });
+	finding = only("disk", "sda");
+	assert_string_equal(finding->victim, "client");
+	assert_int_equal(finding->lost_ns, SEC + 2);
+	assert_contains(finding->evidence, "holder");
+}
+
+static void io_before_the_holder_had_the_lock_is_not_blamed(void **state)
+{
+	begin((struct focus){ .pid = TID(APP) });
+	waits((struct sketch_wait){ .tier = HOLDER, .kind = SKETCH_KIND_BLOCK, .object = DISK,
+				    .reason = SKETCH_WHY_IO, .woken_ns = 800 * MSEC });
+	futex_wait(TID(HOLDER), TID(DB), MUTEX, SKETCH_WHY_LOCK, 800 * MSEC, 810 * MSEC);
+	futex_wait(TID(APP), TID(HOLDER), MUTEX, SKETCH_WHY_LOCK, 0, SEC);
+	only("lock", "holder");
+}
+
+static void a_wait_is_blamed_on_all_the_holds_that_it_spans(void **state)
+{
+	begin((struct focus){ .comm = "client" });
+	waits((struct sketch_wait){ .tier = HOLDER, .kind = SKETCH_KIND_BLOCK, .object = DISK,
+				    .reason = SKETCH_WHY_IO, .woken_ns = 900 * MSEC });
+	futex_wait(TID(DB), TID(HOLDER), MUTEX, SKETCH_WHY_LOCK, 0, 901 * MSEC);
+	futex_wait(TID(CLIENT), TID(DB), MUTEX, SKETCH_WHY_LOCK, 0, SEC);
+	only("disk", "dev:8:0");
+}
+
+/* Four threads of one tier, of which each wakes the next; or the first wakes them all. */
+static void take_turns(__u64 spread, bool dispatched)
+{
+	for (__u64 i = 3; i < 200; i++) {
+		__u32 turn = dispatched ? 1 + i % 3 : i % 4, waker = dispatched ? 0 : (i + 3) % 4;
+
+		futex_wait(TID(APP) + turn, TID(APP) + waker, MUTEX + spread * turn,
+			   SKETCH_WHY_EMPTY, (i - 3) * 10 * MSEC, i * 10 * MSEC);
+	}
+}
+
+static void turns_on_one_signal_are_a_lock(void **state)
+{
+	begin((struct focus){});
+	take_turns(0, false);
+	assert_string_equal(only("lock", "app")->object, "futex 0x5000");
+}
+
+static void turns_on_a_futex_each_are_a_lock(void **state)
+{
+	begin((struct focus){});
+	take_turns(64, false);
+	assert_string_equal(only("lock", "app")->object, "a lock of process 7");
+}
+
+static void an_idle_pool_is_none(void **state)
+{
+	begin((struct focus){});
+	take_turns(0, true);
+	assert_int_equal(finish(), 0);
+}
+
+/* In a pool that runs jobs on a schedule, one sleeps until the next, and hands that duty on. */
+static void a_leader_and_its_followers_are_none(void **state)
+{
+	begin((struct focus){});
+	for (__u64 i = 3; i < 200; i++) {
+		__u32 leader = (i + 3) % 4;
+
+		waits((struct sketch_wait){ .tier = APP, .tid = TID(APP) + leader,
+					    .kind = SKETCH_KIND_TIMER, .reason = SKETCH_WHY_SLEEP,
+					    .call = SKETCH_CALL_FUTEX, .futex = MUTEX + 64 * leader,
+					    .start_ns = (i * 10 - 9) * MSEC, .woken_ns = i * 10 * MSEC - 1 });
+		futex_wait(TID(APP) + i % 4, TID(APP) + leader, MUTEX + 64 * (i % 4),
+			   SKETCH_WHY_EMPTY, (i - 3) * 10 * MSEC, i * 10 * MSEC);
+	}
+	assert_int_equal(finish(), 0);
+}
+
+static void an_even_barrier_is_none(void **state)
+{
+	begin((struct focus){});
+	for (__u64 round = 1; round < 100; round++)
+		for (__u32 i = 1; i < 4; i++)
+			futex_wait(TID(APP) + (round + i) % 4, TID(APP) + round % 4, MUTEX,
+				   SKETCH_WHY_EMPTY, (round * 20 - 5) * MSEC, round * 20 * MSEC + i);
+	assert_int_equal(finish(), 0);
+}
+
+#define THREAD(tier, rest) "thread tgid=7 cpu=1 tier=" tier " cgroup=/" tier " " rest "\n"
+#define STUCK(ns) THREAD("app", "tid=1100 state=blocked prio=10 kind=futex object=0x5000 " \
+				"reason=lock state_ns=" #ns)
+
+static void a_lock_that_is_never_released(void **state)
+{
+	begin((struct focus){});
+	put_text(CHUNK_FACTS, STUCK(1500000000));
+	assert_int_equal(only("lock", "[unknown]")->lost_ns, 1500 * MSEC);
+}
+
+static void a_wait_older_than_the_capture_is_left_alone(void **state)
+{
+	begin((struct focus){});
+	put_text(CHUNK_FACTS, STUCK(9000000000));
+	assert_int_equal(finish(), 0);
+}
+
+static void a_holder_that_never_runs(void **state)
+{
+	begin((struct focus){});
+	put_text(CHUNK_FACTS, STUCK(9000000000)
+		 THREAD("holder", "tid=1300 state=queued prio=30 state_ns=9000000000")
+		 THREAD("spinner", "tid=1400 state=running prio=20 state_ns=9000000000"));
+	assert_contains(only("priority-inversion", "spinner")->evidence, "likely holder, holder");
+}
+
+static void a_limit_further_up_is_named(void **state)
+{
+	struct sketch_tier tier = { .id = DB, .name = "db", .program = "db", .cgroup = "/a \033/b" };
+
+	add_record(&chunk, SKETCH_REC_TIER, &tier, sizeof(tier));
+	begin((struct focus){ .cgroup = "/a \033/" });
+	put_text(CHUNK_FACTS,
+		 "cgroup path=/a\\x20\\x1b quota_us=20000 period_us=100000 periods=5 throttled=5\n"
+		 "cgroup path=/a\\x20\\x1b quota_us=20000 period_us=100000 periods=25 throttled=23\n");
+	queues((struct sketch_queue){ .tier = DB }, SKETCH_QUEUE_WAKING, 0, SEC);
+	assert_contains(only("quota", "/a\\x20\\x1b")->evidence, "20% of one CPU, and ran out in 18 of 20");
+}
+
+static void queue_at_nice_19(struct focus focus)
+{
+	begin(focus);
+	queues((struct sketch_queue){ .tier = DB, .prio = 139, .behind_tier = SPINNER },
+	       SKETCH_QUEUE_NEIGHBOUR, 0, SEC);
+}
+
+static void a_patient_task_is_no_victim(void **state)
+{
+	queue_at_nice_19((struct focus){});
+	assert_int_equal(finish(), 0);
+}
+
+static void unless_it_is_asked_about(void **state)
+{
+	queue_at_nice_19((struct focus){ .comm = "db-3" });
+	assert_string_equal(only("neighbour", "spinner")->object, "/spinner");
+}
+
+static void masks_are_written_as_ranges(void **state)
+{
+	struct sketch_queue queue = { .mask = 0x800000000000010fULL, .mask_base = 64, .nr_allowed = 6 };
+
+	begin((struct focus){});
+	assert_string_equal(mask_words(&queue).text, "64-67,72,127");
+	queue.nr_allowed = 9;
+	assert_string_equal(mask_words(&queue).text, "64-67,72,127,... (9 in all)");
+}
+
+static void what_was_lost_is_said(void **state)
+{
+	char *text;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	begin((struct focus){});
+	put_text(CHUNK_FACTS, "recorder pid=1\n");
+	put_text(CHUNK_STATS, "lost_waits=0\nunlinked=0\nsketches=0\nfolded_edges=0\n");
+	put_text(CHUNK_STATS, "lost_waits=12\nunlinked=50\nsketches=100\nfolded_edges=3\n");
+	assert_int_equal(finish(), 0);
+	assert_int_equal(diagnosis->nr_caveats, 2);
+	print_why_text(out, diagnosis);
+	fclose(out);
+	assert_contains(text, "No findings in 2");
+	assert_contains(text, "lost_waits=12");
+	assert_contains(text, "50 messages had no known sender");
+	assert_null(strstr(text, "folded_edges"));
+	free(text);
+}
+
+static void count_in_order(void *data, const union off_cpu *record)
+{
+	assert_int_equal(record->wait.woken_ns, (*(__u64 *)data)++);
+}
+
+static void records_are_put_in_order(void **state)
+{
+	__u64 passed = 0;
+	struct order *order = order_new(count_in_order, &passed);
+
+	begin((struct focus){});
+	for (__u64 i = 0; i < 1 << 18; i++)
+		order_add(order, i ^ 0x2aaa)->wait.woken_ns = i ^ 0x2aaa;
+	order_flush(order);
+	assert_int_equal(passed, 1 << 18);
+	free(order);
+}
+
+#define WHY(name)	cmocka_unit_test_setup_teardown(name, start_test, end_diagnosis)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		WHY(a_chain_is_followed_through_two_links),
+		WHY(io_before_the_holder_had_the_lock_is_not_blamed),
+		WHY(a_wait_is_blamed_on_all_the_holds_that_it_spans),
+		WHY(turns_on_one_signal_are_a_lock),
+		WHY(turns_on_a_futex_each_are_a_lock),
+		WHY(an_idle_pool_is_none),
+		WHY(a_leader_and_its_followers_are_none),
+		WHY(an_even_barrier_is_none),
+		WHY(a_lock_that_is_never_released),
+		WHY(a_wait_older_than_the_capture_is_left_alone),
+		WHY(a_holder_that_never_runs),
+		WHY(a_limit_further_up_is_named),
+		WHY(a_patient_task_is_no_victim),
+		WHY(unless_it_is_asked_about),
+		WHY(masks_are_written_as_ranges),
+		WHY(what_was_lost_is_said),
+		WHY(records_are_put_in_order),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
