@@ -120,7 +120,10 @@ static noinline void add_context(struct sketch_wait *wait, const struct sk_threa
 	wait->tgid = t->tgid;
 	wait->prio = sk_prio_byte(t->prio);
 	wait->call = call_of_op[t->op.type];
-	memset(wait->reserved, 0, sizeof(wait->reserved));
+	wait->policy = t->policy;
+	wait->reserved = 0;
+	wait->nr_allowed = t->nr_allowed;
+	wait->last_cpu = t->cpu;
 }
 
 static noinline void write_wait(struct sk_cpu *cpu, struct sk_thread *t, const struct sk_mail *mail,

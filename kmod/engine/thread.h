@@ -148,6 +148,8 @@ struct sk_thread {
 	bool leads;		/* its last send began a sketch, and it has had no job since */
 	bool again;		/* the wait being written follows one that brought no work */
 	s16 prio;		/* when it last left the CPU */
+	u16 nr_allowed;		/* these two are fresh only while each wait is wanted */
+	u8 policy;
 	u32 cpu;
 
 	u64 since;		/* of @state */

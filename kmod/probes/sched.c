@@ -66,6 +66,10 @@ void sk_on_switch(void *data, SK_SWITCH_ARGS)
 		slot = sk_task_claim(next);
 		if (likely(slot)) {
 			sk_identity_check(&cpu->engine, slot, next);
+			if (unlikely(cpu->engine.each_wait)) {
+				slot->thread.nr_allowed = next->nr_cpus_allowed;
+				slot->thread.policy = next->policy;
+			}
 			turn = sk_switch_in(&cpu->engine, &slot->thread, behind, now);
 			if (unlikely(turn.queued_ns >= SKETCH_QUEUE_MIN_NS))
 				sk_survey_queue(cpu, slot, next, prev, behind, turn);

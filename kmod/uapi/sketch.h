@@ -230,7 +230,10 @@ struct sketch_slice {
  * @tgid: the waiter's process
  * @prio: the waiter's priority
  * @call: enum sketch_call
+ * @policy: the waiter's scheduling policy, such as SCHED_BATCH
  * @reserved: zero
+ * @nr_allowed: CPUs in its mask, offline ones included; 0 if unknown
+ * @last_cpu: where it ran before
  *
  * A record may end after @ran_ns.
  */
@@ -255,7 +258,10 @@ struct sketch_wait {
 	__u32 tgid;
 	__u8 prio;
 	__u8 call;
-	__u8 reserved[6];
+	__u8 policy;
+	__u8 reserved;
+	__u16 nr_allowed;
+	__u16 last_cpu;
 };
 
 /* Why a runnable thread was off the CPU. */
