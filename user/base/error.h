@@ -5,6 +5,7 @@
 
 enum status {
 	STATUS_DONE = 0,
+	STATUS_VERDICT = 1,	/* a regression or a broken limit */
 	STATUS_INPUT = 2,	/* bad usage or input */
 	STATUS_ACCESS = 3,	/* the module is missing, or access is denied */
 };
@@ -18,5 +19,12 @@ struct error {
 int fail(struct error *error, enum status status, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 int fail_errno(struct error *error, const char *action, const char *path);
+
+/* The output has said what is wrong, so there is no text. Returns 0: the command did its job. */
+static inline int bad_verdict(struct error *error)
+{
+	error->status = STATUS_VERDICT;
+	return 0;
+}
 
 #endif

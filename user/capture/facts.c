@@ -84,6 +84,7 @@ static void add_cgroup(struct facts *facts, const char *line)
 	cgroup->quota_us = number_of(line, "quota_us") ?: cgroup->quota_us;
 	cgroup->period_us = number_of(line, "period_us") ?: cgroup->period_us;
 	cgroup->memory_bytes = number_of(line, "memory_bytes") ?: cgroup->memory_bytes;
+	cgroup->weight = number_of(line, "weight") ?: cgroup->weight;
 	cgroup->isolated |= number_of(line, "isolated") != 0;
 	cgroup->io_limited |= number_of(line, "io_limited") != 0;
 	take_reading(&cgroup->periods, line, "periods");
@@ -118,6 +119,21 @@ static void add_thread(struct facts *facts, const char *line)
 	*array_add(facts->threads, facts->nr_threads) = thread;
 }
 
+static struct cpu_facts *cpu_of(struct facts *facts, const char *line)
+{
+	struct key key = { .a = number_of(line, "cpu") };
+
+	return map_get(&facts->cpus, key, sizeof(struct cpu_facts));
+}
+
+static void add_topology(struct cpu_facts *cpu, const char *line)
+{
+	cpu->has_topology = true;
+	cpu->core = number_of(line, "core");
+	cpu->cache = number_of(line, "cache");
+	cpu->node = number_of(line, "node");
+}
+
 static void add_line(struct facts *facts, const char *line)
 {
 	if (!strncmp(line, "cgroup ", 7)) {
@@ -130,10 +146,11 @@ static void add_line(struct facts *facts, const char *line)
 
 		text_of(line, "name", device->name, sizeof(device->name));
 	} else if (!strncmp(line, "cpu ", 4)) {
-		struct key key = { .a = number_of(line, "cpu") };
-		struct cpu_facts *cpu = map_get(&facts->cpus, key, sizeof(*cpu));
-
-		take_reading(&cpu->busy_ns, line, "busy_ns");
+		take_reading(&cpu_of(facts, line)->busy_ns, line, "busy_ns");
+	} else if (!strncmp(line, "topology ", 9)) {
+		add_topology(cpu_of(facts, line), line);
+	} else if (!strncmp(line, "command ", 8)) {
+		text_of(line, "line", facts->command, sizeof(facts->command));
 	} else if (!strncmp(line, "recorder ", 9)) {
 		facts->recorder = number_of(line, "pid");
 		facts->folded_cgroups = number_of(line, "folded_cgroups");

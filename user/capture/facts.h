@@ -17,11 +17,12 @@ struct reading {
 	bool seen;
 };
 
-/* Only a cgroup with a limit, or an isolated cpuset, is recorded. 0 is no limit. */
+/* Only a cgroup with a limit, a weight or an isolated cpuset is recorded. 0 is no limit. */
 struct cgroup_facts {
 	struct key key;
 	char path[SKETCH_CGROUP_LEN];
 	__u64 quota_us, period_us, memory_bytes;
+	__u32 weight;		/* cpu.weight; 0 if its threads compete as its parent's */
 	bool isolated, io_limited;
 	struct reading periods, throttled, throttled_us, stalled_us, refaults;
 };
@@ -34,6 +35,9 @@ struct device_facts {
 struct cpu_facts {
 	struct key key;		/* its number */
 	struct reading busy_ns;
+	bool has_topology;
+	__u32 core, cache;	/* the first CPU that shares its core, and its last-level cache */
+	__u32 node;
 };
 
 enum thread_state { THREAD_RUNNING, THREAD_QUEUED, THREAD_BLOCKED };
@@ -48,7 +52,10 @@ struct thread_facts {
 	__u8 prio, kind, reason;
 };
 
+#define FACTS_COMMAND_LEN	256
+
 struct facts {
+	char command[FACTS_COMMAND_LEN];	/* raw words joined by spaces; empty if none was run */
 	struct map cgroups, devices, cpus;
 	struct thread_facts *threads;
 	size_t nr_threads;

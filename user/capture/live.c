@@ -21,6 +21,7 @@
 
 struct live {
 	const char *folder;
+	char *const *command;
 	int stream;
 	struct sink sink;
 	struct survey *survey;	/* NULL if only exemplars are read */
@@ -206,10 +207,15 @@ void live_close(struct live *live)
 	free(live);
 }
 
+void live_set_command(struct live *live, char *const *command)
+{
+	live->command = command;
+}
+
 int live_begin(struct live *live, struct sink sink, struct error *error)
 {
 	live->sink = sink;
-	live->survey = survey_new(live->folder);
+	live->survey = survey_new(live->folder, live->command);
 	live->flushed_ns = monotonic_ns();
 	if (put(live, &live->stats, CHUNK_STATS, error) || put_facts(live, survey_begin, error))
 		return -1;

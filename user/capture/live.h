@@ -21,6 +21,9 @@ struct live;
 struct live *live_open(const char *folder, struct error *error);
 void live_close(struct live *live);
 
+/* Have live_begin() note the command that is being recorded. */
+void live_set_command(struct live *live, char *const *command);
+
 /* Call live_begin(), live_run() as often as needed, and live_finish(). */
 int live_begin(struct live *live, struct sink sink, struct error *error);
 enum live_end live_run(struct live *live, __u64 deadline_ns, int wake_fd, struct error *error);

@@ -9,6 +9,7 @@
 #include "base/util.h"
 #include "capture/facts.h"
 #include "capture/survey.h"
+#include "capture/topology.h"
 #include "export/text.h"
 
 #define UPDATE_NS	SEC
@@ -25,19 +26,21 @@ struct watched {
 
 struct survey {
 	const char *views;
+	char *const *command;
 	char root[PATH_MAX / 2];	/* of version 2 cgroups; empty if they are not mounted */
 	struct map cgroups;
 	__u64 folded;
 	char text[4096];		/* the file read last */
 };
 
-struct survey *survey_new(const char *views)
+struct survey *survey_new(const char *views, char *const *command)
 {
 	struct survey *survey = must_zalloc(1, sizeof(*survey));
 	FILE *mounts = setmntent("/proc/self/mounts", "re");
 	const struct mntent *mount;
 
 	survey->views = views;
+	survey->command = command;
 	while (mounts && !survey->root[0] && (mount = getmntent(mounts)))
 		if (!strcmp(mount->mnt_type, "cgroup2"))
 			snprintf(survey->root, sizeof(survey->root), "%s", mount->mnt_dir);
@@ -123,6 +126,7 @@ static void write_cgroup(struct survey *survey, struct watched *cgroup, FILE *ou
 	__u64 quota = number_after(cgroup_file(survey, cgroup, "cpu.max"), "");
 	__u64 most = number_after(cgroup_file(survey, cgroup, "memory.max"), "");
 	__u64 high = number_after(cgroup_file(survey, cgroup, "memory.high"), "");
+	__u64 weight = number_after(cgroup_file(survey, cgroup, "cpu.weight"), "");
 	bool isolated = !strcmp(cgroup_file(survey, cgroup, "cpuset.cpus.partition"), "isolated\n");
 	bool io_limited = *cgroup_file(survey, cgroup, "io.max");
 	char path[SK_ESCAPED(SKETCH_CGROUP_LEN)];
@@ -130,10 +134,13 @@ static void write_cgroup(struct survey *survey, struct watched *cgroup, FILE *ou
 	cgroup->reads++;
 	cgroup->due_ns = monotonic_ns() + UPDATE_NS;
 	cgroup->limited = quota || most || high || isolated || io_limited;
-	if (!cgroup->limited)
+	/* Even the default weight matters: it shows that the cgroup competes as one. */
+	if (!cgroup->limited && !weight)
 		return;
 	sk_escape(path, sizeof(path), cgroup->path);
 	fprintf(out, "cgroup path=%s isolated=%d io_limited=%d", path, isolated, io_limited);
+	if (weight)
+		fprintf(out, " weight=%llu", weight);
 	if (quota)
 		write_cpu_limit(survey, cgroup, out);
 	if (most || high) {
@@ -189,11 +196,24 @@ static void write_recorder(const struct survey *survey, FILE *out)
 	fprintf(out, "recorder pid=%d folded_cgroups=%llu\n", getpid(), survey->folded);
 }
 
+static void write_command(char *const *words, FILE *out)
+{
+	char raw[FACTS_COMMAND_LEN] = "", line[SK_ESCAPED(sizeof(raw))];
+
+	for (size_t used = 0; *words && used < sizeof(raw); words++)
+		used += snprintf(raw + used, sizeof(raw) - used, "%s%s", used ? " " : "", *words);
+	sk_escape(line, sizeof(line), raw);
+	fprintf(out, "command line=%s\n", line);
+}
+
 void survey_begin(struct survey *survey, FILE *out)
 {
 	write_recorder(survey, out);
 	write_view(survey, "cpus", "cpu", NULL, out);
 	write_devices(out);
+	topology_write(TOPOLOGY_FOLDER, out);
+	if (survey->command)
+		write_command(survey->command, out);
 }
 
 void survey_update(struct survey *survey, FILE *out)

@@ -9,8 +9,8 @@
 
 struct survey;
 
-/* @views is the module's folder. */
-struct survey *survey_new(const char *views);
+/* @views is the module's folder, and @command what is being recorded, or NULL. */
+struct survey *survey_new(const char *views, char *const *command);
 void survey_free(struct survey *survey);
 
 /* A tier runs in this cgroup. */

@@ -9,14 +9,23 @@
 #define SKETCH_VERSION	"0.1.0"
 #define SAMPLE_NS	(3 * SEC)
 #define MAX_CONDITIONS	16
+#define MAX_RUNS	1000
+
+/* The files before --vs, or those after it. */
+struct side {
+	const char *files[MAX_RUNS];
+	unsigned int count;
+};
 
 struct options {
 	const char *file;
+	struct side sides[2];	/* in place of @file, if the command accepts --vs */
+	bool has_vs;
 	const char *output, *format;
 	char **command;		/* what followed "--" for record, or NULL */
 	__u64 duration_ns, every_ns;	/* 0 if not given */
 	struct query query;
-	const char *conditions[MAX_CONDITIONS];	/* each --where, as typed */
+	const char *conditions[MAX_CONDITIONS];	/* each --where or --limit, as typed */
 	unsigned int nr_conditions;
 	const char *comm, *cgroup;
 	__u32 pid;
@@ -32,6 +41,7 @@ struct command {
 };
 
 extern const struct command why_command, record_command, show_command, clusters_command, export_command;
+extern const struct command sched_command, diff_command;
 
 int parse_options(const struct command *command, int argc, char **argv, struct options *options,
 		  struct error *error);

@@ -5,7 +5,8 @@
 #include "cmd/cmd.h"
 
 static const struct command *const commands[] = {
-	&why_command, &record_command, &show_command, &clusters_command, &export_command, NULL,
+	&why_command, &record_command, &show_command, &clusters_command, &export_command,
+	&diff_command, NULL,
 };
 
 static const char help[] =
@@ -17,10 +18,13 @@ static const char help[] =
 	"  record    capture the whole system to a file\n"
 	"  show      shapes, or single sketches with their critical paths\n"
 	"  clusters  groups of like sketches, and how the slow ones differ\n"
+	"  sched     what the scheduler did: delays, preemptions, migrations; limits on them\n"
+	"  diff      compare two sets of runs\n"
 	"  export    draw the tier graph or one sketch\n"
 	"\n"
 	"'sketch COMMAND --help' lists the options; 'sketch --version' gives the version.\n"
-	"Exit status: 0 done, 2 bad usage or input, 3 the module is missing or access is denied.\n";
+	"Exit status: 0 done, 1 a regression or a broken limit, 2 bad usage or input,\n"
+	"3 the module is missing or access is denied.\n";
 
 static int run(const struct command *command, int argc, char **argv, struct error *error)
 {
@@ -60,7 +64,7 @@ int main(int argc, char **argv)
 	}
 	if (!dispatch(argc - 1, argv + 1, &error) && (fflush(stdout) || ferror(stdout)))
 		fail_errno(&error, "write", "the output");
-	if (error.status != STATUS_DONE)
+	if (error.status > STATUS_VERDICT)
 		say("%s", error.text);
 	return error.status;
 }

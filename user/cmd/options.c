@@ -22,7 +22,8 @@ static const struct option {
 	{ 's', "--slowest", NULL, false }, { 'e', "--every", NULL, true },
 	{ 'f', "--format", NULL, true },   { 'w', "--where", NULL, true },
 	{ 'P', "--pid", NULL, true },	   { 'N', "--comm", NULL, true },
-	{ 'G', "--cgroup", NULL, true },   {}
+	{ 'G', "--cgroup", NULL, true },   { 'l', "--limit", NULL, true },
+	{ 'V', "--vs", NULL, false },	   {}
 };
 
 int parse_time(const char *text, __u64 *ns, struct error *error)
@@ -96,15 +97,25 @@ static int apply(struct options *options, char letter, const char *value, struct
 	case 'P':
 		return parse_pid(value, &options->pid, error);
 	case 'w':
+	case 'l':
 		if (options->nr_conditions == MAX_CONDITIONS)
-			return fail(error, STATUS_INPUT, "give --where at most %d times",
-				    MAX_CONDITIONS);
+			return fail(error, STATUS_INPUT, "give %s at most %d times",
+				    letter == 'w' ? "--where" : "--limit", MAX_CONDITIONS);
 		options->conditions[options->nr_conditions++] = value;
+		break;
+	case 'V':
+		if (options->has_vs)
+			return fail(error, STATUS_INPUT, "give --vs once");
+		options->has_vs = true;
 		break;
 	case 'N':
 		options->comm = value;
 		break;
 	case 'G':
+		if (value[0] != '/')
+			return fail(error, STATUS_INPUT,
+				    "bad cgroup '%s': give its path as /proc/PID/cgroup shows it, from '/'",
+				    value);
 		options->cgroup = value;
 		break;
 	case 'o':
@@ -162,6 +173,14 @@ static int parse_option(const struct command *command, char **words, struct opti
 	return apply(options, option->letter, value, error) ?: joined ? 1 : 2;
 }
 
+static int add_run(struct side *side, const char *file, struct error *error)
+{
+	if (side->count == MAX_RUNS)
+		return fail(error, STATUS_INPUT, "give at most %d files on a side", MAX_RUNS);
+	side->files[side->count++] = file;
+	return 0;
+}
+
 int parse_options(const struct command *command, int argc, char **argv, struct options *options,
 		  struct error *error)
 {
@@ -179,6 +198,9 @@ int parse_options(const struct command *command, int argc, char **argv, struct o
 		} else if (command->runs_command && !more_options) {
 			options->command = argv + i;
 			break;
+		} else if (strchr(command->accepts, 'V')) {
+			if (add_run(&options->sides[options->has_vs], argv[i], error))
+				return -1;
 		} else if (command->runs_command || options->file) {
 			return fail(error, STATUS_INPUT, "unexpected '%s'; see 'sketch %s --help'",
 				    argv[i], command->name);

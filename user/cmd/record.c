@@ -43,6 +43,7 @@ static int write_capture(struct recording *recording, struct writer *writer, str
 {
 	const struct options *options = recording->options;
 
+	live_set_command(recording->live, options->command);
 	if (live_begin(recording->live, (struct sink){ writer_put, writer, true }, error))
 		return -1;
 	if (options->command) {

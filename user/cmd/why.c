@@ -26,10 +26,6 @@ static int run_why(const struct options *options, struct error *error)
 	struct capture *capture;
 	int result;
 
-	if (focus.cgroup && focus.cgroup[0] != '/')
-		return fail(error, STATUS_INPUT,
-			    "bad cgroup '%s': give its path as /proc/PID/cgroup shows it, from '/'",
-			    focus.cgroup);
 	capture = capture_new();
 	diagnosis = diagnosis_new(capture, focus);
 	result = diagnose(options, diagnosis, capture, error);

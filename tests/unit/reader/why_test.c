@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The rules of "sketch why" that planted faults in a guest reach seldom, or never. */
-#include "analysis/why/order.h"
+#include "analysis/order.h"
 #include "analysis/why/queues.h"
 #include "output/why.h"
 

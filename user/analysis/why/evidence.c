@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
-#include <string.h>
 
 #include "analysis/why/evidence.h"
 
@@ -131,22 +130,7 @@ void evidence_free(struct evidence *evidence)
 
 bool has_focus(const struct evidence *evidence)
 {
-	return evidence->focus.pid || evidence->focus.comm || evidence->focus.cgroup;
-}
-
-/* The kernel cuts a name at 15 bytes, and a tier's has lost the thread's index. */
-static bool is_called(const struct sketch_tier *tier, const char *comm)
-{
-	size_t length = strlen(tier->name);
-	const char *index;
-
-	if (!strncmp(tier->name, comm, SKETCH_NAME_LEN - 1) ||
-	    (tier->program[0] && !strncmp(tier->program, comm, SKETCH_NAME_LEN - 1)))
-		return true;
-	if (strncmp(tier->name, comm, length) || !comm[length] || !strchr("-_/:#. ", comm[length]))
-		return false;
-	index = comm + length + 1;
-	return *index && !index[strspn(index, "0123456789")];
+	return focus_is_set(&evidence->focus);
 }
 
 bool is_kernel_tier(const struct evidence *evidence, __u16 tier)
@@ -166,9 +150,7 @@ bool in_focus(const struct evidence *evidence, const struct thread *thread)
 	if (!has_focus(evidence))
 		return !is_kernel_tier(evidence, thread->tier) &&
 		       !(recorder && thread->tid == recorder);
-	return (!focus->pid || focus->pid == thread->tid || focus->pid == thread->tgid) &&
-	       (!focus->comm || is_called(tier, focus->comm)) &&
-	       (!focus->cgroup || cgroup_is_within(tier->cgroup, focus->cgroup));
+	return focus_matches(focus, tier, thread->tid, thread->tgid);
 }
 
 bool are_partners(const struct evidence *evidence, __u16 one, __u16 other)

@@ -3,6 +3,7 @@
 #ifndef SKETCH_WHY_EVIDENCE_H
 #define SKETCH_WHY_EVIDENCE_H
 
+#include "analysis/focus.h"
 #include "base/map.h"
 #include "base/util.h"
 #include "capture/capture.h"
@@ -10,12 +11,6 @@
 /* Of each table. What does not fit is counted in evidence.folded. */
 #define MAX_ENTRIES	(1 << 17)
 #define HISTORY		12
-
-/* Whose slowness is in question. A part that is not set matches all. */
-struct focus {
-	const char *comm, *cgroup;
-	__u32 pid;
-};
 
 enum activity {
 	TIME_RUN,

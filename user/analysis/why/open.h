@@ -4,7 +4,7 @@
 #define SKETCH_WHY_OPEN_H
 
 #include "analysis/why/evidence.h"
-#include "analysis/why/order.h"
+#include "analysis/order.h"
 
 /* A shorter wait was merely caught in passing. */
 #define OPEN_NS		(200 * MSEC)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "analysis/why/order.h"
+#include "analysis/order.h"
 #include "base/util.h"
 
 #define HELD	65536

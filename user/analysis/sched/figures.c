@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "analysis/sched/figures.h"
+
+const struct quantile quantiles[QUANTILES] = {
+	{ "p50", 500 }, { "p99", 990 }, { "p99.9", 999 }, { "max", 1000 },
+};
+
+const char *const spread_names[SPREADS] = {
+	[SPREAD_WAKEUP] = "wakeup",
+	[SPREAD_PREEMPT] = "preempt",
+	[SPREAD_RUN] = "run",
+};
+
+const char *const sum_names[SUMS] = {
+	[SUM_WAKEUPS] = "wakeups",
+	[SUM_PREEMPTIONS] = "preemptions",
+	[SUM_BUSY_WAKEUPS] = "busy_wakeups",
+	[SUM_MISPLACED] = "misplaced",
+	[SUM_MIGRATIONS] = "migrations",
+	[SUM_MIGRATIONS_SMT] = "migrations_smt",
+	[SUM_MIGRATIONS_CACHE] = "migrations_cache",
+	[SUM_MIGRATIONS_NODE] = "migrations_node",
+	[SUM_MIGRATIONS_REMOTE] = "migrations_remote",
+	[SUM_RUN_NS] = "cpu",
+	[SUM_QUEUED_NS] = "queued",
+	[SUM_BESIDE_IDLE_NS] = "beside_idle",
+	[SUM_THROTTLED_NS] = "throttled",
+};
+
+void figures_free(struct figures *figures)
+{
+	for (unsigned int i = 0; i < SPREADS; i++)
+		spread_free(&figures->spreads[i]);
+}

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+
+#include "analysis/sched/spread.h"
+#include "base/util.h"
+
+/* Row 0 holds 0 to 63 ns, row 1 up to 127, and each further row has buckets twice as wide. */
+#define BUCKET_BITS	6
+#define BUCKETS		(1U << BUCKET_BITS)
+#define LONGEST_NS	(((__u64)BUCKETS << (SPREAD_ROWS - 1)) - 1)
+
+void spread_add(struct spread *spread, __u64 ns)
+{
+	__u64 held = earlier(ns, LONGEST_NS);
+	unsigned int row = held < BUCKETS ? 0 : 64 - BUCKET_BITS - __builtin_clzll(held);
+
+	/* No capture has 2^32 records. */
+	if (!spread->rows[row])
+		spread->rows[row] = must_zalloc(BUCKETS, sizeof(*spread->rows[row]));
+	spread->rows[row][(row ? held >> (row - 1) : held) % BUCKETS]++;
+	spread->min_ns = spread->count++ ? earlier(spread->min_ns, ns) : ns;
+	spread->max_ns = later(spread->max_ns, ns);
+	spread->total_ns += ns;
+}
+
+void spread_free(struct spread *spread)
+{
+	for (unsigned int row = 0; row < SPREAD_ROWS; row++)
+		free(spread->rows[row]);
+}
+
+static __u64 middle_of(unsigned int row, unsigned int bucket)
+{
+	return row ? (2ULL * (BUCKETS + bucket) + 1) << (row - 1) >> 1 : bucket;
+}
+
+__u64 spread_quantile(const struct spread *spread, unsigned int permille)
+{
+	__u64 rank = (spread->count * permille + 999) / 1000, seen = 0;
+
+	for (unsigned int row = 0; row < SPREAD_ROWS && rank < spread->count; row++) {
+		for (unsigned int i = 0; spread->rows[row] && i < BUCKETS; i++) {
+			seen += spread->rows[row][i];
+			if (seen >= rank)
+				return earlier(later(middle_of(row, i), spread->min_ns), spread->max_ns);
+		}
+	}
+	return spread->max_ns;
+}
