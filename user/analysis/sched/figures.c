@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/sched/figures.h"
+#include "base/util.h"
 
 const struct quantile quantiles[QUANTILES] = {
 	{ "p50", 500 }, { "p99", 990 }, { "p99.9", 999 }, { "max", 1000 },
@@ -26,6 +27,15 @@ const char *const sum_names[SUMS] = {
 	[SUM_BESIDE_IDLE_NS] = "beside_idle",
 	[SUM_THROTTLED_NS] = "throttled",
 };
+
+void figures_merge(struct figures *into, const struct figures *from)
+{
+	for (unsigned int i = 0; i < SPREADS; i++)
+		spread_merge(&into->spreads[i], &from->spreads[i]);
+	for (unsigned int i = 0; i < SUMS; i++)
+		into->sums[i] += from->sums[i];
+	into->unfinished_ns = later(into->unfinished_ns, from->unfinished_ns);
+}
 
 void figures_free(struct figures *figures)
 {

@@ -35,6 +35,7 @@ enum sum_id {
 struct figures {
 	struct spread spreads[SPREADS];
 	__u64 sums[SUMS];
+	__u64 unfinished_ns;	/* the longest that one had been queued when the recording ended */
 };
 
 struct quantile {
@@ -55,6 +56,7 @@ static inline bool sum_is_time(enum sum_id sum)
 	return sum >= SUM_RUN_NS;
 }
 
+void figures_merge(struct figures *into, const struct figures *from);
 void figures_free(struct figures *figures);
 
 #endif

@@ -17,6 +17,7 @@ struct spread {
 };
 
 void spread_add(struct spread *spread, __u64 ns);
+void spread_merge(struct spread *into, const struct spread *from);
 void spread_free(struct spread *spread);
 
 /* By nearest rank: 500 is the median, 999 p99.9, and 1000 the exact maximum. 0 if it is empty. */
