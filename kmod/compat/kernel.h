@@ -90,21 +90,20 @@ static inline bool sk_task_is_throttled(const struct task_struct *task)
  */
 #if defined(CONFIG_X86_64) && defined(EX_TYPE_ZERO_REG)
 /* A fault gives zero, which is as good as any rubbish and needs no branch. */
-#define sk_load_or_zero(instruction, word, field)				\
-	asm_inline volatile("1: " instruction "\n2:\n"				\
-			    _ASM_EXTABLE_TYPE_REG(1b, 2b, EX_TYPE_ZERO_REG, %[to])	\
-			    : [to] "=r" (word) : [from] "m" (field))
+#define sk_zero_on_fault	"\n2:\n" _ASM_EXTABLE_TYPE_REG(1b, 2b, EX_TYPE_ZERO_REG, %0)
+#define sk_load_or_zero(instruction, word, field) \
+	asm volatile("1: " instruction sk_zero_on_fault : "=r" (word) : "m" (field))
 
 #define sk_peek(to, field, label) do {						\
 	unsigned long word__;							\
 										\
 	BUILD_BUG_ON(sizeof(to) != sizeof(field) || sizeof(to) < 2);		\
 	if (sizeof(to) == 8)							\
-		sk_load_or_zero("movq %[from], %q[to]", word__, field);		\
+		sk_load_or_zero("movq %1, %q0", word__, field);			\
 	else if (sizeof(to) == 4)						\
-		sk_load_or_zero("movl %[from], %k[to]", word__, field);		\
+		sk_load_or_zero("movl %1, %k0", word__, field);			\
 	else if (sizeof(to) == 2)						\
-		sk_load_or_zero("movzwl %[from], %k[to]", word__, field);	\
+		sk_load_or_zero("movzwl %1, %k0", word__, field);		\
 	else									\
 		goto label;							\
 	(to) = (typeof(to))word__;						\

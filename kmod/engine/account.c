@@ -204,8 +204,13 @@ static noinline void end_preemption(struct sk_cpu *cpu, struct sk_thread *t, u16
 }
 
 /* The wait may have been for new work. The thread's next marker will tell. */
-static __always_inline void begin_lead(struct sk_thread *t, u64 woken, u64 now, bool timed_out)
+static __always_inline void begin_lead(const struct sk_cpu *cpu, struct sk_thread *t, u64 woken,
+				       u64 now, bool timed_out)
 {
+	if (unlikely(!cpu->slicing)) {
+		t->slice.time_ns[SKETCH_TIME_QUEUED] += now - woken;
+		return;
+	}
 	t->lead.since = t->since;
 	t->lead.start_ns = now;
 	t->lead.blocked_ns = woken - t->since;
@@ -226,7 +231,7 @@ static noinline void end_block_otherwise(struct sk_cpu *cpu, struct sk_thread *t
 		t->again = t->lead.since;
 		if (t->lead.since)
 			sk_slice_settle(cpu, t, sk_thread_owes(cpu, t));
-		begin_lead(t, woken, now, reason == SKETCH_WHY_SLEEP);
+		begin_lead(cpu, t, woken, now, reason == SKETCH_WHY_SLEEP);
 	} else if (t->lead.since && reason == SKETCH_WHY_LOCK && !sk_thread_owes(cpu, t)) {
 		/* A lock on the way to the next job is not the last one's. */
 		t->lead.queued_ns += now - woken;
@@ -259,7 +264,7 @@ static __always_inline u64 end_block(struct sk_cpu *cpu, struct sk_thread *t, u1
 	if (unlikely(t->mail.reason != SKETCH_WHY_EMPTY || t->has_deferred || t->lead.since)) {
 		end_block_otherwise(cpu, t, behind_tier, woken, now);
 	} else {
-		begin_lead(t, woken, now, false);
+		begin_lead(cpu, t, woken, now, false);
 		note_wait(cpu, t, &t->mail, 0, behind_tier, woken, now);
 	}
 	return now - woken;

@@ -11,6 +11,7 @@ int sk_cpu_init(struct sk_cpu *cpu, u32 id, u32 shards, size_t ring_bytes)
 
 	cpu->id = id;
 	cpu->each_wait = true;
+	cpu->slicing = true;
 	cpu->shard_mask = shards - 1;
 	cpu->last_sketch = (u64)id << CPU_SHIFT;
 	cpu->last_slice = (u32)(sk_stir(id + 1) >> 32) | 1;

@@ -23,6 +23,7 @@ struct sk_cpu {
 	u32 last_slice;
 	u32 id;
 	bool each_wait;			/* is wanted as a record of its own */
+	bool slicing;			/* system calls are seen */
 	void (*kick)(struct sk_cpu *cpu);	/* a ring is filling up */
 
 	u64 queued_ns, switches, migrations;

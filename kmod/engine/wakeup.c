@@ -273,18 +273,32 @@ static noinline void wake_otherwise(struct sk_cpu *cpu, struct sk_thread *waker,
 	}
 }
 
-/* Runs in the waker's own context. */
-sk_hot void sk_wake_by_task(struct sk_cpu *cpu, struct sk_thread *waker, struct sk_thread *wakee,
-			    unsigned int how, u64 now)
+static __always_inline void address_mail(const struct sk_thread *waker, struct sk_thread *wakee,
+					 u64 now)
 {
 	struct sk_mail *mail = &wakee->mail;
-	u8 from = waker->op.type;
 
 	mail->woken_ns = now;
 	mail->waker_tier = waker->ctx.tier;
 	mail->waker_tid = waker->tid;
 	mail->space = 0;
 	mail->tid = wakee->tid;
+}
+
+/* Neither side's call is known. */
+sk_hot void sk_wake_unlabelled(const struct sk_thread *waker, struct sk_thread *wakee, u64 now)
+{
+	address_mail(waker, wakee, now);
+	label(&wakee->mail, SKETCH_KIND_OTHER, SKETCH_WHY_EMPTY, 0);
+}
+
+/* Runs in the waker's own context. */
+sk_hot void sk_wake_by_task(struct sk_cpu *cpu, struct sk_thread *waker, struct sk_thread *wakee,
+			    unsigned int how, u64 now)
+{
+	u8 from = waker->op.type;
+
+	address_mail(waker, wakee, now);
 	if (likely(!(how & ~SK_WAKE_SIGNALLED))) {
 		if ((from == SK_OP_SEND || from == SK_OP_SPLICE) &&
 		    wake_by_send(&waker->op.out, wakee))

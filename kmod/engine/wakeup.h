@@ -15,6 +15,7 @@
 
 void sk_wake_by_task(struct sk_cpu *cpu, struct sk_thread *waker, struct sk_thread *wakee,
 		     unsigned int how, u64 now);
+void sk_wake_unlabelled(const struct sk_thread *waker, struct sk_thread *wakee, u64 now);
 void sk_wake_by_kernel(struct sk_thread *wakee, enum sketch_kind kind, u64 object,
 		       unsigned int how, u64 now);
 void sk_wait_describe(const struct sk_thread *t, bool in_kernel, u8 *kind, u8 *reason, u64 *object);

@@ -32,6 +32,8 @@ static const char *resolve(struct sk_scope *filter)
 		if (request.pid && !filter->pid)
 			return "no task has that pid";
 	}
+	if (request.given & SK_SET_MODE)
+		filter->sched_only = request.sched_only;
 	if (request.given & SK_SET_COMM)
 		memcpy(filter->comm, request.comm, sizeof(filter->comm));
 	if (request.given & SK_SET_CGROUP)
@@ -52,7 +54,7 @@ static int apply(const struct sk_scope *filter)
 	unsigned int given = request.given;
 	bool trace = (given & SK_SET_START) || (!(given & SK_SET_STOP) && sk_tracer.state != SK_STOPPED);
 
-	if (given & (SK_SET_STOP | SK_SET_RESET | SK_SET_FILTER | SK_SET_BUDGET)) {
+	if (given & (SK_SET_STOP | SK_SET_RESET | SK_SET_FILTER | SK_SET_BUDGET | SK_SET_MODE)) {
 		sk_tracer_stop(SK_STOPPED);
 		sk_scope = *filter;
 	}
@@ -112,7 +114,7 @@ static int control_show(struct seq_file *m, void *unused)
 		seq_printf(m, ".%02u", budget % 100);
 	else if (budget % 100)
 		seq_printf(m, ".%u", budget % 100 / 10);
-	seq_putc(m, '\n');
+	seq_printf(m, "\nmode=%s\n", sk_scope.sched_only ? "sched" : "full");
 	mutex_unlock(&sk_tracer.lock);
 	return 0;
 }

@@ -107,6 +107,11 @@ static const char *parse_word(struct span word, struct sk_request *request)
 		request->given |= SK_SET_BUDGET;
 		if (!parse_percent(word, &request->budget))
 			return "budget takes a percentage from 0.01 to 100, or 0";
+	} else if (skip(&word, "mode=")) {
+		request->given |= SK_SET_MODE;
+		request->sched_only = is(word, "sched");
+		if (!request->sched_only && !is(word, "full") && !is(word, ""))
+			return "mode takes full or sched";
 	} else if (skip(&word, "comm=")) {
 		request->given |= SK_SET_COMM;
 		if (!parse_text(word, request->comm, sizeof(request->comm)))
@@ -117,7 +122,7 @@ static const char *parse_word(struct span word, struct sk_request *request)
 		    (request->cgroup[0] && request->cgroup[0] != '/'))
 			return "cgroup takes a path from /, and a backslash only as \\xNN";
 	} else {
-		return "the words are start, stop, reset, pid=, cgroup=, comm= and budget=";
+		return "the words are start, stop, reset, pid=, cgroup=, comm=, budget= and mode=";
 	}
 	return NULL;
 }

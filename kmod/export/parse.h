@@ -15,6 +15,7 @@
 #define SK_SET_CGROUP		0x10
 #define SK_SET_COMM		0x20
 #define SK_SET_BUDGET		0x40
+#define SK_SET_MODE		0x80
 #define SK_SET_FILTER		(SK_SET_PID | SK_SET_CGROUP | SK_SET_COMM)
 
 /* What one write asks for. A setting that is 0 or empty is to be cleared. */
@@ -22,6 +23,7 @@ struct sk_request {
 	unsigned int given;
 	u32 pid;
 	u32 budget;		/* in hundredths of a percent */
+	bool sched_only;
 	char comm[SKETCH_NAME_LEN];
 	char cgroup[SK_CONTROL_MAX + 1];
 };

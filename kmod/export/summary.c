@@ -62,6 +62,8 @@ static void show_heading(struct sk_line *line)
 	sk_line_add(line, " lost");
 	if (sk_scope.pid || sk_scope.cgroup || sk_scope.comm[0])
 		sk_line_add(line, "; filtered");
+	if (sk_scope.sched_only)
+		sk_line_add(line, "; scheduler only");
 	sk_line_end(line);
 	show_notes(line, counters);
 }

@@ -265,6 +265,7 @@ static void show_stats(struct seq_file *m, unsigned int row)
 	seq_printf(m, "memory_bytes=%zu\n", sk_memory_bytes());
 	for (i = 0; i < SK_COUNTERS; i++)
 		seq_printf(m, "%s=%llu\n", counter_names[i], counters[i]);
+	seq_printf(m, "mode_sched=%d\n", sk_scope.sched_only);
 	for (i = 0; i < SK_FEATURES; i++)
 		seq_printf(m, "feature_%s=%s\n", sk_feature_name(i), sk_feature_is_on(i) ? "on" : "off");
 }

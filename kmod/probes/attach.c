@@ -12,6 +12,8 @@
 #include "tasks.h"
 
 #define REQUIRED	SK_FEATURES
+/* The last of the hooks, which scheduler-only mode leaves out. */
+#define SLICING_HOOKS	4
 
 struct hook {
 	const char *name;
@@ -117,6 +119,17 @@ static void *probe_data(void)
 	return (void *)(unsigned long __force)sk_cpus;
 }
 
+/* NULL if the hook is not wanted. */
+static void *probe_of(const struct hook *hook, bool metered)
+{
+	if ((features_off & BIT(hook->feature)) ||
+	    (sk_scope.sched_only && hook >= &hooks[ARRAY_SIZE(hooks) - SLICING_HOOKS]))
+		return NULL;
+	if (metered && hook->metered)
+		return hook->metered;
+	return sk_scope.sched_only && hook->probe == sk_on_waking ? sk_on_bare_waking : hook->probe;
+}
+
 int sk_probes_attach(bool metered)
 {
 	void *probe;
@@ -126,9 +139,9 @@ int sk_probes_attach(bool metered)
 	sk_tasks_clear();
 	sk_cpus_prepare();
 	for (i = 0; i < ARRAY_SIZE(hooks); i++) {
-		if (features_off & BIT(hooks[i].feature))
+		probe = probe_of(&hooks[i], metered);
+		if (!probe)
 			continue;
-		probe = metered && hooks[i].metered ? hooks[i].metered : hooks[i].probe;
 		error = tracepoint_probe_register(hooks[i].tracepoint, probe, probe_data());
 		if (error) {
 			sk_probes_detach();

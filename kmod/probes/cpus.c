@@ -94,6 +94,7 @@ void sk_cpus_prepare(void)
 		prepare_stand_in(cpu, &cpu->idle, SKETCH_TIER_NONE, now);
 		cpu->running = &cpu->idle;
 		cpu->in_timer = false;
+		cpu->engine.slicing = !sk_scope.sched_only;
 		sk_history_clear(&cpu->engine.history, now);
 	}
 }

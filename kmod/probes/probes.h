@@ -26,6 +26,7 @@ struct sk_scope {
 	pid_t pid;
 	u64 cgroup;
 	char comm[SKETCH_NAME_LEN];
+	bool sched_only;	/* no system call, fault or signal is seen */
 };
 
 struct sk_thread_info {

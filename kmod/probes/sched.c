@@ -100,7 +100,7 @@ static __always_inline unsigned int how_woken(struct task_struct *task)
  * Is the current task only the stage for an interrupt's work? On PREEMPT_RT,
  * handlers run in kernel threads with softirqs off.
  */
-static bool in_interrupt_work(const struct sk_probe_cpu *cpu)
+static __always_inline bool in_interrupt_work(const struct sk_probe_cpu *cpu)
 {
 	return !in_task() || cpu->in_probe || cpu->running == &cpu->idle ||
 	       cpu->running->in_timer || ((current->flags & PF_KTHREAD) && softirq_count());
@@ -162,6 +162,21 @@ void sk_on_waking(void *data, struct task_struct *task)
 		wake_unusually(cpu, task, &slot->thread, how);
 }
 
+/* The same, when no system call is followed. */
+void sk_on_bare_waking(void *data, struct task_struct *task)
+{
+	struct sk_probe_cpu *cpu = sk_this_cpu(data);
+	struct sk_slot *slot = &sk_tasks.slots[sk_task_home(task)];
+
+	if (unlikely(READ_ONCE(slot->task) != task || task == current || slot->kernel ||
+		     how_woken(task) || in_interrupt_work(cpu) || (current->flags & PF_EXITING))) {
+		sk_on_waking(data, task);
+		return;
+	}
+	cpu->engine.counters[SK_EVENTS]++;
+	sk_wake_unlabelled(&cpu->running->thread, &slot->thread, sk_now(cpu));
+}
+
 static struct sk_slot *slot_for_child(struct sk_probe_cpu *cpu, struct task_struct *child, u64 now)
 {
 	bool found;
@@ -196,7 +211,7 @@ void sk_on_fork(void *data, struct task_struct *parent, struct task_struct *chil
 			sk_identity_inherit(&cpu->engine, slot, child, cpu->running);
 		sk_thread_init(&cpu->engine, &slot->thread, SK_NEW, now);
 		sk_fork(&cpu->engine, &cpu->running->thread, &slot->thread,
-			!cpu->running->anonymous && !slot->kernel, now);
+			cpu->engine.slicing && !cpu->running->anonymous && !slot->kernel, now);
 		sk_slot_release(slot);
 	}
 	local_irq_restore(flags);

@@ -7,6 +7,7 @@
 
 void sk_on_switch(void *data, SK_SWITCH_ARGS);
 void sk_on_waking(void *data, struct task_struct *task);
+void sk_on_bare_waking(void *data, struct task_struct *task);
 void sk_on_fork(void *data, struct task_struct *parent, struct task_struct *child);
 void sk_on_exec(void *data, struct task_struct *task, pid_t old_pid, struct linux_binprm *bprm);
 void sk_on_rename(void *data, struct task_struct *task, const char *comm);

@@ -178,7 +178,7 @@ static void adopt(struct sk_probe_cpu *cpu, struct sk_slot *slot, struct task_st
 	slot->thread.cpu = task_cpu(task);
 	slot->thread.partial = true;
 	slot->state = sk_task_state(task);
-	if (!slot->kernel)
+	if (!slot->kernel && cpu->engine.slicing)
 		sk_syscall_adopt(cpu, slot, task);
 }
 

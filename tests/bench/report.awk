@@ -23,8 +23,9 @@ BEGIN {
 	cost[$1, $2] = $3
 }
 
-$2 == "sketch" {
-	counted[$1] = $4 "/" $5
+NF > 3 {
+	if ($2 == "sketch")
+		counted[$1] = $4 "/" $5
 	if ($4 < 0.99 * $5 || $4 > 1.01 * $5)
 		faults = faults "FAILED: " title[$1] ": counted " $4 " of " $5 "\n"
 	if ($6)
@@ -71,6 +72,9 @@ END {
 			print_heading(workloads[n])
 		print_row(workloads[n])
 	}
+	if (("pipe", "sched") in cost)
+		printf "\nScheduler-only mode (sched) has a target of 900 a round trip: %s\n", \
+			added("pipe", "sched") <= 900 ? "met" : "MISSED"
 	printf "%s", faults
 	exit faults != ""
 }

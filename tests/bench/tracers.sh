@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2154
-# attach_NAME and detach_NAME for each tracer. All but sketch watch the same four events.
+# attach_NAME and detach_NAME for each tracer. The peers all watch the same four events.
 
 tracefs=/sys/kernel/tracing
 
@@ -12,6 +12,9 @@ detach_empty() { rmmod empty; }
 
 attach_sketch() { insmod "$SKETCH_KO"; }
 detach_sketch() { rmmod sketch; }
+
+attach_sched() { attach_sketch; echo mode=sched >/proc/sketch/control; }
+detach_sched() { detach_sketch; }
 
 # Start a tracer that prints a line once it is attached.
 start_resident()

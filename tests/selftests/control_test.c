@@ -64,6 +64,26 @@ TEST(stop_start_and_reset)
 	EXPECT_EQ(TRIPS, add_trips());
 }
 
+TEST(scheduler_only_mode)
+{
+	struct trips trips = { .count = TRIPS };
+	uint64_t wakeups;
+
+	module_reset();
+	control("mode=sched");
+	EXPECT_TRUE(is_set("mode=sched"));
+	EXPECT_EQ(1, stats_number("mode_sched"));
+	trips_run(&trips);
+	wakeups = view_sum(view_read("edges"), "count", "waker=client wakee=server");
+	EXPECT_TRUE(within(wakeups, trips.sides[SERVER].sleeps, 5));
+	EXPECT_GE(event_count(NULL, "server", "switch"), TRIPS - 1);
+	EXPECT_EQ(0, event_count(NULL, "server", "read"));
+	EXPECT_EQ(0, sketch_count("client>server"));
+
+	control("mode=full");
+	EXPECT_EQ(TRIPS, add_trips());
+}
+
 TEST(bad_lines_change_nothing)
 {
 	static const char * const lines[] = {

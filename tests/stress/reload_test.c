@@ -107,7 +107,7 @@ static void round_of_commands(void)
 {
 	static const char *const lines[] = {
 		"stop", "start", "reset", "comm=forks", "stop reset", "budget=0.01",
-		"cgroup=/ comm=", "pid=1 reset", "pid= cgroup= budget= start",
+		"cgroup=/ comm=", "pid=1 reset", "mode=sched", "pid= cgroup= budget= mode= start",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {

@@ -46,7 +46,7 @@ void module_unload(void)
 
 void module_reset(void)
 {
-	control("pid= cgroup= comm= budget= start reset");
+	control("pid= cgroup= comm= budget= mode= start reset");
 }
 
 static void release(void)

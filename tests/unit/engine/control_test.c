@@ -44,6 +44,7 @@ static void bad_words_are_refused(void **state)
 	static const char * const bad[] = {
 		"", "\n ", "go", "START", "starts", "start stop", "reset=1", "reset bogus", "pid",
 		"pid=-1", "pid=1x", "pid=4194305", "pid=4294967297", "budget=100.01", "budget=101",
+		"mode=schedx", "mode=1",
 		"budget=.5", "budget=1.", "budget=0.001", "budget=%", "budget=1%%",
 		"comm=0123456789abcdef", "comm=\\", "comm=\\x4", "comm=\\xg0", "comm=\\x00",
 		"comm=\\n", "cgroup=relative",

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* One cause. To add one, write a file in analysis/causes/ and name it in DETECTORS. */
+/* One cause. To add one, write a file in analysis/causes/ and list it here and in why.c. */
 #ifndef SKETCH_WHY_DETECTOR_H
 #define SKETCH_WHY_DETECTOR_H
 
@@ -16,13 +16,10 @@ struct detector {
 			 struct findings *findings);
 };
 
-#define DETECTORS(each) \
-	each(affinity) each(quota) each(neighbour) each(saturation) each(idle_cpu) each(lock) \
-	each(inversion) each(slow_stage) each(slow_tier) each(herd) each(tcp_delay) each(disk) \
-	each(memory) each(straggler)
-
-#define DECLARE_DETECTOR(name)	extern const struct detector name##_detector;
-DETECTORS(DECLARE_DETECTOR)
+extern const struct detector affinity_detector, quota_detector, neighbour_detector,
+	saturation_detector, idle_cpu_detector, lock_detector, inversion_detector,
+	slow_stage_detector, slow_tier_detector, herd_detector, tcp_delay_detector, disk_detector,
+	memory_detector, straggler_detector;
 
 /* A device's waits are memory's doing if its victim reads again what its limit had evicted. */
 const struct cgroup_facts *thrashing_cgroup(const struct evidence *evidence, __u16 tier);

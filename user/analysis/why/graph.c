@@ -156,7 +156,7 @@ void graph_add_wait(struct evidence *evidence, struct thread *thread, const stru
 		turns_add(evidence, wait, wait->woken_ns);
 	}
 	/* Its own work is what no stretch covers. */
-	if (!same_end(&stretch.end, &(struct end){ .tier = wait->tier }) || stretch.took_turn)
+	if (stretch.end.type != END_OWN || stretch.end.tier != wait->tier || stretch.took_turn)
 		remember(&thread->history, stretch);
 	if ((harmful || signal) && in_focus(evidence, thread))
 		blame(evidence, wait, by_task ? wait->waker_tier : SKETCH_TIER_NONE, end);

@@ -46,12 +46,19 @@ static char **new_caveat(struct diagnosis *diagnosis)
 	return caveat;
 }
 
-static __u64 counted(const struct capture *capture, const char *name)
+static struct counter counter_of(const struct capture *capture, const char *name)
 {
 	for (unsigned int i = 0; i < capture->nr_counters; i++)
 		if (!strcmp(capture->counters[i].name, name))
-			return span(capture->counters[i].first, capture->counters[i].last);
-	return 0;
+			return capture->counters[i];
+	return (struct counter){};
+}
+
+static __u64 counted(const struct capture *capture, const char *name)
+{
+	struct counter counter = counter_of(capture, name);
+
+	return span(counter.first, counter.last);
 }
 
 static void list_losses(struct diagnosis *diagnosis)
@@ -80,6 +87,9 @@ void list_caveats(struct diagnosis *diagnosis)
 
 	if (diagnosis->losses.stopped)
 		append(new_caveat(diagnosis), "The module was stopped or paused, and saw nothing.");
+	if (counter_of(capture, "mode_sched").last)
+		append(new_caveat(diagnosis),
+		       "The module was in scheduler-only mode, and so saw no lock, pipe or socket.");
 	list_losses(diagnosis);
 	if (unlinked >= 10 && unlinked > sketches / 20)
 		append(new_caveat(diagnosis),

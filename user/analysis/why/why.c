@@ -6,10 +6,14 @@
 #include "analysis/why/queues.h"
 #include "analysis/why/why.h"
 
-#define LIST_DETECTOR(name)	&name##_detector,
-#define NR_DETECTORS		(sizeof(detectors) / sizeof(detectors[0]))
+#define NR_DETECTORS	(sizeof(detectors) / sizeof(detectors[0]))
 
-static const struct detector *const detectors[] = { DETECTORS(LIST_DETECTOR) };
+static const struct detector *const detectors[] = {
+	&affinity_detector, &quota_detector, &neighbour_detector, &saturation_detector,
+	&idle_cpu_detector, &lock_detector, &inversion_detector, &slow_stage_detector,
+	&slow_tier_detector, &herd_detector, &tcp_delay_detector, &disk_detector,
+	&memory_detector, &straggler_detector,
+};
 
 static void take_sketch(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
 			const struct sketch_wait *copies)
