@@ -6,7 +6,7 @@
 
 static const struct command *const commands[] = {
 	&why_command, &record_command, &show_command, &clusters_command, &export_command,
-	&diff_command, NULL,
+	&sched_command, &diff_command, NULL,
 };
 
 static const char help[] =

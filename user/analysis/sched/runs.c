@@ -6,6 +6,7 @@ struct cpu {
 	struct key key;
 	struct sched_thread *latest;
 	__u64 latest_ns;	/* when that got it */
+	__u64 first_ns;		/* when the first did */
 	__u64 forgotten_ns;	/* the end of the latest run that has left the ring */
 	__u64 nr_runs;
 	struct cpu_run ring[RUNS_REMEMBERED];
@@ -100,6 +101,14 @@ void runs_cut_short(struct sched *sched, struct sched_thread *thread, __u32 cpu,
 	end_run(sched, thread, sched->capture->last_ns, false);
 }
 
+/* Of a thread's first record: did nobody else get its CPU before it left? */
+static bool ran_from_the_start(struct sched *sched, const struct sketch_wait *wait)
+{
+	const struct cpu *cpu = wait->nr_allowed ? cpu_of(sched, wait->last_cpu) : NULL;
+
+	return cpu && (!cpu->first_ns || cpu->first_ns >= wait->start_ns);
+}
+
 static void leave(struct sched *sched, struct sched_thread *thread, const struct sketch_wait *wait)
 {
 	/* If another had the CPU by then, the records of some runs between are missing. */
@@ -117,8 +126,7 @@ static void leave(struct sched *sched, struct sched_thread *thread, const struct
 		end_run(sched, thread, wait->start_ns, true);
 	} else if (thread->from_ns) {
 		runs_end_last(sched, thread);
-	} else if (wait->nr_allowed && !sched->capture->loss.lost) {
-		/* Its first record, so it had been running since before the recording. */
+	} else if (ran_from_the_start(sched, wait)) {
 		thread->who = (struct who){ wait->tid, wait->tgid, 0, wait->tier };
 		thread->cpu = wait->last_cpu;
 		end_run(sched, thread, wait->start_ns, false);
@@ -146,6 +154,7 @@ static void arrive(struct sched *sched, struct sched_thread *thread, const struc
 		before->next_tier = wait->tier;
 		before->handed_over = wait->behind_tier == before->who.tier;
 	}
+	cpu->first_ns = cpu->first_ns ?: wait->ran_ns;
 	cpu->latest = thread;
 	cpu->latest_ns = wait->ran_ns;
 }

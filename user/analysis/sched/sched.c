@@ -103,6 +103,16 @@ void sched_finish(struct sched *sched)
 	losses_of(sched->capture, &sched->losses);
 }
 
+const char *sched_lacks(const struct sched *sched, enum sum_id sum)
+{
+	if (sum >= SUM_MIGRATIONS_SMT && sum <= SUM_MIGRATIONS_REMOTE && !sched->has_topology)
+		return "the capture has no CPU topology";
+	if ((sum == SUM_MISPLACED || sum == SUM_BESIDE_IDLE_NS || sum == SUM_THROTTLED_NS) &&
+	    !sched->has_evidence)
+		return "the capture does not say why threads were queued";
+	return NULL;
+}
+
 void sched_free(struct sched *sched)
 {
 	struct sched_row *row;

@@ -69,6 +69,9 @@ struct sched *sched_new(const struct capture *capture, struct focus focus);
 void sched_finish(struct sched *sched);
 void sched_free(struct sched *sched);
 
+/* Why this capture cannot give @sum, or NULL if it can. */
+const char *sched_lacks(const struct sched *sched, enum sum_id sum);
+
 /* Did any thread in focus run, or wait to? */
 static inline bool sched_saw_focus(const struct sched *sched)
 {

@@ -1,0 +1,236 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# "sketch sched" against ftrace's record of the same run, and its limits against the live module.
+# shellcheck disable=SC2317 # The cases are called by name.
+
+cases=(records_beside_ftrace counts_agree wakeup_latency_agrees preemption_delay_agrees
+	run_lengths_agree names_classes_and_preemptors explains_the_worst_delay shares_follow_weights
+	limits_hold broken_limit no_samples bad_limit stopped_module)
+tracefs=/sys/kernel/tracing
+trace=$tracefs/instances/sketch-sched
+# The two tracers read the clock at different points of one event. An emulator adds to that, and
+# the host may stop a virtual CPU between them, so a maximum is not compared.
+slack_ns=150000 slack_percent=5
+
+sketch()
+{
+	"$SKETCH_BIN" "$@"
+}
+
+# Two spinners and a real-time sleeper share CPU 0; another sleeper may run anywhere.
+make_workload()
+{
+	for name in w-normal w-batch w-fifo w-sleeper; do
+		ln -s "$(command -v perl)" $name
+	done
+	cat >workload <<'EOF'
+nap='select undef, undef, undef, 0.003 for 1 .. 400'
+spin='1 until -e "done"'
+taskset -c 0 ./w-normal -e "$spin" &
+taskset -c 0 nice -n 5 chrt -b 0 ./w-batch -e "$spin" &
+./w-sleeper -e "$nap" &
+sleeper=$!
+taskset -c 0 chrt -f 10 ./w-fifo -e "$nap"
+wait $sleeper
+: >done
+wait
+EOF
+}
+
+start_ftrace()
+{
+	[[ -d $tracefs/instances ]] || mount -t tracefs none $tracefs
+	mkdir $trace && echo mono >$trace/trace_clock && echo 4096 >$trace/buffer_size_kb &&
+		echo sched:sched_{waking,wakeup_new,switch} >$trace/set_event
+}
+
+# Prints "TID FIGURE NS" for each sample. It shares no code with the module or the reader.
+ftrace_samples()
+{
+	awk '
+	function field(key) {
+		match($0, " " key "=[^ ]+")
+		return substr($0, RSTART + length(key) + 2, RLENGTH - length(key) - 2)
+	}
+	function sample(tid, figure, ns) { printf "%d %s %.0f\n", tid, figure, ns }
+	!match($0, /[0-9]+\.[0-9]+: sched_/) { next }
+	{ now = substr($0, RSTART, RLENGTH - 8) * 1e9 }
+	/: sched_(waking|wakeup_new): / { woken[field("pid")] = now }
+	/: sched_switch: / {
+		tid = field("prev_pid")
+		if (tid in ran)
+			sample(tid, "run", now - ran[tid])
+		left[tid] = now
+		runnable[tid] = field("prev_state") ~ /^R/
+		tid = field("next_pid")
+		if (runnable[tid])
+			sample(tid, "preempt", now - left[tid])
+		else if (tid in woken)
+			sample(tid, "wakeup", now - (woken[tid] > left[tid] ? woken[tid] : left[tid]))
+		ran[tid] = now
+	}' ftrace
+}
+
+# Both print "TID FIGURE COUNT P50 P99".
+ftrace_figures()
+{
+	ftrace_samples | sort -k1,1n -k2,2 -k3,3n | awk '
+	function report() {
+		if (n)
+			print key, n, ns[int((n + 1) / 2)], ns[int((n * 99 + 99) / 100)]
+		n = 0
+	}
+	$1 " " $2 != key { report(); key = $1 " " $2 }
+	{ ns[++n] = $3 }
+	END { report() }'
+}
+
+sketch_figures()
+{
+	jq -r '.threads[] | select(.name | startswith("w-")) | . as $thread |
+		("wakeup", "preempt", "run") as $figure | .[$figure] |
+		"\($thread.tid) \($figure) \(.count) \(.p50_ns // 0) \(.p99_ns // 0) \($thread.name)"' json
+}
+
+records_beside_ftrace()
+{
+	start_ftrace && sketch record -o capture -- sh workload && echo 0 >$trace/tracing_on || return
+	cat $trace/trace >ftrace && grep -h overrun $trace/per_cpu/*/stats >overruns || return
+	! grep -v ': 0$' overruns && sketch sched capture --json >json || return
+	ftrace_figures >theirs && sketch_figures >ours || return
+	awk 'NR == FNR { theirs[$1, $2] = $3 " " $4 " " $5; next }
+	     { print $6, $2, $3, $4, $5, (($1, $2) in theirs ? theirs[$1, $2] : "0 0 0") }' theirs ours >both
+	holds '.command == "sh\\x20workload"' && (($(wc -l <both) == 12))
+}
+
+holds()
+{
+	jq -e "$1" json && return
+	sketch sched capture
+	return 1
+}
+
+# A thread's last run is a sample only if another thread took the CPU straight from it.
+counts_agree()
+{
+	awk '$3 != $6 && !($2 == "run" && $3 == $6 - 1) { print; bad = 1 } END { exit bad || !NR }' both
+}
+
+# quantiles_agree FIGURE: for the threads with enough samples, of which there must be two.
+quantiles_agree()
+{
+	awk -v figure="$1" -v slack=$slack_ns -v percent=$slack_percent '
+	function differ(a, b) { return (a > b ? a - b : b - a) > slack + b * percent / 100 }
+	$2 != figure || $6 < 50 { next }
+	{ compared++ }
+	differ($4, $7) || ($6 >= 300 && $3 == $6 && differ($5, $8)) { print; bad = 1 }
+	END { exit bad || compared < 2 }' both
+}
+
+wakeup_latency_agrees()
+{
+	quantiles_agree wakeup
+}
+
+preemption_delay_agrees()
+{
+	quantiles_agree preempt
+}
+
+run_lengths_agree()
+{
+	quantiles_agree run
+}
+
+names_classes_and_preemptors()
+{
+	holds '[.threads[] | select(.name | startswith("w-")) | "\(.name) \(.policy) \(.weight)"] | sort ==
+		["w-batch batch 336", "w-fifo fifo null", "w-normal normal 1024", "w-sleeper normal 1024"]' &&
+		holds '[.preempted[] | select(.by == "w-fifo" and (.victim | test("w-normal|w-batch"))) |
+			.count] | add > 200' &&
+		holds '.total | .migrations > 0 and
+			.migrations == .migrations_smt + .migrations_cache + .migrations_node + .migrations_remote'
+}
+
+explains_the_worst_delay()
+{
+	sketch sched capture --json --comm w-batch | jq -e '.worst[0] | debug | .tier == "w-batch" and
+		.cpu == 0 and .rest_ns < .delay_ns / 10 and any(.meanwhile[]; .tier == "w-normal")'
+}
+
+shares_follow_weights()
+{
+	holds '[.threads[] | select(.name == "w-normal" or .name == "w-batch") | .cpu_ns / .due_ns] |
+		length == 2 and all(. > 0.6 and . < 1.5)'
+}
+
+# judged STATUS RESULTS ARGUMENT...: RESULTS is the KTAP without its comments, on one line.
+judged()
+{
+	sketch sched "${@:3}" >stdout 2>stderr
+	local status=$?
+
+	cat stdout stderr
+	((status == $1)) && [[ ! -s stderr && $(grep -v '^#' stdout | paste -sd '|') == "KTAP version 1|$2" ]]
+}
+
+limits_hold()
+{
+	judged 0 '1..2|ok 1 w-fifo:wakeup.p50<1s|ok 2 w-fifo:wakeups>=400' capture \
+		--limit 'w-fifo:wakeup.p50<1s' --limit 'w-fifo:wakeups>=400' &&
+		judged 0 '1..1|ok 1 migrations<1000000' -d 300ms --limit 'migrations<1000000'
+}
+
+broken_limit()
+{
+	judged 1 '1..2|not ok 1 w-batch:preempt.max<100us|ok 2 wakeups>0' capture \
+		--limit 'w-batch:preempt.max<100us' --limit 'wakeups>0' && grep -q '^# WORST' stdout
+}
+
+no_samples()
+{
+	judged 1 '1..1|not ok 1 absent:wakeup.max<1s' -d 50ms --limit 'absent:wakeup.max<1s' &&
+		grep -q 'no such thread' stdout
+}
+
+bad_limit()
+{
+	sketch sched capture --limit 'wakeup.p99<2' >stdout 2>stderr
+	(($? == 2)) && [[ ! -s stdout ]] && grep 'must be a time' stderr
+}
+
+stopped_module()
+{
+	echo stop >/proc/sketch/control &&
+		judged 1 '1..1|not ok 1 migrations<1' -d 50ms --limit 'migrations<1' &&
+		grep -q 'not tracing' stdout
+}
+
+clean_up()
+{
+	[[ ! -d $trace ]] || rmdir $trace
+	cd / && rm -rf "$dir"
+	rmmod sketch
+}
+
+dir=$(mktemp -d) number=0 failures=0
+cd "$dir" || exit
+trap clean_up EXIT
+[[ ! -d /proc/sketch ]] || rmmod sketch
+make_workload
+
+echo "TAP version 13"
+echo "1..${#cases[@]}"
+insmod "$SKETCH_KO" || { echo "Bail out! the module does not load"; exit 1; }
+for name in "${cases[@]}"; do
+	if "$name" &>log; then
+		echo "ok $((++number)) $name"
+	else
+		sed 's/^/# /' log
+		echo "not ok $((++number)) $name"
+		failures=1
+	fi
+done
+echo "# thread, figure, then count, p50 and p99 in ns by sketch, and the same by ftrace"
+sed 's/^/# /' both
+exit $failures

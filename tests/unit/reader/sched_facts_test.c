@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The recorder's topology and command, from where they are read to struct facts. */
+#include <ftw.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "analysis/words.h"
+#include "capture/survey.h"
+#include "capture/topology.h"
+
+#include "common.h"
+
+static char folder[] = "/tmp/sketch-topology.XXXXXX";
+static char *text;
+static size_t size;
+
+static void make_file(unsigned int cpu, const char *name, const char *contents)
+{
+	struct words path = words_of("%s/cpu%u/%s", folder, cpu, name);
+	FILE *file;
+
+	for (char *slash = path.text + strlen(folder); (slash = strchr(slash + 1, '/')); *slash = '/') {
+		*slash = '\0';
+		mkdir(path.text, 0700);
+	}
+	file = fopen(path.text, "w");
+	assert_non_null(file);
+	fputs(contents, file);
+	fclose(file);
+}
+
+static int remove_one(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+	return remove(path);
+}
+
+static void take_facts(FILE *out)
+{
+	fclose(out);
+	facts_add(&capture->facts, (unsigned char *)text, size);
+	free(text);
+}
+
+static void assert_place(unsigned int id, __u32 core, __u32 cache, __u32 node)
+{
+	const struct cpu_facts *cpu = map_find(&capture->facts.cpus, (struct key){ .a = id });
+
+	assert_true(cpu && cpu->has_topology && cpu->core == core && cpu->cache == cache &&
+		    cpu->node == node);
+}
+
+static void topology_comes_from_sysfs(void **state)
+{
+	FILE *out = open_memstream(&text, &size);
+
+	assert_non_null(mkdtemp(folder));
+	make_file(70, "topology/thread_siblings_list", "6,70\n");
+	make_file(70, "topology/core_siblings_list", "0-127\n");
+	make_file(70, "cache/index0/shared_cpu_list", "6,70\n");
+	make_file(70, "cache/index1/shared_cpu_list", "4-7,68-71\n");
+	make_file(70, "node3/cpulist", "");
+	make_file(9, "topology/thread_siblings_list", "9\n");
+	make_file(9, "topology/core_siblings_list", "8-15\n");
+	make_file(10, "online", "0\n");
+	topology_write(folder, out);
+	nftw(folder, remove_one, 8, FTW_DEPTH | FTW_PHYS);
+	take_facts(out);
+	assert_int_equal(capture->facts.cpus.count, 2);
+	assert_place(70, 6, 4, 3);
+	assert_place(9, 9, 8, 0);
+}
+
+static void a_command_is_kept_raw_and_cut(void **state)
+{
+	struct words tail = words_of("%0300d", 0);
+	char *command[] = { "echo", "a=\\\nrecorder pid=1", tail.text, "lost", NULL };
+	struct survey *survey = survey_new("/nonexistent", command);
+	FILE *out = open_memstream(&text, &size);
+
+	survey_begin(survey, out);
+	survey_free(survey);
+	take_facts(out);
+	assert_contains(capture->facts.command, "echo a=\\\nrecorder pid=1 000");
+	assert_int_equal(strlen(capture->facts.command), FACTS_COMMAND_LEN - 1);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(topology_comes_from_sysfs),
+		TEST(a_command_is_kept_raw_and_cut),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
