@@ -38,9 +38,13 @@ static uint64_t share_after_a_second(struct task **tasks, int count, const char 
 TEST(pinned_beside_an_idle_cpu)
 {
 	struct task *tasks[3];
+	cpu_set_t mask = {};
 
-	for (int i = 0; i < 3; i++)
-		tasks[i] = task_fork("pinned", spin_on_cpu, (void *)1L);
+	CPU_SET(1, &mask);
+	for (int i = 0; i < 3; i++) {
+		tasks[i] = task_fork("pinned", spin_forever, NULL);
+		MUST(sched_setaffinity(tasks[i]->tid, sizeof(mask), &mask));
+	}
 	EXPECT_GE(share_after_a_second(tasks, 3, "pinned", "affinity_ns"), 70);
 	EXPECT_NE(NULL, strstr(read_file("/proc/sketch/summary", NULL), "% affinity"));
 }

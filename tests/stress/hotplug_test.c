@@ -4,6 +4,10 @@
 
 #include "lib/stress.h"
 
+/* Each of the hundreds of tracepoint changes waits for a CPU to finish coming or going. */
+#undef TEST_TIMEOUT_DEFAULT
+#define TEST_TIMEOUT_DEFAULT 900
+
 #define CPU1_ONLINE "/sys/devices/system/cpu/cpu1/online"
 
 static void set_online(bool online)
