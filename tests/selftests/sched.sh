@@ -5,12 +5,12 @@
 
 cases=(records_beside_ftrace counts_agree wakeup_latency_agrees preemption_delay_agrees
 	run_lengths_agree names_classes_and_preemptors explains_the_worst_delay shares_follow_weights
-	limits_hold broken_limit no_samples bad_limit stopped_module)
+	limits_hold broken_limit no_samples bad_limit scheduler_only_mode_agrees stopped_module)
 tracefs=/sys/kernel/tracing
 trace=$tracefs/instances/sketch-sched
-# The two tracers read the clock at different points of one event. An emulator adds to that, and
-# the host may stop a virtual CPU between them, so a maximum is not compared.
-slack_ns=150000 slack_percent=5
+# The two tracers read the clock at different points of one event, and the host may stop a virtual
+# CPU in between. So any sample may be a little off, and a few may be far off.
+slack_ns=75000 slack_percent=5 slack_ranks=6
 
 sketch()
 {
@@ -20,11 +20,13 @@ sketch()
 # Two spinners and a real-time sleeper share CPU 0; another sleeper may run anywhere.
 make_workload()
 {
+	local name
+
 	for name in w-normal w-batch w-fifo w-sleeper; do
 		ln -s "$(command -v perl)" $name
 	done
 	cat >workload <<'EOF'
-nap='select undef, undef, undef, 0.003 for 1 .. 400'
+nap='select undef, undef, undef, 0.003 for 1 .. 250'
 spin='1 until -e "done"'
 taskset -c 0 ./w-normal -e "$spin" &
 taskset -c 0 nice -n 5 chrt -b 0 ./w-batch -e "$spin" &
@@ -39,9 +41,10 @@ EOF
 
 start_ftrace()
 {
-	[[ -d $tracefs/instances ]] || mount -t tracefs none $tracefs
-	mkdir $trace && echo mono >$trace/trace_clock && echo 4096 >$trace/buffer_size_kb &&
-		echo sched:sched_{waking,wakeup_new,switch} >$trace/set_event
+	[[ -d $tracefs/instances ]] || mount -t tracefs none "$tracefs"
+	mkdir -p "$trace" && echo mono >"$trace/trace_clock" && echo 2048 >"$trace/buffer_size_kb" &&
+		echo sched:sched_{waking,wakeup_new,switch} >"$trace/set_event" &&
+		: >"$trace/trace" && echo 1 >"$trace/tracing_on"
 }
 
 # Prints "TID FIGURE NS" for each sample. It shares no code with the module or the reader.
@@ -49,20 +52,19 @@ ftrace_samples()
 {
 	awk '
 	function field(key) {
-		match($0, " " key "=[^ ]+")
-		return substr($0, RSTART + length(key) + 2, RLENGTH - length(key) - 2)
+		return substr($0, index($0, key) + length(key)) + 0
 	}
 	function sample(tid, figure, ns) { printf "%d %s %.0f\n", tid, figure, ns }
 	!match($0, /[0-9]+\.[0-9]+: sched_/) { next }
 	{ now = substr($0, RSTART, RLENGTH - 8) * 1e9 }
-	/: sched_(waking|wakeup_new): / { woken[field("pid")] = now }
+	/: sched_(waking|wakeup_new): / { woken[field(" pid=")] = now }
 	/: sched_switch: / {
-		tid = field("prev_pid")
+		tid = field("prev_pid=")
 		if (tid in ran)
 			sample(tid, "run", now - ran[tid])
 		left[tid] = now
-		runnable[tid] = field("prev_state") ~ /^R/
-		tid = field("next_pid")
+		runnable[tid] = index($0, "prev_state=R")
+		tid = field("next_pid=")
 		if (runnable[tid])
 			sample(tid, "preempt", now - left[tid])
 		else if (tid in woken)
@@ -71,13 +73,18 @@ ftrace_samples()
 	}' ftrace
 }
 
-# Both print "TID FIGURE COUNT P50 P99".
+# Prints "TID FIGURE COUNT P50 P99", then the samples some ranks below and above each quantile.
 ftrace_figures()
 {
-	ftrace_samples | sort -k1,1n -k2,2 -k3,3n | awk '
+	ftrace_samples | sort -k1,1n -k2,2 -k3,3n | awk -v off="$slack_ranks" '
+	function near(percent, by) {
+		by += int((n * percent + 99) / 100)
+		return ns[by < 1 ? 1 : by > n ? n : by]
+	}
 	function report() {
 		if (n)
-			print key, n, ns[int((n + 1) / 2)], ns[int((n * 99 + 99) / 100)]
+			print key, n, near(50, 0), near(99, 0), near(50, -off), near(50, off),
+				near(99, -off), near(99, off)
 		n = 0
 	}
 	$1 " " $2 != key { report(); key = $1 " " $2 }
@@ -94,13 +101,15 @@ sketch_figures()
 
 records_beside_ftrace()
 {
-	start_ftrace && sketch record -o capture -- sh workload && echo 0 >$trace/tracing_on || return
-	cat $trace/trace >ftrace && grep -h overrun $trace/per_cpu/*/stats >overruns || return
+	rm -f "done" capture both
+	start_ftrace && sketch record -o capture -- sh workload && echo 0 >"$trace/tracing_on" || return
+	cat "$trace/trace" >ftrace && grep -h overrun "$trace"/per_cpu/*/stats >overruns || return
 	! grep -v ': 0$' overruns && sketch sched capture --json >json || return
 	ftrace_figures >theirs && sketch_figures >ours || return
-	awk 'NR == FNR { theirs[$1, $2] = $3 " " $4 " " $5; next }
+	awk 'NR == FNR { key = $1 SUBSEP $2; $1 = $2 = ""; theirs[key] = $0; next }
 	     { print $6, $2, $3, $4, $5, (($1, $2) in theirs ? theirs[$1, $2] : "0 0 0") }' theirs ours >both
-	holds '.command == "sh\\x20workload"' && (($(wc -l <both) == 12))
+	cat both >>compared
+	grep -F '"command": "sh\\x20workload"' json && (($(wc -l <both) == 12))
 }
 
 holds()
@@ -119,11 +128,13 @@ counts_agree()
 # quantiles_agree FIGURE: for the threads with enough samples, of which there must be two.
 quantiles_agree()
 {
-	awk -v figure="$1" -v slack=$slack_ns -v percent=$slack_percent '
-	function differ(a, b) { return (a > b ? a - b : b - a) > slack + b * percent / 100 }
-	$2 != figure || $6 < 50 { next }
+	awk -v figure="$1" -v slack="$slack_ns" -v percent="$slack_percent" '
+	function outside(ns, low, high) {
+		return ns < low * (1 - percent / 100) - slack || ns > high * (1 + percent / 100) + slack
+	}
+	$2 != figure || $6 < 30 { next }
 	{ compared++ }
-	differ($4, $7) || ($6 >= 300 && $3 == $6 && differ($5, $8)) { print; bad = 1 }
+	outside($4, $9, $10) || outside($5, $11, $12) { print; bad = 1 }
 	END { exit bad || compared < 2 }' both
 }
 
@@ -144,12 +155,12 @@ run_lengths_agree()
 
 names_classes_and_preemptors()
 {
-	holds '[.threads[] | select(.name | startswith("w-")) | "\(.name) \(.policy) \(.weight)"] | sort ==
-		["w-batch batch 336", "w-fifo fifo null", "w-normal normal 1024", "w-sleeper normal 1024"]' &&
-		holds '[.preempted[] | select(.by == "w-fifo" and (.victim | test("w-normal|w-batch"))) |
-			.count] | add > 200' &&
-		holds '.total | .migrations > 0 and
-			.migrations == .migrations_smt + .migrations_cache + .migrations_node + .migrations_remote'
+	holds '([.threads[] | select(.name | startswith("w-")) | "\(.name) \(.policy) \(.weight)"] | sort) ==
+		["w-batch batch 336", "w-fifo fifo null", "w-normal normal 1024", "w-sleeper normal 1024"] and
+		([.preempted[] | select(.by == "w-fifo" and (.victim | test("w-normal|w-batch"))) |
+			.count] | add > 100) and
+		(.total | .migrations > 0 and
+			.migrations == .migrations_smt + .migrations_cache + .migrations_node + .migrations_remote)'
 }
 
 explains_the_worst_delay()
@@ -176,8 +187,8 @@ judged()
 
 limits_hold()
 {
-	judged 0 '1..2|ok 1 w-fifo:wakeup.p50<1s|ok 2 w-fifo:wakeups>=400' capture \
-		--limit 'w-fifo:wakeup.p50<1s' --limit 'w-fifo:wakeups>=400' &&
+	judged 0 '1..2|ok 1 w-fifo:wakeup.p50<1s|ok 2 w-fifo:wakeups>=250' capture \
+		--limit 'w-fifo:wakeup.p50<1s' --limit 'w-fifo:wakeups>=250' &&
 		judged 0 '1..1|ok 1 migrations<1000000' -d 300ms --limit 'migrations<1000000'
 }
 
@@ -199,6 +210,12 @@ bad_limit()
 	(($? == 2)) && [[ ! -s stdout ]] && grep 'must be a time' stderr
 }
 
+scheduler_only_mode_agrees()
+{
+	echo mode=sched >/proc/sketch/control && records_beside_ftrace && counts_agree &&
+		quantiles_agree wakeup && quantiles_agree preempt && quantiles_agree run
+}
+
 stopped_module()
 {
 	echo stop >/proc/sketch/control &&
@@ -208,7 +225,7 @@ stopped_module()
 
 clean_up()
 {
-	[[ ! -d $trace ]] || rmdir $trace
+	[[ ! -d $trace ]] || rmdir "$trace"
 	cd / && rm -rf "$dir"
 	rmmod sketch
 }
@@ -232,5 +249,5 @@ for name in "${cases[@]}"; do
 	fi
 done
 echo "# thread, figure, then count, p50 and p99 in ns by sketch, and the same by ftrace"
-sed 's/^/# /' both
+awk '{ print "#", $1, $2, $3, $4, $5, $6, $7, $8 }' compared
 exit $failures

@@ -10,7 +10,7 @@
 
 #include "common.h"
 
-static char folder[] = "/tmp/sketch-topology.XXXXXX";
+static char *folder;
 static char *text;
 static size_t size;
 
@@ -53,6 +53,7 @@ static void topology_comes_from_sysfs(void **state)
 {
 	FILE *out = open_memstream(&text, &size);
 
+	folder = must_have(strdup("/tmp/sketch-topology.XXXXXX"));
 	assert_non_null(mkdtemp(folder));
 	make_file(70, "topology/thread_siblings_list", "6,70\n");
 	make_file(70, "topology/core_siblings_list", "0-127\n");
@@ -64,6 +65,7 @@ static void topology_comes_from_sysfs(void **state)
 	make_file(10, "online", "0\n");
 	topology_write(folder, out);
 	nftw(folder, remove_one, 8, FTW_DEPTH | FTW_PHYS);
+	free(folder);
 	take_facts(out);
 	assert_int_equal(capture->facts.cpus.count, 2);
 	assert_place(70, 6, 4, 3);
@@ -73,7 +75,7 @@ static void topology_comes_from_sysfs(void **state)
 static void a_command_is_kept_raw_and_cut(void **state)
 {
 	struct words tail = words_of("%0300d", 0);
-	char *command[] = { "echo", "a=\\\nrecorder pid=1", tail.text, "lost", NULL };
+	char *const command[] = { "echo", "a=\\\nrecorder pid=1", tail.text, "lost", NULL };
 	struct survey *survey = survey_new("/nonexistent", command);
 	FILE *out = open_memstream(&text, &size);
 
