@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: GPL-2.0
+/* "sketch diff" from records to its output. */
+#include <jansson.h>
+
+#include "analysis/diff/measure.h"
+#include "output/diff.h"
+
+#include "common.h"
+
+#define RUNS		10
+#define REQUESTS	20
+
+struct run {
+	__u64 delay_ns;
+	const char *db, *stats, *facts;
+	bool swapped, cut;
+	unsigned int twin;	/* runs with the same one are one recording */
+};
+
+static struct runs runs;
+static struct diff diff;
+static char *text;
+
+static void put_chunk(struct capture *to, enum chunk_type type, const char *data, __u64 now_ns)
+{
+	if (data) {
+		chunk.size = strlen(data);
+		memcpy(chunk.data, data, chunk.size);
+	}
+	chunk.type = type;
+	chunk.now_ns = now_ns;
+	assert_int_equal(capture_put(to, &chunk, &error), 0);
+	chunk.size = 0;
+}
+
+static void add_run(unsigned int side, struct run run)
+{
+	static unsigned int serial = 100;
+	unsigned int number = run.twin ?: serial++;
+	struct capture *one = capture_new();
+	struct measure *measure = measure_new(one, (struct focus){ 0 });
+
+	chunk.size = 0;
+	add_names(&chunk);
+	/* A tier that is named again gets another index, as after a new boot. */
+	if (number % 3)
+		add_tier(&chunk, APP, "other");
+	add_tier(&chunk, APP, "app");
+	if (run.db)
+		add_tier(&chunk, DB, run.db);
+	for (unsigned int i = 0; i < REQUESTS; i++) {
+		struct sketch_sketch *sketch =
+			add_request(&chunk, i + 1, i * 10 * MSEC, run.delay_ns + number % 7 * USEC);
+		struct sketch_stage app = sketch->stages[1];
+
+		sketch->shape = number;
+		sketch->stages[2].caller = 0;
+		if (run.swapped) {
+			sketch->stages[1] = sketch->stages[2];
+			sketch->stages[2] = app;
+		}
+	}
+	put_chunk(one, CHUNK_RECORDS, NULL, T0 - number);
+	put_chunk(one, CHUNK_STATS, run.stats ?: "", T0);
+	put_chunk(one, CHUNK_FACTS, run.facts ?: "command line=load\\x20-n\n", T0);
+	if (!run.cut)
+		put_chunk(one, CHUNK_END, "", T0 + SEC);
+	measure_finish(measure, &runs, side, "run\n.sketch");
+	measure_free(measure);
+	capture_free(one);
+}
+
+static void print(void (*format)(FILE *out, const struct diff *diff))
+{
+	size_t size;
+	FILE *out;
+
+	free(text);
+	out = open_memstream(&text, &size);
+	format(out, &diff);
+	fclose(out);
+}
+
+static void compare_runs(unsigned int count, struct run a, struct run b)
+{
+	for (unsigned int i = 0; i < count; i++) {
+		add_run(SIDE_A, a);
+		add_run(SIDE_B, b);
+	}
+	diff_runs(&diff, &runs);
+	print(print_diff_text);
+	for (const char *line = text; *line; line = strchr(line, '\n') + 1)
+		assert_in_range(strcspn(line, "\n"), 0, 72);
+}
+
+static int forget(void **state)
+{
+	diff_free(&diff);
+	runs_free(&runs);
+	runs = (struct runs){ 0 };
+	return 0;
+}
+
+static void the_part_that_moved_is_named(void **state)
+{
+	json_t *root, *part;
+
+	compare_runs(RUNS, (struct run){ .delay_ns = MSEC }, (struct run){ .delay_ns = 3 * MSEC });
+	assert_contains(text, "verdict: worse");
+	assert_contains(text, "db in client>app>db\n  sleep        1.0 ms  3.0 ms  +2.0 ms");
+	assert_int_equal(diff.nr_notes, 0);
+
+	print(print_diff_json);
+	root = json_loads(text, 0, NULL);
+	assert_int_equal(json_array_size(json_object_get(root, "parts")), 1);
+	part = json_array_get(json_object_get(root, "parts"), 0);
+	assert_string_equal(json_string_value(json_object_get(part, "tier")), "db");
+	assert_in_range(json_real_value(json_object_get(part, "change")), 1990 * USEC, 2010 * USEC);
+	json_decref(root);
+}
+
+static void parallel_stages_match_in_any_order(void **state)
+{
+	compare_runs(RUNS, (struct run){ 0 }, (struct run){ .swapped = true });
+	assert_int_equal(runs.topics[TOPIC_SHAPE].count, 1);
+	assert_int_equal(diff.verdict, VERDICT_SAME);
+}
+
+static void shapes_come_and_go(void **state)
+{
+	compare_runs(RUNS, (struct run){ 0 }, (struct run){ .db = "\1\2\3\4\5\6\7\33 >=\n\t\r\377" });
+	assert_int_equal(diff.verdict, VERDICT_UNDECIDED);
+	assert_contains(text, "went  client>app>db, 20 a run");
+	assert_contains(text, "came  client>app>\\x01\\x02");
+	assert_null(strchr(text, '\33'));
+}
+
+static void unlike_runs_are_pointed_out(void **state)
+{
+	add_run(SIDE_B, (struct run){ .cut = true });
+	compare_runs(1, (struct run){ 0 },
+		     (struct run){ .stats = "mode_sched=1\nlost_ring=5\n", .facts = "command line=x\n" });
+	assert_contains(text, "The command differs. A: 'load -n'. B: 'load -n' (1 of 2");
+	assert_contains(text, "mode differs");
+	assert_contains(text, "lost_ring");
+	assert_contains(text, "cut short");
+	assert_contains(text, "run\\x0a.sketch");
+}
+
+static void a_recording_counts_once(void **state)
+{
+	compare_runs(RUNS, (struct run){ .delay_ns = MSEC, .twin = 1 },
+		     (struct run){ .delay_ns = 3 * MSEC, .twin = 2 });
+	assert_contains(text, "verdict: undecided (1 run of A, 1 of B)");
+	assert_contains(text, "given twice");
+	print(print_diff_json);
+	assert_contains(text, "\"low\": null");
+}
+
+static void a_recording_on_both_sides_is_noted(void **state)
+{
+	compare_runs(1, (struct run){ .twin = 1 }, (struct run){ .twin = 1 });
+	assert_contains(text, "on both sides");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_teardown(the_part_that_moved_is_named, forget),
+		cmocka_unit_test_teardown(parallel_stages_match_in_any_order, forget),
+		cmocka_unit_test_teardown(shapes_come_and_go, forget),
+		cmocka_unit_test_teardown(unlike_runs_are_pointed_out, forget),
+		cmocka_unit_test_teardown(a_recording_counts_once, forget),
+		cmocka_unit_test_teardown(a_recording_on_both_sides_is_noted, forget),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

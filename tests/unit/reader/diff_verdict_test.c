@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Verdicts on generated runs. */
+#include <math.h>
+
+#include "analysis/diff/diff.h"
+
+#include "common.h"
+
+#define TRIALS	1000
+
+/* B's figures are A's times these. */
+struct plan {
+	unsigned int runs;
+	double noise;			/* the scale of a run's logarithm */
+	double middle, tail, delay;	/* 0 leaves those figures out */
+};
+
+static unsigned short seed[3] = { 1, 2, 3 };
+
+/* Student's t with two degrees of freedom, whose variance is infinite. */
+static double heavy(void)
+{
+	double u = erand48(seed);
+
+	return (2 * u - 1) / sqrt(2 * u * (1 - u));
+}
+
+/* All figures of a run share its luck, and each has some of its own. */
+static void add_run(struct runs *runs, unsigned int side, const struct plan *plan)
+{
+	double luck = heavy(), middle = side ? plan->middle : 1, tail = side ? plan->tail : 1;
+	double delay = side ? plan->delay : 1;
+
+#define DRAW(ns) ((ns) * exp(plan->noise * (luck + heavy() / 2)))
+	runs->count[side]++;
+	if (plan->middle)
+		topic_add(runs_topic(runs, TOPIC_COMMAND, path_key(""), "[command]"), side,
+			  METRIC_DURATION, "", DRAW(1e9 * middle));
+	for (char name[] = "a"; name[0] <= 'c'; name[0]++) {
+		struct topic *topic;
+
+		if (plan->tail) {
+			topic = runs_topic(runs, TOPIC_SHAPE, path_key(name), name);
+			topic_add(topic, side, METRIC_COUNT, "", 1000);
+			topic_add(topic, side, METRIC_TOTAL, "", 1e9);
+			topic_add(topic, side, METRIC_MEAN, "", DRAW(1e6 * middle));
+			topic_add(topic, side, METRIC_P50, "", DRAW(8e5 * middle));
+			topic_add(topic, side, METRIC_P99, "", DRAW(9e6 * tail));
+		}
+		topic = runs_topic(runs, TOPIC_TIER, path_key(name), name);
+		topic_add(topic, side, METRIC_WAKEUPS, "", 1000);
+		/* Rounded, as a histogram's are, which makes ties. */
+		topic_add(topic, side, METRIC_WAKEUP_P50, "", 200 * round(DRAW(50 * delay)));
+		topic_add(topic, side, METRIC_WAKEUP_P99, "", DRAW(1e6 * delay));
+	}
+}
+
+static struct diff trial(struct plan plan)
+{
+	struct runs runs = { 0 };
+	struct diff diff;
+
+	for (unsigned int i = 0; i < 2 * plan.runs; i++)
+		add_run(&runs, i % 2, &plan);
+	diff_runs(&diff, &runs);
+	diff_free(&diff);
+	runs_free(&runs);
+	return (struct diff){ .verdict = diff.verdict, .runs_needed = diff.runs_needed };
+}
+
+static unsigned int times(unsigned int trials, enum verdict verdict, struct plan plan)
+{
+	unsigned int count = 0;
+
+	while (trials--)
+		count += trial(plan).verdict == verdict;
+	return count;
+}
+
+static void identical_sides_seldom_differ(void **state)
+{
+	static const double noises[] = { 0.01, 0.03, 0.1, 0.3 };
+	unsigned int alarms = 0;
+
+	for (int i = 0; i < TRIALS; i++)
+		alarms += trial((struct plan){ 10, noises[i % 4], 1, 1, 1 }).verdict > VERDICT_SAME;
+	print_message("# %u false alarms in %u trials\n", alarms, TRIALS);
+	assert_in_range(alarms, 0, TRIALS / 20);
+}
+
+static void planted_shifts_are_caught(void **state)
+{
+	assert_in_range(times(50, VERDICT_WORSE, (struct plan){ 10, 0.02, 1.3, 1.3, 1 }), 45, 50);
+	assert_in_range(times(50, VERDICT_BETTER, (struct plan){ 10, 0.02, 0.7, 0.7, 1 }), 45, 50);
+	assert_in_range(times(50, VERDICT_MIXED, (struct plan){ 10, 0.02, 0.7, 2, 1 }), 45, 50);
+}
+
+static void quiet_runs_are_the_same_and_noisy_ones_undecided(void **state)
+{
+	struct diff noisy = trial((struct plan){ 10, 0.3, 1, 1, 1 });
+
+	assert_in_range(times(20, VERDICT_SAME, (struct plan){ 10, 0.002, 1, 1, 1 }), 18, 20);
+	assert_int_equal(noisy.verdict, VERDICT_UNDECIDED);
+	assert_true(noisy.runs_needed > 10);
+}
+
+static void a_certain_but_tiny_change_is_the_same(void **state)
+{
+	assert_int_equal(trial((struct plan){ 10, 1e-5, 1.01, 1.05, 1.05 }).verdict, VERDICT_SAME);
+}
+
+static void too_few_runs_say_how_many(void **state)
+{
+	struct plan plan = { 1, 1e-5, 2, 2, 2 };
+	struct diff diff = trial(plan);
+
+	assert_int_equal(diff.verdict, VERDICT_UNDECIDED);
+	plan.runs = diff.runs_needed - 1;
+	assert_int_equal(trial(plan).verdict, VERDICT_UNDECIDED);
+	plan.runs++;
+	assert_int_equal(trial(plan).verdict, VERDICT_WORSE);
+}
+
+static void shorter_delays_do_not_outvote_slower_work(void **state)
+{
+	assert_int_equal(trial((struct plan){ 10, 1e-3, 1.4, 0, 0.1 }).verdict, VERDICT_WORSE);
+	assert_int_equal(trial((struct plan){ 10, 1e-3, 0.7, 0, 10 }).verdict, VERDICT_BETTER);
+	/* Nor when the noise hides that it is slower. */
+	assert_in_range(times(50, VERDICT_BETTER, (struct plan){ 10, 0.3, 1.4, 0, 0.02 }), 0, 1);
+}
+
+static void delays_decide_when_nothing_else_moves(void **state)
+{
+	assert_int_equal(trial((struct plan){ 10, 1e-3, 1, 0, 2 }).verdict, VERDICT_WORSE);
+	assert_int_equal(trial((struct plan){ 10, 1e-3, 0, 0, 0.5 }).verdict, VERDICT_BETTER);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(identical_sides_seldom_differ),
+		cmocka_unit_test(planted_shifts_are_caught),
+		cmocka_unit_test(quiet_runs_are_the_same_and_noisy_ones_undecided),
+		cmocka_unit_test(a_certain_but_tiny_change_is_the_same),
+		cmocka_unit_test(too_few_runs_say_how_many),
+		cmocka_unit_test(shorter_delays_do_not_outvote_slower_work),
+		cmocka_unit_test(delays_decide_when_nothing_else_moves),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

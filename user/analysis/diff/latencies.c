@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+
+#include "analysis/diff/latencies.h"
+#include "analysis/words.h"
+#include "base/util.h"
+
+struct named_stage {
+	struct key key;
+	__u16 tier;
+	double ns[PARTS];
+};
+
+struct named_shape {
+	struct key key;
+	struct sketch_sketch example;
+	struct sample latencies;
+	struct map stages;
+};
+
+/* Spares most sketches the work on names. */
+struct route {
+	struct key key;			/* the tiers and their callers, by index */
+	bool known;
+	struct named_shape *shape;	/* NULL if out of focus */
+	struct named_stage *stages[SKETCH_MAX_TIERS];
+};
+
+static struct key route_key(const struct sketch_sketch *head)
+{
+	__u64 words[3] = { 0 };
+
+	for (unsigned int i = 0; i < head->nr_stages; i++) {
+		words[i / 4] = words[i / 4] << 16 | head->stages[i].tier;
+		words[2] = words[2] << 8 | (head->stages[i].caller % SKETCH_MAX_TIERS + 1);
+	}
+	return (struct key){ words[0], words[1], words[2] };
+}
+
+/* A sum over who called whom, since parallel stages come in any order. */
+static struct key shape_key(const struct capture *capture, const struct sketch_sketch *head)
+{
+	struct key sum = { .c = head->nr_stages };
+
+	for (unsigned int i = 0; i < head->nr_stages; i++) {
+		__u16 caller = head->stages[head->stages[i].caller % head->nr_stages].tier;
+		struct words call = words_of("%s>%s", i ? tier_words(capture, caller).text : "",
+					     tier_words(capture, head->stages[i].tier).text);
+		struct key key = path_key(call.text);
+
+		sum.a += key.a;
+		sum.b += key.a * key.a;
+	}
+	return sum;
+}
+
+static void learn(struct latencies *latencies, struct route *route, const struct sketch_sketch *head)
+{
+	const struct sketch_tier *tiers = latencies->capture->tiers;
+	bool wanted = false;
+
+	route->known = true;
+	for (unsigned int i = 0; i < head->nr_stages; i++)
+		wanted |= focus_matches(&latencies->focus, &tiers[head->stages[i].tier], 0, 0);
+	if (!wanted)
+		return;
+	route->shape = map_get(&latencies->shapes, shape_key(latencies->capture, head),
+			       sizeof(*route->shape));
+	route->shape->example = *head;
+	for (unsigned int i = 0; i < head->nr_stages; i++) {
+		__u16 tier = head->stages[i].tier;
+
+		route->stages[i] = map_get(&route->shape->stages, path_key(tiers[tier].name),
+					   sizeof(struct named_stage));
+		route->stages[i]->tier = tier;
+	}
+}
+
+void latencies_add(struct latencies *latencies, const struct sketch *sketch,
+		   const struct sketch_slice *slices, const struct sketch_wait *copies)
+{
+	const struct sketch_sketch *head = &sketch->head;
+	struct parts parts[SKETCH_MAX_TIERS];
+	struct route *route;
+
+	if (head->header.flags & (SKETCH_NO_SAMPLE | SKETCH_EXEMPLAR))
+		return;
+	route = map_get(&latencies->routes, route_key(head), sizeof(*route));
+	if (!route->known)
+		learn(latencies, route, head);
+	if (!route->shape)
+		return;
+	*array_add(route->shape->latencies.values, route->shape->latencies.count) = head->latency_ns;
+	parts_of(parts, head, sketch, slices, copies);
+	for (unsigned int i = 0; i < head->nr_stages; i++)
+		for (unsigned int part = 0; part < PARTS; part++)
+			route->stages[i]->ns[part] += parts[i].ns[part];
+}
+
+static void report_shape(const struct capture *capture, struct named_shape *shape,
+			 struct topic *topic, unsigned int side)
+{
+	size_t count = shape->latencies.count;
+	double *ns = shape->latencies.values, total = 0;
+	struct named_stage *stage;
+
+	sort_values(ns, count);
+	for (size_t i = 0; i < count; i++)
+		total += ns[i];
+	topic_add(topic, side, METRIC_COUNT, "", count);
+	topic_add(topic, side, METRIC_TOTAL, "", total);
+	topic_add(topic, side, METRIC_MEAN, "", total / count);
+	topic_add(topic, side, METRIC_P50, "", ns[(count - 1) / 2]);
+	topic_add(topic, side, METRIC_P99, "", ns[(count * 99 - 1) / 100]);
+	map_for_each(stage, &shape->stages)
+		for (unsigned int part = 0; part < PARTS; part++)
+			topic_add(topic, side, METRIC_PART + part, tier_words(capture, stage->tier).text,
+				  stage->ns[part] / count);
+}
+
+void latencies_report(struct latencies *latencies, struct runs *runs, unsigned int side)
+{
+	struct named_shape *shape;
+
+	map_for_each(shape, &latencies->shapes) {
+		struct words path = path_words(latencies->capture, &shape->example);
+
+		report_shape(latencies->capture, shape,
+			     runs_topic(runs, TOPIC_SHAPE, shape->key, path.text), side);
+	}
+}
+
+void latencies_free(struct latencies *latencies)
+{
+	struct named_shape *shape;
+
+	map_for_each(shape, &latencies->shapes) {
+		free(shape->latencies.values);
+		map_free(&shape->stages);
+	}
+	map_free(&latencies->shapes);
+	map_free(&latencies->routes);
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One run's sketches, gathered by the names of their tiers. */
+#ifndef SKETCH_ANALYSIS_DIFF_LATENCIES_H
+#define SKETCH_ANALYSIS_DIFF_LATENCIES_H
+
+#include "analysis/diff/runs.h"
+#include "analysis/focus.h"
+
+/* Starts zeroed, but for the first two. */
+struct latencies {
+	const struct capture *capture;
+	struct focus focus;
+	struct map shapes, routes;
+};
+
+void latencies_add(struct latencies *latencies, const struct sketch *sketch,
+		   const struct sketch_slice *slices, const struct sketch_wait *copies);
+void latencies_report(struct latencies *latencies, struct runs *runs, unsigned int side);
+void latencies_free(struct latencies *latencies);
+
+#endif
