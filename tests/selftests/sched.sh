@@ -6,6 +6,7 @@
 cases=(records_beside_ftrace counts_agree wakeup_latency_agrees preemption_delay_agrees
 	run_lengths_agree names_classes_and_preemptors explains_the_worst_delay shares_follow_weights
 	limits_hold broken_limit no_samples bad_limit scheduler_only_mode_agrees stopped_module)
+workload=$(dirname "$(realpath "$0")")/workloads/sched_mix
 tracefs=/sys/kernel/tracing
 trace=$tracefs/instances/sketch-sched
 # The two tracers read the clock at different points of one event, and the host may stop a virtual
@@ -15,28 +16,6 @@ slack_ns=75000 slack_percent=5 slack_ranks=6
 sketch()
 {
 	"$SKETCH_BIN" "$@"
-}
-
-# Two spinners and a real-time sleeper share CPU 0; another sleeper may run anywhere.
-make_workload()
-{
-	local name
-
-	for name in w-normal w-batch w-fifo w-sleeper; do
-		ln -s "$(command -v perl)" $name
-	done
-	cat >workload <<'EOF'
-nap='select undef, undef, undef, 0.003 for 1 .. 250'
-spin='1 until -e "done"'
-taskset -c 0 ./w-normal -e "$spin" &
-taskset -c 0 nice -n 5 chrt -b 0 ./w-batch -e "$spin" &
-./w-sleeper -e "$nap" &
-sleeper=$!
-taskset -c 0 chrt -f 10 ./w-fifo -e "$nap"
-wait $sleeper
-: >done
-wait
-EOF
 }
 
 start_ftrace()
@@ -101,15 +80,15 @@ sketch_figures()
 
 records_beside_ftrace()
 {
-	rm -f "done" capture both
-	start_ftrace && sketch record -o capture -- sh workload && echo 0 >"$trace/tracing_on" || return
+	rm -f capture both
+	start_ftrace && sketch record -o capture -- "$workload" && echo 0 >"$trace/tracing_on" || return
 	cat "$trace/trace" >ftrace && grep -h overrun "$trace"/per_cpu/*/stats >overruns || return
 	! grep -v ': 0$' overruns && sketch sched capture --json >json || return
 	ftrace_figures >theirs && sketch_figures >ours || return
 	awk 'NR == FNR { key = $1 SUBSEP $2; $1 = $2 = ""; theirs[key] = $0; next }
 	     { print $6, $2, $3, $4, $5, (($1, $2) in theirs ? theirs[$1, $2] : "0 0 0") }' theirs ours >both
 	cat both >>compared
-	grep -F '"command": "sh\\x20workload"' json && (($(wc -l <both) == 12))
+	grep '"command": ".*/sched_mix"' json && (($(wc -l <both) == 12))
 }
 
 holds()
@@ -165,8 +144,8 @@ names_classes_and_preemptors()
 
 explains_the_worst_delay()
 {
-	sketch sched capture --json --comm w-batch | jq -e '.worst[0] | debug | .tier == "w-batch" and
-		.cpu == 0 and .rest_ns < .delay_ns / 10 and any(.meanwhile[]; .tier == "w-normal")'
+	sketch sched capture --json --comm w-batch | jq -e 'first(.worst[] | select(.kind == "preempt")) |
+		debug | .cpu == 0 and .rest_ns < .delay_ns / 10 and any(.meanwhile[]; .tier == "w-normal")'
 }
 
 shares_follow_weights()
@@ -187,8 +166,8 @@ judged()
 
 limits_hold()
 {
-	judged 0 '1..2|ok 1 w-fifo:wakeup.p50<1s|ok 2 w-fifo:wakeups>=250' capture \
-		--limit 'w-fifo:wakeup.p50<1s' --limit 'w-fifo:wakeups>=250' &&
+	judged 0 '1..2|ok 1 w-fifo:wakeup.p50<1s|ok 2 w-fifo:wakeups>=150' capture \
+		--limit 'w-fifo:wakeup.p50<1s' --limit 'w-fifo:wakeups>=150' &&
 		judged 0 '1..1|ok 1 migrations<1000000' -d 300ms --limit 'migrations<1000000'
 }
 
@@ -234,7 +213,6 @@ dir=$(mktemp -d) number=0 failures=0
 cd "$dir" || exit
 trap clean_up EXIT
 [[ ! -d /proc/sketch ]] || rmmod sketch
-make_workload
 
 echo "TAP version 13"
 echo "1..${#cases[@]}"

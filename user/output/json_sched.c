@@ -55,7 +55,9 @@ static void put_row(json_t *object, const struct sched *sched, enum sched_table 
 static void put_preemption(json_t *object, const struct capture *capture, const struct preemption *pair)
 {
 	put_string(object, "victim", tier_words(capture, pair->victim).text);
+	put_string(object, "victim_cgroup", name_words(capture->tiers[pair->victim].cgroup).text);
 	put_string(object, "by", tier_words(capture, pair->by).text);
+	put_string(object, "by_cgroup", name_words(capture->tiers[pair->by].cgroup).text);
 	put_number(object, "count", pair->count);
 	put_number(object, "delay_ns", pair->delay_ns);
 }
