@@ -18,6 +18,7 @@
 #include "capture/writer.h"
 #include "output/clusters.h"
 #include "output/output.h"
+#include "output/sched.h"
 #include "output/why.h"
 
 static void check_paths(const struct details *details)
@@ -116,6 +117,31 @@ static void check_clusters(FILE *file)
 	capture_free(capture);
 }
 
+static void check_sched(FILE *file)
+{
+	struct capture *capture = capture_new();
+	struct sched *sched = sched_new(capture, (struct focus){});
+	size_t size, json_size;
+	struct error error;
+	char *text;
+
+	rewind(file);
+	capture->visitor = &sched->visitor;
+	if (!capture_read(capture, file, "input", &error)) {
+		FILE *out = open_memstream(&text, &size);
+
+		sched_finish(sched);
+		print_sched_json(out, sched, NULL, 0);
+		fflush(out);
+		json_size = size;
+		print_sched_text(out, sched);
+		fclose(out);
+		check_output(text, json_size, size);
+	}
+	sched_free(sched);
+	capture_free(capture);
+}
+
 static void check_file(FILE *file)
 {
 	struct capture *capture = capture_new();
@@ -130,6 +156,7 @@ static void check_file(FILE *file)
 	capture_free(capture);
 	check_why(file);
 	check_clusters(file);
+	check_sched(file);
 	fclose(file);
 }
 

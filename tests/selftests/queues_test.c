@@ -5,7 +5,8 @@
 #include "lib/cgroup.h"
 #include "lib/harness.h"
 
-#define LIMITED	"/limited"
+#define LIMITED		"/limited"
+#define MOST_OF(ns)	((ns) / 10 * 7)
 
 static void spin_on_cpu(void *cpu)
 {
@@ -13,12 +14,13 @@ static void spin_on_cpu(void *cpu)
 	spin_forever(NULL);
 }
 
-/* Returns the share, in percent, of the tier's time queued that is under @key. */
-static uint64_t share_after_a_second(struct task **tasks, int count, const char *tier,
-				     const char *key)
+/*
+ * Returns the tier's time under @key. Only the second for which we sleep is known: during the
+ * reset and the read, we take a CPU ourselves.
+ */
+static uint64_t queued_in_a_second(struct task **tasks, int count, const char *tier, const char *key)
 {
 	struct view *queues;
-	uint64_t total;
 
 	for (int i = 0; i < count; i++)
 		task_release(tasks[i]);
@@ -29,10 +31,7 @@ static uint64_t share_after_a_second(struct task **tasks, int count, const char 
 	for (int i = 0; i < count; i++)
 		task_kill(tasks[i]);
 	view_print(queues, "tier=%s", tier);
-	total = view_sum(queues, "queued_ns", "tier=%s", tier);
-	if (total < 200 * MSEC)
-		die("%s was hardly queued", tier);
-	return 100 * view_sum(queues, key, "tier=%s", tier) / total;
+	return view_sum(queues, key, "tier=%s", tier);
 }
 
 TEST(pinned_beside_an_idle_cpu)
@@ -45,8 +44,8 @@ TEST(pinned_beside_an_idle_cpu)
 		tasks[i] = task_fork("pinned", spin_forever, NULL);
 		MUST(sched_setaffinity(tasks[i]->tid, sizeof(mask), &mask));
 	}
-	EXPECT_GE(share_after_a_second(tasks, 3, "pinned", "affinity_ns"), 70);
-	EXPECT_NE(NULL, strstr(read_file("/proc/sketch/summary", NULL), "% affinity"));
+	EXPECT_GE(queued_in_a_second(tasks, 3, "pinned", "affinity_ns"), MOST_OF(2 * SEC));
+	EXPECT_EQ(0, view_sum(view_read("queues"), "idle_cpu_ns", "tier=pinned"));
 }
 
 TEST(no_cpu_to_spare)
@@ -56,7 +55,8 @@ TEST(no_cpu_to_spare)
 
 	for (long i = 0; i < count; i++)
 		tasks[i] = task_fork("crowd", spin_on_cpu, (void *)i);
-	EXPECT_GE(share_after_a_second(tasks, count, "crowd", "saturation_ns"), 70);
+	EXPECT_GE(queued_in_a_second(tasks, count, "crowd", "saturation_ns"), MOST_OF(count / 2 * SEC));
+	EXPECT_EQ(0, view_sum(view_read("queues"), "quota_ns", "tier=crowd"));
 }
 
 TEST(behind_another_program)
@@ -66,8 +66,9 @@ TEST(behind_another_program)
 		task_fork("batch", spin_on_cpu, (void *)1L),
 	};
 
-	EXPECT_GE(share_after_a_second(tasks, 2, "service", "neighbour_ns"), 70);
+	EXPECT_GE(queued_in_a_second(tasks, 2, "service", "neighbour_ns"), MOST_OF(SEC / 2));
 	view_get(view_read("queues"), "tier=service behind=batch");
+	EXPECT_NE(NULL, strstr(read_file("/proc/sketch/summary", NULL), "% neighbour   batch"));
 }
 
 /* The other CPUs idle too, and a neighbour has this one: neither is the reason. */
@@ -83,7 +84,7 @@ TEST(throttled)
 	cgroup_enter(LIMITED, tasks[0]->tid);
 	cgroup_enter(LIMITED, tasks[1]->tid);
 	write_file("/sys/fs/cgroup" LIMITED "/cpu.max", "10000 100000");
-	EXPECT_GE(share_after_a_second(tasks, 3, "limited", "quota_ns"), 70);
+	EXPECT_GE(queued_in_a_second(tasks, 3, "limited", "quota_ns"), MOST_OF(1800 * MSEC));
 	EXPECT_EQ(0, view_sum(view_read("queues"), "quota_ns", "tier=batch"));
 	cgroup_remove(LIMITED);
 }

@@ -12,19 +12,19 @@ struct place {
 struct order {
 	void (*pass)(void *data, const union off_cpu *record);
 	void *data;
-	size_t count;
-	struct place places[HELD];	/* those past @count have a free record each */
+	size_t count, used;
+	struct place places[HELD];	/* those from @count to @used have a free record each */
 	union off_cpu records[HELD];
 };
 
 struct order *order_new(void (*pass)(void *data, const union off_cpu *record), void *data)
 {
-	struct order *order = must_zalloc(1, sizeof(*order));
+	struct order *order = must_alloc(sizeof(*order));
 
 	order->pass = pass;
 	order->data = data;
-	for (size_t i = 0; i < HELD; i++)
-		order->places[i].record = &order->records[i];
+	order->count = 0;
+	order->used = 0;
 	return order;
 }
 
@@ -51,6 +51,8 @@ union off_cpu *order_add(struct order *order, __u64 ns)
 {
 	if (order->count == HELD)
 		pass_oldest(order, HELD / 2);
+	if (order->count == order->used)
+		order->places[order->count].record = &order->records[order->used++];
 	order->places[order->count].ns = ns;
 	return order->places[order->count++].record;
 }

@@ -117,6 +117,12 @@ static void add_thread(struct facts *facts, const char *line)
 		if (has_word(line, "reason", sk_reason_name(reason)))
 			thread.reason = reason;
 	*array_add(facts->threads, facts->nr_threads) = thread;
+	if (thread.state == THREAD_RUNNING && thread.tid != facts->recorder) {
+		struct cpu_facts *cpu = map_get(&facts->cpus, (struct key){ .a = thread.cpu },
+						sizeof(*cpu));
+
+		cpu->runner = facts->nr_threads;
+	}
 }
 
 static struct cpu_facts *cpu_of(struct facts *facts, const char *line)

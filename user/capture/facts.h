@@ -35,6 +35,7 @@ struct device_facts {
 struct cpu_facts {
 	struct key key;		/* its number */
 	struct reading busy_ns;
+	size_t runner;		/* 1 + the index of the thread that had it at the end, or 0 */
 	bool has_topology;
 	__u32 core, cache;	/* the first CPU that shares its core, and its last-level cache */
 	__u32 node;

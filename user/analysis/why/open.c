@@ -15,13 +15,9 @@ __u16 open_tier(const struct capture *capture, const struct thread_facts *thread
 const struct thread_facts *open_runner(const struct capture *capture,
 				       const struct thread_facts *thread)
 {
-	const struct facts *facts = &capture->facts;
+	const struct cpu_facts *cpu = map_find(&capture->facts.cpus, (struct key){ .a = thread->cpu });
 
-	for (size_t i = 0; i < facts->nr_threads; i++)
-		if (facts->threads[i].state == THREAD_RUNNING && facts->threads[i].cpu == thread->cpu &&
-		    facts->threads[i].tid != facts->recorder)
-			return &facts->threads[i];
-	return NULL;
+	return cpu && cpu->runner ? &capture->facts.threads[cpu->runner - 1] : NULL;
 }
 
 static void add_starved(const struct capture *capture, const struct thread_facts *thread,
