@@ -108,10 +108,8 @@ void sk_tracer_sync(void)
 	lockdep_assert_held(&sk_tracer.lock);
 	if (sk_tracer.state == SK_TRACING) {
 		sk_workers_drain();
-		/* Twice, for a thread that gets a CPU between one step and the next. */
 		sk_probes_flush_running();
 		flush_threads(SK_FLUSH_ALL);
-		sk_probes_flush_running();
 		sk_workers_drain();
 	}
 	for (i = 0; i < sk_params.stitchers; i++) {

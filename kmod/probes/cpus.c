@@ -190,6 +190,29 @@ static void flush_running(void *missed)
 		sk_cpu_flush(cpu, true);
 }
 
+struct pursuit {
+	const struct sk_slot *slot;
+	bool missed;
+};
+
+static void flush_if_running(void *data)
+{
+	struct pursuit *pursuit = data;
+
+	pursuit->missed = this_cpu_ptr(sk_cpus)->running != pursuit->slot;
+	if (!pursuit->missed)
+		flush_running(&pursuit->missed);
+}
+
+/* Returns false if the thread had left its CPU, or was in a probe. */
+bool sk_cpu_flush_slot(const struct sk_slot *slot)
+{
+	struct pursuit pursuit = { .slot = slot, .missed = true };
+
+	smp_call_function_single(READ_ONCE(slot->thread.cpu), flush_if_running, &pursuit, true);
+	return !pursuit.missed;
+}
+
 static bool has_open_slice(int id, void *unused)
 {
 	struct sk_probe_cpu *cpu = per_cpu_ptr(sk_cpus, id);

@@ -71,6 +71,7 @@ void sk_cpus_adopt_running(void);
 void sk_cpus_quiesce(u64 now);
 void sk_cpus_reset(void);
 void sk_cpu_flush(struct sk_probe_cpu *cpu, bool all);
+bool sk_cpu_flush_slot(const struct sk_slot *slot);
 
 /* A probe's data is sk_cpus. */
 static __always_inline struct sk_probe_cpu *sk_this_cpu(void *data)

@@ -11,6 +11,7 @@
 #define WINDOW		16
 #define LOCKS		64
 #define MAX_SPINS	100000
+#define FLUSH_TRIES	16
 /* In a full table, a thread that has slept this long makes way for one that runs. */
 #define EVICT_AFTER_NS	(50 * SK_MS)
 
@@ -238,32 +239,48 @@ void sk_tasks_adopt_all(void)
 	rcu_read_unlock();
 }
 
-/* Flush the threads of @count slots that are on no CPU. Returns whether it wrote much. */
+static bool flush_waiting(struct sk_slot *slot, enum sk_flush how, u64 now)
+{
+	struct sk_cpu *cpu;
+	bool done = true;
+
+	local_irq_disable();
+	cpu = &this_cpu_ptr(sk_cpus)->engine;
+	if (how == SK_FLUSH_END) {
+		sk_thread_end(cpu, &slot->thread, false, now);
+	} else if (sk_slot_try_claim(slot)) {
+		if (slot->task)
+			sk_thread_flush(cpu, &slot->thread, how == SK_FLUSH_ALL, now);
+		sk_slot_release(slot);
+	} else {
+		done = false;
+	}
+	local_irq_enable();
+	return done;
+}
+
+/*
+ * Flush the threads of @count slots. For a view, one that keeps coming and going is pursued
+ * on and off its CPU; else the tick sees to those that run. Returns whether it wrote much.
+ */
 bool sk_probes_flush_threads(u32 first, u32 count, enum sk_flush how)
 {
 	u64 now = how == SK_FLUSH_END ? sk_probes_ended_ns() : ktime_get_ns();
 	const struct task_struct **keys = sk_tasks.keys;
-	u32 i, flushed = 0;
+	u32 i, tries, flushed = 0;
 
 	for (i = first; i < first + count; i++) {
 		struct sk_slot *slot;
-		struct sk_cpu *cpu;
 
 		if (likely(!READ_ONCE(keys[i])))
 			continue;
 		slot = &sk_tasks.slots[i];
 		if (how != SK_FLUSH_END && sk_thread_is_flushed(&slot->thread))
 			continue;
-		local_irq_disable();
-		cpu = &this_cpu_ptr(sk_cpus)->engine;
-		if (how == SK_FLUSH_END) {
-			sk_thread_end(cpu, &slot->thread, false, now);
-		} else if (sk_slot_try_claim(slot)) {
-			if (slot->task)
-				sk_thread_flush(cpu, &slot->thread, how == SK_FLUSH_ALL, now);
-			sk_slot_release(slot);
-		}
-		local_irq_enable();
+		for (tries = 0; tries < FLUSH_TRIES; tries++)
+			if (flush_waiting(slot, how, now) || how != SK_FLUSH_ALL ||
+			    sk_cpu_flush_slot(slot))
+				break;
 		flushed++;
 	}
 	cond_resched();

@@ -155,6 +155,39 @@ TEST(timers_across_a_reset)
 	task_kill(napper);
 }
 
+static void nap_and_work(void *naps)
+{
+	pin_to_cpu(1);
+	for (;;) {
+		long before = voluntary_switches();
+
+		sleep_ns(MSEC / 2);
+		*(atomic_int *)naps += voluntary_switches() > before;
+		spin_ns(MSEC / 2);
+	}
+}
+
+/* Whenever a view looks for this thread, on its CPU or off it, it may have just changed places. */
+TEST(a_view_has_every_wait_that_ended_before_it)
+{
+	atomic_int *naps = shared_alloc(sizeof(*naps));
+	struct task *napper = task_fork("napper", nap_and_work, naps);
+	int before;
+
+	pin_to_cpu(0);
+	task_release(napper);
+	module_reset();
+	before = *naps + 2;
+	for (int i = 0; i < 20; i++) {
+		int ended;
+
+		await_count(naps, *naps + 20);
+		ended = *naps - before;
+		EXPECT_GE(view_sum(view_read("edges"), "count", "wakee=napper"), ended);
+	}
+	task_kill(napper);
+}
+
 /* A disk's interrupt, too, lands on whoever is running. */
 TEST(disk_under_a_spinner)
 {
