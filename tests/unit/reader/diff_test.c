@@ -11,7 +11,7 @@
 #define REQUESTS	20
 
 struct run {
-	__u64 delay_ns;
+	__u64 delay_ns, stall_ns;	/* of every request, and of the first */
 	const char *db, *stats, *facts;
 	bool swapped, cut;
 	unsigned int twin;	/* runs with the same one are one recording */
@@ -49,8 +49,8 @@ static void add_run(unsigned int side, struct run run)
 	if (run.db)
 		add_tier(&chunk, DB, run.db);
 	for (unsigned int i = 0; i < REQUESTS; i++) {
-		struct sketch_sketch *sketch =
-			add_request(&chunk, i + 1, i * 10 * MSEC, run.delay_ns + number % 7 * USEC);
+		__u64 delay = run.delay_ns + (i ? 0 : run.stall_ns) + number % 7 * USEC;
+		struct sketch_sketch *sketch = add_request(&chunk, i + 1, i * 10 * MSEC, delay);
 		struct sketch_stage app = sketch->stages[1];
 
 		sketch->shape = number;
@@ -112,11 +112,20 @@ static void the_part_that_moved_is_named(void **state)
 
 	print(print_diff_json);
 	root = json_loads(text, 0, NULL);
-	assert_int_equal(json_array_size(json_object_get(root, "parts")), 1);
+	assert_int_equal(json_array_size(json_object_get(root, "parts")), 2);
 	part = json_array_get(json_object_get(root, "parts"), 0);
 	assert_string_equal(json_string_value(json_object_get(part, "tier")), "db");
 	assert_in_range(json_real_value(json_object_get(part, "change")), 1990 * USEC, 2010 * USEC);
 	json_decref(root);
+}
+
+static void so_is_a_part_that_moved_only_in_the_tail(void **state)
+{
+	compare_runs(RUNS, (struct run){ .delay_ns = MSEC },
+		     (struct run){ .delay_ns = 600 * USEC, .stall_ns = 8 * MSEC });
+	assert_contains(text, "verdict: mixed");
+	assert_contains(text, "sleep.tail   1.0 ms  8.6 ms  +7.6 ms");
+	assert_int_equal(diff.families[FAMILY_PARTS].count, 1);
 }
 
 static void parallel_stages_match_in_any_order(void **state)
@@ -167,6 +176,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_teardown(the_part_that_moved_is_named, forget),
+		cmocka_unit_test_teardown(so_is_a_part_that_moved_only_in_the_tail, forget),
 		cmocka_unit_test_teardown(parallel_stages_match_in_any_order, forget),
 		cmocka_unit_test_teardown(shapes_come_and_go, forget),
 		cmocka_unit_test_teardown(unlike_runs_are_pointed_out, forget),

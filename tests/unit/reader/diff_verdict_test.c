@@ -125,8 +125,9 @@ static void shorter_delays_do_not_outvote_slower_work(void **state)
 {
 	assert_int_equal(trial((struct plan){ 10, 1e-3, 1.4, 0, 0.1 }).verdict, VERDICT_WORSE);
 	assert_int_equal(trial((struct plan){ 10, 1e-3, 0.7, 0, 10 }).verdict, VERDICT_BETTER);
-	/* Nor when the noise hides that it is slower. */
+	/* Nor when the noise hides the change in the work. */
 	assert_in_range(times(50, VERDICT_BETTER, (struct plan){ 10, 0.3, 1.4, 0, 0.02 }), 0, 1);
+	assert_in_range(times(50, VERDICT_WORSE, (struct plan){ 10, 0.3, 0.6, 0, 50 }), 0, 2);
 }
 
 static void delays_decide_when_nothing_else_moves(void **state)

@@ -120,6 +120,7 @@ static void choose_shapes(struct diff *diff)
 	for (size_t i = 0; i < shapes.count; i++) {
 		const struct topic *shape = shapes.topics[i];
 		double mean = fmax(pooled_median(topic_series(shape, METRIC_MEAN)), 1);
+		double p99 = fmax(pooled_median(topic_series(shape, METRIC_P99)), 1);
 
 		for (enum metric_id metric = METRIC_MEAN; metric <= METRIC_P99; metric++)
 			add_ratio(diff, FAMILY_END_TO_END, shape, metric);
@@ -127,7 +128,8 @@ static void choose_shapes(struct diff *diff)
 		map_for_each(series, &shape->series)
 			if (series->metric >= METRIC_PART)
 				add_amount(diff, FAMILY_PARTS, shape, series,
-					   metrics[series->metric].least * mean);
+					   metrics[series->metric].least *
+						   (series->metric < METRIC_TAIL ? mean : p99));
 	}
 }
 

@@ -25,7 +25,7 @@ static void keep_moved(struct changes *family)
 	family->count = kept;
 }
 
-/* @least is the same share of the mean latency for every part of a shape. */
+/* By @least, a share of the latency, so that the parts of unlike shapes compare. */
 static int largest_first(const void *left, const void *right)
 {
 	const struct change *a = left, *b = right;

@@ -1,14 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <math.h>
 #include <stdlib.h>
 
 #include "analysis/diff/latencies.h"
 #include "analysis/words.h"
 #include "base/util.h"
 
+#define BANDS_PER_OCTAVE	4
+
+/* Sketches of about one latency. Which are the tail is known only at the end. */
+struct band {
+	struct key key;
+	double ns[PARTS];
+};
+
 struct named_stage {
 	struct key key;
 	__u16 tier;
-	double ns[PARTS];
+	struct map bands;
 };
 
 struct named_shape {
@@ -76,6 +85,11 @@ static void learn(struct latencies *latencies, struct route *route, const struct
 	}
 }
 
+static struct key band_of(double ns)
+{
+	return (struct key){ .a = BANDS_PER_OCTAVE * log2(ns + 1) };
+}
+
 void latencies_add(struct latencies *latencies, const struct sketch *sketch,
 		   const struct sketch_slice *slices, const struct sketch_wait *copies)
 {
@@ -92,15 +106,40 @@ void latencies_add(struct latencies *latencies, const struct sketch *sketch,
 		return;
 	*array_add(route->shape->latencies.values, route->shape->latencies.count) = head->latency_ns;
 	parts_of(parts, head, sketch, slices, copies);
-	for (unsigned int i = 0; i < head->nr_stages; i++)
+	for (unsigned int i = 0; i < head->nr_stages; i++) {
+		struct band *band =
+			map_get(&route->stages[i]->bands, band_of(head->latency_ns), sizeof(*band));
+
 		for (unsigned int part = 0; part < PARTS; part++)
-			route->stages[i]->ns[part] += parts[i].ns[part];
+			band->ns[part] += parts[i].ns[part];
+	}
+}
+
+/* The mean parts of the sorted @latencies from @first on. The band that it cuts counts in part. */
+static void mean_parts(double *means, const struct named_stage *stage, struct sample latencies,
+		       size_t first)
+{
+	__u64 edge = band_of(latencies.values[first]).a;
+	size_t from = first, until = first;
+	struct band *band;
+
+	while (from && band_of(latencies.values[from - 1]).a == edge)
+		from--;
+	while (until < latencies.count && band_of(latencies.values[until]).a == edge)
+		until++;
+	map_for_each(band, &stage->bands) {
+		double share = band->key.a == edge ? (double)(until - first) / (until - from) :
+						     band->key.a > edge;
+
+		for (unsigned int part = 0; part < PARTS; part++)
+			means[part] += share * band->ns[part] / (latencies.count - first);
+	}
 }
 
 static void report_shape(const struct capture *capture, struct named_shape *shape,
 			 struct topic *topic, unsigned int side)
 {
-	size_t count = shape->latencies.count;
+	size_t count = shape->latencies.count, tail = (count * 99 - 1) / 100;
 	double *ns = shape->latencies.values, total = 0;
 	struct named_stage *stage;
 
@@ -111,11 +150,16 @@ static void report_shape(const struct capture *capture, struct named_shape *shap
 	topic_add(topic, side, METRIC_TOTAL, "", total);
 	topic_add(topic, side, METRIC_MEAN, "", total / count);
 	topic_add(topic, side, METRIC_P50, "", ns[(count - 1) / 2]);
-	topic_add(topic, side, METRIC_P99, "", ns[(count * 99 - 1) / 100]);
-	map_for_each(stage, &shape->stages)
-		for (unsigned int part = 0; part < PARTS; part++)
-			topic_add(topic, side, METRIC_PART + part, tier_words(capture, stage->tier).text,
-				  stage->ns[part] / count);
+	topic_add(topic, side, METRIC_P99, "", ns[tail]);
+	map_for_each(stage, &shape->stages) {
+		struct words tier = tier_words(capture, stage->tier);
+		double means[METRICS] = { 0 };
+
+		mean_parts(means + METRIC_PART, stage, shape->latencies, 0);
+		mean_parts(means + METRIC_TAIL, stage, shape->latencies, tail);
+		for (enum metric_id metric = METRIC_PART; metric < METRICS; metric++)
+			topic_add(topic, side, metric, tier.text, means[metric]);
+	}
 }
 
 void latencies_report(struct latencies *latencies, struct runs *runs, unsigned int side)
@@ -133,8 +177,11 @@ void latencies_report(struct latencies *latencies, struct runs *runs, unsigned i
 void latencies_free(struct latencies *latencies)
 {
 	struct named_shape *shape;
+	struct named_stage *stage;
 
 	map_for_each(shape, &latencies->shapes) {
+		map_for_each(stage, &shape->stages)
+			map_free(&stage->bands);
 		free(shape->latencies.values);
 		map_free(&shape->stages);
 	}

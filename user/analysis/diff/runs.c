@@ -32,6 +32,15 @@ const struct metric metrics[METRICS] = {
 	[METRIC_PART + SKETCH_TIME_FULL]	= { "full", false, 0.02 },
 	[METRIC_PART + PART_INBOX]		= { "inbox", false, 0.02 },
 	[METRIC_PART + PART_REST]		= { "rest", false, 0.02 },
+	/* And these of its p99. */
+	[METRIC_TAIL + SKETCH_TIME_RUN]		= { "run.tail", false, 0.1 },
+	[METRIC_TAIL + SKETCH_TIME_QUEUED]	= { "queued.tail", false, 0.1 },
+	[METRIC_TAIL + SKETCH_TIME_LOCK]	= { "lock.tail", false, 0.1 },
+	[METRIC_TAIL + SKETCH_TIME_IO]		= { "io.tail", false, 0.1 },
+	[METRIC_TAIL + SKETCH_TIME_SLEEP]	= { "sleep.tail", false, 0.1 },
+	[METRIC_TAIL + SKETCH_TIME_FULL]	= { "full.tail", false, 0.1 },
+	[METRIC_TAIL + PART_INBOX]		= { "inbox.tail", false, 0.1 },
+	[METRIC_TAIL + PART_REST]		= { "rest.tail", false, 0.1 },
 };
 
 struct topic *runs_topic(struct runs *runs, enum topic_kind kind, struct key key, const char *name)

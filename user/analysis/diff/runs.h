@@ -22,7 +22,9 @@ enum metric_id {
 	METRIC_RUN, METRIC_QUEUED, METRIC_BESIDE_IDLE, METRIC_THROTTLED,
 	/* Of a tier in a shape: the mean of each part of its true latency, in their order. */
 	METRIC_PART,
-	METRICS = METRIC_PART + PARTS
+	/* Likewise, in the slowest hundredth of its sketches. */
+	METRIC_TAIL = METRIC_PART + PARTS,
+	METRICS = METRIC_TAIL + PARTS
 };
 
 struct metric {

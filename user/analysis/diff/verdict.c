@@ -10,7 +10,8 @@
 
 struct tally {
 	enum verdict verdict;
-	bool unsettled, too_few, may_gain, has_shape;
+	bool unsettled, too_few, has_shape;
+	double lean;		/* the sum of the undecided figures' shifts */
 	size_t runs_needed;
 };
 
@@ -29,7 +30,7 @@ static struct tally tally_of(const struct changes *family)
 			continue;
 		tally.unsettled = true;
 		tally.too_few |= isinf(change_noise(change)) != 0;
-		tally.may_gain |= change->shift.estimate <= -change->least;
+		tally.lean += change->shift.estimate;
 		tally.runs_needed = later(tally.runs_needed, change->runs_needed);
 	}
 	tally.verdict = better && worse ? VERDICT_MIXED :
@@ -55,7 +56,7 @@ static void ask_for_runs(struct diff *diff, const struct tally *tally, const cha
 /* No end-to-end figure moved, but a scheduler figure did. */
 static void weigh_scheduler(struct diff *diff, const struct tally *ends, enum verdict verdict)
 {
-	if (verdict == VERDICT_BETTER ? ends->unsettled : ends->may_gain)
+	if (verdict == VERDICT_BETTER ? ends->unsettled : ends->lean < 0)
 		ask_for_runs(diff, ends,
 			     "Scheduler figures moved, but the end-to-end figures are too noisy to rule out the opposite.");
 	else if (diff->families[FAMILY_END_TO_END].count)
