@@ -91,6 +91,31 @@ fetch_kernel()
 	index_modules "$release"
 }
 
+# adopt_packages DEB...: a kernel's image and headers, and the packages that those headers need.
+adopt_packages()
+{
+	local image release
+
+	mkdir .debs
+	ln -s "$@" .debs
+	merged_usr
+	unpack_debs
+	image=$(find . -name 'vmlinuz-*' -type f)
+	[[ -f $image ]] || die "the packages must hold exactly one kernel image"
+	release=${image##*/vmlinuz-}
+	ln -s "$image" image
+	ln -s "usr/src/linux-headers-$release" build
+	[[ -x build/scripts/mod/modpost ]] || die "the packages lack linux-headers-$release," \
+		"or the linux-kbuild and common headers that it depends on"
+	relocate_headers ''
+	if grep -qx CONFIG_ARM64=y build/include/config/auto.conf; then
+		echo arm64
+	else
+		echo x86_64
+	fi >arch
+	index_modules "$release"
+}
+
 tree_image()
 {
 	if grep -qsx CONFIG_ARM64=y "$1/.config"; then
@@ -116,10 +141,10 @@ adopt_tree()
 	index_modules "$release"
 }
 
-# need_kernel NAME-OR-TREE: set $kernel (its entry), $kernel_name, $kdir and $arch.
+# need_kernel NAME|TREE|DEB,DEB...: set $kernel (its entry), $kernel_name, $kdir and $arch.
 need_kernel()
 {
-	local entry=kernel/$1 tree=
+	local entry=kernel/$1 tree='' debs
 
 	kernel_name=$1
 	case $1 in
@@ -134,9 +159,16 @@ need_kernel()
 		cached "$entry" build_debug_kernel
 		tree=$cache/$entry
 		;;
+	*.deb)
+		debs=$(tr , '\n' <<<"$1" | xargs -d '\n' realpath -e) || die "a package is missing"
+		mapfile -t debs <<<"$debs"
+		kernel_name=packages-$(cat "${debs[@]}" | digest)
+		entry=kernel/$kernel_name
+		cached "$entry" adopt_packages "${debs[@]}"
+		;;
 	*)
-		[[ -f $(tree_image "$1") ]] || die "'$1' is neither a built kernel tree nor" \
-			"one of 5.10, 6.1, 6.12, 6.12-rt, backports, arm64, debug"
+		[[ -f $(tree_image "$1") ]] || die "'$1' is not a built kernel tree, a list of" \
+			".deb files, or one of 5.10, 6.1, 6.12, 6.12-rt, backports, arm64, debug"
 		tree=$(realpath "$1")
 		kernel_name=tree-$(digest <<<"$tree")
 		;;

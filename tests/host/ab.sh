@@ -1,0 +1,86 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# scripts/ab puts back whatever it changed. Its --here is for guests only, so this moves into one.
+set -uo pipefail
+cd "$(dirname "$0")/../.." || exit
+[[ ${1-} == in-guest ]] || exec scripts/vm -m 1024 -- tests/host/ab.sh in-guest
+
+# shellcheck source=/dev/null
+. "$KSELFTEST/kselftest/ktap_helpers.sh"
+
+slice=/sys/kernel/debug/sched/base_slice_ns
+features=/sys/kernel/debug/sched/features
+menu=/sys/kernel/mm/transparent_hugepage/defrag
+changes=("$slice=7000000" "$features=NO_WAKEUP_PREEMPTION" "$menu=never")
+
+state()
+{
+	cat $slice $features $menu /proc/sketch/control 2>&1
+}
+
+ab()
+{
+	rm -rf /tmp/runs
+	exec scripts/ab --here -o /tmp/runs "$@" &>/tmp/output
+}
+
+# check NAME STATUS WANTED PATTERN: of the output, and the state must be as it was.
+check()
+{
+	if [[ $2 == "$3" && $(</tmp/output) =~ $4 && $(state) == "$before" ]]; then
+		ktap_test_pass "$1"
+	else
+		{ echo "status $2"; cat /tmp/output; state; } | sed 's/^/# /'
+		ktap_test_fail "$1"
+	fi
+}
+
+ktap_print_header
+ktap_set_plan 6
+before=$(state)
+
+# shellcheck disable=SC2016
+(ab -n 2 --vs "${changes[@]}" 'prefix=env SIDE=b' -- \
+	sh -c 'read -r ns <$0; echo -n "${SIDE:-a}=$ns " >>/tmp/seen' $slice)
+status=$?
+cat /tmp/seen >>/tmp/output
+a="a=$(<$slice) " b='b=7000000 '
+check "a warm-up, then ABBA, each with its settings" $status 0 "verdict: undecided.*$a$b$a$b$b$a?$"
+
+(ab --vs "${changes[@]}" prefix=false -- true)
+check "a workload that fails stops it" $? 2 'failed on side B'
+
+(ab "${changes[@]}" /proc/sys/vm/swappiness=much --vs -- true)
+check "so does a value that is refused" $? 2 'cannot set'
+
+(ab --vs /tmp/seen=1 -- true)
+check "only the kernel's files are settings" $? 2 'not under'
+
+# interrupt SIGNAL: while a run with changed settings is under way.
+interrupt()
+{
+	rm -f /tmp/pid
+	# Without job control, a background command would ignore SIGINT.
+	set -m
+	# shellcheck disable=SC2016
+	ab --sched "${changes[@]}" --vs -- \
+		sh -c 'grep mode= /proc/sketch/control >/tmp/mode; echo $$ >/tmp/pid; exec sleep 99' &
+	set +m
+	while [[ ! -s /tmp/pid ]] && kill -0 $!; do
+		sleep 0.2
+	done
+	kill "-$1" $!
+	wait $!
+	status=$?
+	[[ -e /proc/$(</tmp/pid) ]] || cat /tmp/mode >>/tmp/output
+}
+
+interrupt INT
+check "an interrupt ends the workload and unloads the module" $status 130 mode=sched
+
+insmod "$SKETCH_KO"
+echo stop >/proc/sketch/control
+before=$(state)
+interrupt TERM
+check "a module that was there keeps its mode and state" $status 143 mode=sched
+ktap_finished
