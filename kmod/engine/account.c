@@ -314,6 +314,16 @@ static bool may_wait_for_work(const struct sk_thread *t)
 	}
 }
 
+/* A root that has only just had its answer is still dealing with it, however long it waited. */
+static bool is_due(const struct sk_thread *t, u64 now)
+{
+	u64 age = sk_elapsed(t->lead.since ? t->lead.start_ns : t->slice.start_ns, now);
+
+	if (t->run_time == SKETCH_TIME_AFTER && age < 4 * SK_FLUSH_NS)
+		age = min(age, sk_elapsed(t->slice.until_ns, now));
+	return age >= SK_FLUSH_NS;
+}
+
 /**
  * sk_thread_flush - write out a slice that no marker has closed
  * @cpu: this CPU
@@ -326,8 +336,7 @@ void sk_thread_flush(struct sk_cpu *cpu, struct sk_thread *t, bool all, u64 now)
 	bool running = t->state == SK_RUNNING;
 	u64 end = running ? now : t->since;
 
-	if (!all && sk_elapsed(t->lead.since ? t->lead.start_ns : t->slice.start_ns, now) <
-		    SK_FLUSH_NS)
+	if (!all && !is_due(t, now))
 		return;
 	if (!running && sk_thread_is_flushed(t))
 		return;

@@ -14,6 +14,29 @@ static void spin_on_cpu(void *cpu)
 	spin_forever(NULL);
 }
 
+static uint64_t idle_ns(void)
+{
+	char *text = read_file("/proc/stat", NULL);
+	unsigned long long ticks;
+
+	if (sscanf(text, "cpu %*u %*u %*u %llu", &ticks) != 1)
+		die("cannot parse /proc/stat");
+	free(text);
+	return ticks * SEC / sysconf(_SC_CLK_TCK);
+}
+
+/* The test runner's own programs may still be starting. */
+static void await_quiet(void)
+{
+	for (int quiet = 0, tries = 0; quiet < 2 && tries < 100; tries++) {
+		uint64_t idle = idle_ns(), began = now_ns();
+
+		sleep_ns(250 * MSEC);
+		idle = idle_ns() - idle;
+		quiet = idle > (now_ns() - began) * (4 * cpu_count() - 1) / 4 ? quiet + 1 : 0;
+	}
+}
+
 /*
  * Returns the tier's time under @key. Only the second for which we sleep is known: during the
  * reset and the read, we take a CPU ourselves.
@@ -39,6 +62,7 @@ TEST(pinned_beside_an_idle_cpu)
 	struct task *tasks[3];
 	cpu_set_t mask = {};
 
+	await_quiet();
 	CPU_SET(1, &mask);
 	for (int i = 0; i < 3; i++) {
 		tasks[i] = task_fork("pinned", spin_forever, NULL);

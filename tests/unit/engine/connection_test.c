@@ -26,6 +26,23 @@ static void get_after(u64 us, struct task *task, struct end *end)
 	get(task, end, 100);
 }
 
+static void a_flush_spares_a_root_that_has_just_had_its_answer(void **state)
+{
+	struct task *client = spawn(CLIENT), *server = spawn(FRONT);
+	struct link link;
+
+	open_link(&link, SKETCH_KIND_TCP);
+	put(client, &link.client, 100);
+	get(server, &link.server, 100);
+	put_after(150000, server, &link.server);
+	get(client, &link.client, 100);
+	elapse(10 * US);
+	flush(false);
+	elapse(20 * US);
+	stop();
+	assert_int_equal(result_at(BOOT_NS)->time_ns[0][SKETCH_TIME_AFTER], 30 * US);
+}
+
 static void an_event_loop_answers_out_of_order(void **state)
 {
 	struct task *clients[3], *loop = spawn(FRONT);
@@ -226,6 +243,7 @@ static void accept_is_the_first_step_of_the_request(void **state)
 int main(void)
 {
 	static const struct CMUnitTest tests[] = {
+		TEST(a_flush_spares_a_root_that_has_just_had_its_answer),
 		TEST(an_event_loop_answers_out_of_order),
 		TEST(a_proxy_keeps_interleaved_calls_apart),
 		TEST(a_pool_worker_answers_for_the_thread_that_read),
