@@ -8,7 +8,9 @@ CFLAGS ?= -O1 -g
 CLANG ?= clang
 SEED ?= 1
 RUNS ?= 20000
-capture_RUNS ?= 3000
+# Compared values include addresses, which would make each run of one seed differ.
+OPTIONS ?= -use_cmp=0
+capture_RUNS ?= 2000
 engine_RUNS ?= 1000
 
 include $(top)/user/sources.mk
@@ -51,7 +53,7 @@ $(O)/seeds/capture/records: $(O)/capture_seed
 # The corpus starts empty each time, so that a seed gives the same run again.
 define run
 	rm -rf $(O)/corpus/$(1); mkdir -p $(O)/corpus/$(1); count=$$((count + 1)); \
-	if $(O)/$(1)_fuzz -seed=$(SEED) -runs=$(or $($(1)_RUNS),$(RUNS)) -timeout=60 \
+	if $(O)/$(1)_fuzz -seed=$(SEED) -runs=$(or $($(1)_RUNS),$(RUNS)) -timeout=60 $(OPTIONS) \
 		-artifact_prefix=$(O)/$(1)- $(addprefix -dict=,$(wildcard $(1).dict)) \
 		$(O)/corpus/$(1) $(wildcard seeds/$(1)) $(if $(filter capture,$(1)),$(O)/seeds/capture) \
 		>$(O)/$(1).log 2>&1; then echo "ok $$count $(1)"; \

@@ -161,6 +161,8 @@ static bool add_members(struct capture *capture, const struct record *record, un
 
 static bool add_sketch(struct capture *capture, const struct record *record)
 {
+	static const struct sketch_slice no_slice;
+	static const struct sketch_wait no_wait;
 	struct sketch sketch = {
 		.first_slice = capture->nr_slices,
 		.first_copy = capture->nr_copies,
@@ -184,9 +186,11 @@ static bool add_sketch(struct capture *capture, const struct record *record)
 		*array_add(capture->sketches, capture->nr_sketches) = sketch;
 		return true;
 	}
+	/* Even an empty list has an address, for loops to count from. */
 	if (capture->visitor->sketch)
-		capture->visitor->sketch(capture->visitor->data, &sketch, capture->slices,
-					 capture->copies);
+		capture->visitor->sketch(capture->visitor->data, &sketch,
+					 capture->slices ?: &no_slice,
+					 capture->copies ?: &no_wait);
 	capture->nr_slices = 0;
 	capture->nr_copies = 0;
 	return true;
