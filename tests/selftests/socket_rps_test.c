@@ -20,13 +20,13 @@ static void stay_on_first_cpu(void)
 	pin_to_cpu(0);
 }
 
-/* The tenth column of softnet_stat counts the interrupts that steering sent to a CPU. */
+/* The first column counts the packets that a CPU has received, and both ends are on the other. */
 static unsigned int steered_to_second_cpu(void)
 {
 	char *text = read_file("/proc/net/softnet_stat", NULL);
 	unsigned int count;
 
-	if (sscanf(text, "%*[^\n] %*x %*x %*x %*x %*x %*x %*x %*x %*x %x", &count) != 1)
+	if (sscanf(text, "%*[^\n] %x", &count) != 1)
 		die("cannot parse softnet_stat");
 	free(text);
 	return count;

@@ -131,13 +131,13 @@ FIXTURE_TEARDOWN(rps) {
 	write_file(RPS_CPUS, "0");
 }
 
-/* How often another CPU has asked CPU 1 to receive packets. */
+/* The packets that CPU 1 has received. PREEMPT_RT steers them with no interrupt to count. */
 static unsigned int steered_to_cpu1(void)
 {
 	char *table = read_file("/proc/net/softnet_stat", NULL);
 	unsigned int count;
 
-	if (sscanf(table, "%*[^\n] %*x %*x %*x %*x %*x %*x %*x %*x %*x %x", &count) != 1)
+	if (sscanf(table, "%*[^\n] %x", &count) != 1)
 		die("cannot parse softnet_stat");
 	free(table);
 	return count;
