@@ -159,7 +159,8 @@ TEST(too_many_futexes)
 	uint64_t memory;
 	long sleeps;
 
-	module_load(TABLES);
+	/* PREEMPT_RT's own threads would fill a small table, and the filter needs the waiter's name. */
+	module_load("edges=64");
 	memory = memory_held();
 	control("comm=cold reset");
 	sleeps = use_cold_futexes();
