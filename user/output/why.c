@@ -30,7 +30,7 @@ static void print_paragraph(FILE *out, const char *label, const char *text)
 
 static struct words estimate_words(const struct finding *finding)
 {
-	return words_of("up to %.*f times as fast, %s", finding->speedup < 10 ? 1 : 0,
+	return words_of("about %.*f times as fast, %s", finding->speedup < 10 ? 1 : 0,
 			finding->speedup, finding->given);
 }
 

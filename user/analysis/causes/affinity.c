@@ -19,8 +19,8 @@ static void conclude(const struct evidence *evidence, struct map *notes, struct 
 		append(&finding->object, "cpus %s", mask_words(example).text);
 		append(&finding->evidence, " on CPU %s, all that the mask allows, while CPU %u idled.",
 		       mask_words(example).text, example->idle_cpu);
-		append(&finding->evidence, " The %llu outside the mask idled %.0f%% of the time.",
-		       outside, share_of(idle_ns, outside * evidence->window_ns));
+		append(&finding->evidence, " CPUs outside the mask idled %.0f%% of the time.",
+		       share_of(idle_ns, outside * evidence->window_ns));
 		if (example->pinned_by != SKETCH_TIER_NONE)
 			append(&finding->evidence, " The mask was set by %s.",
 			       name_of(evidence, example->pinned_by).text);
