@@ -58,7 +58,7 @@ static int run(void *data)
 	return 0;
 }
 
-/* From irq_work. */
+/* In a hard interrupt. */
 void sk_workers_kick(void)
 {
 	unsigned int i;

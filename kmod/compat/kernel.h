@@ -3,6 +3,7 @@
 #ifndef SK_COMPAT_KERNEL_H
 #define SK_COMPAT_KERNEL_H
 
+#include <linux/irq_work.h>
 #include <linux/preempt.h>
 #include <linux/sched.h>
 #include <linux/uaccess.h>
@@ -40,6 +41,16 @@ static inline unsigned int sk_task_state(const struct task_struct *task)
 	return READ_ONCE(task->__state);
 #else
 	return READ_ONCE(task->state);
+#endif
+}
+
+/* PREEMPT_RT would run it in a thread, which a real-time workload can starve. */
+static inline void sk_init_hard_irq_work(struct irq_work *work, void (*function)(struct irq_work *))
+{
+#ifdef IRQ_WORK_INIT_HARD
+	*work = IRQ_WORK_INIT_HARD(function);
+#else
+	init_irq_work(work, function);
 #endif
 }
 

@@ -42,7 +42,7 @@ int sk_cpus_init(void (*kick)(void))
 		struct sk_probe_cpu *cpu = per_cpu_ptr(sk_cpus, id);
 
 		sk_memory_add(sizeof(*cpu));
-		init_irq_work(&cpu->kick, run_kick);
+		sk_init_hard_irq_work(&cpu->kick, run_kick);
 		cpu->engine.objects = objects;
 		cpu->engine.kick = queue_kick;
 		cpu->engine.max_age_ns = sk_params.max_age_ms * SK_MS;
