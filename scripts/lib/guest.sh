@@ -40,6 +40,24 @@ make_initramfs()
 	(cd "$dir" && find . | cpio -o -H newc -R 0:0 --quiet) >"$job/initramfs.cpio"
 }
 
+# Now and then an emulated CPU loses its timer while booting. RCU says so 21 s later.
+lost_timer_at_boot()
+{
+	tr -d '[]' <"$out/console.log" | awk '
+		/loading out-of-tree module/ && !loaded { loaded = $1 }
+		/detected stalls/ && !stalled { stalled = $1 }
+		/Possible timer handling issue/ { timer = 1 }
+		END { exit !(timer && stalled && loaded && stalled - 21 < loaded) }'
+}
+
+end_if_timer_is_lost()
+{
+	while kill -0 "$qemu_pid" 2>/dev/null; do
+		! lost_timer_at_boot || kill "$qemu_pid" || true
+		sleep 0.5
+	done
+}
+
 # Run the guest to its end, streaming the command's output. Sets $qemu_status.
 boot()
 {
@@ -67,6 +85,7 @@ boot()
 		-virtfs "$share,mount_tag=out,path=${out//,/,,}" </dev/null &>"$job/qemu.log" &
 	qemu_pid=$!
 	tail -c +1 -f -s 0.1 --pid="$qemu_pid" "$job/output" &
+	end_if_timer_is_lost &
 	qemu_status=0
 	wait "$qemu_pid" || qemu_status=$?
 	qemu_pid=
@@ -79,6 +98,10 @@ judge()
 	local status='' taints=0
 
 	[[ ! -s $job/result ]] || read -r status taints <"$job/result"
+	if lost_timer_at_boot; then
+		say "QEMU lost a CPU's timer before the module was loaded"
+		exit 98
+	fi
 	if grep -aE -m1 -B2 -A100 "$complaints" "$out/console.log" >&2 ||
 		((taints & bad_taints)); then
 		say "the kernel complained"
