@@ -41,4 +41,4 @@ clean:
 	rm -rf .build user/sketch
 	find $(wildcard kmod user) -type f \( -name '*.[oda]' -o -name '*.ko' -o -name '*.mod' \
 		-o -name '*.mod.c' -o -name '.*.cmd' -o -name Module.symvers \
-		-o -name modules.order \) -delete
+		-o -name modules.order -o -name 'generated-*.h' \) -delete
