@@ -3,11 +3,6 @@
 #include "analysis/why/detector.h"
 #include "analysis/why/queues.h"
 
-static bool was_throttled(const struct cgroup_facts *cgroup)
-{
-	return cgroup->quota_us && growth_of(&cgroup->throttled);
-}
-
 static bool has_quota(const struct cgroup_facts *cgroup)
 {
 	return cgroup->quota_us;

@@ -82,9 +82,9 @@ static void add_pair(const struct evidence *evidence, struct queued *into, const
 	}
 }
 
-static bool was_throttled(const struct cgroup_facts *cgroup)
+bool was_throttled(const struct cgroup_facts *cgroup)
 {
-	return growth_of(&cgroup->throttled);
+	return cgroup->quota_us && growth_of(&cgroup->throttled);
 }
 
 /* The kernel misses a throttling that begins as a thread wakes, or in a cgroup further up. */

@@ -26,6 +26,9 @@ void queues_sum_up(struct evidence *evidence);
 struct finding *queued_finding(struct findings *findings, const struct evidence *evidence,
 			       const struct queued *queued, enum sketch_queue_reason reason);
 
+/* Did its own quota run out during the capture? */
+bool was_throttled(const struct cgroup_facts *cgroup);
+
 /* How long the CPUs in the mask idled, over the whole capture. */
 __u64 idle_inside(const struct evidence *evidence, const struct sketch_queue *queue);
 
