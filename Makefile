@@ -6,7 +6,7 @@ MAKEFLAGS += --no-print-directory
 cache := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/sketch
 KDIR ?= $(firstword $(realpath /lib/modules/$(shell uname -r)/build $(cache)/kernel/6.12/build))
 
-suites := test test-stress test-matrix test-all
+suites := test test-stress test-matrix test-system test-all
 
 .PHONY: all module user setup demo bench lint clean $(suites)
 

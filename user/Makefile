@@ -5,9 +5,10 @@ top := ..
 O ?= .
 CFLAGS ?= -O2 -g
 
+.DEFAULT_GOAL := $(O)/sketch
 include sources.mk
 
-sources := $(reader_sources) $(addprefix user/,$(wildcard cmd/*.c))
+sources := $(reader_sources) $(addprefix user/,$(wildcard cmd/*.c cmd/*/*.c))
 objects := $(sources:%.c=$(O)/.obj/%.o)
 
 $(O)/sketch: $(objects)

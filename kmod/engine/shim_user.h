@@ -21,7 +21,9 @@
 #define likely(x)		__builtin_expect(!!(x), 1)
 #define unlikely(x)		__builtin_expect(!!(x), 0)
 #ifndef ARRAY_SIZE
+#ifndef ARRAY_SIZE
 #define ARRAY_SIZE(a)		(sizeof(a) / sizeof(*(a)))
+#endif
 #endif
 #ifndef container_of
 #define container_of(p, type, member) ((type *)((char *)(p) - offsetof(type, member)))

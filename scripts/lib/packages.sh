@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2154
-# Install scripts/packages.list: the one step that needs root.
+# Install lists of packages: the one step that needs root.
 
 missing_packages()
 {
 	# shellcheck disable=SC2016
-	words_of "$top/scripts/packages.list" | grep -vxFf <(
+	words_of "$1" | grep -vxFf <(
 		dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p'
 	) || true
 }
@@ -16,7 +16,8 @@ install_inert()
 {
 	local policy=/usr/sbin/policy-rc.d service new=()
 
-	for service in nginx postgresql redis-server; do
+	for service in nginx postgresql redis-server sysstat prometheus{,-node-exporter} \
+		clickhouse-server; do
 		[[ -e /etc/init.d/$service ]] || new+=("$service")
 	done
 	if [[ ! -e $policy ]]; then
@@ -33,12 +34,13 @@ install_inert()
 	done
 }
 
+# need_packages [LIST]
 need_packages()
 {
 	local missing sudo=()
 
 	command -v dpkg-query >/dev/null || die "this needs Debian 12"
-	mapfile -t missing < <(missing_packages)
+	mapfile -t missing < <(missing_packages "${1-$top/scripts/packages.list}")
 	((${#missing[@]})) || return 0
 	say "installing ${missing[*]}"
 	if ((EUID)); then

@@ -9,6 +9,10 @@
 #define MSEC	1000000ULL
 #define SEC	(1000 * MSEC)
 
+#ifndef ARRAY_SIZE
+#define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
+#endif
+
 /* These end the program when memory runs out. */
 void *must_have(void *memory);
 void *must_alloc(size_t size);

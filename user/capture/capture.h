@@ -25,6 +25,8 @@ struct counter {
 	__u64 first, last;
 };
 
+struct event;
+
 enum capture_state {
 	CAPTURE_CUT,		/* no end was seen */
 	CAPTURE_WHOLE,
@@ -41,6 +43,8 @@ struct visitor {
 		       const struct sketch_wait *copies);
 	void (*wait)(void *data, const struct sketch_wait *wait);
 	void (*queue)(void *data, const struct sketch_queue *queue);
+	/* In order of time. Events are never kept, and are only decoded for this function. */
+	void (*event)(void *data, const struct event *event);
 	void *data;
 };
 

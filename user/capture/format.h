@@ -32,6 +32,8 @@ enum chunk_type {
 	CHUNK_STATS,		/* the text of the stats view */
 	CHUNK_END,		/* the recording ended in good order */
 	CHUNK_FACTS,		/* lines of text: see facts.h */
+	CHUNK_TRACE,		/* single events: see trace/event.h */
+	CHUNK_SYMBOLS,		/* the names of addresses in stacks */
 };
 
 /* The contents of a frame, all of which zstd's checksum covers. */

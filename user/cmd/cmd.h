@@ -10,6 +10,7 @@
 #define SAMPLE_NS	(3 * SEC)
 #define MAX_CONDITIONS	16
 #define MAX_RUNS	1000
+#define MAX_OWN_OPTIONS	64
 
 /* The files before --vs, or those after it. */
 struct side {
@@ -17,9 +18,17 @@ struct side {
 	unsigned int count;
 };
 
+enum takes { TAKES_NOTHING, TAKES_VALUE, TAKES_JOINED_VALUE /* or none: --events[=X] */ };
+
+/* An option of one command alone, which that command makes sense of. */
+struct own_option {
+	const char *name;
+	enum takes takes;
+};
+
 struct options {
-	const char *file;
-	struct side sides[2];	/* in place of @file, if the command accepts --vs */
+	const char *file;	/* the first */
+	struct side sides[2];	/* every file, if the command takes many or accepts --vs */
 	bool has_vs;
 	const char *output, *format;
 	char **command;		/* what followed "--" for record, or NULL */
@@ -30,22 +39,43 @@ struct options {
 	const char *comm, *cgroup;
 	__u32 pid;
 	bool json, help;
+	struct {
+		const char *name, *value;
+	} own[MAX_OWN_OPTIONS];	/* as typed */
+	unsigned int nr_own;
 };
 
 struct command {
 	const char *name;
 	const char *accepts;	/* the letters of its options; see options.c */
-	bool runs_command;
+	const struct own_option *own;	/* ended by an empty one; may be NULL */
+	bool runs_command, many_files;
 	const char *help;
 	int (*run)(const struct options *options, struct error *error);
 };
 
 extern const struct command why_command, record_command, show_command, clusters_command, export_command;
 extern const struct command sched_command, diff_command;
+extern const struct command events_command __attribute__((weak)), stats_command __attribute__((weak));
+extern const struct command import_command __attribute__((weak)), mine_command __attribute__((weak));
+extern const struct command use_command __attribute__((weak)), flame_command __attribute__((weak));
+extern const struct command report_command __attribute__((weak)), watch_command __attribute__((weak));
+
+/* The formats of export. */
+int export_chrome(const struct options *options, struct error *error) __attribute__((weak));
+int export_folded(const struct options *options, struct error *error) __attribute__((weak));
+int export_jsonl(const struct options *options, struct error *error) __attribute__((weak));
+int export_prometheus(const struct options *options, struct error *error) __attribute__((weak));
 
 int parse_options(const struct command *command, int argc, char **argv, struct options *options,
 		  struct error *error);
 
+/* The last value given to one of the command's own options: "" if it had none, NULL if absent. */
+const char *own_option(const struct options *options, const char *name);
+
+/* A whole number from @least to @most, as the value of the option @name. */
+int parse_number(const char *name, const char *text, __u64 least, __u64 most, __u64 *number,
+		 struct error *error);
 int parse_time(const char *text, __u64 *ns, struct error *error);
 
 /* A line on standard error. */

@@ -24,21 +24,35 @@ static int write_dot(const struct options *options, const struct capture *captur
 	return result;
 }
 
-static int run_export(const struct options *options, struct error *error)
+static int export_dot(const struct options *options, struct error *error)
 {
-	struct capture *capture;
-	int result;
+	struct capture *capture = capture_new();
+	int result = capture_load(capture, options->file, error) ?:
+		     write_dot(options, capture, error);
 
-	if (!options->file || !options->format)
-		return fail(error, STATUS_INPUT,
-			    "export needs FILE and --format dot; see 'sketch export --help'");
-	if (strcmp(options->format, "dot"))
-		return fail(error, STATUS_INPUT, "unknown format '%s'; the only one is dot",
-			    options->format);
-	capture = capture_new();
-	result = capture_load(capture, options->file, error) ?: write_dot(options, capture, error);
 	capture_free(capture);
 	return result;
+}
+
+static const struct format {
+	const char *name;
+	int (*export)(const struct options *options, struct error *error);
+} formats[] = {
+	{ "chrome", export_chrome }, { "dot", export_dot }, { "folded", export_folded },
+	{ "jsonl", export_jsonl },   { "prometheus", export_prometheus },
+};
+
+static int run_export(const struct options *options, struct error *error)
+{
+	if (!options->file || !options->format)
+		return fail(error, STATUS_INPUT,
+			    "export needs FILE and --format; see 'sketch export --help'");
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		if (formats[i].export && !strcmp(options->format, formats[i].name))
+			return formats[i].export(options, error);
+	return fail(error, STATUS_INPUT,
+		    "unknown format '%s'; give chrome, dot, folded, jsonl or prometheus",
+		    options->format);
 }
 
 const struct command export_command = {

@@ -6,7 +6,8 @@
 
 static const struct command *const commands[] = {
 	&why_command, &record_command, &show_command, &clusters_command, &export_command,
-	&sched_command, &diff_command, NULL,
+	&sched_command, &diff_command, &events_command, &stats_command, &import_command,
+	&mine_command, &use_command, &flame_command, &report_command, &watch_command,
 };
 
 static const char help[] =
@@ -48,9 +49,9 @@ static int dispatch(int argc, char **argv, struct error *error)
 		puts("sketch " SKETCH_VERSION);
 		return 0;
 	}
-	for (const struct command *const *command = commands; *command; command++)
-		if (!strcmp(argv[0], (*command)->name))
-			return run(*command, argc, argv, error);
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (commands[i] && !strcmp(argv[0], commands[i]->name))
+			return run(commands[i], argc, argv, error);
 	return fail(error, STATUS_INPUT, "unknown command '%s'; see 'sketch --help'", argv[0]);
 }
 

@@ -52,11 +52,26 @@ int parse_time(const char *text, __u64 *ns, struct error *error)
 		    text);
 }
 
-static int parse_id(const char *text, __u64 most, __u64 *id, struct error *error)
+static bool read_number(const char *text, __u64 least, __u64 most, __u64 *number)
 {
 	errno = 0;
-	*id = strtoull(text, NULL, 10);
-	if (!text[0] || text[strspn(text, DIGITS)] || errno || *id > most)
+	*number = strtoull(text, NULL, 10);
+	return text[0] && !text[strspn(text, DIGITS)] && !errno && *number >= least &&
+	       *number <= most;
+}
+
+int parse_number(const char *name, const char *text, __u64 least, __u64 most, __u64 *number,
+		 struct error *error)
+{
+	if (read_number(text, least, most, number))
+		return 0;
+	return fail(error, STATUS_INPUT, "bad %s '%s': give a whole number from %llu to %llu", name,
+		    text, least, most);
+}
+
+static int parse_id(const char *text, __u64 most, __u64 *id, struct error *error)
+{
+	if (!read_number(text, 0, most, id))
 		return fail(error, STATUS_INPUT, "bad id '%s': give one that 'sketch show' printed",
 			    text);
 	return 0;
@@ -64,9 +79,9 @@ static int parse_id(const char *text, __u64 most, __u64 *id, struct error *error
 
 static int parse_pid(const char *text, __u32 *pid, struct error *error)
 {
-	unsigned long long value = strtoull(text, NULL, 10);
+	__u64 value;
 
-	if (text[strspn(text, DIGITS)] || !value || value > INT_MAX)
+	if (!read_number(text, 1, INT_MAX, &value))
 		return fail(error, STATUS_INPUT, "bad pid '%s': give a number above zero", text);
 	*pid = value;
 	return 0;
@@ -133,20 +148,25 @@ static int apply(struct options *options, char letter, const char *value, struct
 	return 0;
 }
 
-/* Sets @value if it is joined to the option, as in --shape=3 or -d5s. */
+/* Sets @value if it is joined to the option, as in --shape=3. */
+static bool names(const char *word, const char *name, const char **value)
+{
+	size_t length = strlen(name);
+
+	if (strncmp(word, name, length) || (word[length] && word[length] != '='))
+		return false;
+	*value = word[length] ? word + length + 1 : NULL;
+	return true;
+}
+
 static const struct option *find_option(const struct command *command, const char *word,
 					const char **value)
 {
 	for (const struct option *option = known; option->letter; option++) {
-		size_t length = strlen(option->name);
-
 		if (!strchr(command->accepts, option->letter))
 			continue;
-		if (!strncmp(word, option->name, length) &&
-		    (!word[length] || word[length] == '=')) {
-			*value = word[length] ? word + length + 1 : NULL;
+		if (names(word, option->name, value))
 			return option;
-		}
 		if (option->short_name && !strncmp(word, option->short_name, 2)) {
 			*value = word[2] ? word + 2 : NULL;
 			return option;
@@ -155,22 +175,54 @@ static const struct option *find_option(const struct command *command, const cha
 	return NULL;
 }
 
+static const struct own_option *find_own(const struct command *command, const char *word,
+					 const char **value)
+{
+	for (const struct own_option *own = command->own; own && own->name; own++)
+		if (names(word, own->name, value))
+			return own;
+	return NULL;
+}
+
+static int keep_own(struct options *options, const char *name, const char *value,
+		    struct error *error)
+{
+	if (options->nr_own == MAX_OWN_OPTIONS)
+		return fail(error, STATUS_INPUT, "give at most %d options", MAX_OWN_OPTIONS);
+	options->own[options->nr_own].name = name;
+	options->own[options->nr_own++].value = value;
+	return 0;
+}
+
+const char *own_option(const struct options *options, const char *name)
+{
+	for (unsigned int i = options->nr_own; i--;)
+		if (!strcmp(options->own[i].name, name))
+			return options->own[i].value;
+	return NULL;
+}
+
 /* Returns how many words the option took, or -1. */
 static int parse_option(const struct command *command, char **words, struct options *options,
 			struct error *error)
 {
 	const char *joined = NULL, *value;
-	const struct option *option = find_option(command, words[0], &joined);
+	const struct own_option *own = find_own(command, words[0], &joined);
+	const struct option *option = own ? NULL : find_option(command, words[0], &joined);
+	enum takes takes = own ? own->takes : option && option->has_value ? TAKES_VALUE :
+									    TAKES_NOTHING;
+	bool takes_next = takes == TAKES_VALUE && !joined;
 
-	if (!option || (joined && !option->has_value))
+	if ((!own && !option) || (joined && takes == TAKES_NOTHING))
 		return fail(error, STATUS_INPUT, "unknown option '%s'; see 'sketch %s --help'",
 			    words[0], command->name);
-	if (!option->has_value)
-		return apply(options, option->letter, "", error) ?: 1;
-	value = joined ?: words[1];
+	value = takes_next ? words[1] : joined ?: "";
 	if (!value)
 		return fail(error, STATUS_INPUT, "%s needs a value", words[0]);
-	return apply(options, option->letter, value, error) ?: joined ? 1 : 2;
+	if (own ? keep_own(options, own->name, value, error) :
+		  apply(options, option->letter, value, error))
+		return -1;
+	return 1 + takes_next;
 }
 
 static int add_run(struct side *side, const char *file, struct error *error)
@@ -198,9 +250,10 @@ int parse_options(const struct command *command, int argc, char **argv, struct o
 		} else if (command->runs_command && !more_options) {
 			options->command = argv + i;
 			break;
-		} else if (strchr(command->accepts, 'V')) {
+		} else if (command->many_files || strchr(command->accepts, 'V')) {
 			if (add_run(&options->sides[options->has_vs], argv[i], error))
 				return -1;
+			options->file = options->file ?: argv[i];
 		} else if (command->runs_command || options->file) {
 			return fail(error, STATUS_INPUT, "unexpected '%s'; see 'sketch %s --help'",
 				    argv[i], command->name);

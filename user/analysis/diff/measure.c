@@ -55,7 +55,9 @@ struct measure *measure_new(struct capture *capture, struct focus focus)
 {
 	struct measure *measure = must_zalloc(1, sizeof(*measure));
 
-	measure->visitor = (struct visitor){ visit_sketch, visit_wait, visit_queue, measure };
+	measure->visitor = (struct visitor){
+		.sketch = visit_sketch, .wait = visit_wait, .queue = visit_queue, .data = measure
+	};
 	measure->sched = sched_new(capture, focus);
 	measure->latencies = (struct latencies){ .capture = capture, .focus = focus };
 	capture->visitor = &measure->visitor;

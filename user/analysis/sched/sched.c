@@ -52,7 +52,9 @@ struct sched *sched_new(const struct capture *capture, struct focus focus)
 {
 	struct sched *sched = must_zalloc(1, sizeof(*sched));
 
-	sched->visitor = (struct visitor){ take_sketch, take_wait, take_queue, sched };
+	sched->visitor = (struct visitor){
+		.sketch = take_sketch, .wait = take_wait, .queue = take_queue, .data = sched
+	};
 	sched->capture = capture;
 	sched->focus = focus;
 	sched->order = order_new(measure, sched);

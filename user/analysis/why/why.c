@@ -90,7 +90,9 @@ struct diagnosis *diagnosis_new(struct capture *capture, struct focus focus)
 
 	diagnosis->evidence.capture = capture;
 	diagnosis->evidence.focus = focus;
-	diagnosis->visitor = (struct visitor){ take_sketch, take_wait, take_queue, diagnosis };
+	diagnosis->visitor = (struct visitor){
+		.sketch = take_sketch, .wait = take_wait, .queue = take_queue, .data = diagnosis
+	};
 	diagnosis->order = order_new(weigh, diagnosis);
 	diagnosis->notes = must_zalloc(NR_DETECTORS, sizeof(*diagnosis->notes));
 	capture->visitor = &diagnosis->visitor;
