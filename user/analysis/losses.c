@@ -30,12 +30,43 @@ static void add(struct losses *losses, const char *name, __u64 count)
 	losses->items[losses->count++].count = count;
 }
 
+bool capture_lacks(const struct capture *capture, enum lack lack)
+{
+	const size_t prefix = strlen(LACK_PREFIX);
+
+	for (unsigned int i = 0; i < capture->nr_counters; i++) {
+		const struct counter *counter = &capture->counters[i];
+
+		if (!strncmp(counter->name, LACK_PREFIX, prefix) &&
+		    !strcmp(counter->name + prefix, lack_texts[lack].key))
+			return counter->last;
+	}
+	return false;
+}
+
+struct words lacks_words(const struct losses *losses)
+{
+	struct words words = {};
+
+	for (enum lack lack = 0; lack < LACKS; lack++) {
+		const char *joint = losses->lacks >> lack > 1 ? ", " : " and ";
+
+		if (lacks(losses, lack))
+			words = words_of("%s%s%s", words.text, words.text[0] ? joint : "",
+					 lack_texts[lack].what);
+	}
+	return words;
+}
+
 void losses_of(const struct capture *capture, struct losses *losses)
 {
 	__u64 lost_ring = capture->loss.lost_ring;
 
 	losses->count = 0;
 	losses->stopped = false;
+	losses->lacks = 0;
+	for (enum lack lack = 0; lack < LACKS; lack++)
+		losses->lacks |= capture_lacks(capture, lack) << lack;
 	/* The counter of this name includes other readers' losses. */
 	add(losses, "lost_stream", capture->loss.lost);
 	for (unsigned int i = 0; i < capture->nr_counters; i++) {

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The detail that was lost, folded or capped during a capture. */
+/* The detail that was lost, folded or capped during a capture, or that an import lacks. */
 #ifndef SKETCH_ANALYSIS_LOSSES_H
 #define SKETCH_ANALYSIS_LOSSES_H
 
+#include "analysis/words.h"
 #include "capture/capture.h"
+#include "capture/import/lacks.h"
 
 struct losses {
 	struct {
@@ -12,8 +14,20 @@ struct losses {
 	} items[CAPTURE_COUNTERS + 2];
 	unsigned int count;
 	bool stopped;			/* the module was not tracing at all */
+	unsigned int lacks;		/* a bit for each enum lack; not 0 for any import */
 };
 
 void losses_of(const struct capture *capture, struct losses *losses);
+
+/* These are known once the whole capture has been read. One that was not imported lacks nothing. */
+bool capture_lacks(const struct capture *capture, enum lack lack);
+
+static inline bool lacks(const struct losses *losses, enum lack lack)
+{
+	return losses->lacks >> lack & 1;
+}
+
+/* "sched_waking, CPU masks and cgroups" */
+struct words lacks_words(const struct losses *losses);
 
 #endif
