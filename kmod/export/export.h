@@ -26,7 +26,6 @@ int sk_file_hold(void);
 
 /* views.c */
 extern const struct sk_view sk_views[];
-const char *sk_counter_name(enum sk_counter counter);
 const char *sk_tier_name(unsigned int id);
 void sk_read_counters(u64 counters[SK_COUNTERS]);
 struct sk_cpu_info;

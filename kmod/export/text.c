@@ -149,3 +149,53 @@ char *sk_duration_text(char out[SK_DURATION_TEXT], u64 ns)
 			 units[unit]);
 	return out;
 }
+
+static const char * const counter_names[SK_COUNTERS] = {
+	[SK_EVENTS] = "events",
+	[SK_SLICES] = "slices",
+	[SK_SLICES_KEPT] = "slices_kept",
+	[SK_SKETCHES] = "sketches",
+	[SK_PARTIAL] = "partial",
+	[SK_UNLINKED] = "unlinked",
+	[SK_UNATTRIBUTED] = "unattributed",
+	[SK_MERGED] = "merged",
+	[SK_LOST_RING] = "lost_ring",
+	[SK_LOST_WAITS] = "lost_waits",
+	[SK_LOST_STREAM] = "lost_stream",
+	[SK_LOST_BUDGET_NS] = "lost_budget_ns",
+	[SK_FOLDED_THREADS] = "folded_threads",
+	[SK_FOLDED_EDGES] = "folded_edges",
+	[SK_FOLDED_SHAPES] = "folded_shapes",
+	[SK_FOLDED_TIERS] = "folded_tiers",
+	[SK_FOLDED_OBJECTS] = "folded_objects",
+	[SK_FOLDED_MESSAGES] = "folded_messages",
+	[SK_FOLDED_PENDING] = "folded_pending",
+	[SK_FOLDED_STAGES] = "folded_stages",
+	[SK_FOLDED_EVENTS] = "folded_events",
+	[SK_FOLDED_EXEMPLARS] = "folded_exemplars",
+	[SK_CAPPED_AGE] = "capped_age",
+	[SK_CAPPED_SIZE] = "capped_size",
+	[SK_CAPPED_DEPTH] = "capped_depth",
+};
+
+const char *sk_counter_name(enum sk_counter counter)
+{
+	return counter_names[counter];
+}
+
+/* "pool-2-thread-14" becomes "pool-2-thread", and "kworker/u8:3" "kworker". */
+void sk_strip_index(char name[SKETCH_NAME_LEN], bool kernel)
+{
+	size_t end = strlen(name), cut = end;
+	const char *slash = kernel ? strchr(name, '/') : NULL;
+
+	while (cut && name[cut - 1] >= '0' && name[cut - 1] <= '9')
+		cut--;
+	if (slash && slash != name)
+		cut = slash - name;
+	else if (cut < end && cut > 1 && strchr("-_/:#. ", name[cut - 1]))
+		cut--;
+	else
+		return;
+	memset(name + cut, 0, SKETCH_NAME_LEN - cut);
+}

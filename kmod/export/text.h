@@ -3,6 +3,7 @@
 #ifndef SK_EXPORT_TEXT_H
 #define SK_EXPORT_TEXT_H
 
+#include "engine/counters.h"
 #include "engine/shim.h"
 
 #define SK_ESCAPED(length)	(4 * (length) + 1)
@@ -13,6 +14,8 @@ size_t sk_escape(char *out, size_t size, const char *name);
 const char *sk_kind_name(unsigned int kind);
 const char *sk_reason_name(unsigned int reason);
 const char *sk_queue_reason_name(unsigned int reason);
+const char *sk_counter_name(enum sk_counter counter);
+void sk_strip_index(char name[SKETCH_NAME_LEN], bool kernel);
 char *sk_object_text(char out[SK_OBJECT_TEXT], unsigned int kind, u64 object);
 char *sk_duration_text(char out[SK_DURATION_TEXT], u64 ns);
 

@@ -10,39 +10,6 @@
 #include "tracer.h"
 #include "workers.h"
 
-static const char * const counter_names[SK_COUNTERS] = {
-	[SK_EVENTS] = "events",
-	[SK_SLICES] = "slices",
-	[SK_SLICES_KEPT] = "slices_kept",
-	[SK_SKETCHES] = "sketches",
-	[SK_PARTIAL] = "partial",
-	[SK_UNLINKED] = "unlinked",
-	[SK_UNATTRIBUTED] = "unattributed",
-	[SK_MERGED] = "merged",
-	[SK_LOST_RING] = "lost_ring",
-	[SK_LOST_WAITS] = "lost_waits",
-	[SK_LOST_STREAM] = "lost_stream",
-	[SK_LOST_BUDGET_NS] = "lost_budget_ns",
-	[SK_FOLDED_THREADS] = "folded_threads",
-	[SK_FOLDED_EDGES] = "folded_edges",
-	[SK_FOLDED_SHAPES] = "folded_shapes",
-	[SK_FOLDED_TIERS] = "folded_tiers",
-	[SK_FOLDED_OBJECTS] = "folded_objects",
-	[SK_FOLDED_MESSAGES] = "folded_messages",
-	[SK_FOLDED_PENDING] = "folded_pending",
-	[SK_FOLDED_STAGES] = "folded_stages",
-	[SK_FOLDED_EVENTS] = "folded_events",
-	[SK_FOLDED_EXEMPLARS] = "folded_exemplars",
-	[SK_CAPPED_AGE] = "capped_age",
-	[SK_CAPPED_SIZE] = "capped_size",
-	[SK_CAPPED_DEPTH] = "capped_depth",
-};
-
-const char *sk_counter_name(enum sk_counter counter)
-{
-	return counter_names[counter];
-}
-
 void sk_read_counters(u64 counters[SK_COUNTERS])
 {
 	sk_tracer_counters(counters);
@@ -264,7 +231,7 @@ static void show_stats(struct seq_file *m, unsigned int row)
 	seq_printf(m, "elapsed_ns=%llu\n", sk_tracer_elapsed_ns());
 	seq_printf(m, "memory_bytes=%zu\n", sk_memory_bytes());
 	for (i = 0; i < SK_COUNTERS; i++)
-		seq_printf(m, "%s=%llu\n", counter_names[i], counters[i]);
+		seq_printf(m, "%s=%llu\n", sk_counter_name(i), counters[i]);
 	seq_printf(m, "mode_sched=%d\n", sk_scope.sched_only);
 	for (i = 0; i < SK_FEATURES; i++)
 		seq_printf(m, "feature_%s=%s\n", sk_feature_name(i), sk_feature_is_on(i) ? "on" : "off");

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Who a task is: its names, its tier, and whether the filters let it through. */
 #include <linux/cgroup.h>
-#include <linux/ctype.h>
 #include <linux/fs.h>
 #include <linux/mm_types.h>
 
+#include "export/text.h"
 #include "internal.h"
 
 struct sk_scope sk_scope;
@@ -17,23 +17,6 @@ static void copy_name(char *to, const char *from)
 	for (i = 0; i < SKETCH_NAME_LEN - 1 && READ_ONCE(from[i]); i++)
 		to[i] = from[i];
 	memset(to + i, 0, SKETCH_NAME_LEN - i);
-}
-
-/* "pool-2-thread-14" becomes "pool-2-thread", and "kworker/u8:3" "kworker". */
-static void strip_index(char *name, bool kernel)
-{
-	size_t end = strlen(name), cut = end;
-	const char *slash = kernel ? strchr(name, '/') : NULL;
-
-	while (cut && isdigit(name[cut - 1]))
-		cut--;
-	if (slash && slash != name)
-		cut = slash - name;
-	else if (cut < end && cut > 1 && strchr("-_/:#. ", name[cut - 1]))
-		cut--;
-	else
-		return;
-	memset(name + cut, 0, SKETCH_NAME_LEN - cut);
 }
 
 static bool is_within(struct cgroup *cgroup, u64 id)
@@ -64,7 +47,7 @@ void sk_identity_refresh(struct sk_cpu *cpu, struct sk_slot *slot, struct task_s
 
 	copy_name(name, slot->comm);
 	if (!slot->own_name)
-		strip_index(name, slot->kernel);
+		sk_strip_index(name, slot->kernel);
 	tier = sk_tier_intern(name, slot->program, cgroup);
 	if (tier == SKETCH_TIER_OTHER)
 		cpu->counters[SK_FOLDED_TIERS]++;

@@ -37,7 +37,7 @@ json_t *add_object(json_t *array)
 
 json_t *begin_json(const struct capture *capture, const struct losses *losses)
 {
-	json_t *root, *counts;
+	json_t *root, *counts, *list;
 
 	json_set_alloc_funcs(must_alloc, free);
 	root = json_object();
@@ -50,6 +50,10 @@ json_t *begin_json(const struct capture *capture, const struct losses *losses)
 	counts = put_child(root, "losses", json_object());
 	for (unsigned int i = 0; i < losses->count; i++)
 		put_number(counts, losses->items[i].name, losses->items[i].count);
+	list = put_child(root, "lacks", json_array());
+	for (enum lack lack = 0; lack < LACKS; lack++)
+		if (lacks(losses, lack))
+			json_array_append_new(list, json_string(lack_texts[lack].key));
 	return root;
 }
 

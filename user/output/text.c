@@ -21,6 +21,8 @@ void print_losses(FILE *out, const struct losses *losses)
 {
 	if (losses->stopped)
 		fputs("NOTE the module is stopped or paused; see /proc/sketch/control\n", out);
+	if (losses->lacks)
+		fprintf(out, "NOTE the imported recording lacks %s\n", lacks_words(losses).text);
 	if (!losses->count)
 		return;
 	fputs("NOTE detail is missing:", out);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Queued while a CPU that it may use idled. */
+#include "analysis/losses.h"
 #include "analysis/why/detector.h"
 #include "analysis/why/queues.h"
 
@@ -22,10 +23,16 @@ static void conclude(const struct evidence *evidence, struct map *notes, struct 
 			continue;
 		isolated = facts_cgroup(&evidence->capture->facts, cgroup_of(evidence, queued->tier),
 					is_isolated);
-		append(&finding->object, "cpus %s", mask_words(example).text);
-		append(&finding->evidence,
-		       " while a CPU in their mask (%s) idled: CPU %u, for one, as they queued on CPU %u.",
-		       mask_words(example).text, example->idle_cpu, example->cpu);
+		if (capture_lacks(evidence->capture, LACK_MASKS)) {
+			append(&finding->object, "or affinity: the mask is unknown");
+			append(&finding->evidence, " while a CPU, which they may not be allowed, idled");
+		} else {
+			append(&finding->object, "cpus %s", mask_words(example).text);
+			append(&finding->evidence, " while a CPU in their mask (%s) idled",
+			       mask_words(example).text);
+		}
+		append(&finding->evidence, ": CPU %u, for one, as they queued on CPU %u.",
+		       example->idle_cpu, example->cpu);
 		if (isolated)
 			append(&finding->next, "%s is an isolated cpuset, which has no load balancing: "
 					       "write 'root' to its cpuset.cpus.partition, or pin each "

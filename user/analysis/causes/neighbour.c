@@ -14,8 +14,9 @@ static void describe(const struct evidence *evidence, const struct queued *queue
 	finding->culprit_tier = queued->neighbour;
 	replace(&finding->culprit, name_of(evidence, queued->neighbour).text);
 	replace(&finding->object, name_words(cgroup_of(evidence, queued->neighbour)).text);
-	append(&finding->evidence, " behind other work, %.0f%% of it %s in cgroup %s, which ran for %s",
-	       share_of(queued->neighbour_ns, behind_ns), finding->culprit, finding->object,
+	append(&finding->evidence, " behind other work, %.0f%% of it %s%s%s, which ran for %s",
+	       share_of(queued->neighbour_ns, behind_ns), finding->culprit,
+	       finding->object[0] ? " in cgroup " : "", finding->object,
 	       time_words(neighbour->run_ns).text);
 	if (neighbour->time_ns[TIME_QUEUED])
 		append(&finding->evidence, " and itself queued for %s",

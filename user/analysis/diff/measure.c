@@ -161,6 +161,8 @@ static void report_facets(const struct sched *sched, struct runs *runs, unsigned
 	if (!command[0])
 		runs_remark(runs, side, FACET_LENGTH,
 			    words_of("%.0f s", duration_of(capture) / 1e9).text);
+	if (sched->losses.lacks)
+		runs_remark(runs, side, FACET_LACK, lacks_words(&sched->losses).text);
 	for (unsigned int i = 0; i < sched->losses.count; i++) {
 		const char *name = sched->losses.items[i].name;
 

@@ -18,6 +18,7 @@ static const struct {
 	[FACET_MODE]	= { "The module's mode differs, and with it the overhead", true, true },
 	[FACET_LENGTH]	= { "The length of the recordings differs, and with it the totals", true, true },
 	[FACET_LOSS]	= { "Data was lost or folded, which may bias the figures", false, true },
+	[FACET_LACK]	= { "An imported recording lacks evidence", false, true },
 	[FACET_CUT]	= { "A file is cut short or damaged, so it gives no duration" },
 	[FACET_STOPPED]	= { "The module was not tracing" },
 	[FACET_REPEAT]	= { "The same recording was given twice, and counts once" },

@@ -55,7 +55,7 @@ struct topic {
 /* Something that should be alike in all runs, or should not happen in any. */
 enum facet {
 	FACET_CPUS, FACET_KERNEL, FACET_COMMAND, FACET_MODE, FACET_LENGTH,
-	FACET_LOSS, FACET_CUT, FACET_STOPPED, FACET_REPEAT, FACET_SHARED,
+	FACET_LOSS, FACET_LACK, FACET_CUT, FACET_STOPPED, FACET_REPEAT, FACET_SHARED,
 	FACETS
 };
 

@@ -41,6 +41,9 @@ static struct words doubt_of_capture(const struct limit *limit, const struct sch
 		return words_of("the module was not tracing");
 	if (sched->capture->state != CAPTURE_WHOLE)
 		return words_of("the capture is cut short or damaged");
+	for (enum lack lack = LACK_SWITCHES; lack <= LACK_WAKEUPS; lack++)
+		if (lacks(losses, lack))
+			return words_of("the imported recording lacks %s", lack_texts[lack].what);
 	for (unsigned int i = 0; i < losses->count; i++)
 		if (hides_records(limit, losses->items[i].name))
 			return words_of("records are missing: %s=%llu", losses->items[i].name,

@@ -153,5 +153,7 @@ struct words awaited_words(const struct blame *blame)
 		return words_of("a lock of process %u", blame->space);
 	if (blame->kind != SKETCH_KIND_OTHER && blame->kind != SKETCH_KIND_EXIT)
 		return carrier_words(blame->kind, blame->object);
+	if (blame->reason == SKETCH_WHY_FULL)
+		return words_of("a pipe or socket");
 	return words_of(blame->reason == SKETCH_WHY_LOCK ? "a file or kernel lock" : "a kernel lock");
 }

@@ -79,6 +79,17 @@ static void list_losses(struct diagnosis *diagnosis)
 	}
 }
 
+static void list_lacks(struct diagnosis *diagnosis)
+{
+	char **caveat = new_caveat(diagnosis);
+
+	append(caveat, "A cause may be missed, as the imported recording lacks");
+	for (enum lack lack = 0; lack < LACKS; lack++)
+		if (lacks(&diagnosis->losses, lack))
+			append(caveat, " %s (%s)%s", lack_texts[lack].what, lack_texts[lack].effect,
+			       diagnosis->losses.lacks >> lack > 1 ? ";" : ".");
+}
+
 void list_caveats(struct diagnosis *diagnosis)
 {
 	const struct capture *capture = diagnosis->evidence.capture;
@@ -90,6 +101,8 @@ void list_caveats(struct diagnosis *diagnosis)
 	if (counter_of(capture, "mode_sched").last)
 		append(new_caveat(diagnosis),
 		       "The module was in scheduler-only mode, and so saw no lock, pipe or socket.");
+	if (diagnosis->losses.lacks)
+		list_lacks(diagnosis);
 	list_losses(diagnosis);
 	if (unlinked >= 10 && unlinked > sketches / 20)
 		append(new_caveat(diagnosis),
@@ -103,7 +116,7 @@ void list_caveats(struct diagnosis *diagnosis)
 		       folded);
 	if (capture->state != CAPTURE_WHOLE)
 		append(new_caveat(diagnosis), "The capture has no end, so open waits are unknown.");
-	else if (!capture->facts.recorder)
+	else if (!capture->facts.recorder && !diagnosis->losses.lacks)
 		append(new_caveat(diagnosis),
 		       "The capture has no evidence on queueing or limits; record again.");
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "analysis/losses.h"
 #include "analysis/why/queues.h"
 #include "export/text.h"
 
@@ -148,6 +149,11 @@ struct finding *queued_finding(struct findings *findings, const struct evidence 
 		append(&finding->evidence, ", kept others waiting for %s while off the CPU,",
 		       time_words(passed_on_ns).text);
 	append(&finding->evidence, " and queued for %s", time_words(part->ns).text);
+	if (capture_lacks(evidence->capture, LACK_MASKS))
+		append(&finding->next, "This cause is not certain: the recording has no CPU masks or "
+				       "cgroups, and a mask or a CPU limit can look the same. Check "
+				       "'taskset -a -p %u' and its cpu.max first. ",
+		       queued->longest[reason].tid);
 	return finding;
 }
 
