@@ -257,15 +257,43 @@ enum live_end live_run(struct live *live, __u64 deadline_ns, int wake_fd, struct
 	return LIVE_FULL;
 }
 
+static int put_closing(struct live *live, __u64 drain_ns, struct error *error)
+{
+	return read_stats(live, error) ?:
+	       drain(live, live->stream, monotonic_ns() + drain_ns, error) ?:
+	       put_facts(live, survey_end, error) ?: put(live, &live->stats, CHUNK_STATS, error);
+}
+
 int live_finish(struct live *live, struct error *error)
 {
-	if (read_stats(live, error) ||
-	    drain(live, live->stream, monotonic_ns() + DRAIN_NS, error) ||
-	    put_facts(live, survey_end, error) ||
-	    put(live, &live->stats, CHUNK_STATS, error))
+	if (put_closing(live, DRAIN_NS, error))
 		return -1;
 	live->unfinished_only = true;
 	return put_exemplars(live, error) ?: put_end(live, error);
+}
+
+int live_cut(struct live *live, struct error *error)
+{
+	live->total = 0;
+	return put_closing(live, GREETING_NS, error);
+}
+
+int live_resume(struct live *live, struct error *error)
+{
+	survey_forget_gone(live->survey);
+	return put(live, &live->stats, CHUNK_STATS, error) ?: put_facts(live, survey_begin, error);
+}
+
+int live_unfinished(const char *folder, struct sink sink, struct error *error)
+{
+	struct live *live = live_new(folder);
+	int result;
+
+	live->sink = sink;
+	live->unfinished_only = true;
+	result = put_exemplars(live, error);
+	live_close(live);
+	return result;
 }
 
 int live_exemplars(const char *folder, struct sink sink, struct error *error)

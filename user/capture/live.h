@@ -29,6 +29,16 @@ int live_begin(struct live *live, struct sink sink, struct error *error);
 enum live_end live_run(struct live *live, __u64 deadline_ns, int wake_fd, struct error *error);
 int live_finish(struct live *live, struct error *error);
 
+/*
+ * A recording with no end is made of pieces, with no record lost between them. live_cut() gives
+ * the facts and stats that close one, and live_resume() those that open the next.
+ */
+int live_cut(struct live *live, struct error *error);
+int live_resume(struct live *live, struct error *error);
+
+/* Only the records of the oldest unfinished sketches, which live_finish() adds too. */
+int live_unfinished(const char *folder, struct sink sink, struct error *error);
+
 /* Everything in the exemplars file, with no stream. */
 int live_exemplars(const char *folder, struct sink sink, struct error *error);
 

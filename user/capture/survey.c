@@ -74,6 +74,22 @@ void survey_add_cgroup(struct survey *survey, const char *path)
 	}
 }
 
+void survey_forget_gone(struct survey *survey)
+{
+	const struct watched *cgroup;
+	struct map kept = {};
+	char path[PATH_MAX];
+
+	map_for_each(cgroup, &survey->cgroups) {
+		snprintf(path, sizeof(path), "%s%s", survey->root, cgroup->path);
+		if (!access(path, F_OK))
+			memcpy(map_get(&kept, cgroup->key, sizeof(*cgroup)), cgroup, sizeof(*cgroup));
+	}
+	map_free(&survey->cgroups);
+	survey->cgroups = kept;
+	survey->folded = 0;
+}
+
 static const char *cgroup_file(struct survey *survey, const struct watched *cgroup, const char *name)
 {
 	char path[PATH_MAX];

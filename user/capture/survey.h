@@ -16,6 +16,9 @@ void survey_free(struct survey *survey);
 /* A tier runs in this cgroup. */
 void survey_add_cgroup(struct survey *survey, const char *path);
 
+/* Make room for new cgroups, in a recording with no end. */
+void survey_forget_gone(struct survey *survey);
+
 void survey_begin(struct survey *survey, FILE *out);
 
 /* A cgroup may be gone before the end, so those with limits are read as it goes. */
