@@ -35,6 +35,7 @@ enum sketch_record_type {
 	SKETCH_REC_WAIT,
 	SKETCH_REC_LOSS,
 	SKETCH_REC_QUEUE,
+	SKETCH_REC_MESSAGE,
 };
 
 /* What carried a message or ended a wait, and what its object then means. */
@@ -316,6 +317,41 @@ struct sketch_queue {
 	__u64 part_ns[SKETCH_QUEUE_REASONS];
 };
 
+#define SKETCH_MESSAGE_SENT	0x0001	/* else it was read */
+#define SKETCH_MESSAGE_SERVER	0x0002	/* this end accepted the connection */
+
+/**
+ * struct sketch_message - one send or read on TCP, with a peer that is not traced here
+ * @header: flags are SKETCH_MESSAGE_*
+ * @sketch: the sketch that it served, or 0
+ * @slice: the slice that sent it, or that read it
+ * @sequence: TCP's number of its first byte
+ * @length: in bytes
+ * @own_port: in the machine's byte order
+ * @peer_port: likewise
+ * @own_address: IPv6, or IPv4 mapped into it
+ * @peer_address: likewise
+ * @ns: when the send began, or the read returned
+ * @arrived_ns: for a read, a time by which the socket held @arrived bytes of it
+ * @arrived: at least 1, and more than @length if later bytes had come too
+ * @doubt_ns: how much earlier they may have come, if only the kernel's tick tells
+ */
+struct sketch_message {
+	struct sketch_header header;
+	__u64 sketch;
+	__u32 slice;
+	__u32 sequence;
+	__u32 length;
+	__u16 own_port;
+	__u16 peer_port;
+	__u8 own_address[16];
+	__u8 peer_address[16];
+	__u64 ns;
+	__u64 arrived_ns;
+	__u32 arrived;
+	__u32 doubt_ns;
+};
+
 /* A sketch with any of the first three flags is no latency sample. */
 #define SKETCH_BACKGROUND	0x0001	/* one slice of work outside any sketch */
 #define SKETCH_PARTIAL		0x0002	/* cut by a cap or a loss, or rootless */
@@ -365,7 +401,7 @@ struct sketch_sketch {
  * struct sketch_loss - a gap in the stream, at this place
  * @header: no flags
  * @now_ns: when the gap was noticed
- * @seen: sketch, wait and queue records made since this reader opened, up to here
+ * @seen: sketch, wait, queue and message records made since this reader opened
  * @kept: how many of them it was given
  * @lost: how many were overwritten first; @seen is @kept plus @lost
  * @lost_ring: records dropped before stitching since this reader opened
