@@ -68,4 +68,43 @@ enum sketch_trace_state {
 	SKETCH_STATE_OTHER,
 };
 
+/*
+ * The trace file gives packets, in the machine's byte order and with no padding between them.
+ * Each is whole in itself. Readers skip kinds that they do not know.
+ */
+#define SKETCH_PACKET_MAX	16384
+#define SKETCH_TRACE_MAX_RINGS	(128UL << 20)	/* bytes, of all CPUs together */
+
+enum sketch_packet_kind {
+	SKETCH_PACKET_HELLO = 1,
+	SKETCH_PACKET_EVENTS,
+	SKETCH_PACKET_ROUND,
+};
+
+struct sketch_packet {
+	__u16 kind;
+	__u16 lane;		/* its events follow those of the lane's last packet in time */
+	__u32 size;		/* with this header */
+	__u32 classes;		/* HELLO: a bit for each class; absent tracepoints follow as text */
+	__u32 events;		/* EVENTS: how many follow, leaving out LOST and THREAD */
+	union {
+		__u64 lost;	/* EVENTS: the sum of its LOST events */
+		__u64 until_ns;	/* ROUND: no event to come is earlier */
+	};
+};
+
+/*
+ * An event is a tag, and 16 bits of nanoseconds since the one before. ENTER and EXIT go on with
+ * 16 bits of call. The arguments that the tag counts follow as zigzag LEB128, and the others
+ * are 0, or -1 for ENTER. SKETCH_WITH_DATA is four arguments, a LEB128 size, and the data.
+ *
+ * SKETCH_TAG_CONTEXT is no event. Three plain LEB128 numbers follow it: nanoseconds to add, and
+ * the tid and CPU from here on. All start at 0 in each packet. A SWITCH also sets the tid.
+ */
+#define SKETCH_TAG(type, args)	((type) | (args) << 5)
+#define SKETCH_TAG_TYPE(tag)	((tag) & 31)
+#define SKETCH_TAG_ARGS(tag)	((tag) >> 5)
+#define SKETCH_WITH_DATA	7
+#define SKETCH_TAG_CONTEXT	0xff
+
 #endif /* _UAPI_SKETCH_TRACE_H */

@@ -19,6 +19,7 @@ struct capture *capture_new(void)
 void capture_free(struct capture *capture)
 {
 	facts_free(&capture->facts);
+	trace_free(&capture->trace);
 	free(capture->tiers);
 	free(capture->sketches);
 	free(capture->slices);
@@ -81,8 +82,12 @@ int capture_put(void *target, const struct chunk *chunk, struct error *error)
 	case CHUNK_FACTS:
 		facts_add(&capture->facts, chunk->data, chunk->size);
 		break;
+	case CHUNK_TRACE:
+		trace_add(capture, chunk);
+		break;
 	case CHUNK_END:
 		capture->state = CAPTURE_WHOLE;
+		trace_end(capture);
 		break;
 	}
 	return 0;

@@ -7,6 +7,7 @@
 
 #include "capture/facts.h"
 #include "capture/format.h"
+#include "capture/trace/trace.h"
 #include "uapi/sketch.h"
 
 #define CAPTURE_TIERS		65536
@@ -24,8 +25,6 @@ struct counter {
 	char name[32];
 	__u64 first, last;
 };
-
-struct event;
 
 enum capture_state {
 	CAPTURE_CUT,		/* no end was seen */
@@ -61,6 +60,7 @@ struct capture {
 	struct sketch_hello hello;
 	struct sketch_loss loss;	/* the latest; its counts are cumulative */
 	struct facts facts;
+	struct trace trace;
 
 	struct sketch_tier *tiers;
 	struct sketch *sketches;
@@ -80,6 +80,12 @@ void capture_free(struct capture *capture);
 
 /* A sink's put(). Malformed data is no failure: it sets CAPTURE_DAMAGED. */
 int capture_put(void *target, const struct chunk *chunk, struct error *error);
+
+/* A tier id of the module's, as an index of tiers[]. */
+static inline __u16 capture_tier(const struct capture *capture, __u16 id)
+{
+	return id < SKETCH_FIXED_TIERS ? id : capture->tier_of_id[id] ?: SKETCH_TIER_OTHER;
+}
 
 static inline struct sink capture_sink(struct capture *capture)
 {

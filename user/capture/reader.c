@@ -122,6 +122,7 @@ static int read_chunks(struct capture *capture, struct reader *reader, const cha
 		if (capture->state != CAPTURE_DAMAGED)
 			capture->good_bytes += sizeof(reader->frame) + reader->frame.stored_size;
 	}
+	trace_end(capture);
 	/* Two captures joined end to end must not pass for one. */
 	if (capture->state == CAPTURE_WHOLE && fgetc(reader->file) != EOF)
 		capture->state = CAPTURE_DAMAGED;

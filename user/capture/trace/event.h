@@ -7,9 +7,15 @@
 
 #include "uapi/trace.h"
 
+#define TRACE_MAX_CPUS	8192
+#define TRACE_SOFTIRQS	16
 #define EVENT_NO_TID	(~0U)	/* an imported CPU's task, until its first switch */
 
-/* A call is an index of the capture's events[], which names it. */
+/*
+ * A call is an index of the capture's events[], which names it, and a tier one of its tiers[].
+ * These are checked, as are the type, a switch's state, every CPU (below TRACE_MAX_CPUS, but
+ * perhaps not below the hello's count) and a softirq's vector (below TRACE_SOFTIRQS).
+ */
 struct event {
 	__u64 time_ns;
 	__u32 tid;		/* who had the CPU; 0 if it idled */
