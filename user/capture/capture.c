@@ -4,6 +4,7 @@
 
 #include "base/util.h"
 #include "capture/capture.h"
+#include "capture/hosts/hosts.h"
 #include "capture/records.h"
 
 struct capture *capture_new(void)
@@ -25,6 +26,8 @@ void capture_free(struct capture *capture)
 	free(capture->slices);
 	free(capture->waits);
 	free(capture->copies);
+	free(capture->messages);
+	hosts_free(capture->hosts);
 	free(capture);
 }
 

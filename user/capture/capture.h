@@ -26,6 +26,12 @@ struct counter {
 	__u64 first, last;
 };
 
+<<<<<<< Updated upstream
+=======
+struct event;
+struct hosts;
+
+>>>>>>> Stashed changes
 enum capture_state {
 	CAPTURE_CUT,		/* no end was seen */
 	CAPTURE_WHOLE,
@@ -42,6 +48,7 @@ struct visitor {
 		       const struct sketch_wait *copies);
 	void (*wait)(void *data, const struct sketch_wait *wait);
 	void (*queue)(void *data, const struct sketch_queue *queue);
+	void (*message)(void *data, const struct sketch_message *message);
 	/* In order of time. Events are never kept, and are only decoded for this function. */
 	void (*event)(void *data, const struct event *event);
 	void *data;
@@ -60,14 +67,19 @@ struct capture {
 	struct sketch_hello hello;
 	struct sketch_loss loss;	/* the latest; its counts are cumulative */
 	struct facts facts;
+<<<<<<< Updated upstream
 	struct trace trace;
+=======
+	struct hosts *hosts;		/* NULL unless it joins several: see hosts/hosts.h */
+>>>>>>> Stashed changes
 
 	struct sketch_tier *tiers;
 	struct sketch *sketches;
 	struct sketch_slice *slices;
 	struct sketch_wait *waits;
 	struct sketch_wait *copies;	/* the waits inside sketches */
-	size_t nr_tiers, nr_sketches, nr_slices, nr_waits, nr_copies;
+	struct sketch_message *messages;
+	size_t nr_tiers, nr_sketches, nr_slices, nr_waits, nr_copies, nr_messages;
 
 	struct sketch_event events[CAPTURE_EVENTS];
 	struct counter counters[CAPTURE_COUNTERS];

@@ -140,6 +140,14 @@ static void add_topology(struct cpu_facts *cpu, const char *line)
 	cpu->node = number_of(line, "node");
 }
 
+static void add_host(struct host_facts *host, const char *line)
+{
+	text_of(line, "name", host->name, sizeof(host->name));
+	text_of(line, "boot", host->boot, sizeof(host->boot));
+	host->wall_ns = number_of(line, "wall_ns");
+	host->monotonic_ns = number_of(line, "monotonic_ns");
+}
+
 static void add_line(struct facts *facts, const char *line)
 {
 	if (!strncmp(line, "cgroup ", 7)) {
@@ -155,6 +163,8 @@ static void add_line(struct facts *facts, const char *line)
 		take_reading(&cpu_of(facts, line)->busy_ns, line, "busy_ns");
 	} else if (!strncmp(line, "topology ", 9)) {
 		add_topology(cpu_of(facts, line), line);
+	} else if (!strncmp(line, "host ", 5)) {
+		add_host(&facts->host, line);
 	} else if (!strncmp(line, "command ", 8)) {
 		text_of(line, "line", facts->command, sizeof(facts->command));
 	} else if (!strncmp(line, "recorder ", 9)) {

@@ -53,10 +53,20 @@ struct thread_facts {
 	__u8 prio, kind, reason;
 };
 
+#define HOST_NAME_LEN		65
+
+/* Empty if the recorder did not say. */
+struct host_facts {
+	char name[HOST_NAME_LEN];
+	char boot[37];		/* the kernel's boot id: one clock, and one set of thread ids */
+	__u64 wall_ns, monotonic_ns;	/* one moment, by both clocks */
+};
+
 #define FACTS_COMMAND_LEN	256
 
 struct facts {
 	char command[FACTS_COMMAND_LEN];	/* raw words joined by spaces; empty if none was run */
+	struct host_facts host;
 	struct map cgroups, devices, cpus;
 	struct thread_facts *threads;
 	size_t nr_threads;

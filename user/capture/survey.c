@@ -8,6 +8,7 @@
 
 #include "base/util.h"
 #include "capture/facts.h"
+#include "capture/hosts/identity.h"
 #include "capture/survey.h"
 #include "capture/topology.h"
 #include "export/text.h"
@@ -227,6 +228,7 @@ void survey_begin(struct survey *survey, FILE *out)
 	write_recorder(survey, out);
 	write_view(survey, "cpus", "cpu", NULL, out);
 	write_devices(out);
+	identity_write(out);
 	topology_write(TOPOLOGY_FOLDER, out);
 	if (survey->command)
 		write_command(survey->command, out);
