@@ -26,12 +26,8 @@ struct counter {
 	__u64 first, last;
 };
 
-<<<<<<< Updated upstream
-=======
-struct event;
 struct hosts;
 
->>>>>>> Stashed changes
 enum capture_state {
 	CAPTURE_CUT,		/* no end was seen */
 	CAPTURE_WHOLE,
@@ -67,11 +63,8 @@ struct capture {
 	struct sketch_hello hello;
 	struct sketch_loss loss;	/* the latest; its counts are cumulative */
 	struct facts facts;
-<<<<<<< Updated upstream
 	struct trace trace;
-=======
 	struct hosts *hosts;		/* NULL unless it joins several: see hosts/hosts.h */
->>>>>>> Stashed changes
 
 	struct sketch_tier *tiers;
 	struct sketch *sketches;
