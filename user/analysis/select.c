@@ -15,24 +15,28 @@ static bool is_sample(const struct sketch *sketch)
 }
 
 /* The same for any order of the stages. */
-static __u64 tier_set(const struct sketch *sketch)
+static __u64 tier_set(const struct sketch_sketch *head)
 {
 	__u64 sum = 0;
 
-	for (unsigned int i = 0; i < sketch->head.nr_stages; i++) {
-		__u64 mixed = (sketch->head.stages[i].tier + 1) * 0x9e3779b97f4a7c15ULL;
+	for (unsigned int i = 0; i < head->nr_stages; i++) {
+		__u64 mixed = (head->stages[i].tier + 1) * 0x9e3779b97f4a7c15ULL;
 
 		sum += mixed ^ mixed >> 29;
 	}
 	return sum;
 }
 
-int shape_order(const struct sketch *a, const struct sketch *b)
+struct key shape_key(const struct sketch_sketch *head)
 {
-	return compare(a->head.shape, b->head.shape) ?:
-	       compare(a->head.header.flags & SKETCH_BACKGROUND,
-		       b->head.header.flags & SKETCH_BACKGROUND) ?:
-	       compare(tier_set(a), tier_set(b));
+	return (struct key){ head->shape, head->header.flags & SKETCH_BACKGROUND, tier_set(head) };
+}
+
+static int shape_order(const struct sketch *left, const struct sketch *right)
+{
+	struct key a = shape_key(&left->head), b = shape_key(&right->head);
+
+	return compare(a.a, b.a) ?: compare(a.b, b.b) ?: compare(a.c, b.c);
 }
 
 static int by_shape(const void *left, const void *right)
@@ -71,11 +75,6 @@ static struct selection select_flags(const struct capture *capture, __u64 shape,
 	}
 	array_sort(found.sketches, found.count, sizeof(*found.sketches), order);
 	return found;
-}
-
-struct selection select_streamed(const struct capture *capture, __u64 shape)
-{
-	return select_flags(capture, shape, SKETCH_EXEMPLAR, 0, by_shape);
 }
 
 struct selection select_unfinished(const struct capture *capture, __u64 shape)

@@ -13,10 +13,7 @@ struct selection {
 };
 
 /* Equal for two sketches of one shape. Ids alone will not do: a reset reuses them. */
-int shape_order(const struct sketch *a, const struct sketch *b);
-
-/* What was streamed, grouped by shape; in each, latency samples come first, fastest first. */
-struct selection select_streamed(const struct capture *capture, __u64 shape);
+struct key shape_key(const struct sketch_sketch *head);
 
 /* The @each slowest of every shape, slowest first. */
 struct selection select_slowest(const struct capture *capture, __u64 shape, unsigned int each);

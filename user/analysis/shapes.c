@@ -4,66 +4,92 @@
 #include "analysis/shapes.h"
 #include "base/util.h"
 
+/* Its stages are numbered as in @first until the end, when they take the order of @example. */
+struct shape_sum {
+	struct key key;
+	struct sketch_sketch first, example;
+	struct shape shape;
+	__u64 *latencies;
+};
+
 /* Tiers past the last stage count as the last, as in the module. */
-static struct shape_tier *part_of(struct shape *shape, __u16 tier)
+static struct shape_tier *part_of(struct shape_sum *sum, __u16 tier)
 {
 	unsigned int i = 0;
 
-	while (i + 1 < shape->example->nr_stages && shape->example->stages[i].tier != tier)
+	while (i + 1 < sum->first.nr_stages && sum->first.stages[i].tier != tier)
 		i++;
-	return &shape->tiers[i];
+	return &sum->shape.tiers[i];
 }
 
-static void add_sketch(struct shape *shape, const struct capture *capture,
-		       const struct sketch *sketch)
+static void add_sample(struct shape_sum *sum, const struct sketch_sketch *head)
+{
+	struct shape *shape = &sum->shape;
+
+	if (!shape->count ||
+	    (compare(head->latency_ns, sum->example.latency_ns) ?: compare(head->id, sum->example.id)) > 0)
+		sum->example = *head;
+	*array_add(sum->latencies, shape->count) = head->latency_ns;
+	shape->total_ns += head->latency_ns;
+	for (unsigned int i = 0; i < head->nr_stages; i++)
+		part_of(sum, head->stages[i].tier)->true_ns += head->stages[i].true_ns;
+}
+
+void shapes_add(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
+		const struct sketch_wait *copies)
 {
 	const struct sketch_sketch *head = &sketch->head;
+	struct map *sums = &((struct shapes *)data)->sums;
+	size_t known = sums->count;
+	struct shape_sum *sum;
 
-	if (!(head->header.flags & SKETCH_NO_SAMPLE)) {
-		shape->total_ns += head->latency_ns;
-		for (unsigned int i = 0; i < head->nr_stages; i++)
-			part_of(shape, head->stages[i].tier)->true_ns += head->stages[i].true_ns;
-	} else if (!shape->background) {
-		shape->partial++;
+	if (head->header.flags & SKETCH_EXEMPLAR)
+		return;
+	sum = map_get(sums, shape_key(head), sizeof(*sum));
+	if (sums->count > known) {
+		sum->first = *head;
+		sum->example = *head;
+		sum->shape.background = head->header.flags & SKETCH_BACKGROUND;
 	}
+	if (!(head->header.flags & SKETCH_NO_SAMPLE))
+		add_sample(sum, head);
+	else if (!sum->shape.background)
+		sum->shape.partial++;
 
 	for (unsigned int i = 0; i < sketch->nr_slices; i++) {
-		const struct sketch_slice *slice = &capture->slices[sketch->first_slice + i];
-		struct shape_tier *part = part_of(shape, slice->tier);
+		struct shape_tier *part = part_of(sum, slices[i].tier);
 
 		for (unsigned int time = 0; time < SKETCH_TIMES; time++)
-			part->time_ns[time] += slice->time_ns[time];
-		shape->run_ns += slice->time_ns[SKETCH_TIME_RUN];
-		vector_add(&part->vector, slice);
+			part->time_ns[time] += slices[i].time_ns[time];
+		sum->shape.run_ns += slices[i].time_ns[SKETCH_TIME_RUN];
+		vector_add(&part->vector, &slices[i]);
 	}
+}
+
+static int shortest_first(const void *a, const void *b)
+{
+	return compare(*(const __u64 *)a, *(const __u64 *)b);
 }
 
 /* By nearest rank, so that it is always a latency that occurred. */
-static __u64 quantile(const struct sketch **sorted, size_t count, unsigned int percent)
+static __u64 quantile(const struct shape_sum *sum, unsigned int percent)
 {
-	return count ? sorted[(count * percent + 99) / 100 - 1]->head.latency_ns : 0;
+	return sum->shape.count ? sum->latencies[(sum->shape.count * percent + 99) / 100 - 1] : 0;
 }
 
-static void add_up(struct shape *shape, const struct capture *capture,
-		   const struct sketch **group, size_t size)
+static void add_up(struct shape *shape, struct shape_sum *sum)
 {
-	size_t count = 0;
-
-	while (count < size && !(group[count]->head.header.flags & SKETCH_NO_SAMPLE))
-		count++;
-	*shape = (struct shape){
-		.example = &group[count ? count - 1 : 0]->head,
-		.background = group[0]->head.header.flags & SKETCH_BACKGROUND,
-		.count = count,
-		.p50_ns = quantile(group, count, 50),
-		.p90_ns = quantile(group, count, 90),
-		.p99_ns = quantile(group, count, 99),
-		.max_ns = quantile(group, count, 100),
-	};
-	for (size_t i = 0; i < size; i++)
-		add_sketch(shape, capture, group[i]);
+	*shape = sum->shape;
+	shape->example = &sum->example;
+	array_sort(sum->latencies, shape->count, sizeof(*sum->latencies), shortest_first);
+	shape->p50_ns = quantile(sum, 50);
+	shape->p90_ns = quantile(sum, 90);
+	shape->p99_ns = quantile(sum, 99);
+	shape->max_ns = quantile(sum, 100);
 	for (unsigned int i = 0; i < SKETCH_MAX_TIERS; i++)
-		vector_rank(&shape->tiers[i].vector);
+		vector_rank(&sum->shape.tiers[i].vector);
+	for (unsigned int i = 0; i < sum->example.nr_stages; i++)
+		shape->tiers[i] = *part_of(sum, sum->example.stages[i].tier);
 }
 
 static int heaviest_first(const void *left, const void *right)
@@ -74,30 +100,42 @@ static int heaviest_first(const void *left, const void *right)
 	       compare(b->run_ns, a->run_ns) ?: compare(a->example->shape, b->example->shape);
 }
 
+void shapes_finish(struct shapes *shapes)
+{
+	struct shape_sum *sum;
+
+	map_for_each(sum, &shapes->sums) {
+		add_up(array_add(shapes->shapes, shapes->count), sum);
+		shapes->sketches += sum->shape.count;
+	}
+	array_sort(shapes->shapes, shapes->count, sizeof(*shapes->shapes), heaviest_first);
+}
+
 struct shapes shapes_of(const struct capture *capture, __u64 only)
 {
-	struct selection all = select_streamed(capture, only);
-	struct shapes result = {};
+	struct shapes shapes = {};
 
-	for (size_t first = 0, next; first < all.count; first = next) {
-		struct shape *shape = array_add(result.shapes, result.count);
+	for (size_t i = 0; i < capture->nr_sketches; i++) {
+		const struct sketch *sketch = &capture->sketches[i];
 
-		next = first + 1;
-		while (next < all.count && !shape_order(all.sketches[first], all.sketches[next]))
-			next++;
-		add_up(shape, capture, all.sketches + first, next - first);
-		result.sketches += shape->count;
+		if (only == ANY_SHAPE || only == sketch->head.shape)
+			shapes_add(&shapes, sketch,
+				   sketch->nr_slices ? &capture->slices[sketch->first_slice] : NULL, NULL);
 	}
-	array_sort(result.shapes, result.count, sizeof(*result.shapes), heaviest_first);
-	selection_free(&all);
-	return result;
+	shapes_finish(&shapes);
+	return shapes;
 }
 
 void shapes_free(struct shapes *shapes)
 {
-	for (size_t i = 0; i < shapes->count; i++)
+	struct shape_sum *sum;
+
+	map_for_each(sum, &shapes->sums) {
 		for (unsigned int tier = 0; tier < SKETCH_MAX_TIERS; tier++)
-			vector_free(&shapes->shapes[i].tiers[tier].vector);
+			vector_free(&sum->shape.tiers[tier].vector);
+		free(sum->latencies);
+	}
+	map_free(&shapes->sums);
 	free(shapes->shapes);
 	*shapes = (struct shapes){};
 }

@@ -26,8 +26,15 @@ struct shapes {
 	struct shape *shapes;	/* by total latency; then background work, by CPU time */
 	size_t count;
 	__u64 sketches;
+	struct map sums;
 };
 
+/* A visitor's sketch(), whose data is a struct shapes that began zeroed. Then finish it. */
+void shapes_add(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
+		const struct sketch_wait *copies);
+void shapes_finish(struct shapes *shapes);
+
+/* Both steps, for a capture that kept its records. */
 struct shapes shapes_of(const struct capture *capture, __u64 only);
 void shapes_free(struct shapes *shapes);
 

@@ -84,6 +84,10 @@ void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Read FILE, or sample the live system for -d, and warn if that is incomplete. */
 int read_input(struct capture *capture, const struct options *options, struct error *error);
 
+/* Measure every file on either side of --vs. */
+struct runs;
+int read_runs(struct runs *runs, const struct options *options, struct error *error);
+
 /* Returns 1 if it was interrupted. */
 int sample_live(struct capture *capture, __u64 ns, int signals, struct error *error);
 

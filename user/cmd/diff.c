@@ -18,7 +18,7 @@ static int read_run(struct runs *runs, unsigned int side, const char *file, stru
 	return result;
 }
 
-static int read_runs(struct runs *runs, const struct options *options, struct error *error)
+int read_runs(struct runs *runs, const struct options *options, struct error *error)
 {
 	struct focus focus = { .comm = options->comm, .cgroup = options->cgroup };
 	unsigned int done = 0, total = options->sides[SIDE_A].count + options->sides[SIDE_B].count;

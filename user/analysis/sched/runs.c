@@ -73,6 +73,8 @@ static void end_run(struct sched *sched, struct sched_thread *thread, __u64 unti
 	if (whole && thread->from_ns >= first_ns)
 		tally_sample(&tally, SPREAD_RUN, until_ns - run.from_ns);
 	remember(sched, thread->cpu, &run);
+	if (sched->saw_run)
+		sched->saw_run(sched->observer, thread->cpu, &run);
 }
 
 void runs_end_last(struct sched *sched, struct sched_thread *thread)

@@ -47,6 +47,10 @@ struct sched {
 	const struct capture *capture;
 	struct focus focus;
 
+	/* If set, is told of every run, in no order, with @observer. */
+	void (*saw_run)(void *observer, __u32 cpu, const struct cpu_run *run);
+	void *observer;
+
 	/* Of the threads in focus, which without one is all but the recorder. */
 	struct figures total;
 	struct map rows[SCHED_TABLES];	/* CPUs end up by number, the others by time queued */
