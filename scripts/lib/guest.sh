@@ -14,6 +14,11 @@ write_command()
 	printf 'export %q\n' SKETCH_BIN=/run/sketch/sketch "SKETCH_BUILD=$(user_build "$arch")" \
 		"SKETCH_KERNEL=$kernel_name" "KSELFTEST=$cache/tools/kselftest"
 	[[ ! -e $payload/sketch.ko ]] || echo 'export SKETCH_KO=/run/sketch/sketch.ko'
+	[[ ! $guest ]] || cat <<-EOF
+		export SKETCH_GUEST=$guest
+		modprobe virtio_net && ip link set eth0 up && ip address add 192.0.2.$guest/24 dev eth0 &&
+			ip address add 2001:db8::$guest/64 dev eth0 nodad || exit 2
+	EOF
 	printf 'cd %q && exec' "$(pwd -P)"
 	printf ' %q' "$@"
 	echo
@@ -77,7 +82,7 @@ boot()
 	: >"$job/output"
 	: >"$out/console.log"
 	timeout --foreground -k 5 "$limit" "${qemu[@]}" "${accel[@]}" -smp "$cpus" -m "$memory" \
-		-nodefaults -display none -no-reboot -nic none -serial "file:$out/console.log" \
+		-nodefaults -display none -no-reboot "${link[@]}" -serial "file:$out/console.log" \
 		-kernel "$kernel/image" -initrd "$job/initramfs.cpio" -append "$args $append" \
 		-drive "file=$job/disk,format=raw,if=virtio,cache=unsafe" \
 		-virtfs "$share,mount_tag=host,path=/,readonly=on,multidevs=remap" \
@@ -120,4 +125,61 @@ judge()
 		say "the guest ended without a result"
 	fi
 	exit 98
+}
+
+run_guest()
+{
+	boot
+	# With several CPUs, QEMU now and then fails an assertion of its own while PCI is being set up.
+	if grep -q 'iotlb_to_section: Assertion' "$job/qemu.log" && [[ ! -s $job/output ]]; then
+		say "QEMU aborted while booting; starting the guest once more"
+		boot
+	fi
+	judge
+}
+
+end_guests()
+{
+	[[ ! $qemu_pid ]] || kill "$qemu_pid" || true
+	((!${#guest_pids[@]})) || kill "${guest_pids[@]}" 2>/dev/null || true
+	wait
+}
+
+# run_linked N COMMAND...: one guest of a pair, in a subshell. The first listens on the link.
+run_linked()
+{
+	local listens=off
+
+	guest=$1 guest_pids=()
+	trap end_guests EXIT
+	((guest != 1)) || listens=on
+	link=(-netdev "stream,id=link,server=$listens,addr.type=unix,addr.path=$job/link"
+		-device "virtio-net-pci,netdev=link,mac=52:54:00:00:00:0$guest,romfile=")
+	mkdir -p "$job/$guest" "$out/$guest"
+	cp -r "$job/initramfs" "$job/$guest"
+	job+=/$guest out+=/$guest payload=$job/initramfs/payload
+	make_initramfs "${@:2}"
+	run_guest
+}
+
+# run_pair COMMAND...: exit with the status of the first guest to fail.
+run_pair()
+{
+	take_slots 2
+	rm -f "$out/1/console.log"
+	run_linked 1 "$@" &
+	guest_pids+=($!)
+	# Once its kernel speaks, its clock runs.
+	until [[ -s $out/1/console.log ]] || ! kill -0 $! 2>/dev/null; do
+		sleep 0.1
+	done
+	sleep "$lag"
+	run_linked 2 "$@" &
+	guest_pids+=($!)
+	while kill -0 "${guest_pids[0]}" && kill -0 "${guest_pids[1]}"; do
+		sleep 0.2
+	done 2>/dev/null
+	! kill -0 "${guest_pids[0]}" 2>/dev/null || guest_pids=("${guest_pids[1]}" "${guest_pids[0]}")
+	wait "${guest_pids[0]}" || exit
+	wait "${guest_pids[1]}"
 }

@@ -30,20 +30,25 @@ need_qemu()
 	qemu+=(-L "$root/usr/share/qemu" -L "$root/usr/share/seabios")
 }
 
-# Wait for one of the machine's guest slots, one per core, and hold it until exit.
-# Emulated CPUs that starve report stalls which are no fault of the module.
-take_slot()
+# take_slots COUNT: wait for guest slots, of which the machine has one per core, and hold them
+# until exit. Emulated CPUs that starve report stalls which are no fault of the module. Only the
+# head of the queue takes any, so two runs never hold one each and wait for the other.
+take_slots()
 {
-	local slots queue slot n
+	local slots queue slot n wanted
 
 	slots=$(nproc)
+	wanted=$(($1 < slots ? $1 : slots))
 	mkdir -p "$cache/slots"
 	exec {queue}>"$cache/slots/queue"
 	flock "$queue"
-	for ((n = 0; ; n = (n + 1) % slots)); do
+	for ((n = 0; wanted; n = (n + 1) % slots)); do
 		exec {slot}>"$cache/slots/$n"
-		! flock -w 0.2 "$slot" || break
-		exec {slot}>&-
+		if flock -w 0.2 "$slot"; then
+			wanted=$((wanted - 1))
+		else
+			exec {slot}>&-
+		fi
 	done
 	exec {queue}>&-
 }
