@@ -147,6 +147,7 @@ static __always_inline bool choose_sketch(const struct endpoint *e)
 	if (unlikely(call->state & SK_CALL_CONNECTING) &&
 	    sk_context_is_owed(e->cpu->objects, &call->asking)) {
 		sk_slice_enter(e->cpu, t, &call->asking, e->ref, e->now);
+		t->op.flags |= SK_OPF_CONNECTED;
 		return false;
 	}
 	/* Once it has replied, a worker's requests are for a job that we did not see it take. */
@@ -231,16 +232,18 @@ sk_hot void sk_connection_send(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
 }
 
 /* The send has returned, having moved @length units. */
-sk_hot void sk_connection_sent(struct sk_cpu *cpu, struct sk_thread *t, u32 length, u64 now)
+sk_hot bool sk_connection_sent(struct sk_cpu *cpu, struct sk_thread *t, u32 length, u64 now)
 {
 	struct sk_object *object = t->op.object;
 	const struct sk_ref *ref = &t->op.out;
 	struct sk_channel *out = &object->channels[ref->flags & SK_REF_SIDE];
+	bool remote = true;
 
 	t->op.object = NULL;
 	t->stalled = !length;
 	sk_spin_lock(object->lock);
 	if (likely(*object->key == ref->key)) {
+		remote = !object->call.identity[!(ref->flags & SK_REF_SIDE)];
 		sk_channel_end(out, &t->op, length);
 		/* Blocked for long on a full buffer, the message was still being sent. */
 		object->used_ns = now;
@@ -254,6 +257,7 @@ sk_hot void sk_connection_sent(struct sk_cpu *cpu, struct sk_thread *t, u32 leng
 		sk_slice_continue(cpu, t, now);
 		t->work |= SK_WORK_TAIL;
 	}
+	return remote;
 }
 
 /* Nobody that we trace took the request. Stand in for that server with a slice. */
@@ -410,13 +414,14 @@ static __always_inline void explain_wait(const struct endpoint *e, const struct 
 }
 
 /* A read of op.in has returned @length units. */
-sk_hot void sk_connection_receive(struct sk_cpu *cpu, struct sk_thread *t, u32 length, u64 now)
+sk_hot bool sk_connection_receive(struct sk_cpu *cpu, struct sk_thread *t, u32 length, u64 now)
 {
 	struct sk_message *m;
 	struct endpoint e sk_unzeroed;
+	bool remote;
 
 	if (unlikely(t->muted))
-		return;
+		return false;
 	lock_endpoint(&e, cpu, t, &t->op.in, now);
 	m = sk_channel_match(cpu, e.in, e.ref, length);
 	explain_wait(&e, m);
@@ -429,7 +434,9 @@ sk_hot void sk_connection_receive(struct sk_cpu *cpu, struct sk_thread *t, u32 l
 	e.in->reader_tier = t->ctx.tier;
 	e.in->reader_tid = t->tid;
 	sk_channel_consume(cpu, e.in, length);
+	remote = !peer_is_local(&e);
 	sk_object_put(e.object);
+	return remote;
 }
 
 /*

@@ -234,11 +234,13 @@ static __always_inline void add_release(struct sk_stitcher *s, const struct sk_r
 	p->holds += release->holds;
 }
 
-static noinline void add_queue(struct sk_stitcher *s, const struct sketch_queue *queue)
+/* The rarer records: queues and messages. */
+static noinline void add_evidence(struct sk_stitcher *s, const struct sketch_header *record)
 {
-	sk_edges_add_queue(&s->edges, queue);
+	if (record->type == SKETCH_REC_QUEUE)
+		sk_edges_add_queue(&s->edges, (const struct sketch_queue *)record);
 	if (s->sink)
-		s->sink->record(s->sink->data, &queue->header);
+		s->sink->record(s->sink->data, record);
 }
 
 static void read_ring(struct sk_stitcher *s, struct sk_ring *ring, unsigned long stop)
@@ -255,10 +257,10 @@ static void read_ring(struct sk_stitcher *s, struct sk_ring *ring, unsigned long
 			add_wait(s, (const struct sketch_wait *)record);
 		else if (record->type == SK_REC_RELEASE)
 			add_release(s, (const struct sk_release *)record);
-		else if (record->type == SKETCH_REC_QUEUE)
-			add_queue(s, (const struct sketch_queue *)record);
-		else
+		else if (record->type == SK_REC_TALLY)
 			sk_edges_add_tally(&s->edges, (const struct sk_tally *)record, false);
+		else
+			add_evidence(s, record);
 	}
 	ring->read = position;
 }

@@ -42,7 +42,7 @@ struct sk_stitcher_config {
 struct sk_sink {
 	void (*sketch)(void *data, const struct sketch_sketch *sketch,
 		       const struct sk_member *members);
-	void (*record)(void *data, const struct sketch_header *record);	/* a wait or a queue */
+	void (*record)(void *data, const struct sketch_header *record);	/* any other kind */
 	void (*flush)(void *data);	/* a batch has ended */
 	void *data;
 };

@@ -40,6 +40,7 @@ struct sk_message {
 #define SK_REF_DATAGRAM		0x10	/* counted in messages, not bytes */
 #define SK_REF_SEQUENCED	0x20	/* @position is the kernel's own */
 #define SK_REF_LOCAL		0x40	/* the peer is certainly on this machine */
+#define SK_REF_NOTED		0x80	/* the thread's passage describes this call */
 
 /* The probes' name for a pipe, queue or connection. */
 struct sk_ref {
@@ -83,6 +84,7 @@ enum sk_op_type {
 #define SK_OPF_MANY		0x08	/* asks to wake more than one */
 #define SK_OPF_BUSY		0x10	/* the waiter is in mid-job, and takes no other */
 #define SK_OPF_SENT		0x20	/* has handed work off already */
+#define SK_OPF_CONNECTED	0x40	/* its sketch made the connection that it sends on */
 
 struct sk_op {
 	u8 type;
@@ -132,6 +134,14 @@ struct sk_lead {
 	bool timed_out;
 };
 
+/* What a call on a connection to another machine knew when it began; see probes/remote.c. */
+struct sk_passage {
+	u64 arrived_ns;
+	u32 arrived_end, doubt_ns;
+	u64 sent_ns, sketch;
+	u32 slice, out_fd, handshake_ns;
+};
+
 struct sk_thread {
 	u64 seen;		/* bit (event % 64): @where has a hint for it */
 	struct sk_op op;
@@ -166,6 +176,7 @@ struct sk_thread {
 	struct sketch_wait deferred;	/* ended by a packet; see account.c */
 	u8 where[64];
 	struct sketch_slice slice;
+	struct sk_passage passage;
 };
 
 #endif

@@ -12,7 +12,7 @@
 #include <net/af_unix.h>
 #include <net/ipv6.h>
 
-#include "files.h"
+#include "remote.h"
 
 struct socket_info {
 	struct sock *sk;
@@ -52,21 +52,28 @@ static u64 reduce_v6(const struct in6_addr *address)
 		      *(const u64 *)&address->s6_addr[8]) >> 16;
 }
 
+static bool peek_v6(struct sock *sk, struct in6_addr *own, struct in6_addr *peer)
+{
+#if IS_ENABLED(CONFIG_IPV6)
+	return !copy_from_kernel_nofault(peer, &sk->sk_v6_daddr, sizeof(*peer)) &&
+	       !copy_from_kernel_nofault(own, &sk->sk_v6_rcv_saddr, sizeof(*own));
+#else
+	return false;
+#endif
+}
+
 /* Leaves @a alone for an IPv4-mapped peer, whom the IPv4 fields describe. */
 static noinline bool read_v6(struct sock *sk, struct addresses *a)
 {
-#if IS_ENABLED(CONFIG_IPV6)
 	struct in6_addr own __aligned(8), peer __aligned(8);
 
-	if (copy_from_kernel_nofault(&peer, &sk->sk_v6_daddr, sizeof(peer)) ||
-	    copy_from_kernel_nofault(&own, &sk->sk_v6_rcv_saddr, sizeof(own)))
+	if (!peek_v6(sk, &own, &peer))
 		return false;
 	if (!ipv6_addr_v4mapped(&peer)) {
 		a->own = reduce_v6(&own);
 		a->peer = reduce_v6(&peer);
 		a->local = ipv6_addr_loopback(&peer) || a->own == a->peer;
 	}
-#endif
 	return true;
 }
 
@@ -311,6 +318,63 @@ enum sk_named sk_name_socket(const struct sk_file *f, const struct sk_socket_use
 	else if (is_internet(&s) && s.type == SOCK_DGRAM && s.protocol == IPPROTO_UDP)
 		named = name_udp(&s, use, ref);
 	return sk_file_unchanged(f) ? named : SK_UNNAMED;
+}
+
+static bool reopen_tcp(unsigned int fd, const struct sk_ref *ref, struct sk_file *f,
+		       struct socket_info *s)
+{
+	return sk_file_open(fd, f) && S_ISSOCK(f->mode) && open_socket(f, s) && is_tcp(s) &&
+	       (s->inode ?: 1) == ref->identity;
+}
+
+bool sk_tcp_read_ends(unsigned int fd, const struct sk_ref *ref, struct sketch_message *message)
+{
+	struct in6_addr own __aligned(8), peer __aligned(8);
+	u16 own_port, peer_port;
+	u32 own_v4, peer_v4;
+	struct socket_info s;
+	struct sk_file f;
+
+	if (!reopen_tcp(fd, ref, &f, &s))
+		return false;
+	sk_peek(own_port, ((const struct inet_sock *)s.sk)->inet_sport, gone);
+	sk_peek(peer_port, s.sk->sk_dport, gone);
+	sk_peek(own_v4, s.sk->sk_rcv_saddr, gone);
+	sk_peek(peer_v4, s.sk->sk_daddr, gone);
+	if (s.family == AF_INET6 && !peek_v6(s.sk, &own, &peer))
+		return false;
+	if (s.family == AF_INET || ipv6_addr_v4mapped(&peer)) {
+		ipv6_addr_set_v4mapped((__force __be32)own_v4, &own);
+		ipv6_addr_set_v4mapped((__force __be32)peer_v4, &peer);
+	}
+	memcpy(message->own_address, &own, sizeof(own));
+	memcpy(message->peer_address, &peer, sizeof(peer));
+	message->own_port = ntohs((__force __be16)own_port);
+	message->peer_port = ntohs((__force __be16)peer_port);
+	return sk_file_unchanged(&f);
+gone:
+	return false;
+}
+
+bool sk_tcp_read_input(unsigned int fd, const struct sk_ref *ref, struct sk_tcp_input *input)
+{
+	const struct tcp_sock *tcp;
+	struct socket_info s;
+	struct sk_file f;
+
+	if (!reopen_tcp(fd, ref, &f, &s))
+		return false;
+	tcp = (const struct tcp_sock *)s.sk;
+	sk_peek(input->end, tcp->rcv_nxt, gone);
+	/* TCP stamps a packet before it takes its bytes, so the time is then no older than they. */
+	smp_rmb();
+	sk_peek(input->active_us, tcp->tcp_mstamp, gone);
+	sk_peek(input->data_jiffies, tcp->inet_conn.icsk_ack.lrcvtime, gone);
+	sk_peek(input->round_trip_us, tcp->srtt_us, gone);
+	input->round_trip_us >>= 3;
+	return sk_file_unchanged(&f);
+gone:
+	return false;
 }
 
 /* The handle is the receiving socket, which may have gone. */

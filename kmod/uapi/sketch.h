@@ -151,6 +151,7 @@ struct sketch_tier {
 #define SKETCH_SLICE_CLOSE	0x0080	/* closed that connection */
 #define SKETCH_SLICE_CAPPED	0x0100	/* its thread left the sketch at a cap */
 #define SKETCH_SLICE_UNLINKED	0x0200	/* the sender of its message is unknown */
+#define SKETCH_SLICE_NETWORK	0x0400	/* made by the reader: a message between two hosts */
 
 /* A vector entry. An event may have several entries; they add up. */
 #define SKETCH_EVENT_BITS	10
@@ -335,6 +336,7 @@ struct sketch_queue {
  * @arrived_ns: for a read, a time by which the socket held @arrived bytes of it
  * @arrived: at least 1, and more than @length if later bytes had come too
  * @doubt_ns: how much earlier they may have come, if only the kernel's tick tells
+ * @handshake_ns: for the first send of the request that connected, that round trip; else 0
  */
 struct sketch_message {
 	struct sketch_header header;
@@ -349,7 +351,10 @@ struct sketch_message {
 	__u64 ns;
 	__u64 arrived_ns;
 	__u32 arrived;
-	__u32 doubt_ns;
+	union {
+		__u32 doubt_ns;
+		__u32 handshake_ns;
+	};
 };
 
 /* A sketch with any of the first three flags is no latency sample. */

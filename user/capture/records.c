@@ -126,6 +126,19 @@ static bool add_queue(struct capture *capture, const struct record *record)
 	return true;
 }
 
+static bool add_message(struct capture *capture, const struct record *record)
+{
+	struct sketch_message message;
+
+	if (!take(record, &message, sizeof(message), sizeof(message)))
+		return false;
+	if (!capture->visitor)
+		*array_add(capture->messages, capture->nr_messages) = message;
+	else if (capture->visitor->message)
+		capture->visitor->message(capture->visitor->data, &message);
+	return true;
+}
+
 static bool add_slice(struct capture *capture, const struct record *record)
 {
 	const size_t fixed = offsetof(struct sketch_slice, events);
@@ -224,6 +237,8 @@ static bool add_record(struct capture *capture, const struct record *record)
 		return add_wait(capture, record, false);
 	case SKETCH_REC_QUEUE:
 		return add_queue(capture, record);
+	case SKETCH_REC_MESSAGE:
+		return add_message(capture, record);
 	case SKETCH_REC_LOSS:
 		return add_loss(capture, record);
 	default:

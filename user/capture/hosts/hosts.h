@@ -77,7 +77,6 @@ void hosts_free(struct hosts *hosts);
 /* These take any capture. NULL if it is of one host, or if the tier is no such thing. */
 const struct host *host_of_tier(const struct capture *capture, __u16 tier);
 const struct host_link *link_of_tier(const struct capture *capture, __u16 tier);
-const struct host_link *link_of_tier(const struct capture *capture, __u16 tier);
 
 /* A thread or a CPU, as its own host numbers it. */
 __u32 own_tid(const struct capture *capture, __u32 tid);

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Records of TCP messages to and from other machines, by which the reader joins their captures. */
+#ifndef SK_PROBES_REMOTE_H
+#define SK_PROBES_REMOTE_H
+
+#include "files.h"
+
+/* Only the stream has a use for them. */
+static __always_inline bool sk_remote_is_wanted(const struct sk_probe_cpu *cpu,
+						const struct sk_ref *ref)
+{
+	return unlikely(cpu->engine.each_wait) && ref->kind == SKETCH_KIND_TCP &&
+	       !(ref->flags & SK_REF_LOCAL);
+}
+
+/* A read of op.in begins, and has returned @length bytes. The second calls the engine itself. */
+void sk_remote_reading(struct sk_probe_cpu *cpu, struct sk_thread *t, unsigned int fd);
+void sk_remote_read(struct sk_probe_cpu *cpu, struct sk_thread *t, unsigned int fd, u32 length);
+
+/* The engine has been told, at @now, that a send to op.out begins; and that it has ended. */
+void sk_remote_sending(struct sk_thread *t, unsigned int fd, u64 now);
+void sk_remote_sent(struct sk_probe_cpu *cpu, struct sk_thread *t, u32 length);
+
+/* What TCP knows of the packets that came last. */
+struct sk_tcp_input {
+	u64 active_us;		/* when it last did anything: took that data, or something since */
+	u32 data_jiffies;
+	u32 end;		/* the number of the next byte to come */
+	u32 round_trip_us;	/* smoothed; until data has been sent, that of the handshake */
+};
+
+/* sockets.c. Both fail unless @fd is still the socket that @ref names. */
+bool sk_tcp_read_ends(unsigned int fd, const struct sk_ref *ref, struct sketch_message *message);
+bool sk_tcp_read_input(unsigned int fd, const struct sk_ref *ref, struct sk_tcp_input *input);
+
+#endif
