@@ -44,8 +44,7 @@ struct search {
 
 static void spend(struct search *search, __u64 steps)
 {
-	search->exhausted |= steps > search->allowance->steps;
-	search->allowance->steps = span(steps, search->allowance->steps);
+	search->exhausted |= !allowance_spend(search->allowance, steps);
 }
 
 static struct node *node_new(const struct search *search)

@@ -11,6 +11,12 @@ struct allowance {
 	__u64 steps;
 };
 
+static inline bool allowance_spend(struct allowance *allowance, __u64 steps)
+{
+	allowance->steps = span(steps, allowance->steps);
+	return allowance->steps;
+}
+
 struct itemsets {
 	__u64 *members;		/* for each set, @words words with a bit for each item */
 	__u32 *supports;

@@ -3,21 +3,16 @@
 #ifndef SKETCH_MINE_MINE_H
 #define SKETCH_MINE_MINE_H
 
-#include "base/error.h"
-#include "base/util.h"
-#include "capture/capture.h"
+#include <string.h>
+
+#include "analysis/losses.h"
+#include "analysis/mine/support.h"
 
 #define MINE_WINDOW_NS		(100 * MSEC)
 #define MINE_MAX_WINDOWS	65536
 #define MINE_MAX_CUTS		100
 
 enum mine_source { SOURCE_BEST, SOURCE_SLICES, SOURCE_EVENTS };
-
-/* A count, or else a percentage; neither, to leave the choice to the miner. */
-struct support {
-	__u64 count;
-	double percent;
-};
 
 /* Zeros give the defaults. */
 struct mine_settings {
@@ -61,6 +56,7 @@ struct mining {
 	struct visitor visitor;
 	struct fold *fold;
 
+	struct losses losses;
 	unsigned int nr_windows, least_support;
 	__u64 events;
 	__u64 spread;			/* events of slices that spanned windows */
@@ -70,6 +66,11 @@ struct mining {
 	char **caveats;
 	size_t nr_items, nr_patterns, nr_bursts, nr_caveats;
 };
+
+static inline bool begins_tier(const struct pattern *pattern, unsigned int item)
+{
+	return !item || strcmp(pattern->items[item]->tier, pattern->items[item - 1]->tier);
+}
 
 /* Can windows overlap like this? They must start on one of MINE_MAX_CUTS equal cuts, or fewer. */
 bool overlap_fits(__u64 window_ns, __u64 overlap_ns);

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The stages of mining_finish(), in their order, and what they hand on. */
+#ifndef SKETCH_MINE_STAGES_H
+#define SKETCH_MINE_STAGES_H
+
+#include "analysis/mine/bits.h"
+#include "analysis/mine/fold.h"
+#include "analysis/mine/mine.h"
+
+/* An item that may be in a pattern. */
+struct column {
+	const struct item *item;
+	const struct series *series;
+	__u64 *windows;		/* a bit for each that has it */
+	__u64 sum;		/* over all windows; more than its count, if they overlap */
+	__u16 group;
+};
+
+struct table {
+	struct mining *mining;
+	const struct ruler *ruler;
+	__u64 length_ns;		/* of what is mined */
+	__u64 *busiest;			/* by tier: the count of its busiest contact */
+	struct column *columns;
+	size_t nr_columns;
+};
+
+/* items.c: make the items of the grid, and columns of those that are frequent and no background. */
+void items_list(struct table *table, struct grid *grid);
+
+/* bursts.c: add those of one item. */
+void bursts_find(struct table *table, struct item *item, const struct series *series);
+void bursts_rank(struct mining *mining);
+
+/* groups.c: give the columns of tiers that act together one group, and sort them by it. */
+void groups_join(struct table *table);
+
+/* patterns.c */
+int patterns_find(struct table *table, struct error *error);
+void patterns_drop(struct mining *mining, size_t kept);
+
+void add_caveat(struct mining *mining, struct words words);
+
+static inline __u64 window_start_ns(const struct table *table, size_t window)
+{
+	return window * table->ruler->step * table->ruler->cell_ns;
+}
+
+/* The first and the last window may be cut short, so one may be missing even of a few. */
+static inline bool is_always_on(const struct mining *mining, unsigned int support)
+{
+	return support + later(mining->nr_windows / 10, mining->nr_windows > 4) >= mining->nr_windows;
+}
+
+/* How many events this rate makes in the time. */
+static inline __u64 at_rate(unsigned int per_second, __u64 ns)
+{
+	return (double)ns / SEC * per_second;
+}
+
+#endif
