@@ -22,6 +22,7 @@ struct sk_params sk_params = {
 	.pending = 4096,
 	.ring_kb = 512,
 	.stream_kb = 2048,
+	.trace_kb = 4096,
 	.max_age_ms = 30000,
 };
 
@@ -67,6 +68,7 @@ RANGED(edges, 64, 1048576, "Edges, for each stitcher");
 RANGED(pending, 256, 1048576, "Unfinished sketches, for each stitcher");
 RANGED(ring_kb, 16, 65536, "KiB of ring for each CPU");
 RANGED(stream_kb, 256, 1048576, "KiB of buffer that stream readers share");
+RANGED(trace_kb, 128, 131072, "KiB of ring for each CPU, while single events are recorded");
 RANGED(stitchers, 0, 64, "Stitcher threads, or 0 for one to every 16 CPUs");
 RANGED(max_age_ms, 1000, 3600000, "The age cap of a sketch");
 
@@ -78,7 +80,7 @@ void sk_params_round(void)
 	unsigned int *sizes[] = {
 		&sk_params.threads, &sk_params.objects, &sk_params.tiers, &sk_params.shapes,
 		&sk_params.edges, &sk_params.pending, &sk_params.ring_kb, &sk_params.stream_kb,
-		&sk_params.stitchers,
+		&sk_params.trace_kb, &sk_params.stitchers,
 	};
 	unsigned int i;
 

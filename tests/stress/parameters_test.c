@@ -14,6 +14,7 @@ static const struct range {
 	{ "pending", 256, 1048576 },
 	{ "ring_kb", 16, 65536 },
 	{ "stream_kb", 256, 1048576 },
+	{ "trace_kb", 128, 131072 },
 	{ "stitchers", 0, 64 },
 	{ "max_age_ms", 1000, 3600000 },
 };
