@@ -36,7 +36,7 @@ static bool has_word(const char *line, const char *key, const char *word)
 	return strcspn(value, " ") == strlen(word) && !strncmp(value, word, strlen(word));
 }
 
-static void text_of(const char *line, const char *key, char *out, size_t size)
+void facts_text(const char *line, const char *key, char *out, size_t size)
 {
 	const char *from = value_of(line, key);
 
@@ -52,14 +52,22 @@ static void text_of(const char *line, const char *key, char *out, size_t size)
 	*out = '\0';
 }
 
+static void set_reading(struct reading *reading, __u64 value, __u64 now_ns)
+{
+	if (!reading->seen) {
+		reading->first = value;
+		reading->first_ns = now_ns;
+	}
+	reading->last = value;
+	reading->last_ns = now_ns;
+	reading->peak = later(reading->peak, value);
+	reading->seen = true;
+}
+
 static void take_reading(struct reading *reading, const char *line, const char *key)
 {
-	if (!*value_of(line, key))
-		return;
-	reading->last = number_of(line, key);
-	if (!reading->seen)
-		reading->first = reading->last;
-	reading->seen = true;
+	if (*value_of(line, key))
+		set_reading(reading, number_of(line, key), number_of(line, "now_ns"));
 }
 
 struct key path_key(const char *path)
@@ -78,7 +86,7 @@ static void add_cgroup(struct facts *facts, const char *line)
 	char path[SKETCH_CGROUP_LEN] = "";
 	struct cgroup_facts *cgroup;
 
-	text_of(line, "path", path, sizeof(path));
+	facts_text(line, "path", path, sizeof(path));
 	cgroup = map_get(&facts->cgroups, path_key(path), sizeof(*cgroup));
 	memcpy(cgroup->path, path, sizeof(path));
 	cgroup->quota_us = number_of(line, "quota_us") ?: cgroup->quota_us;
@@ -92,6 +100,86 @@ static void add_cgroup(struct facts *facts, const char *line)
 	take_reading(&cgroup->throttled_us, line, "throttled_us");
 	take_reading(&cgroup->stalled_us, line, "stalled_us");
 	take_reading(&cgroup->refaults, line, "refaults");
+	take_reading(&cgroup->usage_us, line, "usage_us");
+	take_reading(&cgroup->used_bytes, line, "used_bytes");
+	take_reading(&cgroup->limit_hits, line, "limit_hits");
+	take_reading(&cgroup->oom_kills, line, "oom_kills");
+	take_reading(&cgroup->io_stalled_us, line, "io_stalled_us");
+}
+
+static struct key meter_key(const char *kind, const char *name)
+{
+	struct key key = path_key(name);
+
+	key.c = path_key(kind).a;
+	return key;
+}
+
+const struct meter *facts_meter(const struct facts *facts, const char *kind, const char *name)
+{
+	return map_find(&facts->meters, meter_key(kind, name));
+}
+
+void tier_meter_name(char name[METER_NAME_LEN], const char *tier, const char *cgroup)
+{
+	snprintf(name, METER_NAME_LEN, "%.15s:%.160s", tier, cgroup);
+}
+
+static unsigned int place_of(const struct meter *meter, const char *key)
+{
+	unsigned int place = 0;
+
+	while (place < meter->count && strcmp(meter->values[place].key, key))
+		place++;
+	return place;
+}
+
+const struct reading *meter_reading(const struct meter *meter, const char *key)
+{
+	static const struct reading unseen;
+	unsigned int place = meter ? place_of(meter, key) : 0;
+
+	return meter && place < meter->count ? &meter->values[place].reading : &unseen;
+}
+
+/* @pair is "key=value", and the rest of its line. */
+static void add_value(struct meter *meter, const char *pair, __u64 now_ns)
+{
+	char key[sizeof(meter->values->key)] = "";
+	size_t length = strcspn(pair, "= ");
+	unsigned int place;
+
+	if (length >= sizeof(key) || pair[length] != '=')
+		return;
+	memcpy(key, pair, length);
+	place = place_of(meter, key);
+	if (place == METER_READINGS)
+		return;
+	meter->count += place == meter->count;
+	memcpy(meter->values[place].key, key, sizeof(key));
+	set_reading(&meter->values[place].reading, strtoull(pair + length + 1, NULL, 10), now_ns);
+}
+
+/* Its values are whatever follows the time. */
+static void add_meter(struct facts *facts, const char *line)
+{
+	struct meter named = {}, *meter;
+	__u64 now_ns = number_of(line, "now_ns");
+
+	facts_text(line, "of", named.kind, sizeof(named.kind));
+	facts_text(line, "name", named.name, sizeof(named.name));
+	named.key = meter_key(named.kind, named.name);
+	meter = map_find(&facts->meters, named.key);
+	if (!meter && facts->meters.count == MAX_METERS) {
+		facts->folded_meters++;
+		return;
+	}
+	if (!meter) {
+		meter = map_get(&facts->meters, named.key, sizeof(*meter));
+		*meter = named;
+	}
+	for (line = value_of(line, "now_ns"); (line = strchr(line, ' '));)
+		add_value(meter, ++line, now_ns);
 }
 
 static void add_thread(struct facts *facts, const char *line)
@@ -108,8 +196,8 @@ static void add_thread(struct facts *facts, const char *line)
 		.prio = number_of(line, "prio"),
 	};
 
-	text_of(line, "tier", thread.tier, sizeof(thread.tier));
-	text_of(line, "cgroup", thread.cgroup, sizeof(thread.cgroup));
+	facts_text(line, "tier", thread.tier, sizeof(thread.tier));
+	facts_text(line, "cgroup", thread.cgroup, sizeof(thread.cgroup));
 	for (unsigned int kind = 0; kind < SKETCH_KINDS; kind++)
 		if (has_word(line, "kind", sk_kind_name(kind)))
 			thread.kind = kind;
@@ -142,8 +230,8 @@ static void add_topology(struct cpu_facts *cpu, const char *line)
 
 static void add_host(struct host_facts *host, const char *line)
 {
-	text_of(line, "name", host->name, sizeof(host->name));
-	text_of(line, "boot", host->boot, sizeof(host->boot));
+	facts_text(line, "name", host->name, sizeof(host->name));
+	facts_text(line, "boot", host->boot, sizeof(host->boot));
 	host->wall_ns = number_of(line, "wall_ns");
 	host->monotonic_ns = number_of(line, "monotonic_ns");
 }
@@ -158,15 +246,18 @@ static void add_line(struct facts *facts, const char *line)
 		struct key key = { .a = number_of(line, "major") << 20 | number_of(line, "minor") };
 		struct device_facts *device = map_get(&facts->devices, key, sizeof(*device));
 
-		text_of(line, "name", device->name, sizeof(device->name));
+		facts_text(line, "name", device->name, sizeof(device->name));
 	} else if (!strncmp(line, "cpu ", 4)) {
 		take_reading(&cpu_of(facts, line)->busy_ns, line, "busy_ns");
+		take_reading(&cpu_of(facts, line)->queued_ns, line, "queued_ns");
+	} else if (!strncmp(line, "meter ", 6)) {
+		add_meter(facts, line);
 	} else if (!strncmp(line, "topology ", 9)) {
 		add_topology(cpu_of(facts, line), line);
 	} else if (!strncmp(line, "host ", 5)) {
 		add_host(&facts->host, line);
 	} else if (!strncmp(line, "command ", 8)) {
-		text_of(line, "line", facts->command, sizeof(facts->command));
+		facts_text(line, "line", facts->command, sizeof(facts->command));
 	} else if (!strncmp(line, "recorder ", 9)) {
 		facts->recorder = number_of(line, "pid");
 		facts->folded_cgroups = number_of(line, "folded_cgroups");
@@ -189,6 +280,7 @@ void facts_free(struct facts *facts)
 	map_free(&facts->cgroups);
 	map_free(&facts->devices);
 	map_free(&facts->cpus);
+	map_free(&facts->meters);
 	free(facts->threads);
 }
 

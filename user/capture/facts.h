@@ -11,9 +11,10 @@
 #include "base/map.h"
 #include "uapi/sketch.h"
 
-/* A counter, as first and last read. */
+/* A counter or a level, as first and last read. */
 struct reading {
-	__u64 first, last;
+	__u64 first, last, peak;
+	__u64 first_ns, last_ns;	/* 0 if its line had no time */
 	bool seen;
 };
 
@@ -25,6 +26,22 @@ struct cgroup_facts {
 	__u32 weight;		/* cpu.weight; 0 if its threads compete as its parent's */
 	bool isolated, io_limited;
 	struct reading periods, throttled, throttled_us, stalled_us, refaults;
+	struct reading usage_us, used_bytes, limit_hits, oom_kills, io_stalled_us;
+};
+
+#define METER_NAME_LEN	SKETCH_CGROUP_LEN
+#define METER_READINGS	16
+#define MAX_METERS	(1 << 15)
+
+/* The kernel's counters of one resource. meters.c and survey.c give the kinds and keys. */
+struct meter {
+	struct key key;
+	char kind[16], name[METER_NAME_LEN];
+	struct {
+		char key[24];
+		struct reading reading;
+	} values[METER_READINGS];
+	unsigned int count;
 };
 
 struct device_facts {
@@ -34,7 +51,7 @@ struct device_facts {
 
 struct cpu_facts {
 	struct key key;		/* its number */
-	struct reading busy_ns;
+	struct reading busy_ns, queued_ns;
 	size_t runner;		/* 1 + the index of the thread that had it at the end, or 0 */
 	bool has_topology;
 	__u32 core, cache;	/* the first CPU that shares its core, and its last-level cache */
@@ -67,19 +84,31 @@ struct host_facts {
 struct facts {
 	char command[FACTS_COMMAND_LEN];	/* raw words joined by spaces; empty if none was run */
 	struct host_facts host;
-	struct map cgroups, devices, cpus;
+	struct map cgroups, devices, cpus, meters;
 	struct thread_facts *threads;
 	size_t nr_threads;
 	__u32 recorder;		/* its pid; 0 if the capture has no facts */
-	__u64 folded_cgroups;
+	__u64 folded_cgroups, folded_meters;
 };
 
 void facts_add(struct facts *facts, const unsigned char *data, size_t size);
 void facts_free(struct facts *facts);
 
+/* The value of a key that is not the first on its line, unescaped; empty if it is missing. */
+void facts_text(const char *line, const char *key, char *out, size_t size);
+
 /* The cgroup at @path or the nearest above it of which @fits is true, or NULL. */
 const struct cgroup_facts *facts_cgroup(const struct facts *facts, const char *path,
 					bool (*fits)(const struct cgroup_facts *cgroup));
+
+/* NULL if there is none. @name is empty for what a machine has one of. */
+const struct meter *facts_meter(const struct facts *facts, const char *kind, const char *name);
+
+/* The name of the meter of kind "tier" that counts its threads, if it has several. */
+void tier_meter_name(char name[METER_NAME_LEN], const char *tier, const char *cgroup);
+
+/* Never NULL, though @meter may be: what was not read is not seen. */
+const struct reading *meter_reading(const struct meter *meter, const char *key);
 
 /* Is @path that of @ancestor, or below it? */
 bool cgroup_is_within(const char *path, const char *ancestor);

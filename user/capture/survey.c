@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <mntent.h>
@@ -9,6 +10,7 @@
 #include "base/util.h"
 #include "capture/facts.h"
 #include "capture/hosts/identity.h"
+#include "capture/meters.h"
 #include "capture/survey.h"
 #include "capture/topology.h"
 #include "export/text.h"
@@ -16,6 +18,9 @@
 #define UPDATE_NS	SEC
 /* A new cgroup may get its limits after its first task. */
 #define EARLY_READS	2
+/* Meters are read so seldom that they take one part in this many of the time. */
+#define METERS_THRIFT	1000
+#define DESCRIPTORS_NS	(10 * MSEC)
 
 struct watched {
 	struct key key;
@@ -25,12 +30,19 @@ struct watched {
 	__u64 due_ns;
 };
 
+struct headcount {
+	struct key key;
+	char name[METER_NAME_LEN];
+	unsigned int threads;
+};
+
 struct survey {
 	const char *views;
 	char *const *command;
 	char root[PATH_MAX / 2];	/* of version 2 cgroups; empty if they are not mounted */
 	struct map cgroups;
 	__u64 folded;
+	__u64 meters_due_ns, descriptors_due_ns;
 	char text[4096];		/* the file read last */
 };
 
@@ -91,6 +103,38 @@ void survey_forget_gone(struct survey *survey)
 	survey->folded = 0;
 }
 
+static void add_cgroups_below(struct survey *survey, const char *parent)
+{
+	char folder[PATH_MAX], path[SKETCH_CGROUP_LEN];
+	const struct dirent *entry;
+	DIR *entries;
+
+	snprintf(folder, sizeof(folder), "%s%s", survey->root, parent);
+	entries = opendir(folder);
+	if (!entries)
+		return;
+	while ((entry = readdir(entries))) {
+		if (entry->d_type != DT_DIR || !strcmp(entry->d_name, ".") || !strcmp(entry->d_name, ".."))
+			continue;
+		if (snprintf(path, sizeof(path), "%s/%s", parent, entry->d_name) < (int)sizeof(path))
+			survey_add_cgroup(survey, path);
+		else
+			survey->folded++;
+	}
+	closedir(entries);
+}
+
+void survey_add_all_cgroups(struct survey *survey)
+{
+	const struct watched *cgroup;
+
+	if (!survey->root[0])
+		return;
+	add_cgroups_below(survey, "");
+	map_for_each(cgroup, &survey->cgroups)
+		add_cgroups_below(survey, cgroup->path);
+}
+
 static const char *cgroup_file(struct survey *survey, const struct watched *cgroup, const char *name)
 {
 	char path[PATH_MAX];
@@ -114,6 +158,16 @@ static __u64 number_after(const char *text, const char *label)
 	return text ? strtoull(text + strlen(label), NULL, 10) : 0;
 }
 
+/* Add the number after @label in a cgroup's file, if it has that file. */
+static void put_number(struct survey *survey, const struct watched *cgroup, const char *name,
+		       const char *label, const char *key, FILE *out)
+{
+	const char *text = cgroup_file(survey, cgroup, name);
+
+	if (*text)
+		fprintf(out, " %s=%llu", key, number_after(text, label));
+}
+
 static void write_cpu_limit(struct survey *survey, const struct watched *cgroup, FILE *out)
 {
 	const char *text = cgroup_file(survey, cgroup, "cpu.max");
@@ -121,24 +175,42 @@ static void write_cpu_limit(struct survey *survey, const struct watched *cgroup,
 	fprintf(out, " quota_us=%llu period_us=%llu", number_after(text, ""), number_after(text, " "));
 	text = cgroup_file(survey, cgroup, "cpu.stat");
 	if (*text)
-		fprintf(out, " periods=%llu throttled=%llu throttled_us=%llu",
+		fprintf(out, " periods=%llu throttled=%llu throttled_us=%llu usage_us=%llu",
 			number_after(text, "nr_periods "), number_after(text, "nr_throttled "),
-			number_after(text, "throttled_usec "));
+			number_after(text, "throttled_usec "), number_after(text, "usage_usec "));
 }
 
 static void write_memory_use(struct survey *survey, const struct watched *cgroup, FILE *out)
 {
-	const char *text = cgroup_file(survey, cgroup, "memory.pressure");
+	const char *text = cgroup_file(survey, cgroup, "memory.stat");
 
-	if (*text)
-		fprintf(out, " stalled_us=%llu", number_after(text, "total="));
-	text = cgroup_file(survey, cgroup, "memory.stat");
 	if (*text)
 		fprintf(out, " refaults=%llu", number_after(text, "workingset_refault_file ") +
 			number_after(text, "workingset_refault_anon "));
+	text = cgroup_file(survey, cgroup, "memory.events");
+	if (*text)
+		fprintf(out, " limit_hits=%llu oom_kills=%llu",
+			number_after(text, "high ") + number_after(text, "max "),
+			number_after(text, "oom_kill "));
+	put_number(survey, cgroup, "memory.pressure", "total=", "stalled_us", out);
+	put_number(survey, cgroup, "memory.current", "", "used_bytes", out);
 }
 
-static void write_cgroup(struct survey *survey, struct watched *cgroup, FILE *out)
+/* Most services have such a limit, so it is no reason to read a cgroup every second. */
+static void write_task_limit(struct survey *survey, const struct watched *cgroup, FILE *out)
+{
+	__u64 limit = number_after(cgroup_file(survey, cgroup, "pids.max"), "");
+
+	if (!limit)
+		return;
+	meter_begin(out, "pids", cgroup->path);
+	fprintf(out, " limit=%llu", limit);
+	put_number(survey, cgroup, "pids.current", "", "used", out);
+	put_number(survey, cgroup, "pids.events", "max ", "refused", out);
+	fputc('\n', out);
+}
+
+static void write_cgroup(struct survey *survey, struct watched *cgroup, bool last, FILE *out)
 {
 	__u64 quota = number_after(cgroup_file(survey, cgroup, "cpu.max"), "");
 	__u64 most = number_after(cgroup_file(survey, cgroup, "memory.max"), "");
@@ -148,14 +220,18 @@ static void write_cgroup(struct survey *survey, struct watched *cgroup, FILE *ou
 	bool io_limited = *cgroup_file(survey, cgroup, "io.max");
 	char path[SK_ESCAPED(SKETCH_CGROUP_LEN)];
 
-	cgroup->reads++;
+	if (cgroup->reads++ < EARLY_READS || last)
+		write_task_limit(survey, cgroup, out);
 	cgroup->due_ns = monotonic_ns() + UPDATE_NS;
 	cgroup->limited = quota || most || high || isolated || io_limited;
 	/* Even the default weight matters: it shows that the cgroup competes as one. */
 	if (!cgroup->limited && !weight)
 		return;
 	sk_escape(path, sizeof(path), cgroup->path);
-	fprintf(out, "cgroup path=%s isolated=%d io_limited=%d", path, isolated, io_limited);
+	fprintf(out, "cgroup path=%s isolated=%d io_limited=%d now_ns=%llu", path, isolated,
+		io_limited, monotonic_ns());
+	if (io_limited)
+		put_number(survey, cgroup, "io.pressure", "total=", "io_stalled_us", out);
 	if (weight)
 		fprintf(out, " weight=%llu", weight);
 	if (quota)
@@ -167,9 +243,9 @@ static void write_cgroup(struct survey *survey, struct watched *cgroup, FILE *ou
 	fputc('\n', out);
 }
 
-/* Each line of a view after @word, but for those that hold any of @unwanted. */
-static void write_view(const struct survey *survey, const char *name, const char *word,
-		       const char *const *unwanted, FILE *out)
+static void each_view_line(const struct survey *survey, const char *name,
+			   void (*take)(char *line, struct map *notes, FILE *out), struct map *notes,
+			   FILE *out)
 {
 	char path[PATH_MAX], *line = NULL;
 	size_t size = 0;
@@ -179,16 +255,69 @@ static void write_view(const struct survey *survey, const char *name, const char
 	view = fopen(path, "re");
 	if (!view)
 		return;
-	while (getline(&line, &size, view) > 0) {
-		const char *const *mark = unwanted;
-
-		while (mark && *mark && !strstr(line, *mark))
-			mark++;
-		if (!mark || !*mark)
-			fprintf(out, "%s %s", word, line);
-	}
+	while (getline(&line, &size, view) > 0)
+		take(line, notes, out);
 	free(line);
 	fclose(view);
+}
+
+static void take_cpu(char *line, struct map *notes, FILE *out)
+{
+	fprintf(out, "cpu now_ns=%llu %s", monotonic_ns(), line);
+}
+
+/* Idle threads are only counted, since most threads are. */
+static void take_thread(char *line, struct map *headcounts, FILE *out)
+{
+	char name[METER_NAME_LEN], tier[SKETCH_NAME_LEN], cgroup[SKETCH_CGROUP_LEN];
+	struct headcount *headcount;
+
+	if (!strstr(line, " reason=empty") && !strstr(line, " reason=sleep"))
+		fprintf(out, "thread %s", line);
+	if (strstr(line, " kernel=1"))
+		return;
+	facts_text(line, "tier", tier, sizeof(tier));
+	facts_text(line, "cgroup", cgroup, sizeof(cgroup));
+	tier_meter_name(name, tier, cgroup);
+	headcount = map_get(headcounts, path_key(name), sizeof(*headcount));
+	memcpy(headcount->name, name, sizeof(name));
+	headcount->threads++;
+}
+
+static void write_threads(const struct survey *survey, FILE *out)
+{
+	const struct headcount *headcount;
+	struct map headcounts = {};
+
+	each_view_line(survey, "threads", take_thread, &headcounts, out);
+	map_for_each(headcount, &headcounts) {
+		if (headcount->threads < 2)
+			continue;
+		meter_begin(out, "tier", headcount->name);
+		fprintf(out, " threads=%u\n", headcount->threads);
+	}
+	map_free(&headcounts);
+}
+
+/* When something that has been at work since @began_ns may be done again. */
+static __u64 next_due(__u64 began_ns)
+{
+	return began_ns + later(UPDATE_NS, METERS_THRIFT * span(began_ns, monotonic_ns()));
+}
+
+static void write_meters_due(struct survey *survey, FILE *out)
+{
+	__u64 now = monotonic_ns();
+
+	if (now >= survey->descriptors_due_ns) {
+		meters_write_descriptors(DESCRIPTORS_NS, out);
+		survey->descriptors_due_ns = next_due(now);
+		now = monotonic_ns();
+	}
+	if (now >= survey->meters_due_ns) {
+		meters_write("", out);
+		survey->meters_due_ns = next_due(now);
+	}
 }
 
 static void write_devices(FILE *out)
@@ -226,10 +355,12 @@ static void write_command(char *const *words, FILE *out)
 void survey_begin(struct survey *survey, FILE *out)
 {
 	write_recorder(survey, out);
-	write_view(survey, "cpus", "cpu", NULL, out);
+	each_view_line(survey, "cpus", take_cpu, NULL, out);
 	write_devices(out);
 	identity_write(out);
 	topology_write(TOPOLOGY_FOLDER, out);
+	meters_write_speeds("", out);
+	write_meters_due(survey, out);
 	if (survey->command)
 		write_command(survey->command, out);
 }
@@ -242,18 +373,19 @@ void survey_update(struct survey *survey, FILE *out)
 	map_for_each(cgroup, &survey->cgroups)
 		if (survey->root[0] && now >= cgroup->due_ns &&
 		    (cgroup->limited || cgroup->reads < EARLY_READS))
-			write_cgroup(survey, cgroup, out);
+			write_cgroup(survey, cgroup, false, out);
+	write_meters_due(survey, out);
 }
 
 void survey_end(struct survey *survey, FILE *out)
 {
-	static const char *const idle[] = { " reason=empty", " reason=sleep", NULL };
 	struct watched *cgroup;
 
-	write_view(survey, "cpus", "cpu", NULL, out);
-	write_view(survey, "threads", "thread", idle, out);
+	meters_write("", out);
+	each_view_line(survey, "cpus", take_cpu, NULL, out);
+	write_threads(survey, out);
 	map_for_each(cgroup, &survey->cgroups)
 		if (survey->root[0])
-			write_cgroup(survey, cgroup, out);
+			write_cgroup(survey, cgroup, true, out);
 	write_recorder(survey, out);
 }

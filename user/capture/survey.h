@@ -19,9 +19,12 @@ void survey_add_cgroup(struct survey *survey, const char *path);
 /* Make room for new cgroups, in a recording with no end. */
 void survey_forget_gone(struct survey *survey);
 
+/* Without the module, nothing tells which are in use. */
+void survey_add_all_cgroups(struct survey *survey);
+
 void survey_begin(struct survey *survey, FILE *out);
 
-/* A cgroup may be gone before the end, so those with limits are read as it goes. */
+/* A cgroup may be gone before the end, so those with limits are read as it goes. So are meters. */
 void survey_update(struct survey *survey, FILE *out);
 void survey_end(struct survey *survey, FILE *out);
 

@@ -55,7 +55,7 @@ struct use_measure {
 struct use_row {
 	enum use_resource resource;
 	char *name;
-	char *next;		/* the command to drill down with; FILE stands for the capture */
+	char *next;		/* the command to drill down with */
 	bool hot;		/* some measure is */
 	struct use_measure measures[USE_METRICS];
 
@@ -70,6 +70,7 @@ struct use_row {
 struct use {
 	struct visitor visitor;
 	const struct capture *capture;
+	const char *file;	/* in the commands to drill down with: "FILE" at first; "" if live */
 
 	struct use_row *rows;
 	size_t nr_rows, nr_hot;

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "capture/live.h"
+#include "capture/meters.h"
+#include "capture/survey.h"
+#include "cmd/cmd.h"
+#include "cmd/process.h"
+#include "output/json_parts.h"
+#include "output/use.h"
+
+#define GLANCE_MS	250
+
+static void add_facts(struct capture *capture, struct survey *survey,
+		      void (*gather)(struct survey *, FILE *))
+{
+	char *text = NULL;
+	size_t size = 0;
+	FILE *out = must_have(open_memstream(&text, &size));
+
+	gather(survey, out);
+	fclose(out);
+	facts_add(&capture->facts, (unsigned char *)text, size);
+	free(text);
+}
+
+/* A recorder must be quick about this; here nothing is being disturbed any more. */
+static void count_all_descriptors(struct survey *survey, FILE *out)
+{
+	meters_write_descriptors(SEC, out);
+}
+
+static void describe_machine(struct sketch_hello *hello)
+{
+	struct utsname names = {};
+
+	uname(&names);
+	snprintf(hello->arch, sizeof(hello->arch), "%.15s", names.machine);
+	snprintf(hello->release, sizeof(hello->release), "%s", names.release);
+	hello->cpus = sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+static int sample_counters(struct capture *capture, __u64 ns, struct error *error)
+{
+	struct pollfd signals = { .fd = signals_open(error), .events = POLLIN };
+	struct survey *survey;
+
+	if (signals.fd < 0)
+		return -1;
+	if (isatty(STDERR_FILENO))
+		say("sampling for %s", time_words(ns).text);
+	describe_machine(&capture->hello);
+	survey = survey_new(LIVE_FOLDER, NULL);
+	survey_add_all_cgroups(survey);
+	add_facts(capture, survey, survey_begin);
+	capture->first_ns = monotonic_ns();
+	while (monotonic_ns() < capture->first_ns + ns && !signals_interrupted(signals.fd)) {
+		add_facts(capture, survey, survey_update);
+		poll(&signals, 1,
+		     earlier(span(monotonic_ns(), capture->first_ns + ns) / MSEC + 1, GLANCE_MS));
+	}
+	capture->last_ns = monotonic_ns();
+	add_facts(capture, survey, survey_end);
+	capture->state = CAPTURE_WHOLE;
+	survey_free(survey);
+	close(signals.fd);
+	return 0;
+}
+
+static int gather(struct capture *capture, const struct options *options, struct error *error)
+{
+	int result;
+
+	if (options->file)
+		return read_input(capture, options, error);
+	if (access(LIVE_FOLDER "/stream", R_OK))
+		result = sample_counters(capture, options->duration_ns ?: SAMPLE_NS, error);
+	else
+		result = read_input(capture, options, error);
+	if (!result)
+		add_facts(capture, NULL, count_all_descriptors);
+	return result;
+}
+
+static int run_use(const struct options *options, struct error *error)
+{
+	struct capture *capture = capture_new();
+	struct use *use = use_new(capture);
+	int result;
+
+	capture->visitor = &use->visitor;
+	result = gather(capture, options, error);
+	if (!result) {
+		use->file = options->file ?: "";
+		use_finish(use);
+		if (options->json)
+			end_json(stdout, use_json(use), false);
+		else
+			print_use_text(stdout, use, own_option(options, "--all"));
+	}
+	use_free(use);
+	capture_free(capture);
+	return result;
+}
+
+const struct command use_command = {
+	.name = "use",
+	.accepts = "hjd",
+	.own = (const struct own_option[]){ { "--all", TAKES_NOTHING }, {} },
+	.run = run_use,
+	.help = "usage: sketch use [FILE | -d TIME] [--all] [--json]\n"
+		"\n"
+		"Check the utilisation, saturation and errors of every resource, in FILE or in a sample\n"
+		"of the live system. Without the module, only locks, pipes and pools are left unknown.\n"
+		"\n"
+		"  --all                 every row, and not only the first few of each resource\n"
+		"  --json                for programs\n"
+		"  -d, --duration TIME   sample for this long, like 50ms, 1.5s or 2m; default 3s\n"
+		"\n"
+		"Example: sketch use -d 5s\n",
+};
