@@ -360,6 +360,7 @@ void survey_begin(struct survey *survey, FILE *out)
 	identity_write(out);
 	topology_write(TOPOLOGY_FOLDER, out);
 	meters_write_speeds("", out);
+	survey->meters_due_ns = 0;
 	write_meters_due(survey, out);
 	if (survey->command)
 		write_command(survey->command, out);
