@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/mine/fold.h"
+#include "analysis/once.h"
 #include "capture/trace/types.h"
 
 #define MAX_CONTACTS	(1 << 17)
@@ -120,11 +121,12 @@ static void fold_slice(struct fold *fold, const struct sketch_slice *slice)
 void fold_sketch(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
 		 const struct sketch_wait *copies)
 {
-	/* Its slices may have been streamed already. */
-	if (sketch->head.header.flags & SKETCH_EXEMPLAR)
+	struct fold *fold = data;
+
+	if (!sketch_is_new(&fold->unfinished, sketch))
 		return;
 	for (unsigned int i = 0; i < sketch->nr_slices; i++)
-		fold_slice(data, &slices[i]);
+		fold_slice(fold, &slices[i]);
 }
 
 void fold_wait(void *data, const struct sketch_wait *wait)
@@ -193,6 +195,7 @@ void fold_free(struct fold *fold)
 	grid_free(&fold->events);
 	map_free(&fold->contacts);
 	map_free(&fold->names);
+	map_free(&fold->unfinished);
 	trace_threads_free(&fold->threads);
 	free(fold);
 }

@@ -20,6 +20,7 @@ struct fold {
 	struct grid slices, events;
 	struct map contacts;
 	struct map names;
+	struct map unfinished;			/* once.h */
 	struct trace_threads threads;
 	__u16 stands_for[CAPTURE_TIERS];	/* 0 until looked up */
 	__u16 recorder;				/* its tier, or 0 */

@@ -19,7 +19,7 @@ struct detector {
 extern const struct detector affinity_detector, quota_detector, neighbour_detector,
 	saturation_detector, idle_cpu_detector, lock_detector, inversion_detector,
 	slow_stage_detector, slow_tier_detector, herd_detector, tcp_delay_detector, disk_detector,
-	memory_detector, straggler_detector;
+	memory_detector, straggler_detector, chatter_detector;
 
 /* A device's waits are memory's doing if its victim reads again what its limit had evicted. */
 const struct cgroup_facts *thrashing_cgroup(const struct evidence *evidence, __u16 tier);

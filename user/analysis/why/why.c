@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
+#include "analysis/once.h"
 #include "analysis/why/detector.h"
 #include "analysis/why/open.h"
 #include "analysis/why/queues.h"
@@ -12,17 +13,29 @@ static const struct detector *const detectors[] = {
 	&affinity_detector, &quota_detector, &neighbour_detector, &saturation_detector,
 	&idle_cpu_detector, &lock_detector, &inversion_detector, &slow_stage_detector,
 	&slow_tier_detector, &herd_detector, &tcp_delay_detector, &disk_detector,
-	&memory_detector, &straggler_detector,
+	&memory_detector, &straggler_detector, &chatter_detector,
 };
+
+/* It has no latency yet, but its threads ran. Some of its slices may be older than the recording. */
+static void take_open_sketch(struct evidence *evidence, const struct sketch *sketch,
+			     const struct sketch_slice *slices)
+{
+	for (unsigned int i = 0; i < sketch->nr_slices; i++)
+		if (slices[i].start_ns >= evidence->capture->first_ns)
+			evidence_add_sketch(evidence, &(struct sketch){ .nr_slices = 1 }, &slices[i]);
+}
 
 static void take_sketch(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
 			const struct sketch_wait *copies)
 {
 	struct diagnosis *diagnosis = data;
 
-	/* Its slices may have been streamed already, or be older than the recording. */
-	if (sketch->head.header.flags & SKETCH_EXEMPLAR)
+	if (!sketch_is_new(&diagnosis->unfinished, sketch))
 		return;
+	if (sketch->head.header.flags & SKETCH_EXEMPLAR) {
+		take_open_sketch(&diagnosis->evidence, sketch, slices);
+		return;
+	}
 	evidence_add_sketch(&diagnosis->evidence, sketch, slices);
 	for (size_t i = 0; i < NR_DETECTORS; i++)
 		if (detectors[i]->sketch)
@@ -122,6 +135,7 @@ void diagnosis_free(struct diagnosis *diagnosis)
 		map_free(&diagnosis->notes[i]);
 	for (size_t i = 0; i < diagnosis->nr_caveats; i++)
 		free(diagnosis->caveats[i]);
+	map_free(&diagnosis->unfinished);
 	findings_free(&diagnosis->findings);
 	evidence_free(&diagnosis->evidence);
 	free(diagnosis->caveats);

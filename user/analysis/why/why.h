@@ -17,6 +17,7 @@ struct diagnosis {
 
 	struct visitor visitor;
 	struct order *order;
+	struct map unfinished;	/* once.h */
 	struct map *notes;	/* of each detector */
 };
 
