@@ -30,18 +30,27 @@ static void add(struct losses *losses, const char *name, __u64 count)
 	losses->items[losses->count++].count = count;
 }
 
+const struct counter *counter_named(const struct capture *capture, const char *name)
+{
+	for (unsigned int i = 0; i < capture->nr_counters; i++)
+		if (!strcmp(capture->counters[i].name, name))
+			return &capture->counters[i];
+	return NULL;
+}
+
+__u64 counted(const struct capture *capture, const char *name)
+{
+	const struct counter *counter = counter_named(capture, name);
+
+	return counter ? growth(capture, counter) : 0;
+}
+
 bool capture_lacks(const struct capture *capture, enum lack lack)
 {
-	const size_t prefix = strlen(LACK_PREFIX);
+	const struct counter *counter =
+		counter_named(capture, words_of(LACK_PREFIX "%s", lack_texts[lack].key).text);
 
-	for (unsigned int i = 0; i < capture->nr_counters; i++) {
-		const struct counter *counter = &capture->counters[i];
-
-		if (!strncmp(counter->name, LACK_PREFIX, prefix) &&
-		    !strcmp(counter->name + prefix, lack_texts[lack].key))
-			return counter->last;
-	}
-	return false;
+	return counter && counter->last;
 }
 
 struct words lacks_words(const struct losses *losses)

@@ -19,6 +19,12 @@ struct losses {
 
 void losses_of(const struct capture *capture, struct losses *losses);
 
+/* One key of the stats view, or NULL. */
+const struct counter *counter_named(const struct capture *capture, const char *name);
+
+/* How much it grew during the capture, allowing for a reset; 0 if there is no such key. */
+__u64 counted(const struct capture *capture, const char *name);
+
 /* These are known once the whole capture has been read. One that was not imported lacks nothing. */
 bool capture_lacks(const struct capture *capture, enum lack lack);
 

@@ -46,21 +46,6 @@ static char **new_caveat(struct diagnosis *diagnosis)
 	return caveat;
 }
 
-static struct counter counter_of(const struct capture *capture, const char *name)
-{
-	for (unsigned int i = 0; i < capture->nr_counters; i++)
-		if (!strcmp(capture->counters[i].name, name))
-			return capture->counters[i];
-	return (struct counter){};
-}
-
-static __u64 counted(const struct capture *capture, const char *name)
-{
-	struct counter counter = counter_of(capture, name);
-
-	return span(counter.first, counter.last);
-}
-
 static void list_losses(struct diagnosis *diagnosis)
 {
 	/* The other losses are of the module's own tables, which the stream does not pass. */
@@ -93,12 +78,13 @@ static void list_lacks(struct diagnosis *diagnosis)
 void list_caveats(struct diagnosis *diagnosis)
 {
 	const struct capture *capture = diagnosis->evidence.capture;
+	const struct counter *sched_only = counter_named(capture, "mode_sched");
 	__u64 unlinked = counted(capture, "unlinked"), sketches = counted(capture, "sketches");
 	__u64 folded = diagnosis->evidence.folded + capture->facts.folded_cgroups;
 
 	if (diagnosis->losses.stopped)
 		append(new_caveat(diagnosis), "The module was stopped or paused, and saw nothing.");
-	if (counter_of(capture, "mode_sched").last)
+	if (sched_only && sched_only->last)
 		append(new_caveat(diagnosis),
 		       "The module was in scheduler-only mode, and so saw no lock, pipe or socket.");
 	if (diagnosis->losses.lacks)
