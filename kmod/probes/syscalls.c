@@ -10,7 +10,7 @@
 
 #include "engine/transfer.h"
 #include "engine/wakeup.h"
-#include "files.h"
+#include "remote.h"
 #include "syscalls.h"
 
 #define SK_F_SETLKW64	14
@@ -128,7 +128,8 @@ static noinline void read_from_socket(struct sk_probe_cpu *cpu, struct sk_slot *
 {
 	struct sk_file f = { .entry = entry, .file = file, .inode = READ_ONCE(file->f_inode) };
 
-	if (!sk_name_tcp(&f, false, &slot->thread.op.in)) {
+	if (!sk_name_tcp(&f, false, &slot->thread.op.in) ||
+	    sk_remote_is_wanted(cpu, &slot->thread.op.in)) {
 		enter_any(cpu, slot, call, regs);
 		return;
 	}
@@ -180,7 +181,8 @@ static noinline void write_to_socket(struct sk_probe_cpu *cpu, struct sk_slot *s
 {
 	struct sk_file f = { .entry = entry, .file = file, .inode = READ_ONCE(file->f_inode) };
 
-	if (!sk_name_tcp(&f, true, &slot->thread.op.out)) {
+	if (!sk_name_tcp(&f, true, &slot->thread.op.out) ||
+	    sk_remote_is_wanted(cpu, &slot->thread.op.out)) {
 		enter_any(cpu, slot, call, regs);
 		return;
 	}
@@ -393,8 +395,14 @@ static noinline void exit_pipe_write(struct sk_probe_cpu *cpu, struct sk_slot *s
 	returned(cpu, slot);
 }
 
-static noinline void exit_tcp_read(struct sk_probe_cpu *cpu, struct sk_slot *slot, long ret)
+static noinline void exit_tcp_read(struct sk_probe_cpu *cpu, struct sk_slot *slot,
+				   struct pt_regs *regs, long ret)
 {
+	/* The stream was opened while the read was blocked. */
+	if (sk_remote_is_wanted(cpu, &slot->thread.op.in)) {
+		exit_adopted(cpu, slot, regs, ret);
+		return;
+	}
 	if (likely(ret > 0))
 		sk_connection_receive(&cpu->engine, &slot->thread, ret, sk_now(cpu));
 	else if (!ret)
@@ -442,7 +450,7 @@ void sk_on_sys_exit(void *data, struct pt_regs *regs, long ret)
 	else if (finish == SK_FINISH_PIPE_WRITE)
 		exit_pipe_write(cpu, slot, ret);
 	else if (finish == SK_FINISH_TCP_READ)
-		exit_tcp_read(cpu, slot, ret);
+		exit_tcp_read(cpu, slot, regs, ret);
 	else if (finish == SK_FINISH_TCP_WRITE)
 		exit_tcp_write(cpu, slot, ret);
 	else if (finish == SK_FINISH_ADOPTED)
