@@ -16,7 +16,7 @@ $(O)/sketch: $(objects)
 
 $(O)/.obj/%.o: $(top)/%.c Makefile sources.mk
 	@mkdir -p $(@D)
-	$(CC) $(reader_cflags) $(warnings) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(CC) $(reader_cflags) $(warnings) $(CPPFLAGS) $(CFLAGS) -MMD -MP -MT $@ -c -o $@ $<
 
 clean:
 	rm -rf $(O)/.obj $(O)/sketch

@@ -25,7 +25,7 @@ all: $(PROGRAMS) $(O)/tests.list
 
 $(O)/%.o: %.c
 	@mkdir -p $(@D)
-	$(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -MT $@ -c -o $@ $<
 
 $(LIB): $(LIB_OBJECTS)
 	$(RM) $@

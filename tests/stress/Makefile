@@ -18,11 +18,11 @@ all: $(patsubst %.c,$(O)/%,$(wildcard *_test.c)) $(O)/tests.list
 
 $(O)/%.o: %.c
 	@mkdir -p $(@D)
-	$(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -MT $@ -c -o $@ $<
 
 $(O)/borrowed/%.o: ../selftests/lib/%.c
 	@mkdir -p $(@D)
-	$(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -MT $@ -c -o $@ $<
 
 $(O)/%_test: $(O)/%_test.o $(HELPERS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^

@@ -24,7 +24,7 @@ $(1)_objects := $$(patsubst %.c,$(O)/obj/$(1)/%.o,$$($(1)_sources) \
 
 $(O)/obj/$(1)/%.o: $(top)/%.c Makefile
 	@mkdir -p $$(@D)
-	$$(CC) $$($(1)_cflags) $$(warnings) $$(sanitize) $$(CFLAGS) -MMD -MP -c -o $$@ $$<
+	$$(CC) $$($(1)_cflags) $$(warnings) $$(sanitize) $$(CFLAGS) -MMD -MP -MT $$@ -c -o $$@ $$<
 
 $$(filter $(O)/$(1)/%,$$(tests)): $(O)/$(1)/%: $(O)/obj/$(1)/tests/unit/$(1)/%.o $$($(1)_objects)
 	@mkdir -p $$(@D)
