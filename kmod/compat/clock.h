@@ -23,13 +23,22 @@ struct sk_clock {
 
 u64 sk_clock_rebase(struct sk_clock *clock);
 
-static __always_inline u64 sk_clock_read(struct sk_clock *clock)
+/* For a caller that would make no call: false if it takes sk_clock_read() to tell. */
+static __always_inline bool sk_clock_try_read(const struct sk_clock *clock, u64 *now)
 {
 	u64 cycles = rdtsc() - clock->cycles;
 
 	if (unlikely(cycles >= clock->valid_cycles))
-		return sk_clock_rebase(clock);
-	return clock->ns + (cycles * clock->scale >> 32);
+		return false;
+	*now = clock->ns + (cycles * clock->scale >> 32);
+	return true;
+}
+
+static __always_inline u64 sk_clock_read(struct sk_clock *clock)
+{
+	u64 now;
+
+	return likely(sk_clock_try_read(clock, &now)) ? now : sk_clock_rebase(clock);
 }
 
 #else
@@ -40,6 +49,12 @@ struct sk_clock {
 static __always_inline u64 sk_clock_read(struct sk_clock *clock)
 {
 	return ktime_get_mono_fast_ns();
+}
+
+static __always_inline bool sk_clock_try_read(const struct sk_clock *clock, u64 *now)
+{
+	*now = ktime_get_mono_fast_ns();
+	return true;
 }
 
 #endif

@@ -49,3 +49,39 @@ unsigned int sk_probe = offsetof(struct request, rq_disk);
 #include <linux/proc_fs.h>
 void *(*sk_probe)(const struct inode *inode) = pde_data;
 #endif
+
+#ifdef PROBE_EXIT_GROUP_DEAD
+#include <trace/events/sched.h>
+void (*sk_probe)(void (*probe)(void *, struct task_struct *, bool)) =
+	check_trace_callback_type_sched_process_exit;
+#endif
+
+#ifdef PROBE_RECLAIM_CGROUP
+#include <trace/events/vmscan.h>
+void (*sk_probe)(void (*probe)(void *, unsigned long, struct mem_cgroup *)) =
+	check_trace_callback_type_mm_vmscan_direct_reclaim_end;
+#endif
+
+#ifdef PROBE_DROP_REASON
+#include <trace/events/skb.h>
+void (*sk_probe)(void (*probe)(void *, struct sk_buff *, void *, enum skb_drop_reason)) =
+	check_trace_callback_type_kfree_skb;
+#endif
+
+#ifdef PROBE_DROP_SOCKET
+#include <trace/events/skb.h>
+void (*sk_probe)(void (*probe)(void *, struct sk_buff *, void *, enum skb_drop_reason,
+			       struct sock *)) = check_trace_callback_type_kfree_skb;
+#endif
+
+#ifdef PROBE_DROP_CONST_SOCKET
+#include <trace/events/skb.h>
+void (*sk_probe)(void (*probe)(void *, struct sk_buff *, void *, enum skb_drop_reason,
+			       const struct sock *)) = check_trace_callback_type_kfree_skb;
+#endif
+
+#ifdef PROBE_RETRANSMIT_ERROR
+#include <trace/events/tcp.h>
+void (*sk_probe)(void (*probe)(void *, const struct sock *, const struct sk_buff *, int)) =
+	check_trace_callback_type_tcp_retransmit_skb;
+#endif

@@ -68,8 +68,13 @@ enum sketch_trace_state {
 	SKETCH_STATE_OTHER,
 };
 
+#define SKETCH_MARK_MAX		256	/* bytes, in one write to /proc/sketch/mark */
+
 /*
- * The trace file gives packets, in the machine's byte order and with no padding between them.
+ * Write the trace file a number with a bit for each class. Events begin at the first read, and end
+ * when 0 is written; what is left can then be read. A read needs room for the largest packet.
+ *
+ * The file gives packets, in the machine's byte order and with no padding between them.
  * Each is whole in itself. Readers skip kinds that they do not know.
  */
 #define SKETCH_PACKET_MAX	16384

@@ -13,6 +13,7 @@
 #include "capture/live.h"
 #include "capture/records.h"
 #include "capture/survey.h"
+#include "capture/trace/trace.h"
 
 #define FLUSH_NS	(250 * MSEC)	/* what a killed recorder can lose */
 #define GREETING_NS	(20 * MSEC)
@@ -22,14 +23,15 @@
 struct live {
 	const char *folder;
 	char *const *command;
-	int stream;
+	int stream, events;
+	struct trace trace;
 	struct sink sink;
 	struct survey *survey;	/* NULL if only exemplars are read */
 	__u64 total, flushed_ns;
 	bool unfinished_only;
 	size_t held;
 	unsigned char buffer[CHUNK_MAX_DATA];
-	struct chunk records, stats;
+	struct chunk records, stats, packets;
 };
 
 static int open_file(const struct live *live, const char *name, int flags, struct error *error)
@@ -38,9 +40,12 @@ static int open_file(const struct live *live, const char *name, int flags, struc
 	int fd;
 
 	snprintf(path, sizeof(path), "%s/%s", live->folder, name);
-	fd = open(path, O_RDONLY | O_CLOEXEC | flags);
+	fd = open(path, O_CLOEXEC | flags);
 	if (fd >= 0)
 		return fd;
+	if (errno == ENOENT && !strcmp(name, "trace"))
+		return fail(error, STATUS_ACCESS,
+			    "the loaded module is too old for single events; reload it");
 	if (errno == ENOENT)
 		return fail(error, STATUS_ACCESS,
 			    "the module is not loaded (there is no %s); try 'modprobe sketch'",
@@ -67,6 +72,8 @@ static int put(struct live *live, struct chunk *chunk, enum chunk_type type, str
 
 static bool has_room(const struct live *live, __u64 spare)
 {
+	if (spare && live->events >= 0)
+		spare += SKETCH_TRACE_MAX_RINGS;
 	return live->total + spare + 4 * sizeof(struct chunk) <= capture_limit(live->sink.unheld);
 }
 
@@ -74,7 +81,7 @@ static bool has_room(const struct live *live, __u64 spare)
 static int read_stats(struct live *live, struct error *error)
 {
 	struct chunk *stats = &live->stats;
-	int fd = open_file(live, "stats", 0, error);
+	int fd = open_file(live, "stats", O_RDONLY, error);
 	ssize_t got;
 
 	if (fd < 0)
@@ -159,9 +166,48 @@ static int drain(struct live *live, int fd, __u64 deadline_ns, struct error *err
 	return got < 0 ? -1 : flush(live, error);
 }
 
+/* Returns the bytes read, 0 at the end, or -1. The events are passed on as they are. */
+static long pull_events(struct live *live, struct error *error)
+{
+	struct chunk *chunk = &live->packets;
+	ssize_t got = read(live->events, chunk->data, sizeof(chunk->data));
+
+	if (got <= 0)
+		return got ? read_failed(live, error) : 0;
+	chunk->size = got;
+	if (!trace_count(&live->trace, chunk))
+		return fail(error, STATUS_INPUT, "the module sent a malformed packet");
+	/* The stream must first name any new tier that they speak of. */
+	if (pull(live, live->stream, error) < 0 || flush(live, error) ||
+	    put(live, chunk, CHUNK_TRACE, error))
+		return -1;
+	return got;
+}
+
+static int choose_events(struct live *live, __u32 classes, struct error *error)
+{
+	if (dprintf(live->events, "%u", classes) > 0)
+		return 0;
+	return fail(error, STATUS_ACCESS, "cannot %s the recording of events: %s",
+		    classes ? "start" : "stop", strerror(errno));
+}
+
+static int finish_events(struct live *live, struct error *error)
+{
+	long got;
+
+	if (live->events < 0)
+		return 0;
+	if (choose_events(live, 0, error))
+		return -1;
+	while ((got = pull_events(live, error)) > 0)
+		;
+	return got;
+}
+
 static int put_exemplars(struct live *live, struct error *error)
 {
-	int fd = open_file(live, "exemplars", 0, error), result;
+	int fd = open_file(live, "exemplars", O_RDONLY, error), result;
 
 	if (fd < 0)
 		return -1;
@@ -183,28 +229,52 @@ static struct live *live_new(const char *folder)
 
 	live->folder = folder;
 	live->stream = -1;
+	live->events = -1;
 	return live;
 }
 
-struct live *live_open(const char *folder, struct error *error)
+static int open_events(struct live *live, __u32 classes, struct error *error)
+{
+	if (!classes)
+		return 0;
+	live->events = open_file(live, "trace", O_RDWR | O_NONBLOCK, error);
+	if (live->events < 0)
+		return -1;
+	/* That takes a while, which the recording should not count. */
+	return choose_events(live, classes, error) ?: read_stats(live, error);
+}
+
+struct live *live_open_with_events(const char *folder, __u32 classes, struct error *error)
 {
 	struct live *live = live_new(folder);
 
-	if (!read_stats(live, error))
-		live->stream = open_file(live, "stream", O_NONBLOCK, error);
+	if (!read_stats(live, error) && !open_events(live, classes, error))
+		live->stream = open_file(live, "stream", O_RDONLY | O_NONBLOCK, error);
 	if (live->stream >= 0)
 		return live;
 	live_close(live);
 	return NULL;
 }
 
+struct live *live_open(const char *folder, struct error *error)
+{
+	return live_open_with_events(folder, 0, error);
+}
+
 void live_close(struct live *live)
 {
 	if (live->stream >= 0)
 		close(live->stream);
+	if (live->events >= 0)
+		close(live->events);
 	if (live->survey)
 		survey_free(live->survey);
 	free(live);
+}
+
+const struct trace *live_trace(const struct live *live)
+{
+	return &live->trace;
 }
 
 void live_set_command(struct live *live, char *const *command)
@@ -220,8 +290,10 @@ int live_begin(struct live *live, struct sink sink, struct error *error)
 	if (put(live, &live->stats, CHUNK_STATS, error) || put_facts(live, survey_begin, error))
 		return -1;
 	/* The stream opens with the tiers, so their cgroups can be read before any work is done. */
-	return drain(live, live->stream, monotonic_ns() + GREETING_NS, error) ?:
-	       put_facts(live, survey_update, error);
+	if (drain(live, live->stream, monotonic_ns() + GREETING_NS, error) ||
+	    put_facts(live, survey_update, error))
+		return -1;
+	return live->events >= 0 && pull_events(live, error) < 0 ? -1 : 0;
 }
 
 enum live_end live_run(struct live *live, __u64 deadline_ns, int wake_fd, struct error *error)
@@ -229,15 +301,17 @@ enum live_end live_run(struct live *live, __u64 deadline_ns, int wake_fd, struct
 	struct pollfd fds[] = {
 		{ .fd = live->stream, .events = POLLIN },
 		{ .fd = wake_fd, .events = POLLIN },
+		{ .fd = live->events, .events = POLLIN },
 	};
 
 	while (has_room(live, CLOSING_BYTES)) {
 		__u64 now = monotonic_ns();
 		__u64 patience = span(now, earlier(deadline_ns, live->flushed_ns + FLUSH_NS));
+		bool due;
 
 		if (now >= deadline_ns)
 			return LIVE_DEADLINE;
-		if (poll(fds, 2, (patience + MSEC - 1) / MSEC) < 0) {
+		if (poll(fds, ARRAY_SIZE(fds), (patience + MSEC - 1) / MSEC) < 0) {
 			if (errno == EINTR)
 				continue;
 			return read_failed(live, error);
@@ -248,7 +322,10 @@ enum live_end live_run(struct live *live, __u64 deadline_ns, int wake_fd, struct
 			return fail(error, STATUS_ACCESS, "the module closed its stream");
 		if (fds[0].revents && pull(live, live->stream, error) < 0)
 			return LIVE_FAILED;
-		if (monotonic_ns() < live->flushed_ns + FLUSH_NS)
+		due = monotonic_ns() >= live->flushed_ns + FLUSH_NS;
+		if (live->events >= 0 && (due || fds[2].revents) && pull_events(live, error) < 0)
+			return LIVE_FAILED;
+		if (!due)
 			continue;
 		if (flush(live, error) || put_facts(live, survey_update, error))
 			return LIVE_FAILED;
@@ -266,7 +343,7 @@ static int put_closing(struct live *live, __u64 drain_ns, struct error *error)
 
 int live_finish(struct live *live, struct error *error)
 {
-	if (put_closing(live, DRAIN_NS, error))
+	if (finish_events(live, error) || put_closing(live, DRAIN_NS, error))
 		return -1;
 	live->unfinished_only = true;
 	return put_exemplars(live, error) ?: put_end(live, error);

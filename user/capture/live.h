@@ -16,10 +16,15 @@ enum live_end {
 };
 
 struct live;
+struct trace;
 
-/* Work that finished before this call is left out. */
+/* Work that finished before this call is left out. @classes are those of single events, if any. */
 struct live *live_open(const char *folder, struct error *error);
+struct live *live_open_with_events(const char *folder, __u32 classes, struct error *error);
 void live_close(struct live *live);
+
+/* The single events passed on so far. */
+const struct trace *live_trace(const struct live *live);
 
 /* Have live_begin() note the command that is being recorded. */
 void live_set_command(struct live *live, char *const *command);

@@ -4,6 +4,8 @@
 #include "base/util.h"
 #include "capture/live.h"
 #include "capture/target.h"
+#include "capture/trace/trace.h"
+#include "capture/trace/types.h"
 #include "capture/writer.h"
 #include "cmd/cmd.h"
 #include "cmd/process.h"
@@ -62,6 +64,17 @@ static int write_capture(struct recording *recording, struct writer *writer, str
 	return run_until_done(recording, error) ?: live_finish(recording->live, error);
 }
 
+static void tell_of_events(const struct trace *trace)
+{
+	if (trace->absent[0])
+		say("note: left out what this kernel cannot trace: %s", trace->absent);
+	if (trace->lost)
+		say("warning: %llu of %llu events were lost; name fewer classes, or raise the module's trace_kb",
+		    trace->lost, trace->kept + trace->lost);
+	else if (trace->classes)
+		say("recorded %llu events, and lost none", trace->kept);
+}
+
 static int write_target(struct recording *recording, struct error *error)
 {
 	struct target *target = &recording->target;
@@ -77,22 +90,39 @@ static int write_target(struct recording *recording, struct error *error)
 	if (recording->child)
 		child_stop(recording->child);
 
-	if (!result)
+	if (!result) {
+		tell_of_events(live_trace(recording->live));
 		say("wrote %s", recording->options->output);
-	else if (recording->has_data && target->created)
+	} else if (recording->has_data && target->created) {
 		say("what was recorded before the failure is in %s", target->path);
+	}
 	return result;
+}
+
+static int choose_classes(const struct options *options, __u32 *classes, struct error *error)
+{
+	const char *list = own_option(options, "events");
+
+	*classes = 0;
+	if (list && parse_classes(*list ? list : "all", classes, error))
+		return -1;
+	if (own_option(options, "stacks"))
+		*classes |= CLASS_BIT(SKETCH_CLASS_STACK);
+	return 0;
 }
 
 static int run_record(const struct options *options, struct error *error)
 {
 	struct recording recording = { .options = options, .signals = -1 };
 	int result = -1;
+	__u32 classes;
 
 	if (!options->output || !options->output[0])
 		return fail(error, STATUS_INPUT,
 			    "record needs -o FILE; see 'sketch record --help'");
-	recording.live = live_open(LIVE_FOLDER, error);
+	if (choose_classes(options, &classes, error))
+		return -1;
+	recording.live = live_open_with_events(LIVE_FOLDER, classes, error);
 	if (!recording.live)
 		return -1;
 	/* Opening a FIFO can block, so Ctrl-C keeps its effect until that is done. */
@@ -109,16 +139,30 @@ static int run_record(const struct options *options, struct error *error)
 	return result;
 }
 
+static const struct own_option own[] = {
+	{ "events", TAKES_JOINED_VALUE },
+	{ "stacks", TAKES_NOTHING },
+	{}
+};
+
 const struct command record_command = {
 	.name = "record",
 	.accepts = "hod",
+	.own = own,
 	.runs_command = true,
 	.run = run_record,
-	.help = "usage: sketch record -o FILE [-d TIME] [-- CMD...]\n"
+	.help = "usage: sketch record -o FILE [-d TIME] [--events[=CLASS,...]] [--stacks] [-- CMD...]\n"
 		"\n"
 		"Capture the whole system until TIME is up, CMD exits, or an interrupt comes.\n"
 		"\n"
 		"  -o, --output FILE     an existing FILE is replaced only on success; until then\n"
 		"                        the data is in FILE.partial\n"
-		"  -d, --duration TIME   like 50ms, 1.5s or 2m; a running CMD is then ended\n",
+		"  -d, --duration TIME   like 50ms, 1.5s or 2m; a running CMD is then ended\n"
+		"      --events[=CLASS,...]\n"
+		"                        also keep every event, for 'sketch events' and 'stats';\n"
+		"                        or only: syscall fault irq softirq timer sched process\n"
+		"                        fs ipc socket block memory net mark\n"
+		"      --stacks          also keep call stacks, for 'sketch flame'\n"
+		"\n"
+		"Example: sketch record -o slow.sketch --events=sched,fs -- make\n",
 };

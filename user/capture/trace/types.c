@@ -40,18 +40,16 @@ const struct event_type event_types[SKETCH_EV_TYPES] = {
 	TYPE(STACK, "stack", STACK, NULL, NULL),
 };
 
-const char *const class_names[SKETCH_CLASSES] = SK_CLASS_NAMES;
+const char *const class_names[SKETCH_CLASSES] = {
+	"syscall", "fault", "irq", "softirq", "timer", "sched", "process", "fs", "ipc", "socket",
+	"block", "memory", "net", "mark", "stack",
+};
 
 enum sketch_trace_class call_class(const char *name)
 {
-	static const struct sk_call_group groups[] = SK_CALL_GROUPS;
-	char word[64];
+	const struct sk_call_group *group = sk_call_group(name);
 
-	snprintf(word, sizeof(word), " %s ", name);
-	for (size_t i = 0; i < ARRAY_SIZE(groups); i++)
-		if (strstr(groups[i].names, word))
-			return groups[i].class;
-	return SKETCH_CLASS_SYSCALL;
+	return group ? group->class : SKETCH_CLASS_SYSCALL;
 }
 
 static __u32 classes_named(const char *word, size_t size)

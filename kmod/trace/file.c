@@ -1,0 +1,223 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The trace file, which one reader at a time may have. It reads in rounds: every CPU's packet is
+ * sealed, all that are sealed are copied out, and a ROUND says up to when that was complete.
+ * Writers never wait for the copying, so a reader that stalls only loses events.
+ */
+#include <linux/module.h>
+#include <linux/poll.h>
+#include <linux/uaccess.h>
+
+#include "export/export.h"
+#include "lane.h"
+#include "sources.h"
+
+#define PATIENCE	(HZ / 4)
+
+/* Attaching and detaching are slow, so they are steps apart from starting and stopping. */
+enum state { OPEN, ATTACHED, RUNNING, STOPPED, ENDED };
+
+struct reader {
+	enum state state;
+	bool greeted, in_round;
+	bool due;		/* poll() should say so; also set without the lock */
+	bool last_round;
+	unsigned int cpu;	/* whose packets come next in this round */
+	struct sketch_packet round;
+	struct {
+		struct sketch_packet packet;
+		char absent[512];
+	} hello;
+};
+
+/* Comes before the tracer's lock, and is held while the reader's memory is touched. */
+static DEFINE_MUTEX(lock);
+static DECLARE_WAIT_QUEUE_HEAD(waiters);
+static struct reader reader;
+static atomic_t taken;
+
+static void wake_reader(struct work_struct *unused)
+{
+	WRITE_ONCE(reader.due, true);
+	wake_up_interruptible_all(&waiters);
+}
+
+static DECLARE_WORK(waker, wake_reader);
+
+/* On PREEMPT_RT, a hard interrupt may not touch a wait queue. */
+static void kick(struct irq_work *unused)
+{
+	queue_work(system_highpri_wq, &waker);
+}
+
+static int attach(u32 classes)
+{
+	struct sketch_packet *hello = &reader.hello.packet;
+	int error = sk_lanes_create(kick);
+
+	if (error)
+		return error;
+	error = sk_sources_attach(&classes, reader.hello.absent, sizeof(reader.hello.absent));
+	if (error) {
+		sk_lanes_destroy();
+		return error;
+	}
+	hello->kind = SKETCH_PACKET_HELLO;
+	hello->size = sizeof(*hello) + strlen(reader.hello.absent);
+	hello->classes = classes;
+	reader.state = ATTACHED;
+	return 0;
+}
+
+static void detach(void)
+{
+	sk_lanes_stop();
+	sk_sources_detach();
+	sk_lanes_destroy();
+	cancel_work_sync(&waker);
+}
+
+static void stop(void)
+{
+	sk_lanes_stop();
+	reader.state = STOPPED;
+	wake_reader(NULL);
+}
+
+static ssize_t trace_write(struct file *file, const char __user *buffer, size_t size, loff_t *offset)
+{
+	u32 classes;
+	int error = kstrtou32_from_user(buffer, size, 0, &classes);
+
+	if (error || classes >> SKETCH_CLASSES)
+		return error == -EFAULT ? error : -EINVAL;
+	if (mutex_lock_interruptible(&lock))
+		return -ERESTARTSYS;
+	if (classes && reader.state == OPEN)
+		error = attach(classes);
+	else if (!classes && reader.state == RUNNING)
+		stop();
+	else
+		error = -EINVAL;
+	mutex_unlock(&lock);
+	return error ?: size;
+}
+
+static void begin_round(void)
+{
+	WRITE_ONCE(reader.due, false);
+	reader.round = (struct sketch_packet){
+		.kind = SKETCH_PACKET_ROUND,
+		.size = sizeof(reader.round),
+		.until_ns = sk_lanes_seal(),
+	};
+	reader.cpu = cpumask_first(cpu_possible_mask);
+	reader.last_round = reader.state == STOPPED;
+	reader.in_round = true;
+}
+
+static const struct sketch_packet *peek(void)
+{
+	if (!reader.greeted)
+		return &reader.hello.packet;
+	for (; reader.cpu < nr_cpu_ids; reader.cpu = cpumask_next(reader.cpu, cpu_possible_mask))
+		if (sk_lane_peek(reader.cpu))
+			return sk_lane_peek(reader.cpu);
+	return &reader.round;
+}
+
+static void consume(const struct sketch_packet *packet)
+{
+	if (packet == &reader.hello.packet) {
+		reader.greeted = true;
+	} else if (packet == &reader.round) {
+		reader.in_round = false;
+		if (reader.last_round)
+			reader.state = ENDED;
+	} else {
+		sk_lane_consume(reader.cpu);
+	}
+}
+
+static ssize_t read_packets(char __user *buffer, size_t size)
+{
+	size_t done = 0;
+
+	if (reader.state == OPEN)
+		return -EINVAL;
+	if (reader.state == ATTACHED) {
+		sk_lanes_start();
+		reader.state = RUNNING;
+	}
+	if (reader.state != ENDED && !reader.in_round)
+		begin_round();
+	while (reader.in_round) {
+		const struct sketch_packet *packet = peek();
+
+		if (packet->size > size - done)
+			break;
+		if (copy_to_user(buffer + done, packet, packet->size))
+			return done ?: -EFAULT;
+		done += packet->size;
+		consume(packet);
+		cond_resched();
+	}
+	return done;
+}
+
+static bool is_due(void)
+{
+	return READ_ONCE(reader.due) || READ_ONCE(reader.in_round) ||
+	       READ_ONCE(reader.state) != RUNNING;
+}
+
+static ssize_t trace_read(struct file *file, char __user *buffer, size_t size, loff_t *offset)
+{
+	ssize_t result;
+
+	if (size < SKETCH_PACKET_MAX)
+		return -EINVAL;
+	if (!(file->f_flags & O_NONBLOCK) &&
+	    wait_event_interruptible_timeout(waiters, is_due(), PATIENCE) < 0)
+		return -ERESTARTSYS;
+	if (mutex_lock_interruptible(&lock))
+		return -ERESTARTSYS;
+	result = read_packets(buffer, size);
+	mutex_unlock(&lock);
+	return result;
+}
+
+static __poll_t trace_poll(struct file *file, poll_table *table)
+{
+	poll_wait(file, &waiters, table);
+	return is_due() ? EPOLLIN | EPOLLRDNORM : 0;
+}
+
+static int trace_open(struct inode *inode, struct file *file)
+{
+	if (atomic_xchg(&taken, 1))
+		return -EBUSY;
+	if (sk_file_hold()) {
+		atomic_set(&taken, 0);
+		return -ENODEV;
+	}
+	reader = (struct reader){ .state = OPEN };
+	return nonseekable_open(inode, file);
+}
+
+static int trace_release(struct inode *inode, struct file *file)
+{
+	if (reader.state != OPEN)
+		detach();
+	atomic_set_release(&taken, 0);
+	module_put(THIS_MODULE);
+	return 0;
+}
+
+const struct proc_ops sk_trace_ops = {
+	.proc_open = trace_open,
+	.proc_read = trace_read,
+	.proc_write = trace_write,
+	.proc_poll = trace_poll,
+	.proc_release = trace_release,
+};

@@ -1,0 +1,328 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Writes events into packets, names their threads, and counts what does not fit. */
+#include <linux/mm.h>
+#include <linux/vmalloc.h>
+
+#include "lane.h"
+#include "params.h"
+#include "probes/tasks.h"
+
+#define MIN_PACKETS	8UL
+#define NAMES		16384
+/* An event may have to bring a THREAD with it. */
+#define ROOM		(2 * SK_EVENT_ROOM + TASK_COMM_LEN)
+/* More than two CPUs' clocks can differ by. */
+#define SKEW_NS		(10 * NSEC_PER_USEC)
+
+struct sk_lane __percpu *sk_lanes __read_mostly;
+
+/* By tid, a hash of what was last said of a thread. A race or a clash only repeats a THREAD. */
+static u64 *told __read_mostly;
+static bool running __read_mostly;
+
+struct name {
+	s64 args[SKETCH_TRACE_ARGS];
+	u64 comm[SKETCH_NAME_LEN / sizeof(u64)];
+	u64 hash;
+};
+
+static struct sketch_packet *packet_at(const struct sk_lane *lane, unsigned long index)
+{
+	return lane->packets + (index & (lane->size - 1)) * SKETCH_PACKET_MAX;
+}
+
+/* Returns the nanoseconds that the next event must carry. */
+static u16 put_context(struct sk_lane *lane, pid_t tid)
+{
+	u64 delta_ns = sk_elapsed(lane->last_ns, sk_clock_read(&lane->clock));
+
+	lane->last_ns += delta_ns;
+	if (delta_ns <= SK_MAX_DELTA && tid == lane->tid)
+		return delta_ns;
+	lane->at = sk_put_context(lane->at, delta_ns, tid, lane->cpu);
+	lane->tid = tid;
+	return 0;
+}
+
+static void seal_packet(struct sk_lane *lane)
+{
+	struct sketch_packet *packet = packet_at(lane, lane->head);
+
+	if (!lane->at)
+		return;
+	packet->size = lane->at - (u8 *)packet;
+	packet->events = lane->events;
+	lane->events = 0;
+	lane->at = NULL;
+	lane->limit = NULL;
+	lane->head++;
+}
+
+static unsigned long packets_unread(const struct sk_lane *lane)
+{
+	/* Pairs with sk_lane_consume(): the reader has finished with what we overwrite. */
+	return lane->head - smp_load_acquire(&lane->tail);
+}
+
+static void open_packet(struct sk_lane *lane, u64 now)
+{
+	struct sketch_packet *packet = packet_at(lane, lane->head);
+	s64 lost[SKETCH_TRACE_ARGS] = { lane->lost + atomic_xchg(&lane->lost_nested, 0) };
+
+	*packet = (struct sketch_packet){
+		.kind = SKETCH_PACKET_EVENTS, .lane = lane->cpu, .lost = lost[0],
+	};
+	lane->limit = (u8 *)packet + SKETCH_PACKET_MAX - ROOM;
+	lane->last_ns = max(lane->last_ns, now);
+	lane->tid = 0;
+	lane->lost = 0;
+	lane->at = sk_put_context((u8 *)(packet + 1), lane->last_ns, 0, lane->cpu);
+	if (lost[0])
+		lane->at = sk_put_event(lane->at, SKETCH_EV_LOST, 0, lost, NULL, 0);
+}
+
+/* The last packet of a ring is left for the reader, to tell of a loss that no event follows. */
+static bool make_room(struct sk_lane *lane, size_t size)
+{
+	if (likely(lane->at && lane->at + size < lane->limit))
+		return true;
+	if (lane->at) {
+		seal_packet(lane);
+		/* A CPU that is going down would never run it. */
+		if (packets_unread(lane) >= lane->size / 4 && cpu_online(lane->cpu))
+			irq_work_queue(&lane->kick);
+	}
+	if (packets_unread(lane) >= lane->size - 1)
+		return false;
+	open_packet(lane, sk_clock_read(&lane->clock));
+	return true;
+}
+
+static u16 tier_of(const struct task_struct *task)
+{
+	const struct sk_slot *slot = sk_task_find(task);
+
+	/* While the ordinary probes are detached, a slot can outlive its task. */
+	if (!slot || READ_ONCE(slot->thread.tid) != task->pid)
+		return SKETCH_TIER_OTHER;
+	return READ_ONCE(slot->thread.ctx.tier);
+}
+
+/* Returns whether this is news. @comm has room for a whole name. */
+static bool describe(struct name *name, const struct task_struct *task, const char *comm)
+{
+	u64 tid = task->pid, tgid = task->tgid, tier;
+
+	if (!tid)
+		return false;
+	tier = tier_of(task);
+	name->args[0] = tid;
+	name->args[1] = tgid;
+	name->args[2] = tier;
+	name->args[3] = 0;
+	memcpy(name->comm, comm, sizeof(name->comm));
+	name->hash = sk_stir(rol64(sk_stir(name->comm[0]), 32) ^ name->comm[1]) ^
+		     (tier << 48 | tgid << 24 | tid);
+	return READ_ONCE(told[tid % NAMES]) != name->hash;
+}
+
+static void put_name(struct sk_lane *lane, const struct name *name)
+{
+	u16 delta_ns = put_context(lane, current->pid);
+
+	lane->at = sk_put_event(lane->at, SKETCH_EV_THREAD, delta_ns, name->args, name->comm,
+				strnlen((const char *)name->comm, sizeof(name->comm) - 1));
+	WRITE_ONCE(told[(u32)name->args[0] % NAMES], name->hash);
+}
+
+/* Interrupts are off. Returns the lane locked, with room for @size bytes of data, or NULL. */
+static struct sk_lane *begin(size_t size, bool counted)
+{
+	struct sk_lane *lane = this_cpu_ptr(sk_lanes);
+	struct name name;
+
+	while (unlikely(!sk_lane_try_lock(lane))) {
+		if (in_nmi()) {
+			atomic_add(counted, &lane->lost_nested);
+			return NULL;
+		}
+		cpu_relax();
+	}
+	if (likely(READ_ONCE(running))) {
+		if (likely(make_room(lane, size))) {
+			if (lane->tid != current->pid && describe(&name, current, current->comm))
+				put_name(lane, &name);
+			return lane;
+		}
+		lane->lost += counted;
+	}
+	sk_lane_unlock(lane);
+	return NULL;
+}
+
+bool sk_trace_emit(enum sketch_trace_type type, const s64 args[SKETCH_TRACE_ARGS],
+		   const void *data, size_t size)
+{
+	struct sk_lane *lane;
+	unsigned long flags;
+
+	size = min_t(size_t, size, SKETCH_TRACE_MAX_DATA);
+	local_irq_save(flags);
+	lane = begin(size, true);
+	if (likely(lane)) {
+		u16 delta_ns = put_context(lane, current->pid);
+
+		if (type == SKETCH_EV_SWITCH)
+			lane->tid = args[0];
+		sk_lane_commit(lane, sk_put_event(lane->at, type, delta_ns, args, data, size));
+	}
+	local_irq_restore(flags);
+	return lane;
+}
+
+static void emit_name(const struct name *name)
+{
+	struct sk_lane *lane;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	lane = begin(sizeof(name->comm), false);
+	if (lane) {
+		put_name(lane, name);
+		sk_lane_unlock(lane);
+	}
+	local_irq_restore(flags);
+}
+
+void sk_trace_name(struct task_struct *task)
+{
+	struct name name;
+
+	if (unlikely(describe(&name, task, task->comm)))
+		emit_name(&name);
+}
+
+void sk_trace_rename(struct task_struct *task, const char *comm)
+{
+	char padded[SKETCH_NAME_LEN];
+	struct name name;
+
+	if (!task->pid)
+		return;
+	strscpy_pad(padded, comm, sizeof(padded));
+	describe(&name, task, padded);
+	emit_name(&name);
+}
+
+static void seal_lane(struct sk_lane *lane)
+{
+	local_irq_disable();
+	while (!sk_lane_try_lock(lane))
+		cpu_relax();
+	seal_packet(lane);
+	if ((lane->lost || atomic_read(&lane->lost_nested)) && packets_unread(lane) < lane->size) {
+		open_packet(lane, sk_clock_read_nested());
+		seal_packet(lane);
+	}
+	lane->round = lane->head;
+	sk_lane_unlock(lane);
+	local_irq_enable();
+}
+
+u64 sk_lanes_seal(void)
+{
+	u64 until_ns = ktime_get_ns() - SKEW_NS;
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu)
+		seal_lane(per_cpu_ptr(sk_lanes, cpu));
+	return until_ns;
+}
+
+const struct sketch_packet *sk_lane_peek(unsigned int cpu)
+{
+	const struct sk_lane *lane = per_cpu_ptr(sk_lanes, cpu);
+
+	return lane->tail == lane->round ? NULL : packet_at(lane, lane->tail);
+}
+
+void sk_lane_consume(unsigned int cpu)
+{
+	struct sk_lane *lane = per_cpu_ptr(sk_lanes, cpu);
+
+	/* Pairs with packets_unread(). */
+	smp_store_release(&lane->tail, lane->tail + 1);
+}
+
+void sk_lanes_start(void)
+{
+	WRITE_ONCE(running, true);
+}
+
+/* Sealing sends the writers that call nothing to sk_trace_emit(), which sees the change. */
+void sk_lanes_stop(void)
+{
+	WRITE_ONCE(running, false);
+	sk_lanes_seal();
+}
+
+/* CPUs that are offline now get the least ring. 0 if even the least are too many. */
+static unsigned long ring_packets(void)
+{
+	unsigned long bytes = min(SKETCH_TRACE_MAX_RINGS, si_mem_available() / 8 * PAGE_SIZE);
+	unsigned long packets = bytes / SKETCH_PACKET_MAX, least = MIN_PACKETS * num_possible_cpus();
+
+	if (packets < least)
+		return 0;
+	packets = MIN_PACKETS + (packets - least) / num_online_cpus();
+	return rounddown_pow_of_two(min(packets, sk_params.trace_kb * 1024UL / SKETCH_PACKET_MAX));
+}
+
+static bool create_rings(unsigned long packets, void (*kick)(struct irq_work *work))
+{
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu) {
+		struct sk_lane *lane = per_cpu_ptr(sk_lanes, cpu);
+
+		lane->cpu = cpu;
+		lane->size = cpu_online(cpu) ? packets : MIN_PACKETS;
+		sk_init_hard_irq_work(&lane->kick, kick);
+		lane->packets = kvmalloc_node(lane->size * SKETCH_PACKET_MAX,
+					      GFP_KERNEL | __GFP_NOWARN, cpu_to_node(cpu));
+		if (!lane->packets)
+			return false;
+	}
+	return true;
+}
+
+int sk_lanes_create(void (*kick)(struct irq_work *work))
+{
+	unsigned long packets = ring_packets();
+
+	sk_lanes = alloc_percpu_gfp(struct sk_lane, GFP_KERNEL | __GFP_NOWARN);
+	told = kvcalloc(NAMES, sizeof(*told), GFP_KERNEL | __GFP_NOWARN);
+	if (packets && sk_lanes && told && create_rings(packets, kick))
+		return 0;
+	sk_lanes_destroy();
+	return -ENOMEM;
+}
+
+/* No source of events is left. */
+void sk_lanes_destroy(void)
+{
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu) {
+		struct sk_lane *lane = sk_lanes ? per_cpu_ptr(sk_lanes, cpu) : NULL;
+
+		if (!lane || !lane->packets)
+			break;
+		irq_work_sync(&lane->kick);
+		kvfree(lane->packets);
+	}
+	free_percpu(sk_lanes);
+	kvfree(told);
+	sk_lanes = NULL;
+	told = NULL;
+}

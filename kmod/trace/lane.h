@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Each CPU's ring of packets. Writers have interrupts off, so they never nest but in an NMI. The
+ * lock is only contended when the reader seals a packet, which so needs no help from that CPU.
+ */
+#ifndef SK_TRACE_LANE_H
+#define SK_TRACE_LANE_H
+
+#include <linux/irq_work.h>
+#include <linux/percpu.h>
+#include <linux/sched.h>
+
+#include "compat/clock.h"
+#include "encode.h"
+#include "trace.h"
+
+struct sk_lane {
+	int busy;		/* the lock, of all down to @head */
+	pid_t tid;		/* whose the next event is, unless a context says otherwise */
+	u8 *at, *limit;		/* in the open packet, or NULL; @limit leaves room for an event */
+	u64 last_ns;
+	struct sk_clock clock;
+	u32 events;		/* in the open packet */
+	u32 cpu;
+	u64 lost;		/* and not yet told */
+	unsigned long head;	/* packets sealed */
+
+	unsigned long tail;	/* packets read */
+	unsigned long round;	/* where the reader's present round ends */
+	unsigned long size;	/* in packets; a power of two */
+	atomic_t lost_nested;
+	struct irq_work kick;
+	void *packets;
+};
+
+extern struct sk_lane __percpu *sk_lanes;
+
+/* @kick is called from a hard interrupt, when a ring should be read. */
+int sk_lanes_create(void (*kick)(struct irq_work *work));
+void sk_lanes_destroy(void);
+
+/* Events outside these two are neither kept nor lost, so all classes cover the same time. */
+void sk_lanes_start(void);
+void sk_lanes_stop(void);
+
+/* For the one reader. Sealing begins a round, and returns a time that no later event precedes. */
+u64 sk_lanes_seal(void);
+const struct sketch_packet *sk_lane_peek(unsigned int cpu);
+void sk_lane_consume(unsigned int cpu);
+
+/* Like sk_trace_name(), but whether or not it was named, and by a name that it is about to get. */
+void sk_trace_rename(struct task_struct *task, const char *comm);
+
+static __always_inline bool sk_lane_try_lock(struct sk_lane *lane)
+{
+	return !xchg_acquire(&lane->busy, 1);
+}
+
+static __always_inline void sk_lane_unlock(struct sk_lane *lane)
+{
+	/* Pairs with sk_lane_try_lock(). */
+	smp_store_release(&lane->busy, 0);
+}
+
+/*
+ * The common case of an event with no data, which calls nothing. Interrupts are off. Returns where
+ * the arguments go, for sk_lane_commit(); or NULL, and then sk_trace_emit() must do the work.
+ */
+static __always_inline u8 *sk_lane_try_begin(struct sk_lane *lane, u8 tag)
+{
+	u64 now;
+
+	if (unlikely(!sk_lane_try_lock(lane)))
+		return NULL;
+	if (likely(lane->at < lane->limit && lane->tid == current->pid &&
+		   sk_clock_try_read(&lane->clock, &now) && now - lane->last_ns <= SK_MAX_DELTA)) {
+		u16 delta_ns = now - lane->last_ns;
+
+		lane->last_ns = now;
+		return sk_put_head(lane->at, tag, delta_ns);
+	}
+	sk_lane_unlock(lane);
+	return NULL;
+}
+
+static __always_inline void sk_lane_commit(struct sk_lane *lane, u8 *end)
+{
+	lane->at = end;
+	lane->events++;
+	sk_lane_unlock(lane);
+}
+
+#endif

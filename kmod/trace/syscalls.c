@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0
+/* System calls, which are most of any trace, and so have a path of their own. */
+#include "classes.h"
+#include "compat/syscall.h"
+#include "lane.h"
+#include "probes/calls.h"
+#include "probes/probes.h"
+#include "sources.h"
+
+struct call {
+	u16 event;
+	u8 tag;			/* of its ENTER; 0 if it is not wanted */
+	u8 size;		/* the argument that is its size, from 0 */
+};
+
+#define PLAIN		SKETCH_TAG(SKETCH_EV_ENTER, 1)
+#define WITH_ID		SKETCH_TAG(SKETCH_EV_ENTER, 2)
+#define WITH_BOTH	SKETCH_TAG(SKETCH_EV_ENTER, 3)
+
+static struct call native[SK_SYSCALL_NUMBERS] __read_mostly;
+static struct call compat[SK_SYSCALL_NUMBERS] __read_mostly;
+static struct call unknown __read_mostly;
+
+static struct call choose(unsigned int event, u32 classes)
+{
+	struct call call = { .event = event, .tag = classes & SK_CLASS(SYSCALL) ? PLAIN : 0 };
+	const struct sk_call_group *group = sk_call_group(sk_event_name(event));
+
+	if (group && (classes & BIT(group->class))) {
+		call.tag = group->size ? WITH_BOTH : group->has_id ? WITH_ID : PLAIN;
+		call.size = group->size;
+	}
+	return call;
+}
+
+void sk_trace_calls_choose(u32 classes)
+{
+	unsigned int i;
+
+	for (i = 0; i < SK_SYSCALL_NUMBERS; i++) {
+		native[i] = choose(sk_native_calls[i].event, classes);
+		compat[i] = choose(sk_compat_calls[i].event, classes);
+	}
+	unknown = choose(SK_EVENT_UNKNOWN_SYSCALL, classes);
+}
+
+static __always_inline bool is_usual(long id)
+{
+	return (u32)id < SK_SYSCALL_NUMBERS && !sk_in_compat_call(current);
+}
+
+/* The index is masked, so speculation cannot take it out of bounds. */
+static __always_inline const struct call *call_at(const struct call *table, u32 id)
+{
+	OPTIMIZER_HIDE_VAR(id);
+	return &table[id % SK_SYSCALL_NUMBERS];
+}
+
+static const struct call *look_up(u32 id)
+{
+	if ((id & ~SK_X32_BIT) >= SK_SYSCALL_NUMBERS)
+		return &unknown;
+	return call_at(sk_in_compat_call(current) ? compat : native, id);
+}
+
+static unsigned long any_arg(struct pt_regs *regs, unsigned int n)
+{
+	u32 args[SK_SYSCALL_ARGS];
+
+	if (!sk_in_compat_call(current))
+		return sk_arg(regs, n);
+	sk_compat_args(regs, args);
+	return args[n];
+}
+
+static noinline void enter_slowly(struct pt_regs *regs, long id)
+{
+	const struct call *call = look_up(id);
+
+	if (call->tag)
+		sk_emit(ENTER, call->event, call->tag == PLAIN ? -1 : (int)any_arg(regs, 0),
+			call->tag == WITH_BOTH ? any_arg(regs, call->size) : -1);
+}
+
+void sk_trace_sys_enter(void *data, struct pt_regs *regs, long id)
+{
+	const struct call *call = call_at(native, id);
+	struct sk_lane *lane;
+	u8 tag = call->tag, *at;
+
+	if (unlikely(!is_usual(id)))
+		goto slowly;
+	if (unlikely(!tag))
+		return;
+	local_irq_disable();
+	lane = raw_cpu_ptr(sk_lanes);
+	at = sk_lane_try_begin(lane, tag);
+	if (likely(at)) {
+		at = sk_put_16(at, call->event);
+		if (tag != PLAIN) {
+			at = sk_put_arg(at, (int)sk_arg(regs, 0));
+			if (tag == WITH_BOTH)
+				at = sk_put_arg(at, sk_arg(regs, call->size));
+		}
+		sk_lane_commit(lane, at);
+		local_irq_enable();
+		return;
+	}
+	local_irq_enable();
+slowly:
+	enter_slowly(regs, id);
+}
+
+static noinline void exit_slowly(long id, long ret)
+{
+	/* Returning from a signal handler wipes the number. */
+	const struct call *call = id == -1 && ret != -ENOSYS ? &native[__NR_rt_sigreturn] :
+							       look_up(id);
+
+	if (call->tag)
+		sk_emit(EXIT, call->event, ret);
+}
+
+void sk_trace_sys_exit(void *data, struct pt_regs *regs, long ret)
+{
+	int id = syscall_get_nr(current, regs);
+	const struct call *call = call_at(native, id);
+	struct sk_lane *lane;
+	u8 *at;
+
+	if (unlikely(!is_usual(id)))
+		goto slowly;
+	if (unlikely(!call->tag))
+		return;
+	local_irq_disable();
+	lane = raw_cpu_ptr(sk_lanes);
+	at = sk_lane_try_begin(lane, SKETCH_TAG(SKETCH_EV_EXIT, 2));
+	if (likely(at)) {
+		sk_lane_commit(lane, sk_put_arg(sk_put_16(at, call->event), ret));
+		local_irq_enable();
+		return;
+	}
+	local_irq_enable();
+slowly:
+	exit_slowly(id, ret);
+}
