@@ -101,12 +101,12 @@ static int write_target(struct recording *recording, struct error *error)
 
 static int choose_classes(const struct options *options, __u32 *classes, struct error *error)
 {
-	const char *list = own_option(options, "events");
+	const char *list = own_option(options, "--events");
 
 	*classes = 0;
 	if (list && parse_classes(*list ? list : "all", classes, error))
 		return -1;
-	if (own_option(options, "stacks"))
+	if (own_option(options, "--stacks"))
 		*classes |= CLASS_BIT(SKETCH_CLASS_STACK);
 	return 0;
 }
@@ -140,8 +140,8 @@ static int run_record(const struct options *options, struct error *error)
 }
 
 static const struct own_option own[] = {
-	{ "events", TAKES_JOINED_VALUE },
-	{ "stacks", TAKES_NOTHING },
+	{ "--events", TAKES_JOINED_VALUE },
+	{ "--stacks", TAKES_NOTHING },
 	{}
 };
 
