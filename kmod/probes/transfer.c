@@ -6,7 +6,7 @@
 #include <net/compat.h>
 
 #include "engine/transfer.h"
-#include "files.h"
+#include "remote.h"
 #include "syscalls.h"
 
 /* A probe reads no more of a vector than this; a longer one loses its count. */
@@ -80,23 +80,30 @@ static __always_inline u32 units(const struct sk_call_state *call, const struct 
 	return ret;
 }
 
-static __always_inline enum sk_finish begin_receive(struct sk_slot *slot, unsigned int fd,
-						    unsigned int flags)
+static __always_inline enum sk_finish begin_receive(struct sk_probe_cpu *cpu, struct sk_slot *slot,
+						    unsigned int fd, unsigned int flags)
 {
 	if (name_fd(fd, &receiving, &slot->thread.op.in) != SK_NAMED)
 		return SK_FINISH_NOTHING;
 	slot->thread.op.type = SK_OP_RECEIVE;
 	slot->call.fd = fd;
+	if (sk_remote_is_wanted(cpu, &slot->thread.op.in))
+		sk_remote_reading(cpu, &slot->thread, fd);
 	return flags & SK_NOT_CONSUMING ? SK_FINISH_COUNT : SK_FINISH_RECEIVE;
 }
 
-static __always_inline void send(struct sk_probe_cpu *cpu, struct sk_thread *t)
+static __always_inline void send(struct sk_probe_cpu *cpu, struct sk_thread *t, unsigned int fd)
 {
+	u64 now = sk_now(cpu);
+
 	t->op.flags = 0;
-	if (t->op.out.flags & SK_REF_CONNECTION)
-		sk_connection_send(&cpu->engine, t, sk_now(cpu));
-	else
-		sk_pipe_send(&cpu->engine, t, sk_now(cpu));
+	if (!(t->op.out.flags & SK_REF_CONNECTION)) {
+		sk_pipe_send(&cpu->engine, t, now);
+		return;
+	}
+	sk_connection_send(&cpu->engine, t, now);
+	if (sk_remote_is_wanted(cpu, &t->op.out))
+		sk_remote_sending(t, fd, now);
 }
 
 static __always_inline enum sk_finish begin_send(struct sk_probe_cpu *cpu, struct sk_slot *slot,
@@ -112,7 +119,7 @@ static __always_inline enum sk_finish begin_send(struct sk_probe_cpu *cpu, struc
 	if (named != SK_NAMED)
 		return named == SK_UNBOUND ? SK_FINISH_SEND_UNBOUND : SK_FINISH_NOTHING;
 	slot->thread.op.type = SK_OP_SEND;
-	send(cpu, &slot->thread);
+	send(cpu, &slot->thread, fd);
 	return SK_FINISH_SEND;
 }
 
@@ -122,12 +129,12 @@ static enum sk_finish begin_splice(struct sk_probe_cpu *cpu, struct sk_slot *slo
 	static const struct sk_socket_use sending = { .sending = true };
 	struct sk_thread *t = &slot->thread;
 
-	if (begin_receive(slot, in, 0) == SK_FINISH_NOTHING)
+	if (begin_receive(cpu, slot, in, 0) == SK_FINISH_NOTHING)
 		return begin_send(cpu, slot, out, 0);
 	if (name_fd(out, &sending, &t->op.out) != SK_NAMED)
 		return SK_FINISH_RECEIVE;
 	t->op.type = SK_OP_SPLICE;
-	send(cpu, t);
+	send(cpu, t, out);
 	return SK_FINISH_SPLICE;
 }
 
@@ -161,7 +168,7 @@ static enum sk_finish begin_msgsnd(struct sk_probe_cpu *cpu, struct sk_slot *slo
 	if (!key_by_type(&slot->call, &slot->thread.op.out))
 		return SK_FINISH_NOTHING;
 	slot->thread.op.type = SK_OP_SEND;
-	send(cpu, &slot->thread);
+	send(cpu, &slot->thread, id);
 	return SK_FINISH_SEND;
 }
 
@@ -234,7 +241,7 @@ enum sk_finish sk_transfer_enter(struct sk_probe_cpu *cpu, struct sk_slot *slot,
 		break;
 	}
 	if (class <= SK_CLASS_RECVMMSG)
-		return begin_receive(slot, fd, flags);
+		return begin_receive(cpu, slot, fd, flags);
 	return begin_send(cpu, slot, fd, sk_arg(regs, 5));
 }
 
@@ -263,10 +270,12 @@ static __always_inline void end_receive(struct sk_probe_cpu *cpu, struct sk_slot
 	if (!(t->op.in.flags & SK_REF_CONNECTION)) {
 		if (length)
 			sk_pipe_receive(&cpu->engine, t, length, sk_now(cpu));
-	} else if (length) {
-		sk_connection_receive(&cpu->engine, t, length, sk_now(cpu));
-	} else {
+	} else if (!length) {
 		sk_connection_close(&cpu->engine, t, false, sk_now(cpu));
+	} else if (sk_remote_is_wanted(cpu, &t->op.in)) {
+		sk_remote_read(cpu, t, slot->call.fd, length);
+	} else {
+		sk_connection_receive(&cpu->engine, t, length, sk_now(cpu));
 	}
 }
 
@@ -277,10 +286,11 @@ static __always_inline void end_send(struct sk_probe_cpu *cpu, struct sk_slot *s
 
 	if (!t->op.object)
 		return;
-	if (t->op.out.flags & SK_REF_CONNECTION)
-		sk_connection_sent(&cpu->engine, t, length, sk_now(cpu));
-	else
+	if (!(t->op.out.flags & SK_REF_CONNECTION))
 		sk_pipe_sent(&cpu->engine, t, length);
+	else if (sk_connection_sent(&cpu->engine, t, length, sk_now(cpu)) &&
+		 unlikely(t->op.out.flags & SK_REF_NOTED) && length)
+		sk_remote_sent(cpu, t, length);
 }
 
 static noinline void end_splice(struct sk_probe_cpu *cpu, struct sk_slot *slot, long ret)
