@@ -9,7 +9,7 @@
 #define TEXT_FINDINGS	8
 
 /* Names hold no spaces once escaped, so no line breaks inside one. */
-static void print_paragraph(FILE *out, const char *label, const char *text)
+void print_paragraph(FILE *out, const char *label, const char *text)
 {
 	size_t column = INDENT - 1;
 

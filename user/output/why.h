@@ -10,4 +10,7 @@
 void print_why_text(FILE *out, const struct diagnosis *diagnosis);
 void print_why_json(FILE *out, const struct diagnosis *diagnosis);
 
+/* @text wrapped at 100 columns, beside @label. */
+void print_paragraph(FILE *out, const char *label, const char *text);
+
 #endif
