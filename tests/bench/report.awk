@@ -23,6 +23,13 @@ BEGIN {
 	cost[$1, $2] = $3
 }
 
+$2 == "events" {
+	bytes[$1] = $4 ? $5 / $4 : 0
+	if ($6)
+		faults = faults "FAILED: " title[$1] ": events were lost\n"
+	next
+}
+
 NF > 3 {
 	if ($2 == "sketch")
 		counted[$1] = $4 "/" $5
@@ -66,6 +73,11 @@ function print_row(workload,    i, goal, verdict)
 	print ""
 }
 
+function judge(value, goal)
+{
+	return sprintf("%.1f, for a target of %d: %s", value, goal, value <= goal ? "met" : "MISSED")
+}
+
 END {
 	for (n = 1; n <= nr_workloads; n++) {
 		if (n == 1 || (workloads[n] in in_percent) != (workloads[n - 1] in in_percent))
@@ -75,6 +87,10 @@ END {
 	if (("pipe", "sched") in cost)
 		printf "\nScheduler-only mode (sched) has a target of 900 a round trip: %s\n", \
 			added("pipe", "sched") <= 900 ? "met" : "MISSED"
+	if ("syscall" in bytes)
+		print "With --events, instructions a system call: " judge(added("syscall", "events"), 400)
+	if (bytes["nginx"])
+		print "With --events, bytes an event of nginx: " judge(bytes["nginx"], 8)
 	printf "%s", faults
 	exit faults != ""
 }

@@ -16,6 +16,30 @@ detach_sketch() { rmmod sketch; }
 attach_sched() { attach_sketch; echo mode=sched >/proc/sketch/control; }
 detach_sched() { detach_sketch; }
 
+# Each workload gets a recording of its own; see start_recorder.
+attach_events() { attach_sketch; }
+detach_events() { detach_sketch; }
+
+start_recorder()
+{
+	"$SKETCH_BIN" record --events -o /tmp/events.sketch 2>/tmp/recorder.log &
+	recorder=$!
+	until grep -q 'recording to' /tmp/recorder.log; do
+		kill -0 "$recorder" || die "the recorder failed: $(</tmp/recorder.log)"
+		sleep 1
+	done
+}
+
+# Set $recorded to the events kept, the bytes of the file, and whether any was lost.
+stop_recorder()
+{
+	kill "$recorder"
+	wait "$recorder"
+	recorded=$(sed -n 's/.*recorded \([0-9]*\) events, and lost none/\1/p' /tmp/recorder.log)
+	recorded="${recorded:-0} $(stat -c %s /tmp/events.sketch) $((!recorded))"
+	mv /tmp/events.sketch "/tmp/out/$workload.sketch"
+}
+
 # Start a tracer that prints a line once it is attached.
 start_resident()
 {
