@@ -4,9 +4,10 @@
 #include <unistd.h>
 
 #include "analysis/words.h"
+#include "capture/hosts/hosts.h"
 #include "capture/live.h"
 #include "capture/reader.h"
-#include "cmd/cmd.h"
+#include "cmd/hosts.h"
 #include "cmd/process.h"
 
 #define PATIENCE_NS	(500 * MSEC)
@@ -100,5 +101,19 @@ int read_input(struct capture *capture, const struct options *options, struct er
 	end_progress();
 	if (!result)
 		warn_if_incomplete(capture, options->file);
+	return result;
+}
+
+int read_hosts(struct capture *joined, const struct options *options, struct error *error)
+{
+	int result;
+
+	if (options->duration_ns)
+		return fail(error, STATUS_INPUT, "-d samples the live system; drop it, or the files");
+	joined->progress = show_reading;
+	result = hosts_load(joined, options->sides[0].files, options->sides[0].count, error);
+	end_progress();
+	for (size_t i = 0; !result && i < joined->hosts->count; i++)
+		warn_if_incomplete(joined->hosts->hosts[i].capture, joined->hosts->hosts[i].file);
 	return result;
 }

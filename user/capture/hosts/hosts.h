@@ -35,6 +35,7 @@ struct host {
 	struct capture *capture;	/* its own: names, facts and counters, but no records */
 	__u16 first_tier;		/* of its named tiers, in the joined capture */
 	__u32 first_cpu;
+	__u64 served;			/* requests that were joined to their calls */
 	enum clock_source source;
 	struct skew skew;		/* against the first host */
 };
@@ -72,6 +73,9 @@ struct hosts {
 /* Fill a new capture, which has no visitor. @files must outlast it. */
 int hosts_load(struct capture *joined, const char *const *files, size_t count,
 	       struct error *error);
+
+/* Its second half, for when joined->hosts has each host's file and capture. */
+int hosts_join(struct capture *joined, struct error *error);
 void hosts_free(struct hosts *hosts);
 
 /* These take any capture. NULL if it is of one host, or if the tier is no such thing. */
@@ -81,6 +85,12 @@ const struct host_link *link_of_tier(const struct capture *capture, __u16 tier);
 /* A thread or a CPU, as its own host numbers it. */
 __u32 own_tid(const struct capture *capture, __u32 tid);
 __u32 own_cpu(const struct capture *capture, __u32 cpu);
+
+/* The wall clock when the monotonic one read 0. */
+static inline __u64 boot_wall_ns(const struct host_facts *facts)
+{
+	return facts->wall_ns - facts->monotonic_ns;
+}
 
 /* A tier of the host's own capture, in the joined one. */
 static inline __u16 joined_tier(const struct host *host, __u16 tier)
