@@ -142,6 +142,10 @@ static void follow_slice(struct walk *walk, const struct tree_node *node, __u64 
 		advance(walk, step_in(slice, STEP_REMOTE), to_ns);
 		return;
 	}
+	if (slice->header.flags & SKETCH_SLICE_NETWORK) {
+		advance(walk, step_in(slice, STEP_NETWORK), to_ns);
+		return;
+	}
 	follow_thread(walk, step_in(slice, STEP_INBOX), start_ns);
 	follow_thread(walk, step_in(slice, waits_are_known(walk, slice) ? STEP_RUN : STEP_UNKNOWN),
 		      earlier(slice->end_ns, to_ns));

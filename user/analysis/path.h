@@ -17,6 +17,7 @@ enum step_state {
 	STEP_REMOTE,	/* in a server that is not traced */
 	STEP_OPEN,	/* the rest of an unfinished sketch */
 	STEP_UNKNOWN,	/* the records are missing */
+	STEP_NETWORK,	/* on its way between two hosts */
 	STEP_STATES
 };
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/words.h"
+#include "capture/hosts/hosts.h"
 #include "export/text.h"
 
 struct words words_of(const char *format, ...)
@@ -27,7 +28,14 @@ struct words name_words(const char *raw)
 
 struct words tier_words(const struct capture *capture, __u16 tier)
 {
-	return name_words(capture->tiers[tier].name);
+	const struct host_link *link = link_of_tier(capture, tier);
+	const struct host *host = host_of_tier(capture, tier);
+	struct words name = name_words(capture->tiers[tier].name);
+
+	if (link)
+		return words_of("[net:%s:%s]", capture->hosts->hosts[link->key.a].label,
+				capture->hosts->hosts[link->key.b].label);
+	return host ? words_of("%s@%s", name.text, host->label) : name;
 }
 
 struct words event_words(const struct capture *capture, unsigned int event)
@@ -87,7 +95,7 @@ const char *step_name(enum step_state state)
 	static const char *const names[] = {
 		[STEP_RUN] = "run",	    [STEP_QUEUED] = "queued", [STEP_BLOCKED] = "blocked",
 		[STEP_INBOX] = "inbox",	    [STEP_BUSY] = "busy",     [STEP_REMOTE] = "remote",
-		[STEP_OPEN] = "unfinished", [STEP_UNKNOWN] = "unknown",
+		[STEP_OPEN] = "unfinished", [STEP_UNKNOWN] = "unknown", [STEP_NETWORK] = "network",
 	};
 
 	return names[state];
@@ -106,7 +114,7 @@ const char *slice_flag_name(unsigned int bit)
 {
 	static const char *const names[16] = {
 		"root",	   "answer",   "reply", "continued", "accept",
-		"request", "response", "close", "capped",    "unlinked",
+		"request", "response", "close", "capped",    "unlinked", "network",
 	};
 
 	return bit < 16 ? names[bit] : NULL;

@@ -47,6 +47,8 @@ static int run_export(const struct options *options, struct error *error)
 	if (!options->file || !options->format)
 		return fail(error, STATUS_INPUT,
 			    "export needs FILE and --format; see 'sketch export --help'");
+	if (own_option(options, "--host") && strcmp(options->format, "jsonl"))
+		return fail(error, STATUS_INPUT, "--host goes with --format jsonl");
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
 		if (formats[i].export && !strcmp(options->format, formats[i].name))
 			return formats[i].export(options, error);
@@ -58,12 +60,15 @@ static int run_export(const struct options *options, struct error *error)
 const struct command export_command = {
 	.name = "export",
 	.accepts = "hfkps",
+	.own = (const struct own_option[]){ { "--host", TAKES_VALUE }, {} },
 	.run = run_export,
 	.help = "usage: sketch export FILE --format dot [--shape ID] [--slowest | --sketch ID]\n"
+		"       sketch export FILE --format jsonl [--host NAME]\n"
 		"\n"
 		"Write the graph of which tier calls which, for Graphviz, to standard output.\n"
 		"\n"
 		"  --slowest     draw the slowest sketch instead, with its critical path in red\n"
 		"  --sketch ID   draw this sketch\n"
-		"  --shape ID    consider only this shape\n",
+		"  --shape ID    consider only this shape\n"
+		"  --host NAME   for jsonl, a row for each sketch: give the host this name\n",
 };

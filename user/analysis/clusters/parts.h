@@ -3,7 +3,7 @@
 #ifndef SKETCH_ANALYSIS_CLUSTERS_PARTS_H
 #define SKETCH_ANALYSIS_CLUSTERS_PARTS_H
 
-#include "capture/capture.h"
+#include "capture/records.h"
 
 /* Up to SKETCH_TIME_FULL, parts are numbered by enum sketch_time. */
 enum {
@@ -19,16 +19,6 @@ struct parts {
 static inline bool part_is_blocked(unsigned int part)
 {
 	return part >= SKETCH_TIME_LOCK && part <= SKETCH_TIME_FULL;
-}
-
-/* Tiers past the last stage count as the last, as in the module. */
-static inline unsigned int stage_of(const struct sketch_sketch *example, __u16 tier)
-{
-	unsigned int i = 0;
-
-	while (i + 1 < example->nr_stages && example->stages[i].tier != tier)
-		i++;
-	return i;
 }
 
 /* Fills in one of @parts for each stage of @example, which is of the sketch's shape. */
