@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <math.h>
 #include <string.h>
 
 #include "capture/trace/types.h"
@@ -163,8 +164,9 @@ static void print_period(FILE *out, const struct stats *stats, unsigned int inde
 	const struct stats_period *period = &stats->total.periods[index];
 	const struct stats_row *busiest = stats->busiest[index];
 	double length = later(period_length(stats, index), 1);
-	double busy = percent(period->cpu_ns, length * stats->capture->hello.cpus);
-	int bar = earlier(busy * BAR_COLUMNS / 100 + 0.5, BAR_COLUMNS);
+	/* A slice's time is spread evenly over its length, which can overfill a period. */
+	double busy = fmin(percent(period->cpu_ns, length * stats->capture->hello.cpus), 100);
+	int bar = lround(busy * BAR_COLUMNS / 100);
 
 	fprintf(out, PERIOD, words_of("%.3f s", (double)index * stats->period_ns / SEC).text,
 		words_of("%.*s", bar, "##########").text,

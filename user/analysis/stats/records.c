@@ -13,11 +13,11 @@ static enum vector_kind kind_of(struct stats *stats, unsigned int event)
 
 	if (*kind)
 		return *kind;
-	if (!strcmp(name, "NAME_FAULT"))
+	if (!strcmp(name, "fault"))
 		*kind = VECTOR_FAULT;
-	else if (!strcmp(name, "NAME_SWITCH"))
+	else if (!strcmp(name, "switch"))
 		*kind = VECTOR_SWITCH;
-	else if (strstr(" NAME_OTHERS ", words_of(" %s ", name).text))
+	else if (strstr(" preempt migration signal ", words_of(" %s ", name).text))
 		*kind = VECTOR_OTHER;
 	else
 		*kind = VECTOR_CALL;

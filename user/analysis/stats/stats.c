@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From the threads' ledger to processes, programs and the whole. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -41,9 +42,10 @@ static enum source source_of(const struct stats *stats, enum stats_sum sum)
 
 static void find_what_is_known(struct stats *stats)
 {
+	const struct counter *sched_only = counter_named(stats->capture, "mode_sched");
 	const struct losses *losses = &stats->losses;
 	bool traced = !losses->stopped && !lacks(losses, LACK_SWITCHES);
-	bool whole = traced && !losses->lacks && !was_scheduler_only(stats->capture);
+	bool whole = traced && !losses->lacks && !(sched_only && sched_only->last);
 	bool switches = has_class(stats, SKETCH_CLASS_SCHED) && !lacks(losses, LACK_SWITCHES);
 	bool *knows = stats->knows;
 

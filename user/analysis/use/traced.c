@@ -272,22 +272,16 @@ static void add_pool(struct use *use, const struct pool *pool)
 	row_figure(row, "jobs", pool->jobs);
 }
 
-static bool was_scheduler_only(const struct capture *capture)
-{
-	for (unsigned int i = 0; i < capture->nr_counters; i++)
-		if (!strcmp(capture->counters[i].name, "mode_sched"))
-			return capture->counters[i].first || capture->counters[i].last;
-	return false;
-}
-
 /* Why the absence of a wait for a lock or a pipe would prove nothing, or NULL. */
 static const char *blindness(const struct use *use)
 {
+	const struct counter *sched_only = counter_named(use->capture, "mode_sched");
+
 	if (!use->capture->hello.version)
 		return "the module is not loaded, or may not be read";
 	if (use->losses.stopped)
 		return "the module was stopped";
-	if (was_scheduler_only(use->capture))
+	if (sched_only && sched_only->last)
 		return "the module was in scheduler-only mode";
 	return use->capture->facts.recorder ? NULL : "this is not the module's own recording";
 }
