@@ -22,7 +22,10 @@ void say(const char *format, ...)
 int make_report(struct report *report, const struct capture *capture, struct query query,
 		const char *name, struct error *error)
 {
-	warn_if_incomplete(capture, name);
+	if (capture->hosts)
+		name = "these captures";
+	else
+		warn_if_incomplete(capture, name);
 	report_make(report, capture, query);
 	if (report->shapes.count || report->sketches.count || report->unfinished.count)
 		return 0;

@@ -4,7 +4,7 @@
 #include "base/util.h"
 #include "capture/live.h"
 #include "capture/reader.h"
-#include "cmd/cmd.h"
+#include "cmd/hosts.h"
 #include "cmd/process.h"
 #include "output/output.h"
 
@@ -70,7 +70,9 @@ static int run_show(const struct options *options, struct error *error)
 			    "-d and --every sample live shapes; drop FILE, --slowest and --sketch");
 
 	capture = capture_new();
-	if (options->file)
+	if (has_many_hosts(options))
+		result = read_hosts(capture, options, error);
+	else if (options->file)
 		result = capture_load(capture, options->file, error);
 	else
 		result = live_exemplars(LIVE_FOLDER, capture_sink(capture), error);
@@ -82,11 +84,13 @@ static int run_show(const struct options *options, struct error *error)
 const struct command show_command = {
 	.name = "show",
 	.accepts = "hjkpsed",
+	.many_files = true,
 	.run = run_show,
-	.help = "usage: sketch show [FILE] [--json] [--shape ID] [--slowest | --sketch ID]\n"
+	.help = "usage: sketch show [FILE...] [--json] [--shape ID] [--slowest | --sketch ID]\n"
 		"       sketch show [--json] [--shape ID] [-d TIME] [--every TIME]\n"
 		"\n"
-		"List the shapes in FILE, or in a sample of the live system.\n"
+		"List the shapes in FILE, or in a sample of the live system. Captures from\n"
+		"several hosts are joined, and the network gets its share of each call between them.\n"
 		"\n"
 		"  --slowest             the slowest sketch of each shape with its critical path,\n"
 		"                        and the oldest unfinished ones; without FILE, those that\n"

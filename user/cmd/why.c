@@ -1,35 +1,52 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "cmd/cmd.h"
+#include "cmd/hosts.h"
+#include "output/hosts.h"
 #include "output/why.h"
 
-static int diagnose(const struct options *options, struct diagnosis *diagnosis,
-		    struct capture *capture, struct error *error)
+static struct diagnosis *diagnose(const struct options *options, struct capture *capture,
+				  struct error *error)
 {
-	if (read_input(capture, options, error))
-		return -1;
+	struct focus focus = { options->comm, options->cgroup, options->pid };
+	struct diagnosis *diagnosis;
+
+	if (has_many_hosts(options))
+		return read_hosts(capture, options, error) ? NULL :
+							     diagnose_hosts(capture, focus, error);
+	diagnosis = diagnosis_new(capture, focus);
+	if (read_input(capture, options, error)) {
+		diagnosis_free(diagnosis);
+		return NULL;
+	}
 	diagnosis_finish(diagnosis);
+	return diagnosis;
+}
+
+static int present(const struct options *options, const struct diagnosis *diagnosis,
+		   struct error *error)
+{
 	if (has_focus(&diagnosis->evidence) && !diagnosis->saw_focus)
 		return fail(error, STATUS_INPUT,
 			    "no thread that matches --pid, --comm and --cgroup ran or was held up in %s",
-			    options->file ?: "the sample");
-	if (options->json)
+			    has_many_hosts(options) ? "these captures" : options->file ?: "the sample");
+	if (options->json) {
 		print_why_json(stdout, diagnosis);
-	else
+	} else {
 		print_why_text(stdout, diagnosis);
+		print_hosts(stdout, diagnosis->evidence.capture);
+	}
 	return 0;
 }
 
 static int run_why(const struct options *options, struct error *error)
 {
-	struct focus focus = { options->comm, options->cgroup, options->pid };
-	struct diagnosis *diagnosis;
-	struct capture *capture;
-	int result;
+	struct capture *capture = capture_new();
+	struct diagnosis *diagnosis = diagnose(options, capture, error);
+	int result = -1;
 
-	capture = capture_new();
-	diagnosis = diagnosis_new(capture, focus);
-	result = diagnose(options, diagnosis, capture, error);
-	diagnosis_free(diagnosis);
+	if (diagnosis) {
+		result = present(options, diagnosis, error);
+		diagnosis_free(diagnosis);
+	}
 	capture_free(capture);
 	return result;
 }
@@ -37,10 +54,12 @@ static int run_why(const struct options *options, struct error *error)
 const struct command why_command = {
 	.name = "why",
 	.accepts = "hjdPNG",
+	.many_files = true,
 	.run = run_why,
-	.help = "usage: sketch why [FILE | -d TIME] [--json] [--pid N] [--comm NAME] [--cgroup PATH]\n"
+	.help = "usage: sketch why [FILE... | -d TIME] [--json] [--pid N] [--comm NAME] [--cgroup PATH]\n"
 		"\n"
 		"Name the causes of lost time in FILE, or in a sample of the live system, worst first.\n"
+		"Captures from several hosts are joined, and a slow link between them is named too.\n"
 		"\n"
 		"  --pid N               only the slowness of this process or thread is in question\n"
 		"  --comm NAME           ... of this tier or program\n"

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/words.h"
 #include "base/util.h"
+#include "capture/hosts/hosts.h"
 #include "export/text.h"
 #include "output/json_parts.h"
 #include "output/output.h"
@@ -35,9 +36,12 @@ static json_t *add_stage(json_t *tiers, const struct capture *capture,
 {
 	const struct sketch_stage *stage = &head->stages[index];
 	const struct sketch_tier *tier = &capture->tiers[stage->tier];
+	const struct host *host = host_of_tier(capture, stage->tier);
 	json_t *object = add_object(tiers);
 
-	put_string(object, "name", name_words(tier->name).text);
+	put_string(object, "name", tier_words(capture, stage->tier).text);
+	if (host)
+		put_string(object, "host", host->label);
 	put_string(object, "program", name_words(tier->program).text);
 	put_string(object, "cgroup", name_words(tier->cgroup).text);
 	if (index)
@@ -83,7 +87,7 @@ static void put_slice(json_t *object, const struct capture *capture, const struc
 	put_number(object, "parent", slice->parent);
 	put_number(object, "depth", node->depth);
 	put_string(object, "tier", tier_words(capture, slice->tier).text);
-	put_number(object, "tid", slice->tid);
+	put_number(object, "tid", own_tid(capture, slice->tid));
 	put_carrier(object, slice->kind, slice->object);
 	flags = put_child(object, "flags", json_array());
 	for (unsigned int bit = 0; slice_flag_name(bit); bit++)
@@ -113,13 +117,13 @@ static void put_step(json_t *object, const struct capture *capture, const struct
 	put_number(object, "start_ns", step->start_ns);
 	put_number(object, "duration_ns", step->ns);
 	put_string(object, "tier", tier_words(capture, step->tier).text);
-	put_number(object, "tid", step->tid);
+	put_number(object, "tid", own_tid(capture, step->tid));
 	put_number(object, "slice", step->slice ? step->slice->id : 0);
 	put_number(object, "depth", step->depth);
 	if (step->state == STEP_BLOCKED)
 		put_wait(object, capture, step->wait);
 	if (step->state == STEP_QUEUED) {
-		put_number(object, "cpu", step->wait->cpu);
+		put_number(object, "cpu", own_cpu(capture, step->wait->cpu));
 		put_string(object, "behind", tier_words(capture, step->wait->behind_tier).text);
 	}
 	if (step->via) {

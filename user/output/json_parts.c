@@ -4,7 +4,7 @@
 
 #include "analysis/words.h"
 #include "base/util.h"
-#include "output/json_parts.h"
+#include "output/hosts.h"
 
 void put_number(json_t *object, const char *key, __u64 value)
 {
@@ -54,6 +54,7 @@ json_t *begin_json(const struct capture *capture, const struct losses *losses)
 	for (enum lack lack = 0; lack < LACKS; lack++)
 		if (lacks(losses, lack))
 			json_array_append_new(list, json_string(lack_texts[lack].key));
+	put_hosts(root, capture);
 	return root;
 }
 

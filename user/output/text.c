@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/words.h"
 #include "base/util.h"
+#include "output/hosts.h"
 #include "output/text.h"
 
 void print_vector(FILE *out, const struct capture *capture, const struct vector *vector,
@@ -38,6 +39,7 @@ void print_text(FILE *out, const struct report *report)
 	if (report->query.subject != SUBJECT_SHAPES) {
 		print_losses(out, &report->losses);
 		print_sketches(out, report);
+		print_hosts(out, capture);
 		return;
 	}
 	if (capture->hello.version)
@@ -47,5 +49,6 @@ void print_text(FILE *out, const struct report *report)
 			name_words(capture->hello.arch).text, report->shapes.sketches,
 			report->nr_unfinished);
 	print_losses(out, &report->losses);
+	print_hosts(out, capture);
 	print_shapes(out, report);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/words.h"
 #include "base/util.h"
+#include "capture/hosts/hosts.h"
 #include "export/text.h"
 #include "output/text.h"
 
@@ -43,14 +44,14 @@ static void print_slice(FILE *out, const struct capture *capture, const struct s
 		time_words(span(slice->start_ns, slice->end_ns)).text, indent, "",
 		tier_words(capture, slice->tier).text);
 	if (slice->tid)
-		fprintf(out, " %u", slice->tid);
+		fprintf(out, " %u", own_tid(capture, slice->tid));
 	if (slice->kind != SKETCH_KIND_OTHER)
 		fprintf(out, "  %s", carrier_words(slice->kind, slice->object).text);
 	for (unsigned int bit = 0; slice_flag_name(bit); bit++)
 		if (slice->header.flags & 1U << bit)
 			fprintf(out, " [%s]", slice_flag_name(bit));
 	fputc('\n', out);
-	if (slice->tier != SKETCH_TIER_REMOTE &&
+	if (slice->tier != SKETCH_TIER_REMOTE && !(slice->header.flags & SKETCH_SLICE_NETWORK) &&
 	    (slice->nr_events || slice->end_ns > slice->start_ns))
 		print_account(out, capture, slice, 22 + indent);
 }
@@ -67,7 +68,7 @@ static void print_state(FILE *out, const struct capture *capture, const struct s
 
 	fputs(step_name(step->state), out);
 	if (step->state == STEP_QUEUED) {
-		fprintf(out, " for CPU %u", wait->cpu);
+		fprintf(out, " for CPU %u", own_cpu(capture, wait->cpu));
 		if (wait->behind_tier != SKETCH_TIER_NONE)
 			fprintf(out, " behind %s", tier_words(capture, wait->behind_tier).text);
 	} else if (step->state == STEP_BLOCKED) {
@@ -94,7 +95,10 @@ static void print_step(FILE *out, const struct capture *capture, const struct sk
 	print_columns(out, sketch, step->start_ns, step->ns);
 	fprintf(out, "%*s", 2 * (int)step->depth, "");
 	if (step->tid)
-		fprintf(out, "%s %u: ", tier_words(capture, step->tier).text, step->tid);
+		fprintf(out, "%s %u: ", tier_words(capture, step->tier).text,
+			own_tid(capture, step->tid));
+	else if (step->state == STEP_NETWORK)
+		fprintf(out, "%s: ", tier_words(capture, step->tier).text);
 	print_state(out, capture, step);
 	fputc('\n', out);
 }
