@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
-#include <string.h>
 
 #include "analysis/event_filter.h"
 #include "capture/reader.h"
 #include "capture/trace/types.h"
-#include "cmd/cmd.h"
+#include "cmd/window.h"
 #include "output/events.h"
 
 struct lister {
@@ -26,21 +25,15 @@ static void take_event(void *data, const struct event *event)
 static int parse_filter(const struct options *options, struct event_filter *filter,
 			struct error *error)
 {
-	const char *from = own_option(options, "--from"), *to = own_option(options, "--to");
 	const char *cpu = own_option(options, "--cpu"), *classes = own_option(options, "--class");
 
 	filter->focus = (struct focus){ options->comm, options->cgroup, options->pid };
-	filter->until_ns = ~0ULL;
 	filter->cpu = ANY_CPU;
 	filter->classes = ALL_CLASSES;
-	if ((from && strcmp(from, "0") && parse_time(from, &filter->from_ns, error)) ||
-	    (to && parse_time(to, &filter->until_ns, error)) ||
-	    (cpu && parse_number("--cpu", cpu, 0, TRACE_MAX_CPUS - 1, &filter->cpu, error)) ||
+	if ((cpu && parse_number("--cpu", cpu, 0, TRACE_MAX_CPUS - 1, &filter->cpu, error)) ||
 	    (classes && parse_classes(classes, &filter->classes, error)))
 		return -1;
-	if (filter->from_ns > filter->until_ns)
-		return fail(error, STATUS_INPUT, "--from %s is later than --to %s", from, to);
-	return 0;
+	return parse_window(options, &filter->from_ns, &filter->until_ns, error);
 }
 
 /* The classes that were asked for by name, and of which the capture can hold no event. */
