@@ -12,7 +12,7 @@ module.exports = [
 	{
 		rules: {
 			'eqeqeq': 'error',
-			'max-len': ['error', { code: 100, tabWidth: 8 }],
+			'max-len': ['error', { code: 100, tabWidth: 4 }],
 			'no-eval': 'error',
 			'no-implied-eval': 'error',
 			'no-new-func': 'error',

@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "capture/reader.h"
+#include "capture/target.h"
+#include "cmd/hosts.h"
+#include "output/report/report.h"
+
+struct job {
+	const struct options *options;
+	struct report_source source;
+	__u64 at_ns;
+	FILE *out;
+};
+
+static int report_diff(struct job *job, struct error *error)
+{
+	struct runs runs = { 0 };
+	int result = read_runs(&runs, job->options, error);
+	struct diff diff;
+
+	end_progress();
+	if (!result) {
+		diff_runs(&diff, &runs);
+		print_diff_report(job->out, &job->source, &diff);
+		diff_free(&diff);
+	}
+	runs_free(&runs);
+	return result;
+}
+
+static int plan(const struct job *job, struct page *page, struct error *error)
+{
+	__u64 length_ns = span(page->first->first_ns, page->first->last_ns);
+
+	if (job->at_ns != PAGE_ANY_TIME && job->at_ns > length_ns)
+		return fail(error, STATUS_INPUT, "--at is past the end of the capture, which lasts %s",
+			    time_words(length_ns).text);
+	if (page_plan(page, job->at_ns, error))
+		return -1;
+	if (focus_is_set(&job->source.focus) && !page->diagnosis->saw_focus)
+		return fail(error, STATUS_INPUT,
+			    "no thread that matches --pid, --comm and --cgroup ran or was held up in %s",
+			    has_many_hosts(job->options) ? "these captures" : job->options->file);
+	return 0;
+}
+
+static void show_rereading(unsigned int percent)
+{
+	show_progress("reading again", percent);
+}
+
+static int read_twice(const struct job *job, struct page *page, struct error *error)
+{
+	const char *file = job->options->file;
+	int result;
+
+	if (read_input(page->first, job->options, error) || plan(job, page, error))
+		return -1;
+	page->second->progress = show_rereading;
+	result = capture_load(page->second, file, error);
+	end_progress();
+	if (!result && !page_saw_one_capture(page))
+		return fail(error, STATUS_INPUT, "%s changed while it was read", file);
+	return result;
+}
+
+static int report_one_host(struct job *job, struct error *error)
+{
+	struct capture *first = capture_new(), *second = capture_new();
+	struct page *page = page_new(first, second, job->source.focus);
+	int result = read_twice(job, page, error);
+
+	if (!result) {
+		page_finish(page);
+		print_report(job->out, &job->source, page, page->diagnosis);
+	}
+	page_free(page);
+	capture_free(first);
+	capture_free(second);
+	return result;
+}
+
+static int report_joined(struct job *job, struct capture *joined, const struct diagnosis *diagnosis,
+			 struct error *error)
+{
+	struct page *page = page_new(joined, joined, job->source.focus);
+	int result;
+
+	visitors_replay(&page->visitors, joined);
+	result = plan(job, page, error);
+	if (!result) {
+		visitors_replay(&page->visitors, joined);
+		page_finish(page);
+		print_report(job->out, &job->source, page, diagnosis);
+	}
+	page_free(page);
+	return result;
+}
+
+static int report_hosts(struct job *job, struct error *error)
+{
+	struct capture *joined = capture_new();
+	struct diagnosis *diagnosis = NULL;
+	int result = -1;
+
+	if (!read_hosts(joined, job->options, error))
+		diagnosis = diagnose_hosts(joined, job->source.focus, error);
+	if (diagnosis) {
+		result = report_joined(job, joined, diagnosis, error);
+		diagnosis_free(diagnosis);
+	}
+	capture_free(joined);
+	return result;
+}
+
+static int check_file(const struct options *options, const char *file, struct error *error)
+{
+	struct stat input, output;
+
+	if (stat(file, &input))
+		return fail_errno(error, "read", file);
+	if (!options->has_vs && (S_ISFIFO(input.st_mode) || S_ISSOCK(input.st_mode)))
+		return fail(error, STATUS_INPUT, "%s is a pipe, and report reads twice; save it first",
+			    file);
+	if (!stat(options->output, &output) && input.st_dev == output.st_dev &&
+	    input.st_ino == output.st_ino)
+		return fail(error, STATUS_INPUT, "-o %s would replace the capture itself",
+			    options->output);
+	return 0;
+}
+
+static int prepare(struct job *job, const struct options *options, struct error *error)
+{
+	const char *at = own_option(options, "--at");
+
+	*job = (struct job){
+		.options = options,
+		.source.focus = { options->comm, options->cgroup, options->pid },
+		.at_ns = PAGE_ANY_TIME,
+	};
+	if (!options->sides[SIDE_A].count || !options->output)
+		return fail(error, STATUS_INPUT, "report needs FILE and -o; see 'sketch report --help'");
+	if (options->has_vs && !options->sides[SIDE_B].count)
+		return fail(error, STATUS_INPUT, "report needs captures before and after --vs");
+	if (options->has_vs && (at || options->pid))
+		return fail(error, STATUS_INPUT, "--at and --pid hold for one run; drop them, or --vs");
+	for (unsigned int side = 0; side < SIDES; side++) {
+		job->source.files[side] = options->sides[side].files;
+		job->source.counts[side] = options->sides[side].count;
+		for (unsigned int i = 0; i < options->sides[side].count; i++)
+			if (check_file(options, options->sides[side].files[i], error))
+				return -1;
+	}
+	return at ? parse_time(at, &job->at_ns, error) : 0;
+}
+
+static int write_page(struct job *job, const struct target *target, struct error *error)
+{
+	int result;
+
+	job->out = fdopen(dup(target->fd), "w");
+	if (!job->out)
+		return fail_errno(error, "write", target->path);
+	if (job->options->has_vs)
+		result = report_diff(job, error);
+	else if (has_many_hosts(job->options))
+		result = report_hosts(job, error);
+	else
+		result = report_one_host(job, error);
+	if (!result && (fflush(job->out) || ferror(job->out)))
+		result = fail_errno(error, "write", target->path);
+	fclose(job->out);
+	return result;
+}
+
+static int run_report(const struct options *options, struct error *error)
+{
+	struct target target;
+	struct job job;
+
+	if (prepare(&job, options, error) || target_open(&target, options->output, error))
+		return -1;
+	if (write_page(&job, &target, error)) {
+		target_abandon(&target, false);
+		return -1;
+	}
+	return target_commit(&target, error);
+}
+
+const struct command report_command = {
+	.name = "report",
+	.accepts = "hoVPNG",
+	.own = (const struct own_option[]){ { "--at", TAKES_VALUE }, {} },
+	.many_files = true,
+	.run = run_report,
+	.help = "usage: sketch report FILE... -o PAGE [--at TIME] [--pid N] [--comm NAME] [--cgroup PATH]\n"
+		"       sketch report A... --vs B... -o PAGE [--comm NAME] [--cgroup PATH]\n"
+		"\n"
+		"Write one HTML page, which needs no network, of the findings in FILE and the evidence\n"
+		"for them. Several files are one capture from each host. With --vs they are runs, and\n"
+		"the page is their diff.\n"
+		"\n"
+		"  -o, --output PAGE     an older file is replaced only on success\n"
+		"  --at TIME             in a long capture, keep the timeline's detail around this\n"
+		"                        time from its start; default: around a slow sketch\n"
+		"  --pid N               only the slowness of this process or thread is in question\n"
+		"  --comm NAME           ... of this tier or program\n"
+		"  --cgroup PATH         ... of this cgroup and those below it\n"
+		"\n"
+		"Example: sketch report slow.sketch -o slow.html\n",
+};

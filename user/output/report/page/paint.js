@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0
+// Draws the timeline's lanes on a canvas.
+
+const LANES = { label: 170, axis: 24, height: 22, bar: 14, most_arrows: 250 };
+
+/** The strokes of each state's tile, of 6 by 6, to match style.css.
+ * @type {Record<string, string>} */
+const HATCHES = {
+	queued: 'M0 6L6 0M-1 1L1 -1M5 7L7 5',
+	lock: 'M0 3H6M3 0V6',
+	held: 'M0 3H6M3 0V6',
+	io: 'M3 0V6',
+	full: 'M0 0L6 6M-1 5L1 7M5 -1L7 1',
+	sleep: 'M2.2 3H3.8',
+};
+
+/** @param {HTMLCanvasElement} canvas */
+function contextOf(canvas) {
+	return /** @type {CanvasRenderingContext2D} */ (canvas.getContext('2d'));
+}
+
+class Painter {
+	/** @param {HTMLCanvasElement} canvas @param {TimelineData} timeline @param {View} view */
+	constructor(canvas, timeline, view) {
+		this.timeline = timeline;
+		this.view = view;
+		this.width = canvas.clientWidth;
+		this.height = LANES.axis + view.lanes.length * LANES.height;
+		canvas.style.height = `${this.height}px`;
+		canvas.width = this.width * devicePixelRatio;
+		canvas.height = this.height * devicePixelRatio;
+		this.style = getComputedStyle(canvas);
+		this.pen = contextOf(canvas);
+		this.pen.scale(devicePixelRatio, devicePixelRatio);
+		this.pen.font = `12px ${this.style.fontFamily}`;
+		this.pen.textBaseline = 'middle';
+		this.fills = Object.fromEntries(Object.keys(STATES).map(name => [name, this.tile(name)]));
+	}
+
+	/** @param {string} name */
+	colour(name) {
+		return this.style.getPropertyValue(`--${name}`);
+	}
+
+	/** @param {string} state */
+	tile(state) {
+		const pen = contextOf(h('canvas', { width: 6, height: 6 }));
+
+		if (!HATCHES[state])
+			return this.colour(state);
+		pen.fillStyle = this.colour(state);
+		pen.fillRect(0, 0, 6, 6);
+		pen.strokeStyle = this.colour('hatch');
+		pen.lineWidth = 1.4;
+		pen.stroke(new Path2D(HATCHES[state]));
+		return pen.createPattern(pen.canvas, 'repeat') ?? this.colour(state);
+	}
+
+	/** Kept near the canvas, as far-off coordinates are drawn inexactly. @param {number} ns */
+	x(ns) {
+		const part = (ns - this.view.from_ns) / (this.view.until_ns - this.view.from_ns);
+
+		return LANES.label + Math.min(Math.max(part, -10), 10) * (this.width - LANES.label);
+	}
+
+	/** Of the lane's middle. @param {Lane} lane */
+	y(lane) {
+		return LANES.axis + (this.view.lanes.indexOf(lane) + 0.5) * LANES.height;
+	}
+
+	/** @param {number} ns */
+	shows(ns) {
+		return ns >= this.view.from_ns && ns <= this.view.until_ns;
+	}
+
+	frame() {
+		const { pen, view } = this;
+		const { step, times } = ticksOf(view.from_ns, view.until_ns, this.width / 130);
+
+		for (const ns of times) {
+			pen.fillStyle = this.colour('line');
+			pen.fillRect(Math.round(this.x(ns)), 4, 1, this.height);
+			pen.fillStyle = this.colour('soft');
+			pen.fillText(instantText(ns, step), this.x(ns) + 4, 11);
+		}
+		view.lanes.forEach((lane, i) => {
+			const y = this.y(lane), chosen = lane === view.cursor?.lane;
+
+			pen.fillStyle = this.colour('line');
+			if (!i || lane.tier !== view.lanes[i - 1].tier)
+				pen.fillRect(0, y - LANES.height / 2, this.width, 1);
+			pen.fillStyle = this.colour('text');
+			pen.fillText((chosen ? '▸ ' : '') + shortText(lane.label, 24), 2, y, LANES.label - 8);
+		});
+	}
+
+	/** Outside the detailed window, shares are stacked. @param {Lane} lane */
+	summary(lane) {
+		const { window, bin_ns } = this.timeline, bottom = this.y(lane) + LANES.bar / 2;
+
+		for (let bin = 0; bin < lane.summary[0].length; bin++) {
+			const from = bin * bin_ns, until = from + bin_ns;
+			let y = bottom;
+
+			for (const [state, share] of summaryOf(lane, bin)) {
+				this.pen.fillStyle = this.fills[state];
+				y -= share * LANES.bar;
+				this.bar(from, Math.min(until, window.from_ns), y, share * LANES.bar);
+				this.bar(Math.max(from, window.until_ns), until, y, share * LANES.bar);
+			}
+		}
+	}
+
+	/** A bar narrower than a pixel is that much fainter.
+	 * @param {number} from @param {number} until @param {number} y @param {number} height */
+	bar(from, until, y, height) {
+		if (until > from && until >= this.view.from_ns && from <= this.view.until_ns)
+			this.pen.fillRect(this.x(from), y, this.x(until) - this.x(from), height);
+	}
+
+	/** @param {Lane} lane */
+	spans(lane) {
+		const { pen, view } = this, { window } = this.timeline, y = this.y(lane);
+
+		for (const span of lane.spans) {
+			const from = Math.max(span.from_ns, window.from_ns, view.from_ns);
+			const until = Math.min(span.until_ns, window.until_ns, view.until_ns);
+			const aside = span.tier && view.tiers.length && !view.tiers.includes(span.tier);
+			const height = span.state === 'empty' ? 2 :
+				aside || span.state === 'sleep' ? LANES.bar / 2 : LANES.bar;
+
+			if (until <= from)
+				continue;
+			pen.fillStyle = this.fills[aside ? 'other' : span.state];
+			this.bar(from, until, y - height / 2, height);
+			if (span.tier && !aside)
+				this.nameRun(span.tier, this.x(from), this.x(until), y);
+		}
+	}
+
+	/** @param {string} name @param {number} left @param {number} right @param {number} y */
+	nameRun(name, left, right, y) {
+		if (right - left < 8)
+			return;
+		this.pen.fillStyle = this.colour('card');
+		this.pen.fillRect(right - 0.5, y - LANES.bar / 2, 0.5, LANES.bar);
+		if (this.pen.measureText(name).width + 6 < right - left)
+			this.pen.fillText(name, left + 3, y + 1);
+	}
+
+	/** @param {Lane} lane */
+	events(lane) {
+		const y = this.y(lane) + LANES.bar / 2;
+
+		this.pen.fillStyle = this.colour('text');
+		for (const { ns } of lane.events)
+			if (this.shows(ns))
+				this.pen.fillRect(this.x(ns) - 0.5, y - 1, 1, 5);
+	}
+
+	/** From the waker when it woke the thread, to the thread when it ran. Returns how many. */
+	arrows() {
+		const { pen, view } = this;
+		const all = view.lanes.flatMap(lane => lane.wakeups
+			.filter(({ ns, by }) => this.shows(ns) && view.lanes.includes(by))
+			.map(wakeup => ({ ...wakeup, lane })));
+
+		pen.fillStyle = pen.strokeStyle = this.colour('text');
+		for (const { ns, ran_ns, by, lane } of all.length > LANES.most_arrows ? [] : all) {
+			const dx = this.x(ran_ns) - this.x(ns), dy = this.y(lane) - this.y(by);
+
+			pen.save();
+			pen.translate(this.x(ran_ns), this.y(lane));
+			pen.rotate(Math.atan2(dy, dx));
+			pen.fillRect(-Math.hypot(dx, dy), -0.4, Math.hypot(dx, dy), 0.8);
+			pen.fill(new Path2D('M0 0L-7 -3V3Z'));
+			pen.restore();
+		}
+		return all.length;
+	}
+
+	/** Returns a line on what it drew. */
+	paint() {
+		const { pen, view } = this, { window } = this.timeline;
+		const summarised = view.from_ns < window.from_ns || view.until_ns > window.until_ns;
+
+		this.frame();
+		pen.rect(LANES.label, 0, this.width, this.height);
+		pen.clip();
+		for (const lane of view.lanes) {
+			if (summarised)
+				this.summary(lane);
+			this.spans(lane);
+			this.events(lane);
+		}
+		const arrows = view.arrows ? this.arrows() : 0;
+
+		pen.strokeStyle = this.colour('accent');
+		pen.lineWidth = 2;
+		if (summarised)
+			pen.strokeRect(this.x(window.from_ns), LANES.axis - 2,
+				this.x(window.until_ns) - this.x(window.from_ns), this.height - LANES.axis + 1);
+		if (view.cursor)
+			pen.strokeRect(this.x(view.cursor.ns) - 3, this.y(view.cursor.lane) - 10, 6, 20);
+		return `${timeText(view.until_ns - view.from_ns)} shown` +
+			(summarised ? '; outside the frame, heights are shares of the time' : '') +
+			(arrows > LANES.most_arrows ? `; zoom in to see ${countText(arrows)} wake-ups` :
+				arrows ? `, with ${plural(arrows, 'wake-up')}` : '');
+	}
+}

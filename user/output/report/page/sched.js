@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0
+// The scheduler's figures.
+
+/** @param {number | undefined} ns */
+function quantileText(ns) {
+	return ns === undefined ? '-' : timeText(ns);
+}
+
+/** @param {string} heading @param {Figures[]} rows @param {(row: Figures) => string} name */
+function figuresTable(heading, rows, name) {
+	const most = Math.max(...rows.map(row => row.cpu_ns + row.queued_ns));
+
+	return firstFew(rows, 8, few => table([heading, '#Running', '#Queued', 'Both', '#Wake-ups',
+		'#p99 delay', '#Preempted', '#p99 delay', '#Migrations'], few.map(row =>
+		withAttributes(tableRow([
+			h('span', { class: 'name' }, name(row)), timeText(row.cpu_ns), timeText(row.queued_ns),
+			stackedBar([['run', row.cpu_ns], ['queued', row.queued_ns]], most),
+			countText(row.wakeup.count), quantileText(row.wakeup.p99_ns),
+			countText(row.preempt.count), quantileText(row.preempt.p99_ns),
+			countText(row.migrations),
+		]), { 'data-tier': row.name }))));
+}
+
+/** @param {Figures} total */
+function spreadsTable({ wakeup, preempt, run }) {
+	const spreads = Object.entries({
+		'From a wake-up until running': wakeup,
+		'From a preemption until running again': preempt,
+		'A run on a CPU': run,
+	});
+
+	return table(['Time', '#Count', '#Median', '#p99', '#Longest'], spreads.map(([name, one]) =>
+		[name, countText(one.count), ...[one.p50_ns, one.p99_ns, one.max_ns].map(quantileText)]));
+}
+
+/** @param {CaptureData} data @param {Sched['worst']} delays */
+function delaysTable(data, delays) {
+	return table(['#Delay', 'Thread', 'Who had the CPU meanwhile', 'When'], delays.map(delay => {
+		const from = delay.start_ns - data.origin_ns;
+
+		return [
+			timeText(delay.delay_ns),
+			[h('span', { class: 'name' }, delay.tier), ` ${delay.tid}, on CPU ${delay.cpu}`],
+			delay.meanwhile.slice(0, 3).map(one => `${one.tier} ${timeText(one.cpu_ns)}`)
+				.join(', ') || 'nobody on record',
+			link({ view: 'timeline', from, until: from + delay.delay_ns },
+				instantText(from, 1e6)),
+		];
+	}));
+}
+
+/** @param {CaptureData} data @param {Sched} sched @returns {Section} */
+function schedSection(data, sched) {
+	const left_out = Object.entries(sched.left_out).filter(([, count]) => count);
+	const body = h('div', {},
+		h('div', { class: 'card' }, legend(['run', 'queued']),
+			figuresTable('Tier', sched.tiers, row => `${row.name}`),
+			folded('By CPU', () => figuresTable('CPU', sched.by_cpu, row => `${row.cpu}`)),
+			folded('By thread', () =>
+				figuresTable('Thread', sched.threads, row => `${row.name} ${row.tid}`)),
+			folded('By cgroup', () =>
+				figuresTable('Cgroup', sched.cgroups, row => `${row.cgroup}`)),
+			folded('Who preempted whom', () => table(['Tier', 'By', '#Times', '#Delay'],
+				sched.preempted.map(({ victim, by, count, delay_ns }) =>
+					[victim, by, countText(count), timeText(delay_ns)])))),
+		h('div', { class: 'card' }, spreadsTable(sched.total)),
+		h('div', { class: 'card' }, h('h3', {}, 'The worst delays'),
+			firstFew(sched.worst, 5, few => delaysTable(data, few))),
+		left_out.map(([name, count]) => note(`${plural(count, 'record')} left out of ${name}.`)));
+
+	return {
+		id: 'sched',
+		title: 'Scheduler',
+		intro: 'How long threads ran, and how long they were ready to run but had no CPU.',
+		body,
+		mark: finding => markTiers(body, findingTiers(finding)),
+	};
+}

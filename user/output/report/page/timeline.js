@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: GPL-2.0
+// The timeline's controls: zooming, panning, choosing lanes, and reading them.
+
+const FEW_THREADS = 20;
+const NARROWEST_NS = 1000;
+
+class Timeline {
+	/** @param {CaptureData} data */
+	constructor(data) {
+		this.data = data.timeline;
+		this.length_ns = Math.max(data.show.duration_ns, NARROWEST_NS);
+		this.lanes = lanesOf(data.timeline);
+		/** @type {View} */
+		this.view = { ...this.data.window, lanes: [], tiers: [], arrows: true };
+		this.canvas = h('canvas', {
+			'tabindex': 0, 'role': 'application', 'aria-label': 'Timeline of CPUs and threads',
+			'aria-describedby': 'timeline-keys',
+		});
+		this.shown = h('span', { class: 'soft shown' });
+		this.readout = h('p', { 'class': 'readout', 'aria-live': 'polite' },
+			'Point at a lane to read it.');
+		this.threads = chooser('Threads', this.threadOptions(), () => this.chooseLanes());
+		/** @type {string[]} */
+		this.finding_tiers = [];
+		this.listenToMouse();
+		this.canvas.addEventListener('keydown', event => this.press(event));
+		new ResizeObserver(() => this.canvas.clientWidth === this.width || this.draw())
+			.observe(this.canvas);
+		addEventListener('themechange', () => this.draw());
+		this.width = 0;
+	}
+
+	threadOptions() {
+		const { threads } = this.lanes, tiers = new Set(threads.map(lane => lane.tier ?? ''));
+
+		return [['few', 'the busiest'], ['all', `all ${threads.length}`],
+			['finding', 'of the finding'], ...[...tiers].map(tier => [`=${tier}`, `of ${tier}`])];
+	}
+
+	chooseLanes() {
+		const { cpus, threads } = this.lanes, { value, options } = this.threads.select;
+		const tiers = value === 'finding' ? this.finding_tiers :
+			value.startsWith('=') ? [value.slice(1)] : [];
+		const chosen = value === 'few' ? threads.slice(0, FEW_THREADS) :
+			threads.filter(lane => !tiers.length || tiers.includes(lane.tier ?? ''));
+
+		options[2].hidden = !this.finding_tiers.length;
+		this.view.tiers = tiers;
+		this.view.cursor = undefined;
+		this.view.lanes = [...cpus, ...[...new Set(chosen.map(lane => lane.tier))]
+			.flatMap(tier => chosen.filter(lane => lane.tier === tier))];
+		this.draw();
+	}
+
+	/** @param {Finding | undefined} finding */
+	mark(finding) {
+		const { select } = this.threads;
+
+		if (!finding && select.value !== 'finding' && this.view.lanes.length)
+			return;
+		this.finding_tiers = findingTiers(finding);
+		select.value = finding ? 'finding' : 'few';
+		this.chooseLanes();
+	}
+
+	draw() {
+		this.width = this.canvas.clientWidth;
+		this.shown.textContent = new Painter(this.canvas, this.data, this.view).paint();
+	}
+
+	get shown_ns() {
+		return this.view.until_ns - this.view.from_ns;
+	}
+
+	/** @param {number} from_ns @param {number} ns */
+	show(from_ns, ns) {
+		const length = Math.min(Math.max(ns, NARROWEST_NS), this.length_ns);
+
+		this.view.from_ns = Math.min(Math.max(from_ns, 0), this.length_ns - length);
+		this.view.until_ns = this.view.from_ns + length;
+		this.draw();
+	}
+
+	/** @param {number} factor */
+	zoom(factor, about_ns = this.view.from_ns + this.shown_ns / 2) {
+		const ns = Math.max(this.shown_ns * factor, NARROWEST_NS);
+
+		this.show(about_ns - (about_ns - this.view.from_ns) * ns / this.shown_ns, ns);
+	}
+
+	/** @param {number} part */
+	pan(part) {
+		this.show(this.view.from_ns + part * this.shown_ns, this.shown_ns);
+	}
+
+	/** @param {Lane} lane @param {number} ns @param {number} near_ns */
+	read(lane, ns, near_ns) {
+		this.readout.textContent = describeLane(this.data, lane, ns, near_ns);
+	}
+
+	/** Down so many lanes, and on so many items. @param {number} down @param {number} on */
+	moveCursor(down, on) {
+		const { lanes, cursor, from_ns, until_ns } = this.view;
+		const lane = cursor ? lanes[lanes.indexOf(cursor.lane) + down] ?? cursor.lane : lanes[0];
+		let ns = cursor && cursor.ns >= from_ns && cursor.ns <= until_ns ? cursor.ns :
+			from_ns + this.shown_ns / 2;
+
+		if (!lane)
+			return;
+		ns = on ? nextInLane(lane, ns, on) : ns;
+		this.view.cursor = { lane, ns };
+		this.read(lane, ns, 0);
+		this.show(ns < from_ns || ns > until_ns ? ns - this.shown_ns / 2 : from_ns, this.shown_ns);
+	}
+
+	/** @param {KeyboardEvent} event */
+	press(event) {
+		const action = {
+			'+': () => this.zoom(0.5), '=': () => this.zoom(0.5), '-': () => this.zoom(2),
+			'0': () => this.show(0, this.length_ns),
+			'ArrowLeft': () => this.pan(-0.25), 'ArrowRight': () => this.pan(0.25),
+			'ArrowUp': () => this.moveCursor(-1, 0), 'ArrowDown': () => this.moveCursor(1, 0),
+			'n': () => this.moveCursor(0, 1), 'p': () => this.moveCursor(0, -1),
+		}[event.key];
+
+		if (action && !event.ctrlKey && !event.metaKey && !event.altKey) {
+			event.preventDefault();
+			action();
+		}
+	}
+
+	listenToMouse() {
+		const { canvas, view } = this;
+		const pixel_ns = () => this.shown_ns / (this.width - LANES.label);
+		/** @param {MouseEvent} event */
+		const timeAt = event =>
+			view.from_ns + Math.max(event.offsetX - LANES.label, 0) * pixel_ns();
+		let held_ns = 0;
+
+		canvas.addEventListener('pointerdown', event => held_ns = timeAt(event));
+		canvas.addEventListener('pointermove', event => {
+			const lane = view.lanes[Math.floor((event.offsetY - LANES.axis) / LANES.height)];
+
+			if (event.buttons === 1)
+				this.show(view.from_ns + held_ns - timeAt(event), this.shown_ns);
+			else if (lane)
+				this.read(lane, timeAt(event), 2 * pixel_ns());
+		});
+		canvas.addEventListener('dblclick', event => this.zoom(0.25, timeAt(event)));
+		canvas.addEventListener('wheel', event => {
+			if (!event.ctrlKey && !event.metaKey)
+				return;
+			event.preventDefault();
+			this.zoom(event.deltaY < 0 ? 0.8 : 1.25, timeAt(event));
+		}, { passive: false });
+	}
+
+	controls() {
+		const arrows = h('input', { type: 'checkbox', checked: true });
+
+		arrows.addEventListener('change', () => {
+			this.view.arrows = arrows.checked;
+			this.draw();
+		});
+		return h('p', { class: 'controls' },
+			button('Zoom in', () => this.zoom(0.5)), button('Zoom out', () => this.zoom(2)),
+			button('Earlier', () => this.pan(-0.5)), button('Later', () => this.pan(0.5)),
+			button('Whole capture', () => this.show(0, this.length_ns)), this.threads.element,
+			h('label', {}, arrows, ' Wake-up arrows'), this.shown);
+	}
+}
+
+/** @param {CaptureData} data @returns {Section} */
+function timelineSection(data) {
+	const timeline = new Timeline(data), { window, events } = data.timeline;
+	const states = timeline.lanes.threads.flatMap(lane => lane.spans.map(span => span.state));
+
+	if (window.from_ns || window.until_ns < data.show.duration_ns)
+		states.push('held');
+	return {
+		id: 'timeline',
+		title: 'Timeline',
+		intro: 'What each CPU and thread was doing. An arrow runs from a thread to one that it ' +
+			'woke. A blank is idleness, or time that left no record.',
+		body: [
+			timeline.controls(),
+			legend(states, events.length > 0 && h('span', {}, swatch('event'), 'single event')),
+			h('div', { class: 'card' }, timeline.canvas, timeline.readout),
+			h('p', { class: 'soft', id: 'timeline-keys' },
+				'Drag to pan; double-click, or hold Ctrl and scroll, to zoom. Keys: + and - zoom, ',
+				'0 shows all, ← and → pan, ↑ and ↓ choose a lane, n and p step through it.'),
+		],
+		mark: finding => timeline.mark(finding),
+		follow(route) {
+			const from = Number(route.get('from')), ns = Number(route.get('until')) - from;
+
+			if (ns > 0)
+				timeline.show(from - ns / 10, ns * 1.2);
+		},
+	};
+}
