@@ -4,6 +4,8 @@
 #include "analysis/page/page.h"
 #include "analysis/report.h"
 
+#define RECURRING	20
+
 static void count_wait(void *data, const struct sketch_wait *wait)
 {
 	struct page *page = data;
@@ -114,15 +116,16 @@ static void choose_sketches(struct page *page)
 	choose_from_cells(page);
 }
 
-/* The middle of the heaviest shape's slowest sketch, or of the capture. */
+/* The middle of the slowest sketch of the heaviest shape that recurs, or of the capture. */
 static __u64 time_of_interest(const struct page *page)
 {
-	const struct sketch_sketch *slowest;
+	for (size_t i = 0; i < page->shapes.count; i++) {
+		const struct sketch_sketch *slowest = page->shapes.shapes[i].example;
 
-	if (!page->shapes.count || !page->shapes.shapes->count)
-		return page->lanes.length_ns / 2;
-	slowest = page->shapes.shapes->example;
-	return span(page->first->first_ns, slowest->start_ns + slowest->latency_ns / 2);
+		if (page->shapes.shapes[i].count >= RECURRING)
+			return span(page->first->first_ns, slowest->start_ns + slowest->latency_ns / 2);
+	}
+	return page->lanes.length_ns / 2;
 }
 
 static void plan_timeline(struct page *page, __u64 at_ns)

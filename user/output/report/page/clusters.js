@@ -64,7 +64,7 @@ function clustersSection(data) {
 			firstFew(families, few, shown => shown.map(family => [
 				h('h3', { class: 'name' }, pathText(family[0].path)),
 				h('div', { class: 'beside' }, family.map(one => clusterCard(data, one, family))),
-			])),
+			]), 'shape'),
 		],
 	};
 }

@@ -56,7 +56,7 @@ function changesSection(id, title, intro, changes) {
 		.map(name => changes.filter(change => topic(change) === name));
 
 	return groups.length ?
-		[{ id, title, intro, body: firstFew(groups, 6, few => few.map(changesCard)) }] : [];
+		[{ id, title, intro, body: firstFew(groups, 6, few => few.map(changesCard), 'table') }] : [];
 }
 
 /** @param {DiffData} data @returns {Section} */

@@ -85,9 +85,11 @@ function folded(title, make) {
 
 /** The first few items, with the rest folded.
  * @template T @param {T[]} items @param {number} few @param {(items: T[]) => Child} make */
-function firstFew(items, few, make) {
-	return [make(items.slice(0, few)), items.length > few &&
-		folded(`${countText(items.length - few)} more`, () => make(items.slice(few)))];
+function firstFew(items, few, make, thing = 'row') {
+	const rest = items.slice(few);
+
+	return [make(items.slice(0, few)), rest.length > 0 &&
+		folded(plural(rest.length, `more ${thing}`), () => make(rest))];
 }
 
 /** @param {Child[]} children */

@@ -94,7 +94,7 @@ function findingsSection(data) {
 			'can be longer than the capture.',
 		body: [
 			findings.length ?
-				firstFew(findings, 8, few => few.map(one => findingCard(data, one))) :
+				firstFew(findings, 8, few => few.map(one => findingCard(data, one)), 'finding') :
 				h('p', { class: 'card' }, h('b', {}, 'No findings. '), time_spent),
 			caveats.map(note),
 		],

@@ -99,7 +99,7 @@ function heatSection(data) {
 	const heat = data.heat, list = h('div', { 'class': 'cell-list', 'aria-live': 'polite' });
 	const grid = h('div', {
 		'class': 'heat', 'role': 'group', 'aria-label': 'Heat map; the arrow keys move in it',
-		'style': `grid-template-columns:auto repeat(${heat.columns},1fr)`,
+		'style': `grid-template-columns:56px repeat(${heat.columns},1fr)`,
 	});
 	const { select, element } = chooser('Show', layerOptions(data), draw);
 	let cells = heatCells(heat, 'all');

@@ -5,7 +5,7 @@
  * @returns {Map<number, Lane>} */
 function emptyLanes(list) {
 	return new Map(list.map(({ id, label, tier, summary }) =>
-		[id, { label, tier, summary, spans: [], events: [], wakeups: [] }]));
+		[id, { id, label, tier, summary, spans: [], events: [], wakeups: [] }]));
 }
 
 /** @param {Lane | undefined} lane @param {number} from_ns @param {number} ns

@@ -53,7 +53,8 @@ function showPage(data) {
 	const theme = themeButton(), is_diff = 'diff' in data;
 	const sections = is_diff ? diffSections(data) : captureSections(data);
 	const title = is_diff ? `${plural(data.files.length, 'run')} against ${data.files_b.length}` :
-		shortText(data.files.map(file => file.split('/').at(-1)).join(', '), 120);
+		shortText((data.show.hosts?.map(host => host.name) ??
+			data.files.map(file => file.split('/').at(-1))).join(', '), 120);
 
 	document.title = `${title} - sketch report`;
 	document.body.prepend(

@@ -73,6 +73,11 @@ class Painter {
 		return ns >= this.view.from_ns && ns <= this.view.until_ns;
 	}
 
+	/** @param {Stretch} stretch */
+	showsMoreThan({ from_ns, until_ns }) {
+		return this.view.from_ns < from_ns || this.view.until_ns > until_ns;
+	}
+
 	frame() {
 		const { pen, view } = this;
 		const { step, times } = ticksOf(view.from_ns, view.until_ns, this.width / 130);
@@ -181,8 +186,8 @@ class Painter {
 
 	/** Returns a line on what it drew. */
 	paint() {
-		const { pen, view } = this, { window } = this.timeline;
-		const summarised = view.from_ns < window.from_ns || view.until_ns > window.until_ns;
+		const { pen, view } = this, { window, event_window } = this.timeline;
+		const summarised = this.showsMoreThan(window);
 
 		this.frame();
 		pen.rect(LANES.label, 0, this.width, this.height);
@@ -204,6 +209,7 @@ class Painter {
 			pen.strokeRect(this.x(view.cursor.ns) - 3, this.y(view.cursor.lane) - 10, 6, 20);
 		return `${timeText(view.until_ns - view.from_ns)} shown` +
 			(summarised ? '; outside the frame, heights are shares of the time' : '') +
+			(this.showsMoreThan(event_window) ? '; not all of its single events are here' : '') +
 			(arrows > LANES.most_arrows ? `; zoom in to see ${countText(arrows)} wake-ups` :
 				arrows ? `, with ${plural(arrows, 'wake-up')}` : '');
 	}

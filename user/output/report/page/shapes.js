@@ -80,9 +80,11 @@ function markTiers(parent, tiers) {
 function shapesSection(data) {
 	const shapes = data.show.shapes.filter(shape => shape.count);
 	const rest = data.show.shapes.filter(shape => !shape.count);
+	const heavy = shapes.filter(shape => shape.total_ns >= shapes[0].total_ns / 10);
 	const body = h('div', {},
 		legend([...ACCOUNT]),
-		shapes.length ? firstFew(shapes, 3, few => few.map(shape => shapeCard(data, shape))) :
+		shapes.length ? firstFew(shapes, Math.min(heavy.length, 3),
+			few => few.map(shape => shapeCard(data, shape)), 'shape') :
 			nothing('No sketch finished: no thread passed work to another.'),
 		rest.length > 0 && folded('Work outside whole sketches', () => backgroundTable(rest)));
 

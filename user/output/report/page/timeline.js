@@ -20,52 +20,54 @@ class Timeline {
 		this.readout = h('p', { 'class': 'readout', 'aria-live': 'polite' },
 			'Point at a lane to read it.');
 		this.threads = chooser('Threads', this.threadOptions(), () => this.chooseLanes());
-		/** @type {string[]} */
-		this.finding_tiers = [];
+		/** @type {Lane[]} */
+		this.linked = [];
 		this.listenToMouse();
 		this.canvas.addEventListener('keydown', event => this.press(event));
 		new ResizeObserver(() => this.canvas.clientWidth === this.width || this.draw())
 			.observe(this.canvas);
 		addEventListener('themechange', () => this.draw());
 		this.width = 0;
+		this.chooseLanes();
 	}
 
 	threadOptions() {
 		const { threads } = this.lanes, tiers = new Set(threads.map(lane => lane.tier ?? ''));
 
 		return [['few', 'the busiest'], ['all', `all ${threads.length}`],
-			['finding', 'of the finding'], ...[...tiers].map(tier => [`=${tier}`, `of ${tier}`])];
+			['linked', 'in question'], ...[...tiers].map(tier => [`=${tier}`, `of ${tier}`])];
 	}
 
 	chooseLanes() {
 		const { cpus, threads } = this.lanes, { value, options } = this.threads.select;
-		const tiers = value === 'finding' ? this.finding_tiers :
-			value.startsWith('=') ? [value.slice(1)] : [];
-		const chosen = value === 'few' ? threads.slice(0, FEW_THREADS) :
-			threads.filter(lane => !tiers.length || tiers.includes(lane.tier ?? ''));
+		const broad = { few: threads.slice(0, FEW_THREADS), all: threads }[value];
+		const chosen = broad ??
+			(value === 'linked' ? this.linked : threads.filter(lane => `=${lane.tier}` === value));
 
-		options[2].hidden = !this.finding_tiers.length;
-		this.view.tiers = tiers;
+		options[2].hidden = !this.linked.length;
+		this.view.tiers = broad ? [] : [...new Set(chosen.map(lane => `${lane.tier}`))];
 		this.view.cursor = undefined;
 		this.view.lanes = [...cpus, ...[...new Set(chosen.map(lane => lane.tier))]
 			.flatMap(tier => chosen.filter(lane => lane.tier === tier))];
 		this.draw();
 	}
 
-	/** @param {Finding | undefined} finding */
-	mark(finding) {
+	/** Show only the threads that a link is about, if it is about any.
+	 * @param {(lane: Lane) => boolean} wanted */
+	narrow(wanted) {
 		const { select } = this.threads;
 
-		if (!finding && select.value !== 'finding' && this.view.lanes.length)
+		this.linked = this.lanes.threads.filter(wanted);
+		if (!this.linked.length && select.value !== 'linked')
 			return;
-		this.finding_tiers = findingTiers(finding);
-		select.value = finding ? 'finding' : 'few';
+		select.value = this.linked.length ? 'linked' : 'few';
 		this.chooseLanes();
 	}
 
 	draw() {
 		this.width = this.canvas.clientWidth;
-		this.shown.textContent = new Painter(this.canvas, this.data, this.view).paint();
+		if (this.width)
+			this.shown.textContent = new Painter(this.canvas, this.data, this.view).paint();
 	}
 
 	get shown_ns() {
@@ -190,12 +192,15 @@ function timelineSection(data) {
 				'Drag to pan; double-click, or hold Ctrl and scroll, to zoom. Keys: + and - zoom, ',
 				'0 shows all, ← and → pan, ↑ and ↓ choose a lane, n and p step through it.'),
 		],
-		mark: finding => timeline.mark(finding),
+		mark: finding => timeline.narrow(lane => findingTiers(finding).includes(`${lane.tier}`)),
 		follow(route) {
 			const from = Number(route.get('from')), ns = Number(route.get('until')) - from;
+			const tids = route.get('tids')?.split(' ') ?? [];
 
-			if (ns > 0)
-				timeline.show(from - ns / 10, ns * 1.2);
+			if (!(ns > 0))
+				return;
+			timeline.narrow(lane => tids.includes(`${lane.id}`));
+			timeline.show(from - ns / 10, ns * 1.2);
 		},
 	};
 }

@@ -79,6 +79,7 @@ interface Step {
 	start_ns: number;
 	duration_ns: number;
 	tier: string;
+	tid: number;
 	slice: number;
 	reason?: string;
 	kind?: string;
@@ -156,6 +157,7 @@ interface Stretch {
 interface TimelineData {
 	names: string[];
 	window: Stretch;
+	event_window: Stretch;
 	bin_ns: number;
 	cpus: { id: number, label: string, summary: string[] }[];
 	threads: { id: number, label: string, tier: string, summary: string[] }[];
@@ -266,6 +268,7 @@ interface Span extends Stretch {
 }
 
 interface Lane {
+	id: number;
 	label: string;
 	tier?: string;
 	summary: string[];

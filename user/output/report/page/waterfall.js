@@ -85,11 +85,13 @@ function pathTable(sketch) {
 /** @param {CaptureData} data @param {Sketch} sketch */
 function sketchCard(data, sketch) {
 	const from = sketch.start_ns - data.origin_ns, until = from + sketch.latency_ns;
+	const members = [...sketch.slices, ...sketch.critical_path];
+	const tids = [...new Set(members.map(one => one.tid))].join(' ');
 
 	return [
 		h('div', { class: 'spread' }, h('h3', { class: 'name' }, pathText(sketch.path)),
 			h('p', { class: 'links' },
-				link({ view: 'timeline', from, until }, 'See it on the timeline'))),
+				link({ view: 'timeline', from, until, tids }, 'See it on the timeline'))),
 		figures([
 			[sketch.unfinished ? 'unfinished after' : 'latency', timeText(sketch.latency_ns)],
 			['began', from < 0 ? `${timeText(-from)} before the capture` :
