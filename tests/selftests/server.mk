@@ -10,7 +10,7 @@ $(SCORED): $(addprefix $(O)/,socket_calls.o socket_link.o server_roles.o) \
 # The parts of server_stack.sh, which runs the machine's own servers.
 ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine)),)
 STACK := $(O)/stack
-PROGRAMS += $(addprefix $(STACK)/,app latencies slow_nginx.so nginx.conf cluster.tar.zst)
+PROGRAMS += $(addprefix $(STACK)/,app latencies slow_nginx.so nginx.conf servers.sh cluster.tar.zst)
 
 $(STACK)/app: ../scenarios/stack/app.c $(SCENARIOS)
 	@mkdir -p $(@D)
@@ -24,7 +24,7 @@ $(STACK)/slow_nginx.so: ../scenarios/stack/slow_nginx.c
 	@mkdir -p $(@D)
 	$(CC) $(CPPFLAGS) $(CFLAGS) -shared -fPIC -o $@ $<
 
-$(STACK)/nginx.conf: ../scenarios/stack/nginx.conf
+$(STACK)/nginx.conf $(STACK)/servers.sh: $(STACK)/%: ../scenarios/stack/%
 	install -D -m 644 $< $@
 
 $(STACK)/cluster.tar.zst: ../scenarios/stack/make-cluster
