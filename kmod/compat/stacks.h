@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What taking stacks needs of the architecture and the kernel. */
+#ifndef SK_COMPAT_STACKS_H
+#define SK_COMPAT_STACKS_H
+
+#include <linux/hrtimer.h>
+#include <linux/ptrace.h>
+#include <linux/stacktrace.h>
+
+#include "kernel.h"
+
+#ifdef CONFIG_X86_64
+#define sk_regs_are_native(regs)	user_64bit_mode(regs)
+#define sk_link_register(regs)		0
+#define sk_thread_pointer()		(current->thread.fsbase)
+#else
+#define sk_regs_are_native(regs)	(!compat_user_mode(regs))
+#define sk_link_register(regs)		procedure_link_pointer(regs)
+#define sk_thread_pointer()		(current->thread.uw.tp_value)
+#endif
+
+/* Inlined, so that the first entry is the caller's. */
+static __always_inline unsigned int sk_save_kernel_stack(unsigned long *entries, unsigned int size)
+{
+#ifdef CONFIG_STACKTRACE
+	return stack_trace_save(entries, size, 0);
+#else
+	return 0;
+#endif
+}
+
+static inline void sk_init_hrtimer(struct hrtimer *timer,
+				   enum hrtimer_restart (*function)(struct hrtimer *),
+				   enum hrtimer_mode mode)
+{
+#ifdef SK_HAVE_HRTIMER_SETUP
+	hrtimer_setup(timer, function, CLOCK_MONOTONIC, mode);
+#else
+	hrtimer_init(timer, CLOCK_MONOTONIC, mode);
+	timer->function = function;
+#endif
+}
+
+#endif

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Ids that stand for the kernel's addresses, and the file that names them. */
+#include <linux/hash.h>
+#include <linux/kallsyms.h>
+#include <linux/module.h>
+#include <linux/random.h>
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+
+#include "export/export.h"
+#include "stacks.h"
+
+#define MAX_TRIES	32
+
+/* Guards the table's life. Its entries are set once, by cmpxchg. */
+static DEFINE_MUTEX(lock);
+static unsigned int users;
+static unsigned long *addresses;
+static u64 key, factor;		/* so that an id tells nothing of its address */
+
+int sk_symbols_get(void)
+{
+	int error = 0;
+
+	mutex_lock(&lock);
+	if (!users) {
+		addresses = __vmalloc(SKETCH_SYMBOL_IDS * sizeof(*addresses),
+				      GFP_KERNEL | __GFP_ZERO | __GFP_NOWARN);
+		key = get_random_u64();
+		factor = get_random_u64() | 1;
+	}
+	if (addresses)
+		users++;
+	else
+		error = -ENOMEM;
+	mutex_unlock(&lock);
+	return error;
+}
+
+void sk_symbols_put(void)
+{
+	mutex_lock(&lock);
+	if (!--users)
+		vfree(addresses);
+	mutex_unlock(&lock);
+}
+
+/* In any context, between a get and a put. Returns 0 if there is no room. */
+u16 sk_symbol_id(unsigned long address)
+{
+	u64 stirred = (address + key) * factor;
+	u32 home = hash_64(stirred ^ stirred >> 32, ilog2(SKETCH_SYMBOL_IDS)), i;
+
+	for (i = 0; i < MAX_TRIES; i++) {
+		u16 id = (home + i) % SKETCH_SYMBOL_IDS ?: 1;
+		unsigned long found = READ_ONCE(addresses[id]);
+
+		if (!found)
+			found = cmpxchg(&addresses[id], 0, address) ?: address;
+		if (found == address)
+			return id;
+	}
+	return 0;
+}
+
+static ssize_t symbols_read(struct file *file, char __user *to, size_t size, loff_t *position)
+{
+	loff_t within = *position % SKETCH_SYMBOL_LEN;
+	unsigned long address;
+	char *name;
+	ssize_t got;
+
+	if (*position < 0 || *position >= SKETCH_SYMBOL_IDS * SKETCH_SYMBOL_LEN)
+		return 0;
+	name = kzalloc(max(KSYM_SYMBOL_LEN, SKETCH_SYMBOL_LEN), GFP_KERNEL | __GFP_NOWARN);
+	if (!name)
+		return -ENOMEM;
+	address = READ_ONCE(addresses[*position / SKETCH_SYMBOL_LEN]);
+	if (address)
+		sprint_symbol_no_offset(name, address);
+	/* For want of a symbol, that printed the address itself. */
+	if (!strncmp(name, "0x", 2))
+		memset(name, 0, SKETCH_SYMBOL_LEN);
+	name[SKETCH_SYMBOL_LEN - 1] = '\0';
+	got = simple_read_from_buffer(to, size, &within, name, SKETCH_SYMBOL_LEN);
+	if (got > 0)
+		*position += got;
+	kfree(name);
+	return got;
+}
+
+static int symbols_open(struct inode *inode, struct file *file)
+{
+	int error = file->f_mode & FMODE_WRITE ? -EACCES : sk_file_hold();
+
+	if (error)
+		return error;
+	error = sk_symbols_get();
+	if (error)
+		module_put(THIS_MODULE);
+	return error;
+}
+
+static int symbols_release(struct inode *inode, struct file *file)
+{
+	sk_symbols_put();
+	module_put(THIS_MODULE);
+	return 0;
+}
+
+const struct proc_ops sk_symbols_ops = {
+	.proc_open = symbols_open,
+	.proc_read = symbols_read,
+	.proc_lseek = default_llseek,
+	.proc_release = symbols_release,
+};

@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Takes the current thread's stacks, with interrupts off. User memory is read without faulting
+ * it in, and nothing in it is trusted. The recorder does the unwinding, having the files to hand.
+ */
+#include <linux/mm.h>
+#include <linux/module.h>
+#include <linux/sched/task_stack.h>
+#include <linux/sizes.h>
+#include <linux/stacktrace.h>
+
+#include "compat/stacks.h"
+#include "stacks.h"
+
+/* Enough to get out of the C library's locks and waits. A sample, being rarer, takes more. */
+#define WAIT_WORDS	48
+#define MAX_STACK	SZ_8M
+#define MAX_FRAME	SZ_1M
+
+static_assert(offsetof(struct sk_stack_room, frames[SKETCH_STACK_MAX_FRAMES]) +
+	      WAIT_WORDS * sizeof(u64) + SKETCH_STACK_MAX_KERNEL * sizeof(u16) <=
+	      SKETCH_TRACE_MAX_DATA);
+
+static bool read_user(void *to, unsigned long from, size_t size)
+{
+	return !copy_from_user_nofault(to, (const void __user *)from, size);
+}
+
+/*
+ * How far above @sp its stack ends, or 0 if that is unknown. The C library keeps a thread's
+ * local storage just above its stack.
+ */
+static unsigned long stack_left(unsigned long sp)
+{
+	unsigned long left = min(current->mm->start_stack - sp, sk_thread_pointer() - sp);
+
+	return left <= MAX_STACK ? left : 0;
+}
+
+static bool is_known(const struct sk_stack_room *room, u32 at)
+{
+	unsigned int i;
+
+	for (i = 0; i < room->head.nr_frames; i++)
+		if (room->frames[i].at == at)
+			return true;
+	return false;
+}
+
+static bool may_be_frame(unsigned long at, unsigned long below, unsigned long left)
+{
+	return at >= below && IS_ALIGNED(at, sizeof(u64)) &&
+	       (left ? at < left : at < MAX_STACK && at - below < MAX_FRAME);
+}
+
+static void follow(struct sk_stack_room *room, unsigned long fp, unsigned long left)
+{
+	struct sketch_stack *head = &room->head;
+	unsigned long at = fp - head->sp, next;
+	u64 pair[2];
+
+	if (!may_be_frame(at, 0, left))
+		return;
+	while (head->nr_frames < SKETCH_STACK_MAX_FRAMES && !is_known(room, at) &&
+	       read_user(pair, head->sp + at, sizeof(pair))) {
+		next = pair[0] - head->sp;
+		if (!may_be_frame(next, at + sizeof(pair), left))
+			next = 0;
+		room->frames[head->nr_frames++] = (struct sketch_frame){ at, next, pair[1] };
+		if (!next)
+			break;
+		at = next;
+	}
+}
+
+/* The page after the first may be absent, or past the stack's end. */
+static unsigned int read_words(struct sk_stack_room *room, size_t size)
+{
+	unsigned long sp = room->head.sp;
+	size_t first = min_t(size_t, size, PAGE_SIZE - offset_in_page(sp));
+
+	if (!read_user(room->words, sp, first))
+		return 0;
+	if (first < size && !read_user((u8 *)room->words + first, sp + first, size - first))
+		size = first;
+	return size / sizeof(u64);
+}
+
+static void take_user(struct sk_stack_room *room, unsigned int words)
+{
+	struct pt_regs *regs = task_pt_regs(current);
+	struct sketch_stack *head = &room->head;
+	unsigned long left;
+	unsigned int i;
+
+	head->ip = instruction_pointer(regs);
+	if (!sk_regs_are_native(regs))
+		return;
+	head->sp = user_stack_pointer(regs);
+	head->fp = frame_pointer(regs);
+	head->link = sk_link_register(regs);
+	left = stack_left(head->sp);
+
+	pagefault_disable();
+	head->nr_words = read_words(room, min(words * sizeof(u64), left ?: MAX_STACK));
+	follow(room, head->fp, left);
+	/* Outside a known stack, a stray word could point at a device's registers. */
+	for (i = 0; left && i < min_t(unsigned int, head->nr_words, WAIT_WORDS); i++)
+		follow(room, room->words[i], left);
+	pagefault_enable();
+}
+
+/* During an exec the registers are of one program, and the memory of another. */
+static bool has_user_stack(void)
+{
+	return current->mm && !(current->flags & (PF_KTHREAD | PF_IO_WORKER)) &&
+	       !current->in_execve;
+}
+
+/* Returns how many there are, from *@first on. */
+static unsigned int take_kernel(struct sk_stack_room *room, struct pt_regs *interrupted,
+				unsigned long **first)
+{
+	unsigned long *entries = room->kernel;
+	unsigned int count, i = 0;
+
+	*first = entries;
+	if (interrupted && user_mode(interrupted))
+		return 0;
+	count = sk_save_kernel_stack(entries, ARRAY_SIZE(room->kernel));
+	if (interrupted) {
+		while (i < count && entries[i] != instruction_pointer(interrupted))
+			i++;
+		if (i == count) {
+			i = 0;
+			count = 1;
+		}
+		/* This one is no return address, so it must not be moved back like the others. */
+		entries[i] = instruction_pointer(interrupted) + 1;
+	}
+	while (!interrupted && i < count && within_module(entries[i], THIS_MODULE))
+		i++;
+	*first += i;
+	return min_t(unsigned int, count - i, SKETCH_STACK_MAX_KERNEL);
+}
+
+/**
+ * sk_stack_take - fill @room->bytes with the current thread's struct sketch_stack
+ * @room: this CPU's
+ * @interrupted: for a sample, the registers that it interrupted; else NULL
+ *
+ * Return: its size.
+ */
+size_t sk_stack_take(struct sk_stack_room *room, struct pt_regs *interrupted)
+{
+	struct sketch_stack *head = &room->head;
+	unsigned long *kernel;
+	size_t size, spare;
+	unsigned int i;
+	u16 *ids;
+
+	memset(head, 0, sizeof(*head));
+	if (has_user_stack())
+		take_user(room, interrupted ? SKETCH_STACK_MAX_WORDS : WAIT_WORDS);
+	head->nr_kernel = take_kernel(room, interrupted, &kernel);
+
+	size = sizeof(*head) + head->nr_frames * sizeof(*room->frames);
+	spare = sizeof(room->bytes) - size - head->nr_kernel * sizeof(*ids);
+	head->nr_words = min_t(size_t, head->nr_words, spare / sizeof(u64));
+	memcpy(room->bytes + size, room->words, head->nr_words * sizeof(u64));
+	size += head->nr_words * sizeof(u64);
+	ids = (u16 *)(room->bytes + size);
+	/* A call that never returns may be its function's last instruction. */
+	for (i = 0; i < head->nr_kernel; i++)
+		ids[i] = sk_symbol_id(kernel[i] - 1);
+	return size + head->nr_kernel * sizeof(*ids);
+}
