@@ -1,79 +1,177 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Keeps the cost within a share of the machine by pausing. The cost is the
- * stitchers' CPU time plus the time of a sample of the probes. It leaves out the
- * kernel's dispatch to them, and the pausing itself.
+ * Keeps the cost within a share of the machine's busy time. Busy time earns credit, and cost
+ * spends it. When none is left the probes come off, since even empty ones would cost too much,
+ * until there is enough for another window. So a window is paid for before it opens.
  */
 #include <linux/cpumask.h>
+#include <linux/kthread.h>
 #include <linux/ktime.h>
-#include <linux/workqueue.h>
+#include <linux/sched.h>
 
 #include "budget.h"
+#include "cost.h"
+#include "export/parse.h"
+#include "params.h"
 #include "probes/probes.h"
 #include "tracer.h"
-#include "workers.h"
 
-#define PERIOD		(HZ / 4)
-#define MAX_PAUSE_NS	(60 * SK_SECOND)
+/* The cost is an estimate, so only this much of the budget is spent. */
+#define AIM_PERCENT	80
+#define CHECK_NS	(100 * SK_MS)
+/* Unspent credit fades in about this time, so that a quiet hour pays for no dear minute. */
+#define FADE_NS		(4 * SK_SECOND)
+/* A new budget starts with what one CPU earns in this time. */
+#define OPENING_NS	(250 * SK_MS)
+/* A window must be able to pay for its own attaching and detaching this many times. */
+#define WINDOW_WORTH	4
+/* Patching the tracepoints in, or out, interrupts every other CPU about 100 times. */
+#define PATCH_NS	(250 * 1000ULL)
 
-static unsigned int budget;
-static u64 window_ns, window_cost_ns;
+/* All under the tracer's lock, but for @task and @changed. */
+static struct {
+	struct task_struct *task;
+	bool changed;
+	unsigned int budget, holds;
+	s64 credit_ns;
+	s64 drain_per_ms;	/* how fast the credit fell, when last tracing */
+	u64 switching_ns;	/* the cost of the last start and stop */
+	u64 checked_ns;
+	struct sk_cost checked;
+} governor;
 
-static u64 cost_ns(void)
+static s64 earned_by(u64 busy_ns)
 {
-	return sk_probes_metered_ns() + sk_workers_runtime_ns();
+	return mul_u64_u64_div_u64(busy_ns, governor.budget * AIM_PERCENT, SK_BUDGET_WHOLE * 100);
 }
 
-static void open_window(void)
+static void update_credit(void)
 {
-	window_ns = ktime_get_ns();
-	window_cost_ns = cost_ns();
+	const struct sk_cost *old = &governor.checked;
+	struct sk_cost cost = sk_cost_read();
+	u64 now = ktime_get_ns(), passed = now - governor.checked_ns;
+	s64 drain = cost.own_ns - old->own_ns + cost.readers_ns - old->readers_ns -
+		    earned_by(sk_elapsed(old->busy_ns, cost.busy_ns));
+
+	if (sk_tracer.state == SK_TRACING) {
+		governor.drain_per_ms = div64_s64(drain, div_u64(passed, SK_MS) + 1);
+		if (governor.credit_ns > 0)
+			drain += mul_u64_u64_div_u64(governor.credit_ns, min(passed, FADE_NS), FADE_NS);
+	}
+	governor.credit_ns -= drain;
+	governor.checked = cost;
+	governor.checked_ns = now;
 }
 
-/* How long to pause, for the window and the pause together to meet the budget. */
-static u64 overdraft_ns(void)
+/* Returns what that cost. */
+static u64 switch_tracing(bool on)
 {
-	u64 earned_in = div_u64((cost_ns() - window_cost_ns) * 10000, budget * num_online_cpus());
+	struct sk_stopwatch watch = sk_stopwatch_start();
+	u64 elsewhere_ns = PATCH_NS * (num_online_cpus() - 1);
 
-	return min(sk_elapsed(ktime_get_ns() - window_ns, earned_in), MAX_PAUSE_NS);
-}
-
-static void govern(struct work_struct *work)
-{
-	u64 pause = 0;
-
-	mutex_lock(&sk_tracer.lock);
-	if (sk_tracer.state == SK_PAUSED)
+	if (on)
 		sk_tracer_start();
-	else if (sk_tracer.state == SK_TRACING && budget)
-		pause = overdraft_ns();
-	if (pause)
+	else
 		sk_tracer_stop(SK_PAUSED);
-	open_window();
-	if (budget)
-		queue_delayed_work(system_long_wq, to_delayed_work(work),
-				   pause ? nsecs_to_jiffies(pause) + 1 : PERIOD);
-	mutex_unlock(&sk_tracer.lock);
+	sk_cost_add_own(elsewhere_ns);
+	return sk_stopwatch_read(&watch) + elsewhere_ns;
 }
 
-static DECLARE_DELAYED_WORK(governor, govern);
+static long until_credit_ends(void)
+{
+	u64 ns = CHECK_NS;
+
+	if (governor.drain_per_ms > 0)
+		ns = min(ns, div64_u64(max(governor.credit_ns, 0LL), governor.drain_per_ms) * SK_MS);
+	return nsecs_to_jiffies(ns) + 1;
+}
+
+/* Returns the jiffies until the next call. */
+static long govern(void)
+{
+	u64 pause_ns = sk_params.pause_ms * SK_MS, paused_ns;
+
+	if (!governor.budget || governor.budget == SK_BUDGET_WHOLE || governor.holds ||
+	    sk_tracer.state == SK_STOPPED)
+		return MAX_SCHEDULE_TIMEOUT;
+	update_credit();
+	if (sk_tracer.state == SK_TRACING) {
+		if (governor.credit_ns > 0)
+			return until_credit_ends();
+		governor.switching_ns += switch_tracing(false);
+		return nsecs_to_jiffies(pause_ns) + 1;
+	}
+	paused_ns = ktime_get_ns() - sk_tracer.changed_ns;
+	if (paused_ns < pause_ns || governor.credit_ns < (s64)(WINDOW_WORTH * governor.switching_ns))
+		return nsecs_to_jiffies(pause_ns / 2) + 1;
+	governor.switching_ns = switch_tracing(true);
+	return until_credit_ends();
+}
+
+static int run(void *unused)
+{
+	u64 charged_ns = 0, runtime_ns;
+	long timeout;
+
+	while (!kthread_should_stop()) {
+		runtime_ns = READ_ONCE(current->se.sum_exec_runtime);
+		sk_cost_add_own(runtime_ns - charged_ns);
+		charged_ns = runtime_ns;
+		mutex_lock(&sk_tracer.lock);
+		WRITE_ONCE(governor.changed, false);
+		timeout = govern();
+		mutex_unlock(&sk_tracer.lock);
+		set_current_state(TASK_IDLE);
+		if (!READ_ONCE(governor.changed) && !kthread_should_stop())
+			schedule_timeout(timeout);
+		__set_current_state(TASK_RUNNING);
+	}
+	return 0;
+}
 
 void sk_budget_set(unsigned int hundredths)
 {
 	lockdep_assert_held(&sk_tracer.lock);
-	budget = hundredths;
-	sk_tracer.metered = budget;
-	open_window();
-	if (budget)
-		mod_delayed_work(system_long_wq, &governor, PERIOD);
+	governor.budget = hundredths;
+	governor.credit_ns = earned_by(OPENING_NS);
+	governor.drain_per_ms = 0;
+	governor.switching_ns = 0;
+	governor.checked = sk_cost_read();
+	governor.checked_ns = ktime_get_ns();
+	WRITE_ONCE(governor.changed, true);
+	wake_up_process(governor.task);
 }
 
 unsigned int sk_budget_get(void)
 {
-	return budget;
+	return governor.budget;
+}
+
+void sk_budget_hold(void)
+{
+	lockdep_assert_held(&sk_tracer.lock);
+	governor.holds++;
+	if (sk_tracer.state == SK_PAUSED)
+		sk_tracer_start();
+}
+
+void sk_budget_release(void)
+{
+	if (!--governor.holds)
+		sk_budget_set(governor.budget);
+}
+
+int sk_budget_init(void)
+{
+	governor.task = kthread_run(run, NULL, "sketchd/budget");
+	if (IS_ERR(governor.task))
+		return PTR_ERR(governor.task);
+	/* The load that it guards must not keep it from its work. */
+	set_user_nice(governor.task, MIN_NICE);
+	return 0;
 }
 
 void sk_budget_exit(void)
 {
-	cancel_delayed_work_sync(&governor);
+	kthread_stop(governor.task);
 }

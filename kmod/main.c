@@ -28,13 +28,17 @@ static int __init sk_init(void)
 	error = sk_tracer_init();
 	if (error)
 		goto exit_workers;
-	error = sk_files_init();
+	error = sk_budget_init();
 	if (error)
 		goto exit_tracer;
+	error = sk_files_init();
+	if (error)
+		goto exit_budget;
 	return 0;
 
-exit_tracer:
+exit_budget:
 	sk_budget_exit();
+exit_tracer:
 	sk_tracer_exit();
 exit_workers:
 	sk_workers_exit();

@@ -24,6 +24,7 @@ struct sk_params sk_params = {
 	.stream_kb = 2048,
 	.trace_kb = 4096,
 	.max_age_ms = 30000,
+	.pause_ms = 2000,
 };
 
 struct bounds {
@@ -71,6 +72,7 @@ RANGED(stream_kb, 256, 1048576, "KiB of buffer that stream readers share");
 RANGED(trace_kb, 128, 131072, "KiB of ring for each CPU, while single events are recorded");
 RANGED(stitchers, 0, 64, "Stitcher threads, or 0 for one to every 16 CPUs");
 RANGED(max_age_ms, 1000, 3600000, "The age cap of a sketch");
+RANGED(pause_ms, 100, 600000, "The shortest pause under a budget");
 
 module_param_string(without, sk_params.without, sizeof(sk_params.without), 0444);
 MODULE_PARM_DESC(without, "Features to leave off: faults,signals,timers,devices,renames");

@@ -16,16 +16,67 @@ struct sk_tracer sk_tracer = {
 	.lock = __MUTEX_INITIALIZER(sk_tracer.lock),
 };
 
+static struct sk_cost cost_until(const struct sk_cost *now)
+{
+	const struct sk_cost *then = &sk_tracer.cost_at_change;
+	struct sk_cost cost = sk_tracer.cost;
+
+	if (sk_tracer.state != SK_STOPPED) {
+		cost.own_ns += now->own_ns - then->own_ns;
+		cost.readers_ns += now->readers_ns - then->readers_ns;
+		cost.busy_ns += sk_elapsed(then->busy_ns, now->busy_ns);
+	}
+	return cost;
+}
+
+/* Since the load or the last reset. */
+struct sk_cost sk_tracer_cost(void)
+{
+	struct sk_cost now = sk_cost_read();
+
+	return cost_until(&now);
+}
+
+static u64 time_in(enum sk_tracer_state state)
+{
+	return sk_tracer.state == state ? ktime_get_ns() - sk_tracer.changed_ns : 0;
+}
+
+u64 sk_tracer_elapsed_ns(void)
+{
+	return sk_tracer.traced_ns + time_in(SK_TRACING);
+}
+
+static u64 paused_ns(void)
+{
+	return sk_tracer.paused_ns + time_in(SK_PAUSED);
+}
+
+/* Tell the stream's readers that tracing has ended, or with @until_ns, that it begins again. */
+static void tell_gap(u64 until_ns)
+{
+	struct sketch_gap gap = {
+		.header = { .type = SKETCH_REC_GAP, .size = sizeof(gap) },
+		.from_ns = sk_tracer.gap_ns,
+		.until_ns = until_ns,
+	};
+
+	sk_workers_tell(&gap.header);
+}
+
 static void set_state(enum sk_tracer_state state)
 {
+	struct sk_cost cost = sk_cost_read();
 	u64 now = ktime_get_ns();
 
+	sk_tracer.cost = cost_until(&cost);
+	sk_tracer.cost_at_change = cost;
 	if (sk_tracer.state == SK_TRACING)
 		sk_tracer.traced_ns += now - sk_tracer.changed_ns;
 	else if (sk_tracer.state == SK_PAUSED)
 		sk_tracer.paused_ns += now - sk_tracer.changed_ns;
 	sk_tracer.changed_ns = now;
-	sk_tracer.state = state;
+	WRITE_ONCE(sk_tracer.state, state);
 }
 
 static void flush_threads(enum sk_flush how)
@@ -55,9 +106,13 @@ int sk_tracer_start(void)
 	lockdep_assert_held(&sk_tracer.lock);
 	if (sk_tracer.state == SK_TRACING)
 		return 0;
-	error = sk_probes_attach(sk_tracer.metered);
+	error = sk_probes_attach();
 	set_state(error ? SK_STOPPED : SK_TRACING);
-	return error;
+	if (error)
+		return error;
+	tell_gap(sk_tracer.changed_ns);
+	sk_workers_kick();
+	return 0;
 }
 
 void sk_tracer_stop(enum sk_tracer_state state)
@@ -78,6 +133,8 @@ void sk_tracer_stop(enum sk_tracer_state state)
 		sk_stitcher_finish_all(sk_workers[i].stitcher);
 		mutex_unlock(&sk_workers[i].lock);
 	}
+	sk_tracer.gap_ns = sk_tracer.changed_ns;
+	tell_gap(0);
 }
 
 /* Tracing must not be on. A stream's reader still needs the tiers that it has been told of. */
@@ -97,12 +154,14 @@ void sk_tracer_reset(bool keep_tiers)
 	sk_tracer.changed_ns = sk_tracer.since_ns;
 	sk_tracer.traced_ns = 0;
 	sk_tracer.paused_ns = 0;
+	sk_tracer.cost = (struct sk_cost){};
 }
 
 /* Make the first stitcher's tables hold all the work finished up to now. */
 void sk_tracer_sync(void)
 {
-	u64 began = ktime_get_ns();
+	struct sk_stopwatch watch = sk_stopwatch_start();
+	u64 began = ktime_get_ns(), traced = sk_tracer_elapsed_ns(), paused = paused_ns();
 	unsigned int i;
 
 	lockdep_assert_held(&sk_tracer.lock);
@@ -118,22 +177,14 @@ void sk_tracer_sync(void)
 		mutex_unlock(&sk_workers[i].lock);
 	}
 	sk_workers_gather();
+	sk_tracer.coverage_ppm = paused ? mul_u64_u64_div_u64(traced, SK_PPM, traced + paused) : SK_PPM;
+	sk_cost_add_own(sk_stopwatch_read(&watch));
 }
 
 /* The moment that the views describe. */
 u64 sk_tracer_now(void)
 {
 	return sk_tracer.state == SK_TRACING ? ktime_get_ns() : sk_probes_ended_ns();
-}
-
-static u64 time_in(enum sk_tracer_state state)
-{
-	return sk_tracer.state == state ? ktime_get_ns() - sk_tracer.changed_ns : 0;
-}
-
-u64 sk_tracer_elapsed_ns(void)
-{
-	return sk_tracer.traced_ns + time_in(SK_TRACING);
 }
 
 /* Sums without the writers' locks: each counter is one word. */
@@ -148,7 +199,7 @@ void sk_tracer_counters(u64 counters[SK_COUNTERS])
 		for_each_possible_cpu(i)
 			counters[j] += READ_ONCE(sk_probes_cpu(i)->counters[j]);
 	}
-	counters[SK_LOST_BUDGET_NS] = sk_tracer.paused_ns + time_in(SK_PAUSED);
+	counters[SK_LOST_BUDGET_NS] = paused_ns();
 }
 
 int sk_tracer_init(void)

@@ -5,6 +5,7 @@
 
 #include <linux/mutex.h>
 
+#include "cost.h"
 #include "engine/counters.h"
 #include "engine/shim.h"
 
@@ -14,13 +15,18 @@ enum sk_tracer_state {
 	SK_PAUSED,	/* by the budget */
 };
 
+#define SK_PPM	1000000
+
 struct sk_tracer {
 	struct mutex lock;	/* covers the rest, and every change of state; taken first */
 	enum sk_tracer_state state;
-	bool metered;		/* from the next start, the probes time themselves */
 	u64 since_ns;		/* the load or the last reset */
 	u64 changed_ns;		/* of @state */
 	u64 traced_ns, paused_ns;
+	u64 gap_ns;		/* when tracing last ended */
+	struct sk_cost cost;	/* while not stopped, up to @changed_ns */
+	struct sk_cost cost_at_change;
+	u32 coverage_ppm;	/* as of the last sk_tracer_sync() */
 };
 
 extern struct sk_tracer sk_tracer;
@@ -36,6 +42,7 @@ void sk_tracer_reset(bool keep_tiers);
 void sk_tracer_sync(void);
 u64 sk_tracer_now(void);
 u64 sk_tracer_elapsed_ns(void);
+struct sk_cost sk_tracer_cost(void);
 void sk_tracer_counters(u64 counters[SK_COUNTERS]);
 
 #endif

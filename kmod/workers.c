@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A worker wakes when a ring is filling, and otherwise ten times a second. */
+/* A worker wakes when a ring is filling, and otherwise ten times a second while tracing. */
 #include <linux/kthread.h>
 #include <linux/sched.h>
 #include <linux/ktime.h>
@@ -42,7 +42,8 @@ static int run(void *data)
 	while (!kthread_should_stop()) {
 		set_current_state(TASK_IDLE);
 		if (!READ_ONCE(worker->kicked) && !kthread_should_stop())
-			schedule_timeout(max_t(long, due - jiffies, 1));
+			schedule_timeout(READ_ONCE(sk_tracer.state) == SK_TRACING ?
+					 max_t(long, due - jiffies, 1) : MAX_SCHEDULE_TIMEOUT);
 		__set_current_state(TASK_RUNNING);
 		WRITE_ONCE(worker->kicked, false);
 		drain(worker);
@@ -58,7 +59,7 @@ static int run(void *data)
 	return 0;
 }
 
-/* In a hard interrupt. */
+/* In any context but a probe's. */
 void sk_workers_kick(void)
 {
 	unsigned int i;
@@ -96,6 +97,17 @@ void sk_workers_set_sink(const struct sk_sink *sink)
 		sk_workers[i].stitcher->sink = sink;
 		mutex_unlock(&sk_workers[i].lock);
 	}
+}
+
+/* Give the stream, if it has readers, a record that no stitcher made. Needs the tracer's lock. */
+void sk_workers_tell(const struct sketch_header *record)
+{
+	const struct sk_sink *sink = sk_workers[0].stitcher->sink;
+
+	if (!sink)
+		return;
+	sink->record(sink->data, record);
+	sink->flush(sink->data);
 }
 
 u64 sk_workers_runtime_ns(void)

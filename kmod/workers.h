@@ -22,6 +22,7 @@ void sk_workers_kick(void);
 void sk_workers_drain(void);
 void sk_workers_gather(void);
 void sk_workers_set_sink(const struct sk_sink *sink);
+void sk_workers_tell(const struct sketch_header *record);
 u64 sk_workers_runtime_ns(void);
 
 #endif

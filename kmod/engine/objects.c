@@ -51,6 +51,8 @@ void sk_objects_reset(struct sk_objects *objects)
 	for (i = 0; i < objects->size; i++) {
 		struct sk_object *object = &objects->objects[i];
 
+		if (object->key && !*object->key)
+			continue;
 		object->key = &objects->keys[i];
 		object->lock = &objects->locks[i / SK_WAYS].lock;
 		*object->key = 0;

@@ -29,6 +29,8 @@ struct reader {
 	unsigned long *told_tiers;
 	char *batch;
 	size_t filled, taken;
+	const struct task_struct *task;	/* whose last read brought data; only compared */
+	u64 runtime_ns;			/* its CPU time then */
 };
 
 static struct {
@@ -238,6 +240,17 @@ static ssize_t read_batch(struct reader *reader, char __user *buffer, size_t siz
 	return size;
 }
 
+/* What a reader does with its records is part of their cost. */
+static void charge(struct reader *reader, bool got_data)
+{
+	u64 runtime_ns = READ_ONCE(current->se.sum_exec_runtime);
+
+	if (reader->task == current)
+		sk_cost_add_reader(sk_elapsed(reader->runtime_ns, runtime_ns));
+	reader->task = got_data ? current : NULL;
+	reader->runtime_ns = runtime_ns;
+}
+
 static ssize_t stream_read(struct file *file, char __user *buffer, size_t size, loff_t *offset)
 {
 	struct reader *reader = file->private_data;
@@ -247,6 +260,7 @@ static ssize_t stream_read(struct file *file, char __user *buffer, size_t size, 
 		if (mutex_lock_interruptible(&reader->lock))
 			return -ERESTARTSYS;
 		result = read_batch(reader, buffer, size);
+		charge(reader, result > 0);
 		mutex_unlock(&reader->lock);
 		if (result)
 			return result;
@@ -274,6 +288,7 @@ static struct reader *claim_reader(void)
 		reader++;
 	bitmap_zero(reader->told_tiers, sk_params.tiers);
 	reader->greeted = false;
+	reader->task = NULL;
 	reader->kept = 0;
 	reader->lost = 0;
 	reader->filled = 0;

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The view for people. Its sections' limits add up to 60 lines: 3 of heading, 17
- * of sketches, 5 outside them, 8 of waits, 7 of hand-offs, 6 queued, 7 still
+ * The view for people. Its sections' limits add up to 60 lines: 4 of heading, 17
+ * of sketches, 5 outside them, 8 of waits, 6 of hand-offs, 6 queued, 7 still
  * waiting and 7 of CPUs.
  */
 #include <linux/cpumask.h>
 
+#include "budget.h"
 #include "probes/probes.h"
 #include "summary.h"
 #include "tracer.h"
@@ -38,6 +39,31 @@ static void show_notes(struct sk_line *line, const u64 *counters)
 		sk_line_end(line);
 }
 
+/* The kernel counts busy time in ticks, so that of an idle machine may be less than our own. */
+static void add_percent(struct sk_line *line, u64 part, u64 whole)
+{
+	u64 tenths = part ? mul_u64_u64_div_u64(part, 1000, max(part, whole)) : 0;
+
+	sk_line_add(line, "%llu.%llu%%", tenths / 10, tenths % 10);
+}
+
+static void show_cost(struct sk_line *line)
+{
+	struct sk_cost cost = sk_tracer_cost();
+	unsigned int budget = sk_budget_get();
+
+	sk_line_add(line, "coverage ");
+	add_percent(line, sk_tracer.coverage_ppm, SK_PPM);
+	sk_line_add(line, "; estimated cost ");
+	sk_line_time(line, 0, cost.own_ns + cost.readers_ns);
+	sk_line_add(line, ", ");
+	add_percent(line, cost.own_ns + cost.readers_ns, cost.busy_ns);
+	sk_line_add(line, " of busy CPU time");
+	if (budget)
+		sk_line_add(line, "; budget %u.%02u%%", budget / 100, budget % 100);
+	sk_line_end(line);
+}
+
 static void show_heading(struct sk_line *line)
 {
 	static const struct {
@@ -53,7 +79,7 @@ static void show_heading(struct sk_line *line)
 	sk_read_counters(counters);
 	sk_line_time(line, 0, sk_tracer_elapsed_ns());
 	sk_line_add(line, " on %u CPU%s%s: ", num_online_cpus(), num_online_cpus() > 1 ? "s" : "",
-		    sk_tracer.state == SK_TRACING ? "" : ", stopped");
+		    sk_tracer.state == SK_STOPPED ? ", stopped" : "");
 	for (i = 0; i < ARRAY_SIZE(shown); i++) {
 		sk_line_count(line, 0, counters[shown[i].counter]);
 		sk_line_add(line, " %s, ", shown[i].noun);
@@ -65,6 +91,7 @@ static void show_heading(struct sk_line *line)
 	if (sk_scope.sched_only)
 		sk_line_add(line, "; scheduler only");
 	sk_line_end(line);
+	show_cost(line);
 	show_notes(line, counters);
 }
 
@@ -216,7 +243,7 @@ static void show_edges(struct sk_line *line, const struct sk_edges *edges, const
 /* An idle daemon's long sleeps lose nobody any time, so they rank nowhere. */
 static void show_waits(struct sk_line *line, const struct sk_edges *edges)
 {
-	struct sk_top waits = { .limit = 6 }, hand_offs = { .limit = 5 };
+	struct sk_top waits = { .limit = 6 }, hand_offs = { .limit = 4 };
 	unsigned int i;
 
 	for (i = 0; i < edges->size; i++) {

@@ -41,6 +41,11 @@ static void put_text(struct seq_file *m, const char *before, const char *text)
 	seq_printf(m, "%s%s", before, escaped);
 }
 
+static void end_row(struct seq_file *m)
+{
+	seq_printf(m, " coverage_ppm=%u\n", sk_tracer.coverage_ppm);
+}
+
 static unsigned int shape_rows(void)
 {
 	return sk_params.shapes + 1;
@@ -67,7 +72,8 @@ static void show_sketches(struct seq_file *m, unsigned int row)
 		   shape->latency.count, sk_histogram_quantile(&shape->latency, 50),
 		   sk_histogram_quantile(&shape->latency, 99), shape->latency.sum,
 		   shape->latency.max, shape->partial);
-	seq_printf(m, " background=%d\n", shape->background);
+	seq_printf(m, " background=%d", shape->background);
+	end_row(m);
 }
 
 static void show_tiers(struct seq_file *m, unsigned int row)
@@ -90,7 +96,7 @@ static void show_tiers(struct seq_file *m, unsigned int row)
 		seq_printf(m, " true_ns=%llu", part->true_ns);
 		for (j = 0; j < SKETCH_TIMES; j++)
 			seq_printf(m, " %s_ns=%llu", times[j], part->time_ns[j]);
-		seq_putc(m, '\n');
+		end_row(m);
 	}
 }
 
@@ -101,7 +107,8 @@ static void put_event(struct seq_file *m, const struct sk_shape *shape, const st
 		return;
 	seq_printf(m, "shape=%u", shape->id);
 	put_text(m, " tier=", sk_tier_name(part->tier));
-	seq_printf(m, " event=%s count=%llu\n", sk_event_name(event), count);
+	seq_printf(m, " event=%s count=%llu", sk_event_name(event), count);
+	end_row(m);
 }
 
 static void show_vectors(struct seq_file *m, unsigned int row)
@@ -139,9 +146,10 @@ static void show_edges(struct seq_file *m, unsigned int row)
 	else
 		put_text(m, " waker=", sk_tier_name(edge->waker));
 	put_text(m, " wakee=", sk_tier_name(edge->wakee));
-	seq_printf(m, " count=%llu wait_ns=%llu max_ns=%llu reason=%s tgid=%u error_ns=%llu\n",
+	seq_printf(m, " count=%llu wait_ns=%llu max_ns=%llu reason=%s tgid=%u error_ns=%llu",
 		   edge->count, edge->wait_ns, edge->max_ns, sk_reason_name(edge->reason),
 		   edge->space, edge->error_ns);
+	end_row(m);
 }
 
 static unsigned int queue_rows(void)
@@ -166,7 +174,7 @@ static void show_queues(struct seq_file *m, unsigned int tier)
 		seq_printf(m, " %s_ns=%llu", keys[i], queueing->part_ns[i]);
 	put_text(m, " behind=",
 		 queueing->behind == SKETCH_TIER_NONE ? "[idle]" : sk_tier_name(queueing->behind));
-	seq_putc(m, '\n');
+	end_row(m);
 }
 
 static unsigned int thread_rows(void)
@@ -195,7 +203,7 @@ static void show_threads(struct seq_file *m, unsigned int row)
 	if (account->state == SK_BLOCKED)
 		seq_printf(m, " kind=%s object=%s reason=%s", sk_kind_name(t.kind),
 			   sk_object_text(object, t.kind, t.object), sk_reason_name(t.reason));
-	seq_putc(m, '\n');
+	end_row(m);
 }
 
 static unsigned int cpu_rows(void)
@@ -218,17 +226,22 @@ static void show_cpus(struct seq_file *m, unsigned int cpu)
 
 	if (!sk_read_cpu(cpu, &info))
 		return;
-	seq_printf(m, "cpu=%u busy_ns=%llu queued_ns=%llu switches=%llu migrations=%llu events=%llu\n",
+	seq_printf(m, "cpu=%u busy_ns=%llu queued_ns=%llu switches=%llu migrations=%llu events=%llu",
 		   cpu, info.busy_ns, info.queued_ns, info.switches, info.migrations, info.events);
+	end_row(m);
 }
 
 static void show_stats(struct seq_file *m, unsigned int row)
 {
+	struct sk_cost cost = sk_tracer_cost();
 	u64 counters[SK_COUNTERS];
 	unsigned int i;
 
 	sk_read_counters(counters);
 	seq_printf(m, "elapsed_ns=%llu\n", sk_tracer_elapsed_ns());
+	seq_printf(m, "coverage_ppm=%u\n", sk_tracer.coverage_ppm);
+	seq_printf(m, "cost_ns=%llu\nreaders_ns=%llu\nbusy_ns=%llu\n", cost.own_ns, cost.readers_ns,
+		   cost.busy_ns);
 	seq_printf(m, "memory_bytes=%zu\n", sk_memory_bytes());
 	for (i = 0; i < SK_COUNTERS; i++)
 		seq_printf(m, "%s=%llu\n", sk_counter_name(i), counters[i]);

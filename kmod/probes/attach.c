@@ -5,7 +5,6 @@
 #include <linux/tracepoint.h>
 
 #include "files.h"
-#include "meter.h"
 #include "params.h"
 #include "sched.h"
 #include "syscalls.h"
@@ -19,14 +18,11 @@ struct hook {
 	const char *name;
 	void *probe;
 	unsigned int feature;
-	void *metered;
 	struct tracepoint *tracepoint;
 	void *attached;
 };
 
 #define HOOK(name, probe, feature)	{ #name, probe, (feature) + SK_PROBE_FITS(name, probe) }
-#define BUSY_HOOK(name, stem) \
-	{ #name, sk_on_##stem, REQUIRED + SK_PROBE_FITS(name, sk_on_##stem), sk_metered_##stem }
 
 /*
  * Attached in this order, and detached in reverse. Every other probe relies on
@@ -34,7 +30,7 @@ struct hook {
  * wake-up probe on those marks.
  */
 static struct hook hooks[] = {
-	BUSY_HOOK(sched_switch, switch),
+	HOOK(sched_switch, sk_on_switch, REQUIRED),
 	HOOK(sched_process_fork, sk_on_fork, REQUIRED),
 	HOOK(sched_process_exec, sk_on_exec, REQUIRED),
 	HOOK(task_rename, sk_on_rename, SK_FEATURE_RENAMES),
@@ -43,11 +39,11 @@ static struct hook hooks[] = {
 	HOOK(timer_expire_exit, sk_on_timer_exit, SK_FEATURE_TIMERS),
 	HOOK(timer_expire_entry, sk_on_timer_entry, SK_FEATURE_TIMERS),
 	HOOK(block_rq_complete, sk_on_block_complete, SK_FEATURE_DEVICES),
-	BUSY_HOOK(sched_waking, waking),
+	HOOK(sched_waking, sk_on_waking, REQUIRED),
 	HOOK(signal_deliver, sk_on_signal, SK_FEATURE_SIGNALS),
 	HOOK(page_fault_user, sk_on_fault, SK_FEATURE_FAULTS),
-	BUSY_HOOK(sys_exit, sys_exit),
-	BUSY_HOOK(sys_enter, sys_enter),
+	HOOK(sys_exit, sk_on_sys_exit, REQUIRED),
+	HOOK(sys_enter, sk_on_sys_enter, REQUIRED),
 };
 
 static const char * const feature_names[SK_FEATURES] = {
@@ -114,23 +110,16 @@ static int find_tracepoints(void)
 	return 0;
 }
 
-static void *probe_data(void)
-{
-	return (void *)(unsigned long __force)sk_cpus;
-}
-
 /* NULL if the hook is not wanted. */
-static void *probe_of(const struct hook *hook, bool metered)
+static void *probe_of(const struct hook *hook)
 {
 	if ((features_off & BIT(hook->feature)) ||
 	    (sk_scope.sched_only && hook >= &hooks[ARRAY_SIZE(hooks) - SLICING_HOOKS]))
 		return NULL;
-	if (metered && hook->metered)
-		return hook->metered;
 	return sk_scope.sched_only && hook->probe == sk_on_waking ? sk_on_bare_waking : hook->probe;
 }
 
-int sk_probes_attach(bool metered)
+int sk_probes_attach(void)
 {
 	void *probe;
 	unsigned int i;
@@ -139,10 +128,10 @@ int sk_probes_attach(bool metered)
 	sk_tasks_clear();
 	sk_cpus_prepare();
 	for (i = 0; i < ARRAY_SIZE(hooks); i++) {
-		probe = probe_of(&hooks[i], metered);
+		probe = probe_of(&hooks[i]);
 		if (!probe)
 			continue;
-		error = tracepoint_probe_register(hooks[i].tracepoint, probe, probe_data());
+		error = tracepoint_probe_register(hooks[i].tracepoint, probe, sk_probe_data());
 		if (error) {
 			sk_probes_detach();
 			return error;
@@ -158,7 +147,7 @@ int sk_probes_attach(bool metered)
 static void detach_hook(struct hook *hook)
 {
 	if (hook->attached)
-		tracepoint_probe_unregister(hook->tracepoint, hook->attached, probe_data());
+		tracepoint_probe_unregister(hook->tracepoint, hook->attached, sk_probe_data());
 	hook->attached = NULL;
 }
 

@@ -46,6 +46,7 @@ struct sk_probe_cpu {
 	struct sk_slot *running;
 	bool in_probe;		/* one that interrupts can break into */
 	bool in_timer;
+	int until_sample;	/* probes, before one is timed */
 	struct sk_clock clock;
 	u64 busy_since, busy_ns;
 
@@ -55,7 +56,6 @@ struct sk_probe_cpu {
 	u32 device;
 
 	u32 survey_start;
-	u32 meter_count;
 	u64 metered_ns;
 	struct irq_work kick;
 	struct sk_slot other, idle;
@@ -73,7 +73,11 @@ void sk_cpus_reset(void);
 void sk_cpu_flush(struct sk_probe_cpu *cpu, bool all);
 bool sk_cpu_flush_slot(const struct sk_slot *slot);
 
-/* A probe's data is sk_cpus. */
+static inline void *sk_probe_data(void)
+{
+	return (void *)(unsigned long __force)sk_cpus;
+}
+
 static __always_inline struct sk_probe_cpu *sk_this_cpu(void *data)
 {
 	return raw_cpu_ptr((struct sk_probe_cpu __percpu *)(unsigned long)data);

@@ -1,65 +1,89 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Times a sample of the probes. An interrupt may upset a count, which is only an estimate. */
+/* The sampled probes. They run with interrupts off, whose time would be taken for theirs. */
 #include "meter.h"
 #include "sched.h"
 #include "syscalls.h"
 
-/* A prime, so that no short cycle of probes hides from the sample. */
-#define PERIOD		61
-/* A longer probe was interrupted, and tells nothing of its cost. */
+/* A longer probe lost its CPU to the hypervisor, and tells nothing of its cost. */
 #define LONGEST_NS	(200 * 1000ULL)
 
-static u64 begin(void *data)
+u64 sk_meter_start(struct sk_probe_cpu *cpu)
 {
-	struct sk_probe_cpu *cpu;
-
-	preempt_disable_notrace();
-	cpu = sk_this_cpu(data);
-	if (++cpu->meter_count < PERIOD)
-		return 0;
-	cpu->meter_count = 0;
+	cpu->until_sample = SK_METER_PERIOD - 1;
 	return sk_clock_read_nested();
 }
 
-static void end(void *data, u64 began)
+void sk_meter_stop(struct sk_probe_cpu *cpu, u64 began)
 {
-	u64 took = began ? sk_elapsed(began, sk_clock_read_nested()) : 0;
+	u64 took = sk_elapsed(began, sk_clock_read_nested());
 
 	if (took < LONGEST_NS)
-		sk_this_cpu(data)->metered_ns += took * PERIOD;
+		WRITE_ONCE(cpu->metered_ns, cpu->metered_ns + took * SK_METER_PERIOD);
+}
+
+struct sample {
+	struct sk_probe_cpu *cpu;
+	unsigned long flags;
+	u64 began;
+};
+
+static __always_inline void begin(struct sample *sample, void *data)
+{
+	preempt_disable_notrace();
+	local_irq_save(sample->flags);
+	sample->cpu = sk_this_cpu(data);
+	sample->began = sk_meter_start(sample->cpu);
+	/* The probe is about to count itself again. */
+	sample->cpu->until_sample++;
+}
+
+static __always_inline void end(const struct sample *sample)
+{
+	sk_meter_stop(sample->cpu, sample->began);
+	local_irq_restore(sample->flags);
 	preempt_enable_notrace();
 }
 
-void sk_metered_switch(void *data, SK_SWITCH_ARGS)
+void sk_timed_switch(void *data, SK_SWITCH_ARGS)
 {
-	u64 began = begin(data);
+	struct sample sample;
 
+	begin(&sample, data);
 	sk_on_switch(data, SK_SWITCH_NAMES);
-	end(data, began);
+	end(&sample);
 }
 
-void sk_metered_waking(void *data, struct task_struct *task)
+void sk_timed_waking(void *data, struct task_struct *task)
 {
-	u64 began = begin(data);
+	struct sample sample;
 
-	sk_on_waking(data, task);
-	end(data, began);
+	begin(&sample, data);
+	if (sk_scope.sched_only)
+		sk_on_bare_waking(data, task);
+	else
+		sk_on_waking(data, task);
+	end(&sample);
 }
 
-void sk_metered_sys_enter(void *data, struct pt_regs *regs, long id)
+void sk_timed_sys_enter(void *data, struct pt_regs *regs, long id)
 {
-	u64 began = begin(data);
+	struct sample sample;
 
+	begin(&sample, data);
 	sk_on_sys_enter(data, regs, id);
-	end(data, began);
+	/* A return that needs no work is too short to count itself. */
+	if (!sample.cpu->running->call.event)
+		sk_clock_read_nested();
+	end(&sample);
 }
 
-void sk_metered_sys_exit(void *data, struct pt_regs *regs, long ret)
+void sk_timed_sys_exit(void *data, struct pt_regs *regs, long ret)
 {
-	u64 began = begin(data);
+	struct sample sample;
 
+	begin(&sample, data);
 	sk_on_sys_exit(data, regs, ret);
-	end(data, began);
+	end(&sample);
 }
 
 u64 sk_probes_metered_ns(void)

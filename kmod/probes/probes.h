@@ -49,7 +49,7 @@ extern struct sk_scope sk_scope;
 /* attach.c */
 int sk_probes_init(void (*kick)(void));
 void sk_probes_exit(void);
-int sk_probes_attach(bool metered);
+int sk_probes_attach(void);
 void sk_probes_detach(void);
 void sk_probes_reset(bool keep_tiers);
 u64 sk_probes_ended_ns(void);

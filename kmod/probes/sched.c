@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Switches, wake-ups and process life, and the marks that tell one interrupt from another. */
 #include "engine/wakeup.h"
+#include "meter.h"
 #include "sched.h"
 #include "tasks.h"
 
@@ -53,6 +54,10 @@ void sk_on_switch(void *data, SK_SWITCH_ARGS)
 	struct sk_turn turn;
 	u64 now;
 
+	if (sk_meter_is_due(cpu)) {
+		sk_timed_switch(data, SK_SWITCH_NAMES);
+		return;
+	}
 	now = sk_now(cpu);
 	cpu->engine.counters[SK_EVENTS]++;
 	cpu->engine.switches++;
@@ -147,6 +152,10 @@ void sk_on_waking(void *data, struct task_struct *task)
 	struct sk_slot *slot, *waker;
 	unsigned int how;
 
+	if (sk_meter_is_due(cpu)) {
+		sk_timed_waking(data, task);
+		return;
+	}
 	if (unlikely(task == current))
 		return;
 	cpu->engine.counters[SK_EVENTS]++;
@@ -171,6 +180,10 @@ void sk_on_bare_waking(void *data, struct task_struct *task)
 	if (unlikely(READ_ONCE(slot->task) != task || task == current || slot->kernel ||
 		     how_woken(task) || in_interrupt_work(cpu) || (current->flags & PF_EXITING))) {
 		sk_on_waking(data, task);
+		return;
+	}
+	if (sk_meter_is_due(cpu)) {
+		sk_timed_waking(data, task);
 		return;
 	}
 	cpu->engine.counters[SK_EVENTS]++;
@@ -198,10 +211,11 @@ void sk_on_fork(void *data, struct task_struct *parent, struct task_struct *chil
 	struct sk_probe_cpu *cpu;
 	struct sk_slot *slot;
 	unsigned long flags;
-	u64 now;
+	u64 began, now;
 
 	local_irq_save(flags);
 	cpu = sk_this_cpu(data);
+	began = sk_meter_begin(cpu);
 	now = sk_now(cpu);
 	slot = slot_for_child(cpu, child, now);
 	if (slot) {
@@ -214,15 +228,18 @@ void sk_on_fork(void *data, struct task_struct *parent, struct task_struct *chil
 			cpu->engine.slicing && !cpu->running->anonymous && !slot->kernel, now);
 		sk_slot_release(slot);
 	}
+	sk_meter_end(cpu, began);
 	local_irq_restore(flags);
 }
 
 void sk_on_exec(void *data, struct task_struct *task, pid_t old_pid, struct linux_binprm *bprm)
 {
 	struct sk_probe_cpu *cpu = sk_probe_begin(data);
+	u64 began = sk_meter_begin(cpu);
 
 	if (!cpu->running->anonymous)
 		sk_identity_exec(&cpu->engine, cpu->running, task);
+	sk_meter_end(cpu, began);
 	sk_probe_end(cpu);
 }
 
@@ -230,21 +247,25 @@ void sk_on_exec(void *data, struct task_struct *task, pid_t old_pid, struct linu
 void sk_on_rename(void *data, struct task_struct *task, const char *comm)
 {
 	struct sk_probe_cpu *cpu = sk_probe_begin(data);
+	u64 began = sk_meter_begin(cpu);
 	struct sk_slot *slot = sk_task_find(task);
 
 	if (slot && !task->in_execve)
 		sk_identity_rename(&cpu->engine, slot, task, comm);
+	sk_meter_end(cpu, began);
 	sk_probe_end(cpu);
 }
 
 static __always_inline void count_event(void *data, enum sk_event event)
 {
 	struct sk_probe_cpu *cpu = sk_probe_begin(data);
+	u64 began = sk_meter_begin(cpu);
 
 	cpu->engine.counters[SK_EVENTS]++;
 	sk_count(&cpu->engine, &cpu->running->thread, event);
 	if (event == SK_EVENT_FAULT)
 		cpu->running->thread.op.type = SK_OP_FAULT;
+	sk_meter_end(cpu, began);
 	sk_probe_end(cpu);
 }
 
@@ -262,9 +283,11 @@ void sk_on_signal(void *data, int signal, struct kernel_siginfo *info, struct k_
 static void mark_timer(void *data, bool inside)
 {
 	struct sk_probe_cpu *cpu;
+	u64 began;
 
 	preempt_disable_notrace();
 	cpu = sk_this_cpu(data);
+	began = sk_meter_begin(cpu);
 	if (hardirq_count()) {
 		cpu->in_timer = inside;
 		/* The tick also flushes a thread that never leaves its CPU. */
@@ -273,6 +296,7 @@ static void mark_timer(void *data, bool inside)
 	} else {
 		cpu->running->in_timer = inside;
 	}
+	sk_meter_end(cpu, began);
 	preempt_enable_notrace();
 }
 
@@ -301,11 +325,14 @@ void sk_on_block_complete(void *data, struct request *request, SK_BLOCK_STATUS s
 {
 	struct gendisk *disk = sk_request_disk(request);
 	struct sk_probe_cpu *cpu;
+	u64 began;
 
 	preempt_disable_notrace();
 	cpu = sk_this_cpu(data);
+	began = sk_meter_begin(cpu);
 	cpu->device = disk ? disk_devt(disk) : 0;
 	cpu->device_task = current;
 	cpu->device_ns = sk_clock_read_nested();
+	sk_meter_end(cpu, began);
 	preempt_enable_notrace();
 }

@@ -10,6 +10,7 @@
 
 #include "engine/transfer.h"
 #include "engine/wakeup.h"
+#include "meter.h"
 #include "remote.h"
 #include "syscalls.h"
 
@@ -341,12 +342,22 @@ static noinline void enter_compat(struct sk_probe_cpu *cpu, struct sk_slot *slot
 	enter_call(cpu, slot, call, &native);
 }
 
+static noinline void enter_timed(struct sk_probe_cpu *cpu, struct pt_regs *regs, long id)
+{
+	sk_probe_end(cpu);
+	sk_timed_sys_enter(sk_probe_data(), regs, id);
+}
+
 void sk_on_sys_enter(void *data, struct pt_regs *regs, long id)
 {
 	struct sk_probe_cpu *cpu = sk_probe_begin(data);
 	struct sk_slot *slot = cpu->running;
 	struct sk_syscall call = look_up(sk_native_calls, id);
 
+	if (sk_meter_is_due(cpu)) {
+		enter_timed(cpu, regs, id);
+		return;
+	}
 	cpu->engine.counters[SK_EVENTS]++;
 	slot->thread.op.type = SK_OP_NONE;
 	slot->call.event = 0;
@@ -433,6 +444,12 @@ static noinline void exit_any(struct sk_probe_cpu *cpu, struct sk_slot *slot, lo
 	returned(cpu, slot);
 }
 
+static noinline void exit_timed(struct sk_probe_cpu *cpu, struct pt_regs *regs, long ret)
+{
+	sk_probe_end(cpu);
+	sk_timed_sys_exit(sk_probe_data(), regs, ret);
+}
+
 void sk_on_sys_exit(void *data, struct pt_regs *regs, long ret)
 {
 	struct sk_probe_cpu *cpu = sk_probe_begin(data);
@@ -441,6 +458,8 @@ void sk_on_sys_exit(void *data, struct pt_regs *regs, long ret)
 
 	if (!slot->call.event)
 		sk_probe_end(cpu);
+	else if (sk_meter_is_due(cpu))
+		exit_timed(cpu, regs, ret);
 	else if (finish == SK_FINISH_COUNT)
 		returned(cpu, slot);
 	else if (finish == SK_FINISH_WAIT)

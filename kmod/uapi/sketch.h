@@ -36,6 +36,7 @@ enum sketch_record_type {
 	SKETCH_REC_LOSS,
 	SKETCH_REC_QUEUE,
 	SKETCH_REC_MESSAGE,
+	SKETCH_REC_GAP,
 };
 
 /* What carried a message or ended a wait, and what its object then means. */
@@ -406,7 +407,7 @@ struct sketch_sketch {
  * struct sketch_loss - a gap in the stream, at this place
  * @header: no flags
  * @now_ns: when the gap was noticed
- * @seen: sketch, wait, queue and message records made since this reader opened
+ * @seen: records put into the stream since this reader opened, up to here
  * @kept: how many of them it was given
  * @lost: how many were overwritten first; @seen is @kept plus @lost
  * @lost_ring: records dropped before stitching since this reader opened
@@ -418,6 +419,18 @@ struct sketch_loss {
 	__u64 kept;
 	__u64 lost;
 	__u64 lost_ring;
+};
+
+/**
+ * struct sketch_gap - a time in which nothing was traced, by the budget or after "stop"
+ * @header: no flags
+ * @from_ns: when it began
+ * @until_ns: when it ended. Each gap is told twice: at its beginning, this is 0.
+ */
+struct sketch_gap {
+	struct sketch_header header;
+	__u64 from_ns;
+	__u64 until_ns;
 };
 
 #endif /* _UAPI_SKETCH_H */

@@ -40,6 +40,9 @@ stop_recorder()
 	mv /tmp/events.sketch "/tmp/out/$workload.sketch"
 }
 
+attach_budget() { insmod "$SKETCH_KO" "pause_ms=$PAUSE_MS"; echo budget=2 >/proc/sketch/control; }
+detach_budget() { detach_sketch; }
+
 # Start a tracer that prints a line once it is attached.
 start_resident()
 {

@@ -63,3 +63,10 @@ start_redis()
 	client=(redis-benchmark -h 127.0.0.1 -q -t get -P 16 -c 8 -n) short=8000 long=72000
 	path='^redis-benchmark>redis-server$' batch=16
 }
+
+run_threads()
+{
+	sysbench threads --threads=8 --thread-locks=4 --thread-yields=100 --time=0 "--events=$1" run
+}
+
+start_threads() { client=(run_threads) short=100 long=600; }

@@ -67,9 +67,16 @@ struct words lacks_words(const struct losses *losses)
 	return words;
 }
 
+struct words coverage_words(const struct losses *losses)
+{
+	/* Rounding must not make it look whole. */
+	return words_of("coverage %.1f%%: under its budget the module traced only that much of the time",
+			(int)(losses->coverage * 1000) / 10.0);
+}
+
 void losses_of(const struct capture *capture, struct losses *losses)
 {
-	__u64 lost_ring = capture->loss.lost_ring;
+	__u64 lost_ring = capture->loss.lost_ring, traced_ns = 0, paused_ns = 0;
 
 	losses->count = 0;
 	losses->stopped = false;
@@ -81,12 +88,17 @@ void losses_of(const struct capture *capture, struct losses *losses)
 	for (unsigned int i = 0; i < capture->nr_counters; i++) {
 		const struct counter *counter = &capture->counters[i];
 
-		if (!strcmp(counter->name, "elapsed_ns"))
-			losses->stopped = capture->nr_stats > 1 && !growth(capture, counter);
-		else if (!strcmp(counter->name, "lost_ring"))
+		if (!strcmp(counter->name, "lost_budget_ns"))
+			paused_ns = growth(capture, counter);
+		if (!strcmp(counter->name, "elapsed_ns")) {
+			traced_ns = growth(capture, counter);
+			losses->stopped = capture->nr_stats > 1 && !traced_ns;
+		} else if (!strcmp(counter->name, "lost_ring")) {
 			lost_ring = later(lost_ring, growth(capture, counter));
-		else if (is_loss(counter->name) && strcmp(counter->name, "lost_stream"))
+		} else if (is_loss(counter->name) && strcmp(counter->name, "lost_stream")) {
 			add(losses, counter->name, growth(capture, counter));
+		}
 	}
+	losses->coverage = paused_ns ? traced_ns / ((double)traced_ns + paused_ns) : !losses->stopped;
 	add(losses, "lost_ring", lost_ring);
 }

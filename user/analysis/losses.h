@@ -14,6 +14,7 @@ struct losses {
 	} items[CAPTURE_COUNTERS + 2];
 	unsigned int count;
 	bool stopped;			/* the module was not tracing at all */
+	double coverage;		/* the share of the time that the budget let it trace */
 	unsigned int lacks;		/* a bit for each enum lack; not 0 for any import */
 };
 
@@ -35,5 +36,12 @@ static inline bool lacks(const struct losses *losses, enum lack lack)
 
 /* "sched_waking, CPU masks and cgroups" */
 struct words lacks_words(const struct losses *losses);
+
+static inline bool was_sampled(const struct losses *losses)
+{
+	return losses->coverage > 0 && losses->coverage < 1;
+}
+
+struct words coverage_words(const struct losses *losses);
 
 #endif

@@ -21,6 +21,7 @@ void capture_free(struct capture *capture)
 {
 	facts_free(&capture->facts);
 	trace_free(&capture->trace);
+	free(capture->gaps.items);
 	free(capture->tiers);
 	free(capture->sketches);
 	free(capture->slices);

@@ -7,6 +7,7 @@
 
 #include "capture/facts.h"
 #include "capture/format.h"
+#include "capture/gaps.h"
 #include "capture/trace/trace.h"
 #include "uapi/sketch.h"
 
@@ -63,6 +64,7 @@ struct capture {
 	struct sketch_hello hello;
 	struct sketch_loss loss;	/* the latest; its counts are cumulative */
 	struct facts facts;
+	struct gaps gaps;
 	struct trace trace;
 	struct hosts *hosts;		/* NULL unless it joins several: see hosts/hosts.h */
 

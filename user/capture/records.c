@@ -219,6 +219,16 @@ static bool add_loss(struct capture *capture, const struct record *record)
 	return true;
 }
 
+static bool add_gap(struct capture *capture, const struct record *record)
+{
+	struct sketch_gap gap;
+
+	if (!take(record, &gap, sizeof(gap), sizeof(gap)))
+		return false;
+	gaps_add(&capture->gaps, &gap);
+	return true;
+}
+
 static bool add_record(struct capture *capture, const struct record *record)
 {
 	if (record->header.type == SKETCH_REC_HELLO)
@@ -239,6 +249,8 @@ static bool add_record(struct capture *capture, const struct record *record)
 		return add_queue(capture, record);
 	case SKETCH_REC_MESSAGE:
 		return add_message(capture, record);
+	case SKETCH_REC_GAP:
+		return add_gap(capture, record);
 	case SKETCH_REC_LOSS:
 		return add_loss(capture, record);
 	default:

@@ -22,6 +22,8 @@ void print_losses(FILE *out, const struct losses *losses)
 {
 	if (losses->stopped)
 		fputs("NOTE the module is stopped or paused; see /proc/sketch/control\n", out);
+	if (was_sampled(losses))
+		fprintf(out, "NOTE %s\n", coverage_words(losses).text);
 	if (losses->lacks)
 		fprintf(out, "NOTE the imported recording lacks %s\n", lacks_words(losses).text);
 	if (!losses->count)

@@ -43,7 +43,7 @@ static void describe(const struct evidence *evidence, const struct lock *lock, s
 	append(&finding->evidence, "%s waited %llu times for %s, %s in all: %.1f waiters on average.",
 	       threads_words(evidence, worst->victim).text, lock->loss.count, finding->object,
 	       time_words(lock->loss.ns).text,
-	       (double)lock->loss.ns / later(span(lock->loss.first_ns, lock->loss.last_ns), 1));
+	       (double)lock->loss.ns / later(loss_span(evidence, &lock->loss), 1));
 	finding->given = "if nobody had to wait for it";
 	finding->explains = " slow-stage straggler herd ";
 	if (worst->holder == SKETCH_TIER_NONE) {

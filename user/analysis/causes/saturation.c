@@ -10,7 +10,7 @@ static void conclude(const struct evidence *evidence, struct map *notes, struct 
 	map_for_each(queued, &evidence->queues) {
 		const struct loss *part = &queued->parts[SKETCH_QUEUE_SATURATION];
 		unsigned int cpus = queued->longest[SKETCH_QUEUE_SATURATION].nr_allowed;
-		__u64 capacity_ns = span(part->first_ns, part->last_ns) * cpus;
+		__u64 capacity_ns = loss_span(evidence, part) * cpus;
 		struct finding *finding;
 
 		/* Threads that wake together queue for a moment on any machine. */
@@ -23,7 +23,7 @@ static void conclude(const struct evidence *evidence, struct map *notes, struct 
 		       mask_words(&queued->longest[SKETCH_QUEUE_SATURATION]).text);
 		append(&finding->evidence,
 		       " behind the same workload, with no CPU idle. On average %.1f were waiting for "
-		       "one of %u CPUs.", (double)part->ns / later(span(part->first_ns, part->last_ns), 1),
+		       "one of %u CPUs.", (double)part->ns / later(loss_span(evidence, part), 1),
 		       cpus);
 		append(&finding->next, "Add CPUs or do less: 'sketch show' lists what %s spends them on. "
 				       "Fewer threads would shorten the waits, but get no more done.",

@@ -91,7 +91,7 @@ static double use_of(const struct evidence *evidence, __u16 tier, __u64 window_n
 static void report(const struct evidence *evidence, const struct map *notes,
 		   const struct stage *stage, struct findings *findings)
 {
-	__u64 window_ns = span(stage->upstream.first_ns, stage->upstream.last_ns);
+	__u64 window_ns = traced_ns(evidence, stage->upstream.first_ns, stage->upstream.last_ns);
 	const struct blame *input = stage->direct ?: stage->worst;
 	__u16 culprit = stage->key.b;
 	struct pipeline pipeline = {};

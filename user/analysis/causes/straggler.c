@@ -81,8 +81,9 @@ static void judge(const struct evidence *evidence, const struct thread *late,
 	struct peers peers = {};
 	struct loss loss = {};
 
-	if (late_ns < span(late->first_ns, late->last_ns) / 3 * 2 || late_ns < evidence->window_ns / 10 ||
-	    !find_peers(evidence, late, &peers) || !is_their_equal(late, awaited, &peers))
+	if (late_ns < traced_ns(evidence, late->first_ns, late->last_ns) / 3 * 2 ||
+	    late_ns < evidence->window_ns / 10 || !find_peers(evidence, late, &peers) ||
+	    !is_their_equal(late, awaited, &peers))
 		return;
 	usual_ns = peers.active_ns / peers.count;
 	loss_add(&loss, 1, (late_ns - usual_ns) * peers.count, late->first_ns, late->last_ns);
@@ -114,7 +115,8 @@ static void conclude(const struct evidence *evidence, struct map *notes, struct 
 		const struct awaited **best = &most[awaited->key.b];
 
 		if (thread &&
-		    active_ns(thread->time_ns) >= span(thread->first_ns, thread->last_ns) / 2 &&
+		    active_ns(thread->time_ns) >=
+		    traced_ns(evidence, thread->first_ns, thread->last_ns) / 2 &&
 		    (!*best || awaited->ns > (*best)->ns))
 			*best = awaited;
 	}

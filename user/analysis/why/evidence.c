@@ -100,7 +100,7 @@ void evidence_sum_up(struct evidence *evidence)
 	const struct thread *thread;
 	__u64 run_ns = 0;
 
-	evidence->window_ns = span(capture->first_ns, capture->last_ns);
+	evidence->window_ns = traced_ns(evidence, capture->first_ns, capture->last_ns);
 	evidence->tiers = must_zalloc(capture->nr_tiers, sizeof(*evidence->tiers));
 	map_for_each(thread, &evidence->threads) {
 		struct tier *tier = &evidence->tiers[thread->tier];

@@ -81,7 +81,7 @@ struct evidence {
 
 	/* Known once everything has been read. */
 	struct tier *tiers;	/* as capture->tiers */
-	__u64 window_ns;
+	__u64 window_ns;	/* the time traced */
 	__u64 busy_ns, spare_ns;	/* of all CPUs */
 };
 
@@ -110,6 +110,12 @@ __u64 active_ns(const __u64 time_ns[ACTIVITIES]);
 static inline __u64 blocked_ns(const struct sketch_wait *wait)
 {
 	return span(wait->start_ns, wait->woken_ns);
+}
+
+/* The length of an interval, less what the budget left out of it. */
+static inline __u64 traced_ns(const struct evidence *evidence, __u64 from_ns, __u64 until_ns)
+{
+	return traced_between(&evidence->capture->gaps, from_ns, until_ns);
 }
 
 #endif

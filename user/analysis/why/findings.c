@@ -125,7 +125,7 @@ bool loss_matters(const struct evidence *evidence, const struct loss *loss, __u1
 	if (loss->ns < LEAST_LOSS_NS || loss->ns < evidence->tiers[victim].time_ns[TIME_RUN] / 4)
 		return false;
 	return loss->ns >= evidence->window_ns / part ||
-	       (loss->ns >= SEC && loss->ns >= span(loss->first_ns, loss->last_ns) / part);
+	       (loss->ns >= SEC && loss->ns >= loss_span(evidence, loss) / part);
 }
 
 double speedup_of(const struct evidence *evidence, __u16 victim, __u64 lost_ns, __u64 spare_ns)

@@ -73,4 +73,9 @@ struct words threads_words(const struct evidence *evidence, __u16 tier);
 /* What the blame's victim waited on: "futex 0x7f3a1c000b40", "a kernel lock", "pipe:[7]". */
 struct words awaited_words(const struct blame *blame);
 
+static inline __u64 loss_span(const struct evidence *evidence, const struct loss *loss)
+{
+	return traced_ns(evidence, loss->first_ns, loss->last_ns);
+}
+
 #endif

@@ -46,11 +46,14 @@ static void add_open(const struct evidence *evidence, const struct thread_facts 
 {
 	const struct capture *capture = evidence->capture;
 	bool queued = thread->state == THREAD_QUEUED;
-	__u64 start_ns = later(span(thread->state_ns, capture->last_ns), capture->first_ns);
+	__u64 first_ns = capture->first_ns, last_ns = capture->last_ns, start_ns;
 	struct sketch_wait wait;
 
-	/* A daemon may have been blocked for days, by design. */
-	if (!queued && start_ns == capture->first_ns && !has_focus(evidence))
+	last_traced(&capture->gaps, &first_ns, &last_ns);
+	start_ns = later(span(thread->state_ns, last_ns), first_ns);
+	/* A daemon may have been blocked for days, by design. After a gap, its wait counts anew. */
+	if (!queued && !has_focus(evidence) &&
+	    start_ns <= first_ns + (first_ns > capture->first_ns ? OPEN_NS : 0))
 		return;
 	wait = (struct sketch_wait){
 		.header.type = SKETCH_REC_WAIT,
@@ -63,10 +66,10 @@ static void add_open(const struct evidence *evidence, const struct thread_facts 
 		.tgid = thread->tgid,
 		.prio = thread->prio,
 		.start_ns = start_ns,
-		.woken_ns = queued ? start_ns : capture->last_ns,
-		.ran_ns = capture->last_ns,
+		.woken_ns = queued ? start_ns : last_ns,
+		.ran_ns = last_ns,
 	};
-	order_add(order, capture->last_ns)->wait = wait;
+	order_add(order, last_ns)->wait = wait;
 	if (queued)
 		add_starved(capture, thread, &wait, order);
 }

@@ -54,7 +54,8 @@ static void list_losses(struct diagnosis *diagnosis)
 	char **caveat = NULL;
 
 	for (unsigned int i = 0; i < losses->count; i++) {
-		if (strstr(harmless, words_of(" %s ", losses->items[i].name).text))
+		if (strstr(harmless, words_of(" %s ", losses->items[i].name).text) ||
+		    !strcmp(losses->items[i].name, "lost_budget_ns"))
 			continue;
 		if (!caveat) {
 			caveat = new_caveat(diagnosis);
@@ -84,6 +85,10 @@ void list_caveats(struct diagnosis *diagnosis)
 
 	if (diagnosis->losses.stopped)
 		append(new_caveat(diagnosis), "The module was stopped or paused, and saw nothing.");
+	if (was_sampled(&diagnosis->losses))
+		append(new_caveat(diagnosis),
+		       "Partial %s. Times are of that part, and a wait that outlasts a window is missed.",
+		       coverage_words(&diagnosis->losses).text);
 	if (sched_only && sched_only->last)
 		append(new_caveat(diagnosis),
 		       "The module was in scheduler-only mode, and so saw no lock, pipe or socket.");

@@ -93,10 +93,10 @@ bool turns_is_sleep(const struct evidence *evidence, const struct sketch_wait *w
 	return !turns || !turns->wakes;
 }
 
-static bool is_lock(const struct turns *turns)
+static bool is_lock(const struct evidence *evidence, const struct turns *turns)
 {
 	if (turns->wakes < MIN_TURNS || turns->mutual_ns < turns->waited_ns / 2 ||
-	    turns->held_ns < span(turns->first_ns, turns->last_ns) / 2)
+	    turns->held_ns < traced_ns(evidence, turns->first_ns, turns->last_ns) / 2)
 		return false;
 	/* A barrier lets all go at once. */
 	if (turns->together > turns->wakes / 4)
@@ -120,7 +120,7 @@ void turns_sum_up(struct evidence *evidence)
 		turns->greatest_ns = later(turns->greatest_ns, taker->waited_ns + taker->ended_ns);
 	}
 	map_for_each(turns, &evidence->turns)
-		turns->is_lock = is_lock(turns);
+		turns->is_lock = is_lock(evidence, turns);
 }
 
 bool turns_make_lock(const struct evidence *evidence, struct blame *blame)

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Tracing in windows: what is said of them, against the workload's own count and the stream. */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "lib/harness.h"
+#include "lib/trips.h"
+#include "uapi/sketch.h"
+
+#define WINDOWS		4
+#define MAX_GAPS	1000
+#define STREAM_BYTES	(64 << 20)
+
+struct rally {
+	int ask[2], answer[2];
+	atomic_int trips, over;
+};
+
+static void answer(void *data)
+{
+	struct rally *rally = data;
+	char byte;
+
+	while (MUST(read(rally->ask[0], &byte, 1)) && byte)
+		MUST(write(rally->answer[1], &byte, 1));
+}
+
+static void ask(void *data)
+{
+	struct rally *rally = data;
+	char byte = 1;
+
+	for (; !rally->over; rally->trips++) {
+		MUST(write(rally->ask[1], &byte, 1));
+		MUST(read(rally->answer[0], &byte, 1));
+	}
+	MUST(write(rally->ask[1], "", 1));
+}
+
+static struct {
+	char bytes[STREAM_BYTES];
+	size_t size, parsed;
+	struct sketch_gap gaps[MAX_GAPS];
+	int nr_gaps;
+	bool paused;
+} stream;
+
+#define record_at(offset)	((struct sketch_header *)(stream.bytes + (offset)))
+
+static void read_stream(int fd)
+{
+	ssize_t got;
+
+	while ((got = read(fd, stream.bytes + stream.size, STREAM_BYTES - stream.size)) > 0)
+		stream.size += got;
+	for (; stream.parsed < stream.size; stream.parsed += record_at(stream.parsed)->size) {
+		const struct sketch_gap *gap = (void *)record_at(stream.parsed);
+
+		if (gap->header.type != SKETCH_REC_GAP)
+			continue;
+		stream.paused = !gap->until_ns;
+		if (gap->until_ns && stream.nr_gaps < MAX_GAPS)
+			stream.gaps[stream.nr_gaps++] = *gap;
+	}
+}
+
+/* The probes come off, and go on, one by one, so a gap's edges have a little of both. */
+static bool spans_a_gap(const struct sketch_sketch *sketch)
+{
+	for (int i = 0; i < stream.nr_gaps; i++) {
+		uint64_t middle = (stream.gaps[i].from_ns + stream.gaps[i].until_ns) / 2;
+
+		if (sketch->start_ns < middle && sketch->start_ns + sketch->latency_ns > middle)
+			return true;
+	}
+	return false;
+}
+
+TEST(windows_are_told_and_hold_whole_sketches)
+{
+	static struct rally rally;
+	uint64_t began, took, gaps_ns = 0, samples = 0;
+	struct task *asker, *answerer;
+	struct view *stats;
+	int fd;
+
+	module_load("pause_ms=300 stream_kb=16384");
+	MUST(pipe(rally.ask));
+	MUST(pipe(rally.answer));
+	asker = task_thread("asker", ask, &rally);
+	answerer = task_thread("answerer", answer, &rally);
+	fd = MUST(open(PROC_DIR "/stream", O_RDONLY | O_NONBLOCK));
+	control("budget=15 reset");
+	read_stream(fd);
+	stream.nr_gaps = 0;
+	began = now_ns();
+	task_release(answerer);
+	task_release(asker);
+	while (stream.nr_gaps < WINDOWS || !stream.paused) {
+		sleep_ns(20 * MSEC);
+		read_stream(fd);
+	}
+	control("stop");
+	took = now_ns() - began;
+	rally.over = true;
+	task_join(asker);
+	task_join(answerer);
+	read_stream(fd);
+
+	for (size_t at = 0; at < stream.size; at += record_at(at)->size) {
+		if (record_at(at)->type != SKETCH_REC_SKETCH)
+			continue;
+		samples += !(record_at(at)->flags & SKETCH_NO_SAMPLE);
+		ASSERT_FALSE(spans_a_gap((void *)record_at(at)));
+	}
+	for (int i = 0; i < stream.nr_gaps; i++)
+		gaps_ns += stream.gaps[i].until_ns - stream.gaps[i].from_ns;
+	stats = view_read("stats");
+	view_print(stats, "");
+	EXPECT_LT(WINDOWS, samples);
+	EXPECT_GT(rally.trips, samples);
+	EXPECT_LE(stream.nr_gaps * 300 * MSEC, gaps_ns);
+	EXPECT_LE(gaps_ns, stats_number("lost_budget_ns"));
+	EXPECT_TRUE(within(stats_number("elapsed_ns") + stats_number("lost_budget_ns"), took, 10));
+	EXPECT_TRUE(within(stats_number("coverage_ppm"),
+			   stats_number("elapsed_ns") * 1000000 / took, 10));
+	EXPECT_LT(0, stats_number("cost_ns"));
+	EXPECT_LT(stats_number("cost_ns"), stats_number("busy_ns"));
+	close(fd);
+}
+
+TEST(every_view_states_its_coverage)
+{
+	static const char *const names[] = {
+		"sketches", "tiers", "vectors", "edges", "queues", "threads", "cpus",
+	};
+	struct trips trips = { .count = 100 };
+
+	module_load("");
+	trips_run(&trips);
+	EXPECT_NE(NULL, strstr(read_file(PROC_DIR "/summary", NULL), "\ncoverage 100.0%; "));
+	control("budget=0.01");
+	while (!strstr(read_file(CONTROL, NULL), "state=paused"))
+		sleep_ns(10 * MSEC);
+	sleep_ns(100 * MSEC);
+	control("stop");
+	EXPECT_GT(1000000, stats_number("coverage_ppm"));
+	EXPECT_EQ(NULL, strstr(read_file(PROC_DIR "/summary", NULL), "coverage 100.0%"));
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		struct view *view = view_read(names[i]);
+
+		EXPECT_LT(0, view->nr_records);
+		EXPECT_EQ(view->nr_records,
+			  view_count(view, "coverage_ppm=%lu", stats_number("coverage_ppm")));
+	}
+}
+
+MODULE_TEST_MAIN
