@@ -99,56 +99,72 @@ class Painter {
 		});
 	}
 
-	/** Outside the detailed window, shares are stacked. @param {Lane} lane */
-	summary(lane) {
-		const { window, bin_ns } = this.timeline, bottom = this.y(lane) + LANES.bar / 2;
+	/** Shares of the time, as heights one on another.
+	 * @param {Lane} lane @param {number} from @param {number} until
+	 * @param {[string, number][]} shares */
+	stack(lane, from, until, shares) {
+		const left = Math.round(this.x(from)), right = Math.round(this.x(until));
+		let y = this.y(lane) + LANES.bar / 2;
 
-		for (let bin = 0; bin < lane.summary[0].length; bin++) {
-			const from = bin * bin_ns, until = from + bin_ns;
-			let y = bottom;
+		for (const [state, share] of right > left ? shares : []) {
+			const height = Math.min(share, 1) * LANES.bar;
 
-			for (const [state, share] of summaryOf(lane, bin)) {
-				this.pen.fillStyle = this.fills[state];
-				y -= share * LANES.bar;
-				this.bar(from, Math.min(until, window.from_ns), y, share * LANES.bar);
-				this.bar(Math.max(from, window.until_ns), until, y, share * LANES.bar);
-			}
+			this.pen.fillStyle = this.fills[state];
+			if (state === 'empty')
+				this.pen.fillRect(left, this.y(lane) - share, right - left, 2 * share);
+			else
+				this.pen.fillRect(left, y -= height, right - left, height);
 		}
 	}
 
-	/** A bar narrower than a pixel is that much fainter.
-	 * @param {number} from @param {number} until @param {number} y @param {number} height */
-	bar(from, until, y, height) {
-		if (until > from && until >= this.view.from_ns && from <= this.view.until_ns)
-			this.pen.fillRect(this.x(from), y, this.x(until) - this.x(from), height);
+	/** What lies outside the detailed window. @param {Lane} lane */
+	summary(lane) {
+		const { window, bin_ns } = this.timeline;
+
+		for (let bin = 0; bin < lane.summary[0].length; bin++) {
+			const from = bin * bin_ns, until = from + bin_ns;
+
+			this.stack(lane, from, Math.min(until, window.from_ns), summaryOf(lane, bin));
+			this.stack(lane, Math.max(from, window.until_ns), until, summaryOf(lane, bin));
+		}
 	}
 
-	/** @param {Lane} lane */
+	/** Spans narrower than a pixel would vanish, so they are added up. @param {Lane} lane */
 	spans(lane) {
-		const { pen, view } = this, { window } = this.timeline, y = this.y(lane);
+		const { view } = this, { window } = this.timeline;
+		const pixel_ns = (view.until_ns - view.from_ns) / (this.width - LANES.label);
+		/** @type {Record<string, number>[]} */
+		const pixels = [];
 
 		for (const span of lane.spans) {
 			const from = Math.max(span.from_ns, window.from_ns, view.from_ns);
 			const until = Math.min(span.until_ns, window.until_ns, view.until_ns);
 			const aside = span.tier && view.tiers.length && !view.tiers.includes(span.tier);
-			const height = span.state === 'empty' ? 2 :
-				aside || span.state === 'sleep' ? LANES.bar / 2 : LANES.bar;
+			const state = aside ? 'other' : span.state;
 
-			if (until <= from)
-				continue;
-			pen.fillStyle = this.fills[aside ? 'other' : span.state];
-			this.bar(from, until, y - height / 2, height);
-			if (span.tier && !aside)
-				this.nameRun(span.tier, this.x(from), this.x(until), y);
+			if (until - from >= pixel_ns) {
+				this.bar(state, aside ? '' : span.tier, this.x(from), this.x(until), this.y(lane));
+			} else if (until > from) {
+				const shares = pixels[Math.floor((from - view.from_ns) / pixel_ns)] ??= {};
+
+				shares[state] = (shares[state] ?? 0) + (until - from) / pixel_ns;
+			}
 		}
+		pixels.forEach((shares, i) => this.stack(lane, view.from_ns + i * pixel_ns,
+			view.from_ns + (i + 1) * pixel_ns, Object.entries(shares).sort()));
 	}
 
-	/** @param {string} name @param {number} left @param {number} right @param {number} y */
-	nameRun(name, left, right, y) {
-		if (right - left < 8)
+	/** @param {string} state @param {string} name
+	 * @param {number} left @param {number} right @param {number} y */
+	bar(state, name, left, right, y) {
+		const height = { empty: 2, sleep: LANES.bar / 2, other: LANES.bar / 2 }[state] ?? LANES.bar;
+
+		this.pen.fillStyle = this.fills[state];
+		this.pen.fillRect(left, y - height / 2, right - left, height);
+		if (!name || right - left < 8)
 			return;
 		this.pen.fillStyle = this.colour('card');
-		this.pen.fillRect(right - 0.5, y - LANES.bar / 2, 0.5, LANES.bar);
+		this.pen.fillRect(right - 0.5, y - height / 2, 0.5, height);
 		if (this.pen.measureText(name).width + 6 < right - left)
 			this.pen.fillText(name, left + 3, y + 1);
 	}
@@ -208,7 +224,7 @@ class Painter {
 		if (view.cursor)
 			pen.strokeRect(this.x(view.cursor.ns) - 3, this.y(view.cursor.lane) - 10, 6, 20);
 		return `${timeText(view.until_ns - view.from_ns)} shown` +
-			(summarised ? '; outside the frame, heights are shares of the time' : '') +
+			(summarised ? '; what is outside the frame is a summary' : '') +
 			(this.showsMoreThan(event_window) ? '; not all of its single events are here' : '') +
 			(arrows > LANES.most_arrows ? `; zoom in to see ${countText(arrows)} wake-ups` :
 				arrows ? `, with ${plural(arrows, 'wake-up')}` : '');

@@ -12,7 +12,7 @@ const STATES = {
 	inbox: 'message not yet read',
 	network: 'on the network',
 	empty: 'waiting for input',
-	held: 'blocked on a lock, I/O or room',
+	held: 'held up by a lock, I/O or a full buffer',
 	other: 'other, or unknown',
 };
 

@@ -183,10 +183,12 @@ function timelineSection(data) {
 		id: 'timeline',
 		title: 'Timeline',
 		intro: 'What each CPU and thread was doing. An arrow runs from a thread to one that it ' +
-			'woke. A blank is idleness, or time that left no record.',
+			'woke. A blank is idleness, or time that left no record. Where runs are too short to ' +
+			'draw, the height is their share of the time.',
 		body: [
 			timeline.controls(),
-			legend(states, events.length > 0 && h('span', {}, swatch('event'), 'single event')),
+			legend(states, events.length > 0 && h('span', {}, swatch('event'), 'single event'),
+				h('span', {}, swatch('aside'), 'on a CPU: a tier that is not shown')),
 			h('div', { class: 'card' }, timeline.canvas, timeline.readout),
 			h('p', { class: 'soft', id: 'timeline-keys' },
 				'Drag to pan; double-click, or hold Ctrl and scroll, to zoom. Keys: + and - zoom, ',
