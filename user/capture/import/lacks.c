@@ -17,7 +17,7 @@ const struct lack_text lack_texts[LACKS] = {
 	[LACK_DESCRIPTORS] = { "descriptors", "what descriptors stand for",
 			       "messages on pipes and sockets join no sketch" },
 	[LACK_PROCESSES] = { "processes", "process ids",
-			     "each thread counts as a process of its own" },
+			     "threads of one process may count as processes of their own" },
 	[LACK_FORKS] = { "forks", "forks", "a child is not linked to its parent" },
 	[LACK_INTERRUPTS] = { "interrupts", "interrupts",
 			      "their time counts as that of the interrupted thread" },

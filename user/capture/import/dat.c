@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Reading trace-cmd's trace.dat through libtracecmd. */
+#include "capture/import/library.h"
+#include "capture/import/readers.h"
+
+#define PURPOSE	"read trace.dat (the text of 'trace-cmd report -l -t' will do instead)"
+
+#ifdef HAVE_TRACECMD
+
+#include <string.h>
+#include <trace-cmd.h>
+
+#include "base/util.h"
+#include "capture/import/fields.h"
+
+#define FUNCTIONS(each) \
+	each(tracecmd_open) each(tracecmd_get_tep) each(tracecmd_iterate_events) \
+	each(tracecmd_buffer_instances) each(tracecmd_buffer_instance_handle) \
+	each(tep_find_event_by_record) each(tep_find_field) each(tep_find_common_field) \
+	each(tep_read_number) each(tep_get_cpus) each(tep_data_comm_from_pid)
+
+/* Of common_flags: in a hard interrupt, a soft one, or an NMI. */
+#define INTERRUPT_FLAGS	0x58
+
+static struct functions { FUNCTIONS(LIBRARY_MEMBER) } lib;
+
+struct dat {
+	const char *path;
+	struct feed feed;
+	struct error *error;
+	struct tep_handle *tep;
+	struct tep_event *format;
+	struct tep_record *record;
+	__u64 events;
+	int result;
+};
+
+static const char *bytes_at(const struct dat *dat, __s64 offset, __s64 size)
+{
+	if (offset < 0 || size < 0 || offset + size > dat->record->size)
+		return NULL;
+	return (const char *)dat->record->data + offset;
+}
+
+static bool read_number(const struct dat *dat, int offset, int size, bool is_signed, __s64 *value)
+{
+	const char *bytes = bytes_at(dat, offset, size);
+	unsigned int spare;
+
+	if (!bytes || (size != 1 && size != 2 && size != 4 && size != 8))
+		return false;
+	spare = 64 - 8 * size;
+	*value = lib.tep_read_number(dat->tep, bytes, size);
+	if (is_signed)
+		*value = (__s64)((__u64)*value << spare) >> spare;
+	return true;
+}
+
+static bool read_field(const struct dat *dat, const struct tep_format_field *field, __s64 *value)
+{
+	return field && !(field->flags & TEP_FIELD_IS_ARRAY) &&
+	       read_number(dat, field->offset, field->size, field->flags & TEP_FIELD_IS_SIGNED, value);
+}
+
+static bool number_of(const void *source, const char *name, __s64 *value)
+{
+	const struct dat *dat = source;
+
+	return read_field(dat, lib.tep_find_field(dat->format, name), value);
+}
+
+static const char *text_of(const void *source, const char *name, size_t *size)
+{
+	const struct dat *dat = source;
+	const struct tep_format_field *field = lib.tep_find_field(dat->format, name);
+	__s64 offset, length, place;
+
+	if (!field)
+		return NULL;
+	offset = field->offset;
+	length = field->size ?: dat->record->size - offset;
+	if (field->flags & TEP_FIELD_IS_DYNAMIC) {
+		if (!read_number(dat, field->offset, field->size, false, &place))
+			return NULL;
+		offset = (place & 0xffff) + (field->flags & TEP_FIELD_IS_RELATIVE ? offset + length : 0);
+		length = place >> 16 & 0xffff;
+	}
+	*size = length;
+	return bytes_at(dat, offset, length);
+}
+
+static unsigned int take_raw_call(const struct dat *dat, bool enters, struct foreign *event)
+{
+	const struct tep_format_field *args = lib.tep_find_field(dat->format, "args");
+
+	if (!number_of(dat, "id", &event->number))
+		return FOREIGN_UNREADABLE;
+	if (!enters)
+		return number_of(dat, "ret", &event->args[0]) ? SKETCH_EV_EXIT : FOREIGN_UNREADABLE;
+	for (int i = 0; args && i < FOREIGN_ARGS; i++)
+		read_number(dat, args->offset + i * (args->size / FOREIGN_ARGS),
+			    args->size / FOREIGN_ARGS, false, &event->args[i]);
+	return SKETCH_EV_ENTER;
+}
+
+static void take_common(const struct dat *dat, struct foreign *event)
+{
+	const char *comm;
+	__s64 value;
+
+	event->time_ns = dat->record->ts;
+	copy_name(event->name, sizeof(event->name), dat->format->name, sizeof(event->name));
+	if (read_field(dat, lib.tep_find_common_field(dat->format, "common_flags"), &value))
+		event->context = value & INTERRUPT_FLAGS ? CONTEXT_INTERRUPT : CONTEXT_TASK;
+	if (!read_field(dat, lib.tep_find_common_field(dat->format, "common_pid"), &value))
+		return;
+	event->tid = value;
+	comm = lib.tep_data_comm_from_pid(dat->tep, value);
+	if (comm && strcmp(comm, "<...>"))
+		copy_name(event->comm, sizeof(event->comm), comm, sizeof(event->comm));
+}
+
+static void take_record(const struct dat *dat, struct foreign *event)
+{
+	const struct fields fields = { number_of, text_of, dat };
+	const char *entered, *call;
+
+	take_common(dat, event);
+	entered = after_prefix(event->name, "sys_enter");
+	call = entered ?: after_prefix(event->name, "sys_exit");
+	event->type = FOREIGN_UNUSED;
+	if (call && *call)
+		fields_take_call(&fields, entered ? SKETCH_EV_ENTER : SKETCH_EV_EXIT, call + 1, event);
+	else if (call)
+		event->type = take_raw_call(dat, entered, event);
+	else
+		fields_take(&fields, kind_find(event->name), event);
+}
+
+static int put(struct dat *dat, const struct foreign *event)
+{
+	dat->result = dat->result ?: dat->feed.put(dat->feed.target, event, dat->error);
+	return dat->result;
+}
+
+static int on_record(struct tracecmd_input *input, struct tep_record *record, int cpu, void *data)
+{
+	struct dat *dat = data;
+	struct foreign event;
+
+	if (record->missed_events) {
+		foreign_init(&event, SKETCH_EV_LOST, record->offset);
+		event.cpu = cpu;
+		event.args[0] = record->missed_events < 0 ? 0 : record->missed_events;
+		put(dat, &event);
+	}
+	foreign_init(&event, FOREIGN_UNREADABLE, record->offset);
+	event.cpu = cpu;
+	dat->events++;
+	dat->record = record;
+	dat->format = lib.tep_find_event_by_record(dat->tep, record);
+	if (dat->format)
+		take_record(dat, &event);
+	return put(dat, &event);
+}
+
+/* The library has these functions, but its header does not promise them. */
+static const char *ask(struct library *library, const char *name, struct tracecmd_input *input)
+{
+	const char *(*function)(struct tracecmd_input *input) = library_find(library, name);
+
+	return (function ? function(input) : NULL) ?: "";
+}
+
+static int describe_machine(struct dat *dat, struct library *library, struct tracecmd_input *input)
+{
+	const char *clock = ask(library, "tracecmd_get_trace_clock", input);
+	char release[72] = "";
+	struct foreign event;
+
+	if (!strcmp(clock, "counter") || !strcmp(clock, "x86-tsc") || !strcmp(clock, "uptime") ||
+	    !strcmp(clock, "ppc-tb"))
+		return fail(dat->error, STATUS_INPUT,
+			    "%s: the clock %s counts ticks, not time; record with -C local, global or mono",
+			    dat->path, clock);
+	foreign_init(&event, FOREIGN_MACHINE, 0);
+	event.args[0] = lib.tep_get_cpus(dat->tep);
+	if (sscanf(ask(library, "tracecmd_get_uname", input), "%*s %*s %71s %15s", release,
+		   event.comms[0]) == 2)
+		foreign_set_text(&event, release, strlen(release));
+	return put(dat, &event);
+}
+
+/* Buffers may hold the same events, so only the first that has any is read. */
+static int read_buffers(struct dat *dat, struct tracecmd_input *top)
+{
+	int count = lib.tracecmd_buffer_instances(top), next = 0;
+	struct tracecmd_input *input = top;
+	struct foreign event;
+
+	for (;; input = lib.tracecmd_buffer_instance_handle(top, next++)) {
+		if (input)
+			lib.tracecmd_iterate_events(input, NULL, 0, on_record, dat);
+		if (dat->events || next >= count)
+			break;
+	}
+	foreign_init(&event, FOREIGN_MACHINE, 0);
+	event.args[2] = count - next;
+	return put(dat, &event);
+}
+
+int read_dat(const char *path, struct feed feed, struct error *error)
+{
+	struct library library = library_open("libtracecmd.so.1", PURPOSE);
+	struct dat dat = { .path = path, .feed = feed, .error = error };
+	struct tracecmd_input *input;
+
+	lib = (struct functions){ FUNCTIONS(LIBRARY_FIND) };
+	if (library_check(&library, error))
+		return -1;
+	input = lib.tracecmd_open(path, TRACECMD_FL_LOAD_NO_PLUGINS);
+	if (!input)
+		return fail(error, STATUS_INPUT,
+			    "%s is cut short or damaged before the first event: libtracecmd cannot open it",
+			    path);
+	dat.tep = lib.tracecmd_get_tep(input);
+	return describe_machine(&dat, &library, input) ?: read_buffers(&dat, input);
+}
+
+#else
+
+int read_dat(const char *path, struct feed feed, struct error *error)
+{
+	return library_left_out("libtracecmd", PURPOSE, error);
+}
+
+#endif
