@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Looks at a round for findings, bursts and patterns. */
+#include <stdlib.h>
+
+#include "cmd/watch/watch.h"
+
+/* Rounds are skipped for reviews to take at most a hundredth of one CPU. */
+#define REST_TIMES	100
+/* ... and a tenth of a budget. But a machine that hangs is not busy, so that wait has a limit. */
+#define BUDGET_PARTS	10
+#define LONGEST_WAIT_NS	(300 * SEC)
+
+static int read_round(const struct watch *watch, struct capture *capture, struct error *error)
+{
+	return past_replay(watch->past, watch->round_ns, LIVE_FOREVER, NULL, capture_sink(capture),
+			   error);
+}
+
+static int diagnose(const struct watch *watch, struct error *error)
+{
+	struct capture *capture = capture_new();
+	struct diagnosis *diagnosis = diagnosis_new(capture, (struct focus){});
+	int result = read_round(watch, capture, error);
+
+	if (!result) {
+		diagnosis_finish(diagnosis);
+		sightings_add_findings(&watch->results->sightings, diagnosis, watch->program);
+	}
+	diagnosis_free(diagnosis);
+	capture_free(capture);
+	return result;
+}
+
+static int mine(const struct watch *watch, struct error *error)
+{
+	struct capture *capture = capture_new();
+	struct mining *mining = mining_new(capture, (struct mine_settings){});
+	int result = read_round(watch, capture, error) ?: mining_finish(mining, error);
+
+	if (!result)
+		sightings_add_mining(&watch->results->sightings, mining, watch->program);
+	mining_free(mining);
+	capture_free(capture);
+	return result;
+}
+
+static bool wants_findings(const struct watch_settings *settings)
+{
+	return settings->textfile || settings->triggers.kinds & 1U << TRIGGER_FINDING;
+}
+
+static bool wants_mining(const struct watch_settings *settings)
+{
+	return settings->triggers.kinds & (1U << TRIGGER_BURST | 1U << TRIGGER_PATTERN);
+}
+
+static int review(const struct watch *watch, struct error *error)
+{
+	watch->results->sightings.count = 0;
+	if (wants_findings(watch->settings) && diagnose(watch, error))
+		return -1;
+	return wants_mining(watch->settings) ? mine(watch, error) : 0;
+}
+
+static bool has_rested(const struct watch *watch)
+{
+	double percent = watch->settings->budget ? strtod(watch->settings->budget, NULL) : 0;
+	__u64 busy_ns = watch->metrics.time_ns[MODULE_BUSY] - watch->review.busy_ns;
+	__u64 passed_ns = monotonic_ns() - watch->review.start_ns;
+
+	return passed_ns >= REST_TIMES * watch->review.cpu_ns &&
+	       (!percent || passed_ns >= LONGEST_WAIT_NS ||
+		busy_ns * percent / 100 / BUDGET_PARTS >= watch->review.cpu_ns);
+}
+
+void review_start(struct watch *watch)
+{
+	if (!watch->metrics.coverage ||
+	    (!wants_findings(watch->settings) && !wants_mining(watch->settings)))
+		return;
+	if (watch->reviewer.pid || !has_rested(watch)) {
+		watch->reviews_skipped++;
+		return;
+	}
+	watch->review.start_ns = monotonic_ns();
+	watch->review.busy_ns = watch->metrics.time_ns[MODULE_BUSY];
+	worker_start(watch, &watch->reviewer, "sketch-review", review);
+}
+
+void review_reap(struct watch *watch, int options)
+{
+	const struct sightings *sightings = &watch->results->sightings;
+
+	if (worker_reap(&watch->reviewer, options, &watch->review.cpu_ns) != WORKER_DONE)
+		return;
+	for (unsigned int i = 0; i < sightings->count; i++) {
+		const struct sighting *sighting = &sightings->items[i];
+
+		if (sighting->kind == TRIGGER_FINDING)
+			metrics_add_finding(&watch->metrics, sighting->label.text, sighting->lost_ns);
+	}
+	series_settle(&watch->metrics.findings);
+	triggers_judge_review(&watch->triggers, sightings->items, sightings->count, monotonic_ns());
+}
