@@ -1,0 +1,106 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# What the tests of sketch watch share. They work in the current folder.
+
+# A guest whose clock counts instructions must not wait for the machine's files while it is timed.
+enter_guest_folder()
+{
+	mkdir -p /tmp/work/bin && cd /tmp/work || exit
+	cp "$SKETCH_BIN" "$SKETCH_BUILD"/selftests/workloads/{traffic,churn} bin
+	PATH=$PWD/bin:$PATH
+	mkfifo never
+}
+
+# Without a new process, which the service would see as work.
+pause()
+{
+	read -rt "$1" <>never || true
+}
+
+await()
+{
+	local deadline=$((SECONDS + 120))
+
+	until "$@"; do
+		((SECONDS < deadline)) || { echo "gave up on: $*"; return 1; }
+		pause 0.2
+	done
+}
+
+logged()
+{
+	[[ $(<log) =~ $1 ]]
+}
+
+# start_watch OPTION...: sets $watch.
+start_watch()
+{
+	: >log
+	sketch watch --dir saved --textfile sketch.prom "$@" 2>>log &
+	watch=$!
+	await logged watching
+}
+
+stop_watch()
+{
+	kill "$watch" && wait "$watch"
+}
+
+saves_logged()
+{
+	(($(grep -c ': saved ' log) >= $1))
+}
+
+save_now()
+{
+	local before
+
+	before=$(grep -c ': saved ' log)
+	kill -USR1 "$watch" && await saves_logged $((before + 1))
+}
+
+# metric SERIES [FILE]: the value of a line of the textfile.
+metric()
+{
+	series=sketch_$1 awk '$1 == ENVIRON["series"] { print $2 }' "${2:-sketch.prom}"
+}
+
+# metric_is SERIES CONDITION, as in '> 0'.
+metric_is()
+{
+	metric "$1" | awk "\$1 $2 { good = 1 } END { exit !good }"
+}
+
+# captures [TRIGGER]: oldest first.
+captures()
+{
+	find saved -name "[0-9]*-${1:-*}.sketch" | sort
+}
+
+# shows FILE FILTER: the capture is whole, and its shapes pass the filter.
+shows()
+{
+	sketch show --json "$1" >json && jq -e ".complete and ($2)" json
+}
+
+# Run each function as a case, after before_case and before after_case.
+run_cases()
+{
+	local name number=0 failures=0 status
+
+	echo "TAP version 13"
+	echo "1..$#"
+	for name; do
+		before_case
+		"$name" &>output && status=ok || status='not ok'
+		if [[ $status == ok ]]; then
+			grep '^# ' output
+		else
+			tail -n 40 output log | sed 's/^/# /'
+			failures=1
+		fi
+		after_case &>/dev/null
+		echo "$status $((++number)) $name"
+	done
+	return $failures
+}
