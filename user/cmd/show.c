@@ -5,6 +5,7 @@
 #include "capture/live.h"
 #include "capture/reader.h"
 #include "cmd/hosts.h"
+#include "cmd/live_view.h"
 #include "cmd/process.h"
 #include "output/output.h"
 
@@ -24,13 +25,10 @@ static int present(const struct options *options, const struct capture *capture,
 	else if (make_report(&report, capture, query, options->file, error))
 		return -1;
 
-	if (options->json) {
+	if (options->json)
 		print_json(stdout, &report, options->every_ns);
-	} else {
-		if (options->every_ns && isatty(STDOUT_FILENO))
-			fputs("\033[H\033[J", stdout);
+	else
 		print_text(stdout, &report);
-	}
 	report_free(&report);
 	return fflush(stdout) ? fail_errno(error, "write", "the output") : 0;
 }
@@ -64,7 +62,7 @@ static int run_show(const struct options *options, struct error *error)
 	int result;
 
 	if (!options->file && options->query.subject == SUBJECT_SHAPES)
-		return show_samples(options, error);
+		return (live_view_fits(options) ? run_live_view : show_samples)(options, error);
 	if (options->duration_ns || options->every_ns)
 		return fail(error, STATUS_INPUT,
 			    "-d and --every sample live shapes; drop FILE, --slowest and --sketch");
@@ -99,5 +97,6 @@ const struct command show_command = {
 		"  --shape ID            only this shape: all its events, or its three slowest\n"
 		"  --json                for programs\n"
 		"  -d, --duration TIME   sample for this long, like 50ms, 1.5s or 2m; default 3s\n"
-		"  --every TIME          sample again and again, until -d is up or Ctrl-C\n",
+		"  --every TIME          sample again and again, until -d is up or Ctrl-C;\n"
+		"                        on a terminal, redraw its shapes and waits in place\n",
 };
