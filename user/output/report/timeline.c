@@ -6,6 +6,8 @@
 #include "output/event_fields.h"
 #include "output/report/data.h"
 
+#define MOST_GAPS	5000
+
 struct writer {
 	const struct capture *capture;
 	const struct lanes *lanes;
@@ -120,6 +122,21 @@ static void add_event(json_t *list, struct writer *writer, const struct lane_eve
 	add_numbers(list, row, ARRAY_SIZE(row));
 }
 
+static void put_untraced(json_t *object, const struct writer *writer)
+{
+	json_t *list = put_child(object, "untraced", json_array());
+	const struct gaps *gaps = &writer->capture->gaps;
+
+	for (size_t i = 0; i < gaps->count; i++) {
+		const __u64 row[] = {
+			time_of(writer, gaps->items[i].from_ns), time_of(writer, gaps->items[i].until_ns),
+		};
+
+		if (row[0] < row[1])
+			add_numbers(list, row, ARRAY_SIZE(row));
+	}
+}
+
 static void put_window(json_t *object, const char *key, const struct window *window)
 {
 	json_t *child = put_child(object, key, json_object());
@@ -170,6 +187,9 @@ void put_timeline(json_t *root, const struct page *page)
 	put_window(object, "event_window", &lanes->event_window);
 	put_number(object, "bin_ns", lanes_bin_ns(lanes));
 	put_lanes(object, &writer);
+	put_untraced(object, &writer);
+	trim_and_note(root, "timeline", json_object_get(object, "untraced"), MOST_GAPS, 256 * KIB,
+		      "pauses in tracing");
 	list = put_child(object, "runs", json_array());
 	for (size_t i = 0; i < lanes->nr_runs; i++)
 		add_run(list, &writer, &lanes->runs[i]);

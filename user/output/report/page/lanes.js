@@ -51,11 +51,12 @@ function summaryOf(lane, bin) {
 
 /** What a lane shows at a time, with the events within so much of it.
  * @param {TimelineData} timeline @param {Lane} lane @param {number} ns @param {number} near_ns */
-function describeLane({ window, bin_ns }, lane, ns, near_ns) {
+function describeLane({ window, bin_ns, untraced }, lane, ns, near_ns) {
 	const span = lane.spans.find(one => one.from_ns <= ns && ns < one.until_ns);
 	const events = lane.events.filter(event => Math.abs(event.ns - ns) <= near_ns);
+	const paused = untraced.some(([from, until]) => from <= ns && ns < until);
 	const detail = span ? `${span.label}, for ${timeText(span.until_ns - span.from_ns)}` :
-		'idle, or not on record';
+		paused ? 'tracing was paused' : 'idle, or not on record';
 	const summary = () => `in that ${timeText(bin_ns)}, about ` +
 		summaryOf(lane, Math.floor(ns / bin_ns))
 			.map(([state, share]) => `${shareText(share, 1)} ${STATES[state]}`).join(', ');

@@ -99,6 +99,18 @@ class Painter {
 		});
 	}
 
+	untraced() {
+		for (const [from, until] of this.timeline.untraced) {
+			const left = Math.max(this.x(from), LANES.label), width = this.x(until) - left;
+
+			this.pen.fillStyle = this.colour('line');
+			this.pen.fillRect(left, LANES.axis, Math.max(width, 0), this.height);
+			this.pen.fillStyle = this.colour('text');
+			if (width > 70)
+				this.pen.fillText('not traced', left + 4, LANES.axis + LANES.height / 2);
+		}
+	}
+
 	/** Shares of the time, as heights one on another.
 	 * @param {Lane} lane @param {number} from @param {number} until
 	 * @param {[string, number][]} shares */
@@ -208,6 +220,7 @@ class Painter {
 		this.frame();
 		pen.rect(LANES.label, 0, this.width, this.height);
 		pen.clip();
+		this.untraced();
 		for (const lane of view.lanes) {
 			if (summarised)
 				this.summary(lane);

@@ -174,7 +174,7 @@ class Timeline {
 
 /** @param {CaptureData} data @returns {Section} */
 function timelineSection(data) {
-	const timeline = new Timeline(data), { window, events } = data.timeline;
+	const timeline = new Timeline(data), { window, events, untraced } = data.timeline;
 	const states = timeline.lanes.threads.flatMap(lane => lane.spans.map(span => span.state));
 
 	if (window.from_ns || window.until_ns < data.show.duration_ns)
@@ -188,6 +188,7 @@ function timelineSection(data) {
 		body: [
 			timeline.controls(),
 			legend(states, events.length > 0 && h('span', {}, swatch('event'), 'single event'),
+				untraced.length > 0 && h('span', {}, swatch('untraced'), 'not traced'),
 				h('span', {}, swatch('aside'), 'on a CPU: a tier that is not shown')),
 			h('div', { class: 'card' }, timeline.canvas, timeline.readout),
 			h('p', { class: 'soft', id: 'timeline-keys' },

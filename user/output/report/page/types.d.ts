@@ -159,6 +159,7 @@ interface TimelineData {
 	window: Stretch;
 	event_window: Stretch;
 	bin_ns: number;
+	untraced: [from: number, until: number][];
 	cpus: { id: number, label: string, summary: string[] }[];
 	threads: { id: number, label: string, tier: string, summary: string[] }[];
 	runs: [from: number, length: number, tid: number, cpu: number, tier: number][];
