@@ -124,6 +124,14 @@ static int dial(void)
 	return fd;
 }
 
+int connect_over_tcp(int *client, int *server)
+{
+	listen_somewhere(0);
+	*client = dial();
+	*server = accept(listener, NULL, NULL);
+	return port;
+}
+
 static void race_to_accept(struct scene *scene, int index)
 {
 	struct epoll_event event = { .events = EPOLLIN };

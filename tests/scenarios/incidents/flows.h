@@ -15,4 +15,7 @@ struct link make_link(void);
 void feed(struct scene *scene, int fd, const void *block);
 int try_dial(int port);
 
+/* Returns the server's port. */
+int connect_over_tcp(int *client, int *server);
+
 #endif

@@ -114,6 +114,7 @@ static double read_log(const struct scene *scene)
 
 const struct gauge queued_time = { "schedstat: threads queued", read_queued, false };
 const struct gauge timeslices = { "schedstat: timeslices an operation", read_timeslices, true };
+const struct gauge timeslice_rate = { "schedstat: timeslices a second", read_timeslices, false };
 const struct gauge idle_time = { "/proc/stat: CPUs idle", read_idle, false };
 const struct gauge busy_time = { "schedstat: CPUs in use", read_busy, false };
 const struct gauge throttled_time = { "cpu.stat: CPUs throttled", read_throttled, false };

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # The verdict on one case. $facts is what "incident" printed, and $answer what sketch did.
+# $mined has the answers of "sketch mine", if it was asked, and $path ends in the case's name.
 # Prints pass, fail, void or skip, then a reason, on one line; any further lines are details.
 
 def fact(f): [$facts[] | f // empty];
@@ -20,12 +21,26 @@ def finding_errors:
 	if variant == "control" then
 		select(length > 0) | "a finding on a healthy machine"
 	else
+		(select(any(.cause == "chatter") and all(expected[]; .cause != "chatter"))
+			| "chatter is blamed"),
 		expected[] as $want
 		| (select(any(.culprit == $want.innocent and .culprit != "")) | "the decoys are blamed"),
 		  (if (expected | length) == 1 then .[:1] else . end | map(select(is($want)))
 		   | if length == 0 then "wanted \($want.cause) of \($want.culprit)"
 		     else .[0] | omissions($want) end)
 	end;
+
+# The two programs, and nobody else, lead in a fault. In a control they are not in the lead at all.
+def pattern_errors:
+	([expected[0] | .culprit, .victim] | sort) as $pair
+	| (if $path | test("-traced[.a-z]*$") then "events" else "slices" end) as $source
+	| $mined[]
+	| ([.itemsets[0].items[]? | split(":")[0]] | unique) as $top
+	| if .source != $source then
+		"mine did not use the \($source)"
+	elif (variant == "fault" and $top != $pair) or (variant != "fault" and $pair - $top == []) then
+		"in windows of \(.window_ns / 1e6) ms the top pattern is of \($top)"
+	else empty end;
 
 def cluster_errors($want):
 	(if variant == "control" then 1 else 2 end) as $groups
@@ -62,5 +77,6 @@ elif (expected[0].path // "") != "" then
 	expected[0] as $want
 	| $answer[0].clusters | map(select(.path == $want.path)) | verdict(cluster_errors($want))
 else
-	$answer[0].findings | arrays // error("the answer has no findings[]") | verdict(finding_errors)
+	$answer[0].findings | arrays // error("the answer has no findings[]")
+	| verdict(finding_errors, pattern_errors)
 end

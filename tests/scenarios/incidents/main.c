@@ -31,7 +31,8 @@ struct act {
 };
 
 static const struct incident *const families[] = {
-	cpu_incidents, lock_incidents, flow_incidents, storage_incidents, foreign_incidents, NULL
+	cpu_incidents, lock_incidents, flow_incidents, storage_incidents, foreign_incidents,
+	chatter_incidents, NULL
 };
 
 /* The two of a pair must not compete, or one could hide the other. */

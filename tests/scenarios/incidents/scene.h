@@ -58,11 +58,11 @@ struct incident {
 
 /* Each ends with an empty entry. */
 extern const struct incident cpu_incidents[], lock_incidents[], flow_incidents[],
-	storage_incidents[], foreign_incidents[];
+	storage_incidents[], foreign_incidents[], chatter_incidents[];
 
 /* gauges.c */
-extern const struct gauge queued_time, timeslices, idle_time, busy_time, throttled_time, io_stalls,
-	refaults, delayed_acks, logged_waits, logged_excess;
+extern const struct gauge queued_time, timeslices, timeslice_rate, idle_time, busy_time,
+	throttled_time, io_stalls, refaults, delayed_acks, logged_waits, logged_excess;
 
 /* actors.c */
 #define NO_INDEX	(-1)

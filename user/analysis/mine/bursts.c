@@ -49,49 +49,57 @@ static void keep_largest(struct mining *mining, struct burst *bursts, size_t cou
 	}
 }
 
-static void find_runs(struct table *table, const struct item *item, const __u32 *counts,
-		      size_t size)
+static __u64 find_runs(struct table *table, const struct item *item, const __u32 *counts,
+		       size_t size)
 {
 	__u64 window_ns = table->mining->settings.window_ns, usual = median_of(counts, size);
 	__u64 least = later(LEAST_RISE * usual,
 			    usual + later(LEAST_EXCESS, at_rate(LEAST_RATE, window_ns)));
 	struct burst *bursts = NULL;
 	size_t nr_bursts = 0;
+	__u64 events = 0;
 
 	for (size_t i = 0; i < size; i++) {
-		struct burst burst = { .item = item, .start_ns = i * window_ns, .usual = usual };
+		struct burst burst = { .item = item, .usual = usual };
 
+		burst.start_ns = capture_ns(table, i * window_ns);
 		for (; i < size && counts[i] >= least; i++) {
 			burst.count += counts[i];
 			burst.peak = later(burst.peak, counts[i]);
 		}
-		burst.end_ns = earlier(i * window_ns, table->length_ns);
+		burst.end_ns = capture_ns(table, i * window_ns);
 		/* A last window that is cut short is no proof of a fall. */
 		burst.open = (i + 1) * window_ns > table->length_ns;
 		if (burst.count)
 			*array_add(bursts, nr_bursts) = burst;
+		events += burst.count;
 	}
 	keep_largest(table->mining, bursts, nr_bursts);
 	free(bursts);
+	return events;
 }
 
-void bursts_find(struct table *table, struct item *item, const struct series *series)
+__u64 bursts_find(struct table *table, struct item *item, const struct series *series)
 {
 	__u64 window_ns = table->mining->settings.window_ns;
 	size_t size = later((table->length_ns + window_ns - 1) / window_ns, 1);
 	__u32 *counts = must_zalloc(size, sizeof(*counts));
+	__u64 events = 0;
 
 	for (size_t i = 0; i < size; i++) {
-		counts[i] = series_sum(series, table->ruler, i * table->ruler->length);
+		counts[i] = series_sum(series, table->ruler,
+				       table->first_cell + i * table->ruler->length);
 		if (counts[i] > item->peak) {
 			item->peak = counts[i];
-			item->peak_ns = i * window_ns;
+			item->peak_ns = capture_ns(table, i * window_ns);
 		}
 	}
 	/* With fewer, the median says nothing of what is usual. */
-	if (item->peak >= LEAST_EXCESS && table->length_ns >= 3 * window_ns)
-		find_runs(table, item, counts, size);
+	if (item->peak >= LEAST_EXCESS && table->length_ns >= 3 * window_ns &&
+	    !is_observer(table->mining->fold, series->tier))
+		events = find_runs(table, item, counts, size);
 	free(counts);
+	return events;
 }
 
 void bursts_rank(struct mining *mining)

@@ -57,6 +57,14 @@ struct words kind_words(const struct capture *capture, unsigned int kind)
 	return words_of("%s", types[kind].name ?: event_types[kind].name);
 }
 
+bool is_observer(const struct fold *fold, __u16 tier)
+{
+	const struct sketch_tier *names = &fold->capture->tiers[tier];
+
+	return (tier && tier == fold->recorder) ||
+	       (!names->program[0] && !strcmp(names->name, "sketchd"));
+}
+
 static __u16 tier_by_name(struct fold *fold, __u16 tier)
 {
 	const char *text = fold->capture->tiers[tier].name;
@@ -176,7 +184,10 @@ void fold_event(void *data, const struct event *event)
 				      trace_thread(&fold->threads, tid)->tier ?: SKETCH_TIER_OTHER);
 	else if (event->type == SKETCH_EV_SWITCH)
 		return;
-	grid_add(&fold->events, tier, kind_of(event), 1, event->time_ns - first_ns, 0);
+	fold->last_event_ns = event->time_ns - first_ns;
+	if (!fold->events.count)
+		fold->first_event_ns = fold->last_event_ns;
+	grid_add(&fold->events, tier, kind_of(event), 1, fold->last_event_ns, 0);
 }
 
 struct fold *fold_new(const struct capture *capture, struct ruler ruler)

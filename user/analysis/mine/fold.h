@@ -23,6 +23,7 @@ struct fold {
 	struct map unfinished;			/* once.h */
 	struct trace_threads threads;
 	__u16 stands_for[CAPTURE_TIERS];	/* 0 until looked up */
+	__u64 first_event_ns, last_event_ns;	/* from the start of the capture */
 	__u16 recorder;				/* its tier, or 0 */
 };
 
@@ -36,6 +37,9 @@ void fold_wait(void *data, const struct sketch_wait *wait);
 void fold_event(void *data, const struct event *event);
 
 struct words kind_words(const struct capture *capture, unsigned int kind);
+
+/* The recorder and the module's stitcher only follow what everybody else does. */
+bool is_observer(const struct fold *fold, __u16 tier);
 
 /* Most messages wake their reader, so the two are not added. */
 static inline __u64 contact_count(const struct contact *contact)

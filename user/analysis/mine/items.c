@@ -15,19 +15,19 @@
 #define FLOOD_RATE	500
 
 struct habit {
-	__u64 in_busy_windows;
+	__u64 in_busy_windows, in_bursts;	/* events */
 	size_t longest_gap;
 };
 
-static struct habit measure(const struct table *table, struct item *item, struct column *column)
+static struct habit measure(struct table *table, struct item *item, struct column *column)
 {
 	const struct mining *mining = table->mining;
 	__u64 quiet = later(QUIET_COUNT, at_rate(QUIET_RATE, mining->settings.window_ns));
-	struct habit habit = {};
+	struct habit habit = { .in_bursts = bursts_find(table, item, column->series) };
 	size_t gap = 0;
 
 	for (size_t i = 0; i < mining->nr_windows; i++) {
-		__u32 count = series_sum(column->series, table->ruler, i * table->ruler->step);
+		__u32 count = window_count(table, column->series, i);
 
 		gap = count ? 0 : gap + 1;
 		habit.longest_gap = later(habit.longest_gap, gap);
@@ -39,15 +39,6 @@ static struct habit measure(const struct table *table, struct item *item, struct
 		habit.in_busy_windows += count > quiet ? count : 0;
 	}
 	return habit;
-}
-
-/* The recorder and the module's stitcher only follow what everybody else does. */
-static bool is_observer(const struct mining *mining, __u16 tier)
-{
-	const struct sketch_tier *names = &mining->capture->tiers[tier];
-
-	return (tier && tier == mining->fold->recorder) ||
-	       (!names->program[0] && !strcmp(names->name, "sketchd"));
 }
 
 static bool is_scheduling(const struct item *item)
@@ -63,12 +54,12 @@ static bool is_background(const struct table *table, const struct column *column
 	const struct item *item = column->item;
 	__u64 messages = table->busiest[column->series->tier];
 
-	if (is_observer(mining, column->series->tier))
+	if (is_observer(mining->fold, column->series->tier))
 		return true;
 	/* A clock that ticks every second is always on too, though most windows miss it. */
 	if (habit.in_busy_windows < column->sum / 2 + 1)
 		return habit.longest_gap <= mining->nr_windows / 3 || is_scheduling(item);
-	return is_always_on(mining, item->support) &&
+	return is_always_on(mining, item->support) && habit.in_bursts < item->count / 4 &&
 	       messages < later(at_rate(FLOOD_RATE, table->length_ns), item->count / 10);
 }
 
@@ -106,7 +97,6 @@ void items_list(struct table *table, struct grid *grid)
 
 		*item = name_item(mining->capture, column.series);
 		item->background = is_background(table, &column, measure(table, item, &column));
-		bursts_find(table, item, column.series);
 		wanted = !item->background && item->support >= mining->least_support;
 		if (wanted && table->nr_columns < MAX_COLUMNS) {
 			*array_add(table->columns, table->nr_columns) = column;

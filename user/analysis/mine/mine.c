@@ -41,6 +41,23 @@ static struct grid *choose_grid(struct mining *mining)
 	return *source == SOURCE_EVENTS ? &fold->events : &fold->slices;
 }
 
+/* Single events start and stop within the capture, and the time outside them is not a lull. */
+static void find_extent(struct table *table)
+{
+	const struct mining *mining = table->mining;
+	const struct ruler *ruler = table->ruler;
+	__u64 end_ns = span(mining->capture->first_ns, mining->capture->last_ns);
+
+	if (mining->settings.source == SOURCE_EVENTS) {
+		table->first_cell = earlier(mining->fold->first_event_ns / ruler->cell_ns,
+					    ruler->nr_cells);
+		end_ns = mining->fold->last_event_ns + 1;
+	}
+	if (end_ns / ruler->cell_ns >= ruler->nr_cells)
+		end_ns = ruler->nr_cells * ruler->cell_ns;
+	table->length_ns = span(table->first_cell * ruler->cell_ns, end_ns);
+}
+
 /* The last window may run past the end, by up to half a step. */
 static void count_windows(struct table *table)
 {
@@ -49,9 +66,6 @@ static void count_windows(struct table *table)
 	__u64 step_ns = settings->window_ns - settings->overlap_ns;
 	__u64 twice = (settings->window_ns + step_ns - 1) / step_ns + 1;
 
-	table->length_ns = span(mining->capture->first_ns, mining->capture->last_ns);
-	if (table->length_ns / table->ruler->cell_ns >= table->ruler->nr_cells)
-		table->length_ns = table->ruler->nr_cells * table->ruler->cell_ns;
 	mining->nr_windows = 1 + (span(settings->window_ns, table->length_ns) + step_ns / 2) / step_ns;
 	mining->least_support = support_is_set(settings->support) ?
 				support_of(settings->support, mining->nr_windows) :
@@ -77,7 +91,7 @@ static void note_limits(const struct table *table, const struct grid *grid)
 	if (grid->late)
 		add_caveat(mining,
 			   words_of("Only the first %s were mined, and not %llu later events; give a longer --window.",
-				    time_words(table->length_ns).text, grid->late));
+				    time_words(capture_ns(table, table->length_ns)).text, grid->late));
 	if (grid->crowded)
 		add_caveat(mining, words_of("%llu events did not fit the analysis.", grid->crowded));
 	if (mining->settings.source == SOURCE_EVENTS && mining->capture->trace.lost)
@@ -97,6 +111,7 @@ int mining_finish(struct mining *mining, struct error *error)
 	losses_of(mining->capture, &mining->losses);
 	mining->events = grid->count;
 	mining->spread = grid->spread;
+	find_extent(&table);
 	count_windows(&table);
 	note_limits(&table, grid);
 	find_busiest_contacts(&table);

@@ -39,7 +39,7 @@ struct pattern {
 	__u64 first_ns, last_ns;
 	double lift, score;
 	bool always_on;
-	bool variant;			/* a better pattern has the same tiers */
+	bool variant;			/* a better one has the same tiers, or all its items */
 };
 
 struct burst {

@@ -10,6 +10,7 @@
 
 #define MAX_PATTERNS	20000
 #define MAX_STEPS	1000000000ULL
+#define LEADERS		32	/* the best, whose subsets are variants */
 
 /* What an event of a pattern with no lift is worth, beside one whose lift is 2. */
 #define STEADY_WORTH	0.05
@@ -62,16 +63,25 @@ static void add_item(const struct table *table, struct pattern *pattern, struct 
 		append(&pattern->tiers, "%s%s", pattern->nr_tiers++ ? " " : "", column->item->tier);
 	share = &shares[pattern->nr_tiers - 1];
 	share->anywhere += column->sum;
-	bits_for_each(window, windows, table->mining->nr_windows) {
-		share->inside += series_sum(column->series, table->ruler, window * table->ruler->step);
-		pattern->last_ns = window_start_ns(table, window);
-	}
+	bits_for_each(window, windows, table->mining->nr_windows)
+		share->inside += window_count(table, column->series, window);
+}
+
+static void set_times(const struct table *table, struct pattern *pattern, const __u64 *windows)
+{
+	const struct mining *mining = table->mining;
+	__u64 step_ns = table->ruler->step * table->ruler->cell_ns;
+	size_t window, last = 0;
+
+	bits_for_each(window, windows, mining->nr_windows)
+		last = window;
+	pattern->first_ns = capture_ns(table, bits_next(windows, mining->nr_windows, 0) * step_ns);
+	pattern->last_ns = capture_ns(table, last * step_ns + mining->settings.window_ns);
 }
 
 static struct pattern describe(const struct table *table, const struct column *group, size_t size,
 			       const __u64 *members, unsigned int support)
 {
-	const struct mining *mining = table->mining;
 	__u64 *windows = windows_of(table, group, size, members);
 	struct share *shares = must_zalloc(size, sizeof(*shares));
 	struct pattern pattern = { .support = support };
@@ -79,8 +89,7 @@ static struct pattern describe(const struct table *table, const struct column *g
 
 	bits_for_each(at, members, size)
 		add_item(table, &pattern, shares, &group[at], windows);
-	pattern.first_ns = window_start_ns(table, bits_next(windows, mining->nr_windows, 0));
-	pattern.last_ns = earlier(pattern.last_ns + mining->settings.window_ns, table->length_ns);
+	set_times(table, &pattern, windows);
 	weigh(table, &pattern, shares);
 	free(shares);
 	free(windows);
@@ -177,12 +186,36 @@ static int by_tiers(const void *left, const void *right)
 	return strcmp(a->tiers, b->tiers) ?: best_first(a, b);
 }
 
+/* Both have their items in the order of the columns. */
+static bool is_within(const struct pattern *part, const struct pattern *whole)
+{
+	unsigned int found = 0;
+
+	for (unsigned int i = 0; i < whole->nr_items && found < part->nr_items; i++)
+		found += whole->items[i] == part->items[found];
+	return found == part->nr_items;
+}
+
+static void mark_shadows(struct pattern *patterns, size_t count)
+{
+	const struct pattern *leaders[LEADERS];
+	size_t nr_leaders = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		for (size_t j = 0; j < nr_leaders && !patterns[i].variant; j++)
+			patterns[i].variant = is_within(&patterns[i], leaders[j]);
+		if (!patterns[i].variant && nr_leaders < LEADERS)
+			leaders[nr_leaders++] = &patterns[i];
+	}
+}
+
 static void rank(struct pattern *patterns, size_t count)
 {
 	array_sort(patterns, count, sizeof(*patterns), by_tiers);
 	for (size_t i = 1; i < count; i++)
 		patterns[i].variant = !strcmp(patterns[i].tiers, patterns[i - 1].tiers);
 	array_sort(patterns, count, sizeof(*patterns), best_first);
+	mark_shadows(patterns, count);
 }
 
 int patterns_find(struct table *table, struct error *error)

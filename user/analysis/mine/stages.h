@@ -19,7 +19,8 @@ struct column {
 struct table {
 	struct mining *mining;
 	const struct ruler *ruler;
-	__u64 length_ns;		/* of what is mined */
+	size_t first_cell;		/* of what is mined */
+	__u64 length_ns;
 	__u64 *busiest;			/* by tier: the count of its busiest contact */
 	struct column *columns;
 	size_t nr_columns;
@@ -28,8 +29,8 @@ struct table {
 /* items.c: make the items of the grid, and columns of those that are frequent and no background. */
 void items_list(struct table *table, struct grid *grid);
 
-/* bursts.c: add those of one item. */
-void bursts_find(struct table *table, struct item *item, const struct series *series);
+/* bursts.c: add those of one item, and return how many events they have. */
+__u64 bursts_find(struct table *table, struct item *item, const struct series *series);
 void bursts_rank(struct mining *mining);
 
 /* groups.c: give the columns of tiers that act together one group, and sort them by it. */
@@ -41,9 +42,16 @@ void patterns_drop(struct mining *mining, size_t kept);
 
 void add_caveat(struct mining *mining, struct words words);
 
-static inline __u64 window_start_ns(const struct table *table, size_t window)
+static inline __u32 window_count(const struct table *table, const struct series *series,
+				 size_t window)
 {
-	return window * table->ruler->step * table->ruler->cell_ns;
+	return series_sum(series, table->ruler, table->first_cell + window * table->ruler->step);
+}
+
+/* From the start of the capture, for a time from the start of what is mined. */
+static inline __u64 capture_ns(const struct table *table, __u64 ns)
+{
+	return table->first_cell * table->ruler->cell_ns + earlier(ns, table->length_ns);
 }
 
 /* The first and the last window may be cut short, so one may be missing even of a few. */

@@ -1,0 +1,136 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# "sketch mine" on files: published itemsets, text as people save it, and bad input.
+set -uo pipefail
+cd "$(dirname "$0")/../.." || exit
+
+# shellcheck source=/dev/null
+. "$(scripts/setup --print kselftest)/kselftest/ktap_helpers.sh"
+
+[[ ${SKETCH_BIN-} ]] || scripts/build user || exit
+sketch=${SKETCH_BIN:-.build/user-x86_64/user/sketch}
+capture=tests/captures/v1.sketch
+data=../shared/data
+dir=$(mktemp -d)
+trap 'rm -rf "$dir"' EXIT
+count=0
+
+# check NAME COMMAND...
+check()
+{
+	count=$((count + 1))
+	if "${@:2}" &>"$dir/log"; then
+		ktap_test_pass "$1"
+	else
+		head -n 20 "$dir/log" | awk '{ print "# " $0 }'
+		ktap_test_fail "$1"
+	fi
+}
+
+# check_with FILE NAME COMMAND...
+check_with()
+{
+	if [[ -e $1 ]]; then
+		check "${@:2}"
+	else
+		count=$((count + 1))
+		ktap_test_skip "$2: there is no $1"
+	fi
+}
+
+# holds FILTER ARGUMENT...
+holds()
+{
+	"$sketch" mine --json "${@:2}" | jq -e "$1"
+}
+
+# prints PATTERN ARGUMENT...
+prints()
+{
+	"$sketch" mine "${@:2}" &>"$dir/out" && grep -e "$1" "$dir/out"
+}
+
+# refuses PATTERN ARGUMENT...
+refuses()
+{
+	"$sketch" mine "${@:2}" >"$dir/out" 2>"$dir/err"
+	(($? == 2)) && [[ ! -s $dir/out ]] && grep -e "$1" "$dir/err"
+}
+
+# known FILE SUPPORT SETS SIZES SUPPORTS: as FP-growth, Eclat and LCM agree.
+known()
+{
+	check_with "$data/$1" "$1 at $2" holds \
+		".itemsets | [length, (map(.items | length) | add), (map(.support) | add)] == [$3, $4, $5]" \
+		--transactions "$data/$1" --support "$2" --all
+}
+
+# reads TEXT SETS: at a support of 2.
+reads()
+{
+	printf %b "$1" >"$dir/text"
+	holds "([.itemsets[] | (.items | sort) + [.support]] | sort) == $2" \
+		--transactions "$dir/text" --support 2
+}
+
+# The windows only share the events out.
+agrees_with_itself()
+{
+	local events
+
+	events=$("$sketch" mine "$capture" --json | jq -e '.events | select(. > 0)') &&
+		holds ".events == $events and ([.heavy_hitters[].count] | add) == $events" \
+			"$capture" --all "$@"
+}
+
+ktap_print_header
+
+known chess.dat 2557 226 1678 581522
+known chess.dat 959 134624 1640627 130072775
+known mushroom.dat 813 547 4373 478476
+known mushroom.dat 10% 547 4373 478476
+
+sets='[["a", "b", 2], ["c", 2]]'
+check "plain text" reads 'a b\na b c\nc\n' "$sets"
+check "CRLF, a mark of byte order, no last newline" reads '\xef\xbb\xbfa b\r\na b c\r\nc' "$sets"
+check "CR, tabs, blank lines, repeats" reads ' a\tb \r\rb a a c\r \rc c\r' "$sets"
+check "names stay text" reads 'é=1 "x" \x1b\xff\né=1 "x" \x1b\xff\n' \
+	'[["\"x\"", "\\x1b\\xff", "é=1", 2]]'
+check "nothing frequent" reads 'a b\nc d\n' '[]'
+
+printf 'a,b\na,b\n' >"$dir/commas"
+printf 'a b\nc\0\n' >"$dir/binary"
+printf 'a\n%0200d\n' 0 >"$dir/long"
+printf '\n \n' >"$dir/blank"
+seq -s ' ' 3000 >"$dir/wide"
+awk 'BEGIN { for (i = 0; i < 40; i++) { for (j = 0; j < 40; j++) if (i != j) printf "%d ", j; print "" } }' \
+	>"$dir/mixtures"
+check "commas" prints 'commas do not' --transactions "$dir/commas"
+check "a zero byte" refuses 'line 2 has a zero byte' --transactions "$dir/binary"
+check "a long item" refuses 'line 2 .* over 128 bytes' --transactions "$dir/long"
+check "no transactions" refuses 'has no transactions' --transactions "$dir/blank"
+check "a folder" refuses 'Is a directory' --transactions "$dir"
+check "no file" refuses 'needs a FILE' --transactions
+check "too many lines" refuses 'too large at line 1000001' --transactions <(yes a b)
+check "too many items" refuses '3000 items .* limit' --transactions "$dir/wide"
+check "too many sets" refuses 'limit.*raise --support' --transactions "$dir/mixtures" --support 20
+check "only the best" prints '(760 more with --all)' --transactions "$dir/mixtures" --support 2
+check "a window of transactions" refuses 'for captures' --transactions "$dir/wide" --window 1s
+check "text as a capture" refuses 'not a sketch capture' "$dir/wide"
+
+for support in 0 0% 101% -1 1.5 1e1% % ''; do
+	check "bad support '$support'" refuses 'bad --support' "$capture" --support "$support"
+done
+for overlap in 100% 100ms 1s 33.3% x%; do
+	check "bad overlap '$overlap'" refuses 'bad --overlap' "$capture" --overlap "$overlap"
+done
+check "bad window" refuses 'bad time' "$capture" --window 0
+check "bad source" refuses 'bad --from' "$capture" --from both
+check "absent events" refuses 'record with --events' "$capture" --from events
+check "the source is named" prints 'events from slices' "$capture"
+check "a window longer than the capture" prints 'there are only 1' "$capture" --window 1h
+check "short windows lose no event" agrees_with_itself --window 4.35ms
+check "overlap counts no event twice" agrees_with_itself --overlap 35%
+
+ktap_set_plan "$count"
+ktap_finished
