@@ -85,3 +85,8 @@ void (*sk_probe)(void (*probe)(void *, struct sk_buff *, void *, enum skb_drop_r
 void (*sk_probe)(void (*probe)(void *, const struct sock *, const struct sk_buff *, int)) =
 	check_trace_callback_type_tcp_retransmit_skb;
 #endif
+
+#ifdef PROBE_HRTIMER_SETUP
+#include <linux/hrtimer.h>
+void *sk_probe = hrtimer_setup;
+#endif

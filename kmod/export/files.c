@@ -8,6 +8,7 @@
 
 #include "compat/kernel.h"
 #include "export.h"
+#include "trace/stacks.h"
 #include "trace/trace.h"
 #include "tracer.h"
 #include "workers.h"
@@ -147,6 +148,7 @@ static bool create_files(void)
 	/* Last, as a blocked reader of the stream would hold up an unwinding. */
 	return proc_create("control", 0600, proc_folder, &sk_control_ops) &&
 	       proc_create("mark", 0200, proc_folder, &sk_mark_ops) &&
+	       proc_create("symbols", 0400, proc_folder, &sk_symbols_ops) &&
 	       proc_create("trace", 0600, proc_folder, &sk_trace_ops) &&
 	       proc_create("stream", 0400, proc_folder, &sk_stream_ops);
 }

@@ -8,6 +8,7 @@
 #include "lane.h"
 #include "probes/internal.h"
 #include "sources.h"
+#include "stacks.h"
 
 #define IRQ_NAME_MAX	32
 
@@ -220,6 +221,8 @@ struct sk_source sk_sources[] = {
 	SOURCE(softirq_exit, on_softirq_exit, SK_CLASS(SOFTIRQ)),
 	SOURCE(hrtimer_expire_entry, on_hrtimer, SK_CLASS(TIMER)),
 	SOURCE(timer_expire_entry, on_timer, SK_CLASS(TIMER)),
+	SOURCE(sched_switch, sk_stacks_on_switch, SK_CLASS(STACK)),
+	SOURCE(sched_waking, sk_stacks_on_waking, SK_CLASS(STACK)),
 	SOURCE(sched_switch, on_switch, SK_CLASS(SCHED)),
 	SOURCE(sched_waking, on_waking, SK_CLASS(SCHED)),
 	SOURCE(sched_migrate_task, on_migrate, SK_CLASS(SCHED)),

@@ -4,6 +4,7 @@
 #include <linux/uaccess.h>
 
 #include "sources.h"
+#include "stacks.h"
 
 /* After the ordinary probes, which settle a thread's tier. */
 #define PRIORITY	(TRACEPOINT_DEFAULT_PRIO - 1)
@@ -21,7 +22,7 @@ static void match_source(struct tracepoint *tracepoint, void *unused)
 
 static u32 available_classes(void)
 {
-	u32 classes = SK_CLASS(MARK) | SK_CLASS(STACK);
+	u32 classes = SK_CLASS(MARK);
 	const struct sk_source *source;
 
 	for (source = sk_sources; source->name; source++)
@@ -59,9 +60,9 @@ int sk_sources_attach(u32 *classes, char *absent, size_t size)
 
 	for_each_kernel_tracepoint(match_source, NULL);
 	sk_trace_calls_choose(*classes);
-	error = error ?: attach_probes(*classes, absent, size);
 	if (!error && (*classes & SK_CLASS(STACK)))
 		error = sk_stacks_start();
+	error = error ?: attach_probes(*classes, absent, size);
 	if (error) {
 		sk_sources_detach();
 		return error;
@@ -76,8 +77,6 @@ void sk_sources_detach(void)
 {
 	struct sk_source *source;
 
-	if (active & SK_CLASS(STACK))
-		sk_stacks_stop();
 	WRITE_ONCE(active, 0);
 	for (source = sk_sources; source->name; source++) {
 		if (source->attached)
@@ -87,6 +86,7 @@ void sk_sources_detach(void)
 	}
 	tracepoint_synchronize_unregister();
 	synchronize_rcu();
+	sk_stacks_stop();
 	sk_swap_stop();
 }
 
@@ -113,12 +113,3 @@ const struct proc_ops sk_mark_ops = {
 	.proc_open = nonseekable_open,
 	.proc_write = mark_write,
 };
-
-int __weak sk_stacks_start(void)
-{
-	return -EOPNOTSUPP;
-}
-
-void __weak sk_stacks_stop(void)
-{
-}

@@ -22,8 +22,4 @@ bool sk_trace_emit(enum sketch_trace_type type, const s64 args[SKETCH_TRACE_ARGS
 /* Make sure that a THREAD event has said who @task is. The current one is named unasked. */
 void sk_trace_name(struct task_struct *task);
 
-/* stacks.c: called in turn, for the one reader, if it wants SKETCH_CLASS_STACK. */
-int sk_stacks_start(void);
-void sk_stacks_stop(void);
-
 #endif

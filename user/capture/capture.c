@@ -21,7 +21,11 @@ void capture_free(struct capture *capture)
 {
 	facts_free(&capture->facts);
 	trace_free(&capture->trace);
+<<<<<<< Updated upstream
 	free(capture->gaps.items);
+=======
+	symbols_free(&capture->symbols);
+>>>>>>> Stashed changes
 	free(capture->tiers);
 	free(capture->sketches);
 	free(capture->slices);
@@ -88,6 +92,10 @@ int capture_put(void *target, const struct chunk *chunk, struct error *error)
 		break;
 	case CHUNK_TRACE:
 		trace_add(capture, chunk);
+		break;
+	case CHUNK_SYMBOLS:
+		if (!symbols_add(&capture->symbols, chunk))
+			capture->state = CAPTURE_DAMAGED;
 		break;
 	case CHUNK_END:
 		capture->state = CAPTURE_WHOLE;

@@ -7,7 +7,11 @@
 
 #include "capture/facts.h"
 #include "capture/format.h"
+<<<<<<< Updated upstream
 #include "capture/gaps.h"
+=======
+#include "capture/symbols/symbols.h"
+>>>>>>> Stashed changes
 #include "capture/trace/trace.h"
 #include "uapi/sketch.h"
 
@@ -49,6 +53,7 @@ struct visitor {
 	/* In order of time. Events are never kept, and are only decoded for this function. */
 	void (*event)(void *data, const struct event *event);
 	void *data;
+	__u32 classes;		/* of the events that a sample of the live system should have */
 };
 
 /*
@@ -66,6 +71,7 @@ struct capture {
 	struct facts facts;
 	struct gaps gaps;
 	struct trace trace;
+	struct symbols symbols;
 	struct hosts *hosts;		/* NULL unless it joins several: see hosts/hosts.h */
 
 	struct sketch_tier *tiers;

@@ -13,7 +13,9 @@
 #include "capture/live.h"
 #include "capture/records.h"
 #include "capture/survey.h"
+#include "capture/symbols/namer.h"
 #include "capture/trace/trace.h"
+#include "capture/trace/types.h"
 
 #define FLUSH_NS	(250 * MSEC)	/* what a killed recorder can lose */
 #define GREETING_NS	(20 * MSEC)
@@ -26,6 +28,7 @@ struct live {
 	int stream, events;
 	struct trace trace;
 	struct sink sink;
+	struct namer *namer;	/* NULL without stacks */
 	struct survey *survey;	/* NULL if only exemplars are read */
 	__u64 total, flushed_ns;
 	bool unfinished_only;
@@ -62,12 +65,21 @@ static int read_failed(const struct live *live, struct error *error)
 	return fail(error, STATUS_ACCESS, "cannot read from %s: %s", live->folder, strerror(errno));
 }
 
+static int pass_on(void *target, const struct chunk *chunk, struct error *error)
+{
+	struct live *live = target;
+
+	live->total += CHUNK_HEADER_SIZE + chunk->size;
+	return live->sink.put(live->sink.target, chunk, error);
+}
+
 static int put(struct live *live, struct chunk *chunk, enum chunk_type type, struct error *error)
 {
 	chunk->type = type;
 	chunk->now_ns = monotonic_ns();
-	live->total += CHUNK_HEADER_SIZE + chunk->size;
-	return live->sink.put(live->sink.target, chunk, error);
+	if (live->namer)
+		return namer_put(live->namer, chunk, (struct sink){ pass_on, live, true }, error);
+	return pass_on(live, chunk, error);
 }
 
 static bool has_room(const struct live *live, __u64 spare)
@@ -240,6 +252,11 @@ static int open_events(struct live *live, __u32 classes, struct error *error)
 	live->events = open_file(live, "trace", O_RDWR | O_NONBLOCK, error);
 	if (live->events < 0)
 		return -1;
+	if (classes & CLASS_BIT(SKETCH_CLASS_STACK)) {
+		live->namer = namer_new(live->folder, error);
+		if (!live->namer)
+			return -1;
+	}
 	/* That takes a while, which the recording should not count. */
 	return choose_events(live, classes, error) ?: read_stats(live, error);
 }
@@ -267,6 +284,8 @@ void live_close(struct live *live)
 		close(live->stream);
 	if (live->events >= 0)
 		close(live->events);
+	if (live->namer)
+		namer_free(live->namer);
 	if (live->survey)
 		survey_free(live->survey);
 	free(live);

@@ -56,7 +56,8 @@ void warn_if_incomplete(const struct capture *capture, const char *name)
 
 int sample_live(struct capture *capture, __u64 ns, int signals, struct error *error)
 {
-	struct live *live = live_open(LIVE_FOLDER, error);
+	__u32 classes = capture->visitor ? capture->visitor->classes : 0;
+	struct live *live = live_open_with_events(LIVE_FOLDER, classes, error);
 	__u64 deadline_ns = monotonic_ns() + ns;
 	enum live_end end = LIVE_FAILED;
 

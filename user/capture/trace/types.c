@@ -37,7 +37,7 @@ const struct event_type event_types[SKETCH_EV_TYPES] = {
 	TYPE(DROP, "drop", NET, NULL, "reason", "protocol", "bytes"),
 	TYPE(RETRANSMIT, "retransmit", NET, NULL, "port", "remote_port"),
 	TYPE(MARK, "mark", MARK, "text", NULL),
-	TYPE(STACK, "stack", STACK, NULL, NULL),
+	TYPE(STACK, "stack", STACK, NULL, "kind", "value"),
 };
 
 const char *const class_names[SKETCH_CLASSES] = {
