@@ -21,11 +21,8 @@ void capture_free(struct capture *capture)
 {
 	facts_free(&capture->facts);
 	trace_free(&capture->trace);
-<<<<<<< Updated upstream
 	free(capture->gaps.items);
-=======
 	symbols_free(&capture->symbols);
->>>>>>> Stashed changes
 	free(capture->tiers);
 	free(capture->sketches);
 	free(capture->slices);

@@ -7,11 +7,8 @@
 
 #include "capture/facts.h"
 #include "capture/format.h"
-<<<<<<< Updated upstream
 #include "capture/gaps.h"
-=======
 #include "capture/symbols/symbols.h"
->>>>>>> Stashed changes
 #include "capture/trace/trace.h"
 #include "uapi/sketch.h"
 
