@@ -27,6 +27,7 @@ struct flame_node {
 	const char *name;	/* escaped as in words.h; the profile owns it */
 	enum flame_frame frame;
 	bool of_waker;
+	bool of_program;	/* a user frame, named or not, outside the C and C++ libraries */
 	unsigned int depth;	/* the root's is 0 */
 	size_t parent;		/* an index of nodes[] */
 	__u64 ns, self_ns;	/* with and without its children */
@@ -49,6 +50,19 @@ struct flame_query {
 	const struct flame_sketches *base;	/* to compare them with, or NULL */
 };
 
+/* Of a graph's time. */
+struct flame_gaps {
+	__u64 stackless_ns;		/* drawn as "[no stack]" */
+	__u64 unnamed_ns;		/* with a frame that has no symbol ... */
+	__u64 unnamed_runtime_ns;	/* ... in the C or C++ library, which is counted apart */
+	__u64 incomplete_ns;		/* with frames that could not be unwound */
+	__u64 open_ns;			/* in waits that had not ended */
+	/* These are not drawn. */
+	__u64 outside_ns;		/* in waits that began while no stacks were taken */
+	__u64 idle_ns;			/* for query.no_idle */
+	__u64 background_ns;		/* waits of kernel threads and the recorder, with no focus */
+};
+
 struct flame {
 	struct flame_query query;
 	/* The root, which is always there; then each node before its children, siblings by name. */
@@ -57,6 +71,7 @@ struct flame {
 	unsigned int depth;		/* the greatest */
 	__u64 samples, waits;		/* that nodes[0].ns is made of */
 	__u64 sketches, base_sketches;	/* in query.only and query.base */
+	struct flame_gaps gaps;
 	char **notes;			/* sentences on what is missing or left out */
 	size_t nr_notes;
 };
