@@ -148,6 +148,7 @@ static struct sk_lane *begin(size_t size, bool counted)
 		}
 		cpu_relax();
 	}
+	lane->entered = SK_NOT_ENTERED;
 	if (likely(READ_ONCE(running))) {
 		if (likely(make_room(lane, size))) {
 			if (lane->tid != current->pid && describe(&name, current, current->comm))

@@ -14,11 +14,14 @@
 #include "encode.h"
 #include "trace.h"
 
+#define SK_NOT_ENTERED	U64_MAX
+
 struct sk_lane {
 	int busy;		/* the lock, of all down to @head */
 	pid_t tid;		/* whose the next event is, unless a context says otherwise */
 	u8 *at, *limit;		/* in the open packet, or NULL; @limit leaves room for an event */
 	u64 last_ns;
+	u64 entered;		/* if the last event entered a native call, its number */
 	struct sk_clock clock;
 	u32 events;		/* in the open packet */
 	u32 cpu;
@@ -63,24 +66,19 @@ static __always_inline void sk_lane_unlock(struct sk_lane *lane)
 }
 
 /*
- * The common case of an event with no data, which calls nothing. Interrupts are off. Returns where
- * the arguments go, for sk_lane_commit(); or NULL, and then sk_trace_emit() must do the work.
+ * The common case of an event with no data, which calls nothing. The lane is locked. Sets @at to
+ * where the arguments go, for sk_lane_commit(). If it fails, sk_trace_emit() must do the work.
  */
-static __always_inline u8 *sk_lane_try_begin(struct sk_lane *lane, u8 tag)
+static __always_inline bool sk_lane_try_begin(struct sk_lane *lane, u8 tag, u8 **at)
 {
 	u64 now;
 
-	if (unlikely(!sk_lane_try_lock(lane)))
-		return NULL;
-	if (likely(lane->at < lane->limit && lane->tid == current->pid &&
-		   sk_clock_try_read(&lane->clock, &now) && now - lane->last_ns <= SK_MAX_DELTA)) {
-		u16 delta_ns = now - lane->last_ns;
-
-		lane->last_ns = now;
-		return sk_put_head(lane->at, tag, delta_ns);
-	}
-	sk_lane_unlock(lane);
-	return NULL;
+	if (unlikely(lane->at >= lane->limit || lane->tid != current->pid ||
+		     !sk_clock_try_read(&lane->clock, &now) || now - lane->last_ns > SK_MAX_DELTA))
+		return false;
+	*at = sk_put_head(lane->at, tag, now - lane->last_ns);
+	lane->last_ns = now;
+	return true;
 }
 
 static __always_inline void sk_lane_commit(struct sk_lane *lane, u8 *end)

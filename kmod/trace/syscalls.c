@@ -44,11 +44,6 @@ void sk_trace_calls_choose(u32 classes)
 	unknown = choose(SK_EVENT_UNKNOWN_SYSCALL, classes);
 }
 
-static __always_inline bool is_usual(long id)
-{
-	return (u32)id < SK_SYSCALL_NUMBERS && !sk_in_compat_call(current);
-}
-
 /* The index is masked, so speculation cannot take it out of bounds. */
 static __always_inline const struct call *call_at(const struct call *table, u32 id)
 {
@@ -73,7 +68,7 @@ static unsigned long any_arg(struct pt_regs *regs, unsigned int n)
 	return args[n];
 }
 
-static noinline void enter_slowly(struct pt_regs *regs, long id)
+static noinline void enter_slowly(void *data, struct pt_regs *regs, long id)
 {
 	const struct call *call = look_up(id);
 
@@ -82,37 +77,48 @@ static noinline void enter_slowly(struct pt_regs *regs, long id)
 			call->tag == WITH_BOTH ? any_arg(regs, call->size) : -1);
 }
 
+static __always_inline bool try_enter(struct sk_lane *lane, const struct call *call,
+				      struct pt_regs *regs, u32 id)
+{
+	u8 tag = call->tag, *at;
+
+	if (unlikely(!sk_lane_try_lock(lane)))
+		return false;
+	if (unlikely(!sk_lane_try_begin(lane, tag, &at))) {
+		sk_lane_unlock(lane);
+		return false;
+	}
+	lane->entered = id;
+	at = sk_put_16(at, call->event);
+	if (tag != PLAIN) {
+		at = sk_put_arg(at, (int)sk_arg(regs, 0));
+		if (tag == WITH_BOTH)
+			at = sk_put_arg(at, sk_arg(regs, call->size));
+	}
+	sk_lane_commit(lane, at);
+	return true;
+}
+
 void sk_trace_sys_enter(void *data, struct pt_regs *regs, long id)
 {
 	const struct call *call = call_at(native, id);
-	struct sk_lane *lane;
-	u8 tag = call->tag, *at;
 
-	if (unlikely(!is_usual(id)))
-		goto slowly;
-	if (unlikely(!tag))
-		return;
-	local_irq_disable();
-	lane = raw_cpu_ptr(sk_lanes);
-	at = sk_lane_try_begin(lane, tag);
-	if (likely(at)) {
-		at = sk_put_16(at, call->event);
-		if (tag != PLAIN) {
-			at = sk_put_arg(at, (int)sk_arg(regs, 0));
-			if (tag == WITH_BOTH)
-				at = sk_put_arg(at, sk_arg(regs, call->size));
+	if (likely((u32)id < SK_SYSCALL_NUMBERS && !sk_in_compat_call(current))) {
+		if (unlikely(!call->tag))
+			return;
+		local_irq_disable();
+		if (likely(try_enter(raw_cpu_ptr(sk_lanes), call, regs, id))) {
+			local_irq_enable();
+			return;
 		}
-		sk_lane_commit(lane, at);
 		local_irq_enable();
-		return;
 	}
-	local_irq_enable();
-slowly:
-	enter_slowly(regs, id);
+	enter_slowly(data, regs, id);
 }
 
-static noinline void exit_slowly(long id, long ret)
+static noinline void exit_slowly(void *data, struct pt_regs *regs, long ret)
 {
+	int id = syscall_get_nr(current, regs);
 	/* Returning from a signal handler wipes the number. */
 	const struct call *call = id == -1 && ret != -ENOSYS ? &native[__NR_rt_sigreturn] :
 							       look_up(id);
@@ -121,26 +127,28 @@ static noinline void exit_slowly(long id, long ret)
 		sk_emit(EXIT, call->event, ret);
 }
 
-void sk_trace_sys_exit(void *data, struct pt_regs *regs, long ret)
+static __always_inline bool try_exit(struct sk_lane *lane, u32 id, long ret)
 {
-	int id = syscall_get_nr(current, regs);
-	const struct call *call = call_at(native, id);
-	struct sk_lane *lane;
 	u8 *at;
 
-	if (unlikely(!is_usual(id)))
-		goto slowly;
-	if (unlikely(!call->tag))
-		return;
+	if (unlikely(!sk_lane_try_lock(lane)))
+		return false;
+	if (unlikely(lane->entered != id || !sk_lane_try_begin(lane, SKETCH_TAG_RETURN, &at))) {
+		sk_lane_unlock(lane);
+		return false;
+	}
+	lane->entered = SK_NOT_ENTERED;
+	sk_lane_commit(lane, sk_put_arg(at, ret));
+	return true;
+}
+
+void sk_trace_sys_exit(void *data, struct pt_regs *regs, long ret)
+{
 	local_irq_disable();
-	lane = raw_cpu_ptr(sk_lanes);
-	at = sk_lane_try_begin(lane, SKETCH_TAG(SKETCH_EV_EXIT, 2));
-	if (likely(at)) {
-		sk_lane_commit(lane, sk_put_arg(sk_put_16(at, call->event), ret));
+	if (likely(try_exit(raw_cpu_ptr(sk_lanes), syscall_get_nr(current, regs), ret))) {
 		local_irq_enable();
 		return;
 	}
 	local_irq_enable();
-slowly:
-	exit_slowly(id, ret);
+	exit_slowly(data, regs, ret);
 }

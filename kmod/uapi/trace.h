@@ -102,6 +102,7 @@ struct sketch_packet {
  * An event is a tag, and 16 bits of nanoseconds since the one before. ENTER and EXIT go on with
  * 16 bits of call. The arguments that the tag counts follow as zigzag LEB128, and the others
  * are 0, or -1 for ENTER. SKETCH_WITH_DATA is four arguments, a LEB128 size, and the data.
+ * SKETCH_TAG_RETURN is an EXIT from the call of the last ENTER, and so has only its result.
  *
  * SKETCH_TAG_CONTEXT is no event. Three plain LEB128 numbers follow it: nanoseconds to add, and
  * the tid and CPU from here on. All start at 0 in each packet. A SWITCH also sets the tid.
@@ -110,6 +111,7 @@ struct sketch_packet {
 #define SKETCH_TAG_TYPE(tag)	((tag) & 31)
 #define SKETCH_TAG_ARGS(tag)	((tag) >> 5)
 #define SKETCH_WITH_DATA	7
+#define SKETCH_TAG_RETURN	SKETCH_TAG(SKETCH_EV_EXIT, 5)
 #define SKETCH_TAG_CONTEXT	0xff
 
 #endif /* _UAPI_SKETCH_TRACE_H */

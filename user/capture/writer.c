@@ -6,7 +6,9 @@
 #include <zstd.h>
 
 #include "base/util.h"
+#include "capture/raw_frame.h"
 #include "capture/writer.h"
+#include "uapi/trace.h"
 
 /* The recorder shares the machine with the workload, so speed comes first. */
 #define LEVEL	1
@@ -15,6 +17,8 @@ struct writer {
 	int fd;
 	const char *name;
 	ZSTD_CCtx *zstd;
+	bool spares_floods, was_full;
+	size_t others;		/* bytes that were not single events, of late */
 	struct {
 		struct frame_header header;
 		unsigned char stored[ZSTD_COMPRESSBOUND(sizeof(struct chunk))];
@@ -66,9 +70,42 @@ void writer_free(struct writer *writer)
 	free(writer);
 }
 
-int writer_put(void *target, const struct chunk *chunk, struct error *error)
+void writer_spare_floods(struct writer *writer)
 {
-	struct writer *writer = target;
+	writer->spares_floods = true;
+}
+
+/* Events that fill whole chunks, with next to nothing else between them. */
+static bool is_flood(struct writer *writer, const struct chunk *chunk)
+{
+	bool was_full = writer->was_full;
+
+	if (chunk->type != CHUNK_TRACE) {
+		writer->others += chunk->size;
+		return false;
+	}
+	writer->others -= writer->others / 4;
+	writer->was_full = chunk->size > CHUNK_MAX_DATA - SKETCH_PACKET_MAX;
+	return (writer->was_full || was_full) && writer->others < CHUNK_MAX_DATA / 2;
+}
+
+/* Write @chunk from where it lies, with no copy. */
+static int put_raw(struct writer *writer, const struct chunk *chunk, struct error *error)
+{
+	size_t plain = CHUNK_HEADER_SIZE + chunk->size;
+	struct raw_frame frame;
+	struct frame_header header = { raw_frame_lay_out(&frame, chunk, plain), plain };
+
+	if (write_all(writer, &header, sizeof(header), error))
+		return -1;
+	for (unsigned int i = 0; i < frame.count; i++)
+		if (write_all(writer, frame.parts[i].iov_base, frame.parts[i].iov_len, error))
+			return -1;
+	return 0;
+}
+
+static int put_compressed(struct writer *writer, const struct chunk *chunk, struct error *error)
+{
 	size_t plain = CHUNK_HEADER_SIZE + chunk->size;
 	size_t stored = ZSTD_compress2(writer->zstd, writer->frame.stored,
 				       sizeof(writer->frame.stored), chunk, plain);
@@ -77,4 +114,13 @@ int writer_put(void *target, const struct chunk *chunk, struct error *error)
 		return fail(error, STATUS_INPUT, "cannot compress: %s", ZSTD_getErrorName(stored));
 	writer->frame.header = (struct frame_header){ stored, plain };
 	return write_all(writer, &writer->frame, sizeof(writer->frame.header) + stored, error);
+}
+
+int writer_put(void *target, const struct chunk *chunk, struct error *error)
+{
+	struct writer *writer = target;
+
+	if (writer->spares_floods && is_flood(writer, chunk))
+		return put_raw(writer, chunk, error);
+	return put_compressed(writer, chunk, error);
 }

@@ -11,6 +11,12 @@ struct writer;
 struct writer *writer_new(int fd, const char *name, struct error *error);
 void writer_free(struct writer *writer);
 
+/*
+ * Store a flood of single events as it is. They are compact already, and compressing them would
+ * take more time than tracing them did, just when there is least to spare.
+ */
+void writer_spare_floods(struct writer *writer);
+
 /* A sink's put(). */
 int writer_put(void *target, const struct chunk *chunk, struct error *error);
 

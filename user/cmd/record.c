@@ -45,6 +45,8 @@ static int write_capture(struct recording *recording, struct writer *writer, str
 {
 	const struct options *options = recording->options;
 
+	if (!own_option(options, "--stacks"))
+		writer_spare_floods(writer);
 	live_set_command(recording->live, options->command);
 	if (live_begin(recording->live, (struct sink){ writer_put, writer, true }, error))
 		return -1;

@@ -2,6 +2,7 @@
 /* Single events: their encoding, their order across CPUs, and damage. */
 #include <stdlib.h>
 
+#include "capture/raw_frame.h"
 #include "capture/trace/threads.h"
 #include "capture/trace/types.h"
 #include "capture/trace/writer.h"
@@ -225,6 +226,50 @@ static void any_damage_keeps_order_and_bounds(void **state)
 	}
 }
 
+static void a_return_takes_the_last_call(void **state)
+{
+	__u8 body[16], *at = sk_put_16(sk_put_head(body, SKETCH_TAG(SKETCH_EV_ENTER, 1), 5), 300);
+
+	at = sk_put_arg(sk_put_head(at, SKETCH_TAG_RETURN, 7), -2);
+	nr_seen = 0;
+	chunk.size = 0;
+	add_bytes(0, body, at - body);
+	assert_true(trace_chunk_events(&chunk, see, NULL));
+	assert_int_equal(nr_seen, 2);
+	assert_int_equal(seen[1].type, SKETCH_EV_EXIT);
+	assert_int_equal(seen[1].time_ns, 12);
+	assert_memory_equal(seen[1].args, ((__s64[]){ 300, -2, 0, 0 }), sizeof(seen[1].args));
+}
+
+static void check_raw_frame(const unsigned char *data, size_t size)
+{
+	static unsigned char stored[ZSTD_COMPRESSBOUND(sizeof(chunk))], back[sizeof(chunk)];
+	struct raw_frame frame;
+	size_t total = raw_frame_lay_out(&frame, data, size), done = 0;
+
+	for (unsigned int i = 0; i < frame.count; done += frame.parts[i++].iov_len)
+		memcpy(stored + done, frame.parts[i].iov_base, frame.parts[i].iov_len);
+	assert_int_equal(done, total);
+	assert_int_equal(ZSTD_decompress(back, size, stored, total), size);
+	assert_memory_equal(back, data, size);
+	stored[total - 5] ^= 1;
+	assert_true(ZSTD_isError(ZSTD_decompress(back, size, stored, total)));
+}
+
+static void libzstd_reads_and_checks_raw_frames(void **state)
+{
+	static unsigned char data[sizeof(chunk)];
+
+	for (size_t i = 0; i < sizeof(data); i++)
+		data[i] = lrand48();
+	for (size_t size = 1; size < 100; size++)
+		check_raw_frame(data, size);
+	for (size_t blocks = 1; blocks < RAW_BLOCKS; blocks++)
+		for (int over = -1; over <= 1; over++)
+			check_raw_frame(data, blocks * ZSTD_BLOCKSIZE_MAX + over);
+	check_raw_frame(data, sizeof(data));
+}
+
 static void threads_follow_forks_and_execs(void **state)
 {
 	static const struct event events[] = {
@@ -276,6 +321,8 @@ int main(void)
 		cmocka_unit_test(a_cut_inside_a_round_shows_as_loss),
 		cmocka_unit_test(bad_indexes_are_damage),
 		cmocka_unit_test(any_damage_keeps_order_and_bounds),
+		cmocka_unit_test(a_return_takes_the_last_call),
+		cmocka_unit_test(libzstd_reads_and_checks_raw_frames),
 		cmocka_unit_test(threads_follow_forks_and_execs),
 		cmocka_unit_test(classes_are_parsed),
 	};

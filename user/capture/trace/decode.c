@@ -65,8 +65,14 @@ static void take_event(struct cursor *cursor, unsigned int tag, struct event *ev
 	*event = (struct event){
 		.time_ns = cursor->time_ns, .tid = cursor->tid, .cpu = cursor->cpu, .type = type,
 	};
-	if (sk_is_call(type))
+	if (tag == SKETCH_TAG_RETURN) {
+		event->args[i++] = cursor->call;
+		count = 2;
+	} else if (sk_is_call(type)) {
 		event->args[i++] = take_16(cursor);
+	}
+	if (type == SKETCH_EV_ENTER)
+		cursor->call = event->args[0];
 	for (; i < SKETCH_TRACE_ARGS; i++)
 		event->args[i] = i < count ? take_arg(cursor) : sk_absent_arg(type, i);
 	if (count == SKETCH_WITH_DATA)

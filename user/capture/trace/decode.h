@@ -12,7 +12,7 @@ struct cursor {
 	const unsigned char *at, *end;
 	__u64 time_ns;
 	__u32 tid;
-	__u16 cpu;
+	__u16 cpu, call;
 	bool bad;
 };
 
