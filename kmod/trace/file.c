@@ -8,9 +8,11 @@
 #include <linux/poll.h>
 #include <linux/uaccess.h>
 
+#include "budget.h"
 #include "export/export.h"
 #include "lane.h"
 #include "sources.h"
+#include "tracer.h"
 
 #define PATIENCE	(HZ / 4)
 
@@ -50,6 +52,16 @@ static void kick(struct irq_work *unused)
 	queue_work(system_highpri_wq, &waker);
 }
 
+static void hold_budget(bool hold)
+{
+	mutex_lock(&sk_tracer.lock);
+	if (hold)
+		sk_budget_hold();
+	else
+		sk_budget_release();
+	mutex_unlock(&sk_tracer.lock);
+}
+
 static int attach(u32 classes)
 {
 	struct sketch_packet *hello = &reader.hello.packet;
@@ -65,6 +77,7 @@ static int attach(u32 classes)
 	hello->kind = SKETCH_PACKET_HELLO;
 	hello->size = sizeof(*hello) + strlen(reader.hello.absent);
 	hello->classes = classes;
+	hold_budget(true);
 	reader.state = ATTACHED;
 	return 0;
 }
@@ -75,6 +88,7 @@ static void detach(void)
 	sk_sources_detach();
 	sk_lanes_destroy();
 	cancel_work_sync(&waker);
+	hold_budget(false);
 }
 
 static void stop(void)
