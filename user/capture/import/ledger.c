@@ -49,7 +49,7 @@ static void write_counter(struct replay *replay, const char *name, __u64 value)
 void write_counters(struct replay *replay)
 {
 	static const char *const names[REPLAY_COUNTERS] = {
-		[LOST_OVERWRITTEN] = "lost_overwritten", [LOST_GAPS] = "lost_gaps",
+		[LOST_EVENTS] = "lost_events", [LOST_GAPS] = "lost_gaps",
 		[LOST_SWITCHES] = "lost_switches", [LOST_BUFFERS] = "lost_buffers",
 		[FOLDED_CALLS] = "folded_calls", [CAPPED_ORDER] = "capped_order",
 		[CAPPED_TEXT] = "capped_text",

@@ -14,7 +14,7 @@
 
 /* What the replay counts beside the engine. Each means that detail is missing. */
 enum replay_counter {
-	LOST_OVERWRITTEN,
+	LOST_EVENTS,
 	LOST_GAPS,
 	LOST_SWITCHES,
 	LOST_BUFFERS,

@@ -21,6 +21,7 @@ struct replay *replay_new(struct sink sink, struct import_summary *summary, cons
 	replay->path = path;
 	replay->hello.header = (struct sketch_header){ SKETCH_REC_HELLO, 0, sizeof(replay->hello) };
 	replay->hello.version = SKETCH_ABI_VERSION;
+	strcpy(replay->hello.release, "[unknown]");
 	if (arch)
 		copy_name(replay->hello.arch, sizeof(replay->hello.arch), arch, strlen(arch));
 	stream_init(&replay->stream, sink);
@@ -54,7 +55,7 @@ static void take_machine(struct replay *replay, const struct foreign *event)
 	if (event->size)
 		copy_name(hello->release, sizeof(hello->release), event->text, event->size);
 	count_cpus(replay, event->args[0]);
-	replay->counters[LOST_OVERWRITTEN] += event->args[1] > 0 ? event->args[1] : 0;
+	replay->counters[LOST_EVENTS] += event->args[1] > 0 ? event->args[1] : 0;
 	replay->counters[LOST_BUFFERS] += event->args[2] > 0 ? event->args[2] : 0;
 }
 
@@ -67,6 +68,7 @@ static void open_gap(struct replay *replay, const struct foreign *event)
 	cpu_vacate(replay, cpu);
 	cpu->has_gap = true;
 	cpu->gap_events = earlier(cpu->gap_events + event->args[0], ~0U);
+	replay->counters[LOST_EVENTS] += event->args[0];
 	replay->counters[LOST_GAPS]++;
 	replay->gap_ns = replay->now_ns + 1;
 }
@@ -240,12 +242,12 @@ static void play(struct replay *replay, const struct foreign *event)
 
 	count_cpus(replay, event->cpu + 1);
 	tasks_make_room(replay);
+	replay->seen |= 1ULL << event->type;
 	if (cpu->has_gap)
 		close_gap(replay, cpu);
 	cpu_adopt(replay, cpu, event);
 	take_process(replay, cpu, event->tgid);
 	cpu->last_ns = replay->now_ns;
-	replay->seen |= 1ULL << event->type;
 	/* With no switches, a task that seems to have the CPU may be asleep. */
 	if (cpu->running && !saw(replay, SKETCH_EV_SWITCH)) {
 		cpu->running->thread.charged_ns = replay->now_ns;

@@ -37,6 +37,17 @@ void cpu_vacate(struct replay *replay, struct cpu *cpu)
 		task_suspend(replay, task);
 }
 
+/* A wait of no length, whose start was not seen, tells the reader that a run begins here. */
+static void begin_running(struct replay *replay, struct cpu *cpu, struct task *task, __u16 behind)
+{
+	if (!saw(replay, SKETCH_EV_SWITCH)) {
+		task_begin(replay, cpu, task, SK_RUNNING, replay->now_ns);
+		return;
+	}
+	task_begin(replay, cpu, task, SK_BLOCKED, replay->now_ns);
+	sk_switch_in(&cpu->engine, &task->thread, behind, replay->now_ns);
+}
+
 /* Believe an event that says whose it is, even if no switch to that task was seen. */
 void cpu_adopt(struct replay *replay, struct cpu *cpu, const struct foreign *event)
 {
@@ -50,7 +61,7 @@ void cpu_adopt(struct replay *replay, struct cpu *cpu, const struct foreign *eve
 	if (event->tid) {
 		task = task_find(replay, event->tid);
 		task = task_get(replay, cpu, event->tid, task && task->comm[0] ? "" : comm);
-		task_begin(replay, cpu, task, SK_RUNNING, replay->now_ns);
+		begin_running(replay, cpu, task, SKETCH_TIER_NONE);
 	}
 	occupy(replay, cpu, task);
 }
@@ -116,7 +127,7 @@ static void switch_in(struct replay *replay, struct cpu *cpu, struct task *task,
 
 	if (!task_is_known(replay, task) || thread->state == SK_RUNNING) {
 		replay->lender.counters[SK_LOST_WAITS] += task->is_live;
-		task_begin(replay, cpu, task, SK_RUNNING, replay->now_ns);
+		begin_running(replay, cpu, task, last.tier);
 		return;
 	}
 	/* Where it ran before the recording is unknown. */
