@@ -11,9 +11,6 @@
 #include "capture/facts.h"
 #include "capture/meters.h"
 
-/* Every process above this share of its limit is noted; below it, only the nearest. */
-#define NOTABLE	0.5
-
 /* Returns -1, with errno set, if they cannot be counted in time. */
 static long count_open(pid_t pid, __u64 deadline_ns)
 {
@@ -72,8 +69,8 @@ static bool look_at(pid_t pid, __u64 deadline_ns, double *nearest, FILE *out)
 		return errno == ESRCH || errno == ENOENT;
 	/* A sandbox lowers its limit below what it holds, so as never to open another. */
 	share = (__u64)used <= limit.rlim_cur ? (double)used / later(limit.rlim_cur, 1) : 0;
-	if (share > *nearest || share > NOTABLE) {
-		*nearest = share < NOTABLE ? share : NOTABLE;
+	if (share > *nearest || share > METER_NOTABLE) {
+		*nearest = share < METER_NOTABLE ? share : METER_NOTABLE;
 		write_process(pid, used, limit.rlim_cur, out);
 	}
 	return true;

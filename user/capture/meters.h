@@ -9,6 +9,9 @@
 #include <linux/types.h>
 #include <stdio.h>
 
+/* Every process above this share of its descriptors is noted; below it, only the nearest. */
+#define METER_NOTABLE	0.5
+
 /* CPUs, memory, disks, interfaces, TCP, and the machine's tasks and files. */
 void meters_write(const char *root, FILE *out);
 

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Limits that somebody set: on tasks and descriptors, and on cgroups. */
+#include <string.h>
+
 #include "analysis/use/rows.h"
+#include "capture/meters.h"
 
 #define HOT_THROTTLED	10	/* per cent of the periods */
 #define HOT_REFAULTS	250	/* pages a second */
@@ -22,10 +25,32 @@ static struct use_row *add_count(struct use *use, enum use_resource resource, co
 	return row;
 }
 
+static double share_used(const struct meter *meter)
+{
+	return (double)meter_reading(meter, "used")->peak / later(meter_reading(meter, "limit")->last, 1);
+}
+
 static void add_process(struct use *use, const struct meter *meter)
 {
 	add_count(use, USE_DESCRIPTORS, name_words(meter->name).text,
 		  words_of("ls -l /proc/%llu/fd", meter_reading(meter, "pid")->last).text, meter);
+}
+
+/* The others that have a meter were merely the nearest to their limit until the next was found. */
+static void add_processes(struct use *use)
+{
+	const struct meter *meter, *nearest = NULL;
+
+	map_for_each(meter, &use->capture->facts.meters) {
+		if (strcmp(meter->kind, "process"))
+			continue;
+		if (share_used(meter) > METER_NOTABLE)
+			add_process(use, meter);
+		if (!nearest || share_used(meter) > share_used(nearest))
+			nearest = meter;
+	}
+	if (nearest && share_used(nearest) <= METER_NOTABLE)
+		add_process(use, nearest);
 }
 
 static void add_descriptors(struct use *use)
@@ -39,7 +64,7 @@ static void add_descriptors(struct use *use)
 	/* None seen proves nothing: the calls that make descriptors may not have been recorded. */
 	if (refused)
 		row_set(row, USE_ERRORS, refused, "refused", 1);
-	each_meter(use, "process", add_process);
+	add_processes(use);
 	if (meter_reading(files, "unseen")->last)
 		use_note(use, words_of("The descriptors of %llu processes were not counted.",
 				       meter_reading(files, "unseen")->last));

@@ -105,18 +105,20 @@ static void take_sketch(void *data, const struct sketch *sketch, const struct sk
 	}
 }
 
+static bool is_for_lock_or_pipe(const struct sketch_wait *wait)
+{
+	return wait->reason == SKETCH_WHY_LOCK ||
+	       (wait->reason == SKETCH_WHY_FULL && wait->kind == SKETCH_KIND_PIPE);
+}
+
 static void add_blocked(struct use *use, const struct sketch_wait *wait)
 {
 	/* What has no name is told apart by who waits for it. */
 	struct key key = {
 		wait->reason << 8 | wait->kind, wait->object, wait->object ? wait->space : wait->tier,
 	};
-	struct object *object;
+	struct object *object = entry_of(use, &use->traced->objects, key, sizeof(*object));
 
-	if (wait->reason != SKETCH_WHY_LOCK &&
-	    (wait->reason != SKETCH_WHY_FULL || wait->kind != SKETCH_KIND_PIPE))
-		return;
-	object = entry_of(use, &use->traced->objects, key, sizeof(*object));
 	if (!object)
 		return;
 	object->object = wait->object;
@@ -136,7 +138,8 @@ static void take_wait(void *data, const struct sketch_wait *wait)
 	use->traced->queued_ns += inside(use, wait->woken_ns, wait->ran_ns);
 	if (wait->call == SKETCH_CALL_POLL)
 		pool_of(use, wait->tier)->poll_ns += inside(use, wait->start_ns, wait->woken_ns);
-	add_blocked(use, wait);
+	if (is_for_lock_or_pipe(wait))
+		add_blocked(use, wait);
 }
 
 static void take_event(void *data, const struct event *event)
@@ -179,6 +182,7 @@ double traced_disk_errors(const struct use *use, const char *name)
 static void add_open_waits(struct use *use)
 {
 	const struct capture *capture = use->capture;
+	__u32 nr_old = 0, old_tgid = 0;
 
 	for (size_t i = 0; i < capture->facts.nr_threads; i++) {
 		const struct thread_facts *thread = &capture->facts.threads[i];
@@ -192,12 +196,20 @@ static void add_open_waits(struct use *use)
 			.woken_ns = capture->last_ns,
 		};
 
-		/* A daemon may have been blocked for days, by design. */
-		if (thread->state != THREAD_BLOCKED || wait.start_ns <= capture->first_ns)
+		if (thread->state != THREAD_BLOCKED || !is_for_lock_or_pipe(&wait))
 			continue;
+		/* A daemon may have been blocked for days, by design. */
+		if (wait.start_ns <= capture->first_ns) {
+			nr_old++;
+			old_tgid = thread->tgid;
+			continue;
+		}
 		wait.tier = open_tier(capture, thread);
 		add_blocked(use, &wait);
 	}
+	if (nr_old)
+		use_note(use, words_of("Left out: %u waits for locks or pipes that outlast the capture, one by pid %u.",
+				       nr_old, old_tgid));
 }
 
 static struct use_row *add_waiters(struct use *use, enum use_resource resource, const char *name,
