@@ -71,7 +71,8 @@ void measure_free(struct measure *measure)
 	free(measure);
 }
 
-static void report_tier(const struct figures *figures, struct topic *topic, unsigned int side)
+static void report_tier(const struct sched *sched, const struct figures *figures,
+			struct topic *topic, unsigned int side)
 {
 	static const unsigned char sums[][2] = {
 		{ METRIC_WAKEUPS, SUM_WAKEUPS },	    { METRIC_PREEMPTIONS, SUM_PREEMPTIONS },
@@ -89,7 +90,8 @@ static void report_tier(const struct figures *figures, struct topic *topic, unsi
 	if (preempt->count)
 		topic_add(topic, side, METRIC_PREEMPT_P99, "", spread_quantile(preempt, 990));
 	for (size_t i = 0; i < sizeof(sums) / sizeof(sums[0]); i++)
-		topic_add(topic, side, sums[i][0], "", figures->sums[sums[i][1]]);
+		if (!lacks(&sched->losses, LACK_MASKS) || !sched_lacks(sched, sums[i][1]))
+			topic_add(topic, side, sums[i][0], "", figures->sums[sums[i][1]]);
 }
 
 static void report_tiers(const struct sched *sched, struct runs *runs, unsigned int side)
@@ -112,7 +114,7 @@ static void report_tiers(const struct sched *sched, struct runs *runs, unsigned 
 			tier->figures.sums[i] += row->figures.sums[i];
 	}
 	map_for_each(tier, &tiers) {
-		report_tier(&tier->figures,
+		report_tier(sched, &tier->figures,
 			    runs_topic(runs, TOPIC_TIER, tier->key, name_words(tier->name).text), side);
 		figures_free(&tier->figures);
 	}

@@ -103,6 +103,8 @@ void sched_finish(struct sched *sched)
 	map_for_each(cpu, &facts->cpus)
 		sched->has_topology |= cpu->has_topology;
 	losses_of(sched->capture, &sched->losses);
+	/* An import's queue records take every CPU as allowed, and none as throttled. */
+	sched->has_evidence &= !lacks(&sched->losses, LACK_MASKS);
 }
 
 const char *sched_lacks(const struct sched *sched, enum sum_id sum)
