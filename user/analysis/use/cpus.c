@@ -83,32 +83,29 @@ static double sum_of(const struct use *use, size_t first, enum use_metric metric
 	return sum;
 }
 
-static void add_from_records(struct use *use)
+/* A sum over slices or waits, against the length of the capture. */
+static double from_records(const struct use *use, __u64 ns)
 {
-	const struct use_traced *traced = use->traced;
-	double window = traced->nr_waits && use->window_ns ? use->window_ns : NAN;
-	double cpus = use->capture->hello.cpus;
-
-	add_row(use, USE_CPUS, "all", cpus, percent_of(traced->run_ns, window * cpus),
-		traced->queued_ns / window);
+	return use->traced->nr_waits && use->window_ns ? (double)ns / use->window_ns : NAN;
 }
 
 void cpus_add_rows(struct use *use)
 {
 	const struct meter *all = facts_meter(&use->capture->facts, "cpus", "");
 	size_t first = use->nr_rows, cpus;
-	double queued;
+	double busy, queued;
 
 	if (!each_meter(use, "cpu", add_metered_cpu))
 		add_traced_cpus(use);
-	cpus = use->nr_rows - first;
-	if (!cpus) {
-		add_from_records(use);
-		return;
-	}
+	cpus = use->nr_rows - first ?: use->capture->hello.cpus;
+	busy = sum_of(use, first, USE_UTILISATION) / later(cpus, 1);
 	queued = sum_of(use, first, USE_SATURATION);
+	if (isnan(busy))
+		busy = percent_of(from_records(use, use->traced->run_ns), cpus);
+	if (isnan(queued) && !lacks(&use->losses, LACK_WAKEUPS))
+		queued = from_records(use, use->traced->queued_ns);
 	if (all)
 		add_metered(use, USE_CPUS, "all", all, cpus, queued);
 	else
-		add_row(use, USE_CPUS, "all", cpus, sum_of(use, first, USE_UTILISATION) / cpus, queued);
+		add_row(use, USE_CPUS, "all", cpus, busy, queued);
 }
