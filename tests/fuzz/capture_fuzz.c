@@ -16,9 +16,13 @@
 #include "base/util.h"
 #include "capture/reader.h"
 #include "capture/writer.h"
+#include "output/chrome/chrome.h"
 #include "output/clusters.h"
+#include "output/json_parts.h"
 #include "output/output.h"
 #include "output/sched.h"
+#include "output/stats.h"
+#include "output/use.h"
 #include "output/why.h"
 
 static void check_paths(const struct details *details)
@@ -142,6 +146,87 @@ static void check_sched(FILE *file)
 	capture_free(capture);
 }
 
+static void print_stats(FILE *out, void *stats, bool json)
+{
+	if (json) {
+		stats_finish(stats);
+		print_stats_json(out, stats);
+	} else {
+		print_stats_text(out, stats, false);
+	}
+}
+
+static void print_use(FILE *out, void *use, bool json)
+{
+	if (json) {
+		use_finish(use);
+		end_json(out, use_json(use), true);
+	} else {
+		print_use_text(out, use, true);
+	}
+}
+
+/* @print is asked for JSON, and then for text. */
+static void check_visitor(FILE *file, struct capture *capture, const struct visitor *visitor,
+			  void (*print)(FILE *out, void *data, bool json))
+{
+	size_t size, json_size;
+	struct error error;
+	char *text;
+	FILE *out;
+
+	rewind(file);
+	capture->visitor = visitor;
+	if (capture_read(capture, file, "input", &error))
+		return;
+	out = open_memstream(&text, &size);
+	print(out, visitor->data, true);
+	fflush(out);
+	json_size = size;
+	print(out, visitor->data, false);
+	fclose(out);
+	check_output(text, json_size, size);
+}
+
+static void check_stats(FILE *file)
+{
+	struct capture *capture = capture_new();
+	struct stats *stats = stats_new(capture, (struct focus){});
+
+	check_visitor(file, capture, &stats->visitor, print_stats);
+	stats_free(stats);
+	capture_free(capture);
+}
+
+static void check_use(FILE *file)
+{
+	struct capture *capture = capture_new();
+	struct use *use = use_new(capture);
+
+	check_visitor(file, capture, &use->visitor, print_use);
+	use_free(use);
+	capture_free(capture);
+}
+
+static void check_chrome(FILE *file)
+{
+	struct capture *capture = capture_new();
+	struct error error;
+	size_t size;
+	char *text;
+	FILE *out = open_memstream(&text, &size);
+	struct chrome *chrome = chrome_new(out, 0, ~0ULL);
+
+	rewind(file);
+	capture->visitor = chrome_writer(chrome, capture);
+	capture_read(capture, file, "input", &error);
+	chrome_finish(chrome);
+	fclose(out);
+	check_output(text, size, size);
+	chrome_free(chrome);
+	capture_free(capture);
+}
+
 static void check_file(FILE *file)
 {
 	struct capture *capture = capture_new();
@@ -157,6 +242,9 @@ static void check_file(FILE *file)
 	check_why(file);
 	check_clusters(file);
 	check_sched(file);
+	check_stats(file);
+	check_use(file);
+	check_chrome(file);
 	fclose(file);
 }
 

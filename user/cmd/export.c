@@ -49,6 +49,9 @@ static int run_export(const struct options *options, struct error *error)
 			    "export needs FILE and --format; see 'sketch export --help'");
 	if (own_option(options, "--host") && strcmp(options->format, "jsonl"))
 		return fail(error, STATUS_INPUT, "--host goes with --format jsonl");
+	if ((own_option(options, "--from") || own_option(options, "--to")) &&
+	    strcmp(options->format, "chrome"))
+		return fail(error, STATUS_INPUT, "--from and --to go with --format chrome");
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
 		if (formats[i].export && !strcmp(options->format, formats[i].name))
 			return formats[i].export(options, error);
@@ -60,15 +63,20 @@ static int run_export(const struct options *options, struct error *error)
 const struct command export_command = {
 	.name = "export",
 	.accepts = "hfkps",
-	.own = (const struct own_option[]){ { "--host", TAKES_VALUE }, {} },
+	.own = (const struct own_option[]){
+		{ "--host", TAKES_VALUE }, { "--from", TAKES_VALUE }, { "--to", TAKES_VALUE }, {}
+	},
 	.run = run_export,
 	.help = "usage: sketch export FILE --format dot [--shape ID] [--slowest | --sketch ID]\n"
 		"       sketch export FILE --format jsonl [--host NAME]\n"
+		"       sketch export FILE --format chrome [--from TIME] [--to TIME]\n"
 		"\n"
 		"Write the graph of which tier calls which, for Graphviz, to standard output.\n"
 		"\n"
 		"  --slowest     draw the slowest sketch instead, with its critical path in red\n"
 		"  --sketch ID   draw this sketch\n"
 		"  --shape ID    consider only this shape\n"
+		"  --from TIME   for chrome, a timeline for Perfetto: begin this long after the start\n"
+		"  --to TIME     ... and end then\n"
 		"  --host NAME   for jsonl, a row for each sketch: give the host this name\n",
 };

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The recorder's topology and command, from where they are read to struct facts. */
-#include <ftw.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include "analysis/words.h"
 #include "capture/survey.h"
 #include "capture/topology.h"
 
 #include "common.h"
+#include "folder.h"
 
 static char *folder;
 static char *text;
@@ -16,22 +15,7 @@ static size_t size;
 
 static void make_file(unsigned int cpu, const char *name, const char *contents)
 {
-	struct words path = words_of("%s/cpu%u/%s", folder, cpu, name);
-	FILE *file;
-
-	for (char *slash = path.text + strlen(folder); (slash = strchr(slash + 1, '/')); *slash = '/') {
-		*slash = '\0';
-		mkdir(path.text, 0700);
-	}
-	file = fopen(path.text, "w");
-	assert_non_null(file);
-	fputs(contents, file);
-	fclose(file);
-}
-
-static int remove_one(const char *path, const struct stat *status, int type, struct FTW *walk)
-{
-	return remove(path);
+	put_file(folder, words_of("cpu%u/%s", cpu, name).text, contents);
 }
 
 static void take_facts(FILE *out)
@@ -64,7 +48,7 @@ static void topology_comes_from_sysfs(void **state)
 	make_file(9, "topology/core_siblings_list", "8-15\n");
 	make_file(10, "online", "0\n");
 	topology_write(folder, out);
-	nftw(folder, remove_one, 8, FTW_DEPTH | FTW_PHYS);
+	remove_tree(folder);
 	free(folder);
 	take_facts(out);
 	assert_int_equal(capture->facts.cpus.count, 2);
