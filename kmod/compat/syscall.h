@@ -73,6 +73,12 @@ static inline void sk_compat_args(const struct pt_regs *regs, u32 args[SK_SYSCAL
 
 #endif
 
+/* Returning from a signal handler wipes the call's number, which a bad call may also have had. */
+static inline bool sk_was_sigreturn(int id, long ret)
+{
+	return id == -1 && ret != -ENOSYS;
+}
+
 static __always_inline unsigned long sk_arg(struct pt_regs *regs, int n)
 {
 	return *sk_arg_register(regs, n);

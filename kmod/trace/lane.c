@@ -10,7 +10,7 @@
 #define MIN_PACKETS	8UL
 #define NAMES		16384
 /* An event may have to bring a THREAD with it. */
-#define ROOM		(2 * SK_EVENT_ROOM + TASK_COMM_LEN)
+#define ROOM		(2 * SK_EVENT_ROOM + SKETCH_NAME_LEN)
 /* More than two CPUs' clocks can differ by. */
 #define SKEW_NS		(10 * NSEC_PER_USEC)
 

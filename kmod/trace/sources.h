@@ -13,7 +13,7 @@ struct pt_regs;
 #define SK_CALL_CLASSES	(SK_CLASS(SYSCALL) | SK_CLASS(FS) | SK_CLASS(IPC) | SK_CLASS(SOCKET))
 
 #define sk_emit(type, ...) \
-	sk_trace_emit(SKETCH_EV_##type, (s64[SKETCH_TRACE_ARGS]){ __VA_ARGS__ }, NULL, 0)
+	sk_trace_emit(SKETCH_EV_##type, (s64[SKETCH_TRACE_ARGS]) { __VA_ARGS__ }, NULL, 0)
 
 struct sk_source {
 	const char *name;	/* of a tracepoint */

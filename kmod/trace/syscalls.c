@@ -119,9 +119,8 @@ void sk_trace_sys_enter(void *data, struct pt_regs *regs, long id)
 static noinline void exit_slowly(void *data, struct pt_regs *regs, long ret)
 {
 	int id = syscall_get_nr(current, regs);
-	/* Returning from a signal handler wipes the number. */
-	const struct call *call = id == -1 && ret != -ENOSYS ? &native[__NR_rt_sigreturn] :
-							       look_up(id);
+	const struct call *call = sk_was_sigreturn(id, ret) ? &native[__NR_rt_sigreturn] :
+							      look_up(id);
 
 	if (call->tag)
 		sk_emit(EXIT, call->event, ret);

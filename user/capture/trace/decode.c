@@ -3,7 +3,7 @@
 #include "capture/trace/decode.h"
 #include "trace/encode.h"
 
-_Static_assert(SKETCH_EV_TYPES <= SKETCH_TAG_TYPE(SKETCH_TAG_CONTEXT), "a tag holds the type");
+_Static_assert(SKETCH_TAG_TYPE(SKETCH_TAG_CONTEXT) >= SKETCH_EV_TYPES, "a tag holds the type");
 
 static bool has(struct cursor *cursor, __u64 size)
 {
