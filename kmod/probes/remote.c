@@ -5,6 +5,7 @@
  * answer. If nothing is there yet, the packet that wakes the reader tells.
  */
 #include <linux/jiffies.h>
+#include <linux/ktime.h>
 
 #include "engine/transfer.h"
 #include "remote.h"
@@ -33,17 +34,17 @@ static void emit(struct sk_cpu *cpu, unsigned int fd, const struct sk_ref *ref,
 void sk_remote_reading(struct sk_probe_cpu *cpu, struct sk_thread *t, unsigned int fd)
 {
 	struct sk_passage *passage = &t->passage;
-	struct sk_tcp_input input;
+	struct sk_tcp_state state;
 	u64 now, by_tick;
 	u32 ticks;
 
-	if (!sk_tcp_read_input(fd, &t->op.in, &input) || (s32)(input.end - t->op.in.position) <= 0)
+	if (!sk_tcp_read_state(fd, &t->op.in, &state) || (s32)(state.end - t->op.in.position) <= 0)
 		return;
-	ticks = (u32)jiffies - input.data_jiffies;
+	ticks = (u32)jiffies - state.received_jiffies;
 	now = sk_now(cpu);
 	t->op.in.flags |= SK_REF_NOTED;
-	passage->arrived_end = input.end;
-	passage->arrived_ns = min_t(u64, (input.active_us + 1) * NSEC_PER_USEC, now);
+	passage->arrived_end = state.end;
+	passage->arrived_ns = min_t(u64, (state.active_us + 1) * NSEC_PER_USEC, now);
 	passage->doubt_ns = 0;
 	/* A delayed ACK, say, has moved the precise time on. */
 	by_tick = sk_elapsed((u64)ticks * TICK_NSEC, now + TICK_NSEC);
@@ -78,16 +79,31 @@ void sk_remote_read(struct sk_probe_cpu *cpu, struct sk_thread *t, unsigned int 
 
 void sk_remote_sending(struct sk_thread *t, unsigned int fd, u64 now)
 {
-	struct sk_tcp_input input;
+	struct sk_tcp_state state;
 
 	t->passage.handshake_ns = 0;
-	if ((t->op.flags & SK_OPF_CONNECTED) && sk_tcp_read_input(fd, &t->op.out, &input))
-		t->passage.handshake_ns = min_t(u64, (u64)input.round_trip_us * NSEC_PER_USEC, U32_MAX);
+	if ((t->op.flags & SK_OPF_CONNECTED) && sk_tcp_read_state(fd, &t->op.out, &state))
+		t->passage.handshake_ns = min_t(u64, (u64)state.round_trip_us * NSEC_PER_USEC, U32_MAX);
 	t->op.out.flags |= SK_REF_NOTED;
 	t->passage.sent_ns = now;
 	t->passage.sketch = t->ctx.sketch;
 	t->passage.slice = t->ctx.slice;
 	t->passage.out_fd = fd;
+}
+
+/* A sender that is preempted in its call may not yet have given the network anything. */
+static u64 left_late(const struct sk_thread *t, u32 length, u64 now)
+{
+	u64 late_ns = t->passage.sent_ns + TICK_NSEC, left_ns;
+	struct sk_tcp_state state;
+
+	if (now < late_ns || !sk_tcp_read_state(t->passage.out_fd, &t->op.out, &state) ||
+	    length > state.packet_bytes)
+		return 0;
+	/* The tick may be overdue, as when a virtual machine has stood still. */
+	now = min_t(u64, now, ktime_get_coarse_ns() + TICK_NSEC);
+	left_ns = sk_elapsed(((u32)jiffies - state.sent_jiffies + 1ULL) * TICK_NSEC, now);
+	return left_ns > late_ns ? left_ns : 0;
 }
 
 void sk_remote_sent(struct sk_probe_cpu *cpu, struct sk_thread *t, u32 length)
@@ -98,6 +114,7 @@ void sk_remote_sent(struct sk_probe_cpu *cpu, struct sk_thread *t, u32 length)
 		.slice = t->passage.slice,
 		.length = length,
 		.ns = t->passage.sent_ns,
+		.left_ns = left_late(t, length, sk_now(cpu)),
 		.handshake_ns = t->passage.handshake_ns,
 	};
 

@@ -21,16 +21,17 @@ void sk_remote_read(struct sk_probe_cpu *cpu, struct sk_thread *t, unsigned int 
 void sk_remote_sending(struct sk_thread *t, unsigned int fd, u64 now);
 void sk_remote_sent(struct sk_probe_cpu *cpu, struct sk_thread *t, u32 length);
 
-/* What TCP knows of the packets that came last. */
-struct sk_tcp_input {
-	u64 active_us;		/* when it last did anything: took that data, or something since */
-	u32 data_jiffies;
+/* What TCP knows of its latest packets. */
+struct sk_tcp_state {
+	u64 active_us;		/* when it last did anything: took in data, or something since */
+	u32 received_jiffies, sent_jiffies;	/* of data */
+	u32 packet_bytes;
 	u32 end;		/* the number of the next byte to come */
 	u32 round_trip_us;	/* smoothed; until data has been sent, that of the handshake */
 };
 
 /* sockets.c. Both fail unless @fd is still the socket that @ref names. */
 bool sk_tcp_read_ends(unsigned int fd, const struct sk_ref *ref, struct sketch_message *message);
-bool sk_tcp_read_input(unsigned int fd, const struct sk_ref *ref, struct sk_tcp_input *input);
+bool sk_tcp_read_state(unsigned int fd, const struct sk_ref *ref, struct sk_tcp_state *state);
 
 #endif

@@ -356,7 +356,7 @@ gone:
 	return false;
 }
 
-bool sk_tcp_read_input(unsigned int fd, const struct sk_ref *ref, struct sk_tcp_input *input)
+bool sk_tcp_read_state(unsigned int fd, const struct sk_ref *ref, struct sk_tcp_state *state)
 {
 	const struct tcp_sock *tcp;
 	struct socket_info s;
@@ -365,13 +365,15 @@ bool sk_tcp_read_input(unsigned int fd, const struct sk_ref *ref, struct sk_tcp_
 	if (!reopen_tcp(fd, ref, &f, &s))
 		return false;
 	tcp = (const struct tcp_sock *)s.sk;
-	sk_peek(input->end, tcp->rcv_nxt, gone);
+	sk_peek(state->end, tcp->rcv_nxt, gone);
 	/* TCP stamps a packet before it takes its bytes, so the time is then no older than they. */
 	smp_rmb();
-	sk_peek(input->active_us, tcp->tcp_mstamp, gone);
-	sk_peek(input->data_jiffies, tcp->inet_conn.icsk_ack.lrcvtime, gone);
-	sk_peek(input->round_trip_us, tcp->srtt_us, gone);
-	input->round_trip_us >>= 3;
+	sk_peek(state->active_us, tcp->tcp_mstamp, gone);
+	sk_peek(state->received_jiffies, tcp->inet_conn.icsk_ack.lrcvtime, gone);
+	sk_peek(state->sent_jiffies, tcp->lsndtime, gone);
+	sk_peek(state->packet_bytes, tcp->mss_cache, gone);
+	sk_peek(state->round_trip_us, tcp->srtt_us, gone);
+	state->round_trip_us >>= 3;
 	return sk_file_unchanged(&f);
 gone:
 	return false;

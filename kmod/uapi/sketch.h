@@ -335,6 +335,7 @@ struct sketch_queue {
  * @peer_address: likewise
  * @ns: when the send began, or the read returned
  * @arrived_ns: for a read, a time by which the socket held @arrived bytes of it
+ * @left_ns: for a send that was held up before its one packet left, a time before that; else 0
  * @arrived: at least 1, and more than @length if later bytes had come too
  * @doubt_ns: how much earlier they may have come, if only the kernel's tick tells
  * @handshake_ns: for the first send of the request that connected, that round trip; else 0
@@ -350,7 +351,10 @@ struct sketch_message {
 	__u8 own_address[16];
 	__u8 peer_address[16];
 	__u64 ns;
-	__u64 arrived_ns;
+	union {
+		__u64 arrived_ns;
+		__u64 left_ns;
+	};
 	__u32 arrived;
 	union {
 		__u32 doubt_ns;

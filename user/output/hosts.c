@@ -95,7 +95,7 @@ static void print_calls(FILE *out, const struct hosts *hosts)
 		all += hosts->calls[fate];
 	fprintf(out, "Joined %llu of %llu calls to [remote].%s\n", hosts->calls[CALL_JOINED], all,
 		hosts->calls[CALL_JOINED] ?
-			" A round trip is measured; how it splits between the two ways is not." : "");
+			" The network's time there cannot be told from its time back." : "");
 	for (enum call_fate fate = CALL_JOINED + 1; fate < CALL_FATES; fate++)
 		if (hosts->calls[fate])
 			fprintf(out, "  %llu %s\n", hosts->calls[fate], fates[fate].why);

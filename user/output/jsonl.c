@@ -120,7 +120,7 @@ static void write_message(void *data, const struct sketch_message *message)
 	put_number(row, "request", sent != server);
 	put_number(row, "sequence", message->sequence);
 	put_number(row, "length", message->length);
-	put_number(row, "arrived_ns", message->arrived_ns);
+	put_number(row, "arrived_ns", sent ? 0 : message->arrived_ns);
 	put_number(row, "arrived", message->arrived);
 	put_number(row, "doubt_ns", sent ? 0 : message->doubt_ns);
 	end_json(jsonl->out, row, true);

@@ -183,17 +183,22 @@ const struct sketch_message *timed_send(const struct sighting **send,
 {
 	size_t steps = earlier((*send)->left, MAX_LOOKAHEAD);
 	__u32 byte = read->sequence + read->arrived - 1;
+	const struct sighting *found = NULL;
 
 	for (const struct sighting *at = *send; at < *send + steps; at++) {
-		if (is_sent(at->message) && byte - at->message->sequence < at->message->length) {
-			*send = at;
-			return at->message;
-		}
+		__u32 place = byte - at->message->sequence;
+
+		/* The byte after a send may be no other's: closing takes a sequence number too. */
+		if (is_sent(at->message) && place <= at->message->length)
+			found = at;
+		if (found && (found != at ? is_sent(at->message) : place < at->message->length))
+			break;
 	}
-	return NULL;
+	*send = found ?: *send;
+	return found ? found->message : NULL;
 }
 
-static bool time_leg(struct leg *leg)
+static bool can_time(struct leg *leg)
 {
 	const struct sighting *send = leg->send;
 
@@ -226,7 +231,7 @@ static enum call_fate match(const struct matcher *matcher, struct sighting **sen
 	    call->back.send->message->sketch != callee->head.id || call->back.read->claimed ||
 	    matcher->join->notes[(*read)->host].is_callee[call->callee])
 		return CALL_AMBIGUOUS;
-	return time_leg(&call->there) && time_leg(&call->back) ? CALL_JOINED : CALL_INCOMPLETE;
+	return can_time(&call->there) && can_time(&call->back) ? CALL_JOINED : CALL_INCOMPLETE;
 }
 
 static void try_call(struct matcher *matcher, struct sighting **send)

@@ -20,6 +20,7 @@ struct sighting {
 struct leg {
 	struct sighting *send, *read;
 	const struct sketch_message *timed;	/* the send whose arrival that read can date */
+	__u64 left_ns;		/* when the network got the first send, by the sender's clock */
 	__u64 transit_ns;	/* as well as one way is known */
 	__u64 trailing_ns;	/* for which the reader then waited for bytes on their way */
 };

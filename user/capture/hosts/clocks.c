@@ -138,16 +138,21 @@ static void fit(struct pair *pair)
 	skew->uncertainty_ns = whole(fabs(widest) / 2 + fabs(gain));
 }
 
-/* Negative if the clocks were not steady. A doubtful one is taken to be as fast as it may be. */
-static __s64 transit(const struct call *call, const struct leg *leg, const struct pair *pair)
+/*
+ * Negative if the clocks were not steady. Where only the kernel's tick dates an end, the message
+ * is taken to be as fast as it may have been, but no faster than the link has been seen to be.
+ */
+static __s64 time_leg(const struct call *call, struct leg *leg)
 {
-	const struct sketch_message *read = leg->read->message;
-	__u64 sent_ns = convert(call->skew, leg->send->host, leg->read->host, leg->timed->ns);
-	double ns = (__s64)(read->arrived_ns - sent_ns);
+	const struct sketch_message *send = leg->timed, *read = leg->read->message;
+	__u64 fastest_ns = call->skew->uncertainty_ns, held_ns;
+	__s64 ns = whole((__s64)(read->arrived_ns -
+				 convert(call->skew, leg->send->host, leg->read->host, send->ns)));
 
-	if (read->doubt_ns)
-		ns = fmax(ns - read->doubt_ns, fmin(pair->skew.uncertainty_ns, ns));
-	return whole(ns);
+	held_ns = earlier(span(send->ns, send->left_ns), span(fastest_ns, ns > 0 ? ns : 0));
+	leg->left_ns = leg->send->message->ns + (send == leg->send->message ? held_ns : 0);
+	ns -= held_ns;
+	return read->doubt_ns ? whole(fmax(ns - read->doubt_ns, fastest_ns)) : ns;
 }
 
 /* Time between two reads is the network's if the bytes had been sent, and had yet to arrive. */
@@ -163,8 +168,8 @@ static __u64 trailing(const struct call *call, const struct leg *leg)
 		if (!timed)
 			break;
 		/* The callee has the work until its last send, whatever is on the way meanwhile. */
-		sent_ns = convert(call->skew, send->host, read->host,
-				  leg == &call->back ? last->message->ns : timed->ns);
+		timed = leg == &call->back ? last->message : timed;
+		sent_ns = convert(call->skew, send->host, read->host, timed->left_ns ?: timed->ns);
 		total += span(later(sent_ns, read[-1].message->ns),
 			      span(read->message->doubt_ns, read->message->arrived_ns));
 	}
@@ -185,8 +190,8 @@ static void time_call(struct call *call, const struct pair *pair)
 	__s64 there, both;
 
 	call->skew = &pair->skew;
-	there = transit(call, &call->there, pair);
-	both = there + transit(call, &call->back, pair);
+	there = time_leg(call, &call->there);
+	both = there + time_leg(call, &call->back);
 	both = both > 0 ? both : 0;
 	call->there.transit_ns = there > 0 ? earlier(there, both) : 0;
 	call->back.transit_ns = both - call->there.transit_ns;

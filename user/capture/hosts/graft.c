@@ -175,7 +175,8 @@ static bool fits(const struct grafter *g, unsigned int stand_in, const struct ho
 	return count <= SKETCH_MAX_TIERS;
 }
 
-static struct part callee_part(const struct grafter *g, const struct origin *origin)
+static struct part callee_part(const struct grafter *g, const struct origin *origin,
+			       __u64 arrived_ns)
 {
 	const struct sighting *read = origin->call->there.read;
 	struct part part = { read->host, (sk_stir(g->sketch.nr_slices) >> 32) | 1, 0 };
@@ -183,11 +184,17 @@ static struct part callee_part(const struct grafter *g, const struct origin *ori
 			 time_of(g, &part, read->message->ns);
 
 	part.nudge_ns = nudge_ns + LEAST_NUDGE_NS < 2 * LEAST_NUDGE_NS ? 0 : nudge_ns;
+	/* Whatever the clocks did, a request is not read before it arrives. */
+	part.nudge_ns += span(time_of(g, &part, read->message->ns), arrived_ns);
 	return part;
 }
 
-/* The callee's slices, from @first on, no longer begin or end a sketch. Returns the root's tier. */
-static __u16 hang_below(struct grafter *g, unsigned int first, const struct sketch_slice *request)
+/*
+ * The callee's slices, from @first on, no longer begin or end a sketch. They have the work from
+ * the request's arrival until the reply has left. Returns the tier that read the request.
+ */
+static __u16 hang_below(struct grafter *g, unsigned int first, const struct sketch_slice *request,
+			__u64 left_ns)
 {
 	struct sketch_slice *slices = slices_in_hand(g);
 	__u16 tier = SKETCH_TIER_NONE;
@@ -202,8 +209,10 @@ static __u16 hang_below(struct grafter *g, unsigned int first, const struct sket
 			s->header.flags &= ~(SKETCH_SLICE_ROOT | SKETCH_SLICE_UNLINKED);
 			tier = s->tier;
 		}
-		if ((s->header.flags & SKETCH_SLICE_ANSWER) && s->asked_ns)
+		if ((s->header.flags & SKETCH_SLICE_ANSWER) && s->asked_ns) {
 			s->asked_ns = request->end_ns;
+			s->until_ns = later(s->until_ns, left_ns);
+		}
 		s->header.flags &= ~SKETCH_SLICE_ANSWER;
 	}
 	return tier;
@@ -250,21 +259,24 @@ static void graft(struct grafter *g, unsigned int at, struct host_link *link,
 	const struct call *call = g->origins[at].call;
 	const struct sketch_message *answer = call->back.send->message;
 	struct sketch_slice request = slices_in_hand(g)[at], *reply;
-	struct part part = callee_part(g, &g->origins[at]);
 	unsigned int first = g->sketch.nr_slices + 1;
+	struct part part;
 	__u16 callee_tier;
+	__u64 left_ns;
 
 	/* The module's ids are odd. The link must be reached before the callee is. */
 	request.id--;
-	make_transit(&request, link->tier, SKETCH_SLICE_REQUEST, request.sent_ns,
+	make_transit(&request, link->tier, SKETCH_SLICE_REQUEST,
+		     time_of(g, &g->origins[at].part, call->there.left_ns),
 		     call->there.transit_ns ?: 1);
 	add_slice(g, request, (struct origin){});
+	part = callee_part(g, &g->origins[at], request.end_ns);
 	add_members(g, &part, callee);
-	callee_tier = hang_below(g, first, &request);
+	left_ns = later(time_of(g, &part, call->back.left_ns), request.end_ns);
+	callee_tier = hang_below(g, first, &request, left_ns);
 
 	reply = &slices_in_hand(g)[at];
-	make_transit(reply, link->tier, SKETCH_SLICE_RESPONSE,
-		     later(time_of(g, &part, answer->ns), request.end_ns), call->back.transit_ns);
+	make_transit(reply, link->tier, SKETCH_SLICE_RESPONSE, left_ns, call->back.transit_ns);
 	reply->parent = answer->slice * part.salt;
 	reply->from_tier = callee_tier;
 	reply->asked_ns = request.sent_ns;
@@ -393,15 +405,4 @@ void graft_sketches(struct join *join)
 	free(g->left);
 	free(g->stitcher);
 	free(g);
-}
-
-/* The engine's tables refer to these, though none is made here. */
-__attribute__((weak)) void *sk_zalloc(size_t count, size_t size)
-{
-	return calloc(count, size);
-}
-
-__attribute__((weak)) void sk_zfree(void *memory)
-{
-	free(memory);
 }
