@@ -60,8 +60,8 @@ refuses()
 # known FILE SUPPORT SETS SIZES SUPPORTS: as FP-growth, Eclat and LCM agree.
 known()
 {
-	check_with "$data/$1" "$1 at $2" holds \
-		".itemsets | [length, (map(.items | length) | add), (map(.support) | add)] == [$3, $4, $5]" \
+	check_with "$data/$1" "$1 at $2" holds ".itemsets | [$3, $4, $5] ==
+		[length, (map(.items | length) | add), (map(.support) | add)]" \
 		--transactions "$data/$1" --support "$2" --all
 }
 
@@ -103,8 +103,7 @@ printf 'a b\nc\0\n' >"$dir/binary"
 printf 'a\n%0200d\n' 0 >"$dir/long"
 printf '\n \n' >"$dir/blank"
 seq -s ' ' 3000 >"$dir/wide"
-awk 'BEGIN { for (i = 0; i < 40; i++) { for (j = 0; j < 40; j++) if (i != j) printf "%d ", j; print "" } }' \
-	>"$dir/mixtures"
+seq 40 | awk '{ for (i = 1; i <= 40; i++) if (i != $1) printf "%d ", i; print "" }' >"$dir/mixtures"
 check "commas" prints 'commas do not' --transactions "$dir/commas"
 check "a zero byte" refuses 'line 2 has a zero byte' --transactions "$dir/binary"
 check "a long item" refuses 'line 2 .* over 128 bytes' --transactions "$dir/long"

@@ -17,7 +17,7 @@ struct transaction_item {
 /* Starts zeroed. */
 struct transactions {
 	struct transaction_item **items;	/* in the order first seen */
-	__u32 *entries;				/* indexes of items[], no two alike in a transaction */
+	__u32 *entries;				/* indexes of items[], each once a line */
 	__u32 *ends;				/* of each transaction in entries[] */
 	size_t nr_items, nr_entries, count;
 	void *by_name;

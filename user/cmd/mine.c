@@ -21,8 +21,8 @@ static int parse_percent(const char *name, const char *text, double *percent, st
 	if (end != text && end == text + strspn(text, "0123456789.") && !strcmp(end, "%") &&
 	    *percent <= 100)
 		return 0;
-	return fail(error, STATUS_INPUT, "bad %s '%s': give a percentage up to 100%%, like 25%%", name,
-		    text);
+	return fail(error, STATUS_INPUT, "bad %s '%s': give a percentage up to 100%%, like 25%%",
+		    name, text);
 }
 
 static int parse_support(const char *text, struct support *support, struct error *error)
@@ -126,7 +126,8 @@ static int read_transactions(const char *path, struct transactions *transactions
 	result = transactions_read(transactions, file, path, error);
 	fclose(file);
 	if (!result && transactions->nr_entries == transactions->count)
-		say("warning: each line of %s is one item; blanks separate items, commas do not", path);
+		say("warning: each line of %s is one item; blanks separate items, commas do not",
+		    path);
 	return result;
 }
 
@@ -167,7 +168,7 @@ static int run_mine(const struct options *options, struct error *error)
 
 static const struct own_option own[] = {
 	{ "--window", TAKES_VALUE }, { "--overlap", TAKES_VALUE }, { "--support", TAKES_VALUE },
-	{ "--from", TAKES_VALUE },   { "--all", TAKES_NOTHING },   { "--transactions", TAKES_NOTHING },
+	{ "--from", TAKES_VALUE }, { "--all", TAKES_NOTHING }, { "--transactions", TAKES_NOTHING },
 	{}
 };
 
@@ -180,15 +181,15 @@ const struct command mine_command = {
 		"                   [--support N|P%] [--from events|slices] [--all] [--json]\n"
 		"       sketch mine FILE --transactions [--support N|P%] [--all] [--json]\n"
 		"\n"
-		"Find what keeps happening together in FILE, or in a sample of the live system: the\n"
+		"Find what keeps happening together in FILE, or in a sample of the live system:\n"
 		"unusual patterns first, then bursts, heavy hitters and the background.\n"
 		"\n"
 		"  --window TIME         events this close are together; default 100ms\n"
 		"  --overlap TIME|P%     how much of a window the next one shares; default none\n"
-		"  --support N|P%        a pattern is in this many windows; default: from all down to 2%\n"
-		"  --from events|slices  what to count; default: single events, if most were recorded\n"
+		"  --support N|P%        the least windows for a pattern; default: down to 2%\n"
+		"  --from events|slices  what to count; default: events, if most were recorded\n"
 		"  --all                 list everything, not just the best\n"
-		"  --transactions        FILE is text, with a set of items on each line; support 10%\n"
+		"  --transactions        FILE is text, a set of items on each line; support 10%\n"
 		"  --json                for programs\n"
 		"  -d, --duration TIME   sample for this long, like 50ms, 1.5s or 2m; default 3s\n"
 		"\n"

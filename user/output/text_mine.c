@@ -36,8 +36,8 @@ static void print_pattern(FILE *out, const struct mining *mining, size_t rank,
 
 	fprintf(out, "%zu. %llu events in %u windows (%.0f%%) from %s to %s, lift %.1f%s", rank,
 		pattern->events, pattern->support, percent(pattern->support, mining->nr_windows),
-		time_words(pattern->first_ns).text, time_words(pattern->last_ns).text, pattern->lift,
-		pattern->always_on ? ", always on" : "");
+		time_words(pattern->first_ns).text, time_words(pattern->last_ns).text,
+		pattern->lift, pattern->always_on ? ", always on" : "");
 	for (unsigned int i = 0; i < pattern->nr_items; i++) {
 		if (begins_tier(pattern, i)) {
 			fputc('\n', out);
@@ -52,8 +52,8 @@ static void print_patterns(FILE *out, const struct mining *mining, size_t limit)
 {
 	size_t shown = 0;
 
-	fprintf(out, "\n%s in %u windows or more%s\n", mining->nr_patterns ? "PATTERNS" : "No patterns",
-		mining->least_support,
+	fprintf(out, "\n%s in %u windows or more%s\n",
+		mining->nr_patterns ? "PATTERNS" : "No patterns", mining->least_support,
 		mining->nr_patterns ? ", interactions first" : ", beside the background");
 	for (size_t i = 0; i < mining->nr_patterns && shown < limit; i++)
 		if (limit == SIZE_MAX || !mining->patterns[i].variant)
@@ -74,8 +74,8 @@ static void print_bursts(FILE *out, const struct mining *mining, size_t limit)
 
 		if (burst->rank && limit != SIZE_MAX)
 			continue;
-		fprintf(out, "%-36s %10llu %9s %9s %9llu %7llu %7u\n", burst->item->name, burst->count,
-			time_words(burst->start_ns).text,
+		fprintf(out, "%-36s %10llu %9s %9s %9llu %7llu %7u\n", burst->item->name,
+			burst->count, time_words(burst->start_ns).text,
 			burst->open ? "the end" : time_words(burst->end_ns).text, burst->peak,
 			burst->usual, burst->of);
 		shown++;
@@ -85,8 +85,8 @@ static void print_bursts(FILE *out, const struct mining *mining, size_t limit)
 
 static void print_heavy_hitters(FILE *out, const struct mining *mining, size_t limit)
 {
-	fprintf(out, "\n%-36s %10s %9s %9s %9s %7s\n", "HEAVY HITTERS", "events", "share", "windows",
-		"peak", "at");
+	fprintf(out, "\n%-36s %10s %9s %9s %9s %7s\n", "HEAVY HITTERS", "events", "share",
+		"windows", "peak", "at");
 	for (size_t i = 0; i < mining->nr_items && i < limit; i++) {
 		const struct item *item = &mining->items[i];
 
@@ -144,8 +144,8 @@ void print_mining_text(FILE *out, const struct mining *mining, bool all)
 	if (settings->source == SOURCE_EVENTS)
 		fprintf(out, ": %llu single events\n", mining->events);
 	else
-		fprintf(out, ": %llu events from slices, %.0f%% at estimated times\n", mining->events,
-			percent(mining->spread, mining->events));
+		fprintf(out, ": %llu events from slices, %.0f%% at estimated times\n",
+			mining->events, percent(mining->spread, mining->events));
 	print_losses(out, &mining->losses);
 	for (size_t i = 0; i < mining->nr_caveats; i++)
 		fprintf(out, "NOTE %s\n", mining->caveats[i]);
@@ -161,8 +161,8 @@ void print_baskets_text(FILE *out, const struct baskets *baskets, bool all)
 {
 	size_t count = all ? baskets->sets.count : earlier(baskets->sets.count, MINE_JSON_ROWS), at;
 
-	fprintf(out, "%zu maximal itemsets in %zu or more of %zu transactions\n", baskets->sets.count,
-		baskets->support, baskets->rows);
+	fprintf(out, "%zu maximal itemsets in %zu or more of %zu transactions\n",
+		baskets->sets.count, baskets->support, baskets->rows);
 	if (count)
 		fprintf(out, "\n%8s %9s  %s\n", "support", "lift", "items");
 	for (size_t i = 0; i < count; i++) {

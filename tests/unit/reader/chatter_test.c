@@ -44,7 +44,8 @@ static __u64 add_exchange(struct load load, __u64 start, unsigned int number)
 		.header.flags = load.server_flags, .id = 2, .parent = 1, .tier = APP,
 		.kind = SKETCH_KIND_TCP, .sent_ns = start, .start_ns = start, .end_ns = start + ns,
 		.time_ns = { load.server_ns, 5 * USEC, [SKETCH_TIME_SLEEP] = load.server_sleep_ns },
-		.nr_events = 1, .events = { load.server_calls << SKETCH_EVENT_BITS | load.server_event },
+		.nr_events = 1,
+		.events = { load.server_calls << SKETCH_EVENT_BITS | load.server_event },
 	});
 	put_chunk(CHUNK_RECORDS, T0);
 	return start + ns / load.in_flight + load.pause_ns;
@@ -113,7 +114,8 @@ static void the_time_of_a_sketch_still_open_is_counted(void **state)
 
 	for (__u64 start = T0 - LENGTH; start <= T0; start += LENGTH)
 		add_slice(&chunk, open, (struct sketch_slice){
-			.tier = APP, .start_ns = start, .end_ns = start + LENGTH, .time_ns = { LENGTH } });
+			.tier = APP, .start_ns = start, .end_ns = start + LENGTH,
+			.time_ns = { LENGTH } });
 	put_chunk(CHUNK_RECORDS, T0);
 	put_chunk(CHUNK_END, T0 + LENGTH);
 	diagnosis_finish(diagnosis);

@@ -25,7 +25,8 @@ static unsigned int below(unsigned int bound)
 /* Some items copy the one before, or are everywhere: the search has short cuts for those. */
 static void draw_column(struct trial *trial, unsigned int item)
 {
-	unsigned int density = below(8) ? 30 + below(70) : 100 * below(2), copies = item && !below(8);
+	unsigned int density = below(8) ? 30 + below(70) : 100 * below(2);
+	bool copies = item && !below(8);
 
 	for (unsigned int row = 0; row < trial->nr_rows; row++) {
 		if (copies ? !(trial->rows[row] >> (item - 1) & 1) : below(100) >= density)

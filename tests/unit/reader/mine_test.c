@@ -36,7 +36,8 @@ static int end_mining(void **state)
 }
 
 /* Times count from the start of the capture. */
-static struct sketch_slice slice_of(__u16 tier, unsigned int event, __u32 count, __u64 from, __u64 ns)
+static struct sketch_slice slice_of(__u16 tier, unsigned int event, __u32 count, __u64 from,
+				    __u64 ns)
 {
 	return (struct sketch_slice){
 		.id = 1, .tier = tier, .start_ns = T0 + from, .end_ns = T0 + from + ns,
@@ -46,8 +47,9 @@ static struct sketch_slice slice_of(__u16 tier, unsigned int event, __u32 count,
 
 static void put_slice(struct sketch_slice slice, __u16 flags, __u64 id)
 {
-	add_slice(&chunk, add_sketch(&chunk, (struct sketch_sketch){ .header.flags = flags, .id = id }),
-		  slice);
+	struct sketch_sketch head = { .header.flags = flags, .id = id };
+
+	add_slice(&chunk, add_sketch(&chunk, head), slice);
 	put_chunk(CHUNK_RECORDS, T0);
 }
 
@@ -185,6 +187,28 @@ static void a_burst_has_its_time_and_size(void **state)
 	assert_true(mining->bursts[1].open);
 }
 
+static void put_stats(const char *text)
+{
+	chunk.size = strlen(text);
+	memcpy(chunk.data, text, chunk.size);
+	put_chunk(CHUNK_STATS, T0);
+}
+
+static void the_turns_of_a_budget_are_no_bursts(void **state)
+{
+	begin((struct mine_settings){});
+	put_stats("elapsed_ns=0\nlost_budget_ns=0\n");
+	for (__u64 at = 0; at < LENGTH; at += 500 * MSEC) {
+		does(APP, WRITE, 1000, at, 100 * MSEC);
+		does(DB, READ, 1000, at, 100 * MSEC);
+	}
+	put_stats("elapsed_ns=800000000\nlost_budget_ns=3200000000\n");
+	finish_at(LENGTH);
+	assert_int_equal(mining->nr_bursts, 0);
+	assert_int_equal(mining->patterns[0].nr_tiers, 1);
+	assert_contains(mining->caveats[0], "budget");
+}
+
 static void the_recorder_is_only_background(void **state)
 {
 	begin((struct mine_settings){});
@@ -300,6 +324,7 @@ int main(void)
 		MINE(strangers_are_joined_only_if_they_keep_coinciding),
 		MINE(a_rare_superset_does_not_hide_a_common_pattern),
 		MINE(a_burst_has_its_time_and_size),
+		MINE(the_turns_of_a_budget_are_no_bursts),
 		MINE(the_recorder_is_only_background),
 		MINE(an_unfinished_sketch_counts_once),
 		MINE(tiers_of_one_name_make_one_item),

@@ -51,7 +51,9 @@ struct pair {
 
 static enum use use_of_name(const char *name)
 {
-	static const char *const of_files[] = { "open", "stat", "sendfile", "pread", "pwrite", "sync" };
+	static const char *const of_files[] = {
+		"open", "stat", "sendfile", "pread", "pwrite", "sync"
+	};
 
 	if (strstr(" switch preempt migration ", words_of(" %s ", name).text))
 		return USE_NO_CALL;
@@ -173,15 +175,15 @@ static void report(const struct evidence *evidence, const struct pair *pair,
 		   struct findings *findings)
 {
 	const struct loss *loss = &pair->loss;
-	struct finding *finding = finding_add(findings, evidence, "chatter", pair->key.b, pair->key.c,
-					      loss->ns);
+	struct finding *finding = finding_add(findings, evidence, "chatter", pair->key.b,
+					      pair->key.c, loss->ns);
 	__u64 run_ns = evidence->tiers[pair->key.b].run_ns + evidence->tiers[pair->key.c].run_ns;
 
 	replace(&finding->object, carrier_words(pair->kind, pair->object).text);
 	append(&finding->evidence,
-	       "%s sent %s %llu requests in %s, %.0f a second, and waited for each reply. Each cost "
-	       "%s, and %s did little but read it and answer.", finding->culprit, finding->victim,
-	       loss->count, time_words(pair->flood_ns).text,
+	       "%s sent %s %llu requests in %s, %.0f a second, and waited for each reply. Each "
+	       "cost %s, and %s did little but read it and answer.", finding->culprit,
+	       finding->victim, loss->count, time_words(pair->flood_ns).text,
 	       (double)loss->count * SEC / later(pair->flood_ns, 1),
 	       time_words(loss->ns / loss->count).text, finding->victim);
 	append(&finding->next,

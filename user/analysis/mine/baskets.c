@@ -46,7 +46,8 @@ static void fill_columns(struct baskets *baskets, struct columns *columns,
 			continue;
 		bits_of[i] = bits_new(baskets->rows);
 		columns->bits[baskets->nr_names] = bits_of[i];
-		columns->log_shares[baskets->nr_names] = log2((double)item->support / baskets->rows);
+		columns->log_shares[baskets->nr_names] =
+			log2((double)item->support / baskets->rows);
 		*array_add(baskets->names, baskets->nr_names) = escaped(item->name);
 	}
 	for (size_t row = 0, at = 0; row < baskets->rows; row++)
@@ -93,7 +94,8 @@ int baskets_mine(struct baskets *baskets, const struct transactions *transaction
 	bool whole;
 
 	*baskets = (struct baskets){ .rows = transactions->count };
-	baskets->support = support_of(support_is_set(support) ? support : USUAL_SUPPORT, baskets->rows);
+	baskets->support = support_of(support_is_set(support) ? support : USUAL_SUPPORT,
+				      baskets->rows);
 	for (size_t i = 0; i < transactions->nr_items; i++)
 		frequent += transactions->items[i]->support >= baskets->support;
 	if (frequent > MAX_FREQUENT)

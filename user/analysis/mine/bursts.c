@@ -7,6 +7,7 @@
 #define LEAST_RISE	5	/* times the median */
 #define LEAST_EXCESS	50	/* events over it in a window, and ... */
 #define LEAST_RATE	500	/* ... in a second */
+#define LEAST_COVERAGE	0.75
 #define KEPT_BURSTS	16	/* of each item */
 
 static int by_size(const void *left, const void *right)
@@ -79,6 +80,15 @@ static __u64 find_runs(struct table *table, const struct item *item, const __u32
 	return events;
 }
 
+/* A median needs a few windows, most of them traced: under a budget the others are empty. */
+static bool can_tell(const struct table *table)
+{
+	const struct mining *mining = table->mining;
+
+	return table->length_ns >= 3 * mining->settings.window_ns &&
+	       (!was_sampled(&mining->losses) || mining->losses.coverage >= LEAST_COVERAGE);
+}
+
 __u64 bursts_find(struct table *table, struct item *item, const struct series *series)
 {
 	__u64 window_ns = table->mining->settings.window_ns;
@@ -94,8 +104,7 @@ __u64 bursts_find(struct table *table, struct item *item, const struct series *s
 			item->peak_ns = capture_ns(table, i * window_ns);
 		}
 	}
-	/* With fewer, the median says nothing of what is usual. */
-	if (item->peak >= LEAST_EXCESS && table->length_ns >= 3 * window_ns &&
+	if (item->peak >= LEAST_EXCESS && can_tell(table) &&
 	    !is_observer(table->mining->fold, series->tier))
 		events = find_runs(table, item, counts, size);
 	free(counts);

@@ -176,7 +176,8 @@ void fold_event(void *data, const struct event *event)
 	__u32 tid;
 
 	trace_threads_see(&fold->threads, event);
-	if (event->type >= SKETCH_EV_TYPES || !types[event->type].owner || event->time_ns < first_ns)
+	if (event->type >= SKETCH_EV_TYPES || !types[event->type].owner ||
+	    event->time_ns < first_ns)
 		return;
 	tid = owner_of(event);
 	if (tid)

@@ -26,7 +26,8 @@ bool overlap_fits(__u64 window_ns, __u64 overlap_ns)
 struct ruler ruler_of(__u64 window_ns, __u64 overlap_ns)
 {
 	__u64 cell_ns = common_divisor(window_ns, overlap_ns);
-	struct ruler ruler = { cell_ns, window_ns / cell_ns, (window_ns - overlap_ns) / cell_ns, 0 };
+	struct ruler ruler = { cell_ns, window_ns / cell_ns,
+			       (window_ns - overlap_ns) / cell_ns, 0 };
 
 	ruler.nr_cells = earlier((MINE_MAX_WINDOWS - 1) * ruler.step + ruler.length, MAX_CELLS);
 	return ruler;
@@ -93,7 +94,7 @@ void grid_add(struct grid *grid, __u16 tier, __u16 kind, __u64 count, __u64 from
 		add_to_cell(grid, tier, kind, count, first);
 		return;
 	}
-	/* Each event is put in the middle of an equal part of the time, and so in one cell alone. */
+	/* Each event goes in the middle of an equal part of the time, and so in one cell alone. */
 	gap_ns = (double)(until_ns - from_ns) / count;
 	for (__u64 done = 0, part; done < count; done += part) {
 		double at_ns = from_ns + (done + 0.5) * gap_ns;

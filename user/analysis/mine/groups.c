@@ -91,7 +91,8 @@ void groups_join(struct table *table)
 	for (size_t i = 0; i < nr_tiers; i++)
 		leaders[i] = i;
 	join_by_contact(table, leaders);
-	join_by_coincidence(table, leaders);
+	if (!was_sampled(&table->mining->losses))
+		join_by_coincidence(table, leaders);
 	for (size_t i = 0; i < table->nr_columns; i++)
 		table->columns[i].group = leader_of(leaders, table->columns[i].series->tier);
 	array_sort(table->columns, table->nr_columns, sizeof(*table->columns), by_group);

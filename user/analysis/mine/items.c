@@ -80,7 +80,8 @@ static int commonest_first(const void *left, const void *right)
 {
 	const struct series *a = left, *b = right;
 
-	return compare(b->count, a->count) ?: compare(a->tier, b->tier) ?: compare(a->kind, b->kind);
+	return compare(b->count, a->count) ?: compare(a->tier, b->tier) ?:
+	       compare(a->kind, b->kind);
 }
 
 void items_list(struct table *table, struct grid *grid)
@@ -92,7 +93,8 @@ void items_list(struct table *table, struct grid *grid)
 	mining->items = must_zalloc(grid->nr_series, sizeof(*mining->items));
 	for (size_t i = 0; i < grid->nr_series && grid->series[i].count; i++) {
 		struct item *item = &mining->items[mining->nr_items++];
-		struct column column = { item, &grid->series[i], bits_new(mining->nr_windows), 0, 0 };
+		struct column column = { .item = item, .series = &grid->series[i],
+					 .windows = bits_new(mining->nr_windows) };
 		bool wanted;
 
 		*item = name_item(mining->capture, column.series);
@@ -106,6 +108,7 @@ void items_list(struct table *table, struct grid *grid)
 		free(column.windows);
 	}
 	if (left_out)
-		add_caveat(mining, words_of("Only the %d commonest items were mined, and not %zu more.",
-					    MAX_COLUMNS, left_out));
+		add_caveat(mining,
+			   words_of("Only the %d commonest items were mined, and not %zu more.",
+				    MAX_COLUMNS, left_out));
 }

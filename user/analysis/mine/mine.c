@@ -37,7 +37,8 @@ static struct grid *choose_grid(struct mining *mining)
 	struct fold *fold = mining->fold;
 
 	if (*source == SOURCE_BEST)
-		*source = fold->events.count > fold->slices.count / 2 ? SOURCE_EVENTS : SOURCE_SLICES;
+		*source = fold->events.count > fold->slices.count / 2 ? SOURCE_EVENTS :
+									SOURCE_SLICES;
 	return *source == SOURCE_EVENTS ? &fold->events : &fold->slices;
 }
 
@@ -66,7 +67,8 @@ static void count_windows(struct table *table)
 	__u64 step_ns = settings->window_ns - settings->overlap_ns;
 	__u64 twice = (settings->window_ns + step_ns - 1) / step_ns + 1;
 
-	mining->nr_windows = 1 + (span(settings->window_ns, table->length_ns) + step_ns / 2) / step_ns;
+	mining->nr_windows =
+		1 + (span(settings->window_ns, table->length_ns) + step_ns / 2) / step_ns;
 	mining->least_support = support_is_set(settings->support) ?
 				support_of(settings->support, mining->nr_windows) :
 				later(twice, mining->nr_windows / LEAST_PART);
@@ -91,9 +93,14 @@ static void note_limits(const struct table *table, const struct grid *grid)
 	if (grid->late)
 		add_caveat(mining,
 			   words_of("Only the first %s were mined, and not %llu later events; give a longer --window.",
-				    time_words(capture_ns(table, table->length_ns)).text, grid->late));
+				    time_words(capture_ns(table, table->length_ns)).text,
+				    grid->late));
+	if (was_sampled(&mining->losses))
+		add_caveat(mining,
+			   words_of("Under a budget bursts can be missed, and steady work can look unusual."));
 	if (grid->crowded)
-		add_caveat(mining, words_of("%llu events did not fit the analysis.", grid->crowded));
+		add_caveat(mining,
+			   words_of("%llu events did not fit the analysis.", grid->crowded));
 	if (mining->settings.source == SOURCE_EVENTS && mining->capture->trace.lost)
 		add_caveat(mining, words_of("%llu single events were lost while recording.",
 					    mining->capture->trace.lost));

@@ -33,7 +33,7 @@ struct item {
 struct pattern {
 	const struct item **items;	/* by tier, then commonest first */
 	unsigned int nr_items, nr_tiers;
-	char *tiers;			/* sorted, between spaces: tells patterns apart across captures */
+	char *tiers;			/* sorted, between spaces: the same in any capture */
 	unsigned int support;
 	__u64 events;			/* of its items, in its windows */
 	__u64 first_ns, last_ns;

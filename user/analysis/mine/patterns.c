@@ -96,7 +96,7 @@ static struct pattern describe(const struct table *table, const struct column *g
 	return pattern;
 }
 
-/* Those with a support of @known or more were maximal at that support too, and are there already. */
+/* Those with a support of @known or more were maximal there too, and have been added. */
 static bool mine_group(struct table *table, const struct column *group, size_t size,
 		       size_t support, size_t known, struct allowance *allowance)
 {
@@ -141,7 +141,8 @@ static bool mine_groups(struct table *table, size_t support, size_t known,
 	size_t before = table->mining->nr_patterns;
 
 	for (size_t at = 0, end = 0; at < table->nr_columns; at = end) {
-		while (end < table->nr_columns && table->columns[end].group == table->columns[at].group)
+		while (end < table->nr_columns &&
+		       table->columns[end].group == table->columns[at].group)
 			end++;
 		if (!mine_group(table, table->columns + at, end - at, support, known, allowance)) {
 			patterns_drop(table->mining, before);
@@ -226,8 +227,8 @@ int patterns_find(struct table *table, struct error *error)
 	if (!support_is_set(mining->settings.support))
 		mine_ladder(table, &allowance);
 	else if (!mine_groups(table, mining->least_support, mining->nr_windows + 1, &allowance))
-		return refuse_support(error, mining->least_support, mining->nr_windows, MAX_PATTERNS,
-				      &allowance);
+		return refuse_support(error, mining->least_support, mining->nr_windows,
+				      MAX_PATTERNS, &allowance);
 	rank(mining->patterns, mining->nr_patterns);
 	return 0;
 }

@@ -57,7 +57,9 @@ static inline __u64 capture_ns(const struct table *table, __u64 ns)
 /* The first and the last window may be cut short, so one may be missing even of a few. */
 static inline bool is_always_on(const struct mining *mining, unsigned int support)
 {
-	return support + later(mining->nr_windows / 10, mining->nr_windows > 4) >= mining->nr_windows;
+	unsigned int all = mining->nr_windows;
+
+	return support + later(all / 10, all > 4) >= all;
 }
 
 /* How many events this rate makes in the time. */

@@ -16,13 +16,15 @@ static const struct detector *const detectors[] = {
 	&memory_detector, &straggler_detector, &chatter_detector,
 };
 
-/* It has no latency yet, but its threads ran. Some of its slices may be older than the recording. */
+/* It has no latency yet, but its threads ran. Some slices may be older than the recording. */
 static void take_open_sketch(struct evidence *evidence, const struct sketch *sketch,
 			     const struct sketch_slice *slices)
 {
+	const struct sketch one = { .nr_slices = 1 };
+
 	for (unsigned int i = 0; i < sketch->nr_slices; i++)
 		if (slices[i].start_ns >= evidence->capture->first_ns)
-			evidence_add_sketch(evidence, &(struct sketch){ .nr_slices = 1 }, &slices[i]);
+			evidence_add_sketch(evidence, &one, &slices[i]);
 }
 
 static void take_sketch(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
