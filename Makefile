@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# Documentation/testing.rst describes the targets.
+# Documentation/install.rst and testing.rst describe the targets.
 
 MAKEFLAGS += --no-print-directory
 
@@ -8,7 +8,7 @@ KDIR ?= $(firstword $(realpath /lib/modules/$(shell uname -r)/build $(cache)/ker
 
 suites := test test-stress test-matrix test-system test-all
 
-.PHONY: all module user setup demo bench lint clean $(suites)
+.PHONY: all module user install uninstall deb dist setup demo bench lint clean $(suites)
 
 all: module user
 
@@ -20,6 +20,13 @@ module:
 
 user:
 	$(MAKE) -C user
+
+install: user
+install uninstall:
+	@PREFIX='$(PREFIX)' DESTDIR='$(DESTDIR)' scripts/package/install $@
+
+deb dist:
+	@scripts/package/build $@
 
 setup:
 	@scripts/setup

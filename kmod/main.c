@@ -9,6 +9,7 @@
 #include "params.h"
 #include "probes/probes.h"
 #include "tracer.h"
+#include "uapi/version.h"
 #include "workers.h"
 
 static int __init sk_init(void)
@@ -67,4 +68,4 @@ module_init(sk_init);
 module_exit(sk_exit);
 MODULE_DESCRIPTION("Says why a program is slow, from causal sketches of its kernel events");
 MODULE_LICENSE("GPL");
-MODULE_VERSION("0.1.0");
+MODULE_VERSION(SKETCH_VERSION);

@@ -11,6 +11,7 @@ int fail(struct error *error, enum status status, const char *format, ...)
 	va_list args;
 
 	error->status = status;
+	error->module_missing = false;
 	va_start(args, format);
 	vsnprintf(error->text, sizeof(error->text), format, args);
 	va_end(args);

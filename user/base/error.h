@@ -3,6 +3,8 @@
 #ifndef SKETCH_BASE_ERROR_H
 #define SKETCH_BASE_ERROR_H
 
+#include <stdbool.h>
+
 enum status {
 	STATUS_DONE = 0,
 	STATUS_VERDICT = 1,	/* a regression or a broken limit */
@@ -12,6 +14,7 @@ enum status {
 
 struct error {
 	enum status status;
+	bool module_missing;
 	char text[1024];
 };
 

@@ -49,10 +49,11 @@ static int open_file(const struct live *live, const char *name, int flags, struc
 	if (errno == ENOENT && !strcmp(name, "trace"))
 		return fail(error, STATUS_ACCESS,
 			    "the loaded module is too old for single events; reload it");
-	if (errno == ENOENT)
-		return fail(error, STATUS_ACCESS,
-			    "the module is not loaded (there is no %s); try 'modprobe sketch'",
-			    path);
+	if (errno == ENOENT) {
+		fail(error, STATUS_ACCESS, "the module is not loaded (there is no %s)", path);
+		error->module_missing = true;
+		return -1;
+	}
 	if (errno == EBUSY)
 		return fail(error, STATUS_ACCESS, "%s is busy: it has all the readers it allows",
 			    path);

@@ -6,7 +6,6 @@
 #include "analysis/report.h"
 #include "base/util.h"
 
-#define SKETCH_VERSION	"0.1.0"
 #define SAMPLE_NS	(3 * SEC)
 #define MAX_CONDITIONS	16
 #define MAX_RUNS	1000
@@ -80,6 +79,9 @@ int parse_time(const char *text, __u64 *ns, struct error *error);
 
 /* A line on standard error. */
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Say on standard error how to get the module loaded. */
+void advise(void);
 
 /* Read FILE, or sample the live system for -d, and warn if that is incomplete. */
 int read_input(struct capture *capture, const struct options *options, struct error *error);

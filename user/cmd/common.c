@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "cmd/cmd.h"
+#include "output/advice.h"
 
 void say(const char *format, ...)
 {
@@ -37,4 +38,12 @@ int make_report(struct report *report, const struct capture *capture, struct que
 			    name ?: "the module's exemplars");
 	return fail(error, STATUS_INPUT, "there is no sketch of shape %llu in %s", query.shape,
 		    name ?: "what the module gave");
+}
+
+void advise(void)
+{
+	struct installation installation;
+
+	installation_read(&installation);
+	print_advice(stderr, &installation);
 }

@@ -2,7 +2,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "analysis/words.h"
+#include "capture/installation.h"
 #include "cmd/cmd.h"
+#include "uapi/version.h"
 
 static const struct command *const commands[] = {
 	&why_command, &record_command, &show_command, &clusters_command, &export_command,
@@ -27,16 +30,32 @@ static const char help[] =
 	"Exit status: 0 done, 1 a regression or a broken limit, 2 bad usage or input,\n"
 	"3 the module is missing or access is denied.\n";
 
+/* Either can read what the other writes, but the older one lacks features. */
+static void check_version(void)
+{
+	char loaded[VERSION_LEN];
+
+	read_loaded_version(loaded);
+	if (!loaded[0] || !strcmp(loaded, SKETCH_VERSION))
+		return;
+	say("warning: the loaded module is version %s, and this tool " SKETCH_VERSION,
+	    name_words(loaded).text);
+	advise();
+}
+
 static int run(const struct command *command, int argc, char **argv, struct error *error)
 {
 	struct options options;
 
 	if (parse_options(command, argc, argv, &options, error))
 		return -1;
-	if (!options.help)
-		return command->run(&options, error);
-	fputs(command->help, stdout);
-	return 0;
+	if (options.help) {
+		fputs(command->help, stdout);
+		return 0;
+	}
+	if (!options.file)
+		check_version();
+	return command->run(&options, error);
 }
 
 static int dispatch(int argc, char **argv, struct error *error)
@@ -67,5 +86,7 @@ int main(int argc, char **argv)
 		fail_errno(&error, "write", "the output");
 	if (error.status > STATUS_VERDICT)
 		say("%s", error.text);
+	if (error.status == STATUS_ACCESS && error.module_missing)
+		advise();
 	return error.status;
 }

@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
+#include <limits.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "capture/installation.h"
+
+/* Takes over @file, which may be NULL. */
+static void read_first_line(FILE *file, char *line, size_t size)
+{
+	if (!file || !fgets(line, size, file))
+		line[0] = '\0';
+	line[strcspn(line, "\n")] = '\0';
+	if (file)
+		fclose(file);
+}
+
+static void ask_modinfo(char *field, char *value, size_t size)
+{
+	char *words[] = { "/sbin/modinfo", "-F", field, "sketch", NULL };
+	posix_spawn_file_actions_t actions;
+	int ends[2];
+	pid_t pid;
+
+	value[0] = '\0';
+	if (pipe2(ends, O_CLOEXEC))
+		return;
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+	posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+	if (posix_spawn(&pid, words[0], &actions, NULL, words, environ))
+		pid = 0;
+	posix_spawn_file_actions_destroy(&actions);
+	close(ends[1]);
+	read_first_line(fdopen(ends[0], "r"), value, size);
+	if (pid)
+		waitpid(pid, NULL, 0);
+}
+
+static bool needs_signature(void)
+{
+	char line[80];
+
+	read_first_line(fopen("/sys/module/module/parameters/sig_enforce", "re"), line, sizeof(line));
+	if (line[0] == 'Y')
+		return true;
+	read_first_line(fopen("/sys/kernel/security/lockdown", "re"), line, sizeof(line));
+	return line[0] && !strstr(line, "[none]");
+}
+
+void read_loaded_version(char version[VERSION_LEN])
+{
+	read_first_line(fopen("/sys/module/sketch/version", "re"), version, VERSION_LEN);
+}
+
+void installation_read(struct installation *installation)
+{
+	struct utsname names = {};
+	char text[PATH_MAX];
+
+	uname(&names);
+	snprintf(installation->release, sizeof(installation->release), "%s", names.release);
+	read_loaded_version(installation->loaded);
+	ask_modinfo("version", installation->built, sizeof(installation->built));
+	ask_modinfo("sig_id", text, sizeof(text));
+	installation->is_signed = text[0];
+	installation->needs_signature = needs_signature();
+	installation->registered = !access("/var/lib/dkms/sketch", F_OK);
+	snprintf(text, sizeof(text), "/lib/modules/%s/build/Makefile", names.release);
+	installation->has_headers = !access(text, F_OK);
+}

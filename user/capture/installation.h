@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* How the module is installed on this machine, for telling why it cannot be used. */
+#ifndef SKETCH_CAPTURE_INSTALLATION_H
+#define SKETCH_CAPTURE_INSTALLATION_H
+
+#include <stdbool.h>
+
+#define VERSION_LEN	32
+
+/* A version is empty if there is no such module. */
+struct installation {
+	char release[72];		/* of the running kernel */
+	char loaded[VERSION_LEN];
+	char built[VERSION_LEN];	/* what modprobe would load */
+	bool is_signed;
+	bool needs_signature;		/* by Secure Boot, lockdown or sig_enforce */
+	bool registered;		/* with DKMS */
+	bool has_headers;
+};
+
+/* Cheap. */
+void read_loaded_version(char version[VERSION_LEN]);
+
+/* This runs modinfo. */
+void installation_read(struct installation *installation);
+
+#endif
