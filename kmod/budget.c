@@ -3,6 +3,8 @@
  * Keeps the cost within a share of the machine's busy time. Busy time earns credit, and cost
  * spends it. When none is left the probes come off, since even empty ones would cost too much,
  * until there is enough for another window. So a window is paid for before it opens.
+ *
+ * A pause is also the one time at which tiers can be forgotten, so a crowded table brings one on.
  */
 #include <linux/cpumask.h>
 #include <linux/kthread.h>
@@ -11,6 +13,7 @@
 
 #include "budget.h"
 #include "cost.h"
+#include "export/export.h"
 #include "export/parse.h"
 #include "params.h"
 #include "probes/probes.h"
@@ -21,6 +24,7 @@
 #define CHECK_NS	(100 * SK_MS)
 /* Unspent credit fades in about this time, so that a quiet hour pays for no dear minute. */
 #define FADE_NS		(4 * SK_SECOND)
+#define RETRY_NS	(60 * SK_SECOND)
 /* A new budget starts with what one CPU earns in this time. */
 #define OPENING_NS	(250 * SK_MS)
 /* A window must be able to pay for its own attaching and detaching this many times. */
@@ -32,6 +36,7 @@
 static struct {
 	struct task_struct *task;
 	bool changed;
+	bool no_room;		/* the last pause could not forget any tier */
 	unsigned int budget, holds;
 	s64 credit_ns;
 	s64 drain_per_ms;	/* how fast the credit fell, when last tracing */
@@ -81,9 +86,21 @@ static long until_credit_ends(void)
 {
 	u64 ns = CHECK_NS;
 
-	if (governor.drain_per_ms > 0)
+	if (governor.drain_per_ms > 0 && governor.budget < SK_BUDGET_WHOLE)
 		ns = min(ns, div64_u64(max(governor.credit_ns, 0LL), governor.drain_per_ms) * SK_MS);
 	return nsecs_to_jiffies(ns) + 1;
+}
+
+static bool can_pay(s64 ns)
+{
+	return governor.credit_ns >= ns || governor.budget == SK_BUDGET_WHOLE;
+}
+
+/* A stalled reader of the stream must not keep tracing paused. */
+static bool must_make_room(void)
+{
+	return sk_tiers_are_crowded() &&
+	       (!governor.no_room || ktime_get_ns() - sk_tracer.changed_ns >= RETRY_NS);
 }
 
 /* Returns the jiffies until the next call. */
@@ -91,19 +108,21 @@ static long govern(void)
 {
 	u64 pause_ns = sk_params.pause_ms * SK_MS, paused_ns;
 
-	if (!governor.budget || governor.budget == SK_BUDGET_WHOLE || governor.holds ||
-	    sk_tracer.state == SK_STOPPED)
+	if (!governor.budget || governor.holds || sk_tracer.state == SK_STOPPED)
 		return MAX_SCHEDULE_TIMEOUT;
 	update_credit();
 	if (sk_tracer.state == SK_TRACING) {
-		if (governor.credit_ns > 0)
+		if (can_pay(1) && !must_make_room())
 			return until_credit_ends();
 		governor.switching_ns += switch_tracing(false);
 		return nsecs_to_jiffies(pause_ns) + 1;
 	}
 	paused_ns = ktime_get_ns() - sk_tracer.changed_ns;
-	if (paused_ns < pause_ns || governor.credit_ns < (s64)(WINDOW_WORTH * governor.switching_ns))
+	if (paused_ns < pause_ns || !can_pay(WINDOW_WORTH * governor.switching_ns))
 		return nsecs_to_jiffies(pause_ns / 2) + 1;
+	if (sk_tiers_are_crowded())
+		sk_stream_recycle_tiers();
+	governor.no_room = sk_tiers_are_crowded();
 	governor.switching_ns = switch_tracing(true);
 	return until_credit_ends();
 }

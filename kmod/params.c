@@ -63,7 +63,7 @@ static const struct kernel_param_ops range_ops = {
 
 RANGED(threads, 64, 1048576, "Threads followed at once");
 RANGED(objects, 64, 1048576, "Pipes, queues and connections");
-RANGED(tiers, 64, 32768, "Distinct tiers until the next reset");
+RANGED(tiers, 64, 32768, "Distinct tiers");
 RANGED(shapes, 16, 16384, "Shapes, for each stitcher");
 RANGED(edges, 64, 1048576, "Edges, for each stitcher");
 RANGED(pending, 256, 1048576, "Unfinished sketches, for each stitcher");

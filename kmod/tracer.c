@@ -157,6 +157,21 @@ void sk_tracer_reset(bool keep_tiers)
 	sk_tracer.cost = (struct sk_cost){};
 }
 
+/* Tracing must not be on. Returns, for each tier's id, whether it was forgotten. */
+const bool *sk_tracer_forget_tiers(void)
+{
+	const bool *gone = sk_tiers_forget_unused();
+	unsigned int i;
+
+	lockdep_assert_held(&sk_tracer.lock);
+	for (i = 0; i < sk_params.stitchers; i++) {
+		mutex_lock(&sk_workers[i].lock);
+		sk_stitcher_forget(sk_workers[i].stitcher, gone);
+		mutex_unlock(&sk_workers[i].lock);
+	}
+	return gone;
+}
+
 /* Make the first stitcher's tables hold all the work finished up to now. */
 void sk_tracer_sync(void)
 {

@@ -39,6 +39,7 @@ void sk_tracer_sweep(void);
 int sk_tracer_start(void);
 void sk_tracer_stop(enum sk_tracer_state state);
 void sk_tracer_reset(bool keep_tiers);
+const bool *sk_tracer_forget_tiers(void);
 void sk_tracer_sync(void);
 u64 sk_tracer_now(void);
 u64 sk_tracer_elapsed_ns(void);

@@ -47,6 +47,13 @@ static u64 weight(const struct sk_edge *edge)
 	return edge->wait_ns + edge->error_ns;
 }
 
+static void fold(struct sk_edges *edges, u32 index)
+{
+	add_totals(&edges->other, &edges->edges[index]);
+	edges->keys[index] = 0;
+	edges->counters[SK_FOLDED_EDGES]++;
+}
+
 /* Returns a place for @key, with no totals. */
 static struct sk_edge *claim(struct sk_edges *edges, u64 key)
 {
@@ -58,8 +65,7 @@ static struct sk_edge *claim(struct sk_edges *edges, u64 key)
 			if (weight(&edges->edges[j]) < weight(&edges->edges[i]))
 				i = j;
 		inherited = weight(&edges->edges[i]);
-		add_totals(&edges->other, &edges->edges[i]);
-		edges->counters[SK_FOLDED_EDGES]++;
+		fold(edges, i);
 	}
 	edges->keys[i] = key;
 	edges->edges[i] = (struct sk_edge){ .error_ns = inherited };
@@ -168,6 +174,14 @@ static void move_edge(struct sk_edges *into, u64 key, const struct sk_edge *from
 	edge->error_ns += inherited;
 }
 
+static void add_queueing(struct sk_queueing *into, const struct sk_queueing *from)
+{
+	into->total_ns += from->total_ns;
+	into->max_ns = max(into->max_ns, from->max_ns);
+	vote(into, from->behind, from->lead_ns);
+	add_reasons(into, from->part_ns, from->nr_allowed);
+}
+
 /* Add one stitcher's figures to another's, and empty it. */
 void sk_edges_move(struct sk_edges *into, struct sk_edges *from)
 {
@@ -177,13 +191,27 @@ void sk_edges_move(struct sk_edges *into, struct sk_edges *from)
 		if (from->keys[i])
 			move_edge(into, from->keys[i], &from->edges[i]);
 	add_totals(&into->other, &from->other);
-	for (i = 0; i < from->nr_tiers; i++) {
-		struct sk_queueing *queueing = &into->queueing[i];
-
-		queueing->total_ns += from->queueing[i].total_ns;
-		queueing->max_ns = max(queueing->max_ns, from->queueing[i].max_ns);
-		vote(queueing, from->queueing[i].behind, from->queueing[i].lead_ns);
-		add_reasons(queueing, from->queueing[i].part_ns, from->queueing[i].nr_allowed);
-	}
+	for (i = 0; i < from->nr_tiers; i++)
+		add_queueing(&into->queueing[i], &from->queueing[i]);
 	sk_edges_reset(from);
+}
+
+/* Fold whatever names a tier that is @gone. */
+void sk_edges_forget(struct sk_edges *edges, const bool *gone)
+{
+	u32 i;
+
+	for (i = 0; i < edges->size; i++)
+		if (edges->keys[i] && (gone[edges->edges[i].waker] || gone[edges->edges[i].wakee]))
+			fold(edges, i);
+	for (i = 0; i < edges->nr_tiers; i++) {
+		struct sk_queueing *queueing = &edges->queueing[i];
+
+		if (gone[queueing->behind])
+			queueing->behind = SKETCH_TIER_OTHER;
+		if (!gone[i])
+			continue;
+		add_queueing(&edges->queueing[SKETCH_TIER_OTHER], queueing);
+		*queueing = (struct sk_queueing){};
+	}
 }

@@ -39,6 +39,7 @@ int sk_edges_init(struct sk_edges *edges, u32 size, u32 nr_tiers, u64 *counters)
 void sk_edges_destroy(struct sk_edges *edges);
 void sk_edges_reset(struct sk_edges *edges);
 void sk_edges_move(struct sk_edges *into, struct sk_edges *from);
+void sk_edges_forget(struct sk_edges *edges, const bool *gone);
 void sk_edges_add_tally(struct sk_edges *edges, const struct sk_tally *tally, bool in_sketch);
 void sk_edges_add_queue(struct sk_edges *edges, const struct sketch_queue *queue);
 void sk_edges_add(struct sk_edges *edges, const struct sketch_wait *wait);

@@ -101,29 +101,39 @@ static void add_totals(struct sk_shape *into, const struct sk_shape *from, u64 *
 	}
 }
 
+/* Add the shape at @index to "other", and free its place. */
+void sk_shapes_fold(struct sk_stitcher *s, u32 index)
+{
+	struct sk_shapes *shapes = &s->shapes;
+	struct sk_shape *shape = &shapes->shapes[index];
+	u32 i;
+
+	add_totals(&shapes->shapes[shapes->size], shape, s->counters);
+	for (i = 0; i < SK_EXEMPLARS; i++)
+		sk_exemplar_drop(s, &shape->exemplars[i]);
+	clear_totals(shape);
+	shape->threshold_ns = 0;
+	for (i = 0; i < shape->nr_parts; i++)
+		shape->parts[i].tier = SKETCH_TIER_NONE;
+	shape->nr_parts = 0;
+	shapes->keys[index] = 0;
+	s->counters[SK_FOLDED_SHAPES]++;
+}
+
 /* Returns a place for @key, with no totals and no parts. */
 static struct sk_shape *claim(struct sk_stitcher *s, u64 key)
 {
 	struct sk_shapes *shapes = &s->shapes;
 	long set = sk_table_set(key, shapes->size), i = sk_table_find(shapes->keys, set, 0), j;
-	struct sk_shape *shape;
 	u64 inherited;
 
 	if (i < 0) {
 		for (i = set, j = set + 1; j < set + SK_WAYS; j++)
 			if (weight(&shapes->shapes[j]) < weight(&shapes->shapes[i]))
 				i = j;
-		shape = &shapes->shapes[i];
-		inherited = weight(shape);
-		add_totals(&shapes->shapes[shapes->size], shape, s->counters);
-		for (j = 0; j < SK_EXEMPLARS; j++)
-			sk_exemplar_drop(s, &shape->exemplars[j]);
-		clear_totals(shape);
-		shape->error_ns = inherited;
-		shape->threshold_ns = 0;
-		for (j = 0; j < shape->nr_parts; j++)
-			shape->parts[j].tier = SKETCH_TIER_NONE;
-		s->counters[SK_FOLDED_SHAPES]++;
+		inherited = weight(&shapes->shapes[i]);
+		sk_shapes_fold(s, i);
+		shapes->shapes[i].error_ns = inherited;
 	}
 	shapes->keys[i] = key;
 	shapes->shapes[i].id = sk_shape_id(key);

@@ -40,6 +40,7 @@ struct sk_shapes {
 int sk_shapes_init(struct sk_shapes *shapes, u32 size);
 void sk_shapes_destroy(struct sk_shapes *shapes);
 void sk_shapes_reset(struct sk_shapes *shapes);
+void sk_shapes_fold(struct sk_stitcher *s, u32 index);
 void sk_shapes_move(struct sk_stitcher *into, struct sk_stitcher *from);
 struct sk_shape *sk_shapes_insert(struct sk_stitcher *s, u64 key, const struct sketch_sketch *sketch);
 void sk_part_count_slow(struct sk_part *part, u64 entry, u64 *counters);

@@ -87,6 +87,9 @@ u64 sk_sketch_describe(struct sk_stitcher *s, const struct sk_pending *p, u16 fl
 void sk_sketch_finish(struct sk_stitcher *s, const struct sk_pending *p, u16 flags);
 void sk_background_add(struct sk_stitcher *s, const struct sketch_slice *slice);
 
+/* forget.c */
+void sk_stitcher_forget(struct sk_stitcher *s, const bool *gone);
+
 /* latency.c */
 void sk_true_latency(struct sk_stitcher *s, const struct sk_member *members,
 		     struct sketch_sketch *sketch);

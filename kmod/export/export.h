@@ -50,6 +50,7 @@ extern const struct proc_ops sk_stream_ops;
 int sk_stream_init(void);
 void sk_stream_exit(void);
 bool sk_stream_has_readers(void);
+void sk_stream_recycle_tiers(void);
 u64 sk_stream_lost(void);
 void sk_stream_reset(void);
 

@@ -348,6 +348,32 @@ bool sk_stream_has_readers(void)
 	return stream.nr_readers;
 }
 
+/*
+ * Make room for new tiers; tracing is paused. A reader must first have taken every record that
+ * names the old ones, and is then told the new names like any others.
+ */
+void sk_stream_recycle_tiers(void)
+{
+	struct reader *reader;
+	unsigned int held, id;
+	const bool *gone;
+
+	lockdep_assert_held(&sk_tracer.lock);
+	for (held = 0; held < READERS; held++) {
+		reader = &stream.readers[held];
+		if ((reader->open && has_data(reader)) || !mutex_trylock(&reader->lock))
+			break;
+	}
+	gone = held == READERS ? sk_tracer_forget_tiers() : NULL;
+	while (held) {
+		reader = &stream.readers[--held];
+		for (id = 0; gone && id < sk_params.tiers; id++)
+			if (gone[id])
+				__clear_bit(id, reader->told_tiers);
+		mutex_unlock(&reader->lock);
+	}
+}
+
 u64 sk_stream_lost(void)
 {
 	return READ_ONCE(stream.lost);

@@ -69,8 +69,10 @@ u64 sk_probes_metered_ns(void);
 bool sk_probes_flush_threads(u32 first, u32 count, enum sk_flush how);
 bool sk_probes_thread_info(u32 index, u64 now, struct sk_thread_info *info);
 
-/* tiers.c: NULL if there is no such tier. */
-const struct sketch_tier *sk_tier(unsigned int id);
+/* tiers.c */
+const struct sketch_tier *sk_tier(unsigned int id);	/* NULL if there is none */
+bool sk_tiers_are_crowded(void);
+const bool *sk_tiers_forget_unused(void);
 
 /* calls.c: NULL if there is no such event. */
 const char *sk_event_name(unsigned int event);

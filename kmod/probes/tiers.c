@@ -1,17 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Numbers the tiers. The table only grows until a reset, so it needs no lock:
+ * Numbers the tiers. Entries only go while no probe runs, so the table needs no lock:
  * whoever wins a key fills in its entry, and publishes that last.
  */
 #include <linux/cgroup.h>
 
-#include "internal.h"
 #include "params.h"
+#include "tasks.h"
 
 #define MAX_PROBES	64
+/* Real keys are odd. A search goes on past a key that was freed, but ends at 0. */
+#define KEY_FIXED	2
+#define KEY_FREED	4
 
 static u64 *keys;
 static struct sketch_tier *tiers;
+static bool *gone;
+static atomic_t added;	/* since the last were forgotten */
+static unsigned int kept;	/* then */
 
 static void publish(struct sketch_tier *tier)
 {
@@ -30,17 +36,19 @@ void sk_tiers_reset(void)
 	strscpy(tiers[SKETCH_TIER_OTHER].name, "[other]", SKETCH_NAME_LEN);
 	strscpy(tiers[SKETCH_TIER_REMOTE].name, "[remote]", SKETCH_NAME_LEN);
 	for (i = 0; i < SKETCH_FIXED_TIERS; i++) {
-		/* Real keys are odd. */
-		keys[i] = 2;
+		keys[i] = KEY_FIXED;
 		publish(&tiers[i]);
 	}
+	atomic_set(&added, 0);
+	kept = SKETCH_FIXED_TIERS;
 }
 
 int sk_tiers_init(void)
 {
 	keys = sk_zalloc(sk_params.tiers, sizeof(*keys));
 	tiers = sk_zalloc(sk_params.tiers, sizeof(*tiers));
-	if (!keys || !tiers)
+	gone = sk_zalloc(sk_params.tiers, sizeof(*gone));
+	if (!keys || !tiers || !gone)
 		return -ENOMEM;
 	sk_tiers_reset();
 	return 0;
@@ -50,6 +58,37 @@ void sk_tiers_exit(void)
 {
 	sk_zfree(keys);
 	sk_zfree(tiers);
+	sk_zfree(gone);
+}
+
+/* Has three quarters of the room that was last made been used up? */
+bool sk_tiers_are_crowded(void)
+{
+	unsigned int room = max(sk_params.tiers - kept, sk_params.tiers / 8);
+
+	return atomic_read(&added) >= room / 4 * 3;
+}
+
+/* Free the tiers that no thread had when the probes came off, and say for each id if it went. */
+const bool *sk_tiers_forget_unused(void)
+{
+	unsigned long i;
+
+	for (i = 0; i < sk_params.tiers; i++)
+		gone[i] = keys[i] & 1;
+	for (i = 0; i <= sk_tasks.mask; i++)
+		if (sk_tasks.keys[i])
+			gone[sk_tasks.slots[i].thread.ctx.tier] = false;
+	atomic_set(&added, 0);
+	kept = 0;
+	for (i = 0; i < sk_params.tiers; i++) {
+		if (gone[i]) {
+			keys[i] = KEY_FREED;
+			memset(&tiers[i], 0, sizeof(*tiers));
+		}
+		kept += !!tiers[i].header.type;
+	}
+	return gone;
 }
 
 const struct sketch_tier *sk_tier(unsigned int id)
@@ -92,23 +131,44 @@ static u64 mix_name(u64 key, const char *name)
 	return sk_mix(sk_mix(key, words[0]), words[1]);
 }
 
+/* The place of @key, or else the first free one near its home, or -1. @found is what is there. */
+static int search(u64 key, u64 *found)
+{
+	int i, id, vacant = -1;
+
+	for (i = 0; i < MAX_PROBES; i++) {
+		u64 there;
+
+		id = ((key >> 40) + i) & (sk_params.tiers - 1);
+		there = READ_ONCE(keys[id]);
+		if (there == key || (vacant < 0 && (!there || there == KEY_FREED))) {
+			vacant = id;
+			*found = there;
+		}
+		if (!there || there == key)
+			break;
+	}
+	return vacant;
+}
+
 /* Both names are padded with NULs. Returns SKETCH_TIER_OTHER if the table is full. */
 u16 sk_tier_intern(const char *name, const char *program, struct cgroup *cgroup)
 {
-	u64 key = mix_name(mix_name(sk_stir(cgroup_id(cgroup)), name), program) | 1, old;
-	unsigned int i, id;
+	u64 key = mix_name(mix_name(sk_stir(cgroup_id(cgroup)), name), program) | 1, found;
+	int id;
 
-	for (i = 0; i < MAX_PROBES; i++) {
-		id = ((key >> 40) + i) & (sk_params.tiers - 1);
-		old = READ_ONCE(keys[id]) ?: cmpxchg(&keys[id], 0, key);
-		if (!old) {
-			memcpy(tiers[id].name, name, SKETCH_NAME_LEN - 1);
-			memcpy(tiers[id].program, program, SKETCH_NAME_LEN - 1);
-			write_path(tiers[id].cgroup, cgroup);
-			publish(&tiers[id]);
-		}
-		if (!old || old == key)
+	/* Each turn that is lost leaves one place fewer, so this ends. */
+	do {
+		id = search(key, &found);
+		if (id < 0)
+			return SKETCH_TIER_OTHER;
+		if (found == key)
 			return id;
-	}
-	return SKETCH_TIER_OTHER;
+	} while (cmpxchg(&keys[id], found, key) != found);
+	memcpy(tiers[id].name, name, SKETCH_NAME_LEN - 1);
+	memcpy(tiers[id].program, program, SKETCH_NAME_LEN - 1);
+	write_path(tiers[id].cgroup, cgroup);
+	publish(&tiers[id]);
+	atomic_inc(&added);
+	return id;
 }

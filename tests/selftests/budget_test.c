@@ -118,7 +118,7 @@ TEST(windows_are_told_and_hold_whole_sketches)
 	for (int i = 0; i < stream.nr_gaps; i++)
 		gaps_ns += stream.gaps[i].until_ns - stream.gaps[i].from_ns;
 	stats = view_read("stats");
-	view_print(stats, "");
+	view_print(stats, "%s", "");
 	EXPECT_LT(WINDOWS, samples);
 	EXPECT_GT(rally.trips, samples);
 	EXPECT_LE(stream.nr_gaps * 300 * MSEC, gaps_ns);
@@ -155,6 +155,68 @@ TEST(every_view_states_its_coverage)
 		EXPECT_EQ(view->nr_records,
 			  view_count(view, "coverage_ppm=%lu", stats_number("coverage_ppm")));
 	}
+}
+
+static void exchange(const char *client, const char *server)
+{
+	struct trips trips = { .count = 20, .names = { client, server } };
+
+	trips_run(&trips);
+}
+
+static bool is_named_in_stream(const char *name)
+{
+	for (size_t at = 0; at < stream.size; at += record_at(at)->size)
+		if (record_at(at)->type == SKETCH_REC_TIER &&
+		    !strcmp(((struct sketch_tier *)record_at(at))->name, name))
+			return true;
+	return false;
+}
+
+static void await_room(int fd)
+{
+	do {
+		sleep_ns(250 * MSEC);
+		read_stream(fd);
+	} while (stream.paused);
+}
+
+static void do_nothing(void *unused)
+{
+}
+
+TEST(dead_tiers_make_room)
+{
+	struct task *lasting;
+	struct view *view;
+	int fd;
+
+	module_load("tiers=256 pause_ms=100");
+	fd = MUST(open(PROC_DIR "/stream", O_RDONLY | O_NONBLOCK));
+	lasting = task_thread("lasting", do_nothing, NULL);
+	control("budget=100");
+	exchange("early", "bird");
+	for (int i = 0; i < 600; i++) {
+		name_thread("n%dx", i);
+		if (i % 30 == 0)
+			await_room(fd);
+	}
+	await_room(fd);
+	control("budget=0");
+	exchange("late", "comer");
+	EXPECT_EQ(0, stats_number("folded_tiers"));
+	EXPECT_LT(0, sketch_count("late>comer"));
+	EXPECT_EQ(0, sketch_count("early>bird"));
+	view = view_read("sketches");
+	EXPECT_EQ(stats_number("sketches"), view_sum(view, "count", "%s", ""));
+	EXPECT_LE(19, view_sum(view, "count", "path=[other]"));
+	view = view_read("threads");
+	EXPECT_EQ(1, view_count(view, "comm=lasting tier=lasting"));
+	read_stream(fd);
+	EXPECT_TRUE(is_named_in_stream("early") && is_named_in_stream("comer"));
+	task_release(lasting);
+	task_join(lasting);
+	close(fd);
 }
 
 MODULE_TEST_MAIN

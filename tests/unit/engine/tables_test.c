@@ -232,6 +232,40 @@ static void the_slowest_three_outlive_the_ring(void **state)
 	stop();
 }
 
+static void a_forgotten_tier_is_named_nowhere(void **state)
+{
+	static const bool gone[TIERS] = { [BACK] = true };
+	const struct sk_shapes *shapes;
+	struct task *holder;
+	struct visit visit;
+
+	start_pair((struct setup){});
+	shapes = &machine.shards[0]->shapes;
+	holder = spawn(BACK);
+	call(10 * US);
+	call(20 * US);
+	/* The slowest call waits for a lock that the tier holds. */
+	ask(&wire);
+	futex_wait(server, 0x40, MUTEX_VALUE);
+	elapse(30 * US);
+	futex_wake(holder, 0x40, server);
+	leave(server, 0);
+	answer(&wire);
+	server = holder;
+	open_link(&wire, SKETCH_KIND_TCP);
+	call(40 * US);
+	stop();
+	assert_int_equal(exemplars().count, 4);
+
+	sk_stitcher_forget(machine.shards[0], gone);
+	visit = exemplars();
+	assert_int_equal(visit.count, 2);
+	assert_int_equal(visit.sketches[0].latency_ns, 20 * US);
+	assert_int_equal(edges_between(BACK, FRONT, SKETCH_KIND_FUTEX, SKETCH_WHY_LOCK).count, 0);
+	assert_int_equal(shapes->shapes[shapes->size].latency.count, 1);
+	audit_books();
+}
+
 static void an_unanswered_request_is_shown_and_blames_its_server(void **state)
 {
 	struct visit visit;
@@ -322,6 +356,7 @@ int main(void)
 		TEST(a_long_sketch_is_cut_at_the_size_cap),
 		TEST(a_sketch_cut_before_its_root_came_is_no_sample),
 		TEST(the_slowest_three_outlive_the_ring),
+		TEST(a_forgotten_tier_is_named_nowhere),
 		TEST(an_unanswered_request_is_shown_and_blames_its_server),
 		TEST(other_roots_or_callers_make_other_shapes),
 	};
