@@ -72,7 +72,7 @@ static ktime_t next_period(u64 now)
 }
 
 /* A sample stands for all the time since the last, so that a late timer loses none. */
-static enum hrtimer_restart on_timer(struct hrtimer *timer)
+static enum hrtimer_restart on_sample_timer(struct hrtimer *timer)
 {
 	struct sampler *sampler = container_of(timer, struct sampler, timer);
 	const struct sk_slot *slot = traced(current);
@@ -122,7 +122,7 @@ static int make_samplers(void)
 		sampler = kzalloc_node(sizeof(*sampler), GFP_KERNEL | __GFP_NOWARN, cpu_to_node(cpu));
 		if (!sampler)
 			return -ENOMEM;
-		sk_init_hrtimer(&sampler->timer, on_timer, TIMER_MODE);
+		sk_init_hrtimer(&sampler->timer, on_sample_timer, TIMER_MODE);
 		per_cpu(samplers, cpu) = sampler;
 	}
 	return 0;

@@ -163,6 +163,14 @@ static int run_flame(const struct options *options, struct error *error)
 
 static const struct own_option own[] = { FLAME_OPTIONS, {} };
 
+bool has_flame_option(const struct options *options)
+{
+	for (const struct own_option *option = own; option->name; option++)
+		if (own_option(options, option->name))
+			return true;
+	return options->nr_conditions || options->pid || options->comm || options->cgroup;
+}
+
 const struct command flame_command = {
 	.name = "flame",
 	.accepts = "hjodpwPNG",

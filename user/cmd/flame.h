@@ -7,10 +7,13 @@
 #include "output/flame.h"
 
 #define FLAME_OPTIONS									\
-	{ "--on-cpu", TAKES_NOTHING },							\
-	{ "--off-cpu", TAKES_NOTHING }, { "--wakers", TAKES_NOTHING },			\
-	{ "--wall", TAKES_NOTHING }, { "--no-idle", TAKES_NOTHING },			\
-	{ "--cluster", TAKES_VALUE }, { "--slow-vs-fast", TAKES_NOTHING }
+	{ "--on-cpu", TAKES_NOTHING }, { "--off-cpu", TAKES_NOTHING },			\
+	{ "--wakers", TAKES_NOTHING }, { "--wall", TAKES_NOTHING },			\
+	{ "--no-idle", TAKES_NOTHING }, { "--cluster", TAKES_VALUE },			\
+	{ "--slow-vs-fast", TAKES_NOTHING }
+
+/* Was one of those given, or a condition or a focus? */
+bool has_flame_option(const struct options *options);
 
 /* Read the input, make the graph that the options ask for, and hand it to @show. */
 int with_flame(const struct options *options,
