@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "capture/reader.h"
-#include "cmd/cmd.h"
+#include "cmd/flame.h"
 #include "output/output.h"
 
 static int write_dot(const struct options *options, const struct capture *capture,
@@ -52,6 +52,8 @@ static int run_export(const struct options *options, struct error *error)
 	if ((own_option(options, "--from") || own_option(options, "--to")) &&
 	    strcmp(options->format, "chrome"))
 		return fail(error, STATUS_INPUT, "--from and --to go with --format chrome");
+	if (has_flame_option(options) && strcmp(options->format, "folded"))
+		return fail(error, STATUS_INPUT, "the options of 'sketch flame' go with --format folded");
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
 		if (formats[i].export && !strcmp(options->format, formats[i].name))
 			return formats[i].export(options, error);
@@ -62,13 +64,15 @@ static int run_export(const struct options *options, struct error *error)
 
 const struct command export_command = {
 	.name = "export",
-	.accepts = "hfkps",
+	.accepts = "hfkpswPNG",
 	.own = (const struct own_option[]){
-		{ "--host", TAKES_VALUE }, { "--from", TAKES_VALUE }, { "--to", TAKES_VALUE }, {}
+		{ "--host", TAKES_VALUE }, { "--from", TAKES_VALUE }, { "--to", TAKES_VALUE },
+		FLAME_OPTIONS, {}
 	},
 	.run = run_export,
 	.help = "usage: sketch export FILE --format dot [--shape ID] [--slowest | --sketch ID]\n"
 		"       sketch export FILE --format jsonl [--host NAME]\n"
+		"       sketch export FILE --format folded [the options of 'sketch flame']\n"
 		"       sketch export FILE --format chrome [--from TIME] [--to TIME]\n"
 		"\n"
 		"Write the graph of which tier calls which, for Graphviz, to standard output.\n"

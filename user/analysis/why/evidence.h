@@ -69,6 +69,8 @@ struct tier {
 	unsigned int threads;		/* likewise */
 };
 
+struct profile;
+
 struct evidence {
 	const struct capture *capture;
 	struct focus focus;
@@ -77,6 +79,7 @@ struct evidence {
 	struct map queues;	/* queues.h */
 	struct map blames, locks;	/* graph.h */
 	struct map turns, takers;	/* turns.h */
+	struct profile *profile;	/* the stacks, if there are any: flame/flame.h */
 	__u64 folded;
 
 	/* Known once everything has been read. */

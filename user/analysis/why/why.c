@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
+#include "analysis/flame/flame.h"
 #include "analysis/once.h"
 #include "analysis/why/detector.h"
 #include "analysis/why/open.h"
@@ -54,6 +55,7 @@ static void take_wait(void *data, const struct sketch_wait *wait)
 
 	if (wait->ran_ns < first_ns)
 		return;
+	profile_add_wait(diagnosis->evidence.profile, wait);
 	copy = &order_add(diagnosis->order, wait->woken_ns)->wait;
 	*copy = *wait;
 	copy->start_ns = later(wait->start_ns, first_ns);
@@ -71,6 +73,11 @@ static void take_queue(void *data, const struct sketch_queue *queue)
 		copy->part_ns[i] = earlier(queue->part_ns[i], left_ns);
 		left_ns -= copy->part_ns[i];
 	}
+}
+
+static void take_event(void *data, const struct event *event)
+{
+	profile_add_event(((struct diagnosis *)data)->evidence.profile, event);
 }
 
 static void weigh_wait(struct diagnosis *diagnosis, const struct sketch_wait *wait)
@@ -105,8 +112,10 @@ struct diagnosis *diagnosis_new(struct capture *capture, struct focus focus)
 
 	diagnosis->evidence.capture = capture;
 	diagnosis->evidence.focus = focus;
+	diagnosis->evidence.profile = profile_new(capture);
 	diagnosis->visitor = (struct visitor){
-		.sketch = take_sketch, .wait = take_wait, .queue = take_queue, .data = diagnosis
+		.sketch = take_sketch, .wait = take_wait, .queue = take_queue, .event = take_event,
+		.data = diagnosis,
 	};
 	diagnosis->order = order_new(weigh, diagnosis);
 	diagnosis->notes = must_zalloc(NR_DETECTORS, sizeof(*diagnosis->notes));
@@ -123,6 +132,7 @@ void diagnosis_finish(struct diagnosis *diagnosis)
 	evidence_sum_up(evidence);
 	graph_sum_up(evidence);
 	queues_sum_up(evidence);
+	profile_finish(evidence->profile);
 	for (size_t i = 0; i < NR_DETECTORS; i++)
 		detectors[i]->conclude(evidence, &diagnosis->notes[i], &diagnosis->findings);
 	findings_rank(&diagnosis->findings);
@@ -139,6 +149,7 @@ void diagnosis_free(struct diagnosis *diagnosis)
 		free(diagnosis->caveats[i]);
 	map_free(&diagnosis->unfinished);
 	findings_free(&diagnosis->findings);
+	profile_free(diagnosis->evidence.profile);
 	evidence_free(&diagnosis->evidence);
 	free(diagnosis->caveats);
 	free(diagnosis->time_spent);
