@@ -83,7 +83,8 @@ void sk_remote_sending(struct sk_thread *t, unsigned int fd, u64 now)
 
 	t->passage.handshake_ns = 0;
 	if ((t->op.flags & SK_OPF_CONNECTED) && sk_tcp_read_state(fd, &t->op.out, &state))
-		t->passage.handshake_ns = min_t(u64, (u64)state.round_trip_us * NSEC_PER_USEC, U32_MAX);
+		t->passage.handshake_ns =
+			min_t(u64, (u64)state.round_trip_us * NSEC_PER_USEC, U32_MAX);
 	t->op.out.flags |= SK_REF_NOTED;
 	t->passage.sent_ns = now;
 	t->passage.sketch = t->ctx.sketch;

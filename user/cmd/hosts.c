@@ -13,8 +13,8 @@ static int diagnose_host(struct diagnosis *whole, const struct host *host, struc
 	int result;
 
 	if (!stat(host->file, &status) && !S_ISREG(status.st_mode))
-		return fail(error, STATUS_INPUT, "%s has to be read twice, so it must be a plain file",
-			    host->file);
+		return fail(error, STATUS_INPUT,
+			    "%s has to be read twice, so it must be a plain file", host->file);
 	capture = capture_new();
 	own = diagnosis_new(capture, whole->evidence.focus);
 	result = capture_load(capture, host->file, error);
@@ -31,7 +31,8 @@ struct diagnosis *diagnose_hosts(struct capture *joined, struct focus focus, str
 	int result = 0;
 
 	if (focus.pid) {
-		fail(error, STATUS_INPUT, "a pid is of one host; with several, give --comm or --cgroup");
+		fail(error, STATUS_INPUT,
+		     "a pid is of one host; with several, give --comm or --cgroup");
 		return NULL;
 	}
 	whole = hosts_diagnosis_new(joined, focus);

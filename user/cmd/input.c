@@ -110,7 +110,8 @@ int read_hosts(struct capture *joined, const struct options *options, struct err
 	int result;
 
 	if (options->duration_ns)
-		return fail(error, STATUS_INPUT, "-d samples the live system; drop it, or the files");
+		return fail(error, STATUS_INPUT,
+			    "-d samples the live system; drop it, or the files");
 	joined->progress = show_reading;
 	result = hosts_load(joined, options->sides[0].files, options->sides[0].count, error);
 	end_progress();

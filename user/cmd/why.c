@@ -27,7 +27,8 @@ static int present(const struct options *options, const struct diagnosis *diagno
 	if (has_focus(&diagnosis->evidence) && !diagnosis->saw_focus)
 		return fail(error, STATUS_INPUT,
 			    "no thread that matches --pid, --comm and --cgroup ran or was held up in %s",
-			    has_many_hosts(options) ? "these captures" : options->file ?: "the sample");
+			    has_many_hosts(options) ? "these captures" :
+						      options->file ?: "the sample");
 	if (options->json) {
 		print_why_json(stdout, diagnosis);
 	} else {

@@ -13,9 +13,10 @@ static const struct {
 	const char *key, *why;
 } fates[CALL_FATES] = {
 	[CALL_JOINED] = { "joined" },
-	[CALL_UNRECORDED] = { "unrecorded", "were not over TCP to another host, or have no record" },
+	[CALL_UNRECORDED] = { "unrecorded",
+			      "were not over TCP to another host, or have no record" },
 	[CALL_UNMATCHED] = { "unmatched",
-			     "went to a host or time not recorded, or through address translation" },
+			     "went to a host or time not recorded, or were translated (NAT)" },
 	[CALL_AMBIGUOUS] = { "ambiguous", "fit several requests, or not the reply" },
 	[CALL_INCOMPLETE] = { "incomplete", "are only partly recorded at one end" },
 	[CALL_TOO_LARGE] = { "too_large", "would make a sketch of over 8 stages or 256 slices" },
@@ -49,7 +50,8 @@ static void print_clock(FILE *out, const struct hosts *hosts, const struct host 
 		fputs("the reference", out);
 	} else if (host->source != CLOCK_BY_MESSAGES) {
 		fprintf(out, "unknown: no call links it to %s, so it is placed by its %s",
-			hosts->hosts->label, host->source == CLOCK_BY_WALL ? "wall clock" : "start");
+			hosts->hosts->label,
+			host->source == CLOCK_BY_WALL ? "wall clock" : "start");
 	} else {
 		fprintf(out, "%s +/- %s", lead_words(host->skew.offset_ns).text,
 			time_words(host->skew.uncertainty_ns).text);
@@ -71,8 +73,8 @@ static void print_links(FILE *out, const struct capture *capture, int width)
 {
 	const struct map *links = &capture->hosts->links;
 
-	fprintf(out, "%-*s %8s %8s %8s %8s %8s  in the network, there and back\n", width + 2, "LINKS",
-		"calls", "min", "p50", "p99", "max");
+	fprintf(out, "%-*s %8s %8s %8s %8s %8s  in the network, there and back\n", width + 2,
+		"LINKS", "calls", "min", "p50", "p99", "max");
 	for (size_t i = 0; i < earlier(links->count, TEXT_ROWS); i++) {
 		const struct host_link *link = links->entries[i];
 

@@ -53,7 +53,8 @@ static void put_stages(json_t *row, const struct capture *capture, const struct 
 	}
 }
 
-static void put_accounts(json_t *row, const struct sketch *sketch, const struct sketch_slice *slices)
+static void put_accounts(json_t *row, const struct sketch *sketch,
+			 const struct sketch_slice *slices)
 {
 	const struct sketch_sketch *head = &sketch->head;
 	__u64 time_ns[SKETCH_MAX_TIERS][SKETCH_TIME_AFTER] = {};
@@ -62,7 +63,8 @@ static void put_accounts(json_t *row, const struct sketch *sketch, const struct 
 		for (unsigned int time = 0; time < SKETCH_TIME_AFTER; time++)
 			time_ns[stage_of(head, slice->tier)][time] += slice->time_ns[time];
 	for (unsigned int time = 0; time < SKETCH_TIME_AFTER; time++) {
-		json_t *list = put_child(row, words_of("%s_ns", time_name(time)).text, json_array());
+		struct words key = words_of("%s_ns", time_name(time));
+		json_t *list = put_child(row, key.text, json_array());
 
 		for (unsigned int i = 0; i < head->nr_stages; i++)
 			add_number(list, time_ns[i][time]);
@@ -96,8 +98,8 @@ static struct words end_words(const __u8 *bytes, __u16 port)
 
 	memcpy(&address, bytes, sizeof(address));
 	if (IN6_IS_ADDR_V4MAPPED(&address))
-		return words_of("%s:%u", inet_ntop(AF_INET, &address.s6_addr32[3], text, sizeof(text)),
-				port);
+		return words_of("%s:%u",
+				inet_ntop(AF_INET, &address.s6_addr32[3], text, sizeof(text)), port);
 	return words_of("[%s]:%u", inet_ntop(AF_INET6, &address, text, sizeof(text)), port);
 }
 

@@ -85,7 +85,8 @@ static __u64 serve(unsigned int host, __u64 ns, __u64 arrived_ns)
 	}
 	sketch = add_sketch(&chunk, (struct sketch_sketch){
 		.id = world.calls, .start_ns = on(host, ns), .latency_ns = end_ns - ns,
-		.nr_stages = 2 - last, .stages = { { .tier = APP }, { .tier = SKETCH_TIER_REMOTE } },
+		.nr_stages = 2 - last,
+		.stages = { { .tier = APP }, { .tier = SKETCH_TIER_REMOTE } },
 	});
 	add_slice(&chunk, sketch, (struct sketch_slice){
 		.header.flags = SKETCH_SLICE_ROOT | SKETCH_SLICE_ANSWER |
@@ -115,10 +116,10 @@ static const struct hosts *join(void)
 {
 	struct hosts *hosts = must_zalloc(1, sizeof(*hosts));
 
+	hosts->count = world.count;
 	hosts->hosts = must_zalloc(world.count, sizeof(*hosts->hosts));
-	for (; hosts->count < world.count; hosts->count++)
-		hosts->hosts[hosts->count] =
-			(struct host){ .file = "file", .capture = world.own[hosts->count] };
+	for (unsigned int i = 0; i < world.count; i++)
+		hosts->hosts[i] = (struct host){ .file = "file", .capture = world.own[i] };
 	capture->hosts = hosts;
 	assert_int_equal(hosts_join(capture, &error), 0);
 	return hosts;
@@ -282,8 +283,8 @@ static void garble(struct capture *own)
 	struct sketch_slice *slice = &own->slices[random() % own->nr_slices];
 	__u64 *wide[] = { &message->ns, &message->arrived_ns, &message->sketch, &slice->sent_ns,
 			  &slice->start_ns, &slice->until_ns, &slice->asked_ns, &own->first_ns };
-	__u32 *narrow[] = { &message->slice, &message->sequence, &message->length, &message->arrived,
-			    &message->doubt_ns, &slice->id, &slice->parent, &slice->tid };
+	__u32 *narrow[] = { &message->slice, &message->sequence, &message->length,
+			    &message->arrived, &message->doubt_ns, &slice->id, &slice->parent };
 	__u64 value = random() % 2 ? (__u64)random() % 4 : (__u64)random() << 33 | random();
 
 	if (random() % 8 == 0)

@@ -14,8 +14,10 @@ struct crossing {
 
 static bool is_wanted(const struct evidence *evidence, const struct sketch_sketch *head)
 {
+	const struct sketch_tier *tiers = evidence->capture->tiers;
+
 	for (unsigned int i = 0; i < head->nr_stages; i++)
-		if (focus_matches(&evidence->focus, &evidence->capture->tiers[head->stages[i].tier], 0, 0))
+		if (focus_matches(&evidence->focus, &tiers[head->stages[i].tier], 0, 0))
 			return true;
 	return !has_focus(evidence);
 }
@@ -53,15 +55,16 @@ static void describe(const struct evidence *evidence, const struct crossing *cro
 	append(&finding->object, "%s to %s", from, to);
 	append(&finding->evidence,
 	       "%llu requests of %s took %s each, and spent %.0f%% of that between %s and %s. Of "
-	       "all %llu calls on that link, the fastest spent %s there and back, the median %s and "
-	       "the slowest %s. Which way is the slow one cannot be told.", count, finding->victim,
+	       "all %llu calls on that link, the fastest spent %s there and back, the median %s "
+	       "and the slowest %s. Which way is the slow one cannot be told.", count, finding->victim,
 	       time_words(crossing->latency_ns / count).text,
 	       share_of(crossing->loss.ns, crossing->latency_ns), from, to, link->calls,
 	       time_words(link->min_ns).text, time_words(link->p50_ns).text,
 	       time_words(link->max_ns).text);
 	if (link->min_ns >= LEAST_NETWORK_NS)
-		append(&finding->next, "Every call is slow: check the route, the link's rate and any "
-				       "shaping ('tc -s qdisc'), or make fewer or smaller calls.");
+		append(&finding->next, "Every call is slow: check the route, the link's rate and "
+				       "any shaping ('tc -s qdisc'), or make fewer or smaller "
+				       "calls.");
 	else
 		append(&finding->next, "The link can be fast: look for lost packets ('nstat "
 				       "TcpRetransSegs'), full queues ('tc -s qdisc'), large "

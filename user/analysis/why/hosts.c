@@ -89,7 +89,9 @@ static void adopt(struct findings *findings, const struct host *host, struct fin
 /* The module knew no sender of the requests that have now been joined. */
 static void count_as_linked(struct capture *capture, __u64 requests)
 {
-	for (struct counter *c = capture->counters; c < capture->counters + capture->nr_counters; c++)
+	const struct counter *end = capture->counters + capture->nr_counters;
+
+	for (struct counter *c = capture->counters; c < end; c++)
 		if (!strcmp(c->name, "unlinked"))
 			c->last -= earlier(requests, span(c->first, c->last));
 }

@@ -89,7 +89,8 @@ static void index_messages(struct matcher *matcher)
 	matcher->by_sequence = must_zalloc(join->nr_sightings, sizeof(struct sighting *));
 	for (size_t i = 0; i < join->nr_sightings; i++)
 		matcher->by_sequence[i] = &join->sightings[i];
-	array_sort(matcher->by_sequence, join->nr_sightings, sizeof(struct sighting *), by_sequence);
+	array_sort(matcher->by_sequence, join->nr_sightings, sizeof(struct sighting *),
+		   by_sequence);
 }
 
 /* Until one is found to be a call, each stand-in counts as unrecorded. */
@@ -211,7 +212,8 @@ static bool is_whole(const struct sketch *sketch)
 	return sketch && !(sketch->head.header.flags & SKETCH_NO_SAMPLE);
 }
 
-static enum call_fate match(const struct matcher *matcher, struct sighting **send, struct call *call)
+static enum call_fate match(const struct matcher *matcher, struct sighting **send,
+			    struct call *call)
 {
 	struct sighting **read = find_read(matcher, (*send)->message);
 	const struct sketch *callee;

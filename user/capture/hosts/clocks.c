@@ -159,9 +159,10 @@ static __s64 time_leg(const struct call *call, struct leg *leg)
 static __u64 trailing(const struct call *call, const struct leg *leg)
 {
 	const struct sighting *send = leg->send, *last = send + send->run - 1;
+	const struct sighting *end = leg->read + leg->read->run;
 	__u64 total = 0;
 
-	for (const struct sighting *read = leg->read + 1; read < leg->read + leg->read->run; read++) {
+	for (const struct sighting *read = leg->read + 1; read < end; read++) {
 		const struct sketch_message *timed = timed_send(&send, read->message);
 		__u64 sent_ns;
 

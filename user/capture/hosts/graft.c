@@ -19,7 +19,7 @@
 /* One host's sketch, as a part of a joined one. */
 struct part {
 	unsigned int host;
-	__u32 salt;		/* odd. Slice ids repeat from host to host, so they are multiplied */
+	__u32 salt;		/* odd. Hosts share slice ids, so these are multiplied by it */
 	__u64 nudge_ns;		/* makes its times fit its caller's, if the clocks' paths differ */
 };
 
@@ -140,7 +140,8 @@ static void add_members(struct grafter *g, const struct part *part, const struct
 	struct call **calls = g->join->notes[part->host].call_of_slice;
 
 	for (size_t i = sketch->first_slice; i < sketch->first_slice + sketch->nr_slices; i++)
-		add_slice(g, move_slice(g, part, own->slices[i]), (struct origin){ *part, calls[i] });
+		add_slice(g, move_slice(g, part, own->slices[i]),
+			  (struct origin){ *part, calls[i] });
 	for (size_t i = sketch->first_copy; i < sketch->first_copy + sketch->nr_copies; i++)
 		*array_add(g->joined->copies, g->joined->nr_copies) =
 			move_wait(g, part, own->copies[i]);
@@ -245,12 +246,13 @@ static void charge_link(struct grafter *g, struct host_link *link, const struct 
 			__u16 caller, __u16 callee)
 {
 	__u64 callers_ns = call->there.send->message->handshake_ns + call->back.trailing_ns;
+	__u64 callees_ns = call->there.trailing_ns;
 
 	g->refunds[g->nr_refunds++] = (struct refund){ caller, link->tier, callers_ns };
-	g->refunds[g->nr_refunds++] = (struct refund){ callee, link->tier, call->there.trailing_ns };
+	g->refunds[g->nr_refunds++] = (struct refund){ callee, link->tier, callees_ns };
 	link->rough += call->there.read->message->doubt_ns || call->back.read->message->doubt_ns;
-	*array_add(link->times_ns, link->calls) = call->there.transit_ns + call->back.transit_ns +
-						  call->there.trailing_ns + callers_ns;
+	*array_add(link->times_ns, link->calls) =
+		call->there.transit_ns + call->back.transit_ns + callers_ns + callees_ns;
 }
 
 static void graft(struct grafter *g, unsigned int at, struct host_link *link,

@@ -163,7 +163,8 @@ static void join_names(struct join *join)
 		if (link->tier)
 			continue;
 		link->tier = joined->nr_tiers;
-		*array_add(joined->tiers, joined->nr_tiers) = (struct sketch_tier){ .name = "[net]" };
+		*array_add(joined->tiers, joined->nr_tiers) =
+			(struct sketch_tier){ .name = "[net]" };
 	}
 }
 
