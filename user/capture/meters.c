@@ -174,8 +174,7 @@ static void take_interface(struct source *source, char *line)
 		return;
 	*colon = '\0';
 	put_line(source->out, "interface", line + strspn(line, BLANKS), colon + 1,
-		 "rx_bytes rx_packets rx_errors rx_drops rx_overruns - - - "
-		 "tx_bytes tx_packets tx_errors tx_drops tx_overruns");
+		 "rx_bytes rx_packets rx_errors rx_drops rx_overruns - - - tx_bytes tx_packets tx_errors tx_drops tx_overruns");
 }
 
 static void put_under_headings(FILE *out, char *headings, char *values)

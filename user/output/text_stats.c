@@ -172,8 +172,9 @@ static void print_period(FILE *out, const struct stats *stats, unsigned int inde
 		words_of("%.*s", bar, "##########").text,
 		stats->knows[STAT_CPU_NS] ? words_of("%.0f%%", busy).text : UNKNOWN,
 		stats->knows_waits ? words_of("%.2f", period->queued_ns / length).text : UNKNOWN,
-		count_if(stats->knows[STAT_CALLS], period->calls / length * SEC).text,
-		count_if(stats->knows[STAT_SWITCHES], period->switches / length * SEC).text,
+		stats->knows[STAT_CALLS] ? words_of("%.0f", period->calls / length * SEC).text : UNKNOWN,
+		stats->knows[STAT_SWITCHES] ? words_of("%.0f", period->switches / length * SEC).text :
+					      UNKNOWN,
 		busiest ? words_of("%s %.0f%%", name_words(busiest->name).text,
 				   percent(busiest->periods[index].cpu_ns, period->cpu_ns)).text : "-");
 }

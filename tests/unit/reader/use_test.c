@@ -129,8 +129,8 @@ static void one_reading_or_a_wrapped_counter_is_unknown(void **state)
 static void the_machine_is_short_of_memory_only_if_it_reclaims(void **state)
 {
 	finish("meter of=memory name=" FIRST "stalled_us=0 scanned_ahead=0 scanned_in_need=0\n"
-	       "meter of=memory name=" LAST "stalled_us=400000 scanned_ahead=9 scanned_in_need=0 "
-	       "total_kib=1000 available_kib=50\n");
+	       "meter of=memory name=" LAST "stalled_us=400000 scanned_ahead=9 scanned_in_need=0\n"
+	       "meter of=memory name=" LAST "total_kib=1000 available_kib=50\n");
 	assert_row(USE_MEMORY, "all", "*95% used, *20% stalled, unknown");
 }
 
