@@ -66,5 +66,7 @@ const struct command clusters_command = {
 		"      time=1s..2.5s     began then, from the capture's start; an end may be left out\n"
 		"      cluster=ID        in a cluster printed with the conditions before this one\n"
 		"  --json                for programs\n"
-		"  -d, --duration TIME   sample for this long, like 50ms, 1.5s or 2m; default 3s\n",
+		"  -d, --duration TIME   sample for this long, like 50ms, 1.5s or 2m; default 3s\n"
+		"\n"
+		"Example: sketch clusters run.sketch\n",
 };

@@ -53,18 +53,15 @@ struct command {
 	int (*run)(const struct options *options, struct error *error);
 };
 
-extern const struct command why_command, record_command, show_command, clusters_command, export_command;
-extern const struct command sched_command, diff_command;
-extern const struct command events_command __attribute__((weak)), stats_command __attribute__((weak));
-extern const struct command import_command __attribute__((weak)), mine_command __attribute__((weak));
-extern const struct command use_command __attribute__((weak)), flame_command __attribute__((weak));
-extern const struct command report_command __attribute__((weak)), watch_command __attribute__((weak));
+extern const struct command why_command, show_command, clusters_command, use_command, flame_command,
+	report_command, record_command, watch_command, import_command, export_command,
+	events_command, stats_command, mine_command, sched_command, diff_command;
 
 /* The formats of export. */
-int export_chrome(const struct options *options, struct error *error) __attribute__((weak));
-int export_folded(const struct options *options, struct error *error) __attribute__((weak));
-int export_jsonl(const struct options *options, struct error *error) __attribute__((weak));
-int export_prometheus(const struct options *options, struct error *error) __attribute__((weak));
+int export_chrome(const struct options *options, struct error *error);
+int export_folded(const struct options *options, struct error *error);
+int export_jsonl(const struct options *options, struct error *error);
+int export_prometheus(const struct options *options, struct error *error);
 
 int parse_options(const struct command *command, int argc, char **argv, struct options *options,
 		  struct error *error);

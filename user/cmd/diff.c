@@ -77,5 +77,7 @@ const struct command diff_command = {
 		"\n"
 		"  --comm NAME           only this tier or program, and the shapes that pass through it\n"
 		"  --cgroup PATH         ... this cgroup and those below it\n"
-		"  --json                for programs\n",
+		"  --json                for programs\n"
+		"\n"
+		"Example: sketch diff before/*.sketch --vs after/*.sketch\n",
 };

@@ -55,7 +55,7 @@ static int run_export(const struct options *options, struct error *error)
 	if (has_flame_option(options) && strcmp(options->format, "folded"))
 		return fail(error, STATUS_INPUT, "the options of 'sketch flame' go with --format folded");
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
-		if (formats[i].export && !strcmp(options->format, formats[i].name))
+		if (!strcmp(options->format, formats[i].name))
 			return formats[i].export(options, error);
 	return fail(error, STATUS_INPUT,
 		    "unknown format '%s'; give chrome, dot, folded, jsonl or prometheus",
@@ -74,13 +74,21 @@ const struct command export_command = {
 		"       sketch export FILE --format jsonl [--host NAME]\n"
 		"       sketch export FILE --format folded [the options of 'sketch flame']\n"
 		"       sketch export FILE --format chrome [--from TIME] [--to TIME]\n"
+		"       sketch export FILE --format prometheus\n"
 		"\n"
-		"Write the graph of which tier calls which, for Graphviz, to standard output.\n"
+		"Write FILE to standard output, for another program.\n"
 		"\n"
-		"  --slowest     draw the slowest sketch instead, with its critical path in red\n"
-		"  --sketch ID   draw this sketch\n"
-		"  --shape ID    consider only this shape\n"
-		"  --from TIME   for chrome, a timeline for Perfetto: begin this long after the start\n"
-		"  --to TIME     ... and end then\n"
-		"  --host NAME   for jsonl, a row for each sketch: give the host this name\n",
+		"  --format chrome       a timeline for Perfetto\n"
+		"    --from TIME         begin this long after the start\n"
+		"    --to TIME           ... and end then\n"
+		"  --format dot          which tier calls which, for Graphviz\n"
+		"    --slowest           the slowest sketch instead, with its critical path in red\n"
+		"    --sketch ID         this sketch\n"
+		"    --shape ID          consider only this shape\n"
+		"  --format folded       stacks, for flame-graph tools\n"
+		"  --format jsonl        a row for each sketch, for ClickHouse\n"
+		"    --host NAME         give the host this name\n"
+		"  --format prometheus   the metrics of 'sketch watch'\n"
+		"\n"
+		"Example: sketch export run.sketch --format dot | dot -Tsvg > tiers.svg\n",
 };

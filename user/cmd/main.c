@@ -18,13 +18,25 @@ static const char help[] =
 	"\n"
 	"Explain where requests and jobs spend their time, from what the sketch module traces.\n"
 	"\n"
+	"Diagnose:\n"
 	"  why       name the causes of lost time, with evidence\n"
-	"  record    capture the whole system to a file\n"
 	"  show      shapes, or single sketches with their critical paths\n"
 	"  clusters  groups of like sketches, and how the slow ones differ\n"
-	"  sched     what the scheduler did: delays, preemptions, migrations; limits on them\n"
+	"  use       utilisation, saturation and errors of each resource\n"
+	"  flame     flame graphs of time on and off the CPU\n"
+	"  report    all of these as one HTML page\n"
+	"Capture:\n"
+	"  record    capture the whole system to a file\n"
+	"  watch     stay on: keep metrics, and save the recent past when something goes wrong\n"
+	"  import    make a capture of another tracer's recording\n"
+	"  export    write a capture for Perfetto, Graphviz, Prometheus and others\n"
+	"Look at single events:\n"
+	"  events    list them in order\n"
+	"  stats     time and system calls, by process and in all\n"
+	"  mine      frequent patterns, heavy hitters and bursts\n"
+	"Validate a scheduler:\n"
+	"  sched     delays, preemptions and migrations; limits on them\n"
 	"  diff      compare two sets of runs\n"
-	"  export    draw the tier graph or one sketch\n"
 	"\n"
 	"'sketch COMMAND --help' lists the options; 'sketch --version' gives the version.\n"
 	"Exit status: 0 done, 1 a regression or a broken limit, 2 bad usage or input,\n"
@@ -69,7 +81,7 @@ static int dispatch(int argc, char **argv, struct error *error)
 		return 0;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (commands[i] && !strcmp(argv[0], commands[i]->name))
+		if (!strcmp(argv[0], commands[i]->name))
 			return run(commands[i], argc, argv, error);
 	return fail(error, STATUS_INPUT, "unknown command '%s'; see 'sketch --help'", argv[0]);
 }

@@ -98,5 +98,7 @@ const struct command show_command = {
 		"  --json                for programs\n"
 		"  -d, --duration TIME   sample for this long, like 50ms, 1.5s or 2m; default 3s\n"
 		"  --every TIME          sample again and again, until -d is up or Ctrl-C;\n"
-		"                        on a terminal, redraw its shapes and waits in place\n",
+		"                        on a terminal, redraw its shapes and waits in place\n"
+		"\n"
+		"Example: sketch show run.sketch --slowest\n",
 };

@@ -66,5 +66,7 @@ const struct command why_command = {
 		"  --comm NAME           ... of this tier or program\n"
 		"  --cgroup PATH         ... of this cgroup and those below it\n"
 		"  --json                for programs\n"
-		"  -d, --duration TIME   sample for this long, like 50ms, 1.5s or 2m; default 3s\n",
+		"  -d, --duration TIME   sample for this long, like 50ms, 1.5s or 2m; default 3s\n"
+		"\n"
+		"Example: sketch why -d 10s --cgroup /system.slice/nginx.service\n",
 };
