@@ -101,7 +101,7 @@ static int judge(struct outcome *outcome, int status, __u64 events, const char *
 		return 0;
 	if (outcome->position)
 		snprintf(place, sizeof(place), "after %s %llu", unit, outcome->position);
-	return fail(error, STATUS_INPUT, "%s is damaged %s: the library that reads it %s", path,
+	return fail(error, STATUS_INPUT, "%s is cut short or damaged %s: its library %s", path,
 		    place, !WIFSIGNALED(status) ? "gave up" :
 			   WTERMSIG(status) == SIGPROF ? "made no more progress" : "crashed");
 }
