@@ -10,12 +10,12 @@
 
 /* Task 1 runs on CPU 0. Task 2 makes @call on CPU 1 and blocks, until CPU 0 does @wake. */
 #define STORY(flags, call, state, wake) \
-	LINE("t0-0", 0, flags, "000000", SWITCH(0, "R", 1)) \
+	(LINE("t0-0", 0, flags, "000000", SWITCH(0, "R", 1)) \
 	LINE("t0-0", 1, flags, "000000", SWITCH(0, "R", 2)) \
 	LINE("t2-2", 1, flags, "000100", call) \
 	LINE("t2-2", 1, flags, "000200", SWITCH(2, state, 0)) \
 	wake \
-	LINE("t0-0", 1, flags, "009000", SWITCH(0, "R", 2))
+	LINE("t0-0", 1, flags, "009000", SWITCH(0, "R", 2)))
 #define BY_1(flags, body)	LINE("t1-1", 0, flags, "008000", body)
 
 #define READ		"sys_read(fd: 3, buf: 10, count: 1)"

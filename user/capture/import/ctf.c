@@ -14,44 +14,8 @@
 #include "base/util.h"
 #include "capture/import/fields.h"
 
-#define FUNCTIONS(each) \
-	each(bt_plugin_find) each(bt_plugin_borrow_source_component_class_by_name_const) \
-	each(bt_plugin_borrow_filter_component_class_by_name_const) each(bt_value_map_create) \
-	each(bt_value_map_insert_empty_array_entry) each(bt_value_array_append_string_element) \
-	each(bt_value_get_type) each(bt_value_string_get) \
-	each(bt_graph_create) each(bt_graph_add_source_component) \
-	each(bt_graph_add_filter_component) each(bt_graph_add_simple_sink_component) \
-	each(bt_graph_connect_ports) each(bt_graph_run) \
-	each(bt_component_source_get_output_port_count) \
-	each(bt_component_source_borrow_output_port_by_index_const) \
-	each(bt_component_filter_borrow_input_port_by_index_const) \
-	each(bt_component_filter_borrow_output_port_by_index_const) \
-	each(bt_component_sink_borrow_input_port_by_index_const) \
-	each(bt_message_iterator_next) each(bt_message_get_type) each(bt_message_put_ref) \
-	each(bt_message_event_borrow_event_const) \
-	each(bt_message_event_borrow_default_clock_snapshot_const) \
-	each(bt_message_event_borrow_stream_class_default_clock_class_const) \
-	each(bt_message_packet_beginning_borrow_packet_const) \
-	each(bt_message_discarded_events_borrow_stream_const) \
-	each(bt_message_discarded_events_get_count) \
-	each(bt_message_discarded_packets_borrow_stream_const) \
-	each(bt_clock_snapshot_get_value) each(bt_clock_class_get_frequency) \
-	each(bt_event_borrow_class_const) each(bt_event_class_get_name) \
-	each(bt_event_borrow_stream_const) each(bt_event_borrow_payload_field_const) \
-	each(bt_event_borrow_common_context_field_const) \
-	each(bt_packet_borrow_stream_const) each(bt_packet_borrow_context_field_const) \
-	each(bt_stream_borrow_trace_const) \
-	each(bt_trace_borrow_environment_entry_value_by_name_const) \
-	each(bt_field_structure_borrow_member_field_by_name_const) each(bt_field_get_class_type) \
-	each(bt_field_integer_signed_get_value) each(bt_field_integer_unsigned_get_value) \
-	each(bt_field_string_get_value) each(bt_field_string_get_length) \
-	each(bt_current_thread_take_error) each(bt_error_get_cause_count) \
-	each(bt_error_borrow_cause_by_index) each(bt_error_cause_get_message)
-
 /* LTTng's switches give priorities from the real-time ones' end. */
 #define PRIO_BASE	100
-
-static struct functions { FUNCTIONS(LIBRARY_MEMBER) } lib;
 
 struct stream {
 	struct key key;		/* its address */
@@ -69,13 +33,13 @@ struct ctf {
 
 static const bt_field *member_of(const bt_field *structure, const char *name)
 {
-	return structure ? lib.bt_field_structure_borrow_member_field_by_name_const(structure, name) :
+	return structure ? LIB(bt_field_structure_borrow_member_field_by_name_const)(structure, name) :
 			   NULL;
 }
 
 static bool is_of_type(const bt_field *field, bt_field_class_type type)
 {
-	return field && bt_field_class_type_is(lib.bt_field_get_class_type(field), type);
+	return field && bt_field_class_type_is(LIB(bt_field_get_class_type)(field), type);
 }
 
 static bool number_of(const void *source, const char *name, __s64 *value)
@@ -83,9 +47,9 @@ static bool number_of(const void *source, const char *name, __s64 *value)
 	const bt_field *field = member_of(source, name);
 
 	if (is_of_type(field, BT_FIELD_CLASS_TYPE_SIGNED_INTEGER))
-		*value = lib.bt_field_integer_signed_get_value(field);
+		*value = LIB(bt_field_integer_signed_get_value)(field);
 	else if (is_of_type(field, BT_FIELD_CLASS_TYPE_UNSIGNED_INTEGER))
-		*value = lib.bt_field_integer_unsigned_get_value(field);
+		*value = LIB(bt_field_integer_unsigned_get_value)(field);
 	else
 		return false;
 	return true;
@@ -97,8 +61,8 @@ static const char *text_of(const void *source, const char *name, size_t *size)
 
 	if (!is_of_type(field, BT_FIELD_CLASS_TYPE_STRING))
 		return NULL;
-	*size = lib.bt_field_string_get_length(field);
-	return lib.bt_field_string_get_value(field);
+	*size = LIB(bt_field_string_get_length)(field);
+	return LIB(bt_field_string_get_value)(field);
 }
 
 static struct stream *stream_of(struct ctf *ctf, const bt_stream *stream)
@@ -166,49 +130,49 @@ static void take_context(const bt_field *context, struct foreign *event)
 /* The clock's own count, with no offset to the epoch, is CLOCK_MONOTONIC. */
 static __u64 time_of(const bt_message *message, const bt_clock_class *clock)
 {
-	__u64 ticks = lib.bt_clock_snapshot_get_value(
-		lib.bt_message_event_borrow_default_clock_snapshot_const(message));
+	__u64 ticks = LIB(bt_clock_snapshot_get_value)(
+		LIB(bt_message_event_borrow_default_clock_snapshot_const)(message));
 
-	return (unsigned __int128)ticks * SEC / (lib.bt_clock_class_get_frequency(clock) ?: SEC);
+	return (__uint128_t)ticks * SEC / (LIB(bt_clock_class_get_frequency)(clock) ?: SEC);
 }
 
 static void on_event(struct ctf *ctf, const bt_message *message)
 {
-	const bt_event *source = lib.bt_message_event_borrow_event_const(message);
-	const char *name = lib.bt_event_class_get_name(lib.bt_event_borrow_class_const(source));
+	const bt_event *source = LIB(bt_message_event_borrow_event_const)(message);
+	const char *name = LIB(bt_event_class_get_name)(LIB(bt_event_borrow_class_const)(source));
 	const bt_clock_class *clock =
-		lib.bt_message_event_borrow_stream_class_default_clock_class_const(message);
+		LIB(bt_message_event_borrow_stream_class_default_clock_class_const)(message);
 	struct foreign event;
 
 	foreign_init(&event, FOREIGN_UNREADABLE, ++ctf->events);
 	if (name && clock) {
 		event.type = FOREIGN_UNUSED;
 		event.time_ns = time_of(message, clock);
-		event.cpu = stream_of(ctf, lib.bt_event_borrow_stream_const(source))->cpu;
-		take_context(lib.bt_event_borrow_common_context_field_const(source), &event);
-		take_payload(lib.bt_event_borrow_payload_field_const(source), name, &event);
+		event.cpu = stream_of(ctf, LIB(bt_event_borrow_stream_const)(source))->cpu;
+		take_context(LIB(bt_event_borrow_common_context_field_const)(source), &event);
+		take_payload(LIB(bt_event_borrow_payload_field_const)(source), name, &event);
 	}
 	put(ctf, &event);
 }
 
 static const char *environment_of(const bt_stream *stream, const char *name)
 {
-	const bt_value *value = lib.bt_trace_borrow_environment_entry_value_by_name_const(
-		lib.bt_stream_borrow_trace_const(stream), name);
+	const bt_value *value = LIB(bt_trace_borrow_environment_entry_value_by_name_const)(
+		LIB(bt_stream_borrow_trace_const)(stream), name);
 
-	return value && lib.bt_value_get_type(value) == BT_VALUE_TYPE_STRING ?
-	       lib.bt_value_string_get(value) : "";
+	return value && LIB(bt_value_get_type)(value) == BT_VALUE_TYPE_STRING ?
+	       LIB(bt_value_string_get)(value) : "";
 }
 
 static void on_packet(struct ctf *ctf, const bt_packet *packet)
 {
-	const bt_stream *stream = lib.bt_packet_borrow_stream_const(packet);
+	const bt_stream *stream = LIB(bt_packet_borrow_stream_const)(packet);
 	const char *release = environment_of(stream, "kernel_release");
 	struct foreign event;
 	__s64 cpu;
 
 	if (!strcmp(environment_of(stream, "domain"), "ust") ||
-	    !number_of(lib.bt_packet_borrow_context_field_const(packet), "cpu_id", &cpu)) {
+	    !number_of(LIB(bt_packet_borrow_context_field_const)(packet), "cpu_id", &cpu)) {
 		ctf->result = fail(ctf->error, STATUS_INPUT, "%s is CTF, but not of LTTng's kernel tracer",
 				   ctf->path);
 		return;
@@ -234,20 +198,20 @@ static void on_message(struct ctf *ctf, const bt_message *message)
 {
 	uint64_t count;
 
-	switch (lib.bt_message_get_type(message)) {
+	switch (LIB(bt_message_get_type)(message)) {
 	case BT_MESSAGE_TYPE_EVENT:
 		on_event(ctf, message);
 		break;
 	case BT_MESSAGE_TYPE_PACKET_BEGINNING:
-		on_packet(ctf, lib.bt_message_packet_beginning_borrow_packet_const(message));
+		on_packet(ctf, LIB(bt_message_packet_beginning_borrow_packet_const)(message));
 		break;
 	case BT_MESSAGE_TYPE_DISCARDED_EVENTS:
-		if (!lib.bt_message_discarded_events_get_count(message, &count))
+		if (!LIB(bt_message_discarded_events_get_count)(message, &count))
 			count = 0;
-		on_gap(ctf, lib.bt_message_discarded_events_borrow_stream_const(message), count);
+		on_gap(ctf, LIB(bt_message_discarded_events_borrow_stream_const)(message), count);
 		break;
 	case BT_MESSAGE_TYPE_DISCARDED_PACKETS:
-		on_gap(ctf, lib.bt_message_discarded_packets_borrow_stream_const(message), 0);
+		on_gap(ctf, LIB(bt_message_discarded_packets_borrow_stream_const)(message), 0);
 		break;
 	default:
 		break;
@@ -260,14 +224,14 @@ static bt_graph_simple_sink_component_consume_func_status consume(bt_message_ite
 	bt_message_array_const messages;
 	struct ctf *ctf = data;
 	uint64_t count;
-	int status = lib.bt_message_iterator_next(iterator, &messages, &count);
+	int status = LIB(bt_message_iterator_next)(iterator, &messages, &count);
 
 	/* The two lists of statuses have the same values. */
 	if (status != BT_MESSAGE_ITERATOR_NEXT_STATUS_OK)
 		return status;
 	for (uint64_t i = 0; i < count; i++) {
 		on_message(ctf, messages[i]);
-		lib.bt_message_put_ref(messages[i]);
+		LIB(bt_message_put_ref)(messages[i]);
 	}
 	return ctf->result ? BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_END :
 			     BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_OK;
@@ -278,20 +242,20 @@ static const bt_plugin *find_plugin(const char *name)
 {
 	const bt_plugin *plugin = NULL;
 
-	lib.bt_plugin_find(name, BT_FALSE, BT_FALSE, BT_TRUE, BT_TRUE, BT_FALSE, &plugin);
+	LIB(bt_plugin_find)(name, BT_FALSE, BT_FALSE, BT_TRUE, BT_TRUE, BT_FALSE, &plugin);
 	return plugin;
 }
 
 static const bt_component_source *add_source(bt_graph *graph, const bt_plugin *plugin,
 					     const char *folder)
 {
-	bt_value *parameters = must_have(lib.bt_value_map_create()), *inputs;
+	bt_value *parameters = must_have(LIB(bt_value_map_create)()), *inputs;
 	const bt_component_source *source = NULL;
 
-	if (lib.bt_value_map_insert_empty_array_entry(parameters, "inputs", &inputs) ||
-	    lib.bt_value_array_append_string_element(inputs, folder) ||
-	    lib.bt_graph_add_source_component(graph,
-			lib.bt_plugin_borrow_source_component_class_by_name_const(plugin, "fs"),
+	if (LIB(bt_value_map_insert_empty_array_entry)(parameters, "inputs", &inputs) ||
+	    LIB(bt_value_array_append_string_element)(inputs, folder) ||
+	    LIB(bt_graph_add_source_component)(graph,
+			LIB(bt_plugin_borrow_source_component_class_by_name_const)(plugin, "fs"),
 			"source", parameters, BT_LOGGING_LEVEL_NONE, &source))
 		return NULL;
 	return source;
@@ -304,51 +268,49 @@ static bool connect_streams(bt_graph *graph, const bt_component_source *source,
 	const bt_component_filter *muxer;
 	const bt_component_sink *sink;
 
-	if (lib.bt_graph_add_filter_component(graph,
-			lib.bt_plugin_borrow_filter_component_class_by_name_const(utilities, "muxer"),
+	if (LIB(bt_graph_add_filter_component)(graph,
+			LIB(bt_plugin_borrow_filter_component_class_by_name_const)(utilities, "muxer"),
 			"muxer", NULL, BT_LOGGING_LEVEL_NONE, &muxer) ||
-	    lib.bt_graph_add_simple_sink_component(graph, "sink", NULL, consume, NULL, ctf, &sink))
+	    LIB(bt_graph_add_simple_sink_component)(graph, "sink", NULL, consume, NULL, ctf, &sink))
 		return false;
-	for (uint64_t i = 0; i < lib.bt_component_source_get_output_port_count(source); i++)
-		if (lib.bt_graph_connect_ports(graph,
-				lib.bt_component_source_borrow_output_port_by_index_const(source, i),
-				lib.bt_component_filter_borrow_input_port_by_index_const(muxer, i), NULL))
+	for (uint64_t i = 0; i < LIB(bt_component_source_get_output_port_count)(source); i++)
+		if (LIB(bt_graph_connect_ports)(graph,
+				LIB(bt_component_source_borrow_output_port_by_index_const)(source, i),
+				LIB(bt_component_filter_borrow_input_port_by_index_const)(muxer, i), NULL))
 			return false;
-	return !lib.bt_graph_connect_ports(graph,
-			lib.bt_component_filter_borrow_output_port_by_index_const(muxer, 0),
-			lib.bt_component_sink_borrow_input_port_by_index_const(sink, 0), NULL);
+	return !LIB(bt_graph_connect_ports)(graph,
+			LIB(bt_component_filter_borrow_output_port_by_index_const)(muxer, 0),
+			LIB(bt_component_sink_borrow_input_port_by_index_const)(sink, 0), NULL);
 }
 
 /* The first cause is the nearest to the damage. */
 static int explain_failure(const struct ctf *ctf)
 {
-	const bt_error *failure = lib.bt_current_thread_take_error();
+	const bt_error *failure = LIB(bt_current_thread_take_error)();
 	const char *cause = "libbabeltrace2 gives no reason";
 
-	if (failure && lib.bt_error_get_cause_count(failure))
-		cause = lib.bt_error_cause_get_message(lib.bt_error_borrow_cause_by_index(failure, 0));
+	if (failure && LIB(bt_error_get_cause_count)(failure))
+		cause = LIB(bt_error_cause_get_message)(LIB(bt_error_borrow_cause_by_index)(failure, 0));
 	return fail(ctf->error, STATUS_INPUT, "%s is cut short or damaged after event %llu: %.400s",
 		    ctf->path, ctf->events, cause);
 }
 
 int read_ctf(const char *folder, struct feed feed, struct error *error)
 {
-	struct library library = library_open("libbabeltrace2.so.0", PURPOSE);
 	struct ctf ctf = { .path = folder, .feed = feed, .error = error };
 	const bt_plugin *reader, *utilities;
 	const bt_component_source *source;
 	bt_graph *graph;
 
-	lib = (struct functions){ FUNCTIONS(LIBRARY_FIND) };
-	if (library_check(&library, error))
+	if (library_load("libbabeltrace2.so.0", "bt_graph_add_simple_sink_component", PURPOSE, error))
 		return -1;
 	reader = find_plugin("ctf");
 	utilities = find_plugin("utils");
 	if (!reader || !utilities)
 		return fail(error, STATUS_INPUT, "libbabeltrace2 lacks its ctf and utils plugins");
-	graph = must_have(lib.bt_graph_create(0));
+	graph = must_have(LIB(bt_graph_create)(0));
 	source = add_source(graph, reader, folder);
-	if (!source || !connect_streams(graph, source, utilities, &ctf) || lib.bt_graph_run(graph))
+	if (!source || !connect_streams(graph, source, utilities, &ctf) || LIB(bt_graph_run)(graph))
 		return ctf.result ?: explain_failure(&ctf);
 	return ctf.result;
 }

@@ -13,16 +13,8 @@
 #include "base/util.h"
 #include "capture/import/fields.h"
 
-#define FUNCTIONS(each) \
-	each(tracecmd_open) each(tracecmd_get_tep) each(tracecmd_iterate_events) \
-	each(tracecmd_buffer_instances) each(tracecmd_buffer_instance_handle) \
-	each(tep_find_event_by_record) each(tep_find_field) each(tep_find_common_field) \
-	each(tep_read_number) each(tep_get_cpus) each(tep_data_comm_from_pid)
-
 /* Of common_flags: in a hard interrupt, a soft one, or an NMI. */
 #define INTERRUPT_FLAGS	0x58
-
-static struct functions { FUNCTIONS(LIBRARY_MEMBER) } lib;
 
 struct dat {
 	const char *path;
@@ -50,7 +42,7 @@ static bool read_number(const struct dat *dat, int offset, int size, bool is_sig
 	if (!bytes || (size != 1 && size != 2 && size != 4 && size != 8))
 		return false;
 	spare = 64 - 8 * size;
-	*value = lib.tep_read_number(dat->tep, bytes, size);
+	*value = LIB(tep_read_number)(dat->tep, bytes, size);
 	if (is_signed)
 		*value = (__s64)((__u64)*value << spare) >> spare;
 	return true;
@@ -66,13 +58,13 @@ static bool number_of(const void *source, const char *name, __s64 *value)
 {
 	const struct dat *dat = source;
 
-	return read_field(dat, lib.tep_find_field(dat->format, name), value);
+	return read_field(dat, LIB(tep_find_field)(dat->format, name), value);
 }
 
 static const char *text_of(const void *source, const char *name, size_t *size)
 {
 	const struct dat *dat = source;
-	const struct tep_format_field *field = lib.tep_find_field(dat->format, name);
+	const struct tep_format_field *field = LIB(tep_find_field)(dat->format, name);
 	__s64 offset, length, place;
 
 	if (!field)
@@ -91,7 +83,7 @@ static const char *text_of(const void *source, const char *name, size_t *size)
 
 static unsigned int take_raw_call(const struct dat *dat, bool enters, struct foreign *event)
 {
-	const struct tep_format_field *args = lib.tep_find_field(dat->format, "args");
+	const struct tep_format_field *args = LIB(tep_find_field)(dat->format, "args");
 
 	if (!number_of(dat, "id", &event->number))
 		return FOREIGN_UNREADABLE;
@@ -110,12 +102,12 @@ static void take_common(const struct dat *dat, struct foreign *event)
 
 	event->time_ns = dat->record->ts;
 	copy_name(event->name, sizeof(event->name), dat->format->name, sizeof(event->name));
-	if (read_field(dat, lib.tep_find_common_field(dat->format, "common_flags"), &value))
+	if (read_field(dat, LIB(tep_find_common_field)(dat->format, "common_flags"), &value))
 		event->context = value & INTERRUPT_FLAGS ? CONTEXT_INTERRUPT : CONTEXT_TASK;
-	if (!read_field(dat, lib.tep_find_common_field(dat->format, "common_pid"), &value))
+	if (!read_field(dat, LIB(tep_find_common_field)(dat->format, "common_pid"), &value))
 		return;
 	event->tid = value;
-	comm = lib.tep_data_comm_from_pid(dat->tep, value);
+	comm = LIB(tep_data_comm_from_pid)(dat->tep, value);
 	if (comm && strcmp(comm, "<...>"))
 		copy_name(event->comm, sizeof(event->comm), comm, sizeof(event->comm));
 }
@@ -158,23 +150,24 @@ static int on_record(struct tracecmd_input *input, struct tep_record *record, in
 	event.cpu = cpu;
 	dat->events++;
 	dat->record = record;
-	dat->format = lib.tep_find_event_by_record(dat->tep, record);
+	dat->format = LIB(tep_find_event_by_record)(dat->tep, record);
 	if (dat->format)
 		take_record(dat, &event);
 	return put(dat, &event);
 }
 
 /* The library has these functions, but its header does not promise them. */
-static const char *ask(struct library *library, const char *name, struct tracecmd_input *input)
+static const char *ask(const char *name, struct tracecmd_input *input)
 {
-	const char *(*function)(struct tracecmd_input *input) = library_find(library, name);
+	const char *(*function)(struct tracecmd_input *input);
 
+	function = dlsym(RTLD_DEFAULT, name);
 	return (function ? function(input) : NULL) ?: "";
 }
 
-static int describe_machine(struct dat *dat, struct library *library, struct tracecmd_input *input)
+static int describe_machine(struct dat *dat, struct tracecmd_input *input)
 {
-	const char *clock = ask(library, "tracecmd_get_trace_clock", input);
+	const char *clock = ask("tracecmd_get_trace_clock", input);
 	char release[72] = "";
 	struct foreign event;
 
@@ -184,8 +177,8 @@ static int describe_machine(struct dat *dat, struct library *library, struct tra
 			    "%s: the clock %s counts ticks, not time; record with -C local, global or mono",
 			    dat->path, clock);
 	foreign_init(&event, FOREIGN_MACHINE, 0);
-	event.args[0] = lib.tep_get_cpus(dat->tep);
-	if (sscanf(ask(library, "tracecmd_get_uname", input), "%*s %*s %71s %15s", release,
+	event.args[0] = LIB(tep_get_cpus)(dat->tep);
+	if (sscanf(ask("tracecmd_get_uname", input), "%*s %*s %71s %15s", release,
 		   event.comms[0]) == 2)
 		foreign_set_text(&event, release, strlen(release));
 	return put(dat, &event);
@@ -194,13 +187,13 @@ static int describe_machine(struct dat *dat, struct library *library, struct tra
 /* Buffers may hold the same events, so only the first that has any is read. */
 static int read_buffers(struct dat *dat, struct tracecmd_input *top)
 {
-	int count = lib.tracecmd_buffer_instances(top), next = 0;
+	int count = LIB(tracecmd_buffer_instances)(top), next = 0;
 	struct tracecmd_input *input = top;
 	struct foreign event;
 
-	for (;; input = lib.tracecmd_buffer_instance_handle(top, next++)) {
+	for (;; input = LIB(tracecmd_buffer_instance_handle)(top, next++)) {
 		if (input)
-			lib.tracecmd_iterate_events(input, NULL, 0, on_record, dat);
+			LIB(tracecmd_iterate_events)(input, NULL, 0, on_record, dat);
 		if (dat->events || next >= count)
 			break;
 	}
@@ -211,20 +204,18 @@ static int read_buffers(struct dat *dat, struct tracecmd_input *top)
 
 int read_dat(const char *path, struct feed feed, struct error *error)
 {
-	struct library library = library_open("libtracecmd.so.1", PURPOSE);
 	struct dat dat = { .path = path, .feed = feed, .error = error };
 	struct tracecmd_input *input;
 
-	lib = (struct functions){ FUNCTIONS(LIBRARY_FIND) };
-	if (library_check(&library, error))
+	if (library_load("libtracecmd.so.1", "tracecmd_iterate_events", PURPOSE, error))
 		return -1;
-	input = lib.tracecmd_open(path, TRACECMD_FL_LOAD_NO_PLUGINS);
+	input = LIB(tracecmd_open)(path, TRACECMD_FL_LOAD_NO_PLUGINS);
 	if (!input)
 		return fail(error, STATUS_INPUT,
 			    "%s is cut short or damaged before the first event: libtracecmd cannot open it",
 			    path);
-	dat.tep = lib.tracecmd_get_tep(input);
-	return describe_machine(&dat, &library, input) ?: read_buffers(&dat, input);
+	dat.tep = LIB(tracecmd_get_tep)(input);
+	return describe_machine(&dat, input) ?: read_buffers(&dat, input);
 }
 
 #else

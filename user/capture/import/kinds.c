@@ -85,8 +85,7 @@ static void adjust_completion(struct foreign *event)
 #define BARE(name, type, adjust) { name, type, {}, {}, NULL, { "%*" }, adjust }
 #define ONE(name, type, field, adjust) \
 	{ name, type, { field }, {}, NULL, { "%*" field "=%d0%*" }, adjust }
-#define VECTOR(name) ONE(name "_entry", SKETCH_EV_IRQ_ENTRY, "vector", adjust_vector), \
-	BARE(name "_exit", SKETCH_EV_IRQ_EXIT, NULL)
+#define VECTOR(name) ONE(name, SKETCH_EV_IRQ_ENTRY, "vector", adjust_vector)
 
 /* The arguments begin as those of uapi/trace.h. */
 static const struct kind kinds[] = {
@@ -116,8 +115,16 @@ static const struct kind kinds[] = {
 	{ "irq_handler_entry", SKETCH_EV_IRQ_ENTRY, { "irq" }, {}, "name", { "irq=%d0 name=%t" },
 	  NULL },
 	BARE("irq_handler_exit", SKETCH_EV_IRQ_EXIT, NULL),
-	VECTOR("local_timer"), VECTOR("reschedule"), VECTOR("call_function"),
-	VECTOR("call_function_single"), VECTOR("irq_work"),
+	VECTOR("local_timer_entry"),
+	BARE("local_timer_exit", SKETCH_EV_IRQ_EXIT, NULL),
+	VECTOR("reschedule_entry"),
+	BARE("reschedule_exit", SKETCH_EV_IRQ_EXIT, NULL),
+	VECTOR("call_function_entry"),
+	BARE("call_function_exit", SKETCH_EV_IRQ_EXIT, NULL),
+	VECTOR("call_function_single_entry"),
+	BARE("call_function_single_exit", SKETCH_EV_IRQ_EXIT, NULL),
+	VECTOR("irq_work_entry"),
+	BARE("irq_work_exit", SKETCH_EV_IRQ_EXIT, NULL),
 	ONE("softirq_entry", SKETCH_EV_SOFTIRQ_ENTRY, "vec", NULL),
 	ONE("softirq_exit", SKETCH_EV_SOFTIRQ_EXIT, "vec", NULL),
 	BARE("hrtimer_expire_entry", SKETCH_EV_TIMER, first_is_1),

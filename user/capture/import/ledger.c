@@ -82,7 +82,7 @@ void write_cpus(struct replay *replay)
 	}
 }
 
-static void write_thread(struct replay *replay, const struct task *task)
+static void write_thread(struct replay *replay, struct task *task)
 {
 	static const char *const states[] = { "running", "queued", "blocked" };
 	const struct sk_thread *thread = &task->thread;
@@ -91,6 +91,8 @@ static void write_thread(struct replay *replay, const struct task *task)
 	__u8 kind = SKETCH_KIND_OTHER, reason = SKETCH_WHY_CPU;
 	__u64 object = 0;
 
+	if (!task_is_known(replay, task))
+		return;
 	sk_thread_snapshot(thread, replay->now_ns, &snapshot);
 	if (snapshot.state == SK_BLOCKED)
 		sk_wait_describe(thread, task->is_uninterruptible, &kind, &reason, &object);
@@ -107,11 +109,6 @@ static void write_thread(struct replay *replay, const struct task *task)
 /* A recording that missed switches may well have missed those that ended these states. */
 void write_threads(struct replay *replay)
 {
-	const struct task *task;
-
-	if (!saw(replay, SKETCH_EV_SWITCH) || replay->counters[LOST_SWITCHES])
-		return;
-	for_each_task(task, replay)
-		if (task_is_known(replay, task))
-			write_thread(replay, task);
+	if (saw(replay, SKETCH_EV_SWITCH) && !replay->counters[LOST_SWITCHES])
+		tasks_visit(replay, write_thread);
 }

@@ -42,14 +42,14 @@ void machine_init(struct replay *replay)
 	replay->stitcher->sink = &replay->stream.stitched;
 }
 
+static void free_task(struct replay *replay, struct task *task)
+{
+	free(task);
+}
+
 void machine_free(struct replay *replay)
 {
-	for (size_t i = 0; i < MAX_TASKS; i++) {
-		for (struct task *task = replay->tasks[i], *next; task; task = next) {
-			next = task->next;
-			free(task);
-		}
-	}
+	tasks_visit(replay, free_task);
 	for (size_t i = 0; i < TRACE_MAX_CPUS; i++)
 		free(replay->cpus[i]);
 	sk_stitcher_destroy(replay->stitcher);
@@ -109,10 +109,7 @@ void machine_sweep(struct replay *replay)
 
 void machine_stop(struct replay *replay)
 {
-	struct task *task;
-
-	for_each_task(task, replay)
-		task_suspend(replay, task);
+	tasks_visit(replay, task_suspend);
 	machine_stitch(replay, false);
 	sk_stitcher_finish_all(replay->stitcher);
 }

@@ -117,6 +117,9 @@ void task_begin(struct replay *replay, struct cpu *cpu, struct task *task, enum 
 void task_suspend(struct replay *replay, struct task *task);
 void task_remove(struct replay *replay, struct task *task);
 void task_mark_busy(struct replay *replay, struct task *task);
+
+/* @visit may remove the task that it is given. */
+void tasks_visit(struct replay *replay, void (*visit)(struct replay *replay, struct task *task));
 void tasks_make_room(struct replay *replay);
 
 static inline bool task_is_known(const struct replay *replay, const struct task *task)
@@ -124,10 +127,6 @@ static inline bool task_is_known(const struct replay *replay, const struct task 
 	return task->is_live &&
 	       (task->thread.state == SK_RUNNING || task->thread.since >= replay->gap_ns);
 }
-
-#define for_each_task(task, replay) \
-	for (size_t task##_at = 0; task##_at < MAX_TASKS; task##_at++) \
-		for (task = (replay)->tasks[task##_at]; task; task = task->next)
 
 /* sched.c */
 void cpu_vacate(struct replay *replay, struct cpu *cpu);

@@ -13,21 +13,6 @@
 
 #include <seccomp.h>
 
-#define FUNCTIONS(each) each(seccomp_arch_resolve_name) each(seccomp_syscall_resolve_num_arch)
-
-static struct functions { FUNCTIONS(LIBRARY_MEMBER) } lib;
-
-static int load(struct error *error)
-{
-	static struct library library;
-
-	if (!library.file) {
-		library = library_open("libseccomp.so.2", PURPOSE);
-		lib = (struct functions){ FUNCTIONS(LIBRARY_FIND) };
-	}
-	return library_check(&library, error);
-}
-
 static __u32 token_of(const char *arch)
 {
 	static const char *const spellings[][2] = {
@@ -37,13 +22,13 @@ static __u32 token_of(const char *arch)
 
 	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++)
 		if (after_prefix(arch, spellings[i][0]))
-			return lib.seccomp_arch_resolve_name(spellings[i][1]);
-	return lib.seccomp_arch_resolve_name(arch);
+			return LIB(seccomp_arch_resolve_name)(spellings[i][1]);
+	return LIB(seccomp_arch_resolve_name)(arch);
 }
 
 int numbers_check_arch(const char *arch, struct error *error)
 {
-	if (load(error))
+	if (library_load("libseccomp.so.2", "seccomp_arch_resolve_name", PURPOSE, error))
 		return -1;
 	if (!token_of(arch))
 		return fail(error, STATUS_INPUT,
@@ -58,7 +43,7 @@ static char *look_up(const char *arch, int number)
 
 	if (numbers_check_arch(arch, &ignored))
 		return NULL;
-	return lib.seccomp_syscall_resolve_num_arch(token_of(arch), number);
+	return LIB(seccomp_syscall_resolve_num_arch)(token_of(arch), number);
 }
 
 #else

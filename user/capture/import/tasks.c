@@ -144,19 +144,29 @@ void task_remove(struct replay *replay, struct task *task)
 	free(task);
 }
 
+void tasks_visit(struct replay *replay, void (*visit)(struct replay *replay, struct task *task))
+{
+	for (size_t i = 0; i < MAX_TASKS; i++) {
+		for (struct task *task = replay->tasks[i], *next; task; task = next) {
+			next = task->next;
+			visit(replay, task);
+		}
+	}
+}
+
+static void evict(struct replay *replay, struct task *task)
+{
+	if (task->is_live && task->thread.state == SK_RUNNING)
+		return;
+	task_remove(replay, task);
+	replay->lender.counters[SK_FOLDED_THREADS]++;
+}
+
 /* Between events. A full table forgets every task that is on no CPU. */
 void tasks_make_room(struct replay *replay)
 {
 	if (replay->nr_tasks < MAX_TASKS)
 		return;
-	for (size_t i = 0; i < MAX_TASKS; i++) {
-		for (struct task *task = replay->tasks[i], *next; task; task = next) {
-			next = task->next;
-			if (task->is_live && task->thread.state == SK_RUNNING)
-				continue;
-			task_remove(replay, task);
-			replay->lender.counters[SK_FOLDED_THREADS]++;
-		}
-	}
+	tasks_visit(replay, evict);
 	replay->gap_ns = replay->now_ns;
 }

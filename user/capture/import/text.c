@@ -16,7 +16,7 @@
 static const struct {
 	const char *magic, *problem;
 } refused[] = {
-	{ "\x1f\x8b", PACKED }, { "\xfd" "7zXZ", PACKED }, { "\x28\xb5\x2f\xfd", PACKED },
+	{ "\x1f\x8b", PACKED }, { "\3757zXZ", PACKED }, { "\x28\xb5\x2f\xfd", PACKED },
 	{ "BZh", PACKED }, { "PK\x03\x04", PACKED }, { "\xff\xfe", WIDE }, { "\xfe\xff", WIDE },
 	{ "\x57\x1d\xd1\x75", CTF_PART }, { "/* CTF", CTF_PART }, { "\xc1\x1f\xfc\xc1", CTF_PART },
 	{ "\x89SKETCH", "is a sketch capture already" },
