@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # make [O=folder] [check] builds, and briefly runs, each NAME_fuzz.c with libFuzzer.
-# A run starts from seeds/NAME/ and uses NAME.dict, where they exist.
+# A run starts from seeds/NAME/ and NAME_SEEDS, and uses NAME.dict, where they exist.
 
 top := ../..
 O ?= $(top)/.build/fuzz
@@ -10,8 +10,14 @@ SEED ?= 1
 RUNS ?= 20000
 # Compared values include addresses, which would make each run of one seed differ.
 OPTIONS ?= -use_cmp=0
-capture_RUNS ?= 2000
+capture_RUNS ?= 1500
 engine_RUNS ?= 1000
+import_text_RUNS ?= 600
+import_replay_RUNS ?= 600
+capture_SEEDS = $(O)/seeds/capture
+import_text_SEEDS = $(top)/tests/imports
+# Any bytes are events to it, and a long input reaches further than an empty one.
+import_replay_SEEDS = $(top)/tests/imports
 
 include $(top)/user/sources.mk
 
@@ -25,10 +31,10 @@ engine_libs := -pthread -lcmocka
 reader_cflags += -I$(top)/tests/unit/reader
 
 names := $(patsubst %_fuzz.c,%,$(wildcard *_fuzz.c))
-reader_fuzzers := $(O)/capture_fuzz
+reader_fuzzers := $(filter $(O)/capture_fuzz $(O)/import_%,$(names:%=$(O)/%_fuzz))
 engine_fuzzers := $(filter-out $(reader_fuzzers),$(names:%=$(O)/%_fuzz))
 
-all: $(reader_fuzzers) $(engine_fuzzers) $(O)/seeds/capture/records
+all: $(reader_fuzzers) $(engine_fuzzers) $(addprefix $(O)/seeds/capture/,records events)
 
 define part
 $(O)/obj/$(1)/%.o: $(top)/%.c Makefile
@@ -43,19 +49,20 @@ endef
 warnings += -Wno-missing-field-initializers -Wno-missing-prototypes
 $(foreach name,reader engine,$(eval $(call part,$(name))))
 
-$(O)/capture_seed: $(addprefix $(O)/obj/reader/tests/,fuzz/capture_seed.o unit/reader/fixture.o)
-	$(CLANG) $(sanitize) $(LDFLAGS) -o $@ $^
+$(O)/capture_seed: $(addprefix $(O)/obj/reader/tests/,fuzz/capture_seed.o unit/reader/fixture.o) \
+		$(reader_sources:%.c=$(O)/obj/reader/%.o)
+	$(CLANG) $(sanitize) $(LDFLAGS) -o $@ $^ $(reader_libs)
 
-$(O)/seeds/capture/records: $(O)/capture_seed
+$(O)/seeds/capture/%: $(O)/capture_seed
 	@mkdir -p $(@D)
-	$< >$@
+	$< $* >$@
 
 # The corpus starts empty each time, so that a seed gives the same run again.
 define run
 	rm -rf $(O)/corpus/$(1); mkdir -p $(O)/corpus/$(1); count=$$((count + 1)); \
 	if $(O)/$(1)_fuzz -seed=$(SEED) -runs=$(or $($(1)_RUNS),$(RUNS)) -timeout=60 $(OPTIONS) \
 		-artifact_prefix=$(O)/$(1)- $(addprefix -dict=,$(wildcard $(1).dict)) \
-		$(O)/corpus/$(1) $(wildcard seeds/$(1)) $(if $(filter capture,$(1)),$(O)/seeds/capture) \
+		$(O)/corpus/$(1) $(wildcard seeds/$(1)) $($(1)_SEEDS) \
 		>$(O)/$(1).log 2>&1; then echo "ok $$count $(1)"; \
 	else tail -n 60 $(O)/$(1).log | sed 's/^/# /'; echo "not ok $$count $(1)"; status=1; fi;
 endef

@@ -3,7 +3,8 @@
  * A mutation would not survive a checksum, so the input is taken as the data of
  * chunks and written as a proper capture. That file is then read as it is, or
  * with one byte changed and its end cut off. An input that starts like a
- * capture is read as one. Whatever loads goes through every report and format.
+ * capture is read as one, and one that starts with 'T' is taken as packets of
+ * single events. Whatever loads goes through every report and format.
  */
 #include <assert.h>
 #include <jansson.h>
@@ -18,7 +19,9 @@
 #include "capture/writer.h"
 #include "output/chrome/chrome.h"
 #include "output/clusters.h"
+#include "output/events.h"
 #include "output/json_parts.h"
+#include "output/mine.h"
 #include "output/output.h"
 #include "output/sched.h"
 #include "output/stats.h"
@@ -227,6 +230,67 @@ static void check_chrome(FILE *file)
 	capture_free(capture);
 }
 
+static void list_event(void *data, const struct event *event)
+{
+	struct listing *listing = data;
+
+	trace_threads_see(listing->threads, event);
+	listing_add(listing, event);
+}
+
+static void list_events(FILE *file, FILE *out, bool json)
+{
+	struct capture *capture = capture_new();
+	struct trace_threads threads = {};
+	struct listing listing = { .out = out, .capture = capture, .threads = &threads, .json = json };
+	struct visitor visitor = { .event = list_event, .data = &listing };
+	struct error error;
+
+	rewind(file);
+	capture->visitor = &visitor;
+	capture_read(capture, file, "input", &error);
+	listing_end(&listing);
+	fflush(out);
+	trace_threads_free(&threads);
+	capture_free(capture);
+}
+
+static void check_events(FILE *file)
+{
+	size_t size, json_size;
+	char *text;
+	FILE *out = open_memstream(&text, &size);
+
+	list_events(file, out, true);
+	json_size = size;
+	list_events(file, out, false);
+	fclose(out);
+	check_output(text, json_size, size);
+}
+
+static void check_mine(FILE *file)
+{
+	struct capture *capture = capture_new();
+	struct mining *mining = mining_new(capture, (struct mine_settings){});
+	size_t size, json_size;
+	struct error error;
+	char *text;
+
+	rewind(file);
+	if (!capture_read(capture, file, "input", &error) && !mining_finish(mining, &error)) {
+		FILE *out = open_memstream(&text, &size);
+
+		print_mining_json(out, mining, true);
+		fflush(out);
+		json_size = size;
+		print_mining_text(out, mining, true);
+		fclose(out);
+		check_output(text, json_size, size);
+	}
+	mining_free(mining);
+	capture_free(capture);
+}
+
 static void check_file(FILE *file)
 {
 	struct capture *capture = capture_new();
@@ -242,37 +306,56 @@ static void check_file(FILE *file)
 	check_why(file);
 	check_clusters(file);
 	check_sched(file);
+	check_events(file);
+	check_mine(file);
 	check_stats(file);
 	check_use(file);
 	check_chrome(file);
 	fclose(file);
 }
 
+static void put_chunk(struct writer *writer, enum chunk_type type, const void *data, size_t size)
+{
+	static struct chunk chunk;
+	struct error error;
+
+	chunk.type = type;
+	chunk.now_ns = type == CHUNK_END ? 102 * SEC : 100 * SEC;
+	chunk.size = earlier(size, CHUNK_MAX_DATA);
+	memcpy(chunk.data, data, chunk.size);
+	if (writer_put(writer, &chunk, &error))
+		abort();
+}
+
 static void write_capture(int fd, const uint8_t *data, size_t size)
 {
-	static const enum chunk_type types[] = { CHUNK_STATS, CHUNK_FACTS, CHUNK_RECORDS, CHUNK_END };
-	static struct chunk chunk;
+	static const struct sketch_hello hello = {
+		.header = { SKETCH_REC_HELLO, 0, sizeof(hello) },
+		.version = SKETCH_ABI_VERSION,
+		.cpus = 2,
+	};
 	struct error error;
 	struct writer *writer = writer_new(fd, "input", &error);
 
 	assert(writer);
-	memcpy(chunk.data, data, earlier(size, CHUNK_MAX_DATA));
-	for (int i = 0; i < 4; i++) {
-		chunk.now_ns = i < 3 ? 100 * SEC : 102 * SEC;
-		chunk.type = types[i];
-		chunk.size = types[i] == CHUNK_END ? 0 : earlier(size, CHUNK_MAX_DATA);
-		if (writer_put(writer, &chunk, &error))
-			abort();
+	if (size && data[0] == 'T') {
+		put_chunk(writer, CHUNK_RECORDS, &hello, sizeof(hello));
+		put_chunk(writer, CHUNK_TRACE, data + 1, size - 1);
+	} else {
+		put_chunk(writer, CHUNK_STATS, data, size);
+		put_chunk(writer, CHUNK_FACTS, data, size);
+		put_chunk(writer, CHUNK_RECORDS, data, size);
 	}
+	put_chunk(writer, CHUNK_END, "", 0);
 	writer_free(writer);
 }
 
-/* The input's last bytes choose the harm, if its size is odd. */
+/* The input's last bytes choose the harm, if its size is odd. Packets may have any size. */
 static void harm(int fd, const uint8_t *data, size_t size)
 {
 	off_t length = lseek(fd, 0, SEEK_CUR);
 
-	if (size < 5 || size % 2 == 0)
+	if (size < 5 || size % 2 == 0 || data[0] == 'T')
 		return;
 	data += size - 5;
 	if (pwrite(fd, data, 1, (data[1] | data[2] << 8) % length) != 1 ||

@@ -1,10 +1,41 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Write the unit tests' records to standard output, for capture_fuzz to start from. */
+/* capture_seed records|events: write an input for capture_fuzz to start from. */
 #include <stdio.h>
+#include <string.h>
 
+#include "capture/trace/writer.h"
 #include "fixture.h"
 
-int main(void)
+static int print_packets(void *target, const struct chunk *chunk, struct error *error)
+{
+	return putchar('T') == EOF || fwrite(chunk->data, chunk->size, 1, stdout) != 1;
+}
+
+static int write_events(void)
+{
+	struct trace_writer *writer = trace_writer_new((struct sink){ print_packets, NULL, true });
+	struct error error;
+	int result = 0;
+
+	for (unsigned int i = 0; i < 2 * SKETCH_EV_TYPES; i++) {
+		struct event event = {
+			.time_ns = 100 * SEC + i * 30 * MSEC,
+			.tid = 1 + i % 3,
+			.cpu = i / SKETCH_EV_TYPES,
+			.type = i % SKETCH_EV_TYPES,
+			.args = { 1 + i % 2, 1, 1 },
+			.data = "name",
+			.size = i % 2 * 4,
+		};
+
+		result |= trace_writer_put(writer, &event, &error);
+	}
+	result |= trace_writer_finish(writer, &error);
+	trace_writer_free(writer);
+	return result;
+}
+
+static int write_records(void)
 {
 	static struct chunk chunk;
 
@@ -18,4 +49,9 @@ int main(void)
 	add_record(&chunk, SKETCH_REC_LOSS, &(struct sketch_loss){ .lost = 1 },
 		   sizeof(struct sketch_loss));
 	return fwrite(chunk.data, chunk.size, 1, stdout) != 1;
+}
+
+int main(int argc, char **argv)
+{
+	return argc > 1 && !strcmp(argv[1], "events") ? write_events() : write_records();
 }

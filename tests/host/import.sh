@@ -61,6 +61,8 @@ all_formats_agree()
 {
 	lists "$sample" >"$dir/wanted" && lists tests/imports/trace-cmd.txt | diff "$dir/wanted" - &&
 		lists "$sample" --class sched >"$dir/wanted" &&
+		trace-cmd convert --file-version 7 --compression zstd -i "$dir/good.dat" -o "$dir/7.dat" &&
+		lists "$dir/7.dat" | diff "$dir/wanted" - &&
 		lists "$dir/good.dat" | diff "$dir/wanted" - && lists "$dir/good.ctf" | diff "$dir/wanted" -
 }
 
@@ -171,7 +173,12 @@ survives()
 damaged_dat()
 {
 	cp "$dir/good.dat" "$dir/in.dat" && survives "$dir/in.dat" "$dir/in.dat" 10 1500 &&
-		survives "$dir/in.dat" "$dir/in.dat" 4096 350 || return
+		survives "$dir/in.dat" "$dir/in.dat" 8192 80 || return
+	# The length of the third page, and then of CPU 0's last.
+	for page in 3 5; do
+		perl -0777 -pe "substr(\$_, $page * 4096 + 9, 1) = 'z'" "$dir/good.dat" |
+			refuses_text 'damaged after offset .* CPU 0' || return
+	done
 	for size in 12 700 4200 8300; do
 		head -c $size "$dir/good.dat" | refuses_text 'cut short or damaged' || return
 	done

@@ -16,6 +16,11 @@
 /* Of common_flags: in a hard interrupt, a soft one, or an NMI. */
 #define INTERRUPT_FLAGS	0x58
 
+/* The last record that was read of a CPU. */
+struct mark {
+	__u64 time_ns, offset;
+};
+
 struct dat {
 	const char *path;
 	struct feed feed;
@@ -25,6 +30,7 @@ struct dat {
 	struct tep_record *record;
 	__u64 events;
 	int result;
+	struct mark marks[TRACE_MAX_CPUS];
 };
 
 static const char *bytes_at(const struct dat *dat, __s64 offset, __s64 size)
@@ -149,6 +155,8 @@ static int on_record(struct tracecmd_input *input, struct tep_record *record, in
 	foreign_init(&event, FOREIGN_UNREADABLE, record->offset);
 	event.cpu = cpu;
 	dat->events++;
+	if (event.cpu < TRACE_MAX_CPUS)
+		dat->marks[cpu] = (struct mark){ record->ts, record->offset };
 	dat->record = record;
 	dat->format = LIB(tep_find_event_by_record)(dat->tep, record);
 	if (dat->format)
@@ -184,6 +192,24 @@ static int describe_machine(struct dat *dat, struct tracecmd_input *input)
 	return put(dat, &event);
 }
 
+/* At a damaged page the library ends that CPU's events, and says nothing. */
+static int check_ends(struct dat *dat, struct tracecmd_input *input)
+{
+	struct tep_record *(*read_last)(struct tracecmd_input *input, int cpu);
+
+	read_last = dlsym(RTLD_DEFAULT, "tracecmd_read_cpu_last");
+	for (int cpu = 0; read_last && cpu < TRACE_MAX_CPUS; cpu++) {
+		const struct mark *mark = &dat->marks[cpu];
+		const struct tep_record *last = mark->offset ? read_last(input, cpu) : NULL;
+
+		if (mark->offset && (!last || last->ts > mark->time_ns))
+			return fail(dat->error, STATUS_INPUT,
+				    "%s is damaged after offset %llu: the rest of CPU %d cannot be read",
+				    dat->path, mark->offset, cpu);
+	}
+	return 0;
+}
+
 /* Buffers may hold the same events, so only the first that has any is read. */
 static int read_buffers(struct dat *dat, struct tracecmd_input *top)
 {
@@ -199,7 +225,7 @@ static int read_buffers(struct dat *dat, struct tracecmd_input *top)
 	}
 	foreign_init(&event, FOREIGN_MACHINE, 0);
 	event.args[2] = count - next;
-	return put(dat, &event);
+	return put(dat, &event) ?: check_ends(dat, input);
 }
 
 int read_dat(const char *path, struct feed feed, struct error *error)
