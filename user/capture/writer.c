@@ -53,7 +53,7 @@ static int start(struct writer *writer, struct error *error)
 
 struct writer *writer_new(int fd, const char *name, struct error *error)
 {
-	struct writer *writer = must_alloc(sizeof(*writer));
+	struct writer *writer = must_zalloc(1, sizeof(*writer));
 
 	writer->fd = fd;
 	writer->name = name;
