@@ -74,7 +74,7 @@ static int check_size(const struct transactions *transactions, const char *path,
 int transactions_read(struct transactions *transactions, FILE *file, const char *path,
 		      struct error *error)
 {
-	char name[MAX_ITEM_BYTES + 1];
+	char name[MAX_ITEM_BYTES + 1] = "";
 	size_t size = 0, line = 1;
 
 	for (int c = 0, last = 0; c != EOF; last = c) {

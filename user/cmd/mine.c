@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -61,7 +62,7 @@ static int parse_overlap(const char *text, struct mine_settings *settings, struc
 				  parse_length(text, &settings->overlap_ns, error))
 		return -1;
 	if (percent > 0)
-		settings->overlap_ns = settings->window_ns * percent / 100 + 0.5;
+		settings->overlap_ns = llround(settings->window_ns * percent / 100);
 	if (overlap_fits(settings->window_ns, settings->overlap_ns))
 		return 0;
 	return fail(error, STATUS_INPUT,

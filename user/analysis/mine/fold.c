@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -117,7 +118,8 @@ static void fold_slice(struct fold *fold, const struct sketch_slice *slice)
 
 		/* What it did before the recording began would look like a burst at the start. */
 		if (slice->start_ns < first_ns)
-			count = count * (double)until_ns / (slice->end_ns - slice->start_ns) + 0.5;
+			count = llround((double)count * until_ns /
+					(slice->end_ns - slice->start_ns));
 		grid_add(&fold->slices, tier, SKETCH_EVENT_ID(slice->events[i]), count, from_ns,
 			 until_ns);
 	}

@@ -46,7 +46,7 @@ static void weigh(const struct table *table, struct pattern *pattern, const stru
 		most = fmax(most, shares[i].inside);
 		all += shares[i].inside;
 	}
-	pattern->events = all / overlap + 0.5;
+	pattern->events = llround(all / overlap);
 	pattern->score = (pattern->nr_tiers > 1 ? all - most : all) / overlap *
 			 (STEADY_WORTH + log2(fmax(pattern->lift, 1)));
 	pattern->always_on = is_always_on(table->mining, pattern->support);
