@@ -211,6 +211,30 @@ static void check_use(FILE *file)
 	capture_free(capture);
 }
 
+static void check_mine(FILE *file)
+{
+	struct capture *capture = capture_new();
+	struct mine_settings settings = { .overlap_ns = 25 * MSEC };
+	struct mining *mining = mining_new(capture, settings);
+	size_t size, json_size;
+	struct error error;
+	char *text;
+
+	rewind(file);
+	if (!capture_read(capture, file, "input", &error) && !mining_finish(mining, &error)) {
+		FILE *out = open_memstream(&text, &size);
+
+		print_mining_json(out, mining, false);
+		fflush(out);
+		json_size = size;
+		print_mining_text(out, mining, false);
+		fclose(out);
+		check_output(text, json_size, size);
+	}
+	mining_free(mining);
+	capture_free(capture);
+}
+
 static void check_chrome(FILE *file)
 {
 	struct capture *capture = capture_new();
@@ -310,6 +334,7 @@ static void check_file(FILE *file)
 	check_mine(file);
 	check_stats(file);
 	check_use(file);
+	check_mine(file);
 	check_chrome(file);
 	fclose(file);
 }

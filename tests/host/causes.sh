@@ -7,7 +7,7 @@ cd "$(dirname "$0")/../.." || exit
 incidents=tests/scenarios/incidents
 cases=(idle affinity affinity.control quota neighbour saturation idle-cpu lock lock.control
 	priority-inversion slow-stage slow-stage.control herd tcp-delay disk memory straggler
-	sleepy-lock+quota)
+	chatter sleepy-lock+quota)
 
 # stage SEED CASE...
 stage()
