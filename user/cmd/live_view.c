@@ -140,6 +140,7 @@ static int refresh(struct view *view, __u64 only_shape, __u64 ns, struct error *
 static int open_events(struct view *view, struct error *error)
 {
 	static const int heeded[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGWINCH };
+	struct epoll_event readable = { .events = EPOLLIN };
 	sigset_t mask;
 
 	sigemptyset(&mask);
@@ -148,8 +149,7 @@ static int open_events(struct view *view, struct error *error)
 	sigprocmask(SIG_BLOCK, &mask, NULL);
 	view->signals = signalfd(-1, &mask, SFD_CLOEXEC | SFD_NONBLOCK);
 	view->events = epoll_create1(EPOLL_CLOEXEC);
-	if (epoll_ctl(view->events, EPOLL_CTL_ADD, view->signals,
-		      &(struct epoll_event){ .events = EPOLLIN }))
+	if (epoll_ctl(view->events, EPOLL_CTL_ADD, view->signals, &readable))
 		return fail_errno(error, "wait for", "signals");
 	return 0;
 }

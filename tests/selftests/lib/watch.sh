@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2119,SC2120
 # What the tests of sketch watch share. They work in the current folder.
 
 # A guest whose clock counts instructions must not wait for the machine's files while it is timed.
@@ -19,11 +19,11 @@ pause()
 
 await()
 {
-	local deadline=$((SECONDS + 120))
+	local deadline=$((SECONDS + ${patience:-30}))
 
 	until "$@"; do
 		((SECONDS < deadline)) || { echo "gave up on: $*"; return 1; }
-		pause 0.2
+		pause 0.5
 	done
 }
 

@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -27,6 +28,16 @@ static void consume(int fd, const char *prefix, long number)
 	_exit(0);
 }
 
+static void let_it_drain(int fd)
+{
+	int unread;
+
+	do {
+		sched_yield();
+		MUST(ioctl(fd, FIONREAD, &unread));
+	} while (unread);
+}
+
 static void produce(const char *prefix, long number, long count)
 {
 	int ends[2];
@@ -39,7 +50,7 @@ static void produce(const char *prefix, long number, long count)
 	close(ends[0]);
 	for (long i = 0; i < count; i++) {
 		if (i % BATCH == 0)
-			sched_yield();
+			let_it_drain(ends[1]);
 		MUST(write(ends[1], "x", 1));
 	}
 	close(ends[1]);
@@ -55,7 +66,7 @@ int main(int argc, char **argv)
 	count = strtol(argv[2], NULL, 10);
 	each = strtol(argv[3], NULL, 10);
 	pin_to_cpu(0);
-	run_unpreempted();
+	MUST(sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){}));
 	for (long number = 0; each > 0 && number * each < count; number++)
 		produce(argv[1], number, each);
 	return 0;

@@ -5,14 +5,18 @@
 #include "analysis/metrics/metrics.h"
 #include "base/util.h"
 
-#define DECADE(ns)	(ns), (ns) * 3 / 2, (ns) * 2, (ns) * 3, (ns) * 5, (ns) * 7
 #define MAX_ROUTES	(4 * SERIES_MAX_IN_ROUND)
 /* In step with sketches, a tier has earned a place once it has been queued for so long. */
 #define QUEUED_NS_PER_SKETCH	MSEC
 
 const __u64 metrics_bounds_ns[METRICS_BOUNDS] = {
-	DECADE(MSEC / 100), DECADE(MSEC / 10), DECADE(MSEC), DECADE(10 * MSEC), DECADE(100 * MSEC),
-	DECADE(SEC), 10 * SEC,
+	1e4, 1.5e4, 2e4, 3e4, 5e4, 7e4,
+	1e5, 1.5e5, 2e5, 3e5, 5e5, 7e5,
+	1e6, 1.5e6, 2e6, 3e6, 5e6, 7e6,
+	1e7, 1.5e7, 2e7, 3e7, 5e7, 7e7,
+	1e8, 1.5e8, 2e8, 3e8, 5e8, 7e8,
+	1e9, 1.5e9, 2e9, 3e9, 5e9, 7e9,
+	1e10,
 };
 
 /* One sequence of stages. It spares each sketch the work of spelling its path. */
