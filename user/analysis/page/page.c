@@ -81,6 +81,19 @@ static int find_clusters(struct page *page, struct error *error)
 	return 0;
 }
 
+static void grow_flames(struct page *page)
+{
+	static const enum flame_kind kinds[] = { FLAME_ON_CPU, FLAME_OFF_CPU, FLAME_WAKERS };
+	const struct evidence *evidence = &page->diagnosis->evidence;
+
+	if (!has_stacks(&page->first->symbols))
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		page->flames[page->nr_flames++] = flame_of(evidence->profile, (struct flame_query){
+			.kind = kinds[i], .focus = evidence->focus, .no_idle = true,
+		});
+}
+
 /* One from every cell, the slow rows first, before a second from any. */
 static void choose_from_cells(struct page *page)
 {
@@ -155,6 +168,7 @@ int page_plan(struct page *page, __u64 at_ns, struct error *error)
 	heat_fill(&page->heat, page->first, &page->census);
 	if (find_clusters(page, error))
 		return -1;
+	grow_flames(page);
 	choose_sketches(page);
 	plan_timeline(page, at_ns);
 
@@ -184,6 +198,8 @@ void page_finish(struct page *page)
 
 void page_free(struct page *page)
 {
+	for (size_t i = 0; i < page->nr_flames; i++)
+		flame_free(&page->flames[i]);
 	lanes_free(&page->lanes);
 	excerpt_free(&page->excerpt);
 	sched_free(page->sched);

@@ -15,6 +15,7 @@
 #define SKETCH_PAGE_PAGE_H
 
 #include "analysis/clusters/clusters.h"
+#include "analysis/flame/flame.h"
 #include "analysis/page/excerpt.h"
 #include "analysis/page/heat.h"
 #include "analysis/page/lanes.h"
@@ -49,6 +50,8 @@ struct page {
 	struct heat heat;
 	struct waitfor waitfor;
 	struct density waits, events;
+	struct flame flames[FLAME_KINDS];
+	size_t nr_flames;	/* 0 if there are no stacks */
 
 	struct sched *sched;
 	struct excerpt excerpt;

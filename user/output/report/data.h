@@ -49,6 +49,7 @@ void print_html(FILE *out, json_t *root);
 
 void put_heat(json_t *root, const struct page *page);
 void put_waits(json_t *root, const struct page *page);
+void put_flames(json_t *root, const struct page *page);
 void put_timeline(json_t *root, const struct page *page);
 
 #endif

@@ -228,6 +228,7 @@ void print_report(FILE *out, const struct report_source *source, const struct pa
 	if (page->first->hosts) {
 		trim_hosts(root);
 	} else {
+		put_flames(root, page);
 		put_use(root, page->use);
 		put_sched(root, page->sched);
 	}
