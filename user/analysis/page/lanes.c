@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "analysis/page/lanes.h"
-#include "analysis/why/open.h"
 
 struct candidate {
 	const struct thread *thread;
@@ -131,22 +130,11 @@ static void list_threads(struct lanes *lanes, const struct evidence *evidence)
 	free(all);
 }
 
-static void add_open_wait(void *data, const union off_cpu *record)
-{
-	if (record->header.type == SKETCH_REC_WAIT)
-		lanes_add_wait(data, &record->wait);
-}
-
 void lanes_open(struct lanes *lanes, const struct evidence *evidence)
 {
-	struct order *order = order_new(add_open_wait, lanes);
-
 	for (__u32 cpu = 0; cpu < earlier(evidence->capture->hello.cpus, LANES_CPUS); cpu++)
 		map_get(&lanes->cpus, (struct key){ .a = cpu }, sizeof(struct lane));
 	list_threads(lanes, evidence);
-	open_waits_add(evidence, order);
-	order_flush(order);
-	free(order);
 }
 
 void lanes_free(struct lanes *lanes)

@@ -48,7 +48,7 @@ struct lanes {
 	__u64 dropped;		/* records inside the windows that did not fit */
 };
 
-/* Give lanes to the CPUs and the busiest threads, and add the waits still open at the end. */
+/* Give lanes to the CPUs and the busiest threads. */
 void lanes_open(struct lanes *lanes, const struct evidence *evidence);
 
 /* For a visitor and for struct sched, with a struct lanes as their data. */

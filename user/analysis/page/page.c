@@ -3,6 +3,7 @@
 
 #include "analysis/page/page.h"
 #include "analysis/report.h"
+#include "analysis/why/open.h"
 
 #define RECURRING	20
 
@@ -156,6 +157,26 @@ static void plan_timeline(struct page *page, __u64 at_ns)
 	page->sched->observer = lanes;
 }
 
+static void take_open_wait(void *data, const union off_cpu *record)
+{
+	struct page *page = data;
+
+	if (record->header.type != SKETCH_REC_WAIT)
+		return;
+	waitfor_add(&page->waitfor, &record->wait);
+	lanes_add_wait(&page->lanes, &record->wait);
+}
+
+/* A thread that was stuck to the end has left no record, and may be what a finding is about. */
+static void add_open_waits(struct page *page)
+{
+	struct order *order = order_new(take_open_wait, page);
+
+	open_waits_add(&page->diagnosis->evidence, order);
+	order_flush(order);
+	free(order);
+}
+
 int page_plan(struct page *page, __u64 at_ns, struct error *error)
 {
 	struct visitors *visitors = &page->visitors;
@@ -164,13 +185,14 @@ int page_plan(struct page *page, __u64 at_ns, struct error *error)
 	use_finish(page->use);
 	shapes_finish(&page->shapes);
 	census_finish(&page->census, &page->shapes);
-	waitfor_finish(&page->waitfor);
 	heat_fill(&page->heat, page->first, &page->census);
 	if (find_clusters(page, error))
 		return -1;
 	grow_flames(page);
 	choose_sketches(page);
 	plan_timeline(page, at_ns);
+	add_open_waits(page);
+	waitfor_finish(&page->waitfor);
 
 	visitors_free(visitors);
 	visitors_add(visitors, page->sched->visitor);
