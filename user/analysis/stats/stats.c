@@ -108,8 +108,7 @@ static struct stats_row *process_of(struct stats *stats, const struct ledger_thr
 {
 	struct trace_thread who = identify(stats, thread);
 	const struct sketch_tier *tier = &stats->capture->tiers[who.tier];
-	const char *name = tier->program[0] ? tier->program : who.comm[0] ? who.comm :
-			   who.tier	    ? tier->name : "[unknown]";
+	const char *name = who.comm[0] ? who.comm : who.tier ? tier->name : "[unknown]";
 	struct stats_row *process;
 
 	if (!focus_matches_thread(&stats->focus, tier, who.comm, who.tid, who.tgid))
@@ -117,8 +116,10 @@ static struct stats_row *process_of(struct stats *stats, const struct ledger_thr
 	process = map_get(&stats->processes, (struct key){ .a = who.tgid }, sizeof(*process));
 	process->pid = who.tgid;
 	process->processes = 1;
+	/* As in ps, it has its leader's name. */
 	if (who.tid == who.tgid || !process->name[0])
-		snprintf(process->name, sizeof(process->name), "%s", name);
+		snprintf(process->name, sizeof(process->name), "%s",
+			 who.tid != who.tgid && tier->program[0] ? tier->program : name);
 	return process;
 }
 

@@ -117,24 +117,31 @@ static void name_track(struct chrome *chrome, struct track track, struct words n
 		    json_pack("{s:I}", "sort_index", (json_int_t)track.id * LANES + track.lane));
 }
 
+static struct words thread_words(struct chrome *chrome, const struct chrome_thread *thread)
+{
+	const struct trace_thread *traced = trace_thread(&chrome->names, thread->key.a);
+
+	return traced->comm[0] ? name_words(traced->comm) : tier_words(chrome->capture, thread->tier);
+}
+
 static void name_thread(struct chrome *chrome, const struct chrome_thread *thread,
 			struct map *processes)
 {
 	static const char *const lanes[] = { "slices", "waits", "calls" };
-	const struct trace_thread *traced = trace_thread(&chrome->names, thread->key.a);
-	const struct sketch_tier *tier = &chrome->capture->tiers[thread->tier ?: traced->tier];
-	struct words name = name_words(traced->comm[0] ? traced->comm : tier->name);
+	struct key process = { .a = thread->tgid };
+	const struct chrome_thread *leader = map_find(&chrome->threads, process);
 	struct track track = { .id = thread->key.a };
-	size_t known = processes->count;
 
 	for (track.lane = 0; track.lane < LANE_CPU; track.lane++) {
 		if (!(thread->lanes & 1 << track.lane))
 			continue;
-		name_track(chrome, track, words_of("%s %u %s", name.text, track.id, lanes[track.lane]));
-		map_get(processes, (struct key){ .a = thread->tgid }, sizeof(struct key));
-		if (known++ < processes->count)
-			write_name(chrome, track, "process_name",
-				   tier->program[0] ? name_words(tier->program) : name);
+		name_track(chrome, track, words_of("%s %u %s", thread_words(chrome, thread).text,
+						   track.id, lanes[track.lane]));
+		if (map_find(processes, process))
+			continue;
+		map_get(processes, process, sizeof(process));
+		write_name(chrome, track, "process_name",
+			   thread_words(chrome, leader && leader->lanes ? leader : thread));
 	}
 }
 
