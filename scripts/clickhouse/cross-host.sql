@@ -6,27 +6,25 @@ SELECT
 	round(quantileTDigest(0.5)(caller_ns) / 1e6, 3) AS caller_p50_ms,
 	round(quantileTDigest(0.5)(latency_ns) / 1e6, 3) AS callee_p50_ms
 FROM (
-	SELECT
-		host AS caller_host, path AS caller_path, latency_ns AS caller_ns,
-		callee AS id
+	SELECT host AS caller_host, path AS caller_path, latency_ns AS caller_ns, callee
 	FROM (
 		SELECT DISTINCT
-			anyIf(cityHash64(host, boot, sketch), sent) AS id,
+			anyIf(cityHash64(host, boot, sketch), sent) AS caller,
 			anyIf(cityHash64(host, boot, sketch), NOT sent) AS callee
 		FROM sketch.messages FINAL
 		WHERE request AND time >= toDateTime({since})
 		GROUP BY source, target, sequence
 		HAVING countIf(sent) = 1 AND count() = 2
 	) ANY INNER JOIN (
-		SELECT cityHash64(host, boot, sketch) AS id, host, path, latency_ns
+		SELECT cityHash64(host, boot, sketch) AS caller, host, path, latency_ns
 		FROM sketch.sketches FINAL
 		WHERE whole AND time >= toDateTime({since}) AND has(tiers, '[remote]')
-	) USING id
+	) USING caller
 ) ANY INNER JOIN (
-	SELECT cityHash64(host, boot, sketch) AS id, host, path, latency_ns
+	SELECT cityHash64(host, boot, sketch) AS callee, host, path, latency_ns
 	FROM sketch.sketches FINAL
 	WHERE whole AND time >= toDateTime({since})
-) USING id
+) USING callee
 GROUP BY caller_host, caller_path, callee_host, callee_path
 ORDER BY calls DESC, caller_host, callee_host
 LIMIT 50

@@ -199,13 +199,16 @@ static void a_rough_arrival_is_not_held_against_the_link(void **state)
 static void a_held_up_send_is_the_senders_and_a_handshake_the_links(void **state)
 {
 	make_hosts(2);
-	world.late_ns = 50 * MSEC;
 	world.handshake_ns = 400 * USEC;
-	make_calls(2, SEC);
+	/* This one shows how fast the link can be. */
+	make_calls(1, SEC);
+	world.late_ns = 50 * MSEC;
+	make_calls(1, SEC);
 	join();
 	assert_true_ns(0, WORK_NS - world.handshake_ns, 2);
 	assert_true_ns(1, THERE_NS + BACK_NS + world.handshake_ns, 2);
-	assert_true_ns(2, world.inbox_ns + WORK_NS + world.late_ns, 2);
+	assert_near(capture->sketches[1].head.stages[2].true_ns,
+		    world.inbox_ns + WORK_NS + world.late_ns, 2);
 }
 
 /* An overdue tick can date a send after its arrival, or an arrival before its send. */
