@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Serialised on one futex or kernel lock, by what its holders themselves do. */
+#include "analysis/flame/locks.h"
 #include "analysis/why/detector.h"
 
 /* A thread that starts a program, or waits for a flush, is woken like this just once. */
@@ -35,6 +36,42 @@ static void add(struct map *locks, const struct blame *blame)
 		lock->worst = blame;
 }
 
+static void describe_site(struct finding *finding, const char *verb, const struct lock_site *site,
+			  __u64 all_ns)
+{
+	if (!site->ns)
+		return;
+	append(&finding->evidence, " It was %s in ", verb);
+	if (site->in_kernel)
+		append(&finding->evidence, "the kernel's %s%s", site->in_kernel,
+		       site->function ? ", for " : "");
+	if (site->function)
+		append(&finding->evidence, "%s%s", site->function[0] == '[' ? "unnamed code of " : "",
+		       site->function);
+	if (site->caller)
+		append(&finding->evidence, ", called by %s", site->caller);
+	append(&finding->evidence, " (%.0f%% of the waiting).", share_of(site->ns, all_ns));
+}
+
+/* False if there are no stacks to tell. */
+static bool describe_sites(const struct evidence *evidence, const struct blame *worst,
+			   struct finding *finding)
+{
+	struct lock_query query = {
+		.focus = evidence->focus,
+		.futex = worst->kind == SKETCH_KIND_FUTEX ? worst->object : 0,
+		.space = worst->space,
+		.tier = worst->victim,
+		.kind = worst->kind,
+		.reason = worst->reason,
+	};
+	struct lock_sites sites = lock_sites_of(evidence->profile, &query);
+
+	describe_site(finding, "waited for", &sites.waits, sites.ns);
+	describe_site(finding, "released", &sites.releases, sites.ns);
+	return sites.waits.ns;
+}
+
 static void describe(const struct evidence *evidence, const struct lock *lock, struct finding *finding)
 {
 	const struct blame *worst = lock->worst;
@@ -49,17 +86,20 @@ static void describe(const struct evidence *evidence, const struct lock *lock, s
 	if (worst->holder == SKETCH_TIER_NONE) {
 		replace(&finding->culprit, "[unknown]");
 		append(&finding->evidence, " Nobody released it: it may be deadlocked.");
+		describe_sites(evidence, worst, finding);
 		append(&finding->next, "Take the stacks of the process to find the holder.");
 		return;
 	}
 	append(&finding->evidence, " It was held by %s, which meanwhile mostly %s.", finding->culprit,
 	       lock->idle_ns > lock->loss.ns / 2 ? "waited for input" : "ran or slept");
 	append(&finding->next, "Hold the lock for less time, or split it.");
-	if (worst->kind == SKETCH_KIND_FUTEX && worst->object && worst->space)
+	if (describe_sites(evidence, worst, finding))
+		append(&finding->next, " \"sketch flame --wakers\" shows the whole stacks.");
+	else if (worst->kind == SKETCH_KIND_FUTEX && worst->object && worst->space)
 		append(&finding->next, " \"gdb -p %u -batch -ex 'info symbol %#llx'\" may name it.",
 		       worst->space, worst->object);
 	else
-		append(&finding->next, " The waiters' stacks show which it is.");
+		append(&finding->next, " With \"sketch record --stacks\", this names the functions.");
 }
 
 static void conclude(const struct evidence *evidence, struct map *locks, struct findings *findings)
