@@ -72,12 +72,16 @@ void profile_add_sketch(void *data, const struct sketch *sketch, const struct sk
 		return;
 	*array_add(profile->sketches, profile->nr_sketches) =
 		sketch_key(head->shape, head->start_ns, head->latency_ns);
-	for (const struct sketch_slice *slice = slices; slice < slices + sketch->nr_slices; slice++)
-		if (slice->end_ns > slice->start_ns)
+	for (const struct sketch_slice *slice = slices; slice < slices + sketch->nr_slices; slice++) {
+		/* What a client does once it has its answer is no part of the request. */
+		__u64 end_ns = slice->header.flags & SKETCH_SLICE_ANSWER ?
+			       earlier(slice->until_ns, slice->end_ns) : slice->end_ns;
+
+		if (end_ns > slice->start_ns)
 			*array_add(profile->stays, profile->nr_stays) = (struct stay){
-				{ slice->start_ns, slice->tid, 0 }, slice->end_ns,
-				profile->nr_sketches,
+				{ slice->start_ns, slice->tid, 0 }, end_ns, profile->nr_sketches,
 			};
+	}
 }
 
 void profile_add_wait(void *data, const struct sketch_wait *wait)

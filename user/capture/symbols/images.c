@@ -132,19 +132,6 @@ static void let_go(struct image *image)
 	image->fd = -1;
 }
 
-void images_release(struct images *images, __u64 ns)
-{
-	size_t kept = 0;
-
-	for (size_t i = 0; i < images->nr_held; i++) {
-		if (images->held[i]->held_ns < ns)
-			let_go(images->held[i]);
-		if (images->held[i]->fd >= 0)
-			images->held[kept++] = images->held[i];
-	}
-	images->nr_held = kept;
-}
-
 void images_free(struct images *images)
 {
 	for (size_t i = 0; i < images->count; i++) {
@@ -178,6 +165,15 @@ static void read_image(struct images *images, struct image *image)
 	images->bytes += image->elf ? elf_bytes(image->elf) : 0;
 }
 
+static void load_held(struct images *images, struct image *image)
+{
+	image->loaded = true;
+	map_free(&image->sites);
+	if (images->bytes < MAX_BYTES)
+		read_image(images, image);
+	let_go(image);
+}
+
 static void load(struct images *images, const struct mapping *mapping, struct owners owners)
 {
 	struct image *image = mapping->image;
@@ -190,11 +186,36 @@ static void load(struct images *images, const struct mapping *mapping, struct ow
 		return;
 	}
 	image->version = image->version ?: version;
-	image->loaded = true;
-	map_free(&image->sites);
-	if (images->bytes < MAX_BYTES)
-		read_image(images, image);
-	let_go(image);
+	load_held(images, image);
+}
+
+static bool is_ours_too(const struct image *image)
+{
+	__u64 version;
+	int fd = try_path(image->path, image->inode, false, &version);
+
+	if (fd >= 0)
+		close(fd);
+	return fd >= 0;
+}
+
+void images_release(struct images *images, __u64 ns)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < images->nr_held; i++) {
+		struct image *image = images->held[i];
+
+		if (image->fd < 0)
+			continue;
+		if (image->held_ns >= ns)
+			images->held[kept++] = image;
+		else if (is_ours_too(image))
+			let_go(image);
+		else
+			load_held(images, image);
+	}
+	images->nr_held = kept;
 }
 
 static bool begins_with_any(const char *text, const char *const *prefixes)

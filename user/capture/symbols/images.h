@@ -46,7 +46,10 @@ struct images {
 void images_attach(struct images *images, struct mapping *mapping, const struct origin *origin,
 		   struct owners owners);
 
-/* Close what was opened before @ns and has not been needed, so that it can be unmounted. */
+/*
+ * Close what was opened before @ns and has not been needed, so that it can be unmounted. What
+ * could not be found again once its process has gone is read first.
+ */
 void images_release(struct images *images, __u64 ns);
 void images_free(struct images *images);
 

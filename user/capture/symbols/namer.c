@@ -18,9 +18,10 @@
 #include "capture/trace/decode.h"
 #include "trace/encode.h"
 
-#define TIDY_MS		500
+#define TIDY_MS		1000
 #define HOLD_NS		SEC		/* a file, in case its process's stacks are yet to come */
 #define REMEMBER_NS	(10 * SEC)	/* a process that has ended */
+#define LATEST_NS	(30 * SEC)
 #define FIRST_PID_NAMESPACE	0xeffffffcU	/* its inode number, which the kernel fixes */
 #define OURS		(~0U)		/* a kernel frame that only the tracing put there */
 
@@ -36,7 +37,7 @@ struct namer {
 	pthread_mutex_t lock;		/* for the rest */
 	struct sideband *sideband;	/* may be NULL */
 	struct spaces spaces;
-	__u64 named_ns;			/* the time of the latest stack */
+	__u64 named_ns;			/* no stack to come is earlier */
 };
 
 static __u32 ask_kernel_name(struct namer *namer, __u16 id)
@@ -71,7 +72,6 @@ static __u32 name_stack(struct namer *namer, const struct event *event)
 		names[count++] = intern_name(&namer->interner, SYMBOL_UNNAMED, "[unknown]");
 	else if (raw.head.ip)
 		count += unwind(&namer->spaces, &namer->interner, event, &raw, names + count);
-	namer->named_ns = later(namer->named_ns, event->time_ns);
 	return intern_stack(&namer->interner, names, count);
 }
 
@@ -100,6 +100,13 @@ static __u8 *rewrite_events(struct namer *namer, struct cursor *events, __u8 *to
 	return copy(to, copied, events->end);
 }
 
+static void catch_up(struct namer *namer)
+{
+	if (namer->sideband)
+		namer->interner.header.lost_mappings = sideband_drain(namer->sideband, &namer->spaces);
+}
+
+/* The watcher is locked out meanwhile, so its job is done between packets. */
 static bool rewrite(struct namer *namer, const struct chunk *chunk)
 {
 	struct cursor packets = { .at = chunk->data, .end = chunk->data + chunk->size }, body = {};
@@ -107,10 +114,15 @@ static bool rewrite(struct namer *namer, const struct chunk *chunk)
 	struct sketch_packet packet;
 
 	while (!body.bad && next_packet(&packets, &packet, &body)) {
-		__u8 *end = packet.kind == SKETCH_PACKET_EVENTS ?
-			    rewrite_events(namer, &body, to + sizeof(packet)) :
-			    copy(to + sizeof(packet), body.at, body.end);
+		__u8 *end;
 
+		catch_up(namer);
+		if (packet.kind == SKETCH_PACKET_ROUND)
+			namer->named_ns = packet.until_ns;
+		if (packet.kind == SKETCH_PACKET_EVENTS)
+			end = rewrite_events(namer, &body, to + sizeof(packet));
+		else
+			end = copy(to + sizeof(packet), body.at, body.end);
 		packet.size = end - to;
 		memcpy(to, &packet, sizeof(packet));
 		to = end;
@@ -127,9 +139,6 @@ int namer_put(struct namer *namer, const struct chunk *chunk, struct sink next, 
 
 	if (chunk->type == CHUNK_TRACE) {
 		pthread_mutex_lock(&namer->lock);
-		if (namer->sideband)
-			namer->interner.header.lost_mappings =
-				sideband_drain(namer->sideband, &namer->spaces);
 		sound = rewrite(namer, chunk);
 		pthread_mutex_unlock(&namer->lock);
 		chunk = &namer->events;
@@ -141,10 +150,10 @@ int namer_put(struct namer *namer, const struct chunk *chunk, struct sink next, 
 	       next.put(next.target, chunk, error);
 }
 
-/* By the stacks' time if they are coming late, but not for ever if none come. */
+/* By the stacks' time, since they may be coming late; but not for ever, if none come. */
 static void tidy(struct namer *namer)
 {
-	__u64 now = later(namer->named_ns, span(2 * HOLD_NS, monotonic_ns()));
+	__u64 now = later(namer->named_ns, span(LATEST_NS, monotonic_ns()));
 
 	sideband_renew(namer->sideband);
 	images_release(&namer->spaces.images, span(HOLD_NS, now));
