@@ -11,13 +11,20 @@
 
 #ifdef CONFIG_X86_64
 #define sk_regs_are_native(regs)	user_64bit_mode(regs)
-#define sk_link_register(regs)		0
 #define sk_thread_pointer()		(current->thread.fsbase)
 #else
 #define sk_regs_are_native(regs)	(!compat_user_mode(regs))
-#define sk_link_register(regs)		procedure_link_pointer(regs)
 #define sk_thread_pointer()		(current->thread.uw.tp_value)
 #endif
+
+static inline unsigned long sk_link_register(struct pt_regs *regs)
+{
+#ifdef CONFIG_ARM64
+	return procedure_link_pointer(regs);
+#else
+	return 0;
+#endif
+}
 
 /* Inlined, so that the first entry is the caller's. */
 static __always_inline unsigned int sk_save_kernel_stack(unsigned long *entries, unsigned int size)

@@ -26,11 +26,13 @@ struct sk_stack_room {
 	unsigned long kernel[SK_STACK_SKIPPED + SKETCH_STACK_MAX_KERNEL];
 };
 
-/* stacks.c, for the one reader. Stopping what was not started does nothing. */
-int sk_stacks_start(void);
-void sk_stacks_stop(void);
+/* stacks.c */
 void sk_stacks_on_switch(void *data, SK_SWITCH_ARGS);
 void sk_stacks_on_waking(void *data, struct task_struct *task);
+
+/* For the one reader. Stopping what was not started does nothing. */
+int sk_stacks_start(void);
+void sk_stacks_stop(void);
 
 /* stacks_walk.c */
 size_t sk_stack_take(struct sk_stack_room *room, struct pt_regs *interrupted);

@@ -74,8 +74,8 @@ void profile_add_sketch(void *data, const struct sketch *sketch, const struct sk
 		sketch_key(head->shape, head->start_ns, head->latency_ns);
 	for (const struct sketch_slice *slice = slices; slice < slices + sketch->nr_slices; slice++) {
 		/* What a client does once it has its answer is no part of the request. */
-		__u64 end_ns = slice->header.flags & SKETCH_SLICE_ANSWER ?
-			       earlier(slice->until_ns, slice->end_ns) : slice->end_ns;
+		__u64 end_ns = slice->tier != head->stages[0].tier ? slice->end_ns :
+			       earlier(head->start_ns + head->latency_ns, slice->end_ns);
 
 		if (end_ns > slice->start_ns)
 			*array_add(profile->stays, profile->nr_stays) = (struct stay){

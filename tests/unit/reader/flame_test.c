@@ -1,0 +1,265 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Stacks, from the recorder's tables to a merged tree, with times that are known exactly. */
+#include <stdio.h>
+
+#include "analysis/flame/functions.h"
+#include "analysis/flame/locks.h"
+#include "analysis/flame/profile.h"
+#include "capture/symbols/interner.h"
+#include "output/flame.h"
+
+#include "common.h"
+
+#define FUTEX	0x1000
+
+static struct interner interner;
+static struct profile *profile;
+static struct visitor visitor;
+
+static void flush_symbols(void)
+{
+	static struct chunk names = { .now_ns = T0 };
+
+	assert_int_equal(interner_flush(&interner, capture_sink(capture), &names, &error), 0);
+}
+
+static int start_flame(void **state)
+{
+	start_test(state);
+	interner = (struct interner){};
+	profile = profile_new(capture);
+	visitor = (struct visitor){ .sketch = profile_add_sketch, .wait = profile_add_wait,
+				    .data = profile };
+	capture->visitor = &visitor;
+	flush_symbols();
+	return 0;
+}
+
+static int end_flame(void **state)
+{
+	profile_free(profile);
+	interner_free(&interner);
+	return end_test(state);
+}
+
+/* Outermost first. A "c:" marks the C library, and a "[" a gap. */
+static __u32 stack_of(const char *frames)
+{
+	char *copy = strdup(frames), *name;
+	__u32 names[STACK_MAX_DEPTH], stack;
+	unsigned int count = 0;
+
+	for (bool more = true; more; *name = '\0') {
+		const char *text;
+
+		name = strrchr(copy, ' ') ?: copy;
+		more = name != copy;
+		text = name + more;
+		names[count++] = text[1] == ':' ? intern_name(&interner, SYMBOL_RUNTIME, text + 2) :
+			intern_name(&interner, text[0] == '[' ? SYMBOL_GAP : SYMBOL_USER, text);
+	}
+	stack = intern_stack(&interner, names, count);
+	flush_symbols();
+	free(copy);
+	return stack;
+}
+
+static void mark(enum sketch_stack_kind kind, int tier, __u64 ms, __u64 value, const char *frames)
+{
+	__u32 stack = stack_of(frames);
+
+	profile_add_event(profile, &(struct event){
+		.time_ns = T0 + ms * MSEC + USEC, .tid = TID(tier), .type = SKETCH_EV_STACK,
+		.args = { kind, value, tier, TID(tier) }, .data = &stack, .size = sizeof(stack),
+	});
+}
+
+static void wait_for_holder(__u64 from_ms, __u64 until_ms)
+{
+	add_wait(&chunk, NULL, (struct sketch_wait){
+		.tid = TID(APP), .tgid = TID(APP), .tier = APP,
+		.waker_tid = TID(HOLDER), .waker_tier = HOLDER,
+		.kind = SKETCH_KIND_FUTEX, .object = FUTEX, .reason = SKETCH_WHY_LOCK,
+		.start_ns = T0 + from_ms * MSEC, .woken_ns = T0 + until_ms * MSEC,
+		.ran_ns = T0 + until_ms * MSEC + 10 * USEC,
+	});
+}
+
+static void finish(void)
+{
+	load();
+	capture->first_ns = T0;
+	capture->last_ns = T0 + 100 * MSEC + USEC;
+	assert_true(profile_finish(profile));
+}
+
+static struct flame_gaps assert_folded(enum flame_kind kind, const char *expected)
+{
+	struct flame flame = flame_of(profile, (struct flame_query){ .kind = kind, .focus.cgroup = "/" });
+	size_t size;
+	char *text;
+	FILE *out = open_memstream(&text, &size);
+
+	print_flame_folded(out, &(struct flame_view){ capture, &flame, NULL });
+	fclose(out);
+	assert_string_equal(text, expected);
+	free(text);
+	flame_free(&flame);
+	return flame.gaps;
+}
+
+static void a_lost_stack_is_not_taken_from_the_wait_before(void **state)
+{
+	mark(SKETCH_STACK_BLOCK, APP, 10, 0, "main first");
+	wait_for_holder(10, 20);
+	wait_for_holder(30, 35);
+	mark(SKETCH_STACK_SAMPLE, APP, 40, MSEC, "main");
+	finish();
+	assert_int_equal(assert_folded(FLAME_OFF_CPU, "app;[no stack] 5000000\n"
+						      "app;main;first 10000000\n").stackless_ns, 5 * MSEC);
+}
+
+static void a_wait_older_than_the_stacks_is_counted_apart(void **state)
+{
+	wait_for_holder(1, 20);
+	mark(SKETCH_STACK_SAMPLE, APP, 21, MSEC, "main");
+	finish();
+	assert_int_equal(assert_folded(FLAME_OFF_CPU, "").outside_ns, 19 * MSEC);
+}
+
+static void only_a_wait_that_nothing_ended_is_open(void **state)
+{
+	mark(SKETCH_STACK_BLOCK, APP, 60, 0, "main stuck");
+	mark(SKETCH_STACK_BLOCK, DB, 10, 0, "main woken");
+	mark(SKETCH_STACK_WAKE, HOLDER, 20, TID(DB), "main wake");
+	finish();
+	assert_folded(FLAME_WAKERS, "app;main;stuck;[still waiting] 40000000\n");
+}
+
+static void a_bystander_is_no_waker(void **state)
+{
+	mark(SKETCH_STACK_BLOCK, APP, 10, 0, "main take");
+	mark(SKETCH_STACK_WAKE, HOLDER, 20, TID(APP), "main give");
+	wait_for_holder(10, 20);
+	mark(SKETCH_STACK_BLOCK, APP, 30, 0, "main take");
+	mark(SKETCH_STACK_WAKE, SPINNER, 35, TID(APP), "main spin");
+	wait_for_holder(30, 35);
+	finish();
+	assert_folded(FLAME_WAKERS, "app;main;take;[woken by holder];[no stack] 5000000\n"
+				    "app;main;take;[woken by holder];give;main 10000000\n");
+}
+
+static void a_sketch_ends_for_its_client_at_the_answer(void **state)
+{
+	struct sketch_sketch *sketch = add_sketch(&chunk, (struct sketch_sketch){
+		.id = 1, .start_ns = T0, .latency_ns = 10 * MSEC, .nr_stages = 1,
+		.stages[0].tier = CLIENT,
+	});
+
+	add_slice(&chunk, sketch, (struct sketch_slice){
+		.id = 1, .tid = TID(CLIENT), .tier = CLIENT, .start_ns = T0, .end_ns = T0 + 20 * MSEC,
+	});
+	mark(SKETCH_STACK_SAMPLE, CLIENT, 5, MSEC, "main ask");
+	mark(SKETCH_STACK_SAMPLE, CLIENT, 15, MSEC, "main afterwards");
+	finish();
+	assert_int_equal(profile->pieces[0].sketch, 1);
+	assert_int_equal(profile->pieces[1].sketch, 0);
+}
+
+static void recursion_counts_once(void **state)
+{
+	const struct flame_function *first;
+	struct map functions;
+	struct flame flame;
+
+	mark(SKETCH_STACK_SAMPLE, APP, 1, 3 * MSEC, "main walk visit walk c:memcpy");
+	mark(SKETCH_STACK_SAMPLE, APP, 2, MSEC, "main");
+	finish();
+	flame = flame_of(profile, (struct flame_query){});
+	functions = flame_functions(&flame);
+	first = functions.entries[0];
+	assert_string_equal(first->name, "walk");
+	assert_int_equal(first->ns, 3 * MSEC);
+	assert_int_equal(first->own_ns, 3 * MSEC);
+	map_free(&functions);
+	flame_free(&flame);
+}
+
+static void a_lock_is_not_blamed_on_its_own_code_or_across_a_gap(void **state)
+{
+	struct lock_sites sites;
+
+	mark(SKETCH_STACK_BLOCK, APP, 10, 0, "main take _ZNSt5mutex4lockEv c:pthread_mutex_lock");
+	mark(SKETCH_STACK_WAKE, HOLDER, 20, TID(APP), "main [gap] c:pthread_mutex_unlock");
+	wait_for_holder(10, 20);
+	finish();
+	sites = lock_sites_of(profile, &(struct lock_query){ .futex = FUTEX, .kind = SKETCH_KIND_FUTEX });
+	assert_string_equal(sites.waits.function, "take");
+	assert_string_equal(sites.waits.caller, "main");
+	assert_null(sites.releases.function);
+}
+
+static void tables_larger_than_a_chunk_arrive_whole(void **state)
+{
+	__u32 names[STACK_MAX_DEPTH], stack = NO_STACK;
+	char text[32];
+
+	for (int i = 0; i < 40000; i++) {
+		snprintf(text, sizeof(text), "function_%d", i);
+		names[0] = intern_name(&interner, SYMBOL_USER, text);
+		names[1] = 1;
+		stack = intern_stack(&interner, names, 2);
+	}
+	flush_symbols();
+	assert_int_not_equal(capture->state, CAPTURE_DAMAGED);
+	assert_int_equal(stack_names(&capture->symbols, stack, names), 2);
+	assert_string_equal(capture->symbols.names[names[0]].text, "function_39999");
+	assert_string_equal(capture->symbols.names[names[1]].text, "function_0");
+}
+
+static bool accepts(__u32 nr_nodes, const void *data, size_t size)
+{
+	struct symbols_header header = { .nr_nodes = nr_nodes };
+	struct symbols symbols = {};
+	bool sound;
+
+	memcpy(mempcpy(chunk.data, &header, sizeof(header)), data, size);
+	chunk.size = sizeof(header) + size;
+	sound = symbols_add(&symbols, &chunk);
+	symbols_free(&symbols);
+	return sound;
+}
+
+static void malformed_symbols_are_refused(void **state)
+{
+	struct stack_node chain[STACK_MAX_DEPTH + 1];
+
+	for (size_t i = 0; i < ARRAY_SIZE(chain); i++)
+		chain[i] = (struct stack_node){ i, 0 };
+	assert_true(accepts(STACK_MAX_DEPTH, chain, sizeof(chain) - sizeof(*chain)));
+	assert_false(accepts(STACK_MAX_DEPTH + 1, chain, sizeof(chain)));
+	assert_false(accepts(2, chain, sizeof(*chain)));
+	assert_false(accepts(1, &(struct stack_node){ 1, 0 }, sizeof(*chain)));
+	assert_false(accepts(1, &(struct stack_node){ 0, 1 }, sizeof(*chain)));
+	assert_false(accepts(0, "\0unended", 8));
+	assert_false(accepts(0, "\0", 2));
+}
+
+#define FLAME_TEST(name)	cmocka_unit_test_setup_teardown(name, start_flame, end_flame)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		FLAME_TEST(a_lost_stack_is_not_taken_from_the_wait_before),
+		FLAME_TEST(a_wait_older_than_the_stacks_is_counted_apart),
+		FLAME_TEST(only_a_wait_that_nothing_ended_is_open),
+		FLAME_TEST(a_bystander_is_no_waker),
+		FLAME_TEST(a_sketch_ends_for_its_client_at_the_answer),
+		FLAME_TEST(recursion_counts_once),
+		FLAME_TEST(a_lock_is_not_blamed_on_its_own_code_or_across_a_gap),
+		FLAME_TEST(tables_larger_than_a_chunk_arrive_whole),
+		FLAME_TEST(malformed_symbols_are_refused),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
