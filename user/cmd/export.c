@@ -66,8 +66,8 @@ const struct command export_command = {
 	.name = "export",
 	.accepts = "hfkpswPNG",
 	.own = (const struct own_option[]){
-		{ "--host", TAKES_VALUE }, { "--from", TAKES_VALUE }, { "--to", TAKES_VALUE },
-		FLAME_OPTIONS, {}
+		FLAME_OPTIONS,
+		{ "--host", TAKES_VALUE }, { "--from", TAKES_VALUE }, { "--to", TAKES_VALUE }, {}
 	},
 	.run = run_export,
 	.help = "usage: sketch export FILE --format dot [--shape ID] [--slowest | --sketch ID]\n"

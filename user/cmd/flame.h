@@ -6,8 +6,9 @@
 #include "cmd/cmd.h"
 #include "output/flame.h"
 
+/* Begins a list of own options. */
 #define FLAME_OPTIONS									\
-	{ "--on-cpu", TAKES_NOTHING }, { "--off-cpu", TAKES_NOTHING },			\
+	[0] = { "--on-cpu", TAKES_NOTHING }, { "--off-cpu", TAKES_NOTHING },		\
 	{ "--wakers", TAKES_NOTHING }, { "--wall", TAKES_NOTHING },			\
 	{ "--no-idle", TAKES_NOTHING }, { "--cluster", TAKES_VALUE },			\
 	{ "--slow-vs-fast", TAKES_NOTHING }
