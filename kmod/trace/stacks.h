@@ -10,6 +10,9 @@
 #include "uapi/stacks.h"
 #include "uapi/trace.h"
 
+void sk_stacks_on_switch(void *data, SK_SWITCH_ARGS);
+void sk_stacks_on_waking(void *data, struct task_struct *task);
+
 /* Above an interrupted function are the interrupt's frames, and ours. */
 #define SK_STACK_SKIPPED	24
 
@@ -26,11 +29,7 @@ struct sk_stack_room {
 	unsigned long kernel[SK_STACK_SKIPPED + SKETCH_STACK_MAX_KERNEL];
 };
 
-/* stacks.c */
-void sk_stacks_on_switch(void *data, SK_SWITCH_ARGS);
-void sk_stacks_on_waking(void *data, struct task_struct *task);
-
-/* For the one reader. Stopping what was not started does nothing. */
+/* stacks.c, for the one reader. Stopping what was not started does nothing. */
 int sk_stacks_start(void);
 void sk_stacks_stop(void);
 
