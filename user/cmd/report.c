@@ -35,14 +35,16 @@ static int plan(const struct job *job, struct page *page, struct error *error)
 	__u64 length_ns = span(page->first->first_ns, page->first->last_ns);
 
 	if (job->at_ns != PAGE_ANY_TIME && job->at_ns > length_ns)
-		return fail(error, STATUS_INPUT, "--at is past the end of the capture, which lasts %s",
+		return fail(error, STATUS_INPUT,
+			    "--at is past the end of the capture, which lasts %s",
 			    time_words(length_ns).text);
 	if (page_plan(page, job->at_ns, error))
 		return -1;
 	if (focus_is_set(&job->source.focus) && !page->diagnosis->saw_focus)
-		return fail(error, STATUS_INPUT,
-			    "no thread that matches --pid, --comm and --cgroup ran or was held up in %s",
-			    has_many_hosts(job->options) ? "these captures" : job->options->file);
+		return fail(
+			error, STATUS_INPUT,
+			"no thread that matches --pid, --comm and --cgroup ran or was held up in %s",
+			has_many_hosts(job->options) ? "these captures" : job->options->file);
 	return 0;
 }
 
@@ -122,8 +124,8 @@ static int check_file(const struct options *options, const char *file, struct er
 	if (stat(file, &input))
 		return fail_errno(error, "read", file);
 	if (!options->has_vs && (S_ISFIFO(input.st_mode) || S_ISSOCK(input.st_mode)))
-		return fail(error, STATUS_INPUT, "%s is a pipe, and report reads twice; save it first",
-			    file);
+		return fail(error, STATUS_INPUT,
+			    "%s is a pipe, and report reads twice; save it first", file);
 	if (!stat(options->output, &output) && input.st_dev == output.st_dev &&
 	    input.st_ino == output.st_ino)
 		return fail(error, STATUS_INPUT, "-o %s would replace the capture itself",
@@ -141,11 +143,13 @@ static int prepare(struct job *job, const struct options *options, struct error 
 		.at_ns = PAGE_ANY_TIME,
 	};
 	if (!options->sides[SIDE_A].count || !options->output)
-		return fail(error, STATUS_INPUT, "report needs FILE and -o; see 'sketch report --help'");
+		return fail(error, STATUS_INPUT,
+			    "report needs FILE and -o; see 'sketch report --help'");
 	if (options->has_vs && !options->sides[SIDE_B].count)
 		return fail(error, STATUS_INPUT, "report needs captures before and after --vs");
 	if (options->has_vs && (at || options->pid))
-		return fail(error, STATUS_INPUT, "--at and --pid hold for one run; drop them, or --vs");
+		return fail(error, STATUS_INPUT,
+			    "--at and --pid hold for one run; drop them, or --vs");
 	for (unsigned int side = 0; side < SIDES; side++) {
 		job->source.files[side] = options->sides[side].files;
 		job->source.counts[side] = options->sides[side].count;
@@ -195,19 +199,20 @@ const struct command report_command = {
 	.own = (const struct own_option[]){ { "--at", TAKES_VALUE }, {} },
 	.many_files = true,
 	.run = run_report,
-	.help = "usage: sketch report FILE... -o PAGE [--at TIME] [--pid N] [--comm NAME] [--cgroup PATH]\n"
+	.help = "usage: sketch report FILE... -o PAGE [--at TIME]\n"
+		"                     [--pid N] [--comm NAME] [--cgroup PATH]\n"
 		"       sketch report A... --vs B... -o PAGE [--comm NAME] [--cgroup PATH]\n"
 		"\n"
-		"Write one HTML page, which needs no network, of the findings in FILE and the evidence\n"
-		"for them. Several files are one capture from each host. With --vs they are runs, and\n"
-		"the page is their diff.\n"
+		"Write one HTML page, which needs no network, of the findings in FILE and the\n"
+		"evidence for them. Several files are one capture from each host. With --vs they\n"
+		"are runs, and the page is their diff.\n"
 		"\n"
 		"  -o, --output PAGE     an older file is replaced only on success\n"
-		"  --at TIME             in a long capture, keep the timeline's detail around this\n"
-		"                        time from its start; default: around a slow sketch\n"
-		"  --pid N               only the slowness of this process or thread is in question\n"
-		"  --comm NAME           ... of this tier or program\n"
-		"  --cgroup PATH         ... of this cgroup and those below it\n"
+		"  --at TIME             in a long capture, keep the timeline's detail around\n"
+		"                        this time from its start; default: a slow sketch\n"
+		"  --pid N               only this process's or thread's slowness is in question\n"
+		"  --comm NAME           ... this tier's or program's\n"
+		"  --cgroup PATH         ... that of this cgroup and those below it\n"
 		"\n"
 		"Example: sketch report slow.sketch -o slow.html\n",
 };

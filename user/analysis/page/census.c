@@ -64,7 +64,8 @@ void census_finish(struct census *census, const struct shapes *shapes)
 	array_sort(census->finished, census->nr_finished, sizeof(*census->finished),
 		   by_start_and_latency);
 	for (size_t i = 0; i < shapes->count; i++) {
-		struct census_shape *own = map_find(&census->shapes, shape_key(shapes->shapes[i].example));
+		struct census_shape *own =
+			map_find(&census->shapes, shape_key(shapes->shapes[i].example));
 
 		if (own)
 			own->rank = i;
@@ -86,7 +87,8 @@ const struct stub *census_find(const struct census *census, __u64 start_ns, __u6
 
 	if (!census->nr_finished)
 		return NULL;
-	return bsearch(&key, census->finished, census->nr_finished, sizeof(key), by_start_and_latency);
+	return bsearch(&key, census->finished, census->nr_finished, sizeof(key),
+		       by_start_and_latency);
 }
 
 const struct census_shape *census_shape(const struct census *census, const struct shape *shape)

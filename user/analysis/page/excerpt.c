@@ -70,7 +70,8 @@ static void take_wait(void *data, const struct sketch_wait *wait)
 struct visitor excerpt_visitor(struct excerpt *excerpt)
 {
 	for (size_t bin = 0; bin < DENSITY_BINS; bin++)
-		excerpt->marked_before[bin + 1] = excerpt->marked_before[bin] + excerpt->marked[bin];
+		excerpt->marked_before[bin + 1] =
+			excerpt->marked_before[bin] + excerpt->marked[bin];
 	return (struct visitor){ .sketch = take_sketch, .wait = take_wait, .data = excerpt };
 }
 

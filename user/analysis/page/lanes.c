@@ -70,7 +70,8 @@ void lanes_add_run(void *data, __u32 cpu, const struct cpu_run *run)
 	struct lanes *lanes = data;
 
 	summarise(lanes, find_lane(&lanes->cpus, cpu), LANE_RUN, run->from_ns, run->until_ns);
-	summarise(lanes, find_lane(&lanes->threads, run->tid), LANE_RUN, run->from_ns, run->until_ns);
+	summarise(lanes, find_lane(&lanes->threads, run->tid), LANE_RUN, run->from_ns,
+		  run->until_ns);
 	if (is_inside(lanes, &lanes->window, run->from_ns, run->until_ns) &&
 	    has_room(lanes, lanes->nr_runs, LANES_WAITS))
 		*array_add(lanes->runs, lanes->nr_runs) = (struct lane_run){ *run, cpu };

@@ -104,8 +104,9 @@ static void choose_from_cells(struct page *page)
 		for (unsigned int row = heat->rows; row--;)
 			for (unsigned int layer = 0; layer < HEAT_LAYERS; layer++)
 				for (unsigned int column = 0; column < heat->columns; column++)
-					excerpt_choose(&page->excerpt,
-						       heat->cells[layer][row][column].slowest[nth]);
+					excerpt_choose(
+						&page->excerpt,
+						heat->cells[layer][row][column].slowest[nth]);
 }
 
 static void choose_sketches(struct page *page)
@@ -137,7 +138,8 @@ static __u64 time_of_interest(const struct page *page)
 		const struct sketch_sketch *slowest = page->shapes.shapes[i].example;
 
 		if (page->shapes.shapes[i].count >= RECURRING)
-			return span(page->first->first_ns, slowest->start_ns + slowest->latency_ns / 2);
+			return span(page->first->first_ns,
+				    slowest->start_ns + slowest->latency_ns / 2);
 	}
 	return page->lanes.length_ns / 2;
 }

@@ -8,8 +8,10 @@ static void add_time(struct waitfor *graph, const struct sketch_wait *wait, __u6
 {
 	__u64 ns = span(later(from_ns, graph->evidence->capture->first_ns), until_ns);
 	struct key key = {
-		(__u64)wait->tier << 32 | (__u64)wait->waker_tier << 16 | wait->reason << 8 | wait->kind,
-		wait->object, wait->space,
+		(__u64)wait->tier << 32 | (__u64)wait->waker_tier << 16 | wait->reason << 8 |
+			wait->kind,
+		wait->object,
+		wait->space,
 	};
 	struct wait_edge *edge;
 

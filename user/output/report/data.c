@@ -66,8 +66,8 @@ void trim_and_note(json_t *root, const char *section, json_t *list, size_t most,
 	size_t count = json_array_size(list), gone = trim_list(list, most, bytes);
 
 	if (gone)
-		add_note(root, section, "Only the first %zu of %zu %s are here.", count - gone, count,
-			 things);
+		add_note(root, section, "Only the first %zu of %zu %s are here.", count - gone,
+			 count, things);
 }
 
 struct names names_new(json_t *object)

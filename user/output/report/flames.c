@@ -34,8 +34,12 @@ static struct words frame_words(const char *name)
 static void add_frame(json_t *list, struct names *names, const struct flame_node *node)
 {
 	const __u64 row[] = {
-		node->depth, node->offset_ns, node->ns, name_index(names, frame_words(node->name).text),
-		name_index(names, flame_frame_name(node->frame)), node->of_waker,
+		node->depth,
+		node->offset_ns,
+		node->ns,
+		name_index(names, frame_words(node->name).text),
+		name_index(names, flame_frame_name(node->frame)),
+		node->of_waker,
 	};
 
 	add_numbers(list, row, ARRAY_SIZE(row));
@@ -53,9 +57,10 @@ static void put_flame(json_t *root, json_t *object, const struct flame *flame)
 		if (!i || flame->nodes[i].ns >= least_ns)
 			add_frame(list, &names, &flame->nodes[i]);
 	if (least_ns > 1)
-		add_note(root, "flames",
-			 "The %s graph leaves out %zu frames of under %s each; their time is in their callers.",
-			 kind, flame->count - json_array_size(list), time_words(least_ns).text);
+		add_note(
+			root, "flames",
+			"The %s graph leaves out %zu frames of under %s each; their time is in their callers.",
+			kind, flame->count - json_array_size(list), time_words(least_ns).text);
 	list = put_child(object, "notes", json_array());
 	for (size_t i = 0; i < flame->nr_notes; i++)
 		json_array_append_new(list, json_string(flame->notes[i]));

@@ -30,7 +30,8 @@ void put_heat(json_t *root, const struct page *page)
 	put_number(object, "layers", HEAT_LAYERS);
 	list = put_child(object, "edges_ns", json_array());
 	for (unsigned int row = 0; heat->rows && row <= heat->rows; row++)
-		json_array_append_new(list, json_integer(!row && heat->has_less ? 0 : heat->edges_ns[row]));
+		json_array_append_new(
+			list, json_integer(!row && heat->has_less ? 0 : heat->edges_ns[row]));
 	list = put_child(object, "cells", json_array());
 	for (unsigned int layer = 0; layer < HEAT_LAYERS; layer++)
 		for (unsigned int row = 0; row < heat->rows; row++)

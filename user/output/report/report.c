@@ -39,10 +39,11 @@ static json_t *begin_page(const struct report_source *source)
 	if (source->focus.pid)
 		json_array_append_new(list, json_sprintf("--pid %u", source->focus.pid));
 	if (source->focus.comm)
-		json_array_append_new(list, json_sprintf("--comm %s", name_words(source->focus.comm).text));
+		json_array_append_new(
+			list, json_sprintf("--comm %s", name_words(source->focus.comm).text));
 	if (source->focus.cgroup)
-		json_array_append_new(list,
-				      json_sprintf("--cgroup %s", name_words(source->focus.cgroup).text));
+		json_array_append_new(
+			list, json_sprintf("--cgroup %s", name_words(source->focus.cgroup).text));
 	put(root, "notes", json_array());
 	return root;
 }
@@ -86,7 +87,8 @@ static void put_shapes(json_t *root, const struct page *page)
 	list = json_object_get(put_child(root, "show", caught_json(&catcher)), "shapes");
 	trim_and_note(root, "shapes", list, PAGE_SHAPES, 256 * KIB, "shapes");
 	for (size_t i = 0; i < json_array_size(list); i++) {
-		const struct census_shape *shape = census_shape(&page->census, &page->shapes.shapes[i]);
+		const struct census_shape *shape =
+			census_shape(&page->census, &page->shapes.shapes[i]);
 
 		put_typical(json_array_get(list, i), shape ? shape->typical : NULL);
 	}
@@ -109,9 +111,10 @@ static void put_sketches(json_t *root, const struct page *page)
 	json_decref(printed);
 	trim_list(list, EXCERPT_SKETCHES, 3072 * KIB);
 	if (json_array_size(list) < all)
-		add_note(root, "sketch",
-			 "%zu of %zu sketches are here in full: the slowest and the typical of shapes and clusters, and the slowest of heat-map cells. Counts and latencies cover them all.",
-			 json_array_size(list), all);
+		add_note(
+			root, "sketch",
+			"%zu of %zu sketches are here in full: the slowest and the typical of shapes and clusters, and the slowest of heat-map cells. Counts and latencies cover them all.",
+			json_array_size(list), all);
 }
 
 static void put_means(json_t *object, const struct capture *capture, const struct page_cluster *own)
@@ -173,7 +176,8 @@ static void put_use(json_t *root, const struct use *use)
 		if (use->rows[i].resource == use->rows[i - MOST_RESOURCES].resource)
 			json_array_remove(list, i);
 	if (json_array_size(list) < count)
-		add_note(root, "use", "Only the hottest %d of each resource are here; %zu more are not.",
+		add_note(root, "use",
+			 "Only the hottest %d of each resource are here; %zu more are not.",
 			 MOST_RESOURCES, count - json_array_size(list));
 }
 
@@ -185,13 +189,16 @@ static void put_gaps(json_t *root, const struct capture *capture, const struct l
 	char *rest, *line;
 
 	if (capture->state != CAPTURE_WHOLE)
-		json_array_append_new(list, json_sprintf("the capture is %s; what came before is here",
-							 capture->state == CAPTURE_CUT ? "cut short" : "damaged"));
+		json_array_append_new(
+			list,
+			json_sprintf("the capture is %s; what came before is here",
+				     capture->state == CAPTURE_CUT ? "cut short" : "damaged"));
 	print_losses(catch_output(&catcher), losses);
 	rest = caught_text(&catcher);
 	while ((line = strsep(&rest, "\n")))
 		if (*line)
-			json_array_append_new(list, json_string(strncmp(line, "NOTE ", 5) ? line : line + 5));
+			json_array_append_new(
+				list, json_string(strncmp(line, "NOTE ", 5) ? line : line + 5));
 	free(catcher.text);
 }
 
@@ -202,8 +209,9 @@ static void trim_hosts(json_t *root)
 	json_object_del(why, "hosts");
 	json_object_del(why, "links");
 	trim_and_note(root, "hosts", json_object_get(show, "links"), MOST_ROWS, 96 * KIB, "links");
-	add_note(root, "hosts",
-		 "Resources, scheduler figures, stacks and single events hold for one host: see the report on its file alone.");
+	add_note(
+		root, "hosts",
+		"Resources, scheduler figures, stacks and single events hold for one host: see the report on its file alone.");
 }
 
 void print_report(FILE *out, const struct report_source *source, const struct page *page,

@@ -34,7 +34,9 @@ static void put_summary(json_t *object, const struct lanes *lanes, const struct 
 
 	for (unsigned int state = 0; state < states; state++) {
 		for (unsigned int bin = 0; bin < LANES_BINS; bin++)
-			text[bin] = 'a' + lround(20 * fmin(lane->ns[state][bin] / lanes_bin_ns(lanes), 1));
+			text[bin] =
+				'a' +
+				lround(20 * fmin(lane->ns[state][bin] / lanes_bin_ns(lanes), 1));
 		json_array_append_new(list, json_string(text));
 	}
 }
@@ -43,7 +45,8 @@ static struct words cpu_words(const struct capture *capture, __u32 cpu)
 {
 	for (size_t i = capture->hosts ? capture->hosts->count : 0; i--;)
 		if (capture->hosts->hosts[i].first_cpu <= cpu)
-			return words_of("CPU %u@%s", own_cpu(capture, cpu), capture->hosts->hosts[i].label);
+			return words_of("CPU %u@%s", own_cpu(capture, cpu),
+					capture->hosts->hosts[i].label);
 	return words_of("CPU %u", cpu);
 }
 
@@ -66,8 +69,9 @@ static void put_lanes(json_t *object, struct writer *writer)
 		json_t *thread = add_object(list);
 
 		put_number(thread, "id", lane->key.a);
-		put_string(thread, "label",
-			   words_of("%s %u", tier.text, own_tid(writer->capture, lane->key.a)).text);
+		put_string(
+			thread, "label",
+			words_of("%s %u", tier.text, own_tid(writer->capture, lane->key.a)).text);
 		put_string(thread, "tier", tier.text);
 		put_summary(thread, lanes, lane, LANE_STATES);
 	}
@@ -89,10 +93,14 @@ static void add_wait(json_t *list, struct writer *writer, const struct sketch_wa
 	__u64 from_ns = time_of(writer, wait->start_ns);
 	__u64 woken_ns = later(from_ns, time_of(writer, wait->woken_ns));
 	const __u64 row[] = {
-		from_ns, woken_ns - from_ns, span(woken_ns, time_of(writer, wait->ran_ns)), wait->tid,
+		from_ns,
+		woken_ns - from_ns,
+		span(woken_ns, time_of(writer, wait->ran_ns)),
+		wait->tid,
 		name_index(&writer->names, sk_reason_name(wait->reason)),
 		name_index(&writer->names, carrier_words(wait->kind, wait->object).text),
-		wait->waker_tid, tier_index(writer, wait->waker_tier),
+		wait->waker_tid,
+		tier_index(writer, wait->waker_tier),
 	};
 
 	add_numbers(list, row, ARRAY_SIZE(row));
@@ -129,7 +137,8 @@ static void put_untraced(json_t *object, const struct writer *writer)
 
 	for (size_t i = 0; i < gaps->count; i++) {
 		const __u64 row[] = {
-			time_of(writer, gaps->items[i].from_ns), time_of(writer, gaps->items[i].until_ns),
+			time_of(writer, gaps->items[i].from_ns),
+			time_of(writer, gaps->items[i].until_ns),
 		};
 
 		if (row[0] < row[1])
@@ -149,10 +158,11 @@ static void note_window(json_t *root, const struct lanes *lanes, const struct wi
 			__u64 total, const char *things, const char *rest)
 {
 	if (window->from_ns || window->until_ns < lanes->length_ns)
-		add_note(root, "timeline",
-			 "The capture has %llu %s, too many for a page. Each is drawn for the %s from %.3f s on; %s. --at TIME moves that stretch.",
-			 total, things, time_words(window->until_ns - window->from_ns).text,
-			 (double)window->from_ns / SEC, rest);
+		add_note(
+			root, "timeline",
+			"The capture has %llu %s, too many for a page. Each is drawn for the %s from %.3f s on; %s. --at TIME moves that stretch.",
+			total, things, time_words(window->until_ns - window->from_ns).text,
+			(double)window->from_ns / SEC, rest);
 }
 
 static void add_notes(json_t *root, const struct page *page)
@@ -165,7 +175,8 @@ static void add_notes(json_t *root, const struct page *page)
 	note_window(root, lanes, &lanes->event_window, page->events.total, "single events",
 		    "'sketch events' lists the rest");
 	if (lanes->unlisted_threads)
-		add_note(root, "timeline", "Only the busiest %d threads have a lane; %zu more have none.",
+		add_note(root, "timeline",
+			 "Only the busiest %d threads have a lane; %zu more have none.",
 			 LANES_THREADS, lanes->unlisted_threads);
 	if (page->first->hello.cpus > LANES_CPUS)
 		add_note(root, "timeline", "Only the first %d CPUs have a lane.", LANES_CPUS);

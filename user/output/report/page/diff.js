@@ -54,9 +54,9 @@ function changesSection(id, title, intro, changes) {
 	const topic = change => `${change.tier} ${change.of}`;
 	const groups = [...new Set(changes.map(topic))]
 		.map(name => changes.filter(change => topic(change) === name));
+	const body = firstFew(groups, 6, few => few.map(changesCard), 'table');
 
-	return groups.length ?
-		[{ id, title, intro, body: firstFew(groups, 6, few => few.map(changesCard), 'table') }] : [];
+	return groups.length ? [{ id, title, intro, body }] : [];
 }
 
 /** @param {DiffData} data @returns {Section} */
