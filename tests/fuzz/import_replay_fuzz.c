@@ -40,9 +40,9 @@ static void make_event(const struct bytes *bytes, __u64 *now, struct foreign *ev
 	for (unsigned int i = 0; i < FOREIGN_ARGS; i++)
 		event->args[i] = argument_of(bytes->args[i]);
 	event->number = event->args[5];
-	strcpy(event->call, calls[bytes->name % ARRAY_SIZE(calls)]);
-	strcpy(event->comms[0], comms[bytes->name % ARRAY_SIZE(comms)]);
-	strcpy(event->comms[1], comms[bytes->name / 8 % ARRAY_SIZE(comms)]);
+	copy_name(event->call, sizeof(event->call), calls[bytes->name % ARRAY_SIZE(calls)], SIZE_MAX);
+	copy_name(event->comms[0], sizeof(event->comms[0]), comms[bytes->name % ARRAY_SIZE(comms)], SIZE_MAX);
+	copy_name(event->comms[1], sizeof(event->comms[1]), comms[bytes->name / 8 % ARRAY_SIZE(comms)], SIZE_MAX);
 	foreign_set_text(event, (const char *)bytes, bytes->name % sizeof(*bytes));
 }
 

@@ -21,7 +21,7 @@ struct replay *replay_new(struct sink sink, struct import_summary *summary, cons
 	replay->path = path;
 	replay->hello.header = (struct sketch_header){ SKETCH_REC_HELLO, 0, sizeof(replay->hello) };
 	replay->hello.version = SKETCH_ABI_VERSION;
-	strcpy(replay->hello.release, "[unknown]");
+	snprintf(replay->hello.release, sizeof(replay->hello.release), "[unknown]");
 	if (arch)
 		copy_name(replay->hello.arch, sizeof(replay->hello.arch), arch, strlen(arch));
 	stream_init(&replay->stream, sink);

@@ -1,0 +1,141 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# One workload under the module, trace-cmd and an ftrace instance at once. The imports are held
+# against each other, against the module's capture, and against the workload's own log.
+# shellcheck disable=SC2317,SC2016 # The cases are called by name, and jq has variables.
+
+cases=(records imports_every_line texts_equal_the_binary calls_match_the_log switches_match_the_log
+	sketches_match_the_module why_finds_the_lock says_what_each_lacks)
+imports=(trace.dat report.txt flags.txt instance.txt)
+workload=$(dirname "$(realpath "$0")")/workloads/import_load
+tracefs=/sys/kernel/tracing
+instance=$tracefs/instances/sketch-import
+
+sketch()
+{
+	"$SKETCH_BIN" "$@"
+}
+
+# holds FILTER COMMAND...: of the command's JSON, with the workload's in $log.
+holds()
+{
+	sketch "${@:2}" --json >out.json && jq -e --argjson log "$(<load.json)" "$1" out.json
+}
+
+# The instance has named system calls and process ids; trace-cmd has numbers and none.
+records()
+{
+	[[ -d $tracefs/instances ]] || mount -t tracefs none "$tracefs"
+	mkdir -p "$instance" && echo 0 >"$instance/tracing_on" &&
+		echo 2048 >"$instance/buffer_size_kb" && echo 1 >"$instance/options/record-tgid" &&
+		echo sched:sched_{switch,waking,process_fork} syscalls:sys_{enter,exit}_{futex,getppid} \
+			>"$instance/set_event" &&
+		trace-cmd start -C mono -b 4096 -e sched_switch -e sched_waking -e sched_wakeup \
+			-e 'sched_process_*' -e task_newtask -e raw_syscalls -e 'syscalls:sys_*_futex' &&
+		echo 1 >"$instance/tracing_on" &&
+		sketch record -o module.sketch -- "$workload" >load.json &&
+		echo 0 >"$instance/tracing_on" && trace-cmd stop &&
+		cat "$instance/trace" >instance.txt && trace-cmd extract -o trace.dat &&
+		trace-cmd report -t >report.txt && trace-cmd report -t -l >flags.txt
+}
+
+imports_every_line()
+{
+	for input in "${imports[@]}"; do
+		holds '.events > 1000 and .unreadable == [] and .losses.lost_events == null' \
+			import "$input" -o "$input.sketch" || return
+	done
+}
+
+# Without the names, for which the text has only a guess until a task's first switch.
+events_of()
+{
+	sketch events "$1.sketch" --json | sed -n 's/,"comm":"[^"]*"//; /"time_ns"/p'
+}
+
+texts_equal_the_binary()
+{
+	events_of trace.dat >binary && (($(wc -l <binary) > 1000)) &&
+		events_of report.txt | diff binary - && events_of flags.txt | diff binary -
+}
+
+calls_match_the_log()
+{
+	for input in "${imports[@]}"; do
+		for player in 0 1; do
+			holds "(.syscalls | INDEX(.name)) as \$calls | \$calls.getppid.count == \$log.rounds and
+				\$calls.futex.count == \$log.players[$player].futexes" \
+				stats "$input.sketch" --pid "$(jq ".players[$player].tid" load.json)" || return
+		done
+	done
+}
+
+# Its first turn on a CPU follows no switch of its own, and it may be preempted after it has counted.
+switches_match_the_log()
+{
+	local turns='(.threads | INDEX(.tid)) as $threads |
+		[$log.players[] | .switches as $own | $threads["\(.tid)"] | .wakeups + .preemptions - $own]'
+	local wanted
+
+	wanted=$(holds "$turns" sched module.sketch) &&
+		jq -e 'all(. >= 1 and . <= 10)' <<<"$wanted" || return
+	for input in "${imports[@]}"; do
+		holds "($turns) == $wanted" sched "$input.sketch" || return
+	done
+}
+
+sketches_match_the_module()
+{
+	local shapes='[.shapes[] | select(.path | test("ask.*>a:2|a:2.*>ask")) | [.path, .count, .partial]] | sort'
+	local wanted
+
+	wanted=$(holds "$shapes" show module.sketch) && echo "$wanted" && [[ $wanted != '[]' ]] || return
+	for input in trace.dat flags.txt report.txt; do
+		holds "($shapes) == $wanted" show "$input.sketch" || return
+	done
+}
+
+why_finds_the_lock()
+{
+	for input in "${imports[@]}" module; do
+		holds 'any(.findings[]; .cause == "lock" and .culprit == "fighter" and
+			.object == "futex \($log.mutex)")' why "$input.sketch" || return
+	done
+}
+
+says_what_each_lacks()
+{
+	holds '.lacks == []' why module.sketch &&
+		holds '.lacks | index("processes") and (index("context") | not)' why trace.dat.sketch &&
+		holds '.lacks | index("context") and index("arch")' why report.txt.sketch &&
+		holds '.lacks == ["descriptors", "interrupts", "block", "memory", "masks", "cgroups"]' \
+			why instance.txt.sketch
+}
+
+clean_up()
+{
+	[[ ! -d $instance ]] || rmdir "$instance"
+	trace-cmd stop && echo >"$tracefs/set_event" && echo 1 >"$tracefs/buffer_size_kb"
+	[[ ! ${OUT-} ]] || cp -r "$dir" "$OUT/import"
+	cd / && rm -rf "$dir"
+	rmmod sketch
+}
+
+dir=$(mktemp -d) number=0 failures=0
+cd "$dir" || exit
+trap clean_up EXIT
+[[ ! -d /proc/sketch ]] || rmmod sketch
+
+echo "TAP version 13"
+echo "1..${#cases[@]}"
+insmod "$SKETCH_KO" || { echo "Bail out! the module does not load"; exit 1; }
+for name in "${cases[@]}"; do
+	if "$name" &>log; then
+		echo "ok $((++number)) $name"
+	else
+		tail -n 30 log | sed 's/^/# /'
+		echo "not ok $((++number)) $name"
+		failures=1
+	fi
+done
+exit $failures
