@@ -78,8 +78,11 @@ static double sum_of(const struct use *use, size_t first, enum use_metric metric
 {
 	double sum = first < use->nr_rows ? 0 : NAN;
 
-	for (const struct use_row *row = use->rows + first; row < use->rows + use->nr_rows; row++)
+	for (size_t i = first; i < use->nr_rows; i++) {
+		const struct use_row *row = &use->rows[i];
+
 		sum += row->measures[metric].state == USE_KNOWN ? row->measures[metric].value : NAN;
+	}
 	return sum;
 }
 
