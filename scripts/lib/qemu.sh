@@ -37,6 +37,9 @@ take_slots()
 {
 	local slots queue slot n wanted
 
+	# To queue again while holding slots would block the head of the queue for ever.
+	[[ ! ${has_slots-} ]] || return 0
+	has_slots=1
 	slots=$(nproc)
 	wanted=$(($1 < slots ? $1 : slots))
 	mkdir -p "$cache/slots"
