@@ -79,22 +79,33 @@ static int longest_first(const void *a, const void *b)
 		       (*(const struct holdup *const *)a)->total_ns);
 }
 
-void glance_finish(struct glance *glance)
+static void find_stuck(struct glance *glance)
 {
-	const struct facts *facts = &glance->capture->facts;
+	const struct capture *capture = glance->capture;
+	const struct facts *facts = &capture->facts;
 
-	shapes_finish(&glance->shapes);
-	losses_of(glance->capture, &glance->losses);
-	array_sort(glance->holdups.entries, glance->holdups.count, sizeof(void *), longest_first);
+	/* In a pause, the threads' states are stale. */
+	if (!traced_between(&capture->gaps, capture->last_ns - 1, capture->last_ns) ||
+	    glance->losses.stopped)
+		return;
 	for (size_t i = 0; i < facts->nr_threads; i++) {
 		const struct thread_facts *thread = &facts->threads[i];
 
-		if (thread->state == THREAD_RUNNING || thread->state_ns < OPEN_NS)
+		if (thread->state == THREAD_RUNNING || thread->state_ns < OPEN_NS ||
+		    thread->tid == facts->recorder)
 			continue;
 		glance->nr_stuck++;
 		if (!glance->stuck || thread->state_ns > glance->stuck->state_ns)
 			glance->stuck = thread;
 	}
+}
+
+void glance_finish(struct glance *glance)
+{
+	shapes_finish(&glance->shapes);
+	losses_of(glance->capture, &glance->losses);
+	array_sort(glance->holdups.entries, glance->holdups.count, sizeof(void *), longest_first);
+	find_stuck(glance);
 }
 
 void glance_free(struct glance *glance)

@@ -125,7 +125,7 @@ static void print_shape(struct screen *screen, const struct shape *shape, unsign
 static struct words title_words(const char *title, size_t shown, size_t count)
 {
 	return shown < count ? words_of("%s, %zu of %zu", title, shown, count) :
-			       words_of("%s", title);
+			       words_of("%s by total", title);
 }
 
 static void print_shape_table(struct screen *screen, size_t shown, size_t count)
@@ -135,28 +135,28 @@ static void print_shape_table(struct screen *screen, size_t shown, size_t count)
 
 	line(screen, "%s", "");
 	if (!count) {
-		line(screen, "No sketches: no thread passed work to another.");
+		line(screen, "No sketches were seen.");
 		return;
 	}
 	line(screen, "%s %8s %8s %8s %8s",
-	     fit(title_words("SHAPES by total time", shown, count).text, width, true).text, "count",
+	     fit(title_words("SHAPES", shown, count).text, width, true).text, "count",
 	     "p50", "p99", "max");
 	for (size_t i = 0; i < shown; i++)
 		print_shape(screen, &screen->glance->shapes.shapes[i], width);
 }
 
+/* The end is what a narrow screen cuts off, so the other tier comes before the object. */
 static struct words holdup_words(const struct capture *capture, const struct holdup *holdup)
 {
 	bool queued = holdup->reason == SKETCH_WHY_CPU;
-	struct words what = queued ?
-		words_of("CPU, %s", sk_queue_reason_name(holdup->queue_reason)) :
-		words_of("%s, %s", sk_reason_name(holdup->reason),
-			 carrier_words(holdup->kind, holdup->object).text);
+	struct words by = {};
 
-	if (holdup->by_tier == SKETCH_TIER_NONE)
-		return what;
-	return words_of("%s, %s %s", what.text, queued ? "behind" : "by",
-			tier_words(capture, holdup->by_tier).text);
+	if (holdup->by_tier != SKETCH_TIER_NONE)
+		by = words_of(", %s %s", queued ? "behind" : "by",
+			      tier_words(capture, holdup->by_tier).text);
+	return words_of("%s%s, %s", queued ? "CPU" : sk_reason_name(holdup->reason), by.text,
+			queued ? sk_queue_reason_name(holdup->queue_reason) :
+				 carrier_words(holdup->kind, holdup->object).text);
 }
 
 static void print_holdups(struct screen *screen)
@@ -166,11 +166,11 @@ static void print_holdups(struct screen *screen)
 
 	line(screen, "%s", "");
 	if (!holdups->count) {
-		line(screen, "No waits: nobody was held up.");
+		line(screen, "No waits were seen.");
 		return;
 	}
-	line(screen, "%-15s %7s %8s %8s  %s", "WAITS by total", "count", "total", "max",
-	     title_words("for what", shown, holdups->count).text);
+	line(screen, "%-17s %5s %8s %8s  for what", title_words("WAITS", shown, holdups->count).text,
+	     "count", "total", "max");
 	for (size_t i = 0; i < shown; i++) {
 		const struct holdup *holdup = holdups->entries[i];
 
