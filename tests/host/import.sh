@@ -175,9 +175,9 @@ damaged_dat()
 	cp "$dir/good.dat" "$dir/in.dat" && survives "$dir/in.dat" "$dir/in.dat" 10 1500 &&
 		survives "$dir/in.dat" "$dir/in.dat" 8192 80 || return
 	# The length of the third page, and then of CPU 0's last.
-	for page in 3 5; do
-		perl -0777 -pe "substr(\$_, $page * 4096 + 9, 1) = 'z'" "$dir/good.dat" |
-			refuses_text 'damaged after offset .* CPU 0' || return
+	for case in '3 after offset .* CPU 0' '5 last page'; do
+		perl -0777 -pe "substr(\$_, ${case%% *} * 4096 + 9, 1) = 'z'" "$dir/good.dat" |
+			refuses_text "damaged.*${case#* }" || return
 	done
 	for size in 12 700 4200 8300; do
 		head -c $size "$dir/good.dat" | refuses_text 'cut short or damaged' || return

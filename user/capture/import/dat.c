@@ -8,7 +8,9 @@
 #ifdef HAVE_TRACECMD
 
 #include <string.h>
+#include <sys/mman.h>
 #include <trace-cmd.h>
+#include <unistd.h>
 
 #include "base/util.h"
 #include "capture/import/fields.h"
@@ -210,6 +212,23 @@ static int check_ends(struct dat *dat, struct tracecmd_input *input)
 	return 0;
 }
 
+static void keep_warnings(void)
+{
+	dup2(memfd_create("warnings", 0), STDERR_FILENO);
+	LIB(tracecmd_set_loglevel)(TEP_LOG_WARNING);
+}
+
+/* If it is a CPU's last page that is damaged, only a warning tells. */
+static int check_warnings(struct dat *dat)
+{
+	char text[4096] = "";
+
+	if (pread(STDERR_FILENO, text, sizeof(text) - 1, 0) <= 0 || !strstr(text, "bad page"))
+		return 0;
+	return fail(dat->error, STATUS_INPUT, "%s is damaged: a CPU's last page cannot be read",
+		    dat->path);
+}
+
 /* Buffers may hold the same events, so only the first that has any is read. */
 static int read_buffers(struct dat *dat, struct tracecmd_input *top)
 {
@@ -225,7 +244,7 @@ static int read_buffers(struct dat *dat, struct tracecmd_input *top)
 	}
 	foreign_init(&event, FOREIGN_MACHINE, 0);
 	event.args[2] = count - next;
-	return put(dat, &event) ?: check_ends(dat, input);
+	return put(dat, &event) ?: check_ends(dat, input) ?: check_warnings(dat);
 }
 
 int read_dat(const char *path, struct feed feed, struct error *error)
@@ -240,6 +259,7 @@ int read_dat(const char *path, struct feed feed, struct error *error)
 		return fail(error, STATUS_INPUT,
 			    "%s is cut short or damaged before the first event: libtracecmd cannot open it",
 			    path);
+	keep_warnings();
 	dat.tep = LIB(tracecmd_get_tep)(input);
 	return describe_machine(&dat, input) ?: read_buffers(&dat, input);
 }
