@@ -59,7 +59,8 @@ scenes()
 	"$workload" stuck &
 	echo $! >stuck.pid
 	"$workload" cpu blocked lock requests >truth && : >go && "$workload" brief_exited &&
-		contained brief_boxed && ./renamed hostile && ./$'<i>;\e[2J' brief_stripped &&
+		contained brief_boxed 'box/app "$1" && sleep 1; exit' &&
+		./renamed hostile && ./$'<i>;\e[2J' brief_stripped &&
 		./first brief_first && sleep 1 && cat second >first && ./first brief_second
 }
 

@@ -37,6 +37,7 @@ struct namer {
 	pthread_mutex_t lock;		/* for the rest */
 	struct sideband *sideband;	/* may be NULL */
 	struct spaces spaces;
+	__u64 caught_up_ns;
 	__u64 named_ns;			/* no stack to come is earlier */
 };
 
@@ -53,6 +54,13 @@ static __u32 ask_kernel_name(struct namer *namer, __u16 id)
 	return intern_name(&namer->interner, SYMBOL_KERNEL, name);
 }
 
+static void catch_up(struct namer *namer)
+{
+	namer->caught_up_ns = monotonic_ns();
+	if (namer->sideband)
+		namer->interner.header.lost_mappings = sideband_drain(namer->sideband, &namer->spaces);
+}
+
 static __u32 name_stack(struct namer *namer, const struct event *event)
 {
 	__u32 names[STACK_MAX_DEPTH];
@@ -61,6 +69,9 @@ static __u32 name_stack(struct namer *namer, const struct event *event)
 
 	if (!raw_stack_parse(&raw, event->data, event->size))
 		return NO_STACK;
+	/* The watcher is locked out meanwhile. */
+	if (monotonic_ns() > namer->caught_up_ns + MSEC)
+		catch_up(namer);
 	for (unsigned int i = 0; i < raw.head.nr_kernel; i++) {
 		__u16 id = raw.kernel[i] % SKETCH_SYMBOL_IDS;
 
@@ -100,13 +111,6 @@ static __u8 *rewrite_events(struct namer *namer, struct cursor *events, __u8 *to
 	return copy(to, copied, events->end);
 }
 
-static void catch_up(struct namer *namer)
-{
-	if (namer->sideband)
-		namer->interner.header.lost_mappings = sideband_drain(namer->sideband, &namer->spaces);
-}
-
-/* The watcher is locked out meanwhile, so its job is done between packets. */
 static bool rewrite(struct namer *namer, const struct chunk *chunk)
 {
 	struct cursor packets = { .at = chunk->data, .end = chunk->data + chunk->size }, body = {};
@@ -116,7 +120,6 @@ static bool rewrite(struct namer *namer, const struct chunk *chunk)
 	while (!body.bad && next_packet(&packets, &packet, &body)) {
 		__u8 *end;
 
-		catch_up(namer);
 		if (packet.kind == SKETCH_PACKET_ROUND)
 			namer->named_ns = packet.until_ns;
 		if (packet.kind == SKETCH_PACKET_EVENTS)
@@ -139,6 +142,7 @@ int namer_put(struct namer *namer, const struct chunk *chunk, struct sink next, 
 
 	if (chunk->type == CHUNK_TRACE) {
 		pthread_mutex_lock(&namer->lock);
+		catch_up(namer);
 		sound = rewrite(namer, chunk);
 		pthread_mutex_unlock(&namer->lock);
 		chunk = &namer->events;
