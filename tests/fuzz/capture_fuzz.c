@@ -23,6 +23,7 @@
 #include "output/json_parts.h"
 #include "output/mine.h"
 #include "output/output.h"
+#include "output/report/report.h"
 #include "output/sched.h"
 #include "output/stats.h"
 #include "output/use.h"
@@ -292,27 +293,40 @@ static void check_events(FILE *file)
 	check_output(text, json_size, size);
 }
 
-static void check_mine(FILE *file)
+/* The first '<' after the start of the page's data must be the tag that ends it. */
+static void check_html(char *text)
 {
-	struct capture *capture = capture_new();
-	struct mining *mining = mining_new(capture, (struct mine_settings){});
-	size_t size, json_size;
+	char *data = strchr(strstr(text, "id=\"data\""), '{'), *end = strchr(data, '<');
+	json_t *json = json_loadb(data, end - data, 0, NULL);
+
+	assert(json);
+	json_decref(json);
+	free(text);
+}
+
+static void check_page(FILE *file)
+{
+	struct capture *first = capture_new(), *second = capture_new();
+	struct page *page = page_new(first, second, (struct focus){});
 	struct error error;
+	size_t size;
 	char *text;
 
 	rewind(file);
-	if (!capture_read(capture, file, "input", &error) && !mining_finish(mining, &error)) {
+	if (!capture_read(first, file, "input", &error) && !page_plan(page, PAGE_ANY_TIME, &error)) {
 		FILE *out = open_memstream(&text, &size);
 
-		print_mining_json(out, mining, true);
-		fflush(out);
-		json_size = size;
-		print_mining_text(out, mining, true);
+		rewind(file);
+		capture_read(second, file, "input", &error);
+		assert(page_saw_one_capture(page));
+		page_finish(page);
+		print_report(out, &(struct report_source){}, page, page->diagnosis);
 		fclose(out);
-		check_output(text, json_size, size);
+		check_html(text);
 	}
-	mining_free(mining);
-	capture_free(capture);
+	page_free(page);
+	capture_free(first);
+	capture_free(second);
 }
 
 static void check_file(FILE *file)
@@ -330,11 +344,13 @@ static void check_file(FILE *file)
 	check_why(file);
 	check_clusters(file);
 	check_sched(file);
+	/* It is costly, so only some inputs get it. */
+	if (ftell(file) % 8 == 0)
+		check_page(file);
 	check_events(file);
 	check_mine(file);
 	check_stats(file);
 	check_use(file);
-	check_mine(file);
 	check_chrome(file);
 	fclose(file);
 }
