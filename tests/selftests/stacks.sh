@@ -10,6 +10,7 @@ named_cases=(cpu_share_is_right blocked_share_is_right open_wait_is_drawn wakers
 	stripped_program_is_counted hostile_names_stay_text)
 workload=$(dirname "$(realpath "$0")")/workloads/stack_mix
 slack_points=5
+parse_ns=500000	# the least that each request takes; only a few dozen samples fall in it
 
 sketch()
 {
@@ -158,7 +159,8 @@ slow_is_told_from_fast()
 	holds '.functions[0].name == "miss_the_cache" and .functions[0].base_total_ns == 0' \
 		--slow-vs-fast --shape "$shape" &&
 		holds 'share("miss_the_cache") > 80' --cluster "$slow" --wall --comm server &&
-		holds '.sketches > 50 and share("miss_the_cache") == 0 and share("parse_request") > 20' \
+		holds '.sketches > 50 and share("miss_the_cache") == 0 and
+			share("parse_request") / 100 * .total_ns / .sketches > '$((parse_ns / 3)) \
 			--shape "$shape" --where 'latency<140ms' --wall --comm server
 }
 
