@@ -87,7 +87,7 @@ static void make_calls(void)
 	struct {
 		long type;
 		char text[33];
-	} message = { 1 };
+	} message = { .type = 1 };
 	int queue = MUST(msgget(IPC_PRIVATE, 0600));
 
 	MUST(msgsnd(queue, &message, sizeof(message.text), 0));
@@ -103,7 +103,7 @@ static int bound_socket(int type, struct sockaddr_in *address)
 	int fd = MUST(socket(AF_INET, type, 0));
 	socklen_t size = sizeof(*address);
 
-	*address = (struct sockaddr_in){ AF_INET, 0, { htonl(INADDR_LOOPBACK) } };
+	*address = (struct sockaddr_in){ .sin_family = AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } };
 	MUST(bind(fd, address, size));
 	MUST(getsockname(fd, address, &size));
 	return fd;
