@@ -72,7 +72,7 @@ static ssize_t symbols_read(struct file *file, char __user *to, size_t size, lof
 
 	if (*position < 0 || *position >= SKETCH_SYMBOL_IDS * SKETCH_SYMBOL_LEN)
 		return 0;
-	name = kzalloc(max(KSYM_SYMBOL_LEN, SKETCH_SYMBOL_LEN), GFP_KERNEL | __GFP_NOWARN);
+	name = kzalloc(KSYM_SYMBOL_LEN + SKETCH_SYMBOL_LEN, GFP_KERNEL | __GFP_NOWARN);
 	if (!name)
 		return -ENOMEM;
 	address = READ_ONCE(addresses[*position / SKETCH_SYMBOL_LEN]);

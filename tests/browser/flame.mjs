@@ -27,7 +27,7 @@ async function speedscopeRows(options) {
 	const path = join(folder, 'stacks.folded');
 	/* Only the rows in view exist. */
 	const page = await openFile(browser, join(modules, 'speedscope/dist/release/index.html'),
-		{ viewport: { width: 700, height: 2400 } });
+		{ viewport: { width: 700, height: 1200 } });
 
 	writeFileSync(path, sketch('export', '--format', 'folded', ...options));
 	await page.setInputFiles('input[type=file]', path);
