@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2154
-# What v1.sketch holds, for tests/host/reader.sh. The script "record" made it in a 6.12 guest.
+# What the samples hold, for tests/host/reader.sh. The script "record" made them in a 6.12 guest.
 
 hostile='n\x1b[1m"&\x5c\xffp'
 calls_path=$(jq -n --arg name "$hostile" '"asker>relay>" + $name')
@@ -26,3 +26,12 @@ check "v1: shapes are plain text" is_plain_text
 check "v1: sketches are plain text" is_plain_text --slowest
 check "v1: tier graph" draws 'n\x1b[1m&quot;&amp;\x5c\xffp'
 check "v1: one sketch drawn" draws 'blocked on timer' --slowest
+
+# v1-facts.sketch is the same workload as release 0.1.0 recorded it, with queues and facts.
+released=tests/captures/v1-facts.sketch
+check "0.1.0: opens whole" holds ".complete and .coverage == 1 and
+	([.shapes[].count] | add) == 27 and .shapes[0].path == $calls_path" "$released"
+check "0.1.0: is diagnosed" exits 0 'slow-stage: n.x1b' why "$released"
+for command in clusters sched stats use mine; do
+	check "0.1.0: $command reads it" exits 0 '"complete": true' $command "$released" --json
+done
