@@ -4,6 +4,8 @@
 #include "analysis/metrics/sightings.h"
 
 #define MAX_LOOKED_AT	256
+/* Any program that starts is a small burst, of faults and opens. */
+#define LEAST_BURST	5000
 
 bool is_own_tier(const struct capture *capture, __u16 tier, const char *own)
 {
@@ -84,9 +86,13 @@ static bool is_others_pattern(const struct mining *mining, const struct pattern 
 
 void sightings_add_mining(struct sightings *sightings, const struct mining *mining, const char *own)
 {
-	for (size_t i = 0; i < mining->nr_bursts && i < MAX_LOOKED_AT; i++)
-		if (!mining->bursts[i].rank && is_others_item(mining, mining->bursts[i].item, own))
-			add_burst(sightings, mining, &mining->bursts[i]);
+	for (size_t i = 0; i < mining->nr_bursts && i < MAX_LOOKED_AT; i++) {
+		const struct burst *burst = &mining->bursts[i];
+
+		if (!burst->rank && burst->count >= LEAST_BURST &&
+		    is_others_item(mining, burst->item, own))
+			add_burst(sightings, mining, burst);
+	}
 	for (size_t i = 0; i < mining->nr_patterns && i < MAX_LOOKED_AT; i++) {
 		const struct pattern *pattern = &mining->patterns[i];
 
