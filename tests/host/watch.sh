@@ -67,21 +67,21 @@ counts_every_request_once()
 		metric_is "$requests" '<= 300' && metric_is watch_up '== 0'
 }
 
+# The traffic starts afresh: tracing that begins inside a request over pipes swaps the two roles.
 survives_a_reload()
 {
 	local before
 
-	traffic client server 0 0 &
 	echo budget=99 >/proc/sketch/control
 	start_watch --on none --every 500ms --budget 100 && budget_is 100 &&
-		await metric_is "$requests" '> 100' && ! rmmod sketch || return
+		traffic client server 150 0 >truth && ! rmmod sketch || return
 	kill -HUP "$watch" && await logged 'let go' && rmmod sketch && await logged 'waiting' &&
-		metric_is watch_up '== 0' && before=$(metric "$requests") &&
+		metric_is watch_up '== 0' && before=$(metric "$requests") && ((before > 100)) &&
 		save_now && shows "$(captures)" '.shapes[0].path == "client>server"' || return
 	insmod "$SKETCH_KO" && await logged 'following' && budget_is 100 &&
-		metric_is "$requests" ">= $before" && await metric_is "$requests" "> $before + 100" &&
-		metric_is watch_up '== 1' && save_now &&
-		shows "$(captures | tail -n 1)" '.shapes[0].path == "client>server"' &&
+		metric_is "$requests" "== $before" && traffic client server 150 0 >truth &&
+		await metric_is "$requests" "> $before + 100" && metric_is watch_up '== 1' && save_now &&
+		shows "$(captures | tail -n 1)" '.shapes[0] | .path == "client>server" and .count <= 150' &&
 		stop_watch && budget_is 0
 }
 
@@ -165,10 +165,10 @@ saves_a_burst()
 saves_a_new_pattern()
 {
 	traffic client server 0 0 &
-	start_watch --on pattern --every 2s && await metric_is 'watch_reviews_total{result="done"}' '> 7' &&
-		[[ ! $(captures) ]] || return
+	start_watch --on pattern --every 2s --gap 1s &&
+		await metric_is 'watch_reviews_total{result="done"}' '> 7' && ! logged client || return
 	traffic caller callee 0 0 &
-	await saves_logged 1 && grep -E '^pattern .*callee' saved/*-pattern.txt
+	await logged 'saved .*callee' && grep -E '^pattern .*callee' saved/*-pattern.txt
 }
 
 cases=(refuses_bad_input saves_the_last_pieces_on_a_signal counts_every_request_once

@@ -107,4 +107,4 @@ traffic $'\1\2\3\4\5\6\7\10' 'a-very-long-one' 0 0 &
 tmux -u -f /dev/null new-session -d -x 80 -y 24 'bash --norc' \; set status off \; \
 	resize-window -x 80 -y 24 || exit
 run_cases is_readable_at_80x24 redraws_in_place names_stay_text follows_a_resize \
-	restores_the_terminal_when_suspended_or_ended states_a_lower_coverage is_plain_text_in_a_pipe
+	restores_the_terminal_when_suspended_or_ended is_plain_text_in_a_pipe states_a_lower_coverage
