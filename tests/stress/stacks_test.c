@@ -55,10 +55,14 @@ static int timers_running(void)
 	return count;
 }
 
+/* Patching a tracepoint waits for hotplug many times over, so with no rest it would starve. */
 static void round_of_replugging(void)
 {
+	uint64_t began = now_ns();
+
 	write_file(CPU1_ONLINE, "0");
 	write_file(CPU1_ONLINE, "1");
+	sleep_ns(now_ns() - began);
 }
 
 TEST_F(stacks, start_and_stop_while_a_cpu_comes_and_goes)

@@ -188,7 +188,7 @@ static void try_as_nobody(void *unused)
 {
 	become_nobody();
 	if (try_write_file(TRACE, "1") != -EACCES || try_write_file(MARK, "x") != -EACCES ||
-	    open(TRACE, O_RDONLY) >= 0)
+	    open(TRACE, O_RDONLY) >= 0 || open(PROC_DIR "/symbols", O_RDONLY) >= 0)
 		die("a stranger has access");
 }
 
