@@ -61,12 +61,12 @@ void sk_tiers_exit(void)
 	sk_zfree(gone);
 }
 
-/* Has three quarters of the room that was last made been used up? */
+/* Is half of the room that was last made used up? A search fails well before all of it is. */
 bool sk_tiers_are_crowded(void)
 {
 	unsigned int room = max(sk_params.tiers - kept, sk_params.tiers / 8);
 
-	return atomic_read(&added) >= room / 4 * 3;
+	return atomic_read(&added) >= room / 2;
 }
 
 /* Free the tiers that no thread had when the probes came off, and say for each id if it went. */
