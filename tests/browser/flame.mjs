@@ -57,7 +57,8 @@ for (const [name, ...options] of [
 	await check(`speedscope gives ${name} the same share`, async () => {
 		const [total] = (await speedscopeRows(options)).find(row => row[2] === name);
 
-		assert.ok(Math.abs(total.match(/\(([\d.]+)%\)/)[1] - shareOf(name, options)) <= 0.51, total);
+		const percent = total.match(/\(([\d.]+)%\)/)[1];
+		assert.ok(Math.abs(percent - shareOf(name, options)) <= 0.51, total);
 	});
 	await check(`${name} is drawn as wide as its share`, async () => {
 		const page = await openGraph(name, options);
