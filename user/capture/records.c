@@ -31,8 +31,7 @@ static bool take(const struct record *record, void *out, size_t size, size_t lea
 
 static void map_tier(const struct capture *capture, __u16 *tier)
 {
-	if (*tier >= SKETCH_FIXED_TIERS)
-		*tier = capture->tier_of_id[*tier] ?: SKETCH_TIER_OTHER;
+	*tier = capture_tier(capture, *tier);
 }
 
 static __u8 known_kind(__u8 kind)

@@ -121,20 +121,10 @@ static void report_tiers(const struct sched *sched, struct runs *runs, unsigned 
 	map_free(&tiers);
 }
 
-static struct counter counter_of(const struct capture *capture, const char *name)
-{
-	for (unsigned int i = 0; i < capture->nr_counters; i++)
-		if (!strcmp(capture->counters[i].name, name))
-			return capture->counters[i];
-	return (struct counter){ 0 };
-}
-
 /* The stats are read as the command ends; the capture goes on while the stream is drained. */
 static __u64 duration_of(const struct capture *capture)
 {
-	struct counter elapsed = counter_of(capture, "elapsed_ns");
-
-	return span(elapsed.first, elapsed.last) ?: span(capture->first_ns, capture->last_ns);
+	return counted(capture, "elapsed_ns") ?: span(capture->first_ns, capture->last_ns);
 }
 
 /* Escaped word by word, to stay readable. */
@@ -153,13 +143,14 @@ static void report_facets(const struct sched *sched, struct runs *runs, unsigned
 {
 	const struct capture *capture = sched->capture;
 	const struct sketch_hello *hello = &capture->hello;
+	const struct counter *sched_only = counter_named(capture, "mode_sched");
 	const char *command = capture->facts.command;
 
 	runs_remark(runs, side, FACET_CPUS, words_of("%u", hello->cpus).text);
 	runs_remark(runs, side, FACET_KERNEL,
 		    words_of("%s %s", name_words(hello->release).text, name_words(hello->arch).text).text);
 	runs_remark(runs, side, FACET_COMMAND, command[0] ? command_words(command).text : "none");
-	runs_remark(runs, side, FACET_MODE, counter_of(capture, "mode_sched").last ? "sched" : "full");
+	runs_remark(runs, side, FACET_MODE, sched_only && sched_only->last ? "sched" : "full");
 	if (!command[0])
 		runs_remark(runs, side, FACET_LENGTH,
 			    words_of("%.0f s", duration_of(capture) / 1e9).text);
