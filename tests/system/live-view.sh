@@ -3,11 +3,9 @@
 # sketch show --every, in tmux in a guest.
 # shellcheck disable=SC2317 # The cases are called by name.
 cd "$(dirname "$0")/../.." || exit
-[[ ${1-} == in-guest ]] || exec scripts/vm -t 900 -m 1024 -- tests/system/live-view.sh in-guest
+[[ ${1-} == in-guest ]] || exec scripts/vm -i -c 1 -t 900 -m 1024 -- tests/system/live-view.sh in-guest
 # shellcheck source=tests/selftests/lib/watch.sh
 . tests/selftests/lib/watch.sh
-
-patience=60
 
 before_case() { :; }
 after_case() { :; }
@@ -34,7 +32,7 @@ look()
 }
 
 # The last column is on the screen, so nothing was pushed out of it.
-shapes=('^Last .* coverage 100%' '^SHAPES .* p99 +max$' '^client>server +[0-9]+( +[0-9.]+ [um]?s){3}$')
+shapes=('^Last .* coverage 100%' '^SHAPES.* p99 +max$' '^client>server +[0-9]+( +[0-9.]+ [um]?s){3}$')
 
 is_readable_at_80x24()
 {
@@ -74,22 +72,26 @@ is_restored()
 		[[ $(tmux display -p '#{alternate_on} #{cursor_flag} #{wrap_flag}') == '0 1 1' ]]
 }
 
+ends_with()
+{
+	await sees "${shapes[@]}" && tmux send-keys "$1" && is_restored
+}
+
 restores_the_terminal_when_suspended_or_ended()
 {
 	local key
 
 	tmux send-keys C-z && is_restored || return
-	enter fg
-	for key in q C-c "C-\\"; do
-		await sees "${shapes[@]}" && tmux send-keys "$key" && is_restored || return
-		enter 'clear; echo marker; sketch show --every 1s'
+	enter fg && ends_with q || return
+	for key in C-c "C-\\"; do
+		enter 'clear; echo marker; sketch show --every 1s' && ends_with "$key" || return
 	done
 }
 
 states_a_lower_coverage()
 {
-	echo budget=0.05 >/proc/sketch/control && await sees '^Last .* coverage [0-9]{1,2}(\.[0-9])?%' &&
-		look && echo budget=0 >/proc/sketch/control && tmux send-keys q && is_restored
+	echo budget=0.05 >/proc/sketch/control && enter 'sketch show --every 1s' &&
+		await sees '^Last .* coverage [0-9]{1,2}(\.[0-9])?%' && look
 }
 
 is_plain_text_in_a_pipe()

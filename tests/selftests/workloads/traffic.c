@@ -41,7 +41,7 @@ static void *serve(void *name)
 	while (MUST(read(requests[0], &byte, 1))) {
 		pthread_mutex_lock(&lock);
 		pthread_mutex_unlock(&lock);
-		sleep_ns(MEAN_NS / 3 - MEAN_NS * log(1 - drand48()));
+		sleep_ns(MEAN_NS * (1 / 3.0 - log(1 - drand48())));
 		MUST(write(replies[1], &byte, 1));
 	}
 	return NULL;

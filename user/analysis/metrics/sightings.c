@@ -6,6 +6,8 @@
 #define MAX_LOOKED_AT	256
 /* Any program that starts is a small burst, of faults and opens. */
 #define LEAST_BURST	5000
+/* ... and a small pattern, if it is run twice. */
+#define LEAST_WINDOWS	5
 
 bool is_own_tier(const struct capture *capture, __u16 tier, const char *own)
 {
@@ -74,14 +76,23 @@ static void add_burst(struct sightings *sightings, const struct mining *mining,
 		     time_words(span(burst->start_ns, burst->end_ns)).text));
 }
 
-static bool is_others_pattern(const struct mining *mining, const struct pattern *pattern,
-			      const char *own)
+/* Tiers that are left out come and go in a pattern, so they have no part in its label. */
+static void add_pattern(struct sightings *sightings, const struct mining *mining,
+			const struct pattern *pattern, const char *own)
 {
-	for (unsigned int i = 0; i < pattern->nr_items; i++)
-		if ((!i || strcmp(pattern->items[i]->tier, pattern->items[i - 1]->tier)) &&
-		    !is_others_item(mining, pattern->items[i], own))
-			return false;
-	return true;
+	struct words tiers = {};
+
+	for (unsigned int i = 0; i < pattern->nr_items; i++) {
+		const struct item *item = pattern->items[i];
+
+		if ((!i || strcmp(item->tier, pattern->items[i - 1]->tier)) &&
+		    is_others_item(mining, item, own))
+			tiers = words_of("%s%s%s", tiers.text, tiers.text[0] ? " " : "", item->tier);
+	}
+	if (tiers.text[0])
+		add(sightings, TRIGGER_PATTERN, tiers,
+		    words_of("events of %s came together in %u of %u windows", tiers.text,
+			     pattern->support, mining->nr_windows));
 }
 
 void sightings_add_mining(struct sightings *sightings, const struct mining *mining, const char *own)
@@ -96,10 +107,7 @@ void sightings_add_mining(struct sightings *sightings, const struct mining *mini
 	for (size_t i = 0; i < mining->nr_patterns && i < MAX_LOOKED_AT; i++) {
 		const struct pattern *pattern = &mining->patterns[i];
 
-		if (!pattern->variant && is_others_pattern(mining, pattern, own))
-			add(sightings, TRIGGER_PATTERN, words_of("%s", pattern->tiers),
-			    words_of("%u kinds of event of %s came together in %u of %u windows",
-				     pattern->nr_items, pattern->tiers, pattern->support,
-				     mining->nr_windows));
+		if (!pattern->variant && pattern->support >= LEAST_WINDOWS)
+			add_pattern(sightings, mining, pattern, own);
 	}
 }
