@@ -13,8 +13,8 @@
 #define SK_METER_PERIOD	251
 
 /* The busiest probes hand over to these, which call them back. */
-void sk_timed_switch(void *data, SK_SWITCH_ARGS);
 void sk_timed_waking(void *data, struct task_struct *task);
+void sk_timed_switch(void *data, SK_SWITCH_ARGS);
 void sk_timed_sys_enter(void *data, struct pt_regs *regs, long id);
 void sk_timed_sys_exit(void *data, struct pt_regs *regs, long ret);
 

@@ -16,7 +16,7 @@ need_node()
 	for name in node npm; do
 		missing+=$(type -P $name >/dev/null || echo " ${name/node/nodejs}")
 	done
-	[[ ! $missing ]] || need_packages <(echo "$missing")
+	[[ ! $missing ]] || need_listed <(echo "$missing")
 	name=node/$(digest <"$top/tests/browser/package-lock.json")
 	cached "$name" install_node_modules
 	node_modules=$cache/$name/node_modules

@@ -34,13 +34,13 @@ install_inert()
 	done
 }
 
-# need_packages [LIST]
-need_packages()
+# need_listed FILE
+need_listed()
 {
 	local missing sudo=()
 
 	command -v dpkg-query >/dev/null || die "this needs Debian 12"
-	mapfile -t missing < <(missing_packages "${1-$top/scripts/packages.list}")
+	mapfile -t missing < <(missing_packages "$1")
 	((${#missing[@]})) || return 0
 	say "installing ${missing[*]}"
 	if ((EUID)); then
@@ -49,4 +49,9 @@ need_packages()
 	fi
 	quietly "${sudo[@]}" bash -ec "$(declare -f install_inert); install_inert \"\$@\"" - \
 		"${missing[@]}"
+}
+
+need_packages()
+{
+	need_listed "$top/scripts/packages.list"
 }

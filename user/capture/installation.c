@@ -22,7 +22,7 @@ static void read_first_line(FILE *file, char *line, size_t size)
 
 static void ask_modinfo(char *field, char *value, size_t size)
 {
-	char *words[] = { "/sbin/modinfo", "-F", field, "sketch", NULL };
+	char program[] = "/sbin/modinfo", *words[] = { program, "-F", field, "sketch", NULL };
 	posix_spawn_file_actions_t actions;
 	int ends[2];
 	pid_t pid;

@@ -139,7 +139,7 @@ static void assert_true_ns(unsigned int stage, __u64 ns, __u64 within)
 		assert_near(capture->sketches[i].head.stages[stage].true_ns, ns, within);
 }
 
-static void a_chain_is_one_sketch_with_a_stage_for_each_link(void **state)
+static void a_chain_is_one_sketch_with_a_stage_for_every_link(void **state)
 {
 	const struct hosts *hosts;
 
@@ -324,7 +324,7 @@ static void garbled_records_lose_no_sketch(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(a_chain_is_one_sketch_with_a_stage_for_each_link),
+		TEST(a_chain_is_one_sketch_with_a_stage_for_every_link),
 		TEST(drift_is_found),
 		TEST(one_slow_call_shows_no_drift),
 		TEST(a_rough_arrival_is_not_held_against_the_link),

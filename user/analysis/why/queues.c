@@ -150,9 +150,8 @@ struct finding *queued_finding(struct findings *findings, const struct evidence 
 		       time_words(passed_on_ns).text);
 	append(&finding->evidence, " and queued for %s", time_words(part->ns).text);
 	if (capture_lacks(evidence->capture, LACK_MASKS))
-		append(&finding->next, "This cause is not certain: the recording has no CPU masks or "
-				       "cgroups, and a mask or a CPU limit can look the same. Check "
-				       "'taskset -a -p %u' and its cpu.max first. ",
+		append(&finding->next,
+		       "This cause is not certain: the recording has no CPU masks or cgroups, and a mask or a CPU limit can look the same. Check 'taskset -a -p %u' and its cpu.max first. ",
 		       queued->longest[reason].tid);
 	return finding;
 }
