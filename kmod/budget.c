@@ -24,6 +24,8 @@
 #define CHECK_NS	(100 * SK_MS)
 /* Unspent credit fades in about this time, so that a quiet hour pays for no dear minute. */
 #define FADE_NS		(4 * SK_SECOND)
+/* Tiers are not forgotten while a reader of the stream is behind. How long to wait; and to retry. */
+#define CATCH_UP_NS	(5 * SK_SECOND)
 #define RETRY_NS	(60 * SK_SECOND)
 /* A new budget starts with what one CPU earns in this time. */
 #define OPENING_NS	(250 * SK_MS)
@@ -123,6 +125,8 @@ static long govern(void)
 	if (sk_tiers_are_crowded())
 		sk_stream_recycle_tiers();
 	governor.no_room = sk_tiers_are_crowded();
+	if (governor.no_room && paused_ns < pause_ns + CATCH_UP_NS)
+		return nsecs_to_jiffies(CHECK_NS);
 	governor.switching_ns = switch_tracing(true);
 	return until_credit_ends();
 }

@@ -57,7 +57,7 @@ static void tell_gap(u64 until_ns)
 {
 	struct sketch_gap gap = {
 		.header = { .type = SKETCH_REC_GAP, .size = sizeof(gap) },
-		.from_ns = sk_tracer.gap_ns,
+		.from_ns = sk_probes_ended_ns(),
 		.until_ns = until_ns,
 	};
 
@@ -101,6 +101,7 @@ void sk_tracer_sweep(void)
 
 int sk_tracer_start(void)
 {
+	u64 began = ktime_get_ns();
 	int error;
 
 	lockdep_assert_held(&sk_tracer.lock);
@@ -110,7 +111,7 @@ int sk_tracer_start(void)
 	set_state(error ? SK_STOPPED : SK_TRACING);
 	if (error)
 		return error;
-	tell_gap(sk_tracer.changed_ns);
+	tell_gap(began);
 	sk_workers_kick();
 	return 0;
 }
@@ -133,7 +134,6 @@ void sk_tracer_stop(enum sk_tracer_state state)
 		sk_stitcher_finish_all(sk_workers[i].stitcher);
 		mutex_unlock(&sk_workers[i].lock);
 	}
-	sk_tracer.gap_ns = sk_tracer.changed_ns;
 	tell_gap(0);
 }
 

@@ -23,7 +23,6 @@ struct sk_tracer {
 	u64 since_ns;		/* the load or the last reset */
 	u64 changed_ns;		/* of @state */
 	u64 traced_ns, paused_ns;
-	u64 gap_ns;		/* when tracing last ended */
 	struct sk_cost cost;	/* while not stopped, up to @changed_ns */
 	struct sk_cost cost_at_change;
 	u32 coverage_ppm;	/* as of the last sk_tracer_sync() */

@@ -6,17 +6,10 @@
 #ifndef SK_PROBES_METER_H
 #define SK_PROBES_METER_H
 
-#include "compat/tracepoints.h"
 #include "internal.h"
 
 /* A prime, so that no short cycle of probes hides from the sample. */
 #define SK_METER_PERIOD	251
-
-/* The busiest probes hand over to these, which call them back. */
-void sk_timed_waking(void *data, struct task_struct *task);
-void sk_timed_switch(void *data, SK_SWITCH_ARGS);
-void sk_timed_sys_enter(void *data, struct pt_regs *regs, long id);
-void sk_timed_sys_exit(void *data, struct pt_regs *regs, long ret);
 
 u64 sk_meter_start(struct sk_probe_cpu *cpu);
 void sk_meter_stop(struct sk_probe_cpu *cpu, u64 began);

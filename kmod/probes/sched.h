@@ -20,4 +20,8 @@ void sk_on_timer_exit(void *data, struct timer_list *timer);
 void sk_on_block_complete(void *data, struct request *request, SK_BLOCK_STATUS status,
 			  unsigned int bytes);
 
+/* meter.c: when a sample is due, these probes hand over, and are called back. */
+void sk_timed_switch(void *data, SK_SWITCH_ARGS);
+void sk_timed_waking(void *data, struct task_struct *task);
+
 #endif

@@ -61,4 +61,8 @@ enum sk_finish sk_futex2_enter(struct sk_probe_cpu *cpu, struct sk_slot *slot, e
 enum sk_finish sk_semop_enter(struct sk_probe_cpu *cpu, struct sk_slot *slot, struct pt_regs *regs);
 void sk_semop_exit(struct sk_probe_cpu *cpu, struct sk_slot *slot, long ret);
 
+/* meter.c: when a sample is due, the probes hand over, and are called back. */
+void sk_timed_sys_enter(void *data, struct pt_regs *regs, long id);
+void sk_timed_sys_exit(void *data, struct pt_regs *regs, long ret);
+
 #endif

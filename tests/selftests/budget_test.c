@@ -70,7 +70,6 @@ static void read_stream(int fd)
 	}
 }
 
-/* The probes come off, and go on, one by one, so a gap's edges have a little of both. */
 static bool spans_a_gap(const struct sketch_sketch *sketch)
 {
 	for (int i = 0; i < stream.nr_gaps; i++) {
@@ -209,6 +208,7 @@ TEST(dead_tiers_make_room)
 	await_room(fd);
 	control("budget=0");
 	exchange("late", "comer");
+	control("stop");
 	EXPECT_EQ(0, stats_number("folded_tiers"));
 	EXPECT_LT(0, sketch_count("late>comer"));
 	EXPECT_EQ(0, sketch_count("early>bird"));
