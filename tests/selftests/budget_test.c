@@ -123,7 +123,7 @@ TEST(windows_are_told_and_hold_whole_sketches)
 	for (int i = 0; i < stream.nr_gaps; i++)
 		gaps_ns += stream.gaps[i].until_ns - stream.gaps[i].from_ns;
 	EXPECT_LT(WINDOWS, samples);
-	EXPECT_GT(rally.trips, samples);
+	EXPECT_GT((uint64_t)rally.trips, samples);
 	EXPECT_LE(stream.nr_gaps * 300 * MSEC, gaps_ns);
 	EXPECT_LE(gaps_ns, stats_number("lost_budget_ns"));
 	EXPECT_TRUE(within(stats_number("elapsed_ns") + stats_number("lost_budget_ns"), took, 10));

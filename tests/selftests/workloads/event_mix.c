@@ -119,8 +119,8 @@ static void lose_packets(void)
 	MUST(listen(bound_socket(SOCK_STREAM, &address), 0));
 	printf("%d\n", ntohs(address.sin_port));
 	for (int i = 0; i < 3; i++)
-		connect(MUST(socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0)), &address,
-			sizeof(address));
+		(void)connect(MUST(socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0)), &address,
+			      sizeof(address));
 	sleep_ns(1300 * MSEC);
 }
 
