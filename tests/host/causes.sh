@@ -7,7 +7,7 @@ cd "$(dirname "$0")/../.." || exit
 incidents=tests/scenarios/incidents
 cases=(idle affinity affinity.control quota neighbour saturation idle-cpu lock lock.control
 	priority-inversion slow-stage slow-stage.control herd tcp-delay disk memory straggler
-	chatter sleepy-lock+quota)
+	sleepy-lock+quota)
 
 # stage SEED CASE...
 stage()
@@ -24,4 +24,6 @@ if ((${#failed[@]})); then
 	grep -v '^ok' "$dir/first" | sed 's/^/# first try: /'
 	stage 2 "${failed[@]}" || exit
 fi
-$incidents/judge "$dir" "${cases[@]}"
+# A flood needs a rate that a slow guest cannot reach by the clock, so this one counts instructions.
+scripts/vm -i -c 1 -t 900 -o "$dir" -- $incidents/run -n 3 chatter >&2 || exit
+$incidents/judge "$dir" "${cases[@]}" chatter

@@ -84,7 +84,7 @@ reports_a_full_output()
 
 ktap_print_header
 
-check "--version" exits 0 '^sketch 0\.1\.0$' --version
+check "--version" exits 0 "^sketch $(sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)$" --version
 check "--help" exits 0 export --help
 for command in record show export; do
 	check "$command --help" exits 0 "usage: sketch $command" "$command" --help
@@ -94,7 +94,8 @@ check "unknown command" exits 2 "unknown command 'sho'" sho
 check "abbreviated option" exits 2 'unknown option' show "$good" --slow
 check "another command's option" exits 2 'unknown option' export "$good" --json
 check "missing value" exits 2 'needs a value' show "$good" --shape
-check "two files" exits 2 unexpected show "$good" "$good"
+check "two files" exits 2 unexpected clusters "$good" "$good"
+check "one host twice" exits 2 'same host' show "$good" "$good"
 check "record without a file" exits 2 'needs -o' record -d 1s
 for time in 0 -1s 1,5s 5x 1e3s nan 99999h ''; do
 	check "bad time '$time'" exits 2 'bad time' show "$good" -d "$time"

@@ -24,20 +24,24 @@ FIXTURE_TEARDOWN(stacks) {
 	write_file(CPU1_ONLINE, "1");
 }
 
+static char packets[1 << 18];
+
+/* The first read starts them. */
 static int start_stacks(void)
 {
-	int fd = open(PROC_DIR "/trace", O_RDWR | O_NONBLOCK);
+	int fd = MUST(open(PROC_DIR "/trace", O_RDWR | O_NONBLOCK));
 
-	return fd >= 0 && dprintf(fd, "%u", 1U << SKETCH_CLASS_STACK) > 0 ? fd : -1;
+	MUST(dprintf(fd, "%u", 1U << SKETCH_CLASS_STACK));
+	MUST(read(fd, packets, sizeof(packets)));
+	return fd;
 }
 
 /* Stops them, and returns the bytes that were ready. */
 static long stop_stacks(int fd)
 {
-	static char packets[1 << 18];
 	long got, total = 0;
 
-	dprintf(fd, "0");
+	MUST(dprintf(fd, "0"));
 	while ((got = read(fd, packets, sizeof(packets))) > 0)
 		total += got;
 	close(fd);
@@ -73,7 +77,6 @@ TEST_F(stacks, start_and_stop_while_a_cpu_comes_and_goes)
 	for (int cycle = 0; cycle < 10; cycle++) {
 		int fd = start_stacks();
 
-		ASSERT_LE(0, fd);
 		sleep_ns(50 * MSEC);
 		if (cycle % 3 == 2)
 			control("reset");
@@ -108,7 +111,6 @@ TEST_F(stacks, each_online_cpu_has_one_timer)
 	EXPECT_EQ(0, timers_running());
 	write_file(CPU1_ONLINE, "0");
 	fd = start_stacks();
-	ASSERT_LE(0, fd);
 	EXPECT_EQ(cpus - 1, most_timers_seen());
 	write_file(CPU1_ONLINE, "1");
 	EXPECT_EQ(cpus, most_timers_seen());
