@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# Documentation/install.rst and testing.rst describe the targets.
+# Documentation/getting-started.rst and testing.rst describe the targets.
 
 MAKEFLAGS += --no-print-directory
 

@@ -53,7 +53,7 @@ completes()
 
 a_second_install_drops_what_is_gone()
 {
-	rm "$tmp/sketch-$version/Documentation/why.rst"
+	rm "$tmp/sketch-$version/Documentation/man/sketch-why.rst"
 	staged install && [[ ! -e $root$prefix/share/man/man1/sketch-why.1 ]]
 }
 
