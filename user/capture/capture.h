@@ -51,6 +51,7 @@ struct visitor {
 	void (*event)(void *data, const struct event *event);
 	void *data;
 	__u32 classes;		/* of the events that a sample of the live system should have */
+	bool heads_only;	/* sketches come without their slices and waits, which is cheaper */
 };
 
 /*

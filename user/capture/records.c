@@ -190,7 +190,8 @@ static bool add_sketch(struct capture *capture, const struct record *record)
 			return false;
 		map_tier(capture, &head->stages[i].tier);
 	}
-	if (!add_members(capture, record, head->nr_members))
+	if (!(capture->visitor && capture->visitor->heads_only) &&
+	    !add_members(capture, record, head->nr_members))
 		return false;
 	sketch.nr_slices = capture->nr_slices - sketch.first_slice;
 	sketch.nr_copies = capture->nr_copies - sketch.first_copy;

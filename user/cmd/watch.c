@@ -33,7 +33,7 @@ const struct command watch_command = {
 		"                        ten times its path's p99\n"
 		"  --gap TIME            the least between two saves for one trigger; default 10m\n"
 		"  --keep TIME           how far back a capture reaches; default 1m\n"
-		"  --memory SIZE         the most that this may take, compressed; default 32M\n"
+		"  --memory SIZE         the most that this may take, compressed; default 64M\n"
 		"  --disk SIZE           the most that saved captures may take; default 1G\n"
 		"  --every TIME          write metrics and diagnose this often; default 10s\n"
 		"  --labels N            the most paths, tiers and findings in the metrics; default 40\n"

@@ -4,11 +4,12 @@
 #include <zstd.h>
 
 #include "base/util.h"
+#include "capture/history/pack.h"
 #include "capture/history/past.h"
 #include "capture/live.h"
 #include "capture/records.h"
 
-/* Every record is compressed, and nearly none is ever saved, so speed is all. */
+/* Of zstd, for the chunks that are text. Nearly none is ever saved, so speed is all. */
 #define LEVEL		-3
 #define LEAST_PIECES	8
 /* With a full table of the module's at its opening, a capture can still tell these apart. */
@@ -17,6 +18,7 @@
 struct frame {
 	struct frame *next;
 	enum piece_part part;
+	unsigned char header[CHUNK_HEADER_SIZE];
 	size_t size;
 	unsigned char stored[];
 };
@@ -39,8 +41,10 @@ struct past {
 	struct piece *open;
 	struct usage usage;
 	ZSTD_CCtx *zstd;
-	unsigned char stored[ZSTD_COMPRESSBOUND(sizeof(struct chunk))];
+	unsigned char stored[PACK_BOUND(CHUNK_MAX_DATA)];
 };
+
+_Static_assert(PACK_BOUND(CHUNK_MAX_DATA) >= ZSTD_COMPRESSBOUND(CHUNK_MAX_DATA), "room for both");
 
 struct past *past_new(__u64 most_bytes, __u64 keep_ns)
 {
@@ -109,23 +113,32 @@ void past_open(struct past *past, const struct sketch_loss *loss)
 	past->open->loss = *loss;
 }
 
-void past_add(struct past *past, const struct chunk *chunk, enum piece_part part)
+static struct frame *frame_of(struct past *past, const struct chunk *chunk, enum piece_part part)
 {
-	size_t plain = CHUNK_HEADER_SIZE + chunk->size;
-	size_t size = ZSTD_compressCCtx(past->zstd, past->stored, sizeof(past->stored), chunk, plain,
-					LEVEL);
+	size_t size = chunk->type == CHUNK_RECORDS ? pack(past->stored, chunk->data, chunk->size) :
+		      ZSTD_compressCCtx(past->zstd, past->stored, sizeof(past->stored), chunk->data,
+					chunk->size, LEVEL);
 	/* With room for the worst case, only a lack of memory can fail it. */
-	struct frame *frame = must_have(ZSTD_isError(size) ? NULL : malloc(sizeof(*frame) + size));
-	struct piece *piece = past->open;
+	struct frame *frame = must_have(ZSTD_isError(size) ? NULL :
+					malloc(sizeof(*frame) + size + PACK_SLACK));
 
 	*frame = (struct frame){ .part = part, .size = size };
+	memcpy(frame->header, chunk, sizeof(frame->header));
 	memcpy(frame->stored, past->stored, size);
+	return frame;
+}
+
+void past_add(struct past *past, const struct chunk *chunk, enum piece_part part)
+{
+	struct frame *frame = frame_of(past, chunk, part);
+	size_t plain = CHUNK_HEADER_SIZE + chunk->size, size = sizeof(*frame) + frame->size;
+	struct piece *piece = past->open;
+
 	*piece->end = frame;
 	piece->end = &frame->next;
 	piece->first_ns = piece->first_ns ?: chunk->now_ns;
 	piece->last_ns = chunk->now_ns;
 
-	size += sizeof(*frame);
 	piece->body_bytes += part == PIECE_BODY ? size : 0;
 	piece->usage.stored += size;
 	piece->usage.plain += plain;
@@ -187,24 +200,31 @@ struct replay {
 	struct chunk chunk;
 };
 
-static int replay_piece(struct replay *replay, const struct piece *piece, struct error *error)
+static int restore_chunk(struct replay *replay, const struct frame *frame, struct error *error)
 {
 	struct chunk *chunk = &replay->chunk;
+	size_t size;
 
+	memcpy(chunk, frame->header, sizeof(frame->header));
+	if (chunk->type == CHUNK_RECORDS) {
+		unpack(chunk->data, chunk->size, frame->stored);
+		rebase_losses(chunk, &replay->first->loss);
+		return 0;
+	}
+	size = ZSTD_decompressDCtx(replay->zstd, chunk->data, chunk->size, frame->stored, frame->size);
+	if (ZSTD_isError(size))
+		return fail(error, STATUS_INPUT, "cannot decompress: %s", ZSTD_getErrorName(size));
+	return 0;
+}
+
+static int replay_piece(struct replay *replay, const struct piece *piece, struct error *error)
+{
 	for (const struct frame *frame = piece->frames; frame; frame = frame->next) {
-		size_t size;
-
 		if ((frame->part == PIECE_OPENING && piece != replay->first) ||
 		    (frame->part == PIECE_CLOSING && piece != replay->last))
 			continue;
-		size = ZSTD_decompressDCtx(replay->zstd, chunk, sizeof(*chunk), frame->stored,
-					   frame->size);
-		if (ZSTD_isError(size))
-			return fail(error, STATUS_INPUT, "cannot decompress: %s",
-				    ZSTD_getErrorName(size));
-		if (chunk->type == CHUNK_RECORDS)
-			rebase_losses(chunk, &replay->first->loss);
-		if (replay->sink.put(replay->sink.target, chunk, error))
+		if (restore_chunk(replay, frame, error) ||
+		    replay->sink.put(replay->sink.target, &replay->chunk, error))
 			return -1;
 	}
 	return 0;

@@ -78,7 +78,9 @@ static struct watch *watch_new(const struct watch_settings *settings)
 	watch->signals = -1;
 	watch->archive.lock = -1;
 	watch->results = must_have(shared == MAP_FAILED ? NULL : shared);
-	watch->visitor = (struct visitor){ .sketch = take_sketch, .queue = take_queue, .data = watch };
+	watch->visitor = (struct visitor){
+		.sketch = take_sketch, .queue = take_queue, .data = watch, .heads_only = true
+	};
 	watch->past = past_new(settings->memory_bytes, settings->keep_ns);
 	watch->round_ns = now;
 	watch->deadline_ns = settings->duration_ns ? now + settings->duration_ns : LIVE_FOREVER;

@@ -7,7 +7,7 @@
 
 #define DIGITS		"0123456789"
 #define LEAST_MEMORY	(512ULL << 10)
-#define USUAL_MEMORY	(32ULL << 20)
+#define USUAL_MEMORY	(64ULL << 20)
 #define MOST_MEMORY	(1ULL << 30)
 #define MOST_DISK	(1ULL << 40)
 #define LEAST_EVERY_NS	(100 * MSEC)
