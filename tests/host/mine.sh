@@ -3,29 +3,11 @@
 # "sketch mine" on files: published itemsets, text as people save it, and bad input.
 set -uo pipefail
 cd "$(dirname "$0")/../.." || exit
+# shellcheck source=tests/host/lib/check.sh
+. tests/host/lib/check.sh
 
-# shellcheck source=/dev/null
-. "$(scripts/setup --print kselftest)/kselftest/ktap_helpers.sh"
-
-[[ ${SKETCH_BIN-} ]] || scripts/build user || exit
-sketch=${SKETCH_BIN:-.build/user-x86_64/user/sketch}
 capture=tests/captures/v1.sketch
 data=../shared/data
-dir=$(mktemp -d)
-trap 'rm -rf "$dir"' EXIT
-count=0
-
-# check NAME COMMAND...
-check()
-{
-	count=$((count + 1))
-	if "${@:2}" &>"$dir/log"; then
-		ktap_test_pass "$1"
-	else
-		head -n 20 "$dir/log" | awk '{ print "# " $0 }'
-		ktap_test_fail "$1"
-	fi
-}
 
 # check_with FILE NAME COMMAND...
 check_with()
@@ -131,5 +113,4 @@ check "a window longer than the capture" prints 'there are only 1' "$capture" --
 check "short windows lose no event" agrees_with_itself --window 4.35ms
 check "overlap counts no event twice" agrees_with_itself --overlap 35%
 
-ktap_set_plan "$count"
-ktap_finished
+finish

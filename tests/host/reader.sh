@@ -3,40 +3,10 @@
 # The sketch command on files: usage, bad input, and the captures in tests/captures.
 set -uo pipefail
 cd "$(dirname "$0")/../.." || exit
+# shellcheck source=tests/host/lib/check.sh
+. tests/host/lib/check.sh
 
-# shellcheck source=/dev/null
-. "$(scripts/setup --print kselftest)/kselftest/ktap_helpers.sh"
-
-[[ ${SKETCH_BIN-} ]] || scripts/build user || exit
-sketch=${SKETCH_BIN:-.build/user-x86_64/user/sketch}
 good=tests/captures/v1.sketch
-dir=$(mktemp -d)
-trap 'rm -rf "$dir"' EXIT
-count=0
-
-# check NAME COMMAND...
-check()
-{
-	count=$((count + 1))
-	if "${@:2}" &>"$dir/log"; then
-		ktap_test_pass "$1"
-	else
-		head -n 40 "$dir/log" | awk '{ print "# " $0 }'
-		ktap_test_fail "$1"
-	fi
-}
-
-# exits STATUS PATTERN ARGUMENT...: the pattern is in the output, or after a failure in stderr.
-exits()
-{
-	local status stream=$dir/out
-
-	"$sketch" "${@:3}" >"$dir/out" 2>"$dir/err"
-	status=$?
-	cat "$dir/err"
-	((status == 0)) || stream=$dir/err
-	((status == $1)) && grep -qe "$2" "$stream" && { ((status == 0)) || [[ ! -s $dir/out ]]; }
-}
 
 # holds FILTER SHOW-ARGUMENT...
 holds()
@@ -86,9 +56,6 @@ ktap_print_header
 
 check "--version" exits 0 "^sketch $(sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)$" --version
 check "--help" exits 0 export --help
-for command in record show export; do
-	check "$command --help" exits 0 "usage: sketch $command" "$command" --help
-done
 check "no command" exits 2 usage
 check "unknown command" exits 2 "unknown command 'sho'" sho
 check "abbreviated option" exits 2 'unknown option' show "$good" --slow
@@ -126,5 +93,4 @@ check "full output" reports_a_full_output
 # shellcheck source=tests/captures/v1-contents.sh
 . tests/captures/v1-contents.sh
 
-ktap_set_plan "$count"
-ktap_finished
+finish

@@ -53,7 +53,7 @@ const struct command clusters_command = {
 	.name = "clusters",
 	.accepts = "hjdw",
 	.run = run_clusters,
-	.help = "usage: sketch clusters [FILE] [--json] [-d TIME] [--where COND]...\n"
+	.help = "usage: sketch clusters [FILE | -d TIME] [--json] [--where COND]...\n"
 		"\n"
 		"Group the sketches in FILE, or in a sample of the live system, by what they did\n"
 		"and where their time went, and say how the slow groups differ from the fast.\n"

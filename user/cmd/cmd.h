@@ -3,6 +3,7 @@
 #ifndef SKETCH_CMD_CMD_H
 #define SKETCH_CMD_CMD_H
 
+#include "analysis/focus.h"
 #include "analysis/report.h"
 #include "base/util.h"
 
@@ -35,8 +36,7 @@ struct options {
 	struct query query;
 	const char *conditions[MAX_CONDITIONS];	/* each --where or --limit, as typed */
 	unsigned int nr_conditions;
-	const char *comm, *cgroup;
-	__u32 pid;
+	struct focus focus;
 	bool json, help;
 	struct {
 		const char *name, *value;
@@ -73,6 +73,7 @@ const char *own_option(const struct options *options, const char *name);
 int parse_number(const char *name, const char *text, __u64 least, __u64 most, __u64 *number,
 		 struct error *error);
 int parse_time(const char *text, __u64 *ns, struct error *error);
+int parse_time_or_zero(const char *text, __u64 *ns, struct error *error);
 
 /* A line on standard error. */
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -97,8 +98,7 @@ void warn_if_incomplete(const struct capture *capture, const char *name);
 void show_progress(const char *what, unsigned int percent);
 void end_progress(void);
 
-/* Warn if the capture is incomplete, and make the report. Fails if an id is not in it. */
-int make_report(struct report *report, const struct capture *capture, struct query query,
-		const char *name, struct error *error);
+/* The error for --pid, --comm and --cgroup that matched nothing. */
+int fail_no_thread(const struct options *options, struct error *error);
 
 #endif

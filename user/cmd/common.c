@@ -2,6 +2,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "analysis/words.h"
 #include "cmd/cmd.h"
 #include "output/advice.h"
 
@@ -20,24 +21,17 @@ void say(const char *format, ...)
 	fprintf(stderr, "sketch: %s\n", text);
 }
 
-int make_report(struct report *report, const struct capture *capture, struct query query,
-		const char *name, struct error *error)
+int fail_no_thread(const struct options *options, struct error *error)
 {
-	if (capture->hosts)
-		name = "these captures";
-	else
-		warn_if_incomplete(capture, name);
-	report_make(report, capture, query);
-	if (report->shapes.count || report->sketches.count || report->unfinished.count)
-		return 0;
-	if (query.subject != SUBJECT_SKETCH && query.shape == ANY_SHAPE)
-		return 0;
-	report_free(report);
-	if (query.subject == SUBJECT_SKETCH)
-		return fail(error, STATUS_INPUT, "there is no sketch %llu in %s", query.sketch,
-			    name ?: "the module's exemplars");
-	return fail(error, STATUS_INPUT, "there is no sketch of shape %llu in %s", query.shape,
-		    name ?: "what the module gave");
+	const struct focus *focus = &options->focus;
+	bool several = options->sides[0].count > 1 || options->has_vs;
+
+	return fail(error, STATUS_INPUT,
+		    "no thread that matches%s%s%s%s%s was active in %s; 'sketch stats' lists those that were",
+		    focus->pid ? words_of(" --pid %u", focus->pid).text : "",
+		    focus->comm ? " --comm " : "", focus->comm ?: "",
+		    focus->cgroup ? " --cgroup " : "", focus->cgroup ?: "",
+		    several ? "these captures" : options->file ?: "the sample");
 }
 
 void advise(void)

@@ -20,7 +20,7 @@ static int read_run(struct runs *runs, unsigned int side, const char *file, stru
 
 int read_runs(struct runs *runs, const struct options *options, struct error *error)
 {
-	struct focus focus = { .comm = options->comm, .cgroup = options->cgroup };
+	struct focus focus = options->focus;
 	unsigned int done = 0, total = options->sides[SIDE_A].count + options->sides[SIDE_B].count;
 
 	for (unsigned int side = 0; side < SIDES; side++) {
@@ -31,7 +31,7 @@ int read_runs(struct runs *runs, const struct options *options, struct error *er
 		}
 	}
 	if (focus_is_set(&focus) && !runs->topics[TOPIC_TIER].count && !runs->topics[TOPIC_SHAPE].count)
-		return fail(error, STATUS_INPUT, "no thread in any run matches --comm and --cgroup");
+		return fail_no_thread(options, error);
 	return 0;
 }
 

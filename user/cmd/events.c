@@ -27,7 +27,7 @@ static int parse_filter(const struct options *options, struct event_filter *filt
 {
 	const char *cpu = own_option(options, "--cpu"), *classes = own_option(options, "--class");
 
-	filter->focus = (struct focus){ options->comm, options->cgroup, options->pid };
+	filter->focus = options->focus;
 	filter->cpu = ANY_CPU;
 	filter->classes = ALL_CLASSES;
 	if ((cpu && parse_number("--cpu", cpu, 0, TRACE_MAX_CPUS - 1, &filter->cpu, error)) ||
@@ -112,7 +112,8 @@ const struct command events_command = {
 		"  --to TIME             ... or earlier\n"
 		"  --cpu N               ... on this CPU\n"
 		"  --class LIST          ... of these, between commas: syscall, fs, ipc, socket, fault,\n"
-		"                        irq, softirq, timer, sched, process, block, memory, net, mark\n"
+		"                        irq, softirq, timer, sched, process, block, memory, net,\n"
+		"                        mark, stack\n"
 		"  --pid N               ... done by or to this process or thread\n"
 		"  --comm NAME           ... this thread, tier or program\n"
 		"  --cgroup PATH         ... this cgroup and those below it\n"

@@ -1,34 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
-#include "capture/reader.h"
 #include "cmd/flame.h"
+#include "cmd/show.h"
 #include "output/output.h"
 
-static int write_dot(const struct options *options, const struct capture *capture,
-		     struct error *error)
+static int draw_and_free(struct report *report, const char *file, struct error *error)
 {
-	struct query query = options->query;
-	struct report report;
 	int result = 0;
 
-	query.limit = 1;
-	if (make_report(&report, capture, query, options->file, error))
-		return -1;
-	if (query.subject == SUBJECT_SLOWEST && !report.sketches.count)
-		result = fail(error, STATUS_INPUT, "%s has no finished sketch to draw",
-			      options->file);
+	if (report->query.subject == SUBJECT_SLOWEST && !report->sketches.count)
+		result = fail(error, STATUS_INPUT, "%s has no finished sketch to draw", file);
 	else
-		print_dot(stdout, &report);
-	report_free(&report);
+		print_dot(stdout, report);
+	report_free(report);
 	return result;
 }
 
 static int export_dot(const struct options *options, struct error *error)
 {
 	struct capture *capture = capture_new();
-	int result = capture_load(capture, options->file, error) ?:
-		     write_dot(options, capture, error);
+	struct report report;
+	int result = read_report(&report, capture, options, 1, error) ?:
+		     draw_and_free(&report, options->file, error);
 
 	capture_free(capture);
 	return result;

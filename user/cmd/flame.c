@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-#include <unistd.h>
-
-#include "capture/target.h"
 #include "capture/trace/types.h"
 #include "cmd/flame.h"
+#include "cmd/output.h"
 
 struct drawing {
 	const struct options *options;
@@ -64,7 +61,7 @@ static int parse(struct drawing *drawing, struct error *error)
 	for (unsigned int i = 0; i < options->nr_conditions; i++)
 		if (condition_parse(&drawing->conditions[i], options->conditions[i], error))
 			return -1;
-	drawing->query.focus = (struct focus){ options->comm, options->cgroup, options->pid };
+	drawing->query.focus = options->focus;
 	drawing->query.no_idle = own_option(options, "--no-idle");
 	drawing->choice.shape = options->query.shape;
 	drawing->choice.cluster = id;
@@ -124,25 +121,9 @@ int with_flame(const struct options *options,
 	return result;
 }
 
-static int write_svg(const char *path, const struct flame_view *view, struct error *error)
+static int print_svg(FILE *out, const void *view, struct error *error)
 {
-	struct target target;
-	bool failed;
-	FILE *out;
-
-	if (target_open(&target, path, error))
-		return -1;
-	out = must_have(fdopen(dup(target.fd), "w"));
 	print_flame_svg(out, view);
-	failed = ferror(out);
-	if (fclose(out) || failed) {
-		fail_errno(error, "write", target.path);
-		target_abandon(&target, false);
-		return -1;
-	}
-	if (target_commit(&target, error))
-		return -1;
-	say("wrote %s", path);
 	return 0;
 }
 
@@ -153,11 +134,13 @@ static int show_flame(const struct options *options, const struct flame_view *vi
 		print_flame_json(stdout, view);
 	else if (!options->output)
 		print_flame_text(stdout, view);
-	return options->output ? write_svg(options->output, view, error) : 0;
+	return options->output ? write_output(options->output, print_svg, view, error) : 0;
 }
 
 static int run_flame(const struct options *options, struct error *error)
 {
+	if (options->output && spare_inputs(options, "capture", error))
+		return -1;
 	return with_flame(options, show_flame, error);
 }
 
@@ -168,7 +151,7 @@ bool has_flame_option(const struct options *options)
 	for (const struct own_option *option = own; option->name; option++)
 		if (own_option(options, option->name))
 			return true;
-	return options->nr_conditions || options->pid || options->comm || options->cgroup;
+	return options->nr_conditions || focus_is_set(&options->focus);
 }
 
 const struct command flame_command = {

@@ -25,17 +25,20 @@ static int diagnose_host(struct diagnosis *whole, const struct host *host, struc
 	return result;
 }
 
-struct diagnosis *diagnose_hosts(struct capture *joined, struct focus focus, struct error *error)
+struct diagnosis *diagnose_hosts(struct capture *joined, const struct options *options,
+				 struct error *error)
 {
 	struct diagnosis *whole;
 	int result = 0;
 
-	if (focus.pid) {
+	if (options->focus.pid) {
 		fail(error, STATUS_INPUT,
 		     "a pid is of one host; with several, give --comm or --cgroup");
 		return NULL;
 	}
-	whole = hosts_diagnosis_new(joined, focus);
+	if (read_hosts(joined, options, error))
+		return NULL;
+	whole = hosts_diagnosis_new(joined, options->focus);
 	for (size_t i = 0; !result && i < joined->hosts->count; i++) {
 		show_progress("diagnosing", 100 * i / joined->hosts->count);
 		result = diagnose_host(whole, &joined->hosts->hosts[i], error);

@@ -16,8 +16,9 @@ int read_hosts(struct capture *joined, const struct options *options, struct err
 
 /*
  * In place of diagnosis_new() and diagnosis_finish(), which would take all hosts for one machine.
- * Reads each file again. Returns NULL on failure; free the result with diagnosis_free().
+ * Joins the files, then reads each again. Returns NULL on failure; else diagnosis_free() it.
  */
-struct diagnosis *diagnose_hosts(struct capture *joined, struct focus focus, struct error *error);
+struct diagnosis *diagnose_hosts(struct capture *joined, const struct options *options,
+				 struct error *error);
 
 #endif

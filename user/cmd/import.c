@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <sys/stat.h>
-
 #include "capture/import/import.h"
 #include "capture/target.h"
 #include "capture/writer.h"
-#include "cmd/cmd.h"
+#include "cmd/output.h"
 #include "output/import.h"
 
 struct importing {
@@ -34,13 +32,6 @@ static void warn(const struct import_summary *summary, const char *path)
 		    path, summary->unended);
 }
 
-static bool is_same_file(const char *one, const char *other)
-{
-	struct stat a, b;
-
-	return !stat(one, &a) && !stat(other, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
-
 static int write_capture(struct importing *importing, const struct options *options,
 			 struct error *error)
 {
@@ -67,11 +58,11 @@ static int run_import(const struct options *options, struct error *error)
 	struct importing importing = {};
 	int result;
 
-	if (!options->file || !options->output || !options->output[0])
+	if (!options->file || !options->output)
 		return fail(error, STATUS_INPUT,
 			    "import needs PATH and -o FILE; see 'sketch import --help'");
-	if (is_same_file(options->file, options->output))
-		return fail(error, STATUS_INPUT, "-o %s would replace the recording", options->output);
+	if (spare_inputs(options, "recording", error))
+		return -1;
 	importing.capture = capture_new();
 	importing.capture->visitor = &nobody;
 	result = write_capture(&importing, options, error);

@@ -40,7 +40,9 @@ static const char help[] =
 	"\n"
 	"'sketch COMMAND --help' lists the options; 'sketch --version' gives the version.\n"
 	"Exit status: 0 done, 1 a regression or a broken limit, 2 bad usage or input,\n"
-	"3 the module is missing or access is denied.\n";
+	"3 the module is missing or access is denied.\n"
+	"\n"
+	"Example: sketch why -d 10s\n";
 
 /* Either can read what the other writes, but the older one lacks features. */
 static void check_version(void)
@@ -70,19 +72,30 @@ static int run(const struct command *command, int argc, char **argv, struct erro
 	return command->run(&options, error);
 }
 
+static const struct command *find_command(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (!strcmp(name, commands[i]->name))
+			return commands[i];
+	return NULL;
+}
+
 static int dispatch(int argc, char **argv, struct error *error)
 {
-	if (!strcmp(argv[0], "--help") || !strcmp(argv[0], "-h")) {
-		fputs(help, stdout);
+	bool wants_help = !strcmp(argv[0], "help") || !strcmp(argv[0], "--help") ||
+			  !strcmp(argv[0], "-h");
+	const struct command *command = find_command(argv[wants_help && argc > 1]);
+
+	if (wants_help) {
+		fputs(command ? command->help : help, stdout);
 		return 0;
 	}
 	if (!strcmp(argv[0], "--version")) {
 		puts("sketch " SKETCH_VERSION);
 		return 0;
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (!strcmp(argv[0], commands[i]->name))
-			return run(commands[i], argc, argv, error);
+	if (command)
+		return run(command, argc, argv, error);
 	return fail(error, STATUS_INPUT, "unknown command '%s'; see 'sketch --help'", argv[0]);
 }
 

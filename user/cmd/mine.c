@@ -44,25 +44,22 @@ static int parse_support(const char *text, struct support *support, struct error
 }
 
 /* To the microsecond, so that 4.35ms has the divisors that it seems to have. */
-static int parse_length(const char *text, __u64 *ns, struct error *error)
+static __u64 rounded(__u64 ns)
 {
-	if (parse_time(text, ns, error))
-		return -1;
-	*ns = later((*ns + USEC / 2) / USEC, 1) * USEC;
-	return 0;
+	return ns ? later((ns + USEC / 2) / USEC, 1) * USEC : 0;
 }
 
 static int parse_overlap(const char *text, struct mine_settings *settings, struct error *error)
 {
 	double percent = 0;
 
-	if (!text || !strcmp(text, "0"))
+	if (!text)
 		return 0;
 	if (is_percentage(text) ? parse_percent("--overlap", text, &percent, error) :
-				  parse_length(text, &settings->overlap_ns, error))
+				  parse_time_or_zero(text, &settings->overlap_ns, error))
 		return -1;
-	if (percent > 0)
-		settings->overlap_ns = llround(settings->window_ns * percent / 100);
+	settings->overlap_ns = percent > 0 ? (__u64)llround(settings->window_ns * percent / 100) :
+					     rounded(settings->overlap_ns);
 	if (overlap_fits(settings->window_ns, settings->overlap_ns))
 		return 0;
 	return fail(error, STATUS_INPUT,
@@ -70,17 +67,25 @@ static int parse_overlap(const char *text, struct mine_settings *settings, struc
 		    text);
 }
 
+/* --from is its other name, though in every other command that takes a time. */
+static const char *source_option(const struct options *options)
+{
+	return own_option(options, "--source") ?: own_option(options, "--from");
+}
+
 static int parse_settings(const struct options *options, struct mine_settings *settings,
 			  struct error *error)
 {
-	const char *window = own_option(options, "--window"), *from = own_option(options, "--from");
+	const char *window = own_option(options, "--window"), *source = source_option(options);
 
-	if (from && strcmp(from, "events") && strcmp(from, "slices"))
-		return fail(error, STATUS_INPUT, "bad --from '%s': give events or slices", from);
-	if (from)
-		settings->source = strcmp(from, "events") ? SOURCE_SLICES : SOURCE_EVENTS;
-	if (window && parse_length(window, &settings->window_ns, error))
+	if (source && strcmp(source, "events") && strcmp(source, "slices"))
+		return fail(error, STATUS_INPUT, "bad %s '%s': give events or slices",
+			    own_option(options, "--source") ? "--source" : "--from", source);
+	if (source)
+		settings->source = strcmp(source, "events") ? SOURCE_SLICES : SOURCE_EVENTS;
+	if (window && parse_time(window, &settings->window_ns, error))
 		return -1;
+	settings->window_ns = rounded(settings->window_ns);
 	return parse_overlap(own_option(options, "--overlap"), settings, error);
 }
 
@@ -142,9 +147,9 @@ static int mine_transactions(const struct options *options, struct support suppo
 	if (!options->file)
 		return fail(error, STATUS_INPUT, "--transactions needs a FILE");
 	if (options->duration_ns || own_option(options, "--window") ||
-	    own_option(options, "--overlap") || own_option(options, "--from"))
+	    own_option(options, "--overlap") || source_option(options))
 		return fail(error, STATUS_INPUT,
-			    "-d, --window, --overlap and --from are for captures, not for --transactions");
+			    "-d, --window, --overlap and --source are for captures, not for --transactions");
 	result = read_transactions(options->file, &transactions, error) ?:
 		 baskets_mine(&baskets, &transactions, support, error);
 	if (!result && options->json)
@@ -169,8 +174,8 @@ static int run_mine(const struct options *options, struct error *error)
 
 static const struct own_option own[] = {
 	{ "--window", TAKES_VALUE }, { "--overlap", TAKES_VALUE }, { "--support", TAKES_VALUE },
-	{ "--from", TAKES_VALUE }, { "--all", TAKES_NOTHING }, { "--transactions", TAKES_NOTHING },
-	{}
+	{ "--source", TAKES_VALUE }, { "--from", TAKES_VALUE }, { "--all", TAKES_NOTHING },
+	{ "--transactions", TAKES_NOTHING }, {}
 };
 
 const struct command mine_command = {
@@ -179,7 +184,7 @@ const struct command mine_command = {
 	.own = own,
 	.run = run_mine,
 	.help = "usage: sketch mine [FILE | -d TIME] [--window TIME] [--overlap TIME|P%]\n"
-		"                   [--support N|P%] [--from events|slices] [--all] [--json]\n"
+		"                   [--support N|P%] [--source KIND] [--all] [--json]\n"
 		"       sketch mine FILE --transactions [--support N|P%] [--all] [--json]\n"
 		"\n"
 		"Find what keeps happening together in FILE, or in a sample of the live system:\n"
@@ -188,7 +193,7 @@ const struct command mine_command = {
 		"  --window TIME         events this close are together; default 100ms\n"
 		"  --overlap TIME|P%     how much of a window the next one shares; default none\n"
 		"  --support N|P%        the least windows for a pattern; default: down to 2%\n"
-		"  --from events|slices  what to count; default: events, if most were recorded\n"
+		"  --source KIND         count events or slices; default: events, if most were recorded\n"
 		"  --all                 list everything, not just the best\n"
 		"  --transactions        FILE is text, a set of items on each line; support 10%\n"
 		"  --json                for programs\n"

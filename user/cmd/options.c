@@ -26,30 +26,46 @@ static const struct option {
 	{ 'V', "--vs", NULL, false },	   {}
 };
 
-int parse_time(const char *text, __u64 *ns, struct error *error)
+static bool read_time(const char *text, __u64 *ns)
 {
 	static const struct unit {
 		const char *name;
 		__u64 ns;
 	} units[] = {
-		{ "us", 1000 },	   { "ms", MSEC },	{ "s", SEC }, { "", SEC },
-		{ "m", 60 * SEC }, { "h", 3600 * SEC }, {}
+		{ "ns", 1 }, { "us", 1000 },	{ "ms", MSEC },	     { "s", SEC },
+		{ "", SEC }, { "m", 60 * SEC }, { "h", 3600 * SEC }, {}
 	};
 	char *end;
 	double number = strtod(text, &end);
 
+	if (end == text || end != text + strspn(text, DIGITS "."))
+		return false;
 	for (const struct unit *unit = units; unit->name; unit++) {
 		double value = number * unit->ns;
 
-		if (end == text + strspn(text, DIGITS ".") && !strcmp(end, unit->name) &&
-		    value >= 1 && value <= MAX_TIME_NS) {
+		if (!strcmp(end, unit->name) && value <= MAX_TIME_NS) {
 			*ns = value;
-			return 0;
+			return true;
 		}
 	}
+	return false;
+}
+
+int parse_time(const char *text, __u64 *ns, struct error *error)
+{
+	if (read_time(text, ns) && *ns)
+		return 0;
 	return fail(error, STATUS_INPUT,
 		    "bad time '%s': give one above zero and within a year, like 50ms, 1.5s or 2m",
 		    text);
+}
+
+int parse_time_or_zero(const char *text, __u64 *ns, struct error *error)
+{
+	if (read_time(text, ns))
+		return 0;
+	return fail(error, STATUS_INPUT,
+		    "bad time '%s': give one within a year, like 0, 50ms, 1.5s or 2m", text);
 }
 
 static bool read_number(const char *text, __u64 least, __u64 most, __u64 *number)
@@ -110,7 +126,7 @@ static int apply(struct options *options, char letter, const char *value, struct
 	case 's':
 		return set_subject(&options->query, SUBJECT_SLOWEST, error);
 	case 'P':
-		return parse_pid(value, &options->pid, error);
+		return parse_pid(value, &options->focus.pid, error);
 	case 'w':
 	case 'l':
 		if (options->nr_conditions == MAX_CONDITIONS)
@@ -124,16 +140,18 @@ static int apply(struct options *options, char letter, const char *value, struct
 		options->has_vs = true;
 		break;
 	case 'N':
-		options->comm = value;
+		options->focus.comm = value;
 		break;
 	case 'G':
 		if (value[0] != '/')
 			return fail(error, STATUS_INPUT,
 				    "bad cgroup '%s': give its path as /proc/PID/cgroup shows it, from '/'",
 				    value);
-		options->cgroup = value;
+		options->focus.cgroup = value;
 		break;
 	case 'o':
+		if (!value[0])
+			return fail(error, STATUS_INPUT, "-o needs the name of a file");
 		options->output = value;
 		break;
 	case 'f':
@@ -213,9 +231,11 @@ static int parse_option(const struct command *command, char **words, struct opti
 									    TAKES_NOTHING;
 	bool takes_next = takes == TAKES_VALUE && !joined;
 
-	if ((!own && !option) || (joined && takes == TAKES_NOTHING))
+	if (!own && !option)
 		return fail(error, STATUS_INPUT, "unknown option '%s'; see 'sketch %s --help'",
 			    words[0], command->name);
+	if (joined && takes == TAKES_NOTHING)
+		return fail(error, STATUS_INPUT, "%s takes no value", own ? own->name : option->name);
 	value = takes_next ? words[1] : joined ?: "";
 	if (!value)
 		return fail(error, STATUS_INPUT, "%s needs a value", words[0]);

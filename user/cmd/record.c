@@ -14,6 +14,8 @@ struct recording {
 	const struct options *options;
 	struct live *live;
 	struct target target;
+	struct writer *writer;
+	__u64 bytes;	/* decompressed */
 	int signals;
 	pid_t child;	/* 0 if none is running */
 	bool has_data;
@@ -41,14 +43,26 @@ static int run_until_done(struct recording *recording, struct error *error)
 	return end == LIVE_FAILED ? -1 : 0;
 }
 
-static int write_capture(struct recording *recording, struct writer *writer, struct error *error)
+static int put_chunk(void *target, const struct chunk *chunk, struct error *error)
+{
+	struct recording *recording = target;
+	__u64 before = recording->bytes;
+
+	recording->bytes += CHUNK_HEADER_SIZE + chunk->size;
+	if (before <= CAPTURE_MAX_HELD && recording->bytes > CAPTURE_MAX_HELD)
+		say("note: past %llu GiB, too much for 'show --slowest', '--sketch' and joining hosts; %s",
+		    CAPTURE_MAX_HELD >> 30, "'sketch report' will have its slowest sketches");
+	return writer_put(recording->writer, chunk, error);
+}
+
+static int write_capture(struct recording *recording, struct error *error)
 {
 	const struct options *options = recording->options;
 
 	if (!own_option(options, "--stacks"))
-		writer_spare_floods(writer);
+		writer_spare_floods(recording->writer);
 	live_set_command(recording->live, options->command);
-	if (live_begin(recording->live, (struct sink){ writer_put, writer, true }, error))
+	if (live_begin(recording->live, (struct sink){ put_chunk, recording, true }, error))
 		return -1;
 	if (options->command) {
 		pid_t child = child_start(options->command, error);
@@ -80,11 +94,13 @@ static void tell_of_events(const struct trace *trace)
 static int write_target(struct recording *recording, struct error *error)
 {
 	struct target *target = &recording->target;
-	struct writer *writer = writer_new(target->fd, target->path, error);
-	int result = writer ? write_capture(recording, writer, error) : -1;
+	int result = -1;
 
-	if (writer)
-		writer_free(writer);
+	recording->writer = writer_new(target->fd, target->path, error);
+	if (recording->writer) {
+		result = write_capture(recording, error);
+		writer_free(recording->writer);
+	}
 	if (result)
 		target_abandon(target, recording->has_data);
 	else
@@ -119,7 +135,7 @@ static int run_record(const struct options *options, struct error *error)
 	int result = -1;
 	__u32 classes;
 
-	if (!options->output || !options->output[0])
+	if (!options->output)
 		return fail(error, STATUS_INPUT,
 			    "record needs -o FILE; see 'sketch record --help'");
 	if (choose_classes(options, &classes, error))
@@ -160,11 +176,10 @@ const struct command record_command = {
 		"  -o, --output FILE     an existing FILE is replaced only on success; until then\n"
 		"                        the data is in FILE.partial\n"
 		"  -d, --duration TIME   like 50ms, 1.5s or 2m; a running CMD is then ended\n"
-		"      --events[=CLASS,...]\n"
-		"                        also keep every event, for 'sketch events' and 'stats';\n"
+		"  --events[=CLASS,...]  also keep every event, for 'sketch events' and 'stats';\n"
 		"                        or only: syscall fault irq softirq timer sched process\n"
 		"                        fs ipc socket block memory net mark\n"
-		"      --stacks          also keep call stacks, for 'sketch flame'\n"
+		"  --stacks              also keep call stacks, for 'sketch flame'\n"
 		"\n"
-		"Example: sketch record -o slow.sketch --events=sched,fs -- make\n",
+		"Example: sketch record -o slow.sketch -d 10s --stacks\n",
 };

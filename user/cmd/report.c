@@ -1,20 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "capture/reader.h"
-#include "capture/target.h"
 #include "cmd/hosts.h"
+#include "cmd/output.h"
 #include "output/report/report.h"
 
 struct job {
 	const struct options *options;
 	struct report_source source;
 	__u64 at_ns;
-	FILE *out;
 };
 
-static int report_diff(struct job *job, struct error *error)
+static int report_diff(FILE *out, const struct job *job, struct error *error)
 {
 	struct runs runs = { 0 };
 	int result = read_runs(&runs, job->options, error);
@@ -23,7 +21,7 @@ static int report_diff(struct job *job, struct error *error)
 	end_progress();
 	if (!result) {
 		diff_runs(&diff, &runs);
-		print_diff_report(job->out, &job->source, &diff);
+		print_diff_report(out, &job->source, &diff);
 		diff_free(&diff);
 	}
 	runs_free(&runs);
@@ -41,10 +39,7 @@ static int plan(const struct job *job, struct page *page, struct error *error)
 	if (page_plan(page, job->at_ns, error))
 		return -1;
 	if (focus_is_set(&job->source.focus) && !page->diagnosis->saw_focus)
-		return fail(
-			error, STATUS_INPUT,
-			"no thread that matches --pid, --comm and --cgroup ran or was held up in %s",
-			has_many_hosts(job->options) ? "these captures" : job->options->file);
+		return fail_no_thread(job->options, error);
 	return 0;
 }
 
@@ -68,7 +63,7 @@ static int read_twice(const struct job *job, struct page *page, struct error *er
 	return result;
 }
 
-static int report_one_host(struct job *job, struct error *error)
+static int report_one_host(FILE *out, const struct job *job, struct error *error)
 {
 	struct capture *first = capture_new(), *second = capture_new();
 	struct page *page = page_new(first, second, job->source.focus);
@@ -76,7 +71,7 @@ static int report_one_host(struct job *job, struct error *error)
 
 	if (!result) {
 		page_finish(page);
-		print_report(job->out, &job->source, page, page->diagnosis);
+		print_report(out, &job->source, page, page->diagnosis);
 	}
 	page_free(page);
 	capture_free(first);
@@ -84,8 +79,8 @@ static int report_one_host(struct job *job, struct error *error)
 	return result;
 }
 
-static int report_joined(struct job *job, struct capture *joined, const struct diagnosis *diagnosis,
-			 struct error *error)
+static int report_joined(FILE *out, const struct job *job, struct capture *joined,
+			 const struct diagnosis *diagnosis, struct error *error)
 {
 	struct page *page = page_new(joined, joined, job->source.focus);
 	int result;
@@ -95,22 +90,20 @@ static int report_joined(struct job *job, struct capture *joined, const struct d
 	if (!result) {
 		visitors_replay(&page->visitors, joined);
 		page_finish(page);
-		print_report(job->out, &job->source, page, diagnosis);
+		print_report(out, &job->source, page, diagnosis);
 	}
 	page_free(page);
 	return result;
 }
 
-static int report_hosts(struct job *job, struct error *error)
+static int report_hosts(FILE *out, const struct job *job, struct error *error)
 {
 	struct capture *joined = capture_new();
-	struct diagnosis *diagnosis = NULL;
+	struct diagnosis *diagnosis = diagnose_hosts(joined, job->options, error);
 	int result = -1;
 
-	if (!read_hosts(joined, job->options, error))
-		diagnosis = diagnose_hosts(joined, job->source.focus, error);
 	if (diagnosis) {
-		result = report_joined(job, joined, diagnosis, error);
+		result = report_joined(out, job, joined, diagnosis, error);
 		diagnosis_free(diagnosis);
 	}
 	capture_free(joined);
@@ -119,17 +112,13 @@ static int report_hosts(struct job *job, struct error *error)
 
 static int check_file(const struct options *options, const char *file, struct error *error)
 {
-	struct stat input, output;
+	struct stat input;
 
 	if (stat(file, &input))
-		return fail_errno(error, "read", file);
+		return fail_errno(error, "open", file);
 	if (!options->has_vs && (S_ISFIFO(input.st_mode) || S_ISSOCK(input.st_mode)))
 		return fail(error, STATUS_INPUT,
 			    "%s is a pipe, and report reads twice; save it first", file);
-	if (!stat(options->output, &output) && input.st_dev == output.st_dev &&
-	    input.st_ino == output.st_ino)
-		return fail(error, STATUS_INPUT, "-o %s would replace the capture itself",
-			    options->output);
 	return 0;
 }
 
@@ -139,7 +128,7 @@ static int prepare(struct job *job, const struct options *options, struct error 
 
 	*job = (struct job){
 		.options = options,
-		.source.focus = { options->comm, options->cgroup, options->pid },
+		.source.focus = options->focus,
 		.at_ns = PAGE_ANY_TIME,
 	};
 	if (!options->sides[SIDE_A].count || !options->output)
@@ -147,7 +136,7 @@ static int prepare(struct job *job, const struct options *options, struct error 
 			    "report needs FILE and -o; see 'sketch report --help'");
 	if (options->has_vs && !options->sides[SIDE_B].count)
 		return fail(error, STATUS_INPUT, "report needs captures before and after --vs");
-	if (options->has_vs && (at || options->pid))
+	if (options->has_vs && (at || options->focus.pid))
 		return fail(error, STATUS_INPUT,
 			    "--at and --pid hold for one run; drop them, or --vs");
 	for (unsigned int side = 0; side < SIDES; side++) {
@@ -157,40 +146,24 @@ static int prepare(struct job *job, const struct options *options, struct error 
 			if (check_file(options, options->sides[side].files[i], error))
 				return -1;
 	}
-	return at ? parse_time(at, &job->at_ns, error) : 0;
+	return at ? parse_time_or_zero(at, &job->at_ns, error) : 0;
 }
 
-static int write_page(struct job *job, const struct target *target, struct error *error)
+static int print_page(FILE *out, const void *data, struct error *error)
 {
-	int result;
+	const struct job *job = data;
 
-	job->out = fdopen(dup(target->fd), "w");
-	if (!job->out)
-		return fail_errno(error, "write", target->path);
 	if (job->options->has_vs)
-		result = report_diff(job, error);
-	else if (has_many_hosts(job->options))
-		result = report_hosts(job, error);
-	else
-		result = report_one_host(job, error);
-	if (!result && (fflush(job->out) || ferror(job->out)))
-		result = fail_errno(error, "write", target->path);
-	fclose(job->out);
-	return result;
+		return report_diff(out, job, error);
+	return (has_many_hosts(job->options) ? report_hosts : report_one_host)(out, job, error);
 }
 
 static int run_report(const struct options *options, struct error *error)
 {
-	struct target target;
 	struct job job;
 
-	if (prepare(&job, options, error) || target_open(&target, options->output, error))
-		return -1;
-	if (write_page(&job, &target, error)) {
-		target_abandon(&target, false);
-		return -1;
-	}
-	return target_commit(&target, error);
+	return prepare(&job, options, error) ?: spare_inputs(options, "capture", error) ?:
+	       write_output(options->output, print_page, &job, error);
 }
 
 const struct command report_command = {

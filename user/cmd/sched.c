@@ -10,8 +10,7 @@ static int report_on(const struct options *options, struct sched *sched, struct 
 
 	sched_finish(sched);
 	if (!count && focus_is_set(&sched->focus) && !sched_saw_focus(sched))
-		return fail(error, STATUS_INPUT, "no thread that matches --pid, --comm and --cgroup ran in %s",
-			    options->file ?: "the sample");
+		return fail_no_thread(options, error);
 	for (unsigned int i = 0; i < count; i++) {
 		limit_judge(&limits[i], sched);
 		all_hold &= limits[i].holds;
@@ -36,7 +35,7 @@ static int run_sched(const struct options *options, struct error *error)
 		if (limit_parse(&limits[i], options->conditions[i], error))
 			return -1;
 	capture = capture_new();
-	sched = sched_new(capture, (struct focus){ options->comm, options->cgroup, options->pid });
+	sched = sched_new(capture, options->focus);
 	capture->visitor = &sched->visitor;
 	result = read_input(capture, options, error) ?: report_on(options, sched, limits, error);
 	sched_free(sched);

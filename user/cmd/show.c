@@ -3,34 +3,128 @@
 
 #include "base/util.h"
 #include "capture/live.h"
-#include "capture/reader.h"
 #include "cmd/hosts.h"
 #include "cmd/live_view.h"
 #include "cmd/process.h"
+#include "cmd/show.h"
 #include "output/output.h"
 
 #define TEXT_SKETCHES	5
 #define JSON_SKETCHES	256
 
-static int present(const struct options *options, const struct capture *capture,
-		   struct error *error)
+/* Shapes are summed as they are read, so a file need not fit in memory. */
+struct sums {
+	__u64 only;
+	struct shapes shapes;
+	struct map unfinished;	/* a sketch that reached the age cap comes twice */
+};
+
+static void take_sketch(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
+			const struct sketch_wait *copies)
+{
+	const struct sketch_sketch *head = &sketch->head;
+	struct sums *sums = data;
+
+	if (sums->only != ANY_SHAPE && sums->only != head->shape)
+		return;
+	shapes_add(&sums->shapes, sketch, slices, copies);
+	if (head->header.flags & SKETCH_UNFINISHED)
+		map_get(&sums->unfinished, (struct key){ .a = head->id, .b = head->start_ns },
+			sizeof(struct key));
+}
+
+static int read_shapes(struct report *report, struct capture *capture,
+		       const struct options *options, struct error *error)
+{
+	struct sums sums = { .only = options->query.shape };
+	struct visitor visitor = { .sketch = take_sketch, .data = &sums };
+	int result;
+
+	capture->visitor = &visitor;
+	result = read_input(capture, options, error);
+	capture->visitor = NULL;
+	shapes_finish(&sums.shapes);
+	*report = (struct report){
+		.capture = capture,
+		.query = options->query,
+		.shapes = sums.shapes,
+		.nr_unfinished = sums.unfinished.count,
+	};
+	losses_of(capture, &report->losses);
+	map_free(&sums.unfinished);
+	if (result)
+		report_free(report);
+	return result;
+}
+
+static int hold_records(struct capture *capture, const struct options *options, struct error *error)
+{
+	if (has_many_hosts(options))
+		return read_hosts(capture, options, error);
+	if (options->file)
+		return read_input(capture, options, error);
+	if (live_exemplars(LIVE_FOLDER, capture_sink(capture), error))
+		return -1;
+	warn_if_incomplete(capture, NULL);
+	return 0;
+}
+
+/* Frees the report if an id that was asked for is not in it. */
+static int check_ids(struct report *report, const struct options *options, struct error *error)
+{
+	const char *name = has_many_hosts(options) ? "these captures" : options->file;
+	const struct query *query = &options->query;
+
+	if (report->shapes.count || report->sketches.count || report->unfinished.count)
+		return 0;
+	if (query->subject != SUBJECT_SKETCH && query->shape == ANY_SHAPE)
+		return 0;
+	report_free(report);
+	if (query->subject == SUBJECT_SKETCH)
+		return fail(error, STATUS_INPUT, "there is no sketch %llu in %s", query->sketch,
+			    name ?: "the module's exemplars");
+	return fail(error, STATUS_INPUT, "there is no sketch of shape %llu in %s", query->shape,
+		    name ?: "what the module gave");
+}
+
+int read_report(struct report *report, struct capture *capture, const struct options *options,
+		size_t limit, struct error *error)
 {
 	struct query query = options->query;
+
+	if (query.subject == SUBJECT_SHAPES && !has_many_hosts(options))
+		return read_shapes(report, capture, options, error) ?:
+		       check_ids(report, options, error);
+	if (hold_records(capture, options, error))
+		return -1;
+	query.limit = limit;
+	report_make(report, capture, query);
+	return check_ids(report, options, error);
+}
+
+static int print_and_free(struct report *report, const struct options *options, struct error *error)
+{
+	if (options->json)
+		print_json(stdout, report, options->every_ns);
+	else
+		print_text(stdout, report);
+	report_free(report);
+	return fflush(stdout) ? fail_errno(error, "write", "the output") : 0;
+}
+
+static int show_sample(const struct capture *capture, const struct options *options,
+		       struct error *error)
+{
 	struct report report;
 
-	query.limit = options->json ? JSON_SKETCHES : TEXT_SKETCHES;
+	report_make(&report, capture, options->query);
 	/* A shape may be absent from one refresh and back in the next. */
-	if (options->every_ns)
-		report_make(&report, capture, query);
-	else if (make_report(&report, capture, query, options->file, error))
-		return -1;
-
-	if (options->json)
-		print_json(stdout, &report, options->every_ns);
-	else
-		print_text(stdout, &report);
-	report_free(&report);
-	return fflush(stdout) ? fail_errno(error, "write", "the output") : 0;
+	if (!options->every_ns) {
+		warn_if_incomplete(capture, NULL);
+		if (check_ids(&report, options, error))
+			return -1;
+	}
+	return print_and_free(&report, options, error);
 }
 
 static int show_samples(const struct options *options, struct error *error)
@@ -46,7 +140,7 @@ static int show_samples(const struct options *options, struct error *error)
 
 		result = sample_live(capture, ns, signals, error);
 		if (result >= 0)
-			result = present(options, capture, error) ?: result;
+			result = show_sample(capture, options, error) ?: result;
 		capture_free(capture);
 		left_ns -= ns;
 		if (left_ns && !result && !options->json)
@@ -59,6 +153,7 @@ static int show_samples(const struct options *options, struct error *error)
 static int run_show(const struct options *options, struct error *error)
 {
 	struct capture *capture;
+	struct report report;
 	int result;
 
 	if (!options->file && options->query.subject == SUBJECT_SHAPES)
@@ -68,13 +163,9 @@ static int run_show(const struct options *options, struct error *error)
 			    "-d and --every sample live shapes; drop FILE, --slowest and --sketch");
 
 	capture = capture_new();
-	if (has_many_hosts(options))
-		result = read_hosts(capture, options, error);
-	else if (options->file)
-		result = capture_load(capture, options->file, error);
-	else
-		result = live_exemplars(LIVE_FOLDER, capture_sink(capture), error);
-	result = result ?: present(options, capture, error);
+	result = read_report(&report, capture, options,
+			     options->json ? JSON_SKETCHES : TEXT_SKETCHES, error) ?:
+		 print_and_free(&report, options, error);
 	capture_free(capture);
 	return result;
 }

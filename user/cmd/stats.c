@@ -6,8 +6,7 @@ static int report_on(const struct options *options, struct stats *stats, struct 
 {
 	stats_finish(stats);
 	if (focus_is_set(&stats->focus) && !stats->total.threads)
-		return fail(error, STATUS_INPUT, "no thread that matches --pid, --comm and --cgroup ran in %s",
-			    options->file ?: "the sample");
+		return fail_no_thread(options, error);
 	if (options->json)
 		print_stats_json(stdout, stats);
 	else
@@ -17,9 +16,8 @@ static int report_on(const struct options *options, struct stats *stats, struct 
 
 static int run_stats(const struct options *options, struct error *error)
 {
-	struct focus focus = { options->comm, options->cgroup, options->pid };
 	struct capture *capture = capture_new();
-	struct stats *stats = stats_new(capture, focus);
+	struct stats *stats = stats_new(capture, options->focus);
 	int result;
 
 	capture->visitor = &stats->visitor;

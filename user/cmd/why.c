@@ -6,13 +6,11 @@
 static struct diagnosis *diagnose(const struct options *options, struct capture *capture,
 				  struct error *error)
 {
-	struct focus focus = { options->comm, options->cgroup, options->pid };
 	struct diagnosis *diagnosis;
 
 	if (has_many_hosts(options))
-		return read_hosts(capture, options, error) ? NULL :
-							     diagnose_hosts(capture, focus, error);
-	diagnosis = diagnosis_new(capture, focus);
+		return diagnose_hosts(capture, options, error);
+	diagnosis = diagnosis_new(capture, options->focus);
 	if (read_input(capture, options, error)) {
 		diagnosis_free(diagnosis);
 		return NULL;
@@ -25,10 +23,7 @@ static int present(const struct options *options, const struct diagnosis *diagno
 		   struct error *error)
 {
 	if (has_focus(&diagnosis->evidence) && !diagnosis->saw_focus)
-		return fail(error, STATUS_INPUT,
-			    "no thread that matches --pid, --comm and --cgroup ran or was held up in %s",
-			    has_many_hosts(options) ? "these captures" :
-						      options->file ?: "the sample");
+		return fail_no_thread(options, error);
 	if (options->json) {
 		print_why_json(stdout, diagnosis);
 	} else {

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <string.h>
-
 #include "cmd/window.h"
 
 int parse_window(const struct options *options, __u64 *from_ns, __u64 *until_ns,
@@ -10,8 +8,8 @@ int parse_window(const struct options *options, __u64 *from_ns, __u64 *until_ns,
 
 	*from_ns = 0;
 	*until_ns = ~0ULL;
-	if ((from && strcmp(from, "0") && strcmp(from, "0s") && parse_time(from, from_ns, error)) ||
-	    (to && parse_time(to, until_ns, error)))
+	if ((from && parse_time_or_zero(from, from_ns, error)) ||
+	    (to && parse_time_or_zero(to, until_ns, error)))
 		return -1;
 	if (*from_ns > *until_ns)
 		return fail(error, STATUS_INPUT, "--from %s is later than --to %s", from, to);

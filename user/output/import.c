@@ -49,8 +49,9 @@ void print_import_text(FILE *out, const struct import_summary *summary,
 	const char *label = "lacks";
 	struct losses losses;
 
-	fprintf(out, "%llu events in %s on %u CPUs\n", summary->events,
-		time_words(span(capture->first_ns, capture->last_ns)).text, capture->hello.cpus);
+	fprintf(out, "%llu events in %s on %s\n", summary->events,
+		time_words(span(capture->first_ns, capture->last_ns)).text,
+		cpus_words(capture).text);
 	if (summary->events > summary->unused)
 		print_kinds(out, summary, true);
 	if (summary->unused)

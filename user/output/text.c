@@ -4,6 +4,25 @@
 #include "output/hosts.h"
 #include "output/text.h"
 
+struct words cpus_words(const struct capture *capture)
+{
+	return words_of("%u CPU%s", capture->hello.cpus, capture->hello.cpus == 1 ? "" : "s");
+}
+
+struct words capture_words(const struct capture *capture)
+{
+	return words_of("%s on %s, Linux %s %s",
+			time_words(span(capture->first_ns, capture->last_ns)).text,
+			cpus_words(capture).text, name_words(capture->hello.release).text,
+			name_words(capture->hello.arch).text);
+}
+
+void print_more(FILE *out, size_t shown, size_t count, const char *where)
+{
+	if (count > shown)
+		fprintf(out, "(%zu more %s)\n", count - shown, where);
+}
+
 void print_vector(FILE *out, const struct capture *capture, const struct vector *vector,
 		  __u64 per, size_t limit)
 {
@@ -45,11 +64,8 @@ void print_text(FILE *out, const struct report *report)
 		return;
 	}
 	if (capture->hello.version)
-		fprintf(out, "%s on %u CPUs, Linux %s %s: %llu sketches, %zu unfinished\n",
-			time_words(span(capture->first_ns, capture->last_ns)).text,
-			capture->hello.cpus, name_words(capture->hello.release).text,
-			name_words(capture->hello.arch).text, report->shapes.sketches,
-			report->nr_unfinished);
+		fprintf(out, "%s: %llu sketches, %zu unfinished\n", capture_words(capture).text,
+			report->shapes.sketches, report->nr_unfinished);
 	print_losses(out, &report->losses);
 	print_hosts(out, capture);
 	print_shapes(out, report);

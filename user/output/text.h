@@ -5,6 +5,15 @@
 
 #include "output/output.h"
 
+/* "2 CPUs" */
+struct words cpus_words(const struct capture *capture);
+
+/* "3.0 s on 2 CPUs, Linux 6.12.1 x86_64" */
+struct words capture_words(const struct capture *capture);
+
+/* If a table was cut, say where the rest is: "with --all". */
+void print_more(FILE *out, size_t shown, size_t count, const char *where);
+
 void print_losses(FILE *out, const struct losses *losses);
 void print_shapes(FILE *out, const struct report *report);
 void print_sketches(FILE *out, const struct report *report);

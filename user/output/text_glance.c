@@ -79,10 +79,10 @@ static void print_heading(struct screen *screen)
 	const struct losses *losses = &screen->glance->losses;
 	struct words lost = {};
 
-	line(screen, "Last %s, coverage %.4g%%: %llu sketches on %u CPUs; q quits",
+	line(screen, "Last %s, coverage %.4g%%: %llu sketches on %s; q quits",
 	     time_words(span(capture->first_ns, capture->last_ns)).text,
 	     (int)(losses->coverage * 1000) / 10.0, screen->glance->shapes.sketches,
-	     capture->hello.cpus);
+	     cpus_words(capture).text);
 	if (losses->stopped)
 		line(screen, "NOTE the module is stopped or paused; see /proc/sketch/control");
 	for (unsigned int i = 0; i < losses->count; i++)

@@ -23,12 +23,6 @@ static void print_event(FILE *out, const char *event, size_t *column)
 	*column += fprintf(out, " %s", event);
 }
 
-static void print_more(FILE *out, size_t shown, size_t count)
-{
-	if (shown < count)
-		fprintf(out, "(%zu more with --all)\n", count - shown);
-}
-
 static void print_pattern(FILE *out, const struct mining *mining, size_t rank,
 			  const struct pattern *pattern)
 {
@@ -58,7 +52,7 @@ static void print_patterns(FILE *out, const struct mining *mining, size_t limit)
 	for (size_t i = 0; i < mining->nr_patterns && shown < limit; i++)
 		if (limit == SIZE_MAX || !mining->patterns[i].variant)
 			print_pattern(out, mining, ++shown, &mining->patterns[i]);
-	print_more(out, shown, mining->nr_patterns);
+	print_more(out, shown, mining->nr_patterns, "with --all");
 }
 
 static void print_bursts(FILE *out, const struct mining *mining, size_t limit)
@@ -80,7 +74,7 @@ static void print_bursts(FILE *out, const struct mining *mining, size_t limit)
 			burst->usual, burst->of);
 		shown++;
 	}
-	print_more(out, shown, mining->nr_bursts);
+	print_more(out, shown, mining->nr_bursts, "with --all");
 }
 
 static void print_heavy_hitters(FILE *out, const struct mining *mining, size_t limit)
@@ -94,7 +88,7 @@ static void print_heavy_hitters(FILE *out, const struct mining *mining, size_t l
 			percent(item->count, mining->events), item->support, item->peak,
 			time_words(item->peak_ns).text);
 	}
-	print_more(out, limit, mining->nr_items);
+	print_more(out, limit, mining->nr_items, "with --all");
 }
 
 /* Print the background of the tier of the item @first, and mark it as @done. */
@@ -129,7 +123,7 @@ static void print_background(FILE *out, const struct mining *mining, size_t limi
 		else
 			left++;
 	}
-	print_more(out, 0, left);
+	print_more(out, 0, left, "with --all");
 	free(done);
 }
 
@@ -173,5 +167,5 @@ void print_baskets_text(FILE *out, const struct baskets *baskets, bool all)
 		}
 		fputc('\n', out);
 	}
-	print_more(out, count, baskets->sets.count);
+	print_more(out, count, baskets->sets.count, "with --all");
 }

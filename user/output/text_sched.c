@@ -13,10 +13,7 @@
 static void print_head(FILE *out, const struct capture *capture)
 {
 	struct words command = name_words(capture->facts.command);
-	struct words line = words_of("%s on %u CPUs, Linux %s %s",
-				     time_words(span(capture->first_ns, capture->last_ns)).text,
-				     capture->hello.cpus, name_words(capture->hello.release).text,
-				     name_words(capture->hello.arch).text);
+	struct words line = capture_words(capture);
 	char *space;
 
 	fprintf(out, "%s\n", fit_words(line, SCHED_COLUMNS).text);

@@ -49,12 +49,6 @@ static void print_row(FILE *out, const char *name, const struct figures *figures
 		quantile_words(preempt, 1000).text, count_words(figures->sums[SUM_MIGRATIONS]).text);
 }
 
-static void print_more(FILE *out, size_t count, size_t shown)
-{
-	if (count > shown)
-		fprintf(out, "(%zu more in --json)\n", count - shown);
-}
-
 static void print_table(FILE *out, const struct sched *sched, enum sched_table table, const char *title)
 {
 	const struct map *rows = &sched->rows[table];
@@ -70,7 +64,7 @@ static void print_table(FILE *out, const struct sched *sched, enum sched_table t
 
 		print_row(out, row_words(sched->capture, table, row).text, &row->figures);
 	}
-	print_more(out, rows->count, most);
+	print_more(out, most, rows->count, "in --json");
 }
 
 static void print_preemptions(FILE *out, const struct sched *sched)
@@ -88,7 +82,7 @@ static void print_preemptions(FILE *out, const struct sched *sched)
 			fit_words(tier_words(sched->capture, pair->by), NAME_WIDTH).text,
 			count_words(pair->count).text, time_words(pair->delay_ns).text);
 	}
-	print_more(out, pairs->count, TEXT_ROWS);
+	print_more(out, TEXT_ROWS, pairs->count, "in --json");
 }
 
 static __u64 stake_ns(const struct sched_row *row)
@@ -126,7 +120,7 @@ static void print_shares(FILE *out, const struct sched *sched, enum sched_table 
 	array_sort(sorted, rows->count, sizeof(*sorted), by_stake);
 	for (size_t i = 0; i < rows->count && i < TEXT_ROWS; i++)
 		print_share(out, sched, table, sorted[i]);
-	print_more(out, rows->count, TEXT_ROWS);
+	print_more(out, TEXT_ROWS, rows->count, "in --json");
 	free(sorted);
 }
 

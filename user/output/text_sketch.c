@@ -195,7 +195,7 @@ void print_sketches(FILE *out, const struct report *report)
 		print_sketch(out, report->capture, &details->items[i]);
 	}
 	if (details->left_out)
-		fprintf(out, "\nand %zu more shapes; choose one with --shape, or use --json\n",
+		fprintf(out, "\nand %zu more; choose a shape with --shape, or use --json\n",
 			details->left_out);
 	if (report->unfinished.count)
 		print_unfinished(out, report);

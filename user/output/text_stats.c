@@ -48,9 +48,7 @@ static void print_overview(FILE *out, const struct stats *stats)
 	const struct capture *capture = stats->capture;
 	const __u64 *sums = stats->total.sums;
 
-	fprintf(out, "%s on %u CPUs, Linux %s %s: %u processes, %u threads",
-		time_words(span(capture->first_ns, capture->last_ns)).text, capture->hello.cpus,
-		name_words(capture->hello.release).text, name_words(capture->hello.arch).text,
+	fprintf(out, "%s: %u processes, %u threads", capture_words(capture).text,
 		stats->total.processes, stats->total.threads);
 	fprintf(out, capture->trace.classes ? ", %llu events\n" : "\n", capture->trace.kept);
 	fprintf(out, "CPUs %s busy, %s idle", share_if(stats, stats->knows[STAT_CPU_NS], stats->busy_ns).text,
@@ -62,12 +60,6 @@ static void print_overview(FILE *out, const struct stats *stats)
 		focus_is_set(&stats->focus) ? "in focus: user" : "user",
 		share_if(stats, stats->knows[STAT_USER_NS], sums[STAT_USER_NS]).text,
 		share_if(stats, stats->knows[STAT_KERNEL_NS], sums[STAT_KERNEL_NS]).text);
-}
-
-static void print_rest(FILE *out, size_t shown, size_t count)
-{
-	if (count > shown)
-		fprintf(out, "(%zu more with --all)\n", count - shown);
 }
 
 /* Programs are only worth a line if they are several processes. */
@@ -95,7 +87,7 @@ static void print_rows(FILE *out, const struct stats *stats, bool programs, size
 				waits[SKETCH_WHY_MEMORY].total_ns + waits[SKETCH_WHY_FULL].total_ns).text,
 			sum_words(stats, row, STAT_CALLS).text, sum_words(stats, row, STAT_FAULTS).text);
 	}
-	print_rest(out, most, count);
+	print_more(out, most, count, "with --all");
 }
 
 static void print_spells(FILE *out, const char *name, const struct spells *spells)
@@ -143,7 +135,7 @@ static void print_calls(FILE *out, const struct stats *stats, size_t most)
 			time_if(stats->knows[STAT_KERNEL_NS], call->cpu_ns).text, call->errors ? "  " : "",
 			call->errors ? errno_words(call->last_error).text : "");
 	}
-	print_rest(out, most, calls->count);
+	print_more(out, most, calls->count, "with --all");
 }
 
 static void print_interrupts(FILE *out, const struct map *interrupts, size_t most)
@@ -156,7 +148,7 @@ static void print_interrupts(FILE *out, const struct map *interrupts, size_t mos
 		print_spells(out, words_of("%s%s", interrupt->soft ? "soft " : "",
 					   interrupt_words(interrupt).text).text, &interrupt->spells);
 	}
-	print_rest(out, most, interrupts->count);
+	print_more(out, most, interrupts->count, "with --all");
 }
 
 static void print_period(FILE *out, const struct stats *stats, unsigned int index)

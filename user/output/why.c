@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "output/json_parts.h"
+#include "output/text.h"
 #include "output/why.h"
 
 #define COLUMNS		100
@@ -51,9 +52,9 @@ void print_why_text(FILE *out, const struct diagnosis *diagnosis)
 	struct words window = time_words(diagnosis->evidence.window_ns);
 
 	if (findings->count)
-		fprintf(out, "%zu finding%s in %s on %u CPUs; time lost is summed over threads\n",
+		fprintf(out, "%zu finding%s in %s on %s; time lost is summed over threads\n",
 			findings->count, findings->count == 1 ? "" : "s", window.text,
-			diagnosis->evidence.capture->hello.cpus);
+			cpus_words(diagnosis->evidence.capture).text);
 	else
 		fprintf(out, "No findings in %s: %s\n", window.text, diagnosis->time_spent);
 	for (size_t i = 0; i < findings->count && i < TEXT_FINDINGS; i++)

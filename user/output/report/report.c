@@ -181,10 +181,18 @@ static void put_use(json_t *root, const struct use *use)
 			 MOST_RESOURCES, count - json_array_size(list));
 }
 
+/* The module's own tables had no room, but every sketch and wait still reached the stream. */
+static bool spares_the_stream(const char *counter)
+{
+	return !strcmp(counter, "folded_exemplars") || !strcmp(counter, "folded_edges") ||
+	       !strcmp(counter, "folded_shapes") || !strcmp(counter, "folded_events");
+}
+
 /* The notes that every other command prints. */
-static void put_gaps(json_t *root, const struct capture *capture, const struct losses *losses)
+static void put_gaps(json_t *root, const struct capture *capture, const struct losses *all)
 {
 	json_t *list = put_child(root, "gaps", json_array());
+	struct losses losses = *all;
 	struct catcher catcher;
 	char *rest, *line;
 
@@ -193,7 +201,15 @@ static void put_gaps(json_t *root, const struct capture *capture, const struct l
 			list,
 			json_sprintf("the capture is %s; what came before is here",
 				     capture->state == CAPTURE_CUT ? "cut short" : "damaged"));
-	print_losses(catch_output(&catcher), losses);
+	losses.count = 0;
+	for (unsigned int i = 0; i < all->count; i++) {
+		if (spares_the_stream(all->items[i].name))
+			add_note(root, "module", "%s=%llu: %s", all->items[i].name, all->items[i].count,
+				 "the module's own tables were full, which takes no sketch from the capture.");
+		else
+			losses.items[losses.count++] = all->items[i];
+	}
+	print_losses(catch_output(&catcher), &losses);
 	rest = caught_text(&catcher);
 	while ((line = strsep(&rest, "\n")))
 		if (*line)
