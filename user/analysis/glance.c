@@ -2,7 +2,8 @@
 #include <stdlib.h>
 
 #include "analysis/glance.h"
-#include "analysis/why/open.h"
+#include "analysis/open.h"
+#include "capture/records.h"
 
 #define MAX_OBJECTS	65536	/* past these, waits are added up without their object */
 
@@ -73,10 +74,11 @@ struct glance *glance_new(__u64 only_shape)
 	return glance;
 }
 
-static int longest_first(const void *a, const void *b)
+static int longest_first(const void *left, const void *right)
 {
-	return compare((*(const struct holdup *const *)b)->total_ns,
-		       (*(const struct holdup *const *)a)->total_ns);
+	const struct holdup *a = left, *b = right;
+
+	return compare(b->total_ns, a->total_ns);
 }
 
 static void find_stuck(struct glance *glance)
@@ -104,7 +106,7 @@ void glance_finish(struct glance *glance)
 {
 	shapes_finish(&glance->shapes);
 	losses_of(glance->capture, &glance->losses);
-	array_sort(glance->holdups.entries, glance->holdups.count, sizeof(void *), longest_first);
+	map_sort(&glance->holdups, longest_first);
 	find_stuck(glance);
 }
 

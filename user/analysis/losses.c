@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analysis/losses.h"
+#include "base/text.h"
 #include "base/util.h"
 
 /* Every long-lived child adds to capped_age, and the sketch that it left is counted as partial. */
@@ -9,8 +10,8 @@ static bool is_loss(const char *name)
 {
 	if (!strcmp(name, "capped_age"))
 		return false;
-	return !strncmp(name, "lost_", 5) || !strncmp(name, "folded_", 7) ||
-	       !strncmp(name, "capped_", 7);
+	return after_prefix(name, "lost_") || after_prefix(name, "folded_") ||
+	       after_prefix(name, "capped_");
 }
 
 /* A counter that fell was reset. Exemplars have one reading, and reach back to the last reset. */
@@ -49,6 +50,13 @@ bool capture_lacks(const struct capture *capture, enum lack lack)
 {
 	const struct counter *counter =
 		counter_named(capture, words_of(LACK_PREFIX "%s", lack_texts[lack].key).text);
+
+	return counter && counter->last;
+}
+
+bool was_sched_only(const struct capture *capture)
+{
+	const struct counter *counter = counter_named(capture, "mode_sched");
 
 	return counter && counter->last;
 }

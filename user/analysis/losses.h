@@ -26,6 +26,9 @@ const struct counter *counter_named(const struct capture *capture, const char *n
 /* How much it grew during the capture, allowing for a reset; 0 if there is no such key. */
 __u64 counted(const struct capture *capture, const char *name);
 
+/* Was the module in the mode that sees no lock, pipe or socket? */
+bool was_sched_only(const struct capture *capture);
+
 /* These are known once the whole capture has been read. One that was not imported lacks nothing. */
 bool capture_lacks(const struct capture *capture, enum lack lack);
 

@@ -9,6 +9,7 @@
 
 #include "analysis/path.h"
 #include "base/util.h"
+#include "capture/records.h"
 
 struct walk {
 	const struct timeline *timeline;
@@ -104,7 +105,7 @@ static void follow_thread(struct walk *walk, struct step step, __u64 to_ns)
 static bool waits_are_known(const struct walk *walk, const struct sketch_slice *slice)
 {
 	size_t index = timeline_seek(walk->timeline, slice->tid, slice->start_ns);
-	__u64 known = slice->time_ns[SKETCH_TIME_RUN] + slice->time_ns[SKETCH_TIME_AFTER];
+	__u64 known = slice_cpu_ns(slice);
 	__u64 length = span(slice->start_ns, slice->end_ns);
 	const struct sketch_wait *wait;
 

@@ -3,6 +3,7 @@
 
 #include "analysis/select.h"
 #include "base/util.h"
+#include "engine/shim.h"
 
 static const struct sketch *sketch_at(const void *item)
 {
@@ -20,7 +21,7 @@ static __u64 tier_set(const struct sketch_sketch *head)
 	__u64 sum = 0;
 
 	for (unsigned int i = 0; i < head->nr_stages; i++) {
-		__u64 mixed = (head->stages[i].tier + 1) * 0x9e3779b97f4a7c15ULL;
+		__u64 mixed = sk_stir(head->stages[i].tier + 1);
 
 		sum += mixed ^ mixed >> 29;
 	}

@@ -3,6 +3,7 @@
 
 #include "analysis/shapes.h"
 #include "base/util.h"
+#include "capture/records.h"
 
 /* Its stages are numbered as in @first until the end, when they take the order of @example. */
 struct shape_sum {
@@ -12,14 +13,9 @@ struct shape_sum {
 	__u64 *latencies;
 };
 
-/* Tiers past the last stage count as the last, as in the module. */
 static struct shape_tier *part_of(struct shape_sum *sum, __u16 tier)
 {
-	unsigned int i = 0;
-
-	while (i + 1 < sum->first.nr_stages && sum->first.stages[i].tier != tier)
-		i++;
-	return &sum->shape.tiers[i];
+	return &sum->shape.tiers[stage_of(&sum->first, tier)];
 }
 
 static void add_sample(struct shape_sum *sum, const struct sketch_sketch *head)
@@ -66,22 +62,16 @@ void shapes_add(void *data, const struct sketch *sketch, const struct sketch_sli
 	}
 }
 
-static int shortest_first(const void *a, const void *b)
-{
-	return compare(*(const __u64 *)a, *(const __u64 *)b);
-}
-
-/* By nearest rank, so that it is always a latency that occurred. */
 static __u64 quantile(const struct shape_sum *sum, unsigned int percent)
 {
-	return sum->shape.count ? sum->latencies[(sum->shape.count * percent + 99) / 100 - 1] : 0;
+	return sum->shape.count ? sum->latencies[percentile_index(sum->shape.count, percent)] : 0;
 }
 
 static void add_up(struct shape *shape, struct shape_sum *sum)
 {
 	*shape = sum->shape;
 	shape->example = &sum->example;
-	array_sort(sum->latencies, shape->count, sizeof(*sum->latencies), shortest_first);
+	sort_numbers(sum->latencies, shape->count);
 	shape->p50_ns = quantile(sum, 50);
 	shape->p90_ns = quantile(sum, 90);
 	shape->p99_ns = quantile(sum, 99);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "analysis/vector.h"
+#include "base/text.h"
 #include "base/util.h"
 
 void vector_add(struct vector *vector, const struct sketch_slice *slice)
@@ -35,4 +36,11 @@ void vector_free(struct vector *vector)
 {
 	free(vector->events);
 	*vector = (struct vector){};
+}
+
+bool is_scheduler_event(const char *name)
+{
+	static const char *const names[] = { "switch", "preempt", "migration", NULL };
+
+	return is_among(name, names);
 }

@@ -21,4 +21,7 @@ void vector_add(struct vector *vector, const struct sketch_slice *slice);
 void vector_rank(struct vector *vector);
 void vector_free(struct vector *vector);
 
+/* Is it the name of something that the scheduler did to a thread? */
+bool is_scheduler_event(const char *name);
+
 #endif

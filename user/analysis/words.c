@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/words.h"
+#include "base/text.h"
 #include "capture/hosts/hosts.h"
 #include "export/text.h"
 
@@ -78,7 +79,7 @@ struct words carrier_words(unsigned int kind, __u64 object)
 
 	if (!strcmp(words.text, "-"))
 		return words_of("%s", name);
-	if (!strncmp(words.text, name, strlen(name)))
+	if (after_prefix(words.text, name))
 		return words;
 	return words_of("%s %s", name, words.text);
 }

@@ -18,11 +18,20 @@ struct map {
 	size_t count;
 };
 
+/* Stands for a name or a path. Its length is in .c, which callers may put to another use. */
+struct key text_key(const char *text);
+
 /* NULL if there is none. */
 void *map_find(const struct map *map, struct key key);
 
 /* Find the entry, or make a zeroed one of @size bytes. Entries never move. */
 void *map_get(struct map *map, struct key key, size_t size);
+
+/* The same, but a map of @most entries makes no more, and gives NULL instead. */
+void *map_get_within(struct map *map, struct key key, size_t size, size_t most);
+
+/* Change the order of the list. @order is given pointers to the entries themselves. */
+void map_sort(struct map *map, int (*order)(const void *, const void *));
 void map_free(struct map *map);
 
 #define map_for_each(entry, map) \

@@ -39,6 +39,16 @@ void array_sort(void *items, size_t count, size_t size, int (*order)(const void 
 		qsort(items, count, size, order);
 }
 
+static int smallest_first(const void *left, const void *right)
+{
+	return compare(*(const __u64 *)left, *(const __u64 *)right);
+}
+
+void sort_numbers(__u64 *numbers, size_t count)
+{
+	array_sort(numbers, count, sizeof(*numbers), smallest_first);
+}
+
 __u64 monotonic_ns(void)
 {
 	struct timespec now;

@@ -25,12 +25,24 @@ void *array_grow(void *items, size_t count, size_t size);
 
 /* qsort(), which must not be given NULL. */
 void array_sort(void *items, size_t count, size_t size, int (*order)(const void *, const void *));
+void sort_numbers(__u64 *numbers, size_t count);
 
 __u64 monotonic_ns(void);
 
 static inline int compare(__u64 a, __u64 b)
 {
 	return (a > b) - (a < b);
+}
+
+static inline int compare_reals(double a, double b)
+{
+	return (a > b) - (a < b);
+}
+
+/* Where a percentile is among @count sorted values: by nearest rank, so it is one of them. */
+static inline size_t percentile_index(size_t count, unsigned int percent)
+{
+	return (count * percent + 99) / 100 - 1;
 }
 
 static inline __u64 earlier(__u64 a, __u64 b)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "base/util.h"
 #include "capture/facts.h"
 #include "export/text.h"
@@ -33,7 +34,7 @@ static bool has_word(const char *line, const char *key, const char *word)
 {
 	const char *value = value_of(line, key);
 
-	return strcspn(value, " ") == strlen(word) && !strncmp(value, word, strlen(word));
+	return spells(value, strcspn(value, " "), word);
 }
 
 void facts_text(const char *line, const char *key, char *out, size_t size)
@@ -70,24 +71,13 @@ static void take_reading(struct reading *reading, const char *line, const char *
 		set_reading(reading, number_of(line, key), number_of(line, "now_ns"));
 }
 
-struct key path_key(const char *path)
-{
-	struct key key = { .c = strlen(path) };
-
-	for (; *path; path++) {
-		key.a = sk_mix(key.a, (unsigned char)*path);
-		key.b = sk_mix(key.b, key.a >> 7);
-	}
-	return key;
-}
-
 static void add_cgroup(struct facts *facts, const char *line)
 {
 	char path[SKETCH_CGROUP_LEN] = "";
 	struct cgroup_facts *cgroup;
 
 	facts_text(line, "path", path, sizeof(path));
-	cgroup = map_get(&facts->cgroups, path_key(path), sizeof(*cgroup));
+	cgroup = map_get(&facts->cgroups, text_key(path), sizeof(*cgroup));
 	memcpy(cgroup->path, path, sizeof(path));
 	cgroup->quota_us = number_of(line, "quota_us") ?: cgroup->quota_us;
 	cgroup->period_us = number_of(line, "period_us") ?: cgroup->period_us;
@@ -109,9 +99,9 @@ static void add_cgroup(struct facts *facts, const char *line)
 
 static struct key meter_key(const char *kind, const char *name)
 {
-	struct key key = path_key(name);
+	struct key key = text_key(name);
 
-	key.c = path_key(kind).a;
+	key.c = text_key(kind).a;
 	return key;
 }
 
@@ -169,15 +159,13 @@ static void add_meter(struct facts *facts, const char *line)
 	facts_text(line, "of", named.kind, sizeof(named.kind));
 	facts_text(line, "name", named.name, sizeof(named.name));
 	named.key = meter_key(named.kind, named.name);
-	meter = map_find(&facts->meters, named.key);
-	if (!meter && facts->meters.count == MAX_METERS) {
+	meter = map_get_within(&facts->meters, named.key, sizeof(*meter), MAX_METERS);
+	if (!meter) {
 		facts->folded_meters++;
 		return;
 	}
-	if (!meter) {
-		meter = map_get(&facts->meters, named.key, sizeof(*meter));
+	if (!meter->count)
 		*meter = named;
-	}
 	for (line = value_of(line, "now_ns"); (line = strchr(line, ' '));)
 		add_value(meter, ++line, now_ns);
 }
@@ -238,27 +226,27 @@ static void add_host(struct host_facts *host, const char *line)
 
 static void add_line(struct facts *facts, const char *line)
 {
-	if (!strncmp(line, "cgroup ", 7)) {
+	if (after_prefix(line, "cgroup ")) {
 		add_cgroup(facts, line);
-	} else if (!strncmp(line, "thread ", 7)) {
+	} else if (after_prefix(line, "thread ")) {
 		add_thread(facts, line);
-	} else if (!strncmp(line, "device ", 7)) {
+	} else if (after_prefix(line, "device ")) {
 		struct key key = { .a = number_of(line, "major") << 20 | number_of(line, "minor") };
 		struct device_facts *device = map_get(&facts->devices, key, sizeof(*device));
 
 		facts_text(line, "name", device->name, sizeof(device->name));
-	} else if (!strncmp(line, "cpu ", 4)) {
+	} else if (after_prefix(line, "cpu ")) {
 		take_reading(&cpu_of(facts, line)->busy_ns, line, "busy_ns");
 		take_reading(&cpu_of(facts, line)->queued_ns, line, "queued_ns");
-	} else if (!strncmp(line, "meter ", 6)) {
+	} else if (after_prefix(line, "meter ")) {
 		add_meter(facts, line);
-	} else if (!strncmp(line, "topology ", 9)) {
+	} else if (after_prefix(line, "topology ")) {
 		add_topology(cpu_of(facts, line), line);
-	} else if (!strncmp(line, "host ", 5)) {
+	} else if (after_prefix(line, "host ")) {
 		add_host(&facts->host, line);
-	} else if (!strncmp(line, "command ", 8)) {
+	} else if (after_prefix(line, "command ")) {
 		facts_text(line, "line", facts->command, sizeof(facts->command));
-	} else if (!strncmp(line, "recorder ", 9)) {
+	} else if (after_prefix(line, "recorder ")) {
 		facts->recorder = number_of(line, "pid");
 		facts->folded_cgroups = number_of(line, "folded_cgroups");
 	}
@@ -300,7 +288,7 @@ const struct cgroup_facts *facts_cgroup(const struct facts *facts, const char *p
 
 	snprintf(part, sizeof(part), "%s", path);
 	for (; (slash = strrchr(part, '/')); *slash = '\0') {
-		const struct cgroup_facts *cgroup = map_find(&facts->cgroups, path_key(part));
+		const struct cgroup_facts *cgroup = map_find(&facts->cgroups, text_key(part));
 
 		if (cgroup && fits(cgroup))
 			return cgroup;

@@ -113,9 +113,6 @@ const struct reading *meter_reading(const struct meter *meter, const char *key);
 /* Is @path that of @ancestor, or below it? */
 bool cgroup_is_within(const char *path, const char *ancestor);
 
-/* Stands for a path in a map. */
-struct key path_key(const char *path);
-
 static inline __u64 growth_of(const struct reading *reading)
 {
 	return reading->last > reading->first ? reading->last - reading->first : 0;

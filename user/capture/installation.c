@@ -8,17 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/lines.h"
 #include "capture/installation.h"
-
-/* Takes over @file, which may be NULL. */
-static void read_first_line(FILE *file, char *line, size_t size)
-{
-	if (!file || !fgets(line, size, file))
-		line[0] = '\0';
-	line[strcspn(line, "\n")] = '\0';
-	if (file)
-		fclose(file);
-}
 
 static void ask_modinfo(char *field, char *value, size_t size)
 {
@@ -37,7 +28,7 @@ static void ask_modinfo(char *field, char *value, size_t size)
 		pid = 0;
 	posix_spawn_file_actions_destroy(&actions);
 	close(ends[1]);
-	read_first_line(fdopen(ends[0], "r"), value, size);
+	first_line((struct lines){ .file = fdopen(ends[0], "r") }, value, size);
 	if (pid)
 		waitpid(pid, NULL, 0);
 }
@@ -46,16 +37,16 @@ static bool needs_signature(void)
 {
 	char line[80];
 
-	read_first_line(fopen("/sys/module/module/parameters/sig_enforce", "re"), line, sizeof(line));
+	first_line(lines_open("/sys/module/module/parameters/sig_enforce"), line, sizeof(line));
 	if (line[0] == 'Y')
 		return true;
-	read_first_line(fopen("/sys/kernel/security/lockdown", "re"), line, sizeof(line));
+	first_line(lines_open("/sys/kernel/security/lockdown"), line, sizeof(line));
 	return line[0] && !strstr(line, "[none]");
 }
 
 void read_loaded_version(char version[VERSION_LEN])
 {
-	read_first_line(fopen("/sys/module/sketch/version", "re"), version, VERSION_LEN);
+	first_line(lines_open("/sys/module/sketch/version"), version, VERSION_LEN);
 }
 
 void installation_read(struct installation *installation)

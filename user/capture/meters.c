@@ -6,6 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/lines.h"
+#include "base/text.h"
 #include "base/util.h"
 #include "capture/facts.h"
 #include "capture/meters.h"
@@ -35,33 +37,18 @@ void meter_begin(FILE *out, const char *kind, const char *name)
 static void each_line(struct source *source, const char *name,
 		      void (*take)(struct source *source, char *line))
 {
-	char path[PATH_MAX], *line = NULL;
-	size_t size = 0;
-	FILE *file;
-
-	snprintf(path, sizeof(path), "%s%s", source->root, name);
-	file = fopen(path, "re");
-	if (!file)
-		return;
-	while (getline(&line, &size, file) > 0)
-		take(source, line);
-	free(line);
-	fclose(file);
+	for (struct lines lines = lines_open("%s%s", source->root, name); lines_next(&lines);)
+		take(source, lines.text);
 }
 
 /* Add the number that a file of sysfs holds, unless it is missing or negative. */
 static void put_attribute(FILE *out, const char *key, const char *folder, const char *name)
 {
-	char path[PATH_MAX], text[32];
-	FILE *file;
+	char text[32];
 
-	snprintf(path, sizeof(path), "%s/%s", folder, name);
-	file = fopen(path, "re");
-	if (!file)
-		return;
-	if (fgets(text, sizeof(text), file) && isdigit((unsigned char)*text))
+	first_line(lines_open("%s/%s", folder, name), text, sizeof(text));
+	if (isdigit((unsigned char)*text))
 		fprintf(out, " %s=%llu", key, strtoull(text, NULL, 0));
-	fclose(file);
 }
 
 /* One key for each number in @text, between spaces; "-" skips one. */
@@ -105,15 +92,15 @@ static void put_cpu(FILE *out, char *line, const char *keys)
 
 static void take_stat(struct source *source, char *line)
 {
-	if (!strncmp(line, "cpu", 3))
+	if (after_prefix(line, "cpu"))
 		put_cpu(source->out, line, "user nice system idle iowait irq softirq steal");
-	else if (!strncmp(line, "ctxt ", 5))
+	else if (after_prefix(line, "ctxt "))
 		put_line(source->out, "cpus", "", line + 5, "switches");
 }
 
 static void take_schedstat(struct source *source, char *line)
 {
-	if (!strncmp(line, "cpu", 3))
+	if (after_prefix(line, "cpu"))
 		put_cpu(source->out, line, "- - - - - - - queued_ns");
 }
 
@@ -142,7 +129,7 @@ static void take_pressure(struct source *source, char *line)
 {
 	const char *total = strstr(line, "total=");
 
-	if (total && !strncmp(line, "some ", 5))
+	if (total && after_prefix(line, "some "))
 		put_columns(source->out, total + strlen("total="), "stalled_us");
 }
 
@@ -195,7 +182,7 @@ static void take_tcp(struct source *source, char *line)
 {
 	char *heading = source->heading;
 
-	if (strncmp(line, "Tcp", 3))
+	if (!after_prefix(line, "Tcp"))
 		return;
 	source->heading = heading ? NULL : must_have(strdup(line));
 	if (heading)

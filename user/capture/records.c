@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
+#include "base/text.h"
 #include "base/util.h"
 #include "capture/records.h"
-
-#define end_name(name)	((name)[sizeof(name) - 1] = '\0')
 
 struct record {
 	struct sketch_header header;

@@ -3,6 +3,7 @@
 #ifndef SKETCH_CAPTURE_RECORDS_H
 #define SKETCH_CAPTURE_RECORDS_H
 
+#include "base/util.h"
 #include "capture/capture.h"
 
 /* The size of the record at @data; 0 if it is not all there; -1 if it is no record. */
@@ -16,6 +17,38 @@ int records_add(struct capture *capture, const unsigned char *data, size_t size,
 static inline bool is_streamed(const struct sketch *sketch)
 {
 	return !(sketch->head.header.flags & (SKETCH_BACKGROUND | SKETCH_EXEMPLAR));
+}
+
+static inline __u64 blocked_ns(const struct sketch_wait *wait)
+{
+	return span(wait->start_ns, wait->woken_ns);
+}
+
+static inline __u64 queued_ns(const struct sketch_queue *queue)
+{
+	__u64 total = 0;
+
+	for (unsigned int i = 0; i < SKETCH_QUEUE_REASONS; i++)
+		total += queue->part_ns[i];
+	return total;
+}
+
+/* For the sketch, and after passing its work on. */
+static inline __u64 slice_cpu_ns(const struct sketch_slice *slice)
+{
+	return slice->time_ns[SKETCH_TIME_RUN] + slice->time_ns[SKETCH_TIME_AFTER];
+}
+
+/* The length of an interval, less what came before the recording. */
+static inline __u64 recorded_ns(const struct capture *capture, __u64 from_ns, __u64 until_ns)
+{
+	return span(later(from_ns, capture->first_ns), until_ns);
+}
+
+/* Only the kernel's threads have no program. */
+static inline bool is_kernel_tier(const struct capture *capture, __u16 tier)
+{
+	return tier >= SKETCH_FIXED_TIERS && !capture->tiers[tier].program[0];
 }
 
 /* Tiers past the last stage count as the last, as in the module. */

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/lines.h"
 #include "base/util.h"
 #include "capture/facts.h"
 #include "capture/hosts/identity.h"
@@ -76,13 +77,13 @@ void survey_add_cgroup(struct survey *survey, const char *path)
 	memcpy(part, path, strnlen(path, sizeof(part) - 1));
 	/* A limit above it binds it too. The root has none. */
 	for (; (slash = strrchr(part, '/')) && slash[1]; *slash = '\0') {
-		if (map_find(&survey->cgroups, path_key(part)))
+		if (map_find(&survey->cgroups, text_key(part)))
 			return;
 		if (survey->cgroups.count == SURVEY_MAX_CGROUPS) {
 			survey->folded++;
 			return;
 		}
-		watched = map_get(&survey->cgroups, path_key(part), sizeof(*watched));
+		watched = map_get(&survey->cgroups, text_key(part), sizeof(*watched));
 		memcpy(watched->path, part, sizeof(part));
 	}
 }
@@ -243,31 +244,14 @@ static void write_cgroup(struct survey *survey, struct watched *cgroup, bool las
 	fputc('\n', out);
 }
 
-static void each_view_line(const struct survey *survey, const char *name,
-			   void (*take)(char *line, struct map *notes, FILE *out), struct map *notes,
-			   FILE *out)
+static void write_cpus(const struct survey *survey, FILE *out)
 {
-	char path[PATH_MAX], *line = NULL;
-	size_t size = 0;
-	FILE *view;
-
-	snprintf(path, sizeof(path), "%s/%s", survey->views, name);
-	view = fopen(path, "re");
-	if (!view)
-		return;
-	while (getline(&line, &size, view) > 0)
-		take(line, notes, out);
-	free(line);
-	fclose(view);
-}
-
-static void take_cpu(char *line, struct map *notes, FILE *out)
-{
-	fprintf(out, "cpu now_ns=%llu %s", monotonic_ns(), line);
+	for (struct lines view = lines_open("%s/cpus", survey->views); lines_next(&view);)
+		fprintf(out, "cpu now_ns=%llu %s", monotonic_ns(), view.text);
 }
 
 /* Idle threads are only counted, since most threads are. */
-static void take_thread(char *line, struct map *headcounts, FILE *out)
+static void take_thread(const char *line, struct map *headcounts, FILE *out)
 {
 	char name[METER_NAME_LEN], tier[SKETCH_NAME_LEN], cgroup[SKETCH_CGROUP_LEN];
 	struct headcount *headcount;
@@ -279,7 +263,7 @@ static void take_thread(char *line, struct map *headcounts, FILE *out)
 	facts_text(line, "tier", tier, sizeof(tier));
 	facts_text(line, "cgroup", cgroup, sizeof(cgroup));
 	tier_meter_name(name, tier, cgroup);
-	headcount = map_get(headcounts, path_key(name), sizeof(*headcount));
+	headcount = map_get(headcounts, text_key(name), sizeof(*headcount));
 	memcpy(headcount->name, name, sizeof(name));
 	headcount->threads++;
 }
@@ -289,7 +273,8 @@ static void write_threads(const struct survey *survey, FILE *out)
 	const struct headcount *headcount;
 	struct map headcounts = {};
 
-	each_view_line(survey, "threads", take_thread, &headcounts, out);
+	for (struct lines view = lines_open("%s/threads", survey->views); lines_next(&view);)
+		take_thread(view.text, &headcounts, out);
 	map_for_each(headcount, &headcounts) {
 		if (headcount->threads < 2)
 			continue;
@@ -322,19 +307,15 @@ static void write_meters_due(struct survey *survey, FILE *out)
 
 static void write_devices(FILE *out)
 {
-	FILE *devices = fopen("/proc/diskstats", "re");
-	char line[512], raw[32], name[SK_ESCAPED(sizeof(raw))];
+	char raw[32], name[SK_ESCAPED(sizeof(raw))];
 	unsigned int major, minor;
 
-	if (!devices)
-		return;
-	while (fgets(line, sizeof(line), devices)) {
-		if (sscanf(line, "%u %u %31s", &major, &minor, raw) != 3)
+	for (struct lines devices = lines_open("/proc/diskstats"); lines_next(&devices);) {
+		if (sscanf(devices.text, "%u %u %31s", &major, &minor, raw) != 3)
 			continue;
 		sk_escape(name, sizeof(name), raw);
 		fprintf(out, "device major=%u minor=%u name=%s\n", major, minor, name);
 	}
-	fclose(devices);
 }
 
 static void write_recorder(const struct survey *survey, FILE *out)
@@ -355,7 +336,7 @@ static void write_command(char *const *words, FILE *out)
 void survey_begin(struct survey *survey, FILE *out)
 {
 	write_recorder(survey, out);
-	each_view_line(survey, "cpus", take_cpu, NULL, out);
+	write_cpus(survey, out);
 	write_devices(out);
 	identity_write(out);
 	topology_write(TOPOLOGY_FOLDER, out);
@@ -383,7 +364,7 @@ void survey_end(struct survey *survey, FILE *out)
 	struct watched *cgroup;
 
 	meters_write("", out);
-	each_view_line(survey, "cpus", take_cpu, NULL, out);
+	write_cpus(survey, out);
 	write_threads(survey, out);
 	map_for_each(cgroup, &survey->cgroups)
 		if (survey->root[0])

@@ -4,23 +4,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/lines.h"
 #include "capture/topology.h"
 
 /* The number that a file starts with, which in a list of CPUs is the first; or -1. */
 static long first_number(const char *folder, const char *name)
 {
-	char path[PATH_MAX], text[32];
-	long number = -1;
-	FILE *file;
+	char text[32];
 
-	snprintf(path, sizeof(path), "%s/%s", folder, name);
-	file = fopen(path, "re");
-	if (!file)
+	if (!first_line(lines_open("%s/%s", folder, name), text, sizeof(text)))
 		return -1;
-	if (fgets(text, sizeof(text), file))
-		number = strtol(text, NULL, 10);
-	fclose(file);
-	return number;
+	return strtol(text, NULL, 10);
 }
 
 /* The number of the next entry that is called @prefix and a number; or -1. */

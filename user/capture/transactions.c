@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "base/util.h"
 #include "capture/transactions.h"
 
@@ -10,7 +11,6 @@
 #define MAX_TRANSACTIONS	1000000
 #define MAX_ITEMS		1000000
 #define MAX_ENTRIES		16000000
-#define BYTE_ORDER_MARK		"\xef\xbb\xbf"
 
 static int by_name(const void *left, const void *right)
 {
@@ -40,8 +40,7 @@ static void add_item(struct transactions *transactions, const char *name)
 	struct transaction_item *item;
 
 	/* Files that were joined have one at each seam. */
-	if (!strncmp(name, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-		name += strlen(BYTE_ORDER_MARK);
+	name = after_prefix(name, BYTE_ORDER_MARK) ?: name;
 	if (!name[0])
 		return;
 	item = item_named(transactions, name);

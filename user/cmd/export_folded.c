@@ -6,8 +6,8 @@ static int show_folded(const struct options *options, const struct flame_view *v
 {
 	print_flame_folded(stdout, view);
 	/* The format has no place for them. */
-	for (size_t i = 0; i < view->flame->nr_notes; i++)
-		say("note: %s", view->flame->notes[i]);
+	for (size_t i = 0; i < view->flame->notes.count; i++)
+		say("note: %s", view->flame->notes.items[i]);
 	return 0;
 }
 

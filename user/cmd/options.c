@@ -4,10 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/duration.h"
+#include "base/text.h"
 #include "base/util.h"
 #include "cmd/cmd.h"
 
-#define DIGITS		"0123456789"
 #define MAX_TIME_NS	(365 * 24 * 3600 * SEC)
 
 /* getopt_long() is not used, because it accepts abbreviations that later options would break. */
@@ -28,27 +29,7 @@ static const struct option {
 
 static bool read_time(const char *text, __u64 *ns)
 {
-	static const struct unit {
-		const char *name;
-		__u64 ns;
-	} units[] = {
-		{ "ns", 1 }, { "us", 1000 },	{ "ms", MSEC },	     { "s", SEC },
-		{ "", SEC }, { "m", 60 * SEC }, { "h", 3600 * SEC }, {}
-	};
-	char *end;
-	double number = strtod(text, &end);
-
-	if (end == text || end != text + strspn(text, DIGITS "."))
-		return false;
-	for (const struct unit *unit = units; unit->name; unit++) {
-		double value = number * unit->ns;
-
-		if (!strcmp(end, unit->name) && value <= MAX_TIME_NS) {
-			*ns = value;
-			return true;
-		}
-	}
-	return false;
+	return read_duration(text, strlen(text), ns) && *ns <= MAX_TIME_NS;
 }
 
 int parse_time(const char *text, __u64 *ns, struct error *error)

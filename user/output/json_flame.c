@@ -74,8 +74,8 @@ void print_flame_json(FILE *out, const struct flame_view *view)
 	}
 	put_gaps(put_child(root, "gaps", json_object()), &flame->gaps);
 	notes = put_child(root, "notes", json_array());
-	for (size_t i = 0; i < flame->nr_notes; i++)
-		json_array_append_new(notes, json_string(flame->notes[i]));
+	for (size_t i = 0; i < flame->notes.count; i++)
+		json_array_append_new(notes, json_string(flame->notes.items[i]));
 	put_functions(put_child(root, "functions", json_array()), flame);
 	put_nodes(put_child(root, "nodes", json_array()), flame);
 	end_json(out, root, false);

@@ -84,8 +84,8 @@ void print_mining_json(FILE *out, const struct mining *mining, bool all)
 		if (all || !mining->bursts[i].rank)
 			put_burst(add_object(list), &mining->bursts[i]);
 	list = put_child(root, "caveats", json_array());
-	for (size_t i = 0; i < mining->nr_caveats; i++)
-		json_array_append_new(list, json_string(mining->caveats[i]));
+	for (size_t i = 0; i < mining->caveats.count; i++)
+		json_array_append_new(list, json_string(mining->caveats.items[i]));
 	end_json(out, root, false);
 }
 

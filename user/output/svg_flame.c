@@ -177,14 +177,14 @@ void print_flame_svg(FILE *out, const struct flame_view *view)
 			narrow += node->ns > 0;
 	}
 	y = TOP + depth * ROW;
-	print_heading(out, view, y + (flame->nr_notes + 3) * ROW + MARGIN);
+	print_heading(out, view, y + (flame->notes.count + 3) * ROW + MARGIN);
 	for (node = flame->nodes; node < end; node++)
 		if (pixels(flame, node->ns) >= NARROWEST)
 			print_frame(out, flame, node, y - node->depth * ROW);
-	for (size_t i = 0; i < flame->nr_notes; i++)
-		print_label(out, MARGIN, y + (i + 2) * ROW + 4, "", flame->notes[i]);
+	for (size_t i = 0; i < flame->notes.count; i++)
+		print_label(out, MARGIN, y + (i + 2) * ROW + 4, "", flame->notes.items[i]);
 	if (narrow)
-		print_label(out, MARGIN, y + (flame->nr_notes + 2) * ROW + 4, "",
+		print_label(out, MARGIN, y + (flame->notes.count + 2) * ROW + 4, "",
 			    words_of("%zu frames are too narrow to draw.", narrow).text);
 	fputs("</svg>\n", out);
 }

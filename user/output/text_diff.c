@@ -132,8 +132,8 @@ void print_diff_text(FILE *out, const struct diff *diff)
 		print_family(out, diff, id);
 	print_arrivals(out, diff);
 	fputc('\n', out);
-	for (size_t i = 0; i < diff->nr_notes; i++)
-		print_wrapped(out, "NOTE ", diff->notes[i]);
+	for (size_t i = 0; i < diff->notes.count; i++)
+		print_wrapped(out, "NOTE ", diff->notes.items[i]);
 	print_wrapped(out, "",
 		      "A and B are medians over runs. Intervals are 95%, widened for the number of figures. Noise is the least change that these runs could show.");
 }

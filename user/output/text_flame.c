@@ -165,6 +165,6 @@ void print_flame_text(FILE *out, const struct flame_view *view)
 		print_functions(out, flame);
 		print_paths(out, flame);
 	}
-	for (size_t i = 0; i < flame->nr_notes; i++)
-		fprintf(out, "%sNOTE %s\n", i ? "" : "\n", flame->notes[i]);
+	for (size_t i = 0; i < flame->notes.count; i++)
+		fprintf(out, "%sNOTE %s\n", i ? "" : "\n", flame->notes.items[i]);
 }

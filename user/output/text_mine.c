@@ -141,8 +141,8 @@ void print_mining_text(FILE *out, const struct mining *mining, bool all)
 		fprintf(out, ": %llu events from slices, %.0f%% at estimated times\n",
 			mining->events, percent(mining->spread, mining->events));
 	print_losses(out, &mining->losses);
-	for (size_t i = 0; i < mining->nr_caveats; i++)
-		fprintf(out, "NOTE %s\n", mining->caveats[i]);
+	for (size_t i = 0; i < mining->caveats.count; i++)
+		fprintf(out, "NOTE %s\n", mining->caveats.items[i]);
 	if (!mining->nr_items)
 		return;
 	print_patterns(out, mining, limit);

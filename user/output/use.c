@@ -74,10 +74,10 @@ void print_use_text(FILE *out, const struct use *use, bool all)
 		"UTILISATION", "SATURATION", "ERRORS");
 	while (row < end)
 		row = print_resource(out, row, end, all);
-	if (use->nr_notes || use->losses.count)
+	if (use->notes.count || use->losses.count)
 		fputc('\n', out);
-	for (size_t i = 0; i < use->nr_notes; i++)
-		fprintf(out, "NOTE %s\n", use->notes[i]);
+	for (size_t i = 0; i < use->notes.count; i++)
+		fprintf(out, "NOTE %s\n", use->notes.items[i]);
 	print_losses(out, &use->losses);
 }
 
@@ -118,7 +118,7 @@ json_t *use_json(const struct use *use)
 	for (size_t i = 0; i < use->nr_rows; i++)
 		put_row(add_object(list), &use->rows[i]);
 	list = put_child(root, "notes", json_array());
-	for (size_t i = 0; i < use->nr_notes; i++)
-		json_array_append_new(list, json_string(use->notes[i]));
+	for (size_t i = 0; i < use->notes.count; i++)
+		json_array_append_new(list, json_string(use->notes.items[i]));
 	return root;
 }

@@ -61,10 +61,10 @@ void print_why_text(FILE *out, const struct diagnosis *diagnosis)
 		print_finding(out, i + 1, &findings->items[i]);
 	if (findings->count > TEXT_FINDINGS)
 		fprintf(out, "\n%zu lesser findings are in --json\n", findings->count - TEXT_FINDINGS);
-	if (findings->count && diagnosis->nr_caveats)
+	if (findings->count && diagnosis->caveats.count)
 		fputc('\n', out);
-	for (size_t i = 0; i < diagnosis->nr_caveats; i++)
-		print_paragraph(out, "NOTE", diagnosis->caveats[i]);
+	for (size_t i = 0; i < diagnosis->caveats.count; i++)
+		print_paragraph(out, "NOTE", diagnosis->caveats.items[i]);
 }
 
 static void put_finding(json_t *object, const struct finding *finding)
@@ -92,7 +92,7 @@ void print_why_json(FILE *out, const struct diagnosis *diagnosis)
 		put_finding(add_object(list), &diagnosis->findings.items[i]);
 	put_string(root, "time_spent", diagnosis->time_spent);
 	list = put_child(root, "caveats", json_array());
-	for (size_t i = 0; i < diagnosis->nr_caveats; i++)
-		json_array_append_new(list, json_string(diagnosis->caveats[i]));
+	for (size_t i = 0; i < diagnosis->caveats.count; i++)
+		json_array_append_new(list, json_string(diagnosis->caveats.items[i]));
 	end_json(out, root, false);
 }

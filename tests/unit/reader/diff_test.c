@@ -108,7 +108,7 @@ static void the_part_that_moved_is_named(void **state)
 	compare_runs(RUNS, (struct run){ .delay_ns = MSEC }, (struct run){ .delay_ns = 3 * MSEC });
 	assert_contains(text, "verdict: worse");
 	assert_contains(text, "db in client>app>db\n  sleep        1.0 ms  3.0 ms  +2.0 ms");
-	assert_int_equal(diff.nr_notes, 0);
+	assert_int_equal(diff.notes.count, 0);
 
 	print(print_diff_json);
 	root = json_loads(text, 0, NULL);

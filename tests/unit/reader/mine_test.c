@@ -206,7 +206,7 @@ static void the_turns_of_a_budget_are_no_bursts(void **state)
 	finish_at(LENGTH);
 	assert_int_equal(mining->nr_bursts, 0);
 	assert_int_equal(mining->patterns[0].nr_tiers, 1);
-	assert_contains(mining->caveats[0], "budget");
+	assert_contains(mining->caveats.items[0], "budget");
 }
 
 static void the_recorder_is_only_background(void **state)
@@ -249,7 +249,7 @@ static void what_is_past_the_last_window_is_counted(void **state)
 	finish_at(100 * SEC);
 	assert_int_equal(mining->nr_windows, MINE_MAX_WINDOWS);
 	assert_int_equal(mining->events, 3);
-	assert_contains(mining->caveats[0], "not 1048580 later events");
+	assert_contains(mining->caveats.items[0], "not 1048580 later events");
 }
 
 /* Each of 40 windows lacks one of 40 items, so there are as many maximal sets as can be. */
@@ -276,7 +276,7 @@ static void or_left_out_if_no_support_was_given(void **state)
 	begin((struct mine_settings){});
 	add_every_mixture();
 	finish_at(2 * LENGTH);
-	assert_contains(mining->caveats[0], "too many");
+	assert_contains(mining->caveats.items[0], "too many");
 	assert_true(mining->least_support > 36);
 }
 

@@ -11,7 +11,7 @@
 
 static char folder[32] = "/tmp/sketch-test-XXXXXX";
 
-static void append(const char *path, const void *data, size_t size)
+static void add_to_file(const char *path, const void *data, size_t size)
 {
 	FILE *file = fopen(path, "a");
 
@@ -42,16 +42,16 @@ static void stream_and_unfinished_exemplars_are_kept(void **state)
 {
 	struct live *live;
 
-	append("stats", "elapsed_ns=5\n", 13);
+	add_to_file("stats", "elapsed_ns=5\n", 13);
 	for (int id = 1; id <= 1000; id++) {
 		add_request(&chunk, id, id * SEC, MSEC);
-		append("stream", chunk.data, chunk.size);
+		add_to_file("stream", chunk.data, chunk.size);
 		chunk.size = 0;
 	}
 	add_names(&chunk);
 	add_request(&chunk, 5, 0, SEC)->header.flags = SKETCH_EXEMPLAR;
 	add_request(&chunk, 2000, 0, SEC)->header.flags = SKETCH_EXEMPLAR | SKETCH_UNFINISHED;
-	append("exemplars", chunk.data, chunk.size);
+	add_to_file("exemplars", chunk.data, chunk.size);
 
 	live = live_open(".", &error);
 	assert_non_null(live);
@@ -77,7 +77,7 @@ static void old_file_goes_only_on_success(void **state)
 {
 	struct target target;
 
-	append("out", "old", 3);
+	add_to_file("out", "old", 3);
 	write_target(&target, "out", "first");
 	target_abandon(&target, true);
 	write_target(&target, "out", "second");
@@ -105,7 +105,7 @@ static void link_stays_a_link(void **state)
 {
 	struct target target;
 
-	append("real", "old", 3);
+	add_to_file("real", "old", 3);
 	assert_int_equal(symlink("real", "link"), 0);
 	write_target(&target, "link", "new");
 	assert_int_equal(target_commit(&target, &error), 0);

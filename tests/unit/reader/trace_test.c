@@ -130,12 +130,11 @@ static void the_capture_says_what_it_holds(void **state)
 	struct capture *capture = capture_new();
 	struct trace_writer *writer = trace_writer_new(capture_sink(capture));
 
-	trace_writer_claim(writer, CLASS_BIT(SKETCH_CLASS_NET));
 	assert_int_equal(trace_writer_put(writer, &lost, &error), 0);
 	assert_int_equal(trace_writer_put(writer, &fault, &error), 0);
 	assert_int_equal(trace_writer_put(writer, &wild, &error), -1);
 	assert_int_equal(trace_writer_finish(writer, &error), 0);
-	assert_string_equal(class_list(capture->trace.classes).text, "fault,net");
+	assert_string_equal(class_list(capture->trace.classes).text, "fault");
 	assert_int_equal(capture->trace.kept, 1);
 	assert_int_equal(capture->trace.lost, 7);
 	trace_writer_free(writer);
@@ -196,7 +195,6 @@ static void bad_indexes_are_damage(void **state)
 		struct capture *capture = watched();
 
 		add_bytes(0, bodies[i], sizeof(bodies[i]));
-		assert_false(trace_chunk_events(&chunk, see, NULL));
 		add_round(1);
 		put_chunk(capture, CHUNK_TRACE);
 		assert_int_equal(capture->state, CAPTURE_DAMAGED);
@@ -229,16 +227,17 @@ static void any_damage_keeps_order_and_bounds(void **state)
 static void a_return_takes_the_last_call(void **state)
 {
 	__u8 body[16], *at = sk_put_16(sk_put_head(body, SKETCH_TAG(SKETCH_EV_ENTER, 1), 5), 300);
+	struct capture *capture = watched();
 
 	at = sk_put_arg(sk_put_head(at, SKETCH_TAG_RETURN, 7), -2);
-	nr_seen = 0;
-	chunk.size = 0;
 	add_bytes(0, body, at - body);
-	assert_true(trace_chunk_events(&chunk, see, NULL));
+	add_round(12);
+	put_chunk(capture, CHUNK_TRACE);
 	assert_int_equal(nr_seen, 2);
 	assert_int_equal(seen[1].type, SKETCH_EV_EXIT);
 	assert_int_equal(seen[1].time_ns, 12);
 	assert_memory_equal(seen[1].args, ((__s64[]){ 300, -2, 0, 0 }), sizeof(seen[1].args));
+	capture_free(capture);
 }
 
 static void check_raw_frame(const unsigned char *data, size_t size)

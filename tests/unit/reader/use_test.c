@@ -185,7 +185,7 @@ static void a_deadlock_is_a_hot_lock(void **state)
 	       "thread tid=6 tgid=6 tier=none state=blocked state_ns=9000000000 kind=futex object=0x80 reason=lock\n");
 	assert_row(USE_LOCK, "[other]:0x40", "unknown, *0.75 waiting, unknown");
 	assert_null(row(USE_LOCK, "[other]:0x80"));
-	assert_contains(use->notes[use->nr_notes - 1], "pid 6");
+	assert_contains(use->notes.items[use->notes.count - 1], "pid 6");
 }
 
 #define USE_TEST(name)	cmocka_unit_test_setup_teardown(name, begin, end)

@@ -266,7 +266,7 @@ static void what_was_lost_is_said(void **state)
 	put_text(CHUNK_STATS, "lost_waits=0\nunlinked=0\nsketches=0\nfolded_edges=0\n");
 	put_text(CHUNK_STATS, "lost_waits=12\nunlinked=50\nsketches=100\nfolded_edges=3\n");
 	assert_int_equal(finish(), 0);
-	assert_int_equal(diagnosis->nr_caveats, 2);
+	assert_int_equal(diagnosis->caveats.count, 2);
 	print_why_text(out, diagnosis);
 	fclose(out);
 	assert_contains(text, "No findings in 2");

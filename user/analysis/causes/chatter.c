@@ -6,6 +6,7 @@
  */
 #include <string.h>
 
+#include "analysis/vector.h"
 #include "analysis/why/detector.h"
 
 #define TICK_NS		(50 * MSEC)
@@ -55,7 +56,7 @@ static enum use use_of_name(const char *name)
 		"open", "stat", "sendfile", "pread", "pwrite", "sync"
 	};
 
-	if (strstr(" switch preempt migration ", words_of(" %s ", name).text))
+	if (is_scheduler_event(name))
 		return USE_NO_CALL;
 	for (size_t i = 0; i < ARRAY_SIZE(of_files); i++)
 		if (strstr(name, of_files[i]))
@@ -80,7 +81,7 @@ static void add_slice(struct exchange *exchange, const struct sketch_slice *slic
 {
 	const __u64 *time_ns = slice->time_ns;
 
-	exchange->run_ns[side] += time_ns[SKETCH_TIME_RUN] + time_ns[SKETCH_TIME_AFTER];
+	exchange->run_ns[side] += slice_cpu_ns(slice);
 	exchange->queued_ns += time_ns[SKETCH_TIME_QUEUED];
 	/* That long a time has a record of its own, and is another cause's to explain. */
 	if (time_ns[SKETCH_TIME_QUEUED] >= SKETCH_QUEUE_MIN_NS)

@@ -29,7 +29,8 @@ static void describe(const struct evidence *evidence, const struct device *devic
 		append(&finding->evidence, "%s waited %s %s %s, while %s waited for %s. ",
 		       threads_words(evidence, chain->victim).text, time_words(chain->ns).text,
 		       chain->reason == SKETCH_WHY_FULL ? "for room in" : "for",
-		       is_kernel_tier(evidence, chain->holder) ? "the kernel" : awaited_words(chain).text,
+		       is_kernel_tier(evidence->capture, chain->holder) ? "the kernel" :
+		       awaited_words(chain).text,
 		       words_of("%s%s", chain->reason == SKETCH_WHY_LOCK ? "its holder " : "",
 				name_of(evidence, chain->end.tier).text).text, finding->culprit);
 	if (device->direct.count)

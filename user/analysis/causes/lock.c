@@ -19,8 +19,8 @@ static bool is_for_lock(const struct evidence *evidence, const struct blame *bla
 		return false;
 	return blame->reason == SKETCH_WHY_LOCK ||
 	       (blame->reason == SKETCH_WHY_IO && blame->kind == SKETCH_KIND_OTHER &&
-		blame->holder != SKETCH_TIER_NONE && !is_kernel_tier(evidence, blame->holder) &&
-		blame->count >= LEAST_KERNEL_WAITS);
+		blame->holder != SKETCH_TIER_NONE && blame->count >= LEAST_KERNEL_WAITS &&
+		!is_kernel_tier(evidence->capture, blame->holder));
 }
 
 static void add(struct map *locks, const struct blame *blame)

@@ -8,8 +8,8 @@ static int heaviest_first(const void *left, const void *right)
 {
 	const struct family *a = left, *b = right;
 
-	return (a->lost_ns < b->lost_ns) - (a->lost_ns > b->lost_ns) ?:
-	       (a->total_ns < b->total_ns) - (a->total_ns > b->total_ns) ?:
+	return compare_reals(b->lost_ns, a->lost_ns) ?:
+	       compare_reals(b->total_ns, a->total_ns) ?:
 	       (a->all.members > b->all.members) - (a->all.members < b->all.members);
 }
 

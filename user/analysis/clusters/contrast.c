@@ -131,7 +131,7 @@ static int largest_first(const void *left, const void *right)
 {
 	const struct difference *a = left, *b = right;
 
-	return (a->effect < b->effect) - (a->effect > b->effect) ?: compare(a->kind, b->kind) ?:
+	return compare_reals(b->effect, a->effect) ?: compare(a->kind, b->kind) ?:
 	       compare(a->tier, b->tier) ?: compare(a->what, b->what);
 }
 

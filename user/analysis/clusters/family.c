@@ -30,11 +30,6 @@ static void divide(struct family *family, struct splitter *splitter)
 	}
 }
 
-static bool is_quick(const struct group *group, size_t i, const void *median_ns)
-{
-	return group_row(group, i)->latency_ns <= *(const __u64 *)median_ns;
-}
-
 static bool is_outside(const struct group *group, size_t i, const void *data)
 {
 	const struct period *period = data;
@@ -52,7 +47,7 @@ static void find_drift(struct cluster *cluster, const struct event_classes *clas
 	if (count / 2 < DRIFT_LEAST)
 		return;
 	rest.members = memcpy(must_alloc(size), cluster->group.members, size);
-	slow = group_divide(&rest, is_quick, &cluster->p50_ns);
+	slow = group_divide_at(&rest, cluster->p50_ns);
 	drift.period = period_of(&slow, &rest);
 	rest.count = count;
 	if (drift.period.found)
@@ -108,7 +103,7 @@ static int worst_first(const void *left, const void *right)
 {
 	const struct cluster *a = left, *b = right;
 
-	return (time_lost(a) < time_lost(b)) - (time_lost(a) > time_lost(b)) ?:
+	return compare_reals(time_lost(b), time_lost(a)) ?:
 	       compare(a->group.members[0], b->group.members[0]);
 }
 

@@ -25,6 +25,16 @@ struct group group_divide(struct group *group,
 	return (struct group){ group->table, group->members + kept, count };
 }
 
+static bool is_as_fast(const struct group *group, size_t i, const void *latency_ns)
+{
+	return group_row(group, i)->latency_ns <= *(const __u64 *)latency_ns;
+}
+
+struct group group_divide_at(struct group *group, __u64 latency_ns)
+{
+	return group_divide(group, is_as_fast, &latency_ns);
+}
+
 /* Fixes the answer a byte at a time, from the top: linear on any input, unlike a sort. */
 static __u64 select_rank(__u64 *values, size_t count, size_t rank, int top_bit)
 {
@@ -61,7 +71,7 @@ void group_quantiles(const struct group *group, const unsigned int *percents, __
 	}
 	for (unsigned int i = 0; i < count; i++)
 		results[i] = select_rank(values, group->count,
-					 (group->count * percents[i] + 99) / 100 - 1,
+					 percentile_index(group->count, percents[i]),
 					 63 - __builtin_clzll(bits));
 	free(values);
 }

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "analysis/clusters/levels.h"
-
-static const char *const scheduler[] = { "switch", "preempt", "migration", NULL };
+#include "analysis/vector.h"
+#include "base/text.h"
 
 static const char *const incidental[] = {
 	"futex", "futex_time64", "futex_wait", "futex_waitv", "futex_wake", "sched_yield",
@@ -12,19 +12,12 @@ static const char *const incidental[] = {
 	"brk", "mmap", "munmap", "mremap", "mprotect", "madvise", "[other]", NULL
 };
 
-static bool is_among(const char *name, const char *const *names)
-{
-	while (*names && strcmp(name, *names))
-		names++;
-	return *names;
-}
-
 void classify_events(struct event_classes *classes, const struct capture *capture)
 {
 	for (unsigned int i = 0; i < CAPTURE_EVENTS; i++) {
 		const char *name = capture->events[i].name;
 
-		classes->of[i] = is_among(name, scheduler)  ? EVENT_SCHEDULER :
+		classes->of[i] = is_scheduler_event(name)   ? EVENT_SCHEDULER :
 				 is_among(name, incidental) ? EVENT_INCIDENTAL :
 				 !strcmp(name, "fault")	    ? EVENT_FAULT : EVENT_WORK;
 	}

@@ -2,22 +2,19 @@
 #include <stdlib.h>
 
 #include "analysis/clusters/rows.h"
+#include "analysis/select.h"
 #include "base/util.h"
 
 /* Two years. Sums of the parts of such a latency still fit a signed number. */
 #define MAX_LATENCY_NS	(1ULL << 56)
 
-/* Shape ids can collide, so the tiers are in the key too, in a way that ignores their order. */
+/* Rows are laid out by the number of stages, so even a collision must not mix two of those. */
 static struct table *table_of(struct rows *rows, const struct sketch_sketch *head)
 {
-	struct key key = { head->shape, head->nr_stages, 0 };
+	struct key key = shape_key(head);
 	struct table *table;
 
-	for (unsigned int i = 0; i < head->nr_stages; i++) {
-		__u64 term = (head->stages[i].tier + 1) * 0x9e3779b97f4a7c15ULL;
-
-		key.c += term ^ term >> 29;
-	}
+	key.b = head->nr_stages;
 	table = map_get(&rows->tables, key, sizeof(*table));
 	if (!table->nr_rows)
 		table->example = *head;

@@ -74,6 +74,9 @@ struct group group_divide(struct group *group,
 			  bool (*passes)(const struct group *group, size_t i, const void *data),
 			  const void *data);
 
+/* The same, keeping those that took at most @latency_ns. */
+struct group group_divide_at(struct group *group, __u64 latency_ns);
+
 /* Of latency, by nearest rank. The group must not be empty. */
 void group_quantiles(const struct group *group, const unsigned int *percents, __u64 *results,
 		     unsigned int count);

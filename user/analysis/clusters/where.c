@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analysis/clusters/where.h"
+#include "base/text.h"
 #include "base/util.h"
 #include "export/text.h"
 
@@ -11,18 +12,7 @@ static const char *after_name(const char *text, const char *name)
 	char escaped[SK_ESCAPED(SKETCH_NAME_LEN)];
 
 	sk_escape(escaped, sizeof(escaped), name);
-	if (!strncmp(text, escaped, strlen(escaped)))
-		return text + strlen(escaped);
-	return strncmp(text, name, strlen(name)) ? NULL : text + strlen(name);
-}
-
-static bool is_under(const char *cgroup, const char *top)
-{
-	size_t length = strlen(top);
-
-	while (length && top[length - 1] == '/')
-		length--;
-	return !strncmp(cgroup, top, length) && (!cgroup[length] || cgroup[length] == '/');
+	return after_prefix(text, escaped) ?: after_prefix(text, name);
 }
 
 static bool tier_matches(const struct condition *condition, const struct sketch_tier *tier)
@@ -32,7 +22,8 @@ static bool tier_matches(const struct condition *condition, const struct sketch_
 	sk_escape(escaped, sizeof(escaped), condition->kind == WHERE_TIER ? tier->name : tier->cgroup);
 	if (condition->kind == WHERE_TIER)
 		return !strcmp(escaped, condition->name) || !strcmp(tier->name, condition->name);
-	return is_under(escaped, condition->name) || is_under(tier->cgroup, condition->name);
+	return cgroup_is_within(escaped, condition->name) ||
+	       cgroup_is_within(tier->cgroup, condition->name);
 }
 
 static bool path_matches(const char *path, const struct capture *capture,

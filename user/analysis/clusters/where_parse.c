@@ -1,48 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "analysis/clusters/where.h"
-#include "base/util.h"
-
-#define DIGITS	"0123456789"
-
-/* Unlike the TIME of an option, this one may be zero, and ends at @length. */
-static bool read_time(const char *text, size_t length, __u64 *ns)
-{
-	static const struct unit {
-		const char *name;
-		double ns;
-	} units[] = {
-		{ "ns", 1 },	 { "us", 1000 },    { "ms", MSEC },	 { "s", SEC },
-		{ "", SEC },	 { "m", 60 * SEC }, { "h", 3600 * SEC }, {}
-	};
-	char copy[40] = "", *end;
-	double number;
-
-	if (length >= sizeof(copy))
-		return false;
-	memcpy(copy, text, length);
-	number = strtod(copy, &end);
-	if (end == copy || end != copy + strspn(copy, DIGITS "."))
-		return false;
-	for (const struct unit *unit = units; unit->name; unit++) {
-		if (!strcmp(end, unit->name) && number * unit->ns < 1e18) {
-			*ns = llround(number * unit->ns);
-			return true;
-		}
-	}
-	return false;
-}
+#include "base/duration.h"
+#include "base/text.h"
 
 static bool read_range(struct condition *condition, const char *text)
 {
 	const char *dots = strstr(text, "..");
 
 	return dots && strcmp(text, "..") &&
-	       (dots == text || read_time(text, dots - text, &condition->least)) &&
-	       (!dots[2] || read_time(dots + 2, strlen(dots + 2), &condition->most)) &&
+	       (dots == text || read_duration(text, dots - text, &condition->least)) &&
+	       (!dots[2] || read_duration(dots + 2, strlen(dots + 2), &condition->most)) &&
 	       condition->least <= condition->most;
 }
 
@@ -55,7 +25,7 @@ static bool read_bounds(struct condition *condition, const char *text)
 	if (text[0] == '=')
 		return read_range(condition, text + 1);
 	strict = text[1] != '=';
-	if (!read_time(text + 2 - strict, strlen(text + 2 - strict), &ns))
+	if (!read_duration(text + 2 - strict, strlen(text + 2 - strict), &ns))
 		return false;
 	if (text[0] == '>')
 		condition->least = ns + strict;
@@ -94,8 +64,7 @@ int condition_parse(struct condition *condition, const char *text, struct error 
 
 	for (unsigned int kind = 0; keys[kind] && text[length]; kind++) {
 		*condition = (struct condition){ .kind = kind, .text = text, .most = ~0ULL };
-		if (strlen(keys[kind]) == length && !strncmp(text, keys[kind], length) &&
-		    read_value(condition, text + length))
+		if (spells(text, length, keys[kind]) && read_value(condition, text + length))
 			return 0;
 	}
 	return fail(error, STATUS_INPUT, "bad condition '%.200s': give %s, quoting any < or >", text,

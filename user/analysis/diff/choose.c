@@ -36,7 +36,7 @@ static int heaviest_first(const void *left, const void *right)
 {
 	const struct candidate *a = left, *b = right;
 
-	return (a->weight < b->weight) - (a->weight > b->weight) ?:
+	return compare_reals(b->weight, a->weight) ?:
 		       strcmp(a->topic->name, b->topic->name);
 }
 
@@ -158,7 +158,7 @@ static int commonest_first(const void *left, const void *right)
 {
 	const struct arrival *a = left, *b = right;
 
-	return (a->count < b->count) - (a->count > b->count) ?: strcmp(a->topic->name, b->topic->name);
+	return compare_reals(b->count, a->count) ?: strcmp(a->topic->name, b->topic->name);
 }
 
 static void find_arrivals(struct diff *diff)

@@ -31,7 +31,7 @@ static int largest_first(const void *left, const void *right)
 	const struct change *a = left, *b = right;
 	double gap = fabs(b->shift.estimate) / b->least - fabs(a->shift.estimate) / a->least;
 
-	return (gap > 0) - (gap < 0);
+	return compare_reals(gap, 0);
 }
 
 void diff_runs(struct diff *diff, const struct runs *runs)
@@ -59,8 +59,6 @@ void diff_free(struct diff *diff)
 {
 	for (unsigned int id = 0; id < FAMILIES; id++)
 		free(diff->families[id].items);
-	for (size_t i = 0; i < diff->nr_notes; i++)
-		free(diff->notes[i]);
-	free(diff->notes);
+	texts_free(&diff->notes);
 	free(diff->arrivals);
 }

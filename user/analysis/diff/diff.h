@@ -4,6 +4,7 @@
 #define SKETCH_ANALYSIS_DIFF_DIFF_H
 
 #include "analysis/diff/runs.h"
+#include "base/text.h"
 
 /* The chance of a verdict of change between identical sides, at most. */
 #define DIFF_ALPHA	0.05
@@ -42,8 +43,8 @@ struct diff {
 	const struct runs *runs;
 	struct changes families[FAMILIES];	/* of those that explain, only what moved */
 	struct arrival *arrivals;
-	char **notes;
-	size_t nr_arrivals, nr_notes;
+	struct texts notes;
+	size_t nr_arrivals;
 	enum verdict verdict;
 	const char *reason;
 	size_t runs_needed;	/* on each side; 0 if more would not help */

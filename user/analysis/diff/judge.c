@@ -67,9 +67,9 @@ static void judge(struct change *change, struct pair pair)
 
 void judge_family(struct changes *family, bool as_ratios, double alpha)
 {
-	struct pair *pairs = must_zalloc(family->count + 1, sizeof(*pairs));
-	size_t *divisors = must_zalloc(family->count + 1, sizeof(*divisors));
-	double *p = must_zalloc(family->count + 1, sizeof(*p));
+	struct pair *pairs = must_zalloc(family->count, sizeof(*pairs));
+	size_t *divisors = must_zalloc(family->count, sizeof(*divisors));
+	double *p = must_zalloc(family->count, sizeof(*p));
 
 	for (size_t i = 0; i < family->count; i++) {
 		pairs[i] = prepare(&family->items[i], as_ratios);

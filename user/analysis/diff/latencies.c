@@ -47,7 +47,7 @@ static struct key route_key(const struct sketch_sketch *head)
 }
 
 /* A sum over who called whom, since parallel stages come in any order. */
-static struct key shape_key(const struct capture *capture, const struct sketch_sketch *head)
+static struct key calls_key(const struct capture *capture, const struct sketch_sketch *head)
 {
 	struct key sum = { .c = head->nr_stages };
 
@@ -55,7 +55,7 @@ static struct key shape_key(const struct capture *capture, const struct sketch_s
 		__u16 caller = head->stages[head->stages[i].caller % head->nr_stages].tier;
 		struct words call = words_of("%s>%s", i ? tier_words(capture, caller).text : "",
 					     tier_words(capture, head->stages[i].tier).text);
-		struct key key = path_key(call.text);
+		struct key key = text_key(call.text);
 
 		sum.a += key.a;
 		sum.b += key.a * key.a;
@@ -73,13 +73,13 @@ static void learn(struct latencies *latencies, struct route *route, const struct
 		wanted |= focus_matches(&latencies->focus, &tiers[head->stages[i].tier], 0, 0);
 	if (!wanted)
 		return;
-	route->shape = map_get(&latencies->shapes, shape_key(latencies->capture, head),
+	route->shape = map_get(&latencies->shapes, calls_key(latencies->capture, head),
 			       sizeof(*route->shape));
 	route->shape->example = *head;
 	for (unsigned int i = 0; i < head->nr_stages; i++) {
 		__u16 tier = head->stages[i].tier;
 
-		route->stages[i] = map_get(&route->shape->stages, path_key(tiers[tier].name),
+		route->stages[i] = map_get(&route->shape->stages, text_key(tiers[tier].name),
 					   sizeof(struct named_stage));
 		route->stages[i]->tier = tier;
 	}
@@ -90,11 +90,12 @@ static struct key band_of(double ns)
 	return (struct key){ .a = BANDS_PER_OCTAVE * log2(ns + 1) };
 }
 
-void latencies_add(struct latencies *latencies, const struct sketch *sketch,
-		   const struct sketch_slice *slices, const struct sketch_wait *copies)
+void latencies_add(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
+		   const struct sketch_wait *copies)
 {
 	const struct sketch_sketch *head = &sketch->head;
 	struct parts parts[SKETCH_MAX_TIERS];
+	struct latencies *latencies = data;
 	struct route *route;
 
 	if (head->header.flags & (SKETCH_NO_SAMPLE | SKETCH_EXEMPLAR))
@@ -139,7 +140,7 @@ static void mean_parts(double *means, const struct named_stage *stage, struct sa
 static void report_shape(const struct capture *capture, struct named_shape *shape,
 			 struct topic *topic, unsigned int side)
 {
-	size_t count = shape->latencies.count, tail = (count * 99 - 1) / 100;
+	size_t count = shape->latencies.count, tail = percentile_index(count, 99);
 	double *ns = shape->latencies.values, total = 0;
 	struct named_stage *stage;
 
@@ -149,7 +150,7 @@ static void report_shape(const struct capture *capture, struct named_shape *shap
 	topic_add(topic, side, METRIC_COUNT, "", count);
 	topic_add(topic, side, METRIC_TOTAL, "", total);
 	topic_add(topic, side, METRIC_MEAN, "", total / count);
-	topic_add(topic, side, METRIC_P50, "", ns[(count - 1) / 2]);
+	topic_add(topic, side, METRIC_P50, "", ns[percentile_index(count, 50)]);
 	topic_add(topic, side, METRIC_P99, "", ns[tail]);
 	map_for_each(stage, &shape->stages) {
 		struct words tier = tier_words(capture, stage->tier);

@@ -13,8 +13,9 @@ struct latencies {
 	struct map shapes, routes;
 };
 
-void latencies_add(struct latencies *latencies, const struct sketch *sketch,
-		   const struct sketch_slice *slices, const struct sketch_wait *copies);
+/* A visitor's sketch(), whose data is a struct latencies. */
+void latencies_add(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
+		   const struct sketch_wait *copies);
 void latencies_report(struct latencies *latencies, struct runs *runs, unsigned int side);
 void latencies_free(struct latencies *latencies);
 

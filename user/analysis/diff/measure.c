@@ -5,11 +5,12 @@
 #include "analysis/diff/latencies.h"
 #include "analysis/diff/measure.h"
 #include "analysis/sched/sched.h"
+#include "analysis/visitors.h"
 #include "analysis/words.h"
 #include "base/util.h"
 
 struct measure {
-	struct visitor visitor;
+	struct visitors visitors;
 	struct sched *sched;
 	struct latencies latencies;
 };
@@ -26,41 +27,16 @@ struct recording {
 	bool on[SIDES];
 };
 
-static void visit_sketch(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
-			 const struct sketch_wait *copies)
-{
-	struct measure *measure = data;
-	const struct visitor *next = &measure->sched->visitor;
-
-	latencies_add(&measure->latencies, sketch, slices, copies);
-	if (next->sketch)
-		next->sketch(next->data, sketch, slices, copies);
-}
-
-static void visit_wait(void *data, const struct sketch_wait *wait)
-{
-	const struct visitor *next = &((struct measure *)data)->sched->visitor;
-
-	next->wait(next->data, wait);
-}
-
-static void visit_queue(void *data, const struct sketch_queue *queue)
-{
-	const struct visitor *next = &((struct measure *)data)->sched->visitor;
-
-	next->queue(next->data, queue);
-}
-
 struct measure *measure_new(struct capture *capture, struct focus focus)
 {
 	struct measure *measure = must_zalloc(1, sizeof(*measure));
 
-	measure->visitor = (struct visitor){
-		.sketch = visit_sketch, .wait = visit_wait, .queue = visit_queue, .data = measure
-	};
 	measure->sched = sched_new(capture, focus);
 	measure->latencies = (struct latencies){ .capture = capture, .focus = focus };
-	capture->visitor = &measure->visitor;
+	visitors_add(&measure->visitors,
+		     (struct visitor){ .sketch = latencies_add, .data = &measure->latencies });
+	visitors_add(&measure->visitors, measure->sched->visitor);
+	capture->visitor = &measure->visitors.all;
 	return measure;
 }
 
@@ -68,6 +44,7 @@ void measure_free(struct measure *measure)
 {
 	latencies_free(&measure->latencies);
 	sched_free(measure->sched);
+	visitors_free(&measure->visitors);
 	free(measure);
 }
 
@@ -89,7 +66,7 @@ static void report_tier(const struct sched *sched, const struct figures *figures
 	}
 	if (preempt->count)
 		topic_add(topic, side, METRIC_PREEMPT_P99, "", spread_quantile(preempt, 990));
-	for (size_t i = 0; i < sizeof(sums) / sizeof(sums[0]); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(sums); i++)
 		if (!lacks(&sched->losses, LACK_MASKS) || !sched_lacks(sched, sums[i][1]))
 			topic_add(topic, side, sums[i][0], "", figures->sums[sums[i][1]]);
 }
@@ -106,12 +83,9 @@ static void report_tiers(const struct sched *sched, struct runs *runs, unsigned 
 		/* Kernel threads, the module's among them, have no program. */
 		if (!source->program[0] && !focus_is_set(&sched->focus))
 			continue;
-		tier = map_get(&tiers, path_key(source->name), sizeof(*tier));
+		tier = map_get(&tiers, text_key(source->name), sizeof(*tier));
 		tier->name = source->name;
-		for (unsigned int i = 0; i < SPREADS; i++)
-			spread_merge(&tier->figures.spreads[i], &row->figures.spreads[i]);
-		for (unsigned int i = 0; i < SUMS; i++)
-			tier->figures.sums[i] += row->figures.sums[i];
+		figures_merge(&tier->figures, &row->figures);
 	}
 	map_for_each(tier, &tiers) {
 		report_tier(sched, &tier->figures,
@@ -143,14 +117,13 @@ static void report_facets(const struct sched *sched, struct runs *runs, unsigned
 {
 	const struct capture *capture = sched->capture;
 	const struct sketch_hello *hello = &capture->hello;
-	const struct counter *sched_only = counter_named(capture, "mode_sched");
 	const char *command = capture->facts.command;
 
 	runs_remark(runs, side, FACET_CPUS, words_of("%u", hello->cpus).text);
 	runs_remark(runs, side, FACET_KERNEL,
 		    words_of("%s %s", name_words(hello->release).text, name_words(hello->arch).text).text);
 	runs_remark(runs, side, FACET_COMMAND, command[0] ? command_words(command).text : "none");
-	runs_remark(runs, side, FACET_MODE, sched_only && sched_only->last ? "sched" : "full");
+	runs_remark(runs, side, FACET_MODE, was_sched_only(capture) ? "sched" : "full");
 	if (!command[0])
 		runs_remark(runs, side, FACET_LENGTH,
 			    words_of("%.0f s", duration_of(capture) / 1e9).text);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What makes the sides less comparable than they seem. */
-#include <stdio.h>
 
 #include "analysis/diff/diff.h"
 #include "base/util.h"
@@ -25,7 +24,7 @@ static const struct {
 	[FACET_SHARED]	= { "The same recording is on both sides" },
 };
 
-static void list_side(FILE *out, const struct runs *runs, enum facet facet, unsigned int side)
+static void list_side(char **note, const struct runs *runs, enum facet facet, unsigned int side)
 {
 	struct remark *remark;
 	size_t listed = 0;
@@ -34,32 +33,27 @@ static void list_side(FILE *out, const struct runs *runs, enum facet facet, unsi
 		if (!remark->runs[side] || listed++ >= MOST_LISTED)
 			continue;
 		if (listed == 1)
-			fprintf(out, " %c: %s", 'A' + side, remark->text);
+			append(note, " %c: %s", 'A' + side, remark->text);
 		else
-			fprintf(out, ", %s", remark->text);
+			append(note, ", %s", remark->text);
 		if (facets[facet].counted && remark->runs[side] < runs->count[side])
-			fprintf(out, " (%u of %u runs)", remark->runs[side], runs->count[side]);
+			append(note, " (%u of %u runs)", remark->runs[side], runs->count[side]);
 	}
 	if (listed > MOST_LISTED)
-		fprintf(out, " and %zu more", listed - MOST_LISTED);
+		append(note, " and %zu more", listed - MOST_LISTED);
 	if (listed)
-		fputc('.', out);
+		append(note, ".");
 }
 
 void write_notes(struct diff *diff)
 {
 	for (enum facet facet = 0; facet < FACETS; facet++) {
-		size_t size;
-		char *text;
-		FILE *out;
+		char **note;
 
 		if (diff->runs->remarks[facet].count <= facets[facet].may_be_shared)
 			continue;
-		out = must_have(open_memstream(&text, &size));
-		fprintf(out, "%s.", facets[facet].opening);
-		list_side(out, diff->runs, facet, SIDE_A);
-		list_side(out, diff->runs, facet, SIDE_B);
-		fclose(out);
-		*array_add(diff->notes, diff->nr_notes) = must_have(text);
+		note = texts_add(&diff->notes, "%s.", facets[facet].opening);
+		list_side(note, diff->runs, facet, SIDE_A);
+		list_side(note, diff->runs, facet, SIDE_B);
 	}
 }

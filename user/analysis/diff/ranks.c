@@ -7,9 +7,7 @@
 
 static int ascending(const void *left, const void *right)
 {
-	double a = *(const double *)left, b = *(const double *)right;
-
-	return (a > b) - (a < b);
+	return compare_reals(*(const double *)left, *(const double *)right);
 }
 
 void sort_values(double *values, size_t count)
@@ -158,7 +156,7 @@ static int smallest_first(const void *left, const void *right)
 
 void holm(double *p, size_t *divisors, size_t count, double alpha)
 {
-	double **order = must_zalloc(count + 1, sizeof(*order)), adjusted = 0;
+	double **order = must_zalloc(count, sizeof(*order)), adjusted = 0;
 	size_t divisor = count;
 
 	for (size_t i = 0; i < count; i++)

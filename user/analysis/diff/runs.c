@@ -53,7 +53,7 @@ struct topic *runs_topic(struct runs *runs, enum topic_kind kind, struct key key
 
 void runs_remark(struct runs *runs, unsigned int side, enum facet facet, const char *text)
 {
-	struct remark *remark = map_get(&runs->remarks[facet], path_key(text), sizeof(*remark));
+	struct remark *remark = map_get(&runs->remarks[facet], text_key(text), sizeof(*remark));
 
 	remark->text = remark->text ?: must_have(strdup(text));
 	remark->runs[side]++;
@@ -61,7 +61,7 @@ void runs_remark(struct runs *runs, unsigned int side, enum facet facet, const c
 
 static struct key series_key(enum metric_id metric, const char *tier)
 {
-	struct key key = path_key(tier);
+	struct key key = text_key(tier);
 
 	key.c = metric;
 	return key;

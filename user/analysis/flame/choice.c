@@ -40,18 +40,13 @@ static int choose_cluster(struct choice *choice, const struct clustering *cluste
 	return 0;
 }
 
-static bool is_within(const struct group *group, size_t i, const void *latency_ns)
-{
-	return group_row(group, i)->latency_ns <= *(const __u64 *)latency_ns;
-}
-
 static int choose_tail(struct choice *choice, const struct clustering *clustering,
 		       const struct family *family, struct error *error)
 {
 	struct group fast = family->all, slow;
 
-	slow = group_divide(&fast, is_within, &family->clusters[0].p90_ns);
-	group_divide(&fast, is_within, &family->clusters[0].p50_ns);
+	slow = group_divide_at(&fast, family->clusters[0].p90_ns);
+	group_divide_at(&fast, family->clusters[0].p50_ns);
 	if (!slow.count)
 		return fail(error, STATUS_INPUT, "%s has too few sketches to tell slow from fast",
 			    family_words(clustering, family).text);

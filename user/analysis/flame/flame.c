@@ -6,6 +6,7 @@
 #include "analysis/flame/profile.h"
 #include "analysis/words.h"
 #include "base/util.h"
+#include "capture/records.h"
 #include "export/text.h"
 
 enum side { SIDE_NEITHER, SIDE_ONLY, SIDE_BASE };
@@ -84,7 +85,7 @@ static bool is_asked_for(const struct capture *capture, const struct flame_query
 /* The gap that it belongs in, if it is not to be drawn. */
 static __u64 *left_out(const struct capture *capture, struct flame *flame, const struct piece *piece)
 {
-	bool of_kernel = piece->tier >= SKETCH_FIXED_TIERS && !capture->tiers[piece->tier].program[0];
+	bool of_kernel = is_kernel_tier(capture, piece->tier);
 	bool of_recorder = capture->facts.recorder && piece->tgid == capture->facts.recorder;
 
 	if (piece->type == PIECE_SAMPLE)
@@ -143,7 +144,7 @@ static void pick(struct builder *builder)
 static const char *label_of(struct profile *profile, const char *text)
 {
 	size_t size = strlen(text) + 1;
-	struct label *label = map_get(&profile->labels, path_key(text), sizeof(*label) + size);
+	struct label *label = map_get(&profile->labels, text_key(text), sizeof(*label) + size);
 
 	if (!label->text[0])
 		memcpy(label->text, text, size);
@@ -288,8 +289,6 @@ struct flame flame_of(struct profile *profile, struct flame_query query)
 
 void flame_free(struct flame *flame)
 {
-	for (size_t i = 0; i < flame->nr_notes; i++)
-		free(flame->notes[i]);
-	free(flame->notes);
+	texts_free(&flame->notes);
 	free(flame->nodes);
 }

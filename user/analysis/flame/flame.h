@@ -5,6 +5,7 @@
 
 #include "analysis/clusters/rows.h"
 #include "analysis/focus.h"
+#include "base/text.h"
 
 enum flame_kind {
 	FLAME_ON_CPU,
@@ -72,8 +73,7 @@ struct flame {
 	__u64 samples, waits;		/* that nodes[0].ns is made of */
 	__u64 sketches, base_sketches;	/* in query.only and query.base */
 	struct flame_gaps gaps;
-	char **notes;			/* sentences on what is missing or left out */
-	size_t nr_notes;
+	struct texts notes;		/* sentences on what is missing or left out */
 };
 
 struct profile;

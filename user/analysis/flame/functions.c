@@ -56,7 +56,7 @@ static int most_first(const void *left, const void *right, void *flame)
 	double more = flame_excess_ns(flame, a->own_ns, a->base_own_ns) -
 		      flame_excess_ns(flame, b->own_ns, b->base_own_ns);
 
-	return (more < 0) - (more > 0) ?: compare(b->ns, a->ns) ?: strcmp(a->name, b->name);
+	return compare_reals(0, more) ?: compare(b->ns, a->ns) ?: strcmp(a->name, b->name);
 }
 
 struct map flame_functions(const struct flame *flame)

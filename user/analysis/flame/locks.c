@@ -21,7 +21,7 @@ struct tally {
 	struct lock_site site;
 };
 
-static bool is_among(const char *name, const char *const *patterns)
+static bool fits_any(const char *name, const char *const *patterns)
 {
 	for (; *patterns; patterns++)
 		if (!fnmatch(*patterns, name, 0))
@@ -44,10 +44,10 @@ static struct lock_site site_of(const struct symbols *symbols, __u32 stack, bool
 			break;
 		}
 		if (symbol->kind == SYMBOL_KERNEL && of_kernel && !site.in_kernel &&
-		    !is_among(symbol->text, kernel_locking))
+		    !fits_any(symbol->text, kernel_locking))
 			site.in_kernel = symbol->text;
 		if (symbol->kind == SYMBOL_UNNAMED ||
-		    (symbol->kind == SYMBOL_USER && !is_among(symbol->text, user_locking)))
+		    (symbol->kind == SYMBOL_USER && !fits_any(symbol->text, user_locking)))
 			site.function = symbol->text;
 	}
 	return site;

@@ -9,7 +9,7 @@
 static void note(struct flame *flame, bool applies, struct words words)
 {
 	if (applies)
-		*array_add(flame->notes, flame->nr_notes) = must_have(strdup(words.text));
+		texts_add(&flame->notes, "%s", words.text);
 }
 
 static void note_share(struct flame *flame, __u64 ns, const char *text)

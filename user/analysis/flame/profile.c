@@ -4,6 +4,7 @@
 
 #include "analysis/flame/profile.h"
 #include "base/util.h"
+#include "capture/records.h"
 
 /* A stack is taken just after the moment that the wait records, but by another clock. */
 #define CLOCK_SLACK_NS	2000
@@ -93,7 +94,7 @@ void profile_add_wait(void *data, const struct sketch_wait *wait)
 		return;
 	*array_add(profile->pieces, profile->nr_pieces) = (struct piece){
 		.start_ns = wait->start_ns,
-		.ns = span(later(wait->start_ns, profile->capture->first_ns), wait->woken_ns),
+		.ns = recorded_ns(profile->capture, wait->start_ns, wait->woken_ns),
 		.ran_ns = wait->ran_ns,
 		.futex = wait->kind == SKETCH_KIND_FUTEX ? wait->object : wait->futex,
 		.tid = wait->tid,

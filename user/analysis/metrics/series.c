@@ -39,7 +39,7 @@ void series_free(struct series_set *set)
 
 static struct series *row_in(const struct series_set *set, struct map *rows, const char *label)
 {
-	struct series *row = map_get(rows, path_key(label), row_size(set));
+	struct series *row = map_get(rows, text_key(label), row_size(set));
 
 	if (!row->label)
 		row->label = must_have(strdup(label));
@@ -48,7 +48,7 @@ static struct series *row_in(const struct series_set *set, struct map *rows, con
 
 const struct series *series_total(const struct series_set *set, const char *label)
 {
-	return map_find(&set->totals, path_key(label));
+	return map_find(&set->totals, text_key(label));
 }
 
 struct series *series_get(struct series_set *set, const char *label)
@@ -56,7 +56,7 @@ struct series *series_get(struct series_set *set, const char *label)
 	if (!strcmp(label, set->rest->label))
 		return set->rest;
 	if (set->round.count < SERIES_MAX_IN_ROUND || series_total(set, label) ||
-	    map_find(&set->round, path_key(label)))
+	    map_find(&set->round, text_key(label)))
 		return row_in(set, &set->round, label);
 	set->folded++;
 	return set->rest;

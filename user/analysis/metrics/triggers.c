@@ -108,7 +108,7 @@ static void judge_sighting(struct triggers *triggers, const struct sighting *sig
 	struct trigger *trigger = &triggers->kinds[sighting->kind];
 	/* A daily job is not news twice; a fault that has come back after an hour is. */
 	__u64 memory_ns = sighting->kind == TRIGGER_FINDING ? HOUR : 25 * HOUR;
-	struct key key = path_key(sighting->label.text);
+	struct key key = text_key(sighting->label.text);
 	struct remembered *place;
 	bool is_new;
 

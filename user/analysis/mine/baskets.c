@@ -61,7 +61,7 @@ static int best_first(const void *left, const void *right)
 {
 	const struct ranked_set *a = left, *b = right;
 
-	return (b->score > a->score) - (b->score < a->score) ?: compare(b->support, a->support) ?:
+	return compare_reals(b->score, a->score) ?: compare(b->support, a->support) ?:
 	       (a->members > b->members) - (a->members < b->members);
 }
 

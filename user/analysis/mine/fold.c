@@ -99,9 +99,7 @@ static struct contact *contact_of(struct fold *fold, __u16 one, __u16 other)
 	key = (struct key){ earlier(one, other), later(one, other), 0 };
 	if (one == other || key.a < SKETCH_FIXED_TIERS)
 		return NULL;
-	if (fold->contacts.count == MAX_CONTACTS)
-		return map_find(&fold->contacts, key);
-	return map_get(&fold->contacts, key, sizeof(struct contact));
+	return map_get_within(&fold->contacts, key, sizeof(struct contact), MAX_CONTACTS);
 }
 
 static void fold_slice(struct fold *fold, const struct sketch_slice *slice)

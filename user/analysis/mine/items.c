@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/mine/stages.h"
+#include "analysis/vector.h"
 
 #define MAX_COLUMNS	1024
 
@@ -41,12 +42,6 @@ static struct habit measure(struct table *table, struct item *item, struct colum
 	return habit;
 }
 
-static bool is_scheduling(const struct item *item)
-{
-	return !strcmp(item->event, "switch") || !strcmp(item->event, "preempt") ||
-	       !strcmp(item->event, "migration");
-}
-
 static bool is_background(const struct table *table, const struct column *column,
 			  struct habit habit)
 {
@@ -58,7 +53,7 @@ static bool is_background(const struct table *table, const struct column *column
 		return true;
 	/* A clock that ticks every second is always on too, though most windows miss it. */
 	if (habit.in_busy_windows < column->sum / 2 + 1)
-		return habit.longest_gap <= mining->nr_windows / 3 || is_scheduling(item);
+		return habit.longest_gap <= mining->nr_windows / 3 || is_scheduler_event(item->event);
 	return is_always_on(mining, item->support) && habit.in_bursts < item->count / 4 &&
 	       messages < later(at_rate(FLOOD_RATE, table->length_ns), item->count / 10);
 }
@@ -108,7 +103,7 @@ void items_list(struct table *table, struct grid *grid)
 		free(column.windows);
 	}
 	if (left_out)
-		add_caveat(mining,
-			   words_of("Only the %d commonest items were mined, and not %zu more.",
-				    MAX_COLUMNS, left_out));
+		texts_add(&mining->caveats,
+			  "Only the %d commonest items were mined, and not %zu more.", MAX_COLUMNS,
+			  left_out);
 }

@@ -25,11 +25,6 @@ struct mining *mining_new(struct capture *capture, struct mine_settings settings
 	return mining;
 }
 
-void add_caveat(struct mining *mining, struct words words)
-{
-	*array_add(mining->caveats, mining->nr_caveats) = must_have(strdup(words.text));
-}
-
 /* Single events have exact times, but a recording of a few classes misses most of what went on. */
 static struct grid *choose_grid(struct mining *mining)
 {
@@ -91,22 +86,20 @@ static void note_limits(const struct table *table, const struct grid *grid)
 	struct mining *mining = table->mining;
 
 	if (grid->late)
-		add_caveat(mining,
-			   words_of("Only the first %s were mined, and not %llu later events; give a longer --window.",
-				    time_words(capture_ns(table, table->length_ns)).text,
-				    grid->late));
+		texts_add(&mining->caveats,
+			  "Only the first %s were mined, and not %llu later events; give a longer --window.",
+			  time_words(capture_ns(table, table->length_ns)).text, grid->late);
 	if (was_sampled(&mining->losses))
-		add_caveat(mining,
-			   words_of("Under a budget bursts can be missed, and steady work can look unusual."));
+		texts_add(&mining->caveats,
+			  "Under a budget bursts can be missed, and steady work can look unusual.");
 	if (grid->crowded)
-		add_caveat(mining,
-			   words_of("%llu events did not fit the analysis.", grid->crowded));
+		texts_add(&mining->caveats, "%llu events did not fit the analysis.", grid->crowded);
 	if (mining->settings.source == SOURCE_EVENTS && mining->capture->trace.lost)
-		add_caveat(mining, words_of("%llu single events were lost while recording.",
-					    mining->capture->trace.lost));
+		texts_add(&mining->caveats, "%llu single events were lost while recording.",
+			  mining->capture->trace.lost);
 	if (mining->nr_windows < mining->least_support)
-		add_caveat(mining, words_of("A pattern needs %u windows, and there are only %u.",
-					    mining->least_support, mining->nr_windows));
+		texts_add(&mining->caveats, "A pattern needs %u windows, and there are only %u.",
+			  mining->least_support, mining->nr_windows);
 }
 
 int mining_finish(struct mining *mining, struct error *error)
@@ -140,13 +133,11 @@ void mining_free(struct mining *mining)
 		free(mining->items[i].event);
 		free(mining->items[i].name);
 	}
-	for (size_t i = 0; i < mining->nr_caveats; i++)
-		free(mining->caveats[i]);
 	patterns_drop(mining, 0);
 	fold_free(mining->fold);
 	free(mining->items);
 	free(mining->patterns);
 	free(mining->bursts);
-	free(mining->caveats);
+	texts_free(&mining->caveats);
 	free(mining);
 }

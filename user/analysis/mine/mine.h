@@ -7,6 +7,7 @@
 
 #include "analysis/losses.h"
 #include "analysis/mine/support.h"
+#include "base/text.h"
 
 #define MINE_WINDOW_NS		(100 * MSEC)
 #define MINE_MAX_WINDOWS	65536
@@ -63,8 +64,8 @@ struct mining {
 	struct item *items;		/* commonest first */
 	struct pattern *patterns;	/* best first */
 	struct burst *bursts;		/* largest first */
-	char **caveats;
-	size_t nr_items, nr_patterns, nr_bursts, nr_caveats;
+	struct texts caveats;
+	size_t nr_items, nr_patterns, nr_bursts;
 };
 
 static inline bool begins_tier(const struct pattern *pattern, unsigned int item)

@@ -6,7 +6,6 @@
 
 #include "analysis/mine/itemsets.h"
 #include "analysis/mine/stages.h"
-#include "analysis/why/findings.h"
 
 #define MAX_PATTERNS	20000
 #define MAX_STEPS	1000000000ULL
@@ -160,9 +159,9 @@ static void mine_ladder(struct table *table, struct allowance *allowance)
 
 	while (support >= mining->least_support && support < known) {
 		if (!mine_groups(table, support, known, allowance)) {
-			add_caveat(mining,
-				   words_of("Patterns in fewer than %zu windows are too many, and were left out.",
-					    known));
+			texts_add(&mining->caveats,
+				  "Patterns in fewer than %zu windows are too many, and were left out.",
+				  known);
 			mining->least_support = known;
 			return;
 		}
@@ -176,7 +175,7 @@ static int best_first(const void *left, const void *right)
 	const struct pattern *a = left, *b = right;
 
 	return compare(b->nr_tiers > 1, a->nr_tiers > 1) ?:
-	       (b->score > a->score) - (b->score < a->score) ?: strcmp(a->tiers, b->tiers) ?:
+	       compare_reals(b->score, a->score) ?: strcmp(a->tiers, b->tiers) ?:
 	       compare(b->nr_items, a->nr_items) ?: compare(a->first_ns, b->first_ns);
 }
 

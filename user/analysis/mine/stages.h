@@ -40,8 +40,6 @@ void groups_join(struct table *table);
 int patterns_find(struct table *table, struct error *error);
 void patterns_drop(struct mining *mining, size_t kept);
 
-void add_caveat(struct mining *mining, struct words words);
-
 static inline __u32 window_count(const struct table *table, const struct series *series,
 				 size_t window)
 {

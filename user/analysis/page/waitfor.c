@@ -6,7 +6,7 @@
 static void add_time(struct waitfor *graph, const struct sketch_wait *wait, __u64 from_ns,
 		     __u64 until_ns)
 {
-	__u64 ns = span(later(from_ns, graph->evidence->capture->first_ns), until_ns);
+	__u64 ns = recorded_ns(graph->evidence->capture, from_ns, until_ns);
 	struct key key = {
 		(__u64)wait->tier << 32 | (__u64)wait->waker_tier << 16 | wait->reason << 8 |
 			wait->kind,
@@ -17,8 +17,7 @@ static void add_time(struct waitfor *graph, const struct sketch_wait *wait, __u6
 
 	if (!ns)
 		return;
-	edge = graph->all.count < MAX_ENTRIES ? map_get(&graph->all, key, sizeof(*edge)) :
-						map_find(&graph->all, key);
+	edge = map_get_within(&graph->all, key, sizeof(*edge), MAX_ENTRIES);
 	if (!edge) {
 		graph->folded++;
 		return;

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "analysis/open.h"
 #include "analysis/sched/delays.h"
 #include "analysis/sched/runs.h"
-#include "analysis/why/open.h"
+#include "capture/records.h"
 
 static void add_migration(const struct facts *facts, const struct tally *tally, __u32 from_id,
 			  __u32 to_id)
@@ -23,13 +24,13 @@ static void add_migration(const struct facts *facts, const struct tally *tally, 
 static void add_preemption(struct sched *sched, const struct delay *delay, __u16 by)
 {
 	struct key key = { .a = delay->tier, .b = by };
-	struct preemption *pair;
+	struct preemption *pair = map_get_within(&sched->preemptions, key, sizeof(*pair),
+						 SCHED_MAX_ROWS);
 
-	if (sched->preemptions.count == SCHED_MAX_ROWS && !map_find(&sched->preemptions, key)) {
+	if (!pair) {
 		sched->folded_preemptions++;
 		return;
 	}
-	pair = map_get(&sched->preemptions, key, sizeof(*pair));
 	pair->victim = delay->tier;
 	pair->by = by;
 	pair->count++;
@@ -37,14 +38,10 @@ static void add_preemption(struct sched *sched, const struct delay *delay, __u16
 }
 
 /* Sums cover the recording alone, though a delay that began before it is a sample in full. */
-static __u64 recorded_ns(const struct sched *sched, __u64 from_ns, __u64 until_ns)
-{
-	return span(later(from_ns, sched->capture->first_ns), until_ns);
-}
-
 static void add_delay(struct sched *sched, const struct tally *tally, const struct delay *delay)
 {
-	tally_sum(tally, SUM_QUEUED_NS, recorded_ns(sched, delay->from_ns, delay->from_ns + delay->ns));
+	tally_sum(tally, SUM_QUEUED_NS,
+		  recorded_ns(sched->capture, delay->from_ns, delay->from_ns + delay->ns));
 	runs_explain(sched, delay);
 }
 
@@ -61,7 +58,7 @@ static void describe_thread(struct sched *sched, struct sched_row *row, const st
 	row->nr_allowed = wait->nr_allowed;
 	row->prio = wait->prio;
 	row->policy = wait->policy;
-	row->blocked_ns += recorded_ns(sched, wait->start_ns, wait->woken_ns);
+	row->blocked_ns += recorded_ns(sched->capture, wait->start_ns, wait->woken_ns);
 }
 
 /* Older records do not say, but the thread's previous one does. */
@@ -120,7 +117,7 @@ void delays_add_queue(struct sched *sched, const struct sketch_queue *queue)
 {
 	const struct sched_thread *thread = runs_thread(sched, queue->tid);
 	bool paired = thread && thread->from_ns == queue->ran_ns;
-	__u64 most_ns = recorded_ns(sched, 0, queue->ran_ns), whole_ns = 0;
+	__u64 most_ns = recorded_ns(sched->capture, 0, queue->ran_ns);
 	__u64 idle_ns = queue->part_ns[SKETCH_QUEUE_IDLE_CPU];
 	struct who who = thread ? thread->who : (struct who){};
 	struct tally tally;
@@ -132,10 +129,8 @@ void delays_add_queue(struct sched *sched, const struct sketch_queue *queue)
 	tally = tally_open(sched, &who, paired ? thread->queued_on : queue->cpu);
 	tally_sum(&tally, SUM_BESIDE_IDLE_NS, earlier(idle_ns, most_ns));
 	tally_sum(&tally, SUM_THROTTLED_NS, earlier(queue->part_ns[SKETCH_QUEUE_QUOTA], most_ns));
-	for (unsigned int i = 0; i < SKETCH_QUEUE_REASONS; i++)
-		whole_ns += queue->part_ns[i];
 	/* A CPU that fell idle only towards the end was no better a choice at the wake-up. */
-	if (paired && thread->was_woken && idle_ns && idle_ns >= whole_ns - idle_ns)
+	if (paired && thread->was_woken && idle_ns && idle_ns >= queued_ns(queue) - idle_ns)
 		tally_sum(&tally, SUM_MISPLACED, 1);
 }
 

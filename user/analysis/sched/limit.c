@@ -4,6 +4,7 @@
 
 #include "analysis/sched/limit.h"
 #include "analysis/words.h"
+#include "base/text.h"
 #include "base/util.h"
 
 /* Returns whether any tier is in the scope. */
@@ -29,7 +30,7 @@ static bool gather(const struct limit *limit, const struct sched *sched, struct 
 /* The other losses are of sketches' detail, which these figures do not use. */
 static bool hides_records(const struct limit *limit, const char *loss)
 {
-	return !strncmp(loss, "lost_", 5) || !strcmp(loss, "folded_threads") ||
+	return after_prefix(loss, "lost_") || !strcmp(loss, "folded_threads") ||
 	       (limit->scope[0] && !strcmp(loss, "folded_tiers"));
 }
 

@@ -1,20 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "analysis/sched/limit.h"
 #include "analysis/words.h"
+#include "base/duration.h"
+#include "base/text.h"
 #include "base/util.h"
 
-#define DIGITS		"0123456789"
-#define MAX_BOUND	1e18
-#define MAX_NUMBER_LEN	24
-
-static bool spells(const char *text, size_t length, const char *word)
-{
-	return strlen(word) == length && !strncmp(text, word, length);
-}
+#define MAX_COUNT_DIGITS	18
 
 static bool find_figure(struct limit *limit, const char *name, size_t length)
 {
@@ -31,31 +25,16 @@ static bool find_figure(struct limit *limit, const char *name, size_t length)
 	return false;
 }
 
-/* A bare number is not taken as seconds, or "wakeup.p99<2" would always hold. */
-static __u64 unit_ns(const char *unit, double number)
-{
-	static const char *const units[] = { "ns", "us", "ms", "s", NULL };
-	__u64 ns = 1;
-
-	for (const char *const *known = units; *known; known++, ns *= 1000)
-		if (!strcmp(unit, *known))
-			return ns;
-	return !*unit && number == 0;
-}
-
 static bool parse_bound(struct limit *limit, const char *text)
 {
-	bool is_time = limit_is_on_time(limit);
-	size_t length = strspn(text, is_time ? DIGITS "." : DIGITS);
-	char *end;
-	double number = strtod(text, &end);
-	double unit = is_time ? unit_ns(end, number) : !*end;
+	size_t length = strlen(text);
 
-	if (!length || length > MAX_NUMBER_LEN || end != text + length || unit == 0 ||
-	    number * unit > MAX_BOUND)
-		return false;
-	limit->bound = llround(number * unit);
-	return true;
+	/* A bare number is not taken as seconds, or "wakeup.p99<2" would always hold. */
+	if (limit_is_on_time(limit))
+		return read_duration(text, length, &limit->bound) &&
+		       (text[length - 1] == 's' || !text[strspn(text, "0.")]);
+	limit->bound = strtoull(text, NULL, 10);
+	return length && length <= MAX_COUNT_DIGITS && !text[strspn(text, DIGITS)];
 }
 
 static int unknown_figure(const char *text, struct error *error)

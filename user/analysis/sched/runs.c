@@ -12,21 +12,16 @@ struct cpu {
 	struct cpu_run ring[RUNS_REMEMBERED];
 };
 
-static void *entry_of(struct map *map, __u32 id, size_t size, size_t most)
-{
-	struct key key = { .a = id };
-
-	return map->count < most ? map_get(map, key, size) : map_find(map, key);
-}
-
 static struct cpu *cpu_of(struct sched *sched, __u32 id)
 {
-	return entry_of(&sched->cpus, id, sizeof(struct cpu), SCHED_MAX_ROWS);
+	return map_get_within(&sched->cpus, (struct key){ .a = id }, sizeof(struct cpu),
+			      SCHED_MAX_ROWS);
 }
 
 struct sched_thread *runs_thread(struct sched *sched, __u32 tid)
 {
-	return entry_of(&sched->threads, tid, sizeof(struct sched_thread), RUNS_MAX_THREADS);
+	return map_get_within(&sched->threads, (struct key){ .a = tid }, sizeof(struct sched_thread),
+			      RUNS_MAX_THREADS);
 }
 
 static void remember(struct sched *sched, __u32 id, const struct cpu_run *run)

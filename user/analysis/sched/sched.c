@@ -63,14 +63,14 @@ struct sched *sched_new(const struct capture *capture, struct focus focus)
 
 static int by_number(const void *left, const void *right)
 {
-	const struct key *a = *(void *const *)left, *b = *(void *const *)right;
+	const struct key *a = left, *b = right;
 
 	return compare(a->a, b->a) ?: compare(a->b, b->b);
 }
 
 static int by_queued(const void *left, const void *right)
 {
-	const struct sched_row *a = *(void *const *)left, *b = *(void *const *)right;
+	const struct sched_row *a = left, *b = right;
 
 	return compare(b->figures.sums[SUM_QUEUED_NS], a->figures.sums[SUM_QUEUED_NS]) ?:
 	       by_number(left, right);
@@ -78,7 +78,7 @@ static int by_queued(const void *left, const void *right)
 
 static int by_delay(const void *left, const void *right)
 {
-	const struct preemption *a = *(void *const *)left, *b = *(void *const *)right;
+	const struct preemption *a = left, *b = right;
 
 	return compare(b->delay_ns, a->delay_ns) ?: by_number(left, right);
 }
@@ -97,9 +97,8 @@ void sched_finish(struct sched *sched)
 	shares_work_out(sched);
 
 	for (unsigned int table = 0; table < SCHED_TABLES; table++)
-		array_sort(sched->rows[table].entries, sched->rows[table].count, sizeof(void *),
-			   table == BY_CPU ? by_number : by_queued);
-	array_sort(sched->preemptions.entries, sched->preemptions.count, sizeof(void *), by_delay);
+		map_sort(&sched->rows[table], table == BY_CPU ? by_number : by_queued);
+	map_sort(&sched->preemptions, by_delay);
 	map_for_each(cpu, &facts->cpus)
 		sched->has_topology |= cpu->has_topology;
 	losses_of(sched->capture, &sched->losses);

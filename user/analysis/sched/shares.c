@@ -76,7 +76,7 @@ static void add_thread(const struct capture *capture, struct map *claims, struct
 		part[i] = path[i];
 		if (path[i + 1] && path[i + 1] != '/')
 			continue;
-		cgroup = map_find(&capture->facts.cgroups, path_key(part));
+		cgroup = map_find(&capture->facts.cgroups, text_key(part));
 		if (cgroup && cgroup->weight)
 			claim = claim_under(claims, claim, (struct key){ CLAIM_CGROUP, pool, cgroup->key.a },
 					    (double)cgroup->weight * NICE_0_WEIGHT / CGROUP_WEIGHT);
@@ -93,7 +93,7 @@ static int by_modesty(const void *left, const void *right)
 	const struct claim *a = *(struct claim *const *)left, *b = *(struct claim *const *)right;
 	double x = a->wanted_ns / a->weight, y = b->wanted_ns / b->weight;
 
-	return (x > y) - (x < y);
+	return compare_reals(x, y);
 }
 
 /* The most modest go first, so that what they leave is shared by the rest. */

@@ -10,7 +10,7 @@ static bool is_wanted(const struct sched *sched, const struct who *who)
 
 static struct key tier_key(const struct sched *sched, enum sched_table table, __u16 tier)
 {
-	return table == BY_CGROUP ? path_key(sched->capture->tiers[tier].cgroup) :
+	return table == BY_CGROUP ? text_key(sched->capture->tiers[tier].cgroup) :
 				    (struct key){ .a = tier };
 }
 
@@ -33,10 +33,8 @@ struct tally tally_open(struct sched *sched, const struct who *who, __u32 cpu)
 		return tally;
 	tally.figures[tally.count++] = &sched->total;
 	for (unsigned int table = 0; table < SCHED_TABLES; table++) {
-		struct map *rows = &sched->rows[table];
-		struct sched_row *row = rows->count < SCHED_MAX_ROWS ?
-						map_get(rows, keys[table], sizeof(*row)) :
-						map_find(rows, keys[table]);
+		struct sched_row *row = map_get_within(&sched->rows[table], keys[table], sizeof(*row),
+						       SCHED_MAX_ROWS);
 
 		if (!row) {
 			sched->folded[table]++;

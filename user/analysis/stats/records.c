@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "analysis/stats/ledger.h"
+#include "analysis/vector.h"
+#include "capture/records.h"
 
 enum vector_kind { VECTOR_UNSEEN, VECTOR_CALL, VECTOR_FAULT, VECTOR_SWITCH, VECTOR_OTHER };
 
@@ -17,7 +19,7 @@ static enum vector_kind kind_of(struct stats *stats, unsigned int event)
 		*kind = VECTOR_FAULT;
 	else if (!strcmp(name, "switch"))
 		*kind = VECTOR_SWITCH;
-	else if (strstr(" preempt migration signal ", words_of(" %s ", name).text))
+	else if (is_scheduler_event(name) || !strcmp(name, "signal"))
 		*kind = VECTOR_OTHER;
 	else
 		*kind = VECTOR_CALL;
@@ -54,8 +56,7 @@ static void add_slice(struct stats *stats, const struct sketch_slice *slice)
 		ledger_call(stats, FROM_SLICES, thread, event)->spells.count += count;
 	}
 	/* Time before the recording began is not counted. */
-	own.cpu_ns = earlier(slice->time_ns[SKETCH_TIME_RUN] + slice->time_ns[SKETCH_TIME_AFTER],
-			     span(stats->capture->first_ns, slice->end_ns));
+	own.cpu_ns = earlier(slice_cpu_ns(slice), span(stats->capture->first_ns, slice->end_ns));
 	sums[STAT_CPU_NS] += own.cpu_ns;
 	sums[STAT_CALLS] += own.calls;
 	sums[STAT_SWITCHES] += own.switches;
@@ -83,18 +84,18 @@ void ledger_take_sketch(void *data, const struct sketch *sketch, const struct sk
 void ledger_take_wait(void *data, const struct sketch_wait *wait)
 {
 	struct stats *stats = data;
-	__u64 first_ns = stats->capture->first_ns, queued_ns;
 	struct ledger_thread *thread;
+	__u64 queued_ns;
 
-	if (!wait->tid || wait->ran_ns < first_ns)
+	if (!wait->tid || wait->ran_ns < stats->capture->first_ns)
 		return;
 	thread = thread_at(stats, wait->tid, wait->tier, wait->ran_ns);
 	thread->tgid = wait->tgid ?: thread->tgid;
 	/* A new task's first record has no time blocked. */
 	if (wait->reason != SKETCH_WHY_CPU && wait->kind != SKETCH_KIND_FORK)
 		spells_add(&thread->waits[wait->reason],
-			   span(later(wait->start_ns, first_ns), wait->woken_ns));
-	queued_ns = span(later(wait->woken_ns, first_ns), wait->ran_ns);
+			   recorded_ns(stats->capture, wait->start_ns, wait->woken_ns));
+	queued_ns = recorded_ns(stats->capture, wait->woken_ns, wait->ran_ns);
 	spells_add(&thread->waits[SKETCH_WHY_CPU], queued_ns);
 	ledger_spread(stats, thread->from[FROM_SLICES].periods,
 		      offsetof(struct stats_period, queued_ns), queued_ns, wait->woken_ns, wait->ran_ns);

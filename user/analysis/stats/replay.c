@@ -171,8 +171,8 @@ static void enter_handler(struct stats *stats, struct ledger_cpu *cpu, const str
 {
 	bool soft = event->type == SKETCH_EV_SOFTIRQ_ENTRY;
 	struct key key = { soft, event->args[0], 0 };
-	struct stats_interrupt *interrupt = stats->interrupts.count < LEDGER_INTERRUPTS ?
-		map_get(&stats->interrupts, key, sizeof(*interrupt)) : map_find(&stats->interrupts, key);
+	struct stats_interrupt *interrupt =
+		map_get_within(&stats->interrupts, key, sizeof(*interrupt), LEDGER_INTERRUPTS);
 
 	/* Nothing but a hard interrupt nests, and not in another: any other exit was never seen. */
 	cpu->depth = !soft && cpu->depth && cpu->handlers[0].soft;

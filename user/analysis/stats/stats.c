@@ -42,10 +42,9 @@ static enum source source_of(const struct stats *stats, enum stats_sum sum)
 
 static void find_what_is_known(struct stats *stats)
 {
-	const struct counter *sched_only = counter_named(stats->capture, "mode_sched");
 	const struct losses *losses = &stats->losses;
 	bool traced = !losses->stopped && !lacks(losses, LACK_SWITCHES);
-	bool whole = traced && !losses->lacks && !(sched_only && sched_only->last);
+	bool whole = traced && !losses->lacks && !was_sched_only(stats->capture);
 	bool switches = has_class(stats, SKETCH_CLASS_SCHED) && !lacks(losses, LACK_SWITCHES);
 	bool *knows = stats->knows;
 
@@ -125,7 +124,7 @@ static struct stats_row *process_of(struct stats *stats, const struct ledger_thr
 
 static struct stats_row *program_of(struct stats *stats, const struct stats_row *process)
 {
-	struct stats_row *program = map_get(&stats->programs, path_key(process->name), sizeof(*program));
+	struct stats_row *program = map_get(&stats->programs, text_key(process->name), sizeof(*program));
 
 	memcpy(program->name, process->name, sizeof(program->name));
 	return program;
@@ -232,7 +231,7 @@ static void find_busiest(struct stats *stats)
 
 static int by_cpu_time(const void *left, const void *right)
 {
-	const struct stats_row *a = *(void *const *)left, *b = *(void *const *)right;
+	const struct stats_row *a = left, *b = right;
 
 	return compare(b->sums[STAT_CPU_NS], a->sums[STAT_CPU_NS]) ?:
 	       compare(b->sums[STAT_CALLS], a->sums[STAT_CALLS]) ?: compare(a->key.a, b->key.a);
@@ -245,21 +244,16 @@ static int longer_first(const struct spells *a, const struct spells *b)
 
 static int by_call_time(const void *left, const void *right)
 {
-	const struct stats_call *a = *(void *const *)left, *b = *(void *const *)right;
+	const struct stats_call *a = left, *b = right;
 
 	return longer_first(&a->spells, &b->spells) ?: compare(a->call, b->call);
 }
 
 static int by_handler_time(const void *left, const void *right)
 {
-	const struct stats_interrupt *a = *(void *const *)left, *b = *(void *const *)right;
+	const struct stats_interrupt *a = left, *b = right;
 
 	return longer_first(&a->spells, &b->spells) ?: compare(a->number, b->number);
-}
-
-static void sort(struct map *map, int (*order)(const void *, const void *))
-{
-	array_sort(map->entries, map->count, sizeof(void *), order);
 }
 
 void stats_finish(struct stats *stats)
@@ -275,12 +269,12 @@ void stats_finish(struct stats *stats)
 	add_up_machine(stats);
 	find_busiest(stats);
 
-	sort(&stats->processes, by_cpu_time);
-	sort(&stats->programs, by_cpu_time);
-	sort(&stats->interrupts, by_handler_time);
-	sort(&stats->total.calls, by_call_time);
+	map_sort(&stats->processes, by_cpu_time);
+	map_sort(&stats->programs, by_cpu_time);
+	map_sort(&stats->interrupts, by_handler_time);
+	map_sort(&stats->total.calls, by_call_time);
 	map_for_each(process, &stats->processes)
-		sort(&process->calls, by_call_time);
+		map_sort(&process->calls, by_call_time);
 }
 
 void stats_free(struct stats *stats)

@@ -66,8 +66,8 @@ static void add_descriptors(struct use *use)
 		row_set(row, USE_ERRORS, refused, "refused", 1);
 	add_processes(use);
 	if (meter_reading(files, "unseen")->last)
-		use_note(use, words_of("The descriptors of %llu processes were not counted.",
-				       meter_reading(files, "unseen")->last));
+		texts_add(&use->notes, "The descriptors of %llu processes were not counted.",
+			  meter_reading(files, "unseen")->last);
 }
 
 static void add_task_limit(struct use *use, const struct meter *meter)

@@ -22,7 +22,6 @@ struct use_row *row_add(struct use *use, enum use_resource resource, const char 
 void row_set(struct use_row *row, enum use_metric metric, double value, const char *unit,
 	     double hot_from);
 void row_figure(struct use_row *row, const char *name, double value);
-void use_note(struct use *use, struct words note);
 
 /* "sketch why FILE --comm NAME", or without the option if a shell would act on the name. */
 struct words why_words(const char *option, const char *name);

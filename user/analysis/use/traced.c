@@ -4,11 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/open.h"
 #include "analysis/use/rows.h"
-#include "analysis/why/open.h"
+#include "capture/records.h"
 #include "capture/trace/event.h"
 #include "export/text.h"
 
+#define MAX_TRACED	(1 << 17)	/* entries in each table */
 #define MAX_ROWS	20		/* of locks, and of pipes */
 #define POOL_JOBS	20		/* fewer make no pool */
 
@@ -39,7 +41,7 @@ struct disk {
 
 static void *entry_of(struct use *use, struct map *map, struct key key, size_t size)
 {
-	void *entry = map->count < MAX_ENTRIES ? map_get(map, key, size) : map_find(map, key);
+	void *entry = map_get_within(map, key, size, MAX_TRACED);
 
 	use->traced->folded += !entry;
 	return entry;
@@ -48,12 +50,6 @@ static void *entry_of(struct use *use, struct map *map, struct key key, size_t s
 static struct pool *pool_of(struct use *use, __u16 tier)
 {
 	return map_get(&use->traced->pools, (struct key){ .a = tier }, sizeof(struct pool));
-}
-
-/* Time before the recording began is not counted. */
-static __u64 inside(const struct use *use, __u64 from_ns, __u64 until_ns)
-{
-	return span(later(from_ns, use->capture->first_ns), until_ns);
 }
 
 static void add_job(struct use *use, struct pool *pool, const struct sketch_slice *slice)
@@ -69,7 +65,8 @@ static void add_job(struct use *use, struct pool *pool, const struct sketch_slic
 	/* Such a job lay in the program's own queue, or came from afar, and its wait is unseen. */
 	pool->unqueued_jobs += !slice->parent || slice->kind == SKETCH_KIND_FUTEX ||
 			       slice->kind == SKETCH_KIND_EVENTFD;
-	pool->inbox_ns += slice->sent_ns ? inside(use, slice->sent_ns, slice->start_ns) : 0;
+	if (slice->sent_ns)
+		pool->inbox_ns += recorded_ns(use->capture, slice->sent_ns, slice->start_ns);
 }
 
 static bool takes_a_job(const struct sketch_slice *slice)
@@ -88,15 +85,14 @@ static void take_sketch(void *data, const struct sketch *sketch, const struct sk
 		return;
 	for (const struct sketch_slice *slice = slices; slice < slices + sketch->nr_slices; slice++) {
 		const __u64 *time_ns = slice->time_ns;
-		__u64 most = inside(use, 0, slice->end_ns), busy_ns = 0;
+		__u64 most = recorded_ns(use->capture, 0, slice->end_ns), busy_ns = 0;
 		struct pool *pool;
 
 		if (!slice->tid)
 			continue;
 		for (unsigned int i = 0; i < SKETCH_TIMES; i++)
 			busy_ns += time_ns[i];
-		use->traced->run_ns +=
-			earlier(time_ns[SKETCH_TIME_RUN] + time_ns[SKETCH_TIME_AFTER], most);
+		use->traced->run_ns += earlier(slice_cpu_ns(slice), most);
 		pool = pool_of(use, slice->tier);
 		pool->busy_ns += earlier(busy_ns, most);
 		pool->peer_ns += earlier(time_ns[SKETCH_TIME_PEER], most);
@@ -105,10 +101,9 @@ static void take_sketch(void *data, const struct sketch *sketch, const struct sk
 	}
 }
 
-static bool is_for_lock_or_pipe(const struct sketch_wait *wait)
+static bool is_for_lock_or_pipe(enum sketch_reason reason, enum sketch_kind kind)
 {
-	return wait->reason == SKETCH_WHY_LOCK ||
-	       (wait->reason == SKETCH_WHY_FULL && wait->kind == SKETCH_KIND_PIPE);
+	return reason == SKETCH_WHY_LOCK || (reason == SKETCH_WHY_FULL && kind == SKETCH_KIND_PIPE);
 }
 
 static void add_blocked(struct use *use, const struct sketch_wait *wait)
@@ -127,7 +122,7 @@ static void add_blocked(struct use *use, const struct sketch_wait *wait)
 	object->tier = wait->tier;
 	object->tgid = wait->tgid;
 	object->waits++;
-	object->wait_ns += inside(use, wait->start_ns, wait->woken_ns);
+	object->wait_ns += recorded_ns(use->capture, wait->start_ns, wait->woken_ns);
 }
 
 static void take_wait(void *data, const struct sketch_wait *wait)
@@ -135,10 +130,11 @@ static void take_wait(void *data, const struct sketch_wait *wait)
 	struct use *use = data;
 
 	use->traced->nr_waits++;
-	use->traced->queued_ns += inside(use, wait->woken_ns, wait->ran_ns);
+	use->traced->queued_ns += recorded_ns(use->capture, wait->woken_ns, wait->ran_ns);
 	if (wait->call == SKETCH_CALL_POLL)
-		pool_of(use, wait->tier)->poll_ns += inside(use, wait->start_ns, wait->woken_ns);
-	if (is_for_lock_or_pipe(wait))
+		pool_of(use, wait->tier)->poll_ns +=
+			recorded_ns(use->capture, wait->start_ns, wait->woken_ns);
+	if (is_for_lock_or_pipe(wait->reason, wait->kind))
 		add_blocked(use, wait);
 }
 
@@ -186,30 +182,23 @@ static void add_open_waits(struct use *use)
 
 	for (size_t i = 0; i < capture->facts.nr_threads; i++) {
 		const struct thread_facts *thread = &capture->facts.threads[i];
-		struct sketch_wait wait = {
-			.object = thread->object,
-			.kind = thread->kind,
-			.reason = thread->reason,
-			.space = thread->kind == SKETCH_KIND_FUTEX ? thread->tgid : 0,
-			.tgid = thread->tgid,
-			.start_ns = span(thread->state_ns, capture->last_ns),
-			.woken_ns = capture->last_ns,
-		};
+		struct sketch_wait wait;
 
-		if (thread->state != THREAD_BLOCKED || !is_for_lock_or_pipe(&wait))
+		if (thread->state != THREAD_BLOCKED ||
+		    !is_for_lock_or_pipe(thread->reason, thread->kind))
 			continue;
 		/* A daemon may have been blocked for days, by design. */
-		if (wait.start_ns <= capture->first_ns) {
+		if (!open_wait(capture, thread, &wait)) {
 			nr_old++;
 			old_tgid = thread->tgid;
 			continue;
 		}
-		wait.tier = open_tier(capture, thread);
 		add_blocked(use, &wait);
 	}
 	if (nr_old)
-		use_note(use, words_of("Left out: %u waits for locks or pipes that outlast the capture, one by pid %u.",
-				       nr_old, old_tgid));
+		texts_add(&use->notes,
+			  "Left out: %u waits for locks or pipes that outlast the capture, one by pid %u.",
+			  nr_old, old_tgid);
 }
 
 static struct use_row *add_waiters(struct use *use, enum use_resource resource, const char *name,
@@ -224,7 +213,7 @@ static struct use_row *add_waiters(struct use *use, enum use_resource resource, 
 
 static int by_wait(const void *left, const void *right)
 {
-	const struct object *a = *(void *const *)left, *b = *(void *const *)right;
+	const struct object *a = left, *b = right;
 
 	return compare(b->wait_ns, a->wait_ns) ?: compare(a->object, b->object);
 }
@@ -255,9 +244,8 @@ static void add_objects(struct use *use, enum use_resource resource, enum sketch
 	if (!count)
 		add_waiters(use, resource, "any", "sketch why FILE", visible ? 0 : NAN);
 	if (count > MAX_ROWS)
-		use_note(use, words_of("%zu more %ss, waited for %s in all, are left out.",
-				       count - MAX_ROWS, use_resource_names[resource],
-				       time_words(rest_ns).text));
+		texts_add(&use->notes, "%zu more %ss, waited for %s in all, are left out.",
+			  count - MAX_ROWS, use_resource_names[resource], time_words(rest_ns).text);
 }
 
 static void add_pool(struct use *use, const struct pool *pool)
@@ -287,13 +275,11 @@ static void add_pool(struct use *use, const struct pool *pool)
 /* Why the absence of a wait for a lock or a pipe would prove nothing, or NULL. */
 static const char *blindness(const struct use *use)
 {
-	const struct counter *sched_only = counter_named(use->capture, "mode_sched");
-
 	if (!use->capture->hello.version)
 		return "the module is not loaded, or may not be read";
 	if (use->losses.stopped)
 		return "the module was stopped";
-	if (sched_only && sched_only->last)
+	if (was_sched_only(use->capture))
 		return "the module was in scheduler-only mode";
 	return use->capture->facts.recorder ? NULL : "this is not the module's own recording";
 }
@@ -305,7 +291,7 @@ void traced_add_rows(struct use *use)
 	const struct pool *pool;
 
 	add_open_waits(use);
-	array_sort(traced->objects.entries, traced->objects.count, sizeof(void *), by_wait);
+	map_sort(&traced->objects, by_wait);
 	add_objects(use, USE_LOCK, SKETCH_WHY_LOCK, !blind);
 	add_objects(use, USE_PIPE, SKETCH_WHY_FULL, !blind);
 	map_for_each(pool, &traced->pools)
@@ -313,7 +299,7 @@ void traced_add_rows(struct use *use)
 	if (!blind)
 		return;
 	row_add(use, USE_POOL, "any", "sketch why FILE");
-	use_note(use, words_of("Locks, pipes and pools may be missed: %s.", blind));
+	texts_add(&use->notes, "Locks, pipes and pools may be missed: %s.", blind);
 }
 
 void traced_free(struct use_traced *traced)

@@ -58,11 +58,6 @@ void row_figure(struct use_row *row, const char *name, double value)
 		row->figures[row->nr_figures++] = (struct use_figure){ name, value };
 }
 
-void use_note(struct use *use, struct words note)
-{
-	*array_add(use->notes, use->nr_notes) = must_have(strdup(note.text));
-}
-
 struct words why_words(const char *option, const char *name)
 {
 	if (!is_plain(name))
@@ -111,7 +106,7 @@ static int greater_first(const struct use_row *a, const struct use_row *b, enum 
 {
 	double x = a->measures[metric].value, y = b->measures[metric].value;
 
-	return (x < y) - (x > y);
+	return compare_reals(y, x);
 }
 
 static int by_heat(const void *left, const void *right)
@@ -129,14 +124,16 @@ static void add_notes(struct use *use)
 	__u64 folded = use->traced->folded + facts->folded_cgroups + facts->folded_meters;
 
 	if (!facts_meter(facts, "cpus", ""))
-		use_note(use, words_of("The capture has none of the kernel's counters."));
+		texts_add(&use->notes, "The capture has none of the kernel's counters.");
 	else if (use->capture->state != CAPTURE_WHOLE)
-		use_note(use, words_of("The capture has no end, so counters stop at their last reading."));
+		texts_add(&use->notes,
+			  "The capture has no end, so counters stop at their last reading.");
 	else if (use->window_ns < SEC / 2)
-		use_note(use, words_of("CPU and disk time come in ticks, which are coarse over %s.",
-				       time_words(use->window_ns).text));
+		texts_add(&use->notes,
+			  "CPU and disk time come in ticks, which are coarse over %s.",
+			  time_words(use->window_ns).text);
 	if (folded)
-		use_note(use, words_of("%llu records or cgroups did not fit the analysis.", folded));
+		texts_add(&use->notes, "%llu records or cgroups did not fit the analysis.", folded);
 }
 
 void use_finish(struct use *use)
@@ -159,10 +156,8 @@ void use_free(struct use *use)
 		free(use->rows[i].name);
 		free(use->rows[i].next);
 	}
-	for (size_t i = 0; i < use->nr_notes; i++)
-		free(use->notes[i]);
 	traced_free(use->traced);
 	free(use->rows);
-	free(use->notes);
+	texts_free(&use->notes);
 	free(use);
 }

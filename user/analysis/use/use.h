@@ -14,6 +14,7 @@
 #define SKETCH_USE_USE_H
 
 #include "analysis/losses.h"
+#include "base/text.h"
 
 #define USE_MAX_FIGURES	10
 
@@ -75,8 +76,7 @@ struct use {
 	struct use_row *rows;
 	size_t nr_rows, nr_hot;
 	__u64 window_ns;
-	char **notes;		/* what is unknown or left out, and why */
-	size_t nr_notes;
+	struct texts notes;	/* what is unknown or left out, and why */
 	struct losses losses;
 
 	struct use_traced *traced;	/* rows.h */

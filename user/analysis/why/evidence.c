@@ -13,7 +13,7 @@ struct partners {
 
 void *evidence_entry(struct evidence *evidence, struct map *map, struct key key, size_t size)
 {
-	void *entry = map->count < MAX_ENTRIES ? map_get(map, key, size) : map_find(map, key);
+	void *entry = map_get_within(map, key, size, MAX_ENTRIES);
 
 	evidence->folded += !entry;
 	return entry;
@@ -50,8 +50,7 @@ void evidence_add_sketch(struct evidence *evidence, const struct sketch *sketch,
 	for (const struct sketch_slice *slice = slices; slice < slices + sketch->nr_slices; slice++) {
 		struct thread *thread = evidence_thread(evidence, slice->tid, slice->tier);
 
-		thread->time_ns[TIME_RUN] +=
-			slice->time_ns[SKETCH_TIME_RUN] + slice->time_ns[SKETCH_TIME_AFTER];
+		thread->time_ns[TIME_RUN] += slice_cpu_ns(slice);
 		seen(thread, slice->start_ns, slice->end_ns);
 	}
 	for (unsigned int i = 1; i < sketch->head.nr_stages; i++) {
@@ -133,11 +132,6 @@ bool has_focus(const struct evidence *evidence)
 	return focus_is_set(&evidence->focus);
 }
 
-bool is_kernel_tier(const struct evidence *evidence, __u16 tier)
-{
-	return tier >= SKETCH_FIXED_TIERS && !evidence->capture->tiers[tier].program[0];
-}
-
 /* Unless asked, the kernel's threads and the recorder are nobody's concern. */
 bool in_focus(const struct evidence *evidence, const struct thread *thread)
 {
@@ -148,7 +142,7 @@ bool in_focus(const struct evidence *evidence, const struct thread *thread)
 	if (thread->tier == SKETCH_TIER_NONE || thread->tier == SKETCH_TIER_REMOTE)
 		return false;
 	if (!has_focus(evidence))
-		return !is_kernel_tier(evidence, thread->tier) &&
+		return !is_kernel_tier(evidence->capture, thread->tier) &&
 		       !(recorder && thread->tid == recorder);
 	return focus_matches(focus, tier, thread->tid, thread->tgid);
 }

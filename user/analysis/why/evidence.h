@@ -7,6 +7,7 @@
 #include "base/map.h"
 #include "base/util.h"
 #include "capture/capture.h"
+#include "capture/records.h"
 
 /* Of each table. What does not fit is counted in evidence.folded. */
 #define MAX_ENTRIES	(1 << 17)
@@ -102,18 +103,12 @@ void evidence_free(struct evidence *evidence);
 
 bool has_focus(const struct evidence *evidence);
 bool in_focus(const struct evidence *evidence, const struct thread *thread);
-bool is_kernel_tier(const struct evidence *evidence, __u16 tier);
 
 /* Do the two tiers serve the same requests? */
 bool are_partners(const struct evidence *evidence, __u16 one, __u16 other);
 
 /* Everything but waiting for work. */
 __u64 active_ns(const __u64 time_ns[ACTIVITIES]);
-
-static inline __u64 blocked_ns(const struct sketch_wait *wait)
-{
-	return span(wait->start_ns, wait->woken_ns);
-}
 
 /* The length of an interval, less what the budget left out of it. */
 static inline __u64 traced_ns(const struct evidence *evidence, __u64 from_ns, __u64 until_ns)

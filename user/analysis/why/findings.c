@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,27 +6,6 @@
 
 #define LEAST_LOSS_NS	(50 * MSEC)
 #define MOST_SPEEDUP	1000.0
-
-void append(char **text, const char *format, ...)
-{
-	size_t held = *text ? strlen(*text) : 0;
-	va_list args;
-	int length;
-
-	va_start(args, format);
-	length = vsnprintf(NULL, 0, format, args);
-	va_end(args);
-	*text = must_have(realloc(*text, held + length + 1));
-	va_start(args, format);
-	vsnprintf(*text + held, length + 1, format, args);
-	va_end(args);
-}
-
-void replace(char **text, const char *with)
-{
-	free(*text);
-	*text = must_have(strdup(with));
-}
 
 struct finding *finding_add(struct findings *findings, const struct evidence *evidence,
 			    const char *cause, __u16 culprit, __u16 victim, __u64 lost_ns)

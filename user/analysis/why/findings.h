@@ -5,6 +5,7 @@
 
 #include "analysis/why/graph.h"
 #include "analysis/words.h"
+#include "base/text.h"
 
 /* Time that somebody lost, and when. */
 struct loss {
@@ -34,10 +35,6 @@ struct findings {
 /* Good until the next call. The culprit and victim are named after their tiers. */
 struct finding *finding_add(struct findings *findings, const struct evidence *evidence,
 			    const char *cause, __u16 culprit, __u16 victim, __u64 lost_ns);
-
-/* Append to a string that may be NULL. */
-void append(char **text, const char *format, ...) __attribute__((format(printf, 2, 3)));
-void replace(char **text, const char *with);
 
 /* Drop the symptoms, and put the worst first. */
 void findings_rank(struct findings *findings);

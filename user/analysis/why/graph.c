@@ -140,7 +140,8 @@ void graph_add_wait(struct evidence *evidence, struct thread *thread, const stru
 		return;
 	if (by_task) {
 		struct thread *waker = evidence_thread(evidence, wait->waker_tid, wait->waker_tier);
-		bool lock = wait->reason != SKETCH_WHY_FULL && !is_kernel_tier(evidence, waker->tier);
+		bool lock = wait->reason != SKETCH_WHY_FULL &&
+			    !is_kernel_tier(evidence->capture, waker->tier);
 
 		end = follow(&waker->history, (struct end){ .type = END_OWN, .tier = waker->tier },
 			     lock, &held_from, wait->woken_ns);

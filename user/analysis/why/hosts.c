@@ -3,11 +3,12 @@
 #include <string.h>
 
 #include "analysis/why/hosts.h"
+#include "base/text.h"
 
 /* That of slow_tier.c, which judges whole requests. */
 static bool is_about_requests(const struct finding *finding)
 {
-	return !strcmp(finding->cause, "slow-stage") && !strncmp(finding->object, "shape ", 6);
+	return !strcmp(finding->cause, "slow-stage") && after_prefix(finding->object, "shape ");
 }
 
 /* Take a finding out of a list, which may then be freed. */
@@ -53,8 +54,7 @@ struct diagnosis *hosts_diagnosis_new(struct capture *joined, struct focus focus
 	network_detector.conclude(&whole->evidence, &notes, &whole->findings);
 	map_free(&notes);
 	/* The hosts give these. */
-	while (whole->nr_caveats)
-		free(whole->caveats[--whole->nr_caveats]);
+	texts_free(&whole->caveats);
 	whole->evidence.busy_ns = 0;
 	whole->evidence.spare_ns = 0;
 	return whole;
@@ -111,11 +111,8 @@ void hosts_diagnosis_add(struct diagnosis *whole, const struct host *host, struc
 		if (!is_about_requests(&own->findings.items[i]))
 			adopt(&whole->findings, host, &own->findings.items[i]);
 	findings_rank(&whole->findings);
-	for (size_t i = 0; i < own->nr_caveats; i++) {
-		say_where(&own->caveats[i], host);
-		*array_add(whole->caveats, whole->nr_caveats) = own->caveats[i];
-	}
-	own->nr_caveats = 0;
+	for (size_t i = 0; i < own->caveats.count; i++)
+		say_where(texts_add(&whole->caveats, "%s", own->caveats.items[i]), host);
 	if (load_of(&own->evidence) < load_of(&whole->evidence))
 		return;
 	whole->evidence.busy_ns = own->evidence.busy_ns;

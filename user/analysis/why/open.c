@@ -1,24 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <string.h>
-
 #include "analysis/why/open.h"
-
-__u16 open_tier(const struct capture *capture, const struct thread_facts *thread)
-{
-	for (size_t i = capture->nr_tiers - 1; i >= SKETCH_FIXED_TIERS; i--)
-		if (!strcmp(capture->tiers[i].name, thread->tier) &&
-		    !strcmp(capture->tiers[i].cgroup, thread->cgroup))
-			return i;
-	return SKETCH_TIER_OTHER;
-}
-
-const struct thread_facts *open_runner(const struct capture *capture,
-				       const struct thread_facts *thread)
-{
-	const struct cpu_facts *cpu = map_find(&capture->facts.cpus, (struct key){ .a = thread->cpu });
-
-	return cpu && cpu->runner ? &capture->facts.threads[cpu->runner - 1] : NULL;
-}
 
 static void add_starved(const struct capture *capture, const struct thread_facts *thread,
 			const struct sketch_wait *wait, struct order *order)
@@ -44,34 +25,15 @@ static void add_starved(const struct capture *capture, const struct thread_facts
 static void add_open(const struct evidence *evidence, const struct thread_facts *thread,
 		     struct order *order)
 {
-	const struct capture *capture = evidence->capture;
 	bool queued = thread->state == THREAD_QUEUED;
-	__u64 first_ns = capture->first_ns, last_ns = capture->last_ns, start_ns;
 	struct sketch_wait wait;
 
-	last_traced(&capture->gaps, &first_ns, &last_ns);
-	start_ns = later(span(thread->state_ns, last_ns), first_ns);
-	/* A daemon may have been blocked for days, by design. After a gap, its wait counts anew. */
-	if (!queued && !has_focus(evidence) &&
-	    start_ns <= first_ns + (first_ns > capture->first_ns ? OPEN_NS : 0))
+	/* A daemon may have been blocked for days, by design. */
+	if (!open_wait(evidence->capture, thread, &wait) && !queued && !has_focus(evidence))
 		return;
-	wait = (struct sketch_wait){
-		.header.type = SKETCH_REC_WAIT,
-		.object = thread->object,
-		.tier = open_tier(capture, thread),
-		.kind = thread->kind,
-		.reason = queued ? SKETCH_WHY_CPU : thread->reason,
-		.space = thread->kind == SKETCH_KIND_FUTEX ? thread->tgid : 0,
-		.tid = thread->tid,
-		.tgid = thread->tgid,
-		.prio = thread->prio,
-		.start_ns = start_ns,
-		.woken_ns = queued ? start_ns : last_ns,
-		.ran_ns = last_ns,
-	};
-	order_add(order, last_ns)->wait = wait;
+	order_add(order, wait.ran_ns)->wait = wait;
 	if (queued)
-		add_starved(capture, thread, &wait, order);
+		add_starved(evidence->capture, thread, &wait, order);
 }
 
 void open_waits_add(const struct evidence *evidence, struct order *order)

@@ -38,38 +38,31 @@ void describe_time(struct diagnosis *diagnosis)
 	       name_of(evidence, busiest).text, time_words(total[longest]).text, names[longest]);
 }
 
-static char **new_caveat(struct diagnosis *diagnosis)
-{
-	char **caveat = array_add(diagnosis->caveats, diagnosis->nr_caveats);
-
-	*caveat = NULL;
-	return caveat;
-}
-
 static void list_losses(struct diagnosis *diagnosis)
 {
 	/* The other losses are of the module's own tables, which the stream does not pass. */
-	static const char *const harmless = " folded_edges folded_shapes folded_events folded_exemplars ";
+	static const char *const harmless[] = {
+		"folded_edges", "folded_shapes", "folded_events", "folded_exemplars", NULL
+	};
 	const struct losses *losses = &diagnosis->losses;
 	char **caveat = NULL;
 
 	for (unsigned int i = 0; i < losses->count; i++) {
-		if (strstr(harmless, words_of(" %s ", losses->items[i].name).text) ||
+		if (is_among(losses->items[i].name, harmless) ||
 		    !strcmp(losses->items[i].name, "lost_budget_ns"))
 			continue;
-		if (!caveat) {
-			caveat = new_caveat(diagnosis);
-			append(caveat, "Detail was lost, so times may be low and a cause missed:");
-		}
+		if (!caveat)
+			caveat = texts_add(&diagnosis->caveats,
+					   "Detail was lost, so times may be low and a cause missed:");
 		append(caveat, " %s=%llu", losses->items[i].name, losses->items[i].count);
 	}
 }
 
 static void list_lacks(struct diagnosis *diagnosis)
 {
-	char **caveat = new_caveat(diagnosis);
+	char **caveat = texts_add(&diagnosis->caveats,
+				  "A cause may be missed, as the imported recording lacks");
 
-	append(caveat, "A cause may be missed, as the imported recording lacks");
 	for (enum lack lack = 0; lack < LACKS; lack++)
 		if (lacks(&diagnosis->losses, lack))
 			append(caveat, " %s (%s)%s", lack_texts[lack].what, lack_texts[lack].effect,
@@ -79,35 +72,36 @@ static void list_lacks(struct diagnosis *diagnosis)
 void list_caveats(struct diagnosis *diagnosis)
 {
 	const struct capture *capture = diagnosis->evidence.capture;
-	const struct counter *sched_only = counter_named(capture, "mode_sched");
 	__u64 unlinked = counted(capture, "unlinked"), sketches = counted(capture, "sketches");
 	__u64 folded = diagnosis->evidence.folded + capture->facts.folded_cgroups;
 
 	if (diagnosis->losses.stopped)
-		append(new_caveat(diagnosis), "The module was stopped or paused, and saw nothing.");
+		texts_add(&diagnosis->caveats,
+			  "The module was stopped or paused, and saw nothing.");
 	if (was_sampled(&diagnosis->losses))
-		append(new_caveat(diagnosis),
-		       "Partial %s. Times are of that part, and a wait that outlasts a window is missed.",
-		       coverage_words(&diagnosis->losses).text);
-	if (sched_only && sched_only->last)
-		append(new_caveat(diagnosis),
-		       "The module was in scheduler-only mode, and so saw no lock, pipe or socket.");
+		texts_add(&diagnosis->caveats,
+			  "Partial %s. Times are of that part, and a wait that outlasts a window is missed.",
+			  coverage_words(&diagnosis->losses).text);
+	if (was_sched_only(capture))
+		texts_add(&diagnosis->caveats,
+			  "The module was in scheduler-only mode, and so saw no lock, pipe or socket.");
 	if (diagnosis->losses.lacks)
 		list_lacks(diagnosis);
 	list_losses(diagnosis);
 	if (unlinked >= 10 && unlinked > sketches / 20)
-		append(new_caveat(diagnosis),
-		       "%llu messages had no known sender, beside %llu sketches: a slow tier may be missed.",
-		       unlinked, sketches);
+		texts_add(&diagnosis->caveats,
+			  "%llu messages had no known sender, beside %llu sketches: a slow tier may be missed.",
+			  unlinked, sketches);
 	if (counted(capture, "unattributed"))
-		append(new_caveat(diagnosis), "%llu io_uring calls did I/O that is not seen.",
-		       counted(capture, "unattributed"));
+		texts_add(&diagnosis->caveats, "%llu io_uring calls did I/O that is not seen.",
+			  counted(capture, "unattributed"));
 	if (folded)
-		append(new_caveat(diagnosis), "%llu records or cgroups did not fit the analysis.",
-		       folded);
+		texts_add(&diagnosis->caveats, "%llu records or cgroups did not fit the analysis.",
+			  folded);
 	if (capture->state != CAPTURE_WHOLE)
-		append(new_caveat(diagnosis), "The capture has no end, so open waits are unknown.");
+		texts_add(&diagnosis->caveats,
+			  "The capture has no end, so open waits are unknown.");
 	else if (!capture->facts.recorder && !diagnosis->losses.lacks)
-		append(new_caveat(diagnosis),
-		       "The capture has no evidence on queueing or limits; record again.");
+		texts_add(&diagnosis->caveats,
+			  "The capture has no evidence on queueing or limits; record again.");
 }

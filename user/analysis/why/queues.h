@@ -35,13 +35,4 @@ __u64 idle_inside(const struct evidence *evidence, const struct sketch_queue *qu
 /* "0-3,8" */
 struct words mask_words(const struct sketch_queue *queue);
 
-static inline __u64 queued_ns(const struct sketch_queue *queue)
-{
-	__u64 total = 0;
-
-	for (unsigned int i = 0; i < SKETCH_QUEUE_REASONS; i++)
-		total += queue->part_ns[i];
-	return total;
-}
-
 #endif

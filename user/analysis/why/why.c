@@ -8,7 +8,7 @@
 #include "analysis/why/queues.h"
 #include "analysis/why/why.h"
 
-#define NR_DETECTORS	(sizeof(detectors) / sizeof(detectors[0]))
+#define NR_DETECTORS	ARRAY_SIZE(detectors)
 
 static const struct detector *const detectors[] = {
 	&affinity_detector, &quota_detector, &neighbour_detector, &saturation_detector,
@@ -145,13 +145,11 @@ void diagnosis_free(struct diagnosis *diagnosis)
 {
 	for (size_t i = 0; i < NR_DETECTORS; i++)
 		map_free(&diagnosis->notes[i]);
-	for (size_t i = 0; i < diagnosis->nr_caveats; i++)
-		free(diagnosis->caveats[i]);
 	map_free(&diagnosis->unfinished);
 	findings_free(&diagnosis->findings);
 	profile_free(diagnosis->evidence.profile);
 	evidence_free(&diagnosis->evidence);
-	free(diagnosis->caveats);
+	texts_free(&diagnosis->caveats);
 	free(diagnosis->time_spent);
 	free(diagnosis->notes);
 	free(diagnosis->order);

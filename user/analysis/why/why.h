@@ -5,14 +5,14 @@
 
 #include "analysis/losses.h"
 #include "analysis/why/findings.h"
+#include "base/text.h"
 
 struct diagnosis {
 	struct evidence evidence;
 	struct findings findings;
 	struct losses losses;
 	char *time_spent;	/* one line */
-	char **caveats;		/* what could change the answer */
-	size_t nr_caveats;
+	struct texts caveats;	/* what could change the answer */
 	bool saw_focus;		/* some thread was in focus */
 
 	struct visitor visitor;

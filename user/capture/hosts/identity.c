@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 #include <time.h>
 
+#include "base/lines.h"
 #include "base/util.h"
 #include "capture/hosts/identity.h"
 #include "export/text.h"
@@ -13,16 +14,11 @@
 void identity_write(FILE *out)
 {
 	struct utsname system = {};
-	char name[SK_ESCAPED(sizeof(system.nodename))], boot[40] = "";
-	FILE *file = fopen(BOOT_ID, "re");
+	char name[SK_ESCAPED(sizeof(system.nodename))], boot[40];
 	struct timespec wall;
 	__u64 now;
 
-	if (file) {
-		if (!fgets(boot, sizeof(boot), file))
-			boot[0] = '\0';
-		fclose(file);
-	}
+	first_line(lines_open(BOOT_ID), boot, sizeof(boot));
 	boot[strspn(boot, "0123456789abcdef-")] = '\0';
 	uname(&system);
 	sk_escape(name, sizeof(name), system.nodename);

@@ -198,21 +198,16 @@ static void join_totals(struct capture *joined, const struct host *host)
 		join_counter(joined, &own->counters[i]);
 }
 
-static int shortest_first(const void *left, const void *right)
-{
-	return compare(*(const __u64 *)left, *(const __u64 *)right);
-}
-
 static void sum_up(struct host_link *link)
 {
 	if (!link->calls)
 		return;
-	array_sort(link->times_ns, link->calls, sizeof(*link->times_ns), shortest_first);
+	sort_numbers(link->times_ns, link->calls);
 	for (__u64 i = 0; i < link->calls; i++)
 		link->total_ns += link->times_ns[i];
 	link->min_ns = link->times_ns[0];
-	link->p50_ns = link->times_ns[(link->calls - 1) / 2];
-	link->p99_ns = link->times_ns[(link->calls * 99 - 1) / 100];
+	link->p50_ns = link->times_ns[percentile_index(link->calls, 50)];
+	link->p99_ns = link->times_ns[percentile_index(link->calls, 99)];
 	link->max_ns = link->times_ns[link->calls - 1];
 }
 

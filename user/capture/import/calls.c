@@ -98,14 +98,14 @@ static const struct call *call_named(struct replay *replay, const char *name)
 	struct call *call;
 
 	name = usual_name(name);
-	call = map_find(&replay->calls, path_key(name));
+	call = map_find(&replay->calls, text_key(name));
 	if (call || !strcmp(name, UNKNOWN_CALL))
 		return call ?: &unknown;
 	if (id >> SKETCH_EVENT_BITS) {
 		replay->counters[FOLDED_CALLS]++;
 		return &unknown;
 	}
-	call = map_get(&replay->calls, path_key(name), sizeof(*call));
+	call = map_get(&replay->calls, text_key(name), sizeof(*call));
 	call->event = id;
 	describe_call(call, name);
 	name_event(replay, id, name);

@@ -22,17 +22,3 @@ void foreign_set_text(struct foreign *event, const char *text, size_t size)
 	event->is_cut = event->size < size;
 	memcpy(event->text, text, event->size);
 }
-
-void copy_name(char *to, size_t size, const char *from, size_t length)
-{
-	length = strnlen(from, earlier(length, size - 1));
-	memcpy(to, from, length);
-	memset(to + length, 0, size - length);
-}
-
-const char *after_prefix(const char *text, const char *prefix)
-{
-	size_t length = strlen(prefix);
-
-	return strncmp(text, prefix, length) ? NULL : text + length;
-}

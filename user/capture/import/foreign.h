@@ -6,6 +6,7 @@
 #include <stdbool.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "capture/trace/event.h"
 #include "uapi/sketch.h"
 
@@ -61,11 +62,5 @@ struct feed {
 
 void foreign_init(struct foreign *event, unsigned int type, __u64 position);
 void foreign_set_text(struct foreign *event, const char *text, size_t size);
-
-/* Copy at most @length bytes, and end them. */
-void copy_name(char *to, size_t size, const char *from, size_t length);
-
-/* What follows @prefix in @text, or NULL. */
-const char *after_prefix(const char *text, const char *prefix);
 
 #endif

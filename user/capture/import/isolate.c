@@ -12,14 +12,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "base/util.h"
 #include "capture/import/readers.h"
 
 #define STALL_SECONDS	20	/* of CPU time, with no event */
 #define REARM_EVENTS	4096
 #define MAX_DATA_BYTES	(4ULL << 30)
-
-#define end_name(name)	((name)[sizeof(name) - 1] = '\0')
 
 struct outcome {
 	__u64 events, position;

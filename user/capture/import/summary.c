@@ -12,11 +12,11 @@ void summary_count(struct import_summary *summary, const struct foreign *event)
 
 	if (is_call && event->call[0])
 		name = event->type == SKETCH_EV_ENTER ? "sys_enter_*" : "sys_exit_*";
-	kind = map_find(&summary->kinds, path_key(name));
+	kind = map_find(&summary->kinds, text_key(name));
 	if (!kind) {
 		if (summary->kinds.count >= SUMMARY_KINDS)
 			name = "[other]";
-		kind = map_get(&summary->kinds, path_key(name), sizeof(*kind));
+		kind = map_get(&summary->kinds, text_key(name), sizeof(*kind));
 		copy_name(kind->name, sizeof(kind->name), name, strlen(name));
 	}
 	kind->count++;

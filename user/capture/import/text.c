@@ -3,11 +3,10 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "base/util.h"
 #include "capture/import/line.h"
 #include "capture/import/readers.h"
-
-#define BYTE_ORDER_MARK	"\xef\xbb\xbf"
 
 #define PACKED		"is compressed; unpack it first, or pipe its text to 'sketch import /dev/stdin'"
 #define WIDE		"is in UTF-16; convert it with 'iconv -f UTF-16 -t UTF-8'"

@@ -9,6 +9,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "base/util.h"
 #include "capture/facts.h"
 #include "capture/symbols/images.h"
@@ -100,7 +101,7 @@ void images_attach(struct images *images, struct mapping *mapping, const struct 
 		   struct owners owners)
 {
 	struct key key = origin->inode ? (struct key){ origin->device, origin->inode, 0 } :
-					 path_key(origin->path);
+					 text_key(origin->path);
 	struct file *file = map_get(&images->latest, key, sizeof(*file));
 	__u64 version = 0;
 	int fd = mapping->since_ns ? locate(mapping, origin->path, origin->inode, owners, &version) :
@@ -221,7 +222,7 @@ void images_release(struct images *images, __u64 ns)
 static bool begins_with_any(const char *text, const char *const *prefixes)
 {
 	for (; *prefixes; prefixes++)
-		if (!strncmp(text, *prefixes, strlen(*prefixes)))
+		if (after_prefix(text, *prefixes))
 			return true;
 	return false;
 }

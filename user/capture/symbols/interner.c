@@ -16,19 +16,15 @@ struct node {
 	__u32 number;
 };
 
-static void *entry_of(struct map *map, struct key key, size_t size, size_t limit)
-{
-	return map->count + 1 < limit ? map_get(map, key, size) : map_find(map, key);
-}
-
 __u32 intern_name(struct interner *interner, enum symbol_kind kind, const char *text)
 {
 	size_t length = strnlen(text, SYMBOL_MAX_LEN - 1);
-	struct key key = path_key(text);
+	struct key key = text_key(text);
 	struct name *name;
 
 	key.c = key.c << 8 | kind;
-	name = entry_of(&interner->names, key, sizeof(*name) + length + 2, SYMBOLS_MAX_NAMES);
+	name = map_get_within(&interner->names, key, sizeof(*name) + length + 2,
+			      SYMBOLS_MAX_NAMES - 1);
 	if (!name)
 		return 0;
 	if (!name->number) {
@@ -44,8 +40,9 @@ __u32 intern_stack(struct interner *interner, const __u32 *names, unsigned int c
 	__u32 stack = NO_STACK;
 
 	while (count--) {
-		struct node *node = entry_of(&interner->nodes, (struct key){ stack, names[count], 0 },
-					     sizeof(*node), SYMBOLS_MAX_NODES);
+		struct key key = { stack, names[count], 0 };
+		struct node *node = map_get_within(&interner->nodes, key, sizeof(*node),
+						   SYMBOLS_MAX_NODES - 1);
 
 		if (!node) {
 			interner->header.folded++;
@@ -57,7 +54,7 @@ __u32 intern_stack(struct interner *interner, const __u32 *names, unsigned int c
 	return stack;
 }
 
-static bool append(struct chunk *chunk, const void *data, size_t size)
+static bool put_bytes(struct chunk *chunk, const void *data, size_t size)
 {
 	if (size > CHUNK_MAX_DATA - chunk->size)
 		return false;
@@ -84,17 +81,17 @@ static void fill(struct interner *interner, struct chunk *chunk)
 				  span(used, CHUNK_MAX_DATA) / sizeof(struct stack_node));
 	chunk->type = CHUNK_SYMBOLS;
 	chunk->size = 0;
-	append(chunk, &header, sizeof(header));
+	put_bytes(chunk, &header, sizeof(header));
 	for (size_t i = 0; i < header.nr_nodes; i++) {
 		const struct node *node = interner->nodes.entries[interner->written_nodes++];
 
-		append(chunk, &(struct stack_node){ node->key.a, node->key.b },
-		       sizeof(struct stack_node));
+		put_bytes(chunk, &(struct stack_node){ node->key.a, node->key.b },
+			  sizeof(struct stack_node));
 	}
 	for (; interner->written_names < interner->names.count; interner->written_names++) {
 		const struct name *name = interner->names.entries[interner->written_names];
 
-		if (!append(chunk, name->bytes, size_of(name)))
+		if (!put_bytes(chunk, name->bytes, size_of(name)))
 			break;
 	}
 }

@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "base/util.h"
 #include "capture/symbols/namer.h"
 #include "capture/symbols/sideband.h"
@@ -48,7 +49,7 @@ static __u32 ask_kernel_name(struct namer *namer, __u16 id)
 	if (pread(namer->symbols, name, SKETCH_SYMBOL_LEN, (off_t)id * SKETCH_SYMBOL_LEN) <= 0 ||
 	    !name[0])
 		return intern_name(&namer->interner, SYMBOL_UNNAMED, "[kernel]");
-	if (strstr(name, "__traceiter_") == name)
+	if (after_prefix(name, "__traceiter_"))
 		return OURS;
 	name[strcspn(name, " ")] = '\0';	/* a module's name follows */
 	return intern_name(&namer->interner, SYMBOL_KERNEL, name);

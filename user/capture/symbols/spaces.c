@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/sysmacros.h>
 
+#include "base/lines.h"
 #include "base/util.h"
 #include "capture/symbols/spaces.h"
 
@@ -60,16 +61,9 @@ static void add_mapping(struct spaces *spaces, struct space *space, struct mappi
 
 static void read_maps(struct spaces *spaces, struct space *space, __u32 tid)
 {
-	char path[32], rights[5], *line = NULL;
-	unsigned int major, minor;
-	size_t size = 0;
-	FILE *file;
-
-	snprintf(path, sizeof(path), "/proc/%u/maps", tid);
-	file = fopen(path, "re");
-	if (!file)
-		return;
-	while (getline(&line, &size, file) > 0) {
+	for (struct lines maps = lines_open("/proc/%u/maps", tid); lines_next(&maps);) {
+		char rights[5], *line = maps.text;
+		unsigned int major, minor;
 		struct mapping mapping = {};
 		struct origin origin;
 		int name = 0;
@@ -83,8 +77,6 @@ static void read_maps(struct spaces *spaces, struct space *space, __u32 tid)
 		origin.path = line + name;
 		add_mapping(spaces, space, mapping, &origin);
 	}
-	free(line);
-	fclose(file);
 }
 
 void spaces_survey(struct spaces *spaces)

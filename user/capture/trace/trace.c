@@ -95,18 +95,3 @@ void trace_free(struct trace *trace)
 		merge_free(trace->merge);
 	trace->merge = NULL;
 }
-
-bool trace_chunk_events(const struct chunk *chunk, void (*visit)(void *, const struct event *),
-			void *data)
-{
-	struct cursor packets = packets_of(chunk), body;
-	struct sketch_packet packet;
-	struct event event;
-
-	while (next_packet(&packets, &packet, &body)) {
-		while (packet.kind == SKETCH_PACKET_EVENTS && next_event(&body, &event))
-			visit(data, &event);
-		packets.bad = body.bad;
-	}
-	return !packets.bad;
-}

@@ -27,11 +27,4 @@ void trace_free(struct trace *trace);
 /* Add to @trace what a chunk's packets say of themselves. False if they are malformed. */
 bool trace_count(struct trace *trace, const struct chunk *chunk);
 
-/*
- * For a sink on the way to the writer: the events of one CHUNK_TRACE, in order for each CPU but
- * not between them, and with the module's tier ids. False if it is malformed.
- */
-bool trace_chunk_events(const struct chunk *chunk, void (*visit)(void *, const struct event *),
-			void *data);
-
 #endif

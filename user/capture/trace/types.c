@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "base/util.h"
 #include "capture/trace/types.h"
 #include "trace/classes.h"
@@ -55,9 +56,9 @@ enum sketch_trace_class call_class(const char *name)
 static __u32 classes_named(const char *word, size_t size)
 {
 	for (unsigned int i = 0; i < SKETCH_CLASSES; i++)
-		if (strlen(class_names[i]) == size && !memcmp(class_names[i], word, size))
+		if (spells(word, size, class_names[i]))
 			return CLASS_BIT(i);
-	return size == 3 && !memcmp(word, "all", 3) ? DEFAULT_CLASSES : 0;
+	return spells(word, size, "all") ? DEFAULT_CLASSES : 0;
 }
 
 int parse_classes(const char *list, __u32 *classes, struct error *error)

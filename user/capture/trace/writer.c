@@ -32,11 +32,6 @@ void trace_writer_free(struct trace_writer *writer)
 	free(writer);
 }
 
-void trace_writer_claim(struct trace_writer *writer, __u32 classes)
-{
-	writer->classes |= classes & ALL_CLASSES;
-}
-
 static void add_packet(struct trace_writer *writer, struct sketch_packet packet, size_t size)
 {
 	struct chunk *chunk = &writer->chunk;
@@ -64,7 +59,7 @@ int trace_writer_finish(struct trace_writer *writer, struct error *error)
 	int result;
 
 	close_packet(writer);
-	if (!writer->chunk.size && !writer->classes)
+	if (!writer->chunk.size)
 		return 0;
 	round.until_ns = writer->chunk.now_ns;
 	add_packet(writer, hello, 0);
@@ -107,7 +102,7 @@ int trace_writer_put(struct trace_writer *writer, const struct event *event, str
 	}
 	chunk->now_ns = later(chunk->now_ns, event->time_ns);
 	encode(writer, event, chunk->now_ns);
-	trace_writer_claim(writer, CLASS_BIT(event_types[event->type].class));
+	writer->classes |= CLASS_BIT(event_types[event->type].class) & ALL_CLASSES;
 	writer->packet.events += sk_is_counted(event->type);
 	if (event->type == SKETCH_EV_LOST)
 		writer->packet.lost += event->args[0];

@@ -12,9 +12,6 @@ struct trace_writer;
 struct trace_writer *trace_writer_new(struct sink sink);
 void trace_writer_free(struct trace_writer *writer);
 
-/* The capture claims the class of each event put. This adds classes that may have had none. */
-void trace_writer_claim(struct trace_writer *writer, __u32 classes);
-
 /*
  * Events are read back in the order given, so one that is earlier than the one before takes that
  * one's time. A THREAD's tier is an id, which a record must name before the next chunk is put.

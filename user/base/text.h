@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Strings: matching them, and keeping them in fixed or growing memory. */
+#ifndef SKETCH_BASE_TEXT_H
+#define SKETCH_BASE_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define DIGITS		"0123456789"
+#define BYTE_ORDER_MARK	"\xef\xbb\xbf"
+
+/* For an array that came from outside. */
+#define end_name(name)	((name)[sizeof(name) - 1] = '\0')
+
+/* What follows @prefix in @text, or NULL. */
+const char *after_prefix(const char *text, const char *prefix);
+
+/* Are the first @length bytes of @text just @word? */
+bool spells(const char *text, size_t length, const char *word);
+
+/* @names ends with NULL. */
+bool is_among(const char *name, const char *const *names);
+
+/* Copy at most @length bytes, and fill the rest of @to with zeroes. */
+void copy_name(char *to, size_t size, const char *from, size_t length);
+
+/* *@text is the caller's to free, and may be NULL at first. */
+void append(char **text, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void replace(char **text, const char *with);
+
+/* Sentences, such as notes on a result. Starts zeroed. */
+struct texts {
+	char **items;
+	size_t count;
+};
+
+/* Returns the new one, which may be appended to until the next is added. */
+char **texts_add(struct texts *texts, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/* Leaves it as new. */
+void texts_free(struct texts *texts);
+
+#endif
