@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A capture as JSON Lines, written as it is read. Documentation/fleets.rst lists the keys. */
+/* A capture as JSON Lines, written as it is read: see Documentation/man/sketch-export.rst. */
 #ifndef SKETCH_OUTPUT_JSONL_H
 #define SKETCH_OUTPUT_JSONL_H
 
