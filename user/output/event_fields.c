@@ -27,7 +27,7 @@ struct words errno_words(int number)
 	return number >= 512 && number <= 516 ? words_of("ERESTART") : words_of("%d", number);
 }
 
-static void add_number(struct event_fields *fields, const char *key, __s64 number)
+static void add_figure(struct event_fields *fields, const char *key, __s64 number)
 {
 	fields->items[fields->count++] = (struct event_field){ .key = key, .number = number };
 }
@@ -82,7 +82,7 @@ static void add_argument(struct event_fields *fields, const struct capture *capt
 	else if (event->type == SKETCH_EV_SWITCH && index == 1)
 		add_words(fields, key, words_of("%s", states[value]));
 	else if (event->type != SKETCH_EV_ENTER || value != -1)
-		add_number(fields, key, value);
+		add_figure(fields, key, value);
 }
 
 void event_fields_of(struct event_fields *fields, const struct capture *capture,

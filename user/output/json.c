@@ -92,7 +92,7 @@ static void put_slice(json_t *object, const struct capture *capture, const struc
 	flags = put_child(object, "flags", json_array());
 	for (unsigned int bit = 0; slice_flag_name(bit); bit++)
 		if (slice->header.flags & 1U << bit)
-			json_array_append_new(flags, json_string(slice_flag_name(bit)));
+			add_string(flags, slice_flag_name(bit));
 	put_number(object, "sent_ns", slice->sent_ns);
 	put_number(object, "start_ns", slice->start_ns);
 	put_number(object, "until_ns", slice->until_ns);

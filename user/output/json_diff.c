@@ -81,8 +81,6 @@ void print_diff_json(FILE *out, const struct diff *diff)
 	}
 	put_arrivals(put_child(root, "came", json_array()), diff, SIDE_B);
 	put_arrivals(put_child(root, "went", json_array()), diff, SIDE_A);
-	list = put_child(root, "notes", json_array());
-	for (size_t i = 0; i < diff->notes.count; i++)
-		json_array_append_new(list, json_string(diff->notes.items[i]));
+	put_notes(root, "notes", &diff->notes);
 	end_json(out, root, false);
 }

@@ -56,7 +56,7 @@ void print_flame_json(FILE *out, const struct flame_view *view)
 {
 	const struct flame *flame = view->flame;
 	struct losses losses;
-	json_t *root, *notes;
+	json_t *root;
 
 	losses_of(view->capture, &losses);
 	root = begin_json(view->capture, &losses);
@@ -73,9 +73,7 @@ void print_flame_json(FILE *out, const struct flame_view *view)
 		put_number(root, "base_sketches", flame->base_sketches);
 	}
 	put_gaps(put_child(root, "gaps", json_object()), &flame->gaps);
-	notes = put_child(root, "notes", json_array());
-	for (size_t i = 0; i < flame->notes.count; i++)
-		json_array_append_new(notes, json_string(flame->notes.items[i]));
+	put_notes(root, "notes", &flame->notes);
 	put_functions(put_child(root, "functions", json_array()), flame);
 	put_nodes(put_child(root, "nodes", json_array()), flame);
 	end_json(out, root, false);

@@ -11,9 +11,9 @@ static void put_pattern(json_t *object, const struct pattern *pattern)
 	json_t *tiers = put_child(object, "tiers", json_array());
 
 	for (unsigned int i = 0; i < pattern->nr_items; i++) {
-		json_array_append_new(items, json_string(pattern->items[i]->name));
+		add_string(items, pattern->items[i]->name);
 		if (begins_tier(pattern, i))
-			json_array_append_new(tiers, json_string(pattern->items[i]->tier));
+			add_string(tiers, pattern->items[i]->tier);
 	}
 	put_number(object, "support", pattern->support);
 	put_number(object, "events", pattern->events);
@@ -83,9 +83,7 @@ void print_mining_json(FILE *out, const struct mining *mining, bool all)
 	for (size_t i = 0; i < mining->nr_bursts && json_array_size(list) < limit; i++)
 		if (all || !mining->bursts[i].rank)
 			put_burst(add_object(list), &mining->bursts[i]);
-	list = put_child(root, "caveats", json_array());
-	for (size_t i = 0; i < mining->caveats.count; i++)
-		json_array_append_new(list, json_string(mining->caveats.items[i]));
+	put_notes(root, "caveats", &mining->caveats);
 	end_json(out, root, false);
 }
 

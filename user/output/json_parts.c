@@ -27,6 +27,24 @@ json_t *put_child(json_t *object, const char *key, json_t *child)
 	return child;
 }
 
+void add_number(json_t *array, __u64 value)
+{
+	json_array_append_new(array, json_integer(earlier(value, LLONG_MAX)));
+}
+
+void add_string(json_t *array, const char *text)
+{
+	json_array_append_new(array, json_string(text));
+}
+
+void put_notes(json_t *object, const char *key, const struct texts *notes)
+{
+	json_t *list = put_child(object, key, json_array());
+
+	for (size_t i = 0; i < notes->count; i++)
+		add_string(list, notes->items[i]);
+}
+
 json_t *add_object(json_t *array)
 {
 	json_t *object = json_object();
@@ -54,7 +72,7 @@ json_t *begin_json(const struct capture *capture, const struct losses *losses)
 	list = put_child(root, "lacks", json_array());
 	for (enum lack lack = 0; lack < LACKS; lack++)
 		if (lacks(losses, lack))
-			json_array_append_new(list, json_string(lack_texts[lack].key));
+			add_string(list, lack_texts[lack].key);
 	put_hosts(root, capture);
 	return root;
 }

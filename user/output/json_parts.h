@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "analysis/losses.h"
+#include "base/text.h"
 
 #define put	json_object_set_new
 
@@ -18,6 +19,9 @@ void end_json(FILE *out, json_t *root, bool one_line);
 
 void put_number(json_t *object, const char *key, __u64 value);
 void put_string(json_t *object, const char *key, const char *text);
+void put_notes(json_t *object, const char *key, const struct texts *notes);
+void add_number(json_t *array, __u64 value);
+void add_string(json_t *array, const char *text);
 
 /* As a string: many readers hold numbers as doubles, which would round a 64-bit id. */
 void put_id(json_t *object, const char *key, __u64 id);

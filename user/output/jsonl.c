@@ -30,16 +30,6 @@ static json_t *begin_row(const struct jsonl *jsonl, const char *type, __u64 ns)
 	return row;
 }
 
-static void add_string(json_t *array, const char *text)
-{
-	json_array_append_new(array, json_string(text));
-}
-
-static void add_number(json_t *array, __u64 number)
-{
-	json_array_append_new(array, json_integer(earlier(number, LLONG_MAX)));
-}
-
 static void put_stages(json_t *row, const struct capture *capture, const struct sketch_sketch *head)
 {
 	json_t *names = put_child(row, "tiers", json_array());

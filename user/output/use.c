@@ -117,8 +117,6 @@ json_t *use_json(const struct use *use)
 
 	for (size_t i = 0; i < use->nr_rows; i++)
 		put_row(add_object(list), &use->rows[i]);
-	list = put_child(root, "notes", json_array());
-	for (size_t i = 0; i < use->notes.count; i++)
-		json_array_append_new(list, json_string(use->notes.items[i]));
+	put_notes(root, "notes", &use->notes);
 	return root;
 }

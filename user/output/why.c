@@ -91,8 +91,6 @@ void print_why_json(FILE *out, const struct diagnosis *diagnosis)
 	for (size_t i = 0; i < diagnosis->findings.count; i++)
 		put_finding(add_object(list), &diagnosis->findings.items[i]);
 	put_string(root, "time_spent", diagnosis->time_spent);
-	list = put_child(root, "caveats", json_array());
-	for (size_t i = 0; i < diagnosis->caveats.count; i++)
-		json_array_append_new(list, json_string(diagnosis->caveats.items[i]));
+	put_notes(root, "caveats", &diagnosis->caveats);
 	end_json(out, root, false);
 }

@@ -81,7 +81,7 @@ __u64 name_index(struct names *names, const char *name)
 
 	if (!index) {
 		index = put_child(names->indices, name, json_integer(json_array_size(names->list)));
-		json_array_append_new(names->list, json_string(name));
+		add_string(names->list, name);
 	}
 	return json_integer_value(index);
 }
@@ -96,7 +96,7 @@ json_t *add_numbers(json_t *list, const __u64 *numbers, size_t count)
 	json_t *row = json_array();
 
 	for (size_t i = 0; i < count; i++)
-		json_array_append_new(row, json_integer(earlier(numbers[i], LLONG_MAX)));
+		add_number(row, numbers[i]);
 	json_array_append_new(list, row);
 	return row;
 }

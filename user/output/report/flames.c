@@ -61,9 +61,7 @@ static void put_flame(json_t *root, json_t *object, const struct flame *flame)
 			root, "flames",
 			"The %s graph leaves out %zu frames of under %s each; their time is in their callers.",
 			kind, flame->count - json_array_size(list), time_words(least_ns).text);
-	list = put_child(object, "notes", json_array());
-	for (size_t i = 0; i < flame->notes.count; i++)
-		json_array_append_new(list, json_string(flame->notes.items[i]));
+	put_notes(object, "notes", &flame->notes);
 	names_free(&names);
 }
 

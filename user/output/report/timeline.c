@@ -37,7 +37,7 @@ static void put_summary(json_t *object, const struct lanes *lanes, const struct 
 			text[bin] =
 				'a' +
 				lround(20 * fmin(lane->ns[state][bin] / lanes_bin_ns(lanes), 1));
-		json_array_append_new(list, json_string(text));
+		add_string(list, text);
 	}
 }
 
