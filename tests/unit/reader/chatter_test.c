@@ -18,14 +18,6 @@ static const struct load flood = {
 	.threads = 1, .in_flight = 1,
 };
 
-static void put_chunk(enum chunk_type type, __u64 now_ns)
-{
-	chunk.type = type;
-	chunk.now_ns = now_ns;
-	assert_int_equal(capture_put(capture, &chunk, &error), 0);
-	chunk.size = 0;
-}
-
 /* Waking either side takes 5 us. Returns when the next request can be sent. */
 static __u64 add_exchange(struct load load, __u64 start, unsigned int number)
 {

@@ -29,6 +29,21 @@ void load(void)
 	chunk.size = 0;
 }
 
+void put_chunk(enum chunk_type type, __u64 now_ns)
+{
+	chunk.type = type;
+	chunk.now_ns = now_ns;
+	assert_int_equal(capture_put(capture, &chunk, &error), 0);
+	chunk.size = 0;
+}
+
+void put_text(enum chunk_type type, const char *text)
+{
+	chunk.size = strlen(text);
+	memcpy(chunk.data, text, chunk.size);
+	put_chunk(type, T0);
+}
+
 void ask(enum subject subject, __u64 id)
 {
 	load();

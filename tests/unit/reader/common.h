@@ -30,6 +30,10 @@ int end_test(void **state);
 /* Move the chunk's records into the capture. */
 void load(void);
 
+/* The same for a chunk of any type and time; and for text, at T0. */
+void put_chunk(enum chunk_type type, __u64 now_ns);
+void put_text(enum chunk_type type, const char *text);
+
 /* load(), then make the report. */
 void ask(enum subject subject, __u64 id);
 

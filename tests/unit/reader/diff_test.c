@@ -21,7 +21,7 @@ static struct runs runs;
 static struct diff diff;
 static char *text;
 
-static void put_chunk(struct capture *to, enum chunk_type type, const char *data, __u64 now_ns)
+static void put_into(struct capture *to, enum chunk_type type, const char *data, __u64 now_ns)
 {
 	if (data) {
 		chunk.size = strlen(data);
@@ -60,11 +60,11 @@ static void add_run(unsigned int side, struct run run)
 			sketch->stages[2] = app;
 		}
 	}
-	put_chunk(one, CHUNK_RECORDS, NULL, T0 - number);
-	put_chunk(one, CHUNK_STATS, run.stats ?: "", T0);
-	put_chunk(one, CHUNK_FACTS, run.facts ?: "command line=load\\x20-n\n", T0);
+	put_into(one, CHUNK_RECORDS, NULL, T0 - number);
+	put_into(one, CHUNK_STATS, run.stats ?: "", T0);
+	put_into(one, CHUNK_FACTS, run.facts ?: "command line=load\\x20-n\n", T0);
 	if (!run.cut)
-		put_chunk(one, CHUNK_END, "", T0 + SEC);
+		put_into(one, CHUNK_END, "", T0 + SEC);
 	measure_finish(measure, &runs, side, "run\n.sketch");
 	measure_free(measure);
 	capture_free(one);
@@ -156,6 +156,13 @@ static void unlike_runs_are_pointed_out(void **state)
 	assert_contains(text, "run\\x0a.sketch");
 }
 
+static void a_pause_does_not_shorten_the_command(void **state)
+{
+	compare_runs(RUNS, (struct run){ .stats = "elapsed_ns=1000000000\nlost_budget_ns=0\n" },
+		     (struct run){ .stats = "elapsed_ns=200000000\nlost_budget_ns=800000000\n" });
+	assert_int_equal(diff.verdict, VERDICT_SAME);
+}
+
 static void a_recording_counts_once(void **state)
 {
 	compare_runs(RUNS, (struct run){ .delay_ns = MSEC, .twin = 1 },
@@ -180,6 +187,7 @@ int main(void)
 		cmocka_unit_test_teardown(parallel_stages_match_in_any_order, forget),
 		cmocka_unit_test_teardown(shapes_come_and_go, forget),
 		cmocka_unit_test_teardown(unlike_runs_are_pointed_out, forget),
+		cmocka_unit_test_teardown(a_pause_does_not_shorten_the_command, forget),
 		cmocka_unit_test_teardown(a_recording_counts_once, forget),
 		cmocka_unit_test_teardown(a_recording_on_both_sides_is_noted, forget),
 	};

@@ -1,20 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <ftw.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "analysis/words.h"
 #include "base/util.h"
 
 #include "folder.h"
 
-void put_file(const char *root, const char *name, const char *contents)
+static char folder[32] = "/tmp/sketch-test-XXXXXX";
+
+int enter_folder(void **state)
 {
-	struct words path = words_of("%s/%s", root, name);
+	return !mkdtemp(folder) || chdir(folder);
+}
+
+void put_file(const char *name, const char *contents)
+{
+	struct words path = words_of("%s", name);
 	FILE *file;
 
-	for (char *slash = path.text + strlen(root); (slash = strchr(slash + 1, '/')); *slash = '/') {
+	for (char *slash = path.text; (slash = strchr(slash + 1, '/')); *slash = '/') {
 		*slash = '\0';
 		mkdir(path.text, 0700);
 	}
@@ -28,7 +37,7 @@ static int remove_one(const char *path, const struct stat *status, int type, str
 	return remove(path);
 }
 
-void remove_tree(const char *root)
+int remove_folder(void **state)
 {
-	nftw(root, remove_one, 8, FTW_DEPTH | FTW_PHYS);
+	return nftw(folder, remove_one, 8, FTW_DEPTH | FTW_PHYS);
 }

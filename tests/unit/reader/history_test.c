@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The past in memory, with plain files standing in for the module's, and the archive. */
-#include <ftw.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "analysis/words.h"
@@ -9,8 +9,8 @@
 #include "capture/history/tape.h"
 
 #include "common.h"
+#include "folder.h"
 
-static char folder[32] = "/tmp/sketch-test-XXXXXX";
 static struct past *past;
 static struct tape tape;
 static struct archive archive;
@@ -155,21 +155,6 @@ static void archive_deletes_its_oldest_and_nothing_else(void **state)
 	assert_int_not_equal(archive_latest(&archive, "signal"), 0);
 	assert_int_equal(archive_latest(&archive, "latency"), 0);
 	archive_close(&archive);
-}
-
-static int enter_folder(void **state)
-{
-	return !mkdtemp(folder) || chdir(folder);
-}
-
-static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk)
-{
-	return remove(path);
-}
-
-static int remove_folder(void **state)
-{
-	return nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 }
 
 int main(void)

@@ -9,14 +9,6 @@
 
 static struct mining *mining;
 
-static void put_chunk(enum chunk_type type, __u64 now_ns)
-{
-	chunk.type = type;
-	chunk.now_ns = now_ns;
-	assert_int_equal(capture_put(capture, &chunk, &error), 0);
-	chunk.size = 0;
-}
-
 static void begin(struct mine_settings settings)
 {
 	mining = mining_new(capture, settings);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The recorder's two ends: plain files standing in for the module's, and the target file. */
-#include <ftw.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -8,8 +7,7 @@
 #include "capture/live.h"
 #include "capture/target.h"
 #include "common.h"
-
-static char folder[32] = "/tmp/sketch-test-XXXXXX";
+#include "folder.h"
 
 static void add_to_file(const char *path, const void *data, size_t size)
 {
@@ -110,21 +108,6 @@ static void link_stays_a_link(void **state)
 	write_target(&target, "link", "new");
 	assert_int_equal(target_commit(&target, &error), 0);
 	assert_holds("real", "new");
-}
-
-static int enter_folder(void **state)
-{
-	return !mkdtemp(folder) || chdir(folder);
-}
-
-static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk)
-{
-	return remove(path);
-}
-
-static int remove_folder(void **state)
-{
-	return nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 }
 
 int main(void)

@@ -9,13 +9,12 @@
 #include "common.h"
 #include "folder.h"
 
-static char *folder;
 static char *text;
 static size_t size;
 
 static void make_file(unsigned int cpu, const char *name, const char *contents)
 {
-	put_file(folder, words_of("cpu%u/%s", cpu, name).text, contents);
+	put_file(words_of("cpu%u/%s", cpu, name).text, contents);
 }
 
 static void take_facts(FILE *out)
@@ -37,8 +36,6 @@ static void topology_comes_from_sysfs(void **state)
 {
 	FILE *out = open_memstream(&text, &size);
 
-	folder = must_have(strdup("/tmp/sketch-topology.XXXXXX"));
-	assert_non_null(mkdtemp(folder));
 	make_file(70, "topology/thread_siblings_list", "6,70\n");
 	make_file(70, "topology/core_siblings_list", "0-127\n");
 	make_file(70, "cache/index0/shared_cpu_list", "6,70\n");
@@ -47,9 +44,7 @@ static void topology_comes_from_sysfs(void **state)
 	make_file(9, "topology/thread_siblings_list", "9\n");
 	make_file(9, "topology/core_siblings_list", "8-15\n");
 	make_file(10, "online", "0\n");
-	topology_write(folder, out);
-	remove_tree(folder);
-	free(folder);
+	topology_write(".", out);
 	take_facts(out);
 	assert_int_equal(capture->facts.cpus.count, 2);
 	assert_place(70, 6, 4, 3);
@@ -77,5 +72,5 @@ int main(void)
 		TEST(a_command_is_kept_raw_and_cut),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, enter_folder, remove_folder);
 }

@@ -16,21 +16,6 @@
 static struct sched *sched;
 static char *output;
 
-static void put_chunk(enum chunk_type type, __u64 now_ns)
-{
-	chunk.type = type;
-	chunk.now_ns = now_ns;
-	assert_int_equal(capture_put(capture, &chunk, &error), 0);
-	chunk.size = 0;
-}
-
-static void put_text(enum chunk_type type, const char *text)
-{
-	chunk.size = strlen(text);
-	memcpy(chunk.data, text, chunk.size);
-	put_chunk(type, T0);
-}
-
 static int begin(void **state)
 {
 	start_test(state);

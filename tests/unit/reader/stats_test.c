@@ -173,6 +173,17 @@ static void slices_and_waits_tell_the_rest(void **state)
 	free(text);
 }
 
+static void a_pause_is_not_idleness(void **state)
+{
+	begin(0);
+	put_text(CHUNK_FACTS, "cpu cpu=0 busy_ns=0\ncpu cpu=0 busy_ns=1500000000\n");
+	gaps_add(&capture->gaps, &(struct sketch_gap){ .from_ns = T0 + SEC });
+	finish(10000000);
+	assert_int_equal(stats->busy_ns, 1500 * MSEC);
+	assert_int_equal(stats->idle_ns, 500 * MSEC);
+	assert_int_equal(stats->unknown_ns, 2 * 9 * SEC);
+}
+
 static void the_filter_takes_who_did_it_and_to_whom(void **state)
 {
 	struct event_filter filter = {
@@ -228,6 +239,7 @@ int main(void)
 		STATS_TEST(periods_follow_the_load),
 		STATS_TEST(what_was_not_recorded_is_unknown),
 		STATS_TEST(slices_and_waits_tell_the_rest),
+		STATS_TEST(a_pause_is_not_idleness),
 		STATS_TEST(the_filter_takes_who_did_it_and_to_whom),
 		STATS_TEST(hostile_text_stays_text),
 	};

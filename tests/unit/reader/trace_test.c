@@ -35,7 +35,7 @@ static struct capture *watched(void)
 	return capture;
 }
 
-static void put_chunk(struct capture *capture, enum chunk_type type)
+static void put_into(struct capture *capture, enum chunk_type type)
 {
 	chunk.type = type;
 	assert_int_equal(capture_put(capture, &chunk, &error), 0);
@@ -148,12 +148,12 @@ static void cpus_are_merged_up_to_each_round(void **state)
 	for (int cpu = 9; cpu >= 0; cpu--)
 		add_ticks(cpu, 1000 + cpu, 10, cpu == 5 ? 50 : 100);
 	add_round(1499);
-	put_chunk(capture, CHUNK_TRACE);
+	put_into(capture, CHUNK_TRACE);
 	assert_int_equal(nr_seen, 500);
 	add_ticks(5, 1505, 10, 50);
-	put_chunk(capture, CHUNK_TRACE);
+	put_into(capture, CHUNK_TRACE);
 	assert_int_equal(nr_seen, 500);
-	put_chunk(capture, CHUNK_END);
+	put_into(capture, CHUNK_END);
 	assert_int_equal(nr_seen, 1000);
 	for (size_t i = 0; i < nr_seen; i++) {
 		assert_int_equal(seen[i].time_ns, 1000 + i);
@@ -170,7 +170,7 @@ static void a_cut_inside_a_round_shows_as_loss(void **state)
 	add_ticks(1, 1001, 10, 1);
 	add_round(1500);
 	add_ticks(0, 2000, 10, 1);
-	put_chunk(capture, CHUNK_TRACE);
+	put_into(capture, CHUNK_TRACE);
 	trace_end(capture);
 	assert_int_equal(nr_seen, 5);
 	assert_int_equal(seen[3].type, SKETCH_EV_LOST);
@@ -196,7 +196,7 @@ static void bad_indexes_are_damage(void **state)
 
 		add_bytes(0, bodies[i], sizeof(bodies[i]));
 		add_round(1);
-		put_chunk(capture, CHUNK_TRACE);
+		put_into(capture, CHUNK_TRACE);
 		assert_int_equal(capture->state, CAPTURE_DAMAGED);
 		assert_int_equal(nr_seen, 0);
 		capture_free(capture);
@@ -214,7 +214,7 @@ static void any_damage_keeps_order_and_bounds(void **state)
 		}
 		for (int i = 0; i < 3; i++)
 			chunk.data[lrand48() % chunk.size] = lrand48();
-		put_chunk(capture, CHUNK_TRACE);
+		put_into(capture, CHUNK_TRACE);
 		trace_end(capture);
 		for (size_t i = 0; i < nr_seen; i++) {
 			assert_true(seen[i].type < SKETCH_EV_TYPES && seen[i].cpu < TRACE_MAX_CPUS);
@@ -232,7 +232,7 @@ static void a_return_takes_the_last_call(void **state)
 	at = sk_put_arg(sk_put_head(at, SKETCH_TAG_RETURN, 7), -2);
 	add_bytes(0, body, at - body);
 	add_round(12);
-	put_chunk(capture, CHUNK_TRACE);
+	put_into(capture, CHUNK_TRACE);
 	assert_int_equal(nr_seen, 2);
 	assert_int_equal(seen[1].type, SKETCH_EV_EXIT);
 	assert_int_equal(seen[1].time_ns, 12);

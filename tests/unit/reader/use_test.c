@@ -35,13 +35,18 @@ static int end(void **state)
 	return end_test(state);
 }
 
-static void finish(const char *facts)
+static void finish_at(__u64 last_ns, const char *facts)
 {
 	load();
 	add_facts(facts);
-	capture->last_ns = T0 + 2 * SEC;
+	capture->last_ns = last_ns;
 	capture->state = CAPTURE_WHOLE;
 	use_finish(use);
+}
+
+static void finish(const char *facts)
+{
+	finish_at(T0 + 2 * SEC, facts);
 }
 
 static const struct use_row *row(enum use_resource resource, const char *name)
@@ -74,25 +79,22 @@ static __u64 value(const char *kind, const char *name, const char *key)
 
 static void meters_read_the_right_columns(void **state)
 {
-	struct words root = words_of("%s", "/tmp/sketch-meters.XXXXXX");
 	size_t size;
 	char *text;
 	FILE *out = open_memstream(&text, &size);
 
-	assert_non_null(mkdtemp(root.text));
-	put_file(root.text, "proc/stat", "cpu  9 8 7 6 5 4 3 2 1 0\ncpu12 1 2 3 4 5 6 7 8 9 10\n");
-	put_file(root.text, "proc/schedstat", "version 16\ncpu12 0 0 3 4 5 6 700 800 9\n");
-	put_file(root.text, "proc/diskstats", " 8 0 cciss/c0d0 1 2 3 4 5 6 7 8 9 10 11 12\n 8 1 sda1 1\n");
-	put_file(root.text, "sys/block/cciss!c0d0/device/ioerr_cnt", "0x1f\n");
-	put_file(root.text, "proc/net/dev", " face |bytes\n  eth0:1 2 3 4 5 6 7 8 9 10 11 12 13 14\n");
-	put_file(root.text, "proc/net/snmp", "Tcp: MaxConn OutSegs RetransSegs\nTcp: -1 500 7\n");
-	put_file(root.text, "proc/vmstat", "pgscan_direct 4\npgscan_direct_throttle 9\n");
-	put_file(root.text, "sys/class/net/eth0/device/vendor", "");
-	put_file(root.text, "sys/class/net/eth0/speed", "1000\n");
-	put_file(root.text, "sys/class/net/veth0/speed", "10000\n");
-	meters_write(root.text, out);
-	meters_write_speeds(root.text, out);
-	remove_tree(root.text);
+	put_file("proc/stat", "cpu  9 8 7 6 5 4 3 2 1 0\ncpu12 1 2 3 4 5 6 7 8 9 10\n");
+	put_file("proc/schedstat", "version 16\ncpu12 0 0 3 4 5 6 700 800 9\n");
+	put_file("proc/diskstats", " 8 0 cciss/c0d0 1 2 3 4 5 6 7 8 9 10 11 12\n 8 1 sda1 1\n");
+	put_file("sys/block/cciss!c0d0/device/ioerr_cnt", "0x1f\n");
+	put_file("proc/net/dev", " face |bytes\n  eth0:1 2 3 4 5 6 7 8 9 10 11 12 13 14\n");
+	put_file("proc/net/snmp", "Tcp: MaxConn OutSegs RetransSegs\nTcp: -1 500 7\n");
+	put_file("proc/vmstat", "pgscan_direct 4\npgscan_direct_throttle 9\n");
+	put_file("sys/class/net/eth0/device/vendor", "");
+	put_file("sys/class/net/eth0/speed", "1000\n");
+	put_file("sys/class/net/veth0/speed", "10000\n");
+	meters_write(".", out);
+	meters_write_speeds(".", out);
 	fclose(out);
 	add_facts(text);
 	free(text);
@@ -188,6 +190,36 @@ static void a_deadlock_is_a_hot_lock(void **state)
 	assert_contains(use->notes.items[use->notes.count - 1], "pid 6");
 }
 
+static void pause_between(__u64 from_ns, __u64 until_ns)
+{
+	gaps_add(&capture->gaps, &(struct sketch_gap){ .from_ns = from_ns, .until_ns = until_ns });
+}
+
+/* The module saw the first 2 s of 20, in which all of these were overloaded. */
+static void under_a_budget_shares_are_of_the_time_traced(void **state)
+{
+	add_jobs(SKETCH_KIND_TCP);
+	add_wait(&chunk, NULL, (struct sketch_wait){
+		.tier = DB, .kind = SKETCH_KIND_FUTEX, .object = 0x40, .reason = SKETCH_WHY_LOCK,
+		.start_ns = T0, .woken_ns = T0 + 1500 * MSEC, .ran_ns = T0 + 1500 * MSEC,
+	});
+	pause_between(T0 + 2 * SEC, 0);
+	finish_at(T0 + 20 * SEC,
+		  "cpu" FIRST "cpu=0 busy_ns=0 queued_ns=0\n"
+		  "cpu now_ns=120000000000 cpu=0 busy_ns=1900000000 queued_ns=4000000000\n");
+	assert_row(USE_POOL, "app", "*95% busy, *5 jobs waiting, unknown");
+	assert_row(USE_LOCK, "db:0x40", "unknown, *0.75 waiting, unknown");
+	assert_row(USE_CPU, "0", "*95% busy, *2 queued, unknown");
+}
+
+/* The module dates every wait from when it resumed, so an idle daemon's looks new. */
+static void a_wait_as_old_as_the_last_pause_is_no_deadlock(void **state)
+{
+	pause_between(T0, T0 + SEC);
+	finish("thread tid=6 tgid=6 tier=none state=blocked state_ns=990000000 kind=futex object=0x80 reason=lock\n");
+	assert_null(row(USE_LOCK, "[other]:0x80"));
+}
+
 #define USE_TEST(name)	cmocka_unit_test_setup_teardown(name, begin, end)
 
 int main(void)
@@ -201,7 +233,9 @@ int main(void)
 		USE_TEST(a_busy_pool_has_jobs_waiting),
 		USE_TEST(idle_threads_count_and_a_private_queue_is_unknown),
 		USE_TEST(a_deadlock_is_a_hot_lock),
+		USE_TEST(under_a_budget_shares_are_of_the_time_traced),
+		USE_TEST(a_wait_as_old_as_the_last_pause_is_no_deadlock),
 	};
 
-	return cmocka_run_group_tests_name("use", tests, NULL, NULL);
+	return cmocka_run_group_tests_name("use", tests, enter_folder, remove_folder);
 }

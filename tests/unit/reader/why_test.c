@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The rules of "sketch why" that planted faults in a guest reach seldom, or never. */
 #include "analysis/order.h"
+#include "analysis/why/hosts.h"
 #include "analysis/why/queues.h"
 #include "output/why.h"
 
@@ -14,25 +15,10 @@
 
 static struct diagnosis *diagnosis;
 
-static void put_chunk(enum chunk_type type, __u64 now_ns)
-{
-	chunk.type = type;
-	chunk.now_ns = now_ns;
-	assert_int_equal(capture_put(capture, &chunk, &error), 0);
-	chunk.size = 0;
-}
-
 static void begin(struct focus focus)
 {
 	diagnosis = diagnosis_new(capture, focus);
 	put_chunk(CHUNK_RECORDS, T0);
-}
-
-static void put_text(enum chunk_type type, const char *text)
-{
-	chunk.size = strlen(text);
-	memcpy(chunk.data, text, chunk.size);
-	put_chunk(type, T0);
 }
 
 /* Times count from the start of the capture. */
@@ -294,6 +280,23 @@ static void records_are_put_in_order(void **state)
 	free(order);
 }
 
+/* The counters fell, so they were reset; the 30 messages since then all came from other hosts. */
+static void joined_requests_are_not_unlinked_after_a_reset(void **state)
+{
+	struct host host = { .capture = capture, .served = 30 };
+	struct capture *joined = capture_new();
+	struct diagnosis *whole = hosts_diagnosis_new(joined, (struct focus){});
+
+	begin((struct focus){});
+	put_text(CHUNK_STATS, "unlinked=500\nsketches=500\n");
+	put_text(CHUNK_STATS, "unlinked=30\nsketches=30\n");
+	hosts_diagnosis_add(whole, &host, diagnosis, capture);
+	for (size_t i = 0; i < whole->caveats.count; i++)
+		assert_null(strstr(whole->caveats.items[i], "no known sender"));
+	diagnosis_free(whole);
+	capture_free(joined);
+}
+
 #define WHY(name)	cmocka_unit_test_setup_teardown(name, start_test, end_diagnosis)
 
 int main(void)
@@ -316,6 +319,7 @@ int main(void)
 		WHY(masks_are_written_as_ranges),
 		WHY(what_was_lost_is_said),
 		WHY(records_are_put_in_order),
+		WHY(joined_requests_are_not_unlinked_after_a_reset),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -98,7 +98,8 @@ static void report_tiers(const struct sched *sched, struct runs *runs, unsigned 
 /* The stats are read as the command ends; the capture goes on while the stream is drained. */
 static __u64 duration_of(const struct capture *capture)
 {
-	return counted(capture, "elapsed_ns") ?: span(capture->first_ns, capture->last_ns);
+	return counted(capture, "elapsed_ns") + counted(capture, "lost_budget_ns") ?:
+	       span(capture->first_ns, capture->last_ns);
 }
 
 /* Escaped word by word, to stay readable. */

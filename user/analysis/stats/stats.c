@@ -192,6 +192,7 @@ static void add_up_machine(struct stats *stats)
 {
 	const struct capture *capture = stats->capture;
 	const struct stats_ledger *ledger = stats->ledger;
+	__u64 traced_ns = traced_between(&capture->gaps, capture->first_ns, capture->last_ns);
 	__u64 cpus = capture->hello.cpus, measured_ns = 0;
 	const struct ledger_thread *thread;
 	const struct cpu_facts *cpu;
@@ -212,7 +213,7 @@ static void add_up_machine(struct stats *stats)
 			stats->busy_ns += thread->from[FROM_SLICES].sums[STAT_CPU_NS];
 		/* Slices miss what was filtered out, lost or still open, and so prove no CPU idle. */
 		stats->busy_ns = measured_ns ?: stats->busy_ns;
-		stats->idle_ns = measured_ns ? span(measured_ns, stats->capacity_ns) : 0;
+		stats->idle_ns = measured_ns ? span(measured_ns, traced_ns * cpus) : 0;
 	}
 	stats->capacity_ns = later(stats->capacity_ns, stats->busy_ns + stats->idle_ns);
 	stats->unknown_ns = stats->capacity_ns - stats->busy_ns - stats->idle_ns;

@@ -44,12 +44,15 @@ static void add_metered(struct use *use, enum use_resource resource, const char 
 	row_figure(row, "switches_per_s", rate_of(meter_reading(meter, "switches")));
 }
 
-/* Older captures give no time for these readings. */
-static double share_of_window(const struct use *use, const struct reading *ns)
+/* The module counts only while it traces. Older captures give no time for its readings. */
+static double share_of_traced(const struct use *use, const struct reading *ns)
 {
-	if (!ns->seen || use->losses.stopped || use->capture->state != CAPTURE_WHOLE)
+	__u64 traced_ns = ns->last_ns ? traced_between(&use->capture->gaps, ns->first_ns, ns->last_ns) :
+					use->traced_ns;
+
+	if (!ns->seen || !traced_ns || use->losses.stopped || use->capture->state != CAPTURE_WHOLE)
 		return NAN;
-	return ns->last_ns ? rate_of(ns) / SEC : (double)growth_of(ns) / later(use->window_ns, 1);
+	return (ns->last_ns ? increase_of(ns) : growth_of(ns)) / traced_ns;
 }
 
 static void add_metered_cpu(struct use *use, const struct meter *meter)
@@ -60,7 +63,7 @@ static void add_metered_cpu(struct use *use, const struct meter *meter)
 
 	add_metered(use, USE_CPU, name_words(meter->name).text, meter, 1,
 		    queued_ns->seen || !traced ? rate_of(queued_ns) / SEC :
-						 share_of_window(use, &traced->queued_ns));
+						 share_of_traced(use, &traced->queued_ns));
 }
 
 static void add_traced_cpus(struct use *use)
@@ -70,8 +73,8 @@ static void add_traced_cpus(struct use *use)
 	map_for_each(cpu, &use->capture->facts.cpus)
 		if (cpu->busy_ns.seen)
 			add_row(use, USE_CPU, words_of("%llu", cpu->key.a).text, 1,
-				percent_of(share_of_window(use, &cpu->busy_ns), 1),
-				share_of_window(use, &cpu->queued_ns));
+				percent_of(share_of_traced(use, &cpu->busy_ns), 1),
+				share_of_traced(use, &cpu->queued_ns));
 }
 
 static double sum_of(const struct use *use, size_t first, enum use_metric metric)
@@ -86,10 +89,10 @@ static double sum_of(const struct use *use, size_t first, enum use_metric metric
 	return sum;
 }
 
-/* A sum over slices or waits, against the length of the capture. */
+/* A sum over slices or waits, against the time traced. */
 static double from_records(const struct use *use, __u64 ns)
 {
-	return use->traced->nr_waits && use->window_ns ? (double)ns / use->window_ns : NAN;
+	return use->traced->nr_waits && use->traced_ns ? (double)ns / use->traced_ns : NAN;
 }
 
 void cpus_add_rows(struct use *use)

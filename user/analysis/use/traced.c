@@ -206,7 +206,7 @@ static struct use_row *add_waiters(struct use *use, enum use_resource resource, 
 {
 	struct use_row *row = row_add(use, resource, name, next);
 
-	row_set(row, USE_SATURATION, wait_ns / use->window_ns,
+	row_set(row, USE_SATURATION, wait_ns / use->traced_ns,
 		resource == USE_LOCK ? "waiting" : "writers waiting", HOT_WAITERS);
 	return row;
 }
@@ -263,10 +263,10 @@ static void add_pool(struct use *use, const struct pool *pool)
 	/* An event loop that waits for a reply is free to take another job. */
 	busy_ns = span(earlier(pool->peer_ns, pool->poll_ns), pool->busy_ns);
 	row = row_add(use, USE_POOL, name_words(tier->name).text, why_words("--comm", tier->name).text);
-	row_set(row, USE_UTILISATION, percent_of(busy_ns, (double)threads * use->window_ns), "% busy",
+	row_set(row, USE_UTILISATION, percent_of(busy_ns, (double)threads * use->traced_ns), "% busy",
 		HOT_PERCENT);
 	if (pool->unqueued_jobs < pool->jobs / 2)
-		row_set(row, USE_SATURATION, (double)pool->inbox_ns / use->window_ns, "jobs waiting",
+		row_set(row, USE_SATURATION, (double)pool->inbox_ns / use->traced_ns, "jobs waiting",
 			threads);
 	row_figure(row, "threads", threads);
 	row_figure(row, "jobs", pool->jobs);

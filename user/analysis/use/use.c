@@ -139,6 +139,8 @@ static void add_notes(struct use *use)
 void use_finish(struct use *use)
 {
 	use->window_ns = span(use->capture->first_ns, use->capture->last_ns);
+	use->traced_ns = traced_between(&use->capture->gaps, use->capture->first_ns,
+					use->capture->last_ns);
 	losses_of(use->capture, &use->losses);
 	add_notes(use);
 	cpus_add_rows(use);

@@ -76,6 +76,7 @@ struct use {
 	struct use_row *rows;
 	size_t nr_rows, nr_hot;
 	__u64 window_ns;
+	__u64 traced_ns;	/* the part of that which the module saw */
 	struct texts notes;	/* what is unknown or left out, and why */
 	struct losses losses;
 

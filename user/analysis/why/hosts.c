@@ -90,10 +90,11 @@ static void adopt(struct findings *findings, const struct host *host, struct fin
 static void count_as_linked(struct capture *capture, __u64 requests)
 {
 	const struct counter *end = capture->counters + capture->nr_counters;
+	__u64 linked = earlier(requests, counted(capture, "unlinked"));
 
 	for (struct counter *c = capture->counters; c < end; c++)
 		if (!strcmp(c->name, "unlinked"))
-			c->last -= earlier(requests, span(c->first, c->last));
+			c->last -= linked;
 }
 
 static double load_of(const struct evidence *evidence)
