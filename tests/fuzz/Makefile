@@ -40,7 +40,7 @@ define part
 $(O)/obj/$(1)/%.o: $(top)/%.c Makefile
 	@mkdir -p $$(@D)
 	$$(CLANG) $$($(1)_cflags) $$(warnings) $$(sanitize) -fsanitize=fuzzer-no-link $$(CFLAGS) \
-		-MMD -MP -c -o $$@ $$<
+		-MMD -MP -MT $$@ -c -o $$@ $$<
 
 $$($(1)_fuzzers): $(O)/%: $(O)/obj/$(1)/tests/fuzz/%.o $$($(1)_sources:%.c=$(O)/obj/$(1)/%.o)
 	$$(CLANG) $$(sanitize) -fsanitize=fuzzer $$(LDFLAGS) -o $$@ $$^ $$($(1)_libs)

@@ -54,205 +54,181 @@ static void check_output(char *text, size_t json_size, size_t size)
 	free(text);
 }
 
-static void check_report(const struct capture *capture, enum subject subject, __u64 id)
+static void check_printer(void (*print)(FILE *out, void *data, bool json), void *data)
 {
-	struct report report;
 	size_t size, json_size;
 	char *text;
 	FILE *out = open_memstream(&text, &size);
 
+	print(out, data, true);
+	fflush(out);
+	json_size = size;
+	print(out, data, false);
+	fclose(out);
+	check_output(text, json_size, size);
+}
+
+static void print_shown(FILE *out, void *data, bool json)
+{
+	if (json) {
+		print_json(out, data, true);
+	} else {
+		print_text(out, data);
+		print_dot(out, data);
+	}
+}
+
+static void check_report(const struct capture *capture, enum subject subject, __u64 id)
+{
+	struct report report;
+
 	report_make(&report, capture, (struct query){ subject, id, ANY_SHAPE, 2 });
 	check_paths(&report.sketches);
 	check_paths(&report.unfinished);
-	print_json(out, &report, true);
-	fflush(out);
-	json_size = size;
-	print_text(out, &report);
-	print_dot(out, &report);
-	fclose(out);
-	check_output(text, json_size, size);
+	check_printer(print_shown, &report);
 	report_free(&report);
 }
 
-static void check_why(FILE *file)
+static bool read_again(FILE *file, struct capture *capture)
 {
-	struct capture *capture = capture_new();
-	struct diagnosis *diagnosis = diagnosis_new(capture, (struct focus){});
-	size_t size, json_size;
 	struct error error;
-	char *text;
 
 	rewind(file);
-	if (!capture_read(capture, file, "input", &error)) {
-		FILE *out = open_memstream(&text, &size);
-
-		diagnosis_finish(diagnosis);
-		print_why_json(out, diagnosis);
-		fflush(out);
-		json_size = size;
-		print_why_text(out, diagnosis);
-		fclose(out);
-		check_output(text, json_size, size);
-	}
-	diagnosis_free(diagnosis);
-	capture_free(capture);
+	return !capture_read(capture, file, "input", &error);
 }
 
-static void check_clusters(FILE *file)
+static void print_why(FILE *out, void *data, bool json)
 {
-	struct capture *capture = capture_new();
+	if (json)
+		print_why_json(out, data);
+	else
+		print_why_text(out, data);
+}
+
+static void check_why(FILE *file, struct capture *capture)
+{
+	struct diagnosis *diagnosis = diagnosis_new(capture, (struct focus){});
+
+	if (read_again(file, capture)) {
+		diagnosis_finish(diagnosis);
+		check_printer(print_why, diagnosis);
+	}
+	diagnosis_free(diagnosis);
+}
+
+static void print_clusters(FILE *out, void *data, bool json)
+{
+	if (json)
+		print_clusters_json(out, data);
+	else
+		print_clusters_text(out, data);
+}
+
+static void check_clusters(FILE *file, struct capture *capture)
+{
 	struct rows rows = {};
 	struct visitor visitor = { .sketch = rows_add, .data = &rows };
 	struct clustering clustering = { .capture = capture, .rows = &rows };
-	size_t size, json_size;
 	struct error error;
-	char *text;
 
-	rewind(file);
 	capture->visitor = &visitor;
-	if (!capture_read(capture, file, "input", &error) && !clustering_mine(&clustering, &error)) {
-		FILE *out = open_memstream(&text, &size);
-
-		print_clusters_json(out, &clustering);
-		fflush(out);
-		json_size = size;
-		print_clusters_text(out, &clustering);
-		fclose(out);
-		check_output(text, json_size, size);
-	}
+	if (read_again(file, capture) && !clustering_mine(&clustering, &error))
+		check_printer(print_clusters, &clustering);
 	clustering_free(&clustering);
 	rows_free(&rows);
-	capture_free(capture);
 }
 
-static void check_sched(FILE *file)
+static void print_sched(FILE *out, void *data, bool json)
 {
-	struct capture *capture = capture_new();
+	if (json)
+		print_sched_json(out, data, NULL, 0);
+	else
+		print_sched_text(out, data);
+}
+
+static void check_sched(FILE *file, struct capture *capture)
+{
 	struct sched *sched = sched_new(capture, (struct focus){});
-	size_t size, json_size;
-	struct error error;
-	char *text;
 
-	rewind(file);
 	capture->visitor = &sched->visitor;
-	if (!capture_read(capture, file, "input", &error)) {
-		FILE *out = open_memstream(&text, &size);
-
+	if (read_again(file, capture)) {
 		sched_finish(sched);
-		print_sched_json(out, sched, NULL, 0);
-		fflush(out);
-		json_size = size;
-		print_sched_text(out, sched);
-		fclose(out);
-		check_output(text, json_size, size);
+		check_printer(print_sched, sched);
 	}
 	sched_free(sched);
-	capture_free(capture);
 }
 
-static void print_stats(FILE *out, void *stats, bool json)
+static void print_stats(FILE *out, void *data, bool json)
 {
-	if (json) {
-		stats_finish(stats);
-		print_stats_json(out, stats);
-	} else {
-		print_stats_text(out, stats, false);
-	}
+	if (json)
+		print_stats_json(out, data);
+	else
+		print_stats_text(out, data, false);
 }
 
-static void print_use(FILE *out, void *use, bool json)
+static void check_stats(FILE *file, struct capture *capture)
 {
-	if (json) {
-		use_finish(use);
-		end_json(out, use_json(use), true);
-	} else {
-		print_use_text(out, use, true);
-	}
-}
-
-/* @print is asked for JSON, and then for text. */
-static void check_visitor(FILE *file, struct capture *capture, const struct visitor *visitor,
-			  void (*print)(FILE *out, void *data, bool json))
-{
-	size_t size, json_size;
-	struct error error;
-	char *text;
-	FILE *out;
-
-	rewind(file);
-	capture->visitor = visitor;
-	if (capture_read(capture, file, "input", &error))
-		return;
-	out = open_memstream(&text, &size);
-	print(out, visitor->data, true);
-	fflush(out);
-	json_size = size;
-	print(out, visitor->data, false);
-	fclose(out);
-	check_output(text, json_size, size);
-}
-
-static void check_stats(FILE *file)
-{
-	struct capture *capture = capture_new();
 	struct stats *stats = stats_new(capture, (struct focus){});
 
-	check_visitor(file, capture, &stats->visitor, print_stats);
+	capture->visitor = &stats->visitor;
+	if (read_again(file, capture)) {
+		stats_finish(stats);
+		check_printer(print_stats, stats);
+	}
 	stats_free(stats);
-	capture_free(capture);
 }
 
-static void check_use(FILE *file)
+static void print_use(FILE *out, void *data, bool json)
 {
-	struct capture *capture = capture_new();
+	if (json)
+		end_json(out, use_json(data), true);
+	else
+		print_use_text(out, data, true);
+}
+
+static void check_use(FILE *file, struct capture *capture)
+{
 	struct use *use = use_new(capture);
 
-	check_visitor(file, capture, &use->visitor, print_use);
-	use_free(use);
-	capture_free(capture);
-}
-
-static void check_mine(FILE *file)
-{
-	struct capture *capture = capture_new();
-	struct mine_settings settings = { .overlap_ns = 25 * MSEC };
-	struct mining *mining = mining_new(capture, settings);
-	size_t size, json_size;
-	struct error error;
-	char *text;
-
-	rewind(file);
-	if (!capture_read(capture, file, "input", &error) && !mining_finish(mining, &error)) {
-		FILE *out = open_memstream(&text, &size);
-
-		print_mining_json(out, mining, false);
-		fflush(out);
-		json_size = size;
-		print_mining_text(out, mining, false);
-		fclose(out);
-		check_output(text, json_size, size);
+	capture->visitor = &use->visitor;
+	if (read_again(file, capture)) {
+		use_finish(use);
+		check_printer(print_use, use);
 	}
-	mining_free(mining);
-	capture_free(capture);
+	use_free(use);
 }
 
-static void check_chrome(FILE *file)
+static void print_mining(FILE *out, void *data, bool json)
 {
-	struct capture *capture = capture_new();
+	if (json)
+		print_mining_json(out, data, false);
+	else
+		print_mining_text(out, data, false);
+}
+
+static void check_mine(FILE *file, struct capture *capture)
+{
+	struct mining *mining = mining_new(capture, (struct mine_settings){ .overlap_ns = 25 * MSEC });
 	struct error error;
+
+	if (read_again(file, capture) && !mining_finish(mining, &error))
+		check_printer(print_mining, mining);
+	mining_free(mining);
+}
+
+static void check_chrome(FILE *file, struct capture *capture)
+{
 	size_t size;
 	char *text;
 	FILE *out = open_memstream(&text, &size);
 	struct chrome *chrome = chrome_new(out, 0, ~0ULL);
 
-	rewind(file);
 	capture->visitor = chrome_writer(chrome, capture);
-	capture_read(capture, file, "input", &error);
+	read_again(file, capture);
 	chrome_finish(chrome);
 	fclose(out);
 	check_output(text, size, size);
 	chrome_free(chrome);
-	capture_free(capture);
 }
 
 static void list_event(void *data, const struct event *event)
@@ -263,34 +239,18 @@ static void list_event(void *data, const struct event *event)
 	listing_add(listing, event);
 }
 
-static void list_events(FILE *file, FILE *out, bool json)
+static void print_events(FILE *out, void *file, bool json)
 {
 	struct capture *capture = capture_new();
 	struct trace_threads threads = {};
 	struct listing listing = { .out = out, .capture = capture, .threads = &threads, .json = json };
 	struct visitor visitor = { .event = list_event, .data = &listing };
-	struct error error;
 
-	rewind(file);
 	capture->visitor = &visitor;
-	capture_read(capture, file, "input", &error);
+	read_again(file, capture);
 	listing_end(&listing);
-	fflush(out);
 	trace_threads_free(&threads);
 	capture_free(capture);
-}
-
-static void check_events(FILE *file)
-{
-	size_t size, json_size;
-	char *text;
-	FILE *out = open_memstream(&text, &size);
-
-	list_events(file, out, true);
-	json_size = size;
-	list_events(file, out, false);
-	fclose(out);
-	check_output(text, json_size, size);
 }
 
 /* The first '<' after the start of the page's data must be the tag that ends it. */
@@ -312,12 +272,10 @@ static void check_page(FILE *file)
 	size_t size;
 	char *text;
 
-	rewind(file);
-	if (!capture_read(first, file, "input", &error) && !page_plan(page, PAGE_ANY_TIME, &error)) {
+	if (read_again(file, first) && !page_plan(page, PAGE_ANY_TIME, &error)) {
 		FILE *out = open_memstream(&text, &size);
 
-		rewind(file);
-		capture_read(second, file, "input", &error);
+		read_again(file, second);
 		assert(page_saw_one_capture(page));
 		page_finish(page);
 		print_report(out, &(struct report_source){}, page, page->diagnosis);
@@ -331,27 +289,27 @@ static void check_page(FILE *file)
 
 static void check_file(FILE *file)
 {
+	static void (*const checks[])(FILE *file, struct capture *capture) = {
+		check_why, check_clusters, check_sched, check_mine, check_stats, check_use, check_chrome,
+	};
 	struct capture *capture = capture_new();
-	struct error error;
 
-	if (!capture_read(capture, file, "input", &error)) {
+	if (read_again(file, capture)) {
 		check_report(capture, SUBJECT_SHAPES, 0);
 		check_report(capture, SUBJECT_SLOWEST, 0);
 		if (capture->nr_sketches && capture->sketches->head.header.flags)
 			check_report(capture, SUBJECT_SKETCH, capture->sketches->head.id);
 	}
 	capture_free(capture);
-	check_why(file);
-	check_clusters(file);
-	check_sched(file);
+	for (size_t i = 0; i < ARRAY_SIZE(checks); i++) {
+		capture = capture_new();
+		checks[i](file, capture);
+		capture_free(capture);
+	}
 	/* It is costly, so only some inputs get it. */
 	if (ftell(file) % 8 == 0)
 		check_page(file);
-	check_events(file);
-	check_mine(file);
-	check_stats(file);
-	check_use(file);
-	check_chrome(file);
+	check_printer(print_events, file);
 	fclose(file);
 }
 

@@ -9,6 +9,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "../loopback.h"
 #include "flows.h"
 
 #define STAGE_NS	(1 * MS)
@@ -80,15 +81,6 @@ static void stage_pipeline(struct scene *scene)
 	spawn(scene, scene->home, draw_name(), NO_INDEX, produce);
 	spawn(scene, scene->home, middle, NO_INDEX, relay);
 	spawn(scene, scene->home, draw_name(), NO_INDEX, consume);
-}
-
-static struct sockaddr_in loopback(int number)
-{
-	return (struct sockaddr_in){
-		.sin_family = AF_INET,
-		.sin_port = htons(number),
-		.sin_addr.s_addr = htonl(INADDR_LOOPBACK),
-	};
 }
 
 /* The port is below those that the kernel gives to clients. */

@@ -8,7 +8,7 @@ INCIDENT_OBJECTS := $(patsubst ../scenarios/%.c,$(O)/%.o,$(wildcard $(INCIDENTS)
 all: incidents
 incidents: $(addprefix $(O)/incidents/,incident contend.py nginx.conf)
 
-$(O)/incidents/%.o: $(INCIDENTS)/%.c $(wildcard $(INCIDENTS)/*.h)
+$(O)/incidents/%.o: $(INCIDENTS)/%.c $(wildcard $(INCIDENTS)/*.h) ../scenarios/loopback.h
 	@mkdir -p $(@D)
 	$(CC) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
