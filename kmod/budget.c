@@ -131,7 +131,7 @@ static long govern(void)
 	return until_credit_ends();
 }
 
-static int run(void *unused)
+static int run_governor(void *unused)
 {
 	u64 charged_ns = 0, runtime_ns;
 	long timeout;
@@ -186,7 +186,7 @@ void sk_budget_release(void)
 
 int sk_budget_init(void)
 {
-	governor.task = kthread_run(run, NULL, "sketchd/budget");
+	governor.task = kthread_run(run_governor, NULL, "sketchd/budget");
 	if (IS_ERR(governor.task))
 		return PTR_ERR(governor.task);
 	/* The load that it guards must not keep it from its work. */

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Starts the parts in order, and unwinds them in reverse. */
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
 #include <linux/module.h>
 
 #include "budget.h"

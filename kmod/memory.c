@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Every table is allocated here, at load, and counted. */
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
 #include <linux/mm.h>
 #include <linux/vmalloc.h>
 

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Module parameters and their ranges. */
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
 #include <linux/cpumask.h>
 #include <linux/errno.h>
 #include <linux/kernel.h>

@@ -34,7 +34,7 @@ void sk_edges_reset(struct sk_edges *edges)
 	edges->other = (struct sk_edge){ .waker = SKETCH_TIER_OTHER, .wakee = SKETCH_TIER_OTHER };
 }
 
-static void add_totals(struct sk_edge *into, const struct sk_edge *from)
+static void add_edge_totals(struct sk_edge *into, const struct sk_edge *from)
 {
 	into->count += from->count;
 	into->wait_ns += from->wait_ns;
@@ -42,29 +42,29 @@ static void add_totals(struct sk_edge *into, const struct sk_edge *from)
 	into->max_ns = max(into->max_ns, from->max_ns);
 }
 
-static u64 weight(const struct sk_edge *edge)
+static u64 edge_weight(const struct sk_edge *edge)
 {
 	return edge->wait_ns + edge->error_ns;
 }
 
 static void fold(struct sk_edges *edges, u32 index)
 {
-	add_totals(&edges->other, &edges->edges[index]);
+	add_edge_totals(&edges->other, &edges->edges[index]);
 	edges->keys[index] = 0;
 	edges->counters[SK_FOLDED_EDGES]++;
 }
 
 /* Returns a place for @key, with no totals. */
-static struct sk_edge *claim(struct sk_edges *edges, u64 key)
+static struct sk_edge *claim_edge(struct sk_edges *edges, u64 key)
 {
 	long set = sk_table_set(key, edges->size), i = sk_table_find(edges->keys, set, 0), j;
 	u64 inherited = 0;
 
 	if (i < 0) {
 		for (i = set, j = set + 1; j < set + SK_WAYS; j++)
-			if (weight(&edges->edges[j]) < weight(&edges->edges[i]))
+			if (edge_weight(&edges->edges[j]) < edge_weight(&edges->edges[i]))
 				i = j;
-		inherited = weight(&edges->edges[i]);
+		inherited = edge_weight(&edges->edges[i]);
 		fold(edges, i);
 	}
 	edges->keys[i] = key;
@@ -93,7 +93,7 @@ static struct sk_edge *edge_of(struct sk_edges *edges, const struct sk_tally *ta
 
 	if (likely(i >= 0))
 		return &edges->edges[i];
-	edge = claim(edges, key);
+	edge = claim_edge(edges, key);
 	edge->object = tally->object;
 	edge->space = tally->cause.space;
 	edge->waker = tally->cause.waker_tier;
@@ -164,11 +164,11 @@ static void move_edge(struct sk_edges *into, u64 key, const struct sk_edge *from
 	u64 inherited;
 
 	if (i >= 0) {
-		add_totals(&into->edges[i], from);
+		add_edge_totals(&into->edges[i], from);
 		into->edges[i].error_ns += from->error_ns;
 		return;
 	}
-	edge = claim(into, key);
+	edge = claim_edge(into, key);
 	inherited = edge->error_ns;
 	*edge = *from;
 	edge->error_ns += inherited;
@@ -190,7 +190,7 @@ void sk_edges_move(struct sk_edges *into, struct sk_edges *from)
 	for (i = 0; i < from->size; i++)
 		if (from->keys[i])
 			move_edge(into, from->keys[i], &from->edges[i]);
-	add_totals(&into->other, &from->other);
+	add_edge_totals(&into->other, &from->other);
 	for (i = 0; i < from->nr_tiers; i++)
 		add_queueing(&into->queueing[i], &from->queueing[i]);
 	sk_edges_reset(from);

@@ -22,7 +22,7 @@
 #define sk_spin_lock(l)		arch_spin_lock(l)
 #define sk_spin_unlock(l)	arch_spin_unlock(l)
 
-/* Inlined into the probes, which probes/hot.c compiles together with the engine. */
+/* Inlined into the probes, which units/hot.c compiles together with the engine. */
 #define sk_hot			__always_inline
 
 #else

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* /proc/sketch/control. An errno cannot say what was wrong with a line, so the log does. */
-#define pr_fmt(fmt) KBUILD_MODNAME ": control: " fmt
-
 #include <linux/cgroup.h>
 #include <linux/module.h>
 #include <linux/pid.h>
@@ -85,7 +83,7 @@ static ssize_t control_write(struct file *file, const char __user *buffer, size_
 		fault = sk_parse_control(text, min_t(size_t, size, SK_CONTROL_MAX + 1), &request) ?:
 			resolve(&filter);
 		if (fault)
-			pr_info_ratelimited("%s\n", fault);
+			pr_info_ratelimited("control: %s\n", fault);
 		error = fault ? -EINVAL : apply(&filter);
 		mutex_unlock(&sk_tracer.lock);
 	}

@@ -213,7 +213,7 @@ static void show_shapes(struct sk_line *line, const struct sk_shapes *shapes)
 	}
 }
 
-static void show_edges(struct sk_line *line, const struct sk_edges *edges, const struct sk_top *top,
+static void show_top_edges(struct sk_line *line, const struct sk_edges *edges, const struct sk_top *top,
 		       const char *title)
 {
 	unsigned int i;
@@ -258,8 +258,8 @@ static void show_waits(struct sk_line *line, const struct sk_edges *edges)
 		else if (edge->kind >= SKETCH_KIND_FUTEX && edge->kind <= SKETCH_KIND_SYSV)
 			sk_top_offer(&hand_offs, edge->wait_ns, i);
 	}
-	show_edges(line, edges, &waits, "WAITS by time lost");
-	show_edges(line, edges, &hand_offs, "HAND-OFFS by time waited");
+	show_top_edges(line, edges, &waits, "WAITS by time lost");
+	show_top_edges(line, edges, &hand_offs, "HAND-OFFS by time waited");
 }
 
 void sk_show_summary(struct seq_file *m, unsigned int row)

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Finds the tracepoints by name, and attaches and detaches the probes. */
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
 #include <linux/tracepoint.h>
 
 #include "files.h"

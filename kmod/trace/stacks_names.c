@@ -13,7 +13,7 @@
 #define MAX_TRIES	32
 
 /* Guards the table's life. Its entries are set once, by cmpxchg. */
-static DEFINE_MUTEX(lock);
+static DEFINE_MUTEX(names_lock);
 static unsigned int users;
 static unsigned long *addresses;
 static u64 key, factor;		/* so that an id tells nothing of its address */
@@ -22,7 +22,7 @@ int sk_symbols_get(void)
 {
 	int error = 0;
 
-	mutex_lock(&lock);
+	mutex_lock(&names_lock);
 	if (!users) {
 		addresses = __vmalloc(SKETCH_SYMBOL_IDS * sizeof(*addresses),
 				      GFP_KERNEL | __GFP_ZERO | __GFP_NOWARN);
@@ -33,16 +33,16 @@ int sk_symbols_get(void)
 		users++;
 	else
 		error = -ENOMEM;
-	mutex_unlock(&lock);
+	mutex_unlock(&names_lock);
 	return error;
 }
 
 void sk_symbols_put(void)
 {
-	mutex_lock(&lock);
+	mutex_lock(&names_lock);
 	if (!--users)
 		vfree(addresses);
-	mutex_unlock(&lock);
+	mutex_unlock(&names_lock);
 }
 
 /* In any context, between a get and a put. Returns 0 if there is no room. */

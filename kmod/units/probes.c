@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The rest of the probes: their rarer cases, their tables, and attaching them. */
+#include "compat/clock.c"
+#include "engine/channel.c"
+#include "engine/cpu.c"
+#include "engine/objects.c"
+#include "engine/queueing.c"
+#include "probes/attach.c"
+#include "probes/calls.c"
+#include "probes/cpus.c"
+#include "probes/identity.c"
+#include "probes/meter.c"
+#include "probes/remote.c"
+#include "probes/semaphores.c"
+#include "probes/survey.c"
+#include "probes/tasks.c"
+#include "probes/tiers.c"
+#include "probes/transfer.c"
