@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Module parameters and their ranges. */
+#include <linux/cache.h>
 #include <linux/cpumask.h>
 #include <linux/errno.h>
 #include <linux/kernel.h>
@@ -11,7 +12,7 @@
 #define CPUS_PER_STITCHER	16
 #define MAX_STITCHERS		64
 
-struct sk_params sk_params = {
+struct sk_params sk_params __read_mostly = {
 	.threads = 4096,
 	.objects = 4096,
 	.tiers = 2048,

@@ -11,7 +11,7 @@
 
 #define PERIOD	(HZ / 10)
 
-struct sk_worker *sk_workers;
+struct sk_worker *sk_workers __read_mostly;
 
 /* Stitch what is in the rings now. Whoever needs that done does it, so nobody waits on a thread. */
 static void drain(struct sk_worker *worker)
@@ -45,7 +45,8 @@ static int run(void *data)
 			schedule_timeout(READ_ONCE(sk_tracer.state) == SK_TRACING ?
 					 max_t(long, due - jiffies, 1) : MAX_SCHEDULE_TIMEOUT);
 		__set_current_state(TASK_RUNNING);
-		WRITE_ONCE(worker->kicked, false);
+		/* Pairs with sk_workers_kick(): records whose kick was skipped are seen. */
+		smp_store_mb(worker->kicked, false);
 		drain(worker);
 		if (time_before(jiffies, due))
 			continue;
@@ -64,7 +65,11 @@ void sk_workers_kick(void)
 {
 	unsigned int i;
 
+	/* Many CPUs kick at once, and all but the first need only look. Pairs with run(). */
+	smp_mb();
 	for (i = 0; i < sk_params.stitchers; i++) {
+		if (READ_ONCE(sk_workers[i].kicked))
+			continue;
 		WRITE_ONCE(sk_workers[i].kicked, true);
 		wake_up_process(sk_workers[i].task);
 	}

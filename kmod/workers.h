@@ -12,7 +12,7 @@ struct sk_worker {
 	struct sk_stitcher *stitcher;
 	struct task_struct *task;
 	bool kicked;
-};
+} ____cacheline_aligned;
 
 extern struct sk_worker *sk_workers;
 

@@ -241,8 +241,8 @@ sk_hot bool sk_connection_sent(struct sk_cpu *cpu, struct sk_thread *t, u32 leng
 
 	t->op.object = NULL;
 	t->stalled = !length;
-	sk_spin_lock(object->lock);
-	if (likely(*object->key == ref->key)) {
+	sk_spin_lock(&object->lock);
+	if (likely(object->key == ref->key)) {
 		remote = !object->call.identity[!(ref->flags & SK_REF_SIDE)];
 		sk_channel_end(out, &t->op, length);
 		/* Blocked for long on a full buffer, the message was still being sent. */
@@ -514,10 +514,8 @@ void sk_connection_close(struct sk_cpu *cpu, struct sk_thread *t, bool for_good,
 			drop_owed(&e);
 		sk_channel_flush(cpu, e.in);
 		call->state |= SK_CALL_CLOSED << e.side;
-		if (!peer_is_local(&e) || (call->state & SK_CALL_CLOSED << !e.side)) {
-			sk_object_clear(cpu, e.object);
-			*e.object->key = 0;
-		}
+		if (!peer_is_local(&e) || (call->state & SK_CALL_CLOSED << !e.side))
+			sk_object_remove(cpu, e.object);
 	}
 	sk_object_put(e.object);
 }

@@ -5,6 +5,16 @@
 /* Leaves 2^44 sketch ids to each CPU. */
 #define CPU_SHIFT	44
 
+/* The sum of the id's digits spreads a run of CPUs, and also every second or fourth, evenly. */
+static u32 home_shard(u32 id, u32 shards)
+{
+	u32 sum = 0;
+
+	for (; id && shards > 1; id /= shards)
+		sum += id % shards;
+	return sum % shards;
+}
+
 int sk_cpu_init(struct sk_cpu *cpu, u32 id, u32 shards, size_t ring_bytes)
 {
 	u32 i;
@@ -18,7 +28,7 @@ int sk_cpu_init(struct sk_cpu *cpu, u32 id, u32 shards, size_t ring_bytes)
 	cpu->rings = sk_zalloc(shards, sizeof(*cpu->rings));
 	if (!cpu->rings)
 		return -ENOMEM;
-	cpu->home = &cpu->rings[id & cpu->shard_mask];
+	cpu->home = &cpu->rings[home_shard(id, shards)];
 	for (i = 0; i < shards; i++) {
 		cpu->rings[i].mask = ring_bytes - 1;
 		cpu->rings[i].data = sk_zalloc(1, ring_bytes + SK_RING_SPARE);
@@ -59,6 +69,8 @@ bool sk_cpu_make_room(struct sk_cpu *cpu, struct sk_ring *ring, u32 size)
 	if (ring->head - tail >= capacity / 8)
 		cpu->kick(cpu);
 	ring->limit = min(ring->head + size + capacity / 4, tail + capacity);
+	/* Sketches go to the shards in turn. Skip a few, lest every heavy one go to the same. */
+	cpu->last_sketch += (cpu->last_slice >> 26) & cpu->shard_mask;
 	return true;
 }
 

@@ -1,23 +1,25 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The table of pipes, queues and connections, and the messages in flight on
- * them. An object is used under the lock of its set, and only from system call
- * probes, which no other user of that lock can interrupt.
+ * them. An object is used under its own lock, and only from system call probes,
+ * which no other user of that lock can interrupt. It is found through an index that
+ * is written only when objects come and go. A set's lock is taken before an object's.
  */
 #ifndef SK_ENGINE_OBJECTS_H
 #define SK_ENGINE_OBJECTS_H
 
-#include "table.h"
 #include "thread.h"
 
 #define SK_INLINE_MESSAGES	2
 #define SK_BACKLOG_MESSAGES	512
 #define SK_SIGNAL_BITS		12
+#define SK_OBJECT_WAYS		7
 
 /* Lent to a channel while it has many unread messages. */
 struct sk_backlog {
 	struct sk_message messages[SK_BACKLOG_MESSAGES];
 	int taken;
+	char apart[60];
 };
 
 /* One direction. A message covers the positions from its start to the next one's. */
@@ -61,47 +63,77 @@ struct sk_call {
 
 struct sk_object {
 	u64 used_ns;
-	u64 *key;
-	sk_spinlock *lock;
+	u64 key;		/* 0: free */
+	sk_spinlock lock;
 	struct sk_channel channels[2];	/* by the side that writes */
 	struct sk_call call;
 };
 
+_Static_assert(sizeof(struct sk_object) % 64 == 0, "objects must not share cache lines");
+
+/* One cache line of the index. There is a set for each object, so hardly any is ever full. */
+struct sk_object_set {
+	struct sk_object_way {
+		u32 tag;	/* the low half of the key; 0: free */
+		u32 offset;	/* of the object, in bytes */
+	} ways[SK_OBJECT_WAYS];
+	union {
+		sk_spinlock lock;	/* for adding; a way is freed under its object's lock */
+		u64 whole_line;
+	};
+};
+
 struct sk_objects {
-	u64 *keys;
+	struct sk_object_set *sets;
 	struct sk_object *objects;
-	struct sk_set_lock {
-		sk_spinlock lock;
-		char apart[64 - sizeof(sk_spinlock)];
-	} *locks;
 	struct sk_backlog *backlogs;
-	u32 size, nr_backlogs;
+	u32 size, mask, nr_backlogs;
 	/* How many bytes a pipe holds right now, or -1. May be NULL. */
 	long (*count_unread)(const struct sk_ref *ref);
+	char apart[16];
 	u32 signals[1 << SK_SIGNAL_BITS];	/* see sk_futex_wait_begin() */
 };
 
 struct sk_objects *sk_objects_create(u32 size);
 void sk_objects_destroy(struct sk_objects *objects);
 void sk_objects_reset(struct sk_objects *objects);
-struct sk_object *sk_object_insert(struct sk_cpu *cpu, u32 set, u64 key);
+struct sk_object *sk_object_insert(struct sk_cpu *cpu, u64 key);
 bool sk_object_clear(struct sk_cpu *cpu, struct sk_object *object);
+bool sk_object_remove(struct sk_cpu *cpu, struct sk_object *object);
 
-/* Find or make the object for @key, and lock it. */
-static __always_inline struct sk_object *sk_object_get(struct sk_cpu *cpu, u64 key)
+static __always_inline struct sk_object_set *sk_object_set(const struct sk_objects *objects, u64 key)
 {
-	struct sk_objects *objects = cpu->objects;
-	u32 set = sk_table_set(key, objects->size);
-	long i;
+	return &objects->sets[(u32)(key >> 32) & objects->mask];
+}
 
-	sk_spin_lock(&objects->locks[set / SK_WAYS].lock);
-	i = sk_table_find(objects->keys, set, key);
-	return likely(i >= 0) ? &objects->objects[i] : sk_object_insert(cpu, set, key);
+static __always_inline struct sk_object *sk_object_at(const struct sk_objects *objects,
+						      const struct sk_object_way *way)
+{
+	return (struct sk_object *)((char *)objects->objects + READ_ONCE(way->offset));
 }
 
 static __always_inline void sk_object_put(struct sk_object *object)
 {
-	sk_spin_unlock(object->lock);
+	sk_spin_unlock(&object->lock);
+}
+
+/* Find or make the object for @key, and lock it. Only its own key confirms what the index says. */
+static __always_inline struct sk_object *sk_object_get(struct sk_cpu *cpu, u64 key)
+{
+	const struct sk_objects *objects = cpu->objects;
+	const struct sk_object_set *set = sk_object_set(objects, key);
+	const struct sk_object_way *way = set->ways;
+	struct sk_object *object;
+
+	while (unlikely(READ_ONCE(way->tag) != (u32)key))
+		if (++way == set->ways + SK_OBJECT_WAYS)
+			return sk_object_insert(cpu, key);
+	object = sk_object_at(objects, way);
+	sk_spin_lock(&object->lock);
+	if (likely(object->key == key))
+		return object;
+	sk_object_put(object);
+	return sk_object_insert(cpu, key);
 }
 
 /* Is the request behind @ctx still unanswered? Takes no lock: a stale answer costs one edge. */

@@ -78,8 +78,8 @@ sk_hot void sk_pipe_sent(struct sk_cpu *cpu, struct sk_thread *t, u32 length)
 	struct sk_object *object = t->op.object;
 
 	t->op.object = NULL;
-	sk_spin_lock(object->lock);
-	if (likely(*object->key == t->op.out.key)) {
+	sk_spin_lock(&object->lock);
+	if (likely(object->key == t->op.out.key)) {
 		if (unlikely(!length))
 			retract(cpu, t, &object->channels[0]);
 		sk_channel_end(&object->channels[0], &t->op, length);

@@ -57,6 +57,8 @@ static int view_show(struct seq_file *m, void *row)
 	const struct sk_view *view = m->private;
 
 	view->show(m, m->index);
+	/* One read can pass over thousands of empty rows. */
+	cond_resched();
 	return 0;
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The sections of the summary that look at threads and CPUs as they are now. */
 #include <linux/cpumask.h>
+#include <linux/sched.h>
 
 #include "params.h"
 #include "probes/probes.h"
@@ -35,6 +36,7 @@ static void show_queued_tier(struct sk_line *line, unsigned int tier,
 	struct sk_thread_info t;
 
 	for (i = 0; i < sk_params.threads; i++) {
+		cond_resched();
 		if (!sk_probes_thread_info(i, now, &t) || t.tier != tier)
 			continue;
 		threads++;
@@ -94,9 +96,11 @@ void sk_summary_waiting(struct sk_line *line)
 	struct sk_thread_info t;
 	unsigned int i;
 
-	for (i = 0; i < sk_params.threads; i++)
+	for (i = 0; i < sk_params.threads; i++) {
+		cond_resched();
 		if (sk_probes_thread_info(i, now, &t))
 			sk_top_offer(&top, waiting_weight(&t), i);
+	}
 	if (!sk_line_heading(line, &top, "STILL WAITING", SK_NAME_END, "       tid      for  on"))
 		return;
 	for (i = 0; i < top.count; i++) {

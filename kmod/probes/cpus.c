@@ -10,11 +10,14 @@
 #include "tasks.h"
 
 #define MIN_RING_BYTES	(16 * 1024UL)
+#define MAX_INTERRUPTS	8
 
-struct sk_probe_cpu __percpu *sk_cpus;
+struct sk_probe_cpu __percpu *sk_cpus __read_mostly;
 
 static struct sk_objects *objects;
-static void (*kick_workers)(void);
+static void (*kick_workers)(void) __read_mostly;
+/* The CPUs that a view has yet to flush. Under the tracer's lock. */
+static struct cpumask unflushed;
 
 static void run_kick(struct irq_work *work)
 {
@@ -180,14 +183,15 @@ void sk_cpu_flush(struct sk_probe_cpu *cpu, bool all)
 	sk_thread_flush(&cpu->engine, &cpu->other.thread, all, now);
 }
 
-static void flush_running(void *missed)
+/* Returns false if the interrupt has broken into a probe. */
+static bool flush_running(void)
 {
 	struct sk_probe_cpu *cpu = this_cpu_ptr(sk_cpus);
 
 	if (READ_ONCE(cpu->in_probe))
-		WRITE_ONCE(*(bool *)missed, true);
-	else
-		sk_cpu_flush(cpu, true);
+		return false;
+	sk_cpu_flush(cpu, true);
+	return true;
 }
 
 struct pursuit {
@@ -199,9 +203,7 @@ static void flush_if_running(void *data)
 {
 	struct pursuit *pursuit = data;
 
-	pursuit->missed = this_cpu_ptr(sk_cpus)->running != pursuit->slot;
-	if (!pursuit->missed)
-		flush_running(&pursuit->missed);
+	pursuit->missed = this_cpu_ptr(sk_cpus)->running != pursuit->slot || !flush_running();
 }
 
 /* Returns false if the thread had left its CPU, or was in a probe. */
@@ -213,21 +215,33 @@ bool sk_cpu_flush_slot(const struct sk_slot *slot)
 	return !pursuit.missed;
 }
 
-static bool has_open_slice(int id, void *unused)
+static bool has_open_slice(unsigned int id)
 {
 	struct sk_probe_cpu *cpu = per_cpu_ptr(sk_cpus, id);
 
 	return READ_ONCE(cpu->running) != &cpu->idle || READ_ONCE(cpu->other.thread.slice.nr_events);
 }
 
-/* Idle CPUs are left in peace. */
+static bool is_unflushed(int id, void *unused)
+{
+	return cpumask_test_cpu(id, &unflushed);
+}
+
+static void flush_and_tell(void *unused)
+{
+	if (flush_running())
+		cpumask_clear_cpu(smp_processor_id(), &unflushed);
+}
+
+/* Idle CPUs are left in peace, and only one that was in a probe is interrupted again. */
 void sk_probes_flush_running(void)
 {
-	bool missed = true;
-	int tries;
+	unsigned int id, tries;
 
-	for (tries = 0; missed && tries < 8; tries++) {
-		missed = false;
-		on_each_cpu_cond(has_open_slice, flush_running, &missed, true);
-	}
+	cpumask_clear(&unflushed);
+	for_each_online_cpu(id)
+		if (has_open_slice(id))
+			cpumask_set_cpu(id, &unflushed);
+	for (tries = 0; tries < MAX_INTERRUPTS && !cpumask_empty(&unflushed); tries++)
+		on_each_cpu_cond(is_unflushed, flush_and_tell, NULL, true);
 }

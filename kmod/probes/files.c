@@ -10,7 +10,7 @@
 
 /* Not exported, so learnt from the first eventfd that is used. */
 static const struct file_operations *eventfd_operations;
-static siphash_key_t secret;
+static siphash_key_t secret __read_mostly;
 
 void sk_files_seed(void)
 {

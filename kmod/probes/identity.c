@@ -7,7 +7,7 @@
 #include "export/text.h"
 #include "internal.h"
 
-struct sk_scope sk_scope;
+struct sk_scope sk_scope __read_mostly;
 
 static void copy_name(char *to, const char *from)
 {

@@ -7,17 +7,21 @@
 #include "syscalls.h"
 #include "tasks.h"
 
-/* A task's slot is this near its home. */
-#define WINDOW		16
+/* A task has one of this many slots. All are taken only when the table is nearly full. */
+#define CHOICES		24
 #define LOCKS		64
 #define MAX_SPINS	100000
 #define FLUSH_TRIES	16
 /* In a full table, a thread that has slept this long makes way for one that runs. */
 #define EVICT_AFTER_NS	(50 * SK_MS)
 
-struct sk_tasks sk_tasks;
+struct sk_tasks sk_tasks __read_mostly;
 
-/* Only keep one task from being inserted twice. Taken with interrupts off. */
+/*
+ * Only the walk at attach can insert a task at the same time as a probe does. Until
+ * that is over, these keep it from being inserted twice. Taken with interrupts off.
+ */
+static bool walk_is_over __read_mostly;
 static struct {
 	arch_spinlock_t lock;
 } ____cacheline_aligned insertion[LOCKS];
@@ -40,13 +44,26 @@ void sk_tasks_exit(void)
 	sk_zfree(sk_tasks.slots);
 }
 
+/* The first slot in use from @i on, or @end. Most of a table is empty, and swept all the time. */
+static __always_inline u32 next_used(u32 i, u32 end)
+{
+	const unsigned long *keys = (const unsigned long *)sk_tasks.keys;
+
+	while (i + 4 <= end && !data_race(keys[i] | keys[i + 1] | keys[i + 2] | keys[i + 3]))
+		i += 4;
+	while (i < end && !READ_ONCE(keys[i]))
+		i++;
+	return i;
+}
+
 /* No probe may be running. */
 void sk_tasks_clear(void)
 {
-	unsigned long i;
+	u32 size = sk_params.threads, i;
 
-	for (i = 0; i <= sk_tasks.mask; i++)
+	for (i = next_used(0, size); i < size; i = next_used(i + 1, size))
 		sk_task_remove(&sk_tasks.slots[i]);
+	walk_is_over = false;
 }
 
 static void set_key(struct sk_slot *slot, const struct task_struct *task)
@@ -79,24 +96,28 @@ bool sk_slot_await(struct sk_slot *slot, const struct task_struct *task)
 	return false;
 }
 
+/* The steps widen, so that tasks whose homes are near do not pile up. */
+#define for_each_choice(i, step, home)						\
+	for (i = (home), step = 1; step <= CHOICES; i = (i + step++) & sk_tasks.mask)
+
 struct sk_slot *sk_task_search(const struct task_struct *task)
 {
-	unsigned long home = sk_task_home(task), i;
+	unsigned long i, step;
 
-	for (i = home; i < home + WINDOW; i++)
-		if (READ_ONCE(sk_tasks.keys[i & sk_tasks.mask]) == task)
-			return &sk_tasks.slots[i & sk_tasks.mask];
+	for_each_choice(i, step, sk_task_home(task))
+		if (READ_ONCE(sk_tasks.keys[i]) == task)
+			return &sk_tasks.slots[i];
 	return NULL;
 }
 
 static struct sk_slot *claim_free(unsigned long home)
 {
-	unsigned long i;
+	unsigned long i, step;
 
-	for (i = home; i < home + WINDOW; i++) {
-		struct sk_slot *slot = &sk_tasks.slots[i & sk_tasks.mask];
+	for_each_choice(i, step, home) {
+		struct sk_slot *slot = &sk_tasks.slots[i];
 
-		if (READ_ONCE(sk_tasks.keys[i & sk_tasks.mask]) || !sk_slot_try_claim(slot))
+		if (READ_ONCE(sk_tasks.keys[i]) || !sk_slot_try_claim(slot))
 			continue;
 		if (!slot->task)
 			return slot;
@@ -116,10 +137,10 @@ static bool is_evictable(const struct sk_slot *slot, u64 now)
 static struct sk_slot *claim_sleeper(struct sk_cpu *cpu, unsigned long home, u64 now)
 {
 	struct sk_slot *oldest = NULL;
-	unsigned long i;
+	unsigned long i, step;
 
-	for (i = home; i < home + WINDOW; i++) {
-		struct sk_slot *slot = &sk_tasks.slots[i & sk_tasks.mask];
+	for_each_choice(i, step, home) {
+		struct sk_slot *slot = &sk_tasks.slots[i];
 
 		if (is_evictable(slot, now) && (!oldest || slot->thread.since < oldest->thread.since))
 			oldest = slot;
@@ -149,9 +170,11 @@ struct sk_slot *sk_task_insert(struct sk_probe_cpu *cpu, const struct task_struc
 {
 	unsigned long home = sk_task_home(task);
 	arch_spinlock_t *lock = &insertion[home % LOCKS].lock;
+	bool contested = !sk_load_acquire(&walk_is_over);
 	struct sk_slot *slot = NULL;
 
-	arch_spin_lock(lock);
+	if (contested)
+		arch_spin_lock(lock);
 	*found = sk_task_search(task);
 	if (!*found)
 		slot = claim_free(home);
@@ -167,7 +190,8 @@ struct sk_slot *sk_task_insert(struct sk_probe_cpu *cpu, const struct task_struc
 		slot->pinned_by = SKETCH_TIER_NONE;
 		set_key(slot, task);
 	}
-	arch_spin_unlock(lock);
+	if (contested)
+		arch_spin_unlock(lock);
 	return slot;
 }
 
@@ -237,6 +261,7 @@ void sk_tasks_adopt_all(void)
 		local_irq_enable();
 	}
 	rcu_read_unlock();
+	sk_store_release(&walk_is_over, true);
 }
 
 static bool flush_waiting(struct sk_slot *slot, enum sk_flush how, u64 now)
@@ -248,7 +273,7 @@ static bool flush_waiting(struct sk_slot *slot, enum sk_flush how, u64 now)
 	cpu = &this_cpu_ptr(sk_cpus)->engine;
 	if (how == SK_FLUSH_END) {
 		sk_thread_end(cpu, &slot->thread, false, now);
-	} else if (sk_slot_try_claim(slot)) {
+	} else if (!READ_ONCE(slot->claimed) && sk_slot_try_claim(slot)) {
 		if (slot->task)
 			sk_thread_flush(cpu, &slot->thread, how == SK_FLUSH_ALL, now);
 		sk_slot_release(slot);
@@ -266,15 +291,11 @@ static bool flush_waiting(struct sk_slot *slot, enum sk_flush how, u64 now)
 bool sk_probes_flush_threads(u32 first, u32 count, enum sk_flush how)
 {
 	u64 now = how == SK_FLUSH_END ? sk_probes_ended_ns() : ktime_get_ns();
-	const struct task_struct **keys = sk_tasks.keys;
-	u32 i, tries, flushed = 0;
+	u32 end = first + count, i, tries, flushed = 0;
 
-	for (i = first; i < first + count; i++) {
-		struct sk_slot *slot;
+	for (i = next_used(first, end); i < end; i = next_used(i + 1, end)) {
+		struct sk_slot *slot = &sk_tasks.slots[i];
 
-		if (likely(!READ_ONCE(keys[i])))
-			continue;
-		slot = &sk_tasks.slots[i];
 		if (how != SK_FLUSH_END && sk_thread_is_flushed(&slot->thread))
 			continue;
 		for (tries = 0; tries < FLUSH_TRIES; tries++)

@@ -13,8 +13,8 @@
 #define KEY_FIXED	2
 #define KEY_FREED	4
 
-static u64 *keys;
-static struct sketch_tier *tiers;
+static u64 *keys __read_mostly;
+static struct sketch_tier *tiers __read_mostly;
 static bool *gone;
 static atomic_t added;	/* since the last were forgotten */
 static unsigned int kept;	/* then */
