@@ -74,9 +74,10 @@ void sk_stitcher_reset(struct sk_stitcher *s)
 	}
 }
 
+/* An id's CPU is in its high bits, which reach only the product's highest. */
 static __always_inline struct sk_pending **bucket(struct sk_stitcher *s, u64 id)
 {
-	return &s->buckets[(u32)(sk_stir(id) >> 32) & s->bucket_mask];
+	return &s->buckets[(u32)(sk_stir(id) >> 43) & s->bucket_mask];
 }
 
 static __always_inline struct sk_pending *entry_of(struct sk_list *node)
