@@ -8,7 +8,7 @@ KDIR ?= $(firstword $(realpath /lib/modules/$(shell uname -r)/build $(cache)/ker
 
 suites := test test-stress test-matrix test-system test-all
 
-.PHONY: all module user install uninstall deb dist setup demo bench lint clean $(suites)
+.PHONY: all module user install uninstall deb dist setup demo bench bench-all lint clean $(suites)
 
 all: module user
 
@@ -37,9 +37,22 @@ demo: setup
 $(suites): setup
 	@scripts/run-suite $@
 
+# ON=metal loads the module into the running kernel, so the environment cannot ask for it.
+bench_on := $(if $(filter command line,$(origin ON)),$(ON),guest)
+
+ifeq ($(bench_on),guest)
 bench: setup
-	@scripts/build tests/bench
-	@tests/bench/run
+	@tests/bench/run $(BENCH)
+else ifeq ($(bench_on),metal)
+bench: $(if $(SKETCH_KO),,module)
+	@tests/bench/metal --load '$(or $(SKETCH_KO),kmod/sketch.ko)' --kdir '$(KDIR)' $(BENCH)
+else
+bench:
+	$(error ON is guest or metal, not '$(ON)')
+endif
+
+bench-all: setup
+	@tests/bench/run all
 
 lint: setup
 	@scripts/lint

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # Print the results of "measure" as tables. Fails if sketch skipped any of the work.
+# With -v timed=1 they are nanoseconds, from repeated runs, and are set against no goal.
 
 BEGIN {
 	title["syscall"] = "plain system call"
@@ -8,19 +9,20 @@ BEGIN {
 	title["nginx"] = "nginx, 612 bytes"
 	title["gzip"] = "nginx, gzip of 16 KB"
 	title["redis"] = "redis, GET by 16"
-	target["syscall"] = 175
-	target["pipe"] = target["futex"] = 2500
-	target["nginx"] = 6
+	target["syscall"] = 125
+	target["pipe"] = target["futex"] = 1800
+	target["nginx"] = 4
 	target["gzip"] = 1
+	target["redis"] = 3
 	in_percent["nginx"] = in_percent["gzip"] = in_percent["redis"] = 1
 }
 
 {
-	if ($2 == "none")
+	if ($2 == "none" && !runs[$1, $2])
 		workloads[++nr_workloads] = $1
-	else if (!seen[$2]++)
+	else if ($2 != "none" && !seen[$2]++)
 		tracers[++nr_tracers] = $2
-	cost[$1, $2] = $3
+	add_run($1, $2, $3 + 0)
 }
 
 $2 == "events" {
@@ -39,6 +41,18 @@ NF > 3 {
 		faults = faults "FAILED: " title[$1] ": records were lost\n"
 }
 
+# Keep the runs in order. The cost is their median, and the spread is half of their range.
+function add_run(workload, tracer, value,    key, n, i)
+{
+	key = workload SUBSEP tracer
+	n = ++runs[key]
+	for (i = n; i > 1 && run[key, i - 1] > value; i--)
+		run[key, i] = run[key, i - 1]
+	run[key, i] = value
+	cost[key] = (run[key, int((n + 1) / 2)] + run[key, int(n / 2) + 1]) / 2
+	spread[key] = (run[key, n] - run[key, 1]) / 2
+}
+
 function added(workload, tracer,    more)
 {
 	more = cost[workload, tracer] - cost[workload, "none"]
@@ -52,11 +66,11 @@ function figure(workload, value)
 
 function print_heading(workload,    i)
 {
-	printf "\n%-21s %9s", workload in in_percent ? "Added to a request" : "Instructions added", \
-		"untraced"
+	printf "\n%-21s %9s", workload in in_percent ? "Added to a request" : \
+		timed ? "Nanoseconds added" : "Instructions added", "untraced"
 	for (i = 1; i <= nr_tracers; i++)
 		printf " %8s", tracers[i]
-	print "sketch" in seen ? "   target             counted" : ""
+	print !("sketch" in seen) ? "" : timed ? "          counted" : "     goal             counted"
 }
 
 function print_row(workload,    i, goal, verdict)
@@ -68,14 +82,25 @@ function print_row(workload,    i, goal, verdict)
 		goal = figure(workload, target[workload])
 		verdict = added(workload, "sketch") <= target[workload] ? "met" : "MISSED"
 	}
-	if (workload in counted)
+	if (timed && workload in counted)
+		printf " %16s", counted[workload]
+	else if (workload in counted)
 		printf " %8s %-6s %12s", goal, verdict, counted[workload]
+	print ""
+}
+
+function print_spread(workload,    i, unit)
+{
+	unit = workload in in_percent ? cost[workload, "none"] / 100 : 1
+	printf "%-21s %9.0f", "  spread, +/-", spread[workload, "none"]
+	for (i = 1; i <= nr_tracers; i++)
+		printf " %8s", figure(workload, spread[workload, tracers[i]] / unit)
 	print ""
 }
 
 function judge(value, goal)
 {
-	return sprintf("%.1f, for a target of %d: %s", value, goal, value <= goal ? "met" : "MISSED")
+	return sprintf("%.1f, for a goal of %d: %s", value, goal, value <= goal ? "met" : "MISSED")
 }
 
 END {
@@ -83,9 +108,11 @@ END {
 		if (n == 1 || (workloads[n] in in_percent) != (workloads[n - 1] in in_percent))
 			print_heading(workloads[n])
 		print_row(workloads[n])
+		if (timed)
+			print_spread(workloads[n])
 	}
-	if (("pipe", "sched") in cost)
-		printf "\nScheduler-only mode (sched) has a target of 900 a round trip: %s\n", \
+	if (!timed && ("pipe", "sched") in cost)
+		printf "\nScheduler-only mode (sched) has a goal of 900 a round trip: %s\n", \
 			added("pipe", "sched") <= 900 ? "met" : "MISSED"
 	if ("syscall" in bytes)
 		print "With --events, instructions a system call: " judge(added("syscall", "events"), 400)

@@ -2,7 +2,8 @@
 # shellcheck shell=bash disable=SC2154
 # attach_NAME and detach_NAME for each tracer. The peers all watch the same four events.
 
-tracefs=/sys/kernel/tracing
+# An instance of our own leaves alone whatever else is being traced.
+ftrace=/sys/kernel/tracing/instances/sketch-bench
 
 attach_none() { :; }
 detach_none() { :; }
@@ -10,7 +11,18 @@ detach_none() { :; }
 attach_empty() { insmod "$built/empty/empty.ko"; }
 detach_empty() { rmmod empty; }
 
-attach_sketch() { insmod "$SKETCH_KO"; }
+# The stitchers are bound to the one CPU whose time is counted.
+attach_sketch()
+{
+	local stitcher
+
+	insmod "$SKETCH_KO"
+	[[ ${METAL_CPU-} ]] || return 0
+	for stitcher in $(pgrep -P 2 '^sketchd/'); do
+		taskset -pc "$METAL_CPU" "$stitcher" >/dev/null || { detach_sketch; return 1; }
+	done
+}
+
 detach_sketch() { rmmod sketch; }
 
 attach_sched() { attach_sketch; echo mode=sched >/proc/sketch/control; }
@@ -73,8 +85,9 @@ detach_bpftrace() { stop_resident; }
 # Nothing reads the buffer, so this is the cost of recording alone.
 attach_ftrace()
 {
+	mkdir $ftrace
 	echo raw_syscalls:sys_enter raw_syscalls:sys_exit sched:sched_switch sched:sched_waking \
-		>$tracefs/set_event
+		>$ftrace/set_event || { detach_ftrace; return 1; }
 }
 
-detach_ftrace() { : >$tracefs/set_event; }
+detach_ftrace() { rmdir $ftrace; }
