@@ -161,6 +161,7 @@ struct sk_thread {
 	u16 nr_allowed;		/* these two are fresh only while each wait is wanted */
 	u8 policy;
 	u32 cpu;
+	u32 noted;		/* its last futex wait that was no lock's; see wakeup.c */
 
 	u64 since;		/* of @state */
 	u64 charged_ns;		/* running is in the slice's account up to here */

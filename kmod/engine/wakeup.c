@@ -362,9 +362,12 @@ sk_hot void sk_futex_wait_begin(struct sk_cpu *cpu, struct sk_thread *t, u32 val
 	u32 stamp = (u32)(hash >> 20) + second;
 
 	if (value - 2 > 1 && (value & ~FUTEX_OWNER_BITS) != FUTEX_HAS_WAITERS) {
-		/* Written once a second, so the line is not fought over. */
-		if (READ_ONCE(*memo) != stamp)
-			WRITE_ONCE(*memo, stamp);
+		/* The same wait is noted once a second, even if other addresses share the place. */
+		if (unlikely(t->noted != stamp + value)) {
+			t->noted = stamp + value;
+			if (READ_ONCE(*memo) != stamp)
+				WRITE_ONCE(*memo, stamp);
+		}
 	} else if (stamp - READ_ONCE(*memo) > 1) {
 		t->op.flags |= SK_OPF_LOCK;
 		return;

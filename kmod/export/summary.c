@@ -5,6 +5,7 @@
  * waiting and 7 of CPUs.
  */
 #include <linux/cpumask.h>
+#include <linux/sched.h>
 
 #include "budget.h"
 #include "probes/probes.h"
@@ -249,6 +250,8 @@ static void show_waits(struct sk_line *line, const struct sk_edges *edges)
 	for (i = 0; i < edges->size; i++) {
 		const struct sk_edge *edge = &edges->edges[i];
 
+		if (i % 1024 == 0)
+			cond_resched();
 		if (!edges->keys[i])
 			continue;
 		if (edge->reason == SKETCH_WHY_SLEEP)

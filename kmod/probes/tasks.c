@@ -49,6 +49,7 @@ static __always_inline u32 next_used(u32 i, u32 end)
 {
 	const unsigned long *keys = (const unsigned long *)sk_tasks.keys;
 
+	/* A key that comes or goes meanwhile is left to the next sweep. */
 	while (i + 4 <= end && !data_race(keys[i] | keys[i + 1] | keys[i + 2] | keys[i + 3]))
 		i += 4;
 	while (i < end && !READ_ONCE(keys[i]))
@@ -296,6 +297,9 @@ bool sk_probes_flush_threads(u32 first, u32 count, enum sk_flush how)
 	for (i = next_used(first, end); i < end; i = next_used(i + 1, end)) {
 		struct sk_slot *slot = &sk_tasks.slots[i];
 
+		/* Leave a young slice unclaimed, and its lines with the CPU that wrote them. */
+		if (how == SK_FLUSH_OLD && READ_ONCE(slot->thread.slice.start_ns) + SK_FLUSH_NS > now)
+			continue;
 		if (how != SK_FLUSH_END && sk_thread_is_flushed(&slot->thread))
 			continue;
 		for (tries = 0; tries < FLUSH_TRIES; tries++)

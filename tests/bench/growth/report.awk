@@ -24,9 +24,12 @@ $1 == "trip" && $4 != "none" {
 		least[$2, $4] = added
 	growth = 100 * (added / least[$2, $4] - 1)
 	missing = ""
-	for (i = 8; i <= NF; i++)
+	blind = $6 < 0.99 * $7 || $6 > 1.01 * $7
+	for (i = 8; i <= NF; i++) {
 		missing = missing " " $i
-	blind = missing != "" || $6 < 0.99 * $7 || $6 > 1.01 * $7
+		# Examples that were not kept take nothing from any figure.
+		blind = blind || $i !~ /^folded_exemplars=/
+	}
 	failed += blind && ($4 == "sized" || $3 <= 1000)
 	heading("A round trip, with       tables   untraced  added  growth      counted  within 10%")
 	printf "%5d %-18s %-8s %8.0f %6.0f %+6.1f%% %12s  %s%s\n", $3, title[$2], $4, untraced,
@@ -34,8 +37,7 @@ $1 == "trip" && $4 != "none" {
 }
 
 $1 == "delay" {
-	heading("Longest delay of a real-time thread beside 10,000, while this view is read")
-	printf "%-8s %9d instructions\n", $2, $3
+	delays = delays sprintf("%-8s %9d instructions\n", $2, $3)
 }
 
 $1 == "engine" {
@@ -46,6 +48,8 @@ $1 == "engine" {
 }
 
 END {
+	if (delays)
+		printf "\nLongest delay of a real-time thread beside 10,000, by the view read\n%s", delays
 	if (failed)
 		print "FAILED: tables that are large enough lost detail, or sketches were miscounted"
 	exit failed > 0
