@@ -103,6 +103,16 @@ states_its_coverage()
 		grep -E '^The last .* coverage [0-9]{1,2}\.[0-9]%' saved/*.txt
 }
 
+# The save holds seconds of all that the budget could pay for, and so costs more than a round earns.
+pays_for_a_save_from_the_budget()
+{
+	while churn n 100000 100000; do :; done &
+	start_watch --on none --every 1s --budget 20 && pause 3 && save_now &&
+		await logged 'budget is now 10%' && metric_is watch_debt_seconds '> 0' &&
+		await logged 'budget is now 20%' && budget_is 20 &&
+		metric_is 'watch_reviews_total{result="skipped"}' '> 0' && stop_watch && budget_is 0
+}
+
 # A stall comes every second.
 keeps_a_gap_between_saves_across_a_restart()
 {
@@ -174,7 +184,7 @@ saves_a_new_pattern()
 }
 
 cases=(refuses_bad_input saves_the_last_pieces_on_a_signal counts_every_request_once
-	survives_a_reload comes_back_if_nobody_reloads states_its_coverage
+	survives_a_reload comes_back_if_nobody_reloads states_its_coverage pays_for_a_save_from_the_budget
 	keeps_a_gap_between_saves_across_a_restart caps_the_disk_oldest_first survives_a_full_disk
 	saves_a_new_finding_once saves_a_burst saves_a_new_pattern)
 (($#)) || set -- "${cases[@]}"

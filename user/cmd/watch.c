@@ -27,7 +27,7 @@ const struct command watch_command = {
 		"\n"
 		"  --dir FOLDER          where to save; default " WATCH_FOLDER "\n"
 		"  --textfile PATH       write metrics there, for Prometheus's node_exporter\n"
-		"  --budget PERCENT      the module's share of the busy CPU time, while this runs\n"
+		"  --budget PERCENT      the share of the busy CPU time for the module and this\n"
 		"  --on KINDS            the triggers; default latency,finding,burst,pattern; or none\n"
 		"  --limit [PATH=]TIME   a sketch is slow above this; by default, above 100ms and\n"
 		"                        ten times its path's p99\n"

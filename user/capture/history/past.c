@@ -232,8 +232,8 @@ static int replay_piece(struct replay *replay, const struct piece *piece, struct
 
 static int replay_pieces(struct replay *replay, const char *folder, struct error *error)
 {
-	for (const struct piece *piece = replay->first; piece != replay->last->next;
-	     piece = piece->next)
+	for (const struct piece *piece = replay->first; piece;
+	     piece = piece == replay->last ? NULL : piece->next)
 		if (replay_piece(replay, piece, error))
 			return -1;
 	/* The module may have gone since, and the capture is good without them. */

@@ -34,28 +34,43 @@ static int write_budget(const char *percent, struct error *error)
 	return result;
 }
 
-int budget_apply(struct budget *budget, const char *percent, struct error *error)
+static int set_budget(struct budget *budget, double percent, struct error *error)
 {
-	struct budget found = {};
-
-	if (read_budget(found.before, error))
-		return -1;
-	/* Ours still, if the module was let go and never reloaded. */
-	if (!strcmp(found.before, budget->set))
-		return 0;
-	if (write_budget(percent, error) || read_budget(found.set, error))
-		return -1;
-	*budget = found;
-	return 0;
+	return write_budget(words_of("%.2f", percent).text, error) ?: read_budget(budget->set, error);
 }
 
-/* Whoever has set another since then keeps it. */
-void budget_restore(const struct budget *budget)
+static bool is_still_ours(const struct budget *budget)
 {
-	struct budget found = {};
+	char found[sizeof(budget->set)];
 	struct error error;
 
-	if (budget->set[0] && !read_budget(found.set, &error) && !strcmp(found.set, budget->set) &&
-	    write_budget(budget->before, &error))
+	return budget->set[0] && !read_budget(found, &error) && !strcmp(found, budget->set);
+}
+
+int budget_apply(struct budget *budget, double percent, struct error *error)
+{
+	/* So it is, if the module was let go and never reloaded. */
+	if (is_still_ours(budget))
+		return 0;
+	return read_budget(budget->before, error) ?: set_budget(budget, percent, error);
+}
+
+void budget_change(struct budget *budget, double percent)
+{
+	struct error error;
+
+	if (!is_still_ours(budget))
+		return;
+	if (set_budget(budget, percent, &error))
+		say("%s", error.text);
+	else
+		say("the module's budget is now %s%%", budget->set);
+}
+
+void budget_restore(const struct budget *budget)
+{
+	struct error error;
+
+	if (is_still_ours(budget) && write_budget(budget->before, &error))
 		say("%s", error.text);
 }

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -68,9 +69,28 @@ static __u64 round_end_ns(const struct watch *watch)
 	return earlier(watch->round_ns + watch->settings->every_ns, watch->deadline_ns);
 }
 
+static void keep_budget(struct watch *watch)
+{
+	const __u64 *time_ns = watch->metrics.time_ns;
+	double before = purse_module_percent(&watch->purse);
+	struct spending totals = {
+		.now_ns = monotonic_ns(),
+		.busy_ns = time_ns[MODULE_BUSY],
+		.module_ns = time_ns[MODULE_COST],
+		.readers_ns = watch->metrics.readers_ns,
+		.service_ns = cpu_time_ns(RUSAGE_SELF),
+	};
+
+	purse_end_round(&watch->purse, &totals);
+	if (purse_module_percent(&watch->purse) != before)
+		budget_change(&watch->budget, purse_module_percent(&watch->purse));
+}
+
 static void end_round(struct watch *watch)
 {
 	metrics_end_round(&watch->metrics);
+	if (!watch->ending)
+		keep_budget(watch);
 	if (watch->tape.live) {
 		tell_coverage(watch);
 		review_start(watch);
@@ -113,10 +133,10 @@ static int follow(struct watch *watch, struct error *error)
 
 int watch_attach(struct watch *watch, struct error *error)
 {
-	const char *budget = watch->settings->budget;
+	double percent = purse_module_percent(&watch->purse);
 
 	if (!tape_open(&watch->tape, LIVE_FOLDER, watch->past, &watch->visitor, error) &&
-	    !(budget && budget_apply(&watch->budget, budget, error)))
+	    (percent < 0 || !budget_apply(&watch->budget, percent, error)))
 		return 0;
 	tape_close(&watch->tape);
 	metrics_end_capture(&watch->metrics, NULL);

@@ -1,14 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Looks at a round for findings, bursts and patterns. */
-#include <stdlib.h>
-
 #include "cmd/watch/watch.h"
-
-/* Rounds are skipped for reviews to take at most a hundredth of one CPU. */
-#define REST_TIMES	100
-/* ... and a tenth of a budget. But a machine that hangs is not busy, so that wait has a limit. */
-#define BUDGET_PARTS	10
-#define LONGEST_WAIT_NS	(300 * SEC)
 
 static int read_round(const struct watch *watch, struct capture *capture, struct error *error)
 {
@@ -62,36 +54,27 @@ static int review(const struct watch *watch, struct error *error)
 	return wants_mining(watch->settings) ? mine(watch, error) : 0;
 }
 
-static bool has_rested(const struct watch *watch)
-{
-	double percent = watch->settings->budget ? strtod(watch->settings->budget, NULL) : 0;
-	__u64 busy_ns = watch->metrics.time_ns[MODULE_BUSY] - watch->review.busy_ns;
-	__u64 passed_ns = monotonic_ns() - watch->review.start_ns;
-
-	return passed_ns >= REST_TIMES * watch->review.cpu_ns &&
-	       (!percent || passed_ns >= LONGEST_WAIT_NS ||
-		busy_ns * percent / 100 / BUDGET_PARTS >= watch->review.cpu_ns);
-}
-
 void review_start(struct watch *watch)
 {
 	if (!watch->metrics.coverage ||
 	    (!wants_findings(watch->settings) && !wants_mining(watch->settings)))
 		return;
-	if (watch->reviewer.pid || !has_rested(watch)) {
+	if (watch->reviewer.pid || !purse_grant_review(&watch->purse)) {
 		watch->reviews_skipped++;
 		return;
 	}
-	watch->review.start_ns = monotonic_ns();
-	watch->review.busy_ns = watch->metrics.time_ns[MODULE_BUSY];
 	worker_start(watch, &watch->reviewer, "sketch-review", review);
 }
 
 void review_reap(struct watch *watch, int options)
 {
 	const struct sightings *sightings = &watch->results->sightings;
+	__u64 cpu_ns;
+	enum worker_state state = worker_reap(&watch->reviewer, options, &cpu_ns);
 
-	if (worker_reap(&watch->reviewer, options, &watch->review.cpu_ns) != WORKER_DONE)
+	if (state != WORKER_UNCHANGED)
+		purse_pay_review(&watch->purse, cpu_ns);
+	if (state != WORKER_DONE)
 		return;
 	for (unsigned int i = 0; i < sightings->count; i++) {
 		const struct sighting *sighting = &sightings->items[i];

@@ -93,6 +93,19 @@ bool save_is_due(const struct watch *watch)
 	return !watch->saver.pid && triggers_pending(&watch->triggers) != TRIGGER_KINDS;
 }
 
+static void count_save(struct watch *watch, bool done)
+{
+	__u64 retry_ns = monotonic_ns() + watch->settings->triggers.gap_ns / RETRIES_IN_GAP;
+
+	for (unsigned int kind = 0; kind < TRIGGER_KINDS; kind++) {
+		if (!(watch->saving >> kind & 1))
+			continue;
+		watch->saved[kind] += done;
+		if (!done)
+			watch->triggers.kinds[kind].allowed_ns = retry_ns;
+	}
+}
+
 void save_start(struct watch *watch)
 {
 	if (!save_is_due(watch))
@@ -100,20 +113,19 @@ void save_start(struct watch *watch)
 	worker_start(watch, &watch->saver, "sketch-save", save);
 	watch->saving = triggers_take(&watch->triggers,
 				      monotonic_ns() + watch->settings->triggers.gap_ns);
+	if (!watch->saver.pid)
+		count_save(watch, false);
 }
 
 void save_reap(struct watch *watch, int options)
 {
-	__u64 cpu_ns, retry_ns = monotonic_ns() + watch->settings->triggers.gap_ns / RETRIES_IN_GAP;
+	__u64 cpu_ns;
 	enum worker_state state = worker_reap(&watch->saver, options, &cpu_ns);
 
-	for (unsigned int kind = 0; kind < TRIGGER_KINDS; kind++) {
-		if (!(watch->saving >> kind & 1))
-			continue;
-		watch->saved[kind] += state == WORKER_DONE;
-		if (state == WORKER_FAILED)
-			watch->triggers.kinds[kind].allowed_ns = retry_ns;
-	}
+	if (state == WORKER_UNCHANGED)
+		return;
+	purse_pay_save(&watch->purse, cpu_ns);
+	count_save(watch, state == WORKER_DONE);
 }
 
 void save_recall_gaps(struct watch *watch)

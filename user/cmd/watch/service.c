@@ -86,6 +86,7 @@ static struct watch *watch_new(const struct watch_settings *settings)
 	watch->deadline_ns = settings->duration_ns ? now + settings->duration_ns : LIVE_FOREVER;
 	watch->told_coverage = 1;
 	name_program(watch);
+	purse_init(&watch->purse, settings->budget, now);
 	metrics_init(&watch->metrics, settings->labels, LEAST_SKETCHES);
 	triggers_init(&watch->triggers, &settings->triggers);
 	return watch;

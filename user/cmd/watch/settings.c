@@ -51,14 +51,15 @@ static int read_sizes(const struct options *options, struct watch_settings *sett
 	return 0;
 }
 
-/* Checked here, since any other word in it would be a command to the module. */
-static int check_budget(const char *text, struct error *error)
+/* No more than the module takes. */
+static int read_budget(const char *text, double *percent, struct error *error)
 {
 	size_t whole = strspn(text, DIGITS);
 	size_t decimals = text[whole] == '.' ? strspn(text + whole + 1, DIGITS) : 0;
 
+	*percent = strtod(text, NULL);
 	if (whole && whole <= 3 && decimals <= 2 && !text[whole + (decimals ? decimals + 1 : 0)] &&
-	    strtod(text, NULL) <= 100)
+	    *percent <= 100)
 		return 0;
 	return fail(error, STATUS_INPUT,
 		    "bad --budget '%s': give a percentage from 0.01 to 100, or 0 for none", text);
@@ -117,10 +118,12 @@ static int read_triggers(const struct options *options, struct trigger_settings 
 int read_watch_settings(const struct options *options, struct watch_settings *settings,
 			struct error *error)
 {
+	const char *budget = own_option(options, "--budget");
+
 	*settings = (struct watch_settings){
 		.folder = own_option(options, "--dir") ?: WATCH_FOLDER,
 		.textfile = own_option(options, "--textfile"),
-		.budget = own_option(options, "--budget"),
+		.budget = -1,
 		.duration_ns = options->duration_ns,
 		.every_ns = options->every_ns ?: 10 * SEC,
 		.keep_ns = 60 * SEC,
@@ -133,7 +136,7 @@ int read_watch_settings(const struct options *options, struct watch_settings *se
 		return fail(error, STATUS_INPUT, "--dir and --textfile need a path");
 	if (settings->every_ns < LEAST_EVERY_NS)
 		return fail(error, STATUS_INPUT, "--every must be 100ms or more");
-	if (settings->budget && check_budget(settings->budget, error))
+	if (budget && read_budget(budget, &settings->budget, error))
 		return -1;
 	return parse_number("--labels", own_option(options, "--labels") ?: "40", 1,
 			    METRICS_MAX_PLACES, &settings->labels, error) ?:

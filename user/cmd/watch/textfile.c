@@ -4,20 +4,12 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "cmd/watch/watch.h"
 #include "output/prometheus.h"
-
-static __u64 own_cpu_ns(void)
-{
-	struct rusage self, children;
-
-	getrusage(RUSAGE_SELF, &self);
-	getrusage(RUSAGE_CHILDREN, &children);
-	return cpu_time_ns(&self) + cpu_time_ns(&children);
-}
 
 static void print_resident(FILE *out)
 {
@@ -66,7 +58,9 @@ static void print_service(FILE *out, const struct watch *watch)
 	print_metric(out, "watch_written_timestamp_seconds", "When this was written.",
 		     time(NULL) * SEC);
 	print_metric(out, "watch_cpu_seconds_total", "CPU time of the service and its workers.",
-		     own_cpu_ns());
+		     cpu_time_ns(RUSAGE_SELF) + cpu_time_ns(RUSAGE_CHILDREN));
+	print_metric(out, "watch_debt_seconds", "CPU time spent ahead of the budget.",
+		     purse_debt_ns(&watch->purse));
 	print_resident(out);
 	print_metric(out, "watch_past_bytes", "Size of the past that is in memory.",
 		     past_bytes(watch->past));

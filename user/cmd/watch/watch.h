@@ -7,9 +7,9 @@
 #define SKETCH_CMD_WATCH_H
 
 #include <stdio.h>
-#include <sys/resource.h>
 #include <sys/types.h>
 
+#include "analysis/metrics/purse.h"
 #include "analysis/metrics/sightings.h"
 #include "capture/history/archive.h"
 #include "capture/history/tape.h"
@@ -19,7 +19,8 @@
 
 struct watch_settings {
 	const char *folder;
-	const char *textfile, *budget;	/* or NULL */
+	const char *textfile;		/* or NULL */
+	double budget;			/* below 0 to leave the module's alone */
 	__u64 duration_ns;		/* or 0 */
 	__u64 every_ns, keep_ns, memory_bytes, disk_bytes, labels;
 	struct trigger_settings triggers;
@@ -48,6 +49,7 @@ struct watch {
 	bool ending, letting_go;
 
 	struct budget budget;
+	struct purse purse;
 	struct visitor visitor;
 	struct tape tape;		/* closed while the module is away */
 	struct past *past;
@@ -61,9 +63,6 @@ struct watch {
 	__u64 saved[TRIGGER_KINDS];
 	__u64 deadline_ns;
 	__u64 round_ns;			/* when this round began */
-	struct {
-		__u64 start_ns, busy_ns, cpu_ns;
-	} review;			/* the latest */
 	__u64 reviews_skipped;
 	__u64 textfile_failures;
 	bool textfile_fails;
@@ -80,7 +79,10 @@ int watch_attach(struct watch *watch, struct error *error);
 /* Until it is told to end. It outlasts every failure. */
 void watch_follow(struct watch *watch);
 
-int budget_apply(struct budget *budget, const char *percent, struct error *error);
+int budget_apply(struct budget *budget, double percent, struct error *error);
+
+/* These two leave alone a budget that somebody else has set since. */
+void budget_change(struct budget *budget, double percent);
 void budget_restore(const struct budget *budget);
 
 /* Run @job in a child called @name, which reports its own failure. */
@@ -92,7 +94,8 @@ enum worker_state { WORKER_UNCHANGED, WORKER_DONE, WORKER_FAILED };
 /* @options are wait4()'s. @cpu_ns is set if it has ended. */
 enum worker_state worker_reap(struct worker *worker, int options, __u64 *cpu_ns);
 
-__u64 cpu_time_ns(const struct rusage *usage);
+/* @who is getrusage()'s. */
+__u64 cpu_time_ns(int who);
 
 /* Both start functions need a piece that has just been cut, or a closed tape. */
 void save_start(struct watch *watch);

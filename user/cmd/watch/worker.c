@@ -45,10 +45,18 @@ void worker_start(struct watch *watch, struct worker *worker, const char *name,
 	worker->failed++;
 }
 
-__u64 cpu_time_ns(const struct rusage *usage)
+static __u64 used_ns(const struct rusage *usage)
 {
 	return (usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * SEC +
 	       (usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * 1000ULL;
+}
+
+__u64 cpu_time_ns(int who)
+{
+	struct rusage usage;
+
+	getrusage(who, &usage);
+	return used_ns(&usage);
 }
 
 enum worker_state worker_reap(struct worker *worker, int options, __u64 *cpu_ns)
@@ -61,7 +69,7 @@ enum worker_state worker_reap(struct worker *worker, int options, __u64 *cpu_ns)
 	if (WIFSIGNALED(status))
 		say("worker %d was ended by signal %d", worker->pid, WTERMSIG(status));
 	worker->pid = 0;
-	*cpu_ns = cpu_time_ns(&usage);
+	*cpu_ns = used_ns(&usage);
 	worker->done += !status;
 	worker->failed += !!status;
 	return status ? WORKER_FAILED : WORKER_DONE;
