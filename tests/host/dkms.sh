@@ -1,13 +1,15 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # DKMS builds the module from our dkms.conf. Every tree it uses is a private one.
+# shellcheck disable=SC2317 # The checks are called by name.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 PATH=$PATH:/usr/sbin
 unset MAKEFLAGS
 
-# shellcheck source=/dev/null
-. "$(scripts/setup --print kselftest)/kselftest/ktap_helpers.sh"
+KSELFTEST=$(scripts/setup --print kselftest)
+# shellcheck source=scripts/lib/checks.sh
+. scripts/lib/checks.sh
 
 kdir=$(scripts/vm --kdir)
 release=${kdir##*/linux-headers-}
@@ -24,14 +26,14 @@ private_dkms()
 {
 	mok_signing_key=$tmp/mok.key mok_certificate=$tmp/mok.pub \
 		dkms "$@" -m sketch -v "$version" --dkmstree "$tmp/dkms" --sourcetree "$tmp/src" \
-		--installtree "$tmp/modules" --kernelsourcedir "$kdir" &>>"$tmp/log"
+		--installtree "$tmp/modules" --kernelsourcedir "$kdir"
 }
 
 builds()
 {
-	private_dkms build -k "$release" &&
-		[[ $(modinfo -F vermagic "$tmp/dkms/sketch/$version/$release"/*/module/sketch.ko*) == \
-			"$release "* ]]
+	private_dkms build -k "$release" || { find "$tmp" -name make.log -exec cat {} +; return 1; }
+	[[ $(modinfo -F vermagic "$tmp/dkms/sketch/$version/$release"/*/module/sketch.ko*) == \
+		"$release "* ]]
 }
 
 skips_old_kernel()
@@ -40,14 +42,4 @@ skips_old_kernel()
 	(($? == 77))
 }
 
-ktap_print_header
-ktap_set_plan 2
-for check in builds skips_old_kernel; do
-	if "$check"; then
-		ktap_test_pass "$check"
-	else
-		find "$tmp" -name '*log' -type f -exec sed 's/^/# /' {} +
-		ktap_test_fail "$check"
-	fi
-done
-ktap_finished
+run_checks builds skips_old_kernel

@@ -1,10 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# For tests in shell: not one itself.
+# For selftests in shell: not one itself. They run where scripts/lib/checks.sh is not installed.
 
 sketch()
 {
 	"$SKETCH_BIN" "$@"
+}
+
+load_module()
+{
+	insmod "$SKETCH_KO" || { echo "Bail out! the module does not load"; exit 1; }
+}
+
+# before_case FUNCTION: a test may define its own.
+before_case()
+{
+	:
 }
 
 # run_cases FUNCTION...: print TAP. What a case prints is shown if it fails, or starts with "#".
@@ -15,11 +26,12 @@ run_cases()
 	echo "TAP version 13"
 	echo "1..$#"
 	for name; do
+		before_case "$name"
 		if "$name" &>log; then
-			grep '^#' log
+			awk '/^#/' log
 			echo "ok $((++number)) $name"
 		else
-			sed 's/^/# /' log
+			awk '{ print "# " $0 }' log
 			echo "not ok $((++number)) $name"
 			failures=1
 		fi

@@ -3,6 +3,8 @@
 # One workload under the module, trace-cmd and an ftrace instance at once. The imports are held
 # against each other, against the module's capture, and against the workload's own log.
 # shellcheck disable=SC2317,SC2016 # The cases are called by name, and jq has variables.
+# shellcheck source=tests/selftests/cases.sh
+. "$(dirname "$(realpath "$0")")/cases.sh"
 
 cases=(records imports_every_line texts_equal_the_binary calls_match_the_log switches_match_the_log
 	sketches_match_the_module why_finds_the_lock says_what_each_lacks)
@@ -10,11 +12,6 @@ imports=(trace.dat report.txt flags.txt instance.txt)
 workload=$(dirname "$(realpath "$0")")/workloads/import_load
 tracefs=/sys/kernel/tracing
 instance=$tracefs/instances/sketch-import
-
-sketch()
-{
-	"$SKETCH_BIN" "$@"
-}
 
 # holds FILTER COMMAND...: of the command's JSON, with the workload's in $log.
 holds()
@@ -121,21 +118,10 @@ clean_up()
 	rmmod sketch
 }
 
-dir=$(mktemp -d) number=0 failures=0
+dir=$(mktemp -d)
 cd "$dir" || exit
 trap clean_up EXIT
 [[ ! -d /proc/sketch ]] || rmmod sketch
 
-echo "TAP version 13"
-echo "1..${#cases[@]}"
-insmod "$SKETCH_KO" || { echo "Bail out! the module does not load"; exit 1; }
-for name in "${cases[@]}"; do
-	if "$name" &>log; then
-		echo "ok $((++number)) $name"
-	else
-		tail -n 30 log | sed 's/^/# /'
-		echo "not ok $((++number)) $name"
-		failures=1
-	fi
-done
-exit $failures
+load_module
+run_cases "${cases[@]}"

@@ -2,17 +2,14 @@
 # SPDX-License-Identifier: GPL-2.0
 # The sketch command against the live module.
 # shellcheck disable=SC2317 # The cases are called by name.
+# shellcheck source=tests/selftests/cases.sh
+. "$(dirname "$(realpath "$0")")/cases.sh"
 
 cases=(module_missing not_root records_a_command critical_path_ends_at_the_timer exports_dot
 	slowest_after_the_fact samples_live refreshes diagnoses_live clusters_live ends_on_signals
 	duration_ends_the_command
 	killed_recorder full_disk missing_command_keeps_the_old_file fifth_reader stopped_module)
 calls=20
-
-sketch()
-{
-	"$SKETCH_BIN" "$@"
-}
 
 # exits STATUS PATTERN COMMAND...
 exits()
@@ -197,6 +194,19 @@ stopped_module()
 	echo stop >/proc/sketch/control && holds .stopped -d 100ms
 }
 
+before_case()
+{
+	case $1 in
+	not_root)
+		load_module
+		;;
+	samples_live)
+		sh workload 1000000 &
+		load=$!
+		;;
+	esac
+}
+
 clean_up()
 {
 	[[ ! $load ]] || { kill "$load"; wait "$load"; } 2>/dev/null
@@ -205,30 +215,10 @@ clean_up()
 	rmmod sketch
 }
 
-dir=$(mktemp -d) load='' number=0 failures=0
+dir=$(mktemp -d) load=''
 chmod 755 "$dir" && cd "$dir" || exit
 trap clean_up EXIT
 [[ ! -d /proc/sketch ]] || rmmod sketch
 make_workload
 
-echo "TAP version 13"
-echo "1..${#cases[@]}"
-for name in "${cases[@]}"; do
-	case $name in
-	not_root)
-		insmod "$SKETCH_KO" || { echo "Bail out! the module does not load"; exit 1; }
-		;;
-	samples_live)
-		sh workload 1000000 &
-		load=$!
-		;;
-	esac
-	if "$name" &>log; then
-		echo "ok $((++number)) $name"
-	else
-		awk '{ print "# " $0 }' log
-		echo "not ok $((++number)) $name"
-		failures=1
-	fi
-done
-exit $failures
+run_cases "${cases[@]}"

@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # "sketch sched" against ftrace's record of the same run, and its limits against the live module.
 # shellcheck disable=SC2317 # The cases are called by name.
+# shellcheck source=tests/selftests/cases.sh
+. "$(dirname "$(realpath "$0")")/cases.sh"
 
 cases=(records_beside_ftrace counts_agree wakeup_latency_agrees preemption_delay_agrees
 	run_lengths_agree names_classes_and_preemptors explains_the_worst_delay shares_follow_weights
@@ -12,11 +14,6 @@ trace=$tracefs/instances/sketch-sched
 # The two tracers read the clock at different points of one event, and the host may stop a virtual
 # CPU in between. So any sample may be a little off, and a few may be far off.
 slack_ns=75000 slack_percent=5 slack_ranks=6
-
-sketch()
-{
-	"$SKETCH_BIN" "$@"
-}
 
 start_ftrace()
 {
@@ -160,7 +157,7 @@ judged()
 	sketch sched "${@:3}" >stdout 2>stderr
 	local status=$?
 
-	cat stdout stderr
+	sed 's/^/> /' stdout stderr
 	((status == $1)) && [[ ! -s stderr && $(grep -v '^#' stdout | paste -sd '|') == "KTAP version 1|$2" ]]
 }
 
@@ -209,23 +206,14 @@ clean_up()
 	rmmod sketch
 }
 
-dir=$(mktemp -d) number=0 failures=0
+dir=$(mktemp -d)
 cd "$dir" || exit
 trap clean_up EXIT
 [[ ! -d /proc/sketch ]] || rmmod sketch
 
-echo "TAP version 13"
-echo "1..${#cases[@]}"
-insmod "$SKETCH_KO" || { echo "Bail out! the module does not load"; exit 1; }
-for name in "${cases[@]}"; do
-	if "$name" &>log; then
-		echo "ok $((++number)) $name"
-	else
-		sed 's/^/# /' log
-		echo "not ok $((++number)) $name"
-		failures=1
-	fi
-done
+load_module
+run_cases "${cases[@]}"
+failures=$?
 echo "# thread, figure, then count, p50 and p99 in ns by sketch, and the same by ftrace"
 awk '{ print "#", $1, $2, $3, $4, $5, $6, $7, $8 }' compared
 exit $failures

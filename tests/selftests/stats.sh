@@ -108,7 +108,7 @@ dir=$(mktemp -d)
 cd "$dir" || exit
 trap 'cd /; rm -rf "$dir"; rmmod sketch' EXIT
 [[ ! -d /proc/sketch ]] || rmmod sketch
-insmod "$SKETCH_KO" || { echo "Bail out! the module does not load"; exit 1; }
+load_module
 run_cases records_events counts_calls_and_errors times_calls cpu_time_agrees_with_getrusage \
 	user_and_kernel_time_agree names_the_waits periods_add_up lists_the_same_calls \
 	filters_by_time_and_cpu without_events_the_rest_is_unknown
