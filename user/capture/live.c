@@ -381,6 +381,11 @@ int live_resume(struct live *live, struct error *error)
 	return put(live, &live->stats, CHUNK_STATS, error) ?: put_facts(live, survey_begin, error);
 }
 
+void live_set_thrift(struct live *live, __u64 parts)
+{
+	survey_set_thrift(live->survey, parts);
+}
+
 int live_unfinished(const char *folder, struct sink sink, struct error *error)
 {
 	struct live *live = live_new(folder);

@@ -41,6 +41,9 @@ int live_finish(struct live *live, struct error *error);
 int live_cut(struct live *live, struct error *error);
 int live_resume(struct live *live, struct error *error);
 
+/* After live_begin(): see survey_set_thrift(). */
+void live_set_thrift(struct live *live, __u64 parts);
+
 /* Only the records of the oldest unfinished sketches, which live_finish() adds too. */
 int live_unfinished(const char *folder, struct sink sink, struct error *error);
 

@@ -43,7 +43,7 @@ struct survey {
 	char root[PATH_MAX / 2];	/* of version 2 cgroups; empty if they are not mounted */
 	struct map cgroups;
 	__u64 folded;
-	__u64 meters_due_ns, descriptors_due_ns;
+	__u64 thrift, meters_due_ns, descriptors_due_ns;
 	char text[4096];		/* the file read last */
 };
 
@@ -55,6 +55,7 @@ struct survey *survey_new(const char *views, char *const *command)
 
 	survey->views = views;
 	survey->command = command;
+	survey->thrift = METERS_THRIFT;
 	while (mounts && !survey->root[0] && (mount = getmntent(mounts)))
 		if (!strcmp(mount->mnt_type, "cgroup2"))
 			snprintf(survey->root, sizeof(survey->root), "%s", mount->mnt_dir);
@@ -67,6 +68,11 @@ void survey_free(struct survey *survey)
 {
 	map_free(&survey->cgroups);
 	free(survey);
+}
+
+void survey_set_thrift(struct survey *survey, __u64 parts)
+{
+	survey->thrift = later(parts, METERS_THRIFT);
 }
 
 void survey_add_cgroup(struct survey *survey, const char *path)
@@ -285,9 +291,9 @@ static void write_threads(const struct survey *survey, FILE *out)
 }
 
 /* When something that has been at work since @began_ns may be done again. */
-static __u64 next_due(__u64 began_ns)
+static __u64 next_due(const struct survey *survey, __u64 began_ns)
 {
-	return began_ns + later(UPDATE_NS, METERS_THRIFT * span(began_ns, monotonic_ns()));
+	return began_ns + later(UPDATE_NS, survey->thrift * span(began_ns, monotonic_ns()));
 }
 
 static void write_meters_due(struct survey *survey, FILE *out)
@@ -296,12 +302,12 @@ static void write_meters_due(struct survey *survey, FILE *out)
 
 	if (now >= survey->descriptors_due_ns) {
 		meters_write_descriptors(DESCRIPTORS_NS, out);
-		survey->descriptors_due_ns = next_due(now);
+		survey->descriptors_due_ns = next_due(survey, now);
 		now = monotonic_ns();
 	}
 	if (now >= survey->meters_due_ns) {
 		meters_write("", out);
-		survey->meters_due_ns = next_due(now);
+		survey->meters_due_ns = next_due(survey, now);
 	}
 }
 

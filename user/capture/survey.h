@@ -3,6 +3,7 @@
 #ifndef SKETCH_CAPTURE_SURVEY_H
 #define SKETCH_CAPTURE_SURVEY_H
 
+#include <linux/types.h>
 #include <stdio.h>
 
 #define SURVEY_MAX_CGROUPS	4096
@@ -12,6 +13,9 @@ struct survey;
 /* @views is the module's folder, and @command what is being recorded, or NULL. */
 struct survey *survey_new(const char *views, char *const *command);
 void survey_free(struct survey *survey);
+
+/* Between a beginning and an end, let each kind of meter take at most one of @parts of the time. */
+void survey_set_thrift(struct survey *survey, __u64 parts);
 
 /* A tier runs in this cgroup. */
 void survey_add_cgroup(struct survey *survey, const char *path);

@@ -16,6 +16,7 @@
 #define LET_GO_NS	(10 * SEC)
 #define COVERAGE_NS	(60 * SEC)	/* between lines about it in the log */
 #define COVERAGE_STEP	0.1
+#define METER_PARTS	200		/* each kind may take one, of one CPU's budget */
 
 static void heed_signals(struct watch *watch)
 {
@@ -136,8 +137,11 @@ int watch_attach(struct watch *watch, struct error *error)
 	double percent = purse_module_percent(&watch->purse);
 
 	if (!tape_open(&watch->tape, LIVE_FOLDER, watch->past, &watch->visitor, error) &&
-	    (percent < 0 || !budget_apply(&watch->budget, percent, error)))
+	    (percent < 0 || !budget_apply(&watch->budget, percent, error))) {
+		if (percent > 0)
+			live_set_thrift(watch->tape.live, METER_PARTS * 100 / watch->settings->budget);
 		return 0;
+	}
 	tape_close(&watch->tape);
 	metrics_end_capture(&watch->metrics, NULL);
 	return -1;
