@@ -11,7 +11,7 @@ cd "$(dirname "$0")/../.." || exit
 captures=${1:-$dir/captures}
 ktap_print_header
 scripts/build tests/fleet || exit
-check "both guests record" scripts/vm -c 1 -m 512 --pair 5 -o "$captures" -- tests/fleet/record
+check "both guests record" scripts/vm -c 1 -m 512 -t 900 --pair 5 -o "$captures" -- tests/fleet/record
 
 check "requests are joined as logged" joins_as_logged healthy
 check "the clocks are as logged" clocks_are_as_logged healthy

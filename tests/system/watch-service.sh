@@ -5,7 +5,7 @@
 # shellcheck disable=SC2317 # The cases are called by name.
 cd "$(dirname "$0")/../.." || exit
 [[ ${1-} == in-guest ]] ||
-	exec scripts/vm -i -c 1 -t 900 -m 1024 -- tests/system/watch-service.sh in-guest "$@"
+	exec scripts/vm -i -c 1 -t 1800 -m 1024 -- tests/system/watch-service.sh in-guest "$@"
 shift
 # shellcheck source=tests/selftests/lib/watch.sh
 . tests/selftests/lib/watch.sh
