@@ -82,7 +82,7 @@ boot()
 	: >"$job/output"
 	: >"$out/console.log"
 	timeout --foreground -k 5 "$limit" "${qemu[@]}" "${accel[@]}" -smp "$cpus" -m "$memory" \
-		-nodefaults -display none -no-reboot "${link[@]}" -serial "file:$out/console.log" \
+		"${plugin[@]}" -nodefaults -display none -no-reboot "${link[@]}" -serial "file:$out/console.log" \
 		-kernel "$kernel/image" -initrd "$job/initramfs.cpio" -append "$args $append" \
 		-drive "file=$job/disk,format=raw,if=virtio,cache=unsafe" \
 		-virtfs "$share,mount_tag=host,path=/,readonly=on,multidevs=remap" \
