@@ -6,6 +6,7 @@
 #include <linux/irq_work.h>
 #include <linux/preempt.h>
 #include <linux/sched.h>
+#include <linux/tracepoint.h>
 #include <linux/uaccess.h>
 
 #include "generated-features.h"
@@ -33,6 +34,13 @@
 #define sk_proc_data		pde_data
 #else
 #define sk_proc_data		PDE_DATA
+#endif
+
+/* Unless the kernel is known to call every probe with preemption off, assume that it does not. */
+#if defined(__DO_TRACE) && !defined(DECLARE_TRACE_SYSCALL) && !defined(CONFIG_PREEMPT_RT)
+#define SK_PROBES_ARE_PREEMPTIBLE	0
+#else
+#define SK_PROBES_ARE_PREEMPTIBLE	1
 #endif
 
 static inline unsigned int sk_task_state(const struct task_struct *task)

@@ -283,6 +283,7 @@ sk_hot struct sk_turn sk_switch_in(struct sk_cpu *cpu, struct sk_thread *t, u16 
 		end_preemption(cpu, t, behind_tier, now);
 	}
 	turn.last_cpu = t->cpu;
+	turn.behind_tier = behind_tier;
 	t->mail.tid = 0;
 	t->partial = false;
 	t->state = SK_RUNNING;

@@ -9,6 +9,7 @@
 struct sk_turn {
 	u64 queued_ns;
 	u32 last_cpu;
+	u32 behind_tier;
 };
 
 struct sk_turn sk_switch_in(struct sk_cpu *cpu, struct sk_thread *t, u16 behind_tier, u64 now);

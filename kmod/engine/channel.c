@@ -34,7 +34,7 @@ static void move_messages(struct sk_channel *channel, struct sk_message *to, u32
 }
 
 /* Borrow a backlog. Each channel starts its search elsewhere, and soon gives up. */
-bool sk_channel_grow(struct sk_cpu *cpu, struct sk_channel *channel)
+static bool grow(struct sk_cpu *cpu, struct sk_channel *channel)
 {
 	struct sk_objects *objects = cpu->objects;
 	u32 first = sk_stir((unsigned long)channel) >> 40, i;
@@ -51,6 +51,52 @@ bool sk_channel_grow(struct sk_cpu *cpu, struct sk_channel *channel)
 		}
 	}
 	return false;
+}
+
+/* Give a backlog back once it is not needed. A simple channel never has one. */
+void sk_channel_shrink(struct sk_channel *channel)
+{
+	if (channel->messages != channel->few && channel->head - channel->tail <= 1)
+		move_messages(channel, channel->few, SK_INLINE_MESSAGES);
+}
+
+/* The slow half of sk_channel_publish(). */
+struct sk_message *sk_channel_append(struct sk_cpu *cpu, struct sk_channel *channel, bool linked)
+{
+	u32 used = channel->head - channel->tail;
+	struct sk_message *m;
+
+	if (!used || (used == 1 && sk_channel_has_read(channel, sk_channel_newest(channel)))) {
+		used = 0;
+		channel->head = 0;
+		channel->tail = 0;
+		sk_channel_shrink(channel);
+	}
+	if (used && !linked && !sk_channel_newest(channel)->ctx.sketch)
+		return NULL;
+	/* The last place is kept for such an end mark. */
+	if (used >= channel->mask && linked && !grow(cpu, channel)) {
+		cpu->counters[SK_FOLDED_MESSAGES]++;
+		linked = false;
+	}
+	if (used > channel->mask)
+		return NULL;
+	m = sk_channel_at(channel, channel->head++);
+	m->start = channel->produced;
+	if (linked)
+		return m;
+	*m = (struct sk_message){ .start = channel->produced };
+	return NULL;
+}
+
+/* Drop the messages that the reader is past. Returns the first that is left. */
+struct sk_message *sk_channel_seek(struct sk_cpu *cpu, struct sk_channel *channel)
+{
+	while (channel->head - channel->tail > 1 &&
+	       (s32)(sk_channel_at(channel, channel->tail + 1)->start - channel->consumed) <= 0)
+		sk_channel_forget(cpu, sk_channel_at(channel, channel->tail++));
+	sk_channel_shrink(channel);
+	return sk_channel_at(channel, channel->tail);
 }
 
 /* The message will open no slice, so its sketch must not wait for one. */
@@ -70,8 +116,7 @@ bool sk_channel_flush(struct sk_cpu *cpu, struct sk_channel *channel)
 		unread |= sk_message_is_fresh(sk_channel_at(channel, channel->tail));
 		sk_channel_forget(cpu, sk_channel_at(channel, channel->tail));
 	}
-	if (channel->messages != channel->few)
-		move_messages(channel, channel->few, SK_INLINE_MESSAGES);
+	sk_channel_shrink(channel);
 	return unread;
 }
 
@@ -125,6 +170,5 @@ void sk_channel_swallow(struct sk_cpu *cpu, struct sk_channel *channel, u32 end)
 		sk_channel_forget(cpu, first);
 		channel->tail++;
 	}
-	if (channel->messages != channel->few && channel->head - channel->tail <= 1)
-		move_messages(channel, channel->few, SK_INLINE_MESSAGES);
+	sk_channel_shrink(channel);
 }

@@ -11,7 +11,9 @@
 
 void sk_channel_init(struct sk_channel *channel);
 bool sk_channel_flush(struct sk_cpu *cpu, struct sk_channel *channel);
-bool sk_channel_grow(struct sk_cpu *cpu, struct sk_channel *channel);
+struct sk_message *sk_channel_append(struct sk_cpu *cpu, struct sk_channel *channel, bool linked);
+struct sk_message *sk_channel_seek(struct sk_cpu *cpu, struct sk_channel *channel);
+void sk_channel_shrink(struct sk_channel *channel);
 bool sk_channel_overtake(struct sk_cpu *cpu, struct sk_channel *channel);
 void sk_channel_check(struct sk_cpu *cpu, struct sk_channel *channel, const struct sk_ref *ref);
 void sk_channel_forget(struct sk_cpu *cpu, struct sk_message *m);
@@ -25,6 +27,19 @@ static inline struct sk_message *sk_channel_at(const struct sk_channel *channel,
 static inline struct sk_message *sk_channel_newest(const struct sk_channel *channel)
 {
 	return channel->head == channel->tail ? NULL : sk_channel_at(channel, channel->head - 1);
+}
+
+/* Most channels carry one message at a time, and use their first place again and again. */
+static __always_inline bool sk_channel_is_simple(const struct sk_channel *channel)
+{
+	return channel->head == 1 && !channel->tail;
+}
+
+/* Of messages that have been read, only the last may still be needed, until the next send. */
+static __always_inline bool sk_channel_has_read(const struct sk_channel *channel,
+						const struct sk_message *last)
+{
+	return channel->consumed == channel->produced && (last->ctx.flags & SK_CTX_TAKEN);
 }
 
 /* Is this a message of some sketch that nobody has begun to read? */
@@ -66,30 +81,12 @@ static __always_inline struct sk_message *sk_channel_publish(struct sk_cpu *cpu,
 							     struct sk_channel *channel,
 							     bool linked)
 {
-	u32 used = channel->head - channel->tail;
-	struct sk_message *m;
+	struct sk_message *m = channel->few;
 
-	/* Of messages that have been read, only the last may still be needed. */
-	if (likely(used == 1 && channel->consumed == channel->produced &&
-		   (sk_channel_at(channel, channel->tail)->ctx.flags & SK_CTX_TAKEN))) {
-		channel->tail++;
-		used = 0;
-	}
-	if (unlikely(used) && !linked && !sk_channel_newest(channel)->ctx.sketch)
-		return NULL;
-	/* The last place is kept for such an end mark. */
-	if (unlikely(used >= channel->mask) && linked && !sk_channel_grow(cpu, channel)) {
-		cpu->counters[SK_FOLDED_MESSAGES]++;
-		linked = false;
-	}
-	if (unlikely(used > channel->mask))
-		return NULL;
-	m = sk_channel_at(channel, channel->head++);
+	if (unlikely(!linked || !sk_channel_is_simple(channel) || !sk_channel_has_read(channel, m)))
+		return sk_channel_append(cpu, channel, linked);
 	m->start = channel->produced;
-	if (likely(linked))
-		return m;
-	*m = (struct sk_message){ .start = channel->produced };
-	return NULL;
+	return m;
 }
 
 static __always_inline void sk_channel_end(struct sk_channel *channel, const struct sk_op *op,
@@ -129,12 +126,12 @@ static __always_inline struct sk_message *sk_channel_match(struct sk_cpu *cpu,
 		    ref->handle && sk_ref_is_empty(ref))
 			channel->consumed = channel->produced - length;
 	}
-	if (unlikely(channel->head == channel->tail))
+	if (likely(sk_channel_is_simple(channel)))
+		m = channel->few;
+	else if (channel->head != channel->tail)
+		m = sk_channel_seek(cpu, channel);
+	else
 		return NULL;
-	while (unlikely(channel->head - channel->tail > 1) &&
-	       (s32)(sk_channel_at(channel, channel->tail + 1)->start - channel->consumed) <= 0)
-		sk_channel_forget(cpu, sk_channel_at(channel, channel->tail++));
-	m = sk_channel_at(channel, channel->tail);
 	return (s32)(channel->consumed - m->start) >= 0 && m->ctx.sketch ? m : NULL;
 }
 
@@ -142,7 +139,7 @@ static __always_inline void sk_channel_consume(struct sk_cpu *cpu, struct sk_cha
 					       u32 length)
 {
 	channel->consumed += length;
-	if (unlikely(channel->head - channel->tail > 1 || channel->messages != channel->few))
+	if (unlikely(!sk_channel_is_simple(channel)) && channel->head != channel->tail)
 		sk_channel_swallow(cpu, channel, channel->consumed);
 	/* More was read than we saw written: count again from the next empty moment. */
 	if (unlikely((s32)(channel->consumed - channel->produced) > 0) && !channel->writers)

@@ -57,11 +57,19 @@ static __always_inline bool peer_is_local(const struct endpoint *e)
 	return (e->ref->flags & SK_REF_LOCAL) || e->call->identity[!e->side];
 }
 
+/* Has nothing been seen yet of a connection, such as a socket pair, that has no roles of its own? */
+static __always_inline bool is_blank(const struct endpoint *e)
+{
+	return !e->call->state && (e->ref->flags & (SK_REF_CLIENT | SK_REF_LOCAL)) == SK_REF_LOCAL;
+}
+
 static __always_inline bool is_server(const struct endpoint *e)
 {
 	if (e->ref->flags & SK_REF_SERVER)
 		return true;
-	return (e->call->state & (SK_CALL_OWED | SK_CALL_REPLYING)) && e->call->server == e->side;
+	if (e->call->state & (SK_CALL_OWED | SK_CALL_REPLYING))
+		return e->call->server == e->side;
+	return unlikely(e->t->role == SK_FOLLOWED) && is_blank(e);
 }
 
 static __always_inline bool is_client(const struct endpoint *e)
@@ -70,7 +78,7 @@ static __always_inline bool is_client(const struct endpoint *e)
 		return false;
 	if (e->call->state & (SK_CALL_ASKED | SK_CALL_ANSWERING))
 		return e->call->asker == e->side;
-	return e->ref->flags & SK_REF_CLIENT;
+	return (e->ref->flags & SK_REF_CLIENT) || (e->t->role == SK_LED && is_blank(e));
 }
 
 static __always_inline void stop_lingering(const struct endpoint *e)
@@ -93,6 +101,8 @@ static __always_inline void send_unasked(const struct endpoint *e, bool linked)
 	struct sk_message *m;
 
 	e->call->state &= ~SK_CALL_REPLYING;
+	if (sk_thread_ends_old_job(e->t))
+		linked = false;
 	m = sk_channel_publish(e->cpu, e->out, linked && e->call->identity[!e->side]);
 	if (!m)
 		return;
@@ -231,8 +241,26 @@ sk_hot void sk_connection_send(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
 	sk_object_put(e.object);
 }
 
+/* sk_connection_sent() for a caller that would make no call. False if it takes that. */
+sk_hot bool sk_connection_try_sent(struct sk_thread *t, u32 length, u64 now)
+{
+	struct sk_object *object = t->op.object;
+
+	if (unlikely(!length || (t->has_deferred && t->deferred.reason == SKETCH_WHY_FULL) ||
+		     (t->op.flags & SK_OPF_SENT) || !sk_spin_trylock(&object->lock)))
+		return false;
+	t->op.object = NULL;
+	t->stalled = false;
+	if (likely(object->key == t->op.out.key)) {
+		sk_channel_end(&object->channels[t->op.out.flags & SK_REF_SIDE], &t->op, length);
+		object->used_ns = now;
+	}
+	sk_object_put(object);
+	return true;
+}
+
 /* The send has returned, having moved @length units. */
-sk_hot bool sk_connection_sent(struct sk_cpu *cpu, struct sk_thread *t, u32 length, u64 now)
+bool sk_connection_sent(struct sk_cpu *cpu, struct sk_thread *t, u32 length, u64 now)
 {
 	struct sk_object *object = t->op.object;
 	const struct sk_ref *ref = &t->op.out;

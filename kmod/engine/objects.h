@@ -25,7 +25,7 @@ struct sk_backlog {
 /* One direction. A message covers the positions from its start to the next one's. */
 struct sk_channel {
 	struct sk_message *messages;
-	u32 mask, head, tail;
+	u32 head, tail, mask;
 	u32 produced, consumed;
 	u16 writers;		/* between sys_enter and sys_exit */
 	bool synced;		/* our count of the unread is the kernel's */

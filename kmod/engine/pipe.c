@@ -3,16 +3,14 @@
 #include "channel.h"
 #include "transfer.h"
 
-/* A send to op.out begins. */
-sk_hot void sk_pipe_send(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
+static noinline void send_any(struct sk_cpu *cpu, struct sk_thread *t, struct sk_channel *channel,
+			      u64 now)
 {
 	const struct sk_ref *ref = &t->op.out;
-	struct sk_object *object = sk_object_get(cpu, ref->key);
-	struct sk_channel *channel = &object->channels[0];
-	bool linked = sk_channel_begin(cpu, channel, &t->op) && !t->muted;
+	bool old_job = sk_thread_ends_old_job(t);
+	bool linked = sk_channel_begin(cpu, channel, &t->op) && !t->muted && !old_job;
 	struct sk_message *m;
 
-	object->used_ns = now;
 	/* A reader may never come, and would take them all as one. */
 	if (unlikely(ref->kind == SKETCH_KIND_EVENTFD) &&
 	    sk_message_is_fresh(sk_channel_newest(channel))) {
@@ -26,10 +24,31 @@ sk_hot void sk_pipe_send(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
 			*m = (struct sk_message){ .start = m->start, .tid = t->tid };
 		else
 			sk_slice_send(cpu, t, m, SK_CTX_LOOSE, ref, now);
-	} else if (!(t->work & SK_WORK_IN_HAND)) {
-		t->leads = true;
+	} else if (!(t->work & SK_WORK_IN_HAND) && !old_job) {
+		t->role = SK_LEADS;
 	}
+}
+
+/* A send to op.out begins. Most are plain writes to a pipe whose last message has been read. */
+sk_hot void sk_pipe_send(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
+{
+	const struct sk_ref *ref = &t->op.out;
+	struct sk_object *object = sk_object_get(cpu, ref->key);
+	struct sk_channel *channel = &object->channels[0];
+
+	object->used_ns = now;
 	t->op.object = object;
+	if (likely(t->op.type == SK_OP_SEND && ref->kind == SKETCH_KIND_PIPE && !t->muted &&
+		   !channel->writers && channel->synced && sk_channel_is_simple(channel) &&
+		   sk_channel_has_read(channel, channel->few) && sk_ref_is_empty(ref))) {
+		t->op.epoch = channel->epoch;
+		channel->writers = 1;
+		channel->in_flight = ref->position;
+		channel->few->start = channel->produced;
+		sk_slice_send(cpu, t, channel->few, SK_CTX_LOOSE, ref, now);
+	} else {
+		send_any(cpu, t, channel, now);
+	}
 	sk_object_put(object);
 }
 
@@ -70,10 +89,25 @@ static void retract(struct sk_cpu *cpu, struct sk_thread *t, struct sk_channel *
 		t->ctx.sketch = 0;
 	}
 	channel->head--;
+	sk_channel_shrink(channel);
+}
+
+/* sk_pipe_sent() for a caller that would make no call. False if it takes that. */
+sk_hot bool sk_pipe_try_sent(struct sk_thread *t, u32 length)
+{
+	struct sk_object *object = t->op.object;
+
+	if (unlikely(!length || !sk_spin_trylock(&object->lock)))
+		return false;
+	t->op.object = NULL;
+	if (likely(object->key == t->op.out.key))
+		sk_channel_end(&object->channels[0], &t->op, length);
+	sk_object_put(object);
+	return true;
 }
 
 /* The send has returned, having moved @length units. */
-sk_hot void sk_pipe_sent(struct sk_cpu *cpu, struct sk_thread *t, u32 length)
+void sk_pipe_sent(struct sk_cpu *cpu, struct sk_thread *t, u32 length)
 {
 	struct sk_object *object = t->op.object;
 
@@ -158,16 +192,13 @@ static noinline void forget_contested(struct sk_cpu *cpu, struct sk_channel *cha
 		channel->consumed = given - length;
 }
 
-/* A read of op.in has returned @length units. */
-sk_hot void sk_pipe_receive(struct sk_cpu *cpu, struct sk_thread *t, u32 length, u64 now)
+static noinline void receive_any(struct sk_cpu *cpu, struct sk_thread *t,
+				 struct sk_channel *channel, u32 length, u64 now)
 {
 	const struct sk_ref *ref = &t->op.in;
-	struct sk_object *object = sk_object_get(cpu, ref->key);
-	struct sk_channel *channel = &object->channels[0];
 	struct sk_message *m;
 	u32 token;
 
-	object->used_ns = now;
 	if (unlikely(!ref->handle))
 		length = align_opaque(t, channel, length);
 	if (unlikely(channel->reader_tid != t->tid)) {
@@ -177,10 +208,8 @@ sk_hot void sk_pipe_receive(struct sk_cpu *cpu, struct sk_thread *t, u32 length,
 	if (unlikely(channel->head - channel->tail > 1) && ref->handle)
 		forget_contested(cpu, channel, ref, length);
 	m = sk_channel_match(cpu, channel, ref, length);
-	if (unlikely(t->op.type == SK_OP_SEM) && !takes_work(cpu, t, channel, m)) {
-		sk_object_put(object);
+	if (unlikely(t->op.type == SK_OP_SEM) && !takes_work(cpu, t, channel, m))
 		return;
-	}
 	if (unlikely(t->muted)) {
 		if (m)
 			sk_channel_forget(cpu, m);
@@ -200,5 +229,34 @@ sk_hot void sk_pipe_receive(struct sk_cpu *cpu, struct sk_thread *t, u32 length,
 		}
 	}
 	sk_channel_consume(cpu, channel, length);
+}
+
+/* Has the usual reader had the whole of another thread's message, and nothing else? */
+static __always_inline bool is_plain_read(const struct sk_thread *t,
+					  const struct sk_channel *channel, u32 length)
+{
+	const struct sk_message *m = channel->few;
+
+	return t->op.in.handle && !t->muted && channel->reader_tid == t->tid &&
+	       sk_channel_is_simple(channel) && sk_message_is_fresh(m) && m->tid != t->tid &&
+	       m->start == channel->consumed &&
+	       (channel->consumed + length == channel->produced || channel->writers);
+}
+
+/* A read of op.in has returned @length units. */
+sk_hot void sk_pipe_receive(struct sk_cpu *cpu, struct sk_thread *t, u32 length, u64 now)
+{
+	struct sk_object *object = sk_object_get(cpu, t->op.in.key);
+	struct sk_channel *channel = &object->channels[0];
+	struct sk_message *m = channel->few;
+
+	object->used_ns = now;
+	if (likely(is_plain_read(t, channel, length))) {
+		channel->consumed += length;
+		sk_slice_take(cpu, t, m, m->ctx.slice, &t->op.in, now);
+		m->ctx.flags |= SK_CTX_TAKEN;
+	} else {
+		receive_any(cpu, t, channel, length, now);
+	}
 	sk_object_put(object);
 }

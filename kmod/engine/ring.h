@@ -68,23 +68,26 @@ static inline void *sk_ring_at(const struct sk_ring *ring, unsigned long positio
 	return ring->data + (position & ring->mask);
 }
 
-static inline void sk_ring_commit(struct sk_ring *ring, u32 size)
+static inline void sk_ring_commit(struct sk_ring *ring, unsigned long size)
 {
 	sk_store_release(&ring->head, ring->head + size);
 }
 
+/* Every copy takes along this much, which is room for three events. */
+#define SK_SLICE_COPIED	offsetof(struct sketch_slice, events[3])
+
 /* Records are a few words long, which is too short for memcpy() to pay. */
 static __always_inline void sk_copy_slice(struct sketch_slice *to, const struct sketch_slice *from,
-					  u32 size)
+					  unsigned long size)
 {
 	const u64 *source = (const u64 *)from;
 	u64 *target = (u64 *)to;
 	unsigned long i;
 
 #pragma GCC unroll 32
-	for (i = 0; i <= offsetof(struct sketch_slice, nr_events) / 8; i++)
+	for (i = 0; i < SK_SLICE_COPIED / 8; i++)
 		target[i] = READ_ONCE(source[i]);
-	for (; i < size / 8; i++)
+	for (; i * 8 < size; i++)
 		target[i] = READ_ONCE(source[i]);
 }
 

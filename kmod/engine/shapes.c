@@ -46,7 +46,7 @@ void sk_shapes_reset(struct sk_shapes *shapes)
 	clear_totals(other);
 }
 
-void sk_part_count_slow(struct sk_part *part, u64 entry, u64 *counters)
+static void add_event(struct sk_part *part, u64 entry, u64 *counters)
 {
 	u64 event = SKETCH_EVENT_ID(entry);
 	u32 i;
@@ -63,6 +63,14 @@ void sk_part_count_slow(struct sk_part *part, u64 entry, u64 *counters)
 	}
 	part->other_events += SKETCH_EVENT_COUNT(entry);
 	counters[SK_FOLDED_EVENTS] += SKETCH_EVENT_COUNT(entry);
+}
+
+/* The slow half of sk_part_add(), for the first @count entries of the slice's vector. */
+noinline void sk_part_add_events(struct sk_part *part, const struct sketch_slice *slice,
+				 unsigned long count, u64 *counters)
+{
+	while (count--)
+		add_event(part, slice->events[count], counters);
 }
 
 u64 sk_shape_run_ns(const struct sk_shape *shape)
@@ -97,7 +105,7 @@ static void add_totals(struct sk_shape *into, const struct sk_shape *from, u64 *
 			part->time_ns[j] += source->time_ns[j];
 		for (j = 0; j < SK_VECTOR_SIZE; j++)
 			if (source->vector[j])
-				sk_part_count_slow(part, source->vector[j], counters);
+				add_event(part, source->vector[j], counters);
 	}
 }
 

@@ -43,7 +43,8 @@ void sk_shapes_reset(struct sk_shapes *shapes);
 void sk_shapes_fold(struct sk_stitcher *s, u32 index);
 void sk_shapes_move(struct sk_stitcher *into, struct sk_stitcher *from);
 struct sk_shape *sk_shapes_insert(struct sk_stitcher *s, u64 key, const struct sketch_sketch *sketch);
-void sk_part_count_slow(struct sk_part *part, u64 entry, u64 *counters);
+void sk_part_add_events(struct sk_part *part, const struct sketch_slice *slice, unsigned long count,
+			u64 *counters);
 u64 sk_shape_run_ns(const struct sk_shape *shape);
 bool sk_shape_is_empty(const struct sk_shape *shape);
 
@@ -55,18 +56,22 @@ static inline u32 sk_shape_id(u64 key)
 static __always_inline void sk_part_add(struct sk_part *part, const struct sketch_slice *slice,
 					u64 *counters)
 {
+	u64 *vector = part->vector;
 	unsigned long i;
 
 #pragma GCC unroll 8
 	for (i = 0; i < SKETCH_TIMES; i++)
 		part->time_ns[i] += slice->time_ns[i];
-	for (i = slice->nr_events; i--;) {
-		u64 entry = slice->events[i], *total = &part->vector[entry % SK_VECTOR_SIZE];
+	for (i = slice->nr_events; i; i--) {
+		u64 entry = slice->events[i - 1], *total = vector + entry % SK_VECTOR_SIZE;
 
-		if (likely(!SKETCH_EVENT_ID(*total ^ entry)))
-			*total += entry - SKETCH_EVENT_ID(entry);
-		else
-			sk_part_count_slow(part, entry, counters);
+		/* Where the ids are the same, this leaves only the count. */
+		entry ^= SKETCH_EVENT_ID(*total);
+		if (unlikely(SKETCH_EVENT_ID(entry))) {
+			sk_part_add_events(part, slice, i, counters);
+			return;
+		}
+		*total += entry;
 	}
 }
 

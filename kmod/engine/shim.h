@@ -20,9 +20,10 @@
 #define sk_spinlock		arch_spinlock_t
 #define sk_spin_init(l)		(*(l) = (arch_spinlock_t)__ARCH_SPIN_LOCK_UNLOCKED)
 #define sk_spin_lock(l)		arch_spin_lock(l)
+#define sk_spin_trylock(l)	arch_spin_trylock(l)
 #define sk_spin_unlock(l)	arch_spin_unlock(l)
 
-/* Inlined into the probes, which units/hot.c compiles together with the engine. */
+/* Inlined into its callers, which a file of units/ compiles together with it. */
 #define sk_hot			__always_inline
 
 #else

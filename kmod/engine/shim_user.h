@@ -21,9 +21,7 @@
 #define likely(x)		__builtin_expect(!!(x), 1)
 #define unlikely(x)		__builtin_expect(!!(x), 0)
 #ifndef ARRAY_SIZE
-#ifndef ARRAY_SIZE
 #define ARRAY_SIZE(a)		(sizeof(a) / sizeof(*(a)))
-#endif
 #endif
 #ifndef container_of
 #define container_of(p, type, member) ((type *)((char *)(p) - offsetof(type, member)))
@@ -45,11 +43,12 @@
 
 #define sk_spinlock		int
 #define sk_spin_init(l)		(*(l) = 0)
+#define sk_spin_trylock(l)	(!__atomic_exchange_n(l, 1, __ATOMIC_ACQUIRE))
 #define sk_spin_unlock(l)	__atomic_store_n(l, 0, __ATOMIC_RELEASE)
 
 static inline void sk_spin_lock(int *lock)
 {
-	while (__atomic_exchange_n(lock, 1, __ATOMIC_ACQUIRE))
+	while (!sk_spin_trylock(lock))
 		;
 }
 

@@ -68,14 +68,17 @@ static __always_inline u64 shape_key(const struct sketch_sketch *sketch)
 	return key | 1;
 }
 
+static __always_inline u64 has_work_from(const struct sketch_slice *visit)
+{
+	if (visit->asked_ns && visit->asked_tier == visit->tier)
+		return min(visit->sent_ns, visit->asked_ns);
+	return visit->sent_ns;
+}
+
 /* True latency in the commonest case: one slice outside the root's tier. See latency.c. */
 static __always_inline u64 time_away(const struct sketch_slice *visit, u64 start, u64 end)
 {
-	u64 from = visit->sent_ns;
-
-	if (visit->asked_ns && visit->asked_tier == visit->tier)
-		from = min(from, visit->asked_ns);
-	return sk_elapsed(max(from, start), min(visit->until_ns, end));
+	return sk_elapsed(max(has_work_from(visit), start), min(visit->until_ns, end));
 }
 
 static __always_inline u64 describe(struct sk_stitcher *s, const struct sk_pending *p, u16 flags,
@@ -204,7 +207,8 @@ static noinline void finish_rootless(struct sk_stitcher *s, const struct sk_pend
 	sk_members_free(&s->free_members, p->members);
 }
 
-static noinline void finish_any(struct sk_stitcher *s, const struct sk_pending *p, u16 flags)
+/* Add the sketch to its shape, and dispose of its members. */
+void sk_sketch_finish(struct sk_stitcher *s, const struct sk_pending *p, u16 flags)
 {
 	struct sk_member *member, *last;
 	struct sketch_sketch sketch sk_unzeroed;
@@ -255,36 +259,58 @@ static noinline void finish_any(struct sk_stitcher *s, const struct sk_pending *
 	s->free_members = p->members;
 }
 
+/* Is @inner's tier never busy for this sketch but while it is so for @outer? */
+static __always_inline bool covers(const struct sketch_slice *outer, const struct sketch_slice *inner)
+{
+	return outer->tier == inner->tier && outer->until_ns >= inner->until_ns &&
+	       has_work_from(outer) <= has_work_from(inner);
+}
+
+/* An event loop reads a request in one slice and answers in another. Returns the wider, or NULL. */
+static noinline const struct sketch_slice *wider(const struct sketch_slice *a,
+						 const struct sketch_slice *b)
+{
+	if ((a->asked_ns && a->asked_tier != a->tier) || (b->asked_ns && b->asked_tier != b->tier))
+		return NULL;
+	if (covers(a, b))
+		return a;
+	return covers(b, a) ? b : NULL;
+}
+
 /*
- * The commonest sketch of a busy machine: an answered call to one other tier, of a
- * known shape and no exemplar. Returns false, having changed nothing, for any other.
+ * The short way for the commonest whole sketch of a busy machine: an answered call to one other
+ * tier, of a known shape and no exemplar. Returns false, having changed nothing, for any other.
  */
-static __always_inline bool finish_call(struct sk_stitcher *s, const struct sk_pending *p)
+sk_hot bool sk_sketch_finish_call(struct sk_stitcher *s, const struct sk_pending *p)
 {
 	const struct sketch_slice *root = p->root->slice, *visit = NULL, *slice;
 	u64 end = root->sent_ns, latency, away, key;
 	struct sk_member *member = p->members, *last;
 	struct sk_shape *shape;
+	u16 home = root->tier;
 	long i;
 
+	if (s->sink || !(p->flags & SKETCH_SLICE_ANSWER))
+		return false;
 	do {
 		slice = member->slice;
 		if (unlikely(!sk_member_is_slice(member)))
 			return false;
 		if (slice->header.flags & SKETCH_SLICE_ANSWER)
 			end = max(end, slice->until_ns);
-		if (slice->tier != root->tier) {
-			if (visit)
+		if (slice->tier == home) {
+			if (unlikely(slice->asked_ns))
 				return false;
-			visit = slice;
-		} else if (unlikely(slice->asked_ns)) {
-			return false;
+		} else {
+			visit = likely(!visit) ? slice : wider(visit, slice);
+			if (!visit)
+				return false;
 		}
 		member = member->next;
 	} while (member);
 	if (!visit)
 		return false;
-	key = (sk_stir(root->tier) + stage_term(visit->tier, root->tier)) | 1;
+	key = (sk_stir(home) + stage_term(visit->tier, home)) | 1;
 	i = sk_table_find(s->shapes.keys, sk_table_set(key, s->shapes.size), key);
 	latency = end - root->sent_ns;
 	if (unlikely(i < 0 || latency >= s->shapes.shapes[i].threshold_ns))
@@ -298,19 +324,15 @@ static __always_inline bool finish_call(struct sk_stitcher *s, const struct sk_p
 	s->counters[SK_SKETCHES]++;
 	member = p->members;
 	do {
-		sk_part_add(member->slice == visit ? &shape->parts[1] : shape->parts, member->slice,
-			    s->counters);
+		slice = member->slice;
+		if (slice->tier == home)
+			sk_part_add(&shape->parts[0], slice, s->counters);
+		else
+			sk_part_add(&shape->parts[1], slice, s->counters);
 		last = member;
 		member = member->next;
 	} while (member);
 	last->next = s->free_members;
 	s->free_members = p->members;
 	return true;
-}
-
-/* Add the sketch to its shape, and dispose of its members. */
-void sk_sketch_finish(struct sk_stitcher *s, const struct sk_pending *p, u16 flags)
-{
-	if (flags || s->sink || !p->root || !(p->flags & SKETCH_SLICE_ANSWER) || !finish_call(s, p))
-		finish_any(s, p, flags);
 }

@@ -3,22 +3,24 @@
 #include "objects.h"
 #include "slicer.h"
 
-static __always_inline u32 slice_size(const struct sketch_slice *slice)
+static __always_inline unsigned long slice_size(const struct sketch_slice *slice)
 {
-	return offsetof(struct sketch_slice, nr_events) + 8 + (slice->nr_events & ~1U) * 4;
+	return offsetof(struct sketch_slice, nr_events) + 8 + (slice->nr_events & ~1UL) * 4;
 }
 
 static __always_inline void write_slice(struct sk_cpu *cpu, struct sk_ring *ring,
 					const struct sketch_slice *slice)
 {
-	u32 size = slice_size(slice);
 	struct sketch_slice *record;
+	unsigned long size;
 
 	cpu->counters[SK_SLICES]++;
-	if (!sk_cpu_has_room(cpu, ring, size)) {
+	/* Asking for the most spares the probe from keeping the size across a call. */
+	if (!sk_cpu_has_room(cpu, ring, sizeof(*slice))) {
 		cpu->counters[SK_LOST_RING]++;
 		return;
 	}
+	size = slice_size(slice);
 	record = sk_ring_at(ring, ring->head);
 	sk_copy_slice(record, slice, size);
 	record->header.size = size;
@@ -66,7 +68,6 @@ static __always_inline void open_slice(struct sk_cpu *cpu, struct sk_thread *t, 
 	for (i = 0; i < SKETCH_TIMES; i++)
 		WRITE_ONCE(slice->time_ns[i], 0);
 	slice->nr_events = 0;
-	t->seen = 0;
 	t->run_time = SKETCH_TIME_RUN;
 	t->ctx.sketch = sketch;
 	t->ctx.slice = slice->id;
@@ -169,7 +170,7 @@ void sk_count_slow(struct sk_cpu *cpu, struct sk_thread *t, unsigned int event)
 	u32 one = 1U << SKETCH_EVENT_BITS, i;
 
 	for (i = 0; i < slice->nr_events; i++)
-		if (SKETCH_EVENT_ID(slice->events[i]) == event && slice->events[i] < -one)
+		if (SKETCH_EVENT_ID(slice->events[i]) == event && slice->events[i] < SK_COUNT_IS_FULL)
 			break;
 	if (i == SKETCH_MAX_EVENTS) {
 		sk_slice_continue(cpu, t, t->lead.since ? t->lead.since : t->charged_ns);
@@ -178,7 +179,6 @@ void sk_count_slow(struct sk_cpu *cpu, struct sk_thread *t, unsigned int event)
 	if (i == slice->nr_events)
 		slice->events[slice->nr_events++] = event;
 	slice->events[i] += one;
-	t->seen |= 1ULL << event % 64;
 	t->where[event % 64] = i;
 }
 
@@ -208,7 +208,7 @@ sk_hot void sk_slice_root(struct sk_cpu *cpu, struct sk_thread *t, u64 sketch,
 	close_slice(cpu, t, now);
 	open_parentless(cpu, t, sketch, SKETCH_SLICE_ROOT, now);
 	t->ctx.root = t->tid;
-	t->leads = true;
+	t->role = SK_LEADS;
 	t->slice.kind = ref->kind;
 	t->slice.object = ref->label;
 }
@@ -300,10 +300,11 @@ sk_hot void sk_slice_take(struct sk_cpu *cpu, struct sk_thread *t, const struct 
 		t->work |= owner;
 	} else {
 		/* For a client, this is the answer to a request whose link was lost. */
-		if (unlikely(t->ctx.flags & SK_CTX_UNLINKED) && t->leads)
+		if (unlikely(t->ctx.flags & SK_CTX_UNLINKED) &&
+		    (t->role == SK_LEADS || t->role == SK_LED))
 			t->ctx.flags |= SK_CTX_LOOSE;
 		else
-			t->leads = false;
+			t->role = SK_FOLLOWS;
 		t->ctx.depth++;
 		t->sends = 0;
 		t->joined_ns = now;

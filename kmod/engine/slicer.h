@@ -17,6 +17,8 @@
 /* A thread that sends on and on for one input has become a client in its own right. */
 #define SK_MAX_SENDS		16
 #define SK_MAX_EXPLICIT_SENDS	250
+/* In a vector's entry. The event then gets another. */
+#define SK_COUNT_IS_FULL	(1U << 31)
 
 void sk_thread_init(struct sk_cpu *cpu, struct sk_thread *t, enum sk_run_state state, u64 now);
 void sk_count_slow(struct sk_cpu *cpu, struct sk_thread *t, unsigned int event);
@@ -36,29 +38,27 @@ void sk_slice_emit(struct sk_cpu *cpu, const struct sketch_slice *slice);
 bool sk_thread_owes(struct sk_cpu *cpu, const struct sk_thread *t);
 
 /* Count one event in the open slice, unless that needs sk_count_slow(). */
-static __always_inline bool sk_count_fast(struct sk_thread *t, unsigned int event)
+static __always_inline bool sk_count_fast(struct sk_thread *t, unsigned long event)
 {
-	unsigned long hint = event % 64, i;
-	u32 entry;
+	u8 *hint = &t->where[event % 64];
+	u32 i = *hint, used = t->slice.nr_events, *entry, other;
 
-	if (t->seen >> hint & 1) {
-		i = t->where[hint];
-		if (likely(!__builtin_add_overflow(t->slice.events[i], 1U << SKETCH_EVENT_BITS,
-						   &entry) && SKETCH_EVENT_ID(entry) == event)) {
-			t->slice.events[i] = entry;
+	if (i < used) {
+		entry = &t->slice.events[i];
+		other = *entry ^ event;
+		if (likely(!(other & (SK_COUNT_IS_FULL | SKETCH_EVENT_ID(~0U))))) {
+			*entry += 1U << SKETCH_EVENT_BITS;
 			return true;
 		}
-	} else {
-		i = t->slice.nr_events;
-		if (likely(i < SKETCH_MAX_EVENTS)) {
-			t->slice.events[i] = 1U << SKETCH_EVENT_BITS | event;
-			t->slice.nr_events = i + 1;
-			t->seen |= 1ULL << hint;
-			t->where[hint] = i;
-			return true;
-		}
+		if (unlikely(!(other % 64)))
+			return false;
 	}
-	return false;
+	if (unlikely(used >= SKETCH_MAX_EVENTS))
+		return false;
+	*hint = used;
+	t->slice.events[used] = event + (1U << SKETCH_EVENT_BITS);
+	t->slice.nr_events++;
+	return true;
 }
 
 static __always_inline void sk_count(struct sk_cpu *cpu, struct sk_thread *t, unsigned int event)
@@ -85,6 +85,16 @@ static inline void sk_slice_charge(struct sk_thread *t, u64 now)
 static inline bool sk_thread_mid_job(const struct sk_thread *t)
 {
 	return (t->work & (SK_WORK_IN_HAND | SK_WORK_PASSED)) == SK_WORK_IN_HAND;
+}
+
+/* Is this send part of a job that was taken while tracing was off? It then starts nothing. */
+static inline bool sk_thread_ends_old_job(struct sk_thread *t)
+{
+	if (likely(t->role != SK_FOLLOWED))
+		return false;
+	if (++t->sends >= SK_MAX_SENDS)
+		t->role = SK_NO_ROLE;
+	return true;
 }
 
 /* Would a send carry the thread's context? Not one with any of the flags in @unless. */

@@ -85,7 +85,7 @@ static __always_inline struct sk_pending *entry_of(struct sk_list *node)
 	return container_of(node, struct sk_pending, list);
 }
 
-static __always_inline void finish(struct sk_stitcher *s, struct sk_pending *p, u16 flags)
+static __always_inline void dispose(struct sk_stitcher *s, struct sk_pending *p)
 {
 	struct sk_pending **link = bucket(s, p->id);
 
@@ -93,9 +93,14 @@ static __always_inline void finish(struct sk_stitcher *s, struct sk_pending *p, 
 		link = &(*link)->next;
 	*link = p->next;
 	sk_list_remove(&p->list);
-	sk_sketch_finish(s, p, flags);
 	p->next = s->free_pending;
 	s->free_pending = p;
+}
+
+static void finish(struct sk_stitcher *s, struct sk_pending *p, u16 flags)
+{
+	sk_sketch_finish(s, p, flags);
+	dispose(s, p);
 }
 
 static bool is_answered(const struct sk_pending *p)
@@ -244,7 +249,7 @@ static noinline void add_evidence(struct sk_stitcher *s, const struct sketch_hea
 		s->sink->record(s->sink->data, record);
 }
 
-static void read_ring(struct sk_stitcher *s, struct sk_ring *ring, unsigned long stop)
+static noinline void read_ring(struct sk_stitcher *s, struct sk_ring *ring, unsigned long stop)
 {
 	unsigned long position = ring->read;
 
@@ -306,7 +311,9 @@ void sk_stitcher_pass(struct sk_stitcher *s, u32 passes_left)
 		struct sk_pending *p = entry_of(s->touched.next);
 
 		if (likely(!p->balance && !p->holds && p->root)) {
-			finish(s, p, 0);
+			if (!sk_sketch_finish_call(s, p))
+				sk_sketch_finish(s, p, 0);
+			dispose(s, p);
 			continue;
 		}
 		sk_members_keep(p->members);

@@ -85,6 +85,7 @@ void sk_stitcher_finish_all(struct sk_stitcher *s);
 u64 sk_sketch_describe(struct sk_stitcher *s, const struct sk_pending *p, u16 flags, u64 now,
 		       struct sketch_sketch *sketch);
 void sk_sketch_finish(struct sk_stitcher *s, const struct sk_pending *p, u16 flags);
+bool sk_sketch_finish_call(struct sk_stitcher *s, const struct sk_pending *p);
 void sk_background_add(struct sk_stitcher *s, const struct sketch_slice *slice);
 
 /* forget.c */

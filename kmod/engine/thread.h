@@ -116,6 +116,18 @@ struct sk_mail {
 #define SK_WORK_SPENT		0x08	/* has answered the request */
 #define SK_WORK_TAIL		0x10	/* ... for another thread, and may be on the next job */
 
+/*
+ * Where neither end is a server by nature, whoever speaks first asks. But tracing can resume
+ * in mid-exchange, and then only the roles from before tell an answer from a request.
+ */
+enum sk_role {
+	SK_NO_ROLE,
+	SK_LEADS,		/* its last send began a sketch, and it has had no job since */
+	SK_FOLLOWS,		/* it has taken a job, and begun no sketch since */
+	SK_LED,			/* the same two, from before tracing last stopped */
+	SK_FOLLOWED,
+};
+
 enum sk_run_state {
 	SK_RUNNING,
 	SK_QUEUED,
@@ -143,7 +155,6 @@ struct sk_passage {
 };
 
 struct sk_thread {
-	u64 seen;		/* bit (event % 64): @where has a hint for it */
 	struct sk_op op;
 	struct sk_context ctx;
 	u32 tid, tgid;
@@ -155,7 +166,7 @@ struct sk_thread {
 	bool partial;		/* its state began before we saw it */
 	bool stalled;		/* its last send found no room */
 	bool has_deferred;
-	bool leads;		/* its last send began a sketch, and it has had no job since */
+	u8 role;		/* enum sk_role */
 	bool again;		/* the wait being written follows one that brought no work */
 	s16 prio;		/* when it last left the CPU */
 	u16 nr_allowed;		/* these two are fresh only while each wait is wanted */
@@ -175,7 +186,7 @@ struct sk_thread {
 	struct sk_tally tally;
 	struct sk_message gift;		/* handed over by a wake-up; see wakeup.c */
 	struct sketch_wait deferred;	/* ended by a packet; see account.c */
-	u8 where[64];
+	u8 where[64];		/* by event % 64: its entry in the slice, or a stale guess */
 	struct sketch_slice slice;
 	struct sk_passage passage;
 };

@@ -22,7 +22,7 @@ static __always_inline void label(struct sk_mail *mail, u8 kind, u8 reason, u64 
 }
 
 /* Why @t waits, if nothing better is known. */
-static u8 default_reason(const struct sk_thread *t, unsigned int how)
+static __always_inline u8 default_reason(const struct sk_thread *t, unsigned int how)
 {
 	if (how & SK_WAKE_KERNEL_LOCK)
 		return SKETCH_WHY_LOCK;
@@ -119,6 +119,10 @@ static __always_inline void hand_off(struct sk_cpu *cpu, struct sk_thread *waker
 		return;
 	if ((wakee->op.flags & SK_OPF_BUSY) && !reply)
 		return;
+	if (unlikely(sk_thread_ends_old_job(waker))) {
+		cpu->counters[SK_UNLINKED]++;
+		return;
+	}
 	/* One call that wakes several threads sends one message. */
 	if (unlikely(waker->op.flags & SK_OPF_SENT) && waker->ctx.sketch)
 		sk_slice_post(waker, &wakee->gift, now);
@@ -138,8 +142,8 @@ static void hand_back(struct sk_cpu *cpu, struct sk_thread *waker, struct sk_thr
 		sk_slice_post(waker, &wakee->gift, now);
 }
 
-static __always_inline void wake_futex(struct sk_cpu *cpu, struct sk_thread *waker,
-				       struct sk_thread *wakee, u64 now)
+static noinline void wake_futex(struct sk_cpu *cpu, struct sk_thread *waker, struct sk_thread *wakee,
+				u64 now)
 {
 	u8 flags = waker->op.flags | wakee->op.flags;
 	u64 address = waker->op.out.label;
@@ -332,7 +336,7 @@ void sk_fork(struct sk_cpu *cpu, struct sk_thread *parent, struct sk_thread *chi
 }
 
 /* The thread is about to wait on a futex or semaphore that is no lock. Is it for a job? */
-void sk_wait_begin(struct sk_cpu *cpu, struct sk_thread *t)
+sk_hot void sk_wait_begin(struct sk_cpu *cpu, struct sk_thread *t)
 {
 	bool busy;
 
@@ -340,7 +344,7 @@ void sk_wait_begin(struct sk_cpu *cpu, struct sk_thread *t)
 		return;
 	if (t->ctx.flags & SK_CTX_EXPLICIT)
 		busy = (t->work & SK_WORK_OWNER) || !(t->work & SK_WORK_PASSED) ?
-		       sk_thread_owes(cpu, t) : false;
+		       sk_context_is_owed(cpu->objects, &t->ctx) : false;
 	else
 		busy = !(t->work & SK_WORK_PASSED) && t->sends < SK_MAX_SENDS &&
 		       !(t->ctx.flags & (SK_CTX_LOOSE | SK_CTX_BROADCAST));

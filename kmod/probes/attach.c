@@ -172,6 +172,7 @@ u64 sk_probes_ended_ns(void)
 void sk_probes_reset(bool keep_tiers)
 {
 	sk_tasks_clear();
+	sk_roles_reset();
 	sk_cpus_reset();
 	if (!keep_tiers)
 		sk_tiers_reset();
@@ -185,7 +186,7 @@ int sk_probes_init(void (*kick)(void))
 		return error;
 	sk_calls_init();
 	sk_files_seed();
-	error = sk_tiers_init() ?: sk_tasks_init() ?: sk_cpus_init(kick);
+	error = sk_tiers_init() ?: sk_tasks_init() ?: sk_roles_init() ?: sk_cpus_init(kick);
 	if (error)
 		sk_probes_exit();
 	return error;
@@ -194,6 +195,7 @@ int sk_probes_init(void (*kick)(void))
 void sk_probes_exit(void)
 {
 	sk_cpus_exit();
+	sk_roles_exit();
 	sk_tasks_exit();
 	sk_tiers_exit();
 }

@@ -54,15 +54,17 @@ sk_hot enum sk_finish sk_futex_enter(struct sk_probe_cpu *cpu, struct sk_slot *s
 	u64 address = sk_arg(regs, 0);
 	u32 command = operation & FUTEX_CMD_MASK;
 
-	if (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET || command == FUTEX_WAIT_REQUEUE_PI)
+	if (operation == FUTEX_WAKE_PRIVATE)
+		return wake(&t->op, address, NO_ADDRESS, value, 0);
+	if (likely(command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET) ||
+	    command == FUTEX_WAIT_REQUEUE_PI)
 		return await_value(cpu, t, address, value, flags);
-	if (likely(command == FUTEX_WAKE))
-		return wake(&t->op, address, NO_ADDRESS, value, flags);
 	switch (command) {
 	case FUTEX_LOCK_PI:
 	case SK_FUTEX_LOCK_PI2:
 		begin_wait(&t->op, address, flags | SK_OPF_LOCK);
 		return SK_FINISH_WAIT;
+	case FUTEX_WAKE:
 	case FUTEX_WAKE_BITSET:
 	case FUTEX_REQUEUE:
 	case FUTEX_CMP_REQUEUE:

@@ -83,12 +83,20 @@ static __always_inline struct sk_probe_cpu *sk_this_cpu(void *data)
 	return raw_cpu_ptr((struct sk_probe_cpu __percpu *)(unsigned long)data);
 }
 
+/* With preemption on, the slot can be another task's by the time that it is read. */
+static __always_inline struct sk_slot *sk_running_slot(void *data)
+{
+	return this_cpu_read(((struct sk_probe_cpu __percpu *)(unsigned long)data)->running);
+}
+
 /* Brackets a probe in task context, which newer kernels call with preemption on. */
 static __always_inline struct sk_probe_cpu *sk_probe_begin(void *data)
 {
 	struct sk_probe_cpu *cpu;
 
-	preempt_disable_notrace();
+	if (SK_PROBES_ARE_PREEMPTIBLE)
+		preempt_disable_notrace();
+	lockdep_assert_preemption_disabled();
 	cpu = sk_this_cpu(data);
 	WRITE_ONCE(cpu->in_probe, true);
 	barrier();
@@ -99,7 +107,8 @@ static __always_inline void sk_probe_end(struct sk_probe_cpu *cpu)
 {
 	barrier();
 	WRITE_ONCE(cpu->in_probe, false);
-	preempt_enable_notrace();
+	if (SK_PROBES_ARE_PREEMPTIBLE)
+		preempt_enable_notrace();
 }
 
 static __always_inline u64 sk_now(struct sk_probe_cpu *cpu)
@@ -130,9 +139,16 @@ static __always_inline void sk_identity_check(struct sk_cpu *cpu, struct sk_slot
 		sk_identity_refresh(cpu, slot, task);
 }
 
+/* roles.c */
+int sk_roles_init(void);
+void sk_roles_exit(void);
+void sk_roles_reset(void);
+void sk_role_keep(const struct sk_thread *t);
+void sk_role_recall(struct sk_thread *t);
+
 /* survey.c */
 void sk_survey_queue(struct sk_probe_cpu *cpu, struct sk_slot *slot, struct task_struct *task,
-		     struct task_struct *prev, u16 prev_tier, struct sk_turn turn);
+		     struct task_struct *prev, struct sk_turn turn);
 void sk_affinity_set(struct sk_slot *slot, pid_t pid);
 
 /* tiers.c */

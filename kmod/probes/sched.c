@@ -77,7 +77,7 @@ void sk_on_switch(void *data, SK_SWITCH_ARGS)
 			}
 			turn = sk_switch_in(&cpu->engine, &slot->thread, behind, now);
 			if (unlikely(turn.queued_ns >= SKETCH_QUEUE_MIN_NS))
-				sk_survey_queue(cpu, slot, next, prev, behind, turn);
+				sk_survey_queue(cpu, slot, next, prev, turn);
 		} else {
 			slot = sk_task_admit(cpu, next, true, now);
 		}
@@ -127,8 +127,9 @@ static noinline void wake_by_any_task(struct sk_probe_cpu *cpu, struct sk_thread
 }
 
 static noinline void wake_unusually(struct sk_probe_cpu *cpu, struct task_struct *task,
-				    struct sk_thread *wakee, unsigned int how)
+				    struct sk_thread *wakee)
 {
+	unsigned int how = how_woken(task);
 	u64 now = cpu->in_probe ? sk_clock_read_nested() : sk_now(cpu);
 	bool completing = cpu->device_task == current && now - cpu->device_ns < DEVICE_MARK_NS;
 	bool interrupt = in_interrupt_work(cpu);
@@ -145,12 +146,33 @@ static noinline void wake_unusually(struct sk_probe_cpu *cpu, struct task_struct
 		wake_by_any_task(cpu, wakee, how, now);
 }
 
+static __always_inline void wake_slot(struct sk_probe_cpu *cpu, struct task_struct *task,
+				      struct sk_slot *slot)
+{
+	struct sk_slot *waker = cpu->running;
+	u64 now;
+
+	/* The waker is in a call that we follow. The way out of an interrupt wakes only kthreads. */
+	if (likely(waker->call.event && in_task() && !slot->kernel && !how_woken(task) &&
+		   sk_clock_try_read(&cpu->clock, &now)))
+		sk_wake_by_task(&cpu->engine, &waker->thread, &slot->thread, 0, now);
+	else
+		wake_unusually(cpu, task, &slot->thread);
+}
+
+static noinline void wake_away_from_home(struct sk_probe_cpu *cpu, struct task_struct *task)
+{
+	struct sk_slot *slot = sk_task_search(task);
+
+	if (slot)
+		wake_slot(cpu, task, slot);
+}
+
 /* In any context. Interrupts are off, but for a task that wakes itself, and so never slept. */
 void sk_on_waking(void *data, struct task_struct *task)
 {
 	struct sk_probe_cpu *cpu = sk_this_cpu(data);
-	struct sk_slot *slot, *waker;
-	unsigned int how;
+	unsigned long home;
 
 	if (sk_meter_is_due(cpu)) {
 		sk_timed_waking(data, task);
@@ -159,16 +181,11 @@ void sk_on_waking(void *data, struct task_struct *task)
 	if (unlikely(task == current))
 		return;
 	cpu->engine.counters[SK_EVENTS]++;
-	slot = sk_task_find(task);
-	if (unlikely(!slot))
-		return;
-	how = how_woken(task);
-	waker = cpu->running;
-	/* The waker is in a call that we follow. The way out of an interrupt wakes only kthreads. */
-	if (likely(!how && waker->call.event && in_task() && !slot->kernel))
-		sk_wake_by_task(&cpu->engine, &waker->thread, &slot->thread, 0, sk_now(cpu));
+	home = sk_task_home(task);
+	if (likely(READ_ONCE(sk_tasks.keys[home]) == task))
+		wake_slot(cpu, task, &sk_tasks.slots[home]);
 	else
-		wake_unusually(cpu, task, &slot->thread, how);
+		wake_away_from_home(cpu, task);
 }
 
 /* The same, when no system call is followed. */

@@ -16,7 +16,7 @@
 
 struct socket_info {
 	struct sock *sk;
-	u16 family, type, protocol;
+	unsigned int family, type, protocol;	/* wide, or they are compared by way of the stack */
 	u32 inode;
 };
 
@@ -269,6 +269,7 @@ static __always_inline bool open_socket(const struct sk_file *f, struct socket_i
 {
 	struct socket *socket = READ_ONCE(f->file->private_data);
 	typeof(f->inode->i_ino) inode;
+	u16 family, type, protocol;
 
 	if (!sk_is_kernel_pointer(socket) || !sk_is_kernel_pointer(f->inode))
 		return false;
@@ -276,9 +277,12 @@ static __always_inline bool open_socket(const struct sk_file *f, struct socket_i
 	sk_peek(inode, f->inode->i_ino, gone);
 	if (!sk_is_kernel_pointer(s->sk) || !sk_file_unchanged(f))
 		return false;
-	sk_peek(s->family, s->sk->sk_family, gone);
-	sk_peek(s->type, s->sk->sk_type, gone);
-	sk_peek(s->protocol, s->sk->sk_protocol, gone);
+	sk_peek(family, s->sk->sk_family, gone);
+	sk_peek(type, s->sk->sk_type, gone);
+	sk_peek(protocol, s->sk->sk_protocol, gone);
+	s->family = family;
+	s->type = type;
+	s->protocol = protocol;
 	s->inode = inode;
 	return true;
 gone:

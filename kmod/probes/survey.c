@@ -67,18 +67,17 @@ static u8 priority_of(const struct task_struct *task)
  * @slot: the task's, which has been switched in
  * @task: the task
  * @prev: who had the CPU before
- * @prev_tier: and its tier
  * @turn: what the switch has found
  */
 void sk_survey_queue(struct sk_probe_cpu *cpu, struct sk_slot *slot, struct task_struct *task,
-		     struct task_struct *prev, u16 prev_tier, struct sk_turn turn)
+		     struct task_struct *prev, struct sk_turn turn)
 {
 	const void *group = sk_task_group(task);
 	const struct sk_thread *t = &slot->thread;
 	struct sk_survey survey = {
 		.from = t->since - turn.queued_ns,
 		.until = t->since,
-		.last = { prev->pid, prev->tgid, prev_tier, priority_of(prev) },
+		.last = { prev->pid, prev->tgid, turn.behind_tier, priority_of(prev) },
 		.moved = slot->state == TASK_RUNNING && turn.last_cpu != t->cpu,
 	};
 	struct sketch_queue queue = {

@@ -97,7 +97,7 @@ static noinline void count_slowly(struct sk_probe_cpu *cpu, struct sk_slot *slot
 	sk_probe_end(cpu);
 }
 
-static __always_inline void count(struct sk_probe_cpu *cpu, struct sk_slot *slot, unsigned int event)
+static __always_inline void count(struct sk_probe_cpu *cpu, struct sk_slot *slot, unsigned long event)
 {
 	if (likely(sk_count_fast(&slot->thread, event)))
 		sk_probe_end(cpu);
@@ -118,13 +118,13 @@ static __always_inline void entered(struct sk_probe_cpu *cpu, struct sk_slot *sl
 }
 
 static noinline void enter_any(struct sk_probe_cpu *cpu, struct sk_slot *slot,
-			       struct sk_syscall call, struct pt_regs *regs)
+			       const struct sk_syscall *call, struct pt_regs *regs)
 {
-	entered(cpu, slot, call.event, enter_class(cpu, slot, call.class, regs));
+	entered(cpu, slot, call->event, enter_class(cpu, slot, call->class, regs));
 }
 
 static noinline void read_from_socket(struct sk_probe_cpu *cpu, struct sk_slot *slot,
-				      struct sk_syscall call, struct pt_regs *regs,
+				      const struct sk_syscall *call, struct pt_regs *regs,
 				      struct file __rcu **entry, struct file *file)
 {
 	struct sk_file f = { .entry = entry, .file = file, .inode = READ_ONCE(file->f_inode) };
@@ -135,23 +135,23 @@ static noinline void read_from_socket(struct sk_probe_cpu *cpu, struct sk_slot *
 		return;
 	}
 	slot->thread.op.type = SK_OP_RECEIVE;
-	entered(cpu, slot, call.event, SK_FINISH_TCP_READ);
+	entered(cpu, slot, call->event, SK_FINISH_TCP_READ);
 }
 
 static noinline void enter_read(struct sk_probe_cpu *cpu, struct sk_slot *slot,
-				struct sk_syscall call, struct pt_regs *regs)
+				const struct sk_syscall *call, struct pt_regs *regs)
 {
 	struct sk_file f sk_unzeroed;
 
 	if (unlikely(!sk_file_open(sk_arg(regs, 0), &f))) {
-		count(cpu, slot, call.event);
+		count(cpu, slot, call->event);
 	} else if (S_ISFIFO(f.mode) && sk_name_pipe(&f, &slot->thread.op.in)) {
 		slot->thread.op.type = SK_OP_RECEIVE;
-		entered(cpu, slot, call.event, SK_FINISH_PIPE_READ);
+		entered(cpu, slot, call->event, SK_FINISH_PIPE_READ);
 	} else if (S_ISSOCK(f.mode)) {
 		read_from_socket(cpu, slot, call, regs, f.entry, f.file);
 	} else if (sk_file_is_stored(&f)) {
-		count(cpu, slot, call.event);
+		count(cpu, slot, call->event);
 	} else {
 		enter_any(cpu, slot, call, regs);
 	}
@@ -177,7 +177,7 @@ static noinline void write_to_tcp(struct sk_probe_cpu *cpu, struct sk_slot *slot
 }
 
 static noinline void write_to_socket(struct sk_probe_cpu *cpu, struct sk_slot *slot,
-				     struct sk_syscall call, struct pt_regs *regs,
+				     const struct sk_syscall *call, struct pt_regs *regs,
 				     struct file __rcu **entry, struct file *file)
 {
 	struct sk_file f = { .entry = entry, .file = file, .inode = READ_ONCE(file->f_inode) };
@@ -187,35 +187,35 @@ static noinline void write_to_socket(struct sk_probe_cpu *cpu, struct sk_slot *s
 		enter_any(cpu, slot, call, regs);
 		return;
 	}
-	slot->call.event = call.event;
+	slot->call.event = call->event;
 	slot->call.finish = SK_FINISH_TCP_WRITE;
 	write_to_tcp(cpu, slot);
 }
 
 static noinline void enter_write(struct sk_probe_cpu *cpu, struct sk_slot *slot,
-				 struct sk_syscall call, struct pt_regs *regs)
+				 const struct sk_syscall *call, struct pt_regs *regs)
 {
 	struct sk_file f sk_unzeroed;
 
 	if (unlikely(!sk_file_open(sk_arg(regs, 0), &f))) {
-		count(cpu, slot, call.event);
-	} else if (S_ISFIFO(f.mode) && call.class == SK_CLASS_WRITE &&
+		count(cpu, slot, call->event);
+	} else if (S_ISFIFO(f.mode) && call->class == SK_CLASS_WRITE &&
 		   sk_name_pipe(&f, &slot->thread.op.out)) {
 		slot->thread.op.out.position = min_t(unsigned long, sk_arg(regs, 2), S32_MAX);
-		slot->call.event = call.event;
+		slot->call.event = call->event;
 		slot->call.finish = SK_FINISH_PIPE_WRITE;
 		write_to_pipe(cpu, slot);
 	} else if (S_ISSOCK(f.mode)) {
 		write_to_socket(cpu, slot, call, regs, f.entry, f.file);
 	} else if (sk_file_is_stored(&f)) {
-		count(cpu, slot, call.event);
+		count(cpu, slot, call->event);
 	} else {
 		enter_any(cpu, slot, call, regs);
 	}
 }
 
 static noinline void enter_close(struct sk_probe_cpu *cpu, struct sk_slot *slot,
-				 struct sk_syscall call, struct pt_regs *regs)
+				 const struct sk_syscall *call, struct pt_regs *regs)
 {
 	struct sk_file f sk_unzeroed;
 
@@ -223,27 +223,27 @@ static noinline void enter_close(struct sk_probe_cpu *cpu, struct sk_slot *slot,
 	if (sk_file_open(sk_arg(regs, 0), &f) && S_ISSOCK(f.mode))
 		enter_any(cpu, slot, call, regs);
 	else
-		count(cpu, slot, call.event);
+		count(cpu, slot, call->event);
 }
 
 static noinline void enter_futex(struct sk_probe_cpu *cpu, struct sk_slot *slot,
-				 struct sk_syscall call, struct pt_regs *regs)
+				 const struct sk_syscall *call, struct pt_regs *regs)
 {
-	entered(cpu, slot, call.event, sk_futex_enter(cpu, slot, regs));
+	entered(cpu, slot, call->event, sk_futex_enter(cpu, slot, regs));
 }
 
 /* The commonest calls of a server. On TCP, a plain receive or send is a read or a write. */
 static noinline void enter_other(struct sk_probe_cpu *cpu, struct sk_slot *slot,
-				 struct sk_syscall call, struct pt_regs *regs)
+				 const struct sk_syscall *call, struct pt_regs *regs)
 {
-	if (call.class == SK_CLASS_POLL) {
+	if (call->class == SK_CLASS_POLL) {
 		slot->thread.op.type = SK_OP_POLL;
-		count(cpu, slot, call.event);
-	} else if (call.class == SK_CLASS_RECVFROM && !(sk_arg(regs, 3) & SK_NOT_CONSUMING)) {
+		count(cpu, slot, call->event);
+	} else if (call->class == SK_CLASS_RECVFROM && !(sk_arg(regs, 3) & SK_NOT_CONSUMING)) {
 		enter_read(cpu, slot, call, regs);
-	} else if (call.class == SK_CLASS_SENDTO || call.class == SK_CLASS_SENDMSG) {
+	} else if (call->class == SK_CLASS_SENDTO || call->class == SK_CLASS_SENDMSG) {
 		enter_write(cpu, slot, call, regs);
-	} else if (call.class == SK_CLASS_CLOSE) {
+	} else if (call->class == SK_CLASS_CLOSE) {
 		enter_close(cpu, slot, call, regs);
 	} else {
 		enter_any(cpu, slot, call, regs);
@@ -251,16 +251,16 @@ static noinline void enter_other(struct sk_probe_cpu *cpu, struct sk_slot *slot,
 }
 
 static __always_inline void enter_call(struct sk_probe_cpu *cpu, struct sk_slot *slot,
-				       struct sk_syscall call, struct pt_regs *regs)
+				       const struct sk_syscall *call, struct pt_regs *regs)
 {
 	/* The op of a shared slot would be that of whichever task ran last. */
-	if (call.class == SK_CLASS_PLAIN || unlikely(slot->anonymous))
-		count(cpu, slot, call.event);
-	else if (call.class == SK_CLASS_FUTEX)
+	if (call->class == SK_CLASS_PLAIN || unlikely(slot->anonymous))
+		count(cpu, slot, call->event);
+	else if (call->class == SK_CLASS_FUTEX)
 		enter_futex(cpu, slot, call, regs);
-	else if (call.class == SK_CLASS_READ)
+	else if (call->class == SK_CLASS_READ)
 		enter_read(cpu, slot, call, regs);
-	else if (call.class == SK_CLASS_WRITE || call.class == SK_CLASS_WRITEV)
+	else if (call->class == SK_CLASS_WRITE || call->class == SK_CLASS_WRITEV)
 		enter_write(cpu, slot, call, regs);
 	else
 		enter_other(cpu, slot, call, regs);
@@ -332,14 +332,29 @@ static struct sk_syscall widen(long id, const struct pt_regs *regs, struct pt_re
 	return call;
 }
 
-static noinline void enter_compat(struct sk_probe_cpu *cpu, struct sk_slot *slot,
-				  struct pt_regs *regs, long id)
+static __always_inline void begin_call(struct sk_probe_cpu *cpu, struct sk_slot *slot)
 {
-	struct pt_regs native;
-	struct sk_syscall call = widen(id, regs, &native, true);
+	cpu->engine.counters[SK_EVENTS]++;
+	slot->thread.op.type = SK_OP_NONE;
+	slot->call.event = 0;
+	slot->call.finish = 0;
+	slot->call.compat = false;
+}
 
-	slot->call.compat = true;
-	enter_call(cpu, slot, call, &native);
+/* A 32-bit call, or one whose number is not in the table as it stands. */
+static noinline void enter_foreign(struct sk_probe_cpu *cpu, struct pt_regs *regs, long id)
+{
+	struct sk_syscall call = look_up(sk_native_calls, id);
+	struct sk_slot *slot = cpu->running;
+	struct pt_regs native;
+
+	begin_call(cpu, slot);
+	if (sk_in_compat_call(current)) {
+		call = widen(id, regs, &native, true);
+		regs = &native;
+		slot->call.compat = true;
+	}
+	enter_call(cpu, slot, &call, regs);
 }
 
 static noinline void enter_timed(struct sk_probe_cpu *cpu, struct pt_regs *regs, long id)
@@ -351,26 +366,27 @@ static noinline void enter_timed(struct sk_probe_cpu *cpu, struct pt_regs *regs,
 void sk_on_sys_enter(void *data, struct pt_regs *regs, long id)
 {
 	struct sk_probe_cpu *cpu = sk_probe_begin(data);
-	struct sk_slot *slot = cpu->running;
-	struct sk_syscall call = look_up(sk_native_calls, id);
+	unsigned long number = id % (unsigned long)SK_SYSCALL_NUMBERS;
+	struct sk_slot *slot;
 
 	if (sk_meter_is_due(cpu)) {
 		enter_timed(cpu, regs, id);
 		return;
 	}
-	cpu->engine.counters[SK_EVENTS]++;
-	slot->thread.op.type = SK_OP_NONE;
-	slot->call.event = 0;
-	slot->call.compat = false;
-	if (unlikely(sk_in_compat_call(current)))
-		enter_compat(cpu, slot, regs, id);
-	else
-		enter_call(cpu, slot, call, regs);
+	/* So that the compiler keeps the mask, which holds under speculation too. */
+	OPTIMIZER_HIDE_VAR(number);
+	if (unlikely((u32)id >= SK_SYSCALL_NUMBERS || sk_in_compat_call(current))) {
+		enter_foreign(cpu, regs, id);
+		return;
+	}
+	slot = cpu->running;
+	begin_call(cpu, slot);
+	enter_call(cpu, slot, &sk_native_calls[number], regs);
 }
 
 static __always_inline void returned(struct sk_probe_cpu *cpu, struct sk_slot *slot)
 {
-	unsigned int event = slot->call.event;
+	unsigned long event = slot->call.event;
 
 	slot->thread.op.type = SK_OP_NONE;
 	slot->call.event = 0;
@@ -400,10 +416,21 @@ static noinline void exit_pipe_read(struct sk_probe_cpu *cpu, struct sk_slot *sl
 	returned(cpu, slot);
 }
 
+static noinline void exit_write_slowly(struct sk_probe_cpu *cpu, struct sk_slot *slot, long ret)
+{
+	if (slot->call.finish == SK_FINISH_PIPE_WRITE)
+		sk_pipe_sent(&cpu->engine, &slot->thread, max(ret, 0L));
+	else if (slot->thread.op.object)
+		sk_connection_sent(&cpu->engine, &slot->thread, max(ret, 0L), sk_now(cpu));
+	returned(cpu, slot);
+}
+
 static noinline void exit_pipe_write(struct sk_probe_cpu *cpu, struct sk_slot *slot, long ret)
 {
-	sk_pipe_sent(&cpu->engine, &slot->thread, max(ret, 0L));
-	returned(cpu, slot);
+	if (likely(ret > 0 && sk_pipe_try_sent(&slot->thread, ret)))
+		returned(cpu, slot);
+	else
+		exit_write_slowly(cpu, slot, ret);
 }
 
 static noinline void exit_tcp_read(struct sk_probe_cpu *cpu, struct sk_slot *slot,
@@ -423,9 +450,13 @@ static noinline void exit_tcp_read(struct sk_probe_cpu *cpu, struct sk_slot *slo
 
 static noinline void exit_tcp_write(struct sk_probe_cpu *cpu, struct sk_slot *slot, long ret)
 {
-	if (likely(slot->thread.op.object))
-		sk_connection_sent(&cpu->engine, &slot->thread, max(ret, 0L), sk_now(cpu));
-	returned(cpu, slot);
+	u64 now;
+
+	if (likely(ret > 0 && slot->thread.op.object && sk_clock_try_read(&cpu->clock, &now) &&
+		   sk_connection_try_sent(&slot->thread, ret, now)))
+		returned(cpu, slot);
+	else
+		exit_write_slowly(cpu, slot, ret);
 }
 
 static noinline void exit_wait(struct sk_probe_cpu *cpu, struct sk_slot *slot)
@@ -452,11 +483,17 @@ static noinline void exit_timed(struct sk_probe_cpu *cpu, struct pt_regs *regs, 
 
 void sk_on_sys_exit(void *data, struct pt_regs *regs, long ret)
 {
-	struct sk_probe_cpu *cpu = sk_probe_begin(data);
-	struct sk_slot *slot = cpu->running;
-	u8 finish = slot->call.finish;
+	struct sk_slot *slot = sk_running_slot(data);
+	struct sk_probe_cpu *cpu;
+	u8 finish;
 
-	if (!slot->call.event)
+	if (!data_race(slot->call.event))
+		return;
+	cpu = sk_probe_begin(data);
+	if (SK_PROBES_ARE_PREEMPTIBLE)
+		slot = cpu->running;
+	finish = slot->call.finish;
+	if (SK_PROBES_ARE_PREEMPTIBLE && !slot->call.event)
 		sk_probe_end(cpu);
 	else if (sk_meter_is_due(cpu))
 		exit_timed(cpu, regs, ret);

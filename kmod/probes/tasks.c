@@ -62,8 +62,10 @@ void sk_tasks_clear(void)
 {
 	u32 size = sk_params.threads, i;
 
-	for (i = next_used(0, size); i < size; i = next_used(i + 1, size))
+	for (i = next_used(0, size); i < size; i = next_used(i + 1, size)) {
+		sk_role_keep(&sk_tasks.slots[i].thread);
 		sk_task_remove(&sk_tasks.slots[i]);
+	}
 	walk_is_over = false;
 }
 
@@ -203,6 +205,7 @@ static void adopt(struct sk_probe_cpu *cpu, struct sk_slot *slot, struct task_st
 	sk_thread_init(&cpu->engine, &slot->thread, state, now);
 	slot->thread.cpu = task_cpu(task);
 	slot->thread.partial = true;
+	sk_role_recall(&slot->thread);
 	slot->state = sk_task_state(task);
 	if (!slot->kernel && cpu->engine.slicing)
 		sk_syscall_adopt(cpu, slot, task);

@@ -5,8 +5,10 @@
  * brought on by a crowd of tiers. tests/system/budget.sh counts instructions, and has real ones.
  */
 #include <fcntl.h>
+#include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "lib/harness.h"
@@ -133,6 +135,95 @@ TEST(windows_are_told_and_hold_whole_sketches)
 	EXPECT_LT(0, stats_number("readers_ns"));
 	EXPECT_LT(0, stats_number("busy_ns"));
 	close(fd);
+}
+
+/* The server has the work for most of the time, so that is when tracing mostly resumes. */
+struct dialogue {
+	int fds[2][2];		/* by direction: where to read, where to write */
+	sem_t turns[2];		/* if there are no descriptors */
+	atomic_int trips;
+};
+
+static void speak(struct dialogue *dialogue, int direction)
+{
+	if (dialogue->fds[direction][1])
+		MUST(write(dialogue->fds[direction][1], "x", 1));
+	else
+		sem_post(&dialogue->turns[direction]);
+}
+
+static void hear(struct dialogue *dialogue, int direction)
+{
+	char byte;
+
+	if (dialogue->fds[direction][0])
+		MUST(read(dialogue->fds[direction][0], &byte, 1));
+	else
+		sem_wait(&dialogue->turns[direction]);
+}
+
+static void serve_slowly(void *data)
+{
+	struct dialogue *dialogue = data;
+
+	for (;;) {
+		hear(dialogue, 0);
+		sleep_ns(20 * MSEC);
+		speak(dialogue, 1);
+	}
+}
+
+static void ask_and_think(void *data)
+{
+	struct dialogue *dialogue = data;
+
+	for (;; dialogue->trips++) {
+		sleep_ns(5 * MSEC);
+		speak(dialogue, 0);
+		hear(dialogue, 1);
+	}
+}
+
+TEST(roles_outlast_a_stop)
+{
+	static const char *const names[][2] = {
+		{ "pipeclient", "pipeserver" },
+		{ "pairclient", "pairserver" },
+		{ "semclient", "semserver" },
+	};
+	static struct dialogue dialogues[ARRAY_SIZE(names)];
+	const int windows = 8, trips = 6;
+	char path[64];
+	int pair[2];
+
+	module_load("");
+	MUST(pipe(dialogues[0].fds[0]));
+	MUST(pipe(dialogues[0].fds[1]));
+	MUST(socketpair(AF_UNIX, SOCK_STREAM, 0, pair));
+	for (int i = 0; i < 2; i++) {
+		dialogues[1].fds[i][0] = pair[!i];
+		dialogues[1].fds[i][1] = pair[i];
+		sem_init(&dialogues[2].turns[i], 0, 0);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		task_release(task_thread(names[i][1], serve_slowly, &dialogues[i]));
+		task_release(task_thread(names[i][0], ask_and_think, &dialogues[i]));
+	}
+	for (int window = 0; window < windows; window++) {
+		control("start");
+		for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+			for (int until = dialogues[i].trips + trips; dialogues[i].trips < until;)
+				sleep_ns(7 * MSEC);
+		control("stop");
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		snprintf(path, sizeof(path), "%s>%s", names[i][1], names[i][0]);
+		EXPECT_GE(windows / 4, sketch_count(path))
+			TH_LOG("%s", path);
+		snprintf(path, sizeof(path), "%s>%s", names[i][0], names[i][1]);
+		EXPECT_LE(windows * (trips - 3), sketch_count(path))
+			TH_LOG("%s", path);
+	}
 }
 
 TEST(every_view_states_its_coverage)

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Keeps each thread's role while tracing is off. Of two ids that share a place, one is forgotten. */
+#include "internal.h"
+#include "params.h"
+
+static struct kept_role {
+	u32 tid : 29;
+	u32 role : 3;
+} *kept_roles;
+
+static struct kept_role *kept_role_of(const struct sk_thread *t)
+{
+	return &kept_roles[t->tid & (sk_params.threads - 1)];
+}
+
+int sk_roles_init(void)
+{
+	kept_roles = sk_zalloc(sk_params.threads, sizeof(*kept_roles));
+	return kept_roles ? 0 : -ENOMEM;
+}
+
+void sk_roles_exit(void)
+{
+	sk_zfree(kept_roles);
+}
+
+/* For this and the next, no probe may be running. */
+void sk_roles_reset(void)
+{
+	memset(kept_roles, 0, sk_params.threads * sizeof(*kept_roles));
+}
+
+void sk_role_keep(const struct sk_thread *t)
+{
+	struct kept_role *kept = kept_role_of(t);
+
+	if (t->role == SK_LEADS || t->role == SK_LED)
+		*kept = (struct kept_role){ t->tid, SK_LED };
+	else if (t->role == SK_FOLLOWS || t->role == SK_FOLLOWED)
+		*kept = (struct kept_role){ t->tid, SK_FOLLOWED };
+	else if (kept->tid == t->tid)
+		kept->role = SK_NO_ROLE;
+}
+
+void sk_role_recall(struct sk_thread *t)
+{
+	if (kept_role_of(t)->tid == t->tid)
+		t->role = kept_role_of(t)->role;
+}
