@@ -14,6 +14,15 @@ static bool is_loss(const char *name)
 	       after_prefix(name, "capped_");
 }
 
+bool spares_the_stream(const char *counter)
+{
+	static const char *const names[] = {
+		"folded_edges", "folded_shapes", "folded_events", "folded_exemplars", NULL
+	};
+
+	return is_among(counter, names);
+}
+
 /* A counter that fell was reset. Exemplars have one reading, and reach back to the last reset. */
 static __u64 growth(const struct capture *capture, const struct counter *counter)
 {

@@ -20,6 +20,9 @@ struct losses {
 
 void losses_of(const struct capture *capture, struct losses *losses);
 
+/* Does this loss only say that a view's table was full, which takes nothing from the stream? */
+bool spares_the_stream(const char *counter);
+
 /* One key of the stats view, or NULL. */
 const struct counter *counter_named(const struct capture *capture, const char *name);
 

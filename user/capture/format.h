@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The capture file, as Documentation/sketch.rst describes it. */
+/* The capture file, as Documentation/capture-format.rst describes it. */
 #ifndef SKETCH_CAPTURE_FORMAT_H
 #define SKETCH_CAPTURE_FORMAT_H
 

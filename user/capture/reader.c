@@ -58,7 +58,8 @@ static int too_large(const struct capture *capture, const char *name, struct err
 {
 	return fail(error, STATUS_INPUT, "%s holds more than the limit of %llu GiB decompressed%s",
 		    name, capture_limit(capture->visitor) >> 30,
-		    capture->visitor ? "" : "; 'sketch why' and 'sketch clusters' read larger ones");
+		    capture->visitor ? "" :
+		    "; 'sketch why', 'clusters', 'report' and a plain 'show' read larger ones");
 }
 
 /* Refuse an oversized file before spending time or memory on it. A pipe is checked as it goes. */

@@ -43,7 +43,7 @@ static int parse_support(const char *text, struct support *support, struct error
 	return 0;
 }
 
-/* To the microsecond, so that 4.35ms has the divisors that it seems to have. */
+/* Windows are cut in whole microseconds. */
 static __u64 rounded(__u64 ns)
 {
 	return ns ? later((ns + USEC / 2) / USEC, 1) * USEC : 0;

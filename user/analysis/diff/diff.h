@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What changed from side A to side B. Documentation/diff.rst gives the rules. */
+/* What changed from side A to side B. sketch-diff(1) gives the rules. */
 #ifndef SKETCH_ANALYSIS_DIFF_DIFF_H
 #define SKETCH_ANALYSIS_DIFF_DIFF_H
 

@@ -92,6 +92,7 @@ static __u16 tier_of_thread(struct fold *fold, __u32 tid, __u16 tier)
 /* NULL unless they are two different tiers of real threads. */
 static struct contact *contact_of(struct fold *fold, __u16 one, __u16 other)
 {
+	struct contact *contact;
 	struct key key;
 
 	one = tier_by_name(fold, one);
@@ -99,7 +100,9 @@ static struct contact *contact_of(struct fold *fold, __u16 one, __u16 other)
 	key = (struct key){ earlier(one, other), later(one, other), 0 };
 	if (one == other || key.a < SKETCH_FIXED_TIERS)
 		return NULL;
-	return map_get_within(&fold->contacts, key, sizeof(struct contact), MAX_CONTACTS);
+	contact = map_get_within(&fold->contacts, key, sizeof(*contact), MAX_CONTACTS);
+	fold->lost_contacts += !contact;
+	return contact;
 }
 
 static void fold_slice(struct fold *fold, const struct sketch_slice *slice)

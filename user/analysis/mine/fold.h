@@ -19,6 +19,7 @@ struct fold {
 	const struct capture *capture;
 	struct grid slices, events;
 	struct map contacts;
+	__u64 lost_contacts;			/* between more pairs of tiers than fit */
 	struct map names;
 	struct map unfinished;			/* once.h */
 	struct trace_threads threads;

@@ -94,6 +94,9 @@ static void note_limits(const struct table *table, const struct grid *grid)
 			  "Under a budget bursts can be missed, and steady work can look unusual.");
 	if (grid->crowded)
 		texts_add(&mining->caveats, "%llu events did not fit the analysis.", grid->crowded);
+	if (mining->fold->lost_contacts)
+		texts_add(&mining->caveats, "%llu messages and wake-ups did not fit the analysis.",
+			  mining->fold->lost_contacts);
 	if (mining->settings.source == SOURCE_EVENTS && mining->capture->trace.lost)
 		texts_add(&mining->caveats, "%llu single events were lost while recording.",
 			  mining->capture->trace.lost);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What is measured of a thread, and of any set of threads. Documentation/sched.rst defines each. */
+/* What is measured of a thread, and of any set of threads. sketch-sched(1) defines each. */
 #ifndef SKETCH_SCHED_FIGURES_H
 #define SKETCH_SCHED_FIGURES_H
 

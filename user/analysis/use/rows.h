@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the sources of the checklist's rows share. Documentation/use.rst explains each bound. */
+/* What the sources of the checklist's rows share. sketch-use(1) explains each bound. */
 #ifndef SKETCH_USE_ROWS_H
 #define SKETCH_USE_ROWS_H
 

@@ -40,15 +40,11 @@ void describe_time(struct diagnosis *diagnosis)
 
 static void list_losses(struct diagnosis *diagnosis)
 {
-	/* The other losses are of the module's own tables, which the stream does not pass. */
-	static const char *const harmless[] = {
-		"folded_edges", "folded_shapes", "folded_events", "folded_exemplars", NULL
-	};
 	const struct losses *losses = &diagnosis->losses;
 	char **caveat = NULL;
 
 	for (unsigned int i = 0; i < losses->count; i++) {
-		if (is_among(losses->items[i].name, harmless) ||
+		if (spares_the_stream(losses->items[i].name) ||
 		    !strcmp(losses->items[i].name, "lost_budget_ns"))
 			continue;
 		if (!caveat)

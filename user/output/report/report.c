@@ -181,13 +181,6 @@ static void put_use(json_t *root, const struct use *use)
 			 MOST_RESOURCES, count - json_array_size(list));
 }
 
-/* The module's own tables had no room, but every sketch and wait still reached the stream. */
-static bool spares_the_stream(const char *counter)
-{
-	return !strcmp(counter, "folded_exemplars") || !strcmp(counter, "folded_edges") ||
-	       !strcmp(counter, "folded_shapes") || !strcmp(counter, "folded_events");
-}
-
 /* The notes that every other command prints. */
 static void put_gaps(json_t *root, const struct capture *capture, const struct losses *all)
 {
