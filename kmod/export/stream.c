@@ -27,6 +27,7 @@ struct reader {
 	u64 kept, lost;
 	u64 drops_at_open, drops_told;
 	unsigned long *told_tiers;
+	unsigned int tiers_published;	/* when it was last told them all */
 	char *batch;
 	size_t filled, taken;
 	const struct task_struct *task;	/* whose last read brought data; only compared */
@@ -152,16 +153,19 @@ static void greet(struct reader *reader)
 
 static void add_new_tiers(struct reader *reader)
 {
-	unsigned int id;
+	unsigned int id, published = sk_tiers_published();
 
+	if (published == reader->tiers_published)
+		return;
 	for_each_clear_bit(id, reader->told_tiers, sk_params.tiers) {
 		if (reader->filled + sizeof(struct sketch_tier) > BATCH_BYTES)
-			break;
+			return;
 		if (sk_tier(id)) {
 			add_to_batch(reader, sk_tier(id), sizeof(struct sketch_tier));
 			__set_bit(id, reader->told_tiers);
 		}
 	}
+	reader->tiers_published = published;
 }
 
 static void add_loss(struct reader *reader, u64 drops)
@@ -287,6 +291,7 @@ static struct reader *claim_reader(void)
 	while (reader->open)
 		reader++;
 	bitmap_zero(reader->told_tiers, sk_params.tiers);
+	reader->tiers_published = sk_tiers_published() - 1;
 	reader->greeted = false;
 	reader->task = NULL;
 	reader->kept = 0;

@@ -71,6 +71,7 @@ bool sk_probes_thread_info(u32 index, u64 now, struct sk_thread_info *info);
 
 /* tiers.c */
 const struct sketch_tier *sk_tier(unsigned int id);	/* NULL if there is none */
+unsigned int sk_tiers_published(void);	/* changes with each new one */
 bool sk_tiers_are_crowded(void);
 const bool *sk_tiers_forget_unused(void);
 

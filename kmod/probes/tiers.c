@@ -18,12 +18,19 @@ static struct sketch_tier *tiers __read_mostly;
 static bool *gone;
 static atomic_t added;	/* since the last were forgotten */
 static unsigned int kept;	/* then */
+static atomic_t published;	/* ever */
 
 static void publish(struct sketch_tier *tier)
 {
 	tier->id = tier - tiers;
 	tier->header.size = sizeof(*tier);
 	sk_store_release(&tier->header.type, SKETCH_REC_TIER);
+	atomic_inc_return_release(&published);
+}
+
+unsigned int sk_tiers_published(void)
+{
+	return atomic_read_acquire(&published);
 }
 
 /* No probe may be running. */

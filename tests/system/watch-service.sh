@@ -69,7 +69,7 @@ counts_every_request_once()
 		metric_is "$requests" '<= 300' && metric_is watch_up '== 0'
 }
 
-# The traffic starts afresh: tracing that begins inside a request over pipes swaps the two roles.
+# The traffic starts afresh: a load inside a request over pipes would swap the two roles.
 survives_a_reload()
 {
 	local before
