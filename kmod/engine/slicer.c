@@ -264,6 +264,17 @@ static __always_inline void answered(struct sk_thread *t, u64 now)
 	t->work = 0;
 }
 
+/* A client has the answer to a request whose link was lost, which is no job to pass on. */
+static __always_inline void take_stray_answer(struct sk_thread *t, u32 token)
+{
+	t->ctx.flags |= SK_CTX_LOOSE;
+	/* The request is older than the tracing, so its sketch starts at the server. */
+	if (t->role == SK_LED && token) {
+		t->slice.header.flags = SKETCH_SLICE_CAPPED;
+		t->role = SK_LEADS;
+	}
+}
+
 /**
  * sk_slice_take - the thread has received a message
  * @cpu: this CPU
@@ -299,10 +310,9 @@ sk_hot void sk_slice_take(struct sk_cpu *cpu, struct sk_thread *t, const struct 
 		t->slice.header.flags = SKETCH_SLICE_REPLY;
 		t->work |= owner;
 	} else {
-		/* For a client, this is the answer to a request whose link was lost. */
 		if (unlikely(t->ctx.flags & SK_CTX_UNLINKED) &&
 		    (t->role == SK_LEADS || t->role == SK_LED))
-			t->ctx.flags |= SK_CTX_LOOSE;
+			take_stray_answer(t, token);
 		else
 			t->role = SK_FOLLOWS;
 		t->ctx.depth++;
@@ -317,6 +327,9 @@ void sk_slice_take_unlinked(struct sk_cpu *cpu, struct sk_thread *t, u64 sketch,
 {
 	struct sk_message m = { .ctx.sketch = sketch };
 
+	/* It answers a request from before tracing last stopped. */
+	if (t->role == SK_LED)
+		m.ctx.flags = SK_CTX_UNLINKED;
 	sk_slice_take(cpu, t, &m, 0, ref, now);
 	t->ctx.flags |= SK_CTX_UNLINKED;
 	t->slice.header.flags = SKETCH_SLICE_ROOT | SKETCH_SLICE_UNLINKED;
