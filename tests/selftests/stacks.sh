@@ -84,12 +84,14 @@ records()
 	((status == 0)) && holds '.complete and .samples > 0'
 }
 
+# KASAN and kmemleak save stacks too.
 has_kernel_and_user_frames()
 {
 	folded --off-cpu --comm blocked >stacks &&
 		grep -E '^blocked;.*(short_waits|stack_mix).*;do_nanosleep_\[k\];schedule_\[k\]' stacks &&
 		! grep -E 'sk_|traceiter' stacks && folded --comm cpu >stacks &&
-		! grep -E 'on_sample_timer|stack_trace_save' stacks && grep -q 'clock_gettime_\[k\]' stacks
+		! sed -E 's/(kasan_save_stack|set_track_prepare)[^;]*;stack_trace_save//' stacks |
+			grep -E 'on_sample_timer|stack_trace_save' && grep -q 'clock_gettime_\[k\]' stacks
 }
 
 no_name_is_an_address()
@@ -164,11 +166,12 @@ slow_is_told_from_fast()
 			--shape "$shape" --where 'latency<140ms' --wall --comm server
 }
 
-# A jump table has no symbol, so a stray sample may be unnamed.
+# The function spins for 20 ms; a debug kernel takes ten times that to end the process. A jump
+# table has no symbol, so a stray sample may be unnamed.
 is_named()
 {
-	holds "share(\"${2:-brief_function}\") > 20 and .gaps.unnamed_ns < .total_ns / 2" \
-		--wall --comm "$1"
+	holds "share(\"${2:-brief_function}\") / 100 * .total_ns > 10e6 and
+		.gaps.unnamed_ns < .total_ns / 2" --wall --comm "$1"
 }
 
 exited_program_is_named()

@@ -49,7 +49,9 @@ static __u32 ask_kernel_name(struct namer *namer, __u16 id)
 	if (pread(namer->symbols, name, SKETCH_SYMBOL_LEN, (off_t)id * SKETCH_SYMBOL_LEN) <= 0 ||
 	    !name[0])
 		return intern_name(&namer->interner, SYMBOL_UNNAMED, "[kernel]");
-	if (after_prefix(name, "__traceiter_"))
+	/* The tracepoint's own frames. The last two are inlined, except in some debug kernels. */
+	if (after_prefix(name, "__traceiter_") || after_prefix(name, "trace_sched_") ||
+	    after_prefix(name, "__do_trace_sched_"))
 		return OURS;
 	name[strcspn(name, " ")] = '\0';	/* a module's name follows */
 	return intern_name(&namer->interner, SYMBOL_KERNEL, name);
