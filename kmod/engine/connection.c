@@ -57,10 +57,10 @@ static __always_inline bool peer_is_local(const struct endpoint *e)
 	return (e->ref->flags & SK_REF_LOCAL) || e->call->identity[!e->side];
 }
 
-/* Has nothing been seen yet of a connection, such as a socket pair, that has no roles of its own? */
-static __always_inline bool is_blank(const struct endpoint *e)
+/* Is it a connection, such as a socket pair, whose roles only its threads can remember? */
+static __always_inline bool is_between_peers(const struct endpoint *e)
 {
-	return !e->call->state && (e->ref->flags & (SK_REF_CLIENT | SK_REF_LOCAL)) == SK_REF_LOCAL;
+	return (e->ref->flags & (SK_REF_CLIENT | SK_REF_LOCAL)) == SK_REF_LOCAL;
 }
 
 static __always_inline bool is_server(const struct endpoint *e)
@@ -69,7 +69,7 @@ static __always_inline bool is_server(const struct endpoint *e)
 		return true;
 	if (e->call->state & (SK_CALL_OWED | SK_CALL_REPLYING))
 		return e->call->server == e->side;
-	return unlikely(e->t->role == SK_FOLLOWED) && is_blank(e);
+	return unlikely(e->t->role == SK_FOLLOWED) && !e->call->state && is_between_peers(e);
 }
 
 static __always_inline bool is_client(const struct endpoint *e)
@@ -78,7 +78,7 @@ static __always_inline bool is_client(const struct endpoint *e)
 		return false;
 	if (e->call->state & (SK_CALL_ASKED | SK_CALL_ANSWERING))
 		return e->call->asker == e->side;
-	return (e->ref->flags & SK_REF_CLIENT) || (e->t->role == SK_LED && is_blank(e));
+	return (e->ref->flags & SK_REF_CLIENT) || (e->t->role == SK_LED && is_between_peers(e));
 }
 
 static __always_inline void stop_lingering(const struct endpoint *e)

@@ -326,11 +326,14 @@ void sk_slice_take_unlinked(struct sk_cpu *cpu, struct sk_thread *t, u64 sketch,
 			    const struct sk_ref *ref, u64 now)
 {
 	struct sk_message m = { .ctx.sketch = sketch };
+	bool led = t->role == SK_LEADS;
 
 	/* It answers a request from before tracing last stopped. */
 	if (t->role == SK_LED)
 		m.ctx.flags = SK_CTX_UNLINKED;
 	sk_slice_take(cpu, t, &m, 0, ref, now);
+	if (led)
+		t->role = SK_DOUBTS;
 	t->ctx.flags |= SK_CTX_UNLINKED;
 	t->slice.header.flags = SKETCH_SLICE_ROOT | SKETCH_SLICE_UNLINKED;
 	t->slice.sent_ns = t->slice.start_ns;

@@ -87,6 +87,14 @@ static inline bool sk_thread_mid_job(const struct sk_thread *t)
 	return (t->work & (SK_WORK_IN_HAND | SK_WORK_PASSED)) == SK_WORK_IN_HAND;
 }
 
+/* The role to start with when tracing resumes. */
+static inline enum sk_role sk_thread_last_role(const struct sk_thread *t)
+{
+	if (t->role == SK_NO_ROLE)
+		return SK_NO_ROLE;
+	return t->role == SK_FOLLOWS || t->role == SK_FOLLOWED ? SK_FOLLOWED : SK_LED;
+}
+
 /* Is this send part of a job that was taken while tracing was off? It then starts nothing. */
 static inline bool sk_thread_ends_old_job(struct sk_thread *t)
 {

@@ -124,7 +124,8 @@ enum sk_role {
 	SK_NO_ROLE,
 	SK_LEADS,		/* its last send began a sketch, and it has had no job since */
 	SK_FOLLOWS,		/* it has taken a job, and begun no sketch since */
-	SK_LED,			/* the same two, from before tracing last stopped */
+	SK_DOUBTS,		/* it led until an unlinked message, as comes when tracing stops */
+	SK_LED,			/* the first two, from before tracing last stopped */
 	SK_FOLLOWED,
 };
 

@@ -92,8 +92,8 @@ static void show_heading(struct sk_line *line)
 	if (sk_scope.sched_only)
 		sk_line_add(line, "; scheduler only");
 	sk_line_end(line);
-	show_cost(line);
 	show_notes(line, counters);
+	show_cost(line);
 }
 
 static void add_path(struct sk_line *line, const struct sk_shape *shape, size_t end)

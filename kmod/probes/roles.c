@@ -34,12 +34,8 @@ void sk_role_keep(const struct sk_thread *t)
 {
 	struct kept_role *kept = kept_role_of(t);
 
-	if (t->role == SK_LEADS || t->role == SK_LED)
-		*kept = (struct kept_role){ t->tid, SK_LED };
-	else if (t->role == SK_FOLLOWS || t->role == SK_FOLLOWED)
-		*kept = (struct kept_role){ t->tid, SK_FOLLOWED };
-	else if (kept->tid == t->tid)
-		kept->role = SK_NO_ROLE;
+	if (t->role != SK_NO_ROLE || kept->tid == t->tid)
+		*kept = (struct kept_role){ t->tid, sk_thread_last_role(t) };
 }
 
 void sk_role_recall(struct sk_thread *t)
