@@ -487,6 +487,7 @@ void sk_on_sys_exit(void *data, struct pt_regs *regs, long ret)
 	struct sk_probe_cpu *cpu;
 	u8 finish;
 
+	/* Should the slot be another task's by now, ours was evicted, and has no work left. */
 	if (!data_race(slot->call.event))
 		return;
 	cpu = sk_probe_begin(data);

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 all: $(O)/profile.so $(O)/mark
 
-$(O)/profile.so: profile/plugin.c
+$(O)/profile.so: profile/plugin.c profile/qemu.h
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) -shared -fPIC -o $@ $<
 

@@ -9,16 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Debian ships no header for QEMU's plugin interface. */
-struct block;
-struct instruction;
-void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t id, void (*call)(uint64_t, struct block *));
-void qemu_plugin_register_vcpu_insn_exec_cb(struct instruction *instruction,
-					    void (*call)(unsigned int, void *), int flags, void *data);
-size_t qemu_plugin_tb_n_insns(const struct block *block);
-struct instruction *qemu_plugin_tb_get_insn(const struct block *block, size_t index);
-uint64_t qemu_plugin_insn_vaddr(const struct instruction *instruction);
-size_t qemu_plugin_insn_data(const struct instruction *instruction, void *to, size_t size);
+#include "qemu.h"
 
 int qemu_plugin_version = 4;
 
@@ -35,7 +26,7 @@ static void count(unsigned int cpu, void *counter)
 	++*(uint32_t *)counter;
 }
 
-static void mark(unsigned int cpu, void *unused)
+static void write_counts(unsigned int cpu, void *unused)
 {
 	for (size_t i = 0; i < MODULES_BYTES; i++) {
 		if (!counts[i])
@@ -58,7 +49,7 @@ static void translated(uint64_t id, struct block *block)
 		if (offset < MODULES_BYTES)
 			qemu_plugin_register_vcpu_insn_exec_cb(instruction, count, 0, &counts[offset]);
 		else if (!memcmp(bytes, mark_bytes, sizeof(bytes)))
-			qemu_plugin_register_vcpu_insn_exec_cb(instruction, mark, 0, NULL);
+			qemu_plugin_register_vcpu_insn_exec_cb(instruction, write_counts, 0, NULL);
 	}
 }
 
