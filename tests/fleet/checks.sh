@@ -3,34 +3,9 @@
 # What the tests of several hosts share. $captures holds what tests/fleet/record left: the
 # folder 1 for the host "web", and 2 for "db".
 
-# shellcheck source=/dev/null
-. "$(scripts/setup --print kselftest)/kselftest/ktap_helpers.sh"
-
-[[ ${SKETCH_BIN-} ]] || scripts/build user || exit
-sketch=${SKETCH_BIN:-.build/user-x86_64/user/sketch}
+# shellcheck source=tests/host/lib/check.sh
+. tests/host/lib/check.sh
 captures=tests/captures/hosts
-dir=$(mktemp -d)
-trap 'rm -rf "$dir"' EXIT
-count=0
-
-# check NAME COMMAND...
-check()
-{
-	count=$((count + 1))
-	if "${@:2}" &>"$dir/log"; then
-		sed -n 's/^measured: /# /p' "$dir/log"
-		ktap_test_pass "$1"
-	else
-		head -n 60 "$dir/log" | awk '{ print "# " $0 }'
-		ktap_test_fail "$1"
-	fi
-}
-
-finish()
-{
-	ktap_set_plan $count
-	ktap_finished
-}
 
 # refuses PATTERN COMMAND...: as bad input, and with nothing on standard output.
 refuses()

@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # "sketch record --events" against ftrace's record of the same run, and against what was done.
 # shellcheck disable=SC2317 # The cases are called by name.
+# shellcheck source=tests/selftests/cases.sh
+. "$(dirname "$(realpath "$0")")/cases.sh"
 
 cases=(records_beside_ftrace counts_agree every_type_is_seen time_never_runs_back
 	interleaved_writes_are_in_order arguments_are_right threads_are_named swap_agrees_with_vmstat
@@ -213,22 +215,13 @@ clean_up()
 	[[ ! -d /proc/sketch ]] || rmmod sketch
 }
 
-dir=$(mktemp -d) number=0 failures=0
+dir=$(mktemp -d)
 cd "$dir" || exit
 trap clean_up EXIT
 [[ ! -d /proc/sketch ]] || rmmod sketch
 
-echo "TAP version 13"
-echo "1..${#cases[@]}"
-insmod "$SKETCH_KO" || { echo "Bail out! the module does not load"; exit 1; }
-for name in "${cases[@]}"; do
-	if "$name" &>log; then
-		echo "ok $((++number)) $name"
-	else
-		sed 's/^/# /' log
-		echo "not ok $((++number)) $name"
-		failures=1
-	fi
-done
+load_module
+run_cases "${cases[@]}"
+failures=$?
 awk '{ sum += $3 } END { print "#", sum, "events were counted beside ftrace" }' ours
 exit $failures

@@ -17,9 +17,10 @@ check()
 {
 	count=$((count + 1))
 	if "${@:2}" &>"$dir/log"; then
+		sed -n 's/^measured: /# /p' "$dir/log"
 		ktap_test_pass "$1"
 	else
-		head -n 40 "$dir/log" | awk '{ print "# " $0 }'
+		head -n 60 "$dir/log" | awk '{ print "# " $0 }'
 		ktap_test_fail "$1"
 	fi
 }
