@@ -16,6 +16,7 @@ void sk_channel_init(struct sk_channel *channel)
 	channel->synced = false;
 	channel->overlapped = false;
 	channel->shared = false;
+	channel->old_job = false;
 	channel->reader_tier = SKETCH_TIER_NONE;
 	channel->reader_tid = 0;
 }

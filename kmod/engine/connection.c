@@ -69,7 +69,7 @@ static __always_inline bool is_server(const struct endpoint *e)
 		return true;
 	if (e->call->state & (SK_CALL_OWED | SK_CALL_REPLYING))
 		return e->call->server == e->side;
-	return unlikely(e->t->role == SK_FOLLOWED) && !e->call->state && is_between_peers(e);
+	return unlikely(e->t->role == SK_FOLLOWED) && is_between_peers(e);
 }
 
 static __always_inline bool is_client(const struct endpoint *e)

@@ -11,6 +11,7 @@ static noinline void send_any(struct sk_cpu *cpu, struct sk_thread *t, struct sk
 	bool linked = sk_channel_begin(cpu, channel, &t->op) && !t->muted && !old_job;
 	struct sk_message *m;
 
+	channel->old_job = old_job;
 	/* A reader may never come, and would take them all as one. */
 	if (unlikely(ref->kind == SKETCH_KIND_EVENTFD) &&
 	    sk_message_is_fresh(sk_channel_newest(channel))) {
@@ -214,6 +215,9 @@ static noinline void receive_any(struct sk_cpu *cpu, struct sk_thread *t,
 		if (m)
 			sk_channel_forget(cpu, m);
 	} else if (unlikely(!m)) {
+		/* Its request was seen, but not the server's read of it. */
+		if (channel->old_job && t->role == SK_LEADS)
+			t->role = SK_LED;
 		sk_slice_take_unlinked(cpu, t, sk_cpu_new_sketch(cpu), ref, now);
 	} else {
 		token = m->ctx.flags & SK_CTX_TAKEN ? 0 : m->ctx.slice;

@@ -234,6 +234,19 @@ struct sk_slot *sk_task_admit(struct sk_probe_cpu *cpu, struct task_struct *task
 	return slot;
 }
 
+/* It got its slot at a switch, and may have begun a call before that probe was attached. */
+static void adopt_call(struct sk_probe_cpu *cpu, struct task_struct *task)
+{
+	struct sk_slot *slot = sk_task_find(task);
+
+	if (!slot || !sk_slot_try_claim(slot))
+		return;
+	if (slot->task == task && !slot->kernel && !slot->call.event &&
+	    slot->thread.op.type == SK_OP_NONE && slot->thread.state == SK_BLOCKED)
+		sk_syscall_adopt(cpu, slot, task);
+	sk_slot_release(slot);
+}
+
 static void adopt_waiting(struct task_struct *task)
 {
 	struct sk_probe_cpu *cpu = this_cpu_ptr(sk_cpus);
@@ -241,6 +254,8 @@ static void adopt_waiting(struct task_struct *task)
 	bool found;
 	struct sk_slot *slot = sk_task_insert(cpu, task, false, &found, now);
 
+	if (found && cpu->engine.slicing)
+		adopt_call(cpu, task);
 	if (!slot)
 		return;
 	/* Either its last switch finds the key, or we see that it is on its way out. */

@@ -44,15 +44,16 @@ static void play(enum step step, bool seen)
 	}
 }
 
-static void resume_at(enum sketch_kind kind, enum step first)
+/* A read that began just before the probe on entries came on is @missed, though it ends later. */
+static void resume_at(enum sketch_kind kind, enum step first, bool missed)
 {
-	unsigned int right = 0;
+	unsigned int right = 0, swapped = 0;
 
 	begin(kind);
 	client->t.role = SK_LED;
 	server->t.role = SK_FOLLOWED;
 	for (unsigned int i = 0; i < STEPS * (1 + EXCHANGES); i++)
-		play(i % STEPS, i >= first);
+		play(i % STEPS, i >= first && !(missed && i == first + 1));
 	await(server, end_for(TAKE));
 	stop();
 	for (u32 i = 0; i < machine.nr_results; i++) {
@@ -60,18 +61,27 @@ static void resume_at(enum sketch_kind kind, enum step first)
 
 		if ((sketch->header.flags & SKETCH_NO_SAMPLE) || sketch->nr_stages < 2)
 			continue;
-		assert_path(&results[i], CLIENT, FRONT);
-		right++;
+		swapped += sketch->stages[0].tier != CLIENT;
+		right += sketch->stages[1].tier == FRONT;
 	}
-	assert_int_equal(right, EXCHANGES + (first == ASK));
+	/* A pipe's count is then off, which costs its next message the link. */
+	assert_in_range(swapped, 0, missed && kind == SKETCH_KIND_PIPE);
+	if (missed && kind == SKETCH_KIND_PIPE && first == ANSWER)
+		assert_true(right > 0);
+	else if (missed)
+		assert_in_range(right, EXCHANGES - 1, EXCHANGES);
+	else
+		assert_int_equal(right, EXCHANGES + (first == ASK));
 	halt();
 }
 
 static void roles_hold_wherever_tracing_resumes(void **state)
 {
 	for (enum step first = ASK; first < STEPS; first++) {
-		resume_at(SKETCH_KIND_PIPE, first);
-		resume_at(SKETCH_KIND_UNIX, first);
+		for (int missed = 0; missed <= (first == ASK || first == ANSWER); missed++) {
+			resume_at(SKETCH_KIND_PIPE, first, missed);
+			resume_at(SKETCH_KIND_UNIX, first, missed);
+		}
 	}
 }
 
