@@ -40,6 +40,33 @@ void report_make(struct report *report, const struct capture *capture, struct qu
 		add_details(report);
 }
 
+void report_sums_add(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
+		     const struct sketch_wait *copies)
+{
+	const struct sketch_sketch *head = &sketch->head;
+	struct report_sums *sums = data;
+
+	if (sums->query.shape != ANY_SHAPE && sums->query.shape != head->shape)
+		return;
+	shapes_add(&sums->shapes, sketch, slices, copies);
+	if (head->header.flags & SKETCH_UNFINISHED)
+		map_get(&sums->unfinished, (struct key){ .a = head->id, .b = head->start_ns },
+			sizeof(struct key));
+}
+
+void report_of_sums(struct report *report, const struct capture *capture, struct report_sums *sums)
+{
+	shapes_finish(&sums->shapes);
+	*report = (struct report){
+		.capture = capture,
+		.query = sums->query,
+		.shapes = sums->shapes,
+		.nr_unfinished = sums->unfinished.count,
+	};
+	losses_of(capture, &report->losses);
+	map_free(&sums->unfinished);
+}
+
 void report_free(struct report *report)
 {
 	shapes_free(&report->shapes);

@@ -32,8 +32,20 @@ struct report {
 	size_t nr_unfinished;
 };
 
-/* The report points into the capture. */
+/* Shapes are summed as they are read, so that a file need not fit in memory. */
+struct report_sums {
+	struct query query;
+	struct shapes shapes;
+	struct map unfinished;	/* a sketch that reached the age cap comes twice */
+};
+
+/* A visitor's function, for a struct report_sums. */
+void report_sums_add(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
+		     const struct sketch_wait *copies);
+
+/* The report points into the capture. report_of_sums() uses up the sums. */
 void report_make(struct report *report, const struct capture *capture, struct query query);
+void report_of_sums(struct report *report, const struct capture *capture, struct report_sums *sums);
 void report_free(struct report *report);
 
 #endif

@@ -12,46 +12,17 @@
 #define TEXT_SKETCHES	5
 #define JSON_SKETCHES	256
 
-/* Shapes are summed as they are read, so a file need not fit in memory. */
-struct sums {
-	__u64 only;
-	struct shapes shapes;
-	struct map unfinished;	/* a sketch that reached the age cap comes twice */
-};
-
-static void take_sketch(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
-			const struct sketch_wait *copies)
-{
-	const struct sketch_sketch *head = &sketch->head;
-	struct sums *sums = data;
-
-	if (sums->only != ANY_SHAPE && sums->only != head->shape)
-		return;
-	shapes_add(&sums->shapes, sketch, slices, copies);
-	if (head->header.flags & SKETCH_UNFINISHED)
-		map_get(&sums->unfinished, (struct key){ .a = head->id, .b = head->start_ns },
-			sizeof(struct key));
-}
-
 static int read_shapes(struct report *report, struct capture *capture,
 		       const struct options *options, struct error *error)
 {
-	struct sums sums = { .only = options->query.shape };
-	struct visitor visitor = { .sketch = take_sketch, .data = &sums };
+	struct report_sums sums = { .query = options->query };
+	struct visitor visitor = { .sketch = report_sums_add, .data = &sums };
 	int result;
 
 	capture->visitor = &visitor;
 	result = read_input(capture, options, error);
 	capture->visitor = NULL;
-	shapes_finish(&sums.shapes);
-	*report = (struct report){
-		.capture = capture,
-		.query = options->query,
-		.shapes = sums.shapes,
-		.nr_unfinished = sums.unfinished.count,
-	};
-	losses_of(capture, &report->losses);
-	map_free(&sums.unfinished);
+	report_of_sums(report, capture, &sums);
 	if (result)
 		report_free(report);
 	return result;

@@ -1,47 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <poll.h>
-#include <stdlib.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
+#include "capture/counters.h"
 #include "capture/live.h"
-#include "capture/meters.h"
-#include "capture/survey.h"
 #include "cmd/cmd.h"
 #include "cmd/process.h"
 #include "output/json_parts.h"
 #include "output/use.h"
 
 #define GLANCE_MS	250
-
-static void add_facts(struct capture *capture, struct survey *survey,
-		      void (*gather)(struct survey *, FILE *))
-{
-	char *text = NULL;
-	size_t size = 0;
-	FILE *out = must_have(open_memstream(&text, &size));
-
-	gather(survey, out);
-	fclose(out);
-	facts_add(&capture->facts, (unsigned char *)text, size);
-	free(text);
-}
-
-/* A recorder must be quick about this; here nothing is being disturbed any more. */
-static void count_all_descriptors(struct survey *survey, FILE *out)
-{
-	meters_write_descriptors(SEC, out);
-}
-
-static void describe_machine(struct sketch_hello *hello)
-{
-	struct utsname names = {};
-
-	uname(&names);
-	snprintf(hello->arch, sizeof(hello->arch), "%.15s", names.machine);
-	snprintf(hello->release, sizeof(hello->release), "%s", names.release);
-	hello->cpus = sysconf(_SC_NPROCESSORS_ONLN);
-}
 
 static int sample_counters(struct capture *capture, __u64 ns, struct error *error)
 {
@@ -52,20 +20,13 @@ static int sample_counters(struct capture *capture, __u64 ns, struct error *erro
 		return -1;
 	if (isatty(STDERR_FILENO))
 		say("sampling for %s", time_words(ns).text);
-	describe_machine(&capture->hello);
-	survey = survey_new(LIVE_FOLDER, NULL);
-	survey_add_all_cgroups(survey);
-	add_facts(capture, survey, survey_begin);
-	capture->first_ns = monotonic_ns();
+	survey = counters_begin(capture);
 	while (monotonic_ns() < capture->first_ns + ns && !signals_interrupted(signals.fd)) {
-		add_facts(capture, survey, survey_update);
+		counters_update(capture, survey);
 		poll(&signals, 1,
 		     earlier(span(monotonic_ns(), capture->first_ns + ns) / MSEC + 1, GLANCE_MS));
 	}
-	capture->last_ns = monotonic_ns();
-	add_facts(capture, survey, survey_end);
-	capture->state = CAPTURE_WHOLE;
-	survey_free(survey);
+	counters_end(capture, survey);
 	close(signals.fd);
 	return 0;
 }
@@ -81,7 +42,7 @@ static int gather(struct capture *capture, const struct options *options, struct
 	else
 		result = read_input(capture, options, error);
 	if (!result)
-		add_facts(capture, NULL, count_all_descriptors);
+		counters_add_all_descriptors(capture);
 	return result;
 }
 
