@@ -244,6 +244,25 @@ static void what_is_past_the_last_window_is_counted(void **state)
 	assert_contains(mining->caveats.items[0], "not 1048580 later events");
 }
 
+/* 513 tiers make 131,328 pairs, which is 256 more than fit. */
+static void contacts_past_the_limit_are_counted(void **state)
+{
+	const unsigned int first = 100, end = first + 513;
+
+	begin((struct mine_settings){});
+	for (unsigned int tier = first; tier < end; tier++) {
+		add_tier(&chunk, tier, words_of("tier%u", tier).text);
+		for (unsigned int from = first; from < tier; from++) {
+			struct sketch_slice slice = slice_of(tier, READ, 1, 0, 0);
+
+			slice.from_tier = from;
+			put_slice(slice, 0, 1);
+		}
+	}
+	finish_at(LENGTH);
+	assert_contains(mining->caveats.items[0], "256 messages and wake-ups did not fit");
+}
+
 /* Each of 40 windows lacks one of 40 items, so there are as many maximal sets as can be. */
 static void add_every_mixture(void)
 {
@@ -321,6 +340,7 @@ int main(void)
 		MINE(an_unfinished_sketch_counts_once),
 		MINE(tiers_of_one_name_make_one_item),
 		MINE(what_is_past_the_last_window_is_counted),
+		MINE(contacts_past_the_limit_are_counted),
 		MINE(too_many_patterns_are_refused),
 		MINE(or_left_out_if_no_support_was_given),
 		MINE(single_events_belong_to_whoever_caused_them),
