@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # "record --stacks", "flame" and "why", against a workload that logs where its own time went.
 # shellcheck disable=SC2317,SC2016 # The cases are called by name; the dollars are jq's and sh's.
+# shellcheck source=tests/selftests/cases.sh
+. "$(dirname "$(realpath "$0")")/cases.sh"
 
 cases=(records has_kernel_and_user_frames no_name_is_an_address samples_the_live_system)
 named_cases=(cpu_share_is_right blocked_share_is_right open_wait_is_drawn wakers_are_beside_waits
@@ -12,9 +14,10 @@ workload=$(dirname "$(realpath "$0")")/workloads/stack_mix
 slack_points=5
 parse_ns=500000	# the least that each request takes; only a few dozen samples fall in it
 
-sketch()
+before_case()
 {
-	"$SKETCH_BIN" "$@"
+	[[ " ${cases[*]} " == *" $1 "* ]] || grep -q libdw.so "$SKETCH_BIN" ||
+		skip='the reader was built without libdw'
 }
 
 folded()
@@ -221,24 +224,13 @@ clean_up()
 }
 
 export LC_ALL=C
-dir=$(mktemp -d) number=0 failures=0
+dir=$(mktemp -d)
 cd "$dir" || exit
 trap clean_up EXIT
 [[ ! -d /proc/sketch ]] || rmmod sketch
 
-echo "TAP version 13"
-echo "1..$((${#cases[@]} + ${#named_cases[@]}))"
-insmod "$SKETCH_KO" || { echo "Bail out! the module does not load"; exit 1; }
-for name in "${cases[@]}" "${named_cases[@]}"; do
-	if ((number >= ${#cases[@]})) && ! grep -q libdw.so "$SKETCH_BIN"; then
-		echo "ok $((++number)) $name # SKIP the reader was built without libdw"
-	elif "$name" &>log; then
-		echo "ok $((++number)) $name"
-	else
-		sed 's/^/# /' log | tail -n 70
-		echo "not ok $((++number)) $name"
-		failures=1
-	fi
-done
+load_module
+run_cases "${cases[@]}" "${named_cases[@]}"
+failures=$?
 [[ ! -e shares ]] || sed 's/^/# share drawn, share logged, time drawn over time logged: /' shares
 exit $failures
