@@ -8,7 +8,8 @@
 
 #include "shim.h"
 
-#define SK_WAYS 8
+/* With 8, one table in nine would overflow some set when it is only a quarter full. */
+#define SK_WAYS 16
 
 /* The first index of the set for @key, in a table whose size is a power of two. */
 static inline u32 sk_table_set(u64 key, u32 size)

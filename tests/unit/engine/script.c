@@ -241,7 +241,7 @@ void play_script(const u8 *bytes, size_t size)
 		.shards = options & WITH_SHARDS ? 2 : 1,
 		.ring_bytes = options & WITH_SHORT_RING ? 1024 : 32768,
 		.pending = options & WITH_FEW_PENDING ? 8 : 256,
-		.objects = SK_WAYS,
+		.objects = 8,
 		.shapes = SK_WAYS,
 		.edges = SK_WAYS,
 		.first_ring = options >> 6,

@@ -61,6 +61,24 @@ static void an_edge_that_turns_hot_late_rises(void **state)
 	assert_true(hot.count >= 200);
 }
 
+static void an_edge_table_a_quarter_full_folds_nothing(void **state)
+{
+	u64 address = 1;
+	u32 round, i;
+
+	for (round = 0; round < 50; round++) {
+		if (round)
+			halt();
+		start_pair((struct setup){ .edges = 4096 });
+		for (i = 0; i < 1024; i++) {
+			address = address * 48271 % 0x7fffffff;
+			contend(4 * address, 10 * US);
+		}
+		stop();
+		assert_int_equal(counter(SK_FOLDED_EDGES), 0);
+	}
+}
+
 static void a_shape_that_turns_hot_late_rises(void **state)
 {
 	const struct result *last = results;
@@ -349,6 +367,7 @@ int main(void)
 {
 	static const struct CMUnitTest tests[] = {
 		TEST(an_edge_that_turns_hot_late_rises),
+		TEST(an_edge_table_a_quarter_full_folds_nothing),
 		TEST(a_shape_that_turns_hot_late_rises),
 		TEST(a_full_pending_table_finishes_sketches_early),
 		TEST(a_sketch_whose_server_was_evicted_is_no_sample),
