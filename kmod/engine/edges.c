@@ -187,9 +187,11 @@ void sk_edges_move(struct sk_edges *into, struct sk_edges *from)
 {
 	u32 i;
 
-	for (i = 0; i < from->size; i++)
+	for (i = 0; i < from->size; i++) {
 		if (from->keys[i])
 			move_edge(into, from->keys[i], &from->edges[i]);
+		sk_give_way(i);
+	}
 	add_edge_totals(&into->other, &from->other);
 	for (i = 0; i < from->nr_tiers; i++)
 		add_queueing(&into->queueing[i], &from->queueing[i]);
@@ -201,9 +203,11 @@ void sk_edges_forget(struct sk_edges *edges, const bool *gone)
 {
 	u32 i;
 
-	for (i = 0; i < edges->size; i++)
+	for (i = 0; i < edges->size; i++) {
 		if (edges->keys[i] && (gone[edges->edges[i].waker] || gone[edges->edges[i].wakee]))
 			fold(edges, i);
+		sk_give_way(i);
+	}
 	for (i = 0; i < edges->nr_tiers; i++) {
 		struct sk_queueing *queueing = &edges->queueing[i];
 

@@ -62,6 +62,7 @@ void sk_stitcher_forget(struct sk_stitcher *s, const bool *gone)
 	for (i = 0; i < s->shapes.size; i++) {
 		struct sk_shape *shape = &s->shapes.shapes[i];
 
+		sk_give_way(i);
 		if (!s->shapes.keys[i])
 			continue;
 		if (passes_any(shape, gone))

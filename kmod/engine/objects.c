@@ -37,6 +37,7 @@ struct sk_objects *sk_objects_create(u32 size)
 		sk_spin_init(&objects->sets[i].lock);
 		sk_spin_init(&objects->objects[i].lock);
 		init_object(&objects->objects[i]);
+		sk_give_way(i);
 	}
 	return objects;
 }
@@ -74,6 +75,7 @@ void sk_objects_reset(struct sk_objects *objects)
 	u32 i;
 
 	for (i = 0; i < objects->size; i++) {
+		sk_give_way(i);
 		if (!objects->objects[i].key)
 			continue;
 		unlist(objects, &objects->objects[i]);

@@ -40,6 +40,7 @@ void sk_shapes_reset(struct sk_shapes *shapes)
 		if (shapes->keys[i])
 			memset(&shapes->shapes[i], 0, sizeof(*shapes->shapes));
 		shapes->keys[i] = 0;
+		sk_give_way(i);
 	}
 	other->nr_parts = 1;
 	other->parts[0].tier = SKETCH_TIER_OTHER;
@@ -187,9 +188,11 @@ void sk_shapes_move(struct sk_stitcher *into, struct sk_stitcher *from)
 	struct sk_shapes *shapes = &from->shapes;
 	u32 i;
 
-	for (i = 0; i < shapes->size; i++)
+	for (i = 0; i < shapes->size; i++) {
 		if (shapes->keys[i] && !sk_shape_is_empty(&shapes->shapes[i]))
 			move_shape(into, shapes->keys[i], &shapes->shapes[i]);
+		sk_give_way(i);
+	}
 	add_totals(&into->shapes.shapes[into->shapes.size], &shapes->shapes[i], into->counters);
 	clear_totals(&shapes->shapes[i]);
 }

@@ -9,6 +9,7 @@
 #include <linux/bitops.h>
 #include <linux/kernel.h>
 #include <linux/math64.h>
+#include <linux/sched.h>
 #include <linux/spinlock.h>
 #include <linux/string.h>
 #include <linux/types.h>
@@ -47,6 +48,13 @@
 /* Zeroed memory, or NULL. Only called at load and unload. */
 void *sk_zalloc(size_t count, size_t size);
 void sk_zfree(void *memory);
+
+/* In each step of a walk over a whole table, whose size the user sets. May sleep. */
+static inline void sk_give_way(u32 step)
+{
+	if (unlikely(step % 128 == 127))
+		cond_resched();
+}
 
 /* Clocks can step back a little between CPUs. */
 static inline u64 sk_elapsed(u64 from, u64 to)

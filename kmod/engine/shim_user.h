@@ -34,6 +34,7 @@
 #define sk_hot
 #define fls64(x)		(64 - __builtin_clzll(x))
 #define div64_u64(a, b)		((a) / (b))
+#define cond_resched()		((void)0)
 
 #define READ_ONCE(x)		__atomic_load_n(&(x), __ATOMIC_RELAXED)
 #define WRITE_ONCE(x, v)	__atomic_store_n(&(x), v, __ATOMIC_RELAXED)

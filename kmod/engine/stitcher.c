@@ -66,11 +66,13 @@ void sk_stitcher_reset(struct sk_stitcher *s)
 	for (i = 0; i < s->config.pending; i++) {
 		s->pending[i].next = s->free_pending;
 		s->free_pending = &s->pending[i];
+		sk_give_way(i);
 	}
 	s->free_members = NULL;
 	for (i = 0; i < pool_size(&s->config); i++) {
 		s->members[i].next = s->free_members;
 		s->free_members = &s->members[i];
+		sk_give_way(i);
 	}
 }
 
@@ -332,10 +334,13 @@ void sk_stitcher_pass(struct sk_stitcher *s, u32 passes_left)
 void sk_stitcher_expire(struct sk_stitcher *s)
 {
 	struct sk_list *node, *next;
+	u32 step = 0;
 
 	while (!sk_list_empty(&s->settled) &&
-	       sk_elapsed(entry_of(s->settled.next)->touched_ns, s->now) >= QUIET_NS)
+	       sk_elapsed(entry_of(s->settled.next)->touched_ns, s->now) >= QUIET_NS) {
 		finish_early(s, entry_of(s->settled.next));
+		sk_give_way(step++);
+	}
 	for (node = s->open.next; node != &s->open; node = next) {
 		struct sk_pending *p = entry_of(node);
 		u64 start = p->root->slice->start_ns;
@@ -347,6 +352,7 @@ void sk_stitcher_expire(struct sk_stitcher *s)
 			s->counters[SK_CAPPED_AGE]++;
 			finish(s, p, SKETCH_UNFINISHED);
 		}
+		sk_give_way(step++);
 	}
 	flush_sink(s);
 }
@@ -366,6 +372,7 @@ static bool ended_before(const struct sk_pending *p, u64 when)
 void sk_stitcher_finish_answered(struct sk_stitcher *s, u64 before)
 {
 	struct sk_list *node, *next;
+	u32 step = 0;
 
 	for (node = s->settled.next; node != &s->settled; node = next) {
 		struct sk_pending *p = entry_of(node);
@@ -373,6 +380,7 @@ void sk_stitcher_finish_answered(struct sk_stitcher *s, u64 before)
 		next = node->next;
 		if (p->root && ended_before(p, before))
 			finish_early(s, p);
+		sk_give_way(step++);
 	}
 	flush_sink(s);
 }
@@ -380,9 +388,15 @@ void sk_stitcher_finish_answered(struct sk_stitcher *s, u64 before)
 /* Tracing has stopped, so nothing more will come. */
 void sk_stitcher_finish_all(struct sk_stitcher *s)
 {
-	while (!sk_list_empty(&s->settled))
+	u32 step = 0;
+
+	while (!sk_list_empty(&s->settled)) {
 		finish_early(s, entry_of(s->settled.next));
-	while (!sk_list_empty(&s->open))
+		sk_give_way(step++);
+	}
+	while (!sk_list_empty(&s->open)) {
 		finish(s, entry_of(s->open.next), SKETCH_UNFINISHED);
+		sk_give_way(step++);
+	}
 	flush_sink(s);
 }

@@ -5,7 +5,6 @@
  * waiting and 7 of CPUs.
  */
 #include <linux/cpumask.h>
-#include <linux/sched.h>
 
 #include "budget.h"
 #include "probes/probes.h"
@@ -194,6 +193,7 @@ static void show_shapes(struct sk_line *line, const struct sk_shapes *shapes)
 	for (i = 0; i <= shapes->size; i++) {
 		const struct sk_shape *shape = &shapes->shapes[i];
 
+		sk_give_way(i);
 		sk_top_offer(&sketches, shape->latency.sum, i);
 		if (!shape->latency.count)
 			sk_top_offer(&outside, sk_shape_run_ns(shape), i);
@@ -250,8 +250,7 @@ static void show_waits(struct sk_line *line, const struct sk_edges *edges)
 	for (i = 0; i < edges->size; i++) {
 		const struct sk_edge *edge = &edges->edges[i];
 
-		if (i % 1024 == 0)
-			cond_resched();
+		sk_give_way(i);
 		if (!edges->keys[i])
 			continue;
 		if (edge->reason == SKETCH_WHY_SLEEP)

@@ -69,8 +69,10 @@ void sk_summary_queued(struct sk_line *line, const struct sk_edges *edges)
 	u64 now = sk_tracer_now();
 	unsigned int i;
 
-	for (i = 0; i < edges->nr_tiers; i++)
+	for (i = 0; i < edges->nr_tiers; i++) {
 		sk_top_offer(&top, edges->queueing[i].total_ns, i);
+		sk_give_way(i);
+	}
 	if (sk_line_heading(line, &top, "QUEUED by time lost", QUEUED_NAME_END,
 			    "   threads    total      max  CPUs  why             behind"))
 		for (i = 0; i < top.count; i++)

@@ -60,11 +60,12 @@ static __always_inline u32 next_used(u32 i, u32 end)
 /* No probe may be running. */
 void sk_tasks_clear(void)
 {
-	u32 size = sk_params.threads, i;
+	u32 size = sk_params.threads, step = 0, i;
 
 	for (i = next_used(0, size); i < size; i = next_used(i + 1, size)) {
 		sk_role_keep(&sk_tasks.slots[i].thread);
 		sk_task_remove(&sk_tasks.slots[i]);
+		sk_give_way(step++);
 	}
 	walk_is_over = false;
 }

@@ -83,9 +83,11 @@ const bool *sk_tiers_forget_unused(void)
 
 	for (i = 0; i < sk_params.tiers; i++)
 		gone[i] = keys[i] & 1;
-	for (i = 0; i <= sk_tasks.mask; i++)
+	for (i = 0; i <= sk_tasks.mask; i++) {
 		if (sk_tasks.keys[i])
 			gone[sk_tasks.slots[i].thread.ctx.tier] = false;
+		sk_give_way(i);
+	}
 	atomic_set(&added, 0);
 	kept = 0;
 	for (i = 0; i < sk_params.tiers; i++) {
