@@ -86,9 +86,8 @@ struct words lacks_words(const struct losses *losses)
 
 struct words coverage_words(const struct losses *losses)
 {
-	/* Rounding must not make it look whole. */
 	return words_of("coverage %.1f%%: under its budget the module traced only that much of the time",
-			(int)(losses->coverage * 1000) / 10.0);
+			coverage_percent(losses->coverage));
 }
 
 void losses_of(const struct capture *capture, struct losses *losses)

@@ -48,6 +48,12 @@ static inline bool was_sampled(const struct losses *losses)
 	return losses->coverage > 0 && losses->coverage < 1;
 }
 
+/* To one decimal. Rounding must not make it look whole. */
+static inline double coverage_percent(double coverage)
+{
+	return (int)(coverage * 1000) / 10.0;
+}
+
 struct words coverage_words(const struct losses *losses);
 
 #endif

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/losses.h"
 #include "analysis/words.h"
 #include "base/util.h"
 #include "capture/hosts/hosts.h"
@@ -63,6 +64,15 @@ static void print_clock(FILE *out, const struct hosts *hosts, const struct host 
 	fputc('\n', out);
 }
 
+/* The joined capture's coverage is a mean, which would hide a host that saw little. */
+static double coverage_of(const struct host *host)
+{
+	struct losses losses;
+
+	losses_of(host->capture, &losses);
+	return losses.coverage;
+}
+
 static void print_rest(FILE *out, size_t count)
 {
 	if (count > TEXT_ROWS)
@@ -116,11 +126,12 @@ void print_hosts(FILE *out, const struct capture *capture)
 		return;
 	for (size_t i = 0; i < hosts->count; i++)
 		width = later(width, strlen(hosts->hosts[i].label));
-	fprintf(out, "\n%-*s %8s  monotonic clock\n", (int)width + 2, "HOSTS", "recorded");
+	fprintf(out, "\n%-*s %8s coverage  monotonic clock\n", (int)width + 2, "HOSTS", "recorded");
 	for (const struct host *host = hosts->hosts;
 	     host < hosts->hosts + earlier(hosts->count, TEXT_ROWS); host++) {
-		fprintf(out, "  %-*s %8s  ", (int)width, host->label,
-			time_words(span(host->capture->first_ns, host->capture->last_ns)).text);
+		fprintf(out, "  %-*s %8s %7.4g%%  ", (int)width, host->label,
+			time_words(span(host->capture->first_ns, host->capture->last_ns)).text,
+			coverage_percent(coverage_of(host)));
 		print_clock(out, hosts, host);
 	}
 	print_rest(out, hosts->count);
@@ -143,6 +154,7 @@ static void put_host(json_t *object, const struct hosts *hosts, const struct hos
 	put_number(object, "cpus", own->hello.cpus);
 	put_number(object, "duration_ns", span(own->first_ns, own->last_ns));
 	put(object, "complete", json_boolean(own->state == CAPTURE_WHOLE));
+	put(object, "coverage", json_real(coverage_of(host)));
 	clock = put_child(object, "clock", json_object());
 	put_string(clock, "source", sources[host->source]);
 	put(clock, "offset_ns", json_integer(host->skew.offset_ns - hosts->lift_ns));

@@ -81,7 +81,7 @@ static void print_heading(struct screen *screen)
 
 	line(screen, "Last %s, coverage %.4g%%: %llu sketches on %s; q quits",
 	     time_words(span(capture->first_ns, capture->last_ns)).text,
-	     (int)(losses->coverage * 1000) / 10.0, screen->glance->shapes.sketches,
+	     coverage_percent(losses->coverage), screen->glance->shapes.sketches,
 	     cpus_words(capture).text);
 	if (losses->stopped)
 		line(screen, "NOTE the module is stopped or paused; see /proc/sketch/control");

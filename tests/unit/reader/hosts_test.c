@@ -279,6 +279,40 @@ static void hosts_of_one_hostile_name_are_told_apart(void **state)
 	assert_string_equal(hosts->hosts[1].label, "\\x3e\\x3e\\x3e\\x3e\\x3e#2");
 }
 
+static void give_stats(unsigned int host, __u64 traced_ns, __u64 paused_ns)
+{
+	chunk.type = CHUNK_STATS;
+	chunk.size = sprintf((char *)chunk.data, "elapsed_ns=%llu\nlost_budget_ns=%llu\n", traced_ns,
+			     paused_ns);
+	hand_to(host);
+}
+
+static void each_host_states_its_own_coverage(void **state)
+{
+	size_t size;
+	char *text;
+	FILE *out = open_memstream(&text, &size);
+	json_t *root;
+
+	make_hosts(3);
+	for (unsigned int i = 0; i < 3; i++)
+		give_stats(i, 0, 0);
+	give_stats(0, 4 * SEC, 0);
+	give_stats(1, SEC, 3 * SEC);
+	give_stats(2, 0, 0);
+	join();
+	print_hosts(out, capture);
+	fclose(out);
+	assert_contains(text, " 100%  the reference");
+	assert_contains(text, " 25%  unknown");
+	assert_contains(text, " 0%  unknown");
+	free(text);
+	root = begin_json(capture, &(struct losses){});
+	assert_true(json_real_value(json_object_get(json_array_get(json_object_get(root, "hosts"), 1),
+						    "coverage")) == 0.25);
+	json_decref(root);
+}
+
 /* Any number that the reader lets through. */
 static void garble(struct capture *own)
 {
@@ -334,6 +368,7 @@ int main(void)
 		TEST(what_is_in_doubt_stays_apart),
 		TEST(a_chain_that_is_too_long_is_cut_in_two),
 		TEST(hosts_of_one_hostile_name_are_told_apart),
+		TEST(each_host_states_its_own_coverage),
 		TEST(garbled_records_lose_no_sketch),
 	};
 

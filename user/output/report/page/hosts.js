@@ -21,13 +21,14 @@ function linkTable(links) {
 
 /** @param {Host[]} hosts */
 function clockTable(hosts) {
-	return table(['Host', 'Aligned by', '#Monotonic clock', '#Give or take', '#Wall clock'],
-		hosts.map(({ name, clock }) => [
-			h('span', { class: 'name' }, name), CLOCK_SOURCES[clock.source],
-			signedText(clock.offset_ns, ns => instantText(ns, 1000)),
-			clock.uncertainty_ns === undefined ? 'unknown' : timeText(clock.uncertainty_ns),
-			clock.wall_offset_ns === undefined ? '-' : signedText(clock.wall_offset_ns, timeText),
-		]));
+	return table(['Host', 'Aligned by', '#Monotonic clock', '#Give or take', '#Wall clock',
+		'#Time traced'], hosts.map(({ name, clock, coverage }) => [
+		h('span', { class: 'name' }, name), CLOCK_SOURCES[clock.source],
+		signedText(clock.offset_ns, ns => instantText(ns, 1000)),
+		clock.uncertainty_ns === undefined ? 'unknown' : timeText(clock.uncertainty_ns),
+		clock.wall_offset_ns === undefined ? '-' : signedText(clock.wall_offset_ns, timeText),
+		`${Math.floor(coverage * 1000) / 10}%`,
+	]));
 }
 
 /** @param {CaptureData} data @returns {Section} */
@@ -39,7 +40,7 @@ function hostsSection({ show: { hosts = [], links = [], calls = {} } }) {
 			h('p', { class: 'soft' }, `Joined ${countText(calls.joined)} of ` +
 				`${plural(sum(Object.values(calls)), 'call')} to other hosts`,
 			apart.map(([fate, count]) => `; ${countText(count)} ${fate.replace('_', ' ')}`), '.')),
-		h('div', { class: 'card' }, h('h3', {}, 'How far each clock is ahead'),
+		h('div', { class: 'card' }, h('h3', {}, 'How far each clock is ahead, and how much each host traced'),
 			firstFew(hosts, 10, clockTable)));
 
 	return {

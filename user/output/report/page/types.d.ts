@@ -170,6 +170,7 @@ interface TimelineData {
 
 interface Host {
 	name: string;
+	coverage: number;
 	clock: { source: string, offset_ns: number, uncertainty_ns?: number, wall_offset_ns?: number };
 }
 
