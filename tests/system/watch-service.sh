@@ -157,6 +157,19 @@ survives_a_full_disk()
 		grep -x 'sketch_watch_failures_total{work="save"} 1' saved/x.prom
 }
 
+# The gap is longer than our patience, so only an early retry can save in time.
+tries_again_after_a_failed_fork()
+{
+	local group=/sys/fs/cgroup/full
+
+	echo +pids >/sys/fs/cgroup/cgroup.subtree_control && mkdir $group && echo 1 >$group/pids.max &&
+		start_watch --on latency --limit 'client>server=100ms' --every 1s --gap 60s &&
+		echo "$watch" >$group/cgroup.procs || return
+	traffic client server 0 80 &
+	await logged 'cannot start sketch-save' && [[ ! $(captures) ]] && echo max >$group/pids.max &&
+		await saves_logged 1 && shows "$(captures latency)" '.shapes[0].count'
+}
+
 saves_a_new_finding_once()
 {
 	start_watch --on finding --every 2s --gap 1s && pause 5 && [[ ! $(captures) ]] || return
@@ -186,7 +199,7 @@ saves_a_new_pattern()
 cases=(refuses_bad_input saves_the_last_pieces_on_a_signal counts_every_request_once
 	survives_a_reload comes_back_if_nobody_reloads states_its_coverage pays_for_a_save_from_the_budget
 	keeps_a_gap_between_saves_across_a_restart caps_the_disk_oldest_first survives_a_full_disk
-	saves_a_new_finding_once saves_a_burst saves_a_new_pattern)
+	tries_again_after_a_failed_fork saves_a_new_finding_once saves_a_burst saves_a_new_pattern)
 (($#)) || set -- "${cases[@]}"
 enter_guest_folder
 run_cases "$@"
