@@ -40,7 +40,7 @@ function hostsSection({ show: { hosts = [], links = [], calls = {} } }) {
 			h('p', { class: 'soft' }, `Joined ${countText(calls.joined)} of ` +
 				`${plural(sum(Object.values(calls)), 'call')} to other hosts`,
 			apart.map(([fate, count]) => `; ${countText(count)} ${fate.replace('_', ' ')}`), '.')),
-		h('div', { class: 'card' }, h('h3', {}, 'How far each clock is ahead, and how much each host traced'),
+		h('div', { class: 'card' }, h('h3', {}, 'How far each clock is ahead, and the time traced'),
 			firstFew(hosts, 10, clockTable)));
 
 	return {
