@@ -70,10 +70,10 @@ TEST(two_hundred_cycles_in_a_storm)
 
 static atomic_int reads, commands;
 
-/* The ways in which a file may vanish under its user. */
+/* The ways in which a file may vanish under its user. debugfs says ENXIO during an unload. */
 static void excuse(const char *path, int err)
 {
-	if (err != ENOENT && err != EIO && err != ENODEV)
+	if (err != ENOENT && err != EIO && err != ENODEV && err != ENXIO)
 		die("%s: %s", path, strerror(err));
 }
 
