@@ -3,6 +3,8 @@
 #include "lib/stress.h"
 
 #define STRESS_NG(stressor, ...) { "stress-ng", "--timeout", "2", stressor, "2", ##__VA_ARGS__ }
+/* Left alone, it picks a call at random, and a debug kernel has time for only a few. */
+#define EXECS(call) STRESS_NG("--exec", "--exec-max", "4", "--exec-method", call)
 #define HACKBENCH(...) { "hackbench", "-g", "2", "-f", "10", "-l", "20", __VA_ARGS__ }
 
 FIXTURE(stressor) {
@@ -16,7 +18,8 @@ FIXTURE_VARIANT(stressor) {
 FIXTURE_VARIANT_ADD(stressor, futex) { "futex", STRESS_NG("--futex") };
 FIXTURE_VARIANT_ADD(stressor, pipe) { "write", STRESS_NG("--pipe") };
 FIXTURE_VARIANT_ADD(stressor, fork) { "wait4", STRESS_NG("--fork") };
-FIXTURE_VARIANT_ADD(stressor, exec) { "execve", STRESS_NG("--exec", "--exec-max", "4") };
+FIXTURE_VARIANT_ADD(stressor, exec) { "execve", EXECS("execve") };
+FIXTURE_VARIANT_ADD(stressor, exec_at) { "execveat", EXECS("execveat") };
 FIXTURE_VARIANT_ADD(stressor, clone) { "clone", STRESS_NG("--clone", "--clone-max", "4") };
 FIXTURE_VARIANT_ADD(stressor, epoll) { "epoll_ctl", STRESS_NG("--epoll") };
 FIXTURE_VARIANT_ADD(stressor, signal) { "signal", STRESS_NG("--signal") };
