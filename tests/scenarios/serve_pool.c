@@ -2,7 +2,6 @@
 /* A dispatcher reads each request, and a worker behind a condition variable answers it. */
 #include <pthread.h>
 #include <sys/prctl.h>
-#include <unistd.h>
 
 #include "crew.h"
 #include "servers.h"
@@ -70,7 +69,7 @@ void serve_by_pool(void *arg)
 			if (job.request)
 				give(job);
 			else
-				close(job.fd);
+				wire_drop(poller, job.fd);
 		}
 	}
 }

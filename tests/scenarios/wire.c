@@ -87,6 +87,13 @@ void wire_watch(int poller, int fd)
 		err(1, "epoll_ctl");
 }
 
+void wire_drop(int poller, int fd)
+{
+	if (epoll_ctl(poller, EPOLL_CTL_DEL, fd, NULL))
+		err(1, "epoll_ctl");
+	close(fd);
+}
+
 int wire_ready(int poller, const struct service *service, int *fds)
 {
 	struct epoll_event events[WIRE_BATCH];

@@ -28,6 +28,8 @@ void wire_expect(int fd, uint32_t request);
 /* An epoll set that watches the service's listener. */
 int wire_poller(const struct service *service);
 void wire_watch(int poller, int fd);
+/* Closing alone leaves @fd in the set for as long as another thread is in a call on it. */
+void wire_drop(int poller, int fd);
 
 /* Wait, take in new connections, and list up to WIRE_BATCH that can be read. */
 int wire_ready(int poller, const struct service *service, int *fds);
