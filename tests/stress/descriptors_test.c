@@ -86,8 +86,8 @@ TEST(close_and_dup2_race_every_call)
 	sleep_ns(4 * STORM_NS);
 	await_count(&swapper->rounds, 300);
 	note("%d swaps", storm_stop(swapper));
-	storm_break(senders);
-	storm_break(receivers);
+	/* A splice from an idle socket sleeps with the spare pipe locked. */
+	storm_break_both(senders, receivers);
 	EXPECT_LT(0, atomic_load(&sent));
 	EXPECT_LT(0, atomic_load(&received));
 	EXPECT_LT(0, edge_total("waker=sender wakee=receiver"));

@@ -73,16 +73,33 @@ int storm_stop(struct storm *storm)
 	return storm->rounds;
 }
 
-int storm_break(struct storm *storm)
+/* Returns whether any worker was still at work. */
+static bool urge_to_stop(struct storm *storm)
 {
 	storm->stopping = 1;
 	for (int i = 0; i < storm->nr_workers; i++) {
-		while (!storm->workers[i]->finished) {
+		if (!storm->workers[i]->finished) {
 			storm_interrupt(storm);
 			sleep_ns(10 * MSEC);
+			return true;
 		}
 	}
+	return false;
+}
+
+int storm_break(struct storm *storm)
+{
+	while (urge_to_stop(storm))
+		;
 	return storm_stop(storm);
+}
+
+void storm_break_both(struct storm *one, struct storm *other)
+{
+	while (urge_to_stop(one))
+		urge_to_stop(other);
+	storm_stop(one);
+	storm_break(other);
 }
 
 void round_of_calls(void)

@@ -24,6 +24,8 @@ void storm_interrupt(struct storm *storm);
 int storm_stop(struct storm *storm);
 /* Likewise, for rounds that may block for ever. */
 int storm_break(struct storm *storm);
+/* For two storms, either of which may block while it holds a lock that the other waits for. */
+void storm_break_both(struct storm *one, struct storm *other);
 
 /* Rounds for general use. */
 void round_of_calls(void);
