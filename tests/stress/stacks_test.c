@@ -48,13 +48,17 @@ static long stop_stacks(int fd)
 	return total;
 }
 
+/* One that fires while the list is printed may be on it twice, so they count by address. */
 static int timers_running(void)
 {
 	char *list = read_file("/proc/timer_list", NULL);
 	int count = 0;
 
-	for (const char *at = list; (at = strstr(at, "on_sample_timer")); at++)
-		count++;
+	for (const char *end = list; (end = strstr(end, ">, on_sample_timer")); end++) {
+		const char *address = memrchr(list, '<', end - list);
+
+		count += !memmem(list, address - list, address, end + 1 - address);
+	}
 	free(list);
 	return count;
 }
