@@ -101,8 +101,14 @@ without_the_module_gives_the_counters()
 
 quiet_machine_has_nothing_hot()
 {
+	local no_waits='row("lock"; "any").saturation.value == 0'
+
+	# There the kernel's own threads sleep on its spinlocks now and then.
+	[[ $(uname -v) != *PREEMPT_RT* ]] ||
+		no_waits='([.resources[] | select(.resource == "lock").saturation.value] |
+			length > 0 and all(type == "number" and . < 0.01))'
 	insmod "$SKETCH_KO" && start sleep 1000 && sketch use -d 2s --json >json &&
-		holds 'hot == [] and row("lock"; "any").saturation.value == 0'
+		holds "hot == [] and $no_waits"
 }
 
 flags_a_saturated_cpu()
