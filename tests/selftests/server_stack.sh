@@ -86,7 +86,7 @@ sample_all()
 {
 	local status=0 page
 
-	for _ in 1 2 3 4; do
+	for _ in {1..6}; do
 		for page in plain nginx app redis postgres; do
 			sample $page || status=1
 		done
