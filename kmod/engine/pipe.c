@@ -3,14 +3,33 @@
 #include "channel.h"
 #include "transfer.h"
 
+/*
+ * A read that began just before tracing did is not seen, and would leave the count behind. It
+ * is the pipe's first, in an exchange whose request we missed or whose answer was an old job.
+ */
+static bool first_read_was_missed(const struct sk_thread *t, const struct sk_channel *channel)
+{
+	const struct sk_message *m = sk_channel_newest(channel);
+
+	if (likely(channel->reader_tid) || t->op.out.kind != SKETCH_KIND_PIPE || channel->writers)
+		return false;
+	if (!channel->old_job && !(sk_message_is_fresh(m) && m->tid == t->tid &&
+				   (t->role == SK_LED || (m->ctx.flags & SK_CTX_UNLINKED))))
+		return false;
+	return sk_ref_is_empty(&t->op.out);
+}
+
 static noinline void send_any(struct sk_cpu *cpu, struct sk_thread *t, struct sk_channel *channel,
 			      u64 now)
 {
 	const struct sk_ref *ref = &t->op.out;
 	bool old_job = sk_thread_ends_old_job(t);
-	bool linked = sk_channel_begin(cpu, channel, &t->op) && !t->muted && !old_job;
 	struct sk_message *m;
+	bool linked;
 
+	if (first_read_was_missed(t, channel))
+		channel->synced = false;
+	linked = sk_channel_begin(cpu, channel, &t->op) && !t->muted && !old_job;
 	channel->old_job = old_job;
 	/* A reader may never come, and would take them all as one. */
 	if (unlikely(ref->kind == SKETCH_KIND_EVENTFD) &&

@@ -44,8 +44,11 @@ static void play(enum step step, bool seen)
 	}
 }
 
-/* A read that began just before the probe on entries came on is @missed, though it ends later. */
-static void resume_at(enum sketch_kind kind, enum step first, bool missed)
+/*
+ * A read that began just before the probe on entries came on is missed, though it ends later.
+ * @missed is its step, after the @first that is seen, or ASK for none.
+ */
+static void resume_at(enum sketch_kind kind, enum step first, enum step missed)
 {
 	unsigned int right = 0, swapped = 0;
 
@@ -53,7 +56,7 @@ static void resume_at(enum sketch_kind kind, enum step first, bool missed)
 	client->t.role = SK_LED;
 	server->t.role = SK_FOLLOWED;
 	for (unsigned int i = 0; i < STEPS * (1 + EXCHANGES); i++)
-		play(i % STEPS, i >= first && !(missed && i == first + 1));
+		play(i % STEPS, i >= first && !(missed && i == missed));
 	await(server, end_for(TAKE));
 	stop();
 	for (u32 i = 0; i < machine.nr_results; i++) {
@@ -64,11 +67,10 @@ static void resume_at(enum sketch_kind kind, enum step first, bool missed)
 		swapped += sketch->stages[0].tier != CLIENT;
 		right += sketch->stages[1].tier == FRONT;
 	}
-	/* A pipe's count is then off, which costs its next message the link. */
-	assert_in_range(swapped, 0, missed && kind == SKETCH_KIND_PIPE);
-	if (missed && kind == SKETCH_KIND_PIPE && first == ANSWER)
-		assert_true(right > 0);
-	else if (missed)
+	assert_int_equal(swapped, 0);
+	assert_int_equal(sk_thread_last_role(&client->t), SK_LED);
+	assert_int_equal(sk_thread_last_role(&server->t), SK_FOLLOWED);
+	if (missed)
 		assert_in_range(right, EXCHANGES - 1, EXCHANGES);
 	else
 		assert_int_equal(right, EXCHANGES + (first == ASK));
@@ -77,11 +79,14 @@ static void resume_at(enum sketch_kind kind, enum step first, bool missed)
 
 static void roles_hold_wherever_tracing_resumes(void **state)
 {
-	for (enum step first = ASK; first < STEPS; first++) {
-		for (int missed = 0; missed <= (first == ASK || first == ANSWER); missed++) {
-			resume_at(SKETCH_KIND_PIPE, first, missed);
-			resume_at(SKETCH_KIND_UNIX, first, missed);
-		}
+	static const enum step cases[][2] = {
+		{ ASK }, { TAKE }, { ANSWER }, { HEAR },
+		{ ASK, TAKE }, { TAKE, HEAR }, { ANSWER, HEAR },
+	};
+
+	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++) {
+		resume_at(SKETCH_KIND_PIPE, cases[i][0], cases[i][1]);
+		resume_at(SKETCH_KIND_UNIX, cases[i][0], cases[i][1]);
 	}
 }
 
