@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Windows, patterns and bursts of captures whose every event is known. */
+#include "analysis/metrics/sightings.h"
 #include "analysis/mine/mine.h"
 #include "capture/trace/writer.h"
 
@@ -159,6 +160,25 @@ static void a_rare_superset_does_not_hide_a_common_pattern(void **state)
 	assert_int_equal(mining->patterns[0].support, 10);
 	assert_int_equal(mining->patterns[1].support, 2);
 	assert_true(mining->patterns[1].variant);
+}
+
+/* The pair starts with a flood of writes twice, and those windows rank above all of its ten. */
+static void a_rare_leader_does_not_hide_a_pattern_from_the_service(void **state)
+{
+	static struct sightings sightings;
+
+	mining = sightings_mining_new(capture);
+	put_chunk(CHUNK_RECORDS, T0);
+	for (__u64 at = 0; at < LENGTH; at += 2 * SEC) {
+		sends(CLIENT, APP, at, at + 500 * MSEC, 10 * MSEC);
+		does(CLIENT, READ, 1000, at, 0);
+		does(APP, WRITE, 1000, at, 0);
+	}
+	finish_at(LENGTH);
+	sightings_add_mining(&sightings, mining, "sketch");
+	assert_int_equal(sightings.count, 1);
+	assert_string_equal(sightings.items[0].reason.text,
+			    "events of app client came together in 10 of 40 windows");
 }
 
 static void a_burst_has_its_time_and_size(void **state)
@@ -334,6 +354,7 @@ int main(void)
 		MINE(a_quiet_habit_is_background_in_short_windows_too),
 		MINE(strangers_are_joined_only_if_they_keep_coinciding),
 		MINE(a_rare_superset_does_not_hide_a_common_pattern),
+		MINE(a_rare_leader_does_not_hide_a_pattern_from_the_service),
 		MINE(a_burst_has_its_time_and_size),
 		MINE(the_turns_of_a_budget_are_no_bursts),
 		MINE(the_recorder_is_only_background),

@@ -95,6 +95,12 @@ static void add_pattern(struct sightings *sightings, const struct mining *mining
 			     pattern->support, mining->nr_windows));
 }
 
+/* Rarer patterns must not be mined at all: one that ranked higher would hide its subsets. */
+struct mining *sightings_mining_new(struct capture *capture)
+{
+	return mining_new(capture, (struct mine_settings){ .fewest_windows = LEAST_WINDOWS });
+}
+
 void sightings_add_mining(struct sightings *sightings, const struct mining *mining, const char *own)
 {
 	for (size_t i = 0; i < mining->nr_bursts && i < MAX_LOOKED_AT; i++) {
@@ -107,7 +113,7 @@ void sightings_add_mining(struct sightings *sightings, const struct mining *mini
 	for (size_t i = 0; i < mining->nr_patterns && i < MAX_LOOKED_AT; i++) {
 		const struct pattern *pattern = &mining->patterns[i];
 
-		if (!pattern->variant && pattern->support >= LEAST_WINDOWS)
+		if (!pattern->variant)
 			add_pattern(sightings, mining, pattern, own);
 	}
 }

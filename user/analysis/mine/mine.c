@@ -61,12 +61,13 @@ static void count_windows(struct table *table)
 	const struct mine_settings *settings = &mining->settings;
 	__u64 step_ns = settings->window_ns - settings->overlap_ns;
 	__u64 twice = (settings->window_ns + step_ns - 1) / step_ns + 1;
+	__u64 fewest = later(twice, settings->fewest_windows);
 
 	mining->nr_windows =
 		1 + (span(settings->window_ns, table->length_ns) + step_ns / 2) / step_ns;
 	mining->least_support = support_is_set(settings->support) ?
 				support_of(settings->support, mining->nr_windows) :
-				later(twice, mining->nr_windows / LEAST_PART);
+				later(fewest, mining->nr_windows / LEAST_PART);
 }
 
 static void find_busiest_contacts(struct table *table)

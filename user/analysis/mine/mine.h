@@ -19,6 +19,7 @@ enum mine_source { SOURCE_BEST, SOURCE_SLICES, SOURCE_EVENTS };
 struct mine_settings {
 	__u64 window_ns, overlap_ns;
 	struct support support;
+	unsigned int fewest_windows;	/* with no support given: look for nothing rarer */
 	enum mine_source source;
 };
 

@@ -26,7 +26,7 @@ static int diagnose(const struct watch *watch, struct error *error)
 static int mine(const struct watch *watch, struct error *error)
 {
 	struct capture *capture = capture_new();
-	struct mining *mining = mining_new(capture, (struct mine_settings){});
+	struct mining *mining = sightings_mining_new(capture);
 	int result = read_round(watch, capture, error) ?: mining_finish(mining, error);
 
 	if (!result)
