@@ -64,7 +64,8 @@ TEST(spinners_share_a_cpu)
 	for (int i = 0; i < SPINNERS; i++)
 		before[i] = read_schedstat(tasks[i]->tid);
 	signal_all(tasks, SIGCONT);
-	sleep_ns(2 * SEC);
+	/* An emulated CPU can stall for 20 ms between the scheduler's clock and its tracepoint. */
+	sleep_ns(5 * SEC);
 	stop_all(tasks);
 
 	threads = view_read("threads");
