@@ -56,7 +56,8 @@ TEST(memory_is_small_and_fixed)
 	EXPECT_TRUE(within(stated, taken, 10));
 
 	trips_run(&trips);
-	EXPECT_EQ(trips.count, sketch_count("client>server"));
+	EXPECT_EQ(trips.count, sketch_count("client>server"))
+		TH_LOG("lost_ring=%ju", (uintmax_t)stats_number("lost_ring"));
 	EXPECT_EQ(stated, stats_number("memory_bytes"));
 	/* The slack is for the stacks of tasks, which the kernel caches. */
 	EXPECT_LE(kernel_bytes() - unloaded, taken + MIB / 2);
