@@ -19,8 +19,8 @@
 #include "probes/probes.h"
 #include "tracer.h"
 
-/* The cost is an estimate, so only this much of the budget is spent. */
-#define AIM_PERCENT	80
+/* The cost is an estimate, an eighth low among many switches, so only this much is spent. */
+#define AIM_PERCENT	70
 #define CHECK_NS	(100 * SK_MS)
 /* Unspent credit fades in about this time, so that a quiet hour pays for no dear minute. */
 #define FADE_NS		(4 * SK_SECOND)
