@@ -23,7 +23,7 @@ static void begin(double percent)
 /* A review costs as much as the tracing of its round. Returns that. */
 static __u64 run_round(__u64 busy_ns)
 {
-	__u64 traced_ns = busy_ns * purse_module_percent(&purse) / 100 * 0.8;
+	__u64 traced_ns = busy_ns * purse_module_percent(&purse) / 100 * 0.7;
 
 	totals.now_ns += ROUND_NS;
 	totals.busy_ns += busy_ns;

@@ -5,8 +5,8 @@
 #include "base/util.h"
 
 /* The module's cost is an estimate, so only this much of the budget is spent. */
-#define AIM		0.9
-#define MODULE_AIM	0.8	/* as in kmod/budget.c */
+#define AIM		0.8
+#define MODULE_AIM	0.7	/* as in kmod/budget.c */
 /* Unspent credit fades in about this time, so that a quiet hour pays for no dear minute. */
 #define FADE_NS		(60 * SEC)
 /* Budget or none, reviews take at most a hundredth of one CPU. */

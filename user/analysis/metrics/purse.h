@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Keeps the whole service within the budget. The module keeps itself, and the reading of its
- * stream, within four fifths; the workers live on what is left. A review waits until it is paid
+ * stream, within 70% of it; the workers live on what is left. A review waits until it is paid
  * for. A save cannot wait, so it is paid for afterwards, by the module if need be.
  */
 #ifndef SKETCH_METRICS_PURSE_H
