@@ -87,7 +87,7 @@ static void rounds_may_be_shorter_than_pauses(void **state)
 	for (unsigned int round = 1; round <= 50; round++) {
 		totals.now_ns += SEC;
 		totals.busy_ns += SEC;
-		totals.module_ns += round % 5 ? 0 : 5 * 16 * MSEC;
+		totals.module_ns += round % 5 ? 0 : 5 * 14 * MSEC;
 		purse_end_round(&purse, &totals);
 	}
 	assert_int_equal(purse.halvings, 1);
