@@ -98,7 +98,8 @@ TEST(bad_lines_change_nothing)
 
 	module_reset();
 	ASSERT_EQ(TRIPS, add_trips());
-	control("comm=kept budget=99");
+	/* Any lower budget may pause the tracing, which changes the state. */
+	control("comm=kept budget=100");
 	before = read_file(CONTROL, NULL);
 
 	for (int i = 0; i < ARRAY_SIZE(lines); i++) {
