@@ -7,7 +7,7 @@
 . "$(dirname "$(realpath "$0")")/cases.sh"
 
 cases=(records imports_every_line texts_equal_the_binary calls_match_the_log switches_match_the_log
-	sketches_match_the_module why_finds_the_lock says_what_each_lacks)
+	sketches_match_the_module forks_join_the_parent why_finds_the_lock says_what_each_lacks)
 imports=(trace.dat report.txt flags.txt instance.txt)
 workload=$(dirname "$(realpath "$0")")/workloads/import_load
 tracefs=/sys/kernel/tracing
@@ -81,14 +81,25 @@ switches_match_the_log()
 	done
 }
 
+# Only those with a player as root. The recordings begin at different points of the launch.
 sketches_match_the_module()
 {
-	local shapes='[.shapes[] | select(.path | test("ask.*>a:2|a:2.*>ask")) | [.path, .count, .partial]] | sort'
-	local wanted
+	local shapes='[.shapes[] | select(.path | test("^(ask.*>a:2|a:2.*>ask)")) | [.path, .count, .partial]] | sort'
+	local wanted found
 
-	wanted=$(holds "$shapes" show module.sketch) && echo "$wanted" && [[ $wanted != '[]' ]] || return
+	wanted=$(holds "$shapes" show module.sketch) && echo "module: $wanted" &&
+		holds "$shapes | map(.[1]) | add | . > \$log.rounds / 2 and . <= \$log.rounds" \
+			show module.sketch || return
 	for input in trace.dat flags.txt report.txt; do
-		holds "($shapes) == $wanted" show "$input.sketch" || return
+		found=$(holds "$shapes" show "$input.sketch") && echo "$input: $found" &&
+			[[ $found == "$wanted" ]] || return
+	done
+}
+
+forks_join_the_parent()
+{
+	for input in trace.dat flags.txt report.txt module; do
+		holds 'any(.shapes[]; .path | endswith("import_load>fighter"))' show "$input.sketch" || return
 	done
 }
 
