@@ -57,7 +57,7 @@ TEST(memory_is_small_and_fixed)
 
 	trips_run(&trips);
 	EXPECT_EQ(trips.count, sketch_count("client>server"))
-		TH_LOG("lost_ring=%ju", (uintmax_t)stats_number("lost_ring"));
+		TH_LOG("%s%s", read_file(PROC_DIR "/sketches", NULL), read_file(PROC_DIR "/stats", NULL));
 	EXPECT_EQ(stated, stats_number("memory_bytes"));
 	/* The slack is for the stacks of tasks, which the kernel caches. */
 	EXPECT_LE(kernel_bytes() - unloaded, taken + MIB / 2);
