@@ -18,9 +18,8 @@
 #include "params.h"
 #include "probes/probes.h"
 #include "tracer.h"
+#include "uapi/sketch.h"
 
-/* The cost is an estimate, an eighth low among many switches, so only this much is spent. */
-#define AIM_PERCENT	70
 #define CHECK_NS	(100 * SK_MS)
 /* Unspent credit fades in about this time, so that a quiet hour pays for no dear minute. */
 #define FADE_NS		(4 * SK_SECOND)
@@ -49,7 +48,8 @@ static struct {
 
 static s64 earned_by(u64 busy_ns)
 {
-	return mul_u64_u64_div_u64(busy_ns, governor.budget * AIM_PERCENT, SK_BUDGET_WHOLE * 100);
+	return mul_u64_u64_div_u64(busy_ns, governor.budget * SKETCH_BUDGET_AIM_PERCENT,
+				   SK_BUDGET_WHOLE * 100);
 }
 
 static void update_credit(void)

@@ -26,6 +26,9 @@
 #define SKETCH_NAME_LEN		16
 #define SKETCH_CGROUP_LEN	184
 
+/* What the module spends of a budget. Its cost is an estimate, an eighth low among many switches. */
+#define SKETCH_BUDGET_AIM_PERCENT	70
+
 enum sketch_record_type {
 	SKETCH_REC_HELLO = 1,
 	SKETCH_REC_EVENT,

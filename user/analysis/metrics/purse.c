@@ -3,10 +3,11 @@
 
 #include "analysis/metrics/purse.h"
 #include "base/util.h"
+#include "uapi/sketch.h"
 
 /* The module's cost is an estimate, so only this much of the budget is spent. */
 #define AIM		0.8
-#define MODULE_AIM	0.7	/* as in kmod/budget.c */
+#define MODULE_AIM	(SKETCH_BUDGET_AIM_PERCENT / 100.0)
 /* Unspent credit fades in about this time, so that a quiet hour pays for no dear minute. */
 #define FADE_NS		(60 * SEC)
 /* Budget or none, reviews take at most a hundredth of one CPU. */
