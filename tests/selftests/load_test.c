@@ -41,7 +41,7 @@ static int64_t instrumented_bytes(void)
 TEST(memory_is_small_and_fixed)
 {
 	const int64_t limit = (16 + cpu_count()) * MIB;
-	struct trips trips = { .count = 3000 };
+	struct trips trips = { .count = 1000 };
 	int64_t unloaded, stated, taken;
 
 	module_unload();
@@ -55,9 +55,12 @@ TEST(memory_is_small_and_fixed)
 	EXPECT_LE(taken - instrumented_bytes(), limit);
 	EXPECT_TRUE(within(stated, taken, 10));
 
-	trips_run(&trips);
-	EXPECT_EQ(trips.count, sketch_count("client>server"))
-		TH_LOG("%s%s", read_file(PROC_DIR "/sketches", NULL), read_file(PROC_DIR "/stats", NULL));
+	/* Each burst fits in a ring, which the view empties, so no stitcher has to be in time. */
+	for (int burst = 1; burst <= 3; burst++) {
+		trips_run(&trips);
+		EXPECT_EQ(burst * trips.count, sketch_count("client>server"))
+			TH_LOG("lost_ring=%ju", (uintmax_t)stats_number("lost_ring"));
+	}
 	EXPECT_EQ(stated, stats_number("memory_bytes"));
 	/* The slack is for the stacks of tasks, which the kernel caches. */
 	EXPECT_LE(kernel_bytes() - unloaded, taken + MIB / 2);

@@ -11,8 +11,12 @@ static void expect_a_sketch_each(struct __test_metadata *_metadata, struct trips
 	const struct record *shape;
 	struct view *shapes;
 
+	/* Two threads on one CPU are real-time, and may make more than a ring holds. */
+	if (!trips->across_cpus)
+		keep_stitchers_off(trips->cpu);
 	module_reset();
 	trips_run(trips);
+	note("lost_ring=%ju", (uintmax_t)stats_number("lost_ring"));
 	shapes = view_read("sketches");
 	shape = view_get(shapes, "path=" PATH);
 	view_print(shapes, "path=" PATH);

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
+#include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -47,6 +50,43 @@ void module_unload(void)
 void module_reset(void)
 {
 	control("pid= cgroup= comm= budget= mode= start reset");
+}
+
+static bool file_holds(const char *path, const char *text)
+{
+	char found[32] = "";
+	int fd = open(path, O_RDONLY);
+	bool same = fd >= 0 && read(fd, found, sizeof(found) - 1) > 0 && !strcmp(found, text);
+
+	close(fd);
+	return same;
+}
+
+int find_stitcher(int index)
+{
+	char name[32];
+	glob_t paths;
+	int tid = 0;
+
+	snprintf(name, sizeof(name), "sketchd/%d\n", index);
+	if (glob("/proc/[0-9]*/comm", GLOB_NOSORT, NULL, &paths))
+		die("cannot list the tasks");
+	for (size_t i = 0; i < paths.gl_pathc && !tid; i++)
+		if (file_holds(paths.gl_pathv[i], name))
+			tid = atoi(paths.gl_pathv[i] + strlen("/proc/"));
+	globfree(&paths);
+	return tid;
+}
+
+void keep_stitchers_off(int cpu)
+{
+	cpu_set_t others;
+	int tid;
+
+	memset(&others, 0xff, sizeof(others));
+	CPU_CLR(cpu, &others);
+	for (int i = 0; (tid = find_stitcher(i)); i++)
+		MUST(sched_setaffinity(tid, sizeof(others), &others));
 }
 
 static void release(void)

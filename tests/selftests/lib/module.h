@@ -20,6 +20,11 @@ void module_unload(void);
 /* Trace everything, with no figures, whatever an earlier case set. */
 void module_reset(void);
 
+/* The thread id of sketchd/@index, or 0. */
+int find_stitcher(int index);
+/* Woken behind real-time threads, one waits for the load balancer while their ring overflows. */
+void keep_stitchers_off(int cpu);
+
 /* Load with default parameters until this process exits. */
 void module_hold(void);
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fcntl.h>
-#include <glob.h>
 #include <grp.h>
 #include <signal.h>
 #include <stdio.h>
@@ -129,32 +128,6 @@ bool no_edge(const char *match)
 	view_print(edges, "%s", match);
 	view_free(edges);
 	return none;
-}
-
-static bool file_holds(const char *path, const char *text)
-{
-	char found[32] = "";
-	int fd = open(path, O_RDONLY);
-	bool same = fd >= 0 && read(fd, found, sizeof(found) - 1) > 0 && !strcmp(found, text);
-
-	close(fd);
-	return same;
-}
-
-int find_stitcher(int index)
-{
-	char name[32];
-	glob_t paths;
-	int tid = 0;
-
-	snprintf(name, sizeof(name), "sketchd/%d\n", index);
-	if (glob("/proc/[0-9]*/comm", GLOB_NOSORT, NULL, &paths))
-		die("cannot list the tasks");
-	for (size_t i = 0; i < paths.gl_pathc && !tid; i++)
-		if (file_holds(paths.gl_pathv[i], name))
-			tid = atoi(paths.gl_pathv[i] + strlen("/proc/"));
-	globfree(&paths);
-	return tid;
 }
 
 void become_nobody(void)

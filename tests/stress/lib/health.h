@@ -22,8 +22,6 @@ uint64_t edge_total(const char *match);
 /* Whether there are none. If there are, it prints them. */
 bool no_edge(const char *match);
 
-/* The thread id of sketchd/@index, or 0. */
-int find_stitcher(int index);
 void become_nobody(void);
 
 #endif
