@@ -197,10 +197,12 @@ rewritten_file_is_read_again()
 	is_named brief_first && is_named brief_second other_function
 }
 
+# The same 20 ms, drawn under the file's name and counted, however long the exit takes.
 stripped_program_is_counted()
 {
-	holds '.gaps.unnamed_ns > 0.5 * .total_ns and any(.notes[]; test("no symbol, shown"))' \
-		--wall --comm brief_stripped
+	holds '(.functions[] | select(.name | startswith("[<i")).total_ns) as $drawn |
+		$drawn > 10e6 and .gaps.unnamed_ns >= $drawn and
+		any(.notes[]; test("no symbol, shown"))' --wall --comm brief_stripped
 }
 
 hostile_names_stay_text()
