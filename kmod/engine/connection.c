@@ -111,6 +111,18 @@ static __always_inline void send_unasked(const struct endpoint *e, bool linked)
 		m->ctx.flags |= SK_CTX_LOOSE;
 }
 
+/*
+ * A dispatcher's signal wakes some worker, which takes whichever job is first by then. One that
+ * has passed nothing on, and answers another of the dispatcher's requests, had that job all along.
+ */
+static __always_inline bool was_woken_for_another_job(const struct sk_thread *t,
+						      const struct sk_call *call)
+{
+	return t->work == SK_WORK_IN_HAND && t->slice.kind == SKETCH_KIND_FUTEX &&
+	       !t->slice.header.flags && t->slice.from_tier == call->owed.tier &&
+	       (call->state & SK_CALL_OWED) && call->owed_tid != t->tid;
+}
+
 static __always_inline void send_reply(const struct endpoint *e, bool linked)
 {
 	struct sk_call *call = e->call;
@@ -122,6 +134,8 @@ static __always_inline void send_reply(const struct endpoint *e, bool linked)
 		send_unasked(e, linked);
 		return;
 	}
+	if (unlikely(t->ctx.sketch != call->owed.sketch) && was_woken_for_another_job(t, call))
+		t->work |= SK_WORK_TAIL;
 	sk_slice_enter(e->cpu, t, &call->owed, e->ref, e->now);
 	t->slice.header.flags |= SKETCH_SLICE_RESPONSE;
 	t->slice.until_ns = e->now;

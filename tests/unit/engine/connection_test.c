@@ -128,6 +128,39 @@ static void a_pool_worker_answers_for_the_thread_that_read(void **state)
 	}
 }
 
+/* Each worker is woken for one request, and finds the other in the queue. */
+static void a_pool_worker_has_the_job_that_it_answers(void **state)
+{
+	struct task *clients[] = { spawn(CLIENT), spawn(CLIENT) }, *reader = spawn(FRONT);
+	struct task *workers[] = { spawn(BACK), spawn(BACK) };
+	u64 work_us[] = { 8, 400 }, asked_ns[2];
+	struct link links[2];
+	u32 i;
+
+	for (i = 0; i < 2; i++) {
+		open_link(&links[i], SKETCH_KIND_TCP);
+		await(reader, &links[i].server);
+		futex_wait(workers[i], QUEUE_ADDRESS, SIGNAL_VALUE);
+		put_after(1000, clients[i], &links[i].client);
+		asked_ns[i] = machine.now;
+		get_after(1, reader, &links[i].server);
+		elapse(2 * US);
+		futex_wake(reader, QUEUE_ADDRESS, workers[i]);
+	}
+	for (i = 0; i < 2; i++) {
+		leave(workers[i], 0);
+		put_after(work_us[!i], workers[i], &links[!i].server);
+		futex_wait(workers[i], QUEUE_ADDRESS, SIGNAL_VALUE);
+		get_after(16, clients[!i], &links[!i].client);
+	}
+	stop();
+	assert_int_equal(machine.nr_results, 2);
+	for (i = 0; i < 2; i++) {
+		assert_path(result_at(asked_ns[i]), CLIENT, FRONT, BACK);
+		assert_int_equal(result_at(asked_ns[i])->time_ns[2][SKETCH_TIME_RUN], work_us[i] * US);
+	}
+}
+
 static void a_remote_clients_request_lasts_to_the_last_piece_of_the_reply(void **state)
 {
 	struct task *server = spawn(FRONT);
@@ -247,6 +280,7 @@ int main(void)
 		TEST(an_event_loop_answers_out_of_order),
 		TEST(a_proxy_keeps_interleaved_calls_apart),
 		TEST(a_pool_worker_answers_for_the_thread_that_read),
+		TEST(a_pool_worker_has_the_job_that_it_answers),
 		TEST(a_remote_clients_request_lasts_to_the_last_piece_of_the_reply),
 		TEST(a_remote_server_gets_a_stand_in),
 		TEST(fan_out_subtracts_the_union_of_its_waits),
