@@ -25,6 +25,7 @@ struct reader {
 	bool open, greeted;
 	u64 position, number;		/* of its next record */
 	u64 kept, lost;
+	u64 gap_from_ns;		/* of the gap that it opened in, or 0 */
 	u64 drops_at_open, drops_told;
 	unsigned long *told_tiers;
 	unsigned int tiers_published;	/* when it was last told them all */
@@ -139,15 +140,22 @@ static void add_to_batch(struct reader *reader, const void *record, size_t size)
 
 static void greet(struct reader *reader)
 {
+	struct sketch_gap gap = {
+		.header = { .type = SKETCH_REC_GAP, .size = sizeof(gap) },
+		.from_ns = reader->gap_from_ns,
+	};
 	struct sketch_hello hello;
 	struct sketch_event event;
 	unsigned int id;
 
-	BUILD_BUG_ON(sizeof(hello) + (sizeof(event) << SKETCH_EVENT_BITS) > BATCH_BYTES);
+	BUILD_BUG_ON(sizeof(hello) + (sizeof(event) << SKETCH_EVENT_BITS) + sizeof(gap) >
+		     BATCH_BYTES);
 	sk_make_hello(&hello);
 	add_to_batch(reader, &hello, sizeof(hello));
 	for (id = 1; sk_make_event(&event, id); id++)
 		add_to_batch(reader, &event, sizeof(event));
+	if (gap.from_ns)
+		add_to_batch(reader, &gap, sizeof(gap));
 	reader->greeted = true;
 }
 
@@ -293,6 +301,7 @@ static struct reader *claim_reader(void)
 	bitmap_zero(reader->told_tiers, sk_params.tiers);
 	reader->tiers_published = sk_tiers_published() - 1;
 	reader->greeted = false;
+	reader->gap_from_ns = sk_tracer.state == SK_TRACING ? 0 : sk_probes_ended_ns();
 	reader->task = NULL;
 	reader->kept = 0;
 	reader->lost = 0;

@@ -432,7 +432,8 @@ struct sketch_loss {
  * struct sketch_gap - a time in which nothing was traced, by the budget or after "stop"
  * @header: no flags
  * @from_ns: when it began
- * @until_ns: when it ended. Each gap is told twice: at its beginning, this is 0.
+ * @until_ns: when it ended. Each gap is told twice: at its beginning, or when the stream
+ *            is opened inside it, this is 0.
  */
 struct sketch_gap {
 	struct sketch_header header;

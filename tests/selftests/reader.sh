@@ -8,7 +8,8 @@
 cases=(module_missing not_root records_a_command critical_path_ends_at_the_timer exports_dot
 	slowest_after_the_fact samples_live refreshes diagnoses_live clusters_live ends_on_signals
 	duration_ends_the_command
-	killed_recorder full_disk missing_command_keeps_the_old_file fifth_reader stopped_module)
+	killed_recorder full_disk missing_command_keeps_the_old_file fifth_reader stopped_module
+	capture_inside_a_pause)
 calls=20
 
 # exits STATUS PATTERN COMMAND...
@@ -192,6 +193,24 @@ fifth_reader()
 stopped_module()
 {
 	echo stop >/proc/sketch/control && holds .stopped -d 100ms
+}
+
+# Threads were running and queued when the pause began, but nothing is known of them since.
+capture_inside_a_pause()
+{
+	local spinners=() status
+
+	for _ in {1..4}; do
+		while :; do :; done &
+		spinners+=($!)
+	done
+	echo budget=0.01 start >/proc/sketch/control && await grep -q state=paused /proc/sketch/control &&
+		sketch record -o paused -d 200ms
+	status=$?
+	kill "${spinners[@]}"
+	echo budget=0 >/proc/sketch/control
+	((!status)) && sketch why paused | tee /dev/stderr | grep -x 'No findings: nothing was traced' &&
+		sketch sched paused | tee /dev/stderr | grep -E '^time +0 ns running, 0 ns queued$'
 }
 
 before_case()

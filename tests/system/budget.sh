@@ -6,17 +6,19 @@ cd "$(dirname "$0")/../.." || exit
 incidents=tests/scenarios/incidents
 cases=(affinity quota lock lock.control)
 
-if [[ ${1-} == in-guest ]]; then
-	$incidents/run -n -b 2 1 "${cases[@]}" || exit
+if [[ ${1-} == flooded ]]; then
 	while "$SKETCH_BUILD/bench/ops" syscall 2000000; do :; done >/dev/null &
-	OUT=$OUT/flooded exec $incidents/run -n -b 2 1 quota lock
+	exec $incidents/run -n -b 2 1 quota lock
 fi
 
 # shellcheck source=scripts/lib/checks.sh
 . scripts/lib/checks.sh
 dir=$(mktemp -d) || exit
 trap 'rm -rf "$dir"' EXIT
-scripts/build tests/bench >&2 && scripts/vm -i -t 3600 -o "$dir" -- tests/system/budget.sh in-guest >&2 || exit
+scripts/build tests/bench >&2 || exit
+scripts/vm -i -t 3600 -o "$dir" -- $incidents/run -n -b 2 1 "${cases[@]}" >&2 || exit
+# Two busy CPUs take turns on one clock there, so that each is charged for the other's work.
+scripts/vm -i -c 1 -t 3600 -o "$dir/flooded" -- tests/system/budget.sh flooded >&2 || exit
 
 # names CAUSE: in the flooded capture of that case, which was traced only in windows.
 names()

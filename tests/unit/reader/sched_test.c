@@ -360,6 +360,17 @@ static void lost_records_fail_every_limit(void **state)
 	assert_doubted("wakeup.max<1s", "cut short");
 }
 
+static void a_wait_that_a_gap_cuts_ends_where_the_gap_begins(void **state)
+{
+	struct sketch_gap gap = { .from_ns = T0 + 500 * MSEC };
+
+	add_record(&chunk, SKETCH_REC_GAP, &gap, sizeof(gap));
+	put_chunk(CHUNK_RECORDS, T0);
+	put_text(CHUNK_FACTS, "thread tid=9 tier=holder cgroup=/holder state=queued state_ns=300000000\n");
+	finish();
+	assert_int_equal(sched->worst.delays->from_ns, T0 + 200 * MSEC);
+}
+
 static void a_thread_starved_to_the_end_breaks_a_maximum(void **state)
 {
 	three_share_a_cpu();
@@ -466,6 +477,7 @@ int main(void)
 		SCHED_TEST(quantiles_are_within_a_bucket),
 		SCHED_TEST(limits_are_exact_at_their_bounds),
 		SCHED_TEST(lost_records_fail_every_limit),
+		SCHED_TEST(a_wait_that_a_gap_cuts_ends_where_the_gap_begins),
 		SCHED_TEST(a_thread_starved_to_the_end_breaks_a_maximum),
 		SCHED_TEST(bad_limits_are_refused),
 		SCHED_TEST(ktap_is_short_when_all_is_well),

@@ -137,12 +137,16 @@ void delays_add_queue(struct sched *sched, const struct sketch_queue *queue)
 void delays_add_open(struct sched *sched, const struct thread_facts *found)
 {
 	const struct capture *capture = sched->capture;
-	__u64 since_ns = span(found->state_ns, capture->last_ns);
+	__u64 first_ns = capture->first_ns, until_ns = capture->last_ns, since_ns;
 	struct sched_thread *thread;
 	struct tally tally;
 
-	if (found->state == THREAD_BLOCKED || found->state_ns < SKETCH_QUEUE_MIN_NS)
+	/* In a gap, the module gives the states that the threads had at its start. */
+	last_traced(&capture->gaps, &first_ns, &until_ns);
+	if (until_ns == first_ns || found->state == THREAD_BLOCKED ||
+	    found->state_ns < SKETCH_QUEUE_MIN_NS)
 		return;
+	since_ns = span(found->state_ns, until_ns);
 	thread = runs_thread(sched, found->tid);
 	if (!thread) {
 		sched->unplaced++;
@@ -155,7 +159,7 @@ void delays_add_open(struct sched *sched, const struct thread_facts *found)
 		tally.thread->prio = found->prio;
 	}
 	if (found->state == THREAD_RUNNING) {
-		runs_cut_short(sched, thread, found->cpu, since_ns);
+		runs_cut_short(sched, thread, found->cpu, since_ns, until_ns);
 		return;
 	}
 	for (unsigned int i = 0; i < tally.count; i++)

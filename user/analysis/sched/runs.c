@@ -87,7 +87,8 @@ void runs_end_last(struct sched *sched, struct sched_thread *thread)
 	thread->open = false;
 }
 
-void runs_cut_short(struct sched *sched, struct sched_thread *thread, __u32 cpu, __u64 since_ns)
+void runs_cut_short(struct sched *sched, struct sched_thread *thread, __u32 cpu, __u64 since_ns,
+		    __u64 until_ns)
 {
 	if (thread->next_ns || thread->cpu != cpu) {
 		since_ns = later(since_ns, thread->next_ns);
@@ -95,7 +96,7 @@ void runs_cut_short(struct sched *sched, struct sched_thread *thread, __u32 cpu,
 	}
 	thread->cpu = cpu;
 	thread->from_ns = later(thread->from_ns, since_ns);
-	end_run(sched, thread, sched->capture->last_ns, false);
+	end_run(sched, thread, until_ns, false);
 }
 
 /* Of a thread's first record: did nobody else get its CPU before it left? */

@@ -42,8 +42,9 @@ __u16 runs_switch(struct sched *sched, struct sched_thread *thread, const struct
 /* End a run that no wait record follows. */
 void runs_end_last(struct sched *sched, struct sched_thread *thread);
 
-/* The thread had been running since @since_ns when the recording ended. */
-void runs_cut_short(struct sched *sched, struct sched_thread *thread, __u32 cpu, __u64 since_ns);
+/* The thread had been running since @since_ns when tracing ended, at @until_ns. */
+void runs_cut_short(struct sched *sched, struct sched_thread *thread, __u32 cpu, __u64 since_ns,
+		    __u64 until_ns);
 
 /* Keep it if it is among the worst, with the runs so far; those that end later are added then. */
 void runs_explain(struct sched *sched, const struct delay *delay);

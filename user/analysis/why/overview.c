@@ -26,6 +26,10 @@ void describe_time(struct diagnosis *diagnosis)
 	for (unsigned int i = 0; i < ACTIVITIES; i++)
 		if (names[i] && total[i] > total[longest])
 			longest = i;
+	if (diagnosis->losses.stopped) {
+		append(&diagnosis->time_spent, "nothing was traced");
+		return;
+	}
 	append(&diagnosis->time_spent, "CPUs %.0f%% busy; ",
 	       share_of(evidence->busy_ns, evidence->busy_ns + evidence->spare_ns));
 	if (!total[TIME_RUN]) {
