@@ -90,9 +90,15 @@ static size_t rank_of(const struct timeline *line, const struct point *point)
 	return low;
 }
 
+static bool within_call(const struct point *point, uint64_t ns)
+{
+	return ns >= point->began_ns && ns <= point->ns;
+}
+
 /*
- * The slice that holds the point decides. But a thread's part may rightly end
- * with its reply, before it can log, so a reply sent within the call comes first.
+ * The slice that holds the point decides. But a thread's part may rightly end with its send,
+ * before it can log. So a reply sent within the call comes first, and a sketch that the call
+ * began stands in if no slice holds the point.
  */
 static struct holder *holder_of(const struct timeline *line, const struct point *point)
 {
@@ -100,13 +106,15 @@ static struct holder *holder_of(const struct timeline *line, const struct point 
 
 	for (size_t i = rank_of(line, point); i--;) {
 		const struct sketch_slice *slice = line->spans[i].slice;
+		bool sent_first = (slice->header.flags & SKETCH_SLICE_ROOT) &&
+				  !(slice->header.flags & SKETCH_SLICE_UNLINKED);
 
 		if (slice->tid != point->tid || slice->end_ns < point->began_ns)
 			break;
-		if (slice->header.flags & SKETCH_SLICE_RESPONSE &&
-		    slice->until_ns >= point->began_ns && slice->until_ns <= point->ns)
+		if (slice->header.flags & SKETCH_SLICE_RESPONSE && within_call(point, slice->until_ns))
 			return line->spans[i].holder;
-		if (!holder && slice->end_ns >= point->ns)
+		if (!holder && (slice->end_ns >= point->ns ||
+				(sent_first && within_call(point, slice->sent_ns))))
 			holder = line->spans[i].holder;
 	}
 	return holder;

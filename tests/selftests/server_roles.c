@@ -32,6 +32,8 @@ static void send_message(const struct role *role, struct end *end, uint32_t requ
 		began = truth_now();
 		if (MUST(end->calls->send(end, words, size)) != size)
 			die("%s sent too little", role->name);
+		if (role->on_sent)
+			role->on_sent(request);
 		if (logs(role, request))
 			truth_log_send(request, began);
 	}

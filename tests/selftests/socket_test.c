@@ -155,4 +155,23 @@ TEST_F(stream, slices_bear_their_markers)
 	EXPECT_EQ(REQUESTS, count_marked(rec, server, variant->kind, SKETCH_SLICE_RESPONSE));
 }
 
+/* Long enough for the module to flush the slice that sent. */
+static void work_on_after_the_second(uint32_t request)
+{
+	if (request == 2)
+		spin_ns(500 * MSEC);
+}
+
+TEST_F(stream, senders_may_work_on_after_sending)
+{
+	struct role roles[] = {
+		{ .name = "server", .in = &self->link.server, .on_sent = work_on_after_the_second },
+		{ .name = "client", .out = &self->link.client, .on_sent = work_on_after_the_second },
+		{}
+	};
+
+	roles_record(roles, &self->rec);
+	EXPECT_TRUE(rebuilt_as(&self->rec, "client>server", REQUESTS));
+}
+
 MODULE_TEST_MAIN
