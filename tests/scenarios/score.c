@@ -95,10 +95,20 @@ static bool within_call(const struct point *point, uint64_t ns)
 	return ns >= point->began_ns && ns <= point->ns;
 }
 
+static bool call_began_or_ended(const struct point *point, const struct sketch_slice *slice)
+{
+	unsigned int flags = slice->header.flags;
+
+	if ((flags & SKETCH_SLICE_ANSWER) && within_call(point, slice->until_ns))
+		return true;
+	return (flags & SKETCH_SLICE_ROOT) && !(flags & SKETCH_SLICE_UNLINKED) &&
+	       within_call(point, slice->sent_ns);
+}
+
 /*
- * The slice that holds the point decides. But a thread's part may rightly end with its send,
+ * The slice that holds the point decides. But a thread's part may rightly end with its call,
  * before it can log. So a reply sent within the call comes first, and a sketch that the call
- * began stands in if no slice holds the point.
+ * began or ended stands in if no slice holds the point.
  */
 static struct holder *holder_of(const struct timeline *line, const struct point *point)
 {
@@ -106,15 +116,12 @@ static struct holder *holder_of(const struct timeline *line, const struct point 
 
 	for (size_t i = rank_of(line, point); i--;) {
 		const struct sketch_slice *slice = line->spans[i].slice;
-		bool sent_first = (slice->header.flags & SKETCH_SLICE_ROOT) &&
-				  !(slice->header.flags & SKETCH_SLICE_UNLINKED);
 
 		if (slice->tid != point->tid || slice->end_ns < point->began_ns)
 			break;
 		if (slice->header.flags & SKETCH_SLICE_RESPONSE && within_call(point, slice->until_ns))
 			return line->spans[i].holder;
-		if (!holder && (slice->end_ns >= point->ns ||
-				(sent_first && within_call(point, slice->sent_ns))))
+		if (!holder && (slice->end_ns >= point->ns || call_began_or_ended(point, slice)))
 			holder = line->spans[i].holder;
 	}
 	return holder;

@@ -61,7 +61,7 @@ void truth_log(uint32_t request)
 	add_point(request, now, now);
 }
 
-void truth_log_send(uint32_t request, uint64_t began_ns)
+void truth_log_call(uint32_t request, uint64_t began_ns)
 {
 	add_point(request, began_ns, truth_now());
 }

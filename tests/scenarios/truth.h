@@ -13,7 +13,7 @@ struct point {
 	uint32_t request;	/* 0 if its writer was killed half way */
 	uint32_t tid;
 	uint64_t ns;
-	uint64_t began_ns;	/* for a send, when the call was made; else @ns */
+	uint64_t began_ns;	/* when the call that moved it was made; else @ns */
 };
 
 uint64_t truth_now(void);
@@ -27,8 +27,8 @@ uint32_t truth_requests(void);
 
 /* This thread holds @request at this moment. */
 void truth_log(uint32_t request);
-/* It has just sent @request, or its reply, by a call made at @began_ns. */
-void truth_log_send(uint32_t request, uint64_t began_ns);
+/* It has just sent or received @request, or its reply, by a call made at @began_ns. */
+void truth_log_call(uint32_t request, uint64_t began_ns);
 size_t truth_points(const struct point **points);
 
 #endif

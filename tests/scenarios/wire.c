@@ -47,11 +47,12 @@ void wire_send(int fd, uint32_t request)
 
 	if (write(fd, &request, sizeof(request)) != sizeof(request))
 		err(1, "write");
-	truth_log_send(request, began);
+	truth_log_call(request, began);
 }
 
 uint32_t wire_receive(int fd)
 {
+	uint64_t began = truth_now();
 	uint32_t request;
 	ssize_t got = read(fd, &request, sizeof(request));
 
@@ -59,7 +60,7 @@ uint32_t wire_receive(int fd)
 		return 0;
 	if (got != sizeof(request))
 		err(1, "read");
-	truth_log(request);
+	truth_log_call(request, began);
 	return request;
 }
 

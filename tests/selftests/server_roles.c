@@ -11,9 +11,12 @@ static struct {
 	atomic_ullong round_trips_ns;
 } *stage;
 
-static bool logs(const struct role *role, uint32_t request)
+static void log_call(const struct role *role, uint32_t request, uint64_t began_ns)
 {
-	return request && !role->untraced;
+	if (role->after_call)
+		role->after_call(request);
+	if (request && !role->untraced)
+		truth_log_call(request, began_ns);
 }
 
 static void send_message(const struct role *role, struct end *end, uint32_t request)
@@ -32,10 +35,7 @@ static void send_message(const struct role *role, struct end *end, uint32_t requ
 		began = truth_now();
 		if (MUST(end->calls->send(end, words, size)) != size)
 			die("%s sent too little", role->name);
-		if (role->on_sent)
-			role->on_sent(request);
-		if (logs(role, request))
-			truth_log_send(request, began);
+		log_call(role, request, began);
 	}
 }
 
@@ -44,12 +44,13 @@ static uint32_t receive_message(const struct role *role, struct end *end)
 	uint32_t words[WORDS];
 
 	for (size_t left = sizeof(words), got; left; left -= got) {
+		uint64_t began = truth_now();
+
 		got = role->read_bytes && role->read_bytes < left ? role->read_bytes : left;
 		got = MUST(end->calls->receive(end, words, got));
 		if (!got)
 			die("%s lost its peer", role->name);
-		if (logs(role, words[0]))
-			truth_log(words[0]);
+		log_call(role, words[0], began);
 	}
 	return words[0];
 }

@@ -18,7 +18,7 @@
  * @in: where it takes requests; NULL for a client, which makes them
  * @out: where it sends them; NULL for the last server
  * @on_request: called with each request, before it is passed on or answered
- * @on_sent: called after each send, before it is logged
+ * @after_call: called after each send and receive, before it is logged
  * @on_start: called once, before its links are established
  * @warm_up: requests to handle first, unlogged; a client then waits for roles_go()
  * @pieces: send each message in so many calls, PIECE_GAP_NS apart
@@ -31,7 +31,7 @@ struct role {
 	struct end *in;
 	struct end *out;
 	void (*on_request)(uint32_t request);
-	void (*on_sent)(uint32_t request);
+	void (*after_call)(uint32_t request);
 	void (*on_start)(void);
 	int warm_up;
 	int pieces;

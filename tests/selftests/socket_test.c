@@ -155,18 +155,18 @@ TEST_F(stream, slices_bear_their_markers)
 	EXPECT_EQ(REQUESTS, count_marked(rec, server, variant->kind, SKETCH_SLICE_RESPONSE));
 }
 
-/* Long enough for the module to flush the slice that sent. */
-static void work_on_after_the_second(uint32_t request)
+/* Long enough for the module to flush the slice that made the call. */
+static void linger_over_the_second(uint32_t request)
 {
 	if (request == 2)
 		spin_ns(500 * MSEC);
 }
 
-TEST_F(stream, senders_may_work_on_after_sending)
+TEST_F(stream, threads_may_work_on_after_a_call)
 {
 	struct role roles[] = {
-		{ .name = "server", .in = &self->link.server, .on_sent = work_on_after_the_second },
-		{ .name = "client", .out = &self->link.client, .on_sent = work_on_after_the_second },
+		{ .name = "server", .in = &self->link.server, .after_call = linger_over_the_second },
+		{ .name = "client", .out = &self->link.client, .after_call = linger_over_the_second },
 		{}
 	};
 
