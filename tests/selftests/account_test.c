@@ -4,6 +4,7 @@
 
 #include "lib/futex.h"
 #include "lib/harness.h"
+#include "lib/idle.h"
 #include "lib/trips.h"
 
 #define SPINNERS 4
@@ -90,14 +91,21 @@ TEST(spinners_share_a_cpu)
 TEST(the_idle_task_adds_nothing)
 {
 	static const char * const views[] = { "edges", "threads", "tiers", "vectors", "sketches" };
-	uint64_t elapsed_ns;
+	uint64_t elapsed_ns, began, idle;
 	struct view *cpus;
 
+	await_quiet();
+	began = now_ns();
+	idle = idle_ns();
 	module_reset();
 	for (int i = 0; i < 8; i++)
-		sleep_ns(100 * MSEC);
+		sleep_ns(250 * MSEC);
 	cpus = view_read("cpus");
 	elapsed_ns = stats_number("elapsed_ns");
+	idle = idle_ns() - idle;
+	note("busy %.0f ms; by /proc/stat, reset and reads included, %.0f ms",
+	     1.0 * view_sum(cpus, "busy_ns", "%s", "") / MSEC,
+	     (1.0 * (now_ns() - began) * cpu_count() - idle) / MSEC);
 
 	/* Counted as a task, it would keep each CPU busy or queued all the time. */
 	EXPECT_EQ(cpu_count(), cpus->nr_records);

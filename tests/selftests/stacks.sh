@@ -103,10 +103,18 @@ no_name_is_an_address()
 		holds '.gaps.stackless_ns < .total_ns / 100' --wall
 }
 
+# An idle guest may give no sample at all, so keep one task at work in the kernel.
 samples_the_live_system()
 {
-	sketch flame -d 300ms --wall --json |
-		jq -e '.total_ns > 0 and any(.nodes[]; .frame == "kernel")'
+	local reader
+
+	{ : >started && while :; do read -r </proc/self/stat; done; } &
+	reader=$!
+	until [[ -e started ]]; do sleep 0.1; done
+	sketch flame -d 300ms --wall --json --pid "$reader" >json
+	kill "$reader"
+	wait "$reader"
+	jq -e '.total_ns > 0 and any(.nodes[]; .frame == "kernel")' json || { cat json; return 1; }
 }
 
 # share_is_right SCENE FUNCTION [OPTION...]
