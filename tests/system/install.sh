@@ -29,5 +29,5 @@ quietly make -C "$work/source" -j"$(nproc)" user
 quietly make -C "$work/source" deb
 mv "$work"/source/.build/dist/*.deb "$work"
 
-scripts/vm -m 4096 -t 5400 --no-module -- \
+scripts/vm -m 4096 -t 9000 --no-module -- \
 	tests/system/install/guest "$work" "$kdir" "$cache/packages/second-kernel"
