@@ -66,7 +66,7 @@ end_if_timer_is_lost()
 # Run the guest to its end, streaming the command's output. Sets $qemu_status.
 boot()
 {
-	local share=local,security_model=none accel=(-accel "tcg,thread=multi")
+	local share=local,security_model=none accel=(-accel "tcg,thread=multi") policy=()
 	local args="console=$console loglevel=5 panic=-1 oops=panic tsc=reliable no_timer_check"
 
 	args+=" mitigations=off cryptomgr.notests"
@@ -78,10 +78,14 @@ boot()
 		# The guest reads the machine's TSC, and on a busy machine misjudges its rate.
 		args+=$(awk '/^bogomips/ { printf " tsc_early_khz=%d", $3 * 500; exit }' /proc/cpuinfo)
 	fi
+	# On a busy machine, an emulated CPU that another wakes would take its waker's core, and
+	# then spin on a lock that the waker holds. A batch thread waits its turn.
+	[[ $icount ]] || ((cpus == 1)) || policy=(chrt --batch 0)
 	truncate -s 256M "$job/disk"
 	: >"$job/output"
 	: >"$out/console.log"
-	timeout --foreground -k 5 "$limit" "${qemu[@]}" "${accel[@]}" -smp "$cpus" -m "$memory" \
+	timeout --foreground -k 5 "$limit" "${policy[@]}" "${qemu[@]}" "${accel[@]}" \
+		-smp "$cpus" -m "$memory" \
 		"${plugin[@]}" -nodefaults -display none -no-reboot "${link[@]}" -serial "file:$out/console.log" \
 		-kernel "$kernel/image" -initrd "$job/initramfs.cpio" -append "$args $append" \
 		-drive "file=$job/disk,format=raw,if=virtio,cache=unsafe" \

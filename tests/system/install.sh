@@ -29,5 +29,6 @@ quietly make -C "$work/source" -j"$(nproc)" user
 quietly make -C "$work/source" deb
 mv "$work"/source/.build/dist/*.deb "$work"
 
-scripts/vm -m 4096 -t 9000 --no-module -- \
+# One CPU, since DKMS would keep two busy and starve the guest that runs beside this one.
+scripts/vm -c 1 -m 4096 -t 9000 --no-module -- \
 	tests/system/install/guest "$work" "$kdir" "$cache/packages/second-kernel"
