@@ -4,8 +4,8 @@
 #include "transfer.h"
 
 /*
- * A read that began just before tracing did is not seen, and would leave the count behind. It
- * is the pipe's first, in an exchange whose request we missed or whose answer was an old job.
+ * A thread born while the probes attach can begin a read unseen, which leaves the count behind.
+ * It is the pipe's first, in an exchange whose request we missed or whose answer was an old job.
  */
 static bool first_read_was_missed(const struct sk_thread *t, const struct sk_channel *channel)
 {

@@ -105,6 +105,14 @@ static inline bool sk_thread_ends_old_job(struct sk_thread *t)
 	return true;
 }
 
+/* A read whose entry was not seen has returned. If its write was not either, that job is old too. */
+static inline void sk_thread_note_old_job(struct sk_thread *t, enum sk_role before)
+{
+	if (before == SK_FOLLOWED && t->role == SK_FOLLOWS &&
+	    (t->slice.header.flags & SKETCH_SLICE_UNLINKED) && t->slice.kind == SKETCH_KIND_PIPE)
+		t->role = SK_FOLLOWED;
+}
+
 /* Would a send carry the thread's context? Not one with any of the flags in @unless. */
 static inline bool sk_slice_carries(struct sk_cpu *cpu, struct sk_thread *t, u8 unless)
 {

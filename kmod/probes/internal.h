@@ -15,7 +15,7 @@
 
 /* The system call that a thread is in, if its return needs work. */
 struct sk_call_state {
-	u16 event;		/* 0: it needs none */
+	s16 event;		/* 0: it needs none; or SK_CALL_UNSEEN */
 	u8 finish;		/* enum sk_finish */
 	bool compat;
 	u8 user_form;		/* enum sk_user_form */
@@ -23,6 +23,14 @@ struct sk_call_state {
 	u32 count;		/* of a semaphore operation */
 	const void __user *user;
 };
+
+/* The thread may be in a call whose entry we missed, or in none. */
+#define SK_CALL_UNSEEN	(-1)
+
+static inline bool sk_call_is_followed(const struct sk_call_state *call)
+{
+	return call->event > 0;
+}
 
 /* One task's place in the thread table. */
 struct sk_slot {

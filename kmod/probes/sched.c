@@ -153,8 +153,8 @@ static __always_inline void wake_slot(struct sk_probe_cpu *cpu, struct task_stru
 	u64 now;
 
 	/* The waker is in a call that we follow. The way out of an interrupt wakes only kthreads. */
-	if (likely(waker->call.event && in_task() && !slot->kernel && !how_woken(task) &&
-		   sk_clock_try_read(&cpu->clock, &now)))
+	if (likely(sk_call_is_followed(&waker->call) && in_task() && !slot->kernel &&
+		   !how_woken(task) && sk_clock_try_read(&cpu->clock, &now)))
 		sk_wake_by_task(&cpu->engine, &waker->thread, &slot->thread, 0, now);
 	else
 		wake_unusually(cpu, task, &slot->thread);

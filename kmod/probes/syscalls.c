@@ -393,20 +393,67 @@ static __always_inline void returned(struct sk_probe_cpu *cpu, struct sk_slot *s
 	count(cpu, slot, event);
 }
 
-static noinline void exit_adopted(struct sk_probe_cpu *cpu, struct sk_slot *slot,
-				  struct pt_regs *regs, long ret)
+static bool is_transfer(struct sk_syscall call)
+{
+	return call.class != SK_CLASS_PLAIN && call.class < SK_CLASS_CONNECT;
+}
+
+/* Treat a receive that is returning as if it had only just begun. */
+static struct sk_syscall redo_entry(struct sk_probe_cpu *cpu, struct sk_slot *slot,
+				    struct pt_regs *regs, long ret)
 {
 	long id = syscall_get_nr(current, regs);
 	struct sk_syscall call = look_up(sk_native_calls, id);
 	struct pt_regs native;
 
+	slot->call.compat = sk_in_compat_call(current);
 	if (slot->call.compat) {
 		call = widen(id, regs, &native, true);
 		regs = &native;
-		slot->call.event = call.event;
 	}
 	sk_transfer_adopted(cpu, slot, call.class, regs, ret);
-	returned(cpu, slot);
+	return call;
+}
+
+/*
+ * The entry probe is attached last, and a thread can make many calls before that. So each
+ * return is looked at until an entry is seen, or a read would be missed whose write was not.
+ */
+static void watch_returns(struct sk_slot *slot)
+{
+	slot->call.event = SK_CALL_UNSEEN;
+	slot->call.finish = SK_FINISH_ADOPTED;
+}
+
+static __always_inline void end_wait(struct sk_probe_cpu *cpu, struct sk_thread *t)
+{
+	if (t->gift.tid || (t->op.flags & SK_OPF_BUSY))
+		sk_wait_end(&cpu->engine, t, sk_now(cpu));
+}
+
+static noinline void exit_adopted(struct sk_probe_cpu *cpu, struct sk_slot *slot,
+				  struct pt_regs *regs, long ret)
+{
+	struct sk_thread *t = &slot->thread;
+	bool waited = t->op.type == SK_OP_FUTEX_WAIT || t->op.type == SK_OP_CHILD;
+	enum sk_role role = t->role;
+	struct sk_syscall call;
+
+	if (waited)
+		end_wait(cpu, t);
+	call = redo_entry(cpu, slot, regs, ret);
+	sk_thread_note_old_job(t, role);
+	if (call.class == SK_CLASS_ACCEPT) {
+		slot->call.finish = SK_FINISH_ACCEPT;
+		sk_transfer_exit(cpu, slot, ret);
+	}
+	t->op.type = SK_OP_NONE;
+	watch_returns(slot);
+	/* Other calls count at their entry, which came too early. */
+	if (waited || is_transfer(call) || call.class == SK_CLASS_ACCEPT)
+		count(cpu, slot, call.event);
+	else
+		sk_probe_end(cpu);
 }
 
 static noinline void exit_pipe_read(struct sk_probe_cpu *cpu, struct sk_slot *slot, long ret)
@@ -433,12 +480,19 @@ static noinline void exit_pipe_write(struct sk_probe_cpu *cpu, struct sk_slot *s
 		exit_write_slowly(cpu, slot, ret);
 }
 
+static noinline void exit_remote_read(struct sk_probe_cpu *cpu, struct sk_slot *slot,
+				      struct pt_regs *regs, long ret)
+{
+	redo_entry(cpu, slot, regs, ret);
+	returned(cpu, slot);
+}
+
 static noinline void exit_tcp_read(struct sk_probe_cpu *cpu, struct sk_slot *slot,
 				   struct pt_regs *regs, long ret)
 {
 	/* The stream was opened while the read was blocked. */
 	if (sk_remote_is_wanted(cpu, &slot->thread.op.in)) {
-		exit_adopted(cpu, slot, regs, ret);
+		exit_remote_read(cpu, slot, regs, ret);
 		return;
 	}
 	if (likely(ret > 0))
@@ -461,8 +515,7 @@ static noinline void exit_tcp_write(struct sk_probe_cpu *cpu, struct sk_slot *sl
 
 static noinline void exit_wait(struct sk_probe_cpu *cpu, struct sk_slot *slot)
 {
-	if (slot->thread.gift.tid || (slot->thread.op.flags & SK_OPF_BUSY))
-		sk_wait_end(&cpu->engine, &slot->thread, sk_now(cpu));
+	end_wait(cpu, &slot->thread);
 	returned(cpu, slot);
 }
 
@@ -519,7 +572,6 @@ void sk_on_sys_exit(void *data, struct pt_regs *regs, long ret)
 /* The task may be in a call whose entry we did not see. It may also be exiting. */
 void sk_syscall_adopt(struct sk_probe_cpu *cpu, struct sk_slot *slot, struct task_struct *task)
 {
-	enum sk_finish finish = SK_FINISH_ADOPTED;
 	struct pt_regs regs;
 	struct sk_syscall call;
 	long id;
@@ -531,14 +583,8 @@ void sk_syscall_adopt(struct sk_probe_cpu *cpu, struct sk_slot *slot, struct tas
 	slot->call.compat = sk_in_compat_call(task);
 	call = slot->call.compat ? widen(id, &regs, &regs, false) : look_up(sk_native_calls, id);
 	if (call.class >= SK_CLASS_FUTEX && call.class < SK_CLASS_FUTEX_WAKE)
-		finish = enter_class(cpu, slot, call.class, &regs);
-	else if (call.class == SK_CLASS_SOCKETCALL || call.class == SK_CLASS_IPC ||
-		 (call.class != SK_CLASS_PLAIN && call.class < SK_CLASS_CONNECT))
+		enter_class(cpu, slot, call.class, &regs);
+	else if (is_transfer(call) || call.class == SK_CLASS_SOCKETCALL || call.class == SK_CLASS_IPC)
 		slot->thread.op.type = SK_OP_TRANSFER;
-	else
-		return;
-	if (finish != SK_FINISH_NOTHING) {
-		slot->call.event = call.event;
-		slot->call.finish = finish;
-	}
+	watch_returns(slot);
 }

@@ -28,7 +28,7 @@ enum sk_finish {
 	SK_FINISH_CONNECT,
 	SK_FINISH_SEMOP,
 	SK_FINISH_AFFINITY,
-	SK_FINISH_ADOPTED,	/* its entry came before tracing */
+	SK_FINISH_ADOPTED,	/* no entry has been seen since tracing began */
 	SK_FINISH_NOTHING,	/* so count it now */
 };
 

@@ -242,7 +242,7 @@ static void adopt_call(struct sk_probe_cpu *cpu, struct task_struct *task)
 
 	if (!slot || !sk_slot_try_claim(slot))
 		return;
-	if (slot->task == task && !slot->kernel && !slot->call.event &&
+	if (slot->task == task && !slot->kernel && !sk_call_is_followed(&slot->call) &&
 	    slot->thread.op.type == SK_OP_NONE && slot->thread.state == SK_BLOCKED)
 		sk_syscall_adopt(cpu, slot, task);
 	sk_slot_release(slot);

@@ -141,6 +141,7 @@ TEST(windows_are_told_and_hold_whole_sketches)
 struct dialogue {
 	int fds[2][2];		/* by direction: where to read, where to write */
 	sem_t turns[2];		/* if there are no descriptors */
+	uint64_t think_ns;	/* the server takes four times as long */
 	atomic_int trips;
 };
 
@@ -168,7 +169,7 @@ static void serve_slowly(void *data)
 
 	for (;;) {
 		hear(dialogue, 0);
-		sleep_ns(20 * MSEC);
+		sleep_ns(4 * dialogue->think_ns);
 		speak(dialogue, 1);
 	}
 }
@@ -178,13 +179,13 @@ static void ask_and_think(void *data)
 	struct dialogue *dialogue = data;
 
 	for (;; dialogue->trips++) {
-		sleep_ns(5 * MSEC);
+		sleep_ns(dialogue->think_ns);
 		speak(dialogue, 0);
 		hear(dialogue, 1);
 	}
 }
 
-TEST(roles_outlast_a_stop)
+static void check_roles(struct __test_metadata *_metadata, uint64_t think_ns, int windows, int trips)
 {
 	static const char *const names[][2] = {
 		{ "pipeclient", "pipeserver" },
@@ -192,7 +193,6 @@ TEST(roles_outlast_a_stop)
 		{ "semclient", "semserver" },
 	};
 	static struct dialogue dialogues[ARRAY_SIZE(names)];
-	const int windows = 8, trips = 6;
 	char path[64];
 	int pair[2];
 
@@ -206,6 +206,7 @@ TEST(roles_outlast_a_stop)
 		sem_init(&dialogues[2].turns[i], 0, 0);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		dialogues[i].think_ns = think_ns;
 		task_release(task_thread(names[i][1], serve_slowly, &dialogues[i]));
 		task_release(task_thread(names[i][0], ask_and_think, &dialogues[i]));
 	}
@@ -224,6 +225,17 @@ TEST(roles_outlast_a_stop)
 		EXPECT_LE(windows * (trips - 3), sketch_count(path))
 			TH_LOG("%s", path);
 	}
+}
+
+TEST(roles_outlast_a_stop)
+{
+	check_roles(_metadata, 5 * MSEC, 8, 6);
+}
+
+/* Whole exchanges then fall between the attaching of one probe and the next. */
+TEST(roles_of_a_quick_exchange_outlast_a_stop)
+{
+	check_roles(_metadata, 100 * USEC, 24, 20);
 }
 
 TEST(every_view_states_its_coverage)
