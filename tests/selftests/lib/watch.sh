@@ -8,6 +8,7 @@ enter_guest_folder()
 	mkdir -p /tmp/work/bin && cd /tmp/work || exit
 	cp "$SKETCH_BIN" "$SKETCH_BUILD"/selftests/workloads/{traffic,churn} bin
 	PATH=$PWD/bin:$PATH
+	ldd bin/* | awk '$2 == "=>" { print $3 }' | sort -u | xargs cat >/dev/null
 	mkfifo never
 }
 
@@ -80,7 +81,10 @@ captures()
 # shows FILE FILTER: the capture is whole, and its shapes pass the filter.
 shows()
 {
-	sketch show --json "$1" >json && jq -e ".complete and ($2)" json
+	sketch show --json "$1" >json || return
+	jq -e ".complete and ($2)" json && return
+	jq -c '{complete, duration_ns, losses, shapes: [.shapes[:3][] | {path, count}]}' json
+	return 1
 }
 
 # Run each function as a case, after before_case and before after_case.
