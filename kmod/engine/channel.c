@@ -15,6 +15,7 @@ void sk_channel_init(struct sk_channel *channel)
 	channel->writers = 0;
 	channel->synced = false;
 	channel->overlapped = false;
+	channel->behind = 0;
 	channel->shared = false;
 	channel->old_job = false;
 	channel->reader_tier = SKETCH_TIER_NONE;

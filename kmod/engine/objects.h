@@ -22,6 +22,8 @@ struct sk_backlog {
 	char apart[60];
 };
 
+#define SK_MAX_BEHIND		255
+
 /* One direction. A message covers the positions from its start to the next one's. */
 struct sk_channel {
 	struct sk_message *messages;
@@ -30,8 +32,9 @@ struct sk_channel {
 	u16 writers;		/* between sys_enter and sys_exit */
 	bool synced;		/* our count of the unread is the kernel's */
 	bool overlapped;	/* the order of the writers in flight is unknown */
-	bool shared;		/* more than one thread has read it */
-	bool old_job;		/* the last send was part of a job from before tracing stopped */
+	u8 behind;		/* reads since an overtaken reader should have returned */
+	bool shared : 1;	/* more than one thread has read it */
+	bool old_job : 1;	/* the last send was part of a job from before tracing stopped */
 	u16 reader_tier;
 	u32 epoch;		/* changes when the writer in flight is written off */
 	u32 in_flight;		/* how much that writer sends, or 0 if unknown */

@@ -207,8 +207,15 @@ static noinline void forget_contested(struct sk_cpu *cpu, struct sk_channel *cha
 	for (i = channel->tail; (s32)(given - mine) > 0 && i != channel->head; i++)
 		if ((s32)(sk_channel_at(channel, i)->start - given) < 0)
 			sk_channel_forget(cpu, sk_channel_at(channel, i));
-	/* The other reader may be one that we do not see, and never catch up. */
-	if (!unread && (s32)(given - mine) > 0)
+	if (unread || (s32)(given - mine) <= 0)
+		return;
+	/*
+	 * The other reader may be one that we do not see, and never catch up. But one that we
+	 * gave up on would take a later message for its own, so wait a while if we know of any.
+	 */
+	if (channel->shared && channel->behind < SK_MAX_BEHIND)
+		channel->behind++;
+	else
 		channel->consumed = given - length;
 }
 
@@ -252,6 +259,8 @@ static noinline void receive_any(struct sk_cpu *cpu, struct sk_thread *t,
 		}
 	}
 	sk_channel_consume(cpu, channel, length);
+	if (channel->consumed == channel->produced)
+		channel->behind = 0;
 }
 
 /* Has the usual reader had the whole of another thread's message, and nothing else? */

@@ -184,6 +184,50 @@ static void readers_that_return_out_of_order_stay_unlinked(void **state)
 	assert_path(result_at(later), CLIENT, FRONT);
 }
 
+/* @slow is a known reader of the pipe, and has the first of two messages but has not returned. */
+static void overtake(struct task *slow)
+{
+	produce(10);
+	get(slow, &fifo.server, 10);
+	produce(10);
+	produce(10);
+	enter_read(slow, &fifo.server);
+	collect(slow, 10);
+	consume(10);
+}
+
+static void an_overtaken_reader_does_not_take_a_later_message(void **state)
+{
+	struct task *slow = spawn(BACK);
+	u64 later;
+
+	overtake(slow);
+	elapse(US);
+	later = produce(10);
+	elapse(US);
+	leave(slow, 0);
+	await(slow, &fifo.server);
+	consume(10);
+	finish();
+	assert_int_equal(counter(SK_UNLINKED), 2);
+	assert_path(result_at(later), CLIENT, FRONT);
+}
+
+static void an_overtaken_reader_that_never_returns_is_given_up(void **state)
+{
+	u64 last = 0;
+
+	overtake(spawn(BACK));
+	for (u32 i = 0; i <= SK_MAX_BEHIND; i++) {
+		elapse(US);
+		last = produce(10);
+		consume(10);
+	}
+	finish();
+	assert_int_equal(counter(SK_UNLINKED), SK_MAX_BEHIND + 1);
+	assert_path(result_at(last), CLIENT, FRONT);
+}
+
 static void bytes_from_before_tracing_delay_linking_until_the_pipe_is_empty(void **state)
 {
 	u64 sent;
@@ -241,6 +285,8 @@ int main(void)
 		PIPE_TEST(overlapping_writers_stay_unlinked),
 		PIPE_TEST(a_write_that_has_been_read_overlaps_no_other),
 		PIPE_TEST(readers_that_return_out_of_order_stay_unlinked),
+		PIPE_TEST(an_overtaken_reader_does_not_take_a_later_message),
+		PIPE_TEST(an_overtaken_reader_that_never_returns_is_given_up),
 		PIPE_TEST(bytes_from_before_tracing_delay_linking_until_the_pipe_is_empty),
 		PIPE_TEST(a_failed_write_is_no_message),
 		PIPE_TEST(draining_a_full_pipe_is_a_wait_and_no_hand_off),
