@@ -111,11 +111,14 @@ static __always_inline bool in_interrupt_work(const struct sk_probe_cpu *cpu)
 	       cpu->running->in_timer || ((current->flags & PF_KTHREAD) && softirq_count());
 }
 
-/* Softirq, timer and RCU threads are woken on the way out of interrupts, which looks like a task. */
+/*
+ * Softirq, timer and RCU threads are woken on the way out of interrupts, which looks like a task.
+ * Those of RCU are also woken by whoever ends a grace period, and not all are bound to a CPU.
+ */
 static bool serves_interrupts(const struct task_struct *task)
 {
 	return (task->flags & (PF_KTHREAD | PF_WQ_WORKER)) == PF_KTHREAD &&
-	       task->nr_cpus_allowed == 1;
+	       (task->nr_cpus_allowed == 1 || !memcmp(task->comm, "rcu", 3));
 }
 
 static noinline void wake_by_any_task(struct sk_probe_cpu *cpu, struct sk_thread *wakee,
