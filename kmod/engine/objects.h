@@ -33,8 +33,8 @@ struct sk_channel {
 	bool synced;		/* our count of the unread is the kernel's */
 	bool overlapped;	/* the order of the writers in flight is unknown */
 	u8 behind;		/* reads since an overtaken reader should have returned */
-	bool shared : 1;	/* more than one thread has read it */
-	bool old_job : 1;	/* the last send was part of a job from before tracing stopped */
+	u8 shared : 1;		/* more than one thread has read it */
+	u8 old_job : 1;		/* the last send was part of a job from before tracing stopped */
 	u16 reader_tier;
 	u32 epoch;		/* changes when the writer in flight is written off */
 	u32 in_flight;		/* how much that writer sends, or 0 if unknown */
