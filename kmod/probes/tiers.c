@@ -140,15 +140,19 @@ static u64 mix_name(u64 key, const char *name)
 	return sk_mix(sk_mix(key, words[0]), words[1]);
 }
 
-/* The place of @key, or else the first free one near its home, or -1. @found is what is there. */
+/*
+ * The place of @key, or else the first free one on its way, or -1. @found is what is there.
+ * Each key has its own stride: neighbours would clump, and turn keys away from a roomy table.
+ */
 static int search(u64 key, u64 *found)
 {
+	u32 home = key >> 40, stride = key >> 24 | 1;
 	int i, id, vacant = -1;
 
 	for (i = 0; i < MAX_PROBES; i++) {
 		u64 there;
 
-		id = ((key >> 40) + i) & (sk_params.tiers - 1);
+		id = (home + i * stride) & (sk_params.tiers - 1);
 		there = READ_ONCE(keys[id]);
 		if (there == key || (vacant < 0 && (!there || there == KEY_FREED))) {
 			vacant = id;

@@ -292,6 +292,17 @@ static void do_nothing(void *unused)
 {
 }
 
+/* Names go on coming between the table's being crowded and the pause that makes room. */
+TEST(a_crowded_table_takes_more_tiers)
+{
+	module_load("tiers=8192");
+	for (int i = 0; i < 6400; i++)
+		name_thread("n%dx", i);
+	control("stop");
+	EXPECT_EQ(0, stats_number("folded_tiers"));
+	EXPECT_EQ(1, view_count(view_read("threads"), "tier=n6399x"));
+}
+
 TEST(dead_tiers_make_room)
 {
 	struct task *lasting;
