@@ -5,7 +5,8 @@
 # shellcheck source=tests/selftests/cases.sh
 . "$(dirname "$(realpath "$0")")/cases.sh"
 
-cases=(records has_kernel_and_user_frames no_name_is_an_address samples_the_live_system)
+cases=(records has_kernel_and_user_frames no_name_is_an_address samples_the_live_system
+	slow_start_is_not_taken_from_the_sample)
 named_cases=(cpu_share_is_right blocked_share_is_right open_wait_is_drawn wakers_are_beside_waits
 	why_names_both_functions slow_is_told_from_fast exited_program_is_named
 	program_in_a_container_is_named older_deleted_program_is_named rewritten_file_is_read_again
@@ -103,18 +104,41 @@ no_name_is_an_address()
 		holds '.gaps.stackless_ns < .total_ns / 100' --wall
 }
 
+# sample_holds FILTER COMMAND...: of a live sample, by the reader that COMMAND starts.
 # An idle guest may give no sample at all, so keep one task at work in the kernel.
+sample_holds()
+{
+	local busy
+
+	rm -f started
+	{ : >started && while :; do read -r </proc/self/stat; done; } &
+	busy=$!
+	until [[ -e started ]]; do sleep 0.1; done
+	"${@:2}" --wall --json --pid "$busy" >json
+	kill "$busy"
+	wait "$busy"
+	jq -e "$1" json || { cat json; return 1; }
+}
+
 samples_the_live_system()
 {
-	local reader
+	sample_holds '.total_ns > 0 and any(.nodes[]; .frame == "kernel")' sketch flame -d 300ms
+}
 
-	{ : >started && while :; do read -r </proc/self/stat; done; } &
-	reader=$!
-	until [[ -e started ]]; do sleep 0.1; done
-	sketch flame -d 300ms --wall --json --pid "$reader" >json
-	kill "$reader"
-	wait "$reader"
-	jq -e '.total_ns > 0 and any(.nodes[]; .frame == "kernel")' json || { cat json; return 1; }
+# The reader surveys the host first. Here one of the files takes as long as the sample should.
+slow_start_is_not_taken_from_the_sample()
+{
+	local writer status
+
+	mkfifo boot_id || return
+	{ sleep 2 && echo 0; } >boot_id &
+	writer=$!
+	sample_holds '.total_ns > 5e8' unshare -m sh -c \
+		'mount --bind boot_id /proc/sys/kernel/random/boot_id && exec "$@"' - \
+		"$SKETCH_BIN" flame -d 2s
+	status=$?
+	# If it is still there, the file was never read.
+	! kill "$writer" && return "$status"
 }
 
 # share_is_right SCENE FUNCTION [OPTION...]

@@ -64,6 +64,9 @@ int sample_live(struct capture *capture, __u64 ns, int signals, struct error *er
 	if (!live)
 		return -1;
 	if (!live_begin(live, capture_sink(capture), error)) {
+		/* The stream runs from its opening, but events only from here. */
+		if (classes)
+			deadline_ns = monotonic_ns() + ns;
 		do {
 			end = live_run(live, deadline_ns, signals, error);
 		} while (end == LIVE_WOKEN && !signals_interrupted(signals));
