@@ -45,24 +45,6 @@ make_initramfs()
 	(cd "$dir" && find . | cpio -o -H newc -R 0:0 --quiet) >"$job/initramfs.cpio"
 }
 
-# Now and then an emulated CPU loses its timer while booting. RCU says so 21 s later.
-lost_timer_at_boot()
-{
-	tr -d '[]' <"$out/console.log" | awk '
-		/loading out-of-tree module/ && !loaded { loaded = $1 }
-		/detected stalls/ && !stalled { stalled = $1 }
-		/Possible timer handling issue/ { timer = 1 }
-		END { exit !(timer && stalled && loaded && stalled - 21 < loaded) }'
-}
-
-end_if_timer_is_lost()
-{
-	while kill -0 "$qemu_pid" 2>/dev/null; do
-		! lost_timer_at_boot || kill "$qemu_pid" || true
-		sleep 0.5
-	done
-}
-
 # Run the guest to its end, streaming the command's output. Sets $qemu_status.
 boot()
 {
@@ -82,11 +64,14 @@ boot()
 	# then spin on a lock that the waker holds. A batch thread waits its turn.
 	[[ $icount ]] || ((cpus == 1)) || policy=(chrt --batch 0)
 	truncate -s 256M "$job/disk"
+	[[ -p $job/monitor.in ]] || mkfifo "$job/monitor.in"
+	: >"$job/monitor.out"
 	: >"$job/output"
 	: >"$out/console.log"
 	timeout --foreground -k 5 "$limit" "${policy[@]}" "${qemu[@]}" "${accel[@]}" \
 		-smp "$cpus" -m "$memory" \
 		"${plugin[@]}" -nodefaults -display none -no-reboot "${link[@]}" -serial "file:$out/console.log" \
+		-monitor "pipe:$job/monitor" \
 		-kernel "$kernel/image" -initrd "$job/initramfs.cpio" -append "$args $append" \
 		-drive "file=$job/disk,format=raw,if=virtio,cache=unsafe" \
 		-virtfs "$share,mount_tag=host,path=/,readonly=on,multidevs=remap" \
@@ -94,7 +79,7 @@ boot()
 		-virtfs "$share,mount_tag=out,path=${out//,/,,}" </dev/null &>"$job/qemu.log" &
 	qemu_pid=$!
 	tail -c +1 -f -s 0.1 --pid="$qemu_pid" "$job/output" &
-	end_if_timer_is_lost &
+	end_if_qemu_goes_wrong &
 	qemu_status=0
 	wait "$qemu_pid" || qemu_status=$?
 	qemu_pid=
@@ -108,7 +93,11 @@ judge()
 
 	[[ ! -s $job/result ]] || read -r status taints <"$job/result"
 	if lost_timer_at_boot; then
-		say "QEMU lost a CPU's timer before the module was loaded"
+		say "QEMU went wrong: it lost a CPU's timer before the module was loaded"
+		exit 98
+	fi
+	if [[ -s $job/stale ]]; then
+		say "QEMU went wrong: it keeps running a breakpoint that is gone from $(<"$job/stale")"
 		exit 98
 	fi
 	if grep -aE -m1 -B2 -A100 "$complaints" "$out/console.log" >&2 ||
