@@ -10,7 +10,8 @@ $(SCORED): $(addprefix $(O)/,socket_calls.o socket_link.o server_roles.o) \
 # The parts of server_stack.sh, which runs the machine's own servers.
 ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine)),)
 STACK := $(O)/stack
-PROGRAMS += $(addprefix $(STACK)/,app latencies slow_nginx.so nginx.conf servers.sh cluster.tar.zst)
+PROGRAMS += $(addprefix $(STACK)/,app latencies slow_nginx.so paced_client.so nginx.conf \
+	servers.sh cluster.tar.zst)
 
 $(STACK)/app: ../scenarios/stack/app.c $(SCENARIOS)
 	@mkdir -p $(@D)
@@ -20,7 +21,7 @@ $(STACK)/latencies: ../scenarios/stack/latencies.c $(SCENARIOS)
 	@mkdir -p $(@D)
 	$(CC) $(CPPFLAGS) $(CFLAGS) -o $@ $^
 
-$(STACK)/slow_nginx.so: ../scenarios/stack/slow_nginx.c
+$(STACK)/%.so: ../scenarios/stack/%.c
 	@mkdir -p $(@D)
 	$(CC) $(CPPFLAGS) $(CFLAGS) -shared -fPIC -o $@ $<
 
