@@ -80,6 +80,21 @@ sample()
 	return 1
 }
 
+# An emulator's speed drifts by far more than the margin, and only ever adds time. So the
+# pages take turns, and each tier is judged by its least true latency. Every tier is slower
+# after 20 ms of idleness, so the page to compare with has as long a pause between requests.
+sample_all()
+{
+	local status=0 page
+
+	for _ in {1..10}; do
+		for page in paced nginx app redis postgres; do
+			sample $page || status=1
+		done
+	done
+	return $status
+}
+
 # delay_shows_in PAGE TIER
 delay_shows_in()
 {
@@ -91,33 +106,6 @@ delay_shows_in()
 		echo "# $tier: $((least[paced,$tier] / 1000)) us, then $((gain / 1000)) us more"
 		near $gain $wanted $((delay_ns / 10)) || status=1
 	done
-	return $status
-}
-
-all_delays_show()
-{
-	delay_shows_in nginx nginx && delay_shows_in app app &&
-		delay_shows_in redis redis-server && delay_shows_in postgres postgres
-} >/dev/null
-
-# An emulator's speed drifts by far more than the margin, and only ever adds time. So the
-# pages take turns, and each tier is judged by its least true latency. One page may meet a quiet
-# moment that the others miss; then the turns go on, as long as the time limit allows.
-# Every tier is slower after 20 ms of idleness, so the page to compare with has as long a pause
-# between its requests.
-sample_all()
-{
-	local status=0 page round
-
-	for ((round = 1; ; round++)); do
-		for page in paced nginx app redis postgres; do
-			sample $page || status=1
-		done
-		if ((round >= 6)) && { all_delays_show || ((SECONDS > 250)); }; then
-			break
-		fi
-	done
-	echo "# $round rounds"
 	return $status
 }
 
