@@ -26,10 +26,10 @@ static void keep_slow_tiers(struct diagnosis *whole)
 	struct findings all = whole->findings;
 
 	whole->findings = (struct findings){};
-	for (struct finding *finding = all.items; finding < all.items + all.count; finding++)
-		if (is_about_requests(finding) &&
-		    !link_of_tier(whole->evidence.capture, finding->culprit_tier))
-			move_finding(&whole->findings, finding);
+	for (size_t i = 0; i < all.count; i++)
+		if (is_about_requests(&all.items[i]) &&
+		    !link_of_tier(whole->evidence.capture, all.items[i].culprit_tier))
+			move_finding(&whole->findings, &all.items[i]);
 	findings_free(&all);
 }
 

@@ -94,9 +94,8 @@ static double lowest(const struct bounds *bounds, double drift)
 {
 	double least = INFINITY;
 
-	for (const struct bound *b = bounds->items; b < bounds->items + bounds->count; b++)
-		if (b->offset - drift * b->at < least)
-			least = b->offset - drift * b->at;
+	for (size_t i = 0; i < bounds->count; i++)
+		least = fmin(least, bounds->items[i].offset - drift * bounds->items[i].at);
 	return least;
 }
 
