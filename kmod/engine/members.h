@@ -49,4 +49,29 @@ static inline void sk_members_free(struct sk_member **pool, struct sk_member *me
 	*pool = members;
 }
 
+static inline u32 sk_sketch_size(const struct sk_member *members)
+{
+	u32 size = sizeof(struct sketch_sketch);
+
+	for (; members; members = members->next)
+		size += members->header->size;
+	return size;
+}
+
+/* Writes sk_sketch_size() bytes. The engine leaves unused stages as they were: on its stack. */
+static inline void sk_write_sketch(const struct sketch_sketch *sketch,
+				   const struct sk_member *members,
+				   void (*write)(void *data, const void *bytes, size_t size),
+				   void *data)
+{
+	struct sketch_sketch clean = {};
+
+	memcpy(&clean, sketch,
+	       offsetof(struct sketch_sketch, stages) + sketch->nr_stages * sizeof(*sketch->stages));
+	clean.header.size = sk_sketch_size(members);
+	write(data, &clean, sizeof(clean));
+	for (; members; members = members->next)
+		write(data, members->header, members->header->size);
+}
+
 #endif

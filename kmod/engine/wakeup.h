@@ -25,4 +25,10 @@ void sk_futex_wait_begin(struct sk_cpu *cpu, struct sk_thread *t, u32 value, u32
 void sk_wait_begin(struct sk_cpu *cpu, struct sk_thread *t);
 void sk_wait_end(struct sk_cpu *cpu, struct sk_thread *t, u64 now);
 
+/* A call that waits for a futex or a child returns. Has sk_wait_end() anything to do? */
+static __always_inline bool sk_wait_has_outcome(const struct sk_thread *t)
+{
+	return t->gift.tid || (t->op.flags & SK_OPF_BUSY);
+}
+
 #endif

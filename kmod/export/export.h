@@ -38,9 +38,6 @@ void sk_show_summary(struct seq_file *m, unsigned int row);
 void sk_show_exemplars(struct seq_file *m, unsigned int row);
 void sk_make_hello(struct sketch_hello *hello);
 bool sk_make_event(struct sketch_event *event, unsigned int id);
-u32 sk_sketch_size(const struct sk_member *members);
-void sk_write_sketch(const struct sketch_sketch *sketch, const struct sk_member *members,
-		     void (*write)(void *data, const void *bytes, size_t size), void *data);
 
 /* control.c */
 extern const struct proc_ops sk_control_ops;

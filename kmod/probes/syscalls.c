@@ -427,7 +427,7 @@ static void watch_returns(struct sk_slot *slot)
 
 static __always_inline void end_wait(struct sk_probe_cpu *cpu, struct sk_thread *t)
 {
-	if (t->gift.tid || (t->op.flags & SK_OPF_BUSY))
+	if (sk_wait_has_outcome(t))
 		sk_wait_end(&cpu->engine, t, sk_now(cpu));
 }
 

@@ -231,8 +231,7 @@ void leave(struct task *task, u32 length)
 		sk_pipe_relay(cpu_of(task), t, clock_of(task));
 	if (t->op.object)
 		end_send(task);
-	if ((type == SK_OP_FUTEX_WAIT || type == SK_OP_CHILD) &&
-	    (t->gift.tid || (t->op.flags & SK_OPF_BUSY)))
+	if ((type == SK_OP_FUTEX_WAIT || type == SK_OP_CHILD) && sk_wait_has_outcome(t))
 		sk_wait_end(cpu_of(task), t, clock_of(task));
 	t->op.type = SK_OP_NONE;
 	count(task, task->event);

@@ -235,7 +235,7 @@ static void end_call(struct replay *replay, struct cpu *cpu, const struct call *
 	struct sk_thread *thread = &task->thread;
 
 	if (takes_work(thread)) {
-		if (thread->gift.tid || (thread->op.flags & SK_OPF_BUSY))
+		if (sk_wait_has_outcome(thread))
 			sk_wait_end(&cpu->engine, thread, replay->now_ns);
 		sk_count(&cpu->engine, thread, call->event);
 	}

@@ -60,18 +60,18 @@ static void on_record(void *data, const struct sketch_header *record)
 	stream_record(data, record);
 }
 
+static void append(void *cursor, const void *bytes, size_t size)
+{
+	char **at = cursor;
+
+	*at = mempcpy(*at, bytes, size);
+}
+
 static void on_sketch(void *data, const struct sketch_sketch *sketch, const struct sk_member *members)
 {
-	struct sketch_sketch head = {};
-	char *at;
+	char *at = reserve(data, sk_sketch_size(members));
 
-	memcpy(&head, sketch, (const char *)&sketch->stages[sketch->nr_stages] - (const char *)sketch);
-	head.header.size = sizeof(head);
-	for (const struct sk_member *member = members; member; member = member->next)
-		head.header.size += member->header->size;
-	at = mempcpy(reserve(data, head.header.size), &head, sizeof(head));
-	for (; members; members = members->next)
-		at = mempcpy(at, members->header, members->header->size);
+	sk_write_sketch(sketch, members, append, &at);
 }
 
 static void on_batch_end(void *data)
