@@ -19,13 +19,11 @@ static double percent(unsigned int part, unsigned int whole)
 static bool print_row(const struct style *style, unsigned int clients)
 {
 	struct score score = style_run(style, clients, requests, explain);
-	bool limited = style_has_limits(style, clients);
-	bool failed = limited && !style_meets_limits(style, &score);
+	bool failed = !style_meets_limits(&score);
 
 	printf("%-8s %7u %8u %7.2f%% %7.2f%% %7.2f%%  %s\n", style->name, clients, score.requests,
 	       percent(score.exact, score.requests), percent(score.mixed, score.sketches),
-	       percent(score.unlinked, score.requests),
-	       failed ? "FAILED" : limited ? "ok" : "no limit");
+	       percent(score.unlinked, score.requests), failed ? "FAILED" : "ok");
 	return failed;
 }
 

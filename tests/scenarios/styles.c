@@ -15,7 +15,7 @@
 const struct style styles[] = {
 	{ .name = "process", .front = serve_by_process },
 	{ .name = "thread", .front = serve_by_thread },
-	{ .name = "pool", .front = serve_by_pool, .queues_in_user_space = true },
+	{ .name = "pool", .front = serve_by_pool },
 	{ .name = "epoll", .front = serve_by_event_loop },
 	{ .name = "proxy", .front = serve_by_proxy, .back = serve_by_thread, .nr_back_ends = 1 },
 	{ .name = "fanout", .front = serve_by_thread, .back = serve_by_event_loop,
@@ -100,15 +100,8 @@ struct score style_run(const struct style *style, unsigned int clients, unsigned
 	return score;
 }
 
-bool style_has_limits(const struct style *style, unsigned int clients)
+bool style_meets_limits(const struct score *score)
 {
-	return clients == 1 || !style->queues_in_user_space;
-}
-
-bool style_meets_limits(const struct style *style, const struct score *score)
-{
-	/* A job taken with no system call may land in its worker's last sketch. */
-	if (!style->queues_in_user_space && score->mixed * 1000ULL >= score->sketches)
-		return false;
-	return score->exact * 100ULL >= score->requests * 99ULL;
+	return score->mixed * 1000ULL < score->sketches &&
+	       score->exact * 100ULL >= score->requests * 99ULL;
 }

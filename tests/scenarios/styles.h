@@ -10,7 +10,6 @@ struct style {
 	void (*front)(void *server);
 	void (*back)(void *server);
 	int nr_back_ends;
-	bool queues_in_user_space;
 };
 
 /* Ended by an entry without a name. */
@@ -22,10 +21,7 @@ const struct style *style_find(const char *name);
 struct score style_run(const struct style *style, unsigned int clients, unsigned int requests,
 		       unsigned int explain);
 
-/* No limit applies where the kernel cannot see every hand-off. */
-bool style_has_limits(const struct style *style, unsigned int clients);
-
 /* At least 99% of the requests are exact, and under 0.1% of the sketches mixed. */
-bool style_meets_limits(const struct style *style, const struct score *score);
+bool style_meets_limits(const struct score *score);
 
 #endif

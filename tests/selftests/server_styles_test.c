@@ -21,6 +21,8 @@ FIXTURE_VARIANT_ADD(style, process_8) { "process", 8 };
 FIXTURE_VARIANT_ADD(style, thread_1) { "thread", 1 };
 FIXTURE_VARIANT_ADD(style, thread_8) { "thread", 8 };
 FIXTURE_VARIANT_ADD(style, pool_1) { "pool", 1 };
+FIXTURE_VARIANT_ADD(style, pool_8) { "pool", 8 };
+FIXTURE_VARIANT_ADD(style, pool_64) { "pool", 64 };
 FIXTURE_VARIANT_ADD(style, epoll_1) { "epoll", 1 };
 FIXTURE_VARIANT_ADD(style, epoll_64) { "epoll", 64 };
 FIXTURE_VARIANT_ADD(style, proxy_1) { "proxy", 1 };
@@ -44,7 +46,7 @@ TEST_F(style, is_accurate)
 
 	note("%u requests: %u exact, %u unlinked; %u sketches: %u mixed", score.requests,
 	     score.exact, score.unlinked, score.sketches, score.mixed);
-	EXPECT_TRUE(style_meets_limits(self->style, &score));
+	EXPECT_TRUE(style_meets_limits(&score));
 }
 
 int main(int argc, char **argv)
