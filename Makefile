@@ -6,7 +6,7 @@ MAKEFLAGS += --no-print-directory
 cache := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/sketch
 KDIR ?= $(firstword $(realpath /lib/modules/$(shell uname -r)/build $(cache)/kernel/6.12/build))
 
-suites := test test-stress test-matrix test-system test-all
+suites := test test-more test-stress test-matrix test-system test-all
 
 .PHONY: all module user install uninstall deb dist setup demo bench bench-all lint clean $(suites)
 

@@ -12,5 +12,6 @@ set -euo pipefail
 . "$top/scripts/lib/kernel.sh"
 . "$top/scripts/lib/arm64.sh"
 . "$top/scripts/lib/qemu.sh"
+. "$top/scripts/lib/console.sh"
 . "$top/scripts/lib/build.sh"
 . "$top/scripts/lib/tap.sh"

@@ -2,10 +2,6 @@
 # shellcheck shell=bash disable=SC2154
 # One guest's life, for scripts/vm. $job is the run's own folder, which the guest shares.
 
-complaints='BUG:|WARNING:|UBSAN:|ODEBUG:|Oops|kernel BUG|Kernel panic|Internal error:'
-complaints+='|general protection fault[,:]|detected (expedited )?stall|kthread starved'
-complaints+='|INFO: (task .* blocked|trying to register)|suspected memory leak'
-
 # Bad page, oops, warning and soft lockup: seen even if a test silenced the console.
 bad_taints=$((1 << 5 | 1 << 7 | 1 << 9 | 1 << 14))
 
@@ -68,6 +64,7 @@ boot()
 	: >"$job/monitor.out"
 	: >"$job/output"
 	: >"$out/console.log"
+	rm -f "$out/qemu-fault"
 	timeout --foreground -k 5 "$limit" "${policy[@]}" "${qemu[@]}" "${accel[@]}" \
 		-smp "$cpus" -m "$memory" \
 		"${plugin[@]}" -nodefaults -display none -no-reboot "${link[@]}" -serial "file:$out/console.log" \
@@ -86,22 +83,17 @@ boot()
 	wait
 }
 
-# Exit with the command's status, unless the guest itself went wrong.
+# Exit with the command's status, unless the guest itself went wrong. A fault of QEMU is named
+# only if nothing else is wrong, because a suite repeats what such a fault has cut short.
 judge()
 {
-	local status='' taints=0
+	local status='' taints=0 fault complaint
 
 	[[ ! -s $job/result ]] || read -r status taints <"$job/result"
-	if lost_timer_at_boot; then
-		say "QEMU went wrong: it lost a CPU's timer before the module was loaded"
-		exit 98
-	fi
-	if [[ -s $job/stale ]]; then
-		say "QEMU went wrong: it keeps running a breakpoint that is gone from $(<"$job/stale")"
-		exit 98
-	fi
-	if grep -aE -m1 -B2 -A100 "$complaints" "$out/console.log" >&2 ||
-		((taints & bad_taints)); then
+	fault=$(qemu_fault)
+	complaint=$(kernel_complaints "$out/console.log" "$fault" | sed -n 1p)
+	if [[ $complaint ]] || ((taints & bad_taints)); then
+		[[ ! $complaint ]] || grep -aF -m1 -B2 -A100 -e "$complaint" "$out/console.log" >&2
 		say "the kernel complained"
 		exit 99
 	fi
@@ -110,9 +102,13 @@ judge()
 		say "the kernel leaked memory"
 		exit 99
 	fi
-	((qemu_status)) || [[ ! $status ]] || exit "$status"
+	[[ $fault || ! $status ]] || ((qemu_status)) || exit "$status"
+	[[ ! $fault ]] || ((!${status:-0})) || exit "$status"
 	tail -qn 30 "$out/console.log" "$job/qemu.log" >&2
-	if ((qemu_status == 124 || qemu_status == 137)); then
+	if [[ $fault ]]; then
+		echo "$fault" >"$out/qemu-fault"
+		say "QEMU went wrong: $fault"
+	elif ((qemu_status == 124 || qemu_status == 137)); then
 		say "the guest hung: no result in $limit s"
 	else
 		say "the guest ended without a result"
@@ -124,7 +120,7 @@ run_guest()
 {
 	boot
 	# With several CPUs, QEMU now and then fails an assertion of its own while PCI is being set up.
-	if grep -q 'iotlb_to_section: Assertion' "$job/qemu.log" && [[ ! -s $job/output ]]; then
+	if grep -q 'iotlb_to_section: Assertion' "$job/qemu.log" && [[ ! -e $job/booted ]]; then
 		say "QEMU aborted while booting; starting the guest once more"
 		boot
 	fi

@@ -16,7 +16,7 @@ install_inert()
 {
 	local policy=/usr/sbin/policy-rc.d service new=()
 
-	for service in nginx postgresql redis-server sysstat prometheus{,-node-exporter} \
+	for service in haproxy nginx postgresql redis-server sysstat prometheus{,-node-exporter} \
 		clickhouse-server; do
 		[[ -e /etc/init.d/$service ]] || new+=("$service")
 	done

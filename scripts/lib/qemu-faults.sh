@@ -1,16 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2154
-# Tell the emulator's own faults from the module's while a guest runs, for scripts/vm.
-
-# Now and then an emulated CPU loses its timer while booting. RCU says so 21 s later.
-lost_timer_at_boot()
-{
-	tr -d '[]' <"$out/console.log" | awk '
-		/loading out-of-tree module/ && !loaded { loaded = $1 }
-		/detected stalls/ && !stalled { stalled = $1 }
-		/Possible timer handling issue/ { timer = 1 }
-		END { exit !(timer && stalled && loaded && stalled - 21 < loaded) }'
-}
+# Tell the emulator's own faults from the module's, and end a guest that has hit one, for scripts/vm.
 
 # Opened both ways, so that it never waits for a QEMU that has ended.
 tell_monitor()
@@ -36,10 +26,15 @@ loops_on_stale_breakpoint()
 
 end_if_qemu_goes_wrong()
 {
-	local next=$((SECONDS + 30))
+	local next=$((SECONDS + 30)) boot_deadline=$((SECONDS + boot_limit))
 
 	while kill -0 "$qemu_pid" 2>/dev/null; do
-		! lost_timer_at_boot || kill "$qemu_pid" || true
+		! lost_timer_at_boot "$out/console.log" || kill "$qemu_pid" || true
+		if [[ ! -e $job/booted ]] && ((SECONDS > boot_deadline)); then
+			touch "$job/boot-hung"
+			kill "$qemu_pid" || true
+			return
+		fi
 		# Looking slows the guest, and takes over the log that a plugin writes to.
 		if ((SECONDS >= next && cpus > 1 && !${#plugin[@]})) && [[ ! $icount && $arch == x86_64 ]]; then
 			next=$((SECONDS + 30))
@@ -51,4 +46,18 @@ end_if_qemu_goes_wrong()
 		fi
 		sleep 0.5
 	done
+}
+
+# Once the guest has ended: what went wrong with QEMU, if anything did.
+qemu_fault()
+{
+	if [[ -e $job/boot-hung ]]; then
+		echo "the guest hung at boot, and was ended after $boot_limit s"
+	elif lost_timer_at_boot "$out/console.log"; then
+		echo "it lost a CPU's timer before the module was loaded"
+	elif hit_stale_breakpoint "$out/console.log"; then
+		echo "it ran a breakpoint that the kernel had removed"
+	elif [[ -s $job/stale ]]; then
+		echo "it keeps running a breakpoint that is gone from $(<"$job/stale")"
+	fi
 }

@@ -24,6 +24,8 @@ $1 ~ /(^|[-\/])(cc|gcc|clang)(-[0-9]+)?$/ {
 		file = $i ~ /^\// ? $i : folder "/" $i
 		if (file !~ /\.c$/ || file ~ /\.bpf\.c$|\/kmod\//)
 			continue
+		while (sub(/\/[^\/.]+\/\.\.\//, "/", file))
+			;
 		# These two misread the test frameworks' assertion macros.
 		checks = " --checks=-clang-analyzer-*,-bugprone-suspicious-semicolon"
 		if (folder ~ /\/user$/)

@@ -6,6 +6,10 @@
 #   path         a pattern for the paths of its sketches
 #   batch        the operations in one sketch
 
+# shellcheck source=tests/lib/workload.sh
+. "$here/../lib/workload.sh"
+poll=1
+
 run_ops()
 {
 	chrt -b 0 "$built/ops" "$@"
@@ -20,20 +24,8 @@ start_futex() { client=(run_ops futex) short=1000 long=21000 path='^p.ng>p.ng$' 
 # serve PORT COMMAND...
 serve()
 {
-	"${@:2}" >/tmp/server.log &
-	server=$!
-	until (: <>"/dev/tcp/127.0.0.1/$1") 2>/dev/null; do
-		kill -0 "$server" || die "$2 did not start"
-		sleep 1
-	done
-}
-
-stop_server()
-{
-	[[ ${server-} ]] || return 0
-	kill "$server"
-	wait "$server"
-	server=
+	start "${@:2}" >/tmp/server.log
+	await_port "$1" || die "$2 did not start"
 }
 
 # serve_file BYTES

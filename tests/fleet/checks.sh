@@ -3,8 +3,8 @@
 # What the tests of several hosts share. $captures holds what tests/fleet/record left: the
 # folder 1 for the host "web", and 2 for "db".
 
-# shellcheck source=tests/host/lib/check.sh
-. tests/host/lib/check.sh
+# shellcheck source=tests/lib/reader.sh
+. tests/lib/reader.sh
 captures=tests/captures/hosts
 
 # refuses PATTERN COMMAND...: as bad input, and with nothing on standard output.
@@ -60,7 +60,7 @@ joins_as_logged()
 		side == 3 && logged(1, $1, $2) != logged(2, $3, $4) { wrong++; next }
 		side == 3 && !seen[logged(1, $1, $2)]++ { right++ }
 		END {
-			printf "measured: %d of %d requests joined as logged, %d wrongly\n", right, all, wrong
+			printf "# %d of %d requests joined as logged, %d wrongly\n", right, all, wrong
 			exit !(all && right >= 0.99 * all && !wrong)
 		}' "$captures"/[12]/"$1.log" "$dir/joined"
 }
@@ -80,7 +80,7 @@ clocks_are_as_logged()
 		select(.source == "messages" and .offset_ns > 5e9 and .wall_offset_ns > 5e9 and
 		       .offset_ns + .uncertainty_ns >= $logged[0] and
 		       .offset_ns - .uncertainty_ns <= $logged[1]) |
-		"measured: offset \(.offset_ns) +/- \(.uncertainty_ns) ns; the logs allow \($logged)"'
+		"# offset \(.offset_ns) +/- \(.uncertainty_ns) ns; the logs allow \($logged)"'
 }
 
 # check_slow_link MS: three calls in ten or more open a connection, and so cross the link twice.

@@ -4,8 +4,6 @@
 
 top := ../..
 O ?= $(top)/.build/fuzz
-CFLAGS ?= -O1 -g
-CLANG ?= clang
 SEED ?= 1
 RUNS ?= 20000
 # Compared values include addresses, which would make each run of one seed differ.
@@ -19,39 +17,20 @@ import_text_SEEDS = $(top)/tests/imports
 # Any bytes are events to it, and a long input reaches further than an empty one.
 import_replay_SEEDS = $(top)/tests/imports
 
-include $(top)/user/sources.mk
-
-sanitize := -fsanitize=address,undefined -fno-sanitize-recover=all
-engine_sources := $(patsubst $(top)/%,%,$(wildcard $(top)/kmod/engine/*.c \
-	$(top)/kmod/export/parse.c $(top)/kmod/export/text.c \
-	$(filter-out %_test.c,$(wildcard $(top)/tests/unit/engine/*.c))))
-engine_cflags := -std=gnu11 -D_GNU_SOURCE -I$(top)/kmod -I$(top)/kmod/engine \
-	-I$(top)/tests/unit/engine -pthread
-engine_libs := -pthread -lcmocka
-reader_cflags += -I$(top)/tests/unit/reader
-
 names := $(patsubst %_fuzz.c,%,$(wildcard *_fuzz.c))
-reader_fuzzers := $(filter $(O)/capture_fuzz $(O)/import_%,$(names:%=$(O)/%_fuzz))
-engine_fuzzers := $(filter-out $(reader_fuzzers),$(names:%=$(O)/%_fuzz))
+fuzzers := $(names:%=$(O)/%_fuzz)
 
-all: $(reader_fuzzers) $(engine_fuzzers) $(addprefix $(O)/seeds/capture/,records events)
+all: $(fuzzers) $(addprefix $(O)/seeds/capture/,records events)
 
-define part
-$(O)/obj/$(1)/%.o: $(top)/%.c Makefile
-	@mkdir -p $$(@D)
-	$$(CLANG) $$($(1)_cflags) $$(warnings) $$(sanitize) -fsanitize=fuzzer-no-link $$(CFLAGS) \
-		-MMD -MP -MT $$@ -c -o $$@ $$<
+include $(top)/tests/sanitized.mk
 
-$$($(1)_fuzzers): $(O)/%: $(O)/obj/$(1)/tests/fuzz/%.o $$($(1)_sources:%.c=$(O)/obj/$(1)/%.o)
-	$$(CLANG) $$(sanitize) -fsanitize=fuzzer $$(LDFLAGS) -o $$@ $$^ $$($(1)_libs)
-endef
+$(objects)/tests/fuzz/%.o: warnings += -Wno-missing-prototypes
+$(fuzzers): LDFLAGS += -fsanitize=fuzzer
+$(O)/engine_fuzz: $(call helpers_of,engine)
+$(O)/capture_seed: $(call objects_of,tests/unit/reader/fixture.c)
 
-warnings += -Wno-missing-field-initializers -Wno-missing-prototypes
-$(foreach name,reader engine,$(eval $(call part,$(name))))
-
-$(O)/capture_seed: $(addprefix $(O)/obj/reader/tests/,fuzz/capture_seed.o unit/reader/fixture.o) \
-		$(reader_sources:%.c=$(O)/obj/reader/%.o)
-	$(CLANG) $(sanitize) $(LDFLAGS) -o $@ $^ $(reader_libs)
+$(fuzzers) $(O)/capture_seed: $(O)/%: $(objects)/tests/fuzz/%.o $(library)
+	$(link)
 
 $(O)/seeds/capture/%: $(O)/capture_seed
 	@mkdir -p $(@D)
@@ -72,5 +51,3 @@ check: all
 	$(foreach name,$(names),$(call run,$(name))) exit $$status
 
 .PHONY: all check
-
--include $(shell find $(O)/obj -name '*.d' 2>/dev/null)

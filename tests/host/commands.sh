@@ -1,11 +1,11 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # All the commands side by side: one style of help, options, units and errors.
-# shellcheck disable=SC2086,SC2317 # A reader is a list of words, and cases are called by name.
+# shellcheck disable=SC2086 # A reader is a list of words.
 set -uo pipefail
 cd "$(dirname "$0")/../.." || exit
-# shellcheck source=tests/host/lib/check.sh
-. tests/host/lib/check.sh
+# shellcheck source=tests/lib/reader.sh
+. tests/lib/reader.sh
 
 good=tests/captures/report/stack.sketch
 events=$dir/events.sketch
@@ -87,7 +87,6 @@ page_has()
 		grep -o '{.*"gaps":.*}' "$dir/page" | jq -e "$1"
 }
 
-ktap_print_header
 "$sketch" import tests/imports/ftrace.txt -o "$events" >/dev/null
 cp "$good" "$dir/damaged"
 printf wrong | dd of="$dir/damaged" bs=1 seek=$(($(stat -c %s "$good") * 7 / 8)) conv=notrunc status=none

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Joining and exporting the two hosts' captures in tests/captures/hosts. In "link", 45 requests
 # cross a link with a delay of 30 ms; in "inbox", each of 30 lies unread for 150 ms.
-# shellcheck disable=SC2016,SC2317
+# shellcheck disable=SC2016
 set -uo pipefail
 cd "$(dirname "$0")/../.." || exit
 
@@ -47,7 +47,6 @@ export_agrees_with_show()
 			($shown[0].shapes | [(map(.count) | add), (map(.total_ns) | add)]))'
 }
 
-ktap_print_header
 check_slow_link 30
 check_slow_reader 150
 check "the order of the files does not matter" in_any_order

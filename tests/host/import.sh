@@ -1,19 +1,15 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # "sketch import" on hand-written recordings, on damaged ones, and on others' with known answers.
-# shellcheck disable=SC2317,SC2016 # The cases are called by name, and sed and jq use dollars.
+# shellcheck disable=SC2016 # The dollars belong to jq and other programs.
 set -uo pipefail
 cd "$(dirname "$0")/../.." || exit
 
-# shellcheck source=/dev/null
-. "$(scripts/setup --print kselftest)/kselftest/ktap_helpers.sh"
+# shellcheck source=tests/lib/reader.sh
+. tests/lib/reader.sh
 
-[[ ${SKETCH_BIN-} ]] || scripts/build user || exit
-sketch=${SKETCH_BIN:-.build/user-x86_64/user/sketch}
 sample=tests/imports/ftrace.txt
 shared=../shared/data
-dir=$(mktemp -d)
-trap 'rm -rf "$dir"' EXIT
 out=$dir/out.sketch
 
 cases=(known_figures all_formats_agree text_as_saved lost_and_unreadable_lines cut_last_line
@@ -244,18 +240,8 @@ many_threads_answers()
 }
 
 tests/imports/write-binary dat "$dir/good.dat" && tests/imports/write-binary ctf "$dir/good.ctf" || exit
-ktap_print_header
-ktap_set_plan $((${#cases[@]} + ${#outside[@]}))
-[[ ! -d $shared ]] || cases+=("${outside[@]}")
-for name in "${cases[@]}"; do
-	if "$name" &>"$dir/log"; then
-		ktap_test_pass "$name"
-	else
-		tail -n 20 "$dir/log" | awk '{ print "# " $0 }'
-		ktap_test_fail "$name"
-	fi
-done
+run_cases "${cases[@]}"
 for name in "${outside[@]}"; do
-	[[ -d $shared ]] || ktap_test_skip "$name: $shared is absent"
+	check_with "$shared" "$name" "$name"
 done
-ktap_finished
+finish

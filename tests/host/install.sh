@@ -4,8 +4,8 @@
 set -uo pipefail
 cd "$(dirname "$0")/../.." || exit 2
 unset MAKEFLAGS
-# shellcheck source=scripts/lib/checks.sh
-. scripts/lib/checks.sh
+# shellcheck source=tests/lib/runner.sh
+. tests/lib/runner.sh
 
 tmp=$(mktemp -d)
 trap 'rm -rf "$tmp"' EXIT
@@ -72,4 +72,5 @@ checks=(
 	every_command_has_a_man_page completes a_second_install_drops_what_is_gone
 	uninstalls_only_its_own refuses_to_uninstall_nothing
 )
-run_checks "${checks[@]}"
+run_cases "${checks[@]}"
+finish

@@ -1,11 +1,10 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # The manual against the tree, the commands' own output and the module's source.
-# shellcheck disable=SC2317 # The cases are called by name.
 set -uo pipefail
 cd "$(dirname "$0")/../.." || exit
-# shellcheck source=tests/host/lib/check.sh
-. tests/host/lib/check.sh
+# shellcheck source=tests/lib/reader.sh
+. tests/lib/reader.sh
 
 abi=Documentation/ABI/testing
 good=tests/captures/report/stack.sketch
@@ -14,7 +13,7 @@ mapfile -t pages < <(find Documentation -type f ! -name '*.png' ! -name '.*' | s
 # The interpreter of rst2man is the one that has docutils.
 parses()
 {
-	$(sed -n '1s/^#! *//p' "$(command -v rst2man)") tests/host/lib/pages.py "$dir" "${pages[@]}" \
+	$(sed -n '1s/^#! *//p' "$(command -v rst2man)") tests/lib/pages.py "$dir" "${pages[@]}" \
 		>"$dir/links" && grep -oP '\]\(\K[^)]+' README.md | sed 's/^/README.md /' >>"$dir/links"
 }
 
@@ -154,7 +153,6 @@ control_words_are_told()
 		sed 's/^/``/' | all_in $abi/procfs-sketch
 }
 
-ktap_print_header
 for case in parses links_resolve pages_are_linked paths_in_the_manual_exist \
 	paths_to_the_manual_exist examples_are_real parameters_are_told files_are_told \
 	view_keys_are_told control_words_are_told; do

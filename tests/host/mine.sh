@@ -3,22 +3,11 @@
 # "sketch mine" on files: published itemsets, text as people save it, and bad input.
 set -uo pipefail
 cd "$(dirname "$0")/../.." || exit
-# shellcheck source=tests/host/lib/check.sh
-. tests/host/lib/check.sh
+# shellcheck source=tests/lib/reader.sh
+. tests/lib/reader.sh
 
 capture=tests/captures/v1.sketch
 data=../shared/data
-
-# check_with FILE NAME COMMAND...
-check_with()
-{
-	if [[ -e $1 ]]; then
-		check "${@:2}"
-	else
-		count=$((count + 1))
-		ktap_test_skip "$2: there is no $1"
-	fi
-}
 
 # holds FILTER ARGUMENT...
 holds()
@@ -64,8 +53,6 @@ agrees_with_itself()
 		holds ".events == $events and ([.heavy_hitters[].count] | add) == $events" \
 			"$capture" --all "$@"
 }
-
-ktap_print_header
 
 known chess.dat 2557 226 1678 581522
 known chess.dat 959 134624 1640627 130072775

@@ -3,8 +3,8 @@
 # The sketch command on files: usage, bad input, and the captures in tests/captures.
 set -uo pipefail
 cd "$(dirname "$0")/../.." || exit
-# shellcheck source=tests/host/lib/check.sh
-. tests/host/lib/check.sh
+# shellcheck source=tests/lib/reader.sh
+. tests/lib/reader.sh
 
 good=tests/captures/v1.sketch
 
@@ -51,8 +51,6 @@ reports_a_full_output()
 	"$sketch" show "$good" >/dev/full 2>"$dir/err"
 	(($? == 2)) && grep 'No space left' "$dir/err"
 }
-
-ktap_print_header
 
 check "--version" exits 0 "^sketch $(sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)$" --version
 check "--help" exits 0 export --help

@@ -14,7 +14,8 @@ CPPFLAGS += -D_GNU_SOURCE -isystem $(KSELFTEST) -I../../kmod
 
 LIB := $(O)/libselftest.a
 LIB_OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard lib/*.c))
-PROGRAMS := $(patsubst %.c,$(O)/%,$(wildcard *_test.c)) $(addprefix $(O)/,$(wildcard *.sh))
+PROGRAMS := $(patsubst %.c,$(O)/%,$(wildcard *_test.c)) $(addprefix $(O)/,$(wildcard *.sh)) \
+	$(O)/lib/runner.sh $(O)/lib/workload.sh
 
 .PHONY: all
 all:
@@ -36,6 +37,9 @@ $(O)/%: $(O)/%.o $(LIB)
 
 $(O)/%.sh: %.sh
 	install -D $< $@
+
+$(O)/lib/%.sh: ../lib/%.sh
+	install -D -m 644 $< $@
 
 # The folder is a prerequisite so that removing a list takes effect.
 $(O)/tests.list: $(sort $(wildcard *.list)) .

@@ -2,14 +2,17 @@
 # SPDX-License-Identifier: GPL-2.0
 # One workload under the module, trace-cmd and an ftrace instance at once. The imports are held
 # against each other, against the module's capture, and against the workload's own log.
-# shellcheck disable=SC2317,SC2016 # The cases are called by name, and jq has variables.
-# shellcheck source=tests/selftests/cases.sh
-. "$(dirname "$(realpath "$0")")/cases.sh"
+# shellcheck disable=SC2016 # The dollars belong to jq and other programs.
+here=$(dirname "$(realpath "$0")")
+# shellcheck source=tests/lib/runner.sh
+. "$here/lib/runner.sh"
+# shellcheck source=tests/lib/workload.sh
+. "$here/lib/workload.sh"
 
 cases=(records imports_every_line texts_equal_the_binary calls_match_the_log switches_match_the_log
 	sketches_match_the_module forks_join_the_parent why_finds_the_lock says_what_each_lacks)
 imports=(trace.dat report.txt flags.txt instance.txt)
-workload=$(dirname "$(realpath "$0")")/workloads/import_load
+workload=$here/workloads/import_load
 tracefs=/sys/kernel/tracing
 instance=$tracefs/instances/sketch-import
 
@@ -124,15 +127,10 @@ clean_up()
 {
 	[[ ! -d $instance ]] || rmdir "$instance"
 	trace-cmd stop && echo >"$tracefs/set_event" && echo 1 >"$tracefs/buffer_size_kb"
-	[[ ! ${OUT-} ]] || cp -r "$dir" "$OUT/import"
-	cd / && rm -rf "$dir"
-	rmmod sketch
+	[[ ! ${OUT-} ]] || cp -r "$work" "$OUT/import"
 }
 
-dir=$(mktemp -d)
-cd "$dir" || exit
-trap clean_up EXIT
-[[ ! -d /proc/sketch ]] || rmmod sketch
-
-load_module
+enter_work_folder
+load_module || bail_out 'the module does not load'
 run_cases "${cases[@]}"
+finish

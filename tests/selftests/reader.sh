@@ -1,16 +1,18 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # The sketch command against the live module.
-# shellcheck disable=SC2317 # The cases are called by name.
-# shellcheck source=tests/selftests/cases.sh
-. "$(dirname "$(realpath "$0")")/cases.sh"
+here=$(dirname "$(realpath "$0")")
+# shellcheck source=tests/lib/runner.sh
+. "$here/lib/runner.sh"
+# shellcheck source=tests/lib/workload.sh
+. "$here/lib/workload.sh"
 
 cases=(module_missing not_root records_a_command critical_path_ends_at_the_timer exports_dot
 	slowest_after_the_fact samples_live refreshes diagnoses_live clusters_live ends_on_signals
 	duration_ends_the_command
 	killed_recorder full_disk missing_command_keeps_the_old_file fifth_reader stopped_module
 	capture_inside_a_pause)
-calls=20
+calls=20 patience=60
 
 # exits STATUS PATTERN COMMAND...
 exits()
@@ -28,16 +30,6 @@ holds()
 	sketch show --json "${@:2}" >json && jq -e "$1" json && return
 	jq -c . json | head -c 4000
 	return 1
-}
-
-await()
-{
-	local deadline=$((SECONDS + 60))
-
-	until "$@"; do
-		((SECONDS < deadline)) || return
-		sleep 0.1
-	done
 }
 
 # "asker" calls "napper" over two FIFOs, and napper sleeps for 20 ms before each reply.
@@ -217,27 +209,22 @@ before_case()
 {
 	case $1 in
 	not_root)
-		load_module
+		load_module || bail_out 'the module does not load'
 		;;
 	samples_live)
-		sh workload 1000000 &
-		load=$!
+		start sh workload 1000000
 		;;
 	esac
 }
 
 clean_up()
 {
-	[[ ! $load ]] || { kill "$load"; wait "$load"; } 2>/dev/null
-	cd / && umount -q "$dir/small"
-	rm -rf "$dir"
-	rmmod sketch
+	umount -q small
 }
 
-dir=$(mktemp -d) load=''
-chmod 755 "$dir" && cd "$dir" || exit
-trap clean_up EXIT
-[[ ! -d /proc/sketch ]] || rmmod sketch
+enter_work_folder
+unload_module
 make_workload
 
 run_cases "${cases[@]}"
+finish

@@ -1,14 +1,16 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # "sketch sched" against ftrace's record of the same run, and its limits against the live module.
-# shellcheck disable=SC2317 # The cases are called by name.
-# shellcheck source=tests/selftests/cases.sh
-. "$(dirname "$(realpath "$0")")/cases.sh"
+here=$(dirname "$(realpath "$0")")
+# shellcheck source=tests/lib/runner.sh
+. "$here/lib/runner.sh"
+# shellcheck source=tests/lib/workload.sh
+. "$here/lib/workload.sh"
 
 cases=(records_beside_ftrace counts_agree wakeup_latency_agrees preemption_delay_agrees
 	run_lengths_agree names_classes_and_preemptors explains_the_worst_delay shares_follow_weights
 	limits_hold broken_limit no_samples bad_limit scheduler_only_mode_agrees stopped_module)
-workload=$(dirname "$(realpath "$0")")/workloads/sched_mix
+workload=$here/workloads/sched_mix
 tracefs=/sys/kernel/tracing
 trace=$tracefs/instances/sketch-sched
 # The two tracers read the clock at different points of one event, and the host may stop a virtual
@@ -202,18 +204,11 @@ stopped_module()
 clean_up()
 {
 	[[ ! -d $trace ]] || rmdir "$trace"
-	cd / && rm -rf "$dir"
-	rmmod sketch
 }
 
-dir=$(mktemp -d)
-cd "$dir" || exit
-trap clean_up EXIT
-[[ ! -d /proc/sketch ]] || rmmod sketch
-
-load_module
+enter_work_folder
+load_module || bail_out 'the module does not load'
 run_cases "${cases[@]}"
-failures=$?
 echo "# thread, figure, then count, p50 and p99 in ns by sketch, and the same by ftrace"
 awk '{ print "#", $1, $2, $3, $4, $5, $6, $7, $8 }' compared
-exit $failures
+finish

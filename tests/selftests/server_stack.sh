@@ -1,13 +1,16 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Debian's ab, nginx, redis and PostgreSQL, unchanged, around a small application.
-
-parts=$(dirname "$(realpath "$0")")/stack
+here=$(dirname "$(realpath "$0")")
+# shellcheck source=tests/lib/runner.sh
+. "$here/lib/runner.sh"
+# shellcheck source=tests/lib/workload.sh
+. "$here/lib/workload.sh"
+parts=$here/stack
 # shellcheck source=tests/scenarios/stack/servers.sh
 . "$parts/servers.sh"
 path='ab>nginx>app>redis-server>postgres'
 delay_ns=20000000
-number=0 failures=0
 declare -A least
 
 # load PAGE AB_OPTION...
@@ -20,8 +23,8 @@ load()
 	"$parts/latencies" "$path" env LD_PRELOAD="$parts/paced_client.so" \
 		ab -q -s 120 "$@" "http://127.0.0.1:8180/$page" >$dir/latencies 2>$dir/ab
 	if ! grep -q '^Failed requests: *0$' $dir/ab || grep -qE '^(Non-2xx|latencies:)' $dir/ab; then
-		cat $dir/ab >>$dir/log
-		bail_out "the requests failed"
+		cat $dir/ab $dir/log
+		return 1
 	fi
 }
 
@@ -51,7 +54,7 @@ counts_match()
 {
 	local requests sketches
 
-	load plain -n 120 "$@"
+	load plain -n 120 "$@" || return
 	requests=$(awk '/^Complete requests/ { print $3 }' $dir/ab)
 	read -r sketches _ < <(sums sketches count)
 	echo "# $requests requests, $sketches sketches"
@@ -66,7 +69,7 @@ sample()
 {
 	local page=$1 status=0 all=0 tier ns sum viewed took_ms
 
-	load "$page" -k -n 16
+	load "$page" -k -n 16 || return
 	viewed=$(sums tiers true_ns)
 	while read -r tier ns sum; do
 		((ns >= ${least[$page,$tier]-ns + 1})) || least[$page,$tier]=$ns
@@ -109,36 +112,19 @@ delay_shows_in()
 	return $status
 }
 
-check()
-{
-	local name=$1
-
-	shift
-	if "$@"; then
-		echo "ok $((++number)) $name"
-	else
-		echo "not ok $((++number)) $name"
-		((++failures))
-	fi
-}
-
 # A debug kernel under emulation is too slow for a margin of 2 ms.
 check_timing()
 {
 	if [[ -e /proc/lockdep ]]; then
-		echo "ok $((++number)) $1 # SKIP the kernel is built with lockdep"
+		skip_case "$1" 'the kernel is built with lockdep'
 	else
 		check "$@"
 	fi
 }
 
-echo 'TAP version 13'
-echo 1..9
-trap clean_up EXIT
-mkdir -p $dir/cluster
-start_stack
-[[ ! -d /sys/module/sketch ]] || rmmod sketch
-insmod "$SKETCH_KO" stream_kb=16384 2>>$dir/log || bail_out "the module does not load"
+enter_work_folder
+start_stack || { sed 's/^/# /' $dir/log; bail_out 'a server did not start'; }
+load_module stream_kb=16384 || bail_out 'the module does not load'
 
 check 'a sketch for each request of 8 clients' counts_match -c 8 -k
 check '8 clients that connect for each request' counts_match -c 8
@@ -149,4 +135,4 @@ check_timing 'a delay in nginx' delay_shows_in nginx nginx
 check_timing 'a delay in the application' delay_shows_in app app
 check_timing 'a delay in redis' delay_shows_in redis redis-server
 check_timing 'a delay in PostgreSQL' delay_shows_in postgres postgres
-((!failures))
+finish

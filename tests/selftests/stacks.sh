@@ -1,9 +1,12 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # "record --stacks", "flame" and "why", against a workload that logs where its own time went.
-# shellcheck disable=SC2317,SC2016 # The cases are called by name; the dollars are jq's and sh's.
-# shellcheck source=tests/selftests/cases.sh
-. "$(dirname "$(realpath "$0")")/cases.sh"
+# shellcheck disable=SC2016 # The dollars belong to jq and other programs.
+here=$(dirname "$(realpath "$0")")
+# shellcheck source=tests/lib/runner.sh
+. "$here/lib/runner.sh"
+# shellcheck source=tests/lib/workload.sh
+. "$here/lib/workload.sh"
 
 cases=(records has_kernel_and_user_frames no_name_is_an_address samples_the_live_system
 	slow_start_is_not_taken_from_the_sample)
@@ -11,7 +14,7 @@ named_cases=(cpu_share_is_right blocked_share_is_right open_wait_is_drawn wakers
 	why_names_both_functions slow_is_told_from_fast exited_program_is_named
 	program_in_a_container_is_named older_deleted_program_is_named rewritten_file_is_read_again
 	stripped_program_is_counted hostile_names_stay_text)
-workload=$(dirname "$(realpath "$0")")/workloads/stack_mix
+workload=$here/workloads/stack_mix
 slack_points=5
 parse_ns=500000	# the least that each request takes; only a few dozen samples fall in it
 
@@ -251,20 +254,9 @@ hostile_names_stay_text()
 		! grep -E '<script|<b|'$'\xef\xbf\xbe' svg && ! grep $'[\e\xff]' names text stacks svg
 }
 
-clean_up()
-{
-	cd / && rm -rf "$dir"
-	rmmod sketch
-}
-
 export LC_ALL=C
-dir=$(mktemp -d)
-cd "$dir" || exit
-trap clean_up EXIT
-[[ ! -d /proc/sketch ]] || rmmod sketch
-
-load_module
+enter_work_folder
+load_module || bail_out 'the module does not load'
 run_cases "${cases[@]}" "${named_cases[@]}"
-failures=$?
 [[ ! -e shares ]] || sed 's/^/# share drawn, share logged, time drawn over time logged: /' shares
-exit $failures
+finish

@@ -1,10 +1,12 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # "sketch stats" and "sketch events" against a workload's own log and getrusage().
-# shellcheck disable=SC2317,SC2016 # The cases are called by name, and hold programs for jq.
+# shellcheck disable=SC2016 # The dollars belong to jq and other programs.
 here=$(dirname "$(realpath "$0")")
-# shellcheck source=tests/selftests/cases.sh
-. "$here/cases.sh"
+# shellcheck source=tests/lib/runner.sh
+. "$here/lib/runner.sh"
+# shellcheck source=tests/lib/workload.sh
+. "$here/lib/workload.sh"
 
 # record OPTION...: leaves the workload's log in "truth", and its statistics in "json".
 record()
@@ -104,11 +106,9 @@ without_events_the_rest_is_unknown()
 	(($? == 2)) && grep 'no single events' stderr
 }
 
-dir=$(mktemp -d)
-cd "$dir" || exit
-trap 'cd /; rm -rf "$dir"; rmmod sketch' EXIT
-[[ ! -d /proc/sketch ]] || rmmod sketch
-load_module
+enter_work_folder
+load_module || bail_out 'the module does not load'
 run_cases records_events counts_calls_and_errors times_calls cpu_time_agrees_with_getrusage \
 	user_and_kernel_time_agree names_the_waits periods_add_up lists_the_same_calls \
 	filters_by_time_and_cpu without_events_the_rest_is_unknown
+finish

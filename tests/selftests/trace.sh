@@ -1,17 +1,19 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # "sketch record --events" against ftrace's record of the same run, and against what was done.
-# shellcheck disable=SC2317 # The cases are called by name.
-# shellcheck source=tests/selftests/cases.sh
-. "$(dirname "$(realpath "$0")")/cases.sh"
+here=$(dirname "$(realpath "$0")")
+# shellcheck source=tests/lib/runner.sh
+. "$here/lib/runner.sh"
+# shellcheck source=tests/lib/workload.sh
+. "$here/lib/workload.sh"
 
 cases=(records_beside_ftrace counts_agree every_type_is_seen time_never_runs_back
 	interleaved_writes_are_in_order arguments_are_right threads_are_named swap_agrees_with_vmstat
 	only_chosen_classes_are_kept compat_calls_are_named goes_on_whatever_the_control_file_says
 	stalled_recorder_shows_its_loss killed_recorder_leaves_a_capture)
-workloads=$(dirname "$(realpath "$0")")/workloads
+workloads=$here/workloads
 trace=/sys/kernel/tracing/instances/sketch-trace
-cgroup=/sys/fs/cgroup/sketch-trace
+cgroup=$cgroups/sketch-trace
 disk=/dev/vda
 
 # Each tracepoint, and the type that it becomes.
@@ -27,11 +29,6 @@ types='sys_enter enter sys_exit exit page_fault_user fault
 for vector in local_timer reschedule call_function{,_single} irq_work; do
 	types+=" ${vector}_entry irq_entry ${vector}_exit irq_exit"
 done
-
-sketch()
-{
-	"$SKETCH_BIN" "$@"
-}
 
 start_ftrace()
 {
@@ -179,7 +176,7 @@ stalled_recorder_shows_its_loss()
 {
 	local i
 
-	rmmod sketch && insmod "$SKETCH_KO" trace_kb=128 && start_recorder --events=mark || return
+	load_module trace_kb=128 && start_recorder --events=mark || return
 	kill -STOP "$recorder"
 	for ((i = 0; i < 2000; i++)); do
 		printf '%0200d\n' "$i"
@@ -211,17 +208,10 @@ clean_up()
 	[[ ! -d $trace ]] || rmdir "$trace"
 	[[ ! -d $cgroup ]] || rmdir "$cgroup"
 	! grep -q "^$disk " /proc/swaps || swapoff "$disk"
-	cd / && rm -rf "$dir"
-	[[ ! -d /proc/sketch ]] || rmmod sketch
 }
 
-dir=$(mktemp -d)
-cd "$dir" || exit
-trap clean_up EXIT
-[[ ! -d /proc/sketch ]] || rmmod sketch
-
-load_module
+enter_work_folder
+load_module || bail_out 'the module does not load'
 run_cases "${cases[@]}"
-failures=$?
 awk '{ sum += $3 } END { print "#", sum, "events were counted beside ftrace" }' ours
-exit $failures
+finish

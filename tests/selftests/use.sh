@@ -1,34 +1,14 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # "sketch use" beside mpstat, vmstat and iostat, as one resource after another runs short.
-# shellcheck disable=SC2317,SC2016 # The cases are called by name, and hold programs for jq.
-# shellcheck source=tests/selftests/cases.sh
-. "$(dirname "$(realpath "$0")")/cases.sh"
+# shellcheck disable=SC2016 # The dollars belong to jq and other programs.
+here=$(dirname "$(realpath "$0")")
+# shellcheck source=tests/lib/runner.sh
+. "$here/lib/runner.sh"
+# shellcheck source=tests/lib/workload.sh
+. "$here/lib/workload.sh"
 
-cgroups=/sys/fs/cgroup
-home=$cgroups/use-test
-started=()
-
-# start COMMAND...: in the test's cgroup, until the end of the scene.
-start()
-{
-	(echo $BASHPID >$home/cgroup.procs && exec "$@") &
-	started+=($!)
-}
-
-end_scene()
-{
-	((${#started[@]})) || return 0
-	kill -KILL "${started[@]}"
-	wait "${started[@]}"
-	started=()
-} 2>/dev/null
-
-# Like sleep, but with no process that would add to the load.
-nap()
-{
-	read -rt "$1" <>never || true
-}
+group=use-test home=$cgroups/use-test
 
 # Wait until a process sleeps on a timer or a signal, having taken its first reading.
 await_asleep()
@@ -37,7 +17,7 @@ await_asleep()
 
 	while read -r place <"/proc/$1/wchan" || [[ -e /proc/$1 ]]; do
 		[[ ! $place =~ pause|sleep|poll ]] || return 0
-		nap 0.02
+		pause 0.02
 	done
 	return 1
 }
@@ -55,7 +35,7 @@ sample_beside_peers()
 	await_asleep $ours || return
 	kill -ALRM $mpstat $iostat
 	mapfile first <vmstat.all
-	nap 4
+	pause 4
 	kill $ours $vmstat
 	kill -ALRM $mpstat $iostat
 	wait $ours $mpstat $iostat $vmstat
@@ -107,17 +87,17 @@ quiet_machine_has_nothing_hot()
 	[[ $(uname -v) != *PREEMPT_RT* ]] ||
 		no_waits='([.resources[] | select(.resource == "lock").saturation.value] |
 			length > 0 and all(type == "number" and . < 0.01))'
-	insmod "$SKETCH_KO" && start sleep 1000 && sketch use -d 2s --json >json &&
+	load_module && start_in $group sleep 1000 && sketch use -d 2s --json >json &&
 		holds "hot == [] and $no_waits"
 }
 
 flags_a_saturated_cpu()
 {
 	for _ in 1 2 3 4; do
-		start taskset 1 sh -c 'while :; do :; done'
+		start_in $group taskset 1 sh -c 'while :; do :; done'
 	done
 	sample_beside_peers
-	end_scene
+	stop_all KILL
 	holds '(hot - ["cpus"]) == ["cpu"] and (row("cpu"; "1").hot | not) and
 		(row("cpu"; "0") | .utilisation.hot and .saturation.hot and .next == "sketch sched" and
 			(.saturation.value - 3 | fabs) < 0.75)'
@@ -141,10 +121,10 @@ flags_a_saturated_disk()
 {
 	modprobe null_blk irqmode=2 completion_nsec=40000000 gb=1 || return
 	for _ in 1 2 3 4; do
-		start dd if=/dev/nullb0 of=/dev/null bs=4k iflag=direct
+		start_in $group dd if=/dev/nullb0 of=/dev/null bs=4k iflag=direct
 	done
 	sample_beside_peers
-	end_scene
+	stop_all KILL
 	rmmod null_blk
 	holds 'hot == ["disk"] and (row("disk"; "vda").hot | not) and
 		(row("disk"; "nullb0") | .utilisation.hot and .saturation.hot and .errors.value == null)'
@@ -164,17 +144,17 @@ disk_agrees_with_iostat()
 reread()
 {
 	rm -f capture read
-	start perl -e 'open my $disk, "<", "/dev/vda" or die; for (my $pass = 0; ; $pass++) {
+	start_in $group perl -e 'open my $disk, "<", "/dev/vda" or die; for (my $pass = 0; ; $pass++) {
 		sysseek $disk, 0, 0;
 		sysread $disk, my $data, 1 << 18 for 1 .. 4 * $ARGV[0];
 		open my $sign, ">", "read" if $pass == 1;
 		select undef, undef, undef, 0.2 }' "$1"
 	until [[ -e read ]]; do
 		kill -0 "${started[@]}" || return
-		nap 0.1
+		pause 0.1
 	done
 	sketch record -o capture -d 2s
-	end_scene
+	stop_all KILL
 	sketch use capture --json >json
 }
 
@@ -194,14 +174,14 @@ flags_a_saturated_memory_limit()
 flags_software_resources()
 {
 	echo "10000 100000" >$home/cpu.max && echo 1 >$home/pids.max || return
-	start sh -c 'while :; do :; done'
+	start_in $group sh -c 'while :; do :; done'
 	(ulimit -n 20 && exec perl -e 'open $all[@all], "<", "/dev/null" or last for 1 .. 20; sleep') &
 	started+=($!)
 	await_asleep $! || return
 	rm -f capture
 	sketch record -o capture -- bash -c 'yes | { for _ in {1..5}; do flock lock sleep 0.6 & done; wait; }'
 	sketch use -d 500ms --json >live
-	end_scene
+	stop_all KILL
 	sketch use capture --json >json &&
 		holds 'hot - ["descriptors"] == ["cpu-quota", "lock", "pipe", "task-limit"]' && mv live json &&
 		holds 'any(.resources[]; .resource == "descriptors" and .hot and .figures == { used: 20, limit: 20 })'
@@ -209,24 +189,19 @@ flags_software_resources()
 
 clean_up()
 {
-	end_scene
 	rmdir $home
 	echo "-cpu -memory -pids" >$cgroups/cgroup.subtree_control
-	cd / && rm -rf "$dir"
-	rmmod sketch
 }
 
 if (($(nproc) < 2)) || ! modprobe -n null_blk; then
 	echo "1..0 # SKIP this needs two CPUs and the null_blk module"
 	exit 4
 fi
-dir=$(mktemp -d)
-cd "$dir" || exit
-trap clean_up EXIT
-mkfifo never
-[[ ! -d /proc/sketch ]] || rmmod sketch
+enter_work_folder
+unload_module
 echo "+cpu +memory +pids" >$cgroups/cgroup.subtree_control && mkdir $home &&
 	echo 16M >$home/memory.max || exit
 run_cases without_the_module_gives_the_counters quiet_machine_has_nothing_hot flags_a_saturated_cpu \
 	cpus_agree_with_mpstat_and_vmstat flags_a_saturated_disk disk_agrees_with_iostat \
 	memory_within_its_limit_is_not_hot flags_a_saturated_memory_limit flags_software_resources
+finish

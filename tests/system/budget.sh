@@ -11,8 +11,8 @@ if [[ ${1-} == flooded ]]; then
 	exec $incidents/run -n -b 2 1 quota lock
 fi
 
-# shellcheck source=scripts/lib/checks.sh
-. scripts/lib/checks.sh
+# shellcheck source=tests/lib/runner.sh
+. tests/lib/runner.sh
 dir=$(mktemp -d) || exit
 trap 'rm -rf "$dir"' EXIT
 scripts/build tests/bench >&2 || exit
@@ -36,4 +36,5 @@ a_lock_is_named_from_windows() { names lock; }
 for capture in "$dir"/{,flooded/}*.sketch; do
 	echo "# ${capture#"$dir"/}: coverage $("$SKETCH_BIN" why "$capture" --json | jq .coverage)"
 done
-run_checks faults_are_named a_quota_is_named_from_windows a_lock_is_named_from_windows
+run_cases faults_are_named a_quota_is_named_from_windows a_lock_is_named_from_windows
+finish

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # A fleet of 100 hosts in a ClickHouse of two shards, which this test runs on the loopback.
-# shellcheck disable=SC2016,SC2317
+# shellcheck disable=SC2016
 set -uo pipefail
 cd "$(dirname "$0")/../.." || exit
 
@@ -93,7 +93,7 @@ both_shards_have_hosts()
 	local first
 
 	first=$(sql 'SELECT uniqExact(host) FROM sketch.local_sketches')
-	echo "measured: $first of the hosts are on the first shard"
+	echo "# $first of the hosts are on the first shard"
 	((first > 0 && first < 100 && $(sql 'SELECT uniqExact(host) FROM sketch.sketches') == 100))
 }
 
@@ -197,9 +197,8 @@ refuses_cut_export()
 		(($(sql 'SELECT count() FROM sketch.sketches FINAL') == before))
 }
 
-ktap_print_header
 check "two shards start, and take the schema" start_servers
-((KTAP_CNT_FAIL == 0)) || finish
+((cases_failed == 0)) || bail_out 'the other cases need the servers'
 check "100 hosts' exports load" load_fleet
 check "both shards hold some" both_shards_have_hosts
 check "counts and total latencies are those of show" counts_agree

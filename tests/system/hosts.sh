@@ -9,7 +9,6 @@ cd "$(dirname "$0")/../.." || exit
 . tests/fleet/checks.sh
 
 captures=${1:-$dir/captures}
-ktap_print_header
 scripts/build tests/fleet || exit
 check "both guests record" scripts/vm -c 1 -m 512 -t 900 --pair 5 -o "$captures" -- tests/fleet/record
 

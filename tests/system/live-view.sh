@@ -1,14 +1,10 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # sketch show --every, in tmux in a guest.
-# shellcheck disable=SC2317 # The cases are called by name.
 cd "$(dirname "$0")/../.." || exit
 [[ ${1-} == in-guest ]] || exec scripts/vm -i -c 1 -t 900 -m 1024 -- tests/system/live-view.sh in-guest
-# shellcheck source=tests/selftests/lib/watch.sh
-. tests/selftests/lib/watch.sh
-
-before_case() { :; }
-after_case() { :; }
+# shellcheck source=tests/lib/watch.sh
+. tests/lib/watch.sh
 
 # sees PATTERN...: each is on the screen, which is left in the log.
 sees()
@@ -110,3 +106,4 @@ tmux -u -f /dev/null new-session -d -x 80 -y 24 'bash --norc' \; set status off 
 	resize-window -x 80 -y 24 || exit
 run_cases is_readable_at_80x24 redraws_in_place names_stay_text follows_a_resize \
 	restores_the_terminal_when_suspended_or_ended is_plain_text_in_a_pipe states_a_lower_coverage
+finish

@@ -2,13 +2,12 @@
 # SPDX-License-Identifier: GPL-2.0
 # sketch watch, in a guest that counts instructions: waiting is free there, and timing is exact.
 # Arguments name the cases to run.
-# shellcheck disable=SC2317 # The cases are called by name.
 cd "$(dirname "$0")/../.." || exit
 [[ ${1-} == in-guest ]] ||
 	exec scripts/vm -i -c 1 -t 1800 -m 1024 -- tests/system/watch-service.sh in-guest "$@"
 shift
-# shellcheck source=tests/selftests/lib/watch.sh
-. tests/selftests/lib/watch.sh
+# shellcheck source=tests/lib/watch.sh
+. tests/lib/watch.sh
 
 requests='latency_seconds_count{path="client>server"}'
 
@@ -21,6 +20,7 @@ before_case()
 
 after_case()
 {
+	tail -n 40 log
 	# shellcheck disable=SC2046
 	kill -KILL $(jobs -p)
 	wait
@@ -204,3 +204,4 @@ cases=(refuses_bad_input saves_the_last_pieces_on_a_signal counts_every_request_
 (($#)) || set -- "${cases[@]}"
 enter_guest_folder
 run_cases "$@"
+finish

@@ -2,10 +2,10 @@
 # SPDX-License-Identifier: GPL-2.0
 # A guest runs the service, with its defaults, through a minute of traffic with one stall. A real
 # node_exporter and Prometheus, on this machine's loopback, then serve its metrics.
-# shellcheck disable=SC2317,SC2119 # The cases are called by name.
+# shellcheck disable=SC2119
 cd "$(dirname "$0")/../.." || exit
-# shellcheck source=tests/selftests/lib/watch.sh
-. tests/selftests/lib/watch.sh
+# shellcheck source=tests/lib/watch.sh
+. tests/lib/watch.sh
 top=$PWD patience=120
 
 # Quotes, a brace, a line break, an escape sequence and a byte that is not UTF-8.
@@ -30,9 +30,6 @@ if [[ ${1-} == in-guest ]]; then
 	in_guest
 	exit
 fi
-
-before_case() { :; }
-after_case() { :; }
 
 the_stall_alone_is_saved()
 {
@@ -117,14 +114,11 @@ clean_up()
 	# shellcheck disable=SC2046
 	kill $(jobs -p) 2>/dev/null
 	wait
-	rm -rf "$dir"
 }
 
-PATH=${SKETCH_BIN%/*}:$PATH
-dir=$(mktemp -d)
-trap clean_up EXIT
-scripts/vm -i -c 1 -t 900 -m 1024 -o "$dir" -- tests/system/watch.sh in-guest ||
-	{ echo "Bail out! the guest failed"; exit 1; }
-cd "$dir" && mkfifo never || exit
+enter_work_folder
+env -C "$top" scripts/vm -i -c 1 -t 900 -m 1024 -o "$work" -- tests/system/watch.sh in-guest ||
+	bail_out 'the guest failed'
 run_cases the_stall_alone_is_saved the_stall_is_explained promtool_accepts_the_metrics_and_rules \
 	prometheus_scrapes_node_exporter its_quantiles_agree_with_ours hostile_names_stay_text
+finish

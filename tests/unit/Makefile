@@ -1,37 +1,23 @@
 # SPDX-License-Identifier: GPL-2.0
-# make [O=folder] [check] builds, and runs, each reader/*_test.c and engine/*_test.c.
+# make [O=folder] [check] builds, and runs, each *_test.c of reader/, engine/ and replay/.
 # The other C files of a folder are linked into each of its tests.
 
 top := ../..
 O ?= $(top)/.build/unit
-CFLAGS ?= -O1 -g
 
-include $(top)/user/sources.mk
-
-sanitize := -fsanitize=address,undefined -fno-sanitize-recover=all
-engine_sources := $(patsubst $(top)/%,%,$(wildcard $(top)/kmod/engine/*.c \
-	$(top)/kmod/export/parse.c $(top)/kmod/export/text.c))
-engine_cflags := -std=gnu11 -D_GNU_SOURCE -I$(top)/kmod -I$(top)/kmod/engine -pthread
-engine_libs := -pthread
-
-tests := $(patsubst %.c,$(O)/%,$(wildcard reader/*_test.c engine/*_test.c))
+tests := $(patsubst %.c,$(O)/%,$(wildcard */*_test.c))
 
 all: $(tests)
 
-define part
-$(1)_objects := $$(patsubst %.c,$(O)/obj/$(1)/%.o,$$($(1)_sources) \
-	$$(addprefix tests/unit/,$$(filter-out %_test.c,$$(wildcard $(1)/*.c))))
+include $(top)/tests/sanitized.mk
 
-$(O)/obj/$(1)/%.o: $(top)/%.c Makefile
-	@mkdir -p $$(@D)
-	$$(CC) $$($(1)_cflags) $$(warnings) $$(sanitize) $$(CFLAGS) -MMD -MP -MT $$@ -c -o $$@ $$<
+$(filter $(O)/reader/%,$(tests)): $(call helpers_of,reader)
+$(filter $(O)/engine/%,$(tests)): $(call helpers_of,engine)
+$(filter $(O)/replay/%,$(tests)): $(call objects_of,$(addprefix tests/,replay/replay.c replay/apply.c \
+	bench/real/logs.c bench/real/score.c))
 
-$$(filter $(O)/$(1)/%,$$(tests)): $(O)/$(1)/%: $(O)/obj/$(1)/tests/unit/$(1)/%.o $$($(1)_objects)
-	@mkdir -p $$(@D)
-	$$(CC) $$(sanitize) $$(LDFLAGS) -o $$@ $$^ $$($(1)_libs) -lcmocka
-endef
-
-$(foreach name,reader engine,$(eval $(call part,$(name))))
+$(tests): $(O)/%: $(objects)/tests/unit/%.o $(library)
+	$(link)
 
 check: all
 	@status=0; for test in $(tests); do \
@@ -39,5 +25,3 @@ check: all
 	done; exit $$status
 
 .PHONY: all check
-
--include $(shell find $(O)/obj -name '*.d' 2>/dev/null)

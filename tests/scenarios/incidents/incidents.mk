@@ -6,7 +6,7 @@ INCIDENT_OBJECTS := $(patsubst ../scenarios/%.c,$(O)/%.o,$(wildcard $(INCIDENTS)
 
 .PHONY: incidents
 all: incidents
-incidents: $(addprefix $(O)/incidents/,incident contend.py nginx.conf)
+incidents: $(addprefix $(O)/incidents/,incident contend.py nginx.conf Contend.class)
 
 $(O)/incidents/%.o: $(INCIDENTS)/%.c $(wildcard $(INCIDENTS)/*.h) ../scenarios/loopback.h
 	@mkdir -p $(@D)
@@ -19,10 +19,6 @@ $(O)/incidents/incident: $(INCIDENT_OBJECTS)
 $(O)/incidents/contend.py $(O)/incidents/nginx.conf: $(O)/incidents/%: $(INCIDENTS)/%
 	install -D -m 644 $< $@
 
-# Without a JDK, its case is skipped. Inline concatenation spares the guest seconds of start-up.
-ifneq ($(wildcard /usr/bin/javac),)
-incidents: $(O)/incidents/Contend.class
-
+# Inline concatenation spares the guest seconds of start-up.
 $(O)/incidents/Contend.class: $(INCIDENTS)/Contend.java
 	/usr/bin/javac --release 11 -XDstringConcat=inline -d $(@D) $<
-endif

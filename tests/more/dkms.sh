@@ -1,15 +1,13 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # DKMS builds the module from our dkms.conf. Every tree it uses is a private one.
-# shellcheck disable=SC2317 # The checks are called by name.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 PATH=$PATH:/usr/sbin
 unset MAKEFLAGS
 
-KSELFTEST=$(scripts/setup --print kselftest)
-# shellcheck source=scripts/lib/checks.sh
-. scripts/lib/checks.sh
+# shellcheck source=tests/lib/runner.sh
+. tests/lib/runner.sh
 
 kdir=$(scripts/vm --kdir)
 release=${kdir##*/linux-headers-}
@@ -42,4 +40,5 @@ skips_old_kernel()
 	(($? == 77))
 }
 
-run_checks builds skips_old_kernel
+run_cases builds skips_old_kernel
+finish

@@ -1,13 +1,12 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Field case F10: a vendor's headers, whose contents disagree with their version number.
-# shellcheck disable=SC2317
+# A vendor's headers, whose contents disagree with their version number.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 unset MAKEFLAGS
 
-# shellcheck source=/dev/null
-. "$(scripts/setup --print kselftest)/kselftest/ktap_helpers.sh"
+# shellcheck source=tests/lib/runner.sh
+. tests/lib/runner.sh
 
 tmp=$(mktemp -d)
 trap 'rm -rf "$tmp"' EXIT
@@ -73,17 +72,12 @@ missing_tracepoint_is_named()
 	fails_naming sched_switch 's/^TRACE_EVENT\(sched_switch,/TRACE_EVENT(sched_swap,/'
 }
 
-checks=(no_version_tests builds_when_6_12_claims_to_be_4_18 changed_prototype_is_named
-	missing_tracepoint_is_named)
-ktap_print_header
-ktap_set_plan ${#checks[@]}
-for check in "${checks[@]}"; do
+after_case()
+{
+	cat "$tmp/log"
 	: >"$tmp/log"
-	if "$check"; then
-		ktap_test_pass "$check"
-	else
-		sed 's/^/# /' "$tmp/log"
-		ktap_test_fail "$check"
-	fi
-done
-ktap_finished
+}
+
+run_cases no_version_tests builds_when_6_12_claims_to_be_4_18 changed_prototype_is_named \
+	missing_tracepoint_is_named
+finish

@@ -2,30 +2,19 @@
 # shellcheck shell=bash disable=SC2119,SC2120
 # What the tests of sketch watch share. They work in the current folder.
 
+# shellcheck source=tests/lib/runner.sh
+. tests/lib/runner.sh
+# shellcheck source=tests/lib/workload.sh
+. tests/lib/workload.sh
+poll=0.5
+
 # A guest whose clock counts instructions must not wait for the machine's files while it is timed.
 enter_guest_folder()
 {
 	mkdir -p /tmp/work/bin && cd /tmp/work || exit
 	cp "$SKETCH_BIN" "$SKETCH_BUILD"/selftests/workloads/{traffic,churn} bin
-	PATH=$PWD/bin:$PATH
+	PATH=$PWD/bin:$PATH SKETCH_BIN=$PWD/bin/sketch
 	ldd bin/* | awk '$2 == "=>" { print $3 }' | sort -u | xargs cat >/dev/null
-	mkfifo never
-}
-
-# Without a new process, which the service would see as work.
-pause()
-{
-	read -rt "$1" <>never || true
-}
-
-await()
-{
-	local deadline=$((SECONDS + ${patience:-30}))
-
-	until "$@"; do
-		((SECONDS < deadline)) || { echo "gave up on: $*"; return 1; }
-		pause 0.5
-	done
 }
 
 logged()
@@ -37,7 +26,7 @@ logged()
 start_watch()
 {
 	: >log
-	sketch watch --dir saved --textfile sketch.prom "$@" 2>>log &
+	"$SKETCH_BIN" watch --dir saved --textfile sketch.prom "$@" 2>>log &
 	watch=$!
 	await logged watching
 }
@@ -87,24 +76,8 @@ shows()
 	return 1
 }
 
-# Run each function as a case, after before_case and before after_case.
-run_cases()
+# The service's log explains a failure.
+after_case()
 {
-	local name number=0 failures=0 status
-
-	echo "TAP version 13"
-	echo "1..$#"
-	for name; do
-		before_case
-		"$name" &>output && status=ok || status='not ok'
-		if [[ $status == ok ]]; then
-			grep '^# ' output
-		else
-			tail -n 40 output log | sed 's/^/# /'
-			failures=1
-		fi
-		after_case &>/dev/null
-		echo "$status $((++number)) $name"
-	done
-	return $failures
+	tail -n 40 log
 }

@@ -3,10 +3,10 @@
 # scripts/ab puts back whatever it changed. Its --here is for guests only, so this moves into one.
 set -uo pipefail
 cd "$(dirname "$0")/../.." || exit
-[[ ${1-} == in-guest ]] || exec scripts/vm -m 1024 -- tests/host/ab.sh in-guest
+[[ ${1-} == in-guest ]] || exec scripts/vm -m 1024 -- tests/more/ab.sh in-guest
 
-# shellcheck source=/dev/null
-. "$KSELFTEST/kselftest/ktap_helpers.sh"
+# shellcheck source=tests/lib/runner.sh
+. tests/lib/runner.sh
 
 slice=/sys/kernel/debug/sched/base_slice_ns
 features=/sys/kernel/debug/sched/features
@@ -24,19 +24,15 @@ ab()
 	exec scripts/ab --here -o /tmp/runs "$@" &>/tmp/output
 }
 
-# check NAME STATUS WANTED PATTERN: of the output, and the state must be as it was.
-check()
+# ended STATUS WANTED PATTERN: of the output, and the state must be as it was.
+ended()
 {
-	if [[ $2 == "$3" && $(</tmp/output) =~ $4 && $(state) == "$before" ]]; then
-		ktap_test_pass "$1"
-	else
-		{ echo "status $2"; cat /tmp/output; state; } | sed 's/^/# /'
-		ktap_test_fail "$1"
-	fi
+	echo "status $1"
+	cat /tmp/output
+	state
+	[[ $1 == "$2" && $(</tmp/output) =~ $3 && $(state) == "$before" ]]
 }
 
-ktap_print_header
-ktap_set_plan 6
 before=$(state)
 
 # shellcheck disable=SC2016
@@ -45,16 +41,17 @@ before=$(state)
 status=$?
 cat /tmp/seen >>/tmp/output
 a="a=$(<$slice) " b='b=7000000 '
-check "a warm-up, then ABBA, each with its settings" $status 0 "verdict: undecided.*$a$b$a$b$b$a?$"
+check "a warm-up, then ABBA, each with its settings" \
+	ended $status 0 "verdict: undecided.*$a$b$a$b$b$a?$"
 
 (ab --vs "${changes[@]}" prefix=false -- true)
-check "a workload that fails stops it" $? 2 'failed on side B'
+check "a workload that fails stops it" ended $? 2 'failed on side B'
 
 (ab "${changes[@]}" /proc/sys/vm/swappiness=much --vs -- true)
-check "so does a value that is refused" $? 2 'cannot set'
+check "so does a value that is refused" ended $? 2 'cannot set'
 
 (ab --vs /tmp/seen=1 -- true)
-check "only the kernel's files are settings" $? 2 'not under'
+check "only the kernel's files are settings" ended $? 2 'not under'
 
 # interrupt SIGNAL: while a run with changed settings is under way.
 interrupt()
@@ -76,11 +73,11 @@ interrupt()
 }
 
 interrupt INT
-check "an interrupt ends the workload and unloads the module" $status 130 mode=sched
+check "an interrupt ends the workload and unloads the module" ended $status 130 mode=sched
 
 insmod "$SKETCH_KO"
 echo stop >/proc/sketch/control
 before=$(state)
 interrupt TERM
-check "a module that was there keeps its mode and state" $status 143 mode=sched
-ktap_finished
+check "a module that was there keeps its mode and state" ended $status 143 mode=sched
+finish

@@ -1,27 +1,23 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2034
-# For host tests of the sketch command, from the top of the tree. They end with finish.
+# For tests of the sketch command on files, from the top of the tree.
 
-# shellcheck source=/dev/null
-. "$(scripts/setup --print kselftest)/kselftest/ktap_helpers.sh"
+# shellcheck source=tests/lib/runner.sh
+. tests/lib/runner.sh
 
 [[ ${SKETCH_BIN-} ]] || scripts/build user || exit
 sketch=$(realpath "${SKETCH_BIN:-.build/user-x86_64/user/sketch}")
 commands=$("$sketch" --help | sed -n 's/^  \([a-z]\+\)  .*/\1/p')
 dir=$(mktemp -d)
 trap 'rm -rf "$dir"' EXIT
-count=0
 
-# check NAME COMMAND...
-check()
+# check_with FILE NAME COMMAND...: skipped if that file, from outside the project, is absent.
+check_with()
 {
-	count=$((count + 1))
-	if "${@:2}" &>"$dir/log"; then
-		sed -n 's/^measured: /# /p' "$dir/log"
-		ktap_test_pass "$1"
+	if [[ -e $1 ]]; then
+		check "${@:2}"
 	else
-		head -n 60 "$dir/log" | awk '{ print "# " $0 }'
-		ktap_test_fail "$1"
+		skip_case "$2" "there is no $1"
 	fi
 }
 
@@ -35,10 +31,4 @@ exits()
 	cat "$dir/err"
 	((status == 0)) || stream=$dir/err
 	((status == $1)) && grep -qe "$2" "$stream" && { ((status == 0)) || [[ ! -s $dir/out ]]; }
-}
-
-finish()
-{
-	ktap_set_plan "$count"
-	ktap_finished
 }
