@@ -2,28 +2,34 @@
 # shellcheck shell=bash disable=SC2154
 # Incremental builds under .build/, safe against other runs in the same checkout.
 
-# Copy the module's sources to a folder, sparing what was built there. Files are
+# sync_module_sources TREE FOLDER: copy them, sparing what was built there. Files are
 # compared by content, so that make sees a change as new whatever its date.
 sync_module_sources()
 {
 	rsync -rlc --delete --exclude='.*' --exclude='generated-*.h' \
 		--exclude='*.'{o,ko,mod,mod.c,order,symvers,a} \
-		"$top/Kbuild" "$top/kmod" "$1"
+		"$1/Kbuild" "$1/kmod" "$2"
 }
 
-# build_module [COPY]: build for the kernel that need_kernel chose.
-build_module()
+# build_module_from TREE FOLDER [COPY]: build for the kernel that need_kernel chose.
+build_module_from()
 {
-	local dir=$top/.build/$kernel_name cross=()
+	local dir=$2 cross=()
 
 	[[ $arch != arm64 ]] || cross=(ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-)
 	mkdir -p "$dir"
 	(
 		flock 9
-		sync_module_sources "$dir" &&
+		sync_module_sources "$1" "$dir" &&
 			make -s -j"$(nproc)" -C "$kdir" M="$dir" "${cross[@]}" modules &&
-			{ [[ ! ${1-} ]] || cp "$dir/kmod/sketch.ko" "$1"; }
+			{ [[ ! ${3-} ]] || cp "$dir/kmod/sketch.ko" "$3"; }
 	) 9>"$dir.lock" >&2 || die "the module does not build for $kernel_name"
+}
+
+# build_module [COPY]
+build_module()
+{
+	build_module_from "$top" "$top/.build/$kernel_name" "$@"
 }
 
 # user_build ARCH: the folder of the reader and test programs.

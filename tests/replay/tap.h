@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Sends the module's calls into the engine through tap.c. "build-module" includes this at the end
+ * of probes/probes.h, which the engine's own files never see.
+ */
+#ifndef REPLAY_TAP_H
+#define REPLAY_TAP_H
+
+#include "input.h"
+
+struct input_result tap_call(enum input_type type, struct sk_cpu *cpu, const struct sk_thread *t,
+			     const struct sk_thread *other, u32 number, u64 value, u64 now);
+u32 tap_stitcher(enum input_type type, struct sk_stitcher *s, u64 now);
+struct sk_objects *tap_create(u32 size);
+void tap_destroy(struct sk_objects *objects);
+void tap_attach(struct sk_objects *objects);
+
+/* The engine gets the answers that were recorded. These two are the probes' own, renamed. */
+bool tap_peek_is_empty(const struct sk_ref *ref);
+long tap_peek_unread(const struct sk_ref *ref);
+long sk_pipe_count_unread(const struct sk_ref *ref);
+
+#ifndef TAP_ITSELF
+
+#define sk_ref_is_empty(ref)			tap_peek_is_empty(ref)
+#define sk_pipe_count_unread(ref)		tap_peek_unread(ref)
+
+#define sk_objects_create(size)			tap_create(size)
+#define sk_objects_destroy(objects)		tap_destroy(objects)
+#define sk_objects_reset(objects)		tap_attach(objects)
+
+/* These spare a call, by the engine's own state. Another engine might need that call. */
+#define sk_count_fast(t, event)			false
+#define sk_pipe_try_sent(t, length)		false
+#define sk_connection_try_sent(t, length, now)	false
+#define sk_thread_is_flushed(t)			false
+#define sk_wait_has_outcome(t)			true
+
+#define TAP(type, cpu, t, number, now)		tap_call(INPUT_##type, cpu, t, NULL, number, 0, now)
+
+#define sk_thread_init(cpu, t, state, now)	TAP(THREAD, cpu, t, state, now)
+#define sk_thread_end(cpu, t, dead, now)	TAP(END, cpu, t, dead, now)
+#define sk_thread_flush(cpu, t, all, now)	TAP(FLUSH, cpu, t, all, now)
+#define sk_count(cpu, t, event)			TAP(COUNT, cpu, t, event, 0)
+#define sk_count_slow(cpu, t, event)		TAP(COUNT, cpu, t, event, 0)
+#define sk_switch_out(cpu, t, blocked, now)	TAP(SWITCH_OUT, cpu, t, blocked, now)
+#define sk_switch_in(cpu, t, behind, now)	(TAP(SWITCH_IN, cpu, t, behind, now).turn)
+#define sk_wait_begin(cpu, t)			TAP(WAIT, cpu, t, 0, 0)
+#define sk_wait_end(cpu, t, now)		TAP(WAIT_END, cpu, t, 0, now)
+#define sk_pipe_send(cpu, t, now)		TAP(PIPE_SEND, cpu, t, 0, now)
+#define sk_pipe_sent(cpu, t, length)		TAP(PIPE_SENT, cpu, t, length, 0)
+#define sk_pipe_relay(cpu, t, now)		TAP(PIPE_RELAY, cpu, t, 0, now)
+#define sk_pipe_receive(cpu, t, length, now)	TAP(PIPE_RECEIVE, cpu, t, length, now)
+#define sk_connection_send(cpu, t, now)		TAP(SEND, cpu, t, 0, now)
+#define sk_connection_sent(cpu, t, length, now)	({ TAP(SENT, cpu, t, length, now).remote; })
+#define sk_connection_receive(cpu, t, length, now) ({ TAP(RECEIVE, cpu, t, length, now).remote; })
+#define sk_connection_accept(cpu, t, now)	TAP(ACCEPT, cpu, t, 0, now)
+#define sk_connection_connect(cpu, t, now)	TAP(CONNECT, cpu, t, 0, now)
+#define sk_connection_close(cpu, t, for_good, now) TAP(CLOSE, cpu, t, for_good, now)
+
+#define sk_fork(cpu, parent, child, joins, now) \
+	tap_call(INPUT_FORK, cpu, parent, child, joins, 0, now)
+#define sk_wake_by_task(cpu, waker, wakee, how, now) \
+	tap_call(INPUT_WAKE_BY_TASK, cpu, waker, wakee, how, 0, now)
+#define sk_wake_unlabelled(waker, wakee, now) \
+	tap_call(INPUT_WAKE_UNLABELLED, NULL, waker, wakee, 0, 0, now)
+#define sk_wake_by_kernel(wakee, kind, object, how, now) \
+	tap_call(INPUT_WAKE_BY_KERNEL, NULL, wakee, NULL, (kind) << INPUT_KIND_SHIFT | (how), object, now)
+#define sk_futex_wait_begin(cpu, t, value, second) \
+	tap_call(INPUT_FUTEX_WAIT, cpu, t, NULL, value, second, 0)
+
+#define sk_stitcher_begin(s, now)		tap_stitcher(INPUT_STITCH, s, now)
+#define sk_stitcher_expire(s)			tap_stitcher(INPUT_EXPIRE, s, 0)
+#define sk_stitcher_finish_answered(s, before)	tap_stitcher(INPUT_FINISH_ANSWERED, s, before)
+#define sk_stitcher_finish_all(s)		tap_stitcher(INPUT_FINISH_ALL, s, 0)
+
+#endif
+#endif
