@@ -108,6 +108,8 @@ judge()
 	if [[ $fault ]]; then
 		echo "$fault" >"$out/qemu-fault"
 		say "QEMU went wrong: $fault"
+	elif [[ -e $job/boot-hung ]]; then
+		say "the guest hung at boot, and was ended after $boot_limit s"
 	elif ((qemu_status == 124 || qemu_status == 137)); then
 		say "the guest hung: no result in $limit s"
 	else

@@ -51,7 +51,8 @@ end_if_qemu_goes_wrong()
 # Once the guest has ended: what went wrong with QEMU, if anything did.
 qemu_fault()
 {
-	if [[ -e $job/boot-hung ]]; then
+	# A developer's own kernel may hang by itself.
+	if [[ -e $job/boot-hung && $kernel_name != @(tree|packages)-* ]]; then
 		echo "the guest hung at boot, and was ended after $boot_limit s"
 	elif lost_timer_at_boot "$out/console.log"; then
 		echo "it lost a CPU's timer before the module was loaded"

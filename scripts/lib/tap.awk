@@ -82,7 +82,7 @@ END {
 		fail("no plan")
 	else if (results != planned)
 		fail(results + 0 " results of " planned " planned")
-	if (status && (nested || !failed))
+	if (status && !failed)
 		fail("exit status " status)
 	printf "%d passed, %d failed%s\n", passed, failed, skipped ? ", " skipped " skipped" : ""
 	exit failed > 0
