@@ -496,7 +496,7 @@ case_spare-cpus()
 	taskset -a -p "$(by_size 3 1 1)" "$(pgrep -x front)" >/dev/null
 	expect affinity $front_unit
 	observe
-	gauge_the_queueing
+	gauge_the_queueing front 0.7
 }
 
 case_cpu-shortage()
@@ -617,6 +617,7 @@ case_slow-now()
 	capture
 	cat /proc/sketch/sketches >"$trial.view"
 	end_capture
+	expect 'recent p99'
 	fact view sketches
 	gauge 20 'ms of latency, of late' percentile_ms client 50
 }
@@ -641,6 +642,7 @@ case_slow-group()
 		"$built/load" -n 300 -t 10 $front "/count?n=$(by_size 0 45 90)" >>client.log 2>"$trial.said"
 	keep_input "$trial"
 	(($(wc -l <client.log) == 300))
+	expect '2 clusters'
 	fact clusters "$(slow_requests)"
 	gauge 1 'requests that slept' slow_requests
 }
