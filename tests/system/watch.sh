@@ -18,9 +18,11 @@ in_guest()
 	traffic client server 6500 5500 >truth &
 	local traffic=$!
 
+	# The stall comes just after this. Time it from the traffic, as the service may start late.
+	{ pause 56; compgen -G 'saved/*.sketch' || : >quiet; } &
 	traffic "$hostile" '[other]' 0 0 &
 	pause 1
-	start_watch && pause 55 && [[ ! $(captures) ]] && touch quiet
+	start_watch || return
 	wait $traffic
 	stop_watch
 	cp -r saved sketch.prom log truth quiet "$OUT"
