@@ -102,8 +102,12 @@ judge()
 		say "the kernel leaked memory"
 		exit 99
 	fi
-	[[ $fault || ! $status ]] || ((qemu_status)) || exit "$status"
-	[[ ! $fault ]] || ((!${status:-0})) || exit "$status"
+	if [[ $fault ]]; then
+		# A fault of QEMU does not excuse a command that failed.
+		((${status:-0} == 0)) || exit "$status"
+	elif [[ $status ]] && ((qemu_status == 0)); then
+		exit "$status"
+	fi
 	tail -qn 30 "$out/console.log" "$job/qemu.log" >&2
 	if [[ $fault ]]; then
 		echo "$fault" >"$out/qemu-fault"
