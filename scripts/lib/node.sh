@@ -4,20 +4,22 @@
 
 install_node_modules()
 {
-	cp "$top"/tests/browser/package{,-lock}.json .
+	cp "$top/$1"/package{,-lock}.json .
 	quietly npm ci --ignore-scripts --no-audit --no-fund
 }
 
-# Sets $node_modules. Debian's npm conflicts with other builds of Node.js, which bring their own.
+# need_node [FOLDER]: sets $node_modules, for that folder's package.json.
+# Debian's npm conflicts with other builds of Node.js, which bring their own.
+# shellcheck disable=SC2120
 need_node()
 {
-	local name missing=''
+	local name missing='' folder=${1:-tests/browser}
 
 	for name in node npm; do
 		missing+=$(type -P $name >/dev/null || echo " ${name/node/nodejs}")
 	done
 	[[ ! $missing ]] || need_listed <(echo "$missing")
-	name=node/$(digest <"$top/tests/browser/package-lock.json")
-	cached "$name" install_node_modules
+	name=node/$(digest <"$top/$folder/package-lock.json")
+	cached "$name" install_node_modules "$folder"
 	node_modules=$cache/$name/node_modules
 }

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# A fleet of 100 hosts in a ClickHouse of two shards, which this test runs on the loopback.
+# A fleet of 100 hosts in a ClickHouse of two shards, which this test runs on the loopback. That is
+# Debian's, which is old. With the argument "embedded", it is a current one, with no shards.
 # shellcheck disable=SC2016
 set -uo pipefail
 cd "$(dirname "$0")/../.." || exit
@@ -13,7 +14,7 @@ usual=$captures/1/link.sketch slow=$captures/1/inbox.sketch
 own_path='client>front>[remote]'
 hostile=$'x\'); DROP TABLE sketch.sketches; --"\\\n\t\e[1m\xff{since}é'
 escaped='x'\'');\x20DROP\x20TABLE\x20sketch.sketches;\x20--"\x5c\x0a\x09\x1b[1m\xff{since}é'
-servers=()
+servers=() local=local_
 trap '((!${#servers[@]})) || { kill "${servers[@]}"; wait; }; rm -rf "$dir"' EXIT
 
 read -ra ports < <(perl -MIO::Socket::INET -le 'print join " ", map $_->sockport,
@@ -56,6 +57,21 @@ start_servers()
 		clickhouse-client --host 127.0.0.1 --port "$port" --multiquery \
 			<scripts/clickhouse/schema.sql || return
 	done
+}
+
+# The tables that would be distributed are the local ones.
+start_embedded()
+{
+	mkdir "$dir/bin" "$dir/embedded"
+	NODE_PATH=$(bash -c '. scripts/lib/all.sh; . scripts/lib/node.sh
+		need_node tests/fleet/embedded >&2 && echo "$node_modules"') || return
+	printf '#!/bin/sh\nexec node "%s" "$@"\n' "$PWD/tests/fleet/embedded/client.cjs" \
+		>"$dir/bin/clickhouse-client"
+	chmod +x "$dir/bin/clickhouse-client"
+	export NODE_PATH PATH=$dir/bin:$PATH EMBEDDED_PATH=$dir/embedded
+	ports=("${ports[0]}") local=''
+	sed '/ AS sketch.local_/,$d; s/local_//' scripts/clickhouse/schema.sql | clickhouse-client &&
+		echo "# ClickHouse $(sql 'SELECT version()')"
 }
 
 sql()
@@ -167,7 +183,7 @@ joins_hosts()
 	for port in "${ports[@]}"; do
 		for table in captures sketches messages; do
 			clickhouse-client --host 127.0.0.1 --port "$port" \
-				--query "TRUNCATE TABLE sketch.local_$table" || return
+				--query "TRUNCATE TABLE sketch.$local$table" || return
 		done
 	done
 	load_captures "$captures"/[12]/link.sketch && answers 'length == 1 and (.[0] |
@@ -197,10 +213,14 @@ refuses_cut_export()
 		(($(sql 'SELECT count() FROM sketch.sketches FINAL') == before))
 }
 
-check "two shards start, and take the schema" start_servers
+if [[ ${1-} == embedded ]]; then
+	check "it takes the schema" start_embedded
+else
+	check "two shards start, and take the schema" start_servers
+fi
 ((cases_failed == 0)) || bail_out 'the other cases need the servers'
 check "100 hosts' exports load" load_fleet
-check "both shards hold some" both_shards_have_hosts
+[[ ! $local ]] || check "both shards hold some" both_shards_have_hosts
 check "counts and total latencies are those of show" counts_agree
 check "loading again doubles nothing" loads_twice
 check "the slowest shape" answers '.[0] |
