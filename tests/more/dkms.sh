@@ -40,5 +40,18 @@ skips_old_kernel()
 	(($? == 77))
 }
 
-run_cases builds skips_old_kernel
+# In a guest, whose kernel has no headers. Neither of the two tools has any bearing on that.
+# shellcheck disable=SC2016
+install_says_that_there_is_no_module()
+{
+	scripts/vm --no-module -- bash -ec '
+		mkdir /tmp/bin /tmp/source && ln -s /bin/true /tmp/bin/dkms && ln -s /bin/true /tmp/bin/rst2man
+		cp -r --parents COPYING Documentation Kbuild README.md dkms.conf kmod/Kbuild \
+			scripts/{clickhouse,package,prometheus} /tmp/source
+		install -D "$SKETCH_BIN" /tmp/source/user/sketch
+		PATH=/tmp/bin:$PATH /tmp/source/scripts/package/install install' | tee "$tmp/said" &&
+		grep -q 'there is no module' "$tmp/said" && ! grep 'Load it' "$tmp/said"
+}
+
+run_cases builds skips_old_kernel install_says_that_there_is_no_module
 finish

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/lines.h"
+#include "base/text.h"
 #include "capture/installation.h"
 
 static void ask_modinfo(char *field, char *value, size_t size)
@@ -44,6 +45,16 @@ static bool needs_signature(void)
 	return line[0] && !strstr(line, "[none]");
 }
 
+/* On Ubuntu, and what is derived from it, DKMS signs with the key of shim-signed. */
+const char *signing_certificate(const char *os_release)
+{
+	bool is_ubuntu = false;
+
+	for (struct lines lines = lines_open("%s", os_release); lines_next(&lines);)
+		is_ubuntu |= after_prefix(lines.text, "ID") && strstr(lines.text, "ubuntu");
+	return is_ubuntu ? "/var/lib/shim-signed/mok/MOK.der" : "/var/lib/dkms/mok.pub";
+}
+
 void read_loaded_version(char version[VERSION_LEN])
 {
 	first_line(lines_open("/sys/module/sketch/version"), version, VERSION_LEN);
@@ -60,6 +71,7 @@ void installation_read(struct installation *installation)
 	ask_modinfo("version", installation->built, sizeof(installation->built));
 	ask_modinfo("sig_id", text, sizeof(text));
 	installation->is_signed = text[0];
+	installation->certificate = signing_certificate("/etc/os-release");
 	installation->needs_signature = needs_signature();
 	installation->registered = !access("/var/lib/dkms/sketch", F_OK);
 	snprintf(text, sizeof(text), "/lib/modules/%s/build/Makefile", names.release);

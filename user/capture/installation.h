@@ -12,11 +12,14 @@ struct installation {
 	char release[72];		/* of the running kernel */
 	char loaded[VERSION_LEN];
 	char built[VERSION_LEN];	/* what modprobe would load */
+	const char *certificate;	/* of the key that DKMS signs with */
 	bool is_signed;
 	bool needs_signature;		/* by Secure Boot, lockdown or sig_enforce */
 	bool registered;		/* with DKMS */
 	bool has_headers;
 };
+
+const char *signing_certificate(const char *os_release);
 
 /* Cheap. */
 void read_loaded_version(char version[VERSION_LEN]);

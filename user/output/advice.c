@@ -37,8 +37,9 @@ static void advise_signing(FILE *out, const struct installation *installation)
 	else
 		fputs("This kernel loads only signed modules (Secure Boot). Enrol DKMS's key, once:\n",
 		      out);
-	fputs("    sudo mokutil --import /var/lib/dkms/mok.pub\n"
-	      "    sudo reboot    # and choose 'Enroll MOK' at the console\n", out);
+	fprintf(out, "    sudo mokutil --import %s\n"
+		"    sudo reboot    # and choose 'Enroll MOK' at the console\n",
+		installation->certificate);
 }
 
 void print_advice(FILE *out, const struct installation *installation)

@@ -16,6 +16,7 @@ static void check(struct installation installation, const char *wanted)
 	FILE *out = fmemopen(text, sizeof(text), "w");
 
 	strcpy(installation.release, "6.1.0-9");
+	installation.certificate = "key";
 	print_advice(out, &installation);
 	fclose(out);
 	for (size_t i = 0; i < strlen(wanted); i++)
@@ -31,6 +32,25 @@ static void missing(void **state)
 	CHECK("yynnnny", .registered = true);
 	CHECK("nynnnny", .registered = true, .has_headers = true);
 	CHECK("nnnnnny", .registered = true, .built = SKETCH_VERSION);
+}
+
+static const char *certificate_on(const char *os_release)
+{
+	FILE *file = tmpfile();
+	const char *path;
+
+	fputs(os_release, file);
+	fflush(file);
+	path = signing_certificate(words_of("/proc/self/fd/%d", fileno(file)).text);
+	fclose(file);
+	return path;
+}
+
+static void ubuntu_signs_with_another_key(void **state)
+{
+	assert_contains(certificate_on("NAME=\"Ubuntu\"\nID=ubuntu\n"), "shim-signed/mok/MOK.der");
+	assert_contains(certificate_on("ID=linuxmint\nID_LIKE=\"ubuntu debian\"\n"), "MOK.der");
+	assert_contains(certificate_on("ID=debian\n"), "dkms/mok.pub");
 }
 
 static void secure_boot(void **state)
@@ -52,6 +72,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(missing),
 		cmocka_unit_test(secure_boot),
+		cmocka_unit_test(ubuntu_signs_with_another_key),
 		cmocka_unit_test(versions),
 	};
 
