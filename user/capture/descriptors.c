@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/util.h"
 #include "capture/facts.h"
@@ -55,6 +56,15 @@ static void write_process(pid_t pid, long used, __u64 limit, FILE *out)
 	fprintf(out, " pid=%d used=%ld limit=%llu\n", pid, used, limit);
 }
 
+/* Neither it nor a zombie has a program. */
+static bool is_kernel_thread(pid_t pid)
+{
+	char path[32], target;
+
+	snprintf(path, sizeof(path), "/proc/%d/exe", pid);
+	return readlink(path, &target, 1) < 0 && errno == ENOENT;
+}
+
 /* Returns false if the process is there but could not be looked at. */
 static bool look_at(pid_t pid, __u64 deadline_ns, double *nearest, FILE *out)
 {
@@ -87,8 +97,14 @@ void meters_write_descriptors(__u64 budget_ns, FILE *out)
 		return;
 	while ((entry = readdir(entries))) {
 		pid_t pid = strtol(entry->d_name, NULL, 10);
+		__u64 began_ns = monotonic_ns();
 
-		if (pid > 0)
+		if (pid <= 0)
+			continue;
+		/* They come first, and by the thousand on a large machine, so they get no share. */
+		if (began_ns <= deadline_ns && is_kernel_thread(pid))
+			deadline_ns += monotonic_ns() - began_ns;
+		else
 			unseen += !look_at(pid, deadline_ns, &nearest, out);
 	}
 	closedir(entries);

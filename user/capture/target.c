@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -28,19 +29,40 @@ static void create_beside(struct target *target)
 	}
 }
 
+static void close_if_open(int fd)
+{
+	if (fd >= 0)
+		close(fd);
+}
+
+/* Of two writers, the one that ended last would replace the other's work. */
+static bool is_taken(int fd)
+{
+	return flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK;
+}
+
 int target_open(struct target *target, const char *path, struct error *error)
 {
 	struct stat old;
 
-	*target = (struct target){ .fd = -1 };
+	*target = (struct target){ .fd = -1, .lock = -1 };
 	snprintf(target->path, sizeof(target->path), "%s", path);
-	if (stat(path, &old))
+	if (stat(path, &old)) {
 		create(target);
-	else if (!S_ISREG(old.st_mode))
+	} else if (!S_ISREG(old.st_mode)) {
 		target->fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-	else if (realpath(path, target->replaces))
+	} else if (realpath(path, target->replaces)) {
+		target->lock = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 		create_beside(target);
-	return target->fd < 0 ? fail_errno(error, "write", target->path) : 0;
+	}
+	if (target->fd < 0)
+		fail_errno(error, "write", target->path);
+	else if (target->created && is_taken(target->replaces[0] ? target->lock : target->fd))
+		fail(error, STATUS_INPUT, "another command is writing %s; choose another name", path);
+	else
+		return 0;
+	target_abandon(target, false);
+	return -1;
 }
 
 int target_commit(struct target *target, struct error *error)
@@ -54,12 +76,14 @@ int target_commit(struct target *target, struct error *error)
 		result = fail_errno(error, "write", target->path);
 	if (!result && target->replaces[0] && rename(target->path, target->replaces))
 		result = fail_errno(error, "rename", target->path);
+	close_if_open(target->lock);
 	return result;
 }
 
 void target_abandon(struct target *target, bool keep_data)
 {
-	close(target->fd);
+	close_if_open(target->fd);
+	close_if_open(target->lock);
 	if (target->created && !keep_data)
 		unlink(target->path);
 }

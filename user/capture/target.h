@@ -10,6 +10,7 @@
 
 struct target {
 	int fd;
+	int lock;		/* on the file that it replaces, or -1 */
 	bool created;
 	char path[PATH_MAX + 32];	/* where the data is */
 	char replaces[PATH_MAX];	/* the older file, or "" */

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "analysis/words.h"
 #include "capture/installation.h"
@@ -40,7 +42,7 @@ static const char help[] =
 	"\n"
 	"'sketch COMMAND --help' lists the options; 'sketch --version' gives the version.\n"
 	"Exit status: 0 done, 1 a regression or a broken limit, 2 bad usage or input,\n"
-	"3 the module is missing or access is denied.\n"
+	"3 the module is missing or stopped, or access is denied.\n"
 	"\n"
 	"Example: sketch why -d 10s\n";
 
@@ -99,10 +101,19 @@ static int dispatch(int argc, char **argv, struct error *error)
 	return fail(error, STATUS_INPUT, "unknown command '%s'; see 'sketch --help'", argv[0]);
 }
 
+/* Else a file would get that number, and messages would be written into it. Writes still fail. */
+static void fill_closed_descriptors(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0)
+			open("/", O_RDONLY | O_CLOEXEC);
+}
+
 int main(int argc, char **argv)
 {
 	struct error error = { .status = STATUS_DONE };
 
+	fill_closed_descriptors();
 	if (argc < 2) {
 		fputs(help, stderr);
 		return STATUS_INPUT;

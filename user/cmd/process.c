@@ -14,8 +14,26 @@
 
 static sigset_t inherited_mask;
 
+static void block(const sigset_t *mask)
+{
+	static bool has_blocked;
+
+	sigprocmask(SIG_BLOCK, mask, has_blocked ? NULL : &inherited_mask);
+	has_blocked = true;
+}
+
+void signals_block_pipe(void)
+{
+	sigset_t mask;
+
+	sigemptyset(&mask);
+	sigaddset(&mask, SIGPIPE);
+	block(&mask);
+}
+
 int signals_open(struct error *error)
 {
+	struct sigaction hangup;
 	sigset_t mask;
 	int fd;
 
@@ -25,12 +43,15 @@ int signals_open(struct error *error)
 	sigaddset(&mask, SIGINT);
 	sigaddset(&mask, SIGTERM);
 	sigaddset(&mask, SIGCHLD);
+	/* A signal that is blocked arrives even under nohup. */
+	if (sigaction(SIGHUP, NULL, &hangup) || hangup.sa_handler != SIG_IGN)
+		sigaddset(&mask, SIGHUP);
 	fd = signalfd(-1, &mask, SFD_CLOEXEC | SFD_NONBLOCK);
 	if (fd < 0)
 		return fail_errno(error, "wait for", "signals");
 	/* A file size limit then fails the write, like a full disk. */
 	sigaddset(&mask, SIGXFSZ);
-	sigprocmask(SIG_BLOCK, &mask, &inherited_mask);
+	block(&mask);
 	return fd;
 }
 

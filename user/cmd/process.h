@@ -8,12 +8,15 @@
 
 #include "base/error.h"
 
-/* A descriptor that is readable after SIGINT, SIGTERM or SIGCHLD, which no longer act. */
+/* A descriptor that is readable after SIGCHLD or an interrupt (INT, TERM, HUP), which no longer act. */
 int signals_open(struct error *error);
 
-/* Empty the descriptor, and tell whether it held SIGINT or SIGTERM. */
+/* Empty the descriptor, and tell whether it held an interrupt. */
 bool signals_interrupted(int fd);
 
+void signals_block_pipe(void);
+
+/* It gets the signal mask that this process began with. */
 pid_t child_start(char **argv, struct error *error);
 
 /* Reap the child if it has ended, and report a failure of its own. */
