@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Keeps the cost within a share of the machine's busy time. Busy time earns credit, and cost
- * spends it. When none is left the probes come off, since even empty ones would cost too much,
- * until there is enough for another window. So a window is paid for before it opens.
- *
- * A pause is also the one time at which tiers can be forgotten, so a crowded table brings one on.
+ * Keeps the cost within a share of the machine's busy time, or of one CPU if that is more. Time
+ * earns credit, and cost spends it. When none is left the probes come off, since even empty ones
+ * would cost too much, until there is enough for another window. So a window is paid for before
+ * it opens.
  */
 #include <linux/cpumask.h>
 #include <linux/kthread.h>
@@ -13,19 +12,15 @@
 
 #include "budget.h"
 #include "cost.h"
-#include "export/export.h"
 #include "export/parse.h"
 #include "params.h"
-#include "probes/probes.h"
 #include "tracer.h"
 #include "uapi/sketch.h"
+#include "upkeep.h"
 
 #define CHECK_NS	(100 * SK_MS)
 /* Unspent credit fades in about this time, so that a quiet hour pays for no dear minute. */
 #define FADE_NS		(4 * SK_SECOND)
-/* Tiers are not forgotten while a reader of the stream is behind. How long to wait; and to retry. */
-#define CATCH_UP_NS	(5 * SK_SECOND)
-#define RETRY_NS	(60 * SK_SECOND)
 /* A new budget starts with what one CPU earns in this time. */
 #define OPENING_NS	(250 * SK_MS)
 /* A window must be able to pay for its own attaching and detaching this many times. */
@@ -37,14 +32,19 @@
 static struct {
 	struct task_struct *task;
 	bool changed;
-	bool no_room;		/* the last pause could not forget any tier */
-	unsigned int budget, holds;
+	struct list_head leases;	/* the latest first */
+	unsigned int own_budget;	/* that of the control file */
+	unsigned int budget;		/* in force */
+	u64 held_since_ns;		/* 0 unless a hold suspends it */
+	u64 held_ns;
 	s64 credit_ns;
 	s64 drain_per_ms;	/* how fast the credit fell, when last tracing */
 	u64 switching_ns;	/* the cost of the last start and stop */
 	u64 checked_ns;
 	struct sk_cost checked;
-} governor;
+} governor = {
+	.leases = LIST_HEAD_INIT(governor.leases),
+};
 
 static s64 earned_by(u64 busy_ns)
 {
@@ -58,7 +58,7 @@ static void update_credit(void)
 	struct sk_cost cost = sk_cost_read();
 	u64 now = ktime_get_ns(), passed = now - governor.checked_ns;
 	s64 drain = cost.own_ns - old->own_ns + cost.readers_ns - old->readers_ns -
-		    earned_by(sk_elapsed(old->busy_ns, cost.busy_ns));
+		    earned_by(max(sk_elapsed(old->busy_ns, cost.busy_ns), passed));
 
 	if (sk_tracer.state == SK_TRACING) {
 		governor.drain_per_ms = div64_s64(drain, div_u64(passed, SK_MS) + 1);
@@ -98,35 +98,63 @@ static bool can_pay(s64 ns)
 	return governor.credit_ns >= ns || governor.budget == SK_BUDGET_WHOLE;
 }
 
-/* A stalled reader of the stream must not keep tracing paused. */
-static bool must_make_room(void)
+static void open_account(void)
 {
-	return sk_tiers_are_crowded() &&
-	       (!governor.no_room || ktime_get_ns() - sk_tracer.changed_ns >= RETRY_NS);
+	governor.credit_ns = earned_by(OPENING_NS);
+	governor.drain_per_ms = 0;
+	governor.switching_ns = 0;
+	governor.checked = sk_cost_read();
+	governor.checked_ns = ktime_get_ns();
 }
 
-/* Returns the jiffies until the next call. */
+/* Bring the budget into line with the leases. Returns for how long it is held, or 0. */
+static u64 heed_leases(void)
+{
+	u64 now = ktime_get_ns(), left_ns = 0;
+	unsigned int budget = governor.own_budget;
+	const struct sk_lease *lease;
+
+	list_for_each_entry_reverse(lease, &governor.leases, list) {
+		left_ns = max(left_ns, sk_elapsed(now, lease->held_until_ns));
+		if (lease->has_budget)
+			budget = lease->budget;
+	}
+	if (governor.held_since_ns)
+		governor.held_ns += now - governor.held_since_ns;
+	/* What a hold has cost is no debt. */
+	if (budget != governor.budget || governor.held_since_ns) {
+		governor.budget = budget;
+		open_account();
+	}
+	governor.held_since_ns = budget && left_ns ? now : 0;
+	return budget ? left_ns : 0;
+}
+
+/* Returns the jiffies until the next call. A resumption that fails is tried again. */
 static long govern(void)
 {
-	u64 pause_ns = sk_params.pause_ms * SK_MS, paused_ns;
+	u64 pause_ns = sk_params.pause_ms * SK_MS, held_ns = heed_leases();
 
-	if (!governor.budget || governor.holds || sk_tracer.state == SK_STOPPED)
-		return MAX_SCHEDULE_TIMEOUT;
+	/* The first stitcher, which sees the need, must stay free to drain the rings. */
+	if (sk_tracer.state == SK_TRACING && sk_upkeep_must_grow()) {
+		sk_tracer_stop(SK_PAUSED);
+		sk_tracer_start();
+	}
+	if (sk_tracer.state == SK_STOPPED || !governor.budget || held_ns) {
+		if (sk_tracer.state == SK_PAUSED && sk_tracer_start())
+			return HZ;
+		return held_ns ? nsecs_to_jiffies(held_ns) + 1 : MAX_SCHEDULE_TIMEOUT;
+	}
 	update_credit();
 	if (sk_tracer.state == SK_TRACING) {
-		if (can_pay(1) && !must_make_room())
+		if (can_pay(1))
 			return until_credit_ends();
 		governor.switching_ns += switch_tracing(false);
 		return nsecs_to_jiffies(pause_ns) + 1;
 	}
-	paused_ns = ktime_get_ns() - sk_tracer.changed_ns;
-	if (paused_ns < pause_ns || !can_pay(WINDOW_WORTH * governor.switching_ns))
+	if (ktime_get_ns() - sk_tracer.changed_ns < pause_ns ||
+	    !can_pay(WINDOW_WORTH * governor.switching_ns))
 		return nsecs_to_jiffies(pause_ns / 2) + 1;
-	if (sk_tiers_are_crowded())
-		sk_stream_recycle_tiers();
-	governor.no_room = sk_tiers_are_crowded();
-	if (governor.no_room && paused_ns < pause_ns + CATCH_UP_NS)
-		return nsecs_to_jiffies(CHECK_NS);
 	governor.switching_ns = switch_tracing(true);
 	return until_credit_ends();
 }
@@ -152,17 +180,35 @@ static int run_governor(void *unused)
 	return 0;
 }
 
-void sk_budget_set(unsigned int hundredths)
+/* Have the governor look again. */
+void sk_budget_kick(void)
 {
 	lockdep_assert_held(&sk_tracer.lock);
-	governor.budget = hundredths;
-	governor.credit_ns = earned_by(OPENING_NS);
-	governor.drain_per_ms = 0;
-	governor.switching_ns = 0;
-	governor.checked = sk_cost_read();
-	governor.checked_ns = ktime_get_ns();
+	heed_leases();
 	WRITE_ONCE(governor.changed, true);
-	wake_up_process(governor.task);
+	if (governor.task)
+		wake_up_process(governor.task);
+}
+
+/* The operator has the last word, so this overrules the budgets of the present leases. */
+void sk_budget_set(unsigned int hundredths)
+{
+	struct sk_lease *lease;
+
+	list_for_each_entry(lease, &governor.leases, list) {
+		lease->overruled |= lease->has_budget;
+		lease->has_budget = false;
+	}
+	governor.own_budget = hundredths;
+}
+
+/* Begin the account afresh, and with @figures the time held too. */
+void sk_budget_restart(bool figures)
+{
+	sk_budget_kick();
+	open_account();
+	if (figures)
+		governor.held_ns = 0;
 }
 
 unsigned int sk_budget_get(void)
@@ -170,31 +216,69 @@ unsigned int sk_budget_get(void)
 	return governor.budget;
 }
 
-void sk_budget_hold(void)
+bool sk_budget_is_held(void)
 {
-	lockdep_assert_held(&sk_tracer.lock);
-	governor.holds++;
-	if (sk_tracer.state == SK_PAUSED)
-		sk_tracer_start();
+	return governor.held_since_ns;
 }
 
-void sk_budget_release(void)
+u64 sk_budget_held_ns(void)
 {
-	if (!--governor.holds)
-		sk_budget_set(governor.budget);
+	return governor.held_ns + (governor.held_since_ns ? ktime_get_ns() - governor.held_since_ns : 0);
+}
+
+/* For the next SK_HOLD_NS tracing does not pause, whatever it costs. */
+int sk_lease_hold(struct sk_lease *lease)
+{
+	lease->held_until_ns = ktime_get_ns() + SK_HOLD_NS;
+	if (list_empty(&lease->list))
+		list_add(&lease->list, &governor.leases);
+	/* Else the governor will look when the last hold would have lapsed. */
+	if (governor.budget && !governor.held_since_ns)
+		sk_budget_kick();
+	return sk_tracer.state == SK_PAUSED ? sk_tracer_start() : 0;
+}
+
+int sk_lease_budget(struct sk_lease *lease, unsigned int hundredths)
+{
+	if (lease->overruled)
+		return -ESTALE;
+	if (!lease->has_budget)
+		list_move(&lease->list, &governor.leases);
+	lease->has_budget = true;
+	lease->budget = hundredths;
+	sk_budget_kick();
+	return 0;
+}
+
+void sk_lease_end(struct sk_lease *lease)
+{
+	list_del_init(&lease->list);
+	sk_budget_kick();
+	if (!governor.budget && sk_tracer.state == SK_PAUSED)
+		sk_tracer_start();
 }
 
 int sk_budget_init(void)
 {
-	governor.task = kthread_run(run_governor, NULL, "sketchd/budget");
-	if (IS_ERR(governor.task))
-		return PTR_ERR(governor.task);
+	struct task_struct *task = kthread_run(run_governor, NULL, "sketchd/budget");
+
+	if (IS_ERR(task))
+		return PTR_ERR(task);
 	/* The load that it guards must not keep it from its work. */
-	set_user_nice(governor.task, MIN_NICE);
+	set_user_nice(task, MIN_NICE);
+	mutex_lock(&sk_tracer.lock);
+	governor.task = task;
+	mutex_unlock(&sk_tracer.lock);
 	return 0;
 }
 
+/* The first stitcher may still kick. */
 void sk_budget_exit(void)
 {
-	kthread_stop(governor.task);
+	struct task_struct *task = governor.task;
+
+	mutex_lock(&sk_tracer.lock);
+	governor.task = NULL;
+	mutex_unlock(&sk_tracer.lock);
+	kthread_stop(task);
 }

@@ -4,6 +4,7 @@
 
 #include "budget.h"
 #include "export/export.h"
+#include "memory.h"
 #include "params.h"
 #include "probes/probes.h"
 #include "tracer.h"
@@ -14,16 +15,14 @@ static int __init sk_init(void)
 {
 	int error;
 
-	sk_params_round();
+	sk_params_settle();
 	error = sk_probes_init(sk_workers_kick);
 	if (error)
 		goto fail;
-	error = sk_stream_init();
-	if (error)
-		goto exit_probes;
+	sk_stream_init();
 	error = sk_workers_init();
 	if (error)
-		goto exit_stream;
+		goto exit_probes;
 	error = sk_tracer_init();
 	if (error)
 		goto exit_workers;
@@ -41,11 +40,10 @@ exit_tracer:
 	sk_tracer_exit();
 exit_workers:
 	sk_workers_exit();
-exit_stream:
-	sk_stream_exit();
 exit_probes:
 	sk_probes_exit();
 fail:
+	sk_memory_exit();
 	if (error == -ENOMEM)
 		pr_err("not enough memory\n");
 	return error;
@@ -58,8 +56,8 @@ static void __exit sk_exit(void)
 	sk_budget_exit();
 	sk_tracer_exit();
 	sk_workers_exit();
-	sk_stream_exit();
 	sk_probes_exit();
+	sk_memory_exit();
 }
 
 module_init(sk_init);

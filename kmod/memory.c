@@ -1,37 +1,64 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Every table is allocated here, at load, and counted. */
+/* Every table is allocated here, and counted. Never from a probe. */
 #include <linux/mm.h>
 #include <linux/vmalloc.h>
+#include <linux/xarray.h>
 
 #include "memory.h"
 
-static size_t allocated;
+static atomic_long_t allocated;
+/* The size of each table, by its first page. */
+static DEFINE_XARRAY(sizes);
 
 void sk_memory_add(size_t bytes)
 {
-	allocated += bytes;
+	atomic_long_add(bytes, &allocated);
 }
 
 size_t sk_memory_bytes(void)
 {
-	return allocated;
+	return atomic_long_read(&allocated);
 }
 
-void *sk_zalloc(size_t count, size_t size)
+void *sk_zalloc_node(size_t bytes, int node)
 {
-	size_t bytes = PAGE_ALIGN(count * size), limit = totalram_pages() / 4 * PAGE_SIZE;
+	size_t limit = totalram_pages() / 4 * PAGE_SIZE;
+	void *memory;
 
+	bytes = PAGE_ALIGN(bytes);
 	/* Tables that large would be had by reclaim, or from the OOM killer. */
-	if (allocated + bytes > limit || bytes / PAGE_SIZE > (size_t)si_mem_available() / 2) {
+	if (sk_memory_bytes() + bytes > limit || bytes / PAGE_SIZE > (size_t)si_mem_available() / 2) {
 		pr_err_once("the tables may take a quarter of the memory (%zu MiB) if that is free\n",
 			    limit >> 20);
 		return NULL;
 	}
-	allocated += bytes;
-	return __vmalloc(bytes, GFP_KERNEL | __GFP_ZERO | __GFP_NOWARN);
+	/* The call that takes a node cannot be told to fail quietly. */
+	memory = node == NUMA_NO_NODE || num_online_nodes() == 1 ?
+		 __vmalloc(bytes, GFP_KERNEL | __GFP_ZERO | __GFP_NOWARN) : vzalloc_node(bytes, node);
+	if (!memory || xa_err(xa_store(&sizes, (unsigned long)memory >> PAGE_SHIFT,
+				       xa_mk_value(bytes), GFP_KERNEL | __GFP_NOWARN))) {
+		vfree(memory);
+		return NULL;
+	}
+	sk_memory_add(bytes);
+	return memory;
+}
+
+void *sk_zalloc(size_t count, size_t size)
+{
+	return sk_zalloc_node(count * size, NUMA_NO_NODE);
 }
 
 void sk_zfree(void *memory)
 {
+	if (!memory)
+		return;
+	atomic_long_sub(xa_to_value(xa_erase(&sizes, (unsigned long)memory >> PAGE_SHIFT)), &allocated);
 	vfree(memory);
+}
+
+/* A store that failed may have left nodes behind. */
+void sk_memory_exit(void)
+{
+	xa_destroy(&sizes);
 }

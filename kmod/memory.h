@@ -6,5 +6,7 @@
 
 void sk_memory_add(size_t bytes);
 size_t sk_memory_bytes(void);
+void *sk_zalloc_node(size_t bytes, int node);
+void sk_memory_exit(void);
 
 #endif

@@ -5,20 +5,24 @@
 #include <linux/errno.h>
 #include <linux/kernel.h>
 #include <linux/log2.h>
+#include <linux/mm.h>
 #include <linux/moduleparam.h>
+#include <linux/pid_namespace.h>
 
 #include "params.h"
 
 #define CPUS_PER_STITCHER	16
 #define MAX_STITCHERS		64
+#define LEAST_PLACES		4096U
+#define MOST_THREADS		1048576UL
+#define THREADS_PER_CPU		256
+/* Its place in each table that follows the threads. Together they get a sixteenth of the memory. */
+#define BYTES_PER_THREAD	2560
+#define MEMORY_PARTS		16
 
 struct sk_params sk_params __read_mostly = {
-	.threads = 4096,
-	.objects = 4096,
-	.tiers = 2048,
+	.tiers = 4096,
 	.shapes = 256,
-	.edges = 4096,
-	.pending = 4096,
 	.ring_kb = 512,
 	.stream_kb = 2048,
 	.trace_kb = 4096,
@@ -69,14 +73,49 @@ RANGED(pending, 256, 1048576, "Unfinished sketches, for each stitcher");
 RANGED(ring_kb, 16, 65536, "KiB of ring for each CPU");
 RANGED(stream_kb, 256, 1048576, "KiB of buffer that stream readers share");
 RANGED(trace_kb, 128, 131072, "KiB of ring for each CPU, while single events are recorded");
-RANGED(stitchers, 0, 64, "Stitcher threads, or 0 for one to every 16 CPUs");
+RANGED(stitchers, 0, 64, "Stitcher threads, or 0 for one to every 16 online CPUs");
 RANGED(max_age_ms, 1000, 3600000, "The age cap of a sketch");
 RANGED(pause_ms, 100, 600000, "The shortest pause under a budget");
 
 module_param_string(without, sk_params.without, sizeof(sk_params.without), 0444);
 MODULE_PARM_DESC(without, "Features to leave off: faults,signals,timers,devices,renames");
 
-void sk_params_round(void)
+/* As they were given; 0 where they were not. */
+static struct sk_sizes given;
+
+static unsigned int stitchers_for(unsigned int cpus)
+{
+	return given.stitchers ?: clamp_t(unsigned int, rounddown_pow_of_two(cpus) / CPUS_PER_STITCHER,
+					  1, MAX_STITCHERS);
+}
+
+/* The thread table works well until it is two thirds full. */
+static unsigned int places_for_threads(void)
+{
+	unsigned long tasks = READ_ONCE(init_pid_ns.pid_allocated) & ~PIDNS_ADDING;
+	unsigned long wanted = max(tasks + tasks / 2, (unsigned long)THREADS_PER_CPU * num_online_cpus());
+	unsigned long most = totalram_pages() / MEMORY_PARTS * PAGE_SIZE / BYTES_PER_THREAD;
+
+	return min3(roundup_pow_of_two(wanted), rounddown_pow_of_two(most + 1), MOST_THREADS);
+}
+
+/* The sizes that the machine calls for now. None is less than it is. */
+struct sk_sizes sk_params_fit(void)
+{
+	unsigned int places = max(places_for_threads(), LEAST_PLACES);
+	unsigned int stitchers = max(stitchers_for(num_online_cpus()), sk_params.stitchers);
+	unsigned int share = max(places / stitchers, LEAST_PLACES);
+
+	return (struct sk_sizes) {
+		.threads = given.threads ?: max(places, sk_params.threads),
+		.objects = given.objects ?: max(places, sk_params.objects),
+		.edges = given.edges ?: max(share, sk_params.edges),
+		.pending = given.pending ?: max(share, sk_params.pending),
+		.stitchers = stitchers,
+	};
+}
+
+void sk_params_settle(void)
 {
 	unsigned int *sizes[] = {
 		&sk_params.threads, &sk_params.objects, &sk_params.tiers, &sk_params.shapes,
@@ -85,10 +124,10 @@ void sk_params_round(void)
 	};
 	unsigned int i;
 
-	if (!sk_params.stitchers)
-		sk_params.stitchers = clamp_t(unsigned int,
-					      rounddown_pow_of_two(num_possible_cpus()) /
-					      CPUS_PER_STITCHER, 1, MAX_STITCHERS);
 	for (i = 0; i < ARRAY_SIZE(sizes); i++)
-		*sizes[i] = roundup_pow_of_two(*sizes[i]);
+		if (*sizes[i])
+			*sizes[i] = roundup_pow_of_two(*sizes[i]);
+	given = sk_params.sizes;
+	sk_params.sizes = sk_params_fit();
+	sk_params.most_stitchers = stitchers_for(num_possible_cpus());
 }

@@ -4,9 +4,11 @@
 #include <linux/sched.h>
 #include <linux/ktime.h>
 
+#include "budget.h"
 #include "params.h"
 #include "probes/probes.h"
 #include "tracer.h"
+#include "upkeep.h"
 #include "workers.h"
 
 /* This many threads' slices fit into a quarter of the default ring. */
@@ -89,28 +91,42 @@ static void flush_threads(enum sk_flush how)
 			sk_workers_drain();
 }
 
-/* Close the slices that have been open for long. Skipped while somebody else is at it. */
+/* Close the slices that have long been open, and see to the upkeep. Skipped while somebody else is at it. */
 void sk_tracer_sweep(void)
 {
 	if (!mutex_trylock(&sk_tracer.lock))
 		return;
-	if (sk_tracer.state == SK_TRACING)
+	if (sk_tracer.state == SK_TRACING) {
 		flush_threads(SK_FLUSH_OLD);
+		sk_upkeep_mark();
+		sk_upkeep_tiers();
+		if (sk_upkeep_must_grow())
+			sk_budget_kick();
+	}
 	mutex_unlock(&sk_tracer.lock);
 }
 
+/* If it fails, the state stays as it was. */
 int sk_tracer_start(void)
 {
-	u64 began = ktime_get_ns();
+	u64 began;
 	int error;
 
 	lockdep_assert_held(&sk_tracer.lock);
 	if (sk_tracer.state == SK_TRACING)
 		return 0;
+	sk_upkeep_mark();
+	/* A window under a budget may be over before the first sweep. */
+	sk_upkeep_tiers();
+	if (sk_upkeep_must_grow())
+		sk_upkeep_grow();
+	began = ktime_get_ns();
 	error = sk_probes_attach();
-	set_state(error ? SK_STOPPED : SK_TRACING);
-	if (error)
+	if (error) {
+		pr_warn_ratelimited("cannot attach the probes: error %d\n", error);
 		return error;
+	}
+	set_state(SK_TRACING);
 	tell_gap(began);
 	sk_workers_kick();
 	return 0;
@@ -122,6 +138,8 @@ void sk_tracer_stop(enum sk_tracer_state state)
 	unsigned int i;
 
 	lockdep_assert_held(&sk_tracer.lock);
+	if (state == sk_tracer.state)
+		return;
 	set_state(state);
 	if (!tracing)
 		return;
@@ -137,6 +155,15 @@ void sk_tracer_stop(enum sk_tracer_state state)
 	tell_gap(0);
 }
 
+static void begin_figures(void)
+{
+	u64 now = ktime_get_ns();
+
+	sk_tracer.since_ns = now;
+	sk_tracer.changed_ns = now;
+	sk_tracer.marked_ns = (struct sk_marks){ now, now };
+}
+
 /* Tracing must not be on. A stream's reader still needs the tiers that it has been told of. */
 void sk_tracer_reset(bool keep_tiers)
 {
@@ -150,26 +177,10 @@ void sk_tracer_reset(bool keep_tiers)
 		mutex_unlock(&sk_workers[i].lock);
 	}
 	sk_probes_reset(keep_tiers);
-	sk_tracer.since_ns = ktime_get_ns();
-	sk_tracer.changed_ns = sk_tracer.since_ns;
+	begin_figures();
 	sk_tracer.traced_ns = 0;
 	sk_tracer.paused_ns = 0;
 	sk_tracer.cost = (struct sk_cost){};
-}
-
-/* Tracing must not be on. Returns, for each tier's id, whether it was forgotten. */
-const bool *sk_tracer_forget_tiers(void)
-{
-	const bool *gone = sk_tiers_forget_unused();
-	unsigned int i;
-
-	lockdep_assert_held(&sk_tracer.lock);
-	for (i = 0; i < sk_params.stitchers; i++) {
-		mutex_lock(&sk_workers[i].lock);
-		sk_stitcher_forget(sk_workers[i].stitcher, gone);
-		mutex_unlock(&sk_workers[i].lock);
-	}
-	return gone;
 }
 
 /* Make the first stitcher's tables hold all the work finished up to now. */
@@ -180,6 +191,8 @@ void sk_tracer_sync(void)
 	unsigned int i;
 
 	lockdep_assert_held(&sk_tracer.lock);
+	if (sk_tracer.state != SK_STOPPED)
+		sk_upkeep_mark();
 	if (sk_tracer.state == SK_TRACING) {
 		sk_workers_drain();
 		sk_probes_flush_running();
@@ -192,6 +205,10 @@ void sk_tracer_sync(void)
 		mutex_unlock(&sk_workers[i].lock);
 	}
 	sk_workers_gather();
+	/* After "stop", the recent figures stay as they were. */
+	sk_tracer.recent_ns = sk_elapsed(sk_tracer.marked_ns.older,
+					 sk_tracer.state == SK_STOPPED ? sk_tracer.changed_ns :
+									 ktime_get_ns());
 	sk_tracer.coverage_ppm = paused ? mul_u64_u64_div_u64(traced, SK_PPM, traced + paused) : SK_PPM;
 	sk_cost_add_own(sk_stopwatch_read(&watch));
 }
@@ -222,7 +239,7 @@ int sk_tracer_init(void)
 	int error;
 
 	mutex_lock(&sk_tracer.lock);
-	sk_tracer.since_ns = ktime_get_ns();
+	begin_figures();
 	error = sk_tracer_start();
 	mutex_unlock(&sk_tracer.lock);
 	return error;

@@ -7,12 +7,12 @@
 
 #include "cost.h"
 #include "engine/counters.h"
-#include "engine/shim.h"
+#include "engine/recent.h"
 
 enum sk_tracer_state {
 	SK_STOPPED,
 	SK_TRACING,
-	SK_PAUSED,	/* by the budget */
+	SK_PAUSED,	/* by the budget, or while the tables grow */
 };
 
 #define SK_PPM	1000000
@@ -23,9 +23,13 @@ struct sk_tracer {
 	u64 since_ns;		/* the load or the last reset */
 	u64 changed_ns;		/* of @state */
 	u64 traced_ns, paused_ns;
+	struct sk_marks marked_ns;	/* when the marks of the totals were due */
 	struct sk_cost cost;	/* while not stopped, up to @changed_ns */
 	struct sk_cost cost_at_change;
-	u32 coverage_ppm;	/* as of the last sk_tracer_sync() */
+
+	/* As of the last sk_tracer_sync(). */
+	u64 recent_ns;		/* how far back the recent figures reach */
+	u32 coverage_ppm;
 };
 
 extern struct sk_tracer sk_tracer;
@@ -38,7 +42,6 @@ void sk_tracer_sweep(void);
 int sk_tracer_start(void);
 void sk_tracer_stop(enum sk_tracer_state state);
 void sk_tracer_reset(bool keep_tiers);
-const bool *sk_tracer_forget_tiers(void);
 void sk_tracer_sync(void);
 u64 sk_tracer_now(void);
 u64 sk_tracer_elapsed_ns(void);

@@ -67,7 +67,7 @@ void sk_workers_kick(void)
 
 	/* Many CPUs kick at once, and all but the first need only look. Pairs with run(). */
 	smp_mb();
-	for (i = 0; i < sk_params.stitchers; i++) {
+	for (i = 0; i < sk_load_acquire(&sk_params.stitchers); i++) {
 		if (READ_ONCE(sk_workers[i].kicked))
 			continue;
 		WRITE_ONCE(sk_workers[i].kicked, true);
@@ -84,8 +84,7 @@ void sk_workers_gather(void)
 	mutex_lock(&sk_workers[0].lock);
 	for (i = 1; i < sk_params.stitchers; i++) {
 		mutex_lock_nested(&sk_workers[i].lock, SINGLE_DEPTH_NESTING);
-		sk_shapes_move(first, sk_workers[i].stitcher);
-		sk_edges_move(&first->edges, &sk_workers[i].stitcher->edges);
+		sk_stitcher_move(first, sk_workers[i].stitcher);
 		mutex_unlock(&sk_workers[i].lock);
 	}
 	mutex_unlock(&sk_workers[0].lock);
@@ -125,47 +124,105 @@ u64 sk_workers_runtime_ns(void)
 	return total;
 }
 
-static int create_stitcher(struct sk_worker *worker, unsigned int shard)
+static struct sk_stitcher *create_stitcher(const struct sk_sizes *sizes, unsigned int shard)
 {
-	struct sk_stitcher_config config = {
-		.pending = sk_params.pending,
+	struct sk_stitcher *stitcher = sk_stitcher_create(&(struct sk_stitcher_config) {
+		.pending = sizes->pending,
 		.shapes = sk_params.shapes,
-		.edges = sk_params.edges,
+		.edges = sizes->edges,
 		.tiers = sk_params.tiers,
 		.nr_rings = num_possible_cpus(),
 		.max_age_ns = sk_params.max_age_ms * SK_MS,
-	};
+	});
 	unsigned int cpu, i = 0;
 
-	mutex_init(&worker->lock);
-	worker->stitcher = sk_stitcher_create(&config);
-	if (!worker->stitcher)
-		return -ENOMEM;
-	for_each_possible_cpu(cpu)
-		worker->stitcher->rings[i++] = &sk_probes_cpu(cpu)->rings[shard];
+	if (stitcher)
+		for_each_possible_cpu(cpu)
+			stitcher->rings[i++] = &sk_probes_cpu(cpu)->rings[shard];
+	return stitcher;
+}
+
+/* Make what each worker will need. A new thread sleeps until it is given its stitcher. */
+static int prepare_workers(const struct sk_sizes *sizes)
+{
+	struct task_struct *task;
+	unsigned int i;
+
+	for (i = 0; i < sizes->stitchers; i++) {
+		struct sk_worker *worker = &sk_workers[i];
+
+		worker->successor = create_stitcher(sizes, i);
+		if (!worker->successor)
+			return -ENOMEM;
+		if (worker->task)
+			continue;
+		task = kthread_create(run, worker, "sketchd/%u", i);
+		if (IS_ERR(task))
+			return PTR_ERR(task);
+		worker->task = task;
+		/* Its work is in proportion to the load's, which must not crowd it out. */
+		set_user_nice(task, MIN_NICE);
+	}
 	return 0;
+}
+
+/* Leaves the old stitcher, if there was one, in the successor's place. */
+static void hand_over(struct sk_worker *worker, const struct sk_sink *sink)
+{
+	mutex_lock(&worker->lock);
+	swap(worker->stitcher, worker->successor);
+	worker->stitcher->sink = sink;
+	if (worker->successor)
+		sk_stitcher_inherit(worker->stitcher, worker->successor);
+	mutex_unlock(&worker->lock);
+	wake_up_process(worker->task);
+}
+
+static int rebuild(const struct sk_sizes *sizes)
+{
+	const struct sk_sink *sink = sk_workers->stitcher ? sk_workers->stitcher->sink : NULL;
+	int error = prepare_workers(sizes);
+	unsigned int i;
+
+	for (i = 0; i < sizes->stitchers; i++) {
+		if (!error)
+			hand_over(&sk_workers[i], sink);
+		sk_stitcher_destroy(sk_workers[i].successor);
+		sk_workers[i].successor = NULL;
+	}
+	return error;
+}
+
+/* Tracing is off, and all is stitched. */
+int sk_workers_grow(const struct sk_sizes *sizes)
+{
+	int error;
+
+	if (sizes->stitchers == sk_params.stitchers && sizes->pending == sk_params.pending &&
+	    sizes->edges == sk_params.edges)
+		return 0;
+	error = rebuild(sizes);
+	if (error)
+		return error;
+	sk_params.pending = sizes->pending;
+	sk_params.edges = sizes->edges;
+	if (sizes->stitchers == sk_params.stitchers)
+		return 0;
+	sk_store_release(&sk_params.stitchers, sizes->stitchers);
+	return sk_rings_divide(sizes->stitchers);
 }
 
 int sk_workers_init(void)
 {
-	struct task_struct *task;
 	unsigned int i;
-	int error = 0;
+	int error;
 
-	sk_workers = sk_zalloc(sk_params.stitchers, sizeof(*sk_workers));
+	sk_workers = sk_zalloc(sk_params.most_stitchers, sizeof(*sk_workers));
 	if (!sk_workers)
 		return -ENOMEM;
-	for (i = 0; !error && i < sk_params.stitchers; i++)
-		error = create_stitcher(&sk_workers[i], i);
-	for (i = 0; !error && i < sk_params.stitchers; i++) {
-		task = kthread_run(run, &sk_workers[i], "sketchd/%u", i);
-		error = PTR_ERR_OR_ZERO(task);
-		if (error)
-			break;
-		sk_workers[i].task = task;
-		/* Its work is in proportion to the load's, which must not crowd it out. */
-		set_user_nice(task, MIN_NICE);
-	}
+	for (i = 0; i < sk_params.most_stitchers; i++)
+		mutex_init(&sk_workers[i].lock);
+	error = rebuild(&sk_params.sizes);
 	if (error)
 		sk_workers_exit();
 	return error;
@@ -177,10 +234,10 @@ void sk_workers_exit(void)
 	unsigned int i;
 
 	sk_probes_sync_kicks();
-	for (i = 0; i < sk_params.stitchers; i++)
+	for (i = 0; i < sk_params.most_stitchers; i++)
 		if (sk_workers[i].task)
 			kthread_stop(sk_workers[i].task);
-	for (i = 0; i < sk_params.stitchers; i++)
+	for (i = 0; i < sk_params.most_stitchers; i++)
 		sk_stitcher_destroy(sk_workers[i].stitcher);
 	sk_zfree(sk_workers);
 }

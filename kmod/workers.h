@@ -6,10 +6,12 @@
 #include <linux/mutex.h>
 
 #include "engine/stitcher.h"
+#include "params.h"
 
 struct sk_worker {
 	struct mutex lock;		/* covers @stitcher; worker 0's is taken first */
 	struct sk_stitcher *stitcher;
+	struct sk_stitcher *successor;	/* while the tables grow */
 	struct task_struct *task;
 	bool kicked;
 } ____cacheline_aligned;
@@ -18,6 +20,7 @@ extern struct sk_worker *sk_workers;
 
 int sk_workers_init(void);
 void sk_workers_exit(void);
+int sk_workers_grow(const struct sk_sizes *sizes);
 void sk_workers_kick(void);
 void sk_workers_drain(void);
 void sk_workers_gather(void);

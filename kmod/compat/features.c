@@ -12,6 +12,11 @@ unsigned int sk_probe = offsetof(struct task_struct, __state);
 unsigned int sk_probe = offsetof(struct task_struct, throttled);
 #endif
 
+#ifdef PROBE_TASK_FUTEX
+#include <linux/sched.h>
+unsigned int sk_probe = offsetof(struct task_struct, futex.robust_list);
+#endif
+
 #ifdef PROBE_SWITCH_PREV_STATE
 #include <trace/events/sched.h>
 void (*sk_probe)(void (*probe)(void *, bool, struct task_struct *, struct task_struct *,
@@ -33,6 +38,11 @@ void (*sk_probe)(void (*probe)(void *, struct request *, blk_status_t, unsigned 
 #ifdef PROBE_REQUEST_DISK
 #include <linux/blk-mq.h>
 unsigned int sk_probe = offsetof(struct request, rq_disk);
+#endif
+
+#ifdef PROBE_BIO_DISK
+#include <linux/blk_types.h>
+unsigned int sk_probe = offsetof(struct bio, bi_disk);
 #endif
 
 #ifdef PROBE_GENERIC_FAULT_EVENT

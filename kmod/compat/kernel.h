@@ -3,6 +3,7 @@
 #ifndef SK_COMPAT_KERNEL_H
 #define SK_COMPAT_KERNEL_H
 
+#include <linux/cgroup.h>
 #include <linux/irq_work.h>
 #include <linux/preempt.h>
 #include <linux/sched.h>
@@ -10,6 +11,7 @@
 #include <linux/uaccess.h>
 
 #include "generated-features.h"
+#include "pointers.h"
 
 #ifndef CONFIG_TRACEPOINTS
 #error "sketch needs a kernel with CONFIG_TRACEPOINTS"
@@ -66,6 +68,30 @@ static inline bool sk_task_in_memstall(const struct task_struct *task)
 {
 #ifdef CONFIG_PSI
 	return task->in_memstall;
+#else
+	return false;
+#endif
+}
+
+/* Newer kernels mark the name for RCU, but that of a version 2 cgroup never changes. */
+static inline const char *sk_cgroup_name(const struct cgroup *cgroup)
+{
+	return (const char __force *)READ_ONCE(cgroup->kn->name);
+}
+
+#ifdef SK_HAVE_TASK_FUTEX
+#define sk_task_futex(task)	(&(task)->futex)
+#else
+#define sk_task_futex(task)	(task)
+#endif
+
+/* glibc registers a robust list for every thread. musl does so only on demand, and Go never. */
+static inline bool sk_task_uses_glibc(const struct task_struct *task)
+{
+#if defined(CONFIG_FUTEX) && defined(CONFIG_COMPAT)
+	return sk_task_futex(task)->robust_list || sk_task_futex(task)->compat_robust_list;
+#elif defined(CONFIG_FUTEX)
+	return sk_task_futex(task)->robust_list;
 #else
 	return false;
 #endif
@@ -146,10 +172,9 @@ static inline bool sk_task_is_throttled(const struct task_struct *task)
 } while (0)
 #endif
 
-/* Reading through a non-canonical address raises a warning, not a page fault. */
 static inline bool sk_is_kernel_pointer(const void *pointer)
 {
-	return (unsigned long)pointer >= PAGE_OFFSET;
+	return sk_is_safe_to_peek((unsigned long)pointer, PAGE_OFFSET);
 }
 
 #endif

@@ -58,6 +58,15 @@ static inline struct gendisk *sk_request_disk(const struct request *request)
 #endif
 }
 
+static inline struct gendisk *sk_bio_disk(const struct bio *bio)
+{
+#ifdef SK_HAVE_BIO_DISK
+	return bio->bi_disk;
+#else
+	return bio->bi_bdev ? bio->bi_bdev->bd_disk : NULL;
+#endif
+}
+
 /* Registering by name skips the compiler's check. This fails the build, naming the tracepoint. */
 #define SK_PROBE_FITS(name, probe)						\
 	(0 * sizeof(struct {							\

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a thread's time off the CPU was for, and which slice it belongs to. */
 #include "account.h"
+#include "futexes.h"
 
 static const u8 time_of_reason[SKETCH_REASONS] = {
 	[SKETCH_WHY_EMPTY] = SKETCH_TIME_PEER,
@@ -211,6 +212,7 @@ static __always_inline void begin_lead(const struct sk_cpu *cpu, struct sk_threa
 		t->slice.time_ns[SKETCH_TIME_QUEUED] += now - woken;
 		return;
 	}
+	sk_futex_note_wait(t, now);
 	t->lead.since = t->since;
 	t->lead.start_ns = now;
 	t->lead.blocked_ns = woken - t->since;
@@ -222,9 +224,13 @@ static __always_inline void begin_lead(const struct sk_cpu *cpu, struct sk_threa
 static noinline void end_block_otherwise(struct sk_cpu *cpu, struct sk_thread *t, u16 behind_tier,
 					 u64 woken, u64 now)
 {
-	u8 reason = t->mail.reason;
 	u64 sketch = 0;
+	u8 reason;
 
+	if (t->mail.kind == SKETCH_KIND_TIMER && t->op.type == SK_OP_FUTEX_WAIT &&
+	    t->mail.reason != SKETCH_WHY_IO)
+		sk_futex_timed_out(cpu, t, now);
+	reason = t->mail.reason;
 	if (t->has_deferred)
 		sk_deferred_emit(cpu, t);
 	if (reason == SKETCH_WHY_EMPTY || (reason == SKETCH_WHY_SLEEP && !sleep_is_work(t))) {

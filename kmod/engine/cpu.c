@@ -15,24 +15,36 @@ static u32 home_shard(u32 id, u32 shards)
 	return sum % shards;
 }
 
-int sk_cpu_init(struct sk_cpu *cpu, u32 id, u32 shards, size_t ring_bytes)
+/* @cpu is zeroed. It has yet to get its rings. */
+void sk_cpu_begin(struct sk_cpu *cpu, u32 id)
 {
-	u32 i;
-
 	cpu->id = id;
-	cpu->each_wait = true;
 	cpu->slicing = true;
-	cpu->shard_mask = shards - 1;
 	cpu->last_sketch = (u64)id << CPU_SHIFT;
 	cpu->last_slice = (u32)(sk_stir(id + 1) >> 32) | 1;
-	cpu->rings = sk_zalloc(shards, sizeof(*cpu->rings));
-	if (!cpu->rings)
+}
+
+void sk_cpu_set_rings(struct sk_cpu *cpu, struct sk_ring *rings, u32 shards)
+{
+	cpu->rings = rings;
+	cpu->shard_mask = shards - 1;
+	cpu->home = &rings[home_shard(cpu->id, shards)];
+}
+
+/* Both of those, for whoever has no nodes and no hotplug, and listens to each wait. */
+int sk_cpu_init(struct sk_cpu *cpu, u32 id, u32 shards, size_t ring_bytes)
+{
+	struct sk_ring *rings = sk_zalloc(shards, sizeof(*rings));
+	u32 i;
+
+	if (!rings)
 		return -ENOMEM;
-	cpu->home = &cpu->rings[home_shard(id, shards)];
+	sk_cpu_begin(cpu, id);
+	sk_cpu_set_rings(cpu, rings, shards);
+	cpu->each_wait = true;
 	for (i = 0; i < shards; i++) {
-		cpu->rings[i].mask = ring_bytes - 1;
-		cpu->rings[i].data = sk_zalloc(1, ring_bytes + SK_RING_SPARE);
-		if (!cpu->rings[i].data)
+		sk_ring_set_memory(&rings[i], sk_zalloc(1, ring_bytes + SK_RING_SPARE), ring_bytes);
+		if (!rings[i].data)
 			return -ENOMEM;
 	}
 	return 0;

@@ -30,6 +30,8 @@ struct sk_cpu {
 	struct sk_history history;
 };
 
+void sk_cpu_begin(struct sk_cpu *cpu, u32 id);
+void sk_cpu_set_rings(struct sk_cpu *cpu, struct sk_ring *rings, u32 shards);
 int sk_cpu_init(struct sk_cpu *cpu, u32 id, u32 shards, size_t ring_bytes);
 void sk_cpu_destroy(struct sk_cpu *cpu);
 void sk_cpu_reset(struct sk_cpu *cpu);

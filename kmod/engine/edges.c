@@ -31,6 +31,7 @@ void sk_edges_reset(struct sk_edges *edges)
 {
 	memset(edges->keys, 0, edges->size * sizeof(*edges->keys));
 	memset(edges->queueing, 0, edges->nr_tiers * sizeof(*edges->queueing));
+	edges->queueing[SKETCH_TIER_OTHER].tier = SKETCH_TIER_OTHER;
 	edges->other = (struct sk_edge){ .waker = SKETCH_TIER_OTHER, .wakee = SKETCH_TIER_OTHER };
 }
 
@@ -39,6 +40,8 @@ static void add_edge_totals(struct sk_edge *into, const struct sk_edge *from)
 	into->count += from->count;
 	into->wait_ns += from->wait_ns;
 	into->delay_ns += from->delay_ns;
+	sk_marks_add(&into->waited, &from->waited);
+	sk_marks_add(&into->delayed, &from->delayed);
 	into->max_ns = max(into->max_ns, from->max_ns);
 }
 
@@ -57,13 +60,18 @@ static void fold(struct sk_edges *edges, u32 index)
 /* Returns a place for @key, with no totals. */
 static struct sk_edge *claim_edge(struct sk_edges *edges, u64 key)
 {
-	long set = sk_table_set(key, edges->size), i = sk_table_find(edges->keys, set, 0), j;
-	u64 inherited = 0;
+	long set = sk_table_set(key, edges->size), i = sk_table_find(edges->keys, set, 0);
+	u64 weights[SK_WAYS], inherited = 0;
+	u32 stale = 0;
 
 	if (i < 0) {
-		for (i = set, j = set + 1; j < set + SK_WAYS; j++)
-			if (edge_weight(&edges->edges[j]) < edge_weight(&edges->edges[i]))
-				i = j;
+		for (i = 0; i < SK_WAYS; i++) {
+			const struct sk_edge *edge = &edges->edges[set + i];
+
+			weights[i] = edge_weight(edge);
+			stale |= (edge->wait_ns && !sk_recent(edge->wait_ns, &edge->waited)) << i;
+		}
+		i = set + sk_table_victim(weights, stale);
 		inherited = edge_weight(&edges->edges[i]);
 		fold(edges, i);
 	}
@@ -72,7 +80,7 @@ static struct sk_edge *claim_edge(struct sk_edges *edges, u64 key)
 	return &edges->edges[i];
 }
 
-static void vote(struct sk_queueing *queueing, u64 behind, u64 ns)
+static void vote(struct sk_queueing *queueing, u16 behind, u64 ns)
 {
 	if (queueing->behind == behind) {
 		queueing->lead_ns += ns;
@@ -82,6 +90,48 @@ static void vote(struct sk_queueing *queueing, u64 behind, u64 ns)
 		queueing->lead_ns = ns - queueing->lead_ns;
 		queueing->behind = behind;
 	}
+}
+
+static void add_reasons(struct sk_queueing *queueing, const u64 *part_ns, u32 nr_allowed)
+{
+	unsigned int i;
+
+	for (i = 0; i < SKETCH_QUEUE_REASONS; i++)
+		queueing->part_ns[i] += part_ns[i];
+	queueing->nr_allowed = nr_allowed ?: queueing->nr_allowed;
+}
+
+static void add_queueing(struct sk_queueing *into, const struct sk_queueing *from)
+{
+	into->total_ns += from->total_ns;
+	sk_marks_add(&into->marks, &from->marks);
+	into->max_ns = max(into->max_ns, from->max_ns);
+	vote(into, from->behind, from->lead_ns);
+	add_reasons(into, from->part_ns, from->nr_allowed);
+}
+
+static void fold_queueing(struct sk_edges *edges, struct sk_queueing *queueing)
+{
+	add_queueing(&edges->queueing[SKETCH_TIER_OTHER], queueing);
+	*queueing = (struct sk_queueing){};
+}
+
+/* Of two tiers that have had one place, the later is the living one. */
+static noinline struct sk_queueing *claim_queueing(struct sk_edges *edges, struct sk_queueing *place,
+						   u16 tier)
+{
+	if (place->total_ns && (s16)(tier - place->tier) < 0)
+		return &edges->queueing[SKETCH_TIER_OTHER];
+	fold_queueing(edges, place);
+	place->tier = tier;
+	return place;
+}
+
+static __always_inline struct sk_queueing *queueing_of(struct sk_edges *edges, u16 tier)
+{
+	struct sk_queueing *place = &edges->queueing[tier & (edges->nr_tiers - 1)];
+
+	return likely(place->tier == tier) ? place : claim_queueing(edges, place, tier);
 }
 
 static struct sk_edge *edge_of(struct sk_edges *edges, const struct sk_tally *tally)
@@ -105,7 +155,7 @@ static struct sk_edge *edge_of(struct sk_edges *edges, const struct sk_tally *ta
 
 void sk_edges_add_tally(struct sk_edges *edges, const struct sk_tally *tally, bool in_sketch)
 {
-	struct sk_queueing *queueing = &edges->queueing[(u16)tally->tiers];
+	struct sk_queueing *queueing = queueing_of(edges, tally->tiers);
 	struct sk_edge *edge;
 
 	queueing->total_ns += tally->queued_ns;
@@ -142,19 +192,10 @@ void sk_edges_add(struct sk_edges *edges, const struct sketch_wait *wait)
 	sk_edges_add_tally(edges, &tally, wait->sketch);
 }
 
-static void add_reasons(struct sk_queueing *queueing, const u64 *part_ns, u64 nr_allowed)
-{
-	unsigned int i;
-
-	for (i = 0; i < SKETCH_QUEUE_REASONS; i++)
-		queueing->part_ns[i] += part_ns[i];
-	queueing->nr_allowed = nr_allowed ?: queueing->nr_allowed;
-}
-
 /* Its time is in the tier's total already, by the thread's wait. */
 void sk_edges_add_queue(struct sk_edges *edges, const struct sketch_queue *queue)
 {
-	add_reasons(&edges->queueing[queue->tier], queue->part_ns, queue->nr_allowed);
+	add_reasons(queueing_of(edges, queue->tier), queue->part_ns, queue->nr_allowed);
 }
 
 static void move_edge(struct sk_edges *into, u64 key, const struct sk_edge *from)
@@ -174,14 +215,6 @@ static void move_edge(struct sk_edges *into, u64 key, const struct sk_edge *from
 	edge->error_ns += inherited;
 }
 
-static void add_queueing(struct sk_queueing *into, const struct sk_queueing *from)
-{
-	into->total_ns += from->total_ns;
-	into->max_ns = max(into->max_ns, from->max_ns);
-	vote(into, from->behind, from->lead_ns);
-	add_reasons(into, from->part_ns, from->nr_allowed);
-}
-
 /* Add one stitcher's figures to another's, and empty it. */
 void sk_edges_move(struct sk_edges *into, struct sk_edges *from)
 {
@@ -194,28 +227,49 @@ void sk_edges_move(struct sk_edges *into, struct sk_edges *from)
 	}
 	add_edge_totals(&into->other, &from->other);
 	for (i = 0; i < from->nr_tiers; i++)
-		add_queueing(&into->queueing[i], &from->queueing[i]);
+		if (from->queueing[i].tier || from->queueing[i].total_ns)
+			add_queueing(queueing_of(into, from->queueing[i].tier), &from->queueing[i]);
 	sk_edges_reset(from);
 }
 
-/* Fold whatever names a tier that is @gone. */
-void sk_edges_forget(struct sk_edges *edges, const bool *gone)
+/* Fold whatever names a tier that is gone. */
+void sk_edges_forget(struct sk_edges *edges, bool (*is_gone)(u16 tier))
 {
 	u32 i;
 
 	for (i = 0; i < edges->size; i++) {
-		if (edges->keys[i] && (gone[edges->edges[i].waker] || gone[edges->edges[i].wakee]))
+		const struct sk_edge *edge = &edges->edges[i];
+
+		if (edges->keys[i] && (is_gone(edge->waker) || is_gone(edge->wakee)))
 			fold(edges, i);
 		sk_give_way(i);
 	}
 	for (i = 0; i < edges->nr_tiers; i++) {
 		struct sk_queueing *queueing = &edges->queueing[i];
 
-		if (gone[queueing->behind])
+		if (is_gone(queueing->behind))
 			queueing->behind = SKETCH_TIER_OTHER;
-		if (!gone[i])
-			continue;
-		add_queueing(&edges->queueing[SKETCH_TIER_OTHER], queueing);
-		*queueing = (struct sk_queueing){};
+		if (is_gone(queueing->tier))
+			fold_queueing(edges, queueing);
 	}
+}
+
+static void mark_edge(struct sk_edge *edge)
+{
+	sk_marks_take(&edge->waited, edge->wait_ns);
+	sk_marks_take(&edge->delayed, edge->delay_ns);
+}
+
+void sk_edges_mark(struct sk_edges *edges)
+{
+	u32 i;
+
+	for (i = 0; i < edges->size; i++) {
+		if (edges->keys[i])
+			mark_edge(&edges->edges[i]);
+		sk_give_way(i);
+	}
+	mark_edge(&edges->other);
+	for (i = 0; i < edges->nr_tiers; i++)
+		sk_marks_take(&edges->queueing[i].marks, edges->queueing[i].total_ns);
 }

@@ -1,28 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Takes tiers out of a stitcher's tables, so that their ids can name others. Totals still hold. */
+/* Takes tiers out of a stitcher's tables. Totals still hold. */
 #include "stitcher.h"
 
-static bool names_any(const struct sk_exemplar *exemplar, const bool *gone)
+static bool names_any(const struct sk_exemplar *exemplar, bool (*is_gone)(u16 tier))
 {
 	const struct sk_member *m;
 
 	for (m = exemplar->members; m; m = m->next) {
 		if (sk_member_is_slice(m) ?
-		    gone[m->slice->tier] || gone[m->slice->from_tier] || gone[m->slice->asked_tier] :
-		    gone[m->wait->tier] || gone[m->wait->waker_tier] || gone[m->wait->behind_tier])
+		    is_gone(m->slice->tier) || is_gone(m->slice->from_tier) ||
+		    (m->slice->asked_ns && is_gone(m->slice->asked_tier)) :
+		    is_gone(m->wait->tier) || is_gone(m->wait->waker_tier) ||
+		    is_gone(m->wait->behind_tier))
 			return true;
 	}
 	return false;
 }
 
 static bool forget_exemplars(struct sk_stitcher *s, struct sk_exemplar *exemplars, u32 count,
-			     const bool *gone)
+			     bool (*is_gone)(u16 tier))
 {
 	bool any = false;
 	u32 i;
 
 	for (i = 0; i < count; i++) {
-		if (!names_any(&exemplars[i], gone))
+		if (!names_any(&exemplars[i], is_gone))
 			continue;
 		sk_exemplar_drop(s, &exemplars[i]);
 		s->counters[SK_FOLDED_EXEMPLARS]++;
@@ -44,18 +46,18 @@ static void close_ranks(struct sk_shape *shape)
 	shape->threshold_ns = 0;
 }
 
-static bool passes_any(const struct sk_shape *shape, const bool *gone)
+static bool passes_any(const struct sk_shape *shape, bool (*is_gone)(u16 tier))
 {
 	u32 i;
 
 	for (i = 0; i < shape->nr_parts; i++)
-		if (gone[shape->parts[i].tier])
+		if (is_gone(shape->parts[i].tier))
 			return true;
 	return false;
 }
 
-/* @gone has an entry for each tier. No sketch may be unfinished. */
-void sk_stitcher_forget(struct sk_stitcher *s, const bool *gone)
+/* A sketch that ends later may still name such a tier, and goes at the next call. */
+void sk_stitcher_forget(struct sk_stitcher *s, bool (*is_gone)(u16 tier))
 {
 	u32 i;
 
@@ -65,11 +67,11 @@ void sk_stitcher_forget(struct sk_stitcher *s, const bool *gone)
 		sk_give_way(i);
 		if (!s->shapes.keys[i])
 			continue;
-		if (passes_any(shape, gone))
+		if (passes_any(shape, is_gone))
 			sk_shapes_fold(s, i);
-		else if (forget_exemplars(s, shape->exemplars, SK_EXEMPLARS, gone))
+		else if (forget_exemplars(s, shape->exemplars, SK_EXEMPLARS, is_gone))
 			close_ranks(shape);
 	}
-	forget_exemplars(s, s->stuck, SK_UNFINISHED, gone);
-	sk_edges_forget(&s->edges, gone);
+	forget_exemplars(s, s->stuck, SK_UNFINISHED, is_gone);
+	sk_edges_forget(&s->edges, is_gone);
 }

@@ -7,7 +7,7 @@
 #ifndef SK_ENGINE_HISTOGRAM_H
 #define SK_ENGINE_HISTOGRAM_H
 
-#include "shim.h"
+#include "recent.h"
 
 #define SK_HIST_UNIT_BITS	4
 #define SK_HIST_SUB_BITS	4
@@ -17,6 +17,12 @@
 struct sk_histogram {
 	u64 count, sum, max;
 	u64 buckets[SK_HIST_BUCKETS];
+};
+
+/* A bucket gains less than 2^32 between two marks, so its low half is enough. */
+struct sk_histogram_marks {
+	struct sk_marks count, sum;
+	u32 older[SK_HIST_BUCKETS], newer[SK_HIST_BUCKETS];
 };
 
 static inline void sk_histogram_add(struct sk_histogram *h, u64 ns)
@@ -43,14 +49,46 @@ static inline void sk_histogram_merge(struct sk_histogram *into, const struct sk
 	into->max = max(into->max, from->max);
 }
 
-/* The least value that @percent of the samples do not exceed; 0 if there are none. */
-static inline u64 sk_histogram_quantile(const struct sk_histogram *h, unsigned int percent)
+static inline void sk_histogram_mark(struct sk_histogram_marks *marks, const struct sk_histogram *h)
 {
-	u64 rank = div64_u64(h->count * percent + 99, 100), seen = 0, middle;
+	unsigned int i;
+
+	sk_marks_take(&marks->count, h->count);
+	sk_marks_take(&marks->sum, h->sum);
+	for (i = 0; i < SK_HIST_BUCKETS; i++) {
+		marks->older[i] = marks->newer[i];
+		marks->newer[i] = h->buckets[i];
+	}
+}
+
+static inline void sk_histogram_merge_marks(struct sk_histogram_marks *into,
+					    const struct sk_histogram_marks *from)
+{
+	unsigned int i;
+
+	sk_marks_add(&into->count, &from->count);
+	sk_marks_add(&into->sum, &from->sum);
+	for (i = 0; i < SK_HIST_BUCKETS; i++) {
+		into->older[i] += from->older[i];
+		into->newer[i] += from->newer[i];
+	}
+}
+
+/*
+ * The least value that @percent of the samples do not exceed; 0 if there are none. With @marks,
+ * that is of the recent samples alone.
+ */
+static inline u64 sk_histogram_quantile(const struct sk_histogram *h,
+					const struct sk_histogram_marks *marks, unsigned int percent)
+{
+	u64 count = marks ? sk_recent(h->count, &marks->count) : h->count;
+	u64 rank = div64_u64(count * percent + 99, 100), seen = 0, middle;
 	unsigned int i, shift;
 
+	if (!count)
+		return 0;
 	for (i = 0; i < SK_HIST_BUCKETS - 1; i++) {
-		seen += h->buckets[i];
+		seen += marks ? (u32)(h->buckets[i] - marks->older[i]) : h->buckets[i];
 		if (seen < rank || !seen)
 			continue;
 		shift = i < SK_HIST_SUBS ? 0 : i / SK_HIST_SUBS - 1;

@@ -8,11 +8,10 @@
 #ifndef SK_ENGINE_OBJECTS_H
 #define SK_ENGINE_OBJECTS_H
 
-#include "thread.h"
+#include "futexes.h"
 
 #define SK_INLINE_MESSAGES	2
 #define SK_BACKLOG_MESSAGES	512
-#define SK_SIGNAL_BITS		12
 #define SK_OBJECT_WAYS		7
 
 /* Lent to a channel while it has many unread messages. */
@@ -95,7 +94,7 @@ struct sk_objects {
 	/* How many bytes a pipe holds right now, or -1. May be NULL. */
 	long (*count_unread)(const struct sk_ref *ref);
 	char apart[16];
-	u32 signals[1 << SK_SIGNAL_BITS];	/* see sk_futex_wait_begin() */
+	struct sk_futexes futexes;	/* outlast a reset, as the programs do */
 };
 
 struct sk_objects *sk_objects_create(u32 size);

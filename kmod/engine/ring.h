@@ -68,6 +68,14 @@ static inline void *sk_ring_at(const struct sk_ring *ring, unsigned long positio
 	return ring->data + (position & ring->mask);
 }
 
+/* @bytes is a power of two, and @data has SK_RING_SPARE more; or both are 0. The ring is empty. */
+static inline void sk_ring_set_memory(struct sk_ring *ring, char *data, size_t bytes)
+{
+	ring->data = data;
+	ring->mask = bytes - 1;
+	ring->limit = ring->head;
+}
+
 static inline void sk_ring_commit(struct sk_ring *ring, unsigned long size)
 {
 	sk_store_release(&ring->head, ring->head + size);

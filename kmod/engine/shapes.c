@@ -23,6 +23,7 @@ static void clear_totals(struct sk_shape *shape)
 	shape->partial = 0;
 	shape->error_ns = 0;
 	memset(&shape->latency, 0, sizeof(shape->latency));
+	memset(&shape->marks, 0, sizeof(shape->marks));
 	for (i = 0; i < shape->nr_parts; i++)
 		shape->parts[i] = (struct sk_part) {
 			.tier = shape->parts[i].tier,
@@ -74,20 +75,48 @@ noinline void sk_part_add_events(struct sk_part *part, const struct sketch_slice
 		add_event(part, slice->events[count], counters);
 }
 
-u64 sk_shape_run_ns(const struct sk_shape *shape)
+/* Of all its tiers. */
+u64 sk_shape_time_ns(const struct sk_shape *shape, enum sketch_time time, bool recent)
 {
 	u64 total = 0;
 	u32 i;
 
 	for (i = 0; i < shape->nr_parts; i++)
-		total += shape->parts[i].time_ns[SKETCH_TIME_RUN] +
-			 shape->parts[i].time_ns[SKETCH_TIME_AFTER];
-	return total;
+		total += shape->parts[i].time_ns[time];
+	return recent ? sk_recent(total, &shape->marks.time_ns[time]) : total;
+}
+
+u64 sk_shape_run_ns(const struct sk_shape *shape, bool recent)
+{
+	return sk_shape_time_ns(shape, SKETCH_TIME_RUN, recent) +
+	       sk_shape_time_ns(shape, SKETCH_TIME_AFTER, recent);
+}
+
+void sk_shapes_mark(struct sk_shapes *shapes)
+{
+	u32 i, time;
+
+	for (i = 0; i <= shapes->size; i++) {
+		struct sk_shape *shape = &shapes->shapes[i];
+
+		if (!shape->nr_parts)
+			continue;
+		sk_histogram_mark(&shape->marks.latency, &shape->latency);
+		for (time = 0; time < SKETCH_TIMES; time++)
+			sk_marks_take(&shape->marks.time_ns[time], sk_shape_time_ns(shape, time, false));
+		cond_resched();
+	}
 }
 
 static u64 weight(const struct sk_shape *shape)
 {
-	return max(shape->latency.sum, sk_shape_run_ns(shape)) + shape->error_ns;
+	return max(shape->latency.sum, sk_shape_run_ns(shape, false)) + shape->error_ns;
+}
+
+static bool is_stale(const struct sk_shape *shape)
+{
+	return !sk_recent(shape->latency.count, &shape->marks.latency.count) &&
+	       !sk_shape_run_ns(shape, true) && !sk_shape_is_empty(shape);
 }
 
 static void add_totals(struct sk_shape *into, const struct sk_shape *from, u64 *counters)
@@ -96,6 +125,9 @@ static void add_totals(struct sk_shape *into, const struct sk_shape *from, u64 *
 
 	into->partial += from->partial;
 	sk_histogram_merge(&into->latency, &from->latency);
+	sk_histogram_merge_marks(&into->marks.latency, &from->marks.latency);
+	for (j = 0; j < SKETCH_TIMES; j++)
+		sk_marks_add(&into->marks.time_ns[j], &from->marks.time_ns[j]);
 	for (i = 0; i < from->nr_parts; i++) {
 		const struct sk_part *source = &from->parts[i];
 		struct sk_part *part = sk_shape_part(into, 0, source->tier);
@@ -133,13 +165,16 @@ void sk_shapes_fold(struct sk_stitcher *s, u32 index)
 static struct sk_shape *claim(struct sk_stitcher *s, u64 key)
 {
 	struct sk_shapes *shapes = &s->shapes;
-	long set = sk_table_set(key, shapes->size), i = sk_table_find(shapes->keys, set, 0), j;
-	u64 inherited;
+	long set = sk_table_set(key, shapes->size), i = sk_table_find(shapes->keys, set, 0);
+	u64 weights[SK_WAYS], inherited;
+	u32 stale = 0;
 
 	if (i < 0) {
-		for (i = set, j = set + 1; j < set + SK_WAYS; j++)
-			if (weight(&shapes->shapes[j]) < weight(&shapes->shapes[i]))
-				i = j;
+		for (i = 0; i < SK_WAYS; i++) {
+			weights[i] = weight(&shapes->shapes[set + i]);
+			stale |= is_stale(&shapes->shapes[set + i]) << i;
+		}
+		i = set + sk_table_victim(weights, stale);
 		inherited = weight(&shapes->shapes[i]);
 		sk_shapes_fold(s, i);
 		shapes->shapes[i].error_ns = inherited;
@@ -204,5 +239,5 @@ bool sk_shape_is_empty(const struct sk_shape *shape)
 	for (i = 0; i < SK_VECTOR_SIZE; i++)
 		if (shape->parts[0].vector[i])
 			return false;
-	return !shape->latency.count && !shape->partial && !sk_shape_run_ns(shape);
+	return !shape->latency.count && !shape->partial && !sk_shape_run_ns(shape, false);
 }

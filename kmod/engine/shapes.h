@@ -29,6 +29,10 @@ struct sk_shape {
 	struct sk_histogram latency;
 	struct sk_part parts[SKETCH_MAX_TIERS];
 	struct sk_exemplar exemplars[SK_EXEMPLARS];	/* the slowest first */
+	struct sk_shape_marks {
+		struct sk_histogram_marks latency;
+		struct sk_marks time_ns[SKETCH_TIMES];	/* of all the parts */
+	} marks;
 };
 
 struct sk_shapes {
@@ -40,12 +44,14 @@ struct sk_shapes {
 int sk_shapes_init(struct sk_shapes *shapes, u32 size);
 void sk_shapes_destroy(struct sk_shapes *shapes);
 void sk_shapes_reset(struct sk_shapes *shapes);
+void sk_shapes_mark(struct sk_shapes *shapes);
 void sk_shapes_fold(struct sk_stitcher *s, u32 index);
 void sk_shapes_move(struct sk_stitcher *into, struct sk_stitcher *from);
 struct sk_shape *sk_shapes_insert(struct sk_stitcher *s, u64 key, const struct sketch_sketch *sketch);
 void sk_part_add_events(struct sk_part *part, const struct sketch_slice *slice, unsigned long count,
 			u64 *counters);
-u64 sk_shape_run_ns(const struct sk_shape *shape);
+u64 sk_shape_time_ns(const struct sk_shape *shape, enum sketch_time time, bool recent);
+u64 sk_shape_run_ns(const struct sk_shape *shape, bool recent);
 bool sk_shape_is_empty(const struct sk_shape *shape);
 
 static inline u32 sk_shape_id(u64 key)

@@ -13,6 +13,7 @@
 #include <linux/spinlock.h>
 #include <linux/string.h>
 #include <linux/types.h>
+#include <uapi/linux/futex.h>
 
 #define sk_load_acquire(p)	smp_load_acquire(p)	/* pairs with sk_store_release() */
 #define sk_store_release(p, v)	smp_store_release(p, v)	/* pairs with sk_load_acquire() */
@@ -45,7 +46,7 @@
 #define SK_MS			1000000ULL
 #define SK_SECOND		(1000 * SK_MS)
 
-/* Zeroed memory, or NULL. Only called at load and unload. */
+/* Zeroed memory, or NULL. May sleep. */
 void *sk_zalloc(size_t count, size_t size);
 void sk_zfree(void *memory);
 

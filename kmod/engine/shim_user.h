@@ -4,6 +4,7 @@
 #define SK_ENGINE_SHIM_USER_H
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <linux/types.h>
 #include <stdbool.h>
 #include <stddef.h>

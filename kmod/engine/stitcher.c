@@ -76,6 +76,26 @@ void sk_stitcher_reset(struct sk_stitcher *s)
 	}
 }
 
+/* Add one stitcher's totals to another's. Its exemplars stay where they are. */
+void sk_stitcher_move(struct sk_stitcher *into, struct sk_stitcher *from)
+{
+	sk_shapes_move(into, from);
+	sk_edges_move(&into->edges, &from->edges);
+}
+
+static void count_exemplar(void *s, const struct sketch_sketch *sketch, const struct sk_member *members)
+{
+	((struct sk_stitcher *)s)->counters[SK_FOLDED_EXEMPLARS]++;
+}
+
+/* Take over from a stitcher that is about to go, with its exemplars. No sketch is unfinished. */
+void sk_stitcher_inherit(struct sk_stitcher *s, struct sk_stitcher *old)
+{
+	memcpy(s->counters, old->counters, sizeof(s->counters));
+	sk_exemplars_visit(old, old->now, count_exemplar, s);
+	sk_stitcher_move(s, old);
+}
+
 /* An id's CPU is in its high bits, which reach only the product's highest. */
 static __always_inline struct sk_pending **bucket(struct sk_stitcher *s, u64 id)
 {
@@ -253,10 +273,13 @@ static noinline void add_evidence(struct sk_stitcher *s, const struct sketch_hea
 
 static noinline void read_ring(struct sk_stitcher *s, struct sk_ring *ring, unsigned long stop)
 {
+	/* These two lie in the writer's cache line, which it keeps taking back. */
+	const char *data = READ_ONCE(ring->data);
+	unsigned long mask = READ_ONCE(ring->mask);
 	unsigned long position = ring->read;
 
 	while (position < stop) {
-		const struct sketch_header *record = sk_ring_at(ring, position);
+		const struct sketch_header *record = (const void *)(data + (position & mask));
 
 		position += record->size;
 		if (record->type == SKETCH_REC_SLICE)
@@ -307,7 +330,8 @@ void sk_stitcher_pass(struct sk_stitcher *s, u32 passes_left)
 	for (i = 0; i < s->config.nr_rings; i++) {
 		struct sk_ring *ring = s->rings[i];
 
-		read_ring(s, ring, ring->read + (ring->goal - ring->read) / passes_left);
+		if (ring->goal != ring->read)
+			read_ring(s, ring, ring->read + (ring->goal - ring->read) / passes_left);
 	}
 	while (!sk_list_empty(&s->touched)) {
 		struct sk_pending *p = entry_of(s->touched.next);

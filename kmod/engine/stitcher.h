@@ -75,6 +75,8 @@ struct sk_stitcher {
 struct sk_stitcher *sk_stitcher_create(const struct sk_stitcher_config *config);
 void sk_stitcher_destroy(struct sk_stitcher *s);
 void sk_stitcher_reset(struct sk_stitcher *s);
+void sk_stitcher_move(struct sk_stitcher *into, struct sk_stitcher *from);
+void sk_stitcher_inherit(struct sk_stitcher *s, struct sk_stitcher *old);
 u32 sk_stitcher_begin(struct sk_stitcher *s, u64 now);
 void sk_stitcher_pass(struct sk_stitcher *s, u32 passes_left);
 void sk_stitcher_expire(struct sk_stitcher *s);
@@ -89,7 +91,7 @@ bool sk_sketch_finish_call(struct sk_stitcher *s, const struct sk_pending *p);
 void sk_background_add(struct sk_stitcher *s, const struct sketch_slice *slice);
 
 /* forget.c */
-void sk_stitcher_forget(struct sk_stitcher *s, const bool *gone);
+void sk_stitcher_forget(struct sk_stitcher *s, bool (*is_gone)(u16 tier));
 
 /* latency.c */
 void sk_true_latency(struct sk_stitcher *s, const struct sk_member *members,

@@ -29,4 +29,21 @@ static inline long sk_table_find(const u64 *keys, unsigned long set, u64 key)
 	return -1;
 }
 
+/*
+ * Which way of a full set makes room: the lightest. But weight that was earned long ago holds on
+ * to only half of a set. @stale has a bit for each way that has gained none of late.
+ */
+static inline unsigned int sk_table_victim(const u64 weights[SK_WAYS], u32 stale)
+{
+	unsigned int i, count = 0, best = SK_WAYS;
+
+	for (i = 0; i < SK_WAYS; i++)
+		count += stale >> i & 1;
+	for (i = 0; i < SK_WAYS; i++)
+		if ((count <= SK_WAYS / 2 || (stale >> i & 1)) &&
+		    (best == SK_WAYS || weights[i] < weights[best]))
+			best = i;
+	return best;
+}
+
 #endif

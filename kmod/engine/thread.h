@@ -2,7 +2,8 @@
 /*
  * What the engine knows of one thread. It belongs to the CPU that runs the
  * thread; while the thread is off every CPU, to whoever has claimed it from the
- * probes' table. Only the mailbox and the gift are written by others: the waker.
+ * probes' table. Only a waker writes to it otherwise: the mailbox, the gift, and
+ * on which futex it was woken.
  */
 #ifndef SK_ENGINE_THREAD_H
 #define SK_ENGINE_THREAD_H
@@ -155,6 +156,16 @@ struct sk_passage {
 	u32 slice, out_fd, handshake_ns;
 };
 
+/* How a thread has used futexes of late; see futexes.c. */
+struct sk_futex_use {
+	u64 woken_on, woken_ns;		/* its last wait with a mutex's state, until it unlocks */
+	u64 queued_ns;			/* its total then */
+	u64 timed_out_on, timed_out_ns;
+	u64 polled_ns;			/* when a wait for new input last ended */
+	u8 state, woken_state;		/* the value of this wait and of that one, if a mutex's */
+	u8 call;			/* enum sk_futex_call */
+};
+
 struct sk_thread {
 	struct sk_op op;
 	struct sk_context ctx;
@@ -173,7 +184,6 @@ struct sk_thread {
 	u16 nr_allowed;		/* these two are fresh only while each wait is wanted */
 	u8 policy;
 	u32 cpu;
-	u32 noted;		/* its last futex wait that was no lock's; see wakeup.c */
 
 	u64 since;		/* of @state */
 	u64 charged_ns;		/* running is in the slice's account up to here */
@@ -184,6 +194,7 @@ struct sk_thread {
 
 	struct sk_lead lead;
 	struct sk_mail mail;
+	struct sk_futex_use futex;
 	struct sk_tally tally;
 	struct sk_message gift;		/* handed over by a wake-up; see wakeup.c */
 	struct sketch_wait deferred;	/* ended by a packet; see account.c */

@@ -10,9 +10,6 @@
 
 /* A condition variable's waiters alternate between neighbouring words. */
 #define SAME_PLACE_BYTES	16
-#define FUTEX_HAS_WAITERS	0x80000000U
-/* A thread id, and the mark of an owner that died. Parked threads wait with -1. */
-#define FUTEX_OWNER_BITS	0x403fffffU
 
 static __always_inline void label(struct sk_mail *mail, u8 kind, u8 reason, u64 object)
 {
@@ -146,21 +143,19 @@ static noinline void wake_futex(struct sk_cpu *cpu, struct sk_thread *waker, str
 				u64 now)
 {
 	u8 flags = waker->op.flags | wakee->op.flags;
-	u64 address = waker->op.out.label;
+	u64 address = wakee->op.in.label;
+	enum sk_futex_wake verdict;
 
-	if (unlikely(address != wakee->op.in.label)) {
-		if (waker->op.in.label == wakee->op.in.label)
-			address = wakee->op.in.label;
-		else if (!(flags & (SK_OPF_SHARED | SK_OPF_VECTOR)))
-			flags |= SK_OPF_LOCK;	/* it was requeued, and onto a mutex */
-	}
+	/* A waiter that was requeued keeps its own address: what it waited for was the signal. */
+	if (unlikely(flags & (SK_OPF_SHARED | SK_OPF_VECTOR)) && waker->op.in.label != address)
+		address = waker->op.out.label;
 	wakee->mail.space = flags & SK_OPF_SHARED ? 0 : waker->tgid;
-	if (flags & SK_OPF_LOCK) {
-		label(&wakee->mail, SKETCH_KIND_FUTEX, SKETCH_WHY_LOCK, address);
-		return;
-	}
 	label(&wakee->mail, SKETCH_KIND_FUTEX, SKETCH_WHY_EMPTY, address);
-	hand_off(cpu, waker, wakee, &waker->op.out, now);
+	verdict = sk_futex_judge_wake(cpu, waker, wakee, now);
+	if (verdict == SK_WAKE_UNLOCKS)
+		wakee->mail.reason = SKETCH_WHY_LOCK;
+	else if (verdict == SK_WAKE_SIGNALS)
+		hand_off(cpu, waker, wakee, &waker->op.out, now);
 }
 
 /* Packets arrive in interrupts. A task that wakes such a socket's waiter sent nothing. */
@@ -354,29 +349,13 @@ sk_hot void sk_wait_begin(struct sk_cpu *cpu, struct sk_thread *t)
 		t->op.flags |= SK_OPF_BUSY;
 }
 
-/*
- * The operation does not tell a lock from a signal, but the value does: mutexes
- * and read-write locks are awaited with 2 or 3, or with the waiters bit. So is a
- * counter that passes by, hence a short memory of addresses awaited otherwise.
- */
-sk_hot void sk_futex_wait_begin(struct sk_cpu *cpu, struct sk_thread *t, u32 value, u32 second)
+/* See sk_futex_awaits_lock(). */
+sk_hot void sk_futex_wait_begin(struct sk_cpu *cpu, struct sk_thread *t, u32 value,
+				enum sk_futex_call call, u64 now)
 {
-	u64 hash = sk_stir(t->op.in.label);
-	u32 *memo = &cpu->objects->signals[hash >> (64 - SK_SIGNAL_BITS)];
-	u32 stamp = (u32)(hash >> 20) + second;
-
-	if (value - 2 > 1 && (value & ~FUTEX_OWNER_BITS) != FUTEX_HAS_WAITERS) {
-		/* The same wait is noted once a second, even if other addresses share the place. */
-		if (unlikely(t->noted != stamp + value)) {
-			t->noted = stamp + value;
-			if (READ_ONCE(*memo) != stamp)
-				WRITE_ONCE(*memo, stamp);
-		}
-	} else if (stamp - READ_ONCE(*memo) > 1) {
+	if (sk_futex_awaits_lock(cpu, t, value, call, now))
 		t->op.flags |= SK_OPF_LOCK;
-		return;
-	}
-	if (sk_thread_mid_job(t) || (t->work & SK_WORK_OWNER))
+	else if (sk_thread_mid_job(t) || (t->work & SK_WORK_OWNER))
 		sk_wait_begin(cpu, t);
 }
 

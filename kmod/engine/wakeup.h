@@ -3,6 +3,7 @@
 #ifndef SK_ENGINE_WAKEUP_H
 #define SK_ENGINE_WAKEUP_H
 
+#include "futexes.h"
 #include "slicer.h"
 
 /* What the scheduler knows of a wake-up. */
@@ -21,7 +22,8 @@ void sk_wake_by_kernel(struct sk_thread *wakee, enum sketch_kind kind, u64 objec
 void sk_wait_describe(const struct sk_thread *t, bool in_kernel, u8 *kind, u8 *reason, u64 *object);
 void sk_fork(struct sk_cpu *cpu, struct sk_thread *parent, struct sk_thread *child, bool joins,
 	     u64 now);
-void sk_futex_wait_begin(struct sk_cpu *cpu, struct sk_thread *t, u32 value, u32 second);
+void sk_futex_wait_begin(struct sk_cpu *cpu, struct sk_thread *t, u32 value, enum sk_futex_call call,
+			 u64 now);
 void sk_wait_begin(struct sk_cpu *cpu, struct sk_thread *t);
 void sk_wait_end(struct sk_cpu *cpu, struct sk_thread *t, u64 now);
 

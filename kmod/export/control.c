@@ -18,6 +18,12 @@ static struct sk_request request;
 static char cgroup_path_set[SK_CONTROL_MAX + 1];
 static char escaped[SK_ESCAPED(SK_CONTROL_MAX)];
 
+/* The filter's path, as it was written. */
+const char *sk_control_cgroup(void)
+{
+	return cgroup_path_set;
+}
+
 /* Turn what the writer calls things into what the probes see. Returns what is wrong, or NULL. */
 static const char *resolve(struct sk_scope *filter)
 {
@@ -40,19 +46,20 @@ static const char *resolve(struct sk_scope *filter)
 		cgroup = cgroup_get_from_path(request.cgroup);
 		if (IS_ERR(cgroup))
 			return "there is no such version 2 cgroup";
-		filter->cgroup = cgroup_id(cgroup);
+		filter->cgroup = sk_cgroup_hash(cgroup);
+		filter->cgroup_level = cgroup->level;
 		cgroup_put(cgroup);
 	}
 	return NULL;
 }
 
-/* Settings change, and figures are wiped, only while no probe runs. */
+/* The scope changes, and figures are wiped, only while no probe runs. */
 static int apply(const struct sk_scope *filter)
 {
 	unsigned int given = request.given;
 	bool trace = (given & SK_SET_START) || (!(given & SK_SET_STOP) && sk_tracer.state != SK_STOPPED);
 
-	if (given & (SK_SET_STOP | SK_SET_RESET | SK_SET_FILTER | SK_SET_BUDGET | SK_SET_MODE)) {
+	if (given & (SK_SET_STOP | SK_SET_RESET | SK_SET_FILTER | SK_SET_MODE)) {
 		sk_tracer_stop(SK_STOPPED);
 		sk_scope = *filter;
 	}
@@ -62,8 +69,10 @@ static int apply(const struct sk_scope *filter)
 		sk_tracer_reset(sk_stream_has_readers());
 		sk_stream_reset();
 	}
+	if (given & SK_SET_BUDGET)
+		sk_budget_set(request.budget);
 	/* Whatever was asked ends a pause, so the budget starts afresh. */
-	sk_budget_set(given & SK_SET_BUDGET ? request.budget : sk_budget_get());
+	sk_budget_restart(given & SK_SET_RESET);
 	return trace ? sk_tracer_start() : 0;
 }
 

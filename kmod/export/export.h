@@ -26,7 +26,6 @@ int sk_file_hold(void);
 
 /* views.c */
 extern const struct sk_view sk_views[];
-const char *sk_tier_name(unsigned int id);
 void sk_read_counters(u64 counters[SK_COUNTERS]);
 struct sk_cpu_info;
 bool sk_read_cpu(unsigned int cpu, struct sk_cpu_info *info);
@@ -41,13 +40,15 @@ bool sk_make_event(struct sketch_event *event, unsigned int id);
 
 /* control.c */
 extern const struct proc_ops sk_control_ops;
+const char *sk_control_cgroup(void);
+
+/* lease.c */
+extern const struct proc_ops sk_lease_ops;
 
 /* stream.c */
 extern const struct proc_ops sk_stream_ops;
-int sk_stream_init(void);
-void sk_stream_exit(void);
+void sk_stream_init(void);
 bool sk_stream_has_readers(void);
-void sk_stream_recycle_tiers(void);
 u64 sk_stream_lost(void);
 void sk_stream_reset(void);
 

@@ -149,6 +149,7 @@ static bool create_files(void)
 	}
 	/* Last, as a blocked reader of the stream would hold up an unwinding. */
 	return proc_create("control", 0600, proc_folder, &sk_control_ops) &&
+	       proc_create("lease", 0200, proc_folder, &sk_lease_ops) &&
 	       proc_create("mark", 0200, proc_folder, &sk_mark_ops) &&
 	       proc_create("symbols", 0400, proc_folder, &sk_symbols_ops) &&
 	       proc_create("trace", 0600, proc_folder, &sk_trace_ops) &&

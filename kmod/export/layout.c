@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The summary's typography. Widths are in bytes, so no line is ever wider than it may be. */
 #include "summary.h"
+#include "tracer.h"
 
 void sk_top_offer(struct sk_top *top, u64 weight, unsigned int index)
 {
@@ -17,6 +18,12 @@ void sk_top_offer(struct sk_top *top, u64 weight, unsigned int index)
 		top->best[i] = top->best[i - 1];
 	top->best[i].weight = weight;
 	top->best[i].index = index;
+}
+
+/* Whatever has gained of late outranks whatever has not. */
+void sk_top_offer_recent(struct sk_top *top, u64 recent, u64 total, unsigned int index)
+{
+	sk_top_offer(top, recent ? BIT_ULL(63) + recent : total, index);
 }
 
 void sk_line_add(struct sk_line *line, const char *format, ...)
@@ -96,6 +103,35 @@ void sk_line_object(struct sk_line *line, u8 kind, u64 object, u8 reason)
 		sk_line_add(line, "%s", sk_kind_name(kind));
 }
 
+size_t sk_line_names_end(const struct sk_line *line, size_t column)
+{
+	return line->has_past ? column - SK_RECENT_WIDTH : column;
+}
+
+static void end_field(struct sk_line *line, size_t column, const char *text)
+{
+	if (line->has_past)
+		sk_line_add(line, " %*s", max((int)(column - line->length) - 1, 0), text);
+	sk_line_pad(line, column);
+}
+
+/* End the names' field, with the row's recent figure if that can differ from its total. */
+void sk_line_recent(struct sk_line *line, size_t column, u64 ns)
+{
+	char text[SK_DURATION_TEXT];
+
+	end_field(line, column, ns ? sk_duration_text(text, ns) : "-");
+}
+
+/* Likewise, with the time that figures are of. */
+void sk_line_period(struct sk_line *line, size_t column, bool recent)
+{
+	char text[32];
+
+	snprintf(text, sizeof(text), "last %llu s", div_u64(sk_tracer.recent_ns, SK_SECOND));
+	end_field(line, column, recent ? text : "in all");
+}
+
 void sk_line_end(struct sk_line *line)
 {
 	seq_write(line->m, line->text, line->length);
@@ -103,17 +139,25 @@ void sk_line_end(struct sk_line *line)
 	line->length = 0;
 }
 
-/* Begin a section, unless it is empty. Says so when it has more rows than it shows. */
+/*
+ * Begin a section, unless it is empty. Says so when it has more rows than it shows. @order is that
+ * of the totals, or NULL for a section that has no column of recent figures.
+ */
 bool sk_line_heading(struct sk_line *line, const struct sk_top *top, const char *title,
-		     size_t column, const char *columns)
+		     const char *order, size_t column, const char *columns)
 {
 	if (!top->count)
 		return false;
 	sk_line_end(line);
-	sk_line_add(line, "%s", title);
+	sk_line_add(line, "%s%s", title, order && !line->has_past ? order : "");
 	if (top->offered > top->count)
 		sk_line_add(line, " (%u of %u)", top->count, top->offered);
+	if (order)
+		sk_line_period(line, column, true);
 	sk_line_pad(line, column);
+	/* A long title takes from the blanks before the first column's name. */
+	for (; column < line->length && columns[0] == ' ' && columns[1] == ' '; column++)
+		columns++;
 	sk_line_add(line, "%s", columns);
 	sk_line_end(line);
 	return true;

@@ -52,6 +52,8 @@ static void write_exemplar(void *m, const struct sketch_sketch *sketch,
 
 void sk_show_exemplars(struct seq_file *m, unsigned int row)
 {
+	/* The tracer's lock is held. */
+	static struct sketch_tier tier;
 	struct sketch_hello hello;
 	struct sketch_event event;
 	unsigned int i;
@@ -62,12 +64,12 @@ void sk_show_exemplars(struct seq_file *m, unsigned int row)
 		seq_write(m, &event, sizeof(event));
 	/* The stitcher is locked first, so that it learns of no tier after the list is made. */
 	for (i = 0; i < sk_params.stitchers; i++) {
-		unsigned int id;
+		unsigned int place;
 
 		mutex_lock(&sk_workers[i].lock);
-		for (id = 0; id < sk_params.tiers; id++)
-			if (sk_tier(id))
-				seq_write(m, sk_tier(id), sizeof(struct sketch_tier));
+		for (place = 0; place < sk_params.tiers; place++)
+			if (sk_tier_at(place) >= 0 && sk_tier_record(sk_tier_at(place), &tier))
+				seq_write(m, &tier, tier.header.size);
 		sk_exemplars_visit(sk_workers[i].stitcher, sk_tracer_now(), write_exemplar, m);
 		mutex_unlock(&sk_workers[i].lock);
 	}

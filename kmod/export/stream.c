@@ -2,9 +2,9 @@
 /*
  * One buffer that the stitchers append to and that overwrites its oldest records.
  * Each reader has a cursor, and copies records to a buffer of its own before it
- * touches user memory. So no reader, however slow, can hold a stitcher up.
+ * touches user memory. So no reader, however slow, can hold a stitcher up. The
+ * buffers exist only while there are readers.
  */
-#include <linux/bitmap.h>
 #include <linux/module.h>
 #include <linux/poll.h>
 #include <linux/ktime.h>
@@ -27,7 +27,7 @@ struct reader {
 	u64 kept, lost;
 	u64 gap_from_ns;		/* of the gap that it opened in, or 0 */
 	u64 drops_at_open, drops_told;
-	unsigned long *told_tiers;
+	u32 *told_tiers;		/* by place: 1 + the id last told, or 0 */
 	unsigned int tiers_published;	/* when it was last told them all */
 	char *batch;
 	size_t filled, taken;
@@ -127,7 +127,7 @@ static u64 ring_drops(void)
 	u64 drops = 0;
 
 	for_each_possible_cpu(cpu)
-		for (shard = 0; shard < sk_params.stitchers; shard++)
+		for (shard = 0; shard < sk_params.most_stitchers; shard++)
 			drops += READ_ONCE(sk_probes_cpu(cpu)->rings[shard].drops);
 	return drops;
 }
@@ -161,16 +161,21 @@ static void greet(struct reader *reader)
 
 static void add_new_tiers(struct reader *reader)
 {
-	unsigned int id, published = sk_tiers_published();
+	unsigned int place, published = sk_tiers_published();
 
 	if (published == reader->tiers_published)
 		return;
-	for_each_clear_bit(id, reader->told_tiers, sk_params.tiers) {
-		if (reader->filled + sizeof(struct sketch_tier) > BATCH_BYTES)
+	for (place = 0; place < sk_params.tiers; place++) {
+		struct sketch_tier *record = (void *)(reader->batch + reader->filled);
+		int id = sk_tier_at(place);
+
+		if (id < 0 || reader->told_tiers[place] == id + 1)
+			continue;
+		if (reader->filled + sizeof(*record) > BATCH_BYTES)
 			return;
-		if (sk_tier(id)) {
-			add_to_batch(reader, sk_tier(id), sizeof(struct sketch_tier));
-			__set_bit(id, reader->told_tiers);
+		if (sk_tier_record(id, record)) {
+			reader->filled += record->header.size;
+			reader->told_tiers[place] = id + 1;
 		}
 	}
 	reader->tiers_published = published;
@@ -290,15 +295,39 @@ static __poll_t stream_poll(struct file *file, poll_table *table)
 	return has_data(file->private_data) ? EPOLLIN | EPOLLRDNORM : 0;
 }
 
+static void free_buffers(struct reader *reader)
+{
+	sk_zfree(reader->batch);
+	sk_zfree(reader->told_tiers);
+	if (!stream.nr_readers)
+		sk_zfree(stream.data);
+}
+
+static bool make_buffers(struct reader *reader)
+{
+	if (!stream.nr_readers) {
+		stream.data = sk_zalloc(1, stream.size);
+		stream.tail = stream.head;
+		stream.tail_number = stream.head_number;
+	}
+	reader->batch = sk_zalloc(1, BATCH_BYTES);
+	reader->told_tiers = sk_zalloc(sk_params.tiers, sizeof(*reader->told_tiers));
+	if (stream.data && reader->batch && reader->told_tiers)
+		return true;
+	free_buffers(reader);
+	return false;
+}
+
 static struct reader *claim_reader(void)
 {
 	struct reader *reader = stream.readers;
 
 	if (stream.nr_readers == READERS)
-		return NULL;
+		return ERR_PTR(-EBUSY);
 	while (reader->open)
 		reader++;
-	bitmap_zero(reader->told_tiers, sk_params.tiers);
+	if (!make_buffers(reader))
+		return ERR_PTR(-ENOMEM);
 	reader->tiers_published = sk_tiers_published() - 1;
 	reader->greeted = false;
 	reader->gap_from_ns = sk_tracer.state == SK_TRACING ? 0 : sk_probes_ended_ns();
@@ -328,10 +357,10 @@ static int stream_open_file(struct inode *inode, struct file *file)
 	mutex_lock(&sk_tracer.lock);
 	file->private_data = claim_reader();
 	mutex_unlock(&sk_tracer.lock);
-	if (file->private_data)
+	if (!IS_ERR(file->private_data))
 		return nonseekable_open(inode, file);
 	module_put(THIS_MODULE);
-	return -EBUSY;
+	return PTR_ERR(file->private_data);
 }
 
 static int stream_release(struct inode *inode, struct file *file)
@@ -344,6 +373,7 @@ static int stream_release(struct inode *inode, struct file *file)
 	spin_unlock(&stream.lock);
 	if (!--stream.nr_readers)
 		sk_workers_set_sink(NULL);
+	free_buffers(reader);
 	mutex_unlock(&sk_tracer.lock);
 	module_put(THIS_MODULE);
 	return 0;
@@ -362,32 +392,6 @@ bool sk_stream_has_readers(void)
 	return stream.nr_readers;
 }
 
-/*
- * Make room for new tiers; tracing is paused. A reader must first have taken every record that
- * names the old ones, and is then told the new names like any others.
- */
-void sk_stream_recycle_tiers(void)
-{
-	struct reader *reader;
-	unsigned int held, id;
-	const bool *gone;
-
-	lockdep_assert_held(&sk_tracer.lock);
-	for (held = 0; held < READERS; held++) {
-		reader = &stream.readers[held];
-		if ((reader->open && has_data(reader)) || !mutex_trylock(&reader->lock))
-			break;
-	}
-	gone = held == READERS ? sk_tracer_forget_tiers() : NULL;
-	while (held) {
-		reader = &stream.readers[--held];
-		for (id = 0; gone && id < sk_params.tiers; id++)
-			if (gone[id])
-				__clear_bit(id, reader->told_tiers);
-		mutex_unlock(&reader->lock);
-	}
-}
-
 u64 sk_stream_lost(void)
 {
 	return READ_ONCE(stream.lost);
@@ -400,36 +404,13 @@ void sk_stream_reset(void)
 	spin_unlock(&stream.lock);
 }
 
-int sk_stream_init(void)
+void sk_stream_init(void)
 {
-	bool failed;
 	unsigned int i;
 
 	spin_lock_init(&stream.lock);
 	init_waitqueue_head(&stream.waiters);
 	stream.size = sk_params.stream_kb * 1024ULL;
-	stream.data = sk_zalloc(1, stream.size);
-	failed = !stream.data;
-	for (i = 0; !failed && i < READERS; i++) {
-		struct reader *reader = &stream.readers[i];
-
-		mutex_init(&reader->lock);
-		reader->batch = sk_zalloc(1, BATCH_BYTES);
-		reader->told_tiers = sk_zalloc(BITS_TO_LONGS(sk_params.tiers), sizeof(long));
-		failed = !reader->batch || !reader->told_tiers;
-	}
-	if (failed)
-		sk_stream_exit();
-	return failed ? -ENOMEM : 0;
-}
-
-void sk_stream_exit(void)
-{
-	unsigned int i;
-
-	for (i = 0; i < READERS; i++) {
-		sk_zfree(stream.readers[i].batch);
-		sk_zfree(stream.readers[i].told_tiers);
-	}
-	sk_zfree(stream.data);
+	for (i = 0; i < READERS; i++)
+		mutex_init(&stream.readers[i].lock);
 }

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The view for people. Its sections' limits add up to 60 lines: 4 of heading, 17
- * of sketches, 5 outside them, 8 of waits, 6 of hand-offs, 6 queued, 7 still
- * waiting and 7 of CPUs.
+ * The view for people. Its sections' limits add up to 60 lines: 4 of heading, 22
+ * of sketches and outside them, 8 of waits, 6 of hand-offs, 6 queued, 7 still
+ * waiting and 7 of CPUs. Once there is a past, rows are ranked by their recent figures.
  */
 #include <linux/cpumask.h>
 
@@ -27,7 +27,7 @@ static void show_notes(struct sk_line *line, const u64 *counters)
 		if (!counters[i])
 			continue;
 		if (line->length + length > SK_COLUMNS - 4) {
-			if (++lines == NOTE_LINES) {
+			if (++lines + sk_scope_is_filtered() >= NOTE_LINES) {
 				sk_line_add(line, " ...");
 				break;
 			}
@@ -61,6 +61,33 @@ static void show_cost(struct sk_line *line)
 	sk_line_add(line, " of busy CPU time");
 	if (budget)
 		sk_line_add(line, "; budget %u.%02u%%", budget / 100, budget % 100);
+	if (sk_budget_is_held())
+		sk_line_add(line, ", suspended by a reader");
+	sk_line_end(line);
+}
+
+/* Of a path that is too long, the end says most. */
+static void show_scope(struct sk_line *line)
+{
+	/* The tracer's lock is held. */
+	static char path[SK_ESCAPED(SKETCH_CGROUP_LEN)];
+	const char *raw = sk_control_cgroup();
+
+	sk_line_add(line, "filter:");
+	if (sk_scope.pid)
+		sk_line_add(line, " pid=%d", sk_scope.pid);
+	if (sk_scope.comm[0]) {
+		sk_line_add(line, " comm=");
+		sk_line_name(line, sk_scope.comm, SK_COLUMNS / 2);
+	}
+	if (sk_scope.cgroup) {
+		sk_line_add(line, " cgroup=");
+		if (line->length + sk_escape(path, sizeof(path), raw) > SK_COLUMNS)
+			sk_line_add(line, "...");
+		while (line->length + sk_escape(path, sizeof(path), raw) > SK_COLUMNS)
+			raw++;
+		sk_line_add(line, "%s", path);
+	}
 	sk_line_end(line);
 }
 
@@ -86,17 +113,20 @@ static void show_heading(struct sk_line *line)
 	}
 	sk_line_count(line, 0, counters[SK_LOST_RING] + counters[SK_LOST_WAITS]);
 	sk_line_add(line, " lost");
-	if (sk_scope.pid || sk_scope.cgroup || sk_scope.comm[0])
+	if (sk_scope_is_filtered())
 		sk_line_add(line, "; filtered");
 	if (sk_scope.sched_only)
 		sk_line_add(line, "; scheduler only");
 	sk_line_end(line);
 	show_notes(line, counters);
+	if (sk_scope_is_filtered())
+		show_scope(line);
 	show_cost(line);
 }
 
-static void add_path(struct sk_line *line, const struct sk_shape *shape, size_t end)
+static void add_path(struct sk_line *line, const struct sk_shape *shape)
 {
+	size_t end = sk_line_names_end(line, SK_NAME_END);
 	unsigned int i;
 
 	for (i = 0; i < shape->nr_parts && line->length < end; i++) {
@@ -104,22 +134,34 @@ static void add_path(struct sk_line *line, const struct sk_shape *shape, size_t 
 			sk_line_add(line, ">");
 		sk_line_name(line, sk_tier_name(shape->parts[i].tier), end);
 	}
-	sk_line_pad(line, end);
 }
 
 /* How the shape's threads spent their time, but for waiting on each other. */
-static void add_shares(struct sk_line *line, const struct sk_shape *shape)
+static void add_shares(struct sk_line *line, const struct sk_shape *shape, bool recent)
 {
-	u64 times[SKETCH_TIME_PEER] = {}, whole = 0;
-	unsigned int i, j;
+	unsigned int time;
+	u64 whole = 0;
 
-	for (i = 0; i < shape->nr_parts; i++)
-		for (j = 0; j < SKETCH_TIME_PEER; j++) {
-			times[j] += shape->parts[i].time_ns[j];
-			whole += shape->parts[i].time_ns[j];
-		}
-	for (j = 0; j < SKETCH_TIME_PEER; j++)
-		sk_line_share(line, j == SKETCH_TIME_QUEUED ? 7 : 6 - !j, times[j], whole);
+	for (time = 0; time < SKETCH_TIME_PEER; time++)
+		whole += sk_shape_time_ns(shape, time, recent);
+	for (time = 0; time < SKETCH_TIME_PEER; time++)
+		sk_line_share(line, time == SKETCH_TIME_QUEUED ? 7 : 6 - !time,
+			      sk_shape_time_ns(shape, time, recent), whole);
+}
+
+static void show_latency(struct sk_line *line, const struct sk_shape *shape, bool recent)
+{
+	const struct sk_histogram_marks *marks = recent ? &shape->marks.latency : NULL;
+	u64 count = marks ? sk_recent(shape->latency.count, &marks->count) : shape->latency.count;
+
+	sk_line_period(line, SK_NAME_END, recent);
+	sk_line_count(line, 10, count);
+	if (count) {
+		sk_line_time(line, 9, sk_histogram_quantile(&shape->latency, marks, 50));
+		sk_line_time(line, 9, sk_histogram_quantile(&shape->latency, marks, 99));
+		add_shares(line, shape, recent);
+	}
+	sk_line_end(line);
 }
 
 static u64 count_of(const struct sk_shape *shape, unsigned int parts, unsigned int event)
@@ -164,12 +206,10 @@ static void show_shape(struct sk_line *line, const struct sk_shape *shape)
 {
 	unsigned int i;
 
-	add_path(line, shape, SK_NAME_END);
-	sk_line_count(line, 10, shape->latency.count);
-	sk_line_time(line, 9, sk_histogram_quantile(&shape->latency, 50));
-	sk_line_time(line, 9, sk_histogram_quantile(&shape->latency, 99));
-	add_shares(line, shape);
-	sk_line_end(line);
+	add_path(line, shape);
+	if (line->has_past)
+		show_latency(line, shape, true);
+	show_latency(line, shape, false);
 	if (shape->nr_parts > 1) {
 		sk_line_add(line, "    true latency");
 		for (i = 0; i < shape->nr_parts && line->length < SK_COLUMNS - 12; i++) {
@@ -187,46 +227,51 @@ static void show_shape(struct sk_line *line, const struct sk_shape *shape)
 
 static void show_shapes(struct sk_line *line, const struct sk_shapes *shapes)
 {
-	struct sk_top sketches = { .limit = 5 }, outside = { .limit = 3 };
+	struct sk_top sketches = { .limit = 5 - line->has_past }, outside = { .limit = 3 - line->has_past };
 	unsigned int i;
 
 	for (i = 0; i <= shapes->size; i++) {
 		const struct sk_shape *shape = &shapes->shapes[i];
 
 		sk_give_way(i);
-		sk_top_offer(&sketches, shape->latency.sum, i);
+		sk_top_offer_recent(&sketches, sk_recent(shape->latency.sum, &shape->marks.latency.sum),
+				    shape->latency.sum, i);
 		if (!shape->latency.count)
-			sk_top_offer(&outside, sk_shape_run_ns(shape), i);
+			sk_top_offer_recent(&outside, sk_shape_run_ns(shape, true),
+					    sk_shape_run_ns(shape, false), i);
 	}
-	if (sk_line_heading(line, &sketches, "SKETCHES by total time", SK_NAME_END,
-			    "     count      p50      p99  run queued  lock   i/o sleep  full"))
+	if (sk_line_heading(line, &sketches,
+			    line->has_past ? "SKETCHES by recent time" : "SKETCHES by total time", NULL,
+			    SK_NAME_END, "     count      p50      p99  run queued  lock   i/o sleep  full"))
 		for (i = 0; i < sketches.count; i++)
 			show_shape(line, &shapes->shapes[sketches.best[i].index]);
-	if (!sk_line_heading(line, &outside, "OUTSIDE SKETCHES by CPU", SK_NAME_END, "       run  events"))
+	if (!sk_line_heading(line, &outside, "OUTSIDE SKETCHES", " by CPU", SK_NAME_END,
+			     "       run  events"))
 		return;
 	for (i = 0; i < outside.count; i++) {
 		const struct sk_shape *shape = &shapes->shapes[outside.best[i].index];
 
-		add_path(line, shape, SK_NAME_END);
-		sk_line_time(line, 10, outside.best[i].weight);
+		add_path(line, shape);
+		sk_line_recent(line, SK_NAME_END, sk_shape_run_ns(shape, true));
+		sk_line_time(line, 10, sk_shape_run_ns(shape, false));
 		add_events(line, shape, 0);
 		sk_line_end(line);
 	}
 }
 
 static void show_top_edges(struct sk_line *line, const struct sk_edges *edges, const struct sk_top *top,
-		       const char *title)
+			   const char *title, const char *order)
 {
 	unsigned int i;
 
-	if (!sk_line_heading(line, top, title, SK_NAME_END,
+	if (!sk_line_heading(line, top, title, order, SK_NAME_END,
 			     "     count    total      max  waiter <- waker"))
 		return;
 	for (i = 0; i < top->count; i++) {
 		const struct sk_edge *edge = &edges->edges[top->best[i].index];
 
 		sk_line_object(line, edge->kind, edge->object, edge->reason);
-		sk_line_pad(line, SK_NAME_END);
+		sk_line_recent(line, SK_NAME_END, sk_recent(edge->wait_ns, &edge->waited));
 		sk_line_count(line, 10, edge->count);
 		sk_line_time(line, 9, edge->wait_ns);
 		sk_line_time(line, 9, edge->max_ns);
@@ -249,25 +294,27 @@ static void show_waits(struct sk_line *line, const struct sk_edges *edges)
 
 	for (i = 0; i < edges->size; i++) {
 		const struct sk_edge *edge = &edges->edges[i];
+		u64 recent_ns = sk_recent(edge->wait_ns, &edge->waited);
 
 		sk_give_way(i);
 		if (!edges->keys[i])
 			continue;
 		if (edge->reason == SKETCH_WHY_SLEEP)
-			sk_top_offer(&waits, edge->delay_ns, i);
+			sk_top_offer_recent(&waits, sk_recent(edge->delay_ns, &edge->delayed),
+					    edge->delay_ns, i);
 		else if (edge->reason != SKETCH_WHY_EMPTY)
-			sk_top_offer(&waits, edge->wait_ns, i);
+			sk_top_offer_recent(&waits, recent_ns, edge->wait_ns, i);
 		else if (edge->kind >= SKETCH_KIND_FUTEX && edge->kind <= SKETCH_KIND_SYSV)
-			sk_top_offer(&hand_offs, edge->wait_ns, i);
+			sk_top_offer_recent(&hand_offs, recent_ns, edge->wait_ns, i);
 	}
-	show_top_edges(line, edges, &waits, "WAITS by time lost");
-	show_top_edges(line, edges, &hand_offs, "HAND-OFFS by time waited");
+	show_top_edges(line, edges, &waits, "WAITS", " by time lost");
+	show_top_edges(line, edges, &hand_offs, "HAND-OFFS", " by time waited");
 }
 
 void sk_show_summary(struct seq_file *m, unsigned int row)
 {
 	const struct sk_stitcher *stitcher = sk_workers[0].stitcher;
-	struct sk_line line = { .m = m };
+	struct sk_line line = { .m = m, .has_past = sk_tracer.marked_ns.older > sk_tracer.since_ns };
 
 	show_heading(&line);
 	show_shapes(&line, &stitcher->shapes);

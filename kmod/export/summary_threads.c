@@ -28,8 +28,7 @@ static void add_reason(struct sk_line *line, const struct sk_queueing *queueing)
 	sk_line_add(line, " %-12s", brief > parts[best] ? "brief" : sk_queue_reason_name(best));
 }
 
-static void show_queued_tier(struct sk_line *line, unsigned int tier,
-			     const struct sk_queueing *queueing, u64 now)
+static void show_queued_tier(struct sk_line *line, const struct sk_queueing *queueing, u64 now)
 {
 	u64 total = queueing->total_ns, longest = queueing->max_ns;
 	u32 threads = 0, i;
@@ -37,7 +36,7 @@ static void show_queued_tier(struct sk_line *line, unsigned int tier,
 
 	for (i = 0; i < sk_params.threads; i++) {
 		cond_resched();
-		if (!sk_probes_thread_info(i, now, &t) || t.tier != tier)
+		if (!sk_probes_thread_info(i, now, &t) || t.tier != queueing->tier)
 			continue;
 		threads++;
 		if (t.account.state == SK_QUEUED) {
@@ -45,8 +44,8 @@ static void show_queued_tier(struct sk_line *line, unsigned int tier,
 			longest = max(longest, t.account.state_ns);
 		}
 	}
-	sk_line_name(line, sk_tier_name(tier), QUEUED_NAME_END);
-	sk_line_pad(line, QUEUED_NAME_END);
+	sk_line_name(line, sk_tier_name(queueing->tier), sk_line_names_end(line, QUEUED_NAME_END));
+	sk_line_recent(line, QUEUED_NAME_END, sk_recent(total, &queueing->marks));
 	sk_line_count(line, 10, threads);
 	sk_line_time(line, 9, total);
 	sk_line_time(line, 9, longest);
@@ -70,14 +69,16 @@ void sk_summary_queued(struct sk_line *line, const struct sk_edges *edges)
 	unsigned int i;
 
 	for (i = 0; i < edges->nr_tiers; i++) {
-		sk_top_offer(&top, edges->queueing[i].total_ns, i);
+		const struct sk_queueing *queueing = &edges->queueing[i];
+
+		sk_top_offer_recent(&top, sk_recent(queueing->total_ns, &queueing->marks),
+				    queueing->total_ns, i);
 		sk_give_way(i);
 	}
-	if (sk_line_heading(line, &top, "QUEUED by time lost", QUEUED_NAME_END,
+	if (sk_line_heading(line, &top, "QUEUED", " by time lost", QUEUED_NAME_END,
 			    "   threads    total      max  CPUs  why             behind"))
 		for (i = 0; i < top.count; i++)
-			show_queued_tier(line, top.best[i].index, &edges->queueing[top.best[i].index],
-					 now);
+			show_queued_tier(line, &edges->queueing[top.best[i].index], now);
 }
 
 static u64 waiting_weight(const struct sk_thread_info *t)
@@ -103,7 +104,7 @@ void sk_summary_waiting(struct sk_line *line)
 		if (sk_probes_thread_info(i, now, &t))
 			sk_top_offer(&top, waiting_weight(&t), i);
 	}
-	if (!sk_line_heading(line, &top, "STILL WAITING", SK_NAME_END, "       tid      for  on"))
+	if (!sk_line_heading(line, &top, "STILL WAITING", NULL, SK_NAME_END, "       tid      for  on"))
 		return;
 	for (i = 0; i < top.count; i++) {
 		char age[SK_DURATION_TEXT + 1] = ">";
@@ -131,14 +132,14 @@ void sk_summary_cpus(struct sk_line *line)
 
 	for (i = 0; i < nr_cpu_ids; i++)
 		if (sk_read_cpu(i, &info))
-			sk_top_offer(&top, info.busy_ns + 1, i);
-	if (!sk_line_heading(line, &top, "CPU", SK_NAME_END,
+			sk_top_offer_recent(&top, info.recent_busy_ns, info.busy_ns + 1, i);
+	if (!sk_line_heading(line, &top, "CPU", "", SK_NAME_END,
 			     "      busy   queued     switches  migrations"))
 		return;
 	for (i = 0; i < top.count; i++) {
 		sk_read_cpu(top.best[i].index, &info);
 		sk_line_add(line, "%u", top.best[i].index);
-		sk_line_pad(line, SK_NAME_END);
+		sk_line_recent(line, SK_NAME_END, info.recent_busy_ns);
 		sk_line_share(line, 10, min(info.busy_ns, elapsed), elapsed);
 		sk_line_time(line, 9, info.queued_ns);
 		sk_line_count(line, 13, info.switches);

@@ -176,6 +176,7 @@ static const char * const counter_names[SK_COUNTERS] = {
 	[SK_CAPPED_AGE] = "capped_age",
 	[SK_CAPPED_SIZE] = "capped_size",
 	[SK_CAPPED_DEPTH] = "capped_depth",
+	[SK_CAPPED_PATHS] = "capped_paths",
 };
 
 const char *sk_counter_name(enum sk_counter counter)

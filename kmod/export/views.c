@@ -2,6 +2,7 @@
 /* The views for programs: one record a line, as key=value. */
 #include <linux/cpumask.h>
 
+#include "budget.h"
 #include "export.h"
 #include "memory.h"
 #include "params.h"
@@ -16,14 +17,14 @@ void sk_read_counters(u64 counters[SK_COUNTERS])
 	counters[SK_LOST_STREAM] = sk_stream_lost();
 }
 
-static const struct sketch_tier *tier_or_other(unsigned int id)
+/* Good until the next call. The tracer's lock is held. */
+static const struct sketch_tier *tier_or_other(u16 id)
 {
-	return sk_tier(id) ?: sk_tier(SKETCH_TIER_OTHER);
-}
+	static struct sketch_tier record;
 
-const char *sk_tier_name(unsigned int id)
-{
-	return tier_or_other(id)->name;
+	if (!sk_tier_record(id, &record))
+		sk_tier_record(SKETCH_TIER_OTHER, &record);
+	return &record;
 }
 
 static const char *state_name(unsigned int state)
@@ -61,6 +62,7 @@ static const struct sk_shape *shape_at(unsigned int row)
 static void show_sketches(struct seq_file *m, unsigned int row)
 {
 	const struct sk_shape *shape = shape_at(row);
+	const struct sk_histogram_marks *marks;
 	unsigned int i;
 
 	if (!shape)
@@ -69,10 +71,15 @@ static void show_sketches(struct seq_file *m, unsigned int row)
 	for (i = 0; i < shape->nr_parts; i++)
 		put_text(m, i ? ">" : " path=", sk_tier_name(shape->parts[i].tier));
 	seq_printf(m, " count=%llu p50_ns=%llu p99_ns=%llu total_ns=%llu max_ns=%llu partial=%llu",
-		   shape->latency.count, sk_histogram_quantile(&shape->latency, 50),
-		   sk_histogram_quantile(&shape->latency, 99), shape->latency.sum,
+		   shape->latency.count, sk_histogram_quantile(&shape->latency, NULL, 50),
+		   sk_histogram_quantile(&shape->latency, NULL, 99), shape->latency.sum,
 		   shape->latency.max, shape->partial);
 	seq_printf(m, " background=%d", shape->background);
+	marks = &shape->marks.latency;
+	seq_printf(m, " recent_count=%llu recent_p50_ns=%llu recent_p99_ns=%llu recent_ns=%llu",
+		   sk_recent(shape->latency.count, &marks->count),
+		   sk_histogram_quantile(&shape->latency, marks, 50),
+		   sk_histogram_quantile(&shape->latency, marks, 99), sk_tracer.recent_ns);
 	end_row(m);
 }
 
@@ -157,18 +164,18 @@ static unsigned int queue_rows(void)
 	return sk_params.tiers;
 }
 
-static void show_queues(struct seq_file *m, unsigned int tier)
+static void show_queues(struct seq_file *m, unsigned int row)
 {
 	static const char * const keys[SKETCH_QUEUE_REASONS] = {
 		"quota", "idle_cpu", "affinity", "neighbour", "saturation", "waking",
 	};
-	const struct sk_queueing *queueing = &sk_workers[0].stitcher->edges.queueing[tier];
+	const struct sk_queueing *queueing = &sk_workers[0].stitcher->edges.queueing[row];
 	unsigned int i;
 
 	if (!queueing->total_ns)
 		return;
-	put_text(m, "tier=", sk_tier_name(tier));
-	put_text(m, " cgroup=", tier_or_other(tier)->cgroup);
+	put_text(m, "tier=", sk_tier_name(queueing->tier));
+	put_text(m, " cgroup=", tier_or_other(queueing->tier)->cgroup);
 	seq_printf(m, " queued_ns=%llu max_ns=%llu", queueing->total_ns, queueing->max_ns);
 	for (i = 0; i < SKETCH_QUEUE_REASONS; i++)
 		seq_printf(m, " %s_ns=%llu", keys[i], queueing->part_ns[i]);
@@ -231,6 +238,20 @@ static void show_cpus(struct seq_file *m, unsigned int cpu)
 	end_row(m);
 }
 
+static void show_filter(struct seq_file *m)
+{
+	if (sk_scope.pid)
+		seq_printf(m, "filter_pid=%d\n", sk_scope.pid);
+	if (sk_scope.cgroup) {
+		put_text(m, "filter_cgroup=", sk_control_cgroup());
+		seq_putc(m, '\n');
+	}
+	if (sk_scope.comm[0]) {
+		put_text(m, "filter_comm=", sk_scope.comm);
+		seq_putc(m, '\n');
+	}
+}
+
 static void show_stats(struct seq_file *m, unsigned int row)
 {
 	struct sk_cost cost = sk_tracer_cost();
@@ -242,12 +263,14 @@ static void show_stats(struct seq_file *m, unsigned int row)
 	seq_printf(m, "coverage_ppm=%u\n", sk_tracer.coverage_ppm);
 	seq_printf(m, "cost_ns=%llu\nreaders_ns=%llu\nbusy_ns=%llu\n", cost.own_ns, cost.readers_ns,
 		   cost.busy_ns);
+	seq_printf(m, "held_ns=%llu\n", sk_budget_held_ns());
 	seq_printf(m, "memory_bytes=%zu\n", sk_memory_bytes());
 	for (i = 0; i < SK_COUNTERS; i++)
 		seq_printf(m, "%s=%llu\n", sk_counter_name(i), counters[i]);
 	seq_printf(m, "mode_sched=%d\n", sk_scope.sched_only);
 	for (i = 0; i < SK_FEATURES; i++)
 		seq_printf(m, "feature_%s=%s\n", sk_feature_name(i), sk_feature_is_on(i) ? "on" : "off");
+	show_filter(m);
 }
 
 const struct sk_view sk_views[] = {

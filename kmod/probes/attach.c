@@ -37,6 +37,7 @@ static struct hook hooks[] = {
 	HOOK(timer_expire_exit, sk_on_timer_exit, SK_FEATURE_TIMERS),
 	HOOK(timer_expire_entry, sk_on_timer_entry, SK_FEATURE_TIMERS),
 	HOOK(block_rq_complete, sk_on_block_complete, SK_FEATURE_DEVICES),
+	HOOK(block_bio_complete, sk_on_bio_complete, SK_FEATURE_DEVICES),
 	HOOK(sched_waking, sk_on_waking, REQUIRED),
 	HOOK(signal_deliver, sk_on_signal, SK_FEATURE_SIGNALS),
 	HOOK(page_fault_user, sk_on_fault, SK_FEATURE_FAULTS),
@@ -114,7 +115,9 @@ static void *probe_of(const struct hook *hook)
 	if ((features_off & BIT(hook->feature)) ||
 	    (sk_scope.sched_only && hook >= &hooks[ARRAY_SIZE(hooks) - SLICING_HOOKS]))
 		return NULL;
-	return sk_scope.sched_only && hook->probe == sk_on_waking ? sk_on_bare_waking : hook->probe;
+	if (sk_scope.sched_only && hook->probe == sk_on_waking)
+		return sk_on_bare_waking;
+	return hook->probe;
 }
 
 int sk_probes_attach(void)
@@ -157,6 +160,7 @@ void sk_probes_detach(void)
 		detach_hook(&hooks[i]);
 	/* A preempted probe must not go on with a slot that the switch probe no longer keeps. */
 	tracepoint_synchronize_unregister();
+	sk_tasks_stop_waiting();
 	detach_hook(&hooks[0]);
 	ended_ns = ktime_get_ns();
 	tracepoint_synchronize_unregister();
@@ -178,6 +182,18 @@ void sk_probes_reset(bool keep_tiers)
 		sk_tiers_reset();
 }
 
+/* The probes are detached. */
+int sk_probes_grow(const struct sk_sizes *sizes)
+{
+	int error = 0;
+
+	if (sizes->threads > sk_params.threads)
+		error = sk_roles_resize(sizes->threads) ?: sk_tasks_grow(sizes->threads);
+	if (!error && sizes->objects > sk_params.objects)
+		error = sk_cpus_grow_objects(sizes->objects);
+	return error;
+}
+
 int sk_probes_init(void (*kick)(void))
 {
 	int error = parse_without() ?: find_tracepoints();
@@ -186,7 +202,8 @@ int sk_probes_init(void (*kick)(void))
 		return error;
 	sk_calls_init();
 	sk_files_seed();
-	error = sk_tiers_init() ?: sk_tasks_init() ?: sk_roles_init() ?: sk_cpus_init(kick);
+	error = sk_tiers_init() ?: sk_tasks_init() ?: sk_roles_resize(sk_params.threads) ?:
+		sk_cpus_init(kick);
 	if (error)
 		sk_probes_exit();
 	return error;

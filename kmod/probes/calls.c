@@ -88,6 +88,7 @@ static const char * const class_members[] = {
 	[SK_CLASS_SEMOP] = " semop semtimedop ",
 	[SK_CLASS_KILL] = " kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo pidfd_send_signal ",
 	[SK_CLASS_AFFINITY] = " sched_setaffinity ",
+	[SK_CLASS_IO_SUBMIT] = " io_submit ",
 	[SK_CLASS_IO_URING] = " io_uring_enter ",
 	[SK_CLASS_SOCKETCALL] = " socketcall ",
 	[SK_CLASS_IPC] = " ipc ",

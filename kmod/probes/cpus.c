@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The probes' state on each CPU. Every possible CPU has it, so hotplug needs no work. */
+/* The probes' state on each CPU. Every possible CPU has it, but for the rings' memory. */
+#include <linux/cpu.h>
 #include <linux/gfp.h>
 #include <linux/smp.h>
 
@@ -9,12 +10,12 @@
 #include "params.h"
 #include "tasks.h"
 
-#define MIN_RING_BYTES	(16 * 1024UL)
 #define MAX_INTERRUPTS	8
 
 struct sk_probe_cpu __percpu *sk_cpus __read_mostly;
 
 static struct sk_objects *objects;
+static int cpus_hotplug_state;
 static void (*kick_workers)(void) __read_mostly;
 /* The CPUs that a view has yet to flush. Under the tracer's lock. */
 static struct cpumask unflushed;
@@ -30,40 +31,93 @@ static void queue_kick(struct sk_cpu *engine)
 	irq_work_queue(&container_of(engine, struct sk_probe_cpu, engine)->kick);
 }
 
-int sk_cpus_init(void (*kick)(void))
+static int prepare_cpu(unsigned int id)
 {
-	size_t ring_bytes = max(sk_params.ring_kb * 1024UL / sk_params.stitchers, MIN_RING_BYTES);
+	if (sk_rings_fill(id))
+		pr_warn("no memory for the rings of CPU %u; its records count as lost\n", id);
+	return 0;
+}
+
+/* The CPU runs nothing, and no probe is on it. */
+static void end_busy_time(struct sk_probe_cpu *cpu, u64 now)
+{
+	if (cpu->running != &cpu->idle)
+		cpu->busy_ns += sk_elapsed(cpu->busy_since, now);
+	WRITE_ONCE(cpu->running, &cpu->idle);
+}
+
+/* Tracepoints do not fire on a CPU that is marked offline, so its last switch was not seen. */
+static int bury_cpu(unsigned int id)
+{
+	struct sk_probe_cpu *cpu = per_cpu_ptr(sk_cpus, id);
+	struct sk_slot *slot = cpu->running;
+	u64 now = ktime_get_ns();
+
+	end_busy_time(cpu, now);
+	if (slot != &cpu->idle) {
+		local_irq_disable();
+		slot->state = TASK_PARKED;
+		sk_switch_out(&this_cpu_ptr(sk_cpus)->engine, &slot->thread, true, now);
+		sk_slot_release(slot);
+		local_irq_enable();
+	}
+	sk_history_clear(&cpu->engine.history, now);
+	return 0;
+}
+
+/* No probe may be running. */
+int sk_cpus_grow_objects(u32 size)
+{
+	struct sk_objects *larger = sk_objects_create(size);
 	unsigned int id;
 
-	kick_workers = kick;
-	objects = sk_objects_create(sk_params.objects);
-	sk_cpus = alloc_percpu_gfp(struct sk_probe_cpu, GFP_KERNEL | __GFP_NOWARN);
-	if (!objects || !sk_cpus)
+	if (!larger)
 		return -ENOMEM;
-	objects->count_unread = sk_pipe_count_unread;
+	larger->count_unread = sk_pipe_count_unread;
+	if (objects)
+		larger->futexes = objects->futexes;
+	sk_objects_destroy(objects);
+	objects = larger;
+	sk_params.objects = size;
+	for_each_possible_cpu(id)
+		sk_probes_cpu(id)->objects = objects;
+	return 0;
+}
+
+int sk_cpus_init(void (*kick)(void))
+{
+	unsigned int id;
+	int result;
+
+	kick_workers = kick;
+	sk_cpus = alloc_percpu_gfp(struct sk_probe_cpu, GFP_KERNEL | __GFP_NOWARN);
+	if (!sk_cpus)
+		return -ENOMEM;
 	for_each_possible_cpu(id) {
 		struct sk_probe_cpu *cpu = per_cpu_ptr(sk_cpus, id);
 
 		sk_memory_add(sizeof(*cpu));
 		sk_init_hard_irq_work(&cpu->kick, run_kick);
-		cpu->engine.objects = objects;
+		sk_cpu_begin(&cpu->engine, id);
 		cpu->engine.kick = queue_kick;
 		cpu->engine.max_age_ns = sk_params.max_age_ms * SK_MS;
-		if (sk_cpu_init(&cpu->engine, id, sk_params.stitchers, ring_bytes))
-			return -ENOMEM;
-		cpu->engine.each_wait = false;
+		cpu->running = &cpu->idle;
 	}
-	return 0;
+	result = sk_cpus_grow_objects(sk_params.objects) ?: sk_rings_init() ?:
+		 cpuhp_setup_state_nocalls(CPUHP_BP_PREPARE_DYN, "sketch:prepare", prepare_cpu,
+					   bury_cpu);
+	if (result < 0)
+		return result;
+	cpus_hotplug_state = result;
+	return sk_rings_divide(sk_params.stitchers);
 }
 
 /* Also undoes a failed sk_cpus_init(). */
 void sk_cpus_exit(void)
 {
-	unsigned int id;
-
-	if (sk_cpus)
-		for_each_possible_cpu(id)
-			sk_cpu_destroy(sk_probes_cpu(id));
+	if (cpus_hotplug_state)
+		cpuhp_remove_state_nocalls(cpus_hotplug_state);
+	sk_rings_exit();
 	free_percpu(sk_cpus);
 	sk_objects_destroy(objects);
 }
@@ -78,8 +132,7 @@ static void prepare_stand_in(struct sk_probe_cpu *cpu, struct sk_slot *slot, u16
 	memset(slot, 0, sizeof(*slot));
 	slot->anonymous = true;
 	slot->thread.ctx.tier = tier;
-	slot->thread.muted = tier == SKETCH_TIER_NONE || sk_scope.pid || sk_scope.cgroup ||
-			     sk_scope.comm[0];
+	slot->thread.muted = tier == SKETCH_TIER_NONE || sk_scope_is_filtered();
 	sk_thread_init(&cpu->engine, &slot->thread, SK_QUEUED, now);
 }
 
@@ -90,6 +143,7 @@ void sk_cpus_prepare(void)
 	unsigned int id;
 
 	sk_objects_reset(objects);
+	cpus_read_lock();
 	for_each_possible_cpu(id) {
 		struct sk_probe_cpu *cpu = per_cpu_ptr(sk_cpus, id);
 
@@ -100,6 +154,7 @@ void sk_cpus_prepare(void)
 		cpu->engine.slicing = !sk_scope.sched_only;
 		sk_history_clear(&cpu->engine.history, now);
 	}
+	cpus_read_unlock();
 }
 
 static void adopt_running(void *unused)
@@ -109,7 +164,7 @@ static void adopt_running(void *unused)
 
 	if (cpu->running != &cpu->idle || is_idle_task(current))
 		return;
-	cpu->running = sk_task_admit(cpu, current, false, now);
+	cpu->running = sk_task_admit(cpu, current, SK_EVICT_NOBODY, now);
 	cpu->busy_since = now;
 	WRITE_ONCE(cpu->engine.history.idle.since, 0);
 }
@@ -125,16 +180,16 @@ void sk_cpus_quiesce(u64 now)
 {
 	unsigned int id;
 
+	cpus_read_lock();
 	for_each_possible_cpu(id) {
 		struct sk_probe_cpu *cpu = per_cpu_ptr(sk_cpus, id);
 
-		if (cpu->running != &cpu->idle)
-			cpu->busy_ns += sk_elapsed(cpu->busy_since, now);
-		cpu->running = &cpu->idle;
+		end_busy_time(cpu, now);
 		local_irq_disable();
 		sk_thread_end(&this_cpu_ptr(sk_cpus)->engine, &cpu->other.thread, true, now);
 		local_irq_enable();
 	}
+	cpus_read_unlock();
 }
 
 /* No kick may be left to wake a worker that is about to go. */
@@ -155,6 +210,7 @@ void sk_cpus_reset(void)
 
 		sk_cpu_reset(&cpu->engine);
 		cpu->busy_ns = 0;
+		cpu->busy = (struct sk_marks){};
 	}
 }
 
@@ -165,10 +221,19 @@ void sk_probes_cpu_info(unsigned int id, u64 now, struct sk_cpu_info *info)
 	info->busy_ns = READ_ONCE(cpu->busy_ns);
 	if (READ_ONCE(cpu->running) != &cpu->idle)
 		info->busy_ns += sk_elapsed(READ_ONCE(cpu->busy_since), now);
+	info->recent_busy_ns = sk_recent(info->busy_ns, &cpu->busy);
 	info->queued_ns = READ_ONCE(cpu->engine.queued_ns);
 	info->switches = READ_ONCE(cpu->engine.switches);
 	info->migrations = READ_ONCE(cpu->engine.migrations);
 	info->events = READ_ONCE(cpu->engine.counters[SK_EVENTS]);
+}
+
+void sk_probes_cpu_mark(unsigned int id, u64 now)
+{
+	struct sk_cpu_info info;
+
+	sk_probes_cpu_info(id, now, &info);
+	sk_marks_take(&per_cpu_ptr(sk_cpus, id)->busy, info.busy_ns);
 }
 
 /* From an interrupt, which has not broken into a probe. */

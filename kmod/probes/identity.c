@@ -19,12 +19,25 @@ static void copy_name(char *to, const char *from)
 	memset(to + i, 0, SKETCH_NAME_LEN - i);
 }
 
-static bool is_within(struct cgroup *cgroup, u64 id)
+/* Stands for the path, so that a service that is restarted in a new cgroup is still the same. */
+u64 sk_cgroup_hash(struct cgroup *cgroup)
 {
-	for (; cgroup; cgroup = cgroup_parent(cgroup))
-		if (cgroup_id(cgroup) == id)
-			return true;
-	return false;
+	const char *name;
+	u64 hash = 0;
+
+	for (; cgroup_parent(cgroup); cgroup = cgroup_parent(cgroup)) {
+		for (name = sk_cgroup_name(cgroup); *name; name++)
+			hash = sk_mix(hash, *name);
+		hash = sk_mix(hash, '/');
+	}
+	return hash | 1;
+}
+
+static bool is_in_scope(struct cgroup *cgroup)
+{
+	while (cgroup->level > sk_scope.cgroup_level)
+		cgroup = cgroup_parent(cgroup);
+	return sk_cgroup_hash(cgroup) == sk_scope.cgroup;
 }
 
 static bool passes_filter(const struct sk_slot *slot, const char *name, struct cgroup *cgroup)
@@ -34,7 +47,7 @@ static bool passes_filter(const struct sk_slot *slot, const char *name, struct c
 	if (sk_scope.comm[0] && strcmp(sk_scope.comm, name) &&
 	    strncmp(sk_scope.comm, slot->comm, SKETCH_NAME_LEN))
 		return false;
-	return !sk_scope.cgroup || is_within(cgroup, sk_scope.cgroup);
+	return !sk_scope.cgroup || is_in_scope(cgroup);
 }
 
 /* Stores only single words, so it is safe on a task that runs elsewhere. */
@@ -43,15 +56,11 @@ void sk_identity_refresh(struct sk_cpu *cpu, struct sk_slot *slot, struct task_s
 	struct css_set *cgroups = rcu_dereference_raw(task->cgroups);
 	struct cgroup *cgroup = cgroups->dfl_cgrp;
 	char name[SKETCH_NAME_LEN];
-	u16 tier;
 
 	copy_name(name, slot->comm);
 	if (!slot->own_name)
 		sk_strip_index(name, slot->kernel);
-	tier = sk_tier_intern(name, slot->program, cgroup);
-	if (tier == SKETCH_TIER_OTHER)
-		cpu->counters[SK_FOLDED_TIERS]++;
-	WRITE_ONCE(slot->thread.ctx.tier, tier);
+	WRITE_ONCE(slot->thread.ctx.tier, sk_tier_intern(cpu, name, slot->program, cgroup));
 	WRITE_ONCE(slot->thread.muted, !passes_filter(slot, name, cgroup));
 	WRITE_ONCE(slot->cgroups, cgroups);
 	WRITE_ONCE(slot->thread.prio, task->prio);
@@ -119,6 +128,7 @@ void sk_identity_exec(struct sk_cpu *cpu, struct sk_slot *slot, struct task_stru
 	read_ids(slot, task);
 	read_program(slot->program, task);
 	slot->own_name = true;
+	slot->submits_io = false;
 	sk_identity_refresh(cpu, slot, task);
 }
 

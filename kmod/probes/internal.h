@@ -32,6 +32,12 @@ static inline bool sk_call_is_followed(const struct sk_call_state *call)
 	return call->event > 0;
 }
 
+/* A block device's completion. @device is 0 if there was none. */
+struct sk_completion {
+	u64 ns;
+	u32 device;
+};
+
 /* One task's place in the thread table. */
 struct sk_slot {
 	struct sk_thread thread;
@@ -42,8 +48,10 @@ struct sk_slot {
 	bool kernel;
 	bool in_timer;		/* outside hard interrupts, where it can be preempted */
 	bool own_name;		/* @comm is the program's */
+	bool submits_io;	/* through libaio or io_uring */
 	u16 pinned_by;		/* the tier that last set its mask, or its ancestor's */
 	unsigned int state;	/* the scheduler's, when it last left the CPU */
+	struct sk_completion completion;	/* its own, or what a kernel thread was woken for */
 	const void *cgroups;	/* only compared */
 	char comm[SKETCH_NAME_LEN];
 	char program[SKETCH_NAME_LEN];
@@ -57,11 +65,15 @@ struct sk_probe_cpu {
 	int until_sample;	/* probes, before one is timed */
 	struct sk_clock clock;
 	u64 busy_since, busy_ns;
+	struct sk_marks busy;
 
-	/* The last block request that completed here. */
-	const struct task_struct *device_task;
-	u64 device_ns;
-	u32 device;
+	/* The last completion in an interrupt, and what tells that interrupt from a later one. */
+	struct sk_completion completion;
+	struct sk_interrupt {
+		const struct task_struct *task;
+		u32 receptions;
+		bool hard;
+	} completing;
 
 	u32 survey_start;
 	u64 metered_ns;
@@ -74,6 +86,7 @@ extern struct sk_probe_cpu __percpu *sk_cpus;
 /* cpus.c */
 int sk_cpus_init(void (*kick)(void));
 void sk_cpus_exit(void);
+int sk_cpus_grow_objects(u32 size);
 void sk_cpus_prepare(void);
 void sk_cpus_adopt_running(void);
 void sk_cpus_quiesce(u64 now);
@@ -130,6 +143,10 @@ static __always_inline bool sk_is_uninterruptible(unsigned int state)
 	return (state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE;
 }
 
+/* block.c */
+u32 sk_block_behind(struct sk_probe_cpu *cpu, struct sk_slot *wakee, unsigned int how, u64 now);
+void sk_block_leave_interrupt(struct sk_probe_cpu *cpu);
+
 /* identity.c */
 void sk_identity_adopt(struct sk_cpu *cpu, struct sk_slot *slot, struct task_struct *task);
 void sk_identity_inherit(struct sk_cpu *cpu, struct sk_slot *slot, struct task_struct *task,
@@ -147,8 +164,13 @@ static __always_inline void sk_identity_check(struct sk_cpu *cpu, struct sk_slot
 		sk_identity_refresh(cpu, slot, task);
 }
 
+/* rings.c */
+int sk_rings_init(void);
+void sk_rings_exit(void);
+int sk_rings_fill(unsigned int cpu);
+
 /* roles.c */
-int sk_roles_init(void);
+int sk_roles_resize(u32 size);
 void sk_roles_exit(void);
 void sk_roles_reset(void);
 void sk_role_keep(const struct sk_thread *t);
@@ -160,10 +182,9 @@ void sk_survey_queue(struct sk_probe_cpu *cpu, struct sk_slot *slot, struct task
 void sk_affinity_set(struct sk_slot *slot, pid_t pid);
 
 /* tiers.c */
-struct cgroup;
 int sk_tiers_init(void);
 void sk_tiers_exit(void);
 void sk_tiers_reset(void);
-u16 sk_tier_intern(const char *name, const char *program, struct cgroup *cgroup);
+u16 sk_tier_intern(struct sk_cpu *cpu, const char *name, const char *program, struct cgroup *cgroup);
 
 #endif

@@ -1,22 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Keeps each thread's role while tracing is off. Of two ids that share a place, one is forgotten. */
 #include "internal.h"
-#include "params.h"
 
 static struct kept_role {
 	u32 tid : 29;
 	u32 role : 3;
 } *kept_roles;
+static u32 nr_kept_roles;
 
 static struct kept_role *kept_role_of(const struct sk_thread *t)
 {
-	return &kept_roles[t->tid & (sk_params.threads - 1)];
+	return &kept_roles[t->tid & (nr_kept_roles - 1)];
 }
 
-int sk_roles_init(void)
+/* Those of the threads that still have slots are kept again when the slots are cleared. */
+int sk_roles_resize(u32 size)
 {
-	kept_roles = sk_zalloc(sk_params.threads, sizeof(*kept_roles));
-	return kept_roles ? 0 : -ENOMEM;
+	struct kept_role *roles = sk_zalloc(size, sizeof(*roles));
+
+	if (!roles)
+		return -ENOMEM;
+	sk_zfree(kept_roles);
+	kept_roles = roles;
+	nr_kept_roles = size;
+	return 0;
 }
 
 void sk_roles_exit(void)
@@ -27,7 +34,7 @@ void sk_roles_exit(void)
 /* For this and the next, no probe may be running. */
 void sk_roles_reset(void)
 {
-	memset(kept_roles, 0, sk_params.threads * sizeof(*kept_roles));
+	memset(kept_roles, 0, nr_kept_roles * sizeof(*kept_roles));
 }
 
 void sk_role_keep(const struct sk_thread *t)

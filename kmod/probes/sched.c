@@ -5,9 +5,6 @@
 #include "sched.h"
 #include "tasks.h"
 
-/* A completion wakes its waiter at once. An older one was for somebody else. */
-#define DEVICE_MARK_NS	(2 * SK_MS)
-
 static noinline void end_task(struct sk_probe_cpu *cpu, struct sk_slot *slot,
 			      struct task_struct *task, u64 now)
 {
@@ -79,7 +76,7 @@ void sk_on_switch(void *data, SK_SWITCH_ARGS)
 			if (unlikely(turn.queued_ns >= SKETCH_QUEUE_MIN_NS))
 				sk_survey_queue(cpu, slot, next, prev, turn);
 		} else {
-			slot = sk_task_admit(cpu, next, true, now);
+			slot = sk_task_admit(cpu, next, SK_EVICT_ANY_SLEEPER, now);
 		}
 	}
 	cpu->running = slot;
@@ -130,15 +127,16 @@ static noinline void wake_by_any_task(struct sk_probe_cpu *cpu, struct sk_thread
 }
 
 static noinline void wake_unusually(struct sk_probe_cpu *cpu, struct task_struct *task,
-				    struct sk_thread *wakee)
+				    struct sk_slot *slot)
 {
+	struct sk_thread *wakee = &slot->thread;
 	unsigned int how = how_woken(task);
 	u64 now = cpu->in_probe ? sk_clock_read_nested() : sk_now(cpu);
-	bool completing = cpu->device_task == current && now - cpu->device_ns < DEVICE_MARK_NS;
+	u32 device = sk_block_behind(cpu, slot, how, now);
 	bool interrupt = in_interrupt_work(cpu);
 
-	if ((how & SK_WAKE_IOWAIT) && (completing || interrupt))
-		sk_wake_by_kernel(wakee, SKETCH_KIND_BLOCK, completing ? cpu->device : 0, how, now);
+	if (device || ((how & SK_WAKE_IOWAIT) && interrupt))
+		sk_wake_by_kernel(wakee, SKETCH_KIND_BLOCK, device, how | SK_WAKE_IOWAIT, now);
 	else if (interrupt && (hardirq_count() ? cpu->in_timer : cpu->running->in_timer))
 		sk_wake_by_kernel(wakee, SKETCH_KIND_TIMER, 0, how, now);
 	else if (interrupt)
@@ -160,7 +158,7 @@ static __always_inline void wake_slot(struct sk_probe_cpu *cpu, struct task_stru
 		   !how_woken(task) && sk_clock_try_read(&cpu->clock, &now)))
 		sk_wake_by_task(&cpu->engine, &waker->thread, &slot->thread, 0, now);
 	else
-		wake_unusually(cpu, task, &slot->thread);
+		wake_unusually(cpu, task, slot);
 }
 
 static noinline void wake_away_from_home(struct sk_probe_cpu *cpu, struct task_struct *task)
@@ -213,15 +211,13 @@ void sk_on_bare_waking(void *data, struct task_struct *task)
 static struct sk_slot *slot_for_child(struct sk_probe_cpu *cpu, struct task_struct *child, u64 now)
 {
 	bool found;
-	struct sk_slot *slot = sk_task_insert(cpu, child, true, &found, now);
+	struct sk_slot *slot = sk_task_insert(cpu, child, SK_EVICT_IDLE, &found, now);
 
 	/* The walk at attach can see a task before its fork is over. */
 	if (found) {
 		slot = sk_task_claim(child);
-		if (slot) {
-			memset(&slot->thread, 0, sizeof(slot->thread));
-			slot->call.event = 0;
-		}
+		if (slot)
+			sk_slot_clear(slot);
 	}
 	return slot;
 }
@@ -308,6 +304,7 @@ static void mark_timer(void *data, bool inside)
 	preempt_disable_notrace();
 	cpu = sk_this_cpu(data);
 	began = sk_meter_begin(cpu);
+	sk_block_leave_interrupt(cpu);
 	if (hardirq_count()) {
 		cpu->in_timer = inside;
 		/* The tick also flushes a thread that never leaves its CPU. */
@@ -338,21 +335,4 @@ void sk_on_timer_entry(void *data, struct timer_list *timer, unsigned long clock
 void sk_on_timer_exit(void *data, struct timer_list *timer)
 {
 	mark_timer(data, false);
-}
-
-void sk_on_block_complete(void *data, struct request *request, SK_BLOCK_STATUS status,
-			  unsigned int bytes)
-{
-	struct gendisk *disk = sk_request_disk(request);
-	struct sk_probe_cpu *cpu;
-	u64 began;
-
-	preempt_disable_notrace();
-	cpu = sk_this_cpu(data);
-	began = sk_meter_begin(cpu);
-	cpu->device = disk ? disk_devt(disk) : 0;
-	cpu->device_task = current;
-	cpu->device_ns = sk_clock_read_nested();
-	sk_meter_end(cpu, began);
-	preempt_enable_notrace();
 }

@@ -17,8 +17,11 @@ void sk_on_hrtimer_entry(void *data, struct hrtimer *timer, SK_HRTIMER_NOW now);
 void sk_on_hrtimer_exit(void *data, struct hrtimer *timer);
 void sk_on_timer_entry(void *data, struct timer_list *timer, unsigned long clock);
 void sk_on_timer_exit(void *data, struct timer_list *timer);
+
+/* block.c */
 void sk_on_block_complete(void *data, struct request *request, SK_BLOCK_STATUS status,
 			  unsigned int bytes);
+void sk_on_bio_complete(void *data, struct request_queue *queue, struct bio *bio);
 
 /* meter.c: when a sample is due, these probes hand over, and are called back. */
 void sk_timed_switch(void *data, SK_SWITCH_ARGS);

@@ -13,10 +13,18 @@ static const struct sk_history *history_of(unsigned int cpu)
 	return &per_cpu_ptr(sk_cpus, cpu)->engine.history;
 }
 
+/* The first online CPU from @from on that is @inside the mask, or outside it. */
 static unsigned int next_cpu(const struct cpumask *mask, bool inside, unsigned int from)
 {
-	return inside ? find_next_bit(cpumask_bits(mask), nr_cpu_ids, from) :
-			find_next_zero_bit(cpumask_bits(mask), nr_cpu_ids, from);
+	for (; from < nr_cpu_ids; from = round_up(from + 1, BITS_PER_LONG)) {
+		unsigned long bits = cpumask_bits(mask)[BIT_WORD(from)];
+
+		bits = (inside ? bits : ~bits) & cpumask_bits(cpu_online_mask)[BIT_WORD(from)];
+		bits >>= from % BITS_PER_LONG;
+		if (bits)
+			return from + __ffs(bits);
+	}
+	return nr_cpu_ids;
 }
 
 /* The most that one of the other CPUs idled, of those @inside the mask or those outside it. */
@@ -34,7 +42,7 @@ static u64 most_idle(const struct sk_probe_cpu *cpu, const struct cpumask *mask,
 			break;
 		if (!i)
 			first = id;
-		if (id == cpu->engine.id || !cpu_online(id))
+		if (id == cpu->engine.id)
 			continue;
 		idled = sk_history_idled(history_of(id), survey->from, survey->until);
 		if (idled > most) {
@@ -47,12 +55,20 @@ static u64 most_idle(const struct sk_probe_cpu *cpu, const struct cpumask *mask,
 
 static void describe_mask(const struct task_struct *task, struct sketch_queue *queue)
 {
-	unsigned int word = min(cpumask_first(&task->cpus_mask), nr_cpu_ids - 1) / BITS_PER_LONG;
+	unsigned int word;
 
-	queue->mask_base = word * BITS_PER_LONG;
-	queue->mask = cpumask_bits(&task->cpus_mask)[word] & cpumask_bits(cpu_online_mask)[word];
-	queue->nr_allowed = nr_cpu_ids <= BITS_PER_LONG ? hweight64(queue->mask) :
-			    min_t(unsigned int, task->nr_cpus_allowed, num_online_cpus());
+	for (word = 0; word < BITS_TO_LONGS(nr_cpu_ids); word++) {
+		unsigned long bits = cpumask_bits(&task->cpus_mask)[word] &
+				     cpumask_bits(cpu_online_mask)[word];
+
+		if (!bits)
+			continue;
+		if (!queue->nr_allowed) {
+			queue->mask_base = word * BITS_PER_LONG;
+			queue->mask = bits;
+		}
+		queue->nr_allowed += hweight_long(bits);
+	}
 }
 
 static u8 priority_of(const struct task_struct *task)
@@ -93,7 +109,8 @@ void sk_survey_queue(struct sk_probe_cpu *cpu, struct sk_slot *slot, struct task
 	if (group)
 		survey.throttled_ns = max(sk_history_throttled(history_of(t->cpu), group),
 					  sk_history_throttled(history_of(turn.last_cpu), group));
-	cpu->survey_start = (cpu->survey_start + SURVEYED_CPUS - 1) % nr_cpu_ids;
+	cpu->survey_start = next_cpu(cpu_online_mask, true, cpu->survey_start + SURVEYED_CPUS - 1) %
+			    nr_cpu_ids;
 	if (queue.nr_allowed > 1)
 		survey.inside_ns = most_idle(cpu, &task->cpus_mask, true, &survey, &queue.idle_cpu);
 	if (queue.nr_allowed < num_online_cpus())

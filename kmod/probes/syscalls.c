@@ -79,7 +79,11 @@ static __always_inline enum sk_finish enter_class(struct sk_probe_cpu *cpu, stru
 	case SK_CLASS_AFFINITY:
 		slot->call.fd = sk_arg(regs, 0);
 		return SK_FINISH_AFFINITY;
+	case SK_CLASS_IO_SUBMIT:
+		slot->submits_io = true;
+		return SK_FINISH_NOTHING;
 	case SK_CLASS_IO_URING:
+		slot->submits_io |= (u32)sk_arg(regs, 1) != 0;
 		cpu->engine.counters[SK_UNATTRIBUTED]++;
 		return SK_FINISH_NOTHING;
 	default:
@@ -323,6 +327,7 @@ static struct sk_syscall widen(long id, const struct pt_regs *regs, struct pt_re
 	int i;
 
 	sk_compat_args(regs, args);
+	*native = *regs;
 	if (unpack && call.class == SK_CLASS_SOCKETCALL)
 		call = unpack_socketcall(call, args);
 	else if (unpack && call.class == SK_CLASS_IPC)

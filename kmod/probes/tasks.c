@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Giving tasks their slots, and walking over them. */
+#include <linux/pid_namespace.h>
 #include <linux/sched/signal.h>
 
 #include "engine/wakeup.h"
@@ -10,7 +11,8 @@
 /* A task has one of this many slots. All are taken only when the table is nearly full. */
 #define CHOICES		24
 #define LOCKS		64
-#define MAX_SPINS	100000
+/* A flush takes a few hundred instructions, unless the hypervisor has taken its CPU. */
+#define MAX_SPIN_NS	(25 * NSEC_PER_USEC)
 #define FLUSH_TRIES	16
 /* In a full table, a thread that has slept this long makes way for one that runs. */
 #define EVICT_AFTER_NS	(50 * SK_MS)
@@ -25,6 +27,9 @@ static bool walk_is_over __read_mostly;
 static struct {
 	arch_spinlock_t lock;
 } ____cacheline_aligned insertion[LOCKS];
+
+/* The switch probe is coming off, and a slot that it fails to release stays claimed. */
+static bool is_ending __read_mostly;
 
 int sk_tasks_init(void)
 {
@@ -68,6 +73,35 @@ void sk_tasks_clear(void)
 		sk_give_way(step++);
 	}
 	walk_is_over = false;
+	is_ending = false;
+}
+
+void sk_tasks_stop_waiting(void)
+{
+	WRITE_ONCE(is_ending, true);
+}
+
+/* Our probes are detached, but those of single events may still look tasks up. */
+int sk_tasks_grow(u32 size)
+{
+	struct sk_tasks table = {
+		.keys = sk_zalloc(size, sizeof(*table.keys)),
+		.slots = sk_zalloc(size, sizeof(*table.slots)),
+	};
+	int error = table.keys && table.slots ? 0 : -ENOMEM;
+
+	if (!error) {
+		sk_tasks_clear();
+		table.keys = xchg(&sk_tasks.keys, table.keys);
+		table.slots = xchg(&sk_tasks.slots, table.slots);
+		/* The old mask fits both tables, and the new one only the new. */
+		tracepoint_synchronize_unregister();
+		WRITE_ONCE(sk_tasks.mask, size - 1);
+		sk_params.threads = size;
+	}
+	sk_zfree(table.keys);
+	sk_zfree(table.slots);
+	return error;
 }
 
 static void set_key(struct sk_slot *slot, const struct task_struct *task)
@@ -84,20 +118,47 @@ void sk_task_remove(struct sk_slot *slot)
 }
 
 /*
- * Others hold a waiting task's slot for one flush. But an eviction may hand it on,
- * and while the tracepoint is being patched out, the task's last CPU may have
- * skipped the probe that releases it. So the scheduler never waits for long.
+ * Others hold a waiting task's slot for one flush, but an eviction may hand it on. The run queue
+ * is locked, so the wait is short. A task that gets no slot runs this once as "[other]".
  */
 bool sk_slot_await(struct sk_slot *slot, const struct task_struct *task)
 {
-	unsigned int spins;
+	u64 began = sk_clock_read_nested();
 
-	for (spins = 0; spins < MAX_SPINS && READ_ONCE(slot->task) == task; spins++) {
+	while (READ_ONCE(slot->task) == task) {
+		bool is_late = READ_ONCE(is_ending) || sk_clock_read_nested() - began > MAX_SPIN_NS;
+
 		if (!READ_ONCE(slot->claimed) && sk_slot_try_claim(slot))
 			return true;
+		if (is_late)
+			break;
 		cpu_relax();
 	}
 	return false;
+}
+
+/* For a new thread. */
+void sk_slot_clear(struct sk_slot *slot)
+{
+	memset(&slot->thread, 0, sizeof(slot->thread));
+	slot->call.event = 0;
+	slot->in_timer = false;
+	slot->submits_io = false;
+	slot->completion.device = 0;
+	slot->pinned_by = SKETCH_TIER_NONE;
+}
+
+/* Does it wait for work, or for time to pass? Takes no lock. */
+bool sk_slot_is_idle(const struct sk_slot *slot)
+{
+	u8 kind, reason;
+	u64 object;
+
+	if (READ_ONCE(slot->thread.state) != SK_BLOCKED)
+		return false;
+	sk_wait_describe(&slot->thread, sk_is_uninterruptible(READ_ONCE(slot->state)), &kind, &reason,
+			 &object);
+	return reason == SKETCH_WHY_EMPTY || reason == SKETCH_WHY_SLEEP;
 }
 
 /* The steps widen, so that tasks whose homes are near do not pile up. */
@@ -130,47 +191,59 @@ static struct sk_slot *claim_free(unsigned long home)
 	return NULL;
 }
 
-/* A send in flight has to be closed under its object's lock, which we cannot take here. */
-static bool is_evictable(const struct sk_slot *slot, u64 now)
+/*
+ * How fit a slot is to be taken from its thread; 0 if it must not be. A send in flight has to be
+ * closed under its object's lock, which we cannot take here. One that was found asleep has no age.
+ */
+static u64 eviction_rank(const struct sk_slot *slot, enum sk_eviction evict, u64 now)
 {
-	return READ_ONCE(slot->task) && READ_ONCE(slot->thread.state) == SK_BLOCKED &&
-	       !READ_ONCE(slot->thread.op.object) &&
-	       sk_elapsed(READ_ONCE(slot->thread.since), now) >= EVICT_AFTER_NS;
+	const struct sk_thread *t = &slot->thread;
+	u64 age = sk_elapsed(READ_ONCE(t->since), now);
+
+	if (!READ_ONCE(slot->task) || READ_ONCE(t->state) != SK_BLOCKED || READ_ONCE(t->op.object))
+		return 0;
+	if (sk_slot_is_idle(slot))
+		return age >= EVICT_AFTER_NS || READ_ONCE(t->partial) ? BIT_ULL(63) + age : 0;
+	/* Of those that are held up, the one that has hung for longest says most. */
+	return evict == SK_EVICT_ANY_SLEEPER && age >= EVICT_AFTER_NS ? S64_MAX - age : 0;
 }
 
-static struct sk_slot *claim_sleeper(struct sk_cpu *cpu, unsigned long home, u64 now)
+static struct sk_slot *claim_sleeper(struct sk_cpu *cpu, unsigned long home, enum sk_eviction evict,
+				     u64 now)
 {
-	struct sk_slot *oldest = NULL;
+	struct sk_slot *best = NULL;
 	unsigned long i, step;
+	u64 most = 0, rank;
 
 	for_each_choice(i, step, home) {
-		struct sk_slot *slot = &sk_tasks.slots[i];
-
-		if (is_evictable(slot, now) && (!oldest || slot->thread.since < oldest->thread.since))
-			oldest = slot;
+		rank = eviction_rank(&sk_tasks.slots[i], evict, now);
+		if (rank > most) {
+			most = rank;
+			best = &sk_tasks.slots[i];
+		}
 	}
-	if (!oldest || !sk_slot_try_claim(oldest))
+	if (!best || !sk_slot_try_claim(best))
 		return NULL;
-	if (!is_evictable(oldest, now)) {
-		sk_slot_release(oldest);
+	if (!eviction_rank(best, evict, now)) {
+		sk_slot_release(best);
 		return NULL;
 	}
-	sk_thread_end(cpu, &oldest->thread, false, now);
-	return oldest;
+	sk_thread_end(cpu, &best->thread, false, now);
+	return best;
 }
 
 /**
  * sk_task_insert - give a task a slot
  * @cpu: this CPU; interrupts are off
  * @task: the task
- * @evict: a sleeper may lose its slot, which writes to this CPU's ring
+ * @evict: who may lose a slot to it
  * @found: set if the task had a slot already; NULL is returned then
  * @now: the time
  *
  * Return: a claimed slot with a zeroed thread, or NULL.
  */
-struct sk_slot *sk_task_insert(struct sk_probe_cpu *cpu, const struct task_struct *task, bool evict,
-			       bool *found, u64 now)
+struct sk_slot *sk_task_insert(struct sk_probe_cpu *cpu, const struct task_struct *task,
+			       enum sk_eviction evict, bool *found, u64 now)
 {
 	unsigned long home = sk_task_home(task);
 	arch_spinlock_t *lock = &insertion[home % LOCKS].lock;
@@ -185,13 +258,10 @@ struct sk_slot *sk_task_insert(struct sk_probe_cpu *cpu, const struct task_struc
 	if (!*found && !slot) {
 		cpu->engine.counters[SK_FOLDED_THREADS]++;
 		if (evict)
-			slot = claim_sleeper(&cpu->engine, home, now);
+			slot = claim_sleeper(&cpu->engine, home, evict, now);
 	}
 	if (slot) {
-		memset(&slot->thread, 0, sizeof(slot->thread));
-		slot->call.event = 0;
-		slot->in_timer = false;
-		slot->pinned_by = SKETCH_TIER_NONE;
+		sk_slot_clear(slot);
 		set_key(slot, task);
 	}
 	if (contested)
@@ -213,8 +283,8 @@ static void adopt(struct sk_probe_cpu *cpu, struct sk_slot *slot, struct task_st
 }
 
 /* @task gets, or has, this CPU, and had no slot. Returns one that is claimed and running. */
-struct sk_slot *sk_task_admit(struct sk_probe_cpu *cpu, struct task_struct *task, bool evict,
-			      u64 now)
+struct sk_slot *sk_task_admit(struct sk_probe_cpu *cpu, struct task_struct *task,
+			      enum sk_eviction evict, u64 now)
 {
 	bool found;
 	struct sk_slot *slot = sk_task_insert(cpu, task, evict, &found, now);
@@ -253,7 +323,7 @@ static void adopt_waiting(struct task_struct *task)
 	struct sk_probe_cpu *cpu = this_cpu_ptr(sk_cpus);
 	u64 now = sk_now(cpu);
 	bool found;
-	struct sk_slot *slot = sk_task_insert(cpu, task, false, &found, now);
+	struct sk_slot *slot = sk_task_insert(cpu, task, SK_EVICT_IDLE, &found, now);
 
 	if (found && cpu->engine.slicing)
 		adopt_call(cpu, task);
@@ -269,18 +339,26 @@ static void adopt_waiting(struct task_struct *task)
 	sk_slot_release(slot);
 }
 
-/* Tasks that sleep right through would otherwise never be seen. */
+/* Tasks that sleep right through would otherwise never be seen. Going by pid, the walk can sleep. */
 void sk_tasks_adopt_all(void)
 {
-	struct task_struct *process, *task;
+	struct task_struct *task;
+	struct pid *pid;
+	int nr = 0;
 
-	rcu_read_lock();
-	for_each_process_thread(process, task) {
-		local_irq_disable();
-		adopt_waiting(task);
-		local_irq_enable();
-	}
-	rcu_read_unlock();
+	do {
+		nr++;
+		rcu_read_lock();
+		pid = idr_get_next(&init_pid_ns.idr, &nr);
+		task = pid_task(pid, PIDTYPE_PID);
+		if (task) {
+			local_irq_disable();
+			adopt_waiting(task);
+			local_irq_enable();
+		}
+		rcu_read_unlock();
+		cond_resched();
+	} while (pid);
 	sk_store_release(&walk_is_over, true);
 }
 

@@ -15,17 +15,28 @@ struct sk_tasks {
 	unsigned long mask;
 };
 
+/* Who may lose a slot to a newcomer. An eviction writes to this CPU's ring. */
+enum sk_eviction {
+	SK_EVICT_NOBODY,
+	SK_EVICT_IDLE,
+	SK_EVICT_ANY_SLEEPER,	/* but an idle one first */
+};
+
 extern struct sk_tasks sk_tasks;
 
 int sk_tasks_init(void);
 void sk_tasks_exit(void);
+int sk_tasks_grow(u32 size);
 void sk_tasks_clear(void);
+void sk_tasks_stop_waiting(void);
 void sk_tasks_adopt_all(void);
 struct sk_slot *sk_task_search(const struct task_struct *task);
-struct sk_slot *sk_task_admit(struct sk_probe_cpu *cpu, struct task_struct *task, bool evict,
-			      u64 now);
-struct sk_slot *sk_task_insert(struct sk_probe_cpu *cpu, const struct task_struct *task, bool evict,
-			       bool *found, u64 now);
+struct sk_slot *sk_task_admit(struct sk_probe_cpu *cpu, struct task_struct *task,
+			      enum sk_eviction evict, u64 now);
+struct sk_slot *sk_task_insert(struct sk_probe_cpu *cpu, const struct task_struct *task,
+			       enum sk_eviction evict, bool *found, u64 now);
+void sk_slot_clear(struct sk_slot *slot);
+bool sk_slot_is_idle(const struct sk_slot *slot);
 void sk_task_remove(struct sk_slot *slot);
 bool sk_slot_await(struct sk_slot *slot, const struct task_struct *task);
 

@@ -1,30 +1,59 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Numbers the tiers. Entries only go while no probe runs, so the table needs no lock:
- * whoever wins a key fills in its entry, and publishes that last.
+ * Numbers the tiers, with no lock: whoever wins a key fills in its entry, and publishes that last.
+ *
+ * Tiers are forgotten while the probes run. An id is the entry's index, and above that a count of
+ * the entry's uses. So an id that lingers in a message or a record names nothing, rather than
+ * the entry's next tier.
  */
 #include <linux/cgroup.h>
+#include <linux/jiffies.h>
 
 #include "params.h"
 #include "tasks.h"
 
 #define MAX_PROBES	64
-/* Real keys are odd. A search goes on past a key that was freed, but ends at 0. */
-#define KEY_FIXED	2
-#define KEY_FREED	4
+#define PART_BYTES	216
+#define MAX_PARTS	DIV_ROUND_UP(SKETCH_CGROUP_LEN, PART_BYTES)
+
+/* A key has a hash above its entry's id. A search goes on past a freed key, but ends at 0. */
+#define ID_MASK		0xffffULL
+#define HASH_FREED	BIT_ULL(16)
+#define HASH_TAKEN	BIT_ULL(17)	/* by a fixed tier, or by a further part of a path */
+#define HASH_REAL	BIT_ULL(63)
+
+struct tier {
+	char name[SKETCH_NAME_LEN];
+	char program[SKETCH_NAME_LEN];
+	u16 id;
+	u16 next;		/* the entry in which a long path goes on, or 0 */
+	bool published;
+	char path[PART_BYTES];
+};
+
+/* Kept apart, so that a search for tiers to forget reads little. */
+struct use {
+	unsigned long last;	/* in jiffies: when it was looked up, or had a thread at work */
+	bool has_threads;
+};
 
 static u64 *keys __read_mostly;
-static struct sketch_tier *tiers __read_mostly;
-static bool *gone;
-static atomic_t added;	/* since the last were forgotten */
-static unsigned int kept;	/* then */
+static struct tier *tiers __read_mostly;
+static struct use *uses __read_mostly;
+static atomic_t taken;		/* entries */
 static atomic_t published;	/* ever */
+static unsigned int kept;	/* entries, when tiers were last forgotten */
+static bool refused;		/* a tier found no room since then */
 
-static void publish(struct sketch_tier *tier)
+static u32 index_of(u32 id)
 {
-	tier->id = tier - tiers;
-	tier->header.size = sizeof(*tier);
-	sk_store_release(&tier->header.type, SKETCH_REC_TIER);
+	return id & (sk_params.tiers - 1);
+}
+
+static void publish(struct tier *tier, u16 id)
+{
+	WRITE_ONCE(tier->id, id);
+	sk_store_release(&tier->published, true);
 	atomic_inc_return_release(&published);
 }
 
@@ -43,10 +72,10 @@ void sk_tiers_reset(void)
 	strscpy(tiers[SKETCH_TIER_OTHER].name, "[other]", SKETCH_NAME_LEN);
 	strscpy(tiers[SKETCH_TIER_REMOTE].name, "[remote]", SKETCH_NAME_LEN);
 	for (i = 0; i < SKETCH_FIXED_TIERS; i++) {
-		keys[i] = KEY_FIXED;
-		publish(&tiers[i]);
+		keys[i] = HASH_TAKEN | i;
+		publish(&tiers[i], i);
 	}
-	atomic_set(&added, 0);
+	atomic_set(&taken, SKETCH_FIXED_TIERS);
 	kept = SKETCH_FIXED_TIERS;
 }
 
@@ -54,8 +83,8 @@ int sk_tiers_init(void)
 {
 	keys = sk_zalloc(sk_params.tiers, sizeof(*keys));
 	tiers = sk_zalloc(sk_params.tiers, sizeof(*tiers));
-	gone = sk_zalloc(sk_params.tiers, sizeof(*gone));
-	if (!keys || !tiers || !gone)
+	uses = sk_zalloc(sk_params.tiers, sizeof(*uses));
+	if (!keys || !tiers || !uses)
 		return -ENOMEM;
 	sk_tiers_reset();
 	return 0;
@@ -65,71 +94,146 @@ void sk_tiers_exit(void)
 {
 	sk_zfree(keys);
 	sk_zfree(tiers);
-	sk_zfree(gone);
+	sk_zfree(uses);
 }
 
-/* Is half of the room that was last made used up? A search fails well before all of it is. */
-bool sk_tiers_are_crowded(void)
+/* The id of the tier in entry @index, or -1. */
+int sk_tier_at(unsigned int index)
 {
-	unsigned int room = max(sk_params.tiers - kept, sk_params.tiers / 8);
-
-	return atomic_read(&added) >= room / 2;
+	return sk_load_acquire(&tiers[index].published) ? READ_ONCE(tiers[index].id) : -1;
 }
 
-/* Free the tiers that no thread had when the probes came off, and say for each id if it went. */
-const bool *sk_tiers_forget_unused(void)
+bool sk_tier_is_gone(u16 id)
 {
-	unsigned long i;
-
-	for (i = 0; i < sk_params.tiers; i++)
-		gone[i] = keys[i] & 1;
-	for (i = 0; i <= sk_tasks.mask; i++) {
-		if (sk_tasks.keys[i])
-			gone[sk_tasks.slots[i].thread.ctx.tier] = false;
-		sk_give_way(i);
-	}
-	atomic_set(&added, 0);
-	kept = 0;
-	for (i = 0; i < sk_params.tiers; i++) {
-		if (gone[i]) {
-			keys[i] = KEY_FREED;
-			memset(&tiers[i], 0, sizeof(*tiers));
-		}
-		kept += !!tiers[i].header.type;
-	}
-	return gone;
+	return sk_tier_at(index_of(id)) != id;
 }
 
-const struct sketch_tier *sk_tier(unsigned int id)
+/* Needs the tracer's lock. */
+const char *sk_tier_name(u16 id)
 {
-	if (id >= sk_params.tiers || !sk_load_acquire(&tiers[id].header.type))
-		return NULL;
-	return &tiers[id];
+	return tiers[sk_tier_is_gone(id) ? SKETCH_TIER_OTHER : index_of(id)].name;
+}
+
+/* Returns false if the tier is gone, or went meanwhile. Needs no lock. */
+bool sk_tier_record(u16 id, struct sketch_tier *record)
+{
+	const struct tier *tier = &tiers[index_of(id)];
+	size_t at = 0, size;
+
+	if (sk_tier_is_gone(id))
+		return false;
+	memset(record, 0, sizeof(*record));
+	record->id = id;
+	record->place = index_of(id);
+	memcpy(record->name, tier->name, SKETCH_NAME_LEN - 1);
+	memcpy(record->program, tier->program, SKETCH_NAME_LEN - 1);
+	do {
+		size = min_t(size_t, PART_BYTES, SKETCH_CGROUP_LEN - 1 - at);
+		memcpy(record->cgroup + at, tier->path, size);
+		at += size;
+		tier = &tiers[READ_ONCE(tier->next)];
+	} while (tier != tiers && size);
+	record->header.type = SKETCH_REC_TIER;
+	record->header.size = SKETCH_TIER_SIZE(strlen(record->cgroup));
+	/* The copying comes before this check. Pairs with forget(). */
+	smp_rmb();
+	return !sk_tier_is_gone(id);
 }
 
 /*
- * cgroup_path() takes a lock that probes may not. Version 2 cgroups cannot be
- * renamed, so their names are stable. A path that is too long keeps its end.
+ * The entry of @hash, or else the first free one on its way, or -1. @found is the key there.
+ * Each hash has its own stride: neighbours would clump, and turn keys away from a roomy table.
  */
-static void write_path(char *path, struct cgroup *cgroup)
+static int search(u64 hash, u64 *found)
 {
-	size_t at = SKETCH_CGROUP_LEN - 1, length;
+	u32 home = hash >> 40, stride = hash >> 24 | 1;
+	int i, index, vacant = -1;
 
-	for (; cgroup_parent(cgroup) && at; cgroup = cgroup_parent(cgroup)) {
-		const char *name = (const char __force *)READ_ONCE(cgroup->kn->name);
+	for (i = 0; i < MAX_PROBES; i++) {
+		u64 key, there;
 
-		for (length = strlen(name); length && at;)
-			path[--at] = name[--length];
-		if (at)
-			path[--at] = '/';
+		index = index_of(home + i * stride);
+		key = READ_ONCE(keys[index]);
+		there = key & ~ID_MASK;
+		if (there == hash || (vacant < 0 && there <= HASH_FREED)) {
+			vacant = index;
+			*found = key;
+		}
+		if (!there || there == hash)
+			break;
 	}
-	if (at == SKETCH_CGROUP_LEN - 1)
-		path[--at] = '/';
-	else if (!at)
-		memset(path, '.', 3);
-	length = SKETCH_CGROUP_LEN - 1 - at;
-	memmove(path, path + at, length);
-	memset(path + length, 0, at);
+	return vacant;
+}
+
+/* Find the id that @hash has, or take an entry and mark it @as. Returns -1 if there is no room. */
+static int find_or_take(u64 hash, u64 as, bool *is_new)
+{
+	u64 found;
+	int index;
+	u16 id;
+
+	*is_new = false;
+	/* Each turn that is lost leaves one place fewer, so this ends. */
+	do {
+		index = search(hash, &found);
+		if (index < 0)
+			return -1;
+		if ((found & ~ID_MASK) == hash)
+			return found & ID_MASK;
+		id = found ? found + sk_params.tiers : index;
+	} while (cmpxchg(&keys[index], found, as | id) != found);
+	atomic_inc(&taken);
+	*is_new = true;
+	return id;
+}
+
+static u64 as_hash(u64 value)
+{
+	return (value & ~ID_MASK) | HASH_REAL;
+}
+
+/* Give the path as many entries as it needs, or can get. Returns how long it may be. */
+static size_t take_parts(struct tier **parts, u64 hash, size_t length)
+{
+	unsigned int count = 1;
+	bool is_new;
+	int id;
+
+	for (; count * PART_BYTES < length && count < MAX_PARTS; count++) {
+		id = find_or_take(as_hash(sk_mix(hash, count)), HASH_TAKEN, &is_new);
+		if (!is_new)
+			break;
+		parts[count] = &tiers[index_of(id)];
+		WRITE_ONCE(parts[count - 1]->next, index_of(id));
+	}
+	return min3(length, (size_t)count * PART_BYTES, (size_t)SKETCH_CGROUP_LEN - 1);
+}
+
+/*
+ * cgroup_path() takes a lock that probes may not. Version 2 cgroups cannot be renamed, so
+ * their names are stable. Returns false if the path is too long, and keeps only its end.
+ */
+static bool write_path(struct tier *tier, u64 hash, struct cgroup *cgroup)
+{
+	struct tier *parts[MAX_PARTS] = { tier };
+	size_t whole = 0, room, at, length;
+	struct cgroup *level;
+
+	for (level = cgroup; cgroup_parent(level) && whole < SKETCH_CGROUP_LEN; level = cgroup_parent(level))
+		whole += 1 + strlen(sk_cgroup_name(level));
+	room = take_parts(parts, hash, whole);
+	tier->path[0] = '/';
+	for (at = room; at; cgroup = cgroup_parent(cgroup)) {
+		const char *name = sk_cgroup_name(cgroup);
+
+		for (length = strlen(name) + 1; length && at; length--) {
+			at--;
+			parts[at / PART_BYTES]->path[at % PART_BYTES] = length > 1 ? name[length - 2] : '/';
+		}
+	}
+	if (room < whole)
+		memset(tier->path, '.', 3);
+	return room == whole;
 }
 
 static u64 mix_name(u64 key, const char *name)
@@ -140,48 +244,128 @@ static u64 mix_name(u64 key, const char *name)
 	return sk_mix(sk_mix(key, words[0]), words[1]);
 }
 
-/*
- * The place of @key, or else the first free one on its way, or -1. @found is what is there.
- * Each key has its own stride: neighbours would clump, and turn keys away from a roomy table.
- */
-static int search(u64 key, u64 *found)
+/* Both names are padded with NULs. Returns SKETCH_TIER_OTHER if the table is full. */
+u16 sk_tier_intern(struct sk_cpu *cpu, const char *name, const char *program, struct cgroup *cgroup)
 {
-	u32 home = key >> 40, stride = key >> 24 | 1;
-	int i, id, vacant = -1;
+	u64 hash = as_hash(mix_name(mix_name(sk_stir(cgroup_id(cgroup)), name), program));
+	bool is_new;
+	int id = find_or_take(hash, hash, &is_new);
+	unsigned long now = jiffies;
+	struct tier *tier;
 
-	for (i = 0; i < MAX_PROBES; i++) {
-		u64 there;
-
-		id = (home + i * stride) & (sk_params.tiers - 1);
-		there = READ_ONCE(keys[id]);
-		if (there == key || (vacant < 0 && (!there || there == KEY_FREED))) {
-			vacant = id;
-			*found = there;
-		}
-		if (!there || there == key)
-			break;
+	if (id < 0) {
+		cpu->counters[SK_FOLDED_TIERS]++;
+		if (!READ_ONCE(refused))
+			WRITE_ONCE(refused, true);
+		return SKETCH_TIER_OTHER;
 	}
-	return vacant;
+	if (READ_ONCE(uses[index_of(id)].last) != now)
+		WRITE_ONCE(uses[index_of(id)].last, now);
+	if (!is_new)
+		return id;
+	tier = &tiers[index_of(id)];
+	memcpy(tier->name, name, SKETCH_NAME_LEN - 1);
+	memcpy(tier->program, program, SKETCH_NAME_LEN - 1);
+	if (!write_path(tier, hash, cgroup))
+		cpu->counters[SK_CAPPED_PATHS]++;
+	publish(tier, id);
+	return id;
 }
 
-/* Both names are padded with NULs. Returns SKETCH_TIER_OTHER if the table is full. */
-u16 sk_tier_intern(const char *name, const char *program, struct cgroup *cgroup)
+/* A search fails well before the table is full. */
+bool sk_tiers_are_crowded(void)
 {
-	u64 key = mix_name(mix_name(sk_stir(cgroup_id(cgroup)), name), program) | 1, found;
-	int id;
+	unsigned int count = atomic_read(&taken);
 
-	/* Each turn that is lost leaves one place fewer, so this ends. */
+	return READ_ONCE(refused) ||
+	       (count >= sk_params.tiers / 8 * 5 && count >= kept + sk_params.tiers / 16);
+}
+
+static void forget(u32 index)
+{
+	WRITE_ONCE(tiers[index].published, false);
+	/* Pairs with sk_tier_record(). */
+	smp_wmb();
 	do {
-		id = search(key, &found);
-		if (id < 0)
-			return SKETCH_TIER_OTHER;
-		if (found == key)
-			return id;
-	} while (cmpxchg(&keys[id], found, key) != found);
-	memcpy(tiers[id].name, name, SKETCH_NAME_LEN - 1);
-	memcpy(tiers[id].program, program, SKETCH_NAME_LEN - 1);
-	write_path(tiers[id].cgroup, cgroup);
-	publish(&tiers[id]);
-	atomic_inc(&added);
-	return id;
+		u32 next = tiers[index].next;
+
+		memset(tiers[index].path, 0, PART_BYTES);
+		WRITE_ONCE(tiers[index].next, 0);
+		sk_store_release(&keys[index], HASH_FREED | (keys[index] & ID_MASK));
+		atomic_dec(&taken);
+		index = next;
+	} while (index);
+}
+
+/* Those unused for longest go first, until @goal entries are left, but none used within @least. */
+static void forget_oldest(bool with_threads, unsigned int goal, unsigned long least)
+{
+	unsigned long age;
+	u32 i;
+
+	for (age = least << 16; age >= least; age /= 2) {
+		for (i = SKETCH_FIXED_TIERS; i < sk_params.tiers && atomic_read(&taken) > goal; i++)
+			if (uses[i].has_threads == with_threads &&
+			    time_after_eq(jiffies, READ_ONCE(uses[i].last) + age) &&
+			    sk_tier_at(i) >= 0)
+				forget(i);
+		cond_resched();
+	}
+}
+
+static void note_thread(u16 id, u64 idle_ns)
+{
+	struct use *use = &uses[index_of(id)];
+	unsigned long active = jiffies - nsecs_to_jiffies(idle_ns);
+
+	if (sk_tier_is_gone(id))
+		return;
+	use->has_threads = true;
+	if (time_after(active, READ_ONCE(use->last)))
+		WRITE_ONCE(use->last, active);
+}
+
+/*
+ * Make room: first at the cost of tiers with no thread, and if that is not enough, of those whose
+ * threads are all idle. Needs the tracer's lock. sk_tiers_renew() must follow.
+ */
+void sk_tiers_forget_unused(void)
+{
+	u64 now = ktime_get_ns();
+	u32 i;
+
+	WRITE_ONCE(refused, false);
+	for (i = 0; i < sk_params.tiers; i++)
+		uses[i].has_threads = false;
+	for (i = 0; i <= sk_tasks.mask; i++) {
+		const struct sk_slot *slot = &sk_tasks.slots[i];
+
+		sk_give_way(i);
+		if (!READ_ONCE(sk_tasks.keys[i]))
+			continue;
+		note_thread(READ_ONCE(slot->thread.ctx.tier),
+			    sk_slot_is_idle(slot) ? sk_elapsed(READ_ONCE(slot->thread.since), now) : 0);
+		note_thread(READ_ONCE(slot->pinned_by), now);
+	}
+	forget_oldest(false, sk_params.tiers / 8 * 3, HZ / 10);
+	forget_oldest(true, sk_params.tiers / 4 * 3, HZ);
+	kept = atomic_read(&taken);
+}
+
+/* Have each thread that lacks a tier look for one when it next runs. */
+void sk_tiers_renew(void)
+{
+	u32 i;
+
+	for (i = 0; i <= sk_tasks.mask; i++) {
+		struct sk_slot *slot = &sk_tasks.slots[i];
+		u16 id;
+
+		sk_give_way(i);
+		if (!READ_ONCE(sk_tasks.keys[i]))
+			continue;
+		id = READ_ONCE(slot->thread.ctx.tier);
+		if (id == SKETCH_TIER_OTHER || sk_tier_is_gone(id))
+			WRITE_ONCE(slot->cgroups, NULL);
+	}
 }

@@ -25,6 +25,8 @@ struct reader {
 	bool due;		/* poll() should say so; also set without the lock */
 	bool last_round;
 	unsigned int cpu;	/* whose packets come next in this round */
+	bool is_suspended;	/* the sources are detached until it reads again */
+	struct sk_lease lease;
 	struct sketch_packet round;
 	struct {
 		struct sketch_packet packet;
@@ -52,14 +54,46 @@ static void kick(struct irq_work *unused)
 	queue_work(system_highpri_wq, &waker);
 }
 
-static void hold_budget(bool hold)
+/* A reader that has stalled loses its hold on the budget, and must then cost nothing. */
+static void suspend_if_stalled(struct work_struct *work)
 {
-	mutex_lock(&sk_tracer.lock);
-	if (hold)
-		sk_budget_hold();
-	else
-		sk_budget_release();
-	mutex_unlock(&sk_tracer.lock);
+	bool stalled = false;
+
+	if (mutex_trylock(&lock)) {
+		mutex_lock(&sk_tracer.lock);
+		stalled = sk_budget_get() && ktime_get_ns() >= reader.lease.held_until_ns;
+		mutex_unlock(&sk_tracer.lock);
+		if (stalled) {
+			sk_sources_pause();
+			reader.is_suspended = true;
+		}
+		mutex_unlock(&lock);
+	}
+	if (!stalled)
+		schedule_delayed_work(to_delayed_work(work), HZ);
+}
+
+static DECLARE_DELAYED_WORK(watchdog, suspend_if_stalled);
+
+/* Reading renews the hold. */
+static int hold_budget(void)
+{
+	int error = 0;
+
+	if (sk_elapsed(ktime_get_ns(), reader.lease.held_until_ns) < SK_HOLD_NS / 4 * 3) {
+		mutex_lock(&sk_tracer.lock);
+		error = sk_lease_hold(&reader.lease);
+		mutex_unlock(&sk_tracer.lock);
+	}
+	if (error || !reader.is_suspended)
+		return error;
+	sk_lanes_tell_loss();
+	error = sk_sources_resume();
+	if (error)
+		return error;
+	reader.is_suspended = false;
+	schedule_delayed_work(&watchdog, HZ);
+	return 0;
 }
 
 static int attach(u32 classes)
@@ -77,22 +111,27 @@ static int attach(u32 classes)
 	hello->kind = SKETCH_PACKET_HELLO;
 	hello->size = sizeof(*hello) + strlen(reader.hello.absent);
 	hello->classes = classes;
-	hold_budget(true);
 	reader.state = ATTACHED;
-	return 0;
+	schedule_delayed_work(&watchdog, HZ);
+	return hold_budget();
 }
 
 static void detach(void)
 {
+	cancel_delayed_work_sync(&watchdog);
 	sk_lanes_stop();
 	sk_sources_detach();
 	sk_lanes_destroy();
 	cancel_work_sync(&waker);
-	hold_budget(false);
+	mutex_lock(&sk_tracer.lock);
+	sk_lease_end(&reader.lease);
+	mutex_unlock(&sk_tracer.lock);
 }
 
 static void stop(void)
 {
+	if (reader.is_suspended)
+		sk_lanes_tell_loss();
 	sk_lanes_stop();
 	reader.state = STOPPED;
 	wake_reader(NULL);
@@ -156,9 +195,13 @@ static void consume(const struct sketch_packet *packet)
 static ssize_t read_packets(char __user *buffer, size_t size)
 {
 	size_t done = 0;
+	int error;
 
 	if (reader.state == OPEN)
 		return -EINVAL;
+	error = reader.state <= RUNNING ? hold_budget() : 0;
+	if (error)
+		return error;
 	if (reader.state == ATTACHED) {
 		sk_lanes_start();
 		reader.state = RUNNING;
@@ -216,6 +259,7 @@ static int trace_open(struct inode *inode, struct file *file)
 		return -ENODEV;
 	}
 	reader = (struct reader){ .state = OPEN };
+	sk_lease_init(&reader.lease);
 	return nonseekable_open(inode, file);
 }
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Writes events into packets, names their threads, and counts what does not fit. */
+#include <linux/cpu.h>
 #include <linux/mm.h>
 #include <linux/vmalloc.h>
 
@@ -19,6 +20,7 @@ struct sk_lane __percpu *sk_lanes __read_mostly;
 /* By tid, a hash of what was last said of a thread. A race or a clash only repeats a THREAD. */
 static u64 *told __read_mostly;
 static bool running __read_mostly;
+static int lanes_hotplug_state;
 
 struct name {
 	s64 args[SKETCH_TRACE_ARGS];
@@ -92,7 +94,7 @@ static bool make_room(struct sk_lane *lane, size_t size)
 		if (packets_unread(lane) >= lane->size / 4 && cpu_online(lane->cpu))
 			irq_work_queue(&lane->kick);
 	}
-	if (packets_unread(lane) >= lane->size - 1)
+	if (packets_unread(lane) + 1 >= lane->size)
 		return false;
 	open_packet(lane, sk_clock_read(&lane->clock));
 	return true;
@@ -267,43 +269,79 @@ void sk_lanes_stop(void)
 	sk_lanes_seal();
 }
 
-/* CPUs that are offline now get the least ring. 0 if even the least are too many. */
-static unsigned long ring_packets(void)
-{
-	unsigned long bytes = min(SKETCH_TRACE_MAX_RINGS, si_mem_available() / 8 * PAGE_SIZE);
-	unsigned long packets = bytes / SKETCH_PACKET_MAX, least = MIN_PACKETS * num_possible_cpus();
-
-	if (packets < least)
-		return 0;
-	packets = MIN_PACKETS + (packets - least) / num_online_cpus();
-	return rounddown_pow_of_two(min(packets, sk_params.trace_kb * 1024UL / SKETCH_PACKET_MAX));
-}
-
-static bool create_rings(unsigned long packets, void (*kick)(struct irq_work *work))
+void sk_lanes_tell_loss(void)
 {
 	unsigned int cpu;
 
-	for_each_possible_cpu(cpu) {
-		struct sk_lane *lane = per_cpu_ptr(sk_lanes, cpu);
+	for_each_online_cpu(cpu)
+		atomic_inc(&per_cpu_ptr(sk_lanes, cpu)->lost_nested);
+	sk_lanes_seal();
+}
 
-		lane->cpu = cpu;
-		lane->size = cpu_online(cpu) ? packets : MIN_PACKETS;
-		sk_init_hard_irq_work(&lane->kick, kick);
-		lane->packets = kvmalloc_node(lane->size * SKETCH_PACKET_MAX,
-					      GFP_KERNEL | __GFP_NOWARN, cpu_to_node(cpu));
-		if (!lane->packets)
-			return false;
+/* Room is left for each CPU that may yet come, with the least ring. 0 if there is too little. */
+static unsigned long ring_packets(void)
+{
+	unsigned long most = SKETCH_TRACE_MAX_RINGS / SKETCH_PACKET_MAX;
+	unsigned long packets = si_mem_available() / 8 * PAGE_SIZE / SKETCH_PACKET_MAX;
+	unsigned long later = MIN_PACKETS * (num_possible_cpus() - num_online_cpus());
+
+	packets = min(packets, most - min(later, most / 2)) / num_online_cpus();
+	if (packets < MIN_PACKETS)
+		return 0;
+	return rounddown_pow_of_two(min(packets, sk_params.trace_kb * 1024UL / SKETCH_PACKET_MAX));
+}
+
+/* The CPU writes no event yet, but the reader may look. */
+static int fill_lane(unsigned int cpu, unsigned long packets)
+{
+	struct sk_lane *lane = per_cpu_ptr(sk_lanes, cpu);
+
+	if (lane->packets)
+		return 0;
+	lane->packets = kvmalloc_node(packets * SKETCH_PACKET_MAX, GFP_KERNEL | __GFP_NOWARN,
+				      cpu_to_node(cpu));
+	if (!lane->packets)
+		return -ENOMEM;
+	sk_store_release(&lane->size, packets);
+	return 0;
+}
+
+/* A CPU comes online even if it gets no ring. Another's then tells of a loss. */
+static int prepare_lane(unsigned int cpu)
+{
+	if (fill_lane(cpu, MIN_PACKETS))
+		atomic_inc(&raw_cpu_ptr(sk_lanes)->lost_nested);
+	return 0;
+}
+
+static int create_rings(void (*kick)(struct irq_work *work))
+{
+	unsigned long packets;
+	unsigned int cpu;
+	int result;
+
+	for_each_possible_cpu(cpu) {
+		per_cpu_ptr(sk_lanes, cpu)->cpu = cpu;
+		sk_init_hard_irq_work(&per_cpu_ptr(sk_lanes, cpu)->kick, kick);
 	}
-	return true;
+	cpus_read_lock();
+	packets = ring_packets();
+	result = packets ? 0 : -ENOMEM;
+	for_each_online_cpu(cpu)
+		result = result ?: fill_lane(cpu, packets);
+	result = result ?: cpuhp_setup_state_nocalls_cpuslocked(CPUHP_BP_PREPARE_DYN,
+								"sketch/trace:prepare",
+								prepare_lane, NULL);
+	cpus_read_unlock();
+	lanes_hotplug_state = max(result, 0);
+	return min(result, 0);
 }
 
 int sk_lanes_create(void (*kick)(struct irq_work *work))
 {
-	unsigned long packets = ring_packets();
-
 	sk_lanes = alloc_percpu_gfp(struct sk_lane, GFP_KERNEL | __GFP_NOWARN);
 	told = kvcalloc(NAMES, sizeof(*told), GFP_KERNEL | __GFP_NOWARN);
-	if (packets && sk_lanes && told && create_rings(packets, kick))
+	if (sk_lanes && told && !create_rings(kick))
 		return 0;
 	sk_lanes_destroy();
 	return -ENOMEM;
@@ -314,11 +352,14 @@ void sk_lanes_destroy(void)
 {
 	unsigned int cpu;
 
+	if (lanes_hotplug_state)
+		cpuhp_remove_state_nocalls(lanes_hotplug_state);
+	lanes_hotplug_state = 0;
 	for_each_possible_cpu(cpu) {
 		struct sk_lane *lane = sk_lanes ? per_cpu_ptr(sk_lanes, cpu) : NULL;
 
 		if (!lane || !lane->packets)
-			break;
+			continue;
 		irq_work_sync(&lane->kick);
 		kvfree(lane->packets);
 	}

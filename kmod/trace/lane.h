@@ -45,6 +45,8 @@ void sk_lanes_destroy(void);
 /* Events outside these two are neither kept nor lost, so all classes cover the same time. */
 void sk_lanes_start(void);
 void sk_lanes_stop(void);
+/* The sources have been off, so an unknown number of events is missing. It counts as one. */
+void sk_lanes_tell_loss(void);
 
 /* For the one reader. Sealing begins a round, and returns a time that no later event precedes. */
 u64 sk_lanes_seal(void);

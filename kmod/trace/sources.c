@@ -9,7 +9,7 @@
 /* After the ordinary probes, which settle a thread's tier. */
 #define PRIORITY	(TRACEPOINT_DEFAULT_PRIO - 1)
 
-static u32 active;
+static u32 wanted, active;
 
 static void match_source(struct tracepoint *tracepoint, void *unused)
 {
@@ -58,6 +58,7 @@ int sk_sources_attach(u32 *classes, char *absent, size_t size)
 {
 	int error = *classes & SK_CLASS(MEMORY) ? sk_swap_start() : 0;
 
+	wanted = *classes;
 	for_each_kernel_tracepoint(match_source, NULL);
 	sk_trace_calls_choose(*classes);
 	if (!error && (*classes & SK_CLASS(STACK)))
@@ -73,17 +74,33 @@ int sk_sources_attach(u32 *classes, char *absent, size_t size)
 	return 0;
 }
 
-void sk_sources_detach(void)
+/* Takes off all that costs, but keeps the names in stacks. */
+void sk_sources_pause(void)
 {
 	struct sk_source *source;
 
-	WRITE_ONCE(active, 0);
 	for (source = sk_sources; source->name; source++) {
 		if (source->attached)
 			tracepoint_probe_unregister(source->tracepoint, source->probe,
 						    (void *)source->data);
 		source->attached = false;
 	}
+	sk_stacks_pause();
+}
+
+int sk_sources_resume(void)
+{
+	int error = sk_stacks_resume() ?: attach_probes(wanted, NULL, 0);
+
+	if (error)
+		sk_sources_pause();
+	return error;
+}
+
+void sk_sources_detach(void)
+{
+	WRITE_ONCE(active, 0);
+	sk_sources_pause();
 	tracepoint_synchronize_unregister();
 	synchronize_rcu();
 	sk_stacks_stop();

@@ -30,6 +30,8 @@ extern struct sk_source sk_sources[];
 /* sources.c; for the one reader. Takes away classes that this kernel cannot give. */
 int sk_sources_attach(u32 *classes, char *absent, size_t size);
 void sk_sources_detach(void);
+void sk_sources_pause(void);
+int sk_sources_resume(void);
 
 /* syscalls.c */
 void sk_trace_calls_choose(u32 classes);

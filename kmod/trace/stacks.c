@@ -128,6 +128,25 @@ static int make_samplers(void)
 	return 0;
 }
 
+/* These two start and stop the samples, if stacks are wanted. */
+int sk_stacks_resume(void)
+{
+	int result = started ? cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "sketch/stacks:online",
+						 start_sampling, stop_sampling) : 0;
+
+	if (result < 0)
+		return result;
+	hotplug_state = result;
+	return 0;
+}
+
+void sk_stacks_pause(void)
+{
+	if (hotplug_state)
+		cpuhp_remove_state(hotplug_state);
+	hotplug_state = 0;
+}
+
 /* Before the probes are attached. If it fails, sk_stacks_stop() tidies up. */
 int sk_stacks_start(void)
 {
@@ -136,23 +155,14 @@ int sk_stacks_start(void)
 	if (result)
 		return result;
 	started = true;
-	result = make_samplers() ?:
-		 cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "sketch/stacks:online", start_sampling,
-				   stop_sampling);
-	if (result < 0)
-		return result;
-	hotplug_state = result;
-	return 0;
+	return make_samplers() ?: sk_stacks_resume();
 }
 
-/* Once no probe is running. */
+/* After a pause, once no probe is running. */
 void sk_stacks_stop(void)
 {
 	if (!started)
 		return;
-	if (hotplug_state)
-		cpuhp_remove_state(hotplug_state);
-	hotplug_state = 0;
 	free_samplers();
 	sk_symbols_put();
 	started = false;

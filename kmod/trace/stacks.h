@@ -32,6 +32,8 @@ struct sk_stack_room {
 /* stacks.c, for the one reader. Stopping what was not started does nothing. */
 int sk_stacks_start(void);
 void sk_stacks_stop(void);
+void sk_stacks_pause(void);
+int sk_stacks_resume(void);
 
 /* stacks_walk.c */
 size_t sk_stack_take(struct sk_stack_room *room, struct pt_regs *interrupted);

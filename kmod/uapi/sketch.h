@@ -5,7 +5,8 @@
  * Both files hold a sequence of records in the machine's byte order. Each
  * starts with a struct sketch_header and is a multiple of 8 bytes long. The
  * first is a hello; a tier or an event is named before any record refers to
- * it. A read may end inside a record.
+ * it, but for a tier that was forgotten first, which stands for "[other]".
+ * A read may end inside a record.
  *
  * Readers skip types that they do not know, and the unknown end of a record
  * that is longer than they expect. Any other change raises SKETCH_ABI_VERSION.
@@ -24,7 +25,7 @@
 #define SKETCH_MAX_EVENTS	24	/* vector entries in one slice */
 #define SKETCH_MAX_RECORD	(68 * 1024)
 #define SKETCH_NAME_LEN		16
-#define SKETCH_CGROUP_LEN	184
+#define SKETCH_CGROUP_LEN	1024
 
 /* What the module spends of a budget. Its cost is an estimate, an eighth low among many switches. */
 #define SKETCH_BUDGET_AIM_PERCENT	70
@@ -136,14 +137,26 @@ struct sketch_event {
 	char name[36];
 };
 
+/**
+ * struct sketch_tier - names one id, until another record names it anew
+ * @header: no flags; the size is SKETCH_TIER_SIZE() of the path's length
+ * @id: below 65,536
+ * @place: if it is not 0, any earlier tier with the same @place has been forgotten
+ * @name: the threads'
+ * @program: their executable's
+ * @cgroup: its path. One that is too long has "..." and its end.
+ */
 struct sketch_tier {
 	struct sketch_header header;
 	__u32 id;
-	__u32 reserved;
+	__u32 place;
 	char name[SKETCH_NAME_LEN];
 	char program[SKETCH_NAME_LEN];
 	char cgroup[SKETCH_CGROUP_LEN];
 };
+
+#define SKETCH_TIER_SIZE(length) \
+	(sizeof(struct sketch_tier) - SKETCH_CGROUP_LEN + ((length) < 184 ? 184 : ((length) | 7) + 1))
 
 #define SKETCH_SLICE_ROOT	0x0001	/* starts its sketch */
 #define SKETCH_SLICE_ANSWER	0x0002	/* until_ns is when the root's call ended */

@@ -5,9 +5,11 @@
  */
 #include "engine/account.c"
 #include "engine/connection.c"
+#include "engine/futexes.c"
 #include "engine/pipe.c"
 #include "engine/slicer.c"
 #include "engine/wakeup.c"
+#include "probes/block.c"
 #include "probes/files.c"
 #include "probes/futex.c"
 #include "probes/sched.c"

@@ -11,6 +11,7 @@
 #include "probes/identity.c"
 #include "probes/meter.c"
 #include "probes/remote.c"
+#include "probes/rings.c"
 #include "probes/roles.c"
 #include "probes/semaphores.c"
 #include "probes/survey.c"

@@ -62,6 +62,27 @@ builds_when_6_12_claims_to_be_4_18()
 		build && grep -qa 'vermagic=4\.18' "$tmp/module/kmod/sketch.ko"
 }
 
+# These headers were set up for gcc, so its options give way to those that the kernel gives clang.
+clang_has_no_warning()
+{
+	cat >"$tmp/clang" <<-'EOF'
+		#!/bin/bash
+		kept=()
+		for word; do
+			case $word in
+			-mfunction-return=* | -mindirect-branch* | -mrecord-mcount | -mharden-sls=*) ;;
+			-fconserve-stack | -ftrivial-auto-var-init=* | -fno-allow-store-data-races) ;;
+			*) kept+=("$word") ;;
+			esac
+		done
+		exec clang -Werror "${kept[@]}" -Wno-{gnu,duplicate-decl-specifier,unknown-warning-option} \
+			-Wno-ignored-optimization-argument
+	EOF
+	chmod +x "$tmp/clang" && cp -r "$tmp/module" "$tmp/by-clang" &&
+		make -s -k -j"$(nproc)" -C "$original" M="$tmp/by-clang/kmod" CC="$tmp/clang" objtool-enabled= \
+			units/{hot,probes,stitcher,trace,control}.o &>"$tmp/log"
+}
+
 changed_prototype_is_named()
 {
 	fails_naming sched_waking '/sched_waking,$/ { n; s/struct task_struct \*p/void *p/ }'
@@ -78,6 +99,6 @@ after_case()
 	: >"$tmp/log"
 }
 
-run_cases no_version_tests builds_when_6_12_claims_to_be_4_18 changed_prototype_is_named \
-	missing_tracepoint_is_named
+run_cases no_version_tests clang_has_no_warning builds_when_6_12_claims_to_be_4_18 \
+	changed_prototype_is_named missing_tracepoint_is_named
 finish

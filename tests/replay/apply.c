@@ -80,7 +80,10 @@ struct input_result input_apply(const struct input_event *event, struct sk_cpu *
 		sk_wake_by_kernel(t, number >> INPUT_KIND_SHIFT, event->value, (u16)number, now);
 		break;
 	case INPUT_FUTEX_WAIT:
-		sk_futex_wait_begin(cpu, t, number, event->value);
+		sk_futex_wait_begin(cpu, t, number, event->value, now);
+		break;
+	case INPUT_FUTEX_WAKE:
+		sk_futex_wake_begin(cpu, t);
 		break;
 	case INPUT_WAIT:
 		sk_wait_begin(cpu, t);

@@ -16,7 +16,7 @@
 #include "engine/wakeup.h"
 
 /* Raise it when this file changes the meaning of a recording, and record those of the tests anew. */
-#define INPUT_VERSION	1
+#define INPUT_VERSION	2
 
 /* The comments name the arguments in @number and @value. New types go last. */
 enum input_type {
@@ -33,7 +33,8 @@ enum input_type {
 	INPUT_WAKE_BY_TASK,	/* how */
 	INPUT_WAKE_UNLABELLED,
 	INPUT_WAKE_BY_KERNEL,	/* how, and above that the kind; the object */
-	INPUT_FUTEX_WAIT,	/* the futex's value; the second */
+	INPUT_FUTEX_WAIT,	/* the futex's value; enum sk_futex_call */
+	INPUT_FUTEX_WAKE,
 	INPUT_WAIT,
 	INPUT_WAIT_END,
 	INPUT_PIPE_SEND,

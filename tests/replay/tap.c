@@ -19,6 +19,7 @@ static arch_spinlock_t tap_lock = __ARCH_SPIN_LOCK_UNLOCKED;
 static struct debugfs_blob_wrapper recording;
 static struct dentry *recording_file;
 static const struct input_event *current_event;
+static struct sk_objects *newest;
 static bool is_full;
 
 static unsigned long lock_tap(void)
@@ -146,23 +147,34 @@ void tap_attach(struct sk_objects *objects)
 	sk_objects_reset(objects);
 }
 
-struct sk_objects *tap_create(u32 size)
+static bool begin_recording(void)
 {
 	if (sk_params.stitchers > 1 || nr_cpu_ids > U8_MAX + 1) {
 		pr_err("the tap needs stitchers=1, and at most 256 possible CPUs\n");
-		return NULL;
+		return false;
 	}
 	recording.data = vmalloc(TAP_BYTES);
 	if (!recording.data)
-		return NULL;
+		return false;
 	append_event(&(struct input_event){ .type = INPUT_START, .number = INPUT_VERSION });
 	recording_file = debugfs_create_blob("sketch-input", 0400, NULL, &recording);
-	return sk_objects_create(size);
+	return true;
+}
+
+/* A table that grows is made before the old one is destroyed. */
+struct sk_objects *tap_create(u32 size)
+{
+	struct sk_objects *objects = recording.data || begin_recording() ? sk_objects_create(size) : NULL;
+
+	newest = objects ?: newest;
+	return objects;
 }
 
 void tap_destroy(struct sk_objects *objects)
 {
+	if (objects == newest) {
+		debugfs_remove(recording_file);
+		vfree(recording.data);
+	}
 	sk_objects_destroy(objects);
-	debugfs_remove(recording_file);
-	vfree(recording.data);
 }

@@ -45,6 +45,7 @@ long sk_pipe_count_unread(const struct sk_ref *ref);
 #define sk_count_slow(cpu, t, event)		TAP(COUNT, cpu, t, event, 0)
 #define sk_switch_out(cpu, t, blocked, now)	TAP(SWITCH_OUT, cpu, t, blocked, now)
 #define sk_switch_in(cpu, t, behind, now)	(TAP(SWITCH_IN, cpu, t, behind, now).turn)
+#define sk_futex_wake_begin(cpu, t)		TAP(FUTEX_WAKE, cpu, t, 0, 0)
 #define sk_wait_begin(cpu, t)			TAP(WAIT, cpu, t, 0, 0)
 #define sk_wait_end(cpu, t, now)		TAP(WAIT_END, cpu, t, 0, now)
 #define sk_pipe_send(cpu, t, now)		TAP(PIPE_SEND, cpu, t, 0, now)
@@ -66,8 +67,8 @@ long sk_pipe_count_unread(const struct sk_ref *ref);
 	tap_call(INPUT_WAKE_UNLABELLED, NULL, waker, wakee, 0, 0, now)
 #define sk_wake_by_kernel(wakee, kind, object, how, now) \
 	tap_call(INPUT_WAKE_BY_KERNEL, NULL, wakee, NULL, (kind) << INPUT_KIND_SHIFT | (how), object, now)
-#define sk_futex_wait_begin(cpu, t, value, second) \
-	tap_call(INPUT_FUTEX_WAIT, cpu, t, NULL, value, second, 0)
+#define sk_futex_wait_begin(cpu, t, value, call, now) \
+	tap_call(INPUT_FUTEX_WAIT, cpu, t, NULL, value, call, now)
 
 #define sk_stitcher_begin(s, now)		tap_stitcher(INPUT_STITCH, s, now)
 #define sk_stitcher_expire(s)			tap_stitcher(INPUT_EXPIRE, s, 0)

@@ -2,7 +2,8 @@
 /*
  * Tracing in windows: what is said of them, against the workload's own count and the stream.
  * Under emulation attaching takes so long that a window is seldom earned, so these pauses are
- * brought on by a crowd of tiers. tests/system/budget.sh counts instructions, and has real ones.
+ * brought on by a tiny budget, and ended by a hold.
+ * tests/system/budget.sh counts instructions, and has real ones.
  */
 #include <fcntl.h>
 #include <semaphore.h>
@@ -83,31 +84,100 @@ static bool spans_a_gap(const struct sketch_sketch *sketch)
 	return false;
 }
 
+static int take_lease(const char *line)
+{
+	int fd = MUST(open(PROC_DIR "/lease", O_WRONLY));
+
+	MUST(write(fd, line, strlen(line)));
+	return fd;
+}
+
+static bool control_has(const char *line)
+{
+	return view_find(view_read("control"), "%s", line);
+}
+
+static void await_control(const char *line)
+{
+	while (!control_has(line))
+		sleep_ns(10 * MSEC);
+}
+
+TEST(a_leased_budget_ends_with_its_file)
+{
+	int first, second;
+
+	module_load("");
+	control("budget=99");
+	first = take_lease("budget=98");
+	second = take_lease("budget=97");
+	EXPECT_TRUE(control_has("budget=97"));
+	close(second);
+	EXPECT_TRUE(control_has("budget=98"));
+	close(first);
+	EXPECT_TRUE(control_has("budget=99"));
+
+	first = take_lease("budget=98");
+	control("budget=96");
+	EXPECT_EQ(-1, write(first, "budget=95", 9));
+	EXPECT_EQ(-1, write(first, "stop", 4));
+	close(first);
+	EXPECT_TRUE(control_has("budget=96"));
+}
+
+TEST(a_hold_that_is_not_renewed_lapses)
+{
+	int hold;
+
+	module_load("pause_ms=600000");
+	control("budget=0.01");
+	await_control("state=paused");
+	hold = take_lease("hold");
+	EXPECT_TRUE(control_has("state=running"));
+	await_control("state=paused");
+	EXPECT_LE(2 * SEC, stats_number("held_ns"));
+	close(hold);
+}
+
+/* Of its busy time, which is little but the module's own, 20% would not be enough. */
+TEST(a_quiet_machine_is_traced_in_full)
+{
+	module_load("");
+	sleep_ns(SEC);
+	control("budget=20");
+	sleep_ns(3 * SEC);
+	EXPECT_EQ(0, stats_number("lost_budget_ns"));
+}
+
 TEST(windows_are_told_and_hold_whole_sketches)
 {
 	static struct rally rally;
 	uint64_t began, took, gaps_ns = 0, samples = 0;
 	struct task *asker, *answerer;
-	int fd;
+	int fd, hold;
 
-	module_load("tiers=256 pause_ms=300 stream_kb=16384");
+	module_load("pause_ms=600000 stream_kb=16384");
 	MUST(pipe(rally.ask));
 	MUST(pipe(rally.answer));
 	asker = task_thread("asker", ask, &rally);
 	answerer = task_thread("answerer", answer, &rally);
 	fd = MUST(open(PROC_DIR "/stream", O_RDONLY | O_NONBLOCK));
-	control("budget=100 reset");
+	hold = take_lease("hold");
+	control("budget=0.01 reset");
 	read_stream(fd);
 	stream.nr_gaps = 0;
 	began = now_ns();
 	task_release(answerer);
 	task_release(asker);
-	for (int i = 0; stream.nr_gaps < WINDOWS || !stream.paused; i++) {
-		name_thread("n%dx", i);
-		if (i % 10)
-			continue;
-		sleep_ns(10 * MSEC);
-		read_stream(fd);
+	for (;;) {
+		sleep_ns(300 * MSEC);
+		close(hold);
+		for (read_stream(fd); !stream.paused; read_stream(fd))
+			sleep_ns(10 * MSEC);
+		if (stream.nr_gaps == WINDOWS)
+			break;
+		sleep_ns(300 * MSEC);
+		hold = take_lease("hold");
 	}
 	control("stop");
 	took = now_ns() - began;
@@ -282,17 +352,15 @@ static bool is_named_in_stream(const char *name)
 
 static void await_room(int fd)
 {
-	do {
-		sleep_ns(250 * MSEC);
-		read_stream(fd);
-	} while (stream.paused);
+	sleep_ns(250 * MSEC);
+	read_stream(fd);
 }
 
 static void do_nothing(void *unused)
 {
 }
 
-/* Names go on coming between the table's being crowded and the pause that makes room. */
+/* Names go on coming between the table's being crowded and the sweep that makes room. */
 TEST(a_crowded_table_takes_more_tiers)
 {
 	module_load("tiers=8192");
@@ -309,10 +377,9 @@ TEST(dead_tiers_make_room)
 	struct view *view;
 	int fd;
 
-	module_load("tiers=256 pause_ms=100");
+	module_load("tiers=256");
 	fd = MUST(open(PROC_DIR "/stream", O_RDONLY | O_NONBLOCK));
 	lasting = task_thread("lasting", do_nothing, NULL);
-	control("budget=100");
 	exchange("early", "bird");
 	for (int i = 0; i < 600; i++) {
 		name_thread("n%dx", i);
@@ -320,10 +387,10 @@ TEST(dead_tiers_make_room)
 			await_room(fd);
 	}
 	await_room(fd);
-	control("budget=0");
 	exchange("late", "comer");
 	control("stop");
 	EXPECT_EQ(0, stats_number("folded_tiers"));
+	EXPECT_EQ(0, stats_number("lost_budget_ns"));
 	EXPECT_LT(0, sketch_count("late>comer"));
 	EXPECT_EQ(0, sketch_count("early>bird"));
 	view = view_read("sketches");

@@ -78,12 +78,12 @@ static void requeue_and_wake(void *address)
 	wake_private(&other_word);
 }
 
-/* Libraries requeue waiters onto a mutex, so the waker has only unlocked it. */
+/* A broadcast moves waiters onto the mutex, but what they waited for was the signal. */
 TEST(requeued)
 {
 	struct duet duet = { .wait = wait_private, .wake = requeue_and_wake, .arg = &word };
 
-	expect_lock_waits(_metadata, &duet, &other_word);
+	expect_hand_offs(_metadata, &duet, &word);
 }
 
 static void wait_for_either(void *address)

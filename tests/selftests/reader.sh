@@ -11,7 +11,8 @@ cases=(module_missing not_root records_a_command critical_path_ends_at_the_timer
 	slowest_after_the_fact samples_live refreshes diagnoses_live clusters_live ends_on_signals
 	duration_ends_the_command
 	killed_recorder full_disk missing_command_keeps_the_old_file fifth_reader stopped_module
-	capture_inside_a_pause)
+	capture_inside_a_pause closed_outputs_spoil_no_capture a_second_recorder_on_one_path_is_refused
+	a_hangup_ends_the_recording_and_the_command a_stop_lowers_the_coverage)
 calls=20 patience=60
 
 # exits STATUS PATTERN COMMAND...
@@ -184,7 +185,10 @@ fifth_reader()
 
 stopped_module()
 {
-	echo stop >/proc/sketch/control && holds .stopped -d 100ms
+	echo good >kept && echo stop >/proc/sketch/control &&
+		exits 3 'no data' sketch show --json -d 100ms && jq -e .stopped stdout &&
+		exits 3 'no data' sketch why -d 100ms && ! grep 'No findings' stdout &&
+		exits 3 'nothing was traced' sketch record -o kept -d 100ms && [[ $(<kept) == good ]]
 }
 
 # Threads were running and queued when the pause began, but nothing is known of them since.
@@ -197,12 +201,52 @@ capture_inside_a_pause()
 		spinners+=($!)
 	done
 	echo budget=0.01 start >/proc/sketch/control && await grep -q state=paused /proc/sketch/control &&
-		sketch record -o paused -d 200ms
+		exits 3 'nothing was traced' sketch record -o paused -d 200ms --keep-budget
 	status=$?
 	kill "${spinners[@]}"
 	echo budget=0 >/proc/sketch/control
-	((!status)) && sketch why paused | tee /dev/stderr | grep -x 'No findings: nothing was traced' &&
-		sketch sched paused | tee /dev/stderr | grep -E '^time +0 ns running, 0 ns queued$'
+	((!status)) && exits 2 'no data' sketch why paused &&
+		grep -x 'No answer: nothing was traced' stdout && exits 2 'no data' sketch sched paused &&
+		grep -E '^time +0 ns running, 0 ns queued$' stdout
+}
+
+# Each of its files would otherwise get the number of one of those.
+closed_outputs_spoil_no_capture()
+{
+	echo start >/proc/sketch/control && sketch record -o good -d 100ms &&
+		sketch record -o good -d 100ms <&- >&- 2>&- && holds .complete good &&
+		sketch record -o good -d 100ms >&- 2>&- && holds .complete good
+}
+
+a_second_recorder_on_one_path_is_refused()
+{
+	local round
+
+	# The file is new in the first round, and there already in the second.
+	for round in '' .partial; do
+		start "$SKETCH_BIN" record -o shared
+		await test -s "shared$round" &&
+			exits 2 'another command is writing' sketch record -o shared -d 100ms
+		local status=$?
+		stop_all
+		((!status)) && holds .complete shared && [[ $(echo shared*) == shared ]] || return
+	done
+}
+
+a_hangup_ends_the_recording_and_the_command()
+{
+	local recorder
+
+	"$SKETCH_BIN" record -o hung-up -- sh -c 'echo $$ >sleeper; exec sleep 100' &
+	recorder=$!
+	await test -s sleeper && kill -HUP $recorder && wait $recorder && has_ended "$(<sleeper)" &&
+		holds .complete hung-up
+}
+
+a_stop_lowers_the_coverage()
+{
+	sketch record -o halved -- bash -c 'sleep 2; echo stop >/proc/sketch/control; sleep 2
+		echo start >/proc/sketch/control' && holds '.coverage > 0.3 and .coverage < 0.7' halved
 }
 
 before_case()

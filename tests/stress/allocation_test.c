@@ -107,4 +107,34 @@ TEST(each_allocation_fails_cleanly)
 	check_health_and_unload();
 }
 
+static bool state_is(const char *state)
+{
+	return view_find(view_read("control"), "state=%s", state);
+}
+
+/* The first allocation of the governor's is for a probe, as it resumes. */
+TEST(a_resumption_that_fails_is_tried_again)
+{
+	char path[64], *left;
+	int governor;
+
+	if (access(FAILSLAB, F_OK))
+		SKIP(return, "this kernel has no fault injection");
+	module_load("pause_ms=3000");
+	governor = find_thread("sketchd/budget");
+	choose_victims();
+	control("budget=0.01");
+	while (!state_is("paused"))
+		sleep_ns(50 * MSEC);
+	snprintf(path, sizeof(path), "/proc/%d/fail-nth", governor);
+	write_file(path, "1");
+	/* A lease, since a write to the control file would resume by itself. */
+	dprintf(MUST(open(PROC_DIR "/lease", O_WRONLY)), "budget=100");
+	while (state_is("paused"))
+		sleep_ns(50 * MSEC);
+	left = read_file(path, NULL);
+	EXPECT_EQ(0, atoi(left));
+	EXPECT_TRUE(state_is("running"));
+}
+
 TEST_HARNESS_MAIN

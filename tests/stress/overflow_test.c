@@ -8,7 +8,7 @@
 #define TABLES		"threads=64 objects=64 edges=64"
 #define CROWD		640
 #define MARKS		10
-#define LOCKED		2	/* what a mutex's waiters sleep on */
+#define LOCKED		((int)(FUTEX_WAITERS | 1))	/* a lock that has an owner and waiters */
 
 static int words[CROWD], hot_word = LOCKED;
 static pthread_t crowd[CROWD];

@@ -84,10 +84,10 @@ restores_the_terminal_when_suspended_or_ended()
 	done
 }
 
-states_a_lower_coverage()
+suspends_the_budget_and_says_so()
 {
 	echo budget=0.05 >/proc/sketch/control && enter 'sketch show --every 1s' &&
-		await sees '^Last .* coverage [0-9]{1,2}(\.[0-9])?%' && look
+		await sees 'budget is suspended' && await sees '^Last .* coverage 100%' && look
 }
 
 is_plain_text_in_a_pipe()
@@ -105,5 +105,5 @@ traffic $'\1\2\3\4\5\6\7\10' 'a-very-long-one' 0 0 &
 tmux -u -f /dev/null new-session -d -x 80 -y 24 'bash --norc' \; set status off \; \
 	resize-window -x 80 -y 24 || exit
 run_cases is_readable_at_80x24 redraws_in_place names_stay_text follows_a_resize \
-	restores_the_terminal_when_suspended_or_ended is_plain_text_in_a_pipe states_a_lower_coverage
+	restores_the_terminal_when_suspended_or_ended is_plain_text_in_a_pipe suspends_the_budget_and_says_so
 finish

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <math.h>
 #include <string.h>
 
 #include "analysis/losses.h"
@@ -84,18 +85,25 @@ struct words lacks_words(const struct losses *losses)
 	return words;
 }
 
+struct words filter_words(const char *filter)
+{
+	return words_of("the module's filter let through only threads with %s", filter);
+}
+
 struct words coverage_words(const struct losses *losses)
 {
-	return words_of("coverage %.1f%%: under its budget the module traced only that much of the time",
+	return words_of("coverage %.1f%%: the module was paused or stopped for the rest of the time",
 			coverage_percent(losses->coverage));
 }
 
 void losses_of(const struct capture *capture, struct losses *losses)
 {
 	__u64 lost_ring = capture->loss.lost_ring, traced_ns = 0, paused_ns = 0;
+	__u64 length_ns = span(capture->first_ns, capture->last_ns);
 
 	losses->count = 0;
 	losses->stopped = false;
+	losses->filter = capture->filter;
 	losses->lacks = 0;
 	for (enum lack lack = 0; lack < LACKS; lack++)
 		losses->lacks |= capture_lacks(capture, lack) << lack;
@@ -116,5 +124,25 @@ void losses_of(const struct capture *capture, struct losses *losses)
 		}
 	}
 	losses->coverage = paused_ns ? traced_ns / ((double)traced_ns + paused_ns) : !losses->stopped;
+	/* The counters leave out the time after a "stop", which only the gaps tell. */
+	if (capture->gaps.count && length_ns)
+		losses->coverage = fmin(losses->coverage,
+					(double)traced_between(&capture->gaps, capture->first_ns,
+							       capture->last_ns) / length_ns);
 	add(losses, "lost_ring", lost_ring);
+}
+
+const char *emptiness_of(const struct capture *capture)
+{
+	struct losses losses;
+
+	losses_of(capture, &losses);
+	if (!capture->hello.version)
+		return "it ends before its first record";
+	if (losses.stopped)
+		return "the module was stopped or paused throughout";
+	if (capture->filter && capture->nr_stats > 1 && !counted(capture, "slices") &&
+	    !capture->facts.nr_threads)
+		return "no thread that passes the module's filter was at work";
+	return NULL;
 }

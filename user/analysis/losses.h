@@ -14,7 +14,8 @@ struct losses {
 	} items[CAPTURE_COUNTERS + 2];
 	unsigned int count;
 	bool stopped;			/* the module was not tracing at all */
-	double coverage;		/* the share of the time that the budget let it trace */
+	double coverage;		/* the share of the time that it was */
+	const char *filter;		/* the capture's */
 	unsigned int lacks;		/* a bit for each enum lack; not 0 for any import */
 };
 
@@ -54,6 +55,10 @@ static inline double coverage_percent(double coverage)
 	return (int)(coverage * 1000) / 10.0;
 }
 
+/* NULL, or why there is nothing in the capture to analyse. */
+const char *emptiness_of(const struct capture *capture);
+
+struct words filter_words(const char *filter);
 struct words coverage_words(const struct losses *losses);
 
 #endif

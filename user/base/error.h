@@ -9,7 +9,7 @@ enum status {
 	STATUS_DONE = 0,
 	STATUS_VERDICT = 1,	/* a regression or a broken limit */
 	STATUS_INPUT = 2,	/* bad usage or input */
-	STATUS_ACCESS = 3,	/* the module is missing, or access is denied */
+	STATUS_ACCESS = 3,	/* the module is missing or stopped, or access is denied */
 };
 
 struct error {

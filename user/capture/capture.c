@@ -2,10 +2,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "base/util.h"
 #include "capture/capture.h"
 #include "capture/hosts/hosts.h"
 #include "capture/records.h"
+#include "export/text.h"
 
 struct capture *capture_new(void)
 {
@@ -23,6 +25,7 @@ void capture_free(struct capture *capture)
 	trace_free(&capture->trace);
 	free(capture->gaps.items);
 	symbols_free(&capture->symbols);
+	free(capture->filter);
 	free(capture->tiers);
 	free(capture->sketches);
 	free(capture->slices);
@@ -50,20 +53,43 @@ static void set_counter(struct capture *capture, const char *name, __u64 value)
 	counter->last = value;
 }
 
-/* Only lines of a plain key and a number are kept, so keys need no escaping. */
+/* A file may hold anything, so the value is escaped anew. */
+static void add_filter(char **filter, const char *line)
+{
+	static const char *const keys[] = { "pid", "comm", "cgroup" };
+	char raw[SKETCH_CGROUP_LEN], value[SK_ESCAPED(sizeof(raw))], *pair = NULL;
+
+	append(&pair, " %s", line);
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		facts_text(pair, keys[i], raw, sizeof(raw));
+		if (sk_escape(value, sizeof(value), raw))
+			append(filter, "%s%s=%s", *filter ? " " : "", keys[i], value);
+	}
+	free(pair);
+}
+
+/* Of the rest, only lines of a plain key and a number are kept, so keys need no escaping. */
 static void add_stats(struct capture *capture, const struct chunk *chunk)
 {
-	char *text = must_zalloc(chunk->size + 1, 1), *rest = text, *line;
+	char *text = must_zalloc(chunk->size + 1, 1), *rest = text, *line, *filter = NULL;
 
 	memcpy(text, chunk->data, chunk->size);
 	while ((line = strsep(&rest, "\n"))) {
 		size_t key = strspn(line, "abcdefghijklmnopqrstuvwxyz0123456789_");
 
+		if (after_prefix(line, "filter_")) {
+			add_filter(&filter, after_prefix(line, "filter_"));
+			continue;
+		}
 		if (!key || key >= sizeof(capture->counters->name) || line[key] != '=' ||
 		    line[key + 1] < '0' || line[key + 1] > '9')
 			continue;
 		line[key] = '\0';
 		set_counter(capture, line, strtoull(line + key + 1, NULL, 10));
+	}
+	if (filter) {
+		free(capture->filter);
+		capture->filter = filter;
 	}
 	capture->nr_stats++;
 	free(text);

@@ -83,6 +83,7 @@ struct capture {
 	struct sketch_event events[CAPTURE_EVENTS];
 	struct counter counters[CAPTURE_COUNTERS];
 	unsigned int nr_counters, nr_stats;
+	char *filter;			/* the module's, as escaped words of the control file; or NULL */
 	__u16 tier_of_id[CAPTURE_TIERS];	/* 0 until named */
 };
 

@@ -11,6 +11,7 @@
 
 /* More than a recorder writes. */
 #define MAX_FACTS	(1 << 20)
+#define MAX_LOWER	1024
 
 /* The value runs to the next space. It is empty if the key is missing. */
 static const char *value_of(const char *line, const char *key)
@@ -112,7 +113,7 @@ const struct meter *facts_meter(const struct facts *facts, const char *kind, con
 
 void tier_meter_name(char name[METER_NAME_LEN], const char *tier, const char *cgroup)
 {
-	snprintf(name, METER_NAME_LEN, "%.15s:%.160s", tier, cgroup);
+	snprintf(name, METER_NAME_LEN, "%.15s:%s", tier, cgroup);
 }
 
 static unsigned int place_of(const struct meter *meter, const char *key)
@@ -216,6 +217,25 @@ static void add_topology(struct cpu_facts *cpu, const char *line)
 	cpu->node = number_of(line, "node");
 }
 
+static struct device_facts *device_of(struct facts *facts, const char *line)
+{
+	struct key key = { .a = number_of(line, "major") << 20 | number_of(line, "minor") };
+
+	return map_get(&facts->devices, key, sizeof(struct device_facts));
+}
+
+/* Each piece of a long recording says it again. */
+static void add_layer(struct device_facts *device, const char *line)
+{
+	__u32 lower = number_of(line, "lower_major") << 20 | number_of(line, "lower_minor");
+
+	for (size_t i = 0; i < device->nr_lower; i++)
+		if (device->lower[i] == lower)
+			return;
+	if (device->nr_lower < MAX_LOWER)
+		*array_add(device->lower, device->nr_lower) = lower;
+}
+
 static void add_host(struct host_facts *host, const char *line)
 {
 	facts_text(line, "name", host->name, sizeof(host->name));
@@ -231,10 +251,11 @@ static void add_line(struct facts *facts, const char *line)
 	} else if (after_prefix(line, "thread ")) {
 		add_thread(facts, line);
 	} else if (after_prefix(line, "device ")) {
-		struct key key = { .a = number_of(line, "major") << 20 | number_of(line, "minor") };
-		struct device_facts *device = map_get(&facts->devices, key, sizeof(*device));
+		struct device_facts *device = device_of(facts, line);
 
 		facts_text(line, "name", device->name, sizeof(device->name));
+	} else if (after_prefix(line, "layer ")) {
+		add_layer(device_of(facts, line), line);
 	} else if (after_prefix(line, "cpu ")) {
 		take_reading(&cpu_of(facts, line)->busy_ns, line, "busy_ns");
 		take_reading(&cpu_of(facts, line)->queued_ns, line, "queued_ns");
@@ -265,6 +286,10 @@ void facts_add(struct facts *facts, const unsigned char *data, size_t size)
 
 void facts_free(struct facts *facts)
 {
+	struct device_facts *device;
+
+	map_for_each(device, &facts->devices)
+		free(device->lower);
 	map_free(&facts->cgroups);
 	map_free(&facts->devices);
 	map_free(&facts->cpus);

@@ -29,7 +29,7 @@ struct cgroup_facts {
 	struct reading usage_us, used_bytes, limit_hits, oom_kills, io_stalled_us;
 };
 
-#define METER_NAME_LEN	SKETCH_CGROUP_LEN
+#define METER_NAME_LEN	(SKETCH_NAME_LEN + SKETCH_CGROUP_LEN)
 #define METER_READINGS	16
 #define MAX_METERS	(1 << 15)
 
@@ -47,6 +47,8 @@ struct meter {
 struct device_facts {
 	struct key key;		/* its number */
 	char name[32];
+	__u32 *lower;		/* the disks that it lies on */
+	size_t nr_lower;
 };
 
 struct cpu_facts {

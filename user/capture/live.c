@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/util.h"
+#include "capture/lease.h"
 #include "capture/live.h"
 #include "capture/records.h"
 #include "capture/survey.h"
@@ -25,12 +26,13 @@
 struct live {
 	const char *folder;
 	char *const *command;
-	int stream, events;
+	int stream, events, lease;
 	struct trace trace;
 	struct sink sink;
 	struct namer *namer;	/* NULL without stacks */
 	struct survey *survey;	/* NULL if only exemplars are read */
 	__u64 total, flushed_ns;
+	__u64 traced_ns, began_traced_ns;	/* as the stats view has it */
 	bool unfinished_only;
 	size_t held;
 	unsigned char buffer[CHUNK_MAX_DATA];
@@ -95,6 +97,7 @@ static int read_stats(struct live *live, struct error *error)
 {
 	struct chunk *stats = &live->stats;
 	int fd = open_file(live, "stats", O_RDONLY, error);
+	const char *elapsed;
 	ssize_t got;
 
 	if (fd < 0)
@@ -105,7 +108,17 @@ static int read_stats(struct live *live, struct error *error)
 	if (got < 0)
 		read_failed(live, error);
 	close(fd);
+	stats->data[earlier(stats->size, CHUNK_MAX_DATA - 1)] = '\0';
+	elapsed = strstr((char *)stats->data, "elapsed_ns=");
+	live->traced_ns = elapsed ? strtoull(strchr(elapsed, '=') + 1, NULL, 10) : 0;
 	return got < 0 ? -1 : 0;
+}
+
+/* A hold that fails, or lapses, shows in the capture as a gap. */
+static void renew_hold(const struct live *live)
+{
+	if (live->lease >= 0)
+		lease_hold(live->lease);
 }
 
 static int put_facts(struct live *live, void (*gather)(struct survey *, FILE *), struct error *error)
@@ -133,8 +146,8 @@ static int put_facts(struct live *live, void (*gather)(struct survey *, FILE *),
 static int flush(struct live *live, struct error *error)
 {
 	struct chunk *chunk = &live->records;
+	size_t path_at = offsetof(struct sketch_tier, cgroup), done = 0;
 	struct sketch_header header;
-	size_t done = 0;
 	long size;
 
 	chunk->size = 0;
@@ -143,10 +156,9 @@ static int flush(struct live *live, struct error *error)
 		if (live->unfinished_only && header.type == SKETCH_REC_SKETCH &&
 		    !(header.flags & SKETCH_UNFINISHED))
 			continue;
-		if (live->survey && header.type == SKETCH_REC_TIER &&
-		    header.size >= sizeof(struct sketch_tier))
-			survey_add_cgroup(live->survey, (const char *)live->buffer + done +
-							offsetof(struct sketch_tier, cgroup));
+		if (live->survey && header.type == SKETCH_REC_TIER && header.size > path_at)
+			survey_add_cgroup(live->survey, (const char *)live->buffer + done + path_at,
+					  header.size - path_at);
 		memcpy(chunk->data + chunk->size, live->buffer + done, size);
 		chunk->size += size;
 	}
@@ -243,6 +255,7 @@ static struct live *live_new(const char *folder)
 	live->folder = folder;
 	live->stream = -1;
 	live->events = -1;
+	live->lease = -1;
 	return live;
 }
 
@@ -262,21 +275,29 @@ static int open_events(struct live *live, __u32 classes, struct error *error)
 	return choose_events(live, classes, error) ?: read_stats(live, error);
 }
 
-struct live *live_open_with_events(const char *folder, __u32 classes, struct error *error)
+static struct live *open_stream(struct live *live, __u32 classes, struct error *error)
 {
-	struct live *live = live_new(folder);
-
 	if (!read_stats(live, error) && !open_events(live, classes, error))
 		live->stream = open_file(live, "stream", O_RDONLY | O_NONBLOCK, error);
+	live->began_traced_ns = live->traced_ns;
 	if (live->stream >= 0)
 		return live;
 	live_close(live);
 	return NULL;
 }
 
+struct live *live_open_in_full(const char *folder, __u32 classes, struct error *error)
+{
+	struct live *live = live_new(folder);
+
+	live->lease = lease_open(folder);
+	renew_hold(live);
+	return open_stream(live, classes, error);
+}
+
 struct live *live_open(const char *folder, struct error *error)
 {
-	return live_open_with_events(folder, 0, error);
+	return open_stream(live_new(folder), 0, error);
 }
 
 void live_close(struct live *live)
@@ -285,6 +306,8 @@ void live_close(struct live *live)
 		close(live->stream);
 	if (live->events >= 0)
 		close(live->events);
+	if (live->lease >= 0)
+		close(live->lease);
 	if (live->namer)
 		namer_free(live->namer);
 	if (live->survey)
@@ -297,6 +320,11 @@ const struct trace *live_trace(const struct live *live)
 	return &live->trace;
 }
 
+bool live_saw_nothing(const struct live *live)
+{
+	return live->traced_ns == live->began_traced_ns && !live->trace.kept;
+}
+
 void live_set_command(struct live *live, char *const *command)
 {
 	live->command = command;
@@ -304,6 +332,7 @@ void live_set_command(struct live *live, char *const *command)
 
 int live_begin(struct live *live, struct sink sink, struct error *error)
 {
+	renew_hold(live);
 	live->sink = sink;
 	live->survey = survey_new(live->folder, live->command);
 	live->flushed_ns = monotonic_ns();
@@ -347,6 +376,7 @@ enum live_end live_run(struct live *live, __u64 deadline_ns, int wake_fd, struct
 			return LIVE_FAILED;
 		if (!due)
 			continue;
+		renew_hold(live);
 		if (flush(live, error) || put_facts(live, survey_update, error))
 			return LIVE_FAILED;
 		live->flushed_ns = monotonic_ns();
@@ -363,6 +393,7 @@ static int put_closing(struct live *live, __u64 drain_ns, struct error *error)
 
 int live_finish(struct live *live, struct error *error)
 {
+	renew_hold(live);
 	if (finish_events(live, error) || put_closing(live, DRAIN_NS, error))
 		return -1;
 	live->unfinished_only = true;

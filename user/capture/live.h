@@ -18,13 +18,20 @@ enum live_end {
 struct live;
 struct trace;
 
-/* Work that finished before this call is left out. @classes are those of single events, if any. */
+/*
+ * Work that finished before these calls is left out. The first leaves the module to its budget.
+ * The second has it trace in full, for as long as the functions below keep being called.
+ * @classes are those of single events, if any.
+ */
 struct live *live_open(const char *folder, struct error *error);
-struct live *live_open_with_events(const char *folder, __u32 classes, struct error *error);
+struct live *live_open_in_full(const char *folder, __u32 classes, struct error *error);
 void live_close(struct live *live);
 
 /* The single events passed on so far. */
 const struct trace *live_trace(const struct live *live);
+
+/* After live_finish(): was the module stopped or paused throughout, with no event recorded? */
+bool live_saw_nothing(const struct live *live);
 
 /* Have live_begin() note the command that is being recorded. */
 void live_set_command(struct live *live, char *const *command);

@@ -73,7 +73,7 @@ static bool add_tier(struct capture *capture, const struct record *record)
 	struct sketch_tier tier;
 	__u16 *index;
 
-	if (!take(record, &tier, sizeof(tier), sizeof(tier)) || tier.id >= CAPTURE_TIERS)
+	if (!take(record, &tier, sizeof(tier), SKETCH_TIER_SIZE(0)) || tier.id >= CAPTURE_TIERS)
 		return false;
 	end_name(tier.name);
 	end_name(tier.program);

@@ -9,6 +9,7 @@
 
 #include "base/lines.h"
 #include "base/util.h"
+#include "capture/devices.h"
 #include "capture/facts.h"
 #include "capture/hosts/identity.h"
 #include "capture/meters.h"
@@ -75,12 +76,12 @@ void survey_set_thrift(struct survey *survey, __u64 parts)
 	survey->thrift = later(parts, METERS_THRIFT);
 }
 
-void survey_add_cgroup(struct survey *survey, const char *path)
+void survey_add_cgroup(struct survey *survey, const char *path, size_t size)
 {
 	char part[SKETCH_CGROUP_LEN] = "", *slash;
 	struct watched *watched;
 
-	memcpy(part, path, strnlen(path, sizeof(part) - 1));
+	memcpy(part, path, strnlen(path, earlier(size, sizeof(part) - 1)));
 	/* A limit above it binds it too. The root has none. */
 	for (; (slash = strrchr(part, '/')) && slash[1]; *slash = '\0') {
 		if (map_find(&survey->cgroups, text_key(part)))
@@ -124,7 +125,7 @@ static void add_cgroups_below(struct survey *survey, const char *parent)
 		if (entry->d_type != DT_DIR || !strcmp(entry->d_name, ".") || !strcmp(entry->d_name, ".."))
 			continue;
 		if (snprintf(path, sizeof(path), "%s/%s", parent, entry->d_name) < (int)sizeof(path))
-			survey_add_cgroup(survey, path);
+			survey_add_cgroup(survey, path, sizeof(path));
 		else
 			survey->folded++;
 	}
@@ -311,19 +312,6 @@ static void write_meters_due(struct survey *survey, FILE *out)
 	}
 }
 
-static void write_devices(FILE *out)
-{
-	char raw[32], name[SK_ESCAPED(sizeof(raw))];
-	unsigned int major, minor;
-
-	for (struct lines devices = lines_open("/proc/diskstats"); lines_next(&devices);) {
-		if (sscanf(devices.text, "%u %u %31s", &major, &minor, raw) != 3)
-			continue;
-		sk_escape(name, sizeof(name), raw);
-		fprintf(out, "device major=%u minor=%u name=%s\n", major, minor, name);
-	}
-}
-
 static void write_recorder(const struct survey *survey, FILE *out)
 {
 	fprintf(out, "recorder pid=%d folded_cgroups=%llu\n", getpid(), survey->folded);
@@ -343,7 +331,7 @@ void survey_begin(struct survey *survey, FILE *out)
 {
 	write_recorder(survey, out);
 	write_cpus(survey, out);
-	write_devices(out);
+	devices_write(out);
 	identity_write(out);
 	topology_write(TOPOLOGY_FOLDER, out);
 	meters_write_speeds("", out);

@@ -18,7 +18,7 @@ void survey_free(struct survey *survey);
 void survey_set_thrift(struct survey *survey, __u64 parts);
 
 /* A tier runs in this cgroup. */
-void survey_add_cgroup(struct survey *survey, const char *path);
+void survey_add_cgroup(struct survey *survey, const char *path, size_t size);
 
 /* Make room for new cgroups, in a recording with no end. */
 void survey_forget_gone(struct survey *survey);

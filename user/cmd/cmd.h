@@ -81,8 +81,16 @@ void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Say on standard error how to get the module loaded. */
 void advise(void);
 
-/* Read FILE, or sample the live system for -d, and warn if that is incomplete. */
+/*
+ * Read FILE, or sample the live system for -d, and warn if that is incomplete. If nothing was
+ * traced it succeeds, so that the output can say so, but leaves a failure in @error for the exit.
+ */
 int read_input(struct capture *capture, const struct options *options, struct error *error);
+
+/* The same, for a command that has more to go by than what the module traced. */
+int read_any_input(struct capture *capture, const struct options *options, struct error *error);
+int read_events_or_input(struct capture *capture, const struct options *options, struct error *error);
+void fail_if_empty(const struct capture *capture, const char *name, struct error *error);
 
 /* Measure every file on either side of --vs. */
 struct runs;
@@ -93,6 +101,12 @@ int sample_live(struct capture *capture, __u64 ns, int signals, struct error *er
 
 /* @name is NULL for the live system. */
 void warn_if_incomplete(const struct capture *capture, const char *name);
+
+/* For an output that has no place to name the module's filter. */
+void say_filter(const struct capture *capture);
+
+/* Once, if there is a budget. */
+void say_budget_is_held(void);
 
 /* On a terminal, and only once the work has proved slow. */
 void show_progress(const char *what, unsigned int percent);

@@ -13,6 +13,7 @@ static int read_run(struct runs *runs, unsigned int side, const char *file, stru
 
 	if (!result)
 		measure_finish(measure, runs, side, file);
+	say_filter(capture);
 	measure_free(measure);
 	capture_free(capture);
 	return result;

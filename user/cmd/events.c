@@ -56,6 +56,7 @@ static int list(struct lister *lister, struct capture *capture, const char *file
 	if (capture_load(capture, file, error))
 		return -1;
 	warn_if_incomplete(capture, file);
+	say_filter(capture);
 	if (!trace->classes && !lister->listing.count)
 		return fail(error, STATUS_INPUT,
 			    "%s has no single events; make it with 'sketch record --events'", file);

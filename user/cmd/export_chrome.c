@@ -36,6 +36,7 @@ static int write_timeline(struct chrome *chrome, const char *file, struct error 
 	if (!result) {
 		written = chrome_finish(chrome);
 		warn_if_incomplete(capture, file);
+		say_filter(capture);
 		if (!written)
 			say("warning: there is nothing to draw in that stretch of %s", file);
 		if (written > MANY_EVENTS)

@@ -26,6 +26,7 @@ int export_jsonl(const struct options *options, struct error *error)
 	if (!result && !jsonl_end(&jsonl))
 		result = fail(error, STATUS_INPUT, "%s does not name its host; give --host NAME",
 			      options->file);
+	say_filter(capture);
 	capture_free(capture);
 	return result;
 }

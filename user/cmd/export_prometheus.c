@@ -60,6 +60,7 @@ int export_prometheus(const struct options *options, struct error *error)
 	if (!result) {
 		conclude(&listener.metrics, diagnosis);
 		print_prometheus(stdout, &listener.metrics);
+		say_filter(capture);
 	}
 	metrics_free(&listener.metrics);
 	diagnosis_free(diagnosis);

@@ -3,8 +3,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "analysis/words.h"
+#include "analysis/losses.h"
 #include "capture/hosts/hosts.h"
+#include "capture/lease.h"
 #include "capture/live.h"
 #include "capture/reader.h"
 #include "cmd/hosts.h"
@@ -54,15 +55,47 @@ void warn_if_incomplete(const struct capture *capture, const char *name)
 		    capture->good_bytes, kept.text);
 }
 
+void say_filter(const struct capture *capture)
+{
+	if (capture->filter)
+		say("note: %s", filter_words(capture->filter).text);
+}
+
+void say_budget_is_held(void)
+{
+	static bool said;
+	double percent = said ? 0 : module_budget(LIVE_FOLDER);
+
+	if (percent)
+		say("note: tracing in full; the module's budget of %g%% is suspended while this runs",
+		    percent);
+	said |= percent != 0;
+}
+
+/* @name is NULL for the live system. */
+void fail_if_empty(const struct capture *capture, const char *name, struct error *error)
+{
+	const char *emptiness = emptiness_of(capture);
+
+	if (!emptiness)
+		return;
+	if (name)
+		fail(error, STATUS_INPUT, "%s has no data: %s", name, emptiness);
+	else
+		fail(error, STATUS_ACCESS, "there is no data: %s; see " LIVE_FOLDER "/control",
+		     emptiness);
+}
+
 int sample_live(struct capture *capture, __u64 ns, int signals, struct error *error)
 {
 	__u32 classes = capture->visitor ? capture->visitor->classes : 0;
-	struct live *live = live_open_with_events(LIVE_FOLDER, classes, error);
+	struct live *live = live_open_in_full(LIVE_FOLDER, classes, error);
 	__u64 deadline_ns = monotonic_ns() + ns;
 	enum live_end end = LIVE_FAILED;
 
 	if (!live)
 		return -1;
+	say_budget_is_held();
 	if (!live_begin(live, capture_sink(capture), error)) {
 		/* The stream runs from its opening, but events only from here. */
 		if (classes)
@@ -93,7 +126,7 @@ static int sample_once(struct capture *capture, __u64 ns, struct error *error)
 	return result < 0 ? -1 : 0;
 }
 
-int read_input(struct capture *capture, const struct options *options, struct error *error)
+int read_any_input(struct capture *capture, const struct options *options, struct error *error)
 {
 	int result;
 
@@ -108,6 +141,24 @@ int read_input(struct capture *capture, const struct options *options, struct er
 	return result;
 }
 
+int read_input(struct capture *capture, const struct options *options, struct error *error)
+{
+	if (read_any_input(capture, options, error))
+		return -1;
+	fail_if_empty(capture, options->file, error);
+	return 0;
+}
+
+/* Single events are recorded even while the module is stopped. */
+int read_events_or_input(struct capture *capture, const struct options *options, struct error *error)
+{
+	if (read_any_input(capture, options, error))
+		return -1;
+	if (!capture->trace.kept)
+		fail_if_empty(capture, options->file, error);
+	return 0;
+}
+
 int read_hosts(struct capture *joined, const struct options *options, struct error *error)
 {
 	int result;
@@ -118,7 +169,12 @@ int read_hosts(struct capture *joined, const struct options *options, struct err
 	joined->progress = show_reading;
 	result = hosts_load(joined, options->sides[0].files, options->sides[0].count, error);
 	end_progress();
-	for (size_t i = 0; !result && i < joined->hosts->count; i++)
-		warn_if_incomplete(joined->hosts->hosts[i].capture, joined->hosts->hosts[i].file);
+	for (size_t i = 0; !result && i < joined->hosts->count; i++) {
+		const struct host *host = &joined->hosts->hosts[i];
+
+		warn_if_incomplete(host->capture, host->file);
+		say_filter(host->capture);
+		fail_if_empty(host->capture, host->file, error);
+	}
 	return result;
 }

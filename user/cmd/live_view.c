@@ -105,7 +105,7 @@ static void heed_events(struct view *view)
 
 static int sample(struct view *view, struct capture *capture, __u64 ns, struct error *error)
 {
-	struct live *live = live_open(LIVE_FOLDER, error);
+	struct live *live = live_open_in_full(LIVE_FOLDER, 0, error);
 	__u64 deadline_ns = monotonic_ns() + ns;
 	enum live_end end;
 

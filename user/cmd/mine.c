@@ -115,7 +115,8 @@ static int mine_capture(const struct options *options, struct support support, s
 		return -1;
 	capture = capture_new();
 	mining = mining_new(capture, settings);
-	result = read_input(capture, options, error) ?: mine_and_print(options, mining, error);
+	result = read_events_or_input(capture, options, error) ?:
+		 mine_and_print(options, mining, error);
 	mining_free(mining);
 	capture_free(capture);
 	return result;

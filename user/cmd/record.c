@@ -77,7 +77,13 @@ static int write_capture(struct recording *recording, struct error *error)
 	else if (!options->command && !options->duration_ns)
 		say("recording to %s; Ctrl-C ends it", options->output);
 	recording->has_data = true;
-	return run_until_done(recording, error) ?: live_finish(recording->live, error);
+	if (run_until_done(recording, error) || live_finish(recording->live, error))
+		return -1;
+	if (live_saw_nothing(recording->live))
+		return fail(error, STATUS_ACCESS,
+			    "nothing was traced: the module was stopped or paused throughout; see %s",
+			    LIVE_FOLDER "/control");
+	return 0;
 }
 
 static void tell_of_events(const struct trace *trace)
@@ -132,6 +138,7 @@ static int choose_classes(const struct options *options, __u32 *classes, struct 
 static int run_record(const struct options *options, struct error *error)
 {
 	struct recording recording = { .options = options, .signals = -1 };
+	bool keeps_budget = own_option(options, "--keep-budget");
 	int result = -1;
 	__u32 classes;
 
@@ -140,9 +147,17 @@ static int run_record(const struct options *options, struct error *error)
 			    "record needs -o FILE; see 'sketch record --help'");
 	if (choose_classes(options, &classes, error))
 		return -1;
-	recording.live = live_open_with_events(LIVE_FOLDER, classes, error);
+	if (classes && keeps_budget)
+		return fail(error, STATUS_INPUT,
+			    "single events and stacks cannot keep to a budget; drop --keep-budget");
+	recording.live = keeps_budget ? live_open(LIVE_FOLDER, error) :
+					live_open_in_full(LIVE_FOLDER, classes, error);
 	if (!recording.live)
 		return -1;
+	if (!keeps_budget)
+		say_budget_is_held();
+	/* A terminal or a pipe that has gone then only fails a write, and CMD is still ended. */
+	signals_block_pipe();
 	/* Opening a FIFO can block, so Ctrl-C keeps its effect until that is done. */
 	if (!target_open(&recording.target, options->output, error)) {
 		recording.signals = signals_open(error);
@@ -160,6 +175,7 @@ static int run_record(const struct options *options, struct error *error)
 static const struct own_option own[] = {
 	{ "--events", TAKES_JOINED_VALUE },
 	{ "--stacks", TAKES_NOTHING },
+	{ "--keep-budget", TAKES_NOTHING },
 	{}
 };
 
@@ -169,7 +185,8 @@ const struct command record_command = {
 	.own = own,
 	.runs_command = true,
 	.run = run_record,
-	.help = "usage: sketch record -o FILE [-d TIME] [--events[=CLASS,...]] [--stacks] [-- CMD...]\n"
+	.help = "usage: sketch record -o FILE [-d TIME] [--events[=CLASS,...]] [--stacks] [--keep-budget]\n"
+		"                     [-- CMD...]\n"
 		"\n"
 		"Capture the whole system until TIME is up, CMD exits, or an interrupt comes.\n"
 		"\n"
@@ -180,6 +197,7 @@ const struct command record_command = {
 		"                        or only: syscall fault irq softirq timer sched process\n"
 		"                        fs ipc socket block memory net mark\n"
 		"  --stacks              also keep call stacks, for 'sketch flame'\n"
+		"  --keep-budget         trace only as much as the module's budget allows\n"
 		"\n"
 		"Example: sketch record -o slow.sketch -d 10s --stacks\n",
 };

@@ -92,6 +92,7 @@ static int show_sample(const struct capture *capture, const struct options *opti
 	/* A shape may be absent from one refresh and back in the next. */
 	if (!options->every_ns) {
 		warn_if_incomplete(capture, NULL);
+		fail_if_empty(capture, NULL, error);
 		if (check_ids(&report, options, error))
 			return -1;
 	}

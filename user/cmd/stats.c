@@ -21,7 +21,8 @@ static int run_stats(const struct options *options, struct error *error)
 	int result;
 
 	capture->visitor = &stats->visitor;
-	result = read_input(capture, options, error) ?: report_on(options, stats, error);
+	result = read_events_or_input(capture, options, error) ?:
+		 report_on(options, stats, error);
 	stats_free(stats);
 	capture_free(capture);
 	return result;

@@ -36,11 +36,11 @@ static int gather(struct capture *capture, const struct options *options, struct
 	int result;
 
 	if (options->file)
-		return read_input(capture, options, error);
+		return read_any_input(capture, options, error);
 	if (access(LIVE_FOLDER "/stream", R_OK))
 		result = sample_counters(capture, options->duration_ns ?: SAMPLE_NS, error);
 	else
-		result = read_input(capture, options, error);
+		result = read_any_input(capture, options, error);
 	if (!result)
 		counters_add_all_descriptors(capture);
 	return result;

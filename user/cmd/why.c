@@ -22,8 +22,10 @@ static struct diagnosis *diagnose(const struct options *options, struct capture 
 static int present(const struct options *options, const struct diagnosis *diagnosis,
 		   struct error *error)
 {
-	if (has_focus(&diagnosis->evidence) && !diagnosis->saw_focus)
+	if (has_focus(&diagnosis->evidence) && !diagnosis->saw_focus && !diagnosis->emptiness) {
+		say_filter(diagnosis->evidence.capture);
 		return fail_no_thread(options, error);
+	}
 	if (options->json) {
 		print_why_json(stdout, diagnosis);
 	} else {

@@ -26,6 +26,8 @@ static void print_title(FILE *out, const struct report *report, const char *titl
 	print_line(out, title);
 	if (report->capture->state != CAPTURE_WHOLE)
 		print_line(out, "the capture is incomplete");
+	if (report->losses.filter)
+		print_line(out, filter_words(report->losses.filter).text);
 	for (unsigned int i = 0; i < report->losses.count; i++)
 		fprintf(out, "%s=%llu ", report->losses.items[i].name,
 			report->losses.items[i].count);

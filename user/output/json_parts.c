@@ -66,6 +66,7 @@ json_t *begin_json(const struct capture *capture, const struct losses *losses)
 	put(root, "complete", json_boolean(capture->state == CAPTURE_WHOLE));
 	put(root, "stopped", json_boolean(losses->stopped));
 	put(root, "coverage", json_real(losses->coverage));
+	put_string(root, "filter", losses->filter ?: "");
 	counts = put_child(root, "losses", json_object());
 	for (unsigned int i = 0; i < losses->count; i++)
 		put_number(counts, losses->items[i].name, losses->items[i].count);

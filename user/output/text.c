@@ -41,6 +41,8 @@ void print_losses(FILE *out, const struct losses *losses)
 {
 	if (losses->stopped)
 		fputs("NOTE the module is stopped or paused; see /proc/sketch/control\n", out);
+	if (losses->filter)
+		fprintf(out, "NOTE %s\n", filter_words(losses->filter).text);
 	if (was_sampled(losses))
 		fprintf(out, "NOTE %s\n", coverage_words(losses).text);
 	if (losses->lacks)

@@ -85,6 +85,10 @@ static void print_heading(struct screen *screen)
 	     cpus_words(capture).text);
 	if (losses->stopped)
 		line(screen, "NOTE the module is stopped or paused; see /proc/sketch/control");
+	if (losses->filter)
+		line(screen, "NOTE %s", filter_words(losses->filter).text);
+	if (counted(capture, "held_ns"))
+		line(screen, "NOTE tracing in full: the module's budget is suspended while this runs");
 	for (unsigned int i = 0; i < losses->count; i++)
 		if (strcmp(losses->items[i].name, "lost_budget_ns"))
 			lost = words_of("%s %s=%llu", lost.text, losses->items[i].name,

@@ -74,7 +74,7 @@ void print_use_text(FILE *out, const struct use *use, bool all)
 		"UTILISATION", "SATURATION", "ERRORS");
 	while (row < end)
 		row = print_resource(out, row, end, all);
-	if (use->notes.count || use->losses.count)
+	if (use->notes.count || use->losses.count || use->losses.filter)
 		fputc('\n', out);
 	for (size_t i = 0; i < use->notes.count; i++)
 		fprintf(out, "NOTE %s\n", use->notes.items[i]);

@@ -55,8 +55,8 @@ void print_why_text(FILE *out, const struct diagnosis *diagnosis)
 		fprintf(out, "%zu finding%s in %s on %s; time lost is summed over threads\n",
 			findings->count, findings->count == 1 ? "" : "s", window.text,
 			cpus_words(diagnosis->evidence.capture).text);
-	else if (diagnosis->losses.stopped)
-		fprintf(out, "No findings: %s\n", diagnosis->time_spent);
+	else if (diagnosis->emptiness)
+		fprintf(out, "No answer: %s\n", diagnosis->time_spent);
 	else
 		fprintf(out, "No findings in %s: %s\n", window.text, diagnosis->time_spent);
 	for (size_t i = 0; i < findings->count && i < TEXT_FINDINGS; i++)

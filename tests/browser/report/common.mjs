@@ -30,6 +30,11 @@ export function reportData(...words) {
 /** Opens a report for the tests, and then fails if the page complained. */
 export async function withReport(browser, words, tests, options = {}) {
 	sketch('report', ...words, '-o', html);
+	await withPage(browser, tests, options);
+}
+
+/** The same, for the report that was made last. */
+export async function withPage(browser, tests, options = {}) {
 	const page = await openFile(browser, html, options);
 
 	page.on('dialog', dialog => page.problems.push('a dialog opened') && dialog.dismiss());

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 // Hostile names, large and broken captures, several hosts, and diffs.
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
-import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { execFileSync, spawnSync } from 'node:child_process';
+import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { check } from '../harness.mjs';
 import {
-	arrivesAt, assertNear, capture, cells, dir, json, laneShares, ms, reportData, withReport,
+	arrivesAt, assertNear, capture, cells, dir, html, json, laneShares, ms, reportData, withPage,
+	withReport,
 } from './common.mjs';
 
 async function openAll(page) {
@@ -88,11 +89,13 @@ function pathsAsInShow(file) {
 		assert.deepEqual(one, json('show', file, '--sketch', one.id).sketches[0]);
 }
 
-async function cutShort(browser, size) {
+async function cutShort(browser, size, status) {
 	const file = join(dir, 'cut.sketch'), whole = readFileSync(capture('v1'));
 
 	writeFileSync(file, whole.subarray(0, size(whole.length)));
-	await withReport(browser, [file], async page => {
+	rmSync(html, { force: true });
+	assert.equal(spawnSync(process.env.SKETCH_BIN, ['report', file, '-o', html]).status, status);
+	await withPage(browser, async page => {
 		await page.click('header >> text=the capture has gaps');
 		await arrivesAt(page, 'coverage');
 		assert.match(await page.textContent('#coverage'), /cut short/);
@@ -140,8 +143,8 @@ export async function testPages(browser) {
 	await check('shapes and paths of the stack are those of show',
 		() => pathsAsInShow(capture('report/stack')));
 	await check('... and of a large capture', () => pathsAsInShow(large));
-	await check('a cut capture', () => cutShort(browser, size => size * 7 / 8));
-	await check('a capture cut before its first record', () => cutShort(browser, () => 40));
+	await check('a cut capture', () => cutShort(browser, size => size * 7 / 8, 0));
+	await check('a capture cut before its first record', () => cutShort(browser, () => 40, 2));
 	await check('two hosts: network time and clocks',
 		() => withReport(browser, pair, page => hosts(page, pair)));
 	await check('a diff shows the stall in redis', () => diff(browser));

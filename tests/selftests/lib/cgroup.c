@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -11,7 +12,7 @@
 
 void cgroup_enter(const char *path, pid_t pid)
 {
-	char file[512];
+	char file[PATH_MAX];
 
 	snprintf(file, sizeof(file), ROOT "%s", path);
 	if (mkdir(file, 0755) && errno != EEXIST)
@@ -22,7 +23,7 @@ void cgroup_enter(const char *path, pid_t pid)
 
 void cgroup_remove(const char *path)
 {
-	char file[512];
+	char file[PATH_MAX];
 
 	snprintf(file, sizeof(file), ROOT "%s", path);
 	/* A task that has been reaped may take a moment more to leave. */

@@ -62,20 +62,28 @@ static bool file_holds(const char *path, const char *text)
 	return same;
 }
 
-int find_stitcher(int index)
+int find_thread(const char *name)
 {
-	char name[32];
+	char line[32];
 	glob_t paths;
 	int tid = 0;
 
-	snprintf(name, sizeof(name), "sketchd/%d\n", index);
+	snprintf(line, sizeof(line), "%s\n", name);
 	if (glob("/proc/[0-9]*/comm", GLOB_NOSORT, NULL, &paths))
 		die("cannot list the tasks");
 	for (size_t i = 0; i < paths.gl_pathc && !tid; i++)
-		if (file_holds(paths.gl_pathv[i], name))
+		if (file_holds(paths.gl_pathv[i], line))
 			tid = atoi(paths.gl_pathv[i] + strlen("/proc/"));
 	globfree(&paths);
 	return tid;
+}
+
+int find_stitcher(int index)
+{
+	char name[32];
+
+	snprintf(name, sizeof(name), "sketchd/%d", index);
+	return find_thread(name);
 }
 
 void keep_stitchers_off(int cpu)

@@ -20,7 +20,8 @@ void module_unload(void);
 /* Trace everything, with no figures, whatever an earlier case set. */
 void module_reset(void);
 
-/* The thread id of sketchd/@index, or 0. */
+/* The id of the task with this name, and of sketchd/@index; or 0. */
+int find_thread(const char *name);
 int find_stitcher(int index);
 /* Woken behind real-time threads, one waits for the load balancer while their ring overflows. */
 void keep_stitchers_off(int cpu);

@@ -139,7 +139,7 @@ static void audit_shapes(const struct sk_shapes *shapes)
 
 	for (shape = shapes->shapes; shape <= &shapes->shapes[shapes->size]; shape++) {
 		samples += shape->latency.count;
-		run_ns += sk_shape_run_ns(shape);
+		run_ns += sk_shape_run_ns(shape, false);
 		for (part = shape->parts; part < &shape->parts[shape->nr_parts]; part++) {
 			other += part->other_events;
 			for (i = 0; i < SK_VECTOR_SIZE; i++)

@@ -143,12 +143,17 @@ void enter_wait_child(struct task *task)
 	task->t.op.in.label = 0;
 }
 
-void enter_futex_wait(struct task *task, u64 address, u32 value)
+void enter_futex_wait_as(struct task *task, u64 address, u32 value, enum sk_futex_call call)
 {
 	enter(task, SK_OP_FUTEX_WAIT, CALL_FUTEX);
 	task->t.op.in.kind = SKETCH_KIND_FUTEX;
 	task->t.op.in.label = address;
-	sk_futex_wait_begin(cpu_of(task), &task->t, value, machine.now / SK_SECOND);
+	sk_futex_wait_begin(cpu_of(task), &task->t, value, call, clock_of(task));
+}
+
+void enter_futex_wait(struct task *task, u64 address, u32 value)
+{
+	enter_futex_wait_as(task, address, value, SK_LIKE_MUTEX);
 }
 
 void enter_futex_wake(struct task *task, u64 address, u8 flags)
@@ -158,6 +163,7 @@ void enter_futex_wake(struct task *task, u64 address, u8 flags)
 	task->t.op.out.kind = SKETCH_KIND_FUTEX;
 	task->t.op.out.label = address;
 	task->t.op.in.label = ~0ULL;
+	sk_futex_wake_begin(cpu_of(task), &task->t);
 }
 
 /* Data comes, from @sender if that is not NULL. Packets wake from an interrupt. */

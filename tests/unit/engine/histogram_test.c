@@ -39,7 +39,7 @@ static void quantiles_are_within_the_documented_error(void **state)
 		for (i = 1; i <= 100; i++) {
 			u64 exact = samples[(n * i + 99) / 100 - 1], error = exact * 32 / 1000;
 
-			assert_in_range(sk_histogram_quantile(&h, i), exact - error, exact + error);
+			assert_in_range(sk_histogram_quantile(&h, NULL, i), exact - error, exact + error);
 		}
 	}
 }
@@ -64,12 +64,12 @@ static void the_extremes_have_buckets(void **state)
 {
 	struct sk_histogram h = {};
 
-	assert_int_equal(sk_histogram_quantile(&h, 50), 0);
+	assert_int_equal(sk_histogram_quantile(&h, NULL, 50), 0);
 	sk_histogram_add(&h, 0);
-	assert_int_equal(sk_histogram_quantile(&h, 100), 0);
+	assert_int_equal(sk_histogram_quantile(&h, NULL, 100), 0);
 	sk_histogram_add(&h, ~0ULL);
-	assert_in_range(sk_histogram_quantile(&h, 50), 0, 15);
-	assert_int_equal(sk_histogram_quantile(&h, 100), ~0ULL);
+	assert_in_range(sk_histogram_quantile(&h, NULL, 50), 0, 15);
+	assert_int_equal(sk_histogram_quantile(&h, NULL, 100), ~0ULL);
 }
 
 int main(void)

@@ -190,7 +190,7 @@ static u64 digest(void)
 		if (!s->shapes.keys[i] || shape->background)
 			continue;
 		row = sk_mix(sk_mix(shape->id, shape->latency.sum), shape->latency.max);
-		row = sk_mix(row, sk_histogram_quantile(&shape->latency, 50));
+		row = sk_mix(row, sk_histogram_quantile(&shape->latency, NULL, 50));
 		for (j = 0; j < shape->nr_parts; j++) {
 			row = sk_mix(row, shape->parts[j].true_ns);
 			for (k = 0; k < SKETCH_TIMES; k++)

@@ -250,9 +250,70 @@ static void the_slowest_three_outlive_the_ring(void **state)
 	stop();
 }
 
+static void mark(void)
+{
+	view();
+	sk_shapes_mark(&machine.shards[0]->shapes);
+	sk_edges_mark(&machine.shards[0]->edges);
+}
+
+static const struct sk_shape *shape_of_calls(u16 tier)
+{
+	const struct sk_shapes *shapes = &machine.shards[0]->shapes;
+
+	view();
+	for (u32 i = 0; i < shapes->size; i++)
+		if (shapes->shapes[i].latency.count && shapes->shapes[i].parts[1].tier == tier)
+			return &shapes->shapes[i];
+	return NULL;
+}
+
+static void recent_figures_leave_the_past_out(void **state)
+{
+	const struct sk_shape *shape;
+
+	start_pair((struct setup){});
+	for (int i = 0; i < 1000; i++)
+		call(10 * US);
+	mark();
+	call(50 * SK_MS);
+	mark();
+	call(50 * SK_MS);
+	shape = shape_of_calls(FRONT);
+	assert_int_equal(sk_recent(shape->latency.count, &shape->marks.latency.count), 2);
+	assert_in_range(sk_histogram_quantile(&shape->latency, &shape->marks.latency, 50), 48 * SK_MS,
+			50 * SK_MS);
+	assert_in_range(sk_histogram_quantile(&shape->latency, NULL, 99), 9 * US, 11 * US);
+}
+
+static void call_tier(u16 tier, u64 ns)
+{
+	server->t.ctx.tier = tier;
+	call(ns);
+	view();
+}
+
+static void heavy_shapes_of_long_ago_leave_room_for_the_present(void **state)
+{
+	start_pair((struct setup){ .shapes = SK_WAYS });
+	for (u16 tier = 100; tier < 100 + SK_WAYS; tier++)
+		call_tier(tier, tier * SK_MS);
+	mark();
+	mark();
+	for (int i = 0; i < 20; i++)
+		call_tier(200 + i % 2, 10 * US);
+	assert_int_equal(shape_of_calls(200)->latency.count, 10);
+	assert_int_equal(shape_of_calls(201)->latency.count, 10);
+	assert_non_null(shape_of_calls(100 + SK_WAYS - 1));
+}
+
+static bool is_back(u16 tier)
+{
+	return tier == BACK;
+}
+
 static void a_forgotten_tier_is_named_nowhere(void **state)
 {
-	static const bool gone[TIERS] = { [BACK] = true };
 	const struct sk_shapes *shapes;
 	struct task *holder;
 	struct visit visit;
@@ -275,7 +336,7 @@ static void a_forgotten_tier_is_named_nowhere(void **state)
 	stop();
 	assert_int_equal(exemplars().count, 4);
 
-	sk_stitcher_forget(machine.shards[0], gone);
+	sk_stitcher_forget(machine.shards[0], is_back);
 	visit = exemplars();
 	assert_int_equal(visit.count, 2);
 	assert_int_equal(visit.sketches[0].latency_ns, 20 * US);
@@ -375,6 +436,8 @@ int main(void)
 		TEST(a_long_sketch_is_cut_at_the_size_cap),
 		TEST(a_sketch_cut_before_its_root_came_is_no_sample),
 		TEST(the_slowest_three_outlive_the_ring),
+		TEST(recent_figures_leave_the_past_out),
+		TEST(heavy_shapes_of_long_ago_leave_room_for_the_present),
 		TEST(a_forgotten_tier_is_named_nowhere),
 		TEST(an_unanswered_request_is_shown_and_blames_its_server),
 		TEST(other_roots_or_callers_make_other_shapes),

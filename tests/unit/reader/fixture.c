@@ -55,7 +55,7 @@ void add_tier(struct chunk *chunk, unsigned int id, const char *name)
 	snprintf(tier.name, sizeof(tier.name), "%s", name);
 	snprintf(tier.program, sizeof(tier.program), "%s", name);
 	snprintf(tier.cgroup, sizeof(tier.cgroup), "/%s", name);
-	add_record(chunk, SKETCH_REC_TIER, &tier, sizeof(tier));
+	add_record(chunk, SKETCH_REC_TIER, &tier, SKETCH_TIER_SIZE(strlen(tier.cgroup)));
 }
 
 void add_names(struct chunk *chunk)

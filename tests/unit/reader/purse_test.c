@@ -98,10 +98,19 @@ static void a_quiet_night_is_reviewed_and_so_is_the_morning(void **state)
 {
 	begin(2);
 	run_rounds(8 * HOUR, 10 * MSEC);
-	assert_in_range(reviews, 8 * 12, 8 * 12 + 1);
+	assert_int_equal(reviews, 8 * HOUR);
 	reviews = 0;
 	run_rounds(12, ROUND_NS);
-	assert_int_equal(reviews, 1);
+	assert_in_range(reviews, 1, 8);
+}
+
+static void a_commands_hold_is_no_debt(void **state)
+{
+	begin(2);
+	totals.module_ns += ROUND_NS / 10;
+	totals.held_ns += ROUND_NS;
+	run_round(ROUND_NS);
+	assert_in_range(purse_debt_ns(&purse), 0, purse.review_ns);
 }
 
 static void with_no_budget_reviews_take_a_hundredth_of_a_cpu(void **state)
@@ -124,6 +133,7 @@ int main(void)
 		TEST(the_module_pays_for_saves),
 		TEST(rounds_may_be_shorter_than_pauses),
 		TEST(a_quiet_night_is_reviewed_and_so_is_the_morning),
+		TEST(a_commands_hold_is_no_debt),
 		TEST(with_no_budget_reviews_take_a_hundredth_of_a_cpu),
 	};
 

@@ -113,63 +113,47 @@ static void a_wait_is_blamed_on_all_the_holds_that_it_spans(void **state)
 	only("disk", "dev:8:0");
 }
 
-/* Four threads of one tier, of which each wakes the next; or the first wakes them all. */
-static void take_turns(__u64 spread, bool dispatched)
-{
-	for (__u64 i = 3; i < 200; i++) {
-		__u32 turn = dispatched ? 1 + i % 3 : i % 4, waker = dispatched ? 0 : (i + 3) % 4;
-
-		futex_wait(TID(APP) + turn, TID(APP) + waker, MUTEX + spread * turn,
-			   SKETCH_WHY_EMPTY, (i - 3) * 10 * MSEC, i * 10 * MSEC);
-	}
-}
-
-static void turns_on_one_signal_are_a_lock(void **state)
+static void a_lock_with_no_address_is_named_by_its_process(void **state)
 {
 	begin((struct focus){});
-	take_turns(0, false);
-	assert_string_equal(only("lock", "app")->object, "futex 0x5000");
-}
-
-static void turns_on_a_futex_each_are_a_lock(void **state)
-{
-	begin((struct focus){});
-	take_turns(64, false);
+	futex_wait(TID(APP), TID(APP) + 1, 0, SKETCH_WHY_LOCK, 0, SEC);
 	assert_string_equal(only("lock", "app")->object, "a lock of process 7");
 }
 
-static void an_idle_pool_is_none(void **state)
+/* The module's verdict is the only one, or the views would disagree. */
+static void waits_for_a_signal_are_no_lock(void **state)
 {
 	begin((struct focus){});
-	take_turns(0, true);
+	for (__u64 i = 3; i < 200; i++)
+		futex_wait(TID(APP) + i % 4, TID(APP) + (i + 3) % 4, MUTEX, SKETCH_WHY_EMPTY,
+			   (i - 3) * 10 * MSEC, i * 10 * MSEC);
 	assert_int_equal(finish(), 0);
 }
 
-/* In a pool that runs jobs on a schedule, one sleeps until the next, and hands that duty on. */
-static void a_leader_and_its_followers_are_none(void **state)
+/* dm-0 lies on sda, whose 100 writes took @lower_ms in all. Its own took a second. */
+static const struct finding *wait_on_a_stack(const char *lower_ms, const char *culprit)
 {
 	begin((struct focus){});
-	for (__u64 i = 3; i < 200; i++) {
-		__u32 leader = (i + 3) % 4;
-
-		waits((struct sketch_wait){ .tier = APP, .tid = TID(APP) + leader,
-					    .kind = SKETCH_KIND_TIMER, .reason = SKETCH_WHY_SLEEP,
-					    .call = SKETCH_CALL_FUTEX, .futex = MUTEX + 64 * leader,
-					    .start_ns = (i * 10 - 9) * MSEC, .woken_ns = i * 10 * MSEC - 1 });
-		futex_wait(TID(APP) + i % 4, TID(APP) + leader, MUTEX + 64 * (i % 4),
-			   SKETCH_WHY_EMPTY, (i - 3) * 10 * MSEC, i * 10 * MSEC);
-	}
-	assert_int_equal(finish(), 0);
+	put_text(CHUNK_FACTS, words_of("device major=8 minor=0 name=sda\n"
+		 "device major=253 minor=0 name=dm-0\n"
+		 "layer major=253 minor=0 lower_major=8 lower_minor=0\n"
+		 "meter of=disk name=sda now_ns=1 writes=0 write_ms=0\n"
+		 "meter of=disk name=dm-0 now_ns=1 writes=0 write_ms=0\n"
+		 "meter of=disk name=sda now_ns=2 writes=100 write_ms=%s\n"
+		 "meter of=disk name=dm-0 now_ns=2 writes=100 write_ms=1000\n", lower_ms).text);
+	waits((struct sketch_wait){ .tier = DB, .kind = SKETCH_KIND_BLOCK, .object = 253 << 20,
+				    .reason = SKETCH_WHY_IO, .woken_ns = SEC });
+	return only("disk", culprit);
 }
 
-static void an_even_barrier_is_none(void **state)
+static void a_layer_that_takes_the_time_is_blamed(void **state)
 {
-	begin((struct focus){});
-	for (__u64 round = 1; round < 100; round++)
-		for (__u32 i = 1; i < 4; i++)
-			futex_wait(TID(APP) + (round + i) % 4, TID(APP) + round % 4, MUTEX,
-				   SKETCH_WHY_EMPTY, (round * 20 - 5) * MSEC, round * 20 * MSEC + i);
-	assert_int_equal(finish(), 0);
+	assert_string_equal(wait_on_a_stack("30", "dm-0")->object, "dev:253:0");
+}
+
+static void a_layer_that_only_passes_requests_on_is_not(void **state)
+{
+	assert_contains(wait_on_a_stack("970", "sda")->evidence, "through dm-0");
 }
 
 #define THREAD(tier, rest) "thread tgid=7 cpu=1 tier=" tier " cgroup=/" tier " " rest "\n"
@@ -305,11 +289,10 @@ int main(void)
 		WHY(a_chain_is_followed_through_two_links),
 		WHY(io_before_the_holder_had_the_lock_is_not_blamed),
 		WHY(a_wait_is_blamed_on_all_the_holds_that_it_spans),
-		WHY(turns_on_one_signal_are_a_lock),
-		WHY(turns_on_a_futex_each_are_a_lock),
-		WHY(an_idle_pool_is_none),
-		WHY(a_leader_and_its_followers_are_none),
-		WHY(an_even_barrier_is_none),
+		WHY(a_lock_with_no_address_is_named_by_its_process),
+		WHY(waits_for_a_signal_are_no_lock),
+		WHY(a_layer_that_takes_the_time_is_blamed),
+		WHY(a_layer_that_only_passes_requests_on_is_not),
 		WHY(a_lock_that_is_never_released),
 		WHY(a_wait_older_than_the_capture_is_left_alone),
 		WHY(a_holder_that_never_runs),

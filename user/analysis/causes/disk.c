@@ -2,6 +2,9 @@
 /* Blocked on a device, or on a thread that is. */
 #include "analysis/why/detector.h"
 
+/* More than any real stack of devices has. */
+#define MOST_LAYERS	16
+
 struct device {
 	struct key key;
 	struct loss loss, direct;
@@ -13,11 +16,50 @@ static bool limits_io(const struct cgroup_facts *cgroup)
 	return cgroup->io_limited;
 }
 
+static const struct device_facts *device_of(const struct facts *facts, __u32 number)
+{
+	return map_find(&facts->devices, (struct key){ .a = number });
+}
+
+/* The mean time of its requests, by the kernel's counters. Below 0 if it had none. */
+static double latency_of(const struct facts *facts, __u32 number)
+{
+	const struct device_facts *device = device_of(facts, number);
+	const struct meter *meter = device ? facts_meter(facts, "disk", device->name) : NULL;
+	double requests = growth_of(meter_reading(meter, "reads")) +
+			  growth_of(meter_reading(meter, "writes"));
+
+	return requests ? (growth_of(meter_reading(meter, "read_ms")) +
+			   growth_of(meter_reading(meter, "write_ms"))) / requests : -1;
+}
+
+/* From the top of a stack, go down for as long as half of a request's time is spent below. */
+static __u32 slow_layer(const struct facts *facts, __u32 number)
+{
+	for (unsigned int depth = 0; depth < MOST_LAYERS; depth++) {
+		const struct device_facts *device = device_of(facts, number);
+		double most = latency_of(facts, number) / 2;
+		__u32 slowest = 0;
+
+		for (size_t i = 0; device && i < device->nr_lower; i++) {
+			if (latency_of(facts, device->lower[i]) > most) {
+				slowest = device->lower[i];
+				most = latency_of(facts, slowest);
+			}
+		}
+		if (!slowest)
+			break;
+		number = slowest;
+	}
+	return number;
+}
+
 static void describe(const struct evidence *evidence, const struct device *device,
 		     struct finding *finding)
 {
 	const struct facts *facts = &evidence->capture->facts;
 	const struct device_facts *named = map_find(&facts->devices, device->key);
+	const struct device_facts *top = device_of(facts, device->worst->end.device);
 	const struct blame *chain = device->chain;
 	__u16 user = device->worst->end.tier;
 	const struct cgroup_facts *limited = facts_cgroup(facts, cgroup_of(evidence, user), limits_io);
@@ -36,6 +78,9 @@ static void describe(const struct evidence *evidence, const struct device *devic
 	if (device->direct.count)
 		append(&finding->evidence, "%llu waits for %s took %s each.", device->direct.count,
 		       finding->culprit, time_words(device->direct.ns / device->direct.count).text);
+	if (top && top != named)
+		append(&finding->evidence, "%sThey went through %s, which added little.",
+		       device->direct.count ? " " : "", name_words(top->name).text);
 	if (chain && chain->reason == SKETCH_WHY_LOCK)
 		append(&finding->next, "Move the I/O out of the lock. ");
 	if (limited)
@@ -52,12 +97,13 @@ static void conclude(const struct evidence *evidence, struct map *notes, struct 
 {
 	const struct blame *blame;
 	struct device *device;
+	__u32 layer;
 
 	map_for_each(blame, &evidence->blames) {
-		if (!blame->harmful || blame->end.type != END_DEVICE ||
-		    thrashing_cgroup(evidence, blame->end.tier))
+		if (blame->end.type != END_DEVICE || thrashing_cgroup(evidence, blame->end.tier))
 			continue;
-		device = map_get(notes, (struct key){ .a = blame->end.device }, sizeof(*device));
+		layer = slow_layer(&evidence->capture->facts, blame->end.device);
+		device = map_get(notes, (struct key){ .a = layer }, sizeof(*device));
 		loss_add_blame(&device->loss, blame);
 		if (!device->worst || blame->ns > device->worst->ns)
 			device->worst = blame;

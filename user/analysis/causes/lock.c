@@ -15,7 +15,7 @@ struct lock {
 
 static bool is_for_lock(const struct evidence *evidence, const struct blame *blame)
 {
-	if (!blame->harmful || !ends_at_holder(blame))
+	if (!ends_at_holder(blame))
 		return false;
 	return blame->reason == SKETCH_WHY_LOCK ||
 	       (blame->reason == SKETCH_WHY_IO && blame->kind == SKETCH_KIND_OTHER &&

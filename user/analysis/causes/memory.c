@@ -84,8 +84,8 @@ static void conclude(const struct evidence *evidence, struct map *notes, struct 
 	const struct blame *blame;
 
 	map_for_each(blame, &evidence->blames) {
-		if (!blame->harmful || !(blame->end.type == END_MEMORY ||
-		    (blame->end.type == END_DEVICE && thrashing_cgroup(evidence, blame->end.tier))))
+		if (blame->end.type != END_MEMORY &&
+		    !(blame->end.type == END_DEVICE && thrashing_cgroup(evidence, blame->end.tier)))
 			continue;
 		shortage = map_get(notes, (struct key){ .a = blame->end.tier }, sizeof(*shortage));
 		loss_add_blame(&shortage->loss, blame);

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "analysis/why/detector.h"
-#include "analysis/why/turns.h"
 
 /* How long others waited for one thread. */
 struct awaited {
@@ -70,7 +69,9 @@ static bool is_their_equal(const struct thread *late, const struct awaited *awai
 	if (late->time_ns[TIME_RUN] < peers->run_ns / peers->count / 2)
 		return false;
 	return late->time_ns[TIME_SLEEP] < active_ns(late->time_ns) / 2 ||
-	       peers->sleep_ns > peers->active_ns / 4 || awaited->together >= awaited->wakes / 3;
+	       awaited->together >= awaited->wakes / 3 ||
+	       (peers->sleep_ns > peers->active_ns / 4 &&
+		(awaited->waiter != late->tier || awaited->wakes <= peers->count));
 }
 
 static void judge(const struct evidence *evidence, const struct thread *late,

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "analysis/flame/profile.h"
-#include "analysis/words.h"
+#include "analysis/losses.h"
 #include "base/util.h"
 
 static void note(struct flame *flame, bool applies, struct words words)
@@ -31,6 +31,8 @@ static void note_recording(struct flame *flame, const struct profile *profile)
 	const struct symbols_header *header = &capture->symbols.header;
 	__u64 records = capture->loss.lost + capture->loss.lost_ring;
 
+	note(flame, capture->filter,
+	     words_of("Left out: the rest, as %s.", filter_words(capture->filter ?: "").text));
 	note(flame, header->flags & SYMBOLS_NO_LIBDW,
 	     words_of("The recorder was built without libdw, so user frames show only their files."));
 	note(flame, header->flags & SYMBOLS_FOREIGN_PIDS,

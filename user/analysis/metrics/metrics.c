@@ -231,6 +231,7 @@ void metrics_end_capture(struct metrics *metrics, const struct capture *capture)
 	for (unsigned int i = 0; i < capture->nr_counters; i++)
 		add_counter(metrics, capture, &capture->counters[i]);
 	metrics->readers_ns += counted(capture, "readers_ns");
+	metrics->held_ns += counted(capture, "held_ns");
 	losses_of(capture, &losses);
 	for (unsigned int i = 0; i < losses.count; i++)
 		if (time_called(losses.items[i].name) == MODULE_TIMES)

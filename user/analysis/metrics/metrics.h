@@ -34,7 +34,7 @@ struct metrics {
 	__u64 time_ns[MODULE_TIMES];
 	unsigned int known_times;	/* a bit for each */
 	__u64 round_ns[MODULE_TIMES];
-	__u64 readers_ns;		/* of the stats view too, but not shown */
+	__u64 readers_ns, held_ns;	/* of the stats view too, but not shown */
 	double coverage;		/* of the last round; below 0 if it is unknown */
 	struct map routes, tiers;	/* from this capture's tier indexes to this round's rows */
 };

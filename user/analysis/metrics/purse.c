@@ -12,7 +12,7 @@
 #define FADE_NS		(60 * SEC)
 /* Budget or none, reviews take at most a hundredth of one CPU. */
 #define REST_TIMES	100
-/* A machine that hangs earns nothing, and is the one to look at. */
+/* However deep the debt, a review comes this often. */
 #define LONGEST_WAIT_NS	(300 * SEC)
 #define MOST_HALVINGS	3
 #define LEAST_PERCENT	0.01
@@ -37,7 +37,7 @@ static void fade(struct purse *purse, __u64 passed_ns)
 		purse->credit_ns -= unspent_ns * fmin(1, (double)passed_ns / FADE_NS);
 }
 
-/* A new budget breaks the tracing off for a moment, so none is set that would not bind. */
+/* No budget is set that would not bind. */
 static void settle_saves(struct purse *purse, double budget_ns, __u64 traced_ns)
 {
 	if (purse->credit_ns >= 0) {
@@ -53,16 +53,18 @@ static void settle_saves(struct purse *purse, double budget_ns, __u64 traced_ns)
 void purse_end_round(struct purse *purse, const struct spending *totals)
 {
 	const struct spending old = purse->counted;
-	double budget_ns = (totals->busy_ns - old.busy_ns) * purse->percent / 100;
+	double budget_ns = later(totals->busy_ns - old.busy_ns, totals->now_ns - old.now_ns) *
+			   purse->percent / 100;
 	__u64 reading_ns = totals->readers_ns - old.readers_ns;
 	__u64 traced_ns = totals->module_ns - old.module_ns + reading_ns;
 	__u64 standing_ns = span(old.service_ns + reading_ns, totals->service_ns);
 
 	purse->counted = *totals;
-	if (!has_limit(purse))
+	/* What an operator's command has cost is not the service's debt. */
+	if (!has_limit(purse) || totals->held_ns > old.held_ns)
 		return;
 	fade(purse, totals->now_ns - old.now_ns);
-	/* What an idle machine cannot pay of the rounds is no debt, or the morning would pay for it. */
+	/* What a small budget cannot pay of the rounds is no debt, or it would never be paid. */
 	purse->credit_ns += budget_ns * AIM - traced_ns -
 			    fmin(standing_ns, budget_ns * (AIM - MODULE_AIM));
 	settle_saves(purse, budget_ns, traced_ns);

@@ -16,6 +16,7 @@ struct spending {
 	__u64 module_ns;	/* without its readers */
 	__u64 readers_ns;	/* as much of any reader's time as the module sees */
 	__u64 service_ns;	/* without its workers */
+	__u64 held_ns;		/* for which a command had the module trace in full */
 };
 
 struct purse {

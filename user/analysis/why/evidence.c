@@ -122,8 +122,6 @@ void evidence_free(struct evidence *evidence)
 	map_free(&evidence->queues);
 	map_free(&evidence->blames);
 	map_free(&evidence->locks);
-	map_free(&evidence->turns);
-	map_free(&evidence->takers);
 	free(evidence->tiers);
 }
 

@@ -46,7 +46,7 @@ struct end {
 struct stretch {
 	__u64 from, until;
 	struct end end;
-	bool took_turn;	/* it ended with the thread being given a lock, or what may be one */
+	bool took_turn;	/* it ended with the thread being given a lock */
 };
 
 /* The latest, in a ring. */
@@ -79,7 +79,6 @@ struct evidence {
 	struct map partners;	/* pairs of tiers that share sketches */
 	struct map queues;	/* queues.h */
 	struct map blames, locks;	/* graph.h */
-	struct map turns, takers;	/* turns.h */
 	struct profile *profile;	/* the stacks, if there are any: flame/flame.h */
 	__u64 folded;
 

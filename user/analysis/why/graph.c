@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/why/graph.h"
 #include "analysis/why/queues.h"
-#include "analysis/why/turns.h"
 
 struct lock_history {
 	struct key key;
@@ -77,7 +76,7 @@ static struct end follow_holds(struct evidence *evidence, const struct sketch_wa
 }
 
 /* Where the wait ends if no waker is followed. */
-static struct end own_end(const struct evidence *evidence, const struct sketch_wait *wait)
+static struct end own_end(const struct sketch_wait *wait)
 {
 	struct end end = { .type = END_IDLE, .tier = wait->tier };
 
@@ -85,7 +84,9 @@ static struct end own_end(const struct evidence *evidence, const struct sketch_w
 		end.type = END_MEMORY;
 	else if (wait->reason == SKETCH_WHY_IO)
 		end.type = wait->kind == SKETCH_KIND_BLOCK ? END_DEVICE : END_KERNEL;
-	else if (wait->call == SKETCH_CALL_SLEEP || turns_is_sleep(evidence, wait))
+	/* Some runtimes sleep by timing out on a futex. */
+	else if (wait->call == SKETCH_CALL_SLEEP ||
+		 (wait->call == SKETCH_CALL_FUTEX && wait->reason == SKETCH_WHY_SLEEP))
 		end.type = END_OWN;
 	if (end.type == END_DEVICE)
 		end.device = wait->object;
@@ -96,7 +97,7 @@ static void blame(struct evidence *evidence, const struct sketch_wait *wait, __u
 		  struct end end)
 {
 	bool timed_out = wait->call == SKETCH_CALL_FUTEX && wait->kind != SKETCH_KIND_FUTEX &&
-			 wait->reason != SKETCH_WHY_IO && wait->reason != SKETCH_WHY_MEMORY;
+			 wait->reason == SKETCH_WHY_LOCK;
 	struct blame facts = {
 		.victim = wait->tier,
 		.holder = holder,
@@ -130,37 +131,28 @@ static void blame(struct evidence *evidence, const struct sketch_wait *wait, __u
 void graph_add_wait(struct evidence *evidence, struct thread *thread, const struct sketch_wait *wait)
 {
 	bool harmful = wait->reason != SKETCH_WHY_EMPTY && wait->reason != SKETCH_WHY_SLEEP;
-	bool signal = !harmful && wait->call == SKETCH_CALL_FUTEX;
-	struct stretch stretch = { wait->start_ns, wait->woken_ns, own_end(evidence, wait), false };
-	bool by_task = wait->waker_tid && (harmful || signal) && stretch.end.type != END_MEMORY;
-	struct end end = stretch.end;
+	struct stretch stretch = { wait->start_ns, wait->woken_ns, own_end(wait), false };
+	bool by_task = wait->waker_tid && harmful && stretch.end.type != END_MEMORY;
 	__u64 held_from = wait->start_ns;
 
 	if (wait->reason == SKETCH_WHY_CPU)
 		return;
 	if (by_task) {
 		struct thread *waker = evidence_thread(evidence, wait->waker_tid, wait->waker_tier);
-		bool lock = wait->reason != SKETCH_WHY_FULL &&
-			    !is_kernel_tier(evidence->capture, waker->tier);
 
-		end = follow(&waker->history, (struct end){ .type = END_OWN, .tier = waker->tier },
-			     lock, &held_from, wait->woken_ns);
-		stretch.took_turn = lock && (harmful || wait->waker_tier == wait->tier);
-		if (signal)
-			turns_add(evidence, wait, end.type == END_IDLE ? wait->woken_ns : held_from);
+		stretch.took_turn = wait->reason != SKETCH_WHY_FULL &&
+				    !is_kernel_tier(evidence->capture, waker->tier);
+		stretch.end = follow(&waker->history, (struct end){ .type = END_OWN, .tier = waker->tier },
+				     stretch.took_turn, &held_from, wait->woken_ns);
 		if (stretch.took_turn)
-			end = follow_holds(evidence, wait,
-					   (struct stretch){ held_from, wait->woken_ns, end, false });
-		if (harmful)
-			stretch.end = end;
-	} else if (signal) {
-		turns_add(evidence, wait, wait->woken_ns);
+			stretch.end = follow_holds(evidence, wait, (struct stretch){
+				held_from, wait->woken_ns, stretch.end, false });
 	}
 	/* Its own work is what no stretch covers. */
 	if (stretch.end.type != END_OWN || stretch.end.tier != wait->tier || stretch.took_turn)
 		remember(&thread->history, stretch);
-	if ((harmful || signal) && in_focus(evidence, thread))
-		blame(evidence, wait, by_task ? wait->waker_tier : SKETCH_TIER_NONE, end);
+	if (harmful && in_focus(evidence, thread))
+		blame(evidence, wait, by_task ? wait->waker_tier : SKETCH_TIER_NONE, stretch.end);
 }
 
 void graph_add_queue(struct thread *thread, const struct sketch_queue *queue)
@@ -177,23 +169,6 @@ void graph_add_queue(struct thread *thread, const struct sketch_queue *queue)
 			end.reason = i;
 	remember(&thread->history, (struct stretch){ span(queued_ns(queue), queue->ran_ns), queue->ran_ns,
 					   end, false });
-}
-
-void graph_sum_up(struct evidence *evidence)
-{
-	struct blame *blame;
-
-	turns_sum_up(evidence);
-	map_for_each(blame, &evidence->blames) {
-		blame->harmful = blame->reason != SKETCH_WHY_EMPTY &&
-				 blame->reason != SKETCH_WHY_SLEEP;
-		if (blame->harmful || !turns_make_lock(evidence, blame))
-			continue;
-		blame->harmful = true;
-		blame->reason = SKETCH_WHY_LOCK;
-		/* Until now this looked like waiting for work. */
-		evidence->tiers[blame->victim].time_ns[TIME_LOCK] += blame->ns;
-	}
 }
 
 bool ends_at_holder(const struct blame *blame)

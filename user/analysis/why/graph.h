@@ -8,6 +8,9 @@
 
 #include "analysis/why/evidence.h"
 
+/* Wake-ups by one thread that are this close come from one event. */
+#define TOGETHER_NS	(MSEC / 4)
+
 /* The waits of one tier on one thing that ended in the same place. */
 struct blame {
 	struct key key;
@@ -18,7 +21,6 @@ struct blame {
 	__u64 object;
 	struct end end;
 	bool inverted;	/* the holder queued behind a task less urgent than the victim */
-	bool harmful;
 	__u8 victim_prio;
 	__u64 count, ns, first_ns, last_ns;
 };
@@ -26,9 +28,6 @@ struct blame {
 /* Both in the order of time. */
 void graph_add_wait(struct evidence *evidence, struct thread *thread, const struct sketch_wait *wait);
 void graph_add_queue(struct thread *thread, const struct sketch_queue *queue);
-
-/* Decide which waits for a signal were really for a lock. Their reason becomes SKETCH_WHY_LOCK. */
-void graph_sum_up(struct evidence *evidence);
 
 /* Does the chain end at the holder, for want of a cause that a detector names? */
 bool ends_at_holder(const struct blame *blame);

@@ -54,6 +54,7 @@ struct diagnosis *hosts_diagnosis_new(struct capture *joined, struct focus focus
 	network_detector.conclude(&whole->evidence, &notes, &whole->findings);
 	map_free(&notes);
 	/* The hosts give these. */
+	whole->emptiness = "there is no host";
 	texts_free(&whole->caveats);
 	whole->evidence.busy_ns = 0;
 	whole->evidence.spare_ns = 0;
@@ -108,6 +109,7 @@ void hosts_diagnosis_add(struct diagnosis *whole, const struct host *host, struc
 	count_as_linked(capture, host->served);
 	diagnosis_finish(own);
 	whole->saw_focus |= own->saw_focus;
+	whole->emptiness = whole->emptiness ? own->emptiness : NULL;
 	for (size_t i = 0; i < own->findings.count; i++)
 		if (!is_about_requests(&own->findings.items[i]))
 			adopt(&whole->findings, host, &own->findings.items[i]);

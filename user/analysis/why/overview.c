@@ -26,7 +26,7 @@ void describe_time(struct diagnosis *diagnosis)
 	for (unsigned int i = 0; i < ACTIVITIES; i++)
 		if (names[i] && total[i] > total[longest])
 			longest = i;
-	if (diagnosis->losses.stopped) {
+	if (diagnosis->emptiness) {
 		append(&diagnosis->time_spent, "nothing was traced");
 		return;
 	}
@@ -75,9 +75,11 @@ void list_caveats(struct diagnosis *diagnosis)
 	__u64 unlinked = counted(capture, "unlinked"), sketches = counted(capture, "sketches");
 	__u64 folded = diagnosis->evidence.folded + capture->facts.folded_cgroups;
 
-	if (diagnosis->losses.stopped)
-		texts_add(&diagnosis->caveats,
-			  "The module was stopped or paused, and saw nothing.");
+	if (diagnosis->emptiness)
+		texts_add(&diagnosis->caveats, "There is no data: %s.", diagnosis->emptiness);
+	if (capture->filter)
+		texts_add(&diagnosis->caveats, "A cause may be missed: %s.",
+			  filter_words(capture->filter).text);
 	if (was_sampled(&diagnosis->losses))
 		texts_add(&diagnosis->caveats,
 			  "Partial %s. Times are of that part, and a wait that outlasts a window is missed.",

@@ -121,7 +121,7 @@ void queues_sum_up(struct evidence *evidence)
 		join_throttling(evidence, queued);
 	map_for_each(blame, &evidence->blames) {
 		queued = map_find(&tiers, (struct key){ .a = blame->end.tier });
-		if (queued && blame->harmful && blame->end.type == END_CPU && !blame->inverted &&
+		if (queued && blame->end.type == END_CPU && !blame->inverted &&
 		    !ends_at_holder(blame))
 			queued->passed_on_ns[blame->end.reason] += blame->ns;
 	}

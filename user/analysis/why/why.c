@@ -130,13 +130,13 @@ void diagnosis_finish(struct diagnosis *diagnosis)
 	open_waits_add(evidence, diagnosis->order);
 	order_flush(diagnosis->order);
 	evidence_sum_up(evidence);
-	graph_sum_up(evidence);
 	queues_sum_up(evidence);
 	profile_finish(evidence->profile);
 	for (size_t i = 0; i < NR_DETECTORS; i++)
 		detectors[i]->conclude(evidence, &diagnosis->notes[i], &diagnosis->findings);
 	findings_rank(&diagnosis->findings);
 	losses_of(evidence->capture, &diagnosis->losses);
+	diagnosis->emptiness = emptiness_of(evidence->capture);
 	describe_time(diagnosis);
 	list_caveats(diagnosis);
 }

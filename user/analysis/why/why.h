@@ -13,6 +13,7 @@ struct diagnosis {
 	struct losses losses;
 	char *time_spent;	/* one line */
 	struct texts caveats;	/* what could change the answer */
+	const char *emptiness;	/* NULL, or why there was nothing to diagnose */
 	bool saw_focus;		/* some thread was in focus */
 
 	struct visitor visitor;

@@ -125,6 +125,25 @@ static int add_open_gap(struct tape *tape, struct chunk *chunk, const struct gap
 	return add_name(tape, chunk, &gap, sizeof(gap), error);
 }
 
+/* Of the tiers that have had one place in the module, only the last lives. */
+static int add_living_tiers(struct tape *tape, struct chunk *chunk, const struct capture *last,
+			    struct error *error)
+{
+	__u16 *holders = must_zalloc(CAPTURE_TIERS, sizeof(*holders));
+	int result = 0;
+
+	for (size_t i = SKETCH_FIXED_TIERS; i < last->nr_tiers; i++)
+		holders[(__u16)(last->tiers[i].place ?: last->tiers[i].id)] = i;
+	for (size_t i = SKETCH_FIXED_TIERS; !result && i < last->nr_tiers; i++) {
+		const struct sketch_tier *tier = &last->tiers[i];
+
+		if (holders[(__u16)(tier->place ?: tier->id)] == i)
+			result = add_name(tape, chunk, tier, SKETCH_TIER_SIZE(strlen(tier->cgroup)), error);
+	}
+	free(holders);
+	return result;
+}
+
 /* The stream says each name once, so a piece opens with those that held at the last one's end. */
 static int put_names(struct tape *tape, const struct capture *last, struct error *error)
 {
@@ -141,11 +160,8 @@ static int put_names(struct tape *tape, const struct capture *last, struct error
 	for (size_t i = 0; !result && i < CAPTURE_EVENTS; i++)
 		if (last->events[i].header.type)
 			result = add_name(tape, chunk, &last->events[i], sizeof(*last->events), error);
-	for (size_t i = SKETCH_FIXED_TIERS; !result && i < last->nr_tiers; i++)
-		if (last->tier_of_id[last->tiers[i].id] == i)
-			result = add_name(tape, chunk, &last->tiers[i], sizeof(*last->tiers), error);
-	result = result ?: add_open_gap(tape, chunk, &last->gaps, error) ?:
-		 flush_names(tape, chunk, error);
+	result = result ?: add_living_tiers(tape, chunk, last, error) ?:
+		 add_open_gap(tape, chunk, &last->gaps, error) ?: flush_names(tape, chunk, error);
 	tape->naming = false;
 	free(chunk);
 	return result;

@@ -150,14 +150,17 @@ static void enter_futex(struct replay *replay, struct cpu *cpu, struct sk_thread
 	    command == FUTEX_WAIT_REQUEUE_PI) {
 		op->type = SK_OP_FUTEX_WAIT;
 		op->in = (struct sk_ref){ .kind = SKETCH_KIND_FUTEX, .label = args[0] };
+		/* A recording tells neither the stack pointer nor the C library. */
 		if (!locks)
-			sk_futex_wait_begin(&cpu->engine, thread, args[2], replay->now_ns / SEC);
+			sk_futex_wait_begin(&cpu->engine, thread, args[2],
+					    sk_futex_call_of(args[1], args[3]), replay->now_ns);
 	} else if (command <= FUTEX_CMP_REQUEUE_PI && command != FUTEX_TRYLOCK_PI) {
 		op->type = SK_OP_FUTEX_WAKE;
 		op->out = (struct sk_ref){ .kind = SKETCH_KIND_FUTEX, .label = args[0] };
 		op->in.label = command == FUTEX_WAKE_OP ? (__u64)args[4] : NO_ADDRESS;
 		if ((int)args[2] > 1 && command != FUTEX_UNLOCK_PI)
 			op->flags |= SK_OPF_MANY;
+		sk_futex_wake_begin(&cpu->engine, thread);
 	}
 }
 

@@ -141,7 +141,7 @@ __u16 stream_tier(struct stream *stream, const char name[SKETCH_NAME_LEN], bool 
 	if (SKETCH_FIXED_TIERS + stream->tiers.count == STREAM_TIERS)
 		return SKETCH_TIER_OTHER;
 	tier = map_get(&stream->tiers, key, sizeof(*tier));
-	tier->record.header = (struct sketch_header){ SKETCH_REC_TIER, 0, sizeof(tier->record) };
+	tier->record.header = (struct sketch_header){ SKETCH_REC_TIER, 0, SKETCH_TIER_SIZE(0) };
 	tier->record.id = SKETCH_FIXED_TIERS + stream->tiers.count - 1;
 	memcpy(tier->record.name, name, SKETCH_NAME_LEN);
 	/* The executable is unknown, but only the kernel's threads may have none. */

@@ -37,12 +37,12 @@ static void wake_by_task(struct replay *replay, struct cpu *cpu, struct task *wa
 	/* All descriptors look alike, so a read must not seem to have made room for a poller. */
 	if (op == SK_OP_RECEIVE)
 		waker->thread.op.type = SK_OP_NONE;
+	/* Else each waker would seem to have a futex of its own. */
+	if (!waker->has_tgid)
+		waker->thread.op.flags |= SK_OPF_SHARED;
 	sk_wake_by_task(&cpu->engine, &waker->thread, &wakee->thread,
 			how | (waker->is_exiting ? SK_WAKE_EXITING : 0), replay->now_ns);
 	waker->thread.op.type = op;
-	/* Else each waker would seem to have a futex of its own. */
-	if (!waker->has_tgid)
-		wakee->thread.mail.space = 0;
 }
 
 /* A lock that no task released reads as a deadlock, and here the task is only unknown. */

@@ -79,12 +79,13 @@ static void keep_budget(struct watch *watch)
 		.busy_ns = time_ns[MODULE_BUSY],
 		.module_ns = time_ns[MODULE_COST],
 		.readers_ns = watch->metrics.readers_ns,
+		.held_ns = watch->metrics.held_ns,
 		.service_ns = cpu_time_ns(RUSAGE_SELF),
 	};
 
 	purse_end_round(&watch->purse, &totals);
 	if (purse_module_percent(&watch->purse) != before)
-		budget_change(&watch->budget, purse_module_percent(&watch->purse));
+		budget_change(watch, purse_module_percent(&watch->purse));
 }
 
 static void end_round(struct watch *watch)
@@ -137,7 +138,7 @@ int watch_attach(struct watch *watch, struct error *error)
 	double percent = purse_module_percent(&watch->purse);
 
 	if (!tape_open(&watch->tape, LIVE_FOLDER, watch->past, &watch->visitor, error) &&
-	    (percent < 0 || !budget_apply(&watch->budget, percent, error))) {
+	    (percent < 0 || !budget_apply(watch, percent, error))) {
 		if (percent > 0)
 			live_set_thrift(watch->tape.live, METER_PARTS * 100 / watch->settings->budget);
 		return 0;
@@ -208,6 +209,7 @@ void watch_follow(struct watch *watch)
 			say("%s", error.text);
 		stamp = module_stamp();
 		tape_close(&watch->tape);
+		budget_restore(watch);
 		metrics_end_capture(&watch->metrics, NULL);
 		if (watch->ending)
 			break;
@@ -217,7 +219,6 @@ void watch_follow(struct watch *watch)
 		if (!watch->ending)
 			await_module(watch);
 	}
-	budget_restore(&watch->budget);
 	save_reap(watch, 0);
 	save_start(watch);
 	save_reap(watch, 0);

@@ -76,6 +76,7 @@ static struct watch *watch_new(const struct watch_settings *settings)
 
 	watch->settings = settings;
 	watch->signals = -1;
+	watch->lease = -1;
 	watch->archive.lock = -1;
 	watch->results = must_have(shared == MAP_FAILED ? NULL : shared);
 	watch->visitor = (struct visitor){
@@ -95,6 +96,7 @@ static struct watch *watch_new(const struct watch_settings *settings)
 static void watch_free(struct watch *watch)
 {
 	tape_close(&watch->tape);
+	budget_restore(watch);
 	archive_close(&watch->archive);
 	metrics_free(&watch->metrics);
 	past_free(watch->past);
@@ -137,9 +139,7 @@ int watch_serve(const struct watch_settings *settings, struct error *error)
 	struct watch *watch = watch_new(settings);
 	int result = start(watch, error);
 
-	if (result)
-		budget_restore(&watch->budget);
-	else
+	if (!result)
 		watch_follow(watch);
 	watch_free(watch);
 	return result;

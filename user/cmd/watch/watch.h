@@ -26,11 +26,6 @@ struct watch_settings {
 	struct trigger_settings triggers;
 };
 
-/* As the control file spells them; empty until one has been set. */
-struct budget {
-	char before[16], set[16];
-};
-
 struct worker {
 	pid_t pid;		/* 0 while there is none */
 	__u64 done, failed;
@@ -48,7 +43,7 @@ struct watch {
 	int signals;
 	bool ending, letting_go;
 
-	struct budget budget;
+	int lease;			/* of the budget, or -1 */
 	struct purse purse;
 	struct visitor visitor;
 	struct tape tape;		/* closed while the module is away */
@@ -79,11 +74,11 @@ int watch_attach(struct watch *watch, struct error *error);
 /* Until it is told to end. It outlasts every failure. */
 void watch_follow(struct watch *watch);
 
-int budget_apply(struct budget *budget, double percent, struct error *error);
+int budget_apply(struct watch *watch, double percent, struct error *error);
 
 /* These two leave alone a budget that somebody else has set since. */
-void budget_change(struct budget *budget, double percent);
-void budget_restore(const struct budget *budget);
+void budget_change(const struct watch *watch, double percent);
+void budget_restore(struct watch *watch);
 
 /* Run @job in a child called @name, which reports its own failure. */
 void worker_start(struct watch *watch, struct worker *worker, const char *name,

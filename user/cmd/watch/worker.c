@@ -19,6 +19,7 @@ static int work(struct watch *watch, const char *name,
 	/* It must pin neither the module nor the folder. */
 	if (watch->tape.live)
 		live_close(watch->tape.live);
+	budget_restore(watch);
 	archive_close(&watch->archive);
 	prctl(PR_SET_NAME, name);
 	setpriority(PRIO_PROCESS, 0, NICENESS);
