@@ -44,7 +44,7 @@ make_initramfs()
 # Run the guest to its end, streaming the command's output. Sets $qemu_status.
 boot()
 {
-	local share=local,security_model=none accel=(-accel "tcg,thread=multi") policy=()
+	local share=local,security_model=none accel=(-accel "tcg,thread=multi") policy=() numa=() node
 	local args="console=$console loglevel=5 panic=-1 oops=panic tsc=reliable no_timer_check"
 
 	args+=" mitigations=off cryptomgr.notests"
@@ -59,6 +59,10 @@ boot()
 	# On a busy machine, an emulated CPU that another wakes would take its waker's core, and
 	# then spin on a lock that the waker holds. A batch thread waits its turn.
 	[[ $icount ]] || ((cpus == 1)) || policy=(chrt --batch 0)
+	for node in ${nodes:+0 1}; do
+		numa+=(-object "memory-backend-ram,id=ram$node,size=$((memory / 2))M"
+			-numa "node,memdev=ram$node,cpus=$((node * cpus / 2))-$(((node + 1) * cpus / 2 - 1))")
+	done
 	truncate -s 256M "$job/disk"
 	[[ -p $job/monitor.in ]] || mkfifo "$job/monitor.in"
 	: >"$job/monitor.out"
@@ -66,7 +70,7 @@ boot()
 	: >"$out/console.log"
 	rm -f "$out/qemu-fault"
 	timeout --foreground -k 5 "$limit" "${policy[@]}" "${qemu[@]}" "${accel[@]}" \
-		-smp "$cpus" -m "$memory" \
+		-smp "$cpus${nodes:+,sockets=2}" -m "$memory" "${numa[@]}" \
 		"${plugin[@]}" -nodefaults -display none -no-reboot "${link[@]}" -serial "file:$out/console.log" \
 		-monitor "pipe:$job/monitor" \
 		-kernel "$kernel/image" -initrd "$job/initramfs.cpio" -append "$args $append" \

@@ -15,6 +15,10 @@ from typing import Any
 TRIALS = ("fault", "half", "control", "noisy")
 RIGHT, VOID = "right", "VOID"
 LEAST_IDLE_PERCENT = 25
+# A wrong answer to one of these faults fails the run, as does a lock on any healthy control.
+HELD = {"musl-mutex", "java-monitor", "python-gil", "xfs-fsync", "libaio", "io_uring-disk",
+        "device-mapper", "pod-quota", "spare-cpus", "many-cgroups", "restarted-service",
+        "under-watch", "slow-now"}
 
 
 @dataclass
@@ -52,6 +56,8 @@ def judge_findings(trial: Trial) -> str:
     findings = answer["findings"]
     if not findings:
         return RIGHT if trial.is_healthy or "or_none" in trial.facts else "none"
+    if trial.is_healthy and any(finding["cause"] == "lock" for finding in findings):
+        return "lock"
     first = findings[0]
     if trial.is_healthy or first["cause"] not in trial.facts["cause"].split("|"):
         return str(first["cause"])
@@ -78,7 +84,8 @@ def judge_view(trial: Trial) -> str:
     """The view's tail is on the same side of the gauge's bound as the latest requests are."""
     rows = [dict(word.split("=", 1) for word in line.split())
             for line in trial.capture.with_suffix(".view").read_text().splitlines()]
-    row = max(rows, key=lambda row: int(row["count"]))
+    # A client that is started again is a new tier, and so has a shape of its own.
+    row = max(rows, key=lambda row: int(row.get("recent_count", row["count"])))
     ms = int(row.get("recent_p99_ns", row["p99_ns"])) / 1e6
     bound = float(trial.facts["gauge"].split()[1])
     return RIGHT if (ms < bound) == trial.is_healthy else f"p99 {ms:.1f} ms"
@@ -121,6 +128,7 @@ def main() -> int:
     judged: Counter[str] = Counter()
     right: Counter[str] = Counter()
     voids = 0
+    broken = []
 
     print_row("CAUSES", "wanted", list(TRIALS))
     for folder in map(Path, folders):
@@ -129,10 +137,15 @@ def main() -> int:
         judged.update(name for name, verdict in verdicts.items() if verdict != VOID)
         right.update(name for name, verdict in verdicts.items() if verdict == RIGHT)
         voids += list(verdicts.values()).count(VOID)
+        if ("lock" in (verdicts.get("control"), verdicts.get("noisy")) or
+                (folder.name in HELD and verdicts.get("fault") not in (RIGHT, VOID))):
+            broken.append(folder.name)
     print_row("right", "", [f"{right[name]} of {judged[name]}" for name in TRIALS])
     if voids:
         print(f"{voids} trials were not staged as meant, and are not counted")
-    return 1 if voids else 0
+    if broken:
+        print("These must be right, and are not:", *broken)
+    return 1 if voids or broken else 0
 
 
 if __name__ == "__main__":
