@@ -124,6 +124,7 @@ parameters_are_told()
 		sed 's,^,/sys/module/sketch/parameters/,' | all_in $abi/sysfs-module-sketch || return
 	while IFS=', ' read -r name least most; do
 		default=$(grep -oP "^\t\.$name = \K\d+" kmod/params.c)
+		((!least)) || default=${default:-automatic}
 		grep -A1 "/$name$" $abi/sysfs-module-sketch | grep " $least-$most, default ${default:-0}\." ||
 			{ echo "$name is $least-$most, default ${default:-0}"; return 1; }
 	done < <(grep -oP '^RANGED\(\K\w+, \d+, \d+' kmod/params.c)
