@@ -97,7 +97,7 @@ static bool holds_too_much(const struct past *past)
 {
 	return past->usage.stored > past->most_bytes || past->usage.plain > CAPTURE_MAX_HELD / 2 ||
 	       past->usage.tiers > MOST_NEW_TIERS ||
-	       span(past->oldest->last_ns, past->newest->last_ns) >= past->keep_ns;
+	       span(past->oldest->next->first_ns, past->newest->last_ns) >= past->keep_ns;
 }
 
 static void trim(struct past *past)
