@@ -45,7 +45,8 @@ skips_old_kernel()
 install_says_that_there_is_no_module()
 {
 	scripts/vm --no-module -- bash -ec '
-		mkdir /tmp/bin /tmp/source && ln -s /bin/true /tmp/bin/dkms && ln -s /bin/true /tmp/bin/rst2man
+		mkdir /tmp/bin /tmp/source && ln -s /bin/true /tmp/bin/dkms
+		printf "#!/bin/sh\\nexec cat\\n" | install /dev/stdin /tmp/bin/rst2man
 		cp -r --parents COPYING Documentation Kbuild README.md dkms.conf kmod/Kbuild \
 			scripts/{clickhouse,package,prometheus} /tmp/source
 		install -D "$SKETCH_BIN" /tmp/source/user/sketch
