@@ -9,6 +9,7 @@
 #include "tasks.h"
 
 #define REQUIRED	SK_FEATURES
+#define SWITCH_HOOK	2
 /* The last of the hooks, which scheduler-only mode leaves out. */
 #define SLICING_HOOKS	4
 
@@ -23,15 +24,16 @@ struct hook {
 #define HOOK(name, probe, feature)	{ #name, probe, (feature) + SK_PROBE_FITS(name, probe) }
 
 /*
- * Attached in this order, and detached in reverse. Every other probe relies on
- * the switch probe, whatever sets a mark on its being cleared again, and the
- * wake-up probe on those marks.
+ * Attached in this order. The first two find no slot until the switch probe makes some, and so
+ * no slot misses a new name. Every probe relies on the switch probe, which is detached last; the
+ * others go in reverse. Whatever sets a mark relies on its being cleared again, and the wake-up
+ * probe on those marks.
  */
 static struct hook hooks[] = {
-	HOOK(sched_switch, sk_on_switch, REQUIRED),
-	HOOK(sched_process_fork, sk_on_fork, REQUIRED),
 	HOOK(sched_process_exec, sk_on_exec, REQUIRED),
 	HOOK(task_rename, sk_on_rename, SK_FEATURE_RENAMES),
+	[SWITCH_HOOK] = HOOK(sched_switch, sk_on_switch, REQUIRED),
+	HOOK(sched_process_fork, sk_on_fork, REQUIRED),
 	HOOK(hrtimer_expire_exit, sk_on_hrtimer_exit, SK_FEATURE_TIMERS),
 	HOOK(hrtimer_expire_entry, sk_on_hrtimer_entry, SK_FEATURE_TIMERS),
 	HOOK(timer_expire_exit, sk_on_timer_exit, SK_FEATURE_TIMERS),
@@ -138,7 +140,7 @@ int sk_probes_attach(void)
 			return error;
 		}
 		hooks[i].attached = probe;
-		if (!i)
+		if (i == SWITCH_HOOK)
 			sk_cpus_adopt_running();
 	}
 	sk_tasks_adopt_all();
@@ -156,12 +158,13 @@ void sk_probes_detach(void)
 {
 	unsigned int i;
 
-	for (i = ARRAY_SIZE(hooks) - 1; i; i--)
-		detach_hook(&hooks[i]);
+	for (i = ARRAY_SIZE(hooks); i--;)
+		if (i != SWITCH_HOOK)
+			detach_hook(&hooks[i]);
 	/* A preempted probe must not go on with a slot that the switch probe no longer keeps. */
 	tracepoint_synchronize_unregister();
 	sk_tasks_stop_waiting();
-	detach_hook(&hooks[0]);
+	detach_hook(&hooks[SWITCH_HOOK]);
 	ended_ns = ktime_get_ns();
 	tracepoint_synchronize_unregister();
 	sk_cpus_quiesce(ended_ns);

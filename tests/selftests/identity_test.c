@@ -139,6 +139,61 @@ TEST(exec_from_a_second_thread)
 	task_kill(leader);
 }
 
+#define CHANGERS	150
+#define CHANGES_APART	(MSEC / 2)
+
+/* Each has run just before, so that a probe may have seen its old name. */
+static void change_in_turn(int turn, const _Atomic uint64_t *began, int done)
+{
+	name_thread("before");
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	raise(SIGSTOP);
+	sleep_until(*began + turn * CHANGES_APART);
+	if (turn % 5 == 0) {
+		execlp("sleep", "sleep", "1000", NULL);
+		die("cannot run sleep: %m");
+	}
+	name_thread("after");
+	close(done);
+	pause();
+}
+
+TEST(names_that_change_while_tracing_starts)
+{
+	_Atomic uint64_t *began = shared_alloc(sizeof(*began));
+	pid_t pids[CHANGERS];
+	struct view *threads;
+	int done[2];
+	char byte;
+
+	module_reset();
+	control("stop");
+	MUST(pipe2(done, O_CLOEXEC));
+	for (int i = 0; i < CHANGERS; i++) {
+		pids[i] = MUST(fork());
+		if (!pids[i])
+			change_in_turn(i, began, done[1]);
+		MUST(waitpid(pids[i], NULL, WUNTRACED));
+	}
+	close(done[1]);
+	*began = now_ns() + 300 * MSEC;
+	for (int i = 0; i < CHANGERS; i++)
+		kill(pids[i], SIGCONT);
+	sleep_until(*began);
+	control("start");
+	ASSERT_EQ(0, read(done[0], &byte, 1));
+	for (int i = 0; i < CHANGERS; i++)
+		await_asleep(pids[i]);
+
+	threads = view_read("threads");
+	EXPECT_EQ(CHANGERS / 5, view_count(threads, "comm=sleep tier=sleep"));
+	EXPECT_EQ(CHANGERS - CHANGERS / 5, view_count(threads, "comm=after tier=after"));
+	for (int i = 0; i < CHANGERS; i++) {
+		kill(pids[i], SIGKILL);
+		waitpid(pids[i], NULL, 0);
+	}
+}
+
 #define CALLS 100
 
 static void make_calls(void *unused)

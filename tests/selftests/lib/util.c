@@ -55,6 +55,14 @@ void sleep_ns(uint64_t ns)
 		;
 }
 
+void sleep_until(uint64_t ns)
+{
+	uint64_t now = now_ns();
+
+	if (now < ns)
+		sleep_ns(ns - now);
+}
+
 void spin_ns(uint64_t ns)
 {
 	uint64_t end = now_ns() + ns;

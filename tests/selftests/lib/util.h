@@ -34,6 +34,7 @@ static inline long must(long result, const char *call, const char *file, int lin
 /* CLOCK_MONOTONIC, which is the module's clock too. */
 uint64_t now_ns(void);
 void sleep_ns(uint64_t ns);
+void sleep_until(uint64_t ns);
 void spin_ns(uint64_t ns);
 
 /* Whether @seen differs from @truth by at most @percent of it. Says so if not. */
