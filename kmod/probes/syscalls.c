@@ -591,5 +591,8 @@ void sk_syscall_adopt(struct sk_probe_cpu *cpu, struct sk_slot *slot, struct tas
 		enter_class(cpu, slot, call.class, &regs);
 	else if (is_transfer(call) || call.class == SK_CLASS_SOCKETCALL || call.class == SK_CLASS_IPC)
 		slot->thread.op.type = SK_OP_TRANSFER;
+	/* Its return may be missed too, and every later wake-up would pass for this one's. */
+	if (slot->thread.op.type == SK_OP_FUTEX_WAKE)
+		slot->thread.op.type = SK_OP_NONE;
 	watch_returns(slot);
 }

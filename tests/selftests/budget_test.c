@@ -12,6 +12,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "lib/futex.h"
 #include "lib/harness.h"
 #include "lib/trips.h"
 #include "uapi/sketch.h"
@@ -212,7 +213,7 @@ struct dialogue {
 	int fds[2][2];		/* by direction: where to read, where to write */
 	sem_t turns[2];		/* if there are no descriptors */
 	uint64_t think_ns;	/* the server takes four times as long */
-	atomic_int trips;
+	atomic_int is_open, trips;
 };
 
 static void speak(struct dialogue *dialogue, int direction)
@@ -233,10 +234,21 @@ static void hear(struct dialogue *dialogue, int direction)
 		sem_wait(&dialogue->turns[direction]);
 }
 
+/* A post that finds no waiter makes no call, so each side must be asleep before the other runs. */
+static void take_turns(const struct dialogue *dialogue)
+{
+	if (dialogue->fds[0][0])
+		return;
+	pin_to_cpu(1);
+	run_unpreempted();
+}
+
 static void serve_slowly(void *data)
 {
 	struct dialogue *dialogue = data;
 
+	take_turns(dialogue);
+	dialogue->is_open = 1;
 	for (;;) {
 		hear(dialogue, 0);
 		sleep_ns(4 * dialogue->think_ns);
@@ -248,6 +260,8 @@ static void ask_and_think(void *data)
 {
 	struct dialogue *dialogue = data;
 
+	take_turns(dialogue);
+	await_count(&dialogue->is_open, 1);
 	for (;; dialogue->trips++) {
 		sleep_ns(dialogue->think_ns);
 		speak(dialogue, 0);
@@ -306,6 +320,42 @@ TEST(roles_outlast_a_stop)
 TEST(roles_of_a_quick_exchange_outlast_a_stop)
 {
 	check_roles(_metadata, 100 * USEC, 24, 20);
+}
+
+/* Tracing mostly finds this client in a call that wakes nobody. */
+static void ask_between_vain_wakes(void *data)
+{
+	struct dialogue *dialogue = data;
+	atomic_int nobody = 0;
+
+	take_turns(dialogue);
+	await_count(&dialogue->is_open, 1);
+	for (;; dialogue->trips++) {
+		for (uint64_t end = now_ns() + 4 * dialogue->think_ns; now_ns() < end;)
+			for (int i = 0; i < 8; i++)
+				futex(&nobody, FUTEX_WAKE_PRIVATE, 1);
+		speak(dialogue, 0);
+		hear(dialogue, 1);
+	}
+}
+
+TEST(a_wake_up_from_before_tracing_hands_nothing_off)
+{
+	static struct dialogue dialogue = { .think_ns = 50 * USEC };
+
+	module_load("");
+	keep_stitchers_off(1);
+	sem_init(&dialogue.turns[0], 0, 0);
+	sem_init(&dialogue.turns[1], 0, 0);
+	task_release(task_thread("semserver", serve_slowly, &dialogue));
+	task_release(task_thread("semclient", ask_between_vain_wakes, &dialogue));
+	for (int window = 0; window < 24; window++) {
+		control("start");
+		await_count(&dialogue.trips, dialogue.trips + 10);
+		control("stop");
+	}
+	EXPECT_EQ(0, sketch_count("semserver>semclient"));
+	EXPECT_LT(24, sketch_count("semclient>semserver"));
 }
 
 TEST(every_view_states_its_coverage)
