@@ -11,8 +11,6 @@
 /* A thread id, and the mark of an owner that died. */
 #define FUTEX_OWNER_BITS	0x403fffffU
 
-/* A contended mutex or read-write lock holds 2 or 3. A counter passes by those. */
-#define FIRST_STATE		2
 #define SMALL_VALUES		8
 
 #define CREDIT_GUESSED		2
@@ -53,7 +51,7 @@ static noinline bool awaits_mutex(struct sk_cpu *cpu, struct sk_thread *t, u64 n
 {
 	struct sk_futex_use *use = &t->futex;
 	union sk_word word, *place = find_word(cpu, t, t->op.in.label, &word);
-	u8 *credit = &word.credit[use->state - FIRST_STATE];
+	u8 *credit = &word.credit[use->state - SK_FIRST_STATE];
 	bool is_back = use->woken_on == t->op.in.label;
 
 	if (is_back)
@@ -91,9 +89,9 @@ sk_hot bool sk_futex_awaits_lock(struct sk_cpu *cpu, struct sk_thread *t, u32 va
 	/* The kernel's own convention for a futex that has an owner. */
 	if (value >= SMALL_VALUES)
 		return (value & ~FUTEX_OWNER_BITS) == FUTEX_HAS_WAITERS && (value & FUTEX_OWNER_BITS);
-	if (value - FIRST_STATE < ARRAY_SIZE(word.credit)) {
+	if (sk_futex_is_state(value)) {
 		t->futex.state = value;
-		t->futex.call = call == SK_LIKE_MUTEX && value != FIRST_STATE ? SK_LIKE_NO_LOCK : call;
+		t->futex.call = call == SK_LIKE_MUTEX && value != SK_FIRST_STATE ? SK_LIKE_NO_LOCK : call;
 		return awaits_mutex(cpu, t, now);
 	}
 	place = find_word(cpu, t, t->op.in.label, &word);
@@ -109,7 +107,7 @@ noinline void sk_futex_released(struct sk_cpu *cpu, struct sk_thread *t)
 
 	if (!use->woken_on)
 		return;
-	word.credit[use->woken_state - FIRST_STATE] = CREDIT_PROVEN;
+	word.credit[use->woken_state - SK_FIRST_STATE] = CREDIT_PROVEN;
 	/* The wake-up itself is no job, though it passed for one while the lock was unknown. */
 	word.guards_queue = t->joined_ns > use->woken_ns && t->slice.object != use->woken_on;
 	use->woken_on = 0;
@@ -121,7 +119,7 @@ static noinline enum sk_futex_wake judge_mutex(struct sk_cpu *cpu, const struct 
 {
 	struct sk_futex_use *use = &wakee->futex;
 	union sk_word word, *place = find_word(cpu, wakee, wakee->op.in.label, &word);
-	u8 *credit = &word.credit[use->state - FIRST_STATE];
+	u8 *credit = &word.credit[use->state - SK_FIRST_STATE];
 	bool is_lock = wakee->op.flags & SK_OPF_LOCK;
 
 	use->woken_on = wakee->op.in.label;

@@ -11,6 +11,10 @@
 #define SK_WORD_BITS	11
 #define SK_TURNS_BITS	10
 
+/* A contended mutex or read-write lock holds 2 or 3. A counter passes by those. */
+#define SK_FIRST_STATE	2
+#define SK_STATES	2
+
 /* Whose call a wait's is like, by its operation, its time-out and where its word lies. */
 enum sk_futex_call {
 	SK_LIKE_NO_LOCK,
@@ -28,7 +32,7 @@ enum sk_futex_wake {
 union sk_word {
 	struct {
 		u32 tag;
-		u8 credit[2];	/* for waits with 2, and with 3; above 0 they are for a lock */
+		u8 credit[SK_STATES];	/* for waits with 2, and with 3; above 0 they are for a lock */
 		bool counts;	/* it has been awaited with other small values */
 		bool guards_queue;	/* its last holder got a new job while it held it */
 	};
@@ -60,6 +64,12 @@ enum sk_futex_wake sk_futex_judge_wake(struct sk_cpu *cpu, const struct sk_threa
 				       struct sk_thread *wakee, u64 now);
 void sk_futex_released(struct sk_cpu *cpu, struct sk_thread *t);
 void sk_futex_timed_out(struct sk_cpu *cpu, struct sk_thread *t, u64 now);
+
+/* Only a wait for such a value is judged by its call and by the time. */
+static __always_inline bool sk_futex_is_state(u32 value)
+{
+	return value - SK_FIRST_STATE < SK_STATES;
+}
 
 /* Neither lock has a time-out, as a rule. */
 static inline enum sk_futex_call sk_futex_call_of(u32 operation, bool is_timed)

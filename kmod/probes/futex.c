@@ -31,7 +31,7 @@ static __always_inline enum sk_finish await_value(struct sk_probe_cpu *cpu, stru
 						  u8 flags)
 {
 	begin_wait(&t->op, address, flags);
-	sk_futex_wait_begin(&cpu->engine, t, value, call, sk_now(cpu));
+	sk_futex_wait_begin(&cpu->engine, t, value, call, sk_futex_is_state(value) ? sk_now(cpu) : 0);
 	return SK_FINISH_WAIT;
 }
 
@@ -39,7 +39,8 @@ static __always_inline enum sk_finish await_value(struct sk_probe_cpu *cpu, stru
 static __always_inline enum sk_futex_call likeness(const struct sk_slot *slot, u32 operation,
 						   struct pt_regs *regs)
 {
-	if (sk_arg(regs, 0) - user_stack_pointer(regs) < OWN_FRAMES_BYTES ||
+	if (!sk_futex_is_state(sk_arg(regs, 2)) ||
+	    sk_arg(regs, 0) - user_stack_pointer(regs) < OWN_FRAMES_BYTES ||
 	    !sk_task_uses_glibc(slot->task))
 		return SK_LIKE_NO_LOCK;
 	return sk_futex_call_of(operation, sk_arg(regs, 3));
