@@ -125,3 +125,8 @@ enter_work_folder()
 	work=$(mktemp -d) && chmod 755 "$work" && cd "$work" || exit
 	trap leave_work_folder EXIT
 }
+
+stat_of()
+{
+	sed -n "s/^$1=//p" /proc/sketch/stats
+}

@@ -9,11 +9,6 @@ cd "$(dirname "$0")/../.." || exit
 # shellcheck source=tests/lib/workload.sh
 . tests/lib/workload.sh
 
-stat_of()
-{
-	sed -n "s/^$1=//p" /proc/sketch/stats
-}
-
 # serves CLIENT SERVER: each of 50 requests is counted.
 serves()
 {

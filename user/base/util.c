@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/util.h"
@@ -47,6 +48,12 @@ static int smallest_first(const void *left, const void *right)
 void sort_numbers(__u64 *numbers, size_t count)
 {
 	array_sort(numbers, count, sizeof(*numbers), smallest_first);
+}
+
+void close_if_open(int fd)
+{
+	if (fd >= 0)
+		close(fd);
 }
 
 __u64 monotonic_ns(void)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Memory, growing arrays, and time. */
+/* Memory, growing arrays, descriptors, and time. */
 #ifndef SKETCH_BASE_UTIL_H
 #define SKETCH_BASE_UTIL_H
 
@@ -26,6 +26,8 @@ void *array_grow(void *items, size_t count, size_t size);
 /* qsort(), which must not be given NULL. */
 void array_sort(void *items, size_t count, size_t size, int (*order)(const void *, const void *));
 void sort_numbers(__u64 *numbers, size_t count);
+
+void close_if_open(int fd);
 
 __u64 monotonic_ns(void);
 

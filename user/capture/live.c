@@ -302,12 +302,9 @@ struct live *live_open(const char *folder, struct error *error)
 
 void live_close(struct live *live)
 {
-	if (live->stream >= 0)
-		close(live->stream);
-	if (live->events >= 0)
-		close(live->events);
-	if (live->lease >= 0)
-		close(live->lease);
+	close_if_open(live->stream);
+	close_if_open(live->events);
+	close_if_open(live->lease);
 	if (live->namer)
 		namer_free(live->namer);
 	if (live->survey)

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/util.h"
 #include "capture/target.h"
 
 #define MAX_PARTIAL_FILES	1000
@@ -27,12 +28,6 @@ static void create_beside(struct target *target)
 		snprintf(target->path, sizeof(target->path), "%s.partial%d", target->replaces, n);
 		create(target);
 	}
-}
-
-static void close_if_open(int fd)
-{
-	if (fd >= 0)
-		close(fd);
 }
 
 /* Of two writers, the one that ended last would replace the other's work. */

@@ -250,7 +250,6 @@ int archive_open(struct archive *archive, const char *folder, __u64 most_bytes, 
 
 void archive_close(struct archive *archive)
 {
-	if (archive->lock >= 0)
-		close(archive->lock);
+	close_if_open(archive->lock);
 	archive->lock = -1;
 }

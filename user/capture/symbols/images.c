@@ -128,8 +128,7 @@ void images_attach(struct images *images, struct mapping *mapping, const struct 
 
 static void let_go(struct image *image)
 {
-	if (image->fd >= 0)
-		close(image->fd);
+	close_if_open(image->fd);
 	image->fd = -1;
 }
 
@@ -195,8 +194,7 @@ static bool is_ours_too(const struct image *image)
 	__u64 version;
 	int fd = try_path(image->path, image->inode, false, &version);
 
-	if (fd >= 0)
-		close(fd);
+	close_if_open(fd);
 	return fd >= 0;
 }
 

@@ -2,8 +2,8 @@
 /* Sets the module's budget by a lease, which the kernel ends however the service does. */
 #include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "base/util.h"
 #include "capture/lease.h"
 #include "cmd/watch/watch.h"
 
@@ -31,7 +31,6 @@ void budget_change(const struct watch *watch, double percent)
 
 void budget_restore(struct watch *watch)
 {
-	if (watch->lease >= 0)
-		close(watch->lease);
+	close_if_open(watch->lease);
 	watch->lease = -1;
 }

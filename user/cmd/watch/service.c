@@ -9,6 +9,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "base/util.h"
 #include "cmd/watch/watch.h"
 
 /* In one round, for a path to be given a label at once. */
@@ -101,8 +102,7 @@ static void watch_free(struct watch *watch)
 	metrics_free(&watch->metrics);
 	past_free(watch->past);
 	munmap(watch->results, sizeof(*watch->results));
-	if (watch->signals >= 0)
-		close(watch->signals);
+	close_if_open(watch->signals);
 	free(watch);
 }
 
