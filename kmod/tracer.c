@@ -100,6 +100,7 @@ void sk_tracer_sweep(void)
 		flush_threads(SK_FLUSH_OLD);
 		sk_upkeep_mark();
 		sk_upkeep_tiers();
+		sk_probes_attach_late();
 		if (sk_upkeep_must_grow())
 			sk_budget_kick();
 	}
@@ -135,7 +136,6 @@ int sk_tracer_start(void)
 void sk_tracer_stop(enum sk_tracer_state state)
 {
 	bool tracing = sk_tracer.state == SK_TRACING;
-	unsigned int i;
 
 	lockdep_assert_held(&sk_tracer.lock);
 	if (state == sk_tracer.state)
@@ -146,12 +146,7 @@ void sk_tracer_stop(enum sk_tracer_state state)
 	sk_probes_detach();
 	sk_workers_drain();
 	flush_threads(SK_FLUSH_END);
-	sk_workers_drain();
-	for (i = 0; i < sk_params.stitchers; i++) {
-		mutex_lock(&sk_workers[i].lock);
-		sk_stitcher_finish_all(sk_workers[i].stitcher);
-		mutex_unlock(&sk_workers[i].lock);
-	}
+	sk_workers_finish();
 	tell_gap(0);
 }
 
@@ -167,15 +162,8 @@ static void begin_figures(void)
 /* Tracing must not be on. A stream's reader still needs the tiers that it has been told of. */
 void sk_tracer_reset(bool keep_tiers)
 {
-	unsigned int i;
-
 	lockdep_assert_held(&sk_tracer.lock);
-	sk_workers_drain();
-	for (i = 0; i < sk_params.stitchers; i++) {
-		mutex_lock(&sk_workers[i].lock);
-		sk_stitcher_reset(sk_workers[i].stitcher);
-		mutex_unlock(&sk_workers[i].lock);
-	}
+	sk_workers_reset();
 	sk_probes_reset(keep_tiers);
 	begin_figures();
 	sk_tracer.traced_ns = 0;
@@ -188,7 +176,6 @@ void sk_tracer_sync(void)
 {
 	struct sk_stopwatch watch = sk_stopwatch_start();
 	u64 began = ktime_get_ns(), traced = sk_tracer_elapsed_ns(), paused = paused_ns();
-	unsigned int i;
 
 	lockdep_assert_held(&sk_tracer.lock);
 	if (sk_tracer.state != SK_STOPPED)
@@ -199,12 +186,7 @@ void sk_tracer_sync(void)
 		flush_threads(SK_FLUSH_ALL);
 		sk_workers_drain();
 	}
-	for (i = 0; i < sk_params.stitchers; i++) {
-		mutex_lock(&sk_workers[i].lock);
-		sk_stitcher_finish_answered(sk_workers[i].stitcher, began);
-		mutex_unlock(&sk_workers[i].lock);
-	}
-	sk_workers_gather();
+	sk_workers_gather_for_view(began);
 	/* After "stop", the recent figures stay as they were. */
 	sk_tracer.recent_ns = sk_elapsed(sk_tracer.marked_ns.older,
 					 sk_tracer.state == SK_STOPPED ? sk_tracer.changed_ns :
@@ -231,6 +213,9 @@ void sk_tracer_counters(u64 counters[SK_COUNTERS])
 		for_each_possible_cpu(i)
 			counters[j] += READ_ONCE(sk_probes_cpu(i)->counters[j]);
 	}
+	for (i = 0; i < sk_params.stitchers; i++)
+		counters[SK_SKETCHES] += sk_elapsed(READ_ONCE(sk_workers[i].stitcher->counters[SK_SKETCHES]),
+						    READ_ONCE(sk_workers[i].stitcher->shown_sketches));
 	counters[SK_LOST_BUDGET_NS] = paused_ns();
 }
 

@@ -11,7 +11,12 @@
 
 #define PERIOD	(HZ / 10)
 
+/* A call that is grafted across shards takes two, for each tier that defers calls. */
+#define DRAIN_ROUNDS	8
+
 struct sk_worker *sk_workers __read_mostly;
+/* The workers' stitchers again, for them to find each other's inboxes. */
+static struct sk_stitcher **shards;
 
 /* Stitch what is in the rings now. Whoever needs that done does it, so nobody waits on a thread. */
 static void drain(struct sk_worker *worker)
@@ -28,10 +33,38 @@ static void drain(struct sk_worker *worker)
 
 void sk_workers_drain(void)
 {
+	unsigned int round, i;
+
+	for (round = 0; round < DRAIN_ROUNDS; round++)
+		for (i = 0; i < sk_params.stitchers; i++)
+			if (!round || sk_stitcher_has_mail(sk_workers[i].stitcher))
+				drain(&sk_workers[i]);
+}
+
+static void for_each_stitcher(void (*function)(struct sk_stitcher *s))
+{
 	unsigned int i;
 
-	for (i = 0; i < sk_params.stitchers; i++)
-		drain(&sk_workers[i]);
+	for (i = 0; i < sk_params.stitchers; i++) {
+		mutex_lock(&sk_workers[i].lock);
+		function(sk_workers[i].stitcher);
+		mutex_unlock(&sk_workers[i].lock);
+	}
+}
+
+/* Tracing has stopped, and every thread is flushed. */
+void sk_workers_finish(void)
+{
+	sk_workers_drain();
+	for_each_stitcher(sk_stitcher_decide_all);
+	sk_workers_drain();
+	for_each_stitcher(sk_stitcher_finish_all);
+}
+
+void sk_workers_reset(void)
+{
+	sk_workers_drain();
+	for_each_stitcher(sk_stitcher_reset);
 }
 
 static int run(void *data)
@@ -75,19 +108,38 @@ void sk_workers_kick(void)
 	}
 }
 
-/* Move every shard's totals into the first, which the views then read. */
-void sk_workers_gather(void)
+/* With @before, also make the previews that a view shows: see sk_stitcher_preview(). */
+static void gather(const u64 *before)
 {
 	struct sk_stitcher *first = sk_workers[0].stitcher;
 	unsigned int i;
 
 	mutex_lock(&sk_workers[0].lock);
+	if (before) {
+		sk_shapes_drop_previews(&first->shapes);
+		sk_stitcher_preview(first, first, *before);
+	}
 	for (i = 1; i < sk_params.stitchers; i++) {
 		mutex_lock_nested(&sk_workers[i].lock, SINGLE_DEPTH_NESTING);
+		if (before)
+			sk_stitcher_preview(sk_workers[i].stitcher, first, *before);
 		sk_stitcher_move(first, sk_workers[i].stitcher);
 		mutex_unlock(&sk_workers[i].lock);
 	}
+	if (before)
+		sk_shapes_complete_previews(&first->shapes);
 	mutex_unlock(&sk_workers[0].lock);
+}
+
+/* Move every shard's totals into the first. */
+void sk_workers_gather(void)
+{
+	gather(NULL);
+}
+
+void sk_workers_gather_for_view(u64 before)
+{
+	gather(&before);
 }
 
 void sk_workers_set_sink(const struct sk_sink *sink)
@@ -136,9 +188,12 @@ static struct sk_stitcher *create_stitcher(const struct sk_sizes *sizes, unsigne
 	});
 	unsigned int cpu, i = 0;
 
-	if (stitcher)
-		for_each_possible_cpu(cpu)
-			stitcher->rings[i++] = &sk_probes_cpu(cpu)->rings[shard];
+	if (!stitcher)
+		return NULL;
+	stitcher->shards = shards;
+	stitcher->shard_mask = sizes->stitchers - 1;
+	for_each_possible_cpu(cpu)
+		stitcher->rings[i++] = &sk_probes_cpu(cpu)->rings[shard];
 	return stitcher;
 }
 
@@ -171,6 +226,7 @@ static void hand_over(struct sk_worker *worker, const struct sk_sink *sink)
 {
 	mutex_lock(&worker->lock);
 	swap(worker->stitcher, worker->successor);
+	shards[worker - sk_workers] = worker->stitcher;
 	worker->stitcher->sink = sink;
 	if (worker->successor)
 		sk_stitcher_inherit(worker->stitcher, worker->successor);
@@ -218,8 +274,12 @@ int sk_workers_init(void)
 	int error;
 
 	sk_workers = sk_zalloc(sk_params.most_stitchers, sizeof(*sk_workers));
-	if (!sk_workers)
+	shards = sk_zalloc(sk_params.most_stitchers, sizeof(*shards));
+	if (!sk_workers || !shards) {
+		sk_zfree(shards);
+		sk_zfree(sk_workers);
 		return -ENOMEM;
+	}
 	for (i = 0; i < sk_params.most_stitchers; i++)
 		mutex_init(&sk_workers[i].lock);
 	error = rebuild(&sk_params.sizes);
@@ -239,5 +299,6 @@ void sk_workers_exit(void)
 			kthread_stop(sk_workers[i].task);
 	for (i = 0; i < sk_params.most_stitchers; i++)
 		sk_stitcher_destroy(sk_workers[i].stitcher);
+	sk_zfree(shards);
 	sk_zfree(sk_workers);
 }

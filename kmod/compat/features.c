@@ -55,6 +55,13 @@ unsigned int sk_probe = offsetof(struct bio, bi_disk);
 #include <asm/trace/exceptions.h>
 #endif
 
+#ifdef PROBE_SOCKET_LENGTH_EVENTS
+#include <net/sock.h>
+#include <trace/events/sock.h>
+void (*sk_probe)(void (*probe)(void *, struct sock *, int, int)) =
+	check_trace_callback_type_sock_send_length;
+#endif
+
 #ifdef PROBE_PDE_DATA
 #include <linux/proc_fs.h>
 void *(*sk_probe)(const struct inode *inode) = pde_data;

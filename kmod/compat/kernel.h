@@ -97,6 +97,16 @@ static inline bool sk_task_uses_glibc(const struct task_struct *task)
 #endif
 }
 
+/* It has set a ring up or submitted to one, or is one of the kernel's workers for that. */
+static inline bool sk_task_uses_io_uring(const struct task_struct *task)
+{
+#ifdef CONFIG_IO_URING
+	return task->io_uring || (task->flags & PF_IO_WORKER);
+#else
+	return false;
+#endif
+}
+
 /* The task's group in the CPU controller, only to be compared. NULL if there are no quotas. */
 static inline const void *sk_task_group(const struct task_struct *task)
 {

@@ -38,6 +38,12 @@ static __always_inline unsigned long *sk_arg_register(struct pt_regs *regs, int 
 	}
 }
 
+/* Where Go keeps the running goroutine. */
+static inline unsigned long sk_goroutine_register(const struct pt_regs *regs)
+{
+	return regs->r14;
+}
+
 static inline void sk_compat_args(const struct pt_regs *regs, u32 args[SK_SYSCALL_ARGS])
 {
 	args[0] = regs->bx;
@@ -61,6 +67,11 @@ static __always_inline bool sk_in_compat_call(const struct task_struct *task)
 static __always_inline unsigned long *sk_arg_register(struct pt_regs *regs, int n)
 {
 	return (unsigned long *)(n ? &regs->regs[n] : &regs->orig_x0);
+}
+
+static inline unsigned long sk_goroutine_register(const struct pt_regs *regs)
+{
+	return regs->regs[28];
 }
 
 static inline void sk_compat_args(const struct pt_regs *regs, u32 args[SK_SYSCALL_ARGS])

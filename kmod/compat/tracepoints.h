@@ -28,6 +28,22 @@ static inline void check_trace_callback_type_page_fault_user(void (*probe)(void 
 }
 #endif
 
+#ifdef SK_HAVE_SOCKET_LENGTH_EVENTS
+#include <net/sock.h>
+#include <trace/events/sock.h>
+#else
+struct sock;
+
+/* Nor will these. */
+static inline void check_trace_callback_type_sock_send_length(void (*probe)(void *, struct sock *, int, int))
+{
+}
+
+static inline void check_trace_callback_type_sock_recv_length(void (*probe)(void *, struct sock *, int, int))
+{
+}
+#endif
+
 #ifdef SK_HAVE_SWITCH_PREV_STATE
 #define SK_SWITCH_ARGS \
 	bool preempt, struct task_struct *prev, struct task_struct *next, unsigned int prev_state

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a thread's time off the CPU was for, and which slice it belongs to. */
 #include "account.h"
-#include "futexes.h"
+#include "wakeup.h"
 
 static const u8 time_of_reason[SKETCH_REASONS] = {
 	[SKETCH_WHY_EMPTY] = SKETCH_TIME_PEER,
@@ -175,12 +175,12 @@ static __always_inline void note_wait(struct sk_cpu *cpu, struct sk_thread *t,
 			   now - woken);
 }
 
-/* A sleep is part of a job. Before one, or after it, it is a wait for the next. */
+/* A sleep is part of a job. After one, it is a wait for the next, unless that may be taken unseen. */
 static bool sleep_is_work(const struct sk_thread *t)
 {
 	return t->op.type == SK_OP_SLEEP &&
-	       ((t->work & (SK_WORK_IN_HAND | SK_WORK_SPENT)) == SK_WORK_IN_HAND ||
-		(t->work & SK_WORK_TAIL));
+	       (t->activity.state == SK_REPLIED ? t->activity.request != t->ctx.sketch :
+						  sk_activity_has_work(&t->activity));
 }
 
 static noinline void end_preemption(struct sk_cpu *cpu, struct sk_thread *t, u16 behind_tier, u64 now)
@@ -375,9 +375,7 @@ void sk_thread_end(struct sk_cpu *cpu, struct sk_thread *t, bool dead, u64 now)
 	emit_tally(cpu, &t->tally);
 	if (t->lead.since)
 		sk_slice_settle(cpu, t, sk_thread_mid_job(t));
-	if (t->gift.tid)
-		sk_cpu_release(cpu, t->gift.ctx.sketch, -t->gift.ctx.slice, 0);
-	t->gift.tid = 0;
+	sk_thread_drop_gift(cpu, t);
 	if (!dead && sk_thread_mid_job(t) && !may_wait_for_work(t))
 		t->slice.header.flags |= SKETCH_SLICE_CAPPED;
 	sk_slice_leave(cpu, t, end, end);

@@ -122,7 +122,8 @@ static __always_inline struct sk_message *sk_channel_match(struct sk_cpu *cpu,
 		if (unlikely(unread <= 0))
 			return NULL;
 		/* The rest was dropped, or went to some reader that we did not see. */
-		if (unlikely((u32)unread > length) && (ref->flags & SK_REF_CONNECTION) &&
+		if (unlikely((u32)unread > length) &&
+		    (ref->flags & (SK_REF_CONNECTION | SK_REF_SEQUENCED)) == SK_REF_CONNECTION &&
 		    ref->handle && sk_ref_is_empty(ref))
 			channel->consumed = channel->produced - length;
 	}

@@ -86,7 +86,7 @@ bool sk_cpu_make_room(struct sk_cpu *cpu, struct sk_ring *ring, u32 size)
 	return true;
 }
 
-void sk_cpu_release(struct sk_cpu *cpu, u64 sketch, u32 balance, s32 holds)
+static void write_release(struct sk_cpu *cpu, u64 sketch, u32 balance, s32 holds, u16 marks)
 {
 	struct sk_ring *ring = sk_cpu_ring(cpu, sketch);
 
@@ -101,6 +101,18 @@ void sk_cpu_release(struct sk_cpu *cpu, u64 sketch, u32 balance, s32 holds)
 		.sketch = sketch,
 		.balance = balance,
 		.holds = holds,
+		.marks = marks,
 	};
 	sk_ring_commit(ring, sizeof(struct sk_release));
+}
+
+void sk_cpu_release(struct sk_cpu *cpu, u64 sketch, u32 balance, s32 holds)
+{
+	write_release(cpu, sketch, balance, holds, 0);
+}
+
+/* The caller has a slice of the sketch open, or a hold on it, so it has yet to finish. */
+void sk_cpu_mark(struct sk_cpu *cpu, u64 sketch, u16 marks)
+{
+	write_release(cpu, sketch, 0, 0, marks);
 }

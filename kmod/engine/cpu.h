@@ -37,6 +37,7 @@ void sk_cpu_destroy(struct sk_cpu *cpu);
 void sk_cpu_reset(struct sk_cpu *cpu);
 bool sk_cpu_make_room(struct sk_cpu *cpu, struct sk_ring *ring, u32 size);
 void sk_cpu_release(struct sk_cpu *cpu, u64 sketch, u32 balance, s32 holds);
+void sk_cpu_mark(struct sk_cpu *cpu, u64 sketch, u16 marks);
 
 static inline struct sk_ring *sk_cpu_ring(struct sk_cpu *cpu, u64 sketch)
 {

@@ -74,49 +74,104 @@ bool sk_exemplar_keep_stuck(struct sk_stitcher *s, const struct sketch_sketch *s
 	return store(s, place, sketch, members);
 }
 
-/* The oldest open sketch that began after @after, in the order of age and then id. */
-static struct sk_pending *next_oldest(struct sk_stitcher *s, const struct sk_pending *after)
+/* How a sketch ranks among those of its kind that are still pending; 0 if it is not of that kind. */
+static u64 rank_by_age(const struct sk_stitcher *s, const struct sk_pending *p, const struct sk_list *list)
 {
-	struct sk_pending *best = NULL;
-	struct sk_list *node;
+	if (!p->root || (list != &s->open && !sk_pending_is_streaming(p, s->now)))
+		return 0;
+	return ~p->root->slice->start_ns;
+}
 
-	for (node = s->open.next; node != &s->open; node = node->next) {
-		struct sk_pending *p = container_of(node, struct sk_pending, list);
+static u64 rank_by_latency(const struct sk_stitcher *s, const struct sk_pending *p,
+			   const struct sk_list *list)
+{
+	return p->marks & SK_MARK_PROVISIONAL ? p->latency_ns : 0;
+}
 
-		if (after && (p->root->slice->start_ns < after->root->slice->start_ns ||
-			      (p->root->slice->start_ns == after->root->slice->start_ns &&
-			       p->id <= after->id)))
-			continue;
-		if (!best || p->root->slice->start_ns < best->root->slice->start_ns ||
-		    (p->root->slice->start_ns == best->root->slice->start_ns && p->id < best->id))
-			best = p;
+/* Fill @best with the highest in rank, the highest first. Returns how many there are. */
+static u32 pick_pending(struct sk_stitcher *s, struct sk_pending *best[SK_UNFINISHED],
+			u64 (*rank_of)(const struct sk_stitcher *s, const struct sk_pending *p,
+				       const struct sk_list *list))
+{
+	struct sk_list *lists[] = { &s->open, &s->settled, &s->lingering }, *node;
+	u64 ranks[SK_UNFINISHED];
+	u32 count = 0, i, at;
+
+	for (i = 0; i < ARRAY_SIZE(lists); i++) {
+		for (node = lists[i]->next; node != lists[i]; node = node->next) {
+			u64 rank = rank_of(s, sk_pending_of(node), lists[i]);
+
+			if (!rank || (count == SK_UNFINISHED && rank <= ranks[count - 1]))
+				continue;
+			count += count < SK_UNFINISHED;
+			for (at = count - 1; at && ranks[at - 1] < rank; at--) {
+				ranks[at] = ranks[at - 1];
+				best[at] = best[at - 1];
+			}
+			ranks[at] = rank;
+			best[at] = sk_pending_of(node);
+		}
 	}
-	return best;
+	return count;
+}
+
+/* Sketches whose reply may yet go on. They compete with the kept ones, but replace none for good. */
+struct contenders {
+	struct sk_pending *pending[SK_UNFINISHED];
+	u32 shapes[SK_UNFINISHED], count;
+};
+
+static u32 slower_contenders(const struct contenders *c, u32 among, const struct sketch_sketch *sketch)
+{
+	u32 slower = 0;
+
+	while (among--)
+		slower += c->shapes[among] == sketch->shape && c->pending[among]->latency_ns > sketch->latency_ns;
+	return slower;
+}
+
+static u32 slower_kept(const struct sk_stitcher *s, u64 key, const struct sketch_sketch *sketch)
+{
+	long row = sk_table_find(s->shapes.keys, sk_table_set(key, s->shapes.size), key);
+	u32 slower = 0, i;
+
+	for (i = 0; row >= 0 && i < SK_EXEMPLARS; i++) {
+		const struct sk_exemplar *kept = &s->shapes.shapes[row].exemplars[i];
+
+		slower += kept->members && kept->sketch.latency_ns >= sketch->latency_ns;
+	}
+	return slower;
 }
 
 void sk_exemplars_visit(struct sk_stitcher *s, u64 now,
 			void (*visit)(void *data, const struct sketch_sketch *sketch,
 				      const struct sk_member *members), void *data)
 {
-	struct sk_pending *p = NULL;
+	struct sk_pending *best[SK_UNFINISHED];
 	struct sketch_sketch sketch;
-	u32 i, j;
+	struct contenders c;
+	u32 count, i, j;
 
+	c.count = pick_pending(s, c.pending, rank_by_latency);
+	for (i = 0; i < c.count; i++) {
+		u64 key = sk_sketch_prepare(s, c.pending[i], SKETCH_EXEMPLAR, &sketch);
+
+		c.shapes[i] = sketch.shape;
+		if (slower_kept(s, key, &sketch) + slower_contenders(&c, i, &sketch) < SK_EXEMPLARS)
+			visit(data, &sketch, c.pending[i]->members);
+	}
 	for (i = 0; i < s->shapes.size; i++)
 		for (j = 0; j < SK_EXEMPLARS; j++) {
 			struct sk_exemplar *exemplar = &s->shapes.shapes[i].exemplars[j];
 
-			if (exemplar->members)
+			if (exemplar->members && j + slower_contenders(&c, c.count, &exemplar->sketch) < SK_EXEMPLARS)
 				visit(data, &exemplar->sketch, exemplar->members);
 		}
 	for (i = 0; i < SK_UNFINISHED; i++)
 		if (s->stuck[i].members)
 			visit(data, &s->stuck[i].sketch, s->stuck[i].members);
-	for (i = 0; i < SK_UNFINISHED; i++) {
-		p = next_oldest(s, p);
-		if (!p)
-			break;
-		sk_sketch_describe(s, p, SKETCH_UNFINISHED | SKETCH_EXEMPLAR, now, &sketch);
-		visit(data, &sketch, p->members);
+	for (count = pick_pending(s, best, rank_by_age), i = 0; i < count; i++) {
+		sk_sketch_describe(s, best[i], SKETCH_UNFINISHED | SKETCH_EXEMPLAR, now, &sketch);
+		visit(data, &sketch, best[i]->members);
 	}
 }

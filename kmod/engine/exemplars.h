@@ -6,7 +6,7 @@
 #include "members.h"
 
 #define SK_EXEMPLARS		3	/* for each shape */
-#define SK_UNFINISHED		8	/* open ones shown, and as many that hit the age cap */
+#define SK_UNFINISHED		8	/* each of open ones, provisional ones, and those that hit the age cap */
 #define SK_EXEMPLAR_MEMBERS	2048	/* in all */
 
 struct sk_exemplar {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The one rule that tells a lock from a signal, by how threads use the futex. Every CPU writes
- * the two tables with no lock. A race or a clash loses evidence, which the next waits bring back.
+ * the tables with no lock. A race or a clash loses evidence, which the next waits bring back.
  */
 #ifndef SK_ENGINE_FUTEXES_H
 #define SK_ENGINE_FUTEXES_H
@@ -56,6 +56,8 @@ struct sk_turns {
 struct sk_futexes {
 	union sk_word words[1 << SK_WORD_BITS];
 	struct sk_turns turns[1 << SK_TURNS_BITS];
+	/* enum sk_traffic, by a hash: of the last hand-off, and of the last before tracing resumed. */
+	u8 traffic[1 << SK_TURNS_BITS], resumed[1 << SK_TURNS_BITS];
 };
 
 bool sk_futex_awaits_lock(struct sk_cpu *cpu, struct sk_thread *t, u32 value, enum sk_futex_call call,
@@ -92,10 +94,10 @@ static __always_inline void sk_futex_wake_begin(struct sk_cpu *cpu, struct sk_th
 /* A wait has ended. If it was for new input, the thread was not holding a lock through it. */
 static __always_inline void sk_futex_note_wait(struct sk_thread *t, u64 now)
 {
-	u8 type = t->op.type;
+	u8 type = t->op.type, state = t->activity.state;
 
 	if (type == SK_OP_POLL || type == SK_OP_ACCEPT ||
-	    (type == SK_OP_RECEIVE && (t->work & (SK_WORK_PASSED | SK_WORK_SPENT)) != SK_WORK_PASSED))
+	    (type == SK_OP_RECEIVE && state != SK_ASKING && state != SK_AWAITING))
 		t->futex.polled_ns = now;
 }
 

@@ -66,7 +66,7 @@ static noinline bool is_unanswered(const struct sk_member *member, const struct 
 	for (; member; member = member->next)
 		if (sk_member_is_slice(member) && member->slice->asked_ns == request->sent_ns)
 			return false;
-	return request->tier != SKETCH_TIER_REMOTE;
+	return request->tid;
 }
 
 static noinline unsigned long stage_of(const struct sketch_sketch *sketch, u16 tier)

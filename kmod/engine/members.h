@@ -17,12 +17,21 @@ struct sk_member {
 	union {
 		struct sketch_slice slice;
 		struct sketch_wait wait;
+		struct sk_verdict verdict;
 	} copy;
 };
 
 static inline bool sk_member_is_slice(const struct sk_member *member)
 {
 	return member->header->type == SKETCH_REC_SLICE;
+}
+
+/* How many requests on connections the slice took. */
+static __always_inline u32 sk_slice_calls(const struct sketch_slice *slice)
+{
+	if (unlikely(slice->header.flags & SKETCH_SLICE_FOLDED))
+		return slice->object;
+	return !!(slice->header.flags & SKETCH_SLICE_REQUEST);
 }
 
 /* Copy the records out of the rings. New members are at the front. */

@@ -69,20 +69,38 @@ static void unlist(struct sk_objects *objects, struct sk_object *object)
 	WRITE_ONCE(object->key, 0);
 }
 
-/* Forget everything. No probe may be running. */
+/* Void the messages, and keep only which way the work goes. */
+static void resume_object(struct sk_object *object)
+{
+	struct sk_channel *channel = &object->channels[0];
+	const struct sk_message *last = sk_channel_newest(channel) ?: channel->few;
+	bool has_asker = object->call.state & (SK_CALL_ASKED | SK_CALL_ANSWERING | SK_CALL_RESUMED);
+	u8 traffic = channel->traffic, asker = object->call.asker;
+
+	if (channel->reader_tid && last->tid)
+		traffic = sk_traffic_of(&last->ctx, channel->reader_tid);
+	init_object(object);
+	channel->few->tid = 0;
+	channel->resumed = true;
+	channel->traffic = traffic;
+	object->call.asker = asker;
+	object->call.state = has_asker ? SK_CALL_RESUMED : 0;
+}
+
+/* Tracing is about to resume. No probe may be running. */
 void sk_objects_reset(struct sk_objects *objects)
 {
+	struct sk_futexes *futexes = &objects->futexes;
 	u32 i;
 
 	for (i = 0; i < objects->size; i++) {
 		sk_give_way(i);
-		if (!objects->objects[i].key)
-			continue;
-		unlist(objects, &objects->objects[i]);
-		init_object(&objects->objects[i]);
+		if (objects->objects[i].key)
+			resume_object(&objects->objects[i]);
 	}
 	for (i = 0; i < objects->nr_backlogs; i++)
 		objects->backlogs[i].taken = 0;
+	memcpy(futexes->resumed, futexes->traffic, sizeof(futexes->resumed));
 }
 
 /* Let go of every sketch that the object holds. Returns whether a link is lost by that. */
@@ -96,6 +114,7 @@ bool sk_object_clear(struct sk_cpu *cpu, struct sk_object *object)
 	if (call->state & SK_CALL_OWED)
 		sk_cpu_release(cpu, call->owed.sketch, -call->owed.slice, 0);
 	sk_cpu_release(cpu, call->lingering, 0, -1);
+	sk_cpu_release(cpu, call->handshake.hello, 0, -1);
 	sk_cpu_release(cpu, call->accepted, call->accept_token, 0);
 	init_object(object);
 	return in_use;

@@ -23,6 +23,21 @@ struct sk_backlog {
 
 #define SK_MAX_BEHIND		255
 
+/*
+ * Pipes, futexes and socket pairs have no client or server, and tracing can resume in
+ * mid-exchange. So each remembers, through a pause, what it carried last.
+ */
+enum sk_traffic {
+	SK_TRAFFIC_STARTS,	/* the first message of a sketch; or nothing is known */
+	SK_TRAFFIC_JOBS,	/* work that its sender had taken */
+	SK_TRAFFIC_ANSWERS,	/* the same, back to the root */
+};
+
+static __always_inline enum sk_traffic sk_traffic_of(const struct sk_context *ctx, u32 reader)
+{
+	return !ctx->depth ? SK_TRAFFIC_STARTS : ctx->root == reader ? SK_TRAFFIC_ANSWERS : SK_TRAFFIC_JOBS;
+}
+
 /* One direction. A message covers the positions from its start to the next one's. */
 struct sk_channel {
 	struct sk_message *messages;
@@ -33,7 +48,8 @@ struct sk_channel {
 	bool overlapped;	/* the order of the writers in flight is unknown */
 	u8 behind;		/* reads since an overtaken reader should have returned */
 	u8 shared : 1;		/* more than one thread has read it */
-	u8 old_job : 1;		/* the last send was part of a job from before tracing stopped */
+	u8 resumed : 1;		/* it has outlasted a pause, and has not been read since */
+	u8 traffic : 2;		/* enum sk_traffic, from before that pause */
 	u16 reader_tier;
 	u32 epoch;		/* changes when the writer in flight is written off */
 	u32 in_flight;		/* how much that writer sends, or 0 if unknown */
@@ -48,7 +64,19 @@ struct sk_channel {
 #define SK_CALL_REPLYING	0x010
 #define SK_CALL_REMOTE		0x020	/* nobody that we saw sent the request */
 #define SK_CALL_CONNECTING	0x040	/* @asking made the connection */
+#define SK_CALL_DEFERRED	0x080	/* @asking is a sketch of its own, for the linker to place */
 #define SK_CALL_CLOSED		0x100	/* shifted by the side */
+#define SK_CALL_DUE		0x400	/* it has a server, which left no earlier request unanswered */
+#define SK_CALL_RESUMED		0x800	/* @asker is from before a pause */
+
+/* How far a new connection is through what may be a TLS handshake; see handshake.c. */
+struct sk_handshake {
+	u64 hello;		/* the sketch of the first exchange, which is kept waiting */
+	u32 start;		/* where the latest request began */
+	u32 reply_start;	/* where the first reply began */
+	bool is_tls;
+	u8 flights;		/* 1 and the requests so far; 0: it is over, or was not seen */
+};
 
 /* The request that a connection is carrying. */
 struct sk_call {
@@ -60,8 +88,16 @@ struct sk_call {
 	u32 accept_token;
 	u32 owed_tid;
 	u32 identity[2];	/* 0: that side has not been seen */
+	u32 owed_start;		/* where the request began */
+	u32 input;		/* the asker's latest, when it asked */
 	u16 state;
+	u16 remote_tier;	/* of a server that is not traced, or 0 */
 	u8 asker, server;	/* sides */
+	u8 pieces;		/* of the request, that came apart from each other */
+	u8 usual_pieces;	/* of the last request that had any */
+	u8 overlaps;		/* the evidence that it carries several requests at once */
+	struct sk_handshake handshake;
+	char apart[24];
 };
 
 struct sk_object {
@@ -86,6 +122,18 @@ struct sk_object_set {
 	};
 };
 
+#define SK_SERVICES	1024
+
+/* A process that reads requests as a server; see service.h. Every CPU writes it, with no lock. */
+struct sk_service {
+	u64 served_ns;		/* roughly when it last read one */
+	u64 reports_until_ns;	/* to the linker; 0 if it never has */
+	u32 tgid;
+	u16 tls_port;		/* see handshake.c */
+	u8 tls_credit;
+	u8 trial;		/* answers left, after which it stops reporting if it has made no call */
+};
+
 struct sk_objects {
 	struct sk_object_set *sets;
 	struct sk_object *objects;
@@ -93,8 +141,12 @@ struct sk_objects {
 	u32 size, mask, nr_backlogs;
 	/* How many bytes a pipe holds right now, or -1. May be NULL. */
 	long (*count_unread)(const struct sk_ref *ref);
-	char apart[16];
-	struct sk_futexes futexes;	/* outlast a reset, as the programs do */
+	/* The tier of the server that @ref leads to, which is not traced. May be NULL. */
+	u16 (*name_peer)(struct sk_cpu *cpu, const struct sk_ref *ref);
+	char apart[8];
+	/* These outlast a reset, as the programs do. */
+	struct sk_futexes futexes;
+	struct sk_service services[SK_SERVICES];
 };
 
 struct sk_objects *sk_objects_create(u32 size);
@@ -139,16 +191,22 @@ static __always_inline struct sk_object *sk_object_get(struct sk_cpu *cpu, u64 k
 	return sk_object_insert(cpu, key);
 }
 
-/* Is the request behind @ctx still unanswered? Takes no lock: a stale answer costs one edge. */
-static inline bool sk_context_is_owed(const struct sk_objects *objects,
-				      const struct sk_context *ctx)
+/* Has the request behind @ctx all of @state? Takes no lock: a stale answer costs one edge. */
+static inline bool sk_context_has_state(const struct sk_objects *objects,
+					const struct sk_context *ctx, u16 state)
 {
 	const struct sk_call *call;
 
 	if (!(ctx->flags & SK_CTX_EXPLICIT))
 		return false;
 	call = &objects->objects[ctx->origin].call;
-	return (READ_ONCE(call->state) & SK_CALL_OWED) && READ_ONCE(call->owed.sketch) == ctx->sketch;
+	return (READ_ONCE(call->state) & state) == state && READ_ONCE(call->owed.sketch) == ctx->sketch;
+}
+
+static inline bool sk_context_is_owed(const struct sk_objects *objects,
+				      const struct sk_context *ctx)
+{
+	return sk_context_has_state(objects, ctx, SK_CALL_OWED);
 }
 
 #endif

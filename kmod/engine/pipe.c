@@ -3,34 +3,22 @@
 #include "channel.h"
 #include "transfer.h"
 
-/*
- * A thread born while the probes attach can begin a read unseen, which leaves the count behind.
- * It is the pipe's first, in an exchange whose request we missed or whose answer was an old job.
- */
-static bool first_read_was_missed(const struct sk_thread *t, const struct sk_channel *channel)
-{
-	const struct sk_message *m = sk_channel_newest(channel);
-
-	if (likely(channel->reader_tid) || t->op.out.kind != SKETCH_KIND_PIPE || channel->writers)
-		return false;
-	if (!channel->old_job && !(sk_message_is_fresh(m) && m->tid == t->tid &&
-				   (t->role == SK_LED || (m->ctx.flags & SK_CTX_UNLINKED))))
-		return false;
-	return sk_ref_is_empty(&t->op.out);
-}
-
 static noinline void send_any(struct sk_cpu *cpu, struct sk_thread *t, struct sk_channel *channel,
 			      u64 now)
 {
 	const struct sk_ref *ref = &t->op.out;
-	bool old_job = sk_thread_ends_old_job(t);
 	struct sk_message *m;
-	bool linked;
+	bool linked = !t->muted;
 
-	if (first_read_was_missed(t, channel))
-		channel->synced = false;
-	linked = sk_channel_begin(cpu, channel, &t->op) && !t->muted && !old_job;
-	channel->old_job = old_job;
+	if (unlikely(channel->resumed)) {
+		/* A read that began as the probes came on is missed, which leaves the count behind. */
+		if (ref->handle && !channel->writers && sk_ref_is_empty(ref))
+			channel->synced = false;
+		/* This ends a job that was taken before, and so starts nothing. */
+		if (channel->traffic && !sk_channel_newest(channel) && !sk_activity_has_work(&t->activity))
+			linked = false;
+	}
+	linked &= sk_channel_begin(cpu, channel, &t->op);
 	/* A reader may never come, and would take them all as one. */
 	if (unlikely(ref->kind == SKETCH_KIND_EVENTFD) &&
 	    sk_message_is_fresh(sk_channel_newest(channel))) {
@@ -44,8 +32,6 @@ static noinline void send_any(struct sk_cpu *cpu, struct sk_thread *t, struct sk
 			*m = (struct sk_message){ .start = m->start, .tid = t->tid };
 		else
 			sk_slice_send(cpu, t, m, SK_CTX_LOOSE, ref, now);
-	} else if (!(t->work & SK_WORK_IN_HAND) && !old_job) {
-		t->role = SK_LEADS;
 	}
 }
 
@@ -99,7 +85,7 @@ static void retract(struct sk_cpu *cpu, struct sk_thread *t, struct sk_channel *
 		return;
 	if (m->ctx.slice != t->ctx.slice) {
 		sk_channel_forget(cpu, m);
-	} else if (t->work & SK_WORK_IN_HAND) {
+	} else if (sk_activity_has_work(&t->activity)) {
 		t->slice.balance -= m->ctx.slice;
 		t->sends--;
 	} else {
@@ -240,17 +226,20 @@ static noinline void receive_any(struct sk_cpu *cpu, struct sk_thread *t,
 	if (unlikely(t->muted)) {
 		if (m)
 			sk_channel_forget(cpu, m);
+	} else if (unlikely(channel->resumed) && channel->traffic == SK_TRAFFIC_ANSWERS &&
+		   !(m && m->ctx.root == t->tid)) {
+		if (m)
+			sk_channel_forget(cpu, m);
+		sk_slice_take_stray(cpu, t, now);
 	} else if (unlikely(!m)) {
-		/* Its request was seen, but not the server's read of it. */
-		if (channel->old_job && t->role == SK_LEADS)
-			t->role = SK_LED;
+		cpu->counters[SK_UNLINKED]++;
 		sk_slice_take_unlinked(cpu, t, sk_cpu_new_sketch(cpu), ref, now);
 	} else {
 		token = m->ctx.flags & SK_CTX_TAKEN ? 0 : m->ctx.slice;
 		m->ctx.flags |= SK_CTX_TAKEN;
 		/* More of the same message, or a note to itself, extends the slice. */
 		if (unlikely(!token || m->tid == t->tid) && m->ctx.sketch == t->ctx.sketch &&
-		    (token || (t->work & SK_WORK_IN_HAND))) {
+		    (token || sk_activity_has_work(&t->activity))) {
 			t->slice.balance -= token;
 			if (t->lead.since)
 				sk_slice_settle(cpu, t, true);
@@ -258,6 +247,7 @@ static noinline void receive_any(struct sk_cpu *cpu, struct sk_thread *t,
 			sk_slice_take(cpu, t, m, token, ref, now);
 		}
 	}
+	channel->resumed = false;
 	sk_channel_consume(cpu, channel, length);
 	if (channel->consumed == channel->produced)
 		channel->behind = 0;

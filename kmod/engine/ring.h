@@ -18,7 +18,29 @@ struct sk_release {
 	struct sketch_header header;
 	u64 sketch;
 	u32 balance;
-	s32 holds;
+	s16 holds;
+	u16 marks;		/* SK_MARK_* */
+};
+
+/* What is learnt of a sketch as a whole. */
+#define SK_MARK_HANDSHAKE	0x01	/* it is part of a TLS handshake, and no request */
+#define SK_MARK_HOUSEKEEPING	0x02	/* it began among the threads of a service */
+#define SK_MARK_MULTIPLEXED	0x04	/* it began on a connection that carries several requests */
+#define SK_MARK_UNCERTAIN	0x08
+#define SK_MARK_PROVISIONAL	0x10	/* the stream has had it, as it stood */
+
+/* The linker's word on one slice. */
+#define SK_REC_VERDICT	0x103
+
+struct sk_verdict {
+	struct sketch_header header;	/* flags: SKETCH_SLICE_* to add */
+	u64 sketch;
+	u64 into;		/* the request that a call is for, or 0 */
+	u64 until_ns;		/* with SKETCH_SLICE_ANSWER: when a call of nobody's had its result */
+	u32 slice;
+	u32 parent;		/* or 0 to leave it */
+	u32 balance;		/* for the sketch, at once */
+	u16 from_tier;
 };
 
 /*
@@ -79,6 +101,11 @@ static inline void sk_ring_set_memory(struct sk_ring *ring, char *data, size_t b
 static inline void sk_ring_commit(struct sk_ring *ring, unsigned long size)
 {
 	sk_store_release(&ring->head, ring->head + size);
+}
+
+static __always_inline unsigned long sk_slice_size(const struct sketch_slice *slice)
+{
+	return offsetof(struct sketch_slice, nr_events) + 8 + (slice->nr_events & ~1UL) * 4;
 }
 
 /* Every copy takes along this much, which is room for three events. */

@@ -2,18 +2,22 @@
 /* The shape table. When full it keeps its heavy hitters, as the edge table does. */
 #include "stitcher.h"
 
+#define SHAPES_PER_PREVIEW	4
+
 int sk_shapes_init(struct sk_shapes *shapes, u32 size)
 {
 	shapes->size = size;
 	shapes->keys = sk_zalloc(size, sizeof(*shapes->keys));
 	shapes->shapes = sk_zalloc(size + 1, sizeof(*shapes->shapes));
-	return shapes->keys && shapes->shapes ? 0 : -ENOMEM;
+	shapes->previews = sk_zalloc(size / SHAPES_PER_PREVIEW, sizeof(*shapes->previews));
+	return shapes->keys && shapes->shapes && shapes->previews ? 0 : -ENOMEM;
 }
 
 void sk_shapes_destroy(struct sk_shapes *shapes)
 {
 	sk_zfree(shapes->keys);
 	sk_zfree(shapes->shapes);
+	sk_zfree(shapes->previews);
 }
 
 static void clear_totals(struct sk_shape *shape)
@@ -21,6 +25,11 @@ static void clear_totals(struct sk_shape *shape)
 	u32 i;
 
 	shape->partial = 0;
+	shape->uncertain = 0;
+	shape->unknown_ns = 0;
+	shape->open = 0;
+	shape->open_ns = 0;
+	shape->preview = NULL;
 	shape->error_ns = 0;
 	memset(&shape->latency, 0, sizeof(shape->latency));
 	memset(&shape->marks, 0, sizeof(shape->marks));
@@ -43,6 +52,7 @@ void sk_shapes_reset(struct sk_shapes *shapes)
 		shapes->keys[i] = 0;
 		sk_give_way(i);
 	}
+	shapes->nr_previews = 0;
 	other->nr_parts = 1;
 	other->parts[0].tier = SKETCH_TIER_OTHER;
 	clear_totals(other);
@@ -124,6 +134,8 @@ static void add_totals(struct sk_shape *into, const struct sk_shape *from, u64 *
 	u32 i, j;
 
 	into->partial += from->partial;
+	into->uncertain += from->uncertain;
+	into->unknown_ns += from->unknown_ns;
 	sk_histogram_merge(&into->latency, &from->latency);
 	sk_histogram_merge_marks(&into->marks.latency, &from->marks.latency);
 	for (j = 0; j < SKETCH_TIMES; j++)
@@ -133,6 +145,7 @@ static void add_totals(struct sk_shape *into, const struct sk_shape *from, u64 *
 		struct sk_part *part = sk_shape_part(into, 0, source->tier);
 
 		part->true_ns += source->true_ns;
+		part->calls += source->calls;
 		part->other_events += source->other_events;
 		for (j = 0; j < SKETCH_TIMES; j++)
 			part->time_ns[j] += source->time_ns[j];
@@ -198,20 +211,60 @@ struct sk_shape *sk_shapes_insert(struct sk_stitcher *s, u64 key, const struct s
 	return shape;
 }
 
+static void copy_identity(struct sk_shape *to, const struct sk_shape *from)
+{
+	u32 i;
+
+	to->id = from->id;
+	to->background = from->background;
+	to->nr_parts = from->nr_parts;
+	for (i = 0; i < to->nr_parts; i++) {
+		to->parts[i].tier = from->parts[i].tier;
+		to->parts[i].caller = from->parts[i].caller;
+	}
+}
+
+void sk_shapes_drop_previews(struct sk_shapes *shapes)
+{
+	u32 i;
+
+	for (i = 0; shapes->nr_previews && i < shapes->size; i++)
+		shapes->shapes[i].preview = NULL;
+	shapes->nr_previews = 0;
+}
+
+/* Where to add what a view should show of @shape beyond its totals. NULL if there is no room. */
+struct sk_shape *sk_shapes_preview(struct sk_shapes *shapes, struct sk_shape *shape)
+{
+	if (shape->preview || shapes->nr_previews == shapes->size / SHAPES_PER_PREVIEW)
+		return shape->preview;
+	shape->preview = &shapes->previews[shapes->nr_previews++];
+	copy_identity(shape->preview, shape);
+	clear_totals(shape->preview);
+	return shape->preview;
+}
+
+/* Add each shape's totals to its preview. */
+void sk_shapes_complete_previews(struct sk_shapes *shapes)
+{
+	u64 uncounted[SK_COUNTERS] = {};
+	u32 i;
+
+	for (i = 0; shapes->nr_previews && i < shapes->size; i++) {
+		if (!shapes->shapes[i].preview)
+			continue;
+		add_totals(shapes->shapes[i].preview, &shapes->shapes[i], uncounted);
+		cond_resched();
+	}
+}
+
 static void move_shape(struct sk_stitcher *into, u64 key, struct sk_shape *from)
 {
 	long i = sk_table_find(into->shapes.keys, sk_table_set(key, into->shapes.size), key);
 	struct sk_shape *shape = i >= 0 ? &into->shapes.shapes[i] : claim(into, key);
-	u32 j;
 
-	if (i < 0) {
-		shape->background = from->background;
-		shape->nr_parts = from->nr_parts;
-		for (j = 0; j < shape->nr_parts; j++) {
-			shape->parts[j].tier = from->parts[j].tier;
-			shape->parts[j].caller = from->parts[j].caller;
-		}
-	}
+	if (i < 0)
+		copy_identity(shape, from);
 	shape->error_ns += from->error_ns;
 	add_totals(shape, from, into->counters);
 	clear_totals(from);
@@ -239,5 +292,5 @@ bool sk_shape_is_empty(const struct sk_shape *shape)
 	for (i = 0; i < SK_VECTOR_SIZE; i++)
 		if (shape->parts[0].vector[i])
 			return false;
-	return !shape->latency.count && !shape->partial && !sk_shape_run_ns(shape, false);
+	return !shape->latency.count && !shape->partial && !shape->open && !sk_shape_run_ns(shape, false);
 }

@@ -13,7 +13,7 @@
 /* One tier's totals. Vector entries are laid out as in a slice, with a wider count. */
 struct sk_part {
 	u16 tier, caller;
-	u64 true_ns;
+	u64 true_ns, calls;
 	u64 time_ns[SKETCH_TIMES];
 	u64 other_events;
 	u64 vector[SK_VECTOR_SIZE];
@@ -24,6 +24,9 @@ struct sk_shape {
 	u16 nr_parts;
 	bool background;
 	u64 partial;
+	u64 uncertain, unknown_ns;	/* of the latency samples, and their time */
+	u64 open, open_ns;	/* only in a preview: requests that go on, and the oldest one's age */
+	struct sk_shape *preview;	/* with the sketches that may yet go on; or NULL */
 	u64 error_ns;		/* the weight of the shape that it replaced */
 	u64 threshold_ns;	/* a sketch this slow becomes an exemplar */
 	struct sk_histogram latency;
@@ -38,12 +41,16 @@ struct sk_shape {
 struct sk_shapes {
 	u64 *keys;
 	struct sk_shape *shapes;	/* and "other" after the last */
-	u32 size;
+	struct sk_shape *previews;
+	u32 size, nr_previews;
 };
 
 int sk_shapes_init(struct sk_shapes *shapes, u32 size);
 void sk_shapes_destroy(struct sk_shapes *shapes);
 void sk_shapes_reset(struct sk_shapes *shapes);
+void sk_shapes_drop_previews(struct sk_shapes *shapes);
+struct sk_shape *sk_shapes_preview(struct sk_shapes *shapes, struct sk_shape *shape);
+void sk_shapes_complete_previews(struct sk_shapes *shapes);
 void sk_shapes_mark(struct sk_shapes *shapes);
 void sk_shapes_fold(struct sk_stitcher *s, u32 index);
 void sk_shapes_move(struct sk_stitcher *into, struct sk_stitcher *from);
@@ -53,6 +60,12 @@ void sk_part_add_events(struct sk_part *part, const struct sketch_slice *slice, 
 u64 sk_shape_time_ns(const struct sk_shape *shape, enum sketch_time time, bool recent);
 u64 sk_shape_run_ns(const struct sk_shape *shape, bool recent);
 bool sk_shape_is_empty(const struct sk_shape *shape);
+
+/* What the views show of a row. */
+static inline const struct sk_shape *sk_shape_shown(const struct sk_shapes *shapes, u32 row)
+{
+	return shapes->shapes[row].preview ?: &shapes->shapes[row];
+}
 
 static inline u32 sk_shape_id(u64 key)
 {

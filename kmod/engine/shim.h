@@ -10,6 +10,7 @@
 #include <linux/kernel.h>
 #include <linux/math64.h>
 #include <linux/sched.h>
+#include <linux/sort.h>
 #include <linux/spinlock.h>
 #include <linux/string.h>
 #include <linux/types.h>
@@ -24,6 +25,12 @@
 #define sk_spin_lock(l)		arch_spin_lock(l)
 #define sk_spin_trylock(l)	arch_spin_trylock(l)
 #define sk_spin_unlock(l)	arch_spin_unlock(l)
+
+#define sk_sort(base, count, size, order)	sort(base, count, size, order, NULL)
+
+/* Where it is taken by a thread. */
+#define sk_task_lock(l)		({ preempt_disable(); sk_spin_lock(l); })
+#define sk_task_unlock(l)	({ sk_spin_unlock(l); preempt_enable(); })
 
 /* Inlined into its callers, which a file of units/ compiles together with it. */
 #define sk_hot			__always_inline

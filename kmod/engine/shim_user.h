@@ -9,6 +9,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define u8			__u8
@@ -35,6 +36,8 @@
 #define sk_hot
 #define fls64(x)		(64 - __builtin_clzll(x))
 #define div64_u64(a, b)		((a) / (b))
+#define sk_sort			qsort
+#define swap(a, b)		({ __typeof__(a) was__ = (a); (a) = (b); (b) = was__; })
 #define cond_resched()		((void)0)
 
 #define READ_ONCE(x)		__atomic_load_n(&(x), __ATOMIC_RELAXED)
@@ -47,6 +50,8 @@
 #define sk_spin_init(l)		(*(l) = 0)
 #define sk_spin_trylock(l)	(!__atomic_exchange_n(l, 1, __ATOMIC_ACQUIRE))
 #define sk_spin_unlock(l)	__atomic_store_n(l, 0, __ATOMIC_RELEASE)
+#define sk_task_lock(l)		sk_spin_lock(l)
+#define sk_task_unlock(l)	sk_spin_unlock(l)
 
 static inline void sk_spin_lock(int *lock)
 {

@@ -4,7 +4,7 @@
 
 #define BACKGROUND_KEY	(1ULL << 32)
 
-/* How a stage was first reached. */
+/* How a stage was first reached: by the message that it took first. */
 struct arrival {
 	u64 ns;
 	u16 from_tier;
@@ -46,6 +46,11 @@ static noinline void order_stages(struct sketch_sketch *sketch, struct arrival *
 	for (; member; member = member->next)
 		if (sk_member_is_slice(member))
 			member->stage = find_stage(sketch, count - 1, member->slice->tier);
+}
+
+static __always_inline u64 taken_ns(const struct sketch_slice *slice)
+{
+	return max(slice->sent_ns, slice->start_ns);
 }
 
 static __always_inline u64 stage_term(u16 tier, u16 caller)
@@ -106,6 +111,7 @@ static __always_inline u64 describe(struct sk_stitcher *s, const struct sk_pendi
 			end = max(end, slice->until_ns);
 		member->stage = 0;
 		if (slice->tier == root->tier) {
+			sketch->stages[0].calls += sk_slice_calls(slice);
 			visits += slice->asked_ns && slice->asked_tier != slice->tier ? 2 : 0;
 			continue;
 		}
@@ -121,10 +127,11 @@ static __always_inline u64 describe(struct sk_stitcher *s, const struct sk_pendi
 			arrivals[count++] = (struct arrival){ .ns = ~0ULL };
 		}
 		member->stage = stage;
+		sketch->stages[stage].calls += sk_slice_calls(slice);
 		/* A further piece reaches a tier only if its thread has changed its name. */
 		if (!(slice->header.flags & SKETCH_SLICE_REPLY) && slice->from_tier != slice->tier &&
-		    slice->sent_ns < arrivals[stage].ns)
-			arrivals[stage] = (struct arrival){ slice->sent_ns, slice->from_tier };
+		    taken_ns(slice) < arrivals[stage].ns)
+			arrivals[stage] = (struct arrival){ taken_ns(slice), slice->from_tier };
 	}
 	sketch->nr_stages = count;
 	if (count > 2)
@@ -142,6 +149,8 @@ static __always_inline u64 describe(struct sk_stitcher *s, const struct sk_pendi
 	sketch->latency_ns = end - root->sent_ns;
 	sketch->shape = sk_shape_id(key);
 	sketch->nr_members = p->nr_members;
+	if (unlikely(flags & SKETCH_UNCERTAIN))
+		return key;
 	if (count == 1) {
 		sketch->stages[0].true_ns = sketch->latency_ns;
 	} else if (visits == 1) {
@@ -160,8 +169,7 @@ u64 sk_sketch_describe(struct sk_stitcher *s, const struct sk_pending *p, u16 fl
 	return describe(s, p, flags, now, sketch);
 }
 
-static __always_inline struct sk_shape *shape_of(struct sk_stitcher *s, u64 key,
-						 const struct sketch_sketch *sketch)
+sk_hot struct sk_shape *sk_shape_of(struct sk_stitcher *s, u64 key, const struct sketch_sketch *sketch)
 {
 	long i = sk_table_find(s->shapes.keys, sk_table_set(key, s->shapes.size), key);
 
@@ -177,7 +185,7 @@ void sk_background_add(struct sk_stitcher *s, const struct sketch_slice *slice)
 	sketch.header = (struct sketch_header){ SKETCH_REC_SKETCH, SKETCH_BACKGROUND, 0 };
 	sketch.nr_stages = 1;
 	sketch.stages[0] = (struct sketch_stage){ .tier = slice->tier };
-	sk_part_add(shape_of(s, key, &sketch)->parts, slice, s->counters);
+	sk_part_add(sk_shape_of(s, key, &sketch)->parts, slice, s->counters);
 	if (s->sink) {
 		struct sk_member member;
 
@@ -192,7 +200,20 @@ void sk_background_add(struct sk_stitcher *s, const struct sketch_slice *slice)
 	}
 }
 
-static noinline void finish_rootless(struct sk_stitcher *s, const struct sk_pending *p)
+/* Is it no piece of work that anybody waited for? */
+sk_hot bool sk_sketch_is_background(const struct sk_pending *p, u16 flags)
+{
+	if (unlikely(!p->root || (p->marks & SK_MARK_HANDSHAKE)))
+		return true;
+	/* An answer through a pipe may be from another process. */
+	if (unlikely(p->marks & SK_MARK_HOUSEKEEPING))
+		return !(p->flags & SKETCH_SLICE_REQUEST) &&
+		       (p->root->slice->kind != SKETCH_KIND_PIPE || !(p->flags & SKETCH_SLICE_ANSWER));
+	/* Its one message was merged into another, or never read: it has no latency. */
+	return unlikely(p->nr_members == 1) && !flags && (p->flags & ~SKETCH_SLICE_DUE) == SKETCH_SLICE_ROOT;
+}
+
+static noinline void finish_in_background(struct sk_stitcher *s, const struct sk_pending *p)
 {
 	const struct sk_member *member;
 	bool any = false;
@@ -203,60 +224,91 @@ static noinline void finish_rootless(struct sk_stitcher *s, const struct sk_pend
 			any = true;
 		}
 	}
-	s->counters[SK_PARTIAL] += any;
+	if (p->marks & SK_MARK_HANDSHAKE)
+		s->counters[SK_HANDSHAKES] += any;
+	else if (p->marks & SK_MARK_HOUSEKEEPING)
+		s->counters[SK_HOUSEKEEPING] += any;
+	else if (!p->root)
+		s->counters[SK_PARTIAL] += any;
 	sk_members_free(&s->free_members, p->members);
 }
 
-/* Add the sketch to its shape, and dispose of its members. */
-void sk_sketch_finish(struct sk_stitcher *s, const struct sk_pending *p, u16 flags)
+/* Put the members in their last form, and describe them. Returns the shape's key. */
+sk_hot u64 sk_sketch_prepare(struct sk_stitcher *s, struct sk_pending *p, u16 flags,
+			     struct sketch_sketch *sketch)
 {
-	struct sk_member *member, *last;
-	struct sketch_sketch sketch sk_unzeroed;
-	struct sk_shape *shape;
-	unsigned long i;
+	const u16 answered_request = SKETCH_SLICE_DUE | SKETCH_SLICE_ANSWER;
 
-	if (unlikely(!p->root)) {
-		finish_rootless(s, p);
-		return;
-	}
-	/* Its one message was merged into another, or never read: it has no latency. */
-	if (unlikely(p->nr_members == 1) && !flags && p->flags == SKETCH_SLICE_ROOT) {
-		sk_background_add(s, p->root->slice);
-		sk_members_free(&s->free_members, p->members);
-		return;
-	}
 	if (unlikely((p->flags & (SKETCH_SLICE_CAPPED | SKETCH_SLICE_ANSWER)) == SKETCH_SLICE_CAPPED))
 		flags |= SKETCH_PARTIAL;
-	shape = shape_of(s, describe(s, p, flags, s->now, &sketch), &sketch);
-	member = p->members;
-	do {
-		if (likely(sk_member_is_slice(member)))
-			sk_part_add(sk_shape_part(shape, member->stage,
-						  sketch.stages[member->stage].tier),
-				    member->slice, s->counters);
-		last = member;
-		member = member->next;
-	} while (member);
-	if (unlikely(s->sink))
-		s->sink->sketch(s->sink->data, &sketch, p->members);
+	if (unlikely(p->marks & SK_MARK_MULTIPLEXED) && !(flags & SKETCH_UNFINISHED))
+		flags |= SKETCH_PARTIAL;
+	if (unlikely((p->marks & SK_MARK_UNCERTAIN) || (p->flags & SKETCH_SLICE_GUESSED)) ||
+	    (unlikely(p->flags & SKETCH_SLICE_UNDECIDED) && !(flags & SKETCH_UNFINISHED)))
+		flags |= SKETCH_UNCERTAIN;
+	if (unlikely(p->flags & SKETCH_SLICE_FOLDED))
+		sk_fold_complete(s, p);
+	if ((p->flags & answered_request) == answered_request && !(flags & SKETCH_NO_SAMPLE))
+		sk_prune(s, p);
+	return describe(s, p, flags, s->now, sketch);
+}
 
-	if (likely(!flags)) {
-		for (i = 0; i < sketch.nr_stages; i++)
-			sk_shape_part(shape, i, sketch.stages[i].tier)->true_ns +=
-				sketch.stages[i].true_ns;
-		sk_histogram_add(&shape->latency, sketch.latency_ns);
-		s->counters[SK_SKETCHES]++;
-		if (unlikely(sketch.latency_ns >= shape->threshold_ns) &&
-		    sk_exemplar_keep(s, shape, &sketch, p->members))
-			return;
-	} else {
+sk_hot void sk_shape_add(struct sk_shape *shape, const struct sketch_sketch *sketch,
+			 const struct sk_member *member, u64 *counters)
+{
+	unsigned long i;
+
+	for (; member; member = member->next)
+		if (likely(sk_member_is_slice(member)))
+			sk_part_add(sk_shape_part(shape, member->stage, sketch->stages[member->stage].tier),
+				    member->slice, counters);
+	if (unlikely(sketch->header.flags & SKETCH_NO_SAMPLE)) {
 		shape->partial++;
-		s->counters[SK_PARTIAL]++;
-		if ((flags & SKETCH_UNFINISHED) && sk_exemplar_keep_stuck(s, &sketch, p->members))
-			return;
+		counters[SK_PARTIAL]++;
+		return;
 	}
-	last->next = s->free_members;
-	s->free_members = p->members;
+	for (i = 0; i < sketch->nr_stages; i++) {
+		struct sk_part *part = sk_shape_part(shape, i, sketch->stages[i].tier);
+
+		part->true_ns += sketch->stages[i].true_ns;
+		part->calls += sketch->stages[i].calls;
+	}
+	if (unlikely(sketch->header.flags & SKETCH_UNCERTAIN)) {
+		shape->uncertain++;
+		shape->unknown_ns += sketch->latency_ns;
+	}
+	sk_histogram_add(&shape->latency, sketch->latency_ns);
+	counters[SK_SKETCHES]++;
+}
+
+/* Add the sketch to its shape, and dispose of its members. */
+void sk_sketch_finish(struct sk_stitcher *s, struct sk_pending *p, u16 flags)
+{
+	bool stands = unlikely(p->marks & SK_MARK_PROVISIONAL) && p->nr_members == p->published_members &&
+		      !(flags & SKETCH_UNFINISHED) && !sk_sketch_is_background(p, flags);
+	struct sketch_sketch sketch sk_unzeroed;
+	struct sk_shape *shape;
+	bool kept = false;
+
+	if (unlikely(p->marks)) {
+		sk_pending_conclude(s, p, stands);
+		s->counters[SK_MULTIPLEXED] += !!(p->marks & SK_MARK_MULTIPLEXED);
+	}
+	if (sk_sketch_is_background(p, flags)) {
+		finish_in_background(s, p);
+		return;
+	}
+	shape = sk_shape_of(s, sk_sketch_prepare(s, p, flags, &sketch), &sketch);
+	sk_shape_add(shape, &sketch, p->members, s->counters);
+	if (unlikely(s->sink) && !stands)
+		s->sink->sketch(s->sink->data, &sketch, p->members);
+	if (unlikely(flags & SKETCH_UNFINISHED))
+		kept = sk_exemplar_keep_stuck(s, &sketch, p->members);
+	else if (unlikely(sketch.latency_ns >= shape->threshold_ns) &&
+		 !(sketch.header.flags & SKETCH_NO_SAMPLE))
+		kept = sk_exemplar_keep(s, shape, &sketch, p->members);
+	if (!kept)
+		sk_members_free(&s->free_members, p->members);
 }
 
 /* Is @inner's tier never busy for this sketch but while it is so for @outer? */
@@ -290,7 +342,9 @@ sk_hot bool sk_sketch_finish_call(struct sk_stitcher *s, const struct sk_pending
 	u16 home = root->tier;
 	long i;
 
-	if (s->sink || !(p->flags & SKETCH_SLICE_ANSWER))
+	if (s->sink || p->marks ||
+	    (p->flags & (SKETCH_SLICE_ANSWER | SKETCH_SLICE_GUESSED | SKETCH_SLICE_FOLDED)) !=
+	    SKETCH_SLICE_ANSWER)
 		return false;
 	do {
 		slice = member->slice;
@@ -320,6 +374,7 @@ sk_hot bool sk_sketch_finish_call(struct sk_stitcher *s, const struct sk_pending
 	away = time_away(visit, root->sent_ns, end);
 	shape->parts[0].true_ns += latency - away;
 	shape->parts[1].true_ns += away;
+	shape->parts[1].calls += !!(p->flags & SKETCH_SLICE_REQUEST);
 	sk_histogram_add(&shape->latency, latency);
 	s->counters[SK_SKETCHES]++;
 	member = p->members;

@@ -1,12 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Opening and closing slices. The rules are in Documentation/design.rst. */
-#include "objects.h"
+#include "service.h"
 #include "slicer.h"
-
-static __always_inline unsigned long slice_size(const struct sketch_slice *slice)
-{
-	return offsetof(struct sketch_slice, nr_events) + 8 + (slice->nr_events & ~1UL) * 4;
-}
 
 static __always_inline void write_slice(struct sk_cpu *cpu, struct sk_ring *ring,
 					const struct sketch_slice *slice)
@@ -20,7 +15,7 @@ static __always_inline void write_slice(struct sk_cpu *cpu, struct sk_ring *ring
 		cpu->counters[SK_LOST_RING]++;
 		return;
 	}
-	size = slice_size(slice);
+	size = sk_slice_size(slice);
 	record = sk_ring_at(ring, ring->head);
 	sk_copy_slice(record, slice, size);
 	record->header.size = size;
@@ -83,7 +78,7 @@ static __always_inline void open_parentless(struct sk_cpu *cpu, struct sk_thread
 	t->slice.sent_ns = start;
 	t->ctx.depth = 0;
 	t->ctx.flags = 0;
-	t->work = 0;
+	sk_activity_step(&t->activity, SK_ENDS);
 }
 
 static void open_background(struct sk_cpu *cpu, struct sk_thread *t, u64 start)
@@ -139,7 +134,7 @@ void sk_slice_continue(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
 	slice->balance = -piece;
 	slice->sent_ns = now;
 	t->run_time = run_time;
-	if (t->work & SK_WORK_PASSED)
+	if (t->activity.state != SK_IDLE && t->activity.state != SK_SERVING)
 		slice->until_ns = now;
 }
 
@@ -148,13 +143,14 @@ void sk_slice_cut(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
 {
 	u64 cap = t->ctx.flags & SK_CTX_LOOSE ? SK_FLUSH_NS : cpu->max_age_ns;
 
-	if ((t->work & (SK_WORK_IN_HAND | SK_WORK_SPENT)) != SK_WORK_IN_HAND) {
+	if (!sk_activity_is_at_work(&t->activity)) {
 		/* Its part is over, unless it is still sending, or has yet to get the CPU back. */
 		if (t->op.object || t->state == SK_QUEUED)
 			sk_slice_continue(cpu, t, now);
 		else
 			sk_slice_leave(cpu, t, now, now);
-	} else if (sk_elapsed(t->joined_ns, now) < cap) {
+	} else if (sk_elapsed(t->joined_ns, now) < cap ||
+		   sk_context_has_state(cpu->objects, &t->ctx, SK_CALL_OWED | SK_CALL_DUE)) {
 		sk_slice_continue(cpu, t, now);
 	} else {
 		cpu->counters[SK_CAPPED_AGE]++;
@@ -208,9 +204,9 @@ sk_hot void sk_slice_root(struct sk_cpu *cpu, struct sk_thread *t, u64 sketch,
 	close_slice(cpu, t, now);
 	open_parentless(cpu, t, sketch, SKETCH_SLICE_ROOT, now);
 	t->ctx.root = t->tid;
-	t->role = SK_LEADS;
 	t->slice.kind = ref->kind;
 	t->slice.object = ref->label;
+	sk_service_note_root(cpu, t, now);
 }
 
 /* Turn to other work. What followed a wait for it belongs to the new slice. */
@@ -243,7 +239,7 @@ static __always_inline void inherit(struct sk_thread *t, const struct sk_context
 	t->ctx.origin = ctx->origin;
 	t->ctx.flags = ctx->flags & ~SK_CTX_TAKEN;
 	t->ctx.depth = ctx->depth;
-	t->work = SK_WORK_IN_HAND;
+	sk_activity_step(&t->activity, SK_TAKES);
 }
 
 /* The root has (more of) its answer. Whatever it does next delays nobody. */
@@ -261,18 +257,7 @@ static __always_inline void answered(struct sk_thread *t, u64 now)
 	t->slice.header.flags |= SKETCH_SLICE_ANSWER;
 	t->slice.until_ns = now;
 	t->run_time = SKETCH_TIME_AFTER;
-	t->work = 0;
-}
-
-/* A client has the answer to a request whose link was lost, which is no job to pass on. */
-static __always_inline void take_stray_answer(struct sk_thread *t, u32 token)
-{
-	t->ctx.flags |= SK_CTX_LOOSE;
-	/* The request is older than the tracing, so its sketch starts at the server. */
-	if (t->role == SK_LED && token) {
-		t->slice.header.flags = SKETCH_SLICE_CAPPED;
-		t->role = SK_LEADS;
-	}
+	sk_activity_step(&t->activity, SK_ENDS);
 }
 
 /**
@@ -289,15 +274,12 @@ sk_hot void sk_slice_take(struct sk_cpu *cpu, struct sk_thread *t, const struct 
 {
 	bool to_root = m->ctx.root == t->tid;
 	u64 sketch = m->ctx.sketch;
-	u8 owner = 0;
 
-	if (sketch == t->ctx.sketch) {
-		if (to_root && !(t->work & SK_WORK_IN_HAND)) {
-			t->slice.balance -= token;
-			answered(t, now);
-			return;
-		}
-		owner = t->work & SK_WORK_OWNER;
+	cpu->counters[SK_LINKS_SEEN] += !!token;
+	if (to_root && sketch == t->ctx.sketch && !sk_activity_has_work(&t->activity)) {
+		t->slice.balance -= token;
+		answered(t, now);
+		return;
 	}
 	turn_to(cpu, t, sketch, ref, now);
 	inherit(t, &m->ctx);
@@ -308,13 +290,7 @@ sk_hot void sk_slice_take(struct sk_cpu *cpu, struct sk_thread *t, const struct 
 		answered(t, now);
 	} else if (sketch == t->awaited) {
 		t->slice.header.flags = SKETCH_SLICE_REPLY;
-		t->work |= owner;
 	} else {
-		if (unlikely(t->ctx.flags & SK_CTX_UNLINKED) &&
-		    (t->role == SK_LEADS || t->role == SK_LED))
-			take_stray_answer(t, token);
-		else
-			t->role = SK_FOLLOWS;
 		t->ctx.depth++;
 		t->sends = 0;
 		t->joined_ns = now;
@@ -326,18 +302,37 @@ void sk_slice_take_unlinked(struct sk_cpu *cpu, struct sk_thread *t, u64 sketch,
 			    const struct sk_ref *ref, u64 now)
 {
 	struct sk_message m = { .ctx.sketch = sketch };
-	bool led = t->role == SK_LEADS;
 
-	/* It answers a request from before tracing last stopped. */
-	if (t->role == SK_LED)
-		m.ctx.flags = SK_CTX_UNLINKED;
 	sk_slice_take(cpu, t, &m, 0, ref, now);
-	if (led)
-		t->role = SK_DOUBTS;
-	t->ctx.flags |= SK_CTX_UNLINKED;
 	t->slice.header.flags = SKETCH_SLICE_ROOT | SKETCH_SLICE_UNLINKED;
 	t->slice.sent_ns = t->slice.start_ns;
+	sk_service_note_root(cpu, t, now);
+}
+
+/* It has the answer to something that it asked before tracing began, which is no work to pass on. */
+void sk_slice_take_stray(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
+{
 	cpu->counters[SK_UNLINKED]++;
+	if (t->lead.since)
+		sk_slice_settle(cpu, t, sk_thread_owes(cpu, t));
+	if (sk_thread_owes(cpu, t))
+		return;
+	sk_slice_charge(t, now);
+	sk_slice_leave(cpu, t, now, now);
+}
+
+/*
+ * Jobs are taken from a queue in user space unseen: on being woken for any of them, or straight
+ * after the last. So a slice that began in such a way, and has passed nothing on, may be any job's.
+ */
+static __always_inline bool is_unclaimed(const struct sk_thread *t)
+{
+	const struct sketch_slice *slice = &t->slice;
+
+	if (slice->balance != -slice->parent || slice->holds)
+		return false;
+	return t->activity.state == SK_REPLIED ? slice->header.flags == SKETCH_SLICE_CONTINUED :
+	       sk_thread_mid_job(t) && !slice->header.flags && slice->kind == SKETCH_KIND_FUTEX;
 }
 
 /* The thread sends on a connection that holds @ctx, so that is what it works for. */
@@ -349,13 +344,12 @@ void sk_slice_enter(struct sk_cpu *cpu, struct sk_thread *t, const struct sk_con
 			sk_slice_settle(cpu, t, true);
 		return;
 	}
-	if ((t->work & SK_WORK_TAIL) && t->slice.balance == -t->slice.parent && !t->slice.holds) {
-		/* Since its last reply this worker has been on this job, taken unseen. */
+	if (unlikely(is_unclaimed(t))) {
 		if (t->lead.since)
 			sk_slice_settle(cpu, t, true);
 		sk_cpu_release(cpu, t->ctx.sketch, t->slice.balance, 0);
-		cpu->counters[SK_UNLINKED]++;
-		t->slice.header.flags = SKETCH_SLICE_UNLINKED;
+		cpu->counters[SK_LINKS_INFERRED]++;
+		t->slice.header.flags = SKETCH_SLICE_INFERRED;
 		t->slice.sketch = ctx->sketch;
 		t->ctx.sketch = ctx->sketch;
 	} else {

@@ -16,7 +16,7 @@
 #define SK_MAX_DEPTH		64
 /* A thread that sends on and on for one input has become a client in its own right. */
 #define SK_MAX_SENDS		16
-#define SK_MAX_EXPLICIT_SENDS	250
+#define SK_MAX_EXPLICIT_SENDS	60000
 /* In a vector's entry. The event then gets another. */
 #define SK_COUNT_IS_FULL	(1U << 31)
 
@@ -32,6 +32,7 @@ void sk_slice_take(struct sk_cpu *cpu, struct sk_thread *t, const struct sk_mess
 		   const struct sk_ref *ref, u64 now);
 void sk_slice_take_unlinked(struct sk_cpu *cpu, struct sk_thread *t, u64 sketch,
 			    const struct sk_ref *ref, u64 now);
+void sk_slice_take_stray(struct sk_cpu *cpu, struct sk_thread *t, u64 now);
 void sk_slice_enter(struct sk_cpu *cpu, struct sk_thread *t, const struct sk_context *ctx,
 		    const struct sk_ref *ref, u64 now);
 void sk_slice_emit(struct sk_cpu *cpu, const struct sketch_slice *slice);
@@ -84,33 +85,7 @@ static inline void sk_slice_charge(struct sk_thread *t, u64 now)
 /* Has the thread yet to do anything with its latest input? */
 static inline bool sk_thread_mid_job(const struct sk_thread *t)
 {
-	return (t->work & (SK_WORK_IN_HAND | SK_WORK_PASSED)) == SK_WORK_IN_HAND;
-}
-
-/* The role to start with when tracing resumes. */
-static inline enum sk_role sk_thread_last_role(const struct sk_thread *t)
-{
-	if (t->role == SK_NO_ROLE)
-		return SK_NO_ROLE;
-	return t->role == SK_FOLLOWS || t->role == SK_FOLLOWED ? SK_FOLLOWED : SK_LED;
-}
-
-/* Is this send part of a job that was taken while tracing was off? It then starts nothing. */
-static inline bool sk_thread_ends_old_job(struct sk_thread *t)
-{
-	if (likely(t->role != SK_FOLLOWED))
-		return false;
-	if (++t->sends >= SK_MAX_SENDS)
-		t->role = SK_NO_ROLE;
-	return true;
-}
-
-/* A read whose entry was not seen has returned. If its write was not either, that job is old too. */
-static inline void sk_thread_note_old_job(struct sk_thread *t, enum sk_role before)
-{
-	if (before == SK_FOLLOWED && t->role == SK_FOLLOWS &&
-	    (t->slice.header.flags & SKETCH_SLICE_UNLINKED) && t->slice.kind == SKETCH_KIND_PIPE)
-		t->role = SK_FOLLOWED;
+	return t->activity.state == SK_SERVING;
 }
 
 /* Would a send carry the thread's context? Not one with any of the flags in @unless. */
@@ -118,7 +93,7 @@ static inline bool sk_slice_carries(struct sk_cpu *cpu, struct sk_thread *t, u8 
 {
 	if (unlikely(t->lead.since))
 		sk_slice_settle(cpu, t, sk_thread_mid_job(t) || sk_thread_owes(cpu, t));
-	if (!(t->work & SK_WORK_IN_HAND) || (t->ctx.flags & unless))
+	if (!sk_activity_has_work(&t->activity) || (t->ctx.flags & unless))
 		return false;
 	if (likely(t->sends < SK_MAX_SENDS && t->ctx.depth < SK_MAX_DEPTH))
 		return true;
@@ -134,7 +109,7 @@ static inline void sk_slice_post(struct sk_thread *t, struct sk_message *m, u64 
 {
 	t->slice.balance += t->ctx.slice;
 	t->slice.until_ns = now;
-	t->work |= SK_WORK_PASSED;
+	sk_activity_step(&t->activity, SK_SENDS);
 	t->awaited = t->ctx.sketch;
 	m->ctx = t->ctx;
 	m->sent_ns = now;

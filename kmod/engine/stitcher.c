@@ -5,8 +5,9 @@
 /* A pass reads about this much, so that its sketches are still cached at its end. */
 #define PASS_BYTES		(128 * 1024)
 #define MEMBERS_PER_PENDING	2
-/* Longer than it takes for an open slice to be flushed and stitched. */
-#define QUIET_NS		SK_SECOND
+#define INBOX_BYTES		(256 * 1024)
+/* A verdict and a graft take a round each, and again for each tier that has deferred calls. */
+#define MAX_ROUNDS		32
 
 static u32 pool_size(const struct sk_stitcher_config *config)
 {
@@ -25,7 +26,10 @@ struct sk_stitcher *sk_stitcher_create(const struct sk_stitcher_config *config)
 	s->rings = sk_zalloc(config->nr_rings, sizeof(struct sk_ring *));
 	s->pending = sk_zalloc(config->pending, sizeof(*s->pending));
 	s->members = sk_zalloc(pool_size(config), sizeof(*s->members));
-	if (!s->buckets || !s->rings || !s->pending || !s->members ||
+	s->linker = sk_linker_create(s);
+	sk_spin_init(&s->inbox_lock);
+	sk_ring_set_memory(&s->inbox, sk_zalloc(1, INBOX_BYTES + SK_RING_SPARE), INBOX_BYTES);
+	if (!s->buckets || !s->rings || !s->pending || !s->members || !s->linker || !s->inbox.data ||
 	    sk_edges_init(&s->edges, config->edges, config->tiers, s->counters) ||
 	    sk_shapes_init(&s->shapes, config->shapes)) {
 		sk_stitcher_destroy(s);
@@ -41,6 +45,8 @@ void sk_stitcher_destroy(struct sk_stitcher *s)
 		return;
 	sk_shapes_destroy(&s->shapes);
 	sk_edges_destroy(&s->edges);
+	sk_zfree(s->inbox.data);
+	sk_linker_destroy(s->linker);
 	sk_zfree(s->members);
 	sk_zfree(s->pending);
 	sk_zfree(s->rings);
@@ -59,12 +65,16 @@ void sk_stitcher_reset(struct sk_stitcher *s)
 	sk_list_init(&s->touched);
 	sk_list_init(&s->open);
 	sk_list_init(&s->settled);
+	sk_list_init(&s->lingering);
+	sk_list_init(&s->blocked);
+	sk_linker_reset(s->linker);
+	s->shown_sketches = 0;
 	sk_edges_reset(&s->edges);
 	sk_shapes_reset(&s->shapes);
 	s->exemplar_members = 0;
 	s->free_pending = NULL;
 	for (i = 0; i < s->config.pending; i++) {
-		s->pending[i].next = s->free_pending;
+		s->pending[i] = (struct sk_pending){ .next = s->free_pending };
 		s->free_pending = &s->pending[i];
 		sk_give_way(i);
 	}
@@ -102,11 +112,6 @@ static __always_inline struct sk_pending **bucket(struct sk_stitcher *s, u64 id)
 	return &s->buckets[(u32)(sk_stir(id) >> 43) & s->bucket_mask];
 }
 
-static __always_inline struct sk_pending *entry_of(struct sk_list *node)
-{
-	return container_of(node, struct sk_pending, list);
-}
-
 static __always_inline void dispose(struct sk_stitcher *s, struct sk_pending *p)
 {
 	struct sk_pending **link = bucket(s, p->id);
@@ -122,6 +127,11 @@ static __always_inline void dispose(struct sk_stitcher *s, struct sk_pending *p)
 static void finish(struct sk_stitcher *s, struct sk_pending *p, u16 flags)
 {
 	sk_sketch_finish(s, p, flags);
+	sk_members_free(&s->free_members, p->verdicts);
+	p->verdicts = NULL;
+	p->into = 0;
+	p->forwarded_balance = 0;
+	p->forwarded_holds = 0;
 	dispose(s, p);
 }
 
@@ -131,36 +141,40 @@ static bool is_answered(const struct sk_pending *p)
 }
 
 /*
- * An answered sketch has its latency even if some side message is never read.
- * But if anything was dropped or cut in its time, what is missing may be a tier.
+ * The flags of a sketch that ends as it stands. An answered one has its latency even if some side
+ * message is never read. But if anything was dropped or cut in its time, a tier may be missing.
  */
-static void finish_early(struct sk_stitcher *s, struct sk_pending *p)
+u16 sk_pending_flags(const struct sk_stitcher *s, const struct sk_pending *p)
 {
 	bool whole = !p->balance ||
 		     (is_answered(p) && p->root &&
 		      max(s->last_loss_ns, s->last_cut_ns) < p->root->slice->start_ns);
 
-	finish(s, p, whole ? 0 : SKETCH_PARTIAL);
+	return whole ? 0 : SKETCH_PARTIAL;
+}
+
+void sk_pending_finish_early(struct sk_stitcher *s, struct sk_pending *p)
+{
+	finish(s, p, sk_pending_is_streaming(p, s->now) ? SKETCH_UNFINISHED : sk_pending_flags(s, p));
 }
 
 /* Make room by finishing the sketch that is least likely to grow, but not @spared. */
 static void evict(struct sk_stitcher *s, const struct sk_pending *spared)
 {
+	struct sk_list *lists[] = { &s->lingering, &s->settled, &s->open, &s->blocked, &s->touched };
 	struct sk_pending *p;
+	u32 i;
 
-	if (!sk_list_empty(&s->settled))
-		p = entry_of(s->settled.next);
-	else if (!sk_list_empty(&s->open))
-		p = entry_of(s->open.next);
-	else
-		p = entry_of(s->touched.next);
+	for (i = 0; i < ARRAY_SIZE(lists) - 1 && sk_list_empty(lists[i]); i++)
+		;
+	p = sk_pending_of(lists[i]->next);
 	if (p == spared)
-		p = entry_of(p->list.next);
+		p = sk_pending_of(p->list.next);
 	if (p->balance && p->members)
 		s->counters[SK_FOLDED_PENDING]++;
-	if (!p->root && p->members)
+	if ((!p->root && p->members) || p->into)
 		s->last_cut_ns = s->now;
-	finish_early(s, p);
+	sk_pending_finish_early(s, p);
 }
 
 static __always_inline struct sk_pending *touch(struct sk_stitcher *s, u64 id)
@@ -190,14 +204,14 @@ static __always_inline struct sk_pending *touch(struct sk_stitcher *s, u64 id)
 	p->holds = 0;
 	p->nr_members = 0;
 	p->flags = 0;
+	p->marks = 0;
 	p->in_pass = true;
 	sk_list_append(&s->touched, &p->list);
 	return p;
 }
 
 /* Exemplars and one sketch cannot use up the pool, so some other sketch has members. */
-static __always_inline struct sk_member *join(struct sk_stitcher *s, struct sk_pending *p,
-					      const struct sketch_header *record)
+static __always_inline struct sk_member *take_member(struct sk_stitcher *s, const struct sk_pending *p)
 {
 	struct sk_member *member;
 
@@ -205,6 +219,14 @@ static __always_inline struct sk_member *join(struct sk_stitcher *s, struct sk_p
 		evict(s, p);
 	member = s->free_members;
 	s->free_members = member->next;
+	return member;
+}
+
+static __always_inline struct sk_member *join(struct sk_stitcher *s, struct sk_pending *p,
+					      const struct sketch_header *record)
+{
+	struct sk_member *member = take_member(s, p);
+
 	member->header = record;
 	member->next = p->members;
 	p->members = member;
@@ -212,12 +234,23 @@ static __always_inline struct sk_member *join(struct sk_stitcher *s, struct sk_p
 	return member;
 }
 
+/* Only a sketch of very many tiers cannot be folded. */
+static noinline void make_room_in(struct sk_stitcher *s, struct sk_pending *p)
+{
+	sk_fold_middle(s, p);
+	if (p->nr_members < SKETCH_MAX_MEMBERS / 8 * 7)
+		return;
+	s->counters[SK_CAPPED_SIZE]++;
+	if (!p->root)
+		s->last_cut_ns = s->now;
+	finish(s, p, SKETCH_PARTIAL);
+}
+
 static __always_inline void add_slice(struct sk_stitcher *s, const struct sketch_slice *slice)
 {
 	struct sk_member *member;
 	struct sk_pending *p;
 
-	s->counters[SK_SLICES_KEPT]++;
 	if (unlikely(!slice->sketch)) {
 		sk_background_add(s, slice);
 		return;
@@ -229,29 +262,28 @@ static __always_inline void add_slice(struct sk_stitcher *s, const struct sketch
 	p->flags |= slice->header.flags;
 	if (slice->header.flags & SKETCH_SLICE_ROOT)
 		p->root = member;
-	if (unlikely(p->nr_members == SKETCH_MAX_MEMBERS)) {
-		s->counters[SK_CAPPED_SIZE]++;
-		if (!p->root)
-			s->last_cut_ns = s->now;
-		finish(s, p, SKETCH_PARTIAL);
-	}
+	if (unlikely(p->nr_members == SKETCH_MAX_MEMBERS))
+		make_room_in(s, p);
 }
 
-static __always_inline void add_wait(struct sk_stitcher *s, const struct sketch_wait *wait)
+/* A wait only adds detail, so it leaves room for the slices. */
+static __always_inline void join_wait(struct sk_stitcher *s, const struct sketch_wait *wait)
 {
-	struct sk_pending *p;
+	struct sk_pending *p = touch(s, wait->sketch);
 
-	sk_edges_add(&s->edges, wait);
-	if (unlikely(s->sink))
-		s->sink->record(s->sink->data, &wait->header);
-	if (likely(!wait->sketch))
-		return;
-	/* A wait only adds detail, so it leaves room for the slices. */
-	p = touch(s, wait->sketch);
 	if (p->nr_members < SKETCH_MAX_MEMBERS / 4)
 		join(s, p, &wait->header);
 	else
 		s->counters[SK_FOLDED_EXEMPLARS]++;
+}
+
+static __always_inline void add_wait(struct sk_stitcher *s, const struct sketch_wait *wait)
+{
+	sk_edges_add(&s->edges, wait);
+	if (unlikely(s->sink))
+		s->sink->record(s->sink->data, &wait->header);
+	if (unlikely(wait->sketch))
+		join_wait(s, wait);
 }
 
 static __always_inline void add_release(struct sk_stitcher *s, const struct sk_release *release)
@@ -260,11 +292,36 @@ static __always_inline void add_release(struct sk_stitcher *s, const struct sk_r
 
 	p->balance += release->balance;
 	p->holds += release->holds;
+	p->marks |= release->marks;
 }
 
-/* The rarer records: queues and messages. */
+/* It waits for its slice. So few do that a sketch with too many has lost some. */
+static void add_verdict(struct sk_stitcher *s, const struct sk_verdict *verdict)
+{
+	struct sk_pending *p = touch(s, verdict->sketch);
+	struct sk_member *member;
+	u32 count = 0;
+
+	p->balance += verdict->balance;
+	if (verdict->header.flags & SKETCH_SLICE_GUESSED)
+		p->marks |= SK_MARK_UNCERTAIN;
+	for (member = p->verdicts; member; member = member->next)
+		count++;
+	if (!verdict->slice || count == SKETCH_MAX_MEMBERS)
+		return;
+	member = take_member(s, p);
+	member->copy.verdict = *verdict;
+	member->next = p->verdicts;
+	p->verdicts = member;
+}
+
+/* The rarer records: queues, messages and what services report. */
 static noinline void add_evidence(struct sk_stitcher *s, const struct sketch_header *record)
 {
+	if (record->type == SK_REC_IO) {
+		sk_linker_add(s->linker, (const struct sk_io *)record);
+		return;
+	}
 	if (record->type == SKETCH_REC_QUEUE)
 		sk_edges_add_queue(&s->edges, (const struct sketch_queue *)record);
 	if (s->sink)
@@ -282,18 +339,40 @@ static noinline void read_ring(struct sk_stitcher *s, struct sk_ring *ring, unsi
 		const struct sketch_header *record = (const void *)(data + (position & mask));
 
 		position += record->size;
+		if (record->type == SKETCH_REC_SLICE) {
+			s->counters[SK_SLICES_KEPT]++;
+			add_slice(s, (const struct sketch_slice *)record);
+		} else if (record->type == SKETCH_REC_WAIT) {
+			add_wait(s, (const struct sketch_wait *)record);
+		} else if (record->type == SK_REC_RELEASE) {
+			add_release(s, (const struct sk_release *)record);
+		} else if (record->type == SK_REC_TALLY) {
+			sk_edges_add_tally(&s->edges, (const struct sk_tally *)record, false);
+		} else {
+			add_evidence(s, record);
+		}
+	}
+	ring->read = position;
+}
+
+/* Its slices and waits were counted when they first came. */
+static noinline void read_inbox(struct sk_stitcher *s)
+{
+	unsigned long stop = sk_load_acquire(&s->inbox.head);
+
+	while (s->inbox.read < stop) {
+		const struct sketch_header *record = sk_ring_at(&s->inbox, s->inbox.read);
+
+		s->inbox.read += record->size;
 		if (record->type == SKETCH_REC_SLICE)
 			add_slice(s, (const struct sketch_slice *)record);
 		else if (record->type == SKETCH_REC_WAIT)
-			add_wait(s, (const struct sketch_wait *)record);
+			join_wait(s, (const struct sketch_wait *)record);
 		else if (record->type == SK_REC_RELEASE)
 			add_release(s, (const struct sk_release *)record);
-		else if (record->type == SK_REC_TALLY)
-			sk_edges_add_tally(&s->edges, (const struct sk_tally *)record, false);
 		else
-			add_evidence(s, record);
+			add_verdict(s, (const struct sk_verdict *)record);
 	}
-	ring->read = position;
 }
 
 static void flush_sink(struct sk_stitcher *s)
@@ -319,7 +398,69 @@ u32 sk_stitcher_begin(struct sk_stitcher *s, u64 now)
 		ring->goal = sk_load_acquire(&ring->head);
 		bytes += ring->goal - ring->read;
 	}
-	return (bytes + per_pass - 1) / per_pass;
+	/* The linker also goes by the clock. */
+	return max((bytes + per_pass - 1) / per_pass, 1UL);
+}
+
+static __always_inline bool is_whole(const struct sk_pending *p)
+{
+	return !p->balance && !p->holds && p->root;
+}
+
+/* A pass is over, and the sketch is not plainly whole. */
+static noinline void settle(struct sk_stitcher *s, struct sk_pending *p)
+{
+	struct sk_list *list = &s->settled;
+
+	sk_members_keep(p->members);
+	if (p->verdicts)
+		sk_verdicts_apply(s, p);
+	if (p->into && !sk_graft_forward(s, p)) {
+		list = &s->blocked;
+	} else if (p->into ? !p->balance && !p->holds : is_whole(p)) {
+		finish(s, p, 0);
+		return;
+	} else if (p->into || (p->root && p->balance && !is_answered(p))) {
+		list = p->balance ? &s->open : &s->lingering;
+	}
+	if (p->nr_members != p->published_members)
+		sk_pending_conclude(s, p, false);
+	p->in_pass = false;
+	p->touched_ns = s->now;
+	sk_list_remove(&p->list);
+	sk_list_append(list, &p->list);
+}
+
+static void end_pass(struct sk_stitcher *s)
+{
+	while (!sk_list_empty(&s->touched)) {
+		struct sk_pending *p = sk_pending_of(s->touched.next);
+
+		if (unlikely(!is_whole(p) || p->verdicts || p->into))
+			settle(s, p);
+		else if (sk_sketch_finish_call(s, p))
+			dispose(s, p);
+		else
+			finish(s, p, 0);
+	}
+}
+
+/* Take the linker's verdicts, and the grafts that follow from them. */
+static void link_calls(struct sk_stitcher *s, bool all)
+{
+	u32 round;
+
+	for (round = 0; round < MAX_ROUNDS; round++) {
+		sk_linker_decide(s->linker, all);
+		if (!sk_stitcher_has_mail(s) && (round || sk_list_empty(&s->blocked)))
+			break;
+		read_inbox(s);
+		while (!sk_list_empty(&s->blocked))
+			touch(s, sk_pending_of(s->blocked.next)->id);
+		end_pass(s);
+		sk_store_release(&s->inbox.tail, s->inbox.read);
+		cond_resched();
+	}
 }
 
 /* Reading the same share of every ring keeps them roughly in step. */
@@ -333,94 +474,95 @@ void sk_stitcher_pass(struct sk_stitcher *s, u32 passes_left)
 		if (ring->goal != ring->read)
 			read_ring(s, ring, ring->read + (ring->goal - ring->read) / passes_left);
 	}
-	while (!sk_list_empty(&s->touched)) {
-		struct sk_pending *p = entry_of(s->touched.next);
-
-		if (likely(!p->balance && !p->holds && p->root)) {
-			if (!sk_sketch_finish_call(s, p))
-				sk_sketch_finish(s, p, 0);
-			dispose(s, p);
-			continue;
-		}
-		sk_members_keep(p->members);
-		p->in_pass = false;
-		p->touched_ns = s->now;
-		sk_list_remove(&p->list);
-		sk_list_append(p->root && p->balance && !is_answered(p) ? &s->open : &s->settled,
-			       &p->list);
-	}
+	end_pass(s);
 	for (i = 0; i < s->config.nr_rings; i++)
 		sk_store_release(&s->rings[i]->tail, s->rings[i]->read);
+	if (passes_left == 1 || sk_linker_is_crowded(s->linker))
+		link_calls(s, false);
 	flush_sink(s);
 }
 
-/* Finish the sketches that have gone quiet, or grown too old. */
+/* The first of @list, if it has been left alone for @ns. */
+static struct sk_pending *silent_for(struct sk_stitcher *s, struct sk_list *list, u64 ns)
+{
+	struct sk_pending *p = sk_pending_of(list->next);
+
+	return !sk_list_empty(list) && sk_elapsed(p->touched_ns, s->now) >= ns ? p : NULL;
+}
+
+/* Only the next request on its connection, or the close, tells that a reply is over. */
+static void expire_settled(struct sk_stitcher *s, struct sk_pending *p)
+{
+	bool is_undecided = (p->flags & SKETCH_SLICE_UNDECIDED) || p->verdicts;
+
+	if (!is_undecided && (p->holds <= 0 || !p->root || sk_sketch_is_background(p, 0))) {
+		sk_pending_finish_early(s, p);
+		return;
+	}
+	sk_list_remove(&p->list);
+	sk_list_append(&s->lingering, &p->list);
+	if (!is_undecided && !sk_pending_is_streaming(p, s->now))
+		sk_pending_publish(s, p);
+}
+
+static void expire_open(struct sk_stitcher *s, struct sk_pending *p)
+{
+	u64 start = p->root ? p->root->slice->start_ns : p->touched_ns;
+
+	if (s->last_loss_ns >= start && sk_elapsed(p->touched_ns, s->now) >= SK_QUIET_NS) {
+		finish(s, p, SKETCH_PARTIAL);
+	} else if (sk_elapsed(start, s->now) >= s->config.max_age_ns && !(p->flags & SKETCH_SLICE_DUE)) {
+		s->counters[SK_CAPPED_AGE]++;
+		finish(s, p, SKETCH_UNFINISHED);
+	}
+}
+
+/* Finish the sketches that have gone quiet, or grown too old. A request has no age cap. */
 void sk_stitcher_expire(struct sk_stitcher *s)
 {
 	struct sk_list *node, *next;
+	struct sk_pending *p;
 	u32 step = 0;
 
-	while (!sk_list_empty(&s->settled) &&
-	       sk_elapsed(entry_of(s->settled.next)->touched_ns, s->now) >= QUIET_NS) {
-		finish_early(s, entry_of(s->settled.next));
+	while ((p = silent_for(s, &s->settled, SK_QUIET_NS))) {
+		expire_settled(s, p);
+		sk_give_way(step++);
+	}
+	while ((p = silent_for(s, &s->lingering, s->config.max_age_ns))) {
+		finish(s, p, sk_pending_flags(s, p));
 		sk_give_way(step++);
 	}
 	for (node = s->open.next; node != &s->open; node = next) {
-		struct sk_pending *p = entry_of(node);
-		u64 start = p->root->slice->start_ns;
-
 		next = node->next;
-		if (s->last_loss_ns >= start && sk_elapsed(p->touched_ns, s->now) >= QUIET_NS) {
-			finish(s, p, SKETCH_PARTIAL);
-		} else if (sk_elapsed(start, s->now) >= s->config.max_age_ns) {
-			s->counters[SK_CAPPED_AGE]++;
-			finish(s, p, SKETCH_UNFINISHED);
-		}
+		expire_open(s, sk_pending_of(node));
 		sk_give_way(step++);
 	}
 	flush_sink(s);
 }
 
-static bool ended_before(const struct sk_pending *p, u64 when)
+/* Tracing has stopped. Every shard does this, and then stitches again, before any finishes. */
+void sk_stitcher_decide_all(struct sk_stitcher *s)
 {
-	const struct sk_member *member;
-
-	for (member = p->members; member; member = member->next)
-		if (sk_member_is_slice(member) && member->slice->until_ns > when &&
-		    (member->header->flags & SKETCH_SLICE_ANSWER))
-			return false;
-	return true;
-}
-
-/* For a view. Every slice that was open at the time @before has been flushed and read. */
-void sk_stitcher_finish_answered(struct sk_stitcher *s, u64 before)
-{
-	struct sk_list *node, *next;
-	u32 step = 0;
-
-	for (node = s->settled.next; node != &s->settled; node = next) {
-		struct sk_pending *p = entry_of(node);
-
-		next = node->next;
-		if (p->root && ended_before(p, before))
-			finish_early(s, p);
-		sk_give_way(step++);
-	}
+	link_calls(s, true);
 	flush_sink(s);
 }
 
 /* Tracing has stopped, so nothing more will come. */
 void sk_stitcher_finish_all(struct sk_stitcher *s)
 {
-	u32 step = 0;
+	struct sk_list *lists[] = { &s->lingering, &s->settled, &s->blocked, &s->open };
+	u32 step = 0, i;
 
-	while (!sk_list_empty(&s->settled)) {
-		finish_early(s, entry_of(s->settled.next));
-		sk_give_way(step++);
+	link_calls(s, true);
+	for (i = 0; i < ARRAY_SIZE(lists); i++) {
+		while (!sk_list_empty(lists[i])) {
+			if (lists[i] == &s->open)
+				finish(s, sk_pending_of(s->open.next), SKETCH_UNFINISHED);
+			else
+				sk_pending_finish_early(s, sk_pending_of(lists[i]->next));
+			sk_give_way(step++);
+		}
 	}
-	while (!sk_list_empty(&s->open)) {
-		finish(s, entry_of(s->open.next), SKETCH_UNFINISHED);
-		sk_give_way(step++);
-	}
+	sk_shapes_drop_previews(&s->shapes);
 	flush_sink(s);
 }

@@ -2,19 +2,19 @@
 /*
  * What the engine knows of one thread. It belongs to the CPU that runs the
  * thread; while the thread is off every CPU, to whoever has claimed it from the
- * probes' table. Only a waker writes to it otherwise: the mailbox, the gift, and
- * on which futex it was woken.
+ * probes' table. Only a waker writes to it otherwise: the mailbox, the gift, its
+ * latest input, and on which futex it was woken.
  */
 #ifndef SK_ENGINE_THREAD_H
 #define SK_ENGINE_THREAD_H
 
+#include "activity.h"
 #include "cpu.h"
 
 #define SK_CTX_EXPLICIT		0x01	/* serves the request on connection @origin */
 #define SK_CTX_LOOSE		0x02	/* only inherited: is not passed on, but by fork */
 #define SK_CTX_BROADCAST	0x04	/* a start signal: is not passed to connections */
 #define SK_CTX_TAKEN		0x08	/* in a channel: somebody has begun to read it */
-#define SK_CTX_UNLINKED		0x10	/* began with a message from nobody that we saw */
 
 /* The piece of work that a thread serves, and that its messages carry. */
 struct sk_context {
@@ -47,9 +47,10 @@ struct sk_message {
 struct sk_ref {
 	u64 key;		/* 0: not one that we follow */
 	u64 label;		/* see enum sketch_kind */
-	const void *handle;	/* for sk_ref_is_empty(), or NULL */
+	const void *handle;	/* for the probes to look into it, or NULL */
 	u32 position;		/* if not sequenced: how many bytes a send has, or 0 */
 	u32 identity;		/* differs when @key is used again by a new socket */
+	u32 unread;		/* if sequenced: how many bytes the socket holds */
 	u8 kind;
 	u8 flags;
 };
@@ -84,7 +85,7 @@ enum sk_op_type {
 #define SK_OPF_VECTOR		0x04	/* waits on several futexes */
 #define SK_OPF_MANY		0x08	/* asks to wake more than one */
 #define SK_OPF_BUSY		0x10	/* the waiter is in mid-job, and takes no other */
-#define SK_OPF_SENT		0x20	/* has handed work off already */
+#define SK_OPF_SENT		0x20	/* has handed work off, or answered for another thread */
 #define SK_OPF_CONNECTED	0x40	/* its sketch made the connection that it sends on */
 
 struct sk_op {
@@ -111,25 +112,6 @@ struct sk_mail {
 	u32 tid;		/* the addressee; 0 once read */
 };
 
-#define SK_WORK_IN_HAND		0x01	/* sends carry the context */
-#define SK_WORK_PASSED		0x02	/* has sent since its last input */
-#define SK_WORK_OWNER		0x04	/* read the request itself */
-#define SK_WORK_SPENT		0x08	/* has answered the request */
-#define SK_WORK_TAIL		0x10	/* ... for another thread, and may be on the next job */
-
-/*
- * Where neither end is a server by nature, whoever speaks first asks. But tracing can resume
- * in mid-exchange, and then only the roles from before tell an answer from a request.
- */
-enum sk_role {
-	SK_NO_ROLE,
-	SK_LEADS,		/* its last send began a sketch, and it has had no job since */
-	SK_FOLLOWS,		/* it has taken a job, and begun no sketch since */
-	SK_DOUBTS,		/* it led until an unlinked message, as comes when tracing stops */
-	SK_LED,			/* the first two, from before tracing last stopped */
-	SK_FOLLOWED,
-};
-
 enum sk_run_state {
 	SK_RUNNING,
 	SK_QUEUED,
@@ -148,12 +130,12 @@ struct sk_lead {
 	bool timed_out;
 };
 
-/* What a call on a connection to another machine knew when it began; see probes/remote.c. */
+/* What a call on a connection to an untraced peer knew when it began; see probes/remote.c. */
 struct sk_passage {
 	u64 arrived_ns;
 	u32 arrived_end, doubt_ns;
 	u64 sent_ns, sketch;
-	u32 slice, out_fd, handshake_ns;
+	u32 slice, handshake_ns;
 };
 
 /* How a thread has used futexes of late; see futexes.c. */
@@ -169,16 +151,15 @@ struct sk_futex_use {
 struct sk_thread {
 	struct sk_op op;
 	struct sk_context ctx;
+	struct sk_activity activity;
 	u32 tid, tgid;
+	u16 sends;		/* since it joined this sketch */
 	u8 state;
-	u8 work;
 	u8 run_time;		/* enum sketch_time that running is charged to */
-	u8 sends;		/* since it joined this sketch */
 	bool muted;		/* filtered out */
 	bool partial;		/* its state began before we saw it */
 	bool stalled;		/* its last send found no room */
 	bool has_deferred;
-	u8 role;		/* enum sk_role */
 	bool again;		/* the wait being written follows one that brought no work */
 	s16 prio;		/* when it last left the CPU */
 	u16 nr_allowed;		/* these two are fresh only while each wait is wanted */
@@ -197,6 +178,7 @@ struct sk_thread {
 	struct sk_futex_use futex;
 	struct sk_tally tally;
 	struct sk_message gift;		/* handed over by a wake-up; see wakeup.c */
+	u32 gift_tid;			/* whom it is for: the slot may have changed hands */
 	struct sketch_wait deferred;	/* ended by a packet; see account.c */
 	u8 where[64];		/* by event % 64: its entry in the slice, or a stale guess */
 	struct sketch_slice slice;

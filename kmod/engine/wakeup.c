@@ -5,7 +5,7 @@
  * "other". The waker leaves its findings in the wakee's mailbox, and any work
  * that it hands off as a gift, which the wakee takes when its call returns.
  */
-#include "objects.h"
+#include "service.h"
 #include "wakeup.h"
 
 /* A condition variable's waiters alternate between neighbouring words. */
@@ -103,31 +103,56 @@ void sk_wake_by_kernel(struct sk_thread *wakee, enum sketch_kind kind, u64 objec
 static __always_inline bool is_reply_to(const struct sk_thread *waker,
 					const struct sk_thread *wakee)
 {
-	return (waker->work & SK_WORK_IN_HAND) &&
+	return sk_activity_has_work(&waker->activity) &&
 	       (waker->ctx.root == wakee->tid || waker->ctx.sketch == wakee->awaited);
+}
+
+/* A futex has no object, so what it carries is remembered by its place in a table. */
+static __always_inline u32 traffic_index(const struct sk_thread *wakee)
+{
+	return sk_stir(wakee->op.in.label / 8 ^ (u64)wakee->tgid << 32) >> (64 - SK_TURNS_BITS);
+}
+
+/* Is this the first hand-off since tracing resumed, and part of an exchange from before? */
+static noinline bool ends_old_exchange(struct sk_cpu *cpu, const struct sk_thread *waker, u8 *resumed,
+				       bool reply)
+{
+	u8 traffic = READ_ONCE(*resumed);
+
+	WRITE_ONCE(*resumed, SK_TRAFFIC_STARTS);
+	if (reply || (traffic == SK_TRAFFIC_JOBS && sk_activity_has_work(&waker->activity)))
+		return false;
+	cpu->counters[SK_UNLINKED]++;
+	return true;
 }
 
 static __always_inline void hand_off(struct sk_cpu *cpu, struct sk_thread *waker,
 				     struct sk_thread *wakee, const struct sk_ref *ref, u64 now)
 {
+	struct sk_futexes *futexes = &cpu->objects->futexes;
 	bool reply = is_reply_to(waker, wakee);
+	u32 i = traffic_index(wakee);
+	u8 traffic;
 
 	if (unlikely(waker->muted || wakee->muted || wakee->gift.tid))
 		return;
 	if ((wakee->op.flags & SK_OPF_BUSY) && !reply)
 		return;
-	if (unlikely(sk_thread_ends_old_job(waker))) {
-		cpu->counters[SK_UNLINKED]++;
+	if (unlikely(READ_ONCE(futexes->resumed[i])) &&
+	    ends_old_exchange(cpu, waker, &futexes->resumed[i], reply))
 		return;
-	}
+	wakee->gift_tid = wakee->tid;
 	/* One call that wakes several threads sends one message. */
 	if (unlikely(waker->op.flags & SK_OPF_SENT) && waker->ctx.sketch)
 		sk_slice_post(waker, &wakee->gift, now);
 	else
 		sk_slice_send(cpu, waker, &wakee->gift, reply ? 0 : SK_CTX_LOOSE, ref, now);
-	if (unlikely(waker->op.flags & SK_OPF_MANY) && !(waker->work & SK_WORK_IN_HAND))
+	if (unlikely(waker->op.flags & SK_OPF_MANY) && !sk_activity_has_work(&waker->activity))
 		wakee->gift.ctx.flags |= SK_CTX_BROADCAST;
 	waker->op.flags |= SK_OPF_SENT;
+	traffic = sk_traffic_of(&waker->ctx, wakee->tid);
+	if (unlikely(READ_ONCE(futexes->traffic[i]) != traffic))
+		WRITE_ONCE(futexes->traffic[i], traffic);
 }
 
 /* An exit is a child's last word to whoever started it, and never new work. */
@@ -135,8 +160,11 @@ static void hand_back(struct sk_cpu *cpu, struct sk_thread *waker, struct sk_thr
 {
 	if (waker->muted || wakee->muted || wakee->gift.tid)
 		return;
-	if (is_reply_to(waker, wakee) && sk_slice_carries(cpu, waker, 0))
-		sk_slice_post(waker, &wakee->gift, now);
+	sk_service_note_wake(cpu, waker, wakee, now);
+	if (!is_reply_to(waker, wakee) || !sk_slice_carries(cpu, waker, 0))
+		return;
+	wakee->gift_tid = wakee->tid;
+	sk_slice_post(waker, &wakee->gift, now);
 }
 
 static noinline void wake_futex(struct sk_cpu *cpu, struct sk_thread *waker, struct sk_thread *wakee,
@@ -152,10 +180,12 @@ static noinline void wake_futex(struct sk_cpu *cpu, struct sk_thread *waker, str
 	wakee->mail.space = flags & SK_OPF_SHARED ? 0 : waker->tgid;
 	label(&wakee->mail, SKETCH_KIND_FUTEX, SKETCH_WHY_EMPTY, address);
 	verdict = sk_futex_judge_wake(cpu, waker, wakee, now);
-	if (verdict == SK_WAKE_UNLOCKS)
+	if (verdict == SK_WAKE_UNLOCKS) {
 		wakee->mail.reason = SKETCH_WHY_LOCK;
-	else if (verdict == SK_WAKE_SIGNALS)
+	} else if (verdict == SK_WAKE_SIGNALS) {
+		sk_service_note_wake(cpu, waker, wakee, now);
 		hand_off(cpu, waker, wakee, &waker->op.out, now);
+	}
 }
 
 /* Packets arrive in interrupts. A task that wakes such a socket's waiter sent nothing. */
@@ -300,8 +330,10 @@ sk_hot void sk_wake_by_task(struct sk_cpu *cpu, struct sk_thread *waker, struct 
 	address_mail(waker, wakee, now);
 	if (likely(!(how & ~SK_WAKE_SIGNALLED))) {
 		if ((from == SK_OP_SEND || from == SK_OP_SPLICE) &&
-		    wake_by_send(&waker->op.out, wakee))
+		    wake_by_send(&waker->op.out, wakee)) {
+			sk_service_note_wake(cpu, waker, wakee, now);
 			return;
+		}
 		if (from == SK_OP_FUTEX_WAKE && wakee->op.type == SK_OP_FUTEX_WAIT) {
 			wake_futex(cpu, waker, wakee, now);
 			return;
@@ -324,6 +356,7 @@ void sk_fork(struct sk_cpu *cpu, struct sk_thread *parent, struct sk_thread *chi
 	};
 	if (!joins || parent->muted || child->muted)
 		return;
+	sk_service_note_wake(cpu, parent, child, now);
 	sk_slice_send(cpu, parent, &m, 0, &ref, now);
 	if (!sk_thread_owes(cpu, parent))
 		m.ctx.flags |= SK_CTX_LOOSE;
@@ -335,13 +368,14 @@ sk_hot void sk_wait_begin(struct sk_cpu *cpu, struct sk_thread *t)
 {
 	bool busy;
 
-	if (!(t->work & SK_WORK_IN_HAND))
+	sk_thread_drop_gift(cpu, t);
+	if (!sk_activity_is_at_work(&t->activity))
 		return;
 	if (t->ctx.flags & SK_CTX_EXPLICIT)
-		busy = (t->work & SK_WORK_OWNER) || !(t->work & SK_WORK_PASSED) ?
-		       sk_context_is_owed(cpu->objects, &t->ctx) : false;
+		busy = (sk_thread_mid_job(t) || t->activity.request == t->ctx.sketch) &&
+		       sk_context_is_owed(cpu->objects, &t->ctx);
 	else
-		busy = !(t->work & SK_WORK_PASSED) && t->sends < SK_MAX_SENDS &&
+		busy = sk_thread_mid_job(t) && t->sends < SK_MAX_SENDS &&
 		       !(t->ctx.flags & (SK_CTX_LOOSE | SK_CTX_BROADCAST));
 	/* Back where the last job came from, it waits for the next. */
 	if (busy && (t->slice.kind != t->op.in.kind ||
@@ -353,15 +387,19 @@ sk_hot void sk_wait_begin(struct sk_cpu *cpu, struct sk_thread *t)
 sk_hot void sk_futex_wait_begin(struct sk_cpu *cpu, struct sk_thread *t, u32 value,
 				enum sk_futex_call call, u64 now)
 {
-	if (sk_futex_awaits_lock(cpu, t, value, call, now))
+	if (sk_futex_awaits_lock(cpu, t, value, call, now)) {
+		sk_thread_drop_gift(cpu, t);
 		t->op.flags |= SK_OPF_LOCK;
-	else if (sk_thread_mid_job(t) || (t->work & SK_WORK_OWNER))
+	} else {
 		sk_wait_begin(cpu, t);
+	}
 }
 
 /* A call that waits for a futex or a child returns with a gift, or busy. */
 sk_hot void sk_wait_end(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
 {
+	if (unlikely(t->gift_tid != t->tid))
+		sk_thread_drop_gift(cpu, t);
 	if (likely(t->gift.tid)) {
 		sk_slice_take(cpu, t, &t->gift, t->gift.ctx.slice, &t->op.in, now);
 		t->gift.tid = 0;

@@ -27,6 +27,15 @@ void sk_futex_wait_begin(struct sk_cpu *cpu, struct sk_thread *t, u32 value, enu
 void sk_wait_begin(struct sk_cpu *cpu, struct sk_thread *t);
 void sk_wait_end(struct sk_cpu *cpu, struct sk_thread *t, u64 now);
 
+/* A gift that came too late for its wait, or for its thread, is no later wait's. */
+static __always_inline void sk_thread_drop_gift(struct sk_cpu *cpu, struct sk_thread *t)
+{
+	if (likely(!t->gift.tid))
+		return;
+	sk_cpu_release(cpu, t->gift.ctx.sketch, -t->gift.ctx.slice, 0);
+	t->gift.tid = 0;
+}
+
 /* A call that waits for a futex or a child returns. Has sk_wait_end() anything to do? */
 static __always_inline bool sk_wait_has_outcome(const struct sk_thread *t)
 {

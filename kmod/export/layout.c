@@ -39,7 +39,7 @@ void sk_line_add(struct sk_line *line, const char *format, ...)
 /* Add a user's text, escaped. If it would pass column @end, it is cut with a tilde. */
 void sk_line_name(struct sk_line *line, const char *name, size_t end)
 {
-	char whole[SK_ESCAPED(SKETCH_NAME_LEN)];
+	char whole[SK_ESCAPED(SK_TIER_NAME_LEN)];
 	size_t room;
 
 	end = min_t(size_t, end, SK_COLUMNS);

@@ -19,7 +19,7 @@ static void show_notes(struct sk_line *line, const u64 *counters)
 {
 	unsigned int i, lines = 0;
 
-	for (i = SK_LOST_RING; i < SK_COUNTERS; i++) {
+	for (i = SK_UNATTRIBUTED; i < SK_COUNTERS; i++) {
 		char note[48];
 		size_t length = scnprintf(note, sizeof(note), " %s=%llu", sk_counter_name(i),
 					  counters[i]);
@@ -202,26 +202,44 @@ static void add_events(struct sk_line *line, const struct sk_shape *shape, u64 s
 	}
 }
 
+static void show_true_latency(struct sk_line *line, const struct sk_shape *shape)
+{
+	unsigned int known = shape->uncertain < shape->latency.count ? shape->nr_parts : 0, i;
+
+	sk_line_add(line, "    true latency");
+	if (shape->uncertain) {
+		sk_line_add(line, "  unknown ");
+		sk_line_share(line, 0, shape->unknown_ns, shape->latency.sum);
+		sk_line_add(line, " (");
+		sk_line_count(line, 0, shape->uncertain);
+		sk_line_add(line, " uncertain)");
+	}
+	for (i = 0; i < known && line->length < SK_COLUMNS - 12; i++) {
+		sk_line_add(line, "  ");
+		sk_line_name(line, sk_tier_name(shape->parts[i].tier), SK_COLUMNS - 5);
+		sk_line_add(line, " ");
+		sk_line_share(line, 0, shape->parts[i].true_ns, shape->latency.sum);
+	}
+	sk_line_end(line);
+}
+
 static void show_shape(struct sk_line *line, const struct sk_shape *shape)
 {
-	unsigned int i;
-
 	add_path(line, shape);
 	if (line->has_past)
 		show_latency(line, shape, true);
 	show_latency(line, shape, false);
-	if (shape->nr_parts > 1) {
-		sk_line_add(line, "    true latency");
-		for (i = 0; i < shape->nr_parts && line->length < SK_COLUMNS - 12; i++) {
-			sk_line_add(line, "  ");
-			sk_line_name(line, sk_tier_name(shape->parts[i].tier), SK_COLUMNS - 5);
-			sk_line_add(line, " ");
-			sk_line_share(line, 0, shape->parts[i].true_ns, shape->latency.sum);
-		}
-		sk_line_end(line);
+	if (shape->latency.count && (shape->nr_parts > 1 || shape->uncertain))
+		show_true_latency(line, shape);
+	sk_line_add(line, "    ");
+	if (shape->open) {
+		sk_line_count(line, 0, shape->open);
+		sk_line_add(line, " open, for up to ");
+		sk_line_time(line, 0, shape->open_ns);
+		sk_line_add(line, "; ");
 	}
-	sk_line_add(line, "    each");
-	add_events(line, shape, shape->latency.count + shape->partial);
+	sk_line_add(line, "each");
+	add_events(line, shape, shape->latency.count + shape->partial + shape->open);
 	sk_line_end(line);
 }
 
@@ -231,12 +249,12 @@ static void show_shapes(struct sk_line *line, const struct sk_shapes *shapes)
 	unsigned int i;
 
 	for (i = 0; i <= shapes->size; i++) {
-		const struct sk_shape *shape = &shapes->shapes[i];
+		const struct sk_shape *shape = sk_shape_shown(shapes, i);
 
 		sk_give_way(i);
 		sk_top_offer_recent(&sketches, sk_recent(shape->latency.sum, &shape->marks.latency.sum),
-				    shape->latency.sum, i);
-		if (!shape->latency.count)
+				    shape->latency.sum + shape->open_ns, i);
+		if (!shape->latency.count && !shape->open)
 			sk_top_offer_recent(&outside, sk_shape_run_ns(shape, true),
 					    sk_shape_run_ns(shape, false), i);
 	}
@@ -244,12 +262,12 @@ static void show_shapes(struct sk_line *line, const struct sk_shapes *shapes)
 			    line->has_past ? "SKETCHES by recent time" : "SKETCHES by total time", NULL,
 			    SK_NAME_END, "     count      p50      p99  run queued  lock   i/o sleep  full"))
 		for (i = 0; i < sketches.count; i++)
-			show_shape(line, &shapes->shapes[sketches.best[i].index]);
+			show_shape(line, sk_shape_shown(shapes, sketches.best[i].index));
 	if (!sk_line_heading(line, &outside, "OUTSIDE SKETCHES", " by CPU", SK_NAME_END,
 			     "       run  events"))
 		return;
 	for (i = 0; i < outside.count; i++) {
-		const struct sk_shape *shape = &shapes->shapes[outside.best[i].index];
+		const struct sk_shape *shape = sk_shape_shown(shapes, outside.best[i].index);
 
 		add_path(line, shape);
 		sk_line_recent(line, SK_NAME_END, sk_shape_run_ns(shape, true));

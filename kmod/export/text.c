@@ -68,6 +68,13 @@ size_t sk_escape(char *out, size_t size, const char *name)
 	return used;
 }
 
+/* The name of an untraced server's tier. */
+char *sk_peer_name(char out[SK_TIER_NAME_LEN], const char *address)
+{
+	snprintf(out, SK_TIER_NAME_LEN, "[remote:%.53s]", address);
+	return out;
+}
+
 const char *sk_kind_name(unsigned int kind)
 {
 	static const char * const names[SKETCH_KINDS] = {
@@ -159,6 +166,12 @@ static const char * const counter_names[SK_COUNTERS] = {
 	[SK_UNLINKED] = "unlinked",
 	[SK_UNATTRIBUTED] = "unattributed",
 	[SK_MERGED] = "merged",
+	[SK_REMOTE_REQUESTS] = "remote_requests",
+	[SK_LINKS_SEEN] = "links_seen",
+	[SK_LINKS_INFERRED] = "links_inferred",
+	[SK_LINKS_GUESSED] = "links_guessed",
+	[SK_HANDSHAKES] = "handshakes",
+	[SK_HOUSEKEEPING] = "housekeeping",
 	[SK_LOST_RING] = "lost_ring",
 	[SK_LOST_WAITS] = "lost_waits",
 	[SK_LOST_STREAM] = "lost_stream",
@@ -173,10 +186,14 @@ static const char * const counter_names[SK_COUNTERS] = {
 	[SK_FOLDED_STAGES] = "folded_stages",
 	[SK_FOLDED_EVENTS] = "folded_events",
 	[SK_FOLDED_EXEMPLARS] = "folded_exemplars",
+	[SK_FOLDED_SLICES] = "folded_slices",
+	[SK_FOLDED_PEERS] = "folded_peers",
 	[SK_CAPPED_AGE] = "capped_age",
 	[SK_CAPPED_SIZE] = "capped_size",
 	[SK_CAPPED_DEPTH] = "capped_depth",
 	[SK_CAPPED_PATHS] = "capped_paths",
+	[SK_CAPPED_LINKS] = "capped_links",
+	[SK_MULTIPLEXED] = "multiplexed",
 };
 
 const char *sk_counter_name(enum sk_counter counter)

@@ -54,7 +54,7 @@ static unsigned int shape_rows(void)
 
 static const struct sk_shape *shape_at(unsigned int row)
 {
-	const struct sk_shape *shape = &sk_workers[0].stitcher->shapes.shapes[row];
+	const struct sk_shape *shape = sk_shape_shown(&sk_workers[0].stitcher->shapes, row);
 
 	return shape->nr_parts && !sk_shape_is_empty(shape) ? shape : NULL;
 }
@@ -80,6 +80,8 @@ static void show_sketches(struct seq_file *m, unsigned int row)
 		   sk_recent(shape->latency.count, &marks->count),
 		   sk_histogram_quantile(&shape->latency, marks, 50),
 		   sk_histogram_quantile(&shape->latency, marks, 99), sk_tracer.recent_ns);
+	seq_printf(m, " uncertain=%llu unknown_ns=%llu open=%llu", shape->uncertain, shape->unknown_ns,
+		   shape->open);
 	end_row(m);
 }
 
@@ -96,13 +98,14 @@ static void show_tiers(struct seq_file *m, unsigned int row)
 		const struct sketch_tier *tier = tier_or_other(part->tier);
 
 		seq_printf(m, "shape=%u", shape->id);
-		put_text(m, " tier=", tier->name);
+		put_text(m, " tier=", sk_tier_name(part->tier));
 		put_text(m, " caller=", i ? sk_tier_name(shape->parts[part->caller].tier) : "-");
 		put_text(m, " program=", tier->program);
-		put_text(m, " cgroup=", tier->cgroup);
+		put_text(m, " cgroup=", sk_tier_is_peer(tier) ? "" : tier->cgroup);
 		seq_printf(m, " true_ns=%llu", part->true_ns);
 		for (j = 0; j < SKETCH_TIMES; j++)
 			seq_printf(m, " %s_ns=%llu", times[j], part->time_ns[j]);
+		seq_printf(m, " calls=%llu", part->calls);
 		end_row(m);
 	}
 }

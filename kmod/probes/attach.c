@@ -11,7 +11,8 @@
 #define REQUIRED	SK_FEATURES
 #define SWITCH_HOOK	2
 /* The last of the hooks, which scheduler-only mode leaves out. */
-#define SLICING_HOOKS	4
+#define IO_URING_HOOK	13
+#define SLICING_HOOKS	6
 
 struct hook {
 	const char *name;
@@ -43,6 +44,8 @@ static struct hook hooks[] = {
 	HOOK(sched_waking, sk_on_waking, REQUIRED),
 	HOOK(signal_deliver, sk_on_signal, SK_FEATURE_SIGNALS),
 	HOOK(page_fault_user, sk_on_fault, SK_FEATURE_FAULTS),
+	[IO_URING_HOOK] = HOOK(sock_recv_length, sk_on_socket_received, SK_FEATURE_IO_URING),
+	HOOK(sock_send_length, sk_on_socket_sent, SK_FEATURE_IO_URING),
 	HOOK(sys_exit, sk_on_sys_exit, REQUIRED),
 	HOOK(sys_enter, sk_on_sys_enter, REQUIRED),
 };
@@ -53,10 +56,13 @@ static const char * const feature_names[SK_FEATURES] = {
 	[SK_FEATURE_TIMERS] = "timers",
 	[SK_FEATURE_DEVICES] = "devices",
 	[SK_FEATURE_RENAMES] = "renames",
+	[SK_FEATURE_IO_URING] = "io_uring",
 };
 
 static unsigned long features_off;
 static u64 ended_ns;
+/* Its two probes cost every send and receive, so they stay off until some task has used it. */
+static bool io_uring_is_used;
 
 const char *sk_feature_name(enum sk_feature feature)
 {
@@ -77,7 +83,7 @@ static int parse_without(void)
 	while ((word = strsep(&rest, ",")) && (*word || rest)) {
 		feature = match_string(feature_names, SK_FEATURES, word);
 		if (feature < 0) {
-			pr_err("without takes faults, signals, timers, devices and renames\n");
+			pr_err("without takes faults, signals, timers, devices, renames and io_uring\n");
 			return -EINVAL;
 		}
 		features_off |= BIT(feature);
@@ -117,41 +123,67 @@ static void *probe_of(const struct hook *hook)
 	if ((features_off & BIT(hook->feature)) ||
 	    (sk_scope.sched_only && hook >= &hooks[ARRAY_SIZE(hooks) - SLICING_HOOKS]))
 		return NULL;
+	if (hook->feature == SK_FEATURE_IO_URING && !READ_ONCE(io_uring_is_used))
+		return NULL;
 	if (sk_scope.sched_only && hook->probe == sk_on_waking)
 		return sk_on_bare_waking;
 	return hook->probe;
 }
 
+static int attach_hook(struct hook *hook)
+{
+	void *probe = probe_of(hook);
+	int error;
+
+	if (!probe || hook->attached)
+		return 0;
+	error = tracepoint_probe_register(hook->tracepoint, probe, sk_probe_data());
+	if (!error)
+		WRITE_ONCE(hook->attached, probe);
+	return error;
+}
+
 int sk_probes_attach(void)
 {
-	void *probe;
 	unsigned int i;
 	int error;
 
 	sk_tasks_clear();
 	sk_cpus_prepare();
 	for (i = 0; i < ARRAY_SIZE(hooks); i++) {
-		probe = probe_of(&hooks[i]);
-		if (!probe)
-			continue;
-		error = tracepoint_probe_register(hooks[i].tracepoint, probe, sk_probe_data());
+		error = attach_hook(&hooks[i]);
 		if (error) {
 			sk_probes_detach();
 			return error;
 		}
-		hooks[i].attached = probe;
 		if (i == SWITCH_HOOK)
 			sk_cpus_adopt_running();
 	}
 	sk_tasks_adopt_all();
+	sk_probes_attach_late();
 	return 0;
+}
+
+/* Some task uses io_uring. Returns whether its transfers are seen yet. Any context. */
+bool sk_probes_note_io_uring(void)
+{
+	if (!READ_ONCE(io_uring_is_used))
+		WRITE_ONCE(io_uring_is_used, true);
+	return READ_ONCE(hooks[IO_URING_HOOK + 1].attached);
+}
+
+/* Tracing is on, and the caller holds the tracer's lock. What fails is tried again at the next call. */
+void sk_probes_attach_late(void)
+{
+	if (!attach_hook(&hooks[IO_URING_HOOK]))
+		attach_hook(&hooks[IO_URING_HOOK + 1]);
 }
 
 static void detach_hook(struct hook *hook)
 {
 	if (hook->attached)
 		tracepoint_probe_unregister(hook->tracepoint, hook->attached, sk_probe_data());
-	hook->attached = NULL;
+	WRITE_ONCE(hook->attached, NULL);
 }
 
 void sk_probes_detach(void)
@@ -179,7 +211,6 @@ u64 sk_probes_ended_ns(void)
 void sk_probes_reset(bool keep_tiers)
 {
 	sk_tasks_clear();
-	sk_roles_reset();
 	sk_cpus_reset();
 	if (!keep_tiers)
 		sk_tiers_reset();
@@ -191,7 +222,7 @@ int sk_probes_grow(const struct sk_sizes *sizes)
 	int error = 0;
 
 	if (sizes->threads > sk_params.threads)
-		error = sk_roles_resize(sizes->threads) ?: sk_tasks_grow(sizes->threads);
+		error = sk_tasks_grow(sizes->threads);
 	if (!error && sizes->objects > sk_params.objects)
 		error = sk_cpus_grow_objects(sizes->objects);
 	return error;
@@ -205,8 +236,7 @@ int sk_probes_init(void (*kick)(void))
 		return error;
 	sk_calls_init();
 	sk_files_seed();
-	error = sk_tiers_init() ?: sk_tasks_init() ?: sk_roles_resize(sk_params.threads) ?:
-		sk_cpus_init(kick);
+	error = sk_tiers_init() ?: sk_tasks_init() ?: sk_cpus_init(kick);
 	if (error)
 		sk_probes_exit();
 	return error;
@@ -215,7 +245,6 @@ int sk_probes_init(void (*kick)(void))
 void sk_probes_exit(void)
 {
 	sk_cpus_exit();
-	sk_roles_exit();
 	sk_tasks_exit();
 	sk_tiers_exit();
 }

@@ -5,9 +5,9 @@
 #include <linux/smp.h>
 
 #include "engine/objects.h"
-#include "files.h"
 #include "memory.h"
 #include "params.h"
+#include "remote.h"
 #include "tasks.h"
 
 #define MAX_INTERRUPTS	8
@@ -74,8 +74,11 @@ int sk_cpus_grow_objects(u32 size)
 	if (!larger)
 		return -ENOMEM;
 	larger->count_unread = sk_pipe_count_unread;
-	if (objects)
+	larger->name_peer = sk_remote_name_peer;
+	if (objects) {
 		larger->futexes = objects->futexes;
+		memcpy(larger->services, objects->services, sizeof(larger->services));
+	}
 	sk_objects_destroy(objects);
 	objects = larger;
 	sk_params.objects = size;
@@ -151,6 +154,7 @@ void sk_cpus_prepare(void)
 		prepare_stand_in(cpu, &cpu->idle, SKETCH_TIER_NONE, now);
 		cpu->running = &cpu->idle;
 		cpu->in_timer = false;
+		cpu->is_filtered = sk_scope_is_filtered();
 		cpu->engine.slicing = !sk_scope.sched_only;
 		sk_history_clear(&cpu->engine.history, now);
 	}

@@ -77,7 +77,7 @@ sk_hot bool sk_ref_is_empty(const struct sk_ref *ref)
 	unsigned int head, tail;
 
 	if (unlikely(ref->kind != SKETCH_KIND_PIPE))
-		return !ref->handle || sk_socket_is_empty(ref);
+		return !ref->handle || ref->kind == SKETCH_KIND_TCP || sk_socket_is_empty(ref);
 	sk_peek(head, pipe->head, gone);
 	sk_peek(tail, pipe->tail, gone);
 	return head == tail;

@@ -10,6 +10,8 @@
 
 #include <linux/fdtable.h>
 #include <linux/fs.h>
+#include <linux/in.h>
+#include <linux/net.h>
 #include <linux/nospec.h>
 
 #include "internal.h"
@@ -19,6 +21,13 @@ struct sk_file {
 	struct file *file;
 	struct inode *inode;
 	umode_t mode;
+};
+
+/* What is behind a socket's descriptor. */
+struct sk_socket_info {
+	struct sock *sk;
+	unsigned int family, type, protocol;	/* wide, or they are compared by way of the stack */
+	u32 inode;
 };
 
 /* How a socket is used. @peer is where a datagram goes or came from, if the call says. */
@@ -31,16 +40,33 @@ struct sk_socket_use {
 enum sk_named {
 	SK_UNNAMED,
 	SK_NAMED,
-	SK_UNBOUND,		/* a UDP socket that gets its port in this send */
+	SK_UNBOUND,		/* it gets its port, or with TCP's fast open its peer, in this send */
 };
 
 enum sk_named sk_name_file(const struct sk_file *f, struct sk_ref *ref);
 enum sk_named sk_name_socket(const struct sk_file *f, const struct sk_socket_use *use,
 			     struct sk_ref *ref);
-bool sk_name_tcp(const struct sk_file *f, bool sending, struct sk_ref *ref);
+bool sk_socket_open(const struct sk_file *f, struct sk_socket_info *s);
+bool sk_socket_addresses(const struct sock *sk, struct in6_addr *own, struct in6_addr *peer);
+bool sk_socket_is_local(const struct sock *sk);
 bool sk_socket_is_empty(const struct sk_ref *ref);
 long sk_pipe_count_unread(const struct sk_ref *ref);
 void sk_files_seed(void);
+
+/* tcp.c */
+enum sk_named sk_tcp_name(const struct sk_socket_info *s, bool sending, struct sk_ref *ref);
+bool sk_name_tcp(const struct sk_file *f, bool sending, struct sk_ref *ref);
+bool sk_name_tcp_socket(struct sock *sk, bool sending, struct sk_ref *ref);
+
+static __always_inline bool sk_socket_is_internet(const struct sk_socket_info *s)
+{
+	return s->family == AF_INET || s->family == AF_INET6;
+}
+
+static __always_inline bool sk_socket_is_tcp(const struct sk_socket_info *s)
+{
+	return s->protocol == IPPROTO_TCP && s->type == SOCK_STREAM && sk_socket_is_internet(s);
+}
 
 static __always_inline bool sk_file_open(unsigned int fd, struct sk_file *f)
 {

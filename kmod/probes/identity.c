@@ -109,6 +109,8 @@ void sk_identity_adopt(struct sk_cpu *cpu, struct sk_slot *slot, struct task_str
 	read_ids(slot, task);
 	read_program(slot->program, task);
 	slot->own_name = !strcmp(slot->comm, slot->program);
+	if (sk_task_uses_io_uring(task))
+		sk_probes_note_io_uring();
 	sk_identity_refresh(cpu, slot, task);
 }
 
@@ -129,6 +131,7 @@ void sk_identity_exec(struct sk_cpu *cpu, struct sk_slot *slot, struct task_stru
 	read_program(slot->program, task);
 	slot->own_name = true;
 	slot->submits_io = false;
+	slot->goroutine_tries = SK_GOROUTINE_TRIES;
 	sk_identity_refresh(cpu, slot, task);
 }
 

@@ -6,6 +6,7 @@
 #ifndef SK_PROBES_INTERNAL_H
 #define SK_PROBES_INTERNAL_H
 
+#include <linux/in6.h>
 #include <linux/irq_work.h>
 #include <linux/percpu.h>
 
@@ -49,6 +50,7 @@ struct sk_slot {
 	bool in_timer;		/* outside hard interrupts, where it can be preempted */
 	bool own_name;		/* @comm is the program's */
 	bool submits_io;	/* through libaio or io_uring */
+	u8 goroutine_tries;	/* how many more socket calls are checked for one */
 	u16 pinned_by;		/* the tier that last set its mask, or its ancestor's */
 	unsigned int state;	/* the scheduler's, when it last left the CPU */
 	struct sk_completion completion;	/* its own, or what a kernel thread was woken for */
@@ -62,6 +64,7 @@ struct sk_probe_cpu {
 	struct sk_slot *running;
 	bool in_probe;		/* one that interrupts can break into */
 	bool in_timer;
+	bool is_filtered;
 	int until_sample;	/* probes, before one is timed */
 	struct sk_clock clock;
 	u64 busy_since, busy_ns;
@@ -147,6 +150,17 @@ static __always_inline bool sk_is_uninterruptible(unsigned int state)
 u32 sk_block_behind(struct sk_probe_cpu *cpu, struct sk_slot *wakee, unsigned int how, u64 now);
 void sk_block_leave_interrupt(struct sk_probe_cpu *cpu);
 
+/* goroutines.c */
+#define SK_GOROUTINE_TRIES	4
+void sk_goroutine_find(struct sk_slot *slot, const struct pt_regs *regs);
+
+/* A native call on a socket begins. */
+static __always_inline void sk_goroutine_check(struct sk_slot *slot, const struct pt_regs *regs)
+{
+	if (unlikely(slot->goroutine_tries))
+		sk_goroutine_find(slot, regs);
+}
+
 /* identity.c */
 void sk_identity_adopt(struct sk_cpu *cpu, struct sk_slot *slot, struct task_struct *task);
 void sk_identity_inherit(struct sk_cpu *cpu, struct sk_slot *slot, struct task_struct *task,
@@ -169,13 +183,6 @@ int sk_rings_init(void);
 void sk_rings_exit(void);
 int sk_rings_fill(unsigned int cpu);
 
-/* roles.c */
-int sk_roles_resize(u32 size);
-void sk_roles_exit(void);
-void sk_roles_reset(void);
-void sk_role_keep(const struct sk_thread *t);
-void sk_role_recall(struct sk_thread *t);
-
 /* survey.c */
 void sk_survey_queue(struct sk_probe_cpu *cpu, struct sk_slot *slot, struct task_struct *task,
 		     struct task_struct *prev, struct sk_turn turn);
@@ -186,5 +193,6 @@ int sk_tiers_init(void);
 void sk_tiers_exit(void);
 void sk_tiers_reset(void);
 u16 sk_tier_intern(struct sk_cpu *cpu, const char *name, const char *program, struct cgroup *cgroup);
+u16 sk_tier_intern_peer(struct sk_cpu *cpu, const struct in6_addr *address, u16 port);
 
 #endif

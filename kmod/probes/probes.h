@@ -14,6 +14,7 @@ enum sk_feature {
 	SK_FEATURE_TIMERS,
 	SK_FEATURE_DEVICES,
 	SK_FEATURE_RENAMES,
+	SK_FEATURE_IO_URING,
 	SK_FEATURES
 };
 
@@ -63,6 +64,8 @@ int sk_probes_init(void (*kick)(void));
 void sk_probes_exit(void);
 int sk_probes_grow(const struct sk_sizes *sizes);
 int sk_probes_attach(void);
+void sk_probes_attach_late(void);
+bool sk_probes_note_io_uring(void);
 void sk_probes_detach(void);
 void sk_probes_reset(bool keep_tiers);
 u64 sk_probes_ended_ns(void);

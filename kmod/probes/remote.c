@@ -10,13 +10,43 @@
 #include "engine/transfer.h"
 #include "remote.h"
 
-static void emit(struct sk_cpu *cpu, unsigned int fd, const struct sk_ref *ref,
-		 struct sketch_message *message)
+/* Only a connected socket knows its peer. The ports show that it is still the one that was named. */
+static u16 name_udp_peer(struct sk_cpu *cpu, const struct sk_ref *ref)
+{
+	const struct sock *sk = ref->handle;
+	struct in6_addr own, peer;
+	u16 own_port, port;
+
+	if (!sk || !sk_socket_addresses(sk, &own, &peer))
+		return SKETCH_TIER_REMOTE;
+	sk_peek(own_port, ((const struct inet_sock *)sk)->inet_sport, gone);
+	sk_peek(port, sk->sk_dport, gone);
+	port = ntohs((__force __be16)port);
+	if (port && min(port, (u16)ntohs((__force __be16)own_port)) == ref->label)
+		return sk_tier_intern_peer(cpu, &peer, port);
+gone:
+	return SKETCH_TIER_REMOTE;
+}
+
+u16 sk_remote_name_peer(struct sk_cpu *cpu, const struct sk_ref *ref)
+{
+	struct sketch_message ends;
+	struct in6_addr peer;
+
+	if (ref->kind == SKETCH_KIND_UDP)
+		return name_udp_peer(cpu, ref);
+	if (ref->kind != SKETCH_KIND_TCP || !sk_tcp_read_ends(ref, &ends))
+		return SKETCH_TIER_REMOTE;
+	memcpy(&peer, ends.peer_address, sizeof(peer));
+	return sk_tier_intern_peer(cpu, &peer, ends.peer_port);
+}
+
+static void emit(struct sk_cpu *cpu, const struct sk_ref *ref, struct sketch_message *message)
 {
 	struct sk_ring *ring = cpu->home;
 
 	BUILD_BUG_ON(sizeof(*message) > SK_RING_SPARE);
-	if (!sk_tcp_read_ends(fd, ref, message))
+	if (!sk_tcp_read_ends(ref, message))
 		return;
 	if (!sk_cpu_has_room(cpu, ring, sizeof(*message))) {
 		cpu->counters[SK_LOST_WAITS]++;
@@ -31,14 +61,14 @@ static void emit(struct sk_cpu *cpu, unsigned int fd, const struct sk_ref *ref,
 	sk_ring_commit(ring, sizeof(*message));
 }
 
-void sk_remote_reading(struct sk_probe_cpu *cpu, struct sk_thread *t, unsigned int fd)
+void sk_remote_reading(struct sk_probe_cpu *cpu, struct sk_thread *t)
 {
 	struct sk_passage *passage = &t->passage;
 	struct sk_tcp_state state;
 	u64 now, by_tick;
 	u32 ticks;
 
-	if (!sk_tcp_read_state(fd, &t->op.in, &state) || (s32)(state.end - t->op.in.position) <= 0)
+	if (!sk_tcp_read_state(&t->op.in, &state) || (s32)(state.end - t->op.in.position) <= 0)
 		return;
 	ticks = (u32)jiffies - state.received_jiffies;
 	now = sk_now(cpu);
@@ -54,7 +84,7 @@ void sk_remote_reading(struct sk_probe_cpu *cpu, struct sk_thread *t, unsigned i
 	}
 }
 
-void sk_remote_read(struct sk_probe_cpu *cpu, struct sk_thread *t, unsigned int fd, u32 length)
+void sk_remote_read(struct sk_probe_cpu *cpu, struct sk_thread *t, u32 length)
 {
 	const struct sk_ref *ref = &t->op.in;
 	u64 now = sk_now(cpu);
@@ -70,26 +100,25 @@ void sk_remote_read(struct sk_probe_cpu *cpu, struct sk_thread *t, unsigned int 
 		   t->deferred.reason == SKETCH_WHY_EMPTY) {
 		message.arrived_ns = t->deferred.woken_ns;
 	}
-	if (!sk_connection_receive(&cpu->engine, t, length, now))
+	if (!sk_connection_receive(&cpu->engine, t, length, now) || !cpu->engine.each_wait)
 		return;
 	message.sketch = t->ctx.sketch;
 	message.slice = t->ctx.slice;
-	emit(&cpu->engine, fd, ref, &message);
+	emit(&cpu->engine, ref, &message);
 }
 
-void sk_remote_sending(struct sk_thread *t, unsigned int fd, u64 now)
+void sk_remote_sending(struct sk_thread *t, u64 now)
 {
 	struct sk_tcp_state state;
 
 	t->passage.handshake_ns = 0;
-	if ((t->op.flags & SK_OPF_CONNECTED) && sk_tcp_read_state(fd, &t->op.out, &state))
+	if ((t->op.flags & SK_OPF_CONNECTED) && sk_tcp_read_state(&t->op.out, &state))
 		t->passage.handshake_ns =
 			min_t(u64, (u64)state.round_trip_us * NSEC_PER_USEC, U32_MAX);
 	t->op.out.flags |= SK_REF_NOTED;
 	t->passage.sent_ns = now;
 	t->passage.sketch = t->ctx.sketch;
 	t->passage.slice = t->ctx.slice;
-	t->passage.out_fd = fd;
 }
 
 /* A sender that is preempted in its call may not yet have given the network anything. */
@@ -98,7 +127,7 @@ static u64 left_late(const struct sk_thread *t, u32 length, u64 now)
 	u64 late_ns = t->passage.sent_ns + TICK_NSEC, left_ns;
 	struct sk_tcp_state state;
 
-	if (now < late_ns || !sk_tcp_read_state(t->passage.out_fd, &t->op.out, &state) ||
+	if (now < late_ns || !sk_tcp_read_state(&t->op.out, &state) ||
 	    length > state.packet_bytes)
 		return 0;
 	/* The tick may be overdue, as when a virtual machine has stood still. */
@@ -119,5 +148,5 @@ void sk_remote_sent(struct sk_probe_cpu *cpu, struct sk_thread *t, u32 length)
 		.handshake_ns = t->passage.handshake_ns,
 	};
 
-	emit(&cpu->engine, t->passage.out_fd, &t->op.out, &message);
+	emit(&cpu->engine, &t->op.out, &message);
 }

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Records of TCP messages to and from other machines, by which the reader joins their captures. */
+/* TCP with untraced peers: their names, when their messages came, and records to join captures by. */
 #ifndef SK_PROBES_REMOTE_H
 #define SK_PROBES_REMOTE_H
 
 #include "files.h"
 
-/* Only the stream has a use for them. */
+/* Only the stream has a use for the records. */
 static __always_inline bool sk_remote_is_wanted(const struct sk_probe_cpu *cpu,
 						const struct sk_ref *ref)
 {
@@ -13,12 +13,23 @@ static __always_inline bool sk_remote_is_wanted(const struct sk_probe_cpu *cpu,
 	       !(ref->flags & SK_REF_LOCAL);
 }
 
+/* A request's latency begins when it came. With a filter, a client on this machine may be untraced. */
+static __always_inline bool sk_remote_needs_arrival(const struct sk_probe_cpu *cpu,
+						    const struct sk_ref *ref)
+{
+	if (likely(ref->flags & SK_REF_LOCAL) && likely(!cpu->is_filtered))
+		return false;
+	return ref->kind == SKETCH_KIND_TCP && ((ref->flags & SK_REF_SERVER) || cpu->engine.each_wait);
+}
+
+u16 sk_remote_name_peer(struct sk_cpu *cpu, const struct sk_ref *ref);
+
 /* A read of op.in begins, and has returned @length bytes. The second calls the engine itself. */
-void sk_remote_reading(struct sk_probe_cpu *cpu, struct sk_thread *t, unsigned int fd);
-void sk_remote_read(struct sk_probe_cpu *cpu, struct sk_thread *t, unsigned int fd, u32 length);
+void sk_remote_reading(struct sk_probe_cpu *cpu, struct sk_thread *t);
+void sk_remote_read(struct sk_probe_cpu *cpu, struct sk_thread *t, u32 length);
 
 /* The engine has been told, at @now, that a send to op.out begins; and that it has ended. */
-void sk_remote_sending(struct sk_thread *t, unsigned int fd, u64 now);
+void sk_remote_sending(struct sk_thread *t, u64 now);
 void sk_remote_sent(struct sk_probe_cpu *cpu, struct sk_thread *t, u32 length);
 
 /* What TCP knows of its latest packets. */
@@ -30,8 +41,8 @@ struct sk_tcp_state {
 	u32 round_trip_us;	/* smoothed; until data has been sent, that of the handshake */
 };
 
-/* sockets.c. Both fail unless @fd is still the socket that @ref names. */
-bool sk_tcp_read_ends(unsigned int fd, const struct sk_ref *ref, struct sketch_message *message);
-bool sk_tcp_read_state(unsigned int fd, const struct sk_ref *ref, struct sk_tcp_state *state);
+/* tcp.c. Both fail if the socket that @ref names has gone. */
+bool sk_tcp_read_ends(const struct sk_ref *ref, struct sketch_message *message);
+bool sk_tcp_read_state(const struct sk_ref *ref, struct sk_tcp_state *state);
 
 #endif

@@ -16,21 +16,29 @@
 
 #define SK_F_SETLKW64	14
 
+static __always_inline void begin_poll(struct sk_thread *t)
+{
+	t->op.type = SK_OP_POLL;
+	t->activity.polls++;
+}
+
 /* Calls that say what a wait is for. Their op lasts until the next call, which saves a probe. */
-static __always_inline enum sk_finish enter_waiting(struct sk_op *op, enum sk_class class,
+static __always_inline enum sk_finish enter_waiting(struct sk_thread *t, enum sk_class class,
 						    struct pt_regs *regs)
 {
+	struct sk_op *op = &t->op;
 	u32 command;
 
 	switch (class) {
 	case SK_CLASS_POLL:
-		op->type = SK_OP_POLL;
+		begin_poll(t);
 		break;
 	case SK_CLASS_POLL_OR_SLEEP:
-		op->type = (u32)sk_arg(regs, 1) ? SK_OP_POLL : SK_OP_SLEEP;
-		break;
 	case SK_CLASS_SELECT:
-		op->type = (u32)sk_arg(regs, 0) ? SK_OP_POLL : SK_OP_SLEEP;
+		if ((u32)sk_arg(regs, class == SK_CLASS_SELECT ? 0 : 1))
+			begin_poll(t);
+		else
+			op->type = SK_OP_SLEEP;
 		break;
 	case SK_CLASS_SLEEP:
 		op->type = SK_OP_SLEEP;
@@ -84,10 +92,13 @@ static __always_inline enum sk_finish enter_class(struct sk_probe_cpu *cpu, stru
 		return SK_FINISH_NOTHING;
 	case SK_CLASS_IO_URING:
 		slot->submits_io |= (u32)sk_arg(regs, 1) != 0;
-		cpu->engine.counters[SK_UNATTRIBUTED]++;
+		if (sk_probes_note_io_uring())
+			begin_poll(&slot->thread);
+		else
+			cpu->engine.counters[SK_UNATTRIBUTED]++;
 		return SK_FINISH_NOTHING;
 	default:
-		return enter_waiting(&slot->thread.op, class, regs);
+		return enter_waiting(&slot->thread, class, regs);
 	}
 }
 
@@ -133,11 +144,13 @@ static noinline void read_from_socket(struct sk_probe_cpu *cpu, struct sk_slot *
 {
 	struct sk_file f = { .entry = entry, .file = file, .inode = READ_ONCE(file->f_inode) };
 
-	if (!sk_name_tcp(&f, false, &slot->thread.op.in) ||
-	    sk_remote_is_wanted(cpu, &slot->thread.op.in)) {
+	if (!sk_name_tcp(&f, false, &slot->thread.op.in)) {
 		enter_any(cpu, slot, call, regs);
 		return;
 	}
+	sk_goroutine_check(slot, regs);
+	if (sk_remote_needs_arrival(cpu, &slot->thread.op.in))
+		sk_remote_reading(cpu, &slot->thread);
 	slot->thread.op.type = SK_OP_RECEIVE;
 	entered(cpu, slot, call->event, SK_FINISH_TCP_READ);
 }
@@ -191,6 +204,7 @@ static noinline void write_to_socket(struct sk_probe_cpu *cpu, struct sk_slot *s
 		enter_any(cpu, slot, call, regs);
 		return;
 	}
+	sk_goroutine_check(slot, regs);
 	slot->call.event = call->event;
 	slot->call.finish = SK_FINISH_TCP_WRITE;
 	write_to_tcp(cpu, slot);
@@ -241,7 +255,7 @@ static noinline void enter_other(struct sk_probe_cpu *cpu, struct sk_slot *slot,
 				 const struct sk_syscall *call, struct pt_regs *regs)
 {
 	if (call->class == SK_CLASS_POLL) {
-		slot->thread.op.type = SK_OP_POLL;
+		begin_poll(&slot->thread);
 		count(cpu, slot, call->event);
 	} else if (call->class == SK_CLASS_RECVFROM && !(sk_arg(regs, 3) & SK_NOT_CONSUMING)) {
 		enter_read(cpu, slot, call, regs);
@@ -441,13 +455,11 @@ static noinline void exit_adopted(struct sk_probe_cpu *cpu, struct sk_slot *slot
 {
 	struct sk_thread *t = &slot->thread;
 	bool waited = t->op.type == SK_OP_FUTEX_WAIT || t->op.type == SK_OP_CHILD;
-	enum sk_role role = t->role;
 	struct sk_syscall call;
 
 	if (waited)
 		end_wait(cpu, t);
 	call = redo_entry(cpu, slot, regs, ret);
-	sk_thread_note_old_job(t, role);
 	if (call.class == SK_CLASS_ACCEPT) {
 		slot->call.finish = SK_FINISH_ACCEPT;
 		sk_transfer_exit(cpu, slot, ret);
@@ -485,22 +497,11 @@ static noinline void exit_pipe_write(struct sk_probe_cpu *cpu, struct sk_slot *s
 		exit_write_slowly(cpu, slot, ret);
 }
 
-static noinline void exit_remote_read(struct sk_probe_cpu *cpu, struct sk_slot *slot,
-				      struct pt_regs *regs, long ret)
+static noinline void exit_tcp_read(struct sk_probe_cpu *cpu, struct sk_slot *slot, long ret)
 {
-	redo_entry(cpu, slot, regs, ret);
-	returned(cpu, slot);
-}
-
-static noinline void exit_tcp_read(struct sk_probe_cpu *cpu, struct sk_slot *slot,
-				   struct pt_regs *regs, long ret)
-{
-	/* The stream was opened while the read was blocked. */
-	if (sk_remote_is_wanted(cpu, &slot->thread.op.in)) {
-		exit_remote_read(cpu, slot, regs, ret);
-		return;
-	}
-	if (likely(ret > 0))
+	if (ret > 0 && sk_remote_is_wanted(cpu, &slot->thread.op.in))
+		sk_remote_read(cpu, &slot->thread, ret);
+	else if (likely(ret > 0))
 		sk_connection_receive(&cpu->engine, &slot->thread, ret, sk_now(cpu));
 	else if (!ret)
 		sk_connection_close(&cpu->engine, &slot->thread, false, sk_now(cpu));
@@ -565,7 +566,7 @@ void sk_on_sys_exit(void *data, struct pt_regs *regs, long ret)
 	else if (finish == SK_FINISH_PIPE_WRITE)
 		exit_pipe_write(cpu, slot, ret);
 	else if (finish == SK_FINISH_TCP_READ)
-		exit_tcp_read(cpu, slot, regs, ret);
+		exit_tcp_read(cpu, slot, ret);
 	else if (finish == SK_FINISH_TCP_WRITE)
 		exit_tcp_write(cpu, slot, ret);
 	else if (finish == SK_FINISH_ADOPTED)

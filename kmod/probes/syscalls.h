@@ -52,6 +52,11 @@ void sk_transfer_exit(struct sk_probe_cpu *cpu, struct sk_slot *slot, long ret);
 void sk_transfer_adopted(struct sk_probe_cpu *cpu, struct sk_slot *slot, enum sk_class class,
 			 struct pt_regs *regs, long ret);
 
+/* uring.c */
+struct sock;
+void sk_on_socket_sent(void *data, struct sock *sk, int result, int flags);
+void sk_on_socket_received(void *data, struct sock *sk, int result, int flags);
+
 /* futex.c */
 enum sk_finish sk_futex_enter(struct sk_probe_cpu *cpu, struct sk_slot *slot, struct pt_regs *regs);
 enum sk_finish sk_futex2_enter(struct sk_probe_cpu *cpu, struct sk_slot *slot, enum sk_class class,

@@ -68,7 +68,6 @@ void sk_tasks_clear(void)
 	u32 size = sk_params.threads, step = 0, i;
 
 	for (i = next_used(0, size); i < size; i = next_used(i + 1, size)) {
-		sk_role_keep(&sk_tasks.slots[i].thread);
 		sk_task_remove(&sk_tasks.slots[i]);
 		sk_give_way(step++);
 	}
@@ -144,6 +143,7 @@ void sk_slot_clear(struct sk_slot *slot)
 	slot->call.event = 0;
 	slot->in_timer = false;
 	slot->submits_io = false;
+	slot->goroutine_tries = SK_GOROUTINE_TRIES;
 	slot->completion.device = 0;
 	slot->pinned_by = SKETCH_TIER_NONE;
 }
@@ -276,7 +276,6 @@ static void adopt(struct sk_probe_cpu *cpu, struct sk_slot *slot, struct task_st
 	sk_thread_init(&cpu->engine, &slot->thread, state, now);
 	slot->thread.cpu = task_cpu(task);
 	slot->thread.partial = true;
-	sk_role_recall(&slot->thread);
 	slot->state = sk_task_state(task);
 	if (!slot->kernel && cpu->engine.slicing)
 		sk_syscall_adopt(cpu, slot, task);

@@ -8,11 +8,15 @@
  */
 #include <linux/cgroup.h>
 #include <linux/jiffies.h>
+#include <net/ipv6.h>
 
+#include "export/text.h"
 #include "params.h"
 #include "tasks.h"
 
 #define MAX_PROBES	64
+/* Of the entries, this share may go to untraced servers. */
+#define PEERS_ONE_IN	16
 #define PART_BYTES	216
 #define MAX_PARTS	DIV_ROUND_UP(SKETCH_CGROUP_LEN, PART_BYTES)
 
@@ -28,6 +32,7 @@ struct tier {
 	u16 id;
 	u16 next;		/* the entry in which a long path goes on, or 0 */
 	bool published;
+	bool is_peer;		/* an untraced server, whose address is in @path */
 	char path[PART_BYTES];
 };
 
@@ -41,6 +46,7 @@ static u64 *keys __read_mostly;
 static struct tier *tiers __read_mostly;
 static struct use *uses __read_mostly;
 static atomic_t taken;		/* entries */
+static atomic_t peers;		/* of those, for untraced servers */
 static atomic_t published;	/* ever */
 static unsigned int kept;	/* entries, when tiers were last forgotten */
 static bool refused;		/* a tier found no room since then */
@@ -70,12 +76,13 @@ void sk_tiers_reset(void)
 	memset(keys, 0, sk_params.tiers * sizeof(*keys));
 	memset(tiers, 0, sk_params.tiers * sizeof(*tiers));
 	strscpy(tiers[SKETCH_TIER_OTHER].name, "[other]", SKETCH_NAME_LEN);
-	strscpy(tiers[SKETCH_TIER_REMOTE].name, "[remote]", SKETCH_NAME_LEN);
+	strscpy(tiers[SKETCH_TIER_REMOTE].name, SKETCH_REMOTE_NAME, SKETCH_NAME_LEN);
 	for (i = 0; i < SKETCH_FIXED_TIERS; i++) {
 		keys[i] = HASH_TAKEN | i;
 		publish(&tiers[i], i);
 	}
 	atomic_set(&taken, SKETCH_FIXED_TIERS);
+	atomic_set(&peers, 0);
 	kept = SKETCH_FIXED_TIERS;
 }
 
@@ -108,10 +115,13 @@ bool sk_tier_is_gone(u16 id)
 	return sk_tier_at(index_of(id)) != id;
 }
 
-/* Needs the tracer's lock. */
+/* Good until the next call. Needs the tracer's lock. */
 const char *sk_tier_name(u16 id)
 {
-	return tiers[sk_tier_is_gone(id) ? SKETCH_TIER_OTHER : index_of(id)].name;
+	const struct tier *tier = &tiers[sk_tier_is_gone(id) ? SKETCH_TIER_OTHER : index_of(id)];
+	static char name[SK_TIER_NAME_LEN];
+
+	return tier->is_peer ? sk_peer_name(name, tier->path) : tier->name;
 }
 
 /* Returns false if the tier is gone, or went meanwhile. Needs no lock. */
@@ -244,13 +254,20 @@ static u64 mix_name(u64 key, const char *name)
 	return sk_mix(sk_mix(key, words[0]), words[1]);
 }
 
+static void note_use(u16 id)
+{
+	unsigned long now = jiffies;
+
+	if (READ_ONCE(uses[index_of(id)].last) != now)
+		WRITE_ONCE(uses[index_of(id)].last, now);
+}
+
 /* Both names are padded with NULs. Returns SKETCH_TIER_OTHER if the table is full. */
 u16 sk_tier_intern(struct sk_cpu *cpu, const char *name, const char *program, struct cgroup *cgroup)
 {
 	u64 hash = as_hash(mix_name(mix_name(sk_stir(cgroup_id(cgroup)), name), program));
 	bool is_new;
 	int id = find_or_take(hash, hash, &is_new);
-	unsigned long now = jiffies;
 	struct tier *tier;
 
 	if (id < 0) {
@@ -259,8 +276,7 @@ u16 sk_tier_intern(struct sk_cpu *cpu, const char *name, const char *program, st
 			WRITE_ONCE(refused, true);
 		return SKETCH_TIER_OTHER;
 	}
-	if (READ_ONCE(uses[index_of(id)].last) != now)
-		WRITE_ONCE(uses[index_of(id)].last, now);
+	note_use(id);
 	if (!is_new)
 		return id;
 	tier = &tiers[index_of(id)];
@@ -268,6 +284,38 @@ u16 sk_tier_intern(struct sk_cpu *cpu, const char *name, const char *program, st
 	memcpy(tier->program, program, SKETCH_NAME_LEN - 1);
 	if (!write_path(tier, hash, cgroup))
 		cpu->counters[SK_CAPPED_PATHS]++;
+	publish(tier, id);
+	return id;
+}
+
+/* An untraced server. Returns SKETCH_TIER_REMOTE if too many have tiers. */
+u16 sk_tier_intern_peer(struct sk_cpu *cpu, const struct in6_addr *address, u16 port)
+{
+	u64 hash = as_hash(mix_name(sk_stir(~(u64)port), (const char *)address)), found = 0;
+	bool is_new = false;
+	struct tier *tier;
+	int id = -1;
+
+	if (atomic_read(&peers) < sk_params.tiers / PEERS_ONE_IN)
+		id = find_or_take(hash, hash, &is_new);
+	else if (search(hash, &found) >= 0 && (found & ~ID_MASK) == hash)
+		id = found & ID_MASK;
+	if (id < 0) {
+		cpu->counters[SK_FOLDED_PEERS]++;
+		return SKETCH_TIER_REMOTE;
+	}
+	note_use(id);
+	if (!is_new)
+		return id;
+	atomic_inc(&peers);
+	tier = &tiers[index_of(id)];
+	strscpy_pad(tier->name, SKETCH_REMOTE_NAME, SKETCH_NAME_LEN);
+	memset(tier->program, 0, SKETCH_NAME_LEN);
+	if (ipv6_addr_v4mapped(address))
+		snprintf(tier->path, PART_BYTES, "%pI4:%u", &address->s6_addr32[3], port);
+	else
+		snprintf(tier->path, PART_BYTES, "[%pI6c]:%u", address, port);
+	tier->is_peer = true;
 	publish(tier, id);
 	return id;
 }
@@ -286,6 +334,8 @@ static void forget(u32 index)
 	WRITE_ONCE(tiers[index].published, false);
 	/* Pairs with sk_tier_record(). */
 	smp_wmb();
+	atomic_sub(tiers[index].is_peer, &peers);
+	tiers[index].is_peer = false;
 	do {
 		u32 next = tiers[index].next;
 

@@ -2,6 +2,7 @@
 /* Decodes the calls that move data through a descriptor or a System V queue. */
 #include <linux/msg.h>
 #include <linux/nsproxy.h>
+#include <linux/sched/task_stack.h>
 #include <linux/socket.h>
 #include <net/compat.h>
 
@@ -80,6 +81,12 @@ static __always_inline u32 units(const struct sk_call_state *call, const struct 
 	return ret;
 }
 
+static __always_inline void check_goroutine(struct sk_slot *slot, const struct sk_ref *ref)
+{
+	if ((ref->flags & SK_REF_CONNECTION) && !slot->call.compat)
+		sk_goroutine_check(slot, current_pt_regs());
+}
+
 static __always_inline enum sk_finish begin_receive(struct sk_probe_cpu *cpu, struct sk_slot *slot,
 						    unsigned int fd, unsigned int flags)
 {
@@ -87,12 +94,13 @@ static __always_inline enum sk_finish begin_receive(struct sk_probe_cpu *cpu, st
 		return SK_FINISH_NOTHING;
 	slot->thread.op.type = SK_OP_RECEIVE;
 	slot->call.fd = fd;
-	if (sk_remote_is_wanted(cpu, &slot->thread.op.in))
-		sk_remote_reading(cpu, &slot->thread, fd);
+	check_goroutine(slot, &slot->thread.op.in);
+	if (sk_remote_needs_arrival(cpu, &slot->thread.op.in))
+		sk_remote_reading(cpu, &slot->thread);
 	return flags & SK_NOT_CONSUMING ? SK_FINISH_COUNT : SK_FINISH_RECEIVE;
 }
 
-static __always_inline void send(struct sk_probe_cpu *cpu, struct sk_thread *t, unsigned int fd)
+static __always_inline void send(struct sk_probe_cpu *cpu, struct sk_thread *t)
 {
 	u64 now = sk_now(cpu);
 
@@ -103,11 +111,12 @@ static __always_inline void send(struct sk_probe_cpu *cpu, struct sk_thread *t, 
 	}
 	sk_connection_send(&cpu->engine, t, now);
 	if (sk_remote_is_wanted(cpu, &t->op.out))
-		sk_remote_sending(t, fd, now);
+		sk_remote_sending(t, now);
 }
 
+/* A socket that this very call connects or binds is named at its end, having @sent so much. */
 static __always_inline enum sk_finish begin_send(struct sk_probe_cpu *cpu, struct sk_slot *slot,
-						 unsigned int fd, u32 peer_length)
+						 unsigned int fd, u32 peer_length, u32 sent)
 {
 	struct sk_socket_use use = { .sending = true, .peer_length = peer_length };
 	enum sk_named named;
@@ -115,11 +124,14 @@ static __always_inline enum sk_finish begin_send(struct sk_probe_cpu *cpu, struc
 	if (slot->call.user_form != SK_USER_NONE)
 		find_peer(&slot->call, &use);
 	named = name_fd(fd, &use, &slot->thread.op.out);
+	if (slot->thread.op.out.flags & SK_REF_SEQUENCED)
+		slot->thread.op.out.position -= sent;
 	slot->call.fd = fd;
 	if (named != SK_NAMED)
 		return named == SK_UNBOUND ? SK_FINISH_SEND_UNBOUND : SK_FINISH_NOTHING;
 	slot->thread.op.type = SK_OP_SEND;
-	send(cpu, &slot->thread, fd);
+	check_goroutine(slot, &slot->thread.op.out);
+	send(cpu, &slot->thread);
 	return SK_FINISH_SEND;
 }
 
@@ -130,11 +142,11 @@ static enum sk_finish begin_splice(struct sk_probe_cpu *cpu, struct sk_slot *slo
 	struct sk_thread *t = &slot->thread;
 
 	if (begin_receive(cpu, slot, in, 0) == SK_FINISH_NOTHING)
-		return begin_send(cpu, slot, out, 0);
+		return begin_send(cpu, slot, out, 0, 0);
 	if (name_fd(out, &sending, &t->op.out) != SK_NAMED)
 		return SK_FINISH_RECEIVE;
 	t->op.type = SK_OP_SPLICE;
-	send(cpu, t, out);
+	send(cpu, t);
 	return SK_FINISH_SPLICE;
 }
 
@@ -168,7 +180,7 @@ static enum sk_finish begin_msgsnd(struct sk_probe_cpu *cpu, struct sk_slot *slo
 	if (!key_by_type(&slot->call, &slot->thread.op.out))
 		return SK_FINISH_NOTHING;
 	slot->thread.op.type = SK_OP_SEND;
-	send(cpu, &slot->thread, id);
+	send(cpu, &slot->thread);
 	return SK_FINISH_SEND;
 }
 
@@ -242,7 +254,7 @@ enum sk_finish sk_transfer_enter(struct sk_probe_cpu *cpu, struct sk_slot *slot,
 	}
 	if (class <= SK_CLASS_RECVMMSG)
 		return begin_receive(cpu, slot, fd, flags);
-	return begin_send(cpu, slot, fd, sk_arg(regs, 5));
+	return begin_send(cpu, slot, fd, sk_arg(regs, 5), 0);
 }
 
 /* Some objects are known only by what the call has returned. */
@@ -273,7 +285,7 @@ static __always_inline void end_receive(struct sk_probe_cpu *cpu, struct sk_slot
 	} else if (!length) {
 		sk_connection_close(&cpu->engine, t, false, sk_now(cpu));
 	} else if (sk_remote_is_wanted(cpu, &t->op.in)) {
-		sk_remote_read(cpu, t, slot->call.fd, length);
+		sk_remote_read(cpu, t, length);
 	} else {
 		sk_connection_receive(&cpu->engine, t, length, sk_now(cpu));
 	}
@@ -317,7 +329,7 @@ void sk_transfer_exit(struct sk_probe_cpu *cpu, struct sk_slot *slot, long ret)
 		end_receive(cpu, slot, ret);
 		break;
 	case SK_FINISH_SEND_UNBOUND:
-		if (ret < 0 || begin_send(cpu, slot, slot->call.fd, 0) != SK_FINISH_SEND)
+		if (ret < 0 || begin_send(cpu, slot, slot->call.fd, 0, ret) != SK_FINISH_SEND)
 			break;
 		fallthrough;
 	case SK_FINISH_SEND:
@@ -334,8 +346,10 @@ void sk_transfer_exit(struct sk_probe_cpu *cpu, struct sk_slot *slot, long ret)
 			sk_connection_accept(&cpu->engine, t, sk_now(cpu));
 		break;
 	case SK_FINISH_CONNECT:
-		if ((!ret || ret == -EINPROGRESS) && name_connection(t, slot->call.fd))
-			sk_connection_connect(&cpu->engine, t, sk_now(cpu));
+		if ((ret && ret != -EINPROGRESS) || !name_connection(t, slot->call.fd))
+			break;
+		check_goroutine(slot, &t->op.in);
+		sk_connection_connect(&cpu->engine, t, sk_now(cpu));
 		break;
 	}
 }

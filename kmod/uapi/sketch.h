@@ -41,6 +41,7 @@ enum sketch_record_type {
 	SKETCH_REC_QUEUE,
 	SKETCH_REC_MESSAGE,
 	SKETCH_REC_GAP,
+	SKETCH_REC_OUTCOME,
 };
 
 /* What carried a message or ended a wait, and what its object then means. */
@@ -110,7 +111,7 @@ enum sketch_time {
 enum sketch_fixed_tier {
 	SKETCH_TIER_NONE,	/* no task: an interrupt, a timer, the idle CPU */
 	SKETCH_TIER_OTHER,	/* "[other]": whatever a full table folded */
-	SKETCH_TIER_REMOTE,	/* "[remote]": a server that is not traced */
+	SKETCH_TIER_REMOTE,	/* "[remote]": an untraced server with no tier of its own */
 	SKETCH_FIXED_TIERS
 };
 
@@ -145,6 +146,9 @@ struct sketch_event {
  * @name: the threads'
  * @program: their executable's
  * @cgroup: its path. One that is too long has "..." and its end.
+ *
+ * An untraced server has the @name SKETCH_REMOTE_NAME and no @program. In place of a path, which
+ * begins with a slash or a dot, it has its address and port.
  */
 struct sketch_tier {
 	struct sketch_header header;
@@ -154,6 +158,8 @@ struct sketch_tier {
 	char program[SKETCH_NAME_LEN];
 	char cgroup[SKETCH_CGROUP_LEN];
 };
+
+#define SKETCH_REMOTE_NAME	"[remote]"
 
 #define SKETCH_TIER_SIZE(length) \
 	(sizeof(struct sketch_tier) - SKETCH_CGROUP_LEN + ((length) < 184 ? 184 : ((length) | 7) + 1))
@@ -169,6 +175,11 @@ struct sketch_tier {
 #define SKETCH_SLICE_CAPPED	0x0100	/* its thread left the sketch at a cap */
 #define SKETCH_SLICE_UNLINKED	0x0200	/* the sender of its message is unknown */
 #define SKETCH_SLICE_NETWORK	0x0400	/* made by the reader: a message between two hosts */
+#define SKETCH_SLICE_INFERRED	0x0800	/* its parent was inferred */
+#define SKETCH_SLICE_GUESSED	0x1000	/* its parent, or what it called, is a guess */
+#define SKETCH_SLICE_FOLDED	0x2000	/* the sum of many; its times keep their lengths alone */
+#define SKETCH_SLICE_DUE	0x4000	/* sent or read a request to which an answer is due */
+#define SKETCH_SLICE_UNDECIDED	0x8000	/* for the stitcher: its parent has yet to be found */
 
 /* A vector entry. An event may have several entries; they add up. */
 #define SKETCH_EVENT_BITS	10
@@ -183,14 +194,14 @@ struct sketch_tier {
  * @parent: the slice that sent the opening message. It is 0 for a root and for
  *	an accept that came before the request, and may be absent from a
  *	partial sketch.
- * @tid: thread id in the initial pid namespace; 0 for SKETCH_TIER_REMOTE
+ * @tid: thread id in the initial pid namespace; 0 for an untraced server
  * @tier: the thread's tier
  * @from_tier: the parent's tier
  * @balance: for the stitcher: ids of messages sent less those of messages taken
  * @holds: for the stitcher: replies begun, which may go on in later slices
  * @kind: enum sketch_kind of the opening message, or of a root's first one
  * @asked_tier: the tier that read the request which this slice answered
- * @object: what carried that message
+ * @object: what carried that message; in a folded slice, how many calls it stands for
  * @sent_ns: when it was sent; until @start_ns it sat in the inbox
  * @start_ns: when the thread began to run for this slice
  * @end_ns: when it turned to other work, or began to wait for some
@@ -355,6 +366,10 @@ struct sketch_queue {
  * @arrived: at least 1, and more than @length if later bytes had come too
  * @doubt_ns: how much earlier they may have come, if only the kernel's tick tells
  * @handshake_ns: for the first send of the request that connected, that round trip; else 0
+ * @client_isn: the client's initial sequence number, which address translation leaves alone
+ * @server_isn: the server's
+ *
+ * A record may end before @client_isn.
  */
 struct sketch_message {
 	struct sketch_header header;
@@ -376,6 +391,8 @@ struct sketch_message {
 		__u32 doubt_ns;
 		__u32 handshake_ns;
 	};
+	__u32 client_isn;
+	__u32 server_isn;
 };
 
 /* A sketch with any of the first three flags is no latency sample. */
@@ -383,19 +400,21 @@ struct sketch_message {
 #define SKETCH_PARTIAL		0x0002	/* cut by a cap or a loss, or rootless */
 #define SKETCH_UNFINISHED	0x0004	/* still open, or open at the age cap */
 #define SKETCH_EXEMPLAR		0x0008	/* from /proc/sketch/exemplars */
+#define SKETCH_UNCERTAIN	0x0010	/* has a guessed link, so every true latency is unknown */
+#define SKETCH_PROVISIONAL	0x0020	/* its reply may go on: see struct sketch_outcome */
 #define SKETCH_NO_SAMPLE	(SKETCH_BACKGROUND | SKETCH_PARTIAL | SKETCH_UNFINISHED)
 
 /**
  * struct sketch_stage - one tier's part in one sketch
  * @tier: its id
  * @caller: index of the stage that first reached it; the root's is 0
- * @reserved: zero
- * @true_ns: its true latency
+ * @calls: how many requests it was sent on connections
+ * @true_ns: its true latency; 0 in an uncertain sketch
  */
 struct sketch_stage {
 	__u16 tier;
 	__u16 caller;
-	__u32 reserved;
+	__u32 calls;
 	__u64 true_ns;
 };
 
@@ -403,7 +422,7 @@ struct sketch_stage {
  * struct sketch_sketch - a stitched sketch
  * @header: flags are SKETCH_BACKGROUND and its kin; the size covers the members
  * @id: as in its slices
- * @start_ns: when the root sent its message, or read it from another machine
+ * @start_ns: when the root sent its message, or when that came from another machine
  * @latency_ns: until the answer; without one, until the last slice passed on
  * @shape: as in the views
  * @nr_stages: entries in @stages
@@ -421,6 +440,18 @@ struct sketch_sketch {
 	__u16 nr_stages;
 	__u16 nr_members;
 	struct sketch_stage stages[SKETCH_MAX_TIERS];
+};
+
+#define SKETCH_OUTCOME_WITHDRAWN	0x0001	/* it went on, and will come again when it ends */
+
+/**
+ * struct sketch_outcome - what became of a provisional sketch
+ * @header: without SKETCH_OUTCOME_WITHDRAWN, the sketch stands as it was sent
+ * @sketch: its id. It may have been sent before this reader opened the stream.
+ */
+struct sketch_outcome {
+	struct sketch_header header;
+	__u64 sketch;
 };
 
 /**

@@ -15,3 +15,4 @@
 #include "probes/sched.c"
 #include "probes/sockets.c"
 #include "probes/syscalls.c"
+#include "probes/tcp.c"

@@ -19,7 +19,7 @@ FROM (
 	) AS pairs ANY LEFT JOIN (
 		SELECT cityHash64(host, boot, sketch) AS caller, host, path, latency_ns
 		FROM sketch.sketches FINAL
-		WHERE whole AND time >= toDateTime({since}) AND has(tiers, '[remote]')
+		WHERE whole AND time >= toDateTime({since}) AND arrayExists(tier -> startsWith(tier, '[remote'), tiers)
 	) AS callers USING caller
 	WHERE host != ''
 ) AS called ANY LEFT JOIN (

@@ -13,7 +13,8 @@ FROM (
 		SELECT
 			path, host AS name, count() AS own_requests,
 			quantileTDigest(0.5)(latency_ns) AS own_p50, sumForEach(true_ns) AS totals,
-			any(tiers)[indexOf(totals, arrayReduce('max', totals))] AS own_tier
+			if(empty(totals), 'unknown',
+			   any(tiers)[indexOf(totals, arrayReduce('max', totals))]) AS own_tier
 		FROM sketch.sketches FINAL
 		WHERE whole AND time >= toDateTime({since})
 		GROUP BY path, host

@@ -16,7 +16,7 @@
 #include "engine/wakeup.h"
 
 /* Raise it when this file changes the meaning of a recording, and record those of the tests anew. */
-#define INPUT_VERSION	2
+#define INPUT_VERSION	3
 
 /* The comments name the arguments in @number and @value. New types go last. */
 enum input_type {
@@ -49,7 +49,7 @@ enum input_type {
 	INPUT_CLOSE,		/* for good */
 	INPUT_STITCH,
 	INPUT_EXPIRE,
-	INPUT_FINISH_ANSWERED,
+	INPUT_PREVIEW,
 	INPUT_FINISH_ALL,
 	INPUT_TYPES
 };
@@ -72,9 +72,9 @@ struct input_event {
 
 struct input_ref {
 	u64 key, label;
-	u32 position, identity;
+	u32 position, identity, unread;
 	u8 kind, flags, has_handle;
-	u8 reserved[5];
+	u8 reserved;
 };
 
 /*
@@ -88,11 +88,13 @@ struct input_thread {
 	u32 slot;		/* tells threads apart; it is used again */
 	u32 tid, tgid;
 	u16 tier, nr_allowed;
-	u64 since;
+	u64 since, arrived_ns;
 	s16 prio;
 	u8 policy, cpu, state, muted, partial;
 	u8 op_type, op_flags;
-	u8 reserved[7];
+	u8 reserved;
+	u16 polls;
+	u32 goroutine;
 	struct input_ref in, out;
 };
 

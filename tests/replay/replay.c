@@ -145,7 +145,7 @@ static struct sk_ref ref_of(const struct input_ref *ref)
 {
 	return (struct sk_ref) {
 		.key = ref->key, .label = ref->label, .position = ref->position,
-		.identity = ref->identity, .kind = ref->kind, .flags = ref->flags,
+		.identity = ref->identity, .unread = ref->unread, .kind = ref->kind, .flags = ref->flags,
 		.handle = ref->has_handle ? ref : NULL,
 	};
 }
@@ -168,6 +168,9 @@ static struct sk_thread *thread_of(struct engine *engine, const struct input_thr
 	t->cpu = from->cpu;
 	t->muted = from->muted;
 	t->partial = from->partial;
+	t->passage.arrived_ns = from->arrived_ns;
+	t->activity.polls = from->polls;
+	t->activity.goroutine = from->goroutine;
 	/* The stand-in for threads with no slot gets a CPU with no call into the engine. */
 	if (t->since != from->since)
 		t->charged_ns = from->since;
@@ -191,8 +194,8 @@ static void play_stitcher(struct engine *engine, const struct input_event *event
 			sk_stitcher_pass(s, passes);
 	else if (event->type == INPUT_EXPIRE)
 		sk_stitcher_expire(s);
-	else if (event->type == INPUT_FINISH_ANSWERED)
-		sk_stitcher_finish_answered(s, event->now);
+	else if (event->type == INPUT_PREVIEW)
+		sk_stitcher_preview(s, s, event->now);
 	else
 		sk_stitcher_finish_all(s);
 }
@@ -272,7 +275,8 @@ static void merge(struct engine *engine, struct bytes capture)
 	for (at = sizeof(struct file_header); next_chunk(capture, &at, live);) {
 		play_until(engine, live->now_ns);
 		if (live->type == CHUNK_RECORDS)
-			copy_records(engine, ~(1U << SKETCH_REC_SKETCH | 1U << SKETCH_REC_WAIT));
+			copy_records(engine, ~(1U << SKETCH_REC_SKETCH | 1U << SKETCH_REC_WAIT |
+					       1U << SKETCH_REC_OUTCOME));
 		if (live->type == CHUNK_END)
 			sk_exemplars_visit(engine->stitcher, live->now_ns, put_if_unfinished, engine);
 		flush_records(engine);

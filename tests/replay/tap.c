@@ -58,7 +58,7 @@ static struct input_ref describe_ref(const struct sk_ref *ref)
 {
 	return (struct input_ref) {
 		.key = ref->key, .label = ref->label, .position = ref->position,
-		.identity = ref->identity, .kind = ref->kind, .flags = ref->flags,
+		.identity = ref->identity, .unread = ref->unread, .kind = ref->kind, .flags = ref->flags,
 		.has_handle = !!ref->handle,
 	};
 }
@@ -70,6 +70,8 @@ static void append_thread(struct sk_thread *t)
 		.tier = t->ctx.tier, .nr_allowed = t->nr_allowed, .since = t->since,
 		.prio = t->prio, .policy = t->policy, .cpu = t->cpu, .state = t->state,
 		.muted = t->muted, .partial = t->partial,
+		.arrived_ns = t->passage.arrived_ns, .polls = t->activity.polls,
+		.goroutine = t->activity.goroutine,
 		.op_type = t->op.type, .op_flags = t->op.flags,
 		.in = describe_ref(&t->op.in), .out = describe_ref(&t->op.out),
 	};
@@ -131,11 +133,16 @@ u32 tap_stitcher(enum input_type type, struct sk_stitcher *s, u64 now)
 	unlock_tap(flags);
 	if (type == INPUT_EXPIRE)
 		sk_stitcher_expire(s);
-	else if (type == INPUT_FINISH_ANSWERED)
-		sk_stitcher_finish_answered(s, now);
+	else if (type == INPUT_PREVIEW)
+		sk_stitcher_preview(s, s, now);
 	else if (type == INPUT_FINISH_ALL)
 		sk_stitcher_finish_all(s);
 	return passes;
+}
+
+void tap_finish_all(struct sk_stitcher *s)
+{
+	tap_stitcher(INPUT_FINISH_ALL, s, 0);
 }
 
 void tap_attach(struct sk_objects *objects)

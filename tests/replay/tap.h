@@ -11,6 +11,7 @@
 struct input_result tap_call(enum input_type type, struct sk_cpu *cpu, const struct sk_thread *t,
 			     const struct sk_thread *other, u32 number, u64 value, u64 now);
 u32 tap_stitcher(enum input_type type, struct sk_stitcher *s, u64 now);
+void tap_finish_all(struct sk_stitcher *s);
 struct sk_objects *tap_create(u32 size);
 void tap_destroy(struct sk_objects *objects);
 void tap_attach(struct sk_objects *objects);
@@ -72,8 +73,8 @@ long sk_pipe_count_unread(const struct sk_ref *ref);
 
 #define sk_stitcher_begin(s, now)		tap_stitcher(INPUT_STITCH, s, now)
 #define sk_stitcher_expire(s)			tap_stitcher(INPUT_EXPIRE, s, 0)
-#define sk_stitcher_finish_answered(s, before)	tap_stitcher(INPUT_FINISH_ANSWERED, s, before)
-#define sk_stitcher_finish_all(s)		tap_stitcher(INPUT_FINISH_ALL, s, 0)
+#define sk_stitcher_preview(s, first, before)	tap_stitcher(INPUT_PREVIEW, s, before)
+#define sk_stitcher_finish_all			tap_finish_all
 
 #endif
 #endif

@@ -17,6 +17,7 @@ static void add_shape(struct graph *graph, const struct shape *shape)
 
 	for (unsigned int i = 0; i < shape->example->nr_stages; i++) {
 		graph->nodes[stages[i].tier].sketches += shape->count;
+		graph->nodes[stages[i].tier].certain += shape->count - shape->uncertain;
 		graph->nodes[stages[i].tier].true_ns += shape->tiers[i].true_ns;
 		if (i)
 			*array_add(graph->edges, graph->nr_edges) = (struct graph_edge){

@@ -6,7 +6,8 @@
 #include "analysis/shapes.h"
 
 struct graph_node {
-	__u64 sketches, true_ns;
+	__u64 sketches;
+	__u64 certain, true_ns;		/* the true latency is of those that are not uncertain */
 };
 
 struct graph_edge {

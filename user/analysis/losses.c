@@ -12,7 +12,7 @@ static bool is_loss(const char *name)
 	if (!strcmp(name, "capped_age"))
 		return false;
 	return after_prefix(name, "lost_") || after_prefix(name, "folded_") ||
-	       after_prefix(name, "capped_");
+	       after_prefix(name, "capped_") || !strcmp(name, "multiplexed");
 }
 
 bool spares_the_stream(const char *counter)
@@ -96,12 +96,21 @@ struct words coverage_words(const struct losses *losses)
 			coverage_percent(losses->coverage));
 }
 
+struct words uncertain_words(const struct losses *losses)
+{
+	return words_of("%llu of %llu sketches are uncertain: a call may be another's, so no tier is blamed",
+			losses->uncertain, losses->samples);
+}
+
 void losses_of(const struct capture *capture, struct losses *losses)
 {
 	__u64 lost_ring = capture->loss.lost_ring, traced_ns = 0, paused_ns = 0;
 	__u64 length_ns = span(capture->first_ns, capture->last_ns);
 
 	losses->count = 0;
+	losses->samples = capture->nr_samples;
+	losses->uncertain = capture->nr_uncertain;
+	losses->unattributed = counted(capture, "unattributed");
 	losses->stopped = false;
 	losses->filter = capture->filter;
 	losses->lacks = 0;

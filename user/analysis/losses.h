@@ -13,6 +13,8 @@ struct losses {
 		__u64 count;		/* never 0 */
 	} items[CAPTURE_COUNTERS + 2];
 	unsigned int count;
+	__u64 samples, uncertain;	/* sketches with a latency, and those of them with a guess */
+	__u64 unattributed;		/* io_uring calls whose I/O was not seen */
 	bool stopped;			/* the module was not tracing at all */
 	double coverage;		/* the share of the time that it was */
 	const char *filter;		/* the capture's */
@@ -60,5 +62,6 @@ const char *emptiness_of(const struct capture *capture);
 
 struct words filter_words(const char *filter);
 struct words coverage_words(const struct losses *losses);
+struct words uncertain_words(const struct losses *losses);
 
 #endif

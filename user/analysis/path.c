@@ -139,7 +139,7 @@ static void follow_slice(struct walk *walk, const struct tree_node *node, __u64 
 	else
 		advance(walk, (struct step){ .state = STEP_UNKNOWN }, sent_ns);
 
-	if (slice->tier == SKETCH_TIER_REMOTE) {
+	if (is_stand_in(slice)) {
 		advance(walk, step_in(slice, STEP_REMOTE), to_ns);
 		return;
 	}
@@ -247,7 +247,8 @@ struct path path_of(const struct timeline *timeline, const struct sketch *sketch
 	__u64 end_ns = sketch->head.start_ns + sketch->head.latency_ns;
 	bool open = sketch->head.header.flags & SKETCH_UNFINISHED;
 
-	follow_sketch(&walk, sketch, end_ns);
+	if (!is_uncertain(&sketch->head))
+		follow_sketch(&walk, sketch, end_ns);
 	advance(&walk, (struct step){ .state = open ? STEP_OPEN : STEP_UNKNOWN }, end_ns);
 	return walk.path;
 }

@@ -27,8 +27,14 @@ static void add_sample(struct shape_sum *sum, const struct sketch_sketch *head)
 		sum->example = *head;
 	*array_add(sum->latencies, shape->count) = head->latency_ns;
 	shape->total_ns += head->latency_ns;
-	for (unsigned int i = 0; i < head->nr_stages; i++)
+	if (is_uncertain(head)) {
+		shape->uncertain++;
+		shape->unknown_ns += head->latency_ns;
+	}
+	for (unsigned int i = 0; i < head->nr_stages; i++) {
 		part_of(sum, head->stages[i].tier)->true_ns += head->stages[i].true_ns;
+		part_of(sum, head->stages[i].tier)->calls += head->stages[i].calls;
+	}
 }
 
 void shapes_add(void *data, const struct sketch *sketch, const struct sketch_slice *slices,

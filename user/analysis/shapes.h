@@ -7,7 +7,7 @@
 #include "analysis/vector.h"
 
 struct shape_tier {
-	__u64 true_ns;
+	__u64 true_ns, calls;
 	__u64 time_ns[SKETCH_TIMES];
 	struct vector vector;
 };
@@ -17,6 +17,7 @@ struct shape {
 	const struct sketch_sketch *example;
 	bool background;
 	__u64 count, partial;
+	__u64 uncertain, unknown_ns;	/* of @count, and of @total_ns */
 	__u64 total_ns, p50_ns, p90_ns, p99_ns, max_ns;
 	__u64 run_ns;
 	struct shape_tier tiers[SKETCH_MAX_TIERS];	/* as example->stages */

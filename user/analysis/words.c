@@ -27,11 +27,23 @@ struct words name_words(const char *raw)
 	return words;
 }
 
+struct words tier_name(const struct sketch_tier *tier)
+{
+	char name[SK_TIER_NAME_LEN];
+
+	return words_of("%s", sk_tier_is_peer(tier) ? sk_peer_name(name, tier->cgroup) : tier->name);
+}
+
+struct words tier_cgroup_words(const struct sketch_tier *tier)
+{
+	return name_words(sk_tier_is_peer(tier) ? "" : tier->cgroup);
+}
+
 struct words tier_words(const struct capture *capture, __u16 tier)
 {
 	const struct host_link *link = link_of_tier(capture, tier);
 	const struct host *host = host_of_tier(capture, tier);
-	struct words name = name_words(capture->tiers[tier].name);
+	struct words name = name_words(tier_name(&capture->tiers[tier]).text);
 
 	if (link)
 		return words_of("[net:%s:%s]", capture->hosts->hosts[link->key.a].label,
@@ -116,6 +128,7 @@ const char *slice_flag_name(unsigned int bit)
 	static const char *const names[16] = {
 		"root",	   "answer",   "reply", "continued", "accept",
 		"request", "response", "close", "capped",    "unlinked", "network",
+		"inferred", "guessed", "folded",
 	};
 
 	return bit < 16 ? names[bit] : NULL;

@@ -13,6 +13,8 @@ struct words {
 struct words words_of(const char *format, ...) __attribute__((format(printf, 1, 2)));
 struct words name_words(const char *raw);
 struct words tier_words(const struct capture *capture, __u16 tier);
+struct words tier_cgroup_words(const struct sketch_tier *tier);
+struct words tier_name(const struct sketch_tier *tier);	/* not escaped */
 struct words event_words(const struct capture *capture, unsigned int event);
 struct words path_words(const struct capture *capture, const struct sketch_sketch *sketch);
 struct words time_words(__u64 ns);

@@ -15,12 +15,14 @@ struct capture *capture_new(void)
 
 	*array_add(capture->tiers, capture->nr_tiers) = (struct sketch_tier){ .name = "[none]" };
 	*array_add(capture->tiers, capture->nr_tiers) = (struct sketch_tier){ .name = "[other]" };
-	*array_add(capture->tiers, capture->nr_tiers) = (struct sketch_tier){ .name = "[remote]" };
+	*array_add(capture->tiers, capture->nr_tiers) = (struct sketch_tier){ .name = SKETCH_REMOTE_NAME };
 	return capture;
 }
 
 void capture_free(struct capture *capture)
 {
+	while (capture->provisional.tree)
+		free(provisional_take_any(&capture->provisional));
 	facts_free(&capture->facts);
 	trace_free(&capture->trace);
 	free(capture->gaps.items);
@@ -122,6 +124,7 @@ int capture_put(void *target, const struct chunk *chunk, struct error *error)
 		break;
 	case CHUNK_END:
 		capture->state = CAPTURE_WHOLE;
+		records_end(capture);
 		trace_end(capture);
 		break;
 	}

@@ -8,6 +8,7 @@
 #include "capture/facts.h"
 #include "capture/format.h"
 #include "capture/gaps.h"
+#include "capture/provisional.h"
 #include "capture/symbols/symbols.h"
 #include "capture/trace/trace.h"
 #include "uapi/sketch.h"
@@ -51,7 +52,8 @@ struct visitor {
 	void (*event)(void *data, const struct event *event);
 	void *data;
 	__u32 classes;		/* of the events that a sample of the live system should have */
-	bool heads_only;	/* sketches come without their slices and waits, which is cheaper */
+	/* Sketches come without their slices and waits, and provisional ones are not held back. */
+	bool heads_only;
 };
 
 /*
@@ -68,6 +70,8 @@ struct capture {
 	struct sketch_loss loss;	/* the latest; its counts are cumulative */
 	struct facts facts;
 	struct gaps gaps;
+	struct provisional provisional;
+	__u64 nr_samples, nr_uncertain;	/* of the streamed sketches that have a latency */
 	struct trace trace;
 	struct symbols symbols;
 	struct hosts *hosts;		/* NULL unless it joins several: see hosts/hosts.h */

@@ -156,7 +156,8 @@ static int flush(struct live *live, struct error *error)
 		if (live->unfinished_only && header.type == SKETCH_REC_SKETCH &&
 		    !(header.flags & SKETCH_UNFINISHED))
 			continue;
-		if (live->survey && header.type == SKETCH_REC_TIER && header.size > path_at)
+		if (live->survey && header.type == SKETCH_REC_TIER && header.size > path_at &&
+		    live->buffer[done + path_at] == '/')
 			survey_add_cgroup(live->survey, (const char *)live->buffer + done + path_at,
 					  header.size - path_at);
 		memcpy(chunk->data + chunk->size, live->buffer + done, size);

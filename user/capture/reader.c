@@ -6,6 +6,7 @@
 
 #include "base/util.h"
 #include "capture/reader.h"
+#include "capture/records.h"
 
 #define FRAME_MAX_STORED	ZSTD_COMPRESSBOUND(sizeof(struct chunk))
 
@@ -123,6 +124,7 @@ static int read_chunks(struct capture *capture, struct reader *reader, const cha
 		if (capture->state != CAPTURE_DAMAGED)
 			capture->good_bytes += sizeof(reader->frame) + reader->frame.stored_size;
 	}
+	records_end(capture);
 	trace_end(capture);
 	/* Two captures joined end to end must not pass for one. */
 	if (capture->state == CAPTURE_WHOLE && fgetc(reader->file) != EOF)

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -128,7 +129,7 @@ static bool add_message(struct capture *capture, const struct record *record)
 {
 	struct sketch_message message;
 
-	if (!take(record, &message, sizeof(message), sizeof(message)))
+	if (!take(record, &message, sizeof(message), offsetof(struct sketch_message, client_isn)))
 		return false;
 	if (!capture->visitor)
 		*array_add(capture->messages, capture->nr_messages) = message;
@@ -192,6 +193,8 @@ static bool add_sketch(struct capture *capture, const struct record *record)
 	if (!(capture->visitor && capture->visitor->heads_only) &&
 	    !add_members(capture, record, head->nr_members))
 		return false;
+	head->header.flags &= ~SKETCH_PROVISIONAL;
+	count_sample(capture, head);
 	sketch.nr_slices = capture->nr_slices - sketch.first_slice;
 	sketch.nr_copies = capture->nr_copies - sketch.first_copy;
 	if (!capture->visitor) {
@@ -206,6 +209,44 @@ static bool add_sketch(struct capture *capture, const struct record *record)
 	capture->nr_slices = 0;
 	capture->nr_copies = 0;
 	return true;
+}
+
+static bool hold_back(struct capture *capture, const struct record *record)
+{
+	return (record->header.flags & SKETCH_PROVISIONAL) &&
+	       record->header.size >= sizeof(struct sketch_sketch) &&
+	       !(capture->visitor && capture->visitor->heads_only) &&
+	       provisional_hold(&capture->provisional, record->data, record->header.size);
+}
+
+/* Frees @held. */
+static bool add_held(struct capture *capture, struct sketch_sketch *held)
+{
+	bool good = add_sketch(capture, &(struct record){ held->header, (const unsigned char *)held });
+
+	free(held);
+	return good;
+}
+
+static bool add_outcome(struct capture *capture, const struct record *record)
+{
+	struct sketch_outcome outcome;
+	struct sketch_sketch *held;
+
+	if (!take(record, &outcome, sizeof(outcome), sizeof(outcome)))
+		return false;
+	held = provisional_take(&capture->provisional, outcome.sketch);
+	if (held && !(outcome.header.flags & SKETCH_OUTCOME_WITHDRAWN))
+		return add_held(capture, held);
+	free(held);
+	return true;
+}
+
+void records_end(struct capture *capture)
+{
+	while (capture->provisional.tree)
+		if (!add_held(capture, provisional_take_any(&capture->provisional)))
+			capture->state = CAPTURE_DAMAGED;
 }
 
 static bool add_loss(struct capture *capture, const struct record *record)
@@ -241,7 +282,9 @@ static bool add_record(struct capture *capture, const struct record *record)
 	case SKETCH_REC_TIER:
 		return add_tier(capture, record);
 	case SKETCH_REC_SKETCH:
-		return add_sketch(capture, record);
+		return hold_back(capture, record) || add_sketch(capture, record);
+	case SKETCH_REC_OUTCOME:
+		return add_outcome(capture, record);
 	case SKETCH_REC_WAIT:
 		return add_wait(capture, record, false);
 	case SKETCH_REC_QUEUE:

@@ -5,6 +5,7 @@
 
 #include "base/util.h"
 #include "capture/capture.h"
+#include "export/text.h"
 
 /* The size of the record at @data; 0 if it is not all there; -1 if it is no record. */
 long record_size(const unsigned char *data, size_t size, struct sketch_header *header);
@@ -12,6 +13,35 @@ long record_size(const unsigned char *data, size_t size, struct sketch_header *h
 /* Fails only for records of another version. */
 int records_add(struct capture *capture, const unsigned char *data, size_t size,
 		struct error *error);
+
+/* No more records come, so the provisional sketches stand. */
+void records_end(struct capture *capture);
+
+/* Its latency is known, but not which tier took it. */
+static inline bool is_uncertain(const struct sketch_sketch *head)
+{
+	return head->header.flags & SKETCH_UNCERTAIN;
+}
+
+static inline void count_sample(struct capture *capture, const struct sketch_sketch *head)
+{
+	if (head->header.flags & (SKETCH_NO_SAMPLE | SKETCH_EXEMPLAR))
+		return;
+	capture->nr_samples++;
+	capture->nr_uncertain += is_uncertain(head);
+}
+
+/* Is it the slice with which the module stands in for a server that it does not trace? */
+static inline bool is_stand_in(const struct sketch_slice *slice)
+{
+	return slice->tier == SKETCH_TIER_REMOTE ||
+	       (!slice->tid && slice->tier >= SKETCH_FIXED_TIERS && !(slice->header.flags & SKETCH_SLICE_NETWORK));
+}
+
+static inline bool is_remote_tier(const struct capture *capture, __u16 tier)
+{
+	return tier == SKETCH_TIER_REMOTE || sk_tier_is_peer(&capture->tiers[tier]);
+}
 
 /* Neither work outside any sketch, nor a copy from the module's exemplars. */
 static inline bool is_streamed(const struct sketch *sketch)
@@ -48,7 +78,8 @@ static inline __u64 recorded_ns(const struct capture *capture, __u64 from_ns, __
 /* Only the kernel's threads have no program. */
 static inline bool is_kernel_tier(const struct capture *capture, __u16 tier)
 {
-	return tier >= SKETCH_FIXED_TIERS && !capture->tiers[tier].program[0];
+	return tier >= SKETCH_FIXED_TIERS && !capture->tiers[tier].program[0] &&
+	       !is_remote_tier(capture, tier);
 }
 
 /* Tiers past the last stage count as the last, as in the module. */

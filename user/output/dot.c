@@ -47,9 +47,12 @@ static void print_tiers(FILE *out, const struct report *report)
 			continue;
 		fprintf(out, "\tt%zu [label=\"", i);
 		print_line(out, tier_words(report->capture, i).text);
-		fprintf(out, "true latency %s\\n%s per sketch\"];\n",
-			time_words(node->true_ns).text,
-			time_words(node->true_ns / node->sketches).text);
+		if (node->certain)
+			fprintf(out, "true latency %s\\n%s per sketch\"];\n",
+				time_words(node->true_ns).text,
+				time_words(node->true_ns / node->certain).text);
+		else
+			fputs("true latency unknown\"];\n", out);
 	}
 	for (size_t i = 0; i < graph.nr_edges; i++)
 		fprintf(out, "\tt%u -> t%u [label=\"%llu\"];\n", graph.edges[i].from,

@@ -2,7 +2,7 @@
 #include "analysis/words.h"
 #include "base/util.h"
 #include "capture/hosts/hosts.h"
-#include "export/text.h"
+#include "capture/records.h"
 #include "output/json_parts.h"
 #include "output/output.h"
 
@@ -32,7 +32,8 @@ static void put_carrier(json_t *object, unsigned int kind, __u64 carrier)
 }
 
 static json_t *add_stage(json_t *tiers, const struct capture *capture,
-			 const struct sketch_sketch *head, unsigned int index, __u64 true_ns)
+			 const struct sketch_sketch *head, unsigned int index, __u64 true_ns,
+			 bool is_known)
 {
 	const struct sketch_stage *stage = &head->stages[index];
 	const struct sketch_tier *tier = &capture->tiers[stage->tier];
@@ -43,11 +44,14 @@ static json_t *add_stage(json_t *tiers, const struct capture *capture,
 	if (host)
 		put_string(object, "host", host->label);
 	put_string(object, "program", name_words(tier->program).text);
-	put_string(object, "cgroup", name_words(tier->cgroup).text);
+	put_string(object, "cgroup", tier_cgroup_words(tier).text);
 	if (index)
 		put_string(object, "caller",
 			   tier_words(capture, head->stages[stage->caller].tier).text);
-	put_number(object, "true_ns", true_ns);
+	if (is_known)
+		put_number(object, "true_ns", true_ns);
+	else
+		put(object, "true_ns", json_null());
 	return object;
 }
 
@@ -59,19 +63,23 @@ static void put_shape(json_t *object, const struct capture *capture, const struc
 	put_string(object, "path", path_words(capture, shape->example).text);
 	put(object, "background", json_boolean(shape->background));
 	put_number(object, "count", shape->count);
+	put_number(object, "uncertain", shape->uncertain);
 	put_number(object, "partial", shape->partial);
 	put_number(object, "p50_ns", shape->p50_ns);
 	put_number(object, "p90_ns", shape->p90_ns);
 	put_number(object, "p99_ns", shape->p99_ns);
 	put_number(object, "max_ns", shape->max_ns);
 	put_number(object, "total_ns", shape->total_ns);
+	put_number(object, "unknown_ns", shape->unknown_ns);
 	if (shape->count)
 		put_id(object, "slowest", shape->example->id);
 	tiers = put_child(object, "tiers", json_array());
 	for (unsigned int i = 0; i < shape->example->nr_stages; i++) {
 		const struct shape_tier *part = &shape->tiers[i];
-		json_t *tier = add_stage(tiers, capture, shape->example, i, part->true_ns);
+		json_t *tier = add_stage(tiers, capture, shape->example, i, part->true_ns,
+					 !shape->uncertain || shape->uncertain < shape->count);
 
+		put_number(tier, "calls", part->calls);
 		put_account(tier, part->time_ns);
 		put_vector(tier, capture, &part->vector);
 	}
@@ -88,7 +96,7 @@ static void put_slice(json_t *object, const struct capture *capture, const struc
 	put_number(object, "depth", node->depth);
 	put_string(object, "tier", tier_words(capture, slice->tier).text);
 	put_number(object, "tid", own_tid(capture, slice->tid));
-	put_carrier(object, slice->kind, slice->object);
+	put_carrier(object, slice->kind, slice->header.flags & SKETCH_SLICE_FOLDED ? 0 : slice->object);
 	flags = put_child(object, "flags", json_array());
 	for (unsigned int bit = 0; slice_flag_name(bit); bit++)
 		if (slice->header.flags & 1U << bit)
@@ -146,9 +154,11 @@ static void put_sketch(json_t *object, const struct capture *capture, const stru
 	put_number(object, "latency_ns", head->latency_ns);
 	put(object, "partial", json_boolean(head->header.flags & SKETCH_PARTIAL));
 	put(object, "unfinished", json_boolean(head->header.flags & SKETCH_UNFINISHED));
+	put(object, "uncertain", json_boolean(is_uncertain(head)));
 	list = put_child(object, "tiers", json_array());
 	for (unsigned int i = 0; i < head->nr_stages; i++)
-		add_stage(list, capture, head, i, head->stages[i].true_ns);
+		put_number(add_stage(list, capture, head, i, head->stages[i].true_ns, !is_uncertain(head)),
+			   "calls", head->stages[i].calls);
 	list = put_child(object, "slices", json_array());
 	for (unsigned int i = 0; i < detail->tree.count; i++)
 		put_slice(add_object(list), capture, &detail->tree.nodes[i]);

@@ -67,6 +67,7 @@ json_t *begin_json(const struct capture *capture, const struct losses *losses)
 	put(root, "stopped", json_boolean(losses->stopped));
 	put(root, "coverage", json_real(losses->coverage));
 	put_string(root, "filter", losses->filter ?: "");
+	put_number(root, "uncertain", losses->uncertain);
 	counts = put_child(root, "losses", json_object());
 	for (unsigned int i = 0; i < losses->count; i++)
 		put_number(counts, losses->items[i].name, losses->items[i].count);

@@ -38,8 +38,9 @@ static void put_stages(json_t *row, const struct capture *capture, const struct 
 
 	for (const struct sketch_stage *s = head->stages; s < head->stages + head->nr_stages; s++) {
 		add_string(names, tier_words(capture, s->tier).text);
-		add_string(cgroups, name_words(capture->tiers[s->tier].cgroup).text);
-		add_number(true_ns, s->true_ns);
+		add_string(cgroups, tier_cgroup_words(&capture->tiers[s->tier]).text);
+		if (!is_uncertain(head))
+			add_number(true_ns, s->true_ns);
 	}
 }
 
@@ -74,6 +75,7 @@ static void write_sketch(void *data, const struct sketch *sketch, const struct s
 	put_id(row, "sketch", head->id);
 	put_string(row, "path", path_words(jsonl->capture, head).text);
 	put_number(row, "whole", !(head->header.flags & SKETCH_NO_SAMPLE));
+	put_number(row, "uncertain", is_uncertain(head));
 	put_number(row, "latency_ns", head->latency_ns);
 	put_stages(row, jsonl->capture, head);
 	put_accounts(row, sketch, slices);

@@ -102,6 +102,11 @@ static void print_partial(FILE *out, const char *name, const struct series *path
 	print_metric_sample(out, name, LABELS("path", path->label), path->values[PATH_PARTIAL]);
 }
 
+static void print_uncertain(FILE *out, const char *name, const struct series *path)
+{
+	print_metric_sample(out, name, LABELS("path", path->label), path->values[PATH_UNCERTAIN]);
+}
+
 /* Tiers of one name share a label. So do all those of the row for the rest. */
 static void print_true_latency(FILE *out, const char *name, const struct series *path)
 {
@@ -210,6 +215,8 @@ void print_prometheus(FILE *out, const struct metrics *metrics)
 		   "Latency of requests and jobs, by the tiers that they passed.");
 	print_rows(out, "partial_sketches_total", &metrics->paths, print_partial,
 		   "Sketches that gave no latency sample.");
+	print_rows(out, "uncertain_sketches_total", &metrics->paths, print_uncertain,
+		   "Latency samples with a guessed link, whose time is no tier's.");
 	print_rows(out, "true_latency_seconds_total", &metrics->paths, print_true_latency,
 		   "Each tier's own part of its path's latency.");
 	print_rows(out, "queued_seconds_total", &metrics->queues, print_queued,

@@ -119,7 +119,9 @@ static void print_shape(struct screen *screen, const struct shape *shape, unsign
 	     fit(path_words(screen->capture, example).text, width, true).text, shape->count,
 	     time_words(shape->p50_ns).text, time_words(shape->p99_ns).text,
 	     time_words(shape->max_ns).text);
-	for (unsigned int i = 0; i < example->nr_stages; i++)
+	if (shape->uncertain)
+		shares = words_of("  unknown %.0f%%", percent(shape->unknown_ns, shape->total_ns));
+	for (unsigned int i = 0; i < example->nr_stages && shape->uncertain < shape->count; i++)
 		shares = words_of("%s  %s %.0f%%", shares.text,
 				  tier_words(screen->capture, example->stages[i].tier).text,
 				  percent(shape->tiers[i].true_ns, shape->total_ns));

@@ -29,16 +29,35 @@ static void print_tier(FILE *out, const struct report *report, const struct shap
 		       unsigned int stage)
 {
 	const struct shape_tier *tier = &shape->tiers[stage];
-	__u64 all = shape->count + shape->partial;
+	__u64 all = shape->count + shape->partial, certain = shape->count - shape->uncertain;
 
-	fprintf(out, "  %-*s %8s %3.0f%%", name_width(report->capture, shape->example),
-		tier_words(report->capture, shape->example->stages[stage].tier).text,
-		shape->count ? time_words(tier->true_ns / shape->count).text : "-",
-		percent(tier->true_ns, shape->total_ns));
+	fprintf(out, "  %-*s ", name_width(report->capture, shape->example),
+		tier_words(report->capture, shape->example->stages[stage].tier).text);
+	if (certain)
+		fprintf(out, "%8s %3.0f%%", time_words(tier->true_ns / certain).text,
+			percent(tier->true_ns, shape->total_ns));
+	else
+		fprintf(out, "%8s %4s", "-", "-");
 	for (unsigned int time = 0; time < SKETCH_TIME_AFTER; time++)
 		fprintf(out, " %8s",
 			tier->time_ns[time] ? time_words(tier->time_ns[time] / all).text : "-");
 	fputc('\n', out);
+}
+
+/* Only where some tier is called more than once in a sketch. */
+static void print_calls(FILE *out, const struct capture *capture, const struct shape *shape)
+{
+	const char *title = "  calls in each";
+
+	for (unsigned int i = 0; i < shape->example->nr_stages; i++) {
+		if (shape->tiers[i].calls <= shape->count)
+			continue;
+		fprintf(out, "%s  %s %.1f", title, tier_words(capture, shape->example->stages[i].tier).text,
+			(double)shape->tiers[i].calls / shape->count);
+		title = "";
+	}
+	if (!*title)
+		fputc('\n', out);
 }
 
 static void print_shape(FILE *out, const struct report *report, const struct shape *shape)
@@ -49,6 +68,8 @@ static void print_shape(FILE *out, const struct report *report, const struct sha
 
 	fprintf(out, "\nSHAPE %u  %s\n  count %llu", example->shape,
 		path_words(capture, example).text, shape->count);
+	if (shape->uncertain)
+		fprintf(out, " (%llu uncertain)", shape->uncertain);
 	if (shape->partial)
 		fprintf(out, " (+%llu partial)", shape->partial);
 	if (shape->count)
@@ -63,6 +84,10 @@ static void print_shape(FILE *out, const struct report *report, const struct sha
 	fputc('\n', out);
 	for (unsigned int i = 0; i < example->nr_stages; i++)
 		print_tier(out, report, shape, i);
+	if (shape->uncertain)
+		fprintf(out, "  %-*s %8s %3.0f%%\n", width, "unknown", "",
+			percent(shape->unknown_ns, shape->total_ns));
+	print_calls(out, capture, shape);
 
 	for (unsigned int i = 0; i < example->nr_stages; i++) {
 		if (!shape->tiers[i].vector.count)

@@ -2,6 +2,7 @@
 #include "analysis/words.h"
 #include "base/util.h"
 #include "capture/hosts/hosts.h"
+#include "capture/records.h"
 #include "export/text.h"
 #include "output/text.h"
 
@@ -45,13 +46,15 @@ static void print_slice(FILE *out, const struct capture *capture, const struct s
 		tier_words(capture, slice->tier).text);
 	if (slice->tid)
 		fprintf(out, " %u", own_tid(capture, slice->tid));
-	if (slice->kind != SKETCH_KIND_OTHER)
+	if (slice->header.flags & SKETCH_SLICE_FOLDED)
+		fprintf(out, "  %llu calls", slice->object);
+	else if (slice->kind != SKETCH_KIND_OTHER)
 		fprintf(out, "  %s", carrier_words(slice->kind, slice->object).text);
 	for (unsigned int bit = 0; slice_flag_name(bit); bit++)
 		if (slice->header.flags & 1U << bit)
 			fprintf(out, " [%s]", slice_flag_name(bit));
 	fputc('\n', out);
-	if (slice->tier != SKETCH_TIER_REMOTE && !(slice->header.flags & SKETCH_SLICE_NETWORK) &&
+	if (!is_stand_in(slice) && !(slice->header.flags & SKETCH_SLICE_NETWORK) &&
 	    (slice->nr_events || slice->end_ns > slice->start_ns))
 		print_account(out, capture, slice, 22 + indent);
 }
@@ -143,7 +146,9 @@ static void print_totals(FILE *out, const struct capture *capture, const struct 
 {
 	const struct sketch_sketch *head = &detail->sketch->head;
 
-	if (!(head->header.flags & SKETCH_NO_SAMPLE)) {
+	if (is_uncertain(head)) {
+		fputs("  true latency  unknown\n", out);
+	} else if (!(head->header.flags & SKETCH_NO_SAMPLE)) {
 		fputs("  true latency", out);
 		for (unsigned int i = 0; i < head->nr_stages; i++)
 			fprintf(out, "  %s %s", tier_words(capture, head->stages[i].tier).text,
@@ -158,8 +163,9 @@ static void print_sketch(FILE *out, const struct capture *capture, const struct 
 {
 	const struct sketch_sketch *head = &detail->sketch->head;
 
-	fprintf(out, "SKETCH %llu  %s  %s  (shape %u%s%s)\n", head->id,
+	fprintf(out, "SKETCH %llu  %s  %s  (shape %u%s%s%s)\n", head->id,
 		path_words(capture, head).text, time_words(head->latency_ns).text, head->shape,
+		is_uncertain(head) ? ", uncertain" : "",
 		head->header.flags & SKETCH_PARTIAL ? ", partial" : "",
 		head->header.flags & SKETCH_UNFINISHED ? ", unfinished" : "");
 	print_totals(out, capture, detail);

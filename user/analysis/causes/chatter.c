@@ -156,7 +156,7 @@ static void on_sketch(struct evidence *evidence, struct map *notes, const struct
 	struct pair *pair;
 
 	if ((head->header.flags & SKETCH_NO_SAMPLE) || head->nr_stages != 2 ||
-	    earlier(key.b, key.c) < SKETCH_FIXED_TIERS)
+	    earlier(key.b, key.c) < SKETCH_FIXED_TIERS || is_remote_tier(evidence->capture, key.c))
 		return;
 	uses = map_get(notes, (struct key){ EVENTS, 0, 0 }, sizeof(*uses));
 	for (const struct sketch_slice *s = slices; s < slices + sketch->nr_slices; s++) {

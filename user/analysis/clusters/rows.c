@@ -61,6 +61,8 @@ void rows_add(void *data, const struct sketch *sketch, const struct sketch_slice
 		rows->unsampled += !(head->header.flags & SKETCH_BACKGROUND);
 		return;
 	}
+	if (is_uncertain(head))
+		return;
 	head->latency_ns = earlier(head->latency_ns, MAX_LATENCY_NS);
 	if (!head->nr_stages)
 		head->stages[head->nr_stages++] = (struct sketch_stage){

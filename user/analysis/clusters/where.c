@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analysis/clusters/where.h"
+#include "analysis/words.h"
 #include "base/text.h"
 #include "base/util.h"
 #include "export/text.h"
@@ -18,10 +19,12 @@ static const char *after_name(const char *text, const char *name)
 static bool tier_matches(const struct condition *condition, const struct sketch_tier *tier)
 {
 	char escaped[SK_ESCAPED(SKETCH_CGROUP_LEN)];
+	struct words name = tier_name(tier);
 
-	sk_escape(escaped, sizeof(escaped), condition->kind == WHERE_TIER ? tier->name : tier->cgroup);
+	sk_escape(escaped, sizeof(escaped), condition->kind == WHERE_TIER ? name.text : tier->cgroup);
 	if (condition->kind == WHERE_TIER)
-		return !strcmp(escaped, condition->name) || !strcmp(tier->name, condition->name);
+		return !strcmp(escaped, condition->name) || !strcmp(name.text, condition->name) ||
+		       !strcmp(tier->name, condition->name);
 	return cgroup_is_within(escaped, condition->name) ||
 	       cgroup_is_within(tier->cgroup, condition->name);
 }

@@ -11,6 +11,7 @@
 /* Sketches of about one latency. Which are the tail is known only at the end. */
 struct band {
 	struct key key;
+	double count;			/* of those that are not uncertain */
 	double ns[PARTS];
 };
 
@@ -79,7 +80,7 @@ static void learn(struct latencies *latencies, struct route *route, const struct
 	for (unsigned int i = 0; i < head->nr_stages; i++) {
 		__u16 tier = head->stages[i].tier;
 
-		route->stages[i] = map_get(&route->shape->stages, text_key(tiers[tier].name),
+		route->stages[i] = map_get(&route->shape->stages, text_key(tier_name(&tiers[tier]).text),
 					   sizeof(struct named_stage));
 		route->stages[i]->tier = tier;
 	}
@@ -106,23 +107,30 @@ void latencies_add(void *data, const struct sketch *sketch, const struct sketch_
 	if (!route->shape)
 		return;
 	*array_add(route->shape->latencies.values, route->shape->latencies.count) = head->latency_ns;
+	if (is_uncertain(head))
+		return;
 	parts_of(parts, head, sketch, slices, copies);
 	for (unsigned int i = 0; i < head->nr_stages; i++) {
 		struct band *band =
 			map_get(&route->stages[i]->bands, band_of(head->latency_ns), sizeof(*band));
 
+		band->count++;
 		for (unsigned int part = 0; part < PARTS; part++)
 			band->ns[part] += parts[i].ns[part];
 	}
 }
 
-/* The mean parts of the sorted @latencies from @first on. The band that it cuts counts in part. */
-static void mean_parts(double *means, const struct named_stage *stage, struct sample latencies,
+/*
+ * The mean parts of the sorted @latencies from @first on. The band that it cuts counts in part.
+ * Returns false if all of those are uncertain.
+ */
+static bool mean_parts(double *means, const struct named_stage *stage, struct sample latencies,
 		       size_t first)
 {
 	__u64 edge = band_of(latencies.values[first]).a;
 	size_t from = first, until = first;
 	struct band *band;
+	double count = 0;
 
 	while (from && band_of(latencies.values[from - 1]).a == edge)
 		from--;
@@ -132,9 +140,13 @@ static void mean_parts(double *means, const struct named_stage *stage, struct sa
 		double share = band->key.a == edge ? (double)(until - first) / (until - from) :
 						     band->key.a > edge;
 
+		count += share * band->count;
 		for (unsigned int part = 0; part < PARTS; part++)
-			means[part] += share * band->ns[part] / (latencies.count - first);
+			means[part] += share * band->ns[part];
 	}
+	for (unsigned int part = 0; count && part < PARTS; part++)
+		means[part] /= count;
+	return count;
 }
 
 static void report_shape(const struct capture *capture, struct named_shape *shape,
@@ -155,11 +167,12 @@ static void report_shape(const struct capture *capture, struct named_shape *shap
 	map_for_each(stage, &shape->stages) {
 		struct words tier = tier_words(capture, stage->tier);
 		double means[METRICS] = { 0 };
+		bool has_all = mean_parts(means + METRIC_PART, stage, shape->latencies, 0);
+		bool has_tail = mean_parts(means + METRIC_TAIL, stage, shape->latencies, tail);
 
-		mean_parts(means + METRIC_PART, stage, shape->latencies, 0);
-		mean_parts(means + METRIC_TAIL, stage, shape->latencies, tail);
 		for (enum metric_id metric = METRIC_PART; metric < METRICS; metric++)
-			topic_add(topic, side, metric, tier.text, means[metric]);
+			if (metric < METRIC_TAIL ? has_all : has_tail)
+				topic_add(topic, side, metric, tier.text, means[metric]);
 	}
 }
 

@@ -4,6 +4,7 @@
 #include "analysis/losses.h"
 #include "analysis/metrics/metrics.h"
 #include "base/util.h"
+#include "capture/records.h"
 
 #define MAX_ROUTES	(4 * SERIES_MAX_IN_ROUND)
 /* In step with sketches, a tier has earned a place once it has been queued for so long. */
@@ -160,6 +161,7 @@ const char *metrics_add_sketch(struct metrics *metrics, const struct capture *ca
 	row->weight++;
 	row->values[bucket_of(sketch->latency_ns)]++;
 	row->values[PATH_TOTAL_NS] += sketch->latency_ns;
+	row->values[PATH_UNCERTAIN] += is_uncertain(sketch);
 	for (unsigned int i = 0; i < sketch->nr_stages; i++)
 		row->values[PATH_TRUE_NS + route->places[i]] += sketch->stages[i].true_ns;
 	return row == metrics->paths.rest ? NULL : row->label;

@@ -17,6 +17,7 @@ extern const __u64 metrics_bounds_ns[METRICS_BOUNDS];
 enum path_value {
 	PATH_TOTAL_NS = METRICS_BOUNDS + 1,
 	PATH_PARTIAL,
+	PATH_UNCERTAIN,
 	PATH_TRUE_NS,	/* of each tier, as in the label */
 	PATH_VALUES = PATH_TRUE_NS + SKETCH_MAX_TIERS
 };

@@ -68,14 +68,11 @@ bool is_observer(const struct fold *fold, __u16 tier)
 
 static __u16 tier_by_name(struct fold *fold, __u16 tier)
 {
-	const char *text = fold->capture->tiers[tier].name;
-	struct key key = {};
 	struct name *name;
 
 	if (tier < SKETCH_FIXED_TIERS || fold->stands_for[tier])
 		return fold->stands_for[tier] ?: tier;
-	memcpy(&key, text, strnlen(text, SKETCH_NAME_LEN));
-	name = map_get(&fold->names, key, sizeof(*name));
+	name = map_get(&fold->names, text_key(tier_name(&fold->capture->tiers[tier]).text), sizeof(*name));
 	name->tier = name->tier ?: tier;
 	fold->stands_for[tier] = name->tier;
 	return name->tier;

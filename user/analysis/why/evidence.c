@@ -137,7 +137,7 @@ bool in_focus(const struct evidence *evidence, const struct thread *thread)
 	const struct focus *focus = &evidence->focus;
 	__u32 recorder = evidence->capture->facts.recorder;
 
-	if (thread->tier == SKETCH_TIER_NONE || thread->tier == SKETCH_TIER_REMOTE)
+	if (thread->tier == SKETCH_TIER_NONE || is_remote_tier(evidence->capture, thread->tier))
 		return false;
 	if (!has_focus(evidence))
 		return !is_kernel_tier(evidence->capture, thread->tier) &&

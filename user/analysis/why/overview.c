@@ -90,6 +90,8 @@ void list_caveats(struct diagnosis *diagnosis)
 	if (diagnosis->losses.lacks)
 		list_lacks(diagnosis);
 	list_losses(diagnosis);
+	if (diagnosis->losses.uncertain)
+		texts_add(&diagnosis->caveats, "%s.", uncertain_words(&diagnosis->losses).text);
 	if (unlinked >= 10 && unlinked > sketches / 20)
 		texts_add(&diagnosis->caveats,
 			  "%llu messages had no known sender, beside %llu sketches: a slow tier may be missed.",

@@ -40,6 +40,8 @@ static void take_sketch(void *data, const struct sketch *sketch, const struct sk
 		return;
 	}
 	evidence_add_sketch(&diagnosis->evidence, sketch, slices);
+	if (is_uncertain(&sketch->head))
+		return;
 	for (size_t i = 0; i < NR_DETECTORS; i++)
 		if (detectors[i]->sketch)
 			detectors[i]->sketch(&diagnosis->evidence, &diagnosis->notes[i], sketch,

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Matches each call to "[remote]" with the request that another host read. The addresses and
- * ports must mirror each other, the request and its reply must each begin at the same sequence
- * number at both ends, and nothing else may fit. No clock is compared.
+ * Matches each call to an untraced server with the request that another host read. The two ends
+ * must have the same initial sequence numbers, or in captures that lack those, addresses and ports
+ * that mirror each other. The request and its reply must each begin at the same sequence number at
+ * both ends, and nothing else may fit. No clock is compared.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -29,8 +30,17 @@ static bool is_sent(const struct sketch_message *message)
 	return message->header.flags & SKETCH_MESSAGE_SENT;
 }
 
+static bool is_servers(const struct sketch_message *message)
+{
+	return message->header.flags & SKETCH_MESSAGE_SERVER;
+}
+
+/* Address translation changes all else. If any capture lacks the numbers, all are 0. */
 static int end_order(const struct sketch_message *a, const struct sketch_message *b)
 {
+	if (a->client_isn || a->server_isn || b->client_isn || b->server_isn)
+		return compare(a->client_isn, b->client_isn) ?: compare(a->server_isn, b->server_isn) ?:
+		       compare(is_servers(a), is_servers(b));
 	return compare(a->own_port, b->own_port) ?: compare(a->peer_port, b->peer_port) ?:
 	       memcmp(a->own_address, b->own_address, sizeof(a->own_address)) ?:
 	       memcmp(a->peer_address, b->peer_address, sizeof(a->peer_address));
@@ -73,10 +83,29 @@ static void find_turns(struct sighting *sightings, size_t count)
 	}
 }
 
+/* A capture of an earlier release can be matched by addresses alone. */
+static void agree_on_names(const struct hosts *hosts)
+{
+	bool by_address = false;
+
+	for (unsigned int host = 0; host < hosts->count; host++) {
+		const struct capture *capture = hosts->hosts[host].capture;
+
+		by_address |= capture->nr_messages && capture->messages->header.size < sizeof(*capture->messages);
+	}
+	for (unsigned int host = 0; by_address && host < hosts->count; host++) {
+		const struct capture *capture = hosts->hosts[host].capture;
+
+		for (size_t i = 0; i < capture->nr_messages; i++)
+			capture->messages[i].client_isn = capture->messages[i].server_isn = 0;
+	}
+}
+
 static void index_messages(struct matcher *matcher)
 {
 	struct join *join = matcher->join;
 
+	agree_on_names(join->hosts);
 	for (unsigned int host = 0; host < join->hosts->count; host++) {
 		const struct capture *capture = join->hosts->hosts[host].capture;
 
@@ -169,7 +198,9 @@ static bool has_twin(const struct matcher *matcher, struct sighting **at)
 static struct sighting **find_read(const struct matcher *matcher, const struct sketch_message *send)
 {
 	struct sketch_message mirror = {
-		.own_port = send->peer_port, .peer_port = send->own_port, .sequence = send->sequence
+		.header.flags = is_servers(send) ? 0 : SKETCH_MESSAGE_SERVER,
+		.own_port = send->peer_port, .peer_port = send->own_port, .sequence = send->sequence,
+		.client_isn = send->client_isn, .server_isn = send->server_isn,
 	};
 	struct sighting *wanted = &(struct sighting){ .message = &mirror };
 

@@ -71,10 +71,4 @@ __u64 joined_time(const struct hosts *hosts, const struct host *host, __u64 ns);
 /* graft.c. Fills the joined capture with sketches and waits, and the links with times. */
 void graft_sketches(struct join *join);
 
-/* Is it the slice with which the module stands in for a server that it does not trace? */
-static inline bool is_stand_in(const struct sketch_slice *slice)
-{
-	return slice->tier == SKETCH_TIER_REMOTE;
-}
-
 #endif

@@ -146,6 +146,7 @@ static void add_members(struct grafter *g, const struct part *part, const struct
 		*array_add(g->joined->copies, g->joined->nr_copies) =
 			move_wait(g, part, own->copies[i]);
 	g->sketch.nr_copies += sketch->nr_copies;
+	g->sketch.head.header.flags |= sketch->head.header.flags & SKETCH_UNCERTAIN;
 }
 
 /* Returns how many tiers there are now. It stops counting once they are too many. */
@@ -326,7 +327,7 @@ static void describe(struct grafter *g)
 		if (member->header->flags & SKETCH_SLICE_ROOT)
 			pending.root = member;
 	}
-	sk_sketch_describe(g->stitcher, &pending, 0, 0, head);
+	sk_sketch_describe(g->stitcher, &pending, head->header.flags & SKETCH_UNCERTAIN, 0, head);
 	for (const struct refund *r = g->refunds; r < g->refunds + g->nr_refunds; r++) {
 		struct sketch_stage *charged = &head->stages[stage_of(head, r->tier)];
 		__u64 ns = earlier(r->ns, charged->true_ns);
@@ -361,6 +362,7 @@ static void add_sketch(struct grafter *g, struct place place)
 	if (grafted)
 		describe(g);
 	head->nr_members = g->sketch.nr_slices + g->sketch.nr_copies;
+	count_sample(g->joined, head);
 	*array_add(g->joined->sketches, g->joined->nr_sketches) = g->sketch;
 }
 

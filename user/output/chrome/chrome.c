@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/util.h"
+#include "capture/records.h"
 #include "output/chrome/tracks.h"
 #include "output/json_parts.h"
 
@@ -42,6 +43,8 @@ static json_t *slice_args(const struct chrome *chrome, const struct sketch *sket
 	}
 	if (!(sketch->head.header.flags & SKETCH_NO_SAMPLE))
 		put_number(args, "latency_ns", sketch->head.latency_ns);
+	if (is_uncertain(&sketch->head))
+		put(args, "uncertain", json_true());
 	for (unsigned int i = 0; i < SKETCH_TIMES; i++)
 		if (slice->time_ns[i])
 			put_number(args, words_of("%s_ns", time_name(i)).text, slice->time_ns[i]);

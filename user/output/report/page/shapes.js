@@ -32,9 +32,11 @@ function tierTable(shape) {
 	return table(['Tier', '#True latency', '#Share', 'Of the latency', '#Thread time',
 		'Spent on', 'Events in each'], shape.tiers.map(tier => withAttributes(tableRow([
 		h('span', { class: 'name' }, tier.name),
-		timeText(tier.true_ns / shape.count),
-		shareText(tier.true_ns, shape.total_ns),
-		meter(tier.true_ns, shape.total_ns),
+		...tier.true_ns === null ? ['unknown', '', ''] : [
+			timeText(tier.true_ns / (shape.count - shape.uncertain)),
+			shareText(tier.true_ns, shape.total_ns),
+			meter(tier.true_ns, shape.total_ns),
+		],
 		timeText(accountTotal(tier) / all),
 		stackedBar(accountParts(tier, all), most / all),
 		h('span', { class: 'soft' }, vectorText(tier, all)),
@@ -50,6 +52,7 @@ function shapeCard(data, shape) {
 				sketchLink(data, shape.slowest, 'The slowest'))),
 		figures([
 			['sketches', countText(shape.count) +
+				(shape.uncertain ? ` (${countText(shape.uncertain)} uncertain)` : '') +
 				(shape.partial ? ` (+${countText(shape.partial)} partial)` : '')],
 			['median', timeText(shape.p50_ns)], ['p99', timeText(shape.p99_ns)],
 			['slowest', timeText(shape.max_ns)], ['in all', timeText(shape.total_ns)],

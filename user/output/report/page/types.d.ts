@@ -54,6 +54,7 @@ interface Shape {
 	path: string;
 	background: boolean;
 	count: number;
+	uncertain: number;
 	partial: number;
 	p50_ns: number;
 	p99_ns: number;
@@ -61,7 +62,7 @@ interface Shape {
 	total_ns: number;
 	slowest?: string;
 	typical?: string;
-	tiers: (Account & { name: string, true_ns: number })[];
+	tiers: (Account & { name: string, true_ns: number | null })[];
 }
 
 interface Slice extends Account {
@@ -94,7 +95,7 @@ interface Sketch {
 	start_ns: number;
 	latency_ns: number;
 	unfinished: boolean;
-	tiers: { name: string, true_ns: number }[];
+	tiers: { name: string, true_ns: number | null }[];
 	slices: Slice[];
 	critical_path: Step[];
 }

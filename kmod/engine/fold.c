@@ -1,0 +1,270 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A sketch that reaches its size limit keeps its first and its last slices. Those in between are
+ * added up, into one folded slice for each tier. From @start_ns to @end_ns, that covers the whole
+ * stretch. From @sent_ns to @until_ns is as long as the tier had the work, placed inside its caller's
+ * and beside its siblings', so true latency comes out as it would have.
+ */
+#include "stitcher.h"
+
+#define KEPT_FIRST	(SKETCH_MAX_MEMBERS / 4)
+#define KEPT_LAST	(SKETCH_MAX_MEMBERS / 8)
+
+static bool is_folded(const struct sk_member *member)
+{
+	return sk_member_is_slice(member) && (member->header->flags & SKETCH_SLICE_FOLDED);
+}
+
+static u64 start_of(const struct sk_member *member)
+{
+	return sk_member_is_slice(member) ? member->slice->start_ns : member->wait->start_ns;
+}
+
+/* The latest first. They mostly are so already. */
+static void sort_members(struct sk_pending *p)
+{
+	struct sk_member *oldest_first = NULL, *member, **link;
+
+	while ((member = p->members)) {
+		p->members = member->next;
+		member->next = oldest_first;
+		oldest_first = member;
+	}
+	while ((member = oldest_first)) {
+		oldest_first = member->next;
+		for (link = &p->members; *link && start_of(*link) > start_of(member); link = &(*link)->next)
+			;
+		member->next = *link;
+		*link = member;
+	}
+}
+
+/* The first folded slice of @tier from @member on. Only a vector that overflows makes a second. */
+static struct sk_member *find_sum(struct sk_member *member, u16 tier)
+{
+	while (member && !(is_folded(member) && member->slice->tier == tier))
+		member = member->next;
+	return member;
+}
+
+/* Move as much of @from's vector as fits. */
+static void move_events(struct sketch_slice *to, struct sketch_slice *from)
+{
+	u32 left = 0, i, j;
+
+	for (i = 0; i < from->nr_events; i++) {
+		u32 entry = from->events[i], id = SKETCH_EVENT_ID(entry);
+
+		for (j = 0; j < to->nr_events; j++)
+			if (SKETCH_EVENT_ID(to->events[j]) == id && to->events[j] + (entry - id) > to->events[j])
+				break;
+		if (j < to->nr_events)
+			to->events[j] += entry - id;
+		else if (j < SKETCH_MAX_EVENTS)
+			to->events[to->nr_events++] = entry;
+		else
+			from->events[left++] = entry;
+	}
+	from->nr_events = left;
+	to->header.size = sk_slice_size(to);
+}
+
+/* When the slice's tier had the work. On a connection, the reply alone tells, for the whole call. */
+static u64 busy_from(const struct sketch_slice *slice)
+{
+	const u32 connections = 1U << SKETCH_KIND_TCP | 1U << SKETCH_KIND_UDP | 1U << SKETCH_KIND_UNIX;
+
+	if (slice->asked_ns)
+		return min(slice->asked_ns, slice->sent_ns);
+	return slice->tid && (connections >> slice->kind & 1) ? slice->until_ns : slice->sent_ns;
+}
+
+/*
+ * Make @slice a sum of itself. Its length of work leaves out what follows @sum's latest start, which
+ * is kept in @asked_ns while slices are added, the latest first.
+ */
+static void make_sum(struct sketch_slice *slice, const struct sketch_slice *sum)
+{
+	u64 from = busy_from(slice), until = slice->until_ns;
+
+	if (sum && sum->asked_ns)
+		until = min(until, sum->asked_ns);
+	if (slice->from_tier == slice->tier)
+		slice->header.flags |= SKETCH_SLICE_REPLY;
+	slice->object = sk_slice_calls(slice);
+	slice->header.flags = SKETCH_SLICE_FOLDED | (slice->header.flags & SKETCH_SLICE_REPLY);
+	slice->start_ns = min(slice->start_ns, from);
+	slice->asked_ns = from < until ? from : 0;
+	slice->sent_ns = 0;
+	slice->until_ns = sk_elapsed(from, until);
+}
+
+static void add_sum(struct sketch_slice *sum, struct sketch_slice *slice)
+{
+	u32 i;
+
+	if (!(slice->header.flags & SKETCH_SLICE_REPLY)) {
+		sum->header.flags &= ~SKETCH_SLICE_REPLY;
+		sum->from_tier = slice->from_tier;
+	}
+	sum->object += slice->object;
+	sum->start_ns = min(sum->start_ns, slice->start_ns);
+	sum->end_ns = max(sum->end_ns, slice->end_ns);
+	sum->until_ns += slice->until_ns - slice->sent_ns;
+	sum->asked_ns = slice->asked_ns ?: sum->asked_ns;
+	for (i = 0; i < SKETCH_TIMES; i++) {
+		sum->time_ns[i] += slice->time_ns[i];
+		slice->time_ns[i] = 0;
+	}
+	slice->header.flags |= SKETCH_SLICE_REPLY;
+	slice->object = 0;
+	slice->asked_ns = 0;
+	slice->until_ns = slice->sent_ns;
+}
+
+/* Add @member to the list of @sums. Returns whether nothing is left of it. */
+static bool fold_slice(struct sk_member *sums, struct sk_member *member)
+{
+	struct sketch_slice *slice = &member->copy.slice;
+	struct sk_member *sum = find_sum(sums, slice->tier);
+
+	if (!is_folded(member))
+		make_sum(slice, sum ? sum->slice : NULL);
+	if (!sum)
+		return false;
+	add_sum(&sum->copy.slice, slice);
+	for (; sum && slice->nr_events; sum = find_sum(sum->next, slice->tier))
+		move_events(&sum->copy.slice, slice);
+	slice->header.size = sk_slice_size(slice);
+	return !slice->nr_events;
+}
+
+static u64 busy_ns(const struct sk_member *sum)
+{
+	return sum->slice->until_ns - sum->slice->sent_ns;
+}
+
+/* How long after the start of the stretch the work of @sum is placed. */
+static u64 offset_of_work(struct sk_member *sums, const struct sk_member *sum)
+{
+	const struct sk_member *sibling;
+	u64 offset = 0;
+	u32 depth;
+
+	for (depth = 0; sum && busy_ns(sum) && depth < SKETCH_MAX_TIERS; depth++) {
+		for (sibling = sums; sibling != sum; sibling = sibling->next)
+			if (sibling->slice->from_tier == sum->slice->from_tier)
+				offset += busy_ns(sibling);
+		sum = find_sum(sums, sum->slice->from_tier);
+	}
+	return offset;
+}
+
+static void place_sums(struct sk_member *sums)
+{
+	u64 start = ~0ULL, end = 0;
+	struct sk_member *sum;
+
+	/* A thread that waits for its next job keeps its slice open, which says nothing. */
+	for (sum = sums; sum; sum = sum->next) {
+		start = min(start, sum->slice->start_ns);
+		end = max(end, sum->slice->end_ns);
+	}
+	for (sum = sums; sum; sum = sum->next) {
+		struct sketch_slice *slice = &sum->copy.slice;
+		u64 busy = min(busy_ns(sum), sk_elapsed(start, end));
+		u64 from = min(start + offset_of_work(sums, sum), end - busy);
+
+		slice->start_ns = min(start, end);
+		slice->end_ns = end;
+		slice->sent_ns = from;
+		slice->until_ns = from + busy;
+		slice->asked_ns = 0;
+	}
+}
+
+/* Fold the slices that start from @from to @until. The members are sorted copies. */
+static void fold_between(struct sk_stitcher *s, struct sk_pending *p, u64 from, u64 until)
+{
+	struct sk_member **link = &p->members, *member, *sums = NULL, **last = &sums;
+	u16 spared = SKETCH_SLICE_ROOT | SKETCH_SLICE_UNDECIDED | SKETCH_SLICE_ANSWER;
+
+	while ((member = *link)) {
+		bool is_spared = !sk_member_is_slice(member) || (member->header->flags & spared);
+
+		/* The latest piece of the answer ends the sketch. */
+		if (sk_member_is_slice(member))
+			spared &= ~(member->header->flags & SKETCH_SLICE_ANSWER);
+		if (!is_folded(member) && (is_spared || start_of(member) < from || start_of(member) > until)) {
+			link = &member->next;
+			continue;
+		}
+		*link = member->next;
+		s->counters[SK_FOLDED_SLICES] += !is_folded(member);
+		if (fold_slice(sums, member)) {
+			member->next = s->free_members;
+			s->free_members = member;
+			p->nr_members--;
+		} else {
+			member->next = NULL;
+			*last = member;
+			last = &member->next;
+		}
+	}
+	place_sums(sums);
+	*link = sums;
+	p->flags |= sums ? SKETCH_SLICE_FOLDED : 0;
+}
+
+void sk_fold_middle(struct sk_stitcher *s, struct sk_pending *p)
+{
+	const struct sk_member *member;
+	u64 from = 0, until = 0;
+	u32 i = 0;
+
+	sk_members_keep(p->members);
+	if (p->verdicts)
+		sk_verdicts_apply(s, p);
+	sort_members(p);
+	for (member = p->members; member; member = member->next, i++) {
+		if (i == KEPT_LAST)
+			until = start_of(member);
+		if (i + KEPT_FIRST + 1 == p->nr_members)
+			from = start_of(member);
+	}
+	if (p->flags & SKETCH_SLICE_GUESSED)
+		p->marks |= SK_MARK_UNCERTAIN;
+	fold_between(s, p, from, until);
+}
+
+static bool has_slice(const struct sk_member *member, u32 id)
+{
+	for (; member; member = member->next)
+		if (sk_member_is_slice(member) && member->slice->id == id)
+			return true;
+	return false;
+}
+
+/* Fold what has come late for the stretch, and give a parent to those who have lost theirs. */
+void sk_fold_complete(struct sk_stitcher *s, struct sk_pending *p)
+{
+	struct sk_member *member, *sum;
+
+	sk_members_keep(p->members);
+	sort_members(p);
+	for (sum = p->members; sum && !is_folded(sum); sum = sum->next)
+		;
+	if (sum)
+		fold_between(s, p, sum->slice->start_ns, sum->slice->end_ns - 1);
+	for (member = p->members; member; member = member->next) {
+		struct sketch_slice *slice = &member->copy.slice;
+
+		if (is_folded(member)) {
+			slice->parent = p->root->slice->id;
+		} else if (sk_member_is_slice(member) && slice->parent &&
+			   !has_slice(p->members, slice->parent)) {
+			sum = find_sum(p->members, slice->from_tier);
+			slice->parent = sum ? sum->slice->id : slice->parent;
+		}
+	}
+}

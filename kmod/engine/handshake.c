@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Tells a TLS handshake from a request by lengths alone. A new connection begins with two long
+ * hellos, and then the client's second flight has one of a few fixed lengths. That flight may be
+ * read together with the first request, so a port that has shown the pattern is believed.
+ */
+#include "endpoint.h"
+
+#define LEAST_CLIENT_HELLO	160
+#define LEAST_SERVER_HELLO	128
+#define LEAST_SECOND_FLIGHT	51
+#define CREDIT_BELIEVED		2
+
+enum { NEW = 1, IN_HELLO, IN_SECOND_FLIGHT };
+
+static bool is_second_flight(u32 length)
+{
+	static const u8 lengths[] = {
+		58, 64, 74, 80,		/* 1.3: Finished by SHA-256 or -384, with ChangeCipherSpec or not */
+		/* 1.2: a key on X25519, P-256 or P-384, and Finished by ChaCha20 or GCM */
+		85, 93, 118, 126, 150, 158,
+	};
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(lengths); i++)
+		if (length == lengths[i])
+			return true;
+	return false;
+}
+
+static void end_handshake(struct sk_cpu *cpu, struct sk_handshake *h)
+{
+	sk_cpu_release(cpu, h->hello, 0, -1);
+	*h = (struct sk_handshake){ .is_tls = h->is_tls };
+}
+
+/* A request begins at @position, and its reply will at @reply_position. */
+void sk_handshake_request(struct sk_cpu *cpu, struct sk_call *call, u32 position, u32 reply_position,
+			  bool is_root)
+{
+	struct sk_handshake *h = &call->handshake;
+
+	if (!is_root || h->flights == IN_SECOND_FLIGHT ||
+	    (h->flights == IN_HELLO && (position - h->start < LEAST_CLIENT_HELLO ||
+					reply_position - h->reply_start < LEAST_SERVER_HELLO))) {
+		end_handshake(cpu, h);
+		return;
+	}
+	/* The first exchange lingers on, until its nature is known. */
+	if (++h->flights == IN_SECOND_FLIGHT) {
+		h->hello = call->lingering;
+		call->lingering = 0;
+	}
+	h->start = position;
+	h->reply_start = reply_position;
+}
+
+/* A read or a send of the request has stopped at @position. If that is all of it, it has @ended. */
+void sk_handshake_boundary(struct sk_cpu *cpu, const struct sk_thread *t, struct sk_call *call,
+			   const struct sk_ref *ref, u32 position, u64 ended)
+{
+	struct sk_service *service = sk_service_of(cpu, t);
+	struct sk_handshake *h = &call->handshake;
+	bool fits = is_second_flight(position - h->start), is_known = false;
+
+	/* A hello is sent whole. */
+	if (h->flights == IN_HELLO && !ended && !(ref->flags & SK_REF_SERVER))
+		end_handshake(cpu, h);
+	if (h->flights != IN_SECOND_FLIGHT)
+		return;
+	if (fits)
+		sk_cpu_mark(cpu, ended, SK_MARK_HANDSHAKE);
+	if ((ref->flags & SK_REF_SERVER) && h->hello) {
+		u16 credit = READ_ONCE(service->tls_port) == ref->label ? READ_ONCE(service->tls_credit) : 0;
+
+		is_known = credit >= CREDIT_BELIEVED && position - h->start >= LEAST_SECOND_FLIGHT;
+		if (fits || (credit && ended && !is_known)) {
+			WRITE_ONCE(service->tls_port, ref->label);
+			WRITE_ONCE(service->tls_credit, fits ? min(credit + 1, CREDIT_BELIEVED) : 0);
+		}
+	}
+	if (fits || is_known) {
+		h->is_tls = true;
+		sk_cpu_mark(cpu, h->hello, SK_MARK_HANDSHAKE);
+		sk_cpu_release(cpu, h->hello, 0, -1);
+		h->hello = 0;
+	}
+	if (ended)
+		end_handshake(cpu, h);
+}
+
+/* So far, a request on a TLS connection has @length bytes. The alert that closes one is no request. */
+void sk_handshake_check_alert(struct sk_cpu *cpu, const struct sk_call *call, u64 sketch, u32 length)
+{
+	/* Two bytes, under TLS 1.2's ChaCha20, TLS 1.3, and TLS 1.2's GCM. */
+	if ((length == 23 || length == 24 || length == 31) && (call->state & (SK_CALL_REMOTE | SK_CALL_FROM_ROOT)))
+		sk_cpu_mark(cpu, sketch, SK_MARK_HANDSHAKE);
+}

@@ -1,0 +1,428 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Puts the services' reports on their timelines, and says when each step is due. A cursor follows
+ * the reports at a distance, and gives each call a track once the answers that followed are known.
+ * An answered track is decided when the cursor is well past it.
+ */
+#include "stitcher.h"
+#include "tracks.h"
+
+/* Each wait ends after this time, or after so many further reports. */
+#define LOOK_AHEAD_NS	(2 * SK_SECOND)
+#define LOOK_AHEAD	1024
+#define RIPE_NS		(200 * SK_MS)
+#define RIPE		256
+#define LAST_TRY_NS	(1500 * SK_MS)
+#define LAST_TRY	1024
+#define RETRY_NS	(500 * SK_MS)
+/* A search may weigh one output in this time, and save up for a second. */
+#define NS_PER_WORK	1000
+/* A long request's earlier calls cannot wait for its answer. */
+#define OUTPUTS_DECIDED_EARLY	(SK_TRACK_OUTPUTS / 4)
+#define BATCH_INPUTS	256
+
+static bool is_past(const struct sk_timeline *line, u32 place, u32 reports)
+{
+	return (line->places - place) / 2 >= reports;
+}
+
+/* The track of an input that the loop has had in the same turn as @call, and may yet call for. */
+static struct sk_track *sharer_of(const struct sk_node *node, const struct sk_node *call)
+{
+	struct sk_track *track = sk_node_is_input(node) ? sk_node_track(node) : NULL;
+
+	return track && sk_nodes_share_turn(node, call) && sk_track_spans(track, call) ? track : NULL;
+}
+
+/*
+ * A loop that gathers its writes sends one for all the requests that it has turned to since it
+ * polled. It does not if it has ever had two calls to that server in one turn, or on two connections.
+ */
+static void judge_batching(struct sk_node *call)
+{
+	struct sk_track *first = NULL;
+	const struct sk_node *node;
+	bool is_batch = false;
+
+	if (call->goroutine || !sk_port_may_batch(call->line, call->port))
+		return;
+	for (node = call; (node = sk_node_step(node, false)) && call->number - node->number < BATCH_INPUTS;) {
+		bool is_in_flight = node->type != SK_IO_OVERLAP && call->type != SK_IO_OVERLAP &&
+				    !(node->result && sk_node_precedes(node->result, call));
+
+		if (sk_node_is_call(node) && node->port == call->port &&
+		    (is_in_flight || sk_nodes_share_turn(node, call))) {
+			sk_port_cannot_batch(call->line, call->port);
+			return;
+		}
+		first = first ?: sharer_of(node, call);
+		is_batch |= sharer_of(node, call) && sharer_of(node, call) != first;
+	}
+	if (!is_batch)
+		return;
+	call->is_shared = true;
+	for (node = call; (node = sk_node_step(node, false)) && call->number - node->number < BATCH_INPUTS;)
+		if (sharer_of(node, call))
+			sharer_of(node, call)->is_doubtful = true;
+}
+
+/* Give @call a track, unless none is free. */
+static void place_call(struct sk_node *call)
+{
+	struct sk_timeline *line = call->line;
+	bool may_search = sk_linker_may_search(line->linker);
+	struct sk_track *track = NULL;
+
+	if (sk_timeline_is_orderly(line) || !may_search)
+		track = sk_search_traced_owner(call);
+	if (track && track->count == SK_TRACK_OUTPUTS)
+		track = NULL;
+	track = track ?: (may_search ? sk_search_owner(call) : NULL) ?: sk_track_add(line, NULL);
+	if (track)
+		sk_track_insert(track, call);
+}
+
+/* Move the cursor past one node. */
+static void advance(struct sk_timeline *line)
+{
+	struct sk_node *node = line->cursor;
+	struct sk_track *track;
+
+	line->cursor = sk_node_step(node, true);
+	if (sk_node_is_input(node))
+		return;
+	if (node->is_of_loop && !node->is_aligned)
+		sk_align_turn(node);
+	if (sk_node_is_call(node))
+		judge_batching(node);
+	if (!node->track)
+		place_call(node);
+	track = node->track;
+	if (!track) {
+		line->linker->stitcher->counters[SK_CAPPED_LINKS]++;
+		sk_call_release(node);
+		return;
+	}
+	if (sk_node_is_call(node))
+		sk_port_count_call(node);
+	if (!sk_timeline_is_orderly(line) && sk_linker_may_search(line->linker) && !sk_track_is_unrivalled(track)) {
+		sk_track_weigh(line, track);
+		/* A mistake that is left would mislead the calls that follow. */
+		if (node->type == SK_IO_ANSWER && !node->is_in_order)
+			sk_search_improve(line, track);
+	}
+	if (track->count >= SK_TRACK_OUTPUTS - OUTPUTS_DECIDED_EARLY &&
+	    !sk_node_is_ahead(track->outputs[OUTPUTS_DECIDED_EARLY]))
+		sk_track_decide(line, track, OUTPUTS_DECIDED_EARLY);
+	cond_resched();
+}
+
+/* @stop is NULL for the end. */
+static void advance_until(struct sk_timeline *line, const struct sk_node *stop)
+{
+	while (line->cursor != stop)
+		advance(line);
+}
+
+/* A call that left no trace waits for its result, and for the answers of all that may have made it. */
+static bool awaits_evidence(struct sk_timeline *line, const struct sk_node *call, u64 now)
+{
+	if (call->is_seen || sk_elapsed(call->ns, now) >= LOOK_AHEAD_NS || is_past(line, call->place, LOOK_AHEAD) ||
+	    (sk_timeline_is_orderly(line) && sk_search_traced_owner(call)))
+		return false;
+	if (sk_list_empty(&line->open))
+		return false;
+	return (!call->result && call->type != SK_IO_OVERLAP) ||
+	       sk_node_precedes(sk_track_of(line->open.next)->request, call);
+}
+
+/* Returns whether its goroutine has a request. A full track waits for the cursor, which makes room. */
+static bool join_goroutine(struct sk_node *call)
+{
+	struct sk_track *track = sk_track_of_goroutine(call);
+
+	if (!track || track->has_shared_reader)
+		return false;
+	if (track->count >= SK_TRACK_OUTPUTS / 2)
+		advance_until(call->line, call);
+	if (track->count == SK_TRACK_OUTPUTS)
+		sk_track_decide(call->line, track, OUTPUTS_DECIDED_EARLY);
+	call->is_seen = true;
+	sk_track_insert(track, call);
+	return true;
+}
+
+static void take_call(struct sk_timeline *line, const struct sk_io *io)
+{
+	struct sk_node *known = sk_node_find(line, io->sketch, true);
+
+	/* A call begins when it connects. But a goroutine dials for whichever call is waiting by then. */
+	if (io->header.flags == SK_IO_CONNECT && io->goroutine)
+		return;
+	if (known && io->header.flags == SK_IO_CALL) {
+		known->type = SK_IO_CALL;
+		known->slice = io->slice;
+	} else if (io->header.flags == SK_IO_OVERLAP) {
+		sk_node_add(line, io)->is_shared = true;
+		if (known)
+			known->is_shared = true;
+	} else if (join_goroutine(sk_node_add(line, io))) {
+		return;
+	}
+	line->unseen_ns = max(line->unseen_ns, io->ns);
+}
+
+/* A later piece of a result takes the place of the earlier, unless something has followed from that. */
+static void take_result(struct sk_timeline *line, const struct sk_io *io)
+{
+	struct sk_node *call = sk_node_find(line, io->sketch, true), *old = call ? call->result : NULL, *node;
+	u32 steps = RIPE;
+
+	if (!call)
+		return;
+	for (node = old; node && (node = sk_node_step(node, true));)
+		if (!steps-- || (!sk_node_is_input(node) && node->input == old->slice && node->tid == old->tid &&
+				 node->track && node->track == call->track))
+			return;
+	call->result = sk_node_add(line, io);
+	call->result->call = call;
+	if (!old)
+		return;
+	sk_node_free(old);
+	if (call->track)
+		sk_track_weigh(line, call->track);
+}
+
+static void take_own_output(struct sk_timeline *line, const struct sk_io *io)
+{
+	struct sk_node *request = sk_node_find(line, io->sketch, false), *output;
+	struct sk_track *track = request ? request->track : NULL;
+	u32 type = io->header.flags;
+
+	if (!track && type != SK_IO_ANSWER)
+		return;
+	track = track ?: sk_track_add_late(line, io);
+	if (type == SK_IO_OWN_CALL) {
+		track->calls_itself = true;
+		return;
+	}
+	if (track->count >= SK_TRACK_OUTPUTS / 2 || (type == SK_IO_DROP && track->count))
+		advance_until(line, NULL);
+	if (type == SK_IO_DROP) {
+		sk_track_decide(line, track, track->count);
+		return;
+	}
+	if (track->count == SK_TRACK_OUTPUTS)
+		sk_track_decide(line, track, OUTPUTS_DECIDED_EARLY);
+	output = sk_node_add(line, io);
+	sk_track_insert(track, output);
+	if (type != SK_IO_ANSWER)
+		return;
+	track->answered_ns = output->ns;
+	track->answered_place = output->place;
+	track->tried_ns = 0;
+	sk_list_remove(&track->list);
+	sk_list_append(&line->answered, &track->list);
+}
+
+/* Decide the track that began first. One with no call loses nothing by that. Returns false for none. */
+static bool evict_track(struct sk_linker *linker)
+{
+	struct sk_node *first = NULL;
+	struct sk_timeline *line;
+	struct sk_track *track;
+
+	for (line = linker->lines; line < linker->lines + SK_TIMELINES; line++) {
+		struct sk_node *node;
+
+		if (!line->tgid || sk_list_empty(&line->nodes))
+			continue;
+		node = container_of(line->nodes.next, struct sk_node, list);
+		if (!first || node->ns < first->ns)
+			first = node;
+	}
+	if (!first)
+		return false;
+	line = first->line;
+	track = sk_node_track(first);
+	if (line->cursor && (!track || track->count)) {
+		advance_until(line, NULL);
+		return true;
+	}
+	linker->stitcher->counters[SK_CAPPED_LINKS] += track->count && !track->answered_ns;
+	sk_track_decide(line, track, track->count);
+	return true;
+}
+
+static void take_report(struct sk_linker *linker, const struct sk_io *io)
+{
+	struct sk_timeline *line = NULL;
+	u32 type = io->header.flags;
+
+	/* A late request and its answer take two nodes. A few tracks are left for the search. */
+	while ((linker->nr_free_nodes < 2 || linker->nr_free_tracks < linker->nr_tracks / 16) && evict_track(linker))
+		;
+	if (linker->nr_free_tracks)
+		line = sk_timeline_get(linker, io);
+	if (!line) {
+		linker->stitcher->counters[SK_CAPPED_LINKS]++;
+		linker->lost_ns = io->ns;
+		if (type == SK_IO_CALL || type == SK_IO_ANSWER)
+			sk_verdict_post(linker->stitcher, &(struct sk_verdict) {
+				.header = { SK_REC_VERDICT, SKETCH_SLICE_GUESSED, sizeof(struct sk_verdict) },
+				.sketch = io->sketch, .slice = io->slice,
+			});
+	} else if (type == SK_IO_REQUEST) {
+		sk_track_add(line, sk_node_add(line, io));
+	} else if (type == SK_IO_RESULT) {
+		take_result(line, io);
+	} else if (type <= SK_IO_OVERLAP) {
+		take_call(line, io);
+	} else {
+		take_own_output(line, io);
+	}
+}
+
+static bool awaits_result(const struct sk_track *track)
+{
+	const struct sk_node *last = track->count ? track->outputs[track->count - 1] : NULL;
+
+	return last && sk_node_is_call(last) && last->type != SK_IO_OVERLAP && !last->result;
+}
+
+static bool may_post(const struct sk_linker *linker)
+{
+	return sk_inbox_has_room(linker->stitcher, 4 * SK_TRACK_OUTPUTS);
+}
+
+/* @now is the cursor's time. With no request in hand, no more evidence can come. */
+static void decide_answered(struct sk_timeline *line, u64 now)
+{
+	bool is_idle = !line->cursor && sk_list_empty(&line->open);
+	u32 behind = line->cursor ? (line->places - line->cursor->place) / 2 : 0;
+	struct sk_list *node, *next;
+
+	for (node = line->answered.next; node != &line->answered && may_post(line->linker); node = next) {
+		struct sk_track *track = sk_track_of(node);
+		u64 age = sk_elapsed(track->answered_ns, now);
+		bool is_crowded = is_past(line, track->answered_place, behind + LAST_TRY);
+		bool is_last_try = is_idle || is_crowded || age >= LAST_TRY_NS;
+
+		next = node->next;
+		if (!is_idle && age < RIPE_NS && !is_past(line, track->answered_place, behind + RIPE))
+			break;
+		/* A call that follows a first piece of the reply may lead to another. */
+		if (awaits_result(track) && age < line->linker->stitcher->config.max_age_ns)
+			continue;
+		if (!is_last_try && sk_elapsed(track->tried_ns, now) < RETRY_NS)
+			continue;
+		track->tried_ns = now;
+		if (!sk_track_try_deciding(line, track) && is_last_try)
+			sk_track_decide(line, track, track->count);
+		cond_resched();
+	}
+}
+
+/* A call is nobody's once no request that came before it is left to claim it, or none has for long. */
+static void decide_unowned(struct sk_timeline *line, u64 now)
+{
+	const struct sk_track *oldest = sk_list_empty(&line->open) ? NULL : sk_track_of(line->open.next);
+	struct sk_list *node, *next;
+
+	for (node = line->unowned.next; node != &line->unowned && may_post(line->linker); node = next) {
+		struct sk_track *track = sk_track_of(node);
+		const struct sk_node *call = track->count ? track->outputs[track->count - 1] : NULL;
+		u64 age = call ? sk_elapsed(call->result ? call->result->ns : call->ns, now) : 0;
+
+		next = node->next;
+		if (!call || (awaits_result(track) ? age >= line->linker->stitcher->config.max_age_ns :
+			      age >= LAST_TRY_NS || is_past(line, call->place, LOOK_AHEAD + LAST_TRY) ||
+			      (sk_list_empty(&line->answered) && call->ns > line->began_ns + RIPE_NS &&
+			       (!oldest || sk_node_precedes(call, oldest->request)))))
+			sk_track_decide(line, track, track->count);
+	}
+}
+
+static void decide_all(struct sk_timeline *line)
+{
+	struct sk_list *lists[] = { &line->answered, &line->open, &line->unowned };
+	u32 i;
+
+	advance_until(line, NULL);
+	for (i = 0; i < ARRAY_SIZE(lists); i++) {
+		while (!sk_list_empty(lists[i]) && may_post(line->linker)) {
+			struct sk_track *track = sk_track_of(lists[i]->next);
+
+			if (lists[i] != &line->answered || !sk_track_try_deciding(line, track))
+				sk_track_decide(line, track, track->count);
+			cond_resched();
+		}
+	}
+}
+
+static int by_time(const void *a, const void *b)
+{
+	u64 left = ((const struct sk_io *)a)->ns, right = ((const struct sk_io *)b)->ns;
+
+	return left < right ? -1 : left > right;
+}
+
+/* Take the oldest @count of the staged reports. Each CPU's come in order, but not those of several. */
+static void take_staged(struct sk_linker *linker, u32 count)
+{
+	u32 i;
+
+	for (i = 1; i < linker->nr_staged && linker->staged[i - 1].ns <= linker->staged[i].ns; i++)
+		;
+	if (i < linker->nr_staged)
+		sk_sort(linker->staged, linker->nr_staged, sizeof(*linker->staged), by_time);
+	for (i = 0; i < count; i++) {
+		take_report(linker, &linker->staged[i]);
+		sk_give_way(i);
+	}
+	linker->nr_staged -= count;
+	memmove(linker->staged, linker->staged + count, linker->nr_staged * sizeof(*linker->staged));
+}
+
+static void renew_allowance(struct sk_linker *linker)
+{
+	u64 now = linker->stitcher->now, earned = min(sk_elapsed(linker->allowed_ns, now), SK_SECOND);
+
+	linker->allowed_ns = now;
+	linker->allowance = min(linker->allowance + earned / NS_PER_WORK, linker->work + SK_SECOND / NS_PER_WORK);
+}
+
+void sk_linker_add(struct sk_linker *linker, const struct sk_io *io)
+{
+	if (linker->nr_staged == SK_STAGED_REPORTS)
+		take_staged(linker, SK_STAGED_REPORTS / 2);
+	linker->staged[linker->nr_staged++] = *io;
+}
+
+bool sk_linker_is_crowded(const struct sk_linker *linker)
+{
+	return linker->nr_staged > SK_STAGED_REPORTS / 2;
+}
+
+/* Post the verdicts that are due; or @all, when tracing has stopped. An inbox that fills delays them. */
+void sk_linker_decide(struct sk_linker *linker, bool all)
+{
+	u64 now = linker->stitcher->now;
+	struct sk_timeline *line;
+
+	renew_allowance(linker);
+	take_staged(linker, linker->nr_staged);
+	if (linker->nr_free_nodes == linker->nr_nodes && linker->nr_free_tracks == linker->nr_tracks)
+		return;
+	for (line = linker->lines; line < linker->lines + SK_TIMELINES; line++) {
+		if (!line->tgid)
+			continue;
+		while (line->cursor && may_post(linker) &&
+		       !(sk_node_is_call(line->cursor) && awaits_evidence(line, line->cursor, now)))
+			advance(line);
+		if (all)
+			decide_all(line);
+		decide_answered(line, line->cursor ? line->cursor->ns : now);
+		decide_unowned(line, line->cursor ? line->cursor->ns : now);
+	}
+}

@@ -1,0 +1,451 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * How likely a track is. Each output has four traits: what it is, after the outputs before it; how
+ * it is tied to the input that caused it; how many inputs came between the two; and whether it
+ * keeps the order of the causes. Their odds start from priors, and then follow the tracks that the
+ * service has had. One walk over a track both weighs and counts.
+ */
+#include "odds.h"
+
+/* The counts halve after this many outputs, so that they follow a change. */
+#define HALF_LIFE	8192
+/* After this many outputs, only the last is a guide to the next. */
+#define HISTORY		8
+/* Of a track's inputs, the latest few may be an output's cause. */
+#define CAUSES		3
+#define MAX_LAG		5U
+/* Distances come in buckets, each twice as wide as the last. */
+#define DISTANCES	8U
+
+/* The costs of what nothing explains: a call, an answer, a wake-up, and a request that stands still. */
+#define CAUSELESS_CALL		(16 * SK_BIT)
+#define CAUSELESS_ANSWER	(28 * SK_BIT)
+#define CAUSELESS_JOIN		(6 * SK_BIT)
+#define STALL			(12 * SK_BIT)
+/* Calls that have no track yet may lead to an answer. This is what they are expected to cost. */
+#define UNSEEN_CALLS		(6 * SK_BIT)
+/* Calls that are in flight together mostly have one cause. */
+#define SECOND_CAUSE		(3 * SK_BIT)
+
+/* How an output is tied to an input. The first three are traces. */
+enum tie {
+	TIE_GOROUTINE,		/* the goroutine that read the request makes the call */
+	TIE_LATEST,		/* it is the last that the thread read */
+	TIE_WOKEN,		/* the thread was last woken by one that had read it */
+	TIE_ENDS_BATCH,		/* the last that it read, but straight after another */
+	TIE_POLLED,		/* the last that it read, but it has polled since */
+	TIE_OVERTAKEN,		/* the last that it read, but another thread has woken it since */
+	TIE_NONE,		/* another thread read it */
+	TIE_EARLIER,		/* the thread has read others since. Add the polls. */
+	TIES = TIE_EARLIER + MAX_LAG + 1
+};
+
+enum turn { OTHER_THREAD, OTHER_TURN, SAME_TURN };
+
+static __always_inline enum tie tie_of(const struct sk_node *input, const struct sk_node *output)
+{
+	u32 lag = (u16)(output->polls - input->polls);
+
+	if (output->is_seen)
+		return TIE_GOROUTINE;
+	if (output->tid != input->tid)
+		return output->input == input->slice ? TIE_WOKEN : TIE_NONE;
+	if (output->input == input->slice)
+		return lag ? TIE_POLLED : input->ends_batch ? TIE_ENDS_BATCH : TIE_LATEST;
+	return output->read == input->slice ? TIE_OVERTAKEN : TIE_EARLIER + min(lag, MAX_LAG);
+}
+
+bool sk_link_is_traced(const struct sk_node *input, const struct sk_node *output)
+{
+	return tie_of(input, output) <= TIE_WOKEN;
+}
+
+static __always_inline u32 distance_of(u32 from, u32 to)
+{
+	return min((u32)fls64((u64)max((s32)(to - from), 0) + 1) - 1, DISTANCES - 1);
+}
+
+static u32 falling_odds(u32 distance)
+{
+	return CERTAIN / (distance + 2) / (distance + 1);
+}
+
+/* A link's traits, packed to be a memo's question. */
+union link {
+	struct {
+		u8 tie, distance, age;
+		bool from_result, to_call;
+	};
+	u64 word;
+};
+
+static const u32 tie_priors[TIES] = {
+	[TIE_GOROUTINE] = ONE_IN(2), [TIE_LATEST] = ONE_IN(2), [TIE_WOKEN] = ONE_IN(2),
+	[TIE_ENDS_BATCH ... TIE_NONE] = ONE_IN(16),
+	[TIE_EARLIER] = ONE_IN(8), ONE_IN(8), ONE_IN(12), ONE_IN(16), ONE_IN(64), ONE_IN(128),
+};
+
+static noinline u32 weigh_traits(const struct walk *w, union link link, u64 position)
+{
+	u32 odds = estimate(w, TIE, 0, link.tie, tie_priors[link.tie]), cost;
+
+	odds = estimate(w, TIE, 1 + link.from_result * 2 + link.to_call, link.tie, odds);
+	if (position)
+		odds = estimate(w, TIE, position, link.tie, odds);
+	cost = hedged_cost(odds, tie_priors[link.tie], 2);
+	if (link.tie == TIE_GOROUTINE)
+		return cost;
+	cost += cost_of(estimate(w, AGE, link.to_call, link.age, CERTAIN >> 3 * link.age));
+	/* Distances are counted only to know how far to look. Those of sure tracks are too short. */
+	estimate(w, DISTANCE, 0, link.distance, 0);
+	return cost + cost_of(link.tie <= TIE_POLLED ? falling_odds(link.distance) : ONE_IN(DISTANCES)) +
+	       link.distance * SK_BIT / 2;
+}
+
+/* @input is the track's latest but @age. @position says what @output is, and where in the track. */
+static __always_inline u32 weigh_link(const struct walk *w, const struct sk_node *input,
+				      const struct sk_node *output, u32 age, u64 position)
+{
+	union link link = { .word = 0 };
+
+	link.tie = tie_of(input, output);
+	link.distance = distance_of(input->number, output->number);
+	link.age = age;
+	link.from_result = input->type == SK_IO_RESULT;
+	link.to_call = sk_node_is_call(output);
+	return memoized(w, TIE, link.word ^ position, weigh_traits(w, link, position));
+}
+
+/* A track's state at some place. */
+struct state {
+	const struct sk_node *inputs[CAUSES];	/* the latest first */
+	u32 nr_inputs;
+	bool awaits;				/* some call has no result yet */
+};
+
+static void add_input(struct state *state, const struct sk_node *input)
+{
+	u32 i = min(state->nr_inputs, CAUSES - 1U);
+
+	if (state->nr_inputs == CAUSES && sk_node_precedes(input, state->inputs[i]))
+		return;
+	for (; i && sk_node_precedes(state->inputs[i - 1], input); i--)
+		state->inputs[i] = state->inputs[i - 1];
+	state->inputs[i] = input;
+	state->nr_inputs += state->nr_inputs < CAUSES;
+}
+
+/* Just before @output; or without one, at the end. */
+static __always_inline void find_state(const struct sk_track *track, const struct sk_node *output,
+				       struct state *state)
+{
+	u32 i;
+
+	state->nr_inputs = track->origin && (!output || sk_node_precedes(track->origin, output));
+	state->inputs[0] = track->origin;
+	state->awaits = false;
+	for (i = 0; i < track->count && (!output || sk_node_precedes(track->outputs[i], output)); i++) {
+		const struct sk_node *call = track->outputs[i];
+
+		if (!sk_node_is_call(call))
+			continue;
+		if (call->result && (!output || sk_node_precedes(call->result, output)))
+			add_input(state, call->result);
+		else
+			state->awaits = true;
+	}
+}
+
+/* The cheapest link to @output, from the input that is left in @cause, or from none. */
+static u32 weigh_cause(const struct walk *w, const struct sk_track *track, const struct state *state,
+		       const struct sk_node *output, u64 position, const struct sk_node **cause)
+{
+	u32 best = sk_node_is_call(output) ? CAUSELESS_CALL : CAUSELESS_ANSWER, chosen = CAUSES, i;
+	struct walk trial = { w->line, 0 };
+
+	/* However many results there have been, the goroutine is still the request's. */
+	if (output->is_seen) {
+		*cause = state->nr_inputs ? state->inputs[0] : track->request;
+		return weigh_link(w, track->request, output, 0, 0);
+	}
+	for (i = 0; i < state->nr_inputs; i++) {
+		u32 cost = weigh_link(&trial, state->inputs[i], output, i, position);
+
+		if (cost < best) {
+			best = cost;
+			chosen = i;
+		}
+	}
+	*cause = chosen < CAUSES ? state->inputs[chosen] : NULL;
+	if (w->weight && *cause)
+		weigh_link(w, *cause, output, chosen, position);
+	return best;
+}
+
+/* A first look: how well would @output be tied to what @track had read by then? */
+u32 sk_link_weigh(const struct sk_track *track, const struct sk_node *output)
+{
+	const struct sk_node *cause;
+	struct state state;
+
+	find_state(track, output, &state);
+	output->line->linker->work++;
+	return weigh_cause(&(struct walk){ output->line, 0 }, track, &state, output, 0, &cause);
+}
+
+/* What has gone before an output. */
+struct history {
+	u64 all;		/* in any order */
+	u32 last, length;
+};
+
+static noinline u32 estimate_symbol(const struct walk *w, const struct history *h, u32 symbol, bool awaits)
+{
+	u32 prior = symbol == ANSWER ? ONE_IN(3) : ONE_IN(4), odds;
+
+	/* A request seldom answers ahead of a result, and one that makes calls itself seldom has help. */
+	if (awaits)
+		prior /= symbol == ANSWER ? 1024 : 8;
+	if (symbol != ANSWER && (h->last == ANSWER || h->last == START_CALLING_ITSELF))
+		prior /= 256;
+	odds = estimate(w, SYMBOL, h->last, symbol * 2 + awaits, prior);
+	if (h->length < HISTORY)
+		odds = estimate(w, SYMBOL, h->all, symbol * 2 + awaits, odds);
+	return hedged_cost(odds, prior, 8);
+}
+
+static __always_inline u32 weigh_symbol(const struct walk *w, const struct history *h, u32 symbol,
+					bool awaits)
+{
+	u64 question = (h->length < HISTORY ? h->all : 0) ^ ((u64)h->last << 32 | symbol << 1 | awaits);
+
+	return memoized(w, SYMBOL, question, estimate_symbol(w, h, symbol, awaits));
+}
+
+/* The odds that an output lies at least @distance from its cause. */
+static u32 odds_from(const struct walk *w, u32 distance)
+{
+	u32 odds = 0;
+
+	for (; distance < DISTANCES; distance++)
+		odds += estimate(w, DISTANCE, 0, distance, falling_odds(distance));
+	return odds;
+}
+
+/* A request that awaits nothing goes on soon. This is how unlikely it is that it has not yet. */
+static u32 weigh_stall(const struct walk *w, const struct sk_track *track)
+{
+	const struct sk_timeline *line = w->line;
+	struct state state;
+	u32 distance;
+
+	find_state(track, NULL, &state);
+	if (w->weight || track->answered_ns || state.awaits || !state.nr_inputs)
+		return 0;
+	distance = distance_of(state.inputs[0]->number, line->cursor ? line->cursor->number : line->inputs);
+	return distance ? memoized(w, DISTANCE, distance, min(cost_of(odds_from(w, distance)), STALL + 0U)) : 0;
+}
+
+/* Was the thread that woke the request's own at work on one of that request's results? */
+static u32 weigh_join(const struct walk *w, const struct sk_track *track, const struct sk_node *join)
+{
+	bool is_own = false;
+	u32 i;
+
+	for (i = 0; i < track->count; i++) {
+		const struct sk_node *result = sk_node_is_call(track->outputs[i]) ? track->outputs[i]->result : NULL;
+
+		is_own |= result && (result->slice == join->input || result->slice == join->read);
+	}
+	return memoized(w, JOIN, is_own,
+			cost_of(estimate(w, JOIN, 0, is_own, ONE_IN(2))) + (is_own ? 0 : CAUSELESS_JOIN));
+}
+
+/* Some servers are called by timers, and others only for requests. */
+static u32 weigh_owning(const struct walk *w, const struct sk_node *call)
+{
+	bool is_owned = call->cause;
+
+	return memoized(w, OWNING, call->port * 2 + is_owned,
+			cost_of(estimate(w, OWNING, call->port, is_owned, is_owned ? CERTAIN : ONE_IN(16))));
+}
+
+static u32 walk_outputs(const struct walk *w, struct sk_track *track, u32 outputs)
+{
+	u32 start = track->calls_itself ? START_CALLING_ITSELF : START, cost = 0, step, later, symbol, i;
+	struct history h = { start, start, track->origin == track->request ? 0 : HISTORY };
+	const struct sk_node *last_cause = NULL;
+	struct state state;
+
+	w->line->linker->work += outputs;
+	for (i = 0; i < outputs; i++) {
+		struct sk_node *output = track->outputs[i];
+
+		if (output->type == SK_IO_JOIN) {
+			cost += weigh_join(w, track, output);
+			continue;
+		}
+		symbol = symbol_of(output);
+		find_state(track, output, &state);
+		output->cost = weigh_cause(w, track, &state, output,
+					   sk_mix(h.length < HISTORY ? h.all : h.last, symbol), &output->cause);
+		step = output->cost + weigh_symbol(w, &h, symbol, state.awaits);
+		if (symbol != ANSWER) {
+			step += weigh_owning(w, output) + (state.awaits && output->cause != last_cause ? SECOND_CAUSE : 0);
+		} else if (sk_node_is_ahead(output) && !state.awaits && state.nr_inputs) {
+			later = UNSEEN_CALLS + distance_of(state.inputs[0]->number, output->number) * SK_BIT;
+			output->cause = later < step ? NULL : output->cause;
+			step = min(step, later);
+		}
+		cost += step;
+		last_cause = output->cause;
+		h.all += sk_stir(sk_stir(symbol + 1) >> 17);
+		h.last = symbol;
+		h.length++;
+	}
+	return outputs == track->count ? cost + weigh_stall(w, track) : cost;
+}
+
+/* Also sets the causes of its outputs. Their order is weighed apart. */
+u32 sk_track_weigh(struct sk_timeline *line, struct sk_track *track)
+{
+	return walk_outputs(&(struct walk){ line, 0 }, track, track->count);
+}
+
+/* The nearest call or answer that way which has a track, or NULL. */
+static const struct sk_node *neighbour(const struct sk_node *node, bool forward)
+{
+	u32 steps = 1 << DISTANCES / 4 * 3;
+
+	while ((node = sk_node_step(node, forward)) && steps--)
+		if (!sk_node_is_input(node) && node->type != SK_IO_JOIN && node->track)
+			return node;
+	return NULL;
+}
+
+/* Within one turn of one thread's loop, outputs are expected to keep the order of their causes. */
+static u32 weigh_order(const struct walk *w, enum turn turn, bool is_kept)
+{
+	u32 broken = turn == SAME_TURN ? ONE_IN(8) : ONE_IN(2), prior = is_kept ? CERTAIN - broken : broken;
+
+	return memoized(w, ORDER, turn * 2 + is_kept,
+			hedged_cost(estimate(w, ORDER, turn, is_kept, prior), prior, 16));
+}
+
+static u32 weigh_pair(const struct walk *w, const struct sk_node *first, const struct sk_node *second)
+{
+	enum turn turn = first->tid != second->tid ? OTHER_THREAD :
+			 first->polls != second->polls || first->goroutine ? OTHER_TURN : SAME_TURN;
+
+	if (!first->cause || !second->cause)
+		return SK_BIT;
+	if (first->cause == second->cause)
+		return 0;
+	return weigh_order(w, turn, sk_node_precedes(first->cause, second->cause));
+}
+
+static u32 walk_order(const struct walk *w, const struct sk_track *track, const struct sk_track *rival,
+		      u32 outputs)
+{
+	u32 cost = 0, i;
+
+	for (i = 0; i < outputs; i++) {
+		const struct sk_node *output = track->outputs[i], *other;
+
+		if (output->type == SK_IO_JOIN)
+			continue;
+		other = neighbour(output, false);
+		if (other)
+			cost += weigh_pair(w, other, output);
+		other = neighbour(output, true);
+		if (other && other->track != track && other->track != rival)
+			cost += weigh_pair(w, output, other);
+	}
+	return cost;
+}
+
+/* Of its outputs against their neighbours. What it shares with @rival is counted once between them. */
+u32 sk_track_weigh_order(struct sk_timeline *line, const struct sk_track *track,
+			 const struct sk_track *rival)
+{
+	return walk_order(&(struct walk){ line, 0 }, track, rival, track->count);
+}
+
+bool sk_timeline_keeps_order(struct sk_timeline *line)
+{
+	return weigh_order(&(struct walk){ line, 0 }, SAME_TURN, false) >= 5 * SK_BIT / 2;
+}
+
+/* Forget the service's memos, and work out its reach. */
+void sk_timeline_refresh(struct sk_timeline *line)
+{
+	u32 distance = 6;
+
+	while (distance > 1 && odds_from(&(struct walk){ line, 0 }, distance) < ONE_IN(64))
+		distance--;
+	line->reach = 4U << distance;
+	line->lessons_memoized = line->lessons;
+	line->generation = ++line->linker->generations;
+}
+
+/* So many more @outputs have been counted. */
+void sk_timeline_note_lesson(struct sk_timeline *line, u32 outputs)
+{
+	struct sk_linker *linker = line->linker;
+	u32 i;
+
+	line->lessons++;
+	if (line->lessons - line->lessons_memoized > min(line->lessons / 16, 256U))
+		sk_timeline_refresh(line);
+	linker->lessons += outputs;
+	if (linker->lessons < HALF_LIFE)
+		return;
+	linker->lessons = 0;
+	for (i = 0; i < ARRAY_SIZE(linker->counts); i++)
+		linker->counts[i].value /= 2;
+}
+
+/* Count the first @outputs of a track that is being decided. */
+void sk_track_learn(struct sk_timeline *line, struct sk_track *track, u32 outputs)
+{
+	struct walk w = { line, track->is_doubtful ? DOUBTFUL_WEIGHT : SURE_WEIGHT };
+
+	/* A loop's tracks that kept its order are enough to learn from. */
+	if (track->is_doubtful && sk_track_is_of_loop(track))
+		w.weight = sk_track_is_traced(track, outputs) ? SURE_WEIGHT : 0;
+	if (track->is_late || !w.weight)
+		return;
+	walk_outputs(&w, track, outputs);
+	walk_order(&w, track, NULL, outputs);
+	sk_timeline_note_lesson(line, outputs);
+}
+
+/* @call has just got its first track. */
+void sk_port_count_call(const struct sk_node *call)
+{
+	bool is_unasked = !call->track->request || !sk_track_spans(call->track, call) ||
+			  (call->is_of_loop && !call->run);
+
+	estimate(&(struct walk){ call->line, SURE_WEIGHT }, UNASKED, call->port, is_unasked, 0);
+}
+
+/* Have a good part of the service's calls to @port seemed to be no request's? */
+bool sk_port_is_called_unasked(struct sk_timeline *line, u16 port)
+{
+	return estimate(&(struct walk){ line, 0 }, UNASKED, port, true, 0) > ONE_IN(8);
+}
+
+/* May the service gather the calls of several requests to @port into one write? */
+bool sk_port_may_batch(struct sk_timeline *line, u16 port)
+{
+	struct walk w = { line, 0 };
+
+	return !count_of(&w, context_of(&w, BATCHING, port));
+}
+
+void sk_port_cannot_batch(struct sk_timeline *line, u16 port)
+{
+	struct walk w = { line, 0x8000 };
+
+	add_count(&w, context_of(&w, BATCHING, port));
+}

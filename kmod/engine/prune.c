@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A request's shape is the way that its answer took. A tier that was only woken, and from which
+ * nothing led on, is a runtime's housekeeping or a job on the side. Its work counts outside sketches.
+ */
+#include "stitcher.h"
+
+#define ON_THE_WAY	(SKETCH_SLICE_ROOT | SKETCH_SLICE_ANSWER | SKETCH_SLICE_ACCEPT | \
+			 SKETCH_SLICE_DUE | SKETCH_SLICE_RESPONSE | SKETCH_SLICE_FOLDED)
+#define MAX_TIERS	(2 * SKETCH_MAX_TIERS)
+
+struct tier_set {
+	u16 tiers[MAX_TIERS];
+	u32 count;
+};
+
+static bool has_tier(const struct tier_set *set, u16 tier)
+{
+	u32 i;
+
+	for (i = 0; i < set->count; i++)
+		if (set->tiers[i] == tier)
+			return true;
+	return set->count == MAX_TIERS;
+}
+
+static void add_tier(struct tier_set *set, u16 tier)
+{
+	if (!has_tier(set, tier))
+		set->tiers[set->count++] = tier;
+}
+
+static u16 tier_of(const struct sk_member *member)
+{
+	return sk_member_is_slice(member) ? member->slice->tier : member->wait->tier;
+}
+
+/* Returns whether any member is off the way. */
+static bool find_the_way(const struct sk_member *members, struct tier_set *way)
+{
+	const struct sk_member *m;
+	u32 before;
+	bool any;
+
+	do {
+		before = way->count;
+		any = false;
+		for (m = members; m; m = m->next) {
+			if (!sk_member_is_slice(m))
+				continue;
+			if (m->header->flags & ON_THE_WAY)
+				add_tier(way, m->slice->tier);
+			if (has_tier(way, m->slice->tier))
+				add_tier(way, m->slice->from_tier);
+			else
+				any = true;
+		}
+	} while (any && way->count != before);
+	return any;
+}
+
+void sk_prune(struct sk_stitcher *s, struct sk_pending *p)
+{
+	struct sk_member **link = &p->members, *member;
+	struct tier_set way;
+
+	way.count = 0;
+	if (!find_the_way(p->members, &way))
+		return;
+	while ((member = *link)) {
+		if (has_tier(&way, tier_of(member))) {
+			link = &member->next;
+			continue;
+		}
+		if (sk_member_is_slice(member))
+			sk_background_add(s, member->slice);
+		*link = member->next;
+		member->next = s->free_members;
+		s->free_members = member;
+		p->nr_members--;
+	}
+}

@@ -1,0 +1,354 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Seeks the likeliest tracks. A call first goes to the track that it fits best, in view of the
+ * answers that followed. That may prove wrong, so an answered track tries exchanging runs of calls
+ * with its rivals, the tracks that were active at the same moments. Its margin is how much less
+ * likely all those exchanges are than what it has.
+ */
+#include "tracks.h"
+
+#define MAX_RIVALS	96
+#define MAX_RUNS	16
+#define MAX_EXCHANGES	3
+/* Outputs weighed for one track's exchanges. One that needs more has no margin. */
+#define MAX_WORK	3000
+/* A call is not tried in a track if at first sight its link there is this much worse. */
+#define SLACK		(8 * SK_BIT)
+/* What a link costs beyond this is strain, which an exchange may spend. */
+#define GOOD_LINK	(10 * SK_BIT)
+/* Where order is kept, a track that is passed over will have to break it. */
+#define FIRST_IN_LINE	(3 * SK_BIT)
+/* A rival that comes this close to a call which is being decided is doubtful itself. */
+#define CLOSE_CALL	(5 * SK_BIT)
+/* The fewer of a loop's tracks there are to learn from, the more an exchange must gain, up to this. */
+#define LOOP_GAIN	(24 * SK_BIT)
+/* How far back a trace is followed. */
+#define TRACE_STEPS	256
+
+struct rivals {
+	struct sk_track *tracks[MAX_RIVALS];
+	u32 count;
+};
+
+/* Runs of calls, each with a bit for every output of its track. */
+struct exchange {
+	struct sk_track *rival;
+	u16 given, taken;
+};
+
+/* Two tracks as they were before an exchange. */
+struct pair {
+	struct sk_track own, other;
+	u32 cost;
+};
+
+struct search {
+	struct sk_timeline *line;
+	struct sk_track *track;
+	u32 outputs;		/* only exchanges that begin among the first so many are tried */
+	bool is_final;
+	struct exchange best;
+	int best_change;
+	u64 odds;		/* of all exchanges, where those of none are 1 << SK_MAX_MARGIN */
+};
+
+/* The track whose input has left a trace on @call, or NULL. */
+struct sk_track *sk_search_traced_owner(const struct sk_node *call)
+{
+	const struct sk_node *node = call;
+	u32 steps = TRACE_STEPS;
+
+	while ((node = sk_node_step(node, false)) && steps--)
+		if (sk_node_is_input(node) && node->slice == call->input)
+			return sk_link_is_traced(node, call) ? sk_node_track(node) : NULL;
+	return NULL;
+}
+
+/* A request's calls end before its answer does, but for one that it is seen to give up on. */
+bool sk_track_may_own(const struct sk_track *track, const struct sk_node *call)
+{
+	u32 i;
+
+	if (call->is_seen || !sk_track_spans(track, call))
+		return false;
+	if (call->result ? sk_track_spans(track, call->result) : !track->answered_ns || call->type != SK_IO_CALL)
+		return true;
+	for (i = 0; i < track->count; i++)
+		if (sk_node_is_call(track->outputs[i]) && track->outputs[i]->result &&
+		    track->outputs[i]->result->slice == call->input)
+			return true;
+	return track->origin->slice == call->input;
+}
+
+static void add_rival(struct sk_timeline *line, struct rivals *rivals, struct sk_track *track)
+{
+	if (!track || track->visit == line->visits || rivals->count == MAX_RIVALS)
+		return;
+	track->visit = line->visits;
+	rivals->tracks[rivals->count++] = track;
+}
+
+/* Those with an input shortly before an output, or with a call shortly after an input. */
+static void add_rivals_near(struct rivals *rivals, const struct sk_node *from)
+{
+	bool forward = sk_node_is_input(from);
+	u32 reach = from->line->reach, steps = 4 * reach;
+	const struct sk_node *node = from;
+
+	while ((node = sk_node_step(node, forward)) && steps-- &&
+	       (forward ? node->number - from->number : from->number - node->number) < reach)
+		if (forward ? sk_node_is_call(node) && sk_track_may_own(sk_node_track(from), node) :
+			      sk_node_is_input(node))
+			add_rival(from->line, rivals, sk_node_track(node));
+	from->line->linker->work += (4 * reach - steps) / 16;
+}
+
+static u32 weigh_one(struct sk_timeline *line, struct sk_track *track)
+{
+	u32 cost = sk_track_weigh(line, track);
+
+	return cost + sk_track_weigh_order(line, track, NULL);
+}
+
+static u32 weigh_both(struct sk_timeline *line, struct sk_track *a, struct sk_track *b)
+{
+	u32 cost = sk_track_weigh(line, a) + sk_track_weigh(line, b);
+
+	return cost + sk_track_weigh_order(line, a, b) + sk_track_weigh_order(line, b, a);
+}
+
+/* How the cost of @track would change with @call. False if that would have no cause there. */
+static bool try_adding(struct sk_track *track, struct sk_node *call, int *change)
+{
+	struct sk_track was = *track;
+	bool has_cause;
+
+	*change = -(int)weigh_one(call->line, track);
+	sk_track_insert(track, call);
+	*change += weigh_one(call->line, track);
+	has_cause = call->cause;
+	*track = was;
+	call->track = NULL;
+	call->cause = NULL;
+	sk_track_weigh(call->line, track);
+	return has_cause;
+}
+
+/* The track that @call, which has none, fits best; or NULL for a new one of nobody's. */
+struct sk_track *sk_search_owner(struct sk_node *call)
+{
+	int bias = sk_timeline_keeps_order(call->line) ? FIRST_IN_LINE : 0, least, change;
+	struct sk_track nobody = {}, *best = NULL;
+	u32 nearest = ~0U - SLACK, i;
+	u16 links[MAX_RIVALS];
+	struct rivals rivals;
+
+	try_adding(&nobody, call, &least);
+	rivals.count = 0;
+	call->line->visits++;
+	add_rivals_near(&rivals, call);
+	for (i = 0; i < rivals.count; i++) {
+		const struct sk_track *track = rivals.tracks[i];
+
+		links[i] = track->count < SK_TRACK_OUTPUTS && sk_track_may_own(track, call) ? sk_link_weigh(track, call) : 0xffff;
+		nearest = min(nearest, (u32)links[i]);
+	}
+	/* The oldest first. */
+	for (i = rivals.count; i--;) {
+		if (links[i] == 0xffff || links[i] >= nearest + SLACK ||
+		    !try_adding(rivals.tracks[i], call, &change) || change >= least)
+			continue;
+		least = change - bias;
+		best = rivals.tracks[i];
+	}
+	return best;
+}
+
+/* @to gets what it had in @own but for @given, and @taken of @other's. Fails if that is too many. */
+static bool merge_outputs(struct sk_track *to, const struct sk_track *own, u16 given,
+			  const struct sk_track *other, u16 taken)
+{
+	u32 i = 0, j = 0;
+
+	for (to->count = 0;; to->outputs[to->count++]->track = to) {
+		while (i < own->count && (given >> i & 1))
+			i++;
+		while (j < other->count && !(taken >> j & 1))
+			j++;
+		if (i == own->count && j == other->count)
+			return true;
+		if (to->count == SK_TRACK_OUTPUTS)
+			return false;
+		if (j == other->count || (i < own->count && sk_node_precedes(own->outputs[i], other->outputs[j])))
+			to->outputs[to->count] = own->outputs[i++];
+		else
+			to->outputs[to->count] = other->outputs[j++];
+	}
+}
+
+static bool make_exchange(struct sk_track *track, const struct pair *was, const struct exchange *x)
+{
+	return merge_outputs(track, &was->own, x->given, &was->other, x->taken) &&
+	       merge_outputs(x->rival, &was->other, x->taken, &was->own, x->given);
+}
+
+static void try_exchange(struct search *s, const struct pair *was, const struct exchange *x)
+{
+	int change;
+
+	if (!make_exchange(s->track, was, x))
+		return;
+	change = (int)weigh_both(s->line, s->track, x->rival) - (int)was->cost;
+	if (change < s->best_change) {
+		s->best_change = change;
+		s->best = *x;
+	}
+	if (change < SK_MAX_MARGIN * SK_BIT)
+		s->odds += 1ULL << SK_MAX_MARGIN >> max(change, 0) / SK_BIT;
+	if (s->is_final && change < CLOSE_CALL)
+		x->rival->is_doubtful = true;
+}
+
+/* The empty run, and each run of @from's calls that could begin well in @to. Returns how many. */
+static u32 find_runs(const struct sk_track *from, const struct sk_track *to, u32 outputs, u32 slack,
+		     u16 runs[MAX_RUNS])
+{
+	u32 count = 1, first, last;
+
+	runs[0] = 0;
+	for (first = 0; first < outputs; first++) {
+		const struct sk_node *call = from->outputs[first];
+		u16 run = 0;
+
+		if (!sk_node_is_call(call) || !sk_track_may_own(to, call) || sk_link_weigh(to, call) > call->cost + slack)
+			continue;
+		for (last = first; last < from->count && count < MAX_RUNS; last++) {
+			if (!sk_node_is_call(from->outputs[last]))
+				continue;
+			if (!sk_track_may_own(to, from->outputs[last]))
+				break;
+			run |= 1U << last;
+			/* Of the long runs, only those to the end. */
+			if (last - first < 4 || last + 2 >= from->count)
+				runs[count++] = run;
+		}
+	}
+	return count;
+}
+
+static u32 strain_of(const struct sk_track *track)
+{
+	u32 worst = 0, i;
+
+	for (i = 0; i < track->count; i++)
+		worst = max(worst, (u32)track->outputs[i]->cost);
+	return sk_elapsed(GOOD_LINK, worst);
+}
+
+static void try_rival(struct search *s, struct sk_track *rival)
+{
+	u32 slack = SLACK + strain_of(s->track), nr_given, nr_taken, i, j;
+	u16 given[MAX_RUNS], taken[MAX_RUNS];
+	struct pair was;
+
+	nr_given = find_runs(s->track, rival, s->outputs, slack, given);
+	nr_taken = find_runs(rival, s->track, rival->count, slack, taken);
+	if (nr_given + nr_taken == 2)
+		return;
+	was.cost = weigh_both(s->line, s->track, rival);
+	was.own = *s->track;
+	was.other = *rival;
+	for (i = s->outputs < was.own.count; i < nr_given; i++)
+		for (j = !i; j < nr_taken; j++)
+			try_exchange(s, &was, &(struct exchange){ rival, given[i], taken[j] });
+	make_exchange(s->track, &was, &(struct exchange){ .rival = rival });
+	sk_track_weigh(s->line, s->track);
+	sk_track_weigh(s->line, rival);
+}
+
+/* @nobody is an empty track with no request, or NULL. Returns the margin. */
+static u32 try_rivals(struct search *s, struct sk_track *nobody)
+{
+	struct sk_linker *linker = s->line->linker;
+	u64 limit = linker->work + MAX_WORK;
+	struct sk_track *track = s->track;
+	struct rivals rivals;
+	u32 i;
+
+	s->best_change = 0;
+	s->odds = 0;
+	rivals.count = 0;
+	track->visit = ++s->line->visits;
+	add_rival(s->line, &rivals, nobody);
+	if (track->origin)
+		add_rivals_near(&rivals, track->origin);
+	for (i = s->outputs; i--;) {
+		const struct sk_node *output = track->outputs[i];
+
+		add_rivals_near(&rivals, output);
+		if (sk_node_is_call(output) && output->result)
+			add_rivals_near(&rivals, output->result);
+	}
+	sk_track_weigh(s->line, track);
+	for (i = 0; i < rivals.count && linker->work < limit; i++)
+		try_rival(s, rivals.tracks[i]);
+	if (i < rivals.count || rivals.count == MAX_RIVALS)
+		return 0;
+	return sk_elapsed(fls64(s->odds | 1) - 1, SK_MAX_MARGIN);
+}
+
+static u16 calls_of(const struct sk_track *track)
+{
+	u16 calls = 0;
+	u32 i;
+
+	for (i = 0; i < track->count; i++)
+		calls |= sk_node_is_call(track->outputs[i]) << i;
+	return calls;
+}
+
+/* Each track gets all the calls of the other. */
+void sk_search_swap(struct sk_timeline *line, struct sk_track *a, struct sk_track *b)
+{
+	struct pair was = { .own = *a, .other = *b };
+
+	if (!make_exchange(a, &was, &(struct exchange){ b, calls_of(a), calls_of(b) }))
+		make_exchange(a, &was, &(struct exchange){ .rival = b });
+	a->is_exchanged = true;
+	b->is_exchanged = true;
+	weigh_both(line, a, b);
+}
+
+/* Make exchanges while they help. Returns the margin of a request's track. */
+u32 sk_search_improve(struct sk_timeline *line, struct sk_track *track)
+{
+	struct search s = { .line = line, .track = track };
+	struct sk_track *nobody = sk_track_add(line, NULL);
+	u32 margin = 0, i;
+	struct pair was;
+
+	for (i = 0; i < MAX_EXCHANGES; i++) {
+		s.outputs = track->count;
+		margin = try_rivals(&s, nobody);
+		if (s.best_change >= -(sk_track_is_of_loop(track) ? LOOP_GAIN * line->untraced / SK_ALL_TRACKS : 0))
+			break;
+		was.own = *track;
+		was.other = *s.best.rival;
+		make_exchange(track, &was, &s.best);
+		track->is_exchanged = true;
+		s.best.rival->is_exchanged = true;
+		weigh_both(line, track, s.best.rival);
+	}
+	if (nobody && !nobody->count)
+		sk_track_free(line, nobody);
+	return margin;
+}
+
+/* Of its first @outputs, which are about to be decided. A rival that may own one becomes doubtful. */
+u32 sk_search_margin(struct sk_timeline *line, struct sk_track *track, u32 outputs)
+{
+	struct search s = { .line = line, .track = track, .outputs = outputs, .is_final = true };
+	struct sk_track nobody = {};
+
+	return try_rivals(&s, track->request ? &nobody : NULL);
+}

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What a service tells the linker. */
+#include "service.h"
+
+/* Stands for an input that is not known, and is no slice's id. */
+#define SOME_INPUT	2
+#define TRIAL_ANSWERS	32
+
+_Static_assert(sizeof(struct sk_io) <= SK_RING_SPARE, "a record must fit a ring's spare room");
+
+/* @ref and @call describe the connection, if there is one. Returns whether the linker will hear. */
+noinline bool sk_service_report(struct sk_cpu *cpu, const struct sk_thread *t, enum sk_io_type type,
+				u64 sketch, const struct sk_ref *ref, const struct sk_call *call, u64 now)
+{
+	struct sk_ring *ring = &cpu->rings[t->tgid & cpu->shard_mask];
+	struct sk_service *service = sk_service_of(cpu, t);
+	u8 trial = READ_ONCE(service->trial);
+	struct sk_io *io;
+
+	if (unlikely(trial) && type == SK_IO_ANSWER) {
+		WRITE_ONCE(service->trial, trial - 1);
+		if (trial == 1)
+			WRITE_ONCE(service->reports_until_ns, 1);
+	}
+	if (!sk_cpu_has_room(cpu, ring, sizeof(*io))) {
+		cpu->counters[SK_LOST_WAITS]++;
+		return false;
+	}
+	io = sk_ring_at(ring, ring->head);
+	*io = (struct sk_io) {
+		.header = { .type = SK_REC_IO, .flags = type, .size = sizeof(*io) },
+		.ns = now,
+		.sketch = sketch,
+		.slice = type == SK_IO_REQUEST ? t->activity.read : t->ctx.slice,
+		.read = t->activity.read,
+		.input = t->activity.input,
+		.tgid = t->tgid,
+		.tid = t->tid,
+		.polls = t->activity.polls,
+		.tier = t->ctx.tier,
+	};
+	if (call) {
+		io->asked_ns = call->owed_ns;
+		io->request = call->owed.slice;
+		io->goroutine = t->activity.goroutine;
+		io->port = ref->kind == SKETCH_KIND_UNIX ? 0 : ref->label;
+		io->is_of_loop = t->activity.interleaves && !t->activity.goroutine;
+		io->is_shared = call->overlaps;
+	}
+	sk_ring_commit(ring, sizeof(*io));
+	return true;
+}
+
+/* The entry of a service that has been quiet for long is the next one's. */
+noinline void sk_service_note_serving(struct sk_service *service, const struct sk_thread *t, u64 now)
+{
+	if (READ_ONCE(service->tgid) != t->tgid && now > READ_ONCE(service->served_ns) + SK_SECOND &&
+	    !sk_service_reports(service, now))
+		WRITE_ONCE(service->reports_until_ns, 0);
+	WRITE_ONCE(service->served_ns, now);
+	WRITE_ONCE(service->tgid, t->tgid);
+}
+
+/*
+ * The thread's request is about to lose its hold on it: it takes another, or wakes a helper. Calls
+ * may follow, and the linker should know of the requests before them. So a service reports on trial.
+ */
+noinline void sk_service_try_reporting(struct sk_cpu *cpu, const struct sk_thread *t, u64 now)
+{
+	struct sk_service *service = sk_service_of(cpu, t);
+
+	if (READ_ONCE(service->reports_until_ns))
+		return;
+	WRITE_ONCE(service->trial, TRIAL_ANSWERS);
+	WRITE_ONCE(service->reports_until_ns, now + SK_REPORTING_NS);
+	if (t->activity.unanswered)
+		sk_service_report(cpu, t, SK_IO_REQUEST, t->activity.request, NULL, NULL, now - 1);
+}
+
+/* The open slice, and so its sketch, waits for the linker's verdict. */
+noinline void sk_service_defer(struct sk_thread *t)
+{
+	t->slice.header.flags |= SKETCH_SLICE_UNDECIDED;
+	t->slice.balance += sk_verdict_token(t->ctx.slice);
+}
+
+/* The slow half of sk_service_note_wake(). */
+noinline void sk_service_pass_input(struct sk_cpu *cpu, struct sk_thread *waker,
+				    struct sk_thread *wakee, u64 now)
+{
+	struct sk_activity *from = &waker->activity, *to = &wakee->activity;
+
+	if (sk_activity_has_one_request(from))
+		sk_service_try_reporting(cpu, waker, now);
+	if (!READ_ONCE(to->unanswered) || READ_ONCE(to->interleaves)) {
+		if (from->input)
+			WRITE_ONCE(to->input, from->input);
+		return;
+	}
+	/* Whoever wakes a thread in mid-request may work for requests, though it took them unseen. */
+	if (!from->input)
+		from->input = SOME_INPUT;
+	else if (!sk_activity_has_one_request(from) && sk_service_reports(sk_service_of(cpu, waker), now))
+		sk_service_report(cpu, waker, SK_IO_JOIN, READ_ONCE(to->request), NULL, NULL, now);
+}

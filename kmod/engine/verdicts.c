@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Says how sure a track is, tells the stitchers, and lets go of it. */
+#include "stitcher.h"
+#include "tracks.h"
+
+/* The margin that makes a track sure. It grows by up to the others as more of them fall short. */
+#define LEAST_MARGIN	4
+#define MORE_MARGIN	10
+#define LOOP_MARGIN	12
+/* A service's shares are of about this many tracks. */
+#define MEMORY		32
+/* One track in so many is searched even in an orderly service, to see that it still is. */
+#define SAMPLE_EVERY	32
+
+static void post_verdict(struct sk_timeline *line, struct sk_verdict verdict, u16 flags)
+{
+	verdict.header = (struct sketch_header){ SK_REC_VERDICT, flags, sizeof(verdict) };
+	sk_verdict_post(line->linker->stitcher, &verdict);
+}
+
+/* It stays a sketch of its own, which its result ends. */
+static void post_release(const struct sk_node *call)
+{
+	const struct sk_node *result = call->result;
+
+	call->line->lapse_ns = max(call->line->lapse_ns, call->ns);
+	if (call->type != SK_IO_CALL)
+		return;
+	if (result)
+		post_verdict(call->line, (struct sk_verdict){ .sketch = call->sketch, .slice = result->slice,
+							      .until_ns = result->ns }, SKETCH_SLICE_ANSWER);
+	post_verdict(call->line, (struct sk_verdict){ .sketch = call->sketch, .slice = call->slice }, 0);
+}
+
+/* For a call that can get no track. */
+void sk_call_release(struct sk_node *call)
+{
+	post_release(call);
+	if (call->result)
+		sk_node_free(call->result);
+	sk_node_free(call);
+}
+
+static bool is_owned(const struct sk_track *track, const struct sk_node *call)
+{
+	return track->request && sk_node_precedes(track->request, call) && sk_track_spans(track, call);
+}
+
+static void post_output(struct sk_track *track, const struct sk_node *output)
+{
+	struct sk_verdict verdict = { .sketch = output->sketch, .slice = output->slice };
+	const struct sk_node *cause = output->cause ?: track->request;
+	u16 quality = track->is_doubtful ? SKETCH_SLICE_GUESSED : 0;
+	u64 *counters = output->line->linker->stitcher->counters;
+
+	if (sk_node_is_call(output) && !is_owned(track, output)) {
+		post_release(output);
+		return;
+	}
+	if (output->type != SK_IO_ANSWER && output->type != SK_IO_CALL)
+		return;
+	if (cause->slice != output->slice) {
+		verdict.parent = cause->slice;
+		verdict.from_tier = cause->tier;
+	}
+	if (output->type == SK_IO_ANSWER) {
+		swap(verdict.balance, track->balance);
+	} else {
+		verdict.into = track->request->sketch;
+		track->balance += sk_verdict_token(output->slice);
+		if (!quality && !output->is_seen)
+			quality = SKETCH_SLICE_INFERRED;
+		counters[track->is_doubtful ? SK_LINKS_GUESSED : quality ? SK_LINKS_INFERRED : SK_LINKS_SEEN]++;
+	}
+	post_verdict(output->line, verdict, quality);
+}
+
+/* Has each of its first @outputs a cause that left a trace on it, or its place in a loop's order? */
+bool sk_track_is_traced(const struct sk_track *track, u32 outputs)
+{
+	u32 i;
+
+	for (i = 0; i < outputs; i++) {
+		const struct sk_node *output = track->outputs[i];
+
+		if (output->type == SK_IO_JOIN || output->is_seen ||
+		    (output->is_in_order && !track->is_exchanged))
+			continue;
+		if (!output->cause || !sk_link_is_traced(output->cause, output))
+			return false;
+	}
+	return track->request;
+}
+
+/* Was a call that nobody has claimed sent while the request waited? */
+static bool spans_unowned_call(struct sk_timeline *line, const struct sk_track *track)
+{
+	struct sk_list *node;
+	u32 i;
+
+	for (node = line->unowned.next; node != &line->unowned; node = node->next)
+		for (i = 0; i < sk_track_of(node)->count; i++)
+			if (is_owned(track, sk_track_of(node)->outputs[i]))
+				return true;
+	return line->lapse_ns > track->request->ns &&
+	       (!track->answered_ns || line->lapse_ns < track->answered_ns || track->is_late);
+}
+
+/* Whatever its margin. */
+static bool has_flaw(struct sk_timeline *line, const struct sk_track *track, u32 outputs)
+{
+	const struct sk_linker *linker = line->linker;
+	u32 i;
+
+	for (i = 0; i < outputs; i++) {
+		const struct sk_node *call = track->outputs[i];
+
+		if (!sk_node_is_call(call) || !is_owned(track, call))
+			continue;
+		/* A timer's call that follows another's at once looks like a part of it. */
+		if (call->is_shared || !call->cause || (!call->is_seen && sk_port_is_called_unasked(line, call->port)))
+			return true;
+	}
+	if (max(linker->stitcher->last_loss_ns, linker->lost_ns) >= track->request->ns)
+		return true;
+	return (track->is_late || !sk_track_is_traced(track, outputs)) && spans_unowned_call(line, track);
+}
+
+static void let_go_of_output(struct sk_track *track, struct sk_node *output)
+{
+	struct sk_node *result = sk_node_is_call(output) ? output->result : NULL;
+
+	if (result && track->origin && sk_node_precedes(track->origin, result)) {
+		result->call = NULL;
+		result->track = track;
+		swap(result, track->origin);
+	}
+	if (result && result != track->request)
+		sk_node_free(result);
+	sk_node_free(output);
+}
+
+/* With no @margin, it was not searched. The track is freed if @outputs are all of it. */
+static void conclude_track(struct sk_timeline *line, struct sk_track *track, u32 outputs, const u32 *margin)
+{
+	bool is_last = outputs == track->count;
+	u32 i;
+
+	sk_track_weigh(line, track);
+	if (margin && track->request) {
+		if (*margin < SK_MAX_MARGIN)
+			line->unsure += ((*margin <= LEAST_MARGIN ? SK_ALL_TRACKS : 0) - line->unsure) / MEMORY;
+		line->untraced += ((sk_track_is_traced(track, outputs) ? 0 : SK_ALL_TRACKS) - line->untraced) / MEMORY;
+	}
+	track->is_doubtful |= track->request && has_flaw(line, track, outputs);
+	if (margin)
+		sk_track_learn(line, track, outputs);
+	line->decided++;
+	for (i = 0; i < outputs; i++)
+		post_output(track, track->outputs[i]);
+	for (i = 0; i < outputs; i++)
+		let_go_of_output(track, track->outputs[i]);
+	track->count -= outputs;
+	memmove(track->outputs, track->outputs + outputs, track->count * sizeof(struct sk_node *));
+	if (!is_last) {
+		sk_track_weigh(line, track);
+		return;
+	}
+	if (track->request && (track->balance || (track->is_doubtful && !track->answered_ns)))
+		post_verdict(line, (struct sk_verdict){ .sketch = track->request->sketch, .balance = track->balance },
+			     track->is_doubtful ? SKETCH_SLICE_GUESSED : 0);
+	sk_track_free(line, track);
+}
+
+static bool suffices(const struct sk_timeline *line, const struct sk_track *track, u32 outputs, u32 margin)
+{
+	u32 more = line->unsure * MORE_MARGIN;
+
+	/* A loop's track that keeps its order has been checked by its answer. Any other is against the rule. */
+	if (sk_track_is_of_loop(track))
+		more = sk_track_is_traced(track, outputs) ? more / 4 : more + line->untraced * LOOP_MARGIN;
+	return margin >= LEAST_MARGIN + more / SK_ALL_TRACKS;
+}
+
+/* The traces have led from the request to its own answer, as they nearly always do here. */
+static bool needs_no_search(struct sk_timeline *line, struct sk_track *track, u32 outputs)
+{
+	if (sk_track_is_unrivalled(track))
+		return true;
+	if (!sk_timeline_is_orderly(line) ||
+	    (!(line->decided % SAMPLE_EVERY) && sk_linker_may_search(line->linker)))
+		return false;
+	sk_track_weigh(line, track);
+	return sk_track_is_traced(track, outputs);
+}
+
+/* Decide its first @outputs now, sure or not. */
+void sk_track_decide(struct sk_timeline *line, struct sk_track *track, u32 outputs)
+{
+	u32 margin;
+
+	if (!outputs || needs_no_search(line, track, outputs)) {
+		conclude_track(line, track, outputs, NULL);
+	} else if (sk_linker_may_search(line->linker)) {
+		margin = sk_search_margin(line, track, outputs);
+		track->is_doubtful |= !suffices(line, track, outputs, margin);
+		conclude_track(line, track, outputs, &margin);
+	} else {
+		line->linker->stitcher->counters[SK_CAPPED_LINKS]++;
+		line->linker->lost_ns = track->outputs[outputs - 1]->ns;
+		conclude_track(line, track, outputs, NULL);
+	}
+}
+
+/* Decide an answered track if it is sure, or if waiting cannot help. Returns whether it was. */
+bool sk_track_try_deciding(struct sk_timeline *line, struct sk_track *track)
+{
+	u32 margin;
+
+	if (needs_no_search(line, track, track->count) || !sk_linker_may_search(line->linker)) {
+		sk_track_decide(line, track, track->count);
+		return true;
+	}
+	margin = sk_search_improve(line, track);
+	if (!suffices(line, track, track->count, margin))
+		return false;
+	conclude_track(line, track, track->count, &margin);
+	return true;
+}

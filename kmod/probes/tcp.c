@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Names a TCP connection by its client's initial sequence number. Both ends know that from the
+ * connect on, and address translation leaves it alone. Neither end keeps it, but each counts its
+ * bytes, so it is the latest number less that count. The client counts its SYN; the server does not.
+ */
+#include <linux/tcp.h>
+#include <net/inet_hashtables.h>
+#include <net/ipv6.h>
+#include <net/transp_v6.h>
+
+#include "remote.h"
+
+/* Another CPU may be between the two stores, which the second look at the count shows. */
+#define peek_origin(to, number, count, label) do {	\
+	u64 before__, after__;				\
+							\
+	do {						\
+		sk_peek(before__, count, label);	\
+		sk_peek(to, number, label);		\
+		sk_peek(after__, count, label);		\
+	} while (unlikely(before__ != after__));	\
+	(to) -= (u32)before__;				\
+} while (0)
+
+/* For a socket with no backlog: a client, or one that was accepted after listen(fd, 0). */
+static noinline bool has_not_counted_syn(const struct tcp_sock *tcp)
+{
+	u64 sent, repeated;
+	u32 origin, next;
+
+	peek_origin(origin, tcp->snd_una, tcp->bytes_acked, gone);
+	sk_peek(next, tcp->snd_nxt, gone);
+	sk_peek(sent, tcp->bytes_sent, gone);
+	sk_peek(repeated, tcp->bytes_retrans, gone);
+	return next - (u32)(sent - repeated) == origin;
+gone:
+	return false;
+}
+
+/* An accepted socket keeps its listener's backlog and port. Only connect() chooses a port unbound. */
+static __always_inline bool is_accepted(const struct tcp_sock *tcp)
+{
+	const struct inet_bind_bucket *bucket;
+	u32 backlog;
+	u16 reuse;
+
+	sk_peek(backlog, ((const struct sock *)tcp)->sk_max_ack_backlog, gone);
+	if (backlog)
+		return true;
+	sk_peek(bucket, tcp->inet_conn.icsk_bind_hash, gone);
+	if (likely(sk_is_kernel_pointer(bucket))) {
+		/* With the next byte, which is alike: a peek takes at least two. */
+		sk_peek(reuse, *(const u16 *)&bucket->fastreuse, gone);
+		if (likely(reuse == U16_MAX))
+			return false;
+	}
+	return has_not_counted_syn(tcp);
+gone:
+	return false;
+}
+
+static __always_inline bool read_client_isn(const struct tcp_sock *tcp, bool is_server, u32 *isn)
+{
+	u32 origin;
+
+	if (is_server)
+		peek_origin(origin, tcp->rcv_nxt, tcp->bytes_received, gone);
+	else
+		peek_origin(origin, tcp->snd_una, tcp->bytes_acked, gone);
+	*isn = origin - is_server;
+	return true;
+gone:
+	return false;
+}
+
+static __always_inline u64 key_of(u32 client_isn)
+{
+	return sk_stir((u64)client_isn << 1 | 1);
+}
+
+sk_hot enum sk_named sk_tcp_name(const struct sk_socket_info *s, bool sending, struct sk_ref *ref)
+{
+	const struct tcp_sock *tcp = (const struct tcp_sock *)s->sk;
+	u8 flags = SK_REF_CONNECTION | SK_REF_SEQUENCED | SK_REF_CLIENT;
+	u32 own, peer, isn, copied, received;
+	bool is_server, is_local;
+	u16 port;
+
+	sk_peek(port, s->sk->sk_dport, gone);
+	if (unlikely(!port))
+		return sending ? SK_UNBOUND : SK_UNNAMED;
+	is_server = is_accepted(tcp);
+	if (is_server) {
+		sk_peek(port, tcp->inet_conn.icsk_inet.inet_sport, gone);
+		flags = SK_REF_CONNECTION | SK_REF_SEQUENCED | SK_REF_SERVER | SK_REF_SIDE;
+	}
+	if (!read_client_isn(tcp, is_server, &isn))
+		return SK_UNNAMED;
+	sk_peek(copied, tcp->copied_seq, gone);
+	ref->position = copied;
+	if (sending) {
+		sk_peek(received, tcp->rcv_nxt, gone);
+		sk_peek(ref->position, tcp->write_seq, gone);
+		/* The peer's FIN takes a number too. */
+		ref->unread = received - copied > 1 ? received - copied : 0;
+	}
+	sk_peek(own, s->sk->sk_rcv_saddr, gone);
+	sk_peek(peer, s->sk->sk_daddr, gone);
+	if (unlikely((__force __be32)peer == LOOPBACK4_IPV6))
+		is_local = sk_socket_is_local(s->sk);
+	else
+		is_local = own == peer || ipv4_is_loopback((__force __be32)peer);
+	ref->key = key_of(isn);
+	ref->label = ntohs((__force __be16)port);
+	ref->handle = s->sk;
+	ref->identity = s->inode;
+	ref->kind = SKETCH_KIND_TCP;
+	ref->flags = likely(is_local) ? flags | SK_REF_LOCAL : flags;
+	return SK_NAMED;
+gone:
+	return SK_UNNAMED;
+}
+
+/* The short way of sk_name_socket(). */
+sk_hot bool sk_name_tcp(const struct sk_file *f, bool sending, struct sk_ref *ref)
+{
+	struct sk_socket_info s sk_unzeroed;
+
+	return likely(sk_socket_open(f, &s) && sk_socket_is_tcp(&s)) &&
+	       sk_tcp_name(&s, sending, ref) == SK_NAMED && sk_file_unchanged(f);
+}
+
+/* The caller's caller holds a reference to @sk, and to its file. */
+bool sk_name_tcp_socket(struct sock *sk, bool sending, struct sk_ref *ref)
+{
+	struct socket *socket = READ_ONCE(sk->sk_socket);
+	struct sk_socket_info s = {
+		.sk = sk, .family = sk->sk_family, .type = sk->sk_type, .protocol = sk->sk_protocol,
+	};
+
+	if (!socket || !sk_socket_is_tcp(&s))
+		return false;
+	s.inode = SOCK_INODE(socket)->i_ino;
+	return sk_tcp_name(&s, sending, ref) == SK_NAMED;
+}
+
+/* The socket may have been closed since @ref named it, and its memory given to another. */
+static bool is_still(const struct sk_ref *ref)
+{
+	u32 isn;
+
+	/* What was peeked at comes before this check. */
+	smp_rmb();
+	return read_client_isn(ref->handle, ref->flags & SK_REF_SERVER, &isn) && key_of(isn) == ref->key;
+}
+
+bool sk_tcp_read_ends(const struct sk_ref *ref, struct sketch_message *message)
+{
+	const struct tcp_sock *tcp = ref->handle;
+	bool is_server = ref->flags & SK_REF_SERVER;
+	struct in6_addr own, peer;
+	u16 own_port, peer_port;
+	u32 sent, received;
+
+	sk_peek(own_port, tcp->inet_conn.icsk_inet.inet_sport, gone);
+	sk_peek(peer_port, ((const struct sock *)tcp)->sk_dport, gone);
+	peek_origin(sent, tcp->snd_una, tcp->bytes_acked, gone);
+	peek_origin(received, tcp->rcv_nxt, tcp->bytes_received, gone);
+	if (!sk_socket_addresses(ref->handle, &own, &peer))
+		return false;
+	memcpy(message->own_address, &own, sizeof(own));
+	memcpy(message->peer_address, &peer, sizeof(peer));
+	message->own_port = ntohs((__force __be16)own_port);
+	message->peer_port = ntohs((__force __be16)peer_port);
+	message->client_isn = is_server ? received - 1 : sent;
+	message->server_isn = (is_server ? sent : received) - 1;
+	return is_still(ref);
+gone:
+	return false;
+}
+
+bool sk_tcp_read_state(const struct sk_ref *ref, struct sk_tcp_state *state)
+{
+	const struct tcp_sock *tcp = ref->handle;
+
+	sk_peek(state->end, tcp->rcv_nxt, gone);
+	/* TCP stamps a packet before it takes its bytes, so the time is then no older than they. */
+	smp_rmb();
+	sk_peek(state->active_us, tcp->tcp_mstamp, gone);
+	sk_peek(state->received_jiffies, tcp->inet_conn.icsk_ack.lrcvtime, gone);
+	sk_peek(state->sent_jiffies, tcp->lsndtime, gone);
+	sk_peek(state->packet_bytes, tcp->mss_cache, gone);
+	sk_peek(state->round_trip_us, tcp->srtt_us, gone);
+	state->round_trip_us >>= 3;
+	return is_still(ref);
+gone:
+	return false;
+}
