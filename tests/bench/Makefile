@@ -7,11 +7,14 @@ CFLAGS ?= -O2 -g
 CFLAGS += -Wall -Wextra -Wno-unused-parameter -D_GNU_SOURCE
 
 .PHONY: all
-all: $(addprefix $(O)/,ops fetch attach baseline.bpf.o empty/empty.ko)
+all: $(addprefix $(O)/,ops fetch relay-go attach baseline.bpf.o empty/empty.ko)
 
 $(O)/ops $(O)/fetch: $(O)/%: %.c
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) -static -pthread -o $@ $<
+
+$(O)/relay-go: relay.go
+	CGO_ENABLED=0 go build -o $@ $<
 
 $(O)/attach: peers/attach.c
 	@mkdir -p $(@D)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * fetch plain|gzip COUNT: ask 127.0.0.1:8080 for /index.html over kept-alive connections.
+ * fetch PORT plain|gzip COUNT: ask 127.0.0.1 for /index.html over kept-alive connections.
  *
  * It does as little as a client can. ab and wrk each spend nearly as much as nginx on a small
  * request, which would make any tracer look cheaper.
@@ -25,12 +25,12 @@ static struct connection {
 
 static bool gzip;
 
-static void dial(struct connection *connection, int epoll)
+static void dial(struct connection *connection, int port, int epoll)
 {
 	struct epoll_event event = { .events = EPOLLIN, .data.ptr = connection };
 	struct sockaddr_in server = {
 		.sin_family = AF_INET,
-		.sin_port = htons(8080),
+		.sin_port = htons(port),
 		.sin_addr.s_addr = htonl(INADDR_LOOPBACK),
 	};
 
@@ -78,14 +78,14 @@ static bool receive(struct connection *connection)
 
 int main(int argc, char **argv)
 {
-	long count = argc == 3 ? strtol(argv[2], NULL, 10) : 0, asked, answered = 0;
+	long count = argc == 4 ? strtol(argv[3], NULL, 10) : 0, asked, answered = 0;
 	int epoll = epoll_create1(0);
 
 	if (count < CONNECTIONS)
-		errx(2, "usage: fetch plain|gzip COUNT, of %d or more", CONNECTIONS);
-	gzip = !strcmp(argv[1], "gzip");
+		errx(2, "usage: fetch PORT plain|gzip COUNT, of %d or more", CONNECTIONS);
+	gzip = !strcmp(argv[2], "gzip");
 	for (asked = 0; asked < CONNECTIONS; asked++) {
-		dial(&connections[asked], epoll);
+		dial(&connections[asked], atoi(argv[1]), epoll);
 		ask(&connections[asked]);
 	}
 	while (answered < count) {

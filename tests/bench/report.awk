@@ -9,12 +9,15 @@ BEGIN {
 	title["nginx"] = "nginx, 612 bytes"
 	title["gzip"] = "nginx, gzip of 16 KB"
 	title["redis"] = "redis, GET by 16"
+	title["go"] = "Go, with one call"
+	title["node"] = "Node, with one call"
 	target["syscall"] = 125
 	target["pipe"] = target["futex"] = 1800
 	target["nginx"] = 4
 	target["gzip"] = 1
 	target["redis"] = 3
 	in_percent["nginx"] = in_percent["gzip"] = in_percent["redis"] = 1
+	in_percent["go"] = in_percent["node"] = 1
 }
 
 {

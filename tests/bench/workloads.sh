@@ -40,14 +40,27 @@ serve_file()
 start_nginx()
 {
 	serve_file 612
-	client=("$built/fetch" plain) short=400 long=4400
+	client=("$built/fetch" 8080 plain) short=400 long=4400
 }
 
 start_gzip()
 {
 	serve_file 16384
-	client=("$built/fetch" gzip) short=40 long=340
+	client=("$built/fetch" 8080 gzip) short=40 long=340
 }
+
+# relay COMMAND...: in front of nginx, so that each request has a call to be linked.
+relay()
+{
+	serve_file 612
+	serve 8079 "$@" 8079 127.0.0.1:8080
+	client=("$built/fetch" 8079 plain) short=400 long=2400 path="^fetch>${1##*/}>nginx\$"
+}
+
+start_go() { relay "$built/relay-go"; }
+
+# Its compilers would still be at work during the long run.
+start_node() { relay node --no-opt "$here/relay.mjs"; }
 
 start_redis()
 {

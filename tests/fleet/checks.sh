@@ -37,7 +37,7 @@ joins_as_logged()
 	local id
 
 	"$sketch" export "$captures/1/$1.sketch" --format jsonl |
-		jq -r 'select(.path == "client>front>[remote]").sketch' >"$dir/ids"
+		jq -r 'select(.path // "" | startswith("client>front>[remote")).sketch' >"$dir/ids"
 	while read -r id; do
 		# The ids of the second host by name have this bit set.
 		both show "$1" --json --sketch $((id ^ 1 << 54))

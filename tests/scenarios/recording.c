@@ -46,13 +46,25 @@ static size_t drain(struct recording *rec)
 	return size;
 }
 
+/* A peer's is made in place, in the room of its address. */
+static const char *name_of(const struct sketch_tier *tier)
+{
+	char *name = (char *)tier->cgroup, address[64];
+
+	if (strcmp(tier->name, SKETCH_REMOTE_NAME) || !*name)
+		return tier->name;
+	snprintf(address, sizeof(address), "%.*s", (int)sizeof(address) - 1, name);
+	sprintf(name, "[remote:%s]", address);
+	return name;
+}
+
 static void index_record(struct recording *rec, const struct sketch_header *header)
 {
 	const struct sketch_tier *tier = (const void *)header;
 	const struct sketch_loss *loss = (const void *)header;
 
 	if (header->type == SKETCH_REC_TIER && tier->id < TIER_IDS)
-		rec->tiers[tier->id] = tier->name;
+		rec->tiers[tier->id] = name_of(tier);
 	else if (header->type == SKETCH_REC_SKETCH)
 		rec->sketches[rec->nr_sketches++] = (const void *)header;
 	else if (header->type == SKETCH_REC_LOSS && (loss->lost || loss->lost_ring))
@@ -127,7 +139,7 @@ const struct sketch_slice *recording_next_slice(const struct sketch_sketch *sket
 
 const char *recording_path(const struct recording *rec, const struct sketch_sketch *sketch)
 {
-	static char path[SKETCH_MAX_TIERS * SKETCH_NAME_LEN + 1];
+	static char path[SKETCH_MAX_TIERS * 80];
 	char *end = path;
 
 	*end = '\0';

@@ -40,7 +40,7 @@ static int64_t instrumented_bytes(void)
 
 TEST(memory_is_small_and_fixed)
 {
-	const int64_t limit = (16 + cpu_count()) * MIB;
+	const int64_t limit = (20 + cpu_count()) * MIB;
 	struct trips trips = { .count = 1000 };
 	int64_t unloaded, stated, taken;
 

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which tier spent a request's time, what stands for untraced ones, and the exemplars. */
+#include <netinet/in.h>
+
 #include "lib/harness.h"
 #include "server_roles.h"
 
@@ -99,6 +101,16 @@ TEST_F(chain, delay_in_the_back)
 	EXPECT_TRUE(delay_shows_in(&self->rec, CHAIN, "back"));
 }
 
+static bool delay_shows_in_peer(const struct recording *rec, const char *caller, const struct link *link)
+{
+	char peer[32], path[64];
+
+	snprintf(peer, sizeof(peer), "[remote:127.0.0.1:%d]",
+		 ntohs(((const struct sockaddr_in *)&link->client.peer)->sin_port));
+	snprintf(path, sizeof(path), "%s>%s", caller, peer);
+	return delay_shows_in(rec, path, peer);
+}
+
 TEST_F(chain, an_untraced_server_is_remote)
 {
 	control("comm=client reset");
@@ -106,7 +118,7 @@ TEST_F(chain, an_untraced_server_is_remote)
 	self->roles[BACK].untraced = true;
 	self->roles[BACK].on_request = delay;
 	roles_record(self->roles, &self->rec);
-	EXPECT_TRUE(delay_shows_in(&self->rec, "client>[remote]", "[remote]"));
+	EXPECT_TRUE(delay_shows_in_peer(&self->rec, "client", &self->near));
 }
 
 TEST_F(chain, an_untraced_client_is_no_parent)
@@ -135,7 +147,7 @@ TEST_F(chain, a_tier_between_untraced_ones)
 	self->roles[BACK].untraced = true;
 	self->roles[BACK].on_request = delay;
 	roles_record(self->roles, &self->rec);
-	EXPECT_TRUE(delay_shows_in(&self->rec, "front>[remote]", "[remote]"));
+	EXPECT_TRUE(delay_shows_in_peer(&self->rec, "front", &self->far));
 }
 
 /* Whether the sketch has a slice of this thread at each point that it logged for @request. */

@@ -1,28 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Requests cross network namespaces, and equal addresses in two of them stay apart. */
-#include <fcntl.h>
 #include <sched.h>
 
 #include "lib/harness.h"
 #include "server_roles.h"
-
-__printf(1, 2) static void run(const char *format, ...)
-{
-	char command[256];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(command, sizeof(command), format, args);
-	va_end(args);
-	if (system(command))
-		die("'%s' failed", command);
-}
-
-static int enter_new_namespace(void)
-{
-	MUST(unshare(CLONE_NEWNET));
-	return MUST(open("/proc/self/ns/net", O_RDONLY));
-}
 
 TEST(across_a_veth_pair)
 {
@@ -35,11 +16,11 @@ TEST(across_a_veth_pair)
 	struct link link;
 
 	enter_new_namespace();
-	run("ip link add left type veth peer name right netns /proc/%d/fd/%d", getpid(), clients);
-	run("ip address add %s/24 dev left; ip link set left up", transport.server);
+	shell("ip link add left type veth peer name right netns /proc/%d/fd/%d", getpid(), clients);
+	shell("ip address add %s/24 dev left; ip link set left up", transport.server);
 	link_open_server(&link, &transport, &by_read);
 	MUST(setns(clients, CLONE_NEWNET));
-	run("ip address add %s/24 dev right; ip link set right up", transport.client);
+	shell("ip address add %s/24 dev right; ip link set right up", transport.client);
 	link_open_client(&link, &transport);
 
 	module_reset();
@@ -51,7 +32,7 @@ static struct link link_in_new_namespace(struct transport transport)
 	transport.server_port = 7000;
 	transport.client_port = 7001;
 	enter_new_namespace();
-	run("ip link set lo up");
+	shell("ip link set lo up");
 	return link_open(&transport, &by_read);
 }
 

@@ -28,8 +28,8 @@ check "large messages on a narrow link are the network's time" holds show bulk '
 check "a crowded host is judged by its own CPUs" holds why crowd '
 	.findings[0].cause == "neighbour" and .findings[0].culprit == "hog@db" and
 	all(.findings[]; .cause != "idle-cpu" and .cause != "affinity")'
-# Only the lane on IPv6 is not translated.
-check "translated connections stay unlinked, and are counted" holds show translated '
-	.calls.joined == 10 and .calls.unmatched == 20 and .unjoined_requests == 20 and
-	any(.shapes[]; .path == "client@web>front@web>[remote]" and .count == 20)'
+# Two lanes of the three are translated.
+check "translated connections are joined" holds show translated '
+	.calls.joined == 30 and .calls.unmatched == 0 and .unjoined_requests == 0 and shape.count == 30'
+check "and as logged" joins_as_logged translated
 finish

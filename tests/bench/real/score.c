@@ -22,6 +22,7 @@ struct verdict {
 	const struct sketch *sketch;
 	const char *fault;		/* NULL while none is found */
 	const struct call *at;
+	__u64 endpoint;			/* a sum over its calls */
 };
 
 struct scorer {
@@ -125,6 +126,10 @@ static bool hangs_from_caller(const struct scorer *s, const struct piece *piece,
 			return false;
 		if (!caller && !is_in(s, piece, call->service))
 			caller = piece;
+		/* A pool's thread logs nothing. It has to hang from the caller's own thread in turn. */
+		else if (caller && !caller->call && is_in(s, caller, call->caller->service) &&
+			 is_in(s, piece, call->caller->service))
+			caller = piece;
 	}
 	return caller && serves(s, caller, call->caller) && piece->slice->tid == call->request->tid;
 }
@@ -210,10 +215,17 @@ static void label_slices(struct scorer *s, const struct call *call)
 	}
 }
 
+/* A hash of the call's service, and of its id less the request's number. */
+static __u64 step_of(const struct call *call)
+{
+	return (text_key(call->service).a | 1) * (text_key(strchrnul(call->id, '.')).a | 1);
+}
+
 static void judge(struct scorer *s, const struct call *call)
 {
 	struct verdict *verdict = map_get(&s->verdicts, call->request->key, sizeof(*verdict));
 
+	verdict->endpoint += step_of(call);
 	if (verdict->fault)
 		return;
 	verdict->at = call;
@@ -234,7 +246,35 @@ static bool is_doubtful(const struct capture *capture, const struct sketch *sket
 		if (capture->slices[sketch->first_slice + i].header.flags &
 		    (SKETCH_SLICE_UNLINKED | SKETCH_SLICE_CAPPED))
 			return true;
-	return sketch->head.header.flags & SKETCH_NO_SAMPLE;
+	return sketch->head.header.flags & (SKETCH_NO_SAMPLE | SKETCH_UNCERTAIN);
+}
+
+struct tally {
+	struct key key;
+	unsigned int count;
+};
+
+static unsigned int count_in_two_shapes(const struct map *verdicts)
+{
+	const struct tally *tally, *other;
+	const struct verdict *verdict;
+	unsigned int total = 0;
+	struct map tallies = {};
+
+	map_for_each(verdict, verdicts)
+		if (verdict->sketch)
+			((struct tally *)map_get(&tallies, (struct key){ verdict->endpoint, verdict->sketch->head.shape, 1 },
+						 sizeof(*tally)))->count++;
+	map_for_each(tally, &tallies) {
+		unsigned int commoner = 0;
+
+		map_for_each(other, &tallies)
+			commoner += other->key.a == tally->key.a &&
+				    (compare(other->count, tally->count) ?: compare(other->key.b, tally->key.b)) > 0;
+		total += commoner < 2 ? tally->count : 0;
+	}
+	map_free(&tallies);
+	return total;
 }
 
 struct link_score score_links(const struct capture *capture, const struct map *calls,
@@ -262,6 +302,7 @@ struct link_score score_links(const struct capture *capture, const struct map *c
 			printf("# sketch %llu: %s's %s %s\n", verdict->sketch ? verdict->sketch->head.id : 0,
 			       verdict->at->service, verdict->at->id, verdict->fault);
 	}
+	score.in_two_shapes = count_in_two_shapes(&s.verdicts);
 	map_free(&s.verdicts);
 	free(s.by_thread);
 	free(s.pieces);

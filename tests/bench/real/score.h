@@ -15,11 +15,13 @@
  * @requests: those that the clients logged
  * @exact: those whose sketch has every logged call, each under its own caller, and nothing of
  *	another request or service, and that lasts from the client's send until after the last call
- * @doubtful: those whose sketch is partial or unfinished, or has an unlinked or capped slice
+ * @doubtful: those whose sketch is uncertain, partial or unfinished, or has an unlinked or capped slice
  * @unmarked: those that are neither exact nor doubtful
+ * @in_two_shapes: those in the two commonest shapes of their endpoint. The logs tell an endpoint
+ *	by the services that it calls.
  */
 struct link_score {
-	unsigned int requests, exact, doubtful, unmarked;
+	unsigned int requests, exact, doubtful, unmarked, in_two_shapes;
 };
 
 /* Also prints why the first @explain requests that are not exact are not. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Prints "REQUESTS EXACT DOUBTFUL UNMARKED" for one run: see score.h. */
+/* Prints "REQUESTS EXACT DOUBTFUL UNMARKED IN-TWO-SHAPES" for one run: see score.h. */
 #include <err.h>
 #include <stdlib.h>
 
@@ -22,6 +22,7 @@ int main(int argc, char **argv)
 	if (capture->loss.lost || capture->loss.lost_ring)
 		warnx("%s lost records, which counts against its links", argv[1]);
 	score = score_links(capture, &calls, argc > 3 ? atoi(argv[3]) : 0);
-	printf("%u %u %u %u\n", score.requests, score.exact, score.doubtful, score.unmarked);
+	printf("%u %u %u %u %u\n", score.requests, score.exact, score.doubtful, score.unmarked,
+	       score.in_two_shapes);
 	return 0;
 }

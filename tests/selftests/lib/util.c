@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -154,4 +155,22 @@ void write_file(const char *path, const char *format, ...)
 	err = try_write_file(path, text);
 	if (err)
 		die("cannot write '%s' to %s: %s", text, path, strerror(-err));
+}
+
+void shell(const char *format, ...)
+{
+	char command[256];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(command, sizeof(command), format, args);
+	va_end(args);
+	if (system(command))
+		die("'%s' failed", command);
+}
+
+int enter_new_namespace(void)
+{
+	MUST(unshare(CLONE_NEWNET));
+	return MUST(open("/proc/self/ns/net", O_RDONLY));
 }

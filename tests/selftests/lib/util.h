@@ -46,6 +46,12 @@ void *shared_alloc(size_t size);
 /* The whole file with a NUL after it, to be freed. @size may be NULL. */
 char *read_file(const char *path, size_t *size);
 
+/* Run a command, which must succeed. */
+__printf(1, 2) void shell(const char *format, ...);
+
+/* A new network namespace. Returns a descriptor for it. */
+int enter_new_namespace(void);
+
 /* What names a pipe or a socket in the views. */
 unsigned long inode_of(int fd);
 

@@ -68,6 +68,8 @@ static struct sk_ref name(struct end *end, bool sending)
 	end->used = true;
 	if (ref.flags & SK_REF_SEQUENCED)
 		ref.position = sending ? queue->written : queue->read;
+	if ((ref.flags & SK_REF_SEQUENCED) && sending)
+		ref.unread = end->in->written - end->in->read;
 	if (ref.kind == SKETCH_KIND_PIPE || ref.kind == SKETCH_KIND_UNIX ||
 	    (ref.kind == SKETCH_KIND_UDP && !sending))
 		ref.handle = queue;
@@ -271,6 +273,7 @@ void await(struct task *task, struct end *end)
 void idle(struct task *task, enum sk_op_type type)
 {
 	enter(task, type, 0);
+	task->t.activity.polls += type == SK_OP_POLL;
 	count(task, CALL_OTHER);
 	block(task);
 }

@@ -2,6 +2,8 @@
 /* The simulated machine's memory, scheduler and stitchers. */
 #include "audit.h"
 
+#define MAIL_ROUNDS	8
+
 struct machine machine;
 struct result results[MAX_RESULTS];
 
@@ -39,21 +41,44 @@ static void on_sketch(void *data, const struct sketch_sketch *sketch,
 		return;
 	machine.nr_results++;
 	*result = (struct result){ .sketch = *sketch };
+	result->is_provisional = sketch->header.flags & SKETCH_PROVISIONAL;
+	result->sketch.header.flags &= ~SKETCH_PROVISIONAL;
 	for (; member; member = member->next) {
 		if (!sk_member_is_slice(member)) {
 			result->waits++;
 			continue;
 		}
 		result->slices++;
+		if (member->header->flags & SKETCH_SLICE_REQUEST)
+			result->requests_sum += member->slice->sent_ns;
 		result->slice_flags |= member->header->flags;
 		for (i = 0; i < SKETCH_TIMES; i++)
 			result->time_ns[member->stage][i] += member->slice->time_ns[i];
 	}
 }
 
+/* As a reader does, keep a provisional sketch only if it stands. */
+static void on_outcome(const struct sketch_outcome *outcome)
+{
+	struct result *result = results, *end = results + machine.nr_results;
+
+	while (result < end && !(result->is_provisional && result->sketch.id == outcome->sketch))
+		result++;
+	if (result == end) {
+		assert_int_equal(machine.nr_results, MAX_RESULTS);
+	} else if (outcome->header.flags & SKETCH_OUTCOME_WITHDRAWN) {
+		memmove(result, result + 1, (end - result - 1) * sizeof(*result));
+		machine.nr_results--;
+	} else {
+		result->is_provisional = false;
+	}
+}
+
 static void on_record(void *data, const struct sketch_header *record)
 {
-	if (record->type != SKETCH_REC_QUEUE)
+	if (record->type == SKETCH_REC_OUTCOME)
+		on_outcome((const struct sketch_outcome *)record);
+	else if (record->type != SKETCH_REC_QUEUE)
 		audit_wait(data, (const struct sketch_wait *)record);
 }
 
@@ -75,6 +100,8 @@ static struct sk_stitcher *create_shard(const struct setup *setup, u32 shard)
 	u32 i;
 
 	assert_non_null(s);
+	s->shards = machine.shards;
+	s->shard_mask = setup->shards - 1;
 	s->sink = setup->no_sink ? NULL : &sink;
 	for (i = 0; i < CPUS; i++)
 		s->rings[i] = &machine.cpus[(setup->first_ring + i) % CPUS].rings[shard];
@@ -157,10 +184,20 @@ struct task *spawn(u16 tier)
 	return create_task(tier, machine.nr_tasks % CPUS, SK_RUNNING);
 }
 
+/* One of another process. */
+struct task *spawn_in(u16 tier, u32 tgid)
+{
+	struct task *task = spawn(tier);
+
+	task->t.tgid = tgid;
+	return task;
+}
+
 struct task *fork_task(struct task *parent)
 {
 	struct task *child = create_task(parent->t.ctx.tier, parent->cpu, SK_NEW);
 
+	child->t.tgid = parent->t.tgid;
 	sk_fork(cpu_of(parent), &parent->t, &child->t, true, clock_of(parent));
 	return child;
 }
@@ -255,11 +292,16 @@ void flush(bool all)
 
 void stitch(void)
 {
-	u32 i, passes;
+	u32 round, i, passes;
 
-	for (i = 0; i < machine.setup.shards; i++)
-		for (passes = sk_stitcher_begin(machine.shards[i], machine.now); passes; passes--)
-			sk_stitcher_pass(machine.shards[i], passes);
+	for (round = 0; round < MAIL_ROUNDS; round++) {
+		for (i = 0; i < machine.setup.shards; i++) {
+			if (round && !sk_stitcher_has_mail(machine.shards[i]))
+				continue;
+			for (passes = sk_stitcher_begin(machine.shards[i], machine.now); passes; passes--)
+				sk_stitcher_pass(machine.shards[i], passes);
+		}
+	}
 }
 
 /* What the workers do ten times a second. */
@@ -291,13 +333,25 @@ void view(void)
 	stitch();
 	flush(true);
 	stitch();
+	sk_shapes_drop_previews(&machine.shards[0]->shapes);
 	for (i = 0; i < machine.setup.shards; i++)
-		sk_stitcher_finish_answered(machine.shards[i], machine.now);
+		sk_stitcher_preview(machine.shards[i], machine.shards[0], machine.now);
 	gather();
+	sk_shapes_complete_previews(&machine.shards[0]->shapes);
 }
 
-/* Stop tracing, and hold the engine's books against the truth. */
-void stop(void)
+/* Time passes, and the workers tick. */
+void pass_time(u64 ns)
+{
+	for (; ns > TICK_NS; ns -= TICK_NS) {
+		elapse(TICK_NS);
+		tick();
+	}
+	elapse(ns);
+}
+
+/* Until resume_tracing(), a test moves data with no call into the engine. */
+void pause_tracing(void)
 {
 	u32 i;
 
@@ -312,7 +366,33 @@ void stop(void)
 	}
 	stitch();
 	for (i = 0; i < machine.setup.shards; i++)
+		sk_stitcher_decide_all(machine.shards[i]);
+	stitch();
+	for (i = 0; i < machine.setup.shards; i++)
 		sk_stitcher_finish_all(machine.shards[i]);
+}
+
+/* The probes know nothing of any task but its name. All are running. */
+void resume_tracing(void)
+{
+	u32 i;
+
+	sk_objects_reset(machine.objects);
+	for (i = 0; i < machine.nr_tasks; i++) {
+		struct task *task = machine.tasks[i];
+
+		*task = (struct task) {
+			.t = { .tid = task->t.tid, .tgid = task->t.tgid, .ctx.tier = task->t.ctx.tier },
+			.cpu = task->cpu, .state = SK_RUNNING, .since = machine.now,
+		};
+		sk_thread_init(cpu_of(task), &task->t, SK_RUNNING, clock_of(task));
+	}
+}
+
+/* Stop tracing, and hold the engine's books against the truth. */
+void stop(void)
+{
+	pause_tracing();
 	gather();
 	audit_books();
 }

@@ -28,6 +28,7 @@
 #define EVENTS		(1 << SKETCH_EVENT_BITS)
 #define MAX_RESULTS	4096
 #define BOOT_NS		(1000 * SK_SECOND)
+#define TICK_NS		(100 * SK_MS)
 #define MAX_AGE_NS	(30 * SK_SECOND)
 
 #define TEST(name)	cmocka_unit_test_setup_teardown(name, start_test, end_test)
@@ -59,8 +60,10 @@ struct task {
 struct result {
 	struct sketch_sketch sketch;
 	u64 time_ns[SKETCH_MAX_TIERS][SKETCH_TIMES];
+	u64 requests_sum;	/* of the times at which its requests were sent, which tells them apart */
 	u32 slices, waits;
 	u16 slice_flags;
+	bool is_provisional;
 };
 
 struct machine {
@@ -89,6 +92,7 @@ int end_test(void **state);
 u64 random_below(u64 *seed, u64 limit);
 
 struct task *spawn(u16 tier);
+struct task *spawn_in(u16 tier, u32 tgid);
 struct task *fork_task(struct task *parent);
 void end_task(struct task *task);
 void count(struct task *task, unsigned int event);
@@ -102,6 +106,9 @@ void flush(bool all);
 void stitch(void);
 void tick(void);
 void view(void);
+void pass_time(u64 ns);
+void pause_tracing(void);
+void resume_tracing(void);
 void stop(void);
 
 static inline void elapse(u64 ns)

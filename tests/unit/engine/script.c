@@ -181,6 +181,7 @@ static void step_between_calls(struct task *task, u8 action, u8 operand)
 		break;
 	case 18:
 		task->t.ctx.tier = CLIENT + operand % 12;
+		task->t.activity.goroutine = operand % 5 < 2 ? operand % 7 : 0;
 		task->t.muted = machine.filtered && operand >= 192;
 		break;
 	default:

@@ -33,6 +33,14 @@ static void call(u64 ns)
 	answer(&wire);
 }
 
+/* Only now is the last reply known to be over. */
+static void hang_up(void)
+{
+	close_end(client, &wire.client);
+	close_end(server, &wire.server);
+	open_link(&wire, SKETCH_KIND_TCP);
+}
+
 static void contend(u64 address, u64 ns)
 {
 	futex_wait(client, address, MUTEX_VALUE);
@@ -116,6 +124,9 @@ static void a_full_pending_table_finishes_sketches_early(void **state)
 	for (i = ARRAY_SIZE(links); i--;) {
 		answer(&links[i]);
 		view();
+		/* The linker has had the first answers on trial. */
+		if (i == ARRAY_SIZE(links) - 256)
+			pass_time(2 * SK_SECOND);
 	}
 	stop();
 	assert_int_equal(counter(SK_FOLDED_PENDING), ARRAY_SIZE(links) - 256);
@@ -169,7 +180,7 @@ static void sketches_that_use_up_the_members_are_finished_early(void **state)
 	assert_int_equal(counter(SK_SKETCHES), 0);
 }
 
-static void a_long_sketch_is_cut_at_the_size_cap(void **state)
+static void a_long_sketch_is_folded_at_the_size_cap(void **state)
 {
 	u32 i;
 
@@ -181,11 +192,27 @@ static void a_long_sketch_is_cut_at_the_size_cap(void **state)
 	}
 	answer(&wire);
 	stop();
+	assert_int_not_equal(counter(SK_FOLDED_SLICES), 0);
+	assert_path(results, CLIENT, FRONT);
+	assert_int_equal(results->sketch.latency_ns, (SKETCH_MAX_MEMBERS + 20) * US);
+}
+
+static void a_sketch_of_too_many_tiers_to_fold_is_cut(void **state)
+{
+	start_pair((struct setup){});
+	ask(&wire);
+	for (u32 i = 0; i < SKETCH_MAX_MEMBERS + 20; i++) {
+		server->t.ctx.tier = STORE + i;
+		elapse(US);
+		view();
+	}
+	answer(&wire);
+	stop();
 	assert_int_equal(counter(SK_CAPPED_SIZE), 1);
 	assert_int_equal(counter(SK_SKETCHES), 0);
 }
 
-static void a_sketch_cut_before_its_root_came_is_no_sample(void **state)
+static void a_sketch_folded_before_its_root_came_is_whole(void **state)
 {
 	struct task *back;
 	struct link inner;
@@ -206,8 +233,9 @@ static void a_sketch_cut_before_its_root_came_is_no_sample(void **state)
 	}
 	answer(&wire);
 	stop();
-	assert_int_equal(counter(SK_CAPPED_SIZE), 1);
-	assert_int_equal(counter(SK_SKETCHES), 0);
+	assert_int_not_equal(counter(SK_FOLDED_SLICES), 0);
+	assert_path(results, CLIENT, FRONT, BACK);
+	assert_int_equal(results->sketch.stages[2].true_ns, (SKETCH_MAX_MEMBERS / 2 + 20) * US);
 }
 
 struct visit {
@@ -252,6 +280,7 @@ static void the_slowest_three_outlive_the_ring(void **state)
 
 static void mark(void)
 {
+	hang_up();
 	view();
 	sk_shapes_mark(&machine.shards[0]->shapes);
 	sk_edges_mark(&machine.shards[0]->edges);
@@ -261,6 +290,7 @@ static const struct sk_shape *shape_of_calls(u16 tier)
 {
 	const struct sk_shapes *shapes = &machine.shards[0]->shapes;
 
+	hang_up();
 	view();
 	for (u32 i = 0; i < shapes->size; i++)
 		if (shapes->shapes[i].latency.count && shapes->shapes[i].parts[1].tier == tier)
@@ -290,6 +320,7 @@ static void call_tier(u16 tier, u64 ns)
 {
 	server->t.ctx.tier = tier;
 	call(ns);
+	hang_up();
 	view();
 }
 
@@ -360,11 +391,21 @@ static void an_unanswered_request_is_shown_and_blames_its_server(void **state)
 		visit = exemplars();
 		assert_int_equal(visit.count, 1);
 		assert_int_equal(visit.sketches->header.flags, SKETCH_UNFINISHED | SKETCH_EXEMPLAR);
-		assert_int_equal(visit.sketches->stages[1].true_ns,
-				 min(seconds * SK_SECOND, MAX_AGE_NS));
+		assert_int_equal(visit.sketches->stages[1].true_ns, seconds * SK_SECOND);
 	}
 	stop();
+	assert_int_equal(counter(SK_SKETCHES), 0);
+}
+
+static void a_message_that_nobody_reads_ends_at_the_age_cap(void **state)
+{
+	start_pair((struct setup){});
+	open_link(&wire, SKETCH_KIND_PIPE);
+	put(client, &wire.client, 1);
+	await(client, &wire.server);
+	pass_time(MAX_AGE_NS + 2 * SK_SECOND);
 	assert_int_equal(counter(SK_CAPPED_AGE), 1);
+	stop();
 	assert_int_equal(counter(SK_SKETCHES), 0);
 }
 
@@ -433,13 +474,15 @@ int main(void)
 		TEST(a_full_pending_table_finishes_sketches_early),
 		TEST(a_sketch_whose_server_was_evicted_is_no_sample),
 		TEST(sketches_that_use_up_the_members_are_finished_early),
-		TEST(a_long_sketch_is_cut_at_the_size_cap),
-		TEST(a_sketch_cut_before_its_root_came_is_no_sample),
+		TEST(a_long_sketch_is_folded_at_the_size_cap),
+		TEST(a_sketch_of_too_many_tiers_to_fold_is_cut),
+		TEST(a_sketch_folded_before_its_root_came_is_whole),
 		TEST(the_slowest_three_outlive_the_ring),
 		TEST(recent_figures_leave_the_past_out),
 		TEST(heavy_shapes_of_long_ago_leave_room_for_the_present),
 		TEST(a_forgotten_tier_is_named_nowhere),
 		TEST(an_unanswered_request_is_shown_and_blames_its_server),
+		TEST(a_message_that_nobody_reads_ends_at_the_age_cap),
 		TEST(other_roots_or_callers_make_other_shapes),
 	};
 

@@ -52,8 +52,11 @@ static void start_engine(struct traffic *traffic)
 	};
 
 	traffic->objects = must(sk_objects_create(4096));
-	for (u32 shard = 0; shard < traffic->nr_shards; shard++)
+	for (u32 shard = 0; shard < traffic->nr_shards; shard++) {
 		traffic->shards[shard] = must(sk_stitcher_create(&config));
+		traffic->shards[shard]->shards = traffic->shards;
+		traffic->shards[shard]->shard_mask = traffic->nr_shards - 1;
+	}
 	for (u32 id = 0; id < traffic->plan.cpus; id++) {
 		struct sk_cpu *cpu = &traffic->cpus[id];
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Tracing stops, and resumes, at each step of an exchange that has no roles of its own. */
+/* Tracing stops, and resumes, at each step of an exchange that has no client or server by nature. */
 #include "audit.h"
 
 #define EXCHANGES	5
@@ -8,15 +8,6 @@ enum step { ASK, TAKE, ANSWER, HEAR, STEPS };
 
 static struct task *client, *server;
 static struct link links[2];
-
-static void begin(enum sketch_kind kind)
-{
-	boot((struct setup){});
-	client = spawn(CLIENT);
-	server = spawn(FRONT);
-	open_link(&links[0], kind);
-	open_link(&links[1], kind);
-}
 
 static struct end *end_for(enum step step)
 {
@@ -44,17 +35,29 @@ static void play(enum step step, bool seen)
 	}
 }
 
+/* The exchanges are traced until a pause, which comes after the step @last. */
+static void begin(enum sketch_kind kind, enum step last, enum step unseen)
+{
+	boot((struct setup){});
+	client = spawn(CLIENT);
+	server = spawn(FRONT);
+	open_link(&links[0], kind);
+	open_link(&links[1], kind);
+	for (unsigned int i = 0; i < 2 * STEPS; i++)
+		play(i % STEPS, i < STEPS || (i - STEPS <= last && i - STEPS != unseen));
+	pause_tracing();
+	machine.nr_results = 0;
+	resume_tracing();
+}
+
 /*
  * A read that began just before the probe on entries came on is missed, though it ends later.
  * @missed is its step, after the @first that is seen, or ASK for none.
  */
-static void resume_at(enum sketch_kind kind, enum step first, enum step missed)
+static void resume_at(enum step first, enum step missed)
 {
 	unsigned int right = 0, swapped = 0;
 
-	begin(kind);
-	client->t.role = SK_LED;
-	server->t.role = SK_FOLLOWED;
 	for (unsigned int i = 0; i < STEPS * (1 + EXCHANGES); i++)
 		play(i % STEPS, i >= first && !(missed && i == missed));
 	await(server, end_for(TAKE));
@@ -68,8 +71,6 @@ static void resume_at(enum sketch_kind kind, enum step first, enum step missed)
 		right += sketch->stages[1].tier == FRONT;
 	}
 	assert_int_equal(swapped, 0);
-	assert_int_equal(sk_thread_last_role(&client->t), SK_LED);
-	assert_int_equal(sk_thread_last_role(&server->t), SK_FOLLOWED);
 	if (missed)
 		assert_in_range(right, EXCHANGES - 1, EXCHANGES);
 	else
@@ -77,44 +78,38 @@ static void resume_at(enum sketch_kind kind, enum step first, enum step missed)
 	halt();
 }
 
-static void roles_hold_wherever_tracing_resumes(void **state)
+static void resume_everywhere(enum step last, enum step unseen)
 {
 	static const enum step cases[][2] = {
 		{ ASK }, { TAKE }, { ANSWER }, { HEAR },
 		{ ASK, TAKE }, { TAKE, HEAR }, { ANSWER, HEAR },
 	};
 
-	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++) {
-		resume_at(SKETCH_KIND_PIPE, cases[i][0], cases[i][1]);
-		resume_at(SKETCH_KIND_UNIX, cases[i][0], cases[i][1]);
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(cases); i++) {
+		begin(i % 2 ? SKETCH_KIND_UNIX : SKETCH_KIND_PIPE, last, unseen);
+		resume_at(cases[i / 2][0], cases[i / 2][1]);
 	}
+}
+
+static void the_direction_holds_wherever_tracing_stops_and_resumes(void **state)
+{
+	for (enum step last = ASK; last < STEPS; last++)
+		resume_everywhere(last, STEPS);
 }
 
 /* The probe on entries comes off first, so a read can still be seen whose write was not. */
-static void stop_at(enum sketch_kind kind, enum step unseen)
+static void the_direction_holds_after_a_last_read_of_an_unseen_write(void **state)
 {
-	begin(kind);
-	for (unsigned int i = 0; i <= STEPS * EXCHANGES + unseen + 1; i++)
-		play(i % STEPS, i != STEPS * EXCHANGES + unseen);
-	assert_int_equal(sk_thread_last_role(&client->t), SK_LED);
-	assert_int_equal(sk_thread_last_role(&server->t), SK_FOLLOWED);
-	halt();
-}
-
-static void roles_hold_wherever_tracing_stops(void **state)
-{
-	for (enum step unseen = ASK; unseen < STEPS; unseen += 2) {
-		stop_at(SKETCH_KIND_PIPE, unseen);
-		stop_at(SKETCH_KIND_UNIX, unseen);
-	}
+	resume_everywhere(TAKE, ASK);
+	resume_everywhere(HEAR, ANSWER);
 }
 
 int main(void)
 {
 	static const struct CMUnitTest tests[] = {
-		cmocka_unit_test(roles_hold_wherever_tracing_resumes),
-		cmocka_unit_test(roles_hold_wherever_tracing_stops),
+		cmocka_unit_test(the_direction_holds_wherever_tracing_stops_and_resumes),
+		cmocka_unit_test(the_direction_holds_after_a_last_read_of_an_unseen_write),
 	};
 
-	return cmocka_run_group_tests_name("roles", tests, NULL, NULL);
+	return cmocka_run_group_tests_name("resume", tests, NULL, NULL);
 }
