@@ -15,8 +15,9 @@
 #define LAST_TRY_NS	(1500 * SK_MS)
 #define LAST_TRY	1024
 #define RETRY_NS	(500 * SK_MS)
-/* A search may weigh one output in this time, and save up for a second. */
-#define NS_PER_WORK	1000
+/* A search may weigh one output in this time. It saves up only briefly, since the rings fill meanwhile. */
+#define NS_PER_WORK	4000
+#define SAVING_NS	(400 * SK_MS)
 /* A long request's earlier calls cannot wait for its answer. */
 #define OUTPUTS_DECIDED_EARLY	(SK_TRACK_OUTPUTS / 4)
 #define BATCH_INPUTS	256
@@ -124,7 +125,10 @@ static void advance_until(struct sk_timeline *line, const struct sk_node *stop)
 		advance(line);
 }
 
-/* A call that left no trace waits for its result, and for the answers of all that may have made it. */
+/*
+ * A call that left no trace waits for its result, for the answers of all that may have made it, and
+ * for time to search.
+ */
 static bool awaits_evidence(struct sk_timeline *line, const struct sk_node *call, u64 now)
 {
 	if (call->is_seen || sk_elapsed(call->ns, now) >= LOOK_AHEAD_NS || is_past(line, call->place, LOOK_AHEAD) ||
@@ -132,7 +136,7 @@ static bool awaits_evidence(struct sk_timeline *line, const struct sk_node *call
 		return false;
 	if (sk_list_empty(&line->open))
 		return false;
-	return (!call->result && call->type != SK_IO_OVERLAP) ||
+	return (!call->result && call->type != SK_IO_OVERLAP) || !sk_linker_may_search(line->linker) ||
 	       sk_node_precedes(sk_track_of(line->open.next)->request, call);
 }
 
@@ -314,7 +318,7 @@ static void decide_answered(struct sk_timeline *line, u64 now)
 		/* A call that follows a first piece of the reply may lead to another. */
 		if (awaits_result(track) && age < line->linker->stitcher->config.max_age_ns)
 			continue;
-		if (!is_last_try && sk_elapsed(track->tried_ns, now) < RETRY_NS)
+		if (!is_last_try && (sk_elapsed(track->tried_ns, now) < RETRY_NS || !sk_linker_may_search(line->linker)))
 			continue;
 		track->tried_ns = now;
 		if (!sk_track_try_deciding(line, track) && is_last_try)
@@ -386,10 +390,10 @@ static void take_staged(struct sk_linker *linker, u32 count)
 
 static void renew_allowance(struct sk_linker *linker)
 {
-	u64 now = linker->stitcher->now, earned = min(sk_elapsed(linker->allowed_ns, now), SK_SECOND);
+	u64 now = linker->stitcher->now, earned = min(sk_elapsed(linker->allowed_ns, now), SAVING_NS);
 
 	linker->allowed_ns = now;
-	linker->allowance = min(linker->allowance + earned / NS_PER_WORK, linker->work + SK_SECOND / NS_PER_WORK);
+	linker->allowance = min(linker->allowance + earned / NS_PER_WORK, linker->work + SAVING_NS / NS_PER_WORK);
 }
 
 void sk_linker_add(struct sk_linker *linker, const struct sk_io *io)

@@ -140,6 +140,11 @@ static void let_go_of_output(struct sk_track *track, struct sk_node *output)
 	sk_node_free(output);
 }
 
+static void count_traces(struct sk_timeline *line, const struct sk_track *track, u32 outputs)
+{
+	line->untraced += ((sk_track_is_traced(track, outputs) ? 0 : SK_ALL_TRACKS) - line->untraced) / MEMORY;
+}
+
 /* With no @margin, it was not searched. The track is freed if @outputs are all of it. */
 static void conclude_track(struct sk_timeline *line, struct sk_track *track, u32 outputs, const u32 *margin)
 {
@@ -150,7 +155,7 @@ static void conclude_track(struct sk_timeline *line, struct sk_track *track, u32
 	if (margin && track->request) {
 		if (*margin < SK_MAX_MARGIN)
 			line->unsure += ((*margin <= LEAST_MARGIN ? SK_ALL_TRACKS : 0) - line->unsure) / MEMORY;
-		line->untraced += ((sk_track_is_traced(track, outputs) ? 0 : SK_ALL_TRACKS) - line->untraced) / MEMORY;
+		count_traces(line, track, outputs);
 	}
 	track->is_doubtful |= track->request && has_flaw(line, track, outputs);
 	if (margin)
@@ -194,6 +199,12 @@ static bool needs_no_search(struct sk_timeline *line, struct sk_track *track, u3
 	return sk_track_is_traced(track, outputs);
 }
 
+/* With no time to search, is it sure all the same? */
+static bool is_plain(const struct sk_timeline *line, const struct sk_track *track, u32 outputs)
+{
+	return sk_track_is_traced(track, outputs) && (track->count == 1 || line->untraced < SK_ALL_TRACKS / 16);
+}
+
 /* Decide its first @outputs now, sure or not. */
 void sk_track_decide(struct sk_timeline *line, struct sk_track *track, u32 outputs)
 {
@@ -206,8 +217,12 @@ void sk_track_decide(struct sk_timeline *line, struct sk_track *track, u32 outpu
 		track->is_doubtful |= !suffices(line, track, outputs, margin);
 		conclude_track(line, track, outputs, &margin);
 	} else {
-		line->linker->stitcher->counters[SK_CAPPED_LINKS]++;
-		line->linker->lost_ns = track->outputs[outputs - 1]->ns;
+		sk_track_weigh(line, track);
+		count_traces(line, track, outputs);
+		if (!is_plain(line, track, outputs)) {
+			line->linker->stitcher->counters[SK_CAPPED_LINKS]++;
+			track->is_doubtful = true;
+		}
 		conclude_track(line, track, outputs, NULL);
 	}
 }
