@@ -41,7 +41,7 @@ void sk_workers_drain(void)
 				drain(&sk_workers[i]);
 }
 
-static void for_each_stitcher(void (*function)(struct sk_stitcher *s))
+static void call_on_stitchers(void (*function)(struct sk_stitcher *s))
 {
 	unsigned int i;
 
@@ -56,15 +56,15 @@ static void for_each_stitcher(void (*function)(struct sk_stitcher *s))
 void sk_workers_finish(void)
 {
 	sk_workers_drain();
-	for_each_stitcher(sk_stitcher_decide_all);
+	call_on_stitchers(sk_stitcher_decide_all);
 	sk_workers_drain();
-	for_each_stitcher(sk_stitcher_finish_all);
+	call_on_stitchers(sk_stitcher_finish_all);
 }
 
 void sk_workers_reset(void)
 {
 	sk_workers_drain();
-	for_each_stitcher(sk_stitcher_reset);
+	call_on_stitchers(sk_stitcher_reset);
 }
 
 static int run(void *data)

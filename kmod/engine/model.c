@@ -40,7 +40,7 @@ enum tie {
 	TIES = TIE_EARLIER + MAX_LAG + 1
 };
 
-enum turn { OTHER_THREAD, OTHER_TURN, SAME_TURN };
+enum nearness { OTHER_THREAD, OTHER_TURN, SAME_TURN };
 
 static __always_inline enum tie tie_of(const struct sk_node *input, const struct sk_node *output)
 {
@@ -71,7 +71,7 @@ static u32 falling_odds(u32 distance)
 }
 
 /* A link's traits, packed to be a memo's question. */
-union link {
+union link_traits {
 	struct {
 		u8 tie, distance, age;
 		bool from_result, to_call;
@@ -85,7 +85,7 @@ static const u32 tie_priors[TIES] = {
 	[TIE_EARLIER] = ONE_IN(8), ONE_IN(8), ONE_IN(12), ONE_IN(16), ONE_IN(64), ONE_IN(128),
 };
 
-static noinline u32 weigh_traits(const struct walk *w, union link link, u64 position)
+static noinline u32 weigh_traits(const struct walk *w, union link_traits link, u64 position)
 {
 	u32 odds = estimate(w, TIE, 0, link.tie, tie_priors[link.tie]), cost;
 
@@ -106,7 +106,7 @@ static noinline u32 weigh_traits(const struct walk *w, union link link, u64 posi
 static __always_inline u32 weigh_link(const struct walk *w, const struct sk_node *input,
 				      const struct sk_node *output, u32 age, u64 position)
 {
-	union link link = { .word = 0 };
+	union link_traits link = { .word = 0 };
 
 	link.tie = tie_of(input, output);
 	link.distance = distance_of(input->number, output->number);
@@ -324,7 +324,7 @@ static const struct sk_node *neighbour(const struct sk_node *node, bool forward)
 }
 
 /* Within one turn of one thread's loop, outputs are expected to keep the order of their causes. */
-static u32 weigh_order(const struct walk *w, enum turn turn, bool is_kept)
+static u32 weigh_order(const struct walk *w, enum nearness turn, bool is_kept)
 {
 	u32 broken = turn == SAME_TURN ? ONE_IN(8) : ONE_IN(2), prior = is_kept ? CERTAIN - broken : broken;
 
@@ -334,7 +334,7 @@ static u32 weigh_order(const struct walk *w, enum turn turn, bool is_kept)
 
 static u32 weigh_pair(const struct walk *w, const struct sk_node *first, const struct sk_node *second)
 {
-	enum turn turn = first->tid != second->tid ? OTHER_THREAD :
+	enum nearness turn = first->tid != second->tid ? OTHER_THREAD :
 			 first->polls != second->polls || first->goroutine ? OTHER_TURN : SAME_TURN;
 
 	if (!first->cause || !second->cause)

@@ -12,7 +12,7 @@
 #define SURE_WEIGHT	4
 #define PRIOR_WEIGHT	24
 
-enum trait { SYMBOL = 1, TIE, DISTANCE, AGE, ORDER, JOIN, OWNING, UNASKED, BATCHING, ACTING, RUN };
+enum trait_id { SYMBOL = 1, TIE, DISTANCE, AGE, ORDER, JOIN, OWNING, UNASKED, BATCHING, ACTING, RUN };
 
 /* What an output is: a call to some port, or one of these. */
 enum symbol { ANSWER = 1 << 16, START, START_CALLING_ITSELF, END };
@@ -54,13 +54,13 @@ static inline void add_count(const struct walk *w, u64 key)
 		*cell = (struct sk_cell){ key >> 32, w->weight };
 }
 
-static inline u64 context_of(const struct walk *w, enum trait trait, u64 context)
+static inline u64 context_of(const struct walk *w, enum trait_id trait, u64 context)
 {
 	return sk_mix(sk_stir((u64)w->line->tgid << 8 | trait), context);
 }
 
 /* The probability of @value in a context, for which @prior stands while that has been little seen. */
-static inline u32 estimate(const struct walk *w, enum trait trait, u64 context, u32 value, u32 prior)
+static inline u32 estimate(const struct walk *w, enum trait_id trait, u64 context, u32 value, u32 prior)
 {
 	u64 all = context_of(w, trait, context), one = sk_mix(all, value + 1);
 	u32 seen = count_of(w, one), total = max(count_of(w, all), seen);

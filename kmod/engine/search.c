@@ -151,7 +151,8 @@ struct sk_track *sk_search_owner(struct sk_node *call)
 		const struct sk_track *track = rivals.tracks[i];
 
 		links[i] = track->count < SK_TRACK_OUTPUTS && sk_track_may_own(track, call) ? sk_link_weigh(track, call) : 0xffff;
-		nearest = min(nearest, (u32)links[i]);
+		if (links[i] < nearest)
+			nearest = links[i];
 	}
 	/* The oldest first. */
 	for (i = rivals.count; i--;) {
@@ -238,10 +239,11 @@ static u32 find_runs(const struct sk_track *from, const struct sk_track *to, u32
 
 static u32 strain_of(const struct sk_track *track)
 {
-	u32 worst = 0, i;
+	u16 worst = 0;
+	u32 i;
 
 	for (i = 0; i < track->count; i++)
-		worst = max(worst, (u32)track->outputs[i]->cost);
+		worst = max(worst, track->outputs[i]->cost);
 	return sk_elapsed(GOOD_LINK, worst);
 }
 

@@ -22,7 +22,7 @@ static u16 name_udp_peer(struct sk_cpu *cpu, const struct sk_ref *ref)
 	sk_peek(own_port, ((const struct inet_sock *)sk)->inet_sport, gone);
 	sk_peek(port, sk->sk_dport, gone);
 	port = ntohs((__force __be16)port);
-	if (port && min(port, (u16)ntohs((__force __be16)own_port)) == ref->label)
+	if (port && min_t(u16, port, ntohs((__force __be16)own_port)) == ref->label)
 		return sk_tier_intern_peer(cpu, &peer, port);
 gone:
 	return SKETCH_TIER_REMOTE;

@@ -50,7 +50,7 @@ is_relayed()
 	web http 8081 && serve 8080 "$@" 8080 127.0.0.1:8081 &&
 		ab -q -c 8 -n 64 http://127.0.0.1:8080/30 >/dev/null || return
 	echo reset >/proc/sketch/control
-	ab -q -c 8 -n 200 http://127.0.0.1:8080/30 >ab && grep '^Failed requests: *0$' ab || return
+	ab -q -c 8 -n 200 http://127.0.0.1:8080/30 >report && grep '^Failed requests: *0$' report || return
 	echo stop >/proc/sketch/control
 	linked=$(total sketches count ' path=ab>[^> ]*>node ')
 	uncertain=$(total sketches uncertain ' path=ab>')

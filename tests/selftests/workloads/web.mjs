@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// web.mjs http|https|http2 PORT: a server whose /N takes N ms. Under /paused/N, the headers come first.
+// web.mjs http|https|http2 PORT: a server whose /N takes N ms. /paused/N sends its headers first.
 // web.mjs streams PORT: a client that keeps eight requests in flight on one HTTP/2 connection.
 import fs from 'node:fs';
 import http from 'node:http';
@@ -15,14 +15,17 @@ function answer(request, response) {
 }
 
 async function askInTurn(session, delay) {
+	const headers = { ':path': `/${delay}` };
+
 	for (let i = 0; i < 12; i++)
-		await new Promise(done => session.request({ ':path': `/${delay}` }).on('end', done).resume());
+		await new Promise(done => session.request(headers).on('end', done).resume());
 }
 
 if (kind === 'streams') {
 	const session = http2.connect(`http://127.0.0.1:${port}`);
+	const delays = [130, 170, 190, 230, 290, 310, 370, 410];
 
-	await Promise.all([130, 170, 190, 230, 290, 310, 370, 410].map(delay => askInTurn(session, delay)));
+	await Promise.all(delays.map(delay => askInTurn(session, delay)));
 	session.close();
 } else if (kind === 'https') {
 	const key = fs.readFileSync('key.pem'), cert = fs.readFileSync('cert.pem');
