@@ -7,6 +7,8 @@
 #define LEAST_MARGIN	4
 #define MORE_MARGIN	10
 #define LOOP_MARGIN	12
+/* And by this, since a thread runs one goroutine after another, and their traces mislead. */
+#define GOROUTINE_MARGIN	8
 /* A service's shares are of about this many tracks. */
 #define MEMORY		32
 /* One track in so many is searched even in an orderly service, to see that it still is. */
@@ -177,6 +179,17 @@ static void conclude_track(struct sk_timeline *line, struct sk_track *track, u32
 	sk_track_free(line, track);
 }
 
+static bool has_call_of_other_goroutine(const struct sk_track *track, u32 outputs)
+{
+	while (outputs--) {
+		const struct sk_node *call = track->outputs[outputs];
+
+		if (sk_node_is_call(call) && call->goroutine && !call->is_seen)
+			return true;
+	}
+	return false;
+}
+
 static bool suffices(const struct sk_timeline *line, const struct sk_track *track, u32 outputs, u32 margin)
 {
 	u32 more = line->unsure * MORE_MARGIN;
@@ -184,6 +197,8 @@ static bool suffices(const struct sk_timeline *line, const struct sk_track *trac
 	/* A loop's track that keeps its order has been checked by its answer. Any other is against the rule. */
 	if (sk_track_is_of_loop(track))
 		more = sk_track_is_traced(track, outputs) ? more / 4 : more + line->untraced * LOOP_MARGIN;
+	if (has_call_of_other_goroutine(track, outputs))
+		more += GOROUTINE_MARGIN * SK_ALL_TRACKS;
 	return margin >= LEAST_MARGIN + more / SK_ALL_TRACKS;
 }
 
@@ -196,13 +211,14 @@ static bool needs_no_search(struct sk_timeline *line, struct sk_track *track, u3
 	    (!(line->decided % SAMPLE_EVERY) && sk_linker_may_search(line->linker)))
 		return false;
 	sk_track_weigh(line, track);
-	return sk_track_is_traced(track, outputs);
+	return sk_track_is_traced(track, outputs) && !has_call_of_other_goroutine(track, outputs);
 }
 
 /* With no time to search, is it sure all the same? */
 static bool is_plain(const struct sk_timeline *line, const struct sk_track *track, u32 outputs)
 {
-	return sk_track_is_traced(track, outputs) && (track->count == 1 || line->untraced < SK_ALL_TRACKS / 16);
+	return sk_track_is_traced(track, outputs) && !has_call_of_other_goroutine(track, outputs) &&
+	       (track->count == 1 || line->untraced < SK_ALL_TRACKS / 16);
 }
 
 /* Decide its first @outputs now, sure or not. */
