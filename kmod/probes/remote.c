@@ -6,6 +6,7 @@
  */
 #include <linux/jiffies.h>
 #include <linux/ktime.h>
+#include <net/inet_sock.h>
 
 #include "engine/transfer.h"
 #include "remote.h"
