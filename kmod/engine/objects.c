@@ -75,14 +75,16 @@ static void resume_object(struct sk_object *object)
 	struct sk_channel *channel = &object->channels[0];
 	const struct sk_message *last = sk_channel_newest(channel) ?: channel->few;
 	bool has_asker = object->call.state & (SK_CALL_ASKED | SK_CALL_ANSWERING | SK_CALL_RESUMED);
+	bool has_traffic = channel->has_traffic || (channel->reader_tid && last->tid);
 	u8 traffic = channel->traffic, asker = object->call.asker;
 
-	if (channel->reader_tid && last->tid)
+	if (has_traffic && !channel->has_traffic)
 		traffic = sk_traffic_of(&last->ctx, channel->reader_tid);
 	init_object(object);
 	channel->few->tid = 0;
 	channel->resumed = true;
 	channel->traffic = traffic;
+	channel->has_traffic = has_traffic;
 	object->call.asker = asker;
 	object->call.state = has_asker ? SK_CALL_RESUMED : 0;
 }

@@ -50,6 +50,7 @@ struct sk_channel {
 	u8 shared : 1;		/* more than one thread has read it */
 	u8 resumed : 1;		/* it has outlasted a pause, and has not been read since */
 	u8 traffic : 2;		/* enum sk_traffic, from before that pause */
+	u8 has_traffic : 1;	/* it is kept from the first pause on, so one bad start misleads no other */
 	u16 reader_tier;
 	u32 epoch;		/* changes when the writer in flight is written off */
 	u32 in_flight;		/* how much that writer sends, or 0 if unknown */

@@ -102,7 +102,8 @@ multiplexing_is_named()
 	web http2 8080 && node "$here/workloads/web.mjs" streams 8080 || return
 	echo stop >/proc/sketch/control
 	echo "# $(total sketches count ' path=node>node ') latencies for 96 requests"
-	grep 'NOTE.*multiplexed' /proc/sketch/summary && (($(total sketches count ' path=node>node ') <= 10))
+	grep 'NOTE.*multiplexed' /proc/sketch/summary &&
+		(($(total sketches count ' path=node>node ') < $(stat_of multiplexed)))
 }
 
 enter_work_folder
