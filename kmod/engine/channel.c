@@ -17,7 +17,7 @@ void sk_channel_init(struct sk_channel *channel)
 	channel->overlapped = false;
 	channel->behind = 0;
 	channel->shared = false;
-	channel->resumed = false;
+	channel->resumed = 0;
 	channel->traffic = SK_TRAFFIC_STARTS;
 	channel->reader_tier = SKETCH_TIER_NONE;
 	channel->reader_tid = 0;

@@ -82,7 +82,7 @@ static void resume_object(struct sk_object *object)
 		traffic = sk_traffic_of(&last->ctx, channel->reader_tid);
 	init_object(object);
 	channel->few->tid = 0;
-	channel->resumed = true;
+	channel->resumed = SK_RESUMED_READS;
 	channel->traffic = traffic;
 	channel->has_traffic = has_traffic;
 	object->call.asker = asker;

@@ -22,6 +22,8 @@ struct sk_backlog {
 };
 
 #define SK_MAX_BEHIND		255
+/* A call that is missed as the probes come on can spoil the next exchange too. */
+#define SK_RESUMED_READS	3
 
 /*
  * Pipes, futexes and socket pairs have no client or server, and tracing can resume in
@@ -48,7 +50,7 @@ struct sk_channel {
 	bool overlapped;	/* the order of the writers in flight is unknown */
 	u8 behind;		/* reads since an overtaken reader should have returned */
 	u8 shared : 1;		/* more than one thread has read it */
-	u8 resumed : 1;		/* it has outlasted a pause, and has not been read since */
+	u8 resumed : 2;		/* reads for which @traffic holds, unless one bears it out */
 	u8 traffic : 2;		/* enum sk_traffic, from before that pause */
 	u8 has_traffic : 1;	/* it is kept from the first pause on, so one bad start misleads no other */
 	u16 reader_tier;

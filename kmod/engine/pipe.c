@@ -210,6 +210,7 @@ static noinline void receive_any(struct sk_cpu *cpu, struct sk_thread *t,
 {
 	const struct sk_ref *ref = &t->op.in;
 	struct sk_message *m;
+	u8 resumed = 0;
 	u32 token;
 
 	if (unlikely(!ref->handle))
@@ -231,6 +232,7 @@ static noinline void receive_any(struct sk_cpu *cpu, struct sk_thread *t,
 		if (m)
 			sk_channel_forget(cpu, m);
 		sk_slice_take_stray(cpu, t, now);
+		resumed = channel->resumed - 1;
 	} else if (unlikely(!m)) {
 		cpu->counters[SK_UNLINKED]++;
 		sk_slice_take_unlinked(cpu, t, sk_cpu_new_sketch(cpu), ref, now);
@@ -247,7 +249,7 @@ static noinline void receive_any(struct sk_cpu *cpu, struct sk_thread *t,
 			sk_slice_take(cpu, t, m, token, ref, now);
 		}
 	}
-	channel->resumed = false;
+	channel->resumed = resumed;
 	sk_channel_consume(cpu, channel, length);
 	if (channel->consumed == channel->produced)
 		channel->behind = 0;
@@ -260,8 +262,8 @@ static __always_inline bool is_plain_read(const struct sk_thread *t,
 	const struct sk_message *m = channel->few;
 
 	return t->op.in.handle && !t->muted && channel->reader_tid == t->tid &&
-	       sk_channel_is_simple(channel) && sk_message_is_fresh(m) && m->tid != t->tid &&
-	       m->start == channel->consumed &&
+	       !channel->resumed && sk_channel_is_simple(channel) && sk_message_is_fresh(m) &&
+	       m->tid != t->tid && m->start == channel->consumed &&
 	       (channel->consumed + length == channel->produced || channel->writers);
 }
 

@@ -104,11 +104,21 @@ static void the_direction_holds_after_a_last_read_of_an_unseen_write(void **stat
 	resume_everywhere(HEAR, ANSWER);
 }
 
+/* The server's first read is missed, and so is the write that its second one takes. */
+static void the_direction_of_pipes_holds_after_two_spoilt_exchanges(void **state)
+{
+	begin(SKETCH_KIND_PIPE, HEAR, STEPS);
+	for (unsigned int i = 0; i < 2 * STEPS; i++)
+		play(i % STEPS, i > TAKE && i != STEPS + ASK);
+	resume_at(ASK, ASK);
+}
+
 int main(void)
 {
 	static const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_direction_holds_wherever_tracing_stops_and_resumes),
 		cmocka_unit_test(the_direction_holds_after_a_last_read_of_an_unseen_write),
+		cmocka_unit_test(the_direction_of_pipes_holds_after_two_spoilt_exchanges),
 	};
 
 	return cmocka_run_group_tests_name("resume", tests, NULL, NULL);
