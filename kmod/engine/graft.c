@@ -37,14 +37,15 @@ bool sk_inbox_has_room(struct sk_stitcher *s, u32 verdicts)
 	return true;
 }
 
-void sk_verdict_post(struct sk_stitcher *s, const struct sk_verdict *verdict)
+void sk_verdict_post(struct sk_stitcher *s, struct sk_verdict verdict, u16 flags)
 {
-	struct sk_stitcher *to = shard_of(s, verdict->sketch);
+	struct sk_stitcher *to = shard_of(s, verdict.sketch);
 	unsigned long used = 0;
 
+	verdict.header = (struct sketch_header){ SK_REC_VERDICT, flags, sizeof(verdict) };
 	sk_task_lock(&to->inbox_lock);
-	if (has_room(&to->inbox, verdict->header.size))
-		append(&to->inbox, &used, &verdict->header);
+	if (has_room(&to->inbox, sizeof(verdict)))
+		append(&to->inbox, &used, &verdict.header);
 	else
 		s->counters[SK_CAPPED_LINKS]++;
 	sk_ring_commit(&to->inbox, used);

@@ -35,19 +35,26 @@ static struct sk_track *sharer_of(const struct sk_node *node, const struct sk_no
 	return track && sk_nodes_share_turn(node, call) && sk_track_spans(track, call) ? track : NULL;
 }
 
+/* The node before @node, if that can be in one batch with @call. */
+static const struct sk_node *step_back_from(const struct sk_node *call, const struct sk_node *node)
+{
+	node = sk_node_step(node, false);
+	return node && call->number - node->number < BATCH_INPUTS ? node : NULL;
+}
+
 /*
  * A loop that gathers its writes sends one for all the requests that it has turned to since it
  * polled. It does not if it has ever had two calls to that server in one turn, or on two connections.
  */
 static void judge_batching(struct sk_node *call)
 {
-	struct sk_track *first = NULL;
+	struct sk_track *first = NULL, *sharer;
 	const struct sk_node *node;
 	bool is_batch = false;
 
 	if (call->goroutine || !sk_port_may_batch(call->line, call->port))
 		return;
-	for (node = call; (node = sk_node_step(node, false)) && call->number - node->number < BATCH_INPUTS;) {
+	for (node = call; (node = step_back_from(call, node));) {
 		bool is_in_flight = node->type != SK_IO_OVERLAP && call->type != SK_IO_OVERLAP &&
 				    !(node->result && sk_node_precedes(node->result, call));
 
@@ -56,15 +63,18 @@ static void judge_batching(struct sk_node *call)
 			sk_port_cannot_batch(call->line, call->port);
 			return;
 		}
-		first = first ?: sharer_of(node, call);
-		is_batch |= sharer_of(node, call) && sharer_of(node, call) != first;
+		sharer = sharer_of(node, call);
+		first = first ?: sharer;
+		is_batch |= sharer && sharer != first;
 	}
 	if (!is_batch)
 		return;
 	call->is_shared = true;
-	for (node = call; (node = sk_node_step(node, false)) && call->number - node->number < BATCH_INPUTS;)
-		if (sharer_of(node, call))
-			sharer_of(node, call)->is_doubtful = true;
+	for (node = call; (node = step_back_from(call, node));) {
+		sharer = sharer_of(node, call);
+		if (sharer)
+			sharer->is_doubtful = true;
+	}
 }
 
 /* Give @call a track, unless none is free. */
@@ -140,17 +150,24 @@ static bool awaits_evidence(struct sk_timeline *line, const struct sk_node *call
 	       sk_node_precedes(sk_track_of(line->open.next)->request, call);
 }
 
-/* Returns whether its goroutine has a request. A full track waits for the cursor, which makes room. */
+/* Make room for an output that is known to be @track's. The cursor may go as far as @stop. */
+static void make_room_in_track(struct sk_timeline *line, struct sk_track *track,
+			       const struct sk_node *stop)
+{
+	if (track->count >= SK_TRACK_OUTPUTS / 2)
+		advance_until(line, stop);
+	if (track->count == SK_TRACK_OUTPUTS)
+		sk_track_decide(line, track, OUTPUTS_DECIDED_EARLY);
+}
+
+/* Returns whether its goroutine has a request. */
 static bool join_goroutine(struct sk_node *call)
 {
 	struct sk_track *track = sk_track_of_goroutine(call);
 
 	if (!track || track->has_shared_reader)
 		return false;
-	if (track->count >= SK_TRACK_OUTPUTS / 2)
-		advance_until(call->line, call);
-	if (track->count == SK_TRACK_OUTPUTS)
-		sk_track_decide(call->line, track, OUTPUTS_DECIDED_EARLY);
+	make_room_in_track(call->line, track, call);
 	call->is_seen = true;
 	sk_track_insert(track, call);
 	return true;
@@ -210,14 +227,13 @@ static void take_own_output(struct sk_timeline *line, const struct sk_io *io)
 		track->calls_itself = true;
 		return;
 	}
-	if (track->count >= SK_TRACK_OUTPUTS / 2 || (type == SK_IO_DROP && track->count))
-		advance_until(line, NULL);
 	if (type == SK_IO_DROP) {
+		if (track->count)
+			advance_until(line, NULL);
 		sk_track_decide(line, track, track->count);
 		return;
 	}
-	if (track->count == SK_TRACK_OUTPUTS)
-		sk_track_decide(line, track, OUTPUTS_DECIDED_EARLY);
+	make_room_in_track(line, track, NULL);
 	output = sk_node_add(line, io);
 	sk_track_insert(track, output);
 	if (type != SK_IO_ANSWER)
@@ -258,8 +274,31 @@ static bool evict_track(struct sk_linker *linker)
 	return true;
 }
 
+static bool may_post(const struct sk_linker *linker)
+{
+	return sk_inbox_has_room(linker->stitcher, 4 * SK_TRACK_OUTPUTS);
+}
+
+static void decide_all(struct sk_timeline *line)
+{
+	struct sk_list *lists[] = { &line->answered, &line->open, &line->unowned };
+	u32 i;
+
+	advance_until(line, NULL);
+	for (i = 0; i < ARRAY_SIZE(lists); i++) {
+		while (!sk_list_empty(lists[i]) && may_post(line->linker)) {
+			struct sk_track *track = sk_track_of(lists[i]->next);
+
+			if (lists[i] != &line->answered || !sk_track_try_deciding(line, track))
+				sk_track_decide(line, track, track->count);
+			cond_resched();
+		}
+	}
+}
+
 static void take_report(struct sk_linker *linker, const struct sk_io *io)
 {
+	struct sk_verdict verdict = { .sketch = io->sketch, .slice = io->slice };
 	struct sk_timeline *line = NULL;
 	u32 type = io->header.flags;
 
@@ -272,19 +311,20 @@ static void take_report(struct sk_linker *linker, const struct sk_io *io)
 		linker->stitcher->counters[SK_CAPPED_LINKS]++;
 		linker->lost_ns = io->ns;
 		if (type == SK_IO_CALL || type == SK_IO_ANSWER)
-			sk_verdict_post(linker->stitcher, &(struct sk_verdict) {
-				.header = { SK_REC_VERDICT, SKETCH_SLICE_GUESSED, sizeof(struct sk_verdict) },
-				.sketch = io->sketch, .slice = io->slice,
-			});
-	} else if (type == SK_IO_REQUEST) {
-		sk_track_add(line, sk_node_add(line, io));
-	} else if (type == SK_IO_RESULT) {
-		take_result(line, io);
-	} else if (type <= SK_IO_OVERLAP) {
-		take_call(line, io);
-	} else {
-		take_own_output(line, io);
+			sk_verdict_post(linker->stitcher, verdict, SKETCH_SLICE_GUESSED);
+		return;
 	}
+	line->reported_ns = io->ns;
+	if (type == SK_IO_REQUEST)
+		sk_track_add(line, sk_node_add(line, io));
+	else if (type == SK_IO_RESULT)
+		take_result(line, io);
+	else if (type <= SK_IO_OVERLAP)
+		take_call(line, io);
+	else if (type == SK_IO_LAST)
+		decide_all(line);
+	else
+		take_own_output(line, io);
 }
 
 static bool awaits_result(const struct sk_track *track)
@@ -294,15 +334,10 @@ static bool awaits_result(const struct sk_track *track)
 	return last && sk_node_is_call(last) && last->type != SK_IO_OVERLAP && !last->result;
 }
 
-static bool may_post(const struct sk_linker *linker)
-{
-	return sk_inbox_has_room(linker->stitcher, 4 * SK_TRACK_OUTPUTS);
-}
-
-/* @now is the cursor's time. With no request in hand, no more evidence can come. */
+/* @now is the cursor's time. With no request in hand, or no call to place, waiting tells nothing. */
 static void decide_answered(struct sk_timeline *line, u64 now)
 {
-	bool is_idle = !line->cursor && sk_list_empty(&line->open);
+	bool is_idle = !line->cursor && (sk_list_empty(&line->open) || !line->unseen_ns);
 	u32 behind = line->cursor ? (line->places - line->cursor->place) / 2 : 0;
 	struct sk_list *node, *next;
 
@@ -344,23 +379,6 @@ static void decide_unowned(struct sk_timeline *line, u64 now)
 			      (sk_list_empty(&line->answered) && call->ns > line->began_ns + RIPE_NS &&
 			       (!oldest || sk_node_precedes(call, oldest->request)))))
 			sk_track_decide(line, track, track->count);
-	}
-}
-
-static void decide_all(struct sk_timeline *line)
-{
-	struct sk_list *lists[] = { &line->answered, &line->open, &line->unowned };
-	u32 i;
-
-	advance_until(line, NULL);
-	for (i = 0; i < ARRAY_SIZE(lists); i++) {
-		while (!sk_list_empty(lists[i]) && may_post(line->linker)) {
-			struct sk_track *track = sk_track_of(lists[i]->next);
-
-			if (lists[i] != &line->answered || !sk_track_try_deciding(line, track))
-				sk_track_decide(line, track, track->count);
-			cond_resched();
-		}
 	}
 }
 
@@ -424,7 +442,8 @@ void sk_linker_decide(struct sk_linker *linker, bool all)
 		while (line->cursor && may_post(linker) &&
 		       !(sk_node_is_call(line->cursor) && awaits_evidence(line, line->cursor, now)))
 			advance(line);
-		if (all)
+		/* A service that is killed, or whose reporting runs out, does not say so. */
+		if (all || sk_elapsed(line->reported_ns, now) >= SK_REPORTING_NS)
 			decide_all(line);
 		decide_answered(line, line->cursor ? line->cursor->ns : now);
 		decide_unowned(line, line->cursor ? line->cursor->ns : now);

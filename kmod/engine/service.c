@@ -8,20 +8,12 @@
 
 _Static_assert(sizeof(struct sk_io) <= SK_RING_SPARE, "a record must fit a ring's spare room");
 
-/* @ref and @call describe the connection, if there is one. Returns whether the linker will hear. */
-noinline bool sk_service_report(struct sk_cpu *cpu, const struct sk_thread *t, enum sk_io_type type,
-				u64 sketch, const struct sk_ref *ref, const struct sk_call *call, u64 now)
+static bool write_report(struct sk_cpu *cpu, const struct sk_thread *t, enum sk_io_type type,
+			 u64 sketch, const struct sk_ref *ref, const struct sk_call *call, u64 now)
 {
 	struct sk_ring *ring = &cpu->rings[t->tgid & cpu->shard_mask];
-	struct sk_service *service = sk_service_of(cpu, t);
-	u8 trial = READ_ONCE(service->trial);
 	struct sk_io *io;
 
-	if (unlikely(trial) && type == SK_IO_ANSWER) {
-		WRITE_ONCE(service->trial, trial - 1);
-		if (trial == 1)
-			WRITE_ONCE(service->reports_until_ns, 1);
-	}
 	if (!sk_cpu_has_room(cpu, ring, sizeof(*io))) {
 		cpu->counters[SK_LOST_WAITS]++;
 		return false;
@@ -49,6 +41,25 @@ noinline bool sk_service_report(struct sk_cpu *cpu, const struct sk_thread *t, e
 	}
 	sk_ring_commit(ring, sizeof(*io));
 	return true;
+}
+
+/* @ref and @call describe the connection, if there is one. Returns whether the linker will hear. */
+noinline bool sk_service_report(struct sk_cpu *cpu, const struct sk_thread *t, enum sk_io_type type,
+				u64 sketch, const struct sk_ref *ref, const struct sk_call *call,
+				u64 now)
+{
+	bool is_heard = write_report(cpu, t, type, sketch, ref, call, now);
+	struct sk_service *service = sk_service_of(cpu, t);
+	u8 trial = READ_ONCE(service->trial);
+
+	if (likely(!trial) || type != SK_IO_ANSWER)
+		return is_heard;
+	WRITE_ONCE(service->trial, trial - 1);
+	if (trial == 1) {
+		WRITE_ONCE(service->reports_until_ns, 1);
+		write_report(cpu, t, SK_IO_LAST, 0, NULL, NULL, now + 1);
+	}
+	return is_heard;
 }
 
 /* The entry of a service that has been quiet for long is the next one's. */

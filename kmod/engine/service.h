@@ -27,6 +27,7 @@ enum sk_io_type {
 	SK_IO_JOIN,		/* or a wake-up of the thread that has only that request */
 	SK_IO_OWN_CALL,		/* that thread makes a call itself */
 	SK_IO_DROP,		/* the request @sketch will get no answer */
+	SK_IO_LAST,		/* the service reports no more, whatever it has in hand */
 };
 
 struct sk_io {

@@ -122,7 +122,7 @@ static inline bool sk_stitcher_has_mail(const struct sk_stitcher *s)
 
 /* graft.c */
 bool sk_inbox_has_room(struct sk_stitcher *s, u32 verdicts);
-void sk_verdict_post(struct sk_stitcher *s, const struct sk_verdict *verdict);
+void sk_verdict_post(struct sk_stitcher *s, struct sk_verdict verdict, u16 flags);
 void sk_verdicts_apply(struct sk_stitcher *s, struct sk_pending *p);
 bool sk_graft_forward(struct sk_stitcher *s, struct sk_pending *p);
 

@@ -79,7 +79,7 @@ struct sk_timeline {
 	struct sk_list nodes;
 	struct sk_list open, answered, unowned;	/* its tracks */
 	struct sk_node *cursor;		/* the calls from here on have no track yet; NULL at the end */
-	u64 began_ns;
+	u64 began_ns, reported_ns;	/* of its first report, and of its last */
 	u64 unseen_ns;			/* when the last call that was not seen to be a request's was sent */
 	u64 lapse_ns;			/* when the last call that went to no request was sent */
 	u32 tgid;			/* 0: free */

@@ -14,24 +14,22 @@
 /* One track in so many is searched even in an orderly service, to see that it still is. */
 #define SAMPLE_EVERY	32
 
-static void post_verdict(struct sk_timeline *line, struct sk_verdict verdict, u16 flags)
-{
-	verdict.header = (struct sketch_header){ SK_REC_VERDICT, flags, sizeof(verdict) };
-	sk_verdict_post(line->linker->stitcher, &verdict);
-}
-
 /* It stays a sketch of its own, which its result ends. */
 static void post_release(const struct sk_node *call)
 {
-	const struct sk_node *result = call->result;
+	struct sk_verdict verdict = { .sketch = call->sketch, .slice = call->slice };
+	struct sk_stitcher *s = call->line->linker->stitcher;
 
 	call->line->lapse_ns = max(call->line->lapse_ns, call->ns);
 	if (call->type != SK_IO_CALL)
 		return;
-	if (result)
-		post_verdict(call->line, (struct sk_verdict){ .sketch = call->sketch, .slice = result->slice,
-							      .until_ns = result->ns }, SKETCH_SLICE_ANSWER);
-	post_verdict(call->line, (struct sk_verdict){ .sketch = call->sketch, .slice = call->slice }, 0);
+	if (call->result) {
+		struct sk_verdict end = { .sketch = call->sketch, .slice = call->result->slice };
+
+		end.until_ns = call->result->ns;
+		sk_verdict_post(s, end, SKETCH_SLICE_ANSWER);
+	}
+	sk_verdict_post(s, verdict, 0);
 }
 
 /* For a call that can get no track. */
@@ -53,7 +51,7 @@ static void post_output(struct sk_track *track, const struct sk_node *output)
 	struct sk_verdict verdict = { .sketch = output->sketch, .slice = output->slice };
 	const struct sk_node *cause = output->cause ?: track->request;
 	u16 quality = track->is_doubtful ? SKETCH_SLICE_GUESSED : 0;
-	u64 *counters = output->line->linker->stitcher->counters;
+	struct sk_stitcher *s = output->line->linker->stitcher;
 
 	if (sk_node_is_call(output) && !is_owned(track, output)) {
 		post_release(output);
@@ -72,9 +70,10 @@ static void post_output(struct sk_track *track, const struct sk_node *output)
 		track->balance += sk_verdict_token(output->slice);
 		if (!quality && !output->is_seen)
 			quality = SKETCH_SLICE_INFERRED;
-		counters[track->is_doubtful ? SK_LINKS_GUESSED : quality ? SK_LINKS_INFERRED : SK_LINKS_SEEN]++;
+		s->counters[track->is_doubtful ? SK_LINKS_GUESSED :
+			    quality ? SK_LINKS_INFERRED : SK_LINKS_SEEN]++;
 	}
-	post_verdict(output->line, verdict, quality);
+	sk_verdict_post(s, verdict, quality);
 }
 
 /* Has each of its first @outputs a cause that left a trace on it, or its place in a loop's order? */
@@ -147,6 +146,16 @@ static void count_traces(struct sk_timeline *line, const struct sk_track *track,
 	line->untraced += ((sk_track_is_traced(track, outputs) ? 0 : SK_ALL_TRACKS) - line->untraced) / MEMORY;
 }
 
+/* Tell the request what no answer's verdict has told it. */
+static void post_rest(const struct sk_track *track)
+{
+	struct sk_verdict verdict = { .sketch = track->request->sketch, .balance = track->balance };
+
+	if (track->balance || (track->is_doubtful && !track->answered_ns))
+		sk_verdict_post(track->request->line->linker->stitcher, verdict,
+				track->is_doubtful ? SKETCH_SLICE_GUESSED : 0);
+}
+
 /* With no @margin, it was not searched. The track is freed if @outputs are all of it. */
 static void conclude_track(struct sk_timeline *line, struct sk_track *track, u32 outputs, const u32 *margin)
 {
@@ -173,9 +182,8 @@ static void conclude_track(struct sk_timeline *line, struct sk_track *track, u32
 		sk_track_weigh(line, track);
 		return;
 	}
-	if (track->request && (track->balance || (track->is_doubtful && !track->answered_ns)))
-		post_verdict(line, (struct sk_verdict){ .sketch = track->request->sketch, .balance = track->balance },
-			     track->is_doubtful ? SKETCH_SLICE_GUESSED : 0);
+	if (track->request)
+		post_rest(track);
 	sk_track_free(line, track);
 }
 
@@ -202,6 +210,13 @@ static bool suffices(const struct sk_timeline *line, const struct sk_track *trac
 	return margin >= LEAST_MARGIN + more / SK_ALL_TRACKS;
 }
 
+/* Weighs it, and says whether traces that can be trusted lead to each of its first @outputs. */
+static bool is_plain(struct sk_timeline *line, struct sk_track *track, u32 outputs)
+{
+	sk_track_weigh(line, track);
+	return sk_track_is_traced(track, outputs) && !has_call_of_other_goroutine(track, outputs);
+}
+
 /* The traces have led from the request to its own answer, as they nearly always do here. */
 static bool needs_no_search(struct sk_timeline *line, struct sk_track *track, u32 outputs)
 {
@@ -210,15 +225,19 @@ static bool needs_no_search(struct sk_timeline *line, struct sk_track *track, u3
 	if (!sk_timeline_is_orderly(line) ||
 	    (!(line->decided % SAMPLE_EVERY) && sk_linker_may_search(line->linker)))
 		return false;
-	sk_track_weigh(line, track);
-	return sk_track_is_traced(track, outputs) && !has_call_of_other_goroutine(track, outputs);
+	return is_plain(line, track, outputs);
 }
 
-/* With no time to search, is it sure all the same? */
-static bool is_plain(const struct sk_timeline *line, const struct sk_track *track, u32 outputs)
+/* With no time to search, only a plain track is sure, and only in a service that has few others. */
+static void judge_unsearched(struct sk_timeline *line, struct sk_track *track, u32 outputs)
 {
-	return sk_track_is_traced(track, outputs) && !has_call_of_other_goroutine(track, outputs) &&
-	       (track->count == 1 || line->untraced < SK_ALL_TRACKS / 16);
+	bool is_sure = is_plain(line, track, outputs);
+
+	count_traces(line, track, outputs);
+	if (is_sure && (track->count == 1 || line->untraced < SK_ALL_TRACKS / 16))
+		return;
+	line->linker->stitcher->counters[SK_CAPPED_LINKS]++;
+	track->is_doubtful = true;
 }
 
 /* Decide its first @outputs now, sure or not. */
@@ -233,12 +252,8 @@ void sk_track_decide(struct sk_timeline *line, struct sk_track *track, u32 outpu
 		track->is_doubtful |= !suffices(line, track, outputs, margin);
 		conclude_track(line, track, outputs, &margin);
 	} else {
-		sk_track_weigh(line, track);
-		count_traces(line, track, outputs);
-		if (!is_plain(line, track, outputs)) {
-			line->linker->stitcher->counters[SK_CAPPED_LINKS]++;
-			track->is_doubtful = true;
-		}
+		if (track->request)
+			judge_unsearched(line, track, outputs);
 		conclude_track(line, track, outputs, NULL);
 	}
 }

@@ -11,7 +11,7 @@ static struct sk_io random_report(u64 *seed, u32 run, u32 number)
 	static const u8 types[] = {
 		SK_IO_REQUEST, SK_IO_REQUEST, SK_IO_RESULT, SK_IO_RESULT, SK_IO_RESULT, SK_IO_CALL, SK_IO_CALL,
 		SK_IO_CALL, SK_IO_ANSWER, SK_IO_ANSWER, SK_IO_CONNECT, SK_IO_OVERLAP, SK_IO_JOIN,
-		SK_IO_OWN_CALL, SK_IO_DROP,
+		SK_IO_OWN_CALL, SK_IO_DROP, SK_IO_LAST,
 	};
 	u32 span = 4U << run % 6, goroutine = run & 8 ? random_below(seed, 4) : 0;
 
@@ -58,9 +58,68 @@ static void any_reports_leave_the_pools_whole(void **state)
 	}
 }
 
+/* A loop that makes no calls always has a further request in hand. Returns how many it answered. */
+static u32 answer_with_one_in_hand(u32 requests)
+{
+	static struct link links[2];
+	struct task *clients[] = { spawn(CLIENT), spawn(CLIENT) };
+	struct task *loop = spawn_in(FRONT, 200 + machine.nr_tasks);
+
+	for (u32 i = 0; i < requests; i++) {
+		struct link *new = &links[i % 2], *old = &links[!(i % 2)];
+
+		if (i < 2)
+			open_link(new, SKETCH_KIND_TCP);
+		elapse(US);
+		put(clients[i % 2], &new->client, 1);
+		get(loop, &new->server, 1);
+		if (!i)
+			continue;
+		put(loop, &old->server, 1);
+		get(clients[!(i % 2)], &old->client, 1);
+	}
+	return requests - 1;
+}
+
+static void a_service_with_no_calls_holds_no_answer_back(void **state)
+{
+	for (u32 requests = 8; requests <= 64; requests *= 2) {
+		u32 answered;
+
+		boot((struct setup){});
+		answered = answer_with_one_in_hand(requests);
+		view();
+		/* The last may have more of its reply to come. */
+		assert_in_range(machine.nr_results, answered - 1, answered);
+	}
+}
+
+static void a_service_that_stops_reporting_keeps_no_track(void **state)
+{
+	struct sk_linker *linker;
+
+	boot((struct setup){});
+	linker = machine.shards[0]->linker;
+	answer_with_one_in_hand(64);
+	tick();
+	assert_int_equal(linker->nr_free_tracks, linker->nr_tracks);
+
+	/* This one falls silent in mid-request, as one that is killed does. */
+	answer_with_one_in_hand(8);
+	tick();
+	assert_int_not_equal(linker->nr_free_tracks, linker->nr_tracks);
+	elapse(SK_REPORTING_NS);
+	tick();
+	assert_int_equal(linker->nr_free_tracks, linker->nr_tracks);
+}
+
 int main(void)
 {
-	static const struct CMUnitTest tests[] = { TEST(any_reports_leave_the_pools_whole) };
+	static const struct CMUnitTest tests[] = {
+		TEST(any_reports_leave_the_pools_whole),
+		TEST(a_service_with_no_calls_holds_no_answer_back),
+		TEST(a_service_that_stops_reporting_keeps_no_track),
+	};
 
 	return cmocka_run_group_tests_name("reports", tests, NULL, NULL);
 }
