@@ -33,6 +33,7 @@ struct sk_activity {
 	u32 goroutine;		/* that makes the call in progress, or 0. The probes set these two. */
 	u16 polls;		/* how often it has called epoll_wait() or the like */
 	u8 state;
+	bool has_called;	/* for @request, while that was its only one */
 	bool interleaves;	/* has had several requests in hand at once */
 };
 

@@ -132,8 +132,11 @@ static __always_inline void send_request(const struct sk_endpoint *e, bool linke
 				     origin == SK_CALL_FROM_ROOT);
 	sk_endpoint_stop_lingering(e);
 	sk_endpoint_judge_overlaps(e, origin == SK_CALL_FROM_ROOT);
-	if (!origin && is_due && sk_service_reports(sk_service_of(e->cpu, t), e->now))
-		sk_endpoint_report(e, SK_IO_OWN_CALL, t->ctx.sketch);
+	if (!origin && is_due) {
+		t->activity.has_called = true;
+		if (sk_service_reports(sk_service_of(e->cpu, t), e->now))
+			sk_endpoint_report(e, SK_IO_OWN_CALL, t->ctx.sketch);
+	}
 	if (is_due)
 		t->slice.header.flags |= SKETCH_SLICE_DUE;
 	call->state &= ~(SK_CALL_ANSWERING | SK_CALL_FROM_ROOT | SK_CALL_CONNECTING | SK_CALL_DEFERRED);
@@ -211,6 +214,15 @@ static __always_inline void receive_unasked(const struct sk_endpoint *e)
 	sk_slice_take_unlinked(e->cpu, e->t, sk_cpu_new_sketch(e->cpu), e->ref, e->now);
 }
 
+/* A loop may also have sent the call while it had only one request. */
+static __always_inline bool is_reported_result(const struct sk_endpoint *e)
+{
+	if (unlikely(e->call->state & SK_CALL_DEFERRED))
+		return true;
+	return unlikely(e->t->activity.interleaves) && (e->ref->flags & SK_REF_CLIENT) &&
+	       sk_service_reports(sk_service_of(e->cpu, e->t), e->now);
+}
+
 static __always_inline void receive_reply(const struct sk_endpoint *e, struct sk_message *m)
 {
 	struct sk_call *call = e->call;
@@ -256,7 +268,7 @@ static __always_inline void receive_reply(const struct sk_endpoint *e, struct sk
 		t->joined_ns = e->now;
 	}
 	sk_slice_take(e->cpu, t, &reply, token, e->ref, e->now);
-	if (unlikely(call->state & SK_CALL_DEFERRED)) {
+	if (is_reported_result(e)) {
 		t->activity.read = t->ctx.slice;
 		t->activity.input = t->ctx.slice;
 		sk_endpoint_report(e, SK_IO_RESULT, reply.ctx.sketch);

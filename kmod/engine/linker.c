@@ -32,7 +32,9 @@ static struct sk_track *sharer_of(const struct sk_node *node, const struct sk_no
 {
 	struct sk_track *track = sk_node_is_input(node) ? sk_node_track(node) : NULL;
 
-	return track && sk_nodes_share_turn(node, call) && sk_track_spans(track, call) ? track : NULL;
+	if (!track || (node == track->request && track->calls_itself))
+		return NULL;
+	return sk_nodes_share_turn(node, call) && sk_track_spans(track, call) ? track : NULL;
 }
 
 /* The node before @node, if that can be in one batch with @call. */
@@ -193,14 +195,30 @@ static void take_call(struct sk_timeline *line, const struct sk_io *io)
 	line->unseen_ns = max(line->unseen_ns, io->ns);
 }
 
+/* The call was not deferred, so its request goes on from here as after a call that is decided. */
+static void take_own_result(struct sk_timeline *line, const struct sk_io *io)
+{
+	struct sk_node *request = sk_node_find(line, io->sketch, false);
+	struct sk_track *track = request ? request->track : NULL;
+
+	if (!track || !track->calls_itself || track->count)
+		return;
+	if (track->origin != request)
+		sk_node_free(track->origin);
+	track->origin = sk_node_add(line, io);
+	track->origin->track = track;
+}
+
 /* A later piece of a result takes the place of the earlier, unless something has followed from that. */
 static void take_result(struct sk_timeline *line, const struct sk_io *io)
 {
 	struct sk_node *call = sk_node_find(line, io->sketch, true), *old = call ? call->result : NULL, *node;
 	u32 steps = RIPE;
 
-	if (!call)
+	if (!call) {
+		take_own_result(line, io);
 		return;
+	}
 	for (node = old; node && (node = sk_node_step(node, true));)
 		if (!steps-- || (!sk_node_is_input(node) && node->input == old->slice && node->tid == old->tid &&
 				 node->track && node->track == call->track))
@@ -225,6 +243,7 @@ static void take_own_output(struct sk_timeline *line, const struct sk_io *io)
 	track = track ?: sk_track_add_late(line, io);
 	if (type == SK_IO_OWN_CALL) {
 		track->calls_itself = true;
+		request->is_aligned = true;
 		return;
 	}
 	if (type == SK_IO_DROP) {

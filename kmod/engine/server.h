@@ -153,6 +153,7 @@ static __always_inline void hold_request(const struct sk_endpoint *e)
 	}
 	a->request = e->t->ctx.sketch;
 	a->unanswered = unanswered;
+	a->has_called = false;
 	a->read = e->t->ctx.slice;
 	a->input = a->read;
 	if (sk_service_reports(service, e->now))

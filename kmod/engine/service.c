@@ -84,8 +84,11 @@ noinline void sk_service_try_reporting(struct sk_cpu *cpu, const struct sk_threa
 		return;
 	WRITE_ONCE(service->trial, TRIAL_ANSWERS);
 	WRITE_ONCE(service->reports_until_ns, now + SK_REPORTING_NS);
-	if (t->activity.unanswered)
-		sk_service_report(cpu, t, SK_IO_REQUEST, t->activity.request, NULL, NULL, now - 1);
+	if (!t->activity.unanswered)
+		return;
+	write_report(cpu, t, SK_IO_REQUEST, t->activity.request, NULL, NULL, now - 2);
+	if (t->activity.has_called)
+		write_report(cpu, t, SK_IO_OWN_CALL, t->activity.request, NULL, NULL, now - 1);
 }
 
 /* The open slice, and so its sketch, waits for the linker's verdict. */

@@ -19,7 +19,7 @@
 
 enum sk_io_type {
 	SK_IO_REQUEST,		/* inputs: a request was read, */
-	SK_IO_RESULT,		/* or the reply to a call */
+	SK_IO_RESULT,		/* or the reply to a call, which @sketch is or has made itself */
 	SK_IO_CONNECT,		/* outputs for a request that is not known: the start of a call, */
 	SK_IO_CALL,
 	SK_IO_OVERLAP,		/* or a call on a connection that has one in flight, @sketch */

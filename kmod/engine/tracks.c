@@ -127,7 +127,8 @@ struct sk_node *sk_node_add(struct sk_timeline *line, const struct sk_io *io)
 	sk_list_append(&line->nodes, &node->list);
 	line->cursor = line->cursor ?: node;
 	last = sk_node_step(node, false);
-	node->ends_batch = last && sk_node_is_input(last) && sk_nodes_share_turn(last, node);
+	node->ends_batch = last && sk_node_is_input(last) && !last->is_aligned &&
+			   sk_nodes_share_turn(last, node);
 	if (is_chained(node)) {
 		node->next = *chain_of(line, node->sketch);
 		*chain_of(line, node->sketch) = node;

@@ -49,7 +49,7 @@ struct sk_node {
 	bool is_shared;			/* a call that may be several requests' */
 	bool is_seen;			/* a call by the goroutine that read its track's request */
 	bool is_of_loop;		/* as in struct sk_io */
-	bool is_aligned;		/* an output that align.c has seen, or an input that it has used */
+	bool is_aligned;		/* an output that align.c has seen, or an input that is acted on */
 	bool is_in_order;		/* an output that it gave to its track */
 	bool ends_batch;		/* an input that its thread read straight after another */
 };

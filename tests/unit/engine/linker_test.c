@@ -336,6 +336,49 @@ static void views_change_no_link(void **state)
 	assert_memory_equal(&got, &expected, sizeof(got));
 }
 
+/* Its first call is its own, since it has only one request then. The linker knows nothing of it yet. */
+static void the_first_burst_of_a_proxy_is_linked(void **state)
+{
+	for (u32 first_back = 0; first_back < 3; first_back++) {
+		struct link ins[3], outs[3];
+		struct task *askers[3], *servers[3];
+		u64 asked_ns[3], sums[3];
+
+		boot((struct setup){});
+		loop = spawn_in(FRONT, FRONT_PID);
+		for (u32 i = 0; i < 3; i++) {
+			askers[i] = spawn(CLIENT);
+			servers[i] = spawn(BACK);
+			open_link(&ins[i], SKETCH_KIND_TCP);
+			open_link(&outs[i], SKETCH_KIND_TCP);
+			asked_ns[i] = machine.now;
+			put(askers[i], &ins[i].client, BYTES);
+			elapse(10 * US);
+			get(loop, &ins[i].server, BYTES);
+			elapse(10 * US);
+			sums[i] = asked_ns[i] + machine.now;
+			put(loop, &outs[i].client, BYTES);
+			get(servers[i], &outs[i].server, BYTES);
+			elapse(10 * US);
+		}
+		for (u32 n = 0; n < 3; n++) {
+			u32 i = (first_back + n) % 3;
+
+			put(servers[i], &outs[i].server, BYTES);
+			elapse(10 * US);
+			get(loop, &outs[i].client, BYTES);
+			elapse(10 * US);
+			put(loop, &ins[i].server, BYTES);
+			get(askers[i], &ins[i].client, BYTES);
+		}
+		stop();
+		for (u32 i = 0; i < 3; i++) {
+			assert_int_equal(result_at(asked_ns[i])->requests_sum, sums[i]);
+			assert_false(result_at(asked_ns[i])->sketch.header.flags & SKETCH_UNCERTAIN);
+		}
+	}
+}
+
 int main(void)
 {
 	static const struct CMUnitTest tests[] = {
@@ -348,6 +391,7 @@ int main(void)
 		TEST(a_saturated_loop_is_linked_or_marked),
 		TEST(calls_are_grafted_across_shards),
 		TEST(views_change_no_link),
+		TEST(the_first_burst_of_a_proxy_is_linked),
 	};
 
 	return cmocka_run_group_tests_name("linker", tests, NULL, NULL);

@@ -56,13 +56,9 @@ static struct link_score expect_no_worse(const char *front)
 	return now;
 }
 
-/* In the burst with which the run begins, calls from before the first deferred one are not reported. */
-static void nginx_is_exact_or_marked(void **state)
+static void nginx_is_exact(void **state)
 {
-	struct link_score score = expect_no_worse("nginx");
-
-	assert_in_range(score.exact, REQUESTS - 2, REQUESTS);
-	assert_int_equal(score.unmarked, 0);
+	assert_int_equal(expect_no_worse("nginx").exact, REQUESTS);
 }
 
 static void go_is_no_worse(void **state)
@@ -115,7 +111,7 @@ static void bad_input_is_refused(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(nginx_is_exact_or_marked),
+		cmocka_unit_test(nginx_is_exact),
 		cmocka_unit_test(go_is_no_worse),
 		cmocka_unit_test(node_with_redis_is_no_worse),
 		cmocka_unit_test(bad_input_is_refused),
