@@ -214,8 +214,9 @@ void sk_tracer_counters(u64 counters[SK_COUNTERS])
 			counters[j] += READ_ONCE(sk_probes_cpu(i)->counters[j]);
 	}
 	for (i = 0; i < sk_params.stitchers; i++)
-		counters[SK_SKETCHES] += sk_elapsed(READ_ONCE(sk_workers[i].stitcher->counters[SK_SKETCHES]),
-						    READ_ONCE(sk_workers[i].stitcher->shown_sketches));
+		counters[SK_SKETCHES] +=
+			sk_elapsed(READ_ONCE(sk_workers[i].stitcher->counters[SK_SKETCHES]),
+				   READ_ONCE(sk_workers[i].stitcher->shown_sketches));
 	counters[SK_LOST_BUDGET_NS] = paused_ns();
 }
 

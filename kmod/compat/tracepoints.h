@@ -35,11 +35,13 @@ static inline void check_trace_callback_type_page_fault_user(void (*probe)(void 
 struct sock;
 
 /* Nor will these. */
-static inline void check_trace_callback_type_sock_send_length(void (*probe)(void *, struct sock *, int, int))
+static inline void
+check_trace_callback_type_sock_send_length(void (*probe)(void *, struct sock *, int, int))
 {
 }
 
-static inline void check_trace_callback_type_sock_recv_length(void (*probe)(void *, struct sock *, int, int))
+static inline void
+check_trace_callback_type_sock_recv_length(void (*probe)(void *, struct sock *, int, int))
 {
 }
 #endif

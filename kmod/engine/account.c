@@ -175,7 +175,10 @@ static __always_inline void note_wait(struct sk_cpu *cpu, struct sk_thread *t,
 			   now - woken);
 }
 
-/* A sleep is part of a job. After one, it is a wait for the next, unless that may be taken unseen. */
+/*
+ * A sleep is part of a job. After one, it is a wait for the next, unless that may be
+ * taken unseen.
+ */
 static bool sleep_is_work(const struct sk_thread *t)
 {
 	return t->op.type == SK_OP_SLEEP &&

@@ -16,7 +16,10 @@
 #define LATER_INPUT	(2 * SK_BIT)
 /* The cost of an output that follows from none of the inputs. */
 #define LEFT_OUT	(14 * SK_BIT)
-/* And from an input of another request. That may be an earlier mistake, and is cheaper if a swap mends it. */
+/*
+ * And from an input of another request. That may be an earlier mistake, and is cheaper
+ * if a swap mends it.
+ */
 #define MISMATCH	(5 * SK_BIT)
 #define MENDED_MISMATCH	(2 * SK_BIT)
 #define UNREACHED	(~0U)
@@ -51,7 +54,8 @@ static void find_inputs(struct sk_alignment *a)
 		if (next->tid == first->tid && (u16)(first->polls - next->polls) >= SK_MAX_TURNS)
 			break;
 	first->line->linker->work += (SCAN_STEPS - steps) / 16;
-	for (a->nr_inputs = 0; node != a->outputs[a->nr_outputs - 1] && a->nr_inputs < SK_ALIGNED_INPUTS;
+	for (a->nr_inputs = 0;
+	     node != a->outputs[a->nr_outputs - 1] && a->nr_inputs < SK_ALIGNED_INPUTS;
 	     node = sk_node_step(node, true))
 		if (sk_node_is_input(node) && node->tid == first->tid && !node->is_aligned &&
 		    (u16)(first->polls - node->polls) >= node->turns)
@@ -61,7 +65,8 @@ static void find_inputs(struct sk_alignment *a)
 /* Could the calls of @other be those of @track, since the loop had both requests in hand? */
 static bool may_swap(const struct sk_track *track, const struct sk_track *other)
 {
-	return other && other->request && other->count && sk_node_precedes(track->request, other->outputs[0]) &&
+	return other && other->request && other->count &&
+	       sk_node_precedes(track->request, other->outputs[0]) &&
 	       (u16)(other->outputs[0]->polls - track->request->polls) < SK_MAX_TURNS;
 }
 
@@ -74,9 +79,11 @@ static void offer(struct sk_alignment *a, u32 inputs, u32 outputs, u32 cost, u8 
 }
 
 /* Offer input @i each run that begins with output @j. An answer is a run by itself. */
-static void offer_runs(const struct walk *w, struct sk_alignment *a, struct sk_cue cue, u32 i, u32 j)
+static void offer_runs(const struct walk *w, struct sk_alignment *a, struct sk_cue cue, u32 i,
+		       u32 j)
 {
-	const struct sk_track *track = sk_node_track(a->inputs[i]), *answered = a->outputs[j]->track;
+	const struct sk_track *track = sk_node_track(a->inputs[i]);
+	const struct sk_track *answered = a->outputs[j]->track;
 	u32 cost = a->costs[i][j] + sk_habit_weigh_acting(w, cue, true), end;
 	u64 run = 0;
 
@@ -85,7 +92,8 @@ static void offer_runs(const struct walk *w, struct sk_alignment *a, struct sk_c
 			cost += may_swap(answered, track) ? MENDED_MISMATCH : MISMATCH;
 		offer(a, i + 1, j + 1, cost + sk_habit_weigh_next(w, cue, 0, ANSWER), 1);
 	}
-	for (end = j; end < min(j + MAX_RUN, a->nr_outputs) && sk_node_is_call(a->outputs[end]); end++) {
+	for (end = j; end < min(j + MAX_RUN, a->nr_outputs) && sk_node_is_call(a->outputs[end]);
+	     end++) {
 		const struct sk_node *call = a->outputs[end];
 
 		cost += sk_habit_weigh_next(w, cue, run, call->port);
@@ -100,7 +108,8 @@ static void offer_runs(const struct walk *w, struct sk_alignment *a, struct sk_c
 
 static u32 promise_of(const struct sk_alignment *a, u32 i, u32 j)
 {
-	return a->costs[i][j] == UNREACHED ? UNREACHED : a->costs[i][j] + (a->nr_outputs - j) * LATER_OUTPUT;
+	return a->costs[i][j] == UNREACHED ? UNREACHED :
+					     a->costs[i][j] + (a->nr_outputs - j) * LATER_OUTPUT;
 }
 
 static void leave_out(struct sk_alignment *a, u32 i, u32 j)
@@ -109,7 +118,10 @@ static void leave_out(struct sk_alignment *a, u32 i, u32 j)
 		offer(a, i, j + 1, a->costs[i][j] + LEFT_OUT, NO_INPUT);
 }
 
-/* costs[i][j] is the least for the first i inputs and j outputs. The last cell is always reached. */
+/*
+ * costs[i][j] is the least for the first i inputs and j outputs. The last cell is
+ * always reached.
+ */
 static void fill_table(const struct walk *w, struct sk_alignment *a)
 {
 	u32 i, j;
@@ -119,7 +131,8 @@ static void fill_table(const struct walk *w, struct sk_alignment *a)
 	a->costs[0][0] = 0;
 	for (i = 0; i < a->nr_inputs; i++) {
 		struct sk_cue cue = sk_cue_of(a->inputs[i], a->outputs[0]->polls);
-		u32 leaving = sk_habit_weigh_acting(w, cue, false) + (cue.kind == SK_EARLY_RESULT ? 0 : LATER_INPUT);
+		u32 leaving = sk_habit_weigh_acting(w, cue, false) +
+			      (cue.kind == SK_EARLY_RESULT ? 0 : LATER_INPUT);
 		u32 best = UNREACHED;
 
 		for (j = 0; j <= a->nr_outputs; j++)
@@ -137,15 +150,20 @@ static void fill_table(const struct walk *w, struct sk_alignment *a)
 		leave_out(a, i, j);
 }
 
-/* A run that was cut in the wrong place leaves the next one wrong too, though its answer may fit. */
+/*
+ * A run that was cut in the wrong place leaves the next one wrong too, though its
+ * answer may fit.
+ */
 static void doubt_neighbours(const struct sk_track *track)
 {
 	u32 i;
 
 	for (i = 0; i < 2U * track->count; i++) {
-		const struct sk_node *call = track->outputs[i / 2], *next = sk_node_step(call, i % 2);
+		const struct sk_node *call = track->outputs[i / 2];
+		const struct sk_node *next = sk_node_step(call, i % 2);
 
-		if (!sk_node_is_call(call) || !next || !sk_node_is_call(next) || !next->track || next->track == track)
+		if (!sk_node_is_call(call) || !next || !sk_node_is_call(next) || !next->track ||
+		    next->track == track)
 			continue;
 		next->track->is_exchanged = true;
 		next->track->is_doubtful = true;
@@ -169,7 +187,8 @@ static void take_run(struct sk_node *input, struct sk_node **outputs, u32 length
 {
 	struct sk_track *track = sk_node_track(input);
 	struct sk_cue cue = sk_cue_of(input, polls);
-	u64 run = sk_habit_count_run(&(struct walk){ input->line, DOUBTFUL_WEIGHT }, cue, outputs, length);
+	u64 run = sk_habit_count_run(&(struct walk){ input->line, DOUBTFUL_WEIGHT }, cue, outputs,
+				     length);
 	u32 i;
 
 	input->is_aligned = length;
@@ -180,9 +199,11 @@ static void take_run(struct sk_node *input, struct sk_node **outputs, u32 length
 		output->path = sk_mix(cue.path, run) >> 32;
 		output->run = outputs[0]->place;
 		output->turns = cue.turns;
-		if (!output->track && track && track->count < SK_TRACK_OUTPUTS && sk_track_may_own(track, output))
+		if (!output->track && track && track->count < SK_TRACK_OUTPUTS &&
+		    sk_track_may_own(track, output))
 			sk_track_insert(track, output);
-		output->is_in_order = track && output->track == track && cue.kind != SK_EARLY_RESULT;
+		output->is_in_order =
+			track && output->track == track && cue.kind != SK_EARLY_RESULT;
 	}
 	if (length && track)
 		sk_track_weigh(input->line, track);
@@ -206,7 +227,10 @@ void sk_align_turn(struct sk_node *output)
 		bool has_input = a->runs[i][j] != NO_INPUT;
 
 		length = has_input ? a->runs[i--][j] : 1;
-		/* Of a turn that was cut short, the later half is aligned again with what follows. */
+		/*
+		 * Of a turn that was cut short, the later half is aligned again with
+		 * what follows.
+		 */
 		if (!is_whole && j - length >= SK_ALIGNED_OUTPUTS / 2)
 			end = j - length;
 		else if (has_input)

@@ -15,7 +15,8 @@ static __always_inline u64 new_deferred_sketch(const struct sk_endpoint *e)
 {
 	struct sk_service *service = sk_service_of(e->cpu, e->t);
 
-	if (READ_ONCE(service->trial) || !sk_service_reports(service, e->now + SK_REPORTING_NS / 2)) {
+	if (READ_ONCE(service->trial) ||
+	    !sk_service_reports(service, e->now + SK_REPORTING_NS / 2)) {
 		WRITE_ONCE(service->trial, 0);
 		WRITE_ONCE(service->reports_until_ns, e->now + SK_REPORTING_NS);
 	}
@@ -28,7 +29,10 @@ static __always_inline bool is_dialled(const struct sk_call *call)
 	return unlikely(call->state & SK_CALL_CONNECTING) && (call->state & SK_CALL_DEFERRED);
 }
 
-/* The call is a sketch of its own. That has no root thread, since its result is work to go on with. */
+/*
+ * The call is a sketch of its own. That has no root thread, since its result is work to
+ * go on with.
+ */
 static __always_inline void defer_call(const struct sk_endpoint *e)
 {
 	struct sk_call *call = e->call;
@@ -38,8 +42,8 @@ static __always_inline void defer_call(const struct sk_endpoint *e)
 		sk_slice_settle(e->cpu, t, sk_thread_mid_job(t) || sk_thread_owes(e->cpu, t));
 	if (is_dialled(call))
 		t->op.flags |= SK_OPF_CONNECTED;
-	sk_slice_root(e->cpu, t, is_dialled(call) ? call->asking.sketch : new_deferred_sketch(e), e->ref,
-		      e->now);
+	sk_slice_root(e->cpu, t, is_dialled(call) ? call->asking.sketch : new_deferred_sketch(e),
+		      e->ref, e->now);
 	t->ctx.root = 0;
 	t->ctx.flags = SK_CTX_EXPLICIT;
 	t->ctx.origin = sk_endpoint_index(e);
@@ -139,7 +143,8 @@ static __always_inline void send_request(const struct sk_endpoint *e, bool linke
 	}
 	if (is_due)
 		t->slice.header.flags |= SKETCH_SLICE_DUE;
-	call->state &= ~(SK_CALL_ANSWERING | SK_CALL_FROM_ROOT | SK_CALL_CONNECTING | SK_CALL_DEFERRED);
+	call->state &=
+		~(SK_CALL_ANSWERING | SK_CALL_FROM_ROOT | SK_CALL_CONNECTING | SK_CALL_DEFERRED);
 	call->state |= SK_CALL_ASKED | origin;
 	call->asker = e->side;
 	call->asking = t->ctx;
@@ -159,7 +164,10 @@ static __always_inline u16 tier_of_untraced(const struct sk_endpoint *e)
 	return e->call->remote_tier ?: SKETCH_TIER_REMOTE;
 }
 
-/* Nobody that we trace took the request. Stand in for that server with a slice, which sends @reply. */
+/*
+ * Nobody that we trace took the request. Stand in for that server with a slice, which
+ * sends @reply.
+ */
 static __always_inline void stand_in_for_server(const struct sk_endpoint *e,
 						const struct sk_message *request,
 						struct sk_message *reply)
@@ -179,13 +187,17 @@ static __always_inline void stand_in_for_server(const struct sk_endpoint *e,
 		.start_ns = request->sent_ns,
 	};
 
-	/* The server is traced after all. One of the two read what the other was not yet seen to send. */
+	/*
+	 * The server is traced after all. One of the two read what the other was not
+	 * yet seen to send.
+	 */
 	if (sk_endpoint_peer_is_traced(e)) {
 		e->cpu->counters[SK_UNLINKED]++;
 		sk_cpu_mark(e->cpu, slice.sketch, SK_MARK_UNCERTAIN);
 	}
 	if (e->call->handshake.is_tls)
-		sk_handshake_check_alert(e->cpu, e->call, slice.sketch, e->out->produced - request->start);
+		sk_handshake_check_alert(e->cpu, e->call, slice.sketch,
+					 e->out->produced - request->start);
 	/* The reply was there by the time that it woke the reader. */
 	slice.end_ns = e->now;
 	if (e->t->lead.since)
@@ -234,7 +246,8 @@ static __always_inline void receive_reply(const struct sk_endpoint *e, struct sk
 	if (first) {
 		call->state ^= SK_CALL_ASKED | SK_CALL_ANSWERING;
 		if (unlikely(call->handshake.flights))
-			sk_handshake_boundary(e->cpu, t, call, e->ref, e->out->produced, reply.ctx.sketch);
+			sk_handshake_boundary(e->cpu, t, call, e->ref, e->out->produced,
+					      reply.ctx.sketch);
 	}
 	if (likely(fresh)) {
 		token = m->ctx.slice;

@@ -94,7 +94,8 @@ bool sk_connection_sent(struct sk_cpu *cpu, struct sk_thread *t, u32 length, u64
 	}
 	sk_object_put(object);
 	/* A worker that has answered for another may take its next job unseen. */
-	if (unlikely(t->op.flags & SK_OPF_SENT) && t->activity.state == SK_REPLIED && !t->lead.since) {
+	if (unlikely(t->op.flags & SK_OPF_SENT) && t->activity.state == SK_REPLIED &&
+	    !t->lead.since) {
 		sk_slice_charge(t, now);
 		sk_slice_continue(cpu, t, now);
 	}
@@ -194,7 +195,8 @@ void sk_connection_connect(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
 	e.in->reader_tid = t->tid;
 	begin_connection(&e);
 	if (must_defer(&e)) {
-		e.call->asking = (struct sk_context){ .sketch = new_deferred_sketch(&e), .tier = t->ctx.tier };
+		e.call->asking = (struct sk_context){ .sketch = new_deferred_sketch(&e),
+						      .tier = t->ctx.tier };
 		e.call->state |= SK_CALL_CONNECTING | SK_CALL_DEFERRED;
 		sk_endpoint_report(&e, SK_IO_CONNECT, e.call->asking.sketch);
 	} else if (sk_thread_owes(cpu, t)) {

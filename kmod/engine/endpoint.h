@@ -18,11 +18,12 @@ struct sk_endpoint {
 };
 
 /* handshake.c. These take no endpoint, which can so stay in registers. */
-void sk_handshake_request(struct sk_cpu *cpu, struct sk_call *call, u32 position, u32 reply_position,
-			  bool is_root);
+void sk_handshake_request(struct sk_cpu *cpu, struct sk_call *call, u32 position,
+			  u32 reply_position, bool is_root);
 void sk_handshake_boundary(struct sk_cpu *cpu, const struct sk_thread *t, struct sk_call *call,
 			   const struct sk_ref *ref, u32 position, u64 ended);
-void sk_handshake_check_alert(struct sk_cpu *cpu, const struct sk_call *call, u64 sketch, u32 length);
+void sk_handshake_check_alert(struct sk_cpu *cpu, const struct sk_call *call, u64 sketch,
+			      u32 length);
 
 static __always_inline void sk_endpoint_lock(struct sk_endpoint *e, struct sk_cpu *cpu,
 					     struct sk_thread *t, const struct sk_ref *ref, u64 now)
@@ -77,7 +78,8 @@ static __always_inline bool sk_endpoint_report(const struct sk_endpoint *e, enum
 
 static __always_inline bool sk_endpoint_reports(const struct sk_endpoint *e)
 {
-	return sk_service_reports(sk_service_of(e->cpu, e->t), e->now) && (e->ref->flags & SK_REF_SERVER);
+	return sk_service_reports(sk_service_of(e->cpu, e->t), e->now) &&
+	       (e->ref->flags & SK_REF_SERVER);
 }
 
 static __always_inline void sk_endpoint_stop_lingering(const struct sk_endpoint *e)
@@ -146,7 +148,8 @@ static __always_inline void sk_endpoint_judge_overlaps(const struct sk_endpoint 
 	if (e->call->overlaps < SK_MULTIPLEXED_AT)
 		e->call->overlaps--;
 	else
-		sk_cpu_mark(e->cpu, e->t->ctx.sketch, is_root ? SK_MARK_MULTIPLEXED : SK_MARK_UNCERTAIN);
+		sk_cpu_mark(e->cpu, e->t->ctx.sketch,
+			    is_root ? SK_MARK_MULTIPLEXED : SK_MARK_UNCERTAIN);
 }
 
 #endif

@@ -74,8 +74,12 @@ bool sk_exemplar_keep_stuck(struct sk_stitcher *s, const struct sketch_sketch *s
 	return store(s, place, sketch, members);
 }
 
-/* How a sketch ranks among those of its kind that are still pending; 0 if it is not of that kind. */
-static u64 rank_by_age(const struct sk_stitcher *s, const struct sk_pending *p, const struct sk_list *list)
+/*
+ * How a sketch ranks among those of its kind that are still pending; 0 if it is not of
+ * that kind.
+ */
+static u64 rank_by_age(const struct sk_stitcher *s, const struct sk_pending *p,
+		       const struct sk_list *list)
 {
 	if (!p->root || (list != &s->open && !sk_pending_is_streaming(p, s->now)))
 		return 0;
@@ -115,18 +119,23 @@ static u32 pick_pending(struct sk_stitcher *s, struct sk_pending *best[SK_UNFINI
 	return count;
 }
 
-/* Sketches whose reply may yet go on. They compete with the kept ones, but replace none for good. */
+/*
+ * Sketches whose reply may yet go on. They compete with the kept ones, but replace none
+ * for good.
+ */
 struct contenders {
 	struct sk_pending *pending[SK_UNFINISHED];
 	u32 shapes[SK_UNFINISHED], count;
 };
 
-static u32 slower_contenders(const struct contenders *c, u32 among, const struct sketch_sketch *sketch)
+static u32 slower_contenders(const struct contenders *c, u32 among,
+			     const struct sketch_sketch *sketch)
 {
 	u32 slower = 0;
 
 	while (among--)
-		slower += c->shapes[among] == sketch->shape && c->pending[among]->latency_ns > sketch->latency_ns;
+		slower += c->shapes[among] == sketch->shape &&
+			  c->pending[among]->latency_ns > sketch->latency_ns;
 	return slower;
 }
 
@@ -164,7 +173,8 @@ void sk_exemplars_visit(struct sk_stitcher *s, u64 now,
 		for (j = 0; j < SK_EXEMPLARS; j++) {
 			struct sk_exemplar *exemplar = &s->shapes.shapes[i].exemplars[j];
 
-			if (exemplar->members && j + slower_contenders(&c, c.count, &exemplar->sketch) < SK_EXEMPLARS)
+			if (exemplar->members &&
+			    j + slower_contenders(&c, c.count, &exemplar->sketch) < SK_EXEMPLARS)
 				visit(data, &exemplar->sketch, exemplar->members);
 		}
 	for (i = 0; i < SK_UNFINISHED; i++)

@@ -2,8 +2,8 @@
 /*
  * A sketch that reaches its size limit keeps its first and its last slices. Those in between are
  * added up, into one folded slice for each tier. From @start_ns to @end_ns, that covers the whole
- * stretch. From @sent_ns to @until_ns is as long as the tier had the work, placed inside its caller's
- * and beside its siblings', so true latency comes out as it would have.
+ * stretch. From @sent_ns to @until_ns is as long as the tier had the work, placed inside its
+ * caller's and beside its siblings', so true latency comes out as it would have.
  */
 #include "stitcher.h"
 
@@ -32,7 +32,8 @@ static void sort_members(struct sk_pending *p)
 	}
 	while ((member = oldest_first)) {
 		oldest_first = member->next;
-		for (link = &p->members; *link && start_of(*link) > start_of(member); link = &(*link)->next)
+		for (link = &p->members; *link && start_of(*link) > start_of(member);
+		     link = &(*link)->next)
 			;
 		member->next = *link;
 		*link = member;
@@ -56,7 +57,8 @@ static void move_events(struct sketch_slice *to, struct sketch_slice *from)
 		u32 entry = from->events[i], id = SKETCH_EVENT_ID(entry);
 
 		for (j = 0; j < to->nr_events; j++)
-			if (SKETCH_EVENT_ID(to->events[j]) == id && to->events[j] + (entry - id) > to->events[j])
+			if (SKETCH_EVENT_ID(to->events[j]) == id &&
+			    to->events[j] + (entry - id) > to->events[j])
 				break;
 		if (j < to->nr_events)
 			to->events[j] += entry - id;
@@ -69,10 +71,14 @@ static void move_events(struct sketch_slice *to, struct sketch_slice *from)
 	to->header.size = sk_slice_size(to);
 }
 
-/* When the slice's tier had the work. On a connection, the reply alone tells, for the whole call. */
+/*
+ * When the slice's tier had the work. On a connection, the reply alone tells, for the
+ * whole call.
+ */
 static u64 busy_from(const struct sketch_slice *slice)
 {
-	const u32 connections = 1U << SKETCH_KIND_TCP | 1U << SKETCH_KIND_UDP | 1U << SKETCH_KIND_UNIX;
+	const u32 connections =
+		1U << SKETCH_KIND_TCP | 1U << SKETCH_KIND_UDP | 1U << SKETCH_KIND_UNIX;
 
 	if (slice->asked_ns)
 		return min(slice->asked_ns, slice->sent_ns);
@@ -80,8 +86,8 @@ static u64 busy_from(const struct sketch_slice *slice)
 }
 
 /*
- * Make @slice a sum of itself. Its length of work leaves out what follows @sum's latest start, which
- * is kept in @asked_ns while slices are added, the latest first.
+ * Make @slice a sum of itself. Its length of work leaves out what follows @sum's latest start,
+ * which is kept in @asked_ns while slices are added, the latest first.
  */
 static void make_sum(struct sketch_slice *slice, const struct sketch_slice *sum)
 {
@@ -195,7 +201,8 @@ static void fold_between(struct sk_stitcher *s, struct sk_pending *p, u64 from, 
 		/* The latest piece of the answer ends the sketch. */
 		if (sk_member_is_slice(member))
 			spared &= ~(member->header->flags & SKETCH_SLICE_ANSWER);
-		if (!is_folded(member) && (is_spared || start_of(member) < from || start_of(member) > until)) {
+		if (!is_folded(member) &&
+		    (is_spared || start_of(member) < from || start_of(member) > until)) {
 			link = &member->next;
 			continue;
 		}

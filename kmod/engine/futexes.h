@@ -56,7 +56,10 @@ struct sk_turns {
 struct sk_futexes {
 	union sk_word words[1 << SK_WORD_BITS];
 	struct sk_turns turns[1 << SK_TURNS_BITS];
-	/* enum sk_traffic, by a hash: of the last hand-off, and of the last before tracing resumed. */
+	/*
+	 * enum sk_traffic, by a hash: of the last hand-off, and of the last before
+	 * tracing resumed.
+	 */
 	u8 traffic[1 << SK_TURNS_BITS], resumed[1 << SK_TURNS_BITS];
 };
 

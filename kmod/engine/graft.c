@@ -52,7 +52,8 @@ void sk_verdict_post(struct sk_stitcher *s, struct sk_verdict verdict, u16 flags
 	sk_task_unlock(&to->inbox_lock);
 }
 
-static void apply(struct sk_pending *p, struct sketch_slice *slice, const struct sk_verdict *verdict)
+static void apply(struct sk_pending *p, struct sketch_slice *slice,
+		  const struct sk_verdict *verdict)
 {
 	const u16 has_parent = SKETCH_SLICE_REQUEST | SKETCH_SLICE_REPLY | SKETCH_SLICE_CONTINUED;
 

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Weighs and counts a loop's habits, by the kind of an input, and then by the path that led to it. */
+/*
+ * Weighs and counts a loop's habits, by the kind of an input, and then by the path that
+ * led to it.
+ */
 #include "habits.h"
 
 static enum sk_input_kind kind_of(const struct sk_node *input)
@@ -12,7 +15,8 @@ static enum sk_input_kind kind_of(const struct sk_node *input)
 	for (i = 0; track && input->call && i < track->count; i++) {
 		const struct sk_node *call = track->outputs[i];
 
-		if (sk_node_is_call(call) && call->run == input->call->run && call->type != SK_IO_OVERLAP &&
+		if (sk_node_is_call(call) && call->run == input->call->run &&
+		    call->type != SK_IO_OVERLAP &&
 		    (!call->result || sk_node_precedes(input, call->result)))
 			return SK_EARLY_RESULT;
 	}
@@ -60,11 +64,13 @@ static noinline u32 estimate_next(const struct walk *w, struct sk_cue cue, u64 r
 /* That @symbol follows @run. */
 u32 sk_habit_weigh_next(const struct walk *w, struct sk_cue cue, u64 run, u32 symbol)
 {
-	return memoized(w, RUN, sk_mix(run ^ whole_cue(cue), symbol), estimate_next(w, cue, run, symbol));
+	return memoized(w, RUN, sk_mix(run ^ whole_cue(cue), symbol),
+			estimate_next(w, cue, run, symbol));
 }
 
 /* The loop has sent @length @outputs for the input, or none. Returns their run. */
-u64 sk_habit_count_run(const struct walk *w, struct sk_cue cue, struct sk_node *const *outputs, u32 length)
+u64 sk_habit_count_run(const struct walk *w, struct sk_cue cue, struct sk_node *const *outputs,
+		       u32 length)
 {
 	u64 run = 0;
 	u32 i;
@@ -79,7 +85,10 @@ u64 sk_habit_count_run(const struct walk *w, struct sk_cue cue, struct sk_node *
 	return run;
 }
 
-/* Count its runs again, as sure, if the alignments alone have led from its request to its answer. */
+/*
+ * Count its runs again, as sure, if the alignments alone have led from its request to
+ * its answer.
+ */
 void sk_habit_count_track(struct sk_timeline *line, const struct sk_track *track)
 {
 	struct walk w = { line, SURE_WEIGHT };
@@ -92,7 +101,8 @@ void sk_habit_count_track(struct sk_timeline *line, const struct sk_track *track
 	for (first = 0; first < track->count; first = end) {
 		const struct sk_node *output = track->outputs[first];
 
-		for (end = first; end < track->count && track->outputs[end]->run == output->run; end++)
+		for (end = first; end < track->count && track->outputs[end]->run == output->run;
+		     end++)
 			;
 		for (; cue.turns < output->turns; cue.turns++)
 			sk_habit_count_run(&w, cue, NULL, 0);

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A loop's habits: how many turns it leaves an input for, and which run of outputs it then sends. */
+/*
+ * A loop's habits: how many turns it leaves an input for, and which run of outputs it
+ * then sends.
+ */
 #ifndef SK_ENGINE_HABITS_H
 #define SK_ENGINE_HABITS_H
 
@@ -24,7 +27,8 @@ struct sk_cue {
 struct sk_cue sk_cue_of(const struct sk_node *input, u16 polls);
 u32 sk_habit_weigh_acting(const struct walk *w, struct sk_cue cue, bool acts);
 u32 sk_habit_weigh_next(const struct walk *w, struct sk_cue cue, u64 run, u32 symbol);
-u64 sk_habit_count_run(const struct walk *w, struct sk_cue cue, struct sk_node *const *outputs, u32 length);
+u64 sk_habit_count_run(const struct walk *w, struct sk_cue cue, struct sk_node *const *outputs,
+		       u32 length);
 void sk_habit_count_track(struct sk_timeline *line, const struct sk_track *track);
 
 /* A run is known by a hash of its calls' ports, which is 0 while it is empty. */

@@ -35,8 +35,8 @@ static void end_handshake(struct sk_cpu *cpu, struct sk_handshake *h)
 }
 
 /* A request begins at @position, and its reply will at @reply_position. */
-void sk_handshake_request(struct sk_cpu *cpu, struct sk_call *call, u32 position, u32 reply_position,
-			  bool is_root)
+void sk_handshake_request(struct sk_cpu *cpu, struct sk_call *call, u32 position,
+			  u32 reply_position, bool is_root)
 {
 	struct sk_handshake *h = &call->handshake;
 
@@ -71,12 +71,14 @@ void sk_handshake_boundary(struct sk_cpu *cpu, const struct sk_thread *t, struct
 	if (fits)
 		sk_cpu_mark(cpu, ended, SK_MARK_HANDSHAKE);
 	if ((ref->flags & SK_REF_SERVER) && h->hello) {
-		u16 credit = READ_ONCE(service->tls_port) == ref->label ? READ_ONCE(service->tls_credit) : 0;
+		bool is_same_port = READ_ONCE(service->tls_port) == ref->label;
+		u16 credit = is_same_port ? READ_ONCE(service->tls_credit) : 0;
 
 		is_known = credit >= CREDIT_BELIEVED && position - h->start >= LEAST_SECOND_FLIGHT;
 		if (fits || (credit && ended && !is_known)) {
 			WRITE_ONCE(service->tls_port, ref->label);
-			WRITE_ONCE(service->tls_credit, fits ? min(credit + 1, CREDIT_BELIEVED) : 0);
+			WRITE_ONCE(service->tls_credit,
+				   fits ? min(credit + 1, CREDIT_BELIEVED) : 0);
 		}
 	}
 	if (fits || is_known) {
@@ -89,10 +91,15 @@ void sk_handshake_boundary(struct sk_cpu *cpu, const struct sk_thread *t, struct
 		end_handshake(cpu, h);
 }
 
-/* So far, a request on a TLS connection has @length bytes. The alert that closes one is no request. */
-void sk_handshake_check_alert(struct sk_cpu *cpu, const struct sk_call *call, u64 sketch, u32 length)
+/*
+ * So far, a request on a TLS connection has @length bytes. The alert that closes one is
+ * no request.
+ */
+void sk_handshake_check_alert(struct sk_cpu *cpu, const struct sk_call *call, u64 sketch,
+			      u32 length)
 {
 	/* Two bytes, under TLS 1.2's ChaCha20, TLS 1.3, and TLS 1.2's GCM. */
-	if ((length == 23 || length == 24 || length == 31) && (call->state & (SK_CALL_REMOTE | SK_CALL_FROM_ROOT)))
+	if ((length == 23 || length == 24 || length == 31) &&
+	    (call->state & (SK_CALL_REMOTE | SK_CALL_FROM_ROOT)))
 		sk_cpu_mark(cpu, sketch, SK_MARK_HANDSHAKE);
 }

@@ -15,7 +15,10 @@
 #define LAST_TRY_NS	(1500 * SK_MS)
 #define LAST_TRY	1024
 #define RETRY_NS	(500 * SK_MS)
-/* A search may weigh one output in this time. It saves up only briefly, since the rings fill meanwhile. */
+/*
+ * A search may weigh one output in this time. It saves up only briefly, since the rings
+ * fill meanwhile.
+ */
 #define NS_PER_WORK	4000
 #define SAVING_NS	(400 * SK_MS)
 /* A long request's earlier calls cannot wait for its answer. */
@@ -46,7 +49,8 @@ static const struct sk_node *step_back_from(const struct sk_node *call, const st
 
 /*
  * A loop that gathers its writes sends one for all the requests that it has turned to since it
- * polled. It does not if it has ever had two calls to that server in one turn, or on two connections.
+ * polled. It does not if it has ever had two calls to that server in one turn, or on two
+ * connections.
  */
 static void judge_batching(struct sk_node *call)
 {
@@ -118,7 +122,8 @@ static void advance(struct sk_timeline *line)
 	}
 	if (sk_node_is_call(node))
 		sk_port_count_call(node);
-	if (!sk_timeline_is_orderly(line) && sk_linker_may_search(line->linker) && !sk_track_is_unrivalled(track)) {
+	if (!sk_timeline_is_orderly(line) && sk_linker_may_search(line->linker) &&
+	    !sk_track_is_unrivalled(track)) {
 		sk_track_weigh(line, track);
 		/* A mistake that is left would mislead the calls that follow. */
 		if (node->type == SK_IO_ANSWER && !node->is_in_order)
@@ -143,12 +148,14 @@ static void advance_until(struct sk_timeline *line, const struct sk_node *stop)
  */
 static bool awaits_evidence(struct sk_timeline *line, const struct sk_node *call, u64 now)
 {
-	if (call->is_seen || sk_elapsed(call->ns, now) >= LOOK_AHEAD_NS || is_past(line, call->place, LOOK_AHEAD) ||
+	if (call->is_seen || sk_elapsed(call->ns, now) >= LOOK_AHEAD_NS ||
+	    is_past(line, call->place, LOOK_AHEAD) ||
 	    (sk_timeline_is_orderly(line) && sk_search_traced_owner(call)))
 		return false;
 	if (sk_list_empty(&line->open))
 		return false;
-	return (!call->result && call->type != SK_IO_OVERLAP) || !sk_linker_may_search(line->linker) ||
+	return (!call->result && call->type != SK_IO_OVERLAP) ||
+	       !sk_linker_may_search(line->linker) ||
 	       sk_node_precedes(sk_track_of(line->open.next)->request, call);
 }
 
@@ -179,7 +186,10 @@ static void take_call(struct sk_timeline *line, const struct sk_io *io)
 {
 	struct sk_node *known = sk_node_find(line, io->sketch, true);
 
-	/* A call begins when it connects. But a goroutine dials for whichever call is waiting by then. */
+	/*
+	 * A call begins when it connects. But a goroutine dials for whichever call is
+	 * waiting by then.
+	 */
 	if (io->header.flags == SK_IO_CONNECT && io->goroutine)
 		return;
 	if (known && io->header.flags == SK_IO_CALL) {
@@ -209,10 +219,14 @@ static void take_own_result(struct sk_timeline *line, const struct sk_io *io)
 	track->origin->track = track;
 }
 
-/* A later piece of a result takes the place of the earlier, unless something has followed from that. */
+/*
+ * A later piece of a result takes the place of the earlier, unless something has
+ * followed from that.
+ */
 static void take_result(struct sk_timeline *line, const struct sk_io *io)
 {
-	struct sk_node *call = sk_node_find(line, io->sketch, true), *old = call ? call->result : NULL, *node;
+	struct sk_node *call = sk_node_find(line, io->sketch, true);
+	struct sk_node *old = call ? call->result : NULL, *node;
 	u32 steps = RIPE;
 
 	if (!call) {
@@ -220,8 +234,9 @@ static void take_result(struct sk_timeline *line, const struct sk_io *io)
 		return;
 	}
 	for (node = old; node && (node = sk_node_step(node, true));)
-		if (!steps-- || (!sk_node_is_input(node) && node->input == old->slice && node->tid == old->tid &&
-				 node->track && node->track == call->track))
+		if (!steps-- ||
+		    (!sk_node_is_input(node) && node->input == old->slice &&
+		     node->tid == old->tid && node->track && node->track == call->track))
 			return;
 	call->result = sk_node_add(line, io);
 	call->result->call = call;
@@ -264,7 +279,10 @@ static void take_own_output(struct sk_timeline *line, const struct sk_io *io)
 	sk_list_append(&line->answered, &track->list);
 }
 
-/* Decide the track that began first. One with no call loses nothing by that. Returns false for none. */
+/*
+ * Decide the track that began first. One with no call loses nothing by that. Returns
+ * false for none.
+ */
 static bool evict_track(struct sk_linker *linker)
 {
 	struct sk_node *first = NULL;
@@ -322,7 +340,8 @@ static void take_report(struct sk_linker *linker, const struct sk_io *io)
 	u32 type = io->header.flags;
 
 	/* A late request and its answer take two nodes. A few tracks are left for the search. */
-	while ((linker->nr_free_nodes < 2 || linker->nr_free_tracks < linker->nr_tracks / 16) && evict_track(linker))
+	while ((linker->nr_free_nodes < 2 || linker->nr_free_tracks < linker->nr_tracks / 16) &&
+	       evict_track(linker))
 		;
 	if (linker->nr_free_tracks)
 		line = sk_timeline_get(linker, io);
@@ -353,26 +372,32 @@ static bool awaits_result(const struct sk_track *track)
 	return last && sk_node_is_call(last) && last->type != SK_IO_OVERLAP && !last->result;
 }
 
-/* @now is the cursor's time. With no request in hand, or no call to place, waiting tells nothing. */
+/*
+ * @now is the cursor's time. With no request in hand, or no call to place, waiting
+ * tells nothing.
+ */
 static void decide_answered(struct sk_timeline *line, u64 now)
 {
 	bool is_idle = !line->cursor && (sk_list_empty(&line->open) || !line->unseen_ns);
 	u32 behind = line->cursor ? (line->places - line->cursor->place) / 2 : 0;
 	struct sk_list *node, *next;
 
-	for (node = line->answered.next; node != &line->answered && may_post(line->linker); node = next) {
+	for (node = line->answered.next; node != &line->answered && may_post(line->linker);
+	     node = next) {
 		struct sk_track *track = sk_track_of(node);
 		u64 age = sk_elapsed(track->answered_ns, now);
 		bool is_crowded = is_past(line, track->answered_place, behind + LAST_TRY);
 		bool is_last_try = is_idle || is_crowded || age >= LAST_TRY_NS;
 
 		next = node->next;
-		if (!is_idle && age < RIPE_NS && !is_past(line, track->answered_place, behind + RIPE))
+		if (!is_idle && age < RIPE_NS &&
+		    !is_past(line, track->answered_place, behind + RIPE))
 			break;
 		/* A call that follows a first piece of the reply may lead to another. */
 		if (awaits_result(track) && age < line->linker->stitcher->config.max_age_ns)
 			continue;
-		if (!is_last_try && (sk_elapsed(track->tried_ns, now) < RETRY_NS || !sk_linker_may_search(line->linker)))
+		if (!is_last_try && (sk_elapsed(track->tried_ns, now) < RETRY_NS ||
+				     !sk_linker_may_search(line->linker)))
 			continue;
 		track->tried_ns = now;
 		if (!sk_track_try_deciding(line, track) && is_last_try)
@@ -381,22 +406,31 @@ static void decide_answered(struct sk_timeline *line, u64 now)
 	}
 }
 
-/* A call is nobody's once no request that came before it is left to claim it, or none has for long. */
+/* A call is nobody's once no earlier request is left to claim it, or none has for long. */
+static bool is_unclaimable(const struct sk_timeline *line, const struct sk_track *track, u64 now)
+{
+	const struct sk_node *call = track->outputs[track->count - 1];
+	u64 age = sk_elapsed(call->result ? call->result->ns : call->ns, now);
+
+	if (awaits_result(track))
+		return age >= line->linker->stitcher->config.max_age_ns;
+	if (age >= LAST_TRY_NS || is_past(line, call->place, LOOK_AHEAD + LAST_TRY))
+		return true;
+	if (!sk_list_empty(&line->answered) || call->ns <= line->began_ns + RIPE_NS)
+		return false;
+	return sk_list_empty(&line->open) ||
+	       sk_node_precedes(call, sk_track_of(line->open.next)->request);
+}
+
 static void decide_unowned(struct sk_timeline *line, u64 now)
 {
-	const struct sk_track *oldest = sk_list_empty(&line->open) ? NULL : sk_track_of(line->open.next);
-	struct sk_list *node, *next;
+	struct sk_list *node = line->unowned.next;
 
-	for (node = line->unowned.next; node != &line->unowned && may_post(line->linker); node = next) {
+	while (node != &line->unowned && may_post(line->linker)) {
 		struct sk_track *track = sk_track_of(node);
-		const struct sk_node *call = track->count ? track->outputs[track->count - 1] : NULL;
-		u64 age = call ? sk_elapsed(call->result ? call->result->ns : call->ns, now) : 0;
 
-		next = node->next;
-		if (!call || (awaits_result(track) ? age >= line->linker->stitcher->config.max_age_ns :
-			      age >= LAST_TRY_NS || is_past(line, call->place, LOOK_AHEAD + LAST_TRY) ||
-			      (sk_list_empty(&line->answered) && call->ns > line->began_ns + RIPE_NS &&
-			       (!oldest || sk_node_precedes(call, oldest->request)))))
+		node = node->next;
+		if (!track->count || is_unclaimable(line, track, now))
 			sk_track_decide(line, track, track->count);
 	}
 }
@@ -408,7 +442,10 @@ static int by_time(const void *a, const void *b)
 	return left < right ? -1 : left > right;
 }
 
-/* Take the oldest @count of the staged reports. Each CPU's come in order, but not those of several. */
+/*
+ * Take the oldest @count of the staged reports. Each CPU's come in order, but not those
+ * of several.
+ */
 static void take_staged(struct sk_linker *linker, u32 count)
 {
 	u32 i;
@@ -422,15 +459,18 @@ static void take_staged(struct sk_linker *linker, u32 count)
 		sk_give_way(i);
 	}
 	linker->nr_staged -= count;
-	memmove(linker->staged, linker->staged + count, linker->nr_staged * sizeof(*linker->staged));
+	memmove(linker->staged, linker->staged + count,
+		linker->nr_staged * sizeof(*linker->staged));
 }
 
 static void renew_allowance(struct sk_linker *linker)
 {
-	u64 now = linker->stitcher->now, earned = min(sk_elapsed(linker->allowed_ns, now), SAVING_NS);
+	u64 now = linker->stitcher->now;
+	u64 earned = min(sk_elapsed(linker->allowed_ns, now), SAVING_NS);
 
 	linker->allowed_ns = now;
-	linker->allowance = min(linker->allowance + earned / NS_PER_WORK, linker->work + SAVING_NS / NS_PER_WORK);
+	linker->allowance = min(linker->allowance + earned / NS_PER_WORK,
+				linker->work + SAVING_NS / NS_PER_WORK);
 }
 
 void sk_linker_add(struct sk_linker *linker, const struct sk_io *io)
@@ -445,7 +485,10 @@ bool sk_linker_is_crowded(const struct sk_linker *linker)
 	return linker->nr_staged > SK_STAGED_REPORTS / 2;
 }
 
-/* Post the verdicts that are due; or @all, when tracing has stopped. An inbox that fills delays them. */
+/*
+ * Post the verdicts that are due; or @all, when tracing has stopped. An inbox that
+ * fills delays them.
+ */
 void sk_linker_decide(struct sk_linker *linker, bool all)
 {
 	u64 now = linker->stitcher->now;
@@ -453,7 +496,8 @@ void sk_linker_decide(struct sk_linker *linker, bool all)
 
 	renew_allowance(linker);
 	take_staged(linker, linker->nr_staged);
-	if (linker->nr_free_nodes == linker->nr_nodes && linker->nr_free_tracks == linker->nr_tracks)
+	if (linker->nr_free_nodes == linker->nr_nodes &&
+	    linker->nr_free_tracks == linker->nr_tracks)
 		return;
 	for (line = linker->lines; line < linker->lines + SK_TIMELINES; line++) {
 		if (!line->tgid)

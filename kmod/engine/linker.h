@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Decides whose each deferred call was. Each stitcher has a linker, for its share of the services. */
+/*
+ * Decides whose each deferred call was. Each stitcher has a linker, for its share of
+ * the services.
+ */
 #ifndef SK_ENGINE_LINKER_H
 #define SK_ENGINE_LINKER_H
 

@@ -17,7 +17,10 @@
 /* Distances come in buckets, each twice as wide as the last. */
 #define DISTANCES	8U
 
-/* The costs of what nothing explains: a call, an answer, a wake-up, and a request that stands still. */
+/*
+ * The costs of what nothing explains: a call, an answer, a wake-up, and a request that
+ * stands still.
+ */
 #define CAUSELESS_CALL		(16 * SK_BIT)
 #define CAUSELESS_ANSWER	(28 * SK_BIT)
 #define CAUSELESS_JOIN		(6 * SK_BIT)
@@ -96,9 +99,13 @@ static noinline u32 weigh_traits(const struct walk *w, union link_traits link, u
 	if (link.tie == TIE_GOROUTINE)
 		return cost;
 	cost += cost_of(estimate(w, AGE, link.to_call, link.age, CERTAIN >> 3 * link.age));
-	/* Distances are counted only to know how far to look. Those of sure tracks are too short. */
+	/*
+	 * Distances are counted only to know how far to look. Those of sure tracks are
+	 * too short.
+	 */
 	estimate(w, DISTANCE, 0, link.distance, 0);
-	return cost + cost_of(link.tie <= TIE_POLLED ? falling_odds(link.distance) : ONE_IN(DISTANCES)) +
+	return cost +
+	       cost_of(link.tie <= TIE_POLLED ? falling_odds(link.distance) : ONE_IN(DISTANCES)) +
 	       link.distance * SK_BIT / 2;
 }
 
@@ -144,7 +151,8 @@ static __always_inline void find_state(const struct sk_track *track, const struc
 	state->nr_inputs = track->origin && (!output || sk_node_precedes(track->origin, output));
 	state->inputs[0] = track->origin;
 	state->awaits = false;
-	for (i = 0; i < track->count && (!output || sk_node_precedes(track->outputs[i], output)); i++) {
+	for (i = 0; i < track->count && (!output || sk_node_precedes(track->outputs[i], output));
+	     i++) {
 		const struct sk_node *call = track->outputs[i];
 
 		if (!sk_node_is_call(call))
@@ -157,8 +165,9 @@ static __always_inline void find_state(const struct sk_track *track, const struc
 }
 
 /* The cheapest link to @output, from the input that is left in @cause, or from none. */
-static u32 weigh_cause(const struct walk *w, const struct sk_track *track, const struct state *state,
-		       const struct sk_node *output, u64 position, const struct sk_node **cause)
+static u32 weigh_cause(const struct walk *w, const struct sk_track *track,
+		       const struct state *state, const struct sk_node *output, u64 position,
+		       const struct sk_node **cause)
 {
 	u32 best = sk_node_is_call(output) ? CAUSELESS_CALL : CAUSELESS_ANSWER, chosen = CAUSES, i;
 	struct walk trial = { w->line, 0 };
@@ -199,11 +208,15 @@ struct history {
 	u32 last, length;
 };
 
-static noinline u32 estimate_symbol(const struct walk *w, const struct history *h, u32 symbol, bool awaits)
+static noinline u32 estimate_symbol(const struct walk *w, const struct history *h, u32 symbol,
+				    bool awaits)
 {
 	u32 prior = symbol == ANSWER ? ONE_IN(3) : ONE_IN(4), odds;
 
-	/* A request seldom answers ahead of a result, and one that makes calls itself seldom has help. */
+	/*
+	 * A request seldom answers ahead of a result, and one that makes calls itself
+	 * seldom has help.
+	 */
 	if (awaits)
 		prior /= symbol == ANSWER ? 1024 : 8;
 	if (symbol != ANSWER && (h->last == ANSWER || h->last == START_CALLING_ITSELF))
@@ -217,7 +230,8 @@ static noinline u32 estimate_symbol(const struct walk *w, const struct history *
 static __always_inline u32 weigh_symbol(const struct walk *w, const struct history *h, u32 symbol,
 					bool awaits)
 {
-	u64 question = (h->length < HISTORY ? h->all : 0) ^ ((u64)h->last << 32 | symbol << 1 | awaits);
+	u64 question =
+		(h->length < HISTORY ? h->all : 0) ^ ((u64)h->last << 32 | symbol << 1 | awaits);
 
 	return memoized(w, SYMBOL, question, estimate_symbol(w, h, symbol, awaits));
 }
@@ -242,23 +256,29 @@ static u32 weigh_stall(const struct walk *w, const struct sk_track *track)
 	find_state(track, NULL, &state);
 	if (w->weight || track->answered_ns || state.awaits || !state.nr_inputs)
 		return 0;
-	distance = distance_of(state.inputs[0]->number, line->cursor ? line->cursor->number : line->inputs);
-	return distance ? memoized(w, DISTANCE, distance, min(cost_of(odds_from(w, distance)), STALL + 0U)) : 0;
+	distance = distance_of(state.inputs[0]->number,
+			       line->cursor ? line->cursor->number : line->inputs);
+	if (!distance)
+		return 0;
+	return memoized(w, DISTANCE, distance, min(cost_of(odds_from(w, distance)), STALL + 0U));
 }
 
 /* Was the thread that woke the request's own at work on one of that request's results? */
-static u32 weigh_join(const struct walk *w, const struct sk_track *track, const struct sk_node *join)
+static u32 weigh_join(const struct walk *w, const struct sk_track *track,
+		      const struct sk_node *join)
 {
 	bool is_own = false;
 	u32 i;
 
 	for (i = 0; i < track->count; i++) {
-		const struct sk_node *result = sk_node_is_call(track->outputs[i]) ? track->outputs[i]->result : NULL;
+		const struct sk_node *result =
+			sk_node_is_call(track->outputs[i]) ? track->outputs[i]->result : NULL;
 
 		is_own |= result && (result->slice == join->input || result->slice == join->read);
 	}
 	return memoized(w, JOIN, is_own,
-			cost_of(estimate(w, JOIN, 0, is_own, ONE_IN(2))) + (is_own ? 0 : CAUSELESS_JOIN));
+			cost_of(estimate(w, JOIN, 0, is_own, ONE_IN(2))) +
+				(is_own ? 0 : CAUSELESS_JOIN));
 }
 
 /* Some servers are called by timers, and others only for requests. */
@@ -267,12 +287,14 @@ static u32 weigh_owning(const struct walk *w, const struct sk_node *call)
 	bool is_owned = call->cause;
 
 	return memoized(w, OWNING, call->port * 2 + is_owned,
-			cost_of(estimate(w, OWNING, call->port, is_owned, is_owned ? CERTAIN : ONE_IN(16))));
+			cost_of(estimate(w, OWNING, call->port, is_owned,
+					 is_owned ? CERTAIN : ONE_IN(16))));
 }
 
 static u32 walk_outputs(const struct walk *w, struct sk_track *track, u32 outputs)
 {
-	u32 start = track->calls_itself ? START_CALLING_ITSELF : START, cost = 0, step, later, symbol, i;
+	u32 start = track->calls_itself ? START_CALLING_ITSELF : START;
+	u32 cost = 0, step, later, symbol, i;
 	struct history h = { start, start, track->origin == track->request ? 0 : HISTORY };
 	const struct sk_node *last_cause = NULL;
 	struct state state;
@@ -288,12 +310,15 @@ static u32 walk_outputs(const struct walk *w, struct sk_track *track, u32 output
 		symbol = symbol_of(output);
 		find_state(track, output, &state);
 		output->cost = weigh_cause(w, track, &state, output,
-					   sk_mix(h.length < HISTORY ? h.all : h.last, symbol), &output->cause);
+					   sk_mix(h.length < HISTORY ? h.all : h.last, symbol),
+					   &output->cause);
 		step = output->cost + weigh_symbol(w, &h, symbol, state.awaits);
 		if (symbol != ANSWER) {
-			step += weigh_owning(w, output) + (state.awaits && output->cause != last_cause ? SECOND_CAUSE : 0);
+			step += weigh_owning(w, output) +
+				(state.awaits && output->cause != last_cause ? SECOND_CAUSE : 0);
 		} else if (sk_node_is_ahead(output) && !state.awaits && state.nr_inputs) {
-			later = UNSEEN_CALLS + distance_of(state.inputs[0]->number, output->number) * SK_BIT;
+			later = UNSEEN_CALLS +
+				distance_of(state.inputs[0]->number, output->number) * SK_BIT;
 			output->cause = later < step ? NULL : output->cause;
 			step = min(step, later);
 		}
@@ -326,13 +351,15 @@ static const struct sk_node *neighbour(const struct sk_node *node, bool forward)
 /* Within one turn of one thread's loop, outputs are expected to keep the order of their causes. */
 static u32 weigh_order(const struct walk *w, enum nearness turn, bool is_kept)
 {
-	u32 broken = turn == SAME_TURN ? ONE_IN(8) : ONE_IN(2), prior = is_kept ? CERTAIN - broken : broken;
+	u32 broken = turn == SAME_TURN ? ONE_IN(8) : ONE_IN(2);
+	u32 prior = is_kept ? CERTAIN - broken : broken;
 
 	return memoized(w, ORDER, turn * 2 + is_kept,
 			hedged_cost(estimate(w, ORDER, turn, is_kept, prior), prior, 16));
 }
 
-static u32 weigh_pair(const struct walk *w, const struct sk_node *first, const struct sk_node *second)
+static u32 weigh_pair(const struct walk *w, const struct sk_node *first,
+		      const struct sk_node *second)
 {
 	enum nearness turn = first->tid != second->tid ? OTHER_THREAD :
 			 first->polls != second->polls || first->goroutine ? OTHER_TURN : SAME_TURN;
@@ -344,8 +371,8 @@ static u32 weigh_pair(const struct walk *w, const struct sk_node *first, const s
 	return weigh_order(w, turn, sk_node_precedes(first->cause, second->cause));
 }
 
-static u32 walk_order(const struct walk *w, const struct sk_track *track, const struct sk_track *rival,
-		      u32 outputs)
+static u32 walk_order(const struct walk *w, const struct sk_track *track,
+		      const struct sk_track *rival, u32 outputs)
 {
 	u32 cost = 0, i;
 
@@ -364,7 +391,10 @@ static u32 walk_order(const struct walk *w, const struct sk_track *track, const 
 	return cost;
 }
 
-/* Of its outputs against their neighbours. What it shares with @rival is counted once between them. */
+/*
+ * Of its outputs against their neighbours. What it shares with @rival is counted once
+ * between them.
+ */
 u32 sk_track_weigh_order(struct sk_timeline *line, const struct sk_track *track,
 			 const struct sk_track *rival)
 {

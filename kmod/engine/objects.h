@@ -37,7 +37,9 @@ enum sk_traffic {
 
 static __always_inline enum sk_traffic sk_traffic_of(const struct sk_context *ctx, u32 reader)
 {
-	return !ctx->depth ? SK_TRAFFIC_STARTS : ctx->root == reader ? SK_TRAFFIC_ANSWERS : SK_TRAFFIC_JOBS;
+	if (!ctx->depth)
+		return SK_TRAFFIC_STARTS;
+	return ctx->root == reader ? SK_TRAFFIC_ANSWERS : SK_TRAFFIC_JOBS;
 }
 
 /* One direction. A message covers the positions from its start to the next one's. */
@@ -203,7 +205,8 @@ static inline bool sk_context_has_state(const struct sk_objects *objects,
 	if (!(ctx->flags & SK_CTX_EXPLICIT))
 		return false;
 	call = &objects->objects[ctx->origin].call;
-	return (READ_ONCE(call->state) & state) == state && READ_ONCE(call->owed.sketch) == ctx->sketch;
+	return (READ_ONCE(call->state) & state) == state &&
+	       READ_ONCE(call->owed.sketch) == ctx->sketch;
 }
 
 static inline bool sk_context_is_owed(const struct sk_objects *objects,

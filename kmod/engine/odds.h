@@ -12,7 +12,9 @@
 #define SURE_WEIGHT	4
 #define PRIOR_WEIGHT	24
 
-enum trait_id { SYMBOL = 1, TIE, DISTANCE, AGE, ORDER, JOIN, OWNING, UNASKED, BATCHING, ACTING, RUN };
+enum trait_id {
+	SYMBOL = 1, TIE, DISTANCE, AGE, ORDER, JOIN, OWNING, UNASKED, BATCHING, ACTING, RUN
+};
 
 /* What an output is: a call to some port, or one of these. */
 enum symbol { ANSWER = 1 << 16, START, START_CALLING_ITSELF, END };
@@ -59,8 +61,12 @@ static inline u64 context_of(const struct walk *w, enum trait_id trait, u64 cont
 	return sk_mix(sk_stir((u64)w->line->tgid << 8 | trait), context);
 }
 
-/* The probability of @value in a context, for which @prior stands while that has been little seen. */
-static inline u32 estimate(const struct walk *w, enum trait_id trait, u64 context, u32 value, u32 prior)
+/*
+ * The probability of @value in a context, for which @prior stands while that has been
+ * little seen.
+ */
+static inline u32 estimate(const struct walk *w, enum trait_id trait, u64 context, u32 value,
+			   u32 prior)
 {
 	u64 all = context_of(w, trait, context), one = sk_mix(all, value + 1);
 	u32 seen = count_of(w, one), total = max(count_of(w, all), seen);
@@ -72,7 +78,10 @@ static inline u32 estimate(const struct walk *w, enum trait_id trait, u64 contex
 	return div64_u64((u64)seen * CERTAIN + (u64)prior * PRIOR_WEIGHT, total + PRIOR_WEIGHT);
 }
 
-/* What is counted was itself inferred, and would confirm its own errors. So the prior keeps a share. */
+/*
+ * What is counted was itself inferred, and would confirm its own errors. So the prior
+ * keeps a share.
+ */
 static inline u32 hedged_cost(u32 learnt, u32 prior, u32 one_in)
 {
 	return cost_of(learnt - learnt / one_in + prior / one_in);

@@ -11,11 +11,15 @@ static noinline void send_any(struct sk_cpu *cpu, struct sk_thread *t, struct sk
 	bool linked = !t->muted;
 
 	if (unlikely(channel->resumed)) {
-		/* A read that began as the probes came on is missed, which leaves the count behind. */
+		/*
+		 * A read that began as the probes came on is missed, which leaves the
+		 * count behind.
+		 */
 		if (ref->handle && !channel->writers && sk_ref_is_empty(ref))
 			channel->synced = false;
 		/* This ends a job that was taken before, and so starts nothing. */
-		if (channel->traffic && !sk_channel_newest(channel) && !sk_activity_has_work(&t->activity))
+		if (channel->traffic && !sk_channel_newest(channel) &&
+		    !sk_activity_has_work(&t->activity))
 			linked = false;
 	}
 	linked &= sk_channel_begin(cpu, channel, &t->op);

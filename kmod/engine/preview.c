@@ -22,7 +22,10 @@ static u64 piece_before(const struct sk_pending *p, u64 ns)
 	return last;
 }
 
-/* Has the reply come in three pieces or more, and is it in no longer a pause than it has made before? */
+/*
+ * Has the reply come in three pieces or more, and is it in no longer a pause than it
+ * has made before?
+ */
 bool sk_pending_is_streaming(const struct sk_pending *p, u64 now)
 {
 	u64 last, second, third;
@@ -60,7 +63,8 @@ void sk_pending_publish(struct sk_stitcher *s, struct sk_pending *p)
 void sk_pending_conclude(struct sk_stitcher *s, struct sk_pending *p, bool stands)
 {
 	struct sketch_outcome outcome = {
-		.header = { SKETCH_REC_OUTCOME, stands ? 0 : SKETCH_OUTCOME_WITHDRAWN, sizeof(outcome) },
+		.header = { SKETCH_REC_OUTCOME, stands ? 0 : SKETCH_OUTCOME_WITHDRAWN,
+			    sizeof(outcome) },
 		.sketch = p->id,
 	};
 
@@ -84,7 +88,8 @@ static struct sk_shape *preview_of(struct preview *v, u64 key, const struct sket
 static void preview_open(struct preview *v, struct sk_pending *p)
 {
 	struct sketch_sketch sketch;
-	u64 key = sk_sketch_describe(v->s, p, SKETCH_UNFINISHED | SKETCH_EXEMPLAR, v->s->now, &sketch);
+	u64 key = sk_sketch_describe(v->s, p, SKETCH_UNFINISHED | SKETCH_EXEMPLAR, v->s->now,
+				     &sketch);
 	struct sk_shape *shape = preview_of(v, key, &sketch);
 
 	if (!shape)
@@ -98,7 +103,7 @@ static void preview_open(struct preview *v, struct sk_pending *p)
 static void preview_answered(struct preview *v, struct sk_pending *p)
 {
 	struct sketch_sketch sketch;
-	struct sk_shape *shape;
+	struct sk_shape *shape = NULL;
 
 	if (!p->root || (p->flags & SKETCH_SLICE_UNDECIDED))
 		return;
@@ -108,8 +113,11 @@ static void preview_answered(struct preview *v, struct sk_pending *p)
 	}
 	if (piece_before(p, ~0ULL) > v->before)
 		return;
-	shape = sk_sketch_is_background(p, 0) ? NULL :
-		preview_of(v, sk_sketch_prepare(v->s, p, sk_pending_flags(v->s, p), &sketch), &sketch);
+	if (!sk_sketch_is_background(p, 0)) {
+		u64 key = sk_sketch_prepare(v->s, p, sk_pending_flags(v->s, p), &sketch);
+
+		shape = preview_of(v, key, &sketch);
+	}
 	if (!shape) {
 		sk_pending_finish_early(v->s, p);
 		return;
@@ -120,7 +128,8 @@ static void preview_answered(struct preview *v, struct sk_pending *p)
 
 static void preview_unanswered(struct preview *v, struct sk_pending *p)
 {
-	if (p->root && (p->flags & SKETCH_SLICE_DUE) && !(p->root->header->flags & SKETCH_SLICE_UNDECIDED) &&
+	if (p->root && (p->flags & SKETCH_SLICE_DUE) &&
+	    !(p->root->header->flags & SKETCH_SLICE_UNDECIDED) &&
 	    sk_elapsed(p->root->slice->sent_ns, v->s->now) >= SK_QUIET_NS)
 		preview_open(v, p);
 }

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A request's shape is the way that its answer took. A tier that was only woken, and from which
- * nothing led on, is a runtime's housekeeping or a job on the side. Its work counts outside sketches.
+ * nothing led on, is a runtime's housekeeping or a job on the side. Its work counts outside
+ * sketches.
  */
 #include "stitcher.h"
 

@@ -20,10 +20,14 @@
 #define FIRST_IN_LINE	(3 * SK_BIT)
 /* A rival that comes this close to a call which is being decided is doubtful itself. */
 #define CLOSE_CALL	(5 * SK_BIT)
-/* The fewer of a loop's tracks there are to learn from, the more an exchange must gain, up to this. */
+/*
+ * The fewer of a loop's tracks there are to learn from, the more an exchange must gain,
+ * up to this.
+ */
 #define LOOP_GAIN	(24 * SK_BIT)
 /* How far back a trace is followed. */
 #define TRACE_STEPS	256
+#define NO_LINK		0xffff
 
 struct rivals {
 	struct sk_track *tracks[MAX_RIVALS];
@@ -71,7 +75,8 @@ bool sk_track_may_own(const struct sk_track *track, const struct sk_node *call)
 
 	if (call->is_seen || !sk_track_spans(track, call))
 		return false;
-	if (call->result ? sk_track_spans(track, call->result) : !track->answered_ns || call->type != SK_IO_CALL)
+	if (call->result ? sk_track_spans(track, call->result) :
+			   !track->answered_ns || call->type != SK_IO_CALL)
 		return true;
 	for (i = 0; i < track->count; i++)
 		if (sk_node_is_call(track->outputs[i]) && track->outputs[i]->result &&
@@ -150,13 +155,15 @@ struct sk_track *sk_search_owner(struct sk_node *call)
 	for (i = 0; i < rivals.count; i++) {
 		const struct sk_track *track = rivals.tracks[i];
 
-		links[i] = track->count < SK_TRACK_OUTPUTS && sk_track_may_own(track, call) ? sk_link_weigh(track, call) : 0xffff;
+		links[i] = NO_LINK;
+		if (track->count < SK_TRACK_OUTPUTS && sk_track_may_own(track, call))
+			links[i] = sk_link_weigh(track, call);
 		if (links[i] < nearest)
 			nearest = links[i];
 	}
 	/* The oldest first. */
 	for (i = rivals.count; i--;) {
-		if (links[i] == 0xffff || links[i] >= nearest + SLACK ||
+		if (links[i] == NO_LINK || links[i] >= nearest + SLACK ||
 		    !try_adding(rivals.tracks[i], call, &change) || change >= least)
 			continue;
 		least = change - bias;
@@ -165,7 +172,10 @@ struct sk_track *sk_search_owner(struct sk_node *call)
 	return best;
 }
 
-/* @to gets what it had in @own but for @given, and @taken of @other's. Fails if that is too many. */
+/*
+ * @to gets what it had in @own but for @given, and @taken of @other's. Fails if that is
+ * too many.
+ */
 static bool merge_outputs(struct sk_track *to, const struct sk_track *own, u16 given,
 			  const struct sk_track *other, u16 taken)
 {
@@ -180,7 +190,8 @@ static bool merge_outputs(struct sk_track *to, const struct sk_track *own, u16 g
 			return true;
 		if (to->count == SK_TRACK_OUTPUTS)
 			return false;
-		if (j == other->count || (i < own->count && sk_node_precedes(own->outputs[i], other->outputs[j])))
+		if (j == other->count ||
+		    (i < own->count && sk_node_precedes(own->outputs[i], other->outputs[j])))
 			to->outputs[to->count] = own->outputs[i++];
 		else
 			to->outputs[to->count] = other->outputs[j++];
@@ -221,7 +232,8 @@ static u32 find_runs(const struct sk_track *from, const struct sk_track *to, u32
 		const struct sk_node *call = from->outputs[first];
 		u16 run = 0;
 
-		if (!sk_node_is_call(call) || !sk_track_may_own(to, call) || sk_link_weigh(to, call) > call->cost + slack)
+		if (!sk_node_is_call(call) || !sk_track_may_own(to, call) ||
+		    sk_link_weigh(to, call) > call->cost + slack)
 			continue;
 		for (last = first; last < from->count && count < MAX_RUNS; last++) {
 			if (!sk_node_is_call(from->outputs[last]))
@@ -332,7 +344,8 @@ u32 sk_search_improve(struct sk_timeline *line, struct sk_track *track)
 	for (i = 0; i < MAX_EXCHANGES; i++) {
 		s.outputs = track->count;
 		margin = try_rivals(&s, nobody);
-		if (s.best_change >= -(sk_track_is_of_loop(track) ? LOOP_GAIN * line->untraced / SK_ALL_TRACKS : 0))
+		if (s.best_change >=
+		    -(sk_track_is_of_loop(track) ? LOOP_GAIN * line->untraced / SK_ALL_TRACKS : 0))
 			break;
 		was.own = *track;
 		was.other = *s.best.rival;
@@ -346,7 +359,10 @@ u32 sk_search_improve(struct sk_timeline *line, struct sk_track *track)
 	return margin;
 }
 
-/* Of its first @outputs, which are about to be decided. A rival that may own one becomes doubtful. */
+/*
+ * Of its first @outputs, which are about to be decided. A rival that may own one
+ * becomes doubtful.
+ */
 u32 sk_search_margin(struct sk_timeline *line, struct sk_track *track, u32 outputs)
 {
 	struct search s = { .line = line, .track = track, .outputs = outputs, .is_final = true };

@@ -55,7 +55,8 @@ static __always_inline void send_reply(const struct sk_endpoint *e, bool linked)
 	struct sk_message *m;
 
 	if (unlikely(!(call->state & SK_CALL_OWED) &&
-		     (!(call->state & SK_CALL_REPLYING) || sk_endpoint_is_stale(e, e->cpu->max_age_ns)))) {
+		     (!(call->state & SK_CALL_REPLYING) ||
+		      sk_endpoint_is_stale(e, e->cpu->max_age_ns)))) {
 		send_unasked(e, linked);
 		return;
 	}
@@ -99,7 +100,8 @@ static __always_inline void read_more_of_request(const struct sk_endpoint *e, u3
 {
 	struct sk_call *call = e->call;
 
-	if (e->t->lead.since && length < SMALL_PIECE_BYTES && ++call->pieces >= PIECES_OF_ONE_REQUEST &&
+	if (e->t->lead.since && length < SMALL_PIECE_BYTES &&
+	    ++call->pieces >= PIECES_OF_ONE_REQUEST &&
 	    call->pieces == max(call->usual_pieces + 1, PIECES_OF_ONE_REQUEST))
 		sk_endpoint_note_overlap(e);
 	if (!sk_endpoint_extends_slice(e, call->owed.sketch))
@@ -120,13 +122,13 @@ static __always_inline void take_unsent_request(const struct sk_endpoint *e)
 	struct sk_call *call = e->call;
 	struct sk_thread *t = e->t;
 	u64 woken_ns = t->lead.since ? t->lead.since + t->lead.blocked_ns : 0;
+	bool is_first = call->accepted && !(call->state & ~(SK_CALL_REMOTE | SK_CALL_RESUMED));
 
 	if (unlikely(call->handshake.flights))
 		sk_handshake_request(e->cpu, call, e->in->consumed, e->out->produced, true);
 	sk_endpoint_stop_lingering(e);
-	sk_slice_take_unlinked(e->cpu, t,
-			       call->accepted && !(call->state & ~(SK_CALL_REMOTE | SK_CALL_RESUMED)) ?
-			       call->accepted : sk_cpu_new_sketch(e->cpu), e->ref, e->now);
+	sk_slice_take_unlinked(e->cpu, t, is_first ? call->accepted : sk_cpu_new_sketch(e->cpu),
+			       e->ref, e->now);
 	call->state |= SK_CALL_REMOTE;
 	sk_endpoint_judge_overlaps(e, true);
 	if (sk_endpoint_peer_is_traced(e) || !(e->ref->flags & (SK_REF_SERVER | SK_REF_DATAGRAM))) {
@@ -147,7 +149,8 @@ static __always_inline void hold_request(const struct sk_endpoint *e)
 
 	if (unlikely(e->now > READ_ONCE(service->served_ns) + SK_SERVED_STEP_NS))
 		sk_service_note_serving(service, e->t, e->now);
-	if (unlikely(!a->interleaves && (a->goroutine || (a->unanswered && a->unanswered != unanswered)))) {
+	if (unlikely(!a->interleaves &&
+		     (a->goroutine || (a->unanswered && a->unanswered != unanswered)))) {
 		sk_service_try_reporting(e->cpu, e->t, e->now);
 		a->interleaves = true;
 	}
@@ -203,7 +206,8 @@ static __always_inline void begin_request(const struct sk_endpoint *e, struct sk
 		t->activity.request = t->ctx.sketch;
 }
 
-static __always_inline void receive_request(const struct sk_endpoint *e, struct sk_message *m, u32 length)
+static __always_inline void receive_request(const struct sk_endpoint *e, struct sk_message *m,
+					    u32 length)
 {
 	struct sk_call *call = e->call;
 
@@ -216,7 +220,8 @@ static __always_inline void receive_request(const struct sk_endpoint *e, struct 
 	if (unlikely(call->handshake.flights) && (call->state & SK_CALL_REMOTE))
 		sk_handshake_boundary(e->cpu, e->t, call, e->ref, e->in->consumed + length, 0);
 	if (unlikely(call->handshake.is_tls))
-		sk_handshake_check_alert(e->cpu, call, call->owed.sketch, e->in->consumed + length - call->owed_start);
+		sk_handshake_check_alert(e->cpu, call, call->owed.sketch,
+					 e->in->consumed + length - call->owed_start);
 }
 
 #endif

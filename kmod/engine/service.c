@@ -63,10 +63,11 @@ noinline bool sk_service_report(struct sk_cpu *cpu, const struct sk_thread *t, e
 }
 
 /* The entry of a service that has been quiet for long is the next one's. */
-noinline void sk_service_note_serving(struct sk_service *service, const struct sk_thread *t, u64 now)
+noinline void sk_service_note_serving(struct sk_service *service, const struct sk_thread *t,
+				      u64 now)
 {
-	if (READ_ONCE(service->tgid) != t->tgid && now > READ_ONCE(service->served_ns) + SK_SECOND &&
-	    !sk_service_reports(service, now))
+	if (READ_ONCE(service->tgid) != t->tgid &&
+	    now > READ_ONCE(service->served_ns) + SK_SECOND && !sk_service_reports(service, now))
 		WRITE_ONCE(service->reports_until_ns, 0);
 	WRITE_ONCE(service->served_ns, now);
 	WRITE_ONCE(service->tgid, t->tgid);
@@ -74,7 +75,8 @@ noinline void sk_service_note_serving(struct sk_service *service, const struct s
 
 /*
  * The thread's request is about to lose its hold on it: it takes another, or wakes a helper. Calls
- * may follow, and the linker should know of the requests before them. So a service reports on trial.
+ * may follow, and the linker should know of the requests before them. So a service reports on
+ * trial.
  */
 noinline void sk_service_try_reporting(struct sk_cpu *cpu, const struct sk_thread *t, u64 now)
 {
@@ -111,9 +113,13 @@ noinline void sk_service_pass_input(struct sk_cpu *cpu, struct sk_thread *waker,
 			WRITE_ONCE(to->input, from->input);
 		return;
 	}
-	/* Whoever wakes a thread in mid-request may work for requests, though it took them unseen. */
+	/*
+	 * Whoever wakes a thread in mid-request may work for requests, though it took
+	 * them unseen.
+	 */
 	if (!from->input)
 		from->input = SOME_INPUT;
-	else if (!sk_activity_has_one_request(from) && sk_service_reports(sk_service_of(cpu, waker), now))
+	else if (!sk_activity_has_one_request(from) &&
+		 sk_service_reports(sk_service_of(cpu, waker), now))
 		sk_service_report(cpu, waker, SK_IO_JOIN, READ_ONCE(to->request), NULL, NULL, now);
 }

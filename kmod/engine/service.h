@@ -89,10 +89,12 @@ static __always_inline void sk_service_note_wake(struct sk_cpu *cpu, struct sk_t
 }
 
 /* The open slice begins a sketch. In a busy service, only a message that leaves it is a job. */
-static __always_inline void sk_service_note_root(struct sk_cpu *cpu, const struct sk_thread *t, u64 now)
+static __always_inline void sk_service_note_root(struct sk_cpu *cpu, const struct sk_thread *t,
+						 u64 now)
 {
 	const struct sk_service *service = sk_service_of(cpu, t);
-	const u32 inner = 1U << SKETCH_KIND_FUTEX | 1U << SKETCH_KIND_EVENTFD | 1U << SKETCH_KIND_PIPE;
+	const u32 inner =
+		1U << SKETCH_KIND_FUTEX | 1U << SKETCH_KIND_EVENTFD | 1U << SKETCH_KIND_PIPE;
 
 	if (unlikely(READ_ONCE(service->tgid) == t->tgid) && (inner >> t->slice.kind & 1) &&
 	    now < READ_ONCE(service->served_ns) + SK_SECOND)

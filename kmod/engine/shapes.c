@@ -292,5 +292,6 @@ bool sk_shape_is_empty(const struct sk_shape *shape)
 	for (i = 0; i < SK_VECTOR_SIZE; i++)
 		if (shape->parts[0].vector[i])
 			return false;
-	return !shape->latency.count && !shape->partial && !shape->open && !sk_shape_run_ns(shape, false);
+	return !shape->latency.count && !shape->partial && !shape->open &&
+	       !sk_shape_run_ns(shape, false);
 }

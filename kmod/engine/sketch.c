@@ -169,7 +169,8 @@ u64 sk_sketch_describe(struct sk_stitcher *s, const struct sk_pending *p, u16 fl
 	return describe(s, p, flags, now, sketch);
 }
 
-sk_hot struct sk_shape *sk_shape_of(struct sk_stitcher *s, u64 key, const struct sketch_sketch *sketch)
+sk_hot struct sk_shape *sk_shape_of(struct sk_stitcher *s, u64 key,
+				    const struct sketch_sketch *sketch)
 {
 	long i = sk_table_find(s->shapes.keys, sk_table_set(key, s->shapes.size), key);
 
@@ -208,9 +209,11 @@ sk_hot bool sk_sketch_is_background(const struct sk_pending *p, u16 flags)
 	/* An answer through a pipe may be from another process. */
 	if (unlikely(p->marks & SK_MARK_HOUSEKEEPING))
 		return !(p->flags & SKETCH_SLICE_REQUEST) &&
-		       (p->root->slice->kind != SKETCH_KIND_PIPE || !(p->flags & SKETCH_SLICE_ANSWER));
+		       (p->root->slice->kind != SKETCH_KIND_PIPE ||
+			!(p->flags & SKETCH_SLICE_ANSWER));
 	/* Its one message was merged into another, or never read: it has no latency. */
-	return unlikely(p->nr_members == 1) && !flags && (p->flags & ~SKETCH_SLICE_DUE) == SKETCH_SLICE_ROOT;
+	return unlikely(p->nr_members == 1) && !flags &&
+	       (p->flags & ~SKETCH_SLICE_DUE) == SKETCH_SLICE_ROOT;
 }
 
 static noinline void finish_in_background(struct sk_stitcher *s, const struct sk_pending *p)
@@ -239,7 +242,8 @@ sk_hot u64 sk_sketch_prepare(struct sk_stitcher *s, struct sk_pending *p, u16 fl
 {
 	const u16 answered_request = SKETCH_SLICE_DUE | SKETCH_SLICE_ANSWER;
 
-	if (unlikely((p->flags & (SKETCH_SLICE_CAPPED | SKETCH_SLICE_ANSWER)) == SKETCH_SLICE_CAPPED))
+	if (unlikely((p->flags & (SKETCH_SLICE_CAPPED | SKETCH_SLICE_ANSWER)) ==
+		     SKETCH_SLICE_CAPPED))
 		flags |= SKETCH_PARTIAL;
 	if (unlikely(p->marks & SK_MARK_MULTIPLEXED) && !(flags & SKETCH_UNFINISHED))
 		flags |= SKETCH_PARTIAL;
@@ -260,7 +264,8 @@ sk_hot void sk_shape_add(struct sk_shape *shape, const struct sketch_sketch *ske
 
 	for (; member; member = member->next)
 		if (likely(sk_member_is_slice(member)))
-			sk_part_add(sk_shape_part(shape, member->stage, sketch->stages[member->stage].tier),
+			sk_part_add(sk_shape_part(shape, member->stage,
+						  sketch->stages[member->stage].tier),
 				    member->slice, counters);
 	if (unlikely(sketch->header.flags & SKETCH_NO_SAMPLE)) {
 		shape->partial++;
@@ -284,8 +289,9 @@ sk_hot void sk_shape_add(struct sk_shape *shape, const struct sketch_sketch *ske
 /* Add the sketch to its shape, and dispose of its members. */
 void sk_sketch_finish(struct sk_stitcher *s, struct sk_pending *p, u16 flags)
 {
-	bool stands = unlikely(p->marks & SK_MARK_PROVISIONAL) && p->nr_members == p->published_members &&
-		      !(flags & SKETCH_UNFINISHED) && !sk_sketch_is_background(p, flags);
+	bool stands = unlikely(p->marks & SK_MARK_PROVISIONAL) &&
+		      p->nr_members == p->published_members && !(flags & SKETCH_UNFINISHED) &&
+		      !sk_sketch_is_background(p, flags);
 	struct sketch_sketch sketch sk_unzeroed;
 	struct sk_shape *shape;
 	bool kept = false;

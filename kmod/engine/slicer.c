@@ -309,7 +309,10 @@ void sk_slice_take_unlinked(struct sk_cpu *cpu, struct sk_thread *t, u64 sketch,
 	sk_service_note_root(cpu, t, now);
 }
 
-/* It has the answer to something that it asked before tracing began, which is no work to pass on. */
+/*
+ * It has the answer to something that it asked before tracing began, which is no work
+ * to pass on.
+ */
 void sk_slice_take_stray(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
 {
 	cpu->counters[SK_UNLINKED]++;

@@ -29,8 +29,8 @@ struct sk_stitcher *sk_stitcher_create(const struct sk_stitcher_config *config)
 	s->linker = sk_linker_create(s);
 	sk_spin_init(&s->inbox_lock);
 	sk_ring_set_memory(&s->inbox, sk_zalloc(1, INBOX_BYTES + SK_RING_SPARE), INBOX_BYTES);
-	if (!s->buckets || !s->rings || !s->pending || !s->members || !s->linker || !s->inbox.data ||
-	    sk_edges_init(&s->edges, config->edges, config->tiers, s->counters) ||
+	if (!s->buckets || !s->rings || !s->pending || !s->members || !s->linker ||
+	    !s->inbox.data || sk_edges_init(&s->edges, config->edges, config->tiers, s->counters) ||
 	    sk_shapes_init(&s->shapes, config->shapes)) {
 		sk_stitcher_destroy(s);
 		return NULL;
@@ -155,13 +155,15 @@ u16 sk_pending_flags(const struct sk_stitcher *s, const struct sk_pending *p)
 
 void sk_pending_finish_early(struct sk_stitcher *s, struct sk_pending *p)
 {
-	finish(s, p, sk_pending_is_streaming(p, s->now) ? SKETCH_UNFINISHED : sk_pending_flags(s, p));
+	finish(s, p,
+	       sk_pending_is_streaming(p, s->now) ? SKETCH_UNFINISHED : sk_pending_flags(s, p));
 }
 
 /* Make room by finishing the sketch that is least likely to grow, but not @spared. */
 static void evict(struct sk_stitcher *s, const struct sk_pending *spared)
 {
-	struct sk_list *lists[] = { &s->lingering, &s->settled, &s->open, &s->blocked, &s->touched };
+	struct sk_list *lists[] = { &s->lingering, &s->settled, &s->open, &s->blocked,
+				    &s->touched };
 	struct sk_pending *p;
 	u32 i;
 
@@ -211,7 +213,8 @@ static __always_inline struct sk_pending *touch(struct sk_stitcher *s, u64 id)
 }
 
 /* Exemplars and one sketch cannot use up the pool, so some other sketch has members. */
-static __always_inline struct sk_member *take_member(struct sk_stitcher *s, const struct sk_pending *p)
+static __always_inline struct sk_member *take_member(struct sk_stitcher *s,
+						     const struct sk_pending *p)
 {
 	struct sk_member *member;
 
@@ -511,7 +514,8 @@ static void expire_open(struct sk_stitcher *s, struct sk_pending *p)
 
 	if (s->last_loss_ns >= start && sk_elapsed(p->touched_ns, s->now) >= SK_QUIET_NS) {
 		finish(s, p, SKETCH_PARTIAL);
-	} else if (sk_elapsed(start, s->now) >= s->config.max_age_ns && !(p->flags & SKETCH_SLICE_DUE)) {
+	} else if (sk_elapsed(start, s->now) >= s->config.max_age_ns &&
+		   !(p->flags & SKETCH_SLICE_DUE)) {
 		s->counters[SK_CAPPED_AGE]++;
 		finish(s, p, SKETCH_UNFINISHED);
 	}

@@ -143,7 +143,8 @@ void sk_prune(struct sk_stitcher *s, struct sk_pending *p);
 u64 sk_sketch_describe(struct sk_stitcher *s, const struct sk_pending *p, u16 flags, u64 now,
 		       struct sketch_sketch *sketch);
 bool sk_sketch_is_background(const struct sk_pending *p, u16 flags);
-u64 sk_sketch_prepare(struct sk_stitcher *s, struct sk_pending *p, u16 flags, struct sketch_sketch *sketch);
+u64 sk_sketch_prepare(struct sk_stitcher *s, struct sk_pending *p, u16 flags,
+		      struct sketch_sketch *sketch);
 struct sk_shape *sk_shape_of(struct sk_stitcher *s, u64 key, const struct sketch_sketch *sketch);
 void sk_shape_add(struct sk_shape *shape, const struct sketch_sketch *sketch,
 		  const struct sk_member *members, u64 *counters);

@@ -74,8 +74,11 @@ struct sk_timeline *sk_timeline_get(struct sk_linker *linker, const struct sk_io
 	}
 	if (!vacant)
 		return NULL;
-	*vacant = (struct sk_timeline) {
-		.linker = linker, .tgid = io->tgid, .began_ns = io->ns, .untraced = SK_ALL_TRACKS / 8,
+	*vacant = (struct sk_timeline){
+		.linker = linker,
+		.tgid = io->tgid,
+		.began_ns = io->ns,
+		.untraced = SK_ALL_TRACKS / 8,
 	};
 	sk_list_init(&vacant->nodes);
 	sk_list_init(&vacant->open);
@@ -93,7 +96,8 @@ static struct sk_node **chain_of(const struct sk_timeline *line, u64 sketch)
 
 static bool is_chained(const struct sk_node *node)
 {
-	return node->type == SK_IO_REQUEST || node->type == SK_IO_CONNECT || node->type == SK_IO_CALL;
+	return node->type == SK_IO_REQUEST || node->type == SK_IO_CONNECT ||
+	       node->type == SK_IO_CALL;
 }
 
 /* The latest such call or request, or NULL. */
@@ -101,7 +105,8 @@ struct sk_node *sk_node_find(const struct sk_timeline *line, u64 sketch, bool is
 {
 	struct sk_node *node = *chain_of(line, sketch);
 
-	while (node && (node->sketch != sketch || node->line != line || sk_node_is_call(node) != is_call))
+	while (node &&
+	       (node->sketch != sketch || node->line != line || sk_node_is_call(node) != is_call))
 		node = node->next;
 	return node;
 }
@@ -158,7 +163,8 @@ static struct sk_track **slot_of_goroutine(const struct sk_node *node)
 {
 	const struct sk_linker *linker = node->line->linker;
 
-	return &linker->by_goroutine[(u32)(sk_stir(node->goroutine) >> 40) & (linker->nr_nodes - 1)];
+	return &linker->by_goroutine[(u32)(sk_stir(node->goroutine) >> 40) &
+				     (linker->nr_nodes - 1)];
 }
 
 /* The unanswered request that the goroutine of @node has read, or NULL. */

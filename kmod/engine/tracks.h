@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * What the linker keeps of a service: its inputs and outputs in order of time, and for each request
- * a track, the outputs that are taken to be its. An answer's track is known, and a call's is sought.
+ * a track, the outputs that are taken to be its. An answer's track is known, and a call's is
+ * sought.
  */
 #ifndef SK_ENGINE_TRACKS_H
 #define SK_ENGINE_TRACKS_H
@@ -179,7 +180,8 @@ static inline bool sk_track_spans(const struct sk_track *track, const struct sk_
 /* Every call since its request was read is seen to be some request's. */
 static inline bool sk_track_is_unrivalled(const struct sk_track *track)
 {
-	return track->request && !track->is_late && track->request->ns > track->request->line->unseen_ns;
+	return track->request && !track->is_late &&
+	       track->request->ns > track->request->line->unseen_ns;
 }
 
 /* Nearly all its links have left a trace, which is then believed without a search. */

@@ -43,7 +43,8 @@ void sk_call_release(struct sk_node *call)
 
 static bool is_owned(const struct sk_track *track, const struct sk_node *call)
 {
-	return track->request && sk_node_precedes(track->request, call) && sk_track_spans(track, call);
+	return track->request && sk_node_precedes(track->request, call) &&
+	       sk_track_spans(track, call);
 }
 
 static void post_output(struct sk_track *track, const struct sk_node *output)
@@ -76,7 +77,10 @@ static void post_output(struct sk_track *track, const struct sk_node *output)
 	sk_verdict_post(s, verdict, quality);
 }
 
-/* Has each of its first @outputs a cause that left a trace on it, or its place in a loop's order? */
+/*
+ * Has each of its first @outputs a cause that left a trace on it, or its place in a
+ * loop's order?
+ */
 bool sk_track_is_traced(const struct sk_track *track, u32 outputs)
 {
 	u32 i;
@@ -119,12 +123,14 @@ static bool has_flaw(struct sk_timeline *line, const struct sk_track *track, u32
 		if (!sk_node_is_call(call) || !is_owned(track, call))
 			continue;
 		/* A timer's call that follows another's at once looks like a part of it. */
-		if (call->is_shared || !call->cause || (!call->is_seen && sk_port_is_called_unasked(line, call->port)))
+		if (call->is_shared || !call->cause ||
+		    (!call->is_seen && sk_port_is_called_unasked(line, call->port)))
 			return true;
 	}
 	if (max(linker->stitcher->last_loss_ns, linker->lost_ns) >= track->request->ns)
 		return true;
-	return (track->is_late || !sk_track_is_traced(track, outputs)) && spans_unowned_call(line, track);
+	return (track->is_late || !sk_track_is_traced(track, outputs)) &&
+	       spans_unowned_call(line, track);
 }
 
 static void let_go_of_output(struct sk_track *track, struct sk_node *output)
@@ -141,9 +147,14 @@ static void let_go_of_output(struct sk_track *track, struct sk_node *output)
 	sk_node_free(output);
 }
 
+static void count_share(u16 *share, bool is_such)
+{
+	*share += ((is_such ? SK_ALL_TRACKS : 0) - *share) / MEMORY;
+}
+
 static void count_traces(struct sk_timeline *line, const struct sk_track *track, u32 outputs)
 {
-	line->untraced += ((sk_track_is_traced(track, outputs) ? 0 : SK_ALL_TRACKS) - line->untraced) / MEMORY;
+	count_share(&line->untraced, !sk_track_is_traced(track, outputs));
 }
 
 /* Tell the request what no answer's verdict has told it. */
@@ -157,7 +168,8 @@ static void post_rest(const struct sk_track *track)
 }
 
 /* With no @margin, it was not searched. The track is freed if @outputs are all of it. */
-static void conclude_track(struct sk_timeline *line, struct sk_track *track, u32 outputs, const u32 *margin)
+static void conclude_track(struct sk_timeline *line, struct sk_track *track, u32 outputs,
+			   const u32 *margin)
 {
 	bool is_last = outputs == track->count;
 	u32 i;
@@ -165,7 +177,7 @@ static void conclude_track(struct sk_timeline *line, struct sk_track *track, u32
 	sk_track_weigh(line, track);
 	if (margin && track->request) {
 		if (*margin < SK_MAX_MARGIN)
-			line->unsure += ((*margin <= LEAST_MARGIN ? SK_ALL_TRACKS : 0) - line->unsure) / MEMORY;
+			count_share(&line->unsure, *margin <= LEAST_MARGIN);
 		count_traces(line, track, outputs);
 	}
 	track->is_doubtful |= track->request && has_flaw(line, track, outputs);
@@ -198,13 +210,18 @@ static bool has_call_of_other_goroutine(const struct sk_track *track, u32 output
 	return false;
 }
 
-static bool suffices(const struct sk_timeline *line, const struct sk_track *track, u32 outputs, u32 margin)
+static bool suffices(const struct sk_timeline *line, const struct sk_track *track, u32 outputs,
+		     u32 margin)
 {
 	u32 more = line->unsure * MORE_MARGIN;
 
-	/* A loop's track that keeps its order has been checked by its answer. Any other is against the rule. */
+	/*
+	 * A loop's track that keeps its order has been checked by its answer. Any other
+	 * is against the rule.
+	 */
 	if (sk_track_is_of_loop(track))
-		more = sk_track_is_traced(track, outputs) ? more / 4 : more + line->untraced * LOOP_MARGIN;
+		more = sk_track_is_traced(track, outputs) ? more / 4 :
+							    more + line->untraced * LOOP_MARGIN;
 	if (has_call_of_other_goroutine(track, outputs))
 		more += GOROUTINE_MARGIN * SK_ALL_TRACKS;
 	return margin >= LEAST_MARGIN + more / SK_ALL_TRACKS;

@@ -114,8 +114,8 @@ static __always_inline u32 traffic_index(const struct sk_thread *wakee)
 }
 
 /* Is this the first hand-off since tracing resumed, and part of an exchange from before? */
-static noinline bool ends_old_exchange(struct sk_cpu *cpu, const struct sk_thread *waker, u8 *resumed,
-				       bool reply)
+static noinline bool ends_old_exchange(struct sk_cpu *cpu, const struct sk_thread *waker,
+				       u8 *resumed, bool reply)
 {
 	u8 traffic = READ_ONCE(*resumed);
 

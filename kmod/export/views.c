@@ -80,8 +80,8 @@ static void show_sketches(struct seq_file *m, unsigned int row)
 		   sk_recent(shape->latency.count, &marks->count),
 		   sk_histogram_quantile(&shape->latency, marks, 50),
 		   sk_histogram_quantile(&shape->latency, marks, 99), sk_tracer.recent_ns);
-	seq_printf(m, " uncertain=%llu unknown_ns=%llu open=%llu", shape->uncertain, shape->unknown_ns,
-		   shape->open);
+	seq_printf(m, " uncertain=%llu unknown_ns=%llu open=%llu", shape->uncertain,
+		   shape->unknown_ns, shape->open);
 	end_row(m);
 }
 

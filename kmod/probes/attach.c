@@ -172,7 +172,10 @@ bool sk_probes_note_io_uring(void)
 	return READ_ONCE(hooks[IO_URING_HOOK + 1].attached);
 }
 
-/* Tracing is on, and the caller holds the tracer's lock. What fails is tried again at the next call. */
+/*
+ * Tracing is on, and the caller holds the tracer's lock. What fails is tried again at
+ * the next call.
+ */
 void sk_probes_attach_late(void)
 {
 	if (!attach_hook(&hooks[IO_URING_HOOK]))

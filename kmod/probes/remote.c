@@ -11,7 +11,10 @@
 #include "engine/transfer.h"
 #include "remote.h"
 
-/* Only a connected socket knows its peer. The ports show that it is still the one that was named. */
+/*
+ * Only a connected socket knows its peer. The ports show that it is still the one that
+ * was named.
+ */
 static u16 name_udp_peer(struct sk_cpu *cpu, const struct sk_ref *ref)
 {
 	const struct sock *sk = ref->handle;

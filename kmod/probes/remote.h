@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* TCP with untraced peers: their names, when their messages came, and records to join captures by. */
+/*
+ * TCP with untraced peers: their names, when their messages came, and records to join
+ * captures by.
+ */
 #ifndef SK_PROBES_REMOTE_H
 #define SK_PROBES_REMOTE_H
 
@@ -13,13 +16,17 @@ static __always_inline bool sk_remote_is_wanted(const struct sk_probe_cpu *cpu,
 	       !(ref->flags & SK_REF_LOCAL);
 }
 
-/* A request's latency begins when it came. With a filter, a client on this machine may be untraced. */
+/*
+ * A request's latency begins when it came. With a filter, a client on this machine may
+ * be untraced.
+ */
 static __always_inline bool sk_remote_needs_arrival(const struct sk_probe_cpu *cpu,
 						    const struct sk_ref *ref)
 {
 	if (likely(ref->flags & SK_REF_LOCAL) && likely(!cpu->is_filtered))
 		return false;
-	return ref->kind == SKETCH_KIND_TCP && ((ref->flags & SK_REF_SERVER) || cpu->engine.each_wait);
+	return ref->kind == SKETCH_KIND_TCP &&
+	       ((ref->flags & SK_REF_SERVER) || cpu->engine.each_wait);
 }
 
 u16 sk_remote_name_peer(struct sk_cpu *cpu, const struct sk_ref *ref);

@@ -39,7 +39,8 @@ static bool is_loopback(const struct in6_addr *address)
 }
 
 /* IPv4 addresses are mapped into IPv6. */
-noinline bool sk_socket_addresses(const struct sock *sk, struct in6_addr *own, struct in6_addr *peer)
+noinline bool sk_socket_addresses(const struct sock *sk, struct in6_addr *own,
+				  struct in6_addr *peer)
 {
 	u32 own_v4, peer_v4;
 	u16 family;
@@ -64,7 +65,8 @@ noinline bool sk_socket_is_local(const struct sock *sk)
 {
 	struct in6_addr own, peer;
 
-	return sk_socket_addresses(sk, &own, &peer) && (is_loopback(&peer) || ipv6_addr_equal(&own, &peer));
+	return sk_socket_addresses(sk, &own, &peer) &&
+	       (is_loopback(&peer) || ipv6_addr_equal(&own, &peer));
 }
 
 static bool read_udp_peer(const struct sk_socket_use *use, u16 *port, bool *loopback)

@@ -2,7 +2,8 @@
 /*
  * Names a TCP connection by its client's initial sequence number. Both ends know that from the
  * connect on, and address translation leaves it alone. Neither end keeps it, but each counts its
- * bytes, so it is the latest number less that count. The client counts its SYN; the server does not.
+ * bytes, so it is the latest number less that count. The client counts its SYN; the server does
+ * not.
  */
 #include <linux/tcp.h>
 #include <net/inet_hashtables.h>
@@ -38,7 +39,10 @@ gone:
 	return false;
 }
 
-/* An accepted socket keeps its listener's backlog and port. Only connect() chooses a port unbound. */
+/*
+ * An accepted socket keeps its listener's backlog and port. Only connect() chooses a
+ * port unbound.
+ */
 static __always_inline bool is_accepted(const struct tcp_sock *tcp)
 {
 	const struct inet_bind_bucket *bucket;
@@ -152,7 +156,8 @@ static bool is_still(const struct sk_ref *ref)
 
 	/* What was peeked at comes before this check. */
 	smp_rmb();
-	return read_client_isn(ref->handle, ref->flags & SK_REF_SERVER, &isn) && key_of(isn) == ref->key;
+	return read_client_isn(ref->handle, ref->flags & SK_REF_SERVER, &isn) &&
+	       key_of(isn) == ref->key;
 }
 
 bool sk_tcp_read_ends(const struct sk_ref *ref, struct sketch_message *message)

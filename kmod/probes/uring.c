@@ -53,7 +53,8 @@ static noinline void report_transfer(void *data, struct sock *sk, u32 length, bo
 	/* Such a call has named its objects in the op, and is itself what moves the data. */
 	if (!slot->anonymous && !sk_call_is_followed(&slot->call) && type != SK_OP_TRANSFER) {
 		cpu->engine.counters[SK_EVENTS]++;
-		if (!sk_name_tcp_socket(sk, sending, sending ? &slot->thread.op.out : &slot->thread.op.in))
+		if (!sk_name_tcp_socket(sk, sending,
+					sending ? &slot->thread.op.out : &slot->thread.op.in))
 			cpu->engine.counters[SK_UNATTRIBUTED]++;
 		else if (sending)
 			report_send(cpu, &slot->thread, length);

@@ -101,7 +101,8 @@ TEST_F(chain, delay_in_the_back)
 	EXPECT_TRUE(delay_shows_in(&self->rec, CHAIN, "back"));
 }
 
-static bool delay_shows_in_peer(const struct recording *rec, const char *caller, const struct link *link)
+static bool delay_shows_in_peer(const struct recording *rec, const char *caller,
+				const struct link *link)
 {
 	char peer[32], path[64];
 

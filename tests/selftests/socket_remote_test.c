@@ -92,7 +92,8 @@ TEST(remote_servers_are_told_apart)
 	EXPECT_EQ(REQUESTS, sketch_count("caller>[remote:" SERVERS ":7001]"));
 	EXPECT_EQ(REQUESTS, sketch_count("caller>[remote:" SERVERS ":7002]"));
 	view = view_read("tiers");
-	EXPECT_GE(view_sum(view, "true_ns", "tier=[remote:" SERVERS ":7002]"), REQUESTS * 50 * MSEC);
+	EXPECT_GE(view_sum(view, "true_ns", "tier=[remote:" SERVERS ":7002]"),
+		  REQUESTS * 50 * MSEC);
 	view_free(view);
 }
 

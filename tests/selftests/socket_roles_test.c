@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The client and the server of a connection are known, however it was made and however it is used. */
+/*
+ * The client and the server of a connection are known, however it was made and however
+ * it is used.
+ */
 #include <linux/io_uring.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -58,7 +61,8 @@ static ssize_t send_with_syn(struct end *end, void *data, size_t size)
 	int flags = end->addressed ? MSG_FASTOPEN : 0;
 
 	end->addressed = false;
-	return sendto(end->fd, data, size, flags, flags ? (void *)&end->peer : NULL, flags ? end->peer_size : 0);
+	return sendto(end->fd, data, size, flags, flags ? (void *)&end->peer : NULL,
+		      flags ? end->peer_size : 0);
 }
 
 TEST(fast_open)
@@ -86,7 +90,10 @@ static void pass_descriptor(int *fd, bool sending)
 	char space[CMSG_SPACE(sizeof(*fd))] __attribute__((aligned(8))) = {}, byte = 0;
 	struct iovec data = { &byte, 1 };
 	struct msghdr message = {
-		.msg_iov = &data, .msg_iovlen = 1, .msg_control = space, .msg_controllen = sizeof(space),
+		.msg_iov = &data,
+		.msg_iovlen = 1,
+		.msg_control = space,
+		.msg_controllen = sizeof(space),
 	};
 	struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
 
@@ -159,8 +166,10 @@ static ssize_t through_ring(int opcode, struct end *end, void *data, size_t size
 
 	if (!rings) {
 		ring = MUST(syscall(SYS_io_uring_setup, 1, &params));
-		rings = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQ_RING);
-		entry = mmap(NULL, sizeof(*entry), PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQES);
+		rings = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, ring,
+			     IORING_OFF_SQ_RING);
+		entry = mmap(NULL, sizeof(*entry), PROT_READ | PROT_WRITE, MAP_SHARED, ring,
+			     IORING_OFF_SQES);
 	}
 	*entry = (struct io_uring_sqe){ .opcode = opcode, .fd = end->fd, .addr = (uintptr_t)data, .len = size };
 	++*(atomic_uint *)(rings + params.sq_off.tail);

@@ -98,8 +98,9 @@ struct words coverage_words(const struct losses *losses)
 
 struct words uncertain_words(const struct losses *losses)
 {
-	return words_of("%llu of %llu sketches are uncertain: a call may be another's, so no tier is blamed",
-			losses->uncertain, losses->samples);
+	return words_of(
+		"%llu of %llu sketches are uncertain: a call may be another's, so no tier is blamed",
+		losses->uncertain, losses->samples);
 }
 
 void losses_of(const struct capture *capture, struct losses *losses)

@@ -31,7 +31,8 @@ struct words tier_name(const struct sketch_tier *tier)
 {
 	char name[SK_TIER_NAME_LEN];
 
-	return words_of("%s", sk_tier_is_peer(tier) ? sk_peer_name(name, tier->cgroup) : tier->name);
+	return words_of("%s",
+			sk_tier_is_peer(tier) ? sk_peer_name(name, tier->cgroup) : tier->name);
 }
 
 struct words tier_cgroup_words(const struct sketch_tier *tier)

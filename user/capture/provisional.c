@@ -11,7 +11,8 @@
 
 static int by_id(const void *a, const void *b)
 {
-	return compare(((const struct sketch_sketch *)a)->id, ((const struct sketch_sketch *)b)->id);
+	return compare(((const struct sketch_sketch *)a)->id,
+		       ((const struct sketch_sketch *)b)->id);
 }
 
 bool provisional_hold(struct provisional *held, const void *record, size_t size)
@@ -32,7 +33,8 @@ bool provisional_hold(struct provisional *held, const void *record, size_t size)
 
 struct sketch_sketch *provisional_take(struct provisional *held, __u64 id)
 {
-	struct sketch_sketch **place = tfind(&(struct sketch_sketch){ .id = id }, &held->tree, by_id);
+	struct sketch_sketch **place =
+		tfind(&(struct sketch_sketch){ .id = id }, &held->tree, by_id);
 	struct sketch_sketch *record = place ? *place : NULL;
 
 	if (record) {
@@ -44,5 +46,6 @@ struct sketch_sketch *provisional_take(struct provisional *held, __u64 id)
 
 struct sketch_sketch *provisional_take_any(struct provisional *held)
 {
-	return held->tree ? provisional_take(held, (*(struct sketch_sketch **)held->tree)->id) : NULL;
+	return held->tree ? provisional_take(held, (*(struct sketch_sketch **)held->tree)->id) :
+			    NULL;
 }

@@ -222,7 +222,8 @@ static bool hold_back(struct capture *capture, const struct record *record)
 /* Frees @held. */
 static bool add_held(struct capture *capture, struct sketch_sketch *held)
 {
-	bool good = add_sketch(capture, &(struct record){ held->header, (const unsigned char *)held });
+	bool good =
+		add_sketch(capture, &(struct record){ held->header, (const unsigned char *)held });
 
 	free(held);
 	return good;

@@ -35,7 +35,8 @@ static inline void count_sample(struct capture *capture, const struct sketch_ske
 static inline bool is_stand_in(const struct sketch_slice *slice)
 {
 	return slice->tier == SKETCH_TIER_REMOTE ||
-	       (!slice->tid && slice->tier >= SKETCH_FIXED_TIERS && !(slice->header.flags & SKETCH_SLICE_NETWORK));
+	       (!slice->tid && slice->tier >= SKETCH_FIXED_TIERS &&
+		!(slice->header.flags & SKETCH_SLICE_NETWORK));
 }
 
 static inline bool is_remote_tier(const struct capture *capture, __u16 tier)

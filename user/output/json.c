@@ -96,7 +96,8 @@ static void put_slice(json_t *object, const struct capture *capture, const struc
 	put_number(object, "depth", node->depth);
 	put_string(object, "tier", tier_words(capture, slice->tier).text);
 	put_number(object, "tid", own_tid(capture, slice->tid));
-	put_carrier(object, slice->kind, slice->header.flags & SKETCH_SLICE_FOLDED ? 0 : slice->object);
+	put_carrier(object, slice->kind,
+		    slice->header.flags & SKETCH_SLICE_FOLDED ? 0 : slice->object);
 	flags = put_child(object, "flags", json_array());
 	for (unsigned int bit = 0; slice_flag_name(bit); bit++)
 		if (slice->header.flags & 1U << bit)
@@ -157,7 +158,8 @@ static void put_sketch(json_t *object, const struct capture *capture, const stru
 	put(object, "uncertain", json_boolean(is_uncertain(head)));
 	list = put_child(object, "tiers", json_array());
 	for (unsigned int i = 0; i < head->nr_stages; i++)
-		put_number(add_stage(list, capture, head, i, head->stages[i].true_ns, !is_uncertain(head)),
+		put_number(add_stage(list, capture, head, i, head->stages[i].true_ns,
+				     !is_uncertain(head)),
 			   "calls", head->stages[i].calls);
 	list = put_child(object, "slices", json_array());
 	for (unsigned int i = 0; i < detail->tree.count; i++)

@@ -50,7 +50,8 @@ void print_losses(FILE *out, const struct losses *losses)
 	if (losses->uncertain)
 		fprintf(out, "NOTE %s\n", uncertain_words(losses).text);
 	if (losses->unattributed)
-		fprintf(out, "NOTE the I/O of %llu io_uring calls is not seen\n", losses->unattributed);
+		fprintf(out, "NOTE the I/O of %llu io_uring calls is not seen\n",
+			losses->unattributed);
 	if (!losses->count)
 		return;
 	fputs("NOTE detail is missing:", out);

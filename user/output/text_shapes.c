@@ -52,7 +52,8 @@ static void print_calls(FILE *out, const struct capture *capture, const struct s
 	for (unsigned int i = 0; i < shape->example->nr_stages; i++) {
 		if (shape->tiers[i].calls <= shape->count)
 			continue;
-		fprintf(out, "%s  %s %.1f", title, tier_words(capture, shape->example->stages[i].tier).text,
+		fprintf(out, "%s  %s %.1f", title,
+			tier_words(capture, shape->example->stages[i].tier).text,
 			(double)shape->tiers[i].calls / shape->count);
 		title = "";
 	}

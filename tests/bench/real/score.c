@@ -126,7 +126,10 @@ static bool hangs_from_caller(const struct scorer *s, const struct piece *piece,
 			return false;
 		if (!caller && !is_in(s, piece, call->service))
 			caller = piece;
-		/* A pool's thread logs nothing. It has to hang from the caller's own thread in turn. */
+		/*
+		 * A pool's thread logs nothing. It has to hang from the caller's own
+		 * thread in turn.
+		 */
 		else if (caller && !caller->call && is_in(s, caller, call->caller->service) &&
 			 is_in(s, piece, call->caller->service))
 			caller = piece;

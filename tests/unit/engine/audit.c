@@ -51,7 +51,10 @@ static void audit_stages(const struct sketch_sketch *sketch)
 		for (j = 0; j < i; j++)
 			assert_int_not_equal(sketch->stages[i].tier, sketch->stages[j].tier);
 	}
-	/* Every instant is some stage's, or several parallel ones'. A doubtful sketch blames none. */
+	/*
+	 * Every instant is some stage's, or several parallel ones'. A doubtful sketch
+	 * blames none.
+	 */
 	if (sketch->header.flags & SKETCH_UNCERTAIN)
 		assert_int_equal(total, 0);
 	else if (!(sketch->header.flags & SKETCH_BACKGROUND))

@@ -189,7 +189,8 @@ static void turn(void)
 	interrupt(loop, SKETCH_KIND_IRQ, 0);
 	run(loop);
 	for (u32 i = 0; i < CONNECTIONS; i++)
-		was_ready[i] = calls[i % BACK_ENDS][i / BACK_ENDS].client && !calls[i % BACK_ENDS][i / BACK_ENDS].due_ns;
+		was_ready[i] = calls[i % BACK_ENDS][i / BACK_ENDS].client &&
+			       !calls[i % BACK_ENDS][i / BACK_ENDS].due_ns;
 	for (u32 i = 0; i < plan.clients; i++)
 		had_request[i] = is_readable(&clients[i].link.server);
 	act_on_queue();
@@ -224,13 +225,15 @@ static struct score score(void)
 
 		/* However it is linked, a request keeps its own latency. */
 		assert_false(result->sketch.header.flags & SKETCH_NO_SAMPLE);
-		assert_int_equal(result->sketch.latency_ns, request->answered_ns - request->asked_ns);
+		assert_int_equal(result->sketch.latency_ns,
+				 request->answered_ns - request->asked_ns);
 		score.exact += is_exact;
 		score.uncertain += is_uncertain;
 		score.unmarked += !is_exact && !is_uncertain;
 	}
-	print_message("# style %d, %u clients: of %d, %u are exact, %u uncertain, and %u wrong and not marked\n",
-		      plan.style, plan.clients, REQUESTS, score.exact, score.uncertain, score.unmarked);
+	print_message(
+		"# style %d, %u clients: of %d, %u are exact, %u uncertain, and %u wrong and not marked\n",
+		plan.style, plan.clients, REQUESTS, score.exact, score.uncertain, score.unmarked);
 	return (struct score) {
 		score.exact * 100 / REQUESTS, score.uncertain * 100 / REQUESTS,
 		(score.unmarked * 100 + REQUESTS - 1) / REQUESTS,
@@ -296,14 +299,19 @@ static void a_loop_that_polls_before_it_acts_is_linked(void **state)
 static void goroutines_are_seen_in_any_order(void **state)
 {
 	expect_linked((struct plan){ BY_GOROUTINE, .clients = 16, .work_us = 200 }, 99);
-	expect_linked((struct plan){ BY_GOROUTINE, .clients = 64, .work_us = 1000, .has_timer = true }, 97);
+	expect_linked(
+		(struct plan){ BY_GOROUTINE, .clients = 64, .work_us = 1000, .has_timer = true },
+		97);
 	assert_in_range(counter(SK_LINKS_SEEN), REQUESTS, ~0U);
 }
 
 static void a_timers_calls_go_to_no_request(void **state)
 {
-	expect_linked((struct plan){ AT_ONCE, .clients = 16, .work_us = 200, .has_timer = true }, 95);
-	expect_linked((struct plan){ AFTER_READING, .clients = 16, .work_us = 200, .has_timer = true }, 90);
+	expect_linked((struct plan){ AT_ONCE, .clients = 16, .work_us = 200, .has_timer = true },
+		      95);
+	expect_linked(
+		(struct plan){ AFTER_READING, .clients = 16, .work_us = 200, .has_timer = true },
+		90);
 }
 
 static void a_loop_with_no_order_is_marked(void **state)
@@ -336,7 +344,10 @@ static void views_change_no_link(void **state)
 	assert_memory_equal(&got, &expected, sizeof(got));
 }
 
-/* Its first call is its own, since it has only one request then. The linker knows nothing of it yet. */
+/*
+ * Its first call is its own, since it has only one request then. The linker knows
+ * nothing of it yet.
+ */
 static void the_first_burst_of_a_proxy_is_linked(void **state)
 {
 	for (u32 first_back = 0; first_back < 3; first_back++) {
@@ -374,7 +385,8 @@ static void the_first_burst_of_a_proxy_is_linked(void **state)
 		stop();
 		for (u32 i = 0; i < 3; i++) {
 			assert_int_equal(result_at(asked_ns[i])->requests_sum, sums[i]);
-			assert_false(result_at(asked_ns[i])->sketch.header.flags & SKETCH_UNCERTAIN);
+			assert_false(result_at(asked_ns[i])->sketch.header.flags &
+				     SKETCH_UNCERTAIN);
 		}
 	}
 }

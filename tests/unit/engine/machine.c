@@ -298,7 +298,8 @@ void stitch(void)
 		for (i = 0; i < machine.setup.shards; i++) {
 			if (round && !sk_stitcher_has_mail(machine.shards[i]))
 				continue;
-			for (passes = sk_stitcher_begin(machine.shards[i], machine.now); passes; passes--)
+			for (passes = sk_stitcher_begin(machine.shards[i], machine.now); passes;
+			     passes--)
 				sk_stitcher_pass(machine.shards[i], passes);
 		}
 	}
@@ -381,9 +382,13 @@ void resume_tracing(void)
 	for (i = 0; i < machine.nr_tasks; i++) {
 		struct task *task = machine.tasks[i];
 
-		*task = (struct task) {
-			.t = { .tid = task->t.tid, .tgid = task->t.tgid, .ctx.tier = task->t.ctx.tier },
-			.cpu = task->cpu, .state = SK_RUNNING, .since = machine.now,
+		*task = (struct task){
+			.t = { .tid = task->t.tid,
+			       .tgid = task->t.tgid,
+			       .ctx.tier = task->t.ctx.tier },
+			.cpu = task->cpu,
+			.state = SK_RUNNING,
+			.since = machine.now,
 		};
 		sk_thread_init(cpu_of(task), &task->t, SK_RUNNING, clock_of(task));
 	}

@@ -9,9 +9,10 @@
 static struct sk_io random_report(u64 *seed, u32 run, u32 number)
 {
 	static const u8 types[] = {
-		SK_IO_REQUEST, SK_IO_REQUEST, SK_IO_RESULT, SK_IO_RESULT, SK_IO_RESULT, SK_IO_CALL, SK_IO_CALL,
-		SK_IO_CALL, SK_IO_ANSWER, SK_IO_ANSWER, SK_IO_CONNECT, SK_IO_OVERLAP, SK_IO_JOIN,
-		SK_IO_OWN_CALL, SK_IO_DROP, SK_IO_LAST,
+		SK_IO_REQUEST, SK_IO_REQUEST,  SK_IO_RESULT,  SK_IO_RESULT,
+		SK_IO_RESULT,  SK_IO_CALL,     SK_IO_CALL,    SK_IO_CALL,
+		SK_IO_ANSWER,  SK_IO_ANSWER,   SK_IO_CONNECT, SK_IO_OVERLAP,
+		SK_IO_JOIN,    SK_IO_OWN_CALL, SK_IO_DROP,    SK_IO_LAST,
 	};
 	u32 span = 4U << run % 6, goroutine = run & 8 ? random_below(seed, 4) : 0;
 

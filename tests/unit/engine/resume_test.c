@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Tracing stops, and resumes, at each step of an exchange that has no client or server by nature. */
+/*
+ * Tracing stops, and resumes, at each step of an exchange that has no client or server
+ * by nature.
+ */
 #include "audit.h"
 
 #define EXCHANGES	5

@@ -21,7 +21,8 @@ static bool tier_matches(const struct condition *condition, const struct sketch_
 	char escaped[SK_ESCAPED(SKETCH_CGROUP_LEN)];
 	struct words name = tier_name(tier);
 
-	sk_escape(escaped, sizeof(escaped), condition->kind == WHERE_TIER ? name.text : tier->cgroup);
+	sk_escape(escaped, sizeof(escaped),
+		  condition->kind == WHERE_TIER ? name.text : tier->cgroup);
 	if (condition->kind == WHERE_TIER)
 		return !strcmp(escaped, condition->name) || !strcmp(name.text, condition->name) ||
 		       !strcmp(tier->name, condition->name);

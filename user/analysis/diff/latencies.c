@@ -80,8 +80,9 @@ static void learn(struct latencies *latencies, struct route *route, const struct
 	for (unsigned int i = 0; i < head->nr_stages; i++) {
 		__u16 tier = head->stages[i].tier;
 
-		route->stages[i] = map_get(&route->shape->stages, text_key(tier_name(&tiers[tier]).text),
-					   sizeof(struct named_stage));
+		route->stages[i] =
+			map_get(&route->shape->stages, text_key(tier_name(&tiers[tier]).text),
+				sizeof(struct named_stage));
 		route->stages[i]->tier = tier;
 	}
 }

@@ -72,7 +72,8 @@ static __u16 tier_by_name(struct fold *fold, __u16 tier)
 
 	if (tier < SKETCH_FIXED_TIERS || fold->stands_for[tier])
 		return fold->stands_for[tier] ?: tier;
-	name = map_get(&fold->names, text_key(tier_name(&fold->capture->tiers[tier]).text), sizeof(*name));
+	name = map_get(&fold->names, text_key(tier_name(&fold->capture->tiers[tier]).text),
+		       sizeof(*name));
 	name->tier = name->tier ?: tier;
 	fold->stands_for[tier] = name->tier;
 	return name->tier;

@@ -39,8 +39,9 @@ static bool is_servers(const struct sketch_message *message)
 static int end_order(const struct sketch_message *a, const struct sketch_message *b)
 {
 	if (a->client_isn || a->server_isn || b->client_isn || b->server_isn)
-		return compare(a->client_isn, b->client_isn) ?: compare(a->server_isn, b->server_isn) ?:
-		       compare(is_servers(a), is_servers(b));
+		return compare(a->client_isn, b->client_isn)	     ?:
+			       compare(a->server_isn, b->server_isn) ?:
+			       compare(is_servers(a), is_servers(b));
 	return compare(a->own_port, b->own_port) ?: compare(a->peer_port, b->peer_port) ?:
 	       memcmp(a->own_address, b->own_address, sizeof(a->own_address)) ?:
 	       memcmp(a->peer_address, b->peer_address, sizeof(a->peer_address));
@@ -91,7 +92,8 @@ static void agree_on_names(const struct hosts *hosts)
 	for (unsigned int host = 0; host < hosts->count; host++) {
 		const struct capture *capture = hosts->hosts[host].capture;
 
-		by_address |= capture->nr_messages && capture->messages->header.size < sizeof(*capture->messages);
+		by_address |= capture->nr_messages &&
+			      capture->messages->header.size < sizeof(*capture->messages);
 	}
 	for (unsigned int host = 0; by_address && host < hosts->count; host++) {
 		const struct capture *capture = hosts->hosts[host].capture;
@@ -199,8 +201,11 @@ static struct sighting **find_read(const struct matcher *matcher, const struct s
 {
 	struct sketch_message mirror = {
 		.header.flags = is_servers(send) ? 0 : SKETCH_MESSAGE_SERVER,
-		.own_port = send->peer_port, .peer_port = send->own_port, .sequence = send->sequence,
-		.client_isn = send->client_isn, .server_isn = send->server_isn,
+		.own_port = send->peer_port,
+		.peer_port = send->own_port,
+		.sequence = send->sequence,
+		.client_isn = send->client_isn,
+		.server_isn = send->server_isn,
 	};
 	struct sighting *wanted = &(struct sighting){ .message = &mirror };
 
