@@ -35,3 +35,7 @@ check "0.1.0: is diagnosed" exits 0 'slow-stage: n.x1b' why "$released"
 for command in clusters sched stats use mine; do
 	check "0.1.0: $command reads it" exits 0 '"complete": true' $command "$released" --json
 done
+
+# The first release did not count calls. Its client made 45 requests, each through every tier.
+check "v1: calls are counted" holds '.shapes[0] | [.tiers[].calls] == [0, 45, 45]' \
+	tests/captures/hosts/1/link.sketch

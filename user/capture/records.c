@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/util.h"
 #include "capture/records.h"
+#include "engine/members.h"
 
 struct record {
 	struct sketch_header header;
@@ -171,6 +172,18 @@ static bool add_members(struct capture *capture, const struct record *record, un
 	return true;
 }
 
+/* The first release left the count out, so it is always taken from the slices. */
+static void count_calls(const struct capture *capture, struct sketch *sketch)
+{
+	struct sketch_sketch *head = &sketch->head;
+
+	for (unsigned int i = 0; i < head->nr_stages; i++)
+		head->stages[i].calls = 0;
+	for (size_t i = sketch->first_slice; i < capture->nr_slices; i++)
+		head->stages[stage_of(head, capture->slices[i].tier)].calls +=
+			sk_slice_calls(&capture->slices[i]);
+}
+
 static bool add_sketch(struct capture *capture, const struct record *record)
 {
 	static const struct sketch_slice no_slice;
@@ -190,9 +203,11 @@ static bool add_sketch(struct capture *capture, const struct record *record)
 			return false;
 		map_tier(capture, &head->stages[i].tier);
 	}
-	if (!(capture->visitor && capture->visitor->heads_only) &&
-	    !add_members(capture, record, head->nr_members))
-		return false;
+	if (!(capture->visitor && capture->visitor->heads_only)) {
+		if (!add_members(capture, record, head->nr_members))
+			return false;
+		count_calls(capture, &sketch);
+	}
 	head->header.flags &= ~SKETCH_PROVISIONAL;
 	count_sample(capture, head);
 	sketch.nr_slices = capture->nr_slices - sketch.first_slice;
