@@ -236,7 +236,8 @@ static noinline void receive_any(struct sk_cpu *cpu, struct sk_thread *t,
 		if (m)
 			sk_channel_forget(cpu, m);
 		sk_slice_take_stray(cpu, t, now);
-		resumed = channel->resumed - 1;
+		/* Until the probe on entries is on, many reads can be seen, and no write. */
+		resumed = channel->resumed - !!sk_channel_newest(channel);
 	} else if (unlikely(!m)) {
 		cpu->counters[SK_UNLINKED]++;
 		sk_slice_take_unlinked(cpu, t, sk_cpu_new_sketch(cpu), ref, now);

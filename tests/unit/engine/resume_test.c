@@ -53,16 +53,11 @@ static void begin(enum sketch_kind kind, enum step last, enum step unseen)
 	resume_tracing();
 }
 
-/*
- * A read that began just before the probe on entries came on is missed, though it ends later.
- * @missed is its step, after the @first that is seen, or ASK for none.
- */
-static void resume_at(enum step first, enum step missed)
+/* Ends the run. No sketch may begin at the server. Returns how many begin at the client. */
+static unsigned int count_exchanges(void)
 {
-	unsigned int right = 0, swapped = 0;
+	unsigned int right = 0;
 
-	for (unsigned int i = 0; i < STEPS * (1 + EXCHANGES); i++)
-		play(i % STEPS, i >= first && !(missed && i == missed));
 	await(server, end_for(TAKE));
 	stop();
 	for (u32 i = 0; i < machine.nr_results; i++) {
@@ -70,15 +65,25 @@ static void resume_at(enum step first, enum step missed)
 
 		if ((sketch->header.flags & SKETCH_NO_SAMPLE) || sketch->nr_stages < 2)
 			continue;
-		swapped += sketch->stages[0].tier != CLIENT;
+		assert_int_equal(sketch->stages[0].tier, CLIENT);
 		right += sketch->stages[1].tier == FRONT;
 	}
-	assert_int_equal(swapped, 0);
-	if (missed)
-		assert_in_range(right, EXCHANGES - 1, EXCHANGES);
-	else
-		assert_int_equal(right, EXCHANGES + (first == ASK));
 	halt();
+	return right;
+}
+
+/*
+ * A read that began just before the probe on entries came on is missed, though it ends later.
+ * @missed is its step, after the @first that is seen, or ASK for none.
+ */
+static void resume_at(enum step first, enum step missed)
+{
+	for (unsigned int i = 0; i < STEPS * (1 + EXCHANGES); i++)
+		play(i % STEPS, i >= first && !(missed && i == missed));
+	if (missed)
+		assert_in_range(count_exchanges(), EXCHANGES - 1, EXCHANGES);
+	else
+		assert_int_equal(count_exchanges(), EXCHANGES + (first == ASK));
 }
 
 static void resume_everywhere(enum step last, enum step unseen)
@@ -116,12 +121,25 @@ static void the_direction_of_pipes_holds_after_two_spoilt_exchanges(void **state
 	resume_at(ASK, ASK);
 }
 
+/* The probe on exits comes on first. Until the other does, reads that block are seen, and no write. */
+static void the_direction_holds_while_only_reads_are_seen(void **state)
+{
+	for (unsigned int run = 0; run < 2 * STEPS; run++) {
+		begin(run / STEPS ? SKETCH_KIND_UNIX : SKETCH_KIND_PIPE, HEAR, STEPS);
+		for (unsigned int i = 0; i < (21 + EXCHANGES) * STEPS; i++)
+			play(i % STEPS, i >= 20 * STEPS + run % STEPS || i % STEPS == TAKE ||
+					i % STEPS == HEAR);
+		assert_in_range(count_exchanges(), EXCHANGES - 1, EXCHANGES + 1);
+	}
+}
+
 int main(void)
 {
 	static const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_direction_holds_wherever_tracing_stops_and_resumes),
 		cmocka_unit_test(the_direction_holds_after_a_last_read_of_an_unseen_write),
 		cmocka_unit_test(the_direction_of_pipes_holds_after_two_spoilt_exchanges),
+		cmocka_unit_test(the_direction_holds_while_only_reads_are_seen),
 	};
 
 	return cmocka_run_group_tests_name("resume", tests, NULL, NULL);
