@@ -7,7 +7,8 @@
 #define LEAST_MARGIN	4
 #define MORE_MARGIN	10
 #define LOOP_MARGIN	12
-/* And by this, since a thread runs one goroutine after another, and their traces mislead. */
+/* No order checks a track outside a loop. Goroutines share threads, so their traces mislead. */
+#define THREAD_MARGIN	3
 #define GOROUTINE_MARGIN	8
 /* A service's shares are of about this many tracks. */
 #define MEMORY		32
@@ -222,8 +223,10 @@ static bool suffices(const struct sk_timeline *line, const struct sk_track *trac
 	if (sk_track_is_of_loop(track))
 		more = sk_track_is_traced(track, outputs) ? more / 4 :
 							    more + line->untraced * LOOP_MARGIN;
-	if (has_call_of_other_goroutine(track, outputs))
+	else if (has_call_of_other_goroutine(track, outputs))
 		more += GOROUTINE_MARGIN * SK_ALL_TRACKS;
+	else
+		more += THREAD_MARGIN * SK_ALL_TRACKS;
 	return margin >= LEAST_MARGIN + more / SK_ALL_TRACKS;
 }
 
