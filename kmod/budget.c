@@ -18,11 +18,11 @@
 #include "uapi/sketch.h"
 #include "upkeep.h"
 
-#define CHECK_NS	(100 * SK_MS)
+#define CHECK_NS	(100 * SKE_MS)
 /* Unspent credit fades in about this time, so that a quiet hour pays for no dear minute. */
-#define FADE_NS		(4 * SK_SECOND)
+#define FADE_NS		(4 * SKE_SECOND)
 /* A new budget starts with what one CPU earns in this time. */
-#define OPENING_NS	(250 * SK_MS)
+#define OPENING_NS	(250 * SKE_MS)
 /* A window must be able to pay for its own attaching and detaching this many times. */
 #define WINDOW_WORTH	4
 /* Patching the tracepoints in, or out, interrupts every other CPU about 100 times. */
@@ -41,7 +41,7 @@ static struct {
 	s64 drain_per_ms;	/* how fast the credit fell, when last tracing */
 	u64 switching_ns;	/* the cost of the last start and stop */
 	u64 checked_ns;
-	struct sk_cost checked;
+	struct ske_cost checked;
 } governor = {
 	.leases = LIST_HEAD_INIT(governor.leases),
 };
@@ -49,19 +49,19 @@ static struct {
 static s64 earned_by(u64 busy_ns)
 {
 	return mul_u64_u64_div_u64(busy_ns, governor.budget * SKETCH_BUDGET_AIM_PERCENT,
-				   SK_BUDGET_WHOLE * 100);
+				   SKE_BUDGET_WHOLE * 100);
 }
 
 static void update_credit(void)
 {
-	const struct sk_cost *old = &governor.checked;
-	struct sk_cost cost = sk_cost_read();
+	const struct ske_cost *old = &governor.checked;
+	struct ske_cost cost = ske_cost_read();
 	u64 now = ktime_get_ns(), passed = now - governor.checked_ns;
 	s64 drain = cost.own_ns - old->own_ns + cost.readers_ns - old->readers_ns -
-		    earned_by(max(sk_elapsed(old->busy_ns, cost.busy_ns), passed));
+		    earned_by(max(ske_elapsed(old->busy_ns, cost.busy_ns), passed));
 
-	if (sk_tracer.state == SK_TRACING) {
-		governor.drain_per_ms = div64_s64(drain, div_u64(passed, SK_MS) + 1);
+	if (ske_tracer.state == SKE_TRACING) {
+		governor.drain_per_ms = div64_s64(drain, div_u64(passed, SKE_MS) + 1);
 		if (governor.credit_ns > 0)
 			drain += mul_u64_u64_div_u64(governor.credit_ns, min(passed, FADE_NS), FADE_NS);
 	}
@@ -73,29 +73,29 @@ static void update_credit(void)
 /* Returns what that cost. */
 static u64 switch_tracing(bool on)
 {
-	struct sk_stopwatch watch = sk_stopwatch_start();
+	struct ske_stopwatch watch = ske_stopwatch_start();
 	u64 elsewhere_ns = PATCH_NS * (num_online_cpus() - 1);
 
 	if (on)
-		sk_tracer_start();
+		ske_tracer_start();
 	else
-		sk_tracer_stop(SK_PAUSED);
-	sk_cost_add_own(elsewhere_ns);
-	return sk_stopwatch_read(&watch) + elsewhere_ns;
+		ske_tracer_stop(SKE_PAUSED);
+	ske_cost_add_own(elsewhere_ns);
+	return ske_stopwatch_read(&watch) + elsewhere_ns;
 }
 
 static long until_credit_ends(void)
 {
 	u64 ns = CHECK_NS;
 
-	if (governor.drain_per_ms > 0 && governor.budget < SK_BUDGET_WHOLE)
-		ns = min(ns, div64_u64(max(governor.credit_ns, 0LL), governor.drain_per_ms) * SK_MS);
+	if (governor.drain_per_ms > 0 && governor.budget < SKE_BUDGET_WHOLE)
+		ns = min(ns, div64_u64(max(governor.credit_ns, 0LL), governor.drain_per_ms) * SKE_MS);
 	return nsecs_to_jiffies(ns) + 1;
 }
 
 static bool can_pay(s64 ns)
 {
-	return governor.credit_ns >= ns || governor.budget == SK_BUDGET_WHOLE;
+	return governor.credit_ns >= ns || governor.budget == SKE_BUDGET_WHOLE;
 }
 
 static void open_account(void)
@@ -103,7 +103,7 @@ static void open_account(void)
 	governor.credit_ns = earned_by(OPENING_NS);
 	governor.drain_per_ms = 0;
 	governor.switching_ns = 0;
-	governor.checked = sk_cost_read();
+	governor.checked = ske_cost_read();
 	governor.checked_ns = ktime_get_ns();
 }
 
@@ -112,10 +112,10 @@ static u64 heed_leases(void)
 {
 	u64 now = ktime_get_ns(), left_ns = 0;
 	unsigned int budget = governor.own_budget;
-	const struct sk_lease *lease;
+	const struct ske_lease *lease;
 
 	list_for_each_entry_reverse(lease, &governor.leases, list) {
-		left_ns = max(left_ns, sk_elapsed(now, lease->held_until_ns));
+		left_ns = max(left_ns, ske_elapsed(now, lease->held_until_ns));
 		if (lease->has_budget)
 			budget = lease->budget;
 	}
@@ -133,26 +133,26 @@ static u64 heed_leases(void)
 /* Returns the jiffies until the next call. A resumption that fails is tried again. */
 static long govern(void)
 {
-	u64 pause_ns = sk_params.pause_ms * SK_MS, held_ns = heed_leases();
+	u64 pause_ns = ske_params.pause_ms * SKE_MS, held_ns = heed_leases();
 
 	/* The first stitcher, which sees the need, must stay free to drain the rings. */
-	if (sk_tracer.state == SK_TRACING && sk_upkeep_must_grow()) {
-		sk_tracer_stop(SK_PAUSED);
-		sk_tracer_start();
+	if (ske_tracer.state == SKE_TRACING && ske_upkeep_must_grow()) {
+		ske_tracer_stop(SKE_PAUSED);
+		ske_tracer_start();
 	}
-	if (sk_tracer.state == SK_STOPPED || !governor.budget || held_ns) {
-		if (sk_tracer.state == SK_PAUSED && sk_tracer_start())
+	if (ske_tracer.state == SKE_STOPPED || !governor.budget || held_ns) {
+		if (ske_tracer.state == SKE_PAUSED && ske_tracer_start())
 			return HZ;
 		return held_ns ? nsecs_to_jiffies(held_ns) + 1 : MAX_SCHEDULE_TIMEOUT;
 	}
 	update_credit();
-	if (sk_tracer.state == SK_TRACING) {
+	if (ske_tracer.state == SKE_TRACING) {
 		if (can_pay(1))
 			return until_credit_ends();
 		governor.switching_ns += switch_tracing(false);
 		return nsecs_to_jiffies(pause_ns) + 1;
 	}
-	if (ktime_get_ns() - sk_tracer.changed_ns < pause_ns ||
+	if (ktime_get_ns() - ske_tracer.changed_ns < pause_ns ||
 	    !can_pay(WINDOW_WORTH * governor.switching_ns))
 		return nsecs_to_jiffies(pause_ns / 2) + 1;
 	governor.switching_ns = switch_tracing(true);
@@ -166,12 +166,12 @@ static int run_governor(void *unused)
 
 	while (!kthread_should_stop()) {
 		runtime_ns = READ_ONCE(current->se.sum_exec_runtime);
-		sk_cost_add_own(runtime_ns - charged_ns);
+		ske_cost_add_own(runtime_ns - charged_ns);
 		charged_ns = runtime_ns;
-		mutex_lock(&sk_tracer.lock);
+		mutex_lock(&ske_tracer.lock);
 		WRITE_ONCE(governor.changed, false);
 		timeout = govern();
-		mutex_unlock(&sk_tracer.lock);
+		mutex_unlock(&ske_tracer.lock);
 		set_current_state(TASK_IDLE);
 		if (!READ_ONCE(governor.changed) && !kthread_should_stop())
 			schedule_timeout(timeout);
@@ -181,9 +181,9 @@ static int run_governor(void *unused)
 }
 
 /* Have the governor look again. */
-void sk_budget_kick(void)
+void ske_budget_kick(void)
 {
-	lockdep_assert_held(&sk_tracer.lock);
+	lockdep_assert_held(&ske_tracer.lock);
 	heed_leases();
 	WRITE_ONCE(governor.changed, true);
 	if (governor.task)
@@ -191,9 +191,9 @@ void sk_budget_kick(void)
 }
 
 /* The operator has the last word, so this overrules the budgets of the present leases. */
-void sk_budget_set(unsigned int hundredths)
+void ske_budget_set(unsigned int hundredths)
 {
-	struct sk_lease *lease;
+	struct ske_lease *lease;
 
 	list_for_each_entry(lease, &governor.leases, list) {
 		lease->overruled |= lease->has_budget;
@@ -203,42 +203,42 @@ void sk_budget_set(unsigned int hundredths)
 }
 
 /* Begin the account afresh, and with @figures the time held too. */
-void sk_budget_restart(bool figures)
+void ske_budget_restart(bool figures)
 {
-	sk_budget_kick();
+	ske_budget_kick();
 	open_account();
 	if (figures)
 		governor.held_ns = 0;
 }
 
-unsigned int sk_budget_get(void)
+unsigned int ske_budget_get(void)
 {
 	return governor.budget;
 }
 
-bool sk_budget_is_held(void)
+bool ske_budget_is_held(void)
 {
 	return governor.held_since_ns;
 }
 
-u64 sk_budget_held_ns(void)
+u64 ske_budget_held_ns(void)
 {
 	return governor.held_ns + (governor.held_since_ns ? ktime_get_ns() - governor.held_since_ns : 0);
 }
 
-/* For the next SK_HOLD_NS tracing does not pause, whatever it costs. */
-int sk_lease_hold(struct sk_lease *lease)
+/* For the next SKE_HOLD_NS tracing does not pause, whatever it costs. */
+int ske_lease_hold(struct ske_lease *lease)
 {
-	lease->held_until_ns = ktime_get_ns() + SK_HOLD_NS;
+	lease->held_until_ns = ktime_get_ns() + SKE_HOLD_NS;
 	if (list_empty(&lease->list))
 		list_add(&lease->list, &governor.leases);
 	/* Else the governor will look when the last hold would have lapsed. */
 	if (governor.budget && !governor.held_since_ns)
-		sk_budget_kick();
-	return sk_tracer.state == SK_PAUSED ? sk_tracer_start() : 0;
+		ske_budget_kick();
+	return ske_tracer.state == SKE_PAUSED ? ske_tracer_start() : 0;
 }
 
-int sk_lease_budget(struct sk_lease *lease, unsigned int hundredths)
+int ske_lease_budget(struct ske_lease *lease, unsigned int hundredths)
 {
 	if (lease->overruled)
 		return -ESTALE;
@@ -246,19 +246,19 @@ int sk_lease_budget(struct sk_lease *lease, unsigned int hundredths)
 		list_move(&lease->list, &governor.leases);
 	lease->has_budget = true;
 	lease->budget = hundredths;
-	sk_budget_kick();
+	ske_budget_kick();
 	return 0;
 }
 
-void sk_lease_end(struct sk_lease *lease)
+void ske_lease_end(struct ske_lease *lease)
 {
 	list_del_init(&lease->list);
-	sk_budget_kick();
-	if (!governor.budget && sk_tracer.state == SK_PAUSED)
-		sk_tracer_start();
+	ske_budget_kick();
+	if (!governor.budget && ske_tracer.state == SKE_PAUSED)
+		ske_tracer_start();
 }
 
-int sk_budget_init(void)
+int ske_budget_init(void)
 {
 	struct task_struct *task = kthread_run(run_governor, NULL, "sketchd/budget");
 
@@ -266,19 +266,19 @@ int sk_budget_init(void)
 		return PTR_ERR(task);
 	/* The load that it guards must not keep it from its work. */
 	set_user_nice(task, MIN_NICE);
-	mutex_lock(&sk_tracer.lock);
+	mutex_lock(&ske_tracer.lock);
 	governor.task = task;
-	mutex_unlock(&sk_tracer.lock);
+	mutex_unlock(&ske_tracer.lock);
 	return 0;
 }
 
 /* The first stitcher may still kick. */
-void sk_budget_exit(void)
+void ske_budget_exit(void)
 {
 	struct task_struct *task = governor.task;
 
-	mutex_lock(&sk_tracer.lock);
+	mutex_lock(&ske_tracer.lock);
 	governor.task = NULL;
-	mutex_unlock(&sk_tracer.lock);
+	mutex_unlock(&ske_tracer.lock);
 	kthread_stop(task);
 }

@@ -1,17 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The overhead budget, in hundredths of a percent. 0 is none. */
-#ifndef SK_BUDGET_H
-#define SK_BUDGET_H
+#ifndef SKE_BUDGET_H
+#define SKE_BUDGET_H
 
 #include <linux/list.h>
 
 #include "engine/shim.h"
 
 /* A hold that is not renewed in this time lapses, as its process may be suspended. */
-#define SK_HOLD_NS	(2 * SK_SECOND)
+#define SKE_HOLD_NS	(2 * SKE_SECOND)
 
 /* What one open file has asked of the budget. */
-struct sk_lease {
+struct ske_lease {
 	struct list_head list;
 	u64 held_until_ns;
 	unsigned int budget;
@@ -19,24 +19,24 @@ struct sk_lease {
 	bool overruled;		/* by a later write to the control file */
 };
 
-static inline void sk_lease_init(struct sk_lease *lease)
+static inline void ske_lease_init(struct ske_lease *lease)
 {
-	*lease = (struct sk_lease){ .list = LIST_HEAD_INIT(lease->list) };
+	*lease = (struct ske_lease){ .list = LIST_HEAD_INIT(lease->list) };
 }
 
-int sk_budget_init(void);
-void sk_budget_exit(void);
+int ske_budget_init(void);
+void ske_budget_exit(void);
 
 /* The rest need the tracer's lock. */
-void sk_budget_set(unsigned int hundredths);
-void sk_budget_kick(void);
-void sk_budget_restart(bool figures);
-unsigned int sk_budget_get(void);
-bool sk_budget_is_held(void);
-u64 sk_budget_held_ns(void);
+void ske_budget_set(unsigned int hundredths);
+void ske_budget_kick(void);
+void ske_budget_restart(bool figures);
+unsigned int ske_budget_get(void);
+bool ske_budget_is_held(void);
+u64 ske_budget_held_ns(void);
 
-int sk_lease_hold(struct sk_lease *lease);
-int sk_lease_budget(struct sk_lease *lease, unsigned int hundredths);
-void sk_lease_end(struct sk_lease *lease);
+int ske_lease_hold(struct ske_lease *lease);
+int ske_lease_budget(struct ske_lease *lease, unsigned int hundredths);
+void ske_lease_end(struct ske_lease *lease);
 
 #endif

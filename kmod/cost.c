@@ -26,28 +26,29 @@ static u64 busy_ns(void)
 	return total;
 }
 
-struct sk_cost sk_cost_read(void)
+struct ske_cost ske_cost_read(void)
 {
-	return (struct sk_cost) {
-		.own_ns = sk_probes_metered_ns() + sk_workers_runtime_ns() + atomic64_read(&own_ns),
+	return (struct ske_cost){
+		.own_ns =
+			ske_probes_metered_ns() + ske_workers_runtime_ns() + atomic64_read(&own_ns),
 		.readers_ns = atomic64_read(&readers_ns),
 		.busy_ns = busy_ns(),
 	};
 }
 
-void sk_cost_add_own(u64 ns)
+void ske_cost_add_own(u64 ns)
 {
 	atomic64_add(ns, &own_ns);
 }
 
-void sk_cost_add_reader(u64 ns)
+void ske_cost_add_reader(u64 ns)
 {
 	atomic64_add(ns, &readers_ns);
 }
 
-struct sk_stopwatch sk_stopwatch_start(void)
+struct ske_stopwatch ske_stopwatch_start(void)
 {
-	return (struct sk_stopwatch) {
+	return (struct ske_stopwatch) {
 		.clock_ns = ktime_get_ns(),
 		.runtime_ns = READ_ONCE(current->se.sum_exec_runtime),
 		.switches = READ_ONCE(current->nvcsw) + READ_ONCE(current->nivcsw),
@@ -55,9 +56,9 @@ struct sk_stopwatch sk_stopwatch_start(void)
 }
 
 /* The scheduler only adds up a task's time at ticks and switches, so prefer the clock. */
-u64 sk_stopwatch_read(const struct sk_stopwatch *watch)
+u64 ske_stopwatch_read(const struct ske_stopwatch *watch)
 {
-	struct sk_stopwatch now = sk_stopwatch_start();
+	struct ske_stopwatch now = ske_stopwatch_start();
 
 	if (now.switches == watch->switches)
 		return now.clock_ns - watch->clock_ns;

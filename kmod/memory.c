@@ -10,24 +10,24 @@ static atomic_long_t allocated;
 /* The size of each table, by its first page. */
 static DEFINE_XARRAY(sizes);
 
-void sk_memory_add(size_t bytes)
+void ske_memory_add(size_t bytes)
 {
 	atomic_long_add(bytes, &allocated);
 }
 
-size_t sk_memory_bytes(void)
+size_t ske_memory_bytes(void)
 {
 	return atomic_long_read(&allocated);
 }
 
-void *sk_zalloc_node(size_t bytes, int node)
+void *ske_zalloc_node(size_t bytes, int node)
 {
 	size_t limit = totalram_pages() / 4 * PAGE_SIZE;
 	void *memory;
 
 	bytes = PAGE_ALIGN(bytes);
 	/* Tables that large would be had by reclaim, or from the OOM killer. */
-	if (sk_memory_bytes() + bytes > limit || bytes / PAGE_SIZE > (size_t)si_mem_available() / 2) {
+	if (ske_memory_bytes() + bytes > limit || bytes / PAGE_SIZE > (size_t)si_mem_available() / 2) {
 		pr_err_once("the tables may take a quarter of the memory (%zu MiB) if that is free\n",
 			    limit >> 20);
 		return NULL;
@@ -40,16 +40,16 @@ void *sk_zalloc_node(size_t bytes, int node)
 		vfree(memory);
 		return NULL;
 	}
-	sk_memory_add(bytes);
+	ske_memory_add(bytes);
 	return memory;
 }
 
-void *sk_zalloc(size_t count, size_t size)
+void *ske_zalloc(size_t count, size_t size)
 {
-	return sk_zalloc_node(count * size, NUMA_NO_NODE);
+	return ske_zalloc_node(count * size, NUMA_NO_NODE);
 }
 
-void sk_zfree(void *memory)
+void ske_zfree(void *memory)
 {
 	if (!memory)
 		return;
@@ -58,7 +58,7 @@ void sk_zfree(void *memory)
 }
 
 /* A store that failed may have left nodes behind. */
-void sk_memory_exit(void)
+void ske_memory_exit(void)
 {
 	xa_destroy(&sizes);
 }

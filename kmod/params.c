@@ -20,7 +20,7 @@
 #define BYTES_PER_THREAD	2560
 #define MEMORY_PARTS		16
 
-struct sk_params sk_params __read_mostly = {
+struct ske_params ske_params __read_mostly = {
 	.tiers = 4096,
 	.shapes = 256,
 	.ring_kb = 512,
@@ -60,7 +60,7 @@ static const struct kernel_param_ops range_ops = {
 };
 
 #define RANGED(name, least, most, what)							\
-	static struct bounds name##_range = { &sk_params.name, least, most };		\
+	static struct bounds name##_range = { &ske_params.name, least, most };		\
 	module_param_cb(name, &range_ops, &name##_range, 0444);				\
 	MODULE_PARM_DESC(name, what " (" #least "-" #most ")")
 
@@ -77,11 +77,11 @@ RANGED(stitchers, 0, 64, "Stitcher threads, or 0 for one to every 16 online CPUs
 RANGED(max_age_ms, 1000, 3600000, "The age cap of a sketch");
 RANGED(pause_ms, 100, 600000, "The shortest pause under a budget");
 
-module_param_string(without, sk_params.without, sizeof(sk_params.without), 0444);
+module_param_string(without, ske_params.without, sizeof(ske_params.without), 0444);
 MODULE_PARM_DESC(without, "Features to leave off: faults,signals,timers,devices,renames");
 
 /* As they were given; 0 where they were not. */
-static struct sk_sizes given;
+static struct ske_sizes given;
 
 static unsigned int stitchers_for(unsigned int cpus)
 {
@@ -100,34 +100,34 @@ static unsigned int places_for_threads(void)
 }
 
 /* The sizes that the machine calls for now. None is less than it is. */
-struct sk_sizes sk_params_fit(void)
+struct ske_sizes ske_params_fit(void)
 {
 	unsigned int places = max(places_for_threads(), LEAST_PLACES);
-	unsigned int stitchers = max(stitchers_for(num_online_cpus()), sk_params.stitchers);
+	unsigned int stitchers = max(stitchers_for(num_online_cpus()), ske_params.stitchers);
 	unsigned int share = max(places / stitchers, LEAST_PLACES);
 
-	return (struct sk_sizes) {
-		.threads = given.threads ?: max(places, sk_params.threads),
-		.objects = given.objects ?: max(places, sk_params.objects),
-		.edges = given.edges ?: max(share, sk_params.edges),
-		.pending = given.pending ?: max(share, sk_params.pending),
+	return (struct ske_sizes) {
+		.threads = given.threads ?: max(places, ske_params.threads),
+		.objects = given.objects ?: max(places, ske_params.objects),
+		.edges = given.edges ?: max(share, ske_params.edges),
+		.pending = given.pending ?: max(share, ske_params.pending),
 		.stitchers = stitchers,
 	};
 }
 
-void sk_params_settle(void)
+void ske_params_settle(void)
 {
 	unsigned int *sizes[] = {
-		&sk_params.threads, &sk_params.objects, &sk_params.tiers, &sk_params.shapes,
-		&sk_params.edges, &sk_params.pending, &sk_params.ring_kb, &sk_params.stream_kb,
-		&sk_params.trace_kb, &sk_params.stitchers,
+		&ske_params.threads, &ske_params.objects, &ske_params.tiers, &ske_params.shapes,
+		&ske_params.edges, &ske_params.pending, &ske_params.ring_kb, &ske_params.stream_kb,
+		&ske_params.trace_kb, &ske_params.stitchers,
 	};
 	unsigned int i;
 
 	for (i = 0; i < ARRAY_SIZE(sizes); i++)
 		if (*sizes[i])
 			*sizes[i] = roundup_pow_of_two(*sizes[i]);
-	given = sk_params.sizes;
-	sk_params.sizes = sk_params_fit();
-	sk_params.most_stitchers = stitchers_for(num_possible_cpus());
+	given = ske_params.sizes;
+	ske_params.sizes = ske_params_fit();
+	ske_params.most_stitchers = stitchers_for(num_possible_cpus());
 }

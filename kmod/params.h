@@ -1,20 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef SK_PARAMS_H
-#define SK_PARAMS_H
+#ifndef SKE_PARAMS_H
+#define SKE_PARAMS_H
 
 /* Those that follow the machine, unless they were given. They grow under the tracer's lock. */
-#define SK_SIZES	unsigned int threads, objects, edges, pending, stitchers
+#define SKE_SIZES	unsigned int threads, objects, edges, pending, stitchers
 
-struct sk_sizes {
-	SK_SIZES;
+struct ske_sizes {
+	SKE_SIZES;
 };
 
-/* The module's parameters. The sizes are powers of two after sk_params_settle(). */
-struct sk_params {
+/* The module's parameters. The sizes are powers of two after ske_params_settle(). */
+struct ske_params {
 	union {
-		struct sk_sizes sizes;
+		struct ske_sizes sizes;
 		struct {
-			SK_SIZES;
+			SKE_SIZES;
 		};
 	};
 	unsigned int most_stitchers;
@@ -22,9 +22,9 @@ struct sk_params {
 	char without[64];
 };
 
-extern struct sk_params sk_params;
+extern struct ske_params ske_params;
 
-void sk_params_settle(void);
-struct sk_sizes sk_params_fit(void);
+void ske_params_settle(void);
+struct ske_sizes ske_params_fit(void);
 
 #endif

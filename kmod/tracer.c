@@ -14,44 +14,44 @@
 /* This many threads' slices fit into a quarter of the default ring. */
 #define THREADS_PER_DRAIN	512
 
-struct sk_tracer sk_tracer = {
-	.lock = __MUTEX_INITIALIZER(sk_tracer.lock),
+struct ske_tracer ske_tracer = {
+	.lock = __MUTEX_INITIALIZER(ske_tracer.lock),
 };
 
-static struct sk_cost cost_until(const struct sk_cost *now)
+static struct ske_cost cost_until(const struct ske_cost *now)
 {
-	const struct sk_cost *then = &sk_tracer.cost_at_change;
-	struct sk_cost cost = sk_tracer.cost;
+	const struct ske_cost *then = &ske_tracer.cost_at_change;
+	struct ske_cost cost = ske_tracer.cost;
 
-	if (sk_tracer.state != SK_STOPPED) {
+	if (ske_tracer.state != SKE_STOPPED) {
 		cost.own_ns += now->own_ns - then->own_ns;
 		cost.readers_ns += now->readers_ns - then->readers_ns;
-		cost.busy_ns += sk_elapsed(then->busy_ns, now->busy_ns);
+		cost.busy_ns += ske_elapsed(then->busy_ns, now->busy_ns);
 	}
 	return cost;
 }
 
 /* Since the load or the last reset. */
-struct sk_cost sk_tracer_cost(void)
+struct ske_cost ske_tracer_cost(void)
 {
-	struct sk_cost now = sk_cost_read();
+	struct ske_cost now = ske_cost_read();
 
 	return cost_until(&now);
 }
 
-static u64 time_in(enum sk_tracer_state state)
+static u64 time_in(enum ske_tracer_state state)
 {
-	return sk_tracer.state == state ? ktime_get_ns() - sk_tracer.changed_ns : 0;
+	return ske_tracer.state == state ? ktime_get_ns() - ske_tracer.changed_ns : 0;
 }
 
-u64 sk_tracer_elapsed_ns(void)
+u64 ske_tracer_elapsed_ns(void)
 {
-	return sk_tracer.traced_ns + time_in(SK_TRACING);
+	return ske_tracer.traced_ns + time_in(SKE_TRACING);
 }
 
 static u64 paused_ns(void)
 {
-	return sk_tracer.paused_ns + time_in(SK_PAUSED);
+	return ske_tracer.paused_ns + time_in(SKE_PAUSED);
 }
 
 /* Tell the stream's readers that tracing has ended, or with @until_ns, that it begins again. */
@@ -59,94 +59,94 @@ static void tell_gap(u64 until_ns)
 {
 	struct sketch_gap gap = {
 		.header = { .type = SKETCH_REC_GAP, .size = sizeof(gap) },
-		.from_ns = sk_probes_ended_ns(),
+		.from_ns = ske_probes_ended_ns(),
 		.until_ns = until_ns,
 	};
 
-	sk_workers_tell(&gap.header);
+	ske_workers_tell(&gap.header);
 }
 
-static void set_state(enum sk_tracer_state state)
+static void set_state(enum ske_tracer_state state)
 {
-	struct sk_cost cost = sk_cost_read();
+	struct ske_cost cost = ske_cost_read();
 	u64 now = ktime_get_ns();
 
-	sk_tracer.cost = cost_until(&cost);
-	sk_tracer.cost_at_change = cost;
-	if (sk_tracer.state == SK_TRACING)
-		sk_tracer.traced_ns += now - sk_tracer.changed_ns;
-	else if (sk_tracer.state == SK_PAUSED)
-		sk_tracer.paused_ns += now - sk_tracer.changed_ns;
-	sk_tracer.changed_ns = now;
-	WRITE_ONCE(sk_tracer.state, state);
+	ske_tracer.cost = cost_until(&cost);
+	ske_tracer.cost_at_change = cost;
+	if (ske_tracer.state == SKE_TRACING)
+		ske_tracer.traced_ns += now - ske_tracer.changed_ns;
+	else if (ske_tracer.state == SKE_PAUSED)
+		ske_tracer.paused_ns += now - ske_tracer.changed_ns;
+	ske_tracer.changed_ns = now;
+	WRITE_ONCE(ske_tracer.state, state);
 }
 
-static void flush_threads(enum sk_flush how)
+static void flush_threads(enum ske_flush how)
 {
-	u32 step = min(sk_params.ring_kb / sk_params.stitchers, (u32)THREADS_PER_DRAIN), first;
+	u32 step = min(ske_params.ring_kb / ske_params.stitchers, (u32)THREADS_PER_DRAIN), first;
 
 	step = max(step, 16U);
-	for (first = 0; first < sk_params.threads; first += step)
-		if (sk_probes_flush_threads(first, min(step, sk_params.threads - first), how))
-			sk_workers_drain();
+	for (first = 0; first < ske_params.threads; first += step)
+		if (ske_probes_flush_threads(first, min(step, ske_params.threads - first), how))
+			ske_workers_drain();
 }
 
 /* Close the slices that have long been open, and see to the upkeep. Skipped while somebody else is at it. */
-void sk_tracer_sweep(void)
+void ske_tracer_sweep(void)
 {
-	if (!mutex_trylock(&sk_tracer.lock))
+	if (!mutex_trylock(&ske_tracer.lock))
 		return;
-	if (sk_tracer.state == SK_TRACING) {
-		flush_threads(SK_FLUSH_OLD);
-		sk_upkeep_mark();
-		sk_upkeep_tiers();
-		sk_probes_attach_late();
-		if (sk_upkeep_must_grow())
-			sk_budget_kick();
+	if (ske_tracer.state == SKE_TRACING) {
+		flush_threads(SKE_FLUSH_OLD);
+		ske_upkeep_mark();
+		ske_upkeep_tiers();
+		ske_probes_attach_late();
+		if (ske_upkeep_must_grow())
+			ske_budget_kick();
 	}
-	mutex_unlock(&sk_tracer.lock);
+	mutex_unlock(&ske_tracer.lock);
 }
 
 /* If it fails, the state stays as it was. */
-int sk_tracer_start(void)
+int ske_tracer_start(void)
 {
 	u64 began;
 	int error;
 
-	lockdep_assert_held(&sk_tracer.lock);
-	if (sk_tracer.state == SK_TRACING)
+	lockdep_assert_held(&ske_tracer.lock);
+	if (ske_tracer.state == SKE_TRACING)
 		return 0;
-	sk_upkeep_mark();
+	ske_upkeep_mark();
 	/* A window under a budget may be over before the first sweep. */
-	sk_upkeep_tiers();
-	if (sk_upkeep_must_grow())
-		sk_upkeep_grow();
+	ske_upkeep_tiers();
+	if (ske_upkeep_must_grow())
+		ske_upkeep_grow();
 	began = ktime_get_ns();
-	error = sk_probes_attach();
+	error = ske_probes_attach();
 	if (error) {
 		pr_warn_ratelimited("cannot attach the probes: error %d\n", error);
 		return error;
 	}
-	set_state(SK_TRACING);
+	set_state(SKE_TRACING);
 	tell_gap(began);
-	sk_workers_kick();
+	ske_workers_kick();
 	return 0;
 }
 
-void sk_tracer_stop(enum sk_tracer_state state)
+void ske_tracer_stop(enum ske_tracer_state state)
 {
-	bool tracing = sk_tracer.state == SK_TRACING;
+	bool tracing = ske_tracer.state == SKE_TRACING;
 
-	lockdep_assert_held(&sk_tracer.lock);
-	if (state == sk_tracer.state)
+	lockdep_assert_held(&ske_tracer.lock);
+	if (state == ske_tracer.state)
 		return;
 	set_state(state);
 	if (!tracing)
 		return;
-	sk_probes_detach();
-	sk_workers_drain();
-	flush_threads(SK_FLUSH_END);
-	sk_workers_finish();
+	ske_probes_detach();
+	ske_workers_drain();
+	flush_threads(SKE_FLUSH_END);
+	ske_workers_finish();
 	tell_gap(0);
 }
 
@@ -154,88 +154,88 @@ static void begin_figures(void)
 {
 	u64 now = ktime_get_ns();
 
-	sk_tracer.since_ns = now;
-	sk_tracer.changed_ns = now;
-	sk_tracer.marked_ns = (struct sk_marks){ now, now };
+	ske_tracer.since_ns = now;
+	ske_tracer.changed_ns = now;
+	ske_tracer.marked_ns = (struct ske_marks){ now, now };
 }
 
 /* Tracing must not be on. A stream's reader still needs the tiers that it has been told of. */
-void sk_tracer_reset(bool keep_tiers)
+void ske_tracer_reset(bool keep_tiers)
 {
-	lockdep_assert_held(&sk_tracer.lock);
-	sk_workers_reset();
-	sk_probes_reset(keep_tiers);
+	lockdep_assert_held(&ske_tracer.lock);
+	ske_workers_reset();
+	ske_probes_reset(keep_tiers);
 	begin_figures();
-	sk_tracer.traced_ns = 0;
-	sk_tracer.paused_ns = 0;
-	sk_tracer.cost = (struct sk_cost){};
+	ske_tracer.traced_ns = 0;
+	ske_tracer.paused_ns = 0;
+	ske_tracer.cost = (struct ske_cost){};
 }
 
 /* Make the first stitcher's tables hold all the work finished up to now. */
-void sk_tracer_sync(void)
+void ske_tracer_sync(void)
 {
-	struct sk_stopwatch watch = sk_stopwatch_start();
-	u64 began = ktime_get_ns(), traced = sk_tracer_elapsed_ns(), paused = paused_ns();
+	struct ske_stopwatch watch = ske_stopwatch_start();
+	u64 began = ktime_get_ns(), traced = ske_tracer_elapsed_ns(), paused = paused_ns();
 
-	lockdep_assert_held(&sk_tracer.lock);
-	if (sk_tracer.state != SK_STOPPED)
-		sk_upkeep_mark();
-	if (sk_tracer.state == SK_TRACING) {
-		sk_workers_drain();
-		sk_probes_flush_running();
-		flush_threads(SK_FLUSH_ALL);
-		sk_workers_drain();
+	lockdep_assert_held(&ske_tracer.lock);
+	if (ske_tracer.state != SKE_STOPPED)
+		ske_upkeep_mark();
+	if (ske_tracer.state == SKE_TRACING) {
+		ske_workers_drain();
+		ske_probes_flush_running();
+		flush_threads(SKE_FLUSH_ALL);
+		ske_workers_drain();
 	}
-	sk_workers_gather_for_view(began);
+	ske_workers_gather_for_view(began);
 	/* After "stop", the recent figures stay as they were. */
-	sk_tracer.recent_ns = sk_elapsed(sk_tracer.marked_ns.older,
-					 sk_tracer.state == SK_STOPPED ? sk_tracer.changed_ns :
-									 ktime_get_ns());
-	sk_tracer.coverage_ppm = paused ? mul_u64_u64_div_u64(traced, SK_PPM, traced + paused) : SK_PPM;
-	sk_cost_add_own(sk_stopwatch_read(&watch));
+	ske_tracer.recent_ns = ske_elapsed(ske_tracer.marked_ns.older,
+					   ske_tracer.state == SKE_STOPPED ? ske_tracer.changed_ns :
+									     ktime_get_ns());
+	ske_tracer.coverage_ppm = paused ? mul_u64_u64_div_u64(traced, SKE_PPM, traced + paused) : SKE_PPM;
+	ske_cost_add_own(ske_stopwatch_read(&watch));
 }
 
 /* The moment that the views describe. */
-u64 sk_tracer_now(void)
+u64 ske_tracer_now(void)
 {
-	return sk_tracer.state == SK_TRACING ? ktime_get_ns() : sk_probes_ended_ns();
+	return ske_tracer.state == SKE_TRACING ? ktime_get_ns() : ske_probes_ended_ns();
 }
 
 /* Sums without the writers' locks: each counter is one word. */
-void sk_tracer_counters(u64 counters[SK_COUNTERS])
+void ske_tracer_counters(u64 counters[SKE_COUNTERS])
 {
 	unsigned int i, j;
 
-	memset(counters, 0, SK_COUNTERS * sizeof(*counters));
-	for (j = 0; j < SK_COUNTERS; j++) {
-		for (i = 0; i < sk_params.stitchers; i++)
-			counters[j] += READ_ONCE(sk_workers[i].stitcher->counters[j]);
+	memset(counters, 0, SKE_COUNTERS * sizeof(*counters));
+	for (j = 0; j < SKE_COUNTERS; j++) {
+		for (i = 0; i < ske_params.stitchers; i++)
+			counters[j] += READ_ONCE(ske_workers[i].stitcher->counters[j]);
 		for_each_possible_cpu(i)
-			counters[j] += READ_ONCE(sk_probes_cpu(i)->counters[j]);
+			counters[j] += READ_ONCE(ske_probes_cpu(i)->counters[j]);
 	}
-	for (i = 0; i < sk_params.stitchers; i++)
-		counters[SK_SKETCHES] +=
-			sk_elapsed(READ_ONCE(sk_workers[i].stitcher->counters[SK_SKETCHES]),
-				   READ_ONCE(sk_workers[i].stitcher->shown_sketches));
-	counters[SK_LOST_BUDGET_NS] = paused_ns();
+	for (i = 0; i < ske_params.stitchers; i++)
+		counters[SKE_SKETCHES] +=
+			ske_elapsed(READ_ONCE(ske_workers[i].stitcher->counters[SKE_SKETCHES]),
+				    READ_ONCE(ske_workers[i].stitcher->shown_sketches));
+	counters[SKE_LOST_BUDGET_NS] = paused_ns();
 }
 
-int sk_tracer_init(void)
+int ske_tracer_init(void)
 {
 	int error;
 
-	mutex_lock(&sk_tracer.lock);
+	mutex_lock(&ske_tracer.lock);
 	begin_figures();
-	error = sk_tracer_start();
-	mutex_unlock(&sk_tracer.lock);
+	error = ske_tracer_start();
+	mutex_unlock(&ske_tracer.lock);
 	return error;
 }
 
-void sk_tracer_exit(void)
+void ske_tracer_exit(void)
 {
-	mutex_lock(&sk_tracer.lock);
-	if (sk_tracer.state == SK_TRACING)
-		sk_probes_detach();
-	set_state(SK_STOPPED);
-	mutex_unlock(&sk_tracer.lock);
+	mutex_lock(&ske_tracer.lock);
+	if (ske_tracer.state == SKE_TRACING)
+		ske_probes_detach();
+	set_state(SKE_STOPPED);
+	mutex_unlock(&ske_tracer.lock);
 }

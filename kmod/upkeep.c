@@ -9,69 +9,69 @@
 #include "upkeep.h"
 #include "workers.h"
 
-#define RETRY_NS	(60 * SK_SECOND)
+#define RETRY_NS	(60 * SKE_SECOND)
 
 /* Under the tracer's lock. */
 static bool must_renew;
 static u64 refused_until_ns;
 
 /* Nothing is added to the totals while tracing is off, so marks that fell due then can be late. */
-void sk_upkeep_mark(void)
+void ske_upkeep_mark(void)
 {
-	struct sk_marks *marks = &sk_tracer.marked_ns;
+	struct ske_marks *marks = &ske_tracer.marked_ns;
 	u64 now = ktime_get_ns();
 	unsigned int cpu;
 
-	lockdep_assert_held(&sk_tracer.lock);
-	if (now - marks->newer > 2 * SK_MARK_PERIOD_NS)
-		marks->newer = now - 2 * SK_MARK_PERIOD_NS;
-	while (now - marks->newer >= SK_MARK_PERIOD_NS) {
-		sk_workers_gather();
-		mutex_lock(&sk_workers[0].lock);
-		sk_shapes_mark(&sk_workers[0].stitcher->shapes);
-		sk_edges_mark(&sk_workers[0].stitcher->edges);
-		mutex_unlock(&sk_workers[0].lock);
+	lockdep_assert_held(&ske_tracer.lock);
+	if (now - marks->newer > 2 * SKE_MARK_PERIOD_NS)
+		marks->newer = now - 2 * SKE_MARK_PERIOD_NS;
+	while (now - marks->newer >= SKE_MARK_PERIOD_NS) {
+		ske_workers_gather();
+		mutex_lock(&ske_workers[0].lock);
+		ske_shapes_mark(&ske_workers[0].stitcher->shapes);
+		ske_edges_mark(&ske_workers[0].stitcher->edges);
+		mutex_unlock(&ske_workers[0].lock);
 		for_each_possible_cpu(cpu)
-			sk_probes_cpu_mark(cpu, now);
-		sk_marks_take(marks, marks->newer + SK_MARK_PERIOD_NS);
+			ske_probes_cpu_mark(cpu, now);
+		ske_marks_take(marks, marks->newer + SKE_MARK_PERIOD_NS);
 	}
 }
 
-void sk_upkeep_tiers(void)
+void ske_upkeep_tiers(void)
 {
 	unsigned int i;
 
-	lockdep_assert_held(&sk_tracer.lock);
+	lockdep_assert_held(&ske_tracer.lock);
 	/* A second time, for a probe that had found a tier just before it went. */
 	if (must_renew)
-		sk_tiers_renew();
-	must_renew = sk_tiers_are_crowded();
+		ske_tiers_renew();
+	must_renew = ske_tiers_are_crowded();
 	if (!must_renew)
 		return;
-	sk_tiers_forget_unused();
-	sk_tiers_renew();
-	for (i = 0; i < sk_params.stitchers; i++) {
-		mutex_lock(&sk_workers[i].lock);
-		sk_stitcher_forget(sk_workers[i].stitcher, sk_tier_is_gone);
-		mutex_unlock(&sk_workers[i].lock);
+	ske_tiers_forget_unused();
+	ske_tiers_renew();
+	for (i = 0; i < ske_params.stitchers; i++) {
+		mutex_lock(&ske_workers[i].lock);
+		ske_stitcher_forget(ske_workers[i].stitcher, ske_tier_is_gone);
+		mutex_unlock(&ske_workers[i].lock);
 	}
 }
 
 /* Has the machine outgrown the tables? */
-bool sk_upkeep_must_grow(void)
+bool ske_upkeep_must_grow(void)
 {
-	struct sk_sizes wanted = sk_params_fit();
+	struct ske_sizes wanted = ske_params_fit();
 
-	return memcmp(&wanted, &sk_params.sizes, sizeof(wanted)) && ktime_get_ns() >= refused_until_ns;
+	return memcmp(&wanted, &ske_params.sizes, sizeof(wanted)) && ktime_get_ns() >= refused_until_ns;
 }
 
 /* Tracing is off, and all is stitched. What cannot be had stays as it was. */
-void sk_upkeep_grow(void)
+void ske_upkeep_grow(void)
 {
-	struct sk_sizes wanted = sk_params_fit();
+	struct ske_sizes wanted = ske_params_fit();
 
-	lockdep_assert_held(&sk_tracer.lock);
-	if (sk_probes_grow(&wanted) || sk_workers_grow(&wanted)) {
+	lockdep_assert_held(&ske_tracer.lock);
+	if (ske_probes_grow(&wanted) || ske_workers_grow(&wanted)) {
 		pr_warn("no memory for larger tables; trying again in a minute\n");
 		refused_until_ns = ktime_get_ns() + RETRY_NS;
 	}

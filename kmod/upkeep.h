@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* These all need the tracer's lock, and may sleep. */
-#ifndef SK_UPKEEP_H
-#define SK_UPKEEP_H
+#ifndef SKE_UPKEEP_H
+#define SKE_UPKEEP_H
 
 #include <linux/types.h>
 
-void sk_upkeep_mark(void);
-void sk_upkeep_tiers(void);
-bool sk_upkeep_must_grow(void);
-void sk_upkeep_grow(void);
+void ske_upkeep_mark(void);
+void ske_upkeep_tiers(void);
+bool ske_upkeep_must_grow(void);
+void ske_upkeep_grow(void);
 
 #endif

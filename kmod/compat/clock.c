@@ -6,7 +6,7 @@
 #include "clock.h"
 
 #ifdef CONFIG_X86_64
-u64 sk_clock_rebase(struct sk_clock *clock)
+u64 ske_clock_rebase(struct ske_clock *clock)
 {
 	u64 before = rdtsc(), now = ktime_get_mono_fast_ns(), after = rdtsc();
 

@@ -5,8 +5,8 @@
  * millisecond and counts cycles in between. NTP's greatest slew then makes it
  * wrong by half a microsecond. Preemption must be off.
  */
-#ifndef SK_COMPAT_CLOCK_H
-#define SK_COMPAT_CLOCK_H
+#ifndef SKE_COMPAT_CLOCK_H
+#define SKE_COMPAT_CLOCK_H
 
 #include <linux/ktime.h>
 
@@ -14,17 +14,17 @@
 
 #include <asm/tsc.h>
 
-struct sk_clock {
+struct ske_clock {
 	u64 cycles;
 	u64 valid_cycles;
 	u64 scale;		/* nanoseconds a cycle, shifted by 32 */
 	u64 ns;
 };
 
-u64 sk_clock_rebase(struct sk_clock *clock);
+u64 ske_clock_rebase(struct ske_clock *clock);
 
-/* For a caller that would make no call: false if it takes sk_clock_read() to tell. */
-static __always_inline bool sk_clock_try_read(const struct sk_clock *clock, u64 *now)
+/* For a caller that would make no call: false if it takes ske_clock_read() to tell. */
+static __always_inline bool ske_clock_try_read(const struct ske_clock *clock, u64 *now)
 {
 	u64 cycles = rdtsc() - clock->cycles;
 
@@ -34,24 +34,24 @@ static __always_inline bool sk_clock_try_read(const struct sk_clock *clock, u64 
 	return true;
 }
 
-static __always_inline u64 sk_clock_read(struct sk_clock *clock)
+static __always_inline u64 ske_clock_read(struct ske_clock *clock)
 {
 	u64 now;
 
-	return likely(sk_clock_try_read(clock, &now)) ? now : sk_clock_rebase(clock);
+	return likely(ske_clock_try_read(clock, &now)) ? now : ske_clock_rebase(clock);
 }
 
 #else
 
-struct sk_clock {
+struct ske_clock {
 };
 
-static __always_inline u64 sk_clock_read(struct sk_clock *clock)
+static __always_inline u64 ske_clock_read(struct ske_clock *clock)
 {
 	return ktime_get_mono_fast_ns();
 }
 
-static __always_inline bool sk_clock_try_read(const struct sk_clock *clock, u64 *now)
+static __always_inline bool ske_clock_try_read(const struct ske_clock *clock, u64 *now)
 {
 	*now = ktime_get_mono_fast_ns();
 	return true;
@@ -61,9 +61,9 @@ static __always_inline bool sk_clock_try_read(const struct sk_clock *clock, u64 
 
 /*
  * For a probe that may have interrupted another in the middle of
- * sk_clock_read(), and so must leave the base alone.
+ * ske_clock_read(), and so must leave the base alone.
  */
-static inline u64 sk_clock_read_nested(void)
+static inline u64 ske_clock_read_nested(void)
 {
 	return ktime_get_mono_fast_ns();
 }

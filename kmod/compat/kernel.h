@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What differs between kernels and architectures, behind one spelling. */
-#ifndef SK_COMPAT_KERNEL_H
-#define SK_COMPAT_KERNEL_H
+#ifndef SKE_COMPAT_KERNEL_H
+#define SKE_COMPAT_KERNEL_H
 
 #include <linux/cgroup.h>
 #include <linux/irq_work.h>
@@ -27,27 +27,27 @@
 #endif
 
 #ifdef TASK_RTLOCK_WAIT
-#define SK_TASK_RTLOCK_WAIT	TASK_RTLOCK_WAIT
+#define SKE_TASK_RTLOCK_WAIT	TASK_RTLOCK_WAIT
 #else
-#define SK_TASK_RTLOCK_WAIT	0
+#define SKE_TASK_RTLOCK_WAIT	0
 #endif
 
-#ifdef SK_HAVE_PDE_DATA
-#define sk_proc_data		pde_data
+#ifdef SKE_HAVE_PDE_DATA
+#define ske_proc_data		pde_data
 #else
-#define sk_proc_data		PDE_DATA
+#define ske_proc_data		PDE_DATA
 #endif
 
 /* Unless the kernel is known to call every probe with preemption off, assume that it does not. */
 #if defined(__DO_TRACE) && !defined(DECLARE_TRACE_SYSCALL) && !defined(CONFIG_PREEMPT_RT)
-#define SK_PROBES_ARE_PREEMPTIBLE	0
+#define SKE_PROBES_ARE_PREEMPTIBLE	0
 #else
-#define SK_PROBES_ARE_PREEMPTIBLE	1
+#define SKE_PROBES_ARE_PREEMPTIBLE	1
 #endif
 
-static inline unsigned int sk_task_state(const struct task_struct *task)
+static inline unsigned int ske_task_state(const struct task_struct *task)
 {
-#ifdef SK_HAVE_TASK_STATE
+#ifdef SKE_HAVE_TASK_STATE
 	return READ_ONCE(task->__state);
 #else
 	return READ_ONCE(task->state);
@@ -55,7 +55,8 @@ static inline unsigned int sk_task_state(const struct task_struct *task)
 }
 
 /* PREEMPT_RT would run it in a thread, which a real-time workload can starve. */
-static inline void sk_init_hard_irq_work(struct irq_work *work, void (*function)(struct irq_work *))
+static inline void ske_init_hard_irq_work(struct irq_work *work,
+					  void (*function)(struct irq_work *))
 {
 #ifdef IRQ_WORK_INIT_HARD
 	*work = IRQ_WORK_INIT_HARD(function);
@@ -64,7 +65,7 @@ static inline void sk_init_hard_irq_work(struct irq_work *work, void (*function)
 #endif
 }
 
-static inline bool sk_task_in_memstall(const struct task_struct *task)
+static inline bool ske_task_in_memstall(const struct task_struct *task)
 {
 #ifdef CONFIG_PSI
 	return task->in_memstall;
@@ -74,31 +75,31 @@ static inline bool sk_task_in_memstall(const struct task_struct *task)
 }
 
 /* Newer kernels mark the name for RCU, but that of a version 2 cgroup never changes. */
-static inline const char *sk_cgroup_name(const struct cgroup *cgroup)
+static inline const char *ske_cgroup_name(const struct cgroup *cgroup)
 {
 	return (const char __force *)READ_ONCE(cgroup->kn->name);
 }
 
-#ifdef SK_HAVE_TASK_FUTEX
-#define sk_task_futex(task)	(&(task)->futex)
+#ifdef SKE_HAVE_TASK_FUTEX
+#define ske_task_futex(task)	(&(task)->futex)
 #else
-#define sk_task_futex(task)	(task)
+#define ske_task_futex(task)	(task)
 #endif
 
 /* glibc registers a robust list for every thread. musl does so only on demand, and Go never. */
-static inline bool sk_task_uses_glibc(const struct task_struct *task)
+static inline bool ske_task_uses_glibc(const struct task_struct *task)
 {
 #if defined(CONFIG_FUTEX) && defined(CONFIG_COMPAT)
-	return sk_task_futex(task)->robust_list || sk_task_futex(task)->compat_robust_list;
+	return ske_task_futex(task)->robust_list || ske_task_futex(task)->compat_robust_list;
 #elif defined(CONFIG_FUTEX)
-	return sk_task_futex(task)->robust_list;
+	return ske_task_futex(task)->robust_list;
 #else
 	return false;
 #endif
 }
 
 /* It has set a ring up or submitted to one, or is one of the kernel's workers for that. */
-static inline bool sk_task_uses_io_uring(const struct task_struct *task)
+static inline bool ske_task_uses_io_uring(const struct task_struct *task)
 {
 #ifdef CONFIG_IO_URING
 	return task->io_uring || (task->flags & PF_IO_WORKER);
@@ -108,7 +109,7 @@ static inline bool sk_task_uses_io_uring(const struct task_struct *task)
 }
 
 /* The task's group in the CPU controller, only to be compared. NULL if there are no quotas. */
-static inline const void *sk_task_group(const struct task_struct *task)
+static inline const void *ske_task_group(const struct task_struct *task)
 {
 #ifdef CONFIG_CFS_BANDWIDTH
 	return task->sched_task_group;
@@ -121,9 +122,9 @@ static inline const void *sk_task_group(const struct task_struct *task)
  * Has a quota taken this runnable task off its CPU? Its run queue is locked. Older
  * kernels leave the task queued in its group, and take the group off its parent's queue.
  */
-static inline bool sk_task_is_throttled(const struct task_struct *task)
+static inline bool ske_task_is_throttled(const struct task_struct *task)
 {
-#if defined(SK_HAVE_TASK_THROTTLED)
+#if defined(SKE_HAVE_TASK_THROTTLED)
 	return task->throttled;
 #elif defined(CONFIG_CFS_BANDWIDTH)
 	const struct sched_entity *group;
@@ -140,51 +141,51 @@ static inline bool sk_task_is_throttled(const struct task_struct *task)
 /*
  * Read a field of a structure that may just have been freed, or jump to @label.
  * The value may be rubbish; the caller checks afterwards that the structure was
- * still in use. The pointer must have passed sk_is_kernel_pointer(), so that a
+ * still in use. The pointer must have passed ske_is_kernel_pointer(), so that a
  * fault goes straight to its fix-up.
  */
 #if defined(CONFIG_X86_64) && defined(EX_TYPE_ZERO_REG)
 /* A fault gives zero, which is as good as any rubbish and needs no branch. */
-#define sk_zero_on_fault	"\n2:\n" _ASM_EXTABLE_TYPE_REG(1b, 2b, EX_TYPE_ZERO_REG, %0)
-#define sk_load_or_zero(instruction, word, field) \
-	asm volatile("1: " instruction sk_zero_on_fault : "=r" (word) : "m" (field))
+#define ske_zero_on_fault	"\n2:\n" _ASM_EXTABLE_TYPE_REG(1b, 2b, EX_TYPE_ZERO_REG, %0)
+#define ske_load_or_zero(instruction, word, field) \
+	asm volatile("1: " instruction ske_zero_on_fault : "=r" (word) : "m" (field))
 
-#define sk_peek(to, field, label) do {						\
+#define ske_peek(to, field, label) do {						\
 	unsigned long word__;							\
 										\
 	BUILD_BUG_ON(sizeof(to) != sizeof(field) || sizeof(to) < 2);		\
 	if (sizeof(to) == 8)							\
-		sk_load_or_zero("movq %1, %q0", word__, field);			\
+		ske_load_or_zero("movq %1, %q0", word__, field);		\
 	else if (sizeof(to) == 4)						\
-		sk_load_or_zero("movl %1, %k0", word__, field);			\
+		ske_load_or_zero("movl %1, %k0", word__, field);		\
 	else if (sizeof(to) == 2)						\
-		sk_load_or_zero("movzwl %1, %k0", word__, field);		\
+		ske_load_or_zero("movzwl %1, %k0", word__, field);		\
 	else									\
 		goto label;							\
 	(to) = (typeof(to))word__;						\
 } while (0)
 #elif defined(__get_kernel_nofault)
-#define sk_word_like(x)								\
+#define ske_word_like(x)							\
 	typeof(__builtin_choose_expr(sizeof(x) == 8, 0UL,			\
 				     __builtin_choose_expr(sizeof(x) == 4, 0U, (u16)0)))
 
-#define sk_peek(to, field, label) do {						\
-	sk_word_like(to) word__;						\
+#define ske_peek(to, field, label) do {						\
+	ske_word_like(to) word__;						\
 										\
 	BUILD_BUG_ON(sizeof(word__) != sizeof(field));				\
 	__get_kernel_nofault(&word__, (void __force *)&(field), typeof(word__), label); \
 	(to) = (typeof(to))word__;						\
 } while (0)
 #else
-#define sk_peek(to, field, label) do {						\
+#define ske_peek(to, field, label) do {						\
 	if (copy_from_kernel_nofault(&(to), (void __force *)&(field), sizeof(to)))	\
-		goto label;							\
+		 goto label;							\
 } while (0)
 #endif
 
-static inline bool sk_is_kernel_pointer(const void *pointer)
+static inline bool ske_is_kernel_pointer(const void *pointer)
 {
-	return sk_is_safe_to_peek((unsigned long)pointer, PAGE_OFFSET);
+	return ske_is_safe_to_peek((unsigned long)pointer, PAGE_OFFSET);
 }
 
 #endif

@@ -1,18 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Which stale values may be read through. Plain C, so that it can be tested in user space. */
-#ifndef SK_COMPAT_POINTERS_H
-#define SK_COMPAT_POINTERS_H
+#ifndef SKE_COMPAT_POINTERS_H
+#define SKE_COMPAT_POINTERS_H
 
 /* More than any offset that is added to such a pointer. */
-#define SK_PEEK_REACH	(16UL << 20)
+#define SKE_PEEK_REACH	(16UL << 20)
 
 /*
  * A fault has a fix-up only at a kernel address. So what lies below @kernel_start is refused,
  * and so is the very top: -1, an error code or a poison, whose fields wrap round into user space.
  */
-static inline bool sk_is_safe_to_peek(unsigned long address, unsigned long kernel_start)
+static inline bool ske_is_safe_to_peek(unsigned long address, unsigned long kernel_start)
 {
-	return address >= kernel_start && address < -SK_PEEK_REACH;
+	return address >= kernel_start && address < -SKE_PEEK_REACH;
 }
 
 #endif

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What taking stacks needs of the architecture and the kernel. */
-#ifndef SK_COMPAT_STACKS_H
-#define SK_COMPAT_STACKS_H
+#ifndef SKE_COMPAT_STACKS_H
+#define SKE_COMPAT_STACKS_H
 
 #include <linux/hrtimer.h>
 #include <linux/ptrace.h>
@@ -10,14 +10,14 @@
 #include "kernel.h"
 
 #ifdef CONFIG_X86_64
-#define sk_regs_are_native(regs)	user_64bit_mode(regs)
-#define sk_thread_pointer()		(current->thread.fsbase)
+#define ske_regs_are_native(regs)	user_64bit_mode(regs)
+#define ske_thread_pointer()		(current->thread.fsbase)
 #else
-#define sk_regs_are_native(regs)	(!compat_user_mode(regs))
-#define sk_thread_pointer()		(current->thread.uw.tp_value)
+#define ske_regs_are_native(regs)	(!compat_user_mode(regs))
+#define ske_thread_pointer()		(current->thread.uw.tp_value)
 #endif
 
-static inline unsigned long sk_link_register(struct pt_regs *regs)
+static inline unsigned long ske_link_register(struct pt_regs *regs)
 {
 #ifdef CONFIG_ARM64
 	return procedure_link_pointer(regs);
@@ -27,7 +27,7 @@ static inline unsigned long sk_link_register(struct pt_regs *regs)
 }
 
 /* Inlined, so that the first entry is the caller's. */
-static __always_inline unsigned int sk_save_kernel_stack(unsigned long *entries, unsigned int size)
+static __always_inline unsigned int ske_save_kernel_stack(unsigned long *entries, unsigned int size)
 {
 #ifdef CONFIG_STACKTRACE
 	return stack_trace_save(entries, size, 0);
@@ -36,11 +36,11 @@ static __always_inline unsigned int sk_save_kernel_stack(unsigned long *entries,
 #endif
 }
 
-static inline void sk_init_hrtimer(struct hrtimer *timer,
-				   enum hrtimer_restart (*function)(struct hrtimer *),
-				   enum hrtimer_mode mode)
+static inline void ske_init_hrtimer(struct hrtimer *timer,
+				    enum hrtimer_restart (*function)(struct hrtimer *),
+				    enum hrtimer_mode mode)
 {
-#ifdef SK_HAVE_HRTIMER_SETUP
+#ifdef SKE_HAVE_HRTIMER_SETUP
 	hrtimer_setup(timer, function, CLOCK_MONOTONIC, mode);
 #else
 	hrtimer_init(timer, CLOCK_MONOTONIC, mode);

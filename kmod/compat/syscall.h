@@ -1,26 +1,26 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A system call's number and arguments, on each architecture and ABI. */
-#ifndef SK_COMPAT_SYSCALL_H
-#define SK_COMPAT_SYSCALL_H
+#ifndef SKE_COMPAT_SYSCALL_H
+#define SKE_COMPAT_SYSCALL_H
 
 #include <linux/compat.h>
 #include <linux/sched.h>
 #include <asm/syscall.h>
 
-#define SK_SYSCALL_ARGS	6
+#define SKE_SYSCALL_ARGS	6
 
 #ifdef CONFIG_X86_64
 
 /* x32 shares the native numbers and registers, and marks its calls with a bit. */
-#define SK_X32_BIT	__X32_SYSCALL_BIT
+#define SKE_X32_BIT	__X32_SYSCALL_BIT
 
-static __always_inline bool sk_in_compat_call(const struct task_struct *task)
+static __always_inline bool ske_in_compat_call(const struct task_struct *task)
 {
 	return task->thread_info.status & TS_COMPAT;
 }
 
 /* Where argument @n of a native call is. */
-static __always_inline unsigned long *sk_arg_register(struct pt_regs *regs, int n)
+static __always_inline unsigned long *ske_arg_register(struct pt_regs *regs, int n)
 {
 	switch (n) {
 	case 0:
@@ -39,12 +39,12 @@ static __always_inline unsigned long *sk_arg_register(struct pt_regs *regs, int 
 }
 
 /* Where Go keeps the running goroutine. */
-static inline unsigned long sk_goroutine_register(const struct pt_regs *regs)
+static inline unsigned long ske_goroutine_register(const struct pt_regs *regs)
 {
 	return regs->r14;
 }
 
-static inline void sk_compat_args(const struct pt_regs *regs, u32 args[SK_SYSCALL_ARGS])
+static inline void ske_compat_args(const struct pt_regs *regs, u32 args[SKE_SYSCALL_ARGS])
 {
 	args[0] = regs->bx;
 	args[1] = regs->cx;
@@ -56,43 +56,43 @@ static inline void sk_compat_args(const struct pt_regs *regs, u32 args[SK_SYSCAL
 
 #else
 
-#define SK_X32_BIT	0
+#define SKE_X32_BIT	0
 
-static __always_inline bool sk_in_compat_call(const struct task_struct *task)
+static __always_inline bool ske_in_compat_call(const struct task_struct *task)
 {
 	return IS_ENABLED(CONFIG_COMPAT) && (task->thread_info.flags & _TIF_32BIT);
 }
 
 /* The return value overwrites x0. */
-static __always_inline unsigned long *sk_arg_register(struct pt_regs *regs, int n)
+static __always_inline unsigned long *ske_arg_register(struct pt_regs *regs, int n)
 {
 	return (unsigned long *)(n ? &regs->regs[n] : &regs->orig_x0);
 }
 
-static inline unsigned long sk_goroutine_register(const struct pt_regs *regs)
+static inline unsigned long ske_goroutine_register(const struct pt_regs *regs)
 {
 	return regs->regs[28];
 }
 
-static inline void sk_compat_args(const struct pt_regs *regs, u32 args[SK_SYSCALL_ARGS])
+static inline void ske_compat_args(const struct pt_regs *regs, u32 args[SKE_SYSCALL_ARGS])
 {
 	int i;
 
-	for (i = 0; i < SK_SYSCALL_ARGS; i++)
+	for (i = 0; i < SKE_SYSCALL_ARGS; i++)
 		args[i] = i ? regs->regs[i] : regs->orig_x0;
 }
 
 #endif
 
 /* Returning from a signal handler wipes the call's number, which a bad call may also have had. */
-static inline bool sk_was_sigreturn(int id, long ret)
+static inline bool ske_was_sigreturn(int id, long ret)
 {
 	return id == -1 && ret != -ENOSYS;
 }
 
-static __always_inline unsigned long sk_arg(struct pt_regs *regs, int n)
+static __always_inline unsigned long ske_arg(struct pt_regs *regs, int n)
 {
-	return *sk_arg_register(regs, n);
+	return *ske_arg_register(regs, n);
 }
 
 #endif

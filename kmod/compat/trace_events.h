@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The tracepoints that only the full trace uses, and their arguments on each kernel. */
-#ifndef SK_COMPAT_TRACE_EVENTS_H
-#define SK_COMPAT_TRACE_EVENTS_H
+#ifndef SKE_COMPAT_TRACE_EVENTS_H
+#define SKE_COMPAT_TRACE_EVENTS_H
 
 #include <net/tcp.h>
 #include <trace/events/irq.h>
@@ -15,53 +15,53 @@
 /* The interrupts of x86 that have no irq number. */
 #if defined(CONFIG_X86_LOCAL_APIC) && defined(CONFIG_SMP)
 #include <asm/trace/irq_vectors.h>
-#define SK_IRQ_VECTORS(each) \
+#define SKE_IRQ_VECTORS(each) \
 	each(local_timer), each(reschedule), each(call_function), each(call_function_single), \
 	each(irq_work), each(x86_platform_ipi),
 #else
-#define SK_IRQ_VECTORS(each)
+#define SKE_IRQ_VECTORS(each)
 #endif
 
-#ifdef SK_HAVE_EXIT_GROUP_DEAD
-#define SK_TASK_EXIT_ARGS	struct task_struct *task, bool group_dead
+#ifdef SKE_HAVE_EXIT_GROUP_DEAD
+#define SKE_TASK_EXIT_ARGS	struct task_struct *task, bool group_dead
 #else
-#define SK_TASK_EXIT_ARGS	struct task_struct *task
+#define SKE_TASK_EXIT_ARGS	struct task_struct *task
 #endif
 
-#ifdef SK_HAVE_RECLAIM_CGROUP
-#define SK_RECLAIM_BEGIN_ARGS	gfp_t flags, int order, struct mem_cgroup *cgroup
-#define SK_RECLAIM_END_ARGS	unsigned long pages, struct mem_cgroup *cgroup
+#ifdef SKE_HAVE_RECLAIM_CGROUP
+#define SKE_RECLAIM_BEGIN_ARGS	gfp_t flags, int order, struct mem_cgroup *cgroup
+#define SKE_RECLAIM_END_ARGS	unsigned long pages, struct mem_cgroup *cgroup
 #else
-#define SK_RECLAIM_BEGIN_ARGS	int order, gfp_t flags
-#define SK_RECLAIM_END_ARGS	unsigned long pages
+#define SKE_RECLAIM_BEGIN_ARGS	int order, gfp_t flags
+#define SKE_RECLAIM_END_ARGS	unsigned long pages
 #endif
 
-#define SK_DROP_FIRST_ARGS	struct sk_buff *skb, void *location
-#if defined(SK_HAVE_DROP_CONST_SOCKET)
-#define SK_DROP_ARGS	SK_DROP_FIRST_ARGS, enum skb_drop_reason reason, const struct sock *sk
-#elif defined(SK_HAVE_DROP_SOCKET)
-#define SK_DROP_ARGS	SK_DROP_FIRST_ARGS, enum skb_drop_reason reason, struct sock *sk
-#elif defined(SK_HAVE_DROP_REASON)
-#define SK_DROP_ARGS	SK_DROP_FIRST_ARGS, enum skb_drop_reason reason
+#define SKE_DROP_FIRST_ARGS	struct sk_buff *skb, void *location
+#if defined(SKE_HAVE_DROP_CONST_SOCKET)
+#define SKE_DROP_ARGS	SKE_DROP_FIRST_ARGS, enum skb_drop_reason reason, const struct sock *sk
+#elif defined(SKE_HAVE_DROP_SOCKET)
+#define SKE_DROP_ARGS	SKE_DROP_FIRST_ARGS, enum skb_drop_reason reason, struct sock *sk
+#elif defined(SKE_HAVE_DROP_REASON)
+#define SKE_DROP_ARGS	SKE_DROP_FIRST_ARGS, enum skb_drop_reason reason
 #else
-#define SK_DROP_ARGS	SK_DROP_FIRST_ARGS
-#define SK_DROP_REASON	0
+#define SKE_DROP_ARGS	SKE_DROP_FIRST_ARGS
+#define SKE_DROP_REASON	0
 #endif
-#ifndef SK_DROP_REASON
-#define SK_DROP_REASON	reason
+#ifndef SKE_DROP_REASON
+#define SKE_DROP_REASON	reason
 #endif
 
-#ifdef SK_HAVE_RETRANSMIT_ERROR
-#define SK_RETRANSMIT_ARGS	const struct sock *sk, const struct sk_buff *skb, int error
-#define SK_RETRANSMIT_ERROR	error
+#ifdef SKE_HAVE_RETRANSMIT_ERROR
+#define SKE_RETRANSMIT_ARGS	const struct sock *sk, const struct sk_buff *skb, int error
+#define SKE_RETRANSMIT_ERROR	error
 #else
-#define SK_RETRANSMIT_ARGS	const struct sock *sk, const struct sk_buff *skb
-#define SK_RETRANSMIT_ERROR	0
+#define SKE_RETRANSMIT_ARGS	const struct sock *sk, const struct sk_buff *skb
+#define SKE_RETRANSMIT_ERROR	0
 #endif
 
-static inline int sk_block_error(SK_BLOCK_STATUS status)
+static inline int ske_block_error(SKE_BLOCK_STATUS status)
 {
-#ifdef SK_HAVE_BLOCK_STATUS
+#ifdef SKE_HAVE_BLOCK_STATUS
 	return blk_status_to_errno(status);
 #else
 	return status;
@@ -69,7 +69,7 @@ static inline int sk_block_error(SK_BLOCK_STATUS status)
 }
 
 /* For a tracepoint that the module can do without: NULL if its arguments have changed again. */
-#define SK_PROBE_IF_FITS(name, probe) \
+#define SKE_PROBE_IF_FITS(name, probe) \
 	(__same_type(check_trace_callback_type_##name, void(typeof(&(probe)))) ? (probe) : NULL)
 
 #endif

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The tracepoints' declarations, and the arguments that have changed over time. */
-#ifndef SK_COMPAT_TRACEPOINTS_H
-#define SK_COMPAT_TRACEPOINTS_H
+#ifndef SKE_COMPAT_TRACEPOINTS_H
+#define SKE_COMPAT_TRACEPOINTS_H
 
 #include <linux/blk-mq.h>
 #include <linux/blkdev.h>
@@ -15,9 +15,9 @@
 
 #include "kernel.h"
 
-#if defined(SK_HAVE_GENERIC_FAULT_EVENT)
+#if defined(SKE_HAVE_GENERIC_FAULT_EVENT)
 #include <trace/events/exceptions.h>
-#elif defined(SK_HAVE_ARCH_FAULT_EVENT)
+#elif defined(SKE_HAVE_ARCH_FAULT_EVENT)
 #include <asm/trace/exceptions.h>
 #else
 /* It will not be found at load either, which turns the feature off. */
@@ -28,7 +28,7 @@ static inline void check_trace_callback_type_page_fault_user(void (*probe)(void 
 }
 #endif
 
-#ifdef SK_HAVE_SOCKET_LENGTH_EVENTS
+#ifdef SKE_HAVE_SOCKET_LENGTH_EVENTS
 #include <net/sock.h>
 #include <trace/events/sock.h>
 #else
@@ -46,39 +46,39 @@ check_trace_callback_type_sock_recv_length(void (*probe)(void *, struct sock *, 
 }
 #endif
 
-#ifdef SK_HAVE_SWITCH_PREV_STATE
-#define SK_SWITCH_ARGS \
+#ifdef SKE_HAVE_SWITCH_PREV_STATE
+#define SKE_SWITCH_ARGS \
 	bool preempt, struct task_struct *prev, struct task_struct *next, unsigned int prev_state
-#define SK_SWITCH_NAMES		preempt, prev, next, prev_state
+#define SKE_SWITCH_NAMES	preempt, prev, next, prev_state
 #else
-#define SK_SWITCH_NAMES		preempt, prev, next
-#define SK_SWITCH_ARGS		bool preempt, struct task_struct *prev, struct task_struct *next
+#define SKE_SWITCH_NAMES	preempt, prev, next
+#define SKE_SWITCH_ARGS		bool preempt, struct task_struct *prev, struct task_struct *next
 #endif
 
-#ifdef SK_HAVE_HRTIMER_NOW_BY_VALUE
-#define SK_HRTIMER_NOW		ktime_t
+#ifdef SKE_HAVE_HRTIMER_NOW_BY_VALUE
+#define SKE_HRTIMER_NOW		ktime_t
 #else
-#define SK_HRTIMER_NOW		ktime_t *
+#define SKE_HRTIMER_NOW		ktime_t *
 #endif
 
-#ifdef SK_HAVE_BLOCK_STATUS
-#define SK_BLOCK_STATUS		blk_status_t
+#ifdef SKE_HAVE_BLOCK_STATUS
+#define SKE_BLOCK_STATUS	blk_status_t
 #else
-#define SK_BLOCK_STATUS		int
+#define SKE_BLOCK_STATUS	int
 #endif
 
-static inline struct gendisk *sk_request_disk(const struct request *request)
+static inline struct gendisk *ske_request_disk(const struct request *request)
 {
-#ifdef SK_HAVE_REQUEST_DISK
+#ifdef SKE_HAVE_REQUEST_DISK
 	return request->rq_disk;
 #else
 	return request->q ? request->q->disk : NULL;
 #endif
 }
 
-static inline struct gendisk *sk_bio_disk(const struct bio *bio)
+static inline struct gendisk *ske_bio_disk(const struct bio *bio)
 {
-#ifdef SK_HAVE_BIO_DISK
+#ifdef SKE_HAVE_BIO_DISK
 	return bio->bi_disk;
 #else
 	return bio->bi_bdev ? bio->bi_bdev->bd_disk : NULL;
@@ -86,7 +86,7 @@ static inline struct gendisk *sk_bio_disk(const struct bio *bio)
 }
 
 /* Registering by name skips the compiler's check. This fails the build, naming the tracepoint. */
-#define SK_PROBE_FITS(name, probe)						\
+#define SKE_PROBE_FITS(name, probe)						\
 	(0 * sizeof(struct {							\
 		static_assert(__same_type(check_trace_callback_type_##name,	\
 					  void(typeof(&(probe)))),		\

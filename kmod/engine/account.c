@@ -13,35 +13,35 @@ static const u8 time_of_reason[SKETCH_REASONS] = {
 	[SKETCH_WHY_MEMORY] = SKETCH_TIME_IO,
 };
 
-static const u8 call_of_op[SK_OPS] = {
-	[SK_OP_RECEIVE] = SKETCH_CALL_RECEIVE,
-	[SK_OP_SEND] = SKETCH_CALL_SEND,
-	[SK_OP_POLL] = SKETCH_CALL_POLL,
-	[SK_OP_ACCEPT] = SKETCH_CALL_ACCEPT,
-	[SK_OP_CONNECT] = SKETCH_CALL_CONNECT,
-	[SK_OP_FUTEX_WAIT] = SKETCH_CALL_FUTEX,
-	[SK_OP_CHILD] = SKETCH_CALL_CHILD,
-	[SK_OP_SLEEP] = SKETCH_CALL_SLEEP,
+static const u8 call_of_op[SKE_OPS] = {
+	[SKE_OP_RECEIVE] = SKETCH_CALL_RECEIVE,
+	[SKE_OP_SEND] = SKETCH_CALL_SEND,
+	[SKE_OP_POLL] = SKETCH_CALL_POLL,
+	[SKE_OP_ACCEPT] = SKETCH_CALL_ACCEPT,
+	[SKE_OP_CONNECT] = SKETCH_CALL_CONNECT,
+	[SKE_OP_FUTEX_WAIT] = SKETCH_CALL_FUTEX,
+	[SKE_OP_CHILD] = SKETCH_CALL_CHILD,
+	[SKE_OP_SLEEP] = SKETCH_CALL_SLEEP,
 };
 
-static __always_inline struct sketch_wait *reserve_wait(struct sk_cpu *cpu, struct sk_ring *ring)
+static __always_inline struct sketch_wait *reserve_wait(struct ske_cpu *cpu, struct ske_ring *ring)
 {
-	if (sk_cpu_has_room(cpu, ring, sizeof(struct sketch_wait)))
-		return sk_ring_at(ring, ring->head);
-	cpu->counters[SK_LOST_WAITS]++;
+	if (ske_cpu_has_room(cpu, ring, sizeof(struct sketch_wait)))
+		return ske_ring_at(ring, ring->head);
+	cpu->counters[SKE_LOST_WAITS]++;
 	return NULL;
 }
 
-static noinline void emit_tally(struct sk_cpu *cpu, struct sk_tally *tally)
+static noinline void emit_tally(struct ske_cpu *cpu, struct ske_tally *tally)
 {
 	if (!tally->count)
 		return;
-	tally->header = (struct sketch_header){ .type = SK_REC_TALLY, .size = sizeof(*tally) };
-	if (sk_cpu_has_room(cpu, cpu->home, sizeof(*tally))) {
-		*(struct sk_tally *)sk_ring_at(cpu->home, cpu->home->head) = *tally;
-		sk_ring_commit(cpu->home, sizeof(*tally));
+	tally->header = (struct sketch_header){ .type = SKE_REC_TALLY, .size = sizeof(*tally) };
+	if (ske_cpu_has_room(cpu, cpu->home, sizeof(*tally))) {
+		*(struct ske_tally *)ske_ring_at(cpu->home, cpu->home->head) = *tally;
+		ske_ring_commit(cpu->home, sizeof(*tally));
 	} else {
-		cpu->counters[SK_LOST_WAITS] += tally->count;
+		cpu->counters[SKE_LOST_WAITS] += tally->count;
 	}
 	tally->count = 0;
 	tally->wait_ns = 0;
@@ -50,12 +50,12 @@ static noinline void emit_tally(struct sk_cpu *cpu, struct sk_tally *tally)
 	tally->max_queued_ns = 0;
 }
 
-static __always_inline void tally_wait(struct sk_cpu *cpu, struct sk_thread *t, u64 object,
-				       union sk_cause cause, u16 behind_tier, u64 waited,
+static __always_inline void tally_wait(struct ske_cpu *cpu, struct ske_thread *t, u64 object,
+				       union ske_cause cause, u16 behind_tier, u64 waited,
 				       u64 queued)
 {
 	u32 tiers = (u32)behind_tier << 16 | t->ctx.tier;
-	struct sk_tally *tally = &t->tally;
+	struct ske_tally *tally = &t->tally;
 
 	if (unlikely(tally->object != object || tally->cause.word != cause.word ||
 		     tally->tiers != tiers)) {
@@ -74,15 +74,15 @@ static __always_inline void tally_wait(struct sk_cpu *cpu, struct sk_thread *t, 
 		emit_tally(cpu, tally);
 }
 
-void sk_deferred_emit(struct sk_cpu *cpu, struct sk_thread *t)
+void ske_deferred_emit(struct ske_cpu *cpu, struct ske_thread *t)
 {
 	const struct sketch_wait *deferred = &t->deferred;
-	struct sk_ring *ring = sk_cpu_ring(cpu, deferred->sketch);
+	struct ske_ring *ring = ske_cpu_ring(cpu, deferred->sketch);
 	struct sketch_wait *wait;
 
 	t->has_deferred = false;
 	if (!deferred->sketch && !cpu->each_wait) {
-		union sk_cause cause = {
+		union ske_cause cause = {
 			.waker_tier = deferred->waker_tier,
 			.kind = deferred->kind,
 			.reason = deferred->reason,
@@ -96,30 +96,30 @@ void sk_deferred_emit(struct sk_cpu *cpu, struct sk_thread *t)
 	wait = reserve_wait(cpu, ring);
 	if (wait) {
 		*wait = *deferred;
-		sk_ring_commit(ring, sizeof(*wait));
+		ske_ring_commit(ring, sizeof(*wait));
 	}
 }
 
 /* Only the socket that the thread turns to next can tell who sent the packet. */
-static inline bool woken_by_packet(const struct sk_thread *t, const struct sk_mail *mail)
+static inline bool woken_by_packet(const struct ske_thread *t, const struct ske_mail *mail)
 {
 	if (likely(mail->waker_tid))
 		return false;
 	if (mail->kind == SKETCH_KIND_IRQ)
-		return t->op.type == SK_OP_POLL || t->op.type == SK_OP_ACCEPT ||
-		       t->op.type == SK_OP_TRANSFER;
+		return t->op.type == SKE_OP_POLL || t->op.type == SKE_OP_ACCEPT ||
+		       t->op.type == SKE_OP_TRANSFER;
 	return mail->kind == SKETCH_KIND_TCP || mail->kind == SKETCH_KIND_UDP;
 }
 
 /* The part of a record that only the reader uses. */
-static noinline void add_context(struct sketch_wait *wait, const struct sk_thread *t)
+static noinline void add_context(struct sketch_wait *wait, const struct ske_thread *t)
 {
 	if (t->again)
 		wait->header.flags |= SKETCH_WAIT_AGAIN;
-	wait->futex = t->op.type == SK_OP_FUTEX_WAIT ? t->op.in.label : 0;
+	wait->futex = t->op.type == SKE_OP_FUTEX_WAIT ? t->op.in.label : 0;
 	wait->transit_us = 0;
 	wait->tgid = t->tgid;
-	wait->prio = sk_prio_byte(t->prio);
+	wait->prio = ske_prio_byte(t->prio);
 	wait->call = call_of_op[t->op.type];
 	wait->policy = t->policy;
 	wait->reserved = 0;
@@ -127,11 +127,12 @@ static noinline void add_context(struct sketch_wait *wait, const struct sk_threa
 	wait->last_cpu = t->cpu;
 }
 
-static noinline void write_wait(struct sk_cpu *cpu, struct sk_thread *t, const struct sk_mail *mail,
-				u64 sketch, u16 behind_tier, u64 woken, u64 now)
+static noinline void write_wait(struct ske_cpu *cpu, struct ske_thread *t,
+				const struct ske_mail *mail, u64 sketch, u16 behind_tier, u64 woken,
+				u64 now)
 {
 	bool defer = woken_by_packet(t, mail);
-	struct sk_ring *ring = sk_cpu_ring(cpu, sketch);
+	struct ske_ring *ring = ske_cpu_ring(cpu, sketch);
 	struct sketch_wait *wait;
 
 	wait = defer ? &t->deferred : reserve_wait(cpu, ring);
@@ -159,11 +160,11 @@ static noinline void write_wait(struct sk_cpu *cpu, struct sk_thread *t, const s
 	if (defer)
 		t->has_deferred = true;
 	else
-		sk_ring_commit(ring, sizeof(*wait));
+		ske_ring_commit(ring, sizeof(*wait));
 }
 
-static __always_inline void note_wait(struct sk_cpu *cpu, struct sk_thread *t,
-				      const struct sk_mail *mail, u64 sketch, u16 behind_tier,
+static __always_inline void note_wait(struct ske_cpu *cpu, struct ske_thread *t,
+				      const struct ske_mail *mail, u64 sketch, u16 behind_tier,
 				      u64 woken, u64 now)
 {
 	if (unlikely(t->muted))
@@ -179,16 +180,16 @@ static __always_inline void note_wait(struct sk_cpu *cpu, struct sk_thread *t,
  * A sleep is part of a job. After one, it is a wait for the next, unless that may be
  * taken unseen.
  */
-static bool sleep_is_work(const struct sk_thread *t)
+static bool sleep_is_work(const struct ske_thread *t)
 {
-	return t->op.type == SK_OP_SLEEP &&
-	       (t->activity.state == SK_REPLIED ? t->activity.request != t->ctx.sketch :
-						  sk_activity_has_work(&t->activity));
+	return t->op.type == SKE_OP_SLEEP &&
+	       (t->activity.state == SKE_REPLIED ? t->activity.request != t->ctx.sketch :
+						   ske_activity_has_work(&t->activity));
 }
 
-static noinline void end_preemption(struct sk_cpu *cpu, struct sk_thread *t, u16 behind_tier, u64 now)
+static noinline void end_preemption(struct ske_cpu *cpu, struct ske_thread *t, u16 behind_tier, u64 now)
 {
-	static const struct sk_mail preempted = { .reason = SKETCH_WHY_CPU };
+	static const struct ske_mail preempted = { .reason = SKETCH_WHY_CPU };
 	u64 queued = now - t->since, sketch = 0;
 
 	t->queued_ns += queued;
@@ -201,21 +202,21 @@ static noinline void end_preemption(struct sk_cpu *cpu, struct sk_thread *t, u16
 		if (queued >= SKETCH_QUEUE_MIN_NS)
 			sketch = t->ctx.sketch;
 	}
-	if (t->state == SK_NEW)
+	if (t->state == SKE_NEW)
 		note_wait(cpu, t, &t->mail, 0, behind_tier, t->since, now);
 	else
 		note_wait(cpu, t, &preempted, sketch, behind_tier, t->since, now);
 }
 
 /* The wait may have been for new work. The thread's next marker will tell. */
-static __always_inline void begin_lead(const struct sk_cpu *cpu, struct sk_thread *t, u64 woken,
+static __always_inline void begin_lead(const struct ske_cpu *cpu, struct ske_thread *t, u64 woken,
 				       u64 now, bool timed_out)
 {
 	if (unlikely(!cpu->slicing)) {
 		t->slice.time_ns[SKETCH_TIME_QUEUED] += now - woken;
 		return;
 	}
-	sk_futex_note_wait(t, now);
+	ske_futex_note_wait(t, now);
 	t->lead.since = t->since;
 	t->lead.start_ns = now;
 	t->lead.blocked_ns = woken - t->since;
@@ -224,29 +225,29 @@ static __always_inline void begin_lead(const struct sk_cpu *cpu, struct sk_threa
 	t->lead.timed_out = timed_out;
 }
 
-static noinline void end_block_otherwise(struct sk_cpu *cpu, struct sk_thread *t, u16 behind_tier,
+static noinline void end_block_otherwise(struct ske_cpu *cpu, struct ske_thread *t, u16 behind_tier,
 					 u64 woken, u64 now)
 {
 	u64 sketch = 0;
 	u8 reason;
 
-	if (t->mail.kind == SKETCH_KIND_TIMER && t->op.type == SK_OP_FUTEX_WAIT &&
+	if (t->mail.kind == SKETCH_KIND_TIMER && t->op.type == SKE_OP_FUTEX_WAIT &&
 	    t->mail.reason != SKETCH_WHY_IO)
-		sk_futex_timed_out(cpu, t, now);
+		ske_futex_timed_out(cpu, t, now);
 	reason = t->mail.reason;
 	if (t->has_deferred)
-		sk_deferred_emit(cpu, t);
+		ske_deferred_emit(cpu, t);
 	if (reason == SKETCH_WHY_EMPTY || (reason == SKETCH_WHY_SLEEP && !sleep_is_work(t))) {
 		t->again = t->lead.since;
 		if (t->lead.since)
-			sk_slice_settle(cpu, t, sk_thread_owes(cpu, t));
+			ske_slice_settle(cpu, t, ske_thread_owes(cpu, t));
 		begin_lead(cpu, t, woken, now, reason == SKETCH_WHY_SLEEP);
-	} else if (t->lead.since && reason == SKETCH_WHY_LOCK && !sk_thread_owes(cpu, t)) {
+	} else if (t->lead.since && reason == SKETCH_WHY_LOCK && !ske_thread_owes(cpu, t)) {
 		/* A lock on the way to the next job is not the last one's. */
 		t->lead.queued_ns += now - woken;
 	} else {
 		if (t->lead.since)
-			sk_slice_settle(cpu, t, sk_thread_mid_job(t) || sk_thread_owes(cpu, t));
+			ske_slice_settle(cpu, t, ske_thread_mid_job(t) || ske_thread_owes(cpu, t));
 		if (t->run_time == SKETCH_TIME_RUN) {
 			t->slice.time_ns[time_of_reason[reason]] += woken - t->since;
 			t->slice.time_ns[SKETCH_TIME_QUEUED] += now - woken;
@@ -258,14 +259,14 @@ static noinline void end_block_otherwise(struct sk_cpu *cpu, struct sk_thread *t
 }
 
 /* Returns the time queued. */
-static __always_inline u64 end_block(struct sk_cpu *cpu, struct sk_thread *t, u16 behind_tier,
+static __always_inline u64 end_block(struct ske_cpu *cpu, struct ske_thread *t, u16 behind_tier,
 				     u64 now)
 {
 	u64 woken;
 
 	/* The wake-up came before the probes were attached, or found no slot. */
 	if (unlikely(t->mail.tid != t->tid))
-		t->mail = (struct sk_mail){ .woken_ns = now };
+		t->mail = (struct ske_mail){ .woken_ns = now };
 	/* A wake-up can come before the switch that it undoes. */
 	woken = min(max(t->mail.woken_ns, t->since), now);
 	t->queued_ns += now - woken;
@@ -279,12 +280,12 @@ static __always_inline u64 end_block(struct sk_cpu *cpu, struct sk_thread *t, u1
 	return now - woken;
 }
 
-sk_hot struct sk_turn sk_switch_in(struct sk_cpu *cpu, struct sk_thread *t, u16 behind_tier, u64 now)
+ske_hot struct ske_turn ske_switch_in(struct ske_cpu *cpu, struct ske_thread *t, u16 behind_tier, u64 now)
 {
-	struct sk_turn turn;
+	struct ske_turn turn;
 
 	now = max(now, t->since);
-	if (likely(t->state == SK_BLOCKED)) {
+	if (likely(t->state == SKE_BLOCKED)) {
 		turn.queued_ns = end_block(cpu, t, behind_tier, now);
 	} else {
 		/* A thread that was found runnable may have been running. */
@@ -295,29 +296,29 @@ sk_hot struct sk_turn sk_switch_in(struct sk_cpu *cpu, struct sk_thread *t, u16 
 	turn.behind_tier = behind_tier;
 	t->mail.tid = 0;
 	t->partial = false;
-	t->state = SK_RUNNING;
+	t->state = SKE_RUNNING;
 	t->since = now;
 	t->charged_ns = now;
 	if (unlikely(t->cpu != cpu->id)) {
 		t->cpu = cpu->id;
 		cpu->migrations++;
-		sk_count(cpu, t, SK_EVENT_MIGRATION);
+		ske_count(cpu, t, SKE_EVENT_MIGRATION);
 	}
 	return turn;
 }
 
-static bool may_wait_for_work(const struct sk_thread *t)
+static bool may_wait_for_work(const struct ske_thread *t)
 {
-	if (t->state != SK_BLOCKED)
+	if (t->state != SKE_BLOCKED)
 		return false;
 	switch (t->op.type) {
-	case SK_OP_FUTEX_WAIT:
-	case SK_OP_SEM:
-		return !(t->op.flags & (SK_OPF_LOCK | SK_OPF_BUSY));
-	case SK_OP_RECEIVE:
-	case SK_OP_POLL:
-	case SK_OP_ACCEPT:
-	case SK_OP_CHILD:
+	case SKE_OP_FUTEX_WAIT:
+	case SKE_OP_SEM:
+		return !(t->op.flags & (SKE_OPF_LOCK | SKE_OPF_BUSY));
+	case SKE_OP_RECEIVE:
+	case SKE_OP_POLL:
+	case SKE_OP_ACCEPT:
+	case SKE_OP_CHILD:
 		return true;
 	default:
 		return false;
@@ -325,67 +326,67 @@ static bool may_wait_for_work(const struct sk_thread *t)
 }
 
 /* A root that has only just had its answer is still dealing with it, however long it waited. */
-static bool is_due(const struct sk_thread *t, u64 now)
+static bool is_due(const struct ske_thread *t, u64 now)
 {
-	u64 age = sk_elapsed(t->lead.since ? t->lead.start_ns : t->slice.start_ns, now);
+	u64 age = ske_elapsed(t->lead.since ? t->lead.start_ns : t->slice.start_ns, now);
 
-	if (t->run_time == SKETCH_TIME_AFTER && age < 4 * SK_FLUSH_NS)
-		age = min(age, sk_elapsed(t->slice.until_ns, now));
-	return age >= SK_FLUSH_NS;
+	if (t->run_time == SKETCH_TIME_AFTER && age < 4 * SKE_FLUSH_NS)
+		age = min(age, ske_elapsed(t->slice.until_ns, now));
+	return age >= SKE_FLUSH_NS;
 }
 
 /**
- * sk_thread_flush - write out a slice that no marker has closed
+ * ske_thread_flush - write out a slice that no marker has closed
  * @cpu: this CPU
  * @t: a thread that runs on this CPU, or on none
  * @all: flush even a slice that has not been open for long
  * @now: the time
  */
-void sk_thread_flush(struct sk_cpu *cpu, struct sk_thread *t, bool all, u64 now)
+void ske_thread_flush(struct ske_cpu *cpu, struct ske_thread *t, bool all, u64 now)
 {
-	bool running = t->state == SK_RUNNING;
+	bool running = t->state == SKE_RUNNING;
 	u64 end = running ? now : t->since;
 
 	if (!all && !is_due(t, now))
 		return;
-	if (!running && sk_thread_is_flushed(t))
+	if (!running && ske_thread_is_flushed(t))
 		return;
 	if (running)
-		sk_slice_charge(t, now);
+		ske_slice_charge(t, now);
 	/* A thread that has just woken is about to explain its wait. */
-	if (t->has_deferred && (t->state == SK_BLOCKED ||
-				sk_elapsed(t->deferred.ran_ns, now) >= SK_FLUSH_NS))
-		sk_deferred_emit(cpu, t);
+	if (t->has_deferred && (t->state == SKE_BLOCKED ||
+				ske_elapsed(t->deferred.ran_ns, now) >= SKE_FLUSH_NS))
+		ske_deferred_emit(cpu, t);
 	emit_tally(cpu, &t->tally);
 	if (t->lead.since)
-		sk_slice_settle(cpu, t, sk_thread_owes(cpu, t) ||
-					(t->state != SK_BLOCKED && sk_thread_mid_job(t)));
-	if (may_wait_for_work(t) && !sk_thread_owes(cpu, t))
-		sk_slice_leave(cpu, t, end, end);
+		ske_slice_settle(cpu, t, ske_thread_owes(cpu, t) ||
+					(t->state != SKE_BLOCKED && ske_thread_mid_job(t)));
+	if (may_wait_for_work(t) && !ske_thread_owes(cpu, t))
+		ske_slice_leave(cpu, t, end, end);
 	else if (running || t->slice.nr_events)
-		sk_slice_cut(cpu, t, end);
+		ske_slice_cut(cpu, t, end);
 }
 
 /* We will see no more of the thread. Unless it is @dead, a job in hand is cut short. */
-void sk_thread_end(struct sk_cpu *cpu, struct sk_thread *t, bool dead, u64 now)
+void ske_thread_end(struct ske_cpu *cpu, struct ske_thread *t, bool dead, u64 now)
 {
-	u64 end = t->state == SK_RUNNING ? now : t->since;
+	u64 end = t->state == SKE_RUNNING ? now : t->since;
 
-	if (t->state == SK_RUNNING)
-		sk_slice_charge(t, now);
+	if (t->state == SKE_RUNNING)
+		ske_slice_charge(t, now);
 	if (t->has_deferred)
-		sk_deferred_emit(cpu, t);
+		ske_deferred_emit(cpu, t);
 	emit_tally(cpu, &t->tally);
 	if (t->lead.since)
-		sk_slice_settle(cpu, t, sk_thread_mid_job(t));
-	sk_thread_drop_gift(cpu, t);
-	if (!dead && sk_thread_mid_job(t) && !may_wait_for_work(t))
+		ske_slice_settle(cpu, t, ske_thread_mid_job(t));
+	ske_thread_drop_gift(cpu, t);
+	if (!dead && ske_thread_mid_job(t) && !may_wait_for_work(t))
 		t->slice.header.flags |= SKETCH_SLICE_CAPPED;
-	sk_slice_leave(cpu, t, end, end);
+	ske_slice_leave(cpu, t, end, end);
 }
 
 /* Takes no lock, so a thread that switches meanwhile is off by that one stretch at most. */
-void sk_thread_snapshot(const struct sk_thread *t, u64 now, struct sk_snapshot *snapshot)
+void ske_thread_snapshot(const struct ske_thread *t, u64 now, struct ske_snapshot *snapshot)
 {
 	u64 woken = READ_ONCE(t->mail.woken_ns), since;
 
@@ -393,17 +394,18 @@ void sk_thread_snapshot(const struct sk_thread *t, u64 now, struct sk_snapshot *
 	snapshot->queued_ns = READ_ONCE(t->queued_ns);
 	snapshot->state = READ_ONCE(t->state);
 	since = READ_ONCE(t->since);
-	if (snapshot->state == SK_NEW)
-		snapshot->state = SK_QUEUED;
-	if (snapshot->state == SK_BLOCKED && READ_ONCE(t->mail.tid) && woken >= since) {
-		snapshot->state = SK_QUEUED;
+	if (snapshot->state == SKE_NEW)
+		snapshot->state = SKE_QUEUED;
+	if (snapshot->state == SKE_BLOCKED && READ_ONCE(t->mail.tid) && woken >= since) {
+		snapshot->state = SKE_QUEUED;
 		since = woken;
 	}
-	snapshot->state_ns = sk_elapsed(since, now);
-	if (snapshot->state == SK_RUNNING)
+	snapshot->state_ns = ske_elapsed(since, now);
+	if (snapshot->state == SKE_RUNNING)
 		snapshot->run_ns += snapshot->state_ns;
-	else if (snapshot->state == SK_QUEUED)
+	else if (snapshot->state == SKE_QUEUED)
 		snapshot->queued_ns += snapshot->state_ns;
-	snapshot->age_ns = sk_elapsed(t->born_ns, now);
-	snapshot->blocked_ns = sk_elapsed(snapshot->run_ns + snapshot->queued_ns, snapshot->age_ns);
+	snapshot->age_ns = ske_elapsed(t->born_ns, now);
+	snapshot->blocked_ns =
+		ske_elapsed(snapshot->run_ns + snapshot->queued_ns, snapshot->age_ns);
 }

@@ -1,31 +1,31 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The time account: a thread is running, queued or blocked, and each wait leaves a record. */
-#ifndef SK_ENGINE_ACCOUNT_H
-#define SK_ENGINE_ACCOUNT_H
+#ifndef SKE_ENGINE_ACCOUNT_H
+#define SKE_ENGINE_ACCOUNT_H
 
 #include "slicer.h"
 
 /* How a thread came by the CPU. */
-struct sk_turn {
+struct ske_turn {
 	u64 queued_ns;
 	u32 last_cpu;
 	u32 behind_tier;
 };
 
-struct sk_turn sk_switch_in(struct sk_cpu *cpu, struct sk_thread *t, u16 behind_tier, u64 now);
-void sk_thread_flush(struct sk_cpu *cpu, struct sk_thread *t, bool all, u64 now);
-void sk_thread_end(struct sk_cpu *cpu, struct sk_thread *t, bool dead, u64 now);
-void sk_deferred_emit(struct sk_cpu *cpu, struct sk_thread *t);
+struct ske_turn ske_switch_in(struct ske_cpu *cpu, struct ske_thread *t, u16 behind_tier, u64 now);
+void ske_thread_flush(struct ske_cpu *cpu, struct ske_thread *t, bool all, u64 now);
+void ske_thread_end(struct ske_cpu *cpu, struct ske_thread *t, bool dead, u64 now);
+void ske_deferred_emit(struct ske_cpu *cpu, struct ske_thread *t);
 
 /* Has a thread that is on no CPU nothing left to write out? Needs no lock. */
-static inline bool sk_thread_is_flushed(const struct sk_thread *t)
+static inline bool ske_thread_is_flushed(const struct ske_thread *t)
 {
 	return !READ_ONCE(t->ctx.sketch) && !READ_ONCE(t->slice.nr_events) &&
 	       !READ_ONCE(t->has_deferred) && !READ_ONCE(t->tally.count);
 }
 
-static __always_inline void sk_switch_out(struct sk_cpu *cpu, struct sk_thread *t, bool blocked,
-					  u64 now)
+static __always_inline void ske_switch_out(struct ske_cpu *cpu, struct ske_thread *t, bool blocked,
+					   u64 now)
 {
 	s64 ran = now - t->since;
 
@@ -34,17 +34,17 @@ static __always_inline void sk_switch_out(struct sk_cpu *cpu, struct sk_thread *
 		if (ran < 0)
 			ran = 0;
 		else
-			sk_history_ran(&cpu->history, t, now);
+			ske_history_ran(&cpu->history, t, now);
 	}
 	t->run_ns += ran;
-	sk_slice_charge(t, now);
+	ske_slice_charge(t, now);
 	t->since = now;
 	if (blocked) {
-		t->state = SK_BLOCKED;
-		sk_count(cpu, t, SK_EVENT_SWITCH);
+		t->state = SKE_BLOCKED;
+		ske_count(cpu, t, SKE_EVENT_SWITCH);
 	} else {
-		t->state = SK_QUEUED;
-		sk_count(cpu, t, SK_EVENT_PREEMPT);
+		t->state = SKE_QUEUED;
+		ske_count(cpu, t, SKE_EVENT_PREEMPT);
 	}
 }
 
@@ -52,8 +52,8 @@ static __always_inline void sk_switch_out(struct sk_cpu *cpu, struct sk_thread *
  * A packet woke the thread, in an interrupt that says nothing of the sender.
  * Now it has met that packet's socket, and @tier and @tid are the peer's, or 0.
  */
-static inline void sk_deferred_resolve(struct sk_cpu *cpu, struct sk_thread *t,
-				       const struct sk_ref *ref, u16 tier, u32 tid)
+static inline void ske_deferred_resolve(struct ske_cpu *cpu, struct ske_thread *t,
+					const struct ske_ref *ref, u16 tier, u32 tid)
 {
 	if (ref->kind != SKETCH_KIND_TCP && ref->kind != SKETCH_KIND_UDP)
 		return;
@@ -61,15 +61,15 @@ static inline void sk_deferred_resolve(struct sk_cpu *cpu, struct sk_thread *t,
 	t->deferred.object = ref->label;
 	t->deferred.waker_tier = tier;
 	t->deferred.waker_tid = tid;
-	sk_deferred_emit(cpu, t);
+	ske_deferred_emit(cpu, t);
 }
 
 /* A thread's account at one instant, the state in progress included. */
-struct sk_snapshot {
-	enum sk_run_state state;
+struct ske_snapshot {
+	enum ske_run_state state;
 	u64 state_ns, run_ns, queued_ns, blocked_ns, age_ns;
 };
 
-void sk_thread_snapshot(const struct sk_thread *t, u64 now, struct sk_snapshot *snapshot);
+void ske_thread_snapshot(const struct ske_thread *t, u64 now, struct ske_snapshot *snapshot);
 
 #endif

@@ -10,67 +10,67 @@
 #define MAX_RUN		12
 #define SCAN_STEPS	1024
 /* An alignment that falls this far behind the best is given up. */
-#define BEAM		(32 * SK_BIT)
+#define BEAM		(32 * SKE_BIT)
 /* What an output, and an input that is left for now, are expected to cost later. */
-#define LATER_OUTPUT	(3 * SK_BIT)
-#define LATER_INPUT	(2 * SK_BIT)
+#define LATER_OUTPUT	(3 * SKE_BIT)
+#define LATER_INPUT	(2 * SKE_BIT)
 /* The cost of an output that follows from none of the inputs. */
-#define LEFT_OUT	(14 * SK_BIT)
+#define LEFT_OUT	(14 * SKE_BIT)
 /*
  * And from an input of another request. That may be an earlier mistake, and is cheaper
  * if a swap mends it.
  */
-#define MISMATCH	(5 * SK_BIT)
-#define MENDED_MISMATCH	(2 * SK_BIT)
+#define MISMATCH	(5 * SKE_BIT)
+#define MENDED_MISMATCH	(2 * SKE_BIT)
 #define UNREACHED	(~0U)
 #define NO_INPUT	0xff
 
 /* Returns whether they reach to the end of the turn. The first is one of them. */
-static bool find_outputs(struct sk_alignment *a, struct sk_node *first)
+static bool find_outputs(struct ske_alignment *a, struct ske_node *first)
 {
-	struct sk_node *node = first;
+	struct ske_node *node = first;
 	u32 steps = SCAN_STEPS;
 
-	for (a->nr_outputs = 0; node && steps--; node = sk_node_step(node, true)) {
+	for (a->nr_outputs = 0; node && steps--; node = ske_node_step(node, true)) {
 		if (node->tid != first->tid)
 			continue;
 		if (node->polls != first->polls)
 			break;
-		if (sk_node_is_input(node) || !node->is_of_loop)
+		if (ske_node_is_input(node) || !node->is_of_loop)
 			continue;
-		if (a->nr_outputs == SK_ALIGNED_OUTPUTS)
+		if (a->nr_outputs == SKE_ALIGNED_OUTPUTS)
 			return false;
 		a->outputs[a->nr_outputs++] = node;
 	}
 	return true;
 }
 
-static void find_inputs(struct sk_alignment *a)
+static void find_inputs(struct ske_alignment *a)
 {
-	struct sk_node *first = a->outputs[0], *node = first, *next;
+	struct ske_node *first = a->outputs[0], *node = first, *next;
 	u32 steps = SCAN_STEPS;
 
-	for (; steps && (next = sk_node_step(node, false)); steps--, node = next)
-		if (next->tid == first->tid && (u16)(first->polls - next->polls) >= SK_MAX_TURNS)
+	for (; steps && (next = ske_node_step(node, false)); steps--, node = next)
+		if (next->tid == first->tid && (u16)(first->polls - next->polls) >= SKE_MAX_TURNS)
 			break;
 	first->line->linker->work += (SCAN_STEPS - steps) / 16;
 	for (a->nr_inputs = 0;
-	     node != a->outputs[a->nr_outputs - 1] && a->nr_inputs < SK_ALIGNED_INPUTS;
-	     node = sk_node_step(node, true))
-		if (sk_node_is_input(node) && node->tid == first->tid && !node->is_aligned &&
+	     node != a->outputs[a->nr_outputs - 1] && a->nr_inputs < SKE_ALIGNED_INPUTS;
+	     node = ske_node_step(node, true))
+		if (ske_node_is_input(node) && node->tid == first->tid && !node->is_aligned &&
 		    (u16)(first->polls - node->polls) >= node->turns)
 			a->inputs[a->nr_inputs++] = node;
 }
 
 /* Could the calls of @other be those of @track, since the loop had both requests in hand? */
-static bool may_swap(const struct sk_track *track, const struct sk_track *other)
+static bool may_swap(const struct ske_track *track, const struct ske_track *other)
 {
 	return other && other->request && other->count &&
-	       sk_node_precedes(track->request, other->outputs[0]) &&
-	       (u16)(other->outputs[0]->polls - track->request->polls) < SK_MAX_TURNS;
+	       ske_node_precedes(track->request, other->outputs[0]) &&
+	       (u16)(other->outputs[0]->polls - track->request->polls) < SKE_MAX_TURNS;
 }
 
-static void offer(struct sk_alignment *a, u32 inputs, u32 outputs, u32 cost, u8 run)
+static void offer(struct ske_alignment *a, u32 inputs, u32 outputs, u32 cost, u8 run)
 {
 	if (cost >= a->costs[inputs][outputs])
 		return;
@@ -79,40 +79,41 @@ static void offer(struct sk_alignment *a, u32 inputs, u32 outputs, u32 cost, u8 
 }
 
 /* Offer input @i each run that begins with output @j. An answer is a run by itself. */
-static void offer_runs(const struct walk *w, struct sk_alignment *a, struct sk_cue cue, u32 i,
+static void offer_runs(const struct walk *w, struct ske_alignment *a, struct ske_cue cue, u32 i,
 		       u32 j)
 {
-	const struct sk_track *track = sk_node_track(a->inputs[i]);
-	const struct sk_track *answered = a->outputs[j]->track;
-	u32 cost = a->costs[i][j] + sk_habit_weigh_acting(w, cue, true), end;
+	const struct ske_track *track = ske_node_track(a->inputs[i]);
+	const struct ske_track *answered = a->outputs[j]->track;
+	u32 cost = a->costs[i][j] + ske_habit_weigh_acting(w, cue, true), end;
 	u64 run = 0;
 
-	if (!sk_node_is_call(a->outputs[j]) && (answered == track || cue.kind != SK_REQUEST)) {
+	if (!ske_node_is_call(a->outputs[j]) && (answered == track || cue.kind != SKE_REQUEST)) {
 		if (answered != track)
 			cost += may_swap(answered, track) ? MENDED_MISMATCH : MISMATCH;
-		offer(a, i + 1, j + 1, cost + sk_habit_weigh_next(w, cue, 0, ANSWER), 1);
+		offer(a, i + 1, j + 1, cost + ske_habit_weigh_next(w, cue, 0, ANSWER), 1);
 	}
-	for (end = j; end < min(j + MAX_RUN, a->nr_outputs) && sk_node_is_call(a->outputs[end]);
+	for (end = j; end < min(j + MAX_RUN, a->nr_outputs) && ske_node_is_call(a->outputs[end]);
 	     end++) {
-		const struct sk_node *call = a->outputs[end];
+		const struct ske_node *call = a->outputs[end];
 
-		cost += sk_habit_weigh_next(w, cue, run, call->port);
+		cost += ske_habit_weigh_next(w, cue, run, call->port);
 		/* Whose a request is, is certain. Whose a result is, is not. */
-		if (track && !sk_track_may_own(track, call))
-			cost += cue.kind == SK_REQUEST ? 3 * MISMATCH : MISMATCH;
-		run = sk_run_extend(run, call);
-		offer(a, i + 1, end + 1, cost + sk_habit_weigh_next(w, cue, run, END), end + 1 - j);
+		if (track && !ske_track_may_own(track, call))
+			cost += cue.kind == SKE_REQUEST ? 3 * MISMATCH : MISMATCH;
+		run = ske_run_extend(run, call);
+		offer(a, i + 1, end + 1, cost + ske_habit_weigh_next(w, cue, run, END),
+		      end + 1 - j);
 		w->line->linker->work++;
 	}
 }
 
-static u32 promise_of(const struct sk_alignment *a, u32 i, u32 j)
+static u32 promise_of(const struct ske_alignment *a, u32 i, u32 j)
 {
 	return a->costs[i][j] == UNREACHED ? UNREACHED :
 					     a->costs[i][j] + (a->nr_outputs - j) * LATER_OUTPUT;
 }
 
-static void leave_out(struct sk_alignment *a, u32 i, u32 j)
+static void leave_out(struct ske_alignment *a, u32 i, u32 j)
 {
 	if (j < a->nr_outputs && a->costs[i][j] != UNREACHED)
 		offer(a, i, j + 1, a->costs[i][j] + LEFT_OUT, NO_INPUT);
@@ -122,7 +123,7 @@ static void leave_out(struct sk_alignment *a, u32 i, u32 j)
  * costs[i][j] is the least for the first i inputs and j outputs. The last cell is
  * always reached.
  */
-static void fill_table(const struct walk *w, struct sk_alignment *a)
+static void fill_table(const struct walk *w, struct ske_alignment *a)
 {
 	u32 i, j;
 
@@ -130,9 +131,9 @@ static void fill_table(const struct walk *w, struct sk_alignment *a)
 		memset(a->costs[i], 0xff, (a->nr_outputs + 1) * sizeof(a->costs[i][0]));
 	a->costs[0][0] = 0;
 	for (i = 0; i < a->nr_inputs; i++) {
-		struct sk_cue cue = sk_cue_of(a->inputs[i], a->outputs[0]->polls);
-		u32 leaving = sk_habit_weigh_acting(w, cue, false) +
-			      (cue.kind == SK_EARLY_RESULT ? 0 : LATER_INPUT);
+		struct ske_cue cue = ske_cue_of(a->inputs[i], a->outputs[0]->polls);
+		u32 leaving = ske_habit_weigh_acting(w, cue, false) +
+			      (cue.kind == SKE_EARLY_RESULT ? 0 : LATER_INPUT);
 		u32 best = UNREACHED;
 
 		for (j = 0; j <= a->nr_outputs; j++)
@@ -142,7 +143,7 @@ static void fill_table(const struct walk *w, struct sk_alignment *a)
 				continue;
 			leave_out(a, i, j);
 			offer(a, i + 1, j, a->costs[i][j] + leaving, 0);
-			if (j < a->nr_outputs && sk_node_precedes(a->inputs[i], a->outputs[j]))
+			if (j < a->nr_outputs && ske_node_precedes(a->inputs[i], a->outputs[j]))
 				offer_runs(w, a, cue, i, j);
 		}
 	}
@@ -154,15 +155,15 @@ static void fill_table(const struct walk *w, struct sk_alignment *a)
  * A run that was cut in the wrong place leaves the next one wrong too, though its
  * answer may fit.
  */
-static void doubt_neighbours(const struct sk_track *track)
+static void doubt_neighbours(const struct ske_track *track)
 {
 	u32 i;
 
 	for (i = 0; i < 2U * track->count; i++) {
-		const struct sk_node *call = track->outputs[i / 2];
-		const struct sk_node *next = sk_node_step(call, i % 2);
+		const struct ske_node *call = track->outputs[i / 2];
+		const struct ske_node *next = ske_node_step(call, i % 2);
 
-		if (!sk_node_is_call(call) || !next || !sk_node_is_call(next) || !next->track ||
+		if (!ske_node_is_call(call) || !next || !ske_node_is_call(next) || !next->track ||
 		    next->track == track)
 			continue;
 		next->track->is_exchanged = true;
@@ -171,50 +172,50 @@ static void doubt_neighbours(const struct sk_track *track)
 }
 
 /* @answer follows from an input that was taken to be @track's. */
-static void check_answer(const struct sk_node *answer, struct sk_track *track)
+static void check_answer(const struct ske_node *answer, struct ske_track *track)
 {
 	if (answer->is_in_order) {
-		sk_habit_count_track(answer->line, track);
+		ske_habit_count_track(answer->line, track);
 		return;
 	}
 	doubt_neighbours(answer->track);
 	if (track != answer->track && may_swap(answer->track, track))
-		sk_search_swap(answer->line, answer->track, track);
+		ske_search_swap(answer->line, answer->track, track);
 }
 
 /* In the turn after so many @polls, the loop has sent @length @outputs for @input, or none. */
-static void take_run(struct sk_node *input, struct sk_node **outputs, u32 length, u16 polls)
+static void take_run(struct ske_node *input, struct ske_node **outputs, u32 length, u16 polls)
 {
-	struct sk_track *track = sk_node_track(input);
-	struct sk_cue cue = sk_cue_of(input, polls);
-	u64 run = sk_habit_count_run(&(struct walk){ input->line, DOUBTFUL_WEIGHT }, cue, outputs,
-				     length);
+	struct ske_track *track = ske_node_track(input);
+	struct ske_cue cue = ske_cue_of(input, polls);
+	u64 run = ske_habit_count_run(&(struct walk){ input->line, DOUBTFUL_WEIGHT }, cue, outputs,
+				      length);
 	u32 i;
 
 	input->is_aligned = length;
 	input->turns = cue.turns + 1;
 	for (i = 0; i < length; i++) {
-		struct sk_node *output = outputs[i];
+		struct ske_node *output = outputs[i];
 
-		output->path = sk_mix(cue.path, run) >> 32;
+		output->path = ske_mix(cue.path, run) >> 32;
 		output->run = outputs[0]->place;
 		output->turns = cue.turns;
-		if (!output->track && track && track->count < SK_TRACK_OUTPUTS &&
-		    sk_track_may_own(track, output))
-			sk_track_insert(track, output);
+		if (!output->track && track && track->count < SKE_TRACK_OUTPUTS &&
+		    ske_track_may_own(track, output))
+			ske_track_insert(track, output);
 		output->is_in_order =
-			track && output->track == track && cue.kind != SK_EARLY_RESULT;
+			track && output->track == track && cue.kind != SKE_EARLY_RESULT;
 	}
 	if (length && track)
-		sk_track_weigh(input->line, track);
-	if (length && !sk_node_is_call(outputs[0]))
+		ske_track_weigh(input->line, track);
+	if (length && !ske_node_is_call(outputs[0]))
 		check_answer(outputs[0], track);
 }
 
 /* Give tracks to the calls of a loop's turn, from @output on. Some may get none. */
-void sk_align_turn(struct sk_node *output)
+void ske_align_turn(struct ske_node *output)
 {
-	struct sk_alignment *a = &output->line->linker->alignment;
+	struct ske_alignment *a = &output->line->linker->alignment;
 	bool is_whole = find_outputs(a, output);
 	u32 end = a->nr_outputs, i, j, length;
 
@@ -231,12 +232,12 @@ void sk_align_turn(struct sk_node *output)
 		 * Of a turn that was cut short, the later half is aligned again with
 		 * what follows.
 		 */
-		if (!is_whole && j - length >= SK_ALIGNED_OUTPUTS / 2)
+		if (!is_whole && j - length >= SKE_ALIGNED_OUTPUTS / 2)
 			end = j - length;
 		else if (has_input)
 			take_run(a->inputs[i], a->outputs + j - length, length, output->polls);
 	}
 	while (end--)
 		a->outputs[end]->is_aligned = true;
-	sk_timeline_note_lesson(output->line, a->nr_outputs);
+	ske_timeline_note_lesson(output->line, a->nr_outputs);
 }

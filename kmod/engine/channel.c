@@ -4,10 +4,10 @@
 
 #define BACKLOG_TRIES	16
 
-void sk_channel_init(struct sk_channel *channel)
+void ske_channel_init(struct ske_channel *channel)
 {
 	channel->messages = channel->few;
-	channel->mask = SK_INLINE_MESSAGES - 1;
+	channel->mask = SKE_INLINE_MESSAGES - 1;
 	channel->head = 0;
 	channel->tail = 0;
 	channel->produced = 0;
@@ -18,14 +18,14 @@ void sk_channel_init(struct sk_channel *channel)
 	channel->behind = 0;
 	channel->shared = false;
 	channel->resumed = 0;
-	channel->traffic = SK_TRAFFIC_STARTS;
+	channel->traffic = SKE_TRAFFIC_STARTS;
 	channel->reader_tier = SKETCH_TIER_NONE;
 	channel->reader_tid = 0;
 }
 
-static void move_messages(struct sk_channel *channel, struct sk_message *to, u32 count)
+static void move_messages(struct ske_channel *channel, struct ske_message *to, u32 count)
 {
-	struct sk_message *from = channel->messages;
+	struct ske_message *from = channel->messages;
 	u32 i;
 
 	for (i = channel->tail; i != channel->head; i++)
@@ -33,23 +33,23 @@ static void move_messages(struct sk_channel *channel, struct sk_message *to, u32
 	channel->messages = to;
 	channel->mask = count - 1;
 	if (from != channel->few)
-		sk_store_release(&((struct sk_backlog *)from)->taken, 0);
+		ske_store_release(&((struct ske_backlog *)from)->taken, 0);
 }
 
 /* Borrow a backlog. Each channel starts its search elsewhere, and soon gives up. */
-static bool grow(struct sk_cpu *cpu, struct sk_channel *channel)
+static bool grow(struct ske_cpu *cpu, struct ske_channel *channel)
 {
-	struct sk_objects *objects = cpu->objects;
-	u32 first = sk_stir((unsigned long)channel) >> 40, i;
+	struct ske_objects *objects = cpu->objects;
+	u32 first = ske_stir((unsigned long)channel) >> 40, i;
 
 	if (channel->messages != channel->few)
 		return false;
 	for (i = 0; i < BACKLOG_TRIES; i++) {
-		struct sk_backlog *backlog =
+		struct ske_backlog *backlog =
 			&objects->backlogs[(first + i) & (objects->nr_backlogs - 1)];
 
 		if (!READ_ONCE(backlog->taken) && !cmpxchg(&backlog->taken, 0, 1)) {
-			move_messages(channel, backlog->messages, SK_BACKLOG_MESSAGES);
+			move_messages(channel, backlog->messages, SKE_BACKLOG_MESSAGES);
 			return true;
 		}
 	}
@@ -57,69 +57,70 @@ static bool grow(struct sk_cpu *cpu, struct sk_channel *channel)
 }
 
 /* Give a backlog back once it is not needed. A simple channel never has one. */
-void sk_channel_shrink(struct sk_channel *channel)
+void ske_channel_shrink(struct ske_channel *channel)
 {
 	if (channel->messages != channel->few && channel->head - channel->tail <= 1)
-		move_messages(channel, channel->few, SK_INLINE_MESSAGES);
+		move_messages(channel, channel->few, SKE_INLINE_MESSAGES);
 }
 
-/* The slow half of sk_channel_publish(). */
-struct sk_message *sk_channel_append(struct sk_cpu *cpu, struct sk_channel *channel, bool linked)
+/* The slow half of ske_channel_publish(). */
+struct ske_message *ske_channel_append(struct ske_cpu *cpu, struct ske_channel *channel,
+				       bool linked)
 {
 	u32 used = channel->head - channel->tail;
-	struct sk_message *m;
+	struct ske_message *m;
 
-	if (!used || (used == 1 && sk_channel_has_read(channel, sk_channel_newest(channel)))) {
+	if (!used || (used == 1 && ske_channel_has_read(channel, ske_channel_newest(channel)))) {
 		used = 0;
 		channel->head = 0;
 		channel->tail = 0;
-		sk_channel_shrink(channel);
+		ske_channel_shrink(channel);
 	}
-	if (used && !linked && !sk_channel_newest(channel)->ctx.sketch)
+	if (used && !linked && !ske_channel_newest(channel)->ctx.sketch)
 		return NULL;
 	/* The last place is kept for such an end mark. */
 	if (used >= channel->mask && linked && !grow(cpu, channel)) {
-		cpu->counters[SK_FOLDED_MESSAGES]++;
+		cpu->counters[SKE_FOLDED_MESSAGES]++;
 		linked = false;
 	}
 	if (used > channel->mask)
 		return NULL;
-	m = sk_channel_at(channel, channel->head++);
+	m = ske_channel_at(channel, channel->head++);
 	m->start = channel->produced;
 	if (linked)
 		return m;
-	*m = (struct sk_message){ .start = channel->produced };
+	*m = (struct ske_message){ .start = channel->produced };
 	return NULL;
 }
 
 /* Drop the messages that the reader is past. Returns the first that is left. */
-struct sk_message *sk_channel_seek(struct sk_cpu *cpu, struct sk_channel *channel)
+struct ske_message *ske_channel_seek(struct ske_cpu *cpu, struct ske_channel *channel)
 {
 	while (channel->head - channel->tail > 1 &&
-	       (s32)(sk_channel_at(channel, channel->tail + 1)->start - channel->consumed) <= 0)
-		sk_channel_forget(cpu, sk_channel_at(channel, channel->tail++));
-	sk_channel_shrink(channel);
-	return sk_channel_at(channel, channel->tail);
+	       (s32)(ske_channel_at(channel, channel->tail + 1)->start - channel->consumed) <= 0)
+		ske_channel_forget(cpu, ske_channel_at(channel, channel->tail++));
+	ske_channel_shrink(channel);
+	return ske_channel_at(channel, channel->tail);
 }
 
 /* The message will open no slice, so its sketch must not wait for one. */
-void sk_channel_forget(struct sk_cpu *cpu, struct sk_message *m)
+void ske_channel_forget(struct ske_cpu *cpu, struct ske_message *m)
 {
-	if (sk_message_is_fresh(m))
-		sk_cpu_release(cpu, m->ctx.sketch, -m->ctx.slice, 0);
+	if (ske_message_is_fresh(m))
+		ske_cpu_release(cpu, m->ctx.sketch, -m->ctx.slice, 0);
 	m->ctx.sketch = 0;
 }
 
 /* Forget every message. Returns whether any was unread. */
-bool sk_channel_flush(struct sk_cpu *cpu, struct sk_channel *channel)
+bool ske_channel_flush(struct ske_cpu *cpu, struct ske_channel *channel)
 {
 	bool unread = false;
 
 	for (; channel->tail != channel->head; channel->tail++) {
-		unread |= sk_message_is_fresh(sk_channel_at(channel, channel->tail));
-		sk_channel_forget(cpu, sk_channel_at(channel, channel->tail));
+		unread |= ske_message_is_fresh(ske_channel_at(channel, channel->tail));
+		ske_channel_forget(cpu, ske_channel_at(channel, channel->tail));
 	}
-	sk_channel_shrink(channel);
+	ske_channel_shrink(channel);
 	return unread;
 }
 
@@ -128,7 +129,7 @@ bool sk_channel_flush(struct sk_cpu *cpu, struct sk_channel *channel)
  * it already; it is then written off. Else either may get its bytes in first, so
  * neither is linked. Returns whether the channel is free now.
  */
-bool sk_channel_overtake(struct sk_cpu *cpu, struct sk_channel *channel)
+bool ske_channel_overtake(struct ske_cpu *cpu, struct ske_channel *channel)
 {
 	if (channel->overlapped)
 		return false;
@@ -139,39 +140,39 @@ bool sk_channel_overtake(struct sk_cpu *cpu, struct sk_channel *channel)
 		channel->epoch++;
 		return true;
 	}
-	if (sk_message_is_fresh(sk_channel_newest(channel)))
-		sk_channel_forget(cpu, sk_channel_newest(channel));
+	if (ske_message_is_fresh(ske_channel_newest(channel)))
+		ske_channel_forget(cpu, ske_channel_newest(channel));
 	channel->overlapped = true;
 	return false;
 }
 
 /* We know of nothing unread, or of no count at all. Only an empty object gives a true one. */
-void sk_channel_check(struct sk_cpu *cpu, struct sk_channel *channel, const struct sk_ref *ref)
+void ske_channel_check(struct ske_cpu *cpu, struct ske_channel *channel, const struct ske_ref *ref)
 {
-	sk_channel_flush(cpu, channel);
+	ske_channel_flush(cpu, channel);
 	channel->consumed = channel->produced;
-	channel->synced = sk_ref_is_empty(ref);
+	channel->synced = ske_ref_is_empty(ref);
 }
 
 /* A read went on to @end. The later messages that it reached end there. */
-void sk_channel_swallow(struct sk_cpu *cpu, struct sk_channel *channel, u32 end)
+void ske_channel_swallow(struct ske_cpu *cpu, struct ske_channel *channel, u32 end)
 {
 	while (channel->head - channel->tail > 1) {
-		struct sk_message *first = sk_channel_at(channel, channel->tail);
-		struct sk_message *next = sk_channel_at(channel, channel->tail + 1);
+		struct ske_message *first = ske_channel_at(channel, channel->tail);
+		struct ske_message *next = ske_channel_at(channel, channel->tail + 1);
 
 		if ((s32)(next->start - end) > 0)
 			break;
 		if (next->start != end) {
-			if (sk_message_is_fresh(next))
-				cpu->counters[SK_MERGED]++;
-			sk_channel_forget(cpu, next);
+			if (ske_message_is_fresh(next))
+				cpu->counters[SKE_MERGED]++;
+			ske_channel_forget(cpu, next);
 			/* Reading the rest of it extends the same slice. */
-			if (first->ctx.flags & SK_CTX_TAKEN)
+			if (first->ctx.flags & SKE_CTX_TAKEN)
 				next->ctx = first->ctx;
 		}
-		sk_channel_forget(cpu, first);
+		ske_channel_forget(cpu, first);
 		channel->tail++;
 	}
-	sk_channel_shrink(channel);
+	ske_channel_shrink(channel);
 }

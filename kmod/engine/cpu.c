@@ -16,15 +16,15 @@ static u32 home_shard(u32 id, u32 shards)
 }
 
 /* @cpu is zeroed. It has yet to get its rings. */
-void sk_cpu_begin(struct sk_cpu *cpu, u32 id)
+void ske_cpu_begin(struct ske_cpu *cpu, u32 id)
 {
 	cpu->id = id;
 	cpu->slicing = true;
 	cpu->last_sketch = (u64)id << CPU_SHIFT;
-	cpu->last_slice = (u32)(sk_stir(id + 1) >> 32) | 1;
+	cpu->last_slice = (u32)(ske_stir(id + 1) >> 32) | 1;
 }
 
-void sk_cpu_set_rings(struct sk_cpu *cpu, struct sk_ring *rings, u32 shards)
+void ske_cpu_set_rings(struct ske_cpu *cpu, struct ske_ring *rings, u32 shards)
 {
 	cpu->rings = rings;
 	cpu->shard_mask = shards - 1;
@@ -32,36 +32,37 @@ void sk_cpu_set_rings(struct sk_cpu *cpu, struct sk_ring *rings, u32 shards)
 }
 
 /* Both of those, for whoever has no nodes and no hotplug, and listens to each wait. */
-int sk_cpu_init(struct sk_cpu *cpu, u32 id, u32 shards, size_t ring_bytes)
+int ske_cpu_init(struct ske_cpu *cpu, u32 id, u32 shards, size_t ring_bytes)
 {
-	struct sk_ring *rings = sk_zalloc(shards, sizeof(*rings));
+	struct ske_ring *rings = ske_zalloc(shards, sizeof(*rings));
 	u32 i;
 
 	if (!rings)
 		return -ENOMEM;
-	sk_cpu_begin(cpu, id);
-	sk_cpu_set_rings(cpu, rings, shards);
+	ske_cpu_begin(cpu, id);
+	ske_cpu_set_rings(cpu, rings, shards);
 	cpu->each_wait = true;
 	for (i = 0; i < shards; i++) {
-		sk_ring_set_memory(&rings[i], sk_zalloc(1, ring_bytes + SK_RING_SPARE), ring_bytes);
+		ske_ring_set_memory(&rings[i], ske_zalloc(1, ring_bytes + SKE_RING_SPARE),
+				    ring_bytes);
 		if (!rings[i].data)
 			return -ENOMEM;
 	}
 	return 0;
 }
 
-/* Also undoes a failed sk_cpu_init(). */
-void sk_cpu_destroy(struct sk_cpu *cpu)
+/* Also undoes a failed ske_cpu_init(). */
+void ske_cpu_destroy(struct ske_cpu *cpu)
 {
 	u32 i;
 
 	for (i = 0; cpu->rings && i <= cpu->shard_mask; i++)
-		sk_zfree(cpu->rings[i].data);
-	sk_zfree(cpu->rings);
+		ske_zfree(cpu->rings[i].data);
+	ske_zfree(cpu->rings);
 }
 
 /* No probe may be running. */
-void sk_cpu_reset(struct sk_cpu *cpu)
+void ske_cpu_reset(struct ske_cpu *cpu)
 {
 	memset(cpu->counters, 0, sizeof(cpu->counters));
 	cpu->queued_ns = 0;
@@ -70,9 +71,9 @@ void sk_cpu_reset(struct sk_cpu *cpu)
 }
 
 /* Called each quarter of a ring, so that the writer seldom reads the reader's cache line. */
-bool sk_cpu_make_room(struct sk_cpu *cpu, struct sk_ring *ring, u32 size)
+bool ske_cpu_make_room(struct ske_cpu *cpu, struct ske_ring *ring, u32 size)
 {
-	unsigned long tail = sk_load_acquire(&ring->tail), capacity = ring->mask + 1;
+	unsigned long tail = ske_load_acquire(&ring->tail), capacity = ring->mask + 1;
 
 	if (ring->head + size > tail + capacity) {
 		WRITE_ONCE(ring->drops, ring->drops + 1);
@@ -86,33 +87,33 @@ bool sk_cpu_make_room(struct sk_cpu *cpu, struct sk_ring *ring, u32 size)
 	return true;
 }
 
-static void write_release(struct sk_cpu *cpu, u64 sketch, u32 balance, s32 holds, u16 marks)
+static void write_release(struct ske_cpu *cpu, u64 sketch, u32 balance, s32 holds, u16 marks)
 {
-	struct sk_ring *ring = sk_cpu_ring(cpu, sketch);
+	struct ske_ring *ring = ske_cpu_ring(cpu, sketch);
 
 	if (!sketch)
 		return;
-	if (!sk_cpu_has_room(cpu, ring, sizeof(struct sk_release))) {
-		cpu->counters[SK_LOST_WAITS]++;
+	if (!ske_cpu_has_room(cpu, ring, sizeof(struct ske_release))) {
+		cpu->counters[SKE_LOST_WAITS]++;
 		return;
 	}
-	*(struct sk_release *)sk_ring_at(ring, ring->head) = (struct sk_release) {
-		.header = { .type = SK_REC_RELEASE, .size = sizeof(struct sk_release) },
+	*(struct ske_release *)ske_ring_at(ring, ring->head) = (struct ske_release) {
+		.header = { .type = SKE_REC_RELEASE, .size = sizeof(struct ske_release) },
 		.sketch = sketch,
 		.balance = balance,
 		.holds = holds,
 		.marks = marks,
 	};
-	sk_ring_commit(ring, sizeof(struct sk_release));
+	ske_ring_commit(ring, sizeof(struct ske_release));
 }
 
-void sk_cpu_release(struct sk_cpu *cpu, u64 sketch, u32 balance, s32 holds)
+void ske_cpu_release(struct ske_cpu *cpu, u64 sketch, u32 balance, s32 holds)
 {
 	write_release(cpu, sketch, balance, holds, 0);
 }
 
 /* The caller has a slice of the sketch open, or a hold on it, so it has yet to finish. */
-void sk_cpu_mark(struct sk_cpu *cpu, u64 sketch, u16 marks)
+void ske_cpu_mark(struct ske_cpu *cpu, u64 sketch, u16 marks)
 {
 	write_release(cpu, sketch, 0, 0, marks);
 }

@@ -6,81 +6,81 @@
  */
 #include "edges.h"
 
-int sk_edges_init(struct sk_edges *edges, u32 size, u32 nr_tiers, u64 *counters)
+int ske_edges_init(struct ske_edges *edges, u32 size, u32 nr_tiers, u64 *counters)
 {
 	edges->size = size;
 	edges->nr_tiers = nr_tiers;
 	edges->counters = counters;
-	edges->keys = sk_zalloc(size, sizeof(*edges->keys));
-	edges->edges = sk_zalloc(size, sizeof(*edges->edges));
-	edges->queueing = sk_zalloc(nr_tiers, sizeof(*edges->queueing));
+	edges->keys = ske_zalloc(size, sizeof(*edges->keys));
+	edges->edges = ske_zalloc(size, sizeof(*edges->edges));
+	edges->queueing = ske_zalloc(nr_tiers, sizeof(*edges->queueing));
 	if (!edges->keys || !edges->edges || !edges->queueing)
 		return -ENOMEM;
-	sk_edges_reset(edges);
+	ske_edges_reset(edges);
 	return 0;
 }
 
-void sk_edges_destroy(struct sk_edges *edges)
+void ske_edges_destroy(struct ske_edges *edges)
 {
-	sk_zfree(edges->keys);
-	sk_zfree(edges->edges);
-	sk_zfree(edges->queueing);
+	ske_zfree(edges->keys);
+	ske_zfree(edges->edges);
+	ske_zfree(edges->queueing);
 }
 
-void sk_edges_reset(struct sk_edges *edges)
+void ske_edges_reset(struct ske_edges *edges)
 {
 	memset(edges->keys, 0, edges->size * sizeof(*edges->keys));
 	memset(edges->queueing, 0, edges->nr_tiers * sizeof(*edges->queueing));
 	edges->queueing[SKETCH_TIER_OTHER].tier = SKETCH_TIER_OTHER;
-	edges->other = (struct sk_edge){ .waker = SKETCH_TIER_OTHER, .wakee = SKETCH_TIER_OTHER };
+	edges->other = (struct ske_edge){ .waker = SKETCH_TIER_OTHER, .wakee = SKETCH_TIER_OTHER };
 }
 
-static void add_edge_totals(struct sk_edge *into, const struct sk_edge *from)
+static void add_edge_totals(struct ske_edge *into, const struct ske_edge *from)
 {
 	into->count += from->count;
 	into->wait_ns += from->wait_ns;
 	into->delay_ns += from->delay_ns;
-	sk_marks_add(&into->waited, &from->waited);
-	sk_marks_add(&into->delayed, &from->delayed);
+	ske_marks_add(&into->waited, &from->waited);
+	ske_marks_add(&into->delayed, &from->delayed);
 	into->max_ns = max(into->max_ns, from->max_ns);
 }
 
-static u64 edge_weight(const struct sk_edge *edge)
+static u64 edge_weight(const struct ske_edge *edge)
 {
 	return edge->wait_ns + edge->error_ns;
 }
 
-static void fold(struct sk_edges *edges, u32 index)
+static void fold(struct ske_edges *edges, u32 index)
 {
 	add_edge_totals(&edges->other, &edges->edges[index]);
 	edges->keys[index] = 0;
-	edges->counters[SK_FOLDED_EDGES]++;
+	edges->counters[SKE_FOLDED_EDGES]++;
 }
 
 /* Returns a place for @key, with no totals. */
-static struct sk_edge *claim_edge(struct sk_edges *edges, u64 key)
+static struct ske_edge *claim_edge(struct ske_edges *edges, u64 key)
 {
-	long set = sk_table_set(key, edges->size), i = sk_table_find(edges->keys, set, 0);
-	u64 weights[SK_WAYS], inherited = 0;
+	long set = ske_table_set(key, edges->size), i = ske_table_find(edges->keys, set, 0);
+	u64 weights[SKE_WAYS], inherited = 0;
 	u32 stale = 0;
 
 	if (i < 0) {
-		for (i = 0; i < SK_WAYS; i++) {
-			const struct sk_edge *edge = &edges->edges[set + i];
+		for (i = 0; i < SKE_WAYS; i++) {
+			const struct ske_edge *edge = &edges->edges[set + i];
 
 			weights[i] = edge_weight(edge);
-			stale |= (edge->wait_ns && !sk_recent(edge->wait_ns, &edge->waited)) << i;
+			stale |= (edge->wait_ns && !ske_recent(edge->wait_ns, &edge->waited)) << i;
 		}
-		i = set + sk_table_victim(weights, stale);
+		i = set + ske_table_victim(weights, stale);
 		inherited = edge_weight(&edges->edges[i]);
 		fold(edges, i);
 	}
 	edges->keys[i] = key;
-	edges->edges[i] = (struct sk_edge){ .error_ns = inherited };
+	edges->edges[i] = (struct ske_edge){ .error_ns = inherited };
 	return &edges->edges[i];
 }
 
-static void vote(struct sk_queueing *queueing, u16 behind, u64 ns)
+static void vote(struct ske_queueing *queueing, u16 behind, u64 ns)
 {
 	if (queueing->behind == behind) {
 		queueing->lead_ns += ns;
@@ -92,7 +92,7 @@ static void vote(struct sk_queueing *queueing, u16 behind, u64 ns)
 	}
 }
 
-static void add_reasons(struct sk_queueing *queueing, const u64 *part_ns, u32 nr_allowed)
+static void add_reasons(struct ske_queueing *queueing, const u64 *part_ns, u32 nr_allowed)
 {
 	unsigned int i;
 
@@ -101,24 +101,24 @@ static void add_reasons(struct sk_queueing *queueing, const u64 *part_ns, u32 nr
 	queueing->nr_allowed = nr_allowed ?: queueing->nr_allowed;
 }
 
-static void add_queueing(struct sk_queueing *into, const struct sk_queueing *from)
+static void add_queueing(struct ske_queueing *into, const struct ske_queueing *from)
 {
 	into->total_ns += from->total_ns;
-	sk_marks_add(&into->marks, &from->marks);
+	ske_marks_add(&into->marks, &from->marks);
 	into->max_ns = max(into->max_ns, from->max_ns);
 	vote(into, from->behind, from->lead_ns);
 	add_reasons(into, from->part_ns, from->nr_allowed);
 }
 
-static void fold_queueing(struct sk_edges *edges, struct sk_queueing *queueing)
+static void fold_queueing(struct ske_edges *edges, struct ske_queueing *queueing)
 {
 	add_queueing(&edges->queueing[SKETCH_TIER_OTHER], queueing);
-	*queueing = (struct sk_queueing){};
+	*queueing = (struct ske_queueing){};
 }
 
 /* Of two tiers that have had one place, the later is the living one. */
-static noinline struct sk_queueing *claim_queueing(struct sk_edges *edges, struct sk_queueing *place,
-						   u16 tier)
+static noinline struct ske_queueing *claim_queueing(struct ske_edges *edges, struct ske_queueing *place,
+						    u16 tier)
 {
 	if (place->total_ns && (s16)(tier - place->tier) < 0)
 		return &edges->queueing[SKETCH_TIER_OTHER];
@@ -127,19 +127,19 @@ static noinline struct sk_queueing *claim_queueing(struct sk_edges *edges, struc
 	return place;
 }
 
-static __always_inline struct sk_queueing *queueing_of(struct sk_edges *edges, u16 tier)
+static __always_inline struct ske_queueing *queueing_of(struct ske_edges *edges, u16 tier)
 {
-	struct sk_queueing *place = &edges->queueing[tier & (edges->nr_tiers - 1)];
+	struct ske_queueing *place = &edges->queueing[tier & (edges->nr_tiers - 1)];
 
 	return likely(place->tier == tier) ? place : claim_queueing(edges, place, tier);
 }
 
-static struct sk_edge *edge_of(struct sk_edges *edges, const struct sk_tally *tally)
+static struct ske_edge *edge_of(struct ske_edges *edges, const struct ske_tally *tally)
 {
 	u16 wakee = tally->tiers;
-	u64 key = sk_mix(sk_mix(sk_stir(tally->cause.word), tally->object), wakee) | 1;
-	long i = sk_table_find(edges->keys, sk_table_set(key, edges->size), key);
-	struct sk_edge *edge;
+	u64 key = ske_mix(ske_mix(ske_stir(tally->cause.word), tally->object), wakee) | 1;
+	long i = ske_table_find(edges->keys, ske_table_set(key, edges->size), key);
+	struct ske_edge *edge;
 
 	if (likely(i >= 0))
 		return &edges->edges[i];
@@ -153,10 +153,10 @@ static struct sk_edge *edge_of(struct sk_edges *edges, const struct sk_tally *ta
 	return edge;
 }
 
-void sk_edges_add_tally(struct sk_edges *edges, const struct sk_tally *tally, bool in_sketch)
+void ske_edges_add_tally(struct ske_edges *edges, const struct ske_tally *tally, bool in_sketch)
 {
-	struct sk_queueing *queueing = queueing_of(edges, tally->tiers);
-	struct sk_edge *edge;
+	struct ske_queueing *queueing = queueing_of(edges, tally->tiers);
+	struct ske_edge *edge;
 
 	queueing->total_ns += tally->queued_ns;
 	queueing->max_ns = max(queueing->max_ns, tally->max_queued_ns);
@@ -171,9 +171,9 @@ void sk_edges_add_tally(struct sk_edges *edges, const struct sk_tally *tally, bo
 		edge->delay_ns += tally->wait_ns;
 }
 
-void sk_edges_add(struct sk_edges *edges, const struct sketch_wait *wait)
+void ske_edges_add(struct ske_edges *edges, const struct sketch_wait *wait)
 {
-	struct sk_tally tally = {
+	struct ske_tally tally = {
 		.object = wait->object,
 		.cause = {
 			.waker_tier = wait->waker_tier,
@@ -189,19 +189,19 @@ void sk_edges_add(struct sk_edges *edges, const struct sketch_wait *wait)
 		.max_queued_ns = wait->ran_ns - wait->woken_ns,
 	};
 
-	sk_edges_add_tally(edges, &tally, wait->sketch);
+	ske_edges_add_tally(edges, &tally, wait->sketch);
 }
 
 /* Its time is in the tier's total already, by the thread's wait. */
-void sk_edges_add_queue(struct sk_edges *edges, const struct sketch_queue *queue)
+void ske_edges_add_queue(struct ske_edges *edges, const struct sketch_queue *queue)
 {
 	add_reasons(queueing_of(edges, queue->tier), queue->part_ns, queue->nr_allowed);
 }
 
-static void move_edge(struct sk_edges *into, u64 key, const struct sk_edge *from)
+static void move_edge(struct ske_edges *into, u64 key, const struct ske_edge *from)
 {
-	long i = sk_table_find(into->keys, sk_table_set(key, into->size), key);
-	struct sk_edge *edge;
+	long i = ske_table_find(into->keys, ske_table_set(key, into->size), key);
+	struct ske_edge *edge;
 	u64 inherited;
 
 	if (i >= 0) {
@@ -216,36 +216,36 @@ static void move_edge(struct sk_edges *into, u64 key, const struct sk_edge *from
 }
 
 /* Add one stitcher's figures to another's, and empty it. */
-void sk_edges_move(struct sk_edges *into, struct sk_edges *from)
+void ske_edges_move(struct ske_edges *into, struct ske_edges *from)
 {
 	u32 i;
 
 	for (i = 0; i < from->size; i++) {
 		if (from->keys[i])
 			move_edge(into, from->keys[i], &from->edges[i]);
-		sk_give_way(i);
+		ske_give_way(i);
 	}
 	add_edge_totals(&into->other, &from->other);
 	for (i = 0; i < from->nr_tiers; i++)
 		if (from->queueing[i].tier || from->queueing[i].total_ns)
 			add_queueing(queueing_of(into, from->queueing[i].tier), &from->queueing[i]);
-	sk_edges_reset(from);
+	ske_edges_reset(from);
 }
 
 /* Fold whatever names a tier that is gone. */
-void sk_edges_forget(struct sk_edges *edges, bool (*is_gone)(u16 tier))
+void ske_edges_forget(struct ske_edges *edges, bool (*is_gone)(u16 tier))
 {
 	u32 i;
 
 	for (i = 0; i < edges->size; i++) {
-		const struct sk_edge *edge = &edges->edges[i];
+		const struct ske_edge *edge = &edges->edges[i];
 
 		if (edges->keys[i] && (is_gone(edge->waker) || is_gone(edge->wakee)))
 			fold(edges, i);
-		sk_give_way(i);
+		ske_give_way(i);
 	}
 	for (i = 0; i < edges->nr_tiers; i++) {
-		struct sk_queueing *queueing = &edges->queueing[i];
+		struct ske_queueing *queueing = &edges->queueing[i];
 
 		if (is_gone(queueing->behind))
 			queueing->behind = SKETCH_TIER_OTHER;
@@ -254,22 +254,22 @@ void sk_edges_forget(struct sk_edges *edges, bool (*is_gone)(u16 tier))
 	}
 }
 
-static void mark_edge(struct sk_edge *edge)
+static void mark_edge(struct ske_edge *edge)
 {
-	sk_marks_take(&edge->waited, edge->wait_ns);
-	sk_marks_take(&edge->delayed, edge->delay_ns);
+	ske_marks_take(&edge->waited, edge->wait_ns);
+	ske_marks_take(&edge->delayed, edge->delay_ns);
 }
 
-void sk_edges_mark(struct sk_edges *edges)
+void ske_edges_mark(struct ske_edges *edges)
 {
 	u32 i;
 
 	for (i = 0; i < edges->size; i++) {
 		if (edges->keys[i])
 			mark_edge(&edges->edges[i]);
-		sk_give_way(i);
+		ske_give_way(i);
 	}
 	mark_edge(&edges->other);
 	for (i = 0; i < edges->nr_tiers; i++)
-		sk_marks_take(&edges->queueing[i].marks, edges->queueing[i].total_ns);
+		ske_marks_take(&edges->queueing[i].marks, edges->queueing[i].total_ns);
 }

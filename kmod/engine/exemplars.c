@@ -2,41 +2,41 @@
 /* Exemplars keep their members from the stitcher's pool, up to a quota. */
 #include "stitcher.h"
 
-void sk_exemplar_drop(struct sk_stitcher *s, struct sk_exemplar *exemplar)
+void ske_exemplar_drop(struct ske_stitcher *s, struct ske_exemplar *exemplar)
 {
 	if (!exemplar->members)
 		return;
 	s->exemplar_members -= exemplar->sketch.nr_members;
-	sk_members_free(&s->free_members, exemplar->members);
+	ske_members_free(&s->free_members, exemplar->members);
 	exemplar->members = NULL;
 }
 
 /* Shapes give up their third slowest in turn, then their second, then their last. */
-static void make_room(struct sk_stitcher *s, u32 members)
+static void make_room(struct ske_stitcher *s, u32 members)
 {
-	int rank = SK_EXEMPLARS - 1;
+	int rank = SKE_EXEMPLARS - 1;
 	u32 tried = 0;
 
-	while (s->exemplar_members + members > SK_EXEMPLAR_MEMBERS && rank >= 0) {
-		struct sk_shape *shape = &s->shapes.shapes[s->exemplar_hand++ & (s->shapes.size - 1)];
+	while (s->exemplar_members + members > SKE_EXEMPLAR_MEMBERS && rank >= 0) {
+		struct ske_shape *shape = &s->shapes.shapes[s->exemplar_hand++ & (s->shapes.size - 1)];
 
 		if (shape->exemplars[rank].members) {
-			sk_exemplar_drop(s, &shape->exemplars[rank]);
-			s->counters[SK_FOLDED_EXEMPLARS]++;
+			ske_exemplar_drop(s, &shape->exemplars[rank]);
+			s->counters[SKE_FOLDED_EXEMPLARS]++;
 		}
 		if (++tried % s->shapes.size == 0)
 			rank--;
 	}
 }
 
-static bool store(struct sk_stitcher *s, struct sk_exemplar *exemplar,
-		  const struct sketch_sketch *sketch, struct sk_member *members)
+static bool store(struct ske_stitcher *s, struct ske_exemplar *exemplar,
+		  const struct sketch_sketch *sketch, struct ske_member *members)
 {
-	if (s->exemplar_members + sketch->nr_members > SK_EXEMPLAR_MEMBERS) {
-		s->counters[SK_FOLDED_EXEMPLARS]++;
+	if (s->exemplar_members + sketch->nr_members > SKE_EXEMPLAR_MEMBERS) {
+		s->counters[SKE_FOLDED_EXEMPLARS]++;
 		return false;
 	}
-	sk_members_keep(members);
+	ske_members_keep(members);
 	exemplar->sketch = *sketch;
 	exemplar->sketch.header.flags |= SKETCH_EXEMPLAR;
 	exemplar->members = members;
@@ -45,31 +45,31 @@ static bool store(struct sk_stitcher *s, struct sk_exemplar *exemplar,
 }
 
 /* @sketch is slower than its shape's threshold. Returns whether @members were taken. */
-bool sk_exemplar_keep(struct sk_stitcher *s, struct sk_shape *shape,
-		      const struct sketch_sketch *sketch, struct sk_member *members)
+bool ske_exemplar_keep(struct ske_stitcher *s, struct ske_shape *shape,
+		       const struct sketch_sketch *sketch, struct ske_member *members)
 {
-	struct sk_exemplar *kept = shape->exemplars, added;
-	int i = SK_EXEMPLARS - 1;
+	struct ske_exemplar *kept = shape->exemplars, added;
+	int i = SKE_EXEMPLARS - 1;
 
-	sk_exemplar_drop(s, &kept[i]);
+	ske_exemplar_drop(s, &kept[i]);
 	make_room(s, sketch->nr_members);
 	if (!store(s, &added, sketch, members))
 		return false;
 	for (; i && (!kept[i - 1].members || kept[i - 1].sketch.latency_ns < sketch->latency_ns); i--)
 		kept[i] = kept[i - 1];
 	kept[i] = added;
-	if (kept[SK_EXEMPLARS - 1].members)
-		shape->threshold_ns = kept[SK_EXEMPLARS - 1].sketch.latency_ns + 1;
+	if (kept[SKE_EXEMPLARS - 1].members)
+		shape->threshold_ns = kept[SKE_EXEMPLARS - 1].sketch.latency_ns + 1;
 	return true;
 }
 
 /* @sketch has hit the age cap. It replaces the one that did so longest ago. */
-bool sk_exemplar_keep_stuck(struct sk_stitcher *s, const struct sketch_sketch *sketch,
-			    struct sk_member *members)
+bool ske_exemplar_keep_stuck(struct ske_stitcher *s, const struct sketch_sketch *sketch,
+			     struct ske_member *members)
 {
-	struct sk_exemplar *place = &s->stuck[s->next_stuck++ % SK_UNFINISHED];
+	struct ske_exemplar *place = &s->stuck[s->next_stuck++ % SKE_UNFINISHED];
 
-	sk_exemplar_drop(s, place);
+	ske_exemplar_drop(s, place);
 	make_room(s, sketch->nr_members);
 	return store(s, place, sketch, members);
 }
@@ -78,42 +78,42 @@ bool sk_exemplar_keep_stuck(struct sk_stitcher *s, const struct sketch_sketch *s
  * How a sketch ranks among those of its kind that are still pending; 0 if it is not of
  * that kind.
  */
-static u64 rank_by_age(const struct sk_stitcher *s, const struct sk_pending *p,
-		       const struct sk_list *list)
+static u64 rank_by_age(const struct ske_stitcher *s, const struct ske_pending *p,
+		       const struct ske_list *list)
 {
-	if (!p->root || (list != &s->open && !sk_pending_is_streaming(p, s->now)))
+	if (!p->root || (list != &s->open && !ske_pending_is_streaming(p, s->now)))
 		return 0;
 	return ~p->root->slice->start_ns;
 }
 
-static u64 rank_by_latency(const struct sk_stitcher *s, const struct sk_pending *p,
-			   const struct sk_list *list)
+static u64 rank_by_latency(const struct ske_stitcher *s, const struct ske_pending *p,
+			   const struct ske_list *list)
 {
-	return p->marks & SK_MARK_PROVISIONAL ? p->latency_ns : 0;
+	return p->marks & SKE_MARK_PROVISIONAL ? p->latency_ns : 0;
 }
 
 /* Fill @best with the highest in rank, the highest first. Returns how many there are. */
-static u32 pick_pending(struct sk_stitcher *s, struct sk_pending *best[SK_UNFINISHED],
-			u64 (*rank_of)(const struct sk_stitcher *s, const struct sk_pending *p,
-				       const struct sk_list *list))
+static u32 pick_pending(struct ske_stitcher *s, struct ske_pending *best[SKE_UNFINISHED],
+			u64 (*rank_of)(const struct ske_stitcher *s, const struct ske_pending *p,
+				       const struct ske_list *list))
 {
-	struct sk_list *lists[] = { &s->open, &s->settled, &s->lingering }, *node;
-	u64 ranks[SK_UNFINISHED];
+	struct ske_list *lists[] = { &s->open, &s->settled, &s->lingering }, *node;
+	u64 ranks[SKE_UNFINISHED];
 	u32 count = 0, i, at;
 
 	for (i = 0; i < ARRAY_SIZE(lists); i++) {
 		for (node = lists[i]->next; node != lists[i]; node = node->next) {
-			u64 rank = rank_of(s, sk_pending_of(node), lists[i]);
+			u64 rank = rank_of(s, ske_pending_of(node), lists[i]);
 
-			if (!rank || (count == SK_UNFINISHED && rank <= ranks[count - 1]))
+			if (!rank || (count == SKE_UNFINISHED && rank <= ranks[count - 1]))
 				continue;
-			count += count < SK_UNFINISHED;
+			count += count < SKE_UNFINISHED;
 			for (at = count - 1; at && ranks[at - 1] < rank; at--) {
 				ranks[at] = ranks[at - 1];
 				best[at] = best[at - 1];
 			}
 			ranks[at] = rank;
-			best[at] = sk_pending_of(node);
+			best[at] = ske_pending_of(node);
 		}
 	}
 	return count;
@@ -124,8 +124,8 @@ static u32 pick_pending(struct sk_stitcher *s, struct sk_pending *best[SK_UNFINI
  * for good.
  */
 struct contenders {
-	struct sk_pending *pending[SK_UNFINISHED];
-	u32 shapes[SK_UNFINISHED], count;
+	struct ske_pending *pending[SKE_UNFINISHED];
+	u32 shapes[SKE_UNFINISHED], count;
 };
 
 static u32 slower_contenders(const struct contenders *c, u32 among,
@@ -139,49 +139,50 @@ static u32 slower_contenders(const struct contenders *c, u32 among,
 	return slower;
 }
 
-static u32 slower_kept(const struct sk_stitcher *s, u64 key, const struct sketch_sketch *sketch)
+static u32 slower_kept(const struct ske_stitcher *s, u64 key, const struct sketch_sketch *sketch)
 {
-	long row = sk_table_find(s->shapes.keys, sk_table_set(key, s->shapes.size), key);
+	long row = ske_table_find(s->shapes.keys, ske_table_set(key, s->shapes.size), key);
 	u32 slower = 0, i;
 
-	for (i = 0; row >= 0 && i < SK_EXEMPLARS; i++) {
-		const struct sk_exemplar *kept = &s->shapes.shapes[row].exemplars[i];
+	for (i = 0; row >= 0 && i < SKE_EXEMPLARS; i++) {
+		const struct ske_exemplar *kept = &s->shapes.shapes[row].exemplars[i];
 
 		slower += kept->members && kept->sketch.latency_ns >= sketch->latency_ns;
 	}
 	return slower;
 }
 
-void sk_exemplars_visit(struct sk_stitcher *s, u64 now,
-			void (*visit)(void *data, const struct sketch_sketch *sketch,
-				      const struct sk_member *members), void *data)
+void ske_exemplars_visit(struct ske_stitcher *s, u64 now,
+			 void (*visit)(void *data, const struct sketch_sketch *sketch,
+				       const struct ske_member *members), void *data)
 {
-	struct sk_pending *best[SK_UNFINISHED];
+	struct ske_pending *best[SKE_UNFINISHED];
 	struct sketch_sketch sketch;
 	struct contenders c;
 	u32 count, i, j;
 
 	c.count = pick_pending(s, c.pending, rank_by_latency);
 	for (i = 0; i < c.count; i++) {
-		u64 key = sk_sketch_prepare(s, c.pending[i], SKETCH_EXEMPLAR, &sketch);
+		u64 key = ske_sketch_prepare(s, c.pending[i], SKETCH_EXEMPLAR, &sketch);
 
 		c.shapes[i] = sketch.shape;
-		if (slower_kept(s, key, &sketch) + slower_contenders(&c, i, &sketch) < SK_EXEMPLARS)
+		if (slower_kept(s, key, &sketch) + slower_contenders(&c, i, &sketch) <
+		    SKE_EXEMPLARS)
 			visit(data, &sketch, c.pending[i]->members);
 	}
 	for (i = 0; i < s->shapes.size; i++)
-		for (j = 0; j < SK_EXEMPLARS; j++) {
-			struct sk_exemplar *exemplar = &s->shapes.shapes[i].exemplars[j];
+		for (j = 0; j < SKE_EXEMPLARS; j++) {
+			struct ske_exemplar *exemplar = &s->shapes.shapes[i].exemplars[j];
 
 			if (exemplar->members &&
-			    j + slower_contenders(&c, c.count, &exemplar->sketch) < SK_EXEMPLARS)
+			    j + slower_contenders(&c, c.count, &exemplar->sketch) < SKE_EXEMPLARS)
 				visit(data, &exemplar->sketch, exemplar->members);
 		}
-	for (i = 0; i < SK_UNFINISHED; i++)
+	for (i = 0; i < SKE_UNFINISHED; i++)
 		if (s->stuck[i].members)
 			visit(data, &s->stuck[i].sketch, s->stuck[i].members);
 	for (count = pick_pending(s, best, rank_by_age), i = 0; i < count; i++) {
-		sk_sketch_describe(s, best[i], SKETCH_UNFINISHED | SKETCH_EXEMPLAR, now, &sketch);
+		ske_sketch_describe(s, best[i], SKETCH_UNFINISHED | SKETCH_EXEMPLAR, now, &sketch);
 		visit(data, &sketch, best[i]->members);
 	}
 }

@@ -10,20 +10,20 @@
 #define KEPT_FIRST	(SKETCH_MAX_MEMBERS / 4)
 #define KEPT_LAST	(SKETCH_MAX_MEMBERS / 8)
 
-static bool is_folded(const struct sk_member *member)
+static bool is_folded(const struct ske_member *member)
 {
-	return sk_member_is_slice(member) && (member->header->flags & SKETCH_SLICE_FOLDED);
+	return ske_member_is_slice(member) && (member->header->flags & SKETCH_SLICE_FOLDED);
 }
 
-static u64 start_of(const struct sk_member *member)
+static u64 start_of(const struct ske_member *member)
 {
-	return sk_member_is_slice(member) ? member->slice->start_ns : member->wait->start_ns;
+	return ske_member_is_slice(member) ? member->slice->start_ns : member->wait->start_ns;
 }
 
 /* The latest first. They mostly are so already. */
-static void sort_members(struct sk_pending *p)
+static void sort_members(struct ske_pending *p)
 {
-	struct sk_member *oldest_first = NULL, *member, **link;
+	struct ske_member *oldest_first = NULL, *member, **link;
 
 	while ((member = p->members)) {
 		p->members = member->next;
@@ -41,7 +41,7 @@ static void sort_members(struct sk_pending *p)
 }
 
 /* The first folded slice of @tier from @member on. Only a vector that overflows makes a second. */
-static struct sk_member *find_sum(struct sk_member *member, u16 tier)
+static struct ske_member *find_sum(struct ske_member *member, u16 tier)
 {
 	while (member && !(is_folded(member) && member->slice->tier == tier))
 		member = member->next;
@@ -68,7 +68,7 @@ static void move_events(struct sketch_slice *to, struct sketch_slice *from)
 			from->events[left++] = entry;
 	}
 	from->nr_events = left;
-	to->header.size = sk_slice_size(to);
+	to->header.size = ske_slice_size(to);
 }
 
 /*
@@ -97,12 +97,12 @@ static void make_sum(struct sketch_slice *slice, const struct sketch_slice *sum)
 		until = min(until, sum->asked_ns);
 	if (slice->from_tier == slice->tier)
 		slice->header.flags |= SKETCH_SLICE_REPLY;
-	slice->object = sk_slice_calls(slice);
+	slice->object = ske_slice_calls(slice);
 	slice->header.flags = SKETCH_SLICE_FOLDED | (slice->header.flags & SKETCH_SLICE_REPLY);
 	slice->start_ns = min(slice->start_ns, from);
 	slice->asked_ns = from < until ? from : 0;
 	slice->sent_ns = 0;
-	slice->until_ns = sk_elapsed(from, until);
+	slice->until_ns = ske_elapsed(from, until);
 }
 
 static void add_sum(struct sketch_slice *sum, struct sketch_slice *slice)
@@ -129,10 +129,10 @@ static void add_sum(struct sketch_slice *sum, struct sketch_slice *slice)
 }
 
 /* Add @member to the list of @sums. Returns whether nothing is left of it. */
-static bool fold_slice(struct sk_member *sums, struct sk_member *member)
+static bool fold_slice(struct ske_member *sums, struct ske_member *member)
 {
 	struct sketch_slice *slice = &member->copy.slice;
-	struct sk_member *sum = find_sum(sums, slice->tier);
+	struct ske_member *sum = find_sum(sums, slice->tier);
 
 	if (!is_folded(member))
 		make_sum(slice, sum ? sum->slice : NULL);
@@ -141,19 +141,19 @@ static bool fold_slice(struct sk_member *sums, struct sk_member *member)
 	add_sum(&sum->copy.slice, slice);
 	for (; sum && slice->nr_events; sum = find_sum(sum->next, slice->tier))
 		move_events(&sum->copy.slice, slice);
-	slice->header.size = sk_slice_size(slice);
+	slice->header.size = ske_slice_size(slice);
 	return !slice->nr_events;
 }
 
-static u64 busy_ns(const struct sk_member *sum)
+static u64 busy_ns(const struct ske_member *sum)
 {
 	return sum->slice->until_ns - sum->slice->sent_ns;
 }
 
 /* How long after the start of the stretch the work of @sum is placed. */
-static u64 offset_of_work(struct sk_member *sums, const struct sk_member *sum)
+static u64 offset_of_work(struct ske_member *sums, const struct ske_member *sum)
 {
-	const struct sk_member *sibling;
+	const struct ske_member *sibling;
 	u64 offset = 0;
 	u32 depth;
 
@@ -166,10 +166,10 @@ static u64 offset_of_work(struct sk_member *sums, const struct sk_member *sum)
 	return offset;
 }
 
-static void place_sums(struct sk_member *sums)
+static void place_sums(struct ske_member *sums)
 {
 	u64 start = ~0ULL, end = 0;
-	struct sk_member *sum;
+	struct ske_member *sum;
 
 	/* A thread that waits for its next job keeps its slice open, which says nothing. */
 	for (sum = sums; sum; sum = sum->next) {
@@ -178,7 +178,7 @@ static void place_sums(struct sk_member *sums)
 	}
 	for (sum = sums; sum; sum = sum->next) {
 		struct sketch_slice *slice = &sum->copy.slice;
-		u64 busy = min(busy_ns(sum), sk_elapsed(start, end));
+		u64 busy = min(busy_ns(sum), ske_elapsed(start, end));
 		u64 from = min(start + offset_of_work(sums, sum), end - busy);
 
 		slice->start_ns = min(start, end);
@@ -190,16 +190,16 @@ static void place_sums(struct sk_member *sums)
 }
 
 /* Fold the slices that start from @from to @until. The members are sorted copies. */
-static void fold_between(struct sk_stitcher *s, struct sk_pending *p, u64 from, u64 until)
+static void fold_between(struct ske_stitcher *s, struct ske_pending *p, u64 from, u64 until)
 {
-	struct sk_member **link = &p->members, *member, *sums = NULL, **last = &sums;
+	struct ske_member **link = &p->members, *member, *sums = NULL, **last = &sums;
 	u16 spared = SKETCH_SLICE_ROOT | SKETCH_SLICE_UNDECIDED | SKETCH_SLICE_ANSWER;
 
 	while ((member = *link)) {
-		bool is_spared = !sk_member_is_slice(member) || (member->header->flags & spared);
+		bool is_spared = !ske_member_is_slice(member) || (member->header->flags & spared);
 
 		/* The latest piece of the answer ends the sketch. */
-		if (sk_member_is_slice(member))
+		if (ske_member_is_slice(member))
 			spared &= ~(member->header->flags & SKETCH_SLICE_ANSWER);
 		if (!is_folded(member) &&
 		    (is_spared || start_of(member) < from || start_of(member) > until)) {
@@ -207,7 +207,7 @@ static void fold_between(struct sk_stitcher *s, struct sk_pending *p, u64 from, 
 			continue;
 		}
 		*link = member->next;
-		s->counters[SK_FOLDED_SLICES] += !is_folded(member);
+		s->counters[SKE_FOLDED_SLICES] += !is_folded(member);
 		if (fold_slice(sums, member)) {
 			member->next = s->free_members;
 			s->free_members = member;
@@ -223,15 +223,15 @@ static void fold_between(struct sk_stitcher *s, struct sk_pending *p, u64 from, 
 	p->flags |= sums ? SKETCH_SLICE_FOLDED : 0;
 }
 
-void sk_fold_middle(struct sk_stitcher *s, struct sk_pending *p)
+void ske_fold_middle(struct ske_stitcher *s, struct ske_pending *p)
 {
-	const struct sk_member *member;
+	const struct ske_member *member;
 	u64 from = 0, until = 0;
 	u32 i = 0;
 
-	sk_members_keep(p->members);
+	ske_members_keep(p->members);
 	if (p->verdicts)
-		sk_verdicts_apply(s, p);
+		ske_verdicts_apply(s, p);
 	sort_members(p);
 	for (member = p->members; member; member = member->next, i++) {
 		if (i == KEPT_LAST)
@@ -240,24 +240,24 @@ void sk_fold_middle(struct sk_stitcher *s, struct sk_pending *p)
 			from = start_of(member);
 	}
 	if (p->flags & SKETCH_SLICE_GUESSED)
-		p->marks |= SK_MARK_UNCERTAIN;
+		p->marks |= SKE_MARK_UNCERTAIN;
 	fold_between(s, p, from, until);
 }
 
-static bool has_slice(const struct sk_member *member, u32 id)
+static bool has_slice(const struct ske_member *member, u32 id)
 {
 	for (; member; member = member->next)
-		if (sk_member_is_slice(member) && member->slice->id == id)
+		if (ske_member_is_slice(member) && member->slice->id == id)
 			return true;
 	return false;
 }
 
 /* Fold what has come late for the stretch, and give a parent to those who have lost theirs. */
-void sk_fold_complete(struct sk_stitcher *s, struct sk_pending *p)
+void ske_fold_complete(struct ske_stitcher *s, struct ske_pending *p)
 {
-	struct sk_member *member, *sum;
+	struct ske_member *member, *sum;
 
-	sk_members_keep(p->members);
+	ske_members_keep(p->members);
 	sort_members(p);
 	for (sum = p->members; sum && !is_folded(sum); sum = sum->next)
 		;
@@ -268,7 +268,7 @@ void sk_fold_complete(struct sk_stitcher *s, struct sk_pending *p)
 
 		if (is_folded(member)) {
 			slice->parent = p->root->slice->id;
-		} else if (sk_member_is_slice(member) && slice->parent &&
+		} else if (ske_member_is_slice(member) && slice->parent &&
 			   !has_slice(p->members, slice->parent)) {
 			sum = find_sum(p->members, slice->from_tier);
 			slice->parent = sum ? sum->slice->id : slice->parent;

@@ -20,17 +20,17 @@
 
 #define LEAST_TURNS		8
 /* How far back the balance remembers, and how long a holder may keep taking the lock again. */
-#define MEMORY_NS		(250 * (s64)SK_MS)
-#define TENURE_NS		(2 * SK_SECOND)
+#define MEMORY_NS		(250 * (s64)SKE_MS)
+#define TENURE_NS		(2 * SKE_SECOND)
 /* A longer time queued is for want of a CPU, and says nothing of the lock. */
 #define WAKING_NS		(500 * 1000LL)
 
 /* Where the entry of a thread's futex is. @word is that entry, or an empty one for it. */
-static __always_inline union sk_word *find_word(struct sk_cpu *cpu, const struct sk_thread *t,
-						u64 address, union sk_word *word)
+static __always_inline union ske_word *find_word(struct ske_cpu *cpu, const struct ske_thread *t,
+						 u64 address, union ske_word *word)
 {
-	u64 hash = sk_mix(sk_stir(address), t->tgid);
-	union sk_word *place = &cpu->objects->futexes.words[hash >> (64 - SK_WORD_BITS)];
+	u64 hash = ske_mix(ske_stir(address), t->tgid);
+	union ske_word *place = &cpu->objects->futexes.words[hash >> (64 - SKE_WORD_BITS)];
 	u32 tag = (u32)(hash >> 20) | 1;
 
 	word->whole = READ_ONCE(place->whole);
@@ -41,36 +41,36 @@ static __always_inline union sk_word *find_word(struct sk_cpu *cpu, const struct
 	return place;
 }
 
-static __always_inline void store_word(union sk_word *place, union sk_word word)
+static __always_inline void store_word(union ske_word *place, union ske_word word)
 {
 	if (READ_ONCE(place->whole) != word.whole)
 		WRITE_ONCE(place->whole, word.whole);
 }
 
-static noinline bool awaits_mutex(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
+static noinline bool awaits_mutex(struct ske_cpu *cpu, struct ske_thread *t, u64 now)
 {
-	struct sk_futex_use *use = &t->futex;
-	union sk_word word, *place = find_word(cpu, t, t->op.in.label, &word);
-	u8 *credit = &word.credit[use->state - SK_FIRST_STATE];
+	struct ske_futex_use *use = &t->futex;
+	union ske_word word, *place = find_word(cpu, t, t->op.in.label, &word);
+	u8 *credit = &word.credit[use->state - SKE_FIRST_STATE];
 	bool is_back = use->woken_on == t->op.in.label;
 
 	if (is_back)
 		use->woken_on = 0;
-	if (use->call == SK_LIKE_MUTEX && !*credit && !word.counts)
+	if (use->call == SKE_LIKE_MUTEX && !*credit && !word.counts)
 		*credit = CREDIT_GUESSED;
 	/* It is back without having unlocked: from a job, or from a race that it lost. */
-	if (use->call == SK_LIKE_MUTEX && *credit && is_back) {
-		if (sk_elapsed(use->woken_ns + t->queued_ns - use->queued_ns, now) >= WORK_NS)
+	if (use->call == SKE_LIKE_MUTEX && *credit && is_back) {
+		if (ske_elapsed(use->woken_ns + t->queued_ns - use->queued_ns, now) >= WORK_NS)
 			word.counts = !--*credit;
 		else
 			*credit += *credit < CREDIT_PROVEN;
 	}
 	store_word(place, word);
-	return *credit && (!word.guards_queue || sk_thread_owes(cpu, t));
+	return *credit && (!word.guards_queue || ske_thread_owes(cpu, t));
 }
 
 /**
- * sk_futex_awaits_lock - judge a wait as it begins, by what is known so far
+ * ske_futex_awaits_lock - judge a wait as it begins, by what is known so far
  * @cpu: this CPU
  * @t: the thread, which waits on @t->op.in
  * @value: what it expects the futex to hold
@@ -80,64 +80,64 @@ static noinline bool awaits_mutex(struct sk_cpu *cpu, struct sk_thread *t, u64 n
  *
  * Return: whether it is for a lock.
  */
-sk_hot bool sk_futex_awaits_lock(struct sk_cpu *cpu, struct sk_thread *t, u32 value,
-				 enum sk_futex_call call, u64 now)
+ske_hot bool ske_futex_awaits_lock(struct ske_cpu *cpu, struct ske_thread *t, u32 value,
+				   enum ske_futex_call call, u64 now)
 {
-	union sk_word word, *place;
+	union ske_word word, *place;
 
 	t->futex.state = 0;
 	/* The kernel's own convention for a futex that has an owner. */
 	if (value >= SMALL_VALUES)
 		return (value & ~FUTEX_OWNER_BITS) == FUTEX_HAS_WAITERS && (value & FUTEX_OWNER_BITS);
-	if (sk_futex_is_state(value)) {
+	if (ske_futex_is_state(value)) {
 		t->futex.state = value;
-		t->futex.call = call == SK_LIKE_MUTEX && value != SK_FIRST_STATE ? SK_LIKE_NO_LOCK : call;
+		t->futex.call = call == SKE_LIKE_MUTEX && value != SKE_FIRST_STATE ? SKE_LIKE_NO_LOCK : call;
 		return awaits_mutex(cpu, t, now);
 	}
 	place = find_word(cpu, t, t->op.in.label, &word);
-	store_word(place, (union sk_word){ .tag = word.tag, .counts = true });
+	store_word(place, (union ske_word){ .tag = word.tag, .counts = true });
 	return false;
 }
 
 /* The thread wakes the futex on which it was last woken from a wait with a mutex's state. */
-noinline void sk_futex_released(struct sk_cpu *cpu, struct sk_thread *t)
+noinline void ske_futex_released(struct ske_cpu *cpu, struct ske_thread *t)
 {
-	struct sk_futex_use *use = &t->futex;
-	union sk_word word, *place = find_word(cpu, t, use->woken_on, &word);
+	struct ske_futex_use *use = &t->futex;
+	union ske_word word, *place = find_word(cpu, t, use->woken_on, &word);
 
 	if (!use->woken_on)
 		return;
-	word.credit[use->woken_state - SK_FIRST_STATE] = CREDIT_PROVEN;
+	word.credit[use->woken_state - SKE_FIRST_STATE] = CREDIT_PROVEN;
 	/* The wake-up itself is no job, though it passed for one while the lock was unknown. */
 	word.guards_queue = t->joined_ns > use->woken_ns && t->slice.object != use->woken_on;
 	use->woken_on = 0;
 	store_word(place, word);
 }
 
-static noinline enum sk_futex_wake judge_mutex(struct sk_cpu *cpu, const struct sk_thread *waker,
-					       struct sk_thread *wakee, u64 now)
+static noinline enum ske_futex_wake judge_mutex(struct ske_cpu *cpu, const struct ske_thread *waker,
+						struct ske_thread *wakee, u64 now)
 {
-	struct sk_futex_use *use = &wakee->futex;
-	union sk_word word, *place = find_word(cpu, wakee, wakee->op.in.label, &word);
-	u8 *credit = &word.credit[use->state - SK_FIRST_STATE];
-	bool is_lock = wakee->op.flags & SK_OPF_LOCK;
+	struct ske_futex_use *use = &wakee->futex;
+	union ske_word word, *place = find_word(cpu, wakee, wakee->op.in.label, &word);
+	u8 *credit = &word.credit[use->state - SKE_FIRST_STATE];
+	bool is_lock = wakee->op.flags & SKE_OPF_LOCK;
 
 	use->woken_on = wakee->op.in.label;
 	use->woken_state = use->state;
 	use->woken_ns = now;
 	use->queued_ns = wakee->queued_ns;
-	if (word.guards_queue && !sk_thread_owes(cpu, wakee))
-		return SK_WAKE_RELIEVES;
-	if (!(waker->op.flags & SK_OPF_MANY))
-		return *credit || (is_lock && !word.counts) ? SK_WAKE_UNLOCKS : SK_WAKE_SIGNALS;
+	if (word.guards_queue && !ske_thread_owes(cpu, wakee))
+		return SKE_WAKE_RELIEVES;
+	if (!(waker->op.flags & SKE_OPF_MANY))
+		return *credit || (is_lock && !word.counts) ? SKE_WAKE_UNLOCKS : SKE_WAKE_SIGNALS;
 
 	/* A mutex wakes one. A read-write lock wakes all, and is then awaited with that value again. */
-	if (use->call != SK_LIKE_RWLOCK)
-		word = (union sk_word){ .tag = word.tag, .counts = true };
+	if (use->call != SKE_LIKE_RWLOCK)
+		word = (union ske_word){ .tag = word.tag, .counts = true };
 	else if (!word.counts && !*credit)
 		*credit = 1;
 	store_word(place, word);
-	return is_lock && use->call == SK_LIKE_RWLOCK ? SK_WAKE_UNLOCKS : SK_WAKE_SIGNALS;
+	return is_lock && use->call == SKE_LIKE_RWLOCK ? SKE_WAKE_UNLOCKS : SKE_WAKE_SIGNALS;
 }
 
 /* A condition variable's waiters alternate between two neighbouring words. */
@@ -148,21 +148,21 @@ static __always_inline u64 pair_of(u64 address)
 
 static __always_inline u64 turns_key(u32 space, u64 what)
 {
-	return sk_mix(sk_stir(what), space) | 1;
+	return ske_mix(ske_stir(what), space) | 1;
 }
 
-static __always_inline struct sk_turns *find_turns(struct sk_cpu *cpu, u64 key)
+static __always_inline struct ske_turns *find_turns(struct ske_cpu *cpu, u64 key)
 {
-	return &cpu->objects->futexes.turns[key >> (64 - SK_TURNS_BITS)];
+	return &cpu->objects->futexes.turns[key >> (64 - SKE_TURNS_BITS)];
 }
 
-static __always_inline bool has_timed_out(const struct sk_thread *t, u64 address, u64 since)
+static __always_inline bool has_timed_out(const struct ske_thread *t, u64 address, u64 since)
 {
 	return t->futex.timed_out_ns > since && t->futex.timed_out_on == pair_of(address);
 }
 
 /* A leader that has waited for input since the last wake-up, and now wakes a follower, held nothing. */
-static __always_inline bool has_held(const struct sk_thread *t, const struct sk_turns *turns)
+static __always_inline bool has_held(const struct ske_thread *t, const struct ske_turns *turns)
 {
 	u64 since = turns->woken_ns;
 
@@ -174,7 +174,7 @@ static __always_inline bool has_held(const struct sk_thread *t, const struct sk_
  * What a turn is worth. A pool's worker wakes the next one before it works, and so in less time
  * than its own waking took.
  */
-static __always_inline s64 worth_of_turn(const struct sk_turns *turns, const struct sk_thread *waker,
+static __always_inline s64 worth_of_turn(const struct ske_turns *turns, const struct ske_thread *waker,
 					 s64 gap)
 {
 	s64 queued = min((s64)(u32)((waker->queued_ns >> 10) - turns->queued_us) << 10, gap);
@@ -183,17 +183,17 @@ static __always_inline s64 worth_of_turn(const struct sk_turns *turns, const str
 }
 
 /* Weigh one wake-up. Returns whether it is a turn, or a holder's waking of a waiter in vain. */
-static __always_inline bool add_wake(struct sk_turns *turns, const struct sk_thread *waker,
-				     const struct sk_thread *wakee, u64 now)
+static __always_inline bool add_wake(struct ske_turns *turns, const struct ske_thread *waker,
+				     const struct ske_thread *wakee, u64 now)
 {
 	u64 address = wakee->mail.object, last = turns->woken_ns;
-	s64 gap = min(sk_elapsed(last, now), (u64)2 * MEMORY_NS), worth;
-	s64 blocked = sk_elapsed(wakee->since, now), waited = min(blocked, gap);
-	bool is_turn = !(waker->op.flags & SK_OPF_MANY) && has_held(waker, turns);
+	s64 gap = min(ske_elapsed(last, now), (u64)2 * MEMORY_NS), worth;
+	s64 blocked = ske_elapsed(wakee->since, now), waited = min(blocked, gap);
+	bool is_turn = !(waker->op.flags & SKE_OPF_MANY) && has_held(waker, turns);
 
 	if (waker->tid == turns->waker && wakee->tid == turns->wakee) {
 		/* Either the holder took the lock again, or this is a pool's feeder. */
-		is_turn &= sk_elapsed(turns->since_ns, now) < TENURE_NS;
+		is_turn &= ske_elapsed(turns->since_ns, now) < TENURE_NS;
 		worth = is_turn ? 0 : -waited;
 		turns->answered = false;
 	} else if (turns->object && is_turn && has_timed_out(waker, address, now - MEMORY_NS)) {
@@ -227,20 +227,20 @@ static __always_inline bool add_wake(struct sk_turns *turns, const struct sk_thr
 }
 
 /* The entry for @key. NULL while its place is taken by another that has turns. */
-static __always_inline struct sk_turns *claim_turns(struct sk_cpu *cpu, u64 key, u64 object, u64 now)
+static __always_inline struct ske_turns *claim_turns(struct ske_cpu *cpu, u64 key, u64 object, u64 now)
 {
-	struct sk_turns *turns = find_turns(cpu, key);
+	struct ske_turns *turns = find_turns(cpu, key);
 
 	if (likely(turns->key == key))
 		return turns;
-	if (turns->count && sk_elapsed(turns->woken_ns, now) < TENURE_NS)
+	if (turns->count && ske_elapsed(turns->woken_ns, now) < TENURE_NS)
 		return NULL;
-	*turns = (struct sk_turns){ .key = key, .object = object, .since_ns = now, .woken_ns = now };
+	*turns = (struct ske_turns){ .key = key, .object = object, .since_ns = now, .woken_ns = now };
 	return turns;
 }
 
 /**
- * sk_futex_judge_wake - judge a wake-up
+ * ske_futex_judge_wake - judge a wake-up
  * @cpu: this CPU
  * @waker: the running thread
  * @wakee: the waiter, whose mail has the futex's address and space. The address becomes that
@@ -249,22 +249,23 @@ static __always_inline struct sk_turns *claim_turns(struct sk_cpu *cpu, u64 key,
  *
  * Return: what it does.
  */
-sk_hot enum sk_futex_wake sk_futex_judge_wake(struct sk_cpu *cpu, const struct sk_thread *waker,
-					      struct sk_thread *wakee, u64 now)
+ske_hot enum ske_futex_wake ske_futex_judge_wake(struct ske_cpu *cpu,
+						 const struct ske_thread *waker,
+						 struct ske_thread *wakee, u64 now)
 {
-	struct sk_mail *mail = &wakee->mail;
-	struct sk_turns *turns;
+	struct ske_mail *mail = &wakee->mail;
+	struct ske_turns *turns;
 	bool is_own = true;
 
-	if (waker->op.flags & SK_OPF_LOCK)
-		return SK_WAKE_UNLOCKS;
-	if (wakee->futex.state && !(wakee->op.flags & SK_OPF_VECTOR)) {
-		enum sk_futex_wake verdict = judge_mutex(cpu, waker, wakee, now);
+	if (waker->op.flags & SKE_OPF_LOCK)
+		return SKE_WAKE_UNLOCKS;
+	if (wakee->futex.state && !(wakee->op.flags & SKE_OPF_VECTOR)) {
+		enum ske_futex_wake verdict = judge_mutex(cpu, waker, wakee, now);
 
-		if (verdict != SK_WAKE_SIGNALS)
+		if (verdict != SKE_WAKE_SIGNALS)
 			return verdict;
-	} else if (wakee->op.flags & SK_OPF_LOCK) {
-		return SK_WAKE_UNLOCKS;
+	} else if (wakee->op.flags & SKE_OPF_LOCK) {
+		return SKE_WAKE_UNLOCKS;
 	}
 
 	turns = claim_turns(cpu, turns_key(mail->space, pair_of(mail->object)), mail->object, now);
@@ -273,31 +274,31 @@ sk_hot enum sk_futex_wake sk_futex_judge_wake(struct sk_cpu *cpu, const struct s
 		add_wake(turns, waker, wakee, now);
 		if (unlikely(turns->count == LEAST_TURNS)) {
 			mail->object = turns->object;
-			return SK_WAKE_UNLOCKS;
+			return SKE_WAKE_UNLOCKS;
 		}
 	}
 	if (!is_own || waker->ctx.tier != wakee->ctx.tier)
-		return SK_WAKE_SIGNALS;
+		return SKE_WAKE_SIGNALS;
 
 	/* The same futexes serve these threads for all else, so only the turns themselves count. */
 	turns = claim_turns(cpu, turns_key(mail->space, ~(u64)wakee->ctx.tier), 0, now);
 	if (!turns || !add_wake(turns, waker, wakee, now) || turns->count < LEAST_TURNS)
-		return SK_WAKE_SIGNALS;
+		return SKE_WAKE_SIGNALS;
 	mail->object = 0;
-	return SK_WAKE_UNLOCKS;
+	return SKE_WAKE_UNLOCKS;
 }
 
 /* A timer has ended the thread's wait. That was for a lock only if others took turns meanwhile. */
-noinline void sk_futex_timed_out(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
+noinline void ske_futex_timed_out(struct ske_cpu *cpu, struct ske_thread *t, u64 now)
 {
-	u32 space = t->op.flags & SK_OPF_SHARED ? 0 : t->tgid;
+	u32 space = t->op.flags & SKE_OPF_SHARED ? 0 : t->tgid;
 	u64 key = turns_key(space, pair_of(t->op.in.label));
-	const struct sk_turns *turns = find_turns(cpu, key);
+	const struct ske_turns *turns = find_turns(cpu, key);
 
 	t->futex.timed_out_on = pair_of(t->op.in.label);
 	t->futex.timed_out_ns = now;
 	if (turns->key == key && turns->count == LEAST_TURNS &&
-	    sk_elapsed(turns->woken_ns, now) < MEMORY_NS) {
+	    ske_elapsed(turns->woken_ns, now) < MEMORY_NS) {
 		t->mail.kind = SKETCH_KIND_FUTEX;
 		t->mail.reason = SKETCH_WHY_LOCK;
 		t->mail.object = turns->object;

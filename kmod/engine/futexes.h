@@ -3,36 +3,36 @@
  * The one rule that tells a lock from a signal, by how threads use the futex. Every CPU writes
  * the tables with no lock. A race or a clash loses evidence, which the next waits bring back.
  */
-#ifndef SK_ENGINE_FUTEXES_H
-#define SK_ENGINE_FUTEXES_H
+#ifndef SKE_ENGINE_FUTEXES_H
+#define SKE_ENGINE_FUTEXES_H
 
 #include "thread.h"
 
-#define SK_WORD_BITS	11
-#define SK_TURNS_BITS	10
+#define SKE_WORD_BITS	11
+#define SKE_TURNS_BITS	10
 
 /* A contended mutex or read-write lock holds 2 or 3. A counter passes by those. */
-#define SK_FIRST_STATE	2
-#define SK_STATES	2
+#define SKE_FIRST_STATE	2
+#define SKE_STATES	2
 
 /* Whose call a wait's is like, by its operation, its time-out and where its word lies. */
-enum sk_futex_call {
-	SK_LIKE_NO_LOCK,
-	SK_LIKE_MUTEX,		/* glibc's */
-	SK_LIKE_RWLOCK,		/* likewise */
+enum ske_futex_call {
+	SKE_LIKE_NO_LOCK,
+	SKE_LIKE_MUTEX,		/* glibc's */
+	SKE_LIKE_RWLOCK,	/* likewise */
 };
 
-enum sk_futex_wake {
-	SK_WAKE_SIGNALS,	/* and so may hand work off */
-	SK_WAKE_UNLOCKS,
-	SK_WAKE_RELIEVES,	/* an idle worker, which is now the one to wait for a job */
+enum ske_futex_wake {
+	SKE_WAKE_SIGNALS,	/* and so may hand work off */
+	SKE_WAKE_UNLOCKS,
+	SKE_WAKE_RELIEVES,	/* an idle worker, which is now the one to wait for a job */
 };
 
 /* What is known of a futex that may hold a mutex's state. */
-union sk_word {
+union ske_word {
 	struct {
 		u32 tag;
-		u8 credit[SK_STATES];	/* for waits with 2, and with 3; above 0 they are for a lock */
+		u8 credit[SKE_STATES];	/* for waits with 2, and with 3; above 0 they are for a lock */
 		bool counts;	/* it has been awaited with other small values */
 		bool guards_queue;	/* its last holder got a new job while it held it */
 	};
@@ -40,7 +40,7 @@ union sk_word {
 };
 
 /* The wake-ups on one futex, or among the threads of a tier that have a futex each. */
-struct sk_turns {
+struct ske_turns {
 	u64 key, object;
 	s64 balance_ns;		/* time that it was held, less time waited otherwise */
 	u64 since_ns;		/* when @waker first woke @wakee */
@@ -53,54 +53,54 @@ struct sk_turns {
 	bool answered;		/* @wakee had woken @waker */
 };
 
-struct sk_futexes {
-	union sk_word words[1 << SK_WORD_BITS];
-	struct sk_turns turns[1 << SK_TURNS_BITS];
+struct ske_futexes {
+	union ske_word words[1 << SKE_WORD_BITS];
+	struct ske_turns turns[1 << SKE_TURNS_BITS];
 	/*
-	 * enum sk_traffic, by a hash: of the last hand-off, and of the last before
+	 * enum ske_traffic, by a hash: of the last hand-off, and of the last before
 	 * tracing resumed.
 	 */
-	u8 traffic[1 << SK_TURNS_BITS], resumed[1 << SK_TURNS_BITS];
+	u8 traffic[1 << SKE_TURNS_BITS], resumed[1 << SKE_TURNS_BITS];
 };
 
-bool sk_futex_awaits_lock(struct sk_cpu *cpu, struct sk_thread *t, u32 value, enum sk_futex_call call,
-			  u64 now);
-enum sk_futex_wake sk_futex_judge_wake(struct sk_cpu *cpu, const struct sk_thread *waker,
-				       struct sk_thread *wakee, u64 now);
-void sk_futex_released(struct sk_cpu *cpu, struct sk_thread *t);
-void sk_futex_timed_out(struct sk_cpu *cpu, struct sk_thread *t, u64 now);
+bool ske_futex_awaits_lock(struct ske_cpu *cpu, struct ske_thread *t, u32 value, enum ske_futex_call call,
+			   u64 now);
+enum ske_futex_wake ske_futex_judge_wake(struct ske_cpu *cpu, const struct ske_thread *waker,
+					 struct ske_thread *wakee, u64 now);
+void ske_futex_released(struct ske_cpu *cpu, struct ske_thread *t);
+void ske_futex_timed_out(struct ske_cpu *cpu, struct ske_thread *t, u64 now);
 
 /* Only a wait for such a value is judged by its call and by the time. */
-static __always_inline bool sk_futex_is_state(u32 value)
+static __always_inline bool ske_futex_is_state(u32 value)
 {
-	return value - SK_FIRST_STATE < SK_STATES;
+	return value - SKE_FIRST_STATE < SKE_STATES;
 }
 
 /* Neither lock has a time-out, as a rule. */
-static inline enum sk_futex_call sk_futex_call_of(u32 operation, bool is_timed)
+static inline enum ske_futex_call ske_futex_call_of(u32 operation, bool is_timed)
 {
 	operation &= ~FUTEX_PRIVATE_FLAG;
 	if (is_timed)
-		return SK_LIKE_NO_LOCK;
+		return SKE_LIKE_NO_LOCK;
 	if (operation == (FUTEX_WAIT_BITSET | FUTEX_CLOCK_REALTIME))
-		return SK_LIKE_RWLOCK;
-	return operation == FUTEX_WAIT ? SK_LIKE_MUTEX : SK_LIKE_NO_LOCK;
+		return SKE_LIKE_RWLOCK;
+	return operation == FUTEX_WAIT ? SKE_LIKE_MUTEX : SKE_LIKE_NO_LOCK;
 }
 
 /* The thread is about to wake @op.out. If it was woken there itself, it is unlocking. */
-static __always_inline void sk_futex_wake_begin(struct sk_cpu *cpu, struct sk_thread *t)
+static __always_inline void ske_futex_wake_begin(struct ske_cpu *cpu, struct ske_thread *t)
 {
 	if (unlikely(t->futex.woken_on == t->op.out.label))
-		sk_futex_released(cpu, t);
+		ske_futex_released(cpu, t);
 }
 
 /* A wait has ended. If it was for new input, the thread was not holding a lock through it. */
-static __always_inline void sk_futex_note_wait(struct sk_thread *t, u64 now)
+static __always_inline void ske_futex_note_wait(struct ske_thread *t, u64 now)
 {
 	u8 type = t->op.type, state = t->activity.state;
 
-	if (type == SK_OP_POLL || type == SK_OP_ACCEPT ||
-	    (type == SK_OP_RECEIVE && state != SK_ASKING && state != SK_AWAITING))
+	if (type == SKE_OP_POLL || type == SKE_OP_ACCEPT ||
+	    (type == SKE_OP_RECEIVE && state != SKE_ASKING && state != SKE_AWAITING))
 		t->futex.polled_ns = now;
 }
 

@@ -28,17 +28,17 @@ static bool is_second_flight(u32 length)
 	return false;
 }
 
-static void end_handshake(struct sk_cpu *cpu, struct sk_handshake *h)
+static void end_handshake(struct ske_cpu *cpu, struct ske_handshake *h)
 {
-	sk_cpu_release(cpu, h->hello, 0, -1);
-	*h = (struct sk_handshake){ .is_tls = h->is_tls };
+	ske_cpu_release(cpu, h->hello, 0, -1);
+	*h = (struct ske_handshake){ .is_tls = h->is_tls };
 }
 
 /* A request begins at @position, and its reply will at @reply_position. */
-void sk_handshake_request(struct sk_cpu *cpu, struct sk_call *call, u32 position,
-			  u32 reply_position, bool is_root)
+void ske_handshake_request(struct ske_cpu *cpu, struct ske_call *call, u32 position,
+			   u32 reply_position, bool is_root)
 {
-	struct sk_handshake *h = &call->handshake;
+	struct ske_handshake *h = &call->handshake;
 
 	if (!is_root || h->flights == IN_SECOND_FLIGHT ||
 	    (h->flights == IN_HELLO && (position - h->start < LEAST_CLIENT_HELLO ||
@@ -56,21 +56,21 @@ void sk_handshake_request(struct sk_cpu *cpu, struct sk_call *call, u32 position
 }
 
 /* A read or a send of the request has stopped at @position. If that is all of it, it has @ended. */
-void sk_handshake_boundary(struct sk_cpu *cpu, const struct sk_thread *t, struct sk_call *call,
-			   const struct sk_ref *ref, u32 position, u64 ended)
+void ske_handshake_boundary(struct ske_cpu *cpu, const struct ske_thread *t, struct ske_call *call,
+			    const struct ske_ref *ref, u32 position, u64 ended)
 {
-	struct sk_service *service = sk_service_of(cpu, t);
-	struct sk_handshake *h = &call->handshake;
+	struct ske_service *service = ske_service_of(cpu, t);
+	struct ske_handshake *h = &call->handshake;
 	bool fits = is_second_flight(position - h->start), is_known = false;
 
 	/* A hello is sent whole. */
-	if (h->flights == IN_HELLO && !ended && !(ref->flags & SK_REF_SERVER))
+	if (h->flights == IN_HELLO && !ended && !(ref->flags & SKE_REF_SERVER))
 		end_handshake(cpu, h);
 	if (h->flights != IN_SECOND_FLIGHT)
 		return;
 	if (fits)
-		sk_cpu_mark(cpu, ended, SK_MARK_HANDSHAKE);
-	if ((ref->flags & SK_REF_SERVER) && h->hello) {
+		ske_cpu_mark(cpu, ended, SKE_MARK_HANDSHAKE);
+	if ((ref->flags & SKE_REF_SERVER) && h->hello) {
 		bool is_same_port = READ_ONCE(service->tls_port) == ref->label;
 		u16 credit = is_same_port ? READ_ONCE(service->tls_credit) : 0;
 
@@ -83,8 +83,8 @@ void sk_handshake_boundary(struct sk_cpu *cpu, const struct sk_thread *t, struct
 	}
 	if (fits || is_known) {
 		h->is_tls = true;
-		sk_cpu_mark(cpu, h->hello, SK_MARK_HANDSHAKE);
-		sk_cpu_release(cpu, h->hello, 0, -1);
+		ske_cpu_mark(cpu, h->hello, SKE_MARK_HANDSHAKE);
+		ske_cpu_release(cpu, h->hello, 0, -1);
 		h->hello = 0;
 	}
 	if (ended)
@@ -95,11 +95,11 @@ void sk_handshake_boundary(struct sk_cpu *cpu, const struct sk_thread *t, struct
  * So far, a request on a TLS connection has @length bytes. The alert that closes one is
  * no request.
  */
-void sk_handshake_check_alert(struct sk_cpu *cpu, const struct sk_call *call, u64 sketch,
-			      u32 length)
+void ske_handshake_check_alert(struct ske_cpu *cpu, const struct ske_call *call, u64 sketch,
+			       u32 length)
 {
 	/* Two bytes, under TLS 1.2's ChaCha20, TLS 1.3, and TLS 1.2's GCM. */
 	if ((length == 23 || length == 24 || length == 31) &&
-	    (call->state & (SK_CALL_REMOTE | SK_CALL_FROM_ROOT)))
-		sk_cpu_mark(cpu, sketch, SK_MARK_HANDSHAKE);
+	    (call->state & (SKE_CALL_REMOTE | SKE_CALL_FROM_ROOT)))
+		ske_cpu_mark(cpu, sketch, SKE_MARK_HANDSHAKE);
 }

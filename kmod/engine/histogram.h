@@ -4,71 +4,72 @@
  * middle of a bucket is within 3.2% of every value in it. Below 256 ns buckets
  * are 16 ns wide, and the last holds everything from 73 minutes up.
  */
-#ifndef SK_ENGINE_HISTOGRAM_H
-#define SK_ENGINE_HISTOGRAM_H
+#ifndef SKE_ENGINE_HISTOGRAM_H
+#define SKE_ENGINE_HISTOGRAM_H
 
 #include "recent.h"
 
-#define SK_HIST_UNIT_BITS	4
-#define SK_HIST_SUB_BITS	4
-#define SK_HIST_SUBS		(1U << SK_HIST_SUB_BITS)
-#define SK_HIST_BUCKETS		(35 * SK_HIST_SUBS + 1)
+#define SKE_HIST_UNIT_BITS	4
+#define SKE_HIST_SUB_BITS	4
+#define SKE_HIST_SUBS		(1U << SKE_HIST_SUB_BITS)
+#define SKE_HIST_BUCKETS	(35 * SKE_HIST_SUBS + 1)
 
-struct sk_histogram {
+struct ske_histogram {
 	u64 count, sum, max;
-	u64 buckets[SK_HIST_BUCKETS];
+	u64 buckets[SKE_HIST_BUCKETS];
 };
 
 /* A bucket gains less than 2^32 between two marks, so its low half is enough. */
-struct sk_histogram_marks {
-	struct sk_marks count, sum;
-	u32 older[SK_HIST_BUCKETS], newer[SK_HIST_BUCKETS];
+struct ske_histogram_marks {
+	struct ske_marks count, sum;
+	u32 older[SKE_HIST_BUCKETS], newer[SKE_HIST_BUCKETS];
 };
 
-static inline void sk_histogram_add(struct sk_histogram *h, u64 ns)
+static inline void ske_histogram_add(struct ske_histogram *h, u64 ns)
 {
-	u64 units = ns >> SK_HIST_UNIT_BITS;
-	unsigned int shift = fls64(units | SK_HIST_SUBS) - 1 - SK_HIST_SUB_BITS;
-	u64 bucket = (u64)shift * SK_HIST_SUBS + (units >> shift);
+	u64 units = ns >> SKE_HIST_UNIT_BITS;
+	unsigned int shift = fls64(units | SKE_HIST_SUBS) - 1 - SKE_HIST_SUB_BITS;
+	u64 bucket = (u64)shift * SKE_HIST_SUBS + (units >> shift);
 
-	h->buckets[min(bucket, (u64)SK_HIST_BUCKETS - 1)]++;
+	h->buckets[min(bucket, (u64)SKE_HIST_BUCKETS - 1)]++;
 	h->count++;
 	h->sum += ns;
 	if (unlikely(ns > h->max))
 		h->max = ns;
 }
 
-static inline void sk_histogram_merge(struct sk_histogram *into, const struct sk_histogram *from)
+static inline void ske_histogram_merge(struct ske_histogram *into, const struct ske_histogram *from)
 {
 	unsigned int i;
 
-	for (i = 0; i < SK_HIST_BUCKETS; i++)
+	for (i = 0; i < SKE_HIST_BUCKETS; i++)
 		into->buckets[i] += from->buckets[i];
 	into->count += from->count;
 	into->sum += from->sum;
 	into->max = max(into->max, from->max);
 }
 
-static inline void sk_histogram_mark(struct sk_histogram_marks *marks, const struct sk_histogram *h)
+static inline void ske_histogram_mark(struct ske_histogram_marks *marks,
+				      const struct ske_histogram *h)
 {
 	unsigned int i;
 
-	sk_marks_take(&marks->count, h->count);
-	sk_marks_take(&marks->sum, h->sum);
-	for (i = 0; i < SK_HIST_BUCKETS; i++) {
+	ske_marks_take(&marks->count, h->count);
+	ske_marks_take(&marks->sum, h->sum);
+	for (i = 0; i < SKE_HIST_BUCKETS; i++) {
 		marks->older[i] = marks->newer[i];
 		marks->newer[i] = h->buckets[i];
 	}
 }
 
-static inline void sk_histogram_merge_marks(struct sk_histogram_marks *into,
-					    const struct sk_histogram_marks *from)
+static inline void ske_histogram_merge_marks(struct ske_histogram_marks *into,
+					     const struct ske_histogram_marks *from)
 {
 	unsigned int i;
 
-	sk_marks_add(&into->count, &from->count);
-	sk_marks_add(&into->sum, &from->sum);
-	for (i = 0; i < SK_HIST_BUCKETS; i++) {
+	ske_marks_add(&into->count, &from->count);
+	ske_marks_add(&into->sum, &from->sum);
+	for (i = 0; i < SKE_HIST_BUCKETS; i++) {
 		into->older[i] += from->older[i];
 		into->newer[i] += from->newer[i];
 	}
@@ -78,21 +79,22 @@ static inline void sk_histogram_merge_marks(struct sk_histogram_marks *into,
  * The least value that @percent of the samples do not exceed; 0 if there are none. With @marks,
  * that is of the recent samples alone.
  */
-static inline u64 sk_histogram_quantile(const struct sk_histogram *h,
-					const struct sk_histogram_marks *marks, unsigned int percent)
+static inline u64 ske_histogram_quantile(const struct ske_histogram *h,
+					 const struct ske_histogram_marks *marks, unsigned int percent)
 {
-	u64 count = marks ? sk_recent(h->count, &marks->count) : h->count;
+	u64 count = marks ? ske_recent(h->count, &marks->count) : h->count;
 	u64 rank = div64_u64(count * percent + 99, 100), seen = 0, middle;
 	unsigned int i, shift;
 
 	if (!count)
 		return 0;
-	for (i = 0; i < SK_HIST_BUCKETS - 1; i++) {
+	for (i = 0; i < SKE_HIST_BUCKETS - 1; i++) {
 		seen += marks ? (u32)(h->buckets[i] - marks->older[i]) : h->buckets[i];
 		if (seen < rank || !seen)
 			continue;
-		shift = i < SK_HIST_SUBS ? 0 : i / SK_HIST_SUBS - 1;
-		middle = (2ULL * (i - shift * SK_HIST_SUBS) + 1) << (shift + SK_HIST_UNIT_BITS - 1);
+		shift = i < SKE_HIST_SUBS ? 0 : i / SKE_HIST_SUBS - 1;
+		middle = (2ULL * (i - shift * SKE_HIST_SUBS) + 1)
+			 << (shift + SKE_HIST_UNIT_BITS - 1);
 		return min(middle, h->max);
 	}
 	return h->max;

@@ -8,26 +8,26 @@
  */
 #include "stitcher.h"
 
-static __always_inline struct sk_bound *add_span(struct sk_bound *bound, unsigned long stage,
-						 u64 from, u64 until,
-						 const struct sketch_sketch *sketch)
+static __always_inline struct ske_bound *add_span(struct ske_bound *bound, unsigned long stage,
+						  u64 from, u64 until,
+						  const struct sketch_sketch *sketch)
 {
 	from = max(from, sketch->start_ns);
 	until = min(until, sketch->start_ns + sketch->latency_ns);
 	if (from >= until)
 		return bound;
-	bound[0] = (struct sk_bound){ .ns = from, .stage = stage, .opens = true };
-	bound[1] = (struct sk_bound){ .ns = until, .stage = stage };
+	bound[0] = (struct ske_bound){ .ns = from, .stage = stage, .opens = true };
+	bound[1] = (struct ske_bound){ .ns = until, .stage = stage };
 	return bound + 2;
 }
 
 /* Members are listed latest first, so the bounds are nearly in descending order already. */
-static void sort_descending(struct sk_bound *bounds, unsigned long count)
+static void sort_descending(struct ske_bound *bounds, unsigned long count)
 {
 	unsigned long i, j;
 
 	for (i = 1; i < count; i++) {
-		struct sk_bound bound = bounds[i];
+		struct ske_bound bound = bounds[i];
 
 		for (j = i; j && bounds[j - 1].ns < bound.ns; j--)
 			bounds[j] = bounds[j - 1];
@@ -35,7 +35,7 @@ static void sort_descending(struct sk_bound *bounds, unsigned long count)
 	}
 }
 
-static void sweep(struct sk_bound *bounds, unsigned long count, struct sketch_sketch *sketch)
+static void sweep(struct ske_bound *bounds, unsigned long count, struct sketch_sketch *sketch)
 {
 	struct sketch_stage *stages = sketch->stages;
 	int spans[SKETCH_MAX_TIERS] = { 1 };
@@ -61,10 +61,10 @@ static void sweep(struct sk_bound *bounds, unsigned long count, struct sketch_sk
 }
 
 /* A request that was read but never answered is still with the tier that read it. */
-static noinline bool is_unanswered(const struct sk_member *member, const struct sketch_slice *request)
+static noinline bool is_unanswered(const struct ske_member *member, const struct sketch_slice *request)
 {
 	for (; member; member = member->next)
-		if (sk_member_is_slice(member) && member->slice->asked_ns == request->sent_ns)
+		if (ske_member_is_slice(member) && member->slice->asked_ns == request->sent_ns)
 			return false;
 	return request->tid;
 }
@@ -79,17 +79,17 @@ static noinline unsigned long stage_of(const struct sketch_sketch *sketch, u16 t
 }
 
 /* The members know their stages, and the stages' true_ns are zero. */
-void sk_true_latency(struct sk_stitcher *s, const struct sk_member *members,
-		     struct sketch_sketch *sketch)
+void ske_true_latency(struct ske_stitcher *s, const struct ske_member *members,
+		      struct sketch_sketch *sketch)
 {
-	struct sk_bound *bound = s->bounds;
-	const struct sk_member *member;
+	struct ske_bound *bound = s->bounds;
+	const struct ske_member *member;
 
 	for (member = members; member; member = member->next) {
 		const struct sketch_slice *slice = member->slice;
 		u64 from, until;
 
-		if (unlikely(!sk_member_is_slice(member)))
+		if (unlikely(!ske_member_is_slice(member)))
 			continue;
 		from = slice->sent_ns;
 		until = slice->until_ns;

@@ -8,42 +8,43 @@
 #include "tracks.h"
 
 /* Each wait ends after this time, or after so many further reports. */
-#define LOOK_AHEAD_NS	(2 * SK_SECOND)
+#define LOOK_AHEAD_NS	(2 * SKE_SECOND)
 #define LOOK_AHEAD	1024
-#define RIPE_NS		(200 * SK_MS)
+#define RIPE_NS		(200 * SKE_MS)
 #define RIPE		256
-#define LAST_TRY_NS	(1500 * SK_MS)
+#define LAST_TRY_NS	(1500 * SKE_MS)
 #define LAST_TRY	1024
-#define RETRY_NS	(500 * SK_MS)
+#define RETRY_NS	(500 * SKE_MS)
 /*
  * A search may weigh one output in this time. It saves up only briefly, since the rings
  * fill meanwhile.
  */
 #define NS_PER_WORK	4000
-#define SAVING_NS	(400 * SK_MS)
+#define SAVING_NS	(400 * SKE_MS)
 /* A long request's earlier calls cannot wait for its answer. */
-#define OUTPUTS_DECIDED_EARLY	(SK_TRACK_OUTPUTS / 4)
+#define OUTPUTS_DECIDED_EARLY	(SKE_TRACK_OUTPUTS / 4)
 #define BATCH_INPUTS	256
 
-static bool is_past(const struct sk_timeline *line, u32 place, u32 reports)
+static bool is_past(const struct ske_timeline *line, u32 place, u32 reports)
 {
 	return (line->places - place) / 2 >= reports;
 }
 
 /* The track of an input that the loop has had in the same turn as @call, and may yet call for. */
-static struct sk_track *sharer_of(const struct sk_node *node, const struct sk_node *call)
+static struct ske_track *sharer_of(const struct ske_node *node, const struct ske_node *call)
 {
-	struct sk_track *track = sk_node_is_input(node) ? sk_node_track(node) : NULL;
+	struct ske_track *track = ske_node_is_input(node) ? ske_node_track(node) : NULL;
 
 	if (!track || (node == track->request && track->calls_itself))
 		return NULL;
-	return sk_nodes_share_turn(node, call) && sk_track_spans(track, call) ? track : NULL;
+	return ske_nodes_share_turn(node, call) && ske_track_spans(track, call) ? track : NULL;
 }
 
 /* The node before @node, if that can be in one batch with @call. */
-static const struct sk_node *step_back_from(const struct sk_node *call, const struct sk_node *node)
+static const struct ske_node *step_back_from(const struct ske_node *call,
+					     const struct ske_node *node)
 {
-	node = sk_node_step(node, false);
+	node = ske_node_step(node, false);
 	return node && call->number - node->number < BATCH_INPUTS ? node : NULL;
 }
 
@@ -52,21 +53,21 @@ static const struct sk_node *step_back_from(const struct sk_node *call, const st
  * polled. It does not if it has ever had two calls to that server in one turn, or on two
  * connections.
  */
-static void judge_batching(struct sk_node *call)
+static void judge_batching(struct ske_node *call)
 {
-	struct sk_track *first = NULL, *sharer;
-	const struct sk_node *node;
+	struct ske_track *first = NULL, *sharer;
+	const struct ske_node *node;
 	bool is_batch = false;
 
-	if (call->goroutine || !sk_port_may_batch(call->line, call->port))
+	if (call->goroutine || !ske_port_may_batch(call->line, call->port))
 		return;
 	for (node = call; (node = step_back_from(call, node));) {
-		bool is_in_flight = node->type != SK_IO_OVERLAP && call->type != SK_IO_OVERLAP &&
-				    !(node->result && sk_node_precedes(node->result, call));
+		bool is_in_flight = node->type != SKE_IO_OVERLAP && call->type != SKE_IO_OVERLAP &&
+				    !(node->result && ske_node_precedes(node->result, call));
 
-		if (sk_node_is_call(node) && node->port == call->port &&
-		    (is_in_flight || sk_nodes_share_turn(node, call))) {
-			sk_port_cannot_batch(call->line, call->port);
+		if (ske_node_is_call(node) && node->port == call->port &&
+		    (is_in_flight || ske_nodes_share_turn(node, call))) {
+			ske_port_cannot_batch(call->line, call->port);
 			return;
 		}
 		sharer = sharer_of(node, call);
@@ -84,59 +85,59 @@ static void judge_batching(struct sk_node *call)
 }
 
 /* Give @call a track, unless none is free. */
-static void place_call(struct sk_node *call)
+static void place_call(struct ske_node *call)
 {
-	struct sk_timeline *line = call->line;
-	bool may_search = sk_linker_may_search(line->linker);
-	struct sk_track *track = NULL;
+	struct ske_timeline *line = call->line;
+	bool may_search = ske_linker_may_search(line->linker);
+	struct ske_track *track = NULL;
 
-	if (sk_timeline_is_orderly(line) || !may_search)
-		track = sk_search_traced_owner(call);
-	if (track && track->count == SK_TRACK_OUTPUTS)
+	if (ske_timeline_is_orderly(line) || !may_search)
+		track = ske_search_traced_owner(call);
+	if (track && track->count == SKE_TRACK_OUTPUTS)
 		track = NULL;
-	track = track ?: (may_search ? sk_search_owner(call) : NULL) ?: sk_track_add(line, NULL);
+	track = track ?: (may_search ? ske_search_owner(call) : NULL) ?: ske_track_add(line, NULL);
 	if (track)
-		sk_track_insert(track, call);
+		ske_track_insert(track, call);
 }
 
 /* Move the cursor past one node. */
-static void advance(struct sk_timeline *line)
+static void advance(struct ske_timeline *line)
 {
-	struct sk_node *node = line->cursor;
-	struct sk_track *track;
+	struct ske_node *node = line->cursor;
+	struct ske_track *track;
 
-	line->cursor = sk_node_step(node, true);
-	if (sk_node_is_input(node))
+	line->cursor = ske_node_step(node, true);
+	if (ske_node_is_input(node))
 		return;
 	if (node->is_of_loop && !node->is_aligned)
-		sk_align_turn(node);
-	if (sk_node_is_call(node))
+		ske_align_turn(node);
+	if (ske_node_is_call(node))
 		judge_batching(node);
 	if (!node->track)
 		place_call(node);
 	track = node->track;
 	if (!track) {
-		line->linker->stitcher->counters[SK_CAPPED_LINKS]++;
-		sk_call_release(node);
+		line->linker->stitcher->counters[SKE_CAPPED_LINKS]++;
+		ske_call_release(node);
 		return;
 	}
-	if (sk_node_is_call(node))
-		sk_port_count_call(node);
-	if (!sk_timeline_is_orderly(line) && sk_linker_may_search(line->linker) &&
-	    !sk_track_is_unrivalled(track)) {
-		sk_track_weigh(line, track);
+	if (ske_node_is_call(node))
+		ske_port_count_call(node);
+	if (!ske_timeline_is_orderly(line) && ske_linker_may_search(line->linker) &&
+	    !ske_track_is_unrivalled(track)) {
+		ske_track_weigh(line, track);
 		/* A mistake that is left would mislead the calls that follow. */
-		if (node->type == SK_IO_ANSWER && !node->is_in_order)
-			sk_search_improve(line, track);
+		if (node->type == SKE_IO_ANSWER && !node->is_in_order)
+			ske_search_improve(line, track);
 	}
-	if (track->count >= SK_TRACK_OUTPUTS - OUTPUTS_DECIDED_EARLY &&
-	    !sk_node_is_ahead(track->outputs[OUTPUTS_DECIDED_EARLY]))
-		sk_track_decide(line, track, OUTPUTS_DECIDED_EARLY);
+	if (track->count >= SKE_TRACK_OUTPUTS - OUTPUTS_DECIDED_EARLY &&
+	    !ske_node_is_ahead(track->outputs[OUTPUTS_DECIDED_EARLY]))
+		ske_track_decide(line, track, OUTPUTS_DECIDED_EARLY);
 	cond_resched();
 }
 
 /* @stop is NULL for the end. */
-static void advance_until(struct sk_timeline *line, const struct sk_node *stop)
+static void advance_until(struct ske_timeline *line, const struct ske_node *stop)
 {
 	while (line->cursor != stop)
 		advance(line);
@@ -146,76 +147,76 @@ static void advance_until(struct sk_timeline *line, const struct sk_node *stop)
  * A call that left no trace waits for its result, for the answers of all that may have made it, and
  * for time to search.
  */
-static bool awaits_evidence(struct sk_timeline *line, const struct sk_node *call, u64 now)
+static bool awaits_evidence(struct ske_timeline *line, const struct ske_node *call, u64 now)
 {
-	if (call->is_seen || sk_elapsed(call->ns, now) >= LOOK_AHEAD_NS ||
+	if (call->is_seen || ske_elapsed(call->ns, now) >= LOOK_AHEAD_NS ||
 	    is_past(line, call->place, LOOK_AHEAD) ||
-	    (sk_timeline_is_orderly(line) && sk_search_traced_owner(call)))
+	    (ske_timeline_is_orderly(line) && ske_search_traced_owner(call)))
 		return false;
-	if (sk_list_empty(&line->open))
+	if (ske_list_empty(&line->open))
 		return false;
-	return (!call->result && call->type != SK_IO_OVERLAP) ||
-	       !sk_linker_may_search(line->linker) ||
-	       sk_node_precedes(sk_track_of(line->open.next)->request, call);
+	return (!call->result && call->type != SKE_IO_OVERLAP) ||
+	       !ske_linker_may_search(line->linker) ||
+	       ske_node_precedes(ske_track_of(line->open.next)->request, call);
 }
 
 /* Make room for an output that is known to be @track's. The cursor may go as far as @stop. */
-static void make_room_in_track(struct sk_timeline *line, struct sk_track *track,
-			       const struct sk_node *stop)
+static void make_room_in_track(struct ske_timeline *line, struct ske_track *track,
+			       const struct ske_node *stop)
 {
-	if (track->count >= SK_TRACK_OUTPUTS / 2)
+	if (track->count >= SKE_TRACK_OUTPUTS / 2)
 		advance_until(line, stop);
-	if (track->count == SK_TRACK_OUTPUTS)
-		sk_track_decide(line, track, OUTPUTS_DECIDED_EARLY);
+	if (track->count == SKE_TRACK_OUTPUTS)
+		ske_track_decide(line, track, OUTPUTS_DECIDED_EARLY);
 }
 
 /* Returns whether its goroutine has a request. */
-static bool join_goroutine(struct sk_node *call)
+static bool join_goroutine(struct ske_node *call)
 {
-	struct sk_track *track = sk_track_of_goroutine(call);
+	struct ske_track *track = ske_track_of_goroutine(call);
 
 	if (!track || track->has_shared_reader)
 		return false;
 	make_room_in_track(call->line, track, call);
 	call->is_seen = true;
-	sk_track_insert(track, call);
+	ske_track_insert(track, call);
 	return true;
 }
 
-static void take_call(struct sk_timeline *line, const struct sk_io *io)
+static void take_call(struct ske_timeline *line, const struct ske_io *io)
 {
-	struct sk_node *known = sk_node_find(line, io->sketch, true);
+	struct ske_node *known = ske_node_find(line, io->sketch, true);
 
 	/*
 	 * A call begins when it connects. But a goroutine dials for whichever call is
 	 * waiting by then.
 	 */
-	if (io->header.flags == SK_IO_CONNECT && io->goroutine)
+	if (io->header.flags == SKE_IO_CONNECT && io->goroutine)
 		return;
-	if (known && io->header.flags == SK_IO_CALL) {
-		known->type = SK_IO_CALL;
+	if (known && io->header.flags == SKE_IO_CALL) {
+		known->type = SKE_IO_CALL;
 		known->slice = io->slice;
-	} else if (io->header.flags == SK_IO_OVERLAP) {
-		sk_node_add(line, io)->is_shared = true;
+	} else if (io->header.flags == SKE_IO_OVERLAP) {
+		ske_node_add(line, io)->is_shared = true;
 		if (known)
 			known->is_shared = true;
-	} else if (join_goroutine(sk_node_add(line, io))) {
+	} else if (join_goroutine(ske_node_add(line, io))) {
 		return;
 	}
 	line->unseen_ns = max(line->unseen_ns, io->ns);
 }
 
 /* The call was not deferred, so its request goes on from here as after a call that is decided. */
-static void take_own_result(struct sk_timeline *line, const struct sk_io *io)
+static void take_own_result(struct ske_timeline *line, const struct ske_io *io)
 {
-	struct sk_node *request = sk_node_find(line, io->sketch, false);
-	struct sk_track *track = request ? request->track : NULL;
+	struct ske_node *request = ske_node_find(line, io->sketch, false);
+	struct ske_track *track = request ? request->track : NULL;
 
 	if (!track || !track->calls_itself || track->count)
 		return;
 	if (track->origin != request)
-		sk_node_free(track->origin);
-	track->origin = sk_node_add(line, io);
+		ske_node_free(track->origin);
+	track->origin = ske_node_add(line, io);
 	track->origin->track = track;
 }
 
@@ -223,120 +224,120 @@ static void take_own_result(struct sk_timeline *line, const struct sk_io *io)
  * A later piece of a result takes the place of the earlier, unless something has
  * followed from that.
  */
-static void take_result(struct sk_timeline *line, const struct sk_io *io)
+static void take_result(struct ske_timeline *line, const struct ske_io *io)
 {
-	struct sk_node *call = sk_node_find(line, io->sketch, true);
-	struct sk_node *old = call ? call->result : NULL, *node;
+	struct ske_node *call = ske_node_find(line, io->sketch, true);
+	struct ske_node *old = call ? call->result : NULL, *node;
 	u32 steps = RIPE;
 
 	if (!call) {
 		take_own_result(line, io);
 		return;
 	}
-	for (node = old; node && (node = sk_node_step(node, true));)
+	for (node = old; node && (node = ske_node_step(node, true));)
 		if (!steps-- ||
-		    (!sk_node_is_input(node) && node->input == old->slice &&
+		    (!ske_node_is_input(node) && node->input == old->slice &&
 		     node->tid == old->tid && node->track && node->track == call->track))
 			return;
-	call->result = sk_node_add(line, io);
+	call->result = ske_node_add(line, io);
 	call->result->call = call;
 	if (!old)
 		return;
-	sk_node_free(old);
+	ske_node_free(old);
 	if (call->track)
-		sk_track_weigh(line, call->track);
+		ske_track_weigh(line, call->track);
 }
 
-static void take_own_output(struct sk_timeline *line, const struct sk_io *io)
+static void take_own_output(struct ske_timeline *line, const struct ske_io *io)
 {
-	struct sk_node *request = sk_node_find(line, io->sketch, false), *output;
-	struct sk_track *track = request ? request->track : NULL;
+	struct ske_node *request = ske_node_find(line, io->sketch, false), *output;
+	struct ske_track *track = request ? request->track : NULL;
 	u32 type = io->header.flags;
 
-	if (!track && type != SK_IO_ANSWER)
+	if (!track && type != SKE_IO_ANSWER)
 		return;
-	track = track ?: sk_track_add_late(line, io);
-	if (type == SK_IO_OWN_CALL) {
+	track = track ?: ske_track_add_late(line, io);
+	if (type == SKE_IO_OWN_CALL) {
 		track->calls_itself = true;
 		request->is_aligned = true;
 		return;
 	}
-	if (type == SK_IO_DROP) {
+	if (type == SKE_IO_DROP) {
 		if (track->count)
 			advance_until(line, NULL);
-		sk_track_decide(line, track, track->count);
+		ske_track_decide(line, track, track->count);
 		return;
 	}
 	make_room_in_track(line, track, NULL);
-	output = sk_node_add(line, io);
-	sk_track_insert(track, output);
-	if (type != SK_IO_ANSWER)
+	output = ske_node_add(line, io);
+	ske_track_insert(track, output);
+	if (type != SKE_IO_ANSWER)
 		return;
 	track->answered_ns = output->ns;
 	track->answered_place = output->place;
 	track->tried_ns = 0;
-	sk_list_remove(&track->list);
-	sk_list_append(&line->answered, &track->list);
+	ske_list_remove(&track->list);
+	ske_list_append(&line->answered, &track->list);
 }
 
 /*
  * Decide the track that began first. One with no call loses nothing by that. Returns
  * false for none.
  */
-static bool evict_track(struct sk_linker *linker)
+static bool evict_track(struct ske_linker *linker)
 {
-	struct sk_node *first = NULL;
-	struct sk_timeline *line;
-	struct sk_track *track;
+	struct ske_node *first = NULL;
+	struct ske_timeline *line;
+	struct ske_track *track;
 
-	for (line = linker->lines; line < linker->lines + SK_TIMELINES; line++) {
-		struct sk_node *node;
+	for (line = linker->lines; line < linker->lines + SKE_TIMELINES; line++) {
+		struct ske_node *node;
 
-		if (!line->tgid || sk_list_empty(&line->nodes))
+		if (!line->tgid || ske_list_empty(&line->nodes))
 			continue;
-		node = container_of(line->nodes.next, struct sk_node, list);
+		node = container_of(line->nodes.next, struct ske_node, list);
 		if (!first || node->ns < first->ns)
 			first = node;
 	}
 	if (!first)
 		return false;
 	line = first->line;
-	track = sk_node_track(first);
+	track = ske_node_track(first);
 	if (line->cursor && (!track || track->count)) {
 		advance_until(line, NULL);
 		return true;
 	}
-	linker->stitcher->counters[SK_CAPPED_LINKS] += track->count && !track->answered_ns;
-	sk_track_decide(line, track, track->count);
+	linker->stitcher->counters[SKE_CAPPED_LINKS] += track->count && !track->answered_ns;
+	ske_track_decide(line, track, track->count);
 	return true;
 }
 
-static bool may_post(const struct sk_linker *linker)
+static bool may_post(const struct ske_linker *linker)
 {
-	return sk_inbox_has_room(linker->stitcher, 4 * SK_TRACK_OUTPUTS);
+	return ske_inbox_has_room(linker->stitcher, 4 * SKE_TRACK_OUTPUTS);
 }
 
-static void decide_all(struct sk_timeline *line)
+static void decide_all(struct ske_timeline *line)
 {
-	struct sk_list *lists[] = { &line->answered, &line->open, &line->unowned };
+	struct ske_list *lists[] = { &line->answered, &line->open, &line->unowned };
 	u32 i;
 
 	advance_until(line, NULL);
 	for (i = 0; i < ARRAY_SIZE(lists); i++) {
-		while (!sk_list_empty(lists[i]) && may_post(line->linker)) {
-			struct sk_track *track = sk_track_of(lists[i]->next);
+		while (!ske_list_empty(lists[i]) && may_post(line->linker)) {
+			struct ske_track *track = ske_track_of(lists[i]->next);
 
-			if (lists[i] != &line->answered || !sk_track_try_deciding(line, track))
-				sk_track_decide(line, track, track->count);
+			if (lists[i] != &line->answered || !ske_track_try_deciding(line, track))
+				ske_track_decide(line, track, track->count);
 			cond_resched();
 		}
 	}
 }
 
-static void take_report(struct sk_linker *linker, const struct sk_io *io)
+static void take_report(struct ske_linker *linker, const struct ske_io *io)
 {
-	struct sk_verdict verdict = { .sketch = io->sketch, .slice = io->slice };
-	struct sk_timeline *line = NULL;
+	struct ske_verdict verdict = { .sketch = io->sketch, .slice = io->slice };
+	struct ske_timeline *line = NULL;
 	u32 type = io->header.flags;
 
 	/* A late request and its answer take two nodes. A few tracks are left for the search. */
@@ -344,48 +345,48 @@ static void take_report(struct sk_linker *linker, const struct sk_io *io)
 	       evict_track(linker))
 		;
 	if (linker->nr_free_tracks)
-		line = sk_timeline_get(linker, io);
+		line = ske_timeline_get(linker, io);
 	if (!line) {
-		linker->stitcher->counters[SK_CAPPED_LINKS]++;
+		linker->stitcher->counters[SKE_CAPPED_LINKS]++;
 		linker->lost_ns = io->ns;
-		if (type == SK_IO_CALL || type == SK_IO_ANSWER)
-			sk_verdict_post(linker->stitcher, verdict, SKETCH_SLICE_GUESSED);
+		if (type == SKE_IO_CALL || type == SKE_IO_ANSWER)
+			ske_verdict_post(linker->stitcher, verdict, SKETCH_SLICE_GUESSED);
 		return;
 	}
 	line->reported_ns = io->ns;
-	if (type == SK_IO_REQUEST)
-		sk_track_add(line, sk_node_add(line, io));
-	else if (type == SK_IO_RESULT)
+	if (type == SKE_IO_REQUEST)
+		ske_track_add(line, ske_node_add(line, io));
+	else if (type == SKE_IO_RESULT)
 		take_result(line, io);
-	else if (type <= SK_IO_OVERLAP)
+	else if (type <= SKE_IO_OVERLAP)
 		take_call(line, io);
-	else if (type == SK_IO_LAST)
+	else if (type == SKE_IO_LAST)
 		decide_all(line);
 	else
 		take_own_output(line, io);
 }
 
-static bool awaits_result(const struct sk_track *track)
+static bool awaits_result(const struct ske_track *track)
 {
-	const struct sk_node *last = track->count ? track->outputs[track->count - 1] : NULL;
+	const struct ske_node *last = track->count ? track->outputs[track->count - 1] : NULL;
 
-	return last && sk_node_is_call(last) && last->type != SK_IO_OVERLAP && !last->result;
+	return last && ske_node_is_call(last) && last->type != SKE_IO_OVERLAP && !last->result;
 }
 
 /*
  * @now is the cursor's time. With no request in hand, or no call to place, waiting
  * tells nothing.
  */
-static void decide_answered(struct sk_timeline *line, u64 now)
+static void decide_answered(struct ske_timeline *line, u64 now)
 {
-	bool is_idle = !line->cursor && (sk_list_empty(&line->open) || !line->unseen_ns);
+	bool is_idle = !line->cursor && (ske_list_empty(&line->open) || !line->unseen_ns);
 	u32 behind = line->cursor ? (line->places - line->cursor->place) / 2 : 0;
-	struct sk_list *node, *next;
+	struct ske_list *node, *next;
 
 	for (node = line->answered.next; node != &line->answered && may_post(line->linker);
 	     node = next) {
-		struct sk_track *track = sk_track_of(node);
-		u64 age = sk_elapsed(track->answered_ns, now);
+		struct ske_track *track = ske_track_of(node);
+		u64 age = ske_elapsed(track->answered_ns, now);
 		bool is_crowded = is_past(line, track->answered_place, behind + LAST_TRY);
 		bool is_last_try = is_idle || is_crowded || age >= LAST_TRY_NS;
 
@@ -396,48 +397,48 @@ static void decide_answered(struct sk_timeline *line, u64 now)
 		/* A call that follows a first piece of the reply may lead to another. */
 		if (awaits_result(track) && age < line->linker->stitcher->config.max_age_ns)
 			continue;
-		if (!is_last_try && (sk_elapsed(track->tried_ns, now) < RETRY_NS ||
-				     !sk_linker_may_search(line->linker)))
+		if (!is_last_try && (ske_elapsed(track->tried_ns, now) < RETRY_NS ||
+				     !ske_linker_may_search(line->linker)))
 			continue;
 		track->tried_ns = now;
-		if (!sk_track_try_deciding(line, track) && is_last_try)
-			sk_track_decide(line, track, track->count);
+		if (!ske_track_try_deciding(line, track) && is_last_try)
+			ske_track_decide(line, track, track->count);
 		cond_resched();
 	}
 }
 
 /* A call is nobody's once no earlier request is left to claim it, or none has for long. */
-static bool is_unclaimable(const struct sk_timeline *line, const struct sk_track *track, u64 now)
+static bool is_unclaimable(const struct ske_timeline *line, const struct ske_track *track, u64 now)
 {
-	const struct sk_node *call = track->outputs[track->count - 1];
-	u64 age = sk_elapsed(call->result ? call->result->ns : call->ns, now);
+	const struct ske_node *call = track->outputs[track->count - 1];
+	u64 age = ske_elapsed(call->result ? call->result->ns : call->ns, now);
 
 	if (awaits_result(track))
 		return age >= line->linker->stitcher->config.max_age_ns;
 	if (age >= LAST_TRY_NS || is_past(line, call->place, LOOK_AHEAD + LAST_TRY))
 		return true;
-	if (!sk_list_empty(&line->answered) || call->ns <= line->began_ns + RIPE_NS)
+	if (!ske_list_empty(&line->answered) || call->ns <= line->began_ns + RIPE_NS)
 		return false;
-	return sk_list_empty(&line->open) ||
-	       sk_node_precedes(call, sk_track_of(line->open.next)->request);
+	return ske_list_empty(&line->open) ||
+	       ske_node_precedes(call, ske_track_of(line->open.next)->request);
 }
 
-static void decide_unowned(struct sk_timeline *line, u64 now)
+static void decide_unowned(struct ske_timeline *line, u64 now)
 {
-	struct sk_list *node = line->unowned.next;
+	struct ske_list *node = line->unowned.next;
 
 	while (node != &line->unowned && may_post(line->linker)) {
-		struct sk_track *track = sk_track_of(node);
+		struct ske_track *track = ske_track_of(node);
 
 		node = node->next;
 		if (!track->count || is_unclaimable(line, track, now))
-			sk_track_decide(line, track, track->count);
+			ske_track_decide(line, track, track->count);
 	}
 }
 
 static int by_time(const void *a, const void *b)
 {
-	u64 left = ((const struct sk_io *)a)->ns, right = ((const struct sk_io *)b)->ns;
+	u64 left = ((const struct ske_io *)a)->ns, right = ((const struct ske_io *)b)->ns;
 
 	return left < right ? -1 : left > right;
 }
@@ -446,67 +447,68 @@ static int by_time(const void *a, const void *b)
  * Take the oldest @count of the staged reports. Each CPU's come in order, but not those
  * of several.
  */
-static void take_staged(struct sk_linker *linker, u32 count)
+static void take_staged(struct ske_linker *linker, u32 count)
 {
 	u32 i;
 
 	for (i = 1; i < linker->nr_staged && linker->staged[i - 1].ns <= linker->staged[i].ns; i++)
 		;
 	if (i < linker->nr_staged)
-		sk_sort(linker->staged, linker->nr_staged, sizeof(*linker->staged), by_time);
+		ske_sort(linker->staged, linker->nr_staged, sizeof(*linker->staged), by_time);
 	for (i = 0; i < count; i++) {
 		take_report(linker, &linker->staged[i]);
-		sk_give_way(i);
+		ske_give_way(i);
 	}
 	linker->nr_staged -= count;
 	memmove(linker->staged, linker->staged + count,
 		linker->nr_staged * sizeof(*linker->staged));
 }
 
-static void renew_allowance(struct sk_linker *linker)
+static void renew_allowance(struct ske_linker *linker)
 {
 	u64 now = linker->stitcher->now;
-	u64 earned = min(sk_elapsed(linker->allowed_ns, now), SAVING_NS);
+	u64 earned = min(ske_elapsed(linker->allowed_ns, now), SAVING_NS);
 
 	linker->allowed_ns = now;
 	linker->allowance = min(linker->allowance + earned / NS_PER_WORK,
 				linker->work + SAVING_NS / NS_PER_WORK);
 }
 
-void sk_linker_add(struct sk_linker *linker, const struct sk_io *io)
+void ske_linker_add(struct ske_linker *linker, const struct ske_io *io)
 {
-	if (linker->nr_staged == SK_STAGED_REPORTS)
-		take_staged(linker, SK_STAGED_REPORTS / 2);
+	if (linker->nr_staged == SKE_STAGED_REPORTS)
+		take_staged(linker, SKE_STAGED_REPORTS / 2);
 	linker->staged[linker->nr_staged++] = *io;
 }
 
-bool sk_linker_is_crowded(const struct sk_linker *linker)
+bool ske_linker_is_crowded(const struct ske_linker *linker)
 {
-	return linker->nr_staged > SK_STAGED_REPORTS / 2;
+	return linker->nr_staged > SKE_STAGED_REPORTS / 2;
 }
 
 /*
  * Post the verdicts that are due; or @all, when tracing has stopped. An inbox that
  * fills delays them.
  */
-void sk_linker_decide(struct sk_linker *linker, bool all)
+void ske_linker_decide(struct ske_linker *linker, bool all)
 {
 	u64 now = linker->stitcher->now;
-	struct sk_timeline *line;
+	struct ske_timeline *line;
 
 	renew_allowance(linker);
 	take_staged(linker, linker->nr_staged);
 	if (linker->nr_free_nodes == linker->nr_nodes &&
 	    linker->nr_free_tracks == linker->nr_tracks)
 		return;
-	for (line = linker->lines; line < linker->lines + SK_TIMELINES; line++) {
+	for (line = linker->lines; line < linker->lines + SKE_TIMELINES; line++) {
 		if (!line->tgid)
 			continue;
 		while (line->cursor && may_post(linker) &&
-		       !(sk_node_is_call(line->cursor) && awaits_evidence(line, line->cursor, now)))
+		       !(ske_node_is_call(line->cursor) &&
+			 awaits_evidence(line, line->cursor, now)))
 			advance(line);
 		/* A service that is killed, or whose reporting runs out, does not say so. */
-		if (all || sk_elapsed(line->reported_ns, now) >= SK_REPORTING_NS)
+		if (all || ske_elapsed(line->reported_ns, now) >= SKE_REPORTING_NS)
 			decide_all(line);
 		decide_answered(line, line->cursor ? line->cursor->ns : now);
 		decide_unowned(line, line->cursor ? line->cursor->ns : now);

@@ -3,22 +3,22 @@
  * Decides whose each deferred call was. Each stitcher has a linker, for its share of
  * the services.
  */
-#ifndef SK_ENGINE_LINKER_H
-#define SK_ENGINE_LINKER_H
+#ifndef SKE_ENGINE_LINKER_H
+#define SKE_ENGINE_LINKER_H
 
 #include "service.h"
 
-struct sk_linker;
-struct sk_stitcher;
+struct ske_linker;
+struct ske_stitcher;
 
 /* tracks.c */
-struct sk_linker *sk_linker_create(struct sk_stitcher *s);
-void sk_linker_destroy(struct sk_linker *linker);
-void sk_linker_reset(struct sk_linker *linker);
+struct ske_linker *ske_linker_create(struct ske_stitcher *s);
+void ske_linker_destroy(struct ske_linker *linker);
+void ske_linker_reset(struct ske_linker *linker);
 
 /* linker.c */
-void sk_linker_add(struct sk_linker *linker, const struct sk_io *io);
-bool sk_linker_is_crowded(const struct sk_linker *linker);
-void sk_linker_decide(struct sk_linker *linker, bool all);
+void ske_linker_add(struct ske_linker *linker, const struct ske_io *io);
+bool ske_linker_is_crowded(const struct ske_linker *linker);
+void ske_linker_decide(struct ske_linker *linker, bool all);
 
 #endif

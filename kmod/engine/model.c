@@ -21,14 +21,14 @@
  * The costs of what nothing explains: a call, an answer, a wake-up, and a request that
  * stands still.
  */
-#define CAUSELESS_CALL		(16 * SK_BIT)
-#define CAUSELESS_ANSWER	(28 * SK_BIT)
-#define CAUSELESS_JOIN		(6 * SK_BIT)
-#define STALL			(12 * SK_BIT)
+#define CAUSELESS_CALL		(16 * SKE_BIT)
+#define CAUSELESS_ANSWER	(28 * SKE_BIT)
+#define CAUSELESS_JOIN		(6 * SKE_BIT)
+#define STALL			(12 * SKE_BIT)
 /* Calls that have no track yet may lead to an answer. This is what they are expected to cost. */
-#define UNSEEN_CALLS		(6 * SK_BIT)
+#define UNSEEN_CALLS		(6 * SKE_BIT)
 /* Calls that are in flight together mostly have one cause. */
-#define SECOND_CAUSE		(3 * SK_BIT)
+#define SECOND_CAUSE		(3 * SKE_BIT)
 
 /* How an output is tied to an input. The first three are traces. */
 enum tie {
@@ -45,7 +45,7 @@ enum tie {
 
 enum nearness { OTHER_THREAD, OTHER_TURN, SAME_TURN };
 
-static __always_inline enum tie tie_of(const struct sk_node *input, const struct sk_node *output)
+static __always_inline enum tie tie_of(const struct ske_node *input, const struct ske_node *output)
 {
 	u32 lag = (u16)(output->polls - input->polls);
 
@@ -58,7 +58,7 @@ static __always_inline enum tie tie_of(const struct sk_node *input, const struct
 	return output->read == input->slice ? TIE_OVERTAKEN : TIE_EARLIER + min(lag, MAX_LAG);
 }
 
-bool sk_link_is_traced(const struct sk_node *input, const struct sk_node *output)
+bool ske_link_is_traced(const struct ske_node *input, const struct ske_node *output)
 {
 	return tie_of(input, output) <= TIE_WOKEN;
 }
@@ -106,58 +106,58 @@ static noinline u32 weigh_traits(const struct walk *w, union link_traits link, u
 	estimate(w, DISTANCE, 0, link.distance, 0);
 	return cost +
 	       cost_of(link.tie <= TIE_POLLED ? falling_odds(link.distance) : ONE_IN(DISTANCES)) +
-	       link.distance * SK_BIT / 2;
+	       link.distance * SKE_BIT / 2;
 }
 
 /* @input is the track's latest but @age. @position says what @output is, and where in the track. */
-static __always_inline u32 weigh_link(const struct walk *w, const struct sk_node *input,
-				      const struct sk_node *output, u32 age, u64 position)
+static __always_inline u32 weigh_link(const struct walk *w, const struct ske_node *input,
+				      const struct ske_node *output, u32 age, u64 position)
 {
 	union link_traits link = { .word = 0 };
 
 	link.tie = tie_of(input, output);
 	link.distance = distance_of(input->number, output->number);
 	link.age = age;
-	link.from_result = input->type == SK_IO_RESULT;
-	link.to_call = sk_node_is_call(output);
+	link.from_result = input->type == SKE_IO_RESULT;
+	link.to_call = ske_node_is_call(output);
 	return memoized(w, TIE, link.word ^ position, weigh_traits(w, link, position));
 }
 
 /* A track's state at some place. */
 struct state {
-	const struct sk_node *inputs[CAUSES];	/* the latest first */
+	const struct ske_node *inputs[CAUSES];	/* the latest first */
 	u32 nr_inputs;
 	bool awaits;				/* some call has no result yet */
 };
 
-static void add_input(struct state *state, const struct sk_node *input)
+static void add_input(struct state *state, const struct ske_node *input)
 {
 	u32 i = min(state->nr_inputs, CAUSES - 1U);
 
-	if (state->nr_inputs == CAUSES && sk_node_precedes(input, state->inputs[i]))
+	if (state->nr_inputs == CAUSES && ske_node_precedes(input, state->inputs[i]))
 		return;
-	for (; i && sk_node_precedes(state->inputs[i - 1], input); i--)
+	for (; i && ske_node_precedes(state->inputs[i - 1], input); i--)
 		state->inputs[i] = state->inputs[i - 1];
 	state->inputs[i] = input;
 	state->nr_inputs += state->nr_inputs < CAUSES;
 }
 
 /* Just before @output; or without one, at the end. */
-static __always_inline void find_state(const struct sk_track *track, const struct sk_node *output,
+static __always_inline void find_state(const struct ske_track *track, const struct ske_node *output,
 				       struct state *state)
 {
 	u32 i;
 
-	state->nr_inputs = track->origin && (!output || sk_node_precedes(track->origin, output));
+	state->nr_inputs = track->origin && (!output || ske_node_precedes(track->origin, output));
 	state->inputs[0] = track->origin;
 	state->awaits = false;
-	for (i = 0; i < track->count && (!output || sk_node_precedes(track->outputs[i], output));
+	for (i = 0; i < track->count && (!output || ske_node_precedes(track->outputs[i], output));
 	     i++) {
-		const struct sk_node *call = track->outputs[i];
+		const struct ske_node *call = track->outputs[i];
 
-		if (!sk_node_is_call(call))
+		if (!ske_node_is_call(call))
 			continue;
-		if (call->result && (!output || sk_node_precedes(call->result, output)))
+		if (call->result && (!output || ske_node_precedes(call->result, output)))
 			add_input(state, call->result);
 		else
 			state->awaits = true;
@@ -165,11 +165,11 @@ static __always_inline void find_state(const struct sk_track *track, const struc
 }
 
 /* The cheapest link to @output, from the input that is left in @cause, or from none. */
-static u32 weigh_cause(const struct walk *w, const struct sk_track *track,
-		       const struct state *state, const struct sk_node *output, u64 position,
-		       const struct sk_node **cause)
+static u32 weigh_cause(const struct walk *w, const struct ske_track *track,
+		       const struct state *state, const struct ske_node *output, u64 position,
+		       const struct ske_node **cause)
 {
-	u32 best = sk_node_is_call(output) ? CAUSELESS_CALL : CAUSELESS_ANSWER, chosen = CAUSES, i;
+	u32 best = ske_node_is_call(output) ? CAUSELESS_CALL : CAUSELESS_ANSWER, chosen = CAUSES, i;
 	struct walk trial = { w->line, 0 };
 
 	/* However many results there have been, the goroutine is still the request's. */
@@ -192,9 +192,9 @@ static u32 weigh_cause(const struct walk *w, const struct sk_track *track,
 }
 
 /* A first look: how well would @output be tied to what @track had read by then? */
-u32 sk_link_weigh(const struct sk_track *track, const struct sk_node *output)
+u32 ske_link_weigh(const struct ske_track *track, const struct ske_node *output)
 {
-	const struct sk_node *cause;
+	const struct ske_node *cause;
 	struct state state;
 
 	find_state(track, output, &state);
@@ -247,9 +247,9 @@ static u32 odds_from(const struct walk *w, u32 distance)
 }
 
 /* A request that awaits nothing goes on soon. This is how unlikely it is that it has not yet. */
-static u32 weigh_stall(const struct walk *w, const struct sk_track *track)
+static u32 weigh_stall(const struct walk *w, const struct ske_track *track)
 {
-	const struct sk_timeline *line = w->line;
+	const struct ske_timeline *line = w->line;
 	struct state state;
 	u32 distance;
 
@@ -264,15 +264,15 @@ static u32 weigh_stall(const struct walk *w, const struct sk_track *track)
 }
 
 /* Was the thread that woke the request's own at work on one of that request's results? */
-static u32 weigh_join(const struct walk *w, const struct sk_track *track,
-		      const struct sk_node *join)
+static u32 weigh_join(const struct walk *w, const struct ske_track *track,
+		      const struct ske_node *join)
 {
 	bool is_own = false;
 	u32 i;
 
 	for (i = 0; i < track->count; i++) {
-		const struct sk_node *result =
-			sk_node_is_call(track->outputs[i]) ? track->outputs[i]->result : NULL;
+		const struct ske_node *result =
+			ske_node_is_call(track->outputs[i]) ? track->outputs[i]->result : NULL;
 
 		is_own |= result && (result->slice == join->input || result->slice == join->read);
 	}
@@ -282,7 +282,7 @@ static u32 weigh_join(const struct walk *w, const struct sk_track *track,
 }
 
 /* Some servers are called by timers, and others only for requests. */
-static u32 weigh_owning(const struct walk *w, const struct sk_node *call)
+static u32 weigh_owning(const struct walk *w, const struct ske_node *call)
 {
 	bool is_owned = call->cause;
 
@@ -291,40 +291,40 @@ static u32 weigh_owning(const struct walk *w, const struct sk_node *call)
 					 is_owned ? CERTAIN : ONE_IN(16))));
 }
 
-static u32 walk_outputs(const struct walk *w, struct sk_track *track, u32 outputs)
+static u32 walk_outputs(const struct walk *w, struct ske_track *track, u32 outputs)
 {
 	u32 start = track->calls_itself ? START_CALLING_ITSELF : START;
 	u32 cost = 0, step, later, symbol, i;
 	struct history h = { start, start, track->origin == track->request ? 0 : HISTORY };
-	const struct sk_node *last_cause = NULL;
+	const struct ske_node *last_cause = NULL;
 	struct state state;
 
 	w->line->linker->work += outputs;
 	for (i = 0; i < outputs; i++) {
-		struct sk_node *output = track->outputs[i];
+		struct ske_node *output = track->outputs[i];
 
-		if (output->type == SK_IO_JOIN) {
+		if (output->type == SKE_IO_JOIN) {
 			cost += weigh_join(w, track, output);
 			continue;
 		}
 		symbol = symbol_of(output);
 		find_state(track, output, &state);
 		output->cost = weigh_cause(w, track, &state, output,
-					   sk_mix(h.length < HISTORY ? h.all : h.last, symbol),
+					   ske_mix(h.length < HISTORY ? h.all : h.last, symbol),
 					   &output->cause);
 		step = output->cost + weigh_symbol(w, &h, symbol, state.awaits);
 		if (symbol != ANSWER) {
 			step += weigh_owning(w, output) +
 				(state.awaits && output->cause != last_cause ? SECOND_CAUSE : 0);
-		} else if (sk_node_is_ahead(output) && !state.awaits && state.nr_inputs) {
+		} else if (ske_node_is_ahead(output) && !state.awaits && state.nr_inputs) {
 			later = UNSEEN_CALLS +
-				distance_of(state.inputs[0]->number, output->number) * SK_BIT;
+				distance_of(state.inputs[0]->number, output->number) * SKE_BIT;
 			output->cause = later < step ? NULL : output->cause;
 			step = min(step, later);
 		}
 		cost += step;
 		last_cause = output->cause;
-		h.all += sk_stir(sk_stir(symbol + 1) >> 17);
+		h.all += ske_stir(ske_stir(symbol + 1) >> 17);
 		h.last = symbol;
 		h.length++;
 	}
@@ -332,18 +332,18 @@ static u32 walk_outputs(const struct walk *w, struct sk_track *track, u32 output
 }
 
 /* Also sets the causes of its outputs. Their order is weighed apart. */
-u32 sk_track_weigh(struct sk_timeline *line, struct sk_track *track)
+u32 ske_track_weigh(struct ske_timeline *line, struct ske_track *track)
 {
 	return walk_outputs(&(struct walk){ line, 0 }, track, track->count);
 }
 
 /* The nearest call or answer that way which has a track, or NULL. */
-static const struct sk_node *neighbour(const struct sk_node *node, bool forward)
+static const struct ske_node *neighbour(const struct ske_node *node, bool forward)
 {
 	u32 steps = 1 << DISTANCES / 4 * 3;
 
-	while ((node = sk_node_step(node, forward)) && steps--)
-		if (!sk_node_is_input(node) && node->type != SK_IO_JOIN && node->track)
+	while ((node = ske_node_step(node, forward)) && steps--)
+		if (!ske_node_is_input(node) && node->type != SKE_IO_JOIN && node->track)
 			return node;
 	return NULL;
 }
@@ -358,28 +358,28 @@ static u32 weigh_order(const struct walk *w, enum nearness turn, bool is_kept)
 			hedged_cost(estimate(w, ORDER, turn, is_kept, prior), prior, 16));
 }
 
-static u32 weigh_pair(const struct walk *w, const struct sk_node *first,
-		      const struct sk_node *second)
+static u32 weigh_pair(const struct walk *w, const struct ske_node *first,
+		      const struct ske_node *second)
 {
 	enum nearness turn = first->tid != second->tid ? OTHER_THREAD :
 			 first->polls != second->polls || first->goroutine ? OTHER_TURN : SAME_TURN;
 
 	if (!first->cause || !second->cause)
-		return SK_BIT;
+		return SKE_BIT;
 	if (first->cause == second->cause)
 		return 0;
-	return weigh_order(w, turn, sk_node_precedes(first->cause, second->cause));
+	return weigh_order(w, turn, ske_node_precedes(first->cause, second->cause));
 }
 
-static u32 walk_order(const struct walk *w, const struct sk_track *track,
-		      const struct sk_track *rival, u32 outputs)
+static u32 walk_order(const struct walk *w, const struct ske_track *track,
+		      const struct ske_track *rival, u32 outputs)
 {
 	u32 cost = 0, i;
 
 	for (i = 0; i < outputs; i++) {
-		const struct sk_node *output = track->outputs[i], *other;
+		const struct ske_node *output = track->outputs[i], *other;
 
-		if (output->type == SK_IO_JOIN)
+		if (output->type == SKE_IO_JOIN)
 			continue;
 		other = neighbour(output, false);
 		if (other)
@@ -395,19 +395,19 @@ static u32 walk_order(const struct walk *w, const struct sk_track *track,
  * Of its outputs against their neighbours. What it shares with @rival is counted once
  * between them.
  */
-u32 sk_track_weigh_order(struct sk_timeline *line, const struct sk_track *track,
-			 const struct sk_track *rival)
+u32 ske_track_weigh_order(struct ske_timeline *line, const struct ske_track *track,
+			  const struct ske_track *rival)
 {
 	return walk_order(&(struct walk){ line, 0 }, track, rival, track->count);
 }
 
-bool sk_timeline_keeps_order(struct sk_timeline *line)
+bool ske_timeline_keeps_order(struct ske_timeline *line)
 {
-	return weigh_order(&(struct walk){ line, 0 }, SAME_TURN, false) >= 5 * SK_BIT / 2;
+	return weigh_order(&(struct walk){ line, 0 }, SAME_TURN, false) >= 5 * SKE_BIT / 2;
 }
 
 /* Forget the service's memos, and work out its reach. */
-void sk_timeline_refresh(struct sk_timeline *line)
+void ske_timeline_refresh(struct ske_timeline *line)
 {
 	u32 distance = 6;
 
@@ -419,14 +419,14 @@ void sk_timeline_refresh(struct sk_timeline *line)
 }
 
 /* So many more @outputs have been counted. */
-void sk_timeline_note_lesson(struct sk_timeline *line, u32 outputs)
+void ske_timeline_note_lesson(struct ske_timeline *line, u32 outputs)
 {
-	struct sk_linker *linker = line->linker;
+	struct ske_linker *linker = line->linker;
 	u32 i;
 
 	line->lessons++;
 	if (line->lessons - line->lessons_memoized > min(line->lessons / 16, 256U))
-		sk_timeline_refresh(line);
+		ske_timeline_refresh(line);
 	linker->lessons += outputs;
 	if (linker->lessons < HALF_LIFE)
 		return;
@@ -436,44 +436,44 @@ void sk_timeline_note_lesson(struct sk_timeline *line, u32 outputs)
 }
 
 /* Count the first @outputs of a track that is being decided. */
-void sk_track_learn(struct sk_timeline *line, struct sk_track *track, u32 outputs)
+void ske_track_learn(struct ske_timeline *line, struct ske_track *track, u32 outputs)
 {
 	struct walk w = { line, track->is_doubtful ? DOUBTFUL_WEIGHT : SURE_WEIGHT };
 
 	/* A loop's tracks that kept its order are enough to learn from. */
-	if (track->is_doubtful && sk_track_is_of_loop(track))
-		w.weight = sk_track_is_traced(track, outputs) ? SURE_WEIGHT : 0;
+	if (track->is_doubtful && ske_track_is_of_loop(track))
+		w.weight = ske_track_is_traced(track, outputs) ? SURE_WEIGHT : 0;
 	if (track->is_late || !w.weight)
 		return;
 	walk_outputs(&w, track, outputs);
 	walk_order(&w, track, NULL, outputs);
-	sk_timeline_note_lesson(line, outputs);
+	ske_timeline_note_lesson(line, outputs);
 }
 
 /* @call has just got its first track. */
-void sk_port_count_call(const struct sk_node *call)
+void ske_port_count_call(const struct ske_node *call)
 {
-	bool is_unasked = !call->track->request || !sk_track_spans(call->track, call) ||
+	bool is_unasked = !call->track->request || !ske_track_spans(call->track, call) ||
 			  (call->is_of_loop && !call->run);
 
 	estimate(&(struct walk){ call->line, SURE_WEIGHT }, UNASKED, call->port, is_unasked, 0);
 }
 
 /* Have a good part of the service's calls to @port seemed to be no request's? */
-bool sk_port_is_called_unasked(struct sk_timeline *line, u16 port)
+bool ske_port_is_called_unasked(struct ske_timeline *line, u16 port)
 {
 	return estimate(&(struct walk){ line, 0 }, UNASKED, port, true, 0) > ONE_IN(8);
 }
 
 /* May the service gather the calls of several requests to @port into one write? */
-bool sk_port_may_batch(struct sk_timeline *line, u16 port)
+bool ske_port_may_batch(struct ske_timeline *line, u16 port)
 {
 	struct walk w = { line, 0 };
 
 	return !count_of(&w, context_of(&w, BATCHING, port));
 }
 
-void sk_port_cannot_batch(struct sk_timeline *line, u16 port)
+void ske_port_cannot_batch(struct ske_timeline *line, u16 port)
 {
 	struct walk w = { line, 0x8000 };
 

@@ -5,46 +5,46 @@
  * which no other user of that lock can interrupt. It is found through an index that
  * is written only when objects come and go. A set's lock is taken before an object's.
  */
-#ifndef SK_ENGINE_OBJECTS_H
-#define SK_ENGINE_OBJECTS_H
+#ifndef SKE_ENGINE_OBJECTS_H
+#define SKE_ENGINE_OBJECTS_H
 
 #include "futexes.h"
 
-#define SK_INLINE_MESSAGES	2
-#define SK_BACKLOG_MESSAGES	512
-#define SK_OBJECT_WAYS		7
+#define SKE_INLINE_MESSAGES	2
+#define SKE_BACKLOG_MESSAGES	512
+#define SKE_OBJECT_WAYS		7
 
 /* Lent to a channel while it has many unread messages. */
-struct sk_backlog {
-	struct sk_message messages[SK_BACKLOG_MESSAGES];
+struct ske_backlog {
+	struct ske_message messages[SKE_BACKLOG_MESSAGES];
 	int taken;
 	char apart[60];
 };
 
-#define SK_MAX_BEHIND		255
+#define SKE_MAX_BEHIND		255
 /* A call that is missed as the probes come on can spoil the next exchange too. */
-#define SK_RESUMED_READS	3
+#define SKE_RESUMED_READS	3
 
 /*
  * Pipes, futexes and socket pairs have no client or server, and tracing can resume in
  * mid-exchange. So each remembers, through a pause, what it carried last.
  */
-enum sk_traffic {
-	SK_TRAFFIC_STARTS,	/* the first message of a sketch; or nothing is known */
-	SK_TRAFFIC_JOBS,	/* work that its sender had taken */
-	SK_TRAFFIC_ANSWERS,	/* the same, back to the root */
+enum ske_traffic {
+	SKE_TRAFFIC_STARTS,	/* the first message of a sketch; or nothing is known */
+	SKE_TRAFFIC_JOBS,	/* work that its sender had taken */
+	SKE_TRAFFIC_ANSWERS,	/* the same, back to the root */
 };
 
-static __always_inline enum sk_traffic sk_traffic_of(const struct sk_context *ctx, u32 reader)
+static __always_inline enum ske_traffic ske_traffic_of(const struct ske_context *ctx, u32 reader)
 {
 	if (!ctx->depth)
-		return SK_TRAFFIC_STARTS;
-	return ctx->root == reader ? SK_TRAFFIC_ANSWERS : SK_TRAFFIC_JOBS;
+		return SKE_TRAFFIC_STARTS;
+	return ctx->root == reader ? SKE_TRAFFIC_ANSWERS : SKE_TRAFFIC_JOBS;
 }
 
 /* One direction. A message covers the positions from its start to the next one's. */
-struct sk_channel {
-	struct sk_message *messages;
+struct ske_channel {
+	struct ske_message *messages;
 	u32 head, tail, mask;
 	u32 produced, consumed;
 	u16 writers;		/* between sys_enter and sys_exit */
@@ -53,29 +53,29 @@ struct sk_channel {
 	u8 behind;		/* reads since an overtaken reader should have returned */
 	u8 shared : 1;		/* more than one thread has read it */
 	u8 resumed : 2;		/* reads for which @traffic holds, unless one bears it out */
-	u8 traffic : 2;		/* enum sk_traffic, from before that pause */
+	u8 traffic : 2;		/* enum ske_traffic, from before that pause */
 	u8 has_traffic : 1;	/* it is kept from the first pause on, so one bad start misleads no other */
 	u16 reader_tier;
 	u32 epoch;		/* changes when the writer in flight is written off */
 	u32 in_flight;		/* how much that writer sends, or 0 if unknown */
 	u32 reader_tid;
-	struct sk_message few[SK_INLINE_MESSAGES];
+	struct ske_message few[SKE_INLINE_MESSAGES];
 };
 
-#define SK_CALL_ASKED		0x001	/* the asker has sent, and read nothing since */
-#define SK_CALL_ANSWERING	0x002	/* ... and has begun to read the reply */
-#define SK_CALL_FROM_ROOT	0x004
-#define SK_CALL_OWED		0x008	/* the server has read, and sent nothing since */
-#define SK_CALL_REPLYING	0x010
-#define SK_CALL_REMOTE		0x020	/* nobody that we saw sent the request */
-#define SK_CALL_CONNECTING	0x040	/* @asking made the connection */
-#define SK_CALL_DEFERRED	0x080	/* @asking is a sketch of its own, for the linker to place */
-#define SK_CALL_CLOSED		0x100	/* shifted by the side */
-#define SK_CALL_DUE		0x400	/* it has a server, which left no earlier request unanswered */
-#define SK_CALL_RESUMED		0x800	/* @asker is from before a pause */
+#define SKE_CALL_ASKED		0x001	/* the asker has sent, and read nothing since */
+#define SKE_CALL_ANSWERING	0x002	/* ... and has begun to read the reply */
+#define SKE_CALL_FROM_ROOT	0x004
+#define SKE_CALL_OWED		0x008	/* the server has read, and sent nothing since */
+#define SKE_CALL_REPLYING	0x010
+#define SKE_CALL_REMOTE		0x020	/* nobody that we saw sent the request */
+#define SKE_CALL_CONNECTING	0x040	/* @asking made the connection */
+#define SKE_CALL_DEFERRED	0x080	/* @asking is a sketch of its own, for the linker to place */
+#define SKE_CALL_CLOSED		0x100	/* shifted by the side */
+#define SKE_CALL_DUE		0x400	/* it has a server, which left no earlier request unanswered */
+#define SKE_CALL_RESUMED	0x800	/* @asker is from before a pause */
 
 /* How far a new connection is through what may be a TLS handshake; see handshake.c. */
-struct sk_handshake {
+struct ske_handshake {
 	u64 hello;		/* the sketch of the first exchange, which is kept waiting */
 	u32 start;		/* where the latest request began */
 	u32 reply_start;	/* where the first reply began */
@@ -84,9 +84,9 @@ struct sk_handshake {
 };
 
 /* The request that a connection is carrying. */
-struct sk_call {
-	struct sk_context asking;
-	struct sk_context owed;
+struct ske_call {
+	struct ske_context asking;
+	struct ske_context owed;
 	u64 asked_ns, owed_ns;
 	u64 lingering;		/* the sketch whose reply may have further pieces */
 	u64 accepted;		/* the sketch that accept joined or made */
@@ -101,36 +101,36 @@ struct sk_call {
 	u8 pieces;		/* of the request, that came apart from each other */
 	u8 usual_pieces;	/* of the last request that had any */
 	u8 overlaps;		/* the evidence that it carries several requests at once */
-	struct sk_handshake handshake;
+	struct ske_handshake handshake;
 	char apart[24];
 };
 
-struct sk_object {
+struct ske_object {
 	u64 used_ns;
 	u64 key;		/* 0: free */
-	sk_spinlock lock;
-	struct sk_channel channels[2];	/* by the side that writes */
-	struct sk_call call;
+	ske_spinlock lock;
+	struct ske_channel channels[2];	/* by the side that writes */
+	struct ske_call call;
 };
 
-_Static_assert(sizeof(struct sk_object) % 64 == 0, "objects must not share cache lines");
+_Static_assert(sizeof(struct ske_object) % 64 == 0, "objects must not share cache lines");
 
 /* One cache line of the index. There is a set for each object, so hardly any is ever full. */
-struct sk_object_set {
-	struct sk_object_way {
+struct ske_object_set {
+	struct ske_object_way {
 		u32 tag;	/* the low half of the key; 0: free */
 		u32 offset;	/* of the object, in bytes */
-	} ways[SK_OBJECT_WAYS];
+	} ways[SKE_OBJECT_WAYS];
 	union {
-		sk_spinlock lock;	/* for adding; a way is freed under its object's lock */
+		ske_spinlock lock;	/* for adding; a way is freed under its object's lock */
 		u64 whole_line;
 	};
 };
 
-#define SK_SERVICES	1024
+#define SKE_SERVICES	1024
 
 /* A process that reads requests as a server; see service.h. Every CPU writes it, with no lock. */
-struct sk_service {
+struct ske_service {
 	u64 served_ns;		/* roughly when it last read one */
 	u64 reports_until_ns;	/* to the linker; 0 if it never has */
 	u32 tgid;
@@ -139,80 +139,80 @@ struct sk_service {
 	u8 trial;		/* answers left, after which it stops reporting if it has made no call */
 };
 
-struct sk_objects {
-	struct sk_object_set *sets;
-	struct sk_object *objects;
-	struct sk_backlog *backlogs;
+struct ske_objects {
+	struct ske_object_set *sets;
+	struct ske_object *objects;
+	struct ske_backlog *backlogs;
 	u32 size, mask, nr_backlogs;
 	/* How many bytes a pipe holds right now, or -1. May be NULL. */
-	long (*count_unread)(const struct sk_ref *ref);
+	long (*count_unread)(const struct ske_ref *ref);
 	/* The tier of the server that @ref leads to, which is not traced. May be NULL. */
-	u16 (*name_peer)(struct sk_cpu *cpu, const struct sk_ref *ref);
+	u16 (*name_peer)(struct ske_cpu *cpu, const struct ske_ref *ref);
 	char apart[8];
 	/* These outlast a reset, as the programs do. */
-	struct sk_futexes futexes;
-	struct sk_service services[SK_SERVICES];
+	struct ske_futexes futexes;
+	struct ske_service services[SKE_SERVICES];
 };
 
-struct sk_objects *sk_objects_create(u32 size);
-void sk_objects_destroy(struct sk_objects *objects);
-void sk_objects_reset(struct sk_objects *objects);
-struct sk_object *sk_object_insert(struct sk_cpu *cpu, u64 key);
-bool sk_object_clear(struct sk_cpu *cpu, struct sk_object *object);
-bool sk_object_remove(struct sk_cpu *cpu, struct sk_object *object);
+struct ske_objects *ske_objects_create(u32 size);
+void ske_objects_destroy(struct ske_objects *objects);
+void ske_objects_reset(struct ske_objects *objects);
+struct ske_object *ske_object_insert(struct ske_cpu *cpu, u64 key);
+bool ske_object_clear(struct ske_cpu *cpu, struct ske_object *object);
+bool ske_object_remove(struct ske_cpu *cpu, struct ske_object *object);
 
-static __always_inline struct sk_object_set *sk_object_set(const struct sk_objects *objects, u64 key)
+static __always_inline struct ske_object_set *ske_object_set(const struct ske_objects *objects, u64 key)
 {
 	return &objects->sets[(u32)(key >> 32) & objects->mask];
 }
 
-static __always_inline struct sk_object *sk_object_at(const struct sk_objects *objects,
-						      const struct sk_object_way *way)
+static __always_inline struct ske_object *ske_object_at(const struct ske_objects *objects,
+							const struct ske_object_way *way)
 {
-	return (struct sk_object *)((char *)objects->objects + READ_ONCE(way->offset));
+	return (struct ske_object *)((char *)objects->objects + READ_ONCE(way->offset));
 }
 
-static __always_inline void sk_object_put(struct sk_object *object)
+static __always_inline void ske_object_put(struct ske_object *object)
 {
-	sk_spin_unlock(&object->lock);
+	ske_spin_unlock(&object->lock);
 }
 
 /* Find or make the object for @key, and lock it. Only its own key confirms what the index says. */
-static __always_inline struct sk_object *sk_object_get(struct sk_cpu *cpu, u64 key)
+static __always_inline struct ske_object *ske_object_get(struct ske_cpu *cpu, u64 key)
 {
-	const struct sk_objects *objects = cpu->objects;
-	const struct sk_object_set *set = sk_object_set(objects, key);
-	const struct sk_object_way *way = set->ways;
-	struct sk_object *object;
+	const struct ske_objects *objects = cpu->objects;
+	const struct ske_object_set *set = ske_object_set(objects, key);
+	const struct ske_object_way *way = set->ways;
+	struct ske_object *object;
 
 	while (unlikely(READ_ONCE(way->tag) != (u32)key))
-		if (++way == set->ways + SK_OBJECT_WAYS)
-			return sk_object_insert(cpu, key);
-	object = sk_object_at(objects, way);
-	sk_spin_lock(&object->lock);
+		if (++way == set->ways + SKE_OBJECT_WAYS)
+			return ske_object_insert(cpu, key);
+	object = ske_object_at(objects, way);
+	ske_spin_lock(&object->lock);
 	if (likely(object->key == key))
 		return object;
-	sk_object_put(object);
-	return sk_object_insert(cpu, key);
+	ske_object_put(object);
+	return ske_object_insert(cpu, key);
 }
 
 /* Has the request behind @ctx all of @state? Takes no lock: a stale answer costs one edge. */
-static inline bool sk_context_has_state(const struct sk_objects *objects,
-					const struct sk_context *ctx, u16 state)
+static inline bool ske_context_has_state(const struct ske_objects *objects,
+					 const struct ske_context *ctx, u16 state)
 {
-	const struct sk_call *call;
+	const struct ske_call *call;
 
-	if (!(ctx->flags & SK_CTX_EXPLICIT))
+	if (!(ctx->flags & SKE_CTX_EXPLICIT))
 		return false;
 	call = &objects->objects[ctx->origin].call;
 	return (READ_ONCE(call->state) & state) == state &&
 	       READ_ONCE(call->owed.sketch) == ctx->sketch;
 }
 
-static inline bool sk_context_is_owed(const struct sk_objects *objects,
-				      const struct sk_context *ctx)
+static inline bool ske_context_is_owed(const struct ske_objects *objects,
+				       const struct ske_context *ctx)
 {
-	return sk_context_has_state(objects, ctx, SK_CALL_OWED);
+	return ske_context_has_state(objects, ctx, SKE_CALL_OWED);
 }
 
 #endif

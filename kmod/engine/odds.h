@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Counts of what each service has done, and the costs that the linker estimates from them. */
-#ifndef SK_ENGINE_ODDS_H
-#define SK_ENGINE_ODDS_H
+#ifndef SKE_ENGINE_ODDS_H
+#define SKE_ENGINE_ODDS_H
 
 #include "tracks.h"
 
@@ -20,7 +20,7 @@ enum trait_id {
 enum symbol { ANSWER = 1 << 16, START, START_CALLING_ITSELF, END };
 
 struct walk {
-	struct sk_timeline *line;
+	struct ske_timeline *line;
 	u16 weight;		/* with which to count; 0 only weighs */
 };
 
@@ -28,17 +28,17 @@ static inline u32 cost_of(u32 probability)
 {
 	u32 whole = fls64(probability | 1) - 1;
 
-	return (24 - whole) * SK_BIT - ((u64)probability * SK_BIT >> whole) % SK_BIT;
+	return (24 - whole) * SKE_BIT - ((u64)probability * SKE_BIT >> whole) % SKE_BIT;
 }
 
-static __always_inline struct sk_cell *cell_of(struct sk_cell *cells, u64 key)
+static __always_inline struct ske_cell *cell_of(struct ske_cell *cells, u64 key)
 {
-	return &cells[key >> (64 - SK_MODEL_BITS)];
+	return &cells[key >> (64 - SKE_MODEL_BITS)];
 }
 
 static inline u32 count_of(const struct walk *w, u64 key)
 {
-	const struct sk_cell *cell = cell_of(w->line->linker->counts, key);
+	const struct ske_cell *cell = cell_of(w->line->linker->counts, key);
 
 	return cell->tag == (u16)(key >> 32) ? cell->value : 0;
 }
@@ -46,19 +46,19 @@ static inline u32 count_of(const struct walk *w, u64 key)
 /* A key gets a cell by wearing the count of its last one down. */
 static inline void add_count(const struct walk *w, u64 key)
 {
-	struct sk_cell *cell = cell_of(w->line->linker->counts, key);
+	struct ske_cell *cell = cell_of(w->line->linker->counts, key);
 
 	if (cell->tag == (u16)(key >> 32))
 		cell->value = min(cell->value + w->weight, 0xffff);
 	else if (cell->value > w->weight)
 		cell->value -= w->weight;
 	else
-		*cell = (struct sk_cell){ key >> 32, w->weight };
+		*cell = (struct ske_cell){ key >> 32, w->weight };
 }
 
 static inline u64 context_of(const struct walk *w, enum trait_id trait, u64 context)
 {
-	return sk_mix(sk_stir((u64)w->line->tgid << 8 | trait), context);
+	return ske_mix(ske_stir((u64)w->line->tgid << 8 | trait), context);
 }
 
 /*
@@ -68,7 +68,7 @@ static inline u64 context_of(const struct walk *w, enum trait_id trait, u64 cont
 static inline u32 estimate(const struct walk *w, enum trait_id trait, u64 context, u32 value,
 			   u32 prior)
 {
-	u64 all = context_of(w, trait, context), one = sk_mix(all, value + 1);
+	u64 all = context_of(w, trait, context), one = ske_mix(all, value + 1);
 	u32 seen = count_of(w, one), total = max(count_of(w, all), seen);
 
 	if (w->weight) {
@@ -89,17 +89,17 @@ static inline u32 hedged_cost(u32 learnt, u32 prior, u32 one_in)
 
 /* Weighing asks the same few questions again and again. */
 #define memoized(w, trait, question, cost) ({						\
-	u64 key__ = sk_mix(sk_stir(question), (u64)(w)->line->generation << 8 | (trait));	\
-	struct sk_cell *memo__ = cell_of((w)->line->linker->memos, key__);		\
+	u64 key__ = ske_mix(ske_stir(question), (u64)(w)->line->generation << 8 | (trait));	\
+	struct ske_cell *memo__ = cell_of((w)->line->linker->memos, key__);		\
 											\
 	if ((w)->weight || memo__->tag != (u16)(key__ >> 32))				\
-		*memo__ = (struct sk_cell){ key__ >> 32, cost };			\
+		*memo__ = (struct ske_cell){ key__ >> 32, cost };			\
 	(u32)memo__->value;								\
 })
 
-static inline u32 symbol_of(const struct sk_node *output)
+static inline u32 symbol_of(const struct ske_node *output)
 {
-	return sk_node_is_call(output) ? output->port : ANSWER;
+	return ske_node_is_call(output) ? output->port : ANSWER;
 }
 
 #endif

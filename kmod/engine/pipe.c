@@ -3,11 +3,11 @@
 #include "channel.h"
 #include "transfer.h"
 
-static noinline void send_any(struct sk_cpu *cpu, struct sk_thread *t, struct sk_channel *channel,
-			      u64 now)
+static noinline void send_any(struct ske_cpu *cpu, struct ske_thread *t,
+			      struct ske_channel *channel, u64 now)
 {
-	const struct sk_ref *ref = &t->op.out;
-	struct sk_message *m;
+	const struct ske_ref *ref = &t->op.out;
+	struct ske_message *m;
 	bool linked = !t->muted;
 
 	if (unlikely(channel->resumed)) {
@@ -15,81 +15,81 @@ static noinline void send_any(struct sk_cpu *cpu, struct sk_thread *t, struct sk
 		 * A read that began as the probes came on is missed, which leaves the
 		 * count behind.
 		 */
-		if (ref->handle && !channel->writers && sk_ref_is_empty(ref))
+		if (ref->handle && !channel->writers && ske_ref_is_empty(ref))
 			channel->synced = false;
 		/* This ends a job that was taken before, and so starts nothing. */
-		if (channel->traffic && !sk_channel_newest(channel) &&
-		    !sk_activity_has_work(&t->activity))
+		if (channel->traffic && !ske_channel_newest(channel) &&
+		    !ske_activity_has_work(&t->activity))
 			linked = false;
 	}
-	linked &= sk_channel_begin(cpu, channel, &t->op);
+	linked &= ske_channel_begin(cpu, channel, &t->op);
 	/* A reader may never come, and would take them all as one. */
 	if (unlikely(ref->kind == SKETCH_KIND_EVENTFD) &&
-	    sk_message_is_fresh(sk_channel_newest(channel))) {
-		sk_channel_flush(cpu, channel);
-		cpu->counters[SK_MERGED]++;
+	    ske_message_is_fresh(ske_channel_newest(channel))) {
+		ske_channel_flush(cpu, channel);
+		cpu->counters[SKE_MERGED]++;
 	}
-	m = sk_channel_publish(cpu, channel, linked);
+	m = ske_channel_publish(cpu, channel, linked);
 	if (likely(m)) {
-		/* What a splice sends, it has yet to receive: see sk_pipe_relay(). */
-		if (unlikely(t->op.type == SK_OP_SPLICE))
-			*m = (struct sk_message){ .start = m->start, .tid = t->tid };
+		/* What a splice sends, it has yet to receive: see ske_pipe_relay(). */
+		if (unlikely(t->op.type == SKE_OP_SPLICE))
+			*m = (struct ske_message){ .start = m->start, .tid = t->tid };
 		else
-			sk_slice_send(cpu, t, m, SK_CTX_LOOSE, ref, now);
+			ske_slice_send(cpu, t, m, SKE_CTX_LOOSE, ref, now);
 	}
 }
 
 /* A send to op.out begins. Most are plain writes to a pipe whose last message has been read. */
-sk_hot void sk_pipe_send(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
+ske_hot void ske_pipe_send(struct ske_cpu *cpu, struct ske_thread *t, u64 now)
 {
-	const struct sk_ref *ref = &t->op.out;
-	struct sk_object *object = sk_object_get(cpu, ref->key);
-	struct sk_channel *channel = &object->channels[0];
+	const struct ske_ref *ref = &t->op.out;
+	struct ske_object *object = ske_object_get(cpu, ref->key);
+	struct ske_channel *channel = &object->channels[0];
 
 	object->used_ns = now;
 	t->op.object = object;
-	if (likely(t->op.type == SK_OP_SEND && ref->kind == SKETCH_KIND_PIPE && !t->muted &&
-		   !channel->writers && channel->synced && sk_channel_is_simple(channel) &&
-		   sk_channel_has_read(channel, channel->few) && sk_ref_is_empty(ref))) {
+	if (likely(t->op.type == SKE_OP_SEND && ref->kind == SKETCH_KIND_PIPE && !t->muted &&
+		   !channel->writers && channel->synced && ske_channel_is_simple(channel) &&
+		   ske_channel_has_read(channel, channel->few) && ske_ref_is_empty(ref))) {
 		t->op.epoch = channel->epoch;
 		channel->writers = 1;
 		channel->in_flight = ref->position;
 		channel->few->start = channel->produced;
-		sk_slice_send(cpu, t, channel->few, SK_CTX_LOOSE, ref, now);
+		ske_slice_send(cpu, t, channel->few, SKE_CTX_LOOSE, ref, now);
 	} else {
 		send_any(cpu, t, channel, now);
 	}
-	sk_object_put(object);
+	ske_object_put(object);
 }
 
 /* A splice into a pipe has taken its input. Give its message that context, if unread. */
-void sk_pipe_relay(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
+void ske_pipe_relay(struct ske_cpu *cpu, struct ske_thread *t, u64 now)
 {
-	struct sk_object *object = sk_object_get(cpu, t->op.out.key);
-	struct sk_channel *channel = &object->channels[0];
-	struct sk_message *m = sk_channel_newest(channel);
+	struct ske_object *object = ske_object_get(cpu, t->op.out.key);
+	struct ske_channel *channel = &object->channels[0];
+	struct ske_message *m = ske_channel_newest(channel);
 
 	if (m && !m->ctx.sketch && m->tid == t->tid && !channel->overlapped &&
 	    (s32)(m->start - channel->consumed) >= 0) {
 		/* A root that splices its answer on has not begun anything new. */
 		if (t->run_time == SKETCH_TIME_AFTER)
-			sk_slice_post(t, m, now);
+			ske_slice_post(t, m, now);
 		else
-			sk_slice_send(cpu, t, m, SK_CTX_LOOSE, &t->op.out, now);
+			ske_slice_send(cpu, t, m, SKE_CTX_LOOSE, &t->op.out, now);
 	}
-	sk_object_put(object);
+	ske_object_put(object);
 }
 
 /* Nothing was sent after all. A root that began with this send is then no sketch. */
-static void retract(struct sk_cpu *cpu, struct sk_thread *t, struct sk_channel *channel)
+static void retract(struct ske_cpu *cpu, struct ske_thread *t, struct ske_channel *channel)
 {
-	struct sk_message *m = sk_channel_newest(channel);
+	struct ske_message *m = ske_channel_newest(channel);
 
-	if (!sk_message_is_fresh(m) || m->tid != t->tid || m->start != channel->produced)
+	if (!ske_message_is_fresh(m) || m->tid != t->tid || m->start != channel->produced)
 		return;
 	if (m->ctx.slice != t->ctx.slice) {
-		sk_channel_forget(cpu, m);
-	} else if (sk_activity_has_work(&t->activity)) {
+		ske_channel_forget(cpu, m);
+	} else if (ske_activity_has_work(&t->activity)) {
 		t->slice.balance -= m->ctx.slice;
 		t->sends--;
 	} else {
@@ -99,56 +99,56 @@ static void retract(struct sk_cpu *cpu, struct sk_thread *t, struct sk_channel *
 		t->ctx.sketch = 0;
 	}
 	channel->head--;
-	sk_channel_shrink(channel);
+	ske_channel_shrink(channel);
 }
 
-/* sk_pipe_sent() for a caller that would make no call. False if it takes that. */
-sk_hot bool sk_pipe_try_sent(struct sk_thread *t, u32 length)
+/* ske_pipe_sent() for a caller that would make no call. False if it takes that. */
+ske_hot bool ske_pipe_try_sent(struct ske_thread *t, u32 length)
 {
-	struct sk_object *object = t->op.object;
+	struct ske_object *object = t->op.object;
 
-	if (unlikely(!length || !sk_spin_trylock(&object->lock)))
+	if (unlikely(!length || !ske_spin_trylock(&object->lock)))
 		return false;
 	t->op.object = NULL;
 	if (likely(object->key == t->op.out.key))
-		sk_channel_end(&object->channels[0], &t->op, length);
-	sk_object_put(object);
+		ske_channel_end(&object->channels[0], &t->op, length);
+	ske_object_put(object);
 	return true;
 }
 
 /* The send has returned, having moved @length units. */
-void sk_pipe_sent(struct sk_cpu *cpu, struct sk_thread *t, u32 length)
+void ske_pipe_sent(struct ske_cpu *cpu, struct ske_thread *t, u32 length)
 {
-	struct sk_object *object = t->op.object;
+	struct ske_object *object = t->op.object;
 
 	t->op.object = NULL;
-	sk_spin_lock(&object->lock);
+	ske_spin_lock(&object->lock);
 	if (likely(object->key == t->op.out.key)) {
 		if (unlikely(!length))
 			retract(cpu, t, &object->channels[0]);
-		sk_channel_end(&object->channels[0], &t->op, length);
+		ske_channel_end(&object->channels[0], &t->op, length);
 	}
-	sk_object_put(object);
+	ske_object_put(object);
 }
 
 /* Objects that we cannot look into tell their state in other ways. */
-static u32 align_opaque(struct sk_thread *t, struct sk_channel *channel, u32 length)
+static u32 align_opaque(struct ske_thread *t, struct ske_channel *channel, u32 length)
 {
-	struct sk_message *m = sk_channel_newest(channel);
+	struct ske_message *m = ske_channel_newest(channel);
 	u32 i;
 
 	if (!m)
 		return length;
 	if (t->op.in.kind == SKETCH_KIND_EVENTFD) {
 		/* A read takes the whole count. */
-		if (sk_message_is_fresh(m))
+		if (ske_message_is_fresh(m))
 			channel->consumed = m->start;
 		return 1;
 	}
 	/* The reader slept, so the queue was empty until the send that woke it. */
 	for (i = channel->tail; t->lead.since && i != channel->head; i++) {
-		m = sk_channel_at(channel, i);
-		if (sk_message_is_fresh(m) && m->tid == t->mail.waker_tid &&
+		m = ske_channel_at(channel, i);
+		if (ske_message_is_fresh(m) && m->tid == t->mail.waker_tid &&
 		    m->sent_ns <= t->mail.woken_ns)
 			channel->consumed = m->start;
 	}
@@ -159,17 +159,17 @@ static u32 align_opaque(struct sk_thread *t, struct sk_channel *channel, u32 len
  * A semaphore's count may be older than any message, and a thread in mid-job takes
  * one as a resource. Returns whether this one is work for the thread.
  */
-static noinline bool takes_work(struct sk_cpu *cpu, struct sk_thread *t, struct sk_channel *channel,
-				struct sk_message *m)
+static noinline bool takes_work(struct ske_cpu *cpu, struct ske_thread *t,
+				struct ske_channel *channel, struct ske_message *m)
 {
-	if (m && (!(t->op.flags & SK_OPF_BUSY) || m->ctx.sketch == t->awaited))
+	if (m && (!(t->op.flags & SKE_OPF_BUSY) || m->ctx.sketch == t->awaited))
 		return true;
 	if (m)
-		sk_channel_forget(cpu, m);
+		ske_channel_forget(cpu, m);
 	if (channel->consumed != channel->produced || channel->writers)
-		sk_channel_consume(cpu, channel, 1);
+		ske_channel_consume(cpu, channel, 1);
 	if (t->lead.since)
-		sk_slice_settle(cpu, t, t->op.flags & SK_OPF_BUSY);
+		ske_slice_settle(cpu, t, t->op.flags & SKE_OPF_BUSY);
 	return false;
 }
 
@@ -177,13 +177,13 @@ static noinline bool takes_work(struct sk_cpu *cpu, struct sk_thread *t, struct 
  * Readers return in any order, whichever had its bytes first. If the object has
  * given out more than this read, nobody knows who has which of those messages.
  */
-static noinline void forget_contested(struct sk_cpu *cpu, struct sk_channel *channel,
-				      const struct sk_ref *ref, u32 length)
+static noinline void forget_contested(struct ske_cpu *cpu, struct ske_channel *channel,
+				      const struct ske_ref *ref, u32 length)
 {
 	u32 mine = channel->consumed + length, given = mine, i;
 	long unread = -1;
 
-	if (!channel->writers && sk_ref_is_empty(ref))
+	if (!channel->writers && ske_ref_is_empty(ref))
 		unread = 0;
 	else if (!channel->shared)
 		return;
@@ -192,28 +192,28 @@ static noinline void forget_contested(struct sk_cpu *cpu, struct sk_channel *cha
 
 	if (unread >= 0)
 		given = channel->produced - unread;
-	else if ((s32)(sk_channel_newest(channel)->start - mine) >= 0)
+	else if ((s32)(ske_channel_newest(channel)->start - mine) >= 0)
 		given = mine + 1;
 	for (i = channel->tail; (s32)(given - mine) > 0 && i != channel->head; i++)
-		if ((s32)(sk_channel_at(channel, i)->start - given) < 0)
-			sk_channel_forget(cpu, sk_channel_at(channel, i));
+		if ((s32)(ske_channel_at(channel, i)->start - given) < 0)
+			ske_channel_forget(cpu, ske_channel_at(channel, i));
 	if (unread || (s32)(given - mine) <= 0)
 		return;
 	/*
 	 * The other reader may be one that we do not see, and never catch up. But one that we
 	 * gave up on would take a later message for its own, so wait a while if we know of any.
 	 */
-	if (channel->shared && channel->behind < SK_MAX_BEHIND)
+	if (channel->shared && channel->behind < SKE_MAX_BEHIND)
 		channel->behind++;
 	else
 		channel->consumed = given - length;
 }
 
-static noinline void receive_any(struct sk_cpu *cpu, struct sk_thread *t,
-				 struct sk_channel *channel, u32 length, u64 now)
+static noinline void receive_any(struct ske_cpu *cpu, struct ske_thread *t,
+				 struct ske_channel *channel, u32 length, u64 now)
 {
-	const struct sk_ref *ref = &t->op.in;
-	struct sk_message *m;
+	const struct ske_ref *ref = &t->op.in;
+	struct ske_message *m;
 	u8 resumed = 0;
 	u32 token;
 
@@ -225,67 +225,67 @@ static noinline void receive_any(struct sk_cpu *cpu, struct sk_thread *t,
 	}
 	if (unlikely(channel->head - channel->tail > 1) && ref->handle)
 		forget_contested(cpu, channel, ref, length);
-	m = sk_channel_match(cpu, channel, ref, length);
-	if (unlikely(t->op.type == SK_OP_SEM) && !takes_work(cpu, t, channel, m))
+	m = ske_channel_match(cpu, channel, ref, length);
+	if (unlikely(t->op.type == SKE_OP_SEM) && !takes_work(cpu, t, channel, m))
 		return;
 	if (unlikely(t->muted)) {
 		if (m)
-			sk_channel_forget(cpu, m);
-	} else if (unlikely(channel->resumed) && channel->traffic == SK_TRAFFIC_ANSWERS &&
+			ske_channel_forget(cpu, m);
+	} else if (unlikely(channel->resumed) && channel->traffic == SKE_TRAFFIC_ANSWERS &&
 		   !(m && m->ctx.root == t->tid)) {
 		if (m)
-			sk_channel_forget(cpu, m);
-		sk_slice_take_stray(cpu, t, now);
+			ske_channel_forget(cpu, m);
+		ske_slice_take_stray(cpu, t, now);
 		/* Until the probe on entries is on, many reads can be seen, and no write. */
-		resumed = channel->resumed - !!sk_channel_newest(channel);
+		resumed = channel->resumed - !!ske_channel_newest(channel);
 	} else if (unlikely(!m)) {
-		cpu->counters[SK_UNLINKED]++;
-		sk_slice_take_unlinked(cpu, t, sk_cpu_new_sketch(cpu), ref, now);
+		cpu->counters[SKE_UNLINKED]++;
+		ske_slice_take_unlinked(cpu, t, ske_cpu_new_sketch(cpu), ref, now);
 	} else {
-		token = m->ctx.flags & SK_CTX_TAKEN ? 0 : m->ctx.slice;
-		m->ctx.flags |= SK_CTX_TAKEN;
+		token = m->ctx.flags & SKE_CTX_TAKEN ? 0 : m->ctx.slice;
+		m->ctx.flags |= SKE_CTX_TAKEN;
 		/* More of the same message, or a note to itself, extends the slice. */
 		if (unlikely(!token || m->tid == t->tid) && m->ctx.sketch == t->ctx.sketch &&
-		    (token || sk_activity_has_work(&t->activity))) {
+		    (token || ske_activity_has_work(&t->activity))) {
 			t->slice.balance -= token;
 			if (t->lead.since)
-				sk_slice_settle(cpu, t, true);
+				ske_slice_settle(cpu, t, true);
 		} else {
-			sk_slice_take(cpu, t, m, token, ref, now);
+			ske_slice_take(cpu, t, m, token, ref, now);
 		}
 	}
 	channel->resumed = resumed;
-	sk_channel_consume(cpu, channel, length);
+	ske_channel_consume(cpu, channel, length);
 	if (channel->consumed == channel->produced)
 		channel->behind = 0;
 }
 
 /* Has the usual reader had the whole of another thread's message, and nothing else? */
-static __always_inline bool is_plain_read(const struct sk_thread *t,
-					  const struct sk_channel *channel, u32 length)
+static __always_inline bool is_plain_read(const struct ske_thread *t,
+					  const struct ske_channel *channel, u32 length)
 {
-	const struct sk_message *m = channel->few;
+	const struct ske_message *m = channel->few;
 
 	return t->op.in.handle && !t->muted && channel->reader_tid == t->tid &&
-	       !channel->resumed && sk_channel_is_simple(channel) && sk_message_is_fresh(m) &&
+	       !channel->resumed && ske_channel_is_simple(channel) && ske_message_is_fresh(m) &&
 	       m->tid != t->tid && m->start == channel->consumed &&
 	       (channel->consumed + length == channel->produced || channel->writers);
 }
 
 /* A read of op.in has returned @length units. */
-sk_hot void sk_pipe_receive(struct sk_cpu *cpu, struct sk_thread *t, u32 length, u64 now)
+ske_hot void ske_pipe_receive(struct ske_cpu *cpu, struct ske_thread *t, u32 length, u64 now)
 {
-	struct sk_object *object = sk_object_get(cpu, t->op.in.key);
-	struct sk_channel *channel = &object->channels[0];
-	struct sk_message *m = channel->few;
+	struct ske_object *object = ske_object_get(cpu, t->op.in.key);
+	struct ske_channel *channel = &object->channels[0];
+	struct ske_message *m = channel->few;
 
 	object->used_ns = now;
 	if (likely(is_plain_read(t, channel, length))) {
 		channel->consumed += length;
-		sk_slice_take(cpu, t, m, m->ctx.slice, &t->op.in, now);
-		m->ctx.flags |= SK_CTX_TAKEN;
+		ske_slice_take(cpu, t, m, m->ctx.slice, &t->op.in, now);
+		m->ctx.flags |= SKE_CTX_TAKEN;
 	} else {
 		receive_any(cpu, t, channel, length, now);
 	}
-	sk_object_put(object);
+	ske_object_put(object);
 }

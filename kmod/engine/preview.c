@@ -7,16 +7,16 @@
 #include "stitcher.h"
 
 /* Pieces of a reply that are closer than this are one. */
-#define LEAST_PAUSE_NS	(20 * SK_MS)
+#define LEAST_PAUSE_NS	(20 * SKE_MS)
 
 /* When the last piece of the answer before @ns ended, or 0. */
-static u64 piece_before(const struct sk_pending *p, u64 ns)
+static u64 piece_before(const struct ske_pending *p, u64 ns)
 {
-	const struct sk_member *member;
+	const struct ske_member *member;
 	u64 last = 0;
 
 	for (member = p->members; member; member = member->next)
-		if (sk_member_is_slice(member) && (member->header->flags & SKETCH_SLICE_ANSWER) &&
+		if (ske_member_is_slice(member) && (member->header->flags & SKETCH_SLICE_ANSWER) &&
 		    member->slice->until_ns < ns)
 			last = max(last, member->slice->until_ns);
 	return last;
@@ -26,41 +26,41 @@ static u64 piece_before(const struct sk_pending *p, u64 ns)
  * Has the reply come in three pieces or more, and is it in no longer a pause than it
  * has made before?
  */
-bool sk_pending_is_streaming(const struct sk_pending *p, u64 now)
+bool ske_pending_is_streaming(const struct ske_pending *p, u64 now)
 {
 	u64 last, second, third;
 
 	if (p->holds <= 0)
 		return false;
 	last = piece_before(p, ~0ULL);
-	second = piece_before(p, sk_elapsed(LEAST_PAUSE_NS, last));
-	third = piece_before(p, sk_elapsed(LEAST_PAUSE_NS, second));
-	return third && sk_elapsed(last, now) < last - third + SK_FLUSH_NS;
+	second = piece_before(p, ske_elapsed(LEAST_PAUSE_NS, last));
+	third = piece_before(p, ske_elapsed(LEAST_PAUSE_NS, second));
+	return third && ske_elapsed(last, now) < last - third + SKE_FLUSH_NS;
 }
 
-static void publish(struct sk_stitcher *s, struct sk_pending *p, struct sketch_sketch *sketch)
+static void publish(struct ske_stitcher *s, struct ske_pending *p, struct sketch_sketch *sketch)
 {
-	if (s->sink && !(p->marks & SK_MARK_PROVISIONAL)) {
+	if (s->sink && !(p->marks & SKE_MARK_PROVISIONAL)) {
 		sketch->header.flags |= SKETCH_PROVISIONAL;
 		s->sink->sketch(s->sink->data, sketch, p->members);
 	}
-	p->marks |= SK_MARK_PROVISIONAL;
+	p->marks |= SKE_MARK_PROVISIONAL;
 	p->published_members = p->nr_members;
 	p->latency_ns = sketch->header.flags & SKETCH_NO_SAMPLE ? 0 : sketch->latency_ns;
 }
 
-void sk_pending_publish(struct sk_stitcher *s, struct sk_pending *p)
+void ske_pending_publish(struct ske_stitcher *s, struct ske_pending *p)
 {
 	struct sketch_sketch sketch;
 
-	if (p->marks & SK_MARK_PROVISIONAL)
+	if (p->marks & SKE_MARK_PROVISIONAL)
 		return;
-	sk_sketch_prepare(s, p, sk_pending_flags(s, p), &sketch);
+	ske_sketch_prepare(s, p, ske_pending_flags(s, p), &sketch);
 	publish(s, p, &sketch);
 }
 
 /* If the sketch was published, tell the stream whether it @stands. */
-void sk_pending_conclude(struct sk_stitcher *s, struct sk_pending *p, bool stands)
+void ske_pending_conclude(struct ske_stitcher *s, struct ske_pending *p, bool stands)
 {
 	struct sketch_outcome outcome = {
 		.header = { SKETCH_REC_OUTCOME, stands ? 0 : SKETCH_OUTCOME_WITHDRAWN,
@@ -68,99 +68,99 @@ void sk_pending_conclude(struct sk_stitcher *s, struct sk_pending *p, bool stand
 		.sketch = p->id,
 	};
 
-	if (s->sink && (p->marks & SK_MARK_PROVISIONAL))
+	if (s->sink && (p->marks & SKE_MARK_PROVISIONAL))
 		s->sink->record(s->sink->data, &outcome.header);
-	p->marks &= ~SK_MARK_PROVISIONAL;
+	p->marks &= ~SKE_MARK_PROVISIONAL;
 }
 
 struct preview {
-	struct sk_stitcher *s, *first;
+	struct ske_stitcher *s, *first;
 	u64 before;
-	u64 counters[SK_COUNTERS];
+	u64 counters[SKE_COUNTERS];
 };
 
-static struct sk_shape *preview_of(struct preview *v, u64 key, const struct sketch_sketch *sketch)
+static struct ske_shape *preview_of(struct preview *v, u64 key, const struct sketch_sketch *sketch)
 {
-	return sk_shapes_preview(&v->first->shapes, sk_shape_of(v->first, key, sketch));
+	return ske_shapes_preview(&v->first->shapes, ske_shape_of(v->first, key, sketch));
 }
 
 /* It is neither fast nor slow. What its threads have done so far is shown. */
-static void preview_open(struct preview *v, struct sk_pending *p)
+static void preview_open(struct preview *v, struct ske_pending *p)
 {
 	struct sketch_sketch sketch;
-	u64 key = sk_sketch_describe(v->s, p, SKETCH_UNFINISHED | SKETCH_EXEMPLAR, v->s->now,
-				     &sketch);
-	struct sk_shape *shape = preview_of(v, key, &sketch);
+	u64 key = ske_sketch_describe(v->s, p, SKETCH_UNFINISHED | SKETCH_EXEMPLAR, v->s->now,
+				      &sketch);
+	struct ske_shape *shape = preview_of(v, key, &sketch);
 
 	if (!shape)
 		return;
-	sk_shape_add(shape, &sketch, p->members, v->counters);
+	ske_shape_add(shape, &sketch, p->members, v->counters);
 	shape->partial--;
 	shape->open++;
 	shape->open_ns = max(shape->open_ns, sketch.latency_ns);
 }
 
-static void preview_answered(struct preview *v, struct sk_pending *p)
+static void preview_answered(struct preview *v, struct ske_pending *p)
 {
 	struct sketch_sketch sketch;
-	struct sk_shape *shape = NULL;
+	struct ske_shape *shape = NULL;
 
 	if (!p->root || (p->flags & SKETCH_SLICE_UNDECIDED))
 		return;
-	if (sk_pending_is_streaming(p, v->s->now)) {
+	if (ske_pending_is_streaming(p, v->s->now)) {
 		preview_open(v, p);
 		return;
 	}
 	if (piece_before(p, ~0ULL) > v->before)
 		return;
-	if (!sk_sketch_is_background(p, 0)) {
-		u64 key = sk_sketch_prepare(v->s, p, sk_pending_flags(v->s, p), &sketch);
+	if (!ske_sketch_is_background(p, 0)) {
+		u64 key = ske_sketch_prepare(v->s, p, ske_pending_flags(v->s, p), &sketch);
 
 		shape = preview_of(v, key, &sketch);
 	}
 	if (!shape) {
-		sk_pending_finish_early(v->s, p);
+		ske_pending_finish_early(v->s, p);
 		return;
 	}
-	sk_shape_add(shape, &sketch, p->members, v->counters);
+	ske_shape_add(shape, &sketch, p->members, v->counters);
 	publish(v->s, p, &sketch);
 }
 
-static void preview_unanswered(struct preview *v, struct sk_pending *p)
+static void preview_unanswered(struct preview *v, struct ske_pending *p)
 {
 	if (p->root && (p->flags & SKETCH_SLICE_DUE) &&
 	    !(p->root->header->flags & SKETCH_SLICE_UNDECIDED) &&
-	    sk_elapsed(p->root->slice->sent_ns, v->s->now) >= SK_QUIET_NS)
+	    ske_elapsed(p->root->slice->sent_ns, v->s->now) >= SKE_QUIET_NS)
 		preview_open(v, p);
 }
 
-static void preview_list(struct preview *v, struct sk_list *list,
-			 void (*preview)(struct preview *v, struct sk_pending *p))
+static void preview_list(struct preview *v, struct ske_list *list,
+			 void (*preview)(struct preview *v, struct ske_pending *p))
 {
-	struct sk_list *node, *next;
+	struct ske_list *node, *next;
 	u32 step = 0;
 
 	for (node = list->next; node != list; node = next) {
 		next = node->next;
-		preview(v, sk_pending_of(node));
-		sk_give_way(step++);
+		preview(v, ske_pending_of(node));
+		ske_give_way(step++);
 	}
 }
 
 /**
- * sk_stitcher_preview - add a shard's sketches that may yet go on to the previews of the shapes
+ * ske_stitcher_preview - add a shard's sketches that may yet go on to the previews of the shapes
  * @s: the shard
  * @first: the shard whose shapes the views read. The caller holds both.
  * @before: every slice that was open at this time has been flushed and read
  */
-void sk_stitcher_preview(struct sk_stitcher *s, struct sk_stitcher *first, u64 before)
+void ske_stitcher_preview(struct ske_stitcher *s, struct ske_stitcher *first, u64 before)
 {
 	struct preview v = { .s = s, .first = first, .before = before };
 
 	preview_list(&v, &s->lingering, preview_answered);
 	preview_list(&v, &s->settled, preview_answered);
 	preview_list(&v, &s->open, preview_unanswered);
-	s->shown_sketches = s->counters[SK_SKETCHES] + v.counters[SK_SKETCHES];
+	s->shown_sketches = s->counters[SKE_SKETCHES] + v.counters[SKE_SKETCHES];
 	if (s->sink)
 		s->sink->flush(s->sink->data);
 }

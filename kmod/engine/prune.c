@@ -31,15 +31,15 @@ static void add_tier(struct tier_set *set, u16 tier)
 		set->tiers[set->count++] = tier;
 }
 
-static u16 tier_of(const struct sk_member *member)
+static u16 tier_of(const struct ske_member *member)
 {
-	return sk_member_is_slice(member) ? member->slice->tier : member->wait->tier;
+	return ske_member_is_slice(member) ? member->slice->tier : member->wait->tier;
 }
 
 /* Returns whether any member is off the way. */
-static bool find_the_way(const struct sk_member *members, struct tier_set *way)
+static bool find_the_way(const struct ske_member *members, struct tier_set *way)
 {
-	const struct sk_member *m;
+	const struct ske_member *m;
 	u32 before;
 	bool any;
 
@@ -47,7 +47,7 @@ static bool find_the_way(const struct sk_member *members, struct tier_set *way)
 		before = way->count;
 		any = false;
 		for (m = members; m; m = m->next) {
-			if (!sk_member_is_slice(m))
+			if (!ske_member_is_slice(m))
 				continue;
 			if (m->header->flags & ON_THE_WAY)
 				add_tier(way, m->slice->tier);
@@ -60,9 +60,9 @@ static bool find_the_way(const struct sk_member *members, struct tier_set *way)
 	return any;
 }
 
-void sk_prune(struct sk_stitcher *s, struct sk_pending *p)
+void ske_prune(struct ske_stitcher *s, struct ske_pending *p)
 {
-	struct sk_member **link = &p->members, *member;
+	struct ske_member **link = &p->members, *member;
 	struct tier_set way;
 
 	way.count = 0;
@@ -73,8 +73,8 @@ void sk_prune(struct sk_stitcher *s, struct sk_pending *p)
 			link = &member->next;
 			continue;
 		}
-		if (sk_member_is_slice(member))
-			sk_background_add(s, member->slice);
+		if (ske_member_is_slice(member))
+			ske_background_add(s, member->slice);
 		*link = member->next;
 		member->next = s->free_members;
 		s->free_members = member;

@@ -2,102 +2,102 @@
 #include "thread.h"
 
 /* A group that was throttled this lately may be again, unseen, when one of its threads wakes. */
-#define LIMITED_NS	SK_SECOND
+#define LIMITED_NS	SKE_SECOND
 
-static u64 overlap(const struct sk_span *span, u64 from, u64 until)
+static u64 overlap(const struct ske_span *span, u64 from, u64 until)
 {
-	return sk_elapsed(max(READ_ONCE(span->from), from), min(READ_ONCE(span->until), until));
+	return ske_elapsed(max(READ_ONCE(span->from), from), min(READ_ONCE(span->until), until));
 }
 
 /* The CPU is idle, as far as is known. */
-void sk_history_clear(struct sk_history *history, u64 now)
+void ske_history_clear(struct ske_history *history, u64 now)
 {
 	memset(history, 0, sizeof(*history));
 	history->idle.since = now;
 }
 
 /* The CPU has ceased to idle. */
-void sk_history_wake(struct sk_history *history, u64 now)
+void ske_history_wake(struct ske_history *history, u64 now)
 {
-	struct sk_idling *idle = &history->idle;
+	struct ske_idling *idle = &history->idle;
 
-	if (idle->since && sk_elapsed(idle->since, now) >= SKETCH_QUEUE_MIN_NS) {
-		idle->spans[idle->next % SK_STRETCHES] = (struct sk_span){ idle->since, now };
+	if (idle->since && ske_elapsed(idle->since, now) >= SKETCH_QUEUE_MIN_NS) {
+		idle->spans[idle->next % SKE_STRETCHES] = (struct ske_span){ idle->since, now };
 		WRITE_ONCE(idle->next, idle->next + 1);
 	}
 	WRITE_ONCE(idle->since, 0);
 }
 
-void sk_history_ran(struct sk_history *history, const struct sk_thread *t, u64 now)
+void ske_history_ran(struct ske_history *history, const struct ske_thread *t, u64 now)
 {
-	history->runs[history->next_run++ % SK_STRETCHES] = (struct sk_run) {
+	history->runs[history->next_run++ % SKE_STRETCHES] = (struct ske_run) {
 		.span = { t->since, now },
-		.runner = { t->tid, t->tgid, t->ctx.tier, sk_prio_byte(t->prio) },
+		.runner = { t->tid, t->tgid, t->ctx.tier, ske_prio_byte(t->prio) },
 	};
 }
 
-void sk_history_throttle(struct sk_history *history, const void *group, u64 now)
+void ske_history_throttle(struct ske_history *history, const void *group, u64 now)
 {
-	struct sk_throttle *place = history->throttles;
+	struct ske_throttle *place = history->throttles;
 	unsigned int i;
 
-	for (i = 1; i < SK_THROTTLES && place->group != group; i++)
+	for (i = 1; i < SKE_THROTTLES && place->group != group; i++)
 		if (history->throttles[i].group == group || history->throttles[i].ns < place->ns)
 			place = &history->throttles[i];
 	WRITE_ONCE(place->group, group);
 	WRITE_ONCE(place->ns, now);
 }
 
-u64 sk_history_throttled(const struct sk_history *history, const void *group)
+u64 ske_history_throttled(const struct ske_history *history, const void *group)
 {
 	unsigned int i;
 
-	for (i = 0; i < SK_THROTTLES; i++)
+	for (i = 0; i < SKE_THROTTLES; i++)
 		if (READ_ONCE(history->throttles[i].group) == group)
 			return READ_ONCE(history->throttles[i].ns);
 	return 0;
 }
 
 /* How long the CPU idled in that time. What it has forgotten is taken to be like the rest. */
-u64 sk_history_idled(const struct sk_history *history, u64 from, u64 until)
+u64 ske_history_idled(const struct ske_history *history, u64 from, u64 until)
 {
-	const struct sk_idling *idle = &history->idle;
+	const struct ske_idling *idle = &history->idle;
 	u64 since = READ_ONCE(idle->since), next = READ_ONCE(idle->next);
-	u64 total = since ? sk_elapsed(max(since, from), until) : 0, known = from;
+	u64 total = since ? ske_elapsed(max(since, from), until) : 0, known = from;
 	unsigned int i;
 
-	for (i = 1; i <= SK_STRETCHES; i++) {
-		const struct sk_span *span = &idle->spans[(next - i) % SK_STRETCHES];
+	for (i = 1; i <= SKE_STRETCHES; i++) {
+		const struct ske_span *span = &idle->spans[(next - i) % SKE_STRETCHES];
 
 		if (READ_ONCE(span->until) <= from)
 			return min(total, until - from);
 		total += overlap(span, from, until);
 		known = READ_ONCE(span->from);
 	}
-	known = sk_elapsed(max(known, from), until);
+	known = ske_elapsed(max(known, from), until);
 	return known ? div64_u64(min(total, known) << 10, known) * (until - from) >> 10 : 0;
 }
 
 /* The tier that had this CPU for longest, unless short runs took most of the @busy time. */
-static struct sk_runner longest_runner(const struct sk_history *history, u32 waiter,
-				       const struct sk_survey *survey, u64 busy)
+static struct ske_runner longest_runner(const struct ske_history *history, u32 waiter,
+					const struct ske_survey *survey, u64 busy)
 {
-	u64 parts[SK_STRETCHES], known = 0, best = 0;
-	struct sk_runner runner = survey->last;
+	u64 parts[SKE_STRETCHES], known = 0, best = 0;
+	struct ske_runner runner = survey->last;
 	unsigned int i, j, used = 0;
 
-	for (i = 0; i < SK_STRETCHES; i++) {
+	for (i = 0; i < SKE_STRETCHES; i++) {
 		parts[i] = history->runs[i].runner.tid == waiter ? 0 :
 			   overlap(&history->runs[i].span, survey->from, survey->until);
 		known += parts[i];
 		used += parts[i] != 0;
 	}
-	if (used < SK_STRETCHES && known < busy / 2 && survey->last.tier != SKETCH_TIER_NONE)
+	if (used < SKE_STRETCHES && known < busy / 2 && survey->last.tier != SKETCH_TIER_NONE)
 		return runner;
-	for (i = 0; i < SK_STRETCHES; i++) {
+	for (i = 0; i < SKE_STRETCHES; i++) {
 		u64 total = 0;
 
-		for (j = i; parts[i] && j < SK_STRETCHES; j++)
+		for (j = i; parts[i] && j < SKE_STRETCHES; j++)
 			if (history->runs[j].runner.tier == history->runs[i].runner.tier)
 				total += parts[j];
 		if (total > best) {
@@ -108,11 +108,11 @@ static struct sk_runner longest_runner(const struct sk_history *history, u32 wai
 	return runner;
 }
 
-static void split(const struct sk_thread *t, const struct sk_survey *survey, u64 own_idle,
-		  const struct sk_runner *behind, u64 *parts)
+static void split(const struct ske_thread *t, const struct ske_survey *survey, u64 own_idle,
+		  const struct ske_runner *behind, u64 *parts)
 {
 	bool limited = survey->throttled_ns &&
-		       sk_elapsed(survey->throttled_ns, survey->until) < LIMITED_NS;
+		       ske_elapsed(survey->throttled_ns, survey->until) < LIMITED_NS;
 	u64 rest = survey->until - survey->from, idle = survey->inside_ns;
 
 	/* Its turn among its group's threads would have gained it nothing. */
@@ -127,28 +127,28 @@ static void split(const struct sk_thread *t, const struct sk_survey *survey, u64
 	parts[limited ? SKETCH_QUEUE_QUOTA : SKETCH_QUEUE_WAKING] = own_idle;
 	rest -= own_idle;
 	/* While its own CPU idled, no other would have helped. */
-	parts[SKETCH_QUEUE_IDLE_CPU] = min(sk_elapsed(own_idle, idle), rest);
+	parts[SKETCH_QUEUE_IDLE_CPU] = min(ske_elapsed(own_idle, idle), rest);
 	rest -= parts[SKETCH_QUEUE_IDLE_CPU];
 	if (behind->tier == SKETCH_TIER_NONE) {
 		parts[SKETCH_QUEUE_WAKING] += rest;
 	} else if (behind->tier != t->ctx.tier && behind->tgid != t->tgid) {
 		parts[SKETCH_QUEUE_NEIGHBOUR] = rest;
 	} else {
-		parts[SKETCH_QUEUE_AFFINITY] = min(sk_elapsed(own_idle, survey->outside_ns), rest);
+		parts[SKETCH_QUEUE_AFFINITY] = min(ske_elapsed(own_idle, survey->outside_ns), rest);
 		parts[SKETCH_QUEUE_SATURATION] = rest - parts[SKETCH_QUEUE_AFFINITY];
 	}
 }
 
 /* Complete @queue, which has the thread's priority and mask and is else zero, and write it. */
-void sk_queue_explain(struct sk_cpu *cpu, const struct sk_thread *t, const struct sk_survey *survey,
-		      struct sketch_queue *queue)
+void ske_queue_explain(struct ske_cpu *cpu, const struct ske_thread *t,
+		       const struct ske_survey *survey, struct sketch_queue *queue)
 {
-	u64 own_idle = sk_history_idled(&cpu->history, survey->from, survey->until);
-	struct sk_runner behind = longest_runner(&cpu->history, t->tid, survey,
-						 survey->until - survey->from - own_idle);
+	u64 own_idle = ske_history_idled(&cpu->history, survey->from, survey->until);
+	struct ske_runner behind = longest_runner(&cpu->history, t->tid, survey,
+						  survey->until - survey->from - own_idle);
 
-	if (!sk_cpu_has_room(cpu, cpu->home, sizeof(*queue))) {
-		cpu->counters[SK_LOST_WAITS]++;
+	if (!ske_cpu_has_room(cpu, cpu->home, sizeof(*queue))) {
+		cpu->counters[SKE_LOST_WAITS]++;
 		return;
 	}
 	split(t, survey, own_idle, &behind, queue->part_ns);
@@ -162,6 +162,6 @@ void sk_queue_explain(struct sk_cpu *cpu, const struct sk_thread *t, const struc
 	queue->cpu = cpu->id;
 	queue->ran_ns = survey->until;
 	queue->outside_ns = survey->outside_ns;
-	*(struct sketch_queue *)sk_ring_at(cpu->home, cpu->home->head) = *queue;
-	sk_ring_commit(cpu->home, sizeof(*queue));
+	*(struct sketch_queue *)ske_ring_at(cpu->home, cpu->home->head) = *queue;
+	ske_ring_commit(cpu->home, sizeof(*queue));
 }

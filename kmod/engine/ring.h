@@ -4,35 +4,35 @@
  * does not fit is dropped. A record near the end overhangs into spare room
  * instead of wrapping, so the reader can use every record in place.
  */
-#ifndef SK_ENGINE_RING_H
-#define SK_ENGINE_RING_H
+#ifndef SKE_ENGINE_RING_H
+#define SKE_ENGINE_RING_H
 
 #include "shim.h"
 
-#define SK_RING_SPARE	sizeof(struct sketch_slice)
+#define SKE_RING_SPARE	sizeof(struct sketch_slice)
 
 /* Adjusts a sketch's books for a message that ended without a slice of its own. */
-#define SK_REC_RELEASE	0x100
+#define SKE_REC_RELEASE	0x100
 
-struct sk_release {
+struct ske_release {
 	struct sketch_header header;
 	u64 sketch;
 	u32 balance;
 	s16 holds;
-	u16 marks;		/* SK_MARK_* */
+	u16 marks;		/* SKE_MARK_* */
 };
 
 /* What is learnt of a sketch as a whole. */
-#define SK_MARK_HANDSHAKE	0x01	/* it is part of a TLS handshake, and no request */
-#define SK_MARK_HOUSEKEEPING	0x02	/* it began among the threads of a service */
-#define SK_MARK_MULTIPLEXED	0x04	/* it began on a connection that carries several requests */
-#define SK_MARK_UNCERTAIN	0x08
-#define SK_MARK_PROVISIONAL	0x10	/* the stream has had it, as it stood */
+#define SKE_MARK_HANDSHAKE	0x01	/* it is part of a TLS handshake, and no request */
+#define SKE_MARK_HOUSEKEEPING	0x02	/* it began among the threads of a service */
+#define SKE_MARK_MULTIPLEXED	0x04	/* it began on a connection that carries several requests */
+#define SKE_MARK_UNCERTAIN	0x08
+#define SKE_MARK_PROVISIONAL	0x10	/* the stream has had it, as it stood */
 
 /* The linker's word on one slice. */
-#define SK_REC_VERDICT	0x103
+#define SKE_REC_VERDICT	0x103
 
-struct sk_verdict {
+struct ske_verdict {
 	struct sketch_header header;	/* flags: SKETCH_SLICE_* to add */
 	u64 sketch;
 	u64 into;		/* the request that a call is for, or 0 */
@@ -47,9 +47,9 @@ struct sk_verdict {
  * A run of like waits of one thread that delayed no sketch. Unless somebody
  * listens to each wait, their sum is all that is needed.
  */
-#define SK_REC_TALLY	0x101
+#define SKE_REC_TALLY	0x101
 
-union sk_cause {
+union ske_cause {
 	struct {
 		u16 waker_tier;
 		u8 kind, reason;
@@ -58,17 +58,17 @@ union sk_cause {
 	u64 word;
 };
 
-struct sk_tally {
+struct ske_tally {
 	struct sketch_header header;
 	u64 object;
-	union sk_cause cause;
+	union ske_cause cause;
 	u32 tiers;		/* the waiter's, and above that whom it was behind */
 	u32 count;
 	u64 wait_ns, max_wait_ns;
 	u64 queued_ns, max_queued_ns;
 };
 
-struct sk_ring {
+struct ske_ring {
 	/* The writer's. Positions only grow, and are masked on use. */
 	char *data;
 	unsigned long mask;
@@ -85,42 +85,42 @@ struct sk_ring {
 	char pad[32];
 };
 
-static inline void *sk_ring_at(const struct sk_ring *ring, unsigned long position)
+static inline void *ske_ring_at(const struct ske_ring *ring, unsigned long position)
 {
 	return ring->data + (position & ring->mask);
 }
 
-/* @bytes is a power of two, and @data has SK_RING_SPARE more; or both are 0. The ring is empty. */
-static inline void sk_ring_set_memory(struct sk_ring *ring, char *data, size_t bytes)
+/* @bytes is a power of two, and @data has SKE_RING_SPARE more; or both are 0. The ring is empty. */
+static inline void ske_ring_set_memory(struct ske_ring *ring, char *data, size_t bytes)
 {
 	ring->data = data;
 	ring->mask = bytes - 1;
 	ring->limit = ring->head;
 }
 
-static inline void sk_ring_commit(struct sk_ring *ring, unsigned long size)
+static inline void ske_ring_commit(struct ske_ring *ring, unsigned long size)
 {
-	sk_store_release(&ring->head, ring->head + size);
+	ske_store_release(&ring->head, ring->head + size);
 }
 
-static __always_inline unsigned long sk_slice_size(const struct sketch_slice *slice)
+static __always_inline unsigned long ske_slice_size(const struct sketch_slice *slice)
 {
 	return offsetof(struct sketch_slice, nr_events) + 8 + (slice->nr_events & ~1UL) * 4;
 }
 
 /* Every copy takes along this much, which is room for three events. */
-#define SK_SLICE_COPIED	offsetof(struct sketch_slice, events[3])
+#define SKE_SLICE_COPIED	offsetof(struct sketch_slice, events[3])
 
 /* Records are a few words long, which is too short for memcpy() to pay. */
-static __always_inline void sk_copy_slice(struct sketch_slice *to, const struct sketch_slice *from,
-					  unsigned long size)
+static __always_inline void ske_copy_slice(struct sketch_slice *to, const struct sketch_slice *from,
+					   unsigned long size)
 {
 	const u64 *source = (const u64 *)from;
 	u64 *target = (u64 *)to;
 	unsigned long i;
 
 #pragma GCC unroll 32
-	for (i = 0; i < SK_SLICE_COPIED / 8; i++)
+	for (i = 0; i < SKE_SLICE_COPIED / 8; i++)
 		target[i] = READ_ONCE(source[i]);
 	for (; i * 8 < size; i++)
 		target[i] = READ_ONCE(source[i]);

@@ -13,79 +13,79 @@
 /* Outputs weighed for one track's exchanges. One that needs more has no margin. */
 #define MAX_WORK	3000
 /* A call is not tried in a track if at first sight its link there is this much worse. */
-#define SLACK		(8 * SK_BIT)
+#define SLACK		(8 * SKE_BIT)
 /* What a link costs beyond this is strain, which an exchange may spend. */
-#define GOOD_LINK	(10 * SK_BIT)
+#define GOOD_LINK	(10 * SKE_BIT)
 /* Where order is kept, a track that is passed over will have to break it. */
-#define FIRST_IN_LINE	(3 * SK_BIT)
+#define FIRST_IN_LINE	(3 * SKE_BIT)
 /* A rival that comes this close to a call which is being decided is doubtful itself. */
-#define CLOSE_CALL	(5 * SK_BIT)
+#define CLOSE_CALL	(5 * SKE_BIT)
 /*
  * The fewer of a loop's tracks there are to learn from, the more an exchange must gain,
  * up to this.
  */
-#define LOOP_GAIN	(24 * SK_BIT)
+#define LOOP_GAIN	(24 * SKE_BIT)
 /* How far back a trace is followed. */
 #define TRACE_STEPS	256
 #define NO_LINK		0xffff
 
 struct rivals {
-	struct sk_track *tracks[MAX_RIVALS];
+	struct ske_track *tracks[MAX_RIVALS];
 	u32 count;
 };
 
 /* Runs of calls, each with a bit for every output of its track. */
 struct exchange {
-	struct sk_track *rival;
+	struct ske_track *rival;
 	u16 given, taken;
 };
 
 /* Two tracks as they were before an exchange. */
 struct pair {
-	struct sk_track own, other;
+	struct ske_track own, other;
 	u32 cost;
 };
 
 struct search {
-	struct sk_timeline *line;
-	struct sk_track *track;
+	struct ske_timeline *line;
+	struct ske_track *track;
 	u32 outputs;		/* only exchanges that begin among the first so many are tried */
 	bool is_final;
 	struct exchange best;
 	int best_change;
-	u64 odds;		/* of all exchanges, where those of none are 1 << SK_MAX_MARGIN */
+	u64 odds;		/* of all exchanges, where those of none are 1 << SKE_MAX_MARGIN */
 };
 
 /* The track whose input has left a trace on @call, or NULL. */
-struct sk_track *sk_search_traced_owner(const struct sk_node *call)
+struct ske_track *ske_search_traced_owner(const struct ske_node *call)
 {
-	const struct sk_node *node = call;
+	const struct ske_node *node = call;
 	u32 steps = TRACE_STEPS;
 
-	while ((node = sk_node_step(node, false)) && steps--)
-		if (sk_node_is_input(node) && node->slice == call->input)
-			return sk_link_is_traced(node, call) ? sk_node_track(node) : NULL;
+	while ((node = ske_node_step(node, false)) && steps--)
+		if (ske_node_is_input(node) && node->slice == call->input)
+			return ske_link_is_traced(node, call) ? ske_node_track(node) : NULL;
 	return NULL;
 }
 
 /* A request's calls end before its answer does, but for one that it is seen to give up on. */
-bool sk_track_may_own(const struct sk_track *track, const struct sk_node *call)
+bool ske_track_may_own(const struct ske_track *track, const struct ske_node *call)
 {
 	u32 i;
 
-	if (call->is_seen || !sk_track_spans(track, call))
+	if (call->is_seen || !ske_track_spans(track, call))
 		return false;
-	if (call->result ? sk_track_spans(track, call->result) :
-			   !track->answered_ns || call->type != SK_IO_CALL)
+	if (call->result ? ske_track_spans(track, call->result) :
+			   !track->answered_ns || call->type != SKE_IO_CALL)
 		return true;
 	for (i = 0; i < track->count; i++)
-		if (sk_node_is_call(track->outputs[i]) && track->outputs[i]->result &&
+		if (ske_node_is_call(track->outputs[i]) && track->outputs[i]->result &&
 		    track->outputs[i]->result->slice == call->input)
 			return true;
 	return track->origin->slice == call->input;
 }
 
-static void add_rival(struct sk_timeline *line, struct rivals *rivals, struct sk_track *track)
+static void add_rival(struct ske_timeline *line, struct rivals *rivals, struct ske_track *track)
 {
 	if (!track || track->visit == line->visits || rivals->count == MAX_RIVALS)
 		return;
@@ -94,56 +94,57 @@ static void add_rival(struct sk_timeline *line, struct rivals *rivals, struct sk
 }
 
 /* Those with an input shortly before an output, or with a call shortly after an input. */
-static void add_rivals_near(struct rivals *rivals, const struct sk_node *from)
+static void add_rivals_near(struct rivals *rivals, const struct ske_node *from)
 {
-	bool forward = sk_node_is_input(from);
+	bool forward = ske_node_is_input(from);
 	u32 reach = from->line->reach, steps = 4 * reach;
-	const struct sk_node *node = from;
+	const struct ske_node *node = from;
 
-	while ((node = sk_node_step(node, forward)) && steps-- &&
+	while ((node = ske_node_step(node, forward)) && steps-- &&
 	       (forward ? node->number - from->number : from->number - node->number) < reach)
-		if (forward ? sk_node_is_call(node) && sk_track_may_own(sk_node_track(from), node) :
-			      sk_node_is_input(node))
-			add_rival(from->line, rivals, sk_node_track(node));
+		if (forward ? ske_node_is_call(node) &&
+				      ske_track_may_own(ske_node_track(from), node) :
+			      ske_node_is_input(node))
+			add_rival(from->line, rivals, ske_node_track(node));
 	from->line->linker->work += (4 * reach - steps) / 16;
 }
 
-static u32 weigh_one(struct sk_timeline *line, struct sk_track *track)
+static u32 weigh_one(struct ske_timeline *line, struct ske_track *track)
 {
-	u32 cost = sk_track_weigh(line, track);
+	u32 cost = ske_track_weigh(line, track);
 
-	return cost + sk_track_weigh_order(line, track, NULL);
+	return cost + ske_track_weigh_order(line, track, NULL);
 }
 
-static u32 weigh_both(struct sk_timeline *line, struct sk_track *a, struct sk_track *b)
+static u32 weigh_both(struct ske_timeline *line, struct ske_track *a, struct ske_track *b)
 {
-	u32 cost = sk_track_weigh(line, a) + sk_track_weigh(line, b);
+	u32 cost = ske_track_weigh(line, a) + ske_track_weigh(line, b);
 
-	return cost + sk_track_weigh_order(line, a, b) + sk_track_weigh_order(line, b, a);
+	return cost + ske_track_weigh_order(line, a, b) + ske_track_weigh_order(line, b, a);
 }
 
 /* How the cost of @track would change with @call. False if that would have no cause there. */
-static bool try_adding(struct sk_track *track, struct sk_node *call, int *change)
+static bool try_adding(struct ske_track *track, struct ske_node *call, int *change)
 {
-	struct sk_track was = *track;
+	struct ske_track was = *track;
 	bool has_cause;
 
 	*change = -(int)weigh_one(call->line, track);
-	sk_track_insert(track, call);
+	ske_track_insert(track, call);
 	*change += weigh_one(call->line, track);
 	has_cause = call->cause;
 	*track = was;
 	call->track = NULL;
 	call->cause = NULL;
-	sk_track_weigh(call->line, track);
+	ske_track_weigh(call->line, track);
 	return has_cause;
 }
 
 /* The track that @call, which has none, fits best; or NULL for a new one of nobody's. */
-struct sk_track *sk_search_owner(struct sk_node *call)
+struct ske_track *ske_search_owner(struct ske_node *call)
 {
-	int bias = sk_timeline_keeps_order(call->line) ? FIRST_IN_LINE : 0, least, change;
-	struct sk_track nobody = {}, *best = NULL;
+	int bias = ske_timeline_keeps_order(call->line) ? FIRST_IN_LINE : 0, least, change;
+	struct ske_track nobody = {}, *best = NULL;
 	u32 nearest = ~0U - SLACK, i;
 	u16 links[MAX_RIVALS];
 	struct rivals rivals;
@@ -153,11 +154,11 @@ struct sk_track *sk_search_owner(struct sk_node *call)
 	call->line->visits++;
 	add_rivals_near(&rivals, call);
 	for (i = 0; i < rivals.count; i++) {
-		const struct sk_track *track = rivals.tracks[i];
+		const struct ske_track *track = rivals.tracks[i];
 
 		links[i] = NO_LINK;
-		if (track->count < SK_TRACK_OUTPUTS && sk_track_may_own(track, call))
-			links[i] = sk_link_weigh(track, call);
+		if (track->count < SKE_TRACK_OUTPUTS && ske_track_may_own(track, call))
+			links[i] = ske_link_weigh(track, call);
 		if (links[i] < nearest)
 			nearest = links[i];
 	}
@@ -176,8 +177,8 @@ struct sk_track *sk_search_owner(struct sk_node *call)
  * @to gets what it had in @own but for @given, and @taken of @other's. Fails if that is
  * too many.
  */
-static bool merge_outputs(struct sk_track *to, const struct sk_track *own, u16 given,
-			  const struct sk_track *other, u16 taken)
+static bool merge_outputs(struct ske_track *to, const struct ske_track *own, u16 given,
+			  const struct ske_track *other, u16 taken)
 {
 	u32 i = 0, j = 0;
 
@@ -188,17 +189,17 @@ static bool merge_outputs(struct sk_track *to, const struct sk_track *own, u16 g
 			j++;
 		if (i == own->count && j == other->count)
 			return true;
-		if (to->count == SK_TRACK_OUTPUTS)
+		if (to->count == SKE_TRACK_OUTPUTS)
 			return false;
 		if (j == other->count ||
-		    (i < own->count && sk_node_precedes(own->outputs[i], other->outputs[j])))
+		    (i < own->count && ske_node_precedes(own->outputs[i], other->outputs[j])))
 			to->outputs[to->count] = own->outputs[i++];
 		else
 			to->outputs[to->count] = other->outputs[j++];
 	}
 }
 
-static bool make_exchange(struct sk_track *track, const struct pair *was, const struct exchange *x)
+static bool make_exchange(struct ske_track *track, const struct pair *was, const struct exchange *x)
 {
 	return merge_outputs(track, &was->own, x->given, &was->other, x->taken) &&
 	       merge_outputs(x->rival, &was->other, x->taken, &was->own, x->given);
@@ -215,30 +216,30 @@ static void try_exchange(struct search *s, const struct pair *was, const struct 
 		s->best_change = change;
 		s->best = *x;
 	}
-	if (change < SK_MAX_MARGIN * SK_BIT)
-		s->odds += 1ULL << SK_MAX_MARGIN >> max(change, 0) / SK_BIT;
+	if (change < SKE_MAX_MARGIN * SKE_BIT)
+		s->odds += 1ULL << SKE_MAX_MARGIN >> max(change, 0) / SKE_BIT;
 	if (s->is_final && change < CLOSE_CALL)
 		x->rival->is_doubtful = true;
 }
 
 /* The empty run, and each run of @from's calls that could begin well in @to. Returns how many. */
-static u32 find_runs(const struct sk_track *from, const struct sk_track *to, u32 outputs, u32 slack,
-		     u16 runs[MAX_RUNS])
+static u32 find_runs(const struct ske_track *from, const struct ske_track *to, u32 outputs,
+		     u32 slack, u16 runs[MAX_RUNS])
 {
 	u32 count = 1, first, last;
 
 	runs[0] = 0;
 	for (first = 0; first < outputs; first++) {
-		const struct sk_node *call = from->outputs[first];
+		const struct ske_node *call = from->outputs[first];
 		u16 run = 0;
 
-		if (!sk_node_is_call(call) || !sk_track_may_own(to, call) ||
-		    sk_link_weigh(to, call) > call->cost + slack)
+		if (!ske_node_is_call(call) || !ske_track_may_own(to, call) ||
+		    ske_link_weigh(to, call) > call->cost + slack)
 			continue;
 		for (last = first; last < from->count && count < MAX_RUNS; last++) {
-			if (!sk_node_is_call(from->outputs[last]))
+			if (!ske_node_is_call(from->outputs[last]))
 				continue;
-			if (!sk_track_may_own(to, from->outputs[last]))
+			if (!ske_track_may_own(to, from->outputs[last]))
 				break;
 			run |= 1U << last;
 			/* Of the long runs, only those to the end. */
@@ -249,17 +250,17 @@ static u32 find_runs(const struct sk_track *from, const struct sk_track *to, u32
 	return count;
 }
 
-static u32 strain_of(const struct sk_track *track)
+static u32 strain_of(const struct ske_track *track)
 {
 	u16 worst = 0;
 	u32 i;
 
 	for (i = 0; i < track->count; i++)
 		worst = max(worst, track->outputs[i]->cost);
-	return sk_elapsed(GOOD_LINK, worst);
+	return ske_elapsed(GOOD_LINK, worst);
 }
 
-static void try_rival(struct search *s, struct sk_track *rival)
+static void try_rival(struct search *s, struct ske_track *rival)
 {
 	u32 slack = SLACK + strain_of(s->track), nr_given, nr_taken, i, j;
 	u16 given[MAX_RUNS], taken[MAX_RUNS];
@@ -276,16 +277,16 @@ static void try_rival(struct search *s, struct sk_track *rival)
 		for (j = !i; j < nr_taken; j++)
 			try_exchange(s, &was, &(struct exchange){ rival, given[i], taken[j] });
 	make_exchange(s->track, &was, &(struct exchange){ .rival = rival });
-	sk_track_weigh(s->line, s->track);
-	sk_track_weigh(s->line, rival);
+	ske_track_weigh(s->line, s->track);
+	ske_track_weigh(s->line, rival);
 }
 
 /* @nobody is an empty track with no request, or NULL. Returns the margin. */
-static u32 try_rivals(struct search *s, struct sk_track *nobody)
+static u32 try_rivals(struct search *s, struct ske_track *nobody)
 {
-	struct sk_linker *linker = s->line->linker;
+	struct ske_linker *linker = s->line->linker;
 	u64 limit = linker->work + MAX_WORK;
-	struct sk_track *track = s->track;
+	struct ske_track *track = s->track;
 	struct rivals rivals;
 	u32 i;
 
@@ -297,32 +298,32 @@ static u32 try_rivals(struct search *s, struct sk_track *nobody)
 	if (track->origin)
 		add_rivals_near(&rivals, track->origin);
 	for (i = s->outputs; i--;) {
-		const struct sk_node *output = track->outputs[i];
+		const struct ske_node *output = track->outputs[i];
 
 		add_rivals_near(&rivals, output);
-		if (sk_node_is_call(output) && output->result)
+		if (ske_node_is_call(output) && output->result)
 			add_rivals_near(&rivals, output->result);
 	}
-	sk_track_weigh(s->line, track);
+	ske_track_weigh(s->line, track);
 	for (i = 0; i < rivals.count && linker->work < limit; i++)
 		try_rival(s, rivals.tracks[i]);
 	if (i < rivals.count || rivals.count == MAX_RIVALS)
 		return 0;
-	return sk_elapsed(fls64(s->odds | 1) - 1, SK_MAX_MARGIN);
+	return ske_elapsed(fls64(s->odds | 1) - 1, SKE_MAX_MARGIN);
 }
 
-static u16 calls_of(const struct sk_track *track)
+static u16 calls_of(const struct ske_track *track)
 {
 	u16 calls = 0;
 	u32 i;
 
 	for (i = 0; i < track->count; i++)
-		calls |= sk_node_is_call(track->outputs[i]) << i;
+		calls |= ske_node_is_call(track->outputs[i]) << i;
 	return calls;
 }
 
 /* Each track gets all the calls of the other. */
-void sk_search_swap(struct sk_timeline *line, struct sk_track *a, struct sk_track *b)
+void ske_search_swap(struct ske_timeline *line, struct ske_track *a, struct ske_track *b)
 {
 	struct pair was = { .own = *a, .other = *b };
 
@@ -334,18 +335,19 @@ void sk_search_swap(struct sk_timeline *line, struct sk_track *a, struct sk_trac
 }
 
 /* Make exchanges while they help. Returns the margin of a request's track. */
-u32 sk_search_improve(struct sk_timeline *line, struct sk_track *track)
+u32 ske_search_improve(struct ske_timeline *line, struct ske_track *track)
 {
 	struct search s = { .line = line, .track = track };
-	struct sk_track *nobody = sk_track_add(line, NULL);
+	struct ske_track *nobody = ske_track_add(line, NULL);
 	u32 margin = 0, i;
 	struct pair was;
 
 	for (i = 0; i < MAX_EXCHANGES; i++) {
 		s.outputs = track->count;
 		margin = try_rivals(&s, nobody);
-		if (s.best_change >=
-		    -(sk_track_is_of_loop(track) ? LOOP_GAIN * line->untraced / SK_ALL_TRACKS : 0))
+		if (s.best_change >= -(ske_track_is_of_loop(track) ?
+					       LOOP_GAIN * line->untraced / SKE_ALL_TRACKS :
+					       0))
 			break;
 		was.own = *track;
 		was.other = *s.best.rival;
@@ -355,7 +357,7 @@ u32 sk_search_improve(struct sk_timeline *line, struct sk_track *track)
 		weigh_both(line, track, s.best.rival);
 	}
 	if (nobody && !nobody->count)
-		sk_track_free(line, nobody);
+		ske_track_free(line, nobody);
 	return margin;
 }
 
@@ -363,10 +365,10 @@ u32 sk_search_improve(struct sk_timeline *line, struct sk_track *track)
  * Of its first @outputs, which are about to be decided. A rival that may own one
  * becomes doubtful.
  */
-u32 sk_search_margin(struct sk_timeline *line, struct sk_track *track, u32 outputs)
+u32 ske_search_margin(struct ske_timeline *line, struct ske_track *track, u32 outputs)
 {
 	struct search s = { .line = line, .track = track, .outputs = outputs, .is_final = true };
-	struct sk_track nobody = {};
+	struct ske_track nobody = {};
 
 	return try_rivals(&s, track->request ? &nobody : NULL);
 }

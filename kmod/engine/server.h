@@ -4,8 +4,8 @@
  * its reply, a request keeps its sketch out of balance. After that the sketch only lingers, in
  * case more of the reply follows.
  */
-#ifndef SK_ENGINE_SERVER_H
-#define SK_ENGINE_SERVER_H
+#ifndef SKE_ENGINE_SERVER_H
+#define SKE_ENGINE_SERVER_H
 
 #include "endpoint.h"
 
@@ -16,142 +16,144 @@
 #define SMALL_PIECE_BYTES	512
 #define PIECES_OF_ONE_REQUEST	2
 
-static __always_inline void drop_owed(const struct sk_endpoint *e)
+static __always_inline void drop_owed(const struct ske_endpoint *e)
 {
-	if (likely(!(e->call->state & SK_CALL_OWED)))
+	if (likely(!(e->call->state & SKE_CALL_OWED)))
 		return;
-	sk_cpu_release(e->cpu, e->call->owed.sketch, -e->call->owed.slice, 0);
-	e->call->state &= ~SK_CALL_OWED;
-	if (sk_endpoint_reports(e))
-		sk_endpoint_report(e, SK_IO_DROP, e->call->owed.sketch);
+	ske_cpu_release(e->cpu, e->call->owed.sketch, -e->call->owed.slice, 0);
+	e->call->state &= ~SKE_CALL_OWED;
+	if (ske_endpoint_reports(e))
+		ske_endpoint_report(e, SKE_IO_DROP, e->call->owed.sketch);
 }
 
 /* The server says something that nobody asked for, such as a greeting. */
-static __always_inline void send_unasked(const struct sk_endpoint *e, bool linked)
+static __always_inline void send_unasked(const struct ske_endpoint *e, bool linked)
 {
-	struct sk_message *m;
+	struct ske_message *m;
 
-	e->call->state &= ~SK_CALL_REPLYING;
-	m = sk_channel_publish(e->cpu, e->out,
-			       !sk_endpoint_is_stray(e) && linked && sk_endpoint_peer_is_traced(e));
+	e->call->state &= ~SKE_CALL_REPLYING;
+	m = ske_channel_publish(e->cpu, e->out,
+				!ske_endpoint_is_stray(e) && linked &&
+					ske_endpoint_peer_is_traced(e));
 	if (!m)
 		return;
-	sk_slice_send(e->cpu, e->t, m, SK_CTX_LOOSE | SK_CTX_BROADCAST, e->ref, e->now);
-	if (!sk_thread_owes(e->cpu, e->t))
-		m->ctx.flags |= SK_CTX_LOOSE;
+	ske_slice_send(e->cpu, e->t, m, SKE_CTX_LOOSE | SKE_CTX_BROADCAST, e->ref, e->now);
+	if (!ske_thread_owes(e->cpu, e->t))
+		m->ctx.flags |= SKE_CTX_LOOSE;
 }
 
 /* The activity is done with the connection, or has answered on it for another. */
-static __always_inline void let_go(const struct sk_endpoint *e)
+static __always_inline void let_go(const struct ske_endpoint *e)
 {
-	if (e->t->activity.unanswered == sk_endpoint_index(e) + 1)
+	if (e->t->activity.unanswered == ske_endpoint_index(e) + 1)
 		e->t->activity.unanswered = 0;
 }
 
-static __always_inline void send_reply(const struct sk_endpoint *e, bool linked)
+static __always_inline void send_reply(const struct ske_endpoint *e, bool linked)
 {
-	struct sk_call *call = e->call;
-	struct sk_thread *t = e->t;
-	struct sk_message *m;
+	struct ske_call *call = e->call;
+	struct ske_thread *t = e->t;
+	struct ske_message *m;
 
-	if (unlikely(!(call->state & SK_CALL_OWED) &&
-		     (!(call->state & SK_CALL_REPLYING) ||
-		      sk_endpoint_is_stale(e, e->cpu->max_age_ns)))) {
+	if (unlikely(!(call->state & SKE_CALL_OWED) &&
+		     (!(call->state & SKE_CALL_REPLYING) ||
+		      ske_endpoint_is_stale(e, e->cpu->max_age_ns)))) {
 		send_unasked(e, linked);
 		return;
 	}
-	sk_slice_enter(e->cpu, t, &call->owed, e->ref, e->now);
+	ske_slice_enter(e->cpu, t, &call->owed, e->ref, e->now);
 	t->slice.header.flags |= SKETCH_SLICE_RESPONSE;
 	t->slice.until_ns = e->now;
 	t->slice.asked_ns = call->owed_ns;
 	t->slice.asked_tier = call->owed.tier;
-	sk_activity_step(&t->activity, SK_REPLIES);
+	ske_activity_step(&t->activity, SKE_REPLIES);
 	if (unlikely(call->owed_tid != t->tid)) {
-		t->op.flags |= SK_OPF_SENT;
+		t->op.flags |= SKE_OPF_SENT;
 		/* However the job came to this thread, that was after the request. */
 		t->slice.sent_ns = max(t->slice.sent_ns, call->owed_ns + 1);
-		if (e->ref->flags & SK_REF_SERVER)
+		if (e->ref->flags & SKE_REF_SERVER)
 			t->activity.input = t->activity.input ?: call->owed.slice;
 	}
-	if (call->state & SK_CALL_REMOTE)
+	if (call->state & SKE_CALL_REMOTE)
 		t->slice.header.flags |= SKETCH_SLICE_ANSWER;
-	if (sk_endpoint_reports(e) && !(t->slice.header.flags & SKETCH_SLICE_UNDECIDED) &&
-	    sk_endpoint_report(e, SK_IO_ANSWER, call->owed.sketch))
-		sk_service_defer(t);
-	if (!(call->state & SK_CALL_OWED))
+	if (ske_endpoint_reports(e) && !(t->slice.header.flags & SKETCH_SLICE_UNDECIDED) &&
+	    ske_endpoint_report(e, SKE_IO_ANSWER, call->owed.sketch))
+		ske_service_defer(t);
+	if (!(call->state & SKE_CALL_OWED))
 		return;
 
 	let_go(e);
 	if (unlikely(e->ref->unread))
-		sk_endpoint_note_overlap(e);
-	if (unlikely(call->handshake.flights) && (call->state & SK_CALL_REMOTE))
-		sk_handshake_boundary(e->cpu, t, call, e->ref, e->in->consumed, call->owed.sketch);
-	call->state ^= SK_CALL_OWED | SK_CALL_REPLYING;
+		ske_endpoint_note_overlap(e);
+	if (unlikely(call->handshake.flights) && (call->state & SKE_CALL_REMOTE))
+		ske_handshake_boundary(e->cpu, t, call, e->ref, e->in->consumed, call->owed.sketch);
+	call->state ^= SKE_CALL_OWED | SKE_CALL_REPLYING;
 	t->slice.balance -= call->owed.slice;
-	sk_endpoint_stop_lingering(e);
+	ske_endpoint_stop_lingering(e);
 	call->lingering = call->owed.sketch;
 	t->slice.holds++;
-	m = sk_channel_publish(e->cpu, e->out, linked && !(call->state & SK_CALL_REMOTE));
+	m = ske_channel_publish(e->cpu, e->out, linked && !(call->state & SKE_CALL_REMOTE));
 	if (m)
-		sk_slice_post(t, m, e->now);
+		ske_slice_post(t, m, e->now);
 }
 
-static __always_inline void read_more_of_request(const struct sk_endpoint *e, u32 length)
+static __always_inline void read_more_of_request(const struct ske_endpoint *e, u32 length)
 {
-	struct sk_call *call = e->call;
+	struct ske_call *call = e->call;
 
 	if (e->t->lead.since && length < SMALL_PIECE_BYTES &&
 	    ++call->pieces >= PIECES_OF_ONE_REQUEST &&
 	    call->pieces == max(call->usual_pieces + 1, PIECES_OF_ONE_REQUEST))
-		sk_endpoint_note_overlap(e);
-	if (!sk_endpoint_extends_slice(e, call->owed.sketch))
-		sk_slice_enter(e->cpu, e->t, &call->owed, e->ref, e->now);
+		ske_endpoint_note_overlap(e);
+	if (!ske_endpoint_extends_slice(e, call->owed.sketch))
+		ske_slice_enter(e->cpu, e->t, &call->owed, e->ref, e->now);
 }
 
 /* When the request had come, as far as TCP or the reader's wake-up tell. */
-static __always_inline u64 arrival_of_request(const struct sk_endpoint *e, u64 woken_ns)
+static __always_inline u64 arrival_of_request(const struct ske_endpoint *e, u64 woken_ns)
 {
-	if (e->ref->flags & SK_REF_NOTED)
+	if (e->ref->flags & SKE_REF_NOTED)
 		return min(e->t->passage.arrived_ns, e->t->slice.start_ns);
 	return woken_ns ?: e->t->slice.start_ns;
 }
 
 /* Nobody that we saw sent the request, so its sketch begins here. */
-static __always_inline void take_unsent_request(const struct sk_endpoint *e)
+static __always_inline void take_unsent_request(const struct ske_endpoint *e)
 {
-	struct sk_call *call = e->call;
-	struct sk_thread *t = e->t;
+	struct ske_call *call = e->call;
+	struct ske_thread *t = e->t;
 	u64 woken_ns = t->lead.since ? t->lead.since + t->lead.blocked_ns : 0;
-	bool is_first = call->accepted && !(call->state & ~(SK_CALL_REMOTE | SK_CALL_RESUMED));
+	bool is_first = call->accepted && !(call->state & ~(SKE_CALL_REMOTE | SKE_CALL_RESUMED));
 
 	if (unlikely(call->handshake.flights))
-		sk_handshake_request(e->cpu, call, e->in->consumed, e->out->produced, true);
-	sk_endpoint_stop_lingering(e);
-	sk_slice_take_unlinked(e->cpu, t, is_first ? call->accepted : sk_cpu_new_sketch(e->cpu),
-			       e->ref, e->now);
-	call->state |= SK_CALL_REMOTE;
-	sk_endpoint_judge_overlaps(e, true);
-	if (sk_endpoint_peer_is_traced(e) || !(e->ref->flags & (SK_REF_SERVER | SK_REF_DATAGRAM))) {
-		e->cpu->counters[SK_UNLINKED]++;
+		ske_handshake_request(e->cpu, call, e->in->consumed, e->out->produced, true);
+	ske_endpoint_stop_lingering(e);
+	ske_slice_take_unlinked(e->cpu, t, is_first ? call->accepted : ske_cpu_new_sketch(e->cpu),
+				e->ref, e->now);
+	call->state |= SKE_CALL_REMOTE;
+	ske_endpoint_judge_overlaps(e, true);
+	if (ske_endpoint_peer_is_traced(e) ||
+	    !(e->ref->flags & (SKE_REF_SERVER | SKE_REF_DATAGRAM))) {
+		e->cpu->counters[SKE_UNLINKED]++;
 		return;
 	}
-	e->cpu->counters[SK_REMOTE_REQUESTS]++;
+	e->cpu->counters[SKE_REMOTE_REQUESTS]++;
 	t->slice.header.flags = SKETCH_SLICE_ROOT;
 	t->slice.sent_ns = arrival_of_request(e, woken_ns);
 }
 
 /* The thread has read a request as a server, which makes its process a service. */
-static __always_inline void hold_request(const struct sk_endpoint *e)
+static __always_inline void hold_request(const struct ske_endpoint *e)
 {
-	struct sk_service *service = sk_service_of(e->cpu, e->t);
-	struct sk_activity *a = &e->t->activity;
+	struct ske_service *service = ske_service_of(e->cpu, e->t);
+	struct ske_activity *a = &e->t->activity;
 	u32 unanswered = e->t->ctx.origin + 1;
 
-	if (unlikely(e->now > READ_ONCE(service->served_ns) + SK_SERVED_STEP_NS))
-		sk_service_note_serving(service, e->t, e->now);
+	if (unlikely(e->now > READ_ONCE(service->served_ns) + SKE_SERVED_STEP_NS))
+		ske_service_note_serving(service, e->t, e->now);
 	if (unlikely(!a->interleaves &&
 		     (a->goroutine || (a->unanswered && a->unanswered != unanswered)))) {
-		sk_service_try_reporting(e->cpu, e->t, e->now);
+		ske_service_try_reporting(e->cpu, e->t, e->now);
 		a->interleaves = true;
 	}
 	a->request = e->t->ctx.sketch;
@@ -159,27 +161,27 @@ static __always_inline void hold_request(const struct sk_endpoint *e)
 	a->has_called = false;
 	a->read = e->t->ctx.slice;
 	a->input = a->read;
-	if (sk_service_reports(service, e->now))
-		sk_endpoint_report(e, SK_IO_REQUEST, a->request);
+	if (ske_service_reports(service, e->now))
+		ske_endpoint_report(e, SKE_IO_REQUEST, a->request);
 }
 
-static __always_inline void begin_request(const struct sk_endpoint *e, struct sk_message *m)
+static __always_inline void begin_request(const struct ske_endpoint *e, struct ske_message *m)
 {
-	struct sk_call *call = e->call;
-	struct sk_thread *t = e->t;
-	bool is_due = (e->ref->flags & SK_REF_SERVER) && !(call->state & SK_CALL_OWED);
-	struct sk_message request;
+	struct ske_call *call = e->call;
+	struct ske_thread *t = e->t;
+	bool is_due = (e->ref->flags & SKE_REF_SERVER) && !(call->state & SKE_CALL_OWED);
+	struct ske_message request;
 
 	drop_owed(e);
-	call->state &= ~(SK_CALL_REPLYING | SK_CALL_REMOTE | SK_CALL_DUE);
+	call->state &= ~(SKE_CALL_REPLYING | SKE_CALL_REMOTE | SKE_CALL_DUE);
 	/* A request is new work, even for a thread that has met its sketch before. */
 	t->awaited = 0;
-	if (likely(sk_message_is_fresh(m))) {
+	if (likely(ske_message_is_fresh(m))) {
 		request = *m;
 		if (unlikely(request.ctx.root == t->tid))
 			request.ctx.root = 0;
-		sk_slice_take(e->cpu, t, &request, m->ctx.slice, e->ref, e->now);
-		call->state &= ~SK_CALL_RESUMED;
+		ske_slice_take(e->cpu, t, &request, m->ctx.slice, e->ref, e->now);
+		call->state &= ~SKE_CALL_RESUMED;
 	} else {
 		take_unsent_request(e);
 	}
@@ -187,41 +189,41 @@ static __always_inline void begin_request(const struct sk_endpoint *e, struct sk
 		if (call->accepted == t->ctx.sketch)
 			t->slice.balance += call->accept_token;
 		else
-			sk_cpu_release(e->cpu, call->accepted, call->accept_token, 0);
+			ske_cpu_release(e->cpu, call->accepted, call->accept_token, 0);
 		call->accepted = 0;
 	}
 	t->slice.header.flags |= SKETCH_SLICE_REQUEST | (is_due ? SKETCH_SLICE_DUE : 0);
 	t->slice.balance += t->ctx.slice;
-	t->ctx.flags = SK_CTX_EXPLICIT;
-	t->ctx.origin = sk_endpoint_index(e);
+	t->ctx.flags = SKE_CTX_EXPLICIT;
+	t->ctx.origin = ske_endpoint_index(e);
 	call->owed = t->ctx;
 	call->owed_ns = t->slice.sent_ns;
 	call->owed_tid = t->tid;
 	call->owed_start = e->in->consumed;
 	call->server = e->side;
-	call->state |= SK_CALL_OWED | (is_due ? SK_CALL_DUE : 0);
-	if (likely(e->ref->flags & SK_REF_SERVER))
+	call->state |= SKE_CALL_OWED | (is_due ? SKE_CALL_DUE : 0);
+	if (likely(e->ref->flags & SKE_REF_SERVER))
 		hold_request(e);
 	else if (!t->activity.unanswered)
 		t->activity.request = t->ctx.sketch;
 }
 
-static __always_inline void receive_request(const struct sk_endpoint *e, struct sk_message *m,
+static __always_inline void receive_request(const struct ske_endpoint *e, struct ske_message *m,
 					    u32 length)
 {
-	struct sk_call *call = e->call;
+	struct ske_call *call = e->call;
 
-	if (unlikely(!sk_message_is_fresh(m)) && !(e->ref->flags & SK_REF_DATAGRAM) &&
+	if (unlikely(!ske_message_is_fresh(m)) && !(e->ref->flags & SKE_REF_DATAGRAM) &&
 	    (m ? call->owed.sketch == m->ctx.sketch :
-		 (call->state & SK_CALL_OWED) && !sk_endpoint_is_stale(e, SK_STALE_NS)))
+		 (call->state & SKE_CALL_OWED) && !ske_endpoint_is_stale(e, SKE_STALE_NS)))
 		read_more_of_request(e, length);
 	else
 		begin_request(e, m);
-	if (unlikely(call->handshake.flights) && (call->state & SK_CALL_REMOTE))
-		sk_handshake_boundary(e->cpu, e->t, call, e->ref, e->in->consumed + length, 0);
+	if (unlikely(call->handshake.flights) && (call->state & SKE_CALL_REMOTE))
+		ske_handshake_boundary(e->cpu, e->t, call, e->ref, e->in->consumed + length, 0);
 	if (unlikely(call->handshake.is_tls))
-		sk_handshake_check_alert(e->cpu, call, call->owed.sketch,
-					 e->in->consumed + length - call->owed_start);
+		ske_handshake_check_alert(e->cpu, call, call->owed.sketch,
+					  e->in->consumed + length - call->owed_start);
 }
 
 #endif

@@ -6,24 +6,25 @@
 #define SOME_INPUT	2
 #define TRIAL_ANSWERS	32
 
-_Static_assert(sizeof(struct sk_io) <= SK_RING_SPARE, "a record must fit a ring's spare room");
+_Static_assert(sizeof(struct ske_io) <= SKE_RING_SPARE, "a record must fit a ring's spare room");
 
-static bool write_report(struct sk_cpu *cpu, const struct sk_thread *t, enum sk_io_type type,
-			 u64 sketch, const struct sk_ref *ref, const struct sk_call *call, u64 now)
+static bool write_report(struct ske_cpu *cpu, const struct ske_thread *t, enum ske_io_type type,
+			 u64 sketch, const struct ske_ref *ref, const struct ske_call *call,
+			 u64 now)
 {
-	struct sk_ring *ring = &cpu->rings[t->tgid & cpu->shard_mask];
-	struct sk_io *io;
+	struct ske_ring *ring = &cpu->rings[t->tgid & cpu->shard_mask];
+	struct ske_io *io;
 
-	if (!sk_cpu_has_room(cpu, ring, sizeof(*io))) {
-		cpu->counters[SK_LOST_WAITS]++;
+	if (!ske_cpu_has_room(cpu, ring, sizeof(*io))) {
+		cpu->counters[SKE_LOST_WAITS]++;
 		return false;
 	}
-	io = sk_ring_at(ring, ring->head);
-	*io = (struct sk_io) {
-		.header = { .type = SK_REC_IO, .flags = type, .size = sizeof(*io) },
+	io = ske_ring_at(ring, ring->head);
+	*io = (struct ske_io) {
+		.header = { .type = SKE_REC_IO, .flags = type, .size = sizeof(*io) },
 		.ns = now,
 		.sketch = sketch,
-		.slice = type == SK_IO_REQUEST ? t->activity.read : t->ctx.slice,
+		.slice = type == SKE_IO_REQUEST ? t->activity.read : t->ctx.slice,
 		.read = t->activity.read,
 		.input = t->activity.input,
 		.tgid = t->tgid,
@@ -39,35 +40,35 @@ static bool write_report(struct sk_cpu *cpu, const struct sk_thread *t, enum sk_
 		io->is_of_loop = t->activity.interleaves && !t->activity.goroutine;
 		io->is_shared = call->overlaps;
 	}
-	sk_ring_commit(ring, sizeof(*io));
+	ske_ring_commit(ring, sizeof(*io));
 	return true;
 }
 
 /* @ref and @call describe the connection, if there is one. Returns whether the linker will hear. */
-noinline bool sk_service_report(struct sk_cpu *cpu, const struct sk_thread *t, enum sk_io_type type,
-				u64 sketch, const struct sk_ref *ref, const struct sk_call *call,
-				u64 now)
+noinline bool ske_service_report(struct ske_cpu *cpu, const struct ske_thread *t,
+				 enum ske_io_type type, u64 sketch, const struct ske_ref *ref,
+				 const struct ske_call *call, u64 now)
 {
 	bool is_heard = write_report(cpu, t, type, sketch, ref, call, now);
-	struct sk_service *service = sk_service_of(cpu, t);
+	struct ske_service *service = ske_service_of(cpu, t);
 	u8 trial = READ_ONCE(service->trial);
 
-	if (likely(!trial) || type != SK_IO_ANSWER)
+	if (likely(!trial) || type != SKE_IO_ANSWER)
 		return is_heard;
 	WRITE_ONCE(service->trial, trial - 1);
 	if (trial == 1) {
 		WRITE_ONCE(service->reports_until_ns, 1);
-		write_report(cpu, t, SK_IO_LAST, 0, NULL, NULL, now + 1);
+		write_report(cpu, t, SKE_IO_LAST, 0, NULL, NULL, now + 1);
 	}
 	return is_heard;
 }
 
 /* The entry of a service that has been quiet for long is the next one's. */
-noinline void sk_service_note_serving(struct sk_service *service, const struct sk_thread *t,
-				      u64 now)
+noinline void ske_service_note_serving(struct ske_service *service, const struct ske_thread *t,
+				       u64 now)
 {
 	if (READ_ONCE(service->tgid) != t->tgid &&
-	    now > READ_ONCE(service->served_ns) + SK_SECOND && !sk_service_reports(service, now))
+	    now > READ_ONCE(service->served_ns) + SKE_SECOND && !ske_service_reports(service, now))
 		WRITE_ONCE(service->reports_until_ns, 0);
 	WRITE_ONCE(service->served_ns, now);
 	WRITE_ONCE(service->tgid, t->tgid);
@@ -78,36 +79,36 @@ noinline void sk_service_note_serving(struct sk_service *service, const struct s
  * may follow, and the linker should know of the requests before them. So a service reports on
  * trial.
  */
-noinline void sk_service_try_reporting(struct sk_cpu *cpu, const struct sk_thread *t, u64 now)
+noinline void ske_service_try_reporting(struct ske_cpu *cpu, const struct ske_thread *t, u64 now)
 {
-	struct sk_service *service = sk_service_of(cpu, t);
+	struct ske_service *service = ske_service_of(cpu, t);
 
 	if (READ_ONCE(service->reports_until_ns))
 		return;
 	WRITE_ONCE(service->trial, TRIAL_ANSWERS);
-	WRITE_ONCE(service->reports_until_ns, now + SK_REPORTING_NS);
+	WRITE_ONCE(service->reports_until_ns, now + SKE_REPORTING_NS);
 	if (!t->activity.unanswered)
 		return;
-	write_report(cpu, t, SK_IO_REQUEST, t->activity.request, NULL, NULL, now - 2);
+	write_report(cpu, t, SKE_IO_REQUEST, t->activity.request, NULL, NULL, now - 2);
 	if (t->activity.has_called)
-		write_report(cpu, t, SK_IO_OWN_CALL, t->activity.request, NULL, NULL, now - 1);
+		write_report(cpu, t, SKE_IO_OWN_CALL, t->activity.request, NULL, NULL, now - 1);
 }
 
 /* The open slice, and so its sketch, waits for the linker's verdict. */
-noinline void sk_service_defer(struct sk_thread *t)
+noinline void ske_service_defer(struct ske_thread *t)
 {
 	t->slice.header.flags |= SKETCH_SLICE_UNDECIDED;
-	t->slice.balance += sk_verdict_token(t->ctx.slice);
+	t->slice.balance += ske_verdict_token(t->ctx.slice);
 }
 
-/* The slow half of sk_service_note_wake(). */
-noinline void sk_service_pass_input(struct sk_cpu *cpu, struct sk_thread *waker,
-				    struct sk_thread *wakee, u64 now)
+/* The slow half of ske_service_note_wake(). */
+noinline void ske_service_pass_input(struct ske_cpu *cpu, struct ske_thread *waker,
+				     struct ske_thread *wakee, u64 now)
 {
-	struct sk_activity *from = &waker->activity, *to = &wakee->activity;
+	struct ske_activity *from = &waker->activity, *to = &wakee->activity;
 
-	if (sk_activity_has_one_request(from))
-		sk_service_try_reporting(cpu, waker, now);
+	if (ske_activity_has_one_request(from))
+		ske_service_try_reporting(cpu, waker, now);
 	if (!READ_ONCE(to->unanswered) || READ_ONCE(to->interleaves)) {
 		if (from->input)
 			WRITE_ONCE(to->input, from->input);
@@ -119,7 +120,8 @@ noinline void sk_service_pass_input(struct sk_cpu *cpu, struct sk_thread *waker,
 	 */
 	if (!from->input)
 		from->input = SOME_INPUT;
-	else if (!sk_activity_has_one_request(from) &&
-		 sk_service_reports(sk_service_of(cpu, waker), now))
-		sk_service_report(cpu, waker, SK_IO_JOIN, READ_ONCE(to->request), NULL, NULL, now);
+	else if (!ske_activity_has_one_request(from) &&
+		 ske_service_reports(ske_service_of(cpu, waker), now))
+		ske_service_report(cpu, waker, SKE_IO_JOIN, READ_ONCE(to->request), NULL, NULL,
+				   now);
 }

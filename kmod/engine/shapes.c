@@ -4,23 +4,23 @@
 
 #define SHAPES_PER_PREVIEW	4
 
-int sk_shapes_init(struct sk_shapes *shapes, u32 size)
+int ske_shapes_init(struct ske_shapes *shapes, u32 size)
 {
 	shapes->size = size;
-	shapes->keys = sk_zalloc(size, sizeof(*shapes->keys));
-	shapes->shapes = sk_zalloc(size + 1, sizeof(*shapes->shapes));
-	shapes->previews = sk_zalloc(size / SHAPES_PER_PREVIEW, sizeof(*shapes->previews));
+	shapes->keys = ske_zalloc(size, sizeof(*shapes->keys));
+	shapes->shapes = ske_zalloc(size + 1, sizeof(*shapes->shapes));
+	shapes->previews = ske_zalloc(size / SHAPES_PER_PREVIEW, sizeof(*shapes->previews));
 	return shapes->keys && shapes->shapes && shapes->previews ? 0 : -ENOMEM;
 }
 
-void sk_shapes_destroy(struct sk_shapes *shapes)
+void ske_shapes_destroy(struct ske_shapes *shapes)
 {
-	sk_zfree(shapes->keys);
-	sk_zfree(shapes->shapes);
-	sk_zfree(shapes->previews);
+	ske_zfree(shapes->keys);
+	ske_zfree(shapes->shapes);
+	ske_zfree(shapes->previews);
 }
 
-static void clear_totals(struct sk_shape *shape)
+static void clear_totals(struct ske_shape *shape)
 {
 	u32 i;
 
@@ -34,23 +34,23 @@ static void clear_totals(struct sk_shape *shape)
 	memset(&shape->latency, 0, sizeof(shape->latency));
 	memset(&shape->marks, 0, sizeof(shape->marks));
 	for (i = 0; i < shape->nr_parts; i++)
-		shape->parts[i] = (struct sk_part) {
+		shape->parts[i] = (struct ske_part) {
 			.tier = shape->parts[i].tier,
 			.caller = shape->parts[i].caller,
 		};
 }
 
 /* The caller refills the pool that the exemplars came from. */
-void sk_shapes_reset(struct sk_shapes *shapes)
+void ske_shapes_reset(struct ske_shapes *shapes)
 {
-	struct sk_shape *other = &shapes->shapes[shapes->size];
+	struct ske_shape *other = &shapes->shapes[shapes->size];
 	u32 i;
 
 	for (i = 0; i < shapes->size; i++) {
 		if (shapes->keys[i])
 			memset(&shapes->shapes[i], 0, sizeof(*shapes->shapes));
 		shapes->keys[i] = 0;
-		sk_give_way(i);
+		ske_give_way(i);
 	}
 	shapes->nr_previews = 0;
 	other->nr_parts = 1;
@@ -58,13 +58,13 @@ void sk_shapes_reset(struct sk_shapes *shapes)
 	clear_totals(other);
 }
 
-static void add_event(struct sk_part *part, u64 entry, u64 *counters)
+static void add_event(struct ske_part *part, u64 entry, u64 *counters)
 {
 	u64 event = SKETCH_EVENT_ID(entry);
 	u32 i;
 
-	for (i = 0; i < SK_VECTOR_SIZE; i++) {
-		u64 *total = &part->vector[(event + i) % SK_VECTOR_SIZE];
+	for (i = 0; i < SKE_VECTOR_SIZE; i++) {
+		u64 *total = &part->vector[(event + i) % SKE_VECTOR_SIZE];
 
 		if (!*total)
 			*total = event;
@@ -74,132 +74,132 @@ static void add_event(struct sk_part *part, u64 entry, u64 *counters)
 		}
 	}
 	part->other_events += SKETCH_EVENT_COUNT(entry);
-	counters[SK_FOLDED_EVENTS] += SKETCH_EVENT_COUNT(entry);
+	counters[SKE_FOLDED_EVENTS] += SKETCH_EVENT_COUNT(entry);
 }
 
-/* The slow half of sk_part_add(), for the first @count entries of the slice's vector. */
-noinline void sk_part_add_events(struct sk_part *part, const struct sketch_slice *slice,
-				 unsigned long count, u64 *counters)
+/* The slow half of ske_part_add(), for the first @count entries of the slice's vector. */
+noinline void ske_part_add_events(struct ske_part *part, const struct sketch_slice *slice,
+				  unsigned long count, u64 *counters)
 {
 	while (count--)
 		add_event(part, slice->events[count], counters);
 }
 
 /* Of all its tiers. */
-u64 sk_shape_time_ns(const struct sk_shape *shape, enum sketch_time time, bool recent)
+u64 ske_shape_time_ns(const struct ske_shape *shape, enum sketch_time time, bool recent)
 {
 	u64 total = 0;
 	u32 i;
 
 	for (i = 0; i < shape->nr_parts; i++)
 		total += shape->parts[i].time_ns[time];
-	return recent ? sk_recent(total, &shape->marks.time_ns[time]) : total;
+	return recent ? ske_recent(total, &shape->marks.time_ns[time]) : total;
 }
 
-u64 sk_shape_run_ns(const struct sk_shape *shape, bool recent)
+u64 ske_shape_run_ns(const struct ske_shape *shape, bool recent)
 {
-	return sk_shape_time_ns(shape, SKETCH_TIME_RUN, recent) +
-	       sk_shape_time_ns(shape, SKETCH_TIME_AFTER, recent);
+	return ske_shape_time_ns(shape, SKETCH_TIME_RUN, recent) +
+	       ske_shape_time_ns(shape, SKETCH_TIME_AFTER, recent);
 }
 
-void sk_shapes_mark(struct sk_shapes *shapes)
+void ske_shapes_mark(struct ske_shapes *shapes)
 {
 	u32 i, time;
 
 	for (i = 0; i <= shapes->size; i++) {
-		struct sk_shape *shape = &shapes->shapes[i];
+		struct ske_shape *shape = &shapes->shapes[i];
 
 		if (!shape->nr_parts)
 			continue;
-		sk_histogram_mark(&shape->marks.latency, &shape->latency);
+		ske_histogram_mark(&shape->marks.latency, &shape->latency);
 		for (time = 0; time < SKETCH_TIMES; time++)
-			sk_marks_take(&shape->marks.time_ns[time], sk_shape_time_ns(shape, time, false));
+			ske_marks_take(&shape->marks.time_ns[time], ske_shape_time_ns(shape, time, false));
 		cond_resched();
 	}
 }
 
-static u64 weight(const struct sk_shape *shape)
+static u64 weight(const struct ske_shape *shape)
 {
-	return max(shape->latency.sum, sk_shape_run_ns(shape, false)) + shape->error_ns;
+	return max(shape->latency.sum, ske_shape_run_ns(shape, false)) + shape->error_ns;
 }
 
-static bool is_stale(const struct sk_shape *shape)
+static bool is_stale(const struct ske_shape *shape)
 {
-	return !sk_recent(shape->latency.count, &shape->marks.latency.count) &&
-	       !sk_shape_run_ns(shape, true) && !sk_shape_is_empty(shape);
+	return !ske_recent(shape->latency.count, &shape->marks.latency.count) &&
+	       !ske_shape_run_ns(shape, true) && !ske_shape_is_empty(shape);
 }
 
-static void add_totals(struct sk_shape *into, const struct sk_shape *from, u64 *counters)
+static void add_totals(struct ske_shape *into, const struct ske_shape *from, u64 *counters)
 {
 	u32 i, j;
 
 	into->partial += from->partial;
 	into->uncertain += from->uncertain;
 	into->unknown_ns += from->unknown_ns;
-	sk_histogram_merge(&into->latency, &from->latency);
-	sk_histogram_merge_marks(&into->marks.latency, &from->marks.latency);
+	ske_histogram_merge(&into->latency, &from->latency);
+	ske_histogram_merge_marks(&into->marks.latency, &from->marks.latency);
 	for (j = 0; j < SKETCH_TIMES; j++)
-		sk_marks_add(&into->marks.time_ns[j], &from->marks.time_ns[j]);
+		ske_marks_add(&into->marks.time_ns[j], &from->marks.time_ns[j]);
 	for (i = 0; i < from->nr_parts; i++) {
-		const struct sk_part *source = &from->parts[i];
-		struct sk_part *part = sk_shape_part(into, 0, source->tier);
+		const struct ske_part *source = &from->parts[i];
+		struct ske_part *part = ske_shape_part(into, 0, source->tier);
 
 		part->true_ns += source->true_ns;
 		part->calls += source->calls;
 		part->other_events += source->other_events;
 		for (j = 0; j < SKETCH_TIMES; j++)
 			part->time_ns[j] += source->time_ns[j];
-		for (j = 0; j < SK_VECTOR_SIZE; j++)
+		for (j = 0; j < SKE_VECTOR_SIZE; j++)
 			if (source->vector[j])
 				add_event(part, source->vector[j], counters);
 	}
 }
 
 /* Add the shape at @index to "other", and free its place. */
-void sk_shapes_fold(struct sk_stitcher *s, u32 index)
+void ske_shapes_fold(struct ske_stitcher *s, u32 index)
 {
-	struct sk_shapes *shapes = &s->shapes;
-	struct sk_shape *shape = &shapes->shapes[index];
+	struct ske_shapes *shapes = &s->shapes;
+	struct ske_shape *shape = &shapes->shapes[index];
 	u32 i;
 
 	add_totals(&shapes->shapes[shapes->size], shape, s->counters);
-	for (i = 0; i < SK_EXEMPLARS; i++)
-		sk_exemplar_drop(s, &shape->exemplars[i]);
+	for (i = 0; i < SKE_EXEMPLARS; i++)
+		ske_exemplar_drop(s, &shape->exemplars[i]);
 	clear_totals(shape);
 	shape->threshold_ns = 0;
 	for (i = 0; i < shape->nr_parts; i++)
 		shape->parts[i].tier = SKETCH_TIER_NONE;
 	shape->nr_parts = 0;
 	shapes->keys[index] = 0;
-	s->counters[SK_FOLDED_SHAPES]++;
+	s->counters[SKE_FOLDED_SHAPES]++;
 }
 
 /* Returns a place for @key, with no totals and no parts. */
-static struct sk_shape *claim(struct sk_stitcher *s, u64 key)
+static struct ske_shape *claim(struct ske_stitcher *s, u64 key)
 {
-	struct sk_shapes *shapes = &s->shapes;
-	long set = sk_table_set(key, shapes->size), i = sk_table_find(shapes->keys, set, 0);
-	u64 weights[SK_WAYS], inherited;
+	struct ske_shapes *shapes = &s->shapes;
+	long set = ske_table_set(key, shapes->size), i = ske_table_find(shapes->keys, set, 0);
+	u64 weights[SKE_WAYS], inherited;
 	u32 stale = 0;
 
 	if (i < 0) {
-		for (i = 0; i < SK_WAYS; i++) {
+		for (i = 0; i < SKE_WAYS; i++) {
 			weights[i] = weight(&shapes->shapes[set + i]);
 			stale |= is_stale(&shapes->shapes[set + i]) << i;
 		}
-		i = set + sk_table_victim(weights, stale);
+		i = set + ske_table_victim(weights, stale);
 		inherited = weight(&shapes->shapes[i]);
-		sk_shapes_fold(s, i);
+		ske_shapes_fold(s, i);
 		shapes->shapes[i].error_ns = inherited;
 	}
 	shapes->keys[i] = key;
-	shapes->shapes[i].id = sk_shape_id(key);
+	shapes->shapes[i].id = ske_shape_id(key);
 	return &shapes->shapes[i];
 }
 
-struct sk_shape *sk_shapes_insert(struct sk_stitcher *s, u64 key, const struct sketch_sketch *sketch)
+struct ske_shape *ske_shapes_insert(struct ske_stitcher *s, u64 key, const struct sketch_sketch *sketch)
 {
-	struct sk_shape *shape = claim(s, key);
+	struct ske_shape *shape = claim(s, key);
 	u32 i;
 
 	shape->background = sketch->header.flags & SKETCH_BACKGROUND;
@@ -211,7 +211,7 @@ struct sk_shape *sk_shapes_insert(struct sk_stitcher *s, u64 key, const struct s
 	return shape;
 }
 
-static void copy_identity(struct sk_shape *to, const struct sk_shape *from)
+static void copy_identity(struct ske_shape *to, const struct ske_shape *from)
 {
 	u32 i;
 
@@ -224,7 +224,7 @@ static void copy_identity(struct sk_shape *to, const struct sk_shape *from)
 	}
 }
 
-void sk_shapes_drop_previews(struct sk_shapes *shapes)
+void ske_shapes_drop_previews(struct ske_shapes *shapes)
 {
 	u32 i;
 
@@ -234,7 +234,7 @@ void sk_shapes_drop_previews(struct sk_shapes *shapes)
 }
 
 /* Where to add what a view should show of @shape beyond its totals. NULL if there is no room. */
-struct sk_shape *sk_shapes_preview(struct sk_shapes *shapes, struct sk_shape *shape)
+struct ske_shape *ske_shapes_preview(struct ske_shapes *shapes, struct ske_shape *shape)
 {
 	if (shape->preview || shapes->nr_previews == shapes->size / SHAPES_PER_PREVIEW)
 		return shape->preview;
@@ -245,9 +245,9 @@ struct sk_shape *sk_shapes_preview(struct sk_shapes *shapes, struct sk_shape *sh
 }
 
 /* Add each shape's totals to its preview. */
-void sk_shapes_complete_previews(struct sk_shapes *shapes)
+void ske_shapes_complete_previews(struct ske_shapes *shapes)
 {
-	u64 uncounted[SK_COUNTERS] = {};
+	u64 uncounted[SKE_COUNTERS] = {};
 	u32 i;
 
 	for (i = 0; shapes->nr_previews && i < shapes->size; i++) {
@@ -258,10 +258,10 @@ void sk_shapes_complete_previews(struct sk_shapes *shapes)
 	}
 }
 
-static void move_shape(struct sk_stitcher *into, u64 key, struct sk_shape *from)
+static void move_shape(struct ske_stitcher *into, u64 key, struct ske_shape *from)
 {
-	long i = sk_table_find(into->shapes.keys, sk_table_set(key, into->shapes.size), key);
-	struct sk_shape *shape = i >= 0 ? &into->shapes.shapes[i] : claim(into, key);
+	long i = ske_table_find(into->shapes.keys, ske_table_set(key, into->shapes.size), key);
+	struct ske_shape *shape = i >= 0 ? &into->shapes.shapes[i] : claim(into, key);
 
 	if (i < 0)
 		copy_identity(shape, from);
@@ -271,27 +271,27 @@ static void move_shape(struct sk_stitcher *into, u64 key, struct sk_shape *from)
 }
 
 /* Add one stitcher's totals to another's. Its exemplars stay where they are. */
-void sk_shapes_move(struct sk_stitcher *into, struct sk_stitcher *from)
+void ske_shapes_move(struct ske_stitcher *into, struct ske_stitcher *from)
 {
-	struct sk_shapes *shapes = &from->shapes;
+	struct ske_shapes *shapes = &from->shapes;
 	u32 i;
 
 	for (i = 0; i < shapes->size; i++) {
-		if (shapes->keys[i] && !sk_shape_is_empty(&shapes->shapes[i]))
+		if (shapes->keys[i] && !ske_shape_is_empty(&shapes->shapes[i]))
 			move_shape(into, shapes->keys[i], &shapes->shapes[i]);
-		sk_give_way(i);
+		ske_give_way(i);
 	}
 	add_totals(&into->shapes.shapes[into->shapes.size], &shapes->shapes[i], into->counters);
 	clear_totals(&shapes->shapes[i]);
 }
 
-bool sk_shape_is_empty(const struct sk_shape *shape)
+bool ske_shape_is_empty(const struct ske_shape *shape)
 {
 	u32 i;
 
-	for (i = 0; i < SK_VECTOR_SIZE; i++)
+	for (i = 0; i < SKE_VECTOR_SIZE; i++)
 		if (shape->parts[0].vector[i])
 			return false;
 	return !shape->latency.count && !shape->partial && !shape->open &&
-	       !sk_shape_run_ns(shape, false);
+	       !ske_shape_run_ns(shape, false);
 }

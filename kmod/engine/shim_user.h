@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The kernel's vocabulary, for the engine in user space. */
-#ifndef SK_ENGINE_SHIM_USER_H
-#define SK_ENGINE_SHIM_USER_H
+#ifndef SKE_ENGINE_SHIM_USER_H
+#define SKE_ENGINE_SHIM_USER_H
 
 #include <errno.h>
 #include <linux/futex.h>
@@ -33,29 +33,29 @@
 #define max(a, b)		((a) > (b) ? (a) : (b))
 #endif
 #define noinline		__attribute__((__noinline__))
-#define sk_hot
+#define ske_hot
 #define fls64(x)		(64 - __builtin_clzll(x))
 #define div64_u64(a, b)		((a) / (b))
-#define sk_sort			qsort
+#define ske_sort		qsort
 #define swap(a, b)		({ __typeof__(a) was__ = (a); (a) = (b); (b) = was__; })
 #define cond_resched()		((void)0)
 
 #define READ_ONCE(x)		__atomic_load_n(&(x), __ATOMIC_RELAXED)
 #define WRITE_ONCE(x, v)	__atomic_store_n(&(x), v, __ATOMIC_RELAXED)
-#define sk_load_acquire(p)	__atomic_load_n(p, __ATOMIC_ACQUIRE)
-#define sk_store_release(p, v)	__atomic_store_n(p, v, __ATOMIC_RELEASE)
+#define ske_load_acquire(p)	__atomic_load_n(p, __ATOMIC_ACQUIRE)
+#define ske_store_release(p, v)	__atomic_store_n(p, v, __ATOMIC_RELEASE)
 #define cmpxchg(p, old, new)	__sync_val_compare_and_swap(p, old, new)
 
-#define sk_spinlock		int
-#define sk_spin_init(l)		(*(l) = 0)
-#define sk_spin_trylock(l)	(!__atomic_exchange_n(l, 1, __ATOMIC_ACQUIRE))
-#define sk_spin_unlock(l)	__atomic_store_n(l, 0, __ATOMIC_RELEASE)
-#define sk_task_lock(l)		sk_spin_lock(l)
-#define sk_task_unlock(l)	sk_spin_unlock(l)
+#define ske_spinlock		int
+#define ske_spin_init(l)	(*(l) = 0)
+#define ske_spin_trylock(l)	(!__atomic_exchange_n(l, 1, __ATOMIC_ACQUIRE))
+#define ske_spin_unlock(l)	__atomic_store_n(l, 0, __ATOMIC_RELEASE)
+#define ske_task_lock(l)	ske_spin_lock(l)
+#define ske_task_unlock(l)	ske_spin_unlock(l)
 
-static inline void sk_spin_lock(int *lock)
+static inline void ske_spin_lock(int *lock)
 {
-	while (!sk_spin_trylock(lock))
+	while (!ske_spin_trylock(lock))
 		;
 }
 

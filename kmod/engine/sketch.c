@@ -23,7 +23,7 @@ static __always_inline unsigned long find_stage(const struct sketch_sketch *sket
 
 /* Put the stages in the order reached, name their callers, and renumber the members. */
 static noinline void order_stages(struct sketch_sketch *sketch, struct arrival *arrivals,
-				  struct sk_member *member)
+				  struct ske_member *member)
 {
 	struct sketch_stage *stages = sketch->stages;
 	unsigned long count = sketch->nr_stages, i, j;
@@ -44,7 +44,7 @@ static noinline void order_stages(struct sketch_sketch *sketch, struct arrival *
 		stages[i].caller = j < i ? j : 0;
 	}
 	for (; member; member = member->next)
-		if (sk_member_is_slice(member))
+		if (ske_member_is_slice(member))
 			member->stage = find_stage(sketch, count - 1, member->slice->tier);
 }
 
@@ -55,17 +55,17 @@ static __always_inline u64 taken_ns(const struct sketch_slice *slice)
 
 static __always_inline u64 stage_term(u16 tier, u16 caller)
 {
-	u64 term = sk_stir((u32)tier << 16 | caller);
+	u64 term = ske_stir((u32)tier << 16 | caller);
 
 	/* A product alone is linear, and such terms would cancel in the sum. */
-	return sk_stir(term ^ term >> 29);
+	return ske_stir(term ^ term >> 29);
 }
 
 /* The key is a sum, so the order of parallel stages does not split a shape. */
 static __always_inline u64 shape_key(const struct sketch_sketch *sketch)
 {
 	const struct sketch_stage *stages = sketch->stages;
-	u64 key = sk_stir(stages[0].tier);
+	u64 key = ske_stir(stages[0].tier);
 	unsigned long i;
 
 	for (i = 1; i < sketch->nr_stages; i++)
@@ -83,35 +83,35 @@ static __always_inline u64 has_work_from(const struct sketch_slice *visit)
 /* True latency in the commonest case: one slice outside the root's tier. See latency.c. */
 static __always_inline u64 time_away(const struct sketch_slice *visit, u64 start, u64 end)
 {
-	return sk_elapsed(max(has_work_from(visit), start), min(visit->until_ns, end));
+	return ske_elapsed(max(has_work_from(visit), start), min(visit->until_ns, end));
 }
 
-static __always_inline u64 describe(struct sk_stitcher *s, const struct sk_pending *p, u16 flags,
+static __always_inline u64 describe(struct ske_stitcher *s, const struct ske_pending *p, u16 flags,
 				    u64 now, struct sketch_sketch *sketch)
 {
 	const struct sketch_slice *root = p->root->slice;
 	u16 ending = p->flags & SKETCH_SLICE_ANSWER;
-	struct arrival arrivals[SKETCH_MAX_TIERS] sk_unzeroed;
+	struct arrival arrivals[SKETCH_MAX_TIERS] ske_unzeroed;
 	const struct sketch_slice *visit = NULL;
 	/* Other than 1 whenever the short way does not apply. */
 	unsigned long visits = flags & SKETCH_UNFINISHED ? 2 : 0;
 	unsigned long count = 1, stage;
 	u64 end = root->sent_ns, key;
-	struct sk_member *member;
+	struct ske_member *member;
 	bool overflow = false;
 
 	sketch->stages[0] = (struct sketch_stage){ .tier = root->tier };
 	for (member = p->members; member; member = member->next) {
 		const struct sketch_slice *slice = member->slice;
 
-		if (unlikely(!sk_member_is_slice(member)))
+		if (unlikely(!ske_member_is_slice(member)))
 			continue;
 		/* An answer ends the sketch. Without one, the last slice to pass on does. */
 		if ((slice->header.flags & ending) == ending)
 			end = max(end, slice->until_ns);
 		member->stage = 0;
 		if (slice->tier == root->tier) {
-			sketch->stages[0].calls += sk_slice_calls(slice);
+			sketch->stages[0].calls += ske_slice_calls(slice);
 			visits += slice->asked_ns && slice->asked_tier != slice->tier ? 2 : 0;
 			continue;
 		}
@@ -127,7 +127,7 @@ static __always_inline u64 describe(struct sk_stitcher *s, const struct sk_pendi
 			arrivals[count++] = (struct arrival){ .ns = ~0ULL };
 		}
 		member->stage = stage;
-		sketch->stages[stage].calls += sk_slice_calls(slice);
+		sketch->stages[stage].calls += ske_slice_calls(slice);
 		/* A further piece reaches a tier only if its thread has changed its name. */
 		if (!(slice->header.flags & SKETCH_SLICE_REPLY) && slice->from_tier != slice->tier &&
 		    taken_ns(slice) < arrivals[stage].ns)
@@ -137,7 +137,7 @@ static __always_inline u64 describe(struct sk_stitcher *s, const struct sk_pendi
 	if (count > 2)
 		order_stages(sketch, arrivals, p->members);
 	if (unlikely(overflow) && !(flags & SKETCH_EXEMPLAR))
-		s->counters[SK_FOLDED_STAGES]++;
+		s->counters[SKE_FOLDED_STAGES]++;
 	if (unlikely(flags & SKETCH_UNFINISHED))
 		end = max(end, now);
 
@@ -147,7 +147,7 @@ static __always_inline u64 describe(struct sk_stitcher *s, const struct sk_pendi
 	sketch->id = p->id;
 	sketch->start_ns = root->sent_ns;
 	sketch->latency_ns = end - root->sent_ns;
-	sketch->shape = sk_shape_id(key);
+	sketch->shape = ske_shape_id(key);
 	sketch->nr_members = p->nr_members;
 	if (unlikely(flags & SKETCH_UNCERTAIN))
 		return key;
@@ -157,57 +157,57 @@ static __always_inline u64 describe(struct sk_stitcher *s, const struct sk_pendi
 		sketch->stages[1].true_ns = time_away(visit, root->sent_ns, end);
 		sketch->stages[0].true_ns = sketch->latency_ns - sketch->stages[1].true_ns;
 	} else {
-		sk_true_latency(s, p->members, sketch);
+		ske_true_latency(s, p->members, sketch);
 	}
 	return key;
 }
 
 /* Fill in @sketch but for its size and its unused stages. Returns its shape's key. */
-u64 sk_sketch_describe(struct sk_stitcher *s, const struct sk_pending *p, u16 flags, u64 now,
-		       struct sketch_sketch *sketch)
+u64 ske_sketch_describe(struct ske_stitcher *s, const struct ske_pending *p, u16 flags, u64 now,
+			struct sketch_sketch *sketch)
 {
 	return describe(s, p, flags, now, sketch);
 }
 
-sk_hot struct sk_shape *sk_shape_of(struct sk_stitcher *s, u64 key,
-				    const struct sketch_sketch *sketch)
+ske_hot struct ske_shape *ske_shape_of(struct ske_stitcher *s, u64 key,
+				       const struct sketch_sketch *sketch)
 {
-	long i = sk_table_find(s->shapes.keys, sk_table_set(key, s->shapes.size), key);
+	long i = ske_table_find(s->shapes.keys, ske_table_set(key, s->shapes.size), key);
 
-	return likely(i >= 0) ? &s->shapes.shapes[i] : sk_shapes_insert(s, key, sketch);
+	return likely(i >= 0) ? &s->shapes.shapes[i] : ske_shapes_insert(s, key, sketch);
 }
 
 /* Work outside any sketch, or whose sketch has no root or was finished without it. */
-void sk_background_add(struct sk_stitcher *s, const struct sketch_slice *slice)
+void ske_background_add(struct ske_stitcher *s, const struct sketch_slice *slice)
 {
-	u64 key = sk_stir(BACKGROUND_KEY | slice->tier) | 1;
+	u64 key = ske_stir(BACKGROUND_KEY | slice->tier) | 1;
 	struct sketch_sketch sketch;
 
 	sketch.header = (struct sketch_header){ SKETCH_REC_SKETCH, SKETCH_BACKGROUND, 0 };
 	sketch.nr_stages = 1;
 	sketch.stages[0] = (struct sketch_stage){ .tier = slice->tier };
-	sk_part_add(sk_shape_of(s, key, &sketch)->parts, slice, s->counters);
+	ske_part_add(ske_shape_of(s, key, &sketch)->parts, slice, s->counters);
 	if (s->sink) {
-		struct sk_member member;
+		struct ske_member member;
 
 		member.next = NULL;
 		member.slice = slice;
 		sketch.id = 0;
 		sketch.start_ns = slice->start_ns;
-		sketch.latency_ns = sk_elapsed(slice->start_ns, slice->end_ns);
-		sketch.shape = sk_shape_id(key);
+		sketch.latency_ns = ske_elapsed(slice->start_ns, slice->end_ns);
+		sketch.shape = ske_shape_id(key);
 		sketch.nr_members = 1;
 		s->sink->sketch(s->sink->data, &sketch, &member);
 	}
 }
 
 /* Is it no piece of work that anybody waited for? */
-sk_hot bool sk_sketch_is_background(const struct sk_pending *p, u16 flags)
+ske_hot bool ske_sketch_is_background(const struct ske_pending *p, u16 flags)
 {
-	if (unlikely(!p->root || (p->marks & SK_MARK_HANDSHAKE)))
+	if (unlikely(!p->root || (p->marks & SKE_MARK_HANDSHAKE)))
 		return true;
 	/* An answer through a pipe may be from another process. */
-	if (unlikely(p->marks & SK_MARK_HOUSEKEEPING))
+	if (unlikely(p->marks & SKE_MARK_HOUSEKEEPING))
 		return !(p->flags & SKETCH_SLICE_REQUEST) &&
 		       (p->root->slice->kind != SKETCH_KIND_PIPE ||
 			!(p->flags & SKETCH_SLICE_ANSWER));
@@ -216,64 +216,64 @@ sk_hot bool sk_sketch_is_background(const struct sk_pending *p, u16 flags)
 	       (p->flags & ~SKETCH_SLICE_DUE) == SKETCH_SLICE_ROOT;
 }
 
-static noinline void finish_in_background(struct sk_stitcher *s, const struct sk_pending *p)
+static noinline void finish_in_background(struct ske_stitcher *s, const struct ske_pending *p)
 {
-	const struct sk_member *member;
+	const struct ske_member *member;
 	bool any = false;
 
 	for (member = p->members; member; member = member->next) {
-		if (sk_member_is_slice(member)) {
-			sk_background_add(s, member->slice);
+		if (ske_member_is_slice(member)) {
+			ske_background_add(s, member->slice);
 			any = true;
 		}
 	}
-	if (p->marks & SK_MARK_HANDSHAKE)
-		s->counters[SK_HANDSHAKES] += any;
-	else if (p->marks & SK_MARK_HOUSEKEEPING)
-		s->counters[SK_HOUSEKEEPING] += any;
+	if (p->marks & SKE_MARK_HANDSHAKE)
+		s->counters[SKE_HANDSHAKES] += any;
+	else if (p->marks & SKE_MARK_HOUSEKEEPING)
+		s->counters[SKE_HOUSEKEEPING] += any;
 	else if (!p->root)
-		s->counters[SK_PARTIAL] += any;
-	sk_members_free(&s->free_members, p->members);
+		s->counters[SKE_PARTIAL] += any;
+	ske_members_free(&s->free_members, p->members);
 }
 
 /* Put the members in their last form, and describe them. Returns the shape's key. */
-sk_hot u64 sk_sketch_prepare(struct sk_stitcher *s, struct sk_pending *p, u16 flags,
-			     struct sketch_sketch *sketch)
+ske_hot u64 ske_sketch_prepare(struct ske_stitcher *s, struct ske_pending *p, u16 flags,
+			       struct sketch_sketch *sketch)
 {
 	const u16 answered_request = SKETCH_SLICE_DUE | SKETCH_SLICE_ANSWER;
 
 	if (unlikely((p->flags & (SKETCH_SLICE_CAPPED | SKETCH_SLICE_ANSWER)) ==
 		     SKETCH_SLICE_CAPPED))
 		flags |= SKETCH_PARTIAL;
-	if (unlikely(p->marks & SK_MARK_MULTIPLEXED) && !(flags & SKETCH_UNFINISHED))
+	if (unlikely(p->marks & SKE_MARK_MULTIPLEXED) && !(flags & SKETCH_UNFINISHED))
 		flags |= SKETCH_PARTIAL;
-	if (unlikely((p->marks & SK_MARK_UNCERTAIN) || (p->flags & SKETCH_SLICE_GUESSED)) ||
+	if (unlikely((p->marks & SKE_MARK_UNCERTAIN) || (p->flags & SKETCH_SLICE_GUESSED)) ||
 	    (unlikely(p->flags & SKETCH_SLICE_UNDECIDED) && !(flags & SKETCH_UNFINISHED)))
 		flags |= SKETCH_UNCERTAIN;
 	if (unlikely(p->flags & SKETCH_SLICE_FOLDED))
-		sk_fold_complete(s, p);
+		ske_fold_complete(s, p);
 	if ((p->flags & answered_request) == answered_request && !(flags & SKETCH_NO_SAMPLE))
-		sk_prune(s, p);
+		ske_prune(s, p);
 	return describe(s, p, flags, s->now, sketch);
 }
 
-sk_hot void sk_shape_add(struct sk_shape *shape, const struct sketch_sketch *sketch,
-			 const struct sk_member *member, u64 *counters)
+ske_hot void ske_shape_add(struct ske_shape *shape, const struct sketch_sketch *sketch,
+			   const struct ske_member *member, u64 *counters)
 {
 	unsigned long i;
 
 	for (; member; member = member->next)
-		if (likely(sk_member_is_slice(member)))
-			sk_part_add(sk_shape_part(shape, member->stage,
-						  sketch->stages[member->stage].tier),
-				    member->slice, counters);
+		if (likely(ske_member_is_slice(member)))
+			ske_part_add(ske_shape_part(shape, member->stage,
+						    sketch->stages[member->stage].tier),
+				     member->slice, counters);
 	if (unlikely(sketch->header.flags & SKETCH_NO_SAMPLE)) {
 		shape->partial++;
-		counters[SK_PARTIAL]++;
+		counters[SKE_PARTIAL]++;
 		return;
 	}
 	for (i = 0; i < sketch->nr_stages; i++) {
-		struct sk_part *part = sk_shape_part(shape, i, sketch->stages[i].tier);
+		struct ske_part *part = ske_shape_part(shape, i, sketch->stages[i].tier);
 
 		part->true_ns += sketch->stages[i].true_ns;
 		part->calls += sketch->stages[i].calls;
@@ -282,39 +282,39 @@ sk_hot void sk_shape_add(struct sk_shape *shape, const struct sketch_sketch *ske
 		shape->uncertain++;
 		shape->unknown_ns += sketch->latency_ns;
 	}
-	sk_histogram_add(&shape->latency, sketch->latency_ns);
-	counters[SK_SKETCHES]++;
+	ske_histogram_add(&shape->latency, sketch->latency_ns);
+	counters[SKE_SKETCHES]++;
 }
 
 /* Add the sketch to its shape, and dispose of its members. */
-void sk_sketch_finish(struct sk_stitcher *s, struct sk_pending *p, u16 flags)
+void ske_sketch_finish(struct ske_stitcher *s, struct ske_pending *p, u16 flags)
 {
-	bool stands = unlikely(p->marks & SK_MARK_PROVISIONAL) &&
+	bool stands = unlikely(p->marks & SKE_MARK_PROVISIONAL) &&
 		      p->nr_members == p->published_members && !(flags & SKETCH_UNFINISHED) &&
-		      !sk_sketch_is_background(p, flags);
-	struct sketch_sketch sketch sk_unzeroed;
-	struct sk_shape *shape;
+		      !ske_sketch_is_background(p, flags);
+	struct sketch_sketch sketch ske_unzeroed;
+	struct ske_shape *shape;
 	bool kept = false;
 
 	if (unlikely(p->marks)) {
-		sk_pending_conclude(s, p, stands);
-		s->counters[SK_MULTIPLEXED] += !!(p->marks & SK_MARK_MULTIPLEXED);
+		ske_pending_conclude(s, p, stands);
+		s->counters[SKE_MULTIPLEXED] += !!(p->marks & SKE_MARK_MULTIPLEXED);
 	}
-	if (sk_sketch_is_background(p, flags)) {
+	if (ske_sketch_is_background(p, flags)) {
 		finish_in_background(s, p);
 		return;
 	}
-	shape = sk_shape_of(s, sk_sketch_prepare(s, p, flags, &sketch), &sketch);
-	sk_shape_add(shape, &sketch, p->members, s->counters);
+	shape = ske_shape_of(s, ske_sketch_prepare(s, p, flags, &sketch), &sketch);
+	ske_shape_add(shape, &sketch, p->members, s->counters);
 	if (unlikely(s->sink) && !stands)
 		s->sink->sketch(s->sink->data, &sketch, p->members);
 	if (unlikely(flags & SKETCH_UNFINISHED))
-		kept = sk_exemplar_keep_stuck(s, &sketch, p->members);
+		kept = ske_exemplar_keep_stuck(s, &sketch, p->members);
 	else if (unlikely(sketch.latency_ns >= shape->threshold_ns) &&
 		 !(sketch.header.flags & SKETCH_NO_SAMPLE))
-		kept = sk_exemplar_keep(s, shape, &sketch, p->members);
+		kept = ske_exemplar_keep(s, shape, &sketch, p->members);
 	if (!kept)
-		sk_members_free(&s->free_members, p->members);
+		ske_members_free(&s->free_members, p->members);
 }
 
 /* Is @inner's tier never busy for this sketch but while it is so for @outer? */
@@ -339,12 +339,12 @@ static noinline const struct sketch_slice *wider(const struct sketch_slice *a,
  * The short way for the commonest whole sketch of a busy machine: an answered call to one other
  * tier, of a known shape and no exemplar. Returns false, having changed nothing, for any other.
  */
-sk_hot bool sk_sketch_finish_call(struct sk_stitcher *s, const struct sk_pending *p)
+ske_hot bool ske_sketch_finish_call(struct ske_stitcher *s, const struct ske_pending *p)
 {
 	const struct sketch_slice *root = p->root->slice, *visit = NULL, *slice;
 	u64 end = root->sent_ns, latency, away, key;
-	struct sk_member *member = p->members, *last;
-	struct sk_shape *shape;
+	struct ske_member *member = p->members, *last;
+	struct ske_shape *shape;
 	u16 home = root->tier;
 	long i;
 
@@ -354,7 +354,7 @@ sk_hot bool sk_sketch_finish_call(struct sk_stitcher *s, const struct sk_pending
 		return false;
 	do {
 		slice = member->slice;
-		if (unlikely(!sk_member_is_slice(member)))
+		if (unlikely(!ske_member_is_slice(member)))
 			return false;
 		if (slice->header.flags & SKETCH_SLICE_ANSWER)
 			end = max(end, slice->until_ns);
@@ -370,8 +370,8 @@ sk_hot bool sk_sketch_finish_call(struct sk_stitcher *s, const struct sk_pending
 	} while (member);
 	if (!visit)
 		return false;
-	key = (sk_stir(home) + stage_term(visit->tier, home)) | 1;
-	i = sk_table_find(s->shapes.keys, sk_table_set(key, s->shapes.size), key);
+	key = (ske_stir(home) + stage_term(visit->tier, home)) | 1;
+	i = ske_table_find(s->shapes.keys, ske_table_set(key, s->shapes.size), key);
 	latency = end - root->sent_ns;
 	if (unlikely(i < 0 || latency >= s->shapes.shapes[i].threshold_ns))
 		return false;
@@ -381,15 +381,15 @@ sk_hot bool sk_sketch_finish_call(struct sk_stitcher *s, const struct sk_pending
 	shape->parts[0].true_ns += latency - away;
 	shape->parts[1].true_ns += away;
 	shape->parts[1].calls += !!(p->flags & SKETCH_SLICE_REQUEST);
-	sk_histogram_add(&shape->latency, latency);
-	s->counters[SK_SKETCHES]++;
+	ske_histogram_add(&shape->latency, latency);
+	s->counters[SKE_SKETCHES]++;
 	member = p->members;
 	do {
 		slice = member->slice;
 		if (slice->tier == home)
-			sk_part_add(&shape->parts[0], slice, s->counters);
+			ske_part_add(&shape->parts[0], slice, s->counters);
 		else
-			sk_part_add(&shape->parts[1], slice, s->counters);
+			ske_part_add(&shape->parts[1], slice, s->counters);
 		last = member;
 		member = member->next;
 	} while (member);

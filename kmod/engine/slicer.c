@@ -3,37 +3,37 @@
 #include "service.h"
 #include "slicer.h"
 
-static __always_inline void write_slice(struct sk_cpu *cpu, struct sk_ring *ring,
+static __always_inline void write_slice(struct ske_cpu *cpu, struct ske_ring *ring,
 					const struct sketch_slice *slice)
 {
 	struct sketch_slice *record;
 	unsigned long size;
 
-	cpu->counters[SK_SLICES]++;
+	cpu->counters[SKE_SLICES]++;
 	/* Asking for the most spares the probe from keeping the size across a call. */
-	if (!sk_cpu_has_room(cpu, ring, sizeof(*slice))) {
-		cpu->counters[SK_LOST_RING]++;
+	if (!ske_cpu_has_room(cpu, ring, sizeof(*slice))) {
+		cpu->counters[SKE_LOST_RING]++;
 		return;
 	}
-	size = sk_slice_size(slice);
-	record = sk_ring_at(ring, ring->head);
-	sk_copy_slice(record, slice, size);
+	size = ske_slice_size(slice);
+	record = ske_ring_at(ring, ring->head);
+	ske_copy_slice(record, slice, size);
 	record->header.size = size;
-	sk_ring_commit(ring, size);
+	ske_ring_commit(ring, size);
 }
 
 /* Write a finished slice that no thread of ours ran. */
-void sk_slice_emit(struct sk_cpu *cpu, const struct sketch_slice *slice)
+void ske_slice_emit(struct ske_cpu *cpu, const struct sketch_slice *slice)
 {
-	write_slice(cpu, sk_cpu_ring(cpu, slice->sketch), slice);
+	write_slice(cpu, ske_cpu_ring(cpu, slice->sketch), slice);
 }
 
-static __always_inline void close_slice(struct sk_cpu *cpu, struct sk_thread *t, u64 end)
+static __always_inline void close_slice(struct ske_cpu *cpu, struct ske_thread *t, u64 end)
 {
 	struct sketch_slice *slice = &t->slice;
 
 	if (unlikely(t->muted)) {
-		sk_cpu_release(cpu, slice->sketch, slice->balance, slice->holds);
+		ske_cpu_release(cpu, slice->sketch, slice->balance, slice->holds);
 		return;
 	}
 	if (unlikely(!slice->sketch) && !slice->nr_events && !slice->time_ns[SKETCH_TIME_RUN])
@@ -42,11 +42,11 @@ static __always_inline void close_slice(struct sk_cpu *cpu, struct sk_thread *t,
 	slice->end_ns = end;
 	if (!slice->until_ns)
 		slice->until_ns = end;
-	write_slice(cpu, sk_cpu_ring(cpu, slice->sketch), slice);
+	write_slice(cpu, ske_cpu_ring(cpu, slice->sketch), slice);
 }
 
 /* The caller sets where the slice came from: parent, from_tier, balance and sent_ns. */
-static __always_inline void open_slice(struct sk_cpu *cpu, struct sk_thread *t, u64 sketch,
+static __always_inline void open_slice(struct ske_cpu *cpu, struct ske_thread *t, u64 sketch,
 				       u16 flags, u64 start)
 {
 	struct sketch_slice *slice = &t->slice;
@@ -54,7 +54,7 @@ static __always_inline void open_slice(struct sk_cpu *cpu, struct sk_thread *t, 
 
 	slice->header.flags = flags;
 	slice->sketch = sketch;
-	slice->id = sk_cpu_new_slice(cpu);
+	slice->id = ske_cpu_new_slice(cpu);
 	slice->holds = 0;
 	slice->start_ns = start;
 	slice->until_ns = 0;
@@ -68,7 +68,7 @@ static __always_inline void open_slice(struct sk_cpu *cpu, struct sk_thread *t, 
 	t->ctx.slice = slice->id;
 }
 
-static __always_inline void open_parentless(struct sk_cpu *cpu, struct sk_thread *t, u64 sketch,
+static __always_inline void open_parentless(struct ske_cpu *cpu, struct ske_thread *t, u64 sketch,
 					    u16 flags, u64 start)
 {
 	open_slice(cpu, t, sketch, flags, start);
@@ -78,10 +78,10 @@ static __always_inline void open_parentless(struct sk_cpu *cpu, struct sk_thread
 	t->slice.sent_ns = start;
 	t->ctx.depth = 0;
 	t->ctx.flags = 0;
-	sk_activity_step(&t->activity, SK_ENDS);
+	ske_activity_step(&t->activity, SKE_ENDS);
 }
 
-static void open_background(struct sk_cpu *cpu, struct sk_thread *t, u64 start)
+static void open_background(struct ske_cpu *cpu, struct ske_thread *t, u64 start)
 {
 	open_parentless(cpu, t, 0, 0, start);
 	t->ctx.root = 0;
@@ -90,7 +90,7 @@ static void open_background(struct sk_cpu *cpu, struct sk_thread *t, u64 start)
 }
 
 /* @t is zeroed, but for its tid, tgid, tier and whether it is muted. */
-void sk_thread_init(struct sk_cpu *cpu, struct sk_thread *t, enum sk_run_state state, u64 now)
+void ske_thread_init(struct ske_cpu *cpu, struct ske_thread *t, enum ske_run_state state, u64 now)
 {
 	t->state = state;
 	t->cpu = cpu->id;
@@ -103,27 +103,27 @@ void sk_thread_init(struct sk_cpu *cpu, struct sk_thread *t, enum sk_run_state s
 }
 
 /* Does the thread serve a request that is still unanswered? */
-bool sk_thread_owes(struct sk_cpu *cpu, const struct sk_thread *t)
+bool ske_thread_owes(struct ske_cpu *cpu, const struct ske_thread *t)
 {
-	return sk_context_is_owed(cpu->objects, &t->ctx);
+	return ske_context_is_owed(cpu->objects, &t->ctx);
 }
 
 /* Close the slice at @end, and go on outside any sketch. */
-void sk_slice_leave(struct sk_cpu *cpu, struct sk_thread *t, u64 end, u64 next_start)
+void ske_slice_leave(struct ske_cpu *cpu, struct ske_thread *t, u64 end, u64 next_start)
 {
 	close_slice(cpu, t, end);
 	open_background(cpu, t, next_start);
 }
 
 /* Write out what the slice has so far, and go on in a further piece of it. */
-void sk_slice_continue(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
+void ske_slice_continue(struct ske_cpu *cpu, struct ske_thread *t, u64 now)
 {
 	struct sketch_slice *slice = &t->slice;
 	u8 run_time = t->run_time;
 	u32 piece = slice->id;
 
 	if (!slice->sketch) {
-		sk_slice_leave(cpu, t, now, now);
+		ske_slice_leave(cpu, t, now, now);
 		return;
 	}
 	slice->balance += piece;
@@ -134,42 +134,42 @@ void sk_slice_continue(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
 	slice->balance = -piece;
 	slice->sent_ns = now;
 	t->run_time = run_time;
-	if (t->activity.state != SK_IDLE && t->activity.state != SK_SERVING)
+	if (t->activity.state != SKE_IDLE && t->activity.state != SKE_SERVING)
 		slice->until_ns = now;
 }
 
 /* Flush a slice that has been open for long, or that a view wants to show. */
-void sk_slice_cut(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
+void ske_slice_cut(struct ske_cpu *cpu, struct ske_thread *t, u64 now)
 {
-	u64 cap = t->ctx.flags & SK_CTX_LOOSE ? SK_FLUSH_NS : cpu->max_age_ns;
+	u64 cap = t->ctx.flags & SKE_CTX_LOOSE ? SKE_FLUSH_NS : cpu->max_age_ns;
 
-	if (!sk_activity_is_at_work(&t->activity)) {
+	if (!ske_activity_is_at_work(&t->activity)) {
 		/* Its part is over, unless it is still sending, or has yet to get the CPU back. */
-		if (t->op.object || t->state == SK_QUEUED)
-			sk_slice_continue(cpu, t, now);
+		if (t->op.object || t->state == SKE_QUEUED)
+			ske_slice_continue(cpu, t, now);
 		else
-			sk_slice_leave(cpu, t, now, now);
-	} else if (sk_elapsed(t->joined_ns, now) < cap ||
-		   sk_context_has_state(cpu->objects, &t->ctx, SK_CALL_OWED | SK_CALL_DUE)) {
-		sk_slice_continue(cpu, t, now);
+			ske_slice_leave(cpu, t, now, now);
+	} else if (ske_elapsed(t->joined_ns, now) < cap ||
+		   ske_context_has_state(cpu->objects, &t->ctx, SKE_CALL_OWED | SKE_CALL_DUE)) {
+		ske_slice_continue(cpu, t, now);
 	} else {
-		cpu->counters[SK_CAPPED_AGE]++;
+		cpu->counters[SKE_CAPPED_AGE]++;
 		t->slice.header.flags |= SKETCH_SLICE_CAPPED;
-		sk_slice_leave(cpu, t, now, now);
+		ske_slice_leave(cpu, t, now, now);
 	}
 }
 
 /* The hint is another event's, the count is at its limit, or the vector is full. */
-void sk_count_slow(struct sk_cpu *cpu, struct sk_thread *t, unsigned int event)
+void ske_count_slow(struct ske_cpu *cpu, struct ske_thread *t, unsigned int event)
 {
 	struct sketch_slice *slice = &t->slice;
 	u32 one = 1U << SKETCH_EVENT_BITS, i;
 
 	for (i = 0; i < slice->nr_events; i++)
-		if (SKETCH_EVENT_ID(slice->events[i]) == event && slice->events[i] < SK_COUNT_IS_FULL)
+		if (SKETCH_EVENT_ID(slice->events[i]) == event && slice->events[i] < SKE_COUNT_IS_FULL)
 			break;
 	if (i == SKETCH_MAX_EVENTS) {
-		sk_slice_continue(cpu, t, t->lead.since ? t->lead.since : t->charged_ns);
+		ske_slice_continue(cpu, t, t->lead.since ? t->lead.since : t->charged_ns);
 		i = 0;
 	}
 	if (i == slice->nr_events)
@@ -178,7 +178,7 @@ void sk_count_slow(struct sk_cpu *cpu, struct sk_thread *t, unsigned int event)
 	t->where[event % 64] = i;
 }
 
-static __always_inline void absorb_lead(struct sk_thread *t)
+static __always_inline void absorb_lead(struct ske_thread *t)
 {
 	t->slice.time_ns[SKETCH_TIME_RUN] += t->lead.run_ns;
 	t->slice.time_ns[SKETCH_TIME_QUEUED] += t->lead.queued_ns;
@@ -186,37 +186,37 @@ static __always_inline void absorb_lead(struct sk_thread *t)
 }
 
 /* A wait brought no new work: it was part of the job if @resume, else the job was over. */
-void sk_slice_settle(struct sk_cpu *cpu, struct sk_thread *t, bool resume)
+void ske_slice_settle(struct ske_cpu *cpu, struct ske_thread *t, bool resume)
 {
 	if (t->ctx.sketch && resume)
 		t->slice.time_ns[t->lead.timed_out ? SKETCH_TIME_SLEEP : SKETCH_TIME_PEER] +=
 			t->lead.blocked_ns;
 	else if (t->ctx.sketch)
-		sk_slice_leave(cpu, t, t->lead.since, t->lead.start_ns);
+		ske_slice_leave(cpu, t, t->lead.since, t->lead.start_ns);
 	absorb_lead(t);
 }
 
 /* The thread has no work in hand and sends a message. Any lead has been settled. */
-sk_hot void sk_slice_root(struct sk_cpu *cpu, struct sk_thread *t, u64 sketch,
-			  const struct sk_ref *ref, u64 now)
+ske_hot void ske_slice_root(struct ske_cpu *cpu, struct ske_thread *t, u64 sketch,
+			    const struct ske_ref *ref, u64 now)
 {
-	sk_slice_charge(t, now);
+	ske_slice_charge(t, now);
 	close_slice(cpu, t, now);
 	open_parentless(cpu, t, sketch, SKETCH_SLICE_ROOT, now);
 	t->ctx.root = t->tid;
 	t->slice.kind = ref->kind;
 	t->slice.object = ref->label;
-	sk_service_note_root(cpu, t, now);
+	ske_service_note_root(cpu, t, now);
 }
 
 /* Turn to other work. What followed a wait for it belongs to the new slice. */
-static __always_inline void turn_to(struct sk_cpu *cpu, struct sk_thread *t, u64 sketch,
-				    const struct sk_ref *ref, u64 now)
+static __always_inline void turn_to(struct ske_cpu *cpu, struct ske_thread *t, u64 sketch,
+				    const struct ske_ref *ref, u64 now)
 {
 	u64 end = t->lead.since, start = t->lead.start_ns;
 
 	if (!end) {
-		sk_slice_charge(t, now);
+		ske_slice_charge(t, now);
 		end = now;
 		start = now;
 	}
@@ -231,25 +231,25 @@ static __always_inline void turn_to(struct sk_cpu *cpu, struct sk_thread *t, u64
 	}
 }
 
-static __always_inline void inherit(struct sk_thread *t, const struct sk_context *ctx)
+static __always_inline void inherit(struct ske_thread *t, const struct ske_context *ctx)
 {
 	t->slice.parent = ctx->slice;
 	t->slice.from_tier = ctx->tier;
 	t->ctx.root = ctx->root;
 	t->ctx.origin = ctx->origin;
-	t->ctx.flags = ctx->flags & ~SK_CTX_TAKEN;
+	t->ctx.flags = ctx->flags & ~SKE_CTX_TAKEN;
 	t->ctx.depth = ctx->depth;
-	sk_activity_step(&t->activity, SK_TAKES);
+	ske_activity_step(&t->activity, SKE_TAKES);
 }
 
 /* The root has (more of) its answer. Whatever it does next delays nobody. */
-static __always_inline void answered(struct sk_thread *t, u64 now)
+static __always_inline void answered(struct ske_thread *t, u64 now)
 {
 	if (t->lead.since) {
 		t->slice.time_ns[SKETCH_TIME_PEER] += t->lead.blocked_ns;
 		absorb_lead(t);
 	}
-	sk_slice_charge(t, now);
+	ske_slice_charge(t, now);
 	if (unlikely(t->run_time != SKETCH_TIME_RUN)) {
 		t->slice.time_ns[SKETCH_TIME_RUN] += t->slice.time_ns[SKETCH_TIME_AFTER];
 		t->slice.time_ns[SKETCH_TIME_AFTER] = 0;
@@ -257,11 +257,11 @@ static __always_inline void answered(struct sk_thread *t, u64 now)
 	t->slice.header.flags |= SKETCH_SLICE_ANSWER;
 	t->slice.until_ns = now;
 	t->run_time = SKETCH_TIME_AFTER;
-	sk_activity_step(&t->activity, SK_ENDS);
+	ske_activity_step(&t->activity, SKE_ENDS);
 }
 
 /**
- * sk_slice_take - the thread has received a message
+ * ske_slice_take - the thread has received a message
  * @cpu: this CPU
  * @t: the running thread
  * @m: the message, which belongs to a sketch
@@ -269,14 +269,14 @@ static __always_inline void answered(struct sk_thread *t, u64 now)
  * @ref: what carried it
  * @now: the time
  */
-sk_hot void sk_slice_take(struct sk_cpu *cpu, struct sk_thread *t, const struct sk_message *m,
-			  u32 token, const struct sk_ref *ref, u64 now)
+ske_hot void ske_slice_take(struct ske_cpu *cpu, struct ske_thread *t, const struct ske_message *m,
+			    u32 token, const struct ske_ref *ref, u64 now)
 {
 	bool to_root = m->ctx.root == t->tid;
 	u64 sketch = m->ctx.sketch;
 
-	cpu->counters[SK_LINKS_SEEN] += !!token;
-	if (to_root && sketch == t->ctx.sketch && !sk_activity_has_work(&t->activity)) {
+	cpu->counters[SKE_LINKS_SEEN] += !!token;
+	if (to_root && sketch == t->ctx.sketch && !ske_activity_has_work(&t->activity)) {
 		t->slice.balance -= token;
 		answered(t, now);
 		return;
@@ -298,60 +298,60 @@ sk_hot void sk_slice_take(struct sk_cpu *cpu, struct sk_thread *t, const struct 
 }
 
 /* The thread has received a message from nobody that we saw. That starts @sketch. */
-void sk_slice_take_unlinked(struct sk_cpu *cpu, struct sk_thread *t, u64 sketch,
-			    const struct sk_ref *ref, u64 now)
+void ske_slice_take_unlinked(struct ske_cpu *cpu, struct ske_thread *t, u64 sketch,
+			     const struct ske_ref *ref, u64 now)
 {
-	struct sk_message m = { .ctx.sketch = sketch };
+	struct ske_message m = { .ctx.sketch = sketch };
 
-	sk_slice_take(cpu, t, &m, 0, ref, now);
+	ske_slice_take(cpu, t, &m, 0, ref, now);
 	t->slice.header.flags = SKETCH_SLICE_ROOT | SKETCH_SLICE_UNLINKED;
 	t->slice.sent_ns = t->slice.start_ns;
-	sk_service_note_root(cpu, t, now);
+	ske_service_note_root(cpu, t, now);
 }
 
 /*
  * It has the answer to something that it asked before tracing began, which is no work
  * to pass on.
  */
-void sk_slice_take_stray(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
+void ske_slice_take_stray(struct ske_cpu *cpu, struct ske_thread *t, u64 now)
 {
-	cpu->counters[SK_UNLINKED]++;
+	cpu->counters[SKE_UNLINKED]++;
 	if (t->lead.since)
-		sk_slice_settle(cpu, t, sk_thread_owes(cpu, t));
-	if (sk_thread_owes(cpu, t))
+		ske_slice_settle(cpu, t, ske_thread_owes(cpu, t));
+	if (ske_thread_owes(cpu, t))
 		return;
-	sk_slice_charge(t, now);
-	sk_slice_leave(cpu, t, now, now);
+	ske_slice_charge(t, now);
+	ske_slice_leave(cpu, t, now, now);
 }
 
 /*
  * Jobs are taken from a queue in user space unseen: on being woken for any of them, or straight
  * after the last. So a slice that began in such a way, and has passed nothing on, may be any job's.
  */
-static __always_inline bool is_unclaimed(const struct sk_thread *t)
+static __always_inline bool is_unclaimed(const struct ske_thread *t)
 {
 	const struct sketch_slice *slice = &t->slice;
 
 	if (slice->balance != -slice->parent || slice->holds)
 		return false;
-	return t->activity.state == SK_REPLIED ? slice->header.flags == SKETCH_SLICE_CONTINUED :
-	       sk_thread_mid_job(t) && !slice->header.flags && slice->kind == SKETCH_KIND_FUTEX;
+	return t->activity.state == SKE_REPLIED ? slice->header.flags == SKETCH_SLICE_CONTINUED :
+	       ske_thread_mid_job(t) && !slice->header.flags && slice->kind == SKETCH_KIND_FUTEX;
 }
 
 /* The thread sends on a connection that holds @ctx, so that is what it works for. */
-void sk_slice_enter(struct sk_cpu *cpu, struct sk_thread *t, const struct sk_context *ctx,
-		    const struct sk_ref *ref, u64 now)
+void ske_slice_enter(struct ske_cpu *cpu, struct ske_thread *t, const struct ske_context *ctx,
+		     const struct ske_ref *ref, u64 now)
 {
 	if (likely(t->ctx.sketch == ctx->sketch)) {
 		if (unlikely(t->lead.since))
-			sk_slice_settle(cpu, t, true);
+			ske_slice_settle(cpu, t, true);
 		return;
 	}
 	if (unlikely(is_unclaimed(t))) {
 		if (t->lead.since)
-			sk_slice_settle(cpu, t, true);
-		sk_cpu_release(cpu, t->ctx.sketch, t->slice.balance, 0);
-		cpu->counters[SK_LINKS_INFERRED]++;
+			ske_slice_settle(cpu, t, true);
+		ske_cpu_release(cpu, t->ctx.sketch, t->slice.balance, 0);
+		cpu->counters[SKE_LINKS_INFERRED]++;
 		t->slice.header.flags = SKETCH_SLICE_INFERRED;
 		t->slice.sketch = ctx->sketch;
 		t->ctx.sketch = ctx->sketch;

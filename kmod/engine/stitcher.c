@@ -9,125 +9,126 @@
 /* A verdict and a graft take a round each, and again for each tier that has deferred calls. */
 #define MAX_ROUNDS		32
 
-static u32 pool_size(const struct sk_stitcher_config *config)
+static u32 pool_size(const struct ske_stitcher_config *config)
 {
-	return config->pending * MEMBERS_PER_PENDING + SK_EXEMPLAR_MEMBERS;
+	return config->pending * MEMBERS_PER_PENDING + SKE_EXEMPLAR_MEMBERS;
 }
 
-struct sk_stitcher *sk_stitcher_create(const struct sk_stitcher_config *config)
+struct ske_stitcher *ske_stitcher_create(const struct ske_stitcher_config *config)
 {
-	struct sk_stitcher *s = sk_zalloc(1, sizeof(*s));
+	struct ske_stitcher *s = ske_zalloc(1, sizeof(*s));
 
 	if (!s)
 		return NULL;
 	s->config = *config;
 	s->bucket_mask = 2 * config->pending - 1;
-	s->buckets = sk_zalloc(s->bucket_mask + 1, sizeof(struct sk_pending *));
-	s->rings = sk_zalloc(config->nr_rings, sizeof(struct sk_ring *));
-	s->pending = sk_zalloc(config->pending, sizeof(*s->pending));
-	s->members = sk_zalloc(pool_size(config), sizeof(*s->members));
-	s->linker = sk_linker_create(s);
-	sk_spin_init(&s->inbox_lock);
-	sk_ring_set_memory(&s->inbox, sk_zalloc(1, INBOX_BYTES + SK_RING_SPARE), INBOX_BYTES);
+	s->buckets = ske_zalloc(s->bucket_mask + 1, sizeof(struct ske_pending *));
+	s->rings = ske_zalloc(config->nr_rings, sizeof(struct ske_ring *));
+	s->pending = ske_zalloc(config->pending, sizeof(*s->pending));
+	s->members = ske_zalloc(pool_size(config), sizeof(*s->members));
+	s->linker = ske_linker_create(s);
+	ske_spin_init(&s->inbox_lock);
+	ske_ring_set_memory(&s->inbox, ske_zalloc(1, INBOX_BYTES + SKE_RING_SPARE), INBOX_BYTES);
 	if (!s->buckets || !s->rings || !s->pending || !s->members || !s->linker ||
-	    !s->inbox.data || sk_edges_init(&s->edges, config->edges, config->tiers, s->counters) ||
-	    sk_shapes_init(&s->shapes, config->shapes)) {
-		sk_stitcher_destroy(s);
+	    !s->inbox.data ||
+	    ske_edges_init(&s->edges, config->edges, config->tiers, s->counters) ||
+	    ske_shapes_init(&s->shapes, config->shapes)) {
+		ske_stitcher_destroy(s);
 		return NULL;
 	}
-	sk_stitcher_reset(s);
+	ske_stitcher_reset(s);
 	return s;
 }
 
-void sk_stitcher_destroy(struct sk_stitcher *s)
+void ske_stitcher_destroy(struct ske_stitcher *s)
 {
 	if (!s)
 		return;
-	sk_shapes_destroy(&s->shapes);
-	sk_edges_destroy(&s->edges);
-	sk_zfree(s->inbox.data);
-	sk_linker_destroy(s->linker);
-	sk_zfree(s->members);
-	sk_zfree(s->pending);
-	sk_zfree(s->rings);
-	sk_zfree(s->buckets);
-	sk_zfree(s);
+	ske_shapes_destroy(&s->shapes);
+	ske_edges_destroy(&s->edges);
+	ske_zfree(s->inbox.data);
+	ske_linker_destroy(s->linker);
+	ske_zfree(s->members);
+	ske_zfree(s->pending);
+	ske_zfree(s->rings);
+	ske_zfree(s->buckets);
+	ske_zfree(s);
 }
 
 /* Forget all figures and unfinished sketches. Unread records stay in the rings. */
-void sk_stitcher_reset(struct sk_stitcher *s)
+void ske_stitcher_reset(struct ske_stitcher *s)
 {
 	u32 i;
 
 	memset(s->counters, 0, sizeof(s->counters));
-	memset(s->buckets, 0, (s->bucket_mask + 1) * sizeof(struct sk_pending *));
+	memset(s->buckets, 0, (s->bucket_mask + 1) * sizeof(struct ske_pending *));
 	memset(s->stuck, 0, sizeof(s->stuck));
-	sk_list_init(&s->touched);
-	sk_list_init(&s->open);
-	sk_list_init(&s->settled);
-	sk_list_init(&s->lingering);
-	sk_list_init(&s->blocked);
-	sk_linker_reset(s->linker);
+	ske_list_init(&s->touched);
+	ske_list_init(&s->open);
+	ske_list_init(&s->settled);
+	ske_list_init(&s->lingering);
+	ske_list_init(&s->blocked);
+	ske_linker_reset(s->linker);
 	s->shown_sketches = 0;
-	sk_edges_reset(&s->edges);
-	sk_shapes_reset(&s->shapes);
+	ske_edges_reset(&s->edges);
+	ske_shapes_reset(&s->shapes);
 	s->exemplar_members = 0;
 	s->free_pending = NULL;
 	for (i = 0; i < s->config.pending; i++) {
-		s->pending[i] = (struct sk_pending){ .next = s->free_pending };
+		s->pending[i] = (struct ske_pending){ .next = s->free_pending };
 		s->free_pending = &s->pending[i];
-		sk_give_way(i);
+		ske_give_way(i);
 	}
 	s->free_members = NULL;
 	for (i = 0; i < pool_size(&s->config); i++) {
 		s->members[i].next = s->free_members;
 		s->free_members = &s->members[i];
-		sk_give_way(i);
+		ske_give_way(i);
 	}
 }
 
 /* Add one stitcher's totals to another's. Its exemplars stay where they are. */
-void sk_stitcher_move(struct sk_stitcher *into, struct sk_stitcher *from)
+void ske_stitcher_move(struct ske_stitcher *into, struct ske_stitcher *from)
 {
-	sk_shapes_move(into, from);
-	sk_edges_move(&into->edges, &from->edges);
+	ske_shapes_move(into, from);
+	ske_edges_move(&into->edges, &from->edges);
 }
 
-static void count_exemplar(void *s, const struct sketch_sketch *sketch, const struct sk_member *members)
+static void count_exemplar(void *s, const struct sketch_sketch *sketch, const struct ske_member *members)
 {
-	((struct sk_stitcher *)s)->counters[SK_FOLDED_EXEMPLARS]++;
+	((struct ske_stitcher *)s)->counters[SKE_FOLDED_EXEMPLARS]++;
 }
 
 /* Take over from a stitcher that is about to go, with its exemplars. No sketch is unfinished. */
-void sk_stitcher_inherit(struct sk_stitcher *s, struct sk_stitcher *old)
+void ske_stitcher_inherit(struct ske_stitcher *s, struct ske_stitcher *old)
 {
 	memcpy(s->counters, old->counters, sizeof(s->counters));
-	sk_exemplars_visit(old, old->now, count_exemplar, s);
-	sk_stitcher_move(s, old);
+	ske_exemplars_visit(old, old->now, count_exemplar, s);
+	ske_stitcher_move(s, old);
 }
 
 /* An id's CPU is in its high bits, which reach only the product's highest. */
-static __always_inline struct sk_pending **bucket(struct sk_stitcher *s, u64 id)
+static __always_inline struct ske_pending **bucket(struct ske_stitcher *s, u64 id)
 {
-	return &s->buckets[(u32)(sk_stir(id) >> 43) & s->bucket_mask];
+	return &s->buckets[(u32)(ske_stir(id) >> 43) & s->bucket_mask];
 }
 
-static __always_inline void dispose(struct sk_stitcher *s, struct sk_pending *p)
+static __always_inline void dispose(struct ske_stitcher *s, struct ske_pending *p)
 {
-	struct sk_pending **link = bucket(s, p->id);
+	struct ske_pending **link = bucket(s, p->id);
 
 	while (*link != p)
 		link = &(*link)->next;
 	*link = p->next;
-	sk_list_remove(&p->list);
+	ske_list_remove(&p->list);
 	p->next = s->free_pending;
 	s->free_pending = p;
 }
 
-static void finish(struct sk_stitcher *s, struct sk_pending *p, u16 flags)
+static void finish(struct ske_stitcher *s, struct ske_pending *p, u16 flags)
 {
-	sk_sketch_finish(s, p, flags);
-	sk_members_free(&s->free_members, p->verdicts);
+	ske_sketch_finish(s, p, flags);
+	ske_members_free(&s->free_members, p->verdicts);
 	p->verdicts = NULL;
 	p->into = 0;
 	p->forwarded_balance = 0;
@@ -135,7 +136,7 @@ static void finish(struct sk_stitcher *s, struct sk_pending *p, u16 flags)
 	dispose(s, p);
 }
 
-static bool is_answered(const struct sk_pending *p)
+static bool is_answered(const struct ske_pending *p)
 {
 	return p->flags & SKETCH_SLICE_ANSWER;
 }
@@ -144,7 +145,7 @@ static bool is_answered(const struct sk_pending *p)
  * The flags of a sketch that ends as it stands. An answered one has its latency even if some side
  * message is never read. But if anything was dropped or cut in its time, a tier may be missing.
  */
-u16 sk_pending_flags(const struct sk_stitcher *s, const struct sk_pending *p)
+u16 ske_pending_flags(const struct ske_stitcher *s, const struct ske_pending *p)
 {
 	bool whole = !p->balance ||
 		     (is_answered(p) && p->root &&
@@ -153,43 +154,43 @@ u16 sk_pending_flags(const struct sk_stitcher *s, const struct sk_pending *p)
 	return whole ? 0 : SKETCH_PARTIAL;
 }
 
-void sk_pending_finish_early(struct sk_stitcher *s, struct sk_pending *p)
+void ske_pending_finish_early(struct ske_stitcher *s, struct ske_pending *p)
 {
 	finish(s, p,
-	       sk_pending_is_streaming(p, s->now) ? SKETCH_UNFINISHED : sk_pending_flags(s, p));
+	       ske_pending_is_streaming(p, s->now) ? SKETCH_UNFINISHED : ske_pending_flags(s, p));
 }
 
 /* Make room by finishing the sketch that is least likely to grow, but not @spared. */
-static void evict(struct sk_stitcher *s, const struct sk_pending *spared)
+static void evict(struct ske_stitcher *s, const struct ske_pending *spared)
 {
-	struct sk_list *lists[] = { &s->lingering, &s->settled, &s->open, &s->blocked,
-				    &s->touched };
-	struct sk_pending *p;
+	struct ske_list *lists[] = { &s->lingering, &s->settled, &s->open, &s->blocked,
+				     &s->touched };
+	struct ske_pending *p;
 	u32 i;
 
-	for (i = 0; i < ARRAY_SIZE(lists) - 1 && sk_list_empty(lists[i]); i++)
+	for (i = 0; i < ARRAY_SIZE(lists) - 1 && ske_list_empty(lists[i]); i++)
 		;
-	p = sk_pending_of(lists[i]->next);
+	p = ske_pending_of(lists[i]->next);
 	if (p == spared)
-		p = sk_pending_of(p->list.next);
+		p = ske_pending_of(p->list.next);
 	if (p->balance && p->members)
-		s->counters[SK_FOLDED_PENDING]++;
+		s->counters[SKE_FOLDED_PENDING]++;
 	if ((!p->root && p->members) || p->into)
 		s->last_cut_ns = s->now;
-	sk_pending_finish_early(s, p);
+	ske_pending_finish_early(s, p);
 }
 
-static __always_inline struct sk_pending *touch(struct sk_stitcher *s, u64 id)
+static __always_inline struct ske_pending *touch(struct ske_stitcher *s, u64 id)
 {
-	struct sk_pending **head = bucket(s, id), *p;
+	struct ske_pending **head = bucket(s, id), *p;
 
 	for (p = *head; p; p = p->next) {
 		if (p->id != id)
 			continue;
 		if (unlikely(!p->in_pass)) {
 			p->in_pass = true;
-			sk_list_remove(&p->list);
-			sk_list_append(&s->touched, &p->list);
+			ske_list_remove(&p->list);
+			ske_list_append(&s->touched, &p->list);
 		}
 		return p;
 	}
@@ -208,15 +209,15 @@ static __always_inline struct sk_pending *touch(struct sk_stitcher *s, u64 id)
 	p->flags = 0;
 	p->marks = 0;
 	p->in_pass = true;
-	sk_list_append(&s->touched, &p->list);
+	ske_list_append(&s->touched, &p->list);
 	return p;
 }
 
 /* Exemplars and one sketch cannot use up the pool, so some other sketch has members. */
-static __always_inline struct sk_member *take_member(struct sk_stitcher *s,
-						     const struct sk_pending *p)
+static __always_inline struct ske_member *take_member(struct ske_stitcher *s,
+						      const struct ske_pending *p)
 {
-	struct sk_member *member;
+	struct ske_member *member;
 
 	while (unlikely(!s->free_members))
 		evict(s, p);
@@ -225,10 +226,10 @@ static __always_inline struct sk_member *take_member(struct sk_stitcher *s,
 	return member;
 }
 
-static __always_inline struct sk_member *join(struct sk_stitcher *s, struct sk_pending *p,
-					      const struct sketch_header *record)
+static __always_inline struct ske_member *join(struct ske_stitcher *s, struct ske_pending *p,
+					       const struct sketch_header *record)
 {
-	struct sk_member *member = take_member(s, p);
+	struct ske_member *member = take_member(s, p);
 
 	member->header = record;
 	member->next = p->members;
@@ -238,24 +239,24 @@ static __always_inline struct sk_member *join(struct sk_stitcher *s, struct sk_p
 }
 
 /* Only a sketch of very many tiers cannot be folded. */
-static noinline void make_room_in(struct sk_stitcher *s, struct sk_pending *p)
+static noinline void make_room_in(struct ske_stitcher *s, struct ske_pending *p)
 {
-	sk_fold_middle(s, p);
+	ske_fold_middle(s, p);
 	if (p->nr_members < SKETCH_MAX_MEMBERS / 8 * 7)
 		return;
-	s->counters[SK_CAPPED_SIZE]++;
+	s->counters[SKE_CAPPED_SIZE]++;
 	if (!p->root)
 		s->last_cut_ns = s->now;
 	finish(s, p, SKETCH_PARTIAL);
 }
 
-static __always_inline void add_slice(struct sk_stitcher *s, const struct sketch_slice *slice)
+static __always_inline void add_slice(struct ske_stitcher *s, const struct sketch_slice *slice)
 {
-	struct sk_member *member;
-	struct sk_pending *p;
+	struct ske_member *member;
+	struct ske_pending *p;
 
 	if (unlikely(!slice->sketch)) {
-		sk_background_add(s, slice);
+		ske_background_add(s, slice);
 		return;
 	}
 	p = touch(s, slice->sketch);
@@ -270,28 +271,28 @@ static __always_inline void add_slice(struct sk_stitcher *s, const struct sketch
 }
 
 /* A wait only adds detail, so it leaves room for the slices. */
-static __always_inline void join_wait(struct sk_stitcher *s, const struct sketch_wait *wait)
+static __always_inline void join_wait(struct ske_stitcher *s, const struct sketch_wait *wait)
 {
-	struct sk_pending *p = touch(s, wait->sketch);
+	struct ske_pending *p = touch(s, wait->sketch);
 
 	if (p->nr_members < SKETCH_MAX_MEMBERS / 4)
 		join(s, p, &wait->header);
 	else
-		s->counters[SK_FOLDED_EXEMPLARS]++;
+		s->counters[SKE_FOLDED_EXEMPLARS]++;
 }
 
-static __always_inline void add_wait(struct sk_stitcher *s, const struct sketch_wait *wait)
+static __always_inline void add_wait(struct ske_stitcher *s, const struct sketch_wait *wait)
 {
-	sk_edges_add(&s->edges, wait);
+	ske_edges_add(&s->edges, wait);
 	if (unlikely(s->sink))
 		s->sink->record(s->sink->data, &wait->header);
 	if (unlikely(wait->sketch))
 		join_wait(s, wait);
 }
 
-static __always_inline void add_release(struct sk_stitcher *s, const struct sk_release *release)
+static __always_inline void add_release(struct ske_stitcher *s, const struct ske_release *release)
 {
-	struct sk_pending *p = touch(s, release->sketch);
+	struct ske_pending *p = touch(s, release->sketch);
 
 	p->balance += release->balance;
 	p->holds += release->holds;
@@ -299,15 +300,15 @@ static __always_inline void add_release(struct sk_stitcher *s, const struct sk_r
 }
 
 /* It waits for its slice. So few do that a sketch with too many has lost some. */
-static void add_verdict(struct sk_stitcher *s, const struct sk_verdict *verdict)
+static void add_verdict(struct ske_stitcher *s, const struct ske_verdict *verdict)
 {
-	struct sk_pending *p = touch(s, verdict->sketch);
-	struct sk_member *member;
+	struct ske_pending *p = touch(s, verdict->sketch);
+	struct ske_member *member;
 	u32 count = 0;
 
 	p->balance += verdict->balance;
 	if (verdict->header.flags & SKETCH_SLICE_GUESSED)
-		p->marks |= SK_MARK_UNCERTAIN;
+		p->marks |= SKE_MARK_UNCERTAIN;
 	for (member = p->verdicts; member; member = member->next)
 		count++;
 	if (!verdict->slice || count == SKETCH_MAX_MEMBERS)
@@ -319,19 +320,19 @@ static void add_verdict(struct sk_stitcher *s, const struct sk_verdict *verdict)
 }
 
 /* The rarer records: queues, messages and what services report. */
-static noinline void add_evidence(struct sk_stitcher *s, const struct sketch_header *record)
+static noinline void add_evidence(struct ske_stitcher *s, const struct sketch_header *record)
 {
-	if (record->type == SK_REC_IO) {
-		sk_linker_add(s->linker, (const struct sk_io *)record);
+	if (record->type == SKE_REC_IO) {
+		ske_linker_add(s->linker, (const struct ske_io *)record);
 		return;
 	}
 	if (record->type == SKETCH_REC_QUEUE)
-		sk_edges_add_queue(&s->edges, (const struct sketch_queue *)record);
+		ske_edges_add_queue(&s->edges, (const struct sketch_queue *)record);
 	if (s->sink)
 		s->sink->record(s->sink->data, record);
 }
 
-static noinline void read_ring(struct sk_stitcher *s, struct sk_ring *ring, unsigned long stop)
+static noinline void read_ring(struct ske_stitcher *s, struct ske_ring *ring, unsigned long stop)
 {
 	/* These two lie in the writer's cache line, which it keeps taking back. */
 	const char *data = READ_ONCE(ring->data);
@@ -343,14 +344,14 @@ static noinline void read_ring(struct sk_stitcher *s, struct sk_ring *ring, unsi
 
 		position += record->size;
 		if (record->type == SKETCH_REC_SLICE) {
-			s->counters[SK_SLICES_KEPT]++;
+			s->counters[SKE_SLICES_KEPT]++;
 			add_slice(s, (const struct sketch_slice *)record);
 		} else if (record->type == SKETCH_REC_WAIT) {
 			add_wait(s, (const struct sketch_wait *)record);
-		} else if (record->type == SK_REC_RELEASE) {
-			add_release(s, (const struct sk_release *)record);
-		} else if (record->type == SK_REC_TALLY) {
-			sk_edges_add_tally(&s->edges, (const struct sk_tally *)record, false);
+		} else if (record->type == SKE_REC_RELEASE) {
+			add_release(s, (const struct ske_release *)record);
+		} else if (record->type == SKE_REC_TALLY) {
+			ske_edges_add_tally(&s->edges, (const struct ske_tally *)record, false);
 		} else {
 			add_evidence(s, record);
 		}
@@ -359,66 +360,66 @@ static noinline void read_ring(struct sk_stitcher *s, struct sk_ring *ring, unsi
 }
 
 /* Its slices and waits were counted when they first came. */
-static noinline void read_inbox(struct sk_stitcher *s)
+static noinline void read_inbox(struct ske_stitcher *s)
 {
-	unsigned long stop = sk_load_acquire(&s->inbox.head);
+	unsigned long stop = ske_load_acquire(&s->inbox.head);
 
 	while (s->inbox.read < stop) {
-		const struct sketch_header *record = sk_ring_at(&s->inbox, s->inbox.read);
+		const struct sketch_header *record = ske_ring_at(&s->inbox, s->inbox.read);
 
 		s->inbox.read += record->size;
 		if (record->type == SKETCH_REC_SLICE)
 			add_slice(s, (const struct sketch_slice *)record);
 		else if (record->type == SKETCH_REC_WAIT)
 			join_wait(s, (const struct sketch_wait *)record);
-		else if (record->type == SK_REC_RELEASE)
-			add_release(s, (const struct sk_release *)record);
+		else if (record->type == SKE_REC_RELEASE)
+			add_release(s, (const struct ske_release *)record);
 		else
-			add_verdict(s, (const struct sk_verdict *)record);
+			add_verdict(s, (const struct ske_verdict *)record);
 	}
 }
 
-static void flush_sink(struct sk_stitcher *s)
+static void flush_sink(struct ske_stitcher *s)
 {
 	if (s->sink)
 		s->sink->flush(s->sink->data);
 }
 
 /* Note how far the rings are filled. Returns how many passes it takes to read that. */
-u32 sk_stitcher_begin(struct sk_stitcher *s, u64 now)
+u32 ske_stitcher_begin(struct ske_stitcher *s, u64 now)
 {
 	unsigned long bytes = 0, per_pass = min((unsigned long)PASS_BYTES, s->config.pending * 32UL);
 	u32 i;
 
 	s->now = now;
 	for (i = 0; i < s->config.nr_rings; i++) {
-		struct sk_ring *ring = s->rings[i];
+		struct ske_ring *ring = s->rings[i];
 		unsigned long drops = READ_ONCE(ring->drops);
 
 		if (drops != ring->drops_seen)
 			s->last_loss_ns = now;
 		ring->drops_seen = drops;
-		ring->goal = sk_load_acquire(&ring->head);
+		ring->goal = ske_load_acquire(&ring->head);
 		bytes += ring->goal - ring->read;
 	}
 	/* The linker also goes by the clock. */
 	return max((bytes + per_pass - 1) / per_pass, 1UL);
 }
 
-static __always_inline bool is_whole(const struct sk_pending *p)
+static __always_inline bool is_whole(const struct ske_pending *p)
 {
 	return !p->balance && !p->holds && p->root;
 }
 
 /* A pass is over, and the sketch is not plainly whole. */
-static noinline void settle(struct sk_stitcher *s, struct sk_pending *p)
+static noinline void settle(struct ske_stitcher *s, struct ske_pending *p)
 {
-	struct sk_list *list = &s->settled;
+	struct ske_list *list = &s->settled;
 
-	sk_members_keep(p->members);
+	ske_members_keep(p->members);
 	if (p->verdicts)
-		sk_verdicts_apply(s, p);
-	if (p->into && !sk_graft_forward(s, p)) {
+		ske_verdicts_apply(s, p);
+	if (p->into && !ske_graft_forward(s, p)) {
 		list = &s->blocked;
 	} else if (p->into ? !p->balance && !p->holds : is_whole(p)) {
 		finish(s, p, 0);
@@ -427,21 +428,21 @@ static noinline void settle(struct sk_stitcher *s, struct sk_pending *p)
 		list = p->balance ? &s->open : &s->lingering;
 	}
 	if (p->nr_members != p->published_members)
-		sk_pending_conclude(s, p, false);
+		ske_pending_conclude(s, p, false);
 	p->in_pass = false;
 	p->touched_ns = s->now;
-	sk_list_remove(&p->list);
-	sk_list_append(list, &p->list);
+	ske_list_remove(&p->list);
+	ske_list_append(list, &p->list);
 }
 
-static void end_pass(struct sk_stitcher *s)
+static void end_pass(struct ske_stitcher *s)
 {
-	while (!sk_list_empty(&s->touched)) {
-		struct sk_pending *p = sk_pending_of(s->touched.next);
+	while (!ske_list_empty(&s->touched)) {
+		struct ske_pending *p = ske_pending_of(s->touched.next);
 
 		if (unlikely(!is_whole(p) || p->verdicts || p->into))
 			settle(s, p);
-		else if (sk_sketch_finish_call(s, p))
+		else if (ske_sketch_finish_call(s, p))
 			dispose(s, p);
 		else
 			finish(s, p, 0);
@@ -449,124 +450,124 @@ static void end_pass(struct sk_stitcher *s)
 }
 
 /* Take the linker's verdicts, and the grafts that follow from them. */
-static void link_calls(struct sk_stitcher *s, bool all)
+static void link_calls(struct ske_stitcher *s, bool all)
 {
 	u32 round;
 
 	for (round = 0; round < MAX_ROUNDS; round++) {
-		sk_linker_decide(s->linker, all);
-		if (!sk_stitcher_has_mail(s) && (round || sk_list_empty(&s->blocked)))
+		ske_linker_decide(s->linker, all);
+		if (!ske_stitcher_has_mail(s) && (round || ske_list_empty(&s->blocked)))
 			break;
 		read_inbox(s);
-		while (!sk_list_empty(&s->blocked))
-			touch(s, sk_pending_of(s->blocked.next)->id);
+		while (!ske_list_empty(&s->blocked))
+			touch(s, ske_pending_of(s->blocked.next)->id);
 		end_pass(s);
-		sk_store_release(&s->inbox.tail, s->inbox.read);
+		ske_store_release(&s->inbox.tail, s->inbox.read);
 		cond_resched();
 	}
 }
 
 /* Reading the same share of every ring keeps them roughly in step. */
-void sk_stitcher_pass(struct sk_stitcher *s, u32 passes_left)
+void ske_stitcher_pass(struct ske_stitcher *s, u32 passes_left)
 {
 	u32 i;
 
 	for (i = 0; i < s->config.nr_rings; i++) {
-		struct sk_ring *ring = s->rings[i];
+		struct ske_ring *ring = s->rings[i];
 
 		if (ring->goal != ring->read)
 			read_ring(s, ring, ring->read + (ring->goal - ring->read) / passes_left);
 	}
 	end_pass(s);
 	for (i = 0; i < s->config.nr_rings; i++)
-		sk_store_release(&s->rings[i]->tail, s->rings[i]->read);
-	if (passes_left == 1 || sk_linker_is_crowded(s->linker))
+		ske_store_release(&s->rings[i]->tail, s->rings[i]->read);
+	if (passes_left == 1 || ske_linker_is_crowded(s->linker))
 		link_calls(s, false);
 	flush_sink(s);
 }
 
 /* The first of @list, if it has been left alone for @ns. */
-static struct sk_pending *silent_for(struct sk_stitcher *s, struct sk_list *list, u64 ns)
+static struct ske_pending *silent_for(struct ske_stitcher *s, struct ske_list *list, u64 ns)
 {
-	struct sk_pending *p = sk_pending_of(list->next);
+	struct ske_pending *p = ske_pending_of(list->next);
 
-	return !sk_list_empty(list) && sk_elapsed(p->touched_ns, s->now) >= ns ? p : NULL;
+	return !ske_list_empty(list) && ske_elapsed(p->touched_ns, s->now) >= ns ? p : NULL;
 }
 
 /* Only the next request on its connection, or the close, tells that a reply is over. */
-static void expire_settled(struct sk_stitcher *s, struct sk_pending *p)
+static void expire_settled(struct ske_stitcher *s, struct ske_pending *p)
 {
 	bool is_undecided = (p->flags & SKETCH_SLICE_UNDECIDED) || p->verdicts;
 
-	if (!is_undecided && (p->holds <= 0 || !p->root || sk_sketch_is_background(p, 0))) {
-		sk_pending_finish_early(s, p);
+	if (!is_undecided && (p->holds <= 0 || !p->root || ske_sketch_is_background(p, 0))) {
+		ske_pending_finish_early(s, p);
 		return;
 	}
-	sk_list_remove(&p->list);
-	sk_list_append(&s->lingering, &p->list);
-	if (!is_undecided && !sk_pending_is_streaming(p, s->now))
-		sk_pending_publish(s, p);
+	ske_list_remove(&p->list);
+	ske_list_append(&s->lingering, &p->list);
+	if (!is_undecided && !ske_pending_is_streaming(p, s->now))
+		ske_pending_publish(s, p);
 }
 
-static void expire_open(struct sk_stitcher *s, struct sk_pending *p)
+static void expire_open(struct ske_stitcher *s, struct ske_pending *p)
 {
 	u64 start = p->root ? p->root->slice->start_ns : p->touched_ns;
 
-	if (s->last_loss_ns >= start && sk_elapsed(p->touched_ns, s->now) >= SK_QUIET_NS) {
+	if (s->last_loss_ns >= start && ske_elapsed(p->touched_ns, s->now) >= SKE_QUIET_NS) {
 		finish(s, p, SKETCH_PARTIAL);
-	} else if (sk_elapsed(start, s->now) >= s->config.max_age_ns &&
+	} else if (ske_elapsed(start, s->now) >= s->config.max_age_ns &&
 		   !(p->flags & SKETCH_SLICE_DUE)) {
-		s->counters[SK_CAPPED_AGE]++;
+		s->counters[SKE_CAPPED_AGE]++;
 		finish(s, p, SKETCH_UNFINISHED);
 	}
 }
 
 /* Finish the sketches that have gone quiet, or grown too old. A request has no age cap. */
-void sk_stitcher_expire(struct sk_stitcher *s)
+void ske_stitcher_expire(struct ske_stitcher *s)
 {
-	struct sk_list *node, *next;
-	struct sk_pending *p;
+	struct ske_list *node, *next;
+	struct ske_pending *p;
 	u32 step = 0;
 
-	while ((p = silent_for(s, &s->settled, SK_QUIET_NS))) {
+	while ((p = silent_for(s, &s->settled, SKE_QUIET_NS))) {
 		expire_settled(s, p);
-		sk_give_way(step++);
+		ske_give_way(step++);
 	}
 	while ((p = silent_for(s, &s->lingering, s->config.max_age_ns))) {
-		finish(s, p, sk_pending_flags(s, p));
-		sk_give_way(step++);
+		finish(s, p, ske_pending_flags(s, p));
+		ske_give_way(step++);
 	}
 	for (node = s->open.next; node != &s->open; node = next) {
 		next = node->next;
-		expire_open(s, sk_pending_of(node));
-		sk_give_way(step++);
+		expire_open(s, ske_pending_of(node));
+		ske_give_way(step++);
 	}
 	flush_sink(s);
 }
 
 /* Tracing has stopped. Every shard does this, and then stitches again, before any finishes. */
-void sk_stitcher_decide_all(struct sk_stitcher *s)
+void ske_stitcher_decide_all(struct ske_stitcher *s)
 {
 	link_calls(s, true);
 	flush_sink(s);
 }
 
 /* Tracing has stopped, so nothing more will come. */
-void sk_stitcher_finish_all(struct sk_stitcher *s)
+void ske_stitcher_finish_all(struct ske_stitcher *s)
 {
-	struct sk_list *lists[] = { &s->lingering, &s->settled, &s->blocked, &s->open };
+	struct ske_list *lists[] = { &s->lingering, &s->settled, &s->blocked, &s->open };
 	u32 step = 0, i;
 
 	link_calls(s, true);
 	for (i = 0; i < ARRAY_SIZE(lists); i++) {
-		while (!sk_list_empty(lists[i])) {
+		while (!ske_list_empty(lists[i])) {
 			if (lists[i] == &s->open)
-				finish(s, sk_pending_of(s->open.next), SKETCH_UNFINISHED);
+				finish(s, ske_pending_of(s->open.next), SKETCH_UNFINISHED);
 			else
-				sk_pending_finish_early(s, sk_pending_of(lists[i]->next));
-			sk_give_way(step++);
+				ske_pending_finish_early(s, ske_pending_of(lists[i]->next));
+			ske_give_way(step++);
 		}
 	}
-	sk_shapes_drop_previews(&s->shapes);
+	ske_shapes_drop_previews(&s->shapes);
 	flush_sink(s);
 }

@@ -16,202 +16,203 @@
 #define SAMPLE_EVERY	32
 
 /* It stays a sketch of its own, which its result ends. */
-static void post_release(const struct sk_node *call)
+static void post_release(const struct ske_node *call)
 {
-	struct sk_verdict verdict = { .sketch = call->sketch, .slice = call->slice };
-	struct sk_stitcher *s = call->line->linker->stitcher;
+	struct ske_verdict verdict = { .sketch = call->sketch, .slice = call->slice };
+	struct ske_stitcher *s = call->line->linker->stitcher;
 
 	call->line->lapse_ns = max(call->line->lapse_ns, call->ns);
-	if (call->type != SK_IO_CALL)
+	if (call->type != SKE_IO_CALL)
 		return;
 	if (call->result) {
-		struct sk_verdict end = { .sketch = call->sketch, .slice = call->result->slice };
+		struct ske_verdict end = { .sketch = call->sketch, .slice = call->result->slice };
 
 		end.until_ns = call->result->ns;
-		sk_verdict_post(s, end, SKETCH_SLICE_ANSWER);
+		ske_verdict_post(s, end, SKETCH_SLICE_ANSWER);
 	}
-	sk_verdict_post(s, verdict, 0);
+	ske_verdict_post(s, verdict, 0);
 }
 
 /* For a call that can get no track. */
-void sk_call_release(struct sk_node *call)
+void ske_call_release(struct ske_node *call)
 {
 	post_release(call);
 	if (call->result)
-		sk_node_free(call->result);
-	sk_node_free(call);
+		ske_node_free(call->result);
+	ske_node_free(call);
 }
 
-static bool is_owned(const struct sk_track *track, const struct sk_node *call)
+static bool is_owned(const struct ske_track *track, const struct ske_node *call)
 {
-	return track->request && sk_node_precedes(track->request, call) &&
-	       sk_track_spans(track, call);
+	return track->request && ske_node_precedes(track->request, call) &&
+	       ske_track_spans(track, call);
 }
 
-static void post_output(struct sk_track *track, const struct sk_node *output)
+static void post_output(struct ske_track *track, const struct ske_node *output)
 {
-	struct sk_verdict verdict = { .sketch = output->sketch, .slice = output->slice };
-	const struct sk_node *cause = output->cause ?: track->request;
+	struct ske_verdict verdict = { .sketch = output->sketch, .slice = output->slice };
+	const struct ske_node *cause = output->cause ?: track->request;
 	u16 quality = track->is_doubtful ? SKETCH_SLICE_GUESSED : 0;
-	struct sk_stitcher *s = output->line->linker->stitcher;
+	struct ske_stitcher *s = output->line->linker->stitcher;
 
-	if (sk_node_is_call(output) && !is_owned(track, output)) {
+	if (ske_node_is_call(output) && !is_owned(track, output)) {
 		post_release(output);
 		return;
 	}
-	if (output->type != SK_IO_ANSWER && output->type != SK_IO_CALL)
+	if (output->type != SKE_IO_ANSWER && output->type != SKE_IO_CALL)
 		return;
 	if (cause->slice != output->slice) {
 		verdict.parent = cause->slice;
 		verdict.from_tier = cause->tier;
 	}
-	if (output->type == SK_IO_ANSWER) {
+	if (output->type == SKE_IO_ANSWER) {
 		swap(verdict.balance, track->balance);
 	} else {
 		verdict.into = track->request->sketch;
-		track->balance += sk_verdict_token(output->slice);
+		track->balance += ske_verdict_token(output->slice);
 		if (!quality && !output->is_seen)
 			quality = SKETCH_SLICE_INFERRED;
-		s->counters[track->is_doubtful ? SK_LINKS_GUESSED :
-			    quality ? SK_LINKS_INFERRED : SK_LINKS_SEEN]++;
+		s->counters[track->is_doubtful ? SKE_LINKS_GUESSED :
+			    quality ? SKE_LINKS_INFERRED : SKE_LINKS_SEEN]++;
 	}
-	sk_verdict_post(s, verdict, quality);
+	ske_verdict_post(s, verdict, quality);
 }
 
 /*
  * Has each of its first @outputs a cause that left a trace on it, or its place in a
  * loop's order?
  */
-bool sk_track_is_traced(const struct sk_track *track, u32 outputs)
+bool ske_track_is_traced(const struct ske_track *track, u32 outputs)
 {
 	u32 i;
 
 	for (i = 0; i < outputs; i++) {
-		const struct sk_node *output = track->outputs[i];
+		const struct ske_node *output = track->outputs[i];
 
-		if (output->type == SK_IO_JOIN || output->is_seen ||
+		if (output->type == SKE_IO_JOIN || output->is_seen ||
 		    (output->is_in_order && !track->is_exchanged))
 			continue;
-		if (!output->cause || !sk_link_is_traced(output->cause, output))
+		if (!output->cause || !ske_link_is_traced(output->cause, output))
 			return false;
 	}
 	return track->request;
 }
 
 /* Was a call that nobody has claimed sent while the request waited? */
-static bool spans_unowned_call(struct sk_timeline *line, const struct sk_track *track)
+static bool spans_unowned_call(struct ske_timeline *line, const struct ske_track *track)
 {
-	struct sk_list *node;
+	struct ske_list *node;
 	u32 i;
 
 	for (node = line->unowned.next; node != &line->unowned; node = node->next)
-		for (i = 0; i < sk_track_of(node)->count; i++)
-			if (is_owned(track, sk_track_of(node)->outputs[i]))
+		for (i = 0; i < ske_track_of(node)->count; i++)
+			if (is_owned(track, ske_track_of(node)->outputs[i]))
 				return true;
 	return line->lapse_ns > track->request->ns &&
 	       (!track->answered_ns || line->lapse_ns < track->answered_ns || track->is_late);
 }
 
 /* Whatever its margin. */
-static bool has_flaw(struct sk_timeline *line, const struct sk_track *track, u32 outputs)
+static bool has_flaw(struct ske_timeline *line, const struct ske_track *track, u32 outputs)
 {
-	const struct sk_linker *linker = line->linker;
+	const struct ske_linker *linker = line->linker;
 	u32 i;
 
 	for (i = 0; i < outputs; i++) {
-		const struct sk_node *call = track->outputs[i];
+		const struct ske_node *call = track->outputs[i];
 
-		if (!sk_node_is_call(call) || !is_owned(track, call))
+		if (!ske_node_is_call(call) || !is_owned(track, call))
 			continue;
 		/* A timer's call that follows another's at once looks like a part of it. */
 		if (call->is_shared || !call->cause ||
-		    (!call->is_seen && sk_port_is_called_unasked(line, call->port)))
+		    (!call->is_seen && ske_port_is_called_unasked(line, call->port)))
 			return true;
 	}
 	if (max(linker->stitcher->last_loss_ns, linker->lost_ns) >= track->request->ns)
 		return true;
-	return (track->is_late || !sk_track_is_traced(track, outputs)) &&
+	return (track->is_late || !ske_track_is_traced(track, outputs)) &&
 	       spans_unowned_call(line, track);
 }
 
-static void let_go_of_output(struct sk_track *track, struct sk_node *output)
+static void let_go_of_output(struct ske_track *track, struct ske_node *output)
 {
-	struct sk_node *result = sk_node_is_call(output) ? output->result : NULL;
+	struct ske_node *result = ske_node_is_call(output) ? output->result : NULL;
 
-	if (result && track->origin && sk_node_precedes(track->origin, result)) {
+	if (result && track->origin && ske_node_precedes(track->origin, result)) {
 		result->call = NULL;
 		result->track = track;
 		swap(result, track->origin);
 	}
 	if (result && result != track->request)
-		sk_node_free(result);
-	sk_node_free(output);
+		ske_node_free(result);
+	ske_node_free(output);
 }
 
 static void count_share(u16 *share, bool is_such)
 {
-	*share += ((is_such ? SK_ALL_TRACKS : 0) - *share) / MEMORY;
+	*share += ((is_such ? SKE_ALL_TRACKS : 0) - *share) / MEMORY;
 }
 
-static void count_traces(struct sk_timeline *line, const struct sk_track *track, u32 outputs)
+static void count_traces(struct ske_timeline *line, const struct ske_track *track, u32 outputs)
 {
-	count_share(&line->untraced, !sk_track_is_traced(track, outputs));
+	count_share(&line->untraced, !ske_track_is_traced(track, outputs));
 }
 
 /* Tell the request what no answer's verdict has told it. */
-static void post_rest(const struct sk_track *track)
+static void post_rest(const struct ske_track *track)
 {
-	struct sk_verdict verdict = { .sketch = track->request->sketch, .balance = track->balance };
+	struct ske_verdict verdict = { .sketch = track->request->sketch,
+				       .balance = track->balance };
 
 	if (track->balance || (track->is_doubtful && !track->answered_ns))
-		sk_verdict_post(track->request->line->linker->stitcher, verdict,
-				track->is_doubtful ? SKETCH_SLICE_GUESSED : 0);
+		ske_verdict_post(track->request->line->linker->stitcher, verdict,
+				 track->is_doubtful ? SKETCH_SLICE_GUESSED : 0);
 }
 
 /* With no @margin, it was not searched. The track is freed if @outputs are all of it. */
-static void conclude_track(struct sk_timeline *line, struct sk_track *track, u32 outputs,
+static void conclude_track(struct ske_timeline *line, struct ske_track *track, u32 outputs,
 			   const u32 *margin)
 {
 	bool is_last = outputs == track->count;
 	u32 i;
 
-	sk_track_weigh(line, track);
+	ske_track_weigh(line, track);
 	if (margin && track->request) {
-		if (*margin < SK_MAX_MARGIN)
+		if (*margin < SKE_MAX_MARGIN)
 			count_share(&line->unsure, *margin <= LEAST_MARGIN);
 		count_traces(line, track, outputs);
 	}
 	track->is_doubtful |= track->request && has_flaw(line, track, outputs);
 	if (margin)
-		sk_track_learn(line, track, outputs);
+		ske_track_learn(line, track, outputs);
 	line->decided++;
 	for (i = 0; i < outputs; i++)
 		post_output(track, track->outputs[i]);
 	for (i = 0; i < outputs; i++)
 		let_go_of_output(track, track->outputs[i]);
 	track->count -= outputs;
-	memmove(track->outputs, track->outputs + outputs, track->count * sizeof(struct sk_node *));
+	memmove(track->outputs, track->outputs + outputs, track->count * sizeof(struct ske_node *));
 	if (!is_last) {
-		sk_track_weigh(line, track);
+		ske_track_weigh(line, track);
 		return;
 	}
 	if (track->request)
 		post_rest(track);
-	sk_track_free(line, track);
+	ske_track_free(line, track);
 }
 
-static bool has_call_of_other_goroutine(const struct sk_track *track, u32 outputs)
+static bool has_call_of_other_goroutine(const struct ske_track *track, u32 outputs)
 {
 	while (outputs--) {
-		const struct sk_node *call = track->outputs[outputs];
+		const struct ske_node *call = track->outputs[outputs];
 
-		if (sk_node_is_call(call) && call->goroutine && !call->is_seen)
+		if (ske_node_is_call(call) && call->goroutine && !call->is_seen)
 			return true;
 	}
 	return false;
 }
 
-static bool suffices(const struct sk_timeline *line, const struct sk_track *track, u32 outputs,
+static bool suffices(const struct ske_timeline *line, const struct ske_track *track, u32 outputs,
 		     u32 margin)
 {
 	u32 more = line->unsure * MORE_MARGIN;
@@ -220,55 +221,55 @@ static bool suffices(const struct sk_timeline *line, const struct sk_track *trac
 	 * A loop's track that keeps its order has been checked by its answer. Any other
 	 * is against the rule.
 	 */
-	if (sk_track_is_of_loop(track))
-		more = sk_track_is_traced(track, outputs) ? more / 4 :
-							    more + line->untraced * LOOP_MARGIN;
+	if (ske_track_is_of_loop(track))
+		more = ske_track_is_traced(track, outputs) ? more / 4 :
+							     more + line->untraced * LOOP_MARGIN;
 	else if (has_call_of_other_goroutine(track, outputs))
-		more += GOROUTINE_MARGIN * SK_ALL_TRACKS;
+		more += GOROUTINE_MARGIN * SKE_ALL_TRACKS;
 	else
-		more += THREAD_MARGIN * SK_ALL_TRACKS;
-	return margin >= LEAST_MARGIN + more / SK_ALL_TRACKS;
+		more += THREAD_MARGIN * SKE_ALL_TRACKS;
+	return margin >= LEAST_MARGIN + more / SKE_ALL_TRACKS;
 }
 
 /* Weighs it, and says whether traces that can be trusted lead to each of its first @outputs. */
-static bool is_plain(struct sk_timeline *line, struct sk_track *track, u32 outputs)
+static bool is_plain(struct ske_timeline *line, struct ske_track *track, u32 outputs)
 {
-	sk_track_weigh(line, track);
-	return sk_track_is_traced(track, outputs) && !has_call_of_other_goroutine(track, outputs);
+	ske_track_weigh(line, track);
+	return ske_track_is_traced(track, outputs) && !has_call_of_other_goroutine(track, outputs);
 }
 
 /* The traces have led from the request to its own answer, as they nearly always do here. */
-static bool needs_no_search(struct sk_timeline *line, struct sk_track *track, u32 outputs)
+static bool needs_no_search(struct ske_timeline *line, struct ske_track *track, u32 outputs)
 {
-	if (sk_track_is_unrivalled(track))
+	if (ske_track_is_unrivalled(track))
 		return true;
-	if (!sk_timeline_is_orderly(line) ||
-	    (!(line->decided % SAMPLE_EVERY) && sk_linker_may_search(line->linker)))
+	if (!ske_timeline_is_orderly(line) ||
+	    (!(line->decided % SAMPLE_EVERY) && ske_linker_may_search(line->linker)))
 		return false;
 	return is_plain(line, track, outputs);
 }
 
 /* With no time to search, only a plain track is sure, and only in a service that has few others. */
-static void judge_unsearched(struct sk_timeline *line, struct sk_track *track, u32 outputs)
+static void judge_unsearched(struct ske_timeline *line, struct ske_track *track, u32 outputs)
 {
 	bool is_sure = is_plain(line, track, outputs);
 
 	count_traces(line, track, outputs);
-	if (is_sure && (track->count == 1 || line->untraced < SK_ALL_TRACKS / 16))
+	if (is_sure && (track->count == 1 || line->untraced < SKE_ALL_TRACKS / 16))
 		return;
-	line->linker->stitcher->counters[SK_CAPPED_LINKS]++;
+	line->linker->stitcher->counters[SKE_CAPPED_LINKS]++;
 	track->is_doubtful = true;
 }
 
 /* Decide its first @outputs now, sure or not. */
-void sk_track_decide(struct sk_timeline *line, struct sk_track *track, u32 outputs)
+void ske_track_decide(struct ske_timeline *line, struct ske_track *track, u32 outputs)
 {
 	u32 margin;
 
 	if (!outputs || needs_no_search(line, track, outputs)) {
 		conclude_track(line, track, outputs, NULL);
-	} else if (sk_linker_may_search(line->linker)) {
-		margin = sk_search_margin(line, track, outputs);
+	} else if (ske_linker_may_search(line->linker)) {
+		margin = ske_search_margin(line, track, outputs);
 		track->is_doubtful |= !suffices(line, track, outputs, margin);
 		conclude_track(line, track, outputs, &margin);
 	} else {
@@ -279,15 +280,15 @@ void sk_track_decide(struct sk_timeline *line, struct sk_track *track, u32 outpu
 }
 
 /* Decide an answered track if it is sure, or if waiting cannot help. Returns whether it was. */
-bool sk_track_try_deciding(struct sk_timeline *line, struct sk_track *track)
+bool ske_track_try_deciding(struct ske_timeline *line, struct ske_track *track)
 {
 	u32 margin;
 
-	if (needs_no_search(line, track, track->count) || !sk_linker_may_search(line->linker)) {
-		sk_track_decide(line, track, track->count);
+	if (needs_no_search(line, track, track->count) || !ske_linker_may_search(line->linker)) {
+		ske_track_decide(line, track, track->count);
 		return true;
 	}
-	margin = sk_search_improve(line, track);
+	margin = ske_search_improve(line, track);
 	if (!suffices(line, track, track->count, margin))
 		return false;
 	conclude_track(line, track, track->count, &margin);

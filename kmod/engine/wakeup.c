@@ -11,7 +11,7 @@
 /* A condition variable's waiters alternate between neighbouring words. */
 #define SAME_PLACE_BYTES	16
 
-static __always_inline void label(struct sk_mail *mail, u8 kind, u8 reason, u64 object)
+static __always_inline void label(struct ske_mail *mail, u8 kind, u8 reason, u64 object)
 {
 	mail->kind = kind;
 	mail->reason = reason;
@@ -19,39 +19,39 @@ static __always_inline void label(struct sk_mail *mail, u8 kind, u8 reason, u64 
 }
 
 /* Why @t waits, if nothing better is known. */
-static __always_inline u8 default_reason(const struct sk_thread *t, unsigned int how)
+static __always_inline u8 default_reason(const struct ske_thread *t, unsigned int how)
 {
-	if (how & SK_WAKE_KERNEL_LOCK)
+	if (how & SKE_WAKE_KERNEL_LOCK)
 		return SKETCH_WHY_LOCK;
-	if ((how & SK_WAKE_MEMSTALL) || ((how & SK_WAKE_IOWAIT) && t->op.type == SK_OP_FAULT))
+	if ((how & SKE_WAKE_MEMSTALL) || ((how & SKE_WAKE_IOWAIT) && t->op.type == SKE_OP_FAULT))
 		return SKETCH_WHY_MEMORY;
-	if (how & (SK_WAKE_UNINTERRUPTIBLE | SK_WAKE_IOWAIT))
+	if (how & (SKE_WAKE_UNINTERRUPTIBLE | SKE_WAKE_IOWAIT))
 		return SKETCH_WHY_IO;
 	switch (t->op.type) {
-	case SK_OP_SEND:
+	case SKE_OP_SEND:
 		return SKETCH_WHY_FULL;
-	case SK_OP_CONNECT:
+	case SKE_OP_CONNECT:
 		return SKETCH_WHY_IO;
-	case SK_OP_SLEEP:
+	case SKE_OP_SLEEP:
 		return SKETCH_WHY_SLEEP;
-	case SK_OP_FILE_LOCK:
+	case SKE_OP_FILE_LOCK:
 		return SKETCH_WHY_LOCK;
-	case SK_OP_FUTEX_WAIT:
-	case SK_OP_SEM:
-		return t->op.flags & SK_OPF_LOCK ? SKETCH_WHY_LOCK : SKETCH_WHY_EMPTY;
+	case SKE_OP_FUTEX_WAIT:
+	case SKE_OP_SEM:
+		return t->op.flags & SKE_OPF_LOCK ? SKETCH_WHY_LOCK : SKETCH_WHY_EMPTY;
 	default:
 		return SKETCH_WHY_EMPTY;
 	}
 }
 
 /* The object that @t is blocked on, if its call names one. */
-static const struct sk_ref *blocked_on(const struct sk_thread *t)
+static const struct ske_ref *blocked_on(const struct ske_thread *t)
 {
 	switch (t->op.type) {
-	case SK_OP_RECEIVE:
-	case SK_OP_SPLICE:
+	case SKE_OP_RECEIVE:
+	case SKE_OP_SPLICE:
 		return &t->op.in;
-	case SK_OP_SEND:
+	case SKE_OP_SEND:
 		return &t->op.out;
 	default:
 		return NULL;
@@ -59,16 +59,17 @@ static const struct sk_ref *blocked_on(const struct sk_thread *t)
 }
 
 /* What a blocked thread waits for, going by its call alone. Takes no lock. */
-void sk_wait_describe(const struct sk_thread *t, bool in_kernel, u8 *kind, u8 *reason, u64 *object)
+void ske_wait_describe(const struct ske_thread *t, bool in_kernel, u8 *kind, u8 *reason,
+		       u64 *object)
 {
-	const struct sk_ref *ref = blocked_on(t);
+	const struct ske_ref *ref = blocked_on(t);
 	u8 type = t->op.type;
 
-	if (type == SK_OP_FUTEX_WAIT || type == SK_OP_SEM || type == SK_OP_CHILD)
+	if (type == SKE_OP_FUTEX_WAIT || type == SKE_OP_SEM || type == SKE_OP_CHILD)
 		ref = &t->op.in;
 	if (in_kernel)
 		ref = NULL;
-	*reason = default_reason(t, in_kernel ? SK_WAKE_UNINTERRUPTIBLE : 0);
+	*reason = default_reason(t, in_kernel ? SKE_WAKE_UNINTERRUPTIBLE : 0);
 	*kind = *reason == SKETCH_WHY_SLEEP ? SKETCH_KIND_TIMER : SKETCH_KIND_OTHER;
 	*object = 0;
 	if (ref) {
@@ -78,10 +79,10 @@ void sk_wait_describe(const struct sk_thread *t, bool in_kernel, u8 *kind, u8 *r
 }
 
 /* No task did the waking. Safe in any context: it only writes the mailbox. */
-void sk_wake_by_kernel(struct sk_thread *wakee, enum sketch_kind kind, u64 object,
-		       unsigned int how, u64 now)
+void ske_wake_by_kernel(struct ske_thread *wakee, enum sketch_kind kind, u64 object,
+			unsigned int how, u64 now)
 {
-	const struct sk_ref *ref = blocked_on(wakee);
+	const struct ske_ref *ref = blocked_on(wakee);
 	u8 reason = default_reason(wakee, how);
 
 	if (kind == SKETCH_KIND_TIMER && reason == SKETCH_WHY_EMPTY)
@@ -91,7 +92,7 @@ void sk_wake_by_kernel(struct sk_thread *wakee, enum sketch_kind kind, u64 objec
 		kind = ref->kind;
 		object = ref->label;
 	}
-	wakee->mail = (struct sk_mail) {
+	wakee->mail = (struct ske_mail) {
 		.woken_ns = now,
 		.object = object,
 		.kind = kind,
@@ -100,129 +101,130 @@ void sk_wake_by_kernel(struct sk_thread *wakee, enum sketch_kind kind, u64 objec
 	};
 }
 
-static __always_inline bool is_reply_to(const struct sk_thread *waker,
-					const struct sk_thread *wakee)
+static __always_inline bool is_reply_to(const struct ske_thread *waker,
+					const struct ske_thread *wakee)
 {
-	return sk_activity_has_work(&waker->activity) &&
+	return ske_activity_has_work(&waker->activity) &&
 	       (waker->ctx.root == wakee->tid || waker->ctx.sketch == wakee->awaited);
 }
 
 /* A futex has no object, so what it carries is remembered by its place in a table. */
-static __always_inline u32 traffic_index(const struct sk_thread *wakee)
+static __always_inline u32 traffic_index(const struct ske_thread *wakee)
 {
-	return sk_stir(wakee->op.in.label / 8 ^ (u64)wakee->tgid << 32) >> (64 - SK_TURNS_BITS);
+	return ske_stir(wakee->op.in.label / 8 ^ (u64)wakee->tgid << 32) >> (64 - SKE_TURNS_BITS);
 }
 
 /* Is this the first hand-off since tracing resumed, and part of an exchange from before? */
-static noinline bool ends_old_exchange(struct sk_cpu *cpu, const struct sk_thread *waker,
+static noinline bool ends_old_exchange(struct ske_cpu *cpu, const struct ske_thread *waker,
 				       u8 *resumed, bool reply)
 {
 	u8 traffic = READ_ONCE(*resumed);
 
-	WRITE_ONCE(*resumed, SK_TRAFFIC_STARTS);
-	if (reply || (traffic == SK_TRAFFIC_JOBS && sk_activity_has_work(&waker->activity)))
+	WRITE_ONCE(*resumed, SKE_TRAFFIC_STARTS);
+	if (reply || (traffic == SKE_TRAFFIC_JOBS && ske_activity_has_work(&waker->activity)))
 		return false;
-	cpu->counters[SK_UNLINKED]++;
+	cpu->counters[SKE_UNLINKED]++;
 	return true;
 }
 
-static __always_inline void hand_off(struct sk_cpu *cpu, struct sk_thread *waker,
-				     struct sk_thread *wakee, const struct sk_ref *ref, u64 now)
+static __always_inline void hand_off(struct ske_cpu *cpu, struct ske_thread *waker,
+				     struct ske_thread *wakee, const struct ske_ref *ref, u64 now)
 {
-	struct sk_futexes *futexes = &cpu->objects->futexes;
+	struct ske_futexes *futexes = &cpu->objects->futexes;
 	bool reply = is_reply_to(waker, wakee);
 	u32 i = traffic_index(wakee);
 	u8 traffic;
 
 	if (unlikely(waker->muted || wakee->muted || wakee->gift.tid))
 		return;
-	if ((wakee->op.flags & SK_OPF_BUSY) && !reply)
+	if ((wakee->op.flags & SKE_OPF_BUSY) && !reply)
 		return;
 	if (unlikely(READ_ONCE(futexes->resumed[i])) &&
 	    ends_old_exchange(cpu, waker, &futexes->resumed[i], reply))
 		return;
 	wakee->gift_tid = wakee->tid;
 	/* One call that wakes several threads sends one message. */
-	if (unlikely(waker->op.flags & SK_OPF_SENT) && waker->ctx.sketch)
-		sk_slice_post(waker, &wakee->gift, now);
+	if (unlikely(waker->op.flags & SKE_OPF_SENT) && waker->ctx.sketch)
+		ske_slice_post(waker, &wakee->gift, now);
 	else
-		sk_slice_send(cpu, waker, &wakee->gift, reply ? 0 : SK_CTX_LOOSE, ref, now);
-	if (unlikely(waker->op.flags & SK_OPF_MANY) && !sk_activity_has_work(&waker->activity))
-		wakee->gift.ctx.flags |= SK_CTX_BROADCAST;
-	waker->op.flags |= SK_OPF_SENT;
-	traffic = sk_traffic_of(&waker->ctx, wakee->tid);
+		ske_slice_send(cpu, waker, &wakee->gift, reply ? 0 : SKE_CTX_LOOSE, ref, now);
+	if (unlikely(waker->op.flags & SKE_OPF_MANY) && !ske_activity_has_work(&waker->activity))
+		wakee->gift.ctx.flags |= SKE_CTX_BROADCAST;
+	waker->op.flags |= SKE_OPF_SENT;
+	traffic = ske_traffic_of(&waker->ctx, wakee->tid);
 	if (unlikely(READ_ONCE(futexes->traffic[i]) != traffic))
 		WRITE_ONCE(futexes->traffic[i], traffic);
 }
 
 /* An exit is a child's last word to whoever started it, and never new work. */
-static void hand_back(struct sk_cpu *cpu, struct sk_thread *waker, struct sk_thread *wakee, u64 now)
+static void hand_back(struct ske_cpu *cpu, struct ske_thread *waker, struct ske_thread *wakee,
+		      u64 now)
 {
 	if (waker->muted || wakee->muted || wakee->gift.tid)
 		return;
-	sk_service_note_wake(cpu, waker, wakee, now);
-	if (!is_reply_to(waker, wakee) || !sk_slice_carries(cpu, waker, 0))
+	ske_service_note_wake(cpu, waker, wakee, now);
+	if (!is_reply_to(waker, wakee) || !ske_slice_carries(cpu, waker, 0))
 		return;
 	wakee->gift_tid = wakee->tid;
-	sk_slice_post(waker, &wakee->gift, now);
+	ske_slice_post(waker, &wakee->gift, now);
 }
 
-static noinline void wake_futex(struct sk_cpu *cpu, struct sk_thread *waker, struct sk_thread *wakee,
+static noinline void wake_futex(struct ske_cpu *cpu, struct ske_thread *waker, struct ske_thread *wakee,
 				u64 now)
 {
 	u8 flags = waker->op.flags | wakee->op.flags;
 	u64 address = wakee->op.in.label;
-	enum sk_futex_wake verdict;
+	enum ske_futex_wake verdict;
 
 	/* A waiter that was requeued keeps its own address: what it waited for was the signal. */
-	if (unlikely(flags & (SK_OPF_SHARED | SK_OPF_VECTOR)) && waker->op.in.label != address)
+	if (unlikely(flags & (SKE_OPF_SHARED | SKE_OPF_VECTOR)) && waker->op.in.label != address)
 		address = waker->op.out.label;
-	wakee->mail.space = flags & SK_OPF_SHARED ? 0 : waker->tgid;
+	wakee->mail.space = flags & SKE_OPF_SHARED ? 0 : waker->tgid;
 	label(&wakee->mail, SKETCH_KIND_FUTEX, SKETCH_WHY_EMPTY, address);
-	verdict = sk_futex_judge_wake(cpu, waker, wakee, now);
-	if (verdict == SK_WAKE_UNLOCKS) {
+	verdict = ske_futex_judge_wake(cpu, waker, wakee, now);
+	if (verdict == SKE_WAKE_UNLOCKS) {
 		wakee->mail.reason = SKETCH_WHY_LOCK;
-	} else if (verdict == SK_WAKE_SIGNALS) {
-		sk_service_note_wake(cpu, waker, wakee, now);
+	} else if (verdict == SKE_WAKE_SIGNALS) {
+		ske_service_note_wake(cpu, waker, wakee, now);
 		hand_off(cpu, waker, wakee, &waker->op.out, now);
 	}
 }
 
 /* Packets arrive in interrupts. A task that wakes such a socket's waiter sent nothing. */
-static __always_inline bool wakes_directly(const struct sk_ref *ref)
+static __always_inline bool wakes_directly(const struct ske_ref *ref)
 {
 	return ref->kind != SKETCH_KIND_TCP && ref->kind != SKETCH_KIND_UDP;
 }
 
 /* A System V waiter names the queue, while a key names one type of message in it. */
-static __always_inline bool same_object(const struct sk_ref *a, const struct sk_ref *b)
+static __always_inline bool same_object(const struct ske_ref *a, const struct ske_ref *b)
 {
 	return likely(a->key == b->key) ||
 	       (a->kind == SKETCH_KIND_SYSV && b->kind == SKETCH_KIND_SYSV && a->label == b->label);
 }
 
 /* The waker writes to @ref. Was that what the wakee waited for? */
-static __always_inline bool wake_by_send(const struct sk_ref *ref, struct sk_thread *wakee)
+static __always_inline bool wake_by_send(const struct ske_ref *ref, struct ske_thread *wakee)
 {
-	const struct sk_op *op = &wakee->op;
+	const struct ske_op *op = &wakee->op;
 	u8 reason = SKETCH_WHY_EMPTY;
 
 	if (!wakes_directly(ref))
 		return false;
 	switch (op->type) {
-	case SK_OP_RECEIVE:
-	case SK_OP_SPLICE:
+	case SKE_OP_RECEIVE:
+	case SKE_OP_SPLICE:
 		if (!same_object(&op->in, ref))
 			return false;
 		break;
-	case SK_OP_SEND:
+	case SKE_OP_SEND:
 		/* A pipe's writer passes the turn to the next. */
 		if (op->out.key != ref->key || ref->kind != SKETCH_KIND_PIPE)
 			return false;
 		reason = SKETCH_WHY_FULL;
 		break;
-	case SK_OP_POLL:
-	case SK_OP_TRANSFER:
+	case SKE_OP_POLL:
+	case SKE_OP_TRANSFER:
 		break;
 	default:
 		return false;
@@ -232,27 +234,27 @@ static __always_inline bool wake_by_send(const struct sk_ref *ref, struct sk_thr
 }
 
 /* The waker reads from @ref. On a Unix socket that also stirs a peer that wants no room. */
-static bool wake_by_receive(const struct sk_ref *ref, struct sk_thread *wakee)
+static bool wake_by_receive(const struct ske_ref *ref, struct ske_thread *wakee)
 {
-	const struct sk_op *op = &wakee->op;
+	const struct ske_op *op = &wakee->op;
 	u8 reason = SKETCH_WHY_FULL;
 
 	if (!wakes_directly(ref))
 		return false;
 	switch (op->type) {
-	case SK_OP_SEND:
-	case SK_OP_SPLICE:
+	case SKE_OP_SEND:
+	case SKE_OP_SPLICE:
 		if (!same_object(&op->out, ref))
 			return false;
 		break;
-	case SK_OP_RECEIVE:
+	case SKE_OP_RECEIVE:
 		/* A pipe's reader passes the turn to the next. */
 		if (op->in.key != ref->key || ref->kind != SKETCH_KIND_PIPE)
 			return false;
 		reason = SKETCH_WHY_EMPTY;
 		break;
-	case SK_OP_POLL:
-	case SK_OP_TRANSFER:
+	case SKE_OP_POLL:
+	case SKE_OP_TRANSFER:
 		if (ref->kind == SKETCH_KIND_UNIX && !wakee->stalled)
 			return false;
 		break;
@@ -264,48 +266,48 @@ static bool wake_by_receive(const struct sk_ref *ref, struct sk_thread *wakee)
 }
 
 /* Everything but the two hot cases: a futex wake, and data for a reader. */
-static noinline void wake_otherwise(struct sk_cpu *cpu, struct sk_thread *waker,
-				    struct sk_thread *wakee, unsigned int how, u64 now)
+static noinline void wake_otherwise(struct ske_cpu *cpu, struct ske_thread *waker,
+				    struct ske_thread *wakee, unsigned int how, u64 now)
 {
-	const struct sk_ref *ref = blocked_on(wakee);
+	const struct ske_ref *ref = blocked_on(wakee);
 	u8 from = waker->op.type, to = wakee->op.type;
-	struct sk_mail *mail = &wakee->mail;
+	struct ske_mail *mail = &wakee->mail;
 
 	label(mail, SKETCH_KIND_OTHER, default_reason(wakee, how), 0);
-	if (how & (SK_WAKE_UNINTERRUPTIBLE | SK_WAKE_KERNEL_LOCK))
+	if (how & (SKE_WAKE_UNINTERRUPTIBLE | SKE_WAKE_KERNEL_LOCK))
 		return;
-	if ((from == SK_OP_RECEIVE || from == SK_OP_SPLICE) && wake_by_receive(&waker->op.in, wakee))
+	if ((from == SKE_OP_RECEIVE || from == SKE_OP_SPLICE) && wake_by_receive(&waker->op.in, wakee))
 		return;
 
-	if (from == SK_OP_SEM && to == SK_OP_SEM && waker->op.in.label == wakee->op.in.label) {
+	if (from == SKE_OP_SEM && to == SKE_OP_SEM && waker->op.in.label == wakee->op.in.label) {
 		label(mail, SKETCH_KIND_SYSV,
-		      waker->op.flags & SK_OPF_LOCK ? SKETCH_WHY_LOCK : mail->reason,
+		      waker->op.flags & SKE_OPF_LOCK ? SKETCH_WHY_LOCK : mail->reason,
 		      waker->op.in.label);
-	} else if ((how & SK_WAKE_EXITING) && to == SK_OP_CHILD) {
+	} else if ((how & SKE_WAKE_EXITING) && to == SKE_OP_CHILD) {
 		mail->kind = SKETCH_KIND_EXIT;
 		hand_back(cpu, waker, wakee, now);
-	} else if ((how & SK_WAKE_SIGNALLED) || from == SK_OP_KILL) {
+	} else if ((how & SKE_WAKE_SIGNALLED) || from == SKE_OP_KILL) {
 		mail->kind = SKETCH_KIND_SIGNAL;
-	} else if ((how & SK_WAKE_EXITING) && to == SK_OP_FUTEX_WAIT) {
+	} else if ((how & SKE_WAKE_EXITING) && to == SKE_OP_FUTEX_WAIT) {
 		/* pthread_join(), or a robust mutex whose owner died. */
 		label(mail, SKETCH_KIND_FUTEX, mail->reason, wakee->op.in.label);
 		mail->space = waker->tgid == wakee->tgid ? waker->tgid : 0;
 		if (mail->reason == SKETCH_WHY_EMPTY)
 			hand_back(cpu, waker, wakee, now);
-	} else if (ref && ((how & SK_WAKE_EXITING) || from == SK_OP_CLOSE)) {
+	} else if (ref && ((how & SKE_WAKE_EXITING) || from == SKE_OP_CLOSE)) {
 		/* The other end has gone. */
 		label(mail, ref->kind, mail->reason, ref->label);
-	} else if (from == SK_OP_CONNECT && to == SK_OP_ACCEPT) {
+	} else if (from == SKE_OP_CONNECT && to == SKE_OP_ACCEPT) {
 		mail->kind = SKETCH_KIND_UNIX;
-	} else if (how & SK_WAKE_EXITING) {
+	} else if (how & SKE_WAKE_EXITING) {
 		mail->kind = SKETCH_KIND_EXIT;
 	}
 }
 
-static __always_inline void address_mail(const struct sk_thread *waker, struct sk_thread *wakee,
+static __always_inline void address_mail(const struct ske_thread *waker, struct ske_thread *wakee,
 					 u64 now)
 {
-	struct sk_mail *mail = &wakee->mail;
+	struct ske_mail *mail = &wakee->mail;
 
 	mail->woken_ns = now;
 	mail->waker_tier = waker->ctx.tier;
@@ -315,26 +317,26 @@ static __always_inline void address_mail(const struct sk_thread *waker, struct s
 }
 
 /* Neither side's call is known. */
-sk_hot void sk_wake_unlabelled(const struct sk_thread *waker, struct sk_thread *wakee, u64 now)
+ske_hot void ske_wake_unlabelled(const struct ske_thread *waker, struct ske_thread *wakee, u64 now)
 {
 	address_mail(waker, wakee, now);
 	label(&wakee->mail, SKETCH_KIND_OTHER, SKETCH_WHY_EMPTY, 0);
 }
 
 /* Runs in the waker's own context. */
-sk_hot void sk_wake_by_task(struct sk_cpu *cpu, struct sk_thread *waker, struct sk_thread *wakee,
-			    unsigned int how, u64 now)
+ske_hot void ske_wake_by_task(struct ske_cpu *cpu, struct ske_thread *waker,
+			      struct ske_thread *wakee, unsigned int how, u64 now)
 {
 	u8 from = waker->op.type;
 
 	address_mail(waker, wakee, now);
-	if (likely(!(how & ~SK_WAKE_SIGNALLED))) {
-		if ((from == SK_OP_SEND || from == SK_OP_SPLICE) &&
+	if (likely(!(how & ~SKE_WAKE_SIGNALLED))) {
+		if ((from == SKE_OP_SEND || from == SKE_OP_SPLICE) &&
 		    wake_by_send(&waker->op.out, wakee)) {
-			sk_service_note_wake(cpu, waker, wakee, now);
+			ske_service_note_wake(cpu, waker, wakee, now);
 			return;
 		}
-		if (from == SK_OP_FUTEX_WAKE && wakee->op.type == SK_OP_FUTEX_WAIT) {
+		if (from == SKE_OP_FUTEX_WAKE && wakee->op.type == SKE_OP_FUTEX_WAIT) {
 			wake_futex(cpu, waker, wakee, now);
 			return;
 		}
@@ -343,70 +345,70 @@ sk_hot void sk_wake_by_task(struct sk_cpu *cpu, struct sk_thread *waker, struct 
 }
 
 /* @child is newly initialised, and cannot run yet. It @joins its parent's sketch, or none. */
-void sk_fork(struct sk_cpu *cpu, struct sk_thread *parent, struct sk_thread *child, bool joins,
-	     u64 now)
+void ske_fork(struct ske_cpu *cpu, struct ske_thread *parent, struct ske_thread *child, bool joins,
+	      u64 now)
 {
-	static const struct sk_ref ref = { .kind = SKETCH_KIND_FORK };
-	struct sk_message m;
+	static const struct ske_ref ref = { .kind = SKETCH_KIND_FORK };
+	struct ske_message m;
 
-	child->mail = (struct sk_mail) {
+	child->mail = (struct ske_mail) {
 		.kind = SKETCH_KIND_FORK,
 		.waker_tier = parent->ctx.tier,
 		.waker_tid = parent->tid,
 	};
 	if (!joins || parent->muted || child->muted)
 		return;
-	sk_service_note_wake(cpu, parent, child, now);
-	sk_slice_send(cpu, parent, &m, 0, &ref, now);
-	if (!sk_thread_owes(cpu, parent))
-		m.ctx.flags |= SK_CTX_LOOSE;
-	sk_slice_take(cpu, child, &m, m.ctx.slice, &ref, now);
+	ske_service_note_wake(cpu, parent, child, now);
+	ske_slice_send(cpu, parent, &m, 0, &ref, now);
+	if (!ske_thread_owes(cpu, parent))
+		m.ctx.flags |= SKE_CTX_LOOSE;
+	ske_slice_take(cpu, child, &m, m.ctx.slice, &ref, now);
 }
 
 /* The thread is about to wait on a futex or semaphore that is no lock. Is it for a job? */
-sk_hot void sk_wait_begin(struct sk_cpu *cpu, struct sk_thread *t)
+ske_hot void ske_wait_begin(struct ske_cpu *cpu, struct ske_thread *t)
 {
 	bool busy;
 
-	sk_thread_drop_gift(cpu, t);
-	if (!sk_activity_is_at_work(&t->activity))
+	ske_thread_drop_gift(cpu, t);
+	if (!ske_activity_is_at_work(&t->activity))
 		return;
-	if (t->ctx.flags & SK_CTX_EXPLICIT)
-		busy = (sk_thread_mid_job(t) || t->activity.request == t->ctx.sketch) &&
-		       sk_context_is_owed(cpu->objects, &t->ctx);
+	if (t->ctx.flags & SKE_CTX_EXPLICIT)
+		busy = (ske_thread_mid_job(t) || t->activity.request == t->ctx.sketch) &&
+		       ske_context_is_owed(cpu->objects, &t->ctx);
 	else
-		busy = sk_thread_mid_job(t) && t->sends < SK_MAX_SENDS &&
-		       !(t->ctx.flags & (SK_CTX_LOOSE | SK_CTX_BROADCAST));
+		busy = ske_thread_mid_job(t) && t->sends < SKE_MAX_SENDS &&
+		       !(t->ctx.flags & (SKE_CTX_LOOSE | SKE_CTX_BROADCAST));
 	/* Back where the last job came from, it waits for the next. */
 	if (busy && (t->slice.kind != t->op.in.kind ||
 		     t->slice.object - t->op.in.label + SAME_PLACE_BYTES > 2 * SAME_PLACE_BYTES))
-		t->op.flags |= SK_OPF_BUSY;
+		t->op.flags |= SKE_OPF_BUSY;
 }
 
-/* See sk_futex_awaits_lock(). */
-sk_hot void sk_futex_wait_begin(struct sk_cpu *cpu, struct sk_thread *t, u32 value,
-				enum sk_futex_call call, u64 now)
+/* See ske_futex_awaits_lock(). */
+ske_hot void ske_futex_wait_begin(struct ske_cpu *cpu, struct ske_thread *t, u32 value,
+				  enum ske_futex_call call, u64 now)
 {
-	if (sk_futex_awaits_lock(cpu, t, value, call, now)) {
-		sk_thread_drop_gift(cpu, t);
-		t->op.flags |= SK_OPF_LOCK;
+	if (ske_futex_awaits_lock(cpu, t, value, call, now)) {
+		ske_thread_drop_gift(cpu, t);
+		t->op.flags |= SKE_OPF_LOCK;
 	} else {
-		sk_wait_begin(cpu, t);
+		ske_wait_begin(cpu, t);
 	}
 }
 
 /* A call that waits for a futex or a child returns with a gift, or busy. */
-sk_hot void sk_wait_end(struct sk_cpu *cpu, struct sk_thread *t, u64 now)
+ske_hot void ske_wait_end(struct ske_cpu *cpu, struct ske_thread *t, u64 now)
 {
 	if (unlikely(t->gift_tid != t->tid))
-		sk_thread_drop_gift(cpu, t);
+		ske_thread_drop_gift(cpu, t);
 	if (likely(t->gift.tid)) {
-		sk_slice_take(cpu, t, &t->gift, t->gift.ctx.slice, &t->op.in, now);
+		ske_slice_take(cpu, t, &t->gift, t->gift.ctx.slice, &t->op.in, now);
 		t->gift.tid = 0;
 	} else if (t->lead.since) {
 		/* Counts towards the cap, lest one stale input block hand-offs for good. */
-		if (t->sends < SK_MAX_SENDS)
+		if (t->sends < SKE_MAX_SENDS)
 			t->sends++;
-		sk_slice_settle(cpu, t, true);
+		ske_slice_settle(cpu, t, true);
 	}
 }

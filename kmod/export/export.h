@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The files in debugfs and procfs. */
-#ifndef SK_EXPORT_H
-#define SK_EXPORT_H
+#ifndef SKE_EXPORT_H
+#define SKE_EXPORT_H
 
 #include <linux/proc_fs.h>
 #include <linux/seq_file.h>
@@ -12,7 +12,7 @@
  * A read-only file. Its rows are shown under the tracer's lock, and under the
  * first stitcher's unless it is binary. A row may print any number of lines.
  */
-struct sk_view {
+struct ske_view {
 	const char *name;
 	unsigned int (*rows)(void);	/* NULL: one */
 	void (*show)(struct seq_file *m, unsigned int row);
@@ -20,36 +20,36 @@ struct sk_view {
 };
 
 /* files.c */
-int sk_files_init(void);
-void sk_files_exit(void);
-int sk_file_hold(void);
+int ske_files_init(void);
+void ske_files_exit(void);
+int ske_file_hold(void);
 
 /* views.c */
-extern const struct sk_view sk_views[];
-void sk_read_counters(u64 counters[SK_COUNTERS]);
-struct sk_cpu_info;
-bool sk_read_cpu(unsigned int cpu, struct sk_cpu_info *info);
+extern const struct ske_view ske_views[];
+void ske_read_counters(u64 counters[SKE_COUNTERS]);
+struct ske_cpu_info;
+bool ske_read_cpu(unsigned int cpu, struct ske_cpu_info *info);
 
 /* summary.c */
-void sk_show_summary(struct seq_file *m, unsigned int row);
+void ske_show_summary(struct seq_file *m, unsigned int row);
 
 /* records.c */
-void sk_show_exemplars(struct seq_file *m, unsigned int row);
-void sk_make_hello(struct sketch_hello *hello);
-bool sk_make_event(struct sketch_event *event, unsigned int id);
+void ske_show_exemplars(struct seq_file *m, unsigned int row);
+void ske_make_hello(struct sketch_hello *hello);
+bool ske_make_event(struct sketch_event *event, unsigned int id);
 
 /* control.c */
-extern const struct proc_ops sk_control_ops;
-const char *sk_control_cgroup(void);
+extern const struct proc_ops ske_control_ops;
+const char *ske_control_cgroup(void);
 
 /* lease.c */
-extern const struct proc_ops sk_lease_ops;
+extern const struct proc_ops ske_lease_ops;
 
 /* stream.c */
-extern const struct proc_ops sk_stream_ops;
-void sk_stream_init(void);
-bool sk_stream_has_readers(void);
-u64 sk_stream_lost(void);
-void sk_stream_reset(void);
+extern const struct proc_ops ske_stream_ops;
+void ske_stream_init(void);
+bool ske_stream_has_readers(void);
+u64 ske_stream_lost(void);
+void ske_stream_reset(void);
 
 #endif

@@ -17,12 +17,12 @@ static struct dentry *debug_folder;
 static struct proc_dir_entry *proc_folder;
 
 /* Procfs takes no reference, and its removal would wait for ever on a blocked reader. */
-int sk_file_hold(void)
+int ske_file_hold(void)
 {
 	return try_module_get(THIS_MODULE) ? 0 : -ENODEV;
 }
 
-static void *row_at(const struct sk_view *view, loff_t position)
+static void *row_at(const struct ske_view *view, loff_t position)
 {
 	return position < (view->rows ? view->rows() : 1) ? SEQ_START_TOKEN : NULL;
 }
@@ -30,11 +30,11 @@ static void *row_at(const struct sk_view *view, loff_t position)
 /* The locks are dropped before anything is copied to the reader, so it cannot hold them up. */
 static void *view_start(struct seq_file *m, loff_t *position)
 {
-	const struct sk_view *view = m->private;
+	const struct ske_view *view = m->private;
 
-	mutex_lock(&sk_tracer.lock);
+	mutex_lock(&ske_tracer.lock);
 	if (!view->binary)
-		mutex_lock(&sk_workers[0].lock);
+		mutex_lock(&ske_workers[0].lock);
 	return row_at(view, *position);
 }
 
@@ -45,16 +45,16 @@ static void *view_next(struct seq_file *m, void *row, loff_t *position)
 
 static void view_stop(struct seq_file *m, void *row)
 {
-	const struct sk_view *view = m->private;
+	const struct ske_view *view = m->private;
 
 	if (!view->binary)
-		mutex_unlock(&sk_workers[0].lock);
-	mutex_unlock(&sk_tracer.lock);
+		mutex_unlock(&ske_workers[0].lock);
+	mutex_unlock(&ske_tracer.lock);
 }
 
 static int view_show(struct seq_file *m, void *row)
 {
-	const struct sk_view *view = m->private;
+	const struct ske_view *view = m->private;
 
 	view->show(m, m->index);
 	/* One read can pass over thousands of empty rows. */
@@ -69,17 +69,17 @@ static const struct seq_operations view_operations = {
 	.show = view_show,
 };
 
-static int open_view(struct file *file, const struct sk_view *view)
+static int open_view(struct file *file, const struct ske_view *view)
 {
 	int error;
 
 	if (file->f_mode & FMODE_WRITE)
 		return -EACCES;
-	error = mutex_lock_killable(&sk_tracer.lock);
+	error = mutex_lock_killable(&ske_tracer.lock);
 	if (error)
 		return error;
-	sk_tracer_sync();
-	mutex_unlock(&sk_tracer.lock);
+	ske_tracer_sync();
+	mutex_unlock(&ske_tracer.lock);
 	error = seq_open(file, &view_operations);
 	if (!error)
 		((struct seq_file *)file->private_data)->private = (void *)view;
@@ -101,11 +101,11 @@ static const struct file_operations debug_operations = {
 
 static int proc_open(struct inode *inode, struct file *file)
 {
-	int error = sk_file_hold();
+	int error = ske_file_hold();
 
 	if (error)
 		return error;
-	error = open_view(file, sk_proc_data(inode));
+	error = open_view(file, ske_proc_data(inode));
 	if (error)
 		module_put(THIS_MODULE);
 	return error;
@@ -133,13 +133,13 @@ static bool debugfs_failed(const struct dentry *dentry)
 
 static bool create_files(void)
 {
-	const struct sk_view *view;
+	const struct ske_view *view;
 
 	proc_folder = proc_mkdir_mode("sketch", 0555, NULL);
 	debug_folder = debugfs_create_dir("sketch", NULL);
 	if (!proc_folder || debugfs_failed(debug_folder))
 		return false;
-	for (view = sk_views; view->name; view++) {
+	for (view = ske_views; view->name; view++) {
 		if (!proc_create_data(view->name, 0400, proc_folder, &proc_operations, (void *)view))
 			return false;
 		if (!view->binary && !IS_ERR(debug_folder) &&
@@ -148,23 +148,23 @@ static bool create_files(void)
 			return false;
 	}
 	/* Last, as a blocked reader of the stream would hold up an unwinding. */
-	return proc_create("control", 0600, proc_folder, &sk_control_ops) &&
-	       proc_create("lease", 0200, proc_folder, &sk_lease_ops) &&
-	       proc_create("mark", 0200, proc_folder, &sk_mark_ops) &&
-	       proc_create("symbols", 0400, proc_folder, &sk_symbols_ops) &&
-	       proc_create("trace", 0600, proc_folder, &sk_trace_ops) &&
-	       proc_create("stream", 0400, proc_folder, &sk_stream_ops);
+	return proc_create("control", 0600, proc_folder, &ske_control_ops) &&
+	       proc_create("lease", 0200, proc_folder, &ske_lease_ops) &&
+	       proc_create("mark", 0200, proc_folder, &ske_mark_ops) &&
+	       proc_create("symbols", 0400, proc_folder, &ske_symbols_ops) &&
+	       proc_create("trace", 0600, proc_folder, &ske_trace_ops) &&
+	       proc_create("stream", 0400, proc_folder, &ske_stream_ops);
 }
 
-int sk_files_init(void)
+int ske_files_init(void)
 {
 	if (create_files())
 		return 0;
-	sk_files_exit();
+	ske_files_exit();
 	return -ENOMEM;
 }
 
-void sk_files_exit(void)
+void ske_files_exit(void)
 {
 	debugfs_remove_recursive(debug_folder);
 	proc_remove(proc_folder);

@@ -3,7 +3,7 @@
 #include "summary.h"
 #include "tracer.h"
 
-void sk_top_offer(struct sk_top *top, u64 weight, unsigned int index)
+void ske_top_offer(struct ske_top *top, u64 weight, unsigned int index)
 {
 	unsigned int i;
 
@@ -21,12 +21,12 @@ void sk_top_offer(struct sk_top *top, u64 weight, unsigned int index)
 }
 
 /* Whatever has gained of late outranks whatever has not. */
-void sk_top_offer_recent(struct sk_top *top, u64 recent, u64 total, unsigned int index)
+void ske_top_offer_recent(struct ske_top *top, u64 recent, u64 total, unsigned int index)
 {
-	sk_top_offer(top, recent ? BIT_ULL(63) + recent : total, index);
+	ske_top_offer(top, recent ? BIT_ULL(63) + recent : total, index);
 }
 
-void sk_line_add(struct sk_line *line, const char *format, ...)
+void ske_line_add(struct ske_line *line, const char *format, ...)
 {
 	va_list args;
 
@@ -37,30 +37,30 @@ void sk_line_add(struct sk_line *line, const char *format, ...)
 }
 
 /* Add a user's text, escaped. If it would pass column @end, it is cut with a tilde. */
-void sk_line_name(struct sk_line *line, const char *name, size_t end)
+void ske_line_name(struct ske_line *line, const char *name, size_t end)
 {
-	char whole[SK_ESCAPED(SK_TIER_NAME_LEN)];
+	char whole[SKE_ESCAPED(SKE_TIER_NAME_LEN)];
 	size_t room;
 
-	end = min_t(size_t, end, SK_COLUMNS);
+	end = min_t(size_t, end, SKE_COLUMNS);
 	if (line->length >= end)
 		return;
 	room = end - line->length;
-	if (sk_escape(whole, sizeof(whole), name) <= room) {
-		sk_line_add(line, "%s", whole);
+	if (ske_escape(whole, sizeof(whole), name) <= room) {
+		ske_line_add(line, "%s", whole);
 		return;
 	}
-	line->length += sk_escape(line->text + line->length, room, name);
-	sk_line_add(line, "~");
+	line->length += ske_escape(line->text + line->length, room, name);
+	ske_line_add(line, "~");
 }
 
-void sk_line_pad(struct sk_line *line, size_t column)
+void ske_line_pad(struct ske_line *line, size_t column)
 {
 	if (line->length < column)
-		sk_line_add(line, "%*s", (int)(column - line->length), "");
+		ske_line_add(line, "%*s", (int)(column - line->length), "");
 }
 
-void sk_line_count(struct sk_line *line, int width, u64 count)
+void ske_line_count(struct ske_line *line, int width, u64 count)
 {
 	char digits[24], grouped[32];
 	int length = scnprintf(digits, sizeof(digits), "%llu", count), i, used = 0;
@@ -71,68 +71,68 @@ void sk_line_count(struct sk_line *line, int width, u64 count)
 		grouped[used++] = digits[i];
 	}
 	grouped[used] = '\0';
-	sk_line_add(line, width ? " %*s" : "%*s", max(width - 1, 0), grouped);
+	ske_line_add(line, width ? " %*s" : "%*s", max(width - 1, 0), grouped);
 }
 
-void sk_line_time(struct sk_line *line, int width, u64 ns)
+void ske_line_time(struct ske_line *line, int width, u64 ns)
 {
-	char text[SK_DURATION_TEXT];
+	char text[SKE_DURATION_TEXT];
 
-	sk_line_add(line, "%*s", width, sk_duration_text(text, ns));
+	ske_line_add(line, "%*s", width, ske_duration_text(text, ns));
 }
 
-void sk_line_share(struct sk_line *line, int width, u64 part, u64 whole)
+void ske_line_share(struct ske_line *line, int width, u64 part, u64 whole)
 {
-	sk_line_add(line, "%*llu%%", max(width - 1, 0),
-		    whole ? (mul_u64_u64_div_u64(part, 200, whole) + 1) / 2 : 0);
+	ske_line_add(line, "%*llu%%", max(width - 1, 0),
+		     whole ? (mul_u64_u64_div_u64(part, 200, whole) + 1) / 2 : 0);
 }
 
 /* Such as "futex 0x7f3a1c000b40 lock" or "pipe:[48211] full". */
-void sk_line_object(struct sk_line *line, u8 kind, u64 object, u8 reason)
+void ske_line_object(struct ske_line *line, u8 kind, u64 object, u8 reason)
 {
-	char text[SK_OBJECT_TEXT];
+	char text[SKE_OBJECT_TEXT];
 
-	sk_object_text(text, kind, object);
+	ske_object_text(text, kind, object);
 	if (kind == SKETCH_KIND_FUTEX)
-		sk_line_add(line, "futex %s %s", text, reason == SKETCH_WHY_LOCK ? "lock" : "signal");
+		ske_line_add(line, "futex %s %s", text, reason == SKETCH_WHY_LOCK ? "lock" : "signal");
 	else if (text[0] != '-')
-		sk_line_add(line, "%s %s", text, sk_reason_name(reason));
+		ske_line_add(line, "%s %s", text, ske_reason_name(reason));
 	else if (kind == SKETCH_KIND_OTHER && reason != SKETCH_WHY_EMPTY)
-		sk_line_add(line, "kernel %s", reason == SKETCH_WHY_IO ? "wait" : sk_reason_name(reason));
+		ske_line_add(line, "kernel %s", reason == SKETCH_WHY_IO ? "wait" : ske_reason_name(reason));
 	else
-		sk_line_add(line, "%s", sk_kind_name(kind));
+		ske_line_add(line, "%s", ske_kind_name(kind));
 }
 
-size_t sk_line_names_end(const struct sk_line *line, size_t column)
+size_t ske_line_names_end(const struct ske_line *line, size_t column)
 {
-	return line->has_past ? column - SK_RECENT_WIDTH : column;
+	return line->has_past ? column - SKE_RECENT_WIDTH : column;
 }
 
-static void end_field(struct sk_line *line, size_t column, const char *text)
+static void end_field(struct ske_line *line, size_t column, const char *text)
 {
 	if (line->has_past)
-		sk_line_add(line, " %*s", max((int)(column - line->length) - 1, 0), text);
-	sk_line_pad(line, column);
+		ske_line_add(line, " %*s", max((int)(column - line->length) - 1, 0), text);
+	ske_line_pad(line, column);
 }
 
 /* End the names' field, with the row's recent figure if that can differ from its total. */
-void sk_line_recent(struct sk_line *line, size_t column, u64 ns)
+void ske_line_recent(struct ske_line *line, size_t column, u64 ns)
 {
-	char text[SK_DURATION_TEXT];
+	char text[SKE_DURATION_TEXT];
 
-	end_field(line, column, ns ? sk_duration_text(text, ns) : "-");
+	end_field(line, column, ns ? ske_duration_text(text, ns) : "-");
 }
 
 /* Likewise, with the time that figures are of. */
-void sk_line_period(struct sk_line *line, size_t column, bool recent)
+void ske_line_period(struct ske_line *line, size_t column, bool recent)
 {
 	char text[32];
 
-	snprintf(text, sizeof(text), "last %llu s", div_u64(sk_tracer.recent_ns, SK_SECOND));
+	snprintf(text, sizeof(text), "last %llu s", div_u64(ske_tracer.recent_ns, SKE_SECOND));
 	end_field(line, column, recent ? text : "in all");
 }
 
-void sk_line_end(struct sk_line *line)
+void ske_line_end(struct ske_line *line)
 {
 	seq_write(line->m, line->text, line->length);
 	seq_putc(line->m, '\n');
@@ -143,22 +143,22 @@ void sk_line_end(struct sk_line *line)
  * Begin a section, unless it is empty. Says so when it has more rows than it shows. @order is that
  * of the totals, or NULL for a section that has no column of recent figures.
  */
-bool sk_line_heading(struct sk_line *line, const struct sk_top *top, const char *title,
-		     const char *order, size_t column, const char *columns)
+bool ske_line_heading(struct ske_line *line, const struct ske_top *top, const char *title,
+		      const char *order, size_t column, const char *columns)
 {
 	if (!top->count)
 		return false;
-	sk_line_end(line);
-	sk_line_add(line, "%s%s", title, order && !line->has_past ? order : "");
+	ske_line_end(line);
+	ske_line_add(line, "%s%s", title, order && !line->has_past ? order : "");
 	if (top->offered > top->count)
-		sk_line_add(line, " (%u of %u)", top->count, top->offered);
+		ske_line_add(line, " (%u of %u)", top->count, top->offered);
 	if (order)
-		sk_line_period(line, column, true);
-	sk_line_pad(line, column);
+		ske_line_period(line, column, true);
+	ske_line_pad(line, column);
 	/* A long title takes from the blanks before the first column's name. */
 	for (; column < line->length && columns[0] == ' ' && columns[1] == ' '; column++)
 		columns++;
-	sk_line_add(line, "%s", columns);
-	sk_line_end(line);
+	ske_line_add(line, "%s", columns);
+	ske_line_end(line);
 	return true;
 }

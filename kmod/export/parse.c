@@ -63,7 +63,7 @@ static bool parse_percent(struct span word, u32 *hundredths)
 	*hundredths = *hundredths * 100 + (decimals == 1 ? fraction * 10 : fraction);
 	if (digits > 0)
 		skip(&word, "%");
-	return digits >= 0 && word.at == word.end && *hundredths <= SK_BUDGET_WHOLE;
+	return digits >= 0 && word.at == word.end && *hundredths <= SKE_BUDGET_WHOLE;
 }
 
 /* Undo the views' \xNN. */
@@ -91,33 +91,33 @@ static bool parse_text(struct span word, char *text, size_t size)
 	return true;
 }
 
-static const char *parse_word(struct span word, struct sk_request *request)
+static const char *parse_word(struct span word, struct ske_request *request)
 {
 	if (is(word, "start")) {
-		request->given |= SK_SET_START;
+		request->given |= SKE_SET_START;
 	} else if (is(word, "stop")) {
-		request->given |= SK_SET_STOP;
+		request->given |= SKE_SET_STOP;
 	} else if (is(word, "reset")) {
-		request->given |= SK_SET_RESET;
+		request->given |= SKE_SET_RESET;
 	} else if (skip(&word, "pid=")) {
-		request->given |= SK_SET_PID;
+		request->given |= SKE_SET_PID;
 		if (read_digits(&word, MAX_PID, &request->pid) < 0 || word.at != word.end)
 			return "pid takes a number from 0 to 4194304";
 	} else if (skip(&word, "budget=")) {
-		request->given |= SK_SET_BUDGET;
+		request->given |= SKE_SET_BUDGET;
 		if (!parse_percent(word, &request->budget))
 			return "budget takes a percentage from 0.01 to 100, or 0";
 	} else if (skip(&word, "mode=")) {
-		request->given |= SK_SET_MODE;
+		request->given |= SKE_SET_MODE;
 		request->sched_only = is(word, "sched");
 		if (!request->sched_only && !is(word, "full") && !is(word, ""))
 			return "mode takes full or sched";
 	} else if (skip(&word, "comm=")) {
-		request->given |= SK_SET_COMM;
+		request->given |= SKE_SET_COMM;
 		if (!parse_text(word, request->comm, sizeof(request->comm)))
 			return "comm takes up to 15 bytes, and a backslash only as \\xNN";
 	} else if (skip(&word, "cgroup=")) {
-		request->given |= SK_SET_CGROUP;
+		request->given |= SKE_SET_CGROUP;
 		if (!parse_text(word, request->cgroup, sizeof(request->cgroup)) ||
 		    (request->cgroup[0] && request->cgroup[0] != '/'))
 			return "cgroup takes a path from /, and a backslash only as \\xNN";
@@ -128,13 +128,13 @@ static const char *parse_word(struct span word, struct sk_request *request)
 }
 
 /* Returns NULL, or what is wrong with @text. */
-const char *sk_parse_control(const char *text, size_t length, struct sk_request *request)
+const char *ske_parse_control(const char *text, size_t length, struct ske_request *request)
 {
 	const char *end = text + length, *error;
 	struct span word;
 
 	memset(request, 0, sizeof(*request));
-	if (length > SK_CONTROL_MAX)
+	if (length > SKE_CONTROL_MAX)
 		return "a write is at most 1023 bytes";
 	for (word.at = text; word.at < end; word.at = word.end) {
 		for (word.end = word.at; word.end < end && !is_blank(*word.end); word.end++)
@@ -147,7 +147,7 @@ const char *sk_parse_control(const char *text, size_t length, struct sk_request 
 		if (error)
 			return error;
 	}
-	if ((request->given & SK_SET_START) && (request->given & SK_SET_STOP))
+	if ((request->given & SKE_SET_START) && (request->given & SKE_SET_STOP))
 		return "start and stop contradict each other";
 	return request->given ? NULL : "the line is empty";
 }

@@ -13,29 +13,29 @@
 static_assert(sizeof(struct sketch_sketch) + SKETCH_MAX_MEMBERS * sizeof(struct sketch_slice) <=
 	      SKETCH_MAX_RECORD);
 
-void sk_make_hello(struct sketch_hello *hello)
+void ske_make_hello(struct sketch_hello *hello)
 {
 	*hello = (struct sketch_hello) {
 		.header = { .type = SKETCH_REC_HELLO, .size = sizeof(*hello) },
 		.version = SKETCH_ABI_VERSION,
 		.cpus = num_online_cpus(),
 		.now_ns = ktime_get_ns(),
-		.since_ns = READ_ONCE(sk_tracer.since_ns),
+		.since_ns = READ_ONCE(ske_tracer.since_ns),
 	};
 	strscpy(hello->arch, init_utsname()->machine, sizeof(hello->arch));
 	strscpy(hello->release, init_utsname()->release, sizeof(hello->release));
 }
 
 /* Events are numbered from 1. Returns false past the last. */
-bool sk_make_event(struct sketch_event *event, unsigned int id)
+bool ske_make_event(struct sketch_event *event, unsigned int id)
 {
-	if (!sk_event_name(id))
+	if (!ske_event_name(id))
 		return false;
 	*event = (struct sketch_event) {
 		.header = { .type = SKETCH_REC_EVENT, .size = sizeof(*event) },
 		.id = id,
 	};
-	strscpy(event->name, sk_event_name(id), sizeof(event->name));
+	strscpy(event->name, ske_event_name(id), sizeof(event->name));
 	return true;
 }
 
@@ -45,12 +45,12 @@ static void write_to_file(void *m, const void *bytes, size_t size)
 }
 
 static void write_exemplar(void *m, const struct sketch_sketch *sketch,
-			   const struct sk_member *members)
+			   const struct ske_member *members)
 {
-	sk_write_sketch(sketch, members, write_to_file, m);
+	ske_write_sketch(sketch, members, write_to_file, m);
 }
 
-void sk_show_exemplars(struct seq_file *m, unsigned int row)
+void ske_show_exemplars(struct seq_file *m, unsigned int row)
 {
 	/* The tracer's lock is held. */
 	static struct sketch_tier tier;
@@ -58,19 +58,19 @@ void sk_show_exemplars(struct seq_file *m, unsigned int row)
 	struct sketch_event event;
 	unsigned int i;
 
-	sk_make_hello(&hello);
+	ske_make_hello(&hello);
 	seq_write(m, &hello, sizeof(hello));
-	for (i = 1; sk_make_event(&event, i); i++)
+	for (i = 1; ske_make_event(&event, i); i++)
 		seq_write(m, &event, sizeof(event));
 	/* The stitcher is locked first, so that it learns of no tier after the list is made. */
-	for (i = 0; i < sk_params.stitchers; i++) {
+	for (i = 0; i < ske_params.stitchers; i++) {
 		unsigned int place;
 
-		mutex_lock(&sk_workers[i].lock);
-		for (place = 0; place < sk_params.tiers; place++)
-			if (sk_tier_at(place) >= 0 && sk_tier_record(sk_tier_at(place), &tier))
+		mutex_lock(&ske_workers[i].lock);
+		for (place = 0; place < ske_params.tiers; place++)
+			if (ske_tier_at(place) >= 0 && ske_tier_record(ske_tier_at(place), &tier))
 				seq_write(m, &tier, tier.header.size);
-		sk_exemplars_visit(sk_workers[i].stitcher, sk_tracer_now(), write_exemplar, m);
-		mutex_unlock(&sk_workers[i].lock);
+		ske_exemplars_visit(ske_workers[i].stitcher, ske_tracer_now(), write_exemplar, m);
+		mutex_unlock(&ske_workers[i].lock);
 	}
 }

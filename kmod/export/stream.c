@@ -95,10 +95,10 @@ static void end_append(void) __releases(&stream.lock)
 }
 
 static void append_sketch(void *unused, const struct sketch_sketch *sketch,
-			  const struct sk_member *members)
+			  const struct ske_member *members)
 {
-	begin_append(sk_sketch_size(members));
-	sk_write_sketch(sketch, members, copy_in, NULL);
+	begin_append(ske_sketch_size(members));
+	ske_write_sketch(sketch, members, copy_in, NULL);
 	end_append();
 }
 
@@ -114,7 +114,7 @@ static void wake_readers(void *unused)
 	wake_up_interruptible_all(&stream.waiters);
 }
 
-static const struct sk_sink sink = {
+static const struct ske_sink sink = {
 	.sketch = append_sketch,
 	.record = append_record,
 	.flush = wake_readers,
@@ -127,8 +127,8 @@ static u64 ring_drops(void)
 	u64 drops = 0;
 
 	for_each_possible_cpu(cpu)
-		for (shard = 0; shard < sk_params.most_stitchers; shard++)
-			drops += READ_ONCE(sk_probes_cpu(cpu)->rings[shard].drops);
+		for (shard = 0; shard < ske_params.most_stitchers; shard++)
+			drops += READ_ONCE(ske_probes_cpu(cpu)->rings[shard].drops);
 	return drops;
 }
 
@@ -150,9 +150,9 @@ static void greet(struct reader *reader)
 
 	BUILD_BUG_ON(sizeof(hello) + (sizeof(event) << SKETCH_EVENT_BITS) + sizeof(gap) >
 		     BATCH_BYTES);
-	sk_make_hello(&hello);
+	ske_make_hello(&hello);
 	add_to_batch(reader, &hello, sizeof(hello));
-	for (id = 1; sk_make_event(&event, id); id++)
+	for (id = 1; ske_make_event(&event, id); id++)
 		add_to_batch(reader, &event, sizeof(event));
 	if (gap.from_ns)
 		add_to_batch(reader, &gap, sizeof(gap));
@@ -161,19 +161,19 @@ static void greet(struct reader *reader)
 
 static void add_new_tiers(struct reader *reader)
 {
-	unsigned int place, published = sk_tiers_published();
+	unsigned int place, published = ske_tiers_published();
 
 	if (published == reader->tiers_published)
 		return;
-	for (place = 0; place < sk_params.tiers; place++) {
+	for (place = 0; place < ske_params.tiers; place++) {
 		struct sketch_tier *record = (void *)(reader->batch + reader->filled);
-		int id = sk_tier_at(place);
+		int id = ske_tier_at(place);
 
 		if (id < 0 || reader->told_tiers[place] == id + 1)
 			continue;
 		if (reader->filled + sizeof(*record) > BATCH_BYTES)
 			return;
-		if (sk_tier_record(id, record)) {
+		if (ske_tier_record(id, record)) {
 			reader->filled += record->header.size;
 			reader->told_tiers[place] = id + 1;
 		}
@@ -202,7 +202,7 @@ static void add_records(struct reader *reader, u64 end)
 	u64 drops = ring_drops() - reader->drops_at_open, missed;
 
 	spin_lock(&stream.lock);
-	missed = sk_elapsed(reader->number, stream.tail_number);
+	missed = ske_elapsed(reader->number, stream.tail_number);
 	if (missed) {
 		reader->lost += missed;
 		reader->number = stream.tail_number;
@@ -263,7 +263,7 @@ static void charge(struct reader *reader, bool got_data)
 	u64 runtime_ns = READ_ONCE(current->se.sum_exec_runtime);
 
 	if (reader->task == current)
-		sk_cost_add_reader(sk_elapsed(reader->runtime_ns, runtime_ns));
+		ske_cost_add_reader(ske_elapsed(reader->runtime_ns, runtime_ns));
 	reader->task = got_data ? current : NULL;
 	reader->runtime_ns = runtime_ns;
 }
@@ -297,21 +297,21 @@ static __poll_t stream_poll(struct file *file, poll_table *table)
 
 static void free_buffers(struct reader *reader)
 {
-	sk_zfree(reader->batch);
-	sk_zfree(reader->told_tiers);
+	ske_zfree(reader->batch);
+	ske_zfree(reader->told_tiers);
 	if (!stream.nr_readers)
-		sk_zfree(stream.data);
+		ske_zfree(stream.data);
 }
 
 static bool make_buffers(struct reader *reader)
 {
 	if (!stream.nr_readers) {
-		stream.data = sk_zalloc(1, stream.size);
+		stream.data = ske_zalloc(1, stream.size);
 		stream.tail = stream.head;
 		stream.tail_number = stream.head_number;
 	}
-	reader->batch = sk_zalloc(1, BATCH_BYTES);
-	reader->told_tiers = sk_zalloc(sk_params.tiers, sizeof(*reader->told_tiers));
+	reader->batch = ske_zalloc(1, BATCH_BYTES);
+	reader->told_tiers = ske_zalloc(ske_params.tiers, sizeof(*reader->told_tiers));
 	if (stream.data && reader->batch && reader->told_tiers)
 		return true;
 	free_buffers(reader);
@@ -328,9 +328,9 @@ static struct reader *claim_reader(void)
 		reader++;
 	if (!make_buffers(reader))
 		return ERR_PTR(-ENOMEM);
-	reader->tiers_published = sk_tiers_published() - 1;
+	reader->tiers_published = ske_tiers_published() - 1;
 	reader->greeted = false;
-	reader->gap_from_ns = sk_tracer.state == SK_TRACING ? 0 : sk_probes_ended_ns();
+	reader->gap_from_ns = ske_tracer.state == SKE_TRACING ? 0 : ske_probes_ended_ns();
 	reader->task = NULL;
 	reader->kept = 0;
 	reader->lost = 0;
@@ -344,7 +344,7 @@ static struct reader *claim_reader(void)
 	reader->open = true;
 	spin_unlock(&stream.lock);
 	if (!stream.nr_readers++)
-		sk_workers_set_sink(&sink);
+		ske_workers_set_sink(&sink);
 	return reader;
 }
 
@@ -352,11 +352,11 @@ static int stream_open_file(struct inode *inode, struct file *file)
 {
 	if (file->f_mode & FMODE_WRITE)
 		return -EACCES;
-	if (sk_file_hold())
+	if (ske_file_hold())
 		return -ENODEV;
-	mutex_lock(&sk_tracer.lock);
+	mutex_lock(&ske_tracer.lock);
 	file->private_data = claim_reader();
-	mutex_unlock(&sk_tracer.lock);
+	mutex_unlock(&ske_tracer.lock);
 	if (!IS_ERR(file->private_data))
 		return nonseekable_open(inode, file);
 	module_put(THIS_MODULE);
@@ -367,50 +367,50 @@ static int stream_release(struct inode *inode, struct file *file)
 {
 	struct reader *reader = file->private_data;
 
-	mutex_lock(&sk_tracer.lock);
+	mutex_lock(&ske_tracer.lock);
 	spin_lock(&stream.lock);
 	reader->open = false;
 	spin_unlock(&stream.lock);
 	if (!--stream.nr_readers)
-		sk_workers_set_sink(NULL);
+		ske_workers_set_sink(NULL);
 	free_buffers(reader);
-	mutex_unlock(&sk_tracer.lock);
+	mutex_unlock(&ske_tracer.lock);
 	module_put(THIS_MODULE);
 	return 0;
 }
 
-const struct proc_ops sk_stream_ops = {
+const struct proc_ops ske_stream_ops = {
 	.proc_open = stream_open_file,
 	.proc_read = stream_read,
 	.proc_poll = stream_poll,
 	.proc_release = stream_release,
 };
 
-bool sk_stream_has_readers(void)
+bool ske_stream_has_readers(void)
 {
-	lockdep_assert_held(&sk_tracer.lock);
+	lockdep_assert_held(&ske_tracer.lock);
 	return stream.nr_readers;
 }
 
-u64 sk_stream_lost(void)
+u64 ske_stream_lost(void)
 {
 	return READ_ONCE(stream.lost);
 }
 
-void sk_stream_reset(void)
+void ske_stream_reset(void)
 {
 	spin_lock(&stream.lock);
 	stream.lost = 0;
 	spin_unlock(&stream.lock);
 }
 
-void sk_stream_init(void)
+void ske_stream_init(void)
 {
 	unsigned int i;
 
 	spin_lock_init(&stream.lock);
 	init_waitqueue_head(&stream.waiters);
-	stream.size = sk_params.stream_kb * 1024ULL;
+	stream.size = ske_params.stream_kb * 1024ULL;
 	for (i = 0; i < READERS; i++)
 		mutex_init(&stream.readers[i].lock);
 }

@@ -35,14 +35,14 @@ static bool is_unsafe(u32 c)
 }
 
 /**
- * sk_escape - make a name safe for a key=value line and for a terminal
+ * ske_escape - make a name safe for a key=value line and for a terminal
  * @out: the result, always terminated
  * @size: of @out, at least 1. The name is cut between characters if it is too long.
  * @name: any bytes up to a NUL
  *
  * Return: the length of the result.
  */
-size_t sk_escape(char *out, size_t size, const char *name)
+size_t ske_escape(char *out, size_t size, const char *name)
 {
 	const unsigned char *s = (const unsigned char *)name;
 	size_t used = 0;
@@ -69,13 +69,13 @@ size_t sk_escape(char *out, size_t size, const char *name)
 }
 
 /* The name of an untraced server's tier. */
-char *sk_peer_name(char out[SK_TIER_NAME_LEN], const char *address)
+char *ske_peer_name(char out[SKE_TIER_NAME_LEN], const char *address)
 {
-	snprintf(out, SK_TIER_NAME_LEN, "[remote:%.53s]", address);
+	snprintf(out, SKE_TIER_NAME_LEN, "[remote:%.53s]", address);
 	return out;
 }
 
-const char *sk_kind_name(unsigned int kind)
+const char *ske_kind_name(unsigned int kind)
 {
 	static const char * const names[SKETCH_KINDS] = {
 		"other", "futex", "pipe", "tcp", "udp", "unix", "eventfd", "sysv", "signal", "fork",
@@ -85,7 +85,7 @@ const char *sk_kind_name(unsigned int kind)
 	return names[kind < SKETCH_KINDS ? kind : SKETCH_KIND_OTHER];
 }
 
-const char *sk_reason_name(unsigned int reason)
+const char *ske_reason_name(unsigned int reason)
 {
 	static const char * const names[SKETCH_REASONS] = {
 		"empty", "full", "lock", "io", "sleep", "cpu", "memory",
@@ -94,7 +94,7 @@ const char *sk_reason_name(unsigned int reason)
 	return reason < SKETCH_REASONS ? names[reason] : "other";
 }
 
-const char *sk_queue_reason_name(unsigned int reason)
+const char *ske_queue_reason_name(unsigned int reason)
 {
 	static const char * const names[SKETCH_QUEUE_REASONS] = {
 		"quota", "idle-cpu", "affinity", "neighbour", "saturation", "waking",
@@ -103,41 +103,41 @@ const char *sk_queue_reason_name(unsigned int reason)
 	return reason < SKETCH_QUEUE_REASONS ? names[reason] : "other";
 }
 
-char *sk_object_text(char out[SK_OBJECT_TEXT], unsigned int kind, u64 object)
+char *ske_object_text(char out[SKE_OBJECT_TEXT], unsigned int kind, u64 object)
 {
 	/* 0 stands for an unknown object, but System V ids do start there. */
 	switch (object || kind == SKETCH_KIND_SYSV ? kind : SKETCH_KIND_OTHER) {
 	case SKETCH_KIND_FUTEX:
-		snprintf(out, SK_OBJECT_TEXT, "0x%llx", object);
+		snprintf(out, SKE_OBJECT_TEXT, "0x%llx", object);
 		break;
 	case SKETCH_KIND_PIPE:
-		snprintf(out, SK_OBJECT_TEXT, "pipe:[%llu]", object);
+		snprintf(out, SKE_OBJECT_TEXT, "pipe:[%llu]", object);
 		break;
 	case SKETCH_KIND_TCP:
 	case SKETCH_KIND_UDP:
-		snprintf(out, SK_OBJECT_TEXT, "%s:%u", sk_kind_name(kind), (u32)object);
+		snprintf(out, SKE_OBJECT_TEXT, "%s:%u", ske_kind_name(kind), (u32)object);
 		break;
 	case SKETCH_KIND_UNIX:
-		snprintf(out, SK_OBJECT_TEXT, "socket:[%llu]", object);
+		snprintf(out, SKE_OBJECT_TEXT, "socket:[%llu]", object);
 		break;
 	case SKETCH_KIND_EVENTFD:
-		snprintf(out, SK_OBJECT_TEXT, "eventfd:[%llu]", object);
+		snprintf(out, SKE_OBJECT_TEXT, "eventfd:[%llu]", object);
 		break;
 	case SKETCH_KIND_SYSV:
-		snprintf(out, SK_OBJECT_TEXT, "%s:%u", object & SKETCH_SYSV_SEM ? "sem" : "msg",
+		snprintf(out, SKE_OBJECT_TEXT, "%s:%u", object & SKETCH_SYSV_SEM ? "sem" : "msg",
 			 (u32)object);
 		break;
 	case SKETCH_KIND_BLOCK:
-		snprintf(out, SK_OBJECT_TEXT, "dev:%u:%u", (u32)object >> 20, (u32)object & 0xfffff);
+		snprintf(out, SKE_OBJECT_TEXT, "dev:%u:%u", (u32)object >> 20, (u32)object & 0xfffff);
 		break;
 	default:
-		snprintf(out, SK_OBJECT_TEXT, "-");
+		snprintf(out, SKE_OBJECT_TEXT, "-");
 	}
 	return out;
 }
 
 /* Three digits at most, such as "850 ns", "1.2 ms" or "312 s". */
-char *sk_duration_text(char out[SK_DURATION_TEXT], u64 ns)
+char *ske_duration_text(char out[SKE_DURATION_TEXT], u64 ns)
 {
 	static const char * const units[] = { "ns", "us", "ms", "s" };
 	u64 scale = 1, tenths;
@@ -149,60 +149,60 @@ char *sk_duration_text(char out[SK_DURATION_TEXT], u64 ns)
 	}
 	tenths = unit ? (ns / (scale / 20) + 1) / 2 : 0;
 	if (unit && tenths < 1000)
-		snprintf(out, SK_DURATION_TEXT, "%u.%u %s", (u32)tenths / 10, (u32)tenths % 10,
+		snprintf(out, SKE_DURATION_TEXT, "%u.%u %s", (u32)tenths / 10, (u32)tenths % 10,
 			 units[unit]);
 	else
-		snprintf(out, SK_DURATION_TEXT, "%llu %s", unit ? (ns / (scale / 2) + 1) / 2 : ns,
+		snprintf(out, SKE_DURATION_TEXT, "%llu %s", unit ? (ns / (scale / 2) + 1) / 2 : ns,
 			 units[unit]);
 	return out;
 }
 
-static const char * const counter_names[SK_COUNTERS] = {
-	[SK_EVENTS] = "events",
-	[SK_SLICES] = "slices",
-	[SK_SLICES_KEPT] = "slices_kept",
-	[SK_SKETCHES] = "sketches",
-	[SK_PARTIAL] = "partial",
-	[SK_UNLINKED] = "unlinked",
-	[SK_UNATTRIBUTED] = "unattributed",
-	[SK_MERGED] = "merged",
-	[SK_REMOTE_REQUESTS] = "remote_requests",
-	[SK_LINKS_SEEN] = "links_seen",
-	[SK_LINKS_INFERRED] = "links_inferred",
-	[SK_LINKS_GUESSED] = "links_guessed",
-	[SK_HANDSHAKES] = "handshakes",
-	[SK_HOUSEKEEPING] = "housekeeping",
-	[SK_LOST_RING] = "lost_ring",
-	[SK_LOST_WAITS] = "lost_waits",
-	[SK_LOST_STREAM] = "lost_stream",
-	[SK_LOST_BUDGET_NS] = "lost_budget_ns",
-	[SK_FOLDED_THREADS] = "folded_threads",
-	[SK_FOLDED_EDGES] = "folded_edges",
-	[SK_FOLDED_SHAPES] = "folded_shapes",
-	[SK_FOLDED_TIERS] = "folded_tiers",
-	[SK_FOLDED_OBJECTS] = "folded_objects",
-	[SK_FOLDED_MESSAGES] = "folded_messages",
-	[SK_FOLDED_PENDING] = "folded_pending",
-	[SK_FOLDED_STAGES] = "folded_stages",
-	[SK_FOLDED_EVENTS] = "folded_events",
-	[SK_FOLDED_EXEMPLARS] = "folded_exemplars",
-	[SK_FOLDED_SLICES] = "folded_slices",
-	[SK_FOLDED_PEERS] = "folded_peers",
-	[SK_CAPPED_AGE] = "capped_age",
-	[SK_CAPPED_SIZE] = "capped_size",
-	[SK_CAPPED_DEPTH] = "capped_depth",
-	[SK_CAPPED_PATHS] = "capped_paths",
-	[SK_CAPPED_LINKS] = "capped_links",
-	[SK_MULTIPLEXED] = "multiplexed",
+static const char * const counter_names[SKE_COUNTERS] = {
+	[SKE_EVENTS] = "events",
+	[SKE_SLICES] = "slices",
+	[SKE_SLICES_KEPT] = "slices_kept",
+	[SKE_SKETCHES] = "sketches",
+	[SKE_PARTIAL] = "partial",
+	[SKE_UNLINKED] = "unlinked",
+	[SKE_UNATTRIBUTED] = "unattributed",
+	[SKE_MERGED] = "merged",
+	[SKE_REMOTE_REQUESTS] = "remote_requests",
+	[SKE_LINKS_SEEN] = "links_seen",
+	[SKE_LINKS_INFERRED] = "links_inferred",
+	[SKE_LINKS_GUESSED] = "links_guessed",
+	[SKE_HANDSHAKES] = "handshakes",
+	[SKE_HOUSEKEEPING] = "housekeeping",
+	[SKE_LOST_RING] = "lost_ring",
+	[SKE_LOST_WAITS] = "lost_waits",
+	[SKE_LOST_STREAM] = "lost_stream",
+	[SKE_LOST_BUDGET_NS] = "lost_budget_ns",
+	[SKE_FOLDED_THREADS] = "folded_threads",
+	[SKE_FOLDED_EDGES] = "folded_edges",
+	[SKE_FOLDED_SHAPES] = "folded_shapes",
+	[SKE_FOLDED_TIERS] = "folded_tiers",
+	[SKE_FOLDED_OBJECTS] = "folded_objects",
+	[SKE_FOLDED_MESSAGES] = "folded_messages",
+	[SKE_FOLDED_PENDING] = "folded_pending",
+	[SKE_FOLDED_STAGES] = "folded_stages",
+	[SKE_FOLDED_EVENTS] = "folded_events",
+	[SKE_FOLDED_EXEMPLARS] = "folded_exemplars",
+	[SKE_FOLDED_SLICES] = "folded_slices",
+	[SKE_FOLDED_PEERS] = "folded_peers",
+	[SKE_CAPPED_AGE] = "capped_age",
+	[SKE_CAPPED_SIZE] = "capped_size",
+	[SKE_CAPPED_DEPTH] = "capped_depth",
+	[SKE_CAPPED_PATHS] = "capped_paths",
+	[SKE_CAPPED_LINKS] = "capped_links",
+	[SKE_MULTIPLEXED] = "multiplexed",
 };
 
-const char *sk_counter_name(enum sk_counter counter)
+const char *ske_counter_name(enum ske_counter counter)
 {
 	return counter_names[counter];
 }
 
 /* "pool-2-thread-14" becomes "pool-2-thread", and "kworker/u8:3" "kworker". */
-void sk_strip_index(char name[SKETCH_NAME_LEN], bool kernel)
+void ske_strip_index(char name[SKETCH_NAME_LEN], bool kernel)
 {
 	size_t end = strlen(name), cut = end;
 	const char *slash = kernel ? strchr(name, '/') : NULL;

@@ -12,11 +12,11 @@
 #include "sched.h"
 
 /* A completion wakes somebody at once. An older one was for somebody else. */
-#define FRESH_NS	(2 * SK_MS)
+#define FRESH_NS	(2 * SKE_MS)
 
-static struct sk_interrupt this_interrupt(const struct sk_probe_cpu *cpu)
+static struct ske_interrupt this_interrupt(const struct ske_probe_cpu *cpu)
 {
-	return (struct sk_interrupt) {
+	return (struct ske_interrupt) {
 		.task = current,
 		.receptions = kstat_softirqs_cpu(NET_RX_SOFTIRQ, cpu->engine.id),
 		.hard = hardirq_count(),
@@ -25,73 +25,73 @@ static struct sk_interrupt this_interrupt(const struct sk_probe_cpu *cpu)
 
 static void note_completion(void *data, struct gendisk *disk)
 {
-	struct sk_completion completion = { .device = disk ? disk_devt(disk) : 0 };
-	struct sk_probe_cpu *cpu;
+	struct ske_completion completion = { .device = disk ? disk_devt(disk) : 0 };
+	struct ske_probe_cpu *cpu;
 	u64 began;
 
 	preempt_disable_notrace();
-	cpu = sk_this_cpu(data);
-	began = sk_meter_begin(cpu);
-	completion.ns = sk_clock_read_nested();
+	cpu = ske_this_cpu(data);
+	began = ske_meter_begin(cpu);
+	completion.ns = ske_clock_read_nested();
 	if (in_task()) {
 		cpu->running->completion = completion;
 	} else {
 		cpu->completion = completion;
 		cpu->completing = this_interrupt(cpu);
 	}
-	sk_meter_end(cpu, began);
+	ske_meter_end(cpu, began);
 	preempt_enable_notrace();
 }
 
-void sk_on_block_complete(void *data, struct request *request, SK_BLOCK_STATUS status,
-			  unsigned int bytes)
+void ske_on_block_complete(void *data, struct request *request, SKE_BLOCK_STATUS status,
+			   unsigned int bytes)
 {
-	note_completion(data, sk_request_disk(request));
+	note_completion(data, ske_request_disk(request));
 }
 
 /* Device-mapper, md and zram have no requests. */
-void sk_on_bio_complete(void *data, struct request_queue *queue, struct bio *bio)
+void ske_on_bio_complete(void *data, struct request_queue *queue, struct bio *bio)
 {
-	note_completion(data, sk_bio_disk(bio));
+	note_completion(data, ske_bio_disk(bio));
 }
 
 /* A timer begins or ends. Unless it has broken into the completion's handler, that is over. */
-void sk_block_leave_interrupt(struct sk_probe_cpu *cpu)
+void ske_block_leave_interrupt(struct ske_probe_cpu *cpu)
 {
 	if (cpu->completing.hard || !hardirq_count())
 		cpu->completion.device = 0;
 }
 
 /* The completion on whose behalf the present context runs. */
-static struct sk_completion completion_in_hand(const struct sk_probe_cpu *cpu, unsigned int how,
-					       u64 now)
+static struct ske_completion completion_in_hand(const struct ske_probe_cpu *cpu, unsigned int how,
+						u64 now)
 {
-	struct sk_interrupt interrupt;
+	struct ske_interrupt interrupt;
 
 	/* A program that completed a request, by polling or on zram, goes on to other things. */
 	if (in_task())
-		return cpu->running->kernel || (how & SK_WAKE_IOWAIT) ? cpu->running->completion :
-									(struct sk_completion){};
+		return cpu->running->kernel || (how & SKE_WAKE_IOWAIT) ? cpu->running->completion :
+									 (struct ske_completion){};
 	interrupt = this_interrupt(cpu);
 	if (interrupt.task == cpu->completing.task && interrupt.hard == cpu->completing.hard &&
 	    interrupt.receptions == cpu->completing.receptions && now - cpu->completion.ns < FRESH_NS)
 		return cpu->completion;
-	return (struct sk_completion){};
+	return (struct ske_completion){};
 }
 
 /* A thread that only reaps what others submit is idle meanwhile, and not held up. */
-static bool may_wait_for_disk(const struct sk_slot *slot, unsigned int how)
+static bool may_wait_for_disk(const struct ske_slot *slot, unsigned int how)
 {
 	u8 type = slot->thread.op.type;
 
-	return (how & SK_WAKE_UNINTERRUPTIBLE) ||
-	       (slot->submits_io && (type == SK_OP_NONE || type == SK_OP_POLL));
+	return (how & SKE_WAKE_UNINTERRUPTIBLE) ||
+	       (slot->submits_io && (type == SKE_OP_NONE || type == SKE_OP_POLL));
 }
 
 /* @wakee is being woken. Returns the device that it waited for, or 0. */
-u32 sk_block_behind(struct sk_probe_cpu *cpu, struct sk_slot *wakee, unsigned int how, u64 now)
+u32 ske_block_behind(struct ske_probe_cpu *cpu, struct ske_slot *wakee, unsigned int how, u64 now)
 {
-	struct sk_completion completion = completion_in_hand(cpu, how, now);
+	struct ske_completion completion = completion_in_hand(cpu, how, now);
 	u64 since = wakee->thread.since;
 
 	if (wakee->kernel)
@@ -99,6 +99,6 @@ u32 sk_block_behind(struct sk_probe_cpu *cpu, struct sk_slot *wakee, unsigned in
 	if (!may_wait_for_disk(wakee, how) || completion.ns < since)
 		return 0;
 	/* Else most of the wait came after the device was done. */
-	return sk_elapsed(completion.ns, now) <= max(completion.ns - since, FRESH_NS) ?
+	return ske_elapsed(completion.ns, now) <= max(completion.ns - since, FRESH_NS) ?
 	       completion.device : 0;
 }

@@ -12,12 +12,12 @@
 static const struct file_operations *eventfd_operations;
 static siphash_key_t secret __read_mostly;
 
-void sk_files_seed(void)
+void ske_files_seed(void)
 {
 	get_random_bytes(&secret, sizeof(secret));
 }
 
-static bool looks_like_eventfd(const struct sk_file *f)
+static bool looks_like_eventfd(const struct ske_file *f)
 {
 	static const char expected[] = "[eventfd]";
 	struct dentry *dentry = READ_ONCE(f->file->f_path.dentry);
@@ -26,20 +26,20 @@ static bool looks_like_eventfd(const struct sk_file *f)
 	struct super_block *sb;
 	unsigned long magic;
 
-	sk_peek(sb, f->inode->i_sb, gone);
-	if (!sk_is_kernel_pointer(sb) || !sk_is_kernel_pointer(dentry))
+	ske_peek(sb, f->inode->i_sb, gone);
+	if (!ske_is_kernel_pointer(sb) || !ske_is_kernel_pointer(dentry))
 		return false;
-	sk_peek(magic, sb->s_magic, gone);
+	ske_peek(magic, sb->s_magic, gone);
 	if (magic != ANON_INODE_FS_MAGIC)
 		return false;
-	sk_peek(text, dentry->d_name.name, gone);
-	return sk_is_kernel_pointer(text) && !copy_from_kernel_nofault(name, text, sizeof(name)) &&
+	ske_peek(text, dentry->d_name.name, gone);
+	return ske_is_kernel_pointer(text) && !copy_from_kernel_nofault(name, text, sizeof(name)) &&
 	       !memcmp(name, expected, sizeof(name));
 gone:
 	return false;
 }
 
-static bool name_eventfd(const struct sk_file *f, struct sk_ref *ref)
+static bool name_eventfd(const struct ske_file *f, struct ske_ref *ref)
 {
 	const struct file_operations *operations = READ_ONCE(f->file->f_op);
 	const struct file_operations *known = READ_ONCE(eventfd_operations);
@@ -49,44 +49,44 @@ static bool name_eventfd(const struct sk_file *f, struct sk_ref *ref)
 		return false;
 	/* They all share one inode. Their own address must not show. */
 	hash = siphash_1u64((unsigned long)READ_ONCE(f->file->private_data), &secret);
-	if (!sk_file_unchanged(f) || READ_ONCE(f->file->f_op) != operations)
+	if (!ske_file_unchanged(f) || READ_ONCE(f->file->f_op) != operations)
 		return false;
 	if (!known)
 		WRITE_ONCE(eventfd_operations, operations);
-	*ref = (struct sk_ref) {
+	*ref = (struct ske_ref) {
 		.key = hash | 1,
 		.label = (u32)hash | 1,
 		.kind = SKETCH_KIND_EVENTFD,
-		.flags = SK_REF_DATAGRAM,
+		.flags = SKE_REF_DATAGRAM,
 	};
 	return true;
 }
 
 /* @f is no socket. */
-enum sk_named sk_name_file(const struct sk_file *f, struct sk_ref *ref)
+enum ske_named ske_name_file(const struct ske_file *f, struct ske_ref *ref)
 {
 	if (S_ISFIFO(f->mode))
-		return sk_name_pipe(f, ref) ? SK_NAMED : SK_UNNAMED;
-	return name_eventfd(f, ref) ? SK_NAMED : SK_UNNAMED;
+		return ske_name_pipe(f, ref) ? SKE_NAMED : SKE_UNNAMED;
+	return name_eventfd(f, ref) ? SKE_NAMED : SKE_UNNAMED;
 }
 
 /* A freed pipe gives a wrong answer at worst, about a pipe that nobody will use again. */
-sk_hot bool sk_ref_is_empty(const struct sk_ref *ref)
+ske_hot bool ske_ref_is_empty(const struct ske_ref *ref)
 {
 	const struct pipe_inode_info *pipe = ref->handle;
 	unsigned int head, tail;
 
 	if (unlikely(ref->kind != SKETCH_KIND_PIPE))
-		return !ref->handle || ref->kind == SKETCH_KIND_TCP || sk_socket_is_empty(ref);
-	sk_peek(head, pipe->head, gone);
-	sk_peek(tail, pipe->tail, gone);
+		return !ref->handle || ref->kind == SKETCH_KIND_TCP || ske_socket_is_empty(ref);
+	ske_peek(head, pipe->head, gone);
+	ske_peek(tail, pipe->tail, gone);
 	return head == tail;
 gone:
 	return false;
 }
 
 /* The same goes for this. A pipe that has been made large is not walked. */
-long sk_pipe_count_unread(const struct sk_ref *ref)
+long ske_pipe_count_unread(const struct ske_ref *ref)
 {
 	const struct pipe_inode_info *pipe = ref->handle;
 	unsigned int head, tail;
@@ -94,15 +94,15 @@ long sk_pipe_count_unread(const struct sk_ref *ref)
 	unsigned int slots, length;
 	long total = 0;
 
-	sk_peek(head, pipe->head, gone);
-	sk_peek(tail, pipe->tail, gone);
-	sk_peek(slots, pipe->ring_size, gone);
-	sk_peek(buffers, pipe->bufs, gone);
+	ske_peek(head, pipe->head, gone);
+	ske_peek(tail, pipe->tail, gone);
+	ske_peek(slots, pipe->ring_size, gone);
+	ske_peek(buffers, pipe->bufs, gone);
 	if (slots > PIPE_DEF_BUFFERS || head - tail > slots || !slots ||
-	    !sk_is_kernel_pointer(buffers))
+	    !ske_is_kernel_pointer(buffers))
 		return -1;
 	for (; tail != head; tail++) {
-		sk_peek(length, buffers[tail & (slots - 1)].len, gone);
+		ske_peek(length, buffers[tail & (slots - 1)].len, gone);
 		total += length;
 	}
 	return total;

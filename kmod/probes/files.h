@@ -5,8 +5,8 @@
  * frees what they lead to at once. So those fields are only peeked at, and count
  * if the descriptor still holds the same file afterwards.
  */
-#ifndef SK_PROBES_FILES_H
-#define SK_PROBES_FILES_H
+#ifndef SKE_PROBES_FILES_H
+#define SKE_PROBES_FILES_H
 
 #include <linux/fdtable.h>
 #include <linux/fs.h>
@@ -16,7 +16,7 @@
 
 #include "internal.h"
 
-struct sk_file {
+struct ske_file {
 	struct file __rcu **entry;
 	struct file *file;
 	struct inode *inode;
@@ -24,51 +24,51 @@ struct sk_file {
 };
 
 /* What is behind a socket's descriptor. */
-struct sk_socket_info {
+struct ske_socket_info {
 	struct sock *sk;
 	unsigned int family, type, protocol;	/* wide, or they are compared by way of the stack */
 	u32 inode;
 };
 
 /* How a socket is used. @peer is where a datagram goes or came from, if the call says. */
-struct sk_socket_use {
+struct ske_socket_use {
 	bool sending;
 	const void __user *peer;
 	u32 peer_length;
 };
 
-enum sk_named {
-	SK_UNNAMED,
-	SK_NAMED,
-	SK_UNBOUND,		/* it gets its port, or with TCP's fast open its peer, in this send */
+enum ske_named {
+	SKE_UNNAMED,
+	SKE_NAMED,
+	SKE_UNBOUND,		/* it gets its port, or with TCP's fast open its peer, in this send */
 };
 
-enum sk_named sk_name_file(const struct sk_file *f, struct sk_ref *ref);
-enum sk_named sk_name_socket(const struct sk_file *f, const struct sk_socket_use *use,
-			     struct sk_ref *ref);
-bool sk_socket_open(const struct sk_file *f, struct sk_socket_info *s);
-bool sk_socket_addresses(const struct sock *sk, struct in6_addr *own, struct in6_addr *peer);
-bool sk_socket_is_local(const struct sock *sk);
-bool sk_socket_is_empty(const struct sk_ref *ref);
-long sk_pipe_count_unread(const struct sk_ref *ref);
-void sk_files_seed(void);
+enum ske_named ske_name_file(const struct ske_file *f, struct ske_ref *ref);
+enum ske_named ske_name_socket(const struct ske_file *f, const struct ske_socket_use *use,
+			       struct ske_ref *ref);
+bool ske_socket_open(const struct ske_file *f, struct ske_socket_info *s);
+bool ske_socket_addresses(const struct sock *sk, struct in6_addr *own, struct in6_addr *peer);
+bool ske_socket_is_local(const struct sock *sk);
+bool ske_socket_is_empty(const struct ske_ref *ref);
+long ske_pipe_count_unread(const struct ske_ref *ref);
+void ske_files_seed(void);
 
 /* tcp.c */
-enum sk_named sk_tcp_name(const struct sk_socket_info *s, bool sending, struct sk_ref *ref);
-bool sk_name_tcp(const struct sk_file *f, bool sending, struct sk_ref *ref);
-bool sk_name_tcp_socket(struct sock *sk, bool sending, struct sk_ref *ref);
+enum ske_named ske_tcp_name(const struct ske_socket_info *s, bool sending, struct ske_ref *ref);
+bool ske_name_tcp(const struct ske_file *f, bool sending, struct ske_ref *ref);
+bool ske_name_tcp_socket(struct sock *sk, bool sending, struct ske_ref *ref);
 
-static __always_inline bool sk_socket_is_internet(const struct sk_socket_info *s)
+static __always_inline bool ske_socket_is_internet(const struct ske_socket_info *s)
 {
 	return s->family == AF_INET || s->family == AF_INET6;
 }
 
-static __always_inline bool sk_socket_is_tcp(const struct sk_socket_info *s)
+static __always_inline bool ske_socket_is_tcp(const struct ske_socket_info *s)
 {
-	return s->protocol == IPPROTO_TCP && s->type == SOCK_STREAM && sk_socket_is_internet(s);
+	return s->protocol == IPPROTO_TCP && s->type == SOCK_STREAM && ske_socket_is_internet(s);
 }
 
-static __always_inline bool sk_file_open(unsigned int fd, struct sk_file *f)
+static __always_inline bool ske_file_open(unsigned int fd, struct ske_file *f)
 {
 	struct fdtable *table = rcu_dereference_raw(current->files->fdt);
 	unsigned int size = table->max_fds;
@@ -80,40 +80,40 @@ static __always_inline bool sk_file_open(unsigned int fd, struct sk_file *f)
 	if (unlikely(!f->file))
 		return false;
 	f->inode = READ_ONCE(f->file->f_inode);
-	if (unlikely(!sk_is_kernel_pointer(f->inode)))
+	if (unlikely(!ske_is_kernel_pointer(f->inode)))
 		return false;
-	sk_peek(f->mode, f->inode->i_mode, gone);
+	ske_peek(f->mode, f->inode->i_mode, gone);
 	return true;
 gone:
 	return false;
 }
 
 /* It has positions, so it carries no messages. Its type would not tell it from an eventfd. */
-static __always_inline bool sk_file_is_stored(const struct sk_file *f)
+static __always_inline bool ske_file_is_stored(const struct ske_file *f)
 {
 	return READ_ONCE(f->file->f_mode) & FMODE_PREAD;
 }
 
-static __always_inline bool sk_file_unchanged(const struct sk_file *f)
+static __always_inline bool ske_file_unchanged(const struct ske_file *f)
 {
 	/* The peeks come before this check. */
 	smp_rmb();
 	return rcu_access_pointer(*f->entry) == f->file;
 }
 
-static __always_inline bool sk_name_pipe(const struct sk_file *f, struct sk_ref *ref)
+static __always_inline bool ske_name_pipe(const struct ske_file *f, struct ske_ref *ref)
 {
 	const void *pipe = READ_ONCE(f->file->private_data);
 	typeof(f->inode->i_ino) number;
 
-	sk_peek(number, f->inode->i_ino, gone);
-	ref->key = sk_stir((unsigned long)f->inode + ((u64)number << 32)) | 1;
+	ske_peek(number, f->inode->i_ino, gone);
+	ref->key = ske_stir((unsigned long)f->inode + ((u64)number << 32)) | 1;
 	ref->label = number;
 	ref->handle = pipe;
 	ref->kind = SKETCH_KIND_PIPE;
 	ref->flags = 0;
 	ref->position = 0;
-	return sk_is_kernel_pointer(pipe) && sk_file_unchanged(f);
+	return ske_is_kernel_pointer(pipe) && ske_file_unchanged(f);
 gone:
 	return false;
 }

@@ -19,13 +19,13 @@ static bool is_goroutine(unsigned long g, unsigned long stack_pointer)
 	       stack[0] <= stack_pointer && stack_pointer < stack[1];
 }
 
-noinline void sk_goroutine_find(struct sk_slot *slot, const struct pt_regs *regs)
+noinline void ske_goroutine_find(struct ske_slot *slot, const struct pt_regs *regs)
 {
-	unsigned long g = sk_goroutine_register(regs);
+	unsigned long g = ske_goroutine_register(regs);
 
 	slot->thread.activity.goroutine = 0;
 	if (is_goroutine(g, user_stack_pointer((struct pt_regs *)regs))) {
-		slot->thread.activity.goroutine = sk_stir(g) >> 32 | 1;
+		slot->thread.activity.goroutine = ske_stir(g) >> 32 | 1;
 		/* Code that is called through cgo fails the test, and must not use the tries up. */
 		slot->goroutine_tries = U8_MAX;
 	} else {

@@ -7,7 +7,7 @@
 #include "export/text.h"
 #include "internal.h"
 
-struct sk_scope sk_scope __read_mostly;
+struct ske_scope ske_scope __read_mostly;
 
 static void copy_name(char *to, const char *from)
 {
@@ -20,38 +20,39 @@ static void copy_name(char *to, const char *from)
 }
 
 /* Stands for the path, so that a service that is restarted in a new cgroup is still the same. */
-u64 sk_cgroup_hash(struct cgroup *cgroup)
+u64 ske_cgroup_hash(struct cgroup *cgroup)
 {
 	const char *name;
 	u64 hash = 0;
 
 	for (; cgroup_parent(cgroup); cgroup = cgroup_parent(cgroup)) {
-		for (name = sk_cgroup_name(cgroup); *name; name++)
-			hash = sk_mix(hash, *name);
-		hash = sk_mix(hash, '/');
+		for (name = ske_cgroup_name(cgroup); *name; name++)
+			hash = ske_mix(hash, *name);
+		hash = ske_mix(hash, '/');
 	}
 	return hash | 1;
 }
 
 static bool is_in_scope(struct cgroup *cgroup)
 {
-	while (cgroup->level > sk_scope.cgroup_level)
+	while (cgroup->level > ske_scope.cgroup_level)
 		cgroup = cgroup_parent(cgroup);
-	return sk_cgroup_hash(cgroup) == sk_scope.cgroup;
+	return ske_cgroup_hash(cgroup) == ske_scope.cgroup;
 }
 
-static bool passes_filter(const struct sk_slot *slot, const char *name, struct cgroup *cgroup)
+static bool passes_filter(const struct ske_slot *slot, const char *name, struct cgroup *cgroup)
 {
-	if (sk_scope.pid && sk_scope.pid != slot->thread.tid && sk_scope.pid != slot->thread.tgid)
+	if (ske_scope.pid && ske_scope.pid != slot->thread.tid &&
+	    ske_scope.pid != slot->thread.tgid)
 		return false;
-	if (sk_scope.comm[0] && strcmp(sk_scope.comm, name) &&
-	    strncmp(sk_scope.comm, slot->comm, SKETCH_NAME_LEN))
+	if (ske_scope.comm[0] && strcmp(ske_scope.comm, name) &&
+	    strncmp(ske_scope.comm, slot->comm, SKETCH_NAME_LEN))
 		return false;
-	return !sk_scope.cgroup || is_in_scope(cgroup);
+	return !ske_scope.cgroup || is_in_scope(cgroup);
 }
 
 /* Stores only single words, so it is safe on a task that runs elsewhere. */
-void sk_identity_refresh(struct sk_cpu *cpu, struct sk_slot *slot, struct task_struct *task)
+void ske_identity_refresh(struct ske_cpu *cpu, struct ske_slot *slot, struct task_struct *task)
 {
 	struct css_set *cgroups = rcu_dereference_raw(task->cgroups);
 	struct cgroup *cgroup = cgroups->dfl_cgrp;
@@ -59,8 +60,8 @@ void sk_identity_refresh(struct sk_cpu *cpu, struct sk_slot *slot, struct task_s
 
 	copy_name(name, slot->comm);
 	if (!slot->own_name)
-		sk_strip_index(name, slot->kernel);
-	WRITE_ONCE(slot->thread.ctx.tier, sk_tier_intern(cpu, name, slot->program, cgroup));
+		ske_strip_index(name, slot->kernel);
+	WRITE_ONCE(slot->thread.ctx.tier, ske_tier_intern(cpu, name, slot->program, cgroup));
 	WRITE_ONCE(slot->thread.muted, !passes_filter(slot, name, cgroup));
 	WRITE_ONCE(slot->cgroups, cgroups);
 	WRITE_ONCE(slot->thread.prio, task->prio);
@@ -78,15 +79,15 @@ static void read_program(char *program, struct task_struct *task)
 	memset(program, 0, SKETCH_NAME_LEN);
 	if (!mm || (task->flags & PF_KTHREAD))
 		return;
-	sk_peek(file, mm->exe_file, gone);
-	if (!sk_is_kernel_pointer(file))
+	ske_peek(file, mm->exe_file, gone);
+	if (!ske_is_kernel_pointer(file))
 		return;
-	sk_peek(dentry, file->f_path.dentry, gone);
-	if (!sk_is_kernel_pointer(dentry))
+	ske_peek(dentry, file->f_path.dentry, gone);
+	if (!ske_is_kernel_pointer(dentry))
 		return;
-	sk_peek(name, dentry->d_name.name, gone);
-	sk_peek(length, dentry->d_name.len, gone);
-	if (sk_is_kernel_pointer(name) &&
+	ske_peek(name, dentry->d_name.name, gone);
+	ske_peek(length, dentry->d_name.len, gone);
+	if (ske_is_kernel_pointer(name) &&
 	    !copy_from_kernel_nofault(program, name, min_t(u32, length, SKETCH_NAME_LEN - 1)) &&
 	    READ_ONCE(task->mm) == mm)
 		return;
@@ -94,7 +95,7 @@ gone:
 	memset(program, 0, SKETCH_NAME_LEN);
 }
 
-static void read_ids(struct sk_slot *slot, const struct task_struct *task)
+static void read_ids(struct ske_slot *slot, const struct task_struct *task)
 {
 	slot->thread.tid = task->pid;
 	slot->thread.slice.tid = task->pid;
@@ -104,44 +105,44 @@ static void read_ids(struct sk_slot *slot, const struct task_struct *task)
 }
 
 /* A task that was there before us. */
-void sk_identity_adopt(struct sk_cpu *cpu, struct sk_slot *slot, struct task_struct *task)
+void ske_identity_adopt(struct ske_cpu *cpu, struct ske_slot *slot, struct task_struct *task)
 {
 	read_ids(slot, task);
 	read_program(slot->program, task);
 	slot->own_name = !strcmp(slot->comm, slot->program);
-	if (sk_task_uses_io_uring(task))
-		sk_probes_note_io_uring();
-	sk_identity_refresh(cpu, slot, task);
+	if (ske_task_uses_io_uring(task))
+		ske_probes_note_io_uring();
+	ske_identity_refresh(cpu, slot, task);
 }
 
-void sk_identity_inherit(struct sk_cpu *cpu, struct sk_slot *slot, struct task_struct *task,
-			 const struct sk_slot *parent)
+void ske_identity_inherit(struct ske_cpu *cpu, struct ske_slot *slot, struct task_struct *task,
+			  const struct ske_slot *parent)
 {
 	read_ids(slot, task);
 	memcpy(slot->program, parent->program, SKETCH_NAME_LEN);
 	slot->own_name = parent->own_name;
 	slot->pinned_by = READ_ONCE(parent->pinned_by);
-	sk_identity_refresh(cpu, slot, task);
+	ske_identity_refresh(cpu, slot, task);
 }
 
 /* A thread that was not the leader has the leader's pid now. */
-void sk_identity_exec(struct sk_cpu *cpu, struct sk_slot *slot, struct task_struct *task)
+void ske_identity_exec(struct ske_cpu *cpu, struct ske_slot *slot, struct task_struct *task)
 {
 	read_ids(slot, task);
 	read_program(slot->program, task);
 	slot->own_name = true;
 	slot->submits_io = false;
-	slot->goroutine_tries = SK_GOROUTINE_TRIES;
-	sk_identity_refresh(cpu, slot, task);
+	slot->goroutine_tries = SKE_GOROUTINE_TRIES;
+	ske_identity_refresh(cpu, slot, task);
 }
 
-void sk_identity_rename(struct sk_cpu *cpu, struct sk_slot *slot, struct task_struct *task,
-			const char *comm)
+void ske_identity_rename(struct ske_cpu *cpu, struct ske_slot *slot, struct task_struct *task,
+			 const char *comm)
 {
 	char name[SKETCH_NAME_LEN];
 
 	copy_name(name, comm);
 	slot->own_name = !strcmp(name, slot->program);
 	memcpy(slot->comm, name, SKETCH_NAME_LEN);
-	sk_identity_refresh(cpu, slot, task);
+	ske_identity_refresh(cpu, slot, task);
 }

@@ -3,8 +3,8 @@
  * State that the probes share. They never allocate, sleep, print or wake, and
  * run with preemption off, which also holds off RCU.
  */
-#ifndef SK_PROBES_INTERNAL_H
-#define SK_PROBES_INTERNAL_H
+#ifndef SKE_PROBES_INTERNAL_H
+#define SKE_PROBES_INTERNAL_H
 
 #include <linux/in6.h>
 #include <linux/irq_work.h>
@@ -15,34 +15,34 @@
 #include "probes.h"
 
 /* The system call that a thread is in, if its return needs work. */
-struct sk_call_state {
-	s16 event;		/* 0: it needs none; or SK_CALL_UNSEEN */
-	u8 finish;		/* enum sk_finish */
+struct ske_call_state {
+	s16 event;		/* 0: it needs none; or SKE_CALL_UNSEEN */
+	u8 finish;		/* enum ske_finish */
 	bool compat;
-	u8 user_form;		/* enum sk_user_form */
+	u8 user_form;		/* enum ske_user_form */
 	int fd;			/* or the pid whose mask it sets */
 	u32 count;		/* of a semaphore operation */
 	const void __user *user;
 };
 
 /* The thread may be in a call whose entry we missed, or in none. */
-#define SK_CALL_UNSEEN	(-1)
+#define SKE_CALL_UNSEEN	(-1)
 
-static inline bool sk_call_is_followed(const struct sk_call_state *call)
+static inline bool ske_call_is_followed(const struct ske_call_state *call)
 {
 	return call->event > 0;
 }
 
 /* A block device's completion. @device is 0 if there was none. */
-struct sk_completion {
+struct ske_completion {
 	u64 ns;
 	u32 device;
 };
 
 /* One task's place in the thread table. */
-struct sk_slot {
-	struct sk_thread thread;
-	struct sk_call_state call;
+struct ske_slot {
+	struct ske_thread thread;
+	struct ske_call_state call;
 	const struct task_struct *task;	/* its key again, to check after claiming */
 	int claimed;		/* by the CPU that runs it, or briefly by a sweep */
 	bool anonymous;		/* stands for every task without a slot, on one CPU */
@@ -53,26 +53,26 @@ struct sk_slot {
 	u8 goroutine_tries;	/* how many more socket calls are checked for one */
 	u16 pinned_by;		/* the tier that last set its mask, or its ancestor's */
 	unsigned int state;	/* the scheduler's, when it last left the CPU */
-	struct sk_completion completion;	/* its own, or what a kernel thread was woken for */
+	struct ske_completion completion;	/* its own, or what a kernel thread was woken for */
 	const void *cgroups;	/* only compared */
 	char comm[SKETCH_NAME_LEN];
 	char program[SKETCH_NAME_LEN];
 } ____cacheline_aligned;
 
-struct sk_probe_cpu {
-	struct sk_cpu engine;
-	struct sk_slot *running;
+struct ske_probe_cpu {
+	struct ske_cpu engine;
+	struct ske_slot *running;
 	bool in_probe;		/* one that interrupts can break into */
 	bool in_timer;
 	bool is_filtered;
 	int until_sample;	/* probes, before one is timed */
-	struct sk_clock clock;
+	struct ske_clock clock;
 	u64 busy_since, busy_ns;
-	struct sk_marks busy;
+	struct ske_marks busy;
 
 	/* The last completion in an interrupt, and what tells that interrupt from a later one. */
-	struct sk_completion completion;
-	struct sk_interrupt {
+	struct ske_completion completion;
+	struct ske_interrupt {
 		const struct task_struct *task;
 		u32 receptions;
 		bool hard;
@@ -81,118 +81,118 @@ struct sk_probe_cpu {
 	u32 survey_start;
 	u64 metered_ns;
 	struct irq_work kick;
-	struct sk_slot other, idle;
+	struct ske_slot other, idle;
 };
 
-extern struct sk_probe_cpu __percpu *sk_cpus;
+extern struct ske_probe_cpu __percpu *ske_cpus;
 
 /* cpus.c */
-int sk_cpus_init(void (*kick)(void));
-void sk_cpus_exit(void);
-int sk_cpus_grow_objects(u32 size);
-void sk_cpus_prepare(void);
-void sk_cpus_adopt_running(void);
-void sk_cpus_quiesce(u64 now);
-void sk_cpus_reset(void);
-void sk_cpu_flush(struct sk_probe_cpu *cpu, bool all);
-bool sk_cpu_flush_slot(const struct sk_slot *slot);
+int ske_cpus_init(void (*kick)(void));
+void ske_cpus_exit(void);
+int ske_cpus_grow_objects(u32 size);
+void ske_cpus_prepare(void);
+void ske_cpus_adopt_running(void);
+void ske_cpus_quiesce(u64 now);
+void ske_cpus_reset(void);
+void ske_cpu_flush(struct ske_probe_cpu *cpu, bool all);
+bool ske_cpu_flush_slot(const struct ske_slot *slot);
 
-static inline void *sk_probe_data(void)
+static inline void *ske_probe_data(void)
 {
-	return (void *)(unsigned long __force)sk_cpus;
+	return (void *)(unsigned long __force)ske_cpus;
 }
 
-static __always_inline struct sk_probe_cpu *sk_this_cpu(void *data)
+static __always_inline struct ske_probe_cpu *ske_this_cpu(void *data)
 {
-	return raw_cpu_ptr((struct sk_probe_cpu __percpu *)(unsigned long)data);
+	return raw_cpu_ptr((struct ske_probe_cpu __percpu *)(unsigned long)data);
 }
 
 /* With preemption on, the slot can be another task's by the time that it is read. */
-static __always_inline struct sk_slot *sk_running_slot(void *data)
+static __always_inline struct ske_slot *ske_running_slot(void *data)
 {
-	return this_cpu_read(((struct sk_probe_cpu __percpu *)(unsigned long)data)->running);
+	return this_cpu_read(((struct ske_probe_cpu __percpu *)(unsigned long)data)->running);
 }
 
 /* Brackets a probe in task context, which newer kernels call with preemption on. */
-static __always_inline struct sk_probe_cpu *sk_probe_begin(void *data)
+static __always_inline struct ske_probe_cpu *ske_probe_begin(void *data)
 {
-	struct sk_probe_cpu *cpu;
+	struct ske_probe_cpu *cpu;
 
-	if (SK_PROBES_ARE_PREEMPTIBLE)
+	if (SKE_PROBES_ARE_PREEMPTIBLE)
 		preempt_disable_notrace();
 	lockdep_assert_preemption_disabled();
-	cpu = sk_this_cpu(data);
+	cpu = ske_this_cpu(data);
 	WRITE_ONCE(cpu->in_probe, true);
 	barrier();
 	return cpu;
 }
 
-static __always_inline void sk_probe_end(struct sk_probe_cpu *cpu)
+static __always_inline void ske_probe_end(struct ske_probe_cpu *cpu)
 {
 	barrier();
 	WRITE_ONCE(cpu->in_probe, false);
-	if (SK_PROBES_ARE_PREEMPTIBLE)
+	if (SKE_PROBES_ARE_PREEMPTIBLE)
 		preempt_enable_notrace();
 }
 
-static __always_inline u64 sk_now(struct sk_probe_cpu *cpu)
+static __always_inline u64 ske_now(struct ske_probe_cpu *cpu)
 {
-	return sk_clock_read(&cpu->clock);
+	return ske_clock_read(&cpu->clock);
 }
 
 /* Does a task in @state wait inside the kernel, and not for work? */
-static __always_inline bool sk_is_uninterruptible(unsigned int state)
+static __always_inline bool ske_is_uninterruptible(unsigned int state)
 {
 	return (state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE;
 }
 
 /* block.c */
-u32 sk_block_behind(struct sk_probe_cpu *cpu, struct sk_slot *wakee, unsigned int how, u64 now);
-void sk_block_leave_interrupt(struct sk_probe_cpu *cpu);
+u32 ske_block_behind(struct ske_probe_cpu *cpu, struct ske_slot *wakee, unsigned int how, u64 now);
+void ske_block_leave_interrupt(struct ske_probe_cpu *cpu);
 
 /* goroutines.c */
-#define SK_GOROUTINE_TRIES	4
-void sk_goroutine_find(struct sk_slot *slot, const struct pt_regs *regs);
+#define SKE_GOROUTINE_TRIES	4
+void ske_goroutine_find(struct ske_slot *slot, const struct pt_regs *regs);
 
 /* A native call on a socket begins. */
-static __always_inline void sk_goroutine_check(struct sk_slot *slot, const struct pt_regs *regs)
+static __always_inline void ske_goroutine_check(struct ske_slot *slot, const struct pt_regs *regs)
 {
 	if (unlikely(slot->goroutine_tries))
-		sk_goroutine_find(slot, regs);
+		ske_goroutine_find(slot, regs);
 }
 
 /* identity.c */
-void sk_identity_adopt(struct sk_cpu *cpu, struct sk_slot *slot, struct task_struct *task);
-void sk_identity_inherit(struct sk_cpu *cpu, struct sk_slot *slot, struct task_struct *task,
-			 const struct sk_slot *parent);
-void sk_identity_exec(struct sk_cpu *cpu, struct sk_slot *slot, struct task_struct *task);
-void sk_identity_rename(struct sk_cpu *cpu, struct sk_slot *slot, struct task_struct *task,
-			const char *comm);
-void sk_identity_refresh(struct sk_cpu *cpu, struct sk_slot *slot, struct task_struct *task);
+void ske_identity_adopt(struct ske_cpu *cpu, struct ske_slot *slot, struct task_struct *task);
+void ske_identity_inherit(struct ske_cpu *cpu, struct ske_slot *slot, struct task_struct *task,
+			  const struct ske_slot *parent);
+void ske_identity_exec(struct ske_cpu *cpu, struct ske_slot *slot, struct task_struct *task);
+void ske_identity_rename(struct ske_cpu *cpu, struct ske_slot *slot, struct task_struct *task,
+			 const char *comm);
+void ske_identity_refresh(struct ske_cpu *cpu, struct ske_slot *slot, struct task_struct *task);
 
 /* No tracepoint tells of every thread that a move to another cgroup takes along. */
-static __always_inline void sk_identity_check(struct sk_cpu *cpu, struct sk_slot *slot,
-					      struct task_struct *task)
+static __always_inline void ske_identity_check(struct ske_cpu *cpu, struct ske_slot *slot,
+					       struct task_struct *task)
 {
 	if (unlikely(slot->cgroups != rcu_access_pointer(task->cgroups)))
-		sk_identity_refresh(cpu, slot, task);
+		ske_identity_refresh(cpu, slot, task);
 }
 
 /* rings.c */
-int sk_rings_init(void);
-void sk_rings_exit(void);
-int sk_rings_fill(unsigned int cpu);
+int ske_rings_init(void);
+void ske_rings_exit(void);
+int ske_rings_fill(unsigned int cpu);
 
 /* survey.c */
-void sk_survey_queue(struct sk_probe_cpu *cpu, struct sk_slot *slot, struct task_struct *task,
-		     struct task_struct *prev, struct sk_turn turn);
-void sk_affinity_set(struct sk_slot *slot, pid_t pid);
+void ske_survey_queue(struct ske_probe_cpu *cpu, struct ske_slot *slot, struct task_struct *task,
+		      struct task_struct *prev, struct ske_turn turn);
+void ske_affinity_set(struct ske_slot *slot, pid_t pid);
 
 /* tiers.c */
-int sk_tiers_init(void);
-void sk_tiers_exit(void);
-void sk_tiers_reset(void);
-u16 sk_tier_intern(struct sk_cpu *cpu, const char *name, const char *program, struct cgroup *cgroup);
-u16 sk_tier_intern_peer(struct sk_cpu *cpu, const struct in6_addr *address, u16 port);
+int ske_tiers_init(void);
+void ske_tiers_exit(void);
+void ske_tiers_reset(void);
+u16 ske_tier_intern(struct ske_cpu *cpu, const char *name, const char *program, struct cgroup *cgroup);
+u16 ske_tier_intern_peer(struct ske_cpu *cpu, const struct in6_addr *address, u16 port);
 
 #endif

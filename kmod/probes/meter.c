@@ -7,22 +7,22 @@
 /* A longer probe lost its CPU to the hypervisor, and tells nothing of its cost. */
 #define LONGEST_NS	(200 * 1000ULL)
 
-u64 sk_meter_start(struct sk_probe_cpu *cpu)
+u64 ske_meter_start(struct ske_probe_cpu *cpu)
 {
-	cpu->until_sample = SK_METER_PERIOD - 1;
-	return sk_clock_read_nested();
+	cpu->until_sample = SKE_METER_PERIOD - 1;
+	return ske_clock_read_nested();
 }
 
-void sk_meter_stop(struct sk_probe_cpu *cpu, u64 began)
+void ske_meter_stop(struct ske_probe_cpu *cpu, u64 began)
 {
-	u64 took = sk_elapsed(began, sk_clock_read_nested());
+	u64 took = ske_elapsed(began, ske_clock_read_nested());
 
 	if (took < LONGEST_NS)
-		WRITE_ONCE(cpu->metered_ns, cpu->metered_ns + took * SK_METER_PERIOD);
+		WRITE_ONCE(cpu->metered_ns, cpu->metered_ns + took * SKE_METER_PERIOD);
 }
 
 struct sample {
-	struct sk_probe_cpu *cpu;
+	struct ske_probe_cpu *cpu;
 	unsigned long flags;
 	u64 began;
 };
@@ -31,67 +31,67 @@ static __always_inline void begin(struct sample *sample, void *data)
 {
 	preempt_disable_notrace();
 	local_irq_save(sample->flags);
-	sample->cpu = sk_this_cpu(data);
-	sample->began = sk_meter_start(sample->cpu);
+	sample->cpu = ske_this_cpu(data);
+	sample->began = ske_meter_start(sample->cpu);
 	/* The probe is about to count itself again. */
 	sample->cpu->until_sample++;
 }
 
 static __always_inline void end(const struct sample *sample)
 {
-	sk_meter_stop(sample->cpu, sample->began);
+	ske_meter_stop(sample->cpu, sample->began);
 	local_irq_restore(sample->flags);
 	preempt_enable_notrace();
 }
 
-void sk_timed_switch(void *data, SK_SWITCH_ARGS)
+void ske_timed_switch(void *data, SKE_SWITCH_ARGS)
 {
 	struct sample sample;
 
 	begin(&sample, data);
-	sk_on_switch(data, SK_SWITCH_NAMES);
+	ske_on_switch(data, SKE_SWITCH_NAMES);
 	end(&sample);
 }
 
-void sk_timed_waking(void *data, struct task_struct *task)
+void ske_timed_waking(void *data, struct task_struct *task)
 {
 	struct sample sample;
 
 	begin(&sample, data);
-	if (sk_scope.sched_only)
-		sk_on_bare_waking(data, task);
+	if (ske_scope.sched_only)
+		ske_on_bare_waking(data, task);
 	else
-		sk_on_waking(data, task);
+		ske_on_waking(data, task);
 	end(&sample);
 }
 
-void sk_timed_sys_enter(void *data, struct pt_regs *regs, long id)
+void ske_timed_sys_enter(void *data, struct pt_regs *regs, long id)
 {
 	struct sample sample;
 
 	begin(&sample, data);
-	sk_on_sys_enter(data, regs, id);
+	ske_on_sys_enter(data, regs, id);
 	/* A return that needs no work is too short to count itself. */
 	if (!sample.cpu->running->call.event)
-		sk_clock_read_nested();
+		ske_clock_read_nested();
 	end(&sample);
 }
 
-void sk_timed_sys_exit(void *data, struct pt_regs *regs, long ret)
+void ske_timed_sys_exit(void *data, struct pt_regs *regs, long ret)
 {
 	struct sample sample;
 
 	begin(&sample, data);
-	sk_on_sys_exit(data, regs, ret);
+	ske_on_sys_exit(data, regs, ret);
 	end(&sample);
 }
 
-u64 sk_probes_metered_ns(void)
+u64 ske_probes_metered_ns(void)
 {
 	unsigned int id;
 	u64 total = 0;
 
 	for_each_possible_cpu(id)
-		total += READ_ONCE(per_cpu_ptr(sk_cpus, id)->metered_ns);
+		total += READ_ONCE(per_cpu_ptr(ske_cpus, id)->metered_ns);
 	return total;
 }

@@ -15,88 +15,88 @@
  * Only a connected socket knows its peer. The ports show that it is still the one that
  * was named.
  */
-static u16 name_udp_peer(struct sk_cpu *cpu, const struct sk_ref *ref)
+static u16 name_udp_peer(struct ske_cpu *cpu, const struct ske_ref *ref)
 {
 	const struct sock *sk = ref->handle;
 	struct in6_addr own, peer;
 	u16 own_port, port;
 
-	if (!sk || !sk_socket_addresses(sk, &own, &peer))
+	if (!sk || !ske_socket_addresses(sk, &own, &peer))
 		return SKETCH_TIER_REMOTE;
-	sk_peek(own_port, ((const struct inet_sock *)sk)->inet_sport, gone);
-	sk_peek(port, sk->sk_dport, gone);
+	ske_peek(own_port, ((const struct inet_sock *)sk)->inet_sport, gone);
+	ske_peek(port, sk->sk_dport, gone);
 	port = ntohs((__force __be16)port);
 	if (port && min_t(u16, port, ntohs((__force __be16)own_port)) == ref->label)
-		return sk_tier_intern_peer(cpu, &peer, port);
+		return ske_tier_intern_peer(cpu, &peer, port);
 gone:
 	return SKETCH_TIER_REMOTE;
 }
 
-u16 sk_remote_name_peer(struct sk_cpu *cpu, const struct sk_ref *ref)
+u16 ske_remote_name_peer(struct ske_cpu *cpu, const struct ske_ref *ref)
 {
 	struct sketch_message ends;
 	struct in6_addr peer;
 
 	if (ref->kind == SKETCH_KIND_UDP)
 		return name_udp_peer(cpu, ref);
-	if (ref->kind != SKETCH_KIND_TCP || !sk_tcp_read_ends(ref, &ends))
+	if (ref->kind != SKETCH_KIND_TCP || !ske_tcp_read_ends(ref, &ends))
 		return SKETCH_TIER_REMOTE;
 	memcpy(&peer, ends.peer_address, sizeof(peer));
-	return sk_tier_intern_peer(cpu, &peer, ends.peer_port);
+	return ske_tier_intern_peer(cpu, &peer, ends.peer_port);
 }
 
-static void emit(struct sk_cpu *cpu, const struct sk_ref *ref, struct sketch_message *message)
+static void emit(struct ske_cpu *cpu, const struct ske_ref *ref, struct sketch_message *message)
 {
-	struct sk_ring *ring = cpu->home;
+	struct ske_ring *ring = cpu->home;
 
-	BUILD_BUG_ON(sizeof(*message) > SK_RING_SPARE);
-	if (!sk_tcp_read_ends(ref, message))
+	BUILD_BUG_ON(sizeof(*message) > SKE_RING_SPARE);
+	if (!ske_tcp_read_ends(ref, message))
 		return;
-	if (!sk_cpu_has_room(cpu, ring, sizeof(*message))) {
-		cpu->counters[SK_LOST_WAITS]++;
+	if (!ske_cpu_has_room(cpu, ring, sizeof(*message))) {
+		cpu->counters[SKE_LOST_WAITS]++;
 		return;
 	}
 	message->header.type = SKETCH_REC_MESSAGE;
 	message->header.size = sizeof(*message);
-	if (ref->flags & SK_REF_SERVER)
+	if (ref->flags & SKE_REF_SERVER)
 		message->header.flags |= SKETCH_MESSAGE_SERVER;
 	message->sequence = ref->position;
-	*(struct sketch_message *)sk_ring_at(ring, ring->head) = *message;
-	sk_ring_commit(ring, sizeof(*message));
+	*(struct sketch_message *)ske_ring_at(ring, ring->head) = *message;
+	ske_ring_commit(ring, sizeof(*message));
 }
 
-void sk_remote_reading(struct sk_probe_cpu *cpu, struct sk_thread *t)
+void ske_remote_reading(struct ske_probe_cpu *cpu, struct ske_thread *t)
 {
-	struct sk_passage *passage = &t->passage;
-	struct sk_tcp_state state;
+	struct ske_passage *passage = &t->passage;
+	struct ske_tcp_state state;
 	u64 now, by_tick;
 	u32 ticks;
 
-	if (!sk_tcp_read_state(&t->op.in, &state) || (s32)(state.end - t->op.in.position) <= 0)
+	if (!ske_tcp_read_state(&t->op.in, &state) || (s32)(state.end - t->op.in.position) <= 0)
 		return;
 	ticks = (u32)jiffies - state.received_jiffies;
-	now = sk_now(cpu);
-	t->op.in.flags |= SK_REF_NOTED;
+	now = ske_now(cpu);
+	t->op.in.flags |= SKE_REF_NOTED;
 	passage->arrived_end = state.end;
 	passage->arrived_ns = min_t(u64, (state.active_us + 1) * NSEC_PER_USEC, now);
 	passage->doubt_ns = 0;
 	/* A delayed ACK, say, has moved the precise time on. */
-	by_tick = sk_elapsed((u64)ticks * TICK_NSEC, now + TICK_NSEC);
+	by_tick = ske_elapsed((u64)ticks * TICK_NSEC, now + TICK_NSEC);
 	if (by_tick + TICK_NSEC < passage->arrived_ns) {
 		passage->arrived_ns = by_tick;
 		passage->doubt_ns = 2 * TICK_NSEC;
 	}
 }
 
-void sk_remote_read(struct sk_probe_cpu *cpu, struct sk_thread *t, u32 length)
+void ske_remote_read(struct ske_probe_cpu *cpu, struct ske_thread *t, u32 length)
 {
-	const struct sk_ref *ref = &t->op.in;
-	u64 now = sk_now(cpu);
+	const struct ske_ref *ref = &t->op.in;
+	u64 now = ske_now(cpu);
 	struct sketch_message message = {
 		.length = length, .ns = now, .arrived_ns = now, .arrived = 1
 	};
 
-	if (ref->flags & SK_REF_NOTED) {
+	if (ref->flags & SKE_REF_NOTED) {
 		message.arrived_ns = t->passage.arrived_ns;
 		message.arrived = t->passage.arrived_end - ref->position;
 		message.doubt_ns = t->passage.doubt_ns;
@@ -104,43 +104,43 @@ void sk_remote_read(struct sk_probe_cpu *cpu, struct sk_thread *t, u32 length)
 		   t->deferred.reason == SKETCH_WHY_EMPTY) {
 		message.arrived_ns = t->deferred.woken_ns;
 	}
-	if (!sk_connection_receive(&cpu->engine, t, length, now) || !cpu->engine.each_wait)
+	if (!ske_connection_receive(&cpu->engine, t, length, now) || !cpu->engine.each_wait)
 		return;
 	message.sketch = t->ctx.sketch;
 	message.slice = t->ctx.slice;
 	emit(&cpu->engine, ref, &message);
 }
 
-void sk_remote_sending(struct sk_thread *t, u64 now)
+void ske_remote_sending(struct ske_thread *t, u64 now)
 {
-	struct sk_tcp_state state;
+	struct ske_tcp_state state;
 
 	t->passage.handshake_ns = 0;
-	if ((t->op.flags & SK_OPF_CONNECTED) && sk_tcp_read_state(&t->op.out, &state))
+	if ((t->op.flags & SKE_OPF_CONNECTED) && ske_tcp_read_state(&t->op.out, &state))
 		t->passage.handshake_ns =
 			min_t(u64, (u64)state.round_trip_us * NSEC_PER_USEC, U32_MAX);
-	t->op.out.flags |= SK_REF_NOTED;
+	t->op.out.flags |= SKE_REF_NOTED;
 	t->passage.sent_ns = now;
 	t->passage.sketch = t->ctx.sketch;
 	t->passage.slice = t->ctx.slice;
 }
 
 /* A sender that is preempted in its call may not yet have given the network anything. */
-static u64 left_late(const struct sk_thread *t, u32 length, u64 now)
+static u64 left_late(const struct ske_thread *t, u32 length, u64 now)
 {
 	u64 late_ns = t->passage.sent_ns + TICK_NSEC, left_ns;
-	struct sk_tcp_state state;
+	struct ske_tcp_state state;
 
-	if (now < late_ns || !sk_tcp_read_state(&t->op.out, &state) ||
+	if (now < late_ns || !ske_tcp_read_state(&t->op.out, &state) ||
 	    length > state.packet_bytes)
 		return 0;
 	/* The tick may be overdue, as when a virtual machine has stood still. */
 	now = min_t(u64, now, ktime_get_coarse_ns() + TICK_NSEC);
-	left_ns = sk_elapsed(((u32)jiffies - state.sent_jiffies + 1ULL) * TICK_NSEC, now);
+	left_ns = ske_elapsed(((u32)jiffies - state.sent_jiffies + 1ULL) * TICK_NSEC, now);
 	return left_ns > late_ns ? left_ns : 0;
 }
 
-void sk_remote_sent(struct sk_probe_cpu *cpu, struct sk_thread *t, u32 length)
+void ske_remote_sent(struct ske_probe_cpu *cpu, struct ske_thread *t, u32 length)
 {
 	struct sketch_message message = {
 		.header.flags = SKETCH_MESSAGE_SENT,
@@ -148,7 +148,7 @@ void sk_remote_sent(struct sk_probe_cpu *cpu, struct sk_thread *t, u32 length)
 		.slice = t->passage.slice,
 		.length = length,
 		.ns = t->passage.sent_ns,
-		.left_ns = left_late(t, length, sk_now(cpu)),
+		.left_ns = left_late(t, length, ske_now(cpu)),
 		.handshake_ns = t->passage.handshake_ns,
 	};
 

@@ -11,46 +11,47 @@
 #include "syscalls.h"
 
 /* A thread that gives back the semaphore it took, or will have that undone, uses it as a lock. */
-enum sk_finish sk_semop_enter(struct sk_probe_cpu *cpu, struct sk_slot *slot, struct pt_regs *regs)
+enum ske_finish ske_semop_enter(struct ske_probe_cpu *cpu, struct ske_slot *slot,
+				struct pt_regs *regs)
 {
-	u64 label = (u32)sk_arg(regs, 0) | SKETCH_SYSV_SEM;
-	struct sk_thread *t = &slot->thread;
+	u64 label = (u32)ske_arg(regs, 0) | SKETCH_SYSV_SEM;
+	struct ske_thread *t = &slot->thread;
 	struct sembuf first;
 
-	if (copy_from_user_nofault(&first, (const void __user *)sk_arg(regs, 1), sizeof(first)))
-		return SK_FINISH_NOTHING;
-	t->op.type = SK_OP_SEM;
-	t->op.flags = first.sem_flg & SEM_UNDO ? SK_OPF_LOCK : 0;
-	t->op.in = (struct sk_ref) {
-		.key = sk_mix(sk_mix(sk_stir((unsigned long)current->nsproxy->ipc_ns), label),
-			      first.sem_num) | 1,
+	if (copy_from_user_nofault(&first, (const void __user *)ske_arg(regs, 1), sizeof(first)))
+		return SKE_FINISH_NOTHING;
+	t->op.type = SKE_OP_SEM;
+	t->op.flags = first.sem_flg & SEM_UNDO ? SKE_OPF_LOCK : 0;
+	t->op.in = (struct ske_ref) {
+		.key = ske_mix(ske_mix(ske_stir((unsigned long)current->nsproxy->ipc_ns), label),
+			       first.sem_num) | 1,
 		.label = label,
 		.kind = SKETCH_KIND_SYSV,
-		.flags = SK_REF_DATAGRAM,
+		.flags = SKE_REF_DATAGRAM,
 	};
 	if (first.sem_op > 0 && t->last_down == t->op.in.key) {
-		t->op.flags |= SK_OPF_LOCK;
+		t->op.flags |= SKE_OPF_LOCK;
 		t->last_down = 0;
 	}
-	if (!first.sem_op || (t->op.flags & SK_OPF_LOCK))
-		return SK_FINISH_COUNT;
+	if (!first.sem_op || (t->op.flags & SKE_OPF_LOCK))
+		return SKE_FINISH_COUNT;
 	if (first.sem_op < 0) {
 		t->last_down = t->op.in.key;
-		sk_wait_begin(&cpu->engine, t);
+		ske_wait_begin(&cpu->engine, t);
 	} else {
 		t->op.out = t->op.in;
-		sk_pipe_send(&cpu->engine, t, sk_now(cpu));
+		ske_pipe_send(&cpu->engine, t, ske_now(cpu));
 	}
 	slot->call.count = abs(first.sem_op);
-	return SK_FINISH_SEMOP;
+	return SKE_FINISH_SEMOP;
 }
 
-void sk_semop_exit(struct sk_probe_cpu *cpu, struct sk_slot *slot, long ret)
+void ske_semop_exit(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret)
 {
-	struct sk_thread *t = &slot->thread;
+	struct ske_thread *t = &slot->thread;
 
 	if (t->op.object)
-		sk_pipe_sent(&cpu->engine, t, ret ? 0 : slot->call.count);
+		ske_pipe_sent(&cpu->engine, t, ret ? 0 : slot->call.count);
 	else if (!ret)
-		sk_pipe_receive(&cpu->engine, t, slot->call.count, sk_now(cpu));
+		ske_pipe_receive(&cpu->engine, t, slot->call.count, ske_now(cpu));
 }

@@ -17,19 +17,19 @@ static __always_inline unsigned long namespace_of(struct sock *sk)
 	unsigned long net = 0;
 
 #ifdef CONFIG_NET_NS
-	sk_peek(net, sk->sk_net.net, gone);
+	ske_peek(net, sk->sk_net.net, gone);
 gone:
 #endif
 	return net;
 }
 
-static __always_inline void set_ends(struct sk_ref *ref, u64 own, u64 peer, u64 scope)
+static __always_inline void set_ends(struct ske_ref *ref, u64 own, u64 peer, u64 scope)
 {
 	if (own > peer) {
 		swap(own, peer);
-		ref->flags |= SK_REF_SIDE;
+		ref->flags |= SKE_REF_SIDE;
 	}
-	ref->key = sk_mix(sk_mix(sk_stir(own), peer), scope) | 1;
+	ref->key = ske_mix(ske_mix(ske_stir(own), peer), scope) | 1;
 }
 
 static bool is_loopback(const struct in6_addr *address)
@@ -39,20 +39,20 @@ static bool is_loopback(const struct in6_addr *address)
 }
 
 /* IPv4 addresses are mapped into IPv6. */
-noinline bool sk_socket_addresses(const struct sock *sk, struct in6_addr *own,
-				  struct in6_addr *peer)
+noinline bool ske_socket_addresses(const struct sock *sk, struct in6_addr *own,
+				   struct in6_addr *peer)
 {
 	u32 own_v4, peer_v4;
 	u16 family;
 
-	sk_peek(family, sk->sk_family, gone);
+	ske_peek(family, sk->sk_family, gone);
 #if IS_ENABLED(CONFIG_IPV6)
 	if (family == AF_INET6)
 		return !copy_from_kernel_nofault(peer, &sk->sk_v6_daddr, sizeof(*peer)) &&
 		       !copy_from_kernel_nofault(own, &sk->sk_v6_rcv_saddr, sizeof(*own));
 #endif
-	sk_peek(own_v4, sk->sk_rcv_saddr, gone);
-	sk_peek(peer_v4, sk->sk_daddr, gone);
+	ske_peek(own_v4, sk->sk_rcv_saddr, gone);
+	ske_peek(peer_v4, sk->sk_daddr, gone);
 	ipv6_addr_set_v4mapped((__force __be32)own_v4, own);
 	ipv6_addr_set_v4mapped((__force __be32)peer_v4, peer);
 	return family == AF_INET;
@@ -61,15 +61,15 @@ gone:
 }
 
 /* Is the peer certainly on this machine? */
-noinline bool sk_socket_is_local(const struct sock *sk)
+noinline bool ske_socket_is_local(const struct sock *sk)
 {
 	struct in6_addr own, peer;
 
-	return sk_socket_addresses(sk, &own, &peer) &&
+	return ske_socket_addresses(sk, &own, &peer) &&
 	       (is_loopback(&peer) || ipv6_addr_equal(&own, &peer));
 }
 
-static bool read_udp_peer(const struct sk_socket_use *use, u16 *port, bool *loopback)
+static bool read_udp_peer(const struct ske_socket_use *use, u16 *port, bool *loopback)
 {
 	union {
 		struct sockaddr_in v4;
@@ -90,40 +90,40 @@ static bool read_udp_peer(const struct sk_socket_use *use, u16 *port, bool *loop
 	return true;
 }
 
-static bool connected_to_loopback(const struct sk_socket_info *s)
+static bool connected_to_loopback(const struct ske_socket_info *s)
 {
 	struct in6_addr own, peer;
 
-	return sk_socket_addresses(s->sk, &own, &peer) && is_loopback(&peer);
+	return ske_socket_addresses(s->sk, &own, &peer) && is_loopback(&peer);
 }
 
 /* A socket bound to no address does not know its own, so only the ports name a flow. */
-static noinline enum sk_named name_udp(const struct sk_socket_info *s,
-				       const struct sk_socket_use *use, struct sk_ref *ref)
+static noinline enum ske_named name_udp(const struct ske_socket_info *s,
+					const struct ske_socket_use *use, struct ske_ref *ref)
 {
 	u16 own_port, peer_port;
 	bool loopback;
 
-	sk_peek(own_port, ((const struct inet_sock *)s->sk)->inet_sport, gone);
-	sk_peek(peer_port, s->sk->sk_dport, gone);
+	ske_peek(own_port, ((const struct inet_sock *)s->sk)->inet_sport, gone);
+	ske_peek(peer_port, s->sk->sk_dport, gone);
 	if (!own_port)
-		return use->sending ? SK_UNBOUND : SK_UNNAMED;
+		return use->sending ? SKE_UNBOUND : SKE_UNNAMED;
 	if (!use->peer || !read_udp_peer(use, &peer_port, &loopback))
 		loopback = peer_port && connected_to_loopback(s);
 	if (!peer_port && use->sending)
-		return SK_UNNAMED;
+		return SKE_UNNAMED;
 	own_port = ntohs((__force __be16)own_port);
 	peer_port = ntohs((__force __be16)peer_port);
 	/* Without the sender's address, each datagram is work from nobody. */
-	ref->flags = SK_REF_DATAGRAM | (peer_port ? SK_REF_CONNECTION : 0) |
-		     (loopback ? SK_REF_LOCAL : 0);
+	ref->flags = SKE_REF_DATAGRAM | (peer_port ? SKE_REF_CONNECTION : 0) |
+		     (loopback ? SKE_REF_LOCAL : 0);
 	ref->kind = SKETCH_KIND_UDP;
 	ref->label = peer_port ? min(own_port, peer_port) : own_port;
 	ref->handle = use->sending ? NULL : s->sk;
 	set_ends(ref, own_port, peer_port, loopback ? namespace_of(s->sk) : 0);
-	return SK_NAMED;
+	return SKE_NAMED;
 gone:
-	return SK_UNNAMED;
+	return SKE_UNNAMED;
 }
 
 /* A path ends at its NUL, an abstract name only with its length. */
@@ -133,19 +133,19 @@ static u64 hash_unix_name(const struct sockaddr_un *address, int length, u64 key
 
 	length -= offsetof(struct sockaddr_un, sun_path);
 	for (i = 0; i < length && (address->sun_path[i] || !address->sun_path[0]); i++)
-		key = sk_mix(key, address->sun_path[i]);
+		key = ske_mix(key, address->sun_path[i]);
 	return key | 1;
 }
 
 /* A sender may know only the receiver's name, so that is the key when there is one. */
-static noinline bool name_unix_datagram(const struct sk_socket_info *s, struct sock *receiver,
-					const struct sk_socket_use *use, struct sk_ref *ref)
+static noinline bool name_unix_datagram(const struct ske_socket_info *s, struct sock *receiver,
+					const struct ske_socket_use *use, struct ske_ref *ref)
 {
 	struct sockaddr_un name;
 	struct unix_address *bound;
 	int length = min_t(u32, use->peer_length, sizeof(name));
 
-	ref->flags = SK_REF_DATAGRAM;
+	ref->flags = SKE_REF_DATAGRAM;
 	if (use->sending && use->peer && length) {
 		if (copy_from_user_nofault(&name, use->peer, length))
 			return false;
@@ -153,14 +153,14 @@ static noinline bool name_unix_datagram(const struct sk_socket_info *s, struct s
 		ref->key = hash_unix_name(&name, length, namespace_of(s->sk));
 		return true;
 	}
-	if (!sk_is_kernel_pointer(receiver))
+	if (!ske_is_kernel_pointer(receiver))
 		return false;
 	ref->handle = receiver;
-	ref->key = sk_stir((unsigned long)receiver) | 1;
-	sk_peek(bound, ((struct unix_sock *)receiver)->addr, gone);
-	if (!sk_is_kernel_pointer(bound))
+	ref->key = ske_stir((unsigned long)receiver) | 1;
+	ske_peek(bound, ((struct unix_sock *)receiver)->addr, gone);
+	if (!ske_is_kernel_pointer(bound))
 		return true;
-	sk_peek(length, bound->len, gone);
+	ske_peek(length, bound->len, gone);
 	length = clamp_t(int, length, 0, sizeof(name));
 	if (copy_from_kernel_nofault(&name, bound->name, length))
 		return false;
@@ -170,26 +170,26 @@ gone:
 	return false;
 }
 
-static noinline bool name_unix(const struct sk_socket_info *s, const struct sk_socket_use *use,
-			       struct sk_ref *ref)
+static noinline bool name_unix(const struct ske_socket_info *s, const struct ske_socket_use *use,
+			       struct ske_ref *ref)
 {
 	struct unix_address *own_name, *peer_name;
 	struct sock *peer;
 
-	sk_peek(peer, ((struct unix_sock *)s->sk)->peer, gone);
+	ske_peek(peer, ((struct unix_sock *)s->sk)->peer, gone);
 	ref->kind = SKETCH_KIND_UNIX;
 	ref->label = s->inode;
 	if (s->type == SOCK_DGRAM)
 		return name_unix_datagram(s, use->sending ? peer : s->sk, use, ref);
-	if (!sk_is_kernel_pointer(peer))
+	if (!ske_is_kernel_pointer(peer))
 		return false;
-	sk_peek(own_name, ((struct unix_sock *)s->sk)->addr, gone);
-	sk_peek(peer_name, ((struct unix_sock *)peer)->addr, gone);
-	ref->flags = SK_REF_CONNECTION | SK_REF_LOCAL |
-		     (s->type == SOCK_SEQPACKET ? SK_REF_DATAGRAM : 0);
+	ske_peek(own_name, ((struct unix_sock *)s->sk)->addr, gone);
+	ske_peek(peer_name, ((struct unix_sock *)peer)->addr, gone);
+	ref->flags = SKE_REF_CONNECTION | SKE_REF_LOCAL |
+		     (s->type == SOCK_SEQPACKET ? SKE_REF_DATAGRAM : 0);
 	/* An accepted socket has its listener's name; a client seldom has one. */
 	if (!own_name != !peer_name)
-		ref->flags |= own_name ? SK_REF_SERVER : SK_REF_CLIENT;
+		ref->flags |= own_name ? SKE_REF_SERVER : SKE_REF_CLIENT;
 	ref->handle = use->sending ? peer : s->sk;
 	set_ends(ref, (unsigned long)s->sk, (unsigned long)peer, 0);
 	return true;
@@ -197,21 +197,21 @@ gone:
 	return false;
 }
 
-sk_hot bool sk_socket_open(const struct sk_file *f, struct sk_socket_info *s)
+ske_hot bool ske_socket_open(const struct ske_file *f, struct ske_socket_info *s)
 {
 	struct socket *socket = READ_ONCE(f->file->private_data);
 	typeof(f->inode->i_ino) inode;
 	u16 family, type, protocol;
 
-	if (!sk_is_kernel_pointer(socket) || !sk_is_kernel_pointer(f->inode))
+	if (!ske_is_kernel_pointer(socket) || !ske_is_kernel_pointer(f->inode))
 		return false;
-	sk_peek(s->sk, socket->sk, gone);
-	sk_peek(inode, f->inode->i_ino, gone);
-	if (!sk_is_kernel_pointer(s->sk) || !sk_file_unchanged(f))
+	ske_peek(s->sk, socket->sk, gone);
+	ske_peek(inode, f->inode->i_ino, gone);
+	if (!ske_is_kernel_pointer(s->sk) || !ske_file_unchanged(f))
 		return false;
-	sk_peek(family, s->sk->sk_family, gone);
-	sk_peek(type, s->sk->sk_type, gone);
-	sk_peek(protocol, s->sk->sk_protocol, gone);
+	ske_peek(family, s->sk->sk_family, gone);
+	ske_peek(type, s->sk->sk_type, gone);
+	ske_peek(protocol, s->sk->sk_protocol, gone);
 	s->family = family;
 	s->type = type;
 	s->protocol = protocol;
@@ -221,35 +221,35 @@ gone:
 	return false;
 }
 
-enum sk_named sk_name_socket(const struct sk_file *f, const struct sk_socket_use *use,
-			     struct sk_ref *ref)
+enum ske_named ske_name_socket(const struct ske_file *f, const struct ske_socket_use *use,
+			       struct ske_ref *ref)
 {
-	enum sk_named named = SK_UNNAMED;
-	struct sk_socket_info s sk_unzeroed;
+	enum ske_named named = SKE_UNNAMED;
+	struct ske_socket_info s ske_unzeroed;
 
-	if (!sk_socket_open(f, &s))
-		return SK_UNNAMED;
+	if (!ske_socket_open(f, &s))
+		return SKE_UNNAMED;
 	ref->identity = s.inode ?: 1;
 	ref->position = 0;
 	ref->unread = 0;
-	if (sk_socket_is_tcp(&s))
-		named = sk_tcp_name(&s, use->sending, ref);
+	if (ske_socket_is_tcp(&s))
+		named = ske_tcp_name(&s, use->sending, ref);
 	else if (s.family == AF_UNIX)
-		named = name_unix(&s, use, ref) ? SK_NAMED : SK_UNNAMED;
-	else if (sk_socket_is_internet(&s) && s.type == SOCK_DGRAM && s.protocol == IPPROTO_UDP)
+		named = name_unix(&s, use, ref) ? SKE_NAMED : SKE_UNNAMED;
+	else if (ske_socket_is_internet(&s) && s.type == SOCK_DGRAM && s.protocol == IPPROTO_UDP)
 		named = name_udp(&s, use, ref);
-	return sk_file_unchanged(f) ? named : SK_UNNAMED;
+	return ske_file_unchanged(f) ? named : SKE_UNNAMED;
 }
 
 /* The handle is the receiving socket, which may have gone. */
-bool sk_socket_is_empty(const struct sk_ref *ref)
+bool ske_socket_is_empty(const struct ske_ref *ref)
 {
 	const struct sock *sk = ref->handle;
 	u32 queued, moved = 0;
 
-	sk_peek(queued, sk->sk_receive_queue.qlen, gone);
+	ske_peek(queued, sk->sk_receive_queue.qlen, gone);
 	if (ref->kind == SKETCH_KIND_UDP)
-		sk_peek(moved, ((const struct udp_sock *)sk)->reader_queue.qlen, gone);
+		ske_peek(moved, ((const struct udp_sock *)sk)->reader_queue.qlen, gone);
 	return !queued && !moved;
 gone:
 	return false;

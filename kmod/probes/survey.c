@@ -8,9 +8,9 @@
 /* The run queue is locked, so a large machine is only sampled. */
 #define SURVEYED_CPUS	8
 
-static const struct sk_history *history_of(unsigned int cpu)
+static const struct ske_history *history_of(unsigned int cpu)
 {
-	return &per_cpu_ptr(sk_cpus, cpu)->engine.history;
+	return &per_cpu_ptr(ske_cpus, cpu)->engine.history;
 }
 
 /* The first online CPU from @from on that is @inside the mask, or outside it. */
@@ -28,8 +28,8 @@ static unsigned int next_cpu(const struct cpumask *mask, bool inside, unsigned i
 }
 
 /* The most that one of the other CPUs idled, of those @inside the mask or those outside it. */
-static u64 most_idle(const struct sk_probe_cpu *cpu, const struct cpumask *mask, bool inside,
-		     const struct sk_survey *survey, u16 *which)
+static u64 most_idle(const struct ske_probe_cpu *cpu, const struct cpumask *mask, bool inside,
+		     const struct ske_survey *survey, u16 *which)
 {
 	unsigned int id = cpu->survey_start, first = nr_cpu_ids, i;
 	u64 most = 0, idled;
@@ -44,7 +44,7 @@ static u64 most_idle(const struct sk_probe_cpu *cpu, const struct cpumask *mask,
 			first = id;
 		if (id == cpu->engine.id)
 			continue;
-		idled = sk_history_idled(history_of(id), survey->from, survey->until);
+		idled = ske_history_idled(history_of(id), survey->from, survey->until);
 		if (idled > most) {
 			most = idled;
 			*which = id;
@@ -74,23 +74,23 @@ static void describe_mask(const struct task_struct *task, struct sketch_queue *q
 static u8 priority_of(const struct task_struct *task)
 {
 	return task->policy == SCHED_IDLE && task->prio >= SKETCH_PRIO_REALTIME ?
-	       SKETCH_PRIO_IDLE : sk_prio_byte(task->prio);
+	       SKETCH_PRIO_IDLE : ske_prio_byte(task->prio);
 }
 
 /**
- * sk_survey_queue - explain the time that a task has just spent queued
+ * ske_survey_queue - explain the time that a task has just spent queued
  * @cpu: this CPU, in the middle of a switch
  * @slot: the task's, which has been switched in
  * @task: the task
  * @prev: who had the CPU before
  * @turn: what the switch has found
  */
-void sk_survey_queue(struct sk_probe_cpu *cpu, struct sk_slot *slot, struct task_struct *task,
-		     struct task_struct *prev, struct sk_turn turn)
+void ske_survey_queue(struct ske_probe_cpu *cpu, struct ske_slot *slot, struct task_struct *task,
+		      struct task_struct *prev, struct ske_turn turn)
 {
-	const void *group = sk_task_group(task);
-	const struct sk_thread *t = &slot->thread;
-	struct sk_survey survey = {
+	const void *group = ske_task_group(task);
+	const struct ske_thread *t = &slot->thread;
+	struct ske_survey survey = {
 		.from = t->since - turn.queued_ns,
 		.until = t->since,
 		.last = { prev->pid, prev->tgid, turn.behind_tier, priority_of(prev) },
@@ -107,8 +107,8 @@ void sk_survey_queue(struct sk_probe_cpu *cpu, struct sk_slot *slot, struct task
 		return;
 	describe_mask(task, &queue);
 	if (group)
-		survey.throttled_ns = max(sk_history_throttled(history_of(t->cpu), group),
-					  sk_history_throttled(history_of(turn.last_cpu), group));
+		survey.throttled_ns = max(ske_history_throttled(history_of(t->cpu), group),
+					  ske_history_throttled(history_of(turn.last_cpu), group));
 	cpu->survey_start = next_cpu(cpu_online_mask, true, cpu->survey_start + SURVEYED_CPUS - 1) %
 			    nr_cpu_ids;
 	if (queue.nr_allowed > 1)
@@ -117,19 +117,19 @@ void sk_survey_queue(struct sk_probe_cpu *cpu, struct sk_slot *slot, struct task
 		survey.outside_ns = most_idle(cpu, &task->cpus_mask, false, &survey, &outside_cpu);
 	if (!survey.inside_ns)
 		queue.idle_cpu = survey.moved && !survey.outside_ns ? t->cpu : outside_cpu;
-	sk_queue_explain(&cpu->engine, t, &survey, &queue);
+	ske_queue_explain(&cpu->engine, t, &survey, &queue);
 }
 
 /* The thread's sched_setaffinity() has succeeded. */
-void sk_affinity_set(struct sk_slot *slot, pid_t pid)
+void ske_affinity_set(struct ske_slot *slot, pid_t pid)
 {
-	struct sk_slot *target = slot;
+	struct ske_slot *target = slot;
 	struct task_struct *task;
 
 	if (pid) {
 		rcu_read_lock();
 		task = pid_task(find_vpid(pid), PIDTYPE_PID);
-		target = task ? sk_task_find(task) : NULL;
+		target = task ? ske_task_find(task) : NULL;
 		rcu_read_unlock();
 	}
 	if (target)

@@ -14,89 +14,89 @@
 #include "remote.h"
 #include "syscalls.h"
 
-#define SK_F_SETLKW64	14
+#define SKE_F_SETLKW64	14
 
-static __always_inline void begin_poll(struct sk_thread *t)
+static __always_inline void begin_poll(struct ske_thread *t)
 {
-	t->op.type = SK_OP_POLL;
+	t->op.type = SKE_OP_POLL;
 	t->activity.polls++;
 }
 
 /* Calls that say what a wait is for. Their op lasts until the next call, which saves a probe. */
-static __always_inline enum sk_finish enter_waiting(struct sk_thread *t, enum sk_class class,
-						    struct pt_regs *regs)
+static __always_inline enum ske_finish enter_waiting(struct ske_thread *t, enum ske_class class,
+						     struct pt_regs *regs)
 {
-	struct sk_op *op = &t->op;
+	struct ske_op *op = &t->op;
 	u32 command;
 
 	switch (class) {
-	case SK_CLASS_POLL:
+	case SKE_CLASS_POLL:
 		begin_poll(t);
 		break;
-	case SK_CLASS_POLL_OR_SLEEP:
-	case SK_CLASS_SELECT:
-		if ((u32)sk_arg(regs, class == SK_CLASS_SELECT ? 0 : 1))
+	case SKE_CLASS_POLL_OR_SLEEP:
+	case SKE_CLASS_SELECT:
+		if ((u32)ske_arg(regs, class == SKE_CLASS_SELECT ? 0 : 1))
 			begin_poll(t);
 		else
-			op->type = SK_OP_SLEEP;
+			op->type = SKE_OP_SLEEP;
 		break;
-	case SK_CLASS_SLEEP:
-		op->type = SK_OP_SLEEP;
+	case SKE_CLASS_SLEEP:
+		op->type = SKE_OP_SLEEP;
 		break;
-	case SK_CLASS_ACCEPT:
-		op->type = SK_OP_ACCEPT;
-		return SK_FINISH_ACCEPT;
-	case SK_CLASS_WAIT:
-		op->type = SK_OP_CHILD;
+	case SKE_CLASS_ACCEPT:
+		op->type = SKE_OP_ACCEPT;
+		return SKE_FINISH_ACCEPT;
+	case SKE_CLASS_WAIT:
+		op->type = SKE_OP_CHILD;
 		op->flags = 0;
 		op->in.kind = SKETCH_KIND_EXIT;
 		op->in.label = 0;
-		return SK_FINISH_WAIT;
-	case SK_CLASS_FCNTL:
-		command = sk_arg(regs, 1);
-		if (command != F_SETLKW && command != SK_F_SETLKW64 && command != F_OFD_SETLKW)
+		return SKE_FINISH_WAIT;
+	case SKE_CLASS_FCNTL:
+		command = ske_arg(regs, 1);
+		if (command != F_SETLKW && command != SKE_F_SETLKW64 && command != F_OFD_SETLKW)
 			break;
 		fallthrough;
-	case SK_CLASS_FLOCK:
-		op->type = SK_OP_FILE_LOCK;
+	case SKE_CLASS_FLOCK:
+		op->type = SKE_OP_FILE_LOCK;
 		break;
-	case SK_CLASS_KILL:
-		op->type = SK_OP_KILL;
-		return SK_FINISH_COUNT;
+	case SKE_CLASS_KILL:
+		op->type = SKE_OP_KILL;
+		return SKE_FINISH_COUNT;
 	default:
 		break;
 	}
-	return SK_FINISH_NOTHING;
+	return SKE_FINISH_NOTHING;
 }
 
-static __always_inline enum sk_finish enter_class(struct sk_probe_cpu *cpu, struct sk_slot *slot,
-						  enum sk_class class, struct pt_regs *regs)
+static __always_inline enum ske_finish enter_class(struct ske_probe_cpu *cpu, struct ske_slot *slot,
+						   enum ske_class class, struct pt_regs *regs)
 {
-	if (class <= SK_CLASS_CLOSE)
-		return sk_transfer_enter(cpu, slot, class, regs);
-	if (class == SK_CLASS_FUTEX)
-		return sk_futex_enter(cpu, slot, regs);
+	if (class <= SKE_CLASS_CLOSE)
+		return ske_transfer_enter(cpu, slot, class, regs);
+	if (class == SKE_CLASS_FUTEX)
+		return ske_futex_enter(cpu, slot, regs);
 	switch (class) {
-	case SK_CLASS_FUTEX_WAITV:
-	case SK_CLASS_FUTEX_WAIT:
-	case SK_CLASS_FUTEX_WAKE:
-	case SK_CLASS_FUTEX_REQUEUE:
-		return sk_futex2_enter(cpu, slot, class, regs);
-	case SK_CLASS_SEMOP:
-		return sk_semop_enter(cpu, slot, regs);
-	case SK_CLASS_AFFINITY:
-		slot->call.fd = sk_arg(regs, 0);
-		return SK_FINISH_AFFINITY;
-	case SK_CLASS_IO_SUBMIT:
+	case SKE_CLASS_FUTEX_WAITV:
+	case SKE_CLASS_FUTEX_WAIT:
+	case SKE_CLASS_FUTEX_WAKE:
+	case SKE_CLASS_FUTEX_REQUEUE:
+		return ske_futex2_enter(cpu, slot, class, regs);
+	case SKE_CLASS_SEMOP:
+		return ske_semop_enter(cpu, slot, regs);
+	case SKE_CLASS_AFFINITY:
+		slot->call.fd = ske_arg(regs, 0);
+		return SKE_FINISH_AFFINITY;
+	case SKE_CLASS_IO_SUBMIT:
 		slot->submits_io = true;
-		return SK_FINISH_NOTHING;
-	case SK_CLASS_IO_URING:
-		slot->submits_io |= (u32)sk_arg(regs, 1) != 0;
-		if (sk_probes_note_io_uring())
+		return SKE_FINISH_NOTHING;
+	case SKE_CLASS_IO_URING:
+		slot->submits_io |= (u32)ske_arg(regs, 1) != 0;
+		if (ske_probes_note_io_uring())
 			begin_poll(&slot->thread);
 		else
-			cpu->engine.counters[SK_UNATTRIBUTED]++;
-		return SK_FINISH_NOTHING;
+			cpu->engine.counters[SKE_UNATTRIBUTED]++;
+		return SKE_FINISH_NOTHING;
 	default:
 		return enter_waiting(&slot->thread, class, regs);
 	}
@@ -106,210 +106,211 @@ static __always_inline enum sk_finish enter_class(struct sk_probe_cpu *cpu, stru
  * From here on, each function ends the probe. So the probe itself only jumps to
  * one, and a plain call saves no registers.
  */
-static noinline void count_slowly(struct sk_probe_cpu *cpu, struct sk_slot *slot, unsigned int event)
+static noinline void count_slowly(struct ske_probe_cpu *cpu, struct ske_slot *slot, unsigned int event)
 {
-	sk_count_slow(&cpu->engine, &slot->thread, event);
-	sk_probe_end(cpu);
+	ske_count_slow(&cpu->engine, &slot->thread, event);
+	ske_probe_end(cpu);
 }
 
-static __always_inline void count(struct sk_probe_cpu *cpu, struct sk_slot *slot, unsigned long event)
+static __always_inline void count(struct ske_probe_cpu *cpu, struct ske_slot *slot, unsigned long event)
 {
-	if (likely(sk_count_fast(&slot->thread, event)))
-		sk_probe_end(cpu);
+	if (likely(ske_count_fast(&slot->thread, event)))
+		ske_probe_end(cpu);
 	else
 		count_slowly(cpu, slot, event);
 }
 
-static __always_inline void entered(struct sk_probe_cpu *cpu, struct sk_slot *slot,
-				    unsigned int event, enum sk_finish finish)
+static __always_inline void entered(struct ske_probe_cpu *cpu, struct ske_slot *slot,
+				    unsigned int event, enum ske_finish finish)
 {
-	if (finish == SK_FINISH_NOTHING) {
+	if (finish == SKE_FINISH_NOTHING) {
 		count(cpu, slot, event);
 		return;
 	}
 	slot->call.event = event;
 	slot->call.finish = finish;
-	sk_probe_end(cpu);
+	ske_probe_end(cpu);
 }
 
-static noinline void enter_any(struct sk_probe_cpu *cpu, struct sk_slot *slot,
-			       const struct sk_syscall *call, struct pt_regs *regs)
+static noinline void enter_any(struct ske_probe_cpu *cpu, struct ske_slot *slot,
+			       const struct ske_syscall *call, struct pt_regs *regs)
 {
 	entered(cpu, slot, call->event, enter_class(cpu, slot, call->class, regs));
 }
 
-static noinline void read_from_socket(struct sk_probe_cpu *cpu, struct sk_slot *slot,
-				      const struct sk_syscall *call, struct pt_regs *regs,
+static noinline void read_from_socket(struct ske_probe_cpu *cpu, struct ske_slot *slot,
+				      const struct ske_syscall *call, struct pt_regs *regs,
 				      struct file __rcu **entry, struct file *file)
 {
-	struct sk_file f = { .entry = entry, .file = file, .inode = READ_ONCE(file->f_inode) };
+	struct ske_file f = { .entry = entry, .file = file, .inode = READ_ONCE(file->f_inode) };
 
-	if (!sk_name_tcp(&f, false, &slot->thread.op.in)) {
+	if (!ske_name_tcp(&f, false, &slot->thread.op.in)) {
 		enter_any(cpu, slot, call, regs);
 		return;
 	}
-	sk_goroutine_check(slot, regs);
-	if (sk_remote_needs_arrival(cpu, &slot->thread.op.in))
-		sk_remote_reading(cpu, &slot->thread);
-	slot->thread.op.type = SK_OP_RECEIVE;
-	entered(cpu, slot, call->event, SK_FINISH_TCP_READ);
+	ske_goroutine_check(slot, regs);
+	if (ske_remote_needs_arrival(cpu, &slot->thread.op.in))
+		ske_remote_reading(cpu, &slot->thread);
+	slot->thread.op.type = SKE_OP_RECEIVE;
+	entered(cpu, slot, call->event, SKE_FINISH_TCP_READ);
 }
 
-static noinline void enter_read(struct sk_probe_cpu *cpu, struct sk_slot *slot,
-				const struct sk_syscall *call, struct pt_regs *regs)
+static noinline void enter_read(struct ske_probe_cpu *cpu, struct ske_slot *slot,
+				const struct ske_syscall *call, struct pt_regs *regs)
 {
-	struct sk_file f sk_unzeroed;
+	struct ske_file f ske_unzeroed;
 
-	if (unlikely(!sk_file_open(sk_arg(regs, 0), &f))) {
+	if (unlikely(!ske_file_open(ske_arg(regs, 0), &f))) {
 		count(cpu, slot, call->event);
-	} else if (S_ISFIFO(f.mode) && sk_name_pipe(&f, &slot->thread.op.in)) {
-		slot->thread.op.type = SK_OP_RECEIVE;
-		entered(cpu, slot, call->event, SK_FINISH_PIPE_READ);
+	} else if (S_ISFIFO(f.mode) && ske_name_pipe(&f, &slot->thread.op.in)) {
+		slot->thread.op.type = SKE_OP_RECEIVE;
+		entered(cpu, slot, call->event, SKE_FINISH_PIPE_READ);
 	} else if (S_ISSOCK(f.mode)) {
 		read_from_socket(cpu, slot, call, regs, f.entry, f.file);
-	} else if (sk_file_is_stored(&f)) {
+	} else if (ske_file_is_stored(&f)) {
 		count(cpu, slot, call->event);
 	} else {
 		enter_any(cpu, slot, call, regs);
 	}
 }
 
-static noinline void write_to_pipe(struct sk_probe_cpu *cpu, struct sk_slot *slot)
+static noinline void write_to_pipe(struct ske_probe_cpu *cpu, struct ske_slot *slot)
 {
-	u64 now = sk_now(cpu);
+	u64 now = ske_now(cpu);
 
-	slot->thread.op.type = SK_OP_SEND;
-	sk_pipe_send(&cpu->engine, &slot->thread, now);
-	sk_probe_end(cpu);
+	slot->thread.op.type = SKE_OP_SEND;
+	ske_pipe_send(&cpu->engine, &slot->thread, now);
+	ske_probe_end(cpu);
 }
 
-static noinline void write_to_tcp(struct sk_probe_cpu *cpu, struct sk_slot *slot)
+static noinline void write_to_tcp(struct ske_probe_cpu *cpu, struct ske_slot *slot)
 {
-	u64 now = sk_now(cpu);
+	u64 now = ske_now(cpu);
 
-	slot->thread.op.type = SK_OP_SEND;
+	slot->thread.op.type = SKE_OP_SEND;
 	slot->thread.op.flags = 0;
-	sk_connection_send(&cpu->engine, &slot->thread, now);
-	sk_probe_end(cpu);
+	ske_connection_send(&cpu->engine, &slot->thread, now);
+	ske_probe_end(cpu);
 }
 
-static noinline void write_to_socket(struct sk_probe_cpu *cpu, struct sk_slot *slot,
-				     const struct sk_syscall *call, struct pt_regs *regs,
+static noinline void write_to_socket(struct ske_probe_cpu *cpu, struct ske_slot *slot,
+				     const struct ske_syscall *call, struct pt_regs *regs,
 				     struct file __rcu **entry, struct file *file)
 {
-	struct sk_file f = { .entry = entry, .file = file, .inode = READ_ONCE(file->f_inode) };
+	struct ske_file f = { .entry = entry, .file = file, .inode = READ_ONCE(file->f_inode) };
 
-	if (!sk_name_tcp(&f, true, &slot->thread.op.out) ||
-	    sk_remote_is_wanted(cpu, &slot->thread.op.out)) {
+	if (!ske_name_tcp(&f, true, &slot->thread.op.out) ||
+	    ske_remote_is_wanted(cpu, &slot->thread.op.out)) {
 		enter_any(cpu, slot, call, regs);
 		return;
 	}
-	sk_goroutine_check(slot, regs);
+	ske_goroutine_check(slot, regs);
 	slot->call.event = call->event;
-	slot->call.finish = SK_FINISH_TCP_WRITE;
+	slot->call.finish = SKE_FINISH_TCP_WRITE;
 	write_to_tcp(cpu, slot);
 }
 
-static noinline void enter_write(struct sk_probe_cpu *cpu, struct sk_slot *slot,
-				 const struct sk_syscall *call, struct pt_regs *regs)
+static noinline void enter_write(struct ske_probe_cpu *cpu, struct ske_slot *slot,
+				 const struct ske_syscall *call, struct pt_regs *regs)
 {
-	struct sk_file f sk_unzeroed;
+	struct ske_file f ske_unzeroed;
 
-	if (unlikely(!sk_file_open(sk_arg(regs, 0), &f))) {
+	if (unlikely(!ske_file_open(ske_arg(regs, 0), &f))) {
 		count(cpu, slot, call->event);
-	} else if (S_ISFIFO(f.mode) && call->class == SK_CLASS_WRITE &&
-		   sk_name_pipe(&f, &slot->thread.op.out)) {
-		slot->thread.op.out.position = min_t(unsigned long, sk_arg(regs, 2), S32_MAX);
+	} else if (S_ISFIFO(f.mode) && call->class == SKE_CLASS_WRITE &&
+		   ske_name_pipe(&f, &slot->thread.op.out)) {
+		slot->thread.op.out.position = min_t(unsigned long, ske_arg(regs, 2), S32_MAX);
 		slot->call.event = call->event;
-		slot->call.finish = SK_FINISH_PIPE_WRITE;
+		slot->call.finish = SKE_FINISH_PIPE_WRITE;
 		write_to_pipe(cpu, slot);
 	} else if (S_ISSOCK(f.mode)) {
 		write_to_socket(cpu, slot, call, regs, f.entry, f.file);
-	} else if (sk_file_is_stored(&f)) {
+	} else if (ske_file_is_stored(&f)) {
 		count(cpu, slot, call->event);
 	} else {
 		enter_any(cpu, slot, call, regs);
 	}
 }
 
-static noinline void enter_close(struct sk_probe_cpu *cpu, struct sk_slot *slot,
-				 const struct sk_syscall *call, struct pt_regs *regs)
+static noinline void enter_close(struct ske_probe_cpu *cpu, struct ske_slot *slot,
+				 const struct ske_syscall *call, struct pt_regs *regs)
 {
-	struct sk_file f sk_unzeroed;
+	struct ske_file f ske_unzeroed;
 
-	slot->thread.op.type = SK_OP_CLOSE;
-	if (sk_file_open(sk_arg(regs, 0), &f) && S_ISSOCK(f.mode))
+	slot->thread.op.type = SKE_OP_CLOSE;
+	if (ske_file_open(ske_arg(regs, 0), &f) && S_ISSOCK(f.mode))
 		enter_any(cpu, slot, call, regs);
 	else
 		count(cpu, slot, call->event);
 }
 
-static noinline void enter_futex(struct sk_probe_cpu *cpu, struct sk_slot *slot,
-				 const struct sk_syscall *call, struct pt_regs *regs)
+static noinline void enter_futex(struct ske_probe_cpu *cpu, struct ske_slot *slot,
+				 const struct ske_syscall *call, struct pt_regs *regs)
 {
-	entered(cpu, slot, call->event, sk_futex_enter(cpu, slot, regs));
+	entered(cpu, slot, call->event, ske_futex_enter(cpu, slot, regs));
 }
 
 /* The commonest calls of a server. On TCP, a plain receive or send is a read or a write. */
-static noinline void enter_other(struct sk_probe_cpu *cpu, struct sk_slot *slot,
-				 const struct sk_syscall *call, struct pt_regs *regs)
+static noinline void enter_other(struct ske_probe_cpu *cpu, struct ske_slot *slot,
+				 const struct ske_syscall *call, struct pt_regs *regs)
 {
-	if (call->class == SK_CLASS_POLL) {
+	if (call->class == SKE_CLASS_POLL) {
 		begin_poll(&slot->thread);
 		count(cpu, slot, call->event);
-	} else if (call->class == SK_CLASS_RECVFROM && !(sk_arg(regs, 3) & SK_NOT_CONSUMING)) {
+	} else if (call->class == SKE_CLASS_RECVFROM && !(ske_arg(regs, 3) & SKE_NOT_CONSUMING)) {
 		enter_read(cpu, slot, call, regs);
-	} else if (call->class == SK_CLASS_SENDTO || call->class == SK_CLASS_SENDMSG) {
+	} else if (call->class == SKE_CLASS_SENDTO || call->class == SKE_CLASS_SENDMSG) {
 		enter_write(cpu, slot, call, regs);
-	} else if (call->class == SK_CLASS_CLOSE) {
+	} else if (call->class == SKE_CLASS_CLOSE) {
 		enter_close(cpu, slot, call, regs);
 	} else {
 		enter_any(cpu, slot, call, regs);
 	}
 }
 
-static __always_inline void enter_call(struct sk_probe_cpu *cpu, struct sk_slot *slot,
-				       const struct sk_syscall *call, struct pt_regs *regs)
+static __always_inline void enter_call(struct ske_probe_cpu *cpu, struct ske_slot *slot,
+				       const struct ske_syscall *call, struct pt_regs *regs)
 {
 	/* The op of a shared slot would be that of whichever task ran last. */
-	if (call->class == SK_CLASS_PLAIN || unlikely(slot->anonymous))
+	if (call->class == SKE_CLASS_PLAIN || unlikely(slot->anonymous))
 		count(cpu, slot, call->event);
-	else if (call->class == SK_CLASS_FUTEX)
+	else if (call->class == SKE_CLASS_FUTEX)
 		enter_futex(cpu, slot, call, regs);
-	else if (call->class == SK_CLASS_READ)
+	else if (call->class == SKE_CLASS_READ)
 		enter_read(cpu, slot, call, regs);
-	else if (call->class == SK_CLASS_WRITE || call->class == SK_CLASS_WRITEV)
+	else if (call->class == SKE_CLASS_WRITE || call->class == SKE_CLASS_WRITEV)
 		enter_write(cpu, slot, call, regs);
 	else
 		enter_other(cpu, slot, call, regs);
 }
 
 /* i386 has one number for all socket calls, with the arguments in memory. */
-static struct sk_syscall unpack_socketcall(struct sk_syscall call, u32 args[SK_SYSCALL_ARGS])
+static struct ske_syscall unpack_socketcall(struct ske_syscall call, u32 args[SKE_SYSCALL_ARGS])
 {
 	const u32 __user *packed = (const u32 __user *)(unsigned long)args[1];
-	u32 which = args[0], used = which == SYS_SEND || which == SYS_RECV ? 4 : SK_SYSCALL_ARGS, i;
+	u32 which = args[0], used = which == SYS_SEND || which == SYS_RECV ? 4 : SKE_SYSCALL_ARGS,
+	    i;
 
-	if (which >= SK_SUBCALLS)
+	if (which >= SKE_SUBCALLS)
 		return call;
-	which = array_index_nospec(which, SK_SUBCALLS);
-	if (!sk_socket_calls[which].event)
+	which = array_index_nospec(which, SKE_SUBCALLS);
+	if (!ske_socket_calls[which].event)
 		return call;
-	for (i = 0; i < SK_SYSCALL_ARGS; i++)
+	for (i = 0; i < SKE_SYSCALL_ARGS; i++)
 		if (i >= used || copy_from_user_nofault(&args[i], packed + i, sizeof(*args)))
 			args[i] = i ? 0 : -1;
-	return sk_socket_calls[which];
+	return ske_socket_calls[which];
 }
 
 /* ... and one for System V: ipc(call, id, second, third, pointer). */
-static struct sk_syscall unpack_ipc(struct sk_syscall call, u32 args[SK_SYSCALL_ARGS])
+static struct ske_syscall unpack_ipc(struct ske_syscall call, u32 args[SKE_SYSCALL_ARGS])
 {
 	u32 which = args[0] & 0xffff, pointer = args[4];
 
-	if (which >= SK_SUBCALLS)
+	if (which >= SKE_SUBCALLS)
 		return call;
-	which = array_index_nospec(which, SK_SUBCALLS);
-	if (!sk_ipc_calls[which].event)
+	which = array_index_nospec(which, SKE_SUBCALLS);
+	if (!ske_ipc_calls[which].event)
 		return call;
 	/* The first version of msgrcv points to its buffer's pointer. */
 	if (which == MSGRCV && !(args[0] >> 16) &&
@@ -319,56 +320,56 @@ static struct sk_syscall unpack_ipc(struct sk_syscall call, u32 args[SK_SYSCALL_
 	args[0] = args[1];
 	args[1] = pointer;
 	args[4] = args[3];
-	return sk_ipc_calls[which];
+	return ske_ipc_calls[which];
 }
 
-static __always_inline struct sk_syscall look_up(const struct sk_syscall *table, long id)
+static __always_inline struct ske_syscall look_up(const struct ske_syscall *table, long id)
 {
-	u32 number = id % (unsigned long)SK_SYSCALL_NUMBERS;
+	u32 number = id % (unsigned long)SKE_SYSCALL_NUMBERS;
 
 	/* The index is masked, not checked, so speculation cannot take it out of bounds. */
-	if (unlikely((u32)id & ~(SK_X32_BIT | (SK_SYSCALL_NUMBERS - 1))))
-		return (struct sk_syscall){ .event = SK_EVENT_UNKNOWN_SYSCALL };
+	if (unlikely((u32)id & ~(SKE_X32_BIT | (SKE_SYSCALL_NUMBERS - 1))))
+		return (struct ske_syscall){ .event = SKE_EVENT_UNKNOWN_SYSCALL };
 	return table[number];
 }
 
 /* Lay a 32-bit call out in @native. Only the current task's memory can be @unpacked. */
-static struct sk_syscall widen(long id, const struct pt_regs *regs, struct pt_regs *native,
-			       bool unpack)
+static struct ske_syscall widen(long id, const struct pt_regs *regs, struct pt_regs *native,
+				bool unpack)
 {
-	struct sk_syscall call = look_up(sk_compat_calls, id);
-	u32 args[SK_SYSCALL_ARGS];
+	struct ske_syscall call = look_up(ske_compat_calls, id);
+	u32 args[SKE_SYSCALL_ARGS];
 	int i;
 
-	sk_compat_args(regs, args);
+	ske_compat_args(regs, args);
 	*native = *regs;
-	if (unpack && call.class == SK_CLASS_SOCKETCALL)
+	if (unpack && call.class == SKE_CLASS_SOCKETCALL)
 		call = unpack_socketcall(call, args);
-	else if (unpack && call.class == SK_CLASS_IPC)
+	else if (unpack && call.class == SKE_CLASS_IPC)
 		call = unpack_ipc(call, args);
-	for (i = 0; i < SK_SYSCALL_ARGS; i++)
-		*sk_arg_register(native, i) = args[i];
+	for (i = 0; i < SKE_SYSCALL_ARGS; i++)
+		*ske_arg_register(native, i) = args[i];
 	return call;
 }
 
-static __always_inline void begin_call(struct sk_probe_cpu *cpu, struct sk_slot *slot)
+static __always_inline void begin_call(struct ske_probe_cpu *cpu, struct ske_slot *slot)
 {
-	cpu->engine.counters[SK_EVENTS]++;
-	slot->thread.op.type = SK_OP_NONE;
+	cpu->engine.counters[SKE_EVENTS]++;
+	slot->thread.op.type = SKE_OP_NONE;
 	slot->call.event = 0;
 	slot->call.finish = 0;
 	slot->call.compat = false;
 }
 
 /* A 32-bit call, or one whose number is not in the table as it stands. */
-static noinline void enter_foreign(struct sk_probe_cpu *cpu, struct pt_regs *regs, long id)
+static noinline void enter_foreign(struct ske_probe_cpu *cpu, struct pt_regs *regs, long id)
 {
-	struct sk_syscall call = look_up(sk_native_calls, id);
-	struct sk_slot *slot = cpu->running;
+	struct ske_syscall call = look_up(ske_native_calls, id);
+	struct ske_slot *slot = cpu->running;
 	struct pt_regs native;
 
 	begin_call(cpu, slot);
-	if (sk_in_compat_call(current)) {
+	if (ske_in_compat_call(current)) {
 		call = widen(id, regs, &native, true);
 		regs = &native;
 		slot->call.compat = true;
@@ -376,61 +377,61 @@ static noinline void enter_foreign(struct sk_probe_cpu *cpu, struct pt_regs *reg
 	enter_call(cpu, slot, &call, regs);
 }
 
-static noinline void enter_timed(struct sk_probe_cpu *cpu, struct pt_regs *regs, long id)
+static noinline void enter_timed(struct ske_probe_cpu *cpu, struct pt_regs *regs, long id)
 {
-	sk_probe_end(cpu);
-	sk_timed_sys_enter(sk_probe_data(), regs, id);
+	ske_probe_end(cpu);
+	ske_timed_sys_enter(ske_probe_data(), regs, id);
 }
 
-void sk_on_sys_enter(void *data, struct pt_regs *regs, long id)
+void ske_on_sys_enter(void *data, struct pt_regs *regs, long id)
 {
-	struct sk_probe_cpu *cpu = sk_probe_begin(data);
-	unsigned long number = id % (unsigned long)SK_SYSCALL_NUMBERS;
-	struct sk_slot *slot;
+	struct ske_probe_cpu *cpu = ske_probe_begin(data);
+	unsigned long number = id % (unsigned long)SKE_SYSCALL_NUMBERS;
+	struct ske_slot *slot;
 
-	if (sk_meter_is_due(cpu)) {
+	if (ske_meter_is_due(cpu)) {
 		enter_timed(cpu, regs, id);
 		return;
 	}
 	/* So that the compiler keeps the mask, which holds under speculation too. */
 	OPTIMIZER_HIDE_VAR(number);
-	if (unlikely((u32)id >= SK_SYSCALL_NUMBERS || sk_in_compat_call(current))) {
+	if (unlikely((u32)id >= SKE_SYSCALL_NUMBERS || ske_in_compat_call(current))) {
 		enter_foreign(cpu, regs, id);
 		return;
 	}
 	slot = cpu->running;
 	begin_call(cpu, slot);
-	enter_call(cpu, slot, &sk_native_calls[number], regs);
+	enter_call(cpu, slot, &ske_native_calls[number], regs);
 }
 
-static __always_inline void returned(struct sk_probe_cpu *cpu, struct sk_slot *slot)
+static __always_inline void returned(struct ske_probe_cpu *cpu, struct ske_slot *slot)
 {
 	unsigned long event = slot->call.event;
 
-	slot->thread.op.type = SK_OP_NONE;
+	slot->thread.op.type = SKE_OP_NONE;
 	slot->call.event = 0;
 	count(cpu, slot, event);
 }
 
-static bool is_transfer(struct sk_syscall call)
+static bool is_transfer(struct ske_syscall call)
 {
-	return call.class != SK_CLASS_PLAIN && call.class < SK_CLASS_CONNECT;
+	return call.class != SKE_CLASS_PLAIN && call.class < SKE_CLASS_CONNECT;
 }
 
 /* Treat a receive that is returning as if it had only just begun. */
-static struct sk_syscall redo_entry(struct sk_probe_cpu *cpu, struct sk_slot *slot,
-				    struct pt_regs *regs, long ret)
+static struct ske_syscall redo_entry(struct ske_probe_cpu *cpu, struct ske_slot *slot,
+				     struct pt_regs *regs, long ret)
 {
 	long id = syscall_get_nr(current, regs);
-	struct sk_syscall call = look_up(sk_native_calls, id);
+	struct ske_syscall call = look_up(ske_native_calls, id);
 	struct pt_regs native;
 
-	slot->call.compat = sk_in_compat_call(current);
+	slot->call.compat = ske_in_compat_call(current);
 	if (slot->call.compat) {
 		call = widen(id, regs, &native, true);
 		regs = &native;
 	}
-	sk_transfer_adopted(cpu, slot, call.class, regs, ret);
+	ske_transfer_adopted(cpu, slot, call.class, regs, ret);
 	return call;
 }
 
@@ -438,162 +439,162 @@ static struct sk_syscall redo_entry(struct sk_probe_cpu *cpu, struct sk_slot *sl
  * The entry probe is attached last, and a thread can make many calls before that. So each
  * return is looked at until an entry is seen, or a read would be missed whose write was not.
  */
-static void watch_returns(struct sk_slot *slot)
+static void watch_returns(struct ske_slot *slot)
 {
-	slot->call.event = SK_CALL_UNSEEN;
-	slot->call.finish = SK_FINISH_ADOPTED;
+	slot->call.event = SKE_CALL_UNSEEN;
+	slot->call.finish = SKE_FINISH_ADOPTED;
 }
 
-static __always_inline void end_wait(struct sk_probe_cpu *cpu, struct sk_thread *t)
+static __always_inline void end_wait(struct ske_probe_cpu *cpu, struct ske_thread *t)
 {
-	if (sk_wait_has_outcome(t))
-		sk_wait_end(&cpu->engine, t, sk_now(cpu));
+	if (ske_wait_has_outcome(t))
+		ske_wait_end(&cpu->engine, t, ske_now(cpu));
 }
 
-static noinline void exit_adopted(struct sk_probe_cpu *cpu, struct sk_slot *slot,
+static noinline void exit_adopted(struct ske_probe_cpu *cpu, struct ske_slot *slot,
 				  struct pt_regs *regs, long ret)
 {
-	struct sk_thread *t = &slot->thread;
-	bool waited = t->op.type == SK_OP_FUTEX_WAIT || t->op.type == SK_OP_CHILD;
-	struct sk_syscall call;
+	struct ske_thread *t = &slot->thread;
+	bool waited = t->op.type == SKE_OP_FUTEX_WAIT || t->op.type == SKE_OP_CHILD;
+	struct ske_syscall call;
 
 	if (waited)
 		end_wait(cpu, t);
 	call = redo_entry(cpu, slot, regs, ret);
-	if (call.class == SK_CLASS_ACCEPT) {
-		slot->call.finish = SK_FINISH_ACCEPT;
-		sk_transfer_exit(cpu, slot, ret);
+	if (call.class == SKE_CLASS_ACCEPT) {
+		slot->call.finish = SKE_FINISH_ACCEPT;
+		ske_transfer_exit(cpu, slot, ret);
 	}
-	t->op.type = SK_OP_NONE;
+	t->op.type = SKE_OP_NONE;
 	watch_returns(slot);
 	/* Other calls count at their entry, which came too early. */
-	if (waited || is_transfer(call) || call.class == SK_CLASS_ACCEPT)
+	if (waited || is_transfer(call) || call.class == SKE_CLASS_ACCEPT)
 		count(cpu, slot, call.event);
 	else
-		sk_probe_end(cpu);
+		ske_probe_end(cpu);
 }
 
-static noinline void exit_pipe_read(struct sk_probe_cpu *cpu, struct sk_slot *slot, long ret)
+static noinline void exit_pipe_read(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret)
 {
 	if (likely(ret > 0))
-		sk_pipe_receive(&cpu->engine, &slot->thread, ret, sk_now(cpu));
+		ske_pipe_receive(&cpu->engine, &slot->thread, ret, ske_now(cpu));
 	returned(cpu, slot);
 }
 
-static noinline void exit_write_slowly(struct sk_probe_cpu *cpu, struct sk_slot *slot, long ret)
+static noinline void exit_write_slowly(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret)
 {
-	if (slot->call.finish == SK_FINISH_PIPE_WRITE)
-		sk_pipe_sent(&cpu->engine, &slot->thread, max(ret, 0L));
+	if (slot->call.finish == SKE_FINISH_PIPE_WRITE)
+		ske_pipe_sent(&cpu->engine, &slot->thread, max(ret, 0L));
 	else if (slot->thread.op.object)
-		sk_connection_sent(&cpu->engine, &slot->thread, max(ret, 0L), sk_now(cpu));
+		ske_connection_sent(&cpu->engine, &slot->thread, max(ret, 0L), ske_now(cpu));
 	returned(cpu, slot);
 }
 
-static noinline void exit_pipe_write(struct sk_probe_cpu *cpu, struct sk_slot *slot, long ret)
+static noinline void exit_pipe_write(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret)
 {
-	if (likely(ret > 0 && sk_pipe_try_sent(&slot->thread, ret)))
+	if (likely(ret > 0 && ske_pipe_try_sent(&slot->thread, ret)))
 		returned(cpu, slot);
 	else
 		exit_write_slowly(cpu, slot, ret);
 }
 
-static noinline void exit_tcp_read(struct sk_probe_cpu *cpu, struct sk_slot *slot, long ret)
+static noinline void exit_tcp_read(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret)
 {
-	if (ret > 0 && sk_remote_is_wanted(cpu, &slot->thread.op.in))
-		sk_remote_read(cpu, &slot->thread, ret);
+	if (ret > 0 && ske_remote_is_wanted(cpu, &slot->thread.op.in))
+		ske_remote_read(cpu, &slot->thread, ret);
 	else if (likely(ret > 0))
-		sk_connection_receive(&cpu->engine, &slot->thread, ret, sk_now(cpu));
+		ske_connection_receive(&cpu->engine, &slot->thread, ret, ske_now(cpu));
 	else if (!ret)
-		sk_connection_close(&cpu->engine, &slot->thread, false, sk_now(cpu));
+		ske_connection_close(&cpu->engine, &slot->thread, false, ske_now(cpu));
 	returned(cpu, slot);
 }
 
-static noinline void exit_tcp_write(struct sk_probe_cpu *cpu, struct sk_slot *slot, long ret)
+static noinline void exit_tcp_write(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret)
 {
 	u64 now;
 
-	if (likely(ret > 0 && slot->thread.op.object && sk_clock_try_read(&cpu->clock, &now) &&
-		   sk_connection_try_sent(&slot->thread, ret, now)))
+	if (likely(ret > 0 && slot->thread.op.object && ske_clock_try_read(&cpu->clock, &now) &&
+		   ske_connection_try_sent(&slot->thread, ret, now)))
 		returned(cpu, slot);
 	else
 		exit_write_slowly(cpu, slot, ret);
 }
 
-static noinline void exit_wait(struct sk_probe_cpu *cpu, struct sk_slot *slot)
+static noinline void exit_wait(struct ske_probe_cpu *cpu, struct ske_slot *slot)
 {
 	end_wait(cpu, &slot->thread);
 	returned(cpu, slot);
 }
 
-static noinline void exit_any(struct sk_probe_cpu *cpu, struct sk_slot *slot, long ret)
+static noinline void exit_any(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret)
 {
-	if (slot->call.finish != SK_FINISH_AFFINITY)
-		sk_transfer_exit(cpu, slot, ret);
+	if (slot->call.finish != SKE_FINISH_AFFINITY)
+		ske_transfer_exit(cpu, slot, ret);
 	else if (!ret)
-		sk_affinity_set(slot, slot->call.fd);
+		ske_affinity_set(slot, slot->call.fd);
 	returned(cpu, slot);
 }
 
-static noinline void exit_timed(struct sk_probe_cpu *cpu, struct pt_regs *regs, long ret)
+static noinline void exit_timed(struct ske_probe_cpu *cpu, struct pt_regs *regs, long ret)
 {
-	sk_probe_end(cpu);
-	sk_timed_sys_exit(sk_probe_data(), regs, ret);
+	ske_probe_end(cpu);
+	ske_timed_sys_exit(ske_probe_data(), regs, ret);
 }
 
-void sk_on_sys_exit(void *data, struct pt_regs *regs, long ret)
+void ske_on_sys_exit(void *data, struct pt_regs *regs, long ret)
 {
-	struct sk_slot *slot = sk_running_slot(data);
-	struct sk_probe_cpu *cpu;
+	struct ske_slot *slot = ske_running_slot(data);
+	struct ske_probe_cpu *cpu;
 	u8 finish;
 
 	/* Should the slot be another task's by now, ours was evicted, and has no work left. */
 	if (!data_race(slot->call.event))
 		return;
-	cpu = sk_probe_begin(data);
-	if (SK_PROBES_ARE_PREEMPTIBLE)
+	cpu = ske_probe_begin(data);
+	if (SKE_PROBES_ARE_PREEMPTIBLE)
 		slot = cpu->running;
 	finish = slot->call.finish;
-	if (SK_PROBES_ARE_PREEMPTIBLE && !slot->call.event)
-		sk_probe_end(cpu);
-	else if (sk_meter_is_due(cpu))
+	if (SKE_PROBES_ARE_PREEMPTIBLE && !slot->call.event)
+		ske_probe_end(cpu);
+	else if (ske_meter_is_due(cpu))
 		exit_timed(cpu, regs, ret);
-	else if (finish == SK_FINISH_COUNT)
+	else if (finish == SKE_FINISH_COUNT)
 		returned(cpu, slot);
-	else if (finish == SK_FINISH_WAIT)
+	else if (finish == SKE_FINISH_WAIT)
 		exit_wait(cpu, slot);
-	else if (finish == SK_FINISH_PIPE_READ)
+	else if (finish == SKE_FINISH_PIPE_READ)
 		exit_pipe_read(cpu, slot, ret);
-	else if (finish == SK_FINISH_PIPE_WRITE)
+	else if (finish == SKE_FINISH_PIPE_WRITE)
 		exit_pipe_write(cpu, slot, ret);
-	else if (finish == SK_FINISH_TCP_READ)
+	else if (finish == SKE_FINISH_TCP_READ)
 		exit_tcp_read(cpu, slot, ret);
-	else if (finish == SK_FINISH_TCP_WRITE)
+	else if (finish == SKE_FINISH_TCP_WRITE)
 		exit_tcp_write(cpu, slot, ret);
-	else if (finish == SK_FINISH_ADOPTED)
+	else if (finish == SKE_FINISH_ADOPTED)
 		exit_adopted(cpu, slot, regs, ret);
 	else
 		exit_any(cpu, slot, ret);
 }
 
 /* The task may be in a call whose entry we did not see. It may also be exiting. */
-void sk_syscall_adopt(struct sk_probe_cpu *cpu, struct sk_slot *slot, struct task_struct *task)
+void ske_syscall_adopt(struct ske_probe_cpu *cpu, struct ske_slot *slot, struct task_struct *task)
 {
 	struct pt_regs regs;
-	struct sk_syscall call;
+	struct ske_syscall call;
 	long id;
 
 	if ((task->flags & PF_IO_WORKER) || !READ_ONCE(task->stack) ||
 	    copy_from_kernel_nofault(&regs, task_pt_regs(task), sizeof(regs)))
 		return;
 	id = syscall_get_nr(task, &regs);
-	slot->call.compat = sk_in_compat_call(task);
-	call = slot->call.compat ? widen(id, &regs, &regs, false) : look_up(sk_native_calls, id);
-	if (call.class >= SK_CLASS_FUTEX && call.class < SK_CLASS_FUTEX_WAKE)
+	slot->call.compat = ske_in_compat_call(task);
+	call = slot->call.compat ? widen(id, &regs, &regs, false) : look_up(ske_native_calls, id);
+	if (call.class >= SKE_CLASS_FUTEX && call.class < SKE_CLASS_FUTEX_WAKE)
 		enter_class(cpu, slot, call.class, &regs);
-	else if (is_transfer(call) || call.class == SK_CLASS_SOCKETCALL || call.class == SK_CLASS_IPC)
-		slot->thread.op.type = SK_OP_TRANSFER;
+	else if (is_transfer(call) || call.class == SKE_CLASS_SOCKETCALL || call.class == SKE_CLASS_IPC)
+		slot->thread.op.type = SKE_OP_TRANSFER;
 	/* Its return may be missed too, and every later wake-up would pass for this one's. */
-	if (slot->thread.op.type == SK_OP_FUTEX_WAKE)
-		slot->thread.op.type = SK_OP_NONE;
+	if (slot->thread.op.type == SKE_OP_FUTEX_WAKE)
+		slot->thread.op.type = SKE_OP_NONE;
 	watch_returns(slot);
 }

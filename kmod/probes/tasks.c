@@ -15,9 +15,9 @@
 #define MAX_SPIN_NS	(25 * NSEC_PER_USEC)
 #define FLUSH_TRIES	16
 /* In a full table, a thread that has slept this long makes way for one that runs. */
-#define EVICT_AFTER_NS	(50 * SK_MS)
+#define EVICT_AFTER_NS	(50 * SKE_MS)
 
-struct sk_tasks sk_tasks __read_mostly;
+struct ske_tasks ske_tasks __read_mostly;
 
 /*
  * Only the walk at attach can insert a task at the same time as a probe does. Until
@@ -31,28 +31,28 @@ static struct {
 /* The switch probe is coming off, and a slot that it fails to release stays claimed. */
 static bool is_ending __read_mostly;
 
-int sk_tasks_init(void)
+int ske_tasks_init(void)
 {
 	unsigned int i;
 
 	for (i = 0; i < LOCKS; i++)
-		sk_spin_init(&insertion[i].lock);
-	sk_tasks.mask = sk_params.threads - 1;
-	sk_tasks.keys = sk_zalloc(sk_params.threads, sizeof(*sk_tasks.keys));
-	sk_tasks.slots = sk_zalloc(sk_params.threads, sizeof(*sk_tasks.slots));
-	return sk_tasks.keys && sk_tasks.slots ? 0 : -ENOMEM;
+		ske_spin_init(&insertion[i].lock);
+	ske_tasks.mask = ske_params.threads - 1;
+	ske_tasks.keys = ske_zalloc(ske_params.threads, sizeof(*ske_tasks.keys));
+	ske_tasks.slots = ske_zalloc(ske_params.threads, sizeof(*ske_tasks.slots));
+	return ske_tasks.keys && ske_tasks.slots ? 0 : -ENOMEM;
 }
 
-void sk_tasks_exit(void)
+void ske_tasks_exit(void)
 {
-	sk_zfree(sk_tasks.keys);
-	sk_zfree(sk_tasks.slots);
+	ske_zfree(ske_tasks.keys);
+	ske_zfree(ske_tasks.slots);
 }
 
 /* The first slot in use from @i on, or @end. Most of a table is empty, and swept all the time. */
 static __always_inline u32 next_used(u32 i, u32 end)
 {
-	const unsigned long *keys = (const unsigned long *)sk_tasks.keys;
+	const unsigned long *keys = (const unsigned long *)ske_tasks.keys;
 
 	/* A key that comes or goes meanwhile is left to the next sweep. */
 	while (i + 4 <= end && !data_race(keys[i] | keys[i + 1] | keys[i + 2] | keys[i + 3]))
@@ -63,71 +63,72 @@ static __always_inline u32 next_used(u32 i, u32 end)
 }
 
 /* No probe may be running. */
-void sk_tasks_clear(void)
+void ske_tasks_clear(void)
 {
-	u32 size = sk_params.threads, step = 0, i;
+	u32 size = ske_params.threads, step = 0, i;
 
 	for (i = next_used(0, size); i < size; i = next_used(i + 1, size)) {
-		sk_task_remove(&sk_tasks.slots[i]);
-		sk_give_way(step++);
+		ske_task_remove(&ske_tasks.slots[i]);
+		ske_give_way(step++);
 	}
 	walk_is_over = false;
 	is_ending = false;
 }
 
-void sk_tasks_stop_waiting(void)
+void ske_tasks_stop_waiting(void)
 {
 	WRITE_ONCE(is_ending, true);
 }
 
 /* Our probes are detached, but those of single events may still look tasks up. */
-int sk_tasks_grow(u32 size)
+int ske_tasks_grow(u32 size)
 {
-	struct sk_tasks table = {
-		.keys = sk_zalloc(size, sizeof(*table.keys)),
-		.slots = sk_zalloc(size, sizeof(*table.slots)),
+	struct ske_tasks table = {
+		.keys = ske_zalloc(size, sizeof(*table.keys)),
+		.slots = ske_zalloc(size, sizeof(*table.slots)),
 	};
 	int error = table.keys && table.slots ? 0 : -ENOMEM;
 
 	if (!error) {
-		sk_tasks_clear();
-		table.keys = xchg(&sk_tasks.keys, table.keys);
-		table.slots = xchg(&sk_tasks.slots, table.slots);
+		ske_tasks_clear();
+		table.keys = xchg(&ske_tasks.keys, table.keys);
+		table.slots = xchg(&ske_tasks.slots, table.slots);
 		/* The old mask fits both tables, and the new one only the new. */
 		tracepoint_synchronize_unregister();
-		WRITE_ONCE(sk_tasks.mask, size - 1);
-		sk_params.threads = size;
+		WRITE_ONCE(ske_tasks.mask, size - 1);
+		ske_params.threads = size;
 	}
-	sk_zfree(table.keys);
-	sk_zfree(table.slots);
+	ske_zfree(table.keys);
+	ske_zfree(table.slots);
 	return error;
 }
 
-static void set_key(struct sk_slot *slot, const struct task_struct *task)
+static void set_key(struct ske_slot *slot, const struct task_struct *task)
 {
 	WRITE_ONCE(slot->task, task);
-	WRITE_ONCE(sk_tasks.keys[slot - sk_tasks.slots], task);
+	WRITE_ONCE(ske_tasks.keys[slot - ske_tasks.slots], task);
 }
 
 /* Free a slot that the caller has claimed. */
-void sk_task_remove(struct sk_slot *slot)
+void ske_task_remove(struct ske_slot *slot)
 {
 	set_key(slot, NULL);
-	sk_slot_release(slot);
+	ske_slot_release(slot);
 }
 
 /*
  * Others hold a waiting task's slot for one flush, but an eviction may hand it on. The run queue
  * is locked, so the wait is short. A task that gets no slot runs this once as "[other]".
  */
-bool sk_slot_await(struct sk_slot *slot, const struct task_struct *task)
+bool ske_slot_await(struct ske_slot *slot, const struct task_struct *task)
 {
-	u64 began = sk_clock_read_nested();
+	u64 began = ske_clock_read_nested();
 
 	while (READ_ONCE(slot->task) == task) {
-		bool is_late = READ_ONCE(is_ending) || sk_clock_read_nested() - began > MAX_SPIN_NS;
+		bool is_late =
+			READ_ONCE(is_ending) || ske_clock_read_nested() - began > MAX_SPIN_NS;
 
-		if (!READ_ONCE(slot->claimed) && sk_slot_try_claim(slot))
+		if (!READ_ONCE(slot->claimed) && ske_slot_try_claim(slot))
 			return true;
 		if (is_late)
 			break;
@@ -137,56 +138,56 @@ bool sk_slot_await(struct sk_slot *slot, const struct task_struct *task)
 }
 
 /* For a new thread. */
-void sk_slot_clear(struct sk_slot *slot)
+void ske_slot_clear(struct ske_slot *slot)
 {
 	memset(&slot->thread, 0, sizeof(slot->thread));
 	slot->call.event = 0;
 	slot->in_timer = false;
 	slot->submits_io = false;
-	slot->goroutine_tries = SK_GOROUTINE_TRIES;
+	slot->goroutine_tries = SKE_GOROUTINE_TRIES;
 	slot->completion.device = 0;
 	slot->pinned_by = SKETCH_TIER_NONE;
 }
 
 /* Does it wait for work, or for time to pass? Takes no lock. */
-bool sk_slot_is_idle(const struct sk_slot *slot)
+bool ske_slot_is_idle(const struct ske_slot *slot)
 {
 	u8 kind, reason;
 	u64 object;
 
-	if (READ_ONCE(slot->thread.state) != SK_BLOCKED)
+	if (READ_ONCE(slot->thread.state) != SKE_BLOCKED)
 		return false;
-	sk_wait_describe(&slot->thread, sk_is_uninterruptible(READ_ONCE(slot->state)), &kind, &reason,
-			 &object);
+	ske_wait_describe(&slot->thread, ske_is_uninterruptible(READ_ONCE(slot->state)), &kind, &reason,
+			  &object);
 	return reason == SKETCH_WHY_EMPTY || reason == SKETCH_WHY_SLEEP;
 }
 
 /* The steps widen, so that tasks whose homes are near do not pile up. */
 #define for_each_choice(i, step, home)						\
-	for (i = (home), step = 1; step <= CHOICES; i = (i + step++) & sk_tasks.mask)
+	for (i = (home), step = 1; step <= CHOICES; i = (i + step++) & ske_tasks.mask)
 
-struct sk_slot *sk_task_search(const struct task_struct *task)
+struct ske_slot *ske_task_search(const struct task_struct *task)
 {
 	unsigned long i, step;
 
-	for_each_choice(i, step, sk_task_home(task))
-		if (READ_ONCE(sk_tasks.keys[i]) == task)
-			return &sk_tasks.slots[i];
+	for_each_choice(i, step, ske_task_home(task))
+		if (READ_ONCE(ske_tasks.keys[i]) == task)
+			return &ske_tasks.slots[i];
 	return NULL;
 }
 
-static struct sk_slot *claim_free(unsigned long home)
+static struct ske_slot *claim_free(unsigned long home)
 {
 	unsigned long i, step;
 
 	for_each_choice(i, step, home) {
-		struct sk_slot *slot = &sk_tasks.slots[i];
+		struct ske_slot *slot = &ske_tasks.slots[i];
 
-		if (READ_ONCE(sk_tasks.keys[i]) || !sk_slot_try_claim(slot))
+		if (READ_ONCE(ske_tasks.keys[i]) || !ske_slot_try_claim(slot))
 			continue;
 		if (!slot->task)
 			return slot;
-		sk_slot_release(slot);
+		ske_slot_release(slot);
 	}
 	return NULL;
 }
@@ -195,45 +196,45 @@ static struct sk_slot *claim_free(unsigned long home)
  * How fit a slot is to be taken from its thread; 0 if it must not be. A send in flight has to be
  * closed under its object's lock, which we cannot take here. One that was found asleep has no age.
  */
-static u64 eviction_rank(const struct sk_slot *slot, enum sk_eviction evict, u64 now)
+static u64 eviction_rank(const struct ske_slot *slot, enum ske_eviction evict, u64 now)
 {
-	const struct sk_thread *t = &slot->thread;
-	u64 age = sk_elapsed(READ_ONCE(t->since), now);
+	const struct ske_thread *t = &slot->thread;
+	u64 age = ske_elapsed(READ_ONCE(t->since), now);
 
-	if (!READ_ONCE(slot->task) || READ_ONCE(t->state) != SK_BLOCKED || READ_ONCE(t->op.object))
+	if (!READ_ONCE(slot->task) || READ_ONCE(t->state) != SKE_BLOCKED || READ_ONCE(t->op.object))
 		return 0;
-	if (sk_slot_is_idle(slot))
+	if (ske_slot_is_idle(slot))
 		return age >= EVICT_AFTER_NS || READ_ONCE(t->partial) ? BIT_ULL(63) + age : 0;
 	/* Of those that are held up, the one that has hung for longest says most. */
-	return evict == SK_EVICT_ANY_SLEEPER && age >= EVICT_AFTER_NS ? S64_MAX - age : 0;
+	return evict == SKE_EVICT_ANY_SLEEPER && age >= EVICT_AFTER_NS ? S64_MAX - age : 0;
 }
 
-static struct sk_slot *claim_sleeper(struct sk_cpu *cpu, unsigned long home, enum sk_eviction evict,
-				     u64 now)
+static struct ske_slot *claim_sleeper(struct ske_cpu *cpu, unsigned long home,
+				      enum ske_eviction evict, u64 now)
 {
-	struct sk_slot *best = NULL;
+	struct ske_slot *best = NULL;
 	unsigned long i, step;
 	u64 most = 0, rank;
 
 	for_each_choice(i, step, home) {
-		rank = eviction_rank(&sk_tasks.slots[i], evict, now);
+		rank = eviction_rank(&ske_tasks.slots[i], evict, now);
 		if (rank > most) {
 			most = rank;
-			best = &sk_tasks.slots[i];
+			best = &ske_tasks.slots[i];
 		}
 	}
-	if (!best || !sk_slot_try_claim(best))
+	if (!best || !ske_slot_try_claim(best))
 		return NULL;
 	if (!eviction_rank(best, evict, now)) {
-		sk_slot_release(best);
+		ske_slot_release(best);
 		return NULL;
 	}
-	sk_thread_end(cpu, &best->thread, false, now);
+	ske_thread_end(cpu, &best->thread, false, now);
 	return best;
 }
 
 /**
- * sk_task_insert - give a task a slot
+ * ske_task_insert - give a task a slot
  * @cpu: this CPU; interrupts are off
  * @task: the task
  * @evict: who may lose a slot to it
@@ -242,26 +243,26 @@ static struct sk_slot *claim_sleeper(struct sk_cpu *cpu, unsigned long home, enu
  *
  * Return: a claimed slot with a zeroed thread, or NULL.
  */
-struct sk_slot *sk_task_insert(struct sk_probe_cpu *cpu, const struct task_struct *task,
-			       enum sk_eviction evict, bool *found, u64 now)
+struct ske_slot *ske_task_insert(struct ske_probe_cpu *cpu, const struct task_struct *task,
+				 enum ske_eviction evict, bool *found, u64 now)
 {
-	unsigned long home = sk_task_home(task);
+	unsigned long home = ske_task_home(task);
 	arch_spinlock_t *lock = &insertion[home % LOCKS].lock;
-	bool contested = !sk_load_acquire(&walk_is_over);
-	struct sk_slot *slot = NULL;
+	bool contested = !ske_load_acquire(&walk_is_over);
+	struct ske_slot *slot = NULL;
 
 	if (contested)
 		arch_spin_lock(lock);
-	*found = sk_task_search(task);
+	*found = ske_task_search(task);
 	if (!*found)
 		slot = claim_free(home);
 	if (!*found && !slot) {
-		cpu->engine.counters[SK_FOLDED_THREADS]++;
+		cpu->engine.counters[SKE_FOLDED_THREADS]++;
 		if (evict)
 			slot = claim_sleeper(&cpu->engine, home, evict, now);
 	}
 	if (slot) {
-		sk_slot_clear(slot);
+		ske_slot_clear(slot);
 		set_key(slot, task);
 	}
 	if (contested)
@@ -269,60 +270,60 @@ struct sk_slot *sk_task_insert(struct sk_probe_cpu *cpu, const struct task_struc
 	return slot;
 }
 
-static void adopt(struct sk_probe_cpu *cpu, struct sk_slot *slot, struct task_struct *task,
-		  enum sk_run_state state, u64 now)
+static void adopt(struct ske_probe_cpu *cpu, struct ske_slot *slot, struct task_struct *task,
+		  enum ske_run_state state, u64 now)
 {
-	sk_identity_adopt(&cpu->engine, slot, task);
-	sk_thread_init(&cpu->engine, &slot->thread, state, now);
+	ske_identity_adopt(&cpu->engine, slot, task);
+	ske_thread_init(&cpu->engine, &slot->thread, state, now);
 	slot->thread.cpu = task_cpu(task);
 	slot->thread.partial = true;
-	slot->state = sk_task_state(task);
+	slot->state = ske_task_state(task);
 	if (!slot->kernel && cpu->engine.slicing)
-		sk_syscall_adopt(cpu, slot, task);
+		ske_syscall_adopt(cpu, slot, task);
 }
 
 /* @task gets, or has, this CPU, and had no slot. Returns one that is claimed and running. */
-struct sk_slot *sk_task_admit(struct sk_probe_cpu *cpu, struct task_struct *task,
-			      enum sk_eviction evict, u64 now)
+struct ske_slot *ske_task_admit(struct ske_probe_cpu *cpu, struct task_struct *task,
+				enum ske_eviction evict, u64 now)
 {
 	bool found;
-	struct sk_slot *slot = sk_task_insert(cpu, task, evict, &found, now);
+	struct ske_slot *slot = ske_task_insert(cpu, task, evict, &found, now);
 
 	if (slot) {
-		adopt(cpu, slot, task, SK_RUNNING, now);
+		adopt(cpu, slot, task, SKE_RUNNING, now);
 		return slot;
 	}
 	/* The walk at attach was quicker. */
-	slot = found ? sk_task_claim(task) : NULL;
+	slot = found ? ske_task_claim(task) : NULL;
 	if (!slot) {
-		cpu->engine.counters[SK_FOLDED_THREADS] += found;
+		cpu->engine.counters[SKE_FOLDED_THREADS] += found;
 		slot = &cpu->other;
 	}
-	slot->thread.state = SK_RUNNING;
+	slot->thread.state = SKE_RUNNING;
 	slot->thread.since = now;
 	slot->thread.charged_ns = now;
 	return slot;
 }
 
 /* It got its slot at a switch, and may have begun a call before that probe was attached. */
-static void adopt_call(struct sk_probe_cpu *cpu, struct task_struct *task)
+static void adopt_call(struct ske_probe_cpu *cpu, struct task_struct *task)
 {
-	struct sk_slot *slot = sk_task_find(task);
+	struct ske_slot *slot = ske_task_find(task);
 
-	if (!slot || !sk_slot_try_claim(slot))
+	if (!slot || !ske_slot_try_claim(slot))
 		return;
-	if (slot->task == task && !slot->kernel && !sk_call_is_followed(&slot->call) &&
-	    slot->thread.op.type == SK_OP_NONE && slot->thread.state == SK_BLOCKED)
-		sk_syscall_adopt(cpu, slot, task);
-	sk_slot_release(slot);
+	if (slot->task == task && !slot->kernel && !ske_call_is_followed(&slot->call) &&
+	    slot->thread.op.type == SKE_OP_NONE && slot->thread.state == SKE_BLOCKED)
+		ske_syscall_adopt(cpu, slot, task);
+	ske_slot_release(slot);
 }
 
 static void adopt_waiting(struct task_struct *task)
 {
-	struct sk_probe_cpu *cpu = this_cpu_ptr(sk_cpus);
-	u64 now = sk_now(cpu);
+	struct ske_probe_cpu *cpu = this_cpu_ptr(ske_cpus);
+	u64 now = ske_now(cpu);
 	bool found;
-	struct sk_slot *slot = sk_task_insert(cpu, task, SK_EVICT_IDLE, &found, now);
+	struct ske_slot *slot = ske_task_insert(cpu, task, SKE_EVICT_IDLE, &found, now);
 
 	if (found && cpu->engine.slicing)
 		adopt_call(cpu, task);
@@ -331,15 +332,16 @@ static void adopt_waiting(struct task_struct *task)
 	/* Either its last switch finds the key, or we see that it is on its way out. */
 	smp_mb();
 	if (READ_ONCE(task->flags) & PF_EXITING) {
-		sk_task_remove(slot);
+		ske_task_remove(slot);
 		return;
 	}
-	adopt(cpu, slot, task, sk_task_state(task) == TASK_RUNNING ? SK_QUEUED : SK_BLOCKED, now);
-	sk_slot_release(slot);
+	adopt(cpu, slot, task, ske_task_state(task) == TASK_RUNNING ? SKE_QUEUED : SKE_BLOCKED,
+	      now);
+	ske_slot_release(slot);
 }
 
 /* Tasks that sleep right through would otherwise never be seen. Going by pid, the walk can sleep. */
-void sk_tasks_adopt_all(void)
+void ske_tasks_adopt_all(void)
 {
 	struct task_struct *task;
 	struct pid *pid;
@@ -358,22 +360,22 @@ void sk_tasks_adopt_all(void)
 		rcu_read_unlock();
 		cond_resched();
 	} while (pid);
-	sk_store_release(&walk_is_over, true);
+	ske_store_release(&walk_is_over, true);
 }
 
-static bool flush_waiting(struct sk_slot *slot, enum sk_flush how, u64 now)
+static bool flush_waiting(struct ske_slot *slot, enum ske_flush how, u64 now)
 {
-	struct sk_cpu *cpu;
+	struct ske_cpu *cpu;
 	bool done = true;
 
 	local_irq_disable();
-	cpu = &this_cpu_ptr(sk_cpus)->engine;
-	if (how == SK_FLUSH_END) {
-		sk_thread_end(cpu, &slot->thread, false, now);
-	} else if (!READ_ONCE(slot->claimed) && sk_slot_try_claim(slot)) {
+	cpu = &this_cpu_ptr(ske_cpus)->engine;
+	if (how == SKE_FLUSH_END) {
+		ske_thread_end(cpu, &slot->thread, false, now);
+	} else if (!READ_ONCE(slot->claimed) && ske_slot_try_claim(slot)) {
 		if (slot->task)
-			sk_thread_flush(cpu, &slot->thread, how == SK_FLUSH_ALL, now);
-		sk_slot_release(slot);
+			ske_thread_flush(cpu, &slot->thread, how == SKE_FLUSH_ALL, now);
+		ske_slot_release(slot);
 	} else {
 		done = false;
 	}
@@ -385,22 +387,22 @@ static bool flush_waiting(struct sk_slot *slot, enum sk_flush how, u64 now)
  * Flush the threads of @count slots. For a view, one that keeps coming and going is pursued
  * on and off its CPU; else the tick sees to those that run. Returns whether it wrote much.
  */
-bool sk_probes_flush_threads(u32 first, u32 count, enum sk_flush how)
+bool ske_probes_flush_threads(u32 first, u32 count, enum ske_flush how)
 {
-	u64 now = how == SK_FLUSH_END ? sk_probes_ended_ns() : ktime_get_ns();
+	u64 now = how == SKE_FLUSH_END ? ske_probes_ended_ns() : ktime_get_ns();
 	u32 end = first + count, i, tries, flushed = 0;
 
 	for (i = next_used(first, end); i < end; i = next_used(i + 1, end)) {
-		struct sk_slot *slot = &sk_tasks.slots[i];
+		struct ske_slot *slot = &ske_tasks.slots[i];
 
 		/* Leave a young slice unclaimed, and its lines with the CPU that wrote them. */
-		if (how == SK_FLUSH_OLD && READ_ONCE(slot->thread.slice.start_ns) + SK_FLUSH_NS > now)
+		if (how == SKE_FLUSH_OLD && READ_ONCE(slot->thread.slice.start_ns) + SKE_FLUSH_NS > now)
 			continue;
-		if (how != SK_FLUSH_END && sk_thread_is_flushed(&slot->thread))
+		if (how != SKE_FLUSH_END && ske_thread_is_flushed(&slot->thread))
 			continue;
 		for (tries = 0; tries < FLUSH_TRIES; tries++)
-			if (flush_waiting(slot, how, now) || how != SK_FLUSH_ALL ||
-			    sk_cpu_flush_slot(slot))
+			if (flush_waiting(slot, how, now) || how != SKE_FLUSH_ALL ||
+			    ske_cpu_flush_slot(slot))
 				break;
 		flushed++;
 	}
@@ -409,25 +411,25 @@ bool sk_probes_flush_threads(u32 first, u32 count, enum sk_flush how)
 }
 
 /* Returns false if the slot holds no thread to show. Takes no lock. */
-bool sk_probes_thread_info(u32 index, u64 now, struct sk_thread_info *info)
+bool ske_probes_thread_info(u32 index, u64 now, struct ske_thread_info *info)
 {
-	const struct sk_slot *slot = &sk_tasks.slots[index];
-	const struct task_struct *task = READ_ONCE(sk_tasks.keys[index]);
-	const struct sk_thread *t = &slot->thread;
+	const struct ske_slot *slot = &ske_tasks.slots[index];
+	const struct task_struct *task = READ_ONCE(ske_tasks.keys[index]);
+	const struct ske_thread *t = &slot->thread;
 
 	if (!task || READ_ONCE(t->muted) || !READ_ONCE(t->born_ns))
 		return false;
-	sk_thread_snapshot(t, now, &info->account);
-	sk_wait_describe(t, sk_is_uninterruptible(READ_ONCE(slot->state)), &info->kind,
-			 &info->reason, &info->object);
+	ske_thread_snapshot(t, now, &info->account);
+	ske_wait_describe(t, ske_is_uninterruptible(READ_ONCE(slot->state)), &info->kind,
+			  &info->reason, &info->object);
 	info->tid = READ_ONCE(t->tid);
 	info->tgid = READ_ONCE(t->tgid);
 	info->cpu = READ_ONCE(t->cpu);
 	info->tier = READ_ONCE(t->ctx.tier);
 	info->partial = READ_ONCE(t->partial);
-	info->prio = sk_prio_byte(READ_ONCE(t->prio));
+	info->prio = ske_prio_byte(READ_ONCE(t->prio));
 	info->kernel = READ_ONCE(slot->kernel);
 	memcpy(info->comm, slot->comm, sizeof(info->comm));
 	info->comm[sizeof(info->comm) - 1] = '\0';
-	return READ_ONCE(sk_tasks.keys[index]) == task && info->tid;
+	return READ_ONCE(ske_tasks.keys[index]) == task && info->tid;
 }

@@ -17,9 +17,9 @@
 	u64 before__, after__;				\
 							\
 	do {						\
-		sk_peek(before__, count, label);	\
-		sk_peek(to, number, label);		\
-		sk_peek(after__, count, label);		\
+		ske_peek(before__, count, label);	\
+		ske_peek(to, number, label);		\
+		ske_peek(after__, count, label);	\
 	} while (unlikely(before__ != after__));	\
 	(to) -= (u32)before__;				\
 } while (0)
@@ -31,9 +31,9 @@ static noinline bool has_not_counted_syn(const struct tcp_sock *tcp)
 	u32 origin, next;
 
 	peek_origin(origin, tcp->snd_una, tcp->bytes_acked, gone);
-	sk_peek(next, tcp->snd_nxt, gone);
-	sk_peek(sent, tcp->bytes_sent, gone);
-	sk_peek(repeated, tcp->bytes_retrans, gone);
+	ske_peek(next, tcp->snd_nxt, gone);
+	ske_peek(sent, tcp->bytes_sent, gone);
+	ske_peek(repeated, tcp->bytes_retrans, gone);
 	return next - (u32)(sent - repeated) == origin;
 gone:
 	return false;
@@ -49,13 +49,13 @@ static __always_inline bool is_accepted(const struct tcp_sock *tcp)
 	u32 backlog;
 	u16 reuse;
 
-	sk_peek(backlog, ((const struct sock *)tcp)->sk_max_ack_backlog, gone);
+	ske_peek(backlog, ((const struct sock *)tcp)->sk_max_ack_backlog, gone);
 	if (backlog)
 		return true;
-	sk_peek(bucket, tcp->inet_conn.icsk_bind_hash, gone);
-	if (likely(sk_is_kernel_pointer(bucket))) {
+	ske_peek(bucket, tcp->inet_conn.icsk_bind_hash, gone);
+	if (likely(ske_is_kernel_pointer(bucket))) {
 		/* With the next byte, which is alike: a peek takes at least two. */
-		sk_peek(reuse, *(const u16 *)&bucket->fastreuse, gone);
+		ske_peek(reuse, *(const u16 *)&bucket->fastreuse, gone);
 		if (likely(reuse == U16_MAX))
 			return false;
 	}
@@ -80,39 +80,40 @@ gone:
 
 static __always_inline u64 key_of(u32 client_isn)
 {
-	return sk_stir((u64)client_isn << 1 | 1);
+	return ske_stir((u64)client_isn << 1 | 1);
 }
 
-sk_hot enum sk_named sk_tcp_name(const struct sk_socket_info *s, bool sending, struct sk_ref *ref)
+ske_hot enum ske_named ske_tcp_name(const struct ske_socket_info *s, bool sending,
+				    struct ske_ref *ref)
 {
 	const struct tcp_sock *tcp = (const struct tcp_sock *)s->sk;
-	u8 flags = SK_REF_CONNECTION | SK_REF_SEQUENCED | SK_REF_CLIENT;
+	u8 flags = SKE_REF_CONNECTION | SKE_REF_SEQUENCED | SKE_REF_CLIENT;
 	u32 own, peer, isn, copied, received;
 	bool is_server, is_local;
 	u16 port;
 
-	sk_peek(port, s->sk->sk_dport, gone);
+	ske_peek(port, s->sk->sk_dport, gone);
 	if (unlikely(!port))
-		return sending ? SK_UNBOUND : SK_UNNAMED;
+		return sending ? SKE_UNBOUND : SKE_UNNAMED;
 	is_server = is_accepted(tcp);
 	if (is_server) {
-		sk_peek(port, tcp->inet_conn.icsk_inet.inet_sport, gone);
-		flags = SK_REF_CONNECTION | SK_REF_SEQUENCED | SK_REF_SERVER | SK_REF_SIDE;
+		ske_peek(port, tcp->inet_conn.icsk_inet.inet_sport, gone);
+		flags = SKE_REF_CONNECTION | SKE_REF_SEQUENCED | SKE_REF_SERVER | SKE_REF_SIDE;
 	}
 	if (!read_client_isn(tcp, is_server, &isn))
-		return SK_UNNAMED;
-	sk_peek(copied, tcp->copied_seq, gone);
+		return SKE_UNNAMED;
+	ske_peek(copied, tcp->copied_seq, gone);
 	ref->position = copied;
 	if (sending) {
-		sk_peek(received, tcp->rcv_nxt, gone);
-		sk_peek(ref->position, tcp->write_seq, gone);
+		ske_peek(received, tcp->rcv_nxt, gone);
+		ske_peek(ref->position, tcp->write_seq, gone);
 		/* The peer's FIN takes a number too. */
 		ref->unread = received - copied > 1 ? received - copied : 0;
 	}
-	sk_peek(own, s->sk->sk_rcv_saddr, gone);
-	sk_peek(peer, s->sk->sk_daddr, gone);
+	ske_peek(own, s->sk->sk_rcv_saddr, gone);
+	ske_peek(peer, s->sk->sk_daddr, gone);
 	if (unlikely((__force __be32)peer == LOOPBACK4_IPV6))
-		is_local = sk_socket_is_local(s->sk);
+		is_local = ske_socket_is_local(s->sk);
 	else
 		is_local = own == peer || ipv4_is_loopback((__force __be32)peer);
 	ref->key = key_of(isn);
@@ -120,59 +121,59 @@ sk_hot enum sk_named sk_tcp_name(const struct sk_socket_info *s, bool sending, s
 	ref->handle = s->sk;
 	ref->identity = s->inode;
 	ref->kind = SKETCH_KIND_TCP;
-	ref->flags = likely(is_local) ? flags | SK_REF_LOCAL : flags;
-	return SK_NAMED;
+	ref->flags = likely(is_local) ? flags | SKE_REF_LOCAL : flags;
+	return SKE_NAMED;
 gone:
-	return SK_UNNAMED;
+	return SKE_UNNAMED;
 }
 
-/* The short way of sk_name_socket(). */
-sk_hot bool sk_name_tcp(const struct sk_file *f, bool sending, struct sk_ref *ref)
+/* The short way of ske_name_socket(). */
+ske_hot bool ske_name_tcp(const struct ske_file *f, bool sending, struct ske_ref *ref)
 {
-	struct sk_socket_info s sk_unzeroed;
+	struct ske_socket_info s ske_unzeroed;
 
-	return likely(sk_socket_open(f, &s) && sk_socket_is_tcp(&s)) &&
-	       sk_tcp_name(&s, sending, ref) == SK_NAMED && sk_file_unchanged(f);
+	return likely(ske_socket_open(f, &s) && ske_socket_is_tcp(&s)) &&
+	       ske_tcp_name(&s, sending, ref) == SKE_NAMED && ske_file_unchanged(f);
 }
 
 /* The caller's caller holds a reference to @sk, and to its file. */
-bool sk_name_tcp_socket(struct sock *sk, bool sending, struct sk_ref *ref)
+bool ske_name_tcp_socket(struct sock *sk, bool sending, struct ske_ref *ref)
 {
 	struct socket *socket = READ_ONCE(sk->sk_socket);
-	struct sk_socket_info s = {
+	struct ske_socket_info s = {
 		.sk = sk, .family = sk->sk_family, .type = sk->sk_type, .protocol = sk->sk_protocol,
 	};
 
-	if (!socket || !sk_socket_is_tcp(&s))
+	if (!socket || !ske_socket_is_tcp(&s))
 		return false;
 	s.inode = SOCK_INODE(socket)->i_ino;
-	return sk_tcp_name(&s, sending, ref) == SK_NAMED;
+	return ske_tcp_name(&s, sending, ref) == SKE_NAMED;
 }
 
 /* The socket may have been closed since @ref named it, and its memory given to another. */
-static bool is_still(const struct sk_ref *ref)
+static bool is_still(const struct ske_ref *ref)
 {
 	u32 isn;
 
 	/* What was peeked at comes before this check. */
 	smp_rmb();
-	return read_client_isn(ref->handle, ref->flags & SK_REF_SERVER, &isn) &&
+	return read_client_isn(ref->handle, ref->flags & SKE_REF_SERVER, &isn) &&
 	       key_of(isn) == ref->key;
 }
 
-bool sk_tcp_read_ends(const struct sk_ref *ref, struct sketch_message *message)
+bool ske_tcp_read_ends(const struct ske_ref *ref, struct sketch_message *message)
 {
 	const struct tcp_sock *tcp = ref->handle;
-	bool is_server = ref->flags & SK_REF_SERVER;
+	bool is_server = ref->flags & SKE_REF_SERVER;
 	struct in6_addr own, peer;
 	u16 own_port, peer_port;
 	u32 sent, received;
 
-	sk_peek(own_port, tcp->inet_conn.icsk_inet.inet_sport, gone);
-	sk_peek(peer_port, ((const struct sock *)tcp)->sk_dport, gone);
+	ske_peek(own_port, tcp->inet_conn.icsk_inet.inet_sport, gone);
+	ske_peek(peer_port, ((const struct sock *)tcp)->sk_dport, gone);
 	peek_origin(sent, tcp->snd_una, tcp->bytes_acked, gone);
 	peek_origin(received, tcp->rcv_nxt, tcp->bytes_received, gone);
-	if (!sk_socket_addresses(ref->handle, &own, &peer))
+	if (!ske_socket_addresses(ref->handle, &own, &peer))
 		return false;
 	memcpy(message->own_address, &own, sizeof(own));
 	memcpy(message->peer_address, &peer, sizeof(peer));
@@ -185,18 +186,18 @@ gone:
 	return false;
 }
 
-bool sk_tcp_read_state(const struct sk_ref *ref, struct sk_tcp_state *state)
+bool ske_tcp_read_state(const struct ske_ref *ref, struct ske_tcp_state *state)
 {
 	const struct tcp_sock *tcp = ref->handle;
 
-	sk_peek(state->end, tcp->rcv_nxt, gone);
+	ske_peek(state->end, tcp->rcv_nxt, gone);
 	/* TCP stamps a packet before it takes its bytes, so the time is then no older than they. */
 	smp_rmb();
-	sk_peek(state->active_us, tcp->tcp_mstamp, gone);
-	sk_peek(state->received_jiffies, tcp->inet_conn.icsk_ack.lrcvtime, gone);
-	sk_peek(state->sent_jiffies, tcp->lsndtime, gone);
-	sk_peek(state->packet_bytes, tcp->mss_cache, gone);
-	sk_peek(state->round_trip_us, tcp->srtt_us, gone);
+	ske_peek(state->active_us, tcp->tcp_mstamp, gone);
+	ske_peek(state->received_jiffies, tcp->inet_conn.icsk_ack.lrcvtime, gone);
+	ske_peek(state->sent_jiffies, tcp->lsndtime, gone);
+	ske_peek(state->packet_bytes, tcp->mss_cache, gone);
+	ske_peek(state->round_trip_us, tcp->srtt_us, gone);
 	state->round_trip_us >>= 3;
 	return is_still(ref);
 gone:

@@ -53,28 +53,28 @@ static bool refused;		/* a tier found no room since then */
 
 static u32 index_of(u32 id)
 {
-	return id & (sk_params.tiers - 1);
+	return id & (ske_params.tiers - 1);
 }
 
 static void publish(struct tier *tier, u16 id)
 {
 	WRITE_ONCE(tier->id, id);
-	sk_store_release(&tier->published, true);
+	ske_store_release(&tier->published, true);
 	atomic_inc_return_release(&published);
 }
 
-unsigned int sk_tiers_published(void)
+unsigned int ske_tiers_published(void)
 {
 	return atomic_read_acquire(&published);
 }
 
 /* No probe may be running. */
-void sk_tiers_reset(void)
+void ske_tiers_reset(void)
 {
 	unsigned int i;
 
-	memset(keys, 0, sk_params.tiers * sizeof(*keys));
-	memset(tiers, 0, sk_params.tiers * sizeof(*tiers));
+	memset(keys, 0, ske_params.tiers * sizeof(*keys));
+	memset(tiers, 0, ske_params.tiers * sizeof(*tiers));
 	strscpy(tiers[SKETCH_TIER_OTHER].name, "[other]", SKETCH_NAME_LEN);
 	strscpy(tiers[SKETCH_TIER_REMOTE].name, SKETCH_REMOTE_NAME, SKETCH_NAME_LEN);
 	for (i = 0; i < SKETCH_FIXED_TIERS; i++) {
@@ -86,51 +86,51 @@ void sk_tiers_reset(void)
 	kept = SKETCH_FIXED_TIERS;
 }
 
-int sk_tiers_init(void)
+int ske_tiers_init(void)
 {
-	keys = sk_zalloc(sk_params.tiers, sizeof(*keys));
-	tiers = sk_zalloc(sk_params.tiers, sizeof(*tiers));
-	uses = sk_zalloc(sk_params.tiers, sizeof(*uses));
+	keys = ske_zalloc(ske_params.tiers, sizeof(*keys));
+	tiers = ske_zalloc(ske_params.tiers, sizeof(*tiers));
+	uses = ske_zalloc(ske_params.tiers, sizeof(*uses));
 	if (!keys || !tiers || !uses)
 		return -ENOMEM;
-	sk_tiers_reset();
+	ske_tiers_reset();
 	return 0;
 }
 
-void sk_tiers_exit(void)
+void ske_tiers_exit(void)
 {
-	sk_zfree(keys);
-	sk_zfree(tiers);
-	sk_zfree(uses);
+	ske_zfree(keys);
+	ske_zfree(tiers);
+	ske_zfree(uses);
 }
 
 /* The id of the tier in entry @index, or -1. */
-int sk_tier_at(unsigned int index)
+int ske_tier_at(unsigned int index)
 {
-	return sk_load_acquire(&tiers[index].published) ? READ_ONCE(tiers[index].id) : -1;
+	return ske_load_acquire(&tiers[index].published) ? READ_ONCE(tiers[index].id) : -1;
 }
 
-bool sk_tier_is_gone(u16 id)
+bool ske_tier_is_gone(u16 id)
 {
-	return sk_tier_at(index_of(id)) != id;
+	return ske_tier_at(index_of(id)) != id;
 }
 
 /* Good until the next call. Needs the tracer's lock. */
-const char *sk_tier_name(u16 id)
+const char *ske_tier_name(u16 id)
 {
-	const struct tier *tier = &tiers[sk_tier_is_gone(id) ? SKETCH_TIER_OTHER : index_of(id)];
-	static char name[SK_TIER_NAME_LEN];
+	const struct tier *tier = &tiers[ske_tier_is_gone(id) ? SKETCH_TIER_OTHER : index_of(id)];
+	static char name[SKE_TIER_NAME_LEN];
 
-	return tier->is_peer ? sk_peer_name(name, tier->path) : tier->name;
+	return tier->is_peer ? ske_peer_name(name, tier->path) : tier->name;
 }
 
 /* Returns false if the tier is gone, or went meanwhile. Needs no lock. */
-bool sk_tier_record(u16 id, struct sketch_tier *record)
+bool ske_tier_record(u16 id, struct sketch_tier *record)
 {
 	const struct tier *tier = &tiers[index_of(id)];
 	size_t at = 0, size;
 
-	if (sk_tier_is_gone(id))
+	if (ske_tier_is_gone(id))
 		return false;
 	memset(record, 0, sizeof(*record));
 	record->id = id;
@@ -147,7 +147,7 @@ bool sk_tier_record(u16 id, struct sketch_tier *record)
 	record->header.size = SKETCH_TIER_SIZE(strlen(record->cgroup));
 	/* The copying comes before this check. Pairs with forget(). */
 	smp_rmb();
-	return !sk_tier_is_gone(id);
+	return !ske_tier_is_gone(id);
 }
 
 /*
@@ -190,7 +190,7 @@ static int find_or_take(u64 hash, u64 as, bool *is_new)
 			return -1;
 		if ((found & ~ID_MASK) == hash)
 			return found & ID_MASK;
-		id = found ? found + sk_params.tiers : index;
+		id = found ? found + ske_params.tiers : index;
 	} while (cmpxchg(&keys[index], found, as | id) != found);
 	atomic_inc(&taken);
 	*is_new = true;
@@ -210,7 +210,7 @@ static size_t take_parts(struct tier **parts, u64 hash, size_t length)
 	int id;
 
 	for (; count * PART_BYTES < length && count < MAX_PARTS; count++) {
-		id = find_or_take(as_hash(sk_mix(hash, count)), HASH_TAKEN, &is_new);
+		id = find_or_take(as_hash(ske_mix(hash, count)), HASH_TAKEN, &is_new);
 		if (!is_new)
 			break;
 		parts[count] = &tiers[index_of(id)];
@@ -230,11 +230,11 @@ static bool write_path(struct tier *tier, u64 hash, struct cgroup *cgroup)
 	struct cgroup *level;
 
 	for (level = cgroup; cgroup_parent(level) && whole < SKETCH_CGROUP_LEN; level = cgroup_parent(level))
-		whole += 1 + strlen(sk_cgroup_name(level));
+		whole += 1 + strlen(ske_cgroup_name(level));
 	room = take_parts(parts, hash, whole);
 	tier->path[0] = '/';
 	for (at = room; at; cgroup = cgroup_parent(cgroup)) {
-		const char *name = sk_cgroup_name(cgroup);
+		const char *name = ske_cgroup_name(cgroup);
 
 		for (length = strlen(name) + 1; length && at; length--) {
 			at--;
@@ -251,7 +251,7 @@ static u64 mix_name(u64 key, const char *name)
 	u64 words[SKETCH_NAME_LEN / 8];
 
 	memcpy(words, name, sizeof(words));
-	return sk_mix(sk_mix(key, words[0]), words[1]);
+	return ske_mix(ske_mix(key, words[0]), words[1]);
 }
 
 static void note_use(u16 id)
@@ -263,15 +263,16 @@ static void note_use(u16 id)
 }
 
 /* Both names are padded with NULs. Returns SKETCH_TIER_OTHER if the table is full. */
-u16 sk_tier_intern(struct sk_cpu *cpu, const char *name, const char *program, struct cgroup *cgroup)
+u16 ske_tier_intern(struct ske_cpu *cpu, const char *name, const char *program,
+		    struct cgroup *cgroup)
 {
-	u64 hash = as_hash(mix_name(mix_name(sk_stir(cgroup_id(cgroup)), name), program));
+	u64 hash = as_hash(mix_name(mix_name(ske_stir(cgroup_id(cgroup)), name), program));
 	bool is_new;
 	int id = find_or_take(hash, hash, &is_new);
 	struct tier *tier;
 
 	if (id < 0) {
-		cpu->counters[SK_FOLDED_TIERS]++;
+		cpu->counters[SKE_FOLDED_TIERS]++;
 		if (!READ_ONCE(refused))
 			WRITE_ONCE(refused, true);
 		return SKETCH_TIER_OTHER;
@@ -283,25 +284,25 @@ u16 sk_tier_intern(struct sk_cpu *cpu, const char *name, const char *program, st
 	memcpy(tier->name, name, SKETCH_NAME_LEN - 1);
 	memcpy(tier->program, program, SKETCH_NAME_LEN - 1);
 	if (!write_path(tier, hash, cgroup))
-		cpu->counters[SK_CAPPED_PATHS]++;
+		cpu->counters[SKE_CAPPED_PATHS]++;
 	publish(tier, id);
 	return id;
 }
 
 /* An untraced server. Returns SKETCH_TIER_REMOTE if too many have tiers. */
-u16 sk_tier_intern_peer(struct sk_cpu *cpu, const struct in6_addr *address, u16 port)
+u16 ske_tier_intern_peer(struct ske_cpu *cpu, const struct in6_addr *address, u16 port)
 {
-	u64 hash = as_hash(mix_name(sk_stir(~(u64)port), (const char *)address)), found = 0;
+	u64 hash = as_hash(mix_name(ske_stir(~(u64)port), (const char *)address)), found = 0;
 	bool is_new = false;
 	struct tier *tier;
 	int id = -1;
 
-	if (atomic_read(&peers) < sk_params.tiers / PEERS_ONE_IN)
+	if (atomic_read(&peers) < ske_params.tiers / PEERS_ONE_IN)
 		id = find_or_take(hash, hash, &is_new);
 	else if (search(hash, &found) >= 0 && (found & ~ID_MASK) == hash)
 		id = found & ID_MASK;
 	if (id < 0) {
-		cpu->counters[SK_FOLDED_PEERS]++;
+		cpu->counters[SKE_FOLDED_PEERS]++;
 		return SKETCH_TIER_REMOTE;
 	}
 	note_use(id);
@@ -321,18 +322,18 @@ u16 sk_tier_intern_peer(struct sk_cpu *cpu, const struct in6_addr *address, u16 
 }
 
 /* A search fails well before the table is full. */
-bool sk_tiers_are_crowded(void)
+bool ske_tiers_are_crowded(void)
 {
 	unsigned int count = atomic_read(&taken);
 
 	return READ_ONCE(refused) ||
-	       (count >= sk_params.tiers / 8 * 5 && count >= kept + sk_params.tiers / 16);
+	       (count >= ske_params.tiers / 8 * 5 && count >= kept + ske_params.tiers / 16);
 }
 
 static void forget(u32 index)
 {
 	WRITE_ONCE(tiers[index].published, false);
-	/* Pairs with sk_tier_record(). */
+	/* Pairs with ske_tier_record(). */
 	smp_wmb();
 	atomic_sub(tiers[index].is_peer, &peers);
 	tiers[index].is_peer = false;
@@ -341,7 +342,7 @@ static void forget(u32 index)
 
 		memset(tiers[index].path, 0, PART_BYTES);
 		WRITE_ONCE(tiers[index].next, 0);
-		sk_store_release(&keys[index], HASH_FREED | (keys[index] & ID_MASK));
+		ske_store_release(&keys[index], HASH_FREED | (keys[index] & ID_MASK));
 		atomic_dec(&taken);
 		index = next;
 	} while (index);
@@ -354,10 +355,11 @@ static void forget_oldest(bool with_threads, unsigned int goal, unsigned long le
 	u32 i;
 
 	for (age = least << 16; age >= least; age /= 2) {
-		for (i = SKETCH_FIXED_TIERS; i < sk_params.tiers && atomic_read(&taken) > goal; i++)
+		for (i = SKETCH_FIXED_TIERS; i < ske_params.tiers && atomic_read(&taken) > goal;
+		     i++)
 			if (uses[i].has_threads == with_threads &&
 			    time_after_eq(jiffies, READ_ONCE(uses[i].last) + age) &&
-			    sk_tier_at(i) >= 0)
+			    ske_tier_at(i) >= 0)
 				forget(i);
 		cond_resched();
 	}
@@ -368,7 +370,7 @@ static void note_thread(u16 id, u64 idle_ns)
 	struct use *use = &uses[index_of(id)];
 	unsigned long active = jiffies - nsecs_to_jiffies(idle_ns);
 
-	if (sk_tier_is_gone(id))
+	if (ske_tier_is_gone(id))
 		return;
 	use->has_threads = true;
 	if (time_after(active, READ_ONCE(use->last)))
@@ -377,45 +379,45 @@ static void note_thread(u16 id, u64 idle_ns)
 
 /*
  * Make room: first at the cost of tiers with no thread, and if that is not enough, of those whose
- * threads are all idle. Needs the tracer's lock. sk_tiers_renew() must follow.
+ * threads are all idle. Needs the tracer's lock. ske_tiers_renew() must follow.
  */
-void sk_tiers_forget_unused(void)
+void ske_tiers_forget_unused(void)
 {
 	u64 now = ktime_get_ns();
 	u32 i;
 
 	WRITE_ONCE(refused, false);
-	for (i = 0; i < sk_params.tiers; i++)
+	for (i = 0; i < ske_params.tiers; i++)
 		uses[i].has_threads = false;
-	for (i = 0; i <= sk_tasks.mask; i++) {
-		const struct sk_slot *slot = &sk_tasks.slots[i];
+	for (i = 0; i <= ske_tasks.mask; i++) {
+		const struct ske_slot *slot = &ske_tasks.slots[i];
 
-		sk_give_way(i);
-		if (!READ_ONCE(sk_tasks.keys[i]))
+		ske_give_way(i);
+		if (!READ_ONCE(ske_tasks.keys[i]))
 			continue;
 		note_thread(READ_ONCE(slot->thread.ctx.tier),
-			    sk_slot_is_idle(slot) ? sk_elapsed(READ_ONCE(slot->thread.since), now) : 0);
+			    ske_slot_is_idle(slot) ? ske_elapsed(READ_ONCE(slot->thread.since), now) : 0);
 		note_thread(READ_ONCE(slot->pinned_by), now);
 	}
-	forget_oldest(false, sk_params.tiers / 8 * 3, HZ / 10);
-	forget_oldest(true, sk_params.tiers / 4 * 3, HZ);
+	forget_oldest(false, ske_params.tiers / 8 * 3, HZ / 10);
+	forget_oldest(true, ske_params.tiers / 4 * 3, HZ);
 	kept = atomic_read(&taken);
 }
 
 /* Have each thread that lacks a tier look for one when it next runs. */
-void sk_tiers_renew(void)
+void ske_tiers_renew(void)
 {
 	u32 i;
 
-	for (i = 0; i <= sk_tasks.mask; i++) {
-		struct sk_slot *slot = &sk_tasks.slots[i];
+	for (i = 0; i <= ske_tasks.mask; i++) {
+		struct ske_slot *slot = &ske_tasks.slots[i];
 		u16 id;
 
-		sk_give_way(i);
-		if (!READ_ONCE(sk_tasks.keys[i]))
+		ske_give_way(i);
+		if (!READ_ONCE(ske_tasks.keys[i]))
 			continue;
 		id = READ_ONCE(slot->thread.ctx.tier);
-		if (id == SKETCH_TIER_OTHER || sk_tier_is_gone(id))
+		if (id == SKETCH_TIER_OTHER || ske_tier_is_gone(id))
 			WRITE_ONCE(slot->cgroups, NULL);
 	}
 }

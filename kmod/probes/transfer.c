@@ -13,19 +13,19 @@
 /* A probe reads no more of a vector than this; a longer one loses its count. */
 #define MAX_VECTOR	64
 
-static const struct sk_socket_use receiving = { .sending = false };
+static const struct ske_socket_use receiving = { .sending = false };
 
-static __always_inline enum sk_named name_fd(unsigned int fd, const struct sk_socket_use *use,
-					     struct sk_ref *ref)
+static __always_inline enum ske_named name_fd(unsigned int fd, const struct ske_socket_use *use,
+					      struct ske_ref *ref)
 {
-	struct sk_file f sk_unzeroed;
+	struct ske_file f ske_unzeroed;
 
-	if (!sk_file_open(fd, &f))
-		return SK_UNNAMED;
-	return S_ISSOCK(f.mode) ? sk_name_socket(&f, use, ref) : sk_name_file(&f, ref);
+	if (!ske_file_open(fd, &f))
+		return SKE_UNNAMED;
+	return S_ISSOCK(f.mode) ? ske_name_socket(&f, use, ref) : ske_name_file(&f, ref);
 }
 
-static __always_inline void keep_user(struct sk_slot *slot, enum sk_user_form form,
+static __always_inline void keep_user(struct ske_slot *slot, enum ske_user_form form,
 				      unsigned long pointer)
 {
 	slot->call.user_form = form;
@@ -33,14 +33,14 @@ static __always_inline void keep_user(struct sk_slot *slot, enum sk_user_form fo
 }
 
 /* Find the address in the call's arguments. Of a vector, the first message's stands for all. */
-static void find_peer(const struct sk_call_state *call, struct sk_socket_use *use)
+static void find_peer(const struct ske_call_state *call, struct ske_socket_use *use)
 {
 	struct compat_msghdr narrow;
 	struct user_msghdr wide;
 
-	if (call->user_form == SK_USER_ADDRESS) {
+	if (call->user_form == SKE_USER_ADDRESS) {
 		use->peer = call->user;
-	} else if (call->user_form == SK_USER_NONE) {
+	} else if (call->user_form == SKE_USER_NONE) {
 		return;
 	} else if (call->compat) {
 		if (copy_from_user_nofault(&narrow, call->user, offsetof(typeof(narrow), msg_iov)))
@@ -53,7 +53,7 @@ static void find_peer(const struct sk_call_state *call, struct sk_socket_use *us
 	}
 }
 
-static noinline u32 vector_bytes(const struct sk_call_state *call, long messages)
+static noinline u32 vector_bytes(const struct ske_call_state *call, long messages)
 {
 	size_t size = call->compat ? sizeof(struct compat_mmsghdr) : sizeof(struct mmsghdr);
 	size_t at = call->compat ? offsetof(struct compat_mmsghdr, msg_len) :
@@ -68,303 +68,303 @@ static noinline u32 vector_bytes(const struct sk_call_state *call, long messages
 }
 
 /* How far a call that returned @ret has moved along @ref's channel. */
-static __always_inline u32 units(const struct sk_call_state *call, const struct sk_ref *ref,
+static __always_inline u32 units(const struct ske_call_state *call, const struct ske_ref *ref,
 				 long ret)
 {
 	if (ret < 0)
 		return 0;
-	if (unlikely(call->user_form == SK_USER_MMSGHDR))
-		return ref->flags & SK_REF_DATAGRAM ? ret : vector_bytes(call, ret);
+	if (unlikely(call->user_form == SKE_USER_MMSGHDR))
+		return ref->flags & SKE_REF_DATAGRAM ? ret : vector_bytes(call, ret);
 	/* A datagram can be empty, but on a Unix connection that reads as its end. */
-	if (ref->flags & SK_REF_DATAGRAM)
-		return ret || ref->kind != SKETCH_KIND_UNIX || !(ref->flags & SK_REF_CONNECTION);
+	if (ref->flags & SKE_REF_DATAGRAM)
+		return ret || ref->kind != SKETCH_KIND_UNIX || !(ref->flags & SKE_REF_CONNECTION);
 	return ret;
 }
 
-static __always_inline void check_goroutine(struct sk_slot *slot, const struct sk_ref *ref)
+static __always_inline void check_goroutine(struct ske_slot *slot, const struct ske_ref *ref)
 {
-	if ((ref->flags & SK_REF_CONNECTION) && !slot->call.compat)
-		sk_goroutine_check(slot, current_pt_regs());
+	if ((ref->flags & SKE_REF_CONNECTION) && !slot->call.compat)
+		ske_goroutine_check(slot, current_pt_regs());
 }
 
-static __always_inline enum sk_finish begin_receive(struct sk_probe_cpu *cpu, struct sk_slot *slot,
-						    unsigned int fd, unsigned int flags)
+static __always_inline enum ske_finish
+begin_receive(struct ske_probe_cpu *cpu, struct ske_slot *slot, unsigned int fd, unsigned int flags)
 {
-	if (name_fd(fd, &receiving, &slot->thread.op.in) != SK_NAMED)
-		return SK_FINISH_NOTHING;
-	slot->thread.op.type = SK_OP_RECEIVE;
+	if (name_fd(fd, &receiving, &slot->thread.op.in) != SKE_NAMED)
+		return SKE_FINISH_NOTHING;
+	slot->thread.op.type = SKE_OP_RECEIVE;
 	slot->call.fd = fd;
 	check_goroutine(slot, &slot->thread.op.in);
-	if (sk_remote_needs_arrival(cpu, &slot->thread.op.in))
-		sk_remote_reading(cpu, &slot->thread);
-	return flags & SK_NOT_CONSUMING ? SK_FINISH_COUNT : SK_FINISH_RECEIVE;
+	if (ske_remote_needs_arrival(cpu, &slot->thread.op.in))
+		ske_remote_reading(cpu, &slot->thread);
+	return flags & SKE_NOT_CONSUMING ? SKE_FINISH_COUNT : SKE_FINISH_RECEIVE;
 }
 
-static __always_inline void send(struct sk_probe_cpu *cpu, struct sk_thread *t)
+static __always_inline void send(struct ske_probe_cpu *cpu, struct ske_thread *t)
 {
-	u64 now = sk_now(cpu);
+	u64 now = ske_now(cpu);
 
 	t->op.flags = 0;
-	if (!(t->op.out.flags & SK_REF_CONNECTION)) {
-		sk_pipe_send(&cpu->engine, t, now);
+	if (!(t->op.out.flags & SKE_REF_CONNECTION)) {
+		ske_pipe_send(&cpu->engine, t, now);
 		return;
 	}
-	sk_connection_send(&cpu->engine, t, now);
-	if (sk_remote_is_wanted(cpu, &t->op.out))
-		sk_remote_sending(t, now);
+	ske_connection_send(&cpu->engine, t, now);
+	if (ske_remote_is_wanted(cpu, &t->op.out))
+		ske_remote_sending(t, now);
 }
 
 /* A socket that this very call connects or binds is named at its end, having @sent so much. */
-static __always_inline enum sk_finish begin_send(struct sk_probe_cpu *cpu, struct sk_slot *slot,
-						 unsigned int fd, u32 peer_length, u32 sent)
+static __always_inline enum ske_finish begin_send(struct ske_probe_cpu *cpu, struct ske_slot *slot,
+						  unsigned int fd, u32 peer_length, u32 sent)
 {
-	struct sk_socket_use use = { .sending = true, .peer_length = peer_length };
-	enum sk_named named;
+	struct ske_socket_use use = { .sending = true, .peer_length = peer_length };
+	enum ske_named named;
 
-	if (slot->call.user_form != SK_USER_NONE)
+	if (slot->call.user_form != SKE_USER_NONE)
 		find_peer(&slot->call, &use);
 	named = name_fd(fd, &use, &slot->thread.op.out);
-	if (slot->thread.op.out.flags & SK_REF_SEQUENCED)
+	if (slot->thread.op.out.flags & SKE_REF_SEQUENCED)
 		slot->thread.op.out.position -= sent;
 	slot->call.fd = fd;
-	if (named != SK_NAMED)
-		return named == SK_UNBOUND ? SK_FINISH_SEND_UNBOUND : SK_FINISH_NOTHING;
-	slot->thread.op.type = SK_OP_SEND;
+	if (named != SKE_NAMED)
+		return named == SKE_UNBOUND ? SKE_FINISH_SEND_UNBOUND : SKE_FINISH_NOTHING;
+	slot->thread.op.type = SKE_OP_SEND;
 	check_goroutine(slot, &slot->thread.op.out);
 	send(cpu, &slot->thread);
-	return SK_FINISH_SEND;
+	return SKE_FINISH_SEND;
 }
 
-static enum sk_finish begin_splice(struct sk_probe_cpu *cpu, struct sk_slot *slot, unsigned int in,
-				   unsigned int out)
+static enum ske_finish begin_splice(struct ske_probe_cpu *cpu, struct ske_slot *slot,
+				    unsigned int in, unsigned int out)
 {
-	static const struct sk_socket_use sending = { .sending = true };
-	struct sk_thread *t = &slot->thread;
+	static const struct ske_socket_use sending = { .sending = true };
+	struct ske_thread *t = &slot->thread;
 
-	if (begin_receive(cpu, slot, in, 0) == SK_FINISH_NOTHING)
+	if (begin_receive(cpu, slot, in, 0) == SKE_FINISH_NOTHING)
 		return begin_send(cpu, slot, out, 0, 0);
-	if (name_fd(out, &sending, &t->op.out) != SK_NAMED)
-		return SK_FINISH_RECEIVE;
-	t->op.type = SK_OP_SPLICE;
+	if (name_fd(out, &sending, &t->op.out) != SKE_NAMED)
+		return SKE_FINISH_RECEIVE;
+	t->op.type = SKE_OP_SPLICE;
 	send(cpu, t);
-	return SK_FINISH_SPLICE;
+	return SKE_FINISH_SPLICE;
 }
 
 static bool is_writable(unsigned int fd)
 {
-	struct sk_file f;
+	struct ske_file f;
 
-	return sk_file_open(fd, &f) && (READ_ONCE(f.file->f_mode) & FMODE_WRITE);
+	return ske_file_open(fd, &f) && (READ_ONCE(f.file->f_mode) & FMODE_WRITE);
 }
 
-static void name_queue(struct sk_ref *ref, u32 id)
+static void name_queue(struct ske_ref *ref, u32 id)
 {
-	*ref = (struct sk_ref){ .label = id, .kind = SKETCH_KIND_SYSV, .flags = SK_REF_DATAGRAM };
+	*ref = (struct ske_ref){ .label = id, .kind = SKETCH_KIND_SYSV, .flags = SKE_REF_DATAGRAM };
 }
 
 /* Messages of one type leave a queue in the order that they came, so each type is a channel. */
-static bool key_by_type(const struct sk_call_state *call, struct sk_ref *ref)
+static bool key_by_type(const struct ske_call_state *call, struct ske_ref *ref)
 {
 	u32 type;
 
 	if (copy_from_user_nofault(&type, call->user, sizeof(type)))
 		return false;
-	ref->key = sk_mix(sk_stir((unsigned long)current->nsproxy->ipc_ns),
-			  ref->label << 32 | type) | 1;
+	ref->key = ske_mix(ske_stir((unsigned long)current->nsproxy->ipc_ns),
+			   ref->label << 32 | type) | 1;
 	return true;
 }
 
-static enum sk_finish begin_msgsnd(struct sk_probe_cpu *cpu, struct sk_slot *slot, u32 id)
+static enum ske_finish begin_msgsnd(struct ske_probe_cpu *cpu, struct ske_slot *slot, u32 id)
 {
 	name_queue(&slot->thread.op.out, id);
 	if (!key_by_type(&slot->call, &slot->thread.op.out))
-		return SK_FINISH_NOTHING;
-	slot->thread.op.type = SK_OP_SEND;
+		return SKE_FINISH_NOTHING;
+	slot->thread.op.type = SKE_OP_SEND;
 	send(cpu, &slot->thread);
-	return SK_FINISH_SEND;
+	return SKE_FINISH_SEND;
 }
 
 /* Only the last reference's close ends a connection; a forking server closes a copy. */
-static __always_inline void begin_close(struct sk_probe_cpu *cpu, struct sk_thread *t,
+static __always_inline void begin_close(struct ske_probe_cpu *cpu, struct ske_thread *t,
 					unsigned int fd)
 {
-	struct sk_file f sk_unzeroed;
+	struct ske_file f ske_unzeroed;
 
-	t->op.type = SK_OP_CLOSE;
-	if (sk_file_open(fd, &f) && S_ISSOCK(f.mode) && file_count(f.file) == 1 &&
-	    sk_name_socket(&f, &receiving, &t->op.in) == SK_NAMED &&
-	    (t->op.in.flags & SK_REF_CONNECTION))
-		sk_connection_close(&cpu->engine, t, true, sk_now(cpu));
+	t->op.type = SKE_OP_CLOSE;
+	if (ske_file_open(fd, &f) && S_ISSOCK(f.mode) && file_count(f.file) == 1 &&
+	    ske_name_socket(&f, &receiving, &t->op.in) == SKE_NAMED &&
+	    (t->op.in.flags & SKE_REF_CONNECTION))
+		ske_connection_close(&cpu->engine, t, true, ske_now(cpu));
 }
 
-enum sk_finish sk_transfer_enter(struct sk_probe_cpu *cpu, struct sk_slot *slot,
-				 enum sk_class class, struct pt_regs *regs)
+enum ske_finish ske_transfer_enter(struct ske_probe_cpu *cpu, struct ske_slot *slot,
+				   enum ske_class class, struct pt_regs *regs)
 {
-	unsigned int fd = sk_arg(regs, 0), flags = 0;
+	unsigned int fd = ske_arg(regs, 0), flags = 0;
 
-	slot->call.user_form = SK_USER_NONE;
-	if (unlikely(class == SK_CLASS_VMSPLICE))
-		class = is_writable(fd) ? SK_CLASS_WRITE : SK_CLASS_READ;
+	slot->call.user_form = SKE_USER_NONE;
+	if (unlikely(class == SKE_CLASS_VMSPLICE))
+		class = is_writable(fd) ? SKE_CLASS_WRITE : SKE_CLASS_READ;
 	switch (class) {
-	case SK_CLASS_RECVFROM:
-		if (sk_arg(regs, 4))
-			keep_user(slot, SK_USER_ADDRESS, sk_arg(regs, 4));
-		flags = sk_arg(regs, 3);
+	case SKE_CLASS_RECVFROM:
+		if (ske_arg(regs, 4))
+			keep_user(slot, SKE_USER_ADDRESS, ske_arg(regs, 4));
+		flags = ske_arg(regs, 3);
 		break;
-	case SK_CLASS_RECVMSG:
-		keep_user(slot, SK_USER_MSGHDR, sk_arg(regs, 1));
-		flags = sk_arg(regs, 2);
+	case SKE_CLASS_RECVMSG:
+		keep_user(slot, SKE_USER_MSGHDR, ske_arg(regs, 1));
+		flags = ske_arg(regs, 2);
 		break;
-	case SK_CLASS_RECVMMSG:
-		keep_user(slot, SK_USER_MMSGHDR, sk_arg(regs, 1));
-		flags = sk_arg(regs, 3);
+	case SKE_CLASS_RECVMMSG:
+		keep_user(slot, SKE_USER_MMSGHDR, ske_arg(regs, 1));
+		flags = ske_arg(regs, 3);
 		break;
-	case SK_CLASS_SENDTO:
-		if (sk_arg(regs, 4))
-			keep_user(slot, SK_USER_ADDRESS, sk_arg(regs, 4));
+	case SKE_CLASS_SENDTO:
+		if (ske_arg(regs, 4))
+			keep_user(slot, SKE_USER_ADDRESS, ske_arg(regs, 4));
 		break;
-	case SK_CLASS_SENDMSG:
-		keep_user(slot, SK_USER_MSGHDR, sk_arg(regs, 1));
+	case SKE_CLASS_SENDMSG:
+		keep_user(slot, SKE_USER_MSGHDR, ske_arg(regs, 1));
 		break;
-	case SK_CLASS_SENDMMSG:
-		keep_user(slot, SK_USER_MMSGHDR, sk_arg(regs, 1));
+	case SKE_CLASS_SENDMMSG:
+		keep_user(slot, SKE_USER_MMSGHDR, ske_arg(regs, 1));
 		break;
-	case SK_CLASS_TEE:
-		fd = sk_arg(regs, 1);
+	case SKE_CLASS_TEE:
+		fd = ske_arg(regs, 1);
 		break;
-	case SK_CLASS_SPLICE:
-		return begin_splice(cpu, slot, fd, sk_arg(regs, 2));
-	case SK_CLASS_MSGRCV:
-		keep_user(slot, SK_USER_MSGBUF, sk_arg(regs, 1));
+	case SKE_CLASS_SPLICE:
+		return begin_splice(cpu, slot, fd, ske_arg(regs, 2));
+	case SKE_CLASS_MSGRCV:
+		keep_user(slot, SKE_USER_MSGBUF, ske_arg(regs, 1));
 		name_queue(&slot->thread.op.in, fd);
-		slot->thread.op.type = SK_OP_RECEIVE;
-		return sk_arg(regs, 4) & MSG_COPY ? SK_FINISH_COUNT : SK_FINISH_RECEIVE;
-	case SK_CLASS_MSGSND:
-		keep_user(slot, SK_USER_MSGBUF, sk_arg(regs, 1));
+		slot->thread.op.type = SKE_OP_RECEIVE;
+		return ske_arg(regs, 4) & MSG_COPY ? SKE_FINISH_COUNT : SKE_FINISH_RECEIVE;
+	case SKE_CLASS_MSGSND:
+		keep_user(slot, SKE_USER_MSGBUF, ske_arg(regs, 1));
 		return begin_msgsnd(cpu, slot, fd);
-	case SK_CLASS_CONNECT:
-		slot->thread.op.type = SK_OP_CONNECT;
+	case SKE_CLASS_CONNECT:
+		slot->thread.op.type = SKE_OP_CONNECT;
 		slot->call.fd = fd;
-		return SK_FINISH_CONNECT;
-	case SK_CLASS_CLOSE:
+		return SKE_FINISH_CONNECT;
+	case SKE_CLASS_CLOSE:
 		begin_close(cpu, &slot->thread, fd);
-		return SK_FINISH_NOTHING;
+		return SKE_FINISH_NOTHING;
 	default:
 		break;
 	}
-	if (class <= SK_CLASS_RECVMMSG)
+	if (class <= SKE_CLASS_RECVMMSG)
 		return begin_receive(cpu, slot, fd, flags);
-	return begin_send(cpu, slot, fd, sk_arg(regs, 5), 0);
+	return begin_send(cpu, slot, fd, ske_arg(regs, 5), 0);
 }
 
 /* Some objects are known only by what the call has returned. */
-static noinline bool name_received(struct sk_slot *slot)
+static noinline bool name_received(struct ske_slot *slot)
 {
-	struct sk_ref *ref = &slot->thread.op.in;
-	struct sk_socket_use use = {};
+	struct ske_ref *ref = &slot->thread.op.in;
+	struct ske_socket_use use = {};
 
 	if (ref->kind == SKETCH_KIND_SYSV)
 		return key_by_type(&slot->call, ref);
 	if (ref->kind != SKETCH_KIND_UDP)
 		return true;
 	find_peer(&slot->call, &use);
-	return name_fd(slot->call.fd, &use, ref) == SK_NAMED;
+	return name_fd(slot->call.fd, &use, ref) == SKE_NAMED;
 }
 
-static __always_inline void end_receive(struct sk_probe_cpu *cpu, struct sk_slot *slot, long ret)
+static __always_inline void end_receive(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret)
 {
-	struct sk_thread *t = &slot->thread;
+	struct ske_thread *t = &slot->thread;
 	u32 length;
 
-	if (ret < 0 || (unlikely(t->op.in.flags & SK_REF_DATAGRAM) && !name_received(slot)))
+	if (ret < 0 || (unlikely(t->op.in.flags & SKE_REF_DATAGRAM) && !name_received(slot)))
 		return;
 	length = units(&slot->call, &t->op.in, ret);
-	if (!(t->op.in.flags & SK_REF_CONNECTION)) {
+	if (!(t->op.in.flags & SKE_REF_CONNECTION)) {
 		if (length)
-			sk_pipe_receive(&cpu->engine, t, length, sk_now(cpu));
+			ske_pipe_receive(&cpu->engine, t, length, ske_now(cpu));
 	} else if (!length) {
-		sk_connection_close(&cpu->engine, t, false, sk_now(cpu));
-	} else if (sk_remote_is_wanted(cpu, &t->op.in)) {
-		sk_remote_read(cpu, t, length);
+		ske_connection_close(&cpu->engine, t, false, ske_now(cpu));
+	} else if (ske_remote_is_wanted(cpu, &t->op.in)) {
+		ske_remote_read(cpu, t, length);
 	} else {
-		sk_connection_receive(&cpu->engine, t, length, sk_now(cpu));
+		ske_connection_receive(&cpu->engine, t, length, ske_now(cpu));
 	}
 }
 
-static __always_inline void end_send(struct sk_probe_cpu *cpu, struct sk_slot *slot, long ret)
+static __always_inline void end_send(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret)
 {
-	struct sk_thread *t = &slot->thread;
+	struct ske_thread *t = &slot->thread;
 	u32 length = units(&slot->call, &t->op.out, ret);
 
 	if (!t->op.object)
 		return;
-	if (!(t->op.out.flags & SK_REF_CONNECTION))
-		sk_pipe_sent(&cpu->engine, t, length);
-	else if (sk_connection_sent(&cpu->engine, t, length, sk_now(cpu)) &&
-		 unlikely(t->op.out.flags & SK_REF_NOTED) && length)
-		sk_remote_sent(cpu, t, length);
+	if (!(t->op.out.flags & SKE_REF_CONNECTION))
+		ske_pipe_sent(&cpu->engine, t, length);
+	else if (ske_connection_sent(&cpu->engine, t, length, ske_now(cpu)) &&
+		 unlikely(t->op.out.flags & SKE_REF_NOTED) && length)
+		ske_remote_sent(cpu, t, length);
 }
 
-static noinline void end_splice(struct sk_probe_cpu *cpu, struct sk_slot *slot, long ret)
+static noinline void end_splice(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret)
 {
-	struct sk_thread *t = &slot->thread;
+	struct ske_thread *t = &slot->thread;
 
 	end_receive(cpu, slot, ret);
-	if (ret > 0 && !t->muted && !(t->op.out.flags & SK_REF_CONNECTION))
-		sk_pipe_relay(&cpu->engine, t, sk_now(cpu));
+	if (ret > 0 && !t->muted && !(t->op.out.flags & SKE_REF_CONNECTION))
+		ske_pipe_relay(&cpu->engine, t, ske_now(cpu));
 	end_send(cpu, slot, ret);
 }
 
-static bool name_connection(struct sk_thread *t, unsigned int fd)
+static bool name_connection(struct ske_thread *t, unsigned int fd)
 {
-	return name_fd(fd, &receiving, &t->op.in) == SK_NAMED && (t->op.in.flags & SK_REF_CONNECTION);
+	return name_fd(fd, &receiving, &t->op.in) == SKE_NAMED && (t->op.in.flags & SKE_REF_CONNECTION);
 }
 
-void sk_transfer_exit(struct sk_probe_cpu *cpu, struct sk_slot *slot, long ret)
+void ske_transfer_exit(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret)
 {
-	struct sk_thread *t = &slot->thread;
+	struct ske_thread *t = &slot->thread;
 
 	switch (slot->call.finish) {
-	case SK_FINISH_RECEIVE:
+	case SKE_FINISH_RECEIVE:
 		end_receive(cpu, slot, ret);
 		break;
-	case SK_FINISH_SEND_UNBOUND:
-		if (ret < 0 || begin_send(cpu, slot, slot->call.fd, 0, ret) != SK_FINISH_SEND)
+	case SKE_FINISH_SEND_UNBOUND:
+		if (ret < 0 || begin_send(cpu, slot, slot->call.fd, 0, ret) != SKE_FINISH_SEND)
 			break;
 		fallthrough;
-	case SK_FINISH_SEND:
+	case SKE_FINISH_SEND:
 		end_send(cpu, slot, ret);
 		break;
-	case SK_FINISH_SPLICE:
+	case SKE_FINISH_SPLICE:
 		end_splice(cpu, slot, ret);
 		break;
-	case SK_FINISH_SEMOP:
-		sk_semop_exit(cpu, slot, ret);
+	case SKE_FINISH_SEMOP:
+		ske_semop_exit(cpu, slot, ret);
 		break;
-	case SK_FINISH_ACCEPT:
+	case SKE_FINISH_ACCEPT:
 		if (ret >= 0 && name_connection(t, ret))
-			sk_connection_accept(&cpu->engine, t, sk_now(cpu));
+			ske_connection_accept(&cpu->engine, t, ske_now(cpu));
 		break;
-	case SK_FINISH_CONNECT:
+	case SKE_FINISH_CONNECT:
 		if ((ret && ret != -EINPROGRESS) || !name_connection(t, slot->call.fd))
 			break;
 		check_goroutine(slot, &t->op.in);
-		sk_connection_connect(&cpu->engine, t, sk_now(cpu));
+		ske_connection_connect(&cpu->engine, t, ske_now(cpu));
 		break;
 	}
 }
 
 /* A receive that began before tracing returns. Its arguments are still in the registers. */
-void sk_transfer_adopted(struct sk_probe_cpu *cpu, struct sk_slot *slot, enum sk_class class,
-			 struct pt_regs *regs, long ret)
+void ske_transfer_adopted(struct ske_probe_cpu *cpu, struct ske_slot *slot, enum ske_class class,
+			  struct pt_regs *regs, long ret)
 {
-	struct sk_ref *ref = &slot->thread.op.in;
+	struct ske_ref *ref = &slot->thread.op.in;
 
-	if (class < SK_CLASS_READ || (class > SK_CLASS_RECVMMSG && class != SK_CLASS_MSGRCV))
+	if (class < SKE_CLASS_READ || (class > SKE_CLASS_RECVMMSG && class != SKE_CLASS_MSGRCV))
 		return;
-	slot->call.finish = sk_transfer_enter(cpu, slot, class, regs);
-	if (slot->call.finish != SK_FINISH_RECEIVE)
+	slot->call.finish = ske_transfer_enter(cpu, slot, class, regs);
+	if (slot->call.finish != SKE_FINISH_RECEIVE)
 		return;
 	ref->position -= units(&slot->call, ref, ret);
-	sk_transfer_exit(cpu, slot, ret);
+	ske_transfer_exit(cpu, slot, ret);
 }

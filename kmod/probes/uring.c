@@ -9,71 +9,72 @@
 #include "remote.h"
 #include "syscalls.h"
 
-static void report_send(struct sk_probe_cpu *cpu, struct sk_thread *t, u32 length)
+static void report_send(struct ske_probe_cpu *cpu, struct ske_thread *t, u32 length)
 {
-	u64 now = sk_now(cpu);
+	u64 now = ske_now(cpu);
 
-	t->op.type = SK_OP_SEND;
+	t->op.type = SKE_OP_SEND;
 	t->op.flags = 0;
 	t->op.out.position -= length;
-	sk_connection_send(&cpu->engine, t, now);
-	if (sk_remote_is_wanted(cpu, &t->op.out))
-		sk_remote_sending(t, now);
-	if (t->op.object && sk_connection_sent(&cpu->engine, t, length, now) &&
-	    (t->op.out.flags & SK_REF_NOTED))
-		sk_remote_sent(cpu, t, length);
+	ske_connection_send(&cpu->engine, t, now);
+	if (ske_remote_is_wanted(cpu, &t->op.out))
+		ske_remote_sending(t, now);
+	if (t->op.object && ske_connection_sent(&cpu->engine, t, length, now) &&
+	    (t->op.out.flags & SKE_REF_NOTED))
+		ske_remote_sent(cpu, t, length);
 }
 
-static void report_receive(struct sk_probe_cpu *cpu, struct sk_thread *t, u32 length)
+static void report_receive(struct ske_probe_cpu *cpu, struct ske_thread *t, u32 length)
 {
-	t->op.type = SK_OP_RECEIVE;
+	t->op.type = SKE_OP_RECEIVE;
 	t->op.in.position -= length;
 	if (!length) {
-		sk_connection_close(&cpu->engine, t, false, sk_now(cpu));
+		ske_connection_close(&cpu->engine, t, false, ske_now(cpu));
 		return;
 	}
-	if (sk_remote_needs_arrival(cpu, &t->op.in))
-		sk_remote_reading(cpu, t);
-	sk_remote_read(cpu, t, length);
+	if (ske_remote_needs_arrival(cpu, &t->op.in))
+		ske_remote_reading(cpu, t);
+	ske_remote_read(cpu, t, length);
 }
 
 static noinline void report_transfer(void *data, struct sock *sk, u32 length, bool sending)
 {
-	struct sk_probe_cpu *cpu;
-	struct sk_slot *slot;
+	struct ske_probe_cpu *cpu;
+	struct ske_slot *slot;
 	u64 began;
 	u8 type;
 
 	if (!in_task())
 		return;
-	cpu = sk_probe_begin(data);
-	began = sk_meter_begin(cpu);
+	cpu = ske_probe_begin(data);
+	began = ske_meter_begin(cpu);
 	slot = cpu->running;
 	type = slot->thread.op.type;
 	/* Such a call has named its objects in the op, and is itself what moves the data. */
-	if (!slot->anonymous && !sk_call_is_followed(&slot->call) && type != SK_OP_TRANSFER) {
-		cpu->engine.counters[SK_EVENTS]++;
-		if (!sk_name_tcp_socket(sk, sending,
-					sending ? &slot->thread.op.out : &slot->thread.op.in))
-			cpu->engine.counters[SK_UNATTRIBUTED]++;
+	if (!slot->anonymous && !ske_call_is_followed(&slot->call) && type != SKE_OP_TRANSFER) {
+		cpu->engine.counters[SKE_EVENTS]++;
+		if (!ske_name_tcp_socket(sk, sending,
+					 sending ? &slot->thread.op.out : &slot->thread.op.in))
+			cpu->engine.counters[SKE_UNATTRIBUTED]++;
 		else if (sending)
 			report_send(cpu, &slot->thread, length);
 		else
 			report_receive(cpu, &slot->thread, length);
 		slot->thread.op.type = type;
 	}
-	sk_meter_end(cpu, began);
-	sk_probe_end(cpu);
+	ske_meter_end(cpu, began);
+	ske_probe_end(cpu);
 }
 
-void sk_on_socket_sent(void *data, struct sock *sk, int result, int flags)
+void ske_on_socket_sent(void *data, struct sock *sk, int result, int flags)
 {
-	if (unlikely(sk_task_uses_io_uring(current)) && result > 0)
+	if (unlikely(ske_task_uses_io_uring(current)) && result > 0)
 		report_transfer(data, sk, result, true);
 }
 
-void sk_on_socket_received(void *data, struct sock *sk, int result, int flags)
+void ske_on_socket_received(void *data, struct sock *sk, int result, int flags)
 {
-	if (unlikely(sk_task_uses_io_uring(current)) && result >= 0 && !(flags & SK_NOT_CONSUMING))
+	if (unlikely(ske_task_uses_io_uring(current)) && result >= 0 &&
+	    !(flags & SKE_NOT_CONSUMING))
 		report_transfer(data, sk, result, false);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The system calls that have a class of their own, for the module and the reader alike. */
-#ifndef SK_TRACE_CLASSES_H
-#define SK_TRACE_CLASSES_H
+#ifndef SKE_TRACE_CLASSES_H
+#define SKE_TRACE_CLASSES_H
 
 #ifdef __KERNEL__
 #include <linux/string.h>
@@ -11,7 +11,7 @@
 
 #include "uapi/trace.h"
 
-struct sk_call_group {
+struct ske_call_group {
 	__u8 class;
 	__u8 has_id;		/* the first argument is a descriptor, or an IPC id */
 	__u8 size;		/* which later argument is a size, or 0 */
@@ -19,9 +19,9 @@ struct sk_call_group {
 };
 
 /* NULL for any other call. */
-static inline const struct sk_call_group *sk_call_group(const char *name)
+static inline const struct ske_call_group *ske_call_group(const char *name)
 {
-	static const struct sk_call_group groups[] = {
+	static const struct ske_call_group groups[] = {
 		{ SKETCH_CLASS_FS, 1, 2, " read write pread64 pwrite64 getdents getdents64 tee " },
 		{ SKETCH_CLASS_FS, 1, 3, " sendfile " },
 		{ SKETCH_CLASS_FS, 1, 4, " splice copy_file_range " },
@@ -47,7 +47,7 @@ static inline const struct sk_call_group *sk_call_group(const char *name)
 		{ SKETCH_CLASS_SOCKET, 0, 0, " socket socketpair socketcall " },
 		{}
 	};
-	const struct sk_call_group *group;
+	const struct ske_call_group *group;
 	size_t size = strlen(name);
 	char word[32] = " ";
 

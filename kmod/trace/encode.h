@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Writes the events of uapi/trace.h, for the module and the reader alike. Each returns the end. */
-#ifndef SK_TRACE_ENCODE_H
-#define SK_TRACE_ENCODE_H
+#ifndef SKE_TRACE_ENCODE_H
+#define SKE_TRACE_ENCODE_H
 
 #ifdef __KERNEL__
 #include <linux/string.h>
@@ -11,11 +11,11 @@
 
 #include "uapi/trace.h"
 
-#define SK_MAX_DELTA	0xffff
+#define SKE_MAX_DELTA	0xffff
 /* A context and an event, with every number at its longest, but without the data. */
-#define SK_EVENT_ROOM	80
+#define SKE_EVENT_ROOM	80
 
-static __always_inline __u8 *sk_put_number(__u8 *at, __u64 number)
+static __always_inline __u8 *ske_put_number(__u8 *at, __u64 number)
 {
 	for (; number >= 0x80; number >>= 7)
 		*at++ = number | 0x80;
@@ -23,60 +23,60 @@ static __always_inline __u8 *sk_put_number(__u8 *at, __u64 number)
 	return at;
 }
 
-static __always_inline __u8 *sk_put_arg(__u8 *at, __s64 arg)
+static __always_inline __u8 *ske_put_arg(__u8 *at, __s64 arg)
 {
-	return sk_put_number(at, (__u64)arg << 1 ^ (__u64)(arg >> 63));
+	return ske_put_number(at, (__u64)arg << 1 ^ (__u64)(arg >> 63));
 }
 
-static __always_inline __u8 *sk_put_16(__u8 *at, __u16 number)
+static __always_inline __u8 *ske_put_16(__u8 *at, __u16 number)
 {
 	__builtin_memcpy(at, &number, sizeof(number));
 	return at + sizeof(number);
 }
 
-static __always_inline __u8 *sk_put_head(__u8 *at, __u8 tag, __u16 delta_ns)
+static __always_inline __u8 *ske_put_head(__u8 *at, __u8 tag, __u16 delta_ns)
 {
 	*at = tag;
-	return sk_put_16(at + 1, delta_ns);
+	return ske_put_16(at + 1, delta_ns);
 }
 
-static inline __u8 *sk_put_context(__u8 *at, __u64 delta_ns, __u32 tid, __u32 cpu)
+static inline __u8 *ske_put_context(__u8 *at, __u64 delta_ns, __u32 tid, __u32 cpu)
 {
 	*at = SKETCH_TAG_CONTEXT;
-	return sk_put_number(sk_put_number(sk_put_number(at + 1, delta_ns), tid), cpu);
+	return ske_put_number(ske_put_number(ske_put_number(at + 1, delta_ns), tid), cpu);
 }
 
-static inline int sk_is_call(unsigned int type)
+static inline int ske_is_call(unsigned int type)
 {
 	return type == SKETCH_EV_ENTER || type == SKETCH_EV_EXIT;
 }
 
-static inline __s64 sk_absent_arg(unsigned int type, unsigned int index)
+static inline __s64 ske_absent_arg(unsigned int type, unsigned int index)
 {
 	return type == SKETCH_EV_ENTER && index < 3 ? -1 : 0;
 }
 
 /* Does it say what happened, and not who is who or what is missing? */
-static inline int sk_is_counted(unsigned int type)
+static inline int ske_is_counted(unsigned int type)
 {
 	return type > SKETCH_EV_THREAD;
 }
 
-static inline __u8 *sk_put_event(__u8 *at, unsigned int type, __u16 delta_ns, const __s64 *args,
-				 const void *data, size_t size)
+static inline __u8 *ske_put_event(__u8 *at, unsigned int type, __u16 delta_ns, const __s64 *args,
+				  const void *data, size_t size)
 {
-	unsigned int i = sk_is_call(type), count = SKETCH_TRACE_ARGS;
+	unsigned int i = ske_is_call(type), count = SKETCH_TRACE_ARGS;
 
-	while (!size && count > i && args[count - 1] == sk_absent_arg(type, count - 1))
+	while (!size && count > i && args[count - 1] == ske_absent_arg(type, count - 1))
 		count--;
-	at = sk_put_head(at, SKETCH_TAG(type, size ? SKETCH_WITH_DATA : count), delta_ns);
+	at = ske_put_head(at, SKETCH_TAG(type, size ? SKETCH_WITH_DATA : count), delta_ns);
 	if (i)
-		at = sk_put_16(at, args[0]);
+		at = ske_put_16(at, args[0]);
 	for (; i < count; i++)
-		at = sk_put_arg(at, args[i]);
+		at = ske_put_arg(at, args[i]);
 	if (!size)
 		return at;
-	at = sk_put_number(at, size);
+	at = ske_put_number(at, size);
 	memcpy(at, data, size);
 	return at + size;
 }

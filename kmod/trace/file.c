@@ -26,7 +26,7 @@ struct reader {
 	bool last_round;
 	unsigned int cpu;	/* whose packets come next in this round */
 	bool is_suspended;	/* the sources are detached until it reads again */
-	struct sk_lease lease;
+	struct ske_lease lease;
 	struct sketch_packet round;
 	struct {
 		struct sketch_packet packet;
@@ -60,11 +60,11 @@ static void suspend_if_stalled(struct work_struct *work)
 	bool stalled = false;
 
 	if (mutex_trylock(&lock)) {
-		mutex_lock(&sk_tracer.lock);
-		stalled = sk_budget_get() && ktime_get_ns() >= reader.lease.held_until_ns;
-		mutex_unlock(&sk_tracer.lock);
+		mutex_lock(&ske_tracer.lock);
+		stalled = ske_budget_get() && ktime_get_ns() >= reader.lease.held_until_ns;
+		mutex_unlock(&ske_tracer.lock);
 		if (stalled) {
-			sk_sources_pause();
+			ske_sources_pause();
 			reader.is_suspended = true;
 		}
 		mutex_unlock(&lock);
@@ -80,15 +80,15 @@ static int hold_budget(void)
 {
 	int error = 0;
 
-	if (sk_elapsed(ktime_get_ns(), reader.lease.held_until_ns) < SK_HOLD_NS / 4 * 3) {
-		mutex_lock(&sk_tracer.lock);
-		error = sk_lease_hold(&reader.lease);
-		mutex_unlock(&sk_tracer.lock);
+	if (ske_elapsed(ktime_get_ns(), reader.lease.held_until_ns) < SKE_HOLD_NS / 4 * 3) {
+		mutex_lock(&ske_tracer.lock);
+		error = ske_lease_hold(&reader.lease);
+		mutex_unlock(&ske_tracer.lock);
 	}
 	if (error || !reader.is_suspended)
 		return error;
-	sk_lanes_tell_loss();
-	error = sk_sources_resume();
+	ske_lanes_tell_loss();
+	error = ske_sources_resume();
 	if (error)
 		return error;
 	reader.is_suspended = false;
@@ -99,13 +99,13 @@ static int hold_budget(void)
 static int attach(u32 classes)
 {
 	struct sketch_packet *hello = &reader.hello.packet;
-	int error = sk_lanes_create(kick);
+	int error = ske_lanes_create(kick);
 
 	if (error)
 		return error;
-	error = sk_sources_attach(&classes, reader.hello.absent, sizeof(reader.hello.absent));
+	error = ske_sources_attach(&classes, reader.hello.absent, sizeof(reader.hello.absent));
 	if (error) {
-		sk_lanes_destroy();
+		ske_lanes_destroy();
 		return error;
 	}
 	hello->kind = SKETCH_PACKET_HELLO;
@@ -119,20 +119,20 @@ static int attach(u32 classes)
 static void detach(void)
 {
 	cancel_delayed_work_sync(&watchdog);
-	sk_lanes_stop();
-	sk_sources_detach();
-	sk_lanes_destroy();
+	ske_lanes_stop();
+	ske_sources_detach();
+	ske_lanes_destroy();
 	cancel_work_sync(&waker);
-	mutex_lock(&sk_tracer.lock);
-	sk_lease_end(&reader.lease);
-	mutex_unlock(&sk_tracer.lock);
+	mutex_lock(&ske_tracer.lock);
+	ske_lease_end(&reader.lease);
+	mutex_unlock(&ske_tracer.lock);
 }
 
 static void stop(void)
 {
 	if (reader.is_suspended)
-		sk_lanes_tell_loss();
-	sk_lanes_stop();
+		ske_lanes_tell_loss();
+	ske_lanes_stop();
 	reader.state = STOPPED;
 	wake_reader(NULL);
 }
@@ -162,7 +162,7 @@ static void begin_round(void)
 	reader.round = (struct sketch_packet){
 		.kind = SKETCH_PACKET_ROUND,
 		.size = sizeof(reader.round),
-		.until_ns = sk_lanes_seal(),
+		.until_ns = ske_lanes_seal(),
 	};
 	reader.cpu = cpumask_first(cpu_possible_mask);
 	reader.last_round = reader.state == STOPPED;
@@ -174,8 +174,8 @@ static const struct sketch_packet *peek(void)
 	if (!reader.greeted)
 		return &reader.hello.packet;
 	for (; reader.cpu < nr_cpu_ids; reader.cpu = cpumask_next(reader.cpu, cpu_possible_mask))
-		if (sk_lane_peek(reader.cpu))
-			return sk_lane_peek(reader.cpu);
+		if (ske_lane_peek(reader.cpu))
+			return ske_lane_peek(reader.cpu);
 	return &reader.round;
 }
 
@@ -188,7 +188,7 @@ static void consume(const struct sketch_packet *packet)
 		if (reader.last_round)
 			reader.state = ENDED;
 	} else {
-		sk_lane_consume(reader.cpu);
+		ske_lane_consume(reader.cpu);
 	}
 }
 
@@ -203,7 +203,7 @@ static ssize_t read_packets(char __user *buffer, size_t size)
 	if (error)
 		return error;
 	if (reader.state == ATTACHED) {
-		sk_lanes_start();
+		ske_lanes_start();
 		reader.state = RUNNING;
 	}
 	if (reader.state != ENDED && !reader.in_round)
@@ -254,12 +254,12 @@ static int trace_open(struct inode *inode, struct file *file)
 {
 	if (atomic_xchg(&taken, 1))
 		return -EBUSY;
-	if (sk_file_hold()) {
+	if (ske_file_hold()) {
 		atomic_set(&taken, 0);
 		return -ENODEV;
 	}
 	reader = (struct reader){ .state = OPEN };
-	sk_lease_init(&reader.lease);
+	ske_lease_init(&reader.lease);
 	return nonseekable_open(inode, file);
 }
 
@@ -272,7 +272,7 @@ static int trace_release(struct inode *inode, struct file *file)
 	return 0;
 }
 
-const struct proc_ops sk_trace_ops = {
+const struct proc_ops ske_trace_ops = {
 	.proc_open = trace_open,
 	.proc_read = trace_read,
 	.proc_write = trace_write,

@@ -11,11 +11,11 @@
 #define MIN_PACKETS	8UL
 #define NAMES		16384
 /* An event may have to bring a THREAD with it. */
-#define ROOM		(2 * SK_EVENT_ROOM + SKETCH_NAME_LEN)
+#define ROOM		(2 * SKE_EVENT_ROOM + SKETCH_NAME_LEN)
 /* More than two CPUs' clocks can differ by. */
 #define SKEW_NS		(10 * NSEC_PER_USEC)
 
-struct sk_lane __percpu *sk_lanes __read_mostly;
+struct ske_lane __percpu *ske_lanes __read_mostly;
 
 /* By tid, a hash of what was last said of a thread. A race or a clash only repeats a THREAD. */
 static u64 *told __read_mostly;
@@ -28,25 +28,25 @@ struct name {
 	u64 hash;
 };
 
-static struct sketch_packet *packet_at(const struct sk_lane *lane, unsigned long index)
+static struct sketch_packet *packet_at(const struct ske_lane *lane, unsigned long index)
 {
 	return lane->packets + (index & (lane->size - 1)) * SKETCH_PACKET_MAX;
 }
 
 /* Returns the nanoseconds that the next event must carry. */
-static u16 put_context(struct sk_lane *lane, pid_t tid)
+static u16 put_context(struct ske_lane *lane, pid_t tid)
 {
-	u64 delta_ns = sk_elapsed(lane->last_ns, sk_clock_read(&lane->clock));
+	u64 delta_ns = ske_elapsed(lane->last_ns, ske_clock_read(&lane->clock));
 
 	lane->last_ns += delta_ns;
-	if (delta_ns <= SK_MAX_DELTA && tid == lane->tid)
+	if (delta_ns <= SKE_MAX_DELTA && tid == lane->tid)
 		return delta_ns;
-	lane->at = sk_put_context(lane->at, delta_ns, tid, lane->cpu);
+	lane->at = ske_put_context(lane->at, delta_ns, tid, lane->cpu);
 	lane->tid = tid;
 	return 0;
 }
 
-static void seal_packet(struct sk_lane *lane)
+static void seal_packet(struct ske_lane *lane)
 {
 	struct sketch_packet *packet = packet_at(lane, lane->head);
 
@@ -60,13 +60,13 @@ static void seal_packet(struct sk_lane *lane)
 	lane->head++;
 }
 
-static unsigned long packets_unread(const struct sk_lane *lane)
+static unsigned long packets_unread(const struct ske_lane *lane)
 {
-	/* Pairs with sk_lane_consume(): the reader has finished with what we overwrite. */
+	/* Pairs with ske_lane_consume(): the reader has finished with what we overwrite. */
 	return lane->head - smp_load_acquire(&lane->tail);
 }
 
-static void open_packet(struct sk_lane *lane, u64 now)
+static void open_packet(struct ske_lane *lane, u64 now)
 {
 	struct sketch_packet *packet = packet_at(lane, lane->head);
 	s64 lost[SKETCH_TRACE_ARGS] = { lane->lost + atomic_xchg(&lane->lost_nested, 0) };
@@ -78,13 +78,13 @@ static void open_packet(struct sk_lane *lane, u64 now)
 	lane->last_ns = max(lane->last_ns, now);
 	lane->tid = 0;
 	lane->lost = 0;
-	lane->at = sk_put_context((u8 *)(packet + 1), lane->last_ns, 0, lane->cpu);
+	lane->at = ske_put_context((u8 *)(packet + 1), lane->last_ns, 0, lane->cpu);
 	if (lost[0])
-		lane->at = sk_put_event(lane->at, SKETCH_EV_LOST, 0, lost, NULL, 0);
+		lane->at = ske_put_event(lane->at, SKETCH_EV_LOST, 0, lost, NULL, 0);
 }
 
 /* The last packet of a ring is left for the reader, to tell of a loss that no event follows. */
-static bool make_room(struct sk_lane *lane, size_t size)
+static bool make_room(struct ske_lane *lane, size_t size)
 {
 	if (likely(lane->at && lane->at + size < lane->limit))
 		return true;
@@ -96,13 +96,13 @@ static bool make_room(struct sk_lane *lane, size_t size)
 	}
 	if (packets_unread(lane) + 1 >= lane->size)
 		return false;
-	open_packet(lane, sk_clock_read(&lane->clock));
+	open_packet(lane, ske_clock_read(&lane->clock));
 	return true;
 }
 
 static u16 tier_of(const struct task_struct *task)
 {
-	const struct sk_slot *slot = sk_task_find(task);
+	const struct ske_slot *slot = ske_task_find(task);
 
 	/* While the ordinary probes are detached, a slot can outlive its task. */
 	if (!slot || READ_ONCE(slot->thread.tid) != task->pid)
@@ -123,34 +123,34 @@ static bool describe(struct name *name, const struct task_struct *task, const ch
 	name->args[2] = tier;
 	name->args[3] = 0;
 	memcpy(name->comm, comm, sizeof(name->comm));
-	name->hash = sk_stir(rol64(sk_stir(name->comm[0]), 32) ^ name->comm[1]) ^
+	name->hash = ske_stir(rol64(ske_stir(name->comm[0]), 32) ^ name->comm[1]) ^
 		     (tier << 48 | tgid << 24 | tid);
 	return READ_ONCE(told[tid % NAMES]) != name->hash;
 }
 
-static void put_name(struct sk_lane *lane, const struct name *name)
+static void put_name(struct ske_lane *lane, const struct name *name)
 {
 	u16 delta_ns = put_context(lane, current->pid);
 
-	lane->at = sk_put_event(lane->at, SKETCH_EV_THREAD, delta_ns, name->args, name->comm,
-				strnlen((const char *)name->comm, sizeof(name->comm) - 1));
+	lane->at = ske_put_event(lane->at, SKETCH_EV_THREAD, delta_ns, name->args, name->comm,
+				 strnlen((const char *)name->comm, sizeof(name->comm) - 1));
 	WRITE_ONCE(told[(u32)name->args[0] % NAMES], name->hash);
 }
 
 /* Interrupts are off. Returns the lane locked, with room for @size bytes of data, or NULL. */
-static struct sk_lane *begin(size_t size, bool counted)
+static struct ske_lane *begin(size_t size, bool counted)
 {
-	struct sk_lane *lane = this_cpu_ptr(sk_lanes);
+	struct ske_lane *lane = this_cpu_ptr(ske_lanes);
 	struct name name;
 
-	while (unlikely(!sk_lane_try_lock(lane))) {
+	while (unlikely(!ske_lane_try_lock(lane))) {
 		if (in_nmi()) {
 			atomic_add(counted, &lane->lost_nested);
 			return NULL;
 		}
 		cpu_relax();
 	}
-	lane->entered = SK_NOT_ENTERED;
+	lane->entered = SKE_NOT_ENTERED;
 	if (likely(READ_ONCE(running))) {
 		if (likely(make_room(lane, size))) {
 			if (lane->tid != current->pid && describe(&name, current, current->comm))
@@ -159,14 +159,14 @@ static struct sk_lane *begin(size_t size, bool counted)
 		}
 		lane->lost += counted;
 	}
-	sk_lane_unlock(lane);
+	ske_lane_unlock(lane);
 	return NULL;
 }
 
-bool sk_trace_emit(enum sketch_trace_type type, const s64 args[SKETCH_TRACE_ARGS],
-		   const void *data, size_t size)
+bool ske_trace_emit(enum sketch_trace_type type, const s64 args[SKETCH_TRACE_ARGS],
+		    const void *data, size_t size)
 {
-	struct sk_lane *lane;
+	struct ske_lane *lane;
 	unsigned long flags;
 
 	size = min_t(size_t, size, SKETCH_TRACE_MAX_DATA);
@@ -177,7 +177,7 @@ bool sk_trace_emit(enum sketch_trace_type type, const s64 args[SKETCH_TRACE_ARGS
 
 		if (type == SKETCH_EV_SWITCH)
 			lane->tid = args[0];
-		sk_lane_commit(lane, sk_put_event(lane->at, type, delta_ns, args, data, size));
+		ske_lane_commit(lane, ske_put_event(lane->at, type, delta_ns, args, data, size));
 	}
 	local_irq_restore(flags);
 	return lane;
@@ -185,19 +185,19 @@ bool sk_trace_emit(enum sketch_trace_type type, const s64 args[SKETCH_TRACE_ARGS
 
 static void emit_name(const struct name *name)
 {
-	struct sk_lane *lane;
+	struct ske_lane *lane;
 	unsigned long flags;
 
 	local_irq_save(flags);
 	lane = begin(sizeof(name->comm), false);
 	if (lane) {
 		put_name(lane, name);
-		sk_lane_unlock(lane);
+		ske_lane_unlock(lane);
 	}
 	local_irq_restore(flags);
 }
 
-void sk_trace_name(struct task_struct *task)
+void ske_trace_name(struct task_struct *task)
 {
 	struct name name;
 
@@ -205,7 +205,7 @@ void sk_trace_name(struct task_struct *task)
 		emit_name(&name);
 }
 
-void sk_trace_rename(struct task_struct *task, const char *comm)
+void ske_trace_rename(struct task_struct *task, const char *comm)
 {
 	char padded[SKETCH_NAME_LEN];
 	struct name name;
@@ -217,65 +217,65 @@ void sk_trace_rename(struct task_struct *task, const char *comm)
 	emit_name(&name);
 }
 
-static void seal_lane(struct sk_lane *lane)
+static void seal_lane(struct ske_lane *lane)
 {
 	local_irq_disable();
-	while (!sk_lane_try_lock(lane))
+	while (!ske_lane_try_lock(lane))
 		cpu_relax();
 	seal_packet(lane);
 	if ((lane->lost || atomic_read(&lane->lost_nested)) && packets_unread(lane) < lane->size) {
-		open_packet(lane, sk_clock_read_nested());
+		open_packet(lane, ske_clock_read_nested());
 		seal_packet(lane);
 	}
 	lane->round = lane->head;
-	sk_lane_unlock(lane);
+	ske_lane_unlock(lane);
 	local_irq_enable();
 }
 
-u64 sk_lanes_seal(void)
+u64 ske_lanes_seal(void)
 {
 	u64 until_ns = ktime_get_ns() - SKEW_NS;
 	unsigned int cpu;
 
 	for_each_possible_cpu(cpu)
-		seal_lane(per_cpu_ptr(sk_lanes, cpu));
+		seal_lane(per_cpu_ptr(ske_lanes, cpu));
 	return until_ns;
 }
 
-const struct sketch_packet *sk_lane_peek(unsigned int cpu)
+const struct sketch_packet *ske_lane_peek(unsigned int cpu)
 {
-	const struct sk_lane *lane = per_cpu_ptr(sk_lanes, cpu);
+	const struct ske_lane *lane = per_cpu_ptr(ske_lanes, cpu);
 
 	return lane->tail == lane->round ? NULL : packet_at(lane, lane->tail);
 }
 
-void sk_lane_consume(unsigned int cpu)
+void ske_lane_consume(unsigned int cpu)
 {
-	struct sk_lane *lane = per_cpu_ptr(sk_lanes, cpu);
+	struct ske_lane *lane = per_cpu_ptr(ske_lanes, cpu);
 
 	/* Pairs with packets_unread(). */
 	smp_store_release(&lane->tail, lane->tail + 1);
 }
 
-void sk_lanes_start(void)
+void ske_lanes_start(void)
 {
 	WRITE_ONCE(running, true);
 }
 
-/* Sealing sends the writers that call nothing to sk_trace_emit(), which sees the change. */
-void sk_lanes_stop(void)
+/* Sealing sends the writers that call nothing to ske_trace_emit(), which sees the change. */
+void ske_lanes_stop(void)
 {
 	WRITE_ONCE(running, false);
-	sk_lanes_seal();
+	ske_lanes_seal();
 }
 
-void sk_lanes_tell_loss(void)
+void ske_lanes_tell_loss(void)
 {
 	unsigned int cpu;
 
 	for_each_online_cpu(cpu)
-		atomic_inc(&per_cpu_ptr(sk_lanes, cpu)->lost_nested);
-	sk_lanes_seal();
+		atomic_inc(&per_cpu_ptr(ske_lanes, cpu)->lost_nested);
+	ske_lanes_seal();
 }
 
 /* Room is left for each CPU that may yet come, with the least ring. 0 if there is too little. */
@@ -288,13 +288,13 @@ static unsigned long ring_packets(void)
 	packets = min(packets, most - min(later, most / 2)) / num_online_cpus();
 	if (packets < MIN_PACKETS)
 		return 0;
-	return rounddown_pow_of_two(min(packets, sk_params.trace_kb * 1024UL / SKETCH_PACKET_MAX));
+	return rounddown_pow_of_two(min(packets, ske_params.trace_kb * 1024UL / SKETCH_PACKET_MAX));
 }
 
 /* The CPU writes no event yet, but the reader may look. */
 static int fill_lane(unsigned int cpu, unsigned long packets)
 {
-	struct sk_lane *lane = per_cpu_ptr(sk_lanes, cpu);
+	struct ske_lane *lane = per_cpu_ptr(ske_lanes, cpu);
 
 	if (lane->packets)
 		return 0;
@@ -302,7 +302,7 @@ static int fill_lane(unsigned int cpu, unsigned long packets)
 				      cpu_to_node(cpu));
 	if (!lane->packets)
 		return -ENOMEM;
-	sk_store_release(&lane->size, packets);
+	ske_store_release(&lane->size, packets);
 	return 0;
 }
 
@@ -310,7 +310,7 @@ static int fill_lane(unsigned int cpu, unsigned long packets)
 static int prepare_lane(unsigned int cpu)
 {
 	if (fill_lane(cpu, MIN_PACKETS))
-		atomic_inc(&raw_cpu_ptr(sk_lanes)->lost_nested);
+		atomic_inc(&raw_cpu_ptr(ske_lanes)->lost_nested);
 	return 0;
 }
 
@@ -321,8 +321,8 @@ static int create_rings(void (*kick)(struct irq_work *work))
 	int result;
 
 	for_each_possible_cpu(cpu) {
-		per_cpu_ptr(sk_lanes, cpu)->cpu = cpu;
-		sk_init_hard_irq_work(&per_cpu_ptr(sk_lanes, cpu)->kick, kick);
+		per_cpu_ptr(ske_lanes, cpu)->cpu = cpu;
+		ske_init_hard_irq_work(&per_cpu_ptr(ske_lanes, cpu)->kick, kick);
 	}
 	cpus_read_lock();
 	packets = ring_packets();
@@ -337,18 +337,18 @@ static int create_rings(void (*kick)(struct irq_work *work))
 	return min(result, 0);
 }
 
-int sk_lanes_create(void (*kick)(struct irq_work *work))
+int ske_lanes_create(void (*kick)(struct irq_work *work))
 {
-	sk_lanes = alloc_percpu_gfp(struct sk_lane, GFP_KERNEL | __GFP_NOWARN);
+	ske_lanes = alloc_percpu_gfp(struct ske_lane, GFP_KERNEL | __GFP_NOWARN);
 	told = kvcalloc(NAMES, sizeof(*told), GFP_KERNEL | __GFP_NOWARN);
-	if (sk_lanes && told && !create_rings(kick))
+	if (ske_lanes && told && !create_rings(kick))
 		return 0;
-	sk_lanes_destroy();
+	ske_lanes_destroy();
 	return -ENOMEM;
 }
 
 /* No source of events is left. */
-void sk_lanes_destroy(void)
+void ske_lanes_destroy(void)
 {
 	unsigned int cpu;
 
@@ -356,15 +356,15 @@ void sk_lanes_destroy(void)
 		cpuhp_remove_state_nocalls(lanes_hotplug_state);
 	lanes_hotplug_state = 0;
 	for_each_possible_cpu(cpu) {
-		struct sk_lane *lane = sk_lanes ? per_cpu_ptr(sk_lanes, cpu) : NULL;
+		struct ske_lane *lane = ske_lanes ? per_cpu_ptr(ske_lanes, cpu) : NULL;
 
 		if (!lane || !lane->packets)
 			continue;
 		irq_work_sync(&lane->kick);
 		kvfree(lane->packets);
 	}
-	free_percpu(sk_lanes);
+	free_percpu(ske_lanes);
 	kvfree(told);
-	sk_lanes = NULL;
+	ske_lanes = NULL;
 	told = NULL;
 }

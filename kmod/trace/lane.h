@@ -3,8 +3,8 @@
  * Each CPU's ring of packets. Writers have interrupts off, so they never nest but in an NMI. The
  * lock is only contended when the reader seals a packet, which so needs no help from that CPU.
  */
-#ifndef SK_TRACE_LANE_H
-#define SK_TRACE_LANE_H
+#ifndef SKE_TRACE_LANE_H
+#define SKE_TRACE_LANE_H
 
 #include <linux/irq_work.h>
 #include <linux/percpu.h>
@@ -14,15 +14,15 @@
 #include "encode.h"
 #include "trace.h"
 
-#define SK_NOT_ENTERED	U64_MAX
+#define SKE_NOT_ENTERED	U64_MAX
 
-struct sk_lane {
+struct ske_lane {
 	int busy;		/* the lock, of all down to @head */
 	pid_t tid;		/* whose the next event is, unless a context says otherwise */
 	u8 *at, *limit;		/* in the open packet, or NULL; @limit leaves room for an event */
 	u64 last_ns;
 	u64 entered;		/* if the last event entered a native call, its number */
-	struct sk_clock clock;
+	struct ske_clock clock;
 	u32 events;		/* in the open packet */
 	u32 cpu;
 	u64 lost;		/* and not yet told */
@@ -36,58 +36,59 @@ struct sk_lane {
 	void *packets;
 };
 
-extern struct sk_lane __percpu *sk_lanes;
+extern struct ske_lane __percpu *ske_lanes;
 
 /* @kick is called from a hard interrupt, when a ring should be read. */
-int sk_lanes_create(void (*kick)(struct irq_work *work));
-void sk_lanes_destroy(void);
+int ske_lanes_create(void (*kick)(struct irq_work *work));
+void ske_lanes_destroy(void);
 
 /* Events outside these two are neither kept nor lost, so all classes cover the same time. */
-void sk_lanes_start(void);
-void sk_lanes_stop(void);
+void ske_lanes_start(void);
+void ske_lanes_stop(void);
 /* The sources have been off, so an unknown number of events is missing. It counts as one. */
-void sk_lanes_tell_loss(void);
+void ske_lanes_tell_loss(void);
 
 /* For the one reader. Sealing begins a round, and returns a time that no later event precedes. */
-u64 sk_lanes_seal(void);
-const struct sketch_packet *sk_lane_peek(unsigned int cpu);
-void sk_lane_consume(unsigned int cpu);
+u64 ske_lanes_seal(void);
+const struct sketch_packet *ske_lane_peek(unsigned int cpu);
+void ske_lane_consume(unsigned int cpu);
 
-/* Like sk_trace_name(), but whether or not it was named, and by a name that it is about to get. */
-void sk_trace_rename(struct task_struct *task, const char *comm);
+/* Like ske_trace_name(), but whether or not it was named, and by a name that it is about to get. */
+void ske_trace_rename(struct task_struct *task, const char *comm);
 
-static __always_inline bool sk_lane_try_lock(struct sk_lane *lane)
+static __always_inline bool ske_lane_try_lock(struct ske_lane *lane)
 {
 	return !xchg_acquire(&lane->busy, 1);
 }
 
-static __always_inline void sk_lane_unlock(struct sk_lane *lane)
+static __always_inline void ske_lane_unlock(struct ske_lane *lane)
 {
-	/* Pairs with sk_lane_try_lock(). */
+	/* Pairs with ske_lane_try_lock(). */
 	smp_store_release(&lane->busy, 0);
 }
 
 /*
  * The common case of an event with no data, which calls nothing. The lane is locked. Sets @at to
- * where the arguments go, for sk_lane_commit(). If it fails, sk_trace_emit() must do the work.
+ * where the arguments go, for ske_lane_commit(). If it fails, ske_trace_emit() must do the work.
  */
-static __always_inline bool sk_lane_try_begin(struct sk_lane *lane, u8 tag, u8 **at)
+static __always_inline bool ske_lane_try_begin(struct ske_lane *lane, u8 tag, u8 **at)
 {
 	u64 now;
 
 	if (unlikely(lane->at >= lane->limit || lane->tid != current->pid ||
-		     !sk_clock_try_read(&lane->clock, &now) || now - lane->last_ns > SK_MAX_DELTA))
+		     !ske_clock_try_read(&lane->clock, &now) ||
+		     now - lane->last_ns > SKE_MAX_DELTA))
 		return false;
-	*at = sk_put_head(lane->at, tag, now - lane->last_ns);
+	*at = ske_put_head(lane->at, tag, now - lane->last_ns);
 	lane->last_ns = now;
 	return true;
 }
 
-static __always_inline void sk_lane_commit(struct sk_lane *lane, u8 *end)
+static __always_inline void ske_lane_commit(struct ske_lane *lane, u8 *end)
 {
 	lane->at = end;
 	lane->events++;
-	sk_lane_unlock(lane);
+	ske_lane_unlock(lane);
 }
 
 #endif

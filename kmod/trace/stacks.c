@@ -21,7 +21,7 @@
 struct sampler {
 	struct hrtimer timer;
 	u64 sampled_ns;
-	struct sk_stack_room room;
+	struct ske_stack_room room;
 };
 
 static DEFINE_PER_CPU(struct sampler *, samplers);
@@ -29,27 +29,27 @@ static int hotplug_state;
 static bool started;
 
 /* The slot of a thread whose waits are recorded, or NULL. */
-static const struct sk_slot *traced(const struct task_struct *task)
+static const struct ske_slot *traced(const struct task_struct *task)
 {
-	const struct sk_slot *slot = task->pid ? sk_task_find(task) : NULL;
+	const struct ske_slot *slot = task->pid ? ske_task_find(task) : NULL;
 
 	return slot && !slot->thread.muted ? slot : NULL;
 }
 
-static void emit(enum sketch_stack_kind kind, u64 value, const struct sk_slot *slot,
+static void emit(enum sketch_stack_kind kind, u64 value, const struct ske_slot *slot,
 		 struct pt_regs *interrupted)
 {
 	s64 args[SKETCH_TRACE_ARGS] = { kind, value, slot ? slot->thread.ctx.tier : 0,
 					current->tgid };
-	struct sk_stack_room *room = &__this_cpu_read(samplers)->room;
+	struct ske_stack_room *room = &__this_cpu_read(samplers)->room;
 
-	sk_trace_emit(SKETCH_EV_STACK, args, room->bytes, slot ? sk_stack_take(room, interrupted) : 0);
+	ske_trace_emit(SKETCH_EV_STACK, args, room->bytes, slot ? ske_stack_take(room, interrupted) : 0);
 }
 
-void sk_stacks_on_switch(void *data, SK_SWITCH_ARGS)
+void ske_stacks_on_switch(void *data, SKE_SWITCH_ARGS)
 {
-	unsigned int state = preempt ? TASK_RUNNING : sk_task_state(prev);
-	const struct sk_slot *slot;
+	unsigned int state = preempt ? TASK_RUNNING : ske_task_state(prev);
+	const struct ske_slot *slot;
 
 	if (state == TASK_RUNNING || (state & TASK_DEAD))
 		return;
@@ -59,7 +59,7 @@ void sk_stacks_on_switch(void *data, SK_SWITCH_ARGS)
 }
 
 /* Interrupts are off, but for a task that wakes itself. */
-void sk_stacks_on_waking(void *data, struct task_struct *task)
+void ske_stacks_on_waking(void *data, struct task_struct *task)
 {
 	if (task != current && traced(task))
 		emit(SKETCH_STACK_WAKE, task->pid, hardirq_count() || in_nmi() ? NULL : traced(current),
@@ -68,14 +68,14 @@ void sk_stacks_on_waking(void *data, struct task_struct *task)
 
 static ktime_t next_period(u64 now)
 {
-	return PERIOD_NS / 2 + (u32)(sk_stir(now) >> 32) % PERIOD_NS;
+	return PERIOD_NS / 2 + (u32)(ske_stir(now) >> 32) % PERIOD_NS;
 }
 
 /* A sample stands for all the time since the last, so that a late timer loses none. */
 static enum hrtimer_restart on_sample_timer(struct hrtimer *timer)
 {
 	struct sampler *sampler = container_of(timer, struct sampler, timer);
-	const struct sk_slot *slot = traced(current);
+	const struct ske_slot *slot = traced(current);
 	struct pt_regs *regs = get_irq_regs();
 	u64 now = ktime_get_ns();
 
@@ -122,14 +122,14 @@ static int make_samplers(void)
 		sampler = kzalloc_node(sizeof(*sampler), GFP_KERNEL | __GFP_NOWARN, cpu_to_node(cpu));
 		if (!sampler)
 			return -ENOMEM;
-		sk_init_hrtimer(&sampler->timer, on_sample_timer, TIMER_MODE);
+		ske_init_hrtimer(&sampler->timer, on_sample_timer, TIMER_MODE);
 		per_cpu(samplers, cpu) = sampler;
 	}
 	return 0;
 }
 
 /* These two start and stop the samples, if stacks are wanted. */
-int sk_stacks_resume(void)
+int ske_stacks_resume(void)
 {
 	int result = started ? cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "sketch/stacks:online",
 						 start_sampling, stop_sampling) : 0;
@@ -140,30 +140,30 @@ int sk_stacks_resume(void)
 	return 0;
 }
 
-void sk_stacks_pause(void)
+void ske_stacks_pause(void)
 {
 	if (hotplug_state)
 		cpuhp_remove_state(hotplug_state);
 	hotplug_state = 0;
 }
 
-/* Before the probes are attached. If it fails, sk_stacks_stop() tidies up. */
-int sk_stacks_start(void)
+/* Before the probes are attached. If it fails, ske_stacks_stop() tidies up. */
+int ske_stacks_start(void)
 {
-	int result = sk_symbols_get();
+	int result = ske_symbols_get();
 
 	if (result)
 		return result;
 	started = true;
-	return make_samplers() ?: sk_stacks_resume();
+	return make_samplers() ?: ske_stacks_resume();
 }
 
 /* After a pause, once no probe is running. */
-void sk_stacks_stop(void)
+void ske_stacks_stop(void)
 {
 	if (!started)
 		return;
 	free_samplers();
-	sk_symbols_put();
+	ske_symbols_put();
 	started = false;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The parts of the source of stack events. */
-#ifndef SK_TRACE_STACKS_H
-#define SK_TRACE_STACKS_H
+#ifndef SKE_TRACE_STACKS_H
+#define SKE_TRACE_STACKS_H
 
 #include <linux/proc_fs.h>
 #include <linux/ptrace.h>
@@ -10,14 +10,14 @@
 #include "uapi/stacks.h"
 #include "uapi/trace.h"
 
-void sk_stacks_on_switch(void *data, SK_SWITCH_ARGS);
-void sk_stacks_on_waking(void *data, struct task_struct *task);
+void ske_stacks_on_switch(void *data, SKE_SWITCH_ARGS);
+void ske_stacks_on_waking(void *data, struct task_struct *task);
 
 /* Above an interrupted function are the interrupt's frames, and ours. */
-#define SK_STACK_SKIPPED	24
+#define SKE_STACK_SKIPPED	24
 
 /* Where a CPU builds an event. */
-struct sk_stack_room {
+struct ske_stack_room {
 	union {
 		struct {
 			struct sketch_stack head;
@@ -26,22 +26,22 @@ struct sk_stack_room {
 		u8 bytes[SKETCH_TRACE_MAX_DATA];
 	};
 	u64 words[SKETCH_STACK_MAX_WORDS];
-	unsigned long kernel[SK_STACK_SKIPPED + SKETCH_STACK_MAX_KERNEL];
+	unsigned long kernel[SKE_STACK_SKIPPED + SKETCH_STACK_MAX_KERNEL];
 };
 
 /* stacks.c, for the one reader. Stopping what was not started does nothing. */
-int sk_stacks_start(void);
-void sk_stacks_stop(void);
-void sk_stacks_pause(void);
-int sk_stacks_resume(void);
+int ske_stacks_start(void);
+void ske_stacks_stop(void);
+void ske_stacks_pause(void);
+int ske_stacks_resume(void);
 
 /* stacks_walk.c */
-size_t sk_stack_take(struct sk_stack_room *room, struct pt_regs *interrupted);
+size_t ske_stack_take(struct ske_stack_room *room, struct pt_regs *interrupted);
 
 /* stacks_names.c */
-extern const struct proc_ops sk_symbols_ops;
-int sk_symbols_get(void);
-void sk_symbols_put(void);
-u16 sk_symbol_id(unsigned long address);
+extern const struct proc_ops ske_symbols_ops;
+int ske_symbols_get(void);
+void ske_symbols_put(void);
+u16 ske_symbol_id(unsigned long address);
 
 #endif

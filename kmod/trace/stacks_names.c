@@ -18,7 +18,7 @@ static unsigned int users;
 static unsigned long *addresses;
 static u64 key, factor;		/* so that an id tells nothing of its address */
 
-int sk_symbols_get(void)
+int ske_symbols_get(void)
 {
 	int error = 0;
 
@@ -37,7 +37,7 @@ int sk_symbols_get(void)
 	return error;
 }
 
-void sk_symbols_put(void)
+void ske_symbols_put(void)
 {
 	mutex_lock(&names_lock);
 	if (!--users)
@@ -46,7 +46,7 @@ void sk_symbols_put(void)
 }
 
 /* In any context, between a get and a put. Returns 0 if there is no room. */
-u16 sk_symbol_id(unsigned long address)
+u16 ske_symbol_id(unsigned long address)
 {
 	u64 stirred = (address + key) * factor;
 	u32 home = hash_64(stirred ^ stirred >> 32, ilog2(SKETCH_SYMBOL_IDS)), i;
@@ -91,11 +91,11 @@ static ssize_t symbols_read(struct file *file, char __user *to, size_t size, lof
 
 static int symbols_open(struct inode *inode, struct file *file)
 {
-	int error = file->f_mode & FMODE_WRITE ? -EACCES : sk_file_hold();
+	int error = file->f_mode & FMODE_WRITE ? -EACCES : ske_file_hold();
 
 	if (error)
 		return error;
-	error = sk_symbols_get();
+	error = ske_symbols_get();
 	if (error)
 		module_put(THIS_MODULE);
 	return error;
@@ -103,12 +103,12 @@ static int symbols_open(struct inode *inode, struct file *file)
 
 static int symbols_release(struct inode *inode, struct file *file)
 {
-	sk_symbols_put();
+	ske_symbols_put();
 	module_put(THIS_MODULE);
 	return 0;
 }
 
-const struct proc_ops sk_symbols_ops = {
+const struct proc_ops ske_symbols_ops = {
 	.proc_open = symbols_open,
 	.proc_read = symbols_read,
 	.proc_lseek = default_llseek,

@@ -17,7 +17,7 @@
 #define MAX_STACK	SZ_8M
 #define MAX_FRAME	SZ_1M
 
-static_assert(offsetof(struct sk_stack_room, frames[SKETCH_STACK_MAX_FRAMES]) +
+static_assert(offsetof(struct ske_stack_room, frames[SKETCH_STACK_MAX_FRAMES]) +
 	      WAIT_WORDS * sizeof(u64) + SKETCH_STACK_MAX_KERNEL * sizeof(u16) <=
 	      SKETCH_TRACE_MAX_DATA);
 
@@ -32,12 +32,12 @@ static bool read_user(void *to, unsigned long from, size_t size)
  */
 static unsigned long stack_left(unsigned long sp)
 {
-	unsigned long left = min(current->mm->start_stack - sp, sk_thread_pointer() - sp);
+	unsigned long left = min(current->mm->start_stack - sp, ske_thread_pointer() - sp);
 
 	return left <= MAX_STACK ? left : 0;
 }
 
-static bool is_known(const struct sk_stack_room *room, u32 at)
+static bool is_known(const struct ske_stack_room *room, u32 at)
 {
 	unsigned int i;
 
@@ -53,7 +53,7 @@ static bool may_be_frame(unsigned long at, unsigned long below, unsigned long le
 	       (left ? at < left : at < MAX_STACK && at - below < MAX_FRAME);
 }
 
-static void follow(struct sk_stack_room *room, unsigned long fp, unsigned long left)
+static void follow(struct ske_stack_room *room, unsigned long fp, unsigned long left)
 {
 	struct sketch_stack *head = &room->head;
 	unsigned long at = fp - head->sp, next;
@@ -74,7 +74,7 @@ static void follow(struct sk_stack_room *room, unsigned long fp, unsigned long l
 }
 
 /* The page after the first may be absent, or past the stack's end. */
-static unsigned int read_words(struct sk_stack_room *room, size_t size)
+static unsigned int read_words(struct ske_stack_room *room, size_t size)
 {
 	unsigned long sp = room->head.sp;
 	size_t first = min_t(size_t, size, PAGE_SIZE - offset_in_page(sp));
@@ -86,7 +86,7 @@ static unsigned int read_words(struct sk_stack_room *room, size_t size)
 	return size / sizeof(u64);
 }
 
-static void take_user(struct sk_stack_room *room, unsigned int words)
+static void take_user(struct ske_stack_room *room, unsigned int words)
 {
 	struct pt_regs *regs = task_pt_regs(current);
 	struct sketch_stack *head = &room->head;
@@ -94,11 +94,11 @@ static void take_user(struct sk_stack_room *room, unsigned int words)
 	unsigned int i;
 
 	head->ip = instruction_pointer(regs);
-	if (!sk_regs_are_native(regs))
+	if (!ske_regs_are_native(regs))
 		return;
 	head->sp = user_stack_pointer(regs);
 	head->fp = frame_pointer(regs);
-	head->link = sk_link_register(regs);
+	head->link = ske_link_register(regs);
 	left = stack_left(head->sp);
 
 	pagefault_disable();
@@ -118,7 +118,7 @@ static bool has_user_stack(void)
 }
 
 /* Returns how many there are, from *@first on. */
-static unsigned int take_kernel(struct sk_stack_room *room, struct pt_regs *interrupted,
+static unsigned int take_kernel(struct ske_stack_room *room, struct pt_regs *interrupted,
 				unsigned long **first)
 {
 	unsigned long *entries = room->kernel;
@@ -127,7 +127,7 @@ static unsigned int take_kernel(struct sk_stack_room *room, struct pt_regs *inte
 	*first = entries;
 	if (interrupted && user_mode(interrupted))
 		return 0;
-	count = sk_save_kernel_stack(entries, ARRAY_SIZE(room->kernel));
+	count = ske_save_kernel_stack(entries, ARRAY_SIZE(room->kernel));
 	if (interrupted) {
 		while (i < count && entries[i] != instruction_pointer(interrupted))
 			i++;
@@ -145,13 +145,13 @@ static unsigned int take_kernel(struct sk_stack_room *room, struct pt_regs *inte
 }
 
 /**
- * sk_stack_take - fill @room->bytes with the current thread's struct sketch_stack
+ * ske_stack_take - fill @room->bytes with the current thread's struct sketch_stack
  * @room: this CPU's
  * @interrupted: for a sample, the registers that it interrupted; else NULL
  *
  * Return: its size.
  */
-size_t sk_stack_take(struct sk_stack_room *room, struct pt_regs *interrupted)
+size_t ske_stack_take(struct ske_stack_room *room, struct pt_regs *interrupted)
 {
 	struct sketch_stack *head = &room->head;
 	unsigned long *kernel;
@@ -172,6 +172,6 @@ size_t sk_stack_take(struct sk_stack_room *room, struct pt_regs *interrupted)
 	ids = (u16 *)(room->bytes + size);
 	/* A call that never returns may be its function's last instruction. */
 	for (i = 0; i < head->nr_kernel; i++)
-		ids[i] = sk_symbol_id(kernel[i] - 1);
+		ids[i] = ske_symbol_id(kernel[i] - 1);
 	return size + head->nr_kernel * sizeof(*ids);
 }

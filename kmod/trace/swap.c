@@ -44,10 +44,10 @@ static void sample(unsigned int cpu, bool out)
 	WRITE_ONCE(*seen_on(cpu, out), now);
 	now = now > before ? less_inherited(now - before, out) : 0;
 	if (now)
-		sk_emit(SWAP, out, now);
+		ske_emit(SWAP, out, now);
 }
 
-void sk_swap_sample(void)
+void ske_swap_sample(void)
 {
 	unsigned long flags;
 
@@ -58,7 +58,7 @@ void sk_swap_sample(void)
 }
 
 /* Attaching takes a while, and what is swapped meanwhile is sampled but not kept. */
-int sk_swap_start(void)
+int ske_swap_start(void)
 {
 	unsigned int cpu;
 
@@ -72,7 +72,7 @@ int sk_swap_start(void)
 	return 0;
 }
 
-void sk_swap_stop(void)
+void ske_swap_stop(void)
 {
 	free_percpu(seen);
 	seen = NULL;

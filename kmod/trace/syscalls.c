@@ -17,14 +17,14 @@ struct call {
 #define WITH_ID		SKETCH_TAG(SKETCH_EV_ENTER, 2)
 #define WITH_BOTH	SKETCH_TAG(SKETCH_EV_ENTER, 3)
 
-static struct call native[SK_SYSCALL_NUMBERS] __read_mostly;
-static struct call compat[SK_SYSCALL_NUMBERS] __read_mostly;
+static struct call native[SKE_SYSCALL_NUMBERS] __read_mostly;
+static struct call compat[SKE_SYSCALL_NUMBERS] __read_mostly;
 static struct call unknown __read_mostly;
 
 static struct call choose(unsigned int event, u32 classes)
 {
-	struct call call = { .event = event, .tag = classes & SK_CLASS(SYSCALL) ? PLAIN : 0 };
-	const struct sk_call_group *group = sk_call_group(sk_event_name(event));
+	struct call call = { .event = event, .tag = classes & SKE_CLASS(SYSCALL) ? PLAIN : 0 };
+	const struct ske_call_group *group = ske_call_group(ske_event_name(event));
 
 	if (group && (classes & BIT(group->class))) {
 		call.tag = group->size ? WITH_BOTH : group->has_id ? WITH_ID : PLAIN;
@@ -33,38 +33,38 @@ static struct call choose(unsigned int event, u32 classes)
 	return call;
 }
 
-void sk_trace_calls_choose(u32 classes)
+void ske_trace_calls_choose(u32 classes)
 {
 	unsigned int i;
 
-	for (i = 0; i < SK_SYSCALL_NUMBERS; i++) {
-		native[i] = choose(sk_native_calls[i].event, classes);
-		compat[i] = choose(sk_compat_calls[i].event, classes);
+	for (i = 0; i < SKE_SYSCALL_NUMBERS; i++) {
+		native[i] = choose(ske_native_calls[i].event, classes);
+		compat[i] = choose(ske_compat_calls[i].event, classes);
 	}
-	unknown = choose(SK_EVENT_UNKNOWN_SYSCALL, classes);
+	unknown = choose(SKE_EVENT_UNKNOWN_SYSCALL, classes);
 }
 
 /* The index is masked, so speculation cannot take it out of bounds. */
 static __always_inline const struct call *call_at(const struct call *table, u32 id)
 {
 	OPTIMIZER_HIDE_VAR(id);
-	return &table[id % SK_SYSCALL_NUMBERS];
+	return &table[id % SKE_SYSCALL_NUMBERS];
 }
 
 static const struct call *look_up(u32 id)
 {
-	if ((id & ~SK_X32_BIT) >= SK_SYSCALL_NUMBERS)
+	if ((id & ~SKE_X32_BIT) >= SKE_SYSCALL_NUMBERS)
 		return &unknown;
-	return call_at(sk_in_compat_call(current) ? compat : native, id);
+	return call_at(ske_in_compat_call(current) ? compat : native, id);
 }
 
 static unsigned long any_arg(struct pt_regs *regs, unsigned int n)
 {
-	u32 args[SK_SYSCALL_ARGS];
+	u32 args[SKE_SYSCALL_ARGS];
 
-	if (!sk_in_compat_call(current))
-		return sk_arg(regs, n);
-	sk_compat_args(regs, args);
+	if (!ske_in_compat_call(current))
+		return ske_arg(regs, n);
+	ske_compat_args(regs, args);
 	return args[n];
 }
 
@@ -73,41 +73,41 @@ static noinline void enter_slowly(void *data, struct pt_regs *regs, long id)
 	const struct call *call = look_up(id);
 
 	if (call->tag)
-		sk_emit(ENTER, call->event, call->tag == PLAIN ? -1 : (int)any_arg(regs, 0),
-			call->tag == WITH_BOTH ? any_arg(regs, call->size) : -1);
+		ske_emit(ENTER, call->event, call->tag == PLAIN ? -1 : (int)any_arg(regs, 0),
+			 call->tag == WITH_BOTH ? any_arg(regs, call->size) : -1);
 }
 
-static __always_inline bool try_enter(struct sk_lane *lane, const struct call *call,
+static __always_inline bool try_enter(struct ske_lane *lane, const struct call *call,
 				      struct pt_regs *regs, u32 id)
 {
 	u8 tag = call->tag, *at;
 
-	if (unlikely(!sk_lane_try_lock(lane)))
+	if (unlikely(!ske_lane_try_lock(lane)))
 		return false;
-	if (unlikely(!sk_lane_try_begin(lane, tag, &at))) {
-		sk_lane_unlock(lane);
+	if (unlikely(!ske_lane_try_begin(lane, tag, &at))) {
+		ske_lane_unlock(lane);
 		return false;
 	}
 	lane->entered = id;
-	at = sk_put_16(at, call->event);
+	at = ske_put_16(at, call->event);
 	if (tag != PLAIN) {
-		at = sk_put_arg(at, (int)sk_arg(regs, 0));
+		at = ske_put_arg(at, (int)ske_arg(regs, 0));
 		if (tag == WITH_BOTH)
-			at = sk_put_arg(at, sk_arg(regs, call->size));
+			at = ske_put_arg(at, ske_arg(regs, call->size));
 	}
-	sk_lane_commit(lane, at);
+	ske_lane_commit(lane, at);
 	return true;
 }
 
-void sk_trace_sys_enter(void *data, struct pt_regs *regs, long id)
+void ske_trace_sys_enter(void *data, struct pt_regs *regs, long id)
 {
 	const struct call *call = call_at(native, id);
 
-	if (likely((u32)id < SK_SYSCALL_NUMBERS && !sk_in_compat_call(current))) {
+	if (likely((u32)id < SKE_SYSCALL_NUMBERS && !ske_in_compat_call(current))) {
 		if (unlikely(!call->tag))
 			return;
 		local_irq_disable();
-		if (likely(try_enter(raw_cpu_ptr(sk_lanes), call, regs, id))) {
+		if (likely(try_enter(raw_cpu_ptr(ske_lanes), call, regs, id))) {
 			local_irq_enable();
 			return;
 		}
@@ -119,32 +119,32 @@ void sk_trace_sys_enter(void *data, struct pt_regs *regs, long id)
 static noinline void exit_slowly(void *data, struct pt_regs *regs, long ret)
 {
 	int id = syscall_get_nr(current, regs);
-	const struct call *call = sk_was_sigreturn(id, ret) ? &native[__NR_rt_sigreturn] :
-							      look_up(id);
+	const struct call *call = ske_was_sigreturn(id, ret) ? &native[__NR_rt_sigreturn] :
+							       look_up(id);
 
 	if (call->tag)
-		sk_emit(EXIT, call->event, ret);
+		ske_emit(EXIT, call->event, ret);
 }
 
-static __always_inline bool try_exit(struct sk_lane *lane, u32 id, long ret)
+static __always_inline bool try_exit(struct ske_lane *lane, u32 id, long ret)
 {
 	u8 *at;
 
-	if (unlikely(!sk_lane_try_lock(lane)))
+	if (unlikely(!ske_lane_try_lock(lane)))
 		return false;
-	if (unlikely(lane->entered != id || !sk_lane_try_begin(lane, SKETCH_TAG_RETURN, &at))) {
-		sk_lane_unlock(lane);
+	if (unlikely(lane->entered != id || !ske_lane_try_begin(lane, SKETCH_TAG_RETURN, &at))) {
+		ske_lane_unlock(lane);
 		return false;
 	}
-	lane->entered = SK_NOT_ENTERED;
-	sk_lane_commit(lane, sk_put_arg(at, ret));
+	lane->entered = SKE_NOT_ENTERED;
+	ske_lane_commit(lane, ske_put_arg(at, ret));
 	return true;
 }
 
-void sk_trace_sys_exit(void *data, struct pt_regs *regs, long ret)
+void ske_trace_sys_exit(void *data, struct pt_regs *regs, long ret)
 {
 	local_irq_disable();
-	if (likely(try_exit(raw_cpu_ptr(sk_lanes), syscall_get_nr(current, regs), ret))) {
+	if (likely(try_exit(raw_cpu_ptr(ske_lanes), syscall_get_nr(current, regs), ret))) {
 		local_irq_enable();
 		return;
 	}

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What the rest of the module, and a source of events, see of the full trace. */
-#ifndef SK_TRACE_H
-#define SK_TRACE_H
+#ifndef SKE_TRACE_H
+#define SKE_TRACE_H
 
 #include <linux/proc_fs.h>
 
@@ -9,17 +9,17 @@
 
 struct task_struct;
 
-extern const struct proc_ops sk_trace_ops, sk_mark_ops;
+extern const struct proc_ops ske_trace_ops, ske_mark_ops;
 
 /*
  * Add an event for the current task, at the present time. A source may call this from its start
  * until its stop returns, in any context and under any lock; in an NMI the event is counted as
  * lost. @size is at most SKETCH_TRACE_MAX_DATA. Returns false if the event was lost.
  */
-bool sk_trace_emit(enum sketch_trace_type type, const s64 args[SKETCH_TRACE_ARGS],
-		   const void *data, size_t size);
+bool ske_trace_emit(enum sketch_trace_type type, const s64 args[SKETCH_TRACE_ARGS],
+		    const void *data, size_t size);
 
 /* Make sure that a THREAD event has said who @task is. The current one is named unasked. */
-void sk_trace_name(struct task_struct *task);
+void ske_trace_name(struct task_struct *task);
 
 #endif

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The probes of the default path. A module gets no link-time optimisation, and calls between
- * these files would be a tenth of a round trip's cost. Here what is marked sk_hot is inlined.
+ * these files would be a tenth of a round trip's cost. Here what is marked ske_hot is inlined.
  */
 #include "engine/account.c"
 #include "engine/connection.c"

@@ -11,15 +11,15 @@
 
 static void check_request(const char *text, size_t size)
 {
-	struct sk_request request;
+	struct ske_request request;
 
-	if (sk_parse_control(text, size, &request))
+	if (ske_parse_control(text, size, &request))
 		return;
-	assert(size <= SK_CONTROL_MAX && request.given);
-	assert(!(request.given & SK_SET_START) || !(request.given & SK_SET_STOP));
-	assert(request.pid <= 4194304 && request.budget <= SK_BUDGET_WHOLE);
-	assert(!request.pid || (request.given & SK_SET_PID));
-	assert(!request.budget || (request.given & SK_SET_BUDGET));
+	assert(size <= SKE_CONTROL_MAX && request.given);
+	assert(!(request.given & SKE_SET_START) || !(request.given & SKE_SET_STOP));
+	assert(request.pid <= 4194304 && request.budget <= SKE_BUDGET_WHOLE);
+	assert(!request.pid || (request.given & SKE_SET_PID));
+	assert(!request.budget || (request.given & SKE_SET_BUDGET));
 	assert(memchr(request.comm, 0, sizeof(request.comm)));
 	assert(memchr(request.cgroup, 0, sizeof(request.cgroup)));
 	assert(!request.cgroup[0] || request.cgroup[0] == '/');
@@ -27,22 +27,22 @@ static void check_request(const char *text, size_t size)
 
 static void check_round_trip(const char *text, size_t size)
 {
-	char name[MAX_NAME + 1] = {}, escaped[SK_ESCAPED(MAX_NAME)], line[sizeof(escaped) + 16];
-	struct sk_request request;
+	char name[MAX_NAME + 1] = {}, escaped[SKE_ESCAPED(MAX_NAME)], line[sizeof(escaped) + 16];
+	struct ske_request request;
 	const char *error;
 	size_t length;
 
 	memcpy(name, text, strnlen(text, size < MAX_NAME ? size : MAX_NAME));
-	length = sk_escape(escaped, sizeof(escaped), name);
+	length = ske_escape(escaped, sizeof(escaped), name);
 	assert(length == strlen(escaped) && !strpbrk(escaped, " =>\t\n\r\033\177"));
 
-	error = sk_parse_control(line, sprintf(line, "cgroup=/%s\n", escaped), &request);
-	assert(!error && request.given == SK_SET_CGROUP && !strcmp(request.cgroup + 1, name));
-	error = sk_parse_control(line, sprintf(line, "comm=%s\n", escaped), &request);
+	error = ske_parse_control(line, sprintf(line, "cgroup=/%s\n", escaped), &request);
+	assert(!error && request.given == SKE_SET_CGROUP && !strcmp(request.cgroup + 1, name));
+	error = ske_parse_control(line, sprintf(line, "comm=%s\n", escaped), &request);
 	assert(strlen(name) < SKETCH_NAME_LEN ? !error && !strcmp(request.comm, name) : !!error);
 
 	/* A short buffer gets a prefix. */
-	length = sk_escape(line, 1 + size % 32, name);
+	length = ske_escape(line, 1 + size % 32, name);
 	assert(length <= size % 32 && !line[length] && !memcmp(line, escaped, length));
 }
 

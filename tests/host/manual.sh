@@ -144,7 +144,7 @@ view_keys_are_told()
 {
 	{
 		grep -oP '("| |\\n)\K[a-z][a-z0-9_]*(?==[%"])' kmod/export/views.c
-		sed -n '/\[SK_EVENTS\] = /,/}/p' kmod/export/text.c | grep -oP '"\K\w+(?=")'
+		sed -n '/\[SKE_EVENTS\] = /,/}/p' kmod/export/text.c | grep -oP '"\K\w+(?=")'
 	} | all_in $abi/debugfs-sketch
 }
 

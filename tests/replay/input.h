@@ -23,7 +23,7 @@ enum input_type {
 	INPUT_START,		/* INPUT_VERSION */
 	INPUT_OVERFLOW,		/* the tap was full, and the rest is missing */
 	INPUT_ATTACH,
-	INPUT_THREAD,		/* enum sk_run_state */
+	INPUT_THREAD,		/* enum ske_run_state */
 	INPUT_FORK,		/* whether the child joins */
 	INPUT_END,		/* whether the thread is dead */
 	INPUT_FLUSH,		/* all */
@@ -33,7 +33,7 @@ enum input_type {
 	INPUT_WAKE_BY_TASK,	/* how */
 	INPUT_WAKE_UNLABELLED,
 	INPUT_WAKE_BY_KERNEL,	/* how, and above that the kind; the object */
-	INPUT_FUTEX_WAIT,	/* the futex's value; enum sk_futex_call */
+	INPUT_FUTEX_WAIT,	/* the futex's value; enum ske_futex_call */
 	INPUT_FUTEX_WAKE,
 	INPUT_WAIT,
 	INPUT_WAIT_END,
@@ -83,7 +83,7 @@ struct input_ref {
  */
 #define INPUT_FLAGS_SEEN	0x80
 
-/* The fields of struct sk_thread that the probes write. */
+/* The fields of struct ske_thread that the probes write. */
 struct input_thread {
 	u32 slot;		/* tells threads apart; it is used again */
 	u32 tid, tgid;
@@ -99,12 +99,12 @@ struct input_thread {
 };
 
 struct input_result {
-	struct sk_turn turn;
+	struct ske_turn turn;
 	bool remote;
 };
 
 /* Make the call that an event with threads stands for. */
-struct input_result input_apply(const struct input_event *event, struct sk_cpu *cpu,
-				struct sk_thread *t, struct sk_thread *other);
+struct input_result input_apply(const struct input_event *event, struct ske_cpu *cpu,
+				struct ske_thread *t, struct ske_thread *other);
 
 #endif

@@ -25,18 +25,18 @@ struct bytes {
 
 struct slot {
 	struct key key;
-	struct sk_thread thread;
+	struct ske_thread thread;
 };
 
 struct engine {
 	struct bytes input;
 	size_t played;
-	struct sk_objects *objects;
-	struct sk_stitcher *stitcher;
-	struct sk_cpu cpus[MAX_CPUS];
+	struct ske_objects *objects;
+	struct ske_stitcher *stitcher;
+	struct ske_cpu cpus[MAX_CPUS];
 	struct map slots;
 
-	struct sk_sink stitched;
+	struct ske_sink stitched;
 	struct sink sink;
 	struct error *error;
 	bool failed;
@@ -45,22 +45,22 @@ struct engine {
 
 static const struct input_event *current_event;
 
-void *sk_zalloc(size_t count, size_t size)
+void *ske_zalloc(size_t count, size_t size)
 {
 	return must_zalloc(count, size);
 }
 
-void sk_zfree(void *memory)
+void ske_zfree(void *memory)
 {
 	free(memory);
 }
 
-bool sk_ref_is_empty(const struct sk_ref *ref)
+bool ske_ref_is_empty(const struct ske_ref *ref)
 {
 	return current_event->is_empty;
 }
 
-static long count_unread(const struct sk_ref *ref)
+static long count_unread(const struct ske_ref *ref)
 {
 	return current_event->unread;
 }
@@ -70,7 +70,7 @@ static void ignore(void *data)
 }
 
 /* The recording says when to stitch. */
-static void ignore_kick(struct sk_cpu *cpu)
+static void ignore_kick(struct ske_cpu *cpu)
 {
 }
 
@@ -110,27 +110,27 @@ static void put_record(void *engine, const struct sketch_header *record)
 }
 
 static void put_sketch(void *engine, const struct sketch_sketch *sketch,
-		       const struct sk_member *members)
+		       const struct ske_member *members)
 {
-	make_room(engine, sk_sketch_size(members));
-	sk_write_sketch(sketch, members, append, engine);
+	make_room(engine, ske_sketch_size(members));
+	ske_write_sketch(sketch, members, append, engine);
 }
 
 static void put_if_unfinished(void *engine, const struct sketch_sketch *sketch,
-			      const struct sk_member *members)
+			      const struct ske_member *members)
 {
 	if (sketch->header.flags & SKETCH_UNFINISHED)
 		put_sketch(engine, sketch, members);
 }
 
 /* CPUs come in order, since each has its stand-in threads made at the first attach. */
-static struct sk_cpu *cpu_of(struct engine *engine, const struct input_event *event)
+static struct ske_cpu *cpu_of(struct engine *engine, const struct input_event *event)
 {
-	struct sk_stitcher *s = engine->stitcher;
-	struct sk_cpu *cpu = &engine->cpus[event->cpu];
+	struct ske_stitcher *s = engine->stitcher;
+	struct ske_cpu *cpu = &engine->cpus[event->cpu];
 
 	if (!cpu->rings) {
-		sk_cpu_init(cpu, event->cpu, 1, RING_BYTES);
+		ske_cpu_init(cpu, event->cpu, 1, RING_BYTES);
 		cpu->objects = engine->objects;
 		cpu->kick = ignore_kick;
 		cpu->max_age_ns = MAX_AGE_NS;
@@ -141,20 +141,20 @@ static struct sk_cpu *cpu_of(struct engine *engine, const struct input_event *ev
 	return cpu;
 }
 
-static struct sk_ref ref_of(const struct input_ref *ref)
+static struct ske_ref ref_of(const struct input_ref *ref)
 {
-	return (struct sk_ref) {
+	return (struct ske_ref) {
 		.key = ref->key, .label = ref->label, .position = ref->position,
 		.identity = ref->identity, .unread = ref->unread, .kind = ref->kind, .flags = ref->flags,
 		.handle = ref->has_handle ? ref : NULL,
 	};
 }
 
-static struct sk_thread *thread_of(struct engine *engine, const struct input_thread *from,
-				   bool is_new)
+static struct ske_thread *thread_of(struct engine *engine, const struct input_thread *from,
+				    bool is_new)
 {
 	struct slot *slot = map_get(&engine->slots, (struct key){ .a = from->slot }, sizeof(*slot));
-	struct sk_thread *t = &slot->thread;
+	struct ske_thread *t = &slot->thread;
 
 	if (is_new)
 		memset(t, 0, sizeof(*t));
@@ -186,18 +186,18 @@ static struct sk_thread *thread_of(struct engine *engine, const struct input_thr
 
 static void play_stitcher(struct engine *engine, const struct input_event *event)
 {
-	struct sk_stitcher *s = engine->stitcher;
+	struct ske_stitcher *s = engine->stitcher;
 
 	s->sink = event->is_streamed ? &engine->stitched : NULL;
 	if (event->type == INPUT_STITCH)
-		for (u32 passes = sk_stitcher_begin(s, event->now); passes; passes--)
-			sk_stitcher_pass(s, passes);
+		for (u32 passes = ske_stitcher_begin(s, event->now); passes; passes--)
+			ske_stitcher_pass(s, passes);
 	else if (event->type == INPUT_EXPIRE)
-		sk_stitcher_expire(s);
+		ske_stitcher_expire(s);
 	else if (event->type == INPUT_PREVIEW)
-		sk_stitcher_preview(s, s, event->now);
+		ske_stitcher_preview(s, s, event->now);
 	else
-		sk_stitcher_finish_all(s);
+		ske_stitcher_finish_all(s);
 }
 
 static size_t event_size(const struct input_event *event)
@@ -210,7 +210,7 @@ static void play_until(struct engine *engine, u64 until_ns)
 	while (engine->played < engine->input.size) {
 		const struct input_event *event = (void *)(engine->input.data + engine->played);
 		const struct input_thread *threads = (const void *)(event + 1);
-		struct sk_thread *t, *other;
+		struct ske_thread *t, *other;
 
 		if (event->now > until_ns)
 			break;
@@ -219,7 +219,7 @@ static void play_until(struct engine *engine, u64 until_ns)
 		if (event->type >= INPUT_STITCH) {
 			play_stitcher(engine, event);
 		} else if (event->type == INPUT_ATTACH) {
-			sk_objects_reset(engine->objects);
+			ske_objects_reset(engine->objects);
 		} else if (event->nr_threads) {
 			t = thread_of(engine, threads, event->type == INPUT_THREAD);
 			other = event->nr_threads > 1 ? thread_of(engine, threads + 1, false) : NULL;
@@ -278,7 +278,7 @@ static void merge(struct engine *engine, struct bytes capture)
 			copy_records(engine, ~(1U << SKETCH_REC_SKETCH | 1U << SKETCH_REC_WAIT |
 					       1U << SKETCH_REC_OUTCOME));
 		if (live->type == CHUNK_END)
-			sk_exemplars_visit(engine->stitcher, live->now_ns, put_if_unfinished, engine);
+			ske_exemplars_visit(engine->stitcher, live->now_ns, put_if_unfinished, engine);
 		flush_records(engine);
 		if (live->type != CHUNK_RECORDS)
 			put_chunk(engine, live);
@@ -334,20 +334,20 @@ static int read_input(const char *path, struct bytes *input, struct error *error
 
 static void run(struct engine *engine, struct bytes capture)
 {
-	engine->stitched = (struct sk_sink){ put_sketch, put_record, ignore, engine };
+	engine->stitched = (struct ske_sink){ put_sketch, put_record, ignore, engine };
 	engine->out.type = CHUNK_RECORDS;
-	engine->objects = sk_objects_create(OBJECTS);
+	engine->objects = ske_objects_create(OBJECTS);
 	engine->objects->count_unread = count_unread;
-	engine->stitcher = sk_stitcher_create(&(struct sk_stitcher_config){
+	engine->stitcher = ske_stitcher_create(&(struct ske_stitcher_config){
 		.pending = 4096, .shapes = 256, .edges = 4096, .tiers = CAPTURE_TIERS / 2,
 		.nr_rings = MAX_CPUS, .max_age_ns = MAX_AGE_NS,
 	});
 	engine->stitcher->config.nr_rings = 0;
 	merge(engine, capture);
 	for (unsigned int i = 0; i < MAX_CPUS; i++)
-		sk_cpu_destroy(&engine->cpus[i]);
-	sk_stitcher_destroy(engine->stitcher);
-	sk_objects_destroy(engine->objects);
+		ske_cpu_destroy(&engine->cpus[i]);
+	ske_stitcher_destroy(engine->stitcher);
+	ske_objects_destroy(engine->objects);
 	map_free(&engine->slots);
 }
 

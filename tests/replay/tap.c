@@ -19,7 +19,7 @@ static arch_spinlock_t tap_lock = __ARCH_SPIN_LOCK_UNLOCKED;
 static struct debugfs_blob_wrapper recording;
 static struct dentry *recording_file;
 static const struct input_event *current_event;
-static struct sk_objects *newest;
+static struct ske_objects *newest;
 static bool is_full;
 
 static unsigned long lock_tap(void)
@@ -54,7 +54,7 @@ static void append_event(const struct input_event *event)
 	append(event, sizeof(*event));
 }
 
-static struct input_ref describe_ref(const struct sk_ref *ref)
+static struct input_ref describe_ref(const struct ske_ref *ref)
 {
 	return (struct input_ref) {
 		.key = ref->key, .label = ref->label, .position = ref->position,
@@ -63,7 +63,7 @@ static struct input_ref describe_ref(const struct sk_ref *ref)
 	};
 }
 
-static void append_thread(struct sk_thread *t)
+static void append_thread(struct ske_thread *t)
 {
 	struct input_thread thread = {
 		.slot = (unsigned long)t / sizeof(long), .tid = t->tid, .tgid = t->tgid,
@@ -82,7 +82,7 @@ static void append_thread(struct sk_thread *t)
 }
 
 /* Whether or not today's engine asks. Only the ref of the call in progress is safe to look at. */
-static void look_into_object(struct input_event *event, const struct sk_op *op)
+static void look_into_object(struct input_event *event, const struct ske_op *op)
 {
 	if (event->type >= INPUT_PIPE_SEND)
 		event->is_empty = tap_peek_is_empty(event->type <= INPUT_SENT ? &op->out : &op->in);
@@ -90,18 +90,18 @@ static void look_into_object(struct input_event *event, const struct sk_op *op)
 		event->unread = tap_peek_unread(&op->in);
 }
 
-bool sk_ref_is_empty(const struct sk_ref *ref)
+bool ske_ref_is_empty(const struct ske_ref *ref)
 {
 	return current_event->is_empty;
 }
 
-long sk_pipe_count_unread(const struct sk_ref *ref)
+long ske_pipe_count_unread(const struct ske_ref *ref)
 {
 	return current_event->unread;
 }
 
-struct input_result tap_call(enum input_type type, struct sk_cpu *cpu, const struct sk_thread *t,
-			     const struct sk_thread *other, u32 number, u64 value, u64 now)
+struct input_result tap_call(enum input_type type, struct ske_cpu *cpu, const struct ske_thread *t,
+			     const struct ske_thread *other, u32 number, u64 value, u64 now)
 {
 	unsigned long flags = lock_tap();
 	struct input_event event = {
@@ -113,50 +113,50 @@ struct input_result tap_call(enum input_type type, struct sk_cpu *cpu, const str
 
 	look_into_object(&event, &t->op);
 	append_event(&event);
-	append_thread((struct sk_thread *)t);
+	append_thread((struct ske_thread *)t);
 	if (other)
-		append_thread((struct sk_thread *)other);
+		append_thread((struct ske_thread *)other);
 	current_event = &event;
-	result = input_apply(&event, cpu, (struct sk_thread *)t, (struct sk_thread *)other);
+	result = input_apply(&event, cpu, (struct ske_thread *)t, (struct ske_thread *)other);
 	current_event = NULL;
 	unlock_tap(flags);
 	return result;
 }
 
 /* The stitcher's own lock orders these. Only their look at the rings needs the tap's. */
-u32 tap_stitcher(enum input_type type, struct sk_stitcher *s, u64 now)
+u32 tap_stitcher(enum input_type type, struct ske_stitcher *s, u64 now)
 {
 	unsigned long flags = lock_tap();
-	u32 passes = type == INPUT_STITCH ? sk_stitcher_begin(s, now) : 0;
+	u32 passes = type == INPUT_STITCH ? ske_stitcher_begin(s, now) : 0;
 
 	append_event(&(struct input_event){ .type = type, .now = now, .is_streamed = !!s->sink });
 	unlock_tap(flags);
 	if (type == INPUT_EXPIRE)
-		sk_stitcher_expire(s);
+		ske_stitcher_expire(s);
 	else if (type == INPUT_PREVIEW)
-		sk_stitcher_preview(s, s, now);
+		ske_stitcher_preview(s, s, now);
 	else if (type == INPUT_FINISH_ALL)
-		sk_stitcher_finish_all(s);
+		ske_stitcher_finish_all(s);
 	return passes;
 }
 
-void tap_finish_all(struct sk_stitcher *s)
+void tap_finish_all(struct ske_stitcher *s)
 {
 	tap_stitcher(INPUT_FINISH_ALL, s, 0);
 }
 
-void tap_attach(struct sk_objects *objects)
+void tap_attach(struct ske_objects *objects)
 {
 	unsigned long flags = lock_tap();
 
 	append_event(&(struct input_event){ .type = INPUT_ATTACH });
 	unlock_tap(flags);
-	sk_objects_reset(objects);
+	ske_objects_reset(objects);
 }
 
 static bool begin_recording(void)
 {
-	if (sk_params.stitchers > 1 || nr_cpu_ids > U8_MAX + 1) {
+	if (ske_params.stitchers > 1 || nr_cpu_ids > U8_MAX + 1) {
 		pr_err("the tap needs stitchers=1, and at most 256 possible CPUs\n");
 		return false;
 	}
@@ -169,19 +169,19 @@ static bool begin_recording(void)
 }
 
 /* A table that grows is made before the old one is destroyed. */
-struct sk_objects *tap_create(u32 size)
+struct ske_objects *tap_create(u32 size)
 {
-	struct sk_objects *objects = recording.data || begin_recording() ? sk_objects_create(size) : NULL;
+	struct ske_objects *objects = recording.data || begin_recording() ? ske_objects_create(size) : NULL;
 
 	newest = objects ?: newest;
 	return objects;
 }
 
-void tap_destroy(struct sk_objects *objects)
+void tap_destroy(struct ske_objects *objects)
 {
 	if (objects == newest) {
 		debugfs_remove(recording_file);
 		vfree(recording.data);
 	}
-	sk_objects_destroy(objects);
+	ske_objects_destroy(objects);
 }

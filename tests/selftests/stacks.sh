@@ -96,7 +96,7 @@ has_kernel_and_user_frames()
 {
 	folded --off-cpu --comm blocked >stacks &&
 		grep -E '^blocked;.*(short_waits|stack_mix).*;do_nanosleep_\[k\];schedule_\[k\]' stacks &&
-		! grep -E 'sk_|traceiter' stacks && folded --comm cpu >stacks &&
+		! grep -E 'ske_|traceiter' stacks && folded --comm cpu >stacks &&
 		! sed -E 's/(kasan_save_stack|set_track_prepare)[^;]*;stack_trace_save//' stacks |
 			grep -E 'on_sample_timer|stack_trace_save' && grep -q 'clock_gettime_\[k\]' stacks
 }

@@ -21,7 +21,7 @@ static __u64 tier_set(const struct sketch_sketch *head)
 	__u64 sum = 0;
 
 	for (unsigned int i = 0; i < head->nr_stages; i++) {
-		__u64 mixed = sk_stir(head->stages[i].tier + 1);
+		__u64 mixed = ske_stir(head->stages[i].tier + 1);
 
 		sum += mixed ^ mixed >> 29;
 	}

@@ -23,21 +23,21 @@ struct words name_words(const char *raw)
 {
 	struct words words;
 
-	sk_escape(words.text, sizeof(words.text), raw);
+	ske_escape(words.text, sizeof(words.text), raw);
 	return words;
 }
 
 struct words tier_name(const struct sketch_tier *tier)
 {
-	char name[SK_TIER_NAME_LEN];
+	char name[SKE_TIER_NAME_LEN];
 
 	return words_of("%s",
-			sk_tier_is_peer(tier) ? sk_peer_name(name, tier->cgroup) : tier->name);
+			ske_tier_is_peer(tier) ? ske_peer_name(name, tier->cgroup) : tier->name);
 }
 
 struct words tier_cgroup_words(const struct sketch_tier *tier)
 {
-	return name_words(sk_tier_is_peer(tier) ? "" : tier->cgroup);
+	return name_words(ske_tier_is_peer(tier) ? "" : tier->cgroup);
 }
 
 struct words tier_words(const struct capture *capture, __u16 tier)
@@ -73,7 +73,7 @@ struct words time_words(__u64 ns)
 {
 	struct words words;
 
-	sk_duration_text(words.text, ns);
+	ske_duration_text(words.text, ns);
 	return words;
 }
 
@@ -81,14 +81,14 @@ struct words object_words(unsigned int kind, __u64 object)
 {
 	struct words words;
 
-	sk_object_text(words.text, kind, object);
+	ske_object_text(words.text, kind, object);
 	return words;
 }
 
 struct words carrier_words(unsigned int kind, __u64 object)
 {
 	struct words words = object_words(kind, object);
-	const char *name = sk_kind_name(kind);
+	const char *name = ske_kind_name(kind);
 
 	if (!strcmp(words.text, "-"))
 		return words_of("%s", name);
@@ -100,7 +100,7 @@ struct words carrier_words(unsigned int kind, __u64 object)
 struct words waker_words(const struct capture *capture, const struct sketch_wait *wait)
 {
 	if (wait->waker_tier == SKETCH_TIER_NONE)
-		return words_of("[%s]", sk_kind_name(wait->kind));
+		return words_of("[%s]", ske_kind_name(wait->kind));
 	return tier_words(capture, wait->waker_tier);
 }
 

@@ -19,8 +19,8 @@ struct key text_key(const char *text)
 	struct key key = { .c = strlen(text) };
 
 	for (; *text; text++) {
-		key.a = sk_mix(key.a, (unsigned char)*text);
-		key.b = sk_mix(key.b, key.a >> 7);
+		key.a = ske_mix(key.a, (unsigned char)*text);
+		key.b = ske_mix(key.b, key.a >> 7);
 	}
 	return key;
 }

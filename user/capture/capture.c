@@ -59,12 +59,12 @@ static void set_counter(struct capture *capture, const char *name, __u64 value)
 static void add_filter(char **filter, const char *line)
 {
 	static const char *const keys[] = { "pid", "comm", "cgroup" };
-	char raw[SKETCH_CGROUP_LEN], value[SK_ESCAPED(sizeof(raw))], *pair = NULL;
+	char raw[SKETCH_CGROUP_LEN], value[SKE_ESCAPED(sizeof(raw))], *pair = NULL;
 
 	append(&pair, " %s", line);
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
 		facts_text(pair, keys[i], raw, sizeof(raw));
-		if (sk_escape(value, sizeof(value), raw))
+		if (ske_escape(value, sizeof(value), raw))
 			append(filter, "%s%s=%s", *filter ? " " : "", keys[i], value);
 	}
 	free(pair);

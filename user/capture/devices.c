@@ -34,13 +34,13 @@ static void write_layers(unsigned int major, unsigned int minor, FILE *out)
 
 void devices_write(FILE *out)
 {
-	char raw[32], name[SK_ESCAPED(sizeof(raw))];
+	char raw[32], name[SKE_ESCAPED(sizeof(raw))];
 	unsigned int major, minor;
 
 	for (struct lines devices = lines_open("/proc/diskstats"); lines_next(&devices);) {
 		if (sscanf(devices.text, "%u %u %31s", &major, &minor, raw) != 3)
 			continue;
-		sk_escape(name, sizeof(name), raw);
+		ske_escape(name, sizeof(name), raw);
 		fprintf(out, "device major=%u minor=%u name=%s\n", major, minor, name);
 		write_layers(major, minor, out);
 	}

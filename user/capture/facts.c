@@ -188,10 +188,10 @@ static void add_thread(struct facts *facts, const char *line)
 	facts_text(line, "tier", thread.tier, sizeof(thread.tier));
 	facts_text(line, "cgroup", thread.cgroup, sizeof(thread.cgroup));
 	for (unsigned int kind = 0; kind < SKETCH_KINDS; kind++)
-		if (has_word(line, "kind", sk_kind_name(kind)))
+		if (has_word(line, "kind", ske_kind_name(kind)))
 			thread.kind = kind;
 	for (unsigned int reason = 0; reason < SKETCH_REASONS; reason++)
-		if (has_word(line, "reason", sk_reason_name(reason)))
+		if (has_word(line, "reason", ske_reason_name(reason)))
 			thread.reason = reason;
 	*array_add(facts->threads, facts->nr_threads) = thread;
 	if (thread.state == THREAD_RUNNING && thread.tid != facts->recorder) {

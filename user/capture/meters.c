@@ -28,9 +28,9 @@ struct alias {
 
 void meter_begin(FILE *out, const char *kind, const char *name)
 {
-	char escaped[SK_ESCAPED(METER_NAME_LEN)];
+	char escaped[SKE_ESCAPED(METER_NAME_LEN)];
 
-	sk_escape(escaped, sizeof(escaped), name);
+	ske_escape(escaped, sizeof(escaped), name);
 	fprintf(out, "meter of=%s name=%s now_ns=%llu", kind, escaped, monotonic_ns());
 }
 

@@ -181,7 +181,7 @@ static void count_calls(const struct capture *capture, struct sketch *sketch)
 		head->stages[i].calls = 0;
 	for (size_t i = sketch->first_slice; i < capture->nr_slices; i++)
 		head->stages[stage_of(head, capture->slices[i].tier)].calls +=
-			sk_slice_calls(&capture->slices[i]);
+			ske_slice_calls(&capture->slices[i]);
 }
 
 static bool add_sketch(struct capture *capture, const struct record *record)

@@ -41,7 +41,7 @@ static inline bool is_stand_in(const struct sketch_slice *slice)
 
 static inline bool is_remote_tier(const struct capture *capture, __u16 tier)
 {
-	return tier == SKETCH_TIER_REMOTE || sk_tier_is_peer(&capture->tiers[tier]);
+	return tier == SKETCH_TIER_REMOTE || ske_tier_is_peer(&capture->tiers[tier]);
 }
 
 /* Neither work outside any sketch, nor a copy from the module's exemplars. */

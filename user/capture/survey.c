@@ -226,7 +226,7 @@ static void write_cgroup(struct survey *survey, struct watched *cgroup, bool las
 	__u64 weight = number_after(cgroup_file(survey, cgroup, "cpu.weight"), "");
 	bool isolated = !strcmp(cgroup_file(survey, cgroup, "cpuset.cpus.partition"), "isolated\n");
 	bool io_limited = *cgroup_file(survey, cgroup, "io.max");
-	char path[SK_ESCAPED(SKETCH_CGROUP_LEN)];
+	char path[SKE_ESCAPED(SKETCH_CGROUP_LEN)];
 
 	if (cgroup->reads++ < EARLY_READS || last)
 		write_task_limit(survey, cgroup, out);
@@ -235,7 +235,7 @@ static void write_cgroup(struct survey *survey, struct watched *cgroup, bool las
 	/* Even the default weight matters: it shows that the cgroup competes as one. */
 	if (!cgroup->limited && !weight)
 		return;
-	sk_escape(path, sizeof(path), cgroup->path);
+	ske_escape(path, sizeof(path), cgroup->path);
 	fprintf(out, "cgroup path=%s isolated=%d io_limited=%d now_ns=%llu", path, isolated,
 		io_limited, monotonic_ns());
 	if (io_limited)
@@ -319,11 +319,11 @@ static void write_recorder(const struct survey *survey, FILE *out)
 
 static void write_command(char *const *words, FILE *out)
 {
-	char raw[FACTS_COMMAND_LEN] = "", line[SK_ESCAPED(sizeof(raw))];
+	char raw[FACTS_COMMAND_LEN] = "", line[SKE_ESCAPED(sizeof(raw))];
 
 	for (size_t used = 0; *words && used < sizeof(raw); words++)
 		used += snprintf(raw + used, sizeof(raw) - used, "%s%s", used ? " " : "", *words);
-	sk_escape(line, sizeof(line), raw);
+	ske_escape(line, sizeof(line), raw);
 	fprintf(out, "command line=%s\n", line);
 }
 

@@ -83,7 +83,7 @@ static void print_share(FILE *out, const struct capture *capture, const struct s
 	fprintf(out, "%s on the critical path\\n", time_words(ns).text);
 	fprintf(out, "longest: %s %s", time_words(longest->ns).text, step_name(longest->state));
 	if (longest->state == STEP_BLOCKED)
-		fprintf(out, " on %s", sk_kind_name(longest->wait->kind));
+		fprintf(out, " on %s", ske_kind_name(longest->wait->kind));
 	fputs(" in ", out);
 	print_line(out, tier_words(capture, longest->tier).text);
 }

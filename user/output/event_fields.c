@@ -54,7 +54,7 @@ static void add_data(struct event_fields *fields, const char *key, const struct 
 		char stop = piece[length];
 
 		piece[length] = '\0';
-		used += sk_escape(fields->data + used, sizeof(fields->data) - used, piece);
+		used += ske_escape(fields->data + used, sizeof(fields->data) - used, piece);
 		piece += length;
 		if (piece == raw + size)
 			break;

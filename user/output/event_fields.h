@@ -17,8 +17,8 @@ struct event_fields {
 	} items[SKETCH_TRACE_ARGS + 2];
 	unsigned int count;
 
-	char words[SKETCH_TRACE_ARGS + 2][SK_ESCAPED(sizeof(((struct sketch_event *)0)->name))];
-	char data[SK_ESCAPED(SKETCH_TRACE_MAX_DATA)];
+	char words[SKETCH_TRACE_ARGS + 2][SKE_ESCAPED(sizeof(((struct sketch_event *)0)->name))];
+	char data[SKE_ESCAPED(SKETCH_TRACE_MAX_DATA)];
 };
 
 void event_fields_of(struct event_fields *fields, const struct capture *capture,

@@ -13,7 +13,7 @@ static void print_line(struct listing *listing, const struct event *event)
 	const struct event_fields *fields = &listing->fields;
 	__u64 first_ns = listing->capture->first_ns;
 	__u64 ns = span(first_ns, event->time_ns) + span(event->time_ns, first_ns);
-	char time[32], cpu[8], tid[16] = "?", comm[SK_ESCAPED(SKETCH_NAME_LEN)] = "";
+	char time[32], cpu[8], tid[16] = "?", comm[SKE_ESCAPED(SKETCH_NAME_LEN)] = "";
 
 	if (!listing->count)
 		fprintf(listing->out, LINE "\n", "SECONDS", "CPU", "TID", "COMM", "EVENT");
@@ -22,7 +22,7 @@ static void print_line(struct listing *listing, const struct event *event)
 	snprintf(cpu, sizeof(cpu), "%u", event->cpu);
 	if (event->tid != EVENT_NO_TID) {
 		snprintf(tid, sizeof(tid), "%u", event->tid);
-		sk_escape(comm, sizeof(comm), trace_thread(listing->threads, event->tid)->comm);
+		ske_escape(comm, sizeof(comm), trace_thread(listing->threads, event->tid)->comm);
 	}
 	fprintf(listing->out, LINE, time, cpu, tid, comm[0] ? comm : "?",
 		event_types[event->type].name);

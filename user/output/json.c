@@ -27,7 +27,7 @@ static void put_vector(json_t *object, const struct capture *capture, const stru
 
 static void put_carrier(json_t *object, unsigned int kind, __u64 carrier)
 {
-	put_string(object, "kind", sk_kind_name(kind));
+	put_string(object, "kind", ske_kind_name(kind));
 	put_string(object, "object", object_words(kind, carrier).text);
 }
 
@@ -115,7 +115,7 @@ static void put_slice(json_t *object, const struct capture *capture, const struc
 
 static void put_wait(json_t *object, const struct capture *capture, const struct sketch_wait *wait)
 {
-	put_string(object, "reason", sk_reason_name(wait->reason));
+	put_string(object, "reason", ske_reason_name(wait->reason));
 	put_carrier(object, wait->kind, wait->object);
 	put_string(object, "waker", waker_words(capture, wait).text);
 }

@@ -50,7 +50,7 @@ static void put_row(json_t *object, const struct stats *stats, const struct stat
 	waits = put_child(object, "waits", stats->knows_waits ? json_object() : json_null());
 	for (unsigned int i = 0; stats->knows_waits && i < SKETCH_REASONS; i++)
 		if (row->waits[i].count)
-			put_spells(put_child(waits, sk_reason_name(i), json_object()), &row->waits[i], true);
+			put_spells(put_child(waits, ske_reason_name(i), json_object()), &row->waits[i], true);
 }
 
 static void put_rows(json_t *root, const struct stats *stats)

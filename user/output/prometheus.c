@@ -134,7 +134,7 @@ static void print_queued(FILE *out, const char *name, const struct series *tier)
 {
 	for (unsigned int i = 0; i < SKETCH_QUEUE_REASONS; i++)
 		print_metric_sample(out, name,
-				    LABELS("tier", tier->label, "reason", sk_queue_reason_name(i)),
+				    LABELS("tier", tier->label, "reason", ske_queue_reason_name(i)),
 				    tier->values[i]);
 }
 

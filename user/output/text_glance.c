@@ -105,7 +105,7 @@ static void print_stuck(struct screen *screen)
 	line(screen, "STILL WAITING %s, for %s (%s)%s", name_words(thread->tier).text,
 	     time_words(thread->state_ns).text,
 	     thread->state == THREAD_QUEUED ? "queued" :
-	     words_of("%s, %s", sk_reason_name(thread->reason),
+	     words_of("%s, %s", ske_reason_name(thread->reason),
 		      carrier_words(thread->kind, thread->object).text).text,
 	     others ? words_of(", and %zu more", others).text : "");
 }
@@ -160,8 +160,8 @@ static struct words holdup_words(const struct capture *capture, const struct hol
 	if (holdup->by_tier != SKETCH_TIER_NONE)
 		by = words_of(", %s %s", queued ? "behind" : "by",
 			      tier_words(capture, holdup->by_tier).text);
-	return words_of("%s%s, %s", queued ? "CPU" : sk_reason_name(holdup->reason), by.text,
-			queued ? sk_queue_reason_name(holdup->queue_reason) :
+	return words_of("%s%s, %s", queued ? "CPU" : ske_reason_name(holdup->reason), by.text,
+			queued ? ske_queue_reason_name(holdup->queue_reason) :
 				 carrier_words(holdup->kind, holdup->object).text);
 }
 

@@ -61,7 +61,7 @@ static void print_slice(FILE *out, const struct capture *capture, const struct s
 
 static struct words wait_words(const struct sketch_wait *wait)
 {
-	return words_of("%s, %s", sk_reason_name(wait->reason),
+	return words_of("%s, %s", ske_reason_name(wait->reason),
 			carrier_words(wait->kind, wait->object).text);
 }
 

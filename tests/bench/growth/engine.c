@@ -6,18 +6,18 @@
 #include "engine/thread.h"
 #include "traffic.h"
 
-void *sk_zalloc(size_t count, size_t size)
+void *ske_zalloc(size_t count, size_t size)
 {
 	return calloc(count, size);
 }
 
-void sk_zfree(void *memory)
+void ske_zfree(void *memory)
 {
 	free(memory);
 }
 
 /* The traffic is TCP, whose positions are known without asking. */
-bool sk_ref_is_empty(const struct sk_ref *ref)
+bool ske_ref_is_empty(const struct ske_ref *ref)
 {
 	abort();
 }
@@ -33,9 +33,9 @@ int main(int argc, char **argv)
 	traffic = traffic_start((struct traffic_plan){ .cpus = cpus });
 	traffic_run(traffic, strtol(argv[2], NULL, 10));
 	totals = traffic_stop(traffic);
-	if (totals.counters[SK_SKETCHES] != totals.requests)
+	if (totals.counters[SKE_SKETCHES] != totals.requests)
 		errx(1, "%llu requests gave %llu sketches", totals.requests,
-		     totals.counters[SK_SKETCHES]);
-	printf("%llu %u %f\n", totals.counters[SK_SLICES], totals.shards, traffic_imbalance(&totals));
+		     totals.counters[SKE_SKETCHES]);
+	printf("%llu %u %f\n", totals.counters[SKE_SLICES], totals.shards, traffic_imbalance(&totals));
 	return 0;
 }

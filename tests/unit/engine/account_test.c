@@ -4,10 +4,10 @@
 
 static void assert_account(const struct task *task)
 {
-	struct sk_snapshot snapshot;
+	struct ske_snapshot snapshot;
 
-	sk_thread_snapshot(&task->t, machine.now, &snapshot);
-	assert_int_equal(snapshot.state, SK_RUNNING);
+	ske_thread_snapshot(&task->t, machine.now, &snapshot);
+	assert_int_equal(snapshot.state, SKE_RUNNING);
 	assert_int_equal(snapshot.run_ns, task->run_ns + machine.now - task->since);
 	assert_int_equal(snapshot.queued_ns, task->queued_ns);
 	assert_int_equal(snapshot.blocked_ns, task->blocked_ns);
@@ -22,16 +22,16 @@ static void the_three_states_add_up_to_wall_time(void **state)
 	u32 i;
 
 	for (i = 0; i < 1000; i++) {
-		elapse(random_below(&seed, SK_MS));
+		elapse(random_below(&seed, SKE_MS));
 		assert_account(task);
 		if (random_below(&seed, 2)) {
 			preempt(task);
 		} else {
-			idle(task, SK_OP_POLL);
-			elapse(random_below(&seed, SK_MS));
+			idle(task, SKE_OP_POLL);
+			elapse(random_below(&seed, SKE_MS));
 			interrupt(task, SKETCH_KIND_TIMER, 0);
 		}
-		elapse(random_below(&seed, SK_MS));
+		elapse(random_below(&seed, SKE_MS));
 		tick();
 		task->cpu = random_below(&seed, CPUS);
 		run(task);
@@ -59,19 +59,19 @@ static void a_wake_before_the_switch_out_leaves_no_blocked_time(void **state)
 static void a_snapshot_includes_the_wait_in_progress(void **state)
 {
 	struct task *task = spawn(CLIENT);
-	struct sk_snapshot snapshot;
+	struct ske_snapshot snapshot;
 
-	idle(task, SK_OP_SLEEP);
-	elapse(7 * SK_MS);
-	sk_thread_snapshot(&task->t, machine.now, &snapshot);
-	assert_int_equal(snapshot.state, SK_BLOCKED);
-	assert_int_equal(snapshot.blocked_ns, 7 * SK_MS);
+	idle(task, SKE_OP_SLEEP);
+	elapse(7 * SKE_MS);
+	ske_thread_snapshot(&task->t, machine.now, &snapshot);
+	assert_int_equal(snapshot.state, SKE_BLOCKED);
+	assert_int_equal(snapshot.blocked_ns, 7 * SKE_MS);
 	interrupt(task, SKETCH_KIND_TIMER, 0);
-	elapse(SK_MS);
-	sk_thread_snapshot(&task->t, machine.now, &snapshot);
-	assert_int_equal(snapshot.state, SK_QUEUED);
-	assert_int_equal(snapshot.blocked_ns, 7 * SK_MS);
-	assert_int_equal(snapshot.queued_ns, SK_MS);
+	elapse(SKE_MS);
+	ske_thread_snapshot(&task->t, machine.now, &snapshot);
+	assert_int_equal(snapshot.state, SKE_QUEUED);
+	assert_int_equal(snapshot.blocked_ns, 7 * SKE_MS);
+	assert_int_equal(snapshot.queued_ns, SKE_MS);
 }
 
 static void each_wait_of_a_job_has_its_part(void **state)
@@ -86,7 +86,7 @@ static void each_wait_of_a_job_has_its_part(void **state)
 
 	open_link(&link, SKETCH_KIND_TCP);
 	await(server, &link.server);
-	elapse(SK_MS);
+	elapse(SKE_MS);
 	put(client, &link.client, 1);
 	await(client, &link.client);
 	get(server, &link.server, 1);
@@ -94,9 +94,9 @@ static void each_wait_of_a_job_has_its_part(void **state)
 	preempt(server);
 	elapse(2 * US);
 	nap(server, 4 * US);
-	idle(server, SK_OP_NONE);
+	idle(server, SKE_OP_NONE);
 	elapse(8 * US);
-	interrupt(server, SKETCH_KIND_BLOCK, SK_WAKE_UNINTERRUPTIBLE | SK_WAKE_IOWAIT);
+	interrupt(server, SKETCH_KIND_BLOCK, SKE_WAKE_UNINTERRUPTIBLE | SKE_WAKE_IOWAIT);
 	futex_wait(server, 0x1000, MUTEX_VALUE);
 	elapse(16 * US);
 	futex_wake(holder, 0x1000, server);
@@ -122,7 +122,7 @@ static void a_vector_overflows_without_losing_events(void **state)
 	for (i = 1; i < 200; i++)
 		count(task, CALL_OTHER + i);
 	stop();
-	assert_int_equal(counter(SK_FOLDED_EVENTS), 200 - SK_VECTOR_SIZE);
+	assert_int_equal(counter(SKE_FOLDED_EVENTS), 200 - SKE_VECTOR_SIZE);
 }
 
 int main(void)

@@ -5,7 +5,7 @@
 /* Catches a subtraction that wrapped. */
 static void audit_duration(u64 ns)
 {
-	assert_in_range(ns, 0, machine.now - BOOT_NS + (machine.skewed ? SK_SECOND : 0));
+	assert_in_range(ns, 0, machine.now - BOOT_NS + (machine.skewed ? SKE_SECOND : 0));
 }
 
 void audit_wait(void *data, const struct sketch_wait *wait)
@@ -61,7 +61,7 @@ static void audit_stages(const struct sketch_sketch *sketch)
 		assert_true(total >= sketch->latency_ns);
 }
 
-void audit_sketch(void *data, const struct sketch_sketch *sketch, const struct sk_member *member)
+void audit_sketch(void *data, const struct sketch_sketch *sketch, const struct ske_member *member)
 {
 	bool background = sketch->header.flags & SKETCH_BACKGROUND;
 	u32 roots = 0;
@@ -71,7 +71,7 @@ void audit_sketch(void *data, const struct sketch_sketch *sketch, const struct s
 	audit_duration(sketch->latency_ns);
 	audit_stages(sketch);
 	for (; member; member = member->next) {
-		if (!sk_member_is_slice(member)) {
+		if (!ske_member_is_slice(member)) {
 			audit_wait(data, member->wait);
 			assert_int_equal(member->wait->sketch, sketch->id);
 			continue;
@@ -88,7 +88,7 @@ void audit_sketch(void *data, const struct sketch_sketch *sketch, const struct s
 	assert_int_equal(roots, !background);
 }
 
-u32 list_length(const struct sk_member *member)
+u32 list_length(const struct ske_member *member)
 {
 	u32 length = 0;
 
@@ -98,35 +98,35 @@ u32 list_length(const struct sk_member *member)
 }
 
 static void audit_exemplar(void *held, const struct sketch_sketch *sketch,
-			   const struct sk_member *members)
+			   const struct ske_member *members)
 {
 	audit_sketch(NULL, sketch, members);
 	assert_true(sketch->header.flags & SKETCH_EXEMPLAR);
 	*(u32 *)held += sketch->nr_members;
 }
 
-static void audit_pools(struct sk_stitcher *s)
+static void audit_pools(struct ske_stitcher *s)
 {
-	const struct sk_pending *p;
+	const struct ske_pending *p;
 	u32 held = 0, unused = 0;
 
-	sk_exemplars_visit(s, machine.now, audit_exemplar, &held);
+	ske_exemplars_visit(s, machine.now, audit_exemplar, &held);
 	assert_int_equal(held, s->exemplar_members);
-	assert_in_range(held, 0, SK_EXEMPLAR_MEMBERS);
+	assert_in_range(held, 0, SKE_EXEMPLAR_MEMBERS);
 	assert_int_equal(list_length(s->free_members) + held, machine.pool_size);
 	for (p = s->free_pending; p && unused <= s->config.pending; p = p->next)
 		unused++;
 	assert_int_equal(unused, s->config.pending);
 }
 
-static void audit_backlogs(const struct sk_objects *objects)
+static void audit_backlogs(const struct ske_objects *objects)
 {
 	u32 lent = 0, borrowed = 0, i;
 
 	for (i = 0; i < objects->nr_backlogs; i++)
 		lent += objects->backlogs[i].taken;
 	for (i = 0; i < 2 * objects->size; i++) {
-		const struct sk_channel *channel = &objects->objects[i / 2].channels[i % 2];
+		const struct ske_channel *channel = &objects->objects[i / 2].channels[i % 2];
 
 		borrowed += channel->messages != channel->few;
 		assert_in_range(channel->head - channel->tail, 0, channel->mask + 1);
@@ -135,36 +135,36 @@ static void audit_backlogs(const struct sk_objects *objects)
 }
 
 /* An event is in a vector under its own id, or among the "other" events. */
-static void audit_shapes(const struct sk_shapes *shapes)
+static void audit_shapes(const struct ske_shapes *shapes)
 {
 	u64 events[EVENTS] = {}, other = 0, missing = 0, run_ns = 0, samples = 0;
-	const struct sk_shape *shape;
-	const struct sk_part *part;
+	const struct ske_shape *shape;
+	const struct ske_part *part;
 	u32 i;
 
 	for (shape = shapes->shapes; shape <= &shapes->shapes[shapes->size]; shape++) {
 		samples += shape->latency.count;
-		run_ns += sk_shape_run_ns(shape, false);
+		run_ns += ske_shape_run_ns(shape, false);
 		for (part = shape->parts; part < &shape->parts[shape->nr_parts]; part++) {
 			other += part->other_events;
-			for (i = 0; i < SK_VECTOR_SIZE; i++)
+			for (i = 0; i < SKE_VECTOR_SIZE; i++)
 				events[SKETCH_EVENT_ID(part->vector[i])] +=
 					SKETCH_EVENT_COUNT(part->vector[i]);
 		}
 	}
-	assert_int_equal(samples, counter(SK_SKETCHES));
+	assert_int_equal(samples, counter(SKE_SKETCHES));
 	for (i = 0; i < EVENTS; i++) {
 		assert_in_range(events[i], 0, machine.events[i]);
 		missing += machine.events[i] - events[i];
 	}
-	if (machine.filtered || counter(SK_LOST_RING))
+	if (machine.filtered || counter(SKE_LOST_RING))
 		return;
 	assert_int_equal(missing, other);
 	if (!machine.skewed)
 		assert_int_equal(run_ns, machine.run_ns);
 }
 
-static void audit_edges(const struct sk_edges *edges)
+static void audit_edges(const struct ske_edges *edges)
 {
 	u64 wakeups = edges->other.count, blocked_ns = edges->other.wait_ns, queued_ns = 0;
 	u32 i;
@@ -178,7 +178,7 @@ static void audit_edges(const struct sk_edges *edges)
 	for (i = 0; i < TIERS; i++)
 		queued_ns += edges->queueing[i].total_ns;
 	assert_in_range(wakeups, 0, machine.wakeups);
-	if (machine.filtered || counter(SK_LOST_WAITS))
+	if (machine.filtered || counter(SKE_LOST_WAITS))
 		return;
 	assert_int_equal(wakeups, machine.wakeups);
 	if (machine.skewed)
@@ -192,7 +192,7 @@ void audit_books(void)
 {
 	u32 i;
 
-	assert_int_equal(counter(SK_SLICES), counter(SK_SLICES_KEPT) + counter(SK_LOST_RING));
+	assert_int_equal(counter(SKE_SLICES), counter(SKE_SLICES_KEPT) + counter(SKE_LOST_RING));
 	for (i = 0; i < machine.setup.shards; i++)
 		audit_pools(machine.shards[i]);
 	audit_backlogs(machine.objects);

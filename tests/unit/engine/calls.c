@@ -5,14 +5,14 @@
 /* So that sequence numbers wrap early in every test. */
 #define FIRST_POSITION	(-150U)
 
-bool sk_ref_is_empty(const struct sk_ref *ref)
+bool ske_ref_is_empty(const struct ske_ref *ref)
 {
 	const struct queue *queue = ref->handle;
 
 	return !queue || queue->written == queue->read;
 }
 
-long count_unread(const struct sk_ref *ref)
+long count_unread(const struct ske_ref *ref)
 {
 	const struct queue *queue = ref->handle;
 
@@ -22,33 +22,33 @@ long count_unread(const struct sk_ref *ref)
 void open_link(struct link *link, enum sketch_kind kind)
 {
 	static const u8 flags[SKETCH_KINDS] = {
-		[SKETCH_KIND_TCP] = SK_REF_CONNECTION | SK_REF_LOCAL | SK_REF_SEQUENCED,
-		[SKETCH_KIND_UDP] = SK_REF_CONNECTION | SK_REF_LOCAL | SK_REF_DATAGRAM,
-		[SKETCH_KIND_UNIX] = SK_REF_CONNECTION | SK_REF_LOCAL,
-		[SKETCH_KIND_EVENTFD] = SK_REF_DATAGRAM,
-		[SKETCH_KIND_SYSV] = SK_REF_DATAGRAM,
+		[SKETCH_KIND_TCP] = SKE_REF_CONNECTION | SKE_REF_LOCAL | SKE_REF_SEQUENCED,
+		[SKETCH_KIND_UDP] = SKE_REF_CONNECTION | SKE_REF_LOCAL | SKE_REF_DATAGRAM,
+		[SKETCH_KIND_UNIX] = SKE_REF_CONNECTION | SKE_REF_LOCAL,
+		[SKETCH_KIND_EVENTFD] = SKE_REF_DATAGRAM,
+		[SKETCH_KIND_SYSV] = SKE_REF_DATAGRAM,
 	};
 	u32 inode = machine.last_inode += 2;
-	struct sk_ref ref = {
-		.key = sk_stir(inode) | 1,
+	struct ske_ref ref = {
+		.key = ske_stir(inode) | 1,
 		.label = kind == SKETCH_KIND_TCP ? PORT : inode,
 		.identity = inode,
 		.kind = kind,
 		.flags = flags[kind],
 	};
-	bool two_way = ref.flags & SK_REF_CONNECTION;
+	bool two_way = ref.flags & SKE_REF_CONNECTION;
 
 	link->queues[0] = (struct queue){ .written = FIRST_POSITION, .read = FIRST_POSITION };
 	link->queues[1] = link->queues[0];
 	link->client = (struct end){ ref, &link->queues[two_way], &link->queues[0], false };
 	link->server = (struct end){ ref, &link->queues[0], &link->queues[two_way], false };
 	if (two_way) {
-		link->server.ref.flags |= SK_REF_SIDE;
+		link->server.ref.flags |= SKE_REF_SIDE;
 		link->server.ref.identity++;
 	}
 	if (kind == SKETCH_KIND_TCP) {
-		link->client.ref.flags |= SK_REF_CLIENT;
-		link->server.ref.flags |= SK_REF_SERVER;
+		link->client.ref.flags |= SKE_REF_CLIENT;
+		link->server.ref.flags |= SKE_REF_SERVER;
 	}
 }
 
@@ -56,19 +56,19 @@ void open_link(struct link *link, enum sketch_kind kind)
 void open_remote(struct link *link)
 {
 	open_link(link, SKETCH_KIND_TCP);
-	link->client.ref.flags &= ~SK_REF_LOCAL;
-	link->server.ref.flags &= ~SK_REF_LOCAL;
+	link->client.ref.flags &= ~SKE_REF_LOCAL;
+	link->server.ref.flags &= ~SKE_REF_LOCAL;
 }
 
-static struct sk_ref name(struct end *end, bool sending)
+static struct ske_ref name(struct end *end, bool sending)
 {
 	const struct queue *queue = sending ? end->out : end->in;
-	struct sk_ref ref = end->ref;
+	struct ske_ref ref = end->ref;
 
 	end->used = true;
-	if (ref.flags & SK_REF_SEQUENCED)
+	if (ref.flags & SKE_REF_SEQUENCED)
 		ref.position = sending ? queue->written : queue->read;
-	if ((ref.flags & SK_REF_SEQUENCED) && sending)
+	if ((ref.flags & SKE_REF_SEQUENCED) && sending)
 		ref.unread = end->in->written - end->in->read;
 	if (ref.kind == SKETCH_KIND_PIPE || ref.kind == SKETCH_KIND_UNIX ||
 	    (ref.kind == SKETCH_KIND_UDP && !sending))
@@ -76,7 +76,7 @@ static struct sk_ref name(struct end *end, bool sending)
 	return ref;
 }
 
-void enter(struct task *task, enum sk_op_type type, u16 event)
+void enter(struct task *task, enum ske_op_type type, u16 event)
 {
 	run(task);
 	task->t.op.type = type;
@@ -99,73 +99,73 @@ static void begin_send(struct task *task, struct end *end, u32 length)
 {
 	task->out = end;
 	task->t.op.out = name(end, true);
-	if (!(end->ref.flags & SK_REF_SEQUENCED))
+	if (!(end->ref.flags & SKE_REF_SEQUENCED))
 		task->t.op.out.position = length;
-	if (end->ref.flags & SK_REF_CONNECTION)
-		sk_connection_send(cpu_of(task), &task->t, clock_of(task));
+	if (end->ref.flags & SKE_REF_CONNECTION)
+		ske_connection_send(cpu_of(task), &task->t, clock_of(task));
 	else
-		sk_pipe_send(cpu_of(task), &task->t, clock_of(task));
+		ske_pipe_send(cpu_of(task), &task->t, clock_of(task));
 }
 
 void enter_read(struct task *task, struct end *end)
 {
-	enter(task, SK_OP_RECEIVE, CALL_READ);
+	enter(task, SKE_OP_RECEIVE, CALL_READ);
 	name_input(task, end);
 }
 
 void enter_write(struct task *task, struct end *end, u32 length)
 {
-	enter(task, SK_OP_SEND, CALL_WRITE);
+	enter(task, SKE_OP_SEND, CALL_WRITE);
 	begin_send(task, end, length);
 }
 
 void enter_splice(struct task *task, struct end *in, struct end *out)
 {
-	enter(task, SK_OP_SPLICE, CALL_SPLICE);
+	enter(task, SKE_OP_SPLICE, CALL_SPLICE);
 	name_input(task, in);
 	begin_send(task, out, 0);
 }
 
 void enter_semop(struct task *task, struct end *end, bool up)
 {
-	enter(task, SK_OP_SEM, CALL_SEMOP);
+	enter(task, SKE_OP_SEM, CALL_SEMOP);
 	task->t.op.in = name(end, false);
 	if (up) {
 		begin_send(task, end, 0);
 	} else {
 		task->in = end;
-		sk_wait_begin(cpu_of(task), &task->t);
+		ske_wait_begin(cpu_of(task), &task->t);
 	}
 }
 
 void enter_wait_child(struct task *task)
 {
-	enter(task, SK_OP_CHILD, CALL_WAIT);
+	enter(task, SKE_OP_CHILD, CALL_WAIT);
 	task->t.op.in.kind = SKETCH_KIND_EXIT;
 	task->t.op.in.label = 0;
 }
 
-void enter_futex_wait_as(struct task *task, u64 address, u32 value, enum sk_futex_call call)
+void enter_futex_wait_as(struct task *task, u64 address, u32 value, enum ske_futex_call call)
 {
-	enter(task, SK_OP_FUTEX_WAIT, CALL_FUTEX);
+	enter(task, SKE_OP_FUTEX_WAIT, CALL_FUTEX);
 	task->t.op.in.kind = SKETCH_KIND_FUTEX;
 	task->t.op.in.label = address;
-	sk_futex_wait_begin(cpu_of(task), &task->t, value, call, clock_of(task));
+	ske_futex_wait_begin(cpu_of(task), &task->t, value, call, clock_of(task));
 }
 
 void enter_futex_wait(struct task *task, u64 address, u32 value)
 {
-	enter_futex_wait_as(task, address, value, SK_LIKE_MUTEX);
+	enter_futex_wait_as(task, address, value, SKE_LIKE_MUTEX);
 }
 
 void enter_futex_wake(struct task *task, u64 address, u8 flags)
 {
-	enter(task, SK_OP_FUTEX_WAKE, CALL_FUTEX);
+	enter(task, SKE_OP_FUTEX_WAKE, CALL_FUTEX);
 	task->t.op.flags = flags;
 	task->t.op.out.kind = SKETCH_KIND_FUTEX;
 	task->t.op.out.label = address;
 	task->t.op.in.label = ~0ULL;
-	sk_futex_wake_begin(cpu_of(task), &task->t);
+	ske_futex_wake_begin(cpu_of(task), &task->t);
 }
 
 /* Data comes, from @sender if that is not NULL. Packets wake from an interrupt. */
@@ -209,24 +209,24 @@ void collect(struct task *task, u32 length)
 
 static void end_receive(struct task *task, u32 length)
 {
-	if (task->t.op.in.flags & SK_REF_CONNECTION)
-		sk_connection_receive(cpu_of(task), &task->t, length, clock_of(task));
+	if (task->t.op.in.flags & SKE_REF_CONNECTION)
+		ske_connection_receive(cpu_of(task), &task->t, length, clock_of(task));
 	else
-		sk_pipe_receive(cpu_of(task), &task->t, length, clock_of(task));
+		ske_pipe_receive(cpu_of(task), &task->t, length, clock_of(task));
 }
 
 static void end_send(struct task *task)
 {
-	if (task->t.op.out.flags & SK_REF_CONNECTION)
-		sk_connection_sent(cpu_of(task), &task->t, task->moved, clock_of(task));
+	if (task->t.op.out.flags & SKE_REF_CONNECTION)
+		ske_connection_sent(cpu_of(task), &task->t, task->moved, clock_of(task));
 	else
-		sk_pipe_sent(cpu_of(task), &task->t, task->moved);
+		ske_pipe_sent(cpu_of(task), &task->t, task->moved);
 }
 
 /* The call in progress returns, having read @length more units. */
 void leave(struct task *task, u32 length)
 {
-	struct sk_thread *t = &task->t;
+	struct ske_thread *t = &task->t;
 	u8 type = t->op.type;
 
 	run(task);
@@ -235,13 +235,13 @@ void leave(struct task *task, u32 length)
 	length = task->collected;
 	if (length)
 		end_receive(task, length);
-	if (type == SK_OP_SPLICE && length && !t->muted && !(t->op.out.flags & SK_REF_CONNECTION))
-		sk_pipe_relay(cpu_of(task), t, clock_of(task));
+	if (type == SKE_OP_SPLICE && length && !t->muted && !(t->op.out.flags & SKE_REF_CONNECTION))
+		ske_pipe_relay(cpu_of(task), t, clock_of(task));
 	if (t->op.object)
 		end_send(task);
-	if ((type == SK_OP_FUTEX_WAIT || type == SK_OP_CHILD) && sk_wait_has_outcome(t))
-		sk_wait_end(cpu_of(task), t, clock_of(task));
-	t->op.type = SK_OP_NONE;
+	if ((type == SKE_OP_FUTEX_WAIT || type == SKE_OP_CHILD) && ske_wait_has_outcome(t))
+		ske_wait_end(cpu_of(task), t, clock_of(task));
+	t->op.type = SKE_OP_NONE;
 	count(task, task->event);
 	task->event = 0;
 	task->woken = false;
@@ -270,17 +270,17 @@ void await(struct task *task, struct end *end)
 }
 
 /* Block in a call whose return the probes do not follow, such as poll. */
-void idle(struct task *task, enum sk_op_type type)
+void idle(struct task *task, enum ske_op_type type)
 {
 	enter(task, type, 0);
-	task->t.activity.polls += type == SK_OP_POLL;
+	task->t.activity.polls += type == SKE_OP_POLL;
 	count(task, CALL_OTHER);
 	block(task);
 }
 
 void nap(struct task *task, u64 ns)
 {
-	idle(task, SK_OP_SLEEP);
+	idle(task, SKE_OP_SLEEP);
 	elapse(ns);
 	interrupt(task, SKETCH_KIND_TIMER, 0);
 	run(task);
@@ -301,24 +301,24 @@ void futex_wake(struct task *task, u64 address, struct task *wakee)
 
 void connect_end(struct task *task, struct end *end)
 {
-	enter(task, SK_OP_CONNECT, CALL_CONNECT);
+	enter(task, SKE_OP_CONNECT, CALL_CONNECT);
 	name_input(task, end);
-	sk_connection_connect(cpu_of(task), &task->t, clock_of(task));
+	ske_connection_connect(cpu_of(task), &task->t, clock_of(task));
 	leave(task, 0);
 }
 
 void accept_end(struct task *task, struct end *end)
 {
-	enter(task, SK_OP_ACCEPT, CALL_ACCEPT);
+	enter(task, SKE_OP_ACCEPT, CALL_ACCEPT);
 	name_input(task, end);
-	sk_connection_accept(cpu_of(task), &task->t, clock_of(task));
+	ske_connection_accept(cpu_of(task), &task->t, clock_of(task));
 	leave(task, 0);
 }
 
 void close_end(struct task *task, struct end *end)
 {
-	enter(task, SK_OP_CLOSE, 0);
+	enter(task, SKE_OP_CLOSE, 0);
 	name_input(task, end);
-	sk_connection_close(cpu_of(task), &task->t, true, clock_of(task));
+	ske_connection_close(cpu_of(task), &task->t, true, clock_of(task));
 	count(task, CALL_CLOSE);
 }

@@ -6,7 +6,7 @@
 #include "machine.h"
 
 enum {
-	CALL_READ = SK_FIRST_SYSCALL_EVENT,
+	CALL_READ = SKE_FIRST_SYSCALL_EVENT,
 	CALL_WRITE,
 	CALL_SPLICE,
 	CALL_ACCEPT,
@@ -28,7 +28,7 @@ struct queue {
 };
 
 struct end {
-	struct sk_ref ref;
+	struct ske_ref ref;
 	struct queue *in, *out;
 	bool used;
 };
@@ -39,18 +39,18 @@ struct link {
 	struct queue queues[2];
 };
 
-long count_unread(const struct sk_ref *ref);
+long count_unread(const struct ske_ref *ref);
 void open_link(struct link *link, enum sketch_kind kind);
 void open_remote(struct link *link);
 
 /* The steps of a call. */
-void enter(struct task *task, enum sk_op_type type, u16 event);
+void enter(struct task *task, enum ske_op_type type, u16 event);
 void enter_read(struct task *task, struct end *end);
 void enter_write(struct task *task, struct end *end, u32 length);
 void enter_splice(struct task *task, struct end *in, struct end *out);
 void enter_semop(struct task *task, struct end *end, bool up);
 void enter_wait_child(struct task *task);
-void enter_futex_wait_as(struct task *task, u64 address, u32 value, enum sk_futex_call call);
+void enter_futex_wait_as(struct task *task, u64 address, u32 value, enum ske_futex_call call);
 void enter_futex_wait(struct task *task, u64 address, u32 value);
 void enter_futex_wake(struct task *task, u64 address, u8 flags);
 void deliver(struct task *task, u32 length);
@@ -62,7 +62,7 @@ void put(struct task *task, struct end *end, u32 length);
 void get(struct task *task, struct end *end, u32 length);
 void await(struct task *task, struct end *end);
 void arrive(struct end *end, u32 length);
-void idle(struct task *task, enum sk_op_type type);
+void idle(struct task *task, enum ske_op_type type);
 void nap(struct task *task, u64 ns);
 void futex_wait(struct task *task, u64 address, u32 value);
 void futex_wake(struct task *task, u64 address, struct task *wakee);

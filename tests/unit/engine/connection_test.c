@@ -170,7 +170,7 @@ static void a_remote_clients_request_lasts_to_the_last_piece_of_the_reply(void *
 	open_remote(&link);
 	for (i = 0; i < 3; i++) {
 		await(server, &link.server);
-		elapse(SK_MS);
+		elapse(SKE_MS);
 		arrive(&link.server, 200);
 		get_after(0, server, &link.server);
 		get_after(1, server, &link.server);

@@ -3,17 +3,18 @@
 #include "export/parse.h"
 #include "machine.h"
 
-static struct sk_request request;
+static struct ske_request request;
 
 static const char *parse(const char *text)
 {
-	return sk_parse_control(text, strlen(text), &request);
+	return ske_parse_control(text, strlen(text), &request);
 }
 
 static void one_write_holds_several_words(void **state)
 {
 	assert_null(parse(" pid=4194304\tcomm=a\\x20\\x3D\ncgroup=/x/y  budget=2.5% reset stop\n"));
-	assert_int_equal(request.given, SK_SET_FILTER | SK_SET_BUDGET | SK_SET_RESET | SK_SET_STOP);
+	assert_int_equal(request.given,
+			 SKE_SET_FILTER | SKE_SET_BUDGET | SKE_SET_RESET | SKE_SET_STOP);
 	assert_int_equal(request.pid, 4194304);
 	assert_int_equal(request.budget, 250);
 	assert_string_equal(request.comm, "a =");
@@ -23,7 +24,7 @@ static void one_write_holds_several_words(void **state)
 static void an_empty_value_clears(void **state)
 {
 	assert_null(parse("pid=7 comm=x cgroup=/x budget=1 pid= comm= cgroup= budget="));
-	assert_int_equal(request.given, SK_SET_FILTER | SK_SET_BUDGET);
+	assert_int_equal(request.given, SKE_SET_FILTER | SKE_SET_BUDGET);
 	assert_false(request.pid || request.budget || request.comm[0] || request.cgroup[0]);
 }
 
@@ -32,7 +33,7 @@ static void every_budget_reads_exactly(void **state)
 	char text[32];
 	u32 i;
 
-	for (i = 0; i <= SK_BUDGET_WHOLE; i++) {
+	for (i = 0; i <= SKE_BUDGET_WHOLE; i++) {
 		snprintf(text, sizeof(text), "budget=%u.%02u", i / 100, i % 100);
 		assert_null(parse(text));
 		assert_int_equal(request.budget, i);
@@ -54,17 +55,17 @@ static void bad_words_are_refused(void **state)
 	for (i = 0; i < ARRAY_SIZE(bad); i++)
 		if (!parse(bad[i]))
 			fail_msg("accepted \"%s\"", bad[i]);
-	assert_non_null(sk_parse_control("comm=a\0b", 8, &request));
+	assert_non_null(ske_parse_control("comm=a\0b", 8, &request));
 }
 
 static void the_limits_are_inclusive(void **state)
 {
-	char text[SK_CONTROL_MAX + 1] = "cgroup=/";
+	char text[SKE_CONTROL_MAX + 1] = "cgroup=/";
 
 	memset(text + 8, 'a', sizeof(text) - 8);
-	assert_null(sk_parse_control(text, SK_CONTROL_MAX, &request));
-	assert_int_equal(strlen(request.cgroup), SK_CONTROL_MAX - strlen("cgroup="));
-	assert_non_null(sk_parse_control(text, sizeof(text), &request));
+	assert_null(ske_parse_control(text, SKE_CONTROL_MAX, &request));
+	assert_int_equal(strlen(request.cgroup), SKE_CONTROL_MAX - strlen("cgroup="));
+	assert_non_null(ske_parse_control(text, sizeof(text), &request));
 	assert_null(parse("comm=0123456789abcde"));
 }
 

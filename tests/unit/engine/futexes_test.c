@@ -5,7 +5,7 @@
 #define ADDRESS	0x7f0000001000
 #define THREADS	4
 #define ROUNDS	100
-#define JOB_NS	(3 * SK_MS)
+#define JOB_NS	(3 * SKE_MS)
 
 static struct task *crew[THREADS];
 
@@ -17,7 +17,7 @@ static void hire(void)
 
 static u64 waits_for(u8 reason)
 {
-	const struct sk_edges *edges = &machine.shards[0]->edges;
+	const struct ske_edges *edges = &machine.shards[0]->edges;
 	u64 count = 0;
 
 	view();
@@ -28,7 +28,7 @@ static u64 waits_for(u8 reason)
 	return count;
 }
 
-static void wait_as(struct task *task, u64 address, u32 value, enum sk_futex_call call)
+static void wait_as(struct task *task, u64 address, u32 value, enum ske_futex_call call)
 {
 	enter_futex_wait_as(task, address, value, call);
 	block(task);
@@ -42,7 +42,7 @@ static void rouse(struct task *waker, u64 address, struct task *wakee)
 
 static void rouse_all(struct task *waker, u64 address, struct task **wakees, int count)
 {
-	enter_futex_wake(waker, address, SK_OPF_MANY);
+	enter_futex_wake(waker, address, SKE_OPF_MANY);
 	for (int i = 0; i < count; i++)
 		wake(waker, wakees[i], 0);
 	leave(waker, 0);
@@ -96,7 +96,7 @@ static void sleep_on_the_same_futex(struct task *task, u64 address)
 
 static void poll_for_input(struct task *task, u64 address)
 {
-	idle(task, SK_OP_POLL);
+	idle(task, SKE_OP_POLL);
 	elapse(JOB_NS);
 	interrupt(task, SKETCH_KIND_IRQ, 0);
 	run(task);
@@ -129,7 +129,7 @@ static void nor_does_one_that_polls(void **state)
 	assert_int_equal(waits_for(SKETCH_WHY_LOCK), 0);
 }
 
-static void feed_pool(u64 spread, u32 value, enum sk_futex_call call)
+static void feed_pool(u64 spread, u32 value, enum ske_futex_call call)
 {
 	hire();
 	for (int i = 1; i < THREADS; i++)
@@ -146,19 +146,19 @@ static void feed_pool(u64 spread, u32 value, enum sk_futex_call call)
 
 static void an_idle_pool_is_none(void **state)
 {
-	feed_pool(0, SIGNAL_VALUE, SK_LIKE_NO_LOCK);
+	feed_pool(0, SIGNAL_VALUE, SKE_LIKE_NO_LOCK);
 	assert_int_equal(waits_for(SKETCH_WHY_EMPTY), ROUNDS);
 }
 
 static void nor_is_it_on_musl(void **state)
 {
-	feed_pool(64, MUTEX_VALUE, SK_LIKE_NO_LOCK);
+	feed_pool(64, MUTEX_VALUE, SKE_LIKE_NO_LOCK);
 	assert_int_equal(waits_for(SKETCH_WHY_EMPTY), ROUNDS);
 }
 
 static void a_pool_that_waits_like_a_mutex_is_soon_found_out(void **state)
 {
-	feed_pool(0, MUTEX_VALUE, SK_LIKE_MUTEX);
+	feed_pool(0, MUTEX_VALUE, SKE_LIKE_MUTEX);
 	assert_in_range(waits_for(SKETCH_WHY_LOCK), 0, 2);
 }
 
@@ -319,8 +319,8 @@ static void a_counter_that_rests_at_two_is_no_mutex(void **state)
 	}
 	for (int round = 0; round < ROUNDS; round++) {
 		futex_wait(crew[1], ADDRESS, MUTEX_VALUE);
-		assert_false(crew[1]->t.op.flags & SK_OPF_LOCK);
-		elapse(SK_SECOND);
+		assert_false(crew[1]->t.op.flags & SKE_OPF_LOCK);
+		elapse(SKE_SECOND);
 		time_out(crew[1]);
 	}
 	assert_int_equal(waits_for(SKETCH_WHY_LOCK), 0);
@@ -338,7 +338,8 @@ static void a_latch_wakes_all_and_a_mutex_one(void **state)
 {
 	hire();
 	for (int round = 0; round < ROUNDS; round++) {
-		wait_as(crew[1], ADDRESS, MUTEX_VALUE, round % 2 ? SK_LIKE_NO_LOCK : SK_LIKE_MUTEX);
+		wait_as(crew[1], ADDRESS, MUTEX_VALUE,
+			round % 2 ? SKE_LIKE_NO_LOCK : SKE_LIKE_MUTEX);
 		rouse_all(crew[0], ADDRESS, &crew[1], 1);
 	}
 	assert_int_equal(waits_for(SKETCH_WHY_EMPTY), ROUNDS);
@@ -349,7 +350,7 @@ static void any_mutex_is_known_once_it_has_been_unlocked(void **state)
 {
 	hire();
 	for (int round = 0; round < ROUNDS; round++) {
-		wait_as(crew[1], ADDRESS, MUTEX_VALUE, SK_LIKE_NO_LOCK);
+		wait_as(crew[1], ADDRESS, MUTEX_VALUE, SKE_LIKE_NO_LOCK);
 		elapse(JOB_NS);
 		rouse(crew[0], ADDRESS, crew[1]);
 		unlock(crew[1], ADDRESS);
@@ -362,7 +363,7 @@ static void readers_that_wait_again_wait_for_a_lock(void **state)
 	hire();
 	for (int round = 0; round < ROUNDS; round++) {
 		for (int i = 1; i < THREADS; i++)
-			wait_as(crew[i], ADDRESS, 3, SK_LIKE_RWLOCK);
+			wait_as(crew[i], ADDRESS, 3, SKE_LIKE_RWLOCK);
 		elapse(JOB_NS);
 		rouse_all(crew[0], ADDRESS, &crew[1], THREADS - 1);
 		elapse(JOB_NS);

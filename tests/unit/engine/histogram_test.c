@@ -23,14 +23,14 @@ static void quantiles_are_within_the_documented_error(void **state)
 	u32 powers, n, i;
 
 	for (powers = 1; powers <= 34; powers++) {
-		struct sk_histogram h = {};
+		struct ske_histogram h = {};
 		u64 sum = 0;
 
 		n = 1 + random_below(&seed, SAMPLES);
 		for (i = 0; i < n; i++) {
 			samples[i] = sample(&seed, powers);
 			sum += samples[i];
-			sk_histogram_add(&h, samples[i]);
+			ske_histogram_add(&h, samples[i]);
 		}
 		qsort(samples, n, sizeof(*samples), compare);
 		assert_int_equal(h.count, n);
@@ -39,37 +39,37 @@ static void quantiles_are_within_the_documented_error(void **state)
 		for (i = 1; i <= 100; i++) {
 			u64 exact = samples[(n * i + 99) / 100 - 1], error = exact * 32 / 1000;
 
-			assert_in_range(sk_histogram_quantile(&h, NULL, i), exact - error, exact + error);
+			assert_in_range(ske_histogram_quantile(&h, NULL, i), exact - error, exact + error);
 		}
 	}
 }
 
 static void merging_equals_adding_to_one(void **state)
 {
-	struct sk_histogram whole = {}, halves[2] = {};
+	struct ske_histogram whole = {}, halves[2] = {};
 	u64 seed = 2;
 	u32 i;
 
 	for (i = 0; i < SAMPLES; i++) {
 		u64 ns = sample(&seed, 40);
 
-		sk_histogram_add(&whole, ns);
-		sk_histogram_add(&halves[random_below(&seed, 2)], ns);
+		ske_histogram_add(&whole, ns);
+		ske_histogram_add(&halves[random_below(&seed, 2)], ns);
 	}
-	sk_histogram_merge(&halves[0], &halves[1]);
+	ske_histogram_merge(&halves[0], &halves[1]);
 	assert_memory_equal(&halves[0], &whole, sizeof(whole));
 }
 
 static void the_extremes_have_buckets(void **state)
 {
-	struct sk_histogram h = {};
+	struct ske_histogram h = {};
 
-	assert_int_equal(sk_histogram_quantile(&h, NULL, 50), 0);
-	sk_histogram_add(&h, 0);
-	assert_int_equal(sk_histogram_quantile(&h, NULL, 100), 0);
-	sk_histogram_add(&h, ~0ULL);
-	assert_in_range(sk_histogram_quantile(&h, NULL, 50), 0, 15);
-	assert_int_equal(sk_histogram_quantile(&h, NULL, 100), ~0ULL);
+	assert_int_equal(ske_histogram_quantile(&h, NULL, 50), 0);
+	ske_histogram_add(&h, 0);
+	assert_int_equal(ske_histogram_quantile(&h, NULL, 100), 0);
+	ske_histogram_add(&h, ~0ULL);
+	assert_in_range(ske_histogram_quantile(&h, NULL, 50), 0, 15);
+	assert_int_equal(ske_histogram_quantile(&h, NULL, 100), ~0ULL);
 }
 
 int main(void)

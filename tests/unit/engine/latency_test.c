@@ -43,7 +43,7 @@ static void send_piece(bool is_last)
 
 static void work_for(u64 ns, bool views)
 {
-	idle(server, SK_OP_SLEEP);
+	idle(server, SKE_OP_SLEEP);
 	for (; views && ns > 2 * TICK_NS; ns -= 2 * TICK_NS) {
 		pass_time(2 * TICK_NS);
 		view();
@@ -53,17 +53,17 @@ static void work_for(u64 ns, bool views)
 	run(server);
 }
 
-static const struct sk_shape *shown_shape(void)
+static const struct ske_shape *shown_shape(void)
 {
-	const struct sk_shapes *shapes = &machine.shards[0]->shapes;
-	const struct sk_shape *found = NULL;
+	const struct ske_shapes *shapes = &machine.shards[0]->shapes;
+	const struct ske_shape *found = NULL;
 
 	view();
 	for (u32 i = 0; i < shapes->size; i++) {
 		if (!shapes->keys[i] || shapes->shapes[i].background)
 			continue;
 		assert_null(found);
-		found = sk_shape_shown(shapes, i);
+		found = ske_shape_shown(shapes, i);
 	}
 	assert_non_null(found);
 	return found;
@@ -78,19 +78,19 @@ static void requests_do_not_fuse_after_a_start_in_mid_request(void **state)
 	for (u32 i = 0; i <= 16; i++) {
 		if (i)
 			ask();
-		work_for(200 * SK_MS, false);
+		work_for(200 * SKE_MS, false);
 		send_piece(true);
 	}
 	stop();
-	assert_int_equal(counter(SK_SKETCHES), 16);
+	assert_int_equal(counter(SKE_SKETCHES), 16);
 	for (u32 i = 0; i < machine.nr_results; i++)
 		if (!results[i].sketch.header.flags)
-			assert_int_equal(results[i].sketch.latency_ns, 200 * SK_MS + US);
+			assert_int_equal(results[i].sketch.latency_ns, 200 * SKE_MS + US);
 }
 
 static void a_paused_reply_lasts_to_its_last_piece(void **state)
 {
-	static const u64 pauses[] = { 300 * SK_MS, 1500 * SK_MS, 20 * SK_SECOND };
+	static const u64 pauses[] = { 300 * SKE_MS, 1500 * SKE_MS, 20 * SKE_SECOND };
 
 	for (u32 i = 0; i < 2 * ARRAY_SIZE(pauses); i++) {
 		u64 asked_ns = ask();
@@ -98,12 +98,12 @@ static void a_paused_reply_lasts_to_its_last_piece(void **state)
 		send_piece(false);
 		work_for(pauses[i / 2], i % 2);
 		send_piece(true);
-		pass_time(2 * SK_SECOND);
+		pass_time(2 * SKE_SECOND);
 		assert_int_equal(result_at(asked_ns)->sketch.latency_ns, pauses[i / 2] + US);
 		assert_path(result_at(asked_ns), CLIENT, FRONT);
 	}
 	stop();
-	assert_int_equal(counter(SK_SKETCHES), 2 * ARRAY_SIZE(pauses));
+	assert_int_equal(counter(SKE_SKETCHES), 2 * ARRAY_SIZE(pauses));
 	assert_int_equal(machine.nr_results, 2 * ARRAY_SIZE(pauses));
 }
 
@@ -112,13 +112,13 @@ static void the_last_piece_counts_though_the_close_is_stitched_first(void **stat
 	u64 asked_ns = ask();
 
 	send_piece(false);
-	work_for(1500 * SK_MS, true);
+	work_for(1500 * SKE_MS, true);
 	put(server, &outer.server, BYTES);
 	get(client, &outer.client, BYTES);
 	close_end(client, &outer.client);
 	stitch();
 	stop();
-	assert_int_equal(result_at(asked_ns)->sketch.latency_ns, 1500 * SK_MS + US);
+	assert_int_equal(result_at(asked_ns)->sketch.latency_ns, 1500 * SKE_MS + US);
 }
 
 static void a_view_shows_an_answered_request_once(void **state)
@@ -137,27 +137,27 @@ static void an_endless_stream_is_open(void **state)
 	ask();
 	for (u32 i = 0; i < 400; i++) {
 		send_piece(false);
-		work_for(250 * SK_MS, false);
+		work_for(250 * SKE_MS, false);
 	}
 	assert_int_equal(shown_shape()->open, 1);
 	assert_int_equal(shown_shape()->latency.count, 0);
 	stop();
-	assert_int_equal(counter(SK_SKETCHES), 0);
+	assert_int_equal(counter(SKE_SKETCHES), 0);
 }
 
 static void a_request_of_minutes_keeps_its_start(void **state)
 {
 	u64 asked_ns = ask();
 
-	work_for(300 * SK_SECOND, false);
+	work_for(300 * SKE_SECOND, false);
 	assert_int_equal(shown_shape()->open, 1);
-	assert_int_equal(shown_shape()->open_ns, 300 * SK_SECOND + US);
-	work_for(300 * SK_SECOND, false);
+	assert_int_equal(shown_shape()->open_ns, 300 * SKE_SECOND + US);
+	work_for(300 * SKE_SECOND, false);
 	send_piece(true);
 	stop();
 	assert_path(result_at(asked_ns), CLIENT, FRONT);
-	assert_int_equal(result_at(asked_ns)->sketch.latency_ns, 600 * SK_SECOND + US);
-	assert_int_equal(counter(SK_CAPPED_AGE), 0);
+	assert_int_equal(result_at(asked_ns)->sketch.latency_ns, 600 * SKE_SECOND + US);
+	assert_int_equal(counter(SKE_CAPPED_AGE), 0);
 }
 
 static void a_request_of_many_calls_is_one_with_their_count_and_total(void **state)
@@ -175,7 +175,7 @@ static void a_request_of_many_calls_is_one_with_their_count_and_total(void **sta
 			put(server, &inner.client, BYTES);
 			await(server, &inner.client);
 			get(store, &inner.server, BYTES);
-			elapse(9 * SK_MS);
+			elapse(9 * SKE_MS);
 			put(store, &inner.server, BYTES);
 			await(store, &inner.server);
 			get(server, &inner.client, BYTES);
@@ -191,18 +191,18 @@ static void a_request_of_many_calls_is_one_with_their_count_and_total(void **sta
 
 		assert_path(result, CLIENT, FRONT, STORE);
 		assert_int_equal(result->sketch.stages[2].calls, counts[i]);
-		assert_int_equal(result->sketch.stages[2].true_ns, counts[i] * 9 * SK_MS);
+		assert_int_equal(result->sketch.stages[2].true_ns, counts[i] * 9 * SKE_MS);
 		assert_int_equal(result->sketch.stages[1].true_ns, counts[i] * 10 * US + US);
 	}
-	assert_int_not_equal(counter(SK_FOLDED_SLICES), 0);
+	assert_int_not_equal(counter(SKE_FOLDED_SLICES), 0);
 }
 
 static void exchange(u32 request, u32 reply)
 {
-	elapse(SK_MS);
+	elapse(SKE_MS);
 	put(client, &outer.client, request);
 	get(server, &outer.server, request);
-	elapse(SK_MS);
+	elapse(SKE_MS);
 	put(server, &outer.server, reply);
 	get(client, &outer.client, reply);
 }
@@ -225,8 +225,8 @@ static void a_tls_handshake_is_no_request(void **state)
 	converse(517, 80, 24);
 	converse(169, 158, 31);
 	stop();
-	assert_int_equal(counter(SK_SKETCHES), 2);
-	assert_int_equal(counter(SK_HANDSHAKES), 6);
+	assert_int_equal(counter(SKE_SKETCHES), 2);
+	assert_int_equal(counter(SKE_HANDSHAKES), 6);
 }
 
 static void other_first_exchanges_are_requests(void **state)
@@ -234,8 +234,8 @@ static void other_first_exchanges_are_requests(void **state)
 	converse(517, 517, 24);
 	converse(80, 80, 31);
 	stop();
-	assert_int_equal(counter(SK_SKETCHES), 8);
-	assert_int_equal(counter(SK_HANDSHAKES), 0);
+	assert_int_equal(counter(SKE_SKETCHES), 8);
+	assert_int_equal(counter(SKE_HANDSHAKES), 0);
 }
 
 /* Requests come at random, up to eight at once, and each reply is to any of them. */
@@ -245,7 +245,7 @@ static void a_multiplexed_connection_gives_no_latency(void **state)
 	u64 seed = 0;
 
 	for (u32 i = 0; i < 1000; i++) {
-		elapse(SK_MS);
+		elapse(SKE_MS);
 		if (!in_flight || (in_flight < 8 && random_below(&seed, 2))) {
 			await(server, &outer.server);
 			put(client, &outer.client, BYTES);
@@ -258,8 +258,8 @@ static void a_multiplexed_connection_gives_no_latency(void **state)
 		}
 	}
 	stop();
-	assert_in_range(counter(SK_SKETCHES), 0, 25);
-	assert_in_range(counter(SK_MULTIPLEXED), 200, 500);
+	assert_in_range(counter(SKE_SKETCHES), 0, 25);
+	assert_in_range(counter(SKE_MULTIPLEXED), 200, 500);
 }
 
 static void a_remote_request_begins_when_it_arrived(void **state)
@@ -267,18 +267,18 @@ static void a_remote_request_begins_when_it_arrived(void **state)
 	u64 arrived_ns = machine.now;
 
 	open_remote(&outer);
-	outer.server.ref.flags |= SK_REF_NOTED;
+	outer.server.ref.flags |= SKE_REF_NOTED;
 	arrive(&outer.server, BYTES);
-	elapse(800 * SK_MS);
+	elapse(800 * SKE_MS);
 	accept_end(server, &outer.server);
 	server->t.passage.arrived_ns = arrived_ns;
 	get(server, &outer.server, BYTES);
-	elapse(100 * SK_MS);
+	elapse(100 * SKE_MS);
 	put(server, &outer.server, BYTES);
 	stop();
-	assert_int_equal(result_at(arrived_ns)->sketch.latency_ns, 900 * SK_MS);
-	assert_int_equal(counter(SK_REMOTE_REQUESTS), 1);
-	assert_int_equal(counter(SK_UNLINKED), 0);
+	assert_int_equal(result_at(arrived_ns)->sketch.latency_ns, 900 * SKE_MS);
+	assert_int_equal(counter(SKE_REMOTE_REQUESTS), 1);
+	assert_int_equal(counter(SKE_UNLINKED), 0);
 }
 
 /* As with io_uring, or a request that comes with the SYN. */
@@ -292,7 +292,7 @@ static void a_send_that_is_seen_after_its_read_is_marked(void **state)
 	send_piece(true);
 	stop();
 	assert_true(result_at(BOOT_NS + US)->sketch.header.flags & SKETCH_UNCERTAIN);
-	assert_int_not_equal(counter(SK_UNLINKED), 0);
+	assert_int_not_equal(counter(SKE_UNLINKED), 0);
 }
 
 static void a_runtimes_helper_neither_splits_a_shape_nor_makes_one(void **state)
@@ -316,7 +316,7 @@ static void a_runtimes_helper_neither_splits_a_shape_nor_makes_one(void **state)
 static void a_late_hand_off_is_not_taken_at_the_next_wait(void **state)
 {
 	struct task *worker = spawn_in(BACK, 1);
-	struct sk_message late;
+	struct ske_message late;
 
 	enter_futex_wait(worker, QUEUE_ADDRESS, SIGNAL_VALUE);
 	futex_wake(client, QUEUE_ADDRESS, worker);
@@ -327,12 +327,12 @@ static void a_late_hand_off_is_not_taken_at_the_next_wait(void **state)
 	worker->t.gift = late;
 
 	futex_wait(worker, QUEUE_ADDRESS, SIGNAL_VALUE);
-	elapse(SK_MS);
+	elapse(SKE_MS);
 	interrupt(worker, SKETCH_KIND_TIMER, 0);
 	leave(worker, 0);
-	elapse(SK_MS);
+	elapse(SKE_MS);
 	stop();
-	assert_int_equal(counter(SK_SKETCHES), 0);
+	assert_int_equal(counter(SKE_SKETCHES), 0);
 }
 
 int main(void)

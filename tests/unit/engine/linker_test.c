@@ -126,7 +126,7 @@ static void send_call(struct client *client, u16 tier)
 	if (client->request)
 		client->request->requests_sum += machine.now;
 	call->client = client;
-	call->due_ns = machine.now + SK_MS + random_below(&seed, (tier == BACK ? 60 : 4) * SK_MS);
+	call->due_ns = machine.now + SKE_MS + random_below(&seed, (tier == BACK ? 60 : 4) * SKE_MS);
 	put(loop, &call->link.client, BYTES);
 	get(call->server, &call->link.server, BYTES);
 }
@@ -153,7 +153,7 @@ static void act_for(struct client *client)
 	get(client->task, &client->link.client, BYTES);
 	request->answered_ns = machine.now;
 	client->request = NULL;
-	client->due_ns = machine.now + random_below(&seed, 5 * SK_MS);
+	client->due_ns = machine.now + random_below(&seed, 5 * SKE_MS);
 	finished++;
 }
 
@@ -184,7 +184,7 @@ static void turn(void)
 {
 	bool was_ready[CONNECTIONS], had_request[MAX_CLIENTS];
 
-	idle(loop, SK_OP_POLL);
+	idle(loop, SKE_OP_POLL);
 	let_others_run(queued ? 1 : 300);
 	interrupt(loop, SKETCH_KIND_IRQ, 0);
 	run(loop);
@@ -208,7 +208,7 @@ static void turn(void)
 	if (plan.style != AFTER_POLLING)
 		act_on_queue();
 	if (plan.has_timer && timer.due_ns <= machine.now) {
-		timer.due_ns = machine.now + 100 * SK_MS;
+		timer.due_ns = machine.now + 100 * SKE_MS;
 		become(&timer);
 		send_call(&timer, MONITOR);
 	}
@@ -281,7 +281,7 @@ static void a_loop_that_acts_at_once_is_linked(void **state)
 {
 	expect_linked((struct plan){ AT_ONCE, .clients = 16, .work_us = 200 }, 99);
 	expect_linked((struct plan){ AT_ONCE, .clients = 64, .work_us = 200 }, 97);
-	assert_int_not_equal(counter(SK_LINKS_INFERRED), 0);
+	assert_int_not_equal(counter(SKE_LINKS_INFERRED), 0);
 }
 
 static void a_loop_that_reads_first_is_linked(void **state)
@@ -302,7 +302,7 @@ static void goroutines_are_seen_in_any_order(void **state)
 	expect_linked(
 		(struct plan){ BY_GOROUTINE, .clients = 64, .work_us = 1000, .has_timer = true },
 		97);
-	assert_in_range(counter(SK_LINKS_SEEN), REQUESTS, ~0U);
+	assert_in_range(counter(SKE_LINKS_SEEN), REQUESTS, ~0U);
 }
 
 static void a_timers_calls_go_to_no_request(void **state)
@@ -318,7 +318,7 @@ static void a_loop_with_no_order_is_marked(void **state)
 {
 	expect_linked((struct plan){ IN_ANY_ORDER, .clients = 16, .work_us = 200 }, 0);
 	expect_linked((struct plan){ IN_ANY_ORDER, .clients = 64, .work_us = 1000 }, 0);
-	assert_int_not_equal(counter(SK_LINKS_GUESSED), 0);
+	assert_int_not_equal(counter(SKE_LINKS_GUESSED), 0);
 }
 
 static void a_saturated_loop_is_linked_or_marked(void **state)

@@ -7,31 +7,31 @@
 struct machine machine;
 struct result results[MAX_RESULTS];
 
-void *sk_zalloc(size_t count, size_t size)
+void *ske_zalloc(size_t count, size_t size)
 {
 	return calloc(count, size);
 }
 
-void sk_zfree(void *memory)
+void ske_zfree(void *memory)
 {
 	free(memory);
 }
 
 u64 random_below(u64 *seed, u64 limit)
 {
-	u64 value = sk_stir(++*seed);
+	u64 value = ske_stir(++*seed);
 
-	value = sk_stir(value ^ value >> 31);
+	value = ske_stir(value ^ value >> 31);
 	return (value ^ value >> 29) % limit;
 }
 
-static void on_kick(struct sk_cpu *cpu)
+static void on_kick(struct ske_cpu *cpu)
 {
 	machine.kicks++;
 }
 
 static void on_sketch(void *data, const struct sketch_sketch *sketch,
-		      const struct sk_member *member)
+		      const struct ske_member *member)
 {
 	struct result *result = &results[machine.nr_results];
 	u32 i;
@@ -44,7 +44,7 @@ static void on_sketch(void *data, const struct sketch_sketch *sketch,
 	result->is_provisional = sketch->header.flags & SKETCH_PROVISIONAL;
 	result->sketch.header.flags &= ~SKETCH_PROVISIONAL;
 	for (; member; member = member->next) {
-		if (!sk_member_is_slice(member)) {
+		if (!ske_member_is_slice(member)) {
 			result->waits++;
 			continue;
 		}
@@ -86,10 +86,10 @@ static void on_batch_end(void *data)
 {
 }
 
-static struct sk_stitcher *create_shard(const struct setup *setup, u32 shard)
+static struct ske_stitcher *create_shard(const struct setup *setup, u32 shard)
 {
-	static const struct sk_sink sink = { on_sketch, on_record, on_batch_end, NULL };
-	struct sk_stitcher *s = sk_stitcher_create(&(struct sk_stitcher_config) {
+	static const struct ske_sink sink = { on_sketch, on_record, on_batch_end, NULL };
+	struct ske_stitcher *s = ske_stitcher_create(&(struct ske_stitcher_config) {
 		.pending = setup->pending ?: 1024,
 		.shapes = setup->shapes ?: 256,
 		.edges = setup->edges ?: 1024,
@@ -117,16 +117,17 @@ void boot(struct setup setup)
 	setup.shards = setup.shards ?: 1;
 	machine.setup = setup;
 	machine.now = BOOT_NS;
-	machine.objects = sk_objects_create(setup.objects ?: 1024);
+	machine.objects = ske_objects_create(setup.objects ?: 1024);
 	assert_non_null(machine.objects);
 	machine.objects->count_unread = count_unread;
 	for (i = 0; i < CPUS; i++) {
-		struct sk_cpu *cpu = &machine.cpus[i];
+		struct ske_cpu *cpu = &machine.cpus[i];
 
 		cpu->objects = machine.objects;
 		cpu->kick = on_kick;
 		cpu->max_age_ns = MAX_AGE_NS;
-		assert_int_equal(sk_cpu_init(cpu, i, setup.shards, setup.ring_bytes ?: 1 << 20), 0);
+		assert_int_equal(ske_cpu_init(cpu, i, setup.shards, setup.ring_bytes ?: 1 << 20),
+				 0);
 		cpu->each_wait = !setup.no_sink;
 	}
 	for (i = 0; i < setup.shards; i++)
@@ -141,10 +142,10 @@ void halt(void)
 	for (i = 0; i < machine.nr_tasks; i++)
 		free(machine.tasks[i]);
 	for (i = 0; i < machine.setup.shards; i++)
-		sk_stitcher_destroy(machine.shards[i]);
+		ske_stitcher_destroy(machine.shards[i]);
 	for (i = 0; i < CPUS; i++)
-		sk_cpu_destroy(&machine.cpus[i]);
-	sk_objects_destroy(machine.objects);
+		ske_cpu_destroy(&machine.cpus[i]);
+	ske_objects_destroy(machine.objects);
 	memset(&machine, 0, sizeof(machine));
 }
 
@@ -160,7 +161,7 @@ int end_test(void **state)
 	return 0;
 }
 
-static struct task *create_task(u16 tier, u32 cpu, enum sk_run_state state)
+static struct task *create_task(u16 tier, u32 cpu, enum ske_run_state state)
 {
 	struct task *task;
 
@@ -174,14 +175,14 @@ static struct task *create_task(u16 tier, u32 cpu, enum sk_run_state state)
 	task->t.tid = 100 + machine.nr_tasks;
 	task->t.tgid = 100;
 	task->t.ctx.tier = tier;
-	sk_thread_init(cpu_of(task), &task->t, state, clock_of(task));
+	ske_thread_init(cpu_of(task), &task->t, state, clock_of(task));
 	return task;
 }
 
 /* A task that is running already. */
 struct task *spawn(u16 tier)
 {
-	return create_task(tier, machine.nr_tasks % CPUS, SK_RUNNING);
+	return create_task(tier, machine.nr_tasks % CPUS, SKE_RUNNING);
 }
 
 /* One of another process. */
@@ -195,22 +196,22 @@ struct task *spawn_in(u16 tier, u32 tgid)
 
 struct task *fork_task(struct task *parent)
 {
-	struct task *child = create_task(parent->t.ctx.tier, parent->cpu, SK_NEW);
+	struct task *child = create_task(parent->t.ctx.tier, parent->cpu, SKE_NEW);
 
 	child->t.tgid = parent->t.tgid;
-	sk_fork(cpu_of(parent), &parent->t, &child->t, true, clock_of(parent));
+	ske_fork(cpu_of(parent), &parent->t, &child->t, true, clock_of(parent));
 	return child;
 }
 
 void count(struct task *task, unsigned int event)
 {
 	machine.events[event]++;
-	sk_count(cpu_of(task), &task->t, event);
+	ske_count(cpu_of(task), &task->t, event);
 }
 
-static void stop_running(struct task *task, enum sk_run_state state)
+static void stop_running(struct task *task, enum ske_run_state state)
 {
-	assert_int_equal(task->state, SK_RUNNING);
+	assert_int_equal(task->state, SKE_RUNNING);
 	task->run_ns += machine.now - task->since;
 	machine.run_ns += machine.now - task->since;
 	task->since = machine.now;
@@ -219,22 +220,22 @@ static void stop_running(struct task *task, enum sk_run_state state)
 
 void block(struct task *task)
 {
-	stop_running(task, SK_BLOCKED);
-	machine.events[SK_EVENT_SWITCH]++;
-	sk_switch_out(cpu_of(task), &task->t, true, clock_of(task));
+	stop_running(task, SKE_BLOCKED);
+	machine.events[SKE_EVENT_SWITCH]++;
+	ske_switch_out(cpu_of(task), &task->t, true, clock_of(task));
 }
 
 void preempt(struct task *task)
 {
-	stop_running(task, SK_QUEUED);
-	machine.events[SK_EVENT_PREEMPT]++;
-	sk_switch_out(cpu_of(task), &task->t, false, clock_of(task));
+	stop_running(task, SKE_QUEUED);
+	machine.events[SKE_EVENT_PREEMPT]++;
+	ske_switch_out(cpu_of(task), &task->t, false, clock_of(task));
 }
 
 void end_task(struct task *task)
 {
 	block(task);
-	sk_thread_end(cpu_of(task), &task->t, true, clock_of(task));
+	ske_thread_end(cpu_of(task), &task->t, true, clock_of(task));
 	task->dead = true;
 }
 
@@ -243,36 +244,36 @@ void run(struct task *task)
 {
 	u64 runnable = task->since;
 
-	if (task->state == SK_RUNNING)
+	if (task->state == SKE_RUNNING)
 		return;
-	if (task->state == SK_BLOCKED) {
+	if (task->state == SKE_BLOCKED) {
 		assert_true(task->woken);
 		runnable = max(task->woken_ns, task->since);
 	}
-	machine.wakeups += task->state != SK_QUEUED;
-	machine.events[SK_EVENT_MIGRATION] += task->cpu != task->t.cpu;
+	machine.wakeups += task->state != SKE_QUEUED;
+	machine.events[SKE_EVENT_MIGRATION] += task->cpu != task->t.cpu;
 	task->blocked_ns += runnable - task->since;
 	machine.blocked_ns += runnable - task->since;
 	task->queued_ns += machine.now - runnable;
 	machine.queued_ns += machine.now - runnable;
 	task->since = machine.now;
-	task->state = SK_RUNNING;
+	task->state = SKE_RUNNING;
 	task->woken = false;
-	sk_switch_in(cpu_of(task), &task->t, SKETCH_TIER_NONE, clock_of(task));
+	ske_switch_in(cpu_of(task), &task->t, SKETCH_TIER_NONE, clock_of(task));
 }
 
 void wake(struct task *waker, struct task *wakee, unsigned int how)
 {
 	wakee->woken = true;
 	wakee->woken_ns = machine.now;
-	sk_wake_by_task(cpu_of(waker), &waker->t, &wakee->t, how, clock_of(waker));
+	ske_wake_by_task(cpu_of(waker), &waker->t, &wakee->t, how, clock_of(waker));
 }
 
 void interrupt(struct task *wakee, enum sketch_kind kind, unsigned int how)
 {
 	wakee->woken = true;
 	wakee->woken_ns = machine.now;
-	sk_wake_by_kernel(&wakee->t, kind, 0, how, clock_of(wakee));
+	ske_wake_by_kernel(&wakee->t, kind, 0, how, clock_of(wakee));
 }
 
 /* CPU 0 sweeps the tasks that are on no CPU. */
@@ -283,10 +284,10 @@ void flush(bool all)
 	for (i = 0; i < machine.nr_tasks; i++) {
 		struct task *task = machine.tasks[i];
 
-		if (task->state == SK_RUNNING)
-			sk_thread_flush(cpu_of(task), &task->t, all, clock_of(task));
-		else if (!task->dead && !sk_thread_is_flushed(&task->t))
-			sk_thread_flush(machine.cpus, &task->t, all, machine.now);
+		if (task->state == SKE_RUNNING)
+			ske_thread_flush(cpu_of(task), &task->t, all, clock_of(task));
+		else if (!task->dead && !ske_thread_is_flushed(&task->t))
+			ske_thread_flush(machine.cpus, &task->t, all, machine.now);
 	}
 }
 
@@ -296,11 +297,11 @@ void stitch(void)
 
 	for (round = 0; round < MAIL_ROUNDS; round++) {
 		for (i = 0; i < machine.setup.shards; i++) {
-			if (round && !sk_stitcher_has_mail(machine.shards[i]))
+			if (round && !ske_stitcher_has_mail(machine.shards[i]))
 				continue;
-			for (passes = sk_stitcher_begin(machine.shards[i], machine.now); passes;
+			for (passes = ske_stitcher_begin(machine.shards[i], machine.now); passes;
 			     passes--)
-				sk_stitcher_pass(machine.shards[i], passes);
+				ske_stitcher_pass(machine.shards[i], passes);
 		}
 	}
 }
@@ -312,7 +313,7 @@ void tick(void)
 
 	stitch();
 	for (i = 0; i < machine.setup.shards; i++)
-		sk_stitcher_expire(machine.shards[i]);
+		ske_stitcher_expire(machine.shards[i]);
 	flush(false);
 }
 
@@ -321,8 +322,8 @@ static void gather(void)
 	u32 i;
 
 	for (i = 1; i < machine.setup.shards; i++) {
-		sk_shapes_move(machine.shards[0], machine.shards[i]);
-		sk_edges_move(&machine.shards[0]->edges, &machine.shards[i]->edges);
+		ske_shapes_move(machine.shards[0], machine.shards[i]);
+		ske_edges_move(&machine.shards[0]->edges, &machine.shards[i]->edges);
 	}
 }
 
@@ -334,11 +335,11 @@ void view(void)
 	stitch();
 	flush(true);
 	stitch();
-	sk_shapes_drop_previews(&machine.shards[0]->shapes);
+	ske_shapes_drop_previews(&machine.shards[0]->shapes);
 	for (i = 0; i < machine.setup.shards; i++)
-		sk_stitcher_preview(machine.shards[i], machine.shards[0], machine.now);
+		ske_stitcher_preview(machine.shards[i], machine.shards[0], machine.now);
 	gather();
-	sk_shapes_complete_previews(&machine.shards[0]->shapes);
+	ske_shapes_complete_previews(&machine.shards[0]->shapes);
 }
 
 /* Time passes, and the workers tick. */
@@ -360,17 +361,17 @@ void pause_tracing(void)
 	for (i = 0; i < machine.nr_tasks; i++) {
 		struct task *task = machine.tasks[i];
 
-		if (task->state == SK_RUNNING)
-			stop_running(task, SK_QUEUED);
+		if (task->state == SKE_RUNNING)
+			stop_running(task, SKE_QUEUED);
 		if (!task->dead)
-			sk_thread_end(machine.cpus, &task->t, false, machine.now);
+			ske_thread_end(machine.cpus, &task->t, false, machine.now);
 	}
 	stitch();
 	for (i = 0; i < machine.setup.shards; i++)
-		sk_stitcher_decide_all(machine.shards[i]);
+		ske_stitcher_decide_all(machine.shards[i]);
 	stitch();
 	for (i = 0; i < machine.setup.shards; i++)
-		sk_stitcher_finish_all(machine.shards[i]);
+		ske_stitcher_finish_all(machine.shards[i]);
 }
 
 /* The probes know nothing of any task but its name. All are running. */
@@ -378,7 +379,7 @@ void resume_tracing(void)
 {
 	u32 i;
 
-	sk_objects_reset(machine.objects);
+	ske_objects_reset(machine.objects);
 	for (i = 0; i < machine.nr_tasks; i++) {
 		struct task *task = machine.tasks[i];
 
@@ -387,10 +388,10 @@ void resume_tracing(void)
 			       .tgid = task->t.tgid,
 			       .ctx.tier = task->t.ctx.tier },
 			.cpu = task->cpu,
-			.state = SK_RUNNING,
+			.state = SKE_RUNNING,
 			.since = machine.now,
 		};
-		sk_thread_init(cpu_of(task), &task->t, SK_RUNNING, clock_of(task));
+		ske_thread_init(cpu_of(task), &task->t, SKE_RUNNING, clock_of(task));
 	}
 }
 

@@ -27,9 +27,9 @@
 #define TIERS		1024
 #define EVENTS		(1 << SKETCH_EVENT_BITS)
 #define MAX_RESULTS	4096
-#define BOOT_NS		(1000 * SK_SECOND)
-#define TICK_NS		(100 * SK_MS)
-#define MAX_AGE_NS	(30 * SK_SECOND)
+#define BOOT_NS		(1000 * SKE_SECOND)
+#define TICK_NS		(100 * SKE_MS)
+#define MAX_AGE_NS	(30 * SKE_SECOND)
 
 #define TEST(name)	cmocka_unit_test_setup_teardown(name, start_test, end_test)
 
@@ -43,9 +43,9 @@ struct setup {
 };
 
 struct task {
-	struct sk_thread t;
+	struct ske_thread t;
 	u32 cpu;
-	enum sk_run_state state;
+	enum ske_run_state state;
 	bool woken, dead;
 	u64 since, woken_ns;
 	u64 run_ns, queued_ns, blocked_ns;
@@ -68,9 +68,9 @@ struct result {
 
 struct machine {
 	struct setup setup;
-	struct sk_cpu cpus[CPUS];
-	struct sk_stitcher *shards[MAX_SHARDS];
-	struct sk_objects *objects;
+	struct ske_cpu cpus[CPUS];
+	struct ske_stitcher *shards[MAX_SHARDS];
+	struct ske_objects *objects;
 	u64 now, lag[CPUS];
 	u32 pool_size, nr_tasks, nr_results, kicks, last_inode;
 	struct task *tasks[MAX_TASKS];
@@ -116,7 +116,7 @@ static inline void elapse(u64 ns)
 	machine.now += ns;
 }
 
-static inline struct sk_cpu *cpu_of(const struct task *task)
+static inline struct ske_cpu *cpu_of(const struct task *task)
 {
 	return &machine.cpus[task->cpu];
 }

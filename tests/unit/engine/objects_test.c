@@ -13,13 +13,13 @@ static u64 random_key(u64 *seed)
 }
 
 /* Returns how often the object has been used since it was made. */
-static u32 use(struct sk_cpu *cpu, u64 key)
+static u32 use(struct ske_cpu *cpu, u64 key)
 {
-	struct sk_object *object = sk_object_get(cpu, key);
+	struct ske_object *object = ske_object_get(cpu, key);
 	u32 uses = object->key == key ? ++object->channels[0].produced : 0;
 
 	object->used_ns = machine.now;
-	sk_object_put(object);
+	ske_object_put(object);
 	return uses;
 }
 
@@ -46,7 +46,7 @@ static void objects_long_unused_make_way_for_those_in_use(void **state)
 	boot((struct setup){ .objects = 4096 });
 	for (u32 i = 0; i < 20000; i++)
 		use(machine.cpus, random_key(&seed));
-	elapse(60 * SK_SECOND);
+	elapse(60 * SKE_SECOND);
 	expect_kept(0, 2000);
 }
 
@@ -61,11 +61,11 @@ static void keys_with_one_set_and_one_tag_stay_apart(void **state)
 
 static void a_full_set_gives_up_its_stalest(void **state)
 {
-	for (u64 i = 1; i <= SK_OBJECT_WAYS + 1; i++) {
+	for (u64 i = 1; i <= SKE_OBJECT_WAYS + 1; i++) {
 		elapse(US);
 		use(machine.cpus, i);
 	}
-	for (u64 i = 2; i <= SK_OBJECT_WAYS + 1; i++)
+	for (u64 i = 2; i <= SKE_OBJECT_WAYS + 1; i++)
 		assert_int_equal(use(machine.cpus, i), 2);
 	assert_int_equal(use(machine.cpus, 1), 1);
 }
@@ -75,20 +75,20 @@ static int holders[SHARED_KEYS], faults;
 /* The keys crowd into four sets, so objects are made, evicted and removed all the time. */
 static void *contend(void *data)
 {
-	struct sk_cpu *cpu = data;
+	struct ske_cpu *cpu = data;
 	u64 seed = (u64)cpu->id << 32;
 
 	for (u32 turn = 0; turn < TURNS; turn++) {
 		u64 i = random_below(&seed, SHARED_KEYS), key = (i % 4) << 32 | (i + 1);
-		struct sk_object *object = sk_object_get(cpu, key);
+		struct ske_object *object = ske_object_get(cpu, key);
 
 		if (__atomic_fetch_add(&holders[i], 1, __ATOMIC_SEQ_CST) || object->key != key)
 			__atomic_fetch_add(&faults, 1, __ATOMIC_SEQ_CST);
 		WRITE_ONCE(object->used_ns, turn);
 		__atomic_fetch_sub(&holders[i], 1, __ATOMIC_SEQ_CST);
 		if (turn % 3 == 0)
-			sk_object_remove(cpu, object);
-		sk_object_put(object);
+			ske_object_remove(cpu, object);
+		ske_object_put(object);
 	}
 	return NULL;
 }
@@ -106,7 +106,7 @@ static void cpus_that_race_never_hold_one_key_together(void **state)
 	assert_int_equal(faults, 0);
 	for (u32 i = 0; i < machine.objects->size; i++) {
 		taken += machine.objects->objects[i].key != 0;
-		for (u32 way = 0; way < SK_OBJECT_WAYS; way++)
+		for (u32 way = 0; way < SKE_OBJECT_WAYS; way++)
 			listed += machine.objects->sets[i].ways[way].tag != 0;
 	}
 	assert_int_equal(listed, taken);

@@ -61,8 +61,8 @@ static void a_read_belongs_to_the_message_of_its_first_byte(void **state)
 	consume(5);
 	consume(10);
 	finish();
-	assert_int_equal(counter(SK_MERGED), 2);
-	assert_int_equal(counter(SK_UNLINKED), 0);
+	assert_int_equal(counter(SKE_MERGED), 2);
+	assert_int_equal(counter(SKE_UNLINKED), 0);
 	assert_int_equal(machine.nr_results, 2);
 	assert_path(result_at(first), CLIENT, FRONT);
 	assert_path(result_at(last), CLIENT, FRONT);
@@ -106,17 +106,17 @@ static u32 linked_of_backlog(u32 messages)
 static void a_backlog_keeps_its_order(void **state)
 {
 	assert_int_equal(linked_of_backlog(300), 300);
-	assert_int_equal(counter(SK_FOLDED_MESSAGES), 0);
-	assert_int_equal(counter(SK_UNLINKED), 0);
+	assert_int_equal(counter(SKE_FOLDED_MESSAGES), 0);
+	assert_int_equal(counter(SKE_UNLINKED), 0);
 }
 
 static void messages_past_the_backlog_are_counted_and_unlinked(void **state)
 {
 	u32 linked = linked_of_backlog(600);
 
-	assert_in_range(linked, SK_BACKLOG_MESSAGES - 1, SK_BACKLOG_MESSAGES);
-	assert_int_equal(counter(SK_FOLDED_MESSAGES), 600 - linked);
-	assert_int_equal(counter(SK_UNLINKED), 600 - linked);
+	assert_in_range(linked, SKE_BACKLOG_MESSAGES - 1, SKE_BACKLOG_MESSAGES);
+	assert_int_equal(counter(SKE_FOLDED_MESSAGES), 600 - linked);
+	assert_int_equal(counter(SKE_UNLINKED), 600 - linked);
 }
 
 static void overlapping_writers_stay_unlinked(void **state)
@@ -135,7 +135,7 @@ static void overlapping_writers_stay_unlinked(void **state)
 	consume(10);
 	consume(5);
 	finish();
-	assert_int_equal(counter(SK_UNLINKED), 2);
+	assert_int_equal(counter(SKE_UNLINKED), 2);
 	assert_int_equal(machine.nr_results, 3);
 	assert_path(result_at(later + US), FRONT);
 	assert_path(result_at(later + 2 * US), FRONT);
@@ -157,7 +157,7 @@ static void a_write_that_has_been_read_overlaps_no_other(void **state)
 	consume(20);
 	consume(5);
 	finish();
-	assert_int_equal(counter(SK_UNLINKED), 0);
+	assert_int_equal(counter(SKE_UNLINKED), 0);
 	assert_path(result_at(BOOT_NS), CLIENT, FRONT);
 	assert_path(result_at(BOOT_NS + US), BACK, FRONT);
 	assert_path(result_at(later), CLIENT, FRONT);
@@ -179,7 +179,7 @@ static void readers_that_return_out_of_order_stay_unlinked(void **state)
 	later = produce(10);
 	consume(10);
 	finish();
-	assert_int_equal(counter(SK_UNLINKED), 2);
+	assert_int_equal(counter(SKE_UNLINKED), 2);
 	assert_int_equal(machine.nr_results, 3);
 	assert_path(result_at(later), CLIENT, FRONT);
 }
@@ -209,7 +209,7 @@ static void an_overtaken_reader_does_not_take_a_later_message(void **state)
 	await(slow, &fifo.server);
 	consume(10);
 	finish();
-	assert_int_equal(counter(SK_UNLINKED), 2);
+	assert_int_equal(counter(SKE_UNLINKED), 2);
 	assert_path(result_at(later), CLIENT, FRONT);
 }
 
@@ -218,13 +218,13 @@ static void an_overtaken_reader_that_never_returns_is_given_up(void **state)
 	u64 last = 0;
 
 	overtake(spawn(BACK));
-	for (u32 i = 0; i <= SK_MAX_BEHIND; i++) {
+	for (u32 i = 0; i <= SKE_MAX_BEHIND; i++) {
 		elapse(US);
 		last = produce(10);
 		consume(10);
 	}
 	finish();
-	assert_int_equal(counter(SK_UNLINKED), SK_MAX_BEHIND + 1);
+	assert_int_equal(counter(SKE_UNLINKED), SKE_MAX_BEHIND + 1);
 	assert_path(result_at(last), CLIENT, FRONT);
 }
 
@@ -239,7 +239,7 @@ static void bytes_from_before_tracing_delay_linking_until_the_pipe_is_empty(void
 	sent = produce(10);
 	consume(10);
 	finish();
-	assert_int_equal(counter(SK_UNLINKED), 2);
+	assert_int_equal(counter(SKE_UNLINKED), 2);
 	assert_int_equal(machine.nr_results, 3);
 	assert_path(result_at(sent), CLIENT, FRONT);
 }

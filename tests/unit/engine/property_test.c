@@ -31,8 +31,8 @@ static u64 first_seed = 1;
 
 static struct link *way_back(struct lane *lane, u32 hop)
 {
-	return lane->down[hop].client.ref.flags & SK_REF_CONNECTION ? &lane->down[hop] :
-								      &lane->up[hop];
+	return lane->down[hop].client.ref.flags & SKE_REF_CONNECTION ? &lane->down[hop] :
+								       &lane->up[hop];
 }
 
 static void build_lane(struct lane *lane, u64 *seed)
@@ -151,8 +151,8 @@ static void assert_all_true(void)
 
 	for (i = 0; i < REQUESTS; i++)
 		assert_true_to(&requests[i]);
-	assert_int_equal(counter(SK_SKETCHES), REQUESTS);
-	assert_int_equal(counter(SK_UNLINKED), 0);
+	assert_int_equal(counter(SKE_SKETCHES), REQUESTS);
+	assert_int_equal(counter(SKE_UNLINKED), 0);
 }
 
 static void any_ring_may_be_read_first(void **state)
@@ -160,7 +160,7 @@ static void any_ring_may_be_read_first(void **state)
 	u32 i;
 
 	for (i = 0; i < WORKLOADS * CPUS; i++) {
-		run_workload(sk_stir(first_seed + i / CPUS),
+		run_workload(ske_stir(first_seed + i / CPUS),
 			     (struct setup){ .first_ring = i % CPUS }, NOTHING);
 		assert_all_true();
 	}
@@ -171,7 +171,7 @@ static void flushes_may_come_at_any_time(void **state)
 	u32 i;
 
 	for (i = 0; i < WORKLOADS * DISTURBANCES; i++) {
-		run_workload(sk_stir(first_seed + i / DISTURBANCES),
+		run_workload(ske_stir(first_seed + i / DISTURBANCES),
 			     (struct setup){ .first_ring = i / DISTURBANCES }, i % DISTURBANCES);
 		assert_all_true();
 	}
@@ -180,28 +180,28 @@ static void flushes_may_come_at_any_time(void **state)
 /* A digest of the tables that does not depend on where their rows lie. */
 static u64 digest(void)
 {
-	const struct sk_stitcher *s = machine.shards[0];
+	const struct ske_stitcher *s = machine.shards[0];
 	u64 sum = 0, row;
 	u32 i, j, k;
 
 	for (i = 0; i < s->shapes.size; i++) {
-		const struct sk_shape *shape = &s->shapes.shapes[i];
+		const struct ske_shape *shape = &s->shapes.shapes[i];
 
 		if (!s->shapes.keys[i] || shape->background)
 			continue;
-		row = sk_mix(sk_mix(shape->id, shape->latency.sum), shape->latency.max);
-		row = sk_mix(row, sk_histogram_quantile(&shape->latency, NULL, 50));
+		row = ske_mix(ske_mix(shape->id, shape->latency.sum), shape->latency.max);
+		row = ske_mix(row, ske_histogram_quantile(&shape->latency, NULL, 50));
 		for (j = 0; j < shape->nr_parts; j++) {
-			row = sk_mix(row, shape->parts[j].true_ns);
+			row = ske_mix(row, shape->parts[j].true_ns);
 			for (k = 0; k < SKETCH_TIMES; k++)
-				row = sk_mix(row, shape->parts[j].time_ns[k]);
+				row = ske_mix(row, shape->parts[j].time_ns[k]);
 		}
 		sum += row;
 	}
 	for (i = 0; i < s->edges.size; i++)
 		if (s->edges.keys[i])
-			sum += sk_mix(sk_mix(s->edges.keys[i], s->edges.edges[i].count),
-				      s->edges.edges[i].wait_ns);
+			sum += ske_mix(ske_mix(s->edges.keys[i], s->edges.edges[i].count),
+				       s->edges.edges[i].wait_ns);
 	return sum;
 }
 
@@ -211,7 +211,7 @@ static void shards_and_sinks_leave_the_totals_alone(void **state)
 	u32 i;
 
 	for (i = 0; i < WORKLOADS; i++) {
-		u64 seed = sk_stir(first_seed + i);
+		u64 seed = ske_stir(first_seed + i);
 
 		run_workload(seed, (struct setup){}, NOTHING);
 		expected = digest();
@@ -229,10 +229,10 @@ static void a_full_ring_loses_samples_but_falsifies_none(void **state)
 	u32 i, j, k;
 
 	for (i = 0; i < 4 * WORKLOADS; i++) {
-		run_workload(sk_stir(first_seed + i), (struct setup){ .ring_bytes = 16384 },
+		run_workload(ske_stir(first_seed + i), (struct setup){ .ring_bytes = 16384 },
 			     NOTHING);
-		assert_true(counter(SK_LOST_RING) && machine.kicks);
-		assert_in_range(counter(SK_SKETCHES), 1, REQUESTS - 1);
+		assert_true(counter(SKE_LOST_RING) && machine.kicks);
+		assert_in_range(counter(SKE_SKETCHES), 1, REQUESTS - 1);
 		for (j = 0; j < machine.nr_results; j++) {
 			if (results[j].sketch.header.flags)
 				continue;
@@ -250,7 +250,7 @@ static void any_events_keep_the_books(void **state)
 	u32 i, j;
 
 	for (i = 0; i < SCRIPTS; i++) {
-		u64 seed = sk_stir(first_seed + i);
+		u64 seed = ske_stir(first_seed + i);
 
 		for (j = 0; j < sizeof(bytes); j++)
 			bytes[j] = random_below(&seed, 256);

@@ -2,7 +2,7 @@
 /* Finding one figure in the engine's output. */
 #include "audit.h"
 
-u64 counter(enum sk_counter which)
+u64 counter(enum ske_counter which)
 {
 	u64 total = 0;
 	u32 i;
@@ -30,9 +30,9 @@ const struct result *result_at(u64 start_ns)
 	return found;
 }
 
-const struct sk_shape *shape_of(const struct result *result)
+const struct ske_shape *shape_of(const struct result *result)
 {
-	const struct sk_shapes *shapes = &machine.shards[0]->shapes;
+	const struct ske_shapes *shapes = &machine.shards[0]->shapes;
 	u32 i;
 
 	for (i = 0; i < shapes->size; i++)
@@ -43,14 +43,14 @@ const struct sk_shape *shape_of(const struct result *result)
 }
 
 /* The sum over all objects, and the last of those. */
-struct sk_edge edges_between(u16 waker, u16 wakee, enum sketch_kind kind, enum sketch_reason why)
+struct ske_edge edges_between(u16 waker, u16 wakee, enum sketch_kind kind, enum sketch_reason why)
 {
-	const struct sk_edges *edges = &machine.shards[0]->edges;
-	struct sk_edge sum = {};
+	const struct ske_edges *edges = &machine.shards[0]->edges;
+	struct ske_edge sum = {};
 	u32 i;
 
 	for (i = 0; i < edges->size; i++) {
-		const struct sk_edge *edge = &edges->edges[i];
+		const struct ske_edge *edge = &edges->edges[i];
 
 		if (!edges->keys[i] || edge->waker != waker || edge->wakee != wakee ||
 		    edge->kind != kind || edge->reason != why)

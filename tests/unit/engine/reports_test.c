@@ -6,21 +6,21 @@
 #define RUNS		48
 #define REPORTS		6000
 
-static struct sk_io random_report(u64 *seed, u32 run, u32 number)
+static struct ske_io random_report(u64 *seed, u32 run, u32 number)
 {
 	static const u8 types[] = {
-		SK_IO_REQUEST, SK_IO_REQUEST,  SK_IO_RESULT,  SK_IO_RESULT,
-		SK_IO_RESULT,  SK_IO_CALL,     SK_IO_CALL,    SK_IO_CALL,
-		SK_IO_ANSWER,  SK_IO_ANSWER,   SK_IO_CONNECT, SK_IO_OVERLAP,
-		SK_IO_JOIN,    SK_IO_OWN_CALL, SK_IO_DROP,    SK_IO_LAST,
+		SKE_IO_REQUEST, SKE_IO_REQUEST,  SKE_IO_RESULT,  SKE_IO_RESULT,
+		SKE_IO_RESULT,  SKE_IO_CALL,     SKE_IO_CALL,    SKE_IO_CALL,
+		SKE_IO_ANSWER,  SKE_IO_ANSWER,   SKE_IO_CONNECT, SKE_IO_OVERLAP,
+		SKE_IO_JOIN,    SKE_IO_OWN_CALL, SKE_IO_DROP,    SKE_IO_LAST,
 	};
 	u32 span = 4U << run % 6, goroutine = run & 8 ? random_below(seed, 4) : 0;
 
-	return (struct sk_io) {
+	return (struct ske_io) {
 		.header.flags = types[random_below(seed, run & 1 ? 10 : ARRAY_SIZE(types))],
 		.ns = machine.now - random_below(seed, 50 * US),
 		.sketch = 1 + (run & 4 ? 0 : number / 8) + random_below(seed, span),
-		.asked_ns = machine.now - random_below(seed, SK_SECOND),
+		.asked_ns = machine.now - random_below(seed, SKE_SECOND),
 		.slice = 100 + number,
 		.read = 100 + number - random_below(seed, 4),
 		.input = 100 + number - random_below(seed, 4),
@@ -38,18 +38,18 @@ static struct sk_io random_report(u64 *seed, u32 run, u32 number)
 static void any_reports_leave_the_pools_whole(void **state)
 {
 	for (u32 run = 0; run < RUNS; run++) {
-		struct sk_linker *linker;
+		struct ske_linker *linker;
 		u64 seed = (u64)run << 32;
 
 		boot((struct setup){ .pending = run % 5 ? 1024 : 128 });
 		linker = machine.shards[0]->linker;
 		for (u32 i = 0; i < REPORTS; i++) {
-			struct sk_io io = random_report(&seed, run, i);
+			struct ske_io io = random_report(&seed, run, i);
 
 			/* The engine makes these with no connection. */
-			io.is_of_loop &= io.header.flags != SK_IO_JOIN;
-			sk_linker_add(linker, &io);
-			elapse(random_below(&seed, 2 * SK_MS));
+			io.is_of_loop &= io.header.flags != SKE_IO_JOIN;
+			ske_linker_add(linker, &io);
+			elapse(random_below(&seed, 2 * SKE_MS));
 			if (!random_below(&seed, 200))
 				tick();
 		}
@@ -97,7 +97,7 @@ static void a_service_with_no_calls_holds_no_answer_back(void **state)
 
 static void a_service_that_stops_reporting_keeps_no_track(void **state)
 {
-	struct sk_linker *linker;
+	struct ske_linker *linker;
 
 	boot((struct setup){});
 	linker = machine.shards[0]->linker;
@@ -109,7 +109,7 @@ static void a_service_that_stops_reporting_keeps_no_track(void **state)
 	answer_with_one_in_hand(8);
 	tick();
 	assert_int_not_equal(linker->nr_free_tracks, linker->nr_tracks);
-	elapse(SK_REPORTING_NS);
+	elapse(SKE_REPORTING_NS);
 	tick();
 	assert_int_equal(linker->nr_free_tracks, linker->nr_tracks);
 }

@@ -26,7 +26,7 @@ static struct end *pick_end(u8 operand)
 
 static u32 units(const struct end *end, u8 operand)
 {
-	return end->ref.flags & SK_REF_DATAGRAM ? !!operand : operand;
+	return end->ref.flags & SKE_REF_DATAGRAM ? !!operand : operand;
 }
 
 static u32 readable(const struct end *end, u8 operand)
@@ -37,13 +37,15 @@ static u32 readable(const struct end *end, u8 operand)
 static bool can_be_woken(const struct task *task)
 {
 	return !task->woken && !task->dead &&
-	       (task->state == SK_BLOCKED || (task->state == SK_RUNNING && task->event));
+	       (task->state == SKE_BLOCKED || (task->state == SKE_RUNNING && task->event));
 }
 
 static void wake_another(struct task *task, u8 operand)
 {
 	static const u8 hows[8] = {
-		[5] = SK_WAKE_UNINTERRUPTIBLE, [6] = SK_WAKE_SIGNALLED, [7] = SK_WAKE_KERNEL_LOCK,
+		[5] = SKE_WAKE_UNINTERRUPTIBLE,
+		[6] = SKE_WAKE_SIGNALLED,
+		[7] = SKE_WAKE_KERNEL_LOCK,
 	};
 	struct task *wakee = actors[operand % ACTORS];
 
@@ -58,7 +60,8 @@ static void resume(struct task *task, u8 operand)
 
 	if (can_be_woken(task))
 		interrupt(task, kind,
-			  kind == SKETCH_KIND_BLOCK ? SK_WAKE_UNINTERRUPTIBLE | SK_WAKE_IOWAIT : 0);
+			  kind == SKETCH_KIND_BLOCK ? SKE_WAKE_UNINTERRUPTIBLE | SKE_WAKE_IOWAIT :
+						      0);
 	task->cpu = operand >> 6;
 	run(task);
 }
@@ -89,19 +92,19 @@ static void step_in_call(struct task *task, u8 action, u8 operand)
 
 static void use_connection(struct task *task, u8 action, struct end *end)
 {
-	if (!(end->ref.flags & SK_REF_CONNECTION))
+	if (!(end->ref.flags & SKE_REF_CONNECTION))
 		return;
 	switch (action % 4) {
 	case 0:
 	case 1:
-		if (!end->used && (end->ref.flags & SK_REF_SERVER))
+		if (!end->used && (end->ref.flags & SKE_REF_SERVER))
 			accept_end(task, end);
 		else if (!end->used)
 			connect_end(task, end);
 		break;
 	case 2:
 		enter_read(task, end);
-		sk_connection_close(cpu_of(task), &task->t, false, clock_of(task));
+		ske_connection_close(cpu_of(task), &task->t, false, clock_of(task));
 		leave(task, 0);
 		break;
 	default:
@@ -118,20 +121,20 @@ static void replace_actor(struct task *task, u8 operand)
 
 	if (old == task || old->event || machine.nr_tasks == MAX_TASKS)
 		return;
-	if (old->state != SK_RUNNING)
+	if (old->state != SKE_RUNNING)
 		resume(old, operand);
-	enter(old, SK_OP_NONE, 0);
+	enter(old, SKE_OP_NONE, 0);
 	if (can_be_woken(actors[operand / ACTORS % ACTORS]))
-		wake(old, actors[operand / ACTORS % ACTORS], SK_WAKE_EXITING);
+		wake(old, actors[operand / ACTORS % ACTORS], SKE_WAKE_EXITING);
 	end_task(old);
-	enter(task, SK_OP_NONE, 0);
+	enter(task, SKE_OP_NONE, 0);
 	*place = fork_task(task);
 }
 
 static void step_between_calls(struct task *task, u8 action, u8 operand)
 {
-	static const u8 idling[] = { SK_OP_POLL, SK_OP_SLEEP, SK_OP_FILE_LOCK, SK_OP_ACCEPT,
-				     SK_OP_TRANSFER, SK_OP_NONE };
+	static const u8 idling[] = { SKE_OP_POLL, SKE_OP_SLEEP, SKE_OP_FILE_LOCK, SKE_OP_ACCEPT,
+				     SKE_OP_TRANSFER, SKE_OP_NONE };
 	struct end *end = pick_end(operand);
 	u32 i;
 
@@ -160,7 +163,7 @@ static void step_between_calls(struct task *task, u8 action, u8 operand)
 		enter_futex_wait(task, 0x1000 + (operand & 0xc0), operand & 3);
 		break;
 	case 11:
-		enter_futex_wake(task, 0x1000 + (operand & 0xc0), operand & 1 ? SK_OPF_MANY : 0);
+		enter_futex_wake(task, 0x1000 + (operand & 0xc0), operand & 1 ? SKE_OPF_MANY : 0);
 		break;
 	case 12:
 		enter_wait_child(task);
@@ -175,7 +178,7 @@ static void step_between_calls(struct task *task, u8 action, u8 operand)
 		replace_actor(task, operand);
 		break;
 	case 17:
-		enter(task, SK_OP_NONE, 0);
+		enter(task, SKE_OP_NONE, 0);
 		for (i = 0; i <= operand % 32U; i++)
 			count(task, CALL_OTHER + (operand + 16 * i) % 400);
 		break;
@@ -202,7 +205,7 @@ static void step_machine(u8 action, u8 operand)
 		view();
 		break;
 	case 3:
-		elapse(operand * operand * SK_MS);
+		elapse(operand * operand * SKE_MS);
 		tick();
 		break;
 	case 4:
@@ -221,7 +224,7 @@ static void step(u8 action, u8 who, u8 operand)
 	elapse(who / ACTORS * 10);
 	if (action >= 232)
 		step_machine(action, operand);
-	else if (task->state != SK_RUNNING)
+	else if (task->state != SKE_RUNNING)
 		resume(task, operand);
 	else if (action >= 224)
 		preempt(task);
@@ -243,8 +246,8 @@ void play_script(const u8 *bytes, size_t size)
 		.ring_bytes = options & WITH_SHORT_RING ? 1024 : 32768,
 		.pending = options & WITH_FEW_PENDING ? 8 : 256,
 		.objects = 8,
-		.shapes = SK_WAYS,
-		.edges = SK_WAYS,
+		.shapes = SKE_WAYS,
+		.edges = SKE_WAYS,
 		.first_ring = options >> 6,
 		.no_sink = options & WITHOUT_SINK,
 	});

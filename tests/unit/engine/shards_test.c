@@ -10,9 +10,9 @@ static void expect_balance(struct traffic_plan plan, u32 requests)
 
 	traffic_run(traffic, requests);
 	totals = traffic_stop(traffic);
-	assert_int_equal(totals.counters[SK_SKETCHES], totals.requests);
-	assert_int_equal(totals.counters[SK_PARTIAL], 0);
-	assert_int_equal(totals.counters[SK_LOST_RING] + totals.counters[SK_LOST_WAITS], 0);
+	assert_int_equal(totals.counters[SKE_SKETCHES], totals.requests);
+	assert_int_equal(totals.counters[SKE_PARTIAL], 0);
+	assert_int_equal(totals.counters[SKE_LOST_RING] + totals.counters[SKE_LOST_WAITS], 0);
 	assert_in_range(100 * traffic_imbalance(&totals), 0, 9);
 }
 

@@ -51,7 +51,7 @@ static void contend(u64 address, u64 ns)
 
 static void an_edge_that_turns_hot_late_rises(void **state)
 {
-	struct sk_edge hot;
+	struct ske_edge hot;
 	u32 i;
 
 	start_pair((struct setup){ .edges = 64 });
@@ -63,7 +63,7 @@ static void an_edge_that_turns_hot_late_rises(void **state)
 			contend(0x40, 10 * US);
 	}
 	stop();
-	assert_true(counter(SK_FOLDED_EDGES) >= 2000 - 64);
+	assert_true(counter(SKE_FOLDED_EDGES) >= 2000 - 64);
 	hot = edges_between(BACK, CLIENT, SKETCH_KIND_FUTEX, SKETCH_WHY_LOCK);
 	assert_in_range(250 * 10 * US, hot.wait_ns, hot.wait_ns + hot.error_ns);
 	assert_true(hot.count >= 200);
@@ -83,7 +83,7 @@ static void an_edge_table_a_quarter_full_folds_nothing(void **state)
 			contend(4 * address, 10 * US);
 		}
 		stop();
-		assert_int_equal(counter(SK_FOLDED_EDGES), 0);
+		assert_int_equal(counter(SKE_FOLDED_EDGES), 0);
 	}
 }
 
@@ -100,8 +100,8 @@ static void a_shape_that_turns_hot_late_rises(void **state)
 		view();
 	}
 	stop();
-	assert_true(counter(SK_FOLDED_SHAPES) >= 500 - 16);
-	assert_int_equal(counter(SK_SKETCHES), 600);
+	assert_true(counter(SKE_FOLDED_SHAPES) >= 500 - 16);
+	assert_int_equal(counter(SKE_SKETCHES), 600);
 	for (i = 0; i <= 16; i++)
 		total += machine.shards[0]->shapes.shapes[i].latency.sum;
 	assert_int_equal(total, 600 * 10 * US);
@@ -126,11 +126,11 @@ static void a_full_pending_table_finishes_sketches_early(void **state)
 		view();
 		/* The linker has had the first answers on trial. */
 		if (i == ARRAY_SIZE(links) - 256)
-			pass_time(2 * SK_SECOND);
+			pass_time(2 * SKE_SECOND);
 	}
 	stop();
-	assert_int_equal(counter(SK_FOLDED_PENDING), ARRAY_SIZE(links) - 256);
-	assert_int_equal(counter(SK_SKETCHES), 256);
+	assert_int_equal(counter(SKE_FOLDED_PENDING), ARRAY_SIZE(links) - 256);
+	assert_int_equal(counter(SKE_SKETCHES), 256);
 	for (i = 0; i < machine.nr_results; i++)
 		if (!results[i].sketch.header.flags)
 			assert_path(&results[i], CLIENT, FRONT);
@@ -156,7 +156,7 @@ static void a_sketch_whose_server_was_evicted_is_no_sample(void **state)
 	for (i = 0; i < ARRAY_SIZE(links); i++)
 		get(clients[i], &links[i].client, 1);
 	stop();
-	assert_true(counter(SK_FOLDED_PENDING) > 0);
+	assert_true(counter(SKE_FOLDED_PENDING) > 0);
 	for (i = 0; i < machine.nr_results; i++)
 		if (!results[i].sketch.header.flags)
 			assert_path(&results[i], CLIENT, FRONT);
@@ -176,8 +176,8 @@ static void sketches_that_use_up_the_members_are_finished_early(void **state)
 		stitch();
 	}
 	stop();
-	assert_true(counter(SK_FOLDED_PENDING) > 0);
-	assert_int_equal(counter(SK_SKETCHES), 0);
+	assert_true(counter(SKE_FOLDED_PENDING) > 0);
+	assert_int_equal(counter(SKE_SKETCHES), 0);
 }
 
 static void a_long_sketch_is_folded_at_the_size_cap(void **state)
@@ -192,7 +192,7 @@ static void a_long_sketch_is_folded_at_the_size_cap(void **state)
 	}
 	answer(&wire);
 	stop();
-	assert_int_not_equal(counter(SK_FOLDED_SLICES), 0);
+	assert_int_not_equal(counter(SKE_FOLDED_SLICES), 0);
 	assert_path(results, CLIENT, FRONT);
 	assert_int_equal(results->sketch.latency_ns, (SKETCH_MAX_MEMBERS + 20) * US);
 }
@@ -208,8 +208,8 @@ static void a_sketch_of_too_many_tiers_to_fold_is_cut(void **state)
 	}
 	answer(&wire);
 	stop();
-	assert_int_equal(counter(SK_CAPPED_SIZE), 1);
-	assert_int_equal(counter(SK_SKETCHES), 0);
+	assert_int_equal(counter(SKE_CAPPED_SIZE), 1);
+	assert_int_equal(counter(SKE_SKETCHES), 0);
 }
 
 static void a_sketch_folded_before_its_root_came_is_whole(void **state)
@@ -233,7 +233,7 @@ static void a_sketch_folded_before_its_root_came_is_whole(void **state)
 	}
 	answer(&wire);
 	stop();
-	assert_int_not_equal(counter(SK_FOLDED_SLICES), 0);
+	assert_int_not_equal(counter(SKE_FOLDED_SLICES), 0);
 	assert_path(results, CLIENT, FRONT, BACK);
 	assert_int_equal(results->sketch.stages[2].true_ns, (SKETCH_MAX_MEMBERS / 2 + 20) * US);
 }
@@ -243,7 +243,7 @@ struct visit {
 	u32 count;
 };
 
-static void note(void *data, const struct sketch_sketch *sketch, const struct sk_member *members)
+static void note(void *data, const struct sketch_sketch *sketch, const struct ske_member *members)
 {
 	struct visit *visit = data;
 
@@ -257,7 +257,7 @@ static struct visit exemplars(void)
 	struct visit visit = {};
 
 	view();
-	sk_exemplars_visit(machine.shards[0], machine.now, note, &visit);
+	ske_exemplars_visit(machine.shards[0], machine.now, note, &visit);
 	return visit;
 }
 
@@ -282,13 +282,13 @@ static void mark(void)
 {
 	hang_up();
 	view();
-	sk_shapes_mark(&machine.shards[0]->shapes);
-	sk_edges_mark(&machine.shards[0]->edges);
+	ske_shapes_mark(&machine.shards[0]->shapes);
+	ske_edges_mark(&machine.shards[0]->edges);
 }
 
-static const struct sk_shape *shape_of_calls(u16 tier)
+static const struct ske_shape *shape_of_calls(u16 tier)
 {
-	const struct sk_shapes *shapes = &machine.shards[0]->shapes;
+	const struct ske_shapes *shapes = &machine.shards[0]->shapes;
 
 	hang_up();
 	view();
@@ -300,20 +300,20 @@ static const struct sk_shape *shape_of_calls(u16 tier)
 
 static void recent_figures_leave_the_past_out(void **state)
 {
-	const struct sk_shape *shape;
+	const struct ske_shape *shape;
 
 	start_pair((struct setup){});
 	for (int i = 0; i < 1000; i++)
 		call(10 * US);
 	mark();
-	call(50 * SK_MS);
+	call(50 * SKE_MS);
 	mark();
-	call(50 * SK_MS);
+	call(50 * SKE_MS);
 	shape = shape_of_calls(FRONT);
-	assert_int_equal(sk_recent(shape->latency.count, &shape->marks.latency.count), 2);
-	assert_in_range(sk_histogram_quantile(&shape->latency, &shape->marks.latency, 50), 48 * SK_MS,
-			50 * SK_MS);
-	assert_in_range(sk_histogram_quantile(&shape->latency, NULL, 99), 9 * US, 11 * US);
+	assert_int_equal(ske_recent(shape->latency.count, &shape->marks.latency.count), 2);
+	assert_in_range(ske_histogram_quantile(&shape->latency, &shape->marks.latency, 50), 48 * SKE_MS,
+			50 * SKE_MS);
+	assert_in_range(ske_histogram_quantile(&shape->latency, NULL, 99), 9 * US, 11 * US);
 }
 
 static void call_tier(u16 tier, u64 ns)
@@ -326,16 +326,16 @@ static void call_tier(u16 tier, u64 ns)
 
 static void heavy_shapes_of_long_ago_leave_room_for_the_present(void **state)
 {
-	start_pair((struct setup){ .shapes = SK_WAYS });
-	for (u16 tier = 100; tier < 100 + SK_WAYS; tier++)
-		call_tier(tier, tier * SK_MS);
+	start_pair((struct setup){ .shapes = SKE_WAYS });
+	for (u16 tier = 100; tier < 100 + SKE_WAYS; tier++)
+		call_tier(tier, tier * SKE_MS);
 	mark();
 	mark();
 	for (int i = 0; i < 20; i++)
 		call_tier(200 + i % 2, 10 * US);
 	assert_int_equal(shape_of_calls(200)->latency.count, 10);
 	assert_int_equal(shape_of_calls(201)->latency.count, 10);
-	assert_non_null(shape_of_calls(100 + SK_WAYS - 1));
+	assert_non_null(shape_of_calls(100 + SKE_WAYS - 1));
 }
 
 static bool is_back(u16 tier)
@@ -345,7 +345,7 @@ static bool is_back(u16 tier)
 
 static void a_forgotten_tier_is_named_nowhere(void **state)
 {
-	const struct sk_shapes *shapes;
+	const struct ske_shapes *shapes;
 	struct task *holder;
 	struct visit visit;
 
@@ -367,7 +367,7 @@ static void a_forgotten_tier_is_named_nowhere(void **state)
 	stop();
 	assert_int_equal(exemplars().count, 4);
 
-	sk_stitcher_forget(machine.shards[0], is_back);
+	ske_stitcher_forget(machine.shards[0], is_back);
 	visit = exemplars();
 	assert_int_equal(visit.count, 2);
 	assert_int_equal(visit.sketches[0].latency_ns, 20 * US);
@@ -386,15 +386,15 @@ static void an_unanswered_request_is_shown_and_blames_its_server(void **state)
 	await(client, &wire.client);
 	futex_wait(server, 0x1000, MUTEX_VALUE);
 	for (seconds = 10; seconds <= 40; seconds += 10) {
-		elapse(10 * SK_SECOND);
+		elapse(10 * SKE_SECOND);
 		tick();
 		visit = exemplars();
 		assert_int_equal(visit.count, 1);
 		assert_int_equal(visit.sketches->header.flags, SKETCH_UNFINISHED | SKETCH_EXEMPLAR);
-		assert_int_equal(visit.sketches->stages[1].true_ns, seconds * SK_SECOND);
+		assert_int_equal(visit.sketches->stages[1].true_ns, seconds * SKE_SECOND);
 	}
 	stop();
-	assert_int_equal(counter(SK_SKETCHES), 0);
+	assert_int_equal(counter(SKE_SKETCHES), 0);
 }
 
 static void a_message_that_nobody_reads_ends_at_the_age_cap(void **state)
@@ -403,10 +403,10 @@ static void a_message_that_nobody_reads_ends_at_the_age_cap(void **state)
 	open_link(&wire, SKETCH_KIND_PIPE);
 	put(client, &wire.client, 1);
 	await(client, &wire.server);
-	pass_time(MAX_AGE_NS + 2 * SK_SECOND);
-	assert_int_equal(counter(SK_CAPPED_AGE), 1);
+	pass_time(MAX_AGE_NS + 2 * SKE_SECOND);
+	assert_int_equal(counter(SKE_CAPPED_AGE), 1);
 	stop();
-	assert_int_equal(counter(SK_SKETCHES), 0);
+	assert_int_equal(counter(SKE_SKETCHES), 0);
 }
 
 /* One message goes from the first tier to the second, and from @caller to the third. */

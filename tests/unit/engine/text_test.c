@@ -7,7 +7,7 @@ static void assert_escaped(const char *name, size_t size, const char *expected)
 {
 	char out[64];
 
-	assert_int_equal(sk_escape(out, size, name), strlen(expected));
+	assert_int_equal(ske_escape(out, size, name), strlen(expected));
 	assert_string_equal(out, expected);
 }
 
@@ -40,18 +40,18 @@ static void a_long_name_is_cut_between_characters(void **state)
 
 static void durations_round_into_the_next_unit(void **state)
 {
-	char out[SK_DURATION_TEXT];
+	char out[SKE_DURATION_TEXT];
 
-	assert_string_equal(sk_duration_text(out, 0), "0 ns");
-	assert_string_equal(sk_duration_text(out, 999), "999 ns");
-	assert_string_equal(sk_duration_text(out, 1000), "1.0 us");
-	assert_string_equal(sk_duration_text(out, 1249999), "1.2 ms");
-	assert_string_equal(sk_duration_text(out, 1250000), "1.3 ms");
-	assert_string_equal(sk_duration_text(out, 99949), "99.9 us");
-	assert_string_equal(sk_duration_text(out, 99950), "100 us");
-	assert_string_equal(sk_duration_text(out, 999499), "999 us");
-	assert_string_equal(sk_duration_text(out, 999500), "1.0 ms");
-	assert_string_equal(sk_duration_text(out, ~0ULL), "18446744074 s");
+	assert_string_equal(ske_duration_text(out, 0), "0 ns");
+	assert_string_equal(ske_duration_text(out, 999), "999 ns");
+	assert_string_equal(ske_duration_text(out, 1000), "1.0 us");
+	assert_string_equal(ske_duration_text(out, 1249999), "1.2 ms");
+	assert_string_equal(ske_duration_text(out, 1250000), "1.3 ms");
+	assert_string_equal(ske_duration_text(out, 99949), "99.9 us");
+	assert_string_equal(ske_duration_text(out, 99950), "100 us");
+	assert_string_equal(ske_duration_text(out, 999499), "999 us");
+	assert_string_equal(ske_duration_text(out, 999500), "1.0 ms");
+	assert_string_equal(ske_duration_text(out, ~0ULL), "18446744074 s");
 }
 
 static void objects_are_spelled_as_documented(void **state)
@@ -74,16 +74,16 @@ static void objects_are_spelled_as_documented(void **state)
 		{ SKETCH_KIND_IRQ, 1, "irq", "-" },
 		{ SKETCH_KINDS, 1, "other", "-" },
 	};
-	char out[SK_OBJECT_TEXT];
+	char out[SKE_OBJECT_TEXT];
 	u32 i;
 
 	for (i = 0; i < ARRAY_SIZE(cases); i++) {
-		assert_string_equal(sk_kind_name(cases[i].kind), cases[i].name);
-		assert_string_equal(sk_object_text(out, cases[i].kind, cases[i].object),
+		assert_string_equal(ske_kind_name(cases[i].kind), cases[i].name);
+		assert_string_equal(ske_object_text(out, cases[i].kind, cases[i].object),
 				    cases[i].text);
 	}
-	assert_string_equal(sk_reason_name(SKETCH_WHY_LOCK), "lock");
-	assert_string_equal(sk_reason_name(SKETCH_REASONS), "other");
+	assert_string_equal(ske_reason_name(SKETCH_WHY_LOCK), "lock");
+	assert_string_equal(ske_reason_name(SKETCH_REASONS), "other");
 }
 
 int main(void)

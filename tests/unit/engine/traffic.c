@@ -17,16 +17,16 @@ enum { CLIENT, SERVER, STORE, ROLES };
 
 /* A client and those who serve it. Connection N leads from role N to the next. */
 struct party {
-	struct sk_thread threads[ROLES];
+	struct ske_thread threads[ROLES];
 	u32 calls[ROLES - 1];
 };
 
 struct traffic {
 	struct traffic_plan plan;
-	struct sk_cpu cpus[MAX_CPUS];
+	struct ske_cpu cpus[MAX_CPUS];
 	struct party parties[MAX_CPUS];
-	struct sk_stitcher *shards[TRAFFIC_MAX_SHARDS];
-	struct sk_objects *objects;
+	struct ske_stitcher *shards[TRAFFIC_MAX_SHARDS];
+	struct ske_objects *objects;
 	u32 nr_parties, nr_shards;
 	u64 now, requests;
 	bool kicked;
@@ -39,28 +39,28 @@ static void *must(void *memory)
 	return memory;
 }
 
-static void on_kick(struct sk_cpu *cpu)
+static void on_kick(struct ske_cpu *cpu)
 {
 	container_of(cpu - cpu->id, struct traffic, cpus[0])->kicked = true;
 }
 
 static void start_engine(struct traffic *traffic)
 {
-	struct sk_stitcher_config config = {
+	struct ske_stitcher_config config = {
 		.pending = 4096, .shapes = 256, .edges = 4096, .tiers = 2048,
-		.nr_rings = traffic->plan.cpus, .max_age_ns = 30 * SK_SECOND,
+		.nr_rings = traffic->plan.cpus, .max_age_ns = 30 * SKE_SECOND,
 	};
 
-	traffic->objects = must(sk_objects_create(4096));
+	traffic->objects = must(ske_objects_create(4096));
 	for (u32 shard = 0; shard < traffic->nr_shards; shard++) {
-		traffic->shards[shard] = must(sk_stitcher_create(&config));
+		traffic->shards[shard] = must(ske_stitcher_create(&config));
 		traffic->shards[shard]->shards = traffic->shards;
 		traffic->shards[shard]->shard_mask = traffic->nr_shards - 1;
 	}
 	for (u32 id = 0; id < traffic->plan.cpus; id++) {
-		struct sk_cpu *cpu = &traffic->cpus[id];
+		struct ske_cpu *cpu = &traffic->cpus[id];
 
-		if (sk_cpu_init(cpu, id, traffic->nr_shards, RING_BYTES / traffic->nr_shards))
+		if (ske_cpu_init(cpu, id, traffic->nr_shards, RING_BYTES / traffic->nr_shards))
 			abort();
 		cpu->objects = traffic->objects;
 		cpu->kick = on_kick;
@@ -79,59 +79,59 @@ struct traffic *traffic_start(struct traffic_plan plan)
 	traffic->plan = plan;
 	traffic->nr_parties = plan.cpus / stride;
 	traffic->nr_shards = max(plan.cpus / CPUS_PER_SHARD, 1U);
-	traffic->now = 1000 * SK_SECOND;
+	traffic->now = 1000 * SKE_SECOND;
 	start_engine(traffic);
 	for (u32 i = 0; i < traffic->nr_parties * ROLES; i++) {
-		struct sk_thread *t = &traffic->parties[i / ROLES].threads[i % ROLES];
+		struct ske_thread *t = &traffic->parties[i / ROLES].threads[i % ROLES];
 		u32 id = (i / ROLES + i % ROLES) * stride % plan.cpus;
 
 		t->tid = i + 1;
 		t->tgid = i + 1;
 		t->ctx.tier = SKETCH_FIXED_TIERS + i % ROLES;
-		sk_thread_init(&traffic->cpus[id], t, SK_RUNNING, traffic->now);
+		ske_thread_init(&traffic->cpus[id], t, SKE_RUNNING, traffic->now);
 	}
 	return traffic;
 }
 
-static struct sk_ref end_of(const struct party *party, u32 connection, bool server)
+static struct ske_ref end_of(const struct party *party, u32 connection, bool server)
 {
 	u32 tid = party->threads[connection].tid;
 
-	return (struct sk_ref) {
-		.key = sk_stir(tid) | 1,
+	return (struct ske_ref) {
+		.key = ske_stir(tid) | 1,
 		.label = 8080 + connection,
 		.position = party->calls[connection] * MESSAGE_BYTES,
 		.identity = 2 * tid + server,
 		.kind = SKETCH_KIND_TCP,
-		.flags = SK_REF_CONNECTION | SK_REF_LOCAL | SK_REF_SEQUENCED |
-			 (server ? SK_REF_SERVER | SK_REF_SIDE : SK_REF_CLIENT),
+		.flags = SKE_REF_CONNECTION | SKE_REF_LOCAL | SKE_REF_SEQUENCED |
+			 (server ? SKE_REF_SERVER | SKE_REF_SIDE : SKE_REF_CLIENT),
 	};
 }
 
 /* One message, for which its reader has blocked. Returns the time after it. */
 static u64 pass(struct traffic *traffic, struct party *party, u32 connection, bool reply, u64 now)
 {
-	struct sk_thread *from = &party->threads[connection + reply];
-	struct sk_thread *to = &party->threads[connection + !reply];
-	struct sk_cpu *here = &traffic->cpus[from->cpu], *there = &traffic->cpus[to->cpu];
+	struct ske_thread *from = &party->threads[connection + reply];
+	struct ske_thread *to = &party->threads[connection + !reply];
+	struct ske_cpu *here = &traffic->cpus[from->cpu], *there = &traffic->cpus[to->cpu];
 
-	to->op.type = SK_OP_RECEIVE;
+	to->op.type = SKE_OP_RECEIVE;
 	to->op.in = end_of(party, connection, !reply);
-	sk_switch_out(there, to, true, now);
+	ske_switch_out(there, to, true, now);
 
 	now += STEP_NS / 2;
-	from->op.type = SK_OP_SEND;
+	from->op.type = SKE_OP_SEND;
 	from->op.flags = 0;
 	from->op.out = end_of(party, connection, reply);
-	sk_connection_send(here, from, now);
-	sk_wake_by_kernel(to, SKETCH_KIND_IRQ, 0, 0, now);
-	sk_connection_sent(here, from, MESSAGE_BYTES, now);
-	sk_count(here, from, SK_FIRST_SYSCALL_EVENT);
+	ske_connection_send(here, from, now);
+	ske_wake_by_kernel(to, SKETCH_KIND_IRQ, 0, 0, now);
+	ske_connection_sent(here, from, MESSAGE_BYTES, now);
+	ske_count(here, from, SKE_FIRST_SYSCALL_EVENT);
 
 	now += STEP_NS / 2;
-	sk_switch_in(there, to, SKETCH_TIER_NONE, now);
-	sk_connection_receive(there, to, MESSAGE_BYTES, now);
-	sk_count(there, to, SK_FIRST_SYSCALL_EVENT + 1);
+	ske_switch_in(there, to, SKETCH_TIER_NONE, now);
+	ske_connection_receive(there, to, MESSAGE_BYTES, now);
+	ske_count(there, to, SKE_FIRST_SYSCALL_EVENT + 1);
 	party->calls[connection] += reply;
 	return now;
 }
@@ -153,8 +153,8 @@ static void stitch(struct traffic *traffic)
 {
 	traffic->kicked = false;
 	for (u32 i = 0; i < traffic->nr_shards; i++)
-		for (u32 passes = sk_stitcher_begin(traffic->shards[i], traffic->now); passes; passes--)
-			sk_stitcher_pass(traffic->shards[i], passes);
+		for (u32 passes = ske_stitcher_begin(traffic->shards[i], traffic->now); passes; passes--)
+			ske_stitcher_pass(traffic->shards[i], passes);
 }
 
 /* In rounds of one request from each client, so @requests is rounded up. */
@@ -178,27 +178,27 @@ struct traffic_totals traffic_stop(struct traffic *traffic)
 	struct traffic_totals totals = { .requests = traffic->requests, .shards = traffic->nr_shards };
 
 	for (u32 i = 0; i < traffic->nr_parties * ROLES; i++) {
-		struct sk_thread *t = &traffic->parties[i / ROLES].threads[i % ROLES];
+		struct ske_thread *t = &traffic->parties[i / ROLES].threads[i % ROLES];
 
-		sk_thread_end(&traffic->cpus[t->cpu], t, true, traffic->now);
+		ske_thread_end(&traffic->cpus[t->cpu], t, true, traffic->now);
 	}
 	stitch(traffic);
 	for (u32 shard = 0; shard < traffic->nr_shards; shard++) {
-		struct sk_stitcher *s = traffic->shards[shard];
+		struct ske_stitcher *s = traffic->shards[shard];
 
-		sk_stitcher_finish_all(s);
-		for (u32 i = 0; i < SK_COUNTERS; i++)
+		ske_stitcher_finish_all(s);
+		for (u32 i = 0; i < SKE_COUNTERS; i++)
 			totals.counters[i] += s->counters[i];
 		for (u32 id = 0; id < traffic->plan.cpus; id++)
 			totals.bytes[shard] += s->rings[id]->read;
-		sk_stitcher_destroy(s);
+		ske_stitcher_destroy(s);
 	}
 	for (u32 id = 0; id < traffic->plan.cpus; id++) {
-		for (u32 i = 0; i < SK_COUNTERS; i++)
+		for (u32 i = 0; i < SKE_COUNTERS; i++)
 			totals.counters[i] += traffic->cpus[id].counters[i];
-		sk_cpu_destroy(&traffic->cpus[id]);
+		ske_cpu_destroy(&traffic->cpus[id]);
 	}
-	sk_objects_destroy(traffic->objects);
+	ske_objects_destroy(traffic->objects);
 	free(traffic);
 	return totals;
 }

@@ -18,7 +18,7 @@ struct traffic_plan {
 };
 
 struct traffic_totals {
-	u64 requests, counters[SK_COUNTERS];
+	u64 requests, counters[SKE_COUNTERS];
 	u32 shards;
 	u64 bytes[TRAFFIC_MAX_SHARDS];		/* that each has read */
 };

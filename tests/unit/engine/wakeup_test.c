@@ -16,7 +16,7 @@ static void wait_and_wake(struct task *waiter, struct task *waker, u32 value)
 
 static void a_mutex_names_its_holder_and_joins_nothing(void **state)
 {
-	struct sk_edge edge;
+	struct ske_edge edge;
 
 	wait_and_wake(spawn(FRONT), spawn(CLIENT), MUTEX_VALUE);
 	stop();
@@ -57,7 +57,7 @@ static void a_counter_that_passes_two_is_no_mutex(void **state)
 	futex_wait(worker, ADDRESS, value);
 	stop();
 	assert_int_equal(edges_between(CLIENT, FRONT, SKETCH_KIND_FUTEX, SKETCH_WHY_EMPTY).count, 6);
-	assert_int_equal(counter(SK_SKETCHES), 6);
+	assert_int_equal(counter(SKE_SKETCHES), 6);
 }
 
 static void a_thread_that_owes_a_reply_takes_no_other_work(void **state)
@@ -95,8 +95,8 @@ static void serve_by_child(u64 exec_after)
 	elapse(exec_after);
 	tick();
 	child->t.ctx.tier = STORE;
-	elapse(SK_MS);
-	wake(child, server, SK_WAKE_EXITING);
+	elapse(SKE_MS);
+	wake(child, server, SKE_WAKE_EXITING);
 	end_task(child);
 	leave(server, 0);
 	put(server, &link.server, 1);
@@ -105,8 +105,8 @@ static void serve_by_child(u64 exec_after)
 	assert_int_equal(machine.nr_results, 1);
 	assert_path(results, CLIENT, FRONT, STORE);
 	assert_int_equal(results->sketch.stages[2].caller, 1);
-	assert_int_equal(results->sketch.stages[2].true_ns, exec_after < SK_FLUSH_NS ?
-			 exec_after + SK_MS : SK_MS);
+	assert_int_equal(results->sketch.stages[2].true_ns, exec_after < SKE_FLUSH_NS ?
+			 exec_after + SKE_MS : SKE_MS);
 }
 
 static void a_child_joins_its_parents_sketch(void **state)
@@ -117,7 +117,7 @@ static void a_child_joins_its_parents_sketch(void **state)
 
 static void a_tier_reached_by_exec_in_a_further_piece_has_its_caller(void **state)
 {
-	serve_by_child(SK_FLUSH_NS + SK_MS);
+	serve_by_child(SKE_FLUSH_NS + SKE_MS);
 	assert_true(results->slice_flags & SKETCH_SLICE_CONTINUED);
 }
 
@@ -126,12 +126,12 @@ static void a_daemon_leaves_its_parents_sketch_at_the_age_cap(void **state)
 	struct task *child = fork_task(spawn(CLIENT));
 
 	run(child);
-	elapse(SK_FLUSH_NS);
+	elapse(SKE_FLUSH_NS);
 	tick();
 	assert_int_equal(child->t.ctx.sketch, 0);
 	stop();
-	assert_int_equal(counter(SK_CAPPED_AGE), 1);
-	assert_int_equal(counter(SK_SKETCHES), 0);
+	assert_int_equal(counter(SKE_CAPPED_AGE), 1);
+	assert_int_equal(counter(SKE_SKETCHES), 0);
 }
 
 int main(void)

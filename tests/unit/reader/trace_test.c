@@ -64,10 +64,10 @@ static void add_bytes(__u16 cpu, const void *body, size_t size)
 /* @count timer events, @step_ns apart. */
 static void add_ticks(__u16 cpu, __u64 from_ns, __u16 step_ns, unsigned int count)
 {
-	__u8 body[1024], *at = sk_put_context(body, from_ns - step_ns, 0, cpu);
+	__u8 body[1024], *at = ske_put_context(body, from_ns - step_ns, 0, cpu);
 
 	while (count--)
-		at = sk_put_head(at, SKETCH_EV_TIMER, step_ns);
+		at = ske_put_head(at, SKETCH_EV_TIMER, step_ns);
 	add_bytes(cpu, body, at - body);
 }
 
@@ -226,10 +226,10 @@ static void any_damage_keeps_order_and_bounds(void **state)
 
 static void a_return_takes_the_last_call(void **state)
 {
-	__u8 body[16], *at = sk_put_16(sk_put_head(body, SKETCH_TAG(SKETCH_EV_ENTER, 1), 5), 300);
+	__u8 body[16], *at = ske_put_16(ske_put_head(body, SKETCH_TAG(SKETCH_EV_ENTER, 1), 5), 300);
 	struct capture *capture = watched();
 
-	at = sk_put_arg(sk_put_head(at, SKETCH_TAG_RETURN, 7), -2);
+	at = ske_put_arg(ske_put_head(at, SKETCH_TAG_RETURN, 7), -2);
 	add_bytes(0, body, at - body);
 	add_round(12);
 	put_into(capture, CHUNK_TRACE);

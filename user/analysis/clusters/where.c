@@ -10,19 +10,19 @@
 /* If @text starts with @name, as it is printed or else raw, what follows it; or NULL. */
 static const char *after_name(const char *text, const char *name)
 {
-	char escaped[SK_ESCAPED(SKETCH_NAME_LEN)];
+	char escaped[SKE_ESCAPED(SKETCH_NAME_LEN)];
 
-	sk_escape(escaped, sizeof(escaped), name);
+	ske_escape(escaped, sizeof(escaped), name);
 	return after_prefix(text, escaped) ?: after_prefix(text, name);
 }
 
 static bool tier_matches(const struct condition *condition, const struct sketch_tier *tier)
 {
-	char escaped[SK_ESCAPED(SKETCH_CGROUP_LEN)];
+	char escaped[SKE_ESCAPED(SKETCH_CGROUP_LEN)];
 	struct words name = tier_name(tier);
 
-	sk_escape(escaped, sizeof(escaped),
-		  condition->kind == WHERE_TIER ? name.text : tier->cgroup);
+	ske_escape(escaped, sizeof(escaped),
+		   condition->kind == WHERE_TIER ? name.text : tier->cgroup);
 	if (condition->kind == WHERE_TIER)
 		return !strcmp(escaped, condition->name) || !strcmp(name.text, condition->name) ||
 		       !strcmp(tier->name, condition->name);

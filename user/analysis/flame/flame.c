@@ -209,7 +209,7 @@ static struct branch *grow_waker(struct builder *builder, struct branch *branch,
 	bool by_task = piece->waker_tier != SKETCH_TIER_NONE;
 	struct words text = words_of("[woken by %s]",
 				     by_task ? tier_words(builder->profile->capture, piece->waker_tier).text :
-					       sk_kind_name(piece->kind));
+					       ske_kind_name(piece->kind));
 	struct flame_node node = label_node(builder, FLAME_NOTE,
 					    piece->type == PIECE_OPEN ? "[still waiting]" : text.text);
 

@@ -236,7 +236,7 @@ static void add_objects(struct use *use, enum use_resource resource, enum sketch
 		}
 		name = words_of("%s:%s", tier_words(use->capture, object->tier).text,
 				object->object ? object_words(object->kind, object->object).text :
-						 sk_kind_name(object->kind));
+						 ske_kind_name(object->kind));
 		row_figure(add_waiters(use, resource, name.text,
 				       why_words("--pid", words_of("%.0u", object->tgid).text).text,
 				       object->wait_ns), "waits", object->waits);

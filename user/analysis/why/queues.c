@@ -140,7 +140,7 @@ struct finding *queued_finding(struct findings *findings, const struct evidence 
 	if (!loss_matters(evidence, part, queued->tier) || part->ns < total / 4 ||
 	    part->ns / LEAST_MEAN_NS < part->count)
 		return NULL;
-	finding = finding_add(findings, evidence, sk_queue_reason_name(reason), queued->tier,
+	finding = finding_add(findings, evidence, ske_queue_reason_name(reason), queued->tier,
 			      queued->tier, part->ns + passed_on_ns);
 	finding->explains = " slow-stage ";
 	append(&finding->evidence, "%s ran for %s", threads_words(evidence, queued->tier).text,

@@ -42,7 +42,7 @@ struct place {
 struct grafter {
 	struct join *join;
 	struct capture *joined;
-	struct sk_stitcher *stitcher;
+	struct ske_stitcher *stitcher;
 	struct place *left;	/* the callees that did not fit their callers */
 	size_t nr_left;
 
@@ -51,7 +51,7 @@ struct grafter {
 	struct origin origins[SKETCH_MAX_MEMBERS];
 	struct refund refunds[SKETCH_MAX_MEMBERS];
 	unsigned int nr_refunds;
-	struct sk_member members[SKETCH_MAX_MEMBERS];
+	struct ske_member members[SKETCH_MAX_MEMBERS];
 };
 
 static const struct host *host_of(const struct grafter *g, const struct part *part)
@@ -181,7 +181,7 @@ static struct part callee_part(const struct grafter *g, const struct origin *ori
 			       __u64 arrived_ns)
 {
 	const struct sighting *read = origin->call->there.read;
-	struct part part = { read->host, (sk_stir(g->sketch.nr_slices) >> 32) | 1, 0 };
+	struct part part = { read->host, (ske_stir(g->sketch.nr_slices) >> 32) | 1, 0 };
 	__u64 nudge_ns = time_of(g, &origin->part, caller_time(origin->call, read->message->ns)) -
 			 time_of(g, &part, read->message->ns);
 
@@ -315,10 +315,10 @@ static bool try_graft(struct grafter *g, unsigned int at)
 static void describe(struct grafter *g)
 {
 	struct sketch_sketch *head = &g->sketch.head;
-	struct sk_pending pending = { .id = head->id, .root = g->members };
+	struct ske_pending pending = { .id = head->id, .root = g->members };
 
 	for (unsigned int i = 0; i < g->sketch.nr_slices; i++) {
-		struct sk_member *member = &g->members[i];
+		struct ske_member *member = &g->members[i];
 
 		member->slice = &slices_in_hand(g)[i];
 		member->next = pending.members;
@@ -327,7 +327,7 @@ static void describe(struct grafter *g)
 		if (member->header->flags & SKETCH_SLICE_ROOT)
 			pending.root = member;
 	}
-	sk_sketch_describe(g->stitcher, &pending, head->header.flags & SKETCH_UNCERTAIN, 0, head);
+	ske_sketch_describe(g->stitcher, &pending, head->header.flags & SKETCH_UNCERTAIN, 0, head);
 	for (const struct refund *r = g->refunds; r < g->refunds + g->nr_refunds; r++) {
 		struct sketch_stage *charged = &head->stages[stage_of(head, r->tier)];
 		__u64 ns = earlier(r->ns, charged->true_ns);
@@ -348,7 +348,7 @@ static void add_sketch(struct grafter *g, struct place place)
 	g->sketch = (struct sketch){ own->head, g->joined->nr_slices, g->joined->nr_copies, 0, 0 };
 	g->nr_refunds = 0;
 	head->id = id_of(&part, head->id);
-	head->shape ^= sk_stir(place.host) >> 34 << 1;
+	head->shape ^= ske_stir(place.host) >> 34 << 1;
 	head->start_ns = time_of(g, &part, own->head.start_ns);
 	head->latency_ns = span(head->start_ns,
 				time_of(g, &part, own->head.start_ns + own->head.latency_ns));

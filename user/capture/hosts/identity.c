@@ -14,14 +14,14 @@
 void identity_write(FILE *out)
 {
 	struct utsname system = {};
-	char name[SK_ESCAPED(sizeof(system.nodename))], boot[40];
+	char name[SKE_ESCAPED(sizeof(system.nodename))], boot[40];
 	struct timespec wall;
 	__u64 now;
 
 	first_line(lines_open(BOOT_ID), boot, sizeof(boot));
 	boot[strspn(boot, "0123456789abcdef-")] = '\0';
 	uname(&system);
-	sk_escape(name, sizeof(name), system.nodename);
+	ske_escape(name, sizeof(name), system.nodename);
 	clock_gettime(CLOCK_REALTIME, &wall);
 	now = monotonic_ns();
 	fprintf(out, "host name=%s boot=%s wall_ns=%llu monotonic_ns=%llu\n", name, boot,

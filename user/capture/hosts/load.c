@@ -83,10 +83,10 @@ static void label_hosts(struct hosts *hosts)
 	for (size_t i = 0; i < hosts->count; i++) {
 		struct host *host = &hosts->hosts[i];
 
-		sk_escape(host->label, HOST_LABEL_LEN, name_of(host));
+		ske_escape(host->label, HOST_LABEL_LEN, name_of(host));
 		for (size_t number = i + 1; is_taken(hosts, host); number++) {
-			size_t used = sk_escape(host->label, HOST_LABEL_LEN - SUFFIX_LEN,
-						name_of(host));
+			size_t used = ske_escape(host->label, HOST_LABEL_LEN - SUFFIX_LEN,
+						 name_of(host));
 
 			snprintf(host->label + used, SUFFIX_LEN + 1, "#%zu", number % 10000);
 		}

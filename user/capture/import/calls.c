@@ -22,21 +22,21 @@ static const struct {
 	__u8 op, test;
 	const char *names;
 } families[] = {
-	{ SK_OP_RECEIVE, TEST_NONE, " read readv preadv2 recv recvfrom recvmsg recvmmsg msgrcv " },
-	{ SK_OP_SEND, TEST_NONE, " write writev pwritev2 send sendto sendmsg sendmmsg msgsnd sendfile " },
-	{ SK_OP_POLL, TEST_NONE, " epoll_wait epoll_pwait epoll_pwait2 " },
-	{ SK_OP_POLL, TEST_POLL, " poll ppoll " },
-	{ SK_OP_POLL, TEST_SELECT, " select pselect6 _newselect " },
-	{ SK_OP_ACCEPT, TEST_NONE, " accept accept4 " },
-	{ SK_OP_CONNECT, TEST_NONE, " connect " },
-	{ SK_OP_CHILD, TEST_NONE, " wait4 waitid waitpid " },
-	{ SK_OP_SLEEP, TEST_NONE, " nanosleep clock_nanosleep clock_nanosleep_time64 " },
-	{ SK_OP_KILL, TEST_NONE, " kill tkill tgkill rt_sigqueueinfo pidfd_send_signal " },
-	{ SK_OP_FILE_LOCK, TEST_NONE, " flock " },
-	{ SK_OP_NONE, TEST_FCNTL, " fcntl fcntl64 " },
-	{ SK_OP_NONE, TEST_FUTEX, " futex futex_time32 futex_time64 " },
-	{ SK_OP_NONE, TEST_CLONE, " clone " },
-	{ SK_OP_NONE, TEST_EXIT, " exit exit_group " },
+	{ SKE_OP_RECEIVE, TEST_NONE, " read readv preadv2 recv recvfrom recvmsg recvmmsg msgrcv " },
+	{ SKE_OP_SEND, TEST_NONE, " write writev pwritev2 send sendto sendmsg sendmmsg msgsnd sendfile " },
+	{ SKE_OP_POLL, TEST_NONE, " epoll_wait epoll_pwait epoll_pwait2 " },
+	{ SKE_OP_POLL, TEST_POLL, " poll ppoll " },
+	{ SKE_OP_POLL, TEST_SELECT, " select pselect6 _newselect " },
+	{ SKE_OP_ACCEPT, TEST_NONE, " accept accept4 " },
+	{ SKE_OP_CONNECT, TEST_NONE, " connect " },
+	{ SKE_OP_CHILD, TEST_NONE, " wait4 waitid waitpid " },
+	{ SKE_OP_SLEEP, TEST_NONE, " nanosleep clock_nanosleep clock_nanosleep_time64 " },
+	{ SKE_OP_KILL, TEST_NONE, " kill tkill tgkill rt_sigqueueinfo pidfd_send_signal " },
+	{ SKE_OP_FILE_LOCK, TEST_NONE, " flock " },
+	{ SKE_OP_NONE, TEST_FCNTL, " fcntl fcntl64 " },
+	{ SKE_OP_NONE, TEST_FUTEX, " futex futex_time32 futex_time64 " },
+	{ SKE_OP_NONE, TEST_CLONE, " clone " },
+	{ SKE_OP_NONE, TEST_EXIT, " exit exit_group " },
 };
 
 static void name_event(struct replay *replay, __u32 id, const char *name)
@@ -49,14 +49,14 @@ static void name_event(struct replay *replay, __u32 id, const char *name)
 
 void name_kernel_events(struct replay *replay)
 {
-	static const char *const names[SK_FIRST_SYSCALL_EVENT] = {
-		[SK_EVENT_OTHER] = "[other]", [SK_EVENT_SWITCH] = "switch",
-		[SK_EVENT_PREEMPT] = "preempt", [SK_EVENT_MIGRATION] = "migration",
-		[SK_EVENT_FAULT] = "fault", [SK_EVENT_SIGNAL] = "signal",
-		[SK_EVENT_UNKNOWN_SYSCALL] = UNKNOWN_CALL,
+	static const char *const names[SKE_FIRST_SYSCALL_EVENT] = {
+		[SKE_EVENT_OTHER] = "[other]", [SKE_EVENT_SWITCH] = "switch",
+		[SKE_EVENT_PREEMPT] = "preempt", [SKE_EVENT_MIGRATION] = "migration",
+		[SKE_EVENT_FAULT] = "fault", [SKE_EVENT_SIGNAL] = "signal",
+		[SKE_EVENT_UNKNOWN_SYSCALL] = UNKNOWN_CALL,
 	};
 
-	for (__u32 id = SK_EVENT_OTHER; id < SK_FIRST_SYSCALL_EVENT; id++)
+	for (__u32 id = SKE_EVENT_OTHER; id < SKE_FIRST_SYSCALL_EVENT; id++)
 		name_event(replay, id, names[id]);
 }
 
@@ -77,7 +77,7 @@ static const char *usual_name(const char *name)
 
 static void describe_call(struct call *call, const char *name)
 {
-	const struct sk_call_group *group = sk_call_group(name);
+	const struct ske_call_group *group = ske_call_group(name);
 	char word[FOREIGN_NAME_LEN + 2];
 
 	call->has_id = group && group->has_id;
@@ -93,8 +93,8 @@ static void describe_call(struct call *call, const char *name)
 
 static const struct call *call_named(struct replay *replay, const char *name)
 {
-	static const struct call unknown = { .event = SK_EVENT_UNKNOWN_SYSCALL };
-	__u32 id = SK_FIRST_SYSCALL_EVENT + replay->calls.count;
+	static const struct call unknown = { .event = SKE_EVENT_UNKNOWN_SYSCALL };
+	__u32 id = SKE_FIRST_SYSCALL_EVENT + replay->calls.count;
 	struct call *call;
 
 	name = usual_name(name);
@@ -137,30 +137,30 @@ static const struct call *call_of(struct replay *replay, const struct foreign *e
 	return replay->numbered[event->number];
 }
 
-static void enter_futex(struct replay *replay, struct cpu *cpu, struct sk_thread *thread,
+static void enter_futex(struct replay *replay, struct cpu *cpu, struct ske_thread *thread,
 			const __s64 *args)
 {
 	__u32 command = args[1] & FUTEX_CMD_MASK;
 	bool locks = command == FUTEX_LOCK_PI || command == LOCK_PI2;
-	struct sk_op *op = &thread->op;
+	struct ske_op *op = &thread->op;
 
-	op->flags = (args[1] & FUTEX_PRIVATE_FLAG ? 0 : SK_OPF_SHARED) |
-		    (locks || command == FUTEX_UNLOCK_PI ? SK_OPF_LOCK : 0);
+	op->flags = (args[1] & FUTEX_PRIVATE_FLAG ? 0 : SKE_OPF_SHARED) |
+		    (locks || command == FUTEX_UNLOCK_PI ? SKE_OPF_LOCK : 0);
 	if (locks || command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET ||
 	    command == FUTEX_WAIT_REQUEUE_PI) {
-		op->type = SK_OP_FUTEX_WAIT;
-		op->in = (struct sk_ref){ .kind = SKETCH_KIND_FUTEX, .label = args[0] };
+		op->type = SKE_OP_FUTEX_WAIT;
+		op->in = (struct ske_ref){ .kind = SKETCH_KIND_FUTEX, .label = args[0] };
 		/* A recording tells neither the stack pointer nor the C library. */
 		if (!locks)
-			sk_futex_wait_begin(&cpu->engine, thread, args[2],
-					    sk_futex_call_of(args[1], args[3]), replay->now_ns);
+			ske_futex_wait_begin(&cpu->engine, thread, args[2],
+					     ske_futex_call_of(args[1], args[3]), replay->now_ns);
 	} else if (command <= FUTEX_CMP_REQUEUE_PI && command != FUTEX_TRYLOCK_PI) {
-		op->type = SK_OP_FUTEX_WAKE;
-		op->out = (struct sk_ref){ .kind = SKETCH_KIND_FUTEX, .label = args[0] };
+		op->type = SKE_OP_FUTEX_WAKE;
+		op->out = (struct ske_ref){ .kind = SKETCH_KIND_FUTEX, .label = args[0] };
 		op->in.label = command == FUTEX_WAKE_OP ? (__u64)args[4] : NO_ADDRESS;
 		if ((int)args[2] > 1 && command != FUTEX_UNLOCK_PI)
-			op->flags |= SK_OPF_MANY;
-		sk_futex_wake_begin(&cpu->engine, thread);
+			op->flags |= SKE_OPF_MANY;
+		ske_futex_wake_begin(&cpu->engine, thread);
 	}
 }
 
@@ -168,19 +168,19 @@ static void begin_call(struct replay *replay, struct cpu *cpu, const struct call
 		       const __s64 *args)
 {
 	struct task *task = cpu->running;
-	struct sk_op *op = &task->thread.op;
+	struct ske_op *op = &task->thread.op;
 	__u32 second = args[1];
 
-	*op = (struct sk_op){ .type = call->op };
-	if (call->op == SK_OP_CHILD)
+	*op = (struct ske_op){ .type = call->op };
+	if (call->op == SKE_OP_CHILD)
 		op->in.kind = SKETCH_KIND_EXIT;
 	else if (call->test == TEST_FUTEX)
 		enter_futex(replay, cpu, &task->thread, args);
 	else if ((call->test == TEST_POLL && !second) || (call->test == TEST_SELECT && !(__u32)args[0]))
-		op->type = SK_OP_SLEEP;
+		op->type = SKE_OP_SLEEP;
 	else if (call->test == TEST_FCNTL &&
 		 (second == F_SETLKW || second == SETLKW64 || second == F_OFD_SETLKW))
-		op->type = SK_OP_FILE_LOCK;
+		op->type = SKE_OP_FILE_LOCK;
 	else if (call->test == TEST_CLONE)
 		task->clone_flags = args[0];
 	else if (call->test == TEST_EXIT)
@@ -190,9 +190,9 @@ static void begin_call(struct replay *replay, struct cpu *cpu, const struct call
 }
 
 /* Such a call is counted as it returns, in the slice that it may have opened. */
-static bool takes_work(const struct sk_thread *thread)
+static bool takes_work(const struct ske_thread *thread)
 {
-	return thread->op.type == SK_OP_FUTEX_WAIT || thread->op.type == SK_OP_CHILD;
+	return thread->op.type == SKE_OP_FUTEX_WAIT || thread->op.type == SKE_OP_CHILD;
 }
 
 /* With both raw_syscalls and the named events, each entry and exit comes twice in a row. */
@@ -221,7 +221,7 @@ void play_enter(struct replay *replay, struct cpu *cpu, const struct foreign *ev
 		return;
 	begin_call(replay, cpu, call, event->args);
 	if (!takes_work(&task->thread))
-		sk_count(&cpu->engine, &task->thread, call->event);
+		ske_count(&cpu->engine, &task->thread, call->event);
 }
 
 /* A 32-bit kernel's errors are printed without their sign. */
@@ -235,14 +235,14 @@ static __s64 result_of(const struct foreign *event)
 static void end_call(struct replay *replay, struct cpu *cpu, const struct call *call)
 {
 	struct task *task = cpu->running;
-	struct sk_thread *thread = &task->thread;
+	struct ske_thread *thread = &task->thread;
 
 	if (takes_work(thread)) {
-		if (sk_wait_has_outcome(thread))
-			sk_wait_end(&cpu->engine, thread, replay->now_ns);
-		sk_count(&cpu->engine, thread, call->event);
+		if (ske_wait_has_outcome(thread))
+			ske_wait_end(&cpu->engine, thread, replay->now_ns);
+		ske_count(&cpu->engine, thread, call->event);
 	}
-	thread->op.type = SK_OP_NONE;
+	thread->op.type = SKE_OP_NONE;
 	task->call = NULL;
 	task->has_left_call = true;
 }
@@ -255,7 +255,7 @@ void play_exit(struct replay *replay, struct cpu *cpu, const struct foreign *eve
 	if (task && is_repeat(task, event, task->has_left_call))
 		return;
 	/* Old LTTng names no exit, and rt_sigreturn leaves with no number. */
-	if (task && task->call && call->event == SK_EVENT_UNKNOWN_SYSCALL)
+	if (task && task->call && call->event == SKE_EVENT_UNKNOWN_SYSCALL)
 		call = task->call;
 	keep_event(replay, cpu, (struct event){
 		.type = SKETCH_EV_EXIT, .args = { call->event, result_of(event) } });

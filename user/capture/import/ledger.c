@@ -25,13 +25,13 @@ static void find_lacks(const struct replay *replay, bool lacks[LACKS])
 }
 
 /* The stream passes none of the stitcher's tables of sums, so they may fold freely. */
-static bool is_of_sums(enum sk_counter counter)
+static bool is_of_sums(enum ske_counter counter)
 {
-	return counter == SK_FOLDED_EDGES || counter == SK_FOLDED_SHAPES ||
-	       counter == SK_FOLDED_EVENTS || counter == SK_FOLDED_EXEMPLARS;
+	return counter == SKE_FOLDED_EDGES || counter == SKE_FOLDED_SHAPES ||
+	       counter == SKE_FOLDED_EVENTS || counter == SKE_FOLDED_EXEMPLARS;
 }
 
-static __u64 engine_total(const struct replay *replay, enum sk_counter counter)
+static __u64 engine_total(const struct replay *replay, enum ske_counter counter)
 {
 	__u64 total = replay->lender.counters[counter] + replay->stitcher->counters[counter];
 
@@ -56,10 +56,10 @@ void write_counters(struct replay *replay)
 	};
 	bool is_start = !replay->summary->events, lacks[LACKS];
 
-	for (enum sk_counter counter = SK_SLICES; counter < SK_COUNTERS; counter++)
+	for (enum ske_counter counter = SKE_SLICES; counter < SKE_COUNTERS; counter++)
 		if (!is_of_sums(counter))
-			write_counter(replay, sk_counter_name(counter), engine_total(replay, counter));
-	write_counter(replay, sk_counter_name(SK_EVENTS), replay->summary->events);
+			write_counter(replay, ske_counter_name(counter), engine_total(replay, counter));
+	write_counter(replay, ske_counter_name(SKE_EVENTS), replay->summary->events);
 	for (enum replay_counter counter = 0; counter < REPLAY_COUNTERS; counter++)
 		write_counter(replay, names[counter], is_start ? 0 : replay->counters[counter]);
 	write_counter(replay, "lost_unreadable", is_start ? 0 : replay->summary->unreadable);
@@ -85,25 +85,25 @@ void write_cpus(struct replay *replay)
 static void write_thread(struct replay *replay, struct task *task)
 {
 	static const char *const states[] = { "running", "queued", "blocked" };
-	const struct sk_thread *thread = &task->thread;
-	char tier[SK_ESCAPED(SKETCH_NAME_LEN)];
-	struct sk_snapshot snapshot;
+	const struct ske_thread *thread = &task->thread;
+	char tier[SKE_ESCAPED(SKETCH_NAME_LEN)];
+	struct ske_snapshot snapshot;
 	__u8 kind = SKETCH_KIND_OTHER, reason = SKETCH_WHY_CPU;
 	__u64 object = 0;
 
 	if (!task_is_known(replay, task))
 		return;
-	sk_thread_snapshot(thread, replay->now_ns, &snapshot);
-	if (snapshot.state == SK_BLOCKED)
-		sk_wait_describe(thread, task->is_uninterruptible, &kind, &reason, &object);
+	ske_thread_snapshot(thread, replay->now_ns, &snapshot);
+	if (snapshot.state == SKE_BLOCKED)
+		ske_wait_describe(thread, task->is_uninterruptible, &kind, &reason, &object);
 	if (reason == SKETCH_WHY_EMPTY || reason == SKETCH_WHY_SLEEP)
 		return;
-	sk_escape(tier, sizeof(tier), stream_tier_name(&replay->stream, thread->ctx.tier));
+	ske_escape(tier, sizeof(tier), stream_tier_name(&replay->stream, thread->ctx.tier));
 	stream_line(&replay->stream, CHUNK_FACTS,
 		    "thread tid=%u tgid=%u tier=%s state=%s state_ns=%llu cpu=%u prio=%u kind=%s reason=%s object=%llu",
 		    thread->tid, thread->tgid, tier, states[snapshot.state], snapshot.state_ns,
-		    thread->cpu, sk_prio_byte(thread->prio), sk_kind_name(kind),
-		    sk_reason_name(reason), object);
+		    thread->cpu, ske_prio_byte(thread->prio), ske_kind_name(kind),
+		    ske_reason_name(reason), object);
 }
 
 /* A recording that missed switches may well have missed those that ended these states. */

@@ -37,11 +37,11 @@ void play_fork(struct replay *replay, struct cpu *cpu, const struct foreign *eve
 		parent->clone_flags = UNKNOWN;
 	}
 	task_announce(replay, cpu, child);
-	task_begin(replay, cpu, child, SK_NEW, replay->now_ns);
+	task_begin(replay, cpu, child, SKE_NEW, replay->now_ns);
 	child->thread.mail.kind = SKETCH_KIND_FORK;
 	if (parent)
-		sk_fork(&cpu->engine, &parent->thread, &child->thread,
-			cpu->engine.slicing && !child->is_kernel, replay->now_ns);
+		ske_fork(&cpu->engine, &parent->thread, &child->thread,
+			 cpu->engine.slicing && !child->is_kernel, replay->now_ns);
 }
 
 /* If its fork was not recorded, this tells when a new task began to queue. */
@@ -53,7 +53,7 @@ void play_first_wakeup(struct replay *replay, struct cpu *cpu, const struct fore
 	if (!tid || task_find(replay, tid))
 		return;
 	task = task_get(replay, cpu, tid, event->comms[0]);
-	task_begin(replay, cpu, task, SK_NEW, replay->now_ns);
+	task_begin(replay, cpu, task, SKE_NEW, replay->now_ns);
 	task->thread.mail.kind = SKETCH_KIND_FORK;
 }
 

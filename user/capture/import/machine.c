@@ -8,33 +8,33 @@
 #define RING_BYTES	(1 << 20)
 #define MAX_AGE_NS	(30 * SEC)
 
-void *sk_zalloc(size_t count, size_t size)
+void *ske_zalloc(size_t count, size_t size)
 {
 	return must_zalloc(count, size);
 }
 
-void sk_zfree(void *memory)
+void ske_zfree(void *memory)
 {
 	free(memory);
 }
 
 /* No pipe or socket is ever named. */
-bool sk_ref_is_empty(const struct sk_ref *ref)
+bool ske_ref_is_empty(const struct ske_ref *ref)
 {
 	return true;
 }
 
 /* The ring is looked at after every event instead. */
-static void ignore_kick(struct sk_cpu *cpu)
+static void ignore_kick(struct ske_cpu *cpu)
 {
 }
 
 void machine_init(struct replay *replay)
 {
-	sk_list_init(&replay->busy);
-	sk_cpu_init(&replay->lender, 0, 1, RING_BYTES);
-	replay->lender.objects = sk_objects_create(64);
-	replay->stitcher = sk_stitcher_create(&(struct sk_stitcher_config){
+	ske_list_init(&replay->busy);
+	ske_cpu_init(&replay->lender, 0, 1, RING_BYTES);
+	replay->lender.objects = ske_objects_create(64);
+	replay->stitcher = ske_stitcher_create(&(struct ske_stitcher_config){
 		.pending = 4096, .shapes = 256, .edges = 256, .tiers = STREAM_TIERS, .nr_rings = 1,
 		.max_age_ns = MAX_AGE_NS,
 	});
@@ -52,9 +52,9 @@ void machine_free(struct replay *replay)
 	tasks_visit(replay, free_task);
 	for (size_t i = 0; i < TRACE_MAX_CPUS; i++)
 		free(replay->cpus[i]);
-	sk_stitcher_destroy(replay->stitcher);
-	sk_objects_destroy(replay->lender.objects);
-	sk_cpu_destroy(&replay->lender);
+	ske_stitcher_destroy(replay->stitcher);
+	ske_objects_destroy(replay->lender.objects);
+	ske_cpu_destroy(&replay->lender);
 }
 
 /* How many CPUs there are is known only at the end, so all write to one ring. */
@@ -65,8 +65,8 @@ struct cpu *machine_cpu(struct replay *replay, __u32 id)
 	if (cpu)
 		return cpu;
 	cpu = must_zalloc(1, sizeof(*cpu));
-	sk_cpu_init(&cpu->engine, id, 1, 1);
-	sk_cpu_destroy(&cpu->engine);
+	ske_cpu_init(&cpu->engine, id, 1, 1);
+	ske_cpu_destroy(&cpu->engine);
 	cpu->engine.rings = replay->lender.rings;
 	cpu->engine.home = replay->lender.home;
 	cpu->engine.objects = replay->lender.objects;
@@ -78,30 +78,30 @@ struct cpu *machine_cpu(struct replay *replay, __u32 id)
 
 void machine_stitch(struct replay *replay, bool only_if_filling)
 {
-	const struct sk_ring *ring = replay->lender.home;
+	const struct ske_ring *ring = replay->lender.home;
 
 	if (only_if_filling && ring->head - ring->tail < RING_BYTES / 8)
 		return;
-	for (__u32 passes = sk_stitcher_begin(replay->stitcher, replay->now_ns); passes; passes--)
-		sk_stitcher_pass(replay->stitcher, passes);
+	for (__u32 passes = ske_stitcher_begin(replay->stitcher, replay->now_ns); passes; passes--)
+		ske_stitcher_pass(replay->stitcher, passes);
 }
 
 void machine_sweep(struct replay *replay)
 {
 	machine_stitch(replay, false);
-	sk_stitcher_expire(replay->stitcher);
-	for (struct sk_list *node = replay->busy.next, *next; node != &replay->busy; node = next) {
+	ske_stitcher_expire(replay->stitcher);
+	for (struct ske_list *node = replay->busy.next, *next; node != &replay->busy; node = next) {
 		struct task *task = container_of(node, struct task, busy);
-		struct sk_thread *thread = &task->thread;
+		struct ske_thread *thread = &task->thread;
 		struct cpu *cpu = replay->cpus[thread->cpu];
 
 		next = node->next;
 		/* A gap on its CPU may yet be reported, so it is charged only as far as it was seen. */
-		sk_thread_flush(&cpu->engine, thread, false,
-				thread->state == SK_RUNNING ? cpu->last_ns : replay->now_ns);
-		if (thread->state != SK_RUNNING && sk_thread_is_flushed(thread)) {
-			sk_list_remove(node);
-			sk_list_init(node);
+		ske_thread_flush(&cpu->engine, thread, false,
+				 thread->state == SKE_RUNNING ? cpu->last_ns : replay->now_ns);
+		if (thread->state != SKE_RUNNING && ske_thread_is_flushed(thread)) {
+			ske_list_remove(node);
+			ske_list_init(node);
 		}
 		machine_stitch(replay, true);
 	}
@@ -111,7 +111,7 @@ void machine_stop(struct replay *replay)
 {
 	tasks_visit(replay, task_suspend);
 	machine_stitch(replay, false);
-	sk_stitcher_finish_all(replay->stitcher);
+	ske_stitcher_finish_all(replay->stitcher);
 }
 
 void keep_event(struct replay *replay, const struct cpu *cpu, struct event event)

@@ -27,14 +27,14 @@ enum replay_counter {
 struct call {
 	struct key key;
 	__u16 event;
-	__u8 op;		/* enum sk_op_type, before its arguments are looked at */
+	__u8 op;		/* enum ske_op_type, before its arguments are looked at */
 	__u8 test;		/* how they are */
 	bool has_id;
-	__u8 size;		/* as in struct sk_call_group */
+	__u8 size;		/* as in struct ske_call_group */
 };
 
 struct task {
-	struct sk_list busy;	/* among those that may have a slice to flush, or by itself */
+	struct ske_list busy;	/* among those that may have a slice to flush, or by itself */
 	struct task *next;	/* in its hash chain */
 	char comm[SKETCH_NAME_LEN];
 	bool is_live;		/* its state is known, and is in @thread */
@@ -45,11 +45,11 @@ struct task {
 	const struct call *call;	/* in progress, or NULL */
 	__s64 clone_flags, exit_status;	/* or UNKNOWN */
 	__u64 unknown_until;
-	struct sk_thread thread;
+	struct ske_thread thread;
 };
 
 struct cpu {
-	struct sk_cpu engine;
+	struct ske_cpu engine;
 	struct task *running;	/* NULL if it idles, or is not known */
 	bool is_known, has_gap;
 	bool in_irq, in_softirq, in_timer;
@@ -68,11 +68,11 @@ struct replay {
 	bool saw_context, saw_tgid, saw_hrtimer, saw_handler;
 	__u64 counters[REPLAY_COUNTERS];
 
-	struct sk_cpu lender;	/* of the one ring that all CPUs share */
-	struct sk_stitcher *stitcher;
+	struct ske_cpu lender;	/* of the one ring that all CPUs share */
+	struct ske_stitcher *stitcher;
 	struct cpu *cpus[TRACE_MAX_CPUS];
 	struct task *tasks[MAX_TASKS];
-	struct sk_list busy;
+	struct ske_list busy;
 	__u32 nr_tasks, survey_start;
 	struct map calls;
 	const struct call *numbered[MAX_CALL_NUMBER];
@@ -112,7 +112,7 @@ struct task *task_get(struct replay *replay, const struct cpu *cpu, __u32 tid, c
 struct task *task_create(struct replay *replay, __u32 tid);
 void task_name(struct task *task, const char *comm);
 void task_announce(struct replay *replay, const struct cpu *cpu, struct task *task);
-void task_begin(struct replay *replay, struct cpu *cpu, struct task *task, enum sk_run_state state,
+void task_begin(struct replay *replay, struct cpu *cpu, struct task *task, enum ske_run_state state,
 		__u64 since);
 void task_suspend(struct replay *replay, struct task *task);
 void task_remove(struct replay *replay, struct task *task);
@@ -125,7 +125,7 @@ void tasks_make_room(struct replay *replay);
 static inline bool task_is_known(const struct replay *replay, const struct task *task)
 {
 	return task->is_live &&
-	       (task->thread.state == SK_RUNNING || task->thread.since >= replay->gap_ns);
+	       (task->thread.state == SKE_RUNNING || task->thread.since >= replay->gap_ns);
 }
 
 /* sched.c */

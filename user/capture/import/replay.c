@@ -141,7 +141,7 @@ static int advance(struct replay *replay, const struct foreign *event, struct er
 		start(replay);
 	if (replay->now_ns >= replay->sweep_ns) {
 		machine_sweep(replay);
-		replay->sweep_ns = replay->now_ns + SK_FLUSH_NS;
+		replay->sweep_ns = replay->now_ns + SKE_FLUSH_NS;
 	}
 	return 0;
 }
@@ -174,11 +174,11 @@ static void mark_task(struct cpu *cpu, struct task *task, const struct foreign *
 {
 	switch (event->type) {
 	case SKETCH_EV_FAULT:
-		sk_count(&cpu->engine, &task->thread, SK_EVENT_FAULT);
-		task->thread.op.type = SK_OP_FAULT;
+		ske_count(&cpu->engine, &task->thread, SKE_EVENT_FAULT);
+		task->thread.op.type = SKE_OP_FAULT;
 		break;
 	case FOREIGN_DELIVERY:
-		sk_count(&cpu->engine, &task->thread, SK_EVENT_SIGNAL);
+		ske_count(&cpu->engine, &task->thread, SKE_EVENT_SIGNAL);
 		break;
 	case SKETCH_EV_RECLAIM_BEGIN:
 	case SKETCH_EV_RECLAIM_END:

@@ -18,7 +18,7 @@ static void release(struct cpu *cpu, __u64 until)
 	if (cpu->running)
 		cpu->busy_ns += span(cpu->busy_since, until);
 	else
-		sk_history_wake(&cpu->engine.history, until);
+		ske_history_wake(&cpu->engine.history, until);
 	cpu->running = NULL;
 	cpu->is_known = false;
 	cpu->in_irq = false;
@@ -41,11 +41,11 @@ void cpu_vacate(struct replay *replay, struct cpu *cpu)
 static void begin_running(struct replay *replay, struct cpu *cpu, struct task *task, __u16 behind)
 {
 	if (!saw(replay, SKETCH_EV_SWITCH)) {
-		task_begin(replay, cpu, task, SK_RUNNING, replay->now_ns);
+		task_begin(replay, cpu, task, SKE_RUNNING, replay->now_ns);
 		return;
 	}
-	task_begin(replay, cpu, task, SK_BLOCKED, replay->now_ns);
-	sk_switch_in(&cpu->engine, &task->thread, behind, replay->now_ns);
+	task_begin(replay, cpu, task, SKE_BLOCKED, replay->now_ns);
+	ske_switch_in(&cpu->engine, &task->thread, behind, replay->now_ns);
 }
 
 /* Believe an event that says whose it is, even if no switch to that task was seen. */
@@ -68,12 +68,12 @@ void cpu_adopt(struct replay *replay, struct cpu *cpu, const struct foreign *eve
 
 /* With no masks, every CPU that is known to have idled is taken as one that was allowed. */
 static void survey_queue(struct replay *replay, struct cpu *cpu, const struct task *task,
-			 struct sk_survey survey)
+			 struct ske_survey survey)
 {
 	__u32 cpus = replay->hello.cpus;
 	struct sketch_queue queue = {
 		.header.flags = task->is_kernel ? SKETCH_QUEUE_KERNEL : 0,
-		.prio = sk_prio_byte(task->thread.prio),
+		.prio = ske_prio_byte(task->thread.prio),
 		.nr_allowed = cpus,
 		.mask = cpus < 64 ? (1ULL << cpus) - 1 : ~0ULL,
 		.idle_cpu = cpu->engine.id,
@@ -85,32 +85,32 @@ static void survey_queue(struct replay *replay, struct cpu *cpu, const struct ta
 
 		if (!other || other == cpu)
 			continue;
-		idled = sk_history_idled(&other->engine.history, survey.from, survey.until);
+		idled = ske_history_idled(&other->engine.history, survey.from, survey.until);
 		if (idled > survey.inside_ns) {
 			survey.inside_ns = idled;
 			queue.idle_cpu = other->engine.id;
 		}
 	}
-	sk_queue_explain(&cpu->engine, &task->thread, &survey, &queue);
+	ske_queue_explain(&cpu->engine, &task->thread, &survey, &queue);
 }
 
-static struct sk_runner switch_out(struct replay *replay, struct cpu *cpu,
-				   const struct foreign *event)
+static struct ske_runner switch_out(struct replay *replay, struct cpu *cpu,
+				    const struct foreign *event)
 {
 	enum sketch_trace_state state = event->args[1];
 	struct task *task = cpu->running;
-	struct sk_runner runner = {};
-	struct sk_thread *thread;
+	struct ske_runner runner = {};
+	struct ske_thread *thread;
 
 	release(cpu, replay->now_ns);
 	if (!task)
 		return runner;
 	thread = &task->thread;
 	thread->prio = event->args[4];
-	runner = (struct sk_runner){ thread->tid, thread->tgid, thread->ctx.tier,
-				     sk_prio_byte(thread->prio) };
+	runner = (struct ske_runner){ thread->tid, thread->tgid, thread->ctx.tier,
+				      ske_prio_byte(thread->prio) };
 	task->is_uninterruptible = state == SKETCH_STATE_DISK;
-	sk_switch_out(&cpu->engine, thread, state != SKETCH_STATE_RUNNABLE, replay->now_ns);
+	ske_switch_out(&cpu->engine, thread, state != SKETCH_STATE_RUNNABLE, replay->now_ns);
 	if (state == SKETCH_STATE_DEAD) {
 		task->is_exiting = true;
 		task_remove(replay, task);
@@ -119,14 +119,14 @@ static struct sk_runner switch_out(struct replay *replay, struct cpu *cpu,
 }
 
 static void switch_in(struct replay *replay, struct cpu *cpu, struct task *task,
-		      struct sk_runner last)
+		      struct ske_runner last)
 {
-	struct sk_thread *thread = &task->thread;
-	bool was_preempted = thread->state == SK_QUEUED;
-	struct sk_turn turn;
+	struct ske_thread *thread = &task->thread;
+	bool was_preempted = thread->state == SKE_QUEUED;
+	struct ske_turn turn;
 
-	if (!task_is_known(replay, task) || thread->state == SK_RUNNING) {
-		replay->lender.counters[SK_LOST_WAITS] += task->is_live;
+	if (!task_is_known(replay, task) || thread->state == SKE_RUNNING) {
+		replay->lender.counters[SKE_LOST_WAITS] += task->is_live;
 		begin_running(replay, cpu, task, last.tier);
 		return;
 	}
@@ -134,9 +134,9 @@ static void switch_in(struct replay *replay, struct cpu *cpu, struct task *task,
 	if (thread->partial)
 		thread->cpu = cpu->engine.id;
 	task_mark_busy(replay, task);
-	turn = sk_switch_in(&cpu->engine, thread, last.tier, replay->now_ns);
+	turn = ske_switch_in(&cpu->engine, thread, last.tier, replay->now_ns);
 	if (turn.queued_ns >= SKETCH_QUEUE_MIN_NS)
-		survey_queue(replay, cpu, task, (struct sk_survey){
+		survey_queue(replay, cpu, task, (struct ske_survey){
 			.from = replay->now_ns - turn.queued_ns, .until = replay->now_ns,
 			.last = last, .moved = was_preempted && turn.last_cpu != thread->cpu });
 }
@@ -144,7 +144,7 @@ static void switch_in(struct replay *replay, struct cpu *cpu, struct task *task,
 void play_switch(struct replay *replay, struct cpu *cpu, const struct foreign *event)
 {
 	__u32 tid = event->args[0];
-	struct sk_runner last;
+	struct ske_runner last;
 	struct task *next;
 
 	if (cpu->running)

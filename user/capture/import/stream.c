@@ -67,11 +67,11 @@ static void append(void *cursor, const void *bytes, size_t size)
 	*at = mempcpy(*at, bytes, size);
 }
 
-static void on_sketch(void *data, const struct sketch_sketch *sketch, const struct sk_member *members)
+static void on_sketch(void *data, const struct sketch_sketch *sketch, const struct ske_member *members)
 {
-	char *at = reserve(data, sk_sketch_size(members));
+	char *at = reserve(data, ske_sketch_size(members));
 
-	sk_write_sketch(sketch, members, append, &at);
+	ske_write_sketch(sketch, members, append, &at);
 }
 
 static void on_batch_end(void *data)
@@ -82,7 +82,7 @@ void stream_init(struct stream *stream, struct sink sink)
 {
 	stream->sink = sink;
 	stream->trace = trace_writer_new((struct sink){ put_events, stream, true });
-	stream->stitched = (struct sk_sink){ on_sketch, on_record, on_batch_end, stream };
+	stream->stitched = (struct ske_sink){ on_sketch, on_record, on_batch_end, stream };
 	stream->records.type = CHUNK_RECORDS;
 }
 

@@ -13,7 +13,7 @@
 struct stream {
 	struct sink sink;
 	struct trace_writer *trace;
-	struct sk_sink stitched;
+	struct ske_sink stitched;
 	struct map tiers;
 	__u64 now_ns, bytes;
 	struct error error;

@@ -27,7 +27,7 @@ static bool has_kernel_name(const char *comm)
 
 static struct task **place_of(struct replay *replay, __u32 tid)
 {
-	struct task **place = &replay->tasks[(sk_stir(tid) >> 32) % MAX_TASKS];
+	struct task **place = &replay->tasks[(ske_stir(tid) >> 32) % MAX_TASKS];
 
 	while (*place && (*place)->thread.tid != tid)
 		place = &(*place)->next;
@@ -47,7 +47,7 @@ struct task *task_create(struct replay *replay, __u32 tid)
 	if (task)
 		task_remove(replay, task);
 	task = must_zalloc(1, sizeof(*task));
-	sk_list_init(&task->busy);
+	ske_list_init(&task->busy);
 	task->thread.tid = tid;
 	task->thread.tgid = tid;
 	task->clone_flags = UNKNOWN;
@@ -68,15 +68,15 @@ void task_name(struct task *task, const char *comm)
 /* After a change of its names or ids. */
 void task_announce(struct replay *replay, const struct cpu *cpu, struct task *task)
 {
-	struct sk_thread *thread = &task->thread;
+	struct ske_thread *thread = &task->thread;
 	char name[SKETCH_NAME_LEN] = "[unknown]";
 
 	if (task->comm[0])
 		memcpy(name, task->comm, sizeof(name));
 	if (!task->has_own_name)
-		sk_strip_index(name, task->is_kernel);
+		ske_strip_index(name, task->is_kernel);
 	thread->ctx.tier = stream_tier(&replay->stream, name, task->is_kernel);
-	replay->lender.counters[SK_FOLDED_TIERS] += thread->ctx.tier == SKETCH_TIER_OTHER;
+	replay->lender.counters[SKE_FOLDED_TIERS] += thread->ctx.tier == SKETCH_TIER_OTHER;
 	keep_event(replay, cpu, (struct event){
 		.type = SKETCH_EV_THREAD, .args = { thread->tid, thread->tgid, thread->ctx.tier },
 		.data = task->comm, .size = strlen(task->comm) });
@@ -97,40 +97,40 @@ struct task *task_get(struct replay *replay, const struct cpu *cpu, __u32 tid, c
 
 void task_mark_busy(struct replay *replay, struct task *task)
 {
-	if (sk_list_empty(&task->busy))
-		sk_list_append(&replay->busy, &task->busy);
+	if (ske_list_empty(&task->busy))
+		ske_list_append(&replay->busy, &task->busy);
 }
 
 /* What it does from here on is not known, until task_begin(). */
 void task_suspend(struct replay *replay, struct task *task)
 {
-	struct sk_thread *thread = &task->thread;
+	struct ske_thread *thread = &task->thread;
 	struct cpu *cpu = replay->cpus[thread->cpu];
 
 	if (!task->is_live)
 		return;
-	sk_thread_end(&cpu->engine, thread, task->is_exiting, cpu->last_ns);
+	ske_thread_end(&cpu->engine, thread, task->is_exiting, cpu->last_ns);
 	task->is_live = false;
 	task->unknown_until = replay->now_ns;
-	sk_list_remove(&task->busy);
-	sk_list_init(&task->busy);
+	ske_list_remove(&task->busy);
+	ske_list_init(&task->busy);
 	if (cpu->running == task)
 		cpu_vacate(replay, cpu);
 	machine_stitch(replay, true);
 }
 
 /* Its account starts afresh, and nothing is made up about the time before. */
-void task_begin(struct replay *replay, struct cpu *cpu, struct task *task, enum sk_run_state state,
+void task_begin(struct replay *replay, struct cpu *cpu, struct task *task, enum ske_run_state state,
 		__u64 since)
 {
-	struct sk_thread *thread = &task->thread;
+	struct ske_thread *thread = &task->thread;
 
 	task_suspend(replay, task);
-	*thread = (struct sk_thread){
+	*thread = (struct ske_thread){
 		.tid = thread->tid, .tgid = thread->tgid, .ctx.tier = thread->ctx.tier,
-		.prio = thread->prio ?: 120, .partial = state == SK_BLOCKED,
+		.prio = thread->prio ?: 120, .partial = state == SKE_BLOCKED,
 	};
-	sk_thread_init(&cpu->engine, thread, state, since);
+	ske_thread_init(&cpu->engine, thread, state, since);
 	task->is_live = true;
 	task->is_uninterruptible = false;
 	task_mark_busy(replay, task);
@@ -156,10 +156,10 @@ void tasks_visit(struct replay *replay, void (*visit)(struct replay *replay, str
 
 static void evict(struct replay *replay, struct task *task)
 {
-	if (task->is_live && task->thread.state == SK_RUNNING)
+	if (task->is_live && task->thread.state == SKE_RUNNING)
 		return;
 	task_remove(replay, task);
-	replay->lender.counters[SK_FOLDED_THREADS]++;
+	replay->lender.counters[SKE_FOLDED_THREADS]++;
 }
 
 /* Between events. A full table forgets every task that is on no CPU. */

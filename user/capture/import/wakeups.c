@@ -21,11 +21,11 @@ static enum context context_of(const struct replay *replay, const struct cpu *cp
 
 static bool calls_fit(const struct task *waker, const struct task *wakee)
 {
-	const struct sk_op *from = &waker->thread.op, *to = &wakee->thread.op;
+	const struct ske_op *from = &waker->thread.op, *to = &wakee->thread.op;
 
-	if (from->type == SK_OP_FUTEX_WAKE && to->type == SK_OP_FUTEX_WAIT)
+	if (from->type == SKE_OP_FUTEX_WAKE && to->type == SKE_OP_FUTEX_WAIT)
 		return to->in.label == from->out.label || to->in.label == from->in.label;
-	return waker->is_exiting && to->type == SK_OP_CHILD;
+	return waker->is_exiting && to->type == SKE_OP_CHILD;
 }
 
 static void wake_by_task(struct replay *replay, struct cpu *cpu, struct task *wakee,
@@ -35,20 +35,20 @@ static void wake_by_task(struct replay *replay, struct cpu *cpu, struct task *wa
 	__u8 op = waker->thread.op.type;
 
 	/* All descriptors look alike, so a read must not seem to have made room for a poller. */
-	if (op == SK_OP_RECEIVE)
-		waker->thread.op.type = SK_OP_NONE;
+	if (op == SKE_OP_RECEIVE)
+		waker->thread.op.type = SKE_OP_NONE;
 	/* Else each waker would seem to have a futex of its own. */
 	if (!waker->has_tgid)
-		waker->thread.op.flags |= SK_OPF_SHARED;
-	sk_wake_by_task(&cpu->engine, &waker->thread, &wakee->thread,
-			how | (waker->is_exiting ? SK_WAKE_EXITING : 0), replay->now_ns);
+		waker->thread.op.flags |= SKE_OPF_SHARED;
+	ske_wake_by_task(&cpu->engine, &waker->thread, &wakee->thread,
+			 how | (waker->is_exiting ? SKE_WAKE_EXITING : 0), replay->now_ns);
 	waker->thread.op.type = op;
 }
 
 /* A lock that no task released reads as a deadlock, and here the task is only unknown. */
-static void wake_by_unknown(struct replay *replay, struct sk_thread *wakee, unsigned int how)
+static void wake_by_unknown(struct replay *replay, struct ske_thread *wakee, unsigned int how)
 {
-	sk_wake_by_kernel(wakee, SKETCH_KIND_OTHER, 0, how, replay->now_ns);
+	ske_wake_by_kernel(wakee, SKETCH_KIND_OTHER, 0, how, replay->now_ns);
 	if (wakee->mail.reason == SKETCH_WHY_LOCK)
 		wakee->mail.reason = SKETCH_WHY_EMPTY;
 }
@@ -57,18 +57,18 @@ static void wake(struct replay *replay, struct cpu *cpu, struct task *wakee,
 		 const struct foreign *event)
 {
 	enum context context = context_of(replay, cpu, event);
-	unsigned int how = wakee->is_uninterruptible ? SK_WAKE_UNINTERRUPTIBLE : 0;
+	unsigned int how = wakee->is_uninterruptible ? SKE_WAKE_UNINTERRUPTIBLE : 0;
 	__u64 now = replay->now_ns;
 
 	if (how && wakee->is_reclaiming)
-		how |= SK_WAKE_MEMSTALL;
+		how |= SKE_WAKE_MEMSTALL;
 	if (how && cpu->device_ns && now - cpu->device_ns < DEVICE_MARK_NS && !cpu->in_timer)
-		sk_wake_by_kernel(&wakee->thread, SKETCH_KIND_BLOCK, cpu->device,
-				  how | SK_WAKE_IOWAIT, now);
+		ske_wake_by_kernel(&wakee->thread, SKETCH_KIND_BLOCK, cpu->device,
+				   how | SKE_WAKE_IOWAIT, now);
 	else if (cpu->in_timer)
-		sk_wake_by_kernel(&wakee->thread, SKETCH_KIND_TIMER, 0, how, now);
+		ske_wake_by_kernel(&wakee->thread, SKETCH_KIND_TIMER, 0, how, now);
 	else if (context == CONTEXT_INTERRUPT && event->type == SKETCH_EV_WAKING)
-		sk_wake_by_kernel(&wakee->thread, SKETCH_KIND_IRQ, 0, how, now);
+		ske_wake_by_kernel(&wakee->thread, SKETCH_KIND_IRQ, 0, how, now);
 	/* The kernel's threads are also woken on the way out of interrupts, which looks like a task. */
 	else if (context == CONTEXT_INTERRUPT || !cpu->running ||
 		 (wakee->is_kernel && !after_prefix(wakee->comm, "kworker")) ||
@@ -90,6 +90,6 @@ void play_wakeup(struct replay *replay, struct cpu *cpu, const struct foreign *e
 	if (wakee == cpu->running)
 		return;
 	if (!task_is_known(replay, wakee))
-		task_begin(replay, cpu, wakee, SK_BLOCKED, later(wakee->unknown_until, replay->gap_ns));
+		task_begin(replay, cpu, wakee, SKE_BLOCKED, later(wakee->unknown_until, replay->gap_ns));
 	wake(replay, cpu, wakee, event);
 }

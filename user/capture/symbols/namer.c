@@ -107,8 +107,8 @@ static __u8 *rewrite_events(struct namer *namer, struct cursor *events, __u8 *to
 		if (event.type != SKETCH_EV_STACK || event.size <= sizeof(stack))
 			continue;
 		stack = name_stack(namer, &event);
-		to = copy(to, copied, event.data - (sk_put_number(size, event.size) - size));
-		to = mempcpy(sk_put_number(to, sizeof(stack)), &stack, sizeof(stack));
+		to = copy(to, copied, event.data - (ske_put_number(size, event.size) - size));
+		to = mempcpy(ske_put_number(to, sizeof(stack)), &stack, sizeof(stack));
 		copied = events->at;
 	}
 	return copy(to, copied, events->end);

@@ -8,9 +8,9 @@
 
 static void add_name(struct symbols *symbols, enum symbol_kind kind, const char *raw)
 {
-	char text[SK_ESCAPED(SYMBOL_MAX_LEN)];
+	char text[SKE_ESCAPED(SYMBOL_MAX_LEN)];
 
-	sk_escape(text, sizeof(text), raw);
+	ske_escape(text, sizeof(text), raw);
 	*array_add(symbols->names, symbols->nr_names) =
 		(struct symbol){ must_have(strdup(text)), kind };
 }

@@ -68,13 +68,13 @@ static void take_event(struct cursor *cursor, unsigned int tag, struct event *ev
 	if (tag == SKETCH_TAG_RETURN) {
 		event->args[i++] = cursor->call;
 		count = 2;
-	} else if (sk_is_call(type)) {
+	} else if (ske_is_call(type)) {
 		event->args[i++] = take_16(cursor);
 	}
 	if (type == SKETCH_EV_ENTER)
 		cursor->call = event->args[0];
 	for (; i < SKETCH_TRACE_ARGS; i++)
-		event->args[i] = i < count ? take_arg(cursor) : sk_absent_arg(type, i);
+		event->args[i] = i < count ? take_arg(cursor) : ske_absent_arg(type, i);
 	if (count == SKETCH_WITH_DATA)
 		event->size = take_number(cursor, SKETCH_TRACE_MAX_DATA);
 	else if (count > SKETCH_TRACE_ARGS)

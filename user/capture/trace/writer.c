@@ -76,11 +76,11 @@ static void encode(struct trace_writer *writer, const struct event *event, __u64
 	struct event *last = &writer->last;
 	__u64 delta_ns = time_ns - last->time_ns;
 
-	if (delta_ns > SK_MAX_DELTA || event->tid != last->tid || event->cpu != last->cpu) {
-		at = sk_put_context(at, delta_ns, event->tid, event->cpu);
+	if (delta_ns > SKE_MAX_DELTA || event->tid != last->tid || event->cpu != last->cpu) {
+		at = ske_put_context(at, delta_ns, event->tid, event->cpu);
 		delta_ns = 0;
 	}
-	at = sk_put_event(at, event->type, delta_ns, event->args, event->data, event->size);
+	at = ske_put_event(at, event->type, delta_ns, event->args, event->data, event->size);
 	writer->size = at - writer->body;
 	last->time_ns = time_ns;
 	last->tid = event->type == SKETCH_EV_SWITCH ? event->args[0] : event->tid;
@@ -94,7 +94,7 @@ int trace_writer_put(struct trace_writer *writer, const struct event *event, str
 	if (!event_is_sound(event))
 		return fail(error, STATUS_INPUT, "an event of type %u on CPU %u is out of bounds",
 			    event->type, event->cpu);
-	if (writer->size + SK_EVENT_ROOM + event->size > sizeof(writer->body)) {
+	if (writer->size + SKE_EVENT_ROOM + event->size > sizeof(writer->body)) {
 		close_packet(writer);
 		if (chunk->size > CHUNK_MAX_DATA - 2 * SKETCH_PACKET_MAX &&
 		    trace_writer_finish(writer, error))
@@ -103,7 +103,7 @@ int trace_writer_put(struct trace_writer *writer, const struct event *event, str
 	chunk->now_ns = later(chunk->now_ns, event->time_ns);
 	encode(writer, event, chunk->now_ns);
 	writer->classes |= CLASS_BIT(event_types[event->type].class) & ALL_CLASSES;
-	writer->packet.events += sk_is_counted(event->type);
+	writer->packet.events += ske_is_counted(event->type);
 	if (event->type == SKETCH_EV_LOST)
 		writer->packet.lost += event->args[0];
 	return 0;

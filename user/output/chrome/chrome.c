@@ -120,7 +120,7 @@ static void draw_wait(void *data, const struct sketch_wait *wait)
 	chrome_thread(chrome, wait->tid)->tier = wait->tier;
 	if (wait->woken_ns > wait->start_ns)
 		draw_span(chrome, track,
-			  words_of("%s: %s", sk_reason_name(wait->reason),
+			  words_of("%s: %s", ske_reason_name(wait->reason),
 				   carrier_words(wait->kind, wait->object).text).text,
 			  wait->start_ns, wait->woken_ns,
 			  json_pack("{s:s}", "waker", waker_words(capture, wait).text));

@@ -19,7 +19,7 @@ struct track {
 /* What a thread or a CPU is in the middle of. */
 struct open_span {
 	json_t *args;	/* NULL if nothing */
-	char name[SK_ESCAPED(sizeof(((struct sketch_event *)0)->name))];
+	char name[SKE_ESCAPED(sizeof(((struct sketch_event *)0)->name))];
 	__u64 since_ns;
 };
 

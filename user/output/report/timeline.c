@@ -97,7 +97,7 @@ static void add_wait(json_t *list, struct writer *writer, const struct sketch_wa
 		woken_ns - from_ns,
 		span(woken_ns, time_of(writer, wait->ran_ns)),
 		wait->tid,
-		name_index(&writer->names, sk_reason_name(wait->reason)),
+		name_index(&writer->names, ske_reason_name(wait->reason)),
 		name_index(&writer->names, carrier_words(wait->kind, wait->object).text),
 		wait->waker_tid,
 		tier_index(writer, wait->waker_tier),

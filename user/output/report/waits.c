@@ -12,7 +12,7 @@ static void put_edge(json_t *object, const struct capture *capture, const struct
 	bool queued = wait->reason == SKETCH_WHY_CPU;
 
 	put_string(object, "waiter", tier_words(capture, wait->tier).text);
-	put_string(object, "reason", sk_reason_name(wait->reason));
+	put_string(object, "reason", ske_reason_name(wait->reason));
 	put_string(object, "object", queued ? "" : carrier.text);
 	put_string(object, "waker", queued ? "[cpu]" : waker.text);
 	put(object, "by_task", json_boolean(wait->waker_tier != SKETCH_TIER_NONE));
