@@ -8,7 +8,7 @@ CFLAGS ?= -O2 -g
 .DEFAULT_GOAL := $(O)/sketch
 include sources.mk
 
-sources := $(reader_sources) $(addprefix user/,$(wildcard cmd/*.c cmd/*/*.c))
+sources := $(reader_sources) user/main.c
 objects := $(sources:%.c=$(O)/.obj/%.o)
 
 $(O)/sketch: $(objects)

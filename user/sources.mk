@@ -1,16 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
-# The reader without its commands, for whatever links it. Set $(top) first; paths start there.
+# The reader without main(), for whatever links it. Set $(top) first; paths start there.
 
 PKG_CONFIG ?= pkg-config
 
-reader_sources := $(patsubst $(top)/%,%,$(wildcard \
-	$(foreach layer,base capture capture/* analysis analysis/* output output/*,\
-		$(top)/user/$(layer)/*.c))) kmod/export/text.c
+reader_sources := $(patsubst $(top)/%,%,$(wildcard $(top)/user/*/*.c $(top)/user/*/*/*.c)) \
+	kmod/export/text.c
 reader_cflags := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(top)/user -I$(top)/kmod \
 	$(shell $(PKG_CONFIG) --cflags libzstd jansson)
 reader_libs := $(shell $(PKG_CONFIG) --libs libzstd jansson) -lm
 
 # A part with needs of its own adds to the three variables above.
-include $(wildcard $(top)/user/*/*/*.mk)
+include $(wildcard $(top)/user/*/*.mk)
 
 warnings := -Wall -Wextra -Wno-unused-parameter -Wmissing-prototypes

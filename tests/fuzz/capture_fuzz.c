@@ -14,20 +14,20 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/util.h"
+#include "lib/util.h"
 #include "capture/reader.h"
 #include "capture/writer.h"
-#include "output/chrome/chrome.h"
-#include "output/clusters.h"
-#include "output/events.h"
-#include "output/json_parts.h"
-#include "output/mine.h"
-#include "output/output.h"
-#include "output/report/report.h"
-#include "output/sched.h"
-#include "output/stats.h"
-#include "output/use.h"
-#include "output/why.h"
+#include "export/chrome.h"
+#include "clusters/output.h"
+#include "events/output.h"
+#include "lib/json.h"
+#include "mine/output.h"
+#include "show/output.h"
+#include "report/output.h"
+#include "sched/output.h"
+#include "stats/output.h"
+#include "use/output.h"
+#include "why/output.h"
 
 static void check_paths(const struct details *details)
 {

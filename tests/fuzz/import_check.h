@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/losses.h"
-#include "capture/import/summary.h"
+#include "model/losses.h"
+#include "import/summary.h"
 
 struct check {
 	struct capture *capture;

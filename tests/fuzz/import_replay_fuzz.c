@@ -4,8 +4,8 @@
  * tasks on a few CPUs, doing anything in any order. Those libraries run in a child process, and
  * tests/host/import.sh gives them damaged files.
  */
-#include "base/util.h"
-#include "capture/import/replay.h"
+#include "lib/util.h"
+#include "import/replay.h"
 #include "import_check.h"
 
 struct bytes {

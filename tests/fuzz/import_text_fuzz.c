@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The input is a text trace, which goes through the parser and the replay into a capture. */
-#include "capture/import/import.h"
+#include "import/import.h"
 #include "import_check.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

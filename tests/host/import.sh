@@ -195,9 +195,9 @@ libraries_are_not_linked()
 # The two readers alone, as a build with no headers makes them.
 built_without_libraries()
 {
-	cc -D_GNU_SOURCE -Iuser -Ikmod -o "$dir/bare" user/capture/import/{dat,ctf,library}.c \
-		user/base/error.c -x c - -ldl <<-'END' || return
-		#include "capture/import/readers.h"
+	cc -D_GNU_SOURCE -Iuser -Ikmod -o "$dir/bare" user/import/{dat,ctf,library}.c \
+		user/lib/error.c -x c - -ldl <<-'END' || return
+		#include "import/readers.h"
 		int main(void)
 		{
 			struct error dat, ctf;

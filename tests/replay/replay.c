@@ -6,7 +6,7 @@
 #include <unistd.h>
 #include <zstd.h>
 
-#include "base/map.h"
+#include "lib/map.h"
 #include "capture/records.h"
 #include "input.h"
 #include "replay.h"

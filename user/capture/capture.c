@@ -2,10 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/text.h"
-#include "base/util.h"
+#include "lib/text.h"
+#include "lib/util.h"
 #include "capture/capture.h"
-#include "capture/hosts/hosts.h"
+#include "capture/hosts.h"
 #include "capture/records.h"
 #include "export/text.h"
 

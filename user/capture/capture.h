@@ -9,8 +9,8 @@
 #include "capture/format.h"
 #include "capture/gaps.h"
 #include "capture/provisional.h"
-#include "capture/symbols/symbols.h"
-#include "capture/trace/trace.h"
+#include "capture/symbols.h"
+#include "capture/trace.h"
 #include "uapi/sketch.h"
 
 #define CAPTURE_TIERS		65536

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/text.h"
-#include "base/util.h"
+#include "lib/text.h"
+#include "lib/util.h"
 #include "capture/facts.h"
 #include "export/text.h"
 

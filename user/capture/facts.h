@@ -8,7 +8,7 @@
 
 #include <stdbool.h>
 
-#include "base/map.h"
+#include "lib/map.h"
 #include "uapi/sketch.h"
 
 /* A counter or a level, as first and last read. */

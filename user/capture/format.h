@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "base/error.h"
+#include "lib/error.h"
 
 #define CAPTURE_MAGIC		"\x89SKETCH\n"
 #define CAPTURE_VERSION		1

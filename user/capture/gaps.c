@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "base/util.h"
+#include "lib/util.h"
 #include "capture/gaps.h"
 
 void gaps_add(struct gaps *gaps, const struct sketch_gap *record)

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/util.h"
+#include "lib/util.h"
 #include "capture/provisional.h"
 
 /* More than the module's stitchers can hold at once. */

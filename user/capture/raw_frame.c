@@ -3,7 +3,7 @@
 #include <endian.h>
 #include <string.h>
 
-#include "base/util.h"
+#include "lib/util.h"
 #include "capture/raw_frame.h"
 
 /* A size of four bytes, a single segment, and a checksum. */

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <zstd.h>
 
-#include "base/util.h"
+#include "lib/util.h"
 #include "capture/reader.h"
 #include "capture/records.h"
 

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/text.h"
-#include "base/util.h"
+#include "lib/text.h"
+#include "lib/util.h"
 #include "capture/records.h"
 #include "engine/members.h"
 

@@ -3,7 +3,7 @@
 #ifndef SKETCH_CAPTURE_RECORDS_H
 #define SKETCH_CAPTURE_RECORDS_H
 
-#include "base/util.h"
+#include "lib/util.h"
 #include "capture/capture.h"
 #include "export/text.h"
 

@@ -5,7 +5,7 @@
 #include <unistd.h>
 #include <zstd.h>
 
-#include "base/util.h"
+#include "lib/util.h"
 #include "capture/raw_frame.h"
 #include "capture/writer.h"
 #include "uapi/trace.h"

@@ -8,9 +8,8 @@ CFLAGS ?= -O2 -g
 include $(top)/user/sources.mk
 
 flags := $(CFLAGS) $(warnings) -D_GNU_SOURCE
-library_sources := $(patsubst $(top)/%,%,$(wildcard $(addprefix $(top)/,user/base/*.c \
-	user/capture/*.c user/capture/trace/*.c user/capture/symbols/symbols.c \
-	user/capture/hosts/hosts.c kmod/export/text.c kmod/engine/*.c)))
+library_sources := $(patsubst $(top)/%,%,$(wildcard $(addprefix $(top)/,user/lib/*.c \
+	user/capture/*.c kmod/export/text.c kmod/engine/*.c)))
 objects_of = $(1:%.c=$(O)/obj/%.o)
 
 .PHONY: all tools musl

@@ -7,8 +7,8 @@
 #ifndef REAL_LOGS_H
 #define REAL_LOGS_H
 
-#include "base/error.h"
-#include "base/map.h"
+#include "lib/error.h"
+#include "lib/map.h"
 
 /* One service's part in one request. */
 struct call {

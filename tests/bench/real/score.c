@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/util.h"
+#include "lib/util.h"
 #include "score.h"
 
 /* The probes count cycles between readings of the clock that the programs use. */

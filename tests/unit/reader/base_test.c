@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The helpers that every layer shares. */
-#include "base/duration.h"
-#include "base/lines.h"
-#include "base/map.h"
-#include "base/text.h"
+#include "lib/duration.h"
+#include "lib/lines.h"
+#include "lib/map.h"
+#include "lib/text.h"
 
 #include "common.h"
 #include "folder.h"

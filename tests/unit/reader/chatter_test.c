@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Chatter, and the busy servers that it must not be taken for, at the speed of real hardware. */
-#include "analysis/why/why.h"
+#include "why/why.h"
 
 #include "common.h"
 

@@ -2,7 +2,7 @@
 /* Clustering, on seeded workloads that are as noisy as an emulated guest. */
 #include <jansson.h>
 
-#include "output/clusters.h"
+#include "clusters/output.h"
 #include "common.h"
 
 #define SEEDS		20

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/report.h"
+#include "show/report.h"
 #include "fixture.h"
 
 /* The reader's fail() has the name of a cmocka macro, which must come after it. */

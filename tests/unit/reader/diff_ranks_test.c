@@ -15,7 +15,7 @@
  */
 #include <math.h>
 
-#include "analysis/diff/ranks.h"
+#include "diff/ranks.h"
 
 #include "common.h"
 

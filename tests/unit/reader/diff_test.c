@@ -2,8 +2,8 @@
 /* "sketch diff" from records to its output. */
 #include <jansson.h>
 
-#include "analysis/diff/measure.h"
-#include "output/diff.h"
+#include "diff/measure.h"
+#include "diff/output.h"
 
 #include "common.h"
 

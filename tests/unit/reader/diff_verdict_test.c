@@ -2,7 +2,7 @@
 /* Verdicts on generated runs. */
 #include <math.h>
 
-#include "analysis/diff/diff.h"
+#include "diff/diff.h"
 
 #include "common.h"
 

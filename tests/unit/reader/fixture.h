@@ -3,7 +3,7 @@
 #ifndef SKETCH_FIXTURE_H
 #define SKETCH_FIXTURE_H
 
-#include "base/util.h"
+#include "lib/util.h"
 #include "capture/capture.h"
 
 #define USEC	1000ULL

@@ -2,11 +2,11 @@
 /* Stacks, from the recorder's tables to a merged tree, with times that are known exactly. */
 #include <stdio.h>
 
-#include "analysis/flame/functions.h"
-#include "analysis/flame/locks.h"
-#include "analysis/flame/profile.h"
-#include "capture/symbols/interner.h"
-#include "output/flame.h"
+#include "flame/functions.h"
+#include "why/locks.h"
+#include "model/profile.h"
+#include "record/interner.h"
+#include "flame/output.h"
 
 #include "common.h"
 

@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analysis/words.h"
-#include "base/util.h"
+#include "model/words.h"
+#include "lib/util.h"
 
 #include "folder.h"
 

@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analysis/words.h"
-#include "capture/history/archive.h"
-#include "capture/history/tape.h"
+#include "model/words.h"
+#include "watch/archive.h"
+#include "watch/tape.h"
 
 #include "common.h"
 #include "folder.h"

@@ -2,10 +2,10 @@
 /* Joining made-up hosts, whose clocks and delays are known. Each calls the next. */
 #include <math.h>
 
-#include "analysis/why/hosts.h"
-#include "analysis/words.h"
+#include "why/hosts.h"
+#include "model/words.h"
 #include "common.h"
-#include "output/hosts.h"
+#include "hosts/output.h"
 
 #define MOST_HOSTS	6
 #define THERE_NS	(100 * USEC)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What an import makes of small text traces: above all, whom it names as a waker. */
-#include "capture/import/import.h"
+#include "import/import.h"
 #include "common.h"
 
 #define LINE(task, cpu, flags, us, body)	task " [00" #cpu "] " flags " 5." us ": " body "\n"

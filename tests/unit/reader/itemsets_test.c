@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The miner of maximal itemsets, held to a search of every subset. */
-#include "analysis/mine/support.h"
+#include "mine/support.h"
 
 #include "common.h"
 

@@ -2,8 +2,8 @@
 /* Metrics, their text for Prometheus, and the triggers that draw on them. */
 #include <stdio.h>
 
-#include "analysis/metrics/triggers.h"
-#include "output/prometheus.h"
+#include "watch/triggers.h"
+#include "export/prometheus.h"
 
 #include "common.h"
 

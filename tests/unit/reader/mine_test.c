@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Windows, patterns and bursts of captures whose every event is known. */
-#include "analysis/metrics/sightings.h"
-#include "analysis/mine/mine.h"
-#include "capture/trace/writer.h"
+#include "watch/sightings.h"
+#include "mine/mine.h"
+#include "capture/trace_writer.h"
 
 #include "common.h"
 

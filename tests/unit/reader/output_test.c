@@ -2,7 +2,7 @@
 /* The three formats. */
 #include <jansson.h>
 
-#include "output/output.h"
+#include "show/output.h"
 #include "common.h"
 
 #define HOSTILE	"\033[2J\"\\N&lt;\n\xff>"

@@ -2,7 +2,7 @@
 /* Whatever is packed comes back as it was, within the room that was promised. */
 #include <stdlib.h>
 
-#include "capture/history/pack.h"
+#include "watch/pack.h"
 
 #include "common.h"
 

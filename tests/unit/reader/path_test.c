@@ -2,7 +2,7 @@
 /* Critical paths, compared with ones worked out by hand. */
 #include <stdio.h>
 
-#include "analysis/words.h"
+#include "model/words.h"
 #include "common.h"
 
 /* Each step as tier:state:microseconds. */

@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "capture/live.h"
-#include "capture/target.h"
+#include "record/live.h"
+#include "lib/target.h"
 #include "common.h"
 #include "folder.h"
 

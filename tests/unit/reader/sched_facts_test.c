@@ -2,9 +2,9 @@
 /* The recorder's topology and command, from where they are read to struct facts. */
 #include <stdio.h>
 
-#include "analysis/words.h"
-#include "capture/survey.h"
-#include "capture/topology.h"
+#include "model/words.h"
+#include "record/survey.h"
+#include "record/topology.h"
 
 #include "common.h"
 #include "folder.h"

@@ -2,8 +2,8 @@
 /* "sketch sched" on schedules small enough to work out by hand. Times are in microseconds. */
 #include <jansson.h>
 
-#include "analysis/sched/runs.h"
-#include "output/sched.h"
+#include "sched/runs.h"
+#include "sched/output.h"
 
 #include "common.h"
 

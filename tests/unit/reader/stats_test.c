@@ -2,10 +2,10 @@
 /* sketch stats and the filter of sketch events, on events whose answers were worked out by hand. */
 #include <errno.h>
 
-#include "analysis/event_filter.h"
-#include "capture/trace/types.h"
-#include "output/events.h"
-#include "output/stats.h"
+#include "events/filter.h"
+#include "capture/event_types.h"
+#include "events/output.h"
+#include "stats/output.h"
 
 #include "common.h"
 

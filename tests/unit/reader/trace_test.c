@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "capture/raw_frame.h"
-#include "capture/trace/threads.h"
-#include "capture/trace/types.h"
-#include "capture/trace/writer.h"
+#include "capture/trace_threads.h"
+#include "capture/event_types.h"
+#include "capture/trace_writer.h"
 #include "common.h"
 #include "fixture.h"
 #include "trace/encode.h"

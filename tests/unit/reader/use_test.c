@@ -2,8 +2,8 @@
 /* The USE checklist, for what a guest cannot stage: real links, failing disks, counters that wrap. */
 #include <stdio.h>
 
-#include "capture/meters.h"
-#include "output/use.h"
+#include "record/meters.h"
+#include "use/output.h"
 
 #include "common.h"
 #include "folder.h"

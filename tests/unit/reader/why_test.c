@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The rules of "sketch why" that planted faults in a guest reach seldom, or never. */
-#include "analysis/order.h"
-#include "analysis/why/hosts.h"
-#include "analysis/why/queues.h"
-#include "output/why.h"
+#include "model/order.h"
+#include "why/hosts.h"
+#include "why/queues.h"
+#include "why/output.h"
 
 #include "common.h"
 

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/util.h"
+#include "lib/util.h"
 #include "bench/real/score.h"
 
 /* Last, since it has a macro called fail. */

@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "capture/capture.h"
+#include "capture/decode.h"
+#include "trace/encode.h"
+
+_Static_assert(SKETCH_TAG_TYPE(SKETCH_TAG_CONTEXT) >= SKETCH_EV_TYPES, "a tag holds the type");
+
+static bool has(struct cursor *cursor, __u64 size)
+{
+	cursor->bad |= size > (size_t)(cursor->end - cursor->at);
+	return !cursor->bad;
+}
+
+static __u64 take_number(struct cursor *cursor, __u64 most)
+{
+	__u64 number = 0;
+
+	for (unsigned int shift = 0; shift < 64 && has(cursor, 1); shift += 7) {
+		number |= (__u64)(*cursor->at & 0x7f) << shift;
+		if (*cursor->at++ & 0x80)
+			continue;
+		if (number <= most)
+			return number;
+		break;
+	}
+	cursor->bad = true;
+	return 0;
+}
+
+static __s64 take_arg(struct cursor *cursor)
+{
+	__u64 number = take_number(cursor, ~0ULL);
+
+	return number >> 1 ^ -(number & 1);
+}
+
+static __u16 take_16(struct cursor *cursor)
+{
+	__u16 number = 0;
+
+	if (has(cursor, sizeof(number))) {
+		memcpy(&number, cursor->at, sizeof(number));
+		cursor->at += sizeof(number);
+	}
+	return number;
+}
+
+static void advance(struct cursor *cursor, __u64 delta_ns)
+{
+	cursor->bad |= __builtin_add_overflow(cursor->time_ns, delta_ns, &cursor->time_ns);
+}
+
+static void take_context(struct cursor *cursor)
+{
+	advance(cursor, take_number(cursor, ~0ULL));
+	cursor->tid = take_number(cursor, ~0U);
+	cursor->cpu = take_number(cursor, TRACE_MAX_CPUS - 1);
+}
+
+static void take_event(struct cursor *cursor, unsigned int tag, struct event *event)
+{
+	unsigned int type = SKETCH_TAG_TYPE(tag), count = SKETCH_TAG_ARGS(tag), i = 0;
+
+	advance(cursor, take_16(cursor));
+	*event = (struct event){
+		.time_ns = cursor->time_ns, .tid = cursor->tid, .cpu = cursor->cpu, .type = type,
+	};
+	if (tag == SKETCH_TAG_RETURN) {
+		event->args[i++] = cursor->call;
+		count = 2;
+	} else if (ske_is_call(type)) {
+		event->args[i++] = take_16(cursor);
+	}
+	if (type == SKETCH_EV_ENTER)
+		cursor->call = event->args[0];
+	for (; i < SKETCH_TRACE_ARGS; i++)
+		event->args[i] = i < count ? take_arg(cursor) : ske_absent_arg(type, i);
+	if (count == SKETCH_WITH_DATA)
+		event->size = take_number(cursor, SKETCH_TRACE_MAX_DATA);
+	else if (count > SKETCH_TRACE_ARGS)
+		cursor->bad = true;
+	event->data = cursor->at;
+	if (has(cursor, event->size))
+		cursor->at += event->size;
+	if (type == SKETCH_EV_SWITCH)
+		cursor->tid = event->args[0];
+}
+
+bool event_is_sound(const struct event *event)
+{
+	const __u64 *args = (const __u64 *)event->args;
+
+	if (event->cpu >= TRACE_MAX_CPUS || event->size > SKETCH_TRACE_MAX_DATA)
+		return false;
+	switch (event->type) {
+	case SKETCH_EV_LOST:
+		return event->args[0] >= 0;
+	case SKETCH_EV_THREAD:
+		return args[2] < CAPTURE_TIERS;
+	case SKETCH_EV_ENTER:
+	case SKETCH_EV_EXIT:
+		return args[0] < CAPTURE_EVENTS;
+	case SKETCH_EV_SOFTIRQ_ENTRY:
+	case SKETCH_EV_SOFTIRQ_EXIT:
+		return args[0] < TRACE_SOFTIRQS;
+	case SKETCH_EV_SWITCH:
+		return args[1] <= SKETCH_STATE_OTHER;
+	case SKETCH_EV_MIGRATE:
+		return args[1] < TRACE_MAX_CPUS && args[2] < TRACE_MAX_CPUS;
+	default:
+		return event->type < SKETCH_EV_TYPES;
+	}
+}
+
+bool next_event(struct cursor *cursor, struct event *event)
+{
+	while (cursor->at < cursor->end && !cursor->bad) {
+		unsigned int tag = *cursor->at++;
+
+		if (tag == SKETCH_TAG_CONTEXT) {
+			take_context(cursor);
+			continue;
+		}
+		take_event(cursor, tag, event);
+		/* A later release may add types. */
+		if (event->type < SKETCH_EV_TYPES) {
+			cursor->bad |= !event_is_sound(event);
+			return !cursor->bad;
+		}
+	}
+	return false;
+}
+
+bool next_packet(struct cursor *cursor, struct sketch_packet *packet, struct cursor *body)
+{
+	if (cursor->at == cursor->end || !has(cursor, sizeof(*packet)))
+		return false;
+	memcpy(packet, cursor->at, sizeof(*packet));
+	cursor->bad = packet->size < sizeof(*packet) || packet->size > SKETCH_PACKET_MAX ||
+		      packet->lane >= TRACE_MAX_CPUS;
+	if (!has(cursor, packet->size))
+		return false;
+	*body = (struct cursor){ .at = cursor->at + sizeof(*packet) };
+	cursor->at += packet->size;
+	body->end = cursor->at;
+	return true;
+}

@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/util.h"
+#include "capture/symbols.h"
+#include "export/text.h"
+
+static void add_name(struct symbols *symbols, enum symbol_kind kind, const char *raw)
+{
+	char text[SKE_ESCAPED(SYMBOL_MAX_LEN)];
+
+	ske_escape(text, sizeof(text), raw);
+	*array_add(symbols->names, symbols->nr_names) =
+		(struct symbol){ must_have(strdup(text)), kind };
+}
+
+static void add_node(struct symbols *symbols, struct stack_node node, __u8 depth)
+{
+	symbols->depths = array_grow(symbols->depths, symbols->nr_nodes, sizeof(*symbols->depths));
+	symbols->depths[symbols->nr_nodes] = depth;
+	*array_add(symbols->nodes, symbols->nr_nodes) = node;
+}
+
+static bool add_names(struct symbols *symbols, const unsigned char *at, const unsigned char *end)
+{
+	while (at < end) {
+		const unsigned char *last = memchr(at + 1, '\0', end - at - 1);
+
+		if (!last || last == at + 1 || last - at > SYMBOL_MAX_LEN ||
+		    symbols->nr_names == SYMBOLS_MAX_NAMES)
+			return false;
+		add_name(symbols, *at < SYMBOL_KINDS ? *at : SYMBOL_USER, (const char *)at + 1);
+		at = last + 1;
+	}
+	return true;
+}
+
+static bool add_nodes(struct symbols *symbols, const unsigned char *at, size_t count)
+{
+	struct stack_node node;
+
+	for (; count; count--, at += sizeof(node)) {
+		memcpy(&node, at, sizeof(node));
+		if (node.caller >= symbols->nr_nodes || node.name >= symbols->nr_names ||
+		    symbols->depths[node.caller] == STACK_MAX_DEPTH ||
+		    symbols->nr_nodes == SYMBOLS_MAX_NODES)
+			return false;
+		add_node(symbols, node, symbols->depths[node.caller] + 1);
+	}
+	return true;
+}
+
+bool symbols_add(struct symbols *symbols, const struct chunk *chunk)
+{
+	const unsigned char *nodes = chunk->data + sizeof(struct symbols_header);
+	struct symbols_header header;
+
+	if (chunk->size < sizeof(header))
+		return false;
+	memcpy(&header, chunk->data, sizeof(header));
+	if (header.nr_nodes > (chunk->size - sizeof(header)) / sizeof(struct stack_node))
+		return false;
+	if (!has_stacks(symbols)) {
+		add_name(symbols, SYMBOL_UNNAMED, "[unknown]");
+		add_node(symbols, (struct stack_node){}, 0);
+	}
+	symbols->header = header;
+	return add_names(symbols, nodes + header.nr_nodes * sizeof(struct stack_node),
+			 chunk->data + chunk->size) &&
+	       add_nodes(symbols, nodes, header.nr_nodes);
+}
+
+void symbols_free(struct symbols *symbols)
+{
+	for (size_t i = 0; i < symbols->nr_names; i++)
+		free(symbols->names[i].text);
+	free(symbols->names);
+	free(symbols->nodes);
+	free(symbols->depths);
+}
+
+__u32 stack_of_event(const struct symbols *symbols, const struct event *event)
+{
+	__u32 stack = NO_STACK;
+
+	if (event->size == sizeof(stack))
+		memcpy(&stack, event->data, sizeof(stack));
+	return stack < symbols->nr_nodes ? stack : NO_STACK;
+}
+
+unsigned int stack_names(const struct symbols *symbols, __u32 stack, __u32 names[STACK_MAX_DEPTH])
+{
+	unsigned int count = 0;
+
+	for (; stack != NO_STACK; stack = symbols->nodes[stack].caller)
+		names[count++] = symbols->nodes[stack].name;
+	return count;
+}

@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+
+#include "clusters/contrast.h"
+#include "lib/util.h"
+
+#define MIN_EFFECT	0.5	/* of an event that is worth a mention */
+
+struct moments {
+	double sum, squares;
+};
+
+struct profile {
+	double count;
+	struct moments parts[SKETCH_MAX_TIERS][PARTS];
+	struct moments columns[COLUMNS];
+};
+
+static void observe(struct moments *moments, double value)
+{
+	moments->sum += value;
+	moments->squares += value * value;
+}
+
+__u64 mean_latency(const struct group *group)
+{
+	unsigned __int128 sum = 0;
+
+	for (size_t i = 0; i < group->count; i++)
+		sum += group_row(group, i)->latency_ns;
+	return sum / later(group->count, 1);
+}
+
+static struct profile *profile_of(const struct group *group)
+{
+	struct profile *profile = must_zalloc(1, sizeof(*profile));
+
+	profile->count = group->count;
+	for (size_t i = 0; i < group->count; i++) {
+		const struct parts *parts = group_parts(group, i);
+		const struct row *row = group_row(group, i);
+
+		for (unsigned int stage = 0; stage < group->table->example.nr_stages; stage++)
+			for (unsigned int part = 0; part < PARTS; part++)
+				observe(&profile->parts[stage][part], parts[stage].ns[part]);
+		for (unsigned int at = 0; at < row->nr_cells; at++) {
+			const struct cell *cell = group_cell(group, row, at);
+
+			observe(&profile->columns[cell->column], cell->count);
+		}
+	}
+	return profile;
+}
+
+struct comparison {
+	const struct sketch_sketch *example;
+	struct profile *slow, *fast;
+	struct contrast result;
+};
+
+/* Cohen's d. @noise is added to the spread, or any step in a constant would be infinite. */
+static struct difference measure(const struct comparison *c, struct moments slow,
+				 struct moments fast, double noise)
+{
+	struct difference item = {
+		.slow = slow.sum / c->slow->count, .fast = fast.sum / c->fast->count,
+	};
+	double scatter = slow.squares - slow.sum * item.slow + fast.squares - fast.sum * item.fast;
+
+	item.effect = fabs(item.slow - item.fast) /
+		      sqrt(fmax(scatter, 0) / (c->slow->count + c->fast->count) + noise * noise);
+	return item;
+}
+
+static void compare_times(struct comparison *c, double noise_ns)
+{
+	struct contrast *result = &c->result;
+	__s64 left = result->gap_ns;
+	double all_ns = 0;
+	size_t largest = 0;
+
+	for (unsigned int at = 0; at < c->example->nr_stages * (unsigned int)PARTS; at++) {
+		unsigned int stage = at / PARTS, part = at % PARTS;
+		struct difference item = measure(c, c->slow->parts[stage][part],
+						 c->fast->parts[stage][part], noise_ns);
+
+		item.tier = c->example->stages[stage].tier;
+		item.what = part;
+		item.gap_ns = llround(item.slow - item.fast);
+		all_ns += item.slow + item.fast;
+		if (!item.gap_ns)
+			continue;
+		if (result->count && llabs(item.gap_ns) > llabs(result->items[largest].gap_ns))
+			largest = result->count;
+		*array_add(result->items, result->count) = item;
+		left -= item.gap_ns;
+	}
+	/* Rounding, and the precision of a float, deserve no line of their own. */
+	if (result->count && llabs(left) <= SKETCH_MAX_TIERS * PARTS + all_ns / 1e6)
+		result->items[largest].gap_ns += left;
+	else if (left)
+		*array_add(result->items, result->count) =
+			(struct difference){ .kind = DIFFERS_IN_OVERLAP, .gap_ns = left };
+}
+
+static void compare_events(struct comparison *c, const struct event_classes *classes)
+{
+	for (unsigned int column = 0; column < COLUMN(c->example->nr_stages, 0); column++) {
+		struct moments slow = c->slow->columns[column], fast = c->fast->columns[column];
+		enum event_class class = classes->of[COLUMN_EVENT(column)];
+		struct difference item;
+		int levels;
+
+		if (!slow.sum && !fast.sum)
+			continue;
+		item = measure(c, slow, fast, 1 + fast.sum / c->fast->count / 20);
+		if (item.effect < MIN_EFFECT)
+			continue;
+		item.kind = DIFFERS_IN_EVENT;
+		item.tier = c->example->stages[COLUMN_STAGE(column)].tier;
+		item.what = COLUMN_EVENT(column);
+		*array_add(c->result.items, c->result.count) = item;
+
+		levels = count_level(class, lround(item.slow)) - count_level(class, lround(item.fast));
+		if (class == EVENT_WORK || abs(levels) > 1)
+			c->result.equal_work = false;
+	}
+}
+
+static int largest_first(const void *left, const void *right)
+{
+	const struct difference *a = left, *b = right;
+
+	return compare_reals(b->effect, a->effect) ?: compare(a->kind, b->kind) ?:
+	       compare(a->tier, b->tier) ?: compare(a->what, b->what);
+}
+
+struct contrast contrast_of(const struct group *slow, const struct group *fast,
+			    const struct event_classes *classes)
+{
+	__s64 fast_ns = mean_latency(fast);
+	struct comparison c = {
+		.example = &slow->table->example,
+		.slow = profile_of(slow),
+		.fast = profile_of(fast),
+		.result = { .gap_ns = (__s64)mean_latency(slow) - fast_ns, .equal_work = true },
+	};
+
+	compare_times(&c, 1 + fast_ns / 10.0);
+	compare_events(&c, classes);
+	array_sort(c.result.items, c.result.count, sizeof(*c.result.items), largest_first);
+	free(c.slow);
+	free(c.fast);
+	return c.result;
+}

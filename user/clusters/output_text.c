@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/util.h"
+#include "clusters/output.h"
+#include "model/text.h"
+
+#define MAX_SHAPES	10
+#define MAX_PARTS	5
+#define MAX_EVENTS	5
+#define PATH_WIDTH	60
+#define FEATURE_WIDTH	48
+#define FEATURE_COLUMN	28
+
+static const char *plural(__u64 count, const char *ending)
+{
+	return count == 1 ? "" : ending;
+}
+
+/* Cuts out the middle, between characters: the end of a path or a feature says the most. */
+static struct words fitted(struct words words, size_t width)
+{
+	size_t length = strlen(words.text), head = (width - 3) / 2, tail;
+
+	if (length <= width)
+		return words;
+	tail = length - head;
+	while (head && (words.text[head] & 0xc0) == 0x80)
+		head--;
+	while ((words.text[tail] & 0xc0) == 0x80)
+		tail++;
+	return words_of("%.*s...%s", (int)head, words.text, words.text + tail);
+}
+
+static struct words gap_words(__s64 ns)
+{
+	return words_of("%c%s", ns < 0 ? '-' : '+', time_words(llabs(ns)).text);
+}
+
+static void print_item(FILE *out, const struct capture *capture, const struct difference *item)
+{
+	struct words feature = fitted(feature_words(capture, item), FEATURE_WIDTH);
+
+	if (item->kind == DIFFERS_IN_EVENT)
+		fprintf(out, "    %10s  %-*s %.1f each, against %.1f\n",
+			words_of("%+.1f", item->slow - item->fast).text, FEATURE_COLUMN, feature.text,
+			item->slow, item->fast);
+	else if (item->kind == DIFFERS_IN_TIME)
+		fprintf(out, "    %10s  %-*s %s, against %s\n", gap_words(item->gap_ns).text,
+			FEATURE_COLUMN, feature.text, time_words(item->slow).text,
+			time_words(item->fast).text);
+	else
+		fprintf(out, "    %10s  for tiers that worked in parallel\n",
+			gap_words(item->gap_ns).text);
+}
+
+static int widest_first(const void *left, const void *right)
+{
+	const struct difference *a = left, *b = right;
+
+	return compare(llabs(b->gap_ns), llabs(a->gap_ns)) ?: compare(a->tier, b->tier) ?:
+	       compare(a->what, b->what);
+}
+
+static void print_parts(FILE *out, const struct capture *capture, const struct contrast *contrast)
+{
+	struct difference parts[SKETCH_MAX_TIERS * PARTS + 1];
+	__s64 left = contrast->gap_ns;
+	size_t count = 0, shown;
+
+	for (size_t i = 0; i < contrast->count; i++)
+		if (contrast->items[i].kind != DIFFERS_IN_EVENT)
+			parts[count++] = contrast->items[i];
+	array_sort(parts, count, sizeof(parts[0]), widest_first);
+	for (shown = 0; shown < count && shown < MAX_PARTS; shown++) {
+		if (llabs(parts[shown].gap_ns) < llabs(parts[0].gap_ns) / 50)
+			break;
+		print_item(out, capture, &parts[shown]);
+		left -= parts[shown].gap_ns;
+	}
+	if (shown < count)
+		fprintf(out, "    %10s  in %zu smaller part%s\n", gap_words(left).text, count - shown,
+			plural(count - shown, "s"));
+}
+
+static void print_contrast(FILE *out, const struct capture *capture, const struct contrast *contrast)
+{
+	size_t events = 0;
+
+	print_parts(out, capture, contrast);
+	for (size_t i = 0; i < contrast->count; i++)
+		if (contrast->items[i].kind == DIFFERS_IN_EVENT && events++ < MAX_EVENTS)
+			print_item(out, capture, &contrast->items[i]);
+	if (events > MAX_EVENTS)
+		fprintf(out, "    %10s  and %zu more; --json lists all\n", "", events - MAX_EVENTS);
+}
+
+static const char *work_words(const struct contrast *contrast)
+{
+	return contrast->equal_work ? "equal work, unequal time" : "different work";
+}
+
+static void explain(FILE *out, const struct capture *capture, const struct cluster *cluster,
+		    const struct cluster *fast)
+{
+	const struct contrast *contrast = &cluster->contrast;
+	const struct drift *drift = &cluster->drift;
+
+	if (cluster != fast) {
+		fprintf(out, "\n  Cluster %zu is %s %s than cluster %zu: %s, %s\n", cluster->id,
+			time_words(llabs(contrast->gap_ns)).text,
+			contrast->gap_ns < 0 ? "faster" : "slower", fast->id, work_words(contrast),
+			period_words(capture, &cluster->period).text);
+		print_contrast(out, capture, contrast);
+	}
+	if (drift->period.found) {
+		fprintf(out, "\n  Cluster %zu has p50 %s %s, else %s: %s\n", cluster->id,
+			time_words(drift->inside_ns).text, period_words(capture, &drift->period).text,
+			time_words(drift->outside_ns).text, work_words(&drift->contrast));
+		print_contrast(out, capture, &drift->contrast);
+	}
+	if (cluster->capped)
+		fprintf(out, "\n  Cluster %zu is mixed, at the limit of %d; see --where cluster=%zu\n",
+			cluster->id, FAMILY_MAX_CLUSTERS, cluster->id);
+}
+
+static void print_family(FILE *out, const struct capture *capture, const struct family *family)
+{
+	const struct sketch_sketch *example = &family->all.table->example;
+
+	fprintf(out, "\nSHAPE %u  %s\n  %7s %10s %6s %9s %9s %9s  %s\n", example->shape,
+		fitted(path_words(capture, example), PATH_WIDTH).text, "cluster", "count", "share",
+		"p50", "p99", "mean", "outliers folded in");
+	for (size_t i = 0; i < family->count; i++) {
+		const struct cluster *cluster = &family->clusters[i];
+
+		fprintf(out, "  %7zu %10zu %5.1f%% %9s %9s %9s  %zu\n", cluster->id,
+			cluster->group.count, percent(cluster->group.count, family->all.count),
+			time_words(cluster->p50_ns).text, time_words(cluster->p99_ns).text,
+			time_words(cluster->mean_ns).text, cluster->outliers);
+	}
+	for (size_t i = 1; i <= family->count; i++)
+		explain(out, capture, &family->clusters[i % family->count], family->clusters);
+}
+
+static void print_heading(FILE *out, const struct clustering *c)
+{
+	struct losses losses;
+
+	fprintf(out, "%s: ", time_words(span(c->capture->first_ns, c->capture->last_ns)).text);
+	if (c->nr_conditions)
+		fprintf(out, "%llu of ", c->selected);
+	fprintf(out, "%llu sketch%s, in %zu shape%s and %zu cluster%s\n", c->rows->count,
+		plural(c->rows->count, "es"), c->nr_families, plural(c->nr_families, "s"),
+		c->nr_clusters, plural(c->nr_clusters, "s"));
+	losses_of(c->capture, &losses);
+	print_losses(out, &losses);
+	if (c->rows->unsampled)
+		fprintf(out, "NOTE left out, with no latency: %llu partial or unfinished\n",
+			c->rows->unsampled);
+	if (c->rows->clipped)
+		fprintf(out, "NOTE event counts cut to %u: %llu\n", CELL_MAX_COUNT, c->rows->clipped);
+}
+
+void print_clusters_text(FILE *out, const struct clustering *c)
+{
+	print_heading(out, c);
+	if (!c->rows->count)
+		fputs("No sketches: no work was seen to pass from one thread to another and finish.\n",
+		      out);
+	else if (!c->selected)
+		fputs("No sketches meet the conditions.\n", out);
+	else if (c->nr_clusters == c->nr_families)
+		fputs("No shape has a slow group.\n", out);
+	for (size_t i = 0; i < c->nr_families && i < MAX_SHAPES; i++)
+		print_family(out, c->capture, &c->families[i]);
+	if (c->nr_families > MAX_SHAPES)
+		fprintf(out, "\nand %zu more shape%s; --json lists all\n", c->nr_families - MAX_SHAPES,
+			plural(c->nr_families - MAX_SHAPES, "s"));
+}

@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+
+#include "clusters/rows.h"
+#include "model/select.h"
+#include "lib/util.h"
+
+/* Two years. Sums of the parts of such a latency still fit a signed number. */
+#define MAX_LATENCY_NS	(1ULL << 56)
+
+/* Rows are laid out by the number of stages, so even a collision must not mix two of those. */
+static struct table *table_of(struct rows *rows, const struct sketch_sketch *head)
+{
+	struct key key = shape_key(head);
+	struct table *table;
+
+	key.b = head->nr_stages;
+	table = map_get(&rows->tables, key, sizeof(*table));
+	if (!table->nr_rows)
+		table->example = *head;
+	return table;
+}
+
+static void add_cells(struct rows *rows, struct table *table, const struct sketch_slice *slices,
+		      unsigned int nr_slices)
+{
+	size_t first = table->nr_cells;
+
+	for (const struct sketch_slice *slice = slices; nr_slices--; slice++) {
+		unsigned int stage = stage_of(&table->example, slice->tier);
+
+		for (unsigned int i = 0; i < slice->nr_events; i++) {
+			unsigned int column = COLUMN(stage, SKETCH_EVENT_ID(slice->events[i]));
+			unsigned int count = SKETCH_EVENT_COUNT(slice->events[i]);
+
+			if (count && !rows->sums[column])
+				array_add(table->cells, table->nr_cells)->column = column;
+			rows->sums[column] += count;
+		}
+	}
+	for (size_t i = first; i < table->nr_cells; i++) {
+		__u64 *sum = &rows->sums[table->cells[i].column];
+
+		table->cells[i].count = earlier(*sum, CELL_MAX_COUNT);
+		rows->clipped += *sum > CELL_MAX_COUNT;
+		*sum = 0;
+	}
+}
+
+void rows_add(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
+	      const struct sketch_wait *copies)
+{
+	struct parts parts[SKETCH_MAX_TIERS];
+	struct sketch own = *sketch;
+	struct sketch_sketch *head = &own.head;
+	struct rows *rows = data;
+	struct table *table;
+	size_t first_cell;
+
+	if (head->header.flags & SKETCH_NO_SAMPLE) {
+		rows->unsampled += !(head->header.flags & SKETCH_BACKGROUND);
+		return;
+	}
+	if (is_uncertain(head))
+		return;
+	head->latency_ns = earlier(head->latency_ns, MAX_LATENCY_NS);
+	if (!head->nr_stages)
+		head->stages[head->nr_stages++] = (struct sketch_stage){
+			.tier = SKETCH_TIER_OTHER, .true_ns = head->latency_ns,
+		};
+	table = table_of(rows, head);
+
+	parts_of(parts, &table->example, &own, slices, copies);
+	for (unsigned int i = 0; i < head->nr_stages; i++)
+		*array_add(table->parts, table->nr_parts) = parts[i];
+	first_cell = table->nr_cells;
+	add_cells(rows, table, slices, sketch->nr_slices);
+	*array_add(table->rows, table->nr_rows) = (struct row){
+		head->start_ns, head->latency_ns, first_cell, table->nr_cells - first_cell,
+	};
+	rows->count++;
+}
+
+void rows_free(struct rows *rows)
+{
+	struct table *table;
+
+	map_for_each(table, &rows->tables) {
+		free(table->rows);
+		free(table->parts);
+		free(table->cells);
+	}
+	map_free(&rows->tables);
+}

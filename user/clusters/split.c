@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <string.h>
+
+#include "clusters/split.h"
+#include "clusters/valley.h"
+#include "lib/util.h"
+
+/* A feature is a column, or after those a part of a stage's time. */
+#define FEATURES		(COLUMNS + SKETCH_MAX_TIERS * PARTS)
+#define TIME_FEATURE(stage, part)	(COLUMNS + (stage) * PARTS + (part))
+
+#define MIN_GROUP	8
+#define OUTLIER_TIMES	4	/* the median latency */
+#define SMALL_COUNTS	64
+
+struct feature {
+	__u32 tally[LEVELS];
+	__u32 present;		/* sketches that are tallied */
+	unsigned int median;	/* a level */
+};
+
+struct splitter {
+	const struct event_classes *classes;
+	unsigned char small_levels[EVENT_SCHEDULER + 1][SMALL_COUNTS];
+	__u64 median_ns;
+	float unit_ns;
+	unsigned int cut_feature;
+	struct valley cut;
+	__u16 used[FEATURES];
+	unsigned int nr_used;
+	struct feature features[FEATURES];
+};
+
+struct splitter *splitter_new(const struct event_classes *classes)
+{
+	struct splitter *s = must_zalloc(1, sizeof(*s));
+
+	s->classes = classes;
+	for (unsigned int class = 0; class <= EVENT_SCHEDULER; class++)
+		for (unsigned int count = 0; count < SMALL_COUNTS; count++)
+			s->small_levels[class][count] = count_level(class, count);
+	return s;
+}
+
+static unsigned int cell_level(const struct splitter *s, const struct cell *cell)
+{
+	enum event_class class = s->classes->of[COLUMN_EVENT(cell->column)];
+
+	return cell->count < SMALL_COUNTS ? s->small_levels[class][cell->count] :
+					    count_level(class, cell->count);
+}
+
+/*
+ * Interrupts, other tasks and a hypervisor all add bumps of their own to the time on a CPU or
+ * waiting for one, so a gap there must be wider and emptier than one in time spent blocked.
+ */
+static struct valley_rule rule_of(unsigned int feature)
+{
+	if (feature < COLUMNS)
+		return (struct valley_rule){ .width = 1, .depth = 4 };
+	if (part_is_blocked((feature - COLUMNS) % PARTS))
+		return (struct valley_rule){ .width = OCTAVE / 2, .depth = 4 };
+	return (struct valley_rule){ .width = OCTAVE, .depth = 10 };
+}
+
+static void tally(struct splitter *s, unsigned int feature, unsigned int level)
+{
+	if (!level)
+		return;
+	if (!s->features[feature].present++)
+		s->used[s->nr_used++] = feature;
+	s->features[feature].tally[level]++;
+}
+
+static void tally_group(struct splitter *s, const struct group *group)
+{
+	while (s->nr_used)
+		memset(&s->features[s->used[--s->nr_used]], 0, sizeof(s->features[0]));
+	for (size_t i = 0; i < group->count; i++) {
+		const struct parts *parts = group_parts(group, i);
+		const struct row *row = group_row(group, i);
+
+		for (unsigned int at = 0; at < row->nr_cells; at++) {
+			const struct cell *cell = group_cell(group, row, at);
+
+			tally(s, cell->column, cell_level(s, cell));
+		}
+		for (unsigned int stage = 0; stage < group->table->example.nr_stages; stage++)
+			for (unsigned int part = 0; part < PARTS; part++)
+				tally(s, TIME_FEATURE(stage, part),
+				      level_of(parts[stage].ns[part], s->unit_ns));
+	}
+	for (unsigned int i = 0; i < s->nr_used; i++) {
+		struct feature *feature = &s->features[s->used[i]];
+
+		feature->tally[0] = group->count - feature->present;
+		for (size_t seen = feature->tally[0]; 2 * seen < group->count;)
+			seen += feature->tally[++feature->median];
+	}
+}
+
+static bool find_cut(struct splitter *s, bool in_time, size_t least)
+{
+	s->cut.score = 0;
+	for (unsigned int i = 0; i < s->nr_used; i++) {
+		const struct feature *feature = &s->features[s->used[i]];
+		struct valley valley;
+
+		if ((s->used[i] >= COLUMNS) != in_time || feature->present < least)
+			continue;
+		valley = valley_find(feature->tally, rule_of(s->used[i]), least);
+		if (valley.score > s->cut.score) {
+			s->cut = valley;
+			s->cut_feature = s->used[i];
+		}
+	}
+	return s->cut.score > 0;
+}
+
+bool splitter_survey(struct splitter *s, const struct group *group, size_t least)
+{
+	least = later(least, MIN_GROUP);
+	s->median_ns = group_median(group);
+	/* Times that are small beside the latency share the lowest levels, and part nothing. */
+	s->unit_ns = s->median_ns / 4.0 + 1;
+	tally_group(s, group);
+	return group->count >= 2 * least && (find_cut(s, false, least) || find_cut(s, true, least));
+}
+
+static bool is_below_cut(const struct group *group, size_t i, const void *data)
+{
+	const struct row *row = group_row(group, i);
+	const struct splitter *s = data;
+
+	if (s->cut_feature >= COLUMNS) {
+		unsigned int at = s->cut_feature - COLUMNS;
+
+		return level_of(group_parts(group, i)[at / PARTS].ns[at % PARTS], s->unit_ns) <
+		       s->cut.level;
+	}
+	for (unsigned int at = 0; at < row->nr_cells; at++)
+		if (group_cell(group, row, at)->column == s->cut_feature)
+			return cell_level(s, group_cell(group, row, at)) < s->cut.level;
+	return true;
+}
+
+struct group splitter_divide(const struct splitter *s, struct group *group)
+{
+	return group_divide(group, is_below_cut, s);
+}
+
+/* Far slower than is usual, or with a count that is both rare and far from the usual one. */
+static bool is_outlier(const struct splitter *s, const struct group *group, const struct row *row)
+{
+	for (unsigned int at = 0; at < row->nr_cells; at++) {
+		const struct cell *cell = group_cell(group, row, at);
+		const struct feature *feature = &s->features[cell->column];
+		unsigned int level = cell_level(s, cell);
+
+		if ((level > feature->median + 1 || level + 1 < feature->median) &&
+		    feature->tally[level] < later(MIN_GROUP, group->count / 100))
+			return true;
+	}
+	return row->latency_ns > OUTLIER_TIMES * s->median_ns;
+}
+
+size_t splitter_outliers(const struct splitter *s, const struct group *group)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < group->count; i++)
+		count += is_outlier(s, group, group_row(group, i));
+	return count;
+}

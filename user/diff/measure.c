@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include <string.h>
+
+#include "diff/latencies.h"
+#include "diff/measure.h"
+#include "sched/sched.h"
+#include "model/visitors.h"
+#include "model/words.h"
+#include "lib/util.h"
+
+struct measure {
+	struct visitors visitors;
+	struct sched *sched;
+	struct latencies latencies;
+};
+
+/* Tiers of one name may be in several cgroups. */
+struct named_tier {
+	struct key key;
+	const char *name;
+	struct figures figures;
+};
+
+struct recording {
+	struct key key;
+	bool on[SIDES];
+};
+
+struct measure *measure_new(struct capture *capture, struct focus focus)
+{
+	struct measure *measure = must_zalloc(1, sizeof(*measure));
+
+	measure->sched = sched_new(capture, focus);
+	measure->latencies = (struct latencies){ .capture = capture, .focus = focus };
+	visitors_add(&measure->visitors,
+		     (struct visitor){ .sketch = latencies_add, .data = &measure->latencies });
+	visitors_add(&measure->visitors, measure->sched->visitor);
+	capture->visitor = &measure->visitors.all;
+	return measure;
+}
+
+void measure_free(struct measure *measure)
+{
+	latencies_free(&measure->latencies);
+	sched_free(measure->sched);
+	visitors_free(&measure->visitors);
+	free(measure);
+}
+
+static void report_tier(const struct sched *sched, const struct figures *figures,
+			struct topic *topic, unsigned int side)
+{
+	static const unsigned char sums[][2] = {
+		{ METRIC_WAKEUPS, SUM_WAKEUPS },	    { METRIC_PREEMPTIONS, SUM_PREEMPTIONS },
+		{ METRIC_MIGRATIONS, SUM_MIGRATIONS },	    { METRIC_MISPLACED, SUM_MISPLACED },
+		{ METRIC_RUN, SUM_RUN_NS },		    { METRIC_QUEUED, SUM_QUEUED_NS },
+		{ METRIC_BESIDE_IDLE, SUM_BESIDE_IDLE_NS }, { METRIC_THROTTLED, SUM_THROTTLED_NS },
+	};
+	const struct spread *wakeup = &figures->spreads[SPREAD_WAKEUP];
+	const struct spread *preempt = &figures->spreads[SPREAD_PREEMPT];
+
+	if (wakeup->count) {
+		topic_add(topic, side, METRIC_WAKEUP_P50, "", spread_quantile(wakeup, 500));
+		topic_add(topic, side, METRIC_WAKEUP_P99, "", spread_quantile(wakeup, 990));
+	}
+	if (preempt->count)
+		topic_add(topic, side, METRIC_PREEMPT_P99, "", spread_quantile(preempt, 990));
+	for (size_t i = 0; i < ARRAY_SIZE(sums); i++)
+		if (!lacks(&sched->losses, LACK_MASKS) || !sched_lacks(sched, sums[i][1]))
+			topic_add(topic, side, sums[i][0], "", figures->sums[sums[i][1]]);
+}
+
+static void report_tiers(const struct sched *sched, struct runs *runs, unsigned int side)
+{
+	struct map tiers = { 0 };
+	struct named_tier *tier;
+	struct sched_row *row;
+
+	map_for_each(row, &sched->rows[BY_TIER]) {
+		const struct sketch_tier *source = &sched->capture->tiers[row->tier];
+
+		/* Kernel threads, the module's among them, have no program. */
+		if (!source->program[0] && !focus_is_set(&sched->focus))
+			continue;
+		tier = map_get(&tiers, text_key(source->name), sizeof(*tier));
+		tier->name = source->name;
+		figures_merge(&tier->figures, &row->figures);
+	}
+	map_for_each(tier, &tiers) {
+		report_tier(sched, &tier->figures,
+			    runs_topic(runs, TOPIC_TIER, tier->key, name_words(tier->name).text), side);
+		figures_free(&tier->figures);
+	}
+	map_free(&tiers);
+}
+
+/* The stats are read as the command ends; the capture goes on while the stream is drained. */
+static __u64 duration_of(const struct capture *capture)
+{
+	return counted(capture, "elapsed_ns") + counted(capture, "lost_budget_ns") ?:
+	       span(capture->first_ns, capture->last_ns);
+}
+
+/* Escaped word by word, to stay readable. */
+static struct words command_words(const char *command)
+{
+	char copy[FACTS_COMMAND_LEN], *rest = copy, *word;
+	struct words words = { "" };
+
+	memcpy(copy, command, sizeof(copy));
+	while ((word = strsep(&rest, " ")))
+		words = words_of("%s%s%s", words.text, words.text[0] ? " " : "", name_words(word).text);
+	return words_of("'%s'", words.text);
+}
+
+static void report_facets(const struct sched *sched, struct runs *runs, unsigned int side)
+{
+	const struct capture *capture = sched->capture;
+	const struct sketch_hello *hello = &capture->hello;
+	const char *command = capture->facts.command;
+
+	runs_remark(runs, side, FACET_CPUS, words_of("%u", hello->cpus).text);
+	runs_remark(runs, side, FACET_KERNEL,
+		    words_of("%s %s", name_words(hello->release).text, name_words(hello->arch).text).text);
+	runs_remark(runs, side, FACET_COMMAND, command[0] ? command_words(command).text : "none");
+	runs_remark(runs, side, FACET_MODE, was_sched_only(capture) ? "sched" : "full");
+	if (!command[0])
+		runs_remark(runs, side, FACET_LENGTH,
+			    words_of("%.0f s", duration_of(capture) / 1e9).text);
+	if (sched->losses.lacks)
+		runs_remark(runs, side, FACET_LACK, lacks_words(&sched->losses).text);
+	for (unsigned int i = 0; i < sched->losses.count; i++) {
+		const char *name = sched->losses.items[i].name;
+
+		/* No figure comes from those tables. */
+		if (strcmp(name, "folded_exemplars") && strcmp(name, "folded_edges"))
+			runs_remark(runs, side, FACET_LOSS, name);
+	}
+}
+
+void measure_finish(struct measure *measure, struct runs *runs, unsigned int side, const char *file)
+{
+	const struct capture *capture = measure->sched->capture;
+	/* Its instants tell a recording under any file name. */
+	struct key key = { capture->first_ns, capture->last_ns, capture->hello.since_ns };
+	struct recording *recording = map_get(&runs->seen, key, sizeof(*recording));
+	struct words name = name_words(file);
+
+	if (recording->on[side]) {
+		runs_remark(runs, side, FACET_REPEAT, name.text);
+		return;
+	}
+	if (recording->on[!side])
+		runs_remark(runs, side, FACET_SHARED, name.text);
+	recording->on[side] = true;
+	runs->count[side]++;
+
+	sched_finish(measure->sched);
+	if (measure->sched->losses.stopped)
+		runs_remark(runs, side, FACET_STOPPED, name.text);
+	if (capture->state != CAPTURE_WHOLE)
+		runs_remark(runs, side, FACET_CUT, name.text);
+	else if (capture->facts.command[0])
+		topic_add(runs_topic(runs, TOPIC_COMMAND, (struct key){ 0 }, "[command]"), side,
+			  METRIC_DURATION, "", duration_of(capture));
+	latencies_report(&measure->latencies, runs, side);
+	report_tiers(measure->sched, runs, side);
+	report_facets(measure->sched, runs, side);
+}

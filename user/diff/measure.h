@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Reduces one capture, as it is read, to one run's figures. */
+#ifndef SKETCH_ANALYSIS_DIFF_MEASURE_H
+#define SKETCH_ANALYSIS_DIFF_MEASURE_H
+
+#include "diff/runs.h"
+#include "model/focus.h"
+
+struct measure;
+
+/* Becomes the capture's visitor. Pids differ between runs, so @focus has none. */
+struct measure *measure_new(struct capture *capture, struct focus focus);
+
+/* Add the run to a side, unless it is there already. */
+void measure_finish(struct measure *measure, struct runs *runs, unsigned int side, const char *file);
+void measure_free(struct measure *measure);
+
+#endif

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The formats of "sketch diff". */
+#ifndef SKETCH_OUTPUT_DIFF_H
+#define SKETCH_OUTPUT_DIFF_H
+
+#include <stdio.h>
+
+#include "diff/diff.h"
+
+/* In 72 columns, for a commit message or a cover letter. */
+void print_diff_text(FILE *out, const struct diff *diff);
+void print_diff_json(FILE *out, const struct diff *diff);
+
+#endif

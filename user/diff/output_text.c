@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <math.h>
+#include <string.h>
+
+#include "model/words.h"
+#include "diff/output.h"
+
+#define COLUMNS		72
+#define MOST_PARTS	8
+#define MOST_ARRIVALS	6
+#define ROW		"%-13s %7s %7s %8s %18s"
+
+/* Breaks at a space, or else inside a long name but between its characters. */
+static void print_wrapped(FILE *out, const char *label, const char *text)
+{
+	int indent = strlen(label);
+
+	do {
+		size_t room = COLUMNS - indent, length = strlen(text);
+
+		if (length > room) {
+			const char *space = memrchr(text, ' ', room + 1);
+
+			length = space ? (size_t)(space - text) : room;
+			while ((text[length] & 0xc0) == 0x80)
+				length--;
+		}
+		fprintf(out, "%-*s%.*s\n", indent, label, (int)length, text);
+		text += length + strspn(text + length, " ");
+		label = "";
+	} while (*text);
+}
+
+/* No more than seven characters. */
+static struct words amount_words(const struct change *change, double value)
+{
+	if (!metrics[change->series->metric].is_count)
+		return time_words(fmin(value, 9999e9));
+	if (value >= 1e6)
+		return words_of(value >= 1e9 ? "%.0fM" : "%.1fM", fmin(value / 1e6, 999999));
+	return words_of("%.0f", value);
+}
+
+static struct words gap_words(const struct change *change, double gap)
+{
+	return words_of("%c%s", gap < 0 ? '-' : '+', amount_words(change, fabs(gap)).text);
+}
+
+/* No more than five characters, and the sign. */
+static struct words ratio_words(double logarithm, bool with_sign)
+{
+	double percent = 100 * expm1(logarithm);
+
+	if (percent >= 999.5)
+		return words_of("%.0fx", fmin(exp(logarithm), 9999));
+	return words_of(with_sign ? "%+.*f%%" : "%.*f%%", fabs(percent) < 9.95, percent);
+}
+
+static struct words shift_words(const struct change *change, enum family_id id, double shift)
+{
+	return family_decides(id) ? ratio_words(shift, true) : gap_words(change, shift);
+}
+
+static void print_change(FILE *out, const struct change *change, enum family_id id)
+{
+	bool bounded = isfinite(change_noise(change));
+	struct words interval = words_of("%s..%s", shift_words(change, id, change->shift.low).text,
+					 shift_words(change, id, change->shift.high).text);
+
+	fprintf(out, ROW, words_of("  %s", metrics[change->series->metric].name).text,
+		amount_words(change, change->medians[SIDE_A]).text,
+		amount_words(change, change->medians[SIDE_B]).text,
+		shift_words(change, id, change->shift.estimate).text, bounded ? interval.text : "-");
+	if (family_decides(id))
+		fprintf(out, " %5s  %s", bounded ? ratio_words(change_noise(change), false).text : "-",
+			change->verdict == VERDICT_UNDECIDED ? "?" : verdict_name(change->verdict));
+	fputc('\n', out);
+}
+
+static void print_family(FILE *out, const struct diff *diff, enum family_id id)
+{
+	static const char *const titles[FAMILIES] = {
+		"END TO END", "SCHEDULER", "PARTS MOVED", "TOTALS MOVED",
+	};
+	const struct changes *family = &diff->families[id];
+	struct words heading = { "" };
+
+	if (!family->count)
+		return;
+	fprintf(out, "\n" ROW "%s\n", titles[id], "A", "B", "change", "interval",
+		family_decides(id) ? " noise" : "");
+	for (size_t i = 0; i < family->count; i++) {
+		const struct change *change = &family->items[i];
+		const char *tier = change->series->tier;
+		struct words next = words_of("%s%s%s", tier, *tier ? " in " : "", change->topic->name);
+
+		if (id == FAMILY_PARTS && i == MOST_PARTS) {
+			fprintf(out, "%zu lesser parts are in --json\n", family->count - i);
+			break;
+		}
+		if (strcmp(next.text, heading.text))
+			print_wrapped(out, "", next.text);
+		heading = next;
+		print_change(out, change, id);
+	}
+}
+
+static void print_arrivals(FILE *out, const struct diff *diff)
+{
+	if (diff->nr_arrivals)
+		fputs("\nSHAPES\n", out);
+	for (size_t i = 0; i < diff->nr_arrivals && i < MOST_ARRIVALS; i++) {
+		const struct arrival *arrival = &diff->arrivals[i];
+
+		print_wrapped(out, arrival->side == SIDE_B ? "  came  " : "  went  ",
+			      words_of("%s, %.0f a run", arrival->topic->name, arrival->count).text);
+	}
+	if (diff->nr_arrivals > MOST_ARRIVALS)
+		fprintf(out, "%zu more are in --json\n", diff->nr_arrivals - MOST_ARRIVALS);
+}
+
+void print_diff_text(FILE *out, const struct diff *diff)
+{
+	const unsigned int *count = diff->runs->count;
+
+	fprintf(out, "verdict: %s (%u run%s of A, %u of B)\n", verdict_name(diff->verdict),
+		count[SIDE_A], count[SIDE_A] == 1 ? "" : "s", count[SIDE_B]);
+	print_wrapped(out, "", diff->reason);
+	if (diff->runs_needed)
+		fprintf(out, "About %zu runs on each side are needed.\n", diff->runs_needed);
+	for (enum family_id id = 0; id < FAMILIES; id++)
+		print_family(out, diff, id);
+	print_arrivals(out, diff);
+	fputc('\n', out);
+	for (size_t i = 0; i < diff->notes.count; i++)
+		print_wrapped(out, "NOTE ", diff->notes.items[i]);
+	print_wrapped(out, "",
+		      "A and B are medians over runs. Intervals are 95%, widened for the number of figures. Noise is the least change that these runs could show.");
+}

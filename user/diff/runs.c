@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include <string.h>
+
+#include "diff/runs.h"
+#include "lib/util.h"
+
+const struct metric metrics[METRICS] = {
+	[METRIC_DURATION]	= { "duration", false, 0.02, 0.1 },
+	[METRIC_MEAN]		= { "mean", false, 0.02, 0.1 },
+	[METRIC_P50]		= { "p50", false, 0.02, 0.1 },
+	[METRIC_P99]		= { "p99", false, 0.1, 0.25 },
+	[METRIC_COUNT]		= { "count", true, 0.02 },
+	[METRIC_TOTAL]		= { "total", false, 0.02 },
+	[METRIC_WAKEUP_P50]	= { "wakeup.p50", false, 0.1, 0.25 },
+	[METRIC_WAKEUP_P99]	= { "wakeup.p99", false, 0.1, 0.25 },
+	[METRIC_PREEMPT_P99]	= { "preempt.p99", false, 0.1, 0.25 },
+	[METRIC_WAKEUPS]	= { "wakeups", true, 0.1 },
+	[METRIC_PREEMPTIONS]	= { "preemptions", true, 0.1 },
+	[METRIC_MIGRATIONS]	= { "migrations", true, 0.1 },
+	[METRIC_MISPLACED]	= { "misplaced", true, 0.1 },
+	[METRIC_RUN]		= { "run", false, 0.1 },
+	[METRIC_QUEUED]		= { "queued", false, 0.1 },
+	[METRIC_BESIDE_IDLE]	= { "beside_idle", false, 0.1 },
+	[METRIC_THROTTLED]	= { "throttled", false, 0.1 },
+	/* These are shares of the shape's mean latency. */
+	[METRIC_PART + SKETCH_TIME_RUN]		= { "run", false, 0.02 },
+	[METRIC_PART + SKETCH_TIME_QUEUED]	= { "queued", false, 0.02 },
+	[METRIC_PART + SKETCH_TIME_LOCK]	= { "lock", false, 0.02 },
+	[METRIC_PART + SKETCH_TIME_IO]		= { "io", false, 0.02 },
+	[METRIC_PART + SKETCH_TIME_SLEEP]	= { "sleep", false, 0.02 },
+	[METRIC_PART + SKETCH_TIME_FULL]	= { "full", false, 0.02 },
+	[METRIC_PART + PART_INBOX]		= { "inbox", false, 0.02 },
+	[METRIC_PART + PART_REST]		= { "rest", false, 0.02 },
+	/* And these of its p99. */
+	[METRIC_TAIL + SKETCH_TIME_RUN]		= { "run.tail", false, 0.1 },
+	[METRIC_TAIL + SKETCH_TIME_QUEUED]	= { "queued.tail", false, 0.1 },
+	[METRIC_TAIL + SKETCH_TIME_LOCK]	= { "lock.tail", false, 0.1 },
+	[METRIC_TAIL + SKETCH_TIME_IO]		= { "io.tail", false, 0.1 },
+	[METRIC_TAIL + SKETCH_TIME_SLEEP]	= { "sleep.tail", false, 0.1 },
+	[METRIC_TAIL + SKETCH_TIME_FULL]	= { "full.tail", false, 0.1 },
+	[METRIC_TAIL + PART_INBOX]		= { "inbox.tail", false, 0.1 },
+	[METRIC_TAIL + PART_REST]		= { "rest.tail", false, 0.1 },
+};
+
+struct topic *runs_topic(struct runs *runs, enum topic_kind kind, struct key key, const char *name)
+{
+	struct topic *topic = map_get(&runs->topics[kind], key, sizeof(*topic));
+
+	topic->name = topic->name ?: must_have(strdup(name));
+	return topic;
+}
+
+void runs_remark(struct runs *runs, unsigned int side, enum facet facet, const char *text)
+{
+	struct remark *remark = map_get(&runs->remarks[facet], text_key(text), sizeof(*remark));
+
+	remark->text = remark->text ?: must_have(strdup(text));
+	remark->runs[side]++;
+}
+
+static struct key series_key(enum metric_id metric, const char *tier)
+{
+	struct key key = text_key(tier);
+
+	key.c = metric;
+	return key;
+}
+
+void topic_add(struct topic *topic, unsigned int side, enum metric_id metric, const char *tier,
+	       double value)
+{
+	struct series *series = map_get(&topic->series, series_key(metric, tier), sizeof(*series));
+
+	series->metric = metric;
+	series->tier = series->tier ?: must_have(strdup(tier));
+	*array_add(series->sides[side].values, series->sides[side].count) = value;
+}
+
+struct series *topic_series(const struct topic *topic, enum metric_id metric)
+{
+	return map_find(&topic->series, series_key(metric, ""));
+}
+
+double pooled_median(const struct series *series)
+{
+	struct sample all = { 0 };
+	double median;
+
+	for (unsigned int side = 0; series && side < SIDES; side++)
+		for (size_t i = 0; i < series->sides[side].count; i++)
+			*array_add(all.values, all.count) = series->sides[side].values[i];
+	sort_values(all.values, all.count);
+	median = all.count ? sample_median(all) : 0;
+	free(all.values);
+	return median;
+}
+
+static void topic_free(struct topic *topic)
+{
+	struct series *series;
+
+	map_for_each(series, &topic->series) {
+		free(series->tier);
+		free(series->sides[SIDE_A].values);
+		free(series->sides[SIDE_B].values);
+	}
+	map_free(&topic->series);
+	free(topic->name);
+}
+
+void runs_free(struct runs *runs)
+{
+	struct remark *remark;
+	struct topic *topic;
+
+	for (unsigned int kind = 0; kind < TOPIC_KINDS; kind++) {
+		map_for_each(topic, &runs->topics[kind])
+			topic_free(topic);
+		map_free(&runs->topics[kind]);
+	}
+	for (unsigned int facet = 0; facet < FACETS; facet++) {
+		map_for_each(remark, &runs->remarks[facet])
+			free(remark->text);
+		map_free(&runs->remarks[facet]);
+	}
+	map_free(&runs->seen);
+}

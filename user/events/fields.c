@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <string.h>
+
+#include "events/filter.h"
+#include "lib/util.h"
+#include "capture/event_types.h"
+#include "events/fields.h"
+#include "lib/json.h"
+
+struct words softirq_words(unsigned int vector)
+{
+	static const char *const names[] = {
+		"HI", "TIMER", "NET_TX", "NET_RX", "BLOCK", "IRQ_POLL", "TASKLET", "SCHED", "HRTIMER",
+		"RCU",
+	};
+
+	return vector < ARRAY_SIZE(names) ? words_of("%s", names[vector]) : words_of("%u", vector);
+}
+
+struct words errno_words(int number)
+{
+#if __GLIBC_PREREQ(2, 32)
+	if (strerrorname_np(number))
+		return words_of("%s", strerrorname_np(number));
+#endif
+	/* The kernel's own codes for a call that a signal interrupted. */
+	return number >= 512 && number <= 516 ? words_of("ERESTART") : words_of("%d", number);
+}
+
+static void add_figure(struct event_fields *fields, const char *key, __s64 number)
+{
+	fields->items[fields->count++] = (struct event_field){ .key = key, .number = number };
+}
+
+static void add_words(struct event_fields *fields, const char *key, struct words words)
+{
+	char *text = fields->words[fields->count];
+
+	snprintf(text, sizeof(*fields->words), "%.*s", (int)sizeof(*fields->words) - 1, words.text);
+	fields->items[fields->count++] = (struct event_field){ .key = key, .text = text };
+}
+
+/* The data ends its line, so a mark may keep what would part the fields of one. */
+static void add_data(struct event_fields *fields, const char *key, const struct event *event)
+{
+	const char *kept = event->type == SKETCH_EV_MARK ? " =>" : "";
+	size_t size = earlier(event->size, SKETCH_TRACE_MAX_DATA), used = 0;
+	char raw[SKETCH_TRACE_MAX_DATA + 1];
+
+	memcpy(raw, event->data, size);
+	raw[size] = '\0';
+	for (char *piece = raw;; piece++) {
+		size_t length = strcspn(piece, kept);
+		char stop = piece[length];
+
+		piece[length] = '\0';
+		used += ske_escape(fields->data + used, sizeof(fields->data) - used, piece);
+		piece += length;
+		if (piece == raw + size)
+			break;
+		used += stop ? sprintf(fields->data + used, "%c", stop) :
+			       sprintf(fields->data + used, "\\x00");
+	}
+	fields->items[fields->count++] = (struct event_field){ .key = key, .text = fields->data };
+}
+
+static void add_argument(struct event_fields *fields, const struct capture *capture,
+			 const struct event *event, unsigned int index)
+{
+	static const char *const states[] = { "runnable", "sleeping", "disk", "dead", "other" };
+	const char *key = event_types[event->type].args[index];
+	__s64 value = event->args[index];
+
+	if (!strcmp(key, "call"))
+		add_words(fields, key, event_words(capture, value));
+	else if (!strcmp(key, "address"))
+		add_words(fields, key, words_of("%#llx", value));
+	else if (!strcmp(key, "device"))
+		add_words(fields, key, object_words(SKETCH_KIND_BLOCK, value));
+	else if (!strcmp(key, "vector"))
+		add_words(fields, key, softirq_words(value));
+	else if (event->type == SKETCH_EV_SWITCH && index == 1)
+		add_words(fields, key, words_of("%s", states[value]));
+	else if (event->type != SKETCH_EV_ENTER || value != -1)
+		add_figure(fields, key, value);
+}
+
+void event_fields_of(struct event_fields *fields, const struct capture *capture,
+		     struct trace_threads *threads, const struct event *event)
+{
+	const struct event_type *type = &event_types[event->type];
+	__u32 object = event_object(event);
+
+	fields->count = 0;
+	/* A count of 0 would say that nothing was lost, where it means that nobody knows. */
+	if (event->type == SKETCH_EV_LOST && !event->args[0])
+		return;
+	for (unsigned int i = 0; i < SKETCH_TRACE_ARGS && type->args[i]; i++)
+		add_argument(fields, capture, event, i);
+	if (object && trace_thread(threads, object)->comm[0])
+		add_words(fields, "whom", name_words(trace_thread(threads, object)->comm));
+	if (call_errno(event))
+		add_words(fields, "error", errno_words(call_errno(event)));
+	if (type->text && event->size)
+		add_data(fields, type->text, event);
+}
+
+void put_event_fields(json_t *object, const struct event_fields *fields)
+{
+	for (const struct event_field *field = fields->items; field < fields->items + fields->count;
+	     field++)
+		put(object, field->key,
+		    field->text ? json_string(field->text) : json_integer(field->number));
+}
+
+/* json_dumpf() would make a call of fwrite() for every token. */
+void print_compact(FILE *out, json_t *value, size_t flags)
+{
+	char text[1024];
+	size_t size;
+
+	flags |= JSON_COMPACT | JSON_REAL_PRECISION(15);
+	size = json_dumpb(value, text, sizeof(text), flags);
+	if (size <= sizeof(text))
+		fwrite(text, size, 1, out);
+	else
+		json_dumpf(value, out, flags);
+	json_decref(value);
+}

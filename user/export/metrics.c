@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <string.h>
+
+#include "model/losses.h"
+#include "export/metrics.h"
+#include "lib/util.h"
+#include "capture/records.h"
+
+#define MAX_ROUTES	(4 * SERIES_MAX_IN_ROUND)
+/* In step with sketches, a tier has earned a place once it has been queued for so long. */
+#define QUEUED_NS_PER_SKETCH	MSEC
+
+const __u64 metrics_bounds_ns[METRICS_BOUNDS] = {
+	1e4, 1.5e4, 2e4, 3e4, 5e4, 7e4,
+	1e5, 1.5e5, 2e5, 3e5, 5e5, 7e5,
+	1e6, 1.5e6, 2e6, 3e6, 5e6, 7e6,
+	1e7, 1.5e7, 2e7, 3e7, 5e7, 7e7,
+	1e8, 1.5e8, 2e8, 3e8, 5e8, 7e8,
+	1e9, 1.5e9, 2e9, 3e9, 5e9, 7e9,
+	1e10,
+};
+
+/* One sequence of stages. It spares each sketch the work of spelling its path. */
+struct route {
+	struct key key;
+	struct series *row;
+	__u8 places[SKETCH_MAX_TIERS];	/* of each stage in the label */
+};
+
+struct queued_tier {
+	struct key key;
+	struct series *row;
+};
+
+void metrics_init(struct metrics *metrics, size_t places, __u64 least_sketches)
+{
+	*metrics = (struct metrics){ .coverage = -1 };
+	series_init(&metrics->paths, PATH_VALUES, places, least_sketches, METRICS_REST);
+	series_init(&metrics->queues, SKETCH_QUEUE_REASONS, places,
+		    least_sketches * QUEUED_NS_PER_SKETCH, METRICS_REST);
+	series_init(&metrics->findings, FINDING_VALUES, places, 0,
+		    finding_label(METRICS_REST, METRICS_REST, METRICS_REST).text);
+	series_init(&metrics->losses, 1, CAPTURE_COUNTERS, 0, METRICS_REST);
+}
+
+void metrics_free(struct metrics *metrics)
+{
+	series_free(&metrics->paths);
+	series_free(&metrics->queues);
+	series_free(&metrics->findings);
+	series_free(&metrics->losses);
+	map_free(&metrics->routes);
+	map_free(&metrics->tiers);
+}
+
+static const char *stage_name(const struct capture *capture, const struct sketch_sketch *sketch,
+			      unsigned int stage)
+{
+	return capture->tiers[sketch->stages[stage].tier].name;
+}
+
+/* Of the stages left, the first by name among those of the caller that was placed last. */
+static unsigned int next_stage(const struct capture *capture, const struct sketch_sketch *sketch,
+			       const int *places)
+{
+	unsigned int best = 0;
+
+	for (unsigned int i = 1; i < sketch->nr_stages; i++) {
+		int later_caller = places[sketch->stages[i].caller] -
+				   places[sketch->stages[best].caller];
+
+		if (places[i] < 0 &&
+		    (!best || (later_caller ?: strcmp(stage_name(capture, sketch, best),
+						      stage_name(capture, sketch, i))) > 0))
+			best = i;
+	}
+	return best;
+}
+
+static struct words spell_path(const struct capture *capture, const struct sketch_sketch *sketch,
+			       __u8 *places)
+{
+	struct sketch_sketch sorted = *sketch;
+	int placed[SKETCH_MAX_TIERS];
+
+	memset(placed, -1, sizeof(placed));
+	for (unsigned int place = 0; place < sketch->nr_stages; place++) {
+		unsigned int stage = place ? next_stage(capture, sketch, placed) : 0;
+
+		placed[stage] = place;
+		places[stage] = place;
+		sorted.stages[place] = sketch->stages[stage];
+	}
+	return path_words(capture, &sorted);
+}
+
+struct words path_label(const struct capture *capture, const struct sketch_sketch *sketch)
+{
+	__u8 places[SKETCH_MAX_TIERS];
+
+	return spell_path(capture, sketch, places);
+}
+
+static struct key route_key(const struct sketch_sketch *sketch)
+{
+	struct key key = { .c = sketch->nr_stages };
+
+	for (unsigned int i = 0; i < sketch->nr_stages; i++) {
+		__u64 *tiers = i < SKETCH_MAX_TIERS / 2 ? &key.a : &key.b;
+
+		*tiers = *tiers << 16 | sketch->stages[i].tier;
+		key.c = key.c << 4 | sketch->stages[i].caller;
+	}
+	return key;
+}
+
+static const struct route *route_of(struct metrics *metrics, const struct capture *capture,
+				    const struct sketch_sketch *sketch)
+{
+	struct key key = route_key(sketch);
+	struct route *route = map_find(&metrics->routes, key);
+
+	if (route)
+		return route;
+	if (metrics->routes.count == MAX_ROUTES)
+		map_free(&metrics->routes);
+	route = map_get(&metrics->routes, key, sizeof(*route));
+	route->row = series_get(&metrics->paths, spell_path(capture, sketch, route->places).text);
+	return route;
+}
+
+static unsigned int bucket_of(__u64 ns)
+{
+	unsigned int low = 0, high = METRICS_BOUNDS;
+
+	while (low < high) {
+		unsigned int middle = (low + high) / 2;
+
+		if (metrics_bounds_ns[middle] < ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+const char *metrics_add_sketch(struct metrics *metrics, const struct capture *capture,
+			       const struct sketch_sketch *sketch)
+{
+	const struct route *route;
+	struct series *row;
+
+	if (sketch->header.flags & (SKETCH_BACKGROUND | SKETCH_EXEMPLAR))
+		return NULL;
+	route = route_of(metrics, capture, sketch);
+	row = route->row;
+	if (sketch->header.flags & SKETCH_NO_SAMPLE) {
+		row->values[PATH_PARTIAL]++;
+		return NULL;
+	}
+	row->weight++;
+	row->values[bucket_of(sketch->latency_ns)]++;
+	row->values[PATH_TOTAL_NS] += sketch->latency_ns;
+	row->values[PATH_UNCERTAIN] += is_uncertain(sketch);
+	for (unsigned int i = 0; i < sketch->nr_stages; i++)
+		row->values[PATH_TRUE_NS + route->places[i]] += sketch->stages[i].true_ns;
+	return row == metrics->paths.rest ? NULL : row->label;
+}
+
+void metrics_add_queue(struct metrics *metrics, const struct capture *capture,
+		       const struct sketch_queue *queue)
+{
+	struct queued_tier *tier = map_get(&metrics->tiers, (struct key){ .a = queue->tier },
+					   sizeof(*tier));
+
+	if (!tier->row)
+		tier->row = series_get(&metrics->queues, tier_words(capture, queue->tier).text);
+	for (unsigned int i = 0; i < SKETCH_QUEUE_REASONS; i++) {
+		tier->row->values[i] += queue->part_ns[i];
+		tier->row->weight += queue->part_ns[i];
+	}
+}
+
+struct words finding_label(const char *cause, const char *culprit, const char *victim)
+{
+	/* A culprit may be as long as all the room there is. */
+	return words_of("%s\t%s\t%s", cause, victim, culprit);
+}
+
+void metrics_add_finding(struct metrics *metrics, const char *label, __u64 lost_ns)
+{
+	struct series *row = series_get(&metrics->findings, label);
+
+	row->weight += lost_ns + 1;
+	row->values[FINDING_TIMES]++;
+	row->values[FINDING_LOST_NS] += lost_ns;
+}
+
+static enum module_time time_called(const char *name)
+{
+	static const char *const names[MODULE_TIMES] = {
+		"elapsed_ns", "lost_budget_ns", "cost_ns", "busy_ns",
+	};
+	enum module_time time = 0;
+
+	while (time < MODULE_TIMES && strcmp(name, names[time]))
+		time++;
+	return time;
+}
+
+static void add_counter(struct metrics *metrics, const struct capture *capture,
+			const struct counter *counter)
+{
+	enum module_time time = time_called(counter->name);
+
+	if (time < MODULE_TIMES) {
+		metrics->round_ns[time] += counted(capture, counter->name);
+		metrics->known_times |= (capture->nr_stats > 1) << time;
+	} else if (!strncmp(counter->name, "lost_", 5)) {
+		/* Prometheus sees the first rise of a counter only if it has seen the zero. */
+		series_get(&metrics->losses, counter->name);
+	}
+}
+
+void metrics_end_capture(struct metrics *metrics, const struct capture *capture)
+{
+	struct losses losses;
+
+	map_free(&metrics->routes);
+	map_free(&metrics->tiers);
+	if (!capture)
+		return;
+	for (unsigned int i = 0; i < capture->nr_counters; i++)
+		add_counter(metrics, capture, &capture->counters[i]);
+	metrics->readers_ns += counted(capture, "readers_ns");
+	metrics->held_ns += counted(capture, "held_ns");
+	losses_of(capture, &losses);
+	for (unsigned int i = 0; i < losses.count; i++)
+		if (time_called(losses.items[i].name) == MODULE_TIMES)
+			series_get(&metrics->losses, losses.items[i].name)->values[0] +=
+				losses.items[i].count;
+}
+
+void metrics_end_round(struct metrics *metrics)
+{
+	double traced = metrics->round_ns[MODULE_TRACED], paused = metrics->round_ns[MODULE_PAUSED];
+
+	if (metrics->known_times & 1U << MODULE_TRACED)
+		metrics->coverage = traced > 0 ? traced / (traced + paused) : 0;
+	for (unsigned int i = 0; i < MODULE_TIMES; i++) {
+		metrics->time_ns[i] += metrics->round_ns[i];
+		metrics->round_ns[i] = 0;
+	}
+	series_settle(&metrics->paths);
+	series_settle(&metrics->queues);
+	series_settle(&metrics->losses);
+}
+
+__u64 path_samples(const struct series *path)
+{
+	__u64 count = 0;
+
+	for (unsigned int i = 0; i <= METRICS_BOUNDS; i++)
+		count += path->values[i];
+	return count;
+}
+
+__u64 path_percentile_ns(const struct series *path, unsigned int percent)
+{
+	__u64 rank = (path_samples(path) * percent + 99) / 100, seen = 0;
+
+	for (unsigned int i = 0; i < METRICS_BOUNDS; i++) {
+		seen += path->values[i];
+		if (seen >= rank)
+			return metrics_bounds_ns[i];
+	}
+	return ~0ULL;
+}

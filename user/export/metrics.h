@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Totals over one capture or many in a row, under labels made of names, never of ids. */
+#ifndef SKETCH_METRICS_METRICS_H
+#define SKETCH_METRICS_METRICS_H
+
+#include "export/series.h"
+#include "model/words.h"
+
+#define METRICS_REST		"[other]"
+#define METRICS_BOUNDS		37
+#define METRICS_MAX_PLACES	256
+
+/* The upper bounds of the latency buckets. One more bucket holds what is above them all. */
+extern const __u64 metrics_bounds_ns[METRICS_BOUNDS];
+
+/* The values of a path's row, which begin with the buckets. */
+enum path_value {
+	PATH_TOTAL_NS = METRICS_BOUNDS + 1,
+	PATH_PARTIAL,
+	PATH_UNCERTAIN,
+	PATH_TRUE_NS,	/* of each tier, as in the label */
+	PATH_VALUES = PATH_TRUE_NS + SKETCH_MAX_TIERS
+};
+
+enum finding_value { FINDING_TIMES, FINDING_LOST_NS, FINDING_VALUES };
+
+/* Counters of the stats view. */
+enum module_time { MODULE_TRACED, MODULE_PAUSED, MODULE_COST, MODULE_BUSY, MODULE_TIMES };
+
+struct metrics {
+	struct series_set paths;
+	struct series_set queues;	/* of tiers, by enum sketch_queue_reason */
+	struct series_set findings;	/* see finding_label() */
+	struct series_set losses;	/* by their keys in the stats view */
+	__u64 time_ns[MODULE_TIMES];
+	unsigned int known_times;	/* a bit for each */
+	__u64 round_ns[MODULE_TIMES];
+	__u64 readers_ns, held_ns;	/* of the stats view too, but not shown */
+	double coverage;		/* of the last round; below 0 if it is unknown */
+	struct map routes, tiers;	/* from this capture's tier indexes to this round's rows */
+};
+
+/* At most @places paths are shown, and as many tiers and findings. */
+void metrics_init(struct metrics *metrics, size_t places, __u64 least_sketches);
+void metrics_free(struct metrics *metrics);
+
+/* Returns the label of its path, until the round ends; NULL if it is no sample or has no row. */
+const char *metrics_add_sketch(struct metrics *metrics, const struct capture *capture,
+			       const struct sketch_sketch *sketch);
+void metrics_add_queue(struct metrics *metrics, const struct capture *capture,
+		       const struct sketch_queue *queue);
+
+/* After each capture, or NULL for one that broke off. A round is one or more of them. */
+void metrics_end_capture(struct metrics *metrics, const struct capture *capture);
+void metrics_end_round(struct metrics *metrics);
+
+/* Findings have rounds of their own, which series_settle() ends. */
+void metrics_add_finding(struct metrics *metrics, const char *label, __u64 lost_ns);
+
+/* Cause, victim and culprit between tabs, which escaped names lack. */
+struct words finding_label(const char *cause, const char *culprit, const char *victim);
+
+/* As path_words(), but the tiers that one tier calls are by name, since their order varies. */
+struct words path_label(const struct capture *capture, const struct sketch_sketch *sketch);
+
+__u64 path_samples(const struct series *path);
+
+/* The upper bound of the bucket that holds a percentile; ~0 past the last bound. */
+__u64 path_percentile_ns(const struct series *path, unsigned int percent);
+
+#endif

@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The stacks of a capture, joined to its slices and waits, and merged into trees. */
+#ifndef SKETCH_ANALYSIS_FLAME_FLAME_H
+#define SKETCH_ANALYSIS_FLAME_FLAME_H
+
+#include "clusters/rows.h"
+#include "model/focus.h"
+#include "lib/text.h"
+
+enum flame_kind {
+	FLAME_ON_CPU,
+	FLAME_OFF_CPU,	/* blocked; time queued for a CPU is in no graph */
+	FLAME_WAKERS,	/* the same, and on top of each stack the waker's, innermost frame first */
+	FLAME_WALL,	/* on the CPU and blocked together */
+	FLAME_KINDS
+};
+
+enum flame_frame {
+	FLAME_ROOT,
+	FLAME_TIER,
+	FLAME_USER,
+	FLAME_KERNEL,
+	FLAME_NOTE,	/* no function: "[no stack]", "[libc.so.6]", "[woken by app]" */
+	FLAME_FRAMES
+};
+
+struct flame_node {
+	const char *name;	/* escaped as in words.h; the profile owns it */
+	enum flame_frame frame;
+	bool of_waker;
+	bool of_program;	/* a user frame, named or not, outside the C and C++ libraries */
+	unsigned int depth;	/* the root's is 0 */
+	size_t parent;		/* an index of nodes[] */
+	__u64 ns, self_ns;	/* with and without its children */
+	__u64 offset_ns;	/* of its left edge, from the root's */
+	__u64 base_ns, base_self_ns;	/* the same, in the sketches that it is compared with */
+};
+
+/* Some sketches, as clustering groups them. */
+struct flame_sketches {
+	const struct group *groups;
+	size_t count;
+};
+
+/* Zeroed, it asks for all time on the CPU. */
+struct flame_query {
+	enum flame_kind kind;
+	struct focus focus;
+	bool no_idle;			/* leave out waits for new work */
+	const struct flame_sketches *only;	/* or NULL */
+	const struct flame_sketches *base;	/* to compare them with, or NULL */
+};
+
+/* Of a graph's time. */
+struct flame_gaps {
+	__u64 stackless_ns;		/* drawn as "[no stack]" */
+	__u64 unnamed_ns;		/* with a frame that has no symbol ... */
+	__u64 unnamed_runtime_ns;	/* ... in the C or C++ library, which is counted apart */
+	__u64 incomplete_ns;		/* with frames that could not be unwound */
+	__u64 open_ns;			/* in waits that had not ended */
+	/* These are not drawn. */
+	__u64 outside_ns;		/* in waits that began while no stacks were taken */
+	__u64 idle_ns;			/* for query.no_idle */
+	__u64 background_ns;		/* waits of kernel threads and the recorder, with no focus */
+};
+
+struct flame {
+	struct flame_query query;
+	/* The root, which is always there; then each node before its children, siblings by name. */
+	struct flame_node *nodes;
+	size_t count;
+	unsigned int depth;		/* the greatest */
+	__u64 samples, waits;		/* that nodes[0].ns is made of */
+	__u64 sketches, base_sketches;	/* in query.only and query.base */
+	struct flame_gaps gaps;
+	struct texts notes;		/* sentences on what is missing or left out */
+};
+
+struct profile;
+
+struct profile *profile_new(const struct capture *capture);
+void profile_free(struct profile *profile);
+
+/* A visitor's functions, whose data is the profile. They keep nothing unless it has stacks. */
+void profile_add_sketch(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
+			const struct sketch_wait *copies);
+void profile_add_wait(void *data, const struct sketch_wait *wait);
+void profile_add_event(void *data, const struct event *event);
+
+/* Call it once the capture is read. False if that was recorded without --stacks. */
+bool profile_finish(struct profile *profile);
+
+/* Free it before the profile. */
+struct flame flame_of(struct profile *profile, struct flame_query query);
+void flame_free(struct flame *flame);
+
+/* "on-cpu", "off-cpu", "wakers", "wall"; and "root", "tier", "user", "kernel", "note" */
+const char *flame_kind_name(enum flame_kind kind);
+const char *flame_frame_name(enum flame_frame frame);
+
+#endif

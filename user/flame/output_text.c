@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "flame/functions.h"
+#include "lib/util.h"
+#include "flame/output.h"
+#include "model/text.h"
+
+#define MAX_FUNCTIONS	10
+#define MAX_PATHS	36
+#define PATH_WIDTH	80
+
+/* Frames that follow one another, with nothing worth showing beside them. */
+struct line {
+	size_t first, last;
+	unsigned int indent;
+};
+
+struct outline {
+	const struct flame *flame;
+	size_t *ends;		/* for each node, the first that is not below it */
+	__u64 least_ns;
+	struct line *lines;
+	size_t count;
+};
+
+static void print_function(FILE *out, const struct flame *flame, const struct flame_function *function)
+{
+	__u64 all_ns = flame->nodes[0].ns;
+
+	if (flame->query.base)
+		fprintf(out, "%10s %10s %10s",
+			excess_words(flame, function->own_ns, function->base_own_ns).text,
+			time_words(function->own_ns / later(flame->sketches, 1)).text,
+			time_words(function->base_own_ns / later(flame->base_sketches, 1)).text);
+	else
+		fprintf(out, "%6.1f%% %10s %12.1f%%", percent(function->own_ns, all_ns),
+			time_words(function->own_ns).text, percent(function->ns, all_ns));
+	fprintf(out, "  %s%s\n", function->name, function->frame == FLAME_KERNEL ? " (kernel)" : "");
+}
+
+static void print_functions(FILE *out, const struct flame *flame)
+{
+	struct map functions = flame_functions(flame);
+	const struct flame_function *function;
+	size_t count = 0;
+
+	fprintf(out, "\nFUNCTIONS by own time%s, which includes the C library's and the kernel's for them\n",
+		flame->query.base ? " in each sketch" : "");
+	fputs(flame->query.base ? "      more       slow       fast\n" :
+				  "    own       time  with callees\n", out);
+	map_for_each(function, &functions)
+		if ((function->own_ns || function->base_own_ns) && count++ < MAX_FUNCTIONS)
+			print_function(out, flame, function);
+	if (count > MAX_FUNCTIONS)
+		fprintf(out, "  and %zu more, which --json lists\n", count - MAX_FUNCTIONS);
+	map_free(&functions);
+}
+
+/* The heaviest child that comes after @previous in that order, or 0. */
+static size_t next_child(const struct outline *outline, size_t parent, size_t previous)
+{
+	const struct flame_node *nodes = outline->flame->nodes;
+	size_t best = 0;
+
+	for (size_t i = parent + 1; i < outline->ends[parent]; i = outline->ends[i]) {
+		if (nodes[i].ns < outline->least_ns ||
+		    (previous && (compare(nodes[i].ns, nodes[previous].ns) ?: compare(previous, i)) >= 0))
+			continue;
+		if (!best || nodes[i].ns > nodes[best].ns)
+			best = i;
+	}
+	return best;
+}
+
+static bool goes_on(const struct outline *outline, size_t parent, size_t child)
+{
+	const struct flame_node *above = &outline->flame->nodes[parent];
+	const struct flame_node *below = &outline->flame->nodes[child];
+
+	/* The program's frames get lines of their own, so that no cut hides the innermost. */
+	return child && above->ns - below->ns < outline->least_ns && above->frame != FLAME_TIER &&
+	       above->of_waker == below->of_waker &&
+	       (below->of_waker ? above->of_program || !below->of_program :
+				  !above->of_program || below->of_program);
+}
+
+static void add_lines(struct outline *outline, size_t parent, unsigned int indent)
+{
+	for (size_t first = 0; (first = next_child(outline, parent, first));) {
+		size_t last = first, child;
+
+		while (child = next_child(outline, last, 0), goes_on(outline, last, child))
+			last = child;
+		*array_add(outline->lines, outline->count) = (struct line){ first, last, indent };
+		add_lines(outline, last, indent + 1);
+	}
+}
+
+/* Frames are dropped from the middle until it fits. */
+static void print_frames(FILE *out, const struct flame *flame, const struct line *line, size_t width)
+{
+	const struct flame_node *first = &flame->nodes[line->first];
+	const char *names[2 * STACK_MAX_DEPTH + 3], *arrow = first->of_waker ? " < " : " > ";
+	size_t count = 0, shown = 0, used = strlen(first->name) + 6;
+
+	for (size_t at = line->last; at != line->first; at = flame->nodes[at].parent)
+		names[count++] = flame->nodes[at].name;
+	for (; shown < count; shown++) {
+		used += 3 + strlen(names[shown]);
+		if (shown && used > width)
+			break;
+	}
+	fprintf(out, "%s%s%s", first->name, shown < count ? arrow : "", shown < count ? "..." : "");
+	while (shown--)
+		fprintf(out, "%s%s", arrow, names[shown]);
+	fputc('\n', out);
+}
+
+static void print_line(FILE *out, const struct flame *flame, const struct line *line)
+{
+	const struct flame_node *node = &flame->nodes[line->last];
+	unsigned int indent = earlier(line->indent, PATH_WIDTH / 4);
+
+	fprintf(out, "%6.1f%% %10s  %*s", percent(node->ns, flame->nodes[0].ns),
+		flame->query.base ? excess_words(flame, node->ns, node->base_ns).text :
+				    time_words(node->ns).text, indent, "");
+	print_frames(out, flame, line, PATH_WIDTH - indent);
+}
+
+static void print_paths(FILE *out, const struct flame *flame)
+{
+	static const unsigned int least_percents[] = { 1, 2, 5, 10, 20 };
+	struct outline outline = { flame, must_zalloc(flame->count, sizeof(size_t)), 0, NULL, 0 };
+	unsigned int least = 0;
+
+	for (size_t i = flame->count; i--;) {
+		outline.ends[i] = later(outline.ends[i], i + 1);
+		outline.ends[flame->nodes[i].parent] =
+			later(outline.ends[flame->nodes[i].parent], outline.ends[i]);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(least_percents) && (!i || outline.count > MAX_PATHS); i++) {
+		least = least_percents[i];
+		outline.least_ns = later(flame->nodes[0].ns / 100 * least, 1);
+		outline.count = 0;
+		add_lines(&outline, 0, 0);
+	}
+	fprintf(out, "\nPATHS with %u%% of the time or more; -o FILE.svg draws them all\n", least);
+	for (size_t i = 0; i < outline.count; i++)
+		print_line(out, flame, &outline.lines[i]);
+	free(outline.lines);
+	free(outline.ends);
+}
+
+void print_flame_text(FILE *out, const struct flame_view *view)
+{
+	const struct flame *flame = view->flame;
+
+	fprintf(out, "%s\n", flame_title(view).text);
+	if (view->choice)
+		fprintf(out, "%s\n", flame_subject(view).text);
+	if (flame->count > 1) {
+		print_functions(out, flame);
+		print_paths(out, flame);
+	}
+	for (size_t i = 0; i < flame->notes.count; i++)
+		fprintf(out, "%sNOTE %s\n", i ? "" : "\n", flame->notes.items[i]);
+}

@@ -1,0 +1,274 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Reading trace-cmd's trace.dat through libtracecmd. */
+#include "import/library.h"
+#include "import/readers.h"
+
+#define PURPOSE	"read trace.dat (the text of 'trace-cmd report -l -t' will do instead)"
+
+#ifdef HAVE_TRACECMD
+
+#include <string.h>
+#include <sys/mman.h>
+#include <trace-cmd.h>
+#include <unistd.h>
+
+#include "lib/util.h"
+#include "import/fields.h"
+
+/* Of common_flags: in a hard interrupt, a soft one, or an NMI. */
+#define INTERRUPT_FLAGS	0x58
+
+/* The last record that was read of a CPU. */
+struct mark {
+	__u64 time_ns, offset;
+};
+
+struct dat {
+	const char *path;
+	struct feed feed;
+	struct error *error;
+	struct tep_handle *tep;
+	struct tep_event *format;
+	struct tep_record *record;
+	__u64 events;
+	int result;
+	struct mark marks[TRACE_MAX_CPUS];
+};
+
+static const char *bytes_at(const struct dat *dat, __s64 offset, __s64 size)
+{
+	if (offset < 0 || size < 0 || offset + size > dat->record->size)
+		return NULL;
+	return (const char *)dat->record->data + offset;
+}
+
+static bool read_number(const struct dat *dat, int offset, int size, bool is_signed, __s64 *value)
+{
+	const char *bytes = bytes_at(dat, offset, size);
+	unsigned int spare;
+
+	if (!bytes || (size != 1 && size != 2 && size != 4 && size != 8))
+		return false;
+	spare = 64 - 8 * size;
+	*value = LIB(tep_read_number)(dat->tep, bytes, size);
+	if (is_signed)
+		*value = (__s64)((__u64)*value << spare) >> spare;
+	return true;
+}
+
+static bool read_field(const struct dat *dat, const struct tep_format_field *field, __s64 *value)
+{
+	return field && !(field->flags & TEP_FIELD_IS_ARRAY) &&
+	       read_number(dat, field->offset, field->size, field->flags & TEP_FIELD_IS_SIGNED, value);
+}
+
+static bool number_of(const void *source, const char *name, __s64 *value)
+{
+	const struct dat *dat = source;
+
+	return read_field(dat, LIB(tep_find_field)(dat->format, name), value);
+}
+
+static const char *text_of(const void *source, const char *name, size_t *size)
+{
+	const struct dat *dat = source;
+	const struct tep_format_field *field = LIB(tep_find_field)(dat->format, name);
+	__s64 offset, length, place;
+
+	if (!field)
+		return NULL;
+	offset = field->offset;
+	length = field->size ?: dat->record->size - offset;
+	if (field->flags & TEP_FIELD_IS_DYNAMIC) {
+		if (!read_number(dat, field->offset, field->size, false, &place))
+			return NULL;
+		offset = (place & 0xffff) + (field->flags & TEP_FIELD_IS_RELATIVE ? offset + length : 0);
+		length = place >> 16 & 0xffff;
+	}
+	*size = length;
+	return bytes_at(dat, offset, length);
+}
+
+static unsigned int take_raw_call(const struct dat *dat, bool enters, struct foreign *event)
+{
+	const struct tep_format_field *args = LIB(tep_find_field)(dat->format, "args");
+
+	if (!number_of(dat, "id", &event->number))
+		return FOREIGN_UNREADABLE;
+	if (!enters)
+		return number_of(dat, "ret", &event->args[0]) ? SKETCH_EV_EXIT : FOREIGN_UNREADABLE;
+	for (int i = 0; args && i < FOREIGN_ARGS; i++)
+		read_number(dat, args->offset + i * (args->size / FOREIGN_ARGS),
+			    args->size / FOREIGN_ARGS, false, &event->args[i]);
+	return SKETCH_EV_ENTER;
+}
+
+static void take_common(const struct dat *dat, struct foreign *event)
+{
+	const char *comm;
+	__s64 value;
+
+	event->time_ns = dat->record->ts;
+	copy_name(event->name, sizeof(event->name), dat->format->name, sizeof(event->name));
+	if (read_field(dat, LIB(tep_find_common_field)(dat->format, "common_flags"), &value))
+		event->context = value & INTERRUPT_FLAGS ? CONTEXT_INTERRUPT : CONTEXT_TASK;
+	if (!read_field(dat, LIB(tep_find_common_field)(dat->format, "common_pid"), &value))
+		return;
+	event->tid = value;
+	comm = LIB(tep_data_comm_from_pid)(dat->tep, value);
+	if (comm && strcmp(comm, "<...>"))
+		copy_name(event->comm, sizeof(event->comm), comm, sizeof(event->comm));
+}
+
+static void take_record(const struct dat *dat, struct foreign *event)
+{
+	const struct fields fields = { number_of, text_of, dat };
+	const char *entered, *call;
+
+	take_common(dat, event);
+	entered = after_prefix(event->name, "sys_enter");
+	call = entered ?: after_prefix(event->name, "sys_exit");
+	event->type = FOREIGN_UNUSED;
+	if (call && *call)
+		fields_take_call(&fields, entered ? SKETCH_EV_ENTER : SKETCH_EV_EXIT, call + 1, event);
+	else if (call)
+		event->type = take_raw_call(dat, entered, event);
+	else
+		fields_take(&fields, kind_find(event->name), event);
+}
+
+static int put(struct dat *dat, const struct foreign *event)
+{
+	dat->result = dat->result ?: dat->feed.put(dat->feed.target, event, dat->error);
+	return dat->result;
+}
+
+static int on_record(struct tracecmd_input *input, struct tep_record *record, int cpu, void *data)
+{
+	struct dat *dat = data;
+	struct foreign event;
+
+	if (record->missed_events) {
+		foreign_init(&event, SKETCH_EV_LOST, record->offset);
+		event.cpu = cpu;
+		event.args[0] = record->missed_events < 0 ? 0 : record->missed_events;
+		put(dat, &event);
+	}
+	foreign_init(&event, FOREIGN_UNREADABLE, record->offset);
+	event.cpu = cpu;
+	dat->events++;
+	if (event.cpu < TRACE_MAX_CPUS)
+		dat->marks[cpu] = (struct mark){ record->ts, record->offset };
+	dat->record = record;
+	dat->format = LIB(tep_find_event_by_record)(dat->tep, record);
+	if (dat->format)
+		take_record(dat, &event);
+	return put(dat, &event);
+}
+
+/* The library has these functions, but its header does not promise them. */
+static const char *ask(const char *name, struct tracecmd_input *input)
+{
+	const char *(*function)(struct tracecmd_input *input);
+
+	function = dlsym(RTLD_DEFAULT, name);
+	return (function ? function(input) : NULL) ?: "";
+}
+
+static int describe_machine(struct dat *dat, struct tracecmd_input *input)
+{
+	const char *clock = ask("tracecmd_get_trace_clock", input);
+	char release[72] = "";
+	struct foreign event;
+
+	if (!strcmp(clock, "counter") || !strcmp(clock, "x86-tsc") || !strcmp(clock, "uptime") ||
+	    !strcmp(clock, "ppc-tb"))
+		return fail(dat->error, STATUS_INPUT,
+			    "%s: the clock %s counts ticks, not time; record with -C local, global or mono",
+			    dat->path, clock);
+	foreign_init(&event, FOREIGN_MACHINE, 0);
+	event.args[0] = LIB(tep_get_cpus)(dat->tep);
+	if (sscanf(ask("tracecmd_get_uname", input), "%*s %*s %71s %15s", release,
+		   event.comms[0]) == 2)
+		foreign_set_text(&event, release, strlen(release));
+	return put(dat, &event);
+}
+
+/* At a damaged page the library ends that CPU's events, and says nothing. */
+static int check_ends(struct dat *dat, struct tracecmd_input *input)
+{
+	struct tep_record *(*read_last)(struct tracecmd_input *input, int cpu);
+
+	read_last = dlsym(RTLD_DEFAULT, "tracecmd_read_cpu_last");
+	for (int cpu = 0; read_last && cpu < TRACE_MAX_CPUS; cpu++) {
+		const struct mark *mark = &dat->marks[cpu];
+		const struct tep_record *last = mark->offset ? read_last(input, cpu) : NULL;
+
+		if (mark->offset && (!last || last->ts > mark->time_ns))
+			return fail(dat->error, STATUS_INPUT,
+				    "%s is damaged after offset %llu: the rest of CPU %d cannot be read",
+				    dat->path, mark->offset, cpu);
+	}
+	return 0;
+}
+
+static void keep_warnings(void)
+{
+	dup2(memfd_create("warnings", 0), STDERR_FILENO);
+	LIB(tracecmd_set_loglevel)(TEP_LOG_WARNING);
+}
+
+/* If it is a CPU's last page that is damaged, only a warning tells. */
+static int check_warnings(struct dat *dat)
+{
+	char text[4096] = "";
+
+	if (pread(STDERR_FILENO, text, sizeof(text) - 1, 0) <= 0 || !strstr(text, "bad page"))
+		return 0;
+	return fail(dat->error, STATUS_INPUT, "%s is damaged: a CPU's last page cannot be read",
+		    dat->path);
+}
+
+/* Buffers may hold the same events, so only the first that has any is read. */
+static int read_buffers(struct dat *dat, struct tracecmd_input *top)
+{
+	int count = LIB(tracecmd_buffer_instances)(top), next = 0;
+	struct tracecmd_input *input = top;
+	struct foreign event;
+
+	for (;; input = LIB(tracecmd_buffer_instance_handle)(top, next++)) {
+		if (input)
+			LIB(tracecmd_iterate_events)(input, NULL, 0, on_record, dat);
+		if (dat->events || next >= count)
+			break;
+	}
+	foreign_init(&event, FOREIGN_MACHINE, 0);
+	event.args[2] = count - next;
+	return put(dat, &event) ?: check_ends(dat, input) ?: check_warnings(dat);
+}
+
+int read_dat(const char *path, struct feed feed, struct error *error)
+{
+	struct dat dat = { .path = path, .feed = feed, .error = error };
+	struct tracecmd_input *input;
+
+	if (library_load("libtracecmd.so.1", "tracecmd_iterate_events", PURPOSE, error))
+		return -1;
+	input = LIB(tracecmd_open)(path, TRACECMD_FL_LOAD_NO_PLUGINS);
+	if (!input)
+		return fail(error, STATUS_INPUT,
+			    "%s is cut short or damaged before the first event: libtracecmd cannot open it",
+			    path);
+	keep_warnings();
+	dat.tep = LIB(tracecmd_get_tep)(input);
+	return describe_machine(&dat, input) ?: read_buffers(&dat, input);
+}
+
+#else
+
+int read_dat(const char *path, struct feed feed, struct error *error)
+{
+	return library_left_out("libtracecmd", PURPOSE, error);
+}
+
+#endif

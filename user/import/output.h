@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What an import read, and what it lacks. @capture need only have the counters and the hello. */
+#ifndef SKETCH_OUTPUT_IMPORT_H
+#define SKETCH_OUTPUT_IMPORT_H
+
+#include <stdio.h>
+
+#include "capture/capture.h"
+#include "import/summary.h"
+
+void print_import_text(FILE *out, const struct import_summary *summary,
+		       const struct capture *capture);
+void print_import_json(FILE *out, const struct import_summary *summary,
+		       const struct capture *capture);
+
+#endif

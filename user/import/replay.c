@@ -1,0 +1,326 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+
+#include "import/machine.h"
+#include "capture/event_types.h"
+
+#define MAX_TIME_NS		(1ULL << 62)
+#define MAX_TID			(1 << 30)
+/* CPUs' clocks differ by far less. More means that recordings were joined, or a time is damaged. */
+#define MAX_BACKWARDS_NS	SEC
+#define MAX_LEADING_UNREADABLE	1000
+
+_Static_assert(FOREIGN_TYPES <= 64, "replay.seen has a bit for each");
+
+struct replay *replay_new(struct sink sink, struct import_summary *summary, const char *arch,
+			  const char *path)
+{
+	struct replay *replay = must_zalloc(1, sizeof(*replay));
+
+	replay->summary = summary;
+	replay->path = path;
+	replay->hello.header = (struct sketch_header){ SKETCH_REC_HELLO, 0, sizeof(replay->hello) };
+	replay->hello.version = SKETCH_ABI_VERSION;
+	snprintf(replay->hello.release, sizeof(replay->hello.release), "[unknown]");
+	if (arch)
+		copy_name(replay->hello.arch, sizeof(replay->hello.arch), arch, strlen(arch));
+	stream_init(&replay->stream, sink);
+	machine_init(replay);
+	return replay;
+}
+
+void replay_free(struct replay *replay)
+{
+	machine_free(replay);
+	stream_free(&replay->stream);
+	map_free(&replay->calls);
+	free(replay);
+}
+
+static void count_cpus(struct replay *replay, __s64 cpus)
+{
+	if (cpus <= replay->hello.cpus || cpus > TRACE_MAX_CPUS)
+		return;
+	replay->hello.cpus = cpus;
+	if (replay->first_ns)
+		stream_record(&replay->stream, &replay->hello.header);
+}
+
+static void take_machine(struct replay *replay, const struct foreign *event)
+{
+	struct sketch_hello *hello = &replay->hello;
+
+	if (!hello->arch[0])
+		copy_name(hello->arch, sizeof(hello->arch), event->comms[0], SKETCH_NAME_LEN);
+	if (event->size)
+		copy_name(hello->release, sizeof(hello->release), event->text, event->size);
+	count_cpus(replay, event->args[0]);
+	replay->counters[LOST_EVENTS] += event->args[1] > 0 ? event->args[1] : 0;
+	replay->counters[LOST_BUFFERS] += event->args[2] > 0 ? event->args[2] : 0;
+}
+
+/* A gap has no time of its own, and ends at its CPU's next event. */
+static void open_gap(struct replay *replay, const struct foreign *event)
+{
+	struct cpu *cpu = machine_cpu(replay, event->cpu);
+
+	count_cpus(replay, event->cpu + 1);
+	cpu_vacate(replay, cpu);
+	cpu->has_gap = true;
+	cpu->gap_events = earlier(cpu->gap_events + event->args[0], ~0U);
+	replay->counters[LOST_EVENTS] += event->args[0];
+	replay->counters[LOST_GAPS]++;
+	replay->gap_ns = replay->now_ns + 1;
+}
+
+static void close_gap(struct replay *replay, struct cpu *cpu)
+{
+	keep_event(replay, cpu, (struct event){ .type = SKETCH_EV_LOST, .args = { cpu->gap_events } });
+	cpu->has_gap = false;
+	cpu->gap_events = 0;
+	replay->gap_ns = replay->now_ns;
+}
+
+static bool is_tid(__s64 value)
+{
+	return value >= 0 && value < MAX_TID;
+}
+
+static bool is_sound(const struct foreign *event)
+{
+	const __u64 *args = (const __u64 *)event->args;
+
+	if (event->cpu >= TRACE_MAX_CPUS || event->time_ns >= MAX_TIME_NS ||
+	    (event->tid != EVENT_NO_TID && !is_tid(event->tid)))
+		return false;
+	switch (event->type) {
+	case SKETCH_EV_SWITCH:
+		return is_tid(args[0]) && is_tid(args[3]) && args[1] <= SKETCH_STATE_OTHER;
+	case SKETCH_EV_LOST:
+		return event->args[0] >= 0;
+	case SKETCH_EV_WAKING:
+	case SKETCH_EV_FORK:
+	case FOREIGN_WAKEUP:
+	case FOREIGN_WAKEUP_NEW:
+	case FOREIGN_TASK:
+		return is_tid(args[0]);
+	case SKETCH_EV_SOFTIRQ_ENTRY:
+	case SKETCH_EV_SOFTIRQ_EXIT:
+		return args[0] < TRACE_SOFTIRQS;
+	case SKETCH_EV_MIGRATE:
+		return args[1] < TRACE_MAX_CPUS && args[2] < TRACE_MAX_CPUS;
+	default:
+		return event->type != SKETCH_EV_THREAD && event->type != SKETCH_EV_STACK &&
+		       event->type != FOREIGN_UNREADABLE;
+	}
+}
+
+static void start(struct replay *replay)
+{
+	replay->first_ns = replay->now_ns;
+	replay->hello.now_ns = replay->now_ns;
+	replay->hello.since_ns = replay->now_ns;
+	stream_record(&replay->stream, &replay->hello.header);
+	name_kernel_events(replay);
+	write_counters(replay);
+}
+
+static int advance(struct replay *replay, const struct foreign *event, struct error *error)
+{
+	__u64 backwards_ns = span(event->time_ns, replay->now_ns);
+
+	if (backwards_ns > MAX_BACKWARDS_NS)
+		return fail(error, STATUS_INPUT,
+			    "%s, %s %llu: the time goes back by %.3f s; import one recording at a time, in order",
+			    replay->path, replay->summary->unit, event->position, backwards_ns / 1e9);
+	replay->counters[CAPPED_ORDER] += backwards_ns && event->time_ns;
+	/* To the engine and the reader, 0 is no time. */
+	replay->now_ns = later(later(event->time_ns, replay->now_ns), 1);
+	replay->stream.now_ns = replay->now_ns;
+	if (!replay->first_ns)
+		start(replay);
+	if (replay->now_ns >= replay->sweep_ns) {
+		machine_sweep(replay);
+		replay->sweep_ns = replay->now_ns + SKE_FLUSH_NS;
+	}
+	return 0;
+}
+
+static void mark_cpu(struct replay *replay, struct cpu *cpu, const struct foreign *event)
+{
+	switch (event->type) {
+	case SKETCH_EV_IRQ_ENTRY:
+	case SKETCH_EV_IRQ_EXIT:
+		cpu->in_irq = event->type == SKETCH_EV_IRQ_ENTRY;
+		replay->saw_handler |= cpu->in_irq && event->args[0] >= 0;
+		break;
+	case SKETCH_EV_SOFTIRQ_ENTRY:
+	case SKETCH_EV_SOFTIRQ_EXIT:
+		cpu->in_softirq = event->type == SKETCH_EV_SOFTIRQ_ENTRY;
+		break;
+	case SKETCH_EV_TIMER:
+	case FOREIGN_TIMER_EXIT:
+		cpu->in_timer = event->type == SKETCH_EV_TIMER;
+		replay->saw_hrtimer |= cpu->in_timer && event->args[0] == 1;
+		break;
+	case SKETCH_EV_BLOCK_DONE:
+		cpu->device = event->args[0];
+		cpu->device_ns = replay->now_ns;
+		break;
+	}
+}
+
+static void mark_task(struct cpu *cpu, struct task *task, const struct foreign *event)
+{
+	switch (event->type) {
+	case SKETCH_EV_FAULT:
+		ske_count(&cpu->engine, &task->thread, SKE_EVENT_FAULT);
+		task->thread.op.type = SKE_OP_FAULT;
+		break;
+	case FOREIGN_DELIVERY:
+		ske_count(&cpu->engine, &task->thread, SKE_EVENT_SIGNAL);
+		break;
+	case SKETCH_EV_RECLAIM_BEGIN:
+	case SKETCH_EV_RECLAIM_END:
+		task->is_reclaiming = event->type == SKETCH_EV_RECLAIM_BEGIN;
+		break;
+	case SKETCH_EV_TASK_EXIT:
+		task->is_exiting = true;
+		break;
+	case FOREIGN_NEW_TASK:
+		task->clone_flags = event->args[0];
+		break;
+	}
+}
+
+/* An event that moves no thread from one state to another. */
+static void play_plain(struct replay *replay, struct cpu *cpu, const struct foreign *event)
+{
+	struct event kept = { .type = event->type, .data = event->text, .size = event->size };
+
+	mark_cpu(replay, cpu, event);
+	if (cpu->running)
+		mark_task(cpu, cpu->running, event);
+	if (event->type >= SKETCH_EV_TYPES)
+		return;
+	for (unsigned int i = 0; i < SKETCH_TRACE_ARGS && event_types[event->type].args[i]; i++)
+		kept.args[i] = event->args[i];
+	if (event->type == SKETCH_EV_TASK_EXIT && cpu->running)
+		kept.args[0] = cpu->running->exit_status;
+	keep_event(replay, cpu, kept);
+}
+
+static void (*const players[FOREIGN_TYPES])(struct replay *, struct cpu *, const struct foreign *) = {
+	[SKETCH_EV_ENTER] = play_enter,
+	[SKETCH_EV_EXIT] = play_exit,
+	[SKETCH_EV_SWITCH] = play_switch,
+	[SKETCH_EV_WAKING] = play_wakeup,
+	[SKETCH_EV_FORK] = play_fork,
+	[SKETCH_EV_EXEC] = play_exec,
+	[FOREIGN_WAKEUP] = play_wakeup,
+	[FOREIGN_WAKEUP_NEW] = play_first_wakeup,
+	[FOREIGN_TASK] = play_listed_task,
+};
+
+static void take_process(struct replay *replay, struct cpu *cpu, __u32 tgid)
+{
+	struct task *task = cpu->running;
+
+	if (!task || !tgid || !is_tid(tgid))
+		return;
+	replay->saw_tgid = true;
+	task->has_tgid = true;
+	if (task->thread.tgid == tgid)
+		return;
+	task->thread.tgid = tgid;
+	task_announce(replay, cpu, task);
+}
+
+static void play(struct replay *replay, const struct foreign *event)
+{
+	struct cpu *cpu = machine_cpu(replay, event->cpu);
+
+	count_cpus(replay, event->cpu + 1);
+	tasks_make_room(replay);
+	replay->seen |= 1ULL << event->type;
+	if (cpu->has_gap)
+		close_gap(replay, cpu);
+	cpu_adopt(replay, cpu, event);
+	take_process(replay, cpu, event->tgid);
+	cpu->last_ns = replay->now_ns;
+	/* With no switches, a task that seems to have the CPU may be asleep. */
+	if (cpu->running && !saw(replay, SKETCH_EV_SWITCH)) {
+		cpu->running->thread.charged_ns = replay->now_ns;
+		cpu->busy_since = replay->now_ns;
+	}
+	replay->saw_context |= event->context != CONTEXT_UNKNOWN;
+	replay->counters[CAPPED_TEXT] += event->is_cut;
+	cpu->engine.slicing = saw(replay, SKETCH_EV_ENTER);
+	(players[event->type] ?: play_plain)(replay, cpu, event);
+	machine_stitch(replay, true);
+}
+
+static int no_events(const struct replay *replay, struct error *error)
+{
+	const struct import_summary *summary = replay->summary;
+
+	if (!summary->unreadable)
+		return fail(error, STATUS_INPUT, "%s holds no events", replay->path);
+	return fail(error, STATUS_INPUT,
+		    "%s, %s %llu: this is no event of ftrace, trace-cmd or LTTng, and none follows",
+		    replay->path, summary->unit, summary->places[0]);
+}
+
+static int check_stream(const struct replay *replay, struct error *error)
+{
+	if (!stream_failed(&replay->stream))
+		return 0;
+	*error = replay->stream.error;
+	return -1;
+}
+
+int replay_put(void *target, const struct foreign *event, struct error *error)
+{
+	struct replay *replay = target;
+	struct import_summary *summary = replay->summary;
+
+	if (!is_sound(event)) {
+		summary_note_unreadable(summary, event->position);
+		if (!summary->events && summary->unreadable == MAX_LEADING_UNREADABLE)
+			return no_events(replay, error);
+	} else if (event->type == FOREIGN_UNENDED) {
+		summary->unended = event->position;
+	} else if (event->type == FOREIGN_MACHINE) {
+		take_machine(replay, event);
+	} else if (event->type == SKETCH_EV_LOST) {
+		open_gap(replay, event);
+	} else {
+		if (advance(replay, event, error))
+			return -1;
+		summary_count(summary, event);
+		play(replay, event);
+	}
+	return check_stream(replay, error);
+}
+
+int replay_finish(struct replay *replay, struct error *error)
+{
+	if (!replay->summary->events)
+		return no_events(replay, error);
+	for (__u32 id = 0; id < replay->hello.cpus; id++) {
+		struct cpu *cpu = replay->cpus[id];
+
+		if (cpu && cpu->has_gap)
+			close_gap(replay, cpu);
+		/* No switch came, so its task ran to the end. */
+		if (cpu && saw(replay, SKETCH_EV_SWITCH))
+			cpu->last_ns = replay->now_ns;
+	}
+	write_threads(replay);
+	machine_stop(replay);
+	write_cpus(replay);
+	stream_record(&replay->stream, &replay->hello.header);
+	write_counters(replay);
+	stream_end(&replay->stream);
+	return check_stream(replay, error);
+}

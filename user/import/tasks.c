@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The table of tasks, and who each is. */
+#include <stdlib.h>
+
+#include "import/machine.h"
+#include "export/text.h"
+
+/* Few recordings say which threads are the kernel's. A star stands for any ending. */
+static bool has_kernel_name(const char *comm)
+{
+	static const char *const names[] = {
+		"kworker/*", "ksoftirqd/*", "migration/*", "watchdog/*", "cpuhp/*", "irq/*", "rcu_*",
+		"rcuo*", "rcub/*", "rcuc/*", "ktimers/*", "idle_inject/*", "kswapd*", "kcompactd*",
+		"jbd2/*", "xfsaild/*", "kjournald", "mmcqd/*", "sugov:*", "scsi_eh_*", "napi/*",
+		"sketchd/*", "kthreadd", "khugepaged", "khungtaskd", "kauditd", "ksmd", "oom_reaper",
+		"kdevtmpfs", "watchdogd",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		size_t length = strcspn(names[i], "*");
+
+		if (!strncmp(comm, names[i], length) && (names[i][length] || !comm[length]))
+			return true;
+	}
+	return false;
+}
+
+static struct task **place_of(struct replay *replay, __u32 tid)
+{
+	struct task **place = &replay->tasks[(ske_stir(tid) >> 32) % MAX_TASKS];
+
+	while (*place && (*place)->thread.tid != tid)
+		place = &(*place)->next;
+	return place;
+}
+
+struct task *task_find(struct replay *replay, __u32 tid)
+{
+	return *place_of(replay, tid);
+}
+
+/* Replaces any task that had the id. It has no name yet. */
+struct task *task_create(struct replay *replay, __u32 tid)
+{
+	struct task *task = task_find(replay, tid);
+
+	if (task)
+		task_remove(replay, task);
+	task = must_zalloc(1, sizeof(*task));
+	ske_list_init(&task->busy);
+	task->thread.tid = tid;
+	task->thread.tgid = tid;
+	task->clone_flags = UNKNOWN;
+	task->exit_status = UNKNOWN;
+	task->unknown_until = replay->first_ns;
+	*place_of(replay, tid) = task;
+	replay->nr_tasks++;
+	return task;
+}
+
+void task_name(struct task *task, const char *comm)
+{
+	copy_name(task->comm, sizeof(task->comm), comm, sizeof(task->comm));
+	task->is_kernel |= has_kernel_name(comm);
+	task->has_own_name = false;
+}
+
+/* After a change of its names or ids. */
+void task_announce(struct replay *replay, const struct cpu *cpu, struct task *task)
+{
+	struct ske_thread *thread = &task->thread;
+	char name[SKETCH_NAME_LEN] = "[unknown]";
+
+	if (task->comm[0])
+		memcpy(name, task->comm, sizeof(name));
+	if (!task->has_own_name)
+		ske_strip_index(name, task->is_kernel);
+	thread->ctx.tier = stream_tier(&replay->stream, name, task->is_kernel);
+	replay->lender.counters[SKE_FOLDED_TIERS] += thread->ctx.tier == SKETCH_TIER_OTHER;
+	keep_event(replay, cpu, (struct event){
+		.type = SKETCH_EV_THREAD, .args = { thread->tid, thread->tgid, thread->ctx.tier },
+		.data = task->comm, .size = strlen(task->comm) });
+}
+
+/* @comm is its name at this moment, or empty. */
+struct task *task_get(struct replay *replay, const struct cpu *cpu, __u32 tid, const char *comm)
+{
+	struct task *task = task_find(replay, tid);
+
+	if (task && (!comm[0] || !strcmp(comm, task->comm)))
+		return task;
+	task = task ?: task_create(replay, tid);
+	task_name(task, comm);
+	task_announce(replay, cpu, task);
+	return task;
+}
+
+void task_mark_busy(struct replay *replay, struct task *task)
+{
+	if (ske_list_empty(&task->busy))
+		ske_list_append(&replay->busy, &task->busy);
+}
+
+/* What it does from here on is not known, until task_begin(). */
+void task_suspend(struct replay *replay, struct task *task)
+{
+	struct ske_thread *thread = &task->thread;
+	struct cpu *cpu = replay->cpus[thread->cpu];
+
+	if (!task->is_live)
+		return;
+	ske_thread_end(&cpu->engine, thread, task->is_exiting, cpu->last_ns);
+	task->is_live = false;
+	task->unknown_until = replay->now_ns;
+	ske_list_remove(&task->busy);
+	ske_list_init(&task->busy);
+	if (cpu->running == task)
+		cpu_vacate(replay, cpu);
+	machine_stitch(replay, true);
+}
+
+/* Its account starts afresh, and nothing is made up about the time before. */
+void task_begin(struct replay *replay, struct cpu *cpu, struct task *task, enum ske_run_state state,
+		__u64 since)
+{
+	struct ske_thread *thread = &task->thread;
+
+	task_suspend(replay, task);
+	*thread = (struct ske_thread){
+		.tid = thread->tid, .tgid = thread->tgid, .ctx.tier = thread->ctx.tier,
+		.prio = thread->prio ?: 120, .partial = state == SKE_BLOCKED,
+	};
+	ske_thread_init(&cpu->engine, thread, state, since);
+	task->is_live = true;
+	task->is_uninterruptible = false;
+	task_mark_busy(replay, task);
+}
+
+void task_remove(struct replay *replay, struct task *task)
+{
+	task_suspend(replay, task);
+	*place_of(replay, task->thread.tid) = task->next;
+	replay->nr_tasks--;
+	free(task);
+}
+
+void tasks_visit(struct replay *replay, void (*visit)(struct replay *replay, struct task *task))
+{
+	for (size_t i = 0; i < MAX_TASKS; i++) {
+		for (struct task *task = replay->tasks[i], *next; task; task = next) {
+			next = task->next;
+			visit(replay, task);
+		}
+	}
+}
+
+static void evict(struct replay *replay, struct task *task)
+{
+	if (task->is_live && task->thread.state == SKE_RUNNING)
+		return;
+	task_remove(replay, task);
+	replay->lender.counters[SKE_FOLDED_THREADS]++;
+}
+
+/* Between events. A full table forgets every task that is on no CPU. */
+void tasks_make_room(struct replay *replay)
+{
+	if (replay->nr_tasks < MAX_TASKS)
+		return;
+	tasks_visit(replay, evict);
+	replay->gap_ns = replay->now_ns;
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What every command's JSON is built from. Strings must have been escaped: see words.h. */
+#ifndef SKETCH_OUTPUT_JSON_PARTS_H
+#define SKETCH_OUTPUT_JSON_PARTS_H
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "model/losses.h"
+#include "lib/text.h"
+
+#define put	json_object_set_new
+
+/* The top level, with the keys that describe the capture. */
+json_t *begin_json(const struct capture *capture, const struct losses *losses);
+
+/* Print it and free it. */
+void end_json(FILE *out, json_t *root, bool one_line);
+
+void put_number(json_t *object, const char *key, __u64 value);
+void put_string(json_t *object, const char *key, const char *text);
+void put_notes(json_t *object, const char *key, const struct texts *notes);
+void add_number(json_t *array, __u64 value);
+void add_string(json_t *array, const char *text);
+
+/* As a string: many readers hold numbers as doubles, which would round a 64-bit id. */
+void put_id(json_t *object, const char *key, __u64 id);
+
+/* Both return the new value. */
+json_t *put_child(json_t *object, const char *key, json_t *child);
+json_t *add_object(json_t *array);
+
+#endif

@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <signal.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "lib/util.h"
+#include "model/cmd.h"
+#include "lib/process.h"
+
+#define GRACE_NS	(2 * SEC)
+
+static sigset_t inherited_mask;
+
+static void block(const sigset_t *mask)
+{
+	static bool has_blocked;
+
+	sigprocmask(SIG_BLOCK, mask, has_blocked ? NULL : &inherited_mask);
+	has_blocked = true;
+}
+
+void signals_block_pipe(void)
+{
+	sigset_t mask;
+
+	sigemptyset(&mask);
+	sigaddset(&mask, SIGPIPE);
+	block(&mask);
+}
+
+int signals_open(struct error *error)
+{
+	struct sigaction hangup;
+	sigset_t mask;
+	int fd;
+
+	/* If this was inherited as ignored, children would vanish without it. */
+	signal(SIGCHLD, SIG_DFL);
+	sigemptyset(&mask);
+	sigaddset(&mask, SIGINT);
+	sigaddset(&mask, SIGTERM);
+	sigaddset(&mask, SIGCHLD);
+	/* A signal that is blocked arrives even under nohup. */
+	if (sigaction(SIGHUP, NULL, &hangup) || hangup.sa_handler != SIG_IGN)
+		sigaddset(&mask, SIGHUP);
+	fd = signalfd(-1, &mask, SFD_CLOEXEC | SFD_NONBLOCK);
+	if (fd < 0)
+		return fail_errno(error, "wait for", "signals");
+	/* A file size limit then fails the write, like a full disk. */
+	sigaddset(&mask, SIGXFSZ);
+	block(&mask);
+	return fd;
+}
+
+bool signals_interrupted(int fd)
+{
+	struct signalfd_siginfo info;
+	bool interrupted = false;
+
+	while (read(fd, &info, sizeof(info)) == sizeof(info))
+		interrupted |= info.ssi_signo != SIGCHLD;
+	return interrupted;
+}
+
+pid_t child_start(char **argv, struct error *error)
+{
+	posix_spawnattr_t attributes;
+	pid_t child;
+	int failure;
+
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+	posix_spawnattr_setsigmask(&attributes, &inherited_mask);
+	failure = posix_spawnp(&child, argv[0], NULL, &attributes, argv, environ);
+	posix_spawnattr_destroy(&attributes);
+	if (failure)
+		return fail(error, STATUS_INPUT, "cannot run %s: %s", argv[0], strerror(failure));
+	return child;
+}
+
+bool child_ended(pid_t child, const char *name)
+{
+	int status;
+
+	if (waitpid(child, &status, WNOHANG) != child)
+		return false;
+	if (WIFSIGNALED(status))
+		say("%s was ended by signal %d", name, WTERMSIG(status));
+	else if (WEXITSTATUS(status))
+		say("%s exited with status %d", name, WEXITSTATUS(status));
+	return true;
+}
+
+void child_stop(pid_t child)
+{
+	__u64 deadline_ns = monotonic_ns() + GRACE_NS;
+
+	kill(child, SIGTERM);
+	while (!waitpid(child, NULL, WNOHANG)) {
+		if (monotonic_ns() > deadline_ns)
+			kill(child, SIGKILL);
+		usleep(10000);
+	}
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Waiting for an interrupt, and for the command that is being recorded. */
+#ifndef SKETCH_CMD_PROCESS_H
+#define SKETCH_CMD_PROCESS_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "lib/error.h"
+
+/* A descriptor that is readable after SIGCHLD or an interrupt (INT, TERM, HUP), which no longer act. */
+int signals_open(struct error *error);
+
+/* Empty the descriptor, and tell whether it held an interrupt. */
+bool signals_interrupted(int fd);
+
+void signals_block_pipe(void);
+
+/* It gets the signal mask that this process began with. */
+pid_t child_start(char **argv, struct error *error);
+
+/* Reap the child if it has ended, and report a failure of its own. */
+bool child_ended(pid_t child, const char *name);
+
+/* SIGTERM, and SIGKILL if that is not heeded. */
+void child_stop(pid_t child);
+
+#endif

@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "lib/util.h"
+#include "lib/target.h"
+
+#define MAX_PARTIAL_FILES	1000
+
+/* Private, because a capture tells what only root may read in the module. */
+static void create(struct target *target)
+{
+	target->fd = open(target->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	target->created = target->fd >= 0;
+}
+
+/* Earlier failed recordings are not overwritten either. */
+static void create_beside(struct target *target)
+{
+	snprintf(target->path, sizeof(target->path), "%s.partial", target->replaces);
+	create(target);
+	for (int n = 2; target->fd < 0 && errno == EEXIST && n <= MAX_PARTIAL_FILES; n++) {
+		snprintf(target->path, sizeof(target->path), "%s.partial%d", target->replaces, n);
+		create(target);
+	}
+}
+
+/* Of two writers, the one that ended last would replace the other's work. */
+static bool is_taken(int fd)
+{
+	return flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK;
+}
+
+int target_open(struct target *target, const char *path, struct error *error)
+{
+	struct stat old;
+
+	*target = (struct target){ .fd = -1, .lock = -1 };
+	snprintf(target->path, sizeof(target->path), "%s", path);
+	if (stat(path, &old)) {
+		create(target);
+	} else if (!S_ISREG(old.st_mode)) {
+		target->fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+	} else if (realpath(path, target->replaces)) {
+		target->lock = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+		create_beside(target);
+	}
+	if (target->fd < 0)
+		fail_errno(error, "write", target->path);
+	else if (target->created && is_taken(target->replaces[0] ? target->lock : target->fd))
+		fail(error, STATUS_INPUT, "another command is writing %s; choose another name", path);
+	else
+		return 0;
+	target_abandon(target, false);
+	return -1;
+}
+
+int target_commit(struct target *target, struct error *error)
+{
+	int result = 0;
+
+	/* Some file systems report a full disk only now. */
+	if (target->created && fsync(target->fd))
+		result = fail_errno(error, "write", target->path);
+	if (close(target->fd) && !result)
+		result = fail_errno(error, "write", target->path);
+	if (!result && target->replaces[0] && rename(target->path, target->replaces))
+		result = fail_errno(error, "rename", target->path);
+	close_if_open(target->lock);
+	return result;
+}
+
+void target_abandon(struct target *target, bool keep_data)
+{
+	close_if_open(target->fd);
+	close_if_open(target->lock);
+	if (target->created && !keep_data)
+		unlink(target->path);
+}

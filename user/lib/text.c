@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/text.h"
+#include "lib/util.h"
+
+const char *after_prefix(const char *text, const char *prefix)
+{
+	size_t length = strlen(prefix);
+
+	return strncmp(text, prefix, length) ? NULL : text + length;
+}
+
+bool spells(const char *text, size_t length, const char *word)
+{
+	return strlen(word) == length && !strncmp(text, word, length);
+}
+
+bool is_among(const char *name, const char *const *names)
+{
+	while (*names && strcmp(name, *names))
+		names++;
+	return *names;
+}
+
+void copy_name(char *to, size_t size, const char *from, size_t length)
+{
+	length = strnlen(from, earlier(length, size - 1));
+	memcpy(to, from, length);
+	memset(to + length, 0, size - length);
+}
+
+static __attribute__((format(printf, 1, 0))) char *formatted(const char *format, va_list args)
+{
+	char *text;
+
+	return must_have(vasprintf(&text, format, args) < 0 ? NULL : text);
+}
+
+void append(char **text, const char *format, ...)
+{
+	size_t held = *text ? strlen(*text) : 0, size;
+	va_list args;
+	char *more;
+
+	va_start(args, format);
+	more = formatted(format, args);
+	va_end(args);
+	size = strlen(more) + 1;
+	*text = must_have(realloc(*text, held + size));
+	memcpy(*text + held, more, size);
+	free(more);
+}
+
+void replace(char **text, const char *with)
+{
+	char *copy = must_have(strdup(with));
+
+	free(*text);
+	*text = copy;
+}
+
+char **texts_add(struct texts *texts, const char *format, ...)
+{
+	char **text = array_add(texts->items, texts->count);
+	va_list args;
+
+	va_start(args, format);
+	*text = formatted(format, args);
+	va_end(args);
+	return text;
+}
+
+void texts_free(struct texts *texts)
+{
+	for (size_t i = 0; i < texts->count; i++)
+		free(texts->items[i]);
+	free(texts->items);
+	*texts = (struct texts){};
+}

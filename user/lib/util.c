@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "lib/error.h"
+#include "lib/util.h"
+
+void *must_have(void *memory)
+{
+	if (!memory) {
+		fputs("sketch: out of memory\n", stderr);
+		exit(STATUS_INPUT);
+	}
+	return memory;
+}
+
+void *must_alloc(size_t size)
+{
+	return must_have(malloc(size ?: 1));
+}
+
+void *must_zalloc(size_t count, size_t size)
+{
+	return must_have(calloc(count ?: 1, size));
+}
+
+/* The capacity is the next power of two, so it need not be stored. */
+void *array_grow(void *items, size_t count, size_t size)
+{
+	if (count & (count - 1))
+		return items;
+	return must_have(reallocarray(items, count ? 2 * count : 1, size));
+}
+
+void array_sort(void *items, size_t count, size_t size, int (*order)(const void *, const void *))
+{
+	if (count)
+		qsort(items, count, size, order);
+}
+
+static int smallest_first(const void *left, const void *right)
+{
+	return compare(*(const __u64 *)left, *(const __u64 *)right);
+}
+
+void sort_numbers(__u64 *numbers, size_t count)
+{
+	array_sort(numbers, count, sizeof(*numbers), smallest_first);
+}
+
+void close_if_open(int fd)
+{
+	if (fd >= 0)
+		close(fd);
+}
+
+__u64 monotonic_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * SEC + now.tv_nsec;
+}

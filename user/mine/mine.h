@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* From a capture, as it is read, to ranked patterns, background, heavy hitters and bursts. */
+#ifndef SKETCH_MINE_MINE_H
+#define SKETCH_MINE_MINE_H
+
+#include <string.h>
+
+#include "model/losses.h"
+#include "mine/support.h"
+#include "lib/text.h"
+
+#define MINE_WINDOW_NS		(100 * MSEC)
+#define MINE_MAX_WINDOWS	65536
+#define MINE_MAX_CUTS		100
+
+enum mine_source { SOURCE_BEST, SOURCE_SLICES, SOURCE_EVENTS };
+
+/* Zeros give the defaults. */
+struct mine_settings {
+	__u64 window_ns, overlap_ns;
+	struct support support;
+	unsigned int fewest_windows;	/* with no support given: look for nothing rarer */
+	enum mine_source source;
+};
+
+/* One kind of event in one tier. Names are escaped, and times count from the capture's start. */
+struct item {
+	char *tier, *event, *name;	/* the name is "tier:event" */
+	__u64 count;
+	__u64 peak, peak_ns;		/* of its busiest window */
+	unsigned int support;		/* windows that have it */
+	bool background;
+};
+
+struct pattern {
+	const struct item **items;	/* by tier, then commonest first */
+	unsigned int nr_items, nr_tiers;
+	char *tiers;			/* sorted, between spaces: the same in any capture */
+	unsigned int support;
+	__u64 events;			/* of its items, in its windows */
+	__u64 first_ns, last_ns;
+	double lift, score;
+	bool always_on;
+	bool variant;			/* a better one has the same tiers, or all its items */
+};
+
+struct burst {
+	const struct item *item;
+	__u64 start_ns, end_ns, count;
+	__u64 peak, usual;		/* in one window */
+	unsigned int rank, of;		/* among its item's bursts, from 0 */
+	bool open;			/* it lasted to the end of the capture */
+};
+
+struct mining {
+	const struct capture *capture;
+	struct mine_settings settings;	/* once finished, as they were used */
+	struct visitor visitor;
+	struct fold *fold;
+
+	struct losses losses;
+	unsigned int nr_windows, least_support;
+	__u64 events;
+	__u64 spread;			/* events of slices that spanned windows */
+	struct item *items;		/* commonest first */
+	struct pattern *patterns;	/* best first */
+	struct burst *bursts;		/* largest first */
+	struct texts caveats;
+	size_t nr_items, nr_patterns, nr_bursts;
+};
+
+static inline bool begins_tier(const struct pattern *pattern, unsigned int item)
+{
+	return !item || strcmp(pattern->items[item]->tier, pattern->items[item - 1]->tier);
+}
+
+/* Can windows overlap like this? They must start on one of MINE_MAX_CUTS equal cuts, or fewer. */
+bool overlap_fits(__u64 window_ns, __u64 overlap_ns);
+
+/*
+ * Becomes the capture's visitor; one that has another may call mining->visitor's functions.
+ * Read the capture, then call mining_finish(), which only fails if a given support is too low.
+ */
+struct mining *mining_new(struct capture *capture, struct mine_settings settings);
+int mining_finish(struct mining *mining, struct error *error);
+void mining_free(struct mining *mining);
+
+#endif

@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "mine/output.h"
+#include "model/text.h"
+
+#define COLUMNS		100
+#define INDENT		20
+
+static void start_line(FILE *out, const char *tier, size_t *column)
+{
+	*column = fprintf(out, "   %-*s", INDENT - 3, tier);
+}
+
+static void print_event(FILE *out, const char *event, size_t *column)
+{
+	if (*column + 1 + strlen(event) > COLUMNS) {
+		fputc('\n', out);
+		start_line(out, "", column);
+	}
+	*column += fprintf(out, " %s", event);
+}
+
+static void print_pattern(FILE *out, const struct mining *mining, size_t rank,
+			  const struct pattern *pattern)
+{
+	size_t column = 0;
+
+	fprintf(out, "%zu. %llu events in %u windows (%.0f%%) from %s to %s, lift %.1f%s", rank,
+		pattern->events, pattern->support, percent(pattern->support, mining->nr_windows),
+		time_words(pattern->first_ns).text, time_words(pattern->last_ns).text,
+		pattern->lift, pattern->always_on ? ", always on" : "");
+	for (unsigned int i = 0; i < pattern->nr_items; i++) {
+		if (begins_tier(pattern, i)) {
+			fputc('\n', out);
+			start_line(out, pattern->items[i]->tier, &column);
+		}
+		print_event(out, pattern->items[i]->event, &column);
+	}
+	fputc('\n', out);
+}
+
+static void print_patterns(FILE *out, const struct mining *mining, size_t limit)
+{
+	size_t shown = 0;
+
+	fprintf(out, "\n%s in %u windows or more%s\n",
+		mining->nr_patterns ? "PATTERNS" : "No patterns", mining->least_support,
+		mining->nr_patterns ? ", interactions first" : ", beside the background");
+	for (size_t i = 0; i < mining->nr_patterns && shown < limit; i++)
+		if (limit == SIZE_MAX || !mining->patterns[i].variant)
+			print_pattern(out, mining, ++shown, &mining->patterns[i]);
+	print_more(out, shown, mining->nr_patterns, "with --all");
+}
+
+static void print_bursts(FILE *out, const struct mining *mining, size_t limit)
+{
+	size_t shown = 0;
+
+	if (!mining->nr_bursts)
+		return;
+	fprintf(out, "\n%-36s %10s %9s %9s %9s %7s %7s\n", "BURSTS", "events", "from", "to", "peak",
+		"usual", "bursts");
+	for (size_t i = 0; i < mining->nr_bursts && shown < limit; i++) {
+		const struct burst *burst = &mining->bursts[i];
+
+		if (burst->rank && limit != SIZE_MAX)
+			continue;
+		fprintf(out, "%-36s %10llu %9s %9s %9llu %7llu %7u\n", burst->item->name,
+			burst->count, time_words(burst->start_ns).text,
+			burst->open ? "the end" : time_words(burst->end_ns).text, burst->peak,
+			burst->usual, burst->of);
+		shown++;
+	}
+	print_more(out, shown, mining->nr_bursts, "with --all");
+}
+
+static void print_heavy_hitters(FILE *out, const struct mining *mining, size_t limit)
+{
+	fprintf(out, "\n%-36s %10s %9s %9s %9s %7s\n", "HEAVY HITTERS", "events", "share",
+		"windows", "peak", "at");
+	for (size_t i = 0; i < mining->nr_items && i < limit; i++) {
+		const struct item *item = &mining->items[i];
+
+		fprintf(out, "%-36s %10llu %8.1f%% %9u %9llu %7s\n", item->name, item->count,
+			percent(item->count, mining->events), item->support, item->peak,
+			time_words(item->peak_ns).text);
+	}
+	print_more(out, limit, mining->nr_items, "with --all");
+}
+
+/* Print the background of the tier of the item @first, and mark it as @done. */
+static void print_tier(FILE *out, const struct mining *mining, size_t first, bool *done)
+{
+	size_t column;
+
+	start_line(out, mining->items[first].tier, &column);
+	for (size_t i = first; i < mining->nr_items; i++) {
+		const struct item *item = &mining->items[i];
+
+		if (item->background && !strcmp(item->tier, mining->items[first].tier)) {
+			print_event(out, item->event, &column);
+			done[i] = true;
+		}
+	}
+	fputc('\n', out);
+}
+
+static void print_background(FILE *out, const struct mining *mining, size_t limit)
+{
+	bool *done = must_zalloc(mining->nr_items, sizeof(*done));
+	size_t tiers = 0, left = 0;
+
+	for (size_t i = 0; i < mining->nr_items; i++) {
+		if (!mining->items[i].background || done[i])
+			continue;
+		if (!tiers)
+			fputs("\nBACKGROUND, left out of the patterns\n", out);
+		if (tiers++ < limit)
+			print_tier(out, mining, i, done);
+		else
+			left++;
+	}
+	print_more(out, 0, left, "with --all");
+	free(done);
+}
+
+void print_mining_text(FILE *out, const struct mining *mining, bool all)
+{
+	const struct mine_settings *settings = &mining->settings;
+	size_t limit = all ? SIZE_MAX : MINE_TEXT_ROWS;
+
+	fprintf(out, "%u windows of %s", mining->nr_windows, time_words(settings->window_ns).text);
+	if (settings->overlap_ns)
+		fprintf(out, ", overlapping by %s", time_words(settings->overlap_ns).text);
+	if (settings->source == SOURCE_EVENTS)
+		fprintf(out, ": %llu single events\n", mining->events);
+	else
+		fprintf(out, ": %llu events from slices, %.0f%% at estimated times\n",
+			mining->events, percent(mining->spread, mining->events));
+	print_losses(out, &mining->losses);
+	for (size_t i = 0; i < mining->caveats.count; i++)
+		fprintf(out, "NOTE %s\n", mining->caveats.items[i]);
+	if (!mining->nr_items)
+		return;
+	print_patterns(out, mining, limit);
+	print_bursts(out, mining, limit);
+	print_heavy_hitters(out, mining, limit);
+	print_background(out, mining, limit);
+}
+
+void print_baskets_text(FILE *out, const struct baskets *baskets, bool all)
+{
+	size_t count = all ? baskets->sets.count : earlier(baskets->sets.count, MINE_JSON_ROWS), at;
+
+	fprintf(out, "%zu maximal itemsets in %zu or more of %zu transactions\n",
+		baskets->sets.count, baskets->support, baskets->rows);
+	if (count)
+		fprintf(out, "\n%8s %9s  %s\n", "support", "lift", "items");
+	for (size_t i = 0; i < count; i++) {
+		fprintf(out, "%8u %9.3g ", baskets->ranked[i].support, baskets->ranked[i].lift);
+		bits_for_each(at, baskets->ranked[i].members, baskets->nr_names) {
+			fputc_unlocked(' ', out);
+			fputs_unlocked(baskets->names[at], out);
+		}
+		fputc('\n', out);
+	}
+	print_more(out, count, baskets->sets.count, "with --all");
+}

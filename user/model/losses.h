@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The detail that was lost, folded or capped during a capture, or that an import lacks. */
+#ifndef SKETCH_ANALYSIS_LOSSES_H
+#define SKETCH_ANALYSIS_LOSSES_H
+
+#include "model/words.h"
+#include "capture/capture.h"
+#include "capture/lacks.h"
+
+struct losses {
+	struct {
+		const char *name;	/* a key of the stats view */
+		__u64 count;		/* never 0 */
+	} items[CAPTURE_COUNTERS + 2];
+	unsigned int count;
+	__u64 samples, uncertain;	/* sketches with a latency, and those of them with a guess */
+	__u64 unattributed;		/* io_uring calls whose I/O was not seen */
+	bool stopped;			/* the module was not tracing at all */
+	double coverage;		/* the share of the time that it was */
+	const char *filter;		/* the capture's */
+	unsigned int lacks;		/* a bit for each enum lack; not 0 for any import */
+};
+
+void losses_of(const struct capture *capture, struct losses *losses);
+
+/* Does this loss only say that a view's table was full, which takes nothing from the stream? */
+bool spares_the_stream(const char *counter);
+
+/* One key of the stats view, or NULL. */
+const struct counter *counter_named(const struct capture *capture, const char *name);
+
+/* How much it grew during the capture, allowing for a reset; 0 if there is no such key. */
+__u64 counted(const struct capture *capture, const char *name);
+
+/* Was the module in the mode that sees no lock, pipe or socket? */
+bool was_sched_only(const struct capture *capture);
+
+/* These are known once the whole capture has been read. One that was not imported lacks nothing. */
+bool capture_lacks(const struct capture *capture, enum lack lack);
+
+static inline bool lacks(const struct losses *losses, enum lack lack)
+{
+	return losses->lacks >> lack & 1;
+}
+
+/* "sched_waking, CPU masks and cgroups" */
+struct words lacks_words(const struct losses *losses);
+
+static inline bool was_sampled(const struct losses *losses)
+{
+	return losses->coverage > 0 && losses->coverage < 1;
+}
+
+/* To one decimal. Rounding must not make it look whole. */
+static inline double coverage_percent(double coverage)
+{
+	return (int)(coverage * 1000) / 10.0;
+}
+
+/* NULL, or why there is nothing in the capture to analyse. */
+const char *emptiness_of(const struct capture *capture);
+
+struct words filter_words(const char *filter);
+struct words coverage_words(const struct losses *losses);
+struct words uncertain_words(const struct losses *losses);
+
+#endif

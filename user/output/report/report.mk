@@ -1,6 +1,0 @@
-# SPDX-License-Identifier: GPL-2.0
-# The assembler reads the page's files, so the compiler does not list them as prerequisites.
-
-goal := $(.DEFAULT_GOAL)
-$(O)/.obj/user/output/report/assets.o: $(wildcard $(top)/user/output/report/page/*)
-.DEFAULT_GOAL := $(goal)

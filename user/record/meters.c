@@ -1,0 +1,259 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <ctype.h>
+#include <dirent.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "lib/lines.h"
+#include "lib/text.h"
+#include "lib/util.h"
+#include "capture/facts.h"
+#include "record/meters.h"
+#include "export/text.h"
+
+#define BLANKS	" \t\n"
+
+struct source {
+	const char *root;
+	FILE *out;
+	char *heading;		/* the line before, in a file of headings and values */
+};
+
+/* What a file calls a figure, and what the meter does. */
+struct alias {
+	const char *theirs, *ours;
+};
+
+void meter_begin(FILE *out, const char *kind, const char *name)
+{
+	char escaped[SKE_ESCAPED(METER_NAME_LEN)];
+
+	ske_escape(escaped, sizeof(escaped), name);
+	fprintf(out, "meter of=%s name=%s now_ns=%llu", kind, escaped, monotonic_ns());
+}
+
+static void each_line(struct source *source, const char *name,
+		      void (*take)(struct source *source, char *line))
+{
+	for (struct lines lines = lines_open("%s%s", source->root, name); lines_next(&lines);)
+		take(source, lines.text);
+}
+
+/* Add the number that a file of sysfs holds, unless it is missing or negative. */
+static void put_attribute(FILE *out, const char *key, const char *folder, const char *name)
+{
+	char text[32];
+
+	first_line(lines_open("%s/%s", folder, name), text, sizeof(text));
+	if (isdigit((unsigned char)*text))
+		fprintf(out, " %s=%llu", key, strtoull(text, NULL, 0));
+}
+
+/* One key for each number in @text, between spaces; "-" skips one. */
+static void put_columns(FILE *out, const char *text, const char *keys)
+{
+	for (char *end; *keys; text = end) {
+		int length = strcspn(keys, " ");
+		__u64 value = strtoull(text, &end, 10);
+
+		if (end == text)
+			return;
+		if (*keys != '-')
+			fprintf(out, " %.*s=%llu", length, keys, value);
+		keys += length + strspn(keys + length, " ");
+	}
+}
+
+static void put_line(FILE *out, const char *kind, const char *name, const char *text,
+		     const char *keys)
+{
+	meter_begin(out, kind, name);
+	put_columns(out, text, keys);
+	fputc('\n', out);
+}
+
+static void put_labelled(FILE *out, const char *line, const struct alias *alias)
+{
+	for (; alias->theirs; alias++)
+		if (*line == *alias->theirs && !strncmp(line, alias->theirs, strlen(alias->theirs)))
+			put_columns(out, line + strlen(alias->theirs), alias->ours);
+}
+
+/* A line of "cpu" is about them all, and one of "cpu3" about that one. */
+static void put_cpu(FILE *out, char *line, const char *keys)
+{
+	char *name = strsep(&line, " ") + strlen("cpu");
+
+	if (line)
+		put_line(out, *name ? "cpu" : "cpus", name, line, keys);
+}
+
+static void take_stat(struct source *source, char *line)
+{
+	if (after_prefix(line, "cpu"))
+		put_cpu(source->out, line, "user nice system idle iowait irq softirq steal");
+	else if (after_prefix(line, "ctxt "))
+		put_line(source->out, "cpus", "", line + 5, "switches");
+}
+
+static void take_schedstat(struct source *source, char *line)
+{
+	if (after_prefix(line, "cpu"))
+		put_cpu(source->out, line, "- - - - - - - queued_ns");
+}
+
+static void take_meminfo(struct source *source, char *line)
+{
+	static const struct alias aliases[] = {
+		{ "MemTotal:", "total_kib" }, { "MemFree:", "free_kib" },
+		{ "MemAvailable:", "available_kib" }, {}
+	};
+
+	put_labelled(source->out, line, aliases);
+}
+
+static void take_vmstat(struct source *source, char *line)
+{
+	static const struct alias aliases[] = {
+		{ "pswpin ", "swapped_in" }, { "pswpout ", "swapped_out" },
+		{ "pgscan_kswapd ", "scanned_ahead" }, { "pgscan_direct ", "scanned_in_need" },
+		{ "pgmajfault ", "major_faults" }, { "oom_kill ", "oom_kills" }, {}
+	};
+
+	put_labelled(source->out, line, aliases);
+}
+
+static void take_pressure(struct source *source, char *line)
+{
+	const char *total = strstr(line, "total=");
+
+	if (total && after_prefix(line, "some "))
+		put_columns(source->out, total + strlen("total="), "stalled_us");
+}
+
+static void take_disk(struct source *source, char *line)
+{
+	char name[METER_NAME_LEN], folder[PATH_MAX / 2];
+	int used = 0, start;
+
+	if (sscanf(line, "%*u %*u %31s%n", name, &used) != 1)
+		return;
+	start = snprintf(folder, sizeof(folder), "%s/sys/block/%s", source->root, name) - strlen(name);
+	for (char *slash = folder + start; (slash = strchr(slash, '/'));)
+		*slash = '!';
+	/* A partition is not there. */
+	if (access(folder, F_OK))
+		return;
+	meter_begin(source->out, "disk", name);
+	put_columns(source->out, line + used,
+		    "reads - read_sectors read_ms writes - write_sectors write_ms - busy_ms queue_ms");
+	put_attribute(source->out, "errors", folder, "device/ioerr_cnt");
+	fputc('\n', source->out);
+}
+
+static void take_interface(struct source *source, char *line)
+{
+	char *colon = strrchr(line, ':');
+
+	if (!colon)
+		return;
+	*colon = '\0';
+	put_line(source->out, "interface", line + strspn(line, BLANKS), colon + 1,
+		 "rx_bytes rx_packets rx_errors rx_drops rx_overruns - - - tx_bytes tx_packets tx_errors tx_drops tx_overruns");
+}
+
+static void put_under_headings(FILE *out, char *headings, char *values)
+{
+	static const struct alias aliases[] = {
+		{ "OutSegs", "sent" }, { "RetransSegs", "retransmits" },
+		{ "ListenOverflows", "refused" }, {}
+	};
+	const char *heading, *value;
+
+	while ((heading = strsep(&headings, BLANKS)) && (value = strsep(&values, BLANKS)))
+		for (const struct alias *alias = aliases; alias->theirs; alias++)
+			if (!strcmp(heading, alias->theirs))
+				put_line(out, "tcp", "", value, alias->ours);
+}
+
+static void take_tcp(struct source *source, char *line)
+{
+	char *heading = source->heading;
+
+	if (!after_prefix(line, "Tcp"))
+		return;
+	source->heading = heading ? NULL : must_have(strdup(line));
+	if (heading)
+		put_under_headings(source->out, heading, line);
+	free(heading);
+}
+
+static void take_loadavg(struct source *source, char *line)
+{
+	const char *slash = strchr(line, '/');
+
+	if (slash)
+		put_columns(source->out, slash + 1, "used");
+}
+
+static void take_files(struct source *source, char *line)
+{
+	put_line(source->out, "files", "", line, "used - limit");
+}
+
+static void write_tasks(struct source *source)
+{
+	char folder[PATH_MAX / 2];
+
+	snprintf(folder, sizeof(folder), "%s/proc/sys/kernel", source->root);
+	meter_begin(source->out, "tasks", "");
+	each_line(source, "/proc/loadavg", take_loadavg);
+	put_attribute(source->out, "limit", folder, "threads-max");
+	put_attribute(source->out, "ids", folder, "pid_max");
+	fputc('\n', source->out);
+}
+
+void meters_write(const char *root, FILE *out)
+{
+	struct source source = { .root = root, .out = out };
+
+	each_line(&source, "/proc/stat", take_stat);
+	each_line(&source, "/proc/schedstat", take_schedstat);
+	each_line(&source, "/proc/diskstats", take_disk);
+	meter_begin(out, "memory", "");
+	each_line(&source, "/proc/meminfo", take_meminfo);
+	each_line(&source, "/proc/vmstat", take_vmstat);
+	each_line(&source, "/proc/pressure/memory", take_pressure);
+	fputc('\n', out);
+	each_line(&source, "/proc/net/dev", take_interface);
+	each_line(&source, "/proc/net/snmp", take_tcp);
+	each_line(&source, "/proc/net/netstat", take_tcp);
+	each_line(&source, "/proc/sys/fs/file-nr", take_files);
+	write_tasks(&source);
+	free(source.heading);
+}
+
+void meters_write_speeds(const char *root, FILE *out)
+{
+	char links[PATH_MAX / 4], folder[PATH_MAX / 2], device[PATH_MAX];
+	const struct dirent *link;
+	DIR *entries;
+
+	snprintf(links, sizeof(links), "%s/sys/class/net", root);
+	entries = opendir(links);
+	if (!entries)
+		return;
+	while ((link = readdir(entries))) {
+		snprintf(folder, sizeof(folder), "%s/%s", links, link->d_name);
+		snprintf(device, sizeof(device), "%s/device", folder);
+		/* A link with no hardware makes its speed up. */
+		if (access(device, F_OK))
+			continue;
+		meter_begin(out, "interface", link->d_name);
+		put_attribute(out, "megabits", folder, "speed");
+		fputc('\n', out);
+	}
+	closedir(entries);
+}

@@ -1,0 +1,259 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "lib/text.h"
+#include "lib/util.h"
+#include "record/namer.h"
+#include "record/sideband.h"
+#include "record/unwind.h"
+#include "capture/decode.h"
+#include "trace/encode.h"
+
+#define TIDY_MS		1000
+#define HOLD_NS		SEC		/* a file, in case its process's stacks are yet to come */
+#define REMEMBER_NS	(10 * SEC)	/* a process that has ended */
+#define LATEST_NS	(30 * SEC)
+#define FIRST_PID_NAMESPACE	0xeffffffcU	/* its inode number, which the kernel fixes */
+#define OURS		(~0U)		/* a kernel frame that only the tracing put there */
+
+struct namer {
+	int symbols;			/* the module's file */
+	__u32 kernel_names[SKETCH_SYMBOL_IDS];	/* 0 until asked for */
+	struct interner interner;
+	struct chunk events, names;
+
+	/* The watcher opens a new program's files before it can exit and take its mounts along. */
+	pthread_t watcher;
+	int stop;			/* an eventfd, while there is a watcher; else -1 */
+	pthread_mutex_t lock;		/* for the rest */
+	struct sideband *sideband;	/* may be NULL */
+	struct spaces spaces;
+	__u64 caught_up_ns;
+	__u64 named_ns;			/* no stack to come is earlier */
+};
+
+static __u32 ask_kernel_name(struct namer *namer, __u16 id)
+{
+	char name[SKETCH_SYMBOL_LEN + 1] = "";
+
+	if (pread(namer->symbols, name, SKETCH_SYMBOL_LEN, (off_t)id * SKETCH_SYMBOL_LEN) <= 0 ||
+	    !name[0])
+		return intern_name(&namer->interner, SYMBOL_UNNAMED, "[kernel]");
+	/* The tracepoint's own frames. The last two are inlined, except in some debug kernels. */
+	if (after_prefix(name, "__traceiter_") || after_prefix(name, "trace_sched_") ||
+	    after_prefix(name, "__do_trace_sched_"))
+		return OURS;
+	name[strcspn(name, " ")] = '\0';	/* a module's name follows */
+	return intern_name(&namer->interner, SYMBOL_KERNEL, name);
+}
+
+static void catch_up(struct namer *namer)
+{
+	namer->caught_up_ns = monotonic_ns();
+	if (namer->sideband)
+		namer->interner.header.lost_mappings = sideband_drain(namer->sideband, &namer->spaces);
+}
+
+static __u32 name_stack(struct namer *namer, const struct event *event)
+{
+	__u32 names[STACK_MAX_DEPTH];
+	unsigned int count = 0;
+	struct raw_stack raw;
+
+	if (!raw_stack_parse(&raw, event->data, event->size))
+		return NO_STACK;
+	/* The watcher is locked out meanwhile. */
+	if (monotonic_ns() > namer->caught_up_ns + MSEC)
+		catch_up(namer);
+	for (unsigned int i = 0; i < raw.head.nr_kernel; i++) {
+		__u16 id = raw.kernel[i] % SKETCH_SYMBOL_IDS;
+
+		namer->kernel_names[id] = namer->kernel_names[id] ?: ask_kernel_name(namer, id);
+		if (namer->kernel_names[id] != OURS)
+			names[count++] = namer->kernel_names[id];
+	}
+	if (raw.head.ip && (namer->interner.header.flags & SYMBOLS_FOREIGN_PIDS))
+		names[count++] = intern_name(&namer->interner, SYMBOL_UNNAMED, "[unknown]");
+	else if (raw.head.ip)
+		count += unwind(&namer->spaces, &namer->interner, event, &raw, names + count);
+	return intern_stack(&namer->interner, names, count);
+}
+
+static __u8 *copy(__u8 *to, const void *from, const void *until)
+{
+	return mempcpy(to, from, until - from);
+}
+
+/* An event ends with its data's size and the data. The new is never the longer. */
+static __u8 *rewrite_events(struct namer *namer, struct cursor *events, __u8 *to)
+{
+	const __u8 *copied = events->at;
+	struct event event;
+
+	while (next_event(events, &event)) {
+		__u8 size[10];
+		__u32 stack;
+
+		if (event.type != SKETCH_EV_STACK || event.size <= sizeof(stack))
+			continue;
+		stack = name_stack(namer, &event);
+		to = copy(to, copied, event.data - (ske_put_number(size, event.size) - size));
+		to = mempcpy(ske_put_number(to, sizeof(stack)), &stack, sizeof(stack));
+		copied = events->at;
+	}
+	return copy(to, copied, events->end);
+}
+
+static bool rewrite(struct namer *namer, const struct chunk *chunk)
+{
+	struct cursor packets = { .at = chunk->data, .end = chunk->data + chunk->size }, body = {};
+	__u8 *to = namer->events.data;
+	struct sketch_packet packet;
+
+	while (!body.bad && next_packet(&packets, &packet, &body)) {
+		__u8 *end;
+
+		if (packet.kind == SKETCH_PACKET_ROUND)
+			namer->named_ns = packet.until_ns;
+		if (packet.kind == SKETCH_PACKET_EVENTS)
+			end = rewrite_events(namer, &body, to + sizeof(packet));
+		else
+			end = copy(to + sizeof(packet), body.at, body.end);
+		packet.size = end - to;
+		memcpy(to, &packet, sizeof(packet));
+		to = end;
+	}
+	namer->events.type = chunk->type;
+	namer->events.now_ns = chunk->now_ns;
+	namer->events.size = to - namer->events.data;
+	return !packets.bad && !body.bad;
+}
+
+int namer_put(struct namer *namer, const struct chunk *chunk, struct sink next, struct error *error)
+{
+	bool sound = true;
+
+	if (chunk->type == CHUNK_TRACE) {
+		pthread_mutex_lock(&namer->lock);
+		catch_up(namer);
+		sound = rewrite(namer, chunk);
+		pthread_mutex_unlock(&namer->lock);
+		chunk = &namer->events;
+	}
+	if (!sound)
+		return fail(error, STATUS_INPUT, "the module sent a malformed event");
+	namer->names.now_ns = chunk->now_ns;
+	return interner_flush(&namer->interner, next, &namer->names, error) ?:
+	       next.put(next.target, chunk, error);
+}
+
+/* By the stacks' time, since they may be coming late; but not for ever, if none come. */
+static void tidy(struct namer *namer)
+{
+	__u64 now = later(namer->named_ns, span(LATEST_NS, monotonic_ns()));
+
+	sideband_renew(namer->sideband);
+	images_release(&namer->spaces.images, span(HOLD_NS, now));
+	spaces_forget(&namer->spaces, span(REMEMBER_NS, now));
+}
+
+static void *watch(void *data)
+{
+	struct namer *namer = data;
+	__u64 tidied_ns = monotonic_ns();
+
+	while (sideband_wait(namer->sideband, namer->stop, TIDY_MS)) {
+		pthread_mutex_lock(&namer->lock);
+		sideband_drain(namer->sideband, &namer->spaces);
+		if (monotonic_ns() >= tidied_ns + TIDY_MS * MSEC) {
+			tidy(namer);
+			tidied_ns = monotonic_ns();
+		}
+		pthread_mutex_unlock(&namer->lock);
+	}
+	return NULL;
+}
+
+/* Signals are for the caller's thread. */
+static void start_watcher(struct namer *namer)
+{
+	sigset_t all, old;
+
+	namer->stop = eventfd(0, EFD_CLOEXEC);
+	if (namer->stop < 0)
+		return;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &old);
+	if (pthread_create(&namer->watcher, NULL, watch, namer)) {
+		close(namer->stop);
+		namer->stop = -1;
+	}
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+}
+
+/* The module's pids would otherwise be taken for those of other processes. */
+static bool sees_all_pids(void)
+{
+	struct stat status;
+
+	return stat("/proc/self/ns/pid", &status) || status.st_ino == FIRST_PID_NAMESPACE;
+}
+
+static __u32 follow_processes(struct namer *namer)
+{
+	if (!sees_all_pids())
+		return SYMBOLS_FOREIGN_PIDS;
+	namer->sideband = sideband_open();
+	spaces_survey(&namer->spaces);
+	if (!namer->sideband)
+		return SYMBOLS_NO_SIDEBAND;
+	start_watcher(namer);
+	return 0;
+}
+
+struct namer *namer_new(const char *folder, struct error *error)
+{
+	struct namer *namer;
+	char path[PATH_MAX];
+	int fd;
+
+	snprintf(path, sizeof(path), "%s/symbols", folder);
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0) {
+		fail(error, STATUS_ACCESS, "cannot open %s: %s%s", path, strerror(errno),
+		     errno == ENOENT ? "; the loaded module is too old to take stacks" : "");
+		return NULL;
+	}
+	namer = must_zalloc(1, sizeof(*namer));
+	namer->symbols = fd;
+	namer->stop = -1;
+	pthread_mutex_init(&namer->lock, NULL);
+	namer->interner.header.flags = elf_is_supported() ? 0 : SYMBOLS_NO_LIBDW;
+	namer->interner.header.flags |= follow_processes(namer);
+	return namer;
+}
+
+void namer_free(struct namer *namer)
+{
+	if (namer->stop >= 0) {
+		eventfd_write(namer->stop, 1);
+		pthread_join(namer->watcher, NULL);
+		close(namer->stop);
+	}
+	if (namer->sideband)
+		sideband_close(namer->sideband);
+	spaces_free(&namer->spaces);
+	interner_free(&namer->interner);
+	close(namer->symbols);
+	free(namer);
+}

@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <math.h>
+
+#include "capture/hosts.h"
+#include "capture/event_types.h"
+#include "events/fields.h"
+#include "report/data.h"
+
+#define MOST_GAPS	5000
+
+struct writer {
+	const struct capture *capture;
+	const struct lanes *lanes;
+	struct names names;
+	struct trace_threads threads;	/* all nameless: a lane says whose an event is */
+};
+
+static __u64 time_of(const struct writer *writer, __u64 ns)
+{
+	return earlier(span(writer->lanes->first_ns, ns), writer->lanes->length_ns);
+}
+
+static __u64 tier_index(struct writer *writer, __u16 tier)
+{
+	return name_index(&writer->names, tier_words(writer->capture, tier).text);
+}
+
+/* For each state a string, with a letter for each bin: 'a' for none of it, to 'u' for all. */
+static void put_summary(json_t *object, const struct lanes *lanes, const struct lane *lane,
+			unsigned int states)
+{
+	json_t *list = put_child(object, "summary", json_array());
+	char text[LANES_BINS + 1] = {};
+
+	for (unsigned int state = 0; state < states; state++) {
+		for (unsigned int bin = 0; bin < LANES_BINS; bin++)
+			text[bin] =
+				'a' +
+				lround(20 * fmin(lane->ns[state][bin] / lanes_bin_ns(lanes), 1));
+		add_string(list, text);
+	}
+}
+
+static struct words cpu_words(const struct capture *capture, __u32 cpu)
+{
+	for (size_t i = capture->hosts ? capture->hosts->count : 0; i--;)
+		if (capture->hosts->hosts[i].first_cpu <= cpu)
+			return words_of("CPU %u@%s", own_cpu(capture, cpu),
+					capture->hosts->hosts[i].label);
+	return words_of("CPU %u", cpu);
+}
+
+static void put_lanes(json_t *object, struct writer *writer)
+{
+	json_t *list = put_child(object, "cpus", json_array());
+	const struct lanes *lanes = writer->lanes;
+	const struct lane *lane;
+
+	map_for_each(lane, &lanes->cpus) {
+		json_t *cpu = add_object(list);
+
+		put_number(cpu, "id", lane->key.a);
+		put_string(cpu, "label", cpu_words(writer->capture, lane->key.a).text);
+		put_summary(cpu, lanes, lane, LANE_RUN + 1);
+	}
+	list = put_child(object, "threads", json_array());
+	map_for_each(lane, &lanes->threads) {
+		struct words tier = tier_words(writer->capture, lane->tier);
+		json_t *thread = add_object(list);
+
+		put_number(thread, "id", lane->key.a);
+		put_string(
+			thread, "label",
+			words_of("%s %u", tier.text, own_tid(writer->capture, lane->key.a)).text);
+		put_string(thread, "tier", tier.text);
+		put_summary(thread, lanes, lane, LANE_STATES);
+	}
+}
+
+static void add_run(json_t *list, struct writer *writer, const struct lane_run *kept)
+{
+	__u64 from_ns = time_of(writer, kept->run.from_ns);
+	const __u64 row[] = {
+		from_ns, span(from_ns, time_of(writer, kept->run.until_ns)),
+		kept->run.tid, kept->cpu, tier_index(writer, kept->run.tier),
+	};
+
+	add_numbers(list, row, ARRAY_SIZE(row));
+}
+
+static void add_wait(json_t *list, struct writer *writer, const struct sketch_wait *wait)
+{
+	__u64 from_ns = time_of(writer, wait->start_ns);
+	__u64 woken_ns = later(from_ns, time_of(writer, wait->woken_ns));
+	const __u64 row[] = {
+		from_ns,
+		woken_ns - from_ns,
+		span(woken_ns, time_of(writer, wait->ran_ns)),
+		wait->tid,
+		name_index(&writer->names, ske_reason_name(wait->reason)),
+		name_index(&writer->names, carrier_words(wait->kind, wait->object).text),
+		wait->waker_tid,
+		tier_index(writer, wait->waker_tier),
+	};
+
+	add_numbers(list, row, ARRAY_SIZE(row));
+}
+
+static struct words event_text(struct writer *writer, const struct lane_event *kept)
+{
+	struct words words = words_of("%s", event_types[kept->event.type].name);
+	struct event event = kept->event;
+	struct event_fields fields;
+
+	event.data = kept->data;
+	event_fields_of(&fields, writer->capture, &writer->threads, &event);
+	for (const struct event_field *at = fields.items; at < fields.items + fields.count; at++)
+		words = at->text ? words_of("%s %s=%s", words.text, at->key, at->text) :
+				   words_of("%s %s=%lld", words.text, at->key, at->number);
+	return words;
+}
+
+static void add_event(json_t *list, struct writer *writer, const struct lane_event *kept)
+{
+	const __u64 row[] = {
+		time_of(writer, kept->event.time_ns), kept->event.tid, kept->event.cpu,
+		name_index(&writer->names, event_text(writer, kept).text),
+	};
+
+	add_numbers(list, row, ARRAY_SIZE(row));
+}
+
+static void put_untraced(json_t *object, const struct writer *writer)
+{
+	json_t *list = put_child(object, "untraced", json_array());
+	const struct gaps *gaps = &writer->capture->gaps;
+
+	for (size_t i = 0; i < gaps->count; i++) {
+		const __u64 row[] = {
+			time_of(writer, gaps->items[i].from_ns),
+			time_of(writer, gaps->items[i].until_ns),
+		};
+
+		if (row[0] < row[1])
+			add_numbers(list, row, ARRAY_SIZE(row));
+	}
+}
+
+static void put_window(json_t *object, const char *key, const struct window *window)
+{
+	json_t *child = put_child(object, key, json_object());
+
+	put_number(child, "from_ns", window->from_ns);
+	put_number(child, "until_ns", window->until_ns);
+}
+
+static void note_window(json_t *root, const struct lanes *lanes, const struct window *window,
+			__u64 total, const char *things, const char *rest)
+{
+	if (window->from_ns || window->until_ns < lanes->length_ns)
+		add_note(
+			root, "timeline",
+			"The capture has %llu %s, too many for a page. Each is drawn for the %s from %.3f s on; %s. --at TIME moves that stretch.",
+			total, things, time_words(window->until_ns - window->from_ns).text,
+			(double)window->from_ns / SEC, rest);
+}
+
+static void add_notes(json_t *root, const struct page *page)
+{
+	const struct lanes *lanes = &page->lanes;
+
+	note_window(root, lanes, &lanes->window, page->waits.total, "waits",
+		    words_of("the rest is summarised in steps of %s",
+			     time_words(lanes_bin_ns(lanes)).text).text);
+	note_window(root, lanes, &lanes->event_window, page->events.total, "single events",
+		    "'sketch events' lists the rest");
+	if (lanes->unlisted_threads)
+		add_note(root, "timeline",
+			 "Only the busiest %d threads have a lane; %zu more have none.",
+			 LANES_THREADS, lanes->unlisted_threads);
+	if (page->first->hello.cpus > LANES_CPUS)
+		add_note(root, "timeline", "Only the first %d CPUs have a lane.", LANES_CPUS);
+	if (lanes->dropped)
+		add_note(root, "timeline",
+			 "%llu records did not fit in the detailed stretch, and leave gaps in it.",
+			 lanes->dropped);
+}
+
+void put_timeline(json_t *root, const struct page *page)
+{
+	json_t *object = put_child(root, "timeline", json_object()), *list;
+	struct writer writer = {
+		.capture = page->second, .lanes = &page->lanes, .names = names_new(object),
+	};
+	const struct lanes *lanes = &page->lanes;
+
+	put_window(object, "window", &lanes->window);
+	put_window(object, "event_window", &lanes->event_window);
+	put_number(object, "bin_ns", lanes_bin_ns(lanes));
+	put_lanes(object, &writer);
+	put_untraced(object, &writer);
+	trim_and_note(root, "timeline", json_object_get(object, "untraced"), MOST_GAPS, 256 * KIB,
+		      "pauses in tracing");
+	list = put_child(object, "runs", json_array());
+	for (size_t i = 0; i < lanes->nr_runs; i++)
+		add_run(list, &writer, &lanes->runs[i]);
+	list = put_child(object, "waits", json_array());
+	for (size_t i = 0; i < lanes->nr_waits; i++)
+		add_wait(list, &writer, &lanes->waits[i]);
+	list = put_child(object, "events", json_array());
+	for (size_t i = 0; i < lanes->nr_events; i++)
+		add_event(list, &writer, &lanes->events[i]);
+	names_free(&writer.names);
+	trace_threads_free(&writer.threads);
+	add_notes(root, page);
+}

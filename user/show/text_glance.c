@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <locale.h>
+#include <stdarg.h>
+#include <string.h>
+#include <wchar.h>
+
+#include "lib/util.h"
+#include "export/text.h"
+#include "show/text_glance.h"
+#include "model/text.h"
+
+#define CUT_MARK	"..."
+#define FIGURES_WIDTH	36	/* a count and three times */
+#define MOST_PATH_WIDTH	72
+#define SHAPE_ROWS	2
+#define TITLE_ROWS	2	/* with the empty one above */
+
+struct screen {
+	FILE *out;
+	unsigned int columns, rows_left;
+	const struct glance *glance;
+	const struct capture *capture;
+};
+
+/* The bytes of @text that fit in @width columns, which is then set to the columns that they take. */
+static size_t fitting(const char *text, unsigned int *width)
+{
+	unsigned int used = 0;
+	size_t bytes = 0;
+
+	while (text[bytes]) {
+		mbstate_t state = {};
+		wchar_t wide;
+		long length = mbrtowc(&wide, text + bytes, strlen(text + bytes), &state);
+		int columns = length > 0 ? wcwidth(wide) : 1;
+
+		if (columns < 0)
+			columns = 2;
+		if (used + columns > *width)
+			break;
+		used += columns;
+		bytes += length > 0 ? length : 1;
+	}
+	*width = used;
+	return bytes;
+}
+
+/* Cut to @width columns, with a mark; and if @padded, never narrower. */
+static struct words fit(const char *text, unsigned int width, bool padded)
+{
+	unsigned int used = width;
+	size_t bytes = fitting(text, &used);
+	const char *mark = text[bytes] && width > strlen(CUT_MARK) ? CUT_MARK : "";
+
+	used = width - strlen(mark);
+	bytes = fitting(text, &used);
+	return words_of("%.*s%s%*s", (int)bytes, text, mark,
+			padded ? (int)(width - strlen(mark) - used) : 0, "");
+}
+
+static void __attribute__((format(printf, 2, 3)))
+line(struct screen *screen, const char *format, ...)
+{
+	struct words text;
+	va_list args;
+
+	if (!screen->rows_left)
+		return;
+	screen->rows_left--;
+	va_start(args, format);
+	vsnprintf(text.text, sizeof(text.text), format, args);
+	va_end(args);
+	fprintf(screen->out, "%s\n", fit(text.text, screen->columns, false).text);
+}
+
+static void print_heading(struct screen *screen)
+{
+	const struct capture *capture = screen->capture;
+	const struct losses *losses = &screen->glance->losses;
+	struct words lost = {};
+
+	line(screen, "Last %s, coverage %.4g%%: %llu sketches on %s; q quits",
+	     time_words(span(capture->first_ns, capture->last_ns)).text,
+	     coverage_percent(losses->coverage), screen->glance->shapes.sketches,
+	     cpus_words(capture).text);
+	if (losses->stopped)
+		line(screen, "NOTE the module is stopped or paused; see /proc/sketch/control");
+	if (losses->filter)
+		line(screen, "NOTE %s", filter_words(losses->filter).text);
+	if (counted(capture, "held_ns"))
+		line(screen, "NOTE tracing in full: the module's budget is suspended while this runs");
+	for (unsigned int i = 0; i < losses->count; i++)
+		if (strcmp(losses->items[i].name, "lost_budget_ns"))
+			lost = words_of("%s %s=%llu", lost.text, losses->items[i].name,
+					losses->items[i].count);
+	if (lost.text[0])
+		line(screen, "NOTE detail is missing:%s", lost.text);
+}
+
+static void print_stuck(struct screen *screen)
+{
+	const struct thread_facts *thread = screen->glance->stuck;
+	size_t others = screen->glance->nr_stuck - 1;
+
+	line(screen, "STILL WAITING %s, for %s (%s)%s", name_words(thread->tier).text,
+	     time_words(thread->state_ns).text,
+	     thread->state == THREAD_QUEUED ? "queued" :
+	     words_of("%s, %s", ske_reason_name(thread->reason),
+		      carrier_words(thread->kind, thread->object).text).text,
+	     others ? words_of(", and %zu more", others).text : "");
+}
+
+static void print_shape(struct screen *screen, const struct shape *shape, unsigned int width)
+{
+	const struct sketch_sketch *example = shape->example;
+	struct words shares = {};
+
+	line(screen, "%s %8llu %8s %8s %8s",
+	     fit(path_words(screen->capture, example).text, width, true).text, shape->count,
+	     time_words(shape->p50_ns).text, time_words(shape->p99_ns).text,
+	     time_words(shape->max_ns).text);
+	if (shape->uncertain)
+		shares = words_of("  unknown %.0f%%", percent(shape->unknown_ns, shape->total_ns));
+	for (unsigned int i = 0; i < example->nr_stages && shape->uncertain < shape->count; i++)
+		shares = words_of("%s  %s %.0f%%", shares.text,
+				  tier_words(screen->capture, example->stages[i].tier).text,
+				  percent(shape->tiers[i].true_ns, shape->total_ns));
+	line(screen, "  true latency%s", shares.text);
+}
+
+static struct words title_words(const char *title, size_t shown, size_t count)
+{
+	return shown < count ? words_of("%s, %zu of %zu", title, shown, count) :
+			       words_of("%s by total", title);
+}
+
+static void print_shape_table(struct screen *screen, size_t shown, size_t count)
+{
+	unsigned int width = earlier(later(span(FIGURES_WIDTH, screen->columns), SKETCH_NAME_LEN),
+				     MOST_PATH_WIDTH);
+
+	line(screen, "%s", "");
+	if (!count) {
+		line(screen, "No sketches were seen.");
+		return;
+	}
+	line(screen, "%s %8s %8s %8s %8s",
+	     fit(title_words("SHAPES", shown, count).text, width, true).text, "count",
+	     "p50", "p99", "max");
+	for (size_t i = 0; i < shown; i++)
+		print_shape(screen, &screen->glance->shapes.shapes[i], width);
+}
+
+/* The end is what a narrow screen cuts off, so the other tier comes before the object. */
+static struct words holdup_words(const struct capture *capture, const struct holdup *holdup)
+{
+	bool queued = holdup->reason == SKETCH_WHY_CPU;
+	struct words by = {};
+
+	if (holdup->by_tier != SKETCH_TIER_NONE)
+		by = words_of(", %s %s", queued ? "behind" : "by",
+			      tier_words(capture, holdup->by_tier).text);
+	return words_of("%s%s, %s", queued ? "CPU" : ske_reason_name(holdup->reason), by.text,
+			queued ? ske_queue_reason_name(holdup->queue_reason) :
+				 carrier_words(holdup->kind, holdup->object).text);
+}
+
+static void print_holdups(struct screen *screen)
+{
+	const struct map *holdups = &screen->glance->holdups;
+	size_t shown = earlier(holdups->count, span(TITLE_ROWS, screen->rows_left));
+
+	line(screen, "%s", "");
+	if (!holdups->count) {
+		line(screen, "No waits were seen.");
+		return;
+	}
+	line(screen, "%-17s %5s %8s %8s  for what", title_words("WAITS", shown, holdups->count).text,
+	     "count", "total", "max");
+	for (size_t i = 0; i < shown; i++) {
+		const struct holdup *holdup = holdups->entries[i];
+
+		line(screen, "%s %7llu %8s %8s  %s",
+		     fit(tier_words(screen->capture, holdup->tier).text, SKETCH_NAME_LEN - 1, true).text,
+		     holdup->count, time_words(holdup->total_ns).text,
+		     time_words(holdup->max_ns).text, holdup_words(screen->capture, holdup).text);
+	}
+}
+
+/* The waits keep two fifths of the rows if they can use them. */
+static void print_tables(struct screen *screen)
+{
+	const struct shapes *shapes = &screen->glance->shapes;
+	size_t rows = span(2ULL * TITLE_ROWS, screen->rows_left), count = 0;
+
+	while (count < shapes->count && shapes->shapes[count].count)
+		count++;
+	rows -= earlier(screen->glance->holdups.count, rows * 2 / 5);
+	print_shape_table(screen, earlier(count, rows / SHAPE_ROWS), count);
+	print_holdups(screen);
+}
+
+void print_glance(FILE *out, const struct glance *glance, unsigned int columns, unsigned int rows)
+{
+	struct screen screen = { out, columns, rows, glance, glance ? glance->capture : NULL };
+	/* Names are UTF-8 in any locale. Without this one, each byte is taken for a column. */
+	locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+	locale_t before = uselocale(utf8);
+
+	if (glance) {
+		print_heading(&screen);
+		if (glance->stuck)
+			print_stuck(&screen);
+		print_tables(&screen);
+	} else {
+		line(&screen, "Sampling; q quits");
+	}
+	uselocale(before);
+	if (utf8)
+		freelocale(utf8);
+}

@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "model/words.h"
+#include "lib/util.h"
+#include "capture/hosts.h"
+#include "capture/records.h"
+#include "export/text.h"
+#include "model/text.h"
+
+#define MAX_INDENT	12
+#define MAX_EVENTS	6
+#define MAX_STEPS	40	/* a longer path has its short steps folded */
+
+static struct words offset_words(const struct sketch *sketch, __u64 ns)
+{
+	__u64 start_ns = sketch->head.start_ns;
+
+	return words_of("%c%s", ns < start_ns ? '-' : '+',
+			time_words(later(ns, start_ns) - earlier(ns, start_ns)).text);
+}
+
+static void print_account(FILE *out, const struct capture *capture,
+			  const struct sketch_slice *slice, int indent)
+{
+	struct vector vector = {};
+
+	fprintf(out, "%*s", indent, "");
+	for (unsigned int time = 0; time < SKETCH_TIMES; time++)
+		if (slice->time_ns[time])
+			fprintf(out, "  %s %s", time_name(time),
+				time_words(slice->time_ns[time]).text);
+	vector_add(&vector, slice);
+	vector_rank(&vector);
+	fputs(vector.count ? "  |" : "", out);
+	print_vector(out, capture, &vector, 1, MAX_EVENTS);
+	vector_free(&vector);
+}
+
+static void print_slice(FILE *out, const struct capture *capture, const struct sketch *sketch,
+			const struct tree_node *node)
+{
+	const struct sketch_slice *slice = node->slice;
+	int indent = 2 * earlier(node->depth, MAX_INDENT);
+
+	fprintf(out, "  %9s %9s  %*s%s", offset_words(sketch, slice->start_ns).text,
+		time_words(span(slice->start_ns, slice->end_ns)).text, indent, "",
+		tier_words(capture, slice->tier).text);
+	if (slice->tid)
+		fprintf(out, " %u", own_tid(capture, slice->tid));
+	if (slice->header.flags & SKETCH_SLICE_FOLDED)
+		fprintf(out, "  %llu calls", slice->object);
+	else if (slice->kind != SKETCH_KIND_OTHER)
+		fprintf(out, "  %s", carrier_words(slice->kind, slice->object).text);
+	for (unsigned int bit = 0; slice_flag_name(bit); bit++)
+		if (slice->header.flags & 1U << bit)
+			fprintf(out, " [%s]", slice_flag_name(bit));
+	fputc('\n', out);
+	if (!is_stand_in(slice) && !(slice->header.flags & SKETCH_SLICE_NETWORK) &&
+	    (slice->nr_events || slice->end_ns > slice->start_ns))
+		print_account(out, capture, slice, 22 + indent);
+}
+
+static struct words wait_words(const struct sketch_wait *wait)
+{
+	return words_of("%s, %s", ske_reason_name(wait->reason),
+			carrier_words(wait->kind, wait->object).text);
+}
+
+static void print_state(FILE *out, const struct capture *capture, const struct step *step)
+{
+	const struct sketch_wait *wait = step->wait;
+
+	fputs(step_name(step->state), out);
+	if (step->state == STEP_QUEUED) {
+		fprintf(out, " for CPU %u", own_cpu(capture, wait->cpu));
+		if (wait->behind_tier != SKETCH_TIER_NONE)
+			fprintf(out, " behind %s", tier_words(capture, wait->behind_tier).text);
+	} else if (step->state == STEP_BLOCKED) {
+		fprintf(out, " (%s)", wait_words(wait).text);
+		if (wait->waker_tier != SKETCH_TIER_NONE)
+			fprintf(out, " until woken by %s", waker_words(capture, wait).text);
+	} else if (step->state == STEP_BUSY) {
+		fputs(" with other work", out);
+	}
+	if (step->via)
+		fprintf(out, ", while %s waits (%s)", tier_words(capture, step->via->tier).text,
+			wait_words(step->via).text);
+}
+
+static void print_columns(FILE *out, const struct sketch *sketch, __u64 start_ns, __u64 ns)
+{
+	fprintf(out, "  %9s %9s %3.0f%%  ", offset_words(sketch, start_ns).text,
+		time_words(ns).text, percent(ns, sketch->head.latency_ns));
+}
+
+static void print_step(FILE *out, const struct capture *capture, const struct sketch *sketch,
+		       const struct step *step)
+{
+	print_columns(out, sketch, step->start_ns, step->ns);
+	fprintf(out, "%*s", 2 * (int)step->depth, "");
+	if (step->tid)
+		fprintf(out, "%s %u: ", tier_words(capture, step->tier).text,
+			own_tid(capture, step->tid));
+	else if (step->state == STEP_NETWORK)
+		fprintf(out, "%s: ", tier_words(capture, step->tier).text);
+	print_state(out, capture, step);
+	fputc('\n', out);
+}
+
+static void print_states(FILE *out, const struct step *steps, size_t count)
+{
+	__u64 totals[STEP_STATES] = {};
+
+	for (size_t i = 0; i < count; i++)
+		totals[steps[i].state] += steps[i].ns;
+	for (unsigned int state = 0; state < STEP_STATES; state++)
+		if (totals[state])
+			fprintf(out, "  %s %s", step_name(state), time_words(totals[state]).text);
+	fputc('\n', out);
+}
+
+static void print_path(FILE *out, const struct capture *capture, const struct detail *detail)
+{
+	const struct sketch *sketch = detail->sketch;
+	const struct step *steps = detail->path.steps;
+	size_t count = detail->path.count;
+	__u64 least_ns = count > MAX_STEPS ? sketch->head.latency_ns / MAX_STEPS : 0;
+
+	fputs("  critical path\n", out);
+	for (size_t first = 0, next; first < count; first = next) {
+		__u64 ns = steps[first].ns;
+
+		for (next = first + 1;
+		     next < count && later(steps[first].ns, steps[next].ns) < least_ns; next++)
+			ns += steps[next].ns;
+		if (next == first + 1) {
+			print_step(out, capture, sketch, &steps[first]);
+		} else {
+			print_columns(out, sketch, steps[first].start_ns, ns);
+			fprintf(out, "%zu short steps:", next - first);
+			print_states(out, steps + first, next - first);
+		}
+	}
+}
+
+static void print_totals(FILE *out, const struct capture *capture, const struct detail *detail)
+{
+	const struct sketch_sketch *head = &detail->sketch->head;
+
+	if (is_uncertain(head)) {
+		fputs("  true latency  unknown\n", out);
+	} else if (!(head->header.flags & SKETCH_NO_SAMPLE)) {
+		fputs("  true latency", out);
+		for (unsigned int i = 0; i < head->nr_stages; i++)
+			fprintf(out, "  %s %s", tier_words(capture, head->stages[i].tier).text,
+				time_words(head->stages[i].true_ns).text);
+		fputc('\n', out);
+	}
+	fputs("  on the path ", out);
+	print_states(out, detail->path.steps, detail->path.count);
+}
+
+static void print_sketch(FILE *out, const struct capture *capture, const struct detail *detail)
+{
+	const struct sketch_sketch *head = &detail->sketch->head;
+
+	fprintf(out, "SKETCH %llu  %s  %s  (shape %u%s%s%s)\n", head->id,
+		path_words(capture, head).text, time_words(head->latency_ns).text, head->shape,
+		is_uncertain(head) ? ", uncertain" : "",
+		head->header.flags & SKETCH_PARTIAL ? ", partial" : "",
+		head->header.flags & SKETCH_UNFINISHED ? ", unfinished" : "");
+	print_totals(out, capture, detail);
+	fputs("  slices\n", out);
+	for (unsigned int i = 0; i < detail->tree.count; i++)
+		print_slice(out, capture, detail->sketch, &detail->tree.nodes[i]);
+	print_path(out, capture, detail);
+}
+
+static void print_unfinished(FILE *out, const struct report *report)
+{
+	const struct details *open = &report->unfinished;
+
+	fprintf(out, "\n%-24s %9s  path so far\n", "UNFINISHED, oldest first", "age");
+	for (size_t i = 0; i < open->count; i++) {
+		const struct sketch_sketch *head = &open->items[i].sketch->head;
+
+		fprintf(out, "  %-22llu %9s  %s\n", head->id, time_words(head->latency_ns).text,
+			path_words(report->capture, head).text);
+	}
+	if (open->left_out)
+		fprintf(out, "  and %zu more\n", open->left_out);
+}
+
+void print_sketches(FILE *out, const struct report *report)
+{
+	const struct details *details = &report->sketches;
+
+	if (!details->count)
+		fputs("No finished sketches.\n", out);
+	for (size_t i = 0; i < details->count; i++) {
+		fputs(i ? "\n" : "", out);
+		print_sketch(out, report->capture, &details->items[i]);
+	}
+	if (details->left_out)
+		fprintf(out, "\nand %zu more; choose a shape with --shape, or use --json\n",
+			details->left_out);
+	if (report->unfinished.count)
+		print_unfinished(out, report);
+}

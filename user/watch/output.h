@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The parts of the text that goes beside a saved capture, in order. */
+#ifndef SKETCH_OUTPUT_WATCH_H
+#define SKETCH_OUTPUT_WATCH_H
+
+#include <stdio.h>
+
+#include "watch/triggers.h"
+#include "show/report.h"
+#include "why/why.h"
+
+void print_saved_reasons(FILE *out, const struct triggers *triggers,
+			 const struct diagnosis *diagnosis);
+void print_saved_sketch(FILE *out, const struct report *report);
+void print_saved_findings(FILE *out, const struct triggers *triggers,
+			  const struct diagnosis *diagnosis, const char *path);
+
+#endif

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Records are cut into parts: a sketch's head, each of its members, or any other record. A part
+ * is a byte that names the slot of its model, or NEW_MODEL and its header; then a step for each
+ * word that differs from the model's; then END. A step is a byte, with the number of words to
+ * keep and the length of the difference, and then the difference.
+ */
+#include <endian.h>
+#include <string.h>
+
+#include "lib/util.h"
+#include "watch/pack.h"
+#include "uapi/sketch.h"
+
+#define SLOTS		255
+#define NEW_MODEL	SLOTS
+#define END		0xff
+/* So that no step is END. A longer record is several parts. */
+#define MOST_WORDS	32
+
+typedef __u64 __attribute__((may_alias)) word;
+
+static const word blank[MOST_WORDS];
+
+static unsigned int slot_of(word header)
+{
+	return (header * 0x9e3779b97f4a7c15ULL >> 32) * SLOTS >> 32;
+}
+
+/* Any word will do for a header: a wrong one only packs badly. */
+static size_t words_in_part(word first, size_t left)
+{
+	struct sketch_header header;
+
+	memcpy(&header, &first, sizeof(header));
+	if (header.type == SKETCH_REC_SKETCH)
+		header.size = sizeof(struct sketch_sketch);
+	return earlier(earlier(header.size / sizeof(word) ?: 1, MOST_WORDS), left);
+}
+
+static unsigned char *put_word(unsigned char *out, word value, size_t bytes)
+{
+	value = htole64(value);
+	memcpy(out, &value, sizeof(value));
+	return out + bytes;
+}
+
+static word get_word(const unsigned char *in, size_t bytes)
+{
+	word value;
+
+	memcpy(&value, in, sizeof(value));
+	return le64toh(value) & ~0ULL >> 8 * (sizeof(value) - bytes);
+}
+
+static unsigned char *put_steps(unsigned char *out, const word *part, const word *model,
+				size_t count)
+{
+	for (size_t i = 1, next = 1; i < count; i++) {
+		word difference = part[i] ^ model[i];
+		size_t last_byte;
+
+		if (!difference)
+			continue;
+		last_byte = (63 ^ __builtin_clzll(difference)) / 8;
+		*out = (i - next) * 8 + last_byte;
+		out = put_word(out + 1, difference, last_byte + 1);
+		next = i + 1;
+	}
+	*out = END;
+	return out + 1;
+}
+
+size_t pack(unsigned char *packed, const void *records, size_t size)
+{
+	const word *models[SLOTS] = {}, *part = records, *end = part + size / sizeof(word);
+	unsigned char *out = packed;
+
+	for (size_t count; part < end; part += count) {
+		unsigned int slot = slot_of(*part);
+		const word *model = models[slot];
+
+		count = words_in_part(*part, end - part);
+		if (model && *model == *part) {
+			*out++ = slot;
+		} else {
+			*out = NEW_MODEL;
+			out = put_word(out + 1, *part, sizeof(word));
+			model = blank;
+		}
+		out = put_steps(out, part, model, count);
+		models[slot] = part;
+	}
+	return out - packed;
+}
+
+static const unsigned char *take_steps(word *at, const unsigned char *in)
+{
+	while (*in != END) {
+		size_t bytes = *in % 8 + 1;
+
+		at += *in / 8 + 1;
+		*at ^= get_word(in + 1, bytes);
+		in += bytes + 1;
+	}
+	return in + 1;
+}
+
+void unpack(void *records, size_t size, const unsigned char *packed)
+{
+	word *part = records, *end = part + size / sizeof(word);
+	const word *models[SLOTS] = {};
+
+	for (size_t count; part < end; part += count) {
+		const word *model = *packed == NEW_MODEL ? blank : models[*packed];
+		word header = model == blank ? get_word(packed + 1, sizeof(word)) : *model;
+
+		count = words_in_part(header, end - part);
+		memcpy(part, model, count * sizeof(word));
+		*part = header;
+		packed = take_steps(part, packed + 1 + (model == blank ? sizeof(word) : 0));
+		models[slot_of(header)] = part;
+	}
+}

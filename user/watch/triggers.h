@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Decides when the recent past is worth saving. Times are of the module's clock. */
+#ifndef SKETCH_METRICS_TRIGGERS_H
+#define SKETCH_METRICS_TRIGGERS_H
+
+#include "export/metrics.h"
+#include "lib/util.h"
+
+/* With no limit given, a sketch is slow if it takes this long, and many times its path's p99. */
+#define USUAL_LEAST_NS		(100 * MSEC)
+#define USUAL_TIMES		10
+#define USUAL_LEAST_SAMPLES	200
+
+#define LEARNING_REVIEWS	6	/* in which no pattern is new */
+#define MAX_LATENCY_LIMITS	16
+#define MAX_REMEMBERED		4096
+
+/* A capture is named after the first that is pending. */
+enum trigger_kind {
+	TRIGGER_SIGNAL,
+	TRIGGER_LATENCY,
+	TRIGGER_FINDING,
+	TRIGGER_BURST,
+	TRIGGER_PATTERN,
+	TRIGGER_KINDS
+};
+
+struct latency_limit {
+	struct words path;	/* empty for any */
+	__u64 ns;
+};
+
+struct trigger_settings {
+	unsigned int kinds;	/* a bit for each that is wanted */
+	__u64 gap_ns;		/* between two captures for one kind */
+	struct latency_limit limits[MAX_LATENCY_LIMITS];
+	unsigned int nr_limits;
+};
+
+struct trigger {
+	bool pending;
+	struct words reason;
+	struct sketch_sketch sketch;	/* for TRIGGER_LATENCY: the slowest */
+	__u64 allowed_ns;		/* the end of its gap */
+	__u64 held_back;		/* times that it fell in a gap */
+};
+
+/* A finding, burst or pattern. It is new unless one of the same kind and label came lately. */
+struct sighting {
+	enum trigger_kind kind;
+	struct words label;
+	struct words reason;
+	__u64 lost_ns;
+};
+
+struct triggers {
+	struct trigger_settings settings;
+	struct trigger kinds[TRIGGER_KINDS];
+	__u64 least_ns;		/* no quicker sketch is over any limit */
+	__u64 reviews;
+	struct remembered {
+		struct key key;
+		__u64 seen_ns;
+	} remembered[MAX_REMEMBERED];
+};
+
+const char *trigger_name(enum trigger_kind kind);
+
+void triggers_init(struct triggers *triggers, const struct trigger_settings *settings);
+
+/* For a sample of least_ns or more. @label is metrics_add_sketch()'s. */
+void triggers_judge_sketch(struct triggers *triggers, const struct metrics *metrics,
+			   const struct capture *capture, const struct sketch_sketch *sketch,
+			   const char *label);
+void triggers_judge_review(struct triggers *triggers, const struct sighting *sightings,
+			   size_t count, __u64 now_ns);
+
+/* A signal has no gap: somebody asked. */
+void triggers_signal(struct triggers *triggers);
+
+/* The first pending kind, or TRIGGER_KINDS. */
+enum trigger_kind triggers_pending(const struct triggers *triggers);
+
+/* Those pending have been dealt with, and begin a gap that ends at @allowed_ns. Returns them. */
+unsigned int triggers_take(struct triggers *triggers, __u64 allowed_ns);
+
+#endif

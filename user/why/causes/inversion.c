@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A lock's holder is queued behind a task less urgent than the waiter. */
+#include "why/detector.h"
+#include "why/open.h"
+
+static struct words priority_words(unsigned int prio)
+{
+	if (prio < SKETCH_PRIO_REALTIME)
+		return words_of("real-time priority %u", SKETCH_PRIO_REALTIME - 1 - prio);
+	return prio >= SKETCH_PRIO_IDLE ? words_of("idle priority") : words_of("nice %d", (int)prio - 120);
+}
+
+static void report(const struct evidence *evidence, const struct blame *blame, bool certain,
+		   struct findings *findings)
+{
+	struct loss loss = {};
+	struct finding *finding;
+
+	loss_add_blame(&loss, blame);
+	if (!loss_matters(evidence, &loss, blame->victim))
+		return;
+	finding = finding_add(findings, evidence, "priority-inversion", blame->end.behind,
+			      blame->victim, blame->ns);
+	replace(&finding->object, awaited_words(blame).text);
+	append(&finding->evidence, "%s (%s) waited %s for %s, while its %sholder, %s, queued behind %s (%s).",
+	       finding->victim, priority_words(blame->victim_prio).text, time_words(blame->ns).text,
+	       finding->object, certain ? "" : "likely ", name_of(evidence, blame->end.tier).text,
+	       finding->culprit, priority_words(blame->end.behind_prio).text);
+	append(&finding->next, "Make it a priority-inheriting mutex (PTHREAD_PRIO_INHERIT), or raise "
+			       "%s above %s.", name_of(evidence, blame->end.tier).text, finding->culprit);
+	finding->given = "if the holder inherited the waiter's priority";
+	finding->explains = " slow-stage lock neighbour affinity saturation ";
+}
+
+/* A holder that never runs wakes nobody. All that shows is a thread of the process, starved. */
+static void look_for_starved_holder(const struct evidence *evidence,
+				    const struct thread_facts *waiter, struct findings *findings)
+{
+	const struct capture *capture = evidence->capture;
+	const struct thread_facts *holder = capture->facts.threads, *runner;
+	struct thread victim = { .tid = waiter->tid, .tgid = waiter->tgid };
+	struct blame blame = { .kind = waiter->kind, .object = waiter->object, .count = 1 };
+
+	for (; holder < capture->facts.threads + capture->facts.nr_threads; holder++) {
+		if (holder->tgid != waiter->tgid || holder->state != THREAD_QUEUED ||
+		    holder->state_ns < OPEN_NS)
+			continue;
+		runner = open_runner(capture, holder);
+		if (!runner || runner->prio <= waiter->prio || runner->prio >= holder->prio)
+			continue;
+		victim.tier = open_tier(capture, waiter);
+		blame.victim = victim.tier;
+		blame.victim_prio = waiter->prio;
+		blame.ns = earlier(earlier(waiter->state_ns, holder->state_ns), evidence->window_ns);
+		blame.end.tier = open_tier(capture, holder);
+		blame.end.behind = open_tier(capture, runner);
+		blame.end.behind_prio = runner->prio;
+		if (in_focus(evidence, &victim))
+			report(evidence, &blame, false, findings);
+		return;
+	}
+}
+
+static void conclude(const struct evidence *evidence, struct map *notes, struct findings *findings)
+{
+	const struct facts *facts = &evidence->capture->facts;
+	size_t before = findings->count;
+	const struct blame *blame;
+	struct blame *sum;
+
+	map_for_each(blame, &evidence->blames) {
+		struct key key = { blame->victim, blame->object, blame->end.behind };
+		struct blame before_it;
+
+		if (!blame->inverted)
+			continue;
+		sum = map_get(notes, key, sizeof(*sum));
+		before_it = *sum;
+		*sum = *blame;
+		sum->key = key;
+		sum->ns += before_it.ns;
+	}
+	map_for_each(sum, notes)
+		report(evidence, sum, true, findings);
+	for (size_t i = 0; i < facts->nr_threads && findings->count == before; i++)
+		if (facts->threads[i].reason == SKETCH_WHY_LOCK && facts->threads[i].state_ns >= OPEN_NS)
+			look_for_starved_holder(evidence, &facts->threads[i], findings);
+}
+
+const struct detector inversion_detector = { .conclude = conclude };

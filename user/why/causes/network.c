@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Requests spend much of their time between two hosts. Only a joined capture shows that. */
+#include "why/hosts.h"
+
+#define LEAST_NETWORK_NS	(5 * MSEC)
+#define LEAST_REQUESTS		5
+
+/* The requests of one tier that one link held up. */
+struct crossing {
+	struct key key;		/* the link's tier, the root's */
+	struct loss loss;
+	__u64 latency_ns;
+};
+
+static bool is_wanted(const struct evidence *evidence, const struct sketch_sketch *head)
+{
+	const struct sketch_tier *tiers = evidence->capture->tiers;
+
+	for (unsigned int i = 0; i < head->nr_stages; i++)
+		if (focus_matches(&evidence->focus, &tiers[head->stages[i].tier], 0, 0))
+			return true;
+	return !has_focus(evidence);
+}
+
+static void on_sketch(struct evidence *evidence, struct map *notes, const struct sketch *sketch,
+		      const struct sketch_slice *slices)
+{
+	const struct sketch_sketch *head = &sketch->head;
+
+	for (unsigned int i = 1; i < head->nr_stages; i++) {
+		const struct sketch_stage *stage = &head->stages[i];
+		struct key key = { stage->tier, head->stages[0].tier, 0 };
+		struct crossing *crossing;
+
+		if (!link_of_tier(evidence->capture, stage->tier) || !is_wanted(evidence, head) ||
+		    stage->true_ns < later(LEAST_NETWORK_NS, head->latency_ns / 3))
+			continue;
+		crossing = evidence_entry(evidence, notes, key, sizeof(*crossing));
+		if (!crossing)
+			continue;
+		loss_add(&crossing->loss, 1, stage->true_ns, head->start_ns,
+			 head->start_ns + head->latency_ns);
+		crossing->latency_ns += head->latency_ns;
+	}
+}
+
+static void describe(const struct evidence *evidence, const struct crossing *crossing,
+		     struct finding *finding)
+{
+	const struct host_link *link = link_of_tier(evidence->capture, crossing->key.a);
+	const struct host *hosts = evidence->capture->hosts->hosts;
+	const char *from = hosts[link->key.a].label, *to = hosts[link->key.b].label;
+	__u64 count = crossing->loss.count;
+
+	append(&finding->object, "%s to %s", from, to);
+	append(&finding->evidence,
+	       "%llu requests of %s took %s each, and spent %.0f%% of that between %s and %s. Of "
+	       "all %llu calls on that link, the fastest spent %s there and back, the median %s "
+	       "and the slowest %s. Which way is the slow one cannot be told.", count, finding->victim,
+	       time_words(crossing->latency_ns / count).text,
+	       share_of(crossing->loss.ns, crossing->latency_ns), from, to, link->calls,
+	       time_words(link->min_ns).text, time_words(link->p50_ns).text,
+	       time_words(link->max_ns).text);
+	if (link->min_ns >= LEAST_NETWORK_NS)
+		append(&finding->next, "Every call is slow: check the route, the link's rate and "
+				       "any shaping ('tc -s qdisc'), or make fewer or smaller "
+				       "calls.");
+	else
+		append(&finding->next, "The link can be fast: look for lost packets ('nstat "
+				       "TcpRetransSegs'), full queues ('tc -s qdisc'), large "
+				       "messages, and a missing TCP_NODELAY, on both hosts.");
+	finding->speedup = (double)crossing->latency_ns /
+			   later(span(crossing->loss.ns, crossing->latency_ns), 1);
+	finding->given = "for those requests, if the link took no time";
+}
+
+static void conclude(const struct evidence *evidence, struct map *notes, struct findings *findings)
+{
+	const struct crossing *crossing;
+
+	map_for_each(crossing, notes)
+		if (crossing->loss.count >= LEAST_REQUESTS &&
+		    loss_matters(evidence, &crossing->loss, crossing->key.b))
+			describe(evidence, crossing,
+				 finding_add(findings, evidence, "network", crossing->key.a,
+					     crossing->key.b, crossing->loss.ns));
+}
+
+const struct detector network_detector = { .sketch = on_sketch, .conclude = conclude };

@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include <string.h>
+
+#include "why/findings.h"
+
+#define LEAST_LOSS_NS	(50 * MSEC)
+#define MOST_SPEEDUP	1000.0
+
+struct finding *finding_add(struct findings *findings, const struct evidence *evidence,
+			    const char *cause, __u16 culprit, __u16 victim, __u64 lost_ns)
+{
+	struct finding *finding = array_add(findings->items, findings->count);
+
+	*finding = (struct finding){
+		.cause = cause,
+		.victim_tier = victim,
+		.culprit_tier = culprit,
+		.lost_ns = lost_ns,
+		.speedup = speedup_of(evidence, victim, lost_ns, evidence->spare_ns),
+	};
+	replace(&finding->culprit, name_of(evidence, culprit).text);
+	replace(&finding->victim, name_of(evidence, victim).text);
+	replace(&finding->object, "");
+	return finding;
+}
+
+static void finding_free(struct finding *finding)
+{
+	free(finding->culprit);
+	free(finding->victim);
+	free(finding->object);
+	free(finding->evidence);
+	free(finding->next);
+}
+
+static bool explains(const struct finding *cause, const struct finding *symptom)
+{
+	const char *word = cause->explains ? strstr(cause->explains, symptom->cause) : NULL;
+
+	return word && word[-1] == ' ' && word[strlen(symptom->cause)] == ' ' &&
+	       (symptom->culprit_tier == cause->culprit_tier ||
+		symptom->culprit_tier == cause->victim_tier);
+}
+
+static int worst_first(const void *left, const void *right)
+{
+	const struct finding *a = left, *b = right;
+
+	return compare(b->lost_ns, a->lost_ns) ?: strcmp(a->cause, b->cause) ?:
+	       compare(a->victim_tier, b->victim_tier);
+}
+
+void findings_rank(struct findings *findings)
+{
+	bool *symptom = must_zalloc(findings->count, sizeof(*symptom));
+	struct finding *items = findings->items;
+	size_t kept = 0;
+
+	array_sort(items, findings->count, sizeof(*items), worst_first);
+	/* Of two that would explain each other, the worse stays. */
+	for (size_t i = 0; i < findings->count; i++)
+		for (size_t j = 0; j < findings->count && !symptom[i] && items[i].explains; j++)
+			symptom[j] |= i != j && explains(&items[i], &items[j]);
+	for (size_t i = 0; i < findings->count; i++) {
+		if (symptom[i])
+			finding_free(&items[i]);
+		else
+			items[kept++] = items[i];
+	}
+	findings->count = kept;
+	free(symptom);
+}
+
+void findings_free(struct findings *findings)
+{
+	for (size_t i = 0; i < findings->count; i++)
+		finding_free(&findings->items[i]);
+	free(findings->items);
+}
+
+void loss_add(struct loss *loss, __u64 count, __u64 ns, __u64 from, __u64 until)
+{
+	if (!ns)
+		return;
+	loss->first_ns = loss->ns ? earlier(loss->first_ns, from) : from;
+	loss->last_ns = later(loss->last_ns, until);
+	loss->count += count;
+	loss->ns += ns;
+}
+
+void loss_add_blame(struct loss *loss, const struct blame *blame)
+{
+	loss_add(loss, blame->count, blame->ns, blame->first_ns, blame->last_ns);
+}
+
+bool loss_matters(const struct evidence *evidence, const struct loss *loss, __u16 victim)
+{
+	/* Somebody who names the victim cares about less. */
+	unsigned int part = has_focus(evidence) ? 50 : 10;
+
+	if (loss->ns < LEAST_LOSS_NS || loss->ns < evidence->tiers[victim].time_ns[TIME_RUN] / 4)
+		return false;
+	return loss->ns >= evidence->window_ns / part ||
+	       (loss->ns >= SEC && loss->ns >= loss_span(evidence, loss) / part);
+}
+
+double speedup_of(const struct evidence *evidence, __u16 victim, __u64 lost_ns, __u64 spare_ns)
+{
+	const __u64 *time_ns = evidence->tiers[victim].time_ns;
+	double needed = later(later(span(lost_ns, active_ns(time_ns)), time_ns[TIME_RUN]), 1);
+	double by_time = 1 + lost_ns / needed;
+	double by_cpu = 1 + (double)spare_ns / later(time_ns[TIME_RUN], 1);
+	double speedup = by_time < by_cpu ? by_time : by_cpu;
+
+	return speedup < MOST_SPEEDUP ? speedup : MOST_SPEEDUP;
+}
+
+struct words threads_words(const struct evidence *evidence, __u16 tier)
+{
+	unsigned int threads = evidence->tiers[tier].threads;
+
+	return threads > 1 ? words_of("%u threads of %s", threads, name_of(evidence, tier).text) :
+			     name_of(evidence, tier);
+}
+
+struct words awaited_words(const struct blame *blame)
+{
+	if (blame->kind == SKETCH_KIND_FUTEX && !blame->object)
+		return words_of("a lock of process %u", blame->space);
+	if (blame->kind != SKETCH_KIND_OTHER && blame->kind != SKETCH_KIND_EXIT)
+		return carrier_words(blame->kind, blame->object);
+	if (blame->reason == SKETCH_WHY_FULL)
+		return words_of("a pipe or socket");
+	return words_of(blame->reason == SKETCH_WHY_LOCK ? "a file or kernel lock" : "a kernel lock");
+}

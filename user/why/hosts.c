@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include <string.h>
+
+#include "why/hosts.h"
+#include "lib/text.h"
+
+/* That of slow_tier.c, which judges whole requests. */
+static bool is_about_requests(const struct finding *finding)
+{
+	return !strcmp(finding->cause, "slow-stage") && after_prefix(finding->object, "shape ");
+}
+
+/* Take a finding out of a list, which may then be freed. */
+static struct finding *move_finding(struct findings *to, struct finding *finding)
+{
+	struct finding *moved = array_add(to->items, to->count);
+
+	*moved = *finding;
+	*finding = (struct finding){};
+	return moved;
+}
+
+static void keep_slow_tiers(struct diagnosis *whole)
+{
+	struct findings all = whole->findings;
+
+	whole->findings = (struct findings){};
+	for (size_t i = 0; i < all.count; i++)
+		if (is_about_requests(&all.items[i]) &&
+		    !link_of_tier(whole->evidence.capture, all.items[i].culprit_tier))
+			move_finding(&whole->findings, &all.items[i]);
+	findings_free(&all);
+}
+
+struct diagnosis *hosts_diagnosis_new(struct capture *joined, struct focus focus)
+{
+	struct diagnosis *whole = diagnosis_new(joined, focus);
+	struct map notes = {};
+
+	joined->visitor = NULL;
+	for (size_t i = 0; i < joined->nr_sketches; i++) {
+		const struct sketch *sketch = &joined->sketches[i];
+		const struct sketch_slice *slices;
+
+		if (!sketch->nr_slices)
+			continue;
+		slices = &joined->slices[sketch->first_slice];
+		whole->visitor.sketch(whole, sketch, slices, NULL);
+		network_detector.sketch(&whole->evidence, &notes, sketch, slices);
+	}
+	diagnosis_finish(whole);
+	keep_slow_tiers(whole);
+	network_detector.conclude(&whole->evidence, &notes, &whole->findings);
+	map_free(&notes);
+	/* The hosts give these. */
+	whole->emptiness = "there is no host";
+	texts_free(&whole->caveats);
+	whole->evidence.busy_ns = 0;
+	whole->evidence.spare_ns = 0;
+	return whole;
+}
+
+static void say_where(char **text, const struct host *host)
+{
+	char *said = NULL;
+
+	append(&said, "On %s: %s", host->label, *text);
+	free(*text);
+	*text = said;
+}
+
+/* The file has been read twice, and may have changed between. */
+static __u16 tier_in_whole(const struct host *host, __u16 tier)
+{
+	return tier < host->capture->nr_tiers ? joined_tier(host, tier) : SKETCH_TIER_OTHER;
+}
+
+static void adopt(struct findings *findings, const struct host *host, struct finding *own)
+{
+	struct finding *finding = move_finding(findings, own);
+
+	finding->culprit_tier = tier_in_whole(host, finding->culprit_tier);
+	finding->victim_tier = tier_in_whole(host, finding->victim_tier);
+	append(&finding->culprit, "@%s", host->label);
+	append(&finding->victim, "@%s", host->label);
+	say_where(&finding->next, host);
+}
+
+/* The module knew no sender of the requests that have now been joined. */
+static void count_as_linked(struct capture *capture, __u64 requests)
+{
+	const struct counter *end = capture->counters + capture->nr_counters;
+	__u64 linked = earlier(requests, counted(capture, "unlinked"));
+
+	for (struct counter *c = capture->counters; c < end; c++)
+		if (!strcmp(c->name, "unlinked"))
+			c->last -= linked;
+}
+
+static double load_of(const struct evidence *evidence)
+{
+	return share_of(evidence->busy_ns, evidence->busy_ns + evidence->spare_ns);
+}
+
+void hosts_diagnosis_add(struct diagnosis *whole, const struct host *host, struct diagnosis *own,
+			 struct capture *capture)
+{
+	count_as_linked(capture, host->served);
+	diagnosis_finish(own);
+	whole->saw_focus |= own->saw_focus;
+	whole->emptiness = whole->emptiness ? own->emptiness : NULL;
+	for (size_t i = 0; i < own->findings.count; i++)
+		if (!is_about_requests(&own->findings.items[i]))
+			adopt(&whole->findings, host, &own->findings.items[i]);
+	findings_rank(&whole->findings);
+	for (size_t i = 0; i < own->caveats.count; i++)
+		say_where(texts_add(&whole->caveats, "%s", own->caveats.items[i]), host);
+	if (load_of(&own->evidence) < load_of(&whole->evidence))
+		return;
+	whole->evidence.busy_ns = own->evidence.busy_ns;
+	whole->evidence.spare_ns = own->evidence.spare_ns;
+	replace(&whole->time_spent, "");
+	append(&whole->time_spent, "on %s, the busiest host, %s", host->label, own->time_spent);
+}

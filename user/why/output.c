@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <string.h>
+
+#include "lib/json.h"
+#include "model/text.h"
+#include "why/output.h"
+
+#define COLUMNS		100
+#define INDENT		13
+#define TEXT_FINDINGS	8
+
+/* Names hold no spaces once escaped, so no line breaks inside one. */
+void print_paragraph(FILE *out, const char *label, const char *text)
+{
+	size_t column = INDENT - 1;
+
+	fprintf(out, "%-*s", INDENT - 1, label);
+	while (*text) {
+		size_t length = strcspn(text, " ");
+
+		if (column >= INDENT && column + 1 + length > COLUMNS) {
+			fprintf(out, "\n%*s", INDENT - 1, "");
+			column = INDENT - 1;
+		}
+		fprintf(out, " %.*s", (int)length, text);
+		column += 1 + length;
+		text += length + strspn(text + length, " ");
+	}
+	fputc('\n', out);
+}
+
+static struct words estimate_words(const struct finding *finding)
+{
+	return words_of("about %.*f times as fast, %s", finding->speedup < 10 ? 1 : 0,
+			finding->speedup, finding->given);
+}
+
+static void print_finding(FILE *out, size_t rank, const struct finding *finding)
+{
+	fprintf(out, "\n%zu. %s: %s", rank, finding->cause, finding->culprit);
+	if (finding->object[0])
+		fprintf(out, " (%s)", finding->object);
+	fprintf(out, ", %s lost by %s\n", time_words(finding->lost_ns).text, finding->victim);
+	print_paragraph(out, "   evidence", finding->evidence);
+	print_paragraph(out, "   next", finding->next);
+	print_paragraph(out, "   estimate", estimate_words(finding).text);
+}
+
+void print_why_text(FILE *out, const struct diagnosis *diagnosis)
+{
+	const struct findings *findings = &diagnosis->findings;
+	struct words window = time_words(diagnosis->evidence.window_ns);
+
+	if (findings->count)
+		fprintf(out, "%zu finding%s in %s on %s; time lost is summed over threads\n",
+			findings->count, findings->count == 1 ? "" : "s", window.text,
+			cpus_words(diagnosis->evidence.capture).text);
+	else if (diagnosis->emptiness)
+		fprintf(out, "No answer: %s\n", diagnosis->time_spent);
+	else
+		fprintf(out, "No findings in %s: %s\n", window.text, diagnosis->time_spent);
+	for (size_t i = 0; i < findings->count && i < TEXT_FINDINGS; i++)
+		print_finding(out, i + 1, &findings->items[i]);
+	if (findings->count > TEXT_FINDINGS)
+		fprintf(out, "\n%zu lesser findings are in --json\n", findings->count - TEXT_FINDINGS);
+	if (findings->count && diagnosis->caveats.count)
+		fputc('\n', out);
+	for (size_t i = 0; i < diagnosis->caveats.count; i++)
+		print_paragraph(out, "NOTE", diagnosis->caveats.items[i]);
+}
+
+static void put_finding(json_t *object, const struct finding *finding)
+{
+	json_t *estimate;
+
+	put_string(object, "cause", finding->cause);
+	put_string(object, "culprit", finding->culprit);
+	put_string(object, "victim", finding->victim);
+	put_string(object, "object", finding->object);
+	put_number(object, "lost_ns", finding->lost_ns);
+	put_string(object, "evidence", finding->evidence);
+	put_string(object, "next", finding->next);
+	estimate = put_child(object, "estimate", json_object());
+	put(estimate, "speedup", json_real(finding->speedup));
+	put_string(estimate, "given", finding->given);
+}
+
+void print_why_json(FILE *out, const struct diagnosis *diagnosis)
+{
+	json_t *root = begin_json(diagnosis->evidence.capture, &diagnosis->losses);
+	json_t *list = put_child(root, "findings", json_array());
+
+	for (size_t i = 0; i < diagnosis->findings.count; i++)
+		put_finding(add_object(list), &diagnosis->findings.items[i]);
+	put_string(root, "time_spent", diagnosis->time_spent);
+	put_notes(root, "caveats", &diagnosis->caveats);
+	end_json(out, root, false);
+}
