@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "model/words.h"
-#include "record/installation.h"
 #include "model/cmd.h"
+#include "model/names.h"
+#include "record/installation.h"
 #include "uapi/version.h"
 
 static const struct command *const commands[] = {
@@ -55,7 +55,7 @@ static void check_version(void)
 	if (!loaded[0] || !strcmp(loaded, SKETCH_VERSION))
 		return;
 	say("warning: the loaded module is version %s, and this tool " SKETCH_VERSION,
-	    name_words(loaded).text);
+	    escape(loaded).text);
 	advise();
 }
 

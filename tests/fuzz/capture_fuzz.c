@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 #include "lib/util.h"
-#include "capture/reader.h"
+#include "capture/capture.h"
 #include "capture/writer.h"
 #include "export/chrome.h"
 #include "clusters/output.h"
@@ -320,7 +320,7 @@ static void put_chunk(struct writer *writer, enum chunk_type type, const void *d
 
 	chunk.type = type;
 	chunk.now_ns = type == CHUNK_END ? 102 * SEC : 100 * SEC;
-	chunk.size = earlier(size, CHUNK_MAX_DATA);
+	chunk.size = min(size, CHUNK_MAX_DATA);
 	memcpy(chunk.data, data, chunk.size);
 	if (writer_put(writer, &chunk, &error))
 		abort();

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "capture/trace_writer.h"
+#include "capture/trace.h"
 #include "fixture.h"
 
 static int print_packets(void *target, const struct chunk *chunk, struct error *error)

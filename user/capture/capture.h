@@ -4,14 +4,53 @@
 #define SKETCH_CAPTURE_CAPTURE_H
 
 #include <stdbool.h>
+#include <stddef.h>
+#include <stdio.h>
 
 #include "capture/facts.h"
 #include "capture/format.h"
-#include "capture/gaps.h"
-#include "capture/provisional.h"
 #include "capture/symbols.h"
 #include "capture/trace.h"
 #include "uapi/sketch.h"
+
+/* The times in a capture at which the module was not tracing. */
+
+#define GAP_OPEN	(~0ULL)
+
+/* In order, and apart. Starts zeroed. */
+struct gaps {
+	struct gap {
+		__u64 from_ns, until_ns;	/* GAP_OPEN if it never ended */
+		__u64 before_ns;		/* the length of all earlier ones */
+	} *items;
+	size_t count;
+};
+
+/* What contradicts the earlier records is left out. */
+void gaps_add(struct gaps *gaps, const struct sketch_gap *record);
+
+/* How much of an interval was traced. */
+__u64 traced_between(const struct gaps *gaps, __u64 from_ns, __u64 until_ns);
+
+/* Narrow an interval to the last stretch of it that was traced. */
+void last_traced(const struct gaps *gaps, __u64 *from_ns, __u64 *until_ns);
+
+/* Provisional sketches are held back until the stream says that they stand, or ends. */
+
+/* Starts zeroed. */
+struct provisional {
+	void *tree;
+	size_t bytes;
+};
+
+/* Keep a copy of a sketch's record. Returns false if too many are held. */
+bool provisional_hold(struct provisional *held, const void *record, size_t size);
+
+/* The record of that id, which the caller frees; or NULL. */
+struct sketch_sketch *provisional_take(struct provisional *held, __u64 id);
+
+/* The same, for any record. */
+struct sketch_sketch *provisional_take_any(struct provisional *held);
 
 #define CAPTURE_TIERS		65536
 #define CAPTURE_EVENTS		(1U << SKETCH_EVENT_BITS)
@@ -107,5 +146,10 @@ static inline struct sink capture_sink(struct capture *capture)
 {
 	return (struct sink){ capture_put, capture, capture->visitor };
 }
+
+/* Reading a capture file. A cut or damage is no failure: see capture->state. */
+
+int capture_read(struct capture *capture, FILE *file, const char *name, struct error *error);
+int capture_load(struct capture *capture, const char *path, struct error *error);
 
 #endif

@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* One event of a full trace, decoded. */
-#ifndef SKETCH_CAPTURE_TRACE_EVENT_H
-#define SKETCH_CAPTURE_TRACE_EVENT_H
+#ifndef SKETCH_CAPTURE_EVENT_H
+#define SKETCH_CAPTURE_EVENT_H
 
 #include <stddef.h>
 
+#include "lib/error.h"
+#include "lib/map.h"
+#include "uapi/sketch.h"
 #include "uapi/trace.h"
 
 #define TRACE_MAX_CPUS	8192
@@ -25,5 +28,58 @@ struct event {
 	const void *data;	/* raw bytes, with no NUL at the end */
 	size_t size;
 };
+
+/* The names of event types, of their arguments, and of the classes. */
+
+#define CLASS_BIT(class)	(1U << (class))
+#define ALL_CLASSES		(CLASS_BIT(SKETCH_CLASSES) - 1)
+#define DEFAULT_CLASSES		(ALL_CLASSES & ~CLASS_BIT(SKETCH_CLASS_STACK))
+
+struct event_type {
+	const char *name;
+	unsigned int class;			/* SKETCH_CLASSES for LOST and THREAD */
+	const char *args[SKETCH_TRACE_ARGS];	/* NULL past the last */
+	const char *text;			/* what the data is; NULL unless it is text */
+};
+
+extern const struct event_type event_types[SKETCH_EV_TYPES];
+extern const char *const class_names[SKETCH_CLASSES];
+
+/* SKETCH_CLASS_FS, _IPC or _SOCKET; else _SYSCALL, to which those belong too. It is slow. */
+enum sketch_trace_class call_class(const char *name);
+
+/* Names with commas between; "all" is DEFAULT_CLASSES. Gives a CLASS_BIT() for each. */
+int parse_classes(const char *list, __u32 *classes, struct error *error);
+
+struct class_list {
+	char text[128];
+};
+
+/* The reverse of that. */
+struct class_list class_list(__u32 classes);
+
+/* Who each tid is, as of the last event seen. */
+
+struct trace_thread {
+	struct key key;
+	__u32 tid;
+	__u32 tgid;	/* the tid, until it is known */
+	__u32 life;	/* how many forks gave out this tid: tells a reused one from the old */
+	__u16 tier;
+	char comm[SKETCH_NAME_LEN];	/* raw bytes and a NUL; empty until it is known */
+};
+
+/* Starts zeroed. */
+struct trace_threads {
+	struct map map;
+	struct trace_thread *recent[256];
+};
+
+/* Give it every event, before asking about that event's threads. */
+void trace_threads_see(struct trace_threads *threads, const struct event *event);
+
+/* Never NULL. The entry stays in its place, and changes as events are seen. */
+const struct trace_thread *trace_thread(struct trace_threads *threads, __u32 tid);
+void trace_threads_free(struct trace_threads *threads);
 
 #endif

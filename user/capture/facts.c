@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/text.h"
-#include "lib/util.h"
 #include "capture/facts.h"
 #include "export/text.h"
+#include "lib/text.h"
+#include "lib/util.h"
 
 /* More than a recorder writes. */
 #define MAX_FACTS	(1 << 20)
@@ -35,7 +35,7 @@ static bool has_word(const char *line, const char *key, const char *word)
 {
 	const char *value = value_of(line, key);
 
-	return spells(value, strcspn(value, " "), word);
+	return durations(value, strcspn(value, " "), word);
 }
 
 void facts_text(const char *line, const char *key, char *out, size_t size)
@@ -62,7 +62,7 @@ static void set_reading(struct reading *reading, __u64 value, __u64 now_ns)
 	}
 	reading->last = value;
 	reading->last_ns = now_ns;
-	reading->peak = later(reading->peak, value);
+	reading->peak = max(reading->peak, value);
 	reading->seen = true;
 }
 

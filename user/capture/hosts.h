@@ -4,8 +4,8 @@
  * has that host's sketch in place of "[remote]", below a stage for the link. Tiers, threads and
  * CPUs are kept apart. Facts and queue records are left out: they hold for one host only.
  */
-#ifndef SKETCH_HOSTS_HOSTS_H
-#define SKETCH_HOSTS_HOSTS_H
+#ifndef SKETCH_CAPTURE_HOSTS_H
+#define SKETCH_CAPTURE_HOSTS_H
 
 #include "capture/capture.h"
 

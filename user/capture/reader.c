@@ -4,9 +4,9 @@
 #include <string.h>
 #include <zstd.h>
 
-#include "lib/util.h"
-#include "capture/reader.h"
+#include "capture/capture.h"
 #include "capture/records.h"
+#include "lib/util.h"
 
 #define FRAME_MAX_STORED	ZSTD_COMPRESSBOUND(sizeof(struct chunk))
 
@@ -32,7 +32,7 @@ static int read_header(FILE *file, const char *name, struct error *error)
 		return fail_errno(error, "read", name);
 	if (!got)
 		return fail(error, STATUS_INPUT, "%s is empty, not a sketch capture", name);
-	if (memcmp(header.magic, CAPTURE_MAGIC, earlier(got, sizeof(header.magic))))
+	if (memcmp(header.magic, CAPTURE_MAGIC, min(got, sizeof(header.magic))))
 		return fail(error, STATUS_INPUT,
 			    "%s is not a sketch capture; 'sketch record' makes one", name);
 	if (got < sizeof(header))

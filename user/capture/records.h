@@ -3,9 +3,9 @@
 #ifndef SKETCH_CAPTURE_RECORDS_H
 #define SKETCH_CAPTURE_RECORDS_H
 
-#include "lib/util.h"
 #include "capture/capture.h"
 #include "export/text.h"
+#include "lib/util.h"
 
 /* The size of the record at @data; 0 if it is not all there; -1 if it is no record. */
 long record_size(const unsigned char *data, size_t size, struct sketch_header *header);
@@ -73,7 +73,7 @@ static inline __u64 slice_cpu_ns(const struct sketch_slice *slice)
 /* The length of an interval, less what came before the recording. */
 static inline __u64 recorded_ns(const struct capture *capture, __u64 from_ns, __u64 until_ns)
 {
-	return span(later(from_ns, capture->first_ns), until_ns);
+	return span(max(from_ns, capture->first_ns), until_ns);
 }
 
 /* Only the kernel's threads have no program. */

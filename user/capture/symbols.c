@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/util.h"
 #include "capture/symbols.h"
 #include "export/text.h"
+#include "lib/util.h"
 
 static void add_name(struct symbols *symbols, enum symbol_kind kind, const char *raw)
 {

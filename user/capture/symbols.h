@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The stacks of a capture, as names. They form one tree, and a stack is its innermost node. */
-#ifndef SKETCH_CAPTURE_SYMBOLS_SYMBOLS_H
-#define SKETCH_CAPTURE_SYMBOLS_SYMBOLS_H
+#ifndef SKETCH_CAPTURE_SYMBOLS_H
+#define SKETCH_CAPTURE_SYMBOLS_H
 
-#include "capture/format.h"
 #include "capture/event.h"
+#include "capture/format.h"
 #include "uapi/stacks.h"
 
 #define SYMBOLS_MAX_NAMES	(1U << 18)

@@ -3,6 +3,9 @@
 #ifndef SKETCH_CAPTURE_WRITER_H
 #define SKETCH_CAPTURE_WRITER_H
 
+#include <sys/uio.h>
+#include <zstd.h>
+
 #include "capture/format.h"
 
 struct writer;
@@ -19,5 +22,18 @@ void writer_spare_floods(struct writer *writer);
 
 /* A sink's put(). */
 int writer_put(void *target, const struct chunk *chunk, struct error *error);
+
+/* A zstd frame that only stores its data. libzstd makes none without copying that three times. */
+
+#define RAW_BLOCKS	(sizeof(struct chunk) / ZSTD_BLOCKSIZE_MAX + 1)
+
+struct raw_frame {
+	struct iovec parts[2 * RAW_BLOCKS + 2];
+	unsigned int count;
+	unsigned char header[9], blocks[RAW_BLOCKS][3], checksum[4];
+};
+
+/* @data is at most a chunk, and the parts point into it. Returns their total size. */
+size_t raw_frame_lay_out(struct raw_frame *frame, const void *data, size_t size);
 
 #endif

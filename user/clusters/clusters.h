@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Conditional mining: narrow a capture's sketches, and cluster what is left. */
-#ifndef SKETCH_ANALYSIS_CLUSTERS_CLUSTERS_H
-#define SKETCH_ANALYSIS_CLUSTERS_CLUSTERS_H
+#ifndef SKETCH_CLUSTERS_CLUSTERS_H
+#define SKETCH_CLUSTERS_CLUSTERS_H
 
 #include "clusters/family.h"
 #include "clusters/where.h"

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
-#include "model/cmd.h"
 #include "clusters/output.h"
+#include "model/cmd.h"
 
 static void show_mining(unsigned int percent)
 {

@@ -28,7 +28,7 @@ __u64 mean_latency(const struct group *group)
 
 	for (size_t i = 0; i < group->count; i++)
 		sum += group_row(group, i)->latency_ns;
-	return sum / later(group->count, 1);
+	return sum / max(group->count, 1);
 }
 
 static struct profile *profile_of(const struct group *group)

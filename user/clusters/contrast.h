@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* How one group of sketches differs from another of its shape. */
-#ifndef SKETCH_ANALYSIS_CLUSTERS_CONTRAST_H
-#define SKETCH_ANALYSIS_CLUSTERS_CONTRAST_H
+#ifndef SKETCH_CLUSTERS_CONTRAST_H
+#define SKETCH_CLUSTERS_CONTRAST_H
 
 #include "clusters/levels.h"
 #include "clusters/rows.h"

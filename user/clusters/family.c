@@ -52,7 +52,7 @@ static void find_drift(struct cluster *cluster, const struct event_classes *clas
 	rest.count = count;
 	if (drift.period.found)
 		slow = group_divide(&rest, is_outside, &drift.period);
-	if (drift.period.found && earlier(slow.count, rest.count) >= later(DRIFT_LEAST, count / 20)) {
+	if (drift.period.found && min(slow.count, rest.count) >= max(DRIFT_LEAST, count / 20)) {
 		drift.inside_ns = group_median(&slow);
 		drift.outside_ns = group_median(&rest);
 		if (drift.inside_ns >= DRIFT_RATIO * drift.outside_ns) {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The clusters of one shape. */
-#ifndef SKETCH_ANALYSIS_CLUSTERS_FAMILY_H
-#define SKETCH_ANALYSIS_CLUSTERS_FAMILY_H
+#ifndef SKETCH_CLUSTERS_FAMILY_H
+#define SKETCH_CLUSTERS_FAMILY_H
 
 #include "clusters/contrast.h"
 #include "clusters/onset.h"

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "clusters/levels.h"
-#include "model/vector.h"
 #include "lib/text.h"
+#include "model/shapes.h"
 
 static const char *const incidental[] = {
 	"futex", "futex_time64", "futex_wait", "futex_waitv", "futex_wake", "sched_yield",

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Counts and times rounded to a logarithmic scale, on which noise moves a sketch but little. */
-#ifndef SKETCH_ANALYSIS_CLUSTERS_LEVELS_H
-#define SKETCH_ANALYSIS_CLUSTERS_LEVELS_H
+#ifndef SKETCH_CLUSTERS_LEVELS_H
+#define SKETCH_CLUSTERS_LEVELS_H
 
 #include <math.h>
 

@@ -20,8 +20,8 @@ static void widen(const struct group *group, __u64 from, __u64 until, __u64 *fir
 		__u64 ns = group_row(group, i)->start_ns;
 
 		if (ns >= from && ns <= until) {
-			*first = earlier(*first, ns);
-			*last = later(*last, ns);
+			*first = min(*first, ns);
+			*last = max(*last, ns);
 		}
 	}
 }

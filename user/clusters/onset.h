@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* When, within a capture, some sketches were common. */
-#ifndef SKETCH_ANALYSIS_CLUSTERS_ONSET_H
-#define SKETCH_ANALYSIS_CLUSTERS_ONSET_H
+#ifndef SKETCH_CLUSTERS_ONSET_H
+#define SKETCH_CLUSTERS_ONSET_H
 
 #include "clusters/rows.h"
 

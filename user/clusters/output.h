@@ -1,20 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The results of 'sketch clusters'. */
-#ifndef SKETCH_OUTPUT_CLUSTERS_H
-#define SKETCH_OUTPUT_CLUSTERS_H
+#ifndef SKETCH_CLUSTERS_OUTPUT_H
+#define SKETCH_CLUSTERS_OUTPUT_H
 
 #include <stdio.h>
 
 #include "clusters/clusters.h"
-#include "model/words.h"
+#include "model/names.h"
 
 void print_clusters_text(FILE *out, const struct clustering *clustering);
 void print_clusters_json(FILE *out, const struct clustering *clustering);
 
 /* TIER:EVENT or TIER:PART. */
-struct words feature_words(const struct capture *capture, const struct difference *item);
+struct str feature_str(const struct capture *capture, const struct difference *item);
 
 /* "throughout", "since 2.0 s" or "from 2.0 s to 3.5 s", counted from the capture's start. */
-struct words period_words(const struct capture *capture, const struct period *period);
+struct str period_str(const struct capture *capture, const struct period *period);
 
 #endif

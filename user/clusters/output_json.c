@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "lib/util.h"
 #include "clusters/output.h"
 #include "lib/json.h"
+#include "lib/util.h"
 
 static void put_contrast(json_t *object, const struct capture *capture,
 			 const struct contrast *contrast)
@@ -15,7 +15,7 @@ static void put_contrast(json_t *object, const struct capture *capture,
 		const struct difference *item = &contrast->items[i];
 		json_t *entry = add_object(differs);
 
-		put_string(entry, "feature", feature_words(capture, item).text);
+		put_string(entry, "feature", feature_str(capture, item).text);
 		put_string(entry, "kind", item->kind == DIFFERS_IN_EVENT ? "event" : "time");
 		put(entry, "effect", json_real(item->effect));
 		if (item->kind == DIFFERS_IN_EVENT) {
@@ -33,7 +33,7 @@ static void put_contrast(json_t *object, const struct capture *capture,
 
 static void put_period(json_t *object, const struct capture *capture, const struct period *period)
 {
-	put_string(object, "when", period_words(capture, period).text);
+	put_string(object, "when", period_str(capture, period).text);
 	if (period->found)
 		put_number(object, "since_ns", span(capture->first_ns, period->from_ns));
 	if (period->ended)
@@ -55,7 +55,7 @@ static void put_cluster(json_t *object, const struct capture *capture, const str
 
 	put_number(object, "id", cluster->id);
 	put_number(object, "shape", example->shape);
-	put_string(object, "path", path_words(capture, example).text);
+	put_string(object, "path", path_str(capture, example).text);
 	put_number(object, "count", cluster->group.count);
 	put_number(object, "outliers", cluster->outliers);
 	put(object, "capped", json_boolean(cluster->capped));

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/util.h"
 #include "clusters/output.h"
+#include "lib/util.h"
 #include "model/text.h"
 
 #define MAX_SHAPES	10
@@ -19,40 +19,40 @@ static const char *plural(__u64 count, const char *ending)
 }
 
 /* Cuts out the middle, between characters: the end of a path or a feature says the most. */
-static struct words fitted(struct words words, size_t width)
+static struct str fitted(struct str str, size_t width)
 {
-	size_t length = strlen(words.text), head = (width - 3) / 2, tail;
+	size_t length = strlen(str.text), head = (width - 3) / 2, tail;
 
 	if (length <= width)
-		return words;
+		return str;
 	tail = length - head;
-	while (head && (words.text[head] & 0xc0) == 0x80)
+	while (head && (str.text[head] & 0xc0) == 0x80)
 		head--;
-	while ((words.text[tail] & 0xc0) == 0x80)
+	while ((str.text[tail] & 0xc0) == 0x80)
 		tail++;
-	return words_of("%.*s...%s", (int)head, words.text, words.text + tail);
+	return strf("%.*s...%s", (int)head, str.text, str.text + tail);
 }
 
-static struct words gap_words(__s64 ns)
+static struct str gap_str(__s64 ns)
 {
-	return words_of("%c%s", ns < 0 ? '-' : '+', time_words(llabs(ns)).text);
+	return strf("%c%s", ns < 0 ? '-' : '+', time_str(llabs(ns)).text);
 }
 
 static void print_item(FILE *out, const struct capture *capture, const struct difference *item)
 {
-	struct words feature = fitted(feature_words(capture, item), FEATURE_WIDTH);
+	struct str feature = fitted(feature_str(capture, item), FEATURE_WIDTH);
 
 	if (item->kind == DIFFERS_IN_EVENT)
 		fprintf(out, "    %10s  %-*s %.1f each, against %.1f\n",
-			words_of("%+.1f", item->slow - item->fast).text, FEATURE_COLUMN, feature.text,
+			strf("%+.1f", item->slow - item->fast).text, FEATURE_COLUMN, feature.text,
 			item->slow, item->fast);
 	else if (item->kind == DIFFERS_IN_TIME)
-		fprintf(out, "    %10s  %-*s %s, against %s\n", gap_words(item->gap_ns).text,
-			FEATURE_COLUMN, feature.text, time_words(item->slow).text,
-			time_words(item->fast).text);
+		fprintf(out, "    %10s  %-*s %s, against %s\n", gap_str(item->gap_ns).text,
+			FEATURE_COLUMN, feature.text, time_str(item->slow).text,
+			time_str(item->fast).text);
 	else
 		fprintf(out, "    %10s  for tiers that worked in parallel\n",
-			gap_words(item->gap_ns).text);
+			gap_str(item->gap_ns).text);
 }
 
 static int widest_first(const void *left, const void *right)
@@ -80,7 +80,7 @@ static void print_parts(FILE *out, const struct capture *capture, const struct c
 		left -= parts[shown].gap_ns;
 	}
 	if (shown < count)
-		fprintf(out, "    %10s  in %zu smaller part%s\n", gap_words(left).text, count - shown,
+		fprintf(out, "    %10s  in %zu smaller part%s\n", gap_str(left).text, count - shown,
 			plural(count - shown, "s"));
 }
 
@@ -96,7 +96,7 @@ static void print_contrast(FILE *out, const struct capture *capture, const struc
 		fprintf(out, "    %10s  and %zu more; --json lists all\n", "", events - MAX_EVENTS);
 }
 
-static const char *work_words(const struct contrast *contrast)
+static const char *work_str(const struct contrast *contrast)
 {
 	return contrast->equal_work ? "equal work, unequal time" : "different work";
 }
@@ -109,15 +109,15 @@ static void explain(FILE *out, const struct capture *capture, const struct clust
 
 	if (cluster != fast) {
 		fprintf(out, "\n  Cluster %zu is %s %s than cluster %zu: %s, %s\n", cluster->id,
-			time_words(llabs(contrast->gap_ns)).text,
-			contrast->gap_ns < 0 ? "faster" : "slower", fast->id, work_words(contrast),
-			period_words(capture, &cluster->period).text);
+			time_str(llabs(contrast->gap_ns)).text,
+			contrast->gap_ns < 0 ? "faster" : "slower", fast->id, work_str(contrast),
+			period_str(capture, &cluster->period).text);
 		print_contrast(out, capture, contrast);
 	}
 	if (drift->period.found) {
 		fprintf(out, "\n  Cluster %zu has p50 %s %s, else %s: %s\n", cluster->id,
-			time_words(drift->inside_ns).text, period_words(capture, &drift->period).text,
-			time_words(drift->outside_ns).text, work_words(&drift->contrast));
+			time_str(drift->inside_ns).text, period_str(capture, &drift->period).text,
+			time_str(drift->outside_ns).text, work_str(&drift->contrast));
 		print_contrast(out, capture, &drift->contrast);
 	}
 	if (cluster->capped)
@@ -130,15 +130,15 @@ static void print_family(FILE *out, const struct capture *capture, const struct 
 	const struct sketch_sketch *example = &family->all.table->example;
 
 	fprintf(out, "\nSHAPE %u  %s\n  %7s %10s %6s %9s %9s %9s  %s\n", example->shape,
-		fitted(path_words(capture, example), PATH_WIDTH).text, "cluster", "count", "share",
+		fitted(path_str(capture, example), PATH_WIDTH).text, "cluster", "count", "share",
 		"p50", "p99", "mean", "outliers folded in");
 	for (size_t i = 0; i < family->count; i++) {
 		const struct cluster *cluster = &family->clusters[i];
 
 		fprintf(out, "  %7zu %10zu %5.1f%% %9s %9s %9s  %zu\n", cluster->id,
 			cluster->group.count, percent(cluster->group.count, family->all.count),
-			time_words(cluster->p50_ns).text, time_words(cluster->p99_ns).text,
-			time_words(cluster->mean_ns).text, cluster->outliers);
+			time_str(cluster->p50_ns).text, time_str(cluster->p99_ns).text,
+			time_str(cluster->mean_ns).text, cluster->outliers);
 	}
 	for (size_t i = 1; i <= family->count; i++)
 		explain(out, capture, &family->clusters[i % family->count], family->clusters);
@@ -148,7 +148,7 @@ static void print_heading(FILE *out, const struct clustering *c)
 {
 	struct losses losses;
 
-	fprintf(out, "%s: ", time_words(span(c->capture->first_ns, c->capture->last_ns)).text);
+	fprintf(out, "%s: ", time_str(span(c->capture->first_ns, c->capture->last_ns)).text);
 	if (c->nr_conditions)
 		fprintf(out, "%llu of ", c->selected);
 	fprintf(out, "%llu sketch%s, in %zu shape%s and %zu cluster%s\n", c->rows->count,

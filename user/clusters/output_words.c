@@ -1,28 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "lib/util.h"
 #include "clusters/output.h"
+#include "lib/util.h"
 
-struct words feature_words(const struct capture *capture, const struct difference *item)
+struct str feature_str(const struct capture *capture, const struct difference *item)
 {
-	struct words tier = tier_words(capture, item->tier);
+	struct str tier = tier_str(capture, item->tier);
 
 	if (item->kind == DIFFERS_IN_OVERLAP)
-		return words_of("[all]:overlap");
+		return strf("[all]:overlap");
 	if (item->kind == DIFFERS_IN_EVENT)
-		return words_of("%s:%s", tier.text, event_words(capture, item->what).text);
-	return words_of("%s:%s", tier.text,
-			item->what == PART_INBOX ? "inbox" :
-			item->what == PART_REST	 ? "rest" : time_name(item->what));
+		return strf("%s:%s", tier.text, event_str(capture, item->what).text);
+	return strf("%s:%s", tier.text,
+		    item->what == PART_INBOX ? "inbox" :
+		    item->what == PART_REST	 ? "rest" : time_name(item->what));
 }
 
-struct words period_words(const struct capture *capture, const struct period *period)
+struct str period_str(const struct capture *capture, const struct period *period)
 {
-	struct words from = time_words(span(capture->first_ns, period->from_ns));
+	struct str from = time_str(span(capture->first_ns, period->from_ns));
 
 	if (!period->found)
-		return words_of("throughout");
+		return strf("throughout");
 	if (!period->ended)
-		return words_of("since %s", from.text);
-	return words_of("from %s to %s", from.text,
-			time_words(span(capture->first_ns, period->until_ns)).text);
+		return strf("since %s", from.text);
+	return strf("from %s to %s", from.text,
+		    time_str(span(capture->first_ns, period->until_ns)).text);
 }

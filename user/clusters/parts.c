@@ -26,16 +26,16 @@ static void claim_slice(struct claims *claims, const struct sketch_slice *slice,
 {
 	__u64 length = span(slice->start_ns, slice->end_ns), total = 0, outside, unread, waking;
 
-	until = earlier(until, slice->until_ns);
-	outside = span(span(later(from, slice->start_ns), until), length);
-	unread = span(later(from, slice->sent_ns), earlier(until, slice->start_ns));
+	until = min(until, slice->until_ns);
+	outside = span(span(max(from, slice->start_ns), until), length);
+	unread = span(max(from, slice->sent_ns), min(until, slice->start_ns));
 	for (unsigned int time = 0; time < SKETCH_TIMES; time++)
 		total += slice->time_ns[time];
 	/* Only queueing makes an account longer than its slice. */
-	waking = earlier(span(length, total), slice->time_ns[SKETCH_TIME_QUEUED]);
+	waking = min(span(length, total), slice->time_ns[SKETCH_TIME_QUEUED]);
 
-	claims->until_ns = later(claims->until_ns, until);
-	claims->waking_ns += earlier(waking, unread);
+	claims->until_ns = max(claims->until_ns, until);
+	claims->waking_ns += min(waking, unread);
 	claims->ns[PART_INBOX] += span(waking, unread);
 	claims->ns[SKETCH_TIME_RUN] += slice->time_ns[SKETCH_TIME_RUN];
 	claims->ns[SKETCH_TIME_QUEUED] += slice->time_ns[SKETCH_TIME_QUEUED] - waking;
@@ -54,7 +54,7 @@ static void claim_wait(struct claims *claims, const struct sketch_wait *wait, __
 
 	if (part_is_blocked(part[wait->reason]))
 		claims->recorded_ns[part[wait->reason]] +=
-			span(later(from, wait->start_ns), earlier(claims->until_ns, wait->woken_ns));
+			span(max(from, wait->start_ns), min(claims->until_ns, wait->woken_ns));
 }
 
 static double grant(double *left, double claim)
@@ -91,7 +91,7 @@ void parts_of(struct parts *parts, const struct sketch_sketch *example, const st
 	memset(claims, 0, example->nr_stages * sizeof(claims[0]));
 	for (unsigned int i = 0; i < head->nr_stages; i++)
 		claims[stage_of(example, head->stages[i].tier)].true_ns +=
-			earlier(head->stages[i].true_ns, head->latency_ns);
+			min(head->stages[i].true_ns, head->latency_ns);
 	for (unsigned int i = 0; i < sketch->nr_slices; i++)
 		claim_slice(&claims[stage_of(example, slices[i].tier)], &slices[i], head->start_ns,
 			    head->start_ns + head->latency_ns);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A stage's true latency, divided by what it was spent on. */
-#ifndef SKETCH_ANALYSIS_CLUSTERS_PARTS_H
-#define SKETCH_ANALYSIS_CLUSTERS_PARTS_H
+#ifndef SKETCH_CLUSTERS_PARTS_H
+#define SKETCH_CLUSTERS_PARTS_H
 
 #include "capture/records.h"
 

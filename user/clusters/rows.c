@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "clusters/rows.h"
-#include "model/select.h"
 #include "lib/util.h"
+#include "model/select.h"
 
 /* Two years. Sums of the parts of such a latency still fit a signed number. */
 #define MAX_LATENCY_NS	(1ULL << 56)
@@ -41,7 +41,7 @@ static void add_cells(struct rows *rows, struct table *table, const struct sketc
 	for (size_t i = first; i < table->nr_cells; i++) {
 		__u64 *sum = &rows->sums[table->cells[i].column];
 
-		table->cells[i].count = earlier(*sum, CELL_MAX_COUNT);
+		table->cells[i].count = min(*sum, CELL_MAX_COUNT);
 		rows->clipped += *sum > CELL_MAX_COUNT;
 		*sum = 0;
 	}
@@ -63,7 +63,7 @@ void rows_add(void *data, const struct sketch *sketch, const struct sketch_slice
 	}
 	if (is_uncertain(head))
 		return;
-	head->latency_ns = earlier(head->latency_ns, MAX_LATENCY_NS);
+	head->latency_ns = min(head->latency_ns, MAX_LATENCY_NS);
 	if (!head->nr_stages)
 		head->stages[head->nr_stages++] = (struct sketch_stage){
 			.tier = SKETCH_TIER_OTHER, .true_ns = head->latency_ns,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What clustering keeps of a capture: a table for each shape, with a short row for each sketch. */
-#ifndef SKETCH_ANALYSIS_CLUSTERS_ROWS_H
-#define SKETCH_ANALYSIS_CLUSTERS_ROWS_H
+#ifndef SKETCH_CLUSTERS_ROWS_H
+#define SKETCH_CLUSTERS_ROWS_H
 
 #include "clusters/parts.h"
 #include "lib/map.h"

@@ -119,7 +119,7 @@ static bool find_cut(struct splitter *s, bool in_time, size_t least)
 
 bool splitter_survey(struct splitter *s, const struct group *group, size_t least)
 {
-	least = later(least, MIN_GROUP);
+	least = max(least, MIN_GROUP);
 	s->median_ns = group_median(group);
 	/* Times that are small beside the latency share the lowest levels, and part nothing. */
 	s->unit_ns = s->median_ns / 4.0 + 1;
@@ -158,7 +158,7 @@ static bool is_outlier(const struct splitter *s, const struct group *group, cons
 		unsigned int level = cell_level(s, cell);
 
 		if ((level > feature->median + 1 || level + 1 < feature->median) &&
-		    feature->tally[level] < later(MIN_GROUP, group->count / 100))
+		    feature->tally[level] < max(MIN_GROUP, group->count / 100))
 			return true;
 	}
 	return row->latency_ns > OUTLIER_TIMES * s->median_ns;

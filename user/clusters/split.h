@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Dividing a group of sketches in two, where the data has a gap. */
-#ifndef SKETCH_ANALYSIS_CLUSTERS_SPLIT_H
-#define SKETCH_ANALYSIS_CLUSTERS_SPLIT_H
+#ifndef SKETCH_CLUSTERS_SPLIT_H
+#define SKETCH_CLUSTERS_SPLIT_H
 
 #include "clusters/levels.h"
 #include "clusters/rows.h"

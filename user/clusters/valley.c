@@ -22,12 +22,12 @@ static void try_width(struct valley *best, const __u32 *below, int width, unsign
 	__u32 upper[LEVELS + 1] = {}, lower = 0;
 
 	for (int at = LEVELS - 1; at >= 0; at--)
-		upper[at] = later(upper[at + 1], within(below, at, at + width));
+		upper[at] = max(upper[at + 1], within(below, at, at + width));
 	for (int at = 1; at + width < LEVELS; at++) {
 		double floor = within(below, at, at + width), mode, score;
 
-		lower = later(lower, within(below, at - width, at));
-		mode = earlier(lower, upper[at + width]);
+		lower = max(lower, within(below, at - width, at));
+		mode = min(lower, upper[at + width]);
 		if (mode < least || mode < depth * floor)
 			continue;
 		score = (mode - floor) / sqrt(mode + floor);

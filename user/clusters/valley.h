@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Telling two modes from one mode with a long tail. */
-#ifndef SKETCH_ANALYSIS_CLUSTERS_VALLEY_H
-#define SKETCH_ANALYSIS_CLUSTERS_VALLEY_H
+#ifndef SKETCH_CLUSTERS_VALLEY_H
+#define SKETCH_CLUSTERS_VALLEY_H
 
 #include "clusters/levels.h"
 

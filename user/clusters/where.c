@@ -2,10 +2,10 @@
 #include <string.h>
 
 #include "clusters/where.h"
-#include "model/words.h"
+#include "export/text.h"
 #include "lib/text.h"
 #include "lib/util.h"
-#include "export/text.h"
+#include "model/names.h"
 
 /* If @text starts with @name, as it is printed or else raw, what follows it; or NULL. */
 static const char *after_name(const char *text, const char *name)
@@ -19,7 +19,7 @@ static const char *after_name(const char *text, const char *name)
 static bool tier_matches(const struct condition *condition, const struct sketch_tier *tier)
 {
 	char escaped[SKE_ESCAPED(SKETCH_CGROUP_LEN)];
-	struct words name = tier_name(tier);
+	struct str name = tier_name(tier);
 
 	ske_escape(escaped, sizeof(escaped),
 		   condition->kind == WHERE_TIER ? name.text : tier->cgroup);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The conditions of --where. */
-#ifndef SKETCH_ANALYSIS_CLUSTERS_WHERE_H
-#define SKETCH_ANALYSIS_CLUSTERS_WHERE_H
+#ifndef SKETCH_CLUSTERS_WHERE_H
+#define SKETCH_CLUSTERS_WHERE_H
 
 #include "clusters/rows.h"
 

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "clusters/where.h"
-#include "lib/duration.h"
 #include "lib/text.h"
 
 static bool read_range(struct condition *condition, const char *text)
@@ -64,7 +63,7 @@ int condition_parse(struct condition *condition, const char *text, struct error 
 
 	for (unsigned int kind = 0; keys[kind] && text[length]; kind++) {
 		*condition = (struct condition){ .kind = kind, .text = text, .most = ~0ULL };
-		if (spells(text, length, keys[kind]) && read_value(condition, text + length))
+		if (durations(text, length, keys[kind]) && read_value(condition, text + length))
 			return 0;
 	}
 	return fail(error, STATUS_INPUT, "bad condition '%.200s': give %s, quoting any < or >", text,

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "capture/capture.h"
 #include "diff/measure.h"
-#include "capture/reader.h"
-#include "model/cmd.h"
 #include "diff/output.h"
+#include "model/cmd.h"
 
 static int read_run(struct runs *runs, unsigned int side, const char *file, struct focus focus,
 		    struct error *error)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What changed from side A to side B. sketch-diff(1) gives the rules. */
-#ifndef SKETCH_ANALYSIS_DIFF_DIFF_H
-#define SKETCH_ANALYSIS_DIFF_DIFF_H
+#ifndef SKETCH_DIFF_DIFF_H
+#define SKETCH_DIFF_DIFF_H
 
 #include "diff/runs.h"
 #include "lib/text.h"

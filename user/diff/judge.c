@@ -43,7 +43,7 @@ static double tolerance_of(const struct change *change)
  */
 static size_t runs_needed(const struct change *change, struct pair pair)
 {
-	size_t have = earlier(pair.sides[SIDE_A].count, pair.sides[SIDE_B].count);
+	size_t have = min(pair.sides[SIDE_A].count, pair.sides[SIDE_B].count);
 	double size = fabs(change->shift.estimate), noise = change_noise(change);
 	double room = fmax(size, tolerance_of(change) - size);
 

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "diff/latencies.h"
-#include "model/words.h"
 #include "lib/util.h"
+#include "model/names.h"
 
 #define BANDS_PER_OCTAVE	4
 
@@ -54,8 +54,8 @@ static struct key calls_key(const struct capture *capture, const struct sketch_s
 
 	for (unsigned int i = 0; i < head->nr_stages; i++) {
 		__u16 caller = head->stages[head->stages[i].caller % head->nr_stages].tier;
-		struct words call = words_of("%s>%s", i ? tier_words(capture, caller).text : "",
-					     tier_words(capture, head->stages[i].tier).text);
+		struct str call = strf("%s>%s", i ? tier_str(capture, caller).text : "",
+				       tier_str(capture, head->stages[i].tier).text);
 		struct key key = text_key(call.text);
 
 		sum.a += key.a;
@@ -166,7 +166,7 @@ static void report_shape(const struct capture *capture, struct named_shape *shap
 	topic_add(topic, side, METRIC_P50, "", ns[percentile_index(count, 50)]);
 	topic_add(topic, side, METRIC_P99, "", ns[tail]);
 	map_for_each(stage, &shape->stages) {
-		struct words tier = tier_words(capture, stage->tier);
+		struct str tier = tier_str(capture, stage->tier);
 		double means[METRICS] = { 0 };
 		bool has_all = mean_parts(means + METRIC_PART, stage, shape->latencies, 0);
 		bool has_tail = mean_parts(means + METRIC_TAIL, stage, shape->latencies, tail);
@@ -182,7 +182,7 @@ void latencies_report(struct latencies *latencies, struct runs *runs, unsigned i
 	struct named_shape *shape;
 
 	map_for_each(shape, &latencies->shapes) {
-		struct words path = path_words(latencies->capture, &shape->example);
+		struct str path = path_str(latencies->capture, &shape->example);
 
 		report_shape(latencies->capture, shape,
 			     runs_topic(runs, TOPIC_SHAPE, shape->key, path.text), side);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* One run's sketches, gathered by the names of their tiers. */
-#ifndef SKETCH_ANALYSIS_DIFF_LATENCIES_H
-#define SKETCH_ANALYSIS_DIFF_LATENCIES_H
+#ifndef SKETCH_DIFF_LATENCIES_H
+#define SKETCH_DIFF_LATENCIES_H
 
 #include "diff/runs.h"
 #include "model/focus.h"

@@ -4,10 +4,10 @@
 
 #include "diff/latencies.h"
 #include "diff/measure.h"
-#include "sched/sched.h"
-#include "model/visitors.h"
-#include "model/words.h"
 #include "lib/util.h"
+#include "model/names.h"
+#include "model/visitors.h"
+#include "sched/sched.h"
 
 struct measure {
 	struct visitors visitors;
@@ -57,15 +57,15 @@ static void report_tier(const struct sched *sched, const struct figures *figures
 		{ METRIC_RUN, SUM_RUN_NS },		    { METRIC_QUEUED, SUM_QUEUED_NS },
 		{ METRIC_BESIDE_IDLE, SUM_BESIDE_IDLE_NS }, { METRIC_THROTTLED, SUM_THROTTLED_NS },
 	};
-	const struct spread *wakeup = &figures->spreads[SPREAD_WAKEUP];
-	const struct spread *preempt = &figures->spreads[SPREAD_PREEMPT];
+	const struct histogram *wakeup = &figures->spreads[SPREAD_WAKEUP];
+	const struct histogram *preempt = &figures->spreads[SPREAD_PREEMPT];
 
 	if (wakeup->count) {
-		topic_add(topic, side, METRIC_WAKEUP_P50, "", spread_quantile(wakeup, 500));
-		topic_add(topic, side, METRIC_WAKEUP_P99, "", spread_quantile(wakeup, 990));
+		topic_add(topic, side, METRIC_WAKEUP_P50, "", histogram_quantile(wakeup, 500));
+		topic_add(topic, side, METRIC_WAKEUP_P99, "", histogram_quantile(wakeup, 990));
 	}
 	if (preempt->count)
-		topic_add(topic, side, METRIC_PREEMPT_P99, "", spread_quantile(preempt, 990));
+		topic_add(topic, side, METRIC_PREEMPT_P99, "", histogram_quantile(preempt, 990));
 	for (size_t i = 0; i < ARRAY_SIZE(sums); i++)
 		if (!lacks(&sched->losses, LACK_MASKS) || !sched_lacks(sched, sums[i][1]))
 			topic_add(topic, side, sums[i][0], "", figures->sums[sums[i][1]]);
@@ -89,7 +89,7 @@ static void report_tiers(const struct sched *sched, struct runs *runs, unsigned 
 	}
 	map_for_each(tier, &tiers) {
 		report_tier(sched, &tier->figures,
-			    runs_topic(runs, TOPIC_TIER, tier->key, name_words(tier->name).text), side);
+			    runs_topic(runs, TOPIC_TIER, tier->key, escape(tier->name).text), side);
 		figures_free(&tier->figures);
 	}
 	map_free(&tiers);
@@ -103,15 +103,15 @@ static __u64 duration_of(const struct capture *capture)
 }
 
 /* Escaped word by word, to stay readable. */
-static struct words command_words(const char *command)
+static struct str command_str(const char *command)
 {
 	char copy[FACTS_COMMAND_LEN], *rest = copy, *word;
-	struct words words = { "" };
+	struct str str = { "" };
 
 	memcpy(copy, command, sizeof(copy));
 	while ((word = strsep(&rest, " ")))
-		words = words_of("%s%s%s", words.text, words.text[0] ? " " : "", name_words(word).text);
-	return words_of("'%s'", words.text);
+		str = strf("%s%s%s", str.text, str.text[0] ? " " : "", escape(word).text);
+	return strf("'%s'", str.text);
 }
 
 static void report_facets(const struct sched *sched, struct runs *runs, unsigned int side)
@@ -120,16 +120,16 @@ static void report_facets(const struct sched *sched, struct runs *runs, unsigned
 	const struct sketch_hello *hello = &capture->hello;
 	const char *command = capture->facts.command;
 
-	runs_remark(runs, side, FACET_CPUS, words_of("%u", hello->cpus).text);
+	runs_remark(runs, side, FACET_CPUS, strf("%u", hello->cpus).text);
 	runs_remark(runs, side, FACET_KERNEL,
-		    words_of("%s %s", name_words(hello->release).text, name_words(hello->arch).text).text);
-	runs_remark(runs, side, FACET_COMMAND, command[0] ? command_words(command).text : "none");
+		    strf("%s %s", escape(hello->release).text, escape(hello->arch).text).text);
+	runs_remark(runs, side, FACET_COMMAND, command[0] ? command_str(command).text : "none");
 	runs_remark(runs, side, FACET_MODE, was_sched_only(capture) ? "sched" : "full");
 	if (!command[0])
 		runs_remark(runs, side, FACET_LENGTH,
-			    words_of("%.0f s", duration_of(capture) / 1e9).text);
+			    strf("%.0f s", duration_of(capture) / 1e9).text);
 	if (sched->losses.lacks)
-		runs_remark(runs, side, FACET_LACK, lacks_words(&sched->losses).text);
+		runs_remark(runs, side, FACET_LACK, lacks_str(&sched->losses).text);
 	for (unsigned int i = 0; i < sched->losses.count; i++) {
 		const char *name = sched->losses.items[i].name;
 
@@ -145,7 +145,7 @@ void measure_finish(struct measure *measure, struct runs *runs, unsigned int sid
 	/* Its instants tell a recording under any file name. */
 	struct key key = { capture->first_ns, capture->last_ns, capture->hello.since_ns };
 	struct recording *recording = map_get(&runs->seen, key, sizeof(*recording));
-	struct words name = name_words(file);
+	struct str name = escape(file);
 
 	if (recording->on[side]) {
 		runs_remark(runs, side, FACET_REPEAT, name.text);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Reduces one capture, as it is read, to one run's figures. */
-#ifndef SKETCH_ANALYSIS_DIFF_MEASURE_H
-#define SKETCH_ANALYSIS_DIFF_MEASURE_H
+#ifndef SKETCH_DIFF_MEASURE_H
+#define SKETCH_DIFF_MEASURE_H
 
 #include "diff/runs.h"
 #include "model/focus.h"

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What makes the sides less comparable than they seem. */
-
 #include "diff/diff.h"
 #include "lib/util.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The formats of "sketch diff". */
-#ifndef SKETCH_OUTPUT_DIFF_H
-#define SKETCH_OUTPUT_DIFF_H
+#ifndef SKETCH_DIFF_OUTPUT_H
+#define SKETCH_DIFF_OUTPUT_H
 
 #include <stdio.h>
 

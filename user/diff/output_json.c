@@ -2,9 +2,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "lib/util.h"
 #include "diff/output.h"
 #include "lib/json.h"
+#include "lib/util.h"
 
 static void put_real(json_t *object, const char *key, double value)
 {

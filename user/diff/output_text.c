@@ -2,8 +2,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "model/words.h"
 #include "diff/output.h"
+#include "model/names.h"
 
 #define COLUMNS		72
 #define MOST_PARTS	8
@@ -32,47 +32,47 @@ static void print_wrapped(FILE *out, const char *label, const char *text)
 }
 
 /* No more than seven characters. */
-static struct words amount_words(const struct change *change, double value)
+static struct str amount_str(const struct change *change, double value)
 {
 	if (!metrics[change->series->metric].is_count)
-		return time_words(fmin(value, 9999e9));
+		return time_str(fmin(value, 9999e9));
 	if (value >= 1e6)
-		return words_of(value >= 1e9 ? "%.0fM" : "%.1fM", fmin(value / 1e6, 999999));
-	return words_of("%.0f", value);
+		return strf(value >= 1e9 ? "%.0fM" : "%.1fM", fmin(value / 1e6, 999999));
+	return strf("%.0f", value);
 }
 
-static struct words gap_words(const struct change *change, double gap)
+static struct str gap_str(const struct change *change, double gap)
 {
-	return words_of("%c%s", gap < 0 ? '-' : '+', amount_words(change, fabs(gap)).text);
+	return strf("%c%s", gap < 0 ? '-' : '+', amount_str(change, fabs(gap)).text);
 }
 
 /* No more than five characters, and the sign. */
-static struct words ratio_words(double logarithm, bool with_sign)
+static struct str ratio_str(double logarithm, bool with_sign)
 {
 	double percent = 100 * expm1(logarithm);
 
 	if (percent >= 999.5)
-		return words_of("%.0fx", fmin(exp(logarithm), 9999));
-	return words_of(with_sign ? "%+.*f%%" : "%.*f%%", fabs(percent) < 9.95, percent);
+		return strf("%.0fx", fmin(exp(logarithm), 9999));
+	return strf(with_sign ? "%+.*f%%" : "%.*f%%", fabs(percent) < 9.95, percent);
 }
 
-static struct words shift_words(const struct change *change, enum family_id id, double shift)
+static struct str shift_str(const struct change *change, enum family_id id, double shift)
 {
-	return family_decides(id) ? ratio_words(shift, true) : gap_words(change, shift);
+	return family_decides(id) ? ratio_str(shift, true) : gap_str(change, shift);
 }
 
 static void print_change(FILE *out, const struct change *change, enum family_id id)
 {
 	bool bounded = isfinite(change_noise(change));
-	struct words interval = words_of("%s..%s", shift_words(change, id, change->shift.low).text,
-					 shift_words(change, id, change->shift.high).text);
+	struct str interval = strf("%s..%s", shift_str(change, id, change->shift.low).text,
+				   shift_str(change, id, change->shift.high).text);
 
-	fprintf(out, ROW, words_of("  %s", metrics[change->series->metric].name).text,
-		amount_words(change, change->medians[SIDE_A]).text,
-		amount_words(change, change->medians[SIDE_B]).text,
-		shift_words(change, id, change->shift.estimate).text, bounded ? interval.text : "-");
+	fprintf(out, ROW, strf("  %s", metrics[change->series->metric].name).text,
+		amount_str(change, change->medians[SIDE_A]).text,
+		amount_str(change, change->medians[SIDE_B]).text,
+		shift_str(change, id, change->shift.estimate).text, bounded ? interval.text : "-");
 	if (family_decides(id))
-		fprintf(out, " %5s  %s", bounded ? ratio_words(change_noise(change), false).text : "-",
+		fprintf(out, " %5s  %s", bounded ? ratio_str(change_noise(change), false).text : "-",
 			change->verdict == VERDICT_UNDECIDED ? "?" : verdict_name(change->verdict));
 	fputc('\n', out);
 }
@@ -83,7 +83,7 @@ static void print_family(FILE *out, const struct diff *diff, enum family_id id)
 		"END TO END", "SCHEDULER", "PARTS MOVED", "TOTALS MOVED",
 	};
 	const struct changes *family = &diff->families[id];
-	struct words heading = { "" };
+	struct str heading = { "" };
 
 	if (!family->count)
 		return;
@@ -92,7 +92,7 @@ static void print_family(FILE *out, const struct diff *diff, enum family_id id)
 	for (size_t i = 0; i < family->count; i++) {
 		const struct change *change = &family->items[i];
 		const char *tier = change->series->tier;
-		struct words next = words_of("%s%s%s", tier, *tier ? " in " : "", change->topic->name);
+		struct str next = strf("%s%s%s", tier, *tier ? " in " : "", change->topic->name);
 
 		if (id == FAMILY_PARTS && i == MOST_PARTS) {
 			fprintf(out, "%zu lesser parts are in --json\n", family->count - i);
@@ -113,7 +113,7 @@ static void print_arrivals(FILE *out, const struct diff *diff)
 		const struct arrival *arrival = &diff->arrivals[i];
 
 		print_wrapped(out, arrival->side == SIDE_B ? "  came  " : "  went  ",
-			      words_of("%s, %.0f a run", arrival->topic->name, arrival->count).text);
+			      strf("%s, %.0f a run", arrival->topic->name, arrival->count).text);
 	}
 	if (diff->nr_arrivals > MOST_ARRIVALS)
 		fprintf(out, "%zu more are in --json\n", diff->nr_arrivals - MOST_ARRIVALS);

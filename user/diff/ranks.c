@@ -29,8 +29,8 @@ static double *sum_chances(const size_t *scores, size_t count, size_t take, size
 
 	ways[0] = 1;
 	for (size_t i = 0; i < count; i++) {
-		reach = earlier(reach + scores[i], most);
-		for (size_t taken = earlier(i + 1, take); taken; taken--)
+		reach = min(reach + scores[i], most);
+		for (size_t taken = min(i + 1, take); taken; taken--)
 			for (size_t sum = scores[i]; sum <= reach; sum++)
 				ways[taken * width + sum] +=
 					ways[(taken - 1) * width + sum - scores[i]];

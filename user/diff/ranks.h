@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Rank statistics on two samples. They assume independent values, and no distribution. */
-#ifndef SKETCH_ANALYSIS_DIFF_RANKS_H
-#define SKETCH_ANALYSIS_DIFF_RANKS_H
+#ifndef SKETCH_DIFF_RANKS_H
+#define SKETCH_DIFF_RANKS_H
 
 #include <stddef.h>
 

@@ -3,8 +3,8 @@
  * Two sets of runs, each reduced to one value of each figure. Events within a run share its
  * luck, so only whole runs count as evidence. Everything is found by name: ids change at boot.
  */
-#ifndef SKETCH_ANALYSIS_DIFF_RUNS_H
-#define SKETCH_ANALYSIS_DIFF_RUNS_H
+#ifndef SKETCH_DIFF_RUNS_H
+#define SKETCH_DIFF_RUNS_H
 
 #include "clusters/parts.h"
 #include "diff/ranks.h"

@@ -31,7 +31,7 @@ static struct tally tally_of(const struct changes *family)
 		tally.unsettled = true;
 		tally.too_few |= isinf(change_noise(change)) != 0;
 		tally.lean += change->shift.estimate;
-		tally.runs_needed = later(tally.runs_needed, change->runs_needed);
+		tally.runs_needed = max(tally.runs_needed, change->runs_needed);
 	}
 	tally.verdict = better && worse ? VERDICT_MIXED :
 			better		? VERDICT_BETTER :

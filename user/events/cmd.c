@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
+#include "capture/capture.h"
+#include "capture/event.h"
 #include "events/filter.h"
-#include "capture/reader.h"
-#include "capture/event_types.h"
-#include "model/window.h"
 #include "events/output.h"
+#include "model/window.h"
 
 struct lister {
 	struct event_filter filter;

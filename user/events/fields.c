@@ -1,30 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
-#include "events/filter.h"
-#include "lib/util.h"
-#include "capture/event_types.h"
+#include "capture/event.h"
 #include "events/fields.h"
+#include "events/filter.h"
 #include "lib/json.h"
+#include "lib/util.h"
 
-struct words softirq_words(unsigned int vector)
+struct str softirq_str(unsigned int vector)
 {
 	static const char *const names[] = {
 		"HI", "TIMER", "NET_TX", "NET_RX", "BLOCK", "IRQ_POLL", "TASKLET", "SCHED", "HRTIMER",
 		"RCU",
 	};
 
-	return vector < ARRAY_SIZE(names) ? words_of("%s", names[vector]) : words_of("%u", vector);
+	return vector < ARRAY_SIZE(names) ? strf("%s", names[vector]) : strf("%u", vector);
 }
 
-struct words errno_words(int number)
+struct str errno_str(int number)
 {
 #if __GLIBC_PREREQ(2, 32)
 	if (strerrorname_np(number))
-		return words_of("%s", strerrorname_np(number));
+		return strf("%s", strerrorname_np(number));
 #endif
 	/* The kernel's own codes for a call that a signal interrupted. */
-	return number >= 512 && number <= 516 ? words_of("ERESTART") : words_of("%d", number);
+	return number >= 512 && number <= 516 ? strf("ERESTART") : strf("%d", number);
 }
 
 static void add_figure(struct event_fields *fields, const char *key, __s64 number)
@@ -32,11 +32,11 @@ static void add_figure(struct event_fields *fields, const char *key, __s64 numbe
 	fields->items[fields->count++] = (struct event_field){ .key = key, .number = number };
 }
 
-static void add_words(struct event_fields *fields, const char *key, struct words words)
+static void add_str(struct event_fields *fields, const char *key, struct str str)
 {
 	char *text = fields->words[fields->count];
 
-	snprintf(text, sizeof(*fields->words), "%.*s", (int)sizeof(*fields->words) - 1, words.text);
+	snprintf(text, sizeof(*fields->words), "%.*s", (int)sizeof(*fields->words) - 1, str.text);
 	fields->items[fields->count++] = (struct event_field){ .key = key, .text = text };
 }
 
@@ -44,7 +44,7 @@ static void add_words(struct event_fields *fields, const char *key, struct words
 static void add_data(struct event_fields *fields, const char *key, const struct event *event)
 {
 	const char *kept = event->type == SKETCH_EV_MARK ? " =>" : "";
-	size_t size = earlier(event->size, SKETCH_TRACE_MAX_DATA), used = 0;
+	size_t size = min(event->size, SKETCH_TRACE_MAX_DATA), used = 0;
 	char raw[SKETCH_TRACE_MAX_DATA + 1];
 
 	memcpy(raw, event->data, size);
@@ -72,15 +72,15 @@ static void add_argument(struct event_fields *fields, const struct capture *capt
 	__s64 value = event->args[index];
 
 	if (!strcmp(key, "call"))
-		add_words(fields, key, event_words(capture, value));
+		add_str(fields, key, event_str(capture, value));
 	else if (!strcmp(key, "address"))
-		add_words(fields, key, words_of("%#llx", value));
+		add_str(fields, key, strf("%#llx", value));
 	else if (!strcmp(key, "device"))
-		add_words(fields, key, object_words(SKETCH_KIND_BLOCK, value));
+		add_str(fields, key, object_str(SKETCH_KIND_BLOCK, value));
 	else if (!strcmp(key, "vector"))
-		add_words(fields, key, softirq_words(value));
+		add_str(fields, key, softirq_str(value));
 	else if (event->type == SKETCH_EV_SWITCH && index == 1)
-		add_words(fields, key, words_of("%s", states[value]));
+		add_str(fields, key, strf("%s", states[value]));
 	else if (event->type != SKETCH_EV_ENTER || value != -1)
 		add_figure(fields, key, value);
 }
@@ -98,9 +98,9 @@ void event_fields_of(struct event_fields *fields, const struct capture *capture,
 	for (unsigned int i = 0; i < SKETCH_TRACE_ARGS && type->args[i]; i++)
 		add_argument(fields, capture, event, i);
 	if (object && trace_thread(threads, object)->comm[0])
-		add_words(fields, "whom", name_words(trace_thread(threads, object)->comm));
+		add_str(fields, "whom", escape(trace_thread(threads, object)->comm));
 	if (call_errno(event))
-		add_words(fields, "error", errno_words(call_errno(event)));
+		add_str(fields, "error", errno_str(call_errno(event)));
 	if (type->text && event->size)
 		add_data(fields, type->text, event);
 }

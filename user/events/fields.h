@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A single event's arguments by name, as every format shows them. */
-#ifndef SKETCH_OUTPUT_EVENT_FIELDS_H
-#define SKETCH_OUTPUT_EVENT_FIELDS_H
+#ifndef SKETCH_EVENTS_FIELDS_H
+#define SKETCH_EVENTS_FIELDS_H
 
 #include <jansson.h>
 
-#include "model/words.h"
-#include "capture/trace_threads.h"
+#include "capture/event.h"
 #include "export/text.h"
+#include "model/names.h"
 
 struct event_fields {
 	struct event_field {
@@ -29,7 +29,7 @@ void put_event_fields(json_t *object, const struct event_fields *fields);
 void print_compact(FILE *out, json_t *value, size_t flags);
 
 /* "NET_RX", "ENOENT"; or the number, where it has no name. */
-struct words softirq_words(unsigned int vector);
-struct words errno_words(int number);
+struct str softirq_str(unsigned int vector);
+struct str errno_str(int number);
 
 #endif

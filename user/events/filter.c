@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
+#include "capture/event.h"
 #include "events/filter.h"
 #include "lib/util.h"
-#include "capture/event_types.h"
 
 __u32 event_object(const struct event *event)
 {

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Choosing single events by time, thread, CPU and class. */
-#ifndef SKETCH_ANALYSIS_EVENT_FILTER_H
-#define SKETCH_ANALYSIS_EVENT_FILTER_H
+#ifndef SKETCH_EVENTS_FILTER_H
+#define SKETCH_EVENTS_FILTER_H
 
+#include "capture/event.h"
 #include "model/focus.h"
-#include "capture/trace_threads.h"
 
 #define ANY_CPU	(~0ULL)
 

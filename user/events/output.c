@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
-#include "lib/util.h"
-#include "capture/event_types.h"
+#include "capture/event.h"
 #include "events/output.h"
 #include "lib/json.h"
+#include "lib/util.h"
 
 #define LINE	"%15s %3s %7s %-15s %s"
 
@@ -45,7 +45,7 @@ static void print_object(struct listing *listing, const struct event *event)
 	put_number(object, "cpu", event->cpu);
 	put(object, "tid", known ? json_integer(event->tid) : json_null());
 	put(object, "pid", known ? json_integer(thread->tgid) : json_null());
-	put(object, "comm", thread->comm[0] ? json_string(name_words(thread->comm).text) : json_null());
+	put(object, "comm", thread->comm[0] ? json_string(escape(thread->comm).text) : json_null());
 	put_string(object, "type", event_types[event->type].name);
 	put_event_fields(object, &listing->fields);
 	fputs(listing->count ? ",\n" : "{\"events\":[\n", listing->out);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A list of single events, written as they come. */
-#ifndef SKETCH_OUTPUT_EVENTS_H
-#define SKETCH_OUTPUT_EVENTS_H
+#ifndef SKETCH_EVENTS_OUTPUT_H
+#define SKETCH_EVENTS_OUTPUT_H
 
 #include <stdio.h>
 

@@ -2,10 +2,10 @@
 /* Slices and waits, and the arrows between them. */
 #include <stdlib.h>
 
-#include "lib/util.h"
 #include "capture/records.h"
 #include "export/chrome_tracks.h"
 #include "lib/json.h"
+#include "lib/util.h"
 
 static void learn_process(struct chrome *chrome, __u32 tid, __u32 tgid)
 {
@@ -39,7 +39,7 @@ static json_t *slice_args(const struct chrome *chrome, const struct sketch *sket
 
 	if (slice->sketch) {
 		put_id(args, "sketch", slice->sketch);
-		put_string(args, "path", path_words(chrome->capture, &sketch->head).text);
+		put_string(args, "path", path_str(chrome->capture, &sketch->head).text);
 	}
 	if (!(sketch->head.header.flags & SKETCH_NO_SAMPLE))
 		put_number(args, "latency_ns", sketch->head.latency_ns);
@@ -47,9 +47,9 @@ static json_t *slice_args(const struct chrome *chrome, const struct sketch *sket
 		put(args, "uncertain", json_true());
 	for (unsigned int i = 0; i < SKETCH_TIMES; i++)
 		if (slice->time_ns[i])
-			put_number(args, words_of("%s_ns", time_name(i)).text, slice->time_ns[i]);
+			put_number(args, strf("%s_ns", time_name(i)).text, slice->time_ns[i]);
 	for (unsigned int i = 0; i < slice->nr_events; i++) {
-		struct words name = event_words(chrome->capture, SKETCH_EVENT_ID(slice->events[i]));
+		struct str name = event_str(chrome->capture, SKETCH_EVENT_ID(slice->events[i]));
 
 		put_number(vector, name.text, SKETCH_EVENT_COUNT(slice->events[i]) +
 			   json_integer_value(json_object_get(vector, name.text)));
@@ -66,7 +66,7 @@ static void draw_hand_off(struct chrome *chrome, const struct sketch_slice *pare
 	if (!parent->tid || parent->tid == child->tid || child->sent_ns >= child->start_ns ||
 	    !is_in_view(chrome, child->sent_ns) || !is_in_view(chrome, child->start_ns))
 		return;
-	draw_moment(chrome, from, words_of("send %s", carrier_words(child->kind, child->object).text).text,
+	draw_moment(chrome, from, strf("send %s", carrier_str(child->kind, child->object).text).text,
 		    child->sent_ns);
 	draw_flow(chrome, "hand-off", from, child->sent_ns, to, child->start_ns);
 }
@@ -85,7 +85,7 @@ static void draw_sketch(void *data, const struct sketch *sketch, const struct sk
 			continue;
 		chrome_thread(chrome, slice->tid)->tier = slice->tier;
 		draw_span(chrome, (struct track){ LANE_SLICES, slice->tid },
-			  tier_words(chrome->capture, slice->tier).text, slice->start_ns, slice->end_ns,
+			  tier_str(chrome->capture, slice->tier).text, slice->start_ns, slice->end_ns,
 			  slice_args(chrome, sketch, slice));
 		for (const struct sketch_slice *parent = slices; slice->parent && parent < end; parent++)
 			if (parent->id == slice->parent)
@@ -120,15 +120,15 @@ static void draw_wait(void *data, const struct sketch_wait *wait)
 	chrome_thread(chrome, wait->tid)->tier = wait->tier;
 	if (wait->woken_ns > wait->start_ns)
 		draw_span(chrome, track,
-			  words_of("%s: %s", ske_reason_name(wait->reason),
-				   carrier_words(wait->kind, wait->object).text).text,
+			  strf("%s: %s", ske_reason_name(wait->reason),
+			       carrier_str(wait->kind, wait->object).text).text,
 			  wait->start_ns, wait->woken_ns,
-			  json_pack("{s:s}", "waker", waker_words(capture, wait).text));
+			  json_pack("{s:s}", "waker", waker_str(capture, wait).text));
 	if (wait->ran_ns > wait->woken_ns)
 		draw_span(chrome, track, wait->reason == SKETCH_WHY_CPU ? "preempted" : "queued",
 			  wait->woken_ns, wait->ran_ns,
 			  json_pack("{s:I,s:s}", "cpu", (json_int_t)wait->cpu, "behind",
-				    tier_words(capture, wait->behind_tier).text));
+				    tier_str(capture, wait->behind_tier).text));
 	draw_wake_up(chrome, wait);
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A capture as Chrome's trace-event JSON, written as it is read. */
-#ifndef SKETCH_OUTPUT_CHROME_H
-#define SKETCH_OUTPUT_CHROME_H
+#ifndef SKETCH_EXPORT_CHROME_H
+#define SKETCH_EXPORT_CHROME_H
 
 #include <stdio.h>
 

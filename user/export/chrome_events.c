@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Single events: calls as spans of their thread, tasks and interrupts as spans of their CPU. */
-#include "lib/util.h"
-#include "capture/event_types.h"
+#include "capture/event.h"
 #include "export/chrome_tracks.h"
 #include "lib/json.h"
+#include "lib/util.h"
 
 static json_t *args_of(struct chrome *chrome, const struct event *event, json_t *args)
 {
@@ -44,8 +44,8 @@ static void begin_task(struct chrome *chrome, struct chrome_cpu *cpu, __u32 tid,
 {
 	if (tid && tid != EVENT_NO_TID)
 		begin_span(&cpu->levels[LEVEL_TASK],
-			   words_of("%s %u", name_words(trace_thread(&chrome->names, tid)->comm).text,
-				    tid).text, ns, json_object());
+			   strf("%s %u", escape(trace_thread(&chrome->names, tid)->comm).text,
+				tid).text, ns, json_object());
 }
 
 static void begin_handler(struct chrome *chrome, struct chrome_cpu *cpu, enum cpu_level level,
@@ -96,7 +96,7 @@ static bool draw_call(struct chrome *chrome, const struct event *event)
 
 	if (event->type == SKETCH_EV_ENTER) {
 		end_span(chrome, track, &thread->call, thread->call.since_ns, "no exit was seen");
-		begin_span(&thread->call, event_words(chrome->capture, event->args[0]).text,
+		begin_span(&thread->call, event_str(chrome->capture, event->args[0]).text,
 			   event->time_ns, args_of(chrome, event, json_object()));
 		thread->gaps = chrome->gaps;
 		return true;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "lib/util.h"
 #include "export/chrome_tracks.h"
 #include "lib/json.h"
+#include "lib/util.h"
 
 /* Above any id that the kernel gives out. */
 #define LANE_IDS	10000000LL
@@ -64,8 +64,8 @@ static void write_event(struct chrome *chrome, json_t *event, json_t *args)
 void draw_span(struct chrome *chrome, struct track track, const char *name, __u64 from_ns,
 	       __u64 until_ns, json_t *args)
 {
-	__u64 from = later(since_start(chrome, from_ns), chrome->from_ns);
-	__u64 until = earlier(since_start(chrome, until_ns), chrome->until_ns);
+	__u64 from = max(since_start(chrome, from_ns), chrome->from_ns);
+	__u64 until = min(since_start(chrome, until_ns), chrome->until_ns);
 	json_t *event;
 
 	if (until_ns < chrome->capture->first_ns || from > until) {
@@ -105,23 +105,23 @@ void draw_flow(struct chrome *chrome, const char *name, struct track from, __u64
 }
 
 static void write_name(struct chrome *chrome, struct track track, const char *what,
-		       struct words name)
+		       struct str name)
 {
 	write_event(chrome, new_event(chrome, "M", track, what, 0), json_pack("{s:s}", "name", name.text));
 }
 
-static void name_track(struct chrome *chrome, struct track track, struct words name)
+static void name_track(struct chrome *chrome, struct track track, struct str name)
 {
 	write_name(chrome, track, "thread_name", name);
 	write_event(chrome, new_event(chrome, "M", track, "thread_sort_index", 0),
 		    json_pack("{s:I}", "sort_index", (json_int_t)track.id * LANES + track.lane));
 }
 
-static struct words thread_words(struct chrome *chrome, const struct chrome_thread *thread)
+static struct str thread_str(struct chrome *chrome, const struct chrome_thread *thread)
 {
 	const struct trace_thread *traced = trace_thread(&chrome->names, thread->key.a);
 
-	return traced->comm[0] ? name_words(traced->comm) : tier_words(chrome->capture, thread->tier);
+	return traced->comm[0] ? escape(traced->comm) : tier_str(chrome->capture, thread->tier);
 }
 
 static void name_thread(struct chrome *chrome, const struct chrome_thread *thread,
@@ -135,13 +135,13 @@ static void name_thread(struct chrome *chrome, const struct chrome_thread *threa
 	for (track.lane = 0; track.lane < LANE_CPU; track.lane++) {
 		if (!(thread->lanes & 1 << track.lane))
 			continue;
-		name_track(chrome, track, words_of("%s %u %s", thread_words(chrome, thread).text,
-						   track.id, lanes[track.lane]));
+		name_track(chrome, track, strf("%s %u %s", thread_str(chrome, thread).text,
+					       track.id, lanes[track.lane]));
 		if (map_find(processes, process))
 			continue;
 		map_get(processes, process, sizeof(process));
 		write_name(chrome, track, "process_name",
-			   thread_words(chrome, leader && leader->lanes ? leader : thread));
+			   thread_str(chrome, leader && leader->lanes ? leader : thread));
 	}
 }
 
@@ -160,9 +160,9 @@ void name_tracks(struct chrome *chrome)
 
 		if (!cpu->drawn)
 			continue;
-		name_track(chrome, track, words_of("CPU %u", track.id));
+		name_track(chrome, track, strf("CPU %u", track.id));
 		if (!named)
-			write_name(chrome, track, "process_name", words_of("CPUs"));
+			write_name(chrome, track, "process_name", strf("CPUs"));
 		named = true;
 	}
 }

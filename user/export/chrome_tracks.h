@@ -3,11 +3,11 @@
  * Where things are drawn. Viewers need the spans of one track to nest, and a thread's slices, waits
  * and calls do not, so each has a track of its own: a made-up thread, beside the real one.
  */
-#ifndef SKETCH_OUTPUT_CHROME_TRACKS_H
-#define SKETCH_OUTPUT_CHROME_TRACKS_H
+#ifndef SKETCH_EXPORT_CHROME_TRACKS_H
+#define SKETCH_EXPORT_CHROME_TRACKS_H
 
-#include "export/chrome.h"
 #include "events/fields.h"
+#include "export/chrome.h"
 
 enum lane { LANE_SLICES, LANE_WAITS, LANE_CALLS, LANE_CPU, LANES };
 

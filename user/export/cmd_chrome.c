@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <sys/stat.h>
 
-#include "capture/reader.h"
-#include "model/window.h"
+#include "capture/capture.h"
 #include "export/chrome.h"
+#include "model/window.h"
 
 /* About what a browser can hold. */
 #define MANY_EVENTS	3000000

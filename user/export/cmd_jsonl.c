@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
-#include "model/cmd.h"
 #include "export/jsonl.h"
+#include "model/cmd.h"
 
 /* Even if every byte has to be escaped, it fits in struct words. */
 #define MAX_HOST_BYTES	128

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "why/why.h"
-#include "model/cmd.h"
 #include "export/prometheus.h"
+#include "model/cmd.h"
+#include "why/why.h"
 
 /* The file is read once, as it may be a pipe, so the metrics listen in on the diagnosis. */
 struct listener {

@@ -4,12 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/words.h"
-#include "lib/util.h"
 #include "capture/hosts.h"
 #include "capture/records.h"
-#include "lib/json.h"
 #include "export/jsonl.h"
+#include "lib/json.h"
+#include "lib/util.h"
+#include "model/names.h"
 
 static const char *host_name(const struct jsonl *jsonl)
 {
@@ -23,8 +23,8 @@ static json_t *begin_row(const struct jsonl *jsonl, const char *type, __u64 ns)
 	json_t *row = json_object();
 
 	put_string(row, "type", type);
-	put_string(row, "host", name_words(host_name(jsonl)).text);
-	put_string(row, "boot", name_words(host->boot).text);
+	put_string(row, "host", escape(host_name(jsonl)).text);
+	put_string(row, "boot", escape(host->boot).text);
 	put_number(row, "time", host->wall_ns ? (boot_wall_ns(host) + ns) / SEC : 0);
 	put_number(row, "ns", ns);
 	return row;
@@ -37,8 +37,8 @@ static void put_stages(json_t *row, const struct capture *capture, const struct 
 	json_t *true_ns = put_child(row, "true_ns", json_array());
 
 	for (const struct sketch_stage *s = head->stages; s < head->stages + head->nr_stages; s++) {
-		add_string(names, tier_words(capture, s->tier).text);
-		add_string(cgroups, tier_cgroup_words(&capture->tiers[s->tier]).text);
+		add_string(names, tier_str(capture, s->tier).text);
+		add_string(cgroups, tier_cgroup_str(&capture->tiers[s->tier]).text);
 		if (!is_uncertain(head))
 			add_number(true_ns, s->true_ns);
 	}
@@ -54,7 +54,7 @@ static void put_accounts(json_t *row, const struct sketch *sketch,
 		for (unsigned int time = 0; time < SKETCH_TIME_AFTER; time++)
 			time_ns[stage_of(head, slice->tier)][time] += slice->time_ns[time];
 	for (unsigned int time = 0; time < SKETCH_TIME_AFTER; time++) {
-		struct words key = words_of("%s_ns", time_name(time));
+		struct str key = strf("%s_ns", time_name(time));
 		json_t *list = put_child(row, key.text, json_array());
 
 		for (unsigned int i = 0; i < head->nr_stages; i++)
@@ -73,7 +73,7 @@ static void write_sketch(void *data, const struct sketch *sketch, const struct s
 		return;
 	row = begin_row(jsonl, "sketch", head->start_ns);
 	put_id(row, "sketch", head->id);
-	put_string(row, "path", path_words(jsonl->capture, head).text);
+	put_string(row, "path", path_str(jsonl->capture, head).text);
 	put_number(row, "whole", !(head->header.flags & SKETCH_NO_SAMPLE));
 	put_number(row, "uncertain", is_uncertain(head));
 	put_number(row, "latency_ns", head->latency_ns);
@@ -83,16 +83,16 @@ static void write_sketch(void *data, const struct sketch *sketch, const struct s
 	jsonl->sketches++;
 }
 
-static struct words end_words(const __u8 *bytes, __u16 port)
+static struct str end_str(const __u8 *bytes, __u16 port)
 {
 	char text[INET6_ADDRSTRLEN];
 	struct in6_addr address;
 
 	memcpy(&address, bytes, sizeof(address));
 	if (IN6_IS_ADDR_V4MAPPED(&address))
-		return words_of("%s:%u",
-				inet_ntop(AF_INET, &address.s6_addr32[3], text, sizeof(text)), port);
-	return words_of("[%s]:%u", inet_ntop(AF_INET6, &address, text, sizeof(text)), port);
+		return strf("%s:%u",
+			    inet_ntop(AF_INET, &address.s6_addr32[3], text, sizeof(text)), port);
+	return strf("[%s]:%u", inet_ntop(AF_INET6, &address, text, sizeof(text)), port);
 }
 
 static void write_message(void *data, const struct sketch_message *message)
@@ -107,9 +107,9 @@ static void write_message(void *data, const struct sketch_message *message)
 	row = begin_row(jsonl, "message", message->ns);
 	put_id(row, "sketch", message->sketch);
 	put_string(row, sent ? "source" : "target",
-		   end_words(message->own_address, message->own_port).text);
+		   end_str(message->own_address, message->own_port).text);
 	put_string(row, sent ? "target" : "source",
-		   end_words(message->peer_address, message->peer_port).text);
+		   end_str(message->peer_address, message->peer_port).text);
 	put_number(row, "sent", sent);
 	put_number(row, "request", sent != server);
 	put_number(row, "sequence", message->sequence);
@@ -142,8 +142,8 @@ bool jsonl_end(struct jsonl *jsonl)
 		return false;
 	row = begin_row(jsonl, "capture", capture->first_ns);
 	put_number(row, "duration_ns", span(capture->first_ns, capture->last_ns));
-	put_string(row, "release", name_words(capture->hello.release).text);
-	put_string(row, "arch", name_words(capture->hello.arch).text);
+	put_string(row, "release", escape(capture->hello.release).text);
+	put_string(row, "arch", escape(capture->hello.arch).text);
 	put_number(row, "cpus", capture->hello.cpus);
 	put_number(row, "complete", capture->state == CAPTURE_WHOLE);
 	put_number(row, "sketches", jsonl->sketches);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A capture as JSON Lines, written as it is read: see Documentation/man/sketch-export.rst. */
-#ifndef SKETCH_OUTPUT_JSONL_H
-#define SKETCH_OUTPUT_JSONL_H
+#ifndef SKETCH_EXPORT_JSONL_H
+#define SKETCH_EXPORT_JSONL_H
 
 #include <stdio.h>
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
-#include "model/losses.h"
+#include "capture/records.h"
 #include "export/metrics.h"
 #include "lib/util.h"
-#include "capture/records.h"
+#include "model/losses.h"
 
 #define MAX_ROUTES	(4 * SERIES_MAX_IN_ROUND)
 /* In step with sketches, a tier has earned a place once it has been queued for so long. */
@@ -77,8 +77,8 @@ static unsigned int next_stage(const struct capture *capture, const struct sketc
 	return best;
 }
 
-static struct words spell_path(const struct capture *capture, const struct sketch_sketch *sketch,
-			       __u8 *places)
+static struct str spell_path(const struct capture *capture, const struct sketch_sketch *sketch,
+			     __u8 *places)
 {
 	struct sketch_sketch sorted = *sketch;
 	int placed[SKETCH_MAX_TIERS];
@@ -91,10 +91,10 @@ static struct words spell_path(const struct capture *capture, const struct sketc
 		places[stage] = place;
 		sorted.stages[place] = sketch->stages[stage];
 	}
-	return path_words(capture, &sorted);
+	return path_str(capture, &sorted);
 }
 
-struct words path_label(const struct capture *capture, const struct sketch_sketch *sketch)
+struct str path_label(const struct capture *capture, const struct sketch_sketch *sketch)
 {
 	__u8 places[SKETCH_MAX_TIERS];
 
@@ -174,17 +174,17 @@ void metrics_add_queue(struct metrics *metrics, const struct capture *capture,
 					   sizeof(*tier));
 
 	if (!tier->row)
-		tier->row = series_get(&metrics->queues, tier_words(capture, queue->tier).text);
+		tier->row = series_get(&metrics->queues, tier_str(capture, queue->tier).text);
 	for (unsigned int i = 0; i < SKETCH_QUEUE_REASONS; i++) {
 		tier->row->values[i] += queue->part_ns[i];
 		tier->row->weight += queue->part_ns[i];
 	}
 }
 
-struct words finding_label(const char *cause, const char *culprit, const char *victim)
+struct str finding_label(const char *cause, const char *culprit, const char *victim)
 {
 	/* A culprit may be as long as all the room there is. */
-	return words_of("%s\t%s\t%s", cause, victim, culprit);
+	return strf("%s\t%s\t%s", cause, victim, culprit);
 }
 
 void metrics_add_finding(struct metrics *metrics, const char *label, __u64 lost_ns)

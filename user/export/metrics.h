@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Totals over one capture or many in a row, under labels made of names, never of ids. */
-#ifndef SKETCH_METRICS_METRICS_H
-#define SKETCH_METRICS_METRICS_H
+#ifndef SKETCH_EXPORT_METRICS_H
+#define SKETCH_EXPORT_METRICS_H
 
 #include "export/series.h"
-#include "model/words.h"
+#include "model/names.h"
 
 #define METRICS_REST		"[other]"
 #define METRICS_BOUNDS		37
@@ -58,10 +58,10 @@ void metrics_end_round(struct metrics *metrics);
 void metrics_add_finding(struct metrics *metrics, const char *label, __u64 lost_ns);
 
 /* Cause, victim and culprit between tabs, which escaped names lack. */
-struct words finding_label(const char *cause, const char *culprit, const char *victim);
+struct str finding_label(const char *cause, const char *culprit, const char *victim);
 
 /* As path_words(), but the tiers that one tier calls are by name, since their order varies. */
-struct words path_label(const struct capture *capture, const struct sketch_sketch *sketch);
+struct str path_label(const struct capture *capture, const struct sketch_sketch *sketch);
 
 __u64 path_samples(const struct series *path);
 

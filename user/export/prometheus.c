@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/util.h"
-#include "export/text.h"
 #include "export/prometheus.h"
+#include "export/text.h"
+#include "lib/util.h"
 
 #define LATENCY	"latency_seconds"
 
@@ -19,15 +19,15 @@ void print_metric_help(FILE *out, const char *name, const char *help)
 }
 
 /* Exact, and with no zeros at the end. */
-static struct words billionths_words(__u64 value)
+static struct str billionths_str(__u64 value)
 {
-	struct words words = words_of("%llu.%09llu", value / SEC, value % SEC);
-	char *last = words.text + strlen(words.text) - 1;
+	struct str str = strf("%llu.%09llu", value / SEC, value % SEC);
+	char *last = str.text + strlen(str.text) - 1;
 
 	while (*last == '0')
 		last--;
 	last[*last != '.'] = '\0';
-	return words;
+	return str;
 }
 
 /* Values are escaped names already, so they hold no line break. */
@@ -52,7 +52,7 @@ static void print_line(FILE *out, const char *name, const char *const *labels, _
 	if (labels)
 		print_labels(out, labels);
 	if (in_billionths)
-		fprintf(out, " %s\n", billionths_words(value).text);
+		fprintf(out, " %s\n", billionths_str(value).text);
 	else
 		fprintf(out, " %llu\n", value);
 }
@@ -85,8 +85,8 @@ static void print_histogram(FILE *out, const char *name, const struct series *pa
 	__u64 count = 0;
 
 	for (unsigned int i = 0; i <= METRICS_BOUNDS; i++) {
-		struct words bound = i < METRICS_BOUNDS ? billionths_words(metrics_bounds_ns[i]) :
-							  words_of("+Inf");
+		struct str bound = i < METRICS_BOUNDS ? billionths_str(metrics_bounds_ns[i]) :
+							strf("+Inf");
 
 		count += path->values[i];
 		print_line(out, LATENCY "_bucket", LABELS("path", path->label, "le", bound.text),
@@ -110,7 +110,7 @@ static void print_uncertain(FILE *out, const char *name, const struct series *pa
 /* Tiers of one name share a label. So do all those of the row for the rest. */
 static void print_true_latency(FILE *out, const char *name, const struct series *path)
 {
-	struct words label = words_of("%s", path->label);
+	struct str label = strf("%s", path->label);
 	const char *tiers[SKETCH_MAX_TIERS];
 	size_t count = split(label.text, ">", tiers, SKETCH_MAX_TIERS);
 	__u64 true_ns[SKETCH_MAX_TIERS] = {};
@@ -141,7 +141,7 @@ static void print_queued(FILE *out, const char *name, const struct series *tier)
 static void print_finding(FILE *out, const char *name, const struct series *finding,
 			  enum finding_value value)
 {
-	struct words label = words_of("%s", finding->label);
+	struct str label = strf("%s", finding->label);
 	const char *parts[3];
 
 	split(label.text, "\t", parts, ARRAY_SIZE(parts));

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Prometheus's text format. Names are given without their prefix, "sketch_". */
-#ifndef SKETCH_OUTPUT_PROMETHEUS_H
-#define SKETCH_OUTPUT_PROMETHEUS_H
+#ifndef SKETCH_EXPORT_PROMETHEUS_H
+#define SKETCH_EXPORT_PROMETHEUS_H
 
 #include <stdio.h>
 

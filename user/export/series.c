@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "capture/facts.h"
 #include "export/series.h"
 #include "lib/util.h"
-#include "capture/facts.h"
 
 static size_t row_size(const struct series_set *set)
 {
@@ -121,7 +121,7 @@ static void note_activity(struct series_set *set, struct series *counts)
 	const struct series *before = map_find(&set->last_round, counts->key);
 	struct series *total = map_find(&set->totals, counts->key);
 
-	counts->streak = earlier(before ? before->streak + 1 : 1, SERIES_STEADY_ROUNDS);
+	counts->streak = min(before ? before->streak + 1 : 1, SERIES_STEADY_ROUNDS);
 	if (total)
 		total->active_round = set->rounds;
 }

@@ -4,8 +4,8 @@
  * A round's counts go to their label's row if it has or earns one, and else to a row for the
  * rest. No row is ever reset, so that no counter falls.
  */
-#ifndef SKETCH_METRICS_SERIES_H
-#define SKETCH_METRICS_SERIES_H
+#ifndef SKETCH_EXPORT_SERIES_H
+#define SKETCH_EXPORT_SERIES_H
 
 #include <stdbool.h>
 

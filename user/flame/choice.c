@@ -2,17 +2,17 @@
 #include <stdlib.h>
 
 #include "flame/choice.h"
-#include "model/select.h"
 #include "lib/util.h"
+#include "model/select.h"
 
 static bool has_shape(const struct choice *choice, const struct family *family)
 {
 	return choice->shape == ANY_SHAPE || family->all.table->example.shape == choice->shape;
 }
 
-static struct words family_words(const struct clustering *clustering, const struct family *family)
+static struct str family_str(const struct clustering *clustering, const struct family *family)
 {
-	return path_words(clustering->capture, &family->all.table->example);
+	return path_str(clustering->capture, &family->all.table->example);
 }
 
 static void choose_one(struct choice *choice, struct group only, struct group base)
@@ -34,9 +34,9 @@ static int choose_cluster(struct choice *choice, const struct clustering *cluste
 			    "cluster %zu is the fast one of its shape; give a slow one, or none",
 			    fast->id);
 	choose_one(choice, cluster->group, fast->group);
-	choice->only_words = words_of("cluster %zu of %s", cluster->id,
-				      family_words(clustering, family).text);
-	choice->base_words = words_of("cluster %zu", fast->id);
+	choice->only_str = strf("cluster %zu of %s", cluster->id,
+				family_str(clustering, family).text);
+	choice->base_str = strf("cluster %zu", fast->id);
 	return 0;
 }
 
@@ -49,10 +49,10 @@ static int choose_tail(struct choice *choice, const struct clustering *clusterin
 	group_divide_at(&fast, family->clusters[0].p50_ns);
 	if (!slow.count)
 		return fail(error, STATUS_INPUT, "%s has too few sketches to tell slow from fast",
-			    family_words(clustering, family).text);
+			    family_str(clustering, family).text);
 	choose_one(choice, slow, fast);
-	choice->only_words = words_of("the slowest tenth of %s", family_words(clustering, family).text);
-	choice->base_words = words_of("its faster half");
+	choice->only_str = strf("the slowest tenth of %s", family_str(clustering, family).text);
+	choice->base_str = strf("its faster half");
 	return 0;
 }
 
@@ -89,9 +89,9 @@ int choice_make(struct choice *choice, const struct clustering *clustering, stru
 		if (choice->compare)
 			return choose_tail(choice, clustering, family, error);
 		choice->groups[choice->only.count++] = family->all;
-		choice->only_words = choice->only.count > 1 ?
-				     words_of("%zu shapes", choice->only.count) :
-				     family_words(clustering, family);
+		choice->only_str = choice->only.count > 1 ?
+				   strf("%zu shapes", choice->only.count) :
+				   family_str(clustering, family);
 	}
 	if (!choice->only.count)
 		return fail(error, STATUS_INPUT,

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Which sketches a flame graph is of, and which it is compared with. */
-#ifndef SKETCH_ANALYSIS_FLAME_CHOICE_H
-#define SKETCH_ANALYSIS_FLAME_CHOICE_H
+#ifndef SKETCH_FLAME_CHOICE_H
+#define SKETCH_FLAME_CHOICE_H
 
 #include "clusters/clusters.h"
 #include "flame/flame.h"
-#include "model/words.h"
+#include "model/names.h"
 
 struct choice {
 	/* The caller fills these in, and zeroes the rest. */
@@ -14,7 +14,7 @@ struct choice {
 	bool compare;
 
 	struct flame_sketches only, base;
-	struct words only_words, base_words;	/* such as "cluster 2 of wrk>app" */
+	struct str only_str, base_str;		/* such as "cluster 2 of wrk>app" */
 	struct group *groups;
 };
 

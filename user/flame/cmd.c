@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "capture/event_types.h"
+#include "capture/event.h"
 #include "flame/cmd.h"
 #include "lib/output_file.h"
 
@@ -40,7 +40,7 @@ static int parse_kind(struct drawing *drawing, struct error *error)
 
 	drawing->query.kind = drawing->choice.compare ? FLAME_WALL : FLAME_ON_CPU;
 	for (enum flame_kind kind = 0; kind < FLAME_KINDS; kind++) {
-		if (!own_option(drawing->options, words_of("--%s", flame_kind_name(kind)).text))
+		if (!own_option(drawing->options, strf("--%s", flame_kind_name(kind)).text))
 			continue;
 		drawing->query.kind = kind;
 		given++;

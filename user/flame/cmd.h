@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What "flame" shares with "export --format folded". */
-#ifndef SKETCH_CMD_FLAME_H
-#define SKETCH_CMD_FLAME_H
+#ifndef SKETCH_FLAME_CMD_H
+#define SKETCH_FLAME_CMD_H
 
-#include "model/cmd.h"
 #include "flame/output.h"
+#include "model/cmd.h"
 
 /* Begins a list of own options. */
 #define FLAME_OPTIONS									\

@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/profile.h"
-#include "model/words.h"
-#include "lib/util.h"
 #include "capture/records.h"
 #include "export/text.h"
+#include "lib/util.h"
+#include "model/names.h"
+#include "model/profile.h"
 
 enum side { SIDE_NEITHER, SIDE_ONLY, SIDE_BASE };
 
@@ -207,9 +207,9 @@ static struct branch *grow_waker(struct builder *builder, struct branch *branch,
 {
 	const struct piece *piece = sum->example;
 	bool by_task = piece->waker_tier != SKETCH_TIER_NONE;
-	struct words text = words_of("[woken by %s]",
-				     by_task ? tier_words(builder->profile->capture, piece->waker_tier).text :
-					       ske_kind_name(piece->kind));
+	struct str text = strf("[woken by %s]",
+			       by_task ? tier_str(builder->profile->capture, piece->waker_tier).text :
+					 ske_kind_name(piece->kind));
 	struct flame_node node = label_node(builder, FLAME_NOTE,
 					    piece->type == PIECE_OPEN ? "[still waiting]" : text.text);
 
@@ -221,7 +221,7 @@ static struct branch *grow_waker(struct builder *builder, struct branch *branch,
 static void merge(struct builder *builder, const struct sum *sum)
 {
 	const struct piece *piece = sum->example;
-	struct words tier = tier_words(builder->profile->capture, piece->tier);
+	struct str tier = tier_str(builder->profile->capture, piece->tier);
 	struct flame_gaps *gaps = &builder->flame->gaps;
 	enum flame_kind kind = builder->flame->query.kind;
 	struct branch *branch = grow(builder, NULL, builder->root->node, sum);
@@ -261,7 +261,7 @@ static void lay_out(struct flame *flame, struct branch *branch, size_t parent, _
 	branch->node.parent = parent;
 	branch->node.offset_ns = offset_ns;
 	*array_add(flame->nodes, flame->count) = branch->node;
-	flame->depth = later(flame->depth, branch->node.depth);
+	flame->depth = max(flame->depth, branch->node.depth);
 	array_sort(branch->children, branch->nr_children, sizeof(void *), by_name);
 	for (size_t i = 0; i < branch->nr_children; i++) {
 		lay_out(flame, branch->children[i], index, offset_ns);

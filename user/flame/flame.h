@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The stacks of a capture, joined to its slices and waits, and merged into trees. */
-#ifndef SKETCH_ANALYSIS_FLAME_FLAME_H
-#define SKETCH_ANALYSIS_FLAME_FLAME_H
+#ifndef SKETCH_FLAME_FLAME_H
+#define SKETCH_FLAME_FLAME_H
 
 #include "clusters/rows.h"
-#include "model/focus.h"
 #include "lib/text.h"
+#include "model/focus.h"
 
 enum flame_kind {
 	FLAME_ON_CPU,

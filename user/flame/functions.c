@@ -7,7 +7,7 @@
 
 double flame_excess_ns(const struct flame *flame, __u64 ns, __u64 base_ns)
 {
-	return (double)ns / later(flame->sketches, 1) - (double)base_ns / later(flame->base_sketches, 1);
+	return (double)ns / max(flame->sketches, 1) - (double)base_ns / max(flame->base_sketches, 1);
 }
 
 static struct flame_function *function_of(struct map *functions, const struct flame_node *node)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A flame graph's time by function, whoever called it. Wakers' frames are left out. */
-#ifndef SKETCH_ANALYSIS_FLAME_FUNCTIONS_H
-#define SKETCH_ANALYSIS_FLAME_FUNCTIONS_H
+#ifndef SKETCH_FLAME_FUNCTIONS_H
+#define SKETCH_FLAME_FUNCTIONS_H
 
 #include "flame/flame.h"
 

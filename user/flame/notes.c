@@ -2,27 +2,27 @@
 /* What a graph lacks, in words. */
 #include <string.h>
 
-#include "model/profile.h"
-#include "model/losses.h"
 #include "lib/util.h"
+#include "model/losses.h"
+#include "model/profile.h"
 
-static void note(struct flame *flame, bool applies, struct words words)
+static void note(struct flame *flame, bool applies, struct str str)
 {
 	if (applies)
-		texts_add(&flame->notes, "%s", words.text);
+		texts_add(&flame->notes, "%s", str.text);
 }
 
 static void note_share(struct flame *flame, __u64 ns, const char *text)
 {
-	double share = 100.0 * ns / later(flame->nodes[0].ns, 1);
+	double share = 100.0 * ns / max(flame->nodes[0].ns, 1);
 
-	note(flame, ns, share < 0.1 ? words_of("Under 0.1%% %s", text) :
-				      words_of("%.1f%% %s", share, text));
+	note(flame, ns, share < 0.1 ? strf("Under 0.1%% %s", text) :
+				      strf("%.1f%% %s", share, text));
 }
 
 static void note_left_out(struct flame *flame, __u64 ns, const char *text)
 {
-	note(flame, ns, words_of("Left out: %s of %s", time_words(ns).text, text));
+	note(flame, ns, strf("Left out: %s of %s", time_str(ns).text, text));
 }
 
 static void note_recording(struct flame *flame, const struct profile *profile)
@@ -32,26 +32,26 @@ static void note_recording(struct flame *flame, const struct profile *profile)
 	__u64 records = capture->loss.lost + capture->loss.lost_ring;
 
 	note(flame, capture->filter,
-	     words_of("Left out: the rest, as %s.", filter_words(capture->filter ?: "").text));
+	     strf("Left out: the rest, as %s.", filter_str(capture->filter ?: "").text));
 	note(flame, header->flags & SYMBOLS_NO_LIBDW,
-	     words_of("The recorder was built without libdw, so user frames show only their files."));
+	     strf("The recorder was built without libdw, so user frames show only their files."));
 	note(flame, header->flags & SYMBOLS_FOREIGN_PIDS,
-	     words_of("The recorder ran in a pid namespace of its own, and named no user frame."));
+	     strf("The recorder ran in a pid namespace of its own, and named no user frame."));
 	note(flame, header->flags & SYMBOLS_NO_SIDEBAND,
-	     words_of("The recorder was refused perf events, so short-lived programs are unnamed."));
+	     strf("The recorder was refused perf events, so short-lived programs are unnamed."));
 	note(flame, header->lost_mappings,
-	     words_of("%llu records of what programs mapped were lost, so names may be wrong.",
-		      header->lost_mappings));
+	     strf("%llu records of what programs mapped were lost, so names may be wrong.",
+		  header->lost_mappings));
 	note(flame, header->folded,
-	     words_of("%llu stacks were cut short by a full table.", header->folded));
+	     strf("%llu stacks were cut short by a full table.", header->folded));
 	note(flame, capture->trace.lost,
-	     words_of("%llu of %llu events were lost, so busy times are under-counted.",
-		      capture->trace.lost, capture->trace.lost + capture->trace.kept));
+	     strf("%llu of %llu events were lost, so busy times are under-counted.",
+		  capture->trace.lost, capture->trace.lost + capture->trace.kept));
 	note(flame, records && (flame->query.kind != FLAME_ON_CPU || flame->query.only),
-	     words_of("%llu waits and sketches were lost, and are not drawn.", records));
+	     strf("%llu waits and sketches were lost, and are not drawn.", records));
 	note(flame, profile->dropped,
-	     words_of("The last %llu records are past the limit of %u of a kind, and are not drawn.",
-		      profile->dropped, PROFILE_MAX_RECORDS));
+	     strf("The last %llu records are past the limit of %u of a kind, and are not drawn.",
+		  profile->dropped, PROFILE_MAX_RECORDS));
 }
 
 void flame_add_notes(struct flame *flame, const struct profile *profile)

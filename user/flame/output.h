@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A flame graph, in each format. */
-#ifndef SKETCH_OUTPUT_FLAME_H
-#define SKETCH_OUTPUT_FLAME_H
+#ifndef SKETCH_FLAME_OUTPUT_H
+#define SKETCH_FLAME_OUTPUT_H
 
 #include <stdio.h>
 
@@ -19,8 +19,8 @@ void print_flame_svg(FILE *out, const struct flame_view *view);
 void print_flame_folded(FILE *out, const struct flame_view *view);
 
 /* words_flame.c: what it shows and how much; which sketches, if any; a difference, with its sign. */
-struct words flame_title(const struct flame_view *view);
-struct words flame_subject(const struct flame_view *view);
-struct words excess_words(const struct flame *flame, __u64 ns, __u64 base_ns);
+struct str flame_title(const struct flame_view *view);
+struct str flame_subject(const struct flame_view *view);
+struct str excess_str(const struct flame *flame, __u64 ns, __u64 base_ns);
 
 #endif

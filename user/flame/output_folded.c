@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Folded stacks: a line for each, of its frames between semicolons and then its nanoseconds. */
-#include "lib/util.h"
 #include "flame/output.h"
+#include "lib/util.h"
 
 static void print_path(FILE *out, const struct flame *flame, const struct flame_node *node)
 {
@@ -28,8 +28,8 @@ void print_flame_folded(FILE *out, const struct flame_view *view)
 			continue;
 		print_path(out, flame, node);
 		if (flame->query.base)
-			fprintf(out, " %llu %llu\n", node->base_self_ns / later(flame->base_sketches, 1),
-				node->self_ns / later(flame->sketches, 1));
+			fprintf(out, " %llu %llu\n", node->base_self_ns / max(flame->base_sketches, 1),
+				node->self_ns / max(flame->sketches, 1));
 		else
 			fprintf(out, " %llu\n", node->self_ns);
 	}

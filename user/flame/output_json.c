@@ -65,11 +65,11 @@ void print_flame_json(FILE *out, const struct flame_view *view)
 	put_number(root, "samples", flame->samples);
 	put_number(root, "waits", flame->waits);
 	if (view->choice) {
-		put_string(root, "subject", view->choice->only_words.text);
+		put_string(root, "subject", view->choice->only_str.text);
 		put_number(root, "sketches", flame->sketches);
 	}
 	if (view->choice && flame->query.base) {
-		put_string(root, "base", view->choice->base_words.text);
+		put_string(root, "base", view->choice->base_str.text);
 		put_number(root, "base_sketches", flame->base_sketches);
 	}
 	put_gaps(put_child(root, "gaps", json_object()), &flame->gaps);

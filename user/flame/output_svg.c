@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "flame/functions.h"
-#include "lib/util.h"
 #include "flame/output.h"
+#include "lib/util.h"
 #include "model/text.h"
 
 #define WIDTH		1200
@@ -78,7 +78,7 @@ static void print_box(FILE *out, double x, int y, double width, struct colour co
 /* By the part of its time that is extra. */
 static struct colour colour_of_change(const struct flame *flame, const struct flame_node *node)
 {
-	double each_ns = (double)node->ns / later(flame->sketches, 1);
+	double each_ns = (double)node->ns / max(flame->sketches, 1);
 	double part = flame_excess_ns(flame, node->ns, node->base_ns) / each_ns;
 	double strength = fmin(fabs(part), 1);
 	const struct colour *end = part < 0 ? &less : &more;
@@ -105,22 +105,22 @@ static struct colour colour_of(const struct flame *flame, const struct flame_nod
 
 static double pixels(const struct flame *flame, __u64 ns)
 {
-	return (double)SPAN * ns / later(flame->nodes[0].ns, 1);
+	return (double)SPAN * ns / max(flame->nodes[0].ns, 1);
 }
 
 static void print_frame(FILE *out, const struct flame *flame, const struct flame_node *node, int y)
 {
 	double x = MARGIN + pixels(flame, node->offset_ns), width = pixels(flame, node->ns);
 	const char *suffix = node->frame == FLAME_KERNEL ? "_[k]" : "";
-	struct words share = words_of(" %.1f%%", percent(node->ns, flame->nodes[0].ns));
-	struct words figure = flame->query.base ?
-		words_of(" %s", excess_words(flame, node->ns, node->base_ns).text) : share;
+	struct str share = strf(" %.1f%%", percent(node->ns, flame->nodes[0].ns));
+	struct str figure = flame->query.base ?
+		strf(" %s", excess_str(flame, node->ns, node->base_ns).text) : share;
 	size_t room = fmax(width - 6, 0) / LETTER;
 	size_t length = count_characters(node->name) + strlen(suffix);
 
 	fputs("<g><title>", out);
 	print_xml(out, node->name, ~0UL);
-	fprintf(out, "%s: %s,%s", suffix, time_words(node->ns).text, share.text);
+	fprintf(out, "%s: %s,%s", suffix, time_str(node->ns).text, share.text);
 	if (flame->query.base)
 		fprintf(out, ",%s in each sketch", figure.text);
 	fputs("</title>", out);
@@ -172,7 +172,7 @@ void print_flame_svg(FILE *out, const struct flame_view *view)
 
 	for (node = flame->nodes; node < end; node++) {
 		if (pixels(flame, node->ns) >= NARROWEST)
-			depth = later(depth, node->depth);
+			depth = max(depth, node->depth);
 		else
 			narrow += node->ns > 0;
 	}
@@ -185,6 +185,6 @@ void print_flame_svg(FILE *out, const struct flame_view *view)
 		print_label(out, MARGIN, y + (i + 2) * ROW + 4, "", flame->notes.items[i]);
 	if (narrow)
 		print_label(out, MARGIN, y + (flame->notes.count + 2) * ROW + 4, "",
-			    words_of("%zu frames are too narrow to draw.", narrow).text);
+			    strf("%zu frames are too narrow to draw.", narrow).text);
 	fputs("</svg>\n", out);
 }

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "flame/functions.h"
-#include "lib/util.h"
 #include "flame/output.h"
+#include "lib/util.h"
 #include "model/text.h"
 
 #define MAX_FUNCTIONS	10
@@ -32,12 +32,12 @@ static void print_function(FILE *out, const struct flame *flame, const struct fl
 
 	if (flame->query.base)
 		fprintf(out, "%10s %10s %10s",
-			excess_words(flame, function->own_ns, function->base_own_ns).text,
-			time_words(function->own_ns / later(flame->sketches, 1)).text,
-			time_words(function->base_own_ns / later(flame->base_sketches, 1)).text);
+			excess_str(flame, function->own_ns, function->base_own_ns).text,
+			time_str(function->own_ns / max(flame->sketches, 1)).text,
+			time_str(function->base_own_ns / max(flame->base_sketches, 1)).text);
 	else
 		fprintf(out, "%6.1f%% %10s %12.1f%%", percent(function->own_ns, all_ns),
-			time_words(function->own_ns).text, percent(function->ns, all_ns));
+			time_str(function->own_ns).text, percent(function->ns, all_ns));
 	fprintf(out, "  %s%s\n", function->name, function->frame == FLAME_KERNEL ? " (kernel)" : "");
 }
 
@@ -122,11 +122,11 @@ static void print_frames(FILE *out, const struct flame *flame, const struct line
 static void print_line(FILE *out, const struct flame *flame, const struct line *line)
 {
 	const struct flame_node *node = &flame->nodes[line->last];
-	unsigned int indent = earlier(line->indent, PATH_WIDTH / 4);
+	unsigned int indent = min(line->indent, PATH_WIDTH / 4);
 
 	fprintf(out, "%6.1f%% %10s  %*s", percent(node->ns, flame->nodes[0].ns),
-		flame->query.base ? excess_words(flame, node->ns, node->base_ns).text :
-				    time_words(node->ns).text, indent, "");
+		flame->query.base ? excess_str(flame, node->ns, node->base_ns).text :
+				    time_str(node->ns).text, indent, "");
 	print_frames(out, flame, line, PATH_WIDTH - indent);
 }
 
@@ -137,13 +137,13 @@ static void print_paths(FILE *out, const struct flame *flame)
 	unsigned int least = 0;
 
 	for (size_t i = flame->count; i--;) {
-		outline.ends[i] = later(outline.ends[i], i + 1);
+		outline.ends[i] = max(outline.ends[i], i + 1);
 		outline.ends[flame->nodes[i].parent] =
-			later(outline.ends[flame->nodes[i].parent], outline.ends[i]);
+			max(outline.ends[flame->nodes[i].parent], outline.ends[i]);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(least_percents) && (!i || outline.count > MAX_PATHS); i++) {
 		least = least_percents[i];
-		outline.least_ns = later(flame->nodes[0].ns / 100 * least, 1);
+		outline.least_ns = max(flame->nodes[0].ns / 100 * least, 1);
 		outline.count = 0;
 		add_lines(&outline, 0, 0);
 	}

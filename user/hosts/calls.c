@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/util.h"
 #include "hosts/calls.h"
+#include "lib/util.h"
 
 /* Between a send and a later one that had arrived before the first was read. */
 #define MAX_LOOKAHEAD	1024
@@ -218,7 +218,7 @@ static struct sighting **find_read(const struct matcher *matcher, const struct s
 const struct sketch_message *timed_send(const struct sighting **send,
 					const struct sketch_message *read)
 {
-	size_t steps = earlier((*send)->left, MAX_LOOKAHEAD);
+	size_t steps = min((*send)->left, MAX_LOOKAHEAD);
 	__u32 byte = read->sequence + read->arrived - 1;
 	const struct sighting *found = NULL;
 

@@ -9,8 +9,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "lib/util.h"
 #include "hosts/calls.h"
+#include "lib/util.h"
 
 /* NTP slews each of two clocks by 500 ppm at most. */
 #define MAX_DRIFT	1e-3
@@ -148,7 +148,7 @@ static __s64 time_leg(const struct call *call, struct leg *leg)
 	__s64 ns = whole((__s64)(read->arrived_ns -
 				 convert(call->skew, leg->send->host, leg->read->host, send->ns)));
 
-	held_ns = earlier(span(send->ns, send->left_ns), span(fastest_ns, ns > 0 ? ns : 0));
+	held_ns = min(span(send->ns, send->left_ns), span(fastest_ns, ns > 0 ? ns : 0));
 	leg->left_ns = leg->send->message->ns + (send == leg->send->message ? held_ns : 0);
 	ns -= held_ns;
 	return read->doubt_ns ? whole(fmax(ns - read->doubt_ns, fastest_ns)) : ns;
@@ -170,7 +170,7 @@ static __u64 trailing(const struct call *call, const struct leg *leg)
 		/* The callee has the work until its last send, whatever is on the way meanwhile. */
 		timed = leg == &call->back ? last->message : timed;
 		sent_ns = convert(call->skew, send->host, read->host, timed->left_ns ?: timed->ns);
-		total += span(later(sent_ns, read[-1].message->ns),
+		total += span(max(sent_ns, read[-1].message->ns),
 			      span(read->message->doubt_ns, read->message->arrived_ns));
 	}
 	return total;
@@ -180,7 +180,7 @@ static struct pair *pair_of(struct join *join, const struct call *call)
 {
 	unsigned int one = call->there.send->host, other = call->there.read->host;
 
-	return map_get(&join->pairs, (struct key){ earlier(one, other), later(one, other), 0 },
+	return map_get(&join->pairs, (struct key){ min(one, other), max(one, other), 0 },
 		       sizeof(struct pair));
 }
 
@@ -193,7 +193,7 @@ static void time_call(struct call *call, const struct pair *pair)
 	there = time_leg(call, &call->there);
 	both = there + time_leg(call, &call->back);
 	both = both > 0 ? both : 0;
-	call->there.transit_ns = there > 0 ? earlier(there, both) : 0;
+	call->there.transit_ns = there > 0 ? min(there, both) : 0;
 	call->back.transit_ns = both - call->there.transit_ns;
 	call->there.trailing_ns = trailing(call, &call->there);
 	call->back.trailing_ns = trailing(call, &call->back);
@@ -274,7 +274,7 @@ static void set_clocks(struct join *join)
 		}
 		first_ns = undo(&host->skew, host->capture->first_ns);
 		if ((__s64)first_ns <= 0)
-			hosts->lift_ns = later(hosts->lift_ns, SEC - first_ns);
+			hosts->lift_ns = max(hosts->lift_ns, SEC - first_ns);
 	}
 	free(is_set);
 }

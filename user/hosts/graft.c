@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/util.h"
-#include "hosts/calls.h"
 #include "engine/stitcher.h"
+#include "hosts/calls.h"
+#include "lib/util.h"
 
 /* Above the counter and the CPU in a sketch's id. */
 #define HOST_ID_SHIFT	54
@@ -213,7 +213,7 @@ static __u16 hang_below(struct grafter *g, unsigned int first, const struct sket
 		}
 		if ((s->header.flags & SKETCH_SLICE_ANSWER) && s->asked_ns) {
 			s->asked_ns = request->end_ns;
-			s->until_ns = later(s->until_ns, left_ns);
+			s->until_ns = max(s->until_ns, left_ns);
 		}
 		s->header.flags &= ~SKETCH_SLICE_ANSWER;
 	}
@@ -275,7 +275,7 @@ static void graft(struct grafter *g, unsigned int at, struct host_link *link,
 	add_slice(g, request, (struct origin){});
 	part = callee_part(g, &g->origins[at], request.end_ns);
 	add_members(g, &part, callee);
-	left_ns = later(time_of(g, &part, call->back.left_ns), request.end_ns);
+	left_ns = max(time_of(g, &part, call->back.left_ns), request.end_ns);
 	callee_tier = hang_below(g, first, &request, left_ns);
 
 	reply = &slices_in_hand(g)[at];
@@ -330,7 +330,7 @@ static void describe(struct grafter *g)
 	ske_sketch_describe(g->stitcher, &pending, head->header.flags & SKETCH_UNCERTAIN, 0, head);
 	for (const struct refund *r = g->refunds; r < g->refunds + g->nr_refunds; r++) {
 		struct sketch_stage *charged = &head->stages[stage_of(head, r->tier)];
-		__u64 ns = earlier(r->ns, charged->true_ns);
+		__u64 ns = min(r->ns, charged->true_ns);
 
 		charged->true_ns -= ns;
 		head->stages[stage_of(head, r->link)].true_ns += ns;
@@ -356,7 +356,7 @@ static void add_sketch(struct grafter *g, struct place place)
 		head->stages[i].tier = joined_tier(host, head->stages[i].tier);
 	add_members(g, &part, own);
 	/* This goes on into the slices that it adds, which may have made calls of their own. */
-	for (unsigned int i = 0; i < earlier(g->sketch.nr_slices, SKETCH_MAX_MEMBERS); i++)
+	for (unsigned int i = 0; i < min(g->sketch.nr_slices, SKETCH_MAX_MEMBERS); i++)
 		if (g->origins[i].call)
 			grafted |= try_graft(g, i);
 	if (grafted)

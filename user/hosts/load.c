@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/util.h"
-#include "hosts/calls.h"
-#include "capture/reader.h"
+#include "capture/capture.h"
 #include "export/text.h"
+#include "hosts/calls.h"
+#include "lib/util.h"
 
 /* "#1024" */
 #define SUFFIX_LEN	5
@@ -133,7 +133,7 @@ static __u32 cpus_of(const struct capture *capture)
 	__u32 count = capture->hello.cpus;
 
 	for (size_t i = 0; i < capture->nr_waits; i++)
-		count = later(count, capture->waits[i].cpu + 1);
+		count = max(count, capture->waits[i].cpu + 1);
 	return count;
 }
 
@@ -183,10 +183,10 @@ static void join_totals(struct capture *joined, const struct host *host)
 	}
 	if (own->state != CAPTURE_WHOLE)
 		joined->state = own->state;
-	joined->first_ns = earlier(joined->first_ns ?: first_ns, first_ns ?: joined->first_ns);
-	joined->last_ns = later(joined->last_ns, joined_time(hosts, host, own->last_ns));
+	joined->first_ns = min(joined->first_ns ?: first_ns, first_ns ?: joined->first_ns);
+	joined->last_ns = max(joined->last_ns, joined_time(hosts, host, own->last_ns));
 	/* Only from the last of these on is every thread's every wait known. */
-	hello->now_ns = later(hello->now_ns, joined_time(hosts, host, own->hello.now_ns));
+	hello->now_ns = max(hello->now_ns, joined_time(hosts, host, own->hello.now_ns));
 	hello->cpus += own->hello.cpus;
 	if (strcmp(hello->release, own->hello.release))
 		strcpy(hello->release, "various");

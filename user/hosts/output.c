@@ -2,11 +2,11 @@
 #include <math.h>
 #include <string.h>
 
-#include "model/losses.h"
-#include "model/words.h"
-#include "lib/util.h"
 #include "capture/hosts.h"
 #include "hosts/output.h"
+#include "lib/util.h"
+#include "model/losses.h"
+#include "model/names.h"
 
 #define TEXT_ROWS	16
 
@@ -38,9 +38,9 @@ static bool wall_offset(const struct hosts *hosts, const struct host *host, __s6
 	return host->source == CLOCK_BY_MESSAGES && own->wall_ns && first->wall_ns;
 }
 
-static struct words lead_words(__s64 ns)
+static struct str lead_str(__s64 ns)
 {
-	return words_of("%.6f s %s", fabs((double)ns) / SEC, ns < 0 ? "behind" : "ahead");
+	return strf("%.6f s %s", fabs((double)ns) / SEC, ns < 0 ? "behind" : "ahead");
 }
 
 static void print_clock(FILE *out, const struct hosts *hosts, const struct host *host)
@@ -54,12 +54,12 @@ static void print_clock(FILE *out, const struct hosts *hosts, const struct host 
 			hosts->hosts->label,
 			host->source == CLOCK_BY_WALL ? "wall clock" : "start");
 	} else {
-		fprintf(out, "%s +/- %s", lead_words(host->skew.offset_ns).text,
-			time_words(host->skew.uncertainty_ns).text);
+		fprintf(out, "%s +/- %s", lead_str(host->skew.offset_ns).text,
+			time_str(host->skew.uncertainty_ns).text);
 		if (host->skew.drift)
 			fprintf(out, ", drift %+.1f ppm", 1e6 * host->skew.drift);
 		if (wall_offset(hosts, host, &wall_ns))
-			fprintf(out, "; wall clock %s", lead_words(wall_ns).text);
+			fprintf(out, "; wall clock %s", lead_str(wall_ns).text);
 	}
 	fputc('\n', out);
 }
@@ -85,13 +85,13 @@ static void print_links(FILE *out, const struct capture *capture, int width)
 
 	fprintf(out, "%-*s %8s %8s %8s %8s %8s  in the network, there and back\n", width + 2,
 		"LINKS", "calls", "min", "p50", "p99", "max");
-	for (size_t i = 0; i < earlier(links->count, TEXT_ROWS); i++) {
+	for (size_t i = 0; i < min(links->count, TEXT_ROWS); i++) {
 		const struct host_link *link = links->entries[i];
 
 		fprintf(out, "  %-*s %8llu %8s %8s %8s %8s", width,
-			tier_words(capture, link->tier).text, link->calls,
-			time_words(link->min_ns).text, time_words(link->p50_ns).text,
-			time_words(link->p99_ns).text, time_words(link->max_ns).text);
+			tier_str(capture, link->tier).text, link->calls,
+			time_str(link->min_ns).text, time_str(link->p50_ns).text,
+			time_str(link->p99_ns).text, time_str(link->max_ns).text);
 		if (link->rough)
 			fprintf(out, "  %llu may be two ticks low", link->rough);
 		fputc('\n', out);
@@ -125,18 +125,18 @@ void print_hosts(FILE *out, const struct capture *capture)
 	if (!hosts)
 		return;
 	for (size_t i = 0; i < hosts->count; i++)
-		width = later(width, strlen(hosts->hosts[i].label));
+		width = max(width, strlen(hosts->hosts[i].label));
 	fprintf(out, "\n%-*s %8s coverage  monotonic clock\n", (int)width + 2, "HOSTS", "recorded");
 	for (const struct host *host = hosts->hosts;
-	     host < hosts->hosts + earlier(hosts->count, TEXT_ROWS); host++) {
+	     host < hosts->hosts + min(hosts->count, TEXT_ROWS); host++) {
 		fprintf(out, "  %-*s %8s %7.4g%%  ", (int)width, host->label,
-			time_words(span(host->capture->first_ns, host->capture->last_ns)).text,
+			time_str(span(host->capture->first_ns, host->capture->last_ns)).text,
 			coverage_percent(coverage_of(host)));
 		print_clock(out, hosts, host);
 	}
 	print_rest(out, hosts->count);
 	map_for_each(link, &hosts->links)
-		width = later(width, strlen(tier_words(capture, link->tier).text));
+		width = max(width, strlen(tier_str(capture, link->tier).text));
 	if (hosts->links.count)
 		print_links(out, capture, width);
 	print_calls(out, hosts);
@@ -149,8 +149,8 @@ static void put_host(json_t *object, const struct hosts *hosts, const struct hos
 	__s64 wall_ns;
 
 	put_string(object, "name", host->label);
-	put_string(object, "file", name_words(host->file).text);
-	put_string(object, "release", name_words(own->hello.release).text);
+	put_string(object, "file", escape(host->file).text);
+	put_string(object, "release", escape(own->hello.release).text);
 	put_number(object, "cpus", own->hello.cpus);
 	put_number(object, "duration_ns", span(own->first_ns, own->last_ns));
 	put(object, "complete", json_boolean(own->state == CAPTURE_WHOLE));
@@ -168,7 +168,7 @@ static void put_host(json_t *object, const struct hosts *hosts, const struct hos
 
 static void put_link(json_t *object, const struct capture *capture, const struct host_link *link)
 {
-	put_string(object, "name", tier_words(capture, link->tier).text);
+	put_string(object, "name", tier_str(capture, link->tier).text);
 	put_string(object, "from", capture->hosts->hosts[link->key.a].label);
 	put_string(object, "to", capture->hosts->hosts[link->key.b].label);
 	put_number(object, "calls", link->calls);

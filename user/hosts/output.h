@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* How a capture of several hosts was joined. Both do nothing for a capture of one. */
-#ifndef SKETCH_OUTPUT_HOSTS_H
-#define SKETCH_OUTPUT_HOSTS_H
+#ifndef SKETCH_HOSTS_OUTPUT_H
+#define SKETCH_HOSTS_OUTPUT_H
 
 #include "lib/json.h"
 

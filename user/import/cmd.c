@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "import/import.h"
-#include "lib/target.h"
 #include "capture/writer.h"
-#include "lib/output_file.h"
+#include "import/import.h"
 #include "import/output.h"
+#include "lib/file.h"
+#include "lib/output_file.h"
 
 struct importing {
 	struct writer *writer;
@@ -22,7 +22,7 @@ static int put_chunk(void *target, const struct chunk *chunk, struct error *erro
 
 static void warn(const struct import_summary *summary, const char *path)
 {
-	for (size_t i = 0; i < earlier(summary->unreadable, SUMMARY_PLACES); i++)
+	for (size_t i = 0; i < min(summary->unreadable, SUMMARY_PLACES); i++)
 		say("warning: %s, %s %llu: cannot read this; skipped", path, summary->unit,
 		    summary->places[i]);
 	if (summary->unreadable > SUMMARY_PLACES)

@@ -177,9 +177,9 @@ static void on_packet(struct ctf *ctf, const bt_packet *packet)
 				   ctf->path);
 		return;
 	}
-	stream_of(ctf, stream)->cpu = earlier(cpu, ~0U);
+	stream_of(ctf, stream)->cpu = min((__u64)cpu, ~0U);
 	foreign_init(&event, FOREIGN_MACHINE, ctf->events);
-	event.args[0] = earlier(cpu, ~0U) + 1;
+	event.args[0] = min((__u64)cpu, ~0U) + 1;
 	foreign_set_text(&event, release, strlen(release));
 	put(ctf, &event);
 }

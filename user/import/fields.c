@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
-#include "lib/util.h"
 #include "import/fields.h"
+#include "lib/util.h"
 
 /* Move the first of @names to @name. */
 static bool next_name(const char **names, char name[FOREIGN_NAME_LEN])

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
-#include "lib/util.h"
 #include "import/foreign.h"
+#include "lib/util.h"
 
 void foreign_init(struct foreign *event, unsigned int type, __u64 position)
 {
@@ -18,7 +18,7 @@ void foreign_init(struct foreign *event, unsigned int type, __u64 position)
 
 void foreign_set_text(struct foreign *event, const char *text, size_t size)
 {
-	event->size = earlier(size, sizeof(event->text));
+	event->size = min(size, sizeof(event->text));
 	event->is_cut = event->size < size;
 	memcpy(event->text, text, event->size);
 }

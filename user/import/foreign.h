@@ -5,9 +5,9 @@
 
 #include <stdbool.h>
 
+#include "capture/event.h"
 #include "lib/error.h"
 #include "lib/text.h"
-#include "capture/event.h"
 #include "uapi/sketch.h"
 
 #define FOREIGN_ARGS		6

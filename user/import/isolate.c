@@ -12,9 +12,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "import/readers.h"
 #include "lib/text.h"
 #include "lib/util.h"
-#include "import/readers.h"
 
 #define STALL_SECONDS	20	/* of CPU time, with no event */
 #define REARM_EVENTS	4096

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
-#include "lib/util.h"
 #include "import/kinds.h"
+#include "lib/util.h"
 
 #define SECTOR_BYTES	512ULL
 

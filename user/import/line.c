@@ -9,9 +9,9 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "lib/util.h"
 #include "import/line.h"
 #include "import/pattern.h"
+#include "lib/util.h"
 
 /* Room for a padded name, after that of an instance. */
 #define MAX_TASK_COLUMN	128
@@ -139,7 +139,7 @@ static bool parse_gap(const char *line, struct foreign *event)
 		if (!pattern_match(patterns[i], line, event))
 			continue;
 		event->type = SKETCH_EV_LOST;
-		event->cpu = earlier(event->args[1], ~0U);
+		event->cpu = min((__u64)event->args[1], ~0U);
 		return true;
 	}
 	return false;

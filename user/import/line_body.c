@@ -3,10 +3,10 @@
 #include <linux/futex.h>
 #include <string.h>
 
-#include "lib/util.h"
 #include "import/kinds.h"
 #include "import/line.h"
 #include "import/pattern.h"
+#include "lib/util.h"
 
 /* "fd: 3, buf: 0x7ffd10, count: 400", all in hexadecimal. */
 static void scan_arguments(const char *text, struct foreign *event)

@@ -3,11 +3,11 @@
 #ifndef SKETCH_IMPORT_MACHINE_H
 #define SKETCH_IMPORT_MACHINE_H
 
-#include "lib/util.h"
-#include "import/replay.h"
-#include "import/stream.h"
 #include "engine/account.h"
 #include "engine/wakeup.h"
+#include "import/replay.h"
+#include "import/stream.h"
+#include "lib/util.h"
 
 #define MAX_TASKS	65536
 #define MAX_CALL_NUMBER	1024

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/util.h"
 #include "import/library.h"
 #include "import/numbers.h"
+#include "lib/util.h"
 
 #define PURPOSE	"name system calls by their numbers"
 

@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/util.h"
 #include "import/output.h"
 #include "lib/json.h"
+#include "lib/util.h"
 #include "model/text.h"
 
 #define LISTED_KINDS	5
@@ -36,7 +36,7 @@ static void print_kinds(FILE *out, const struct import_summary *summary, bool us
 		used ? summary->events - summary->unused : summary->unused);
 	for (size_t i = 0; i < summary->kinds.count; i++)
 		if (kinds[i].is_used == used && listed++ < LISTED_KINDS)
-			fprintf(out, "  %s %llu", name_words(kinds[i].name).text, kinds[i].count);
+			fprintf(out, "  %s %llu", escape(kinds[i].name).text, kinds[i].count);
 	if (listed > LISTED_KINDS)
 		fprintf(out, "  (+%zu)", listed - LISTED_KINDS);
 	fputc('\n', out);
@@ -50,8 +50,8 @@ void print_import_text(FILE *out, const struct import_summary *summary,
 	struct losses losses;
 
 	fprintf(out, "%llu events in %s on %s\n", summary->events,
-		time_words(span(capture->first_ns, capture->last_ns)).text,
-		cpus_words(capture).text);
+		time_str(span(capture->first_ns, capture->last_ns)).text,
+		cpus_str(capture).text);
 	if (summary->events > summary->unused)
 		print_kinds(out, summary, true);
 	if (summary->unused)
@@ -83,12 +83,12 @@ void print_import_json(FILE *out, const struct import_summary *summary,
 	for (size_t i = 0; i < summary->kinds.count; i++) {
 		json_t *kind = add_object(list);
 
-		put_string(kind, "name", name_words(kinds[i].name).text);
+		put_string(kind, "name", escape(kinds[i].name).text);
 		put_number(kind, "count", kinds[i].count);
 		put(kind, "used", json_boolean(kinds[i].is_used));
 	}
 	list = put_child(root, "unreadable", json_array());
-	for (size_t i = 0; i < earlier(summary->unreadable, SUMMARY_PLACES); i++)
+	for (size_t i = 0; i < min(summary->unreadable, SUMMARY_PLACES); i++)
 		put_number(add_object(list), summary->unit, summary->places[i]);
 	end_json(out, root, false);
 	free(kinds);

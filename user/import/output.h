@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What an import read, and what it lacks. @capture need only have the counters and the hello. */
-#ifndef SKETCH_OUTPUT_IMPORT_H
-#define SKETCH_OUTPUT_IMPORT_H
+#ifndef SKETCH_IMPORT_OUTPUT_H
+#define SKETCH_IMPORT_OUTPUT_H
 
 #include <stdio.h>
 

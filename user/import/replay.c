@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
+#include "capture/event.h"
 #include "import/machine.h"
-#include "capture/event_types.h"
 
 #define MAX_TIME_NS		(1ULL << 62)
 #define MAX_TID			(1 << 30)
@@ -67,7 +67,7 @@ static void open_gap(struct replay *replay, const struct foreign *event)
 	count_cpus(replay, event->cpu + 1);
 	cpu_vacate(replay, cpu);
 	cpu->has_gap = true;
-	cpu->gap_events = earlier(cpu->gap_events + event->args[0], ~0U);
+	cpu->gap_events = min(cpu->gap_events + event->args[0], ~0U);
 	replay->counters[LOST_EVENTS] += event->args[0];
 	replay->counters[LOST_GAPS]++;
 	replay->gap_ns = replay->now_ns + 1;
@@ -135,7 +135,7 @@ static int advance(struct replay *replay, const struct foreign *event, struct er
 			    replay->path, replay->summary->unit, event->position, backwards_ns / 1e9);
 	replay->counters[CAPPED_ORDER] += backwards_ns && event->time_ns;
 	/* To the engine and the reader, 0 is no time. */
-	replay->now_ns = later(later(event->time_ns, replay->now_ns), 1);
+	replay->now_ns = max(max(event->time_ns, replay->now_ns), 1);
 	replay->stream.now_ns = replay->now_ns;
 	if (!replay->first_ns)
 		start(replay);

@@ -79,7 +79,7 @@ static void survey_queue(struct replay *replay, struct cpu *cpu, const struct ta
 		.idle_cpu = cpu->engine.id,
 	};
 
-	for (__u32 i = 0; i < earlier(cpus, SURVEYED_CPUS); i++) {
+	for (__u32 i = 0; i < min(cpus, SURVEYED_CPUS); i++) {
 		const struct cpu *other = replay->cpus[replay->survey_start++ % cpus];
 		__u64 idled;
 

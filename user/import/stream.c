@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdarg.h>
 
-#include "lib/util.h"
 #include "import/stream.h"
+#include "lib/util.h"
 
 #define MAX_LINE	512
 
@@ -110,7 +110,7 @@ void stream_line(struct stream *stream, enum chunk_type type, const char *format
 	va_start(args, format);
 	length = vsnprintf((char *)chunk->data + chunk->size, MAX_LINE, format, args);
 	va_end(args);
-	chunk->size += earlier(length, MAX_LINE - 1);
+	chunk->size += min(length, MAX_LINE - 1);
 	chunk->data[chunk->size++] = '\n';
 }
 

@@ -3,9 +3,9 @@
 #ifndef SKETCH_IMPORT_STREAM_H
 #define SKETCH_IMPORT_STREAM_H
 
-#include "lib/map.h"
-#include "capture/trace_writer.h"
+#include "capture/trace.h"
 #include "engine/stitcher.h"
+#include "lib/map.h"
 
 #define STREAM_TIERS	16384
 

@@ -3,8 +3,8 @@
 #ifndef SKETCH_IMPORT_SUMMARY_H
 #define SKETCH_IMPORT_SUMMARY_H
 
-#include "lib/map.h"
 #include "import/foreign.h"
+#include "lib/map.h"
 
 #define SUMMARY_KINDS	4096
 #define SUMMARY_PLACES	5

@@ -3,10 +3,10 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "lib/text.h"
-#include "lib/util.h"
 #include "import/line.h"
 #include "import/readers.h"
+#include "lib/text.h"
+#include "lib/util.h"
 
 #define PACKED		"is compressed; unpack it first, or pipe its text to 'sketch import /dev/stdin'"
 #define WIDE		"is in UTF-16; convert it with 'iconv -f UTF-16 -t UTF-8'"

@@ -90,6 +90,6 @@ void play_wakeup(struct replay *replay, struct cpu *cpu, const struct foreign *e
 	if (wakee == cpu->running)
 		return;
 	if (!task_is_known(replay, wakee))
-		task_begin(replay, cpu, wakee, SKE_BLOCKED, later(wakee->unknown_until, replay->gap_ns));
+		task_begin(replay, cpu, wakee, SKE_BLOCKED, max(wakee->unknown_until, replay->gap_ns));
 	wake(replay, cpu, wakee, event);
 }

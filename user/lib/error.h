@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A failure, described where it happens and printed by the command. */
-#ifndef SKETCH_BASE_ERROR_H
-#define SKETCH_BASE_ERROR_H
+#ifndef SKETCH_LIB_ERROR_H
+#define SKETCH_LIB_ERROR_H
 
 #include <stdbool.h>
 

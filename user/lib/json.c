@@ -2,13 +2,13 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#include "model/words.h"
-#include "lib/util.h"
 #include "hosts/output.h"
+#include "lib/util.h"
+#include "model/names.h"
 
 void put_number(json_t *object, const char *key, __u64 value)
 {
-	put(object, key, json_integer(earlier(value, LLONG_MAX)));
+	put(object, key, json_integer(min(value, LLONG_MAX)));
 }
 
 void put_string(json_t *object, const char *key, const char *text)
@@ -18,7 +18,7 @@ void put_string(json_t *object, const char *key, const char *text)
 
 void put_id(json_t *object, const char *key, __u64 id)
 {
-	put_string(object, key, words_of("%llu", id).text);
+	put_string(object, key, strf("%llu", id).text);
 }
 
 json_t *put_child(json_t *object, const char *key, json_t *child)
@@ -29,7 +29,7 @@ json_t *put_child(json_t *object, const char *key, json_t *child)
 
 void add_number(json_t *array, __u64 value)
 {
-	json_array_append_new(array, json_integer(earlier(value, LLONG_MAX)));
+	json_array_append_new(array, json_integer(min(value, LLONG_MAX)));
 }
 
 void add_string(json_t *array, const char *text)
@@ -59,8 +59,8 @@ json_t *begin_json(const struct capture *capture, const struct losses *losses)
 
 	json_set_alloc_funcs(must_alloc, free);
 	root = json_object();
-	put_string(root, "release", name_words(capture->hello.release).text);
-	put_string(root, "arch", name_words(capture->hello.arch).text);
+	put_string(root, "release", escape(capture->hello.release).text);
+	put_string(root, "arch", escape(capture->hello.arch).text);
 	put_number(root, "cpus", capture->hello.cpus);
 	put_number(root, "duration_ns", span(capture->first_ns, capture->last_ns));
 	put(root, "complete", json_boolean(capture->state == CAPTURE_WHOLE));

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What every command's JSON is built from. Strings must have been escaped: see words.h. */
-#ifndef SKETCH_OUTPUT_JSON_PARTS_H
-#define SKETCH_OUTPUT_JSON_PARTS_H
+#ifndef SKETCH_LIB_JSON_H
+#define SKETCH_LIB_JSON_H
 
 #include <jansson.h>
 #include <stdio.h>
 
-#include "model/losses.h"
 #include "lib/text.h"
+#include "model/losses.h"
 
 #define put	json_object_set_new
 

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/shim.h"
 #include "lib/map.h"
 #include "lib/util.h"
-#include "engine/shim.h"
 
 static int key_order(const void *left, const void *right)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Entries found by a key of three numbers, and listed in the order that they were made. */
-#ifndef SKETCH_BASE_MAP_H
-#define SKETCH_BASE_MAP_H
+#ifndef SKETCH_LIB_MAP_H
+#define SKETCH_LIB_MAP_H
 
 #include <linux/types.h>
 #include <stddef.h>

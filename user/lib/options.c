@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/duration.h"
 #include "lib/text.h"
 #include "lib/util.h"
 #include "model/cmd.h"

@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "lib/target.h"
+#include "lib/file.h"
 #include "lib/output_file.h"
 
 static bool is_same_file(const char *one, const char *other)

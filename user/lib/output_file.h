@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The file that -o names. */
-#ifndef SKETCH_CMD_OUTPUT_H
-#define SKETCH_CMD_OUTPUT_H
+#ifndef SKETCH_LIB_OUTPUT_FILE_H
+#define SKETCH_LIB_OUTPUT_FILE_H
 
 #include <stdio.h>
 

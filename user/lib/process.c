@@ -6,9 +6,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "lib/process.h"
 #include "lib/util.h"
 #include "model/cmd.h"
-#include "lib/process.h"
 
 #define GRACE_NS	(2 * SEC)
 

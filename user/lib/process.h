@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Waiting for an interrupt, and for the command that is being recorded. */
-#ifndef SKETCH_CMD_PROCESS_H
-#define SKETCH_CMD_PROCESS_H
+#ifndef SKETCH_LIB_PROCESS_H
+#define SKETCH_LIB_PROCESS_H
 
 #include <stdbool.h>
 #include <sys/types.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,7 +15,7 @@ const char *after_prefix(const char *text, const char *prefix)
 	return strncmp(text, prefix, length) ? NULL : text + length;
 }
 
-bool spells(const char *text, size_t length, const char *word)
+bool durations(const char *text, size_t length, const char *word)
 {
 	return strlen(word) == length && !strncmp(text, word, length);
 }
@@ -28,7 +29,7 @@ bool is_among(const char *name, const char *const *names)
 
 void copy_name(char *to, size_t size, const char *from, size_t length)
 {
-	length = strnlen(from, earlier(length, size - 1));
+	length = strnlen(from, min(length, size - 1));
 	memcpy(to, from, length);
 	memset(to + length, 0, size - length);
 }
@@ -80,4 +81,34 @@ void texts_free(struct texts *texts)
 		free(texts->items[i]);
 	free(texts->items);
 	*texts = (struct texts){};
+}
+
+#define MAX_DURATION_NS	1e18
+
+bool read_duration(const char *text, size_t length, __u64 *ns)
+{
+	static const struct {
+		const char *name;
+		double ns;
+	} units[] = {
+		{ "ns", 1 }, { "us", 1000 },	{ "ms", MSEC },	     { "s", SEC },
+		{ "", SEC }, { "m", 60 * SEC }, { "h", 3600 * SEC },
+	};
+	char copy[40], *end;
+	double number;
+
+	if (length >= sizeof(copy))
+		return false;
+	copy_name(copy, sizeof(copy), text, length);
+	number = strtod(copy, &end);
+	/* strtod() also takes signs, exponents, hexadecimal and "inf". */
+	if (end == copy || end != copy + strspn(copy, DIGITS "."))
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
+		if (!strcmp(end, units[i].name) && number * units[i].ns <= MAX_DURATION_NS) {
+			*ns = llround(number * units[i].ns);
+			return true;
+		}
+	}
+	return false;
 }

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Strings: matching them, and keeping them in fixed or growing memory. */
-#ifndef SKETCH_BASE_TEXT_H
-#define SKETCH_BASE_TEXT_H
+#ifndef SKETCH_LIB_TEXT_H
+#define SKETCH_LIB_TEXT_H
 
+#include <linux/types.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -16,7 +17,7 @@
 const char *after_prefix(const char *text, const char *prefix);
 
 /* Are the first @length bytes of @text just @word? */
-bool spells(const char *text, size_t length, const char *word);
+bool durations(const char *text, size_t length, const char *word);
 
 /* @names ends with NULL. */
 bool is_among(const char *name, const char *const *names);
@@ -40,5 +41,13 @@ char **texts_add(struct texts *texts, const char *format, ...)
 
 /* Leaves it as new. */
 void texts_free(struct texts *texts);
+
+/* A length of time as users type it. */
+
+/*
+ * Read the first @length bytes of @text: a decimal number, and ns, us, ms, s, m, h or, for seconds,
+ * nothing. The result is rounded to a nanosecond, and may be 0. False if that is no time.
+ */
+bool read_duration(const char *text, size_t length, __u64 *ns);
 
 #endif

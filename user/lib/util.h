@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Memory, growing arrays, descriptors, and time. */
-#ifndef SKETCH_BASE_UTIL_H
-#define SKETCH_BASE_UTIL_H
+#ifndef SKETCH_LIB_UTIL_H
+#define SKETCH_LIB_UTIL_H
 
 #include <linux/types.h>
 #include <stddef.h>
@@ -11,6 +11,12 @@
 
 #ifndef ARRAY_SIZE
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
+#endif
+
+/* In the type of their sum. The engine's shim may have defined them already. */
+#ifndef min
+#define min(a, b)	({ typeof((a) + (b)) a_ = (a), b_ = (b); a_ < b_ ? a_ : b_; })
+#define max(a, b)	({ typeof((a) + (b)) a_ = (a), b_ = (b); a_ > b_ ? a_ : b_; })
 #endif
 
 /* These end the program when memory runs out. */
@@ -45,16 +51,6 @@ static inline int compare_reals(double a, double b)
 static inline size_t percentile_index(size_t count, unsigned int percent)
 {
 	return (count * percent + 99) / 100 - 1;
-}
-
-static inline __u64 earlier(__u64 a, __u64 b)
-{
-	return a < b ? a : b;
-}
-
-static inline __u64 later(__u64 a, __u64 b)
-{
-	return a > b ? a : b;
 }
 
 /* The length of an interval, or 0 if it runs backwards. */

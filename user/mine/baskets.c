@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "mine/baskets.h"
-#include "model/words.h"
+#include "model/names.h"
 
 #define USUAL_SUPPORT	((struct support){ .percent = 10 })
 #define MAX_FREQUENT	2048
@@ -21,8 +21,8 @@ struct columns {
 /* '=' and '>' separate things in the module's views, but items are often like "colour=red". */
 static char *escaped(const char *raw)
 {
-	struct words words = name_words(raw);
-	char *to = words.text;
+	struct str str = escape(raw);
+	char *to = str.text;
 
 	for (const char *from = to; *from; from++) {
 		*to++ = *from;
@@ -31,7 +31,7 @@ static char *escaped(const char *raw)
 			to[-1] = *from == 'd' ? '=' : '>';
 		}
 	}
-	return must_have(strndup(words.text, to - words.text));
+	return must_have(strndup(str.text, to - str.text));
 }
 
 static void fill_columns(struct baskets *baskets, struct columns *columns,

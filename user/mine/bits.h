@@ -7,14 +7,14 @@
 
 #include "lib/util.h"
 
-static inline size_t bits_words(size_t count)
+static inline size_t bits_str(size_t count)
 {
 	return (count + 63) / 64;
 }
 
 static inline __u64 *bits_new(size_t count)
 {
-	return must_zalloc(bits_words(count), sizeof(__u64));
+	return must_zalloc(bits_str(count), sizeof(__u64));
 }
 
 static inline bool bits_have(const __u64 *bits, size_t at)

@@ -54,8 +54,8 @@ static __u64 find_runs(struct table *table, const struct item *item, const __u32
 		       size_t size)
 {
 	__u64 window_ns = table->mining->settings.window_ns, usual = median_of(counts, size);
-	__u64 least = later(LEAST_RISE * usual,
-			    usual + later(LEAST_EXCESS, at_rate(LEAST_RATE, window_ns)));
+	__u64 least = max(LEAST_RISE * usual,
+			  usual + max(LEAST_EXCESS, at_rate(LEAST_RATE, window_ns)));
 	struct burst *bursts = NULL;
 	size_t nr_bursts = 0;
 	__u64 events = 0;
@@ -66,7 +66,7 @@ static __u64 find_runs(struct table *table, const struct item *item, const __u32
 		burst.start_ns = capture_ns(table, i * window_ns);
 		for (; i < size && counts[i] >= least; i++) {
 			burst.count += counts[i];
-			burst.peak = later(burst.peak, counts[i]);
+			burst.peak = max(burst.peak, counts[i]);
 		}
 		burst.end_ns = capture_ns(table, i * window_ns);
 		/* A last window that is cut short is no proof of a fall. */
@@ -92,7 +92,7 @@ static bool can_tell(const struct table *table)
 __u64 bursts_find(struct table *table, struct item *item, const struct series *series)
 {
 	__u64 window_ns = table->mining->settings.window_ns;
-	size_t size = later((table->length_ns + window_ns - 1) / window_ns, 1);
+	size_t size = max((table->length_ns + window_ns - 1) / window_ns, 1);
 	__u32 *counts = must_zalloc(size, sizeof(*counts));
 	__u64 events = 0;
 

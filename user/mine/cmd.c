@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/cmd.h"
 #include "mine/output.h"
+#include "model/cmd.h"
 
 #define USEC	1000
 
@@ -46,7 +46,7 @@ static int parse_support(const char *text, struct support *support, struct error
 /* Windows are cut in whole microseconds. */
 static __u64 rounded(__u64 ns)
 {
-	return ns ? later((ns + USEC / 2) / USEC, 1) * USEC : 0;
+	return ns ? max((ns + USEC / 2) / USEC, 1) * USEC : 0;
 }
 
 static int parse_overlap(const char *text, struct mine_settings *settings, struct error *error)

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "capture/event.h"
 #include "mine/fold.h"
 #include "model/once.h"
-#include "capture/event_types.h"
 
 #define MAX_CONTACTS	(1 << 17)
 
@@ -48,14 +48,14 @@ struct name {
 	__u16 tier;
 };
 
-struct words kind_words(const struct capture *capture, unsigned int kind)
+struct str kind_str(const struct capture *capture, unsigned int kind)
 {
 	if (kind < CAPTURE_EVENTS)
-		return event_words(capture, kind);
+		return event_str(capture, kind);
 	if (kind == KIND_PREEMPT)
-		return words_of("preempt");
+		return strf("preempt");
 	kind -= CAPTURE_EVENTS;
-	return words_of("%s", types[kind].name ?: event_types[kind].name);
+	return strf("%s", types[kind].name ?: event_types[kind].name);
 }
 
 bool is_observer(const struct fold *fold, __u16 tier)
@@ -95,7 +95,7 @@ static struct contact *contact_of(struct fold *fold, __u16 one, __u16 other)
 
 	one = tier_by_name(fold, one);
 	other = tier_by_name(fold, other);
-	key = (struct key){ earlier(one, other), later(one, other), 0 };
+	key = (struct key){ min(one, other), max(one, other), 0 };
 	if (one == other || key.a < SKETCH_FIXED_TIERS)
 		return NULL;
 	contact = map_get_within(&fold->contacts, key, sizeof(*contact), MAX_CONTACTS);

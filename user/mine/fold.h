@@ -3,10 +3,10 @@
 #ifndef SKETCH_MINE_FOLD_H
 #define SKETCH_MINE_FOLD_H
 
-#include "mine/grid.h"
-#include "model/words.h"
+#include "capture/event.h"
 #include "lib/util.h"
-#include "capture/trace_threads.h"
+#include "mine/grid.h"
+#include "model/names.h"
 
 /* Between two tiers, in either direction. */
 struct contact {
@@ -37,7 +37,7 @@ void fold_sketch(void *data, const struct sketch *sketch, const struct sketch_sl
 void fold_wait(void *data, const struct sketch_wait *wait);
 void fold_event(void *data, const struct event *event);
 
-struct words kind_words(const struct capture *capture, unsigned int kind);
+struct str kind_str(const struct capture *capture, unsigned int kind);
 
 /* The recorder and the module's stitcher only follow what everybody else does. */
 bool is_observer(const struct fold *fold, __u16 tier);
@@ -45,7 +45,7 @@ bool is_observer(const struct fold *fold, __u16 tier);
 /* Most messages wake their reader, so the two are not added. */
 static inline __u64 contact_count(const struct contact *contact)
 {
-	return later(contact->messages, contact->wakeups);
+	return max(contact->messages, contact->wakeups);
 }
 
 #endif

@@ -29,7 +29,7 @@ struct ruler ruler_of(__u64 window_ns, __u64 overlap_ns)
 	struct ruler ruler = { cell_ns, window_ns / cell_ns,
 			       (window_ns - overlap_ns) / cell_ns, 0 };
 
-	ruler.nr_cells = earlier((MINE_MAX_WINDOWS - 1) * ruler.step + ruler.length, MAX_CELLS);
+	ruler.nr_cells = min((MINE_MAX_WINDOWS - 1) * ruler.step + ruler.length, MAX_CELLS);
 	return ruler;
 }
 
@@ -77,7 +77,7 @@ static void add_to_cell(struct grid *grid, __u16 tier, __u16 kind, __u64 count, 
 		grid->crowded += count;
 		return;
 	}
-	*sum = earlier(*sum + count, UINT32_MAX);
+	*sum = min(*sum + count, UINT32_MAX);
 	series->count += count;
 	grid->count += count;
 }
@@ -101,7 +101,7 @@ void grid_add(struct grid *grid, __u16 tier, __u16 kind, __u64 count, __u64 from
 		__u64 cell = fmin(at_ns / cell_ns, MAX_CELLS);
 
 		part = fmin(fmax(ceil(((cell + 1) * cell_ns - at_ns) / gap_ns), 1), count);
-		part = earlier(later(part, count / MAX_PARTS), count - done);
+		part = min(max(part, count / MAX_PARTS), count - done);
 		add_to_cell(grid, tier, kind, part, cell);
 	}
 	grid->spread += grid->count - before;
@@ -123,11 +123,11 @@ void grid_free(struct grid *grid)
 
 __u32 series_sum(const struct series *series, const struct ruler *ruler, size_t cell)
 {
-	size_t end = earlier(cell + ruler->length, series->nr_pages * PAGE_CELLS);
+	size_t end = min(cell + ruler->length, series->nr_pages * PAGE_CELLS);
 	__u64 sum = 0;
 
 	for (; cell < end; cell++)
 		if (series->pages[cell / PAGE_CELLS])
 			sum += series->pages[cell / PAGE_CELLS][cell % PAGE_CELLS];
-	return earlier(sum, UINT32_MAX);
+	return min(sum, UINT32_MAX);
 }

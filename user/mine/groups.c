@@ -33,7 +33,7 @@ static void join_by_contact(const struct table *table, __u16 *leaders)
 		__u16 one = contact->key.a, other = contact->key.b;
 
 		if (count >= table->mining->least_support &&
-		    count >= later(table->busiest[one], table->busiest[other]) / CONTACT_PART)
+		    count >= max(table->busiest[one], table->busiest[other]) / CONTACT_PART)
 			leaders[leader_of(leaders, one)] = leader_of(leaders, other);
 	}
 }
@@ -41,14 +41,14 @@ static void join_by_contact(const struct table *table, __u16 *leaders)
 /* A run of windows is one coincidence, however long. */
 static bool coincide(const struct column *a, const struct column *b, size_t nr_windows)
 {
-	unsigned int most = later(a->item->support, b->item->support);
-	unsigned int least = earlier(a->item->support, b->item->support);
+	unsigned int most = max(a->item->support, b->item->support);
+	unsigned int least = min(a->item->support, b->item->support);
 	unsigned int shared = 0, runs = 0;
 	__u64 carry = 0;
 
 	if (least < LEAST_SHARED * most)
 		return false;
-	for (size_t i = 0; i < bits_words(nr_windows); i++) {
+	for (size_t i = 0; i < bits_str(nr_windows); i++) {
 		__u64 both = a->windows[i] & b->windows[i];
 
 		if (both) {

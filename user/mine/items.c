@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "mine/stages.h"
-#include "model/vector.h"
+#include "model/shapes.h"
 
 #define MAX_COLUMNS	1024
 
@@ -23,7 +23,7 @@ struct habit {
 static struct habit measure(struct table *table, struct item *item, struct column *column)
 {
 	const struct mining *mining = table->mining;
-	__u64 quiet = later(QUIET_COUNT, at_rate(QUIET_RATE, mining->settings.window_ns));
+	__u64 quiet = max(QUIET_COUNT, at_rate(QUIET_RATE, mining->settings.window_ns));
 	struct habit habit = { .in_bursts = bursts_find(table, item, column->series) };
 	size_t gap = 0;
 
@@ -31,7 +31,7 @@ static struct habit measure(struct table *table, struct item *item, struct colum
 		__u32 count = window_count(table, column->series, i);
 
 		gap = count ? 0 : gap + 1;
-		habit.longest_gap = later(habit.longest_gap, gap);
+		habit.longest_gap = max(habit.longest_gap, gap);
 		if (!count)
 			continue;
 		bits_add(column->windows, i);
@@ -55,18 +55,18 @@ static bool is_background(const struct table *table, const struct column *column
 	if (habit.in_busy_windows < column->sum / 2 + 1)
 		return habit.longest_gap <= mining->nr_windows / 3 || is_scheduler_event(item->event);
 	return is_always_on(mining, item->support) && habit.in_bursts < item->count / 4 &&
-	       messages < later(at_rate(FLOOD_RATE, table->length_ns), item->count / 10);
+	       messages < max(at_rate(FLOOD_RATE, table->length_ns), item->count / 10);
 }
 
 static struct item name_item(const struct capture *capture, const struct series *series)
 {
-	struct words tier = tier_words(capture, series->tier);
-	struct words event = kind_words(capture, series->kind);
+	struct str tier = tier_str(capture, series->tier);
+	struct str event = kind_str(capture, series->kind);
 
 	return (struct item){
 		.tier = must_have(strdup(tier.text)),
 		.event = must_have(strdup(event.text)),
-		.name = must_have(strdup(words_of("%s:%s", tier.text, event.text).text)),
+		.name = must_have(strdup(strf("%s:%s", tier.text, event.text).text)),
 		.count = series->count,
 	};
 }

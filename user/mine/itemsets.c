@@ -36,7 +36,7 @@ struct node {
 
 struct search {
 	const __u64 *const *columns;
-	size_t nr_items, row_words, support;
+	size_t nr_items, row_str, support;
 	struct itemsets *sets;
 	struct allowance *allowance;
 	bool exhausted;
@@ -51,7 +51,7 @@ static struct node *node_new(const struct search *search)
 {
 	struct node *node = must_zalloc(1, sizeof(*node));
 
-	node->rows = must_zalloc(search->row_words, sizeof(*node->rows));
+	node->rows = must_zalloc(search->row_str, sizeof(*node->rows));
 	node->tail = must_zalloc(search->nr_items, sizeof(*node->tail));
 	node->head = bits_new(search->nr_items);
 	node->reach = bits_new(search->nr_items);
@@ -217,13 +217,13 @@ static void explore(struct search *search, struct node *node)
 bool itemsets_find(struct itemsets *sets, const __u64 *const *columns, size_t nr_items,
 		   size_t rows, size_t support, struct allowance *allowance)
 {
-	struct search search = { columns, nr_items, bits_words(rows), later(support, 1), sets,
+	struct search search = { columns, nr_items, bits_str(rows), max(support, 1), sets,
 				 allowance, false };
 	struct choice *choices = must_zalloc(nr_items, sizeof(*choices));
 	struct node *root = node_new(&search);
 
-	*sets = (struct itemsets){ .words = bits_words(nr_items) };
-	for (size_t i = 0; i < search.row_words; i++)
+	*sets = (struct itemsets){ .words = bits_str(nr_items) };
+	for (size_t i = 0; i < search.row_str; i++)
 		root->rows[root->nr_rows++] = (struct piece){ ~0ULL, i };
 	root->support = rows;
 	for (size_t i = 0; i < nr_items; i++) {

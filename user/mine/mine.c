@@ -45,8 +45,8 @@ static void find_extent(struct table *table)
 	__u64 end_ns = span(mining->capture->first_ns, mining->capture->last_ns);
 
 	if (mining->settings.source == SOURCE_EVENTS) {
-		table->first_cell = earlier(mining->fold->first_event_ns / ruler->cell_ns,
-					    ruler->nr_cells);
+		table->first_cell = min(mining->fold->first_event_ns / ruler->cell_ns,
+					ruler->nr_cells);
 		end_ns = mining->fold->last_event_ns + 1;
 	}
 	if (end_ns / ruler->cell_ns >= ruler->nr_cells)
@@ -61,13 +61,13 @@ static void count_windows(struct table *table)
 	const struct mine_settings *settings = &mining->settings;
 	__u64 step_ns = settings->window_ns - settings->overlap_ns;
 	__u64 twice = (settings->window_ns + step_ns - 1) / step_ns + 1;
-	__u64 fewest = later(twice, settings->fewest_windows);
+	__u64 fewest = max(twice, settings->fewest_windows);
 
 	mining->nr_windows =
 		1 + (span(settings->window_ns, table->length_ns) + step_ns / 2) / step_ns;
 	mining->least_support = support_is_set(settings->support) ?
 				support_of(settings->support, mining->nr_windows) :
-				later(fewest, mining->nr_windows / LEAST_PART);
+				max(fewest, mining->nr_windows / LEAST_PART);
 }
 
 static void find_busiest_contacts(struct table *table)
@@ -76,8 +76,8 @@ static void find_busiest_contacts(struct table *table)
 	__u64 *busiest = must_zalloc(table->mining->capture->nr_tiers, sizeof(*busiest));
 
 	map_for_each(contact, &table->mining->fold->contacts) {
-		busiest[contact->key.a] = later(busiest[contact->key.a], contact_count(contact));
-		busiest[contact->key.b] = later(busiest[contact->key.b], contact_count(contact));
+		busiest[contact->key.a] = max(busiest[contact->key.a], contact_count(contact));
+		busiest[contact->key.b] = max(busiest[contact->key.b], contact_count(contact));
 	}
 	table->busiest = busiest;
 }
@@ -89,7 +89,7 @@ static void note_limits(const struct table *table, const struct grid *grid)
 	if (grid->late)
 		texts_add(&mining->caveats,
 			  "Only the first %s were mined, and not %llu later events; give a longer --window.",
-			  time_words(capture_ns(table, table->length_ns)).text, grid->late);
+			  time_str(capture_ns(table, table->length_ns)).text, grid->late);
 	if (was_sampled(&mining->losses))
 		texts_add(&mining->caveats,
 			  "Under a budget bursts can be missed, and steady work can look unusual.");

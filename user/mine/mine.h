@@ -5,9 +5,9 @@
 
 #include <string.h>
 
-#include "model/losses.h"
-#include "mine/support.h"
 #include "lib/text.h"
+#include "mine/support.h"
+#include "model/losses.h"
 
 #define MINE_WINDOW_NS		(100 * MSEC)
 #define MINE_MAX_WINDOWS	65536

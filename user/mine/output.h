@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What "sketch mine" prints. Unless @all is set, each list is cut to its best. */
-#ifndef SKETCH_OUTPUT_MINE_H
-#define SKETCH_OUTPUT_MINE_H
+#ifndef SKETCH_MINE_OUTPUT_H
+#define SKETCH_MINE_OUTPUT_H
 
 #include <stdio.h>
 

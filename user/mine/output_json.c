@@ -113,7 +113,7 @@ static void print_set(FILE *out, const struct ranked_set *set, char *const *name
 /* A line at a time: as a tree, half a million sets would take most of a gigabyte. */
 void print_baskets_json(FILE *out, const struct baskets *baskets, bool all)
 {
-	size_t count = all ? baskets->sets.count : earlier(baskets->sets.count, MINE_JSON_ROWS);
+	size_t count = all ? baskets->sets.count : min(baskets->sets.count, MINE_JSON_ROWS);
 	char **names = must_zalloc(baskets->nr_names, sizeof(*names));
 
 	for (size_t i = 0; i < baskets->nr_names; i++)

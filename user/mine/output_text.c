@@ -30,7 +30,7 @@ static void print_pattern(FILE *out, const struct mining *mining, size_t rank,
 
 	fprintf(out, "%zu. %llu events in %u windows (%.0f%%) from %s to %s, lift %.1f%s", rank,
 		pattern->events, pattern->support, percent(pattern->support, mining->nr_windows),
-		time_words(pattern->first_ns).text, time_words(pattern->last_ns).text,
+		time_str(pattern->first_ns).text, time_str(pattern->last_ns).text,
 		pattern->lift, pattern->always_on ? ", always on" : "");
 	for (unsigned int i = 0; i < pattern->nr_items; i++) {
 		if (begins_tier(pattern, i)) {
@@ -69,8 +69,8 @@ static void print_bursts(FILE *out, const struct mining *mining, size_t limit)
 		if (burst->rank && limit != SIZE_MAX)
 			continue;
 		fprintf(out, "%-36s %10llu %9s %9s %9llu %7llu %7u\n", burst->item->name,
-			burst->count, time_words(burst->start_ns).text,
-			burst->open ? "the end" : time_words(burst->end_ns).text, burst->peak,
+			burst->count, time_str(burst->start_ns).text,
+			burst->open ? "the end" : time_str(burst->end_ns).text, burst->peak,
 			burst->usual, burst->of);
 		shown++;
 	}
@@ -86,7 +86,7 @@ static void print_heavy_hitters(FILE *out, const struct mining *mining, size_t l
 
 		fprintf(out, "%-36s %10llu %8.1f%% %9u %9llu %7s\n", item->name, item->count,
 			percent(item->count, mining->events), item->support, item->peak,
-			time_words(item->peak_ns).text);
+			time_str(item->peak_ns).text);
 	}
 	print_more(out, limit, mining->nr_items, "with --all");
 }
@@ -132,9 +132,9 @@ void print_mining_text(FILE *out, const struct mining *mining, bool all)
 	const struct mine_settings *settings = &mining->settings;
 	size_t limit = all ? SIZE_MAX : MINE_TEXT_ROWS;
 
-	fprintf(out, "%u windows of %s", mining->nr_windows, time_words(settings->window_ns).text);
+	fprintf(out, "%u windows of %s", mining->nr_windows, time_str(settings->window_ns).text);
 	if (settings->overlap_ns)
-		fprintf(out, ", overlapping by %s", time_words(settings->overlap_ns).text);
+		fprintf(out, ", overlapping by %s", time_str(settings->overlap_ns).text);
 	if (settings->source == SOURCE_EVENTS)
 		fprintf(out, ": %llu single events\n", mining->events);
 	else
@@ -153,7 +153,7 @@ void print_mining_text(FILE *out, const struct mining *mining, bool all)
 
 void print_baskets_text(FILE *out, const struct baskets *baskets, bool all)
 {
-	size_t count = all ? baskets->sets.count : earlier(baskets->sets.count, MINE_JSON_ROWS), at;
+	size_t count = all ? baskets->sets.count : min(baskets->sets.count, MINE_JSON_ROWS), at;
 
 	fprintf(out, "%zu maximal itemsets in %zu or more of %zu transactions\n",
 		baskets->sets.count, baskets->support, baskets->rows);

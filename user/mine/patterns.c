@@ -22,7 +22,7 @@ struct share {
 static __u64 *windows_of(const struct table *table, const struct column *group, size_t size,
 			 const __u64 *members)
 {
-	size_t words = bits_words(table->mining->nr_windows), at;
+	size_t words = bits_str(table->mining->nr_windows), at;
 	__u64 *windows = bits_new(table->mining->nr_windows);
 
 	memset(windows, 0xff, words * sizeof(*windows));
@@ -116,7 +116,7 @@ static bool mine_group(struct table *table, const struct column *group, size_t s
 		*array_add(mining->patterns, mining->nr_patterns) = pattern;
 		whole = allowance_spend(allowance, (__u64)pattern.nr_items *
 					(pattern.support * (table->ruler->length + 2) +
-					 bits_words(mining->nr_windows)));
+					 bits_str(mining->nr_windows)));
 	}
 	itemsets_free(&sets);
 	free(columns);
@@ -166,7 +166,7 @@ static void mine_ladder(struct table *table, struct allowance *allowance)
 			return;
 		}
 		known = support;
-		support = later(support * 2 / 3, mining->least_support);
+		support = max(support * 2 / 3, mining->least_support);
 	}
 }
 

@@ -49,7 +49,7 @@ static inline __u32 window_count(const struct table *table, const struct series 
 /* From the start of the capture, for a time from the start of what is mined. */
 static inline __u64 capture_ns(const struct table *table, __u64 ns)
 {
-	return table->first_cell * table->ruler->cell_ns + earlier(ns, table->length_ns);
+	return table->first_cell * table->ruler->cell_ns + min(ns, table->length_ns);
 }
 
 /* The first and the last window may be cut short, so one may be missing even of a few. */
@@ -57,7 +57,7 @@ static inline bool is_always_on(const struct mining *mining, unsigned int suppor
 {
 	unsigned int all = mining->nr_windows;
 
-	return support + later(all / 10, all > 4) >= all;
+	return support + max(all / 10, all > 4) >= all;
 }
 
 /* How many events this rate makes in the time. */

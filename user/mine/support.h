@@ -3,8 +3,8 @@
 #ifndef SKETCH_MINE_SUPPORT_H
 #define SKETCH_MINE_SUPPORT_H
 
-#include "mine/itemsets.h"
 #include "lib/error.h"
+#include "mine/itemsets.h"
 
 /* A count, or else a percentage; neither, to leave the choice to the miner. */
 struct support {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A text file with one transaction a line: its items, with blanks between. */
-#ifndef SKETCH_CAPTURE_TRANSACTIONS_H
-#define SKETCH_CAPTURE_TRANSACTIONS_H
+#ifndef SKETCH_MINE_TRANSACTIONS_H
+#define SKETCH_MINE_TRANSACTIONS_H
 
 #include <linux/types.h>
 #include <stdio.h>

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The subcommands, and what they share. */
-#ifndef SKETCH_CMD_CMD_H
-#define SKETCH_CMD_CMD_H
+#ifndef SKETCH_MODEL_CMD_H
+#define SKETCH_MODEL_CMD_H
 
+#include "lib/util.h"
 #include "model/focus.h"
 #include "show/report.h"
-#include "lib/util.h"
 
 #define SAMPLE_NS	(3 * SEC)
 #define MAX_CONDITIONS	16

@@ -2,8 +2,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "model/words.h"
 #include "model/cmd.h"
+#include "model/names.h"
 #include "record/advice.h"
 
 void say(const char *format, ...)
@@ -28,7 +28,7 @@ int fail_no_thread(const struct options *options, struct error *error)
 
 	return fail(error, STATUS_INPUT,
 		    "no thread that matches%s%s%s%s%s was active in %s; 'sketch stats' lists those that were",
-		    focus->pid ? words_of(" --pid %u", focus->pid).text : "",
+		    focus->pid ? strf(" --pid %u", focus->pid).text : "",
 		    focus->comm ? " --comm " : "", focus->comm ?: "",
 		    focus->cgroup ? " --cgroup " : "", focus->cgroup ?: "",
 		    several ? "these captures" : options->file ?: "the sample");

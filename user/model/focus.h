@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Which threads a question is about: --pid, --comm and --cgroup. */
-#ifndef SKETCH_ANALYSIS_FOCUS_H
-#define SKETCH_ANALYSIS_FOCUS_H
+#ifndef SKETCH_MODEL_FOCUS_H
+#define SKETCH_MODEL_FOCUS_H
 
 #include "capture/capture.h"
 

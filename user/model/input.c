@@ -3,13 +3,13 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "model/losses.h"
+#include "capture/capture.h"
 #include "capture/hosts.h"
+#include "lib/process.h"
+#include "model/losses.h"
 #include "record/lease.h"
 #include "record/live.h"
-#include "capture/reader.h"
 #include "why/cmd_hosts.h"
-#include "lib/process.h"
 
 #define PATIENCE_NS	(500 * MSEC)
 
@@ -43,7 +43,7 @@ static void show_reading(unsigned int percent)
 
 void warn_if_incomplete(const struct capture *capture, const char *name)
 {
-	struct words kept = time_words(span(capture->first_ns, capture->last_ns));
+	struct str kept = time_str(span(capture->first_ns, capture->last_ns));
 
 	if (!name && capture->state == CAPTURE_DAMAGED)
 		say("warning: the module sent a malformed record; using those before it");
@@ -58,7 +58,7 @@ void warn_if_incomplete(const struct capture *capture, const char *name)
 void say_filter(const struct capture *capture)
 {
 	if (capture->filter)
-		say("note: %s", filter_words(capture->filter).text);
+		say("note: %s", filter_str(capture->filter).text);
 }
 
 void say_budget_is_held(void)
@@ -75,15 +75,15 @@ void say_budget_is_held(void)
 /* @name is NULL for the live system. */
 void fail_if_empty(const struct capture *capture, const char *name, struct error *error)
 {
-	const char *emptiness = emptiness_of(capture);
+	const char *no_data = why_no_data(capture);
 
-	if (!emptiness)
+	if (!no_data)
 		return;
 	if (name)
-		fail(error, STATUS_INPUT, "%s has no data: %s", name, emptiness);
+		fail(error, STATUS_INPUT, "%s has no data: %s", name, no_data);
 	else
 		fail(error, STATUS_ACCESS, "there is no data: %s; see " LIVE_FOLDER "/control",
-		     emptiness);
+		     no_data);
 }
 
 int sample_live(struct capture *capture, __u64 ns, int signals, struct error *error)
@@ -120,7 +120,7 @@ static int sample_once(struct capture *capture, __u64 ns, struct error *error)
 	if (signals < 0)
 		return -1;
 	if (isatty(STDERR_FILENO) && !access(LIVE_FOLDER "/stream", R_OK))
-		say("sampling for %s", time_words(ns).text);
+		say("sampling for %s", time_str(ns).text);
 	result = sample_live(capture, ns, signals, error);
 	close(signals);
 	return result < 0 ? -1 : 0;

@@ -2,9 +2,36 @@
 #include <math.h>
 #include <string.h>
 
-#include "model/losses.h"
 #include "lib/text.h"
 #include "lib/util.h"
+#include "model/losses.h"
+
+const struct lack_text lack_texts[LACKS] = {
+	[LACK_SWITCHES] = { "switches", "sched_switch",
+			    "time running, queued and blocked is unknown" },
+	[LACK_WAKEUPS] = { "wakeups", "wake-ups",
+			   "time queued after a wait counts as blocked, and no waker is known" },
+	[LACK_WAKING] = { "waking", "sched_waking",
+			  "a wake-up sent from another CPU is seen late, and without its waker" },
+	[LACK_CONTEXT] = { "context", "interrupt flags",
+			   "a waker is named only if its system call proves it" },
+	[LACK_SYSCALLS] = { "syscalls", "system calls",
+			    "locks are not seen, and there are no sketches" },
+	[LACK_ARCH] = { "arch", "a known architecture",
+			"system calls may be misnamed; give --arch to 'sketch import'" },
+	[LACK_DESCRIPTORS] = { "descriptors", "what descriptors stand for",
+			       "messages on pipes and sockets join no sketch" },
+	[LACK_PROCESSES] = { "processes", "process ids",
+			     "threads of one process may count as processes of their own" },
+	[LACK_FORKS] = { "forks", "forks", "a child is not linked to its parent" },
+	[LACK_INTERRUPTS] = { "interrupts", "interrupts",
+			      "their time counts as that of the interrupted thread" },
+	[LACK_BLOCK] = { "block", "block I/O", "a wait for a disk is not known as one" },
+	[LACK_MEMORY] = { "memory", "faults and reclaim", "a wait for memory is not known as one" },
+	[LACK_MASKS] = { "masks", "CPU masks",
+			 "a pinned thread looks like one left queued beside an idle CPU" },
+	[LACK_CGROUPS] = { "cgroups", "cgroups", "throttling and limits are not seen" },
+};
 
 /* Every long-lived child adds to capped_age, and the sketch that it left is counted as partial. */
 static bool is_loss(const char *name)
@@ -15,7 +42,7 @@ static bool is_loss(const char *name)
 	       after_prefix(name, "capped_") || !strcmp(name, "multiplexed");
 }
 
-bool spares_the_stream(const char *counter)
+bool loss_is_of_views(const char *counter)
 {
 	static const char *const names[] = {
 		"folded_edges", "folded_shapes", "folded_events", "folded_exemplars", NULL
@@ -59,7 +86,7 @@ __u64 counted(const struct capture *capture, const char *name)
 bool capture_lacks(const struct capture *capture, enum lack lack)
 {
 	const struct counter *counter =
-		counter_named(capture, words_of(LACK_PREFIX "%s", lack_texts[lack].key).text);
+		counter_named(capture, strf(LACK_PREFIX "%s", lack_texts[lack].key).text);
 
 	return counter && counter->last;
 }
@@ -71,34 +98,34 @@ bool was_sched_only(const struct capture *capture)
 	return counter && counter->last;
 }
 
-struct words lacks_words(const struct losses *losses)
+struct str lacks_str(const struct losses *losses)
 {
-	struct words words = {};
+	struct str str = {};
 
 	for (enum lack lack = 0; lack < LACKS; lack++) {
 		const char *joint = losses->lacks >> lack > 1 ? ", " : " and ";
 
 		if (lacks(losses, lack))
-			words = words_of("%s%s%s", words.text, words.text[0] ? joint : "",
-					 lack_texts[lack].what);
+			str = strf("%s%s%s", str.text, str.text[0] ? joint : "",
+				   lack_texts[lack].what);
 	}
-	return words;
+	return str;
 }
 
-struct words filter_words(const char *filter)
+struct str filter_str(const char *filter)
 {
-	return words_of("the module's filter let through only threads with %s", filter);
+	return strf("the module's filter let through only threads with %s", filter);
 }
 
-struct words coverage_words(const struct losses *losses)
+struct str coverage_str(const struct losses *losses)
 {
-	return words_of("coverage %.1f%%: the module was paused or stopped for the rest of the time",
-			coverage_percent(losses->coverage));
+	return strf("coverage %.1f%%: the module was paused or stopped for the rest of the time",
+		    coverage_percent(losses->coverage));
 }
 
-struct words uncertain_words(const struct losses *losses)
+struct str uncertain_str(const struct losses *losses)
 {
-	return words_of(
+	return strf(
 		"%llu of %llu sketches are uncertain: a call may be another's, so no tier is blamed",
 		losses->uncertain, losses->samples);
 }
@@ -128,7 +155,7 @@ void losses_of(const struct capture *capture, struct losses *losses)
 			traced_ns = growth(capture, counter);
 			losses->stopped = capture->nr_stats > 1 && !traced_ns;
 		} else if (!strcmp(counter->name, "lost_ring")) {
-			lost_ring = later(lost_ring, growth(capture, counter));
+			lost_ring = max(lost_ring, growth(capture, counter));
 		} else if (is_loss(counter->name) && strcmp(counter->name, "lost_stream")) {
 			add(losses, counter->name, growth(capture, counter));
 		}
@@ -142,7 +169,7 @@ void losses_of(const struct capture *capture, struct losses *losses)
 	add(losses, "lost_ring", lost_ring);
 }
 
-const char *emptiness_of(const struct capture *capture)
+const char *why_no_data(const struct capture *capture)
 {
 	struct losses losses;
 

@@ -1,11 +1,38 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The detail that was lost, folded or capped during a capture, or that an import lacks. */
-#ifndef SKETCH_ANALYSIS_LOSSES_H
-#define SKETCH_ANALYSIS_LOSSES_H
+#ifndef SKETCH_MODEL_LOSSES_H
+#define SKETCH_MODEL_LOSSES_H
 
-#include "model/words.h"
 #include "capture/capture.h"
-#include "capture/lacks.h"
+#include "model/names.h"
+
+/* What another tracer's recording may lack. A capture keeps each as a counter, "lacks_" and its key. */
+
+#define LACK_PREFIX	"lacks_"
+
+enum lack {
+	LACK_SWITCHES,
+	LACK_WAKEUPS,
+	LACK_WAKING,
+	LACK_CONTEXT,
+	LACK_SYSCALLS,
+	LACK_ARCH,
+	LACK_DESCRIPTORS,
+	LACK_PROCESSES,
+	LACK_FORKS,
+	LACK_INTERRUPTS,
+	LACK_BLOCK,
+	LACK_MEMORY,
+	LACK_MASKS,
+	LACK_CGROUPS,
+	LACKS
+};
+
+struct lack_text {
+	const char *key, *what, *effect;
+};
+
+extern const struct lack_text lack_texts[LACKS];
 
 struct losses {
 	struct {
@@ -24,7 +51,7 @@ struct losses {
 void losses_of(const struct capture *capture, struct losses *losses);
 
 /* Does this loss only say that a view's table was full, which takes nothing from the stream? */
-bool spares_the_stream(const char *counter);
+bool loss_is_of_views(const char *counter);
 
 /* One key of the stats view, or NULL. */
 const struct counter *counter_named(const struct capture *capture, const char *name);
@@ -44,7 +71,7 @@ static inline bool lacks(const struct losses *losses, enum lack lack)
 }
 
 /* "sched_waking, CPU masks and cgroups" */
-struct words lacks_words(const struct losses *losses);
+struct str lacks_str(const struct losses *losses);
 
 static inline bool was_sampled(const struct losses *losses)
 {
@@ -58,10 +85,10 @@ static inline double coverage_percent(double coverage)
 }
 
 /* NULL, or why there is nothing in the capture to analyse. */
-const char *emptiness_of(const struct capture *capture);
+const char *why_no_data(const struct capture *capture);
 
-struct words filter_words(const char *filter);
-struct words coverage_words(const struct losses *losses);
-struct words uncertain_words(const struct losses *losses);
+struct str filter_str(const char *filter);
+struct str coverage_str(const struct losses *losses);
+struct str uncertain_str(const struct losses *losses);
 
 #endif

@@ -27,7 +27,7 @@ bool open_wait(const struct capture *capture, const struct thread_facts *thread,
 	__u64 first_ns = capture->first_ns, last_ns = capture->last_ns, start_ns;
 
 	last_traced(&capture->gaps, &first_ns, &last_ns);
-	start_ns = later(span(thread->state_ns, last_ns), first_ns);
+	start_ns = max(span(thread->state_ns, last_ns), first_ns);
 	*wait = (struct sketch_wait){
 		.header.type = SKETCH_REC_WAIT,
 		.object = thread->object,

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The threads that were still waiting when the recording ended. They have left no record. */
-#ifndef SKETCH_ANALYSIS_OPEN_H
-#define SKETCH_ANALYSIS_OPEN_H
+#ifndef SKETCH_MODEL_OPEN_H
+#define SKETCH_MODEL_OPEN_H
 
-#include "lib/util.h"
 #include "capture/capture.h"
+#include "lib/util.h"
 
 /* A shorter wait was merely caught in passing. */
 #define OPEN_NS		(200 * MSEC)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "model/order.h"
 #include "lib/util.h"
+#include "model/order.h"
 
 #define HELD	65536
 

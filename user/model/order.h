@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Puts waits and times queued, which each CPU sends in batches, back into the order of time. */
-#ifndef SKETCH_ANALYSIS_ORDER_H
-#define SKETCH_ANALYSIS_ORDER_H
+#ifndef SKETCH_MODEL_ORDER_H
+#define SKETCH_MODEL_ORDER_H
 
 #include "capture/capture.h"
 

@@ -7,9 +7,130 @@
  */
 #include <stdlib.h>
 
-#include "model/path.h"
-#include "lib/util.h"
 #include "capture/records.h"
+#include "lib/util.h"
+#include "model/path.h"
+
+struct builder {
+	struct tree tree;
+	const struct sketch_slice **left;	/* by time; NULL once placed */
+	unsigned int count;
+};
+
+static int by_start(const void *left, const void *right)
+{
+	const struct sketch_slice *const *a = left, *const *b = right;
+
+	return compare((*b)->header.flags & SKETCH_SLICE_ROOT,
+		       (*a)->header.flags & SKETCH_SLICE_ROOT) ?:
+	       compare((*a)->start_ns, (*b)->start_ns) ?: compare((*a)->id, (*b)->id);
+}
+
+static bool has_parent(const struct builder *builder, const struct sketch_slice *slice)
+{
+	for (unsigned int i = 0; i < builder->count; i++)
+		if (builder->left[i] && builder->left[i]->id == slice->parent)
+			return true;
+	return false;
+}
+
+static void place(struct builder *builder, unsigned int index, int parent, unsigned int depth)
+{
+	const struct sketch_slice *slice = builder->left[index];
+	int self = builder->tree.count++;
+
+	if (parent >= 0 && !(slice->header.flags & SKETCH_SLICE_CONTINUED))
+		depth++;
+	builder->tree.nodes[self] = (struct tree_node){ slice, parent, depth };
+	builder->left[index] = NULL;
+	for (unsigned int i = 0; i < builder->count; i++)
+		if (builder->left[i] && builder->left[i]->parent == slice->id)
+			place(builder, i, self, depth);
+}
+
+struct tree tree_of(const struct capture *capture, const struct sketch *sketch)
+{
+	struct builder builder = {
+		.tree.nodes = must_zalloc(sketch->nr_slices, sizeof(struct tree_node)),
+		.left = must_zalloc(sketch->nr_slices, sizeof(*builder.left)),
+		.count = sketch->nr_slices,
+	};
+
+	for (unsigned int i = 0; i < builder.count; i++)
+		builder.left[i] = &capture->slices[sketch->first_slice + i];
+	array_sort(builder.left, builder.count, sizeof(*builder.left), by_start);
+
+	for (unsigned int i = 0; i < builder.count; i++)
+		if (builder.left[i] && !has_parent(&builder, builder.left[i]))
+			place(&builder, i, -1, 0);
+	/* Only a cycle of parents is left. */
+	for (unsigned int i = 0; i < builder.count; i++)
+		if (builder.left[i])
+			place(&builder, i, -1, 0);
+	free(builder.left);
+	return builder.tree;
+}
+
+void tree_free(struct tree *tree)
+{
+	free(tree->nodes);
+}
+
+static int order(const struct sketch_wait *wait, __u32 tid, __u64 ns)
+{
+	return compare(wait->tid, tid) ?: compare(wait->start_ns, ns);
+}
+
+static int by_thread(const void *left, const void *right)
+{
+	const struct sketch_wait *const *a = left, *const *b = right;
+
+	return order(*a, (*b)->tid, (*b)->start_ns) ?: compare((*a)->ran_ns, (*b)->ran_ns);
+}
+
+struct timeline timeline_of(const struct capture *capture)
+{
+	size_t all = capture->nr_waits + capture->nr_copies, count = 0;
+	const struct sketch_wait **waits = must_zalloc(all, sizeof(*waits));
+
+	/* A copy may be all that is left of a wait, as in an exemplar or after a loss. */
+	for (size_t i = 0; i < all; i++)
+		waits[i] = i < capture->nr_waits ? &capture->waits[i] :
+						   &capture->copies[i - capture->nr_waits];
+	array_sort(waits, all, sizeof(*waits), by_thread);
+	for (size_t i = 0; i < all; i++)
+		if (!count || by_thread(&waits[count - 1], &waits[i]))
+			waits[count++] = waits[i];
+	return (struct timeline){ waits, count, capture->nr_waits > 0, capture->hello.now_ns };
+}
+
+void timeline_free(struct timeline *timeline)
+{
+	free(timeline->waits);
+}
+
+size_t timeline_seek(const struct timeline *timeline, __u32 tid, __u64 ns)
+{
+	size_t low = 0, high = timeline->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (order(timeline->waits[middle], tid, ns) <= 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low && timeline->waits[low - 1]->tid == tid ? low - 1 : low;
+}
+
+const struct sketch_wait *timeline_at(const struct timeline *timeline, size_t index, __u32 tid,
+				      __u64 before_ns)
+{
+	const struct sketch_wait *wait = index < timeline->count ? timeline->waits[index] : NULL;
+
+	return wait && wait->tid == tid && wait->start_ns < before_ns ? wait : NULL;
+}
 
 struct walk {
 	const struct timeline *timeline;
@@ -68,7 +189,7 @@ static void follow_waker(struct walk *walk, struct step step, const struct sketc
 {
 	__u64 known_ns = can_follow(walk, &step, wait) ? walk->timeline->from_ns : to_ns;
 
-	advance(walk, in_state(step, STEP_BLOCKED, wait), earlier(known_ns, to_ns));
+	advance(walk, in_state(step, STEP_BLOCKED, wait), min(known_ns, to_ns));
 	if (to_ns <= walk->at_ns)
 		return;
 	step.tid = wait->waker_tid;
@@ -86,7 +207,7 @@ static void follow_thread(struct walk *walk, struct step step, __u64 to_ns)
 
 	while (walk->at_ns < to_ns &&
 	       (wait = timeline_at(walk->timeline, index++, step.tid, to_ns))) {
-		__u64 woken_ns = earlier(wait->woken_ns, to_ns);
+		__u64 woken_ns = min(wait->woken_ns, to_ns);
 
 		if (step.state == STEP_INBOX) {
 			advance(walk, step, woken_ns);
@@ -96,7 +217,7 @@ static void follow_thread(struct walk *walk, struct step step, __u64 to_ns)
 				advance(walk, step, wait->start_ns);
 			follow_waker(walk, step, wait, woken_ns);
 		}
-		advance(walk, in_state(step, STEP_QUEUED, wait), earlier(wait->ran_ns, to_ns));
+		advance(walk, in_state(step, STEP_QUEUED, wait), min(wait->ran_ns, to_ns));
 	}
 	advance(walk, step, to_ns);
 }
@@ -110,8 +231,8 @@ static bool waits_are_known(const struct walk *walk, const struct sketch_slice *
 	const struct sketch_wait *wait;
 
 	while ((wait = timeline_at(walk->timeline, index++, slice->tid, slice->end_ns)))
-		known += span(later(wait->start_ns, slice->start_ns),
-			      earlier(wait->ran_ns, slice->end_ns));
+		known += span(max(wait->start_ns, slice->start_ns),
+			      min(wait->ran_ns, slice->end_ns));
 	return known >= length - length / 10;
 }
 
@@ -127,13 +248,13 @@ static void follow_slice(struct walk *walk, const struct tree_node *node, __u64 
 {
 	const struct tree_node *parent = node->parent < 0 ? NULL : &walk->tree->nodes[node->parent];
 	const struct sketch_slice *slice = node->slice;
-	__u64 start_ns = earlier(slice->start_ns, to_ns), sent_ns = start_ns;
+	__u64 start_ns = min(slice->start_ns, to_ns), sent_ns = start_ns;
 
 	if (slice->sent_ns && !(slice->header.flags & SKETCH_SLICE_CONTINUED))
-		sent_ns = earlier(slice->sent_ns, start_ns);
+		sent_ns = min(slice->sent_ns, start_ns);
 	/* A job taken from a queue in user space sat there once its sender had moved on. */
 	if (parent && parent->slice->tid != slice->tid)
-		sent_ns = earlier(sent_ns, parent->slice->end_ns);
+		sent_ns = min(sent_ns, parent->slice->end_ns);
 	if (parent)
 		follow_slice(walk, parent, sent_ns);
 	else
@@ -149,7 +270,7 @@ static void follow_slice(struct walk *walk, const struct tree_node *node, __u64 
 	}
 	follow_thread(walk, step_in(slice, STEP_INBOX), start_ns);
 	follow_thread(walk, step_in(slice, waits_are_known(walk, slice) ? STEP_RUN : STEP_UNKNOWN),
-		      earlier(slice->end_ns, to_ns));
+		      min(slice->end_ns, to_ns));
 	follow_thread(walk,
 		      step_in(slice, walk->timeline->whole_threads ? STEP_BUSY : STEP_UNKNOWN),
 		      to_ns);
@@ -233,10 +354,10 @@ static void follow_sketch(struct walk *walk, const struct sketch *sketch, __u64 
 	    !(slice->header.flags & (SKETCH_SLICE_REPLY | SKETCH_SLICE_RESPONSE)))
 		replier = find_replier(walk, sketch, slice->tid, end_ns);
 	if (replier) {
-		follow_slice(walk, replier, earlier(replier->slice->until_ns, end_ns));
+		follow_slice(walk, replier, min(replier->slice->until_ns, end_ns));
 		follow_thread(walk, step_in(slice, STEP_INBOX), end_ns);
 	} else {
-		follow_slice(walk, last, earlier(later(slice->until_ns, slice->end_ns), end_ns));
+		follow_slice(walk, last, min(max(slice->until_ns, slice->end_ns), end_ns));
 	}
 }
 
@@ -256,4 +377,31 @@ struct path path_of(const struct timeline *timeline, const struct sketch *sketch
 void path_free(struct path *path)
 {
 	free(path->steps);
+}
+
+struct details details_of(const struct capture *capture, const struct timeline *timeline,
+			  struct selection selection, size_t limit)
+{
+	struct details details = { .count = min(selection.count, limit) };
+
+	details.left_out = selection.count - details.count;
+	details.items = must_zalloc(details.count, sizeof(*details.items));
+	for (size_t i = 0; i < details.count; i++) {
+		struct detail *detail = &details.items[i];
+
+		detail->sketch = selection.sketches[i];
+		detail->tree = tree_of(capture, detail->sketch);
+		detail->path = path_of(timeline, detail->sketch, &detail->tree);
+	}
+	selection_free(&selection);
+	return details;
+}
+
+void details_free(struct details *details)
+{
+	for (size_t i = 0; i < details->count; i++) {
+		tree_free(&details->items[i].tree);
+		path_free(&details->items[i].path);
+	}
+	free(details->items);
 }

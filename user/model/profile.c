@@ -2,9 +2,9 @@
 /* The waits give the time and who ended it; the stack events, joined by thread and time, where. */
 #include <stdlib.h>
 
-#include "model/profile.h"
-#include "lib/util.h"
 #include "capture/records.h"
+#include "lib/util.h"
+#include "model/profile.h"
 
 /* A stack is taken just after the moment that the wait records, but by another clock. */
 #define CLOCK_SLACK_NS	2000
@@ -69,14 +69,14 @@ void profile_add_sketch(void *data, const struct sketch *sketch, const struct sk
 	struct profile *profile = data;
 
 	if ((head->header.flags & SKETCH_NO_SAMPLE) ||
-	    !has_room(profile, later(profile->nr_stays, profile->nr_sketches)))
+	    !has_room(profile, max(profile->nr_stays, profile->nr_sketches)))
 		return;
 	*array_add(profile->sketches, profile->nr_sketches) =
 		sketch_key(head->shape, head->start_ns, head->latency_ns);
 	for (const struct sketch_slice *slice = slices; slice < slices + sketch->nr_slices; slice++) {
 		/* What a client does once it has its answer is no part of the request. */
 		__u64 end_ns = slice->tier != head->stages[0].tier ? slice->end_ns :
-			       earlier(head->start_ns + head->latency_ns, slice->end_ns);
+			       min(head->start_ns + head->latency_ns, slice->end_ns);
 
 		if (end_ns > slice->start_ns)
 			*array_add(profile->stays, profile->nr_stays) = (struct stay){
@@ -188,7 +188,7 @@ static struct piece *add_piece(struct profile *profile, const struct mark *mark,
 
 	*piece = (struct piece){
 		.start_ns = mark->when.ns,
-		.ns = earlier(ns, span(profile->capture->first_ns, profile->capture->last_ns)),
+		.ns = min(ns, span(profile->capture->first_ns, profile->capture->last_ns)),
 		.tid = mark->when.tid,
 		.tgid = mark->tgid,
 		.stack = mark->stack,
@@ -262,8 +262,8 @@ bool profile_finish(struct profile *profile)
 	if (!has_stacks(&profile->capture->symbols))
 		return false;
 	for (size_t i = 0; i < profile->nr_marks; i++) {
-		first_ns = earlier(first_ns, profile->marks[i].when.ns);
-		last_ns = later(last_ns, profile->marks[i].when.ns);
+		first_ns = min(first_ns, profile->marks[i].when.ns);
+		last_ns = max(last_ns, profile->marks[i].when.ns);
 	}
 	array_sort(profile->marks, profile->nr_marks, sizeof(*profile->marks), by_when);
 	array_sort(profile->stays, profile->nr_stays, sizeof(*profile->stays), by_when);

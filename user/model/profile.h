@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What a profile holds: each sample and each wait, with its stacks and its sketch. */
-#ifndef SKETCH_ANALYSIS_FLAME_PROFILE_H
-#define SKETCH_ANALYSIS_FLAME_PROFILE_H
+#ifndef SKETCH_MODEL_PROFILE_H
+#define SKETCH_MODEL_PROFILE_H
 
 #include "flame/flame.h"
 

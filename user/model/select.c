@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
-#include "model/select.h"
-#include "lib/util.h"
 #include "engine/shim.h"
+#include "lib/util.h"
+#include "model/select.h"
 
 static const struct sketch *sketch_at(const void *item)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Choosing sketches from a capture. */
-#ifndef SKETCH_ANALYSIS_SELECT_H
-#define SKETCH_ANALYSIS_SELECT_H
+#ifndef SKETCH_MODEL_SELECT_H
+#define SKETCH_MODEL_SELECT_H
 
 #include "capture/capture.h"
 

@@ -1,10 +1,31 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The sketches of a capture, added up by shape. */
-#ifndef SKETCH_ANALYSIS_SHAPES_H
-#define SKETCH_ANALYSIS_SHAPES_H
+#ifndef SKETCH_MODEL_SHAPES_H
+#define SKETCH_MODEL_SHAPES_H
 
+#include "capture/capture.h"
 #include "model/select.h"
-#include "model/vector.h"
+
+/* Adding up frequency vectors. */
+
+struct event_count {
+	unsigned int event;
+	__u64 count;
+};
+
+struct vector {
+	struct event_count *events;
+	size_t count;
+};
+
+void vector_add(struct vector *vector, const struct sketch_slice *slice);
+
+/* Commonest first. */
+void vector_rank(struct vector *vector);
+void vector_free(struct vector *vector);
+
+/* Is it the name of something that the scheduler did to a thread? */
+bool is_scheduler_event(const char *name);
 
 struct shape_tier {
 	__u64 true_ns, calls;

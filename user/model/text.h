@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The parts of the text format. */
-#ifndef SKETCH_OUTPUT_TEXT_H
-#define SKETCH_OUTPUT_TEXT_H
+#ifndef SKETCH_MODEL_TEXT_H
+#define SKETCH_MODEL_TEXT_H
 
 #include "show/output.h"
 
 /* "2 CPUs" */
-struct words cpus_words(const struct capture *capture);
+struct str cpus_str(const struct capture *capture);
 
 /* "3.0 s on 2 CPUs, Linux 6.12.1 x86_64" */
-struct words capture_words(const struct capture *capture);
+struct str capture_str(const struct capture *capture);
 
 /* If a table was cut, say where the rest is: "with --all". */
 void print_more(FILE *out, size_t shown, size_t count, const char *where);

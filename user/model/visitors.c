@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
-#include "model/visitors.h"
 #include "lib/util.h"
+#include "model/visitors.h"
 
 static void pass_sketch(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
 			const struct sketch_wait *copies)

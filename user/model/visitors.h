@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* One visitor that passes every record on to several. */
-#ifndef SKETCH_ANALYSIS_VISITORS_H
-#define SKETCH_ANALYSIS_VISITORS_H
+#ifndef SKETCH_MODEL_VISITORS_H
+#define SKETCH_MODEL_VISITORS_H
 
 #include "capture/capture.h"
 

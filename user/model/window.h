@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* --from and --to, for the commands that have them among their own options. */
-#ifndef SKETCH_CMD_WINDOW_H
-#define SKETCH_CMD_WINDOW_H
+#ifndef SKETCH_MODEL_WINDOW_H
+#define SKETCH_MODEL_WINDOW_H
 
 #include "model/cmd.h"
 

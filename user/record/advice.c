@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
-#include "model/words.h"
+#include "model/names.h"
 #include "record/advice.h"
 #include "uapi/version.h"
 
 static void advise_building(FILE *out, const struct installation *installation)
 {
-	struct words release = name_words(installation->release);
+	struct str release = escape(installation->release);
 
 	if (installation->built[0])
 		fprintf(out, "The installed module is version %s, and this tool %s.\n",
-			name_words(installation->built).text, SKETCH_VERSION);
+			escape(installation->built).text, SKETCH_VERSION);
 	else if (installation->registered)
 		fprintf(out, "DKMS has not built the module for the running kernel, %s.\n",
 			release.text);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What to do about a module that is missing, refused or of another version. */
-#ifndef SKETCH_OUTPUT_ADVICE_H
-#define SKETCH_OUTPUT_ADVICE_H
+#ifndef SKETCH_RECORD_ADVICE_H
+#define SKETCH_RECORD_ADVICE_H
 
 #include <stdio.h>
 

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <unistd.h>
 
-#include "lib/util.h"
-#include "record/live.h"
-#include "lib/target.h"
+#include "capture/event.h"
 #include "capture/trace.h"
-#include "capture/event_types.h"
 #include "capture/writer.h"
-#include "model/cmd.h"
+#include "lib/file.h"
 #include "lib/process.h"
+#include "lib/util.h"
+#include "model/cmd.h"
+#include "record/live.h"
 
 struct recording {
 	const struct options *options;

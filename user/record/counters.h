@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A capture of the kernel's own counters alone, which needs no module. */
-#ifndef SKETCH_CAPTURE_COUNTERS_H
-#define SKETCH_CAPTURE_COUNTERS_H
+#ifndef SKETCH_RECORD_COUNTERS_H
+#define SKETCH_RECORD_COUNTERS_H
 
 #include "capture/capture.h"
 

@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "lib/util.h"
 #include "capture/facts.h"
+#include "lib/util.h"
 #include "record/meters.h"
 
 /* Returns -1, with errno set, if they cannot be counted in time. */
@@ -78,7 +78,7 @@ static bool look_at(pid_t pid, __u64 deadline_ns, double *nearest, FILE *out)
 	if (used < 0)
 		return errno == ESRCH || errno == ENOENT;
 	/* A sandbox lowers its limit below what it holds, so as never to open another. */
-	share = (__u64)used <= limit.rlim_cur ? (double)used / later(limit.rlim_cur, 1) : 0;
+	share = (__u64)used <= limit.rlim_cur ? (double)used / max(limit.rlim_cur, 1) : 0;
 	if (share > *nearest || share > METER_NOTABLE) {
 		*nearest = share < METER_NOTABLE ? share : METER_NOTABLE;
 		write_process(pid, used, limit.rlim_cur, out);

@@ -2,9 +2,9 @@
 #include <glob.h>
 #include <limits.h>
 
-#include "lib/lines.h"
-#include "record/devices.h"
 #include "export/text.h"
+#include "lib/file.h"
+#include "record/devices.h"
 
 /* @slave is a folder of sysfs. The module and the meters know a partition only by its disk. */
 static void write_layer(unsigned int major, unsigned int minor, const char *slave, FILE *out)

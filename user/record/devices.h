@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The facts on block devices: their names, and which lies on which. */
-#ifndef SKETCH_CAPTURE_DEVICES_H
-#define SKETCH_CAPTURE_DEVICES_H
+#ifndef SKETCH_RECORD_DEVICES_H
+#define SKETCH_RECORD_DEVICES_H
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The functions of one ELF file, and how to get from each to its caller. All of libdw is here. */
-#ifndef SKETCH_CAPTURE_SYMBOLS_ELF_H
-#define SKETCH_CAPTURE_SYMBOLS_ELF_H
+#ifndef SKETCH_RECORD_ELF_H
+#define SKETCH_RECORD_ELF_H
 
 #include <linux/types.h>
 #include <stdbool.h>

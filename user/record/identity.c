@@ -3,10 +3,10 @@
 #include <sys/utsname.h>
 #include <time.h>
 
-#include "lib/lines.h"
+#include "export/text.h"
+#include "lib/file.h"
 #include "lib/util.h"
 #include "record/identity.h"
-#include "export/text.h"
 
 /* Not the machine id: that is confidential, and cloned images share it. */
 #define BOOT_ID		"/proc/sys/kernel/random/boot_id"

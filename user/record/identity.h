@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Which host a capture comes from, and when. */
-#ifndef SKETCH_HOSTS_IDENTITY_H
-#define SKETCH_HOSTS_IDENTITY_H
+#ifndef SKETCH_RECORD_IDENTITY_H
+#define SKETCH_RECORD_IDENTITY_H
 
 #include <stdio.h>
 

@@ -9,9 +9,9 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "capture/facts.h"
 #include "lib/text.h"
 #include "lib/util.h"
-#include "capture/facts.h"
 #include "record/images.h"
 
 #define MAX_HELD	256

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The files that processes run code from, found from outside those processes. */
-#ifndef SKETCH_CAPTURE_SYMBOLS_IMAGES_H
-#define SKETCH_CAPTURE_SYMBOLS_IMAGES_H
+#ifndef SKETCH_RECORD_IMAGES_H
+#define SKETCH_RECORD_IMAGES_H
 
 #include "record/elf.h"
 #include "record/interner.h"

@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "lib/lines.h"
+#include "lib/file.h"
 #include "lib/text.h"
 #include "record/installation.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* How the module is installed on this machine, for telling why it cannot be used. */
-#ifndef SKETCH_CAPTURE_INSTALLATION_H
-#define SKETCH_CAPTURE_INSTALLATION_H
+#ifndef SKETCH_RECORD_INSTALLATION_H
+#define SKETCH_RECORD_INSTALLATION_H
 
 #include <stdbool.h>
 

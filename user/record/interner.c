@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
-#include "lib/util.h"
 #include "capture/facts.h"
+#include "lib/util.h"
 #include "record/interner.h"
 
 struct name {
@@ -77,8 +77,8 @@ static void fill(struct interner *interner, struct chunk *chunk)
 	for (size_t i = interner->written_names; i < interner->names.count && used < CHUNK_MAX_DATA;
 	     i++)
 		used += size_of(interner->names.entries[i]);
-	header.nr_nodes = earlier(interner->nodes.count - interner->written_nodes,
-				  span(used, CHUNK_MAX_DATA) / sizeof(struct stack_node));
+	header.nr_nodes = min(interner->nodes.count - interner->written_nodes,
+			      span(used, CHUNK_MAX_DATA) / sizeof(struct stack_node));
 	chunk->type = CHUNK_SYMBOLS;
 	chunk->size = 0;
 	put_bytes(chunk, &header, sizeof(header));

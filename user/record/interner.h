@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Numbers names and stacks while recording, and writes each into the capture once. */
-#ifndef SKETCH_CAPTURE_SYMBOLS_INTERNER_H
-#define SKETCH_CAPTURE_SYMBOLS_INTERNER_H
+#ifndef SKETCH_RECORD_INTERNER_H
+#define SKETCH_RECORD_INTERNER_H
 
-#include "lib/map.h"
 #include "capture/symbols.h"
+#include "lib/map.h"
 
 /* Starts zeroed. The caller keeps the header's flags and lost_mappings. */
 struct interner {

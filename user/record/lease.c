@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "lib/lines.h"
+#include "lib/file.h"
 #include "lib/text.h"
 #include "record/lease.h"
 

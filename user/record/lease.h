@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Changes to the module's budget that last only while a descriptor is open. */
-#ifndef SKETCH_CAPTURE_LEASE_H
-#define SKETCH_CAPTURE_LEASE_H
+#ifndef SKETCH_RECORD_LEASE_H
+#define SKETCH_RECORD_LEASE_H
 
 /* These return -1, with errno set, on failure. */
 int lease_open(const char *folder);

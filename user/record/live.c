@@ -9,14 +9,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "capture/event.h"
+#include "capture/records.h"
+#include "capture/trace.h"
 #include "lib/util.h"
 #include "record/lease.h"
 #include "record/live.h"
-#include "capture/records.h"
-#include "record/survey.h"
 #include "record/namer.h"
-#include "capture/trace.h"
-#include "capture/event_types.h"
+#include "record/survey.h"
 
 #define FLUSH_NS	(250 * MSEC)	/* what a killed recorder can lose */
 #define GREETING_NS	(20 * MSEC)
@@ -108,7 +108,7 @@ static int read_stats(struct live *live, struct error *error)
 	if (got < 0)
 		read_failed(live, error);
 	close(fd);
-	stats->data[earlier(stats->size, CHUNK_MAX_DATA - 1)] = '\0';
+	stats->data[min(stats->size, CHUNK_MAX_DATA - 1)] = '\0';
 	elapsed = strstr((char *)stats->data, "elapsed_ns=");
 	live->traced_ns = elapsed ? strtoull(strchr(elapsed, '=') + 1, NULL, 10) : 0;
 	return got < 0 ? -1 : 0;
@@ -132,7 +132,7 @@ static int put_facts(struct live *live, void (*gather)(struct survey *, FILE *),
 	gather(live->survey, out);
 	fclose(out);
 	while (!result && has_room(live, 0) &&
-	       (end = memrchr(text + done, '\n', earlier(size - done, CHUNK_MAX_DATA)))) {
+	       (end = memrchr(text + done, '\n', min(size - done, CHUNK_MAX_DATA)))) {
 		chunk->size = end + 1 - (text + done);
 		memcpy(chunk->data, text + done, chunk->size);
 		done += chunk->size;
@@ -353,7 +353,7 @@ enum live_end live_run(struct live *live, __u64 deadline_ns, int wake_fd, struct
 
 	while (has_room(live, CLOSING_BYTES)) {
 		__u64 now = monotonic_ns();
-		__u64 patience = span(now, earlier(deadline_ns, live->flushed_ns + FLUSH_NS));
+		__u64 patience = span(now, min(deadline_ns, live->flushed_ns + FLUSH_NS));
 		bool due;
 
 		if (now >= deadline_ns)

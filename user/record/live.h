@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Turning the loaded module's files into chunks. */
-#ifndef SKETCH_CAPTURE_LIVE_H
-#define SKETCH_CAPTURE_LIVE_H
+#ifndef SKETCH_RECORD_LIVE_H
+#define SKETCH_RECORD_LIVE_H
 
 #include "capture/format.h"
 

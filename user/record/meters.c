@@ -6,12 +6,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/lines.h"
+#include "capture/facts.h"
+#include "export/text.h"
+#include "lib/file.h"
 #include "lib/text.h"
 #include "lib/util.h"
-#include "capture/facts.h"
 #include "record/meters.h"
-#include "export/text.h"
 
 #define BLANKS	" \t\n"
 

@@ -3,8 +3,8 @@
  * The kernel's own counters of its resources, as "meter" lines of facts.h. A source that cannot be
  * read gives no line. @root is put before /proc and /sys, and is empty but in tests.
  */
-#ifndef SKETCH_CAPTURE_METERS_H
-#define SKETCH_CAPTURE_METERS_H
+#ifndef SKETCH_RECORD_METERS_H
+#define SKETCH_RECORD_METERS_H
 
 #include <linux/types.h>
 #include <stdio.h>

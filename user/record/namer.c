@@ -11,12 +11,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "capture/trace.h"
 #include "lib/text.h"
 #include "lib/util.h"
 #include "record/namer.h"
 #include "record/sideband.h"
 #include "record/unwind.h"
-#include "capture/decode.h"
 #include "trace/encode.h"
 
 #define TIDY_MS		1000
@@ -160,7 +160,7 @@ int namer_put(struct namer *namer, const struct chunk *chunk, struct sink next, 
 /* By the stacks' time, since they may be coming late; but not for ever, if none come. */
 static void tidy(struct namer *namer)
 {
-	__u64 now = later(namer->named_ns, span(LATEST_NS, monotonic_ns()));
+	__u64 now = max(namer->named_ns, span(LATEST_NS, monotonic_ns()));
 
 	sideband_renew(namer->sideband);
 	images_release(&namer->spaces.images, span(HOLD_NS, now));

@@ -3,8 +3,8 @@
  * Stands before the sink of a recording. It unwinds and names each stack, so that the capture
  * holds no address and none of a thread's memory, and can be read without the programs.
  */
-#ifndef SKETCH_CAPTURE_SYMBOLS_NAMER_H
-#define SKETCH_CAPTURE_SYMBOLS_NAMER_H
+#ifndef SKETCH_RECORD_NAMER_H
+#define SKETCH_RECORD_NAMER_H
 
 #include "capture/format.h"
 

@@ -96,7 +96,7 @@ static void ring_close(struct ring *ring)
 static void copy_out(const struct ring *ring, __u64 from, void *to, size_t size)
 {
 	const char *data = (const char *)ring->page + getpagesize();
-	size_t at = from % RING_BYTES, first = earlier(size, RING_BYTES - at);
+	size_t at = from % RING_BYTES, first = min(size, RING_BYTES - at);
 
 	memcpy(to, data + at, first);
 	memcpy((char *)to + first, data, size - first);
@@ -111,7 +111,7 @@ static void ring_drain(struct sideband *sideband, const struct ring *ring)
 		struct pending *pending = array_add(sideband->pending, sideband->nr_pending);
 
 		copy_out(ring, tail, &header, sizeof(header));
-		pending->record = must_zalloc(1, later(header.size, sizeof(struct record)));
+		pending->record = must_zalloc(1, max(header.size, sizeof(struct record)));
 		copy_out(ring, tail, pending->record, header.size);
 		copy_out(ring, tail + header.size - sizeof(__u64), &pending->ns, sizeof(__u64));
 	}

@@ -3,8 +3,8 @@
  * Every fork, exec, exit and mapping of code, from perf events that count nothing. They are how
  * a process is known that has gone before its stacks are read.
  */
-#ifndef SKETCH_CAPTURE_SYMBOLS_SIDEBAND_H
-#define SKETCH_CAPTURE_SYMBOLS_SIDEBAND_H
+#ifndef SKETCH_RECORD_SIDEBAND_H
+#define SKETCH_RECORD_SIDEBAND_H
 
 #include "record/spaces.h"
 

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/sysmacros.h>
 
-#include "lib/lines.h"
+#include "lib/file.h"
 #include "lib/util.h"
 #include "record/spaces.h"
 
@@ -116,7 +116,7 @@ void spaces_exit(struct spaces *spaces, __u32 pid, __u64 ns)
 	struct space *space = space_at(spaces, pid, LATEST);
 
 	if (space)
-		space->until_ns = later(ns, 1);
+		space->until_ns = max(ns, 1);
 }
 
 static struct space *known_space(struct spaces *spaces, __u32 pid, __u64 ns)
@@ -146,7 +146,7 @@ const struct space *spaces_find(struct spaces *spaces, __u32 pid, __u32 tid, __u
 
 	/* Threads may outlive the first, whose exit is the one that is seen. */
 	if (space->until_ns)
-		space->until_ns = later(space->until_ns, ns);
+		space->until_ns = max(space->until_ns, ns);
 	if (!space_mapping(space, ip, ns) && ns >= space->read_ns + REREAD_NS &&
 	    space == space_at(spaces, pid, LATEST)) {
 		space->read_ns = ns;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What code each process had at each address, now and in the last few seconds. */
-#ifndef SKETCH_CAPTURE_SYMBOLS_SPACES_H
-#define SKETCH_CAPTURE_SYMBOLS_SPACES_H
+#ifndef SKETCH_RECORD_SPACES_H
+#define SKETCH_RECORD_SPACES_H
 
 #include "record/images.h"
 

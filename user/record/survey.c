@@ -7,15 +7,15 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/lines.h"
+#include "capture/facts.h"
+#include "export/text.h"
+#include "lib/file.h"
 #include "lib/util.h"
 #include "record/devices.h"
-#include "capture/facts.h"
 #include "record/identity.h"
 #include "record/meters.h"
 #include "record/survey.h"
 #include "record/topology.h"
-#include "export/text.h"
 
 #define UPDATE_NS	SEC
 /* A new cgroup may get its limits after its first task. */
@@ -73,7 +73,7 @@ void survey_free(struct survey *survey)
 
 void survey_set_thrift(struct survey *survey, __u64 parts)
 {
-	survey->thrift = later(parts, METERS_THRIFT);
+	survey->thrift = max(parts, METERS_THRIFT);
 }
 
 void survey_add_cgroup(struct survey *survey, const char *path, size_t size)
@@ -81,7 +81,7 @@ void survey_add_cgroup(struct survey *survey, const char *path, size_t size)
 	char part[SKETCH_CGROUP_LEN] = "", *slash;
 	struct watched *watched;
 
-	memcpy(part, path, strnlen(path, earlier(size, sizeof(part) - 1)));
+	memcpy(part, path, strnlen(path, min(size, sizeof(part) - 1)));
 	/* A limit above it binds it too. The root has none. */
 	for (; (slash = strrchr(part, '/')) && slash[1]; *slash = '\0') {
 		if (map_find(&survey->cgroups, text_key(part)))
@@ -245,7 +245,7 @@ static void write_cgroup(struct survey *survey, struct watched *cgroup, bool las
 	if (quota)
 		write_cpu_limit(survey, cgroup, out);
 	if (most || high) {
-		fprintf(out, " memory_bytes=%llu", earlier(most ?: high, high ?: most));
+		fprintf(out, " memory_bytes=%llu", min(most ?: high, high ?: most));
 		write_memory_use(survey, cgroup, out);
 	}
 	fputc('\n', out);
@@ -294,7 +294,7 @@ static void write_threads(const struct survey *survey, FILE *out)
 /* When something that has been at work since @began_ns may be done again. */
 static __u64 next_due(const struct survey *survey, __u64 began_ns)
 {
-	return began_ns + later(UPDATE_NS, survey->thrift * span(began_ns, monotonic_ns()));
+	return began_ns + max(UPDATE_NS, survey->thrift * span(began_ns, monotonic_ns()));
 }
 
 static void write_meters_due(struct survey *survey, FILE *out)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Gathers the lines of facts.h while recording. A source that cannot be read gives no line. */
-#ifndef SKETCH_CAPTURE_SURVEY_H
-#define SKETCH_CAPTURE_SURVEY_H
+#ifndef SKETCH_RECORD_SURVEY_H
+#define SKETCH_RECORD_SURVEY_H
 
 #include <linux/types.h>
 #include <stdio.h>

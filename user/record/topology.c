@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/lines.h"
+#include "lib/file.h"
 #include "record/topology.h"
 
 /* The number that a file starts with, which in a list of CPUs is the first; or -1. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Which CPUs share a core, a last-level cache and a node, as lines of facts.h. */
-#ifndef SKETCH_CAPTURE_TOPOLOGY_H
-#define SKETCH_CAPTURE_TOPOLOGY_H
+#ifndef SKETCH_RECORD_TOPOLOGY_H
+#define SKETCH_RECORD_TOPOLOGY_H
 
 #include <stdio.h>
 

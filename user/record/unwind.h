@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* From what the module took of a user stack to its frames. */
-#ifndef SKETCH_CAPTURE_SYMBOLS_UNWIND_H
-#define SKETCH_CAPTURE_SYMBOLS_UNWIND_H
+#ifndef SKETCH_RECORD_UNWIND_H
+#define SKETCH_RECORD_UNWIND_H
 
 #include "record/spaces.h"
 

@@ -17,8 +17,8 @@ void census_add(void *data, const struct sketch *sketch, const struct sketch_sli
 	};
 
 	for (unsigned int i = 0; i < sketch->nr_slices; i++) {
-		stub.extent.from_ns = earlier(stub.extent.from_ns, slices[i].start_ns);
-		stub.extent.until_ns = later(stub.extent.until_ns, slices[i].end_ns);
+		stub.extent.from_ns = min(stub.extent.from_ns, slices[i].start_ns);
+		stub.extent.until_ns = max(stub.extent.until_ns, slices[i].end_ns);
 	}
 	if (head->header.flags & SKETCH_UNFINISHED)
 		*array_add(census->unfinished, census->nr_unfinished) = stub;

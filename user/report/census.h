@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A few numbers for every sketch: enough to choose which to read again in full. */
-#ifndef SKETCH_PAGE_CENSUS_H
-#define SKETCH_PAGE_CENSUS_H
+#ifndef SKETCH_REPORT_CENSUS_H
+#define SKETCH_REPORT_CENSUS_H
 
-#include "report/density.h"
 #include "model/shapes.h"
+#include "report/density.h"
 
 struct census_shape {
 	struct key key;

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <sys/stat.h>
 
-#include "capture/reader.h"
-#include "why/cmd_hosts.h"
+#include "capture/capture.h"
 #include "lib/output_file.h"
 #include "report/output.h"
+#include "why/cmd_hosts.h"
 
 struct job {
 	const struct options *options;
@@ -35,7 +35,7 @@ static int plan(const struct job *job, struct page *page, struct error *error)
 	if (job->at_ns != PAGE_ANY_TIME && job->at_ns > length_ns)
 		return fail(error, STATUS_INPUT,
 			    "--at is past the end of the capture, which lasts %s",
-			    time_words(length_ns).text);
+			    time_str(length_ns).text);
 	if (page_plan(page, job->at_ns, error))
 		return -1;
 	if (focus_is_set(&job->source.focus) && !page->diagnosis->saw_focus)

@@ -48,7 +48,7 @@ size_t trim_list(json_t *list, size_t most, size_t bytes)
 {
 	size_t count = json_array_size(list), kept = 0, total = 0;
 
-	while (kept < earlier(count, most)) {
+	while (kept < min(count, most)) {
 		json_dump_callback(json_array_get(list, kept), count_bytes, &total,
 				   JSON_COMPACT | JSON_ENCODE_ANY);
 		if (total > bytes)

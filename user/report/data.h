@@ -3,9 +3,9 @@
 #ifndef SKETCH_REPORT_DATA_H
 #define SKETCH_REPORT_DATA_H
 
-#include "report/page.h"
-#include "model/words.h"
 #include "lib/json.h"
+#include "model/names.h"
+#include "report/page.h"
 
 #define KIB	((size_t)1024)
 

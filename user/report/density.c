@@ -20,7 +20,7 @@ void density_add(struct density *density, __u64 ns)
 struct window density_window(const struct density *density, __u64 length_ns, __u64 ns, __u64 most)
 {
 	size_t end = density_bin(density, length_ns);
-	size_t first = earlier(density_bin(density, ns), end), last = first;
+	size_t first = min(density_bin(density, ns), end), last = first;
 	__u64 count = density->bins[first];
 
 	if (density->total <= most)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* How many records fell when: what it would cost to keep a stretch of the capture. */
-#ifndef SKETCH_PAGE_DENSITY_H
-#define SKETCH_PAGE_DENSITY_H
+#ifndef SKETCH_REPORT_DENSITY_H
+#define SKETCH_REPORT_DENSITY_H
 
 #include <stdbool.h>
 
@@ -25,7 +25,7 @@ void density_add(struct density *density, __u64 ns);
 /* A time past the last bin counts as in it. */
 static inline size_t density_bin(const struct density *density, __u64 ns)
 {
-	return earlier(ns >> density->shift, DENSITY_BINS - 1);
+	return min(ns >> density->shift, DENSITY_BINS - 1);
 }
 
 /* The longest stretch of @length_ns around @ns with at most @most records, but one bin at least. */

@@ -3,10 +3,10 @@
  * Chosen sketches with their critical paths, from a capture too large to hold. Between its two
  * readings they are chosen; the second keeps them, and every wait that overlaps one.
  */
-#ifndef SKETCH_PAGE_EXCERPT_H
-#define SKETCH_PAGE_EXCERPT_H
+#ifndef SKETCH_REPORT_EXCERPT_H
+#define SKETCH_REPORT_EXCERPT_H
 
-#include "model/detail.h"
+#include "model/path.h"
 #include "report/census.h"
 
 #define EXCERPT_SKETCHES	2000

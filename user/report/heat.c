@@ -45,11 +45,11 @@ static void choose_rows(struct heat *heat, const struct census *census)
 	__u64 least_ns = MOST_NS, most_ns = 0;
 
 	for (size_t i = 0; i < census->nr_finished; i++) {
-		least_ns = earlier(least_ns, census->finished[i].latency_ns);
-		most_ns = later(most_ns, census->finished[i].latency_ns);
+		least_ns = min(least_ns, census->finished[i].latency_ns);
+		most_ns = max(most_ns, census->finished[i].latency_ns);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(scales); i++)
-		if (fit_rows(heat, scales[i], least_ns, earlier(most_ns, MOST_NS)))
+		if (fit_rows(heat, scales[i], least_ns, min(most_ns, MOST_NS)))
 			break;
 	heat->has_less = least_ns < heat->edges_ns[0];
 }
@@ -69,7 +69,7 @@ static void add_to_cell(struct heat_cell *cell, const struct stub *stub)
 
 void heat_fill(struct heat *heat, const struct capture *capture, const struct census *census)
 {
-	__u64 length_ns = earlier(span(capture->first_ns, capture->last_ns), MOST_NS);
+	__u64 length_ns = min(span(capture->first_ns, capture->last_ns), MOST_NS);
 
 	if (!census->nr_finished)
 		return;
@@ -79,8 +79,8 @@ void heat_fill(struct heat *heat, const struct capture *capture, const struct ce
 	for (size_t i = 0; i < census->nr_finished; i++) {
 		const struct stub *stub = &census->finished[i];
 		__u64 end_ns = span(capture->first_ns, stub->start_ns + stub->latency_ns);
-		unsigned int column = earlier(end_ns / heat->column_ns, heat->columns - 1);
-		unsigned int layer = earlier(stub->shape->rank, HEAT_LAYERS - 1), row = 0;
+		unsigned int column = min(end_ns / heat->column_ns, heat->columns - 1);
+		unsigned int layer = min(stub->shape->rank, HEAT_LAYERS - 1), row = 0;
 
 		while (row + 1 < heat->rows && stub->latency_ns >= heat->edges_ns[row + 1])
 			row++;

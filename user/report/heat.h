@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Sketches counted by when they ended and how long they took. */
-#ifndef SKETCH_PAGE_HEAT_H
-#define SKETCH_PAGE_HEAT_H
+#ifndef SKETCH_REPORT_HEAT_H
+#define SKETCH_REPORT_HEAT_H
 
 #include "report/census.h"
 

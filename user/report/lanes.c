@@ -19,7 +19,7 @@ static struct window clipped(const struct lanes *lanes, __u64 from_ns, __u64 unt
 {
 	return (struct window){
 		span(lanes->first_ns, from_ns),
-		earlier(span(lanes->first_ns, until_ns), lanes->length_ns),
+		min(span(lanes->first_ns, until_ns), lanes->length_ns),
 	};
 }
 
@@ -30,7 +30,7 @@ static void summarise(const struct lanes *lanes, struct lane *lane, enum lane_st
 	__u64 bin_ns = lanes_bin_ns(lanes);
 
 	while (lane && rest.from_ns < rest.until_ns) {
-		__u64 ns = earlier(bin_ns - rest.from_ns % bin_ns, rest.until_ns - rest.from_ns);
+		__u64 ns = min(bin_ns - rest.from_ns % bin_ns, rest.until_ns - rest.from_ns);
 
 		lane->ns[state][rest.from_ns / bin_ns] += ns;
 		rest.from_ns += ns;
@@ -89,7 +89,7 @@ void lanes_add_event(void *data, const struct event *event)
 	kept = array_add(lanes->events, lanes->nr_events);
 	kept->event = *event;
 	kept->event.data = NULL;
-	kept->event.size = earlier(event->size, sizeof(kept->data));
+	kept->event.size = min(event->size, sizeof(kept->data));
 	if (event->size)
 		memcpy(kept->data, event->data, kept->event.size);
 }
@@ -133,7 +133,7 @@ static void list_threads(struct lanes *lanes, const struct evidence *evidence)
 
 void lanes_open(struct lanes *lanes, const struct evidence *evidence)
 {
-	for (__u32 cpu = 0; cpu < earlier(evidence->capture->hello.cpus, LANES_CPUS); cpu++)
+	for (__u32 cpu = 0; cpu < min(evidence->capture->hello.cpus, LANES_CPUS); cpu++)
 		map_get(&lanes->cpus, (struct key){ .a = cpu }, sizeof(struct lane));
 	list_threads(lanes, evidence);
 }

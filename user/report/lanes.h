@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A timeline of CPUs and threads: every run and wait inside one window, and a summary of all. */
-#ifndef SKETCH_PAGE_LANES_H
-#define SKETCH_PAGE_LANES_H
+#ifndef SKETCH_REPORT_LANES_H
+#define SKETCH_REPORT_LANES_H
 
+#include "capture/event.h"
 #include "report/density.h"
 #include "sched/worst.h"
 #include "why/evidence.h"
-#include "capture/event.h"
 
 #define LANES_THREADS	200
 #define LANES_CPUS	256

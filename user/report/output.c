@@ -5,11 +5,11 @@
 
 #include "clusters/output.h"
 #include "diff/output.h"
-#include "show/output.h"
+#include "model/text.h"
 #include "report/data.h"
 #include "report/output.h"
 #include "sched/output.h"
-#include "model/text.h"
+#include "show/output.h"
 #include "use/output.h"
 #include "why/output.h"
 
@@ -21,7 +21,7 @@
 /* A path, unlike a name in a capture, keeps its spaces. */
 static json_t *typed_json(const char *text)
 {
-	return json_string(text) ?: json_string(name_words(text).text);
+	return json_string(text) ?: json_string(escape(text).text);
 }
 
 static json_t *begin_page(const struct report_source *source)
@@ -40,10 +40,10 @@ static json_t *begin_page(const struct report_source *source)
 		json_array_append_new(list, json_sprintf("--pid %u", source->focus.pid));
 	if (source->focus.comm)
 		json_array_append_new(
-			list, json_sprintf("--comm %s", name_words(source->focus.comm).text));
+			list, json_sprintf("--comm %s", escape(source->focus.comm).text));
 	if (source->focus.cgroup)
 		json_array_append_new(
-			list, json_sprintf("--cgroup %s", name_words(source->focus.cgroup).text));
+			list, json_sprintf("--cgroup %s", escape(source->focus.cgroup).text));
 	put(root, "notes", json_array());
 	return root;
 }
@@ -60,8 +60,8 @@ static void put_findings(json_t *root, const struct diagnosis *diagnosis)
 		const struct finding *finding = &diagnosis->findings.items[i];
 		json_t *object = json_array_get(list, i);
 
-		put_string(object, "victim_tier", tier_words(capture, finding->victim_tier).text);
-		put_string(object, "culprit_tier", tier_words(capture, finding->culprit_tier).text);
+		put_string(object, "victim_tier", tier_str(capture, finding->victim_tier).text);
+		put_string(object, "culprit_tier", tier_str(capture, finding->culprit_tier).text);
 	}
 	trim_and_note(root, "findings", list, MOST_FINDINGS, 128 * KIB, "findings");
 }
@@ -125,7 +125,7 @@ static void put_means(json_t *object, const struct capture *capture, const struc
 	for (unsigned int stage = 0; stage < example->nr_stages; stage++) {
 		json_t *tier = add_object(tiers), *means;
 
-		put_string(tier, "name", tier_words(capture, example->stages[stage].tier).text);
+		put_string(tier, "name", tier_str(capture, example->stages[stage].tier).text);
 		means = put_child(tier, "mean_ns", json_object());
 		for (unsigned int part = 0; part < PARTS; part++)
 			put_number(means, part == PART_INBOX ? "inbox" :
@@ -196,7 +196,7 @@ static void put_gaps(json_t *root, const struct capture *capture, const struct l
 				     capture->state == CAPTURE_CUT ? "cut short" : "damaged"));
 	losses.count = 0;
 	for (unsigned int i = 0; i < all->count; i++) {
-		if (spares_the_stream(all->items[i].name))
+		if (loss_is_of_views(all->items[i].name))
 			add_note(root, "module", "%s=%llu: %s", all->items[i].name, all->items[i].count,
 				 "the module's own tables were full, which takes no sketch from the capture.");
 		else

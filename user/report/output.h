@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The pages of 'sketch report': JSON, and a script that draws it. */
-#ifndef SKETCH_REPORT_REPORT_H
-#define SKETCH_REPORT_REPORT_H
+#ifndef SKETCH_REPORT_OUTPUT_H
+#define SKETCH_REPORT_OUTPUT_H
 
 #include <stdio.h>
 

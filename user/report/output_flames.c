@@ -20,15 +20,15 @@ static __u64 narrowest_kept(const struct flame *flame)
 }
 
 /* The name of a C++ template can run to pages. */
-static struct words frame_words(const char *name)
+static struct str frame_str(const char *name)
 {
 	int length = MOST_NAME;
 
 	if (strlen(name) <= MOST_NAME)
-		return words_of("%s", name);
+		return strf("%s", name);
 	while ((name[length] & 0xc0) == 0x80)
 		length--;
-	return words_of("%.*s...", length, name);
+	return strf("%.*s...", length, name);
 }
 
 static void add_frame(json_t *list, struct names *names, const struct flame_node *node)
@@ -37,7 +37,7 @@ static void add_frame(json_t *list, struct names *names, const struct flame_node
 		node->depth,
 		node->offset_ns,
 		node->ns,
-		name_index(names, frame_words(node->name).text),
+		name_index(names, frame_str(node->name).text),
 		name_index(names, flame_frame_name(node->frame)),
 		node->of_waker,
 	};
@@ -60,7 +60,7 @@ static void put_flame(json_t *root, json_t *object, const struct flame *flame)
 		add_note(
 			root, "flames",
 			"The %s graph leaves out %zu frames of under %s each; their time is in their callers.",
-			kind, flame->count - json_array_size(list), time_words(least_ns).text);
+			kind, flame->count - json_array_size(list), time_str(least_ns).text);
 	put_notes(object, "notes", &flame->notes);
 	names_free(&names);
 }

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <math.h>
 
+#include "capture/event.h"
 #include "capture/hosts.h"
-#include "capture/event_types.h"
 #include "events/fields.h"
 #include "report/data.h"
 
@@ -17,12 +17,12 @@ struct writer {
 
 static __u64 time_of(const struct writer *writer, __u64 ns)
 {
-	return earlier(span(writer->lanes->first_ns, ns), writer->lanes->length_ns);
+	return min(span(writer->lanes->first_ns, ns), writer->lanes->length_ns);
 }
 
 static __u64 tier_index(struct writer *writer, __u16 tier)
 {
-	return name_index(&writer->names, tier_words(writer->capture, tier).text);
+	return name_index(&writer->names, tier_str(writer->capture, tier).text);
 }
 
 /* For each state a string, with a letter for each bin: 'a' for none of it, to 'u' for all. */
@@ -41,13 +41,13 @@ static void put_summary(json_t *object, const struct lanes *lanes, const struct 
 	}
 }
 
-static struct words cpu_words(const struct capture *capture, __u32 cpu)
+static struct str cpu_str(const struct capture *capture, __u32 cpu)
 {
 	for (size_t i = capture->hosts ? capture->hosts->count : 0; i--;)
 		if (capture->hosts->hosts[i].first_cpu <= cpu)
-			return words_of("CPU %u@%s", own_cpu(capture, cpu),
-					capture->hosts->hosts[i].label);
-	return words_of("CPU %u", cpu);
+			return strf("CPU %u@%s", own_cpu(capture, cpu),
+				    capture->hosts->hosts[i].label);
+	return strf("CPU %u", cpu);
 }
 
 static void put_lanes(json_t *object, struct writer *writer)
@@ -60,18 +60,18 @@ static void put_lanes(json_t *object, struct writer *writer)
 		json_t *cpu = add_object(list);
 
 		put_number(cpu, "id", lane->key.a);
-		put_string(cpu, "label", cpu_words(writer->capture, lane->key.a).text);
+		put_string(cpu, "label", cpu_str(writer->capture, lane->key.a).text);
 		put_summary(cpu, lanes, lane, LANE_RUN + 1);
 	}
 	list = put_child(object, "threads", json_array());
 	map_for_each(lane, &lanes->threads) {
-		struct words tier = tier_words(writer->capture, lane->tier);
+		struct str tier = tier_str(writer->capture, lane->tier);
 		json_t *thread = add_object(list);
 
 		put_number(thread, "id", lane->key.a);
 		put_string(
 			thread, "label",
-			words_of("%s %u", tier.text, own_tid(writer->capture, lane->key.a)).text);
+			strf("%s %u", tier.text, own_tid(writer->capture, lane->key.a)).text);
 		put_string(thread, "tier", tier.text);
 		put_summary(thread, lanes, lane, LANE_STATES);
 	}
@@ -91,14 +91,14 @@ static void add_run(json_t *list, struct writer *writer, const struct lane_run *
 static void add_wait(json_t *list, struct writer *writer, const struct sketch_wait *wait)
 {
 	__u64 from_ns = time_of(writer, wait->start_ns);
-	__u64 woken_ns = later(from_ns, time_of(writer, wait->woken_ns));
+	__u64 woken_ns = max(from_ns, time_of(writer, wait->woken_ns));
 	const __u64 row[] = {
 		from_ns,
 		woken_ns - from_ns,
 		span(woken_ns, time_of(writer, wait->ran_ns)),
 		wait->tid,
 		name_index(&writer->names, ske_reason_name(wait->reason)),
-		name_index(&writer->names, carrier_words(wait->kind, wait->object).text),
+		name_index(&writer->names, carrier_str(wait->kind, wait->object).text),
 		wait->waker_tid,
 		tier_index(writer, wait->waker_tier),
 	};
@@ -106,18 +106,18 @@ static void add_wait(json_t *list, struct writer *writer, const struct sketch_wa
 	add_numbers(list, row, ARRAY_SIZE(row));
 }
 
-static struct words event_text(struct writer *writer, const struct lane_event *kept)
+static struct str event_text(struct writer *writer, const struct lane_event *kept)
 {
-	struct words words = words_of("%s", event_types[kept->event.type].name);
+	struct str str = strf("%s", event_types[kept->event.type].name);
 	struct event event = kept->event;
 	struct event_fields fields;
 
 	event.data = kept->data;
 	event_fields_of(&fields, writer->capture, &writer->threads, &event);
 	for (const struct event_field *at = fields.items; at < fields.items + fields.count; at++)
-		words = at->text ? words_of("%s %s=%s", words.text, at->key, at->text) :
-				   words_of("%s %s=%lld", words.text, at->key, at->number);
-	return words;
+		str = at->text ? strf("%s %s=%s", str.text, at->key, at->text) :
+				 strf("%s %s=%lld", str.text, at->key, at->number);
+	return str;
 }
 
 static void add_event(json_t *list, struct writer *writer, const struct lane_event *kept)
@@ -161,7 +161,7 @@ static void note_window(json_t *root, const struct lanes *lanes, const struct wi
 		add_note(
 			root, "timeline",
 			"The capture has %llu %s, too many for a page. Each is drawn for the %s from %.3f s on; %s. --at TIME moves that stretch.",
-			total, things, time_words(window->until_ns - window->from_ns).text,
+			total, things, time_str(window->until_ns - window->from_ns).text,
 			(double)window->from_ns / SEC, rest);
 }
 
@@ -170,8 +170,8 @@ static void add_notes(json_t *root, const struct page *page)
 	const struct lanes *lanes = &page->lanes;
 
 	note_window(root, lanes, &lanes->window, page->waits.total, "waits",
-		    words_of("the rest is summarised in steps of %s",
-			     time_words(lanes_bin_ns(lanes)).text).text);
+		    strf("the rest is summarised in steps of %s",
+			 time_str(lanes_bin_ns(lanes)).text).text);
 	note_window(root, lanes, &lanes->event_window, page->events.total, "single events",
 		    "'sketch events' lists the rest");
 	if (lanes->unlisted_threads)

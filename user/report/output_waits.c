@@ -7,11 +7,11 @@
 static void put_edge(json_t *object, const struct capture *capture, const struct wait_edge *edge)
 {
 	const struct sketch_wait *wait = &edge->example;
-	struct words carrier = carrier_words(wait->kind, wait->object);
-	struct words waker = waker_words(capture, wait);
+	struct str carrier = carrier_str(wait->kind, wait->object);
+	struct str waker = waker_str(capture, wait);
 	bool queued = wait->reason == SKETCH_WHY_CPU;
 
-	put_string(object, "waiter", tier_words(capture, wait->tier).text);
+	put_string(object, "waiter", tier_str(capture, wait->tier).text);
 	put_string(object, "reason", ske_reason_name(wait->reason));
 	put_string(object, "object", queued ? "" : carrier.text);
 	put_string(object, "waker", queued ? "[cpu]" : waker.text);
@@ -26,7 +26,7 @@ void put_waits(json_t *root, const struct page *page)
 	const struct waitfor *graph = &page->waitfor;
 	json_t *list = put_child(root, "waits", json_array());
 
-	for (size_t i = 0; i < earlier(graph->count, MOST_EDGES); i++)
+	for (size_t i = 0; i < min(graph->count, MOST_EDGES); i++)
 		put_edge(add_object(list), page->first, graph->edges[i]);
 	if (graph->count > MOST_EDGES)
 		add_note(root, "waits", "Only the longest %d of %zu kinds of wait are here.",

@@ -116,7 +116,7 @@ static void choose_sketches(struct page *page)
 
 	excerpt->waits = &page->waits;
 	excerpt->first_ns = page->first->first_ns;
-	for (size_t i = 0; i < earlier(page->shapes.count, PAGE_SHAPES); i++) {
+	for (size_t i = 0; i < min(page->shapes.count, PAGE_SHAPES); i++) {
 		const struct census_shape *shape = census_shape(census, &page->shapes.shapes[i]);
 
 		if (shape) {
@@ -126,7 +126,7 @@ static void choose_sketches(struct page *page)
 	}
 	for (size_t i = 0; i < page->nr_clusters; i++)
 		excerpt_choose(excerpt, page->clusters[i].typical);
-	for (size_t i = 0; i < earlier(census->nr_unfinished, MAX_UNFINISHED); i++)
+	for (size_t i = 0; i < min(census->nr_unfinished, MAX_UNFINISHED); i++)
 		excerpt_choose(excerpt, &census->unfinished[i]);
 	choose_from_cells(page);
 }

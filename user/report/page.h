@@ -11,18 +11,18 @@
  *
  * The first runs the analyses. The second keeps the detail that they showed to be worth keeping.
  */
-#ifndef SKETCH_PAGE_PAGE_H
-#define SKETCH_PAGE_PAGE_H
+#ifndef SKETCH_REPORT_PAGE_H
+#define SKETCH_REPORT_PAGE_H
 
 #include "clusters/clusters.h"
 #include "flame/flame.h"
+#include "model/visitors.h"
 #include "report/excerpt.h"
 #include "report/heat.h"
 #include "report/lanes.h"
 #include "report/waitfor.h"
 #include "sched/sched.h"
 #include "use/use.h"
-#include "model/visitors.h"
 #include "why/why.h"
 
 #define PAGE_SHAPES	50

@@ -25,7 +25,7 @@ static void add_time(struct waitfor *graph, const struct sketch_wait *wait, __u6
 	if (!edge->count++)
 		edge->example = *wait;
 	edge->ns += ns;
-	edge->max_ns = later(edge->max_ns, ns);
+	edge->max_ns = max(edge->max_ns, ns);
 }
 
 void waitfor_add(void *data, const struct sketch_wait *wait)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Which tier waited for which, and on what. */
-#ifndef SKETCH_PAGE_WAITFOR_H
-#define SKETCH_PAGE_WAITFOR_H
+#ifndef SKETCH_REPORT_WAITFOR_H
+#define SKETCH_REPORT_WAITFOR_H
 
 #include "why/evidence.h"
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "capture/records.h"
 #include "model/open.h"
 #include "sched/delays.h"
 #include "sched/runs.h"
-#include "capture/records.h"
 
 static void add_migration(const struct facts *facts, const struct tally *tally, __u32 from_id,
 			  __u32 to_id)
@@ -127,8 +127,8 @@ void delays_add_queue(struct sched *sched, const struct sketch_queue *queue)
 	who.tid = queue->tid;
 	who.tier = queue->tier;
 	tally = tally_open(sched, &who, paired ? thread->queued_on : queue->cpu);
-	tally_sum(&tally, SUM_BESIDE_IDLE_NS, earlier(idle_ns, most_ns));
-	tally_sum(&tally, SUM_THROTTLED_NS, earlier(queue->part_ns[SKETCH_QUEUE_QUOTA], most_ns));
+	tally_sum(&tally, SUM_BESIDE_IDLE_NS, min(idle_ns, most_ns));
+	tally_sum(&tally, SUM_THROTTLED_NS, min(queue->part_ns[SKETCH_QUEUE_QUOTA], most_ns));
 	/* A CPU that fell idle only towards the end was no better a choice at the wake-up. */
 	if (paired && thread->was_woken && idle_ns && idle_ns >= queued_ns(queue) - idle_ns)
 		tally_sum(&tally, SUM_MISPLACED, 1);
@@ -163,7 +163,7 @@ void delays_add_open(struct sched *sched, const struct thread_facts *found)
 		return;
 	}
 	for (unsigned int i = 0; i < tally.count; i++)
-		tally.figures[i]->unfinished_ns = later(tally.figures[i]->unfinished_ns, found->state_ns);
+		tally.figures[i]->unfinished_ns = max(tally.figures[i]->unfinished_ns, found->state_ns);
 	if (tally.count)
 		add_delay(sched, &tally, &(struct delay){
 			.kind = DELAY_UNFINISHED, .from_ns = since_ns, .ns = found->state_ns,

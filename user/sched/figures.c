@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "sched/figures.h"
 #include "lib/util.h"
+#include "sched/figures.h"
 
 const struct quantile quantiles[QUANTILES] = {
 	{ "p50", 500 }, { "p99", 990 }, { "p99.9", 999 }, { "max", 1000 },
@@ -31,14 +31,14 @@ const char *const sum_names[SUMS] = {
 void figures_merge(struct figures *into, const struct figures *from)
 {
 	for (unsigned int i = 0; i < SPREADS; i++)
-		spread_merge(&into->spreads[i], &from->spreads[i]);
+		histogram_merge(&into->spreads[i], &from->spreads[i]);
 	for (unsigned int i = 0; i < SUMS; i++)
 		into->sums[i] += from->sums[i];
-	into->unfinished_ns = later(into->unfinished_ns, from->unfinished_ns);
+	into->unfinished_ns = max(into->unfinished_ns, from->unfinished_ns);
 }
 
 void figures_free(struct figures *figures)
 {
 	for (unsigned int i = 0; i < SPREADS; i++)
-		spread_free(&figures->spreads[i]);
+		histogram_free(&figures->spreads[i]);
 }

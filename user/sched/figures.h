@@ -33,7 +33,7 @@ enum sum_id {
 
 /* Starts zeroed. */
 struct figures {
-	struct spread spreads[SPREADS];
+	struct histogram spreads[SPREADS];
 	__u64 sums[SUMS];
 	__u64 unfinished_ns;	/* the longest that one had been queued when the recording ended */
 };

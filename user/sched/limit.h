@@ -3,8 +3,8 @@
 #ifndef SKETCH_SCHED_LIMIT_H
 #define SKETCH_SCHED_LIMIT_H
 
-#include "sched/sched.h"
 #include "lib/error.h"
+#include "sched/sched.h"
 
 #define LIMIT_SCOPE_LEN	32
 

@@ -2,24 +2,23 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "sched/limit.h"
-#include "model/words.h"
-#include "lib/duration.h"
 #include "lib/text.h"
 #include "lib/util.h"
+#include "model/names.h"
+#include "sched/limit.h"
 
 #define MAX_COUNT_DIGITS	18
 
 static bool find_figure(struct limit *limit, const char *name, size_t length)
 {
 	for (limit->sum = 0; limit->sum < SUMS; limit->sum++)
-		if (spells(name, length, sum_names[limit->sum]))
+		if (durations(name, length, sum_names[limit->sum]))
 			return true;
 	for (limit->spread = 0; limit->spread < SPREADS; limit->spread++) {
 		for (limit->quantile = quantiles; limit->quantile < quantiles + QUANTILES;
 		     limit->quantile++)
-			if (spells(name, length, words_of("%s.%s", spread_names[limit->spread],
-							  limit->quantile->name).text))
+			if (durations(name, length, strf("%s.%s", spread_names[limit->spread],
+							 limit->quantile->name).text))
 				return true;
 	}
 	return false;
@@ -39,10 +38,10 @@ static bool parse_bound(struct limit *limit, const char *text)
 
 static int unknown_figure(const char *text, struct error *error)
 {
-	struct words sums = words_of("%s", sum_names[0]);
+	struct str sums = strf("%s", sum_names[0]);
 
 	for (unsigned int i = 1; i < SUMS; i++)
-		sums = words_of("%s, %s", sums.text, sum_names[i]);
+		sums = strf("%s, %s", sums.text, sum_names[i]);
 	return fail(error, STATUS_INPUT,
 		    "bad limit '%s': the figures are wakeup, preempt and run, each with .p50, .p99, .p99.9 or .max; and %s",
 		    text, sums.text);

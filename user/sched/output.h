@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The formats of "sketch sched". */
-#ifndef SKETCH_OUTPUT_SCHED_H
-#define SKETCH_OUTPUT_SCHED_H
+#ifndef SKETCH_SCHED_OUTPUT_H
+#define SKETCH_SCHED_OUTPUT_H
 
 #include <stdio.h>
 
+#include "model/names.h"
 #include "sched/limit.h"
-#include "model/words.h"
 
 /* Two fewer than a line has, as KTAP puts "# " before each. */
 #define SCHED_COLUMNS	98
@@ -19,9 +19,9 @@ void print_sched_json(FILE *out, const struct sched *sched, const struct limit *
 void print_sched_ktap(FILE *out, const struct sched *sched, const struct limit *limits, size_t count);
 
 /* Escaped text, cut to @width bytes with a '+' at the end if it is longer. */
-struct words fit_words(struct words words, size_t width);
-struct words quantile_words(const struct spread *spread, unsigned int permille);
-struct words limit_words(const struct limit *limit);
-struct words policy_words(const struct sched_row *thread);
+struct str str_fit(struct str str, size_t width);
+struct str quantile_str(const struct histogram *spread, unsigned int permille);
+struct str limit_str(const struct limit *limit);
+struct str policy_str(const struct sched_row *thread);
 
 #endif

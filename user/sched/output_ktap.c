@@ -23,10 +23,10 @@ static void print_result(FILE *out, size_t number, const struct limit *limit)
 	if (limit->doubt[0])
 		fprintf(out, "# cannot be judged: %s\n", limit->doubt);
 	else if (limit_is_on_time(limit))
-		fprintf(out, "# measured %s\n", time_words(limit->value).text);
+		fprintf(out, "# measured %s\n", time_str(limit->value).text);
 	else
 		fprintf(out, "# measured %llu\n", limit->value);
-	fprintf(out, "%s %zu %s\n", limit->holds ? "ok" : "not ok", number, limit_words(limit).text);
+	fprintf(out, "%s %zu %s\n", limit->holds ? "ok" : "not ok", number, limit_str(limit).text);
 }
 
 void print_sched_ktap(FILE *out, const struct sched *sched, const struct limit *limits, size_t count)

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "lib/util.h"
-#include "sched/output.h"
 #include "model/text.h"
+#include "sched/output.h"
 
 #define TEXT_ROWS	8
 #define TEXT_CPUS	32
@@ -12,41 +12,41 @@
 #define ROW_FORMAT	"%-*s %7s %7s %6s %7s %7s %7s %7s %7s %7s %5s\n"
 
 /* In five columns. */
-static struct words count_words(__u64 count)
+static struct str count_str(__u64 count)
 {
 	const char *unit = " kMGTPE";
 
 	if (count < 100000)
-		return words_of("%llu", count);
+		return strf("%llu", count);
 	for (; count >= 10000; unit++)
 		count /= 1000;
-	return words_of("%llu%c", count, *unit);
+	return strf("%llu%c", count, *unit);
 }
 
-static struct words row_words(const struct capture *capture, enum sched_table table,
-			      const struct sched_row *row)
+static struct str row_str(const struct capture *capture, enum sched_table table,
+			  const struct sched_row *row)
 {
 	const char *cgroup = capture->tiers[row->tier].cgroup;
-	struct words name = tier_words(capture, row->tier), id = words_of(" %u", row->id);
+	struct str name = tier_str(capture, row->tier), id = strf(" %u", row->id);
 
 	if (table == BY_CPU)
-		return words_of("%u", row->id);
+		return strf("%u", row->id);
 	if (table == BY_THREAD)
-		return words_of("%s%s", fit_words(name, NAME_WIDTH - strlen(id.text)).text, id.text);
-	return fit_words(table == BY_TIER ? name : name_words(cgroup[0] ? cgroup : "[other]"), NAME_WIDTH);
+		return strf("%s%s", str_fit(name, NAME_WIDTH - strlen(id.text)).text, id.text);
+	return str_fit(table == BY_TIER ? name : escape(cgroup[0] ? cgroup : "[other]"), NAME_WIDTH);
 }
 
 static void print_row(FILE *out, const char *name, const struct figures *figures)
 {
-	const struct spread *wakeup = &figures->spreads[SPREAD_WAKEUP];
-	const struct spread *preempt = &figures->spreads[SPREAD_PREEMPT];
+	const struct histogram *wakeup = &figures->spreads[SPREAD_WAKEUP];
+	const struct histogram *preempt = &figures->spreads[SPREAD_PREEMPT];
 
 	fprintf(out, ROW_FORMAT, NAME_WIDTH, name,
-		time_words(figures->sums[SUM_RUN_NS]).text, time_words(figures->sums[SUM_QUEUED_NS]).text,
-		count_words(wakeup->count).text, quantile_words(wakeup, 500).text,
-		quantile_words(wakeup, 990).text, quantile_words(wakeup, 1000).text,
-		count_words(preempt->count).text, quantile_words(preempt, 990).text,
-		quantile_words(preempt, 1000).text, count_words(figures->sums[SUM_MIGRATIONS]).text);
+		time_str(figures->sums[SUM_RUN_NS]).text, time_str(figures->sums[SUM_QUEUED_NS]).text,
+		count_str(wakeup->count).text, quantile_str(wakeup, 500).text,
+		quantile_str(wakeup, 990).text, quantile_str(wakeup, 1000).text,
+		count_str(preempt->count).text, quantile_str(preempt, 990).text,
+		quantile_str(preempt, 1000).text, count_str(figures->sums[SUM_MIGRATIONS]).text);
 }
 
 static void print_table(FILE *out, const struct sched *sched, enum sched_table table, const char *title)
@@ -62,7 +62,7 @@ static void print_table(FILE *out, const struct sched *sched, enum sched_table t
 	for (size_t i = 0; i < rows->count && i < most; i++) {
 		const struct sched_row *row = rows->entries[i];
 
-		print_row(out, row_words(sched->capture, table, row).text, &row->figures);
+		print_row(out, row_str(sched->capture, table, row).text, &row->figures);
 	}
 	print_more(out, most, rows->count, "in --json");
 }
@@ -78,16 +78,16 @@ static void print_preemptions(FILE *out, const struct sched *sched)
 		const struct preemption *pair = pairs->entries[i];
 
 		fprintf(out, "%-*s %-*s %7s %7s\n", NAME_WIDTH,
-			fit_words(tier_words(sched->capture, pair->victim), NAME_WIDTH).text, NAME_WIDTH,
-			fit_words(tier_words(sched->capture, pair->by), NAME_WIDTH).text,
-			count_words(pair->count).text, time_words(pair->delay_ns).text);
+			str_fit(tier_str(sched->capture, pair->victim), NAME_WIDTH).text, NAME_WIDTH,
+			str_fit(tier_str(sched->capture, pair->by), NAME_WIDTH).text,
+			count_str(pair->count).text, time_str(pair->delay_ns).text);
 	}
 	print_more(out, TEXT_ROWS, pairs->count, "in --json");
 }
 
 static __u64 stake_ns(const struct sched_row *row)
 {
-	return later(row->due_ns, row->figures.sums[SUM_RUN_NS]);
+	return max(row->due_ns, row->figures.sums[SUM_RUN_NS]);
 }
 
 static int by_stake(const void *left, const void *right)
@@ -103,12 +103,12 @@ static void print_share(FILE *out, const struct sched *sched, enum sched_table t
 	__u64 all_ns = sched->total.sums[SUM_RUN_NS];
 
 	fprintf(out, "%-*s %-8s %6s %6.1f%% %6.1f%% %7s %7s\n", NAME_WIDTH,
-		row_words(sched->capture, table, row).text,
-		table == BY_THREAD ? policy_words(row).text : "cgroup",
-		row->weight ? words_of("%u", row->weight).text : "-",
+		row_str(sched->capture, table, row).text,
+		table == BY_THREAD ? policy_str(row).text : "cgroup",
+		row->weight ? strf("%u", row->weight).text : "-",
 		percent(row->figures.sums[SUM_RUN_NS], all_ns), percent(row->due_ns, all_ns),
-		quantile_words(&row->figures.spreads[SPREAD_RUN], 500).text,
-		quantile_words(&row->figures.spreads[SPREAD_RUN], 990).text);
+		quantile_str(&row->figures.spreads[SPREAD_RUN], 500).text,
+		quantile_str(&row->figures.spreads[SPREAD_RUN], 990).text);
 }
 
 static void print_shares(FILE *out, const struct sched *sched, enum sched_table table)

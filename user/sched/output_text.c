@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "lib/util.h"
-#include "sched/output.h"
 #include "model/text.h"
+#include "sched/output.h"
 
 #define TEXT_DELAYS	5
 #define RUNNERS_WIDTH	52	/* leaves room for "others" and the rest */
@@ -12,18 +12,18 @@
 
 static void print_head(FILE *out, const struct capture *capture)
 {
-	struct words command = name_words(capture->facts.command);
-	struct words line = capture_words(capture);
+	struct str command = escape(capture->facts.command);
+	struct str line = capture_str(capture);
 	char *space;
 
-	fprintf(out, "%s\n", fit_words(line, SCHED_COLUMNS).text);
+	fprintf(out, "%s\n", str_fit(line, SCHED_COLUMNS).text);
 	/* Every backslash begins an escape, so this finds only spaces. */
 	while ((space = strstr(command.text, "\\x20"))) {
 		*space = ' ';
 		memmove(space + 1, space + 4, strlen(space + 4) + 1);
 	}
 	if (command.text[0])
-		fprintf(out, "$ %s\n", fit_words(command, SCHED_COLUMNS - 2).text);
+		fprintf(out, "$ %s\n", str_fit(command, SCHED_COLUMNS - 2).text);
 }
 
 static void print_notes(FILE *out, const struct sched *sched)
@@ -51,11 +51,11 @@ static void print_spreads(FILE *out, const struct figures *total)
 	for (unsigned int i = 0; i < QUANTILES; i++)
 		fprintf(out, " %9s", quantiles[i].name);
 	for (unsigned int id = 0; id < SPREADS; id++) {
-		const struct spread *spread = &total->spreads[id];
+		const struct histogram *spread = &total->spreads[id];
 
 		fprintf(out, "\n%-18s %10llu", titles[id], spread->count);
 		for (unsigned int i = 0; i < QUANTILES; i++)
-			fprintf(out, " %9s", quantile_words(spread, quantiles[i].permille).text);
+			fprintf(out, " %9s", quantile_str(spread, quantiles[i].permille).text);
 	}
 	fputs("\n\n", out);
 }
@@ -64,11 +64,11 @@ static void print_sums(FILE *out, const struct sched *sched)
 {
 	const __u64 *sums = sched->total.sums;
 
-	fprintf(out, "time        %s running, %s queued", time_words(sums[SUM_RUN_NS]).text,
-		time_words(sums[SUM_QUEUED_NS]).text);
+	fprintf(out, "time        %s running, %s queued", time_str(sums[SUM_RUN_NS]).text,
+		time_str(sums[SUM_QUEUED_NS]).text);
 	if (sched->has_evidence)
 		fprintf(out, ": %s beside an idle allowed CPU, %s throttled",
-			time_words(sums[SUM_BESIDE_IDLE_NS]).text, time_words(sums[SUM_THROTTLED_NS]).text);
+			time_str(sums[SUM_BESIDE_IDLE_NS]).text, time_str(sums[SUM_THROTTLED_NS]).text);
 	fprintf(out, "\nwake-ups    %llu on a busy CPU", sums[SUM_BUSY_WAKEUPS]);
 	if (sched->has_evidence)
 		fprintf(out, ", %llu misplaced (queued while an allowed CPU idled)", sums[SUM_MISPLACED]);
@@ -84,14 +84,14 @@ static void print_runners(FILE *out, const struct capture *capture, const struct
 {
 	__u64 others_ns = delay->others_ns, rest_ns = delay_rest_ns(delay);
 	const char *rest = delay->forgotten ? "forgotten" : "idle or unseen";
-	struct words line = {};
+	struct str line = {};
 	unsigned int named = 0;
 
 	for (unsigned int i = 0; i < delay->nr_runners; i++) {
 		const struct runner *runner = &delay->runners[i];
-		struct words more = words_of("%s, %s %s", line.text,
-					     fit_words(tier_words(capture, runner->tier), NAME_WIDTH).text,
-					     time_words(runner->ns).text);
+		struct str more = strf("%s, %s %s", line.text,
+				       str_fit(tier_str(capture, runner->tier), NAME_WIDTH).text,
+				       time_str(runner->ns).text);
 
 		if (i == named && strlen(more.text) <= RUNNERS_WIDTH) {
 			line = more;
@@ -101,9 +101,9 @@ static void print_runners(FILE *out, const struct capture *capture, const struct
 		}
 	}
 	if (others_ns)
-		line = words_of("%s, others %s", line.text, time_words(others_ns).text);
+		line = strf("%s, others %s", line.text, time_str(others_ns).text);
 	if (rest_ns || !line.text[0])
-		line = words_of("%s, %s %s", line.text, rest, time_words(rest_ns).text);
+		line = strf("%s, %s %s", line.text, rest, time_str(rest_ns).text);
 	fprintf(out, "%s\n", line.text + 2);
 }
 
@@ -117,8 +117,8 @@ static void print_worst(FILE *out, const struct sched *sched)
 	for (unsigned int i = 0; i < sched->worst.count && i < TEXT_DELAYS; i++) {
 		const struct delay *delay = &sched->worst.delays[i];
 
-		fprintf(out, "%7s %s: %s %u on CPU %u, from %llu.%06llu\n%8s", time_words(delay->ns).text,
-			kinds[delay->kind], fit_words(tier_words(capture, delay->tier), NAME_WIDTH).text,
+		fprintf(out, "%7s %s: %s %u on CPU %u, from %llu.%06llu\n%8s", time_str(delay->ns).text,
+			kinds[delay->kind], str_fit(tier_str(capture, delay->tier), NAME_WIDTH).text,
 			delay->tid, delay->cpu, delay->from_ns / SEC, delay->from_ns % SEC / 1000, "");
 		print_runners(out, capture, delay);
 	}

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "sched/runs.h"
 #include "lib/util.h"
+#include "sched/runs.h"
 
 struct cpu {
 	struct key key;
@@ -35,7 +35,7 @@ static void remember(struct sched *sched, __u32 id, const struct cpu_run *run)
 	if (!cpu)
 		return;
 	place = &cpu->ring[cpu->nr_runs++ % RUNS_REMEMBERED];
-	cpu->forgotten_ns = later(cpu->forgotten_ns, place->until_ns);
+	cpu->forgotten_ns = max(cpu->forgotten_ns, place->until_ns);
 	*place = *run;
 }
 
@@ -47,7 +47,7 @@ void runs_explain(struct sched *sched, const struct delay *delay)
 	if (!cpu)
 		return;
 	kept->forgotten = cpu->forgotten_ns > delay->from_ns;
-	for (unsigned int i = 0; i < earlier(cpu->nr_runs, RUNS_REMEMBERED); i++)
+	for (unsigned int i = 0; i < min(cpu->nr_runs, RUNS_REMEMBERED); i++)
 		delay_add_run(kept, &cpu->ring[i]);
 }
 
@@ -56,7 +56,7 @@ static void end_run(struct sched *sched, struct sched_thread *thread, __u64 unti
 {
 	__u64 first_ns = sched->capture->first_ns;
 	struct cpu_run run = {
-		later(thread->from_ns, first_ns), until_ns, thread->who.tid, thread->who.tier,
+		max(thread->from_ns, first_ns), until_ns, thread->who.tid, thread->who.tier,
 	};
 	struct tally tally;
 
@@ -91,11 +91,11 @@ void runs_cut_short(struct sched *sched, struct sched_thread *thread, __u32 cpu,
 		    __u64 until_ns)
 {
 	if (thread->next_ns || thread->cpu != cpu) {
-		since_ns = later(since_ns, thread->next_ns);
+		since_ns = max(since_ns, thread->next_ns);
 		runs_end_last(sched, thread);
 	}
 	thread->cpu = cpu;
-	thread->from_ns = later(thread->from_ns, since_ns);
+	thread->from_ns = max(thread->from_ns, since_ns);
 	end_run(sched, thread, until_ns, false);
 }
 

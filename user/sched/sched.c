@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
+#include "lib/util.h"
 #include "model/order.h"
 #include "sched/delays.h"
 #include "sched/runs.h"
 #include "sched/shares.h"
-#include "lib/util.h"
 
 /* Slices serve only to end a thread's last run, which no wait record follows. */
 static void take_sketch(void *data, const struct sketch *sketch, const struct sketch_slice *slices,

@@ -10,9 +10,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "lib/util.h"
 #include "sched/shares.h"
 #include "sched/tally.h"
-#include "lib/util.h"
 
 #define NICE_0_PRIO	120
 #define NICE_0_WEIGHT	1024

@@ -62,5 +62,5 @@ void tally_sum(const struct tally *tally, enum sum_id sum, __u64 amount)
 void tally_sample(const struct tally *tally, enum spread_id spread, __u64 ns)
 {
 	for (unsigned int i = 0; i < tally->count; i++)
-		spread_add(&tally->figures[i]->spreads[spread], ns);
+		histogram_add(&tally->figures[i]->spreads[spread], ns);
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "sched/worst.h"
 #include "lib/util.h"
+#include "sched/worst.h"
 
 struct delay *worst_add(struct worst *worst, const struct delay *delay)
 {
@@ -19,8 +19,8 @@ struct delay *worst_add(struct worst *worst, const struct delay *delay)
 
 void delay_add_run(struct delay *delay, const struct cpu_run *run)
 {
-	__u64 ns = span(later(run->from_ns, delay->from_ns),
-			earlier(run->until_ns, delay->from_ns + delay->ns));
+	__u64 ns = span(max(run->from_ns, delay->from_ns),
+			min(run->until_ns, delay->from_ns + delay->ns));
 	struct runner runner;
 	unsigned int i = 0;
 
@@ -31,7 +31,7 @@ void delay_add_run(struct delay *delay, const struct cpu_run *run)
 	if (i == WORST_RUNNERS) {
 		/* The least of the tiers gives way, so that a long run is never left unnamed. */
 		i--;
-		delay->others_ns += earlier(ns, delay->runners[i].ns);
+		delay->others_ns += min(ns, delay->runners[i].ns);
 		if (ns <= delay->runners[i].ns)
 			return;
 		delay->runners[i] = (struct runner){};

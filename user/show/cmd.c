@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <unistd.h>
 
+#include "lib/process.h"
 #include "lib/util.h"
 #include "record/live.h"
-#include "why/cmd_hosts.h"
-#include "show/live_view.h"
-#include "lib/process.h"
 #include "show/cmd.h"
+#include "show/live_view.h"
 #include "show/output.h"
+#include "why/cmd_hosts.h"
 
 #define TEXT_SKETCHES	5
 #define JSON_SKETCHES	256
@@ -107,7 +107,7 @@ static int show_samples(const struct options *options, struct error *error)
 	if (signals < 0)
 		return -1;
 	while (left_ns && !result) {
-		__u64 ns = earlier(left_ns, options->every_ns ?: left_ns);
+		__u64 ns = min(left_ns, options->every_ns ?: left_ns);
 		struct capture *capture = capture_new();
 
 		result = sample_live(capture, ns, signals, error);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What "show" shares with "export --format dot". */
-#ifndef SKETCH_CMD_SHOW_H
-#define SKETCH_CMD_SHOW_H
+#ifndef SKETCH_SHOW_CMD_H
+#define SKETCH_SHOW_CMD_H
 
 #include "model/cmd.h"
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "show/graph.h"
-#include "model/words.h"
-#include "lib/util.h"
 #include "export/text.h"
+#include "lib/util.h"
+#include "model/names.h"
+#include "show/graph.h"
 #include "show/output.h"
 
 #define CRITICAL	", color=red, penwidth=2"
@@ -27,7 +27,7 @@ static void print_title(FILE *out, const struct report *report, const char *titl
 	if (report->capture->state != CAPTURE_WHOLE)
 		print_line(out, "the capture is incomplete");
 	if (report->losses.filter)
-		print_line(out, filter_words(report->losses.filter).text);
+		print_line(out, filter_str(report->losses.filter).text);
 	for (unsigned int i = 0; i < report->losses.count; i++)
 		fprintf(out, "%s=%llu ", report->losses.items[i].name,
 			report->losses.items[i].count);
@@ -38,7 +38,7 @@ static void print_tiers(FILE *out, const struct report *report)
 {
 	struct graph graph = graph_of(report->capture, &report->shapes);
 
-	print_title(out, report, words_of("%llu sketches", report->shapes.sketches).text);
+	print_title(out, report, strf("%llu sketches", report->shapes.sketches).text);
 	fputs("\trankdir=LR;\n", out);
 	for (size_t i = 0; i < graph.nr_nodes; i++) {
 		const struct graph_node *node = &graph.nodes[i];
@@ -46,11 +46,11 @@ static void print_tiers(FILE *out, const struct report *report)
 		if (!node->sketches)
 			continue;
 		fprintf(out, "\tt%zu [label=\"", i);
-		print_line(out, tier_words(report->capture, i).text);
+		print_line(out, tier_str(report->capture, i).text);
 		if (node->certain)
 			fprintf(out, "true latency %s\\n%s per sketch\"];\n",
-				time_words(node->true_ns).text,
-				time_words(node->true_ns / node->certain).text);
+				time_str(node->true_ns).text,
+				time_str(node->true_ns / node->certain).text);
 		else
 			fputs("true latency unknown\"];\n", out);
 	}
@@ -80,12 +80,12 @@ static const struct step *share_of(const struct path *path, const struct sketch_
 static void print_share(FILE *out, const struct capture *capture, const struct step *longest,
 			__u64 ns)
 {
-	fprintf(out, "%s on the critical path\\n", time_words(ns).text);
-	fprintf(out, "longest: %s %s", time_words(longest->ns).text, step_name(longest->state));
+	fprintf(out, "%s on the critical path\\n", time_str(ns).text);
+	fprintf(out, "longest: %s %s", time_str(longest->ns).text, step_name(longest->state));
 	if (longest->state == STEP_BLOCKED)
 		fprintf(out, " on %s", ske_kind_name(longest->wait->kind));
 	fputs(" in ", out);
-	print_line(out, tier_words(capture, longest->tier).text);
+	print_line(out, tier_str(capture, longest->tier).text);
 }
 
 static void print_slice(FILE *out, const struct capture *capture, const struct detail *detail,
@@ -97,8 +97,8 @@ static void print_slice(FILE *out, const struct capture *capture, const struct d
 	const struct step *step = share_of(&detail->path, slice, &ns);
 
 	fprintf(out, "\ts%u [label=\"", index);
-	print_line(out, words_of("%s %u", tier_words(capture, slice->tier).text, slice->tid).text);
-	print_line(out, time_words(span(slice->start_ns, slice->end_ns)).text);
+	print_line(out, strf("%s %u", tier_str(capture, slice->tier).text, slice->tid).text);
+	print_line(out, time_str(span(slice->start_ns, slice->end_ns)).text);
 	if (step)
 		print_share(out, capture, step, ns);
 	fprintf(out, "\"%s];\n", step ? CRITICAL : "");
@@ -106,7 +106,7 @@ static void print_slice(FILE *out, const struct capture *capture, const struct d
 		return;
 	fprintf(out, "\ts%d -> s%u [label=\"", node->parent, index);
 	print_line(out, slice->header.flags & SKETCH_SLICE_CONTINUED ? "continued" :
-			carrier_words(slice->kind, slice->object).text);
+			carrier_str(slice->kind, slice->object).text);
 	fprintf(out, "\"%s%s];\n", slice->header.flags & SKETCH_SLICE_REPLY ? ", style=dashed" : "",
 		step ? CRITICAL : "");
 }
@@ -114,9 +114,9 @@ static void print_slice(FILE *out, const struct capture *capture, const struct d
 static void print_sketch(FILE *out, const struct report *report, const struct detail *detail)
 {
 	const struct sketch_sketch *head = &detail->sketch->head;
-	struct words title = words_of("sketch %llu: %s, %s", head->id,
-				      path_words(report->capture, head).text,
-				      time_words(head->latency_ns).text);
+	struct str title = strf("sketch %llu: %s, %s", head->id,
+				path_str(report->capture, head).text,
+				time_str(head->latency_ns).text);
 
 	print_title(out, report, title.text);
 	for (unsigned int i = 0; i < detail->tree.count; i++)

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
-#include "show/glance.h"
-#include "model/open.h"
 #include "capture/records.h"
+#include "model/open.h"
+#include "show/glance.h"
 
 #define MAX_OBJECTS	65536	/* past these, waits are added up without their object */
 
@@ -21,7 +21,7 @@ static void add_holdup(struct glance *glance, struct holdup like, __u64 ns, __u6
 {
 	struct holdup *holdup;
 
-	ns = earlier(ns, span(glance->capture->first_ns, until_ns));
+	ns = min(ns, span(glance->capture->first_ns, until_ns));
 	if (!ns)
 		return;
 	if (glance->holdups.count >= MAX_OBJECTS)
@@ -33,7 +33,7 @@ static void add_holdup(struct glance *glance, struct holdup like, __u64 ns, __u6
 		*holdup = like;
 	holdup->count++;
 	holdup->total_ns += ns;
-	holdup->max_ns = later(holdup->max_ns, ns);
+	holdup->max_ns = max(holdup->max_ns, ns);
 }
 
 /* Waiting for work is idleness, and so is a sleep that delays no sketch. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What the live view shows of one interval: its shapes, and the waits that cost time. */
-#ifndef SKETCH_ANALYSIS_GLANCE_H
-#define SKETCH_ANALYSIS_GLANCE_H
+#ifndef SKETCH_SHOW_GLANCE_H
+#define SKETCH_SHOW_GLANCE_H
 
 #include "model/losses.h"
 #include "model/shapes.h"

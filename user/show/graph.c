@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
-#include "show/graph.h"
 #include "lib/util.h"
+#include "show/graph.h"
 
 static int by_ends(const void *left, const void *right)
 {

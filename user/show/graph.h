@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Which tier calls which, over all shapes. */
-#ifndef SKETCH_ANALYSIS_GRAPH_H
-#define SKETCH_ANALYSIS_GRAPH_H
+#ifndef SKETCH_SHOW_GRAPH_H
+#define SKETCH_SHOW_GRAPH_H
 
 #include "model/shapes.h"
 

@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "model/words.h"
-#include "lib/util.h"
 #include "capture/hosts.h"
 #include "capture/records.h"
 #include "lib/json.h"
+#include "lib/util.h"
+#include "model/names.h"
 #include "show/output.h"
 
 static void put_account(json_t *object, const __u64 *time_ns)
 {
 	for (unsigned int time = 0; time < SKETCH_TIMES; time++)
-		put_number(object, words_of("%s_ns", time_name(time)).text, time_ns[time]);
+		put_number(object, strf("%s_ns", time_name(time)).text, time_ns[time]);
 }
 
 static void put_vector(json_t *object, const struct capture *capture, const struct vector *vector)
@@ -17,7 +17,7 @@ static void put_vector(json_t *object, const struct capture *capture, const stru
 	json_t *counts = put_child(object, "vector", json_object());
 
 	for (size_t i = 0; i < vector->count; i++) {
-		struct words name = event_words(capture, vector->events[i].event);
+		struct str name = event_str(capture, vector->events[i].event);
 
 		put_number(counts, name.text,
 			   json_integer_value(json_object_get(counts, name.text)) +
@@ -28,7 +28,7 @@ static void put_vector(json_t *object, const struct capture *capture, const stru
 static void put_carrier(json_t *object, unsigned int kind, __u64 carrier)
 {
 	put_string(object, "kind", ske_kind_name(kind));
-	put_string(object, "object", object_words(kind, carrier).text);
+	put_string(object, "object", object_str(kind, carrier).text);
 }
 
 static json_t *add_stage(json_t *tiers, const struct capture *capture,
@@ -40,14 +40,14 @@ static json_t *add_stage(json_t *tiers, const struct capture *capture,
 	const struct host *host = host_of_tier(capture, stage->tier);
 	json_t *object = add_object(tiers);
 
-	put_string(object, "name", tier_words(capture, stage->tier).text);
+	put_string(object, "name", tier_str(capture, stage->tier).text);
 	if (host)
 		put_string(object, "host", host->label);
-	put_string(object, "program", name_words(tier->program).text);
-	put_string(object, "cgroup", tier_cgroup_words(tier).text);
+	put_string(object, "program", escape(tier->program).text);
+	put_string(object, "cgroup", tier_cgroup_str(tier).text);
 	if (index)
 		put_string(object, "caller",
-			   tier_words(capture, head->stages[stage->caller].tier).text);
+			   tier_str(capture, head->stages[stage->caller].tier).text);
 	if (is_known)
 		put_number(object, "true_ns", true_ns);
 	else
@@ -60,7 +60,7 @@ static void put_shape(json_t *object, const struct capture *capture, const struc
 	json_t *tiers;
 
 	put_number(object, "shape", shape->example->shape);
-	put_string(object, "path", path_words(capture, shape->example).text);
+	put_string(object, "path", path_str(capture, shape->example).text);
 	put(object, "background", json_boolean(shape->background));
 	put_number(object, "count", shape->count);
 	put_number(object, "uncertain", shape->uncertain);
@@ -94,7 +94,7 @@ static void put_slice(json_t *object, const struct capture *capture, const struc
 	put_number(object, "id", slice->id);
 	put_number(object, "parent", slice->parent);
 	put_number(object, "depth", node->depth);
-	put_string(object, "tier", tier_words(capture, slice->tier).text);
+	put_string(object, "tier", tier_str(capture, slice->tier).text);
 	put_number(object, "tid", own_tid(capture, slice->tid));
 	put_carrier(object, slice->kind,
 		    slice->header.flags & SKETCH_SLICE_FOLDED ? 0 : slice->object);
@@ -117,7 +117,7 @@ static void put_wait(json_t *object, const struct capture *capture, const struct
 {
 	put_string(object, "reason", ske_reason_name(wait->reason));
 	put_carrier(object, wait->kind, wait->object);
-	put_string(object, "waker", waker_words(capture, wait).text);
+	put_string(object, "waker", waker_str(capture, wait).text);
 }
 
 static void put_step(json_t *object, const struct capture *capture, const struct step *step)
@@ -125,7 +125,7 @@ static void put_step(json_t *object, const struct capture *capture, const struct
 	put_string(object, "state", step_name(step->state));
 	put_number(object, "start_ns", step->start_ns);
 	put_number(object, "duration_ns", step->ns);
-	put_string(object, "tier", tier_words(capture, step->tier).text);
+	put_string(object, "tier", tier_str(capture, step->tier).text);
 	put_number(object, "tid", own_tid(capture, step->tid));
 	put_number(object, "slice", step->slice ? step->slice->id : 0);
 	put_number(object, "depth", step->depth);
@@ -133,12 +133,12 @@ static void put_step(json_t *object, const struct capture *capture, const struct
 		put_wait(object, capture, step->wait);
 	if (step->state == STEP_QUEUED) {
 		put_number(object, "cpu", own_cpu(capture, step->wait->cpu));
-		put_string(object, "behind", tier_words(capture, step->wait->behind_tier).text);
+		put_string(object, "behind", tier_str(capture, step->wait->behind_tier).text);
 	}
 	if (step->via) {
 		json_t *via = put_child(object, "via", json_object());
 
-		put_string(via, "tier", tier_words(capture, step->via->tier).text);
+		put_string(via, "tier", tier_str(capture, step->via->tier).text);
 		put_wait(via, capture, step->via);
 	}
 }
@@ -150,7 +150,7 @@ static void put_sketch(json_t *object, const struct capture *capture, const stru
 
 	put_id(object, "id", head->id);
 	put_number(object, "shape", head->shape);
-	put_string(object, "path", path_words(capture, head).text);
+	put_string(object, "path", path_str(capture, head).text);
 	put_number(object, "start_ns", head->start_ns);
 	put_number(object, "latency_ns", head->latency_ns);
 	put(object, "partial", json_boolean(head->header.flags & SKETCH_PARTIAL));

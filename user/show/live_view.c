@@ -163,7 +163,7 @@ int run_live_view(const struct options *options, struct error *error)
 	/* A screen goes out in one write, so that it does not flicker. */
 	setvbuf(stdout, NULL, _IOFBF, BUFSIZ);
 	while (left_ns && !result && !view.ending) {
-		__u64 ns = earlier(left_ns, options->every_ns);
+		__u64 ns = min(left_ns, options->every_ns);
 
 		result = refresh(&view, options->query.shape, ns, error);
 		left_ns -= ns;

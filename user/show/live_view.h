@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* "show --every" on a terminal. */
-#ifndef SKETCH_CMD_LIVE_VIEW_H
-#define SKETCH_CMD_LIVE_VIEW_H
+#ifndef SKETCH_SHOW_LIVE_VIEW_H
+#define SKETCH_SHOW_LIVE_VIEW_H
 
 #include "model/cmd.h"
 

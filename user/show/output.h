@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The formats of a report. */
-#ifndef SKETCH_OUTPUT_OUTPUT_H
-#define SKETCH_OUTPUT_OUTPUT_H
+#ifndef SKETCH_SHOW_OUTPUT_H
+#define SKETCH_SHOW_OUTPUT_H
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "show/report.h"
 #include "lib/util.h"
+#include "show/report.h"
 
 static void add_details(struct report *report)
 {
@@ -18,7 +18,7 @@ static void add_details(struct report *report)
 				   query->limit);
 		report->unfinished = details_of(capture, &timeline,
 						select_unfinished(capture, query->shape),
-						earlier(query->limit, MAX_UNFINISHED));
+						min(query->limit, MAX_UNFINISHED));
 	}
 	timeline_free(&timeline);
 }

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Everything that "show" and "export" present, worked out once for any format. */
-#ifndef SKETCH_ANALYSIS_REPORT_H
-#define SKETCH_ANALYSIS_REPORT_H
+#ifndef SKETCH_SHOW_REPORT_H
+#define SKETCH_SHOW_REPORT_H
 
-#include "model/detail.h"
 #include "model/losses.h"
+#include "model/path.h"
 #include "model/shapes.h"
 
 #define SLOWEST_OF_ONE_SHAPE	3

@@ -4,10 +4,10 @@
 #include <string.h>
 #include <wchar.h>
 
-#include "lib/util.h"
 #include "export/text.h"
-#include "show/text_glance.h"
+#include "lib/util.h"
 #include "model/text.h"
+#include "show/text_glance.h"
 
 #define CUT_MARK	"..."
 #define FIGURES_WIDTH	36	/* a count and three times */
@@ -46,7 +46,7 @@ static size_t fitting(const char *text, unsigned int *width)
 }
 
 /* Cut to @width columns, with a mark; and if @padded, never narrower. */
-static struct words fit(const char *text, unsigned int width, bool padded)
+static struct str fit(const char *text, unsigned int width, bool padded)
 {
 	unsigned int used = width;
 	size_t bytes = fitting(text, &used);
@@ -54,14 +54,14 @@ static struct words fit(const char *text, unsigned int width, bool padded)
 
 	used = width - strlen(mark);
 	bytes = fitting(text, &used);
-	return words_of("%.*s%s%*s", (int)bytes, text, mark,
-			padded ? (int)(width - strlen(mark) - used) : 0, "");
+	return strf("%.*s%s%*s", (int)bytes, text, mark,
+		    padded ? (int)(width - strlen(mark) - used) : 0, "");
 }
 
 static void __attribute__((format(printf, 2, 3)))
 line(struct screen *screen, const char *format, ...)
 {
-	struct words text;
+	struct str text;
 	va_list args;
 
 	if (!screen->rows_left)
@@ -77,22 +77,22 @@ static void print_heading(struct screen *screen)
 {
 	const struct capture *capture = screen->capture;
 	const struct losses *losses = &screen->glance->losses;
-	struct words lost = {};
+	struct str lost = {};
 
 	line(screen, "Last %s, coverage %.4g%%: %llu sketches on %s; q quits",
-	     time_words(span(capture->first_ns, capture->last_ns)).text,
+	     time_str(span(capture->first_ns, capture->last_ns)).text,
 	     coverage_percent(losses->coverage), screen->glance->shapes.sketches,
-	     cpus_words(capture).text);
+	     cpus_str(capture).text);
 	if (losses->stopped)
 		line(screen, "NOTE the module is stopped or paused; see /proc/sketch/control");
 	if (losses->filter)
-		line(screen, "NOTE %s", filter_words(losses->filter).text);
+		line(screen, "NOTE %s", filter_str(losses->filter).text);
 	if (counted(capture, "held_ns"))
 		line(screen, "NOTE tracing in full: the module's budget is suspended while this runs");
 	for (unsigned int i = 0; i < losses->count; i++)
 		if (strcmp(losses->items[i].name, "lost_budget_ns"))
-			lost = words_of("%s %s=%llu", lost.text, losses->items[i].name,
-					losses->items[i].count);
+			lost = strf("%s %s=%llu", lost.text, losses->items[i].name,
+				    losses->items[i].count);
 	if (lost.text[0])
 		line(screen, "NOTE detail is missing:%s", lost.text);
 }
@@ -102,42 +102,42 @@ static void print_stuck(struct screen *screen)
 	const struct thread_facts *thread = screen->glance->stuck;
 	size_t others = screen->glance->nr_stuck - 1;
 
-	line(screen, "STILL WAITING %s, for %s (%s)%s", name_words(thread->tier).text,
-	     time_words(thread->state_ns).text,
+	line(screen, "STILL WAITING %s, for %s (%s)%s", escape(thread->tier).text,
+	     time_str(thread->state_ns).text,
 	     thread->state == THREAD_QUEUED ? "queued" :
-	     words_of("%s, %s", ske_reason_name(thread->reason),
-		      carrier_words(thread->kind, thread->object).text).text,
-	     others ? words_of(", and %zu more", others).text : "");
+	     strf("%s, %s", ske_reason_name(thread->reason),
+		  carrier_str(thread->kind, thread->object).text).text,
+	     others ? strf(", and %zu more", others).text : "");
 }
 
 static void print_shape(struct screen *screen, const struct shape *shape, unsigned int width)
 {
 	const struct sketch_sketch *example = shape->example;
-	struct words shares = {};
+	struct str shares = {};
 
 	line(screen, "%s %8llu %8s %8s %8s",
-	     fit(path_words(screen->capture, example).text, width, true).text, shape->count,
-	     time_words(shape->p50_ns).text, time_words(shape->p99_ns).text,
-	     time_words(shape->max_ns).text);
+	     fit(path_str(screen->capture, example).text, width, true).text, shape->count,
+	     time_str(shape->p50_ns).text, time_str(shape->p99_ns).text,
+	     time_str(shape->max_ns).text);
 	if (shape->uncertain)
-		shares = words_of("  unknown %.0f%%", percent(shape->unknown_ns, shape->total_ns));
+		shares = strf("  unknown %.0f%%", percent(shape->unknown_ns, shape->total_ns));
 	for (unsigned int i = 0; i < example->nr_stages && shape->uncertain < shape->count; i++)
-		shares = words_of("%s  %s %.0f%%", shares.text,
-				  tier_words(screen->capture, example->stages[i].tier).text,
-				  percent(shape->tiers[i].true_ns, shape->total_ns));
+		shares = strf("%s  %s %.0f%%", shares.text,
+			      tier_str(screen->capture, example->stages[i].tier).text,
+			      percent(shape->tiers[i].true_ns, shape->total_ns));
 	line(screen, "  true latency%s", shares.text);
 }
 
-static struct words title_words(const char *title, size_t shown, size_t count)
+static struct str title_str(const char *title, size_t shown, size_t count)
 {
-	return shown < count ? words_of("%s, %zu of %zu", title, shown, count) :
-			       words_of("%s by total", title);
+	return shown < count ? strf("%s, %zu of %zu", title, shown, count) :
+			       strf("%s by total", title);
 }
 
 static void print_shape_table(struct screen *screen, size_t shown, size_t count)
 {
-	unsigned int width = earlier(later(span(FIGURES_WIDTH, screen->columns), SKETCH_NAME_LEN),
-				     MOST_PATH_WIDTH);
+	unsigned int width = min(max(span(FIGURES_WIDTH, screen->columns), SKETCH_NAME_LEN),
+				 MOST_PATH_WIDTH);
 
 	line(screen, "%s", "");
 	if (!count) {
@@ -145,45 +145,45 @@ static void print_shape_table(struct screen *screen, size_t shown, size_t count)
 		return;
 	}
 	line(screen, "%s %8s %8s %8s %8s",
-	     fit(title_words("SHAPES", shown, count).text, width, true).text, "count",
+	     fit(title_str("SHAPES", shown, count).text, width, true).text, "count",
 	     "p50", "p99", "max");
 	for (size_t i = 0; i < shown; i++)
 		print_shape(screen, &screen->glance->shapes.shapes[i], width);
 }
 
 /* The end is what a narrow screen cuts off, so the other tier comes before the object. */
-static struct words holdup_words(const struct capture *capture, const struct holdup *holdup)
+static struct str holdup_str(const struct capture *capture, const struct holdup *holdup)
 {
 	bool queued = holdup->reason == SKETCH_WHY_CPU;
-	struct words by = {};
+	struct str by = {};
 
 	if (holdup->by_tier != SKETCH_TIER_NONE)
-		by = words_of(", %s %s", queued ? "behind" : "by",
-			      tier_words(capture, holdup->by_tier).text);
-	return words_of("%s%s, %s", queued ? "CPU" : ske_reason_name(holdup->reason), by.text,
-			queued ? ske_queue_reason_name(holdup->queue_reason) :
-				 carrier_words(holdup->kind, holdup->object).text);
+		by = strf(", %s %s", queued ? "behind" : "by",
+			  tier_str(capture, holdup->by_tier).text);
+	return strf("%s%s, %s", queued ? "CPU" : ske_reason_name(holdup->reason), by.text,
+		    queued ? ske_queue_reason_name(holdup->queue_reason) :
+			     carrier_str(holdup->kind, holdup->object).text);
 }
 
 static void print_holdups(struct screen *screen)
 {
 	const struct map *holdups = &screen->glance->holdups;
-	size_t shown = earlier(holdups->count, span(TITLE_ROWS, screen->rows_left));
+	size_t shown = min(holdups->count, span(TITLE_ROWS, screen->rows_left));
 
 	line(screen, "%s", "");
 	if (!holdups->count) {
 		line(screen, "No waits were seen.");
 		return;
 	}
-	line(screen, "%-17s %5s %8s %8s  for what", title_words("WAITS", shown, holdups->count).text,
+	line(screen, "%-17s %5s %8s %8s  for what", title_str("WAITS", shown, holdups->count).text,
 	     "count", "total", "max");
 	for (size_t i = 0; i < shown; i++) {
 		const struct holdup *holdup = holdups->entries[i];
 
 		line(screen, "%s %7llu %8s %8s  %s",
-		     fit(tier_words(screen->capture, holdup->tier).text, SKETCH_NAME_LEN - 1, true).text,
-		     holdup->count, time_words(holdup->total_ns).text,
-		     time_words(holdup->max_ns).text, holdup_words(screen->capture, holdup).text);
+		     fit(tier_str(screen->capture, holdup->tier).text, SKETCH_NAME_LEN - 1, true).text,
+		     holdup->count, time_str(holdup->total_ns).text,
+		     time_str(holdup->max_ns).text, holdup_str(screen->capture, holdup).text);
 	}
 }
 
@@ -195,8 +195,8 @@ static void print_tables(struct screen *screen)
 
 	while (count < shapes->count && shapes->shapes[count].count)
 		count++;
-	rows -= earlier(screen->glance->holdups.count, rows * 2 / 5);
-	print_shape_table(screen, earlier(count, rows / SHAPE_ROWS), count);
+	rows -= min(screen->glance->holdups.count, rows * 2 / 5);
+	print_shape_table(screen, min(count, rows / SHAPE_ROWS), count);
 	print_holdups(screen);
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The live view's screen. */
-#ifndef SKETCH_OUTPUT_GLANCE_H
-#define SKETCH_OUTPUT_GLANCE_H
+#ifndef SKETCH_SHOW_TEXT_GLANCE_H
+#define SKETCH_SHOW_TEXT_GLANCE_H
 
 #include <stdio.h>
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
-#include "model/words.h"
 #include "lib/util.h"
+#include "model/names.h"
 #include "model/text.h"
 
 #define MAX_SHAPES	10
@@ -20,7 +20,7 @@ static int name_width(const struct capture *capture, const struct sketch_sketch 
 	size_t width = SKETCH_NAME_LEN - 1;
 
 	for (unsigned int i = 0; i < sketch->nr_stages; i++)
-		width = later(width, strlen(tier_words(capture, sketch->stages[i].tier).text));
+		width = max(width, strlen(tier_str(capture, sketch->stages[i].tier).text));
 	return width;
 }
 
@@ -32,15 +32,15 @@ static void print_tier(FILE *out, const struct report *report, const struct shap
 	__u64 all = shape->count + shape->partial, certain = shape->count - shape->uncertain;
 
 	fprintf(out, "  %-*s ", name_width(report->capture, shape->example),
-		tier_words(report->capture, shape->example->stages[stage].tier).text);
+		tier_str(report->capture, shape->example->stages[stage].tier).text);
 	if (certain)
-		fprintf(out, "%8s %3.0f%%", time_words(tier->true_ns / certain).text,
+		fprintf(out, "%8s %3.0f%%", time_str(tier->true_ns / certain).text,
 			percent(tier->true_ns, shape->total_ns));
 	else
 		fprintf(out, "%8s %4s", "-", "-");
 	for (unsigned int time = 0; time < SKETCH_TIME_AFTER; time++)
 		fprintf(out, " %8s",
-			tier->time_ns[time] ? time_words(tier->time_ns[time] / all).text : "-");
+			tier->time_ns[time] ? time_str(tier->time_ns[time] / all).text : "-");
 	fputc('\n', out);
 }
 
@@ -53,7 +53,7 @@ static void print_calls(FILE *out, const struct capture *capture, const struct s
 		if (shape->tiers[i].calls <= shape->count)
 			continue;
 		fprintf(out, "%s  %s %.1f", title,
-			tier_words(capture, shape->example->stages[i].tier).text,
+			tier_str(capture, shape->example->stages[i].tier).text,
 			(double)shape->tiers[i].calls / shape->count);
 		title = "";
 	}
@@ -68,15 +68,15 @@ static void print_shape(FILE *out, const struct report *report, const struct sha
 	int width = name_width(capture, example);
 
 	fprintf(out, "\nSHAPE %u  %s\n  count %llu", example->shape,
-		path_words(capture, example).text, shape->count);
+		path_str(capture, example).text, shape->count);
 	if (shape->uncertain)
 		fprintf(out, " (%llu uncertain)", shape->uncertain);
 	if (shape->partial)
 		fprintf(out, " (+%llu partial)", shape->partial);
 	if (shape->count)
 		fprintf(out, "  p50 %s  p90 %s  p99 %s  max %s (sketch %llu)",
-			time_words(shape->p50_ns).text, time_words(shape->p90_ns).text,
-			time_words(shape->p99_ns).text, time_words(shape->max_ns).text,
+			time_str(shape->p50_ns).text, time_str(shape->p90_ns).text,
+			time_str(shape->p99_ns).text, time_str(shape->max_ns).text,
 			example->id);
 
 	fprintf(out, "\n  %-*s %13s", width, "mean per sketch", "true latency");
@@ -93,7 +93,7 @@ static void print_shape(FILE *out, const struct report *report, const struct sha
 	for (unsigned int i = 0; i < example->nr_stages; i++) {
 		if (!shape->tiers[i].vector.count)
 			continue;
-		fprintf(out, "  %-*s", width, tier_words(capture, example->stages[i].tier).text);
+		fprintf(out, "  %-*s", width, tier_str(capture, example->stages[i].tier).text);
 		print_vector(out, capture, &shape->tiers[i].vector, shape->count + shape->partial,
 			     shows_all(report) ? CAPTURE_EVENTS : MAX_EVENTS);
 	}
@@ -106,9 +106,9 @@ static void print_background(FILE *out, const struct report *report, const struc
 	for (size_t i = 0; i < count && i < MAX_BACKGROUND; i++) {
 		const struct shape_tier *tier = &shapes[i].tiers[0];
 
-		fprintf(out, "  %-15s %8s %8s", path_words(report->capture, shapes[i].example).text,
-			time_words(tier->time_ns[SKETCH_TIME_RUN]).text,
-			time_words(tier->time_ns[SKETCH_TIME_QUEUED]).text);
+		fprintf(out, "  %-15s %8s %8s", path_str(report->capture, shapes[i].example).text,
+			time_str(tier->time_ns[SKETCH_TIME_RUN]).text,
+			time_str(tier->time_ns[SKETCH_TIME_QUEUED]).text);
 		print_vector(out, report->capture, &tier->vector, 1,
 			     shows_all(report) ? CAPTURE_EVENTS : MAX_EVENTS - 1);
 	}

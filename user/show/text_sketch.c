@@ -1,21 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "model/words.h"
-#include "lib/util.h"
 #include "capture/hosts.h"
 #include "capture/records.h"
 #include "export/text.h"
+#include "lib/util.h"
+#include "model/names.h"
 #include "model/text.h"
 
 #define MAX_INDENT	12
 #define MAX_EVENTS	6
 #define MAX_STEPS	40	/* a longer path has its short steps folded */
 
-static struct words offset_words(const struct sketch *sketch, __u64 ns)
+static struct str offset_str(const struct sketch *sketch, __u64 ns)
 {
 	__u64 start_ns = sketch->head.start_ns;
 
-	return words_of("%c%s", ns < start_ns ? '-' : '+',
-			time_words(later(ns, start_ns) - earlier(ns, start_ns)).text);
+	return strf("%c%s", ns < start_ns ? '-' : '+',
+		    time_str(max(ns, start_ns) - min(ns, start_ns)).text);
 }
 
 static void print_account(FILE *out, const struct capture *capture,
@@ -27,7 +27,7 @@ static void print_account(FILE *out, const struct capture *capture,
 	for (unsigned int time = 0; time < SKETCH_TIMES; time++)
 		if (slice->time_ns[time])
 			fprintf(out, "  %s %s", time_name(time),
-				time_words(slice->time_ns[time]).text);
+				time_str(slice->time_ns[time]).text);
 	vector_add(&vector, slice);
 	vector_rank(&vector);
 	fputs(vector.count ? "  |" : "", out);
@@ -39,17 +39,17 @@ static void print_slice(FILE *out, const struct capture *capture, const struct s
 			const struct tree_node *node)
 {
 	const struct sketch_slice *slice = node->slice;
-	int indent = 2 * earlier(node->depth, MAX_INDENT);
+	int indent = 2 * min(node->depth, MAX_INDENT);
 
-	fprintf(out, "  %9s %9s  %*s%s", offset_words(sketch, slice->start_ns).text,
-		time_words(span(slice->start_ns, slice->end_ns)).text, indent, "",
-		tier_words(capture, slice->tier).text);
+	fprintf(out, "  %9s %9s  %*s%s", offset_str(sketch, slice->start_ns).text,
+		time_str(span(slice->start_ns, slice->end_ns)).text, indent, "",
+		tier_str(capture, slice->tier).text);
 	if (slice->tid)
 		fprintf(out, " %u", own_tid(capture, slice->tid));
 	if (slice->header.flags & SKETCH_SLICE_FOLDED)
 		fprintf(out, "  %llu calls", slice->object);
 	else if (slice->kind != SKETCH_KIND_OTHER)
-		fprintf(out, "  %s", carrier_words(slice->kind, slice->object).text);
+		fprintf(out, "  %s", carrier_str(slice->kind, slice->object).text);
 	for (unsigned int bit = 0; slice_flag_name(bit); bit++)
 		if (slice->header.flags & 1U << bit)
 			fprintf(out, " [%s]", slice_flag_name(bit));
@@ -59,10 +59,10 @@ static void print_slice(FILE *out, const struct capture *capture, const struct s
 		print_account(out, capture, slice, 22 + indent);
 }
 
-static struct words wait_words(const struct sketch_wait *wait)
+static struct str wait_str(const struct sketch_wait *wait)
 {
-	return words_of("%s, %s", ske_reason_name(wait->reason),
-			carrier_words(wait->kind, wait->object).text);
+	return strf("%s, %s", ske_reason_name(wait->reason),
+		    carrier_str(wait->kind, wait->object).text);
 }
 
 static void print_state(FILE *out, const struct capture *capture, const struct step *step)
@@ -73,23 +73,23 @@ static void print_state(FILE *out, const struct capture *capture, const struct s
 	if (step->state == STEP_QUEUED) {
 		fprintf(out, " for CPU %u", own_cpu(capture, wait->cpu));
 		if (wait->behind_tier != SKETCH_TIER_NONE)
-			fprintf(out, " behind %s", tier_words(capture, wait->behind_tier).text);
+			fprintf(out, " behind %s", tier_str(capture, wait->behind_tier).text);
 	} else if (step->state == STEP_BLOCKED) {
-		fprintf(out, " (%s)", wait_words(wait).text);
+		fprintf(out, " (%s)", wait_str(wait).text);
 		if (wait->waker_tier != SKETCH_TIER_NONE)
-			fprintf(out, " until woken by %s", waker_words(capture, wait).text);
+			fprintf(out, " until woken by %s", waker_str(capture, wait).text);
 	} else if (step->state == STEP_BUSY) {
 		fputs(" with other work", out);
 	}
 	if (step->via)
-		fprintf(out, ", while %s waits (%s)", tier_words(capture, step->via->tier).text,
-			wait_words(step->via).text);
+		fprintf(out, ", while %s waits (%s)", tier_str(capture, step->via->tier).text,
+			wait_str(step->via).text);
 }
 
 static void print_columns(FILE *out, const struct sketch *sketch, __u64 start_ns, __u64 ns)
 {
-	fprintf(out, "  %9s %9s %3.0f%%  ", offset_words(sketch, start_ns).text,
-		time_words(ns).text, percent(ns, sketch->head.latency_ns));
+	fprintf(out, "  %9s %9s %3.0f%%  ", offset_str(sketch, start_ns).text,
+		time_str(ns).text, percent(ns, sketch->head.latency_ns));
 }
 
 static void print_step(FILE *out, const struct capture *capture, const struct sketch *sketch,
@@ -98,10 +98,10 @@ static void print_step(FILE *out, const struct capture *capture, const struct sk
 	print_columns(out, sketch, step->start_ns, step->ns);
 	fprintf(out, "%*s", 2 * (int)step->depth, "");
 	if (step->tid)
-		fprintf(out, "%s %u: ", tier_words(capture, step->tier).text,
+		fprintf(out, "%s %u: ", tier_str(capture, step->tier).text,
 			own_tid(capture, step->tid));
 	else if (step->state == STEP_NETWORK)
-		fprintf(out, "%s: ", tier_words(capture, step->tier).text);
+		fprintf(out, "%s: ", tier_str(capture, step->tier).text);
 	print_state(out, capture, step);
 	fputc('\n', out);
 }
@@ -114,7 +114,7 @@ static void print_states(FILE *out, const struct step *steps, size_t count)
 		totals[steps[i].state] += steps[i].ns;
 	for (unsigned int state = 0; state < STEP_STATES; state++)
 		if (totals[state])
-			fprintf(out, "  %s %s", step_name(state), time_words(totals[state]).text);
+			fprintf(out, "  %s %s", step_name(state), time_str(totals[state]).text);
 	fputc('\n', out);
 }
 
@@ -130,7 +130,7 @@ static void print_path(FILE *out, const struct capture *capture, const struct de
 		__u64 ns = steps[first].ns;
 
 		for (next = first + 1;
-		     next < count && later(steps[first].ns, steps[next].ns) < least_ns; next++)
+		     next < count && max(steps[first].ns, steps[next].ns) < least_ns; next++)
 			ns += steps[next].ns;
 		if (next == first + 1) {
 			print_step(out, capture, sketch, &steps[first]);
@@ -151,8 +151,8 @@ static void print_totals(FILE *out, const struct capture *capture, const struct 
 	} else if (!(head->header.flags & SKETCH_NO_SAMPLE)) {
 		fputs("  true latency", out);
 		for (unsigned int i = 0; i < head->nr_stages; i++)
-			fprintf(out, "  %s %s", tier_words(capture, head->stages[i].tier).text,
-				time_words(head->stages[i].true_ns).text);
+			fprintf(out, "  %s %s", tier_str(capture, head->stages[i].tier).text,
+				time_str(head->stages[i].true_ns).text);
 		fputc('\n', out);
 	}
 	fputs("  on the path ", out);
@@ -164,7 +164,7 @@ static void print_sketch(FILE *out, const struct capture *capture, const struct 
 	const struct sketch_sketch *head = &detail->sketch->head;
 
 	fprintf(out, "SKETCH %llu  %s  %s  (shape %u%s%s%s)\n", head->id,
-		path_words(capture, head).text, time_words(head->latency_ns).text, head->shape,
+		path_str(capture, head).text, time_str(head->latency_ns).text, head->shape,
 		is_uncertain(head) ? ", uncertain" : "",
 		head->header.flags & SKETCH_PARTIAL ? ", partial" : "",
 		head->header.flags & SKETCH_UNFINISHED ? ", unfinished" : "");
@@ -183,8 +183,8 @@ static void print_unfinished(FILE *out, const struct report *report)
 	for (size_t i = 0; i < open->count; i++) {
 		const struct sketch_sketch *head = &open->items[i].sketch->head;
 
-		fprintf(out, "  %-22llu %9s  %s\n", head->id, time_words(head->latency_ns).text,
-			path_words(report->capture, head).text);
+		fprintf(out, "  %-22llu %9s  %s\n", head->id, time_str(head->latency_ns).text,
+			path_str(report->capture, head).text);
 	}
 	if (open->left_out)
 		fprintf(out, "  and %zu more\n", open->left_out);

@@ -52,12 +52,12 @@ void ledger_spread(struct stats *stats, struct stats_period *periods, size_t off
 		   __u64 from_ns, __u64 until_ns)
 {
 	unsigned int last = ledger_period(stats, until_ns);
-	__u64 from = span(stats->capture->first_ns, earlier(from_ns, until_ns));
+	__u64 from = span(stats->capture->first_ns, min(from_ns, until_ns));
 	__u64 until = span(stats->capture->first_ns, until_ns);
 
 	for (unsigned int i = from / stats->period_ns; i <= last; i++) {
 		__u64 end = i < last ? (i + 1) * stats->period_ns : until;
-		__u64 part = end < until ? (__uint128_t)amount * (end - from) / later(until - from, 1) :
+		__u64 part = end < until ? (__uint128_t)amount * (end - from) / max(until - from, 1) :
 					   amount;
 
 		*(__u64 *)((char *)&periods[i] + offset) += part;

@@ -6,8 +6,8 @@
 #ifndef SKETCH_STATS_LEDGER_H
 #define SKETCH_STATS_LEDGER_H
 
-#include "stats/stats.h"
 #include "lib/util.h"
+#include "stats/stats.h"
 
 #define LEDGER_THREADS		(1 << 17)
 #define LEDGER_CALLS		(1 << 20)
@@ -23,7 +23,7 @@ struct ledger_thread {
 	__u32 tgid;		/* 0 if no record gave it */
 	__u16 tier;
 	__u64 tier_ns;		/* when it was seen in that */
-	struct spells waits[SKETCH_REASONS];
+	struct durations waits[SKETCH_REASONS];
 	struct {
 		__u64 sums[STAT_SUMS];
 		struct stats_period periods[STATS_PERIODS];
@@ -61,11 +61,11 @@ unsigned int ledger_period(struct stats *stats, __u64 ns);
 void ledger_spread(struct stats *stats, struct stats_period *periods, size_t offset, __u64 amount,
 		   __u64 from_ns, __u64 until_ns);
 
-static inline void spells_add(struct spells *spells, __u64 ns)
+static inline void durations_add(struct durations *durations, __u64 ns)
 {
-	spells->count++;
-	spells->total_ns += ns;
-	spells->max_ns = later(spells->max_ns, ns);
+	durations->count++;
+	durations->total_ns += ns;
+	durations->max_ns = max(durations->max_ns, ns);
 }
 
 static inline void period_add(struct stats_period *to, struct stats_period from)

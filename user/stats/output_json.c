@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "capture/event_types.h"
+#include "capture/event.h"
 #include "events/fields.h"
 #include "lib/json.h"
 #include "stats/output.h"
@@ -12,11 +12,11 @@ static void put_known(json_t *object, const char *key, bool known, __u64 value)
 		put(object, key, json_null());
 }
 
-static void put_spells(json_t *object, const struct spells *spells, bool timed)
+static void put_durations(json_t *object, const struct durations *durations, bool timed)
 {
-	put_number(object, "count", spells->count);
-	put_known(object, "total_ns", timed, spells->total_ns);
-	put_known(object, "max_ns", timed, spells->max_ns);
+	put_number(object, "count", durations->count);
+	put_known(object, "total_ns", timed, durations->total_ns);
+	put_known(object, "max_ns", timed, durations->max_ns);
 }
 
 static void put_calls(json_t *parent, const struct stats *stats, const struct stats_row *row)
@@ -27,13 +27,13 @@ static void put_calls(json_t *parent, const struct stats *stats, const struct st
 	map_for_each(call, &row->calls) {
 		json_t *object = add_object(list);
 
-		put_string(object, "name", event_words(stats->capture, call->call).text);
-		put_spells(object, &call->spells, stats->knows_call_times);
+		put_string(object, "name", event_str(stats->capture, call->call).text);
+		put_durations(object, &call->durations, stats->knows_call_times);
 		put_known(object, "cpu_ns", stats->knows_call_times && stats->knows[STAT_KERNEL_NS],
 			  call->cpu_ns);
 		put_known(object, "errors", stats->knows[STAT_ERRORS], call->errors);
 		if (call->errors)
-			put_string(object, "last_error", errno_words(call->last_error).text);
+			put_string(object, "last_error", errno_str(call->last_error).text);
 	}
 }
 
@@ -50,7 +50,7 @@ static void put_row(json_t *object, const struct stats *stats, const struct stat
 	waits = put_child(object, "waits", stats->knows_waits ? json_object() : json_null());
 	for (unsigned int i = 0; stats->knows_waits && i < SKETCH_REASONS; i++)
 		if (row->waits[i].count)
-			put_spells(put_child(waits, ske_reason_name(i), json_object()), &row->waits[i], true);
+			put_durations(put_child(waits, ske_reason_name(i), json_object()), &row->waits[i], true);
 }
 
 static void put_rows(json_t *root, const struct stats *stats)
@@ -61,14 +61,14 @@ static void put_rows(json_t *root, const struct stats *stats)
 	map_for_each(row, &stats->processes) {
 		object = add_object(list);
 		put_number(object, "pid", row->pid);
-		put_string(object, "name", name_words(row->name).text);
+		put_string(object, "name", escape(row->name).text);
 		put_row(object, stats, row);
 		put_calls(object, stats, row);
 	}
 	list = put_child(root, "programs", json_array());
 	map_for_each(row, &stats->programs) {
 		object = add_object(list);
-		put_string(object, "name", name_words(row->name).text);
+		put_string(object, "name", escape(row->name).text);
 		put_number(object, "processes", row->processes);
 		put_row(object, stats, row);
 	}
@@ -88,10 +88,10 @@ static void put_machine(json_t *root, const struct stats *stats)
 	map_for_each(interrupt, &stats->interrupts) {
 		json_t *object = add_object(child);
 
-		put_string(object, "name", interrupt_words(interrupt).text);
+		put_string(object, "name", interrupt_str(interrupt).text);
 		put(object, "soft", json_boolean(interrupt->soft));
 		put(object, "number", json_integer(interrupt->number));
-		put_spells(object, &interrupt->spells, true);
+		put_durations(object, &interrupt->durations, true);
 	}
 	child = put_child(root, "events", json_object());
 	for (unsigned int type = 0; type < SKETCH_EV_TYPES; type++)
@@ -112,7 +112,7 @@ static void put_periods(json_t *list, const struct stats *stats)
 		put_known(object, "calls", stats->knows[STAT_CALLS], period->calls);
 		put_known(object, "switches", stats->knows[STAT_SWITCHES], period->switches);
 		put(object, "busiest",
-		    stats->busiest[i] ? json_string(name_words(stats->busiest[i]->name).text) : json_null());
+		    stats->busiest[i] ? json_string(escape(stats->busiest[i]->name).text) : json_null());
 	}
 }
 

@@ -2,10 +2,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "capture/event_types.h"
+#include "capture/event.h"
 #include "events/fields.h"
-#include "stats/output.h"
 #include "model/text.h"
+#include "stats/output.h"
 
 #define UNKNOWN		"?"
 #define ROW		"%-16s %7s %8s %8s %8s %8s %8s %8s %8s %7s\n"
@@ -14,33 +14,33 @@
 #define PERIOD		"%9s  %-10s %6s %7s %10s %11s  %s\n"
 #define BAR_COLUMNS	10
 
-struct words interrupt_words(const struct stats_interrupt *interrupt)
+struct str interrupt_str(const struct stats_interrupt *interrupt)
 {
 	if (interrupt->soft)
-		return softirq_words(interrupt->number);
-	return interrupt->name[0] ? name_words(interrupt->name) :
-				    words_of("irq %lld", interrupt->number);
+		return softirq_str(interrupt->number);
+	return interrupt->name[0] ? escape(interrupt->name) :
+				    strf("irq %lld", interrupt->number);
 }
 
-static struct words time_if(bool known, __u64 ns)
+static struct str time_if(bool known, __u64 ns)
 {
-	return !known ? words_of(UNKNOWN) : ns ? time_words(ns) : words_of("0");
+	return !known ? strf(UNKNOWN) : ns ? time_str(ns) : strf("0");
 }
 
-static struct words count_if(bool known, __u64 count)
+static struct str count_if(bool known, __u64 count)
 {
-	return known ? words_of("%llu", count) : words_of(UNKNOWN);
+	return known ? strf("%llu", count) : strf(UNKNOWN);
 }
 
-static struct words sum_words(const struct stats *stats, const struct stats_row *row,
-			      enum stats_sum sum)
+static struct str sum_str(const struct stats *stats, const struct stats_row *row,
+			  enum stats_sum sum)
 {
 	return (sum <= STAT_INTERRUPT_NS ? time_if : count_if)(stats->knows[sum], row->sums[sum]);
 }
 
-static struct words share_if(const struct stats *stats, bool known, __u64 ns)
+static struct str share_if(const struct stats *stats, bool known, __u64 ns)
 {
-	return known ? words_of("%.1f%%", percent(ns, stats->capacity_ns)) : words_of("unknown");
+	return known ? strf("%.1f%%", percent(ns, stats->capacity_ns)) : strf("unknown");
 }
 
 static void print_overview(FILE *out, const struct stats *stats)
@@ -48,7 +48,7 @@ static void print_overview(FILE *out, const struct stats *stats)
 	const struct capture *capture = stats->capture;
 	const __u64 *sums = stats->total.sums;
 
-	fprintf(out, "%s: %u processes, %u threads", capture_words(capture).text,
+	fprintf(out, "%s: %u processes, %u threads", capture_str(capture).text,
 		stats->total.processes, stats->total.threads);
 	fprintf(out, capture->trace.classes ? ", %llu events\n" : "\n", capture->trace.kept);
 	fprintf(out, "CPUs %s busy, %s idle", share_if(stats, stats->knows[STAT_CPU_NS], stats->busy_ns).text,
@@ -69,33 +69,33 @@ static void print_rows(FILE *out, const struct stats *stats, bool programs, size
 	size_t count = 0;
 
 	map_for_each(row, programs ? &stats->programs : &stats->processes) {
-		const struct spells *waits = row->waits;
+		const struct durations *waits = row->waits;
 
 		if ((programs && row->processes < 2) || count++ >= most)
 			continue;
 		if (count == 1)
 			fprintf(out, "\n" ROW, programs ? "PROGRAM" : "PROCESS", programs ? "pids" : "pid",
 				"CPU", "user", "kernel", "irq", "queued", "stalled", "calls", "faults");
-		fprintf(out, ROW, name_words(row->name).text,
+		fprintf(out, ROW, escape(row->name).text,
 			count_if(true, programs ? row->processes : row->pid).text,
-			sum_words(stats, row, STAT_CPU_NS).text, sum_words(stats, row, STAT_USER_NS).text,
-			sum_words(stats, row, STAT_KERNEL_NS).text,
-			sum_words(stats, row, STAT_INTERRUPT_NS).text,
+			sum_str(stats, row, STAT_CPU_NS).text, sum_str(stats, row, STAT_USER_NS).text,
+			sum_str(stats, row, STAT_KERNEL_NS).text,
+			sum_str(stats, row, STAT_INTERRUPT_NS).text,
 			time_if(stats->knows_waits, waits[SKETCH_WHY_CPU].total_ns).text,
 			time_if(stats->knows_waits,
 				waits[SKETCH_WHY_LOCK].total_ns + waits[SKETCH_WHY_IO].total_ns +
 				waits[SKETCH_WHY_MEMORY].total_ns + waits[SKETCH_WHY_FULL].total_ns).text,
-			sum_words(stats, row, STAT_CALLS).text, sum_words(stats, row, STAT_FAULTS).text);
+			sum_str(stats, row, STAT_CALLS).text, sum_str(stats, row, STAT_FAULTS).text);
 	}
 	print_more(out, most, count, "with --all");
 }
 
-static void print_spells(FILE *out, const char *name, const struct spells *spells)
+static void print_durations(FILE *out, const char *name, const struct durations *durations)
 {
-	fprintf(out, SPELLS, name, count_if(true, spells->count).text,
-		time_if(true, spells->total_ns).text,
-		time_if(spells->count, spells->total_ns / later(spells->count, 1)).text,
-		time_if(spells->count, spells->max_ns).text);
+	fprintf(out, SPELLS, name, count_if(true, durations->count).text,
+		time_if(true, durations->total_ns).text,
+		time_if(durations->count, durations->total_ns / max(durations->count, 1)).text,
+		time_if(durations->count, durations->max_ns).text);
 }
 
 static void print_waits(FILE *out, const struct stats *stats)
@@ -112,7 +112,7 @@ static void print_waits(FILE *out, const struct stats *stats)
 	fprintf(out, "\n" SPELLS, "WAITS for", "count", "total", "mean", "max");
 	for (unsigned int i = 0; i < SKETCH_REASONS; i++)
 		if (stats->total.waits[i].count)
-			print_spells(out, names[i], &stats->total.waits[i]);
+			print_durations(out, names[i], &stats->total.waits[i]);
 }
 
 static void print_calls(FILE *out, const struct stats *stats, size_t most)
@@ -125,15 +125,15 @@ static void print_calls(FILE *out, const struct stats *stats, size_t most)
 			"", "");
 	for (size_t i = 0; i < calls->count && i < most; i++) {
 		const struct stats_call *call = calls->entries[i];
-		const struct spells *spells = &call->spells;
+		const struct durations *durations = &call->durations;
 
-		fprintf(out, CALL, event_words(stats->capture, call->call).text,
-			count_if(true, spells->count).text, count_if(timed, call->errors).text,
-			time_if(timed, spells->total_ns).text,
-			time_if(timed, spells->total_ns / later(spells->count, 1)).text,
-			time_if(timed, spells->max_ns).text,
+		fprintf(out, CALL, event_str(stats->capture, call->call).text,
+			count_if(true, durations->count).text, count_if(timed, call->errors).text,
+			time_if(timed, durations->total_ns).text,
+			time_if(timed, durations->total_ns / max(durations->count, 1)).text,
+			time_if(timed, durations->max_ns).text,
 			time_if(stats->knows[STAT_KERNEL_NS], call->cpu_ns).text, call->errors ? "  " : "",
-			call->errors ? errno_words(call->last_error).text : "");
+			call->errors ? errno_str(call->last_error).text : "");
 	}
 	print_more(out, most, calls->count, "with --all");
 }
@@ -145,8 +145,8 @@ static void print_interrupts(FILE *out, const struct map *interrupts, size_t mos
 	for (size_t i = 0; i < interrupts->count && i < most; i++) {
 		const struct stats_interrupt *interrupt = interrupts->entries[i];
 
-		print_spells(out, words_of("%s%s", interrupt->soft ? "soft " : "",
-					   interrupt_words(interrupt).text).text, &interrupt->spells);
+		print_durations(out, strf("%s%s", interrupt->soft ? "soft " : "",
+					  interrupt_str(interrupt).text).text, &interrupt->durations);
 	}
 	print_more(out, most, interrupts->count, "with --all");
 }
@@ -155,20 +155,20 @@ static void print_period(FILE *out, const struct stats *stats, unsigned int inde
 {
 	const struct stats_period *period = &stats->total.periods[index];
 	const struct stats_row *busiest = stats->busiest[index];
-	double length = later(period_length(stats, index), 1);
+	double length = max(period_length(stats, index), 1);
 	/* A slice's time is spread evenly over its length, which can overfill a period. */
 	double busy = fmin(percent(period->cpu_ns, length * stats->capture->hello.cpus), 100);
 	int bar = lround(busy * BAR_COLUMNS / 100);
 
-	fprintf(out, PERIOD, words_of("%.3f s", (double)index * stats->period_ns / SEC).text,
-		words_of("%.*s", bar, "##########").text,
-		stats->knows[STAT_CPU_NS] ? words_of("%.0f%%", busy).text : UNKNOWN,
-		stats->knows_waits ? words_of("%.2f", period->queued_ns / length).text : UNKNOWN,
-		stats->knows[STAT_CALLS] ? words_of("%.0f", period->calls / length * SEC).text : UNKNOWN,
-		stats->knows[STAT_SWITCHES] ? words_of("%.0f", period->switches / length * SEC).text :
+	fprintf(out, PERIOD, strf("%.3f s", (double)index * stats->period_ns / SEC).text,
+		strf("%.*s", bar, "##########").text,
+		stats->knows[STAT_CPU_NS] ? strf("%.0f%%", busy).text : UNKNOWN,
+		stats->knows_waits ? strf("%.2f", period->queued_ns / length).text : UNKNOWN,
+		stats->knows[STAT_CALLS] ? strf("%.0f", period->calls / length * SEC).text : UNKNOWN,
+		stats->knows[STAT_SWITCHES] ? strf("%.0f", period->switches / length * SEC).text :
 					      UNKNOWN,
-		busiest ? words_of("%s %.0f%%", name_words(busiest->name).text,
-				   percent(busiest->periods[index].cpu_ns, period->cpu_ns)).text : "-");
+		busiest ? strf("%s %.0f%%", escape(busiest->name).text,
+			       percent(busiest->periods[index].cpu_ns, period->cpu_ns)).text : "-");
 }
 
 static void print_notes(FILE *out, const struct stats *stats)

@@ -2,9 +2,9 @@
 /* What slices and waits tell, which every capture has. */
 #include <string.h>
 
-#include "stats/ledger.h"
-#include "model/vector.h"
 #include "capture/records.h"
+#include "model/shapes.h"
+#include "stats/ledger.h"
 
 enum vector_kind { VECTOR_UNSEEN, VECTOR_CALL, VECTOR_FAULT, VECTOR_SWITCH, VECTOR_OTHER };
 
@@ -53,10 +53,10 @@ static void add_slice(struct stats *stats, const struct sketch_slice *slice)
 		if (kind != VECTOR_CALL)
 			continue;
 		own.calls += count;
-		ledger_call(stats, FROM_SLICES, thread, event)->spells.count += count;
+		ledger_call(stats, FROM_SLICES, thread, event)->durations.count += count;
 	}
 	/* Time before the recording began is not counted. */
-	own.cpu_ns = earlier(slice_cpu_ns(slice), span(stats->capture->first_ns, slice->end_ns));
+	own.cpu_ns = min(slice_cpu_ns(slice), span(stats->capture->first_ns, slice->end_ns));
 	sums[STAT_CPU_NS] += own.cpu_ns;
 	sums[STAT_CALLS] += own.calls;
 	sums[STAT_SWITCHES] += own.switches;
@@ -93,10 +93,10 @@ void ledger_take_wait(void *data, const struct sketch_wait *wait)
 	thread->tgid = wait->tgid ?: thread->tgid;
 	/* A new task's first record has no time blocked. */
 	if (wait->reason != SKETCH_WHY_CPU && wait->kind != SKETCH_KIND_FORK)
-		spells_add(&thread->waits[wait->reason],
-			   recorded_ns(stats->capture, wait->start_ns, wait->woken_ns));
+		durations_add(&thread->waits[wait->reason],
+			      recorded_ns(stats->capture, wait->start_ns, wait->woken_ns));
 	queued_ns = recorded_ns(stats->capture, wait->woken_ns, wait->ran_ns);
-	spells_add(&thread->waits[SKETCH_WHY_CPU], queued_ns);
+	durations_add(&thread->waits[SKETCH_WHY_CPU], queued_ns);
 	ledger_spread(stats, thread->from[FROM_SLICES].periods,
 		      offsetof(struct stats_period, queued_ns), queued_ns, wait->woken_ns, wait->ran_ns);
 }

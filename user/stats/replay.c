@@ -99,7 +99,7 @@ static void exit_call(struct stats *stats, struct ledger_thread *thread, const s
 		return;
 	}
 	call = ledger_call(stats, FROM_EVENTS, thread, open->call);
-	spells_add(&call->spells, span(open->since_ns, event->time_ns));
+	durations_add(&call->durations, span(open->since_ns, event->time_ns));
 	call->cpu_ns += cpu_ns;
 	call->errors += call_errno(event) != 0;
 	call->last_error = call_errno(event) ?: call->last_error;
@@ -183,7 +183,7 @@ static void enter_handler(struct stats *stats, struct ledger_cpu *cpu, const str
 	interrupt->soft = soft;
 	interrupt->number = event->args[0];
 	if (event->size && !interrupt->name[0])
-		memcpy(interrupt->name, event->data, earlier(event->size, sizeof(interrupt->name) - 1));
+		memcpy(interrupt->name, event->data, min(event->size, sizeof(interrupt->name) - 1));
 }
 
 static void exit_handler(struct ledger_cpu *cpu, bool soft)
@@ -195,7 +195,7 @@ static void exit_handler(struct ledger_cpu *cpu, bool soft)
 	cpu->depth = soft ? 0 : cpu->depth - 1;
 	handler = &cpu->handlers[cpu->depth];
 	if (handler->interrupt)
-		spells_add(&handler->interrupt->spells, handler->own_ns);
+		durations_add(&handler->interrupt->durations, handler->own_ns);
 }
 
 /* The time since the CPU's last event is nobody's that is known. */

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "capture/event.h"
 #include "events/filter.h"
 #include "stats/ledger.h"
-#include "capture/event_types.h"
 
 #define FIRST_PERIOD_NS	(MSEC * 125 / 64)	/* doubles to a second */
 #define CALL_CLASSES	(CLASS_BIT(SKETCH_CLASS_SYSCALL) | CLASS_BIT(SKETCH_CLASS_FS) | \
@@ -65,11 +65,11 @@ static void find_what_is_known(struct stats *stats)
 			      !strcmp(stats->capture->hello.arch, "x86_64"));
 }
 
-static void spells_merge(struct spells *to, const struct spells *from)
+static void durations_merge(struct durations *to, const struct durations *from)
 {
 	to->count += from->count;
 	to->total_ns += from->total_ns;
-	to->max_ns = later(to->max_ns, from->max_ns);
+	to->max_ns = max(to->max_ns, from->max_ns);
 }
 
 static void add_thread(const struct stats *stats, struct stats_row *row,
@@ -79,7 +79,7 @@ static void add_thread(const struct stats *stats, struct stats_row *row,
 	for (enum stats_sum sum = 0; sum < STAT_SUMS; sum++)
 		row->sums[sum] += thread->from[source_of(stats, sum)].sums[sum];
 	for (unsigned int i = 0; i < SKETCH_REASONS; i++)
-		spells_merge(&row->waits[i], &thread->waits[i]);
+		durations_merge(&row->waits[i], &thread->waits[i]);
 	for (unsigned int i = 0; i < STATS_PERIODS; i++)
 		period_add(&row->periods[i], (struct stats_period){
 			.cpu_ns = thread->from[source_of(stats, STAT_CPU_NS)].periods[i].cpu_ns,
@@ -135,7 +135,7 @@ static void add_call(struct stats_row *row, const struct stats_call *from)
 	struct stats_call *call = map_get(&row->calls, (struct key){ .a = from->key.b }, sizeof(*call));
 
 	call->call = from->key.b;
-	spells_merge(&call->spells, &from->spells);
+	durations_merge(&call->durations, &from->durations);
 	call->cpu_ns += from->cpu_ns;
 	call->errors += from->errors;
 	call->last_error = from->last_error ?: call->last_error;
@@ -215,7 +215,7 @@ static void add_up_machine(struct stats *stats)
 		stats->busy_ns = measured_ns ?: stats->busy_ns;
 		stats->idle_ns = measured_ns ? span(measured_ns, traced_ns * cpus) : 0;
 	}
-	stats->capacity_ns = later(stats->capacity_ns, stats->busy_ns + stats->idle_ns);
+	stats->capacity_ns = max(stats->capacity_ns, stats->busy_ns + stats->idle_ns);
 	stats->unknown_ns = stats->capacity_ns - stats->busy_ns - stats->idle_ns;
 }
 
@@ -238,7 +238,7 @@ static int by_cpu_time(const void *left, const void *right)
 	       compare(b->sums[STAT_CALLS], a->sums[STAT_CALLS]) ?: compare(a->key.a, b->key.a);
 }
 
-static int longer_first(const struct spells *a, const struct spells *b)
+static int longer_first(const struct durations *a, const struct durations *b)
 {
 	return compare(b->total_ns, a->total_ns) ?: compare(b->count, a->count);
 }
@@ -247,14 +247,14 @@ static int by_call_time(const void *left, const void *right)
 {
 	const struct stats_call *a = left, *b = right;
 
-	return longer_first(&a->spells, &b->spells) ?: compare(a->call, b->call);
+	return longer_first(&a->durations, &b->durations) ?: compare(a->call, b->call);
 }
 
 static int by_handler_time(const void *left, const void *right)
 {
 	const struct stats_interrupt *a = left, *b = right;
 
-	return longer_first(&a->spells, &b->spells) ?: compare(a->number, b->number);
+	return longer_first(&a->durations, &b->durations) ?: compare(a->number, b->number);
 }
 
 void stats_finish(struct stats *stats)

@@ -10,9 +10,9 @@
 #ifndef SKETCH_STATS_STATS_H
 #define SKETCH_STATS_STATS_H
 
+#include "capture/event.h"
 #include "model/focus.h"
 #include "model/losses.h"
-#include "capture/trace_threads.h"
 
 #define STATS_PERIODS	16	/* at most; they double in length as the capture goes on */
 
@@ -29,14 +29,14 @@ enum stats_sum {
 };
 
 /* Waits, calls or interrupts. */
-struct spells {
+struct durations {
 	__u64 count, total_ns, max_ns;
 };
 
 struct stats_call {
 	struct key key;
 	unsigned int call;	/* in capture->events[] */
-	struct spells spells;	/* from entry to exit */
+	struct durations durations;	/* from entry to exit */
 	__u64 cpu_ns, errors;
 	int last_error;
 };
@@ -46,7 +46,7 @@ struct stats_interrupt {
 	bool soft;
 	__s64 number;
 	char name[32];		/* raw; may be empty */
-	struct spells spells;
+	struct durations durations;
 };
 
 struct stats_period {
@@ -60,7 +60,7 @@ struct stats_row {
 	__u32 pid;			/* of a process */
 	__u32 processes, threads;
 	__u64 sums[STAT_SUMS];
-	struct spells waits[SKETCH_REASONS];	/* SKETCH_WHY_CPU is all time queued */
+	struct durations waits[SKETCH_REASONS];	/* SKETCH_WHY_CPU is all time queued */
 	struct stats_period periods[STATS_PERIODS];
 	struct map calls;		/* by time, or else by count; none for a program */
 };

@@ -2,11 +2,11 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "lib/json.h"
+#include "lib/process.h"
+#include "model/cmd.h"
 #include "record/counters.h"
 #include "record/live.h"
-#include "model/cmd.h"
-#include "lib/process.h"
-#include "lib/json.h"
 #include "use/output.h"
 
 #define GLANCE_MS	250
@@ -19,12 +19,12 @@ static int sample_counters(struct capture *capture, __u64 ns, struct error *erro
 	if (signals.fd < 0)
 		return -1;
 	if (isatty(STDERR_FILENO))
-		say("sampling for %s", time_words(ns).text);
+		say("sampling for %s", time_str(ns).text);
 	survey = counters_begin(capture);
 	while (monotonic_ns() < capture->first_ns + ns && !signals_interrupted(signals.fd)) {
 		counters_update(capture, survey);
 		poll(&signals, 1,
-		     earlier(span(monotonic_ns(), capture->first_ns + ns) / MSEC + 1, GLANCE_MS));
+		     min(span(monotonic_ns(), capture->first_ns + ns) / MSEC + 1, GLANCE_MS));
 	}
 	counters_end(capture, survey);
 	close(signals.fd);

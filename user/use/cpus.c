@@ -61,7 +61,7 @@ static void add_metered_cpu(struct use *use, const struct meter *meter)
 	struct key key = { .a = strtoull(meter->name, NULL, 10) };
 	const struct cpu_facts *traced = map_find(&use->capture->facts.cpus, key);
 
-	add_metered(use, USE_CPU, name_words(meter->name).text, meter, 1,
+	add_metered(use, USE_CPU, escape(meter->name).text, meter, 1,
 		    queued_ns->seen || !traced ? rate_of(queued_ns) / SEC :
 						 share_of_traced(use, &traced->queued_ns));
 }
@@ -72,7 +72,7 @@ static void add_traced_cpus(struct use *use)
 
 	map_for_each(cpu, &use->capture->facts.cpus)
 		if (cpu->busy_ns.seen)
-			add_row(use, USE_CPU, words_of("%llu", cpu->key.a).text, 1,
+			add_row(use, USE_CPU, strf("%llu", cpu->key.a).text, 1,
 				percent_of(share_of_traced(use, &cpu->busy_ns), 1),
 				share_of_traced(use, &cpu->queued_ns));
 }
@@ -104,7 +104,7 @@ void cpus_add_rows(struct use *use)
 	if (!each_meter(use, "cpu", add_metered_cpu))
 		add_traced_cpus(use);
 	cpus = use->nr_rows - first ?: use->capture->hello.cpus;
-	busy = sum_of(use, first, USE_UTILISATION) / later(cpus, 1);
+	busy = sum_of(use, first, USE_UTILISATION) / max(cpus, 1);
 	queued = sum_of(use, first, USE_SATURATION);
 	if (isnan(busy))
 		busy = percent_of(from_records(use, use->traced->run_ns), cpus);

@@ -47,7 +47,7 @@ static void add_disk(struct use *use, const struct meter *meter)
 	/* Such as a spare loop device. */
 	if (level("reads") + level("writes") == 0)
 		return;
-	row = row_add(use, USE_DISK, name_words(meter->name).text, "sketch why FILE");
+	row = row_add(use, USE_DISK, escape(meter->name).text, "sketch why FILE");
 	row_set(row, USE_UTILISATION, percent_of(rate("busy_ms"), 1000), "% busy", HOT_DEVICE);
 	row_set(row, USE_SATURATION, rate("queue_ms") / 1000, "requests", HOT_REQUESTS);
 	row_set(row, USE_ERRORS, isnan(errors) ? traced_disk_errors(use, meter->name) : errors,
@@ -62,7 +62,7 @@ static void add_disk(struct use *use, const struct meter *meter)
 
 static void add_interface(struct use *use, const struct meter *meter)
 {
-	struct use_row *row = row_add(use, USE_INTERFACE, name_words(meter->name).text,
+	struct use_row *row = row_add(use, USE_INTERFACE, escape(meter->name).text,
 				      "ip -s -s link");
 	double packets = increase("rx_packets") + increase("tx_packets");
 

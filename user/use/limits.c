@@ -2,8 +2,8 @@
 /* Limits that somebody set: on tasks and descriptors, and on cgroups. */
 #include <string.h>
 
-#include "use/rows.h"
 #include "record/meters.h"
+#include "use/rows.h"
 
 #define HOT_THROTTLED	10	/* per cent of the periods */
 #define HOT_REFAULTS	250	/* pages a second */
@@ -27,13 +27,13 @@ static struct use_row *add_count(struct use *use, enum use_resource resource, co
 
 static double share_used(const struct meter *meter)
 {
-	return (double)meter_reading(meter, "used")->peak / later(meter_reading(meter, "limit")->last, 1);
+	return (double)meter_reading(meter, "used")->peak / max(meter_reading(meter, "limit")->last, 1);
 }
 
 static void add_process(struct use *use, const struct meter *meter)
 {
-	add_count(use, USE_DESCRIPTORS, name_words(meter->name).text,
-		  words_of("ls -l /proc/%llu/fd", meter_reading(meter, "pid")->last).text, meter);
+	add_count(use, USE_DESCRIPTORS, escape(meter->name).text,
+		  strf("ls -l /proc/%llu/fd", meter_reading(meter, "pid")->last).text, meter);
 }
 
 /* The others that have a meter were merely the nearest to their limit until the next was found. */
@@ -72,21 +72,21 @@ static void add_descriptors(struct use *use)
 
 static void add_task_limit(struct use *use, const struct meter *meter)
 {
-	add_count(use, USE_TASK_LIMIT, name_words(meter->name).text, "ps -eo nlwp,pid,comm,cgroup",
+	add_count(use, USE_TASK_LIMIT, escape(meter->name).text, "ps -eo nlwp,pid,comm,cgroup",
 		  meter);
 }
 
 static struct use_row *add_cgroup(struct use *use, enum use_resource resource,
 				  const struct cgroup_facts *cgroup)
 {
-	return row_add(use, resource, name_words(cgroup->path).text,
-		       why_words("--cgroup", cgroup->path).text);
+	return row_add(use, resource, escape(cgroup->path).text,
+		       why_str("--cgroup", cgroup->path).text);
 }
 
 static void add_cpu_quota(struct use *use, const struct cgroup_facts *cgroup)
 {
 	struct use_row *row = add_cgroup(use, USE_CPU_QUOTA, cgroup);
-	double cpus = (double)cgroup->quota_us / later(cgroup->period_us, 1);
+	double cpus = (double)cgroup->quota_us / max(cgroup->period_us, 1);
 
 	row_set(row, USE_UTILISATION, percent_of(rate_of(&cgroup->usage_us) / 1e6, cpus),
 		"% of quota", HOT_PERCENT);

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "lib/util.h"
 #include "lib/json.h"
+#include "lib/util.h"
 #include "model/text.h"
 #include "use/output.h"
 
@@ -11,17 +11,17 @@
 #define HOT_ROWS	8
 #define NAME_COLUMNS	26
 
-struct words use_measure_words(const struct use_measure *measure)
+struct str use_measure_str(const struct use_measure *measure)
 {
 	const char *gap = measure->unit[0] == '%' ? "" : " ";
 	double value = measure->value;
 	int digits = value == floor(value) || value >= 10 ? 0 : value >= 1 || !*gap ? 1 : 2;
 
 	if (measure->state != USE_KNOWN)
-		return words_of(measure->state == USE_NONE ? "-" : "unknown");
+		return strf(measure->state == USE_NONE ? "-" : "unknown");
 	if (digits && value < pow(10, -digits))
-		return words_of("<%.*f%s%s", digits, pow(10, -digits), gap, measure->unit);
-	return words_of("%.*f%s%s", digits, value, gap, measure->unit);
+		return strf("<%.*f%s%s", digits, pow(10, -digits), gap, measure->unit);
+	return strf("%.*f%s%s", digits, value, gap, measure->unit);
 }
 
 static void print_row(FILE *out, const struct use_row *row)
@@ -36,7 +36,7 @@ static void print_row(FILE *out, const struct use_row *row)
 		static const int widths[USE_METRICS] = { 16, 22, 0 };
 
 		fprintf(out, " %c%-*s", row->measures[i].hot ? '*' : ' ', widths[i],
-			use_measure_words(&row->measures[i]).text);
+			use_measure_str(&row->measures[i]).text);
 	}
 	fputc('\n', out);
 	if (row->hot)
@@ -68,7 +68,7 @@ void print_use_text(FILE *out, const struct use *use, bool all)
 	const struct use_row *row = use->rows, *end = row + use->nr_rows;
 
 	fprintf(out, "%zu of %zu resources %s hot in %s%s\n\n", use->nr_hot, use->nr_rows,
-		use->nr_hot == 1 ? "was" : "were", time_words(use->window_ns).text,
+		use->nr_hot == 1 ? "was" : "were", time_str(use->window_ns).text,
 		use->nr_hot ? "; * marks why" : "");
 	fprintf(out, "%-3s %-*s  %-16s  %-22s  %s\n", "", 13 + NAME_COLUMNS, "RESOURCE",
 		"UTILISATION", "SATURATION", "ERRORS");
@@ -102,7 +102,7 @@ static void put_row(json_t *object, const struct use_row *row)
 		put(child, "value",
 		    measure->state == USE_KNOWN ? number_json(measure->value) : json_null());
 		put_string(child, "unit", measure->unit);
-		put_string(child, "text", use_measure_words(measure).text);
+		put_string(child, "text", use_measure_str(measure).text);
 		put(child, "hot", json_boolean(measure->hot));
 	}
 	child = put_child(object, "figures", json_object());

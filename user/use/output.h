@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The formats of the USE checklist. */
-#ifndef SKETCH_OUTPUT_USE_H
-#define SKETCH_OUTPUT_USE_H
+#ifndef SKETCH_USE_OUTPUT_H
+#define SKETCH_USE_OUTPUT_H
 
 #include <jansson.h>
 #include <stdio.h>
 
+#include "model/names.h"
 #include "use/use.h"
-#include "model/words.h"
 
 /* "97% busy", "unknown" or "-". */
-struct words use_measure_words(const struct use_measure *measure);
+struct str use_measure_str(const struct use_measure *measure);
 
 /* Unless @all is set, only the first few cool rows of each resource are shown. */
 void print_use_text(FILE *out, const struct use *use, bool all);

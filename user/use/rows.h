@@ -5,9 +5,9 @@
 
 #include <math.h>
 
-#include "use/use.h"
-#include "model/words.h"
 #include "lib/util.h"
+#include "model/names.h"
+#include "use/use.h"
 
 /* What is unknown is NAN here, so that whatever is worked out from it is unknown too. */
 
@@ -24,7 +24,7 @@ void row_set(struct use_row *row, enum use_metric metric, double value, const ch
 void row_figure(struct use_row *row, const char *name, double value);
 
 /* "sketch why FILE --comm NAME", or without the option if a shell would act on the name. */
-struct words why_words(const char *option, const char *name);
+struct str why_str(const char *option, const char *name);
 
 /* A counter that was read only once, or that fell, is unknown. */
 double increase_of(const struct reading *reading);

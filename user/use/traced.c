@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "capture/event.h"
+#include "capture/records.h"
+#include "export/text.h"
 #include "model/open.h"
 #include "use/rows.h"
-#include "capture/records.h"
-#include "capture/event.h"
-#include "export/text.h"
 
 #define MAX_TRACED	(1 << 17)	/* entries in each table */
 #define MAX_ROWS	20		/* of locks, and of pipes */
@@ -92,10 +92,10 @@ static void take_sketch(void *data, const struct sketch *sketch, const struct sk
 			continue;
 		for (unsigned int i = 0; i < SKETCH_TIMES; i++)
 			busy_ns += time_ns[i];
-		use->traced->run_ns += earlier(slice_cpu_ns(slice), most);
+		use->traced->run_ns += min(slice_cpu_ns(slice), most);
 		pool = pool_of(use, slice->tier);
-		pool->busy_ns += earlier(busy_ns, most);
-		pool->peer_ns += earlier(time_ns[SKETCH_TIME_PEER], most);
+		pool->busy_ns += min(busy_ns, most);
+		pool->peer_ns += min(time_ns[SKETCH_TIME_PEER], most);
 		if (takes_a_job(slice))
 			add_job(use, pool, slice);
 	}
@@ -226,7 +226,7 @@ static void add_objects(struct use *use, enum use_resource resource, enum sketch
 	__u64 rest_ns = 0;
 
 	map_for_each(object, &use->traced->objects) {
-		struct words name;
+		struct str name;
 
 		if (object->reason != reason)
 			continue;
@@ -234,18 +234,18 @@ static void add_objects(struct use *use, enum use_resource resource, enum sketch
 			rest_ns += object->wait_ns;
 			continue;
 		}
-		name = words_of("%s:%s", tier_words(use->capture, object->tier).text,
-				object->object ? object_words(object->kind, object->object).text :
-						 ske_kind_name(object->kind));
+		name = strf("%s:%s", tier_str(use->capture, object->tier).text,
+			    object->object ? object_str(object->kind, object->object).text :
+					     ske_kind_name(object->kind));
 		row_figure(add_waiters(use, resource, name.text,
-				       why_words("--pid", words_of("%.0u", object->tgid).text).text,
+				       why_str("--pid", strf("%.0u", object->tgid).text).text,
 				       object->wait_ns), "waits", object->waits);
 	}
 	if (!count)
 		add_waiters(use, resource, "any", "sketch why FILE", visible ? 0 : NAN);
 	if (count > MAX_ROWS)
 		texts_add(&use->notes, "%zu more %ss, waited for %s in all, are left out.",
-			  count - MAX_ROWS, use_resource_names[resource], time_words(rest_ns).text);
+			  count - MAX_ROWS, use_resource_names[resource], time_str(rest_ns).text);
 }
 
 static void add_pool(struct use *use, const struct pool *pool)
@@ -257,12 +257,12 @@ static void add_pool(struct use *use, const struct pool *pool)
 
 	tier_meter_name(name, tier->name, tier->cgroup);
 	threads = meter_reading(facts_meter(&use->capture->facts, "tier", name), "threads")->last;
-	threads = later(threads, pool->workers);
+	threads = max(threads, pool->workers);
 	if (threads < 2 || pool->jobs < POOL_JOBS || pool->key.a < SKETCH_FIXED_TIERS)
 		return;
 	/* An event loop that waits for a reply is free to take another job. */
-	busy_ns = span(earlier(pool->peer_ns, pool->poll_ns), pool->busy_ns);
-	row = row_add(use, USE_POOL, name_words(tier->name).text, why_words("--comm", tier->name).text);
+	busy_ns = span(min(pool->peer_ns, pool->poll_ns), pool->busy_ns);
+	row = row_add(use, USE_POOL, escape(tier->name).text, why_str("--comm", tier->name).text);
 	row_set(row, USE_UTILISATION, percent_of(busy_ns, (double)threads * use->traced_ns), "% busy",
 		HOT_PERCENT);
 	if (pool->unqueued_jobs < pool->jobs / 2)

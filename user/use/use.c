@@ -19,14 +19,14 @@ static bool is_plain(const char *word)
 }
 
 /* Each of our own commands is "sketch VERB FILE", and perhaps options. */
-static struct words with_file(const struct use *use, const char *command)
+static struct str with_file(const struct use *use, const char *command)
 {
 	const char *place = strstr(command, " FILE");
 
 	if (!place || (*use->file && !is_plain(use->file)))
-		return words_of("%s", command);
-	return words_of("%.*s%s%s%s", (int)(place - command), command, *use->file ? " " : "",
-			use->file, place + strlen(" FILE"));
+		return strf("%s", command);
+	return strf("%.*s%s%s%s", (int)(place - command), command, *use->file ? " " : "",
+		    use->file, place + strlen(" FILE"));
 }
 
 struct use_row *row_add(struct use *use, enum use_resource resource, const char *name,
@@ -58,11 +58,11 @@ void row_figure(struct use_row *row, const char *name, double value)
 		row->figures[row->nr_figures++] = (struct use_figure){ name, value };
 }
 
-struct words why_words(const char *option, const char *name)
+struct str why_str(const char *option, const char *name)
 {
 	if (!is_plain(name))
-		return words_of("sketch why FILE");
-	return words_of("sketch why FILE %s %s", option, name);
+		return strf("sketch why FILE");
+	return strf("sketch why FILE %s %s", option, name);
 }
 
 double increase_of(const struct reading *reading)
@@ -74,7 +74,7 @@ double increase_of(const struct reading *reading)
 
 double rate_of(const struct reading *reading)
 {
-	return increase_of(reading) * SEC / later(span(reading->first_ns, reading->last_ns), 1);
+	return increase_of(reading) * SEC / max(span(reading->first_ns, reading->last_ns), 1);
 }
 
 size_t each_meter(struct use *use, const char *kind,
@@ -131,7 +131,7 @@ static void add_notes(struct use *use)
 	else if (use->window_ns < SEC / 2)
 		texts_add(&use->notes,
 			  "CPU and disk time come in ticks, which are coarse over %s.",
-			  time_words(use->window_ns).text);
+			  time_str(use->window_ns).text);
 	if (folded)
 		texts_add(&use->notes, "%llu records or cgroups did not fit the analysis.", folded);
 }

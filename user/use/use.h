@@ -13,8 +13,8 @@
 #ifndef SKETCH_USE_USE_H
 #define SKETCH_USE_USE_H
 
-#include "model/losses.h"
 #include "lib/text.h"
+#include "model/losses.h"
 
 #define USE_MAX_FIGURES	10
 

@@ -59,7 +59,7 @@ static bool has_file(const struct archive *archive, const struct archive_name *n
 
 	if (lstat(archive_path(archive, name, file).text, &info))
 		return false;
-	*bytes += later(info.st_size, info.st_blocks * 512);
+	*bytes += max(info.st_size, info.st_blocks * 512);
 	return true;
 }
 
@@ -164,12 +164,12 @@ static int make_room(const struct archive *archive, const struct entries *entrie
 	struct statvfs disk;
 
 	if (!statvfs(archive->folder, &disk) && disk.f_blocks) {
-		__u64 reserve = earlier((__u64)disk.f_blocks * disk.f_frsize / 20, RESERVE_BYTES);
+		__u64 reserve = min((__u64)disk.f_blocks * disk.f_frsize / 20, RESERVE_BYTES);
 		__u64 spare = span(reserve, (__u64)disk.f_bavail * disk.f_frsize + entries->bytes);
 
 		if (spare < bytes)
 			return fail(error, STATUS_INPUT, "the disk of %s is full", archive->folder);
-		room = earlier(room, spare);
+		room = min(room, spare);
 	}
 	shrink_to(archive, entries, span(bytes, room));
 	return 0;

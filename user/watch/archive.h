@@ -3,8 +3,8 @@
  * The folder of saved captures. Each entry is NAME.sketch and NAME.txt, and is noted by an empty
  * file NAME in the folder's ledger before either is made. Only what is noted is ever deleted.
  */
-#ifndef SKETCH_HISTORY_ARCHIVE_H
-#define SKETCH_HISTORY_ARCHIVE_H
+#ifndef SKETCH_WATCH_ARCHIVE_H
+#define SKETCH_WATCH_ARCHIVE_H
 
 #include <limits.h>
 #include <linux/types.h>

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "watch/watch.h"
 #include "watch/output.h"
+#include "watch/watch.h"
 
 /* Only the pieces around the sketch are held in memory. */
 static int explain_sketch(FILE *out, const struct watch *watch, const struct sketch_sketch *slow,

@@ -44,7 +44,7 @@ static void tell_coverage(struct watch *watch)
 	if (coverage == 1)
 		say("coverage is 100%% again");
 	else if (coverage > 0)
-		say("%s", coverage_words(&(struct losses){ .coverage = coverage }).text);
+		say("%s", coverage_str(&(struct losses){ .coverage = coverage }).text);
 	else
 		say("coverage 0%%: the module is stopped or paused; see " LIVE_FOLDER "/control");
 	watch->told_coverage = coverage;
@@ -67,7 +67,7 @@ static void publish(struct watch *watch)
 
 static __u64 round_end_ns(const struct watch *watch)
 {
-	return earlier(watch->round_ns + watch->settings->every_ns, watch->deadline_ns);
+	return min(watch->round_ns + watch->settings->every_ns, watch->deadline_ns);
 }
 
 static void keep_budget(struct watch *watch)
@@ -113,7 +113,7 @@ static int cut(struct watch *watch, struct error *error)
 static int follow(struct watch *watch, struct error *error)
 {
 	for (;;) {
-		__u64 until_ns = earlier(round_end_ns(watch), monotonic_ns() + TRIGGER_NS);
+		__u64 until_ns = min(round_end_ns(watch), monotonic_ns() + TRIGGER_NS);
 		enum live_end end = tape_run(&watch->tape, until_ns, watch->signals, error);
 		bool round_is_over = monotonic_ns() >= round_end_ns(watch);
 
@@ -169,7 +169,7 @@ static void let_go(struct watch *watch, __u64 stamp)
 {
 	__u64 until_ns = 0;
 
-	say("let go of the module, until it is reloaded or for %s", time_words(LET_GO_NS).text);
+	say("let go of the module, until it is reloaded or for %s", time_str(LET_GO_NS).text);
 	while (!watch->ending && module_stamp() == stamp &&
 	       (watch->letting_go || monotonic_ns() < until_ns)) {
 		if (watch->letting_go)

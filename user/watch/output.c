@@ -11,8 +11,8 @@ void print_saved_reasons(FILE *out, const struct triggers *triggers,
 	const struct capture *capture = diagnosis->evidence.capture;
 	const struct losses *losses = &diagnosis->losses;
 
-	fprintf(out, "The last %s, at %s\n", time_words(span(capture->first_ns, capture->last_ns)).text,
-		losses->coverage < 1 ? coverage_words(losses).text : "full coverage");
+	fprintf(out, "The last %s, at %s\n", time_str(span(capture->first_ns, capture->last_ns)).text,
+		losses->coverage < 1 ? coverage_str(losses).text : "full coverage");
 	for (unsigned int kind = 0; kind < TRIGGER_KINDS; kind++)
 		if (triggers->kinds[kind].pending)
 			print_paragraph(out, trigger_name(kind), triggers->kinds[kind].reason.text);

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The parts of the text that goes beside a saved capture, in order. */
-#ifndef SKETCH_OUTPUT_WATCH_H
-#define SKETCH_OUTPUT_WATCH_H
+#ifndef SKETCH_WATCH_OUTPUT_H
+#define SKETCH_WATCH_OUTPUT_H
 
 #include <stdio.h>
 
-#include "watch/triggers.h"
 #include "show/report.h"
+#include "watch/triggers.h"
 #include "why/why.h"
 
 void print_saved_reasons(FILE *out, const struct triggers *triggers,

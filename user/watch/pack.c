@@ -9,8 +9,8 @@
 #include <string.h>
 
 #include "lib/util.h"
-#include "watch/pack.h"
 #include "uapi/sketch.h"
+#include "watch/pack.h"
 
 #define SLOTS		255
 #define NEW_MODEL	SLOTS
@@ -35,7 +35,7 @@ static size_t words_in_part(word first, size_t left)
 	memcpy(&header, &first, sizeof(header));
 	if (header.type == SKETCH_REC_SKETCH)
 		header.size = sizeof(struct sketch_sketch);
-	return earlier(earlier(header.size / sizeof(word) ?: 1, MOST_WORDS), left);
+	return min(min(header.size / sizeof(word) ?: 1, MOST_WORDS), left);
 }
 
 static unsigned char *put_word(unsigned char *out, word value, size_t bytes)

@@ -5,8 +5,8 @@
  * must. It takes a sixth of the time of the first and a third of that of the second, for up to
  * 1.6 times the room of the first. The form never leaves the process.
  */
-#ifndef SKETCH_HISTORY_PACK_H
-#define SKETCH_HISTORY_PACK_H
+#ifndef SKETCH_WATCH_PACK_H
+#define SKETCH_WATCH_PACK_H
 
 #include <stddef.h>
 

@@ -3,11 +3,11 @@
 #include <string.h>
 #include <zstd.h>
 
+#include "capture/records.h"
 #include "lib/util.h"
+#include "record/live.h"
 #include "watch/pack.h"
 #include "watch/past.h"
-#include "record/live.h"
-#include "capture/records.h"
 
 /* Of zstd, for the chunks that are text. Nearly none is ever saved, so speed is all. */
 #define LEVEL		-3

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The latest pieces of a recording, compressed in memory. Any run of them is a whole capture. */
-#ifndef SKETCH_HISTORY_PAST_H
-#define SKETCH_HISTORY_PAST_H
+#ifndef SKETCH_WATCH_PAST_H
+#define SKETCH_WATCH_PAST_H
 
 #include "capture/capture.h"
 

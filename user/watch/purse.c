@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <math.h>
 
-#include "watch/purse.h"
 #include "lib/util.h"
 #include "uapi/sketch.h"
+#include "watch/purse.h"
 
 /* The module's cost is an estimate, so only this much of the budget is spent. */
 #define AIM		0.8
@@ -53,7 +53,7 @@ static void settle_saves(struct purse *purse, double budget_ns, __u64 traced_ns)
 void purse_end_round(struct purse *purse, const struct spending *totals)
 {
 	const struct spending old = purse->counted;
-	double budget_ns = later(totals->busy_ns - old.busy_ns, totals->now_ns - old.now_ns) *
+	double budget_ns = max(totals->busy_ns - old.busy_ns, totals->now_ns - old.now_ns) *
 			   purse->percent / 100;
 	__u64 reading_ns = totals->readers_ns - old.readers_ns;
 	__u64 traced_ns = totals->module_ns - old.module_ns + reading_ns;

@@ -4,8 +4,8 @@
  * stream, within 70% of it; the workers live on what is left. A review waits until it is paid
  * for. A save cannot wait, so it is paid for afterwards, by the module if need be.
  */
-#ifndef SKETCH_METRICS_PURSE_H
-#define SKETCH_METRICS_PURSE_H
+#ifndef SKETCH_WATCH_PURSE_H
+#define SKETCH_WATCH_PURSE_H
 
 #include <linux/types.h>
 #include <stdbool.h>

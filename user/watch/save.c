@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "lib/target.h"
 #include "capture/writer.h"
+#include "lib/file.h"
 #include "watch/watch.h"
 
 /* A capture is packed tighter than the past is; this is for what is added to it. */

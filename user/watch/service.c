@@ -130,7 +130,7 @@ static int start(struct watch *watch, struct error *error)
 	if (watch_attach(watch, error) || try_textfile(watch, error))
 		return -1;
 	say("watching, with up to %s in memory; captures go to %s",
-	    time_words(settings->keep_ns).text, settings->folder);
+	    time_str(settings->keep_ns).text, settings->folder);
 	return 0;
 }
 

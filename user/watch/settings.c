@@ -43,7 +43,7 @@ static int read_sizes(const struct options *options, struct watch_settings *sett
 {
 	if (read_size(options, "--disk", 2 * LEAST_MEMORY, MOST_DISK, &settings->disk_bytes, error))
 		return -1;
-	settings->memory_bytes = earlier(USUAL_MEMORY, settings->disk_bytes / 2);
+	settings->memory_bytes = min(USUAL_MEMORY, settings->disk_bytes / 2);
 	if (read_size(options, "--memory", LEAST_MEMORY, MOST_MEMORY, &settings->memory_bytes, error))
 		return -1;
 	if (settings->memory_bytes > settings->disk_bytes / 2)
@@ -94,7 +94,7 @@ static int read_limit(const char *text, struct latency_limit *limit, struct erro
 	if (sign == text || (sign && (size_t)(sign - text) >= sizeof(limit->path.text)))
 		return fail(error, STATUS_INPUT, "bad --limit '%s': give one like 'nginx>app=50ms'",
 			    text);
-	limit->path = words_of("%.*s", sign ? (int)(sign - text) : 0, text);
+	limit->path = strf("%.*s", sign ? (int)(sign - text) : 0, text);
 	return parse_time(sign ? sign + 1 : text, &limit->ns, error);
 }
 

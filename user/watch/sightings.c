@@ -21,14 +21,14 @@ static bool is_others_item(const struct mining *mining, const struct item *item,
 
 	for (size_t tier = SKETCH_FIXED_TIERS; tier < capture->nr_tiers; tier++)
 		if (capture->tiers[tier].program[0] && !is_own_tier(capture, tier, own) &&
-		    !strcmp(tier_words(capture, tier).text, item->tier))
+		    !strcmp(tier_str(capture, tier).text, item->tier))
 			return true;
 	return false;
 }
 
 /* Returns the one with this label if there is one, and NULL if there are enough of its kind. */
-static struct sighting *add(struct sightings *sightings, enum trigger_kind kind, struct words label,
-			    struct words reason)
+static struct sighting *add(struct sightings *sightings, enum trigger_kind kind, struct str label,
+			    struct str reason)
 {
 	struct sighting *sighting = sightings->items;
 	unsigned int of_kind = 0;
@@ -59,9 +59,9 @@ void sightings_add_findings(struct sightings *sightings, const struct diagnosis 
 			continue;
 		sighting = add(sightings, TRIGGER_FINDING,
 			       finding_label(finding->cause, finding->culprit, finding->victim),
-			       words_of("%s: %s, %s lost by %s in %s", finding->cause, finding->culprit,
-					time_words(finding->lost_ns).text, finding->victim,
-					time_words(evidence->window_ns).text));
+			       strf("%s: %s, %s lost by %s in %s", finding->cause, finding->culprit,
+				    time_str(finding->lost_ns).text, finding->victim,
+				    time_str(evidence->window_ns).text));
 		if (sighting)
 			sighting->lost_ns += finding->lost_ns;
 	}
@@ -70,29 +70,29 @@ void sightings_add_findings(struct sightings *sightings, const struct diagnosis 
 static void add_burst(struct sightings *sightings, const struct mining *mining,
 		      const struct burst *burst)
 {
-	add(sightings, TRIGGER_BURST, words_of("%s", burst->item->tier),
-	    words_of("%s rose from %llu to %llu in a window of %s, for %s", burst->item->name,
-		     burst->usual, burst->peak, time_words(mining->settings.window_ns).text,
-		     time_words(span(burst->start_ns, burst->end_ns)).text));
+	add(sightings, TRIGGER_BURST, strf("%s", burst->item->tier),
+	    strf("%s rose from %llu to %llu in a window of %s, for %s", burst->item->name,
+		 burst->usual, burst->peak, time_str(mining->settings.window_ns).text,
+		 time_str(span(burst->start_ns, burst->end_ns)).text));
 }
 
 /* Tiers that are left out come and go in a pattern, so they have no part in its label. */
 static void add_pattern(struct sightings *sightings, const struct mining *mining,
 			const struct pattern *pattern, const char *own)
 {
-	struct words tiers = {};
+	struct str tiers = {};
 
 	for (unsigned int i = 0; i < pattern->nr_items; i++) {
 		const struct item *item = pattern->items[i];
 
 		if ((!i || strcmp(item->tier, pattern->items[i - 1]->tier)) &&
 		    is_others_item(mining, item, own))
-			tiers = words_of("%s%s%s", tiers.text, tiers.text[0] ? " " : "", item->tier);
+			tiers = strf("%s%s%s", tiers.text, tiers.text[0] ? " " : "", item->tier);
 	}
 	if (tiers.text[0])
 		add(sightings, TRIGGER_PATTERN, tiers,
-		    words_of("events of %s came together in %u of %u windows", tiers.text,
-			     pattern->support, mining->nr_windows));
+		    strf("events of %s came together in %u of %u windows", tiers.text,
+			 pattern->support, mining->nr_windows));
 }
 
 /* Rarer patterns must not be mined at all: one that ranked higher would hide its subsets. */

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What a diagnosis and a mining found, in the form that triggers judge. It holds no pointer. */
-#ifndef SKETCH_METRICS_SIGHTINGS_H
-#define SKETCH_METRICS_SIGHTINGS_H
+#ifndef SKETCH_WATCH_SIGHTINGS_H
+#define SKETCH_WATCH_SIGHTINGS_H
 
-#include "watch/triggers.h"
 #include "mine/mine.h"
+#include "watch/triggers.h"
 #include "why/why.h"
 
 #define SIGHTINGS_OF_A_KIND	32	/* the worst, or the best */

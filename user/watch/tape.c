@@ -72,7 +72,7 @@ enum live_end tape_run(struct tape *tape, __u64 deadline_ns, int wake_fd, struct
 	do {
 		if (past_is_due(tape->past, new_tiers(tape)))
 			return LIVE_FULL;
-		end = live_run(tape->live, earlier(deadline_ns, monotonic_ns() + STEP_NS), wake_fd,
+		end = live_run(tape->live, min(deadline_ns, monotonic_ns() + STEP_NS), wake_fd,
 			       error);
 	} while (end == LIVE_DEADLINE && monotonic_ns() < deadline_ns);
 	return end;

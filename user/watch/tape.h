@@ -3,11 +3,11 @@
  * Follows the module with no end, in pieces. Each goes to the past, and is read as a capture of
  * its own as it arrives, so that nothing grows with the time or with the names seen.
  */
-#ifndef SKETCH_HISTORY_TAPE_H
-#define SKETCH_HISTORY_TAPE_H
+#ifndef SKETCH_WATCH_TAPE_H
+#define SKETCH_WATCH_TAPE_H
 
-#include "watch/past.h"
 #include "record/live.h"
+#include "watch/past.h"
 
 struct tape {
 	struct live *live;

@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "watch/watch.h"
 #include "export/prometheus.h"
+#include "watch/watch.h"
 
 static void print_resident(FILE *out)
 {

@@ -25,7 +25,7 @@ void triggers_init(struct triggers *triggers, const struct trigger_settings *set
 	triggers->settings = *settings;
 	triggers->least_ns = USUAL_LEAST_NS;
 	for (unsigned int i = 0; i < settings->nr_limits; i++)
-		triggers->least_ns = earlier(triggers->least_ns, settings->limits[i].ns);
+		triggers->least_ns = min(triggers->least_ns, settings->limits[i].ns);
 	if (!is_wanted(triggers, TRIGGER_LATENCY))
 		triggers->least_ns = ~0ULL;
 }
@@ -60,7 +60,7 @@ static __u64 usual_limit_ns(const struct metrics *metrics, const char *label)
 	if (!path || path_samples(path) < USUAL_LEAST_SAMPLES)
 		return ~0ULL;
 	p99_ns = path_percentile_ns(path, 99);
-	return p99_ns == ~0ULL ? p99_ns : later(USUAL_TIMES * p99_ns, USUAL_LEAST_NS);
+	return p99_ns == ~0ULL ? p99_ns : max(USUAL_TIMES * p99_ns, USUAL_LEAST_NS);
 }
 
 void triggers_judge_sketch(struct triggers *triggers, const struct metrics *metrics,
@@ -69,7 +69,7 @@ void triggers_judge_sketch(struct triggers *triggers, const struct metrics *metr
 {
 	struct trigger *trigger = &triggers->kinds[TRIGGER_LATENCY];
 	__u64 given_ns, limit_ns;
-	struct words spelt;
+	struct str spelt;
 
 	if (trigger->pending && sketch->latency_ns <= trigger->sketch.latency_ns)
 		return;
@@ -83,10 +83,10 @@ void triggers_judge_sketch(struct triggers *triggers, const struct metrics *metr
 		return;
 	trigger->pending = true;
 	trigger->sketch = *sketch;
-	trigger->reason = words_of("sketch %llu of %s took %s, over the limit of %s%s", sketch->id,
-				   label, time_words(sketch->latency_ns).text,
-				   time_words(limit_ns).text,
-				   given_ns ? "" : " that its usual latency sets");
+	trigger->reason = strf("sketch %llu of %s took %s, over the limit of %s%s", sketch->id,
+			       label, time_str(sketch->latency_ns).text,
+			       time_str(limit_ns).text,
+			       given_ns ? "" : " that its usual latency sets");
 }
 
 /* Its own place, or else the one that has been unused for longest. */
@@ -140,7 +140,7 @@ void triggers_signal(struct triggers *triggers)
 	struct trigger *trigger = &triggers->kinds[TRIGGER_SIGNAL];
 
 	trigger->pending = true;
-	trigger->reason = words_of("asked for by SIGUSR1");
+	trigger->reason = strf("asked for by SIGUSR1");
 }
 
 enum trigger_kind triggers_pending(const struct triggers *triggers)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Decides when the recent past is worth saving. Times are of the module's clock. */
-#ifndef SKETCH_METRICS_TRIGGERS_H
-#define SKETCH_METRICS_TRIGGERS_H
+#ifndef SKETCH_WATCH_TRIGGERS_H
+#define SKETCH_WATCH_TRIGGERS_H
 
 #include "export/metrics.h"
 #include "lib/util.h"
@@ -26,7 +26,7 @@ enum trigger_kind {
 };
 
 struct latency_limit {
-	struct words path;	/* empty for any */
+	struct str path;	/* empty for any */
 	__u64 ns;
 };
 
@@ -39,7 +39,7 @@ struct trigger_settings {
 
 struct trigger {
 	bool pending;
-	struct words reason;
+	struct str reason;
 	struct sketch_sketch sketch;	/* for TRIGGER_LATENCY: the slowest */
 	__u64 allowed_ns;		/* the end of its gap */
 	__u64 held_back;		/* times that it fell in a gap */
@@ -48,8 +48,8 @@ struct trigger {
 /* A finding, burst or pattern. It is new unless one of the same kind and label came lately. */
 struct sighting {
 	enum trigger_kind kind;
-	struct words label;
-	struct words reason;
+	struct str label;
+	struct str reason;
 	__u64 lost_ns;
 };
 

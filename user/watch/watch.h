@@ -3,17 +3,17 @@
  * The service. One process reads the stream. Saving and diagnosing are done by children, which
  * have a snapshot of the past for free, never hold the reading up, and take their memory with them.
  */
-#ifndef SKETCH_CMD_WATCH_H
-#define SKETCH_CMD_WATCH_H
+#ifndef SKETCH_WATCH_WATCH_H
+#define SKETCH_WATCH_WATCH_H
 
 #include <stdio.h>
 #include <sys/types.h>
 
+#include "model/cmd.h"
+#include "watch/archive.h"
 #include "watch/purse.h"
 #include "watch/sightings.h"
-#include "watch/archive.h"
 #include "watch/tape.h"
-#include "model/cmd.h"
 
 #define WATCH_FOLDER	"/var/lib/sketch"
 

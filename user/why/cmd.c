@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "why/cmd_hosts.h"
 #include "hosts/output.h"
+#include "why/cmd_hosts.h"
 #include "why/output.h"
 
 static struct diagnosis *diagnose(const struct options *options, struct capture *capture,
@@ -22,7 +22,7 @@ static struct diagnosis *diagnose(const struct options *options, struct capture 
 static int present(const struct options *options, const struct diagnosis *diagnosis,
 		   struct error *error)
 {
-	if (has_focus(&diagnosis->evidence) && !diagnosis->saw_focus && !diagnosis->emptiness) {
+	if (has_focus(&diagnosis->evidence) && !diagnosis->saw_focus && !diagnosis->no_data) {
 		say_filter(diagnosis->evidence.capture);
 		return fail_no_thread(options, error);
 	}

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <sys/stat.h>
 
-#include "why/hosts.h"
-#include "capture/reader.h"
+#include "capture/capture.h"
 #include "why/cmd_hosts.h"
+#include "why/hosts.h"
 
 static int diagnose_host(struct diagnosis *whole, const struct host *host, struct error *error)
 {

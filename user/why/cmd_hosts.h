@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* For the commands that set .many_files, and take them as one capture from each host. */
-#ifndef SKETCH_CMD_HOSTS_H
-#define SKETCH_CMD_HOSTS_H
+#ifndef SKETCH_WHY_CMD_HOSTS_H
+#define SKETCH_WHY_CMD_HOSTS_H
 
-#include "why/why.h"
 #include "model/cmd.h"
+#include "why/why.h"
 
 static inline bool has_many_hosts(const struct options *options)
 {

@@ -33,13 +33,13 @@ struct thread *evidence_thread(struct evidence *evidence, __u32 tid, __u16 tier)
 
 static void seen(struct thread *thread, __u64 from, __u64 until)
 {
-	thread->first_ns = earlier(thread->first_ns ?: from, from);
-	thread->last_ns = later(thread->last_ns, until);
+	thread->first_ns = min(thread->first_ns ?: from, from);
+	thread->last_ns = max(thread->last_ns, until);
 }
 
 static struct key pair_key(__u16 one, __u16 other)
 {
-	return (struct key){ earlier(one, other), later(one, other), 0 };
+	return (struct key){ min(one, other), max(one, other), 0 };
 }
 
 void evidence_add_sketch(struct evidence *evidence, const struct sketch *sketch,

@@ -3,11 +3,11 @@
 #ifndef SKETCH_WHY_EVIDENCE_H
 #define SKETCH_WHY_EVIDENCE_H
 
-#include "model/focus.h"
-#include "lib/map.h"
-#include "lib/util.h"
 #include "capture/capture.h"
 #include "capture/records.h"
+#include "lib/map.h"
+#include "lib/util.h"
+#include "model/focus.h"
 
 /* Of each table. What does not fit is counted in evidence.folded. */
 #define MAX_ENTRIES	(1 << 17)

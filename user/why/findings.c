@@ -83,8 +83,8 @@ void loss_add(struct loss *loss, __u64 count, __u64 ns, __u64 from, __u64 until)
 {
 	if (!ns)
 		return;
-	loss->first_ns = loss->ns ? earlier(loss->first_ns, from) : from;
-	loss->last_ns = later(loss->last_ns, until);
+	loss->first_ns = loss->ns ? min(loss->first_ns, from) : from;
+	loss->last_ns = max(loss->last_ns, until);
 	loss->count += count;
 	loss->ns += ns;
 }
@@ -108,29 +108,29 @@ bool loss_matters(const struct evidence *evidence, const struct loss *loss, __u1
 double speedup_of(const struct evidence *evidence, __u16 victim, __u64 lost_ns, __u64 spare_ns)
 {
 	const __u64 *time_ns = evidence->tiers[victim].time_ns;
-	double needed = later(later(span(lost_ns, active_ns(time_ns)), time_ns[TIME_RUN]), 1);
+	double needed = max(max(span(lost_ns, active_ns(time_ns)), time_ns[TIME_RUN]), 1);
 	double by_time = 1 + lost_ns / needed;
-	double by_cpu = 1 + (double)spare_ns / later(time_ns[TIME_RUN], 1);
+	double by_cpu = 1 + (double)spare_ns / max(time_ns[TIME_RUN], 1);
 	double speedup = by_time < by_cpu ? by_time : by_cpu;
 
 	return speedup < MOST_SPEEDUP ? speedup : MOST_SPEEDUP;
 }
 
-struct words threads_words(const struct evidence *evidence, __u16 tier)
+struct str threads_str(const struct evidence *evidence, __u16 tier)
 {
 	unsigned int threads = evidence->tiers[tier].threads;
 
-	return threads > 1 ? words_of("%u threads of %s", threads, name_of(evidence, tier).text) :
+	return threads > 1 ? strf("%u threads of %s", threads, name_of(evidence, tier).text) :
 			     name_of(evidence, tier);
 }
 
-struct words awaited_words(const struct blame *blame)
+struct str awaited_str(const struct blame *blame)
 {
 	if (blame->kind == SKETCH_KIND_FUTEX && !blame->object)
-		return words_of("a lock of process %u", blame->space);
+		return strf("a lock of process %u", blame->space);
 	if (blame->kind != SKETCH_KIND_OTHER && blame->kind != SKETCH_KIND_EXIT)
-		return carrier_words(blame->kind, blame->object);
+		return carrier_str(blame->kind, blame->object);
 	if (blame->reason == SKETCH_WHY_FULL)
-		return words_of("a pipe or socket");
-	return words_of(blame->reason == SKETCH_WHY_LOCK ? "a file or kernel lock" : "a kernel lock");
+		return strf("a pipe or socket");
+	return strf(blame->reason == SKETCH_WHY_LOCK ? "a file or kernel lock" : "a kernel lock");
 }

@@ -3,9 +3,9 @@
 #ifndef SKETCH_WHY_FINDINGS_H
 #define SKETCH_WHY_FINDINGS_H
 
-#include "why/graph.h"
-#include "model/words.h"
 #include "lib/text.h"
+#include "model/names.h"
+#include "why/graph.h"
 
 /* Time that somebody lost, and when. */
 struct loss {
@@ -51,12 +51,12 @@ double speedup_of(const struct evidence *evidence, __u16 victim, __u64 lost_ns, 
 
 static inline double share_of(__u64 part, __u64 whole)
 {
-	return whole ? 100.0 * earlier(part, whole) / whole : 0;
+	return whole ? 100.0 * min(part, whole) / whole : 0;
 }
 
-static inline struct words name_of(const struct evidence *evidence, __u16 tier)
+static inline struct str name_of(const struct evidence *evidence, __u16 tier)
 {
-	return tier_words(evidence->capture, tier);
+	return tier_str(evidence->capture, tier);
 }
 
 static inline const char *cgroup_of(const struct evidence *evidence, __u16 tier)
@@ -65,10 +65,10 @@ static inline const char *cgroup_of(const struct evidence *evidence, __u16 tier)
 }
 
 /* "4 threads of worker" */
-struct words threads_words(const struct evidence *evidence, __u16 tier);
+struct str threads_str(const struct evidence *evidence, __u16 tier);
 
 /* What the blame's victim waited on: "futex 0x7f3a1c000b40", "a kernel lock", "pipe:[7]". */
-struct words awaited_words(const struct blame *blame);
+struct str awaited_str(const struct blame *blame);
 
 static inline __u64 loss_span(const struct evidence *evidence, const struct loss *loss)
 {

@@ -34,14 +34,14 @@ static struct end follow(const struct history *history, struct end best, bool lo
 			&history->stretches[(history->count - 1 - count) % HISTORY];
 
 		if (lock && stretch->took_turn)
-			*from = later(*from, earlier(stretch->until, until));
+			*from = max(*from, min(stretch->until, until));
 		if (stretch->until <= *from)
 			break;
 		recent[count] = stretch;
-		parts[count++] = span(later(stretch->from, *from), earlier(stretch->until, until));
+		parts[count++] = span(max(stretch->from, *from), min(stretch->until, until));
 	}
 	/* What it has forgotten is taken to be like the rest. */
-	most = span(count == HISTORY ? later(*from, recent[count - 1]->from) : *from, until) / 2;
+	most = span(count == HISTORY ? max(*from, recent[count - 1]->from) : *from, until) / 2;
 	for (unsigned int i = 0; i < count; i++) {
 		__u64 total = 0;
 
@@ -67,7 +67,7 @@ static struct end follow_holds(struct evidence *evidence, const struct sketch_wa
 	if (!lock)
 		return hold.end;
 	last = &lock->holds.stretches[(lock->holds.count + HISTORY - 1) % HISTORY];
-	hold.from = later(hold.from, last->until);
+	hold.from = max(hold.from, last->until);
 	if (same_end(&last->end, &hold.end) && hold.from <= last->until + TOGETHER_NS * 4)
 		last->until = hold.until;
 	else

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "why/hosts.h"
 #include "lib/text.h"
+#include "why/hosts.h"
 
 /* That of slow_tier.c, which judges whole requests. */
 static bool is_about_requests(const struct finding *finding)
@@ -54,7 +54,7 @@ struct diagnosis *hosts_diagnosis_new(struct capture *joined, struct focus focus
 	network_detector.conclude(&whole->evidence, &notes, &whole->findings);
 	map_free(&notes);
 	/* The hosts give these. */
-	whole->emptiness = "there is no host";
+	whole->no_data = "there is no host";
 	texts_free(&whole->caveats);
 	whole->evidence.busy_ns = 0;
 	whole->evidence.spare_ns = 0;
@@ -91,7 +91,7 @@ static void adopt(struct findings *findings, const struct host *host, struct fin
 static void count_as_linked(struct capture *capture, __u64 requests)
 {
 	const struct counter *end = capture->counters + capture->nr_counters;
-	__u64 linked = earlier(requests, counted(capture, "unlinked"));
+	__u64 linked = min(requests, counted(capture, "unlinked"));
 
 	for (struct counter *c = capture->counters; c < end; c++)
 		if (!strcmp(c->name, "unlinked"))
@@ -109,7 +109,7 @@ void hosts_diagnosis_add(struct diagnosis *whole, const struct host *host, struc
 	count_as_linked(capture, host->served);
 	diagnosis_finish(own);
 	whole->saw_focus |= own->saw_focus;
-	whole->emptiness = whole->emptiness ? own->emptiness : NULL;
+	whole->no_data = whole->no_data ? own->no_data : NULL;
 	for (size_t i = 0; i < own->findings.count; i++)
 		if (!is_about_requests(&own->findings.items[i]))
 			adopt(&whole->findings, host, &own->findings.items[i]);

@@ -6,9 +6,9 @@
 #ifndef SKETCH_WHY_HOSTS_H
 #define SKETCH_WHY_HOSTS_H
 
+#include "capture/hosts.h"
 #include "why/detector.h"
 #include "why/why.h"
-#include "capture/hosts.h"
 
 extern const struct detector network_detector;
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fnmatch.h>
 
-#include "why/locks.h"
 #include "model/profile.h"
+#include "why/locks.h"
 
 /* A lock's own code, where that is linked into the program: C, C++, Rust and Go. */
 static const char *const user_locking[] = {

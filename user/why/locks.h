@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Where in a program a lock is waited for, and where it is released. */
-#ifndef SKETCH_ANALYSIS_FLAME_LOCKS_H
-#define SKETCH_ANALYSIS_FLAME_LOCKS_H
+#ifndef SKETCH_WHY_LOCKS_H
+#define SKETCH_WHY_LOCKS_H
 
 #include "flame/flame.h"
 

@@ -4,8 +4,8 @@
 #define SKETCH_WHY_OPEN_H
 
 #include "model/open.h"
-#include "why/evidence.h"
 #include "model/order.h"
+#include "why/evidence.h"
 
 /* Add a record for each that has lasted OPEN_NS. */
 void open_waits_add(const struct evidence *evidence, struct order *order);

@@ -29,10 +29,10 @@ void print_paragraph(FILE *out, const char *label, const char *text)
 	fputc('\n', out);
 }
 
-static struct words estimate_words(const struct finding *finding)
+static struct str estimate_str(const struct finding *finding)
 {
-	return words_of("about %.*f times as fast, %s", finding->speedup < 10 ? 1 : 0,
-			finding->speedup, finding->given);
+	return strf("about %.*f times as fast, %s", finding->speedup < 10 ? 1 : 0,
+		    finding->speedup, finding->given);
 }
 
 static void print_finding(FILE *out, size_t rank, const struct finding *finding)
@@ -40,22 +40,22 @@ static void print_finding(FILE *out, size_t rank, const struct finding *finding)
 	fprintf(out, "\n%zu. %s: %s", rank, finding->cause, finding->culprit);
 	if (finding->object[0])
 		fprintf(out, " (%s)", finding->object);
-	fprintf(out, ", %s lost by %s\n", time_words(finding->lost_ns).text, finding->victim);
+	fprintf(out, ", %s lost by %s\n", time_str(finding->lost_ns).text, finding->victim);
 	print_paragraph(out, "   evidence", finding->evidence);
 	print_paragraph(out, "   next", finding->next);
-	print_paragraph(out, "   estimate", estimate_words(finding).text);
+	print_paragraph(out, "   estimate", estimate_str(finding).text);
 }
 
 void print_why_text(FILE *out, const struct diagnosis *diagnosis)
 {
 	const struct findings *findings = &diagnosis->findings;
-	struct words window = time_words(diagnosis->evidence.window_ns);
+	struct str window = time_str(diagnosis->evidence.window_ns);
 
 	if (findings->count)
 		fprintf(out, "%zu finding%s in %s on %s; time lost is summed over threads\n",
 			findings->count, findings->count == 1 ? "" : "s", window.text,
-			cpus_words(diagnosis->evidence.capture).text);
-	else if (diagnosis->emptiness)
+			cpus_str(diagnosis->evidence.capture).text);
+	else if (diagnosis->no_data)
 		fprintf(out, "No answer: %s\n", diagnosis->time_spent);
 	else
 		fprintf(out, "No findings in %s: %s\n", window.text, diagnosis->time_spent);

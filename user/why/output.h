@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The formats of a diagnosis. */
-#ifndef SKETCH_OUTPUT_WHY_H
-#define SKETCH_OUTPUT_WHY_H
+#ifndef SKETCH_WHY_OUTPUT_H
+#define SKETCH_WHY_OUTPUT_H
 
 #include <stdio.h>
 

@@ -26,7 +26,7 @@ void describe_time(struct diagnosis *diagnosis)
 	for (unsigned int i = 0; i < ACTIVITIES; i++)
 		if (names[i] && total[i] > total[longest])
 			longest = i;
-	if (diagnosis->emptiness) {
+	if (diagnosis->no_data) {
 		append(&diagnosis->time_spent, "nothing was traced");
 		return;
 	}
@@ -37,9 +37,9 @@ void describe_time(struct diagnosis *diagnosis)
 		return;
 	}
 	append(&diagnosis->time_spent, "%s running (%.0f%% %s), %s %s, the rest idle or asleep",
-	       time_words(total[TIME_RUN]).text,
+	       time_str(total[TIME_RUN]).text,
 	       share_of(evidence->tiers[busiest].time_ns[TIME_RUN], total[TIME_RUN]),
-	       name_of(evidence, busiest).text, time_words(total[longest]).text, names[longest]);
+	       name_of(evidence, busiest).text, time_str(total[longest]).text, names[longest]);
 }
 
 static void list_losses(struct diagnosis *diagnosis)
@@ -48,7 +48,7 @@ static void list_losses(struct diagnosis *diagnosis)
 	char **caveat = NULL;
 
 	for (unsigned int i = 0; i < losses->count; i++) {
-		if (spares_the_stream(losses->items[i].name) ||
+		if (loss_is_of_views(losses->items[i].name) ||
 		    !strcmp(losses->items[i].name, "lost_budget_ns"))
 			continue;
 		if (!caveat)
@@ -75,15 +75,15 @@ void list_caveats(struct diagnosis *diagnosis)
 	__u64 unlinked = counted(capture, "unlinked"), sketches = counted(capture, "sketches");
 	__u64 folded = diagnosis->evidence.folded + capture->facts.folded_cgroups;
 
-	if (diagnosis->emptiness)
-		texts_add(&diagnosis->caveats, "There is no data: %s.", diagnosis->emptiness);
+	if (diagnosis->no_data)
+		texts_add(&diagnosis->caveats, "There is no data: %s.", diagnosis->no_data);
 	if (capture->filter)
 		texts_add(&diagnosis->caveats, "A cause may be missed: %s.",
-			  filter_words(capture->filter).text);
+			  filter_str(capture->filter).text);
 	if (was_sampled(&diagnosis->losses))
 		texts_add(&diagnosis->caveats,
 			  "Partial %s. Times are of that part, and a wait that outlasts a window is missed.",
-			  coverage_words(&diagnosis->losses).text);
+			  coverage_str(&diagnosis->losses).text);
 	if (was_sched_only(capture))
 		texts_add(&diagnosis->caveats,
 			  "The module was in scheduler-only mode, and so saw no lock, pipe or socket.");
@@ -91,7 +91,7 @@ void list_caveats(struct diagnosis *diagnosis)
 		list_lacks(diagnosis);
 	list_losses(diagnosis);
 	if (diagnosis->losses.uncertain)
-		texts_add(&diagnosis->caveats, "%s.", uncertain_words(&diagnosis->losses).text);
+		texts_add(&diagnosis->caveats, "%s.", uncertain_str(&diagnosis->losses).text);
 	if (unlinked >= 10 && unlinked > sketches / 20)
 		texts_add(&diagnosis->caveats,
 			  "%llu messages had no known sender, beside %llu sketches: a slow tier may be missed.",

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "export/text.h"
 #include "model/losses.h"
 #include "why/queues.h"
-#include "export/text.h"
 
 /* From nice 10 on, a task has said that it can wait. */
 #define PRIO_PATIENT	130
@@ -38,7 +38,7 @@ void queues_add(struct evidence *evidence, const struct thread *thread,
 		return;
 	pair->tier = queue->tier;
 	pair->neighbour = key.b;
-	pair->outside_ns += earlier(behind_ns, queue->outside_ns);
+	pair->outside_ns += min(behind_ns, queue->outside_ns);
 	for (unsigned int i = 0; i < SKETCH_QUEUE_REASONS; i++) {
 		if (!queue->part_ns[i])
 			continue;
@@ -70,7 +70,7 @@ static void add_pair(const struct evidence *evidence, struct queued *into, const
 			move_part(into, i, pair, i, pair->parts[i].ns);
 	if (partner) {
 		move_part(into, SKETCH_QUEUE_AFFINITY, pair, SKETCH_QUEUE_NEIGHBOUR,
-			  earlier(pair->outside_ns, behind_ns));
+			  min(pair->outside_ns, behind_ns));
 		move_part(into, SKETCH_QUEUE_SATURATION, pair, SKETCH_QUEUE_NEIGHBOUR,
 			  span(pair->outside_ns, behind_ns));
 		return;
@@ -143,12 +143,12 @@ struct finding *queued_finding(struct findings *findings, const struct evidence 
 	finding = finding_add(findings, evidence, ske_queue_reason_name(reason), queued->tier,
 			      queued->tier, part->ns + passed_on_ns);
 	finding->explains = " slow-stage ";
-	append(&finding->evidence, "%s ran for %s", threads_words(evidence, queued->tier).text,
-	       time_words(time_ns[TIME_RUN]).text);
+	append(&finding->evidence, "%s ran for %s", threads_str(evidence, queued->tier).text,
+	       time_str(time_ns[TIME_RUN]).text);
 	if (passed_on_ns)
 		append(&finding->evidence, ", kept others waiting for %s while off the CPU,",
-		       time_words(passed_on_ns).text);
-	append(&finding->evidence, " and queued for %s", time_words(part->ns).text);
+		       time_str(passed_on_ns).text);
+	append(&finding->evidence, " and queued for %s", time_str(part->ns).text);
 	if (capture_lacks(evidence->capture, LACK_MASKS))
 		append(&finding->next,
 		       "This cause is not certain: the recording has no CPU masks or cgroups, and a mask or a CPU limit can look the same. Check 'taskset -a -p %u' and its cpu.max first. ",
@@ -168,12 +168,12 @@ __u64 idle_inside(const struct evidence *evidence, const struct sketch_queue *qu
 			idle_ns += span(growth_of(&cpu->busy_ns), evidence->window_ns);
 	}
 	/* The CPUs that the record has no room for are taken to be alike. */
-	return idle_ns / later(__builtin_popcountll(queue->mask), 1) * queue->nr_allowed;
+	return idle_ns / max(__builtin_popcountll(queue->mask), 1) * queue->nr_allowed;
 }
 
-struct words mask_words(const struct sketch_queue *queue)
+struct str mask_str(const struct sketch_queue *queue)
 {
-	struct words words = {};
+	struct str str = {};
 
 	for (unsigned int bit = 0; bit < 64; bit++) {
 		unsigned int first = bit;
@@ -182,12 +182,12 @@ struct words mask_words(const struct sketch_queue *queue)
 			continue;
 		while (bit < 63 && (queue->mask >> (bit + 1) & 1))
 			bit++;
-		words = words_of("%s%s%u", words.text, words.text[0] ? "," : "",
-				 queue->mask_base + first);
+		str = strf("%s%s%u", str.text, str.text[0] ? "," : "",
+			   queue->mask_base + first);
 		if (bit > first)
-			words = words_of("%s-%u", words.text, queue->mask_base + bit);
+			str = strf("%s-%u", str.text, queue->mask_base + bit);
 	}
 	if (queue->nr_allowed > __builtin_popcountll(queue->mask))
-		words = words_of("%s,... (%u in all)", words.text, queue->nr_allowed);
-	return words;
+		str = strf("%s,... (%u in all)", str.text, queue->nr_allowed);
+	return str;
 }

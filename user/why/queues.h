@@ -33,6 +33,6 @@ bool was_throttled(const struct cgroup_facts *cgroup);
 __u64 idle_inside(const struct evidence *evidence, const struct sketch_queue *queue);
 
 /* "0-3,8" */
-struct words mask_words(const struct sketch_queue *queue);
+struct str mask_str(const struct sketch_queue *queue);
 
 #endif

@@ -60,8 +60,8 @@ static void take_wait(void *data, const struct sketch_wait *wait)
 	profile_add_wait(diagnosis->evidence.profile, wait);
 	copy = &order_add(diagnosis->order, wait->woken_ns)->wait;
 	*copy = *wait;
-	copy->start_ns = later(wait->start_ns, first_ns);
-	copy->woken_ns = later(wait->woken_ns, first_ns);
+	copy->start_ns = max(wait->start_ns, first_ns);
+	copy->woken_ns = max(wait->woken_ns, first_ns);
 }
 
 static void take_queue(void *data, const struct sketch_queue *queue)
@@ -72,7 +72,7 @@ static void take_queue(void *data, const struct sketch_queue *queue)
 
 	*copy = *queue;
 	for (unsigned int i = 0; i < SKETCH_QUEUE_REASONS; i++) {
-		copy->part_ns[i] = earlier(queue->part_ns[i], left_ns);
+		copy->part_ns[i] = min(queue->part_ns[i], left_ns);
 		left_ns -= copy->part_ns[i];
 	}
 }
@@ -138,7 +138,7 @@ void diagnosis_finish(struct diagnosis *diagnosis)
 		detectors[i]->conclude(evidence, &diagnosis->notes[i], &diagnosis->findings);
 	findings_rank(&diagnosis->findings);
 	losses_of(evidence->capture, &diagnosis->losses);
-	diagnosis->emptiness = emptiness_of(evidence->capture);
+	diagnosis->no_data = why_no_data(evidence->capture);
 	describe_time(diagnosis);
 	list_caveats(diagnosis);
 }

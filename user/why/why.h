@@ -3,9 +3,9 @@
 #ifndef SKETCH_WHY_WHY_H
 #define SKETCH_WHY_WHY_H
 
+#include "lib/text.h"
 #include "model/losses.h"
 #include "why/findings.h"
-#include "lib/text.h"
 
 struct diagnosis {
 	struct evidence evidence;
@@ -13,7 +13,7 @@ struct diagnosis {
 	struct losses losses;
 	char *time_spent;	/* one line */
 	struct texts caveats;	/* what could change the answer */
-	const char *emptiness;	/* NULL, or why there was nothing to diagnose */
+	const char *no_data;	/* NULL, or why there was nothing to diagnose */
 	bool saw_focus;		/* some thread was in focus */
 
 	struct visitor visitor;

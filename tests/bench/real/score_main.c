@@ -3,7 +3,7 @@
 #include <err.h>
 #include <stdlib.h>
 
-#include "capture/reader.h"
+#include "capture/capture.h"
 #include "score.h"
 
 int main(int argc, char **argv)

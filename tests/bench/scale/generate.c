@@ -95,7 +95,7 @@ static void put_waits(const struct request *r, __u64 idle_since)
 
 	idle.tier = APP;
 	idle.waker_tier = CLIENT;
-	idle.start_ns = earlier(idle_since, r->start_ns);
+	idle.start_ns = min(idle_since, r->start_ns);
 	idle.woken_ns = r->start_ns;
 	idle.ran_ns = r->start_ns + r->queued_ns;
 	put_wait(NULL, r, idle);
@@ -162,7 +162,7 @@ static void put_request(__u64 number)
 	put_waits(&r, idle_since[r.thread] ?: T0);
 	put_sketch(&r);
 	idle_since[r.thread] = r.end_ns - r.back_ns;
-	chunk.now_ns = later(chunk.now_ns, r.end_ns);
+	chunk.now_ns = max(chunk.now_ns, r.end_ns);
 }
 
 static int flush(struct writer *writer, struct error *error)

@@ -41,7 +41,7 @@ static const char *certificate_on(const char *os_release)
 
 	fputs(os_release, file);
 	fflush(file);
-	path = signing_certificate(words_of("/proc/self/fd/%d", fileno(file)).text);
+	path = signing_certificate(strf("/proc/self/fd/%d", fileno(file)).text);
 	fclose(file);
 	return path;
 }

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The helpers that every layer shares. */
-#include "lib/duration.h"
-#include "lib/lines.h"
-#include "lib/map.h"
 #include "lib/text.h"
+#include "lib/file.h"
+#include "lib/map.h"
 
 #include "common.h"
 #include "folder.h"
@@ -18,7 +17,7 @@ static void durations_are_exact(void **state)
 	__u64 ns;
 
 	for (unsigned int hundredths = 0; hundredths < 1000; hundredths++) {
-		assert_true(is_duration(words_of("%u.%02ums", hundredths / 100, hundredths % 100).text,
+		assert_true(is_duration(strf("%u.%02ums", hundredths / 100, hundredths % 100).text,
 					&ns));
 		assert_int_equal(ns, hundredths * 10000ULL);
 	}

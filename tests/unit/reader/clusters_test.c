@@ -193,7 +193,7 @@ static const struct cluster *assert_slow_group(size_t count, const char *feature
 		fail_msg("%s", text);
 	slow = &found.families[0].clusters[1];
 	assert_in_range(slow->group.count, count - count / 20, count + count / 5);
-	assert_string_equal(feature_words(capture, &slow->contrast.items[0]).text, feature);
+	assert_string_equal(feature_str(capture, &slow->contrast.items[0]).text, feature);
 	return slow;
 }
 
@@ -357,7 +357,7 @@ static void a_shift_too_small_to_divide_is_a_drift(void **state)
 	assert_int_equal(found.nr_clusters, 1);
 	drift = &found.families[0].clusters[0].drift;
 	assert_in_range(drift->period.from_ns - T0, 14800 * MSEC, 15200 * MSEC);
-	assert_string_equal(feature_words(capture, &drift->contrast.items[0]).text, "app:run");
+	assert_string_equal(feature_str(capture, &drift->contrast.items[0]).text, "app:run");
 	assert_contains(text, "equal work, unequal time");
 }
 
@@ -375,7 +375,7 @@ static void each_condition_narrows(void **state)
 	assert_int_equal(mine("cgroup=/ap"), 0);
 	assert_int_equal(mine("path=client>db"), 200);
 	assert_int_equal(mine("path=client"), 0);
-	assert_int_equal(mine(words_of("shape=%u", DB).text), 200);
+	assert_int_equal(mine(strf("shape=%u", DB).text), 200);
 	assert_int_equal(mine("latency>1s"), 100);
 	assert_int_equal(mine("latency<1000ms"), 1100);
 	assert_int_equal(mine("latency=1s..1m"), 100);
@@ -415,7 +415,7 @@ static void bad_conditions_are_named(void **state)
 	for (const char *const *where = bad; *where; where++) {
 		assert_int_equal(condition_parse(conditions, *where, &error), -1);
 		assert_int_equal(error.status, STATUS_INPUT);
-		assert_contains(error.text, words_of("'%s'", *where).text);
+		assert_contains(error.text, strf("'%s'", *where).text);
 		assert_contains(error.text, "time=1s..2.5s");
 	}
 }

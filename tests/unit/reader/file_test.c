@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "capture/reader.h"
+#include "capture/capture.h"
 #include "capture/writer.h"
 #include "common.h"
 

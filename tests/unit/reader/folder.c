@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "model/words.h"
+#include "model/names.h"
 #include "lib/util.h"
 
 #include "folder.h"
@@ -20,7 +20,7 @@ int enter_folder(void **state)
 
 void put_file(const char *name, const char *contents)
 {
-	struct words path = words_of("%s", name);
+	struct str path = strf("%s", name);
 	FILE *file;
 
 	for (char *slash = path.text; (slash = strchr(slash + 1, '/')); *slash = '/') {

@@ -2,7 +2,7 @@
 /* Traced time, against a count of every nanosecond. */
 #include <stdlib.h>
 
-#include "capture/gaps.h"
+#include "capture/capture.h"
 #include "common.h"
 
 #define END	200

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "model/words.h"
+#include "model/names.h"
 #include "watch/archive.h"
 #include "watch/tape.h"
 
@@ -57,9 +57,9 @@ static void replay_and_end(void)
 
 static const char *path_of_sketch(size_t index)
 {
-	static struct words path;
+	static struct str path;
 
-	path = path_words(capture, &capture->sketches[index].head);
+	path = path_str(capture, &capture->sketches[index].head);
 	return path.text;
 }
 
@@ -92,7 +92,7 @@ static void late_piece_has_the_names_but_not_the_losses_of_earlier_ones(void **s
 	assert_int_equal(add_piece(), 7);
 	replay_and_end();
 	assert_string_equal(path_of_sketch(0), "client>app>recycled");
-	assert_string_equal(event_words(capture, WRITE).text, "write");
+	assert_string_equal(event_str(capture, WRITE).text, "write");
 	assert_int_equal(capture->loss.lost, 7);
 }
 
@@ -103,7 +103,7 @@ static void memory_is_bounded_under_ever_new_names(void **state)
 
 	begin(most_bytes, 3600 * SEC);
 	for (unsigned int name = 1; name <= 70000; name++) {
-		add_tier(&chunk, DB, words_of("job%ux", name).text);
+		add_tier(&chunk, DB, strf("job%ux", name).text);
 		if (name % 1000)
 			continue;
 		add_request(&chunk, name, 0, MSEC);

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "why/hosts.h"
-#include "model/words.h"
+#include "model/names.h"
 #include "common.h"
 #include "hosts/output.h"
 
@@ -148,7 +148,7 @@ static void a_chain_is_one_sketch_with_a_stage_for_every_link(void **state)
 	hosts = join();
 	assert_int_equal(hosts->calls[CALL_JOINED], 6);
 	assert_int_equal(hosts->strangers, 0);
-	assert_string_equal(path_words(capture, &capture->sketches[0].head).text,
+	assert_string_equal(path_str(capture, &capture->sketches[0].head).text,
 			    "app@a>[net:a:b]>app@b>[net:b:c]>app@c");
 	assert_true_ns(0, WORK_NS, 2);
 	for (unsigned int stage = 1; stage < 5; stage += 2) {
@@ -262,8 +262,8 @@ static void a_chain_that_is_too_long_is_cut_in_two(void **state)
 	make_calls(1, SEC);
 	assert_int_equal(join()->calls[CALL_TOO_LARGE], 1);
 	assert_int_equal(capture->nr_sketches, 2);
-	assert_contains(path_words(capture, &capture->sketches[0].head).text, "app@d>[remote]");
-	assert_string_equal(path_words(capture, &capture->sketches[1].head).text,
+	assert_contains(path_str(capture, &capture->sketches[0].head).text, "app@d>[remote]");
+	assert_string_equal(path_str(capture, &capture->sketches[1].head).text,
 			    "app@e>[net:e:f]>app@f");
 }
 

@@ -42,7 +42,7 @@ static void draw(struct trial *trial, unsigned int seed)
 
 	srandom(seed);
 	*trial = (struct trial){ .live = below(MAX_LIVE + 1), .nr_rows = below(MAX_ROWS + 1) };
-	trial->live = later(trial->live, below(MAX_LIVE + 1));
+	trial->live = max(trial->live, below(MAX_LIVE + 1));
 	trial->support = 1 + below(1 + trial->nr_rows / (1 + below(8)));
 	gap = below(2) ? 1 : MAX_ITEMS / MAX_LIVE;
 	for (unsigned int item = 0; item < trial->live; item++) {

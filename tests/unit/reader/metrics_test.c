@@ -123,7 +123,7 @@ static void no_name_makes_a_series_twice(void **state)
 static void passing_names_take_no_place_and_no_count_is_lost(void **state)
 {
 	for (unsigned int round = 0; round < 2 * SERIES_IDLE_ROUNDS; round++) {
-		add_requests(words_of("job%ux", round).text, 10, MSEC);
+		add_requests(strf("job%ux", round).text, 10, MSEC);
 		end_round();
 	}
 	assert_int_equal(metrics.paths.totals.count, PLACES);
@@ -204,7 +204,7 @@ static void limit_of_a_path_beats_the_general_one(void **state)
 
 static bool is_news(enum trigger_kind kind, const char *label, __u64 seconds)
 {
-	struct sighting sighting = { .kind = kind, .label = words_of("%s", label) };
+	struct sighting sighting = { .kind = kind, .label = strf("%s", label) };
 
 	triggers_judge_review(&triggers, &sighting, 1, seconds * SEC);
 	return triggers_take(&triggers, (seconds + 100) * SEC) == 1U << kind;

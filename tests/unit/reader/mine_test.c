@@ -2,7 +2,7 @@
 /* Windows, patterns and bursts of captures whose every event is known. */
 #include "watch/sightings.h"
 #include "mine/mine.h"
-#include "capture/trace_writer.h"
+#include "capture/trace.h"
 
 #include "common.h"
 
@@ -271,7 +271,7 @@ static void contacts_past_the_limit_are_counted(void **state)
 
 	begin((struct mine_settings){});
 	for (unsigned int tier = first; tier < end; tier++) {
-		add_tier(&chunk, tier, words_of("tier%u", tier).text);
+		add_tier(&chunk, tier, strf("tier%u", tier).text);
 		for (unsigned int from = first; from < tier; from++) {
 			struct sketch_slice slice = slice_of(tier, READ, 1, 0, 0);
 

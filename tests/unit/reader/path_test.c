@@ -2,22 +2,22 @@
 /* Critical paths, compared with ones worked out by hand. */
 #include <stdio.h>
 
-#include "model/words.h"
+#include "model/names.h"
 #include "common.h"
 
 /* Each step as tier:state:microseconds. */
 static void assert_path(__u64 id, const char *expected)
 {
 	const struct path *path;
-	struct words text = {};
+	struct str text = {};
 
 	ask(SUBJECT_SKETCH, id);
 	assert_int_equal(report.sketches.count, 1);
 	path = &report.sketches.items->path;
 	for (size_t i = 0; i < path->count; i++)
-		text = words_of("%s%s%s:%s:%llu", text.text, i ? " " : "",
-				tier_words(capture, path->steps[i].tier).text,
-				step_name(path->steps[i].state), path->steps[i].ns / USEC);
+		text = strf("%s%s%s:%s:%llu", text.text, i ? " " : "",
+			    tier_str(capture, path->steps[i].tier).text,
+			    step_name(path->steps[i].state), path->steps[i].ns / USEC);
 	assert_string_equal(text.text, expected);
 }
 

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "record/live.h"
-#include "lib/target.h"
+#include "lib/file.h"
 #include "common.h"
 #include "folder.h"
 

@@ -2,7 +2,7 @@
 /* The recorder's topology and command, from where they are read to struct facts. */
 #include <stdio.h>
 
-#include "model/words.h"
+#include "model/names.h"
 #include "record/survey.h"
 #include "record/topology.h"
 
@@ -14,7 +14,7 @@ static size_t size;
 
 static void make_file(unsigned int cpu, const char *name, const char *contents)
 {
-	put_file(words_of("cpu%u/%s", cpu, name).text, contents);
+	put_file(strf("cpu%u/%s", cpu, name).text, contents);
 }
 
 static void take_facts(FILE *out)
@@ -53,7 +53,7 @@ static void topology_comes_from_sysfs(void **state)
 
 static void a_command_is_kept_raw_and_cut(void **state)
 {
-	struct words tail = words_of("%0300d", 0);
+	struct str tail = strf("%0300d", 0);
 	char *const command[] = { "echo", "a=\\\nrecorder pid=1", tail.text, "lost", NULL };
 	struct survey *survey = survey_new("/nonexistent", command);
 	FILE *out = open_memstream(&text, &size);

@@ -82,7 +82,7 @@ static const struct sched_row *row_of(enum sched_table table, __u16 id)
 	return row;
 }
 
-static const struct spread *spread_of(__u16 id, enum spread_id spread)
+static const struct histogram *spread_of(__u16 id, enum spread_id spread)
 {
 	return &row_of(BY_TIER, id)->figures.spreads[spread];
 }
@@ -288,29 +288,29 @@ static void a_focus_narrows_the_figures_but_not_the_culprits(void **state)
 
 static void the_recorder_is_left_out(void **state)
 {
-	put_text(CHUNK_FACTS, words_of("recorder pid=%d\n", TID(APP)).text);
+	put_text(CHUNK_FACTS, strf("recorder pid=%d\n", TID(APP)).text);
 	three_share_a_cpu();
 	assert_int_equal(finish()[SUM_WAKEUPS], 4);
 }
 
 static void quantiles_are_within_a_bucket(void **state)
 {
-	struct spread spread = {}, twice = {};
+	struct histogram spread = {}, twice = {};
 
 	for (__u64 i = 1; i <= 10000; i++)
-		spread_add(&spread, i * i);
-	spread_merge(&twice, &spread);
-	spread_merge(&twice, &spread);
+		histogram_add(&spread, i * i);
+	histogram_merge(&twice, &spread);
+	histogram_merge(&twice, &spread);
 	for (__u64 permille = 1; permille <= 1000; permille++) {
 		__u64 exact = permille * permille * 100;
 
-		assert_in_range(spread_quantile(&spread, permille), exact - exact / 128, exact + exact / 128);
-		assert_int_equal(spread_quantile(&twice, permille), spread_quantile(&spread, permille));
+		assert_in_range(histogram_quantile(&spread, permille), exact - exact / 128, exact + exact / 128);
+		assert_int_equal(histogram_quantile(&twice, permille), histogram_quantile(&spread, permille));
 	}
-	spread_add(&spread, ~0ULL);
-	assert_int_equal(spread_quantile(&spread, 1000), ~0ULL);
-	spread_free(&spread);
-	spread_free(&twice);
+	histogram_add(&spread, ~0ULL);
+	assert_int_equal(histogram_quantile(&spread, 1000), ~0ULL);
+	histogram_free(&spread);
+	histogram_free(&twice);
 }
 
 static struct limit judge(const char *text)
@@ -434,9 +434,9 @@ static void a_crowd_with_hostile_names_fits_and_is_counted(void **state)
 	json_t *json;
 
 	for (unsigned int i = 0; i < 20; i++)
-		add_tier(&chunk, 100 + i, words_of("\033[2J\n\xff\\ \xc3\xa9=%u\t\t\t", i).text);
+		add_tier(&chunk, 100 + i, strf("\033[2J\n\xff\\ \xc3\xa9=%u\t\t\t", i).text);
 	put_chunk(CHUNK_RECORDS, T0);
-	put_text(CHUNK_FACTS, words_of("command line=a\\x20\\x1b%0400d\n", 0).text);
+	put_text(CHUNK_FACTS, strf("command line=a\\x20\\x1b%0400d\n", 0).text);
 	for (long i = 0; i < threads; i++)
 		wakes(100 + i % 20, -1, 0, 100 * i, .tid = 4000000 + i, .behind_tier = 100 + (i + 19) % 20);
 	finish();

@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "events/filter.h"
-#include "capture/event_types.h"
+#include "capture/event.h"
 #include "events/output.h"
 #include "stats/output.h"
 
@@ -77,8 +77,8 @@ static void time_is_split_at_calls_and_interrupts(void **state)
 	AT(60, 0, A, MARK);
 	finish(60);
 	assert_times(A, 19, 5, 6);
-	assert_true(call(READ)->spells.count == 1 && call(READ)->errors == 1);
-	assert_true(call(READ)->spells.max_ns == 41 * USEC && call(READ)->cpu_ns == 5 * USEC);
+	assert_true(call(READ)->durations.count == 1 && call(READ)->errors == 1);
+	assert_true(call(READ)->durations.max_ns == 41 * USEC && call(READ)->cpu_ns == 5 * USEC);
 	assert_true(stats->interrupt_ns == 7 * USEC && stats->busy_ns == 31 * USEC);
 	/* Nothing was heard of the other CPU. */
 	assert_true(stats->idle_ns == 29 * USEC && stats->unknown_ns == 60 * USEC);
@@ -115,7 +115,7 @@ static void a_loss_is_nobodys_time_and_no_long_call(void **state)
 	assert_times(A, 9, 3, 0);
 	assert_true(!call(READ) && stats->calls_in_doubt == 1 && stats->unknown_ns == 98 * USEC);
 	/* This one never left a CPU that lost nothing. */
-	assert_int_equal(call(WRITE)->spells.total_ns, 110 * USEC);
+	assert_int_equal(call(WRITE)->durations.total_ns, 110 * USEC);
 }
 
 static void exec_in_a_thread_ends_in_the_leader(void **state)
@@ -125,7 +125,7 @@ static void exec_in_a_thread_ends_in_the_leader(void **state)
 	AT(5, 0, A, EXEC, B);
 	AT(9, 0, A, EXIT, WRITE);
 	finish(9);
-	assert_true(call(WRITE)->spells.total_ns == 9 * USEC && !stats->calls_open);
+	assert_true(call(WRITE)->durations.total_ns == 9 * USEC && !stats->calls_open);
 }
 
 static void periods_follow_the_load(void **state)

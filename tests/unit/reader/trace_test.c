@@ -2,10 +2,9 @@
 /* Single events: their encoding, their order across CPUs, and damage. */
 #include <stdlib.h>
 
-#include "capture/raw_frame.h"
-#include "capture/trace_threads.h"
-#include "capture/event_types.h"
-#include "capture/trace_writer.h"
+#include "capture/writer.h"
+#include "capture/event.h"
+#include "capture/trace.h"
 #include "common.h"
 #include "fixture.h"
 #include "trace/encode.h"

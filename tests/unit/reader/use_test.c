@@ -61,12 +61,12 @@ static const struct use_row *row(enum use_resource resource, const char *name)
 static void assert_row(enum use_resource resource, const char *name, const char *expected)
 {
 	const struct use_row *found = row(resource, name);
-	struct words text = {};
+	struct str text = {};
 
 	assert_non_null(found);
 	for (unsigned int i = 0; i < USE_METRICS; i++)
-		text = words_of("%s%s%s%s", text.text, i ? ", " : "", found->measures[i].hot ? "*" : "",
-				use_measure_words(&found->measures[i]).text);
+		text = strf("%s%s%s%s", text.text, i ? ", " : "", found->measures[i].hot ? "*" : "",
+			    use_measure_str(&found->measures[i]).text);
 	assert_string_equal(text.text, expected);
 }
 
@@ -177,7 +177,7 @@ static void idle_threads_count_and_a_private_queue_is_unknown(void **state)
 
 	add_jobs(SKETCH_KIND_FUTEX);
 	tier_meter_name(name, "app", capture->tiers[capture_tier(capture, APP)].cgroup);
-	finish(words_of("meter of=tier name=%s" LAST "threads=10\n", name).text);
+	finish(strf("meter of=tier name=%s" LAST "threads=10\n", name).text);
 	assert_row(USE_POOL, "app", "19% busy, unknown, unknown");
 }
 

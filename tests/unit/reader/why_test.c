@@ -134,7 +134,7 @@ static void waits_for_a_signal_are_no_lock(void **state)
 static const struct finding *wait_on_a_stack(const char *lower_ms, const char *culprit)
 {
 	begin((struct focus){});
-	put_text(CHUNK_FACTS, words_of("device major=8 minor=0 name=sda\n"
+	put_text(CHUNK_FACTS, strf("device major=8 minor=0 name=sda\n"
 		 "device major=253 minor=0 name=dm-0\n"
 		 "layer major=253 minor=0 lower_major=8 lower_minor=0\n"
 		 "meter of=disk name=sda now_ns=1 writes=0 write_ms=0\n"
@@ -220,9 +220,9 @@ static void masks_are_written_as_ranges(void **state)
 	struct sketch_queue queue = { .mask = 0x800000000000010fULL, .mask_base = 64, .nr_allowed = 6 };
 
 	begin((struct focus){});
-	assert_string_equal(mask_words(&queue).text, "64-67,72,127");
+	assert_string_equal(mask_str(&queue).text, "64-67,72,127");
 	queue.nr_allowed = 9;
-	assert_string_equal(mask_words(&queue).text, "64-67,72,127,... (9 in all)");
+	assert_string_equal(mask_str(&queue).text, "64-67,72,127,... (9 in all)");
 }
 
 static void what_was_lost_is_said(void **state)

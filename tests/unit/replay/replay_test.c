@@ -10,7 +10,7 @@
 #include <zstd.h>
 
 #include "bench/real/score.h"
-#include "capture/reader.h"
+#include "capture/capture.h"
 #include "replay/input.h"
 #include "replay/replay.h"
 

@@ -16,9 +16,9 @@ static void conclude(const struct evidence *evidence, struct map *notes, struct 
 		if (!finding)
 			continue;
 		idle_ns = span(idle_inside(evidence, example), evidence->spare_ns);
-		append(&finding->object, "cpus %s", mask_words(example).text);
+		append(&finding->object, "cpus %s", mask_str(example).text);
 		append(&finding->evidence, " on CPU %s, all that the mask allows, while CPU %u idled.",
-		       mask_words(example).text, example->idle_cpu);
+		       mask_str(example).text, example->idle_cpu);
 		append(&finding->evidence, " CPUs outside the mask idled %.0f%% of the time.",
 		       share_of(idle_ns, outside * evidence->window_ns));
 		if (example->pinned_by != SKETCH_TIER_NONE)

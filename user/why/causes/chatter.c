@@ -6,7 +6,7 @@
  */
 #include <string.h>
 
-#include "model/vector.h"
+#include "model/shapes.h"
 #include "why/detector.h"
 
 #define TICK_NS		(50 * MSEC)
@@ -132,16 +132,16 @@ static void add_exchange(struct pair *pair, const struct sketch_sketch *head,
 		*tick = (struct tick){ .number = number, .first_ns = head->start_ns,
 				       .tid = exchange->root->tid };
 	}
-	tick->first_ns = earlier(tick->first_ns, head->start_ns);
-	tick->last_ns = later(tick->last_ns, head->start_ns + head->latency_ns);
+	tick->first_ns = min(tick->first_ns, head->start_ns);
+	tick->last_ns = max(tick->last_ns, head->start_ns + head->latency_ns);
 	tick->latency_ns += head->latency_ns;
 	tick->shared |= tick->tid != exchange->root->tid;
 	tick->count++;
 	if (!is_tiny(exchange))
 		return;
 	tick->tiny++;
-	tick->lost_ns += later(span(exchange->held_up_ns, head->latency_ns),
-			       exchange->run_ns[CLIENT] + exchange->run_ns[SERVER]);
+	tick->lost_ns += max(span(exchange->held_up_ns, head->latency_ns),
+			     exchange->run_ns[CLIENT] + exchange->run_ns[SERVER]);
 	pair->kind = exchange->root->kind;
 	pair->object = exchange->root->object;
 }
@@ -156,7 +156,7 @@ static void on_sketch(struct evidence *evidence, struct map *notes, const struct
 	struct pair *pair;
 
 	if ((head->header.flags & SKETCH_NO_SAMPLE) || head->nr_stages != 2 ||
-	    earlier(key.b, key.c) < SKETCH_FIXED_TIERS || is_remote_tier(evidence->capture, key.c))
+	    min(key.b, key.c) < SKETCH_FIXED_TIERS || is_remote_tier(evidence->capture, key.c))
 		return;
 	uses = map_get(notes, (struct key){ EVENTS, 0, 0 }, sizeof(*uses));
 	for (const struct sketch_slice *s = slices; s < slices + sketch->nr_slices; s++) {
@@ -180,13 +180,13 @@ static void report(const struct evidence *evidence, const struct pair *pair,
 					      pair->key.c, loss->ns);
 	__u64 run_ns = evidence->tiers[pair->key.b].run_ns + evidence->tiers[pair->key.c].run_ns;
 
-	replace(&finding->object, carrier_words(pair->kind, pair->object).text);
+	replace(&finding->object, carrier_str(pair->kind, pair->object).text);
 	append(&finding->evidence,
 	       "%s sent %s %llu requests in %s, %.0f a second, and waited for each reply. Each "
 	       "cost %s, and %s did little but read it and answer.", finding->culprit,
-	       finding->victim, loss->count, time_words(pair->flood_ns).text,
-	       (double)loss->count * SEC / later(pair->flood_ns, 1),
-	       time_words(loss->ns / loss->count).text, finding->victim);
+	       finding->victim, loss->count, time_str(pair->flood_ns).text,
+	       (double)loss->count * SEC / max(pair->flood_ns, 1),
+	       time_str(loss->ns / loss->count).text, finding->victim);
 	append(&finding->next,
 	       "Make %s batch its requests, send them without waiting, or keep the answers. "
 	       "'sketch mine' shows the calls, and when they come.", finding->culprit);
@@ -206,7 +206,7 @@ static void conclude(const struct evidence *evidence, struct map *notes, struct 
 		for (unsigned int i = 0; i < OPEN_TICKS; i++)
 			close_tick(pair, &pair->ticks[i]);
 		if (pair->loss.count >= LEAST_EXCHANGES &&
-		    pair->loss.ns >= earlier(evidence->window_ns / LEAST_PART, SEC))
+		    pair->loss.ns >= min(evidence->window_ns / LEAST_PART, SEC))
 			report(evidence, pair, findings);
 	}
 }

@@ -64,28 +64,28 @@ static void describe(const struct evidence *evidence, const struct device *devic
 	__u16 user = device->worst->end.tier;
 	const struct cgroup_facts *limited = facts_cgroup(facts, cgroup_of(evidence, user), limits_io);
 
-	replace(&finding->object, object_words(SKETCH_KIND_BLOCK, device->key.a).text);
-	replace(&finding->culprit, named ? name_words(named->name).text :
+	replace(&finding->object, object_str(SKETCH_KIND_BLOCK, device->key.a).text);
+	replace(&finding->culprit, named ? escape(named->name).text :
 				   device->key.a ? finding->object : "[unknown device]");
 	if (chain)
 		append(&finding->evidence, "%s waited %s %s %s, while %s waited for %s. ",
-		       threads_words(evidence, chain->victim).text, time_words(chain->ns).text,
+		       threads_str(evidence, chain->victim).text, time_str(chain->ns).text,
 		       chain->reason == SKETCH_WHY_FULL ? "for room in" : "for",
 		       is_kernel_tier(evidence->capture, chain->holder) ? "the kernel" :
-		       awaited_words(chain).text,
-		       words_of("%s%s", chain->reason == SKETCH_WHY_LOCK ? "its holder " : "",
-				name_of(evidence, chain->end.tier).text).text, finding->culprit);
+		       awaited_str(chain).text,
+		       strf("%s%s", chain->reason == SKETCH_WHY_LOCK ? "its holder " : "",
+			    name_of(evidence, chain->end.tier).text).text, finding->culprit);
 	if (device->direct.count)
 		append(&finding->evidence, "%llu waits for %s took %s each.", device->direct.count,
-		       finding->culprit, time_words(device->direct.ns / device->direct.count).text);
+		       finding->culprit, time_str(device->direct.ns / device->direct.count).text);
 	if (top && top != named)
 		append(&finding->evidence, "%sThey went through %s, which added little.",
-		       device->direct.count ? " " : "", name_words(top->name).text);
+		       device->direct.count ? " " : "", escape(top->name).text);
 	if (chain && chain->reason == SKETCH_WHY_LOCK)
 		append(&finding->next, "Move the I/O out of the lock. ");
 	if (limited)
 		append(&finding->next, "Raise io.max of %s, which limits it.",
-		       name_words(limited->path).text);
+		       escape(limited->path).text);
 	else
 		append(&finding->next, "Wait for fewer, larger transfers, or use a faster device; "
 				       "'iostat -x 1' shows its load.");

@@ -65,7 +65,7 @@ static void judge(struct herd *herd, const struct member *member, __u64 delayed_
 	if (!member->burst || burst->number != member->burst)
 		return;
 	if (member->by_futex) {
-		burst->worked[earlier(63 - __builtin_clzll(worked_ns / 1000 | 1), SIZES - 1)]++;
+		burst->worked[min(63 - __builtin_clzll(worked_ns / 1000 | 1), SIZES - 1)]++;
 	} else if ((next->header.flags & SKETCH_WAIT_AGAIN) && worked_ns < MOST_FUTILE_NS) {
 		burst->futile++;
 		burst->futile_ns += worked_ns;
@@ -122,12 +122,12 @@ static void conclude(const struct evidence *evidence, struct map *notes, struct 
 			continue;
 		finding = finding_add(findings, evidence, "herd", herd->key.b, herd->key.b, herd->loss.ns);
 		if (herd->object)
-			replace(&finding->object, carrier_words(herd->kind, herd->object).text);
+			replace(&finding->object, carrier_str(herd->kind, herd->object).text);
 		append(&finding->evidence,
 		       "%llu events each woke %.1f threads of %s, and %.0f%% of those found nothing to "
 		       "do. They spent %s queued, or looking.", herd->loss.count,
 		       (double)herd->woken / herd->loss.count, finding->culprit,
-		       share_of(herd->futile, herd->woken), time_words(herd->loss.ns).text);
+		       share_of(herd->futile, herd->woken), time_str(herd->loss.ns).text);
 		append(&finding->next, herd->kind == SKETCH_KIND_FUTEX ?
 		       "Wake one waiter for each job: signal, do not broadcast." :
 		       "Wake one waiter for each event: EPOLLEXCLUSIVE, or a socket each (SO_REUSEPORT).");

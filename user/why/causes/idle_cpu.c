@@ -27,16 +27,16 @@ static void conclude(const struct evidence *evidence, struct map *notes, struct 
 			append(&finding->object, "or affinity: the mask is unknown");
 			append(&finding->evidence, " while a CPU, which they may not be allowed, idled");
 		} else {
-			append(&finding->object, "cpus %s", mask_words(example).text);
+			append(&finding->object, "cpus %s", mask_str(example).text);
 			append(&finding->evidence, " while a CPU in their mask (%s) idled",
-			       mask_words(example).text);
+			       mask_str(example).text);
 		}
 		append(&finding->evidence, ": CPU %u, for one, as they queued on CPU %u.",
 		       example->idle_cpu, example->cpu);
 		if (isolated)
 			append(&finding->next, "%s is an isolated cpuset, which has no load balancing: "
 					       "write 'root' to its cpuset.cpus.partition, or pin each "
-					       "thread to a CPU of its own.", name_words(isolated->path).text);
+					       "thread to a CPU of its own.", escape(isolated->path).text);
 		else
 			append(&finding->next, "Look for CPUs without load balancing (isolcpus=, "
 					       "cpuset.sched_load_balance, an isolated partition). If "

@@ -3,11 +3,11 @@
 #include "why/detector.h"
 #include "why/open.h"
 
-static struct words priority_words(unsigned int prio)
+static struct str priority_str(unsigned int prio)
 {
 	if (prio < SKETCH_PRIO_REALTIME)
-		return words_of("real-time priority %u", SKETCH_PRIO_REALTIME - 1 - prio);
-	return prio >= SKETCH_PRIO_IDLE ? words_of("idle priority") : words_of("nice %d", (int)prio - 120);
+		return strf("real-time priority %u", SKETCH_PRIO_REALTIME - 1 - prio);
+	return prio >= SKETCH_PRIO_IDLE ? strf("idle priority") : strf("nice %d", (int)prio - 120);
 }
 
 static void report(const struct evidence *evidence, const struct blame *blame, bool certain,
@@ -21,11 +21,11 @@ static void report(const struct evidence *evidence, const struct blame *blame, b
 		return;
 	finding = finding_add(findings, evidence, "priority-inversion", blame->end.behind,
 			      blame->victim, blame->ns);
-	replace(&finding->object, awaited_words(blame).text);
+	replace(&finding->object, awaited_str(blame).text);
 	append(&finding->evidence, "%s (%s) waited %s for %s, while its %sholder, %s, queued behind %s (%s).",
-	       finding->victim, priority_words(blame->victim_prio).text, time_words(blame->ns).text,
+	       finding->victim, priority_str(blame->victim_prio).text, time_str(blame->ns).text,
 	       finding->object, certain ? "" : "likely ", name_of(evidence, blame->end.tier).text,
-	       finding->culprit, priority_words(blame->end.behind_prio).text);
+	       finding->culprit, priority_str(blame->end.behind_prio).text);
 	append(&finding->next, "Make it a priority-inheriting mutex (PTHREAD_PRIO_INHERIT), or raise "
 			       "%s above %s.", name_of(evidence, blame->end.tier).text, finding->culprit);
 	finding->given = "if the holder inherited the waiter's priority";
@@ -51,7 +51,7 @@ static void look_for_starved_holder(const struct evidence *evidence,
 		victim.tier = open_tier(capture, waiter);
 		blame.victim = victim.tier;
 		blame.victim_prio = waiter->prio;
-		blame.ns = earlier(earlier(waiter->state_ns, holder->state_ns), evidence->window_ns);
+		blame.ns = min(min(waiter->state_ns, holder->state_ns), evidence->window_ns);
 		blame.end.tier = open_tier(capture, holder);
 		blame.end.behind = open_tier(capture, runner);
 		blame.end.behind_prio = runner->prio;

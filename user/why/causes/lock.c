@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Serialised on one futex or kernel lock, by what its holders themselves do. */
-#include "why/locks.h"
 #include "why/detector.h"
+#include "why/locks.h"
 
 /* A thread that starts a program, or waits for a flush, is woken like this just once. */
 #define LEAST_KERNEL_WAITS	20
@@ -76,11 +76,11 @@ static void describe(const struct evidence *evidence, const struct lock *lock, s
 {
 	const struct blame *worst = lock->worst;
 
-	replace(&finding->object, awaited_words(worst).text);
+	replace(&finding->object, awaited_str(worst).text);
 	append(&finding->evidence, "%s waited %llu times for %s, %s in all: %.1f waiters on average.",
-	       threads_words(evidence, worst->victim).text, lock->loss.count, finding->object,
-	       time_words(lock->loss.ns).text,
-	       (double)lock->loss.ns / later(loss_span(evidence, &lock->loss), 1));
+	       threads_str(evidence, worst->victim).text, lock->loss.count, finding->object,
+	       time_str(lock->loss.ns).text,
+	       (double)lock->loss.ns / max(loss_span(evidence, &lock->loss), 1));
 	finding->given = "if nobody had to wait for it";
 	finding->explains = " slow-stage straggler herd ";
 	if (worst->holder == SKETCH_TIER_NONE) {

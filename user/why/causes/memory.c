@@ -41,7 +41,7 @@ static void add_stall(const struct evidence *evidence, const struct cgroup_facts
 	shortage = map_get(notes, (struct key){ .a = busiest }, sizeof(*shortage));
 	loss_add(&shortage->loss, 0, span(shortage->own_ns, growth_of(&cgroup->stalled_us) * 1000),
 		 evidence->capture->first_ns, evidence->capture->last_ns);
-	shortage->own_ns = later(shortage->own_ns, growth_of(&cgroup->stalled_us) * 1000);
+	shortage->own_ns = max(shortage->own_ns, growth_of(&cgroup->stalled_us) * 1000);
 }
 
 /* A thrashing tier's CPU time goes on its faults, and is no measure of its work. */
@@ -60,10 +60,10 @@ static void describe(const struct evidence *evidence, const struct shortage *sho
 		facts_cgroup(&evidence->capture->facts, cgroup_of(evidence, tier), stalls);
 
 	append(&finding->evidence, "%s spent %s on reclaim, swap or major faults",
-	       threads_words(evidence, tier).text, time_words(shortage->own_ns).text);
+	       threads_str(evidence, tier).text, time_str(shortage->own_ns).text);
 	append(&finding->evidence, shortage->loss.ns > shortage->own_ns ?
 	       ", and others waited %s for that." : ".",
-	       time_words(span(shortage->own_ns, shortage->loss.ns)).text);
+	       time_str(span(shortage->own_ns, shortage->loss.ns)).text);
 	finding->given = "with its data in memory";
 	finding->explains = " slow-stage ";
 	if (!cgroup) {
@@ -71,7 +71,7 @@ static void describe(const struct evidence *evidence, const struct shortage *sho
 				       "less; /proc/pressure/memory shows the shortage.");
 		return;
 	}
-	replace(&finding->object, name_words(cgroup->path).text);
+	replace(&finding->object, escape(cgroup->path).text);
 	append(&finding->evidence, " %s is limited to %llu MiB, and read back %llu evicted pages; "
 	       "the CPU time for that is not counted here.", finding->object, cgroup->memory_bytes >> 20, growth_of(&cgroup->refaults));
 	append(&finding->next, "Raise memory.max or memory.high of %s, or use less.", finding->object);

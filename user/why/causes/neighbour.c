@@ -13,18 +13,18 @@ static void describe(const struct evidence *evidence, const struct queued *queue
 
 	finding->culprit_tier = queued->neighbour;
 	replace(&finding->culprit, name_of(evidence, queued->neighbour).text);
-	replace(&finding->object, name_words(cgroup_of(evidence, queued->neighbour)).text);
+	replace(&finding->object, escape(cgroup_of(evidence, queued->neighbour)).text);
 	append(&finding->evidence, " behind other work, %.0f%% of it %s%s%s, which ran for %s",
 	       share_of(queued->neighbour_ns, behind_ns), finding->culprit,
 	       finding->object[0] ? " in cgroup " : "", finding->object,
-	       time_words(neighbour->run_ns).text);
+	       time_str(neighbour->run_ns).text);
 	if (neighbour->time_ns[TIME_QUEUED])
 		append(&finding->evidence, " and itself queued for %s",
-		       time_words(neighbour->time_ns[TIME_QUEUED]).text);
+		       time_str(neighbour->time_ns[TIME_QUEUED]).text);
 	append(&finding->evidence, ".");
 	if (confined)
 		append(&finding->evidence, " Its mask keeps %s on CPU %s, while others idle.",
-		       finding->victim, mask_words(example).text);
+		       finding->victim, mask_str(example).text);
 	append(&finding->next, "Lower the priority of %s ('chrt -i', or cpu.idle or cpu.weight of its "
 			       "cgroup), or give the two separate CPUs.", finding->culprit);
 	finding->speedup = speedup_of(evidence, queued->tier, finding->lost_ns,

@@ -33,7 +33,7 @@ static void on_sketch(struct evidence *evidence, struct map *notes, const struct
 		struct crossing *crossing;
 
 		if (!link_of_tier(evidence->capture, stage->tier) || !is_wanted(evidence, head) ||
-		    stage->true_ns < later(LEAST_NETWORK_NS, head->latency_ns / 3))
+		    stage->true_ns < max(LEAST_NETWORK_NS, head->latency_ns / 3))
 			continue;
 		crossing = evidence_entry(evidence, notes, key, sizeof(*crossing));
 		if (!crossing)
@@ -57,10 +57,10 @@ static void describe(const struct evidence *evidence, const struct crossing *cro
 	       "%llu requests of %s took %s each, and spent %.0f%% of that between %s and %s. Of "
 	       "all %llu calls on that link, the fastest spent %s there and back, the median %s "
 	       "and the slowest %s. Which way is the slow one cannot be told.", count, finding->victim,
-	       time_words(crossing->latency_ns / count).text,
+	       time_str(crossing->latency_ns / count).text,
 	       share_of(crossing->loss.ns, crossing->latency_ns), from, to, link->calls,
-	       time_words(link->min_ns).text, time_words(link->p50_ns).text,
-	       time_words(link->max_ns).text);
+	       time_str(link->min_ns).text, time_str(link->p50_ns).text,
+	       time_str(link->max_ns).text);
 	if (link->min_ns >= LEAST_NETWORK_NS)
 		append(&finding->next, "Every call is slow: check the route, the link's rate and "
 				       "any shaping ('tc -s qdisc'), or make fewer or smaller "
@@ -70,7 +70,7 @@ static void describe(const struct evidence *evidence, const struct crossing *cro
 				       "TcpRetransSegs'), full queues ('tc -s qdisc'), large "
 				       "messages, and a missing TCP_NODELAY, on both hosts.");
 	finding->speedup = (double)crossing->latency_ns /
-			   later(span(crossing->loss.ns, crossing->latency_ns), 1);
+			   max(span(crossing->loss.ns, crossing->latency_ns), 1);
 	finding->given = "for those requests, if the link took no time";
 }
 

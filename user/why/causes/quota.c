@@ -21,7 +21,7 @@ static void conclude(const struct evidence *evidence, struct map *notes, struct 
 		if (!finding)
 			continue;
 		cgroup = facts_cgroup(facts, path, was_throttled) ?: facts_cgroup(facts, path, has_quota);
-		replace(&finding->culprit, name_words(cgroup ? cgroup->path : path).text);
+		replace(&finding->culprit, escape(cgroup ? cgroup->path : path).text);
 		append(&finding->evidence, " while throttled.");
 		finding->given = "with no limit";
 		if (!cgroup) {
@@ -34,7 +34,7 @@ static void conclude(const struct evidence *evidence, struct map *notes, struct 
 		append(&finding->object, "cpu.max %llu %llu", cgroup->quota_us, cgroup->period_us);
 		append(&finding->evidence,
 		       " %s may use %.0f%% of one CPU, and ran out in %llu of %llu periods.",
-		       finding->culprit, 100.0 * cgroup->quota_us / later(cgroup->period_us, 1),
+		       finding->culprit, 100.0 * cgroup->quota_us / max(cgroup->period_us, 1),
 		       growth_of(&cgroup->throttled), growth_of(&cgroup->periods));
 		append(&finding->next, "Raise cpu.max of %s (CPUQuota= in systemd, the CPU limit "
 				       "of a container), or run fewer threads in it.", finding->culprit);

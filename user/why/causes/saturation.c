@@ -20,10 +20,10 @@ static void conclude(const struct evidence *evidence, struct map *notes, struct 
 		if (!finding)
 			continue;
 		append(&finding->object, "cpus %s",
-		       mask_words(&queued->longest[SKETCH_QUEUE_SATURATION]).text);
+		       mask_str(&queued->longest[SKETCH_QUEUE_SATURATION]).text);
 		append(&finding->evidence,
 		       " behind the same workload, with no CPU idle. On average %.1f were waiting for "
-		       "one of %u CPUs.", (double)part->ns / later(loss_span(evidence, part), 1),
+		       "one of %u CPUs.", (double)part->ns / max(loss_span(evidence, part), 1),
 		       cpus);
 		append(&finding->next, "Add CPUs or do less: 'sketch show' lists what %s spends them on. "
 				       "Fewer threads would shorten the waits, but get no more done.",

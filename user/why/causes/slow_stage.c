@@ -85,7 +85,7 @@ static double use_of(const struct evidence *evidence, __u16 tier, __u64 window_n
 	__u64 own_ns = span(totals->time_ns[TIME_FULL] + totals->time_ns[TIME_RUN],
 			    active_ns(totals->time_ns)) + totals->run_ns;
 
-	return (double)own_ns / later(totals->threads, 1) / later(window_ns, 1);
+	return (double)own_ns / max(totals->threads, 1) / max(window_ns, 1);
 }
 
 static void report(const struct evidence *evidence, const struct map *notes,
@@ -102,17 +102,17 @@ static void report(const struct evidence *evidence, const struct map *notes,
 
 	finding = finding_add(findings, evidence, "slow-stage", culprit, stage->worst->victim,
 			      stage->upstream.ns + (starved ? starved->empty_ns : 0));
-	replace(&finding->object, awaited_words(input).text);
+	replace(&finding->object, awaited_str(input).text);
 	append(&finding->evidence, "Upstream of %s, %s waited %s for room: %s was full.",
-	       finding->culprit, finding->victim, time_words(stage->worst->ns).text, finding->object);
+	       finding->culprit, finding->victim, time_str(stage->worst->ns).text, finding->object);
 	if (starved)
 		append(&finding->evidence, " Downstream, %s waited %s for data: %s was empty.",
-		       name_of(evidence, starved->key.c).text, time_words(starved->empty_ns).text,
-		       carrier_words(starved->kind, starved->object).text);
+		       name_of(evidence, starved->key.c).text, time_str(starved->empty_ns).text,
+		       carrier_str(starved->kind, starved->object).text);
 	append(&finding->evidence, " %s itself ran for %s", finding->culprit,
-	       time_words(evidence->tiers[culprit].run_ns).text);
+	       time_str(evidence->tiers[culprit].run_ns).text);
 	append(&finding->evidence, own[TIME_SLEEP] ? " and slept for %s." : ".",
-	       time_words(own[TIME_SLEEP]).text);
+	       time_str(own[TIME_SLEEP]).text);
 	append(&finding->next, "Speed up %s, or run several of it; a larger buffer will not help.",
 	       finding->culprit);
 	for (unsigned int i = 1; i < pipeline.count; i++)

@@ -59,7 +59,7 @@ static void conclude(const struct evidence *evidence, struct map *notes, struct 
 	const struct part *part;
 
 	map_for_each(part, notes) {
-		__u64 count = later(part->own.count, 1), inbox_ns = earlier(part->inbox_ns, part->own.ns);
+		__u64 count = max(part->own.count, 1), inbox_ns = min(part->inbox_ns, part->own.ns);
 		bool piles_up = inbox_ns > part->latency_ns / 2 && inbox_ns / count >= LEAST_INBOX_NS;
 		/* With a client and one server, that server is bound to take the time. */
 		bool stands_out = part->stages >= 3 && part->own.ns > part->latency_ns / 5 * 4 &&
@@ -76,11 +76,11 @@ static void conclude(const struct evidence *evidence, struct map *notes, struct 
 		append(&finding->evidence,
 		       "%llu requests of %s took %s each, and %s took %.0f%% of that; they lay unread "
 		       "before it for %.0f%%.", count, finding->victim,
-		       time_words(part->latency_ns / count).text, finding->culprit,
+		       time_str(part->latency_ns / count).text, finding->culprit,
 		       share_of(part->own.ns, part->latency_ns), share_of(inbox_ns, part->latency_ns));
 		append(&finding->next, "%s %s; 'sketch show --shape %llu' has its time account.",
 		       piles_up ? "Add workers to" : "Look into", finding->culprit, part->key.a);
-		finding->speedup = (double)part->latency_ns / later(span(loss.ns, part->latency_ns), 1);
+		finding->speedup = (double)part->latency_ns / max(span(loss.ns, part->latency_ns), 1);
 		finding->given = piles_up ? "if requests were read at once" :
 					    "if it took no longer than the other tiers together";
 		finding->explains = " slow-stage ";

@@ -57,7 +57,7 @@ static bool find_peers(const struct evidence *evidence, const struct thread *lat
 		peers->active_ns += ns;
 		peers->run_ns += thread->time_ns[TIME_RUN];
 		peers->sleep_ns += thread->time_ns[TIME_SLEEP];
-		peers->most_ns = later(peers->most_ns, ns);
+		peers->most_ns = max(peers->most_ns, ns);
 	}
 	return peers->count >= 2 && peers->active_ns / peers->count >= peers->most_ns / 2;
 }
@@ -95,9 +95,9 @@ static void judge(const struct evidence *evidence, const struct thread *late,
 	append(&finding->evidence,
 	       "Thread %u of %s was busy for %s (running %.0f%%, queued %.0f%%), and its %u peers for "
 	       "%s each. Others waited %s for it.", late->tid, finding->culprit,
-	       time_words(late_ns).text, share_of(late->time_ns[TIME_RUN], late_ns),
-	       share_of(late->time_ns[TIME_QUEUED], late_ns), peers.count, time_words(usual_ns).text,
-	       time_words(awaited->ns).text);
+	       time_str(late_ns).text, share_of(late->time_ns[TIME_RUN], late_ns),
+	       share_of(late->time_ns[TIME_QUEUED], late_ns), peers.count, time_str(usual_ns).text,
+	       time_str(awaited->ns).text);
 	append(&finding->next, "Find why thread %u gets more work, or does it more slowly; or hand the "
 			       "work out in smaller pieces.", late->tid);
 	finding->speedup = (double)late_ns * (peers.count + 1) / (late_ns + peers.active_ns);

@@ -16,7 +16,7 @@ static void on_wait(struct evidence *evidence, struct map *notes, const struct t
 		    const struct sketch_wait *wait)
 {
 	bool connecting = wait->call == SKETCH_CALL_CONNECT && wait->kind == SKETCH_KIND_IRQ;
-	__u64 ns = earlier(connecting ? ~0ULL : wait->transit_us * 1000ULL, blocked_ns(wait));
+	__u64 ns = min(connecting ? ~0ULL : wait->transit_us * 1000ULL, blocked_ns(wait));
 	struct key key = { wait->tier, connecting ? wait->tier : wait->waker_tier, wait->object };
 	struct delay *delay;
 
@@ -38,15 +38,15 @@ static void describe(const struct delay *delay, struct finding *finding)
 	finding->explains = " slow-stage ";
 	if (!delay->key.c) {
 		append(&finding->evidence, "%llu connections of %s each took %s to open: a SYN was lost.",
-		       delay->loss.count, finding->victim, time_words(mean_ns).text);
+		       delay->loss.count, finding->victim, time_str(mean_ns).text);
 		append(&finding->next, "Check the server's listen backlog ('ss -lt'), then the network.");
 		return;
 	}
-	replace(&finding->object, object_words(SKETCH_KIND_TCP, delay->key.c).text);
+	replace(&finding->object, object_str(SKETCH_KIND_TCP, delay->key.c).text);
 	append(&finding->evidence,
 	       "%llu times, data that %s had sent on %s took %s to reach %s, which was waiting for it. "
 	       "That fits %s.", delay->loss.count, finding->culprit, finding->object,
-	       time_words(mean_ns).text, finding->victim,
+	       time_str(mean_ns).text, finding->victim,
 	       mean_ns < RESEND_NS ? "Nagle's rule meeting a delayed ACK" :
 				     "a retransmission, or a corked socket");
 	if (mean_ns < RESEND_NS)

@@ -2,9 +2,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "capture/event.h"
 #include "lib/text.h"
 #include "lib/util.h"
-#include "capture/event_types.h"
 #include "trace/classes.h"
 
 #define TYPE(type, name, class, text, ...) \
@@ -56,9 +56,9 @@ enum sketch_trace_class call_class(const char *name)
 static __u32 classes_named(const char *word, size_t size)
 {
 	for (unsigned int i = 0; i < SKETCH_CLASSES; i++)
-		if (spells(word, size, class_names[i]))
+		if (durations(word, size, class_names[i]))
 			return CLASS_BIT(i);
-	return spells(word, size, "all") ? DEFAULT_CLASSES : 0;
+	return durations(word, size, "all") ? DEFAULT_CLASSES : 0;
 }
 
 int parse_classes(const char *list, __u32 *classes, struct error *error)
@@ -70,7 +70,7 @@ int parse_classes(const char *list, __u32 *classes, struct error *error)
 
 		if (!named)
 			return fail(error, STATUS_INPUT, "no class is called '%.*s'; there are %s",
-				    (int)earlier(size, 64), list, class_list(ALL_CLASSES).text);
+				    (int)min(size, 64), list, class_list(ALL_CLASSES).text);
 		*classes |= named;
 		list += size;
 	} while (*list++);
@@ -87,4 +87,81 @@ struct class_list class_list(__u32 classes)
 			size += snprintf(list.text + size, sizeof(list.text) - size, "%s%s",
 					 size ? "," : "", class_names[i]);
 	return list;
+}
+
+static struct trace_thread *get(struct trace_threads *threads, __u32 tid)
+{
+	struct trace_thread **recent = &threads->recent[tid % ARRAY_SIZE(threads->recent)];
+
+	if (*recent && (*recent)->tid == tid)
+		return *recent;
+	*recent = map_get(&threads->map, (struct key){ .a = tid }, sizeof(**recent));
+	(*recent)->tid = tid;
+	(*recent)->tgid = (*recent)->tgid ?: tid;
+	if (!tid)
+		memcpy((*recent)->comm, "idle", sizeof("idle"));
+	return *recent;
+}
+
+static void set_comm(struct trace_thread *thread, const char *name, size_t size)
+{
+	memset(thread->comm, 0, sizeof(thread->comm));
+	if (size)
+		memcpy(thread->comm, name, min(size, sizeof(thread->comm) - 1));
+}
+
+static void inherit(struct trace_thread *heir, const struct trace_thread *from, __u32 tgid)
+{
+	memmove(heir->comm, from->comm, sizeof(heir->comm));
+	heir->tier = from->tier;
+	heir->tgid = tgid ?: heir->tid;
+}
+
+static void see_thread(struct trace_thread *thread, const struct event *event)
+{
+	thread->tgid = (__u32)event->args[1] ?: thread->tid;
+	thread->tier = event->args[2];
+	set_comm(thread, event->data, event->size);
+}
+
+/* Whichever thread of a process calls exec, it goes on as the leader. */
+static void see_exec(struct trace_threads *threads, const struct event *event)
+{
+	struct trace_thread *thread = get(threads, event->tid);
+	const char *path = event->data, *name;
+
+	inherit(thread, get(threads, event->args[0] ?: event->tid), event->tid);
+	if (!event->size)
+		return;
+	name = memrchr(path, '/', event->size);
+	name = name ? name + 1 : path;
+	set_comm(thread, name, path + event->size - name);
+}
+
+void trace_threads_see(struct trace_threads *threads, const struct event *event)
+{
+	/* Every CPU has an idle task of its own, and all have the tid 0. */
+	__u32 tid = event->type == SKETCH_EV_EXEC ? event->tid : event->args[0];
+
+	if (!tid)
+		return;
+	if (event->type == SKETCH_EV_THREAD) {
+		see_thread(get(threads, tid), event);
+	} else if (event->type == SKETCH_EV_FORK) {
+		inherit(get(threads, tid), get(threads, event->tid), event->args[1]);
+		get(threads, tid)->life++;
+	} else if (event->type == SKETCH_EV_EXEC) {
+		see_exec(threads, event);
+	}
+}
+
+const struct trace_thread *trace_thread(struct trace_threads *threads, __u32 tid)
+{
+	return get(threads, tid);
+}
+
+void trace_threads_free(struct trace_threads *threads)
+{
+	map_free(&threads->map);
+	memset(threads, 0, sizeof(*threads));
 }
