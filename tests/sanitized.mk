@@ -16,7 +16,6 @@ test_libs := $(reader_libs) -pthread -lcmocka
 
 # The fuzzers do not use compared values, and tracing those would slow the unit tests.
 coverage := -fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp
-warnings += -Wno-missing-field-initializers
 
 objects_of = $(patsubst %.c,$(objects)/%.o,$(patsubst $(top)/%,%,$(1)))
 # helpers_of reader|engine: the files of that folder of tests/unit that are no tests.

@@ -1,50 +1,56 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fcntl.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "model/cmd.h"
-#include "model/names.h"
-#include "record/installation.h"
+#include "lib/json.h"
+#include "lib/options.h"
+#include "lib/util.h"
+#include "record/advice.h"
 #include "uapi/version.h"
 
-static const struct command *const commands[] = {
-	&why_command, &record_command, &show_command, &clusters_command, &export_command,
-	&sched_command, &diff_command, &events_command, &stats_command, &import_command,
-	&mine_command, &use_command, &flame_command, &report_command, &watch_command,
+extern const struct command why_command, show_command, clusters_command, use_command, flame_command,
+	report_command, record_command, watch_command, import_command, export_command,
+	events_command, stats_command, mine_command, sched_command, diff_command;
+
+static const struct {
+	const struct command *command;
+	const char *heading;
+} commands[] = {
+	{ &why_command, "Diagnose" }, { &show_command }, { &clusters_command }, { &use_command },
+	{ &flame_command }, { &report_command },
+	{ &record_command, "Capture" }, { &watch_command }, { &import_command }, { &export_command },
+	{ &events_command, "Look at single events" }, { &stats_command }, { &mine_command },
+	{ &sched_command, "Validate a scheduler" }, { &diff_command },
 };
 
-static const char help[] =
-	"usage: sketch COMMAND [FILE] [OPTION...]\n"
-	"\n"
-	"Explain where requests and jobs spend their time, from what the sketch module traces.\n"
-	"\n"
-	"Diagnose:\n"
-	"  why       name the causes of lost time, with evidence\n"
-	"  show      shapes, or single sketches with their critical paths\n"
-	"  clusters  groups of like sketches, and how the slow ones differ\n"
-	"  use       utilisation, saturation and errors of each resource\n"
-	"  flame     flame graphs of time on and off the CPU\n"
-	"  report    all of these as one HTML page\n"
-	"Capture:\n"
-	"  record    capture the whole system to a file\n"
-	"  watch     stay on: keep metrics, and save the recent past when something goes wrong\n"
-	"  import    make a capture of another tracer's recording\n"
-	"  export    write a capture for Perfetto, Graphviz, Prometheus and others\n"
-	"Look at single events:\n"
-	"  events    list them in order\n"
-	"  stats     time and system calls, by process and in all\n"
-	"  mine      frequent patterns, heavy hitters and bursts\n"
-	"Validate a scheduler:\n"
-	"  sched     delays, preemptions and migrations; limits on them\n"
-	"  diff      compare two sets of runs\n"
-	"\n"
-	"'sketch COMMAND --help' lists the options; 'sketch --version' gives the version.\n"
-	"Exit status: 0 done, 1 a regression or a broken limit, 2 bad usage or input,\n"
-	"3 the module is missing or stopped, or access is denied.\n"
-	"\n"
-	"Example: sketch why -d 10s\n";
+static void print_help(FILE *out)
+{
+	fputs("usage: sketch COMMAND [FILE] [OPTION...]\n"
+	      "\n"
+	      "Explain where requests and jobs spend their time, from what the sketch module traces.\n"
+	      "\n", out);
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		if (commands[i].heading)
+			fprintf(out, "%s:\n", commands[i].heading);
+		fprintf(out, "  %-9s %s\n", commands[i].command->name, commands[i].command->summary);
+	}
+	fputs("\n"
+	      "'sketch COMMAND --help' lists the options; 'sketch --version' gives the version.\n"
+	      "Exit status: 0 done, 1 a regression or a broken limit, 2 bad usage or input,\n"
+	      "3 the module is missing or stopped, or access is denied.\n"
+	      "\n"
+	      "Example: sketch why -d 10s\n", out);
+}
+
+static void advise(void)
+{
+	struct installation installation;
+
+	installation_read(&installation);
+	print_advice(stderr, &installation);
+}
 
 /* Either can read what the other writes, but the older one lacks features. */
 static void check_version(void)
@@ -59,46 +65,56 @@ static void check_version(void)
 	advise();
 }
 
-static int run(const struct command *command, int argc, char **argv, struct error *error)
+static int run(const struct command *command, char **argv, struct error *error)
 {
-	struct options options;
+	int parsed = options_parse(command, argv, error);
 
-	if (parse_options(command, argc, argv, &options, error))
-		return -1;
-	if (options.help) {
-		fputs(command->help, stdout);
-		return 0;
-	}
-	if (!options.file)
+	if (parsed > 0)
+		options_help(stdout, command);
+	if (parsed)
+		return min(parsed, 0);
+	if (!command->files || !command->files->count)
 		check_version();
-	return command->run(&options, error);
+	return command->run(error);
 }
 
 static const struct command *find_command(const char *name)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (!strcmp(name, commands[i]->name))
-			return commands[i];
+	for (size_t i = 0; name && i < ARRAY_SIZE(commands); i++)
+		if (!strcmp(name, commands[i].command->name))
+			return commands[i].command;
 	return NULL;
 }
 
-static int dispatch(int argc, char **argv, struct error *error)
+/* For the shell: the words that may follow @argv, which is empty or a command and its last word. */
+static void complete(char **argv)
 {
-	bool wants_help = !strcmp(argv[0], "help") || !strcmp(argv[0], "--help") ||
-			  !strcmp(argv[0], "-h");
-	const struct command *command = find_command(argv[wants_help && argc > 1]);
+	const struct command *command = find_command(argv[0]);
 
-	if (wants_help) {
-		fputs(command ? command->help : help, stdout);
-		return 0;
-	}
-	if (!strcmp(argv[0], "--version")) {
-		puts("sketch " SKETCH_VERSION);
-		return 0;
-	}
 	if (command)
-		return run(command, argc, argv, error);
-	return fail(error, STATUS_INPUT, "unknown command '%s'; see 'sketch --help'", argv[0]);
+		options_complete(stdout, command, argv[1] ?: "");
+	for (size_t i = 0; !argv[0] && i < ARRAY_SIZE(commands); i++)
+		puts(commands[i].command->name);
+}
+
+static int dispatch(char **argv, struct error *error)
+{
+	bool wants_help = is_among(argv[0], (const char *const[]){ "help", "--help", "-h", NULL });
+	const struct command *command = find_command(argv[wants_help]);
+
+	if (wants_help && command)
+		options_help(stdout, command);
+	else if (wants_help)
+		print_help(stdout);
+	else if (command)
+		return run(command, argv + 1, error);
+	else if (!strcmp(argv[0], "--version"))
+		puts("sketch " SKETCH_VERSION);
+	else if (!strcmp(argv[0], "--complete"))
+		complete(argv + 1);
+	else
+		return fail(error, STATUS_INPUT, "unknown command '%s'; see 'sketch --help'", argv[0]);
+	return 0;
 }
 
 /* Else a file would get that number, and messages would be written into it. Writes still fail. */
@@ -114,11 +130,12 @@ int main(int argc, char **argv)
 	struct error error = { .status = STATUS_DONE };
 
 	fill_closed_descriptors();
+	json_set_alloc_funcs(must_alloc, free);
 	if (argc < 2) {
-		fputs(help, stderr);
+		print_help(stderr);
 		return STATUS_INPUT;
 	}
-	if (!dispatch(argc - 1, argv + 1, &error) && (fflush(stdout) || ferror(stdout)))
+	if (!dispatch(argv + 1, &error) && (fflush(stdout) || ferror(stdout)))
 		fail_errno(&error, "write", "the output");
 	if (error.status > STATUS_VERDICT)
 		say("%s", error.text);

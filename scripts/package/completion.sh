@@ -1,18 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# Bash completion for sketch. The words come from its --help, so they are never out of date.
+# Bash completion for sketch. The words come from the commands' own option tables.
 
 _sketch()
 {
 	local word=${COMP_WORDS[COMP_CWORD]} words=''
 
 	if ((COMP_CWORD == 1)); then
-		words="--help --version $("$1" --help | sed -n 's/^  \([a-z]\+\)  .*/\1/p')"
-	elif [[ ${COMP_WORDS[COMP_CWORD - 1]} == --format ]]; then
-		words='chrome dot folded jsonl prometheus'
-	elif [[ $word == -* ]]; then
-		words="--help $("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | grep -oE -- '--[a-z][a-z-]*')"
+		words="--help --version $("$1" --complete)"
+	else
+		words=$("$1" --complete "${COMP_WORDS[1]}" "${COMP_WORDS[COMP_CWORD - 1]}")
 	fi
+	# Anything else is a file.
+	[[ $COMP_CWORD == 1 || $word == -* || $words != -* ]] || words=''
 	mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word" | sort -u)
 }
 

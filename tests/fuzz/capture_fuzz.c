@@ -14,31 +14,25 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "lib/util.h"
-#include "capture/capture.h"
 #include "capture/writer.h"
-#include "export/chrome.h"
 #include "clusters/output.h"
 #include "events/output.h"
-#include "lib/json.h"
+#include "export/chrome.h"
+#include "export/dot.h"
 #include "mine/output.h"
-#include "show/output.h"
 #include "report/output.h"
-#include "sched/output.h"
-#include "stats/output.h"
-#include "use/output.h"
-#include "why/output.h"
+#include "stats/stats.h"
 
 static void check_paths(const struct details *details)
 {
 	for (size_t i = 0; i < details->count; i++) {
-		const struct detail *detail = &details->items[i];
+		const struct detail *detail = details->items[i];
 		__u64 sum = 0;
 
 		for (size_t step = 0; step < detail->path.count; step++)
 			sum += detail->path.steps[step].ns;
-		assert(sum == detail->sketch->head.latency_ns);
-		assert(detail->tree.count == detail->sketch->nr_slices);
+		assert(sum == detail->sketch.head.latency_ns);
+		assert(detail->tree.count == detail->sketch.nr_slices);
 	}
 }
 
@@ -71,22 +65,11 @@ static void check_printer(void (*print)(FILE *out, void *data, bool json), void 
 static void print_shown(FILE *out, void *data, bool json)
 {
 	if (json) {
-		print_json(out, data, true);
+		print_json(out, show_json(data), true);
 	} else {
-		print_text(out, data);
+		print_show_text(out, data);
 		print_dot(out, data);
 	}
-}
-
-static void check_report(const struct capture *capture, enum subject subject, __u64 id)
-{
-	struct report report;
-
-	report_make(&report, capture, (struct query){ subject, id, ANY_SHAPE, 2 });
-	check_paths(&report.sketches);
-	check_paths(&report.unfinished);
-	check_printer(print_shown, &report);
-	report_free(&report);
 }
 
 static bool read_again(FILE *file, struct capture *capture)
@@ -97,19 +80,44 @@ static bool read_again(FILE *file, struct capture *capture)
 	return !capture_read(capture, file, "input", &error);
 }
 
+static bool read_model(FILE *file, struct model *model)
+{
+	if (!read_again(file, model->capture))
+		return false;
+	model_finish(model);
+	return true;
+}
+
+static void check_show(struct capture *capture, struct query query)
+{
+	struct model *model = model_new(capture, (struct focus){});
+	struct show *show;
+	struct error error;
+
+	query.shape = ANY_SHAPE;
+	query.limit = 2;
+	show = show_new(model, query);
+	assert(!model_replay(model, &error) && !show_finish(show, &error));
+	check_paths(&show->sketches);
+	check_paths(&show->unfinished);
+	check_printer(print_shown, show);
+	show_free(show);
+	model_free(model);
+}
+
 static void print_why(FILE *out, void *data, bool json)
 {
 	if (json)
-		print_why_json(out, data);
+		print_json(out, why_json(data), true);
 	else
 		print_why_text(out, data);
 }
 
-static void check_why(FILE *file, struct capture *capture)
+static void check_why(FILE *file, struct model *model)
 {
-	struct diagnosis *diagnosis = diagnosis_new(capture, (struct focus){});
+	struct diagnosis *diagnosis = diagnosis_new(model);
 
-	if (read_again(file, capture)) {
+	if (read_model(file, model)) {
 		diagnosis_finish(diagnosis);
 		check_printer(print_why, diagnosis);
 	}
@@ -119,20 +127,19 @@ static void check_why(FILE *file, struct capture *capture)
 static void print_clusters(FILE *out, void *data, bool json)
 {
 	if (json)
-		print_clusters_json(out, data);
+		print_json(out, clusters_json(data), true);
 	else
 		print_clusters_text(out, data);
 }
 
-static void check_clusters(FILE *file, struct capture *capture)
+static void check_clusters(FILE *file, struct model *model)
 {
-	struct rows rows = {};
-	struct visitor visitor = { .sketch = rows_add, .data = &rows };
-	struct clustering clustering = { .capture = capture, .rows = &rows };
+	struct rows rows = { .most_bytes = 1024 };
+	struct clustering clustering = { .capture = model->capture, .rows = &rows };
 	struct error error;
 
-	capture->visitor = &visitor;
-	if (read_again(file, capture) && !clustering_mine(&clustering, &error))
+	model_observe(model, (struct observer){ .sketch = rows_add, .data = &rows });
+	if (read_model(file, model) && !clustering_mine(&clustering, &error))
 		check_printer(print_clusters, &clustering);
 	clustering_free(&clustering);
 	rows_free(&rows);
@@ -141,17 +148,16 @@ static void check_clusters(FILE *file, struct capture *capture)
 static void print_sched(FILE *out, void *data, bool json)
 {
 	if (json)
-		print_sched_json(out, data, NULL, 0);
+		print_json(out, sched_json(data, NULL, 0), true);
 	else
 		print_sched_text(out, data);
 }
 
-static void check_sched(FILE *file, struct capture *capture)
+static void check_sched(FILE *file, struct model *model)
 {
-	struct sched *sched = sched_new(capture, (struct focus){});
+	struct sched *sched = sched_new(model);
 
-	capture->visitor = &sched->visitor;
-	if (read_again(file, capture)) {
+	if (read_model(file, model)) {
 		sched_finish(sched);
 		check_printer(print_sched, sched);
 	}
@@ -161,17 +167,16 @@ static void check_sched(FILE *file, struct capture *capture)
 static void print_stats(FILE *out, void *data, bool json)
 {
 	if (json)
-		print_stats_json(out, data);
+		print_json(out, stats_json(data), true);
 	else
 		print_stats_text(out, data, false);
 }
 
-static void check_stats(FILE *file, struct capture *capture)
+static void check_stats(FILE *file, struct model *model)
 {
-	struct stats *stats = stats_new(capture, (struct focus){});
+	struct stats *stats = stats_new(model);
 
-	capture->visitor = &stats->visitor;
-	if (read_again(file, capture)) {
+	if (read_model(file, model)) {
 		stats_finish(stats);
 		check_printer(print_stats, stats);
 	}
@@ -181,17 +186,16 @@ static void check_stats(FILE *file, struct capture *capture)
 static void print_use(FILE *out, void *data, bool json)
 {
 	if (json)
-		end_json(out, use_json(data), true);
+		print_json(out, use_json(data), true);
 	else
 		print_use_text(out, data, true);
 }
 
-static void check_use(FILE *file, struct capture *capture)
+static void check_use(FILE *file, struct model *model)
 {
-	struct use *use = use_new(capture);
+	struct use *use = use_new(model);
 
-	capture->visitor = &use->visitor;
-	if (read_again(file, capture)) {
+	if (read_model(file, model)) {
 		use_finish(use);
 		check_printer(print_use, use);
 	}
@@ -206,18 +210,19 @@ static void print_mining(FILE *out, void *data, bool json)
 		print_mining_text(out, data, false);
 }
 
-static void check_mine(FILE *file, struct capture *capture)
+static void check_mine(FILE *file, struct model *model)
 {
-	struct mining *mining = mining_new(capture, (struct mine_settings){ .overlap_ns = 25 * MSEC });
+	struct mining *mining = mining_new(model, (struct mine_settings){ .overlap_ns = 25 * MSEC });
 	struct error error;
 
-	if (read_again(file, capture) && !mining_finish(mining, &error))
+	if (read_model(file, model) && !mining_finish(mining, &error))
 		check_printer(print_mining, mining);
 	mining_free(mining);
 }
 
-static void check_chrome(FILE *file, struct capture *capture)
+static void check_chrome(FILE *file, struct model *model)
 {
+	struct capture *capture = model->capture;
 	size_t size;
 	char *text;
 	FILE *out = open_memstream(&text, &size);
@@ -264,51 +269,52 @@ static void check_html(char *text)
 	free(text);
 }
 
-static void check_page(FILE *file)
+static void check_page(FILE *file, struct model *model)
 {
-	struct capture *first = capture_new(), *second = capture_new();
-	struct page *page = page_new(first, second, (struct focus){});
+	struct str path = strf("/proc/self/fd/%d", fileno(file));
+	struct page *page = page_new(model);
+	static const struct input input;
 	struct error error;
 	size_t size;
 	char *text;
 
-	if (read_again(file, first) && !page_plan(page, PAGE_ANY_TIME, &error)) {
+	if (!capture_load(model->capture, path.text, &error)) {
 		FILE *out = open_memstream(&text, &size);
 
-		read_again(file, second);
-		assert(page_saw_one_capture(page));
-		page_finish(page);
-		print_report(out, &(struct report_source){}, page, page->diagnosis);
+		model_finish(model);
+		diagnosis_finish(page->diagnosis);
+		assert(!page_finish(page, PAGE_ANY_TIME, &error));
+		print_report(out, &input, page);
 		fclose(out);
 		check_html(text);
 	}
 	page_free(page);
-	capture_free(first);
-	capture_free(second);
 }
 
 static void check_file(FILE *file)
 {
-	static void (*const checks[])(FILE *file, struct capture *capture) = {
+	static void (*const checks[])(FILE *file, struct model *model) = {
 		check_why, check_clusters, check_sched, check_mine, check_stats, check_use, check_chrome,
+		check_page,
 	};
 	struct capture *capture = capture_new();
 
 	if (read_again(file, capture)) {
-		check_report(capture, SUBJECT_SHAPES, 0);
-		check_report(capture, SUBJECT_SLOWEST, 0);
+		check_show(capture, (struct query){});
+		check_show(capture, (struct query){ .slowest = true });
 		if (capture->nr_sketches && capture->sketches->head.header.flags)
-			check_report(capture, SUBJECT_SKETCH, capture->sketches->head.id);
+			check_show(capture, (struct query){
+				.by_id = true, .sketch = capture->sketches->head.id,
+			});
 	}
 	capture_free(capture);
-	for (size_t i = 0; i < ARRAY_SIZE(checks); i++) {
-		capture = capture_new();
-		checks[i](file, capture);
-		capture_free(capture);
+	/* The page is costly, so only some inputs get it. */
+	for (size_t i = 0; i < ARRAY_SIZE(checks) - (ftell(file) % 8 != 0); i++) {
+		struct model *model = model_new(capture_new(), (struct focus){});
+
+		checks[i](file, model);
+		input_free(model);
 	}
-	/* It is costly, so only some inputs get it. */
-	if (ftell(file) % 8 == 0)
-		check_page(file);
 	check_printer(print_events, file);
 	fclose(file);
 }
@@ -367,7 +373,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	int fd;
 
 	if (size && data[0] == (uint8_t)CAPTURE_MAGIC[0]) {
-		check_file(fmemopen((void *)data, size, "r"));
+		fd = memfd_create("capture", 0);
+		assert(write(fd, data, size) == (ssize_t)size);
+		check_file(fdopen(fd, "r"));
 		return 0;
 	}
 	fd = memfd_create("capture", 0);

@@ -71,6 +71,12 @@ alike()
 	"$sketch" $1 >"$dir/one" && "$sketch" $2 >"$dir/other" && cmp "$dir/one" "$dir/other"
 }
 
+# reads_a_pipe_alike CAPTURE OPTION...
+reads_a_pipe_alike()
+{
+	"$sketch" show <(cat "$1") "${@:2}" >"$dir/one" && cmp "$dir/one" <("$sketch" show "$@")
+}
+
 # A capture of over 2 GiB: the same one, with chunks of a type that readers skip.
 write_huge()
 {
@@ -134,7 +140,10 @@ check "... which is not the default" exits 0 '"source": "slices"' mine "$events"
 write_huge >"$dir/huge"
 check "show reads over 2 GiB" alike "show $dir/huge" "show $good"
 check "... and so does export" alike "export $dir/huge --format dot" "export $good --format dot"
-check "... but --slowest says what will" exits 2 "limit of 2 GiB.*'sketch " show "$dir/huge" --slowest
+check "... and --slowest" alike "show $dir/huge --slowest" "show $good --slowest"
+check "... and --sketch" alike "show $dir/huge --sketch 78" "show $good --sketch 78"
+check "a pipe is held, to the same effect" reads_a_pipe_alike "$good" --slowest --json
+check "... up to a limit" exits 2 'limit of 2 GiB' show <(cat "$dir/huge") --slowest
 
 check "exemplars that the module dropped are no gap in a report" \
 	page_has '.gaps == [] and any(.notes[]; .text | test("folded_exemplars=115"))' "$good"

@@ -196,7 +196,7 @@ libraries_are_not_linked()
 built_without_libraries()
 {
 	cc -D_GNU_SOURCE -Iuser -Ikmod -o "$dir/bare" user/import/{dat,ctf,library}.c \
-		user/lib/error.c -x c - -ldl <<-'END' || return
+		user/lib/{error,util}.c -x c - -ldl <<-'END' || return
 		#include "import/readers.h"
 		int main(void)
 		{

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,13 +17,13 @@ struct capture *capture_new(void)
 	*array_add(capture->tiers, capture->nr_tiers) = (struct sketch_tier){ .name = "[none]" };
 	*array_add(capture->tiers, capture->nr_tiers) = (struct sketch_tier){ .name = "[other]" };
 	*array_add(capture->tiers, capture->nr_tiers) = (struct sketch_tier){ .name = SKETCH_REMOTE_NAME };
+	capture->max_tiers = CAPTURE_TIERS;
 	return capture;
 }
 
 void capture_free(struct capture *capture)
 {
-	while (capture->provisional.tree)
-		free(provisional_take_any(&capture->provisional));
+	tdestroy(capture->provisional.tree, free);
 	facts_free(&capture->facts);
 	trace_free(&capture->trace);
 	free(capture->gaps.items);
@@ -113,7 +114,7 @@ int capture_put(void *target, const struct chunk *chunk, struct error *error)
 		add_stats(capture, chunk);
 		break;
 	case CHUNK_FACTS:
-		facts_add(&capture->facts, chunk->data, chunk->size);
+		facts_add(&capture->facts, chunk->data, chunk->size, chunk->now_ns);
 		break;
 	case CHUNK_TRACE:
 		trace_add(capture, chunk);

@@ -13,11 +13,9 @@
 #include "capture/trace.h"
 #include "uapi/sketch.h"
 
-/* The times in a capture at which the module was not tracing. */
-
 #define GAP_OPEN	(~0ULL)
 
-/* In order, and apart. Starts zeroed. */
+/* The times at which the module was not tracing: in order, and apart. Starts zeroed. */
 struct gaps {
 	struct gap {
 		__u64 from_ns, until_ns;	/* GAP_OPEN if it never ended */
@@ -36,21 +34,10 @@ __u64 traced_between(const struct gaps *gaps, __u64 from_ns, __u64 until_ns);
 void last_traced(const struct gaps *gaps, __u64 *from_ns, __u64 *until_ns);
 
 /* Provisional sketches are held back until the stream says that they stand, or ends. */
-
-/* Starts zeroed. */
 struct provisional {
 	void *tree;
 	size_t bytes;
 };
-
-/* Keep a copy of a sketch's record. Returns false if too many are held. */
-bool provisional_hold(struct provisional *held, const void *record, size_t size);
-
-/* The record of that id, which the caller frees; or NULL. */
-struct sketch_sketch *provisional_take(struct provisional *held, __u64 id);
-
-/* The same, for any record. */
-struct sketch_sketch *provisional_take_any(struct provisional *held);
 
 #define CAPTURE_TIERS		65536
 #define CAPTURE_EVENTS		(1U << SKETCH_EVENT_BITS)
@@ -104,7 +91,7 @@ struct capture {
 	__u64 good_bytes;		/* of the file, before a cut or damage */
 	__u64 first_ns, last_ns;
 	const struct visitor *visitor;	/* or NULL, to keep the records */
-	void (*progress)(unsigned int percent);	/* of a file being read; may be NULL */
+	const char *path;		/* of the file, if its records went to a visitor */
 	struct sketch_hello hello;
 	struct sketch_loss loss;	/* the latest; its counts are cumulative */
 	struct facts facts;
@@ -122,6 +109,9 @@ struct capture {
 	struct sketch_wait *copies;	/* the waits inside sketches */
 	struct sketch_message *messages;
 	size_t nr_tiers, nr_sketches, nr_slices, nr_waits, nr_copies, nr_messages;
+	size_t slices_room, copies_room;
+	size_t max_tiers;		/* more are "[other]" */
+	__u64 max_bytes;		/* of the file; 0 for all */
 
 	struct sketch_event events[CAPTURE_EVENTS];
 	struct counter counters[CAPTURE_COUNTERS];
@@ -147,9 +137,14 @@ static inline struct sink capture_sink(struct capture *capture)
 	return (struct sink){ capture_put, capture, capture->visitor };
 }
 
-/* Reading a capture file. A cut or damage is no failure: see capture->state. */
-
+/* A cut or damage is no failure: see capture->state. */
 int capture_read(struct capture *capture, FILE *file, const char *name, struct error *error);
 int capture_load(struct capture *capture, const char *path, struct error *error);
+
+/*
+ * Give @visitor the records of a capture that has been read: the sketches and waits that it holds,
+ * or else all of its file again.
+ */
+int capture_replay(const struct capture *capture, const struct visitor *visitor, struct error *error);
 
 #endif

@@ -95,7 +95,7 @@ static struct trace_thread *get(struct trace_threads *threads, __u32 tid)
 
 	if (*recent && (*recent)->tid == tid)
 		return *recent;
-	*recent = map_get(&threads->map, (struct key){ .a = tid }, sizeof(**recent));
+	*recent = hashmap_get(&threads->map, tid);
 	(*recent)->tid = tid;
 	(*recent)->tgid = (*recent)->tgid ?: tid;
 	if (!tid)
@@ -162,6 +162,6 @@ const struct trace_thread *trace_thread(struct trace_threads *threads, __u32 tid
 
 void trace_threads_free(struct trace_threads *threads)
 {
-	map_free(&threads->map);
+	hashmap_free(&threads->map);
 	memset(threads, 0, sizeof(*threads));
 }

@@ -6,7 +6,7 @@
 #include <stddef.h>
 
 #include "lib/error.h"
-#include "lib/map.h"
+#include "lib/hashmap.h"
 #include "uapi/sketch.h"
 #include "uapi/trace.h"
 
@@ -28,6 +28,14 @@ struct event {
 	const void *data;	/* raw bytes, with no NUL at the end */
 	size_t size;
 };
+
+/* The error that a call ended with; 0 if none, and for any other event. */
+static inline int call_errno(const struct event *event)
+{
+	__s64 result = event->type == SKETCH_EV_EXIT ? event->args[1] : 0;
+
+	return result < 0 && result > -4096 ? -result : 0;
+}
 
 /* The names of event types, of their arguments, and of the classes. */
 
@@ -61,8 +69,7 @@ struct class_list class_list(__u32 classes);
 /* Who each tid is, as of the last event seen. */
 
 struct trace_thread {
-	struct key key;
-	__u32 tid;
+	__u32 key, tid;
 	__u32 tgid;	/* the tid, until it is known */
 	__u32 life;	/* how many forks gave out this tid: tells a reused one from the old */
 	__u16 tier;
@@ -71,7 +78,7 @@ struct trace_thread {
 
 /* Starts zeroed. */
 struct trace_threads {
-	struct map map;
+	HASHMAP(struct trace_thread) map;
 	struct trace_thread *recent[256];
 };
 

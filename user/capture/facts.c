@@ -78,8 +78,7 @@ static void add_cgroup(struct facts *facts, const char *line)
 	struct cgroup_facts *cgroup;
 
 	facts_text(line, "path", path, sizeof(path));
-	cgroup = map_get(&facts->cgroups, text_key(path), sizeof(*cgroup));
-	memcpy(cgroup->path, path, sizeof(path));
+	cgroup = hashmap_get(&facts->cgroups, path);
 	cgroup->quota_us = number_of(line, "quota_us") ?: cgroup->quota_us;
 	cgroup->period_us = number_of(line, "period_us") ?: cgroup->period_us;
 	cgroup->memory_bytes = number_of(line, "memory_bytes") ?: cgroup->memory_bytes;
@@ -98,17 +97,11 @@ static void add_cgroup(struct facts *facts, const char *line)
 	take_reading(&cgroup->io_stalled_us, line, "io_stalled_us");
 }
 
-static struct key meter_key(const char *kind, const char *name)
-{
-	struct key key = text_key(name);
-
-	key.c = text_key(kind).a;
-	return key;
-}
-
 const struct meter *facts_meter(const struct facts *facts, const char *kind, const char *name)
 {
-	return map_find(&facts->meters, meter_key(kind, name));
+	struct str key = strf("%s %s", kind, name);
+
+	return hashmap_find(&facts->meters, key.text);
 }
 
 void tier_meter_name(char name[METER_NAME_LEN], const char *tier, const char *cgroup)
@@ -154,19 +147,22 @@ static void add_value(struct meter *meter, const char *pair, __u64 now_ns)
 /* Its values are whatever follows the time. */
 static void add_meter(struct facts *facts, const char *line)
 {
-	struct meter named = {}, *meter;
 	__u64 now_ns = number_of(line, "now_ns");
+	char name[METER_NAME_LEN];
+	struct meter *meter;
+	char kind[sizeof(meter->kind)] = "";
+	struct str key;
 
-	facts_text(line, "of", named.kind, sizeof(named.kind));
-	facts_text(line, "name", named.name, sizeof(named.name));
-	named.key = meter_key(named.kind, named.name);
-	meter = map_get_within(&facts->meters, named.key, sizeof(*meter), MAX_METERS);
+	facts_text(line, "of", kind, sizeof(kind));
+	facts_text(line, "name", name, sizeof(name));
+	key = strf("%s %s", kind, name);
+	meter = hashmap_get_within(&facts->meters, MAX_METERS, key.text);
 	if (!meter) {
 		facts->folded_meters++;
 		return;
 	}
-	if (!meter->count)
-		*meter = named;
+	memcpy(meter->kind, kind, sizeof(kind));
+	meter->name = meter->key + strlen(kind) + 1;
 	for (line = value_of(line, "now_ns"); (line = strchr(line, ' '));)
 		add_value(meter, ++line, now_ns);
 }
@@ -194,19 +190,13 @@ static void add_thread(struct facts *facts, const char *line)
 		if (has_word(line, "reason", ske_reason_name(reason)))
 			thread.reason = reason;
 	*array_add(facts->threads, facts->nr_threads) = thread;
-	if (thread.state == THREAD_RUNNING && thread.tid != facts->recorder) {
-		struct cpu_facts *cpu = map_get(&facts->cpus, (struct key){ .a = thread.cpu },
-						sizeof(*cpu));
-
-		cpu->runner = facts->nr_threads;
-	}
+	if (thread.state == THREAD_RUNNING && thread.tid != facts->recorder)
+		hashmap_get(&facts->cpus, thread.cpu)->runner = facts->nr_threads;
 }
 
 static struct cpu_facts *cpu_of(struct facts *facts, const char *line)
 {
-	struct key key = { .a = number_of(line, "cpu") };
-
-	return map_get(&facts->cpus, key, sizeof(struct cpu_facts));
+	return hashmap_get(&facts->cpus, number_of(line, "cpu"));
 }
 
 static void add_topology(struct cpu_facts *cpu, const char *line)
@@ -219,9 +209,7 @@ static void add_topology(struct cpu_facts *cpu, const char *line)
 
 static struct device_facts *device_of(struct facts *facts, const char *line)
 {
-	struct key key = { .a = number_of(line, "major") << 20 | number_of(line, "minor") };
-
-	return map_get(&facts->devices, key, sizeof(struct device_facts));
+	return hashmap_get(&facts->devices, number_of(line, "major") << 20 | number_of(line, "minor"));
 }
 
 /* Each piece of a long recording says it again. */
@@ -273,14 +261,17 @@ static void add_line(struct facts *facts, const char *line)
 	}
 }
 
-void facts_add(struct facts *facts, const unsigned char *data, size_t size)
+void facts_add(struct facts *facts, const unsigned char *data, size_t size, __u64 now_ns)
 {
 	char *text = must_zalloc(size + 1, 1), *rest = text, *line;
+	size_t threads = facts->nr_threads;
 
 	memcpy(text, data, size);
 	while ((line = strsep(&rest, "\n")) && facts->cgroups.count + facts->devices.count +
 	       facts->cpus.count + facts->nr_threads < MAX_FACTS)
 		add_line(facts, line);
+	if (facts->nr_threads > threads)
+		facts->threads_ns = now_ns;
 	free(text);
 }
 
@@ -288,12 +279,12 @@ void facts_free(struct facts *facts)
 {
 	struct device_facts *device;
 
-	map_for_each(device, &facts->devices)
+	hashmap_for_each(device, &facts->devices)
 		free(device->lower);
-	map_free(&facts->cgroups);
-	map_free(&facts->devices);
-	map_free(&facts->cpus);
-	map_free(&facts->meters);
+	hashmap_free(&facts->cgroups);
+	hashmap_free(&facts->devices);
+	hashmap_free(&facts->cpus);
+	hashmap_free(&facts->meters);
 	free(facts->threads);
 }
 
@@ -313,7 +304,7 @@ const struct cgroup_facts *facts_cgroup(const struct facts *facts, const char *p
 
 	snprintf(part, sizeof(part), "%s", path);
 	for (; (slash = strrchr(part, '/')); *slash = '\0') {
-		const struct cgroup_facts *cgroup = map_find(&facts->cgroups, text_key(part));
+		const struct cgroup_facts *cgroup = hashmap_find(&facts->cgroups, part);
 
 		if (cgroup && fits(cgroup))
 			return cgroup;

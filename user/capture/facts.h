@@ -8,7 +8,7 @@
 
 #include <stdbool.h>
 
-#include "lib/map.h"
+#include "lib/hashmap.h"
 #include "uapi/sketch.h"
 
 /* A counter or a level, as first and last read. */
@@ -20,8 +20,7 @@ struct reading {
 
 /* Only a cgroup with a limit, a weight or an isolated cpuset is recorded. 0 is no limit. */
 struct cgroup_facts {
-	struct key key;
-	char path[SKETCH_CGROUP_LEN];
+	const char *key;	/* its path */
 	__u64 quota_us, period_us, memory_bytes;
 	__u32 weight;		/* cpu.weight; 0 if its threads compete as its parent's */
 	bool isolated, io_limited;
@@ -35,8 +34,9 @@ struct cgroup_facts {
 
 /* The kernel's counters of one resource. meters.c and survey.c give the kinds and keys. */
 struct meter {
-	struct key key;
-	char kind[16], name[METER_NAME_LEN];
+	const char *key;	/* its kind, a space and its name */
+	char kind[16];
+	const char *name;
 	struct {
 		char key[24];
 		struct reading reading;
@@ -45,14 +45,14 @@ struct meter {
 };
 
 struct device_facts {
-	struct key key;		/* its number */
+	__u32 key;		/* its number */
 	char name[32];
 	__u32 *lower;		/* the disks that it lies on */
 	size_t nr_lower;
 };
 
 struct cpu_facts {
-	struct key key;		/* its number */
+	__u32 key;		/* its number */
 	struct reading busy_ns, queued_ns;
 	size_t runner;		/* 1 + the index of the thread that had it at the end, or 0 */
 	bool has_topology;
@@ -86,14 +86,18 @@ struct host_facts {
 struct facts {
 	char command[FACTS_COMMAND_LEN];	/* raw words joined by spaces; empty if none was run */
 	struct host_facts host;
-	struct map cgroups, devices, cpus, meters;
-	struct thread_facts *threads;
+	HASHMAP(struct cgroup_facts) cgroups;
+	HASHMAP(struct device_facts) devices;
+	HASHMAP(struct cpu_facts) cpus;
+	HASHMAP(struct meter) meters;
+	struct thread_facts *threads;	/* those that were not idle at the end */
 	size_t nr_threads;
+	__u64 threads_ns;	/* when they were read */
 	__u32 recorder;		/* its pid; 0 if the capture has no facts */
 	__u64 folded_cgroups, folded_meters;
 };
 
-void facts_add(struct facts *facts, const unsigned char *data, size_t size);
+void facts_add(struct facts *facts, const unsigned char *data, size_t size, __u64 now_ns);
 void facts_free(struct facts *facts);
 
 /* The value of a key that is not the first on its line, unescaped; empty if it is missing. */

@@ -12,9 +12,9 @@ void hosts_free(struct hosts *hosts)
 		return;
 	for (size_t i = 0; i < hosts->count; i++)
 		capture_free(hosts->hosts[i].capture);
-	map_for_each(link, &hosts->links)
+	hashmap_for_each(link, &hosts->links)
 		free(link->times_ns);
-	map_free(&hosts->links);
+	hashmap_free(&hosts->links);
 	free(hosts->hosts);
 	free(hosts);
 }

@@ -42,7 +42,9 @@ struct host {
 
 /* The calls from one host to another. Times are the network's, there and back together. */
 struct host_link {
-	struct key key;		/* the caller's index, and the callee's */
+	struct link_key {
+		__u32 from, to;	/* indexes of hosts[] */
+	} __packed key;
 	__u16 tier;
 	__u64 calls, total_ns, min_ns, p50_ns, p99_ns, max_ns;
 	__u64 rough;		/* calls in which only the kernel's tick told an arrival */
@@ -63,7 +65,7 @@ enum call_fate {
 struct hosts {
 	struct host *hosts;	/* by name */
 	size_t count;
-	struct map links;
+	HASHMAP(struct host_link) links;
 	__u64 calls[CALL_FATES];
 	__u64 strangers;	/* requests from another machine that were joined to no call */
 	__u16 first_link_tier;	/* the tiers from here on are the links, in order */

@@ -6,6 +6,7 @@
 
 #include "capture/capture.h"
 #include "capture/records.h"
+#include "lib/file.h"
 #include "lib/util.h"
 
 #define FRAME_MAX_STORED	ZSTD_COMPRESSBOUND(sizeof(struct chunk))
@@ -60,7 +61,7 @@ static int too_large(const struct capture *capture, const char *name, struct err
 	return fail(error, STATUS_INPUT, "%s holds more than the limit of %llu GiB decompressed%s",
 		    name, capture_limit(capture->visitor) >> 30,
 		    capture->visitor ? "" :
-		    "; 'sketch why', 'clusters', 'report' and a plain 'show' read larger ones");
+		    "; a plain file of one host may hold more");
 }
 
 /* Refuse an oversized file before spending time or memory on it. A pipe is checked as it goes. */
@@ -107,7 +108,7 @@ static int read_chunks(struct capture *capture, struct reader *reader, const cha
 	__u64 total = 0;
 
 	capture->good_bytes = sizeof(struct file_header);
-	while (capture->state == CAPTURE_CUT) {
+	while (capture->state == CAPTURE_CUT && capture->good_bytes != capture->max_bytes) {
 		enum capture_state state = read_chunk(reader);
 
 		if (state != CAPTURE_WHOLE) {
@@ -117,8 +118,8 @@ static int read_chunks(struct capture *capture, struct reader *reader, const cha
 		total += reader->frame.plain_size;
 		if (total > capture_limit(capture->visitor))
 			return too_large(capture, name, error);
-		if (capture->progress && total <= reader->expected)
-			capture->progress(100 * total / reader->expected);
+		if (total <= reader->expected)
+			show_progress("reading", 100 * total / reader->expected);
 		if (capture_put(capture, &reader->chunk, error))
 			return -1;
 		if (capture->state != CAPTURE_DAMAGED)
@@ -146,6 +147,7 @@ int capture_read(struct capture *capture, FILE *file, const char *name, struct e
 	reader->zstd = ZSTD_createDCtx();
 	result = reader->zstd ? read_chunks(capture, reader, name, error) :
 				fail(error, STATUS_INPUT, "out of memory");
+	end_progress();
 	ZSTD_freeDCtx(reader->zstd);
 	free(reader);
 	return result;
@@ -158,7 +160,40 @@ int capture_load(struct capture *capture, const char *path, struct error *error)
 
 	if (!file)
 		return fail_errno(error, "open", path);
+	capture->path = capture->visitor ? path : NULL;
 	result = capture_read(capture, file, path, error);
 	fclose(file);
 	return result;
+}
+
+static int read_again(const struct capture *first, const struct visitor *visitor,
+		      struct error *error)
+{
+	struct capture *again;
+	int result;
+
+	if (check_plain_file(first->path, error))
+		return -1;
+	again = capture_new();
+	again->visitor = visitor;
+	/* The file may still be growing. Whatever it holds now, indexes must fit the first. */
+	again->max_bytes = first->good_bytes;
+	again->max_tiers = first->nr_tiers;
+	result = capture_load(again, first->path, error);
+	if (!result && (again->good_bytes != first->good_bytes ||
+			again->first_ns != first->first_ns || again->nr_tiers != first->nr_tiers))
+		result = fail(error, STATUS_INPUT, "%s changed while it was read", first->path);
+	capture_free(again);
+	return result;
+}
+
+int capture_replay(const struct capture *capture, const struct visitor *visitor, struct error *error)
+{
+	if (capture->path)
+		return read_again(capture, visitor, error);
+	for (size_t i = 0; visitor->sketch && i < capture->nr_sketches; i++)
+		visit_sketch(capture, visitor, &capture->sketches[i]);
+	for (size_t i = 0; visitor->wait && i < capture->nr_waits; i++)
+		visitor->wait(visitor->data, &capture->waits[i]);
+	return 0;
 }

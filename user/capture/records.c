@@ -18,7 +18,8 @@ static int by_id(const void *a, const void *b)
 		       ((const struct sketch_sketch *)b)->id);
 }
 
-bool provisional_hold(struct provisional *held, const void *record, size_t size)
+/* Keep a copy of a sketch's record. Returns false if too many are held. */
+static bool provisional_hold(struct provisional *held, const void *record, size_t size)
 {
 	struct sketch_sketch *copy, **place;
 
@@ -34,7 +35,8 @@ bool provisional_hold(struct provisional *held, const void *record, size_t size)
 	return true;
 }
 
-struct sketch_sketch *provisional_take(struct provisional *held, __u64 id)
+/* The record of that id, which the caller frees; or NULL. */
+static struct sketch_sketch *provisional_take(struct provisional *held, __u64 id)
 {
 	struct sketch_sketch **place =
 		tfind(&(struct sketch_sketch){ .id = id }, &held->tree, by_id);
@@ -45,12 +47,6 @@ struct sketch_sketch *provisional_take(struct provisional *held, __u64 id)
 		held->bytes -= record->header.size;
 	}
 	return record;
-}
-
-struct sketch_sketch *provisional_take_any(struct provisional *held)
-{
-	return held->tree ? provisional_take(held, (*(struct sketch_sketch **)held->tree)->id) :
-			    NULL;
 }
 
 struct record {
@@ -69,10 +65,14 @@ long record_size(const unsigned char *data, size_t size, struct sketch_header *h
 }
 
 /* Copy the known part of a record, which must be at least @least bytes long. */
-static bool take(const struct record *record, void *out, size_t size, size_t least)
+static __always_inline bool take(const struct record *record, void *out, size_t size, size_t least)
 {
-	memset(out, 0, size);
-	memcpy(out, record->data, min(size, record->header.size));
+	/* A copy of a constant size is several times as fast. */
+	if (record->header.size >= size) {
+		memcpy(out, record->data, size);
+		return true;
+	}
+	memset(mempcpy(out, record->data, record->header.size), 0, size - record->header.size);
 	return record->header.size >= least;
 }
 
@@ -131,7 +131,7 @@ static bool add_tier(struct capture *capture, const struct record *record)
 	if (tier.id < SKETCH_FIXED_TIERS || same_tier(&capture->tiers[*index], &tier))
 		return true;
 	*index = SKETCH_TIER_OTHER;
-	if (capture->nr_tiers < CAPTURE_TIERS) {
+	if (capture->nr_tiers < capture->max_tiers) {
 		*index = capture->nr_tiers;
 		*array_add(capture->tiers, capture->nr_tiers) = tier;
 	}
@@ -150,7 +150,7 @@ static bool add_wait(struct capture *capture, const struct record *record, bool 
 	map_tier(capture, &wait.waker_tier);
 	map_tier(capture, &wait.behind_tier);
 	if (copy)
-		*array_add(capture->copies, capture->nr_copies) = wait;
+		*array_reuse(capture->copies, capture->nr_copies, capture->copies_room) = wait;
 	else if (!capture->visitor)
 		*array_add(capture->waits, capture->nr_waits) = wait;
 	else if (capture->visitor->wait)
@@ -198,7 +198,7 @@ static bool add_slice(struct capture *capture, const struct record *record)
 	map_tier(capture, &slice.tier);
 	map_tier(capture, &slice.from_tier);
 	map_tier(capture, &slice.asked_tier);
-	*array_add(capture->slices, capture->nr_slices) = slice;
+	*array_reuse(capture->slices, capture->nr_slices, capture->slices_room) = slice;
 	return true;
 }
 
@@ -230,10 +230,20 @@ static void count_calls(const struct capture *capture, struct sketch *sketch)
 			ske_slice_calls(&capture->slices[i]);
 }
 
-static bool add_sketch(struct capture *capture, const struct record *record)
+/* Even an empty list has an address, for loops to count from. */
+void visit_sketch(const struct capture *capture, const struct visitor *visitor,
+		  const struct sketch *sketch)
 {
 	static const struct sketch_slice no_slice;
 	static const struct sketch_wait no_wait;
+
+	visitor->sketch(visitor->data, sketch,
+			sketch->nr_slices ? &capture->slices[sketch->first_slice] : &no_slice,
+			sketch->nr_copies ? &capture->copies[sketch->first_copy] : &no_wait);
+}
+
+static bool add_sketch(struct capture *capture, const struct record *record)
+{
 	struct sketch sketch = {
 		.first_slice = capture->nr_slices,
 		.first_copy = capture->nr_copies,
@@ -262,11 +272,8 @@ static bool add_sketch(struct capture *capture, const struct record *record)
 		*array_add(capture->sketches, capture->nr_sketches) = sketch;
 		return true;
 	}
-	/* Even an empty list has an address, for loops to count from. */
 	if (capture->visitor->sketch)
-		capture->visitor->sketch(capture->visitor->data, &sketch,
-					 capture->slices ?: &no_slice,
-					 capture->copies ?: &no_wait);
+		visit_sketch(capture, capture->visitor, &sketch);
 	capture->nr_slices = 0;
 	capture->nr_copies = 0;
 	return true;
@@ -306,9 +313,14 @@ static bool add_outcome(struct capture *capture, const struct record *record)
 
 void records_end(struct capture *capture)
 {
-	while (capture->provisional.tree)
-		if (!add_held(capture, provisional_take_any(&capture->provisional)))
+	struct provisional *held = &capture->provisional;
+
+	while (held->tree) {
+		const struct sketch_sketch *root = *(struct sketch_sketch **)held->tree;
+
+		if (!add_held(capture, provisional_take(held, root->id)))
 			capture->state = CAPTURE_DAMAGED;
+	}
 }
 
 static bool add_loss(struct capture *capture, const struct record *record)

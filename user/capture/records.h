@@ -17,6 +17,9 @@ int records_add(struct capture *capture, const unsigned char *data, size_t size,
 /* No more records come, so the provisional sketches stand. */
 void records_end(struct capture *capture);
 
+void visit_sketch(const struct capture *capture, const struct visitor *visitor,
+		  const struct sketch *sketch);
+
 /* Its latency is known, but not which tier took it. */
 static inline bool is_uncertain(const struct sketch_sketch *head)
 {

@@ -3,73 +3,17 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/uio.h>
 #include <unistd.h>
+#include <xxhash.h>
 #include <zstd.h>
 
 #include "capture/writer.h"
 #include "lib/util.h"
 #include "uapi/trace.h"
 
-/* RFC 8878, section 3.1.1, and the XXH64 that it takes its checksum from. */
-
 /* A size of four bytes, a single segment, and a checksum. */
 #define DESCRIPTOR	0xa4
-
-#define PRIME1	0x9e3779b185ebca87ULL
-#define PRIME2	0xc2b2ae3d27d4eb4fULL
-#define PRIME3	0x165667b19e3779f9ULL
-#define PRIME4	0x85ebca77c2b2ae63ULL
-#define PRIME5	0x27d4eb2f165667c5ULL
-
-static inline __u64 rotate(__u64 word, unsigned int bits)
-{
-	return word << bits | word >> (64 - bits);
-}
-
-static inline __u64 load(const unsigned char *at, size_t size)
-{
-	__u64 word = 0;
-
-	memcpy(&word, at, size);
-	return le64toh(word);
-}
-
-static inline __u64 mix(__u64 sum, __u64 word)
-{
-	return rotate(sum + word * PRIME2, 31) * PRIME1;
-}
-
-static __u64 hash_stripes(const unsigned char *at, const unsigned char *end)
-{
-	__u64 sums[] = { PRIME1 + PRIME2, PRIME2, 0, -PRIME1 }, hash;
-
-	for (; at < end; at += sizeof(sums)) {
-		sums[0] = mix(sums[0], load(at, 8));
-		sums[1] = mix(sums[1], load(at + 8, 8));
-		sums[2] = mix(sums[2], load(at + 16, 8));
-		sums[3] = mix(sums[3], load(at + 24, 8));
-	}
-	hash = rotate(sums[0], 1) + rotate(sums[1], 7) + rotate(sums[2], 12) + rotate(sums[3], 18);
-	for (size_t i = 0; i < ARRAY_SIZE(sums); i++)
-		hash = (hash ^ mix(0, sums[i])) * PRIME1 + PRIME4;
-	return hash;
-}
-
-static __u64 xxh64(const unsigned char *data, size_t size)
-{
-	const unsigned char *at = data + size / 32 * 32, *end = data + size;
-	__u64 hash = (at > data ? hash_stripes(data, at) : PRIME5) + size;
-
-	for (; end - at >= 8; at += 8)
-		hash = rotate(hash ^ mix(0, load(at, 8)), 27) * PRIME1 + PRIME4;
-	for (; end - at >= 4; at += 4)
-		hash = rotate(hash ^ load(at, 4) * PRIME1, 23) * PRIME2 + PRIME3;
-	for (; at < end; at++)
-		hash = rotate(hash ^ *at * PRIME5, 11) * PRIME1;
-	hash = (hash ^ hash >> 33) * PRIME2;
-	hash = (hash ^ hash >> 29) * PRIME3;
-	return hash ^ hash >> 32;
-}
 
 static void store(unsigned char *at, __u64 number, size_t size)
 {
@@ -98,7 +42,7 @@ size_t raw_frame_lay_out(struct raw_frame *frame, const void *data, size_t size)
 		total += add_part(frame, frame->blocks[i], 3);
 		done += add_part(frame, (const char *)data + done, block);
 	}
-	store(frame->checksum, xxh64(data, size), sizeof(frame->checksum));
+	store(frame->checksum, XXH64(data, size, 0), sizeof(frame->checksum));
 	return total + size + add_part(frame, frame->checksum, sizeof(frame->checksum));
 }
 

@@ -23,10 +23,12 @@ void writer_spare_floods(struct writer *writer);
 /* A sink's put(). */
 int writer_put(void *target, const struct chunk *chunk, struct error *error);
 
-/* A zstd frame that only stores its data. libzstd makes none without copying that three times. */
-
 #define RAW_BLOCKS	(sizeof(struct chunk) / ZSTD_BLOCKSIZE_MAX + 1)
 
+/*
+ * A zstd frame that only stores its data, as in RFC 8878, section 3.1.1. libzstd makes none without
+ * copying the data three times.
+ */
 struct raw_frame {
 	struct iovec parts[2 * RAW_BLOCKS + 2];
 	unsigned int count;

@@ -70,12 +70,12 @@ static int keep_cluster(struct clustering *c, const struct condition *condition,
 static struct group *select_all(struct clustering *c)
 {
 	struct group *groups = must_zalloc(c->rows->tables.count, sizeof(*groups)), *group = groups;
-	const struct table *table;
+	const struct shape_rows *table;
 	__u32 *next;
 
 	c->members = must_zalloc(c->rows->count, sizeof(*c->members));
 	next = c->members;
-	map_for_each(table, &c->rows->tables) {
+	hashmap_for_each(table, &c->rows->tables) {
 		*group++ = (struct group){ table, next, table->nr_rows };
 		for (size_t row = 0; row < table->nr_rows; row++)
 			*next++ = row;

@@ -44,7 +44,7 @@ static struct profile *profile_of(const struct group *group)
 			for (unsigned int part = 0; part < PARTS; part++)
 				observe(&profile->parts[stage][part], parts[stage].ns[part]);
 		for (unsigned int at = 0; at < row->nr_cells; at++) {
-			const struct cell *cell = group_cell(group, row, at);
+			const struct vector_cell *cell = group_cell(group, row, at);
 
 			observe(&profile->columns[cell->column], cell->count);
 		}

@@ -35,44 +35,15 @@ struct group group_divide_at(struct group *group, __u64 latency_ns)
 	return group_divide(group, is_as_fast, &latency_ns);
 }
 
-/* Fixes the answer a byte at a time, from the top: linear on any input, unlike a sort. */
-static __u64 select_rank(__u64 *values, size_t count, size_t rank, int top_bit)
-{
-	for (int shift = top_bit - 7; shift > -8 && count > 1; shift -= 8) {
-		unsigned int by = shift > 0 ? shift : 0;
-		__u32 tally[256] = {}, byte = 0;
-		size_t kept = 0;
-
-		for (size_t i = 0; i < count; i++)
-			tally[values[i] >> by & 255]++;
-		while (rank >= tally[byte])
-			rank -= tally[byte++];
-		for (size_t i = 0; i < count; i++) {
-			__u64 value = values[i];
-
-			if ((value >> by & 255) == byte) {
-				values[i] = values[kept];
-				values[kept++] = value;
-			}
-		}
-		count = kept;
-	}
-	return values[0];
-}
-
 void group_quantiles(const struct group *group, const unsigned int *percents, __u64 *results,
 		     unsigned int count)
 {
-	__u64 *values = must_zalloc(group->count, sizeof(*values)), bits = 1;
+	__u64 *values = must_zalloc(group->count, sizeof(*values));
 
-	for (size_t i = 0; i < group->count; i++) {
+	for (size_t i = 0; i < group->count; i++)
 		values[i] = group_row(group, i)->latency_ns;
-		bits |= values[i];
-	}
 	for (unsigned int i = 0; i < count; i++)
-		results[i] = select_rank(values, group->count,
-					 percentile_index(group->count, percents[i]),
-					 63 - __builtin_clzll(bits));
+		results[i] = percentile_of(values, group->count, percents[i]);
 	free(values);
 }
 

@@ -3,7 +3,7 @@
 
 #include "clusters/levels.h"
 #include "lib/text.h"
-#include "model/shapes.h"
+#include "model/requests.h"
 
 static const char *const incidental[] = {
 	"futex", "futex_time64", "futex_wait", "futex_waitv", "futex_wake", "sched_yield",

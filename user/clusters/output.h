@@ -6,10 +6,11 @@
 #include <stdio.h>
 
 #include "clusters/clusters.h"
+#include "lib/json.h"
 #include "model/names.h"
 
 void print_clusters_text(FILE *out, const struct clustering *clustering);
-void print_clusters_json(FILE *out, const struct clustering *clustering);
+json_t *clusters_json(const struct clustering *clustering);
 
 /* TIER:EVENT or TIER:PART. */
 struct str feature_str(const struct capture *capture, const struct difference *item);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "clusters/output.h"
-#include "lib/json.h"
 #include "lib/util.h"
+#include "model/output.h"
 
 static void put_contrast(json_t *object, const struct capture *capture,
 			 const struct contrast *contrast)
@@ -71,7 +71,7 @@ static void put_cluster(json_t *object, const struct capture *capture, const str
 		put_drift(put_child(object, "drift", json_object()), capture, &cluster->drift);
 }
 
-void print_clusters_json(FILE *out, const struct clustering *clustering)
+json_t *clusters_json(const struct clustering *clustering)
 {
 	struct losses losses;
 	json_t *root, *list;
@@ -90,5 +90,5 @@ void print_clusters_json(FILE *out, const struct clustering *clustering)
 			put_cluster(add_object(list), clustering->capture, family,
 				    &family->clusters[at]);
 	}
-	end_json(out, root, false);
+	return root;
 }

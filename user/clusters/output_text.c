@@ -4,7 +4,7 @@
 
 #include "clusters/output.h"
 #include "lib/util.h"
-#include "model/text.h"
+#include "model/output.h"
 
 #define MAX_SHAPES	10
 #define MAX_PARTS	5

@@ -1,28 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
 
 #include "clusters/rows.h"
-#include "lib/util.h"
-#include "model/select.h"
 
 /* Two years. Sums of the parts of such a latency still fit a signed number. */
 #define MAX_LATENCY_NS	(1ULL << 56)
 
 /* Rows are laid out by the number of stages, so even a collision must not mix two of those. */
-static struct table *table_of(struct rows *rows, const struct sketch_sketch *head)
+static struct shape_rows *table_of(struct rows *rows, const struct sketch_sketch *head)
 {
-	struct key key = shape_key(head);
-	struct table *table;
+	struct shape_rows *table =
+		hashmap_get(&rows->tables, (struct rows_key){ shape_key(head), head->nr_stages });
 
-	key.b = head->nr_stages;
-	table = map_get(&rows->tables, key, sizeof(*table));
 	if (!table->nr_rows)
 		table->example = *head;
 	return table;
 }
 
-static void add_cells(struct rows *rows, struct table *table, const struct sketch_slice *slices,
-		      unsigned int nr_slices)
+static void add_cells(struct rows *rows, struct shape_rows *table,
+		      const struct sketch_slice *slices, unsigned int nr_slices)
 {
 	size_t first = table->nr_cells;
 
@@ -47,6 +45,43 @@ static void add_cells(struct rows *rows, struct table *table, const struct sketc
 	}
 }
 
+/* By a hash, since every second request may be of one kind. */
+static bool is_kept(const struct rows *rows, __u64 start_ns)
+{
+	return !rows->halvings || !(XXH3_64bits(&start_ns, sizeof(start_ns)) >> (64 - rows->halvings));
+}
+
+static size_t row_bytes(const struct shape_rows *table, const struct row *row)
+{
+	return sizeof(*row) + table->example.nr_stages * sizeof(*table->parts) +
+	       row->nr_cells * sizeof(*table->cells);
+}
+
+static void halve_table(struct rows *rows, struct shape_rows *table)
+{
+	size_t count = table->nr_rows, stages = table->example.nr_stages;
+
+	table->nr_rows = 0;
+	table->nr_cells = 0;
+	for (size_t i = 0; i < count; i++) {
+		struct row row = table->rows[i];
+
+		if (!is_kept(rows, row.start_ns)) {
+			rows->bytes -= row_bytes(table, &row);
+			rows->count--;
+			continue;
+		}
+		memmove(&table->parts[table->nr_rows * stages], &table->parts[i * stages],
+			stages * sizeof(*table->parts));
+		for (size_t at = 0; at < row.nr_cells; at++)
+			table->cells[table->nr_cells + at] = table->cells[row.first_cell + at];
+		row.first_cell = table->nr_cells;
+		table->nr_cells += row.nr_cells;
+		table->rows[table->nr_rows++] = row;
+	}
+	table->nr_parts = table->nr_rows * stages;
+}
+
 void rows_add(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
 	      const struct sketch_wait *copies)
 {
@@ -54,14 +89,14 @@ void rows_add(void *data, const struct sketch *sketch, const struct sketch_slice
 	struct sketch own = *sketch;
 	struct sketch_sketch *head = &own.head;
 	struct rows *rows = data;
-	struct table *table;
+	struct shape_rows *table;
 	size_t first_cell;
 
 	if (head->header.flags & SKETCH_NO_SAMPLE) {
 		rows->unsampled += !(head->header.flags & SKETCH_BACKGROUND);
 		return;
 	}
-	if (is_uncertain(head))
+	if (is_uncertain(head) || !is_kept(rows, head->start_ns))
 		return;
 	head->latency_ns = min(head->latency_ns, MAX_LATENCY_NS);
 	if (!head->nr_stages)
@@ -79,16 +114,22 @@ void rows_add(void *data, const struct sketch *sketch, const struct sketch_slice
 		head->start_ns, head->latency_ns, first_cell, table->nr_cells - first_cell,
 	};
 	rows->count++;
+	rows->bytes += row_bytes(table, &table->rows[table->nr_rows - 1]);
+	if (!rows->most_bytes || rows->bytes <= rows->most_bytes || rows->halvings == 63)
+		return;
+	rows->halvings++;
+	hashmap_for_each(table, &rows->tables)
+		halve_table(rows, table);
 }
 
 void rows_free(struct rows *rows)
 {
-	struct table *table;
+	struct shape_rows *table;
 
-	map_for_each(table, &rows->tables) {
+	hashmap_for_each(table, &rows->tables) {
 		free(table->rows);
 		free(table->parts);
 		free(table->cells);
 	}
-	map_free(&rows->tables);
+	hashmap_free(&rows->tables);
 }

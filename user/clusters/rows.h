@@ -4,7 +4,7 @@
 #define SKETCH_CLUSTERS_ROWS_H
 
 #include "clusters/parts.h"
-#include "lib/map.h"
+#include "model/requests.h"
 
 /* One event of one stage. */
 #define COLUMNS			(SKETCH_MAX_TIERS * CAPTURE_EVENTS)
@@ -13,7 +13,7 @@
 #define COLUMN_EVENT(column)	((column) % CAPTURE_EVENTS)
 #define CELL_MAX_COUNT		((1U << 19) - 1)
 
-struct cell {
+struct vector_cell {
 	__u32 column : 13;
 	__u32 count : 19;	/* never 0 */
 };
@@ -23,32 +23,38 @@ struct row {
 	__u32 first_cell, nr_cells;
 };
 
-struct table {
-	struct key key;
+struct shape_rows {
+	struct rows_key {
+		struct shape_key shape;
+		__u16 nr_stages;
+	} __packed key;
 	struct sketch_sketch example;	/* numbers the stages, of which it has at least one */
 	struct row *rows;
 	struct parts *parts;		/* for each row, one for each stage */
-	struct cell *cells;
+	struct vector_cell *cells;
 	size_t nr_rows, nr_parts, nr_cells;
 };
 
 /* Some rows of one table. */
 struct group {
-	const struct table *table;
+	const struct shape_rows *table;
 	__u32 *members;
 	size_t count;
 };
 
 /* Starts zeroed. */
 struct rows {
-	struct map tables;
+	HASHMAP(struct shape_rows) tables;
 	__u64 count;
+	size_t most_bytes;	/* past these, a random half of the rows is dropped; 0 for no limit */
+	size_t bytes;
+	unsigned int halvings;
 	__u64 unsampled;	/* partial and unfinished sketches, which have no latency */
 	__u64 clipped;		/* counts cut to CELL_MAX_COUNT */
 	__u64 sums[COLUMNS];	/* zero between sketches */
 };
 
-/* A visitor's sketch(), whose data is a struct rows. */
+/* An observer's sketch(), whose data is a struct rows. */
 void rows_add(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
 	      const struct sketch_wait *copies);
 void rows_free(struct rows *rows);
@@ -63,8 +69,8 @@ static inline const struct parts *group_parts(const struct group *group, size_t 
 	return &group->table->parts[(size_t)group->members[i] * group->table->example.nr_stages];
 }
 
-static inline const struct cell *group_cell(const struct group *group, const struct row *row,
-					    unsigned int i)
+static inline const struct vector_cell *group_cell(const struct group *group, const struct row *row,
+						   unsigned int i)
 {
 	return &group->table->cells[row->first_cell + i];
 }

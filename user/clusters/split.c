@@ -42,7 +42,7 @@ struct splitter *splitter_new(const struct event_classes *classes)
 	return s;
 }
 
-static unsigned int cell_level(const struct splitter *s, const struct cell *cell)
+static unsigned int cell_level(const struct splitter *s, const struct vector_cell *cell)
 {
 	enum event_class class = s->classes->of[COLUMN_EVENT(cell->column)];
 
@@ -81,7 +81,7 @@ static void tally_group(struct splitter *s, const struct group *group)
 		const struct row *row = group_row(group, i);
 
 		for (unsigned int at = 0; at < row->nr_cells; at++) {
-			const struct cell *cell = group_cell(group, row, at);
+			const struct vector_cell *cell = group_cell(group, row, at);
 
 			tally(s, cell->column, cell_level(s, cell));
 		}
@@ -153,7 +153,7 @@ struct group splitter_divide(const struct splitter *s, struct group *group)
 static bool is_outlier(const struct splitter *s, const struct group *group, const struct row *row)
 {
 	for (unsigned int at = 0; at < row->nr_cells; at++) {
-		const struct cell *cell = group_cell(group, row, at);
+		const struct vector_cell *cell = group_cell(group, row, at);
 		const struct feature *feature = &s->features[cell->column];
 		unsigned int level = cell_level(s, cell);
 

@@ -41,8 +41,8 @@ static bool path_matches(const char *path, const struct capture *capture,
 	return path && !*path;
 }
 
-static bool shape_matches(const struct condition *condition, const struct capture *capture,
-			  const struct sketch_sketch *example)
+static bool shape_passes(const struct condition *condition, const struct capture *capture,
+			 const struct sketch_sketch *example)
 {
 	if (condition->kind == WHERE_SHAPE)
 		return example->shape == condition->least;
@@ -74,6 +74,6 @@ void condition_apply(const struct condition *condition, const struct capture *ca
 {
 	if (condition->kind == WHERE_LATENCY || condition->kind == WHERE_TIME)
 		group_divide(group, is_in_bounds, &(struct bounds){ condition, capture->first_ns });
-	else if (!shape_matches(condition, capture, &group->table->example))
+	else if (!shape_passes(condition, capture, &group->table->example))
 		group->count = 0;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "diff/latencies.h"
+#include "lib/map.h"
 #include "lib/util.h"
 #include "model/names.h"
 

@@ -4,7 +4,8 @@
 #define SKETCH_DIFF_LATENCIES_H
 
 #include "diff/runs.h"
-#include "model/focus.h"
+#include "lib/map.h"
+#include "model/model.h"
 
 /* Starts zeroed, but for the first two. */
 struct latencies {

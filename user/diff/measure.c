@@ -4,13 +4,13 @@
 
 #include "diff/latencies.h"
 #include "diff/measure.h"
+#include "lib/map.h"
 #include "lib/util.h"
+#include "model/model.h"
 #include "model/names.h"
-#include "model/visitors.h"
 #include "sched/sched.h"
 
 struct measure {
-	struct visitors visitors;
 	struct sched *sched;
 	struct latencies latencies;
 };
@@ -27,16 +27,13 @@ struct recording {
 	bool on[SIDES];
 };
 
-struct measure *measure_new(struct capture *capture, struct focus focus)
+struct measure *measure_new(struct model *model)
 {
 	struct measure *measure = must_zalloc(1, sizeof(*measure));
 
-	measure->sched = sched_new(capture, focus);
-	measure->latencies = (struct latencies){ .capture = capture, .focus = focus };
-	visitors_add(&measure->visitors,
-		     (struct visitor){ .sketch = latencies_add, .data = &measure->latencies });
-	visitors_add(&measure->visitors, measure->sched->visitor);
-	capture->visitor = &measure->visitors.all;
+	measure->sched = sched_new(model);
+	measure->latencies = (struct latencies){ .capture = model->capture, .focus = model->focus };
+	model_observe(model, (struct observer){ .sketch = latencies_add, .data = &measure->latencies });
 	return measure;
 }
 
@@ -44,7 +41,6 @@ void measure_free(struct measure *measure)
 {
 	latencies_free(&measure->latencies);
 	sched_free(measure->sched);
-	visitors_free(&measure->visitors);
 	free(measure);
 }
 
@@ -57,8 +53,8 @@ static void report_tier(const struct sched *sched, const struct figures *figures
 		{ METRIC_RUN, SUM_RUN_NS },		    { METRIC_QUEUED, SUM_QUEUED_NS },
 		{ METRIC_BESIDE_IDLE, SUM_BESIDE_IDLE_NS }, { METRIC_THROTTLED, SUM_THROTTLED_NS },
 	};
-	const struct histogram *wakeup = &figures->spreads[SPREAD_WAKEUP];
-	const struct histogram *preempt = &figures->spreads[SPREAD_PREEMPT];
+	const struct histogram *wakeup = &figures->histograms[HIST_WAKEUP];
+	const struct histogram *preempt = &figures->histograms[HIST_PREEMPT];
 
 	if (wakeup->count) {
 		topic_add(topic, side, METRIC_WAKEUP_P50, "", histogram_quantile(wakeup, 500));
@@ -67,7 +63,7 @@ static void report_tier(const struct sched *sched, const struct figures *figures
 	if (preempt->count)
 		topic_add(topic, side, METRIC_PREEMPT_P99, "", histogram_quantile(preempt, 990));
 	for (size_t i = 0; i < ARRAY_SIZE(sums); i++)
-		if (!lacks(&sched->losses, LACK_MASKS) || !sched_lacks(sched, sums[i][1]))
+		if (!lacks(&sched->model->losses, LACK_MASKS) || !sched_lacks(sched, sums[i][1]))
 			topic_add(topic, side, sums[i][0], "", figures->sums[sums[i][1]]);
 }
 
@@ -77,11 +73,11 @@ static void report_tiers(const struct sched *sched, struct runs *runs, unsigned 
 	struct named_tier *tier;
 	struct sched_row *row;
 
-	map_for_each(row, &sched->rows[BY_TIER]) {
+	hashmap_for_each(row, &sched->rows[BY_TIER]) {
 		const struct sketch_tier *source = &sched->capture->tiers[row->tier];
 
 		/* Kernel threads, the module's among them, have no program. */
-		if (!source->program[0] && !focus_is_set(&sched->focus))
+		if (!source->program[0] && !focus_is_set(&sched->model->focus))
 			continue;
 		tier = map_get(&tiers, text_key(source->name), sizeof(*tier));
 		tier->name = source->name;
@@ -128,10 +124,10 @@ static void report_facets(const struct sched *sched, struct runs *runs, unsigned
 	if (!command[0])
 		runs_remark(runs, side, FACET_LENGTH,
 			    strf("%.0f s", duration_of(capture) / 1e9).text);
-	if (sched->losses.lacks)
-		runs_remark(runs, side, FACET_LACK, lacks_str(&sched->losses).text);
-	for (unsigned int i = 0; i < sched->losses.count; i++) {
-		const char *name = sched->losses.items[i].name;
+	if (sched->model->losses.lacks)
+		runs_remark(runs, side, FACET_LACK, lacks_str(&sched->model->losses).text);
+	for (unsigned int i = 0; i < sched->model->losses.count; i++) {
+		const char *name = sched->model->losses.items[i].name;
 
 		/* No figure comes from those tables. */
 		if (strcmp(name, "folded_exemplars") && strcmp(name, "folded_edges"))
@@ -157,7 +153,7 @@ void measure_finish(struct measure *measure, struct runs *runs, unsigned int sid
 	runs->count[side]++;
 
 	sched_finish(measure->sched);
-	if (measure->sched->losses.stopped)
+	if (measure->sched->model->losses.stopped)
 		runs_remark(runs, side, FACET_STOPPED, name.text);
 	if (capture->state != CAPTURE_WHOLE)
 		runs_remark(runs, side, FACET_CUT, name.text);

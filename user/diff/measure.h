@@ -4,12 +4,12 @@
 #define SKETCH_DIFF_MEASURE_H
 
 #include "diff/runs.h"
-#include "model/focus.h"
+#include "model/model.h"
 
 struct measure;
 
-/* Becomes the capture's visitor. Pids differ between runs, so @focus has none. */
-struct measure *measure_new(struct capture *capture, struct focus focus);
+/* Observes the model. Pids differ between runs, so its focus has none. */
+struct measure *measure_new(struct model *model);
 
 /* Add the run to a side, unless it is there already. */
 void measure_finish(struct measure *measure, struct runs *runs, unsigned int side, const char *file);

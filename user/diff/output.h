@@ -6,9 +6,10 @@
 #include <stdio.h>
 
 #include "diff/diff.h"
+#include "lib/json.h"
 
 /* In 72 columns, for a commit message or a cover letter. */
 void print_diff_text(FILE *out, const struct diff *diff);
-void print_diff_json(FILE *out, const struct diff *diff);
+json_t *diff_json(const struct diff *diff);
 
 #endif

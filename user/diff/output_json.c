@@ -61,7 +61,7 @@ static void put_arrivals(json_t *list, const struct diff *diff, unsigned int sid
 	}
 }
 
-void print_diff_json(FILE *out, const struct diff *diff)
+json_t *diff_json(const struct diff *diff)
 {
 	static const char *const keys[FAMILIES] = { "end_to_end", "scheduler", "parts", "totals" };
 	json_t *root, *list;
@@ -82,5 +82,5 @@ void print_diff_json(FILE *out, const struct diff *diff)
 	put_arrivals(put_child(root, "came", json_array()), diff, SIDE_B);
 	put_arrivals(put_child(root, "went", json_array()), diff, SIDE_A);
 	put_notes(root, "notes", &diff->notes);
-	end_json(out, root, false);
+	return root;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "diff/runs.h"
+#include "lib/map.h"
 #include "lib/util.h"
 
 const struct metric metrics[METRICS] = {

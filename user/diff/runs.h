@@ -8,6 +8,7 @@
 
 #include "clusters/parts.h"
 #include "diff/ranks.h"
+#include "lib/map.h"
 
 enum { SIDE_A, SIDE_B, SIDES };
 

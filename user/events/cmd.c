@@ -1,11 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
-#include "capture/capture.h"
-#include "capture/event.h"
 #include "events/filter.h"
 #include "events/output.h"
-#include "model/window.h"
+#include "model/input.h"
+
+static struct input input;
+static struct window window = WHOLE_CAPTURE;
+static __u64 cpu = ANY_CPU;
+static __u32 classes = ALL_CLASSES;
+static bool json;
+
+static int option_classes(const struct option *option, const char *text, struct error *error)
+{
+	return parse_classes(text, option->target, error);
+}
+
+static struct option options[] = {
+	OPTIONS_WINDOW(&window, "begin this long after the start, like 1.5s"),
+	OPTION_NUMBER("--cpu", "N", &cpu, 0, TRACE_MAX_CPUS - 1, "only those on this CPU"),
+	OPTION("--class", "LIST", option_classes, &classes,
+	       "... of these, between commas: syscall, fs, ipc, socket, fault,\n"
+	       "irq, softirq, timer, sched, process, block, memory, net,\n"
+	       "mark, stack"),
+	OPTION_PID(&input, "... done by or to this process or thread"),
+	OPTION_COMM(&input, "... this thread, tier or program"),
+	OPTION_CGROUP(&input),
+	OPTION_JSON(&json),
+	{}
+};
 
 struct lister {
 	struct event_filter filter;
@@ -20,20 +43,6 @@ static void take_event(void *data, const struct event *event)
 	trace_threads_see(&lister->threads, event);
 	if (event_passes(&lister->filter, lister->listing.capture, &lister->threads, event))
 		listing_add(&lister->listing, event);
-}
-
-static int parse_filter(const struct options *options, struct event_filter *filter,
-			struct error *error)
-{
-	const char *cpu = own_option(options, "--cpu"), *classes = own_option(options, "--class");
-
-	filter->focus = options->focus;
-	filter->cpu = ANY_CPU;
-	filter->classes = ALL_CLASSES;
-	if ((cpu && parse_number("--cpu", cpu, 0, TRACE_MAX_CPUS - 1, &filter->cpu, error)) ||
-	    (classes && parse_classes(classes, &filter->classes, error)))
-		return -1;
-	return parse_window(options, &filter->from_ns, &filter->until_ns, error);
 }
 
 /* The classes that were asked for by name, and of which the capture can hold no event. */
@@ -72,24 +81,28 @@ static int list(struct lister *lister, struct capture *capture, const char *file
 	return 0;
 }
 
-static int run_events(const struct options *options, struct error *error)
+static int run_events(struct error *error)
 {
 	struct capture *capture;
 	struct visitor visitor;
 	struct lister *lister;
 	int result;
 
-	if (!options->file)
+	if (!input_file(&input))
 		return fail(error, STATUS_INPUT, "events needs FILE, from 'sketch record --events'");
 	capture = capture_new();
 	lister = must_zalloc(1, sizeof(*lister));
 	lister->listing = (struct listing){
-		.out = stdout, .capture = capture, .threads = &lister->threads, .json = options->json
+		.out = stdout, .capture = capture, .threads = &lister->threads, .json = json
 	};
 	visitor = (struct visitor){ .event = take_event, .data = lister };
 	capture->visitor = &visitor;
-	result = parse_filter(options, &lister->filter, error) ?:
-		 list(lister, capture, options->file, error);
+	lister->filter.from_ns = window.from_ns;
+	lister->filter.until_ns = window.until_ns;
+	lister->filter.focus = input.focus;
+	lister->filter.cpu = cpu;
+	lister->filter.classes = classes;
+	result = check_window(&window, error) ?: list(lister, capture, input_file(&input), error);
 	trace_threads_free(&lister->threads);
 	free(lister);
 	capture_free(capture);
@@ -98,27 +111,11 @@ static int run_events(const struct options *options, struct error *error)
 
 const struct command events_command = {
 	.name = "events",
-	.accepts = "hjPNG",
-	.own = (const struct own_option[]){
-		{ "--from", TAKES_VALUE }, { "--to", TAKES_VALUE }, { "--cpu", TAKES_VALUE },
-		{ "--class", TAKES_VALUE }, {}
-	},
+	.summary = "list them in order",
+	.usage = "FILE [OPTION...]",
+	.about = "List the single events of 'sketch record --events' or 'sketch import', in order.",
+	.example = "events run.sketch --comm nginx --class fs --from 1.2s --to 1.3s",
+	.options = options,
+	.files = &input.files,
 	.run = run_events,
-	.help = "usage: sketch events FILE [--from TIME] [--to TIME] [--cpu N] [--class LIST] [--json]\n"
-		"                     [--pid N] [--comm NAME] [--cgroup PATH]\n"
-		"\n"
-		"List the single events of 'sketch record --events' or 'sketch import', in order.\n"
-		"\n"
-		"  --from TIME           only those this long after the start or later, like 1.5s\n"
-		"  --to TIME             ... or earlier\n"
-		"  --cpu N               ... on this CPU\n"
-		"  --class LIST          ... of these, between commas: syscall, fs, ipc, socket, fault,\n"
-		"                        irq, softirq, timer, sched, process, block, memory, net,\n"
-		"                        mark, stack\n"
-		"  --pid N               ... done by or to this process or thread\n"
-		"  --comm NAME           ... this thread, tier or program\n"
-		"  --cgroup PATH         ... this cgroup and those below it\n"
-		"  --json                for programs\n"
-		"\n"
-		"Example: sketch events run.sketch --comm nginx --class fs --from 1.2s --to 1.3s\n",
 };

@@ -7,26 +7,6 @@
 #include "lib/json.h"
 #include "lib/util.h"
 
-struct str softirq_str(unsigned int vector)
-{
-	static const char *const names[] = {
-		"HI", "TIMER", "NET_TX", "NET_RX", "BLOCK", "IRQ_POLL", "TASKLET", "SCHED", "HRTIMER",
-		"RCU",
-	};
-
-	return vector < ARRAY_SIZE(names) ? strf("%s", names[vector]) : strf("%u", vector);
-}
-
-struct str errno_str(int number)
-{
-#if __GLIBC_PREREQ(2, 32)
-	if (strerrorname_np(number))
-		return strf("%s", strerrorname_np(number));
-#endif
-	/* The kernel's own codes for a call that a signal interrupted. */
-	return number >= 512 && number <= 516 ? strf("ERESTART") : strf("%d", number);
-}
-
 static void add_figure(struct event_fields *fields, const char *key, __s64 number)
 {
 	fields->items[fields->count++] = (struct event_field){ .key = key, .number = number };

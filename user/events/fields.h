@@ -28,8 +28,4 @@ void put_event_fields(json_t *object, const struct event_fields *fields);
 /* Print one of many values that are streamed, and free it. */
 void print_compact(FILE *out, json_t *value, size_t flags);
 
-/* "NET_RX", "ENOENT"; or the number, where it has no name. */
-struct str softirq_str(unsigned int vector);
-struct str errno_str(int number);
-
 #endif

@@ -32,16 +32,6 @@ static __u32 classes_of(struct event_filter *filter, const struct capture *captu
 	return CLASS_BIT(SKETCH_CLASS_SYSCALL) | CLASS_BIT(*class - 1);
 }
 
-bool focus_matches_thread(const struct focus *focus, const struct sketch_tier *tier,
-			  const char *comm, __u32 tid, __u32 tgid)
-{
-	struct focus rest = *focus;
-
-	if (focus->comm && comm[0] && !strncmp(comm, focus->comm, SKETCH_NAME_LEN - 1))
-		rest.comm = NULL;
-	return focus_matches(&rest, tier, tid, tgid);
-}
-
 static bool is_wanted(const struct event_filter *filter, const struct capture *capture,
 		      struct trace_threads *threads, __u32 tid)
 {

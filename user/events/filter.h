@@ -4,7 +4,7 @@
 #define SKETCH_EVENTS_FILTER_H
 
 #include "capture/event.h"
-#include "model/focus.h"
+#include "model/model.h"
 
 #define ANY_CPU	(~0ULL)
 
@@ -21,19 +21,7 @@ struct event_filter {
 bool event_passes(struct event_filter *filter, const struct capture *capture,
 		  struct trace_threads *threads, const struct event *event);
 
-/* focus_matches(), for a thread whose own name is known too. */
-bool focus_matches_thread(const struct focus *focus, const struct sketch_tier *tier,
-			  const char *comm, __u32 tid, __u32 tgid);
-
 /* The thread that the event is done to, such as the one woken; or 0. */
 __u32 event_object(const struct event *event);
-
-/* The error that a call ended with; 0 if none, and for any other event. */
-static inline int call_errno(const struct event *event)
-{
-	__s64 result = event->type == SKETCH_EV_EXIT ? event->args[1] : 0;
-
-	return result < 0 && result > -4096 ? -result : 0;
-}
 
 #endif

@@ -3,8 +3,8 @@
 
 #include "capture/event.h"
 #include "events/output.h"
-#include "lib/json.h"
 #include "lib/util.h"
+#include "model/output.h"
 
 #define LINE	"%15s %3s %7s %-15s %s"
 

@@ -4,8 +4,8 @@
 
 #include "capture/records.h"
 #include "export/chrome_tracks.h"
-#include "lib/json.h"
 #include "lib/util.h"
+#include "model/output.h"
 
 static void learn_process(struct chrome *chrome, __u32 tid, __u32 tgid)
 {

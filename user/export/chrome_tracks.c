@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "export/chrome_tracks.h"
 #include "lib/json.h"
+#include "lib/map.h"
 #include "lib/util.h"
 
 /* Above any id that the kernel gives out. */

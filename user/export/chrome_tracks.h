@@ -8,6 +8,7 @@
 
 #include "events/fields.h"
 #include "export/chrome.h"
+#include "lib/map.h"
 
 enum lane { LANE_SLICES, LANE_WAITS, LANE_CALLS, LANE_CPU, LANES };
 

@@ -1,88 +1,251 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
+#include <sys/stat.h>
 
+#include "export/chrome.h"
+#include "export/dot.h"
+#include "export/jsonl.h"
+#include "export/prometheus.h"
 #include "flame/cmd.h"
-#include "show/cmd.h"
-#include "show/output.h"
+#include "why/why.h"
 
-static int draw_and_free(struct report *report, const char *file, struct error *error)
+/* About what a browser can hold. */
+#define MANY_EVENTS	3000000
+/* Even if every byte has to be escaped, it fits in struct str. */
+#define MAX_HOST_BYTES	128
+
+enum { CHROME, DOT, FOLDED, JSONL, PROMETHEUS };
+static const char *const formats[] = { "chrome", "dot", "folded", "jsonl", "prometheus", NULL };
+
+static struct input input;
+static struct query query = { .shape = ANY_SHAPE, .limit = 1 };
+static struct window window = WHOLE_CAPTURE;
+static const char *host;
+static int format = -1;
+
+static struct option chrome_options[] = {
+	OPTIONS_WINDOW(&window, "chrome: begin this long after the start"),
+	{}
+};
+
+static struct option sketch_options[] = {
+	OPTION_FLAG("--slowest", &query.slowest, "dot: the slowest sketch, with its critical path in red"),
+	OPTION_SKETCH(&query, "dot: this sketch"),
+	{}
+};
+
+static struct option folded_options[] = {
+	{ .group = flame_options },
+	OPTIONS_FOCUS(&input, "only this process or thread"),
+	{}
+};
+
+static struct option options[] = {
+	OPTION_CHOICE("--format", "NAME", &format, formats,
+		      "chrome      a timeline for Perfetto\n"
+		      "dot         which tier calls which, for Graphviz\n"
+		      "folded      stacks, for flame-graph tools\n"
+		      "jsonl       a row for each sketch, for ClickHouse\n"
+		      "prometheus  the metrics of 'sketch watch'"),
+	{ .group = chrome_options },
+	{ .group = sketch_options },
+	OPTION_TEXT("--host", "NAME", &host, "jsonl: give the host this name"),
+	OPTION_SHAPE(&query.shape, "dot and folded: only this shape. The rest are for folded."),
+	{ .group = folded_options },
+	{}
+};
+
+/* A pipe can be read only once. */
+static int learn(struct chrome *chrome, const char *file, struct error *error)
 {
-	int result = 0;
+	struct capture *capture;
+	struct stat status;
+	int result;
 
-	if (report->query.subject == SUBJECT_SLOWEST && !report->sketches.count)
-		result = fail(error, STATUS_INPUT, "%s has no finished sketch to draw", file);
-	else
-		print_dot(stdout, report);
-	report_free(report);
-	return result;
-}
-
-static int export_dot(const struct options *options, struct error *error)
-{
-	struct capture *capture = capture_new();
-	struct report report;
-	int result = read_report(&report, capture, options, 1, error) ?:
-		     draw_and_free(&report, options->file, error);
-
+	if (stat(file, &status) || !S_ISREG(status.st_mode))
+		return 0;
+	capture = capture_new();
+	capture->visitor = chrome_learner(chrome);
+	result = capture_load(capture, file, error);
+	chrome_learn_facts(chrome, &capture->facts);
 	capture_free(capture);
 	return result;
 }
 
-static const struct format {
-	const char *name;
-	int (*export)(const struct options *options, struct error *error);
-} formats[] = {
-	{ "chrome", export_chrome }, { "dot", export_dot }, { "folded", export_folded },
-	{ "jsonl", export_jsonl },   { "prometheus", export_prometheus },
+static int write_timeline(struct chrome *chrome, const char *file, struct error *error)
+{
+	struct capture *capture = capture_new();
+	__u64 written;
+	int result;
+
+	capture->visitor = chrome_writer(chrome, capture);
+	result = capture_load(capture, file, error);
+	if (!result) {
+		written = chrome_finish(chrome);
+		warn_if_incomplete(capture, file);
+		say_filter(capture);
+		if (!written)
+			say("warning: there is nothing to draw in that stretch of %s", file);
+		if (written > MANY_EVENTS)
+			say("warning: a browser may not open %llu events; take less with --from and --to",
+			    written);
+	}
+	capture_free(capture);
+	return result;
+}
+
+static int export_chrome(struct error *error)
+{
+	struct chrome *chrome;
+	int result;
+
+	if (check_window(&window, error))
+		return -1;
+	chrome = chrome_new(stdout, window.from_ns, window.until_ns);
+	result = learn(chrome, input_file(&input), error) ?:
+		 write_timeline(chrome, input_file(&input), error);
+	chrome_free(chrome);
+	return result;
+}
+
+static int export_dot(struct error *error)
+{
+	struct model *model = input_model(&input);
+	struct show *show = show_new(model, query);
+	int result = show_read(show, &input, error);
+
+	if (!result && query.slowest && !show->sketches.count)
+		result = fail(error, STATUS_INPUT, "%s has no finished sketch to draw",
+			      input_file(&input));
+	if (!result)
+		print_dot(stdout, show);
+	show_free(show);
+	input_free(model);
+	return result;
+}
+
+static int show_folded(const struct flame_view *view, struct error *error)
+{
+	print_flame_folded(stdout, view);
+	/* The format has no place for them. */
+	for (size_t i = 0; i < view->flame->notes.count; i++)
+		say("note: %s", view->flame->notes.items[i]);
+	return 0;
+}
+
+static int export_folded(struct error *error)
+{
+	return with_flame(&input, query.shape, show_folded, error);
+}
+
+static int export_jsonl(struct error *error)
+{
+	struct model *model;
+	struct jsonl jsonl;
+	int result;
+
+	if (host && strlen(host) > MAX_HOST_BYTES)
+		return fail(error, STATUS_INPUT, "bad --host: give a name of 1 to %d bytes",
+			    MAX_HOST_BYTES);
+	model = input_model(&input);
+	jsonl_begin(&jsonl, model->capture, host, stdout);
+	result = read_input(model, &input, error);
+	if (!result && !jsonl_end(&jsonl))
+		result = fail(error, STATUS_INPUT, "%s does not name its host; give --host NAME",
+			      input_file(&input));
+	say_filter(model->capture);
+	input_free(model);
+	return result;
+}
+
+struct measuring {
+	struct metrics metrics;
+	const struct capture *capture;
 };
 
-static int run_export(const struct options *options, struct error *error)
+static void measure_sketch(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
+			   const struct sketch_wait *copies)
 {
-	if (!options->file || !options->format)
+	struct measuring *measuring = data;
+
+	metrics_add_sketch(&measuring->metrics, measuring->capture, &sketch->head);
+}
+
+static void measure_queue(void *data, struct thread *thread, const struct sketch_queue *queue)
+{
+	struct measuring *measuring = data;
+
+	metrics_add_queue(&measuring->metrics, measuring->capture, queue);
+}
+
+static void print_metrics(struct metrics *metrics, const struct diagnosis *diagnosis)
+{
+	for (size_t i = 0; i < diagnosis->findings.count; i++) {
+		const struct finding *found = &diagnosis->findings.items[i];
+
+		metrics_add_finding(metrics,
+				    finding_label(found->cause, found->culprit, found->victim).text,
+				    found->lost_ns);
+	}
+	series_settle(&metrics->findings);
+	metrics_end_capture(metrics, diagnosis->evidence.capture);
+	metrics_end_round(metrics);
+	print_prometheus(stdout, metrics);
+	say_filter(diagnosis->evidence.capture);
+}
+
+static int export_prometheus(struct error *error)
+{
+	struct model *model = input_model(&input);
+	struct diagnosis *diagnosis = diagnosis_new(model);
+	struct measuring measuring = { .capture = model->capture };
+	int result;
+
+	metrics_init(&measuring.metrics, METRICS_MAX_PLACES, 1);
+	model_observe(model, (struct observer){
+		.sketch = measure_sketch, .queue = measure_queue, .data = &measuring,
+	});
+	result = diagnose_input(diagnosis, &input, error);
+	if (!result)
+		print_metrics(&measuring.metrics, diagnosis);
+	metrics_free(&measuring.metrics);
+	diagnosis_free(diagnosis);
+	input_free(model);
+	return result;
+}
+
+static int only_with(const struct option *given, int wanted, struct error *error)
+{
+	if (!given || format == wanted)
+		return 0;
+	return fail(error, STATUS_INPUT, "%s goes with --format %s", given->name, formats[wanted]);
+}
+
+static int run_export(struct error *error)
+{
+	static int (*const exports[])(struct error *error) = {
+		export_chrome, export_dot, export_folded, export_jsonl, export_prometheus,
+	};
+
+	if (!input_file(&input) || format < 0)
 		return fail(error, STATUS_INPUT,
 			    "export needs FILE and --format; see 'sketch export --help'");
-	if (own_option(options, "--host") && strcmp(options->format, "jsonl"))
+	if (host && format != JSONL)
 		return fail(error, STATUS_INPUT, "--host goes with --format jsonl");
-	if ((own_option(options, "--from") || own_option(options, "--to")) &&
-	    strcmp(options->format, "chrome"))
-		return fail(error, STATUS_INPUT, "--from and --to go with --format chrome");
-	if (has_flame_option(options) && strcmp(options->format, "folded"))
-		return fail(error, STATUS_INPUT, "the options of 'sketch flame' go with --format folded");
-	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
-		if (!strcmp(options->format, formats[i].name))
-			return formats[i].export(options, error);
-	return fail(error, STATUS_INPUT,
-		    "unknown format '%s'; give chrome, dot, folded, jsonl or prometheus",
-		    options->format);
+	if (query.shape != ANY_SHAPE && format != DOT && format != FOLDED)
+		return fail(error, STATUS_INPUT, "--shape goes with --format dot or folded");
+	return only_with(first_given(chrome_options), CHROME, error) ?:
+	       only_with(first_given(sketch_options), DOT, error) ?:
+	       only_with(first_given(folded_options), FOLDED, error) ?: exports[format](error);
 }
 
 const struct command export_command = {
 	.name = "export",
-	.accepts = "hfkpswPNG",
-	.own = (const struct own_option[]){
-		FLAME_OPTIONS,
-		{ "--host", TAKES_VALUE }, { "--from", TAKES_VALUE }, { "--to", TAKES_VALUE }, {}
-	},
+	.summary = "write a capture for Perfetto, Graphviz, Prometheus and others",
+	.usage = "FILE --format NAME [OPTION...]",
+	.about = "Write FILE to standard output, for another program.",
+	.example = "export run.sketch --format dot | dot -Tsvg > tiers.svg",
+	.options = options,
+	.files = &input.files,
 	.run = run_export,
-	.help = "usage: sketch export FILE --format dot [--shape ID] [--slowest | --sketch ID]\n"
-		"       sketch export FILE --format jsonl [--host NAME]\n"
-		"       sketch export FILE --format folded [the options of 'sketch flame']\n"
-		"       sketch export FILE --format chrome [--from TIME] [--to TIME]\n"
-		"       sketch export FILE --format prometheus\n"
-		"\n"
-		"Write FILE to standard output, for another program.\n"
-		"\n"
-		"  --format chrome       a timeline for Perfetto\n"
-		"    --from TIME         begin this long after the start\n"
-		"    --to TIME           ... and end then\n"
-		"  --format dot          which tier calls which, for Graphviz\n"
-		"    --slowest           the slowest sketch instead, with its critical path in red\n"
-		"    --sketch ID         this sketch\n"
-		"    --shape ID          consider only this shape\n"
-		"  --format folded       stacks, for flame-graph tools\n"
-		"  --format jsonl        a row for each sketch, for ClickHouse\n"
-		"    --host NAME         give the host this name\n"
-		"  --format prometheus   the metrics of 'sketch watch'\n"
-		"\n"
-		"Example: sketch export run.sketch --format dot | dot -Tsvg > tiers.svg\n",
 };

@@ -9,6 +9,7 @@
 #include "export/jsonl.h"
 #include "lib/json.h"
 #include "lib/util.h"
+#include "model/losses.h"
 #include "model/names.h"
 
 static const char *host_name(const struct jsonl *jsonl)
@@ -79,7 +80,7 @@ static void write_sketch(void *data, const struct sketch *sketch, const struct s
 	put_number(row, "latency_ns", head->latency_ns);
 	put_stages(row, jsonl->capture, head);
 	put_accounts(row, sketch, slices);
-	end_json(jsonl->out, row, true);
+	print_json(jsonl->out, row, true);
 	jsonl->sketches++;
 }
 
@@ -117,7 +118,7 @@ static void write_message(void *data, const struct sketch_message *message)
 	put_number(row, "arrived_ns", sent ? 0 : message->arrived_ns);
 	put_number(row, "arrived", message->arrived);
 	put_number(row, "doubt_ns", sent ? 0 : message->doubt_ns);
-	end_json(jsonl->out, row, true);
+	print_json(jsonl->out, row, true);
 }
 
 void jsonl_begin(struct jsonl *jsonl, struct capture *capture, const char *host, FILE *out)
@@ -154,6 +155,6 @@ bool jsonl_end(struct jsonl *jsonl)
 		add_string(names, losses.items[i].name);
 		add_number(counts, losses.items[i].count);
 	}
-	end_json(jsonl->out, row, true);
+	print_json(jsonl->out, row, true);
 	return true;
 }

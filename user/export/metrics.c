@@ -3,6 +3,7 @@
 
 #include "capture/records.h"
 #include "export/metrics.h"
+#include "lib/map.h"
 #include "lib/util.h"
 #include "model/losses.h"
 

@@ -4,6 +4,7 @@
 #define SKETCH_EXPORT_METRICS_H
 
 #include "export/series.h"
+#include "lib/map.h"
 #include "model/names.h"
 
 #define METRICS_REST		"[other]"

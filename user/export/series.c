@@ -4,6 +4,7 @@
 
 #include "capture/facts.h"
 #include "export/series.h"
+#include "lib/map.h"
 #include "lib/util.h"
 
 static size_t row_size(const struct series_set *set)

@@ -3,7 +3,7 @@
 
 #include "flame/choice.h"
 #include "lib/util.h"
-#include "model/select.h"
+#include "model/model.h"
 
 static bool has_shape(const struct choice *choice, const struct family *family)
 {

@@ -1,12 +1,41 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "capture/event.h"
 #include "flame/cmd.h"
-#include "lib/output_file.h"
+#include "lib/file.h"
+
+static struct input own_input;
+static struct repeats wheres;
+static const char *output;
+static __u64 own_shape = ANY_SHAPE, cluster;
+static bool kinds[FLAME_KINDS], no_idle, compare_sides, json;
+
+struct option flame_options[] = {
+	OPTION_FLAG("--on-cpu", &kinds[FLAME_ON_CPU], "time on a CPU; the default"),
+	OPTION_FLAG("--off-cpu", &kinds[FLAME_OFF_CPU], "time blocked"),
+	OPTION_FLAG("--wakers", &kinds[FLAME_WAKERS], "time blocked, with the stack that ended each wait"),
+	OPTION_FLAG("--wall", &kinds[FLAME_WALL], "time on a CPU and blocked together"),
+	OPTION_FLAG("--no-idle", &no_idle, "leave out waits for new work"),
+	OPTION_NUMBER("--cluster", "ID", &cluster, 1, ~0U,
+		      "only the sketches of this cluster, as 'sketch clusters' numbers them"),
+	OPTION_REPEATED("--where", "COND", &wheres, "... that meet COND; see 'sketch clusters --help'"),
+	OPTION_FLAG("--slow-vs-fast", &compare_sides,
+		    "compare that cluster, or the worst, with its shape's fast one;\n"
+		    "the default is then --wall"),
+	{}
+};
+
+static struct option options[] = {
+	OPTION_OUTPUT("FILE", &output, "draw a flame graph, as SVG, in place of the summary"),
+	{ .group = flame_options },
+	OPTION_SHAPE(&own_shape, "only the sketches of this shape"),
+	OPTIONS_FOCUS(&own_input, "only this process or thread"),
+	OPTION_JSON(&json),
+	OPTION_DURATION(&own_input),
+	{}
+};
 
 struct drawing {
-	const struct options *options;
 	struct flame_query query;
-	struct condition conditions[MAX_CONDITIONS];
+	struct condition conditions[MAX_REPEATS];
 	struct choice choice;
 	bool chooses;		/* some sketches only */
 	struct profile *profile;
@@ -14,110 +43,71 @@ struct drawing {
 	struct clustering clustering;
 };
 
-static void take_sketch(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
-			const struct sketch_wait *copies)
-{
-	struct drawing *drawing = data;
-
-	profile_add_sketch(drawing->profile, sketch, slices, copies);
-	if (drawing->chooses)
-		rows_add(&drawing->rows, sketch, slices, copies);
-}
-
-static void take_wait(void *data, const struct sketch_wait *wait)
-{
-	profile_add_wait(((struct drawing *)data)->profile, wait);
-}
-
-static void take_event(void *data, const struct event *event)
-{
-	profile_add_event(((struct drawing *)data)->profile, event);
-}
-
-static int parse_kind(struct drawing *drawing, struct error *error)
+static int parse(struct drawing *drawing, struct error *error)
 {
 	unsigned int given = 0;
 
-	drawing->query.kind = drawing->choice.compare ? FLAME_WALL : FLAME_ON_CPU;
+	for (unsigned int i = 0; i < wheres.count; i++)
+		if (condition_parse(&drawing->conditions[i], wheres.items[i], error))
+			return -1;
 	for (enum flame_kind kind = 0; kind < FLAME_KINDS; kind++) {
-		if (!own_option(drawing->options, strf("--%s", flame_kind_name(kind)).text))
-			continue;
-		drawing->query.kind = kind;
-		given++;
+		drawing->query.kind = kinds[kind] ? kind : drawing->query.kind;
+		given += kinds[kind];
 	}
 	if (given > 1)
 		return fail(error, STATUS_INPUT, "give one of --on-cpu, --off-cpu, --wakers and --wall");
 	return 0;
 }
 
-static int parse(struct drawing *drawing, struct error *error)
-{
-	const struct options *options = drawing->options;
-	const char *cluster = own_option(options, "--cluster");
-	__u64 id = 0;
-
-	if (cluster && parse_number("--cluster", cluster, 1, ~0U, &id, error))
-		return -1;
-	for (unsigned int i = 0; i < options->nr_conditions; i++)
-		if (condition_parse(&drawing->conditions[i], options->conditions[i], error))
-			return -1;
-	drawing->query.focus = options->focus;
-	drawing->query.no_idle = own_option(options, "--no-idle");
-	drawing->choice.shape = options->query.shape;
-	drawing->choice.cluster = id;
-	drawing->choice.compare = own_option(options, "--slow-vs-fast");
-	drawing->chooses = id || drawing->choice.compare || options->nr_conditions ||
-			   options->query.shape != ANY_SHAPE;
-	return parse_kind(drawing, error);
-}
-
-static int choose(struct drawing *drawing, const struct capture *capture, struct error *error)
+static int choose(struct drawing *drawing, const char *name, struct error *error)
 {
 	if (!profile_finish(drawing->profile))
 		return fail(error, STATUS_INPUT, "%s has no stacks; 'sketch record --stacks' takes them",
-			    drawing->options->file ?: "the sample");
+			    name ?: "the sample");
 	if (!drawing->chooses)
 		return 0;
 	drawing->clustering = (struct clustering){
-		.capture = capture,
+		.capture = drawing->profile->capture,
 		.rows = &drawing->rows,
 		.conditions = drawing->conditions,
-		.nr_conditions = drawing->options->nr_conditions,
+		.nr_conditions = wheres.count,
 	};
 	drawing->query.only = &drawing->choice.only;
-	drawing->query.base = drawing->choice.compare ? &drawing->choice.base : NULL;
+	drawing->query.base = compare_sides ? &drawing->choice.base : NULL;
 	return clustering_mine(&drawing->clustering, error) ?:
 	       choice_make(&drawing->choice, &drawing->clustering, error);
 }
 
-int with_flame(const struct options *options,
-	       int (*show)(const struct options *, const struct flame_view *, struct error *),
-	       struct error *error)
+int with_flame(const struct input *input, __u64 shape,
+	       int (*show)(const struct flame_view *view, struct error *error), struct error *error)
 {
-	struct drawing drawing = { .options = options };
-	struct visitor visitor = {
-		.sketch = take_sketch, .wait = take_wait, .event = take_event,
-		.classes = CLASS_BIT(SKETCH_CLASS_STACK), .data = &drawing,
+	struct model *model = input_model(input);
+	struct drawing drawing = {
+		.query = { .kind = compare_sides ? FLAME_WALL : FLAME_ON_CPU, .no_idle = no_idle },
+		.choice = { .shape = shape, .cluster = cluster, .compare = compare_sides },
+		.chooses = cluster || compare_sides || wheres.count || shape != ANY_SHAPE,
+		.profile = profile_new(model),
 	};
-	struct capture *capture = capture_new();
 	int result;
 
-	capture->visitor = &visitor;
-	drawing.profile = profile_new(capture);
-	result = parse(&drawing, error) ?: read_input(capture, options, error) ?:
-		 choose(&drawing, capture, error);
+	model->visitor.classes = CLASS_BIT(SKETCH_CLASS_STACK);
+	if (drawing.chooses)
+		model_observe(model, (struct observer){ .sketch = rows_add, .data = &drawing.rows });
+	result = parse(&drawing, error) ?: read_input(model, input, error) ?:
+		 choose(&drawing, input_file(input), error);
 	if (!result) {
 		struct flame flame = flame_of(drawing.profile, drawing.query);
-		struct flame_view view = { capture, &flame, drawing.chooses ? &drawing.choice : NULL };
 
-		result = show(options, &view, error);
+		result = show(&(struct flame_view){
+			model->capture, &flame, drawing.chooses ? &drawing.choice : NULL,
+		}, error);
 		flame_free(&flame);
 	}
 	choice_free(&drawing.choice);
 	clustering_free(&drawing.clustering);
 	rows_free(&drawing.rows);
 	profile_free(drawing.profile);
-	capture_free(capture);
+	input_free(model);
 	return result;
 }
 
@@ -127,57 +117,30 @@ static int print_svg(FILE *out, const void *view, struct error *error)
 	return 0;
 }
 
-static int show_flame(const struct options *options, const struct flame_view *view,
-		      struct error *error)
+static int show_flame(const struct flame_view *view, struct error *error)
 {
-	if (options->json)
-		print_flame_json(stdout, view);
-	else if (!options->output)
+	if (json)
+		print_json(stdout, flame_json(view), false);
+	else if (!output)
 		print_flame_text(stdout, view);
-	return options->output ? write_output(options->output, print_svg, view, error) : 0;
+	return output ? write_output(output, print_svg, view, error) : 0;
 }
 
-static int run_flame(const struct options *options, struct error *error)
+static int run_flame(struct error *error)
 {
-	if (options->output && spare_inputs(options, "capture", error))
+	if (output && check_not_input(output, &own_input.files, "capture", error))
 		return -1;
-	return with_flame(options, show_flame, error);
-}
-
-static const struct own_option own[] = { FLAME_OPTIONS, {} };
-
-bool has_flame_option(const struct options *options)
-{
-	for (const struct own_option *option = own; option->name; option++)
-		if (own_option(options, option->name))
-			return true;
-	return options->nr_conditions || focus_is_set(&options->focus);
+	return with_flame(&own_input, own_shape, show_flame, error);
 }
 
 const struct command flame_command = {
 	.name = "flame",
-	.accepts = "hjodpwPNG",
-	.own = own,
+	.summary = "flame graphs of time on and off the CPU",
+	.usage = "[FILE | -d TIME] [OPTION...]",
+	.about = "Say which functions had the time, in a FILE that was recorded with --stacks or in\n"
+		 "a sample of the live system.",
+	.example = "flame slow.sketch --off-cpu --comm app -o app.svg",
+	.options = options,
+	.files = &own_input.files,
 	.run = run_flame,
-	.help = "usage: sketch flame [FILE | -d TIME] [-o FILE.svg] [--json] [OPTION...]\n"
-		"\n"
-		"Say which functions had the time, in a FILE that was recorded with --stacks or in\n"
-		"a sample of the live system.\n"
-		"\n"
-		"  -o, --output FILE     draw a flame graph, as SVG, in place of the summary\n"
-		"  --on-cpu              time on a CPU; the default\n"
-		"  --off-cpu             time blocked\n"
-		"  --wakers              time blocked, with the stack that ended each wait\n"
-		"  --wall                time on a CPU and blocked together\n"
-		"  --no-idle             leave out waits for new work\n"
-		"  --comm NAME           only this tier or program; also --pid N, --cgroup PATH\n"
-		"  --shape ID            only the sketches of this shape\n"
-		"  --cluster ID          ... of this cluster, as 'sketch clusters' numbers them\n"
-		"  --where COND          ... that meet COND; see 'sketch clusters --help'\n"
-		"  --slow-vs-fast        compare that cluster, or the worst, with its shape's fast one;\n"
-		"                        the default is then --wall\n"
-		"  --json                for programs\n"
-		"  -d, --duration TIME   sample for this long, like 50ms, 1.5s or 2m; default 3s\n"
-		"\n"
-		"Example: sketch flame slow.sketch --off-cpu --comm app -o app.svg\n",
 };

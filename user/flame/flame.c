@@ -3,36 +3,43 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "capture/records.h"
-#include "export/text.h"
-#include "lib/util.h"
-#include "model/names.h"
-#include "model/profile.h"
+#include "flame/flame.h"
 
 enum side { SIDE_NEITHER, SIDE_ONLY, SIDE_BASE };
 
 struct sum {
-	struct key key;
-	const struct piece *example;
+	struct sum_key {
+		__u32 stack, waker_stack;
+		__u16 tier, waker_tier;
+		__u8 type, kind;
+	} __packed key;
+	const struct stack_sample *example;
 	__u64 ns, base_ns;
 };
 
 struct branch {
-	struct key key;
+	struct branch_key {
+		const void *parent, *name;
+		__u8 frame;
+	} __packed key;
 	struct flame_node node;
 	struct branch **children;
 	size_t nr_children;
 };
 
 struct label {
-	struct key key;
-	char text[];
+	const char *key;
+};
+
+struct chosen {
+	struct sketch_key key;
 };
 
 struct builder {
-	struct profile *profile;
+	const struct profile *profile;
 	struct flame *flame;
-	struct map sums, branches;
+	HASHMAP(struct sum) sums;
+	HASHMAP(struct branch) branches;
 	struct branch *root;
 };
 
@@ -53,67 +60,70 @@ const char *flame_frame_name(enum flame_frame frame)
 static __u64 choose(const struct profile *profile, const struct flame_sketches *sketches,
 		    __u8 *sides, enum side side)
 {
-	struct map keys = {};
+	HASHMAP(struct chosen) keys = {};
 	__u64 count = 0;
 
 	for (size_t i = 0; sketches && i < sketches->count; i++) {
 		const struct group *group = &sketches->groups[i];
 
 		for (size_t at = 0; at < group->count; at++)
-			map_get(&keys, sketch_key(group->table->example.shape,
-						  group_row(group, at)->start_ns,
-						  group_row(group, at)->latency_ns), sizeof(struct key));
+			hashmap_get(&keys, (struct sketch_key){
+				group_row(group, at)->start_ns, group_row(group, at)->latency_ns,
+				group->table->example.shape,
+			});
 	}
 	for (size_t i = 0; keys.count && i < profile->nr_sketches; i++) {
-		if (map_find(&keys, profile->sketches[i])) {
+		if (hashmap_find(&keys, profile->sketches[i])) {
 			sides[i + 1] = side;
 			count++;
 		}
 	}
-	map_free(&keys);
+	hashmap_free(&keys);
 	return count;
 }
 
-static bool is_asked_for(const struct capture *capture, const struct flame_query *query,
-			 const struct piece *piece)
+static bool is_asked_for(const struct model *model, const struct flame_query *query,
+			 const struct stack_sample *sample)
 {
-	if (query->kind != FLAME_WALL && (piece->type == PIECE_SAMPLE) != (query->kind == FLAME_ON_CPU))
+	if (query->kind != FLAME_WALL && (sample->type == SAMPLE_ON_CPU) != (query->kind == FLAME_ON_CPU))
 		return false;
-	return focus_matches(&query->focus, &capture->tiers[piece->tier], piece->tid, piece->tgid);
+	return focus_matches(&model->focus, &model->capture->tiers[sample->tier], sample->tid,
+			     sample->tgid);
 }
 
 /* The gap that it belongs in, if it is not to be drawn. */
-static __u64 *left_out(const struct capture *capture, struct flame *flame, const struct piece *piece)
+static __u64 *left_out(const struct model *model, struct flame *flame,
+		       const struct stack_sample *sample)
 {
-	bool of_kernel = is_kernel_tier(capture, piece->tier);
-	bool of_recorder = capture->facts.recorder && piece->tgid == capture->facts.recorder;
-
-	if (piece->type == PIECE_SAMPLE)
+	if (sample->type == SAMPLE_ON_CPU)
 		return NULL;
-	if ((of_kernel || of_recorder) && !focus_is_set(&flame->query.focus) && !flame->query.only)
+	if (!flame->query.only && !is_watched(model, sample->tier, sample->tid, sample->tgid))
 		return &flame->gaps.background_ns;
-	if (piece->idle && flame->query.no_idle)
+	if (sample->idle && flame->query.no_idle)
 		return &flame->gaps.idle_ns;
-	return piece->type == PIECE_OUTSIDE ? &flame->gaps.outside_ns : NULL;
+	return sample->type == SAMPLE_OUTSIDE ? &flame->gaps.outside_ns : NULL;
 }
 
-static void add_up(struct builder *builder, const struct piece *piece, enum side side)
+static void add_up(struct builder *builder, const struct stack_sample *sample, enum side side)
 {
 	struct flame *flame = builder->flame;
-	struct key key = { (__u64)piece->tier << 32 | piece->stack, piece->type, 0 };
+	struct sum_key key = { .stack = sample->stack, .tier = sample->tier, .type = sample->type };
 	struct sum *sum;
 
-	if (flame->query.kind == FLAME_WAKERS)
-		key.c = (__u64)piece->waker_stack << 32 | (__u64)piece->waker_tier << 8 | piece->kind;
-	sum = map_get(&builder->sums, key, sizeof(*sum));
-	sum->example = piece;
+	if (flame->query.kind == FLAME_WAKERS) {
+		key.waker_stack = sample->waker_stack;
+		key.waker_tier = sample->waker_tier;
+		key.kind = sample->kind;
+	}
+	sum = hashmap_get(&builder->sums, key);
+	sum->example = sample;
 	if (side == SIDE_BASE) {
-		sum->base_ns += piece->ns;
+		sum->base_ns += sample->ns;
 		return;
 	}
-	sum->ns += piece->ns;
-	flame->samples += piece->type == PIECE_SAMPLE;
-	flame->waits += piece->type != PIECE_SAMPLE;
+	sum->ns += sample->ns;
+	flame->samples += sample->type == SAMPLE_ON_CPU;
+	flame->waits += sample->type != SAMPLE_ON_CPU;
 }
 
 static void pick(struct builder *builder)
@@ -124,38 +134,27 @@ static void pick(struct builder *builder)
 
 	flame->base_sketches = choose(profile, flame->query.base, sides, SIDE_BASE);
 	flame->sketches = choose(profile, flame->query.only, sides, SIDE_ONLY);
-	for (size_t i = 0; i < profile->nr_pieces; i++) {
-		const struct piece *piece = &profile->pieces[i];
-		enum side side = sides[piece->sketch] ?: flame->query.only ? SIDE_NEITHER : SIDE_ONLY;
+	for (size_t i = 0; i < profile->nr_samples; i++) {
+		const struct stack_sample *sample = &profile->samples[i];
+		enum side side = sides[sample->sketch] ?: flame->query.only ? SIDE_NEITHER : SIDE_ONLY;
 		__u64 *gap;
 
-		if (!side || !piece->ns || !is_asked_for(profile->capture, &flame->query, piece))
+		if (!side || !sample->ns || !is_asked_for(profile->model, &flame->query, sample))
 			continue;
-		gap = left_out(profile->capture, flame, piece);
+		gap = left_out(profile->model, flame, sample);
 		if (!gap)
-			add_up(builder, piece, side);
+			add_up(builder, sample, side);
 		else if (side == SIDE_ONLY)
-			*gap += piece->ns;
+			*gap += sample->ns;
 	}
 	free(sides);
-}
-
-/* Equal names have one address, which is what the branches are found by. */
-static const char *label_of(struct profile *profile, const char *text)
-{
-	size_t size = strlen(text) + 1;
-	struct label *label = map_get(&profile->labels, text_key(text), sizeof(*label) + size);
-
-	if (!label->text[0])
-		memcpy(label->text, text, size);
-	return label->text;
 }
 
 static struct branch *grow(struct builder *builder, struct branch *parent, struct flame_node node,
 			   const struct sum *sum)
 {
-	struct key key = { (size_t)parent, (size_t)node.name, node.frame };
-	struct branch *branch = map_get(&builder->branches, key, sizeof(*branch));
+	struct branch *branch =
+		hashmap_get(&builder->branches, (struct branch_key){ parent, node.name, node.frame });
 
 	if (!branch->node.name) {
 		branch->node = node;
@@ -170,9 +169,12 @@ static struct branch *grow(struct builder *builder, struct branch *parent, struc
 	return branch;
 }
 
+/* Equal names have one address, which is what the branches are found by. */
 static struct flame_node label_node(struct builder *builder, enum flame_frame frame, const char *text)
 {
-	return (struct flame_node){ .name = label_of(builder->profile, text), .frame = frame };
+	return (struct flame_node){
+		.name = hashmap_get(&builder->flame->labels, text)->key, .frame = frame,
+	};
 }
 
 /* Adds to *@kinds a bit for each enum symbol_kind in the stack. */
@@ -205,23 +207,23 @@ static struct branch *grow_stack(struct builder *builder, struct branch *branch,
 static struct branch *grow_waker(struct builder *builder, struct branch *branch,
 				 const struct sum *sum, unsigned int *kinds)
 {
-	const struct piece *piece = sum->example;
-	bool by_task = piece->waker_tier != SKETCH_TIER_NONE;
+	const struct stack_sample *sample = sum->example;
+	bool by_task = sample->waker_tier != SKETCH_TIER_NONE;
 	struct str text = strf("[woken by %s]",
-			       by_task ? tier_str(builder->profile->capture, piece->waker_tier).text :
-					 ske_kind_name(piece->kind));
+			       by_task ? tier_str(builder->profile->capture, sample->waker_tier).text :
+					 ske_kind_name(sample->kind));
 	struct flame_node node = label_node(builder, FLAME_NOTE,
-					    piece->type == PIECE_OPEN ? "[still waiting]" : text.text);
+					    sample->type == SAMPLE_OPEN ? "[still waiting]" : text.text);
 
 	node.of_waker = true;
 	branch = grow(builder, branch, node, sum);
-	return by_task ? grow_stack(builder, branch, piece->waker_stack, sum, kinds) : branch;
+	return by_task ? grow_stack(builder, branch, sample->waker_stack, sum, kinds) : branch;
 }
 
 static void merge(struct builder *builder, const struct sum *sum)
 {
-	const struct piece *piece = sum->example;
-	struct str tier = tier_str(builder->profile->capture, piece->tier);
+	const struct stack_sample *sample = sum->example;
+	struct str tier = tier_str(builder->profile->capture, sample->tier);
 	struct flame_gaps *gaps = &builder->flame->gaps;
 	enum flame_kind kind = builder->flame->query.kind;
 	struct branch *branch = grow(builder, NULL, builder->root->node, sum);
@@ -229,16 +231,16 @@ static void merge(struct builder *builder, const struct sum *sum)
 
 	branch = grow(builder, branch,
 		      label_node(builder, FLAME_TIER, tier.text[0] ? tier.text : "[nameless]"), sum);
-	branch = grow_stack(builder, branch, piece->stack, sum, &kinds);
+	branch = grow_stack(builder, branch, sample->stack, sum, &kinds);
 	if (kind == FLAME_WAKERS)
 		branch = grow_waker(builder, branch, sum, &kinds);
-	else if (kind == FLAME_WALL && piece->type != PIECE_SAMPLE)
+	else if (kind == FLAME_WALL && sample->type != SAMPLE_ON_CPU)
 		branch = grow(builder, branch, label_node(builder, FLAME_NOTE, "[blocked]"), sum);
 	branch->node.self_ns += sum->ns;
 	branch->node.base_self_ns += sum->base_ns;
 
-	gaps->stackless_ns += piece->stack == NO_STACK ? sum->ns : 0;
-	gaps->open_ns += piece->type == PIECE_OPEN ? sum->ns : 0;
+	gaps->stackless_ns += sample->stack == NO_STACK ? sum->ns : 0;
+	gaps->open_ns += sample->type == SAMPLE_OPEN ? sum->ns : 0;
 	gaps->unnamed_ns += kinds & 1U << SYMBOL_UNNAMED ? sum->ns : 0;
 	gaps->unnamed_runtime_ns += kinds & 1U << SYMBOL_UNNAMED_RUNTIME ? sum->ns : 0;
 	gaps->incomplete_ns += kinds & 1U << SYMBOL_GAP ? sum->ns : 0;
@@ -270,7 +272,7 @@ static void lay_out(struct flame *flame, struct branch *branch, size_t parent, _
 	free(branch->children);
 }
 
-struct flame flame_of(struct profile *profile, struct flame_query query)
+struct flame flame_of(const struct profile *profile, struct flame_query query)
 {
 	struct flame flame = { .query = query };
 	struct builder builder = { .profile = profile, .flame = &flame };
@@ -278,17 +280,18 @@ struct flame flame_of(struct profile *profile, struct flame_query query)
 
 	builder.root = grow(&builder, NULL, label_node(&builder, FLAME_ROOT, "all"), &(struct sum){});
 	pick(&builder);
-	map_for_each(sum, &builder.sums)
+	hashmap_for_each(sum, &builder.sums)
 		merge(&builder, sum);
 	lay_out(&flame, builder.root, 0, 0);
 	flame_add_notes(&flame, profile);
-	map_free(&builder.sums);
-	map_free(&builder.branches);
+	hashmap_free(&builder.sums);
+	hashmap_free(&builder.branches);
 	return flame;
 }
 
 void flame_free(struct flame *flame)
 {
 	texts_free(&flame->notes);
+	hashmap_free(&flame->labels);
 	free(flame->nodes);
 }

@@ -4,8 +4,8 @@
 #define SKETCH_FLAME_FLAME_H
 
 #include "clusters/rows.h"
-#include "lib/text.h"
-#include "model/focus.h"
+#include "model/names.h"
+#include "model/profile.h"
 
 enum flame_kind {
 	FLAME_ON_CPU,
@@ -25,7 +25,7 @@ enum flame_frame {
 };
 
 struct flame_node {
-	const char *name;	/* escaped as in words.h; the profile owns it */
+	const char *name;	/* escaped */
 	enum flame_frame frame;
 	bool of_waker;
 	bool of_program;	/* a user frame, named or not, outside the C and C++ libraries */
@@ -45,7 +45,6 @@ struct flame_sketches {
 /* Zeroed, it asks for all time on the CPU. */
 struct flame_query {
 	enum flame_kind kind;
-	struct focus focus;
 	bool no_idle;			/* leave out waits for new work */
 	const struct flame_sketches *only;	/* or NULL */
 	const struct flame_sketches *base;	/* to compare them with, or NULL */
@@ -74,28 +73,17 @@ struct flame {
 	__u64 sketches, base_sketches;	/* in query.only and query.base */
 	struct flame_gaps gaps;
 	struct texts notes;		/* sentences on what is missing or left out */
+	HASHMAP(struct label) labels;	/* the names that are no symbol */
 };
 
-struct profile;
-
-struct profile *profile_new(const struct capture *capture);
-void profile_free(struct profile *profile);
-
-/* A visitor's functions, whose data is the profile. They keep nothing unless it has stacks. */
-void profile_add_sketch(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
-			const struct sketch_wait *copies);
-void profile_add_wait(void *data, const struct sketch_wait *wait);
-void profile_add_event(void *data, const struct event *event);
-
-/* Call it once the capture is read. False if that was recorded without --stacks. */
-bool profile_finish(struct profile *profile);
-
-/* Free it before the profile. */
-struct flame flame_of(struct profile *profile, struct flame_query query);
+/* The profile must have been finished. */
+struct flame flame_of(const struct profile *profile, struct flame_query query);
 void flame_free(struct flame *flame);
 
 /* "on-cpu", "off-cpu", "wakers", "wall"; and "root", "tier", "user", "kernel", "note" */
 const char *flame_kind_name(enum flame_kind kind);
 const char *flame_frame_name(enum flame_frame frame);
+
+void flame_add_notes(struct flame *flame, const struct profile *profile);
 
 #endif

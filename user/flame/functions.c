@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "flame/functions.h"
+#include "lib/map.h"
 #include "lib/util.h"
 
 double flame_excess_ns(const struct flame *flame, __u64 ns, __u64 base_ns)

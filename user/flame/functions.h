@@ -4,6 +4,7 @@
 #define SKETCH_FLAME_FUNCTIONS_H
 
 #include "flame/flame.h"
+#include "lib/map.h"
 
 struct flame_function {
 	struct key key;

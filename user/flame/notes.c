@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a graph lacks, in words. */
-#include <string.h>
-
-#include "lib/util.h"
-#include "model/losses.h"
-#include "model/profile.h"
+#include "flame/flame.h"
 
 static void note(struct flame *flame, bool applies, struct str str)
 {

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "flame/choice.h"
+#include "lib/json.h"
 
 struct flame_view {
 	const struct capture *capture;
@@ -14,7 +15,7 @@ struct flame_view {
 };
 
 void print_flame_text(FILE *out, const struct flame_view *view);
-void print_flame_json(FILE *out, const struct flame_view *view);
+json_t *flame_json(const struct flame_view *view);
 void print_flame_svg(FILE *out, const struct flame_view *view);
 void print_flame_folded(FILE *out, const struct flame_view *view);
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "flame/functions.h"
 #include "flame/output.h"
-#include "lib/json.h"
+#include "lib/map.h"
+#include "model/output.h"
 
 static void put_functions(json_t *list, const struct flame *flame)
 {
@@ -52,7 +53,7 @@ static void put_gaps(json_t *object, const struct flame_gaps *gaps)
 	put_number(object, "background_ns", gaps->background_ns);
 }
 
-void print_flame_json(FILE *out, const struct flame_view *view)
+json_t *flame_json(const struct flame_view *view)
 {
 	const struct flame *flame = view->flame;
 	struct losses losses;
@@ -76,5 +77,5 @@ void print_flame_json(FILE *out, const struct flame_view *view)
 	put_notes(root, "notes", &flame->notes);
 	put_functions(put_child(root, "functions", json_array()), flame);
 	put_nodes(put_child(root, "nodes", json_array()), flame);
-	end_json(out, root, false);
+	return root;
 }

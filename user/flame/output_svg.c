@@ -6,7 +6,7 @@
 #include "flame/functions.h"
 #include "flame/output.h"
 #include "lib/util.h"
-#include "model/text.h"
+#include "model/output.h"
 
 #define WIDTH		1200
 #define MARGIN		10

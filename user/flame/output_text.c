@@ -5,8 +5,9 @@
 
 #include "flame/functions.h"
 #include "flame/output.h"
+#include "lib/map.h"
 #include "lib/util.h"
-#include "model/text.h"
+#include "model/output.h"
 
 #define MAX_FUNCTIONS	10
 #define MAX_PATHS	36

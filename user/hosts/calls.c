@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "hosts/calls.h"
+#include "lib/map.h"
 #include "lib/util.h"
 
 /* Between a send and a later one that had arrived before the first was read. */

@@ -5,6 +5,7 @@
 
 #include "capture/hosts.h"
 #include "capture/records.h"
+#include "lib/map.h"
 
 /* A message, among those of its end of its connection, in order of time. */
 struct sighting {

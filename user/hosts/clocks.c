@@ -10,6 +10,7 @@
 #include <stdlib.h>
 
 #include "hosts/calls.h"
+#include "lib/map.h"
 #include "lib/util.h"
 
 /* NTP slews each of two clocks by 500 ppm at most. */

@@ -293,7 +293,7 @@ static bool try_graft(struct grafter *g, unsigned int at)
 	const struct call *call = g->origins[at].call;
 	struct hosts *hosts = g->join->hosts;
 	unsigned int from = call->there.send->host, to = call->there.read->host;
-	struct host_link *link = map_find(&hosts->links, (struct key){ from, to, 0 });
+	struct host_link *link = hashmap_find(&hosts->links, (struct link_key){ from, to });
 	const struct sketch *callee = &hosts->hosts[to].capture->sketches[call->callee];
 	bool *is_callee = &g->join->notes[to].is_callee[call->callee];
 	bool waiting = *is_callee;

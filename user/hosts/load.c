@@ -6,6 +6,7 @@
 #include "capture/capture.h"
 #include "export/text.h"
 #include "hosts/calls.h"
+#include "hosts/hosts.h"
 #include "lib/util.h"
 
 /* "#1024" */
@@ -27,7 +28,7 @@ static bool is_same_host(const struct capture *a, const struct capture *b)
 }
 
 static int read_files(struct hosts *hosts, const char *const *files, size_t count,
-		      void (*progress)(unsigned int), struct error *error)
+		      struct error *error)
 {
 	__u64 held = 0;
 
@@ -36,7 +37,6 @@ static int read_files(struct hosts *hosts, const char *const *files, size_t coun
 
 		host->file = files[hosts->count++];
 		host->capture = capture_new();
-		host->capture->progress = progress;
 		if (capture_load(host->capture, host->file, error))
 			return -1;
 		for (const struct host *other = hosts->hosts; other < host; other++)
@@ -157,8 +157,8 @@ static void join_names(struct join *join)
 	hosts->first_link_tier = joined->nr_tiers;
 	for (size_t i = 0; i < join->nr_calls; i++) {
 		const struct leg *there = &join->calls[i]->there;
-		struct key key = { there->send->host, there->read->host, 0 };
-		struct host_link *link = map_get(&hosts->links, key, sizeof(*link));
+		struct link_key key = { there->send->host, there->read->host };
+		struct host_link *link = hashmap_get(&hosts->links, key);
 
 		if (link->tier)
 			continue;
@@ -228,6 +228,8 @@ static void drop_records(struct capture *capture)
 	capture->nr_waits = 0;
 	capture->nr_copies = 0;
 	capture->nr_messages = 0;
+	capture->slices_room = 0;
+	capture->copies_room = 0;
 }
 
 static int join_records(struct join *join, struct error *error)
@@ -244,7 +246,7 @@ static int join_records(struct join *join, struct error *error)
 	graft_sketches(join);
 	for (size_t i = 0; i < join->hosts->count; i++)
 		join_totals(join->joined, &join->hosts->hosts[i]);
-	map_for_each(link, &join->hosts->links)
+	hashmap_for_each(link, &join->hosts->links)
 		sum_up(link);
 	return 0;
 }
@@ -284,6 +286,27 @@ int hosts_load(struct capture *joined, const char *const *files, size_t count, s
 		return fail(error, STATUS_INPUT, "give at most %d captures", MAX_HOSTS);
 	joined->hosts = must_zalloc(1, sizeof(*joined->hosts));
 	joined->hosts->hosts = must_zalloc(count, sizeof(struct host));
-	return read_files(joined->hosts, files, count, joined->progress, error) ?:
+	return read_files(joined->hosts, files, count, error) ?:
 	       hosts_join(joined, error);
+}
+
+int read_hosts(struct model *model, const struct input *input, struct error *error)
+{
+	struct capture *joined = model->capture;
+
+	if (input->duration_ns)
+		return fail(error, STATUS_INPUT, "-d samples the live system; drop it, or the files");
+	if (input->focus.pid)
+		return fail(error, STATUS_INPUT,
+			    "a pid is of one host; with several, give --comm or --cgroup");
+	if (hosts_load(joined, input->files.names, input->files.count, error))
+		return -1;
+	for (size_t i = 0; i < joined->hosts->count; i++) {
+		const struct host *host = &joined->hosts->hosts[i];
+
+		warn_if_incomplete(host->capture, host->file);
+		say_filter(host->capture);
+		fail_if_empty(host->capture, host->file, error);
+	}
+	return model_replay(model, error);
 }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "capture/hosts.h"
-#include "hosts/output.h"
+#include "hosts/hosts.h"
 #include "lib/util.h"
 #include "model/losses.h"
 #include "model/names.h"
@@ -81,7 +81,7 @@ static void print_rest(FILE *out, size_t count)
 
 static void print_links(FILE *out, const struct capture *capture, int width)
 {
-	const struct map *links = &capture->hosts->links;
+	const typeof(capture->hosts->links) *links = &capture->hosts->links;
 
 	fprintf(out, "%-*s %8s %8s %8s %8s %8s  in the network, there and back\n", width + 2,
 		"LINKS", "calls", "min", "p50", "p99", "max");
@@ -135,7 +135,7 @@ void print_hosts(FILE *out, const struct capture *capture)
 		print_clock(out, hosts, host);
 	}
 	print_rest(out, hosts->count);
-	map_for_each(link, &hosts->links)
+	hashmap_for_each(link, &hosts->links)
 		width = max(width, strlen(tier_str(capture, link->tier).text));
 	if (hosts->links.count)
 		print_links(out, capture, width);
@@ -169,8 +169,8 @@ static void put_host(json_t *object, const struct hosts *hosts, const struct hos
 static void put_link(json_t *object, const struct capture *capture, const struct host_link *link)
 {
 	put_string(object, "name", tier_str(capture, link->tier).text);
-	put_string(object, "from", capture->hosts->hosts[link->key.a].label);
-	put_string(object, "to", capture->hosts->hosts[link->key.b].label);
+	put_string(object, "from", capture->hosts->hosts[link->key.from].label);
+	put_string(object, "to", capture->hosts->hosts[link->key.to].label);
 	put_number(object, "calls", link->calls);
 	put_number(object, "rough", link->rough);
 	put_number(object, "total_ns", link->total_ns);
@@ -192,7 +192,7 @@ void put_hosts(json_t *root, const struct capture *capture)
 	for (size_t i = 0; i < hosts->count; i++)
 		put_host(add_object(part), hosts, &hosts->hosts[i]);
 	part = put_child(root, "links", json_array());
-	map_for_each(link, &hosts->links)
+	hashmap_for_each(link, &hosts->links)
 		put_link(add_object(part), capture, link);
 	part = put_child(root, "calls", json_object());
 	for (enum call_fate fate = 0; fate < CALL_FATES; fate++)

@@ -7,6 +7,7 @@
 #include "capture/facts.h"
 #include "import/machine.h"
 #include "import/numbers.h"
+#include "lib/map.h"
 #include "trace/classes.h"
 
 #define UNKNOWN_CALL	"unknown_syscall"

@@ -3,7 +3,21 @@
 #include "import/import.h"
 #include "import/output.h"
 #include "lib/file.h"
-#include "lib/output_file.h"
+#include "lib/options.h"
+#include "lib/util.h"
+
+static struct files files;
+static const char *output, *arch;
+static bool json;
+
+static struct option options[] = {
+	OPTION_OUTPUT("FILE", &output, "an existing FILE is replaced only on success"),
+	OPTION_TEXT("--arch", "NAME", &arch,
+		    "of the recorded machine, as 'uname -m' gives it, for system\n"
+		    "calls that were recorded by number; default this machine's"),
+	OPTION_JSON(&json),
+	{}
+};
 
 struct importing {
 	struct writer *writer;
@@ -32,18 +46,17 @@ static void warn(const struct import_summary *summary, const char *path)
 		    path, summary->unended);
 }
 
-static int write_capture(struct importing *importing, const struct options *options,
-			 struct error *error)
+static int write_capture(struct importing *importing, struct error *error)
 {
 	struct sink sink = { put_chunk, importing, true };
 	struct target target;
 	int result = -1;
 
-	if (target_open(&target, options->output, error))
+	if (target_open(&target, output, error))
 		return -1;
 	importing->writer = writer_new(target.fd, target.path, error);
 	if (importing->writer) {
-		result = import_path(options->file, own_option(options, "--arch"), sink,
+		result = import_path(files.names[0], arch, sink,
 				     &importing->summary, error);
 		writer_free(importing->writer);
 	}
@@ -52,23 +65,23 @@ static int write_capture(struct importing *importing, const struct options *opti
 	return result ?: target_commit(&target, error);
 }
 
-static int run_import(const struct options *options, struct error *error)
+static int run_import(struct error *error)
 {
 	static const struct visitor nobody;
 	struct importing importing = {};
 	int result;
 
-	if (!options->file || !options->output)
+	if (!files.names[0] || !output)
 		return fail(error, STATUS_INPUT,
 			    "import needs PATH and -o FILE; see 'sketch import --help'");
-	if (spare_inputs(options, "recording", error))
+	if (check_not_input(output, &files, "recording", error))
 		return -1;
 	importing.capture = capture_new();
 	importing.capture->visitor = &nobody;
-	result = write_capture(&importing, options, error);
+	result = write_capture(&importing, error);
 	if (!result) {
-		warn(&importing.summary, options->file);
-		if (options->json)
+		warn(&importing.summary, files.names[0]);
+		if (json)
 			print_import_json(stdout, &importing.summary, importing.capture);
 		else
 			print_import_text(stdout, &importing.summary, importing.capture);
@@ -80,18 +93,12 @@ static int run_import(const struct options *options, struct error *error)
 
 const struct command import_command = {
 	.name = "import",
-	.accepts = "hoj",
-	.own = (const struct own_option[]){ { "--arch", TAKES_VALUE }, {} },
+	.summary = "make a capture of another tracer's recording",
+	.usage = "PATH -o FILE [OPTION...]",
+	.about = "Make a capture of another tracer's recording: a trace.dat, the text of ftrace or of\n"
+		 "trace-cmd, or the folder of an LTTng kernel trace. It needs no module.",
+	.example = "import trace.dat -o run.sketch && sketch why run.sketch",
+	.options = options,
+	.files = &files,
 	.run = run_import,
-	.help = "usage: sketch import PATH -o FILE [--arch NAME] [--json]\n"
-		"\n"
-		"Make a capture of another tracer's recording: a trace.dat, the text of ftrace or of\n"
-		"trace-cmd, or the folder of an LTTng kernel trace. It needs no module.\n"
-		"\n"
-		"  -o, --output FILE     an existing FILE is replaced only on success\n"
-		"  --arch NAME           of the recorded machine, as 'uname -m' gives it, for system\n"
-		"                        calls that were recorded by number; default this machine's\n"
-		"  --json                for programs\n"
-		"\n"
-		"Example: sketch import trace.dat -o run.sketch && sketch why run.sketch\n",
 };

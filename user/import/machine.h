@@ -7,6 +7,7 @@
 #include "engine/wakeup.h"
 #include "import/replay.h"
 #include "import/stream.h"
+#include "lib/map.h"
 #include "lib/util.h"
 
 #define MAX_TASKS	65536

@@ -3,9 +3,8 @@
 #include <string.h>
 
 #include "import/output.h"
-#include "lib/json.h"
 #include "lib/util.h"
-#include "model/text.h"
+#include "model/output.h"
 
 #define LISTED_KINDS	5
 
@@ -90,6 +89,6 @@ void print_import_json(FILE *out, const struct import_summary *summary,
 	list = put_child(root, "unreadable", json_array());
 	for (size_t i = 0; i < min(summary->unreadable, SUMMARY_PLACES); i++)
 		put_number(add_object(list), summary->unit, summary->places[i]);
-	end_json(out, root, false);
+	print_json(out, root, false);
 	free(kinds);
 }

@@ -2,6 +2,7 @@
 #include <stdarg.h>
 
 #include "import/stream.h"
+#include "lib/map.h"
 #include "lib/util.h"
 
 #define MAX_LINE	512

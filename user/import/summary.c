@@ -3,6 +3,7 @@
 
 #include "capture/facts.h"
 #include "import/summary.h"
+#include "lib/map.h"
 
 void summary_count(struct import_summary *summary, const struct foreign *event)
 {

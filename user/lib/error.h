@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A failure, described where it happens and printed by the command. */
+/* A failure, described where it happens and printed by main(); and other messages. */
 #ifndef SKETCH_LIB_ERROR_H
 #define SKETCH_LIB_ERROR_H
 
@@ -29,5 +29,11 @@ static inline int bad_verdict(struct error *error)
 	error->status = STATUS_VERDICT;
 	return 0;
 }
+
+/* A line on standard error. */
+void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* On a terminal, and only once the work has proved slow. */
+void show_progress(const char *what, unsigned int percent);
+void end_progress(void);
 
 #endif

@@ -122,3 +122,43 @@ void target_abandon(struct target *target, bool keep_data)
 	if (target->created && !keep_data)
 		unlink(target->path);
 }
+
+int write_output(const char *path, int (*print)(FILE *out, const void *data, struct error *error),
+		 const void *data, struct error *error)
+{
+	struct target target;
+	int result;
+	FILE *out;
+
+	if (target_open(&target, path, error))
+		return -1;
+	out = fdopen(dup(target.fd), "w");
+	result = out ? print(out, data, error) : 0;
+	if (!result && (!out || fflush(out) || ferror(out)))
+		result = fail_errno(error, "write", target.path);
+	if (out)
+		fclose(out);
+	if (result) {
+		target_abandon(&target, false);
+		return -1;
+	}
+	if (target_commit(&target, error))
+		return -1;
+	say("wrote %s", path);
+	return 0;
+}
+
+bool is_pipe(const char *path)
+{
+	struct stat status;
+
+	return !stat(path, &status) && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
+}
+
+int check_plain_file(const char *path, struct error *error)
+{
+	if (!is_pipe(path))
+		return 0;
+	return fail(error, STATUS_INPUT,
+		    "%s is a pipe, and has to be read twice; save it as a plain file first", path);
+}

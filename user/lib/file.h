@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Reading the text files of /proc and /sys. One that cannot be read has no lines. */
+/* Reading the text files of /proc and /sys, and replacing a file safely. */
 #ifndef SKETCH_LIB_FILE_H
 #define SKETCH_LIB_FILE_H
 
@@ -9,6 +9,7 @@
 
 #include "lib/error.h"
 
+/* A file that cannot be read has no lines. */
 struct lines {
 	FILE *file;
 	char *text;	/* with its newline */
@@ -24,8 +25,7 @@ bool lines_next(struct lines *lines);
 /* Close the file, and give its first line with no newline. False if that is empty. */
 bool first_line(struct lines lines, char *line, size_t size);
 
-/* The file that a recording goes to, which replaces an older one only on success. */
-
+/* A file to write, which replaces an older one only on success. */
 struct target {
 	int fd;
 	int lock;		/* on the file that it replaces, or -1 */
@@ -39,5 +39,13 @@ int target_open(struct target *target, const char *path, struct error *error);
 /* Each of these closes the target. */
 int target_commit(struct target *target, struct error *error);
 void target_abandon(struct target *target, bool keep_data);
+
+/* An older file is replaced only if @print and every write succeed. */
+int write_output(const char *path, int (*print)(FILE *out, const void *data, struct error *error),
+		 const void *data, struct error *error);
+
+bool is_pipe(const char *path);
+/* Fails for a pipe, which cannot be read twice. */
+int check_plain_file(const char *path, struct error *error);
 
 #endif

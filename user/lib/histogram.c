@@ -10,22 +10,22 @@
 #define LONGEST_NS	(((__u64)BUCKETS << (HISTOGRAM_ROWS - 1)) - 1)
 
 /* No capture has enough records to overflow one. */
-static __u32 *buckets_of(struct histogram *spread, unsigned int row)
+static __u32 *buckets_of(struct histogram *histogram, unsigned int row)
 {
-	if (!spread->rows[row])
-		spread->rows[row] = must_zalloc(BUCKETS, sizeof(*spread->rows[row]));
-	return spread->rows[row];
+	if (!histogram->rows[row])
+		histogram->rows[row] = must_zalloc(BUCKETS, sizeof(*histogram->rows[row]));
+	return histogram->rows[row];
 }
 
-void histogram_add(struct histogram *spread, __u64 ns)
+void histogram_add(struct histogram *histogram, __u64 ns)
 {
 	__u64 held = min(ns, LONGEST_NS);
 	unsigned int row = held < BUCKETS ? 0 : 64 - BUCKET_BITS - __builtin_clzll(held);
 
-	buckets_of(spread, row)[(row ? held >> (row - 1) : held) % BUCKETS]++;
-	spread->min_ns = spread->count++ ? min(spread->min_ns, ns) : ns;
-	spread->max_ns = max(spread->max_ns, ns);
-	spread->total_ns += ns;
+	buckets_of(histogram, row)[(row ? held >> (row - 1) : held) % BUCKETS]++;
+	histogram->min_ns = histogram->count++ ? min(histogram->min_ns, ns) : ns;
+	histogram->max_ns = max(histogram->max_ns, ns);
+	histogram->total_ns += ns;
 }
 
 void histogram_merge(struct histogram *into, const struct histogram *from)
@@ -41,10 +41,10 @@ void histogram_merge(struct histogram *into, const struct histogram *from)
 	into->count += from->count;
 }
 
-void histogram_free(struct histogram *spread)
+void histogram_free(struct histogram *histogram)
 {
 	for (unsigned int row = 0; row < HISTOGRAM_ROWS; row++)
-		free(spread->rows[row]);
+		free(histogram->rows[row]);
 }
 
 static __u64 middle_of(unsigned int row, unsigned int bucket)
@@ -52,16 +52,16 @@ static __u64 middle_of(unsigned int row, unsigned int bucket)
 	return row ? (2ULL * (BUCKETS + bucket) + 1) << (row - 1) >> 1 : bucket;
 }
 
-__u64 histogram_quantile(const struct histogram *spread, unsigned int permille)
+__u64 histogram_quantile(const struct histogram *histogram, unsigned int permille)
 {
-	__u64 rank = (spread->count * permille + 999) / 1000, seen = 0;
+	__u64 rank = (histogram->count * permille + 999) / 1000, seen = 0;
 
-	for (unsigned int row = 0; row < HISTOGRAM_ROWS && rank < spread->count; row++) {
-		for (unsigned int i = 0; spread->rows[row] && i < BUCKETS; i++) {
-			seen += spread->rows[row][i];
+	for (unsigned int row = 0; row < HISTOGRAM_ROWS && rank < histogram->count; row++) {
+		for (unsigned int i = 0; histogram->rows[row] && i < BUCKETS; i++) {
+			seen += histogram->rows[row][i];
 			if (seen >= rank)
-				return min(max(middle_of(row, i), spread->min_ns), spread->max_ns);
+				return min(max(middle_of(row, i), histogram->min_ns), histogram->max_ns);
 		}
 	}
-	return spread->max_ns;
+	return histogram->max_ns;
 }

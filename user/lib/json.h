@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What every command's JSON is built from. Strings must have been escaped: see words.h. */
+/* What every command's JSON is built from. Strings must have been escaped: see escape(). */
 #ifndef SKETCH_LIB_JSON_H
 #define SKETCH_LIB_JSON_H
 
@@ -7,15 +7,11 @@
 #include <stdio.h>
 
 #include "lib/text.h"
-#include "model/losses.h"
 
 #define put	json_object_set_new
 
-/* The top level, with the keys that describe the capture. */
-json_t *begin_json(const struct capture *capture, const struct losses *losses);
-
 /* Print it and free it. */
-void end_json(FILE *out, json_t *root, bool one_line);
+void print_json(FILE *out, json_t *root, bool one_line);
 
 void put_number(json_t *object, const char *key, __u64 value);
 void put_string(json_t *object, const char *key, const char *text);

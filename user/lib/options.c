@@ -1,30 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
+/* getopt_long() is not used, because it accepts abbreviations that later options would break. */
 #include <errno.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
+#include "lib/options.h"
 #include "lib/text.h"
 #include "lib/util.h"
-#include "model/cmd.h"
 
 #define MAX_TIME_NS	(365 * 24 * 3600 * SEC)
-
-/* getopt_long() is not used, because it accepts abbreviations that later options would break. */
-static const struct option {
-	char letter;
-	const char *name, *short_name;
-	bool has_value;
-} known[] = {
-	{ 'h', "--help", "-h", false },	   { 'o', "--output", "-o", true },
-	{ 'd', "--duration", "-d", true }, { 'j', "--json", NULL, false },
-	{ 'k', "--sketch", NULL, true },   { 'p', "--shape", NULL, true },
-	{ 's', "--slowest", NULL, false }, { 'e', "--every", NULL, true },
-	{ 'f', "--format", NULL, true },   { 'w', "--where", NULL, true },
-	{ 'P', "--pid", NULL, true },	   { 'N', "--comm", NULL, true },
-	{ 'G', "--cgroup", NULL, true },   { 'l', "--limit", NULL, true },
-	{ 'V', "--vs", NULL, false },	   {}
-};
+#define HELP_COLUMN	24
 
 static bool read_time(const char *text, __u64 *ns)
 {
@@ -48,7 +34,7 @@ int parse_time_or_zero(const char *text, __u64 *ns, struct error *error)
 		    "bad time '%s': give one within a year, like 0, 50ms, 1.5s or 2m", text);
 }
 
-static bool read_number(const char *text, __u64 least, __u64 most, __u64 *number)
+bool read_number(const char *text, __u64 least, __u64 most, __u64 *number)
 {
 	errno = 0;
 	*number = strtoull(text, NULL, 10);
@@ -56,212 +42,246 @@ static bool read_number(const char *text, __u64 least, __u64 most, __u64 *number
 	       *number <= most;
 }
 
-int parse_number(const char *name, const char *text, __u64 least, __u64 most, __u64 *number,
-		 struct error *error)
+int option_flag(const struct option *option, const char *text, struct error *error)
 {
-	if (read_number(text, least, most, number))
+	*(bool *)option->target = true;
+	return 0;
+}
+
+int option_text(const struct option *option, const char *text, struct error *error)
+{
+	*(const char **)option->target = text;
+	if (text[0])
 		return 0;
-	return fail(error, STATUS_INPUT, "bad %s '%s': give a whole number from %llu to %llu", name,
-		    text, least, most);
+	if (option->letter == 'o')
+		return fail(error, STATUS_INPUT, "-o needs the name of a file");
+	return fail(error, STATUS_INPUT, "bad %s: give a value that is not empty", option->name);
 }
 
-static int parse_id(const char *text, __u64 most, __u64 *id, struct error *error)
+int option_time(const struct option *option, const char *text, struct error *error)
 {
-	if (!read_number(text, 0, most, id))
-		return fail(error, STATUS_INPUT, "bad id '%s': give one that 'sketch show' printed",
-			    text);
-	return 0;
+	return parse_time(text, option->target, error);
 }
 
-static int parse_pid(const char *text, __u32 *pid, struct error *error)
+int option_time_or_zero(const struct option *option, const char *text, struct error *error)
 {
-	__u64 value;
-
-	if (!read_number(text, 1, INT_MAX, &value))
-		return fail(error, STATUS_INPUT, "bad pid '%s': give a number above zero", text);
-	*pid = value;
-	return 0;
+	return parse_time_or_zero(text, option->target, error);
 }
 
-static int set_subject(struct query *query, enum subject subject, struct error *error)
+int option_number(const struct option *option, const char *text, struct error *error)
 {
-	if (query->subject != SUBJECT_SHAPES && query->subject != subject)
-		return fail(error, STATUS_INPUT, "give --sketch or --slowest, not both");
-	query->subject = subject;
-	return 0;
+	if (read_number(text, option->least, option->most, option->target))
+		return 0;
+	return fail(error, STATUS_INPUT, "bad %s '%s': give a whole number from %llu to %llu",
+		    option->name, text, option->least, option->most);
 }
 
-static int apply(struct options *options, char letter, const char *value, struct error *error)
+int option_id(const struct option *option, const char *text, struct error *error)
 {
-	switch (letter) {
-	case 'd':
-		return parse_time(value, &options->duration_ns, error);
-	case 'e':
-		return parse_time(value, &options->every_ns, error);
-	case 'p':
-		return parse_id(value, (__u32)-1, &options->query.shape, error);
-	case 'k':
-		return set_subject(&options->query, SUBJECT_SKETCH, error) ?:
-		       parse_id(value, ~0ULL, &options->query.sketch, error);
-	case 's':
-		return set_subject(&options->query, SUBJECT_SLOWEST, error);
-	case 'P':
-		return parse_pid(value, &options->focus.pid, error);
-	case 'w':
-	case 'l':
-		if (options->nr_conditions == MAX_CONDITIONS)
-			return fail(error, STATUS_INPUT, "give %s at most %d times",
-				    letter == 'w' ? "--where" : "--limit", MAX_CONDITIONS);
-		options->conditions[options->nr_conditions++] = value;
-		break;
-	case 'V':
-		if (options->has_vs)
-			return fail(error, STATUS_INPUT, "give --vs once");
-		options->has_vs = true;
-		break;
-	case 'N':
-		options->focus.comm = value;
-		break;
-	case 'G':
-		if (value[0] != '/')
-			return fail(error, STATUS_INPUT,
-				    "bad cgroup '%s': give its path as /proc/PID/cgroup shows it, from '/'",
-				    value);
-		options->focus.cgroup = value;
-		break;
-	case 'o':
-		if (!value[0])
-			return fail(error, STATUS_INPUT, "-o needs the name of a file");
-		options->output = value;
-		break;
-	case 'f':
-		options->format = value;
-		break;
-	case 'j':
-		options->json = true;
-		break;
-	default:
-		options->help = true;
+	if (read_number(text, 0, option->most, option->target))
+		return 0;
+	return fail(error, STATUS_INPUT, "bad id '%s': give one that 'sketch show' printed", text);
+}
+
+int option_choice(const struct option *option, const char *text, struct error *error)
+{
+	const char *const *names = option->choices;
+	struct str list = {};
+
+	for (int i = 0; names[i]; i++) {
+		if (!strcmp(text, names[i])) {
+			*(int *)option->target = i;
+			return 0;
+		}
+		list = strf("%s%s%s", list.text, !i ? "" : names[i + 1] ? ", " : " or ", names[i]);
 	}
+	return fail(error, STATUS_INPUT, "unknown %s '%s'; give %s", option->name + 2, text,
+		    list.text);
+}
+
+int option_repeated(const struct option *option, const char *text, struct error *error)
+{
+	struct repeats *list = option->target;
+
+	if (list->count == MAX_REPEATS)
+		return fail(error, STATUS_INPUT, "give %s at most %d times", option->name,
+			    MAX_REPEATS);
+	list->items[list->count++] = text;
 	return 0;
 }
 
-/* Sets @value if it is joined to the option, as in --shape=3. */
-static bool names(const char *word, const char *name, const char **value)
+int option_vs(const struct option *option, const char *text, struct error *error)
 {
-	size_t length = strlen(name);
+	struct files *files = option->target;
 
-	if (strncmp(word, name, length) || (word[length] && word[length] != '='))
-		return false;
-	*value = word[length] ? word + length + 1 : NULL;
-	return true;
+	if (files->has_vs)
+		return fail(error, STATUS_INPUT, "give --vs once");
+	files->has_vs = true;
+	files->before_vs = files->count;
+	return 0;
 }
 
-static const struct option *find_option(const struct command *command, const char *word,
-					const char **value)
+#define for_each_option(option, table) \
+	for (typeof(table) option = (table); option->name || option->group; option++)
+
+/* Sets @joined if the value is part of the word, as in --shape=3 or -d2s. */
+static struct option *find_option(struct option *options, const char *word, const char **joined)
 {
-	for (const struct option *option = known; option->letter; option++) {
-		if (!strchr(command->accepts, option->letter))
-			continue;
-		if (names(word, option->name, value))
+	for_each_option(option, options) {
+		struct option *inner = option->group ? find_option(option->group, word, joined) : NULL;
+		const char *rest = option->name ? after_prefix(word, option->name) : NULL;
+
+		if (inner)
+			return inner;
+		if (rest && (!*rest || *rest == '=')) {
+			*joined = *rest ? rest + 1 : NULL;
 			return option;
-		if (option->short_name && !strncmp(word, option->short_name, 2)) {
-			*value = word[2] ? word + 2 : NULL;
+		}
+		if (option->letter && word[0] == '-' && word[1] == option->letter) {
+			*joined = word[2] ? word + 2 : NULL;
 			return option;
 		}
 	}
 	return NULL;
 }
 
-static const struct own_option *find_own(const struct command *command, const char *word,
-					 const char **value)
+const struct option *first_given(const struct option *options)
 {
-	for (const struct own_option *own = command->own; own && own->name; own++)
-		if (names(word, own->name, value))
-			return own;
-	return NULL;
-}
+	for_each_option(option, options) {
+		const struct option *found = option->group ? first_given(option->group) : option;
 
-static int keep_own(struct options *options, const char *name, const char *value,
-		    struct error *error)
-{
-	if (options->nr_own == MAX_OWN_OPTIONS)
-		return fail(error, STATUS_INPUT, "give at most %d options", MAX_OWN_OPTIONS);
-	options->own[options->nr_own].name = name;
-	options->own[options->nr_own++].value = value;
-	return 0;
-}
-
-const char *own_option(const struct options *options, const char *name)
-{
-	for (unsigned int i = options->nr_own; i--;)
-		if (!strcmp(options->own[i].name, name))
-			return options->own[i].value;
+		if (found && found->given)
+			return found;
+	}
 	return NULL;
 }
 
 /* Returns how many words the option took, or -1. */
-static int parse_option(const struct command *command, char **words, struct options *options,
-			struct error *error)
+static int parse_option(const struct command *command, char **words, struct error *error)
 {
 	const char *joined = NULL, *value;
-	const struct own_option *own = find_own(command, words[0], &joined);
-	const struct option *option = own ? NULL : find_option(command, words[0], &joined);
-	enum takes takes = own ? own->takes : option && option->has_value ? TAKES_VALUE :
-									    TAKES_NOTHING;
-	bool takes_next = takes == TAKES_VALUE && !joined;
+	struct option *option = find_option(command->options, words[0], &joined);
+	bool takes_next;
 
-	if (!own && !option)
+	if (!option)
 		return fail(error, STATUS_INPUT, "unknown option '%s'; see 'sketch %s --help'",
 			    words[0], command->name);
-	if (joined && takes == TAKES_NOTHING)
-		return fail(error, STATUS_INPUT, "%s takes no value", own ? own->name : option->name);
+	if (joined && !option->value)
+		return fail(error, STATUS_INPUT, "%s takes no value", option->name);
+	takes_next = option->value && !after_prefix(option->value, "[=") && !joined;
 	value = takes_next ? words[1] : joined ?: "";
 	if (!value)
 		return fail(error, STATUS_INPUT, "%s needs a value", words[0]);
-	if (own ? keep_own(options, own->name, value, error) :
-		  apply(options, option->letter, value, error))
-		return -1;
-	return 1 + takes_next;
+	option->given = true;
+	return option->parse(option, value, error) ?: 1 + takes_next;
 }
 
-static int add_run(struct side *side, const char *file, struct error *error)
+static int add_file(const struct command *command, const char *name, struct error *error)
 {
-	if (side->count == MAX_RUNS)
-		return fail(error, STATUS_INPUT, "give at most %d files on a side", MAX_RUNS);
-	side->files[side->count++] = file;
+	struct files *files = command->files;
+
+	if (!files || (files->count && !command->many_files))
+		return fail(error, STATUS_INPUT, "unexpected '%s'; see 'sketch %s --help'", name,
+			    command->name);
+	if (files->count - files->before_vs == MAX_FILES)
+		return fail(error, STATUS_INPUT, "give at most %d files on a side", MAX_FILES);
+	files->names[files->count++] = name;
 	return 0;
 }
 
-int parse_options(const struct command *command, int argc, char **argv, struct options *options,
-		  struct error *error)
+int options_parse(const struct command *command, char **argv, struct error *error)
 {
-	bool more_options = true;
+	bool more_options = true, wants_help = false;
 
-	*options = (struct options){ .query.shape = ANY_SHAPE };
-	for (int i = 1, taken; i < argc; i += taken) {
+	for (int taken; *argv; argv += taken) {
 		taken = 1;
-		if (more_options && !strcmp(argv[i], "--")) {
+		if (more_options && !strcmp(*argv, "--")) {
 			more_options = false;
-		} else if (more_options && argv[i][0] == '-') {
-			taken = parse_option(command, argv + i, options, error);
-			if (taken < 0)
-				return -1;
-		} else if (command->runs_command && !more_options) {
-			options->command = argv + i;
+		} else if (more_options && (!strcmp(*argv, "--help") || !strcmp(*argv, "-h"))) {
+			wants_help = true;
+		} else if (more_options && **argv == '-') {
+			taken = parse_option(command, argv, error);
+		} else if (!more_options && command->program) {
+			*command->program = argv;
 			break;
-		} else if (command->many_files || strchr(command->accepts, 'V')) {
-			if (add_run(&options->sides[options->has_vs], argv[i], error))
-				return -1;
-			options->file = options->file ?: argv[i];
-		} else if (command->runs_command || options->file) {
-			return fail(error, STATUS_INPUT, "unexpected '%s'; see 'sketch %s --help'",
-				    argv[i], command->name);
 		} else {
-			options->file = argv[i];
+			taken = add_file(command, *argv, error) ?: 1;
 		}
+		if (taken < 0)
+			return -1;
 	}
-	if (options->query.subject == SUBJECT_SKETCH && options->query.shape != ANY_SHAPE)
-		return fail(error, STATUS_INPUT, "give --sketch or --shape, not both");
+	return wants_help;
+}
+
+/* Print each line of @text, the first after @lead and the others after @indent. */
+static void print_lines(FILE *out, const char *lead, const char *indent, const char *text)
+{
+	for (const char *end; text; text = *end ? end + 1 : NULL, lead = indent) {
+		end = strchrnul(text, '\n');
+		fprintf(out, "%s%.*s\n", lead, (int)(end - text), text);
+	}
+}
+
+static void print_options(FILE *out, const struct option *options)
+{
+	for_each_option(option, options) {
+		const char *value = option->value ?: "";
+		struct str forms;
+
+		if (option->group)
+			print_options(out, option->group);
+		if (!option->help)
+			continue;
+		forms = strf("  %s%s%s%s", option->letter ? strf("-%c, ", option->letter).text : "",
+			     option->name, after_prefix(value, "[=") ? "" : " ", value);
+		print_lines(out, strf("%-*s ", HELP_COLUMN - 1, forms.text).text,
+			    strf("%*s", HELP_COLUMN, "").text, option->help);
+	}
+}
+
+void options_help(FILE *out, const struct command *command)
+{
+	print_lines(out, strf("usage: sketch %s ", command->name).text,
+		    strf("       sketch %s ", command->name).text, command->usage);
+	fprintf(out, "\n%s\n\n", command->about);
+	print_options(out, command->options);
+	fprintf(out, "\nExample: sketch %s\n", command->example);
+}
+
+static void print_names(FILE *out, const struct option *options)
+{
+	for_each_option(option, options) {
+		if (option->group)
+			print_names(out, option->group);
+		else if (option->help)
+			fprintf(out, "%s\n", option->name);
+	}
+}
+
+void options_complete(FILE *out, const struct command *command, const char *previous)
+{
+	const char *joined = NULL;
+	const struct option *option = find_option(command->options, previous, &joined);
+
+	if (option && option->choices && !joined) {
+		for (const char *const *name = option->choices; *name; name++)
+			fprintf(out, "%s\n", *name);
+		return;
+	}
+	fputs("--help\n", out);
+	print_names(out, command->options);
+}
+
+int check_not_input(const char *output, const struct files *files, const char *what,
+		    struct error *error)
+{
+	struct stat in, out;
+
+	if (stat(output, &out))
+		return 0;
+	for (unsigned int i = 0; i < files->count; i++)
+		if (!stat(files->names[i], &in) && in.st_dev == out.st_dev && in.st_ino == out.st_ino)
+			return fail(error, STATUS_INPUT, "-o %s would replace the %s itself", output,
+				    what);
 	return 0;
 }

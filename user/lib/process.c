@@ -8,7 +8,6 @@
 
 #include "lib/process.h"
 #include "lib/util.h"
-#include "model/cmd.h"
 
 #define GRACE_NS	(2 * SEC)
 

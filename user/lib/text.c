@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "export/text.h"
 #include "lib/text.h"
 #include "lib/util.h"
 
@@ -111,4 +112,46 @@ bool read_duration(const char *text, size_t length, __u64 *ns)
 		}
 	}
 	return false;
+}
+
+struct str strf(const char *format, ...)
+{
+	struct str str;
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(str.text, sizeof(str.text), format, args);
+	va_end(args);
+	return str;
+}
+
+struct str escape(const char *raw)
+{
+	struct str str;
+
+	ske_escape(str.text, sizeof(str.text), raw);
+	return str;
+}
+
+struct str time_str(__u64 ns)
+{
+	struct str str;
+
+	ske_duration_text(str.text, ns);
+	return str;
+}
+
+struct str str_fit(struct str str, size_t width)
+{
+	size_t end = width - 1;
+	const char *escape;
+
+	if (strlen(str.text) <= width)
+		return str;
+	while (end && (str.text[end] & 0xc0) == 0x80)
+		end--;
+	escape = memrchr(str.text, '\\', end);
+	if (escape && escape + strlen("\\xNN") > str.text + end)
+		end = escape - str.text;
+	return strf("%.*s+", (int)end, str.text);
 }

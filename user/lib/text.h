@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Strings: matching them, and keeping them in fixed or growing memory. */
+/* Strings: matching, formatting and keeping them. */
 #ifndef SKETCH_LIB_TEXT_H
 #define SKETCH_LIB_TEXT_H
 
@@ -7,11 +7,26 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "uapi/sketch.h"
+
 #define DIGITS		"0123456789"
 #define BYTE_ORDER_MARK	"\xef\xbb\xbf"
 
 /* For an array that came from outside. */
 #define end_name(name)	((name)[sizeof(name) - 1] = '\0')
+
+/* Returned by value, so that several fit in one printf(). The longest is an escaped cgroup. */
+struct str {
+	char text[4 * SKETCH_CGROUP_LEN + 1];
+};
+
+struct str strf(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* As in the module's views: valid UTF-8, with no control character, space or '='. */
+struct str escape(const char *raw);
+/* "1.5 ms" */
+struct str time_str(__u64 ns);
+/* Cut an escaped string to @width bytes, of which the last is then a '+'. */
+struct str str_fit(struct str str, size_t width);
 
 /* What follows @prefix in @text, or NULL. */
 const char *after_prefix(const char *text, const char *prefix);
@@ -41,8 +56,6 @@ char **texts_add(struct texts *texts, const char *format, ...)
 
 /* Leaves it as new. */
 void texts_free(struct texts *texts);
-
-/* A length of time as users type it. */
 
 /*
  * Read the first @length bytes of @text: a decimal number, and ns, us, ms, s, m, h or, for seconds,

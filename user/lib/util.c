@@ -50,6 +50,35 @@ void sort_numbers(__u64 *numbers, size_t count)
 	array_sort(numbers, count, sizeof(*numbers), smallest_first);
 }
 
+/* Finds the answer a byte at a time, from the top, and moves the candidates to the front. */
+__u64 percentile_of(__u64 *values, size_t count, unsigned int percent)
+{
+	size_t rank = percentile_index(count, percent);
+	__u64 bits = 1;
+
+	for (size_t i = 0; i < count; i++)
+		bits |= values[i];
+	for (int shift = 56 - __builtin_clzll(bits); shift > -8 && count > 1; shift -= 8) {
+		size_t counts[256] = {}, byte = 0, kept = 0;
+		unsigned int by = max(shift, 0);
+
+		for (size_t i = 0; i < count; i++)
+			counts[values[i] >> by & 255]++;
+		while (rank >= counts[byte])
+			rank -= counts[byte++];
+		for (size_t i = 0; i < count; i++) {
+			__u64 value = values[i];
+
+			if ((value >> by & 255) == byte) {
+				values[i] = values[kept];
+				values[kept++] = value;
+			}
+		}
+		count = kept;
+	}
+	return values[0];
+}
+
 void close_if_open(int fd)
 {
 	if (fd >= 0)

@@ -13,6 +13,10 @@
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
 #endif
 
+#ifndef __packed
+#define __packed	__attribute__((packed))
+#endif
+
 /* In the type of their sum. The engine's shim may have defined them already. */
 #ifndef min
 #define min(a, b)	({ typeof((a) + (b)) a_ = (a), b_ = (b); a_ < b_ ? a_ : b_; })
@@ -29,9 +33,15 @@ void *array_grow(void *items, size_t count, size_t size);
 #define array_add(items, count) \
 	({ (items) = array_grow(items, count, sizeof(*(items))); &(items)[(count)++]; })
 
+/* The same, for an array that is emptied and filled again. It keeps its memory, of @room items. */
+#define array_reuse(items, count, room) \
+	({ if ((count) == (room)) array_add(items, room); &(items)[(count)++]; })
+
 /* qsort(), which must not be given NULL. */
 void array_sort(void *items, size_t count, size_t size, int (*order)(const void *, const void *));
 void sort_numbers(__u64 *numbers, size_t count);
+/* By nearest rank, in linear time. It shuffles @values, of which there must be some. */
+__u64 percentile_of(__u64 *values, size_t count, unsigned int percent);
 
 void close_if_open(int fd);
 
@@ -51,6 +61,11 @@ static inline int compare_reals(double a, double b)
 static inline size_t percentile_index(size_t count, unsigned int percent)
 {
 	return (count * percent + 99) / 100 - 1;
+}
+
+static inline double percent(double part, double whole)
+{
+	return whole > 0 ? 100 * part / whole : 0;
 }
 
 /* The length of an interval, or 0 if it runs backwards. */

@@ -4,10 +4,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "mine/baskets.h"
+#include "mine/mine.h"
 #include "mine/output.h"
-#include "model/cmd.h"
+#include "model/input.h"
 
 #define USEC	1000
+
+static struct input input;
+static struct support support;
+static __u64 window_ns;
+static const char *overlap;
+static int source = -1;
+static bool all, is_transactions, json;
 
 static bool is_percentage(const char *text)
 {
@@ -26,22 +35,38 @@ static int parse_percent(const char *name, const char *text, double *percent, st
 		    name, text);
 }
 
-static int parse_support(const char *text, struct support *support, struct error *error)
+static int option_support(const struct option *option, const char *text, struct error *error)
 {
 	__u64 count = 0;
-	int result;
+	int result = is_percentage(text) ? parse_percent("--support", text, &support.percent, error) :
+					   !read_number(text, 1, INT_MAX, &count);
 
-	if (!text)
-		return 0;
-	result = is_percentage(text) ? parse_percent("--support", text, &support->percent, error) :
-				       parse_number("--support", text, 1, INT_MAX, &count, error);
-	support->count = count;
-	if (result || !support_is_set(*support))
+	support.count = count;
+	if (result || !support_is_set(support))
 		return fail(error, STATUS_INPUT,
 			    "bad --support '%s': give a count above zero like 20, or a percentage like 2.5%%",
 			    text);
 	return 0;
 }
+
+static const char *const sources[] = { "events", "slices", NULL };
+
+static struct option options[] = {
+	OPTION_TIME("--window", &window_ns, "events this close are together; default 100ms"),
+	OPTION_TEXT("--overlap", "TIME|P%", &overlap,
+		    "how much of a window the next one shares; default none"),
+	OPTION("--support", "N|P%", option_support, NULL,
+	       "the least windows for a pattern; default: down to 2%"),
+	OPTION_CHOICE("--source", "KIND", &source, sources,
+		      "count events or slices; default: events, if most were recorded"),
+	OPTION_CHOICE("--from", "KIND", &source, sources, NULL),
+	OPTION_FLAG("--all", &all, "list everything, not just the best"),
+	OPTION_FLAG("--transactions", &is_transactions,
+		    "FILE is text, a set of items on each line; support 10%"),
+	OPTION_JSON(&json),
+	OPTION_DURATION(&input),
+	{}
+};
 
 /* Windows are cut in whole microseconds. */
 static __u64 rounded(__u64 ns)
@@ -67,58 +92,38 @@ static int parse_overlap(const char *text, struct mine_settings *settings, struc
 		    text);
 }
 
-/* --from is its other name, though in every other command that takes a time. */
-static const char *source_option(const struct options *options)
-{
-	return own_option(options, "--source") ?: own_option(options, "--from");
-}
-
-static int parse_settings(const struct options *options, struct mine_settings *settings,
-			  struct error *error)
-{
-	const char *window = own_option(options, "--window"), *source = source_option(options);
-
-	if (source && strcmp(source, "events") && strcmp(source, "slices"))
-		return fail(error, STATUS_INPUT, "bad %s '%s': give events or slices",
-			    own_option(options, "--source") ? "--source" : "--from", source);
-	if (source)
-		settings->source = strcmp(source, "events") ? SOURCE_SLICES : SOURCE_EVENTS;
-	if (window && parse_time(window, &settings->window_ns, error))
-		return -1;
-	settings->window_ns = rounded(settings->window_ns);
-	return parse_overlap(own_option(options, "--overlap"), settings, error);
-}
-
-static int mine_and_print(const struct options *options, struct mining *mining,
-			  struct error *error)
+static int mine_and_print(struct mining *mining, struct error *error)
 {
 	if (mining->settings.source == SOURCE_EVENTS && !mining->capture->trace.classes)
 		return fail(error, STATUS_INPUT, "%s has no single events; record with --events",
-			    options->file ?: "a live sample");
+			    input_file(&input) ?: "a live sample");
 	if (mining_finish(mining, error))
 		return -1;
-	if (options->json)
-		print_mining_json(stdout, mining, own_option(options, "--all"));
+	if (json)
+		print_mining_json(stdout, mining, all);
 	else
-		print_mining_text(stdout, mining, own_option(options, "--all"));
+		print_mining_text(stdout, mining, all);
 	return 0;
 }
 
-static int mine_capture(const struct options *options, struct support support, struct error *error)
+static int mine_capture(struct error *error)
 {
-	struct mine_settings settings = { .window_ns = MINE_WINDOW_NS, .support = support };
-	struct capture *capture;
+	struct mine_settings settings = {
+		.window_ns = rounded(window_ns ?: MINE_WINDOW_NS),
+		.support = support,
+		.source = source < 0 ? SOURCE_BEST : source ? SOURCE_SLICES : SOURCE_EVENTS,
+	};
 	struct mining *mining;
+	struct model *model;
 	int result;
 
-	if (parse_settings(options, &settings, error))
+	if (parse_overlap(overlap, &settings, error))
 		return -1;
-	capture = capture_new();
-	mining = mining_new(capture, settings);
-	result = read_events_or_input(capture, options, error) ?:
-		 mine_and_print(options, mining, error);
+	model = input_model(&input);
+	mining = mining_new(model, settings);
+	result = read_events_or_input(model, &input, error) ?: mine_and_print(mining, error);
 	mining_free(mining);
-	capture_free(capture);
+	input_free(model);
 	return result;
 }
 
@@ -138,67 +143,42 @@ static int read_transactions(const char *path, struct transactions *transactions
 	return result;
 }
 
-static int mine_transactions(const struct options *options, struct support support,
-			     struct error *error)
+static int mine_transactions(struct error *error)
 {
 	struct transactions transactions = {};
 	struct baskets baskets = {};
 	int result;
 
-	if (!options->file)
+	if (!input_file(&input))
 		return fail(error, STATUS_INPUT, "--transactions needs a FILE");
-	if (options->duration_ns || own_option(options, "--window") ||
-	    own_option(options, "--overlap") || source_option(options))
+	if (input.duration_ns || window_ns || overlap || source >= 0)
 		return fail(error, STATUS_INPUT,
 			    "-d, --window, --overlap and --source are for captures, not for --transactions");
-	result = read_transactions(options->file, &transactions, error) ?:
+	result = read_transactions(input_file(&input), &transactions, error) ?:
 		 baskets_mine(&baskets, &transactions, support, error);
-	if (!result && options->json)
-		print_baskets_json(stdout, &baskets, own_option(options, "--all"));
+	if (!result && json)
+		print_baskets_json(stdout, &baskets, all);
 	else if (!result)
-		print_baskets_text(stdout, &baskets, own_option(options, "--all"));
+		print_baskets_text(stdout, &baskets, all);
 	baskets_free(&baskets);
 	transactions_free(&transactions);
 	return result;
 }
 
-static int run_mine(const struct options *options, struct error *error)
+static int run_mine(struct error *error)
 {
-	struct support support = {};
-
-	if (parse_support(own_option(options, "--support"), &support, error))
-		return -1;
-	if (own_option(options, "--transactions"))
-		return mine_transactions(options, support, error);
-	return mine_capture(options, support, error);
+	return is_transactions ? mine_transactions(error) : mine_capture(error);
 }
-
-static const struct own_option own[] = {
-	{ "--window", TAKES_VALUE }, { "--overlap", TAKES_VALUE }, { "--support", TAKES_VALUE },
-	{ "--source", TAKES_VALUE }, { "--from", TAKES_VALUE }, { "--all", TAKES_NOTHING },
-	{ "--transactions", TAKES_NOTHING }, {}
-};
 
 const struct command mine_command = {
 	.name = "mine",
-	.accepts = "hjd",
-	.own = own,
+	.summary = "frequent patterns, heavy hitters and bursts",
+	.usage = "[FILE | -d TIME] [OPTION...]\n"
+		 "FILE --transactions [OPTION...]",
+	.about = "Find what keeps happening together in FILE, or in a sample of the live system:\n"
+		 "unusual patterns first, then bursts, heavy hitters and the background.",
+	.example = "mine desktop.sketch --window 50ms --overlap 50%",
+	.options = options,
+	.files = &input.files,
 	.run = run_mine,
-	.help = "usage: sketch mine [FILE | -d TIME] [--window TIME] [--overlap TIME|P%]\n"
-		"                   [--support N|P%] [--source KIND] [--all] [--json]\n"
-		"       sketch mine FILE --transactions [--support N|P%] [--all] [--json]\n"
-		"\n"
-		"Find what keeps happening together in FILE, or in a sample of the live system:\n"
-		"unusual patterns first, then bursts, heavy hitters and the background.\n"
-		"\n"
-		"  --window TIME         events this close are together; default 100ms\n"
-		"  --overlap TIME|P%     how much of a window the next one shares; default none\n"
-		"  --support N|P%        the least windows for a pattern; default: down to 2%\n"
-		"  --source KIND         count events or slices; default: events, if most were recorded\n"
-		"  --all                 list everything, not just the best\n"
-		"  --transactions        FILE is text, a set of items on each line; support 10%\n"
-		"  --json                for programs\n"
-		"  -d, --duration TIME   sample for this long, like 50ms, 1.5s or 2m; default 3s\n"
-		"\n"
-		"Example: sketch mine desktop.sketch --window 50ms --overlap 50%\n",
 };

@@ -4,8 +4,9 @@
 #include <string.h>
 
 #include "capture/event.h"
+#include "lib/map.h"
 #include "mine/fold.h"
-#include "model/once.h"
+#include "model/model.h"
 
 #define MAX_CONTACTS	(1 << 17)
 
@@ -132,8 +133,6 @@ void fold_sketch(void *data, const struct sketch *sketch, const struct sketch_sl
 {
 	struct fold *fold = data;
 
-	if (!sketch_is_new(&fold->unfinished, sketch))
-		return;
 	for (unsigned int i = 0; i < sketch->nr_slices; i++)
 		fold_slice(fold, &slices[i]);
 }
@@ -208,7 +207,6 @@ void fold_free(struct fold *fold)
 	grid_free(&fold->events);
 	map_free(&fold->contacts);
 	map_free(&fold->names);
-	map_free(&fold->unfinished);
 	trace_threads_free(&fold->threads);
 	free(fold);
 }

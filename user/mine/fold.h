@@ -4,8 +4,10 @@
 #define SKETCH_MINE_FOLD_H
 
 #include "capture/event.h"
+#include "lib/map.h"
 #include "lib/util.h"
 #include "mine/grid.h"
+#include "model/model.h"
 #include "model/names.h"
 
 /* Between two tiers, in either direction. */
@@ -21,7 +23,6 @@ struct fold {
 	struct map contacts;
 	__u64 lost_contacts;			/* between more pairs of tiers than fit */
 	struct map names;
-	struct map unfinished;			/* once.h */
 	struct trace_threads threads;
 	__u16 stands_for[CAPTURE_TIERS];	/* 0 until looked up */
 	__u64 first_event_ns, last_event_ns;	/* from the start of the capture */

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "mine/stages.h"
-#include "model/shapes.h"
+#include "model/requests.h"
 
 #define MAX_COLUMNS	1024
 

@@ -7,21 +7,21 @@
 /* Unless a support is given, a pattern must come twice, and in this part of the windows. */
 #define LEAST_PART	50
 
-struct mining *mining_new(struct capture *capture, struct mine_settings settings)
+struct mining *mining_new(struct model *model, struct mine_settings settings)
 {
+	const struct capture *capture = model->capture;
 	struct mining *mining = must_zalloc(1, sizeof(*mining));
 
 	settings.window_ns = settings.window_ns ?: MINE_WINDOW_NS;
 	mining->capture = capture;
 	mining->settings = settings;
 	mining->fold = fold_new(capture, ruler_of(settings.window_ns, settings.overlap_ns));
-	mining->visitor = (struct visitor){
+	model_observe(model, (struct observer){
 		.sketch = fold_sketch,
-		.wait = fold_wait,
+		.raw_wait = fold_wait,
 		.event = settings.source == SOURCE_SLICES ? NULL : fold_event,
 		.data = mining->fold,
-	};
-	capture->visitor = &mining->visitor;
+	});
 	return mining;
 }
 

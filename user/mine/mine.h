@@ -7,7 +7,7 @@
 
 #include "lib/text.h"
 #include "mine/support.h"
-#include "model/losses.h"
+#include "model/model.h"
 
 #define MINE_WINDOW_NS		(100 * MSEC)
 #define MINE_MAX_WINDOWS	65536
@@ -55,7 +55,6 @@ struct burst {
 struct mining {
 	const struct capture *capture;
 	struct mine_settings settings;	/* once finished, as they were used */
-	struct visitor visitor;
 	struct fold *fold;
 
 	struct losses losses;
@@ -78,10 +77,9 @@ static inline bool begins_tier(const struct pattern *pattern, unsigned int item)
 bool overlap_fits(__u64 window_ns, __u64 overlap_ns);
 
 /*
- * Becomes the capture's visitor; one that has another may call mining->visitor's functions.
- * Read the capture, then call mining_finish(), which only fails if a given support is too low.
+ * Observes the model. Finish that, then call mining_finish(), which only fails if a given support is too low.
  */
-struct mining *mining_new(struct capture *capture, struct mine_settings settings);
+struct mining *mining_new(struct model *model, struct mine_settings settings);
 int mining_finish(struct mining *mining, struct error *error);
 void mining_free(struct mining *mining);
 

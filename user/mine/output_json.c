@@ -2,8 +2,8 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-#include "lib/json.h"
 #include "mine/output.h"
+#include "model/output.h"
 
 static void put_pattern(json_t *object, const struct pattern *pattern)
 {
@@ -84,7 +84,7 @@ void print_mining_json(FILE *out, const struct mining *mining, bool all)
 		if (all || !mining->bursts[i].rank)
 			put_burst(add_object(list), &mining->bursts[i]);
 	put_notes(root, "caveats", &mining->caveats);
-	end_json(out, root, false);
+	print_json(out, root, false);
 }
 
 static char *quoted(const char *text)

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "mine/output.h"
-#include "model/text.h"
+#include "model/output.h"
 
 #define COLUMNS		100
 #define INDENT		20

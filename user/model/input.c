@@ -1,44 +1,63 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Filling a capture from a file or from the live system. */
-#include <stdio.h>
+#include <limits.h>
 #include <unistd.h>
 
-#include "capture/capture.h"
-#include "capture/hosts.h"
 #include "lib/process.h"
-#include "model/losses.h"
-#include "record/lease.h"
+#include "model/input.h"
+#include "model/names.h"
 #include "record/live.h"
-#include "why/cmd_hosts.h"
 
-#define PATIENCE_NS	(500 * MSEC)
-
-static __u64 progress_due_ns;
-static bool progress_shown;
-
-void show_progress(const char *what, unsigned int percent)
+int option_pid(const struct option *option, const char *text, struct error *error)
 {
-	__u64 now = monotonic_ns();
+	__u64 pid;
 
-	if (!progress_due_ns)
-		progress_due_ns = isatty(STDERR_FILENO) ? now + PATIENCE_NS : ~0ULL;
-	if (now < progress_due_ns)
-		return;
-	progress_due_ns = now + PATIENCE_NS / 2;
-	progress_shown = true;
-	fprintf(stderr, "\rsketch: %s %u%%\033[K", what, percent);
+	if (!read_number(text, 1, INT_MAX, &pid))
+		return fail(error, STATUS_INPUT, "bad pid '%s': give a number above zero", text);
+	((struct focus *)option->target)->pid = pid;
+	return 0;
 }
 
-void end_progress(void)
+int option_cgroup(const struct option *option, const char *text, struct error *error)
 {
-	if (progress_shown)
-		fputs("\r\033[K", stderr);
-	progress_shown = false;
+	if (text[0] != '/')
+		return fail(error, STATUS_INPUT,
+			    "bad cgroup '%s': give its path as /proc/PID/cgroup shows it, from '/'",
+			    text);
+	((struct focus *)option->target)->cgroup = text;
+	return 0;
 }
 
-static void show_reading(unsigned int percent)
+int check_window(const struct window *window, struct error *error)
 {
-	show_progress("reading", percent);
+	if (window->from_ns <= window->until_ns)
+		return 0;
+	return fail(error, STATUS_INPUT, "--from %s is later than --to %s",
+		    time_str(window->from_ns).text, time_str(window->until_ns).text);
+}
+
+int fail_no_thread(const struct input *input, struct error *error)
+{
+	const struct focus *focus = &input->focus;
+
+	return fail(error, STATUS_INPUT,
+		    "no thread that matches%s%s%s%s%s was active in %s; 'sketch stats' lists those that were",
+		    focus->pid ? strf(" --pid %u", focus->pid).text : "",
+		    focus->comm ? " --comm " : "", focus->comm ?: "",
+		    focus->cgroup ? " --cgroup " : "", focus->cgroup ?: "",
+		    input->files.count > 1 ? "these captures" : input_file(input) ?: "the sample");
+}
+
+struct model *input_model(const struct input *input)
+{
+	return model_new(capture_new(), input->focus);
+}
+
+void input_free(struct model *model)
+{
+	struct capture *capture = model->capture;
+
+	model_free(model);
+	capture_free(capture);
 }
 
 void warn_if_incomplete(const struct capture *capture, const char *name)
@@ -61,18 +80,6 @@ void say_filter(const struct capture *capture)
 		say("note: %s", filter_str(capture->filter).text);
 }
 
-void say_budget_is_held(void)
-{
-	static bool said;
-	double percent = said ? 0 : module_budget(LIVE_FOLDER);
-
-	if (percent)
-		say("note: tracing in full; the module's budget of %g%% is suspended while this runs",
-		    percent);
-	said |= percent != 0;
-}
-
-/* @name is NULL for the live system. */
 void fail_if_empty(const struct capture *capture, const char *name, struct error *error)
 {
 	const char *no_data = why_no_data(capture);
@@ -126,55 +133,35 @@ static int sample_once(struct capture *capture, __u64 ns, struct error *error)
 	return result < 0 ? -1 : 0;
 }
 
-int read_any_input(struct capture *capture, const struct options *options, struct error *error)
+int read_any_input(struct model *model, const struct input *input, struct error *error)
 {
-	int result;
+	const char *file = input_file(input);
 
-	if (options->file && options->duration_ns)
+	if (file && input->duration_ns)
 		return fail(error, STATUS_INPUT, "-d samples the live system; drop it, or FILE");
-	capture->progress = show_reading;
-	result = options->file ? capture_load(capture, options->file, error) :
-				 sample_once(capture, options->duration_ns ?: SAMPLE_NS, error);
-	end_progress();
-	if (!result)
-		warn_if_incomplete(capture, options->file);
-	return result;
-}
-
-int read_input(struct capture *capture, const struct options *options, struct error *error)
-{
-	if (read_any_input(capture, options, error))
+	if (file ? capture_load(model->capture, file, error) :
+		   sample_once(model->capture, input->duration_ns ?: SAMPLE_NS, error))
 		return -1;
-	fail_if_empty(capture, options->file, error);
+	warn_if_incomplete(model->capture, file);
+	if (!model->capture->visitor)
+		return model_replay(model, error);
+	model_finish(model);
 	return 0;
 }
 
-/* Single events are recorded even while the module is stopped. */
-int read_events_or_input(struct capture *capture, const struct options *options, struct error *error)
+int read_input(struct model *model, const struct input *input, struct error *error)
 {
-	if (read_any_input(capture, options, error))
+	if (read_any_input(model, input, error))
 		return -1;
-	if (!capture->trace.kept)
-		fail_if_empty(capture, options->file, error);
+	fail_if_empty(model->capture, input_file(input), error);
 	return 0;
 }
 
-int read_hosts(struct capture *joined, const struct options *options, struct error *error)
+int read_events_or_input(struct model *model, const struct input *input, struct error *error)
 {
-	int result;
-
-	if (options->duration_ns)
-		return fail(error, STATUS_INPUT,
-			    "-d samples the live system; drop it, or the files");
-	joined->progress = show_reading;
-	result = hosts_load(joined, options->sides[0].files, options->sides[0].count, error);
-	end_progress();
-	for (size_t i = 0; !result && i < joined->hosts->count; i++) {
-		const struct host *host = &joined->hosts->hosts[i];
-
-		warn_if_incomplete(host->capture, host->file);
-		say_filter(host->capture);
-		fail_if_empty(host->capture, host->file, error);
-	}
-	return result;
+	if (read_any_input(model, input, error))
+		return -1;
+	if (!model->capture->trace.kept)
+		fail_if_empty(model->capture, input_file(input), error);
+	return 0;
 }

@@ -1,31 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdarg.h>
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "capture/hosts.h"
-#include "export/text.h"
-#include "lib/text.h"
 #include "model/names.h"
-
-struct str strf(const char *format, ...)
-{
-	struct str str;
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(str.text, sizeof(str.text), format, args);
-	va_end(args);
-	return str;
-}
-
-struct str escape(const char *raw)
-{
-	struct str str;
-
-	ske_escape(str.text, sizeof(str.text), raw);
-	return str;
-}
 
 struct str tier_name(const struct sketch_tier *tier)
 {
@@ -47,8 +26,8 @@ struct str tier_str(const struct capture *capture, __u16 tier)
 	struct str name = escape(tier_name(&capture->tiers[tier]).text);
 
 	if (link)
-		return strf("[net:%s:%s]", capture->hosts->hosts[link->key.a].label,
-			    capture->hosts->hosts[link->key.b].label);
+		return strf("[net:%s:%s]", capture->hosts->hosts[link->key.from].label,
+			    capture->hosts->hosts[link->key.to].label);
 	return host ? strf("%s@%s", name.text, host->label) : name;
 }
 
@@ -67,14 +46,6 @@ struct str path_str(const struct capture *capture, const struct sketch_sketch *s
 		path = strf("%s%s%s", path.text, i ? ">" : "",
 			    tier_str(capture, sketch->stages[i].tier).text);
 	return path;
-}
-
-struct str time_str(__u64 ns)
-{
-	struct str str;
-
-	ske_duration_text(str.text, ns);
-	return str;
 }
 
 struct str object_str(unsigned int kind, __u64 object)
@@ -104,17 +75,6 @@ struct str waker_str(const struct capture *capture, const struct sketch_wait *wa
 	return tier_str(capture, wait->waker_tier);
 }
 
-const char *step_name(enum step_state state)
-{
-	static const char *const names[] = {
-		[STEP_RUN] = "run",	    [STEP_QUEUED] = "queued", [STEP_BLOCKED] = "blocked",
-		[STEP_INBOX] = "inbox",	    [STEP_BUSY] = "busy",     [STEP_REMOTE] = "remote",
-		[STEP_OPEN] = "unfinished", [STEP_UNKNOWN] = "unknown", [STEP_NETWORK] = "network",
-	};
-
-	return names[state];
-}
-
 const char *time_name(enum sketch_time time)
 {
 	static const char *const names[SKETCH_TIMES] = {
@@ -133,4 +93,24 @@ const char *slice_flag_name(unsigned int bit)
 	};
 
 	return bit < 16 ? names[bit] : NULL;
+}
+
+struct str errno_str(int number)
+{
+#if __GLIBC_PREREQ(2, 32)
+	if (strerrorname_np(number))
+		return strf("%s", strerrorname_np(number));
+#endif
+	/* The kernel's own codes for a call that a signal interrupted. */
+	return number >= 512 && number <= 516 ? strf("ERESTART") : strf("%d", number);
+}
+
+struct str softirq_str(unsigned int vector)
+{
+	static const char *const names[] = {
+		"HI", "TIMER", "NET_TX", "NET_RX", "BLOCK", "IRQ_POLL", "TASKLET", "SCHED", "HRTIMER",
+		"RCU",
+	};
+
+	return vector < ARRAY_SIZE(names) ? strf("%s", names[vector]) : strf("%u", vector);
 }

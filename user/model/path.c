@@ -7,8 +7,6 @@
  */
 #include <stdlib.h>
 
-#include "capture/records.h"
-#include "lib/util.h"
 #include "model/path.h"
 
 struct builder {
@@ -48,7 +46,7 @@ static void place(struct builder *builder, unsigned int index, int parent, unsig
 			place(builder, i, self, depth);
 }
 
-struct tree tree_of(const struct capture *capture, const struct sketch *sketch)
+static struct tree tree_of(const struct sketch *sketch, const struct sketch_slice *slices)
 {
 	struct builder builder = {
 		.tree.nodes = must_zalloc(sketch->nr_slices, sizeof(struct tree_node)),
@@ -57,7 +55,7 @@ struct tree tree_of(const struct capture *capture, const struct sketch *sketch)
 	};
 
 	for (unsigned int i = 0; i < builder.count; i++)
-		builder.left[i] = &capture->slices[sketch->first_slice + i];
+		builder.left[i] = &slices[i];
 	array_sort(builder.left, builder.count, sizeof(*builder.left), by_start);
 
 	for (unsigned int i = 0; i < builder.count; i++)
@@ -69,11 +67,6 @@ struct tree tree_of(const struct capture *capture, const struct sketch *sketch)
 			place(&builder, i, -1, 0);
 	free(builder.left);
 	return builder.tree;
-}
-
-void tree_free(struct tree *tree)
-{
-	free(tree->nodes);
 }
 
 static int order(const struct sketch_wait *wait, __u32 tid, __u64 ns)
@@ -88,28 +81,19 @@ static int by_thread(const void *left, const void *right)
 	return order(*a, (*b)->tid, (*b)->start_ns) ?: compare((*a)->ran_ns, (*b)->ran_ns);
 }
 
-struct timeline timeline_of(const struct capture *capture)
+struct timeline timeline_of(const struct sketch_wait **waits, size_t count)
 {
-	size_t all = capture->nr_waits + capture->nr_copies, count = 0;
-	const struct sketch_wait **waits = must_zalloc(all, sizeof(*waits));
+	struct timeline timeline = { .waits = waits };
 
-	/* A copy may be all that is left of a wait, as in an exemplar or after a loss. */
-	for (size_t i = 0; i < all; i++)
-		waits[i] = i < capture->nr_waits ? &capture->waits[i] :
-						   &capture->copies[i - capture->nr_waits];
-	array_sort(waits, all, sizeof(*waits), by_thread);
-	for (size_t i = 0; i < all; i++)
-		if (!count || by_thread(&waits[count - 1], &waits[i]))
-			waits[count++] = waits[i];
-	return (struct timeline){ waits, count, capture->nr_waits > 0, capture->hello.now_ns };
+	array_sort(waits, count, sizeof(*waits), by_thread);
+	for (size_t i = 0; i < count; i++)
+		if (!timeline.count || by_thread(&waits[timeline.count - 1], &waits[i]))
+			waits[timeline.count++] = waits[i];
+	return timeline;
 }
 
-void timeline_free(struct timeline *timeline)
-{
-	free(timeline->waits);
-}
-
-size_t timeline_seek(const struct timeline *timeline, __u32 tid, __u64 ns)
+/* The index of the thread's last wait to start by @ns, or else of its first. */
+static size_t timeline_seek(const struct timeline *timeline, __u32 tid, __u64 ns)
 {
 	size_t low = 0, high = timeline->count;
 
@@ -124,8 +108,9 @@ size_t timeline_seek(const struct timeline *timeline, __u32 tid, __u64 ns)
 	return low && timeline->waits[low - 1]->tid == tid ? low - 1 : low;
 }
 
-const struct sketch_wait *timeline_at(const struct timeline *timeline, size_t index, __u32 tid,
-				      __u64 before_ns)
+/* The wait at @index, if it is the thread's and starts before @before_ns. */
+static const struct sketch_wait *timeline_at(const struct timeline *timeline, size_t index,
+					     __u32 tid, __u64 before_ns)
 {
 	const struct sketch_wait *wait = index < timeline->count ? timeline->waits[index] : NULL;
 
@@ -361,47 +346,27 @@ static void follow_sketch(struct walk *walk, const struct sketch *sketch, __u64 
 	}
 }
 
-struct path path_of(const struct timeline *timeline, const struct sketch *sketch,
-		    const struct tree *tree)
+void detail_trace(struct detail *detail, const struct timeline *timeline)
 {
-	struct walk walk = { .timeline = timeline, .tree = tree, .at_ns = sketch->head.start_ns };
-	__u64 end_ns = sketch->head.start_ns + sketch->head.latency_ns;
-	bool open = sketch->head.header.flags & SKETCH_UNFINISHED;
+	const struct sketch_sketch *head = &detail->sketch.head;
+	struct walk walk = { .timeline = timeline, .tree = &detail->tree, .at_ns = head->start_ns };
+	__u64 end_ns = head->start_ns + head->latency_ns;
+	bool open = head->header.flags & SKETCH_UNFINISHED;
 
-	if (!is_uncertain(&sketch->head))
-		follow_sketch(&walk, sketch, end_ns);
+	detail->tree = tree_of(&detail->sketch, detail->slices);
+	if (!is_uncertain(head))
+		follow_sketch(&walk, &detail->sketch, end_ns);
 	advance(&walk, (struct step){ .state = open ? STEP_OPEN : STEP_UNKNOWN }, end_ns);
-	return walk.path;
+	detail->path = walk.path;
 }
 
-void path_free(struct path *path)
+const char *step_name(enum step_state state)
 {
-	free(path->steps);
-}
+	static const char *const names[] = {
+		[STEP_RUN] = "run",	    [STEP_QUEUED] = "queued", [STEP_BLOCKED] = "blocked",
+		[STEP_INBOX] = "inbox",	    [STEP_BUSY] = "busy",     [STEP_REMOTE] = "remote",
+		[STEP_OPEN] = "unfinished", [STEP_UNKNOWN] = "unknown", [STEP_NETWORK] = "network",
+	};
 
-struct details details_of(const struct capture *capture, const struct timeline *timeline,
-			  struct selection selection, size_t limit)
-{
-	struct details details = { .count = min(selection.count, limit) };
-
-	details.left_out = selection.count - details.count;
-	details.items = must_zalloc(details.count, sizeof(*details.items));
-	for (size_t i = 0; i < details.count; i++) {
-		struct detail *detail = &details.items[i];
-
-		detail->sketch = selection.sketches[i];
-		detail->tree = tree_of(capture, detail->sketch);
-		detail->path = path_of(timeline, detail->sketch, &detail->tree);
-	}
-	selection_free(&selection);
-	return details;
-}
-
-void details_free(struct details *details)
-{
-	for (size_t i = 0; i < details->count; i++) {
-		tree_free(&details->items[i].tree);
-		path_free(&details->items[i].path);
-	}
-	free(details->items);
+	return names[state];
 }

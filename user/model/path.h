@@ -1,12 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The critical path: at each instant of a sketch, the one thing that it waited for. */
+/* Single sketches in full. The critical path is the one thing that each instant waited for. */
 #ifndef SKETCH_MODEL_PATH_H
 #define SKETCH_MODEL_PATH_H
 
-#include "capture/capture.h"
-#include "model/select.h"
-
-/* The slices of one sketch, each before its children. */
+#include "model/model.h"
 
 struct tree_node {
 	const struct sketch_slice *slice;
@@ -14,33 +11,11 @@ struct tree_node {
 	unsigned int depth;	/* a further piece has that of the first */
 };
 
+/* The slices of one sketch, each before its children, and once whatever its parent field says. */
 struct tree {
 	struct tree_node *nodes;
 	unsigned int count;
 };
-
-/* Every slice appears once, whatever its parent field says. */
-struct tree tree_of(const struct capture *capture, const struct sketch *sketch);
-void tree_free(struct tree *tree);
-
-/* Every wait of a capture, by thread and time. */
-
-struct timeline {
-	const struct sketch_wait **waits;
-	size_t count;
-	bool whole_threads;	/* it has all waits, not only those inside sketches */
-	__u64 from_ns;		/* but not those that ended before this */
-};
-
-struct timeline timeline_of(const struct capture *capture);
-void timeline_free(struct timeline *timeline);
-
-/* The index of the thread's last wait to start by @ns, or else of its first. */
-size_t timeline_seek(const struct timeline *timeline, __u32 tid, __u64 ns);
-
-/* The wait at @index, if it is the thread's and starts before @before_ns. */
-const struct sketch_wait *timeline_at(const struct timeline *timeline, size_t index, __u32 tid,
-				      __u64 before_ns);
 
 #define PATH_MAX_DEPTH	8	/* of wakers' wakers */
 
@@ -73,27 +48,53 @@ struct path {
 	size_t count;
 };
 
-struct path path_of(const struct timeline *timeline, const struct sketch *sketch,
-		    const struct tree *tree);
-void path_free(struct path *path);
-
-/* Chosen sketches, each with its tree and critical path. */
+/* Waits, by thread and time. */
+struct timeline {
+	const struct sketch_wait **waits;
+	size_t count;
+	bool whole_threads;	/* it has all waits, not only those inside sketches */
+	__u64 from_ns;		/* but not those that ended before this */
+};
 
 struct detail {
-	const struct sketch *sketch;
+	struct request_key key;
+	bool with_waits;	/* there is room for all the waits around it */
+	struct sketch sketch;
+	struct sketch_slice *slices;
+	struct sketch_wait *copies;
 	struct tree tree;
 	struct path path;
 };
 
-struct details {
-	struct detail *items;
-	size_t count;
-	size_t left_out;
+/*
+ * Chosen sketches, from a capture that may be too large to hold. A second reading keeps them, and
+ * the waits that overlap them. Starts zeroed.
+ */
+struct excerpt {
+	HASHMAP(struct detail) details;	/* in the order chosen */
+	__u64 without_waits;		/* details whose paths go by their own records alone */
+
+	const struct model *model;
+	HASHMAP(struct excerpt_thread) threads;
+	bool marked[DENSITY_BINS];
+	__u32 marked_before[DENSITY_BINS + 1];
+	__u64 cost;
+	struct sketch_wait *waits;
+	size_t nr_waits;
+	bool saw_stream;		/* it had waits of its own, not only copies in sketches */
 };
 
-/* The first @limit of a selection, which this frees. */
-struct details details_of(const struct capture *capture, const struct timeline *timeline,
-			  struct selection selection, size_t limit);
-void details_free(struct details *details);
+/* The model must have its table of requests. The detail is filled in by excerpt_read(). */
+struct detail *excerpt_choose(struct excerpt *excerpt, const struct model *model,
+			      const struct request *request);
+int excerpt_read(struct excerpt *excerpt, struct error *error);
+void excerpt_free(struct excerpt *excerpt);
+
+const char *step_name(enum step_state state);
+
+/* Sorts the array, which it takes over, and drops repeats. */
+struct timeline timeline_of(const struct sketch_wait **waits, size_t count);
+/* Work out the tree and the path of a detail that has its sketch and slices. */
+void detail_trace(struct detail *detail, const struct timeline *timeline);
 
 #endif

@@ -2,8 +2,6 @@
 /* The waits give the time and who ended it; the stack events, joined by thread and time, where. */
 #include <stdlib.h>
 
-#include "capture/records.h"
-#include "lib/util.h"
 #include "model/profile.h"
 
 /* A stack is taken just after the moment that the wait records, but by another clock. */
@@ -16,7 +14,7 @@ struct when {
 };
 
 /* A stack event. A wake-up's is filed under the thread that it woke. */
-struct mark {
+struct stack_event {
 	struct when when;
 	__u32 stack, by_tid, tgid;
 	__u16 tier_id;
@@ -25,32 +23,18 @@ struct mark {
 };
 
 /* A slice of a sketch that has a latency. */
-struct stay {
+struct request_slice {
 	struct when when;
 	__u64 end_ns;
 	__u32 sketch;
 };
 
-struct held_up {
-	struct key key;
-	const struct thread_facts *thread;
-};
-
-struct profile *profile_new(const struct capture *capture)
-{
-	struct profile *profile = must_zalloc(1, sizeof(*profile));
-
-	profile->capture = capture;
-	return profile;
-}
-
 void profile_free(struct profile *profile)
 {
-	map_free(&profile->labels);
-	free(profile->pieces);
+	free(profile->samples);
 	free(profile->sketches);
-	free(profile->marks);
-	free(profile->stays);
+	free(profile->events);
+	free(profile->slices);
 	free(profile);
 }
 
@@ -62,39 +46,38 @@ static bool has_room(struct profile *profile, size_t count)
 	return count < PROFILE_MAX_RECORDS;
 }
 
-void profile_add_sketch(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
+static void take_sketch(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
 			const struct sketch_wait *copies)
 {
 	const struct sketch_sketch *head = &sketch->head;
 	struct profile *profile = data;
 
-	if ((head->header.flags & SKETCH_NO_SAMPLE) ||
-	    !has_room(profile, max(profile->nr_stays, profile->nr_sketches)))
+	if (!is_sample(head) || !has_room(profile, max(profile->nr_slices, profile->nr_sketches)))
 		return;
 	*array_add(profile->sketches, profile->nr_sketches) =
-		sketch_key(head->shape, head->start_ns, head->latency_ns);
+		(struct sketch_key){ head->start_ns, head->latency_ns, head->shape };
 	for (const struct sketch_slice *slice = slices; slice < slices + sketch->nr_slices; slice++) {
 		/* What a client does once it has its answer is no part of the request. */
 		__u64 end_ns = slice->tier != head->stages[0].tier ? slice->end_ns :
 			       min(head->start_ns + head->latency_ns, slice->end_ns);
 
 		if (end_ns > slice->start_ns)
-			*array_add(profile->stays, profile->nr_stays) = (struct stay){
+			*array_add(profile->slices, profile->nr_slices) = (struct request_slice){
 				{ slice->start_ns, slice->tid, 0 }, end_ns, profile->nr_sketches,
 			};
 	}
 }
 
-void profile_add_wait(void *data, const struct sketch_wait *wait)
+static void take_wait(void *data, const struct wait *taken)
 {
+	const struct sketch_wait *wait = &taken->record;
 	struct profile *profile = data;
 
-	if (wait->reason == SKETCH_WHY_CPU || wait->kind == SKETCH_KIND_FORK ||
-	    !has_room(profile, profile->nr_pieces))
+	if (!was_blocked(wait) || !has_room(profile, profile->nr_samples))
 		return;
-	*array_add(profile->pieces, profile->nr_pieces) = (struct piece){
+	*array_add(profile->samples, profile->nr_samples) = (struct stack_sample){
 		.start_ns = wait->start_ns,
-		.ns = recorded_ns(profile->capture, wait->start_ns, wait->woken_ns),
+		.ns = blocked_ns(wait),
 		.ran_ns = wait->ran_ns,
 		.futex = wait->kind == SKETCH_KIND_FUTEX ? wait->object : wait->futex,
 		.tid = wait->tid,
@@ -102,23 +85,22 @@ void profile_add_wait(void *data, const struct sketch_wait *wait)
 		.waker_tid = wait->waker_tid,
 		.tier = wait->tier,
 		.waker_tier = wait->waker_tier,
-		.type = PIECE_WAIT,
+		.type = taken->is_open ? SAMPLE_OPEN : SAMPLE_WAIT,
 		.kind = wait->kind,
 		.reason = wait->reason,
-		.idle = wait->reason == SKETCH_WHY_EMPTY ||
-			(wait->reason == SKETCH_WHY_SLEEP && wait->call != SKETCH_CALL_SLEEP),
+		.idle = wait_activity(wait) == TIME_IDLE,
 	};
 }
 
-void profile_add_event(void *data, const struct event *event)
+static void take_event(void *data, const struct event *event)
 {
 	__u64 kind = event->args[SKETCH_STACK_KIND], value = event->args[SKETCH_STACK_VALUE];
 	struct profile *profile = data;
 
 	if (event->type != SKETCH_EV_STACK || kind >= SKETCH_STACK_KINDS ||
-	    !has_room(profile, profile->nr_marks))
+	    !has_room(profile, profile->nr_events))
 		return;
-	*array_add(profile->marks, profile->nr_marks) = (struct mark){
+	*array_add(profile->events, profile->nr_events) = (struct stack_event){
 		.when = { event->time_ns, kind == SKETCH_STACK_WAKE ? value : event->tid, kind },
 		.stack = stack_of_event(&profile->capture->symbols, event),
 		.by_tid = event->tid,
@@ -126,6 +108,18 @@ void profile_add_event(void *data, const struct event *event)
 		.tier_id = event->args[SKETCH_STACK_TIER],
 		.weight_ns = value,
 	};
+}
+
+struct profile *profile_new(struct model *model)
+{
+	struct profile *profile = must_zalloc(1, sizeof(*profile));
+
+	profile->model = model;
+	profile->capture = model->capture;
+	model_observe(model, (struct observer){
+		.sketch = take_sketch, .wait = take_wait, .event = take_event, .data = profile,
+	});
+	return profile;
 }
 
 static int by_when(const void *left, const void *right)
@@ -155,103 +149,86 @@ static void *last_until(void *items, size_t count, size_t size, struct when when
 	return found->tid == when.tid && found->kind == when.kind ? found : NULL;
 }
 
-static struct mark *mark_within(const struct profile *profile, __u32 tid, unsigned int kind,
-				__u64 from_ns, __u64 until_ns)
+static struct stack_event *event_within(const struct profile *profile, __u32 tid, unsigned int kind,
+					__u64 from_ns, __u64 until_ns)
 {
-	struct mark *mark = last_until(profile->marks, profile->nr_marks, sizeof(*mark),
-				       (struct when){ until_ns, tid, kind });
+	struct stack_event *taken = last_until(profile->events, profile->nr_events, sizeof(*taken),
+					       (struct when){ until_ns, tid, kind });
 
-	return mark && mark->when.ns >= span(CLOCK_SLACK_NS, from_ns) ? mark : NULL;
+	return taken && taken->when.ns >= span(CLOCK_SLACK_NS, from_ns) ? taken : NULL;
 }
 
-static void join_wait(struct profile *profile, struct piece *wait, __u64 first_ns, __u64 last_ns)
+static void join_wait(struct profile *profile, struct stack_sample *wait, __u64 first_ns,
+		      __u64 last_ns)
 {
-	struct mark *block = mark_within(profile, wait->tid, SKETCH_STACK_BLOCK, wait->start_ns,
-					 wait->ran_ns);
-	const struct mark *wake = mark_within(profile, wait->tid, SKETCH_STACK_WAKE,
-					      wait->start_ns + wait->ns, wait->ran_ns);
+	/* The start of an open wait is only known to within the time that the listing took. */
+	struct stack_event *block = event_within(profile, wait->tid, SKETCH_STACK_BLOCK,
+						 wait->type == SAMPLE_OPEN ? 0 : wait->start_ns,
+						 wait->ran_ns);
+	const struct stack_event *wake = event_within(profile, wait->tid, SKETCH_STACK_WAKE,
+						      wait->start_ns + wait->ns, wait->ran_ns);
 
-	if (block) {
+	if (block && !(block->claimed && wait->type == SAMPLE_OPEN)) {
 		block->claimed = true;
 		wait->stack = block->stack;
 	} else if (wait->start_ns < first_ns || wait->start_ns > last_ns) {
-		wait->type = PIECE_OUTSIDE;
+		wait->type = SAMPLE_OUTSIDE;
 	}
 	if (wake && wait->waker_tid && wake->by_tid == wait->waker_tid)
 		wait->waker_stack = wake->stack;
 }
 
-static struct piece *add_piece(struct profile *profile, const struct mark *mark,
-			       enum piece_type type, __u64 ns)
+static struct stack_sample *add_sample(struct profile *profile, const struct stack_event *taken,
+				       enum sample_type type, __u64 ns)
 {
-	struct piece *piece = array_add(profile->pieces, profile->nr_pieces);
+	struct stack_sample *sample = array_add(profile->samples, profile->nr_samples);
 
-	*piece = (struct piece){
-		.start_ns = mark->when.ns,
+	*sample = (struct stack_sample){
+		.start_ns = taken->when.ns,
 		.ns = min(ns, span(profile->capture->first_ns, profile->capture->last_ns)),
-		.tid = mark->when.tid,
-		.tgid = mark->tgid,
-		.stack = mark->stack,
-		.tier = capture_tier(profile->capture, mark->tier_id),
+		.tid = taken->when.tid,
+		.tgid = taken->tgid,
+		.stack = taken->stack,
+		.tier = capture_tier(profile->capture, taken->tier_id),
 		.type = type,
 	};
-	return piece;
+	return sample;
 }
 
-/* A wait has no record until its thread runs again. The facts list those that are not for work. */
-static void add_open(struct profile *profile, const struct mark *block, const struct map *held_up)
+/* The recorder does not list the threads that were idle at the end, so only a stack shows those. */
+static void add_idle(struct profile *profile, const struct stack_event *block)
 {
-	const struct capture *capture = profile->capture;
-	const struct mark *wake = mark_within(profile, block->when.tid, SKETCH_STACK_WAKE,
-					      block->when.ns, ~0ULL);
-	const struct held_up *held = map_find(held_up, (struct key){ .a = block->when.tid });
-	struct piece *piece;
+	__u32 tid = block->when.tid;
 
-	if (wake || mark_within(profile, block->when.tid, SKETCH_STACK_SAMPLE, block->when.ns, ~0ULL))
-		return;
-	piece = add_piece(profile, block, PIECE_OPEN, span(block->when.ns, capture->last_ns));
-	piece->idle = !held;
-	if (!held)
-		return;
-	piece->kind = held->thread->kind;
-	piece->reason = held->thread->reason;
-	piece->futex = piece->kind == SKETCH_KIND_FUTEX ? held->thread->object : 0;
+	if (block == event_within(profile, tid, SKETCH_STACK_BLOCK, 0, ~0ULL) &&
+	    !event_within(profile, tid, SKETCH_STACK_WAKE, block->when.ns, ~0ULL) &&
+	    !event_within(profile, tid, SKETCH_STACK_SAMPLE, block->when.ns, ~0ULL))
+		add_sample(profile, block, SAMPLE_OPEN,
+			   span(block->when.ns, profile->model->until_ns))->idle = true;
 }
 
-static void add_marks(struct profile *profile)
+static void add_events(struct profile *profile)
 {
-	const struct facts *facts = &profile->capture->facts;
-	struct map held_up = {};
+	for (size_t i = 0; i < profile->nr_events; i++) {
+		const struct stack_event *taken = &profile->events[i];
 
-	for (size_t i = 0; i < facts->nr_threads; i++) {
-		struct key key = { .a = facts->threads[i].tid };
-		struct held_up *held;
-
-		if (facts->threads[i].state != THREAD_BLOCKED)
-			continue;
-		held = map_get(&held_up, key, sizeof(*held));
-		held->thread = &facts->threads[i];
+		if (taken->when.kind == SKETCH_STACK_SAMPLE)
+			add_sample(profile, taken, SAMPLE_ON_CPU, taken->weight_ns);
+		else if (taken->when.kind == SKETCH_STACK_BLOCK && !taken->claimed && !profile->dropped)
+			add_idle(profile, taken);
 	}
-	for (size_t i = 0; i < profile->nr_marks; i++) {
-		const struct mark *mark = &profile->marks[i];
-
-		if (mark->when.kind == SKETCH_STACK_SAMPLE)
-			add_piece(profile, mark, PIECE_SAMPLE, mark->weight_ns);
-		else if (mark->when.kind == SKETCH_STACK_BLOCK && !mark->claimed && !profile->dropped &&
-			 mark == mark_within(profile, mark->when.tid, SKETCH_STACK_BLOCK, 0, ~0ULL))
-			add_open(profile, mark, &held_up);
-	}
-	map_free(&held_up);
 }
 
-static void join_slice(const struct profile *profile, struct piece *piece)
+/* A wait inside a request is for a reply, and not for new work. */
+static void join_slice(const struct profile *profile, struct stack_sample *sample)
 {
-	const struct stay *stay = last_until(profile->stays, profile->nr_stays, sizeof(*stay),
-					     (struct when){ piece->start_ns, piece->tid, 0 });
+	const struct request_slice *slice =
+		last_until(profile->slices, profile->nr_slices, sizeof(*slice),
+			   (struct when){ sample->start_ns, sample->tid, 0 });
 
-	if (stay && piece->start_ns < stay->end_ns) {
-		piece->sketch = stay->sketch;
-		piece->idle = false;
+	if (slice && sample->start_ns < slice->end_ns) {
+		sample->sketch = slice->sketch;
+		sample->idle = false;
 	}
 }
 
@@ -261,16 +238,16 @@ bool profile_finish(struct profile *profile)
 
 	if (!has_stacks(&profile->capture->symbols))
 		return false;
-	for (size_t i = 0; i < profile->nr_marks; i++) {
-		first_ns = min(first_ns, profile->marks[i].when.ns);
-		last_ns = max(last_ns, profile->marks[i].when.ns);
+	for (size_t i = 0; i < profile->nr_events; i++) {
+		first_ns = min(first_ns, profile->events[i].when.ns);
+		last_ns = max(last_ns, profile->events[i].when.ns);
 	}
-	array_sort(profile->marks, profile->nr_marks, sizeof(*profile->marks), by_when);
-	array_sort(profile->stays, profile->nr_stays, sizeof(*profile->stays), by_when);
-	for (size_t i = 0; i < profile->nr_pieces; i++)
-		join_wait(profile, &profile->pieces[i], first_ns, last_ns);
-	add_marks(profile);
-	for (size_t i = 0; i < profile->nr_pieces; i++)
-		join_slice(profile, &profile->pieces[i]);
+	array_sort(profile->events, profile->nr_events, sizeof(*profile->events), by_when);
+	array_sort(profile->slices, profile->nr_slices, sizeof(*profile->slices), by_when);
+	for (size_t i = 0; i < profile->nr_samples; i++)
+		join_wait(profile, &profile->samples[i], first_ns, last_ns);
+	add_events(profile);
+	for (size_t i = 0; i < profile->nr_samples; i++)
+		join_slice(profile, &profile->samples[i]);
 	return true;
 }

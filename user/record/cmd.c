@@ -1,21 +1,44 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <unistd.h>
 
-#include "capture/event.h"
 #include "capture/trace.h"
 #include "capture/writer.h"
 #include "lib/file.h"
+#include "lib/options.h"
 #include "lib/process.h"
 #include "lib/util.h"
-#include "model/cmd.h"
 #include "record/live.h"
 
+static const char *output;
+static char **program;
+static __u64 duration_ns;
+static __u32 classes;
+static bool stacks, keeps_budget;
+
+static int option_events(const struct option *option, const char *text, struct error *error)
+{
+	return parse_classes(*text ? text : "all", option->target, error);
+}
+
+static struct option options[] = {
+	OPTION_OUTPUT("FILE", &output,
+		      "an existing FILE is replaced only on success; until then\n"
+		      "the data is in FILE.partial"),
+	OPTION_TIME("--duration", &duration_ns, "like 50ms, 1.5s or 2m; a running CMD is then ended",
+		    .letter = 'd'),
+	OPTION("--events", "[=CLASS,...]", option_events, &classes,
+	       "also keep every event, for 'sketch events' and 'stats';\n"
+	       "or only: syscall fault irq softirq timer sched process\n"
+	       "fs ipc socket block memory net mark"),
+	OPTION_FLAG("--stacks", &stacks, "also keep call stacks, for 'sketch flame'"),
+	OPTION_FLAG("--keep-budget", &keeps_budget, "trace only as much as the module's budget allows"),
+	{}
+};
+
 struct recording {
-	const struct options *options;
 	struct live *live;
 	struct target target;
 	struct writer *writer;
-	__u64 bytes;	/* decompressed */
 	int signals;
 	pid_t child;	/* 0 if none is running */
 	bool has_data;
@@ -23,8 +46,7 @@ struct recording {
 
 static int run_until_done(struct recording *recording, struct error *error)
 {
-	const struct options *options = recording->options;
-	__u64 deadline_ns = options->duration_ns ? monotonic_ns() + options->duration_ns :
+	__u64 deadline_ns = duration_ns ? monotonic_ns() + duration_ns :
 						   LIVE_FOREVER;
 	enum live_end end;
 
@@ -32,7 +54,7 @@ static int run_until_done(struct recording *recording, struct error *error)
 	       LIVE_WOKEN) {
 		if (signals_interrupted(recording->signals))
 			break;
-		if (options->command && child_ended(recording->child, options->command[0])) {
+		if (program && child_ended(recording->child, program[0])) {
 			recording->child = 0;
 			break;
 		}
@@ -43,29 +65,15 @@ static int run_until_done(struct recording *recording, struct error *error)
 	return end == LIVE_FAILED ? -1 : 0;
 }
 
-static int put_chunk(void *target, const struct chunk *chunk, struct error *error)
-{
-	struct recording *recording = target;
-	__u64 before = recording->bytes;
-
-	recording->bytes += CHUNK_HEADER_SIZE + chunk->size;
-	if (before <= CAPTURE_MAX_HELD && recording->bytes > CAPTURE_MAX_HELD)
-		say("note: past %llu GiB, too much for 'show --slowest', '--sketch' and joining hosts; %s",
-		    CAPTURE_MAX_HELD >> 30, "'sketch report' will have its slowest sketches");
-	return writer_put(recording->writer, chunk, error);
-}
-
 static int write_capture(struct recording *recording, struct error *error)
 {
-	const struct options *options = recording->options;
-
-	if (!own_option(options, "--stacks"))
+	if (!stacks)
 		writer_spare_floods(recording->writer);
-	live_set_command(recording->live, options->command);
-	if (live_begin(recording->live, (struct sink){ put_chunk, recording, true }, error))
+	live_set_command(recording->live, program);
+	if (live_begin(recording->live, (struct sink){ writer_put, recording->writer, true }, error))
 		return -1;
-	if (options->command) {
-		pid_t child = child_start(options->command, error);
+	if (program) {
+		pid_t child = child_start(program, error);
 
 		if (child < 0)
 			return -1;
@@ -73,9 +81,9 @@ static int write_capture(struct recording *recording, struct error *error)
 	}
 	if (recording->target.replaces[0])
 		say("recording to %s, which will replace %s", recording->target.path,
-		    options->output);
-	else if (!options->command && !options->duration_ns)
-		say("recording to %s; Ctrl-C ends it", options->output);
+		    output);
+	else if (!program && !duration_ns)
+		say("recording to %s; Ctrl-C ends it", output);
 	recording->has_data = true;
 	if (run_until_done(recording, error) || live_finish(recording->live, error))
 		return -1;
@@ -116,37 +124,22 @@ static int write_target(struct recording *recording, struct error *error)
 
 	if (!result) {
 		tell_of_events(live_trace(recording->live));
-		say("wrote %s", recording->options->output);
+		say("wrote %s", output);
 	} else if (recording->has_data && target->created) {
 		say("what was recorded before the failure is in %s", target->path);
 	}
 	return result;
 }
 
-static int choose_classes(const struct options *options, __u32 *classes, struct error *error)
+static int run_record(struct error *error)
 {
-	const char *list = own_option(options, "--events");
-
-	*classes = 0;
-	if (list && parse_classes(*list ? list : "all", classes, error))
-		return -1;
-	if (own_option(options, "--stacks"))
-		*classes |= CLASS_BIT(SKETCH_CLASS_STACK);
-	return 0;
-}
-
-static int run_record(const struct options *options, struct error *error)
-{
-	struct recording recording = { .options = options, .signals = -1 };
-	bool keeps_budget = own_option(options, "--keep-budget");
+	struct recording recording = { .signals = -1 };
 	int result = -1;
-	__u32 classes;
 
-	if (!options->output)
+	if (!output)
 		return fail(error, STATUS_INPUT,
 			    "record needs -o FILE; see 'sketch record --help'");
-	if (choose_classes(options, &classes, error))
-		return -1;
+	classes |= stacks ? CLASS_BIT(SKETCH_CLASS_STACK) : 0;
 	if (classes && keeps_budget)
 		return fail(error, STATUS_INPUT,
 			    "single events and stacks cannot keep to a budget; drop --keep-budget");
@@ -159,7 +152,7 @@ static int run_record(const struct options *options, struct error *error)
 	/* A terminal or a pipe that has gone then only fails a write, and CMD is still ended. */
 	signals_block_pipe();
 	/* Opening a FIFO can block, so Ctrl-C keeps its effect until that is done. */
-	if (!target_open(&recording.target, options->output, error)) {
+	if (!target_open(&recording.target, output, error)) {
 		recording.signals = signals_open(error);
 		if (recording.signals < 0) {
 			target_abandon(&recording.target, false);
@@ -172,32 +165,13 @@ static int run_record(const struct options *options, struct error *error)
 	return result;
 }
 
-static const struct own_option own[] = {
-	{ "--events", TAKES_JOINED_VALUE },
-	{ "--stacks", TAKES_NOTHING },
-	{ "--keep-budget", TAKES_NOTHING },
-	{}
-};
-
 const struct command record_command = {
 	.name = "record",
-	.accepts = "hod",
-	.own = own,
-	.runs_command = true,
+	.summary = "capture the whole system to a file",
+	.usage = "-o FILE [OPTION...] [-- CMD...]",
+	.about = "Capture the whole system until TIME is up, CMD exits, or an interrupt comes.",
+	.example = "record -o slow.sketch -d 10s --stacks",
+	.options = options,
+	.program = &program,
 	.run = run_record,
-	.help = "usage: sketch record -o FILE [-d TIME] [--events[=CLASS,...]] [--stacks] [--keep-budget]\n"
-		"                     [-- CMD...]\n"
-		"\n"
-		"Capture the whole system until TIME is up, CMD exits, or an interrupt comes.\n"
-		"\n"
-		"  -o, --output FILE     an existing FILE is replaced only on success; until then\n"
-		"                        the data is in FILE.partial\n"
-		"  -d, --duration TIME   like 50ms, 1.5s or 2m; a running CMD is then ended\n"
-		"  --events[=CLASS,...]  also keep every event, for 'sketch events' and 'stats';\n"
-		"                        or only: syscall fault irq softirq timer sched process\n"
-		"                        fs ipc socket block memory net mark\n"
-		"  --stacks              also keep call stacks, for 'sketch flame'\n"
-		"  --keep-budget         trace only as much as the module's budget allows\n"
-		"\n"
-		"Example: sketch record -o slow.sketch -d 10s --stacks\n",
 };

@@ -18,7 +18,7 @@ static void add_facts(struct capture *capture, struct survey *survey,
 
 	gather(survey, out);
 	fclose(out);
-	facts_add(&capture->facts, (unsigned char *)text, size);
+	facts_add(&capture->facts, (unsigned char *)text, size, monotonic_ns());
 	free(text);
 }
 

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "capture/facts.h"
+#include "lib/map.h"
 #include "lib/text.h"
 #include "lib/util.h"
 #include "record/images.h"

@@ -3,6 +3,7 @@
 #ifndef SKETCH_RECORD_IMAGES_H
 #define SKETCH_RECORD_IMAGES_H
 
+#include "lib/map.h"
 #include "record/elf.h"
 #include "record/interner.h"
 

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "capture/facts.h"
+#include "lib/map.h"
 #include "lib/util.h"
 #include "record/interner.h"
 

@@ -394,6 +394,9 @@ int live_finish(struct live *live, struct error *error)
 	renew_hold(live);
 	if (finish_events(live, error) || put_closing(live, DRAIN_NS, error))
 		return -1;
+	/* Reading /proc takes a while, and the threads' states must follow on from the stream. */
+	if (drain(live, live->stream, monotonic_ns() + DRAIN_NS, error))
+		return -1;
 	live->unfinished_only = true;
 	return put_exemplars(live, error) ?: put_end(live, error);
 }
@@ -437,4 +440,15 @@ int live_exemplars(const char *folder, struct sink sink, struct error *error)
 		 put(live, &live->stats, CHUNK_STATS, error) ?: put_end(live, error);
 	live_close(live);
 	return result;
+}
+
+void say_budget_is_held(void)
+{
+	static bool said;
+	double percent = said ? 0 : module_budget(LIVE_FOLDER);
+
+	if (percent)
+		say("note: tracing in full; the module's budget of %g%% is suspended while this runs",
+		    percent);
+	said |= percent != 0;
 }

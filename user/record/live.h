@@ -57,4 +57,7 @@ int live_unfinished(const char *folder, struct sink sink, struct error *error);
 /* Everything in the exemplars file, with no stream. */
 int live_exemplars(const char *folder, struct sink sink, struct error *error);
 
+/* Once, if the module has a budget. */
+void say_budget_is_held(void);
+
 #endif

@@ -10,6 +10,7 @@
 #include "capture/facts.h"
 #include "export/text.h"
 #include "lib/file.h"
+#include "lib/map.h"
 #include "lib/util.h"
 #include "record/devices.h"
 #include "record/identity.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "report/heat.h"
+#include "report/page.h"
 
 /* No latency is told apart below the one, or above the other, which is about three years. */
 #define LEAST_NS	100
@@ -40,13 +40,14 @@ static bool fit_rows(struct heat *heat, const unsigned int *scale, __u64 least_n
 	return false;
 }
 
-static void choose_rows(struct heat *heat, const struct census *census)
+static void choose_rows(struct heat *heat, const struct requests *requests)
 {
 	__u64 least_ns = MOST_NS, most_ns = 0;
+	const struct shape *shape;
 
-	for (size_t i = 0; i < census->nr_finished; i++) {
-		least_ns = min(least_ns, census->finished[i].latency_ns);
-		most_ns = max(most_ns, census->finished[i].latency_ns);
+	hashmap_for_each(shape, &requests->shapes) {
+		least_ns = shape->count ? min(least_ns, shape->min_ns) : least_ns;
+		most_ns = max(most_ns, shape->max_ns);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(scales); i++)
 		if (fit_rows(heat, scales[i], least_ns, min(most_ns, MOST_NS)))
@@ -54,36 +55,26 @@ static void choose_rows(struct heat *heat, const struct census *census)
 	heat->has_less = least_ns < heat->edges_ns[0];
 }
 
-static void add_to_cell(struct heat_cell *cell, const struct stub *stub)
+void heat_open(struct heat *heat, const struct model *model)
 {
-	cell->count++;
-	for (unsigned int i = 0; stub && i < HEAT_LISTED; i++) {
-		const struct stub *held = cell->slowest[i];
+	__u64 length_ns = min(span(model->capture->first_ns, model->capture->last_ns), MOST_NS);
 
-		if (!held || stub->latency_ns > held->latency_ns) {
-			cell->slowest[i] = stub;
-			stub = held;
-		}
-	}
-}
-
-void heat_fill(struct heat *heat, const struct capture *capture, const struct census *census)
-{
-	__u64 length_ns = min(span(capture->first_ns, capture->last_ns), MOST_NS);
-
-	if (!census->nr_finished)
+	if (!model->requests.count)
 		return;
-	choose_rows(heat, census);
+	choose_rows(heat, &model->requests);
 	heat->column_ns = round_above(column_scale, length_ns / HEAT_COLUMNS);
 	heat->columns = length_ns / heat->column_ns + 1;
-	for (size_t i = 0; i < census->nr_finished; i++) {
-		const struct stub *stub = &census->finished[i];
-		__u64 end_ns = span(capture->first_ns, stub->start_ns + stub->latency_ns);
-		unsigned int column = min(end_ns / heat->column_ns, heat->columns - 1);
-		unsigned int layer = min(stub->shape->rank, HEAT_LAYERS - 1), row = 0;
+}
 
-		while (row + 1 < heat->rows && stub->latency_ns >= heat->edges_ns[row + 1])
-			row++;
-		add_to_cell(&heat->cells[layer][row][column], stub);
-	}
+void heat_add(struct heat *heat, const struct capture *capture, struct request request, size_t rank)
+{
+	__u64 end_ns = span(capture->first_ns, request.key.start_ns + request.key.latency_ns);
+	unsigned int column = min(end_ns / heat->column_ns, heat->columns - 1), row = 0;
+	struct heat_cell *cell;
+
+	while (row + 1 < heat->rows && request.key.latency_ns >= heat->edges_ns[row + 1])
+		row++;
+	cell = &heat->cells[min(rank, HEAT_LAYERS - 1)][row][column];
+	request.shape = rank;
+	keep_slowest(cell->slowest, cell->count++, HEAT_LISTED, &request);
 }

@@ -1,22 +1,184 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A page holds the other commands' own JSON, cut to size, and a little more to link it together. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "clusters/output.h"
-#include "diff/output.h"
-#include "model/text.h"
-#include "report/data.h"
 #include "report/output.h"
-#include "sched/output.h"
-#include "show/output.h"
-#include "use/output.h"
-#include "why/output.h"
 
 #define MOST_FINDINGS	50
 #define MOST_ROWS	100	/* of a table */
 #define MOST_RESOURCES	32	/* of one kind */
 #define MOST_CHANGES	300
+#define MOST_EDGES	300
+#define MOST_STEPS	1000	/* in one path */
+#define MOST_FRAMES	6000	/* of each graph */
+#define MOST_NAME	200	/* bytes */
+
+/* A child is never wider than its parent, so the frames that are this wide still form a tree. */
+static __u64 narrowest_kept(const struct flame *flame)
+{
+	for (__u64 least_ns = 1;; least_ns *= 2) {
+		size_t count = 0;
+
+		for (size_t i = 0; i < flame->count; i++)
+			count += flame->nodes[i].ns >= least_ns;
+		if (count <= MOST_FRAMES || least_ns >> 63)
+			return least_ns;
+	}
+}
+
+/* The name of a C++ template can run to pages. */
+static struct str frame_str(const char *name)
+{
+	int length = MOST_NAME;
+
+	if (strlen(name) <= MOST_NAME)
+		return strf("%s", name);
+	while ((name[length] & 0xc0) == 0x80)
+		length--;
+	return strf("%.*s...", length, name);
+}
+
+static void add_frame(json_t *list, struct names *names, const struct flame_node *node)
+{
+	const __u64 row[] = {
+		node->depth,
+		node->offset_ns,
+		node->ns,
+		name_index(names, frame_str(node->name).text),
+		name_index(names, flame_frame_name(node->frame)),
+		node->of_waker,
+	};
+
+	add_numbers(list, row, ARRAY_SIZE(row));
+}
+
+static void put_flame(json_t *root, json_t *object, const struct flame *flame)
+{
+	const char *kind = flame_kind_name(flame->query.kind);
+	__u64 least_ns = narrowest_kept(flame);
+	struct names names = names_new(object);
+	json_t *list = put_child(object, "nodes", json_array());
+
+	put_string(object, "kind", kind);
+	for (size_t i = 0; i < flame->count; i++)
+		if (!i || flame->nodes[i].ns >= least_ns)
+			add_frame(list, &names, &flame->nodes[i]);
+	if (least_ns > 1)
+		add_note(
+			root, "flames",
+			"The %s graph leaves out %zu frames of under %s each; their time is in their callers.",
+			kind, flame->count - json_array_size(list), time_str(least_ns).text);
+	put_notes(object, "notes", &flame->notes);
+	names_free(&names);
+}
+
+static void put_flames(json_t *root, const struct page *page)
+{
+	json_t *list = put_child(root, "flames", json_array());
+
+	for (size_t i = 0; i < page->nr_flames; i++)
+		put_flame(root, add_object(list), &page->flames[i]);
+}
+
+static void add_cell(json_t *cells, const struct page *page, unsigned int layer, unsigned int row,
+		     unsigned int column)
+{
+	const struct heat_cell *cell = &page->heat.cells[layer][row][column];
+	const __u64 place[] = { layer, row, column, cell->count };
+	json_t *list;
+
+	if (!cell->count)
+		return;
+	list = add_numbers(cells, place, ARRAY_SIZE(place));
+	for (unsigned int i = 0; i < min(cell->count, HEAT_LISTED); i++) {
+		const struct request *request = &cell->slowest[i];
+		const __u64 facts[] = { request->shape, request->key.latency_ns };
+
+		json_array_append_new(add_numbers(list, facts, ARRAY_SIZE(facts)),
+				      json_sprintf("%llu", request->key.id));
+	}
+}
+
+static void put_heat(json_t *root, const struct page *page)
+{
+	const struct heat *heat = &page->heat;
+	json_t *object = put_child(root, "heat", json_object()), *list;
+
+	put_number(object, "columns", heat->columns);
+	put_number(object, "column_ns", heat->column_ns);
+	put_number(object, "layers", HEAT_LAYERS);
+	list = put_child(object, "edges_ns", json_array());
+	for (unsigned int row = 0; heat->rows && row <= heat->rows; row++)
+		json_array_append_new(
+			list, json_integer(!row && heat->has_less ? 0 : heat->edges_ns[row]));
+	list = put_child(object, "cells", json_array());
+	for (unsigned int layer = 0; layer < HEAT_LAYERS; layer++)
+		for (unsigned int row = 0; row < heat->rows; row++)
+			for (unsigned int column = 0; column < heat->columns; column++)
+				add_cell(list, page, layer, row, column);
+}
+
+/* Waiting for input is only of interest between tiers that work together. */
+static bool is_edge(const struct page *page, const struct wait_key *key)
+{
+	return key->watched && key->reason != SKETCH_WHY_CPU &&
+	       (!key->idle || (key->reason == SKETCH_WHY_EMPTY &&
+			       are_partners(&page->diagnosis->evidence, key->tier, key->by_tier)));
+}
+
+static void put_edge(json_t *object, const struct capture *capture, const struct wait_sum *sum)
+{
+	const struct wait_key *key = &sum->key;
+	struct sketch_wait wait = { .waker_tier = key->by_tier, .kind = key->kind };
+	bool queued = key->reason == SKETCH_WHY_CPU;
+
+	put_string(object, "waiter", tier_str(capture, key->tier).text);
+	put_string(object, "reason", ske_reason_name(key->reason));
+	put_string(object, "object", queued ? "" : carrier_str(key->kind, key->object).text);
+	put_string(object, "waker", queued ? "[cpu]" : waker_str(capture, &wait).text);
+	put(object, "by_task", json_boolean(key->by_tier != SKETCH_TIER_NONE));
+	put_number(object, "count", sum->time.count);
+	put_number(object, "total_ns", sum->time.total_ns);
+	put_number(object, "max_ns", sum->time.max_ns);
+}
+
+static int longest_first(const void *left, const void *right)
+{
+	const struct wait_sum *a = left, *b = right;
+
+	return compare(b->time.total_ns, a->time.total_ns);
+}
+
+/* Which tier waited for which. All of a tier's time queued is one edge, with no waker. */
+static void put_waits(json_t *root, const struct page *page)
+{
+	json_t *list = put_child(root, "waits", json_array());
+	const struct model *model = page->model;
+	HASHMAP(struct wait_sum) edges = {};
+	const struct thread *thread;
+	const struct wait_sum *sum;
+
+	hashmap_for_each(sum, &model->waits)
+		if (sum->time.total_ns && is_edge(page, &sum->key))
+			*hashmap_get(&edges, sum->key) = *sum;
+	hashmap_for_each(thread, &model->threads.all) {
+		struct wait_key key = { .tier = thread->key.tier, .reason = SKETCH_WHY_CPU };
+
+		if (thread->time_ns[TIME_QUEUED] && thread_is_watched(model, thread))
+			durations_merge(&hashmap_get(&edges, key)->time, &thread->waits[SKETCH_WHY_CPU]);
+	}
+	hashmap_sort(&edges, longest_first);
+	for (size_t i = 0; i < min(edges.count, MOST_EDGES); i++)
+		put_edge(add_object(list), model->capture, edges.entries[i]);
+	if (edges.count > MOST_EDGES)
+		add_note(root, "waits", "Only the longest %d of %zu kinds of wait are here.",
+			 MOST_EDGES, edges.count);
+	if (model->folded)
+		add_note(root, "waits", "%llu records did not fit, and have lost their thread or object.",
+			 model->folded);
+	hashmap_free(&edges);
+}
 
 /* A path, unlike a name in a capture, keeps its spaces. */
 static json_t *typed_json(const char *text)
@@ -24,26 +186,24 @@ static json_t *typed_json(const char *text)
 	return json_string(text) ?: json_string(escape(text).text);
 }
 
-static json_t *begin_page(const struct report_source *source)
+static json_t *begin_page(const struct input *input)
 {
-	json_t *root, *list;
+	const struct files *files = &input->files;
+	json_t *root = json_object(), *list = put_child(root, "files", json_array());
+	json_t *after_vs = put_child(root, "files_b", json_array());
 
-	json_set_alloc_funcs(must_alloc, free);
-	root = json_object();
-	for (unsigned int side = 0; side < SIDES; side++) {
-		list = put_child(root, side == SIDE_A ? "files" : "files_b", json_array());
-		for (size_t i = 0; i < source->counts[side]; i++)
-			json_array_append_new(list, typed_json(source->files[side][i]));
-	}
+	for (unsigned int i = 0; i < files->count; i++)
+		json_array_append_new(files->has_vs && i >= files->before_vs ? after_vs : list,
+				      typed_json(files->names[i]));
 	list = put_child(root, "focus", json_array());
-	if (source->focus.pid)
-		json_array_append_new(list, json_sprintf("--pid %u", source->focus.pid));
-	if (source->focus.comm)
+	if (input->focus.pid)
+		json_array_append_new(list, json_sprintf("--pid %u", input->focus.pid));
+	if (input->focus.comm)
 		json_array_append_new(
-			list, json_sprintf("--comm %s", escape(source->focus.comm).text));
-	if (source->focus.cgroup)
+			list, json_sprintf("--comm %s", escape(input->focus.comm).text));
+	if (input->focus.cgroup)
 		json_array_append_new(
-			list, json_sprintf("--cgroup %s", escape(source->focus.cgroup).text));
+			list, json_sprintf("--cgroup %s", escape(input->focus.cgroup).text));
 	put(root, "notes", json_array());
 	return root;
 }
@@ -51,11 +211,8 @@ static json_t *begin_page(const struct report_source *source)
 static void put_findings(json_t *root, const struct diagnosis *diagnosis)
 {
 	const struct capture *capture = diagnosis->evidence.capture;
-	struct catcher catcher;
-	json_t *list;
+	json_t *list = json_object_get(put_child(root, "why", why_json(diagnosis)), "findings");
 
-	print_why_json(catch_output(&catcher), diagnosis);
-	list = json_object_get(put_child(root, "why", caught_json(&catcher)), "findings");
 	for (size_t i = 0; i < diagnosis->findings.count; i++) {
 		const struct finding *finding = &diagnosis->findings.items[i];
 		json_t *object = json_array_get(list, i);
@@ -66,50 +223,31 @@ static void put_findings(json_t *root, const struct diagnosis *diagnosis)
 	trim_and_note(root, "findings", list, MOST_FINDINGS, 128 * KIB, "findings");
 }
 
-static void put_typical(json_t *object, const struct stub *typical)
+static void put_typical(json_t *object, const struct typical *typical)
 {
-	if (typical)
-		put_id(object, "typical", typical->id);
+	if (typical->found)
+		put_id(object, "typical", typical->request.key.id);
 }
 
 static void put_shapes(json_t *root, const struct page *page)
 {
-	struct report report = {
-		.capture = page->first,
-		.query.subject = SUBJECT_SHAPES,
-		.losses = page->diagnosis->losses,
-		.shapes = page->shapes,
-	};
-	struct catcher catcher;
-	json_t *list;
+	json_t *list = json_object_get(put_child(root, "show", show_json(page->show)), "shapes");
 
-	print_json(catch_output(&catcher), &report, true);
-	list = json_object_get(put_child(root, "show", caught_json(&catcher)), "shapes");
 	trim_and_note(root, "shapes", list, PAGE_SHAPES, 256 * KIB, "shapes");
-	for (size_t i = 0; i < json_array_size(list); i++) {
-		const struct census_shape *shape =
-			census_shape(&page->census, &page->shapes.shapes[i]);
-
-		put_typical(json_array_get(list, i), shape ? shape->typical : NULL);
-	}
+	for (size_t i = 0; i < json_array_size(list); i++)
+		put_typical(json_array_get(list, i), &page->typical[i]);
 }
 
 static void put_sketches(json_t *root, const struct page *page)
 {
-	struct report report = {
-		.capture = page->second,
-		.query.subject = SUBJECT_SKETCH,
-		.sketches = page->excerpt.details,
-	};
-	size_t all = page->census.nr_finished + page->census.nr_unfinished;
-	struct catcher catcher;
-	json_t *printed, *list;
+	size_t all = page->show->nr_requests + page->show->nr_unfinished, room = 3072 * KIB;
+	json_t *list = put_child(root, "sketches", json_array());
+	const struct detail *detail;
 
-	print_json(catch_output(&catcher), &report, true);
-	printed = caught_json(&catcher);
-	list = put_child(root, "sketches", json_incref(json_object_get(printed, "sketches")));
-	json_decref(printed);
-	trim_list(list, EXCERPT_SKETCHES, 3072 * KIB);
+	hashmap_for_each(detail, &page->excerpt.details)
+		if (detail->with_waits && detail->path.count <= MOST_STEPS &&
+		    !append_within(list, sketch_json(page->model->capture, detail), &room))
+			break;
 	if (json_array_size(list) < all)
 		add_note(
 			root, "sketch",
@@ -136,17 +274,18 @@ static void put_means(json_t *object, const struct capture *capture, const struc
 
 static void put_clusters(json_t *root, const struct page *page)
 {
-	struct catcher catcher;
-	json_t *printed, *list;
+	json_t *all = clusters_json(&page->clustering);
+	json_t *list = put_child(root, "clusters", json_incref(json_object_get(all, "clusters")));
 
-	print_clusters_json(catch_output(&catcher), &page->clustering);
-	printed = caught_json(&catcher);
-	list = put_child(root, "clusters", json_incref(json_object_get(printed, "clusters")));
-	json_decref(printed);
+	json_decref(all);
+	if (page->rows.halvings)
+		add_note(root, "clusters",
+			 "These and their counts are of one sketch in %llu, taken at random. 'sketch clusters' takes them all.",
+			 1ULL << page->rows.halvings);
 	trim_and_note(root, "clusters", list, page->nr_clusters, 256 * KIB, "clusters");
 	for (size_t i = 0; i < json_array_size(list); i++) {
-		put_typical(json_array_get(list, i), page->clusters[i].typical);
-		put_means(json_array_get(list, i), page->first, &page->clusters[i]);
+		put_typical(json_array_get(list, i), &page->clusters[i].typical);
+		put_means(json_array_get(list, i), page->model->capture, &page->clusters[i]);
 	}
 }
 
@@ -156,11 +295,8 @@ static void put_sched(json_t *root, const struct sched *sched)
 		{ "tiers", "tiers" },	  { "cgroups", "cgroups" },	{ "by_cpu", "CPUs" },
 		{ "threads", "threads" }, { "preempted", "pairs that preempted" },
 	};
-	struct catcher catcher;
-	json_t *printed;
+	json_t *printed = put_child(root, "sched", sched_json(sched, NULL, 0));
 
-	print_sched_json(catch_output(&catcher), sched, NULL, 0);
-	printed = put_child(root, "sched", caught_json(&catcher));
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
 		trim_and_note(root, "sched", json_object_get(printed, tables[i][0]), MOST_ROWS,
 			      96 * KIB, tables[i][1]);
@@ -186,8 +322,7 @@ static void put_gaps(json_t *root, const struct capture *capture, const struct l
 {
 	json_t *list = put_child(root, "gaps", json_array());
 	struct losses losses = *all;
-	struct catcher catcher;
-	char *rest, *line;
+	struct texts notes;
 
 	if (capture->state != CAPTURE_WHOLE)
 		json_array_append_new(
@@ -202,13 +337,10 @@ static void put_gaps(json_t *root, const struct capture *capture, const struct l
 		else
 			losses.items[losses.count++] = all->items[i];
 	}
-	print_losses(catch_output(&catcher), &losses);
-	rest = caught_text(&catcher);
-	while ((line = strsep(&rest, "\n")))
-		if (*line)
-			json_array_append_new(
-				list, json_string(strncmp(line, "NOTE ", 5) ? line : line + 5));
-	free(catcher.text);
+	notes = loss_notes(&losses);
+	for (size_t i = 0; i < notes.count; i++)
+		add_string(list, notes.items[i]);
+	texts_free(&notes);
 }
 
 static void trim_hosts(json_t *root)
@@ -223,26 +355,26 @@ static void trim_hosts(json_t *root)
 		"Resources, scheduler figures, stacks and single events hold for one host: see the report on its file alone.");
 }
 
-void print_report(FILE *out, const struct report_source *source, const struct page *page,
-		  const struct diagnosis *diagnosis)
+void print_report(FILE *out, const struct input *input, const struct page *page)
 {
-	json_t *root = begin_page(source), *read = put_child(root, "read", json_object());
+	const struct requests *requests = &page->model->requests;
+	json_t *root = begin_page(input), *read = put_child(root, "read", json_object());
 
-	put_number(root, "origin_ns", page->first->first_ns);
-	put_number(read, "sketches", page->census.nr_finished);
-	put_number(read, "unfinished", page->census.nr_unfinished);
-	put_number(read, "slices", page->census.slices);
-	put_number(read, "waits", page->waits.total);
+	put_number(root, "origin_ns", page->model->capture->first_ns);
+	put_number(read, "sketches", requests->count);
+	put_number(read, "unfinished", requests->nr_unfinished);
+	put_number(read, "slices", requests->slices);
+	put_number(read, "waits", requests->waits.total);
 	put_number(read, "events", page->events.total);
-	put_gaps(root, page->first, &diagnosis->losses);
-	put_findings(root, diagnosis);
+	put_gaps(root, page->model->capture, &page->model->losses);
+	put_findings(root, page->diagnosis);
 	put_shapes(root, page);
 	put_sketches(root, page);
 	put_clusters(root, page);
 	put_heat(root, page);
 	put_waits(root, page);
 	put_timeline(root, page);
-	if (page->first->hosts) {
+	if (page->model->capture->hosts) {
 		trim_hosts(root);
 	} else {
 		put_flames(root, page);
@@ -252,18 +384,15 @@ void print_report(FILE *out, const struct report_source *source, const struct pa
 	print_html(out, root);
 }
 
-void print_diff_report(FILE *out, const struct report_source *source, const struct diff *diff)
+void print_diff_report(FILE *out, const struct input *input, const struct diff *diff)
 {
 	static const char *const lists[][2] = {
 		{ "end_to_end", "latencies" },	{ "scheduler", "scheduler figures" },
 		{ "parts", "parts" },		{ "totals", "totals" },
 		{ "came", "shapes that came" }, { "went", "shapes that went" },
 	};
-	json_t *root = begin_page(source), *printed;
-	struct catcher catcher;
+	json_t *root = begin_page(input), *printed = put_child(root, "diff", diff_json(diff));
 
-	print_diff_json(catch_output(&catcher), diff);
-	printed = put_child(root, "diff", caught_json(&catcher));
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
 		trim_and_note(root, "verdict", json_object_get(printed, lists[i][0]), MOST_CHANGES,
 			      1024 * KIB, lists[i][1]);

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <math.h>
 
-#include "capture/event.h"
 #include "capture/hosts.h"
 #include "events/fields.h"
-#include "report/data.h"
+#include "report/output.h"
 
 #define MOST_GAPS	5000
 
@@ -56,22 +55,22 @@ static void put_lanes(json_t *object, struct writer *writer)
 	const struct lanes *lanes = writer->lanes;
 	const struct lane *lane;
 
-	map_for_each(lane, &lanes->cpus) {
+	hashmap_for_each(lane, &lanes->cpus) {
 		json_t *cpu = add_object(list);
 
-		put_number(cpu, "id", lane->key.a);
-		put_string(cpu, "label", cpu_str(writer->capture, lane->key.a).text);
+		put_number(cpu, "id", lane->key);
+		put_string(cpu, "label", cpu_str(writer->capture, lane->key).text);
 		put_summary(cpu, lanes, lane, LANE_RUN + 1);
 	}
 	list = put_child(object, "threads", json_array());
-	map_for_each(lane, &lanes->threads) {
+	hashmap_for_each(lane, &lanes->threads) {
 		struct str tier = tier_str(writer->capture, lane->tier);
 		json_t *thread = add_object(list);
 
-		put_number(thread, "id", lane->key.a);
+		put_number(thread, "id", lane->key);
 		put_string(
 			thread, "label",
-			strf("%s %u", tier.text, own_tid(writer->capture, lane->key.a)).text);
+			strf("%s %u", tier.text, own_tid(writer->capture, lane->key)).text);
 		put_string(thread, "tier", tier.text);
 		put_summary(thread, lanes, lane, LANE_STATES);
 	}
@@ -79,10 +78,10 @@ static void put_lanes(json_t *object, struct writer *writer)
 
 static void add_run(json_t *list, struct writer *writer, const struct lane_run *kept)
 {
-	__u64 from_ns = time_of(writer, kept->run.from_ns);
+	__u64 from_ns = time_of(writer, kept->from_ns);
 	const __u64 row[] = {
-		from_ns, span(from_ns, time_of(writer, kept->run.until_ns)),
-		kept->run.tid, kept->cpu, tier_index(writer, kept->run.tier),
+		from_ns, span(from_ns, time_of(writer, kept->until_ns)),
+		kept->tid, kept->cpu, tier_index(writer, kept->tier),
 	};
 
 	add_numbers(list, row, ARRAY_SIZE(row));
@@ -130,20 +129,24 @@ static void add_event(json_t *list, struct writer *writer, const struct lane_eve
 	add_numbers(list, row, ARRAY_SIZE(row));
 }
 
-static void put_untraced(json_t *object, const struct writer *writer)
+static void add_untraced(json_t *list, const struct writer *writer, __u64 from_ns, __u64 until_ns)
+{
+	const __u64 row[] = { time_of(writer, from_ns), time_of(writer, until_ns) };
+
+	if (row[0] < row[1])
+		add_numbers(list, row, ARRAY_SIZE(row));
+}
+
+/* Without these, a CPU would be drawn idle where nothing is known of it. */
+static void put_untraced(json_t *object, const struct writer *writer, const struct model *model)
 {
 	json_t *list = put_child(object, "untraced", json_array());
 	const struct gaps *gaps = &writer->capture->gaps;
 
-	for (size_t i = 0; i < gaps->count; i++) {
-		const __u64 row[] = {
-			time_of(writer, gaps->items[i].from_ns),
-			time_of(writer, gaps->items[i].until_ns),
-		};
-
-		if (row[0] < row[1])
-			add_numbers(list, row, ARRAY_SIZE(row));
-	}
+	for (size_t i = 0; i < gaps->count; i++)
+		add_untraced(list, writer, gaps->items[i].from_ns,
+			     min(gaps->items[i].until_ns, model->until_ns));
+	add_untraced(list, writer, model->until_ns, writer->capture->last_ns);
 }
 
 static void put_window(json_t *object, const char *key, const struct window *window)
@@ -169,7 +172,7 @@ static void add_notes(json_t *root, const struct page *page)
 {
 	const struct lanes *lanes = &page->lanes;
 
-	note_window(root, lanes, &lanes->window, page->waits.total, "waits",
+	note_window(root, lanes, &lanes->window, page->model->requests.waits.total, "waits",
 		    strf("the rest is summarised in steps of %s",
 			 time_str(lanes_bin_ns(lanes)).text).text);
 	note_window(root, lanes, &lanes->event_window, page->events.total, "single events",
@@ -178,7 +181,7 @@ static void add_notes(json_t *root, const struct page *page)
 		add_note(root, "timeline",
 			 "Only the busiest %d threads have a lane; %zu more have none.",
 			 LANES_THREADS, lanes->unlisted_threads);
-	if (page->first->hello.cpus > LANES_CPUS)
+	if (page->model->capture->hello.cpus > LANES_CPUS)
 		add_note(root, "timeline", "Only the first %d CPUs have a lane.", LANES_CPUS);
 	if (lanes->dropped)
 		add_note(root, "timeline",
@@ -190,7 +193,7 @@ void put_timeline(json_t *root, const struct page *page)
 {
 	json_t *object = put_child(root, "timeline", json_object()), *list;
 	struct writer writer = {
-		.capture = page->second, .lanes = &page->lanes, .names = names_new(object),
+		.capture = page->model->capture, .lanes = &page->lanes, .names = names_new(object),
 	};
 	const struct lanes *lanes = &page->lanes;
 
@@ -198,7 +201,7 @@ void put_timeline(json_t *root, const struct page *page)
 	put_window(object, "event_window", &lanes->event_window);
 	put_number(object, "bin_ns", lanes_bin_ns(lanes));
 	put_lanes(object, &writer);
-	put_untraced(object, &writer);
+	put_untraced(object, &writer, page->model);
 	trim_and_note(root, "timeline", json_object_get(object, "untraced"), MOST_GAPS, 256 * KIB,
 		      "pauses in tracing");
 	list = put_child(object, "runs", json_array());

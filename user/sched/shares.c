@@ -10,9 +10,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "lib/util.h"
-#include "sched/shares.h"
-#include "sched/tally.h"
+#include "sched/sched.h"
 
 #define NICE_0_PRIO	120
 #define NICE_0_WEIGHT	1024
@@ -20,15 +18,18 @@
 #define IDLE_WEIGHT	3
 #define CGROUP_WEIGHT	100	/* the cpu.weight that equals nice 0 */
 
-enum claim_type { CLAIM_POOL, CLAIM_CGROUP, CLAIM_THREAD };
-
 struct claim {
-	struct key key;
+	struct claim_key {
+		const void *of;	/* the facts of a cgroup, the row of a thread, or NULL for the pool */
+		__u32 pool;	/* 1 + the one CPU that its threads are bound to, or 0 */
+	} __packed key;
 	struct claim *parent, **children;
 	size_t nr_children;
 	double weight, wanted_ns, due_ns;
 	struct sched_row *thread;
 };
+
+DEFINE_HASHMAP(claims, struct claim);
 
 static __u32 weight_of(const struct sched_row *thread)
 {
@@ -48,10 +49,10 @@ static double wanted_ns(const struct sched_row *thread)
 	return ran + busy * thread->figures.sums[SUM_QUEUED_NS];
 }
 
-static struct claim *claim_under(struct map *claims, struct claim *parent, struct key key,
+static struct claim *claim_under(union claims *claims, struct claim *parent, struct claim_key key,
 				 double weight)
 {
-	struct claim *claim = map_get(claims, key, sizeof(*claim));
+	struct claim *claim = hashmap_get(claims, key);
 
 	if (parent && !claim->parent) {
 		claim->parent = parent;
@@ -62,11 +63,11 @@ static struct claim *claim_under(struct map *claims, struct claim *parent, struc
 }
 
 /* A parent is made before its children, so the order of @claims is one to deal in. */
-static void add_thread(const struct capture *capture, struct map *claims, struct sched_row *thread)
+static void add_thread(const struct capture *capture, union claims *claims, struct sched_row *thread)
 {
 	const char *path = capture->tiers[thread->tier].cgroup;
-	__u64 pool = thread->nr_allowed == 1 ? thread->cpu + 1ULL : 0;
-	struct claim *claim = claim_under(claims, NULL, (struct key){ CLAIM_POOL, pool, 0 }, 0);
+	__u32 pool = thread->nr_allowed == 1 ? thread->cpu + 1 : 0;
+	struct claim *claim = claim_under(claims, NULL, (struct claim_key){ NULL, pool }, 0);
 	char part[SKETCH_CGROUP_LEN] = "";
 
 	claim->due_ns += thread->figures.sums[SUM_RUN_NS];
@@ -76,13 +77,12 @@ static void add_thread(const struct capture *capture, struct map *claims, struct
 		part[i] = path[i];
 		if (path[i + 1] && path[i + 1] != '/')
 			continue;
-		cgroup = map_find(&capture->facts.cgroups, text_key(part));
+		cgroup = hashmap_find(&capture->facts.cgroups, part);
 		if (cgroup && cgroup->weight)
-			claim = claim_under(claims, claim, (struct key){ CLAIM_CGROUP, pool, cgroup->key.a },
+			claim = claim_under(claims, claim, (struct claim_key){ cgroup, pool },
 					    (double)cgroup->weight * NICE_0_WEIGHT / CGROUP_WEIGHT);
 	}
-	claim = claim_under(claims, claim, (struct key){ CLAIM_THREAD, thread->key.a, thread->key.b },
-			    thread->weight);
+	claim = claim_under(claims, claim, (struct claim_key){ thread, pool }, thread->weight);
 	claim->thread = thread;
 	for (; claim; claim = claim->parent)
 		claim->wanted_ns += wanted_ns(thread);
@@ -128,28 +128,29 @@ static void settle(struct sched *sched, struct sched_row *thread, double due_ns)
 void shares_work_out(struct sched *sched)
 {
 	const struct capture *capture = sched->capture;
-	struct map claims = {};
+	union claims claims = {};
 	struct sched_row *row;
 	struct claim *claim;
 
 	for (unsigned int table = 0; table < SCHED_TABLES; table++)
-		map_for_each(row, &sched->rows[table])
+		hashmap_for_each(row, &sched->rows[table])
 			row->due_ns = row->figures.sums[SUM_RUN_NS];
-	map_for_each(row, &sched->rows[BY_CGROUP]) {
-		const struct cgroup_facts *cgroup = map_find(&capture->facts.cgroups, row->key);
+	hashmap_for_each(row, &sched->rows[BY_CGROUP]) {
+		const struct cgroup_facts *cgroup =
+			hashmap_find(&capture->facts.cgroups, capture->tiers[row->tier].cgroup);
 
 		row->weight = cgroup ? cgroup->weight : 0;
 	}
-	map_for_each(row, &sched->rows[BY_THREAD]) {
+	hashmap_for_each(row, &sched->rows[BY_THREAD]) {
 		row->weight = weight_of(row);
 		if (row->weight)
 			add_thread(capture, &claims, row);
 	}
-	map_for_each(claim, &claims) {
+	hashmap_for_each(claim, &claims) {
 		deal(claim);
 		if (claim->thread)
 			settle(sched, claim->thread, claim->due_ns);
 		free(claim->children);
 	}
-	map_free(&claims);
+	hashmap_free(&claims);
 }

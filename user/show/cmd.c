@@ -1,167 +1,170 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "hosts/hosts.h"
+#include "lib/file.h"
 #include "lib/process.h"
-#include "lib/util.h"
 #include "record/live.h"
-#include "show/cmd.h"
-#include "show/live_view.h"
-#include "show/output.h"
-#include "why/cmd_hosts.h"
+#include "show/show.h"
 
 #define TEXT_SKETCHES	5
 #define JSON_SKETCHES	256
 
-static int read_shapes(struct report *report, struct capture *capture,
-		       const struct options *options, struct error *error)
-{
-	struct report_sums sums = { .query = options->query };
-	struct visitor visitor = { .sketch = report_sums_add, .data = &sums };
-	int result;
+static struct input own_input;
+static struct query own_query = { .shape = ANY_SHAPE };
+static __u64 every_ns;
+static bool json;
 
-	capture->visitor = &visitor;
-	result = read_input(capture, options, error);
-	capture->visitor = NULL;
-	report_of_sums(report, capture, &sums);
-	if (result)
-		report_free(report);
-	return result;
+static struct option options[] = {
+	OPTION_FLAG("--slowest", &own_query.slowest,
+		    "the slowest sketch of each shape with its critical path,\n"
+		    "and the oldest unfinished ones; without FILE, those that\n"
+		    "the module has kept since its load or reset"),
+	OPTION_SKETCH(&own_query, "one sketch, likewise"),
+	OPTION_SHAPE(&own_query.shape, "only this shape: all its events, or its three slowest"),
+	OPTION_JSON(&json),
+	OPTION_DURATION(&own_input),
+	OPTION_TIME("--every", &every_ns,
+		    "sample again and again, until -d is up or Ctrl-C;\n"
+		    "on a terminal, redraw its shapes and waits in place"),
+	{}
+};
+
+int option_sketch(const struct option *option, const char *text, struct error *error)
+{
+	struct query *query = option->target;
+
+	query->by_id = true;
+	return option_id(&(struct option){ .target = &query->sketch, .most = ~0ULL }, text, error);
 }
 
-static int hold_records(struct capture *capture, const struct options *options, struct error *error)
+static int check_ids(const struct show *show, const struct input *input, struct error *error)
 {
-	if (has_many_hosts(options))
-		return read_hosts(capture, options, error);
-	if (options->file)
-		return read_input(capture, options, error);
-	if (live_exemplars(LIVE_FOLDER, capture_sink(capture), error))
-		return -1;
-	warn_if_incomplete(capture, NULL);
+	const char *name = input->files.count > 1 ? "these captures" : input_file(input);
+	const struct query *query = &show->query;
+
+	if (query->by_id && !show->sketches.count)
+		return fail(error, STATUS_INPUT, "there is no sketch %llu in %s", query->sketch,
+			    name ?: "the module's exemplars");
+	if (query->shape != ANY_SHAPE &&
+	    !(query->slowest ? show->sketches.count + show->unfinished.count : show->nr_shapes))
+		return fail(error, STATUS_INPUT, "there is no sketch of shape %llu in %s",
+			    query->shape, name ?: "what the module gave");
 	return 0;
 }
 
-/* Frees the report if an id that was asked for is not in it. */
-static int check_ids(struct report *report, const struct options *options, struct error *error)
+static int read_records(struct model *model, const struct input *input, bool twice,
+			struct error *error)
 {
-	const char *name = has_many_hosts(options) ? "these captures" : options->file;
-	const struct query *query = &options->query;
+	const char *file = input_file(input);
 
-	if (report->shapes.count || report->sketches.count || report->unfinished.count)
-		return 0;
-	if (query->subject != SUBJECT_SKETCH && query->shape == ANY_SHAPE)
-		return 0;
-	report_free(report);
-	if (query->subject == SUBJECT_SKETCH)
-		return fail(error, STATUS_INPUT, "there is no sketch %llu in %s", query->sketch,
-			    name ?: "the module's exemplars");
-	return fail(error, STATUS_INPUT, "there is no sketch of shape %llu in %s", query->shape,
-		    name ?: "what the module gave");
-}
-
-int read_report(struct report *report, struct capture *capture, const struct options *options,
-		size_t limit, struct error *error)
-{
-	struct query query = options->query;
-
-	if (query.subject == SUBJECT_SHAPES && !has_many_hosts(options))
-		return read_shapes(report, capture, options, error) ?:
-		       check_ids(report, options, error);
-	if (hold_records(capture, options, error))
+	if (input->files.count > 1)
+		return read_hosts(model, input, error);
+	/* What cannot be read again is kept in memory. */
+	if (twice && (!file || is_pipe(file)))
+		model->capture->visitor = NULL;
+	if (file || !twice)
+		return read_input(model, input, error);
+	if (live_exemplars(LIVE_FOLDER, capture_sink(model->capture), error))
 		return -1;
-	query.limit = limit;
-	report_make(report, capture, query);
-	return check_ids(report, options, error);
+	warn_if_incomplete(model->capture, NULL);
+	model->takes_exemplars = true;
+	return model_replay(model, error);
 }
 
-static int print_and_free(struct report *report, const struct options *options, struct error *error)
+int show_read(struct show *show, const struct input *input, struct error *error)
 {
-	if (options->json)
-		print_json(stdout, report, options->every_ns);
+	const struct query *query = &show->query;
+
+	if (query->by_id && (query->slowest || query->shape != ANY_SHAPE))
+		return fail(error, STATUS_INPUT, "give --sketch or %s, not both",
+			    query->slowest ? "--slowest" : "--shape");
+	if (read_records(show->model, input, !wants_shapes(query), error) || show_finish(show, error))
+		return -1;
+	if (show->excerpt.without_waits)
+		say("note: %llu sketches overlap too many waits to keep; their paths follow no waker",
+		    show->excerpt.without_waits);
+	return check_ids(show, input, error);
+}
+
+static int present(const struct show *show, struct error *error)
+{
+	if (json)
+		print_json(stdout, show_json(show), every_ns);
 	else
-		print_text(stdout, report);
-	report_free(report);
+		print_show_text(stdout, show);
 	return fflush(stdout) ? fail_errno(error, "write", "the output") : 0;
 }
 
-static int show_sample(const struct capture *capture, const struct options *options,
-		       struct error *error)
+/* Returns 1 if it was interrupted. A shape may be absent from one sample and back in the next. */
+static int show_sample(__u64 ns, int signals, struct error *error)
 {
-	struct report report;
+	struct model *model = input_model(&own_input);
+	struct show *show = show_new(model, own_query);
+	int result = sample_live(model->capture, ns, signals, error);
 
-	report_make(&report, capture, options->query);
-	/* A shape may be absent from one refresh and back in the next. */
-	if (!options->every_ns) {
-		warn_if_incomplete(capture, NULL);
-		fail_if_empty(capture, NULL, error);
-		if (check_ids(&report, options, error))
-			return -1;
+	if (result >= 0) {
+		model_finish(model);
+		result = show_finish(show, error) ?: present(show, error) ?: result;
 	}
-	return print_and_free(&report, options, error);
+	show_free(show);
+	input_free(model);
+	return result;
 }
 
-static int show_samples(const struct options *options, struct error *error)
+static int show_samples(struct error *error)
 {
-	__u64 left_ns = options->duration_ns ?: options->every_ns ? LIVE_FOREVER : SAMPLE_NS;
+	__u64 left_ns = own_input.duration_ns ?: LIVE_FOREVER;
 	int signals = signals_open(error), result = 0;
 
 	if (signals < 0)
 		return -1;
 	while (left_ns && !result) {
-		__u64 ns = min(left_ns, options->every_ns ?: left_ns);
-		struct capture *capture = capture_new();
+		__u64 ns = min(left_ns, every_ns);
 
-		result = sample_live(capture, ns, signals, error);
-		if (result >= 0)
-			result = show_sample(capture, options, error) ?: result;
-		capture_free(capture);
+		result = show_sample(ns, signals, error);
 		left_ns -= ns;
-		if (left_ns && !result && !options->json)
+		if (left_ns && !result && !json)
 			putchar('\n');
 	}
 	close(signals);
 	return result < 0 ? -1 : 0;
 }
 
-static int run_show(const struct options *options, struct error *error)
+static int run_show(struct error *error)
 {
-	struct capture *capture;
-	struct report report;
+	bool samples = !input_file(&own_input) && wants_shapes(&own_query);
+	struct model *model;
+	struct show *show;
 	int result;
 
-	if (!options->file && options->query.subject == SUBJECT_SHAPES)
-		return (live_view_fits(options) ? run_live_view : show_samples)(options, error);
-	if (options->duration_ns || options->every_ns)
+	if (!samples && (own_input.duration_ns || every_ns))
 		return fail(error, STATUS_INPUT,
 			    "-d and --every sample live shapes; drop FILE, --slowest and --sketch");
-
-	capture = capture_new();
-	result = read_report(&report, capture, options,
-			     options->json ? JSON_SKETCHES : TEXT_SKETCHES, error) ?:
-		 print_and_free(&report, options, error);
-	capture_free(capture);
+	if (every_ns && !json && isatty(STDOUT_FILENO) && strcmp(getenv("TERM") ?: "dumb", "dumb"))
+		return run_live_view(own_query.shape, every_ns, own_input.duration_ns, error);
+	if (every_ns)
+		return show_samples(error);
+	own_query.limit = json ? JSON_SKETCHES : TEXT_SKETCHES;
+	model = input_model(&own_input);
+	show = show_new(model, own_query);
+	result = show_read(show, &own_input, error) ?: present(show, error);
+	show_free(show);
+	input_free(model);
 	return result;
 }
 
 const struct command show_command = {
 	.name = "show",
-	.accepts = "hjkpsed",
+	.summary = "shapes, or single sketches with their critical paths",
+	.usage = "[FILE... | -d TIME] [OPTION...]",
+	.about = "List the shapes in FILE, or in a sample of the live system. Captures from\n"
+		 "several hosts are joined, and the network gets its share of each call between them.",
+	.example = "show run.sketch --slowest",
+	.options = options,
+	.files = &own_input.files,
 	.many_files = true,
 	.run = run_show,
-	.help = "usage: sketch show [FILE...] [--json] [--shape ID] [--slowest | --sketch ID]\n"
-		"       sketch show [--json] [--shape ID] [-d TIME] [--every TIME]\n"
-		"\n"
-		"List the shapes in FILE, or in a sample of the live system. Captures from\n"
-		"several hosts are joined, and the network gets its share of each call between them.\n"
-		"\n"
-		"  --slowest             the slowest sketch of each shape with its critical path,\n"
-		"                        and the oldest unfinished ones; without FILE, those that\n"
-		"                        the module has kept since its load or reset\n"
-		"  --sketch ID           one sketch, likewise\n"
-		"  --shape ID            only this shape: all its events, or its three slowest\n"
-		"  --json                for programs\n"
-		"  -d, --duration TIME   sample for this long, like 50ms, 1.5s or 2m; default 3s\n"
-		"  --every TIME          sample again and again, until -d is up or Ctrl-C;\n"
-		"                        on a terminal, redraw its shapes and waits in place\n"
-		"\n"
-		"Example: sketch show run.sketch --slowest\n",
 };

@@ -1,29 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0
-/* From the threads' ledger to processes, programs and the whole. */
-#include <stdio.h>
+/* From the tasks to processes, programs and the whole. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "capture/event.h"
-#include "events/filter.h"
-#include "stats/ledger.h"
+#include "stats/tasks.h"
 
 #define FIRST_PERIOD_NS	(MSEC * 125 / 64)	/* doubles to a second */
 #define CALL_CLASSES	(CLASS_BIT(SKETCH_CLASS_SYSCALL) | CLASS_BIT(SKETCH_CLASS_FS) | \
 			 CLASS_BIT(SKETCH_CLASS_IPC) | CLASS_BIT(SKETCH_CLASS_SOCKET))
 
-struct stats *stats_new(const struct capture *capture, struct focus focus)
+struct stats *stats_new(struct model *model)
 {
 	struct stats *stats = must_zalloc(1, sizeof(*stats));
 
-	stats->visitor = (struct visitor){
-		.sketch = ledger_take_sketch, .wait = ledger_take_wait, .event = ledger_take_event,
-		.data = stats,
-	};
-	stats->capture = capture;
-	stats->focus = focus;
+	model_observe(model, (struct observer){
+		.slice = stats_take_slice, .wait = stats_take_wait, .run = stats_take_run,
+		.event = stats_take_event, .data = stats,
+	});
+	stats->model = model;
+	stats->capture = model->capture;
 	stats->period_ns = FIRST_PERIOD_NS;
-	stats->ledger = must_zalloc(1, sizeof(*stats->ledger));
+	stats->tasks = must_zalloc(1, sizeof(*stats->tasks));
 	return stats;
 }
 
@@ -35,14 +32,14 @@ static bool has_class(const struct stats *stats, enum sketch_trace_class class)
 static enum source source_of(const struct stats *stats, enum stats_sum sum)
 {
 	if (sum == STAT_CALLS || sum == STAT_ERRORS)
-		return stats->knows_call_times ? FROM_EVENTS : FROM_SLICES;
+		return stats->knows_call_times ? FROM_EVENTS : FROM_MODEL;
 	return has_class(stats, sum == STAT_FAULTS ? SKETCH_CLASS_FAULT : SKETCH_CLASS_SCHED) ?
-	       FROM_EVENTS : FROM_SLICES;
+	       FROM_EVENTS : FROM_MODEL;
 }
 
 static void find_what_is_known(struct stats *stats)
 {
-	const struct losses *losses = &stats->losses;
+	const struct losses *losses = &stats->model->losses;
 	bool traced = !losses->stopped && !lacks(losses, LACK_SWITCHES);
 	bool whole = traced && !losses->lacks && !was_sched_only(stats->capture);
 	bool switches = has_class(stats, SKETCH_CLASS_SCHED) && !lacks(losses, LACK_SWITCHES);
@@ -65,15 +62,8 @@ static void find_what_is_known(struct stats *stats)
 			      !strcmp(stats->capture->hello.arch, "x86_64"));
 }
 
-static void durations_merge(struct durations *to, const struct durations *from)
-{
-	to->count += from->count;
-	to->total_ns += from->total_ns;
-	to->max_ns = max(to->max_ns, from->max_ns);
-}
-
 static void add_thread(const struct stats *stats, struct stats_row *row,
-		       const struct ledger_thread *thread)
+		       const struct task_stats *thread)
 {
 	row->threads++;
 	for (enum stats_sum sum = 0; sum < STAT_SUMS; sum++)
@@ -83,37 +73,38 @@ static void add_thread(const struct stats *stats, struct stats_row *row,
 	for (unsigned int i = 0; i < STATS_PERIODS; i++)
 		period_add(&row->periods[i], (struct stats_period){
 			.cpu_ns = thread->from[source_of(stats, STAT_CPU_NS)].periods[i].cpu_ns,
-			.queued_ns = thread->from[FROM_SLICES].periods[i].queued_ns,
+			.queued_ns = thread->from[FROM_MODEL].periods[i].queued_ns,
 			.calls = thread->from[source_of(stats, STAT_CALLS)].periods[i].calls,
 			.switches = thread->from[source_of(stats, STAT_SWITCHES)].periods[i].switches,
 		});
 }
 
-/* Single events know a thread as it was last; waits, and the recorder, know it otherwise. */
-static struct trace_thread identify(struct stats *stats, const struct ledger_thread *thread)
+/* Single events know a thread as it was last; otherwise the model does. */
+static struct trace_thread identify(struct stats *stats, const struct task_stats *thread)
 {
-	struct trace_thread who = *trace_thread(&stats->ledger->names, thread->key.a);
+	struct trace_thread who = *trace_thread(&stats->tasks->names, thread->key);
 
 	if (!who.tid)
 		return (struct trace_thread){ .tier = SKETCH_TIER_OTHER };
-	who.tier = who.tier ?: thread->tier;
-	if (who.tgid == who.tid && thread->tgid)
-		who.tgid = thread->tgid;
+	if (!thread->thread)
+		return who;
+	who.tier = who.tier ?: thread->thread->key.tier;
+	if (who.tgid == who.tid && thread->thread->tgid)
+		who.tgid = thread->thread->tgid;
 	return who;
 }
 
 /* NULL if the thread is not in focus. */
-static struct stats_row *process_of(struct stats *stats, const struct ledger_thread *thread)
+static struct stats_row *process_of(struct stats *stats, const struct task_stats *thread)
 {
 	struct trace_thread who = identify(stats, thread);
 	const struct sketch_tier *tier = &stats->capture->tiers[who.tier];
 	const char *name = who.comm[0] ? who.comm : who.tier ? tier->name : "[unknown]";
 	struct stats_row *process;
 
-	if (!focus_matches_thread(&stats->focus, tier, who.comm, who.tid, who.tgid))
+	if (!focus_matches_thread(&stats->model->focus, tier, who.comm, who.tid, who.tgid))
 		return NULL;
-	process = map_get(&stats->processes, (struct key){ .a = who.tgid }, sizeof(*process));
-	process->pid = who.tgid;
+	process = hashmap_get(&stats->processes, (struct row_key){ .pid = who.tgid });
 	process->processes = 1;
 	/* As in ps, it has its leader's name. */
 	if (who.tid == who.tgid || !process->name[0])
@@ -124,17 +115,20 @@ static struct stats_row *process_of(struct stats *stats, const struct ledger_thr
 
 static struct stats_row *program_of(struct stats *stats, const struct stats_row *process)
 {
-	struct stats_row *program = map_get(&stats->programs, text_key(process->name), sizeof(*program));
+	struct row_key key = {};
+	struct stats_row *program;
 
+	copy_name(key.program, sizeof(key.program), process->name, sizeof(key.program));
+	program = hashmap_get(&stats->programs, key);
 	memcpy(program->name, process->name, sizeof(program->name));
 	return program;
 }
 
-static void add_call(struct stats_row *row, const struct stats_call *from)
+static void add_call(struct stats_row *row, const struct syscall_stats *from)
 {
-	struct stats_call *call = map_get(&row->calls, (struct key){ .a = from->key.b }, sizeof(*call));
+	struct syscall_stats *call =
+		hashmap_get(&row->calls, (struct syscall_key){ .call = from->key.call });
 
-	call->call = from->key.b;
 	durations_merge(&call->durations, &from->durations);
 	call->cpu_ns += from->cpu_ns;
 	call->errors += from->errors;
@@ -143,14 +137,14 @@ static void add_call(struct stats_row *row, const struct stats_call *from)
 
 static void add_up_calls(struct stats *stats)
 {
-	const struct stats_call *call;
+	const struct syscall_stats *call;
 
-	map_for_each(call, &stats->ledger->calls) {
+	hashmap_for_each(call, &stats->tasks->calls) {
 		struct stats_row *process;
 
-		if (call->key.c != source_of(stats, STAT_CALLS) || !stats->knows[STAT_CALLS])
+		if (call->key.source != source_of(stats, STAT_CALLS) || !stats->knows[STAT_CALLS])
 			continue;
-		process = process_of(stats, ledger_thread(stats, call->key.a));
+		process = process_of(stats, stats_task(stats, call->key.tid));
 		if (!process)
 			continue;
 		add_call(process, call);
@@ -158,19 +152,28 @@ static void add_up_calls(struct stats *stats)
 	}
 }
 
+static void take_model_times(struct stats *stats)
+{
+	const struct thread *thread;
+
+	hashmap_for_each(thread, &stats->model->threads.all) {
+		struct task_stats *task = stats_task(stats, thread->key.tid);
+
+		if (!task->thread || thread->last_ns >= task->thread->last_ns)
+			task->thread = thread;
+		task->from[FROM_MODEL].sums[STAT_CPU_NS] += thread->time_ns[TIME_RUN];
+		for (unsigned int i = 0; i < SKETCH_REASONS; i++)
+			durations_merge(&task->waits[i], &thread->waits[i]);
+	}
+	stats->folded += stats->model->folded;
+}
+
 static void add_up_threads(struct stats *stats)
 {
-	const struct facts *facts = &stats->capture->facts;
-	struct ledger_thread *thread;
+	struct task_stats *thread;
 	struct stats_row *process;
 
-	/* One that never left its CPU has no wait to name its process. */
-	for (size_t i = 0; i < facts->nr_threads; i++) {
-		thread = map_find(&stats->ledger->threads, (struct key){ .a = facts->threads[i].tid });
-		if (thread)
-			thread->tgid = facts->threads[i].tgid;
-	}
-	map_for_each(thread, &stats->ledger->threads) {
+	hashmap_for_each(thread, &stats->tasks->threads) {
 		process = process_of(stats, thread);
 		if (!process)
 			continue;
@@ -178,12 +181,12 @@ static void add_up_threads(struct stats *stats)
 		add_thread(stats, &stats->total, thread);
 	}
 	/* Only now does every process have its name. */
-	map_for_each(thread, &stats->ledger->threads) {
+	hashmap_for_each(thread, &stats->tasks->threads) {
 		process = process_of(stats, thread);
 		if (process)
 			add_thread(stats, program_of(stats, process), thread);
 	}
-	map_for_each(process, &stats->processes)
+	hashmap_for_each(process, &stats->processes)
 		program_of(stats, process)->processes++;
 	stats->total.processes = stats->processes.count;
 }
@@ -191,10 +194,9 @@ static void add_up_threads(struct stats *stats)
 static void add_up_machine(struct stats *stats)
 {
 	const struct capture *capture = stats->capture;
-	const struct stats_ledger *ledger = stats->ledger;
-	__u64 traced_ns = traced_between(&capture->gaps, capture->first_ns, capture->last_ns);
+	const struct stats_tasks *tasks = stats->tasks;
 	__u64 cpus = capture->hello.cpus, measured_ns = 0;
-	const struct ledger_thread *thread;
+	const struct task_stats *thread;
 	const struct cpu_facts *cpu;
 
 	stats->capacity_ns = span(capture->first_ns, capture->last_ns) * cpus;
@@ -203,17 +205,17 @@ static void add_up_machine(struct stats *stats)
 		return;
 	}
 	if (source_of(stats, STAT_CPU_NS) == FROM_EVENTS) {
-		stats->busy_ns = ledger->busy_ns;
-		stats->idle_ns = ledger->idle_ns;
-		stats->capacity_ns = span(ledger->first_event_ns, ledger->last_event_ns) * cpus;
+		stats->busy_ns = tasks->busy_ns;
+		stats->idle_ns = tasks->idle_ns;
+		stats->capacity_ns = span(tasks->first_event_ns, tasks->last_event_ns) * cpus;
 	} else {
-		map_for_each(cpu, &capture->facts.cpus)
+		hashmap_for_each(cpu, &capture->facts.cpus)
 			measured_ns += growth_of(&cpu->busy_ns);
-		map_for_each(thread, &ledger->threads)
-			stats->busy_ns += thread->from[FROM_SLICES].sums[STAT_CPU_NS];
-		/* Slices miss what was filtered out, lost or still open, and so prove no CPU idle. */
+		hashmap_for_each(thread, &tasks->threads)
+			stats->busy_ns += thread->from[FROM_MODEL].sums[STAT_CPU_NS];
+		/* The model misses what was filtered out or lost, and so proves no CPU idle. */
 		stats->busy_ns = measured_ns ?: stats->busy_ns;
-		stats->idle_ns = measured_ns ? span(measured_ns, traced_ns * cpus) : 0;
+		stats->idle_ns = measured_ns ? span(measured_ns, stats->model->traced_ns * cpus) : 0;
 	}
 	stats->capacity_ns = max(stats->capacity_ns, stats->busy_ns + stats->idle_ns);
 	stats->unknown_ns = stats->capacity_ns - stats->busy_ns - stats->idle_ns;
@@ -224,7 +226,7 @@ static void find_busiest(struct stats *stats)
 	const struct stats_row *program;
 
 	for (unsigned int i = 0; i < stats->nr_periods; i++)
-		map_for_each(program, &stats->programs)
+		hashmap_for_each(program, &stats->programs)
 			if (program->periods[i].cpu_ns >
 			    (stats->busiest[i] ? stats->busiest[i]->periods[i].cpu_ns : 0))
 				stats->busiest[i] = program;
@@ -235,7 +237,8 @@ static int by_cpu_time(const void *left, const void *right)
 	const struct stats_row *a = left, *b = right;
 
 	return compare(b->sums[STAT_CPU_NS], a->sums[STAT_CPU_NS]) ?:
-	       compare(b->sums[STAT_CALLS], a->sums[STAT_CALLS]) ?: compare(a->key.a, b->key.a);
+	       compare(b->sums[STAT_CALLS], a->sums[STAT_CALLS]) ?:
+	       compare(a->key.pid, b->key.pid) ?: strcmp(a->name, b->name);
 }
 
 static int longer_first(const struct durations *a, const struct durations *b)
@@ -245,55 +248,55 @@ static int longer_first(const struct durations *a, const struct durations *b)
 
 static int by_call_time(const void *left, const void *right)
 {
-	const struct stats_call *a = left, *b = right;
+	const struct syscall_stats *a = left, *b = right;
 
-	return longer_first(&a->durations, &b->durations) ?: compare(a->call, b->call);
+	return longer_first(&a->durations, &b->durations) ?: compare(a->key.call, b->key.call);
 }
 
 static int by_handler_time(const void *left, const void *right)
 {
 	const struct stats_interrupt *a = left, *b = right;
 
-	return longer_first(&a->durations, &b->durations) ?: compare(a->number, b->number);
+	return longer_first(&a->durations, &b->durations) ?: compare(a->key.number, b->key.number);
 }
 
 void stats_finish(struct stats *stats)
 {
 	struct stats_row *process;
 
-	losses_of(stats->capture, &stats->losses);
+	take_model_times(stats);
 	find_what_is_known(stats);
-	ledger_end_events(stats);
-	stats->nr_periods = ledger_period(stats, span(1, stats->capture->last_ns)) + 1;
+	stats_end_events(stats);
+	stats->nr_periods = stats_period_at(stats, span(1, stats->capture->last_ns)) + 1;
 	add_up_threads(stats);
 	add_up_calls(stats);
 	add_up_machine(stats);
 	find_busiest(stats);
 
-	map_sort(&stats->processes, by_cpu_time);
-	map_sort(&stats->programs, by_cpu_time);
-	map_sort(&stats->interrupts, by_handler_time);
-	map_sort(&stats->total.calls, by_call_time);
-	map_for_each(process, &stats->processes)
-		map_sort(&process->calls, by_call_time);
+	hashmap_sort(&stats->processes, by_cpu_time);
+	hashmap_sort(&stats->programs, by_cpu_time);
+	hashmap_sort(&stats->interrupts, by_handler_time);
+	hashmap_sort(&stats->total.calls, by_call_time);
+	hashmap_for_each(process, &stats->processes)
+		hashmap_sort(&process->calls, by_call_time);
 }
 
 void stats_free(struct stats *stats)
 {
-	struct stats_ledger *ledger = stats->ledger;
+	struct stats_tasks *tasks = stats->tasks;
 	struct stats_row *process;
 
-	map_for_each(process, &stats->processes)
-		map_free(&process->calls);
-	map_free(&stats->total.calls);
-	map_free(&stats->processes);
-	map_free(&stats->programs);
-	map_free(&stats->interrupts);
+	hashmap_for_each(process, &stats->processes)
+		hashmap_free(&process->calls);
+	hashmap_free(&stats->total.calls);
+	hashmap_free(&stats->processes);
+	hashmap_free(&stats->programs);
+	hashmap_free(&stats->interrupts);
 	for (unsigned int i = 0; i < TRACE_MAX_CPUS; i++)
-		free(ledger->cpus[i]);
-	map_free(&ledger->threads);
-	map_free(&ledger->calls);
-	trace_threads_free(&ledger->names);
-	free(ledger);
+		free(tasks->cpus[i]);
+	hashmap_free(&tasks->threads);
+	hashmap_free(&tasks->calls);
+	trace_threads_free(&tasks->names);
+	free(tasks);
 	free(stats);
 }

@@ -1,18 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/*
- * Where each process's time went, and the whole system's, in one pass:
- *
- *	stats = stats_new(capture, focus);
- *	capture->visitor = &stats->visitor;
- *	... read the capture ...
- *	stats_finish(stats);
- */
+/* Where each process's time went, and the whole system's. */
 #ifndef SKETCH_STATS_STATS_H
 #define SKETCH_STATS_STATS_H
 
-#include "capture/event.h"
-#include "model/focus.h"
-#include "model/losses.h"
+#include "lib/json.h"
+#include "model/model.h"
+#include "model/names.h"
 
 #define STATS_PERIODS	16	/* at most; they double in length as the capture goes on */
 
@@ -28,23 +21,22 @@ enum stats_sum {
 	STAT_SUMS
 };
 
-/* Waits, calls or interrupts. */
-struct durations {
-	__u64 count, total_ns, max_ns;
-};
-
-struct stats_call {
-	struct key key;
-	unsigned int call;	/* in capture->events[] */
+struct syscall_stats {
+	struct syscall_key {
+		__u32 tid;
+		__u16 call;	/* in capture->events[] */
+		__u8 source;
+	} __packed key;
 	struct durations durations;	/* from entry to exit */
 	__u64 cpu_ns, errors;
 	int last_error;
 };
 
 struct stats_interrupt {
-	struct key key;
-	bool soft;
-	__s64 number;
+	struct interrupt_key {
+		__s64 number;
+		bool soft;
+	} __packed key;
 	char name[32];		/* raw; may be empty */
 	struct durations durations;
 };
@@ -55,23 +47,24 @@ struct stats_period {
 
 /* A process, all those of one name, or all in focus. */
 struct stats_row {
-	struct key key;
+	struct row_key {
+		char program[SKETCH_NAME_LEN];
+		__u32 pid;
+	} __packed key;			/* one or the other */
 	char name[SKETCH_NAME_LEN];	/* raw */
-	__u32 pid;			/* of a process */
 	__u32 processes, threads;
 	__u64 sums[STAT_SUMS];
 	struct durations waits[SKETCH_REASONS];	/* SKETCH_WHY_CPU is all time queued */
 	struct stats_period periods[STATS_PERIODS];
-	struct map calls;		/* by time, or else by count; none for a program */
+	HASHMAP(struct syscall_stats) calls;	/* by time, or else by count; none for a program */
 };
 
 struct stats {
-	struct visitor visitor;
+	struct model *model;
 	const struct capture *capture;
-	struct focus focus;
 
 	struct stats_row total;
-	struct map processes, programs;		/* by time on a CPU */
+	HASHMAP(struct stats_row) processes, programs;	/* by time on a CPU */
 	const struct stats_row *busiest[STATS_PERIODS];	/* programs; NULL if none ran */
 	__u64 period_ns;
 	unsigned int nr_periods;
@@ -79,7 +72,7 @@ struct stats {
 	/* Of the whole machine, whatever the focus. The three add up to @capacity_ns. */
 	__u64 capacity_ns, busy_ns, idle_ns, unknown_ns;
 	__u64 interrupt_ns;			/* part of @busy_ns, and also on idle CPUs */
-	struct map interrupts;			/* by time */
+	HASHMAP(struct stats_interrupt) interrupts;	/* by time */
 	__u64 events[SKETCH_EV_TYPES];
 
 	/* What the capture can tell. Anything else is unknown, and not zero. */
@@ -87,13 +80,26 @@ struct stats {
 	__u64 calls_open;	/* whose entry or exit is outside the capture, or never came */
 	__u64 calls_in_doubt;	/* across lost events, and so left out */
 	__u64 reused_ids, folded;
-	struct losses losses;
 
-	struct stats_ledger *ledger;	/* ledger.h */
+	struct stats_tasks *tasks;
 };
 
-struct stats *stats_new(const struct capture *capture, struct focus focus);
+/* Observes the model. Finish it after that. */
+struct stats *stats_new(struct model *model);
 void stats_finish(struct stats *stats);
 void stats_free(struct stats *stats);
+
+/* The formats of sketch stats. */
+
+/* Unless @all is set, each table is cut short. */
+void print_stats_text(FILE *out, const struct stats *stats, bool all);
+json_t *stats_json(const struct stats *stats);
+
+/* The last one ends with the capture. */
+static inline __u64 period_length(const struct stats *stats, unsigned int index)
+{
+	return min(stats->period_ns, span(stats->capture->first_ns + index * stats->period_ns,
+					  stats->capture->last_ns));
+}
 
 #endif

@@ -2,14 +2,23 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "lib/json.h"
 #include "lib/process.h"
-#include "model/cmd.h"
+#include "model/input.h"
 #include "record/counters.h"
 #include "record/live.h"
-#include "use/output.h"
+#include "use/use.h"
 
-#define GLANCE_MS	250
+#define UPDATE_MS	250
+
+static struct input input;
+static bool all, json;
+
+static struct option options[] = {
+	OPTION_FLAG("--all", &all, "every row, and not only the first few of each resource"),
+	OPTION_JSON(&json),
+	OPTION_DURATION(&input),
+	{}
+};
 
 static int sample_counters(struct capture *capture, __u64 ns, struct error *error)
 {
@@ -24,62 +33,55 @@ static int sample_counters(struct capture *capture, __u64 ns, struct error *erro
 	while (monotonic_ns() < capture->first_ns + ns && !signals_interrupted(signals.fd)) {
 		counters_update(capture, survey);
 		poll(&signals, 1,
-		     min(span(monotonic_ns(), capture->first_ns + ns) / MSEC + 1, GLANCE_MS));
+		     min(span(monotonic_ns(), capture->first_ns + ns) / MSEC + 1, UPDATE_MS));
 	}
 	counters_end(capture, survey);
 	close(signals.fd);
 	return 0;
 }
 
-static int gather(struct capture *capture, const struct options *options, struct error *error)
+static int gather(struct model *model, struct error *error)
 {
-	int result;
-
-	if (options->file)
-		return read_any_input(capture, options, error);
-	if (access(LIVE_FOLDER "/stream", R_OK))
-		result = sample_counters(capture, options->duration_ns ?: SAMPLE_NS, error);
-	else
-		result = read_any_input(capture, options, error);
-	if (!result)
-		counters_add_all_descriptors(capture);
-	return result;
+	if (input_file(&input) || !access(LIVE_FOLDER "/stream", R_OK)) {
+		if (read_any_input(model, &input, error))
+			return -1;
+	} else {
+		if (sample_counters(model->capture, input.duration_ns ?: SAMPLE_NS, error))
+			return -1;
+		model_finish(model);
+	}
+	if (!input_file(&input))
+		counters_add_all_descriptors(model->capture);
+	return 0;
 }
 
-static int run_use(const struct options *options, struct error *error)
+static int run_use(struct error *error)
 {
-	struct capture *capture = capture_new();
-	struct use *use = use_new(capture);
-	int result;
+	struct model *model = input_model(&input);
+	struct use *use = use_new(model);
+	int result = gather(model, error);
 
-	capture->visitor = &use->visitor;
-	result = gather(capture, options, error);
 	if (!result) {
-		use->file = options->file ?: "";
+		use->file = input_file(&input) ?: "";
 		use_finish(use);
-		if (options->json)
-			end_json(stdout, use_json(use), false);
+		if (json)
+			print_json(stdout, use_json(use), false);
 		else
-			print_use_text(stdout, use, own_option(options, "--all"));
+			print_use_text(stdout, use, all);
 	}
 	use_free(use);
-	capture_free(capture);
+	input_free(model);
 	return result;
 }
 
 const struct command use_command = {
 	.name = "use",
-	.accepts = "hjd",
-	.own = (const struct own_option[]){ { "--all", TAKES_NOTHING }, {} },
+	.summary = "utilisation, saturation and errors of each resource",
+	.usage = "[FILE | -d TIME] [OPTION...]",
+	.about = "Check the utilisation, saturation and errors of every resource, in FILE or in a sample\n"
+		 "of the live system. Without the module, only locks, pipes and pools are left unknown.",
+	.example = "use -d 5s",
+	.options = options,
+	.files = &input.files,
 	.run = run_use,
-	.help = "usage: sketch use [FILE | -d TIME] [--all] [--json]\n"
-		"\n"
-		"Check the utilisation, saturation and errors of every resource, in FILE or in a sample\n"
-		"of the live system. Without the module, only locks, pipes and pools are left unknown.\n"
-		"\n"
-		"  --all                 every row, and not only the first few of each resource\n"
-		"  --json                for programs\n"
-		"  -d, --duration TIME   sample for this long, like 50ms, 1.5s or 2m; default 3s\n"
-		"\n"
-		"Example: sketch use -d 5s\n",
 };

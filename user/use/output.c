@@ -1,17 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <math.h>
 #include <string.h>
 
-#include "lib/json.h"
-#include "lib/util.h"
-#include "model/text.h"
-#include "use/output.h"
+#include "model/output.h"
+#include "use/use.h"
 
 #define COOL_ROWS	4	/* of each resource */
 #define HOT_ROWS	8
 #define NAME_COLUMNS	26
+#define INDENT		17
 
-struct str use_measure_str(const struct use_measure *measure)
+struct str measure_str(const struct use_measure *measure)
 {
 	const char *gap = measure->unit[0] == '%' ? "" : " ";
 	double value = measure->value;
@@ -24,27 +22,58 @@ struct str use_measure_str(const struct use_measure *measure)
 	return strf("%.*f%s%s", digits, value, gap, measure->unit);
 }
 
-static void print_row(FILE *out, const struct use_row *row)
+/* Counts and sizes would not survive the few digits that reals are printed with. */
+static json_t *number_json(double value)
 {
-	int width = strlen(row->name) > NAME_COLUMNS ? 0 : NAME_COLUMNS;
+	return value == floor(value) && fabs(value) < 1e18 ? json_integer(value) : json_real(value);
+}
 
-	fprintf(out, "%-3s %-12s %-*s", row->hot ? "HOT" : "", use_resource_names[row->resource],
-		width, row->name);
-	if (!width)
-		fprintf(out, "\n%*s", 17 + NAME_COLUMNS, "");
-	for (unsigned int i = 0; i < USE_METRICS; i++) {
-		static const int widths[USE_METRICS] = { 16, 22, 0 };
+static void add_measure(struct table *table, const struct use_row *row, enum use_metric metric)
+{
+	static const char *const titles[USE_METRICS] = { " UTILISATION", " SATURATION", " ERRORS" };
+	static const int widths[USE_METRICS] = { -17, -23, 0 };
+	const struct use_measure *measure = &row->measures[metric];
+	json_t *object;
 
-		fprintf(out, " %c%-*s", row->measures[i].hot ? '*' : ' ', widths[i],
-			use_measure_str(&row->measures[i]).text);
+	column(table, NULL, titles[metric], widths[metric],
+	       cell_printf("%c%s", measure->hot ? '*' : ' ', measure_str(measure).text));
+	if (!table->row)
+		return;
+	object = put_child(table->row, use_metric_names[metric], json_object());
+	put(object, "value", measure->state == USE_KNOWN ? number_json(measure->value) : json_null());
+	put_string(object, "unit", measure->unit);
+	put_string(object, "text", measure_str(measure).text);
+	put(object, "hot", json_boolean(measure->hot));
+}
+
+static void add_row(struct table *table, const struct use_row *row)
+{
+	/* A long name has a line to itself. */
+	struct str name = strf(strlen(row->name) > NAME_COLUMNS ? "%s\n%*s" : "%s", row->name,
+			       INDENT + NAME_COLUMNS, "");
+	json_t *figures;
+
+	table_row(table);
+	column(table, NULL, "", -3, cell_text(row->hot ? "HOT" : ""));
+	column(table, "resource", "RESOURCE", -12, cell_text(use_resource_names[row->resource]));
+	column(table, "name", "", -NAME_COLUMNS, shown_as(cell_text(row->name), name.text));
+	column(table, "next", NULL, 0, cell_text(row->next));
+	for (unsigned int i = 0; i < USE_METRICS; i++)
+		add_measure(table, row, i);
+	table_flush(table);
+	if (table->out) {
+		if (row->hot)
+			fprintf(table->out, "%*snext: %s\n", INDENT, "", row->next);
+		return;
 	}
-	fputc('\n', out);
-	if (row->hot)
-		fprintf(out, "%17snext: %s\n", "", row->next);
+	put(table->row, "hot", json_boolean(row->hot));
+	figures = put_child(table->row, "figures", json_object());
+	for (unsigned int i = 0; i < row->nr_figures; i++)
+		put(figures, row->figures[i].name, number_json(row->figures[i].value));
 }
 
 /* Returns the first row of the next resource. */
-static const struct use_row *print_resource(FILE *out, const struct use_row *first,
+static const struct use_row *print_resource(struct table *table, const struct use_row *first,
 					    const struct use_row *end, bool all)
 {
 	const struct use_row *row = first;
@@ -52,71 +81,43 @@ static const struct use_row *print_resource(FILE *out, const struct use_row *fir
 
 	for (; row < end && row->resource == first->resource; row++) {
 		if (all || row - first < (row->hot ? HOT_ROWS : COOL_ROWS)) {
-			print_row(out, row);
+			add_row(table, row);
 			continue;
 		}
 		hidden++;
 		hot += row->hot;
 	}
 	if (hidden)
-		fprintf(out, "%17s%zu more, %zu of them hot; --all shows them\n", "", hidden, hot);
+		fprintf(table->out, "%*s%zu more, %zu of them hot; --all shows them\n", INDENT, "",
+			hidden, hot);
 	return row;
 }
 
 void print_use_text(FILE *out, const struct use *use, bool all)
 {
 	const struct use_row *row = use->rows, *end = row + use->nr_rows;
+	const struct losses *losses = &use->model->losses;
+	struct table table = { .out = out };
 
-	fprintf(out, "%zu of %zu resources %s hot in %s%s\n\n", use->nr_hot, use->nr_rows,
+	fprintf(out, "%zu of %zu resources %s hot in %s%s\n", use->nr_hot, use->nr_rows,
 		use->nr_hot == 1 ? "was" : "were", time_str(use->window_ns).text,
 		use->nr_hot ? "; * marks why" : "");
-	fprintf(out, "%-3s %-*s  %-16s  %-22s  %s\n", "", 13 + NAME_COLUMNS, "RESOURCE",
-		"UTILISATION", "SATURATION", "ERRORS");
 	while (row < end)
-		row = print_resource(out, row, end, all);
-	if (use->notes.count || use->losses.count || use->losses.filter)
+		row = print_resource(&table, row, end, all);
+	if (use->notes.count || losses->count || losses->filter)
 		fputc('\n', out);
 	for (size_t i = 0; i < use->notes.count; i++)
 		fprintf(out, "NOTE %s\n", use->notes.items[i]);
-	print_losses(out, &use->losses);
-}
-
-/* Counts and sizes would not survive the few digits that reals are printed with. */
-static json_t *number_json(double value)
-{
-	return value == floor(value) && fabs(value) < 1e18 ? json_integer(value) : json_real(value);
-}
-
-static void put_row(json_t *object, const struct use_row *row)
-{
-	json_t *child;
-
-	put_string(object, "resource", use_resource_names[row->resource]);
-	put_string(object, "name", row->name);
-	put(object, "hot", json_boolean(row->hot));
-	put_string(object, "next", row->next);
-	for (unsigned int i = 0; i < USE_METRICS; i++) {
-		const struct use_measure *measure = &row->measures[i];
-
-		child = put_child(object, use_metric_names[i], json_object());
-		put(child, "value",
-		    measure->state == USE_KNOWN ? number_json(measure->value) : json_null());
-		put_string(child, "unit", measure->unit);
-		put_string(child, "text", use_measure_str(measure).text);
-		put(child, "hot", json_boolean(measure->hot));
-	}
-	child = put_child(object, "figures", json_object());
-	for (unsigned int i = 0; i < row->nr_figures; i++)
-		put(child, row->figures[i].name, number_json(row->figures[i].value));
+	print_losses(out, losses);
 }
 
 json_t *use_json(const struct use *use)
 {
-	json_t *root = begin_json(use->capture, &use->losses);
-	json_t *list = put_child(root, "resources", json_array());
+	json_t *root = begin_json(use->capture, &use->model->losses);
+	struct table table = json_table(root, "resources");
 
 	for (size_t i = 0; i < use->nr_rows; i++)
-		put_row(add_object(list), &use->rows[i]);
+		add_row(&table, &use->rows[i]);
 	put_notes(root, "notes", &use->notes);
 	return root;
 }

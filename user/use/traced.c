@@ -4,63 +4,49 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "capture/event.h"
-#include "capture/records.h"
-#include "export/text.h"
-#include "model/open.h"
-#include "use/rows.h"
+#include "use/use.h"
 
-#define MAX_TRACED	(1 << 17)	/* entries in each table */
 #define MAX_ROWS	20		/* of locks, and of pipes */
 #define POOL_JOBS	20		/* fewer make no pool */
 
+/* A lock or a pipe. What has no name is told apart by who waits for it. */
 struct object {
-	struct key key;
-	__u64 object, waits, wait_ns;
-	__u32 tgid;
-	__u16 tier;		/* of a waiter */
-	__u8 kind, reason;
+	struct wait_key key;
+	const struct wait_sum *longest;
+	struct durations time;
 };
 
 struct pool {
-	struct key key;		/* its tier */
+	__u16 key;		/* its tier */
 	__u64 jobs, unqueued_jobs, inbox_ns;
 	__u64 busy_ns, peer_ns, poll_ns;
 	unsigned int workers;
 };
 
 struct worker {
-	struct key key;		/* its tid and tier */
-	bool counted;
+	const struct thread *key;
 };
 
 struct disk {
-	struct key key;		/* its number */
+	__u32 key;		/* its number */
 	__u64 errors;
 };
 
-static void *entry_of(struct use *use, struct map *map, struct key key, size_t size)
+struct use_traced {
+	HASHMAP(struct object) objects;
+	HASHMAP(struct pool) pools;
+	HASHMAP(struct worker) workers;
+	HASHMAP(struct disk) disks;
+	__u64 refusals;
+};
+
+static void add_job(struct use *use, struct pool *pool, const struct thread *thread,
+		    const struct sketch_slice *slice)
 {
-	void *entry = map_get_within(map, key, size, MAX_TRACED);
+	size_t known = use->traced->workers.count;
 
-	use->traced->folded += !entry;
-	return entry;
-}
-
-static struct pool *pool_of(struct use *use, __u16 tier)
-{
-	return map_get(&use->traced->pools, (struct key){ .a = tier }, sizeof(struct pool));
-}
-
-static void add_job(struct use *use, struct pool *pool, const struct sketch_slice *slice)
-{
-	struct worker *worker = entry_of(use, &use->traced->workers,
-					 (struct key){ slice->tid, slice->tier, 0 }, sizeof(*worker));
-
-	if (worker && !worker->counted) {
-		worker->counted = true;
-		pool->workers++;
-	}
+	hashmap_get(&use->traced->workers, thread);
+	pool->workers += use->traced->workers.count > known;
 	pool->jobs++;
 	/* Such a job lay in the program's own queue, or came from afar, and its wait is unseen. */
 	pool->unqueued_jobs += !slice->parent || slice->kind == SKETCH_KIND_FUTEX ||
@@ -76,29 +62,18 @@ static bool takes_a_job(const struct sketch_slice *slice)
 	       slice->kind != SKETCH_KIND_FORK;
 }
 
-static void take_sketch(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
-			const struct sketch_wait *copies)
+static void take_slice(void *data, struct thread *thread, const struct sketch_slice *slice)
 {
 	struct use *use = data;
+	struct pool *pool = hashmap_get(&use->traced->pools, slice->tier);
+	__u64 most = recorded_ns(use->capture, 0, slice->end_ns), busy_ns = 0;
 
-	if (sketch->head.header.flags & SKETCH_EXEMPLAR)
-		return;
-	for (const struct sketch_slice *slice = slices; slice < slices + sketch->nr_slices; slice++) {
-		const __u64 *time_ns = slice->time_ns;
-		__u64 most = recorded_ns(use->capture, 0, slice->end_ns), busy_ns = 0;
-		struct pool *pool;
-
-		if (!slice->tid)
-			continue;
-		for (unsigned int i = 0; i < SKETCH_TIMES; i++)
-			busy_ns += time_ns[i];
-		use->traced->run_ns += min(slice_cpu_ns(slice), most);
-		pool = pool_of(use, slice->tier);
-		pool->busy_ns += min(busy_ns, most);
-		pool->peer_ns += min(time_ns[SKETCH_TIME_PEER], most);
-		if (takes_a_job(slice))
-			add_job(use, pool, slice);
-	}
+	for (unsigned int i = 0; i < SKETCH_TIMES; i++)
+		busy_ns += slice->time_ns[i];
+	pool->busy_ns += min(busy_ns, most);
+	pool->peer_ns += min(slice->time_ns[SKETCH_TIME_PEER], most);
+	if (takes_a_job(slice))
+		add_job(use, pool, thread, slice);
 }
 
 static bool is_for_lock_or_pipe(enum sketch_reason reason, enum sketch_kind kind)
@@ -106,36 +81,32 @@ static bool is_for_lock_or_pipe(enum sketch_reason reason, enum sketch_kind kind
 	return reason == SKETCH_WHY_LOCK || (reason == SKETCH_WHY_FULL && kind == SKETCH_KIND_PIPE);
 }
 
-static void add_blocked(struct use *use, const struct sketch_wait *wait)
+static void find_objects(struct use *use)
 {
-	/* What has no name is told apart by who waits for it. */
-	struct key key = {
-		wait->reason << 8 | wait->kind, wait->object, wait->object ? wait->space : wait->tier,
-	};
-	struct object *object = entry_of(use, &use->traced->objects, key, sizeof(*object));
+	const struct wait_sum *sum;
 
-	if (!object)
-		return;
-	object->object = wait->object;
-	object->kind = wait->kind;
-	object->reason = wait->reason;
-	object->tier = wait->tier;
-	object->tgid = wait->tgid;
-	object->waits++;
-	object->wait_ns += recorded_ns(use->capture, wait->start_ns, wait->woken_ns);
+	hashmap_for_each(sum, &use->model->waits) {
+		struct wait_key key = { .kind = sum->key.kind, .reason = sum->key.reason };
+		struct object *object;
+
+		if (!is_for_lock_or_pipe(key.reason, key.kind))
+			continue;
+		key.object = sum->key.object;
+		key.space = key.object ? sum->key.space : 0;
+		key.tier = key.object ? 0 : sum->key.tier;
+		object = hashmap_get(&use->traced->objects, key);
+		object->longest = object->longest ?: sum;
+		durations_merge(&object->time, &sum->time);
+	}
 }
 
-static void take_wait(void *data, const struct sketch_wait *wait)
+static void take_wait(void *data, const struct wait *wait)
 {
 	struct use *use = data;
 
-	use->traced->nr_waits++;
-	use->traced->queued_ns += recorded_ns(use->capture, wait->woken_ns, wait->ran_ns);
-	if (wait->call == SKETCH_CALL_POLL)
-		pool_of(use, wait->tier)->poll_ns +=
-			recorded_ns(use->capture, wait->start_ns, wait->woken_ns);
-	if (is_for_lock_or_pipe(wait->reason, wait->kind))
-		add_blocked(use, wait);
+	if (wait->record.call == SKETCH_CALL_POLL)
+		hashmap_get(&use->traced->pools, wait->record.tier)->poll_ns +=
+			blocked_ns(&wait->record);
 }
 
 static void take_event(void *data, const struct event *event)
@@ -146,27 +117,33 @@ static void take_event(void *data, const struct event *event)
 	if (event->type == SKETCH_EV_EXIT) {
 		use->traced->refusals += event->args[1] == -EMFILE || event->args[1] == -ENFILE;
 	} else if (event->type == SKETCH_EV_BLOCK_DONE) {
-		disk = entry_of(use, &use->traced->disks, (struct key){ .a = event->args[0] },
-				sizeof(*disk));
+		disk = hashmap_get_within(&use->traced->disks, MAX_ENTRIES, event->args[0]);
+		use->folded += !disk;
 		if (disk)
 			disk->errors += event->args[3] != 0;
 	}
 }
 
-void traced_begin(struct use *use)
+void traced_begin(struct use *use, struct model *model)
 {
 	use->traced = must_zalloc(1, sizeof(*use->traced));
-	use->visitor = (struct visitor){
-		.sketch = take_sketch, .wait = take_wait, .event = take_event, .data = use
-	};
+	model_observe(model, (struct observer){
+		.slice = take_slice, .wait = take_wait, .event = take_event, .data = use,
+		.needs = MODEL_WAITS,
+	});
+}
+
+__u64 traced_refusals(const struct use *use)
+{
+	return use->traced->refusals;
 }
 
 double traced_disk_errors(const struct use *use, const char *name)
 {
 	const struct disk *disk;
 
-	map_for_each(disk, &use->traced->disks) {
-		const struct device_facts *device = map_find(&use->capture->facts.devices, disk->key);
+	hashmap_for_each(disk, &use->traced->disks) {
+		const struct device_facts *device = hashmap_find(&use->capture->facts.devices, disk->key);
 
 		if (device && !strcmp(device->name, name))
 			return disk->errors;
@@ -174,26 +151,19 @@ double traced_disk_errors(const struct use *use, const char *name)
 	return NAN;
 }
 
-/* A deadlock leaves no record. */
-static void add_open_waits(struct use *use)
+static void note_old_waits(struct use *use)
 {
-	const struct capture *capture = use->capture;
+	const struct facts *facts = &use->capture->facts;
 	__u32 nr_old = 0, old_tgid = 0;
 
-	for (size_t i = 0; i < capture->facts.nr_threads; i++) {
-		const struct thread_facts *thread = &capture->facts.threads[i];
-		struct sketch_wait wait;
+	for (size_t i = 0; i < facts->nr_threads; i++) {
+		const struct thread_facts *thread = &facts->threads[i];
 
-		if (thread->state != THREAD_BLOCKED ||
-		    !is_for_lock_or_pipe(thread->reason, thread->kind))
-			continue;
-		/* A daemon may have been blocked for days, by design. */
-		if (!open_wait(capture, thread, &wait)) {
+		if (is_for_lock_or_pipe(thread->reason, thread->kind) &&
+		    open_wait_is_old(use->capture, thread) && !focus_is_set(&use->model->focus)) {
 			nr_old++;
 			old_tgid = thread->tgid;
-			continue;
 		}
-		add_blocked(use, &wait);
 	}
 	if (nr_old)
 		texts_add(&use->notes,
@@ -206,7 +176,7 @@ static struct use_row *add_waiters(struct use *use, enum use_resource resource, 
 {
 	struct use_row *row = row_add(use, resource, name, next);
 
-	row_set(row, USE_SATURATION, wait_ns / use->traced_ns,
+	row_set(row, USE_SATURATION, wait_ns / use->model->traced_ns,
 		resource == USE_LOCK ? "waiting" : "writers waiting", HOT_WAITERS);
 	return row;
 }
@@ -215,7 +185,7 @@ static int by_wait(const void *left, const void *right)
 {
 	const struct object *a = left, *b = right;
 
-	return compare(b->wait_ns, a->wait_ns) ?: compare(a->object, b->object);
+	return compare(b->time.total_ns, a->time.total_ns) ?: compare(a->key.object, b->key.object);
 }
 
 static void add_objects(struct use *use, enum use_resource resource, enum sketch_reason reason,
@@ -225,21 +195,21 @@ static void add_objects(struct use *use, enum use_resource resource, enum sketch
 	size_t count = 0;
 	__u64 rest_ns = 0;
 
-	map_for_each(object, &use->traced->objects) {
+	hashmap_for_each(object, &use->traced->objects) {
 		struct str name;
 
-		if (object->reason != reason)
+		if (object->key.reason != reason)
 			continue;
 		if (count++ >= MAX_ROWS) {
-			rest_ns += object->wait_ns;
+			rest_ns += object->time.total_ns;
 			continue;
 		}
-		name = strf("%s:%s", tier_str(use->capture, object->tier).text,
-			    object->object ? object_str(object->kind, object->object).text :
-					     ske_kind_name(object->kind));
+		name = strf("%s:%s", tier_str(use->capture, object->longest->key.tier).text,
+			    object->key.object ? object_str(object->key.kind, object->key.object).text :
+					     ske_kind_name(object->key.kind));
 		row_figure(add_waiters(use, resource, name.text,
-				       why_str("--pid", strf("%.0u", object->tgid).text).text,
-				       object->wait_ns), "waits", object->waits);
+				       why_str("--pid", strf("%.0u", object->longest->tgid).text).text,
+				       object->time.total_ns), "waits", object->time.count);
 	}
 	if (!count)
 		add_waiters(use, resource, "any", "sketch why FILE", visible ? 0 : NAN);
@@ -250,7 +220,7 @@ static void add_objects(struct use *use, enum use_resource resource, enum sketch
 
 static void add_pool(struct use *use, const struct pool *pool)
 {
-	const struct sketch_tier *tier = &use->capture->tiers[pool->key.a];
+	const struct sketch_tier *tier = &use->capture->tiers[pool->key];
 	char name[METER_NAME_LEN];
 	__u64 threads, busy_ns;
 	struct use_row *row;
@@ -258,15 +228,15 @@ static void add_pool(struct use *use, const struct pool *pool)
 	tier_meter_name(name, tier->name, tier->cgroup);
 	threads = meter_reading(facts_meter(&use->capture->facts, "tier", name), "threads")->last;
 	threads = max(threads, pool->workers);
-	if (threads < 2 || pool->jobs < POOL_JOBS || pool->key.a < SKETCH_FIXED_TIERS)
+	if (threads < 2 || pool->jobs < POOL_JOBS || pool->key < SKETCH_FIXED_TIERS)
 		return;
 	/* An event loop that waits for a reply is free to take another job. */
 	busy_ns = span(min(pool->peer_ns, pool->poll_ns), pool->busy_ns);
 	row = row_add(use, USE_POOL, escape(tier->name).text, why_str("--comm", tier->name).text);
-	row_set(row, USE_UTILISATION, percent_of(busy_ns, (double)threads * use->traced_ns), "% busy",
+	row_set(row, USE_UTILISATION, percent_of(busy_ns, (double)threads * use->model->traced_ns), "% busy",
 		HOT_PERCENT);
 	if (pool->unqueued_jobs < pool->jobs / 2)
-		row_set(row, USE_SATURATION, (double)pool->inbox_ns / use->traced_ns, "jobs waiting",
+		row_set(row, USE_SATURATION, (double)pool->inbox_ns / use->model->traced_ns, "jobs waiting",
 			threads);
 	row_figure(row, "threads", threads);
 	row_figure(row, "jobs", pool->jobs);
@@ -277,7 +247,7 @@ static const char *blindness(const struct use *use)
 {
 	if (!use->capture->hello.version)
 		return "the module is not loaded, or may not be read";
-	if (use->losses.stopped)
+	if (use->model->losses.stopped)
 		return "the module was stopped";
 	if (was_sched_only(use->capture))
 		return "the module was in scheduler-only mode";
@@ -290,11 +260,12 @@ void traced_add_rows(struct use *use)
 	const char *blind = blindness(use);
 	const struct pool *pool;
 
-	add_open_waits(use);
-	map_sort(&traced->objects, by_wait);
+	note_old_waits(use);
+	find_objects(use);
+	hashmap_sort(&traced->objects, by_wait);
 	add_objects(use, USE_LOCK, SKETCH_WHY_LOCK, !blind);
 	add_objects(use, USE_PIPE, SKETCH_WHY_FULL, !blind);
-	map_for_each(pool, &traced->pools)
+	hashmap_for_each(pool, &traced->pools)
 		add_pool(use, pool);
 	if (!blind)
 		return;
@@ -304,9 +275,9 @@ void traced_add_rows(struct use *use)
 
 void traced_free(struct use_traced *traced)
 {
-	map_free(&traced->objects);
-	map_free(&traced->pools);
-	map_free(&traced->workers);
-	map_free(&traced->disks);
+	hashmap_free(&traced->objects);
+	hashmap_free(&traced->pools);
+	hashmap_free(&traced->workers);
+	hashmap_free(&traced->disks);
 	free(traced);
 }

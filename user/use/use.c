@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "use/rows.h"
+#include "use/use.h"
 
 #define PLAIN	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./:@+-"
 
@@ -83,7 +83,7 @@ size_t each_meter(struct use *use, const char *kind,
 	const struct meter *meter;
 	size_t count = 0;
 
-	map_for_each(meter, &use->capture->facts.meters) {
+	hashmap_for_each(meter, &use->capture->facts.meters) {
 		if (strcmp(meter->kind, kind))
 			continue;
 		add(use, meter);
@@ -92,13 +92,14 @@ size_t each_meter(struct use *use, const char *kind,
 	return count;
 }
 
-struct use *use_new(const struct capture *capture)
+struct use *use_new(struct model *model)
 {
 	struct use *use = must_zalloc(1, sizeof(*use));
 
-	use->capture = capture;
+	use->model = model;
+	use->capture = model->capture;
 	use->file = "FILE";
-	traced_begin(use);
+	traced_begin(use, model);
 	return use;
 }
 
@@ -121,7 +122,7 @@ static int by_heat(const void *left, const void *right)
 static void add_notes(struct use *use)
 {
 	const struct facts *facts = &use->capture->facts;
-	__u64 folded = use->traced->folded + facts->folded_cgroups + facts->folded_meters;
+	__u64 folded = use->folded + use->model->folded + facts->folded_cgroups + facts->folded_meters;
 
 	if (!facts_meter(facts, "cpus", ""))
 		texts_add(&use->notes, "The capture has none of the kernel's counters.");
@@ -139,14 +140,9 @@ static void add_notes(struct use *use)
 void use_finish(struct use *use)
 {
 	use->window_ns = span(use->capture->first_ns, use->capture->last_ns);
-	use->traced_ns = traced_between(&use->capture->gaps, use->capture->first_ns,
-					use->capture->last_ns);
-	losses_of(use->capture, &use->losses);
 	add_notes(use);
-	cpus_add_rows(use);
-	devices_add_rows(use);
 	traced_add_rows(use);
-	limits_add_rows(use);
+	counters_add_rows(use);
 	array_sort(use->rows, use->nr_rows, sizeof(*use->rows), by_heat);
 	for (size_t i = 0; i < use->nr_rows; i++)
 		use->nr_hot += use->rows[i].hot;

@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
-#include "model/text.h"
+#include "model/output.h"
 #include "watch/output.h"
-#include "why/output.h"
+#include "why/why.h"
 
 void print_saved_reasons(FILE *out, const struct triggers *triggers,
 			 const struct diagnosis *diagnosis)
 {
 	const struct capture *capture = diagnosis->evidence.capture;
-	const struct losses *losses = &diagnosis->losses;
+	const struct losses *losses = &diagnosis->evidence.model->losses;
 
 	fprintf(out, "The last %s, at %s\n", time_str(span(capture->first_ns, capture->last_ns)).text,
 		losses->coverage < 1 ? coverage_str(losses).text : "full coverage");
@@ -19,10 +19,10 @@ void print_saved_reasons(FILE *out, const struct triggers *triggers,
 	fputc('\n', out);
 }
 
-void print_saved_sketch(FILE *out, const struct report *report)
+void print_saved_sketch(FILE *out, const struct show *show)
 {
-	if (report->sketches.count)
-		print_sketches(out, report);
+	if (show->sketches.count)
+		print_sketches(out, show);
 	else
 		fputs("That sketch had left the memory before it could be saved; raise --memory.\n",
 		      out);

@@ -5,13 +5,13 @@
 
 #include <stdio.h>
 
-#include "show/report.h"
+#include "show/show.h"
 #include "watch/triggers.h"
 #include "why/why.h"
 
 void print_saved_reasons(FILE *out, const struct triggers *triggers,
 			 const struct diagnosis *diagnosis);
-void print_saved_sketch(FILE *out, const struct report *report);
+void print_saved_sketch(FILE *out, const struct show *show);
 void print_saved_findings(FILE *out, const struct triggers *triggers,
 			  const struct diagnosis *diagnosis, const char *path);
 

@@ -2,37 +2,40 @@
 /* Looks at a round for findings, bursts and patterns. */
 #include "watch/watch.h"
 
-static int read_round(const struct watch *watch, struct capture *capture, struct error *error)
+static int read_round(const struct watch *watch, struct model *model, struct error *error)
 {
-	return past_replay(watch->past, watch->round_ns, LIVE_FOREVER, NULL, capture_sink(capture),
-			   error);
+	if (past_replay(watch->past, watch->round_ns, LIVE_FOREVER, NULL, capture_sink(model->capture),
+			error))
+		return -1;
+	model_finish(model);
+	return 0;
 }
 
 static int diagnose(const struct watch *watch, struct error *error)
 {
-	struct capture *capture = capture_new();
-	struct diagnosis *diagnosis = diagnosis_new(capture, (struct focus){});
-	int result = read_round(watch, capture, error);
+	struct model *model = model_new(capture_new(), (struct focus){});
+	struct diagnosis *diagnosis = diagnosis_new(model);
+	int result = read_round(watch, model, error);
 
 	if (!result) {
 		diagnosis_finish(diagnosis);
 		sightings_add_findings(&watch->results->sightings, diagnosis, watch->program);
 	}
 	diagnosis_free(diagnosis);
-	capture_free(capture);
+	input_free(model);
 	return result;
 }
 
 static int mine(const struct watch *watch, struct error *error)
 {
-	struct capture *capture = capture_new();
-	struct mining *mining = sightings_mining_new(capture);
-	int result = read_round(watch, capture, error) ?: mining_finish(mining, error);
+	struct model *model = model_new(capture_new(), (struct focus){});
+	struct mining *mining = sightings_mining_new(model);
+	int result = read_round(watch, model, error) ?: mining_finish(mining, error);
 
 	if (!result)
 		sightings_add_mining(&watch->results->sightings, mining, watch->program);
 	mining_free(mining);
-	capture_free(capture);
+	input_free(model);
 	return result;
 }
 

@@ -96,9 +96,9 @@ static void add_pattern(struct sightings *sightings, const struct mining *mining
 }
 
 /* Rarer patterns must not be mined at all: one that ranked higher would hide its subsets. */
-struct mining *sightings_mining_new(struct capture *capture)
+struct mining *sightings_mining_new(struct model *model)
 {
-	return mining_new(capture, (struct mine_settings){ .fewest_windows = LEAST_WINDOWS });
+	return mining_new(model, (struct mine_settings){ .fewest_windows = LEAST_WINDOWS });
 }
 
 void sightings_add_mining(struct sightings *sightings, const struct mining *mining, const char *own)

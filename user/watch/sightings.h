@@ -20,7 +20,7 @@ bool is_own_tier(const struct capture *capture, __u16 tier, const char *own);
 void sightings_add_findings(struct sightings *sightings, const struct diagnosis *diagnosis,
 			    const char *own);
 /* Mines for what sightings_add_mining() needs. */
-struct mining *sightings_mining_new(struct capture *capture);
+struct mining *sightings_mining_new(struct model *model);
 void sightings_add_mining(struct sightings *sightings, const struct mining *mining,
 			  const char *own);
 

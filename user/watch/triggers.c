@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
+#include "lib/map.h"
 #include "watch/triggers.h"
 
 #define HOUR	(3600 * SEC)

@@ -4,6 +4,7 @@
 #define SKETCH_WATCH_TRIGGERS_H
 
 #include "export/metrics.h"
+#include "lib/map.h"
 #include "lib/util.h"
 
 /* With no limit given, a sketch is slow if it takes this long, and many times its path's p99. */

@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <sys/types.h>
 
-#include "model/cmd.h"
+#include "model/input.h"
 #include "watch/archive.h"
 #include "watch/purse.h"
 #include "watch/sightings.h"
@@ -65,8 +65,6 @@ struct watch {
 	__u64 coverage_quiet_ns;
 };
 
-int read_watch_settings(const struct options *options, struct watch_settings *settings,
-			struct error *error);
 int watch_serve(const struct watch_settings *settings, struct error *error);
 
 int watch_attach(struct watch *watch, struct error *error);

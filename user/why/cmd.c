@@ -1,33 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "hosts/output.h"
-#include "why/cmd_hosts.h"
-#include "why/output.h"
+#include "hosts/hosts.h"
+#include "why/why.h"
 
-static struct diagnosis *diagnose(const struct options *options, struct capture *capture,
-				  struct error *error)
+static struct input input;
+static bool json;
+
+static struct option options[] = {
+	OPTIONS_FOCUS(&input, "only the slowness of this process or thread is in question"),
+	OPTION_JSON(&json),
+	OPTION_DURATION(&input),
+	{}
+};
+
+static int present(const struct diagnosis *diagnosis, struct error *error)
 {
-	struct diagnosis *diagnosis;
-
-	if (has_many_hosts(options))
-		return diagnose_hosts(capture, options, error);
-	diagnosis = diagnosis_new(capture, options->focus);
-	if (read_input(capture, options, error)) {
-		diagnosis_free(diagnosis);
-		return NULL;
-	}
-	diagnosis_finish(diagnosis);
-	return diagnosis;
-}
-
-static int present(const struct options *options, const struct diagnosis *diagnosis,
-		   struct error *error)
-{
-	if (has_focus(&diagnosis->evidence) && !diagnosis->saw_focus && !diagnosis->no_data) {
+	if (focus_is_set(&input.focus) && !diagnosis->saw_focus && !diagnosis->no_data) {
 		say_filter(diagnosis->evidence.capture);
-		return fail_no_thread(options, error);
+		return fail_no_thread(&input, error);
 	}
-	if (options->json) {
-		print_why_json(stdout, diagnosis);
+	if (json) {
+		print_json(stdout, why_json(diagnosis), false);
 	} else {
 		print_why_text(stdout, diagnosis);
 		print_hosts(stdout, diagnosis->evidence.capture);
@@ -35,35 +27,26 @@ static int present(const struct options *options, const struct diagnosis *diagno
 	return 0;
 }
 
-static int run_why(const struct options *options, struct error *error)
+static int run_why(struct error *error)
 {
-	struct capture *capture = capture_new();
-	struct diagnosis *diagnosis = diagnose(options, capture, error);
-	int result = -1;
+	struct model *model = input_model(&input);
+	struct diagnosis *diagnosis = diagnosis_new(model);
+	int result = diagnose_input(diagnosis, &input, error) ?: present(diagnosis, error);
 
-	if (diagnosis) {
-		result = present(options, diagnosis, error);
-		diagnosis_free(diagnosis);
-	}
-	capture_free(capture);
+	diagnosis_free(diagnosis);
+	input_free(model);
 	return result;
 }
 
 const struct command why_command = {
 	.name = "why",
-	.accepts = "hjdPNG",
+	.summary = "name the causes of lost time, with evidence",
+	.usage = "[FILE... | -d TIME] [OPTION...]",
+	.about = "Name the causes of lost time in FILE, or in a sample of the live system, worst first.\n"
+		 "Captures from several hosts are joined, and a slow link between them is named too.",
+	.example = "why -d 10s --cgroup /system.slice/nginx.service",
+	.options = options,
+	.files = &input.files,
 	.many_files = true,
 	.run = run_why,
-	.help = "usage: sketch why [FILE... | -d TIME] [--json] [--pid N] [--comm NAME] [--cgroup PATH]\n"
-		"\n"
-		"Name the causes of lost time in FILE, or in a sample of the live system, worst first.\n"
-		"Captures from several hosts are joined, and a slow link between them is named too.\n"
-		"\n"
-		"  --pid N               only the slowness of this process or thread is in question\n"
-		"  --comm NAME           ... of this tier or program\n"
-		"  --cgroup PATH         ... of this cgroup and those below it\n"
-		"  --json                for programs\n"
-		"  -d, --duration TIME   sample for this long, like 50ms, 1.5s or 2m; default 3s\n"
-		"\n"
-		"Example: sketch why -d 10s --cgroup /system.slice/nginx.service\n",
 };

@@ -1,25 +1,281 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* One cause. To add one, write a file in analysis/causes/ and list it here and in why.c. */
+/*
+ * A detector finds one cause. To add one, write a file in why/causes/, and list it at the end of
+ * this file and in why.c. This is the evidence that all of them draw on.
+ */
 #ifndef SKETCH_WHY_DETECTOR_H
 #define SKETCH_WHY_DETECTOR_H
 
-#include "why/findings.h"
+#include "model/names.h"
+#include "model/profile.h"
 
-/* @notes is the detector's own. Only conclude() is needed. */
-struct detector {
-	/* In the order of their wake-ups, and already in the thread's account. */
-	void (*wait)(struct evidence *evidence, struct map *notes, const struct thread *thread,
-		     const struct sketch_wait *wait);
-	void (*sketch)(struct evidence *evidence, struct map *notes, const struct sketch *sketch,
-		       const struct sketch_slice *slices);
-	void (*conclude)(const struct evidence *evidence, struct map *notes,
-			 struct findings *findings);
+#define HISTORY		12
+
+/* Where a chain of waits ends. */
+enum end_type {
+	END_OWN,	/* at a thread that ran or slept */
+	END_IDLE,	/* ... that waited for input */
+	END_KERNEL,	/* ... that waited in the kernel, for nothing that has a name */
+	END_DEVICE,
+	END_MEMORY,
+	END_CPU,
 };
+
+struct end {
+	__u32 device;
+	__u16 tier;	/* of that thread */
+	__u16 behind;	/* for END_CPU: who had it */
+	__u8 type;
+	__u8 reason;	/* for END_CPU: enum sketch_queue_reason */
+	__u8 behind_prio;
+};
+
+/* A thread's time off the CPU, or a time for which a lock was held. */
+struct stretch {
+	__u64 from, until;
+	struct end end;
+	bool took_turn;	/* it ended with the thread being given a lock */
+};
+
+/* The latest, in a ring. */
+struct history {
+	unsigned int count;
+	struct stretch stretches[HISTORY];
+};
+
+/* What the wait-for graph remembers of a thread. */
+struct waiter {
+	const struct thread *key;
+	__u64 delayed_ns;	/* queued or locked out, so far */
+	struct history history;
+};
+
+struct tier {
+	__u64 run_ns;			/* of all its threads */
+	__u64 time_ns[ACTIVITIES];	/* of those in focus */
+	unsigned int threads;		/* likewise */
+};
+
+struct evidence {
+	struct model *model;
+	const struct capture *capture;
+	struct profile *profile;
+	HASHMAP(struct waiter) waiters;
+	HASHMAP(struct partners) partners;	/* pairs of tiers that share sketches */
+	HASHMAP(struct queued) pairs;		/* by tier and neighbour, until all is read */
+	HASHMAP(struct blame) blames;
+	HASHMAP(struct lock_history) locks;
+	__u64 folded;
+
+	/* Known once everything has been read. */
+	HASHMAP(struct queued) queues;
+	struct tier *tiers;		/* as capture->tiers */
+	__u64 window_ns;		/* the time traced */
+	__u64 busy_ns, spare_ns;	/* of all CPUs */
+};
+
+/* hashmap_get(), but NULL once the map is full. */
+#define evidence_entry(evidence, map, ...) ({						\
+	typeof(*(map)->entries) entry_ = hashmap_get_within(map, MAX_ENTRIES, __VA_ARGS__);	\
+	(evidence)->folded += !entry_;							\
+	entry_;										\
+})
+
+void evidence_add_sketch(struct evidence *evidence, const struct sketch_sketch *head);
+void evidence_sum_up(struct evidence *evidence);
+void evidence_free(struct evidence *evidence);
+
+bool has_focus(const struct evidence *evidence);
+/* Is the thread in focus? There may be none. */
+bool tid_is_watched(const struct evidence *evidence, __u32 tid, __u16 tier);
+
+/* Do the two tiers serve the same requests? */
+bool are_partners(const struct evidence *evidence, __u16 one, __u16 other);
+
+/* The length of an interval, less what the budget left out of it. */
+static inline __u64 traced_ns(const struct evidence *evidence, __u64 from_ns, __u64 until_ns)
+{
+	return traced_between(&evidence->capture->gaps, from_ns, until_ns);
+}
+
+/* Wake-ups by one thread that are this close come from one event. */
+#define TOGETHER_NS	(MSEC / 4)
+
+/* The waits of one tier on one thing that ended in the same place. */
+struct blame {
+	struct blame_key {
+		__u64 object;
+		__u32 space;
+		__u32 end_at;	/* the device, or the tier that had the CPU */
+		__u16 victim, holder, end_tier;
+		__u8 reason, kind, end_type, end_reason;
+		bool inverted;
+	} __packed key;
+	__u16 victim;
+	__u16 holder;	/* the waker; SKETCH_TIER_NONE if the wait itself is the end */
+	__u8 reason, kind;
+	__u32 space;
+	__u64 object;
+	struct end end;
+	bool inverted;	/* the holder queued behind a task less urgent than the victim */
+	__u8 victim_prio;
+	__u64 count, ns, first_ns, last_ns;
+};
+
+/* Both in the order of time. */
+struct waiter *graph_add_wait(struct evidence *evidence, const struct thread *thread,
+			      const struct sketch_wait *wait);
+void graph_add_queue(struct evidence *evidence, const struct thread *thread,
+		     const struct sketch_queue *queue);
+
+/* Does the chain end at the holder, for want of a cause that a detector names? */
+bool ends_at_holder(const struct blame *blame);
+
+/* Time that somebody lost, and when. */
+struct loss {
+	__u64 count, ns, first_ns, last_ns;
+};
+
+/* Its strings are its own, and escaped. */
+struct finding {
+	const char *cause;
+	__u16 victim_tier, culprit_tier;
+	char *culprit, *victim, *object, *evidence, *next;
+	__u64 lost_ns;
+
+	/* An estimate: the victim would get this many times as much done, @given that. */
+	double speedup;
+	const char *given;
+
+	/* The causes, between spaces, that for its tiers are only symptoms of this one. */
+	const char *explains;
+};
+
+struct findings {
+	struct finding *items;
+	size_t count;
+};
+
+/* Good until the next call. The culprit and victim are named after their tiers. */
+struct finding *finding_add(struct findings *findings, const struct evidence *evidence,
+			    const char *cause, __u16 culprit, __u16 victim, __u64 lost_ns);
+
+/* Drop the symptoms, and put the worst first. */
+void findings_rank(struct findings *findings);
+void findings_free(struct findings *findings);
+
+void loss_add(struct loss *loss, __u64 count, __u64 ns, __u64 from, __u64 until);
+void loss_add_blame(struct loss *loss, const struct blame *blame);
+
+/* Is it worth a finding, beside the length of the capture and the victim's own work? */
+bool loss_matters(const struct evidence *evidence, const struct loss *loss, __u16 victim);
+
+/* If the victim got @lost_ns back, and could use @spare_ns more of the CPUs. */
+double speedup_of(const struct evidence *evidence, __u16 victim, __u64 lost_ns, __u64 spare_ns);
+
+static inline double share_of(__u64 part, __u64 whole)
+{
+	return whole ? 100.0 * min(part, whole) / whole : 0;
+}
+
+static inline struct str name_of(const struct evidence *evidence, __u16 tier)
+{
+	return tier_str(evidence->capture, tier);
+}
+
+static inline const char *cgroup_of(const struct evidence *evidence, __u16 tier)
+{
+	return evidence->capture->tiers[tier].cgroup;
+}
+
+/* "4 threads of worker" */
+struct str threads_str(const struct evidence *evidence, __u16 tier);
+
+/* What the blame's victim waited on: "futex 0x7f3a1c000b40", "a kernel lock", "pipe:[7]". */
+struct str awaited_str(const struct blame *blame);
+
+static inline __u64 loss_span(const struct evidence *evidence, const struct loss *loss)
+{
+	return traced_ns(evidence, loss->first_ns, loss->last_ns);
+}
+
+/* The kernel's evidence on one tier's time queued. */
+struct queued {
+	struct queued_key {
+		__u16 tier, neighbour;
+	} __packed key;
+	__u16 tier;
+	struct loss parts[SKETCH_QUEUE_REASONS];
+	struct sketch_queue longest[SKETCH_QUEUE_REASONS];
+	__u64 outside_ns;	/* of the time behind a neighbour, while a CPU outside idled */
+	__u64 passed_on_ns[SKETCH_QUEUE_REASONS];	/* to those who waited for this tier */
+	__u16 neighbour;	/* the worst */
+	__u64 neighbour_ns, neighbours_run_ns;
+};
+
+void queues_add(struct evidence *evidence, const struct thread *thread,
+		const struct sketch_queue *queue);
+
+/* After the graph's. Leaves one entry for each tier in evidence->queues. */
+void queues_sum_up(struct evidence *evidence);
+
+/* Start a finding if that much of the tier's time queued matters; else return NULL. */
+struct finding *queued_finding(struct findings *findings, const struct evidence *evidence,
+			       const struct queued *queued, enum sketch_queue_reason reason);
+
+/* Did its own quota run out during the capture? */
+bool was_throttled(const struct cgroup_facts *cgroup);
+
+/* How long the CPUs in the mask idled, over the whole capture. */
+__u64 idle_inside(const struct evidence *evidence, const struct sketch_queue *queue);
+
+/* "0-3,8" */
+struct str mask_str(const struct sketch_queue *queue);
+
+/* A futex, or else the kernel's locks that one tier waits for. */
+struct lock_query {
+	__u64 futex;
+	__u32 space;		/* its process, if it is private */
+	__u16 tier;
+	__u8 kind, reason;
+};
+
+/* The names are escaped, and the capture's. */
+struct lock_site {
+	const char *function;	/* the program's, or the file it is in; NULL if there was none */
+	const char *caller;	/* may be NULL */
+	const char *in_kernel;	/* for a kernel lock, what took or released it; may be NULL */
+	__u64 ns;		/* of the waits that began, or ended, there */
+};
+
+/* The sites with the most time. */
+struct lock_sites {
+	struct lock_site waits, releases;
+	__u64 ns;
+};
+
+/* The profile must have been finished. */
+struct lock_sites lock_sites_of(const struct profile *profile, const struct lock_query *query);
+
+/* Only conclude() is needed. */
+struct detector {
+	size_t size;	/* of its @state, which starts zeroed */
+	/* In the order of their wake-ups. */
+	void (*wait)(struct evidence *evidence, void *state, const struct waiter *waiter,
+		     const struct sketch_wait *wait);
+	void (*sketch)(struct evidence *evidence, void *state, const struct sketch *sketch,
+		       const struct sketch_slice *slices);
+	void (*conclude)(const struct evidence *evidence, void *state, struct findings *findings);
+	void (*free)(void *state);
+};
+
+/* For a @state that begins with its only hash map. */
+void free_hashmap_state(void *state);
 
 extern const struct detector affinity_detector, quota_detector, neighbour_detector,
 	saturation_detector, idle_cpu_detector, lock_detector, inversion_detector,
 	slow_stage_detector, slow_tier_detector, herd_detector, tcp_delay_detector, disk_detector,
-	memory_detector, straggler_detector, chatter_detector;
+	memory_detector, straggler_detector, chatter_detector, network_detector;
 
 /* A device's waits are memory's doing if its victim reads again what its limit had evicted. */
 const struct cgroup_facts *thrashing_cgroup(const struct evidence *evidence, __u16 tier);

@@ -1,83 +1,35 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
+#include <string.h>
 
-#include "why/evidence.h"
+#include "why/detector.h"
 
 /* A launcher's first moments put strangers in one sketch too. */
 #define PARTNER_SKETCHES	20
 
 struct partners {
-	struct key key;
+	struct partners_key {
+		__u16 lesser, greater;
+	} __packed key;
 	__u64 sketches;
 };
 
-void *evidence_entry(struct evidence *evidence, struct map *map, struct key key, size_t size)
+static struct partners_key pair_key(__u16 one, __u16 other)
 {
-	void *entry = map_get_within(map, key, size, MAX_ENTRIES);
-
-	evidence->folded += !entry;
-	return entry;
+	return (struct partners_key){ min(one, other), max(one, other) };
 }
 
-struct thread *evidence_thread(struct evidence *evidence, __u32 tid, __u16 tier)
+void evidence_add_sketch(struct evidence *evidence, const struct sketch_sketch *head)
 {
-	struct thread *thread = evidence_entry(evidence, &evidence->threads,
-					       (struct key){ tid, tier, 0 }, sizeof(*thread));
-
-	if (!thread)
-		thread = map_get(&evidence->threads, (struct key){ 0, tier, 0 }, sizeof(*thread));
-	thread->tid = thread->key.a;
-	thread->tier = tier;
-	return thread;
-}
-
-static void seen(struct thread *thread, __u64 from, __u64 until)
-{
-	thread->first_ns = min(thread->first_ns ?: from, from);
-	thread->last_ns = max(thread->last_ns, until);
-}
-
-static struct key pair_key(__u16 one, __u16 other)
-{
-	return (struct key){ min(one, other), max(one, other), 0 };
-}
-
-void evidence_add_sketch(struct evidence *evidence, const struct sketch *sketch,
-			 const struct sketch_slice *slices)
-{
-	const struct sketch_stage *stages = sketch->head.stages;
-
-	for (const struct sketch_slice *slice = slices; slice < slices + sketch->nr_slices; slice++) {
-		struct thread *thread = evidence_thread(evidence, slice->tid, slice->tier);
-
-		thread->time_ns[TIME_RUN] += slice_cpu_ns(slice);
-		seen(thread, slice->start_ns, slice->end_ns);
-	}
-	for (unsigned int i = 1; i < sketch->head.nr_stages; i++) {
+	for (unsigned int i = 1; i < head->nr_stages; i++) {
 		for (unsigned int j = 0; j < i; j++) {
-			struct partners *pair = evidence_entry(evidence, &evidence->partners,
-							       pair_key(stages[i].tier, stages[j].tier),
-							       sizeof(*pair));
+			struct partners_key key = pair_key(head->stages[i].tier, head->stages[j].tier);
+			struct partners *pair = evidence_entry(evidence, &evidence->partners, key);
 
 			if (pair)
 				pair->sketches++;
 		}
 	}
-}
-
-void evidence_add_wait(struct thread *thread, const struct sketch_wait *wait)
-{
-	thread->tgid = wait->tgid;
-	seen(thread, wait->start_ns, wait->ran_ns);
-	thread->time_ns[TIME_QUEUED] += span(wait->woken_ns, wait->ran_ns);
-	if (wait->reason == SKETCH_WHY_LOCK)
-		thread->time_ns[TIME_LOCK] += blocked_ns(wait);
-	else if (wait->reason == SKETCH_WHY_IO || wait->reason == SKETCH_WHY_MEMORY)
-		thread->time_ns[TIME_DEVICE] += blocked_ns(wait);
-	else if (wait->reason == SKETCH_WHY_FULL)
-		thread->time_ns[TIME_FULL] += blocked_ns(wait);
-	else if (wait->call == SKETCH_CALL_SLEEP)
-		thread->time_ns[TIME_SLEEP] += blocked_ns(wait);
 }
 
 static void sum_up_cpus(struct evidence *evidence, __u64 run_ns)
@@ -87,7 +39,7 @@ static void sum_up_cpus(struct evidence *evidence, __u64 run_ns)
 	__u64 busy_ns = 0;
 
 	/* The module's filters hide threads, but not busy CPUs. */
-	map_for_each(cpu, &capture->facts.cpus)
+	hashmap_for_each(cpu, &capture->facts.cpus)
 		busy_ns += growth_of(&cpu->busy_ns);
 	evidence->busy_ns = busy_ns ?: run_ns;
 	evidence->spare_ns = span(evidence->busy_ns, evidence->window_ns * capture->hello.cpus);
@@ -99,14 +51,14 @@ void evidence_sum_up(struct evidence *evidence)
 	const struct thread *thread;
 	__u64 run_ns = 0;
 
-	evidence->window_ns = traced_ns(evidence, capture->first_ns, capture->last_ns);
+	evidence->window_ns = evidence->model->traced_ns;
 	evidence->tiers = must_zalloc(capture->nr_tiers, sizeof(*evidence->tiers));
-	map_for_each(thread, &evidence->threads) {
-		struct tier *tier = &evidence->tiers[thread->tier];
+	hashmap_for_each(thread, &evidence->model->threads.all) {
+		struct tier *tier = &evidence->tiers[thread->key.tier];
 
 		run_ns += thread->time_ns[TIME_RUN];
 		tier->run_ns += thread->time_ns[TIME_RUN];
-		if (!in_focus(evidence, thread))
+		if (!thread_is_watched(evidence->model, thread))
 			continue;
 		tier->threads++;
 		for (unsigned int i = 0; i < ACTIVITIES; i++)
@@ -117,46 +69,164 @@ void evidence_sum_up(struct evidence *evidence)
 
 void evidence_free(struct evidence *evidence)
 {
-	map_free(&evidence->threads);
-	map_free(&evidence->partners);
-	map_free(&evidence->queues);
-	map_free(&evidence->blames);
-	map_free(&evidence->locks);
+	hashmap_free(&evidence->waiters);
+	hashmap_free(&evidence->pairs);
+	hashmap_free(&evidence->partners);
+	hashmap_free(&evidence->queues);
+	hashmap_free(&evidence->blames);
+	hashmap_free(&evidence->locks);
 	free(evidence->tiers);
 }
 
 bool has_focus(const struct evidence *evidence)
 {
-	return focus_is_set(&evidence->focus);
+	return focus_is_set(&evidence->model->focus);
 }
 
-/* Unless asked, the kernel's threads and the recorder are nobody's concern. */
-bool in_focus(const struct evidence *evidence, const struct thread *thread)
+bool tid_is_watched(const struct evidence *evidence, __u32 tid, __u16 tier)
 {
-	const struct sketch_tier *tier = &evidence->capture->tiers[thread->tier];
-	const struct focus *focus = &evidence->focus;
-	__u32 recorder = evidence->capture->facts.recorder;
+	return tid && thread_is_watched(evidence->model, model_thread(evidence->model, tid, tier));
+}
 
-	if (thread->tier == SKETCH_TIER_NONE || is_remote_tier(evidence->capture, thread->tier))
-		return false;
-	if (!has_focus(evidence))
-		return !is_kernel_tier(evidence->capture, thread->tier) &&
-		       !(recorder && thread->tid == recorder);
-	return focus_matches(focus, tier, thread->tid, thread->tgid);
+void free_hashmap_state(void *state)
+{
+	hashmap_free_untyped(state);
 }
 
 bool are_partners(const struct evidence *evidence, __u16 one, __u16 other)
 {
-	const struct partners *pair = map_find(&evidence->partners, pair_key(one, other));
+	const struct partners *pair = hashmap_find(&evidence->partners, pair_key(one, other));
 
 	return one == other || (pair && pair->sketches >= PARTNER_SKETCHES);
 }
 
-__u64 active_ns(const __u64 time_ns[ACTIVITIES])
-{
-	__u64 total = 0;
+#define LEAST_LOSS_NS	(50 * MSEC)
+#define MOST_SPEEDUP	1000.0
 
-	for (unsigned int i = 0; i < ACTIVITIES; i++)
-		total += time_ns[i];
-	return total;
+struct finding *finding_add(struct findings *findings, const struct evidence *evidence,
+			    const char *cause, __u16 culprit, __u16 victim, __u64 lost_ns)
+{
+	struct finding *finding = array_add(findings->items, findings->count);
+
+	*finding = (struct finding){
+		.cause = cause,
+		.victim_tier = victim,
+		.culprit_tier = culprit,
+		.lost_ns = lost_ns,
+		.speedup = speedup_of(evidence, victim, lost_ns, evidence->spare_ns),
+	};
+	replace(&finding->culprit, name_of(evidence, culprit).text);
+	replace(&finding->victim, name_of(evidence, victim).text);
+	replace(&finding->object, "");
+	return finding;
+}
+
+static void finding_free(struct finding *finding)
+{
+	free(finding->culprit);
+	free(finding->victim);
+	free(finding->object);
+	free(finding->evidence);
+	free(finding->next);
+}
+
+static bool explains(const struct finding *cause, const struct finding *symptom)
+{
+	const char *word = cause->explains ? strstr(cause->explains, symptom->cause) : NULL;
+
+	return word && word[-1] == ' ' && word[strlen(symptom->cause)] == ' ' &&
+	       (symptom->culprit_tier == cause->culprit_tier ||
+		symptom->culprit_tier == cause->victim_tier);
+}
+
+static int worst_first(const void *left, const void *right)
+{
+	const struct finding *a = left, *b = right;
+
+	return compare(b->lost_ns, a->lost_ns) ?: strcmp(a->cause, b->cause) ?:
+	       compare(a->victim_tier, b->victim_tier);
+}
+
+void findings_rank(struct findings *findings)
+{
+	bool *symptom = must_zalloc(findings->count, sizeof(*symptom));
+	struct finding *items = findings->items;
+	size_t kept = 0;
+
+	array_sort(items, findings->count, sizeof(*items), worst_first);
+	/* Of two that would explain each other, the worse stays. */
+	for (size_t i = 0; i < findings->count; i++)
+		for (size_t j = 0; j < findings->count && !symptom[i] && items[i].explains; j++)
+			symptom[j] |= i != j && explains(&items[i], &items[j]);
+	for (size_t i = 0; i < findings->count; i++) {
+		if (symptom[i])
+			finding_free(&items[i]);
+		else
+			items[kept++] = items[i];
+	}
+	findings->count = kept;
+	free(symptom);
+}
+
+void findings_free(struct findings *findings)
+{
+	for (size_t i = 0; i < findings->count; i++)
+		finding_free(&findings->items[i]);
+	free(findings->items);
+}
+
+void loss_add(struct loss *loss, __u64 count, __u64 ns, __u64 from, __u64 until)
+{
+	if (!ns)
+		return;
+	loss->first_ns = loss->ns ? min(loss->first_ns, from) : from;
+	loss->last_ns = max(loss->last_ns, until);
+	loss->count += count;
+	loss->ns += ns;
+}
+
+void loss_add_blame(struct loss *loss, const struct blame *blame)
+{
+	loss_add(loss, blame->count, blame->ns, blame->first_ns, blame->last_ns);
+}
+
+bool loss_matters(const struct evidence *evidence, const struct loss *loss, __u16 victim)
+{
+	/* Somebody who names the victim cares about less. */
+	unsigned int part = has_focus(evidence) ? 50 : 10;
+
+	if (loss->ns < LEAST_LOSS_NS || loss->ns < evidence->tiers[victim].time_ns[TIME_RUN] / 4)
+		return false;
+	return loss->ns >= evidence->window_ns / part ||
+	       (loss->ns >= SEC && loss->ns >= loss_span(evidence, loss) / part);
+}
+
+double speedup_of(const struct evidence *evidence, __u16 victim, __u64 lost_ns, __u64 spare_ns)
+{
+	const __u64 *time_ns = evidence->tiers[victim].time_ns;
+	double needed = max(max(span(lost_ns, active_ns(time_ns)), time_ns[TIME_RUN]), 1);
+	double by_time = 1 + lost_ns / needed;
+	double by_cpu = 1 + (double)spare_ns / max(time_ns[TIME_RUN], 1);
+	double speedup = by_time < by_cpu ? by_time : by_cpu;
+
+	return speedup < MOST_SPEEDUP ? speedup : MOST_SPEEDUP;
+}
+
+struct str threads_str(const struct evidence *evidence, __u16 tier)
+{
+	unsigned int threads = evidence->tiers[tier].threads;
+
+	return threads > 1 ? strf("%u threads of %s", threads, name_of(evidence, tier).text) :
+			     name_of(evidence, tier);
+}
+
+struct str awaited_str(const struct blame *blame)
+{
+	if (blame->kind == SKETCH_KIND_FUTEX && !blame->object)
+		return strf("a lock of process %u", blame->space);
+	if (blame->kind != SKETCH_KIND_OTHER && blame->kind != SKETCH_KIND_EXIT)
+		return carrier_str(blame->kind, blame->object);
+	if (blame->reason == SKETCH_WHY_FULL)
+		return strf("a pipe or socket");
+	return strf(blame->reason == SKETCH_WHY_LOCK ? "a file or kernel lock" : "a kernel lock");
 }

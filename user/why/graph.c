@@ -1,9 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "why/graph.h"
-#include "why/queues.h"
+/*
+ * The wait-for graph. Each stall is followed into what its waker did meanwhile, and so on to the
+ * end of the chain.
+ */
+#include "why/detector.h"
 
 struct lock_history {
-	struct key key;
+	struct lock_key {
+		__u64 object;
+		__u32 space;
+		__u16 tier;	/* of the waiter, if the lock has no name */
+	} __packed key;
 	struct history holds;
 };
 
@@ -59,8 +66,8 @@ static struct end follow(const struct history *history, struct end best, bool lo
 static struct end follow_holds(struct evidence *evidence, const struct sketch_wait *wait,
 			       struct stretch hold)
 {
-	struct key key = { wait->space, wait->object & ~7ULL, wait->object ? 0 : wait->tier };
-	struct lock_history *lock = evidence_entry(evidence, &evidence->locks, key, sizeof(*lock));
+	struct lock_key key = { wait->object & ~7ULL, wait->space, wait->object ? 0 : wait->tier };
+	struct lock_history *lock = evidence_entry(evidence, &evidence->locks, key);
 	__u64 from = wait->start_ns;
 	struct stretch *last;
 
@@ -113,12 +120,12 @@ static void blame(struct evidence *evidence, const struct sketch_wait *wait, __u
 		.first_ns = wait->start_ns,
 	}, *entry;
 
-	facts.key.a = (__u64)facts.victim << 48 | (__u64)holder << 32 | (__u64)end.tier << 16 |
-		      facts.reason << 12 | facts.kind << 8 | end.type << 4 | end.reason << 1 |
-		      facts.inverted;
-	facts.key.b = facts.object;
-	facts.key.c = (__u64)facts.space << 32 | (end.type == END_CPU ? end.behind : end.device);
-	entry = evidence_entry(evidence, &evidence->blames, facts.key, sizeof(*entry));
+	facts.key = (struct blame_key){
+		facts.object, facts.space, end.type == END_CPU ? end.behind : end.device,
+		facts.victim, holder, end.tier, facts.reason, facts.kind, end.type, end.reason,
+		facts.inverted,
+	};
+	entry = evidence_entry(evidence, &evidence->blames, facts.key);
 	if (!entry)
 		return;
 	if (!entry->count)
@@ -128,21 +135,27 @@ static void blame(struct evidence *evidence, const struct sketch_wait *wait, __u
 	entry->last_ns = wait->woken_ns;
 }
 
-void graph_add_wait(struct evidence *evidence, struct thread *thread, const struct sketch_wait *wait)
+struct waiter *graph_add_wait(struct evidence *evidence, const struct thread *thread,
+			      const struct sketch_wait *wait)
 {
-	bool harmful = wait->reason != SKETCH_WHY_EMPTY && wait->reason != SKETCH_WHY_SLEEP;
+	struct waiter *waiter = hashmap_get(&evidence->waiters, thread);
+	bool stalled = is_stall(wait_activity(wait));
 	struct stretch stretch = { wait->start_ns, wait->woken_ns, own_end(wait), false };
-	bool by_task = wait->waker_tid && harmful && stretch.end.type != END_MEMORY;
+	bool by_task = wait->waker_tid && stalled && stretch.end.type != END_MEMORY;
 	__u64 held_from = wait->start_ns;
 
+	waiter->delayed_ns += span(wait->reason == SKETCH_WHY_LOCK ? wait->start_ns : wait->woken_ns,
+				   wait->ran_ns);
 	if (wait->reason == SKETCH_WHY_CPU)
-		return;
+		return waiter;
 	if (by_task) {
-		struct thread *waker = evidence_thread(evidence, wait->waker_tid, wait->waker_tier);
+		const struct waiter *waker = hashmap_get(&evidence->waiters,
+			model_thread(evidence->model, wait->waker_tid, wait->waker_tier));
 
 		stretch.took_turn = wait->reason != SKETCH_WHY_FULL &&
-				    !is_kernel_tier(evidence->capture, waker->tier);
-		stretch.end = follow(&waker->history, (struct end){ .type = END_OWN, .tier = waker->tier },
+				    !is_kernel_tier(evidence->capture, wait->waker_tier);
+		stretch.end = follow(&waker->history,
+				     (struct end){ .type = END_OWN, .tier = wait->waker_tier },
 				     stretch.took_turn, &held_from, wait->woken_ns);
 		if (stretch.took_turn)
 			stretch.end = follow_holds(evidence, wait, (struct stretch){
@@ -150,12 +163,14 @@ void graph_add_wait(struct evidence *evidence, struct thread *thread, const stru
 	}
 	/* Its own work is what no stretch covers. */
 	if (stretch.end.type != END_OWN || stretch.end.tier != wait->tier || stretch.took_turn)
-		remember(&thread->history, stretch);
-	if (harmful && in_focus(evidence, thread))
+		remember(&waiter->history, stretch);
+	if (stalled && thread_is_watched(evidence->model, thread))
 		blame(evidence, wait, by_task ? wait->waker_tier : SKETCH_TIER_NONE, stretch.end);
+	return waiter;
 }
 
-void graph_add_queue(struct thread *thread, const struct sketch_queue *queue)
+void graph_add_queue(struct evidence *evidence, const struct thread *thread,
+		     const struct sketch_queue *queue)
 {
 	struct end end = {
 		.type = END_CPU,
@@ -167,8 +182,8 @@ void graph_add_queue(struct thread *thread, const struct sketch_queue *queue)
 	for (unsigned int i = 0; i < SKETCH_QUEUE_REASONS; i++)
 		if (queue->part_ns[i] > queue->part_ns[end.reason])
 			end.reason = i;
-	remember(&thread->history, (struct stretch){ span(queued_ns(queue), queue->ran_ns), queue->ran_ns,
-					   end, false });
+	remember(&hashmap_get(&evidence->waiters, thread)->history,
+		 (struct stretch){ span(queued_ns(queue), queue->ran_ns), queue->ran_ns, end, false });
 }
 
 bool ends_at_holder(const struct blame *blame)

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+/* One diagnosis of several hosts. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/text.h"
-#include "why/hosts.h"
+#include "hosts/hosts.h"
+#include "lib/file.h"
+#include "why/why.h"
 
 /* That of slow_tier.c, which judges whole requests. */
 static bool is_about_requests(const struct finding *finding)
@@ -21,44 +23,16 @@ static struct finding *move_finding(struct findings *to, struct finding *finding
 	return moved;
 }
 
-static void keep_slow_tiers(struct diagnosis *whole)
+static void keep_slow_tiers_and_links(struct diagnosis *whole)
 {
 	struct findings all = whole->findings;
 
 	whole->findings = (struct findings){};
 	for (size_t i = 0; i < all.count; i++)
-		if (is_about_requests(&all.items[i]) &&
-		    !link_of_tier(whole->evidence.capture, all.items[i].culprit_tier))
+		if (link_of_tier(whole->evidence.capture, all.items[i].culprit_tier) ?
+		    !strcmp(all.items[i].cause, "network") : is_about_requests(&all.items[i]))
 			move_finding(&whole->findings, &all.items[i]);
 	findings_free(&all);
-}
-
-struct diagnosis *hosts_diagnosis_new(struct capture *joined, struct focus focus)
-{
-	struct diagnosis *whole = diagnosis_new(joined, focus);
-	struct map notes = {};
-
-	joined->visitor = NULL;
-	for (size_t i = 0; i < joined->nr_sketches; i++) {
-		const struct sketch *sketch = &joined->sketches[i];
-		const struct sketch_slice *slices;
-
-		if (!sketch->nr_slices)
-			continue;
-		slices = &joined->slices[sketch->first_slice];
-		whole->visitor.sketch(whole, sketch, slices, NULL);
-		network_detector.sketch(&whole->evidence, &notes, sketch, slices);
-	}
-	diagnosis_finish(whole);
-	keep_slow_tiers(whole);
-	network_detector.conclude(&whole->evidence, &notes, &whole->findings);
-	map_free(&notes);
-	/* The hosts give these. */
-	whole->no_data = "there is no host";
-	texts_free(&whole->caveats);
-	whole->evidence.busy_ns = 0;
-	whole->evidence.spare_ns = 0;
-	return whole;
 }
 
 static void say_where(char **text, const struct host *host)
@@ -103,10 +77,10 @@ static double load_of(const struct evidence *evidence)
 	return share_of(evidence->busy_ns, evidence->busy_ns + evidence->spare_ns);
 }
 
-void hosts_diagnosis_add(struct diagnosis *whole, const struct host *host, struct diagnosis *own,
-			 struct capture *capture)
+void diagnosis_add_host(struct diagnosis *whole, const struct host *host, struct diagnosis *own)
 {
-	count_as_linked(capture, host->served);
+	count_as_linked(own->evidence.model->capture, host->served);
+	model_finish(own->evidence.model);
 	diagnosis_finish(own);
 	whole->saw_focus |= own->saw_focus;
 	whole->no_data = whole->no_data ? own->no_data : NULL;
@@ -122,4 +96,47 @@ void hosts_diagnosis_add(struct diagnosis *whole, const struct host *host, struc
 	whole->evidence.spare_ns = own->evidence.spare_ns;
 	replace(&whole->time_spent, "");
 	append(&whole->time_spent, "on %s, the busiest host, %s", host->label, own->time_spent);
+}
+
+static int diagnose_host(struct diagnosis *whole, const struct host *host, struct error *error)
+{
+	struct model *model = model_new(capture_new(), whole->evidence.model->focus);
+	struct diagnosis *own = diagnosis_new(model);
+	int result = check_plain_file(host->file, error) ?:
+		     capture_load(model->capture, host->file, error);
+
+	if (!result)
+		diagnosis_add_host(whole, host, own);
+	diagnosis_free(own);
+	input_free(model);
+	return result;
+}
+
+int diagnosis_finish_hosts(struct diagnosis *whole, struct error *error)
+{
+	const struct hosts *hosts = whole->evidence.capture->hosts;
+
+	diagnosis_finish(whole);
+	keep_slow_tiers_and_links(whole);
+	/* The hosts give these. */
+	whole->no_data = "there is no host";
+	texts_free(&whole->caveats);
+	whole->evidence.busy_ns = 0;
+	whole->evidence.spare_ns = 0;
+	for (size_t i = 0; i < hosts->count; i++)
+		if (diagnose_host(whole, &hosts->hosts[i], error))
+			return -1;
+	return 0;
+}
+
+int diagnose_input(struct diagnosis *diagnosis, const struct input *input, struct error *error)
+{
+	struct model *model = diagnosis->evidence.model;
+
+	if (input->files.count > 1)
+		return read_hosts(model, input, error) ?: diagnosis_finish_hosts(diagnosis, error);
+	if (read_input(model, input, error))
+		return -1;
+	diagnosis_finish(diagnosis);
+	return 0;
 }

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
-#include "lib/json.h"
-#include "model/text.h"
-#include "why/output.h"
+#include "hosts/hosts.h"
+#include "model/output.h"
+#include "why/why.h"
 
 #define COLUMNS		100
 #define INDENT		13
@@ -85,14 +85,15 @@ static void put_finding(json_t *object, const struct finding *finding)
 	put_string(estimate, "given", finding->given);
 }
 
-void print_why_json(FILE *out, const struct diagnosis *diagnosis)
+json_t *why_json(const struct diagnosis *diagnosis)
 {
-	json_t *root = begin_json(diagnosis->evidence.capture, &diagnosis->losses);
+	json_t *root = begin_json(diagnosis->evidence.capture, &diagnosis->evidence.model->losses);
 	json_t *list = put_child(root, "findings", json_array());
 
 	for (size_t i = 0; i < diagnosis->findings.count; i++)
 		put_finding(add_object(list), &diagnosis->findings.items[i]);
 	put_string(root, "time_spent", diagnosis->time_spent);
 	put_notes(root, "caveats", &diagnosis->caveats);
-	end_json(out, root, false);
+	put_hosts(root, diagnosis->evidence.capture);
+	return root;
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "export/text.h"
-#include "model/losses.h"
-#include "why/queues.h"
+#include <string.h>
+
+#include "why/detector.h"
 
 /* From nice 10 on, a task has said that it can wait. */
 #define PRIO_PATIENT	130
@@ -28,16 +28,16 @@ void queues_add(struct evidence *evidence, const struct thread *thread,
 		const struct sketch_queue *queue)
 {
 	__u64 behind_ns = queue->part_ns[SKETCH_QUEUE_NEIGHBOUR];
-	struct key key = { queue->tier, behind_ns ? queue->behind_tier : queue->tier, 0 };
+	struct queued_key key = { queue->tier, behind_ns ? queue->behind_tier : queue->tier };
 	struct queued *pair;
 
-	if (!in_focus(evidence, thread) || is_intended(evidence, queue))
+	if (!thread_is_watched(evidence->model, thread) || is_intended(evidence, queue))
 		return;
-	pair = evidence_entry(evidence, &evidence->queues, key, sizeof(*pair));
+	pair = evidence_entry(evidence, &evidence->pairs, key);
 	if (!pair)
 		return;
 	pair->tier = queue->tier;
-	pair->neighbour = key.b;
+	pair->neighbour = key.neighbour;
 	pair->outside_ns += min(behind_ns, queue->outside_ns);
 	for (unsigned int i = 0; i < SKETCH_QUEUE_REASONS; i++) {
 		if (!queue->part_ns[i])
@@ -99,28 +99,21 @@ static void join_throttling(const struct evidence *evidence, struct queued *queu
 	*waking = (struct loss){};
 }
 
-static struct queued *tier_entry(struct map *tiers, __u16 tier)
-{
-	struct queued *queued = map_get(tiers, (struct key){ .a = tier }, sizeof(*queued));
-
-	queued->tier = tier;
-	return queued;
-}
-
 void queues_sum_up(struct evidence *evidence)
 {
 	const struct blame *blame;
-	struct map tiers = {};
+	const struct queued *pair;
 	struct queued *queued;
 
-	map_for_each(queued, &evidence->queues)
-		add_pair(evidence, tier_entry(&tiers, queued->tier), queued);
-	map_free(&evidence->queues);
-	evidence->queues = tiers;
-	map_for_each(queued, &evidence->queues)
+	hashmap_for_each(pair, &evidence->pairs) {
+		queued = hashmap_get(&evidence->queues, (struct queued_key){ .tier = pair->tier });
+		queued->tier = pair->tier;
+		add_pair(evidence, queued, pair);
+	}
+	hashmap_for_each(queued, &evidence->queues)
 		join_throttling(evidence, queued);
-	map_for_each(blame, &evidence->blames) {
-		queued = map_find(&tiers, (struct key){ .a = blame->end.tier });
+	hashmap_for_each(blame, &evidence->blames) {
+		queued = hashmap_find(&evidence->queues, (struct queued_key){ .tier = blame->end.tier });
 		if (queued && blame->end.type == END_CPU && !blame->inverted &&
 		    !ends_at_holder(blame))
 			queued->passed_on_ns[blame->end.reason] += blame->ns;
@@ -148,7 +141,9 @@ struct finding *queued_finding(struct findings *findings, const struct evidence 
 	if (passed_on_ns)
 		append(&finding->evidence, ", kept others waiting for %s while off the CPU,",
 		       time_str(passed_on_ns).text);
-	append(&finding->evidence, " and queued for %s", time_str(part->ns).text);
+	append(&finding->evidence, " and queued for %s", time_str(time_ns[TIME_QUEUED]).text);
+	if (strcmp(time_str(time_ns[TIME_QUEUED]).text, time_str(part->ns).text))
+		append(&finding->evidence, ", %s of that", time_str(part->ns).text);
 	if (capture_lacks(evidence->capture, LACK_MASKS))
 		append(&finding->next,
 		       "This cause is not certain: the recording has no CPU masks or cgroups, and a mask or a CPU limit can look the same. Check 'taskset -a -p %u' and its cpu.max first. ",
@@ -161,8 +156,8 @@ __u64 idle_inside(const struct evidence *evidence, const struct sketch_queue *qu
 	const struct cpu_facts *cpu;
 	__u64 idle_ns = 0;
 
-	map_for_each(cpu, &evidence->capture->facts.cpus) {
-		__u64 bit = cpu->key.a - queue->mask_base;
+	hashmap_for_each(cpu, &evidence->capture->facts.cpus) {
+		__u64 bit = (__u64)cpu->key - queue->mask_base;
 
 		if (bit < 64 && (queue->mask >> bit & 1))
 			idle_ns += span(growth_of(&cpu->busy_ns), evidence->window_ns);

@@ -1,12 +1,118 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Hands the model's records to the detectors, and says what goes beside their findings. */
 #include <stdlib.h>
+#include <string.h>
 
-#include "flame/flame.h"
-#include "model/once.h"
-#include "why/detector.h"
-#include "why/open.h"
-#include "why/queues.h"
+#include "lib/reorder.h"
 #include "why/why.h"
+
+static void describe_time(struct diagnosis *diagnosis)
+{
+	static const char *const names[ACTIVITIES] = {
+		[TIME_QUEUED] = "queued", [TIME_LOCK] = "on locks",
+		[TIME_DEVICE] = "on I/O", [TIME_FULL] = "on full buffers",
+	};
+	const struct evidence *evidence = &diagnosis->evidence;
+	__u64 total[ACTIVITIES] = {};
+	size_t busiest = 0, longest = TIME_QUEUED;
+
+	for (size_t i = 0; i < evidence->capture->nr_tiers; i++) {
+		const struct tier *tier = &evidence->tiers[i];
+
+		diagnosis->saw_focus |= tier->threads != 0;
+		if (tier->time_ns[TIME_RUN] > evidence->tiers[busiest].time_ns[TIME_RUN])
+			busiest = i;
+		for (unsigned int j = 0; j < ACTIVITIES; j++)
+			total[j] += tier->time_ns[j];
+	}
+	for (unsigned int i = 0; i < ACTIVITIES; i++)
+		if (names[i] && total[i] > total[longest])
+			longest = i;
+	if (diagnosis->no_data) {
+		append(&diagnosis->time_spent, "nothing was traced");
+		return;
+	}
+	append(&diagnosis->time_spent, "CPUs %.0f%% busy; ",
+	       share_of(evidence->busy_ns, evidence->busy_ns + evidence->spare_ns));
+	if (!total[TIME_RUN]) {
+		append(&diagnosis->time_spent, "no %s ran", has_focus(evidence) ? "such thread" : "program");
+		return;
+	}
+	append(&diagnosis->time_spent, "%s running (%.0f%% %s), %s %s, the rest idle or asleep",
+	       time_str(total[TIME_RUN]).text,
+	       share_of(evidence->tiers[busiest].time_ns[TIME_RUN], total[TIME_RUN]),
+	       name_of(evidence, busiest).text, time_str(total[longest]).text, names[longest]);
+}
+
+static void list_losses(struct diagnosis *diagnosis)
+{
+	const struct losses *losses = &diagnosis->evidence.model->losses;
+	char **caveat = NULL;
+
+	for (unsigned int i = 0; i < losses->count; i++) {
+		if (loss_is_of_views(losses->items[i].name) ||
+		    !strcmp(losses->items[i].name, "lost_budget_ns"))
+			continue;
+		if (!caveat)
+			caveat = texts_add(&diagnosis->caveats,
+					   "Detail was lost, so times may be low and a cause missed:");
+		append(caveat, " %s=%llu", losses->items[i].name, losses->items[i].count);
+	}
+}
+
+static void list_lacks(struct diagnosis *diagnosis)
+{
+	const struct losses *losses = &diagnosis->evidence.model->losses;
+	char **caveat = texts_add(&diagnosis->caveats,
+				  "A cause may be missed, as the imported recording lacks");
+
+	for (enum lack lack = 0; lack < LACKS; lack++)
+		if (lacks(losses, lack))
+			append(caveat, " %s (%s)%s", lack_texts[lack].what, lack_texts[lack].effect,
+			       losses->lacks >> lack > 1 ? ";" : ".");
+}
+
+static void list_caveats(struct diagnosis *diagnosis)
+{
+	const struct model *model = diagnosis->evidence.model;
+	const struct capture *capture = model->capture;
+	__u64 unlinked = counted(capture, "unlinked"), sketches = counted(capture, "sketches");
+	__u64 folded = diagnosis->evidence.folded + model->folded + capture->facts.folded_cgroups;
+
+	if (diagnosis->no_data)
+		texts_add(&diagnosis->caveats, "There is no data: %s.", diagnosis->no_data);
+	if (capture->filter)
+		texts_add(&diagnosis->caveats, "A cause may be missed: %s.",
+			  filter_str(capture->filter).text);
+	if (was_sampled(&model->losses))
+		texts_add(&diagnosis->caveats,
+			  "Partial %s. Times are of that part, and a wait that outlasts a window is missed.",
+			  coverage_str(&model->losses).text);
+	if (was_sched_only(capture))
+		texts_add(&diagnosis->caveats,
+			  "The module was in scheduler-only mode, and so saw no lock, pipe or socket.");
+	if (model->losses.lacks)
+		list_lacks(diagnosis);
+	list_losses(diagnosis);
+	if (model->losses.uncertain)
+		texts_add(&diagnosis->caveats, "%s.", uncertain_str(&model->losses).text);
+	if (unlinked >= 10 && unlinked > sketches / 20)
+		texts_add(&diagnosis->caveats,
+			  "%llu messages had no known sender, beside %llu sketches: a slow tier may be missed.",
+			  unlinked, sketches);
+	if (counted(capture, "unattributed"))
+		texts_add(&diagnosis->caveats, "%llu io_uring calls did I/O that is not seen.",
+			  counted(capture, "unattributed"));
+	if (folded)
+		texts_add(&diagnosis->caveats, "%llu records or cgroups did not fit the analysis.",
+			  folded);
+	if (capture->state != CAPTURE_WHOLE)
+		texts_add(&diagnosis->caveats,
+			  "The capture has no end, so open waits are unknown.");
+	else if (!capture->facts.recorder && !model->losses.lacks)
+		texts_add(&diagnosis->caveats,
+			  "The capture has no evidence on queueing or limits; record again.");
+}
 
 #define NR_DETECTORS	ARRAY_SIZE(detectors)
 
@@ -14,114 +120,112 @@ static const struct detector *const detectors[] = {
 	&affinity_detector, &quota_detector, &neighbour_detector, &saturation_detector,
 	&idle_cpu_detector, &lock_detector, &inversion_detector, &slow_stage_detector,
 	&slow_tier_detector, &herd_detector, &tcp_delay_detector, &disk_detector,
-	&memory_detector, &straggler_detector, &chatter_detector,
+	&memory_detector, &straggler_detector, &chatter_detector, &network_detector,
 };
 
-/* It has no latency yet, but its threads ran. Some slices may be older than the recording. */
-static void take_open_sketch(struct evidence *evidence, const struct sketch *sketch,
-			     const struct sketch_slice *slices)
-{
-	const struct sketch one = { .nr_slices = 1 };
-
-	for (unsigned int i = 0; i < sketch->nr_slices; i++)
-		if (slices[i].start_ns >= evidence->capture->first_ns)
-			evidence_add_sketch(evidence, &one, &slices[i]);
-}
+struct held_record {
+	const struct thread *thread;
+	union {
+		struct sketch_header header;
+		struct sketch_wait wait;
+		struct sketch_queue queue;
+	};
+};
 
 static void take_sketch(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
 			const struct sketch_wait *copies)
 {
 	struct diagnosis *diagnosis = data;
 
-	if (!sketch_is_new(&diagnosis->unfinished, sketch))
+	if (is_open(&sketch->head))
 		return;
-	if (sketch->head.header.flags & SKETCH_EXEMPLAR) {
-		take_open_sketch(&diagnosis->evidence, sketch, slices);
-		return;
-	}
-	evidence_add_sketch(&diagnosis->evidence, sketch, slices);
-	if (is_uncertain(&sketch->head))
+	evidence_add_sketch(&diagnosis->evidence, &sketch->head);
+	if (is_uncertain(&sketch->head) || !is_sample(&sketch->head))
 		return;
 	for (size_t i = 0; i < NR_DETECTORS; i++)
 		if (detectors[i]->sketch)
-			detectors[i]->sketch(&diagnosis->evidence, &diagnosis->notes[i], sketch,
-					     slices);
+			detectors[i]->sketch(&diagnosis->evidence, diagnosis->states[i], sketch, slices);
 }
 
-/* Time before the recording began is not counted. */
-static void take_wait(void *data, const struct sketch_wait *wait)
+static struct held_record *hold(struct diagnosis *diagnosis, const struct thread *thread, __u64 ns)
 {
-	struct diagnosis *diagnosis = data;
-	__u64 first_ns = diagnosis->evidence.capture->first_ns;
-	struct sketch_wait *copy;
+	struct held_record *held = reorder_add(diagnosis->by_wakeup, ns);
 
-	if (wait->ran_ns < first_ns)
+	held->thread = thread;
+	return held;
+}
+
+static void take_queue(void *data, struct thread *thread, const struct sketch_queue *queue)
+{
+	hold(data, thread, queue->ran_ns)->queue = *queue;
+}
+
+/* A thread that was still queued at the end has no queue record, so one is made up. */
+static void add_starved(struct diagnosis *diagnosis, const struct wait *wait)
+{
+	const struct capture *capture = diagnosis->evidence.capture;
+	const struct thread_facts *runner = open_runner(capture, wait->record.cpu);
+
+	if (!runner)
 		return;
-	profile_add_wait(diagnosis->evidence.profile, wait);
-	copy = &order_add(diagnosis->order, wait->woken_ns)->wait;
-	*copy = *wait;
-	copy->start_ns = max(wait->start_ns, first_ns);
-	copy->woken_ns = max(wait->woken_ns, first_ns);
+	hold(diagnosis, wait->thread, capture->last_ns + 1)->queue = (struct sketch_queue){
+		.header.type = SKETCH_REC_QUEUE,
+		.tid = wait->record.tid,
+		.tier = wait->record.tier,
+		.behind_tier = open_tier(capture, runner),
+		.behind_tid = runner->tid,
+		.prio = wait->record.prio,
+		.behind_prio = runner->prio,
+		.cpu = wait->record.cpu,
+		.ran_ns = wait->record.ran_ns,
+		.part_ns[SKETCH_QUEUE_NEIGHBOUR] = wait_queued_ns(wait),
+	};
 }
 
-static void take_queue(void *data, const struct sketch_queue *queue)
+static void take_wait(void *data, const struct wait *wait)
+{
+	const struct sketch_wait *record = &wait->record;
+
+	if (wait->is_open && span(record->start_ns, record->ran_ns) < STUCK_NS)
+		return;
+	hold(data, wait->thread, wait->is_open ? record->ran_ns : record->woken_ns)->wait = *record;
+	if (wait->is_open && record->reason == SKETCH_WHY_CPU)
+		add_starved(data, wait);
+}
+
+/* The graph needs a waker's past, so records come here in the order of their wake-ups. */
+static void weigh(void *data, void *record)
 {
 	struct diagnosis *diagnosis = data;
-	__u64 left_ns = span(diagnosis->evidence.capture->first_ns, queue->ran_ns);
-	struct sketch_queue *copy = &order_add(diagnosis->order, queue->ran_ns)->queue;
-
-	*copy = *queue;
-	for (unsigned int i = 0; i < SKETCH_QUEUE_REASONS; i++) {
-		copy->part_ns[i] = min(queue->part_ns[i], left_ns);
-		left_ns -= copy->part_ns[i];
-	}
-}
-
-static void take_event(void *data, const struct event *event)
-{
-	profile_add_event(((struct diagnosis *)data)->evidence.profile, event);
-}
-
-static void weigh_wait(struct diagnosis *diagnosis, const struct sketch_wait *wait)
-{
 	struct evidence *evidence = &diagnosis->evidence;
-	struct thread *thread = evidence_thread(evidence, wait->tid, wait->tier);
+	const struct held_record *held = record;
+	const struct waiter *waiter;
 
-	evidence_add_wait(thread, wait);
-	graph_add_wait(evidence, thread, wait);
+	if (held->header.type == SKETCH_REC_QUEUE) {
+		graph_add_queue(evidence, held->thread, &held->queue);
+		queues_add(evidence, held->thread, &held->queue);
+		return;
+	}
+	waiter = graph_add_wait(evidence, held->thread, &held->wait);
 	for (size_t i = 0; i < NR_DETECTORS; i++)
 		if (detectors[i]->wait)
-			detectors[i]->wait(evidence, &diagnosis->notes[i], thread, wait);
+			detectors[i]->wait(evidence, diagnosis->states[i], waiter, &held->wait);
 }
 
-static void weigh(void *data, const union off_cpu *record)
-{
-	struct diagnosis *diagnosis = data;
-	struct thread *thread;
-
-	if (record->header.type == SKETCH_REC_WAIT) {
-		weigh_wait(diagnosis, &record->wait);
-		return;
-	}
-	thread = evidence_thread(&diagnosis->evidence, record->queue.tid, record->queue.tier);
-	graph_add_queue(thread, &record->queue);
-	queues_add(&diagnosis->evidence, thread, &record->queue);
-}
-
-struct diagnosis *diagnosis_new(struct capture *capture, struct focus focus)
+struct diagnosis *diagnosis_new(struct model *model)
 {
 	struct diagnosis *diagnosis = must_zalloc(1, sizeof(*diagnosis));
 
-	diagnosis->evidence.capture = capture;
-	diagnosis->evidence.focus = focus;
-	diagnosis->evidence.profile = profile_new(capture);
-	diagnosis->visitor = (struct visitor){
-		.sketch = take_sketch, .wait = take_wait, .queue = take_queue, .event = take_event,
-		.data = diagnosis,
-	};
-	diagnosis->order = order_new(weigh, diagnosis);
-	diagnosis->notes = must_zalloc(NR_DETECTORS, sizeof(*diagnosis->notes));
-	capture->visitor = &diagnosis->visitor;
+	diagnosis->evidence.model = model;
+	diagnosis->evidence.capture = model->capture;
+	diagnosis->evidence.profile = profile_new(model);
+	diagnosis->by_wakeup = reorder_new(sizeof(struct held_record), weigh, diagnosis);
+	diagnosis->states = must_zalloc(NR_DETECTORS, sizeof(*diagnosis->states));
+	for (size_t i = 0; i < NR_DETECTORS; i++)
+		diagnosis->states[i] = must_zalloc(detectors[i]->size, 1);
+	model_observe(model, (struct observer){
+		.sketch = take_sketch, .wait = take_wait, .queue = take_queue, .data = diagnosis,
+	});
 	return diagnosis;
 }
 
@@ -129,15 +233,13 @@ void diagnosis_finish(struct diagnosis *diagnosis)
 {
 	struct evidence *evidence = &diagnosis->evidence;
 
-	open_waits_add(evidence, diagnosis->order);
-	order_flush(diagnosis->order);
+	reorder_flush(diagnosis->by_wakeup);
 	evidence_sum_up(evidence);
 	queues_sum_up(evidence);
 	profile_finish(evidence->profile);
 	for (size_t i = 0; i < NR_DETECTORS; i++)
-		detectors[i]->conclude(evidence, &diagnosis->notes[i], &diagnosis->findings);
+		detectors[i]->conclude(evidence, diagnosis->states[i], &diagnosis->findings);
 	findings_rank(&diagnosis->findings);
-	losses_of(evidence->capture, &diagnosis->losses);
 	diagnosis->no_data = why_no_data(evidence->capture);
 	describe_time(diagnosis);
 	list_caveats(diagnosis);
@@ -145,15 +247,17 @@ void diagnosis_finish(struct diagnosis *diagnosis)
 
 void diagnosis_free(struct diagnosis *diagnosis)
 {
-	for (size_t i = 0; i < NR_DETECTORS; i++)
-		map_free(&diagnosis->notes[i]);
-	map_free(&diagnosis->unfinished);
+	for (size_t i = 0; i < NR_DETECTORS; i++) {
+		if (detectors[i]->free)
+			detectors[i]->free(diagnosis->states[i]);
+		free(diagnosis->states[i]);
+	}
 	findings_free(&diagnosis->findings);
 	profile_free(diagnosis->evidence.profile);
 	evidence_free(&diagnosis->evidence);
 	texts_free(&diagnosis->caveats);
 	free(diagnosis->time_spent);
-	free(diagnosis->notes);
-	free(diagnosis->order);
+	free(diagnosis->states);
+	free(diagnosis->by_wakeup);
 	free(diagnosis);
 }

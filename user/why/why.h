@@ -3,32 +3,43 @@
 #ifndef SKETCH_WHY_WHY_H
 #define SKETCH_WHY_WHY_H
 
-#include "lib/text.h"
-#include "model/losses.h"
-#include "why/findings.h"
+#include "capture/hosts.h"
+#include "lib/json.h"
+#include "model/input.h"
+#include "why/detector.h"
 
 struct diagnosis {
 	struct evidence evidence;
 	struct findings findings;
-	struct losses losses;
 	char *time_spent;	/* one line */
 	struct texts caveats;	/* what could change the answer */
 	const char *no_data;	/* NULL, or why there was nothing to diagnose */
 	bool saw_focus;		/* some thread was in focus */
 
-	struct visitor visitor;
-	struct order *order;
-	struct map unfinished;	/* once.h */
-	struct map *notes;	/* of each detector */
+	struct reorder *by_wakeup;
+	void **states;		/* of each detector */
 };
 
-/* Becomes the capture's visitor. Read the capture, then call diagnosis_finish(). */
-struct diagnosis *diagnosis_new(struct capture *capture, struct focus focus);
+/* Observes the model. Finish it after that. */
+struct diagnosis *diagnosis_new(struct model *model);
 void diagnosis_finish(struct diagnosis *diagnosis);
 void diagnosis_free(struct diagnosis *diagnosis);
 
-/* overview.c */
-void describe_time(struct diagnosis *diagnosis);
-void list_caveats(struct diagnosis *diagnosis);
+/*
+ * In place of diagnosis_finish(), if the model is of several hosts. Only requests are judged across
+ * hosts. Everything else is judged by reading each host's file again, so that one host's idle CPUs
+ * never explain another's queue.
+ */
+int diagnosis_finish_hosts(struct diagnosis *diagnosis, struct error *error);
+/* One step of that: finish @own, of one host's capture, and its model, and take what it found. */
+void diagnosis_add_host(struct diagnosis *whole, const struct host *host, struct diagnosis *own);
+
+/* Read the input, of one host or of several, and finish both the model and the diagnosis. */
+int diagnose_input(struct diagnosis *diagnosis, const struct input *input, struct error *error);
+
+void print_why_text(FILE *out, const struct diagnosis *diagnosis);
+json_t *why_json(const struct diagnosis *diagnosis);
+/* Wrapped, and indented past @label. */
+void print_paragraph(FILE *out, const char *label, const char *text);
 
 #endif

@@ -46,7 +46,7 @@ static __u64 add_exchange(struct load load, __u64 start, unsigned int number)
 static struct diagnosis *diagnose(struct load load)
 {
 	struct sketch_event open = { .id = OPEN, .name = "openat" };
-	struct diagnosis *diagnosis = diagnosis_new(capture, (struct focus){});
+	struct diagnosis *diagnosis = diagnosis_new(observe((struct focus){}));
 	unsigned int number = 1;
 
 	add_record(&chunk, SKETCH_REC_EVENT, &open, sizeof(open));
@@ -54,6 +54,7 @@ static struct diagnosis *diagnose(struct load load)
 	for (__u64 at = T0; at < T0 + LENGTH;)
 		at = add_exchange(load, at, number++);
 	put_chunk(CHUNK_END, T0 + LENGTH);
+	model_finish(model);
 	diagnosis_finish(diagnosis);
 	return diagnosis;
 }
@@ -100,7 +101,7 @@ static void busy_servers_are_no_chatter(void **state)
 
 static void the_time_of_a_sketch_still_open_is_counted(void **state)
 {
-	struct diagnosis *diagnosis = diagnosis_new(capture, (struct focus){});
+	struct diagnosis *diagnosis = diagnosis_new(observe((struct focus){}));
 	struct sketch_sketch *open = add_sketch(&chunk, (struct sketch_sketch){
 		.header.flags = SKETCH_UNFINISHED | SKETCH_EXEMPLAR, .id = 1 });
 
@@ -110,6 +111,7 @@ static void the_time_of_a_sketch_still_open_is_counted(void **state)
 			.time_ns = { LENGTH } });
 	put_chunk(CHUNK_RECORDS, T0);
 	put_chunk(CHUNK_END, T0 + LENGTH);
+	model_finish(model);
 	diagnosis_finish(diagnosis);
 	assert_contains(diagnosis->time_spent, "200 ms running (100% app)");
 	diagnosis_free(diagnosis);

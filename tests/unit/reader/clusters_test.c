@@ -146,6 +146,11 @@ static void assert_adds_up(const struct contrast *contrast, __s64 gap_ns)
 	assert_int_equal(gap_ns, 0);
 }
 
+static void print_clusters_json(FILE *out, const struct clustering *clustering)
+{
+	print_json(out, clusters_json(clustering), false);
+}
+
 static const char *printed(void (*print)(FILE *, const struct clustering *))
 {
 	size_t size;

@@ -3,7 +3,8 @@
 
 struct chunk chunk;
 struct capture *capture;
-struct report report;
+struct model *model;
+struct show *show;
 struct error error;
 
 int start_test(void **state)
@@ -11,14 +12,30 @@ int start_test(void **state)
 	chunk.size = 0;
 	add_names(&chunk);
 	capture = capture_new();
-	report = (struct report){};
 	error = (struct error){};
 	return 0;
 }
 
+static void forget_model(void)
+{
+	if (show)
+		show_free(show);
+	if (model)
+		model_free(model);
+	show = NULL;
+	model = NULL;
+}
+
+struct model *observe(struct focus focus)
+{
+	forget_model();
+	model = model_new(capture, focus);
+	return model;
+}
+
 int end_test(void **state)
 {
-	report_free(&report);
+	forget_model();
 	capture_free(capture);
 	return 0;
 }
@@ -48,8 +65,13 @@ void ask(enum subject subject, __u64 id)
 {
 	load();
 	assert_int_not_equal(capture->state, CAPTURE_DAMAGED);
-	report_free(&report);
-	report_make(&report, capture, (struct query){ subject, id, ANY_SHAPE, 10 });
+	show = show_new(observe((struct focus){}), (struct query){
+		.slowest = subject == SUBJECT_SLOWEST, .by_id = subject == SUBJECT_SKETCH,
+		.sketch = id, .shape = subject != SUBJECT_SKETCH && id ? id : ANY_SHAPE, .limit = 10,
+	});
+	capture->visitor = NULL;
+	assert_int_equal(model_replay(model, &error), 0);
+	assert_int_equal(show_finish(show, &error), 0);
 }
 
 void assert_contains(const char *text, const char *part)

@@ -10,7 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "show/report.h"
+#include "model/output.h"
+#include "show/show.h"
 #include "fixture.h"
 
 /* The reader's fail() has the name of a cmocka macro, which must come after it. */
@@ -21,7 +22,8 @@
 /* Each test starts with names in the chunk, and an empty capture. */
 extern struct chunk chunk;
 extern struct capture *capture;
-extern struct report report;
+extern struct model *model;	/* NULL until observe() or ask() */
+extern struct show *show;
 extern struct error error;
 
 int start_test(void **state);
@@ -34,7 +36,12 @@ void load(void);
 void put_chunk(enum chunk_type type, __u64 now_ns);
 void put_text(enum chunk_type type, const char *text);
 
-/* load(), then make the report. */
+/* From now on, the capture's records go to a new model. */
+struct model *observe(struct focus focus);
+
+enum subject { SUBJECT_SHAPES, SUBJECT_SKETCH, SUBJECT_SLOWEST };
+
+/* load(), then answer from the records that the capture holds. @id is a sketch, or else a shape. */
 void ask(enum subject subject, __u64 id);
 
 void assert_contains(const char *text, const char *part);

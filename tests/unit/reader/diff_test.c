@@ -10,7 +10,7 @@
 #define RUNS		10
 #define REQUESTS	20
 
-struct run {
+struct trial {
 	__u64 delay_ns, stall_ns;	/* of every request, and of the first */
 	const char *db, *stats, *facts;
 	bool swapped, cut;
@@ -33,12 +33,13 @@ static void put_into(struct capture *to, enum chunk_type type, const char *data,
 	chunk.size = 0;
 }
 
-static void add_run(unsigned int side, struct run run)
+static void add_run(unsigned int side, struct trial run)
 {
 	static unsigned int serial = 100;
 	unsigned int number = run.twin ?: serial++;
 	struct capture *one = capture_new();
-	struct measure *measure = measure_new(one, (struct focus){ 0 });
+	struct model *own = model_new(one, (struct focus){});
+	struct measure *measure = measure_new(own);
 
 	chunk.size = 0;
 	add_names(&chunk);
@@ -65,9 +66,15 @@ static void add_run(unsigned int side, struct run run)
 	put_into(one, CHUNK_FACTS, run.facts ?: "command line=load\\x20-n\n", T0);
 	if (!run.cut)
 		put_into(one, CHUNK_END, "", T0 + SEC);
+	model_finish(own);
 	measure_finish(measure, &runs, side, "run\n.sketch");
 	measure_free(measure);
-	capture_free(one);
+	input_free(own);
+}
+
+static void print_diff_json(FILE *out, const struct diff *diff)
+{
+	print_json(out, diff_json(diff), false);
 }
 
 static void print(void (*format)(FILE *out, const struct diff *diff))
@@ -81,7 +88,7 @@ static void print(void (*format)(FILE *out, const struct diff *diff))
 	fclose(out);
 }
 
-static void compare_runs(unsigned int count, struct run a, struct run b)
+static void compare_runs(unsigned int count, struct trial a, struct trial b)
 {
 	for (unsigned int i = 0; i < count; i++) {
 		add_run(SIDE_A, a);
@@ -105,7 +112,8 @@ static void the_part_that_moved_is_named(void **state)
 {
 	json_t *root, *part;
 
-	compare_runs(RUNS, (struct run){ .delay_ns = MSEC }, (struct run){ .delay_ns = 3 * MSEC });
+	compare_runs(RUNS, (struct trial){ .delay_ns = MSEC },
+		     (struct trial){ .delay_ns = 3 * MSEC });
 	assert_contains(text, "verdict: worse");
 	assert_contains(text, "db in client>app>db\n  sleep        1.0 ms  3.0 ms  +2.0 ms");
 	assert_int_equal(diff.notes.count, 0);
@@ -121,8 +129,8 @@ static void the_part_that_moved_is_named(void **state)
 
 static void so_is_a_part_that_moved_only_in_the_tail(void **state)
 {
-	compare_runs(RUNS, (struct run){ .delay_ns = MSEC },
-		     (struct run){ .delay_ns = 600 * USEC, .stall_ns = 8 * MSEC });
+	compare_runs(RUNS, (struct trial){ .delay_ns = MSEC },
+		     (struct trial){ .delay_ns = 600 * USEC, .stall_ns = 8 * MSEC });
 	assert_contains(text, "verdict: mixed");
 	assert_contains(text, "sleep.tail   1.0 ms  8.6 ms  +7.6 ms");
 	assert_int_equal(diff.families[FAMILY_PARTS].count, 1);
@@ -130,14 +138,14 @@ static void so_is_a_part_that_moved_only_in_the_tail(void **state)
 
 static void parallel_stages_match_in_any_order(void **state)
 {
-	compare_runs(RUNS, (struct run){ 0 }, (struct run){ .swapped = true });
+	compare_runs(RUNS, (struct trial){ 0 }, (struct trial){ .swapped = true });
 	assert_int_equal(runs.topics[TOPIC_SHAPE].count, 1);
 	assert_int_equal(diff.verdict, VERDICT_SAME);
 }
 
 static void shapes_come_and_go(void **state)
 {
-	compare_runs(RUNS, (struct run){ 0 }, (struct run){ .db = "\1\2\3\4\5\6\7\33 >=\n\t\r\377" });
+	compare_runs(RUNS, (struct trial){ 0 }, (struct trial){ .db = "\1\2\3\4\5\6\7\33 >=\n\t\r\377" });
 	assert_int_equal(diff.verdict, VERDICT_UNDECIDED);
 	assert_contains(text, "went  client>app>db, 20 a run");
 	assert_contains(text, "came  client>app>\\x01\\x02");
@@ -146,9 +154,9 @@ static void shapes_come_and_go(void **state)
 
 static void unlike_runs_are_pointed_out(void **state)
 {
-	add_run(SIDE_B, (struct run){ .cut = true });
-	compare_runs(1, (struct run){ 0 },
-		     (struct run){ .stats = "mode_sched=1\nlost_ring=5\n", .facts = "command line=x\n" });
+	add_run(SIDE_B, (struct trial){ .cut = true });
+	compare_runs(1, (struct trial){ 0 },
+		     (struct trial){ .stats = "mode_sched=1\nlost_ring=5\n", .facts = "command line=x\n" });
 	assert_contains(text, "The command differs. A: 'load -n'. B: 'load -n' (1 of 2");
 	assert_contains(text, "mode differs");
 	assert_contains(text, "lost_ring");
@@ -158,15 +166,15 @@ static void unlike_runs_are_pointed_out(void **state)
 
 static void a_pause_does_not_shorten_the_command(void **state)
 {
-	compare_runs(RUNS, (struct run){ .stats = "elapsed_ns=1000000000\nlost_budget_ns=0\n" },
-		     (struct run){ .stats = "elapsed_ns=200000000\nlost_budget_ns=800000000\n" });
+	compare_runs(RUNS, (struct trial){ .stats = "elapsed_ns=1000000000\nlost_budget_ns=0\n" },
+		     (struct trial){ .stats = "elapsed_ns=200000000\nlost_budget_ns=800000000\n" });
 	assert_int_equal(diff.verdict, VERDICT_SAME);
 }
 
 static void a_recording_counts_once(void **state)
 {
-	compare_runs(RUNS, (struct run){ .delay_ns = MSEC, .twin = 1 },
-		     (struct run){ .delay_ns = 3 * MSEC, .twin = 2 });
+	compare_runs(RUNS, (struct trial){ .delay_ns = MSEC, .twin = 1 },
+		     (struct trial){ .delay_ns = 3 * MSEC, .twin = 2 });
 	assert_contains(text, "verdict: undecided (1 run of A, 1 of B)");
 	assert_contains(text, "given twice");
 	print(print_diff_json);
@@ -175,7 +183,7 @@ static void a_recording_counts_once(void **state)
 
 static void a_recording_on_both_sides_is_noted(void **state)
 {
-	compare_runs(1, (struct run){ .twin = 1 }, (struct run){ .twin = 1 });
+	compare_runs(1, (struct trial){ .twin = 1 }, (struct trial){ .twin = 1 });
 	assert_contains(text, "on both sides");
 }
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "flame/functions.h"
-#include "why/locks.h"
+#include "why/detector.h"
 #include "model/profile.h"
 #include "record/interner.h"
 #include "flame/output.h"
@@ -14,7 +14,6 @@
 
 static struct interner interner;
 static struct profile *profile;
-static struct visitor visitor;
 
 static void flush_symbols(void)
 {
@@ -27,10 +26,7 @@ static int start_flame(void **state)
 {
 	start_test(state);
 	interner = (struct interner){};
-	profile = profile_new(capture);
-	visitor = (struct visitor){ .sketch = profile_add_sketch, .wait = profile_add_wait,
-				    .data = profile };
-	capture->visitor = &visitor;
+	profile = profile_new(observe((struct focus){ .cgroup = "/" }));
 	flush_symbols();
 	return 0;
 }
@@ -68,7 +64,7 @@ static void mark(enum sketch_stack_kind kind, int tier, __u64 ms, __u64 value, c
 {
 	__u32 stack = stack_of(frames);
 
-	profile_add_event(profile, &(struct event){
+	model->visitor.event(model, &(struct event){
 		.time_ns = T0 + ms * MSEC + USEC, .tid = TID(tier), .type = SKETCH_EV_STACK,
 		.args = { kind, value, tier, TID(tier) }, .data = &stack, .size = sizeof(stack),
 	});
@@ -90,12 +86,13 @@ static void finish(void)
 	load();
 	capture->first_ns = T0;
 	capture->last_ns = T0 + 100 * MSEC + USEC;
+	model_finish(model);
 	assert_true(profile_finish(profile));
 }
 
 static struct flame_gaps assert_folded(enum flame_kind kind, const char *expected)
 {
-	struct flame flame = flame_of(profile, (struct flame_query){ .kind = kind, .focus.cgroup = "/" });
+	struct flame flame = flame_of(profile, (struct flame_query){ .kind = kind });
 	size_t size;
 	char *text;
 	FILE *out = open_memstream(&text, &size);
@@ -162,8 +159,8 @@ static void a_sketch_ends_for_its_client_at_the_answer(void **state)
 	mark(SKETCH_STACK_SAMPLE, CLIENT, 5, MSEC, "main ask");
 	mark(SKETCH_STACK_SAMPLE, CLIENT, 15, MSEC, "main afterwards");
 	finish();
-	assert_int_equal(profile->pieces[0].sketch, 1);
-	assert_int_equal(profile->pieces[1].sketch, 0);
+	assert_int_equal(profile->samples[0].sketch, 1);
+	assert_int_equal(profile->samples[1].sketch, 0);
 }
 
 static void recursion_counts_once(void **state)

@@ -2,10 +2,10 @@
 /* Joining made-up hosts, whose clocks and delays are known. Each calls the next. */
 #include <math.h>
 
-#include "why/hosts.h"
+#include "why/why.h"
 #include "model/names.h"
 #include "common.h"
-#include "hosts/output.h"
+#include "hosts/hosts.h"
 
 #define MOST_HOSTS	6
 #define THERE_NS	(100 * USEC)
@@ -307,7 +307,8 @@ static void each_host_states_its_own_coverage(void **state)
 	assert_contains(text, " 25%  unknown");
 	assert_contains(text, " 0%  unknown");
 	free(text);
-	root = begin_json(capture, &(struct losses){});
+	root = json_object();
+	put_hosts(root, capture);
 	assert_true(json_real_value(json_object_get(json_array_get(json_object_get(root, "hosts"), 1),
 						    "coverage")) == 0.25);
 	json_decref(root);
@@ -332,6 +333,18 @@ static void garble(struct capture *own)
 		*narrow[random() % ARRAY_SIZE(narrow)] = value;
 }
 
+static void look_at_everything(void)
+{
+	struct diagnosis *diagnosis = diagnosis_new(observe((struct focus){}));
+
+	show = show_new(model, (struct query){ .slowest = true, .shape = ANY_SHAPE, .limit = 9 });
+	assert_int_equal(model_replay(model, &error), 0);
+	diagnosis_finish(diagnosis);
+	diagnosis_free(diagnosis);
+	assert_int_equal(show_finish(show, &error), 0);
+	json_decref(show_json(show));
+}
+
 /* The sanitizers judge the rest. */
 static void garbled_records_lose_no_sketch(void **state)
 {
@@ -347,9 +360,7 @@ static void garbled_records_lose_no_sketch(void **state)
 		for (unsigned int i = 0; i < 3; i++)
 			grafted += capture->hosts->hosts[i].served;
 		assert_int_equal(capture->nr_sketches + grafted, 9);
-		diagnosis_free(hosts_diagnosis_new(capture, (struct focus){}));
-		json_decref(begin_json(capture, &(struct losses){}));
-		report_make(&report, capture, (struct query){ SUBJECT_SLOWEST, 0, ANY_SHAPE, 9 });
+		look_at_everything();
 		end_test(state);
 		start_test(state);
 	}

@@ -12,13 +12,14 @@ static struct mining *mining;
 
 static void begin(struct mine_settings settings)
 {
-	mining = mining_new(capture, settings);
+	mining = mining_new(observe((struct focus){}), settings);
 	put_chunk(CHUNK_RECORDS, T0);
 }
 
 static void finish_at(__u64 ns)
 {
 	put_chunk(CHUNK_END, T0 + ns);
+	model_finish(model);
 	assert_int_equal(mining_finish(mining, &error), 0);
 }
 
@@ -167,7 +168,7 @@ static void a_rare_leader_does_not_hide_a_pattern_from_the_service(void **state)
 {
 	static struct sightings sightings;
 
-	mining = sightings_mining_new(capture);
+	mining = sightings_mining_new(observe((struct focus){}));
 	put_chunk(CHUNK_RECORDS, T0);
 	for (__u64 at = 0; at < LENGTH; at += 2 * SEC) {
 		sends(CLIENT, APP, at, at + 500 * MSEC, 10 * MSEC);
@@ -298,6 +299,7 @@ static void too_many_patterns_are_refused(void **state)
 	begin((struct mine_settings){ .support.count = 20 });
 	add_every_mixture();
 	put_chunk(CHUNK_END, T0 + 2 * LENGTH);
+	model_finish(model);
 	assert_int_equal(mining_finish(mining, &error), -1);
 	assert_contains(error.text, "raise --support");
 }

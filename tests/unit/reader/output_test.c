@@ -2,7 +2,7 @@
 /* The three formats. */
 #include <jansson.h>
 
-#include "show/output.h"
+#include "export/dot.h"
 #include "common.h"
 
 #define HOSTILE	"\033[2J\"\\N&lt;\n\xff>"
@@ -10,25 +10,25 @@
 
 static char text[65536];
 
-static const char *printed(void (*print)(FILE *, const struct report *))
+static const char *printed(void (*print)(FILE *, const struct show *))
 {
 	FILE *out = fmemopen(text, sizeof(text), "w");
 
-	print(out, &report);
+	print(out, show);
 	fclose(out);
 	return text;
 }
 
-static void print_indented_json(FILE *out, const struct report *what)
+static void print_indented_json(FILE *out, const struct show *what)
 {
-	print_json(out, what, false);
+	print_json(out, show_json(what), false);
 }
 
 static void text_explains_a_lock(void **state)
 {
 	add_lock_holder(&chunk);
 	ask(SUBJECT_SLOWEST, 0);
-	printed(print_text);
+	printed(print_show_text);
 	assert_contains(text, "50%    holder 1300: blocked (io, block dev:254:0), while app waits (lock, futex 0x1000)");
 	assert_contains(text, "queued for CPU 0 behind spinner");
 }
@@ -42,7 +42,7 @@ static void long_path_folds_its_short_steps(void **state)
 		});
 	add_lock_holder(&chunk);
 	ask(SUBJECT_SLOWEST, 0);
-	assert_contains(printed(print_text), "60 short steps:  run 700 us  queued 300 us");
+	assert_contains(printed(print_show_text), "60 short steps:  run 700 us  queued 300 us");
 	assert_contains(text, "blocked (io, block dev:254:0)");
 }
 
@@ -52,7 +52,7 @@ static void losses_show_in_every_format(void **state)
 
 	add_record(&chunk, SKETCH_REC_LOSS, &loss, sizeof(loss));
 	ask(SUBJECT_SHAPES, 0);
-	assert_contains(printed(print_text), "lost_stream=41");
+	assert_contains(printed(print_show_text), "lost_stream=41");
 	assert_contains(printed(print_dot), "lost_stream=41");
 	assert_contains(printed(print_indented_json), "\"lost_stream\": 41");
 }
@@ -93,7 +93,7 @@ static void hostile_names_stay_text(void **state)
 	add_request(&chunk, 1, 0, MSEC);
 	for (int slowest = 0; slowest < 2; slowest++) {
 		ask(slowest ? SUBJECT_SLOWEST : SUBJECT_SHAPES, 0);
-		assert_contains(printed(print_text), ESCAPED);
+		assert_contains(printed(print_show_text), ESCAPED);
 		assert_null(strpbrk(text, "\033\xff"));
 		assert_contains(printed(print_dot), "\\\\x1b[2J\\\"\\\\x5cN&amp;lt;\\\\x0a");
 		assert_null(strpbrk(text, "\033\xff"));

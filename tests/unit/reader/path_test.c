@@ -12,8 +12,8 @@ static void assert_path(__u64 id, const char *expected)
 	struct str text = {};
 
 	ask(SUBJECT_SKETCH, id);
-	assert_int_equal(report.sketches.count, 1);
-	path = &report.sketches.items->path;
+	assert_int_equal(show->sketches.count, 1);
+	path = &show->sketches.items[0]->path;
 	for (size_t i = 0; i < path->count; i++)
 		text = strf("%s%s%s:%s:%llu", text.text, i ? " " : "",
 			    tier_str(capture, path->steps[i].tier).text,
@@ -23,7 +23,7 @@ static void assert_path(__u64 id, const char *expected)
 
 static const struct step *step_at(size_t index)
 {
-	return &report.sketches.items->path.steps[index];
+	return &show->sketches.items[0]->path.steps[index];
 }
 
 /* Sketch 1, rooted in app at T0. */
@@ -105,7 +105,8 @@ static void missing_waits_are_not_called_running(void **state)
 	add_lock_holder(&chunk);
 	load();
 	capture->nr_waits = 0;
-	capture->nr_copies = 0;
+	for (size_t i = 0; i < capture->nr_sketches; i++)
+		capture->sketches[i].nr_copies = 0;
 	assert_path(2, "app:unknown:12000");
 }
 
@@ -199,8 +200,8 @@ static void steps_always_tile_the_latency(void **state)
 		start_test(state);
 		add_random_sketch(&seed);
 		ask(SUBJECT_SKETCH, 1);
-		assert_int_equal(report.sketches.items->tree.count, capture->nr_slices);
-		for (size_t i = 0; i < report.sketches.items->path.count; i++) {
+		assert_int_equal(show->sketches.items[0]->tree.count, capture->nr_slices);
+		for (size_t i = 0; i < show->sketches.items[0]->path.count; i++) {
 			assert_int_equal(step_at(i)->start_ns, at_ns);
 			assert_true(step_at(i)->ns > 0);
 			at_ns += step_at(i)->ns;

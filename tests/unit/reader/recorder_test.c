@@ -9,6 +9,8 @@
 #include "common.h"
 #include "folder.h"
 
+static struct losses losses;
+
 static void add_to_file(const char *path, const void *data, size_t size)
 {
 	FILE *file = fopen(path, "a");
@@ -61,8 +63,8 @@ static void stream_and_unfinished_exemplars_are_kept(void **state)
 	assert_int_equal(capture->state, CAPTURE_WHOLE);
 	assert_int_equal(capture->nr_sketches, 1001);
 	assert_int_equal(capture->sketches[1000].head.id, 2000);
-	losses_of(capture, &report.losses);
-	assert_true(report.losses.stopped);
+	losses_of(capture, &losses);
+	assert_true(losses.stopped);
 }
 
 static void write_target(struct target *target, const char *path, const char *text)

@@ -2,6 +2,8 @@
 /* Records from later, reset and faulty modules. */
 #include "common.h"
 
+static struct losses losses;
+
 static void unknown_types_and_tails_are_skipped(void **state)
 {
 	struct {
@@ -15,7 +17,7 @@ static void unknown_types_and_tails_are_skipped(void **state)
 	ask(SUBJECT_SHAPES, 0);
 	assert_int_equal(capture->waits[0].tid, 5);
 	assert_int_equal(capture->waits[0].kind, SKETCH_KIND_OTHER);
-	assert_int_equal(report.shapes.sketches, 1);
+	assert_int_equal(show->nr_requests, 1);
 }
 
 static void newer_records_are_refused(void **state)
@@ -33,11 +35,11 @@ static void a_reused_tier_id_is_another_tier(void **state)
 	add_tier(&chunk, DB, "cache");
 	add_request(&chunk, 3, 2 * SEC, MSEC);
 	ask(SUBJECT_SHAPES, 0);
-	assert_int_equal(report.shapes.count, 2);
-	assert_int_equal(report.shapes.shapes[0].count, 2);
-	assert_string_equal(capture->tiers[report.shapes.shapes[0].example->stages[2].tier].name,
+	assert_int_equal(show->nr_shapes, 2);
+	assert_int_equal(show->shapes[0]->count, 2);
+	assert_string_equal(capture->tiers[show->shapes[0]->example.stages[2].tier].name,
 			    "db");
-	assert_string_equal(capture->tiers[report.shapes.shapes[1].example->stages[2].tier].name,
+	assert_string_equal(capture->tiers[show->shapes[1]->example.stages[2].tier].name,
 			    "cache");
 }
 
@@ -83,15 +85,15 @@ static void losses_are_those_of_the_recording(void **state)
 	load_stats("elapsed_ns=1\nlost_ring=10\nlost_stream=50\ncapped_age=4\nfolded_edges=9\n");
 	load_stats("elapsed_ns=2\nlost_ring=13\nlost_stream=99\ncapped_age=5\nfolded_edges=1\n"
 		   "lost_\033=1\nfeature_faults=on");
-	losses_of(capture, &report.losses);
-	assert_false(report.losses.stopped);
-	assert_int_equal(report.losses.count, 3);
-	assert_string_equal(report.losses.items[0].name, "lost_stream");
-	assert_int_equal(report.losses.items[0].count, 7);
-	assert_string_equal(report.losses.items[1].name, "folded_edges");
-	assert_int_equal(report.losses.items[1].count, 1);
-	assert_string_equal(report.losses.items[2].name, "lost_ring");
-	assert_int_equal(report.losses.items[2].count, 3);
+	losses_of(capture, &losses);
+	assert_false(losses.stopped);
+	assert_int_equal(losses.count, 3);
+	assert_string_equal(losses.items[0].name, "lost_stream");
+	assert_int_equal(losses.items[0].count, 7);
+	assert_string_equal(losses.items[1].name, "folded_edges");
+	assert_int_equal(losses.items[1].count, 1);
+	assert_string_equal(losses.items[2].name, "lost_ring");
+	assert_int_equal(losses.items[2].count, 3);
 }
 
 int main(void)

@@ -20,13 +20,13 @@ static void make_file(unsigned int cpu, const char *name, const char *contents)
 static void take_facts(FILE *out)
 {
 	fclose(out);
-	facts_add(&capture->facts, (unsigned char *)text, size);
+	facts_add(&capture->facts, (unsigned char *)text, size, 0);
 	free(text);
 }
 
 static void assert_place(unsigned int id, __u32 core, __u32 cache, __u32 node)
 {
-	const struct cpu_facts *cpu = map_find(&capture->facts.cpus, (struct key){ .a = id });
+	const struct cpu_facts *cpu = hashmap_find(&capture->facts.cpus, id);
 
 	assert_true(cpu && cpu->has_topology && cpu->core == core && cpu->cache == cache &&
 		    cpu->node == node);

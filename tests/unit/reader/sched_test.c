@@ -2,8 +2,7 @@
 /* "sketch sched" on schedules small enough to work out by hand. Times are in microseconds. */
 #include <jansson.h>
 
-#include "sched/runs.h"
-#include "sched/output.h"
+#include "sched/sched.h"
 
 #include "common.h"
 
@@ -19,8 +18,7 @@ static char *output;
 static int begin(void **state)
 {
 	start_test(state);
-	sched = sched_new(capture, (struct focus){});
-	capture->visitor = &sched->visitor;
+	sched = sched_new(observe((struct focus){}));
 	put_chunk(CHUNK_RECORDS, T0);
 	return 0;
 }
@@ -70,6 +68,7 @@ static void queues(__u16 tier, long ran, __u64 idle_us, __u64 behind_us, __u64 q
 static const __u64 *finish(void)
 {
 	put_chunk(CHUNK_END, at(WINDOW_US));
+	model_finish(model);
 	sched_finish(sched);
 	return sched->total.sums;
 }
@@ -82,9 +81,9 @@ static const struct sched_row *row_of(enum sched_table table, __u16 id)
 	return row;
 }
 
-static const struct histogram *spread_of(__u16 id, enum spread_id spread)
+static const struct histogram *spread_of(__u16 id, enum histogram_id spread)
 {
-	return &row_of(BY_TIER, id)->figures.spreads[spread];
+	return &row_of(BY_TIER, id)->figures.histograms[spread];
 }
 
 static const char *name_of(__u16 tier)
@@ -115,10 +114,10 @@ static void wake_ups_and_preemptions_are_kept_apart(void **state)
 	assert_int_equal(sums[SUM_PREEMPTIONS], 1);
 	assert_int_equal(sums[SUM_MIGRATIONS], 1);
 	assert_us(sums[SUM_QUEUED_NS], 200 + 50 + 400 + 20 + 50 + 10);
-	assert_us(spread_of(APP, SPREAD_WAKEUP)->max_ns, 200);
-	assert_us(spread_of(SPINNER, SPREAD_WAKEUP)->max_ns, 10);
-	assert_us(spread_of(SPINNER, SPREAD_PREEMPT)->total_ns, 400);
-	assert_int_equal(spread_of(APP, SPREAD_PREEMPT)->count, 0);
+	assert_us(spread_of(APP, HIST_WAKEUP)->max_ns, 200);
+	assert_us(spread_of(SPINNER, HIST_WAKEUP)->max_ns, 10);
+	assert_us(spread_of(SPINNER, HIST_PREEMPT)->total_ns, 400);
+	assert_int_equal(spread_of(APP, HIST_PREEMPT)->count, 0);
 	assert_us(row_of(BY_CGROUP, DB)->figures.sums[SUM_QUEUED_NS], 70);
 	assert_us(((struct sched_row *)sched->rows[BY_CPU].entries[1])->figures.sums[SUM_QUEUED_NS], 10);
 }
@@ -129,14 +128,14 @@ static void runs_and_preemptors_are_rebuilt(void **state)
 
 	three_share_a_cpu();
 	assert_us(finish()[SUM_RUN_NS], 3000 + 80);
-	assert_int_equal(spread_of(SPINNER, SPREAD_RUN)->count, 2);
-	assert_us(spread_of(SPINNER, SPREAD_RUN)->max_ns, 1600);
-	assert_us(spread_of(DB, SPREAD_RUN)->min_ns, 80);
+	assert_int_equal(spread_of(SPINNER, HIST_RUN)->count, 2);
+	assert_us(spread_of(SPINNER, HIST_RUN)->max_ns, 1600);
+	assert_us(spread_of(DB, HIST_RUN)->min_ns, 80);
 	assert_int_equal(sched->preemptions.count, 1);
 	pair = sched->preemptions.entries[0];
-	assert_string_equal(name_of(pair->victim), "spinner");
-	assert_string_equal(name_of(pair->by), "app");
-	assert_int_equal(sched->unplaced, 0);
+	assert_string_equal(name_of(pair->key.victim), "spinner");
+	assert_string_equal(name_of(pair->key.by), "app");
+	assert_int_equal(model->threads.unplaced, 0);
 }
 
 /* The runs of app and db are known to have ended only long after the delay. */
@@ -175,7 +174,7 @@ static void a_missing_record_makes_no_long_run(void **state)
 	wakes(DB, -1, 100, 100, .behind_tier = APP);
 	wakes(APP, 900000, 900100, 900100);
 	finish();
-	assert_us(spread_of(APP, SPREAD_RUN)->max_ns, 100);
+	assert_us(spread_of(APP, HIST_RUN)->max_ns, 100);
 }
 
 static void runs_at_the_edges_are_time_but_not_samples(void **state)
@@ -188,7 +187,7 @@ static void runs_at_the_edges_are_time_but_not_samples(void **state)
 	put_chunk(CHUNK_RECORDS, T0);
 	put_text(CHUNK_FACTS, "thread tid=9 tier=spinner cgroup=/spinner state=running state_ns=9000000000\n");
 	assert_us(finish()[SUM_RUN_NS], 700 + 500 + WINDOW_US);
-	assert_int_equal(sched->total.spreads[SPREAD_RUN].count, 0);
+	assert_int_equal(sched->total.histograms[HIST_RUN].count, 0);
 }
 
 static void waits_from_before_tracing_are_timed_only_if_the_wake_up_was_seen(void **state)
@@ -206,7 +205,7 @@ static void a_fork_is_a_wake_up_of_a_new_thread(void **state)
 	wakes(APP, -1, 0, 0);
 	wakes(DB, 5000, 5000, 5040, .tid = TID(APP), .kind = SKETCH_KIND_FORK, .cpu = 1);
 	assert_int_equal(finish()[SUM_MIGRATIONS], 0);
-	assert_us(spread_of(DB, SPREAD_WAKEUP)->max_ns, 40);
+	assert_us(spread_of(DB, HIST_WAKEUP)->max_ns, 40);
 	assert_int_equal(sched->total.sums[SUM_RUN_NS], 0);
 	assert_int_equal(sched->rows[BY_THREAD].count, 2);
 }
@@ -279,7 +278,7 @@ static void real_time_is_due_what_it_takes(void **state)
 
 static void a_focus_narrows_the_figures_but_not_the_culprits(void **state)
 {
-	sched->focus.comm = "spinner";
+	model->focus.comm = "spinner";
 	three_share_a_cpu();
 	assert_int_equal(finish()[SUM_WAKEUPS], 2);
 	assert_int_equal(sched->rows[BY_TIER].count, 1);
@@ -354,7 +353,7 @@ static void lost_records_fail_every_limit(void **state)
 	put_text(CHUNK_STATS, "lost_waits=4\nfolded_edges=9\n");
 	finish();
 	assert_doubted("wakeup.max<1s", "lost_waits=3");
-	sched->losses.items[0] = sched->losses.items[--sched->losses.count];
+	model->losses.items[0] = model->losses.items[--model->losses.count];
 	assert_true(judge("wakeup.max<1s").holds);
 	capture->state = CAPTURE_CUT;
 	assert_doubted("wakeup.max<1s", "cut short");
@@ -401,6 +400,12 @@ static void bad_limits_are_refused(void **state)
 		assert_int_equal(error.status, STATUS_INPUT);
 		assert_contains(error.text, bad[i][1]);
 	}
+}
+
+static void print_sched_json(FILE *out, const struct sched *what, const struct limit *limits,
+			     size_t count)
+{
+	print_json(out, sched_json(what, limits, count), false);
 }
 
 static void print(void (*format)(FILE *, const struct sched *, const struct limit *, size_t),

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Adding sketches up, and choosing among them. */
-#include "show/graph.h"
+#include "export/dot.h"
 #include "common.h"
 
 static void quantiles_accounts_and_vectors_are_exact(void **state)
@@ -10,8 +10,8 @@ static void quantiles_accounts_and_vectors_are_exact(void **state)
 	for (int i = 0; i < 100; i++)
 		add_request(&chunk, i + 1, i * SEC, (i * 37 % 100 + 1) * MSEC);
 	ask(SUBJECT_SHAPES, 0);
-	assert_int_equal(report.shapes.count, 1);
-	shape = report.shapes.shapes;
+	assert_int_equal(show->nr_shapes, 1);
+	shape = show->shapes[0];
 	assert_int_equal(shape->count, 100);
 	assert_int_equal(shape->p50_ns, REQUEST_NS + 50 * MSEC);
 	assert_int_equal(shape->p90_ns, REQUEST_NS + 90 * MSEC);
@@ -30,11 +30,11 @@ static void only_whole_sketches_are_samples(void **state)
 	add_request(&chunk, 2, SEC, 50 * MSEC)->header.flags = SKETCH_PARTIAL;
 	add_request(&chunk, 3, 2 * SEC, SEC)->header.flags = SKETCH_UNFINISHED | SKETCH_EXEMPLAR;
 	ask(SUBJECT_SHAPES, 0);
-	assert_int_equal(report.shapes.shapes->count, 1);
-	assert_int_equal(report.shapes.shapes->partial, 1);
-	assert_int_equal(report.shapes.shapes->max_ns, REQUEST_NS + MSEC);
-	assert_int_equal(report.shapes.shapes->tiers[2].time_ns[SKETCH_TIME_SLEEP], 51 * MSEC);
-	assert_int_equal(report.nr_unfinished, 1);
+	assert_int_equal(show->shapes[0]->count, 1);
+	assert_int_equal(show->shapes[0]->partial, 1);
+	assert_int_equal(show->shapes[0]->max_ns, REQUEST_NS + MSEC);
+	assert_int_equal(show->shapes[0]->tiers[2].time_ns[SKETCH_TIME_SLEEP], 51 * MSEC);
+	assert_int_equal(show->nr_unfinished, 1);
 }
 
 static void stages_match_in_any_order(void **state)
@@ -48,8 +48,8 @@ static void stages_match_in_any_order(void **state)
 	sketch->stages[1] = sketch->stages[2];
 	sketch->stages[2] = app;
 	ask(SUBJECT_SHAPES, 0);
-	assert_int_equal(report.shapes.count, 1);
-	assert_int_equal(report.shapes.shapes->tiers[1].true_ns, 800 * USEC);
+	assert_int_equal(show->nr_shapes, 1);
+	assert_int_equal(show->shapes[0]->tiers[1].true_ns, 800 * USEC);
 }
 
 static void slowest_of_each_shape_and_oldest_unfinished(void **state)
@@ -63,16 +63,15 @@ static void slowest_of_each_shape_and_oldest_unfinished(void **state)
 	add_request(&chunk, 15, 2 * SEC, SEC)->header.flags = SKETCH_UNFINISHED;
 	add_request(&chunk, 15, 2 * SEC, SEC)->header.flags = SKETCH_UNFINISHED | SKETCH_EXEMPLAR;
 	ask(SUBJECT_SLOWEST, 0);
-	assert_int_equal(report.sketches.count, 2);
-	assert_int_equal(report.sketches.items[0].sketch->head.id, 11);
-	assert_int_equal(report.sketches.items[1].sketch->head.id, 2);
-	assert_int_equal(report.unfinished.count, 2);
-	assert_int_equal(report.unfinished.items[0].sketch->head.id, 15);
+	assert_int_equal(show->sketches.count, 2);
+	assert_int_equal(show->sketches.items[0]->sketch.head.id, 11);
+	assert_int_equal(show->sketches.items[1]->sketch.head.id, 2);
+	assert_int_equal(show->unfinished.count, 2);
+	assert_int_equal(show->unfinished.items[0]->sketch.head.id, 15);
 
-	report_free(&report);
-	report_make(&report, capture, (struct query){ SUBJECT_SLOWEST, 0, REQUEST_SHAPE, 10 });
-	assert_int_equal(report.sketches.count, 3);
-	assert_int_equal(report.sketches.items[2].sketch->head.id, 13);
+	ask(SUBJECT_SLOWEST, REQUEST_SHAPE);
+	assert_int_equal(show->sketches.count, 3);
+	assert_int_equal(show->sketches.items[2]->sketch.head.id, 13);
 }
 
 static void graph_merges_shapes(void **state)
@@ -82,7 +81,7 @@ static void graph_merges_shapes(void **state)
 	add_request(&chunk, 1, 0, MSEC);
 	add_request(&chunk, 2, SEC, MSEC)->shape++;
 	ask(SUBJECT_SHAPES, 0);
-	graph = graph_of(capture, &report.shapes);
+	graph = graph_of(capture, show);
 	assert_int_equal(graph.nr_edges, 2);
 	assert_string_equal(capture->tiers[graph.edges[1].from].name, "app");
 	assert_string_equal(capture->tiers[graph.edges[1].to].name, "db");

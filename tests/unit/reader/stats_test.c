@@ -5,7 +5,7 @@
 #include "events/filter.h"
 #include "capture/event.h"
 #include "events/output.h"
-#include "stats/output.h"
+#include "stats/stats.h"
 
 #include "common.h"
 
@@ -15,7 +15,7 @@
 /* Microseconds after T0, CPU, who has it, type, arguments. */
 #define EVENT(us, cpu, tid, type, ...) \
 	((struct event){ T0 + (us) * USEC, tid, cpu, SKETCH_EV_##type, { __VA_ARGS__ }, NULL, 0 })
-#define AT(...)	stats->visitor.event(stats, &EVENT(__VA_ARGS__))
+#define AT(...)	model->visitor.event(model, &EVENT(__VA_ARGS__))
 
 static struct stats *stats;
 
@@ -25,13 +25,13 @@ static void begin(__u32 classes)
 	load();
 	capture->trace.classes = classes;
 	capture->hello.cpus = 2;
-	stats = stats_new(capture, (struct focus){});
-	capture->visitor = &stats->visitor;
+	stats = stats_new(observe((struct focus){}));
 }
 
 static void finish(__u64 us)
 {
 	capture->last_ns = T0 + us * USEC;
+	model_finish(model);
 	stats_finish(stats);
 }
 
@@ -45,7 +45,7 @@ static int end(void **state)
 
 static const struct stats_row *process(__u32 pid)
 {
-	return must_have(map_find(&stats->processes, (struct key){ .a = pid }));
+	return must_have(hashmap_find(&stats->processes, (struct row_key){ .pid = pid }));
 }
 
 static void assert_times(__u32 pid, __u64 user_us, __u64 kernel_us, __u64 interrupt_us)
@@ -55,9 +55,9 @@ static void assert_times(__u32 pid, __u64 user_us, __u64 kernel_us, __u64 interr
 	assert_int_equal(process(pid)->sums[STAT_INTERRUPT_NS], interrupt_us * USEC);
 }
 
-static const struct stats_call *call(unsigned int id)
+static const struct syscall_stats *call(unsigned int id)
 {
-	return map_find(&stats->total.calls, (struct key){ .a = id });
+	return hashmap_find(&stats->total.calls, (struct syscall_key){ .call = id });
 }
 
 static void time_is_split_at_calls_and_interrupts(void **state)
@@ -164,7 +164,7 @@ static void slices_and_waits_tell_the_rest(void **state)
 	finish(2000000);
 	assert_true(stats->total.sums[STAT_CPU_NS] && !stats->idle_ns);
 	assert_int_equal(stats->total.waits[SKETCH_WHY_LOCK].total_ns, 10 * MSEC);
-	print_stats_json(out, stats);
+	print_json(out, stats_json(stats), false);
 	print_stats_text(out, stats, false);
 	fclose(out);
 	assert_contains(text, "\"user_ns\": null");

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "record/meters.h"
-#include "use/output.h"
+#include "use/use.h"
 
 #include "common.h"
 #include "folder.h"
@@ -15,7 +15,7 @@ static struct use *use;
 
 static void add_facts(const char *text)
 {
-	facts_add(&capture->facts, (const unsigned char *)text, strlen(text));
+	facts_add(&capture->facts, (const unsigned char *)text, strlen(text), 0);
 }
 
 static int begin(void **state)
@@ -23,8 +23,7 @@ static int begin(void **state)
 	start_test(state);
 	chunk.now_ns = T0;
 	load();
-	use = use_new(capture);
-	capture->visitor = &use->visitor;
+	use = use_new(observe((struct focus){}));
 	add_facts("recorder pid=1\n");
 	return 0;
 }
@@ -41,6 +40,7 @@ static void finish_at(__u64 last_ns, const char *facts)
 	add_facts(facts);
 	capture->last_ns = last_ns;
 	capture->state = CAPTURE_WHOLE;
+	model_finish(model);
 	use_finish(use);
 }
 
@@ -66,7 +66,7 @@ static void assert_row(enum use_resource resource, const char *name, const char 
 	assert_non_null(found);
 	for (unsigned int i = 0; i < USE_METRICS; i++)
 		text = strf("%s%s%s%s", text.text, i ? ", " : "", found->measures[i].hot ? "*" : "",
-			    use_measure_str(&found->measures[i]).text);
+			    measure_str(&found->measures[i]).text);
 	assert_string_equal(text.text, expected);
 }
 

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The rules of "sketch why" that planted faults in a guest reach seldom, or never. */
-#include "model/order.h"
-#include "why/hosts.h"
-#include "why/queues.h"
-#include "why/output.h"
+#include "lib/reorder.h"
+#include "why/why.h"
+#include "why/detector.h"
 
 #include "common.h"
 
@@ -17,7 +16,7 @@ static struct diagnosis *diagnosis;
 
 static void begin(struct focus focus)
 {
-	diagnosis = diagnosis_new(capture, focus);
+	diagnosis = diagnosis_new(observe(focus));
 	put_chunk(CHUNK_RECORDS, T0);
 }
 
@@ -56,6 +55,7 @@ static void queues(struct sketch_queue queue, enum sketch_queue_reason reason, _
 static size_t finish(void)
 {
 	put_chunk(CHUNK_END, T0 + WINDOW);
+	model_finish(model);
 	diagnosis_finish(diagnosis);
 	return diagnosis->findings.count;
 }
@@ -246,20 +246,20 @@ static void what_was_lost_is_said(void **state)
 	free(text);
 }
 
-static void count_in_order(void *data, const union off_cpu *record)
+static void count_in_order(void *data, void *record)
 {
-	assert_int_equal(record->wait.woken_ns, (*(__u64 *)data)++);
+	assert_int_equal(*(__u64 *)record, (*(__u64 *)data)++);
 }
 
 static void records_are_put_in_order(void **state)
 {
 	__u64 passed = 0;
-	struct order *order = order_new(count_in_order, &passed);
+	struct reorder *order = reorder_new(sizeof(__u64), count_in_order, &passed);
 
 	begin((struct focus){});
 	for (__u64 i = 0; i < 1 << 18; i++)
-		order_add(order, i ^ 0x2aaa)->wait.woken_ns = i ^ 0x2aaa;
-	order_flush(order);
+		*(__u64 *)reorder_add(order, i ^ 0x2aaa) = i ^ 0x2aaa;
+	reorder_flush(order);
 	assert_int_equal(passed, 1 << 18);
 	free(order);
 }
@@ -268,17 +268,17 @@ static void records_are_put_in_order(void **state)
 static void joined_requests_are_not_unlinked_after_a_reset(void **state)
 {
 	struct host host = { .capture = capture, .served = 30 };
-	struct capture *joined = capture_new();
-	struct diagnosis *whole = hosts_diagnosis_new(joined, (struct focus){});
+	struct model *joined = model_new(capture_new(), (struct focus){});
+	struct diagnosis *whole = diagnosis_new(joined);
 
 	begin((struct focus){});
 	put_text(CHUNK_STATS, "unlinked=500\nsketches=500\n");
 	put_text(CHUNK_STATS, "unlinked=30\nsketches=30\n");
-	hosts_diagnosis_add(whole, &host, diagnosis, capture);
+	diagnosis_add_host(whole, &host, diagnosis);
 	for (size_t i = 0; i < whole->caveats.count; i++)
 		assert_null(strstr(whole->caveats.items[i], "no known sender"));
 	diagnosis_free(whole);
-	capture_free(joined);
+	input_free(joined);
 }
 
 #define WHY(name)	cmocka_unit_test_setup_teardown(name, start_test, end_diagnosis)

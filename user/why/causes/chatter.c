@@ -6,7 +6,6 @@
  */
 #include <string.h>
 
-#include "model/shapes.h"
 #include "why/detector.h"
 
 #define TICK_NS		(50 * MSEC)
@@ -19,14 +18,8 @@
 #define MOST_LOPSIDED	2	/* its CPU time, over the client's */
 #define MOST_WORK	6	/* the CPU time of both, over what waking them took */
 
-enum { PAIR, EVENTS };
 enum { CLIENT, SERVER };
 enum use { USE_UNKNOWN, USE_NO_CALL, USE_CALL, USE_FILE };
-
-struct uses {
-	struct key key;		/* EVENTS */
-	__u8 of[CAPTURE_EVENTS];
-};
 
 struct exchange {
 	__u64 run_ns[2], queued_ns, held_up_ns;
@@ -43,11 +36,18 @@ struct tick {
 };
 
 struct pair {
-	struct key key;		/* PAIR, the client's tier, the server's */
+	struct pair_key {
+		__u16 client, server;
+	} __packed key;
 	struct tick ticks[OPEN_TICKS];
 	struct loss loss;	/* of the tiny exchanges in floods */
 	__u64 flood_ns, object;
 	__u8 kind;
+};
+
+struct chatter {
+	HASHMAP(struct pair) pairs;
+	__u8 uses[CAPTURE_EVENTS];
 };
 
 static enum use use_of_name(const char *name)
@@ -64,15 +64,15 @@ static enum use use_of_name(const char *name)
 	return USE_CALL;
 }
 
-static void count_calls(const struct capture *capture, struct uses *uses, struct exchange *exchange,
+static void count_calls(const struct capture *capture, __u8 *uses, struct exchange *exchange,
 			const struct sketch_slice *slice)
 {
 	for (unsigned int i = 0; i < slice->nr_events; i++) {
 		unsigned int event = SKETCH_EVENT_ID(slice->events[i]);
 
-		uses->of[event] = uses->of[event] ?: use_of_name(capture->events[event].name);
-		exchange->does_more |= uses->of[event] == USE_FILE;
-		if (uses->of[event] == USE_CALL)
+		uses[event] = uses[event] ?: use_of_name(capture->events[event].name);
+		exchange->does_more |= uses[event] == USE_FILE;
+		if (uses[event] == USE_CALL)
 			exchange->calls += SKETCH_EVENT_COUNT(slice->events[i]);
 	}
 }
@@ -146,28 +146,27 @@ static void add_exchange(struct pair *pair, const struct sketch_sketch *head,
 	pair->object = exchange->root->object;
 }
 
-static void on_sketch(struct evidence *evidence, struct map *notes, const struct sketch *sketch,
+static void on_sketch(struct evidence *evidence, void *state, const struct sketch *sketch,
 		      const struct sketch_slice *slices)
 {
 	const struct sketch_sketch *head = &sketch->head;
-	struct key key = { PAIR, head->stages[CLIENT].tier, head->stages[SERVER].tier };
+	struct pair_key key = { head->stages[CLIENT].tier, head->stages[SERVER].tier };
 	struct exchange exchange = {};
-	struct uses *uses;
+	struct chatter *chatter = state;
 	struct pair *pair;
 
-	if ((head->header.flags & SKETCH_NO_SAMPLE) || head->nr_stages != 2 ||
-	    min(key.b, key.c) < SKETCH_FIXED_TIERS || is_remote_tier(evidence->capture, key.c))
+	if (head->nr_stages != 2 || min(key.client, key.server) < SKETCH_FIXED_TIERS ||
+	    is_remote_tier(evidence->capture, key.server))
 		return;
-	uses = map_get(notes, (struct key){ EVENTS, 0, 0 }, sizeof(*uses));
 	for (const struct sketch_slice *s = slices; s < slices + sketch->nr_slices; s++) {
-		add_slice(&exchange, s, s->tier == key.b ? CLIENT : SERVER);
-		if (s->tier != key.b)
-			count_calls(evidence->capture, uses, &exchange, s);
+		add_slice(&exchange, s, s->tier == key.client ? CLIENT : SERVER);
+		if (s->tier != key.client)
+			count_calls(evidence->capture, chatter->uses, &exchange, s);
 	}
 	/* A futex hands over a turn, not a message. */
 	if (!exchange.root || !exchange.answer || exchange.root->kind == SKETCH_KIND_FUTEX)
 		return;
-	pair = evidence_entry(evidence, notes, key, sizeof(*pair));
+	pair = evidence_entry(evidence, &chatter->pairs, key);
 	if (pair)
 		add_exchange(pair, head, &exchange);
 }
@@ -176,9 +175,9 @@ static void report(const struct evidence *evidence, const struct pair *pair,
 		   struct findings *findings)
 {
 	const struct loss *loss = &pair->loss;
-	struct finding *finding = finding_add(findings, evidence, "chatter", pair->key.b,
-					      pair->key.c, loss->ns);
-	__u64 run_ns = evidence->tiers[pair->key.b].run_ns + evidence->tiers[pair->key.c].run_ns;
+	struct finding *finding = finding_add(findings, evidence, "chatter", pair->key.client,
+					      pair->key.server, loss->ns);
+	__u64 run_ns = evidence->tiers[pair->key.client].run_ns + evidence->tiers[pair->key.server].run_ns;
 
 	replace(&finding->object, carrier_str(pair->kind, pair->object).text);
 	append(&finding->evidence,
@@ -195,13 +194,14 @@ static void report(const struct evidence *evidence, const struct pair *pair,
 	finding->explains = " saturation idle-cpu ";
 }
 
-static void conclude(const struct evidence *evidence, struct map *notes, struct findings *findings)
+static void conclude(const struct evidence *evidence, void *state, struct findings *findings)
 {
+	struct chatter *chatter = state;
 	struct pair *pair;
 
-	map_for_each(pair, notes) {
-		if (pair->key.a != PAIR ||
-		    !(evidence->tiers[pair->key.b].threads || evidence->tiers[pair->key.c].threads))
+	hashmap_for_each(pair, &chatter->pairs) {
+		if (!evidence->tiers[pair->key.client].threads &&
+		    !evidence->tiers[pair->key.server].threads)
 			continue;
 		for (unsigned int i = 0; i < OPEN_TICKS; i++)
 			close_tick(pair, &pair->ticks[i]);
@@ -211,4 +211,9 @@ static void conclude(const struct evidence *evidence, struct map *notes, struct 
 	}
 }
 
-const struct detector chatter_detector = { .sketch = on_sketch, .conclude = conclude };
+const struct detector chatter_detector = {
+	.size = sizeof(struct chatter),
+	.sketch = on_sketch,
+	.conclude = conclude,
+	.free = free_hashmap_state,
+};

@@ -6,7 +6,7 @@
 #define MOST_LAYERS	16
 
 struct device {
-	struct key key;
+	__u32 key;
 	struct loss loss, direct;
 	const struct blame *worst, *chain;
 };
@@ -18,7 +18,7 @@ static bool limits_io(const struct cgroup_facts *cgroup)
 
 static const struct device_facts *device_of(const struct facts *facts, __u32 number)
 {
-	return map_find(&facts->devices, (struct key){ .a = number });
+	return hashmap_find(&facts->devices, number);
 }
 
 /* The mean time of its requests, by the kernel's counters. Below 0 if it had none. */
@@ -58,15 +58,15 @@ static void describe(const struct evidence *evidence, const struct device *devic
 		     struct finding *finding)
 {
 	const struct facts *facts = &evidence->capture->facts;
-	const struct device_facts *named = map_find(&facts->devices, device->key);
+	const struct device_facts *named = device_of(facts, device->key);
 	const struct device_facts *top = device_of(facts, device->worst->end.device);
 	const struct blame *chain = device->chain;
 	__u16 user = device->worst->end.tier;
 	const struct cgroup_facts *limited = facts_cgroup(facts, cgroup_of(evidence, user), limits_io);
 
-	replace(&finding->object, object_str(SKETCH_KIND_BLOCK, device->key.a).text);
+	replace(&finding->object, object_str(SKETCH_KIND_BLOCK, device->key).text);
 	replace(&finding->culprit, named ? escape(named->name).text :
-				   device->key.a ? finding->object : "[unknown device]");
+				   device->key ? finding->object : "[unknown device]");
 	if (chain)
 		append(&finding->evidence, "%s waited %s %s %s, while %s waited for %s. ",
 		       threads_str(evidence, chain->victim).text, time_str(chain->ns).text,
@@ -85,7 +85,7 @@ static void describe(const struct evidence *evidence, const struct device *devic
 		append(&finding->next, "Move the I/O out of the lock. ");
 	if (limited)
 		append(&finding->next, "Raise io.max of %s, which limits it.",
-		       escape(limited->path).text);
+		       escape(limited->key).text);
 	else
 		append(&finding->next, "Wait for fewer, larger transfers, or use a faster device; "
 				       "'iostat -x 1' shows its load.");
@@ -93,17 +93,18 @@ static void describe(const struct evidence *evidence, const struct device *devic
 	finding->explains = " slow-stage ";
 }
 
-static void conclude(const struct evidence *evidence, struct map *notes, struct findings *findings)
+static void conclude(const struct evidence *evidence, void *state, struct findings *findings)
 {
+	HASHMAP(struct device) devices = {};
 	const struct blame *blame;
 	struct device *device;
 	__u32 layer;
 
-	map_for_each(blame, &evidence->blames) {
+	hashmap_for_each(blame, &evidence->blames) {
 		if (blame->end.type != END_DEVICE || thrashing_cgroup(evidence, blame->end.tier))
 			continue;
 		layer = slow_layer(&evidence->capture->facts, blame->end.device);
-		device = map_get(notes, (struct key){ .a = layer }, sizeof(*device));
+		device = hashmap_get(&devices, layer);
 		loss_add_blame(&device->loss, blame);
 		if (!device->worst || blame->ns > device->worst->ns)
 			device->worst = blame;
@@ -112,7 +113,7 @@ static void conclude(const struct evidence *evidence, struct map *notes, struct 
 		else if (!device->chain || blame->ns > device->chain->ns)
 			device->chain = blame;
 	}
-	map_for_each(device, notes) {
+	hashmap_for_each(device, &devices) {
 		if (!loss_matters(evidence, &device->loss, device->worst->victim))
 			continue;
 		if (device->chain && device->chain->ns < device->loss.ns / 10)
@@ -121,6 +122,7 @@ static void conclude(const struct evidence *evidence, struct map *notes, struct 
 			 finding_add(findings, evidence, "disk", device->worst->end.tier,
 				     device->worst->victim, device->loss.ns));
 	}
+	hashmap_free(&devices);
 }
 
 const struct detector disk_detector = { .conclude = conclude };

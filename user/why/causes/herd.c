@@ -8,8 +8,6 @@
 #define MOST_FUTILE_NS	MSEC
 #define SIZES		32
 
-enum { TIER, THREAD };
-
 /* Threads woken together. Each is judged when it next waits for work. */
 struct burst {
 	__u64 number, queued_ns, futile_ns;
@@ -18,7 +16,7 @@ struct burst {
 };
 
 struct herd {
-	struct key key;		/* TIER, the tier */
+	__u16 key;		/* the tier */
 	struct burst bursts[OPEN_BURSTS];
 	__u64 nr_bursts, last_ns, wakeups;
 	struct loss loss;
@@ -27,9 +25,14 @@ struct herd {
 };
 
 struct member {
-	struct key key;		/* THREAD, its id, its tier */
+	const struct waiter *key;
 	__u64 burst, ran_ns, delayed_ns;
 	bool by_futex;
+};
+
+struct herds {
+	HASHMAP(struct herd) tiers;
+	HASHMAP(struct member) members;
 };
 
 /* A futex's waiter looks for its work in memory. It found none if it was soon done beside another. */
@@ -72,20 +75,20 @@ static void judge(struct herd *herd, const struct member *member, __u64 delayed_
 	}
 }
 
-static void on_wait(struct evidence *evidence, struct map *notes, const struct thread *thread,
+static void on_wait(struct evidence *evidence, void *state, const struct waiter *waiter,
 		    const struct sketch_wait *wait)
 {
-	__u64 delayed_ns = thread->time_ns[TIME_QUEUED] + thread->time_ns[TIME_LOCK];
+	__u64 delayed_ns = waiter->delayed_ns;
+	struct herds *herds = state;
 	__u64 queued_ns = span(wait->woken_ns, wait->ran_ns);
 	struct member *member;
 	struct burst *burst;
 	struct herd *herd;
 
-	if (wait->reason != SKETCH_WHY_EMPTY || !in_focus(evidence, thread))
+	if (wait->reason != SKETCH_WHY_EMPTY || !thread_is_watched(evidence->model, waiter->key))
 		return;
-	herd = evidence_entry(evidence, notes, (struct key){ TIER, wait->tier, 0 }, sizeof(*herd));
-	member = evidence_entry(evidence, notes, (struct key){ THREAD, wait->tid, wait->tier },
-				sizeof(*member));
+	herd = evidence_entry(evidence, &herds->tiers, wait->tier);
+	member = evidence_entry(evidence, &herds->members, waiter);
 	if (!herd || !member)
 		return;
 	judge(herd, member, span(queued_ns, delayed_ns), wait);
@@ -105,22 +108,21 @@ static void on_wait(struct evidence *evidence, struct map *notes, const struct t
 				   wait->call == SKETCH_CALL_FUTEX };
 }
 
-static void conclude(const struct evidence *evidence, struct map *notes, struct findings *findings)
+static void conclude(const struct evidence *evidence, void *state, struct findings *findings)
 {
+	struct herds *herds = state;
 	struct herd *herd;
 
-	map_for_each(herd, notes) {
+	hashmap_for_each(herd, &herds->tiers) {
 		struct finding *finding;
 
-		if (herd->key.a != TIER)
-			continue;
 		for (unsigned int i = 0; i < OPEN_BURSTS; i++)
 			close_burst(herd, &herd->bursts[i]);
 		/* Each costs little, so it is their share and their rate that count. */
 		if (herd->loss.count < LEAST_BURSTS || herd->futile < herd->wakeups / 3 ||
 		    herd->futile < evidence->window_ns / (50 * MSEC))
 			continue;
-		finding = finding_add(findings, evidence, "herd", herd->key.b, herd->key.b, herd->loss.ns);
+		finding = finding_add(findings, evidence, "herd", herd->key, herd->key, herd->loss.ns);
 		if (herd->object)
 			replace(&finding->object, carrier_str(herd->kind, herd->object).text);
 		append(&finding->evidence,
@@ -136,4 +138,17 @@ static void conclude(const struct evidence *evidence, struct map *notes, struct 
 	}
 }
 
-const struct detector herd_detector = { .wait = on_wait, .conclude = conclude };
+static void free_herds(void *state)
+{
+	struct herds *herds = state;
+
+	hashmap_free(&herds->tiers);
+	hashmap_free(&herds->members);
+}
+
+const struct detector herd_detector = {
+	.size = sizeof(struct herds),
+	.wait = on_wait,
+	.conclude = conclude,
+	.free = free_herds,
+};

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A lock's holder is queued behind a task less urgent than the waiter. */
 #include "why/detector.h"
-#include "why/open.h"
 
 static struct str priority_str(unsigned int prio)
 {
@@ -38,53 +37,55 @@ static void look_for_starved_holder(const struct evidence *evidence,
 {
 	const struct capture *capture = evidence->capture;
 	const struct thread_facts *holder = capture->facts.threads, *runner;
-	struct thread victim = { .tid = waiter->tid, .tgid = waiter->tgid };
 	struct blame blame = { .kind = waiter->kind, .object = waiter->object, .count = 1 };
 
 	for (; holder < capture->facts.threads + capture->facts.nr_threads; holder++) {
 		if (holder->tgid != waiter->tgid || holder->state != THREAD_QUEUED ||
-		    holder->state_ns < OPEN_NS)
+		    holder->state_ns < STUCK_NS)
 			continue;
-		runner = open_runner(capture, holder);
+		runner = open_runner(capture, holder->cpu);
 		if (!runner || runner->prio <= waiter->prio || runner->prio >= holder->prio)
 			continue;
-		victim.tier = open_tier(capture, waiter);
-		blame.victim = victim.tier;
+		blame.victim = open_tier(capture, waiter);
 		blame.victim_prio = waiter->prio;
 		blame.ns = min(min(waiter->state_ns, holder->state_ns), evidence->window_ns);
 		blame.end.tier = open_tier(capture, holder);
 		blame.end.behind = open_tier(capture, runner);
 		blame.end.behind_prio = runner->prio;
-		if (in_focus(evidence, &victim))
+		if (is_watched(evidence->model, blame.victim, waiter->tid, waiter->tgid))
 			report(evidence, &blame, false, findings);
 		return;
 	}
 }
 
-static void conclude(const struct evidence *evidence, struct map *notes, struct findings *findings)
+static void conclude(const struct evidence *evidence, void *state, struct findings *findings)
 {
+	HASHMAP(struct blame) sums = {};
 	const struct facts *facts = &evidence->capture->facts;
 	size_t before = findings->count;
 	const struct blame *blame;
 	struct blame *sum;
 
-	map_for_each(blame, &evidence->blames) {
-		struct key key = { blame->victim, blame->object, blame->end.behind };
-		struct blame before_it;
+	hashmap_for_each(blame, &evidence->blames) {
+		struct blame_key key = {
+			.victim = blame->victim, .object = blame->object, .end_at = blame->end.behind,
+		};
+		__u64 earlier_ns;
 
 		if (!blame->inverted)
 			continue;
-		sum = map_get(notes, key, sizeof(*sum));
-		before_it = *sum;
+		sum = hashmap_get(&sums, key);
+		earlier_ns = sum->ns;
 		*sum = *blame;
 		sum->key = key;
-		sum->ns += before_it.ns;
+		sum->ns += earlier_ns;
 	}
-	map_for_each(sum, notes)
+	hashmap_for_each(sum, &sums)
 		report(evidence, sum, true, findings);
 	for (size_t i = 0; i < facts->nr_threads && findings->count == before; i++)
-		if (facts->threads[i].reason == SKETCH_WHY_LOCK && facts->threads[i].state_ns >= OPEN_NS)
+		if (facts->threads[i].reason == SKETCH_WHY_LOCK && facts->threads[i].state_ns >= STUCK_NS)
 			look_for_starved_holder(evidence, &facts->threads[i], findings);
+	hashmap_free(&sums);
 }
 
 const struct detector inversion_detector = { .conclude = conclude };

@@ -1,17 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Serialised on one futex or kernel lock, by what its holders themselves do. */
 #include "why/detector.h"
-#include "why/locks.h"
 
 /* A thread that starts a program, or waits for a flush, is woken like this just once. */
 #define LEAST_KERNEL_WAITS	20
 
 struct lock {
-	struct key key;
+	struct blame_key key;
 	struct loss loss;
 	const struct blame *worst;	/* of those with a holder, if there is one */
 	__u64 idle_ns;			/* while the holder waited for input */
 };
+
+DEFINE_HASHMAP(locks, struct lock);
 
 static bool is_for_lock(const struct evidence *evidence, const struct blame *blame)
 {
@@ -23,10 +24,13 @@ static bool is_for_lock(const struct evidence *evidence, const struct blame *bla
 		!is_kernel_tier(evidence->capture, blame->holder));
 }
 
-static void add(struct map *locks, const struct blame *blame)
+static void add(union locks *locks, const struct blame *blame)
 {
-	struct key key = { blame->kind << 8 | blame->reason, blame->object ?: blame->victim, blame->space };
-	struct lock *lock = map_get(locks, key, sizeof(*lock));
+	/* What has no name is told apart by who waits for it. */
+	struct lock *lock = hashmap_get(locks, (struct blame_key){
+		.kind = blame->kind, .reason = blame->reason, .object = blame->object,
+		.space = blame->space, .victim = blame->object ? 0 : blame->victim,
+	});
 	bool held = blame->holder != SKETCH_TIER_NONE;
 
 	loss_add_blame(&lock->loss, blame);
@@ -58,7 +62,6 @@ static bool describe_sites(const struct evidence *evidence, const struct blame *
 			   struct finding *finding)
 {
 	struct lock_query query = {
-		.focus = evidence->focus,
 		.futex = worst->kind == SKETCH_KIND_FUTEX ? worst->object : 0,
 		.space = worst->space,
 		.tier = worst->victim,
@@ -102,19 +105,21 @@ static void describe(const struct evidence *evidence, const struct lock *lock, s
 		append(&finding->next, " With \"sketch record --stacks\", this names the functions.");
 }
 
-static void conclude(const struct evidence *evidence, struct map *locks, struct findings *findings)
+static void conclude(const struct evidence *evidence, void *state, struct findings *findings)
 {
+	union locks locks = {};
 	const struct blame *blame;
 	const struct lock *lock;
 
-	map_for_each(blame, &evidence->blames)
+	hashmap_for_each(blame, &evidence->blames)
 		if (is_for_lock(evidence, blame))
-			add(locks, blame);
-	map_for_each(lock, locks)
+			add(&locks, blame);
+	hashmap_for_each(lock, &locks)
 		if (loss_matters(evidence, &lock->loss, lock->worst->victim))
 			describe(evidence, lock,
 				 finding_add(findings, evidence, "lock", lock->worst->holder,
 					     lock->worst->victim, lock->loss.ns));
+	hashmap_free(&locks);
 }
 
 const struct detector lock_detector = { .conclude = conclude };

@@ -5,10 +5,12 @@
 #define LEAST_REFAULTS	1000
 
 struct shortage {
-	struct key key;		/* the tier that is short of memory */
+	__u16 key;		/* the tier that is short of memory */
 	struct loss loss;
 	__u64 own_ns;
 };
+
+DEFINE_HASHMAP(shortages, struct shortage);
 
 static bool thrashes(const struct cgroup_facts *cgroup)
 {
@@ -27,18 +29,18 @@ const struct cgroup_facts *thrashing_cgroup(const struct evidence *evidence, __u
 
 /* Reclaim on the CPU, and swap to compressed memory, block nobody. The busiest tier takes those. */
 static void add_stall(const struct evidence *evidence, const struct cgroup_facts *cgroup,
-		      struct map *notes)
+		      union shortages *shortages)
 {
 	struct shortage *shortage;
 	size_t busiest = 0;
 
 	for (size_t i = SKETCH_FIXED_TIERS; i < evidence->capture->nr_tiers; i++)
 		if (evidence->tiers[i].time_ns[TIME_RUN] > evidence->tiers[busiest].time_ns[TIME_RUN] &&
-		    cgroup_is_within(cgroup_of(evidence, i), cgroup->path))
+		    cgroup_is_within(cgroup_of(evidence, i), cgroup->key))
 			busiest = i;
 	if (!busiest)
 		return;
-	shortage = map_get(notes, (struct key){ .a = busiest }, sizeof(*shortage));
+	shortage = hashmap_get(shortages, busiest);
 	loss_add(&shortage->loss, 0, span(shortage->own_ns, growth_of(&cgroup->stalled_us) * 1000),
 		 evidence->capture->first_ns, evidence->capture->last_ns);
 	shortage->own_ns = max(shortage->own_ns, growth_of(&cgroup->stalled_us) * 1000);
@@ -47,15 +49,15 @@ static void add_stall(const struct evidence *evidence, const struct cgroup_facts
 /* A thrashing tier's CPU time goes on its faults, and is no measure of its work. */
 static bool matters(const struct evidence *evidence, const struct shortage *shortage)
 {
-	return loss_matters(evidence, &shortage->loss, shortage->key.a) ||
-	       (thrashing_cgroup(evidence, shortage->key.a) &&
+	return loss_matters(evidence, &shortage->loss, shortage->key) ||
+	       (thrashing_cgroup(evidence, shortage->key) &&
 		shortage->loss.ns >= evidence->window_ns / 50);
 }
 
 static void describe(const struct evidence *evidence, const struct shortage *shortage,
 		     struct finding *finding)
 {
-	__u16 tier = shortage->key.a;
+	__u16 tier = shortage->key;
 	const struct cgroup_facts *cgroup = thrashing_cgroup(evidence, tier) ?:
 		facts_cgroup(&evidence->capture->facts, cgroup_of(evidence, tier), stalls);
 
@@ -71,34 +73,36 @@ static void describe(const struct evidence *evidence, const struct shortage *sho
 				       "less; /proc/pressure/memory shows the shortage.");
 		return;
 	}
-	replace(&finding->object, escape(cgroup->path).text);
+	replace(&finding->object, escape(cgroup->key).text);
 	append(&finding->evidence, " %s is limited to %llu MiB, and read back %llu evicted pages; "
 	       "the CPU time for that is not counted here.", finding->object, cgroup->memory_bytes >> 20, growth_of(&cgroup->refaults));
 	append(&finding->next, "Raise memory.max or memory.high of %s, or use less.", finding->object);
 }
 
-static void conclude(const struct evidence *evidence, struct map *notes, struct findings *findings)
+static void conclude(const struct evidence *evidence, void *state, struct findings *findings)
 {
+	union shortages shortages = {};
 	const struct cgroup_facts *cgroup;
 	struct shortage *shortage;
 	const struct blame *blame;
 
-	map_for_each(blame, &evidence->blames) {
+	hashmap_for_each(blame, &evidence->blames) {
 		if (blame->end.type != END_MEMORY &&
 		    !(blame->end.type == END_DEVICE && thrashing_cgroup(evidence, blame->end.tier)))
 			continue;
-		shortage = map_get(notes, (struct key){ .a = blame->end.tier }, sizeof(*shortage));
+		shortage = hashmap_get(&shortages, blame->end.tier);
 		loss_add_blame(&shortage->loss, blame);
 		shortage->own_ns += blame->holder == SKETCH_TIER_NONE ? blame->ns : 0;
 	}
-	map_for_each(cgroup, &evidence->capture->facts.cgroups)
+	hashmap_for_each(cgroup, &evidence->capture->facts.cgroups)
 		if (stalls(cgroup))
-			add_stall(evidence, cgroup, notes);
-	map_for_each(shortage, notes)
+			add_stall(evidence, cgroup, &shortages);
+	hashmap_for_each(shortage, &shortages)
 		if (matters(evidence, shortage))
 			describe(evidence, shortage,
-				 finding_add(findings, evidence, "memory", shortage->key.a,
-					     shortage->key.a, shortage->loss.ns));
+				 finding_add(findings, evidence, "memory", shortage->key,
+					     shortage->key, shortage->loss.ns));
+	hashmap_free(&shortages);
 }
 
 const struct detector memory_detector = { .conclude = conclude };

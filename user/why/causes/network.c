@@ -1,41 +1,46 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Requests spend much of their time between two hosts. Only a joined capture shows that. */
-#include "why/hosts.h"
+#include "capture/hosts.h"
+#include "why/detector.h"
 
 #define LEAST_NETWORK_NS	(5 * MSEC)
 #define LEAST_REQUESTS		5
 
 /* The requests of one tier that one link held up. */
 struct crossing {
-	struct key key;		/* the link's tier, the root's */
+	struct crossing_key {
+		__u16 link, root;	/* tiers */
+	} __packed key;
 	struct loss loss;
 	__u64 latency_ns;
 };
+
+DEFINE_HASHMAP(crossings, struct crossing);
 
 static bool is_wanted(const struct evidence *evidence, const struct sketch_sketch *head)
 {
 	const struct sketch_tier *tiers = evidence->capture->tiers;
 
 	for (unsigned int i = 0; i < head->nr_stages; i++)
-		if (focus_matches(&evidence->focus, &tiers[head->stages[i].tier], 0, 0))
+		if (focus_matches(&evidence->model->focus, &tiers[head->stages[i].tier], 0, 0))
 			return true;
 	return !has_focus(evidence);
 }
 
-static void on_sketch(struct evidence *evidence, struct map *notes, const struct sketch *sketch,
+static void on_sketch(struct evidence *evidence, void *state, const struct sketch *sketch,
 		      const struct sketch_slice *slices)
 {
 	const struct sketch_sketch *head = &sketch->head;
 
 	for (unsigned int i = 1; i < head->nr_stages; i++) {
 		const struct sketch_stage *stage = &head->stages[i];
-		struct key key = { stage->tier, head->stages[0].tier, 0 };
+		struct crossing_key key = { stage->tier, head->stages[0].tier };
 		struct crossing *crossing;
 
 		if (!link_of_tier(evidence->capture, stage->tier) || !is_wanted(evidence, head) ||
 		    stage->true_ns < max(LEAST_NETWORK_NS, head->latency_ns / 3))
 			continue;
-		crossing = evidence_entry(evidence, notes, key, sizeof(*crossing));
+		crossing = evidence_entry(evidence, (union crossings *)state, key);
 		if (!crossing)
 			continue;
 		loss_add(&crossing->loss, 1, stage->true_ns, head->start_ns,
@@ -47,9 +52,9 @@ static void on_sketch(struct evidence *evidence, struct map *notes, const struct
 static void describe(const struct evidence *evidence, const struct crossing *crossing,
 		     struct finding *finding)
 {
-	const struct host_link *link = link_of_tier(evidence->capture, crossing->key.a);
+	const struct host_link *link = link_of_tier(evidence->capture, crossing->key.link);
 	const struct host *hosts = evidence->capture->hosts->hosts;
-	const char *from = hosts[link->key.a].label, *to = hosts[link->key.b].label;
+	const char *from = hosts[link->key.from].label, *to = hosts[link->key.to].label;
 	__u64 count = crossing->loss.count;
 
 	append(&finding->object, "%s to %s", from, to);
@@ -74,16 +79,21 @@ static void describe(const struct evidence *evidence, const struct crossing *cro
 	finding->given = "for those requests, if the link took no time";
 }
 
-static void conclude(const struct evidence *evidence, struct map *notes, struct findings *findings)
+static void conclude(const struct evidence *evidence, void *state, struct findings *findings)
 {
 	const struct crossing *crossing;
 
-	map_for_each(crossing, notes)
+	hashmap_for_each(crossing, (union crossings *)state)
 		if (crossing->loss.count >= LEAST_REQUESTS &&
-		    loss_matters(evidence, &crossing->loss, crossing->key.b))
+		    loss_matters(evidence, &crossing->loss, crossing->key.root))
 			describe(evidence, crossing,
-				 finding_add(findings, evidence, "network", crossing->key.a,
-					     crossing->key.b, crossing->loss.ns));
+				 finding_add(findings, evidence, "network", crossing->key.link,
+					     crossing->key.root, crossing->loss.ns));
 }
 
-const struct detector network_detector = { .sketch = on_sketch, .conclude = conclude };
+const struct detector network_detector = {
+	.size = sizeof(union crossings),
+	.sketch = on_sketch,
+	.conclude = conclude,
+	.free = free_hashmap_state,
+};

@@ -4,17 +4,19 @@
 
 #define MAX_STAGES	16
 
-enum { LINK, STAGE };
-
 /* A tier's waits for data from another. */
 struct link {
-	struct key key;		/* LINK, the writer, the reader */
+	struct pipe_key {
+		__u16 writer, reader;
+	} __packed key;
 	__u64 empty_ns, object;
 	__u8 kind;
 };
 
+DEFINE_HASHMAP(links, struct link);
+
 struct stage {
-	struct key key;		/* STAGE, its tier */
+	__u16 key;		/* its tier */
 	struct loss upstream;
 	const struct blame *worst, *direct;
 };
@@ -25,17 +27,17 @@ struct pipeline {
 	unsigned int count;
 };
 
-static void on_wait(struct evidence *evidence, struct map *notes, const struct thread *thread,
-		 const struct sketch_wait *wait)
+static void on_wait(struct evidence *evidence, void *state, const struct waiter *waiter,
+		    const struct sketch_wait *wait)
 {
+	union links *links = state;
 	struct link *link;
 
 	if (wait->reason != SKETCH_WHY_EMPTY || !wait->waker_tid || wait->waker_tier == wait->tier ||
 	    (wait->kind != SKETCH_KIND_PIPE && wait->kind != SKETCH_KIND_UNIX &&
 	     wait->kind != SKETCH_KIND_TCP))
 		return;
-	link = evidence_entry(evidence, notes, (struct key){ LINK, wait->waker_tier, wait->tier },
-			      sizeof(*link));
+	link = evidence_entry(evidence, links, (struct pipe_key){ wait->waker_tier, wait->tier });
 	if (!link)
 		return;
 	link->empty_ns += blocked_ns(wait);
@@ -61,18 +63,18 @@ static bool holds_up(const struct blame *blame)
 }
 
 /* Returns the link on which the next stage starves most, or NULL. */
-static const struct link *find_others(const struct evidence *evidence, const struct map *notes,
+static const struct link *find_others(const struct evidence *evidence, const union links *links,
 				      __u16 culprit, struct pipeline *pipeline)
 {
 	const struct link *link, *starved = NULL;
 	const struct blame *blame;
 
 	join(pipeline, culprit);
-	map_for_each(blame, &evidence->blames)
+	hashmap_for_each(blame, &evidence->blames)
 		if (holds_up(blame) && blame->end.tier == culprit)
 			join(pipeline, blame->victim);
-	map_for_each(link, notes)
-		if (link->key.a == LINK && link->key.b == culprit && join(pipeline, link->key.c) &&
+	hashmap_for_each(link, links)
+		if (link->key.writer == culprit && join(pipeline, link->key.reader) &&
 		    (!starved || link->empty_ns > starved->empty_ns))
 			starved = link;
 	return starved;
@@ -88,14 +90,14 @@ static double use_of(const struct evidence *evidence, __u16 tier, __u64 window_n
 	return (double)own_ns / max(totals->threads, 1) / max(window_ns, 1);
 }
 
-static void report(const struct evidence *evidence, const struct map *notes,
+static void report(const struct evidence *evidence, const union links *links,
 		   const struct stage *stage, struct findings *findings)
 {
 	__u64 window_ns = traced_ns(evidence, stage->upstream.first_ns, stage->upstream.last_ns);
 	const struct blame *input = stage->direct ?: stage->worst;
-	__u16 culprit = stage->key.b;
+	__u16 culprit = stage->key;
 	struct pipeline pipeline = {};
-	const struct link *starved = find_others(evidence, notes, culprit, &pipeline);
+	const struct link *starved = find_others(evidence, links, culprit, &pipeline);
 	const __u64 *own = evidence->tiers[culprit].time_ns;
 	double next_use = 0.001;
 	struct finding *finding;
@@ -107,7 +109,7 @@ static void report(const struct evidence *evidence, const struct map *notes,
 	       finding->culprit, finding->victim, time_str(stage->worst->ns).text, finding->object);
 	if (starved)
 		append(&finding->evidence, " Downstream, %s waited %s for data: %s was empty.",
-		       name_of(evidence, starved->key.c).text, time_str(starved->empty_ns).text,
+		       name_of(evidence, starved->key.reader).text, time_str(starved->empty_ns).text,
 		       carrier_str(starved->kind, starved->object).text);
 	append(&finding->evidence, " %s itself ran for %s", finding->culprit,
 	       time_str(evidence->tiers[culprit].run_ns).text);
@@ -123,24 +125,31 @@ static void report(const struct evidence *evidence, const struct map *notes,
 	finding->explains = " slow-stage ";
 }
 
-static void conclude(const struct evidence *evidence, struct map *notes, struct findings *findings)
+static void conclude(const struct evidence *evidence, void *state, struct findings *findings)
 {
+	HASHMAP(struct stage) stages = {};
 	const struct blame *blame;
 	struct stage *stage;
 
-	map_for_each(blame, &evidence->blames) {
+	hashmap_for_each(blame, &evidence->blames) {
 		if (!holds_up(blame))
 			continue;
-		stage = map_get(notes, (struct key){ STAGE, blame->end.tier, 0 }, sizeof(*stage));
+		stage = hashmap_get(&stages, blame->end.tier);
 		loss_add_blame(&stage->upstream, blame);
 		if (!stage->worst || blame->ns > stage->worst->ns)
 			stage->worst = blame;
 		if (blame->holder == blame->end.tier && (!stage->direct || blame->ns > stage->direct->ns))
 			stage->direct = blame;
 	}
-	map_for_each(stage, notes)
-		if (stage->key.a == STAGE && loss_matters(evidence, &stage->upstream, stage->worst->victim))
-			report(evidence, notes, stage, findings);
+	hashmap_for_each(stage, &stages)
+		if (loss_matters(evidence, &stage->upstream, stage->worst->victim))
+			report(evidence, state, stage, findings);
+	hashmap_free(&stages);
 }
 
-const struct detector slow_stage_detector = { .wait = on_wait, .conclude = conclude };
+const struct detector slow_stage_detector = {
+	.size = sizeof(union links),
+	.wait = on_wait,
+	.conclude = conclude,
+	.free = free_hashmap_state,
+};

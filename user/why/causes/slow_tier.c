@@ -8,11 +8,16 @@
 
 /* One tier's part in the answered requests of one shape. */
 struct part {
-	struct key key;		/* the shape, the root's tier, this tier */
+	struct part_key {
+		__u32 shape;
+		__u16 root, tier;
+	} __packed key;
 	struct loss own;	/* true latency */
 	__u64 latency_ns, inbox_ns;
 	unsigned int stages;
 };
+
+DEFINE_HASHMAP(parts, struct part);
 
 static bool is_wanted(struct evidence *evidence, const struct sketch *sketch,
 		      const struct sketch_slice *slices)
@@ -24,22 +29,21 @@ static bool is_wanted(struct evidence *evidence, const struct sketch *sketch,
 		/* A child that is waited for is no tier that serves. */
 		if (slices[i].kind == SKETCH_KIND_FORK)
 			return false;
-		wanted = wanted ||
-			 in_focus(evidence, evidence_thread(evidence, slices[i].tid, slices[i].tier));
+		wanted = wanted || tid_is_watched(evidence, slices[i].tid, slices[i].tier);
 	}
 	return answered && wanted;
 }
 
-static void on_sketch(struct evidence *evidence, struct map *notes, const struct sketch *sketch,
+static void on_sketch(struct evidence *evidence, void *state, const struct sketch *sketch,
 		      const struct sketch_slice *slices)
 {
 	const struct sketch_sketch *head = &sketch->head;
 
-	if ((head->header.flags & SKETCH_NO_SAMPLE) || !is_wanted(evidence, sketch, slices))
+	if (!is_wanted(evidence, sketch, slices))
 		return;
 	for (unsigned int i = 1; i < head->nr_stages; i++) {
-		struct key key = { head->shape, head->stages[0].tier, head->stages[i].tier };
-		struct part *part = evidence_entry(evidence, notes, key, sizeof(*part));
+		struct part_key key = { head->shape, head->stages[0].tier, head->stages[i].tier };
+		struct part *part = evidence_entry(evidence, (union parts *)state, key);
 
 		if (!part)
 			continue;
@@ -48,17 +52,17 @@ static void on_sketch(struct evidence *evidence, struct map *notes, const struct
 		part->latency_ns += head->latency_ns;
 		part->stages = head->nr_stages;
 		for (const struct sketch_slice *s = slices; s < slices + sketch->nr_slices; s++)
-			if (s->tier == key.c && !(s->header.flags & SKETCH_SLICE_REPLY))
+			if (s->tier == key.tier && !(s->header.flags & SKETCH_SLICE_REPLY))
 				part->inbox_ns += span(s->sent_ns + s->time_ns[SKETCH_TIME_QUEUED],
 						       s->start_ns);
 	}
 }
 
-static void conclude(const struct evidence *evidence, struct map *notes, struct findings *findings)
+static void conclude(const struct evidence *evidence, void *state, struct findings *findings)
 {
 	const struct part *part;
 
-	map_for_each(part, notes) {
+	hashmap_for_each(part, (union parts *)state) {
 		__u64 count = max(part->own.count, 1), inbox_ns = min(part->inbox_ns, part->own.ns);
 		bool piles_up = inbox_ns > part->latency_ns / 2 && inbox_ns / count >= LEAST_INBOX_NS;
 		/* With a client and one server, that server is bound to take the time. */
@@ -69,17 +73,17 @@ static void conclude(const struct evidence *evidence, struct map *notes, struct 
 
 		loss.ns = piles_up ? inbox_ns : span(span(loss.ns, part->latency_ns), loss.ns);
 		if (count < LEAST_REQUESTS || !(piles_up || stands_out) ||
-		    !loss_matters(evidence, &loss, part->key.b))
+		    !loss_matters(evidence, &loss, part->key.root))
 			continue;
-		finding = finding_add(findings, evidence, "slow-stage", part->key.c, part->key.b, loss.ns);
-		append(&finding->object, "shape %llu", part->key.a);
+		finding = finding_add(findings, evidence, "slow-stage", part->key.tier, part->key.root, loss.ns);
+		append(&finding->object, "shape %u", part->key.shape);
 		append(&finding->evidence,
 		       "%llu requests of %s took %s each, and %s took %.0f%% of that; they lay unread "
 		       "before it for %.0f%%.", count, finding->victim,
 		       time_str(part->latency_ns / count).text, finding->culprit,
 		       share_of(part->own.ns, part->latency_ns), share_of(inbox_ns, part->latency_ns));
-		append(&finding->next, "%s %s; 'sketch show --shape %llu' has its time account.",
-		       piles_up ? "Add workers to" : "Look into", finding->culprit, part->key.a);
+		append(&finding->next, "%s %s; 'sketch show --shape %u' has its time account.",
+		       piles_up ? "Add workers to" : "Look into", finding->culprit, part->key.shape);
 		finding->speedup = (double)part->latency_ns / max(span(loss.ns, part->latency_ns), 1);
 		finding->given = piles_up ? "if requests were read at once" :
 					    "if it took no longer than the other tiers together";
@@ -87,4 +91,9 @@ static void conclude(const struct evidence *evidence, struct map *notes, struct 
 	}
 }
 
-const struct detector slow_tier_detector = { .sketch = on_sketch, .conclude = conclude };
+const struct detector slow_tier_detector = {
+	.size = sizeof(union parts),
+	.sketch = on_sketch,
+	.conclude = conclude,
+	.free = free_hashmap_state,
+};

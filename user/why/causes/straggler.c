@@ -6,17 +6,19 @@
 
 /* How long others waited for one thread. */
 struct awaited {
-	struct key key;		/* as the thread's */
+	const struct thread *key;
 	__u64 ns, last_ns, wakes, together;
 	__u16 waiter;
 };
+
+DEFINE_HASHMAP(awaited_threads, struct awaited);
 
 struct peers {
 	unsigned int count;
 	__u64 active_ns, run_ns, sleep_ns, most_ns;
 };
 
-static void on_wait(struct evidence *evidence, struct map *notes, const struct thread *thread,
+static void on_wait(struct evidence *evidence, void *state, const struct waiter *waiter,
 		    const struct sketch_wait *wait)
 {
 	struct awaited *awaited;
@@ -25,8 +27,8 @@ static void on_wait(struct evidence *evidence, struct map *notes, const struct t
 	    (wait->kind != SKETCH_KIND_FUTEX && wait->kind != SKETCH_KIND_EXIT &&
 	     wait->kind != SKETCH_KIND_SIGNAL && wait->kind != SKETCH_KIND_PIPE))
 		return;
-	awaited = evidence_entry(evidence, notes, (struct key){ wait->waker_tid, wait->waker_tier, 0 },
-				 sizeof(*awaited));
+	awaited = evidence_entry(evidence, (union awaited_threads *)state,
+				 model_thread(evidence->model, wait->waker_tid, wait->waker_tier));
 	if (!awaited)
 		return;
 	awaited->ns += blocked_ns(wait);
@@ -42,10 +44,10 @@ static bool find_peers(const struct evidence *evidence, const struct thread *lat
 	__u64 late_ns = active_ns(late->time_ns);
 	const struct thread *thread;
 
-	map_for_each(thread, &evidence->threads) {
+	hashmap_for_each(thread, &evidence->model->threads.all) {
 		__u64 ns = active_ns(thread->time_ns);
 
-		if (thread == late || thread->tier != late->tier || ns < late_ns / 50)
+		if (thread == late || thread->key.tier != late->key.tier || ns < late_ns / 50)
 			continue;
 		if (ns > late_ns / 3 * 2) {
 			/* A main thread that only sleeps is no worker. */
@@ -71,7 +73,7 @@ static bool is_their_equal(const struct thread *late, const struct awaited *awai
 	return late->time_ns[TIME_SLEEP] < active_ns(late->time_ns) / 2 ||
 	       awaited->together >= awaited->wakes / 3 ||
 	       (peers->sleep_ns > peers->active_ns / 4 &&
-		(awaited->waiter != late->tier || awaited->wakes <= peers->count));
+		(awaited->waiter != late->key.tier || awaited->wakes <= peers->count));
 }
 
 static void judge(const struct evidence *evidence, const struct thread *late,
@@ -88,43 +90,47 @@ static void judge(const struct evidence *evidence, const struct thread *late,
 		return;
 	usual_ns = peers.active_ns / peers.count;
 	loss_add(&loss, 1, (late_ns - usual_ns) * peers.count, late->first_ns, late->last_ns);
-	if (awaited->ns < (late_ns - usual_ns) / 2 || !loss_matters(evidence, &loss, late->tier))
+	if (awaited->ns < (late_ns - usual_ns) / 2 || !loss_matters(evidence, &loss, late->key.tier))
 		return;
-	finding = finding_add(findings, evidence, "straggler", late->tier, awaited->waiter, loss.ns);
-	append(&finding->object, "tid %u", late->tid);
+	finding = finding_add(findings, evidence, "straggler", late->key.tier, awaited->waiter, loss.ns);
+	append(&finding->object, "tid %u", late->key.tid);
 	append(&finding->evidence,
 	       "Thread %u of %s was busy for %s (running %.0f%%, queued %.0f%%), and its %u peers for "
-	       "%s each. Others waited %s for it.", late->tid, finding->culprit,
+	       "%s each. Others waited %s for it.", late->key.tid, finding->culprit,
 	       time_str(late_ns).text, share_of(late->time_ns[TIME_RUN], late_ns),
 	       share_of(late->time_ns[TIME_QUEUED], late_ns), peers.count, time_str(usual_ns).text,
 	       time_str(awaited->ns).text);
 	append(&finding->next, "Find why thread %u gets more work, or does it more slowly; or hand the "
-			       "work out in smaller pieces.", late->tid);
+			       "work out in smaller pieces.", late->key.tid);
 	finding->speedup = (double)late_ns * (peers.count + 1) / (late_ns + peers.active_ns);
 	finding->given = "with the work shared evenly";
 	finding->explains = " slow-stage herd ";
 }
 
-static void conclude(const struct evidence *evidence, struct map *notes, struct findings *findings)
+static void conclude(const struct evidence *evidence, void *state, struct findings *findings)
 {
 	const struct awaited **most = must_zalloc(evidence->capture->nr_tiers, sizeof(*most));
 	const struct awaited *awaited;
 
 	/* A coordinator is waited for too, but is itself idle. */
-	map_for_each(awaited, notes) {
-		const struct thread *thread = map_find(&evidence->threads, awaited->key);
-		const struct awaited **best = &most[awaited->key.b];
+	hashmap_for_each(awaited, (union awaited_threads *)state) {
+		const struct thread *thread = awaited->key;
+		const struct awaited **best = &most[thread->key.tier];
 
-		if (thread &&
-		    active_ns(thread->time_ns) >=
+		if (active_ns(thread->time_ns) >=
 		    traced_ns(evidence, thread->first_ns, thread->last_ns) / 2 &&
 		    (!*best || awaited->ns > (*best)->ns))
 			*best = awaited;
 	}
 	for (size_t tier = SKETCH_FIXED_TIERS; tier < evidence->capture->nr_tiers; tier++)
 		if (most[tier] && (evidence->tiers[tier].threads || evidence->tiers[most[tier]->waiter].threads))
-			judge(evidence, map_find(&evidence->threads, most[tier]->key), most[tier], findings);
+			judge(evidence, most[tier]->key, most[tier], findings);
 	free(most);
 }
 
-const struct detector straggler_detector = { .wait = on_wait, .conclude = conclude };
+const struct detector straggler_detector = {
+	.size = sizeof(union awaited_threads),
+	.wait = on_wait,
+	.conclude = conclude,
+	.free = free_hashmap_state,
+};

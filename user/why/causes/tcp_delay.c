@@ -8,24 +8,29 @@
 #define SYN_NS		(990 * MSEC)
 
 struct delay {
-	struct key key;		/* the receiver, the sender, the port */
+	struct delay_key {
+		__u16 receiver, sender;
+		__u64 port;
+	} __packed key;
 	struct loss loss;
 };
 
-static void on_wait(struct evidence *evidence, struct map *notes, const struct thread *thread,
+DEFINE_HASHMAP(delays, struct delay);
+
+static void on_wait(struct evidence *evidence, void *state, const struct waiter *waiter,
 		    const struct sketch_wait *wait)
 {
 	bool connecting = wait->call == SKETCH_CALL_CONNECT && wait->kind == SKETCH_KIND_IRQ;
 	__u64 ns = min(connecting ? ~0ULL : wait->transit_us * 1000ULL, blocked_ns(wait));
-	struct key key = { wait->tier, connecting ? wait->tier : wait->waker_tier, wait->object };
+	struct delay_key key = { wait->tier, connecting ? wait->tier : wait->waker_tier, wait->object };
 	struct delay *delay;
 
 	if (ns < (connecting ? SYN_NS : ACK_NS) || !(connecting || wait->kind == SKETCH_KIND_TCP))
 		return;
-	if (!in_focus(evidence, thread) &&
-	    !in_focus(evidence, evidence_thread(evidence, wait->waker_tid, wait->waker_tier)))
+	if (!thread_is_watched(evidence->model, waiter->key) &&
+	    !tid_is_watched(evidence, wait->waker_tid, wait->waker_tier))
 		return;
-	delay = evidence_entry(evidence, notes, key, sizeof(*delay));
+	delay = evidence_entry(evidence, (union delays *)state, key);
 	if (delay)
 		loss_add(&delay->loss, 1, ns, wait->start_ns, wait->woken_ns);
 }
@@ -36,13 +41,13 @@ static void describe(const struct delay *delay, struct finding *finding)
 
 	finding->given = "without that delay";
 	finding->explains = " slow-stage ";
-	if (!delay->key.c) {
+	if (!delay->key.port) {
 		append(&finding->evidence, "%llu connections of %s each took %s to open: a SYN was lost.",
 		       delay->loss.count, finding->victim, time_str(mean_ns).text);
 		append(&finding->next, "Check the server's listen backlog ('ss -lt'), then the network.");
 		return;
 	}
-	replace(&finding->object, object_str(SKETCH_KIND_TCP, delay->key.c).text);
+	replace(&finding->object, object_str(SKETCH_KIND_TCP, delay->key.port).text);
 	append(&finding->evidence,
 	       "%llu times, data that %s had sent on %s took %s to reach %s, which was waiting for it. "
 	       "That fits %s.", delay->loss.count, finding->culprit, finding->object,
@@ -57,14 +62,19 @@ static void describe(const struct delay *delay, struct finding *finding)
 				       "or MSG_MORE in %s.", finding->culprit);
 }
 
-static void conclude(const struct evidence *evidence, struct map *notes, struct findings *findings)
+static void conclude(const struct evidence *evidence, void *state, struct findings *findings)
 {
 	const struct delay *delay;
 
-	map_for_each(delay, notes)
-		if (loss_matters(evidence, &delay->loss, delay->key.a))
-			describe(delay, finding_add(findings, evidence, "tcp-delay", delay->key.b,
-						    delay->key.a, delay->loss.ns));
+	hashmap_for_each(delay, (union delays *)state)
+		if (loss_matters(evidence, &delay->loss, delay->key.receiver))
+			describe(delay, finding_add(findings, evidence, "tcp-delay", delay->key.sender,
+						    delay->key.receiver, delay->loss.ns));
 }
 
-const struct detector tcp_delay_detector = { .wait = on_wait, .conclude = conclude };
+const struct detector tcp_delay_detector = {
+	.size = sizeof(union delays),
+	.wait = on_wait,
+	.conclude = conclude,
+	.free = free_hashmap_state,
+};

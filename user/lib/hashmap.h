@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A hash map whose entries hold their own keys, and are listed in the order that they were made.
+ *
+ *	struct edge {
+ *		struct edge_key { __u16 from, to; } __packed key;
+ *		__u64 count;
+ *	};
+ *	HASHMAP(struct edge) edges = {};
+ *
+ *	hashmap_get(&edges, (struct edge_key){ from, to })->count++;
+ *
+ * The first member of an entry is its key, and is called "key". A "const char *" is compared as
+ * text, which the map copies. Any other key is compared byte by byte, so a struct must be packed.
+ */
+#ifndef SKETCH_LIB_HASHMAP_H
+#define SKETCH_LIB_HASHMAP_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "lib/util.h"
+
+struct hashmap {
+	void **entries;
+	size_t count;
+	void **slots;
+	size_t nr_slots;
+};
+
+/* Starts zeroed. DEFINE_HASHMAP() gives the type a name, "union @name", to pass it by. */
+#define DEFINE_HASHMAP(name, type)					\
+	union name {							\
+		struct hashmap untyped;					\
+		struct {						\
+			typeof(type) (**entries);			\
+			size_t count;					\
+		};							\
+	}
+#define HASHMAP(type)	DEFINE_HASHMAP(, type)
+
+/* Find the entry, or make a zeroed one. Entries never move. */
+#define hashmap_get(map, ...)	hashmap_get_within(map, SIZE_MAX, __VA_ARGS__)
+/* NULL if there is none. */
+#define hashmap_find(map, ...)	hashmap_get_within(map, 0, __VA_ARGS__)
+
+/* Like hashmap_get(), but a map of @most entries makes no more, and gives NULL instead. */
+#define hashmap_get_within(map, most, ...) ({						\
+	typeof((*(map)->entries)->key) key_ = (__VA_ARGS__);				\
+	_Static_assert(!offsetof(typeof(**(map)->entries), key), "the key comes first");	\
+	_Static_assert(__builtin_classify_type(key_) != HASHMAP_STRUCT ||		\
+		       _Alignof(typeof(key_)) == 1, "the key must be packed");		\
+	(typeof(*(map)->entries))hashmap_lookup((struct hashmap *)&(map)->untyped, &key_,	\
+		_Generic(key_, const char *: 0, default : sizeof(key_)),		\
+		sizeof(**(map)->entries), most);					\
+})
+#define HASHMAP_STRUCT	12	/* what __builtin_classify_type() gives for one */
+
+#define hashmap_for_each(entry, map) \
+	for (size_t entry##_at = 0; \
+	     entry##_at < (map)->count && ((entry) = (map)->entries[entry##_at]); entry##_at++)
+
+/* Change the order of the list. @order is given pointers to the entries themselves. */
+#define hashmap_sort(map, order)	hashmap_sort_untyped(&(map)->untyped, order)
+/* Leaves it as new. */
+#define hashmap_free(map)		hashmap_free_untyped(&(map)->untyped)
+
+/* For the macros. @key_size is 0 for text. */
+void *hashmap_lookup(struct hashmap *map, const void *key, size_t key_size, size_t entry_size,
+		     size_t most);
+void hashmap_sort_untyped(struct hashmap *map, int (*order)(const void *, const void *));
+void hashmap_free_untyped(struct hashmap *map);
+
+#endif

@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "model/names.h"
+#include "model/output.h"
+
+struct str cpus_str(const struct capture *capture)
+{
+	return strf("%u CPU%s", capture->hello.cpus, capture->hello.cpus == 1 ? "" : "s");
+}
+
+struct str capture_str(const struct capture *capture)
+{
+	return strf("%s on %s, Linux %s %s",
+		    time_str(span(capture->first_ns, capture->last_ns)).text,
+		    cpus_str(capture).text, escape(capture->hello.release).text,
+		    escape(capture->hello.arch).text);
+}
+
+struct texts loss_notes(const struct losses *losses)
+{
+	struct texts notes = {};
+	char **missing;
+
+	if (losses->stopped)
+		texts_add(&notes, "the module is stopped or paused; see /proc/sketch/control");
+	if (losses->filter)
+		texts_add(&notes, "%s", filter_str(losses->filter).text);
+	if (was_sampled(losses))
+		texts_add(&notes, "%s", coverage_str(losses).text);
+	if (losses->lacks)
+		texts_add(&notes, "the imported recording lacks %s", lacks_str(losses).text);
+	if (losses->uncertain)
+		texts_add(&notes, "%s", uncertain_str(losses).text);
+	if (losses->unattributed)
+		texts_add(&notes, "the I/O of %llu io_uring calls is not seen", losses->unattributed);
+	missing = losses->count ? texts_add(&notes, "detail is missing:") : NULL;
+	for (unsigned int i = 0; i < losses->count; i++)
+		append(missing, " %s=%llu", losses->items[i].name, losses->items[i].count);
+	return notes;
+}
+
+void print_losses(FILE *out, const struct losses *losses)
+{
+	struct texts notes = loss_notes(losses);
+
+	for (size_t i = 0; i < notes.count; i++)
+		fprintf(out, "NOTE %s\n", notes.items[i]);
+	texts_free(&notes);
+}
+
+json_t *begin_json(const struct capture *capture, const struct losses *losses)
+{
+	json_t *root = json_object(), *counts, *list;
+
+	put_string(root, "release", escape(capture->hello.release).text);
+	put_string(root, "arch", escape(capture->hello.arch).text);
+	put_number(root, "cpus", capture->hello.cpus);
+	put_number(root, "duration_ns", span(capture->first_ns, capture->last_ns));
+	put(root, "complete", json_boolean(capture->state == CAPTURE_WHOLE));
+	put(root, "stopped", json_boolean(losses->stopped));
+	put(root, "coverage", json_real(losses->coverage));
+	put_string(root, "filter", losses->filter ?: "");
+	put_number(root, "uncertain", losses->uncertain);
+	counts = put_child(root, "losses", json_object());
+	for (unsigned int i = 0; i < losses->count; i++)
+		put_number(counts, losses->items[i].name, losses->items[i].count);
+	list = put_child(root, "lacks", json_array());
+	for (enum lack lack = 0; lack < LACKS; lack++)
+		if (lacks(losses, lack))
+			add_string(list, lack_texts[lack].key);
+	return root;
+}

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the output of every command says about the capture itself. */
+#ifndef SKETCH_MODEL_OUTPUT_H
+#define SKETCH_MODEL_OUTPUT_H
+
+#include "lib/table.h"
+#include "model/model.h"
+#include "model/names.h"
+
+/* "2 CPUs" */
+struct str cpus_str(const struct capture *capture);
+/* "3.0 s on 2 CPUs, Linux 6.12.1 x86_64" */
+struct str capture_str(const struct capture *capture);
+
+/* A sentence for each kind of detail that is missing. */
+struct texts loss_notes(const struct losses *losses);
+void print_losses(FILE *out, const struct losses *losses);
+
+/* The top level, with the keys that describe the capture. */
+json_t *begin_json(const struct capture *capture, const struct losses *losses);
+
+#endif

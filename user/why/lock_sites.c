@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Where in a program a lock is waited for, and where it is released. */
+#include <fnmatch.h>
+
+#include "why/detector.h"
+
+/* A lock's own code, where that is linked into the program: C, C++, Rust and Go. */
+static const char *const user_locking[] = {
+	"pthread_*", "__pthread_*", "___pthread_*", "__lll_*", "futex_*", "__futex_*", "syscall",
+	"*__gthread_*", "_ZNSt*", "_ZNKSt*", "_ZN3std*", "_ZN*parking_lot*", "runtime.*", "sync.*",
+	NULL
+};
+
+static const char *const kernel_locking[] = {
+	"*schedule*", "*mutex*", "*rwsem*", "*rwbase*", "down*", "__down*", "up", "up_*", "__up*",
+	"*wake_up*", "*_wake_function", "*rtlock*", "rt_spin_*", NULL
+};
+
+struct stack_time {
+	__u32 key;
+	__u64 ns;
+};
+
+DEFINE_HASHMAP(stack_times, struct stack_time);
+
+struct site_time {
+	struct site_key {
+		const void *function, *in_kernel;	/* equal names have one address */
+	} __packed key;
+	struct lock_site site;
+};
+
+static bool fits_any(const char *name, const char *const *patterns)
+{
+	for (; *patterns; patterns++)
+		if (!fnmatch(*patterns, name, 0))
+			return true;
+	return false;
+}
+
+/* The frame past a gap is not the one that called the lock, so it is not named. */
+static struct lock_site site_of(const struct symbols *symbols, __u32 stack, bool of_kernel)
+{
+	__u32 names[STACK_MAX_DEPTH];
+	unsigned int count = stack_names(symbols, stack, names);
+	struct lock_site site = {};
+
+	for (unsigned int i = 0; i < count; i++) {
+		const struct symbol *symbol = &symbols->names[names[i]];
+
+		if (site.function || symbol->kind == SYMBOL_GAP) {
+			site.caller = site.function && symbol->kind == SYMBOL_USER ? symbol->text : NULL;
+			break;
+		}
+		if (symbol->kind == SYMBOL_KERNEL && of_kernel && !site.in_kernel &&
+		    !fits_any(symbol->text, kernel_locking))
+			site.in_kernel = symbol->text;
+		if (symbol->kind == SYMBOL_UNNAMED ||
+		    (symbol->kind == SYMBOL_USER && !fits_any(symbol->text, user_locking)))
+			site.function = symbol->text;
+	}
+	return site;
+}
+
+/* Frees @stacks. A caller is given only if the function had no other. */
+static struct lock_site heaviest(const struct symbols *symbols, union stack_times *stacks,
+				 bool of_kernel)
+{
+	struct lock_site best = {};
+	HASHMAP(struct site_time) sites = {};
+	const struct stack_time *stack;
+
+	hashmap_for_each(stack, stacks) {
+		struct lock_site site = site_of(symbols, stack->key, of_kernel);
+		struct site_time *sum =
+			hashmap_get(&sites, (struct site_key){ site.function, site.in_kernel });
+
+		if (sum->site.ns && sum->site.caller != site.caller)
+			site.caller = NULL;
+		site.ns = sum->site.ns + stack->ns;
+		sum->site = site;
+		if (site.ns > best.ns && (site.function || site.in_kernel))
+			best = site;
+	}
+	hashmap_free(&sites);
+	hashmap_free(stacks);
+	return best;
+}
+
+static bool waits_for(const struct stack_sample *sample, const struct lock_query *query)
+{
+	if (query->futex)
+		return sample->futex == query->futex && (!query->space || sample->tgid == query->space);
+	return sample->tier == query->tier && sample->kind == query->kind &&
+	       sample->reason == query->reason;
+}
+
+struct lock_sites lock_sites_of(const struct profile *profile, const struct lock_query *query)
+{
+	const struct capture *capture = profile->capture;
+	union stack_times waits = {}, releases = {};
+	struct lock_sites sites = {};
+
+	for (size_t i = 0; i < profile->nr_samples; i++) {
+		const struct stack_sample *sample = &profile->samples[i];
+
+		if (sample->type == SAMPLE_ON_CPU || !sample->ns || !waits_for(sample, query) ||
+		    !focus_matches(&profile->model->focus, &capture->tiers[sample->tier], sample->tid, sample->tgid))
+			continue;
+		sites.ns += sample->ns;
+		hashmap_get(&waits, sample->stack)->ns += sample->ns;
+		hashmap_get(&releases, sample->waker_stack)->ns += sample->ns;
+	}
+	sites.waits = heaviest(&capture->symbols, &waits, query->kind == SKETCH_KIND_OTHER);
+	sites.releases = heaviest(&capture->symbols, &releases, query->kind == SKETCH_KIND_OTHER);
+	return sites;
+}
