@@ -70,7 +70,7 @@ check "two subjects" exits 2 'not both' show "$good" --slowest --sketch 1
 check "bad id" exits 2 'bad id' show "$good" --sketch -1
 check "absent sketch" exits 2 'no sketch 999 in' show "$good" --sketch=999
 check "absent shape" exits 2 'no sketch of shape' show "$good" --shape 4294967295
-check "unknown format" exits 2 'unknown format' export "$good" --format png
+check "unknown format" exits 2 "bad --format 'png': give chrome, dot," export "$good" --format png
 
 size=$(stat -c %s "$good")
 : >"$dir/empty"

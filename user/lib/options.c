@@ -95,8 +95,7 @@ int option_choice(const struct option *option, const char *text, struct error *e
 		}
 		list = strf("%s%s%s", list.text, !i ? "" : names[i + 1] ? ", " : " or ", names[i]);
 	}
-	return fail(error, STATUS_INPUT, "unknown %s '%s'; give %s", option->name + 2, text,
-		    list.text);
+	return fail(error, STATUS_INPUT, "bad %s '%s': give %s", option->name, text, list.text);
 }
 
 int option_repeated(const struct option *option, const char *text, struct error *error)
