@@ -6,7 +6,7 @@
 #include "capture/capture.h"
 #include "capture/hosts.h"
 #include "capture/records.h"
-#include "export/text.h"
+#include "kmod/export/text.h"
 #include "lib/text.h"
 #include "lib/util.h"
 

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "capture/event.h"
+#include "kmod/trace/classes.h"
 #include "lib/text.h"
 #include "lib/util.h"
-#include "trace/classes.h"
 
 #define TYPE(type, name, class, text, ...) \
 	[SKETCH_EV_##type] = { name, SKETCH_CLASS_##class, { __VA_ARGS__ }, text }

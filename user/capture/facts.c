@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "capture/facts.h"
-#include "export/text.h"
+#include "kmod/export/text.h"
 #include "lib/text.h"
 #include "lib/util.h"
 

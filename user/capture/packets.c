@@ -4,8 +4,8 @@
 #include "capture/capture.h"
 #include "capture/event.h"
 #include "capture/trace.h"
+#include "kmod/trace/encode.h"
 #include "lib/util.h"
-#include "trace/encode.h"
 
 _Static_assert(SKETCH_TAG_TYPE(SKETCH_TAG_CONTEXT) >= SKETCH_EV_TYPES, "a tag holds the type");
 

@@ -5,7 +5,7 @@
 
 #include "capture/capture.h"
 #include "capture/records.h"
-#include "engine/members.h"
+#include "kmod/engine/members.h"
 #include "lib/text.h"
 #include "lib/util.h"
 

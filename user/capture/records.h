@@ -4,7 +4,7 @@
 #define SKETCH_CAPTURE_RECORDS_H
 
 #include "capture/capture.h"
-#include "export/text.h"
+#include "kmod/export/text.h"
 #include "lib/util.h"
 
 /* The size of the record at @data; 0 if it is not all there; -1 if it is no record. */

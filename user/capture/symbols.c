@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "capture/symbols.h"
-#include "export/text.h"
+#include "kmod/export/text.h"
 #include "lib/util.h"
 
 static void add_name(struct symbols *symbols, enum symbol_kind kind, const char *raw)

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "clusters/where.h"
-#include "export/text.h"
+#include "kmod/export/text.h"
 #include "lib/text.h"
 #include "lib/util.h"
 #include "model/names.h"

@@ -6,7 +6,7 @@
 #include <jansson.h>
 
 #include "capture/event.h"
-#include "export/text.h"
+#include "kmod/export/text.h"
 #include "model/names.h"
 
 struct event_fields {

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "export/prometheus.h"
-#include "export/text.h"
+#include "kmod/export/text.h"
 #include "lib/util.h"
 
 #define LATENCY	"latency_seconds"

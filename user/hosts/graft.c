@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "engine/stitcher.h"
 #include "hosts/calls.h"
+#include "kmod/engine/stitcher.h"
 #include "lib/util.h"
 
 /* Above the counter and the CPU in a sketch's id. */

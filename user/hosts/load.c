@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "capture/capture.h"
-#include "export/text.h"
 #include "hosts/calls.h"
 #include "hosts/hosts.h"
+#include "kmod/export/text.h"
 #include "lib/util.h"
 
 /* "#1024" */

@@ -7,8 +7,8 @@
 #include "capture/facts.h"
 #include "import/machine.h"
 #include "import/numbers.h"
+#include "kmod/trace/classes.h"
 #include "lib/map.h"
-#include "trace/classes.h"
 
 #define UNKNOWN_CALL	"unknown_syscall"
 #define LOCK_PI2	13

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the module's views and the recorder would say: counters, lacks, busy CPUs, open waits. */
-#include "export/text.h"
 #include "import/machine.h"
+#include "kmod/export/text.h"
 #include "model/losses.h"
 
 static void find_lacks(const struct replay *replay, bool lacks[LACKS])

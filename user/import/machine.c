@@ -2,8 +2,8 @@
 /* The engine's surroundings: its memory, its CPUs, and the work of the module's own threads. */
 #include <stdlib.h>
 
-#include "engine/objects.h"
 #include "import/machine.h"
+#include "kmod/engine/objects.h"
 
 #define RING_BYTES	(1 << 20)
 #define MAX_AGE_NS	(30 * SEC)

@@ -3,10 +3,10 @@
 #ifndef SKETCH_IMPORT_MACHINE_H
 #define SKETCH_IMPORT_MACHINE_H
 
-#include "engine/account.h"
-#include "engine/wakeup.h"
 #include "import/replay.h"
 #include "import/stream.h"
+#include "kmod/engine/account.h"
+#include "kmod/engine/wakeup.h"
 #include "lib/map.h"
 #include "lib/util.h"
 

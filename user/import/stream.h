@@ -4,7 +4,7 @@
 #define SKETCH_IMPORT_STREAM_H
 
 #include "capture/trace.h"
-#include "engine/stitcher.h"
+#include "kmod/engine/stitcher.h"
 #include "lib/map.h"
 
 #define STREAM_TIERS	16384

@@ -2,8 +2,8 @@
 /* The table of tasks, and who each is. */
 #include <stdlib.h>
 
-#include "export/text.h"
 #include "import/machine.h"
+#include "kmod/export/text.h"
 
 /* Few recordings say which threads are the kernel's. A star stands for any ending. */
 static bool has_kernel_name(const char *comm)

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "engine/shim.h"
+#include "kmod/engine/shim.h"
 #include "lib/map.h"
 #include "lib/util.h"
 

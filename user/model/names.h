@@ -4,7 +4,7 @@
 #define SKETCH_MODEL_NAMES_H
 
 #include "capture/capture.h"
-#include "export/text.h"
+#include "kmod/export/text.h"
 #include "lib/text.h"
 
 struct str tier_str(const struct capture *capture, __u16 tier);

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "engine/shim.h"
+#include "kmod/engine/shim.h"
 #include "lib/text.h"
 #include "model/requests.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
-#include "model/names.h"
+#include "lib/text.h"
 #include "record/advice.h"
 #include "uapi/version.h"
 

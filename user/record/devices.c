@@ -2,7 +2,7 @@
 #include <glob.h>
 #include <limits.h>
 
-#include "export/text.h"
+#include "kmod/export/text.h"
 #include "lib/file.h"
 #include "record/devices.h"
 

@@ -3,7 +3,7 @@
 #include <sys/utsname.h>
 #include <time.h>
 
-#include "export/text.h"
+#include "kmod/export/text.h"
 #include "lib/file.h"
 #include "lib/util.h"
 #include "record/identity.h"

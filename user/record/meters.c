@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "capture/facts.h"
-#include "export/text.h"
+#include "kmod/export/text.h"
 #include "lib/file.h"
 #include "lib/text.h"
 #include "lib/util.h"

@@ -12,12 +12,12 @@
 #include <unistd.h>
 
 #include "capture/trace.h"
+#include "kmod/trace/encode.h"
 #include "lib/text.h"
 #include "lib/util.h"
 #include "record/namer.h"
 #include "record/sideband.h"
 #include "record/unwind.h"
-#include "trace/encode.h"
 
 #define TIDY_MS		1000
 #define HOLD_NS		SEC		/* a file, in case its process's stacks are yet to come */
