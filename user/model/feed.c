@@ -254,6 +254,9 @@ static void add_open_state(struct model *model, const struct thread_facts *found
 	/* The stream may have gone on for long enough to tell after all. */
 	if (thread->task->ran_ns > (found->state == THREAD_RUNNING ? window.until_ns : since_ns))
 		return;
+	/* It has left its CPU, but no record says when, or who had that CPU since. */
+	if (found->state == THREAD_QUEUED && thread->task->runner && !thread->task->next_ns)
+		model->until_ns = min(model->until_ns, max(thread->task->ran_ns, window.from_ns));
 	if (found->state == THREAD_RUNNING)
 		threads_end_running(model, thread, found->cpu, since_ns, window.until_ns);
 	else

@@ -54,11 +54,21 @@ int option_sketch(const struct option *option, const char *text, struct error *e
 #define OPTION_SKETCH(query, help)	OPTION("--sketch", "ID", option_sketch, query, help)
 
 void print_show_text(FILE *out, const struct show *show);
-void print_sketches(FILE *out, const struct show *show);
 json_t *show_json(const struct show *show);
+void print_sketches(FILE *out, const struct show *show);
 json_t *sketch_json(const struct capture *capture, const struct detail *detail);
 /* One screen of "show --every". The model must have its table of waits. */
 void print_screen(FILE *out, const struct show *show, unsigned int columns, unsigned int rows);
+
+/* What shapes and sketches share. */
+void put_details(json_t *root, const char *key, const struct capture *capture,
+		 const struct details *details);
+void put_stage(json_t *object, const struct capture *capture, const struct sketch_sketch *head,
+	       unsigned int index);
+void put_vector(json_t *object, const struct capture *capture, const struct vector *vector);
+/* One line of the first @limit events, with each count divided by @per. */
+void print_vector(FILE *out, const struct capture *capture, const struct vector *vector, __u64 per,
+		  size_t limit);
 
 /* "show --every" on a terminal. */
 int run_live_view(__u64 shape, __u64 every_ns, __u64 duration_ns, struct error *error);

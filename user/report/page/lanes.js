@@ -56,7 +56,7 @@ function describeLane({ window, bin_ns, untraced }, lane, ns, near_ns) {
 	const events = lane.events.filter(event => Math.abs(event.ns - ns) <= near_ns);
 	const paused = untraced.some(([from, until]) => from <= ns && ns < until);
 	const detail = span ? `${span.label}, for ${timeText(span.until_ns - span.from_ns)}` :
-		paused ? 'tracing was paused' : 'idle, or not on record';
+		paused ? 'not traced' : 'idle, or not on record';
 	const summary = () => `in that ${timeText(bin_ns)}, about ` +
 		summaryOf(lane, Math.floor(ns / bin_ns))
 			.map(([state, share]) => `${shareText(share, 1)} ${STATES[state]}`).join(', ');

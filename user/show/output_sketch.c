@@ -1,154 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <string.h>
-
-#include "hosts/hosts.h"
+/* Single sketches, with their slices and critical paths. */
+#include "capture/hosts.h"
 #include "model/output.h"
 #include "show/show.h"
 
-#define MAX_SHAPES	10
-#define MAX_BACKGROUND	5
-#define SHAPE_EVENTS	5
 #define SLICE_EVENTS	6
 #define MAX_INDENT	12
 #define MAX_STEPS	40	/* a longer path has its short steps folded */
-
-/* One line of the first @limit events, with each count divided by @per. */
-static void print_vector(FILE *out, const struct capture *capture, const struct vector *vector,
-			 __u64 per, size_t limit)
-{
-	for (size_t i = 0; i < vector->count && i < limit; i++) {
-		double each = (double)vector->events[i].count / per;
-
-		fprintf(out, "  %s %.*f", event_str(capture, vector->events[i].event).text,
-			per == 1 ? 0 : each < 0.1 ? 3 : 1, each);
-	}
-	if (vector->count > limit)
-		fprintf(out, "  (+%zu)", vector->count - limit);
-	fputc('\n', out);
-}
-
-static bool shows_all(const struct show *show)
-{
-	return show->query.shape != ANY_SHAPE;
-}
-
-/* Escapes can make a name longer than the kernel's own limit. */
-static int name_width(const struct capture *capture, const struct sketch_sketch *sketch)
-{
-	size_t width = SKETCH_NAME_LEN - 1;
-
-	for (unsigned int i = 0; i < sketch->nr_stages; i++)
-		width = max(width, strlen(tier_str(capture, sketch->stages[i].tier).text));
-	return width;
-}
-
-/* Means over the sketches that contributed: partial ones add to the account but not to latency. */
-static void print_tier(FILE *out, const struct show *show, const struct shape *shape,
-		       unsigned int stage)
-{
-	const struct shape_tier *tier = &shape->tiers[stage];
-	__u64 all = shape->count + shape->partial, certain = shape->count - shape->uncertain;
-
-	fprintf(out, "  %-*s ", name_width(show->capture, &shape->example),
-		tier_str(show->capture, shape->example.stages[stage].tier).text);
-	if (certain)
-		fprintf(out, "%8s %3.0f%%", time_str(tier->true_ns / certain).text,
-			percent(tier->true_ns, shape->total_ns));
-	else
-		fprintf(out, "%8s %4s", "-", "-");
-	for (unsigned int time = 0; time < SKETCH_TIME_AFTER; time++)
-		fprintf(out, " %8s",
-			tier->time_ns[time] ? time_str(tier->time_ns[time] / all).text : "-");
-	fputc('\n', out);
-}
-
-/* Only where some tier is called more than once in a sketch. */
-static void print_calls(FILE *out, const struct capture *capture, const struct shape *shape)
-{
-	const char *title = "  calls in each";
-
-	for (unsigned int i = 0; i < shape->example.nr_stages; i++) {
-		if (shape->tiers[i].calls <= shape->count)
-			continue;
-		fprintf(out, "%s  %s %.1f", title,
-			tier_str(capture, shape->example.stages[i].tier).text,
-			(double)shape->tiers[i].calls / shape->count);
-		title = "";
-	}
-	if (!*title)
-		fputc('\n', out);
-}
-
-static void print_shape(FILE *out, const struct show *show, const struct shape *shape)
-{
-	const struct capture *capture = show->capture;
-	const struct sketch_sketch *example = &shape->example;
-	int width = name_width(capture, example);
-
-	fprintf(out, "\nSHAPE %u  %s\n  count %llu", example->shape,
-		path_str(capture, example).text, shape->count);
-	if (shape->uncertain)
-		fprintf(out, " (%llu uncertain)", shape->uncertain);
-	if (shape->partial)
-		fprintf(out, " (+%llu partial)", shape->partial);
-	if (shape->count)
-		fprintf(out, "  p50 %s  p90 %s  p99 %s  max %s (sketch %llu)",
-			time_str(shape->p50_ns).text, time_str(shape->p90_ns).text,
-			time_str(shape->p99_ns).text, time_str(shape->max_ns).text,
-			example->id);
-
-	fprintf(out, "\n  %-*s %13s", width, "mean per sketch", "true latency");
-	for (unsigned int time = 0; time < SKETCH_TIME_AFTER; time++)
-		fprintf(out, " %8s", time_name(time));
-	fputc('\n', out);
-	for (unsigned int i = 0; i < example->nr_stages; i++)
-		print_tier(out, show, shape, i);
-	if (shape->uncertain)
-		fprintf(out, "  %-*s %8s %3.0f%%\n", width, "unknown", "",
-			percent(shape->unknown_ns, shape->total_ns));
-	print_calls(out, capture, shape);
-
-	for (unsigned int i = 0; i < example->nr_stages; i++) {
-		if (!shape->tiers[i].vector.count)
-			continue;
-		fprintf(out, "  %-*s", width, tier_str(capture, example->stages[i].tier).text);
-		print_vector(out, capture, &shape->tiers[i].vector, shape->count + shape->partial,
-			     shows_all(show) ? CAPTURE_EVENTS : SHAPE_EVENTS);
-	}
-}
-
-static void print_background(FILE *out, const struct show *show, const struct shape **shapes,
-			     size_t count)
-{
-	fprintf(out, "\n%-17s %8s %8s  events\n", "OUTSIDE SKETCHES", "run", "queued");
-	for (size_t i = 0; i < count && i < MAX_BACKGROUND; i++) {
-		const struct shape_tier *tier = &shapes[i]->tiers[0];
-
-		fprintf(out, "  %-15s %8s %8s", path_str(show->capture, &shapes[i]->example).text,
-			time_str(tier->time_ns[SKETCH_TIME_RUN]).text,
-			time_str(tier->time_ns[SKETCH_TIME_QUEUED]).text);
-		print_vector(out, show->capture, &tier->vector, 1,
-			     shows_all(show) ? CAPTURE_EVENTS : SHAPE_EVENTS - 1);
-	}
-	if (count > MAX_BACKGROUND)
-		fprintf(out, "  and %zu more; --json lists all\n", count - MAX_BACKGROUND);
-}
-
-static void print_shapes(FILE *out, const struct show *show)
-{
-	size_t count = 0;
-
-	while (count < show->nr_shapes && !show->shapes[count]->key.background)
-		count++;
-	if (!count)
-		fputs("No sketches: no thread passed work to another.\n", out);
-	for (size_t i = 0; i < count && i < MAX_SHAPES; i++)
-		print_shape(out, show, show->shapes[i]);
-	if (count > MAX_SHAPES)
-		fprintf(out, "\nand %zu more shapes; --json lists all\n", count - MAX_SHAPES);
-	if (show->nr_shapes > count)
-		print_background(out, show, show->shapes + count, show->nr_shapes - count);
-}
 
 static struct str offset_str(const struct sketch *sketch, __u64 ns)
 {
@@ -347,17 +205,108 @@ void print_sketches(FILE *out, const struct show *show)
 		print_unfinished(out, show);
 }
 
-void print_show_text(FILE *out, const struct show *show)
+static void put_carrier(json_t *object, unsigned int kind, __u64 carrier)
 {
-	const struct capture *capture = show->capture;
-
-	if (wants_shapes(&show->query) && capture->hello.version)
-		fprintf(out, "%s: %llu sketches, %zu unfinished\n", capture_str(capture).text,
-			show->nr_requests, show->nr_unfinished);
-	print_losses(out, &show->model->losses);
-	if (!wants_shapes(&show->query))
-		print_sketches(out, show);
-	print_hosts(out, capture);
-	if (wants_shapes(&show->query))
-		print_shapes(out, show);
+	put_string(object, "kind", ske_kind_name(kind));
+	put_string(object, "object", object_str(kind, carrier).text);
 }
+
+static void put_slice(json_t *object, const struct capture *capture, const struct tree_node *node)
+{
+	const struct sketch_slice *slice = node->slice;
+	struct vector vector = {};
+	json_t *flags;
+
+	put_number(object, "id", slice->id);
+	put_number(object, "parent", slice->parent);
+	put_number(object, "depth", node->depth);
+	put_string(object, "tier", tier_str(capture, slice->tier).text);
+	put_number(object, "tid", own_tid(capture, slice->tid));
+	put_carrier(object, slice->kind,
+		    slice->header.flags & SKETCH_SLICE_FOLDED ? 0 : slice->object);
+	flags = put_child(object, "flags", json_array());
+	for (unsigned int bit = 0; slice_flag_name(bit); bit++)
+		if (slice->header.flags & 1U << bit)
+			add_string(flags, slice_flag_name(bit));
+	put_number(object, "sent_ns", slice->sent_ns);
+	put_number(object, "start_ns", slice->start_ns);
+	put_number(object, "until_ns", slice->until_ns);
+	put_number(object, "end_ns", slice->end_ns);
+	for (unsigned int time = 0; time < SKETCH_TIMES; time++)
+		put_number(object, strf("%s_ns", time_name(time)).text, slice->time_ns[time]);
+	vector_add(&vector, slice);
+	vector_rank(&vector);
+	put_vector(object, capture, &vector);
+	vector_free(&vector);
+}
+
+static void put_wait(json_t *object, const struct capture *capture, const struct sketch_wait *wait)
+{
+	put_string(object, "reason", ske_reason_name(wait->reason));
+	put_carrier(object, wait->kind, wait->object);
+	put_string(object, "waker", waker_str(capture, wait).text);
+}
+
+static void put_step(json_t *object, const struct capture *capture, const struct step *step)
+{
+	put_string(object, "state", step_name(step->state));
+	put_number(object, "start_ns", step->start_ns);
+	put_number(object, "duration_ns", step->ns);
+	put_string(object, "tier", tier_str(capture, step->tier).text);
+	put_number(object, "tid", own_tid(capture, step->tid));
+	put_number(object, "slice", step->slice ? step->slice->id : 0);
+	put_number(object, "depth", step->depth);
+	if (step->state == STEP_BLOCKED)
+		put_wait(object, capture, step->wait);
+	if (step->state == STEP_QUEUED) {
+		put_number(object, "cpu", own_cpu(capture, step->wait->cpu));
+		put_string(object, "behind", tier_str(capture, step->wait->behind_tier).text);
+	}
+	if (step->via) {
+		json_t *via = put_child(object, "via", json_object());
+
+		put_string(via, "tier", tier_str(capture, step->via->tier).text);
+		put_wait(via, capture, step->via);
+	}
+}
+
+json_t *sketch_json(const struct capture *capture, const struct detail *detail)
+{
+	const struct sketch_sketch *head = &detail->sketch.head;
+	json_t *object = json_object(), *list;
+
+	put_id(object, "id", head->id);
+	put_number(object, "shape", head->shape);
+	put_string(object, "path", path_str(capture, head).text);
+	put_number(object, "start_ns", head->start_ns);
+	put_number(object, "latency_ns", head->latency_ns);
+	put(object, "partial", json_boolean(head->header.flags & SKETCH_PARTIAL));
+	put(object, "unfinished", json_boolean(head->header.flags & SKETCH_UNFINISHED));
+	put(object, "uncertain", json_boolean(is_uncertain(head)));
+	list = put_child(object, "tiers", json_array());
+	for (unsigned int i = 0; i < head->nr_stages; i++) {
+		json_t *tier = add_object(list);
+
+		put_stage(tier, capture, head, i);
+		put_cell(tier, "true_ns",
+			 known_if(!is_uncertain(head), cell_time(head->stages[i].true_ns)));
+		put_number(tier, "calls", head->stages[i].calls);
+	}
+	list = put_child(object, "slices", json_array());
+	for (unsigned int i = 0; i < detail->tree.count; i++)
+		put_slice(add_object(list), capture, &detail->tree.nodes[i]);
+	list = put_child(object, "critical_path", json_array());
+	for (size_t i = 0; i < detail->path.count; i++)
+		put_step(add_object(list), capture, &detail->path.steps[i]);
+	return object;
+}
+
+void put_details(json_t *root, const char *key, const struct capture *capture,
+		 const struct details *details)
+{
+	json_t *list = put_child(root, key, json_array());
+
+	for (size_t i = 0; i < details->count; i++)
+		json_array_append_new(list, sketch_json(capture, details->items[i]));
+}
+
