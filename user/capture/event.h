@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* One event of a full trace, decoded. */
+/* One event of a full trace, decoded; the names of its type and class; and whose it is. */
 #ifndef SKETCH_CAPTURE_EVENT_H
 #define SKETCH_CAPTURE_EVENT_H
 
@@ -37,8 +37,6 @@ static inline int call_errno(const struct event *event)
 	return result < 0 && result > -4096 ? -result : 0;
 }
 
-/* The names of event types, of their arguments, and of the classes. */
-
 #define CLASS_BIT(class)	(1U << (class))
 #define ALL_CLASSES		(CLASS_BIT(SKETCH_CLASSES) - 1)
 #define DEFAULT_CLASSES		(ALL_CLASSES & ~CLASS_BIT(SKETCH_CLASS_STACK))
@@ -66,8 +64,7 @@ struct class_list {
 /* The reverse of that. */
 struct class_list class_list(__u32 classes);
 
-/* Who each tid is, as of the last event seen. */
-
+/* Who a tid is, as of the last event seen. */
 struct trace_thread {
 	__u32 key, tid;
 	__u32 tgid;	/* the tid, until it is known */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Decoding and encoding the packets of single events. */
 #include <stdlib.h>
 
 #include "capture/capture.h"

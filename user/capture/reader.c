@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Reading a capture file, frame by frame. */
 #include <byteswap.h>
 #include <stdlib.h>
 #include <string.h>

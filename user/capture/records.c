@@ -188,17 +188,21 @@ static bool add_message(struct capture *capture, const struct record *record)
 static bool add_slice(struct capture *capture, const struct record *record)
 {
 	const size_t fixed = offsetof(struct sketch_slice, events);
-	struct sketch_slice slice;
+	struct sketch_slice *slice =
+		array_reuse(capture->slices, capture->nr_slices, capture->slices_room);
 
-	if (!take(record, &slice, sizeof(slice), fixed) ||
-	    slice.nr_events > SKETCH_MAX_EVENTS + 1 ||
-	    fixed + slice.nr_events * sizeof(slice.events[0]) > record->header.size)
+	/* Only the events in use are copied. */
+	if (!take(record, slice, fixed, fixed) || slice->nr_events > ARRAY_SIZE(slice->events) ||
+	    fixed + slice->nr_events * sizeof(slice->events[0]) > record->header.size) {
+		capture->nr_slices--;
 		return false;
-	slice.kind = known_kind(slice.kind);
-	map_tier(capture, &slice.tier);
-	map_tier(capture, &slice.from_tier);
-	map_tier(capture, &slice.asked_tier);
-	*array_reuse(capture->slices, capture->nr_slices, capture->slices_room) = slice;
+	}
+	for (unsigned int i = 0; i < slice->nr_events; i++)
+		memcpy(&slice->events[i], record->data + fixed + i * sizeof(__u32), sizeof(__u32));
+	slice->kind = known_kind(slice->kind);
+	map_tier(capture, &slice->tier);
+	map_tier(capture, &slice->from_tier);
+	map_tier(capture, &slice->asked_tier);
 	return true;
 }
 

@@ -9,6 +9,7 @@
 
 #define MAX_HELD	(4 * SKETCH_TRACE_MAX_RINGS)
 
+/* Each CPU's events come in packets of their own, and are merged here into one order of time. */
 struct held {
 	struct held *next;
 	struct cursor cursor;
@@ -79,7 +80,7 @@ static bool step(struct merge *merge, struct lane *lane)
 	return !bad;
 }
 
-bool merge_add(struct merge *merge, unsigned int number, const struct cursor *events)
+static bool merge_add(struct merge *merge, unsigned int number, const struct cursor *events)
 {
 	struct lane *lane = &merge->lanes[number];
 	size_t size = events->end - events->at;
@@ -104,7 +105,7 @@ bool merge_add(struct merge *merge, unsigned int number, const struct cursor *ev
 	return true;
 }
 
-bool merge_release(struct merge *merge, __u64 until_ns)
+static bool merge_release(struct merge *merge, __u64 until_ns)
 {
 	bool good = true;
 
@@ -121,7 +122,7 @@ bool merge_release(struct merge *merge, __u64 until_ns)
 	return good;
 }
 
-void merge_note_cut(struct merge *merge)
+static void merge_note_cut(struct merge *merge)
 {
 	for (unsigned int i = 0; merge->count && i < TRACE_MAX_CPUS; i++) {
 		struct event lost = {
@@ -134,7 +135,7 @@ void merge_note_cut(struct merge *merge)
 	}
 }
 
-struct merge *merge_new(void (*deliver)(void *data, struct event *event), void *data)
+static struct merge *merge_new(void (*deliver)(void *data, struct event *event), void *data)
 {
 	struct merge *merge = must_zalloc(1, sizeof(*merge));
 
@@ -143,7 +144,7 @@ struct merge *merge_new(void (*deliver)(void *data, struct event *event), void *
 	return merge;
 }
 
-void merge_free(struct merge *merge)
+static void merge_free(struct merge *merge)
 {
 	for (unsigned int i = 0; i < merge->count; i++)
 		while (merge->heap[i]->first)

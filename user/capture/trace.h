@@ -29,9 +29,7 @@ void trace_free(struct trace *trace);
 /* Add to @trace what a chunk's packets say of themselves. False if they are malformed. */
 bool trace_count(struct trace *trace, const struct chunk *chunk);
 
-/* Taking the packets of uapi/trace.h apart. Nothing in them is trusted. */
-
-/* Set the first two, and zero the rest. */
+/* Takes the packets of uapi/trace.h apart, and trusts nothing in them. Set the first two members. */
 struct cursor {
 	const unsigned char *at, *end;
 	__u64 time_ns;
@@ -48,7 +46,6 @@ bool next_event(struct cursor *cursor, struct event *event);
 bool event_is_sound(const struct event *event);
 
 /* Turns events into CHUNK_TRACE chunks, each with the time of its last event. */
-
 struct trace_writer;
 
 /* The hello, the names of calls and tiers, and CHUNK_END are the caller's to put. */
@@ -64,20 +61,5 @@ int trace_writer_put(struct trace_writer *writer, const struct event *event, str
 
 /* Put what is held. More events may follow. */
 int trace_writer_finish(struct trace_writer *writer, struct error *error);
-
-/* Puts the lanes' events into one order of time, holding only those that cannot be placed yet. */
-
-struct merge;
-
-/* @deliver may change the event. */
-struct merge *merge_new(void (*deliver)(void *data, struct event *event), void *data);
-void merge_free(struct merge *merge);
-
-/* Both return false on meeting a malformed event, or far more than a round can hold. */
-bool merge_add(struct merge *merge, unsigned int lane, const struct cursor *events);
-bool merge_release(struct merge *merge, __u64 until_ns);
-
-/* No more will come. If any are held, deliver a LOST event for each lane, as it may lack some. */
-void merge_note_cut(struct merge *merge);
 
 #endif

@@ -18,6 +18,8 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
+#include <xxhash.h>
 
 #include "lib/util.h"
 
@@ -65,10 +67,43 @@ struct hashmap {
 /* Leaves it as new. */
 #define hashmap_free(map)		hashmap_free_untyped(&(map)->untyped)
 
-/* For the macros. @key_size is 0 for text. */
-void *hashmap_lookup(struct hashmap *map, const void *key, size_t key_size, size_t entry_size,
-		     size_t most);
+/* The rest is for the macros. @key_size is 0 for text. */
+void *hashmap_add(struct hashmap *map, const void *key, size_t key_size, size_t entry_size);
 void hashmap_sort_untyped(struct hashmap *map, int (*order)(const void *, const void *));
 void hashmap_free_untyped(struct hashmap *map);
+
+/*
+ * The slot that holds @key, or else the empty one where it belongs. The slots' address seeds the
+ * hash, so that a capture cannot be made of keys that collide. Some keys are looked up for every
+ * record, and this is inlined for their size.
+ */
+static __always_inline void **hashmap_slot(const struct hashmap *map, const void *key,
+					   size_t key_size)
+{
+	const char *bytes = key_size ? key : *(const char *const *)key;
+	__u64 seed = (uintptr_t)map->slots, at = 0;
+
+	if (key_size && key_size <= sizeof(at)) {
+		memcpy(&at, key, key_size);
+		at = (at ^ seed) * 0x9e3779b97f4a7c15ULL;
+		at = (at ^ at >> 32) * 0x9e3779b97f4a7c15ULL >> 32;
+	} else {
+		at = XXH3_64bits_withSeed(bytes, key_size ?: strlen(bytes), seed);
+	}
+	for (;; at++) {
+		void **slot = &map->slots[at & (map->nr_slots - 1)];
+
+		if (!*slot || !(key_size ? memcmp(*slot, key, key_size) : strcmp(*(char **)*slot, bytes)))
+			return slot;
+	}
+}
+
+static __always_inline void *hashmap_lookup(struct hashmap *map, const void *key, size_t key_size,
+					    size_t entry_size, size_t most)
+{
+	void *entry = map->count ? *hashmap_slot(map, key, key_size) : NULL;
+
+	return entry || map->count >= most ? entry : hashmap_add(map, key, key_size, entry_size);
+}
 
 #endif

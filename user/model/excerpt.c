@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Keeps chosen sketches, and the waits around them, from a second reading. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* From raw records to clean ones, in order. model.h has the overview. */
 #include <stdlib.h>
 #include <string.h>
 

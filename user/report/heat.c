@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The heat map: requests by when they ended and how long they took. */
 #include "report/page.h"
 
 /* No latency is told apart below the one, or above the other, which is about three years. */

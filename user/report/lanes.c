@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Gathers the timeline, with a lane for each CPU and thread. */
 #include <stdlib.h>
 #include <string.h>
 

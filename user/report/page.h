@@ -36,8 +36,6 @@ struct heat {
 void heat_open(struct heat *heat, const struct model *model);
 void heat_add(struct heat *heat, const struct capture *capture, struct request request, size_t rank);
 
-/* A timeline of CPUs and threads: every run and wait inside one window, and a summary of all. */
-
 #define LANES_THREADS	200
 #define LANES_CPUS	256
 #define LANES_BINS	240
@@ -65,7 +63,10 @@ struct lane_event {
 	char data[LANES_EVENT_DATA];
 };
 
-/* Windows count from @first_ns; records keep their times. */
+/*
+ * A timeline of CPUs and threads: every run and wait inside one window, and a summary of all.
+ * Windows count from @first_ns; records keep their times.
+ */
 struct lanes {
 	__u64 first_ns, length_ns;
 	struct window window, event_window;

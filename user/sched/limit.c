@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Parsing and judging --limit. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

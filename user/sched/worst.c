@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The longest delays, and who had the CPU during each. */
 #include "sched/sched.h"
 
 struct recent_runs {

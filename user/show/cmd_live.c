@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* "show --every" on a terminal: the keys, the signals and the sampling. */
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* One screen of "show --every": shapes, and the waits that cost time. */
 #include <locale.h>
 #include <stdarg.h>
 #include <string.h>

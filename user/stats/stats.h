@@ -89,8 +89,6 @@ struct stats *stats_new(struct model *model);
 void stats_finish(struct stats *stats);
 void stats_free(struct stats *stats);
 
-/* The formats of sketch stats. */
-
 /* Unless @all is set, each table is cut short. */
 void print_stats_text(FILE *out, const struct stats *stats, bool all);
 json_t *stats_json(const struct stats *stats);

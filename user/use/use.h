@@ -84,9 +84,10 @@ void use_free(struct use *use);
 extern const char *const use_resource_names[USE_RESOURCES];
 extern const char *const use_metric_names[USE_METRICS];
 
-/* What the sources of the checklist's rows share. sketch-use(1) explains each bound. */
-
-/* What is unknown is NAN here, so that whatever is worked out from it is unknown too. */
+/*
+ * The rest is for the sources of the rows. What is unknown is NAN there, so that whatever is worked
+ * out from it is unknown too. sketch-use(1) explains each bound.
+ */
 
 #define HOT_PERCENT	90
 #define HOT_WAITERS	0.5
@@ -145,8 +146,6 @@ double traced_disk_errors(const struct use *use, const char *name);
 
 /* What the kernel's counters tell. */
 void counters_add_rows(struct use *use);
-
-/* The formats of the USE checklist. */
 
 /* Unless @all is set, only the first few cool rows of each resource are shown. */
 /* "93% busy", "unknown" */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The sums that detectors share, and the list of their findings. */
 #include <stdlib.h>
 #include <string.h>
 

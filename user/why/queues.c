@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Adds up the kernel's evidence on time queued, for each tier. */
 #include <string.h>
 
 #include "why/detector.h"
