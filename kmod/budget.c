@@ -16,7 +16,7 @@
 #include "params.h"
 #include "tracer.h"
 #include "uapi/sketch.h"
-#include "upkeep.h"
+#include "maintenance.h"
 
 #define CHECK_NS	(100 * SKE_MS)
 /* Unspent credit fades in about this time, so that a quiet hour pays for no dear minute. */
@@ -108,7 +108,7 @@ static void open_account(void)
 }
 
 /* Bring the budget into line with the leases. Returns for how long it is held, or 0. */
-static u64 heed_leases(void)
+static u64 apply_leases(void)
 {
 	u64 now = ktime_get_ns(), left_ns = 0;
 	unsigned int budget = governor.own_budget;
@@ -133,10 +133,10 @@ static u64 heed_leases(void)
 /* Returns the jiffies until the next call. A resumption that fails is tried again. */
 static long govern(void)
 {
-	u64 pause_ns = ske_params.pause_ms * SKE_MS, held_ns = heed_leases();
+	u64 pause_ns = ske_params.pause_ms * SKE_MS, held_ns = apply_leases();
 
 	/* The first stitcher, which sees the need, must stay free to drain the rings. */
-	if (ske_tracer.state == SKE_TRACING && ske_upkeep_must_grow()) {
+	if (ske_tracer.state == SKE_TRACING && ske_tables_must_grow()) {
 		ske_tracer_stop(SKE_PAUSED);
 		ske_tracer_start();
 	}
@@ -184,7 +184,7 @@ static int run_governor(void *unused)
 void ske_budget_kick(void)
 {
 	lockdep_assert_held(&ske_tracer.lock);
-	heed_leases();
+	apply_leases();
 	WRITE_ONCE(governor.changed, true);
 	if (governor.task)
 		wake_up_process(governor.task);

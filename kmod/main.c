@@ -15,7 +15,7 @@ static int __init ske_init(void)
 {
 	int error;
 
-	ske_params_settle();
+	ske_params_init();
 	error = ske_probes_init(ske_workers_kick);
 	if (error)
 		goto fail;

@@ -115,7 +115,7 @@ struct ske_sizes ske_params_fit(void)
 	};
 }
 
-void ske_params_settle(void)
+void ske_params_init(void)
 {
 	unsigned int *sizes[] = {
 		&ske_params.threads, &ske_params.objects, &ske_params.tiers, &ske_params.shapes,

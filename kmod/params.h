@@ -9,7 +9,7 @@ struct ske_sizes {
 	SKE_SIZES;
 };
 
-/* The module's parameters. The sizes are powers of two after ske_params_settle(). */
+/* The module's parameters. The sizes are powers of two after ske_params_init(). */
 struct ske_params {
 	union {
 		struct ske_sizes sizes;
@@ -24,7 +24,7 @@ struct ske_params {
 
 extern struct ske_params ske_params;
 
-void ske_params_settle(void);
+void ske_params_init(void);
 struct ske_sizes ske_params_fit(void);
 
 #endif

@@ -8,7 +8,7 @@
 #include "params.h"
 #include "probes/probes.h"
 #include "tracer.h"
-#include "upkeep.h"
+#include "maintenance.h"
 #include "workers.h"
 
 /* This many threads' slices fit into a quarter of the default ring. */
@@ -55,7 +55,7 @@ static u64 paused_ns(void)
 }
 
 /* Tell the stream's readers that tracing has ended, or with @until_ns, that it begins again. */
-static void tell_gap(u64 until_ns)
+static void emit_gap(u64 until_ns)
 {
 	struct sketch_gap gap = {
 		.header = { .type = SKETCH_REC_GAP, .size = sizeof(gap) },
@@ -63,7 +63,7 @@ static void tell_gap(u64 until_ns)
 		.until_ns = until_ns,
 	};
 
-	ske_workers_tell(&gap.header);
+	ske_workers_emit(&gap.header);
 }
 
 static void set_state(enum ske_tracer_state state)
@@ -98,10 +98,10 @@ void ske_tracer_sweep(void)
 		return;
 	if (ske_tracer.state == SKE_TRACING) {
 		flush_threads(SKE_FLUSH_OLD);
-		ske_upkeep_mark();
-		ske_upkeep_tiers();
+		ske_totals_checkpoint();
+		ske_tiers_reclaim();
 		ske_probes_attach_late();
-		if (ske_upkeep_must_grow())
+		if (ske_tables_must_grow())
 			ske_budget_kick();
 	}
 	mutex_unlock(&ske_tracer.lock);
@@ -116,11 +116,11 @@ int ske_tracer_start(void)
 	lockdep_assert_held(&ske_tracer.lock);
 	if (ske_tracer.state == SKE_TRACING)
 		return 0;
-	ske_upkeep_mark();
+	ske_totals_checkpoint();
 	/* A window under a budget may be over before the first sweep. */
-	ske_upkeep_tiers();
-	if (ske_upkeep_must_grow())
-		ske_upkeep_grow();
+	ske_tiers_reclaim();
+	if (ske_tables_must_grow())
+		ske_tables_grow();
 	began = ktime_get_ns();
 	error = ske_probes_attach();
 	if (error) {
@@ -128,7 +128,7 @@ int ske_tracer_start(void)
 		return error;
 	}
 	set_state(SKE_TRACING);
-	tell_gap(began);
+	emit_gap(began);
 	ske_workers_kick();
 	return 0;
 }
@@ -147,7 +147,7 @@ void ske_tracer_stop(enum ske_tracer_state state)
 	ske_workers_drain();
 	flush_threads(SKE_FLUSH_END);
 	ske_workers_finish();
-	tell_gap(0);
+	emit_gap(0);
 }
 
 static void begin_figures(void)
@@ -156,7 +156,7 @@ static void begin_figures(void)
 
 	ske_tracer.since_ns = now;
 	ske_tracer.changed_ns = now;
-	ske_tracer.marked_ns = (struct ske_marks){ now, now };
+	ske_tracer.checkpoint_ns = (struct ske_checkpoints){ now, now };
 }
 
 /* Tracing must not be on. A stream's reader still needs the tiers that it has been told of. */
@@ -179,7 +179,7 @@ void ske_tracer_sync(void)
 
 	lockdep_assert_held(&ske_tracer.lock);
 	if (ske_tracer.state != SKE_STOPPED)
-		ske_upkeep_mark();
+		ske_totals_checkpoint();
 	if (ske_tracer.state == SKE_TRACING) {
 		ske_workers_drain();
 		ske_probes_flush_running();
@@ -188,7 +188,7 @@ void ske_tracer_sync(void)
 	}
 	ske_workers_gather_for_view(began);
 	/* After "stop", the recent figures stay as they were. */
-	ske_tracer.recent_ns = ske_elapsed(ske_tracer.marked_ns.older,
+	ske_tracer.recent_ns = ske_elapsed(ske_tracer.checkpoint_ns.older,
 					   ske_tracer.state == SKE_STOPPED ? ske_tracer.changed_ns :
 									     ktime_get_ns());
 	ske_tracer.coverage_ppm = paused ? mul_u64_u64_div_u64(traced, SKE_PPM, traced + paused) : SKE_PPM;

@@ -37,11 +37,11 @@ void ske_workers_drain(void)
 
 	for (round = 0; round < DRAIN_ROUNDS; round++)
 		for (i = 0; i < ske_params.stitchers; i++)
-			if (!round || ske_stitcher_has_mail(ske_workers[i].stitcher))
+			if (!round || ske_inbox_has_records(ske_workers[i].stitcher))
 				drain(&ske_workers[i]);
 }
 
-static void call_on_stitchers(void (*function)(struct ske_stitcher *s))
+static void run_on_stitchers(void (*function)(struct ske_stitcher *s))
 {
 	unsigned int i;
 
@@ -56,15 +56,15 @@ static void call_on_stitchers(void (*function)(struct ske_stitcher *s))
 void ske_workers_finish(void)
 {
 	ske_workers_drain();
-	call_on_stitchers(ske_stitcher_decide_all);
+	run_on_stitchers(ske_stitcher_decide_all);
 	ske_workers_drain();
-	call_on_stitchers(ske_stitcher_finish_all);
+	run_on_stitchers(ske_stitcher_finish_all);
 }
 
 void ske_workers_reset(void)
 {
 	ske_workers_drain();
-	call_on_stitchers(ske_stitcher_reset);
+	run_on_stitchers(ske_stitcher_reset);
 }
 
 static int run(void *data)
@@ -147,7 +147,7 @@ void ske_workers_set_sink(const struct ske_sink *sink)
 	unsigned int i;
 
 	for_each_possible_cpu(i)
-		WRITE_ONCE(ske_probes_cpu(i)->each_wait, sink);
+		WRITE_ONCE(ske_probes_cpu(i)->has_sink, sink);
 	for (i = 0; i < ske_params.stitchers; i++) {
 		mutex_lock(&ske_workers[i].lock);
 		ske_workers[i].stitcher->sink = sink;
@@ -156,7 +156,7 @@ void ske_workers_set_sink(const struct ske_sink *sink)
 }
 
 /* Give the stream, if it has readers, a record that no stitcher made. Needs the tracer's lock. */
-void ske_workers_tell(const struct sketch_header *record)
+void ske_workers_emit(const struct sketch_header *record)
 {
 	const struct ske_sink *sink = ske_workers[0].stitcher->sink;
 

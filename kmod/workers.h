@@ -28,7 +28,7 @@ void ske_workers_gather_for_view(u64 before);
 void ske_workers_finish(void);
 void ske_workers_reset(void);
 void ske_workers_set_sink(const struct ske_sink *sink);
-void ske_workers_tell(const struct sketch_header *record);
+void ske_workers_emit(const struct sketch_header *record);
 u64 ske_workers_runtime_ns(void);
 
 #endif

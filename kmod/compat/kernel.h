@@ -150,7 +150,7 @@ static inline bool ske_task_is_throttled(const struct task_struct *task)
 #define ske_load_or_zero(instruction, word, field) \
 	asm volatile("1: " instruction ske_zero_on_fault : "=r" (word) : "m" (field))
 
-#define ske_peek(to, field, label) do {						\
+#define ske_read_nofault(to, field, label) do {					\
 	unsigned long word__;							\
 										\
 	BUILD_BUG_ON(sizeof(to) != sizeof(field) || sizeof(to) < 2);		\
@@ -169,7 +169,7 @@ static inline bool ske_task_is_throttled(const struct task_struct *task)
 	typeof(__builtin_choose_expr(sizeof(x) == 8, 0UL,			\
 				     __builtin_choose_expr(sizeof(x) == 4, 0U, (u16)0)))
 
-#define ske_peek(to, field, label) do {						\
+#define ske_read_nofault(to, field, label) do {					\
 	ske_word_like(to) word__;						\
 										\
 	BUILD_BUG_ON(sizeof(word__) != sizeof(field));				\
@@ -177,15 +177,15 @@ static inline bool ske_task_is_throttled(const struct task_struct *task)
 	(to) = (typeof(to))word__;						\
 } while (0)
 #else
-#define ske_peek(to, field, label) do {						\
+#define ske_read_nofault(to, field, label) do {					\
 	if (copy_from_kernel_nofault(&(to), (void __force *)&(field), sizeof(to)))	\
-		 goto label;							\
+			 goto label;						\
 } while (0)
 #endif
 
 static inline bool ske_is_kernel_pointer(const void *pointer)
 {
-	return ske_is_safe_to_peek((unsigned long)pointer, PAGE_OFFSET);
+	return ske_is_safe_to_read((unsigned long)pointer, PAGE_OFFSET);
 }
 
 #endif

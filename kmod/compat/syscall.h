@@ -14,7 +14,7 @@
 /* x32 shares the native numbers and registers, and marks its calls with a bit. */
 #define SKE_X32_BIT	__X32_SYSCALL_BIT
 
-static __always_inline bool ske_in_compat_call(const struct task_struct *task)
+static __always_inline bool ske_in_compat_syscall(const struct task_struct *task)
 {
 	return task->thread_info.status & TS_COMPAT;
 }
@@ -58,7 +58,7 @@ static inline void ske_compat_args(const struct pt_regs *regs, u32 args[SKE_SYSC
 
 #define SKE_X32_BIT	0
 
-static __always_inline bool ske_in_compat_call(const struct task_struct *task)
+static __always_inline bool ske_in_compat_syscall(const struct task_struct *task)
 {
 	return IS_ENABLED(CONFIG_COMPAT) && (task->thread_info.flags & _TIF_32BIT);
 }

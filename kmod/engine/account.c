@@ -13,7 +13,7 @@ static const u8 time_of_reason[SKETCH_REASONS] = {
 	[SKETCH_WHY_MEMORY] = SKETCH_TIME_IO,
 };
 
-static const u8 call_of_op[SKE_OPS] = {
+static const u8 syscall_of_op[SKE_OPS] = {
 	[SKE_OP_RECEIVE] = SKETCH_CALL_RECEIVE,
 	[SKE_OP_SEND] = SKETCH_CALL_SEND,
 	[SKE_OP_POLL] = SKETCH_CALL_POLL,
@@ -32,83 +32,83 @@ static __always_inline struct sketch_wait *reserve_wait(struct ske_cpu *cpu, str
 	return NULL;
 }
 
-static noinline void emit_tally(struct ske_cpu *cpu, struct ske_tally *tally)
+static noinline void emit_wait_sum(struct ske_cpu *cpu, struct ske_wait_sum *sum)
 {
-	if (!tally->count)
+	if (!sum->count)
 		return;
-	tally->header = (struct sketch_header){ .type = SKE_REC_TALLY, .size = sizeof(*tally) };
-	if (ske_cpu_has_room(cpu, cpu->home, sizeof(*tally))) {
-		*(struct ske_tally *)ske_ring_at(cpu->home, cpu->home->head) = *tally;
-		ske_ring_commit(cpu->home, sizeof(*tally));
+	sum->header = (struct sketch_header){ .type = SKE_REC_WAIT_SUM, .size = sizeof(*sum) };
+	if (ske_cpu_has_room(cpu, cpu->default_ring, sizeof(*sum))) {
+		*(struct ske_wait_sum *)ske_ring_at(cpu->default_ring, cpu->default_ring->head) = *sum;
+		ske_ring_commit(cpu->default_ring, sizeof(*sum));
 	} else {
-		cpu->counters[SKE_LOST_WAITS] += tally->count;
+		cpu->counters[SKE_LOST_WAITS] += sum->count;
 	}
-	tally->count = 0;
-	tally->wait_ns = 0;
-	tally->max_wait_ns = 0;
-	tally->queued_ns = 0;
-	tally->max_queued_ns = 0;
+	sum->count = 0;
+	sum->wait_ns = 0;
+	sum->max_wait_ns = 0;
+	sum->queued_ns = 0;
+	sum->max_queued_ns = 0;
 }
 
-static __always_inline void tally_wait(struct ske_cpu *cpu, struct ske_thread *t, u64 object,
-				       union ske_cause cause, u16 behind_tier, u64 waited,
-				       u64 queued)
+static __always_inline void sum_wait(struct ske_cpu *cpu, struct ske_thread *t, u64 object,
+				     union ske_cause cause, u16 behind_tier, u64 waited,
+				     u64 queued)
 {
 	u32 tiers = (u32)behind_tier << 16 | t->ctx.tier;
-	struct ske_tally *tally = &t->tally;
+	struct ske_wait_sum *sum = &t->wait_sum;
 
-	if (unlikely(tally->object != object || tally->cause.word != cause.word ||
-		     tally->tiers != tiers)) {
-		emit_tally(cpu, tally);
-		tally->object = object;
-		tally->cause = cause;
-		tally->tiers = tiers;
+	if (unlikely(sum->object != object || sum->cause.word != cause.word ||
+		     sum->tiers != tiers)) {
+		emit_wait_sum(cpu, sum);
+		sum->object = object;
+		sum->cause = cause;
+		sum->tiers = tiers;
 	}
-	tally->wait_ns += waited;
-	tally->queued_ns += queued;
-	if (unlikely(waited > tally->max_wait_ns))
-		tally->max_wait_ns = waited;
-	if (unlikely(queued > tally->max_queued_ns))
-		tally->max_queued_ns = queued;
-	if (unlikely(++tally->count >> 31))
-		emit_tally(cpu, tally);
+	sum->wait_ns += waited;
+	sum->queued_ns += queued;
+	if (unlikely(waited > sum->max_wait_ns))
+		sum->max_wait_ns = waited;
+	if (unlikely(queued > sum->max_queued_ns))
+		sum->max_queued_ns = queued;
+	if (unlikely(++sum->count >> 31))
+		emit_wait_sum(cpu, sum);
 }
 
-void ske_deferred_emit(struct ske_cpu *cpu, struct ske_thread *t)
+void ske_packet_wait_emit(struct ske_cpu *cpu, struct ske_thread *t)
 {
-	const struct sketch_wait *deferred = &t->deferred;
-	struct ske_ring *ring = ske_cpu_ring(cpu, deferred->sketch);
+	const struct sketch_wait *packet_wait = &t->packet_wait;
+	struct ske_ring *ring = ske_cpu_ring(cpu, packet_wait->sketch);
 	struct sketch_wait *wait;
 
-	t->has_deferred = false;
-	if (!deferred->sketch && !cpu->each_wait) {
+	t->has_packet_wait = false;
+	if (!packet_wait->sketch && !cpu->has_sink) {
 		union ske_cause cause = {
-			.waker_tier = deferred->waker_tier,
-			.kind = deferred->kind,
-			.reason = deferred->reason,
+			.waker_tier = packet_wait->waker_tier,
+			.kind = packet_wait->kind,
+			.reason = packet_wait->reason,
 		};
 
-		tally_wait(cpu, t, deferred->object, cause, deferred->behind_tier,
-			   deferred->woken_ns - deferred->start_ns,
-			   deferred->ran_ns - deferred->woken_ns);
+		sum_wait(cpu, t, packet_wait->object, cause, packet_wait->behind_tier,
+			 packet_wait->woken_ns - packet_wait->start_ns,
+			 packet_wait->ran_ns - packet_wait->woken_ns);
 		return;
 	}
 	wait = reserve_wait(cpu, ring);
 	if (wait) {
-		*wait = *deferred;
+		*wait = *packet_wait;
 		ske_ring_commit(ring, sizeof(*wait));
 	}
 }
 
 /* Only the socket that the thread turns to next can tell who sent the packet. */
-static inline bool woken_by_packet(const struct ske_thread *t, const struct ske_mail *mail)
+static inline bool woken_by_packet(const struct ske_thread *t, const struct ske_wakeup *wakeup)
 {
-	if (likely(mail->waker_tid))
+	if (likely(wakeup->waker_tid))
 		return false;
-	if (mail->kind == SKETCH_KIND_IRQ)
+	if (wakeup->kind == SKETCH_KIND_IRQ)
 		return t->op.type == SKE_OP_POLL || t->op.type == SKE_OP_ACCEPT ||
 		       t->op.type == SKE_OP_TRANSFER;
-	return mail->kind == SKETCH_KIND_TCP || mail->kind == SKETCH_KIND_UDP;
+	return wakeup->kind == SKETCH_KIND_TCP || wakeup->kind == SKETCH_KIND_UDP;
 }
 
 /* The part of a record that only the reader uses. */
@@ -120,7 +120,7 @@ static noinline void add_context(struct sketch_wait *wait, const struct ske_thre
 	wait->transit_us = 0;
 	wait->tgid = t->tgid;
 	wait->prio = ske_prio_byte(t->prio);
-	wait->call = call_of_op[t->op.type];
+	wait->call = syscall_of_op[t->op.type];
 	wait->policy = t->policy;
 	wait->reserved = 0;
 	wait->nr_allowed = t->nr_allowed;
@@ -128,52 +128,52 @@ static noinline void add_context(struct sketch_wait *wait, const struct ske_thre
 }
 
 static noinline void write_wait(struct ske_cpu *cpu, struct ske_thread *t,
-				const struct ske_mail *mail, u64 sketch, u16 behind_tier, u64 woken,
-				u64 now)
+				const struct ske_wakeup *wakeup, u64 sketch, u16 behind_tier,
+				u64 woken, u64 now)
 {
-	bool defer = woken_by_packet(t, mail);
+	bool defer = woken_by_packet(t, wakeup);
 	struct ske_ring *ring = ske_cpu_ring(cpu, sketch);
 	struct sketch_wait *wait;
 
-	wait = defer ? &t->deferred : reserve_wait(cpu, ring);
+	wait = defer ? &t->packet_wait : reserve_wait(cpu, ring);
 	if (!wait)
 		return;
 	wait->header = (struct sketch_header){ .type = SKETCH_REC_WAIT, .size = sizeof(*wait) };
 	if (unlikely(t->partial))
 		wait->header.flags = SKETCH_WAIT_PARTIAL;
 	wait->sketch = sketch;
-	wait->object = mail->object;
+	wait->object = wakeup->object;
 	wait->tier = t->ctx.tier;
-	wait->waker_tier = mail->waker_tier;
-	wait->kind = mail->kind;
-	wait->reason = mail->reason;
+	wait->waker_tier = wakeup->waker_tier;
+	wait->kind = wakeup->kind;
+	wait->reason = wakeup->reason;
 	wait->behind_tier = behind_tier;
-	wait->space = mail->space;
+	wait->space = wakeup->space;
 	wait->cpu = cpu->id;
 	wait->tid = t->tid;
-	wait->waker_tid = mail->waker_tid;
+	wait->waker_tid = wakeup->waker_tid;
 	wait->start_ns = t->since;
 	wait->woken_ns = woken;
 	wait->ran_ns = now;
-	if (sketch || cpu->each_wait)
+	if (sketch || cpu->has_sink)
 		add_context(wait, t);
 	if (defer)
-		t->has_deferred = true;
+		t->has_packet_wait = true;
 	else
 		ske_ring_commit(ring, sizeof(*wait));
 }
 
 static __always_inline void note_wait(struct ske_cpu *cpu, struct ske_thread *t,
-				      const struct ske_mail *mail, u64 sketch, u16 behind_tier,
+				      const struct ske_wakeup *wakeup, u64 sketch, u16 behind_tier,
 				      u64 woken, u64 now)
 {
 	if (unlikely(t->muted))
 		return;
-	if (sketch || unlikely(cpu->each_wait) || woken_by_packet(t, mail))
-		write_wait(cpu, t, mail, sketch, behind_tier, woken, now);
+	if (sketch || unlikely(cpu->has_sink) || woken_by_packet(t, wakeup))
+		write_wait(cpu, t, wakeup, sketch, behind_tier, woken, now);
 	else
-		tally_wait(cpu, t, mail->object, mail->cause, behind_tier, woken - t->since,
-			   now - woken);
+		sum_wait(cpu, t, wakeup->object, wakeup->cause, behind_tier, woken - t->since,
+			 now - woken);
 }
 
 /*
@@ -189,13 +189,13 @@ static bool sleep_is_work(const struct ske_thread *t)
 
 static noinline void end_preemption(struct ske_cpu *cpu, struct ske_thread *t, u16 behind_tier, u64 now)
 {
-	static const struct ske_mail preempted = { .reason = SKETCH_WHY_CPU };
+	static const struct ske_wakeup preempted = { .reason = SKETCH_WHY_CPU };
 	u64 queued = now - t->since, sketch = 0;
 
 	t->queued_ns += queued;
 	cpu->queued_ns += queued;
-	if (t->lead.since) {
-		t->lead.queued_ns += queued;
+	if (t->unassigned.since) {
+		t->unassigned.queued_ns += queued;
 	} else if (t->run_time == SKETCH_TIME_RUN) {
 		t->slice.time_ns[SKETCH_TIME_QUEUED] += queued;
 		/* A shorter one is in the slice's account, but is no member of its sketch. */
@@ -203,58 +203,60 @@ static noinline void end_preemption(struct ske_cpu *cpu, struct ske_thread *t, u
 			sketch = t->ctx.sketch;
 	}
 	if (t->state == SKE_NEW)
-		note_wait(cpu, t, &t->mail, 0, behind_tier, t->since, now);
+		note_wait(cpu, t, &t->wakeup, 0, behind_tier, t->since, now);
 	else
 		note_wait(cpu, t, &preempted, sketch, behind_tier, t->since, now);
 }
 
 /* The wait may have been for new work. The thread's next marker will tell. */
-static __always_inline void begin_lead(const struct ske_cpu *cpu, struct ske_thread *t, u64 woken,
-				       u64 now, bool timed_out)
+static __always_inline void begin_unassigned(const struct ske_cpu *cpu, struct ske_thread *t,
+					     u64 woken, u64 now, bool timed_out)
 {
 	if (unlikely(!cpu->slicing)) {
 		t->slice.time_ns[SKETCH_TIME_QUEUED] += now - woken;
 		return;
 	}
 	ske_futex_note_wait(t, now);
-	t->lead.since = t->since;
-	t->lead.start_ns = now;
-	t->lead.blocked_ns = woken - t->since;
-	t->lead.queued_ns = now - woken;
-	t->lead.run_ns = 0;
-	t->lead.timed_out = timed_out;
+	t->unassigned.since = t->since;
+	t->unassigned.start_ns = now;
+	t->unassigned.blocked_ns = woken - t->since;
+	t->unassigned.queued_ns = now - woken;
+	t->unassigned.run_ns = 0;
+	t->unassigned.timed_out = timed_out;
 }
 
-static noinline void end_block_otherwise(struct ske_cpu *cpu, struct ske_thread *t, u16 behind_tier,
-					 u64 woken, u64 now)
+static noinline void end_block_slowpath(struct ske_cpu *cpu, struct ske_thread *t, u16 behind_tier,
+					u64 woken, u64 now)
 {
 	u64 sketch = 0;
 	u8 reason;
 
-	if (t->mail.kind == SKETCH_KIND_TIMER && t->op.type == SKE_OP_FUTEX_WAIT &&
-	    t->mail.reason != SKETCH_WHY_IO)
+	if (t->wakeup.kind == SKETCH_KIND_TIMER && t->op.type == SKE_OP_FUTEX_WAIT &&
+	    t->wakeup.reason != SKETCH_WHY_IO)
 		ske_futex_timed_out(cpu, t, now);
-	reason = t->mail.reason;
-	if (t->has_deferred)
-		ske_deferred_emit(cpu, t);
+	reason = t->wakeup.reason;
+	if (t->has_packet_wait)
+		ske_packet_wait_emit(cpu, t);
 	if (reason == SKETCH_WHY_EMPTY || (reason == SKETCH_WHY_SLEEP && !sleep_is_work(t))) {
-		t->again = t->lead.since;
-		if (t->lead.since)
-			ske_slice_settle(cpu, t, ske_thread_owes(cpu, t));
-		begin_lead(cpu, t, woken, now, reason == SKETCH_WHY_SLEEP);
-	} else if (t->lead.since && reason == SKETCH_WHY_LOCK && !ske_thread_owes(cpu, t)) {
+		t->again = t->unassigned.since;
+		if (t->unassigned.since)
+			ske_wait_assign(cpu, t, ske_thread_reply_pending(cpu, t));
+		begin_unassigned(cpu, t, woken, now, reason == SKETCH_WHY_SLEEP);
+	} else if (t->unassigned.since && reason == SKETCH_WHY_LOCK &&
+		   !ske_thread_reply_pending(cpu, t)) {
 		/* A lock on the way to the next job is not the last one's. */
-		t->lead.queued_ns += now - woken;
+		t->unassigned.queued_ns += now - woken;
 	} else {
-		if (t->lead.since)
-			ske_slice_settle(cpu, t, ske_thread_mid_job(t) || ske_thread_owes(cpu, t));
+		if (t->unassigned.since)
+			ske_wait_assign(cpu, t,
+					ske_thread_mid_job(t) || ske_thread_reply_pending(cpu, t));
 		if (t->run_time == SKETCH_TIME_RUN) {
 			t->slice.time_ns[time_of_reason[reason]] += woken - t->since;
 			t->slice.time_ns[SKETCH_TIME_QUEUED] += now - woken;
 			sketch = t->ctx.sketch;
 		}
 	}
-	note_wait(cpu, t, &t->mail, sketch, behind_tier, woken, now);
+	note_wait(cpu, t, &t->wakeup, sketch, behind_tier, woken, now);
 	t->again = false;
 }
 
@@ -265,36 +267,37 @@ static __always_inline u64 end_block(struct ske_cpu *cpu, struct ske_thread *t, 
 	u64 woken;
 
 	/* The wake-up came before the probes were attached, or found no slot. */
-	if (unlikely(t->mail.tid != t->tid))
-		t->mail = (struct ske_mail){ .woken_ns = now };
+	if (unlikely(t->wakeup.tid != t->tid))
+		t->wakeup = (struct ske_wakeup){ .woken_ns = now };
 	/* A wake-up can come before the switch that it undoes. */
-	woken = min(max(t->mail.woken_ns, t->since), now);
+	woken = min(max(t->wakeup.woken_ns, t->since), now);
 	t->queued_ns += now - woken;
 	cpu->queued_ns += now - woken;
-	if (unlikely(t->mail.reason != SKETCH_WHY_EMPTY || t->has_deferred || t->lead.since)) {
-		end_block_otherwise(cpu, t, behind_tier, woken, now);
+	if (unlikely(t->wakeup.reason != SKETCH_WHY_EMPTY || t->has_packet_wait ||
+		     t->unassigned.since)) {
+		end_block_slowpath(cpu, t, behind_tier, woken, now);
 	} else {
-		begin_lead(cpu, t, woken, now, false);
-		note_wait(cpu, t, &t->mail, 0, behind_tier, woken, now);
+		begin_unassigned(cpu, t, woken, now, false);
+		note_wait(cpu, t, &t->wakeup, 0, behind_tier, woken, now);
 	}
 	return now - woken;
 }
 
-ske_hot struct ske_turn ske_switch_in(struct ske_cpu *cpu, struct ske_thread *t, u16 behind_tier, u64 now)
+ske_hot struct ske_switch_info ske_switch_in(struct ske_cpu *cpu, struct ske_thread *t, u16 behind_tier, u64 now)
 {
-	struct ske_turn turn;
+	struct ske_switch_info info;
 
 	now = max(now, t->since);
 	if (likely(t->state == SKE_BLOCKED)) {
-		turn.queued_ns = end_block(cpu, t, behind_tier, now);
+		info.queued_ns = end_block(cpu, t, behind_tier, now);
 	} else {
 		/* A thread that was found runnable may have been running. */
-		turn.queued_ns = t->partial ? 0 : now - t->since;
+		info.queued_ns = t->partial ? 0 : now - t->since;
 		end_preemption(cpu, t, behind_tier, now);
 	}
-	turn.last_cpu = t->cpu;
-	turn.behind_tier = behind_tier;
-	t->mail.tid = 0;
+	info.last_cpu = t->cpu;
+	info.behind_tier = behind_tier;
+	t->wakeup.tid = 0;
 	t->partial = false;
 	t->state = SKE_RUNNING;
 	t->since = now;
@@ -304,7 +307,7 @@ ske_hot struct ske_turn ske_switch_in(struct ske_cpu *cpu, struct ske_thread *t,
 		cpu->migrations++;
 		ske_count(cpu, t, SKE_EVENT_MIGRATION);
 	}
-	return turn;
+	return info;
 }
 
 static bool may_wait_for_work(const struct ske_thread *t)
@@ -328,7 +331,8 @@ static bool may_wait_for_work(const struct ske_thread *t)
 /* A root that has only just had its answer is still dealing with it, however long it waited. */
 static bool is_due(const struct ske_thread *t, u64 now)
 {
-	u64 age = ske_elapsed(t->lead.since ? t->lead.start_ns : t->slice.start_ns, now);
+	u64 age =
+		ske_elapsed(t->unassigned.since ? t->unassigned.start_ns : t->slice.start_ns, now);
 
 	if (t->run_time == SKETCH_TIME_AFTER && age < 4 * SKE_FLUSH_NS)
 		age = min(age, ske_elapsed(t->slice.until_ns, now));
@@ -354,14 +358,14 @@ void ske_thread_flush(struct ske_cpu *cpu, struct ske_thread *t, bool all, u64 n
 	if (running)
 		ske_slice_charge(t, now);
 	/* A thread that has just woken is about to explain its wait. */
-	if (t->has_deferred && (t->state == SKE_BLOCKED ||
-				ske_elapsed(t->deferred.ran_ns, now) >= SKE_FLUSH_NS))
-		ske_deferred_emit(cpu, t);
-	emit_tally(cpu, &t->tally);
-	if (t->lead.since)
-		ske_slice_settle(cpu, t, ske_thread_owes(cpu, t) ||
+	if (t->has_packet_wait && (t->state == SKE_BLOCKED ||
+				   ske_elapsed(t->packet_wait.ran_ns, now) >= SKE_FLUSH_NS))
+		ske_packet_wait_emit(cpu, t);
+	emit_wait_sum(cpu, &t->wait_sum);
+	if (t->unassigned.since)
+		ske_wait_assign(cpu, t, ske_thread_reply_pending(cpu, t) ||
 					(t->state != SKE_BLOCKED && ske_thread_mid_job(t)));
-	if (may_wait_for_work(t) && !ske_thread_owes(cpu, t))
+	if (may_wait_for_work(t) && !ske_thread_reply_pending(cpu, t))
 		ske_slice_leave(cpu, t, end, end);
 	else if (running || t->slice.nr_events)
 		ske_slice_cut(cpu, t, end);
@@ -374,12 +378,12 @@ void ske_thread_end(struct ske_cpu *cpu, struct ske_thread *t, bool dead, u64 no
 
 	if (t->state == SKE_RUNNING)
 		ske_slice_charge(t, now);
-	if (t->has_deferred)
-		ske_deferred_emit(cpu, t);
-	emit_tally(cpu, &t->tally);
-	if (t->lead.since)
-		ske_slice_settle(cpu, t, ske_thread_mid_job(t));
-	ske_thread_drop_gift(cpu, t);
+	if (t->has_packet_wait)
+		ske_packet_wait_emit(cpu, t);
+	emit_wait_sum(cpu, &t->wait_sum);
+	if (t->unassigned.since)
+		ske_wait_assign(cpu, t, ske_thread_mid_job(t));
+	ske_handoff_drop(cpu, t);
 	if (!dead && ske_thread_mid_job(t) && !may_wait_for_work(t))
 		t->slice.header.flags |= SKETCH_SLICE_CAPPED;
 	ske_slice_leave(cpu, t, end, end);
@@ -388,7 +392,7 @@ void ske_thread_end(struct ske_cpu *cpu, struct ske_thread *t, bool dead, u64 no
 /* Takes no lock, so a thread that switches meanwhile is off by that one stretch at most. */
 void ske_thread_snapshot(const struct ske_thread *t, u64 now, struct ske_snapshot *snapshot)
 {
-	u64 woken = READ_ONCE(t->mail.woken_ns), since;
+	u64 woken = READ_ONCE(t->wakeup.woken_ns), since;
 
 	snapshot->run_ns = READ_ONCE(t->run_ns);
 	snapshot->queued_ns = READ_ONCE(t->queued_ns);
@@ -396,7 +400,7 @@ void ske_thread_snapshot(const struct ske_thread *t, u64 now, struct ske_snapsho
 	since = READ_ONCE(t->since);
 	if (snapshot->state == SKE_NEW)
 		snapshot->state = SKE_QUEUED;
-	if (snapshot->state == SKE_BLOCKED && READ_ONCE(t->mail.tid) && woken >= since) {
+	if (snapshot->state == SKE_BLOCKED && READ_ONCE(t->wakeup.tid) && woken >= since) {
 		snapshot->state = SKE_QUEUED;
 		since = woken;
 	}

@@ -6,22 +6,23 @@
 #include "slicer.h"
 
 /* How a thread came by the CPU. */
-struct ske_turn {
+struct ske_switch_info {
 	u64 queued_ns;
 	u32 last_cpu;
 	u32 behind_tier;
 };
 
-struct ske_turn ske_switch_in(struct ske_cpu *cpu, struct ske_thread *t, u16 behind_tier, u64 now);
+struct ske_switch_info ske_switch_in(struct ske_cpu *cpu, struct ske_thread *t, u16 behind_tier,
+				     u64 now);
 void ske_thread_flush(struct ske_cpu *cpu, struct ske_thread *t, bool all, u64 now);
 void ske_thread_end(struct ske_cpu *cpu, struct ske_thread *t, bool dead, u64 now);
-void ske_deferred_emit(struct ske_cpu *cpu, struct ske_thread *t);
+void ske_packet_wait_emit(struct ske_cpu *cpu, struct ske_thread *t);
 
 /* Has a thread that is on no CPU nothing left to write out? Needs no lock. */
 static inline bool ske_thread_is_flushed(const struct ske_thread *t)
 {
 	return !READ_ONCE(t->ctx.sketch) && !READ_ONCE(t->slice.nr_events) &&
-	       !READ_ONCE(t->has_deferred) && !READ_ONCE(t->tally.count);
+	       !READ_ONCE(t->has_packet_wait) && !READ_ONCE(t->wait_sum.count);
 }
 
 static __always_inline void ske_switch_out(struct ske_cpu *cpu, struct ske_thread *t, bool blocked,
@@ -52,16 +53,16 @@ static __always_inline void ske_switch_out(struct ske_cpu *cpu, struct ske_threa
  * A packet woke the thread, in an interrupt that says nothing of the sender.
  * Now it has met that packet's socket, and @tier and @tid are the peer's, or 0.
  */
-static inline void ske_deferred_resolve(struct ske_cpu *cpu, struct ske_thread *t,
-					const struct ske_ref *ref, u16 tier, u32 tid)
+static inline void ske_packet_wait_resolve(struct ske_cpu *cpu, struct ske_thread *t,
+					   const struct ske_ref *ref, u16 tier, u32 tid)
 {
 	if (ref->kind != SKETCH_KIND_TCP && ref->kind != SKETCH_KIND_UDP)
 		return;
-	t->deferred.kind = ref->kind;
-	t->deferred.object = ref->label;
-	t->deferred.waker_tier = tier;
-	t->deferred.waker_tid = tid;
-	ske_deferred_emit(cpu, t);
+	t->packet_wait.kind = ref->kind;
+	t->packet_wait.object = ref->label;
+	t->packet_wait.waker_tier = tier;
+	t->packet_wait.waker_tid = tid;
+	ske_packet_wait_emit(cpu, t);
 }
 
 /* A thread's account at one instant, the state in progress included. */

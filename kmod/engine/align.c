@@ -5,7 +5,7 @@
  * is left for a later turn. An answer checks the alignments before it, since it has to follow from
  * an input of its own request.
  */
-#include "habits.h"
+#include "loop_model.h"
 
 #define MAX_RUN		12
 #define SCAN_STEPS	1024
@@ -51,14 +51,15 @@ static void find_inputs(struct ske_alignment *a)
 	u32 steps = SCAN_STEPS;
 
 	for (; steps && (next = ske_node_step(node, false)); steps--, node = next)
-		if (next->tid == first->tid && (u16)(first->polls - next->polls) >= SKE_MAX_TURNS)
+		if (next->tid == first->tid &&
+		    (u16)(first->polls - next->polls) >= SKE_MAX_ITERATIONS)
 			break;
 	first->line->linker->work += (SCAN_STEPS - steps) / 16;
 	for (a->nr_inputs = 0;
 	     node != a->outputs[a->nr_outputs - 1] && a->nr_inputs < SKE_ALIGNED_INPUTS;
 	     node = ske_node_step(node, true))
 		if (ske_node_is_input(node) && node->tid == first->tid && !node->is_aligned &&
-		    (u16)(first->polls - node->polls) >= node->turns)
+		    (u16)(first->polls - node->polls) >= node->iterations)
 			a->inputs[a->nr_inputs++] = node;
 }
 
@@ -67,7 +68,7 @@ static bool may_swap(const struct ske_track *track, const struct ske_track *othe
 {
 	return other && other->request && other->count &&
 	       ske_node_precedes(track->request, other->outputs[0]) &&
-	       (u16)(other->outputs[0]->polls - track->request->polls) < SKE_MAX_TURNS;
+	       (u16)(other->outputs[0]->polls - track->request->polls) < SKE_MAX_ITERATIONS;
 }
 
 static void offer(struct ske_alignment *a, u32 inputs, u32 outputs, u32 cost, u8 run)
@@ -79,35 +80,35 @@ static void offer(struct ske_alignment *a, u32 inputs, u32 outputs, u32 cost, u8
 }
 
 /* Offer input @i each run that begins with output @j. An answer is a run by itself. */
-static void offer_runs(const struct walk *w, struct ske_alignment *a, struct ske_cue cue, u32 i,
-		       u32 j)
+static void offer_runs(const struct walk *w, struct ske_alignment *a,
+		       struct ske_input_traits traits, u32 i, u32 j)
 {
 	const struct ske_track *track = ske_node_track(a->inputs[i]);
 	const struct ske_track *answered = a->outputs[j]->track;
-	u32 cost = a->costs[i][j] + ske_habit_weigh_acting(w, cue, true), end;
+	u32 cost = a->costs[i][j] + ske_loop_score_acting(w, traits, true), end;
 	u64 run = 0;
 
-	if (!ske_node_is_call(a->outputs[j]) && (answered == track || cue.kind != SKE_REQUEST)) {
+	if (!ske_node_is_call(a->outputs[j]) && (answered == track || traits.kind != SKE_REQUEST)) {
 		if (answered != track)
 			cost += may_swap(answered, track) ? MENDED_MISMATCH : MISMATCH;
-		offer(a, i + 1, j + 1, cost + ske_habit_weigh_next(w, cue, 0, ANSWER), 1);
+		offer(a, i + 1, j + 1, cost + ske_loop_score_next(w, traits, 0, ANSWER), 1);
 	}
 	for (end = j; end < min(j + MAX_RUN, a->nr_outputs) && ske_node_is_call(a->outputs[end]);
 	     end++) {
 		const struct ske_node *call = a->outputs[end];
 
-		cost += ske_habit_weigh_next(w, cue, run, call->port);
+		cost += ske_loop_score_next(w, traits, run, call->port);
 		/* Whose a request is, is certain. Whose a result is, is not. */
 		if (track && !ske_track_may_own(track, call))
-			cost += cue.kind == SKE_REQUEST ? 3 * MISMATCH : MISMATCH;
+			cost += traits.kind == SKE_REQUEST ? 3 * MISMATCH : MISMATCH;
 		run = ske_run_extend(run, call);
-		offer(a, i + 1, end + 1, cost + ske_habit_weigh_next(w, cue, run, END),
+		offer(a, i + 1, end + 1, cost + ske_loop_score_next(w, traits, run, END),
 		      end + 1 - j);
 		w->line->linker->work++;
 	}
 }
 
-static u32 promise_of(const struct ske_alignment *a, u32 i, u32 j)
+static u32 projected_cost(const struct ske_alignment *a, u32 i, u32 j)
 {
 	return a->costs[i][j] == UNREACHED ? UNREACHED :
 					     a->costs[i][j] + (a->nr_outputs - j) * LATER_OUTPUT;
@@ -131,20 +132,21 @@ static void fill_table(const struct walk *w, struct ske_alignment *a)
 		memset(a->costs[i], 0xff, (a->nr_outputs + 1) * sizeof(a->costs[i][0]));
 	a->costs[0][0] = 0;
 	for (i = 0; i < a->nr_inputs; i++) {
-		struct ske_cue cue = ske_cue_of(a->inputs[i], a->outputs[0]->polls);
-		u32 leaving = ske_habit_weigh_acting(w, cue, false) +
-			      (cue.kind == SKE_EARLY_RESULT ? 0 : LATER_INPUT);
+		struct ske_input_traits traits =
+			ske_input_traits_of(a->inputs[i], a->outputs[0]->polls);
+		u32 leaving = ske_loop_score_acting(w, traits, false) +
+			      (traits.kind == SKE_EARLY_RESULT ? 0 : LATER_INPUT);
 		u32 best = UNREACHED;
 
 		for (j = 0; j <= a->nr_outputs; j++)
-			best = min(best, promise_of(a, i, j));
+			best = min(best, projected_cost(a, i, j));
 		for (j = 0; j <= a->nr_outputs; j++) {
-			if (promise_of(a, i, j) > best + BEAM)
+			if (projected_cost(a, i, j) > best + BEAM)
 				continue;
 			leave_out(a, i, j);
 			offer(a, i + 1, j, a->costs[i][j] + leaving, 0);
 			if (j < a->nr_outputs && ske_node_precedes(a->inputs[i], a->outputs[j]))
-				offer_runs(w, a, cue, i, j);
+				offer_runs(w, a, traits, i, j);
 		}
 	}
 	for (j = 0; j < a->nr_outputs; j++)
@@ -155,7 +157,7 @@ static void fill_table(const struct walk *w, struct ske_alignment *a)
  * A run that was cut in the wrong place leaves the next one wrong too, though its
  * answer may fit.
  */
-static void doubt_neighbours(const struct ske_track *track)
+static void mark_neighbours_uncertain(const struct ske_track *track)
 {
 	u32 i;
 
@@ -167,7 +169,7 @@ static void doubt_neighbours(const struct ske_track *track)
 		    next->track == track)
 			continue;
 		next->track->is_exchanged = true;
-		next->track->is_doubtful = true;
+		next->track->is_uncertain = true;
 	}
 }
 
@@ -175,10 +177,10 @@ static void doubt_neighbours(const struct ske_track *track)
 static void check_answer(const struct ske_node *answer, struct ske_track *track)
 {
 	if (answer->is_in_order) {
-		ske_habit_count_track(answer->line, track);
+		ske_loop_count_track(answer->line, track);
 		return;
 	}
-	doubt_neighbours(answer->track);
+	mark_neighbours_uncertain(answer->track);
 	if (track != answer->track && may_swap(answer->track, track))
 		ske_search_swap(answer->line, answer->track, track);
 }
@@ -187,33 +189,33 @@ static void check_answer(const struct ske_node *answer, struct ske_track *track)
 static void take_run(struct ske_node *input, struct ske_node **outputs, u32 length, u16 polls)
 {
 	struct ske_track *track = ske_node_track(input);
-	struct ske_cue cue = ske_cue_of(input, polls);
-	u64 run = ske_habit_count_run(&(struct walk){ input->line, DOUBTFUL_WEIGHT }, cue, outputs,
-				      length);
+	struct ske_input_traits traits = ske_input_traits_of(input, polls);
+	u64 run = ske_loop_count_run(&(struct walk){ input->line, UNCERTAIN_WEIGHT }, traits,
+				     outputs, length);
 	u32 i;
 
 	input->is_aligned = length;
-	input->turns = cue.turns + 1;
+	input->iterations = traits.iterations + 1;
 	for (i = 0; i < length; i++) {
 		struct ske_node *output = outputs[i];
 
-		output->path = ske_mix(cue.path, run) >> 32;
-		output->run = outputs[0]->place;
-		output->turns = cue.turns;
+		output->path = ske_mix(traits.path, run) >> 32;
+		output->run = outputs[0]->seq;
+		output->iterations = traits.iterations;
 		if (!output->track && track && track->count < SKE_TRACK_OUTPUTS &&
 		    ske_track_may_own(track, output))
 			ske_track_insert(track, output);
 		output->is_in_order =
-			track && output->track == track && cue.kind != SKE_EARLY_RESULT;
+			track && output->track == track && traits.kind != SKE_EARLY_RESULT;
 	}
 	if (length && track)
-		ske_track_weigh(input->line, track);
+		ske_track_score(input->line, track);
 	if (length && !ske_node_is_call(outputs[0]))
 		check_answer(outputs[0], track);
 }
 
 /* Give tracks to the calls of a loop's turn, from @output on. Some may get none. */
-void ske_align_turn(struct ske_node *output)
+void ske_iteration_align(struct ske_node *output)
 {
 	struct ske_alignment *a = &output->line->linker->alignment;
 	bool is_whole = find_outputs(a, output);
@@ -239,5 +241,5 @@ void ske_align_turn(struct ske_node *output)
 	}
 	while (end--)
 		a->outputs[end]->is_aligned = true;
-	ske_timeline_note_lesson(output->line, a->nr_outputs);
+	ske_timeline_note_update(output->line, a->nr_outputs);
 }

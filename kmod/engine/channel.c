@@ -6,7 +6,7 @@
 
 void ske_channel_init(struct ske_channel *channel)
 {
-	channel->messages = channel->few;
+	channel->messages = channel->embedded;
 	channel->mask = SKE_INLINE_MESSAGES - 1;
 	channel->head = 0;
 	channel->tail = 0;
@@ -32,7 +32,7 @@ static void move_messages(struct ske_channel *channel, struct ske_message *to, u
 		to[i & (count - 1)] = from[i & channel->mask];
 	channel->messages = to;
 	channel->mask = count - 1;
-	if (from != channel->few)
+	if (from != channel->embedded)
 		ske_store_release(&((struct ske_backlog *)from)->taken, 0);
 }
 
@@ -40,9 +40,9 @@ static void move_messages(struct ske_channel *channel, struct ske_message *to, u
 static bool grow(struct ske_cpu *cpu, struct ske_channel *channel)
 {
 	struct ske_objects *objects = cpu->objects;
-	u32 first = ske_stir((unsigned long)channel) >> 40, i;
+	u32 first = ske_hash64((unsigned long)channel) >> 40, i;
 
-	if (channel->messages != channel->few)
+	if (channel->messages != channel->embedded)
 		return false;
 	for (i = 0; i < BACKLOG_TRIES; i++) {
 		struct ske_backlog *backlog =
@@ -59,8 +59,8 @@ static bool grow(struct ske_cpu *cpu, struct ske_channel *channel)
 /* Give a backlog back once it is not needed. A simple channel never has one. */
 void ske_channel_shrink(struct ske_channel *channel)
 {
-	if (channel->messages != channel->few && channel->head - channel->tail <= 1)
-		move_messages(channel, channel->few, SKE_INLINE_MESSAGES);
+	if (channel->messages != channel->embedded && channel->head - channel->tail <= 1)
+		move_messages(channel, channel->embedded, SKE_INLINE_MESSAGES);
 }
 
 /* The slow half of ske_channel_publish(). */
@@ -129,7 +129,7 @@ bool ske_channel_flush(struct ske_cpu *cpu, struct ske_channel *channel)
  * it already; it is then written off. Else either may get its bytes in first, so
  * neither is linked. Returns whether the channel is free now.
  */
-bool ske_channel_overtake(struct ske_cpu *cpu, struct ske_channel *channel)
+bool ske_channel_resolve_overlap(struct ske_cpu *cpu, struct ske_channel *channel)
 {
 	if (channel->overlapped)
 		return false;
@@ -155,7 +155,7 @@ void ske_channel_check(struct ske_cpu *cpu, struct ske_channel *channel, const s
 }
 
 /* A read went on to @end. The later messages that it reached end there. */
-void ske_channel_swallow(struct ske_cpu *cpu, struct ske_channel *channel, u32 end)
+void ske_channel_merge(struct ske_cpu *cpu, struct ske_channel *channel, u32 end)
 {
 	while (channel->head - channel->tail > 1) {
 		struct ske_message *first = ske_channel_at(channel, channel->tail);

@@ -15,10 +15,10 @@ struct ske_message *ske_channel_append(struct ske_cpu *cpu, struct ske_channel *
 				       bool linked);
 struct ske_message *ske_channel_seek(struct ske_cpu *cpu, struct ske_channel *channel);
 void ske_channel_shrink(struct ske_channel *channel);
-bool ske_channel_overtake(struct ske_cpu *cpu, struct ske_channel *channel);
+bool ske_channel_resolve_overlap(struct ske_cpu *cpu, struct ske_channel *channel);
 void ske_channel_check(struct ske_cpu *cpu, struct ske_channel *channel, const struct ske_ref *ref);
 void ske_channel_forget(struct ske_cpu *cpu, struct ske_message *m);
-void ske_channel_swallow(struct ske_cpu *cpu, struct ske_channel *channel, u32 end);
+void ske_channel_merge(struct ske_cpu *cpu, struct ske_channel *channel, u32 end);
 
 static inline struct ske_message *ske_channel_at(const struct ske_channel *channel, u32 index)
 {
@@ -54,7 +54,7 @@ static __always_inline bool ske_channel_begin(struct ske_cpu *cpu, struct ske_ch
 					      struct ske_op *op)
 {
 	const struct ske_ref *ref = &op->out;
-	bool alone = likely(!channel->writers) || ske_channel_overtake(cpu, channel);
+	bool alone = likely(!channel->writers) || ske_channel_resolve_overlap(cpu, channel);
 
 	op->epoch = channel->epoch;
 	channel->writers++;
@@ -82,7 +82,7 @@ static __always_inline struct ske_message *ske_channel_publish(struct ske_cpu *c
 							       struct ske_channel *channel,
 							       bool linked)
 {
-	struct ske_message *m = channel->few;
+	struct ske_message *m = channel->embedded;
 
 	if (unlikely(!linked || !ske_channel_is_simple(channel) ||
 		     !ske_channel_has_read(channel, m)))
@@ -130,7 +130,7 @@ static __always_inline struct ske_message *ske_channel_match(struct ske_cpu *cpu
 			channel->consumed = channel->produced - length;
 	}
 	if (likely(ske_channel_is_simple(channel)))
-		m = channel->few;
+		m = channel->embedded;
 	else if (channel->head != channel->tail)
 		m = ske_channel_seek(cpu, channel);
 	else
@@ -143,7 +143,7 @@ static __always_inline void ske_channel_consume(struct ske_cpu *cpu, struct ske_
 {
 	channel->consumed += length;
 	if (unlikely(!ske_channel_is_simple(channel)) && channel->head != channel->tail)
-		ske_channel_swallow(cpu, channel, channel->consumed);
+		ske_channel_merge(cpu, channel, channel->consumed);
 	/* More was read than we saw written: count again from the next empty moment. */
 	if (unlikely((s32)(channel->consumed - channel->produced) > 0) && !channel->writers)
 		channel->synced = false;

@@ -24,7 +24,7 @@ static __always_inline u64 new_deferred_sketch(const struct ske_endpoint *e)
 }
 
 /* Was the connection made for a deferred call, which has yet to be sent? */
-static __always_inline bool is_dialled(const struct ske_call *call)
+static __always_inline bool is_preconnected(const struct ske_call *call)
 {
 	return unlikely(call->state & SKE_CALL_CONNECTING) && (call->state & SKE_CALL_DEFERRED);
 }
@@ -38,11 +38,13 @@ static __always_inline void defer_call(const struct ske_endpoint *e)
 	struct ske_call *call = e->call;
 	struct ske_thread *t = e->t;
 
-	if (t->lead.since)
-		ske_slice_settle(e->cpu, t, ske_thread_mid_job(t) || ske_thread_owes(e->cpu, t));
-	if (is_dialled(call))
+	if (t->unassigned.since)
+		ske_wait_assign(e->cpu, t,
+				ske_thread_mid_job(t) || ske_thread_reply_pending(e->cpu, t));
+	if (is_preconnected(call))
 		t->op.flags |= SKE_OPF_CONNECTED;
-	ske_slice_root(e->cpu, t, is_dialled(call) ? call->asking.sketch : new_deferred_sketch(e),
+	ske_slice_root(e->cpu, t,
+		       is_preconnected(call) ? call->client_ctx.sketch : new_deferred_sketch(e),
 		       e->ref, e->now);
 	t->ctx.root = 0;
 	t->ctx.flags = SKE_CTX_EXPLICIT;
@@ -58,17 +60,17 @@ static __always_inline u16 choose_sketch(const struct ske_endpoint *e)
 	struct ske_call *call = e->call;
 	struct ske_thread *t = e->t;
 
-	if (is_dialled(call) || must_defer(e)) {
+	if (is_preconnected(call) || must_defer(e)) {
 		defer_call(e);
 		return SKE_CALL_DEFERRED;
 	}
 	if (unlikely(call->state & SKE_CALL_CONNECTING) &&
-	    ske_context_is_owed(e->cpu->objects, &call->asking)) {
-		ske_slice_enter(e->cpu, t, &call->asking, e->ref, e->now);
+	    ske_context_reply_pending(e->cpu->objects, &call->client_ctx)) {
+		ske_slice_enter(e->cpu, t, &call->client_ctx, e->ref, e->now);
 		t->op.flags |= SKE_OPF_CONNECTED;
 		return 0;
 	}
-	if (ske_slice_carries(e->cpu, t, SKE_CTX_LOOSE | SKE_CTX_BROADCAST) &&
+	if (ske_context_propagates(e->cpu, t, SKE_CTX_INHERITED | SKE_CTX_BROADCAST) &&
 	    t->activity.state != SKE_REPLIED) {
 		t->sends++;
 		return 0;
@@ -88,24 +90,24 @@ static __always_inline void continue_request(const struct ske_endpoint *e)
 {
 	struct ske_call *call = e->call;
 	struct ske_thread *t = e->t;
-	bool root = call->asking.root == t->tid && !ske_activity_has_work(&t->activity);
+	bool root = call->client_ctx.root == t->tid && !ske_activity_has_work(&t->activity);
 	bool deferred = call->state & SKE_CALL_DEFERRED;
 
 	if (unlikely(call->handshake.flights))
 		ske_handshake_boundary(e->cpu, t, call, e->ref, e->out->produced, 0);
-	if (t->ctx.sketch != call->asking.sketch && !(root && !t->ctx.sketch) &&
+	if (t->ctx.sketch != call->client_ctx.sketch && !(root && !t->ctx.sketch) &&
 	    !(deferred && t->activity.input == call->input)) {
 		e->cpu->counters[SKE_MERGED]++;
 		ske_endpoint_note_overlap(e);
 		if (deferred)
-			ske_endpoint_report(e, SKE_IO_OVERLAP, call->asking.sketch);
-		else if (ske_thread_owes(e->cpu, t))
+			ske_endpoint_report(e, SKE_IO_OVERLAP, call->client_ctx.sketch);
+		else if (ske_thread_reply_pending(e->cpu, t))
 			ske_cpu_mark(e->cpu, t->ctx.sketch, SKE_MARK_UNCERTAIN);
 		return;
 	}
-	ske_slice_enter(e->cpu, t, &call->asking, e->ref, e->now);
+	ske_slice_enter(e->cpu, t, &call->client_ctx, e->ref, e->now);
 	t->slice.until_ns = e->now;
-	t->awaited = call->asking.sketch;
+	t->awaited = call->client_ctx.sketch;
 	if (root || deferred)
 		ske_activity_step(&t->activity, SKE_ENDS);
 	ske_activity_step(&t->activity, SKE_SENDS);
@@ -119,7 +121,7 @@ static __always_inline void send_request(const struct ske_endpoint *e, bool link
 	struct ske_message *m;
 	u16 origin;
 
-	if (unlikely(call->state & SKE_CALL_ASKED) && call->asker == e->side) {
+	if (unlikely(call->state & SKE_CALL_REQUEST_SENT) && call->client_side == e->side) {
 		if (!ske_endpoint_is_stale(e, SKE_STALE_NS) &&
 		    !(e->ref->flags & SKE_REF_DATAGRAM)) {
 			continue_request(e);
@@ -135,7 +137,7 @@ static __always_inline void send_request(const struct ske_endpoint *e, bool link
 	if (unlikely(call->handshake.flights))
 		ske_handshake_request(e->cpu, call, e->out->produced, e->in->consumed,
 				      origin == SKE_CALL_FROM_ROOT);
-	ske_endpoint_stop_lingering(e);
+	ske_endpoint_end_reply(e);
 	ske_endpoint_judge_overlaps(e, origin == SKE_CALL_FROM_ROOT);
 	if (!origin && is_due) {
 		t->activity.has_called = true;
@@ -144,15 +146,15 @@ static __always_inline void send_request(const struct ske_endpoint *e, bool link
 	}
 	if (is_due)
 		t->slice.header.flags |= SKETCH_SLICE_DUE;
-	call->state &= ~(SKE_CALL_ANSWERING | SKE_CALL_FROM_ROOT | SKE_CALL_CONNECTING |
+	call->state &= ~(SKE_CALL_READING_REPLY | SKE_CALL_FROM_ROOT | SKE_CALL_CONNECTING |
 			 SKE_CALL_DEFERRED);
-	call->state |= SKE_CALL_ASKED | origin;
-	call->asker = e->side;
-	call->asking = t->ctx;
+	call->state |= SKE_CALL_REQUEST_SENT | origin;
+	call->client_side = e->side;
+	call->client_ctx = t->ctx;
 	call->asked_ns = e->now;
 	m = ske_channel_publish(e->cpu, e->out, linked);
 	if (likely(m))
-		ske_slice_post(t, m, e->now);
+		ske_context_inject(t, m, e->now);
 }
 
 static __always_inline u16 tier_of_untraced(const struct ske_endpoint *e)
@@ -169,9 +171,9 @@ static __always_inline u16 tier_of_untraced(const struct ske_endpoint *e)
  * Nobody that we trace took the request. Stand in for that server with a slice, which
  * sends @reply.
  */
-static __always_inline void stand_in_for_server(const struct ske_endpoint *e,
-						const struct ske_message *request,
-						struct ske_message *reply)
+static __always_inline void emit_remote_slice(const struct ske_endpoint *e,
+					      const struct ske_message *request,
+					      struct ske_message *reply)
 {
 	struct sketch_slice slice = {
 		.header = { .type = SKETCH_REC_SLICE,
@@ -201,14 +203,15 @@ static __always_inline void stand_in_for_server(const struct ske_endpoint *e,
 					  e->out->produced - request->start);
 	/* The reply was there by the time that it woke the reader. */
 	slice.end_ns = e->now;
-	if (e->t->lead.since)
-		slice.end_ns = max(e->t->lead.since + e->t->lead.blocked_ns, slice.start_ns);
+	if (e->t->unassigned.since)
+		slice.end_ns =
+			max(e->t->unassigned.since + e->t->unassigned.blocked_ns, slice.start_ns);
 	slice.until_ns = slice.end_ns;
 	/* The request's own token goes back when the channel is flushed. */
 	slice.balance = slice.id;
 	ske_slice_emit(e->cpu, &slice);
-	ske_endpoint_stop_lingering(e);
-	e->call->lingering = slice.sketch;
+	ske_endpoint_end_reply(e);
+	e->call->open_reply = slice.sketch;
 	ske_channel_flush(e->cpu, e->out);
 	e->out->synced = false;
 	reply->ctx.slice = slice.id;
@@ -222,7 +225,7 @@ static __always_inline void receive_unasked(const struct ske_endpoint *e)
 		ske_slice_take_stray(e->cpu, e->t, e->now);
 		return;
 	}
-	e->call->state &= ~SKE_CALL_ANSWERING;
+	e->call->state &= ~SKE_CALL_READING_REPLY;
 	e->cpu->counters[SKE_UNLINKED]++;
 	ske_slice_take_unlinked(e->cpu, e->t, ske_cpu_new_sketch(e->cpu), e->ref, e->now);
 }
@@ -240,12 +243,12 @@ static __always_inline void receive_reply(const struct ske_endpoint *e, struct s
 {
 	struct ske_call *call = e->call;
 	struct ske_thread *t = e->t;
-	bool fresh = ske_message_is_fresh(m), first = call->state & SKE_CALL_ASKED;
-	struct ske_message reply = { .ctx = call->asking, .sent_ns = e->now };
+	bool fresh = ske_message_is_fresh(m), first = call->state & SKE_CALL_REQUEST_SENT;
+	struct ske_message reply = { .ctx = call->client_ctx, .sent_ns = e->now };
 	u32 token = 0;
 
 	if (first) {
-		call->state ^= SKE_CALL_ASKED | SKE_CALL_ANSWERING;
+		call->state ^= SKE_CALL_REQUEST_SENT | SKE_CALL_READING_REPLY;
 		if (unlikely(call->handshake.flights))
 			ske_handshake_boundary(e->cpu, t, call, e->ref, e->out->produced,
 					       reply.ctx.sketch);
@@ -254,19 +257,19 @@ static __always_inline void receive_reply(const struct ske_endpoint *e, struct s
 		token = m->ctx.slice;
 		if (unlikely(m->ctx.sketch != reply.ctx.sketch)) {
 			ske_slice_take(e->cpu, t, m, token, e->ref, e->now);
-			call->asking = t->ctx;
+			call->client_ctx = t->ctx;
 			call->state &= ~(SKE_CALL_FROM_ROOT | SKE_CALL_DEFERRED);
-			call->state |= SKE_CALL_ANSWERING;
-			call->asker = e->side;
+			call->state |= SKE_CALL_READING_REPLY;
+			call->client_side = e->side;
 			return;
 		}
 		reply.ctx.slice = m->ctx.slice;
 		reply.ctx.tier = m->ctx.tier;
 		reply.sent_ns = m->sent_ns;
 	} else if (first && ske_message_is_fresh(ske_channel_newest(e->out))) {
-		stand_in_for_server(e, ske_channel_newest(e->out), &reply);
+		emit_remote_slice(e, ske_channel_newest(e->out), &reply);
 		token = reply.ctx.slice;
-	} else if (!(call->state & SKE_CALL_ANSWERING) ||
+	} else if (!(call->state & SKE_CALL_READING_REPLY) ||
 		   (!first && ske_endpoint_is_stale(e, e->cpu->max_age_ns))) {
 		receive_unasked(e);
 		return;

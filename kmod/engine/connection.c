@@ -15,17 +15,18 @@ static __always_inline bool is_server(const struct ske_endpoint *e)
 {
 	if (e->ref->flags & (SKE_REF_SERVER | SKE_REF_CLIENT))
 		return e->ref->flags & SKE_REF_SERVER;
-	if (e->call->state & (SKE_CALL_OWED | SKE_CALL_REPLYING))
-		return e->call->server == e->side;
-	return (e->call->state & SKE_CALL_RESUMED) && e->call->asker != e->side;
+	if (e->call->state & (SKE_CALL_REPLY_PENDING | SKE_CALL_REPLYING))
+		return e->call->server_side == e->side;
+	return (e->call->state & SKE_CALL_RESUMED) && e->call->client_side != e->side;
 }
 
 static __always_inline bool is_client(const struct ske_endpoint *e)
 {
 	if (e->ref->flags & (SKE_REF_SERVER | SKE_REF_CLIENT))
 		return e->ref->flags & SKE_REF_CLIENT;
-	return (e->call->state & (SKE_CALL_ASKED | SKE_CALL_ANSWERING | SKE_CALL_RESUMED)) &&
-	       e->call->asker == e->side;
+	return (e->call->state &
+		(SKE_CALL_REQUEST_SENT | SKE_CALL_READING_REPLY | SKE_CALL_RESUMED)) &&
+	       e->call->client_side == e->side;
 }
 
 /* The connection is new: nothing on it is older than the tracing, and a handshake may come. */
@@ -60,7 +61,7 @@ ske_hot bool ske_connection_try_sent(struct ske_thread *t, u32 length, u64 now)
 {
 	struct ske_object *object = t->op.object;
 
-	if (unlikely(!length || (t->has_deferred && t->deferred.reason == SKETCH_WHY_FULL) ||
+	if (unlikely(!length || (t->has_packet_wait && t->packet_wait.reason == SKETCH_WHY_FULL) ||
 		     (t->op.flags & SKE_OPF_SENT) || !ske_spin_trylock(&object->lock)))
 		return false;
 	t->op.object = NULL;
@@ -89,13 +90,13 @@ bool ske_connection_sent(struct ske_cpu *cpu, struct ske_thread *t, u32 length, 
 		ske_channel_end(out, &t->op, length);
 		/* Blocked for long on a full buffer, the message was still being sent. */
 		object->used_ns = now;
-		if (unlikely(t->has_deferred) && t->deferred.reason == SKETCH_WHY_FULL)
-			ske_deferred_resolve(cpu, t, ref, out->reader_tier, out->reader_tid);
+		if (unlikely(t->has_packet_wait) && t->packet_wait.reason == SKETCH_WHY_FULL)
+			ske_packet_wait_resolve(cpu, t, ref, out->reader_tier, out->reader_tid);
 	}
 	ske_object_put(object);
 	/* A worker that has answered for another may take its next job unseen. */
 	if (unlikely(t->op.flags & SKE_OPF_SENT) && t->activity.state == SKE_REPLIED &&
-	    !t->lead.since) {
+	    !t->unassigned.since) {
 		ske_slice_charge(t, now);
 		ske_slice_continue(cpu, t, now);
 	}
@@ -107,16 +108,16 @@ static __always_inline void explain_wait(const struct ske_endpoint *e, const str
 {
 	struct ske_thread *t = e->t;
 
-	if (!t->has_deferred || t->deferred.reason != SKETCH_WHY_EMPTY)
+	if (!t->has_packet_wait || t->packet_wait.reason != SKETCH_WHY_EMPTY)
 		return;
 	if (!m) {
-		ske_deferred_resolve(e->cpu, t, e->ref, SKETCH_TIER_NONE, 0);
-	} else if (m->sent_ns <= t->deferred.woken_ns + CLOCK_SKEW_NS) {
+		ske_packet_wait_resolve(e->cpu, t, e->ref, SKETCH_TIER_NONE, 0);
+	} else if (m->sent_ns <= t->packet_wait.woken_ns + CLOCK_SKEW_NS) {
 		/* Every send had returned, so since then the data has been with TCP. */
-		if (unlikely(e->used_ns + SKE_MS < t->deferred.woken_ns) && !e->in->writers)
-			t->deferred.transit_us =
-				min(div64_u64(t->deferred.woken_ns - e->used_ns, 1000), (u64)~0U);
-		ske_deferred_resolve(e->cpu, t, e->ref, m->ctx.tier, m->tid);
+		if (unlikely(e->used_ns + SKE_MS < t->packet_wait.woken_ns) && !e->in->writers)
+			t->packet_wait.transit_us = min(
+				div64_u64(t->packet_wait.woken_ns - e->used_ns, 1000), (u64)~0U);
+		ske_packet_wait_resolve(e->cpu, t, e->ref, m->ctx.tier, m->tid);
 	}
 }
 
@@ -162,12 +163,12 @@ void ske_connection_accept(struct ske_cpu *cpu, struct ske_thread *t, u64 now)
 	request = ske_channel_newest(e.in);
 	if (!ske_message_is_fresh(request))
 		request = NULL;
-	if (t->has_deferred)
-		ske_deferred_resolve(cpu, t, e.ref, e.out->reader_tier, e.out->reader_tid);
+	if (t->has_packet_wait)
+		ske_packet_wait_resolve(cpu, t, e.ref, e.out->reader_tier, e.out->reader_tid);
 	if (request)
 		m = *request;
 	else if (e.call->state & SKE_CALL_CONNECTING)
-		m.ctx = e.call->asking;
+		m.ctx = e.call->client_ctx;
 	else
 		m.ctx.sketch = ske_cpu_new_sketch(cpu);
 	m.ctx.root = 0;
@@ -195,12 +196,12 @@ void ske_connection_connect(struct ske_cpu *cpu, struct ske_thread *t, u64 now)
 	e.in->reader_tid = t->tid;
 	begin_connection(&e);
 	if (must_defer(&e)) {
-		e.call->asking = (struct ske_context){ .sketch = new_deferred_sketch(&e),
-						       .tier = t->ctx.tier };
+		e.call->client_ctx = (struct ske_context){ .sketch = new_deferred_sketch(&e),
+							   .tier = t->ctx.tier };
 		e.call->state |= SKE_CALL_CONNECTING | SKE_CALL_DEFERRED;
-		ske_endpoint_report(&e, SKE_IO_CONNECT, e.call->asking.sketch);
-	} else if (ske_thread_owes(cpu, t)) {
-		e.call->asking = t->ctx;
+		ske_endpoint_report(&e, SKE_IO_CONNECT, e.call->client_ctx.sketch);
+	} else if (ske_thread_reply_pending(cpu, t)) {
+		e.call->client_ctx = t->ctx;
 		e.call->state |= SKE_CALL_CONNECTING;
 	}
 	ske_object_put(e.object);
@@ -216,17 +217,17 @@ void ske_connection_close(struct ske_cpu *cpu, struct ske_thread *t, bool for_go
 		return;
 	ske_endpoint_lock(&e, cpu, t, &t->op.in, now);
 	call = e.call;
-	if (!for_good && t->has_deferred)
-		ske_deferred_resolve(cpu, t, e.ref, e.out->reader_tier, e.out->reader_tid);
+	if (!for_good && t->has_packet_wait)
+		ske_packet_wait_resolve(cpu, t, e.ref, e.out->reader_tier, e.out->reader_tid);
 	if (is_client(&e) || (call->state & SKE_CALL_REMOTE))
-		ske_endpoint_stop_lingering(&e);
+		ske_endpoint_end_reply(&e);
 	if (for_good) {
-		if (t->ctx.sketch &&
-		    t->ctx.sketch == (is_server(&e) ? call->owed.sketch : call->asking.sketch))
+		if (t->ctx.sketch && t->ctx.sketch == (is_server(&e) ? call->server_ctx.sketch :
+								       call->client_ctx.sketch))
 			t->slice.header.flags |= SKETCH_SLICE_CLOSE;
 		if (is_server(&e)) {
-			drop_owed(&e);
-			let_go(&e);
+			drop_request(&e);
+			clear_unanswered(&e);
 		}
 		ske_channel_flush(cpu, e.in);
 		call->state |= SKE_CALL_CLOSED << e.side;

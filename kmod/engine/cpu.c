@@ -21,14 +21,14 @@ void ske_cpu_begin(struct ske_cpu *cpu, u32 id)
 	cpu->id = id;
 	cpu->slicing = true;
 	cpu->last_sketch = (u64)id << CPU_SHIFT;
-	cpu->last_slice = (u32)(ske_stir(id + 1) >> 32) | 1;
+	cpu->last_slice = (u32)(ske_hash64(id + 1) >> 32) | 1;
 }
 
 void ske_cpu_set_rings(struct ske_cpu *cpu, struct ske_ring *rings, u32 shards)
 {
 	cpu->rings = rings;
 	cpu->shard_mask = shards - 1;
-	cpu->home = &rings[home_shard(cpu->id, shards)];
+	cpu->default_ring = &rings[home_shard(cpu->id, shards)];
 }
 
 /* Both of those, for whoever has no nodes and no hotplug, and listens to each wait. */
@@ -41,7 +41,7 @@ int ske_cpu_init(struct ske_cpu *cpu, u32 id, u32 shards, size_t ring_bytes)
 		return -ENOMEM;
 	ske_cpu_begin(cpu, id);
 	ske_cpu_set_rings(cpu, rings, shards);
-	cpu->each_wait = true;
+	cpu->has_sink = true;
 	for (i = 0; i < shards; i++) {
 		ske_ring_set_memory(&rings[i], ske_zalloc(1, ring_bytes + SKE_RING_SPARE),
 				    ring_bytes);
@@ -87,7 +87,7 @@ bool ske_cpu_make_room(struct ske_cpu *cpu, struct ske_ring *ring, u32 size)
 	return true;
 }
 
-static void write_release(struct ske_cpu *cpu, u64 sketch, u32 balance, s32 holds, u16 marks)
+static void write_release(struct ske_cpu *cpu, u64 sketch, u32 balance, s32 open_replies, u16 marks)
 {
 	struct ske_ring *ring = ske_cpu_ring(cpu, sketch);
 
@@ -101,15 +101,15 @@ static void write_release(struct ske_cpu *cpu, u64 sketch, u32 balance, s32 hold
 		.header = { .type = SKE_REC_RELEASE, .size = sizeof(struct ske_release) },
 		.sketch = sketch,
 		.balance = balance,
-		.holds = holds,
+		.open_replies = open_replies,
 		.marks = marks,
 	};
 	ske_ring_commit(ring, sizeof(struct ske_release));
 }
 
-void ske_cpu_release(struct ske_cpu *cpu, u64 sketch, u32 balance, s32 holds)
+void ske_cpu_release(struct ske_cpu *cpu, u64 sketch, u32 balance, s32 open_replies)
 {
-	write_release(cpu, sketch, balance, holds, 0);
+	write_release(cpu, sketch, balance, open_replies, 0);
 }
 
 /* The caller has a slice of the sketch open, or a hold on it, so it has yet to finish. */

@@ -15,14 +15,14 @@ struct ske_objects;
 struct ske_cpu {
 	u64 counters[SKE_COUNTERS];
 	struct ske_ring *rings;		/* one for each stitcher */
-	struct ske_ring *home;		/* for records of no sketch */
+	struct ske_ring *default_ring;	/* for records of no sketch */
 	struct ske_objects *objects;
 	u64 shard_mask;
 	u64 last_sketch;
 	u64 max_age_ns;
 	u32 last_slice;
 	u32 id;
-	bool each_wait;			/* is wanted as a record of its own */
+	bool has_sink;			/* is wanted as a record of its own */
 	bool slicing;			/* system calls are seen */
 	void (*kick)(struct ske_cpu *cpu);	/* a ring is filling up */
 
@@ -36,12 +36,12 @@ int ske_cpu_init(struct ske_cpu *cpu, u32 id, u32 shards, size_t ring_bytes);
 void ske_cpu_destroy(struct ske_cpu *cpu);
 void ske_cpu_reset(struct ske_cpu *cpu);
 bool ske_cpu_make_room(struct ske_cpu *cpu, struct ske_ring *ring, u32 size);
-void ske_cpu_release(struct ske_cpu *cpu, u64 sketch, u32 balance, s32 holds);
+void ske_cpu_release(struct ske_cpu *cpu, u64 sketch, u32 balance, s32 open_replies);
 void ske_cpu_mark(struct ske_cpu *cpu, u64 sketch, u16 marks);
 
 static inline struct ske_ring *ske_cpu_ring(struct ske_cpu *cpu, u64 sketch)
 {
-	return likely(sketch) ? &cpu->rings[sketch & cpu->shard_mask] : cpu->home;
+	return likely(sketch) ? &cpu->rings[sketch & cpu->shard_mask] : cpu->default_ring;
 }
 
 static inline bool ske_cpu_has_room(struct ske_cpu *cpu, struct ske_ring *ring, u32 size)

@@ -40,8 +40,8 @@ static void add_edge_totals(struct ske_edge *into, const struct ske_edge *from)
 	into->count += from->count;
 	into->wait_ns += from->wait_ns;
 	into->delay_ns += from->delay_ns;
-	ske_marks_add(&into->waited, &from->waited);
-	ske_marks_add(&into->delayed, &from->delayed);
+	ske_checkpoints_add(&into->waited, &from->waited);
+	ske_checkpoints_add(&into->delayed, &from->delayed);
 	into->max_ns = max(into->max_ns, from->max_ns);
 }
 
@@ -83,11 +83,11 @@ static struct ske_edge *claim_edge(struct ske_edges *edges, u64 key)
 static void vote(struct ske_queueing *queueing, u16 behind, u64 ns)
 {
 	if (queueing->behind == behind) {
-		queueing->lead_ns += ns;
-	} else if (queueing->lead_ns >= ns) {
-		queueing->lead_ns -= ns;
+		queueing->vote_ns += ns;
+	} else if (queueing->vote_ns >= ns) {
+		queueing->vote_ns -= ns;
 	} else {
-		queueing->lead_ns = ns - queueing->lead_ns;
+		queueing->vote_ns = ns - queueing->vote_ns;
 		queueing->behind = behind;
 	}
 }
@@ -104,9 +104,9 @@ static void add_reasons(struct ske_queueing *queueing, const u64 *part_ns, u32 n
 static void add_queueing(struct ske_queueing *into, const struct ske_queueing *from)
 {
 	into->total_ns += from->total_ns;
-	ske_marks_add(&into->marks, &from->marks);
+	ske_checkpoints_add(&into->checkpoints, &from->checkpoints);
 	into->max_ns = max(into->max_ns, from->max_ns);
-	vote(into, from->behind, from->lead_ns);
+	vote(into, from->behind, from->vote_ns);
 	add_reasons(into, from->part_ns, from->nr_allowed);
 }
 
@@ -134,46 +134,46 @@ static __always_inline struct ske_queueing *queueing_of(struct ske_edges *edges,
 	return likely(place->tier == tier) ? place : claim_queueing(edges, place, tier);
 }
 
-static struct ske_edge *edge_of(struct ske_edges *edges, const struct ske_tally *tally)
+static struct ske_edge *edge_of(struct ske_edges *edges, const struct ske_wait_sum *sum)
 {
-	u16 wakee = tally->tiers;
-	u64 key = ske_mix(ske_mix(ske_stir(tally->cause.word), tally->object), wakee) | 1;
+	u16 wakee = sum->tiers;
+	u64 key = ske_mix(ske_mix(ske_hash64(sum->cause.word), sum->object), wakee) | 1;
 	long i = ske_table_find(edges->keys, ske_table_set(key, edges->size), key);
 	struct ske_edge *edge;
 
 	if (likely(i >= 0))
 		return &edges->edges[i];
 	edge = claim_edge(edges, key);
-	edge->object = tally->object;
-	edge->space = tally->cause.space;
-	edge->waker = tally->cause.waker_tier;
+	edge->object = sum->object;
+	edge->space = sum->cause.space;
+	edge->waker = sum->cause.waker_tier;
 	edge->wakee = wakee;
-	edge->kind = tally->cause.kind;
-	edge->reason = tally->cause.reason;
+	edge->kind = sum->cause.kind;
+	edge->reason = sum->cause.reason;
 	return edge;
 }
 
-void ske_edges_add_tally(struct ske_edges *edges, const struct ske_tally *tally, bool in_sketch)
+void ske_edges_add_sum(struct ske_edges *edges, const struct ske_wait_sum *sum, bool in_sketch)
 {
-	struct ske_queueing *queueing = queueing_of(edges, tally->tiers);
+	struct ske_queueing *queueing = queueing_of(edges, sum->tiers);
 	struct ske_edge *edge;
 
-	queueing->total_ns += tally->queued_ns;
-	queueing->max_ns = max(queueing->max_ns, tally->max_queued_ns);
-	vote(queueing, tally->tiers >> 16, tally->queued_ns);
-	if (tally->cause.reason == SKETCH_WHY_CPU)
+	queueing->total_ns += sum->queued_ns;
+	queueing->max_ns = max(queueing->max_ns, sum->max_queued_ns);
+	vote(queueing, sum->tiers >> 16, sum->queued_ns);
+	if (sum->cause.reason == SKETCH_WHY_CPU)
 		return;
-	edge = edge_of(edges, tally);
-	edge->count += tally->count;
-	edge->wait_ns += tally->wait_ns;
-	edge->max_ns = max(edge->max_ns, tally->max_wait_ns);
+	edge = edge_of(edges, sum);
+	edge->count += sum->count;
+	edge->wait_ns += sum->wait_ns;
+	edge->max_ns = max(edge->max_ns, sum->max_wait_ns);
 	if (in_sketch)
-		edge->delay_ns += tally->wait_ns;
+		edge->delay_ns += sum->wait_ns;
 }
 
 void ske_edges_add(struct ske_edges *edges, const struct sketch_wait *wait)
 {
-	struct ske_tally tally = {
+	struct ske_wait_sum sum = {
 		.object = wait->object,
 		.cause = {
 			.waker_tier = wait->waker_tier,
@@ -189,7 +189,7 @@ void ske_edges_add(struct ske_edges *edges, const struct sketch_wait *wait)
 		.max_queued_ns = wait->ran_ns - wait->woken_ns,
 	};
 
-	ske_edges_add_tally(edges, &tally, wait->sketch);
+	ske_edges_add_sum(edges, &sum, wait->sketch);
 }
 
 /* Its time is in the tier's total already, by the thread's wait. */
@@ -223,7 +223,7 @@ void ske_edges_move(struct ske_edges *into, struct ske_edges *from)
 	for (i = 0; i < from->size; i++) {
 		if (from->keys[i])
 			move_edge(into, from->keys[i], &from->edges[i]);
-		ske_give_way(i);
+		ske_cond_resched(i);
 	}
 	add_edge_totals(&into->other, &from->other);
 	for (i = 0; i < from->nr_tiers; i++)
@@ -242,7 +242,7 @@ void ske_edges_forget(struct ske_edges *edges, bool (*is_gone)(u16 tier))
 
 		if (edges->keys[i] && (is_gone(edge->waker) || is_gone(edge->wakee)))
 			fold(edges, i);
-		ske_give_way(i);
+		ske_cond_resched(i);
 	}
 	for (i = 0; i < edges->nr_tiers; i++) {
 		struct ske_queueing *queueing = &edges->queueing[i];
@@ -254,22 +254,22 @@ void ske_edges_forget(struct ske_edges *edges, bool (*is_gone)(u16 tier))
 	}
 }
 
-static void mark_edge(struct ske_edge *edge)
+static void checkpoint_edge(struct ske_edge *edge)
 {
-	ske_marks_take(&edge->waited, edge->wait_ns);
-	ske_marks_take(&edge->delayed, edge->delay_ns);
+	ske_checkpoints_take(&edge->waited, edge->wait_ns);
+	ske_checkpoints_take(&edge->delayed, edge->delay_ns);
 }
 
-void ske_edges_mark(struct ske_edges *edges)
+void ske_edges_checkpoint(struct ske_edges *edges)
 {
 	u32 i;
 
 	for (i = 0; i < edges->size; i++) {
 		if (edges->keys[i])
-			mark_edge(&edges->edges[i]);
-		ske_give_way(i);
+			checkpoint_edge(&edges->edges[i]);
+		ske_cond_resched(i);
 	}
-	mark_edge(&edges->other);
+	checkpoint_edge(&edges->other);
 	for (i = 0; i < edges->nr_tiers; i++)
-		ske_marks_take(&edges->queueing[i].marks, edges->queueing[i].total_ns);
+		ske_checkpoints_take(&edges->queueing[i].checkpoints, edges->queueing[i].total_ns);
 }

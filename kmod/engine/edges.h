@@ -16,14 +16,14 @@ struct ske_edge {
 	u64 count, wait_ns, max_ns;
 	u64 error_ns;		/* the weight of the edge that it replaced */
 	u64 delay_ns;		/* the part of @wait_ns that was inside a sketch */
-	struct ske_marks waited, delayed;
+	struct ske_checkpoints waited, delayed;
 };
 
 /* One tier's time runnable but off the CPU. @behind is a majority vote, by time. */
 struct ske_queueing {
 	u64 total_ns, max_ns;
-	struct ske_marks marks;
-	u64 lead_ns;
+	struct ske_checkpoints checkpoints;
+	u64 vote_ns;
 	u16 tier, behind;
 	u32 nr_allowed;				/* at the last of the longer times, or 0 */
 	u64 part_ns[SKETCH_QUEUE_REASONS];	/* of the longer times */
@@ -43,8 +43,8 @@ void ske_edges_destroy(struct ske_edges *edges);
 void ske_edges_reset(struct ske_edges *edges);
 void ske_edges_move(struct ske_edges *into, struct ske_edges *from);
 void ske_edges_forget(struct ske_edges *edges, bool (*is_gone)(u16 tier));
-void ske_edges_mark(struct ske_edges *edges);
-void ske_edges_add_tally(struct ske_edges *edges, const struct ske_tally *tally, bool in_sketch);
+void ske_edges_checkpoint(struct ske_edges *edges);
+void ske_edges_add_sum(struct ske_edges *edges, const struct ske_wait_sum *sum, bool in_sketch);
 void ske_edges_add_queue(struct ske_edges *edges, const struct sketch_queue *queue);
 void ske_edges_add(struct ske_edges *edges, const struct sketch_wait *wait);
 

@@ -83,20 +83,20 @@ static __always_inline bool ske_endpoint_reports(const struct ske_endpoint *e)
 	       (e->ref->flags & SKE_REF_SERVER);
 }
 
-static __always_inline void ske_endpoint_stop_lingering(const struct ske_endpoint *e)
+static __always_inline void ske_endpoint_end_reply(const struct ske_endpoint *e)
 {
 	struct ske_thread *t = e->t;
 	u32 token = 0;
 
-	if (!e->call->lingering)
+	if (!e->call->open_reply)
 		return;
 	/* The open slice may hold the last piece of the reply, so the sketch has to wait for it. */
-	if (unlikely(t->ctx.sketch == e->call->lingering)) {
+	if (unlikely(t->ctx.sketch == e->call->open_reply)) {
 		token = t->ctx.slice;
 		t->slice.balance -= token;
 	}
-	ske_cpu_release(e->cpu, e->call->lingering, token, -1);
-	e->call->lingering = 0;
+	ske_cpu_release(e->cpu, e->call->open_reply, token, -1);
+	e->call->open_reply = 0;
 }
 
 /* More of a message that the thread is already serving. */
@@ -104,8 +104,8 @@ static __always_inline bool ske_endpoint_extends_slice(const struct ske_endpoint
 {
 	if (e->t->ctx.sketch != sketch || !ske_activity_has_work(&e->t->activity))
 		return false;
-	if (e->t->lead.since)
-		ske_slice_settle(e->cpu, e->t, true);
+	if (e->t->unassigned.since)
+		ske_wait_assign(e->cpu, e->t, true);
 	return true;
 }
 
@@ -118,7 +118,7 @@ static __always_inline bool ske_endpoint_extends_slice(const struct ske_endpoint
  */
 static __always_inline bool ske_endpoint_is_stray(const struct ske_endpoint *e)
 {
-	if (e->call->state & (SKE_CALL_ASKED | SKE_CALL_ANSWERING))
+	if (e->call->state & (SKE_CALL_REQUEST_SENT | SKE_CALL_READING_REPLY))
 		return e->call->state & SKE_CALL_RESUMED;
 	e->call->asked_ns = e->call->asked_ns ?: e->now;
 	return ske_elapsed(e->call->asked_ns, e->now) < SKE_STALE_NS;

@@ -97,7 +97,7 @@ static u32 pick_pending(struct ske_stitcher *s, struct ske_pending *best[SKE_UNF
 			u64 (*rank_of)(const struct ske_stitcher *s, const struct ske_pending *p,
 				       const struct ske_list *list))
 {
-	struct ske_list *lists[] = { &s->open, &s->settled, &s->lingering }, *node;
+	struct ske_list *lists[] = { &s->open, &s->closing, &s->quiet }, *node;
 	u64 ranks[SKE_UNFINISHED];
 	u32 count = 0, i, at;
 
@@ -123,12 +123,12 @@ static u32 pick_pending(struct ske_stitcher *s, struct ske_pending *best[SKE_UNF
  * Sketches whose reply may yet go on. They compete with the kept ones, but replace none
  * for good.
  */
-struct contenders {
+struct candidates {
 	struct ske_pending *pending[SKE_UNFINISHED];
 	u32 shapes[SKE_UNFINISHED], count;
 };
 
-static u32 slower_contenders(const struct contenders *c, u32 among,
+static u32 slower_candidates(const struct candidates *c, u32 among,
 			     const struct sketch_sketch *sketch)
 {
 	u32 slower = 0;
@@ -158,7 +158,7 @@ void ske_exemplars_visit(struct ske_stitcher *s, u64 now,
 {
 	struct ske_pending *best[SKE_UNFINISHED];
 	struct sketch_sketch sketch;
-	struct contenders c;
+	struct candidates c;
 	u32 count, i, j;
 
 	c.count = pick_pending(s, c.pending, rank_by_latency);
@@ -166,7 +166,7 @@ void ske_exemplars_visit(struct ske_stitcher *s, u64 now,
 		u64 key = ske_sketch_prepare(s, c.pending[i], SKETCH_EXEMPLAR, &sketch);
 
 		c.shapes[i] = sketch.shape;
-		if (slower_kept(s, key, &sketch) + slower_contenders(&c, i, &sketch) <
+		if (slower_kept(s, key, &sketch) + slower_candidates(&c, i, &sketch) <
 		    SKE_EXEMPLARS)
 			visit(data, &sketch, c.pending[i]->members);
 	}
@@ -175,7 +175,7 @@ void ske_exemplars_visit(struct ske_stitcher *s, u64 now,
 			struct ske_exemplar *exemplar = &s->shapes.shapes[i].exemplars[j];
 
 			if (exemplar->members &&
-			    j + slower_contenders(&c, c.count, &exemplar->sketch) < SKE_EXEMPLARS)
+			    j + slower_candidates(&c, c.count, &exemplar->sketch) < SKE_EXEMPLARS)
 				visit(data, &exemplar->sketch, exemplar->members);
 		}
 	for (i = 0; i < SKE_UNFINISHED; i++)

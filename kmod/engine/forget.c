@@ -34,7 +34,7 @@ static bool forget_exemplars(struct ske_stitcher *s, struct ske_exemplar *exempl
 }
 
 /* Those that remain move up, still the slowest first. */
-static void close_ranks(struct ske_shape *shape)
+static void compact_exemplars(struct ske_shape *shape)
 {
 	u32 from, to = 0;
 
@@ -64,13 +64,13 @@ void ske_stitcher_forget(struct ske_stitcher *s, bool (*is_gone)(u16 tier))
 	for (i = 0; i < s->shapes.size; i++) {
 		struct ske_shape *shape = &s->shapes.shapes[i];
 
-		ske_give_way(i);
+		ske_cond_resched(i);
 		if (!s->shapes.keys[i])
 			continue;
 		if (passes_any(shape, is_gone))
 			ske_shapes_fold(s, i);
 		else if (forget_exemplars(s, shape->exemplars, SKE_EXEMPLARS, is_gone))
-			close_ranks(shape);
+			compact_exemplars(shape);
 	}
 	forget_exemplars(s, s->stuck, SKE_UNFINISHED, is_gone);
 	ske_edges_forget(&s->edges, is_gone);

@@ -21,7 +21,7 @@
 #define LEAST_TURNS		8
 /* How far back the balance remembers, and how long a holder may keep taking the lock again. */
 #define MEMORY_NS		(250 * (s64)SKE_MS)
-#define TENURE_NS		(2 * SKE_SECOND)
+#define MAX_OWNED_NS		(2 * SKE_SECOND)
 /* A longer time queued is for want of a CPU, and says nothing of the lock. */
 #define WAKING_NS		(500 * 1000LL)
 
@@ -29,7 +29,7 @@
 static __always_inline union ske_word *find_word(struct ske_cpu *cpu, const struct ske_thread *t,
 						 u64 address, union ske_word *word)
 {
-	u64 hash = ske_mix(ske_stir(address), t->tgid);
+	u64 hash = ske_mix(ske_hash64(address), t->tgid);
 	union ske_word *place = &cpu->objects->futexes.words[hash >> (64 - SKE_WORD_BITS)];
 	u32 tag = (u32)(hash >> 20) | 1;
 
@@ -56,17 +56,17 @@ static noinline bool awaits_mutex(struct ske_cpu *cpu, struct ske_thread *t, u64
 
 	if (is_back)
 		use->woken_on = 0;
-	if (use->call == SKE_LIKE_MUTEX && !*credit && !word.counts)
+	if (use->pattern == SKE_LIKE_MUTEX && !*credit && !word.counts)
 		*credit = CREDIT_GUESSED;
 	/* It is back without having unlocked: from a job, or from a race that it lost. */
-	if (use->call == SKE_LIKE_MUTEX && *credit && is_back) {
+	if (use->pattern == SKE_LIKE_MUTEX && *credit && is_back) {
 		if (ske_elapsed(use->woken_ns + t->queued_ns - use->queued_ns, now) >= WORK_NS)
 			word.counts = !--*credit;
 		else
 			*credit += *credit < CREDIT_PROVEN;
 	}
 	store_word(place, word);
-	return *credit && (!word.guards_queue || ske_thread_owes(cpu, t));
+	return *credit && (!word.guards_queue || ske_thread_reply_pending(cpu, t));
 }
 
 /**
@@ -74,14 +74,14 @@ static noinline bool awaits_mutex(struct ske_cpu *cpu, struct ske_thread *t, u64
  * @cpu: this CPU
  * @t: the thread, which waits on @t->op.in
  * @value: what it expects the futex to hold
- * @call: what the call is like. One like a mutex's is believed of a futex that has yet to be
+ * @pattern: what the call is like. One like a mutex's is believed of a futex that has yet to be
  *	seen in use, since a deadlock shows nothing more.
  * @now: the time
  *
  * Return: whether it is for a lock.
  */
 ske_hot bool ske_futex_awaits_lock(struct ske_cpu *cpu, struct ske_thread *t, u32 value,
-				   enum ske_futex_call call, u64 now)
+				   enum ske_futex_pattern pattern, u64 now)
 {
 	union ske_word word, *place;
 
@@ -91,7 +91,7 @@ ske_hot bool ske_futex_awaits_lock(struct ske_cpu *cpu, struct ske_thread *t, u3
 		return (value & ~FUTEX_OWNER_BITS) == FUTEX_HAS_WAITERS && (value & FUTEX_OWNER_BITS);
 	if (ske_futex_is_state(value)) {
 		t->futex.state = value;
-		t->futex.call = call == SKE_LIKE_MUTEX && value != SKE_FIRST_STATE ? SKE_LIKE_NO_LOCK : call;
+		t->futex.pattern = pattern == SKE_LIKE_MUTEX && value != SKE_FIRST_STATE ? SKE_LIKE_NO_LOCK : pattern;
 		return awaits_mutex(cpu, t, now);
 	}
 	place = find_word(cpu, t, t->op.in.label, &word);
@@ -126,18 +126,18 @@ static noinline enum ske_futex_wake judge_mutex(struct ske_cpu *cpu, const struc
 	use->woken_state = use->state;
 	use->woken_ns = now;
 	use->queued_ns = wakee->queued_ns;
-	if (word.guards_queue && !ske_thread_owes(cpu, wakee))
-		return SKE_WAKE_RELIEVES;
+	if (word.guards_queue && !ske_thread_reply_pending(cpu, wakee))
+		return SKE_WAKE_PROMOTES;
 	if (!(waker->op.flags & SKE_OPF_MANY))
 		return *credit || (is_lock && !word.counts) ? SKE_WAKE_UNLOCKS : SKE_WAKE_SIGNALS;
 
 	/* A mutex wakes one. A read-write lock wakes all, and is then awaited with that value again. */
-	if (use->call != SKE_LIKE_RWLOCK)
+	if (use->pattern != SKE_LIKE_RWLOCK)
 		word = (union ske_word){ .tag = word.tag, .counts = true };
 	else if (!word.counts && !*credit)
 		*credit = 1;
 	store_word(place, word);
-	return is_lock && use->call == SKE_LIKE_RWLOCK ? SKE_WAKE_UNLOCKS : SKE_WAKE_SIGNALS;
+	return is_lock && use->pattern == SKE_LIKE_RWLOCK ? SKE_WAKE_UNLOCKS : SKE_WAKE_SIGNALS;
 }
 
 /* A condition variable's waiters alternate between two neighbouring words. */
@@ -148,7 +148,7 @@ static __always_inline u64 pair_of(u64 address)
 
 static __always_inline u64 turns_key(u32 space, u64 what)
 {
-	return ske_mix(ske_stir(what), space) | 1;
+	return ske_mix(ske_hash64(what), space) | 1;
 }
 
 static __always_inline struct ske_turns *find_turns(struct ske_cpu *cpu, u64 key)
@@ -186,14 +186,14 @@ static __always_inline s64 worth_of_turn(const struct ske_turns *turns, const st
 static __always_inline bool add_wake(struct ske_turns *turns, const struct ske_thread *waker,
 				     const struct ske_thread *wakee, u64 now)
 {
-	u64 address = wakee->mail.object, last = turns->woken_ns;
+	u64 address = wakee->wakeup.object, last = turns->woken_ns;
 	s64 gap = min(ske_elapsed(last, now), (u64)2 * MEMORY_NS), worth;
 	s64 blocked = ske_elapsed(wakee->since, now), waited = min(blocked, gap);
 	bool is_turn = !(waker->op.flags & SKE_OPF_MANY) && has_held(waker, turns);
 
 	if (waker->tid == turns->waker && wakee->tid == turns->wakee) {
 		/* Either the holder took the lock again, or this is a pool's feeder. */
-		is_turn &= ske_elapsed(turns->since_ns, now) < TENURE_NS;
+		is_turn &= ske_elapsed(turns->since_ns, now) < MAX_OWNED_NS;
 		worth = is_turn ? 0 : -waited;
 		turns->answered = false;
 	} else if (turns->object && is_turn && has_timed_out(waker, address, now - MEMORY_NS)) {
@@ -233,7 +233,7 @@ static __always_inline struct ske_turns *claim_turns(struct ske_cpu *cpu, u64 ke
 
 	if (likely(turns->key == key))
 		return turns;
-	if (turns->count && ske_elapsed(turns->woken_ns, now) < TENURE_NS)
+	if (turns->count && ske_elapsed(turns->woken_ns, now) < MAX_OWNED_NS)
 		return NULL;
 	*turns = (struct ske_turns){ .key = key, .object = object, .since_ns = now, .woken_ns = now };
 	return turns;
@@ -253,7 +253,7 @@ ske_hot enum ske_futex_wake ske_futex_judge_wake(struct ske_cpu *cpu,
 						 const struct ske_thread *waker,
 						 struct ske_thread *wakee, u64 now)
 {
-	struct ske_mail *mail = &wakee->mail;
+	struct ske_wakeup *wakeup = &wakee->wakeup;
 	struct ske_turns *turns;
 	bool is_own = true;
 
@@ -268,12 +268,13 @@ ske_hot enum ske_futex_wake ske_futex_judge_wake(struct ske_cpu *cpu,
 		return SKE_WAKE_UNLOCKS;
 	}
 
-	turns = claim_turns(cpu, turns_key(mail->space, pair_of(mail->object)), mail->object, now);
+	turns = claim_turns(cpu, turns_key(wakeup->space, pair_of(wakeup->object)), wakeup->object,
+			    now);
 	if (likely(turns)) {
 		is_own = !turns->wakee || turns->wakee == wakee->tid;
 		add_wake(turns, waker, wakee, now);
 		if (unlikely(turns->count == LEAST_TURNS)) {
-			mail->object = turns->object;
+			wakeup->object = turns->object;
 			return SKE_WAKE_UNLOCKS;
 		}
 	}
@@ -281,10 +282,10 @@ ske_hot enum ske_futex_wake ske_futex_judge_wake(struct ske_cpu *cpu,
 		return SKE_WAKE_SIGNALS;
 
 	/* The same futexes serve these threads for all else, so only the turns themselves count. */
-	turns = claim_turns(cpu, turns_key(mail->space, ~(u64)wakee->ctx.tier), 0, now);
+	turns = claim_turns(cpu, turns_key(wakeup->space, ~(u64)wakee->ctx.tier), 0, now);
 	if (!turns || !add_wake(turns, waker, wakee, now) || turns->count < LEAST_TURNS)
 		return SKE_WAKE_SIGNALS;
-	mail->object = 0;
+	wakeup->object = 0;
 	return SKE_WAKE_UNLOCKS;
 }
 
@@ -299,11 +300,11 @@ noinline void ske_futex_timed_out(struct ske_cpu *cpu, struct ske_thread *t, u64
 	t->futex.timed_out_ns = now;
 	if (turns->key == key && turns->count == LEAST_TURNS &&
 	    ske_elapsed(turns->woken_ns, now) < MEMORY_NS) {
-		t->mail.kind = SKETCH_KIND_FUTEX;
-		t->mail.reason = SKETCH_WHY_LOCK;
-		t->mail.object = turns->object;
-		t->mail.space = space;
-	} else if (t->mail.reason == SKETCH_WHY_LOCK && t->futex.state) {
-		t->mail.reason = SKETCH_WHY_SLEEP;
+		t->wakeup.kind = SKETCH_KIND_FUTEX;
+		t->wakeup.reason = SKETCH_WHY_LOCK;
+		t->wakeup.object = turns->object;
+		t->wakeup.space = space;
+	} else if (t->wakeup.reason == SKETCH_WHY_LOCK && t->futex.state) {
+		t->wakeup.reason = SKETCH_WHY_SLEEP;
 	}
 }

@@ -16,7 +16,7 @@
 #define SKE_STATES	2
 
 /* Whose call a wait's is like, by its operation, its time-out and where its word lies. */
-enum ske_futex_call {
+enum ske_futex_pattern {
 	SKE_LIKE_NO_LOCK,
 	SKE_LIKE_MUTEX,		/* glibc's */
 	SKE_LIKE_RWLOCK,	/* likewise */
@@ -25,7 +25,7 @@ enum ske_futex_call {
 enum ske_futex_wake {
 	SKE_WAKE_SIGNALS,	/* and so may hand work off */
 	SKE_WAKE_UNLOCKS,
-	SKE_WAKE_RELIEVES,	/* an idle worker, which is now the one to wait for a job */
+	SKE_WAKE_PROMOTES,	/* an idle worker, which is now the one to wait for a job */
 };
 
 /* What is known of a futex that may hold a mutex's state. */
@@ -63,7 +63,7 @@ struct ske_futexes {
 	u8 traffic[1 << SKE_TURNS_BITS], resumed[1 << SKE_TURNS_BITS];
 };
 
-bool ske_futex_awaits_lock(struct ske_cpu *cpu, struct ske_thread *t, u32 value, enum ske_futex_call call,
+bool ske_futex_awaits_lock(struct ske_cpu *cpu, struct ske_thread *t, u32 value, enum ske_futex_pattern pattern,
 			   u64 now);
 enum ske_futex_wake ske_futex_judge_wake(struct ske_cpu *cpu, const struct ske_thread *waker,
 					 struct ske_thread *wakee, u64 now);
@@ -77,7 +77,7 @@ static __always_inline bool ske_futex_is_state(u32 value)
 }
 
 /* Neither lock has a time-out, as a rule. */
-static inline enum ske_futex_call ske_futex_call_of(u32 operation, bool is_timed)
+static inline enum ske_futex_pattern ske_futex_pattern_of(u32 operation, bool is_timed)
 {
 	operation &= ~FUTEX_PRIVATE_FLAG;
 	if (is_timed)

@@ -48,8 +48,8 @@ void ske_handshake_request(struct ske_cpu *cpu, struct ske_call *call, u32 posit
 	}
 	/* The first exchange lingers on, until its nature is known. */
 	if (++h->flights == IN_SECOND_FLIGHT) {
-		h->hello = call->lingering;
-		call->lingering = 0;
+		h->hello = call->open_reply;
+		call->open_reply = 0;
 	}
 	h->start = position;
 	h->reply_start = reply_position;

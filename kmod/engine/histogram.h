@@ -20,8 +20,8 @@ struct ske_histogram {
 };
 
 /* A bucket gains less than 2^32 between two marks, so its low half is enough. */
-struct ske_histogram_marks {
-	struct ske_marks count, sum;
+struct ske_histogram_checkpoints {
+	struct ske_checkpoints count, sum;
 	u32 older[SKE_HIST_BUCKETS], newer[SKE_HIST_BUCKETS];
 };
 
@@ -49,26 +49,26 @@ static inline void ske_histogram_merge(struct ske_histogram *into, const struct 
 	into->max = max(into->max, from->max);
 }
 
-static inline void ske_histogram_mark(struct ske_histogram_marks *marks,
-				      const struct ske_histogram *h)
+static inline void ske_histogram_checkpoint(struct ske_histogram_checkpoints *checkpoints,
+					    const struct ske_histogram *h)
 {
 	unsigned int i;
 
-	ske_marks_take(&marks->count, h->count);
-	ske_marks_take(&marks->sum, h->sum);
+	ske_checkpoints_take(&checkpoints->count, h->count);
+	ske_checkpoints_take(&checkpoints->sum, h->sum);
 	for (i = 0; i < SKE_HIST_BUCKETS; i++) {
-		marks->older[i] = marks->newer[i];
-		marks->newer[i] = h->buckets[i];
+		checkpoints->older[i] = checkpoints->newer[i];
+		checkpoints->newer[i] = h->buckets[i];
 	}
 }
 
-static inline void ske_histogram_merge_marks(struct ske_histogram_marks *into,
-					     const struct ske_histogram_marks *from)
+static inline void ske_histogram_merge_checkpoints(struct ske_histogram_checkpoints *into,
+						   const struct ske_histogram_checkpoints *from)
 {
 	unsigned int i;
 
-	ske_marks_add(&into->count, &from->count);
-	ske_marks_add(&into->sum, &from->sum);
+	ske_checkpoints_add(&into->count, &from->count);
+	ske_checkpoints_add(&into->sum, &from->sum);
 	for (i = 0; i < SKE_HIST_BUCKETS; i++) {
 		into->older[i] += from->older[i];
 		into->newer[i] += from->newer[i];
@@ -76,20 +76,20 @@ static inline void ske_histogram_merge_marks(struct ske_histogram_marks *into,
 }
 
 /*
- * The least value that @percent of the samples do not exceed; 0 if there are none. With @marks,
+ * The least value that @percent of the samples do not exceed; 0 if there are none. With @checkpoints,
  * that is of the recent samples alone.
  */
 static inline u64 ske_histogram_quantile(const struct ske_histogram *h,
-					 const struct ske_histogram_marks *marks, unsigned int percent)
+					 const struct ske_histogram_checkpoints *checkpoints, unsigned int percent)
 {
-	u64 count = marks ? ske_recent(h->count, &marks->count) : h->count;
+	u64 count = checkpoints ? ske_recent(h->count, &checkpoints->count) : h->count;
 	u64 rank = div64_u64(count * percent + 99, 100), seen = 0, middle;
 	unsigned int i, shift;
 
 	if (!count)
 		return 0;
 	for (i = 0; i < SKE_HIST_BUCKETS - 1; i++) {
-		seen += marks ? (u32)(h->buckets[i] - marks->older[i]) : h->buckets[i];
+		seen += checkpoints ? (u32)(h->buckets[i] - checkpoints->older[i]) : h->buckets[i];
 		if (seen < rank || !seen)
 			continue;
 		shift = i < SKE_HIST_SUBS ? 0 : i / SKE_HIST_SUBS - 1;

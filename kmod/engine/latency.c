@@ -79,8 +79,8 @@ static noinline unsigned long stage_of(const struct sketch_sketch *sketch, u16 t
 }
 
 /* The members know their stages, and the stages' true_ns are zero. */
-void ske_true_latency(struct ske_stitcher *s, const struct ske_member *members,
-		      struct sketch_sketch *sketch)
+void ske_latency_compute(struct ske_stitcher *s, const struct ske_member *members,
+			 struct sketch_sketch *sketch)
 {
 	struct ske_bound *bound = s->bounds;
 	const struct ske_member *member;

@@ -10,8 +10,8 @@
 /* Each wait ends after this time, or after so many further reports. */
 #define LOOK_AHEAD_NS	(2 * SKE_SECOND)
 #define LOOK_AHEAD	1024
-#define RIPE_NS		(200 * SKE_MS)
-#define RIPE		256
+#define FIRST_TRY_NS	(200 * SKE_MS)
+#define FIRST_TRY	256
 #define LAST_TRY_NS	(1500 * SKE_MS)
 #define LAST_TRY	1024
 #define RETRY_NS	(500 * SKE_MS)
@@ -25,9 +25,9 @@
 #define OUTPUTS_DECIDED_EARLY	(SKE_TRACK_OUTPUTS / 4)
 #define BATCH_INPUTS	256
 
-static bool is_past(const struct ske_timeline *line, u32 place, u32 reports)
+static bool is_past(const struct ske_timeline *line, u32 seq, u32 reports)
 {
-	return (line->places - place) / 2 >= reports;
+	return (line->last_seq - seq) / 2 >= reports;
 }
 
 /* The track of an input that the loop has had in the same turn as @call, and may yet call for. */
@@ -37,7 +37,7 @@ static struct ske_track *sharer_of(const struct ske_node *node, const struct ske
 
 	if (!track || (node == track->request && track->calls_itself))
 		return NULL;
-	return ske_nodes_share_turn(node, call) && ske_track_spans(track, call) ? track : NULL;
+	return ske_nodes_share_iteration(node, call) && ske_track_spans(track, call) ? track : NULL;
 }
 
 /* The node before @node, if that can be in one batch with @call. */
@@ -66,7 +66,7 @@ static void judge_batching(struct ske_node *call)
 				    !(node->result && ske_node_precedes(node->result, call));
 
 		if (ske_node_is_call(node) && node->port == call->port &&
-		    (is_in_flight || ske_nodes_share_turn(node, call))) {
+		    (is_in_flight || ske_nodes_share_iteration(node, call))) {
 			ske_port_cannot_batch(call->line, call->port);
 			return;
 		}
@@ -80,7 +80,7 @@ static void judge_batching(struct ske_node *call)
 	for (node = call; (node = step_back_from(call, node));) {
 		sharer = sharer_of(node, call);
 		if (sharer)
-			sharer->is_doubtful = true;
+			sharer->is_uncertain = true;
 	}
 }
 
@@ -91,8 +91,8 @@ static void place_call(struct ske_node *call)
 	bool may_search = ske_linker_may_search(line->linker);
 	struct ske_track *track = NULL;
 
-	if (ske_timeline_is_orderly(line) || !may_search)
-		track = ske_search_traced_owner(call);
+	if (ske_timeline_is_direct(line) || !may_search)
+		track = ske_search_direct_owner(call);
 	if (track && track->count == SKE_TRACK_OUTPUTS)
 		track = NULL;
 	track = track ?: (may_search ? ske_search_owner(call) : NULL) ?: ske_track_add(line, NULL);
@@ -110,7 +110,7 @@ static void advance(struct ske_timeline *line)
 	if (ske_node_is_input(node))
 		return;
 	if (node->is_of_loop && !node->is_aligned)
-		ske_align_turn(node);
+		ske_iteration_align(node);
 	if (ske_node_is_call(node))
 		judge_batching(node);
 	if (!node->track)
@@ -123,9 +123,9 @@ static void advance(struct ske_timeline *line)
 	}
 	if (ske_node_is_call(node))
 		ske_port_count_call(node);
-	if (!ske_timeline_is_orderly(line) && ske_linker_may_search(line->linker) &&
+	if (!ske_timeline_is_direct(line) && ske_linker_may_search(line->linker) &&
 	    !ske_track_is_unrivalled(track)) {
-		ske_track_weigh(line, track);
+		ske_track_score(line, track);
 		/* A mistake that is left would mislead the calls that follow. */
 		if (node->type == SKE_IO_ANSWER && !node->is_in_order)
 			ske_search_improve(line, track);
@@ -150,8 +150,8 @@ static void advance_until(struct ske_timeline *line, const struct ske_node *stop
 static bool awaits_evidence(struct ske_timeline *line, const struct ske_node *call, u64 now)
 {
 	if (call->is_seen || ske_elapsed(call->ns, now) >= LOOK_AHEAD_NS ||
-	    is_past(line, call->place, LOOK_AHEAD) ||
-	    (ske_timeline_is_orderly(line) && ske_search_traced_owner(call)))
+	    is_past(line, call->seq, LOOK_AHEAD) ||
+	    (ske_timeline_is_direct(line) && ske_search_direct_owner(call)))
 		return false;
 	if (ske_list_empty(&line->open))
 		return false;
@@ -228,7 +228,7 @@ static void take_result(struct ske_timeline *line, const struct ske_io *io)
 {
 	struct ske_node *call = ske_node_find(line, io->sketch, true);
 	struct ske_node *old = call ? call->result : NULL, *node;
-	u32 steps = RIPE;
+	u32 steps = FIRST_TRY;
 
 	if (!call) {
 		take_own_result(line, io);
@@ -245,7 +245,7 @@ static void take_result(struct ske_timeline *line, const struct ske_io *io)
 		return;
 	ske_node_free(old);
 	if (call->track)
-		ske_track_weigh(line, call->track);
+		ske_track_score(line, call->track);
 }
 
 static void take_own_output(struct ske_timeline *line, const struct ske_io *io)
@@ -274,7 +274,7 @@ static void take_own_output(struct ske_timeline *line, const struct ske_io *io)
 	if (type != SKE_IO_ANSWER)
 		return;
 	track->answered_ns = output->ns;
-	track->answered_place = output->place;
+	track->answered_seq = output->seq;
 	track->tried_ns = 0;
 	ske_list_remove(&track->list);
 	ske_list_append(&line->answered, &track->list);
@@ -380,19 +380,19 @@ static bool awaits_result(const struct ske_track *track)
 static void decide_answered(struct ske_timeline *line, u64 now)
 {
 	bool is_idle = !line->cursor && (ske_list_empty(&line->open) || !line->unseen_ns);
-	u32 behind = line->cursor ? (line->places - line->cursor->place) / 2 : 0;
+	u32 behind = line->cursor ? (line->last_seq - line->cursor->seq) / 2 : 0;
 	struct ske_list *node, *next;
 
 	for (node = line->answered.next; node != &line->answered && may_post(line->linker);
 	     node = next) {
 		struct ske_track *track = ske_track_of(node);
 		u64 age = ske_elapsed(track->answered_ns, now);
-		bool is_crowded = is_past(line, track->answered_place, behind + LAST_TRY);
+		bool is_crowded = is_past(line, track->answered_seq, behind + LAST_TRY);
 		bool is_last_try = is_idle || is_crowded || age >= LAST_TRY_NS;
 
 		next = node->next;
-		if (!is_idle && age < RIPE_NS &&
-		    !is_past(line, track->answered_place, behind + RIPE))
+		if (!is_idle && age < FIRST_TRY_NS &&
+		    !is_past(line, track->answered_seq, behind + FIRST_TRY))
 			break;
 		/* A call that follows a first piece of the reply may lead to another. */
 		if (awaits_result(track) && age < line->linker->stitcher->config.max_age_ns)
@@ -415,9 +415,9 @@ static bool is_unclaimable(const struct ske_timeline *line, const struct ske_tra
 
 	if (awaits_result(track))
 		return age >= line->linker->stitcher->config.max_age_ns;
-	if (age >= LAST_TRY_NS || is_past(line, call->place, LOOK_AHEAD + LAST_TRY))
+	if (age >= LAST_TRY_NS || is_past(line, call->seq, LOOK_AHEAD + LAST_TRY))
 		return true;
-	if (!ske_list_empty(&line->answered) || call->ns <= line->began_ns + RIPE_NS)
+	if (!ske_list_empty(&line->answered) || call->ns <= line->began_ns + FIRST_TRY_NS)
 		return false;
 	return ske_list_empty(&line->open) ||
 	       ske_node_precedes(call, ske_track_of(line->open.next)->request);
@@ -457,7 +457,7 @@ static void take_staged(struct ske_linker *linker, u32 count)
 		ske_sort(linker->staged, linker->nr_staged, sizeof(*linker->staged), by_time);
 	for (i = 0; i < count; i++) {
 		take_report(linker, &linker->staged[i]);
-		ske_give_way(i);
+		ske_cond_resched(i);
 	}
 	linker->nr_staged -= count;
 	memmove(linker->staged, linker->staged + count,

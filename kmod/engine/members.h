@@ -39,7 +39,7 @@ static inline void ske_members_keep(struct ske_member *member)
 {
 	for (; member && member->slice != &member->copy.slice; member = member->next) {
 		if (ske_member_is_slice(member))
-			ske_copy_slice(&member->copy.slice, member->slice, member->header->size);
+			ske_slice_copy(&member->copy.slice, member->slice, member->header->size);
 		else
 			member->copy.wait = *member->wait;
 		member->slice = &member->copy.slice;
@@ -68,7 +68,7 @@ static inline u32 ske_sketch_size(const struct ske_member *members)
 }
 
 /* Writes ske_sketch_size() bytes. The engine leaves unused stages as they were: on its stack. */
-static inline void ske_write_sketch(const struct sketch_sketch *sketch,
+static inline void ske_sketch_write(const struct sketch_sketch *sketch,
 				    const struct ske_member *members,
 				    void (*write)(void *data, const void *bytes, size_t size),
 				    void *data)

@@ -5,7 +5,7 @@
  * keeps the order of the causes. Their odds start from priors, and then follow the tracks that the
  * service has had. One walk over a track both weighs and counts.
  */
-#include "odds.h"
+#include "probability.h"
 
 /* The counts halve after this many outputs, so that they follow a change. */
 #define HALF_LIFE	8192
@@ -31,36 +31,37 @@
 #define SECOND_CAUSE		(3 * SKE_BIT)
 
 /* How an output is tied to an input. The first three are traces. */
-enum tie {
-	TIE_GOROUTINE,		/* the goroutine that read the request makes the call */
-	TIE_LATEST,		/* it is the last that the thread read */
-	TIE_WOKEN,		/* the thread was last woken by one that had read it */
-	TIE_ENDS_BATCH,		/* the last that it read, but straight after another */
-	TIE_POLLED,		/* the last that it read, but it has polled since */
-	TIE_OVERTAKEN,		/* the last that it read, but another thread has woken it since */
-	TIE_NONE,		/* another thread read it */
-	TIE_EARLIER,		/* the thread has read others since. Add the polls. */
-	TIES = TIE_EARLIER + MAX_LAG + 1
+enum relation {
+	REL_GOROUTINE,		/* the goroutine that read the request makes the call */
+	REL_LATEST,		/* it is the last that the thread read */
+	REL_WOKEN,		/* the thread was last woken by one that had read it */
+	REL_ENDS_BATCH,		/* the last that it read, but straight after another */
+	REL_POLLED,		/* the last that it read, but it has polled since */
+	REL_OVERTAKEN,		/* the last that it read, but another thread has woken it since */
+	REL_NONE,		/* another thread read it */
+	REL_EARLIER,		/* the thread has read others since. Add the polls. */
+	RELATIONS = REL_EARLIER + MAX_LAG + 1
 };
 
-enum nearness { OTHER_THREAD, OTHER_TURN, SAME_TURN };
+enum nearness { OTHER_THREAD, OTHER_ITERATION, SAME_ITERATION };
 
-static __always_inline enum tie tie_of(const struct ske_node *input, const struct ske_node *output)
+static __always_inline enum relation relation_of(const struct ske_node *input,
+						 const struct ske_node *output)
 {
 	u32 lag = (u16)(output->polls - input->polls);
 
 	if (output->is_seen)
-		return TIE_GOROUTINE;
+		return REL_GOROUTINE;
 	if (output->tid != input->tid)
-		return output->input == input->slice ? TIE_WOKEN : TIE_NONE;
+		return output->input == input->slice ? REL_WOKEN : REL_NONE;
 	if (output->input == input->slice)
-		return lag ? TIE_POLLED : input->ends_batch ? TIE_ENDS_BATCH : TIE_LATEST;
-	return output->read == input->slice ? TIE_OVERTAKEN : TIE_EARLIER + min(lag, MAX_LAG);
+		return lag ? REL_POLLED : input->ends_batch ? REL_ENDS_BATCH : REL_LATEST;
+	return output->read == input->slice ? REL_OVERTAKEN : REL_EARLIER + min(lag, MAX_LAG);
 }
 
-bool ske_link_is_traced(const struct ske_node *input, const struct ske_node *output)
+bool ske_link_is_direct(const struct ske_node *input, const struct ske_node *output)
 {
-	return tie_of(input, output) <= TIE_WOKEN;
+	return relation_of(input, output) <= REL_WOKEN;
 }
 
 static __always_inline u32 distance_of(u32 from, u32 to)
@@ -68,7 +69,7 @@ static __always_inline u32 distance_of(u32 from, u32 to)
 	return min((u32)fls64((u64)max((s32)(to - from), 0) + 1) - 1, DISTANCES - 1);
 }
 
-static u32 falling_odds(u32 distance)
+static u32 distance_prior(u32 distance)
 {
 	return CERTAIN / (distance + 2) / (distance + 1);
 }
@@ -76,27 +77,27 @@ static u32 falling_odds(u32 distance)
 /* A link's traits, packed to be a memo's question. */
 union link_traits {
 	struct {
-		u8 tie, distance, age;
+		u8 relation, distance, age;
 		bool from_result, to_call;
 	};
 	u64 word;
 };
 
-static const u32 tie_priors[TIES] = {
-	[TIE_GOROUTINE] = ONE_IN(2), [TIE_LATEST] = ONE_IN(2), [TIE_WOKEN] = ONE_IN(2),
-	[TIE_ENDS_BATCH ... TIE_NONE] = ONE_IN(16),
-	[TIE_EARLIER] = ONE_IN(8), ONE_IN(8), ONE_IN(12), ONE_IN(16), ONE_IN(64), ONE_IN(128),
+static const u32 relation_priors[RELATIONS] = {
+	[REL_GOROUTINE] = ONE_IN(2), [REL_LATEST] = ONE_IN(2), [REL_WOKEN] = ONE_IN(2),
+	[REL_ENDS_BATCH ... REL_NONE] = ONE_IN(16),
+	[REL_EARLIER] = ONE_IN(8), ONE_IN(8), ONE_IN(12), ONE_IN(16), ONE_IN(64), ONE_IN(128),
 };
 
-static noinline u32 weigh_traits(const struct walk *w, union link_traits link, u64 position)
+static noinline u32 score_traits(const struct walk *w, union link_traits link, u64 position)
 {
-	u32 odds = estimate(w, TIE, 0, link.tie, tie_priors[link.tie]), cost;
+	u32 prob = estimate(w, RELATION, 0, link.relation, relation_priors[link.relation]), cost;
 
-	odds = estimate(w, TIE, 1 + link.from_result * 2 + link.to_call, link.tie, odds);
+	prob = estimate(w, RELATION, 1 + link.from_result * 2 + link.to_call, link.relation, prob);
 	if (position)
-		odds = estimate(w, TIE, position, link.tie, odds);
-	cost = hedged_cost(odds, tie_priors[link.tie], 2);
-	if (link.tie == TIE_GOROUTINE)
+		prob = estimate(w, RELATION, position, link.relation, prob);
+	cost = smoothed_cost(prob, relation_priors[link.relation], 2);
+	if (link.relation == REL_GOROUTINE)
 		return cost;
 	cost += cost_of(estimate(w, AGE, link.to_call, link.age, CERTAIN >> 3 * link.age));
 	/*
@@ -105,22 +106,23 @@ static noinline u32 weigh_traits(const struct walk *w, union link_traits link, u
 	 */
 	estimate(w, DISTANCE, 0, link.distance, 0);
 	return cost +
-	       cost_of(link.tie <= TIE_POLLED ? falling_odds(link.distance) : ONE_IN(DISTANCES)) +
+	       cost_of(link.relation <= REL_POLLED ? distance_prior(link.distance) :
+						     ONE_IN(DISTANCES)) +
 	       link.distance * SKE_BIT / 2;
 }
 
 /* @input is the track's latest but @age. @position says what @output is, and where in the track. */
-static __always_inline u32 weigh_link(const struct walk *w, const struct ske_node *input,
+static __always_inline u32 score_link(const struct walk *w, const struct ske_node *input,
 				      const struct ske_node *output, u32 age, u64 position)
 {
 	union link_traits link = { .word = 0 };
 
-	link.tie = tie_of(input, output);
+	link.relation = relation_of(input, output);
 	link.distance = distance_of(input->number, output->number);
 	link.age = age;
 	link.from_result = input->type == SKE_IO_RESULT;
 	link.to_call = ske_node_is_call(output);
-	return memoized(w, TIE, link.word ^ position, weigh_traits(w, link, position));
+	return memoized(w, RELATION, link.word ^ position, score_traits(w, link, position));
 }
 
 /* A track's state at some place. */
@@ -165,7 +167,7 @@ static __always_inline void find_state(const struct ske_track *track, const stru
 }
 
 /* The cheapest link to @output, from the input that is left in @cause, or from none. */
-static u32 weigh_cause(const struct walk *w, const struct ske_track *track,
+static u32 score_cause(const struct walk *w, const struct ske_track *track,
 		       const struct state *state, const struct ske_node *output, u64 position,
 		       const struct ske_node **cause)
 {
@@ -175,10 +177,10 @@ static u32 weigh_cause(const struct walk *w, const struct ske_track *track,
 	/* However many results there have been, the goroutine is still the request's. */
 	if (output->is_seen) {
 		*cause = state->nr_inputs ? state->inputs[0] : track->request;
-		return weigh_link(w, track->request, output, 0, 0);
+		return score_link(w, track->request, output, 0, 0);
 	}
 	for (i = 0; i < state->nr_inputs; i++) {
-		u32 cost = weigh_link(&trial, state->inputs[i], output, i, position);
+		u32 cost = score_link(&trial, state->inputs[i], output, i, position);
 
 		if (cost < best) {
 			best = cost;
@@ -187,19 +189,19 @@ static u32 weigh_cause(const struct walk *w, const struct ske_track *track,
 	}
 	*cause = chosen < CAUSES ? state->inputs[chosen] : NULL;
 	if (w->weight && *cause)
-		weigh_link(w, *cause, output, chosen, position);
+		score_link(w, *cause, output, chosen, position);
 	return best;
 }
 
 /* A first look: how well would @output be tied to what @track had read by then? */
-u32 ske_link_weigh(const struct ske_track *track, const struct ske_node *output)
+u32 ske_link_score(const struct ske_track *track, const struct ske_node *output)
 {
 	const struct ske_node *cause;
 	struct state state;
 
 	find_state(track, output, &state);
 	output->line->linker->work++;
-	return weigh_cause(&(struct walk){ output->line, 0 }, track, &state, output, 0, &cause);
+	return score_cause(&(struct walk){ output->line, 0 }, track, &state, output, 0, &cause);
 }
 
 /* What has gone before an output. */
@@ -211,7 +213,7 @@ struct history {
 static noinline u32 estimate_symbol(const struct walk *w, const struct history *h, u32 symbol,
 				    bool awaits)
 {
-	u32 prior = symbol == ANSWER ? ONE_IN(3) : ONE_IN(4), odds;
+	u32 prior = symbol == ANSWER ? ONE_IN(3) : ONE_IN(4), prob;
 
 	/*
 	 * A request seldom answers ahead of a result, and one that makes calls itself
@@ -221,13 +223,13 @@ static noinline u32 estimate_symbol(const struct walk *w, const struct history *
 		prior /= symbol == ANSWER ? 1024 : 8;
 	if (symbol != ANSWER && (h->last == ANSWER || h->last == START_CALLING_ITSELF))
 		prior /= 256;
-	odds = estimate(w, SYMBOL, h->last, symbol * 2 + awaits, prior);
+	prob = estimate(w, SYMBOL, h->last, symbol * 2 + awaits, prior);
 	if (h->length < HISTORY)
-		odds = estimate(w, SYMBOL, h->all, symbol * 2 + awaits, odds);
-	return hedged_cost(odds, prior, 8);
+		prob = estimate(w, SYMBOL, h->all, symbol * 2 + awaits, prob);
+	return smoothed_cost(prob, prior, 8);
 }
 
-static __always_inline u32 weigh_symbol(const struct walk *w, const struct history *h, u32 symbol,
+static __always_inline u32 score_symbol(const struct walk *w, const struct history *h, u32 symbol,
 					bool awaits)
 {
 	u64 question =
@@ -237,17 +239,17 @@ static __always_inline u32 weigh_symbol(const struct walk *w, const struct histo
 }
 
 /* The odds that an output lies at least @distance from its cause. */
-static u32 odds_from(const struct walk *w, u32 distance)
+static u32 tail_probability(const struct walk *w, u32 distance)
 {
-	u32 odds = 0;
+	u32 prob = 0;
 
 	for (; distance < DISTANCES; distance++)
-		odds += estimate(w, DISTANCE, 0, distance, falling_odds(distance));
-	return odds;
+		prob += estimate(w, DISTANCE, 0, distance, distance_prior(distance));
+	return prob;
 }
 
 /* A request that awaits nothing goes on soon. This is how unlikely it is that it has not yet. */
-static u32 weigh_stall(const struct walk *w, const struct ske_track *track)
+static u32 score_stall(const struct walk *w, const struct ske_track *track)
 {
 	const struct ske_timeline *line = w->line;
 	struct state state;
@@ -260,11 +262,12 @@ static u32 weigh_stall(const struct walk *w, const struct ske_track *track)
 			       line->cursor ? line->cursor->number : line->inputs);
 	if (!distance)
 		return 0;
-	return memoized(w, DISTANCE, distance, min(cost_of(odds_from(w, distance)), STALL + 0U));
+	return memoized(w, DISTANCE, distance,
+			min(cost_of(tail_probability(w, distance)), STALL + 0U));
 }
 
 /* Was the thread that woke the request's own at work on one of that request's results? */
-static u32 weigh_join(const struct walk *w, const struct ske_track *track,
+static u32 score_join(const struct walk *w, const struct ske_track *track,
 		      const struct ske_node *join)
 {
 	bool is_own = false;
@@ -282,7 +285,7 @@ static u32 weigh_join(const struct walk *w, const struct ske_track *track,
 }
 
 /* Some servers are called by timers, and others only for requests. */
-static u32 weigh_owning(const struct walk *w, const struct ske_node *call)
+static u32 score_owning(const struct walk *w, const struct ske_node *call)
 {
 	bool is_owned = call->cause;
 
@@ -304,17 +307,17 @@ static u32 walk_outputs(const struct walk *w, struct ske_track *track, u32 outpu
 		struct ske_node *output = track->outputs[i];
 
 		if (output->type == SKE_IO_JOIN) {
-			cost += weigh_join(w, track, output);
+			cost += score_join(w, track, output);
 			continue;
 		}
 		symbol = symbol_of(output);
 		find_state(track, output, &state);
-		output->cost = weigh_cause(w, track, &state, output,
+		output->cost = score_cause(w, track, &state, output,
 					   ske_mix(h.length < HISTORY ? h.all : h.last, symbol),
 					   &output->cause);
-		step = output->cost + weigh_symbol(w, &h, symbol, state.awaits);
+		step = output->cost + score_symbol(w, &h, symbol, state.awaits);
 		if (symbol != ANSWER) {
-			step += weigh_owning(w, output) +
+			step += score_owning(w, output) +
 				(state.awaits && output->cause != last_cause ? SECOND_CAUSE : 0);
 		} else if (ske_node_is_ahead(output) && !state.awaits && state.nr_inputs) {
 			later = UNSEEN_CALLS +
@@ -324,15 +327,15 @@ static u32 walk_outputs(const struct walk *w, struct ske_track *track, u32 outpu
 		}
 		cost += step;
 		last_cause = output->cause;
-		h.all += ske_stir(ske_stir(symbol + 1) >> 17);
+		h.all += ske_hash64(ske_hash64(symbol + 1) >> 17);
 		h.last = symbol;
 		h.length++;
 	}
-	return outputs == track->count ? cost + weigh_stall(w, track) : cost;
+	return outputs == track->count ? cost + score_stall(w, track) : cost;
 }
 
 /* Also sets the causes of its outputs. Their order is weighed apart. */
-u32 ske_track_weigh(struct ske_timeline *line, struct ske_track *track)
+u32 ske_track_score(struct ske_timeline *line, struct ske_track *track)
 {
 	return walk_outputs(&(struct walk){ line, 0 }, track, track->count);
 }
@@ -349,26 +352,28 @@ static const struct ske_node *neighbour(const struct ske_node *node, bool forwar
 }
 
 /* Within one turn of one thread's loop, outputs are expected to keep the order of their causes. */
-static u32 weigh_order(const struct walk *w, enum nearness turn, bool is_kept)
+static u32 score_order(const struct walk *w, enum nearness nearness, bool is_kept)
 {
-	u32 broken = turn == SAME_TURN ? ONE_IN(8) : ONE_IN(2);
+	u32 broken = nearness == SAME_ITERATION ? ONE_IN(8) : ONE_IN(2);
 	u32 prior = is_kept ? CERTAIN - broken : broken;
 
-	return memoized(w, ORDER, turn * 2 + is_kept,
-			hedged_cost(estimate(w, ORDER, turn, is_kept, prior), prior, 16));
+	return memoized(w, ORDER, nearness * 2 + is_kept,
+			smoothed_cost(estimate(w, ORDER, nearness, is_kept, prior), prior, 16));
 }
 
-static u32 weigh_pair(const struct walk *w, const struct ske_node *first,
+static u32 score_pair(const struct walk *w, const struct ske_node *first,
 		      const struct ske_node *second)
 {
-	enum nearness turn = first->tid != second->tid ? OTHER_THREAD :
-			 first->polls != second->polls || first->goroutine ? OTHER_TURN : SAME_TURN;
+	enum nearness nearness = first->tid != second->tid ? OTHER_THREAD :
+				 first->polls != second->polls || first->goroutine ?
+							     OTHER_ITERATION :
+							     SAME_ITERATION;
 
 	if (!first->cause || !second->cause)
 		return SKE_BIT;
 	if (first->cause == second->cause)
 		return 0;
-	return weigh_order(w, turn, ske_node_precedes(first->cause, second->cause));
+	return score_order(w, nearness, ske_node_precedes(first->cause, second->cause));
 }
 
 static u32 walk_order(const struct walk *w, const struct ske_track *track,
@@ -383,10 +388,10 @@ static u32 walk_order(const struct walk *w, const struct ske_track *track,
 			continue;
 		other = neighbour(output, false);
 		if (other)
-			cost += weigh_pair(w, other, output);
+			cost += score_pair(w, other, output);
 		other = neighbour(output, true);
 		if (other && other->track != track && other->track != rival)
-			cost += weigh_pair(w, output, other);
+			cost += score_pair(w, output, other);
 	}
 	return cost;
 }
@@ -395,7 +400,7 @@ static u32 walk_order(const struct walk *w, const struct ske_track *track,
  * Of its outputs against their neighbours. What it shares with @rival is counted once
  * between them.
  */
-u32 ske_track_weigh_order(struct ske_timeline *line, const struct ske_track *track,
+u32 ske_track_score_order(struct ske_timeline *line, const struct ske_track *track,
 			  const struct ske_track *rival)
 {
 	return walk_order(&(struct walk){ line, 0 }, track, rival, track->count);
@@ -403,7 +408,7 @@ u32 ske_track_weigh_order(struct ske_timeline *line, const struct ske_track *tra
 
 bool ske_timeline_keeps_order(struct ske_timeline *line)
 {
-	return weigh_order(&(struct walk){ line, 0 }, SAME_TURN, false) >= 5 * SKE_BIT / 2;
+	return score_order(&(struct walk){ line, 0 }, SAME_ITERATION, false) >= 5 * SKE_BIT / 2;
 }
 
 /* Forget the service's memos, and work out its reach. */
@@ -411,26 +416,26 @@ void ske_timeline_refresh(struct ske_timeline *line)
 {
 	u32 distance = 6;
 
-	while (distance > 1 && odds_from(&(struct walk){ line, 0 }, distance) < ONE_IN(64))
+	while (distance > 1 && tail_probability(&(struct walk){ line, 0 }, distance) < ONE_IN(64))
 		distance--;
 	line->reach = 4U << distance;
-	line->lessons_memoized = line->lessons;
+	line->updates_memoized = line->updates;
 	line->generation = ++line->linker->generations;
 }
 
 /* So many more @outputs have been counted. */
-void ske_timeline_note_lesson(struct ske_timeline *line, u32 outputs)
+void ske_timeline_note_update(struct ske_timeline *line, u32 outputs)
 {
 	struct ske_linker *linker = line->linker;
 	u32 i;
 
-	line->lessons++;
-	if (line->lessons - line->lessons_memoized > min(line->lessons / 16, 256U))
+	line->updates++;
+	if (line->updates - line->updates_memoized > min(line->updates / 16, 256U))
 		ske_timeline_refresh(line);
-	linker->lessons += outputs;
-	if (linker->lessons < HALF_LIFE)
+	linker->updates += outputs;
+	if (linker->updates < HALF_LIFE)
 		return;
-	linker->lessons = 0;
+	linker->updates = 0;
 	for (i = 0; i < ARRAY_SIZE(linker->counts); i++)
 		linker->counts[i].value /= 2;
 }
@@ -438,16 +443,16 @@ void ske_timeline_note_lesson(struct ske_timeline *line, u32 outputs)
 /* Count the first @outputs of a track that is being decided. */
 void ske_track_learn(struct ske_timeline *line, struct ske_track *track, u32 outputs)
 {
-	struct walk w = { line, track->is_doubtful ? DOUBTFUL_WEIGHT : SURE_WEIGHT };
+	struct walk w = { line, track->is_uncertain ? UNCERTAIN_WEIGHT : SURE_WEIGHT };
 
 	/* A loop's tracks that kept its order are enough to learn from. */
-	if (track->is_doubtful && ske_track_is_of_loop(track))
-		w.weight = ske_track_is_traced(track, outputs) ? SURE_WEIGHT : 0;
+	if (track->is_uncertain && ske_track_is_of_loop(track))
+		w.weight = ske_track_is_direct(track, outputs) ? SURE_WEIGHT : 0;
 	if (track->is_late || !w.weight)
 		return;
 	walk_outputs(&w, track, outputs);
 	walk_order(&w, track, NULL, outputs);
-	ske_timeline_note_lesson(line, outputs);
+	ske_timeline_note_update(line, outputs);
 }
 
 /* @call has just got its first track. */

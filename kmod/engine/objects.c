@@ -37,7 +37,7 @@ struct ske_objects *ske_objects_create(u32 size)
 		ske_spin_init(&objects->sets[i].lock);
 		ske_spin_init(&objects->objects[i].lock);
 		init_object(&objects->objects[i]);
-		ske_give_way(i);
+		ske_cond_resched(i);
 	}
 	return objects;
 }
@@ -73,21 +73,21 @@ static void unlist(struct ske_objects *objects, struct ske_object *object)
 static void resume_object(struct ske_object *object)
 {
 	struct ske_channel *channel = &object->channels[0];
-	const struct ske_message *last = ske_channel_newest(channel) ?: channel->few;
-	bool has_asker =
-		object->call.state & (SKE_CALL_ASKED | SKE_CALL_ANSWERING | SKE_CALL_RESUMED);
+	const struct ske_message *last = ske_channel_newest(channel) ?: channel->embedded;
+	bool has_client = object->call.state &
+			  (SKE_CALL_REQUEST_SENT | SKE_CALL_READING_REPLY | SKE_CALL_RESUMED);
 	bool has_traffic = channel->has_traffic || (channel->reader_tid && last->tid);
-	u8 traffic = channel->traffic, asker = object->call.asker;
+	u8 traffic = channel->traffic, client_side = object->call.client_side;
 
 	if (has_traffic && !channel->has_traffic)
 		traffic = ske_traffic_of(&last->ctx, channel->reader_tid);
 	init_object(object);
-	channel->few->tid = 0;
+	channel->embedded->tid = 0;
 	channel->resumed = SKE_RESUMED_READS;
 	channel->traffic = traffic;
 	channel->has_traffic = has_traffic;
-	object->call.asker = asker;
-	object->call.state = has_asker ? SKE_CALL_RESUMED : 0;
+	object->call.client_side = client_side;
+	object->call.state = has_client ? SKE_CALL_RESUMED : 0;
 }
 
 /* Tracing is about to resume. No probe may be running. */
@@ -97,7 +97,7 @@ void ske_objects_reset(struct ske_objects *objects)
 	u32 i;
 
 	for (i = 0; i < objects->size; i++) {
-		ske_give_way(i);
+		ske_cond_resched(i);
 		if (objects->objects[i].key)
 			resume_object(&objects->objects[i]);
 	}
@@ -110,13 +110,13 @@ void ske_objects_reset(struct ske_objects *objects)
 bool ske_object_clear(struct ske_cpu *cpu, struct ske_object *object)
 {
 	struct ske_call *call = &object->call;
-	bool in_use = call->state & SKE_CALL_OWED;
+	bool in_use = call->state & SKE_CALL_REPLY_PENDING;
 
 	in_use |= ske_channel_flush(cpu, &object->channels[0]);
 	in_use |= ske_channel_flush(cpu, &object->channels[1]);
-	if (call->state & SKE_CALL_OWED)
-		ske_cpu_release(cpu, call->owed.sketch, -call->owed.slice, 0);
-	ske_cpu_release(cpu, call->lingering, 0, -1);
+	if (call->state & SKE_CALL_REPLY_PENDING)
+		ske_cpu_release(cpu, call->server_ctx.sketch, -call->server_ctx.slice, 0);
+	ske_cpu_release(cpu, call->open_reply, 0, -1);
 	ske_cpu_release(cpu, call->handshake.hello, 0, -1);
 	ske_cpu_release(cpu, call->accepted, call->accept_token, 0);
 	init_object(object);
@@ -184,7 +184,7 @@ static struct ske_object *stalest_in(const struct ske_objects *objects,
 /* Nothing tells us that a pipe has gone, so one that has long been unused makes room. */
 static struct ske_object *free_or_stale(const struct ske_objects *objects, u64 key)
 {
-	u32 at = key >> 32, stride = ske_stir(key) >> 40 | 1, i;
+	u32 at = key >> 32, stride = ske_hash64(key) >> 40 | 1, i;
 	struct ske_object *stalest = NULL;
 	u64 latest = 0;
 

@@ -18,7 +18,7 @@
 struct ske_backlog {
 	struct ske_message messages[SKE_BACKLOG_MESSAGES];
 	int taken;
-	char apart[60];
+	char padding[60];
 };
 
 #define SKE_MAX_BEHIND		255
@@ -59,20 +59,20 @@ struct ske_channel {
 	u32 epoch;		/* changes when the writer in flight is written off */
 	u32 in_flight;		/* how much that writer sends, or 0 if unknown */
 	u32 reader_tid;
-	struct ske_message few[SKE_INLINE_MESSAGES];
+	struct ske_message embedded[SKE_INLINE_MESSAGES];
 };
 
-#define SKE_CALL_ASKED		0x001	/* the asker has sent, and read nothing since */
-#define SKE_CALL_ANSWERING	0x002	/* ... and has begun to read the reply */
+#define SKE_CALL_REQUEST_SENT	0x001	/* the asker has sent, and read nothing since */
+#define SKE_CALL_READING_REPLY	0x002	/* ... and has begun to read the reply */
 #define SKE_CALL_FROM_ROOT	0x004
-#define SKE_CALL_OWED		0x008	/* the server has read, and sent nothing since */
+#define SKE_CALL_REPLY_PENDING	0x008	/* the server has read, and sent nothing since */
 #define SKE_CALL_REPLYING	0x010
 #define SKE_CALL_REMOTE		0x020	/* nobody that we saw sent the request */
-#define SKE_CALL_CONNECTING	0x040	/* @asking made the connection */
-#define SKE_CALL_DEFERRED	0x080	/* @asking is a sketch of its own, for the linker to place */
+#define SKE_CALL_CONNECTING	0x040	/* @client_ctx made the connection */
+#define SKE_CALL_DEFERRED	0x080	/* @client_ctx is a sketch of its own, for the linker to place */
 #define SKE_CALL_CLOSED		0x100	/* shifted by the side */
 #define SKE_CALL_DUE		0x400	/* it has a server, which left no earlier request unanswered */
-#define SKE_CALL_RESUMED	0x800	/* @asker is from before a pause */
+#define SKE_CALL_RESUMED	0x800	/* @client_side is from before a pause */
 
 /* How far a new connection is through what may be a TLS handshake; see handshake.c. */
 struct ske_handshake {
@@ -85,24 +85,24 @@ struct ske_handshake {
 
 /* The request that a connection is carrying. */
 struct ske_call {
-	struct ske_context asking;
-	struct ske_context owed;
-	u64 asked_ns, owed_ns;
-	u64 lingering;		/* the sketch whose reply may have further pieces */
+	struct ske_context client_ctx;
+	struct ske_context server_ctx;
+	u64 asked_ns, request_ns;
+	u64 open_reply;		/* the sketch whose reply may have further pieces */
 	u64 accepted;		/* the sketch that accept joined or made */
 	u32 accept_token;
-	u32 owed_tid;
+	u32 server_tid;
 	u32 identity[2];	/* 0: that side has not been seen */
-	u32 owed_start;		/* where the request began */
+	u32 request_start;	/* where the request began */
 	u32 input;		/* the asker's latest, when it asked */
 	u16 state;
 	u16 remote_tier;	/* of a server that is not traced, or 0 */
-	u8 asker, server;	/* sides */
+	u8 client_side, server_side;	/* sides */
 	u8 pieces;		/* of the request, that came apart from each other */
 	u8 usual_pieces;	/* of the last request that had any */
 	u8 overlaps;		/* the evidence that it carries several requests at once */
 	struct ske_handshake handshake;
-	char apart[24];
+	char padding[24];
 };
 
 struct ske_object {
@@ -148,7 +148,7 @@ struct ske_objects {
 	long (*count_unread)(const struct ske_ref *ref);
 	/* The tier of the server that @ref leads to, which is not traced. May be NULL. */
 	u16 (*name_peer)(struct ske_cpu *cpu, const struct ske_ref *ref);
-	char apart[8];
+	char padding[8];
 	/* These outlast a reset, as the programs do. */
 	struct ske_futexes futexes;
 	struct ske_service services[SKE_SERVICES];
@@ -206,13 +206,13 @@ static inline bool ske_context_has_state(const struct ske_objects *objects,
 		return false;
 	call = &objects->objects[ctx->origin].call;
 	return (READ_ONCE(call->state) & state) == state &&
-	       READ_ONCE(call->owed.sketch) == ctx->sketch;
+	       READ_ONCE(call->server_ctx.sketch) == ctx->sketch;
 }
 
-static inline bool ske_context_is_owed(const struct ske_objects *objects,
-				       const struct ske_context *ctx)
+static inline bool ske_context_reply_pending(const struct ske_objects *objects,
+					     const struct ske_context *ctx)
 {
-	return ske_context_has_state(objects, ctx, SKE_CALL_OWED);
+	return ske_context_has_state(objects, ctx, SKE_CALL_REPLY_PENDING);
 }
 
 #endif

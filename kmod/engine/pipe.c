@@ -35,7 +35,7 @@ static noinline void send_any(struct ske_cpu *cpu, struct ske_thread *t,
 		if (unlikely(t->op.type == SKE_OP_SPLICE))
 			*m = (struct ske_message){ .start = m->start, .tid = t->tid };
 		else
-			ske_slice_send(cpu, t, m, SKE_CTX_LOOSE, ref, now);
+			ske_slice_send(cpu, t, m, SKE_CTX_INHERITED, ref, now);
 	}
 }
 
@@ -50,12 +50,12 @@ ske_hot void ske_pipe_send(struct ske_cpu *cpu, struct ske_thread *t, u64 now)
 	t->op.object = object;
 	if (likely(t->op.type == SKE_OP_SEND && ref->kind == SKETCH_KIND_PIPE && !t->muted &&
 		   !channel->writers && channel->synced && ske_channel_is_simple(channel) &&
-		   ske_channel_has_read(channel, channel->few) && ske_ref_is_empty(ref))) {
+		   ske_channel_has_read(channel, channel->embedded) && ske_ref_is_empty(ref))) {
 		t->op.epoch = channel->epoch;
 		channel->writers = 1;
 		channel->in_flight = ref->position;
-		channel->few->start = channel->produced;
-		ske_slice_send(cpu, t, channel->few, SKE_CTX_LOOSE, ref, now);
+		channel->embedded->start = channel->produced;
+		ske_slice_send(cpu, t, channel->embedded, SKE_CTX_INHERITED, ref, now);
 	} else {
 		send_any(cpu, t, channel, now);
 	}
@@ -73,9 +73,9 @@ void ske_pipe_relay(struct ske_cpu *cpu, struct ske_thread *t, u64 now)
 	    (s32)(m->start - channel->consumed) >= 0) {
 		/* A root that splices its answer on has not begun anything new. */
 		if (t->run_time == SKETCH_TIME_AFTER)
-			ske_slice_post(t, m, now);
+			ske_context_inject(t, m, now);
 		else
-			ske_slice_send(cpu, t, m, SKE_CTX_LOOSE, &t->op.out, now);
+			ske_slice_send(cpu, t, m, SKE_CTX_INHERITED, &t->op.out, now);
 	}
 	ske_object_put(object);
 }
@@ -146,10 +146,10 @@ static u32 align_opaque(struct ske_thread *t, struct ske_channel *channel, u32 l
 		return 1;
 	}
 	/* The reader slept, so the queue was empty until the send that woke it. */
-	for (i = channel->tail; t->lead.since && i != channel->head; i++) {
+	for (i = channel->tail; t->unassigned.since && i != channel->head; i++) {
 		m = ske_channel_at(channel, i);
-		if (ske_message_is_fresh(m) && m->tid == t->mail.waker_tid &&
-		    m->sent_ns <= t->mail.woken_ns)
+		if (ske_message_is_fresh(m) && m->tid == t->wakeup.waker_tid &&
+		    m->sent_ns <= t->wakeup.woken_ns)
 			channel->consumed = m->start;
 	}
 	return length;
@@ -168,8 +168,8 @@ static noinline bool takes_work(struct ske_cpu *cpu, struct ske_thread *t,
 		ske_channel_forget(cpu, m);
 	if (channel->consumed != channel->produced || channel->writers)
 		ske_channel_consume(cpu, channel, 1);
-	if (t->lead.since)
-		ske_slice_settle(cpu, t, t->op.flags & SKE_OPF_BUSY);
+	if (t->unassigned.since)
+		ske_wait_assign(cpu, t, t->op.flags & SKE_OPF_BUSY);
 	return false;
 }
 
@@ -248,8 +248,8 @@ static noinline void receive_any(struct ske_cpu *cpu, struct ske_thread *t,
 		if (unlikely(!token || m->tid == t->tid) && m->ctx.sketch == t->ctx.sketch &&
 		    (token || ske_activity_has_work(&t->activity))) {
 			t->slice.balance -= token;
-			if (t->lead.since)
-				ske_slice_settle(cpu, t, true);
+			if (t->unassigned.since)
+				ske_wait_assign(cpu, t, true);
 		} else {
 			ske_slice_take(cpu, t, m, token, ref, now);
 		}
@@ -264,7 +264,7 @@ static noinline void receive_any(struct ske_cpu *cpu, struct ske_thread *t,
 static __always_inline bool is_plain_read(const struct ske_thread *t,
 					  const struct ske_channel *channel, u32 length)
 {
-	const struct ske_message *m = channel->few;
+	const struct ske_message *m = channel->embedded;
 
 	return t->op.in.handle && !t->muted && channel->reader_tid == t->tid &&
 	       !channel->resumed && ske_channel_is_simple(channel) && ske_message_is_fresh(m) &&
@@ -277,7 +277,7 @@ ske_hot void ske_pipe_receive(struct ske_cpu *cpu, struct ske_thread *t, u32 len
 {
 	struct ske_object *object = ske_object_get(cpu, t->op.in.key);
 	struct ske_channel *channel = &object->channels[0];
-	struct ske_message *m = channel->few;
+	struct ske_message *m = channel->embedded;
 
 	object->used_ns = now;
 	if (likely(is_plain_read(t, channel, length))) {

@@ -30,7 +30,7 @@ bool ske_pending_is_streaming(const struct ske_pending *p, u64 now)
 {
 	u64 last, second, third;
 
-	if (p->holds <= 0)
+	if (p->open_replies <= 0)
 		return false;
 	last = piece_before(p, ~0ULL);
 	second = piece_before(p, ske_elapsed(LEAST_PAUSE_NS, last));
@@ -143,7 +143,7 @@ static void preview_list(struct preview *v, struct ske_list *list,
 	for (node = list->next; node != list; node = next) {
 		next = node->next;
 		preview(v, ske_pending_of(node));
-		ske_give_way(step++);
+		ske_cond_resched(step++);
 	}
 }
 
@@ -157,8 +157,8 @@ void ske_stitcher_preview(struct ske_stitcher *s, struct ske_stitcher *first, u6
 {
 	struct preview v = { .s = s, .first = first, .before = before };
 
-	preview_list(&v, &s->lingering, preview_answered);
-	preview_list(&v, &s->settled, preview_answered);
+	preview_list(&v, &s->quiet, preview_answered);
+	preview_list(&v, &s->closing, preview_answered);
 	preview_list(&v, &s->open, preview_unanswered);
 	s->shown_sketches = s->counters[SKE_SKETCHES] + v.counters[SKE_SKETCHES];
 	if (s->sink)

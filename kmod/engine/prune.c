@@ -6,7 +6,7 @@
  */
 #include "stitcher.h"
 
-#define ON_THE_WAY	(SKETCH_SLICE_ROOT | SKETCH_SLICE_ANSWER | SKETCH_SLICE_ACCEPT | \
+#define ON_ANSWER_PATH	(SKETCH_SLICE_ROOT | SKETCH_SLICE_ANSWER | SKETCH_SLICE_ACCEPT | \
 			 SKETCH_SLICE_DUE | SKETCH_SLICE_RESPONSE | SKETCH_SLICE_FOLDED)
 #define MAX_TIERS	(2 * SKETCH_MAX_TIERS)
 
@@ -37,39 +37,39 @@ static u16 tier_of(const struct ske_member *member)
 }
 
 /* Returns whether any member is off the way. */
-static bool find_the_way(const struct ske_member *members, struct tier_set *way)
+static bool find_answer_path(const struct ske_member *members, struct tier_set *path)
 {
 	const struct ske_member *m;
 	u32 before;
 	bool any;
 
 	do {
-		before = way->count;
+		before = path->count;
 		any = false;
 		for (m = members; m; m = m->next) {
 			if (!ske_member_is_slice(m))
 				continue;
-			if (m->header->flags & ON_THE_WAY)
-				add_tier(way, m->slice->tier);
-			if (has_tier(way, m->slice->tier))
-				add_tier(way, m->slice->from_tier);
+			if (m->header->flags & ON_ANSWER_PATH)
+				add_tier(path, m->slice->tier);
+			if (has_tier(path, m->slice->tier))
+				add_tier(path, m->slice->from_tier);
 			else
 				any = true;
 		}
-	} while (any && way->count != before);
+	} while (any && path->count != before);
 	return any;
 }
 
-void ske_prune(struct ske_stitcher *s, struct ske_pending *p)
+void ske_sketch_prune(struct ske_stitcher *s, struct ske_pending *p)
 {
 	struct ske_member **link = &p->members, *member;
-	struct tier_set way;
+	struct tier_set path;
 
-	way.count = 0;
-	if (!find_the_way(p->members, &way))
+	path.count = 0;
+	if (!find_answer_path(p->members, &path))
 		return;
 	while ((member = *link)) {
-		if (has_tier(&way, tier_of(member))) {
+		if (has_tier(&path, tier_of(member))) {
 			link = &member->next;
 			continue;
 		}

@@ -80,19 +80,19 @@ u64 ske_history_idled(const struct ske_history *history, u64 from, u64 until)
 
 /* The tier that had this CPU for longest, unless short runs took most of the @busy time. */
 static struct ske_runner longest_runner(const struct ske_history *history, u32 waiter,
-					const struct ske_survey *survey, u64 busy)
+					const struct ske_queue_evidence *evidence, u64 busy)
 {
 	u64 parts[SKE_STRETCHES], known = 0, best = 0;
-	struct ske_runner runner = survey->last;
+	struct ske_runner runner = evidence->last;
 	unsigned int i, j, used = 0;
 
 	for (i = 0; i < SKE_STRETCHES; i++) {
 		parts[i] = history->runs[i].runner.tid == waiter ? 0 :
-			   overlap(&history->runs[i].span, survey->from, survey->until);
+			   overlap(&history->runs[i].span, evidence->from, evidence->until);
 		known += parts[i];
 		used += parts[i] != 0;
 	}
-	if (used < SKE_STRETCHES && known < busy / 2 && survey->last.tier != SKETCH_TIER_NONE)
+	if (used < SKE_STRETCHES && known < busy / 2 && evidence->last.tier != SKETCH_TIER_NONE)
 		return runner;
 	for (i = 0; i < SKE_STRETCHES; i++) {
 		u64 total = 0;
@@ -108,19 +108,19 @@ static struct ske_runner longest_runner(const struct ske_history *history, u32 w
 	return runner;
 }
 
-static void split(const struct ske_thread *t, const struct ske_survey *survey, u64 own_idle,
-		  const struct ske_runner *behind, u64 *parts)
+static void split(const struct ske_thread *t, const struct ske_queue_evidence *evidence,
+		  u64 own_idle, const struct ske_runner *behind, u64 *parts)
 {
-	bool limited = survey->throttled_ns &&
-		       ske_elapsed(survey->throttled_ns, survey->until) < LIMITED_NS;
-	u64 rest = survey->until - survey->from, idle = survey->inside_ns;
+	bool limited = evidence->throttled_ns &&
+		       ske_elapsed(evidence->throttled_ns, evidence->until) < LIMITED_NS;
+	u64 rest = evidence->until - evidence->from, idle = evidence->inside_ns;
 
 	/* Its turn among its group's threads would have gained it nothing. */
-	if (survey->throttled_ns >= survey->from) {
+	if (evidence->throttled_ns >= evidence->from) {
 		parts[SKETCH_QUEUE_QUOTA] = rest;
 		return;
 	}
-	if (survey->moved) {
+	if (evidence->moved) {
 		idle = max(idle, own_idle);
 		own_idle = 0;
 	}
@@ -134,24 +134,25 @@ static void split(const struct ske_thread *t, const struct ske_survey *survey, u
 	} else if (behind->tier != t->ctx.tier && behind->tgid != t->tgid) {
 		parts[SKETCH_QUEUE_NEIGHBOUR] = rest;
 	} else {
-		parts[SKETCH_QUEUE_AFFINITY] = min(ske_elapsed(own_idle, survey->outside_ns), rest);
+		parts[SKETCH_QUEUE_AFFINITY] =
+			min(ske_elapsed(own_idle, evidence->outside_ns), rest);
 		parts[SKETCH_QUEUE_SATURATION] = rest - parts[SKETCH_QUEUE_AFFINITY];
 	}
 }
 
 /* Complete @queue, which has the thread's priority and mask and is else zero, and write it. */
 void ske_queue_explain(struct ske_cpu *cpu, const struct ske_thread *t,
-		       const struct ske_survey *survey, struct sketch_queue *queue)
+		       const struct ske_queue_evidence *evidence, struct sketch_queue *queue)
 {
-	u64 own_idle = ske_history_idled(&cpu->history, survey->from, survey->until);
-	struct ske_runner behind = longest_runner(&cpu->history, t->tid, survey,
-						  survey->until - survey->from - own_idle);
+	u64 own_idle = ske_history_idled(&cpu->history, evidence->from, evidence->until);
+	struct ske_runner behind = longest_runner(&cpu->history, t->tid, evidence,
+						  evidence->until - evidence->from - own_idle);
 
-	if (!ske_cpu_has_room(cpu, cpu->home, sizeof(*queue))) {
+	if (!ske_cpu_has_room(cpu, cpu->default_ring, sizeof(*queue))) {
 		cpu->counters[SKE_LOST_WAITS]++;
 		return;
 	}
-	split(t, survey, own_idle, &behind, queue->part_ns);
+	split(t, evidence, own_idle, &behind, queue->part_ns);
 	queue->header.type = SKETCH_REC_QUEUE;
 	queue->header.size = sizeof(*queue);
 	queue->tid = t->tid;
@@ -160,8 +161,8 @@ void ske_queue_explain(struct ske_cpu *cpu, const struct ske_thread *t,
 	queue->behind_tid = behind.tid;
 	queue->behind_prio = behind.prio;
 	queue->cpu = cpu->id;
-	queue->ran_ns = survey->until;
-	queue->outside_ns = survey->outside_ns;
-	*(struct sketch_queue *)ske_ring_at(cpu->home, cpu->home->head) = *queue;
-	ske_ring_commit(cpu->home, sizeof(*queue));
+	queue->ran_ns = evidence->until;
+	queue->outside_ns = evidence->outside_ns;
+	*(struct sketch_queue *)ske_ring_at(cpu->default_ring, cpu->default_ring->head) = *queue;
+	ske_ring_commit(cpu->default_ring, sizeof(*queue));
 }

@@ -30,7 +30,7 @@ struct ske_history {
 			u64 from, until;
 		} spans[SKE_STRETCHES];
 	} idle;
-	char apart[64];			/* a busy CPU leaves the lines of @idle alone */
+	char padding[64];		/* a busy CPU leaves the lines of @idle alone */
 	struct ske_throttle {
 		const void *group;	/* only compared */
 		u64 ns;
@@ -43,7 +43,7 @@ struct ske_history {
 };
 
 /* What the probes have found out about one time queued. */
-struct ske_survey {
+struct ske_queue_evidence {
 	u64 from, until;
 	u64 throttled_ns;		/* when its group was last throttled, or 0 */
 	u64 inside_ns, outside_ns;	/* the most that another CPU idled, by its mask */
@@ -63,6 +63,6 @@ void ske_history_throttle(struct ske_history *history, const void *group, u64 no
 u64 ske_history_throttled(const struct ske_history *history, const void *group);
 u64 ske_history_idled(const struct ske_history *history, u64 from, u64 until);
 void ske_queue_explain(struct ske_cpu *cpu, const struct ske_thread *t,
-		       const struct ske_survey *survey, struct sketch_queue *queue);
+		       const struct ske_queue_evidence *evidence, struct sketch_queue *queue);
 
 #endif

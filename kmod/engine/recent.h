@@ -8,24 +8,25 @@
 
 #include "shim.h"
 
-#define SKE_MARK_PERIOD_NS	(30 * SKE_SECOND)
+#define SKE_CHECKPOINT_NS	(30 * SKE_SECOND)
 
-struct ske_marks {
+struct ske_checkpoints {
 	u64 older, newer;
 };
 
-static inline u64 ske_recent(u64 total, const struct ske_marks *marks)
+static inline u64 ske_recent(u64 total, const struct ske_checkpoints *checkpoints)
 {
-	return ske_elapsed(marks->older, total);
+	return ske_elapsed(checkpoints->older, total);
 }
 
-static inline void ske_marks_take(struct ske_marks *marks, u64 total)
+static inline void ske_checkpoints_take(struct ske_checkpoints *checkpoints, u64 total)
 {
-	*marks = (struct ske_marks){ marks->newer, total };
+	*checkpoints = (struct ske_checkpoints){ checkpoints->newer, total };
 }
 
 /* Goes with adding one total to another. */
-static inline void ske_marks_add(struct ske_marks *into, const struct ske_marks *from)
+static inline void ske_checkpoints_add(struct ske_checkpoints *into,
+				       const struct ske_checkpoints *from)
 {
 	into->older += from->older;
 	into->newer += from->newer;

@@ -18,7 +18,7 @@ struct ske_release {
 	struct sketch_header header;
 	u64 sketch;
 	u32 balance;
-	s16 holds;
+	s16 open_replies;
 	u16 marks;		/* SKE_MARK_* */
 };
 
@@ -47,7 +47,7 @@ struct ske_verdict {
  * A run of like waits of one thread that delayed no sketch. Unless somebody
  * listens to each wait, their sum is all that is needed.
  */
-#define SKE_REC_TALLY	0x101
+#define SKE_REC_WAIT_SUM	0x101
 
 union ske_cause {
 	struct {
@@ -58,7 +58,7 @@ union ske_cause {
 	u64 word;
 };
 
-struct ske_tally {
+struct ske_wait_sum {
 	struct sketch_header header;
 	u64 object;
 	union ske_cause cause;
@@ -75,7 +75,7 @@ struct ske_ring {
 	unsigned long head;
 	unsigned long limit;	/* look at @tail again when @head would pass this */
 	unsigned long drops;
-	char apart[24];
+	char padding[24];
 
 	/* The reader's. */
 	unsigned long tail;
@@ -112,7 +112,7 @@ static __always_inline unsigned long ske_slice_size(const struct sketch_slice *s
 #define SKE_SLICE_COPIED	offsetof(struct sketch_slice, events[3])
 
 /* Records are a few words long, which is too short for memcpy() to pay. */
-static __always_inline void ske_copy_slice(struct sketch_slice *to, const struct sketch_slice *from,
+static __always_inline void ske_slice_copy(struct sketch_slice *to, const struct sketch_slice *from,
 					   unsigned long size)
 {
 	const u64 *source = (const u64 *)from;

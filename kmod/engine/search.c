@@ -19,14 +19,14 @@
 /* Where order is kept, a track that is passed over will have to break it. */
 #define FIRST_IN_LINE	(3 * SKE_BIT)
 /* A rival that comes this close to a call which is being decided is doubtful itself. */
-#define CLOSE_CALL	(5 * SKE_BIT)
+#define CLOSE_MARGIN	(5 * SKE_BIT)
 /*
  * The fewer of a loop's tracks there are to learn from, the more an exchange must gain,
  * up to this.
  */
 #define LOOP_GAIN	(24 * SKE_BIT)
 /* How far back a trace is followed. */
-#define TRACE_STEPS	256
+#define DIRECT_STEPS	256
 #define NO_LINK		0xffff
 
 struct rivals {
@@ -53,18 +53,18 @@ struct search {
 	bool is_final;
 	struct exchange best;
 	int best_change;
-	u64 odds;		/* of all exchanges, where those of none are 1 << SKE_MAX_MARGIN */
+	u64 likelihood;		/* of all exchanges, where those of none are 1 << SKE_MAX_MARGIN */
 };
 
 /* The track whose input has left a trace on @call, or NULL. */
-struct ske_track *ske_search_traced_owner(const struct ske_node *call)
+struct ske_track *ske_search_direct_owner(const struct ske_node *call)
 {
 	const struct ske_node *node = call;
-	u32 steps = TRACE_STEPS;
+	u32 steps = DIRECT_STEPS;
 
 	while ((node = ske_node_step(node, false)) && steps--)
 		if (ske_node_is_input(node) && node->slice == call->input)
-			return ske_link_is_traced(node, call) ? ske_node_track(node) : NULL;
+			return ske_link_is_direct(node, call) ? ske_node_track(node) : NULL;
 	return NULL;
 }
 
@@ -109,18 +109,18 @@ static void add_rivals_near(struct rivals *rivals, const struct ske_node *from)
 	from->line->linker->work += (4 * reach - steps) / 16;
 }
 
-static u32 weigh_one(struct ske_timeline *line, struct ske_track *track)
+static u32 score_one(struct ske_timeline *line, struct ske_track *track)
 {
-	u32 cost = ske_track_weigh(line, track);
+	u32 cost = ske_track_score(line, track);
 
-	return cost + ske_track_weigh_order(line, track, NULL);
+	return cost + ske_track_score_order(line, track, NULL);
 }
 
-static u32 weigh_both(struct ske_timeline *line, struct ske_track *a, struct ske_track *b)
+static u32 score_both(struct ske_timeline *line, struct ske_track *a, struct ske_track *b)
 {
-	u32 cost = ske_track_weigh(line, a) + ske_track_weigh(line, b);
+	u32 cost = ske_track_score(line, a) + ske_track_score(line, b);
 
-	return cost + ske_track_weigh_order(line, a, b) + ske_track_weigh_order(line, b, a);
+	return cost + ske_track_score_order(line, a, b) + ske_track_score_order(line, b, a);
 }
 
 /* How the cost of @track would change with @call. False if that would have no cause there. */
@@ -129,14 +129,14 @@ static bool try_adding(struct ske_track *track, struct ske_node *call, int *chan
 	struct ske_track was = *track;
 	bool has_cause;
 
-	*change = -(int)weigh_one(call->line, track);
+	*change = -(int)score_one(call->line, track);
 	ske_track_insert(track, call);
-	*change += weigh_one(call->line, track);
+	*change += score_one(call->line, track);
 	has_cause = call->cause;
 	*track = was;
 	call->track = NULL;
 	call->cause = NULL;
-	ske_track_weigh(call->line, track);
+	ske_track_score(call->line, track);
 	return has_cause;
 }
 
@@ -144,12 +144,12 @@ static bool try_adding(struct ske_track *track, struct ske_node *call, int *chan
 struct ske_track *ske_search_owner(struct ske_node *call)
 {
 	int bias = ske_timeline_keeps_order(call->line) ? FIRST_IN_LINE : 0, least, change;
-	struct ske_track nobody = {}, *best = NULL;
+	struct ske_track unowned = {}, *best = NULL;
 	u32 nearest = ~0U - SLACK, i;
 	u16 links[MAX_RIVALS];
 	struct rivals rivals;
 
-	try_adding(&nobody, call, &least);
+	try_adding(&unowned, call, &least);
 	rivals.count = 0;
 	call->line->visits++;
 	add_rivals_near(&rivals, call);
@@ -158,7 +158,7 @@ struct ske_track *ske_search_owner(struct ske_node *call)
 
 		links[i] = NO_LINK;
 		if (track->count < SKE_TRACK_OUTPUTS && ske_track_may_own(track, call))
-			links[i] = ske_link_weigh(track, call);
+			links[i] = ske_link_score(track, call);
 		if (links[i] < nearest)
 			nearest = links[i];
 	}
@@ -211,15 +211,15 @@ static void try_exchange(struct search *s, const struct pair *was, const struct 
 
 	if (!make_exchange(s->track, was, x))
 		return;
-	change = (int)weigh_both(s->line, s->track, x->rival) - (int)was->cost;
+	change = (int)score_both(s->line, s->track, x->rival) - (int)was->cost;
 	if (change < s->best_change) {
 		s->best_change = change;
 		s->best = *x;
 	}
 	if (change < SKE_MAX_MARGIN * SKE_BIT)
-		s->odds += 1ULL << SKE_MAX_MARGIN >> max(change, 0) / SKE_BIT;
-	if (s->is_final && change < CLOSE_CALL)
-		x->rival->is_doubtful = true;
+		s->likelihood += 1ULL << SKE_MAX_MARGIN >> max(change, 0) / SKE_BIT;
+	if (s->is_final && change < CLOSE_MARGIN)
+		x->rival->is_uncertain = true;
 }
 
 /* The empty run, and each run of @from's calls that could begin well in @to. Returns how many. */
@@ -234,7 +234,7 @@ static u32 find_runs(const struct ske_track *from, const struct ske_track *to, u
 		u16 run = 0;
 
 		if (!ske_node_is_call(call) || !ske_track_may_own(to, call) ||
-		    ske_link_weigh(to, call) > call->cost + slack)
+		    ske_link_score(to, call) > call->cost + slack)
 			continue;
 		for (last = first; last < from->count && count < MAX_RUNS; last++) {
 			if (!ske_node_is_call(from->outputs[last]))
@@ -250,7 +250,7 @@ static u32 find_runs(const struct ske_track *from, const struct ske_track *to, u
 	return count;
 }
 
-static u32 strain_of(const struct ske_track *track)
+static u32 excess_cost(const struct ske_track *track)
 {
 	u16 worst = 0;
 	u32 i;
@@ -262,7 +262,7 @@ static u32 strain_of(const struct ske_track *track)
 
 static void try_rival(struct search *s, struct ske_track *rival)
 {
-	u32 slack = SLACK + strain_of(s->track), nr_given, nr_taken, i, j;
+	u32 slack = SLACK + excess_cost(s->track), nr_given, nr_taken, i, j;
 	u16 given[MAX_RUNS], taken[MAX_RUNS];
 	struct pair was;
 
@@ -270,19 +270,19 @@ static void try_rival(struct search *s, struct ske_track *rival)
 	nr_taken = find_runs(rival, s->track, rival->count, slack, taken);
 	if (nr_given + nr_taken == 2)
 		return;
-	was.cost = weigh_both(s->line, s->track, rival);
+	was.cost = score_both(s->line, s->track, rival);
 	was.own = *s->track;
 	was.other = *rival;
 	for (i = s->outputs < was.own.count; i < nr_given; i++)
 		for (j = !i; j < nr_taken; j++)
 			try_exchange(s, &was, &(struct exchange){ rival, given[i], taken[j] });
 	make_exchange(s->track, &was, &(struct exchange){ .rival = rival });
-	ske_track_weigh(s->line, s->track);
-	ske_track_weigh(s->line, rival);
+	ske_track_score(s->line, s->track);
+	ske_track_score(s->line, rival);
 }
 
-/* @nobody is an empty track with no request, or NULL. Returns the margin. */
-static u32 try_rivals(struct search *s, struct ske_track *nobody)
+/* @unowned is an empty track with no request, or NULL. Returns the margin. */
+static u32 try_rivals(struct search *s, struct ske_track *unowned)
 {
 	struct ske_linker *linker = s->line->linker;
 	u64 limit = linker->work + MAX_WORK;
@@ -291,10 +291,10 @@ static u32 try_rivals(struct search *s, struct ske_track *nobody)
 	u32 i;
 
 	s->best_change = 0;
-	s->odds = 0;
+	s->likelihood = 0;
 	rivals.count = 0;
 	track->visit = ++s->line->visits;
-	add_rival(s->line, &rivals, nobody);
+	add_rival(s->line, &rivals, unowned);
 	if (track->origin)
 		add_rivals_near(&rivals, track->origin);
 	for (i = s->outputs; i--;) {
@@ -304,12 +304,12 @@ static u32 try_rivals(struct search *s, struct ske_track *nobody)
 		if (ske_node_is_call(output) && output->result)
 			add_rivals_near(&rivals, output->result);
 	}
-	ske_track_weigh(s->line, track);
+	ske_track_score(s->line, track);
 	for (i = 0; i < rivals.count && linker->work < limit; i++)
 		try_rival(s, rivals.tracks[i]);
 	if (i < rivals.count || rivals.count == MAX_RIVALS)
 		return 0;
-	return ske_elapsed(fls64(s->odds | 1) - 1, SKE_MAX_MARGIN);
+	return ske_elapsed(fls64(s->likelihood | 1) - 1, SKE_MAX_MARGIN);
 }
 
 static u16 calls_of(const struct ske_track *track)
@@ -331,22 +331,22 @@ void ske_search_swap(struct ske_timeline *line, struct ske_track *a, struct ske_
 		make_exchange(a, &was, &(struct exchange){ .rival = b });
 	a->is_exchanged = true;
 	b->is_exchanged = true;
-	weigh_both(line, a, b);
+	score_both(line, a, b);
 }
 
 /* Make exchanges while they help. Returns the margin of a request's track. */
 u32 ske_search_improve(struct ske_timeline *line, struct ske_track *track)
 {
 	struct search s = { .line = line, .track = track };
-	struct ske_track *nobody = ske_track_add(line, NULL);
+	struct ske_track *unowned = ske_track_add(line, NULL);
 	u32 margin = 0, i;
 	struct pair was;
 
 	for (i = 0; i < MAX_EXCHANGES; i++) {
 		s.outputs = track->count;
-		margin = try_rivals(&s, nobody);
+		margin = try_rivals(&s, unowned);
 		if (s.best_change >= -(ske_track_is_of_loop(track) ?
-					       LOOP_GAIN * line->untraced / SKE_ALL_TRACKS :
+					       LOOP_GAIN * line->indirect / SKE_ALL_TRACKS :
 					       0))
 			break;
 		was.own = *track;
@@ -354,10 +354,10 @@ u32 ske_search_improve(struct ske_timeline *line, struct ske_track *track)
 		make_exchange(track, &was, &s.best);
 		track->is_exchanged = true;
 		s.best.rival->is_exchanged = true;
-		weigh_both(line, track, s.best.rival);
+		score_both(line, track, s.best.rival);
 	}
-	if (nobody && !nobody->count)
-		ske_track_free(line, nobody);
+	if (unowned && !unowned->count)
+		ske_track_free(line, unowned);
 	return margin;
 }
 
@@ -368,7 +368,7 @@ u32 ske_search_improve(struct ske_timeline *line, struct ske_track *track)
 u32 ske_search_margin(struct ske_timeline *line, struct ske_track *track, u32 outputs)
 {
 	struct search s = { .line = line, .track = track, .outputs = outputs, .is_final = true };
-	struct ske_track nobody = {};
+	struct ske_track unowned = {};
 
-	return try_rivals(&s, track->request ? &nobody : NULL);
+	return try_rivals(&s, track->request ? &unowned : NULL);
 }

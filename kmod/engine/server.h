@@ -16,14 +16,14 @@
 #define SMALL_PIECE_BYTES	512
 #define PIECES_OF_ONE_REQUEST	2
 
-static __always_inline void drop_owed(const struct ske_endpoint *e)
+static __always_inline void drop_request(const struct ske_endpoint *e)
 {
-	if (likely(!(e->call->state & SKE_CALL_OWED)))
+	if (likely(!(e->call->state & SKE_CALL_REPLY_PENDING)))
 		return;
-	ske_cpu_release(e->cpu, e->call->owed.sketch, -e->call->owed.slice, 0);
-	e->call->state &= ~SKE_CALL_OWED;
+	ske_cpu_release(e->cpu, e->call->server_ctx.sketch, -e->call->server_ctx.slice, 0);
+	e->call->state &= ~SKE_CALL_REPLY_PENDING;
 	if (ske_endpoint_reports(e))
-		ske_endpoint_report(e, SKE_IO_DROP, e->call->owed.sketch);
+		ske_endpoint_report(e, SKE_IO_DROP, e->call->server_ctx.sketch);
 }
 
 /* The server says something that nobody asked for, such as a greeting. */
@@ -37,13 +37,13 @@ static __always_inline void send_unasked(const struct ske_endpoint *e, bool link
 					ske_endpoint_peer_is_traced(e));
 	if (!m)
 		return;
-	ske_slice_send(e->cpu, e->t, m, SKE_CTX_LOOSE | SKE_CTX_BROADCAST, e->ref, e->now);
-	if (!ske_thread_owes(e->cpu, e->t))
-		m->ctx.flags |= SKE_CTX_LOOSE;
+	ske_slice_send(e->cpu, e->t, m, SKE_CTX_INHERITED | SKE_CTX_BROADCAST, e->ref, e->now);
+	if (!ske_thread_reply_pending(e->cpu, e->t))
+		m->ctx.flags |= SKE_CTX_INHERITED;
 }
 
 /* The activity is done with the connection, or has answered on it for another. */
-static __always_inline void let_go(const struct ske_endpoint *e)
+static __always_inline void clear_unanswered(const struct ske_endpoint *e)
 {
 	if (e->t->activity.unanswered == ske_endpoint_index(e) + 1)
 		e->t->activity.unanswered = 0;
@@ -55,65 +55,66 @@ static __always_inline void send_reply(const struct ske_endpoint *e, bool linked
 	struct ske_thread *t = e->t;
 	struct ske_message *m;
 
-	if (unlikely(!(call->state & SKE_CALL_OWED) &&
+	if (unlikely(!(call->state & SKE_CALL_REPLY_PENDING) &&
 		     (!(call->state & SKE_CALL_REPLYING) ||
 		      ske_endpoint_is_stale(e, e->cpu->max_age_ns)))) {
 		send_unasked(e, linked);
 		return;
 	}
-	ske_slice_enter(e->cpu, t, &call->owed, e->ref, e->now);
+	ske_slice_enter(e->cpu, t, &call->server_ctx, e->ref, e->now);
 	t->slice.header.flags |= SKETCH_SLICE_RESPONSE;
 	t->slice.until_ns = e->now;
-	t->slice.asked_ns = call->owed_ns;
-	t->slice.asked_tier = call->owed.tier;
+	t->slice.asked_ns = call->request_ns;
+	t->slice.asked_tier = call->server_ctx.tier;
 	ske_activity_step(&t->activity, SKE_REPLIES);
-	if (unlikely(call->owed_tid != t->tid)) {
+	if (unlikely(call->server_tid != t->tid)) {
 		t->op.flags |= SKE_OPF_SENT;
 		/* However the job came to this thread, that was after the request. */
-		t->slice.sent_ns = max(t->slice.sent_ns, call->owed_ns + 1);
+		t->slice.sent_ns = max(t->slice.sent_ns, call->request_ns + 1);
 		if (e->ref->flags & SKE_REF_SERVER)
-			t->activity.input = t->activity.input ?: call->owed.slice;
+			t->activity.input = t->activity.input ?: call->server_ctx.slice;
 	}
 	if (call->state & SKE_CALL_REMOTE)
 		t->slice.header.flags |= SKETCH_SLICE_ANSWER;
 	if (ske_endpoint_reports(e) && !(t->slice.header.flags & SKETCH_SLICE_UNDECIDED) &&
-	    ske_endpoint_report(e, SKE_IO_ANSWER, call->owed.sketch))
+	    ske_endpoint_report(e, SKE_IO_ANSWER, call->server_ctx.sketch))
 		ske_service_defer(t);
-	if (!(call->state & SKE_CALL_OWED))
+	if (!(call->state & SKE_CALL_REPLY_PENDING))
 		return;
 
-	let_go(e);
+	clear_unanswered(e);
 	if (unlikely(e->ref->unread))
 		ske_endpoint_note_overlap(e);
 	if (unlikely(call->handshake.flights) && (call->state & SKE_CALL_REMOTE))
-		ske_handshake_boundary(e->cpu, t, call, e->ref, e->in->consumed, call->owed.sketch);
-	call->state ^= SKE_CALL_OWED | SKE_CALL_REPLYING;
-	t->slice.balance -= call->owed.slice;
-	ske_endpoint_stop_lingering(e);
-	call->lingering = call->owed.sketch;
+		ske_handshake_boundary(e->cpu, t, call, e->ref, e->in->consumed,
+				       call->server_ctx.sketch);
+	call->state ^= SKE_CALL_REPLY_PENDING | SKE_CALL_REPLYING;
+	t->slice.balance -= call->server_ctx.slice;
+	ske_endpoint_end_reply(e);
+	call->open_reply = call->server_ctx.sketch;
 	t->slice.holds++;
 	m = ske_channel_publish(e->cpu, e->out, linked && !(call->state & SKE_CALL_REMOTE));
 	if (m)
-		ske_slice_post(t, m, e->now);
+		ske_context_inject(t, m, e->now);
 }
 
 static __always_inline void read_more_of_request(const struct ske_endpoint *e, u32 length)
 {
 	struct ske_call *call = e->call;
 
-	if (e->t->lead.since && length < SMALL_PIECE_BYTES &&
+	if (e->t->unassigned.since && length < SMALL_PIECE_BYTES &&
 	    ++call->pieces >= PIECES_OF_ONE_REQUEST &&
 	    call->pieces == max(call->usual_pieces + 1, PIECES_OF_ONE_REQUEST))
 		ske_endpoint_note_overlap(e);
-	if (!ske_endpoint_extends_slice(e, call->owed.sketch))
-		ske_slice_enter(e->cpu, e->t, &call->owed, e->ref, e->now);
+	if (!ske_endpoint_extends_slice(e, call->server_ctx.sketch))
+		ske_slice_enter(e->cpu, e->t, &call->server_ctx, e->ref, e->now);
 }
 
 /* When the request had come, as far as TCP or the reader's wake-up tell. */
 static __always_inline u64 arrival_of_request(const struct ske_endpoint *e, u64 woken_ns)
 {
-	if (e->ref->flags & SKE_REF_NOTED)
-		return min(e->t->passage.arrived_ns, e->t->slice.start_ns);
+	if (e->ref->flags & SKE_REF_REMOTE_IO)
+		return min(e->t->remote_io.arrived_ns, e->t->slice.start_ns);
 	return woken_ns ?: e->t->slice.start_ns;
 }
 
@@ -122,12 +123,12 @@ static __always_inline void take_unsent_request(const struct ske_endpoint *e)
 {
 	struct ske_call *call = e->call;
 	struct ske_thread *t = e->t;
-	u64 woken_ns = t->lead.since ? t->lead.since + t->lead.blocked_ns : 0;
+	u64 woken_ns = t->unassigned.since ? t->unassigned.since + t->unassigned.blocked_ns : 0;
 	bool is_first = call->accepted && !(call->state & ~(SKE_CALL_REMOTE | SKE_CALL_RESUMED));
 
 	if (unlikely(call->handshake.flights))
 		ske_handshake_request(e->cpu, call, e->in->consumed, e->out->produced, true);
-	ske_endpoint_stop_lingering(e);
+	ske_endpoint_end_reply(e);
 	ske_slice_take_unlinked(e->cpu, t, is_first ? call->accepted : ske_cpu_new_sketch(e->cpu),
 				e->ref, e->now);
 	call->state |= SKE_CALL_REMOTE;
@@ -143,7 +144,7 @@ static __always_inline void take_unsent_request(const struct ske_endpoint *e)
 }
 
 /* The thread has read a request as a server, which makes its process a service. */
-static __always_inline void hold_request(const struct ske_endpoint *e)
+static __always_inline void begin_serving(const struct ske_endpoint *e)
 {
 	struct ske_service *service = ske_service_of(e->cpu, e->t);
 	struct ske_activity *a = &e->t->activity;
@@ -169,10 +170,10 @@ static __always_inline void begin_request(const struct ske_endpoint *e, struct s
 {
 	struct ske_call *call = e->call;
 	struct ske_thread *t = e->t;
-	bool is_due = (e->ref->flags & SKE_REF_SERVER) && !(call->state & SKE_CALL_OWED);
+	bool is_due = (e->ref->flags & SKE_REF_SERVER) && !(call->state & SKE_CALL_REPLY_PENDING);
 	struct ske_message request;
 
-	drop_owed(e);
+	drop_request(e);
 	call->state &= ~(SKE_CALL_REPLYING | SKE_CALL_REMOTE | SKE_CALL_DUE);
 	/* A request is new work, even for a thread that has met its sketch before. */
 	t->awaited = 0;
@@ -196,14 +197,14 @@ static __always_inline void begin_request(const struct ske_endpoint *e, struct s
 	t->slice.balance += t->ctx.slice;
 	t->ctx.flags = SKE_CTX_EXPLICIT;
 	t->ctx.origin = ske_endpoint_index(e);
-	call->owed = t->ctx;
-	call->owed_ns = t->slice.sent_ns;
-	call->owed_tid = t->tid;
-	call->owed_start = e->in->consumed;
-	call->server = e->side;
-	call->state |= SKE_CALL_OWED | (is_due ? SKE_CALL_DUE : 0);
+	call->server_ctx = t->ctx;
+	call->request_ns = t->slice.sent_ns;
+	call->server_tid = t->tid;
+	call->request_start = e->in->consumed;
+	call->server_side = e->side;
+	call->state |= SKE_CALL_REPLY_PENDING | (is_due ? SKE_CALL_DUE : 0);
 	if (likely(e->ref->flags & SKE_REF_SERVER))
-		hold_request(e);
+		begin_serving(e);
 	else if (!t->activity.unanswered)
 		t->activity.request = t->ctx.sketch;
 }
@@ -214,16 +215,16 @@ static __always_inline void receive_request(const struct ske_endpoint *e, struct
 	struct ske_call *call = e->call;
 
 	if (unlikely(!ske_message_is_fresh(m)) && !(e->ref->flags & SKE_REF_DATAGRAM) &&
-	    (m ? call->owed.sketch == m->ctx.sketch :
-		 (call->state & SKE_CALL_OWED) && !ske_endpoint_is_stale(e, SKE_STALE_NS)))
+	    (m ? call->server_ctx.sketch == m->ctx.sketch :
+		 (call->state & SKE_CALL_REPLY_PENDING) && !ske_endpoint_is_stale(e, SKE_STALE_NS)))
 		read_more_of_request(e, length);
 	else
 		begin_request(e, m);
 	if (unlikely(call->handshake.flights) && (call->state & SKE_CALL_REMOTE))
 		ske_handshake_boundary(e->cpu, e->t, call, e->ref, e->in->consumed + length, 0);
 	if (unlikely(call->handshake.is_tls))
-		ske_handshake_check_alert(e->cpu, call, call->owed.sketch,
-					  e->in->consumed + length - call->owed_start);
+		ske_handshake_check_alert(e->cpu, call, call->server_ctx.sketch,
+					  e->in->consumed + length - call->request_start);
 }
 
 #endif

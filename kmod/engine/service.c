@@ -33,8 +33,8 @@ static bool write_report(struct ske_cpu *cpu, const struct ske_thread *t, enum s
 		.tier = t->ctx.tier,
 	};
 	if (call) {
-		io->asked_ns = call->owed_ns;
-		io->request = call->owed.slice;
+		io->asked_ns = call->request_ns;
+		io->request = call->server_ctx.slice;
 		io->goroutine = t->activity.goroutine;
 		io->port = ref->kind == SKETCH_KIND_UNIX ? 0 : ref->label;
 		io->is_of_loop = t->activity.interleaves && !t->activity.goroutine;

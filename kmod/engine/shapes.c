@@ -32,7 +32,7 @@ static void clear_totals(struct ske_shape *shape)
 	shape->preview = NULL;
 	shape->error_ns = 0;
 	memset(&shape->latency, 0, sizeof(shape->latency));
-	memset(&shape->marks, 0, sizeof(shape->marks));
+	memset(&shape->checkpoints, 0, sizeof(shape->checkpoints));
 	for (i = 0; i < shape->nr_parts; i++)
 		shape->parts[i] = (struct ske_part) {
 			.tier = shape->parts[i].tier,
@@ -50,7 +50,7 @@ void ske_shapes_reset(struct ske_shapes *shapes)
 		if (shapes->keys[i])
 			memset(&shapes->shapes[i], 0, sizeof(*shapes->shapes));
 		shapes->keys[i] = 0;
-		ske_give_way(i);
+		ske_cond_resched(i);
 	}
 	shapes->nr_previews = 0;
 	other->nr_parts = 1;
@@ -93,7 +93,7 @@ u64 ske_shape_time_ns(const struct ske_shape *shape, enum sketch_time time, bool
 
 	for (i = 0; i < shape->nr_parts; i++)
 		total += shape->parts[i].time_ns[time];
-	return recent ? ske_recent(total, &shape->marks.time_ns[time]) : total;
+	return recent ? ske_recent(total, &shape->checkpoints.time_ns[time]) : total;
 }
 
 u64 ske_shape_run_ns(const struct ske_shape *shape, bool recent)
@@ -102,7 +102,7 @@ u64 ske_shape_run_ns(const struct ske_shape *shape, bool recent)
 	       ske_shape_time_ns(shape, SKETCH_TIME_AFTER, recent);
 }
 
-void ske_shapes_mark(struct ske_shapes *shapes)
+void ske_shapes_checkpoint(struct ske_shapes *shapes)
 {
 	u32 i, time;
 
@@ -111,9 +111,9 @@ void ske_shapes_mark(struct ske_shapes *shapes)
 
 		if (!shape->nr_parts)
 			continue;
-		ske_histogram_mark(&shape->marks.latency, &shape->latency);
+		ske_histogram_checkpoint(&shape->checkpoints.latency, &shape->latency);
 		for (time = 0; time < SKETCH_TIMES; time++)
-			ske_marks_take(&shape->marks.time_ns[time], ske_shape_time_ns(shape, time, false));
+			ske_checkpoints_take(&shape->checkpoints.time_ns[time], ske_shape_time_ns(shape, time, false));
 		cond_resched();
 	}
 }
@@ -125,7 +125,7 @@ static u64 weight(const struct ske_shape *shape)
 
 static bool is_stale(const struct ske_shape *shape)
 {
-	return !ske_recent(shape->latency.count, &shape->marks.latency.count) &&
+	return !ske_recent(shape->latency.count, &shape->checkpoints.latency.count) &&
 	       !ske_shape_run_ns(shape, true) && !ske_shape_is_empty(shape);
 }
 
@@ -137,9 +137,9 @@ static void add_totals(struct ske_shape *into, const struct ske_shape *from, u64
 	into->uncertain += from->uncertain;
 	into->unknown_ns += from->unknown_ns;
 	ske_histogram_merge(&into->latency, &from->latency);
-	ske_histogram_merge_marks(&into->marks.latency, &from->marks.latency);
+	ske_histogram_merge_checkpoints(&into->checkpoints.latency, &from->checkpoints.latency);
 	for (j = 0; j < SKETCH_TIMES; j++)
-		ske_marks_add(&into->marks.time_ns[j], &from->marks.time_ns[j]);
+		ske_checkpoints_add(&into->checkpoints.time_ns[j], &from->checkpoints.time_ns[j]);
 	for (i = 0; i < from->nr_parts; i++) {
 		const struct ske_part *source = &from->parts[i];
 		struct ske_part *part = ske_shape_part(into, 0, source->tier);
@@ -279,7 +279,7 @@ void ske_shapes_move(struct ske_stitcher *into, struct ske_stitcher *from)
 	for (i = 0; i < shapes->size; i++) {
 		if (shapes->keys[i] && !ske_shape_is_empty(&shapes->shapes[i]))
 			move_shape(into, shapes->keys[i], &shapes->shapes[i]);
-		ske_give_way(i);
+		ske_cond_resched(i);
 	}
 	add_totals(&into->shapes.shapes[into->shapes.size], &shapes->shapes[i], into->counters);
 	clear_totals(&shapes->shapes[i]);

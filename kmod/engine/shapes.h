@@ -32,10 +32,10 @@ struct ske_shape {
 	struct ske_histogram latency;
 	struct ske_part parts[SKETCH_MAX_TIERS];
 	struct ske_exemplar exemplars[SKE_EXEMPLARS];	/* the slowest first */
-	struct ske_shape_marks {
-		struct ske_histogram_marks latency;
-		struct ske_marks time_ns[SKETCH_TIMES];	/* of all the parts */
-	} marks;
+	struct ske_shape_checkpoints {
+		struct ske_histogram_checkpoints latency;
+		struct ske_checkpoints time_ns[SKETCH_TIMES];	/* of all the parts */
+	} checkpoints;
 };
 
 struct ske_shapes {
@@ -51,7 +51,7 @@ void ske_shapes_reset(struct ske_shapes *shapes);
 void ske_shapes_drop_previews(struct ske_shapes *shapes);
 struct ske_shape *ske_shapes_preview(struct ske_shapes *shapes, struct ske_shape *shape);
 void ske_shapes_complete_previews(struct ske_shapes *shapes);
-void ske_shapes_mark(struct ske_shapes *shapes);
+void ske_shapes_checkpoint(struct ske_shapes *shapes);
 void ske_shapes_fold(struct ske_stitcher *s, u32 index);
 void ske_shapes_move(struct ske_stitcher *into, struct ske_stitcher *from);
 struct ske_shape *ske_shapes_insert(struct ske_stitcher *s, u64 key, const struct sketch_sketch *sketch);

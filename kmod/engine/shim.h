@@ -58,7 +58,7 @@ void *ske_zalloc(size_t count, size_t size);
 void ske_zfree(void *memory);
 
 /* In each step of a walk over a whole table, whose size the user sets. May sleep. */
-static inline void ske_give_way(u32 step)
+static inline void ske_cond_resched(u32 step)
 {
 	if (unlikely(step % 128 == 127))
 		cond_resched();
@@ -71,7 +71,7 @@ static inline u64 ske_elapsed(u64 from, u64 to)
 }
 
 /* A bijection whose high bits depend on every input bit. */
-static inline u64 ske_stir(u64 value)
+static inline u64 ske_hash64(u64 value)
 {
 	return value * 0x9e3779b97f4a7c15ULL;
 }
@@ -79,7 +79,7 @@ static inline u64 ske_stir(u64 value)
 /* Fold one more value into a key. */
 static inline u64 ske_mix(u64 key, u64 value)
 {
-	return ske_stir((key << 32 | key >> 32) ^ value);
+	return ske_hash64((key << 32 | key >> 32) ^ value);
 }
 
 #endif

@@ -55,17 +55,17 @@ static __always_inline u64 taken_ns(const struct sketch_slice *slice)
 
 static __always_inline u64 stage_term(u16 tier, u16 caller)
 {
-	u64 term = ske_stir((u32)tier << 16 | caller);
+	u64 term = ske_hash64((u32)tier << 16 | caller);
 
 	/* A product alone is linear, and such terms would cancel in the sum. */
-	return ske_stir(term ^ term >> 29);
+	return ske_hash64(term ^ term >> 29);
 }
 
 /* The key is a sum, so the order of parallel stages does not split a shape. */
 static __always_inline u64 shape_key(const struct sketch_sketch *sketch)
 {
 	const struct sketch_stage *stages = sketch->stages;
-	u64 key = ske_stir(stages[0].tier);
+	u64 key = ske_hash64(stages[0].tier);
 	unsigned long i;
 
 	for (i = 1; i < sketch->nr_stages; i++)
@@ -73,17 +73,17 @@ static __always_inline u64 shape_key(const struct sketch_sketch *sketch)
 	return key | 1;
 }
 
-static __always_inline u64 has_work_from(const struct sketch_slice *visit)
+static __always_inline u64 has_work_from(const struct sketch_slice *callee)
 {
-	if (visit->asked_ns && visit->asked_tier == visit->tier)
-		return min(visit->sent_ns, visit->asked_ns);
-	return visit->sent_ns;
+	if (callee->asked_ns && callee->asked_tier == callee->tier)
+		return min(callee->sent_ns, callee->asked_ns);
+	return callee->sent_ns;
 }
 
 /* True latency in the commonest case: one slice outside the root's tier. See latency.c. */
-static __always_inline u64 time_away(const struct sketch_slice *visit, u64 start, u64 end)
+static __always_inline u64 callee_time(const struct sketch_slice *callee, u64 start, u64 end)
 {
-	return ske_elapsed(max(has_work_from(visit), start), min(visit->until_ns, end));
+	return ske_elapsed(max(has_work_from(callee), start), min(callee->until_ns, end));
 }
 
 static __always_inline u64 describe(struct ske_stitcher *s, const struct ske_pending *p, u16 flags,
@@ -92,9 +92,9 @@ static __always_inline u64 describe(struct ske_stitcher *s, const struct ske_pen
 	const struct sketch_slice *root = p->root->slice;
 	u16 ending = p->flags & SKETCH_SLICE_ANSWER;
 	struct arrival arrivals[SKETCH_MAX_TIERS] ske_unzeroed;
-	const struct sketch_slice *visit = NULL;
+	const struct sketch_slice *callee = NULL;
 	/* Other than 1 whenever the short way does not apply. */
-	unsigned long visits = flags & SKETCH_UNFINISHED ? 2 : 0;
+	unsigned long callee_slices = flags & SKETCH_UNFINISHED ? 2 : 0;
 	unsigned long count = 1, stage;
 	u64 end = root->sent_ns, key;
 	struct ske_member *member;
@@ -112,11 +112,12 @@ static __always_inline u64 describe(struct ske_stitcher *s, const struct ske_pen
 		member->stage = 0;
 		if (slice->tier == root->tier) {
 			sketch->stages[0].calls += ske_slice_calls(slice);
-			visits += slice->asked_ns && slice->asked_tier != slice->tier ? 2 : 0;
+			callee_slices +=
+				slice->asked_ns && slice->asked_tier != slice->tier ? 2 : 0;
 			continue;
 		}
-		visit = slice;
-		visits++;
+		callee = slice;
+		callee_slices++;
 		for (stage = 1; stage < count && sketch->stages[stage].tier != slice->tier; stage++)
 			;
 		if (unlikely(stage == SKETCH_MAX_TIERS)) {
@@ -153,11 +154,11 @@ static __always_inline u64 describe(struct ske_stitcher *s, const struct ske_pen
 		return key;
 	if (count == 1) {
 		sketch->stages[0].true_ns = sketch->latency_ns;
-	} else if (visits == 1) {
-		sketch->stages[1].true_ns = time_away(visit, root->sent_ns, end);
+	} else if (callee_slices == 1) {
+		sketch->stages[1].true_ns = callee_time(callee, root->sent_ns, end);
 		sketch->stages[0].true_ns = sketch->latency_ns - sketch->stages[1].true_ns;
 	} else {
-		ske_true_latency(s, p->members, sketch);
+		ske_latency_compute(s, p->members, sketch);
 	}
 	return key;
 }
@@ -180,7 +181,7 @@ ske_hot struct ske_shape *ske_shape_of(struct ske_stitcher *s, u64 key,
 /* Work outside any sketch, or whose sketch has no root or was finished without it. */
 void ske_background_add(struct ske_stitcher *s, const struct sketch_slice *slice)
 {
-	u64 key = ske_stir(BACKGROUND_KEY | slice->tier) | 1;
+	u64 key = ske_hash64(BACKGROUND_KEY | slice->tier) | 1;
 	struct sketch_sketch sketch;
 
 	sketch.header = (struct sketch_header){ SKETCH_REC_SKETCH, SKETCH_BACKGROUND, 0 };
@@ -253,7 +254,7 @@ ske_hot u64 ske_sketch_prepare(struct ske_stitcher *s, struct ske_pending *p, u1
 	if (unlikely(p->flags & SKETCH_SLICE_FOLDED))
 		ske_fold_complete(s, p);
 	if ((p->flags & answered_request) == answered_request && !(flags & SKETCH_NO_SAMPLE))
-		ske_prune(s, p);
+		ske_sketch_prune(s, p);
 	return describe(s, p, flags, s->now, sketch);
 }
 
@@ -341,11 +342,11 @@ static noinline const struct sketch_slice *wider(const struct sketch_slice *a,
  */
 ske_hot bool ske_sketch_finish_call(struct ske_stitcher *s, const struct ske_pending *p)
 {
-	const struct sketch_slice *root = p->root->slice, *visit = NULL, *slice;
-	u64 end = root->sent_ns, latency, away, key;
+	const struct sketch_slice *root = p->root->slice, *callee = NULL, *slice;
+	u64 end = root->sent_ns, latency, callee_ns, key;
 	struct ske_member *member = p->members, *last;
 	struct ske_shape *shape;
-	u16 home = root->tier;
+	u16 root_tier = root->tier;
 	long i;
 
 	if (s->sink || p->marks ||
@@ -358,35 +359,35 @@ ske_hot bool ske_sketch_finish_call(struct ske_stitcher *s, const struct ske_pen
 			return false;
 		if (slice->header.flags & SKETCH_SLICE_ANSWER)
 			end = max(end, slice->until_ns);
-		if (slice->tier == home) {
+		if (slice->tier == root_tier) {
 			if (unlikely(slice->asked_ns))
 				return false;
 		} else {
-			visit = likely(!visit) ? slice : wider(visit, slice);
-			if (!visit)
+			callee = likely(!callee) ? slice : wider(callee, slice);
+			if (!callee)
 				return false;
 		}
 		member = member->next;
 	} while (member);
-	if (!visit)
+	if (!callee)
 		return false;
-	key = (ske_stir(home) + stage_term(visit->tier, home)) | 1;
+	key = (ske_hash64(root_tier) + stage_term(callee->tier, root_tier)) | 1;
 	i = ske_table_find(s->shapes.keys, ske_table_set(key, s->shapes.size), key);
 	latency = end - root->sent_ns;
 	if (unlikely(i < 0 || latency >= s->shapes.shapes[i].threshold_ns))
 		return false;
 
 	shape = &s->shapes.shapes[i];
-	away = time_away(visit, root->sent_ns, end);
-	shape->parts[0].true_ns += latency - away;
-	shape->parts[1].true_ns += away;
+	callee_ns = callee_time(callee, root->sent_ns, end);
+	shape->parts[0].true_ns += latency - callee_ns;
+	shape->parts[1].true_ns += callee_ns;
 	shape->parts[1].calls += !!(p->flags & SKETCH_SLICE_REQUEST);
 	ske_histogram_add(&shape->latency, latency);
 	s->counters[SKE_SKETCHES]++;
 	member = p->members;
 	do {
 		slice = member->slice;
-		if (slice->tier == home)
+		if (slice->tier == root_tier)
 			ske_part_add(&shape->parts[0], slice, s->counters);
 		else
 			ske_part_add(&shape->parts[1], slice, s->counters);

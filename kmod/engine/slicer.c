@@ -17,7 +17,7 @@ static __always_inline void write_slice(struct ske_cpu *cpu, struct ske_ring *ri
 	}
 	size = ske_slice_size(slice);
 	record = ske_ring_at(ring, ring->head);
-	ske_copy_slice(record, slice, size);
+	ske_slice_copy(record, slice, size);
 	record->header.size = size;
 	ske_ring_commit(ring, size);
 }
@@ -103,9 +103,9 @@ void ske_thread_init(struct ske_cpu *cpu, struct ske_thread *t, enum ske_run_sta
 }
 
 /* Does the thread serve a request that is still unanswered? */
-bool ske_thread_owes(struct ske_cpu *cpu, const struct ske_thread *t)
+bool ske_thread_reply_pending(struct ske_cpu *cpu, const struct ske_thread *t)
 {
-	return ske_context_is_owed(cpu->objects, &t->ctx);
+	return ske_context_reply_pending(cpu->objects, &t->ctx);
 }
 
 /* Close the slice at @end, and go on outside any sketch. */
@@ -141,7 +141,7 @@ void ske_slice_continue(struct ske_cpu *cpu, struct ske_thread *t, u64 now)
 /* Flush a slice that has been open for long, or that a view wants to show. */
 void ske_slice_cut(struct ske_cpu *cpu, struct ske_thread *t, u64 now)
 {
-	u64 cap = t->ctx.flags & SKE_CTX_LOOSE ? SKE_FLUSH_NS : cpu->max_age_ns;
+	u64 cap = t->ctx.flags & SKE_CTX_INHERITED ? SKE_FLUSH_NS : cpu->max_age_ns;
 
 	if (!ske_activity_is_at_work(&t->activity)) {
 		/* Its part is over, unless it is still sending, or has yet to get the CPU back. */
@@ -150,7 +150,8 @@ void ske_slice_cut(struct ske_cpu *cpu, struct ske_thread *t, u64 now)
 		else
 			ske_slice_leave(cpu, t, now, now);
 	} else if (ske_elapsed(t->joined_ns, now) < cap ||
-		   ske_context_has_state(cpu->objects, &t->ctx, SKE_CALL_OWED | SKE_CALL_DUE)) {
+		   ske_context_has_state(cpu->objects, &t->ctx,
+					 SKE_CALL_REPLY_PENDING | SKE_CALL_DUE)) {
 		ske_slice_continue(cpu, t, now);
 	} else {
 		cpu->counters[SKE_CAPPED_AGE]++;
@@ -169,7 +170,8 @@ void ske_count_slow(struct ske_cpu *cpu, struct ske_thread *t, unsigned int even
 		if (SKETCH_EVENT_ID(slice->events[i]) == event && slice->events[i] < SKE_COUNT_IS_FULL)
 			break;
 	if (i == SKETCH_MAX_EVENTS) {
-		ske_slice_continue(cpu, t, t->lead.since ? t->lead.since : t->charged_ns);
+		ske_slice_continue(cpu, t,
+				   t->unassigned.since ? t->unassigned.since : t->charged_ns);
 		i = 0;
 	}
 	if (i == slice->nr_events)
@@ -178,22 +180,22 @@ void ske_count_slow(struct ske_cpu *cpu, struct ske_thread *t, unsigned int even
 	t->where[event % 64] = i;
 }
 
-static __always_inline void absorb_lead(struct ske_thread *t)
+static __always_inline void charge_unassigned(struct ske_thread *t)
 {
-	t->slice.time_ns[SKETCH_TIME_RUN] += t->lead.run_ns;
-	t->slice.time_ns[SKETCH_TIME_QUEUED] += t->lead.queued_ns;
-	t->lead.since = 0;
+	t->slice.time_ns[SKETCH_TIME_RUN] += t->unassigned.run_ns;
+	t->slice.time_ns[SKETCH_TIME_QUEUED] += t->unassigned.queued_ns;
+	t->unassigned.since = 0;
 }
 
 /* A wait brought no new work: it was part of the job if @resume, else the job was over. */
-void ske_slice_settle(struct ske_cpu *cpu, struct ske_thread *t, bool resume)
+void ske_wait_assign(struct ske_cpu *cpu, struct ske_thread *t, bool resume)
 {
 	if (t->ctx.sketch && resume)
-		t->slice.time_ns[t->lead.timed_out ? SKETCH_TIME_SLEEP : SKETCH_TIME_PEER] +=
-			t->lead.blocked_ns;
+		t->slice.time_ns[t->unassigned.timed_out ? SKETCH_TIME_SLEEP : SKETCH_TIME_PEER] +=
+			t->unassigned.blocked_ns;
 	else if (t->ctx.sketch)
-		ske_slice_leave(cpu, t, t->lead.since, t->lead.start_ns);
-	absorb_lead(t);
+		ske_slice_leave(cpu, t, t->unassigned.since, t->unassigned.start_ns);
+	charge_unassigned(t);
 }
 
 /* The thread has no work in hand and sends a message. Any lead has been settled. */
@@ -210,10 +212,10 @@ ske_hot void ske_slice_root(struct ske_cpu *cpu, struct ske_thread *t, u64 sketc
 }
 
 /* Turn to other work. What followed a wait for it belongs to the new slice. */
-static __always_inline void turn_to(struct ske_cpu *cpu, struct ske_thread *t, u64 sketch,
-				    const struct ske_ref *ref, u64 now)
+static __always_inline void begin_work(struct ske_cpu *cpu, struct ske_thread *t, u64 sketch,
+				       const struct ske_ref *ref, u64 now)
 {
-	u64 end = t->lead.since, start = t->lead.start_ns;
+	u64 end = t->unassigned.since, start = t->unassigned.start_ns;
 
 	if (!end) {
 		ske_slice_charge(t, now);
@@ -224,10 +226,10 @@ static __always_inline void turn_to(struct ske_cpu *cpu, struct ske_thread *t, u
 	open_slice(cpu, t, sketch, 0, start);
 	t->slice.kind = ref->kind;
 	t->slice.object = ref->label;
-	if (t->lead.since) {
+	if (t->unassigned.since) {
 		if (sketch == t->awaited)
-			t->slice.time_ns[SKETCH_TIME_PEER] = t->lead.blocked_ns;
-		absorb_lead(t);
+			t->slice.time_ns[SKETCH_TIME_PEER] = t->unassigned.blocked_ns;
+		charge_unassigned(t);
 	}
 }
 
@@ -245,9 +247,9 @@ static __always_inline void inherit(struct ske_thread *t, const struct ske_conte
 /* The root has (more of) its answer. Whatever it does next delays nobody. */
 static __always_inline void answered(struct ske_thread *t, u64 now)
 {
-	if (t->lead.since) {
-		t->slice.time_ns[SKETCH_TIME_PEER] += t->lead.blocked_ns;
-		absorb_lead(t);
+	if (t->unassigned.since) {
+		t->slice.time_ns[SKETCH_TIME_PEER] += t->unassigned.blocked_ns;
+		charge_unassigned(t);
 	}
 	ske_slice_charge(t, now);
 	if (unlikely(t->run_time != SKETCH_TIME_RUN)) {
@@ -281,7 +283,7 @@ ske_hot void ske_slice_take(struct ske_cpu *cpu, struct ske_thread *t, const str
 		answered(t, now);
 		return;
 	}
-	turn_to(cpu, t, sketch, ref, now);
+	begin_work(cpu, t, sketch, ref, now);
 	inherit(t, &m->ctx);
 	t->slice.balance = -token;
 	t->slice.sent_ns = m->sent_ns;
@@ -316,9 +318,9 @@ void ske_slice_take_unlinked(struct ske_cpu *cpu, struct ske_thread *t, u64 sket
 void ske_slice_take_stray(struct ske_cpu *cpu, struct ske_thread *t, u64 now)
 {
 	cpu->counters[SKE_UNLINKED]++;
-	if (t->lead.since)
-		ske_slice_settle(cpu, t, ske_thread_owes(cpu, t));
-	if (ske_thread_owes(cpu, t))
+	if (t->unassigned.since)
+		ske_wait_assign(cpu, t, ske_thread_reply_pending(cpu, t));
+	if (ske_thread_reply_pending(cpu, t))
 		return;
 	ske_slice_charge(t, now);
 	ske_slice_leave(cpu, t, now, now);
@@ -343,20 +345,20 @@ void ske_slice_enter(struct ske_cpu *cpu, struct ske_thread *t, const struct ske
 		     const struct ske_ref *ref, u64 now)
 {
 	if (likely(t->ctx.sketch == ctx->sketch)) {
-		if (unlikely(t->lead.since))
-			ske_slice_settle(cpu, t, true);
+		if (unlikely(t->unassigned.since))
+			ske_wait_assign(cpu, t, true);
 		return;
 	}
 	if (unlikely(is_unclaimed(t))) {
-		if (t->lead.since)
-			ske_slice_settle(cpu, t, true);
+		if (t->unassigned.since)
+			ske_wait_assign(cpu, t, true);
 		ske_cpu_release(cpu, t->ctx.sketch, t->slice.balance, 0);
 		cpu->counters[SKE_LINKS_INFERRED]++;
 		t->slice.header.flags = SKETCH_SLICE_INFERRED;
 		t->slice.sketch = ctx->sketch;
 		t->ctx.sketch = ctx->sketch;
 	} else {
-		turn_to(cpu, t, ctx->sketch, ref, now);
+		begin_work(cpu, t, ctx->sketch, ref, now);
 	}
 	inherit(t, ctx);
 	t->slice.balance = 0;

@@ -25,7 +25,7 @@ void ske_count_slow(struct ske_cpu *cpu, struct ske_thread *t, unsigned int even
 void ske_slice_leave(struct ske_cpu *cpu, struct ske_thread *t, u64 end, u64 next_start);
 void ske_slice_cut(struct ske_cpu *cpu, struct ske_thread *t, u64 now);
 void ske_slice_continue(struct ske_cpu *cpu, struct ske_thread *t, u64 now);
-void ske_slice_settle(struct ske_cpu *cpu, struct ske_thread *t, bool resume);
+void ske_wait_assign(struct ske_cpu *cpu, struct ske_thread *t, bool resume);
 void ske_slice_root(struct ske_cpu *cpu, struct ske_thread *t, u64 sketch,
 		    const struct ske_ref *ref, u64 now);
 void ske_slice_take(struct ske_cpu *cpu, struct ske_thread *t, const struct ske_message *m,
@@ -36,7 +36,7 @@ void ske_slice_take_stray(struct ske_cpu *cpu, struct ske_thread *t, u64 now);
 void ske_slice_enter(struct ske_cpu *cpu, struct ske_thread *t, const struct ske_context *ctx,
 		     const struct ske_ref *ref, u64 now);
 void ske_slice_emit(struct ske_cpu *cpu, const struct sketch_slice *slice);
-bool ske_thread_owes(struct ske_cpu *cpu, const struct ske_thread *t);
+bool ske_thread_reply_pending(struct ske_cpu *cpu, const struct ske_thread *t);
 
 /* Count one event in the open slice, unless that needs ske_count_slow(). */
 static __always_inline bool ske_count_fast(struct ske_thread *t, unsigned long event)
@@ -76,8 +76,8 @@ static inline void ske_slice_charge(struct ske_thread *t, u64 now)
 	if (unlikely((s64)ran < 0))
 		return;
 	t->charged_ns = now;
-	if (unlikely(t->lead.since))
-		t->lead.run_ns += ran;
+	if (unlikely(t->unassigned.since))
+		t->unassigned.run_ns += ran;
 	else
 		t->slice.time_ns[t->run_time] += ran;
 }
@@ -89,23 +89,23 @@ static inline bool ske_thread_mid_job(const struct ske_thread *t)
 }
 
 /* Would a send carry the thread's context? Not one with any of the flags in @unless. */
-static inline bool ske_slice_carries(struct ske_cpu *cpu, struct ske_thread *t, u8 unless)
+static inline bool ske_context_propagates(struct ske_cpu *cpu, struct ske_thread *t, u8 unless)
 {
-	if (unlikely(t->lead.since))
-		ske_slice_settle(cpu, t, ske_thread_mid_job(t) || ske_thread_owes(cpu, t));
+	if (unlikely(t->unassigned.since))
+		ske_wait_assign(cpu, t, ske_thread_mid_job(t) || ske_thread_reply_pending(cpu, t));
 	if (!ske_activity_has_work(&t->activity) || (t->ctx.flags & unless))
 		return false;
 	if (likely(t->sends < SKE_MAX_SENDS && t->ctx.depth < SKE_MAX_DEPTH))
 		return true;
 	if (t->sends < SKE_MAX_EXPLICIT_SENDS && t->ctx.depth < SKE_MAX_DEPTH &&
-	    ske_thread_owes(cpu, t))
+	    ske_thread_reply_pending(cpu, t))
 		return true;
 	cpu->counters[SKE_CAPPED_DEPTH]++;
 	return false;
 }
 
 /* Put the open slice's context into a message, which somebody must take. */
-static inline void ske_slice_post(struct ske_thread *t, struct ske_message *m, u64 now)
+static inline void ske_context_inject(struct ske_thread *t, struct ske_message *m, u64 now)
 {
 	t->slice.balance += t->ctx.slice;
 	t->slice.until_ns = now;
@@ -121,11 +121,11 @@ static __always_inline void ske_slice_send(struct ske_cpu *cpu, struct ske_threa
 					   struct ske_message *m, u8 unless,
 					   const struct ske_ref *ref, u64 now)
 {
-	if (ske_slice_carries(cpu, t, unless))
+	if (ske_context_propagates(cpu, t, unless))
 		t->sends++;
 	else
 		ske_slice_root(cpu, t, ske_cpu_new_sketch(cpu), ref, now);
-	ske_slice_post(t, m, now);
+	ske_context_inject(t, m, now);
 }
 
 #endif

@@ -65,8 +65,8 @@ void ske_stitcher_reset(struct ske_stitcher *s)
 	memset(s->stuck, 0, sizeof(s->stuck));
 	ske_list_init(&s->touched);
 	ske_list_init(&s->open);
-	ske_list_init(&s->settled);
-	ske_list_init(&s->lingering);
+	ske_list_init(&s->closing);
+	ske_list_init(&s->quiet);
 	ske_list_init(&s->blocked);
 	ske_linker_reset(s->linker);
 	s->shown_sketches = 0;
@@ -77,13 +77,13 @@ void ske_stitcher_reset(struct ske_stitcher *s)
 	for (i = 0; i < s->config.pending; i++) {
 		s->pending[i] = (struct ske_pending){ .next = s->free_pending };
 		s->free_pending = &s->pending[i];
-		ske_give_way(i);
+		ske_cond_resched(i);
 	}
 	s->free_members = NULL;
 	for (i = 0; i < pool_size(&s->config); i++) {
 		s->members[i].next = s->free_members;
 		s->free_members = &s->members[i];
-		ske_give_way(i);
+		ske_cond_resched(i);
 	}
 }
 
@@ -110,7 +110,7 @@ void ske_stitcher_inherit(struct ske_stitcher *s, struct ske_stitcher *old)
 /* An id's CPU is in its high bits, which reach only the product's highest. */
 static __always_inline struct ske_pending **bucket(struct ske_stitcher *s, u64 id)
 {
-	return &s->buckets[(u32)(ske_stir(id) >> 43) & s->bucket_mask];
+	return &s->buckets[(u32)(ske_hash64(id) >> 43) & s->bucket_mask];
 }
 
 static __always_inline void dispose(struct ske_stitcher *s, struct ske_pending *p)
@@ -132,7 +132,7 @@ static void finish(struct ske_stitcher *s, struct ske_pending *p, u16 flags)
 	p->verdicts = NULL;
 	p->into = 0;
 	p->forwarded_balance = 0;
-	p->forwarded_holds = 0;
+	p->forwarded_replies = 0;
 	dispose(s, p);
 }
 
@@ -163,7 +163,7 @@ void ske_pending_finish_early(struct ske_stitcher *s, struct ske_pending *p)
 /* Make room by finishing the sketch that is least likely to grow, but not @spared. */
 static void evict(struct ske_stitcher *s, const struct ske_pending *spared)
 {
-	struct ske_list *lists[] = { &s->lingering, &s->settled, &s->open, &s->blocked,
+	struct ske_list *lists[] = { &s->quiet, &s->closing, &s->open, &s->blocked,
 				     &s->touched };
 	struct ske_pending *p;
 	u32 i;
@@ -204,7 +204,7 @@ static __always_inline struct ske_pending *touch(struct ske_stitcher *s, u64 id)
 	p->members = NULL;
 	p->root = NULL;
 	p->balance = 0;
-	p->holds = 0;
+	p->open_replies = 0;
 	p->nr_members = 0;
 	p->flags = 0;
 	p->marks = 0;
@@ -262,7 +262,7 @@ static __always_inline void add_slice(struct ske_stitcher *s, const struct sketc
 	p = touch(s, slice->sketch);
 	member = join(s, p, &slice->header);
 	p->balance += slice->balance;
-	p->holds += slice->holds;
+	p->open_replies += slice->holds;
 	p->flags |= slice->header.flags;
 	if (slice->header.flags & SKETCH_SLICE_ROOT)
 		p->root = member;
@@ -295,7 +295,7 @@ static __always_inline void add_release(struct ske_stitcher *s, const struct ske
 	struct ske_pending *p = touch(s, release->sketch);
 
 	p->balance += release->balance;
-	p->holds += release->holds;
+	p->open_replies += release->open_replies;
 	p->marks |= release->marks;
 }
 
@@ -350,8 +350,8 @@ static noinline void read_ring(struct ske_stitcher *s, struct ske_ring *ring, un
 			add_wait(s, (const struct sketch_wait *)record);
 		} else if (record->type == SKE_REC_RELEASE) {
 			add_release(s, (const struct ske_release *)record);
-		} else if (record->type == SKE_REC_TALLY) {
-			ske_edges_add_tally(&s->edges, (const struct ske_tally *)record, false);
+		} else if (record->type == SKE_REC_WAIT_SUM) {
+			ske_edges_add_sum(&s->edges, (const struct ske_wait_sum *)record, false);
 		} else {
 			add_evidence(s, record);
 		}
@@ -408,24 +408,24 @@ u32 ske_stitcher_begin(struct ske_stitcher *s, u64 now)
 
 static __always_inline bool is_whole(const struct ske_pending *p)
 {
-	return !p->balance && !p->holds && p->root;
+	return !p->balance && !p->open_replies && p->root;
 }
 
 /* A pass is over, and the sketch is not plainly whole. */
-static noinline void settle(struct ske_stitcher *s, struct ske_pending *p)
+static noinline void requeue_pending(struct ske_stitcher *s, struct ske_pending *p)
 {
-	struct ske_list *list = &s->settled;
+	struct ske_list *list = &s->closing;
 
 	ske_members_keep(p->members);
 	if (p->verdicts)
 		ske_verdicts_apply(s, p);
-	if (p->into && !ske_graft_forward(s, p)) {
+	if (p->into && !ske_call_reparent(s, p)) {
 		list = &s->blocked;
-	} else if (p->into ? !p->balance && !p->holds : is_whole(p)) {
+	} else if (p->into ? !p->balance && !p->open_replies : is_whole(p)) {
 		finish(s, p, 0);
 		return;
 	} else if (p->into || (p->root && p->balance && !is_answered(p))) {
-		list = p->balance ? &s->open : &s->lingering;
+		list = p->balance ? &s->open : &s->quiet;
 	}
 	if (p->nr_members != p->published_members)
 		ske_pending_conclude(s, p, false);
@@ -441,7 +441,7 @@ static void end_pass(struct ske_stitcher *s)
 		struct ske_pending *p = ske_pending_of(s->touched.next);
 
 		if (unlikely(!is_whole(p) || p->verdicts || p->into))
-			settle(s, p);
+			requeue_pending(s, p);
 		else if (ske_sketch_finish_call(s, p))
 			dispose(s, p);
 		else
@@ -456,7 +456,7 @@ static void link_calls(struct ske_stitcher *s, bool all)
 
 	for (round = 0; round < MAX_ROUNDS; round++) {
 		ske_linker_decide(s->linker, all);
-		if (!ske_stitcher_has_mail(s) && (round || ske_list_empty(&s->blocked)))
+		if (!ske_inbox_has_records(s) && (round || ske_list_empty(&s->blocked)))
 			break;
 		read_inbox(s);
 		while (!ske_list_empty(&s->blocked))
@@ -495,16 +495,16 @@ static struct ske_pending *silent_for(struct ske_stitcher *s, struct ske_list *l
 }
 
 /* Only the next request on its connection, or the close, tells that a reply is over. */
-static void expire_settled(struct ske_stitcher *s, struct ske_pending *p)
+static void expire_closing(struct ske_stitcher *s, struct ske_pending *p)
 {
 	bool is_undecided = (p->flags & SKETCH_SLICE_UNDECIDED) || p->verdicts;
 
-	if (!is_undecided && (p->holds <= 0 || !p->root || ske_sketch_is_background(p, 0))) {
+	if (!is_undecided && (p->open_replies <= 0 || !p->root || ske_sketch_is_background(p, 0))) {
 		ske_pending_finish_early(s, p);
 		return;
 	}
 	ske_list_remove(&p->list);
-	ske_list_append(&s->lingering, &p->list);
+	ske_list_append(&s->quiet, &p->list);
 	if (!is_undecided && !ske_pending_is_streaming(p, s->now))
 		ske_pending_publish(s, p);
 }
@@ -529,18 +529,18 @@ void ske_stitcher_expire(struct ske_stitcher *s)
 	struct ske_pending *p;
 	u32 step = 0;
 
-	while ((p = silent_for(s, &s->settled, SKE_QUIET_NS))) {
-		expire_settled(s, p);
-		ske_give_way(step++);
+	while ((p = silent_for(s, &s->closing, SKE_QUIET_NS))) {
+		expire_closing(s, p);
+		ske_cond_resched(step++);
 	}
-	while ((p = silent_for(s, &s->lingering, s->config.max_age_ns))) {
+	while ((p = silent_for(s, &s->quiet, s->config.max_age_ns))) {
 		finish(s, p, ske_pending_flags(s, p));
-		ske_give_way(step++);
+		ske_cond_resched(step++);
 	}
 	for (node = s->open.next; node != &s->open; node = next) {
 		next = node->next;
 		expire_open(s, ske_pending_of(node));
-		ske_give_way(step++);
+		ske_cond_resched(step++);
 	}
 	flush_sink(s);
 }
@@ -555,7 +555,7 @@ void ske_stitcher_decide_all(struct ske_stitcher *s)
 /* Tracing has stopped, so nothing more will come. */
 void ske_stitcher_finish_all(struct ske_stitcher *s)
 {
-	struct ske_list *lists[] = { &s->lingering, &s->settled, &s->blocked, &s->open };
+	struct ske_list *lists[] = { &s->quiet, &s->closing, &s->blocked, &s->open };
 	u32 step = 0, i;
 
 	link_calls(s, true);
@@ -565,7 +565,7 @@ void ske_stitcher_finish_all(struct ske_stitcher *s)
 				finish(s, ske_pending_of(s->open.next), SKETCH_UNFINISHED);
 			else
 				ske_pending_finish_early(s, ske_pending_of(lists[i]->next));
-			ske_give_way(step++);
+			ske_cond_resched(step++);
 		}
 	}
 	ske_shapes_drop_previews(&s->shapes);

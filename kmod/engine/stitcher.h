@@ -19,7 +19,7 @@ struct ske_pending {
 	u64 id;
 	struct ske_member *members, *root;
 	u32 balance;
-	s32 holds;
+	s32 open_replies;
 	u32 nr_members;
 	u16 flags;			/* of all its slices */
 	u16 marks;			/* SKE_MARK_* */
@@ -30,11 +30,11 @@ struct ske_pending {
 	u32 published_members;
 	u64 latency_ns;
 
-	/* These are zero while the entry is free. See graft.c. */
+	/* These are zero while the entry is free. See reparent.c. */
 	struct ske_member *verdicts;
 	u64 into;
 	u32 forwarded_balance;
-	s32 forwarded_holds;
+	s32 forwarded_replies;
 };
 
 /* Longer than it takes for an open slice to be flushed and stitched. */
@@ -74,8 +74,8 @@ struct ske_stitcher {
 	u32 bucket_mask;
 	struct ske_list touched;	/* by the pass under way */
 	struct ske_list open;		/* rooted, and waiting for more; the stalest first */
-	struct ske_list settled;	/* the others, which a short silence ends */
-	struct ske_list lingering;	/* silent for that long, but a reply may go on */
+	struct ske_list closing;	/* the others, which a short silence ends */
+	struct ske_list quiet;		/* silent for that long, but a reply may go on */
 	struct ske_list blocked;	/* grafted, but their request's inbox was full */
 	const struct ske_sink *sink;
 	u64 now, last_loss_ns;
@@ -115,16 +115,16 @@ void ske_pending_finish_early(struct ske_stitcher *s, struct ske_pending *p);
 u16 ske_pending_flags(const struct ske_stitcher *s, const struct ske_pending *p);
 
 /* Has the shard records from other shards to stitch? */
-static inline bool ske_stitcher_has_mail(const struct ske_stitcher *s)
+static inline bool ske_inbox_has_records(const struct ske_stitcher *s)
 {
 	return READ_ONCE(s->inbox.head) != READ_ONCE(s->inbox.tail);
 }
 
-/* graft.c */
+/* reparent.c */
 bool ske_inbox_has_room(struct ske_stitcher *s, u32 verdicts);
 void ske_verdict_post(struct ske_stitcher *s, struct ske_verdict verdict, u16 flags);
 void ske_verdicts_apply(struct ske_stitcher *s, struct ske_pending *p);
-bool ske_graft_forward(struct ske_stitcher *s, struct ske_pending *p);
+bool ske_call_reparent(struct ske_stitcher *s, struct ske_pending *p);
 
 /* fold.c */
 void ske_fold_middle(struct ske_stitcher *s, struct ske_pending *p);
@@ -137,7 +137,7 @@ void ske_pending_conclude(struct ske_stitcher *s, struct ske_pending *p, bool st
 void ske_stitcher_preview(struct ske_stitcher *s, struct ske_stitcher *first, u64 before);
 
 /* prune.c */
-void ske_prune(struct ske_stitcher *s, struct ske_pending *p);
+void ske_sketch_prune(struct ske_stitcher *s, struct ske_pending *p);
 
 /* sketch.c */
 u64 ske_sketch_describe(struct ske_stitcher *s, const struct ske_pending *p, u16 flags, u64 now,
@@ -156,7 +156,7 @@ void ske_background_add(struct ske_stitcher *s, const struct sketch_slice *slice
 void ske_stitcher_forget(struct ske_stitcher *s, bool (*is_gone)(u16 tier));
 
 /* latency.c */
-void ske_true_latency(struct ske_stitcher *s, const struct ske_member *members,
-		      struct sketch_sketch *sketch);
+void ske_latency_compute(struct ske_stitcher *s, const struct ske_member *members,
+			 struct sketch_sketch *sketch);
 
 #endif

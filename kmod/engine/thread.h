@@ -12,7 +12,7 @@
 #include "cpu.h"
 
 #define SKE_CTX_EXPLICIT	0x01	/* serves the request on connection @origin */
-#define SKE_CTX_LOOSE		0x02	/* only inherited: is not passed on, but by fork */
+#define SKE_CTX_INHERITED	0x02	/* only inherited: is not passed on, but by fork */
 #define SKE_CTX_BROADCAST	0x04	/* a start signal: is not passed to connections */
 #define SKE_CTX_TAKEN		0x08	/* in a channel: somebody has begun to read it */
 
@@ -41,7 +41,7 @@ struct ske_message {
 #define SKE_REF_DATAGRAM	0x10	/* counted in messages, not bytes */
 #define SKE_REF_SEQUENCED	0x20	/* @position is the kernel's own */
 #define SKE_REF_LOCAL		0x40	/* the peer is certainly on this machine */
-#define SKE_REF_NOTED		0x80	/* the thread's passage describes this call */
+#define SKE_REF_REMOTE_IO	0x80	/* the thread's passage describes this call */
 
 /* The probes' name for a pipe, queue or connection. */
 struct ske_ref {
@@ -97,7 +97,7 @@ struct ske_op {
 };
 
 /* The last wake-up, left by the waker. */
-struct ske_mail {
+struct ske_wakeup {
 	u64 woken_ns;
 	u64 object;
 	union {
@@ -123,7 +123,7 @@ enum ske_run_state {
  * What followed a wait that may have been for new work. The thread's next
  * marker tells whether it opens the next slice or belongs to the open one.
  */
-struct ske_lead {
+struct ske_unassigned {
 	u64 since;		/* when the wait began; 0: there is none */
 	u64 start_ns;		/* when the thread ran again */
 	u64 blocked_ns, queued_ns, run_ns;
@@ -131,7 +131,7 @@ struct ske_lead {
 };
 
 /* What a call on a connection to an untraced peer knew when it began; see probes/remote.c. */
-struct ske_passage {
+struct ske_remote_io {
 	u64 arrived_ns;
 	u32 arrived_end, doubt_ns;
 	u64 sent_ns, sketch;
@@ -145,7 +145,7 @@ struct ske_futex_use {
 	u64 timed_out_on, timed_out_ns;
 	u64 polled_ns;			/* when a wait for new input last ended */
 	u8 state, woken_state;		/* the value of this wait and of that one, if a mutex's */
-	u8 call;			/* enum ske_futex_call */
+	u8 pattern;			/* enum ske_futex_pattern */
 };
 
 struct ske_thread {
@@ -159,7 +159,7 @@ struct ske_thread {
 	bool muted;		/* filtered out */
 	bool partial;		/* its state began before we saw it */
 	bool stalled;		/* its last send found no room */
-	bool has_deferred;
+	bool has_packet_wait;
 	bool again;		/* the wait being written follows one that brought no work */
 	s16 prio;		/* when it last left the CPU */
 	u16 nr_allowed;		/* these two are fresh only while each wait is wanted */
@@ -173,16 +173,16 @@ struct ske_thread {
 	u64 last_down;		/* the semaphore that it took last */
 	u64 born_ns, run_ns, queued_ns;
 
-	struct ske_lead lead;
-	struct ske_mail mail;
+	struct ske_unassigned unassigned;
+	struct ske_wakeup wakeup;
 	struct ske_futex_use futex;
-	struct ske_tally tally;
-	struct ske_message gift;	/* handed over by a wake-up; see wakeup.c */
-	u32 gift_tid;			/* whom it is for: the slot may have changed hands */
-	struct sketch_wait deferred;	/* ended by a packet; see account.c */
+	struct ske_wait_sum wait_sum;
+	struct ske_message handoff;	/* handed over by a wake-up; see wakeup.c */
+	u32 handoff_tid;		/* whom it is for: the slot may have changed hands */
+	struct sketch_wait packet_wait;	/* ended by a packet; see account.c */
 	u8 where[64];		/* by event % 64: its entry in the slice, or a stale guess */
 	struct sketch_slice slice;
-	struct ske_passage passage;
+	struct ske_remote_io remote_io;
 };
 
 #endif

@@ -51,7 +51,7 @@ void ske_linker_reset(struct ske_linker *linker)
 		ske_list_append(&linker->free_nodes, &linker->nodes[i].list);
 		if (i < linker->nr_tracks)
 			ske_list_append(&linker->free_tracks, &linker->tracks[i].list);
-		ske_give_way(i);
+		ske_cond_resched(i);
 	}
 	linker->nr_free_nodes = linker->nr_nodes;
 	linker->nr_free_tracks = linker->nr_tracks;
@@ -65,7 +65,7 @@ struct ske_timeline *ske_timeline_get(struct ske_linker *linker, const struct sk
 	u32 i;
 
 	for (i = 0; i < TIMELINE_CHOICES; i++) {
-		line = &linker->lines[((u32)(ske_stir(io->tgid) >> 40) + i) % SKE_TIMELINES];
+		line = &linker->lines[((u32)(ske_hash64(io->tgid) >> 40) + i) % SKE_TIMELINES];
 		if (line->tgid == io->tgid)
 			return line;
 		if (!line->tgid ? !vacant || vacant->tgid :
@@ -78,7 +78,7 @@ struct ske_timeline *ske_timeline_get(struct ske_linker *linker, const struct sk
 		.linker = linker,
 		.tgid = io->tgid,
 		.began_ns = io->ns,
-		.untraced = SKE_ALL_TRACKS / 8,
+		.indirect = SKE_ALL_TRACKS / 8,
 	};
 	ske_list_init(&vacant->nodes);
 	ske_list_init(&vacant->open);
@@ -91,7 +91,8 @@ struct ske_timeline *ske_timeline_get(struct ske_linker *linker, const struct sk
 /* One sketch can be a call of one service, and a request of that or of several others. */
 static struct ske_node **chain_of(const struct ske_timeline *line, u64 sketch)
 {
-	return &line->linker->buckets[(u32)(ske_stir(sketch) >> 40) & (line->linker->nr_nodes - 1)];
+	return &line->linker
+			->buckets[(u32)(ske_hash64(sketch) >> 40) & (line->linker->nr_nodes - 1)];
 }
 
 static bool is_chained(const struct ske_node *node)
@@ -121,10 +122,10 @@ struct ske_node *ske_node_add(struct ske_timeline *line, const struct ske_io *io
 	line->linker->nr_free_nodes--;
 	line->inputs += io->header.flags <= SKE_IO_RESULT;
 	/* The places in between are for late requests. */
-	line->places += 2;
+	line->last_seq += 2;
 	*node = (struct ske_node) {
 		.line = line, .ns = io->ns, .sketch = io->sketch, .number = line->inputs,
-		.place = line->places, .slice = io->slice, .read = io->read, .input = io->input,
+		.seq = line->last_seq, .slice = io->slice, .read = io->read, .input = io->input,
 		.tid = io->tid, .goroutine = io->goroutine, .polls = io->polls, .tier = io->tier,
 		.port = io->port, .type = io->header.flags, .is_shared = io->is_shared,
 		.is_of_loop = io->is_of_loop,
@@ -133,7 +134,7 @@ struct ske_node *ske_node_add(struct ske_timeline *line, const struct ske_io *io
 	line->cursor = line->cursor ?: node;
 	last = ske_node_step(node, false);
 	node->ends_batch = last && ske_node_is_input(last) && !last->is_aligned &&
-			   ske_nodes_share_turn(last, node);
+			   ske_nodes_share_iteration(last, node);
 	if (is_chained(node)) {
 		node->next = *chain_of(line, node->sketch);
 		*chain_of(line, node->sketch) = node;
@@ -163,7 +164,7 @@ static struct ske_track **slot_of_goroutine(const struct ske_node *node)
 {
 	const struct ske_linker *linker = node->line->linker;
 
-	return &linker->by_goroutine[(u32)(ske_stir(node->goroutine) >> 40) &
+	return &linker->by_goroutine[(u32)(ske_hash64(node->goroutine) >> 40) &
 				     (linker->nr_nodes - 1)];
 }
 
@@ -218,7 +219,7 @@ struct ske_track *ske_track_add_late(struct ske_timeline *line, const struct ske
 		next = before;
 	request->number = next->number - ske_node_is_input(next);
 	if (next != request) {
-		request->place = (next->place - 1) | 1;
+		request->seq = (next->seq - 1) | 1;
 		request->polls = next->polls;
 		ske_list_remove(&request->list);
 		ske_list_append(&next->list, &request->list);

@@ -39,13 +39,13 @@ struct ske_node {
 	const struct ske_node *cause;	/* of an output: the input of its track that fits it best, if any */
 	u64 ns, sketch;
 	u32 number;			/* how many inputs the service had read, with this one */
-	u32 place;			/* grows along the timeline, and wraps */
+	u32 seq;			/* grows along the timeline, and wraps */
 	u32 path;			/* of an aligned call: a hash of the runs that led to it */
 	u32 run;			/* and the place of the first call of its own run */
 	u32 slice, read, input, tid, goroutine;	/* as in struct ske_io */
 	u16 polls, tier, port;
 	u16 cost;			/* of the link from @cause */
-	u8 turns;			/* how long an input has been left, or an output's was; see align.c */
+	u8 iterations;			/* how long an input has been left, or an output's was; see align.c */
 	u8 type;			/* enum ske_io_type */
 	bool is_shared;			/* a call that may be several requests' */
 	bool is_seen;			/* a call by the goroutine that read its track's request */
@@ -63,11 +63,11 @@ struct ske_track {
 	struct ske_node *outputs[SKE_TRACK_OUTPUTS];
 	u64 answered_ns;		/* of the last piece so far, or 0 */
 	u64 tried_ns;			/* when it last fell short of being sure */
-	u32 answered_place;
+	u32 answered_seq;
 	u32 balance;			/* of the calls that were grafted ahead of its answer's verdict */
 	u32 visit;
 	u8 count;
-	bool is_doubtful;
+	bool is_uncertain;
 	bool calls_itself;		/* its thread has made calls that were not deferred */
 	bool has_shared_reader;		/* its goroutine had another request in hand */
 	bool is_exchanged;		/* it is no longer as the alignments left it */
@@ -82,14 +82,14 @@ struct ske_timeline {
 	struct ske_node *cursor;	/* the calls from here on have no track yet; NULL at the end */
 	u64 began_ns, reported_ns;	/* of its first report, and of its last */
 	u64 unseen_ns;			/* when the last call that was not seen to be a request's was sent */
-	u64 lapse_ns;			/* when the last call that went to no request was sent */
+	u64 unowned_ns;			/* when the last call that went to no request was sent */
 	u32 tgid;			/* 0: free */
-	u32 inputs, places, visits;
-	u32 lessons, lessons_memoized, generation;	/* see model.c */
+	u32 inputs, last_seq, visits;
+	u32 updates, updates_memoized, generation;	/* see model.c */
 	u32 decided;
 	u16 reach;			/* how many inputs back a cause is sought */
 	u16 unsure;			/* the share of its searched tracks that had a small margin */
-	u16 untraced;			/* and of those with a link that left no trace */
+	u16 indirect;			/* and of those with a link that left no trace */
 };
 
 /* The working memory of align.c. */
@@ -114,7 +114,7 @@ struct ske_linker {
 	struct ske_cell {
 		u16 tag, value;
 	} counts[1 << SKE_MODEL_BITS], memos[1 << SKE_MODEL_BITS];
-	u32 lessons, generations;
+	u32 updates, generations;
 
 	struct ske_alignment alignment;
 	u32 nr_staged;
@@ -138,11 +138,11 @@ static inline bool ske_node_is_call(const struct ske_node *node)
 
 static inline bool ske_node_precedes(const struct ske_node *a, const struct ske_node *b)
 {
-	return (s32)(a->place - b->place) < 0;
+	return (s32)(a->seq - b->seq) < 0;
 }
 
 /* Are they in the same turn of one thread's loop? */
-static inline bool ske_nodes_share_turn(const struct ske_node *a, const struct ske_node *b)
+static inline bool ske_nodes_share_iteration(const struct ske_node *a, const struct ske_node *b)
 {
 	return a->tid == b->tid && a->polls == b->polls;
 }
@@ -174,7 +174,7 @@ static inline struct ske_track *ske_node_track(const struct ske_node *node)
 /* Does the request wait for its answer, or for more of it, at @node? */
 static inline bool ske_track_spans(const struct ske_track *track, const struct ske_node *node)
 {
-	return !track->answered_ns || (s32)(node->place - track->answered_place) < 0;
+	return !track->answered_ns || (s32)(node->seq - track->answered_seq) < 0;
 }
 
 /* Every call since its request was read is seen to be some request's. */
@@ -185,9 +185,9 @@ static inline bool ske_track_is_unrivalled(const struct ske_track *track)
 }
 
 /* Nearly all its links have left a trace, which is then believed without a search. */
-static inline bool ske_timeline_is_orderly(const struct ske_timeline *line)
+static inline bool ske_timeline_is_direct(const struct ske_timeline *line)
 {
-	return line->untraced < SKE_ALL_TRACKS / 32;
+	return line->indirect < SKE_ALL_TRACKS / 32;
 }
 
 static inline bool ske_linker_may_search(const struct ske_linker *linker)
@@ -207,13 +207,13 @@ void ske_track_insert(struct ske_track *track, struct ske_node *output);
 void ske_track_free(struct ske_timeline *line, struct ske_track *track);
 
 /* model.c */
-bool ske_link_is_traced(const struct ske_node *input, const struct ske_node *output);
-u32 ske_link_weigh(const struct ske_track *track, const struct ske_node *output);
-u32 ske_track_weigh(struct ske_timeline *line, struct ske_track *track);
-u32 ske_track_weigh_order(struct ske_timeline *line, const struct ske_track *track,
+bool ske_link_is_direct(const struct ske_node *input, const struct ske_node *output);
+u32 ske_link_score(const struct ske_track *track, const struct ske_node *output);
+u32 ske_track_score(struct ske_timeline *line, struct ske_track *track);
+u32 ske_track_score_order(struct ske_timeline *line, const struct ske_track *track,
 			  const struct ske_track *rival);
 void ske_track_learn(struct ske_timeline *line, struct ske_track *track, u32 outputs);
-void ske_timeline_note_lesson(struct ske_timeline *line, u32 outputs);
+void ske_timeline_note_update(struct ske_timeline *line, u32 outputs);
 void ske_timeline_refresh(struct ske_timeline *line);
 bool ske_timeline_keeps_order(struct ske_timeline *line);
 void ske_port_count_call(const struct ske_node *call);
@@ -222,18 +222,18 @@ bool ske_port_may_batch(struct ske_timeline *line, u16 port);
 void ske_port_cannot_batch(struct ske_timeline *line, u16 port);
 
 /* align.c */
-void ske_align_turn(struct ske_node *output);
+void ske_iteration_align(struct ske_node *output);
 
 /* search.c */
 bool ske_track_may_own(const struct ske_track *track, const struct ske_node *call);
-struct ske_track *ske_search_traced_owner(const struct ske_node *call);
+struct ske_track *ske_search_direct_owner(const struct ske_node *call);
 struct ske_track *ske_search_owner(struct ske_node *call);
 void ske_search_swap(struct ske_timeline *line, struct ske_track *a, struct ske_track *b);
 u32 ske_search_improve(struct ske_timeline *line, struct ske_track *track);
 u32 ske_search_margin(struct ske_timeline *line, struct ske_track *track, u32 outputs);
 
 /* verdicts.c */
-bool ske_track_is_traced(const struct ske_track *track, u32 outputs);
+bool ske_track_is_direct(const struct ske_track *track, u32 outputs);
 bool ske_track_try_deciding(struct ske_timeline *line, struct ske_track *track);
 void ske_track_decide(struct ske_timeline *line, struct ske_track *track, u32 outputs);
 void ske_call_release(struct ske_node *call);

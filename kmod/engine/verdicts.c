@@ -21,7 +21,7 @@ static void post_release(const struct ske_node *call)
 	struct ske_verdict verdict = { .sketch = call->sketch, .slice = call->slice };
 	struct ske_stitcher *s = call->line->linker->stitcher;
 
-	call->line->lapse_ns = max(call->line->lapse_ns, call->ns);
+	call->line->unowned_ns = max(call->line->unowned_ns, call->ns);
 	if (call->type != SKE_IO_CALL)
 		return;
 	if (call->result) {
@@ -52,7 +52,7 @@ static void post_output(struct ske_track *track, const struct ske_node *output)
 {
 	struct ske_verdict verdict = { .sketch = output->sketch, .slice = output->slice };
 	const struct ske_node *cause = output->cause ?: track->request;
-	u16 quality = track->is_doubtful ? SKETCH_SLICE_GUESSED : 0;
+	u16 quality = track->is_uncertain ? SKETCH_SLICE_GUESSED : 0;
 	struct ske_stitcher *s = output->line->linker->stitcher;
 
 	if (ske_node_is_call(output) && !is_owned(track, output)) {
@@ -72,7 +72,7 @@ static void post_output(struct ske_track *track, const struct ske_node *output)
 		track->balance += ske_verdict_token(output->slice);
 		if (!quality && !output->is_seen)
 			quality = SKETCH_SLICE_INFERRED;
-		s->counters[track->is_doubtful ? SKE_LINKS_GUESSED :
+		s->counters[track->is_uncertain ? SKE_LINKS_GUESSED :
 			    quality ? SKE_LINKS_INFERRED : SKE_LINKS_SEEN]++;
 	}
 	ske_verdict_post(s, verdict, quality);
@@ -82,7 +82,7 @@ static void post_output(struct ske_track *track, const struct ske_node *output)
  * Has each of its first @outputs a cause that left a trace on it, or its place in a
  * loop's order?
  */
-bool ske_track_is_traced(const struct ske_track *track, u32 outputs)
+bool ske_track_is_direct(const struct ske_track *track, u32 outputs)
 {
 	u32 i;
 
@@ -92,7 +92,7 @@ bool ske_track_is_traced(const struct ske_track *track, u32 outputs)
 		if (output->type == SKE_IO_JOIN || output->is_seen ||
 		    (output->is_in_order && !track->is_exchanged))
 			continue;
-		if (!output->cause || !ske_link_is_traced(output->cause, output))
+		if (!output->cause || !ske_link_is_direct(output->cause, output))
 			return false;
 	}
 	return track->request;
@@ -108,8 +108,8 @@ static bool spans_unowned_call(struct ske_timeline *line, const struct ske_track
 		for (i = 0; i < ske_track_of(node)->count; i++)
 			if (is_owned(track, ske_track_of(node)->outputs[i]))
 				return true;
-	return line->lapse_ns > track->request->ns &&
-	       (!track->answered_ns || line->lapse_ns < track->answered_ns || track->is_late);
+	return line->unowned_ns > track->request->ns &&
+	       (!track->answered_ns || line->unowned_ns < track->answered_ns || track->is_late);
 }
 
 /* Whatever its margin. */
@@ -130,11 +130,11 @@ static bool has_flaw(struct ske_timeline *line, const struct ske_track *track, u
 	}
 	if (max(linker->stitcher->last_loss_ns, linker->lost_ns) >= track->request->ns)
 		return true;
-	return (track->is_late || !ske_track_is_traced(track, outputs)) &&
+	return (track->is_late || !ske_track_is_direct(track, outputs)) &&
 	       spans_unowned_call(line, track);
 }
 
-static void let_go_of_output(struct ske_track *track, struct ske_node *output)
+static void free_output(struct ske_track *track, struct ske_node *output)
 {
 	struct ske_node *result = ske_node_is_call(output) ? output->result : NULL;
 
@@ -153,9 +153,9 @@ static void count_share(u16 *share, bool is_such)
 	*share += ((is_such ? SKE_ALL_TRACKS : 0) - *share) / MEMORY;
 }
 
-static void count_traces(struct ske_timeline *line, const struct ske_track *track, u32 outputs)
+static void count_indirect(struct ske_timeline *line, const struct ske_track *track, u32 outputs)
 {
-	count_share(&line->untraced, !ske_track_is_traced(track, outputs));
+	count_share(&line->indirect, !ske_track_is_direct(track, outputs));
 }
 
 /* Tell the request what no answer's verdict has told it. */
@@ -164,9 +164,9 @@ static void post_rest(const struct ske_track *track)
 	struct ske_verdict verdict = { .sketch = track->request->sketch,
 				       .balance = track->balance };
 
-	if (track->balance || (track->is_doubtful && !track->answered_ns))
+	if (track->balance || (track->is_uncertain && !track->answered_ns))
 		ske_verdict_post(track->request->line->linker->stitcher, verdict,
-				 track->is_doubtful ? SKETCH_SLICE_GUESSED : 0);
+				 track->is_uncertain ? SKETCH_SLICE_GUESSED : 0);
 }
 
 /* With no @margin, it was not searched. The track is freed if @outputs are all of it. */
@@ -176,24 +176,24 @@ static void conclude_track(struct ske_timeline *line, struct ske_track *track, u
 	bool is_last = outputs == track->count;
 	u32 i;
 
-	ske_track_weigh(line, track);
+	ske_track_score(line, track);
 	if (margin && track->request) {
 		if (*margin < SKE_MAX_MARGIN)
 			count_share(&line->unsure, *margin <= LEAST_MARGIN);
-		count_traces(line, track, outputs);
+		count_indirect(line, track, outputs);
 	}
-	track->is_doubtful |= track->request && has_flaw(line, track, outputs);
+	track->is_uncertain |= track->request && has_flaw(line, track, outputs);
 	if (margin)
 		ske_track_learn(line, track, outputs);
 	line->decided++;
 	for (i = 0; i < outputs; i++)
 		post_output(track, track->outputs[i]);
 	for (i = 0; i < outputs; i++)
-		let_go_of_output(track, track->outputs[i]);
+		free_output(track, track->outputs[i]);
 	track->count -= outputs;
 	memmove(track->outputs, track->outputs + outputs, track->count * sizeof(struct ske_node *));
 	if (!is_last) {
-		ske_track_weigh(line, track);
+		ske_track_score(line, track);
 		return;
 	}
 	if (track->request)
@@ -222,8 +222,8 @@ static bool suffices(const struct ske_timeline *line, const struct ske_track *tr
 	 * is against the rule.
 	 */
 	if (ske_track_is_of_loop(track))
-		more = ske_track_is_traced(track, outputs) ? more / 4 :
-							     more + line->untraced * LOOP_MARGIN;
+		more = ske_track_is_direct(track, outputs) ? more / 4 :
+							     more + line->indirect * LOOP_MARGIN;
 	else if (has_call_of_other_goroutine(track, outputs))
 		more += GOROUTINE_MARGIN * SKE_ALL_TRACKS;
 	else
@@ -234,8 +234,8 @@ static bool suffices(const struct ske_timeline *line, const struct ske_track *tr
 /* Weighs it, and says whether traces that can be trusted lead to each of its first @outputs. */
 static bool is_plain(struct ske_timeline *line, struct ske_track *track, u32 outputs)
 {
-	ske_track_weigh(line, track);
-	return ske_track_is_traced(track, outputs) && !has_call_of_other_goroutine(track, outputs);
+	ske_track_score(line, track);
+	return ske_track_is_direct(track, outputs) && !has_call_of_other_goroutine(track, outputs);
 }
 
 /* The traces have led from the request to its own answer, as they nearly always do here. */
@@ -243,7 +243,7 @@ static bool needs_no_search(struct ske_timeline *line, struct ske_track *track, 
 {
 	if (ske_track_is_unrivalled(track))
 		return true;
-	if (!ske_timeline_is_orderly(line) ||
+	if (!ske_timeline_is_direct(line) ||
 	    (!(line->decided % SAMPLE_EVERY) && ske_linker_may_search(line->linker)))
 		return false;
 	return is_plain(line, track, outputs);
@@ -254,11 +254,11 @@ static void judge_unsearched(struct ske_timeline *line, struct ske_track *track,
 {
 	bool is_sure = is_plain(line, track, outputs);
 
-	count_traces(line, track, outputs);
-	if (is_sure && (track->count == 1 || line->untraced < SKE_ALL_TRACKS / 16))
+	count_indirect(line, track, outputs);
+	if (is_sure && (track->count == 1 || line->indirect < SKE_ALL_TRACKS / 16))
 		return;
 	line->linker->stitcher->counters[SKE_CAPPED_LINKS]++;
-	track->is_doubtful = true;
+	track->is_uncertain = true;
 }
 
 /* Decide its first @outputs now, sure or not. */
@@ -270,7 +270,7 @@ void ske_track_decide(struct ske_timeline *line, struct ske_track *track, u32 ou
 		conclude_track(line, track, outputs, NULL);
 	} else if (ske_linker_may_search(line->linker)) {
 		margin = ske_search_margin(line, track, outputs);
-		track->is_doubtful |= !suffices(line, track, outputs, margin);
+		track->is_uncertain |= !suffices(line, track, outputs, margin);
 		conclude_track(line, track, outputs, &margin);
 	} else {
 		if (track->request)

@@ -11,11 +11,11 @@
 /* A condition variable's waiters alternate between neighbouring words. */
 #define SAME_PLACE_BYTES	16
 
-static __always_inline void label(struct ske_mail *mail, u8 kind, u8 reason, u64 object)
+static __always_inline void label(struct ske_wakeup *wakeup, u8 kind, u8 reason, u64 object)
 {
-	mail->kind = kind;
-	mail->reason = reason;
-	mail->object = object;
+	wakeup->kind = kind;
+	wakeup->reason = reason;
+	wakeup->object = object;
 }
 
 /* Why @t waits, if nothing better is known. */
@@ -92,7 +92,7 @@ void ske_wake_by_kernel(struct ske_thread *wakee, enum sketch_kind kind, u64 obj
 		kind = ref->kind;
 		object = ref->label;
 	}
-	wakee->mail = (struct ske_mail) {
+	wakee->wakeup = (struct ske_wakeup) {
 		.woken_ns = now,
 		.object = object,
 		.kind = kind,
@@ -111,7 +111,7 @@ static __always_inline bool is_reply_to(const struct ske_thread *waker,
 /* A futex has no object, so what it carries is remembered by its place in a table. */
 static __always_inline u32 traffic_index(const struct ske_thread *wakee)
 {
-	return ske_stir(wakee->op.in.label / 8 ^ (u64)wakee->tgid << 32) >> (64 - SKE_TURNS_BITS);
+	return ske_hash64(wakee->op.in.label / 8 ^ (u64)wakee->tgid << 32) >> (64 - SKE_TURNS_BITS);
 }
 
 /* Is this the first hand-off since tracing resumed, and part of an exchange from before? */
@@ -135,21 +135,22 @@ static __always_inline void hand_off(struct ske_cpu *cpu, struct ske_thread *wak
 	u32 i = traffic_index(wakee);
 	u8 traffic;
 
-	if (unlikely(waker->muted || wakee->muted || wakee->gift.tid))
+	if (unlikely(waker->muted || wakee->muted || wakee->handoff.tid))
 		return;
 	if ((wakee->op.flags & SKE_OPF_BUSY) && !reply)
 		return;
 	if (unlikely(READ_ONCE(futexes->resumed[i])) &&
 	    ends_old_exchange(cpu, waker, &futexes->resumed[i], reply))
 		return;
-	wakee->gift_tid = wakee->tid;
+	wakee->handoff_tid = wakee->tid;
 	/* One call that wakes several threads sends one message. */
 	if (unlikely(waker->op.flags & SKE_OPF_SENT) && waker->ctx.sketch)
-		ske_slice_post(waker, &wakee->gift, now);
+		ske_context_inject(waker, &wakee->handoff, now);
 	else
-		ske_slice_send(cpu, waker, &wakee->gift, reply ? 0 : SKE_CTX_LOOSE, ref, now);
+		ske_slice_send(cpu, waker, &wakee->handoff, reply ? 0 : SKE_CTX_INHERITED, ref,
+			       now);
 	if (unlikely(waker->op.flags & SKE_OPF_MANY) && !ske_activity_has_work(&waker->activity))
-		wakee->gift.ctx.flags |= SKE_CTX_BROADCAST;
+		wakee->handoff.ctx.flags |= SKE_CTX_BROADCAST;
 	waker->op.flags |= SKE_OPF_SENT;
 	traffic = ske_traffic_of(&waker->ctx, wakee->tid);
 	if (unlikely(READ_ONCE(futexes->traffic[i]) != traffic))
@@ -160,13 +161,13 @@ static __always_inline void hand_off(struct ske_cpu *cpu, struct ske_thread *wak
 static void hand_back(struct ske_cpu *cpu, struct ske_thread *waker, struct ske_thread *wakee,
 		      u64 now)
 {
-	if (waker->muted || wakee->muted || wakee->gift.tid)
+	if (waker->muted || wakee->muted || wakee->handoff.tid)
 		return;
 	ske_service_note_wake(cpu, waker, wakee, now);
-	if (!is_reply_to(waker, wakee) || !ske_slice_carries(cpu, waker, 0))
+	if (!is_reply_to(waker, wakee) || !ske_context_propagates(cpu, waker, 0))
 		return;
-	wakee->gift_tid = wakee->tid;
-	ske_slice_post(waker, &wakee->gift, now);
+	wakee->handoff_tid = wakee->tid;
+	ske_context_inject(waker, &wakee->handoff, now);
 }
 
 static noinline void wake_futex(struct ske_cpu *cpu, struct ske_thread *waker, struct ske_thread *wakee,
@@ -179,11 +180,11 @@ static noinline void wake_futex(struct ske_cpu *cpu, struct ske_thread *waker, s
 	/* A waiter that was requeued keeps its own address: what it waited for was the signal. */
 	if (unlikely(flags & (SKE_OPF_SHARED | SKE_OPF_VECTOR)) && waker->op.in.label != address)
 		address = waker->op.out.label;
-	wakee->mail.space = flags & SKE_OPF_SHARED ? 0 : waker->tgid;
-	label(&wakee->mail, SKETCH_KIND_FUTEX, SKETCH_WHY_EMPTY, address);
+	wakee->wakeup.space = flags & SKE_OPF_SHARED ? 0 : waker->tgid;
+	label(&wakee->wakeup, SKETCH_KIND_FUTEX, SKETCH_WHY_EMPTY, address);
 	verdict = ske_futex_judge_wake(cpu, waker, wakee, now);
 	if (verdict == SKE_WAKE_UNLOCKS) {
-		wakee->mail.reason = SKETCH_WHY_LOCK;
+		wakee->wakeup.reason = SKETCH_WHY_LOCK;
 	} else if (verdict == SKE_WAKE_SIGNALS) {
 		ske_service_note_wake(cpu, waker, wakee, now);
 		hand_off(cpu, waker, wakee, &waker->op.out, now);
@@ -229,7 +230,7 @@ static __always_inline bool wake_by_send(const struct ske_ref *ref, struct ske_t
 	default:
 		return false;
 	}
-	label(&wakee->mail, ref->kind, reason, ref->label);
+	label(&wakee->wakeup, ref->kind, reason, ref->label);
 	return true;
 }
 
@@ -261,66 +262,66 @@ static bool wake_by_receive(const struct ske_ref *ref, struct ske_thread *wakee)
 	default:
 		return false;
 	}
-	label(&wakee->mail, ref->kind, reason, ref->label);
+	label(&wakee->wakeup, ref->kind, reason, ref->label);
 	return true;
 }
 
 /* Everything but the two hot cases: a futex wake, and data for a reader. */
-static noinline void wake_otherwise(struct ske_cpu *cpu, struct ske_thread *waker,
-				    struct ske_thread *wakee, unsigned int how, u64 now)
+static noinline void wake_other(struct ske_cpu *cpu, struct ske_thread *waker,
+				struct ske_thread *wakee, unsigned int how, u64 now)
 {
 	const struct ske_ref *ref = blocked_on(wakee);
 	u8 from = waker->op.type, to = wakee->op.type;
-	struct ske_mail *mail = &wakee->mail;
+	struct ske_wakeup *wakeup = &wakee->wakeup;
 
-	label(mail, SKETCH_KIND_OTHER, default_reason(wakee, how), 0);
+	label(wakeup, SKETCH_KIND_OTHER, default_reason(wakee, how), 0);
 	if (how & (SKE_WAKE_UNINTERRUPTIBLE | SKE_WAKE_KERNEL_LOCK))
 		return;
 	if ((from == SKE_OP_RECEIVE || from == SKE_OP_SPLICE) && wake_by_receive(&waker->op.in, wakee))
 		return;
 
 	if (from == SKE_OP_SEM && to == SKE_OP_SEM && waker->op.in.label == wakee->op.in.label) {
-		label(mail, SKETCH_KIND_SYSV,
-		      waker->op.flags & SKE_OPF_LOCK ? SKETCH_WHY_LOCK : mail->reason,
+		label(wakeup, SKETCH_KIND_SYSV,
+		      waker->op.flags & SKE_OPF_LOCK ? SKETCH_WHY_LOCK : wakeup->reason,
 		      waker->op.in.label);
 	} else if ((how & SKE_WAKE_EXITING) && to == SKE_OP_CHILD) {
-		mail->kind = SKETCH_KIND_EXIT;
+		wakeup->kind = SKETCH_KIND_EXIT;
 		hand_back(cpu, waker, wakee, now);
 	} else if ((how & SKE_WAKE_SIGNALLED) || from == SKE_OP_KILL) {
-		mail->kind = SKETCH_KIND_SIGNAL;
+		wakeup->kind = SKETCH_KIND_SIGNAL;
 	} else if ((how & SKE_WAKE_EXITING) && to == SKE_OP_FUTEX_WAIT) {
 		/* pthread_join(), or a robust mutex whose owner died. */
-		label(mail, SKETCH_KIND_FUTEX, mail->reason, wakee->op.in.label);
-		mail->space = waker->tgid == wakee->tgid ? waker->tgid : 0;
-		if (mail->reason == SKETCH_WHY_EMPTY)
+		label(wakeup, SKETCH_KIND_FUTEX, wakeup->reason, wakee->op.in.label);
+		wakeup->space = waker->tgid == wakee->tgid ? waker->tgid : 0;
+		if (wakeup->reason == SKETCH_WHY_EMPTY)
 			hand_back(cpu, waker, wakee, now);
 	} else if (ref && ((how & SKE_WAKE_EXITING) || from == SKE_OP_CLOSE)) {
 		/* The other end has gone. */
-		label(mail, ref->kind, mail->reason, ref->label);
+		label(wakeup, ref->kind, wakeup->reason, ref->label);
 	} else if (from == SKE_OP_CONNECT && to == SKE_OP_ACCEPT) {
-		mail->kind = SKETCH_KIND_UNIX;
+		wakeup->kind = SKETCH_KIND_UNIX;
 	} else if (how & SKE_WAKE_EXITING) {
-		mail->kind = SKETCH_KIND_EXIT;
+		wakeup->kind = SKETCH_KIND_EXIT;
 	}
 }
 
-static __always_inline void address_mail(const struct ske_thread *waker, struct ske_thread *wakee,
+static __always_inline void record_waker(const struct ske_thread *waker, struct ske_thread *wakee,
 					 u64 now)
 {
-	struct ske_mail *mail = &wakee->mail;
+	struct ske_wakeup *wakeup = &wakee->wakeup;
 
-	mail->woken_ns = now;
-	mail->waker_tier = waker->ctx.tier;
-	mail->waker_tid = waker->tid;
-	mail->space = 0;
-	mail->tid = wakee->tid;
+	wakeup->woken_ns = now;
+	wakeup->waker_tier = waker->ctx.tier;
+	wakeup->waker_tid = waker->tid;
+	wakeup->space = 0;
+	wakeup->tid = wakee->tid;
 }
 
 /* Neither side's call is known. */
 ske_hot void ske_wake_unlabelled(const struct ske_thread *waker, struct ske_thread *wakee, u64 now)
 {
-	address_mail(waker, wakee, now);
-	label(&wakee->mail, SKETCH_KIND_OTHER, SKETCH_WHY_EMPTY, 0);
+	record_waker(waker, wakee, now);
+	label(&wakee->wakeup, SKETCH_KIND_OTHER, SKETCH_WHY_EMPTY, 0);
 }
 
 /* Runs in the waker's own context. */
@@ -329,7 +330,7 @@ ske_hot void ske_wake_by_task(struct ske_cpu *cpu, struct ske_thread *waker,
 {
 	u8 from = waker->op.type;
 
-	address_mail(waker, wakee, now);
+	record_waker(waker, wakee, now);
 	if (likely(!(how & ~SKE_WAKE_SIGNALLED))) {
 		if ((from == SKE_OP_SEND || from == SKE_OP_SPLICE) &&
 		    wake_by_send(&waker->op.out, wakee)) {
@@ -341,7 +342,7 @@ ske_hot void ske_wake_by_task(struct ske_cpu *cpu, struct ske_thread *waker,
 			return;
 		}
 	}
-	wake_otherwise(cpu, waker, wakee, how, now);
+	wake_other(cpu, waker, wakee, how, now);
 }
 
 /* @child is newly initialised, and cannot run yet. It @joins its parent's sketch, or none. */
@@ -351,7 +352,7 @@ void ske_fork(struct ske_cpu *cpu, struct ske_thread *parent, struct ske_thread 
 	static const struct ske_ref ref = { .kind = SKETCH_KIND_FORK };
 	struct ske_message m;
 
-	child->mail = (struct ske_mail) {
+	child->wakeup = (struct ske_wakeup) {
 		.kind = SKETCH_KIND_FORK,
 		.waker_tier = parent->ctx.tier,
 		.waker_tid = parent->tid,
@@ -360,8 +361,8 @@ void ske_fork(struct ske_cpu *cpu, struct ske_thread *parent, struct ske_thread 
 		return;
 	ske_service_note_wake(cpu, parent, child, now);
 	ske_slice_send(cpu, parent, &m, 0, &ref, now);
-	if (!ske_thread_owes(cpu, parent))
-		m.ctx.flags |= SKE_CTX_LOOSE;
+	if (!ske_thread_reply_pending(cpu, parent))
+		m.ctx.flags |= SKE_CTX_INHERITED;
 	ske_slice_take(cpu, child, &m, m.ctx.slice, &ref, now);
 }
 
@@ -370,15 +371,15 @@ ske_hot void ske_wait_begin(struct ske_cpu *cpu, struct ske_thread *t)
 {
 	bool busy;
 
-	ske_thread_drop_gift(cpu, t);
+	ske_handoff_drop(cpu, t);
 	if (!ske_activity_is_at_work(&t->activity))
 		return;
 	if (t->ctx.flags & SKE_CTX_EXPLICIT)
 		busy = (ske_thread_mid_job(t) || t->activity.request == t->ctx.sketch) &&
-		       ske_context_is_owed(cpu->objects, &t->ctx);
+		       ske_context_reply_pending(cpu->objects, &t->ctx);
 	else
 		busy = ske_thread_mid_job(t) && t->sends < SKE_MAX_SENDS &&
-		       !(t->ctx.flags & (SKE_CTX_LOOSE | SKE_CTX_BROADCAST));
+		       !(t->ctx.flags & (SKE_CTX_INHERITED | SKE_CTX_BROADCAST));
 	/* Back where the last job came from, it waits for the next. */
 	if (busy && (t->slice.kind != t->op.in.kind ||
 		     t->slice.object - t->op.in.label + SAME_PLACE_BYTES > 2 * SAME_PLACE_BYTES))
@@ -387,10 +388,10 @@ ske_hot void ske_wait_begin(struct ske_cpu *cpu, struct ske_thread *t)
 
 /* See ske_futex_awaits_lock(). */
 ske_hot void ske_futex_wait_begin(struct ske_cpu *cpu, struct ske_thread *t, u32 value,
-				  enum ske_futex_call call, u64 now)
+				  enum ske_futex_pattern pattern, u64 now)
 {
-	if (ske_futex_awaits_lock(cpu, t, value, call, now)) {
-		ske_thread_drop_gift(cpu, t);
+	if (ske_futex_awaits_lock(cpu, t, value, pattern, now)) {
+		ske_handoff_drop(cpu, t);
 		t->op.flags |= SKE_OPF_LOCK;
 	} else {
 		ske_wait_begin(cpu, t);
@@ -400,15 +401,15 @@ ske_hot void ske_futex_wait_begin(struct ske_cpu *cpu, struct ske_thread *t, u32
 /* A call that waits for a futex or a child returns with a gift, or busy. */
 ske_hot void ske_wait_end(struct ske_cpu *cpu, struct ske_thread *t, u64 now)
 {
-	if (unlikely(t->gift_tid != t->tid))
-		ske_thread_drop_gift(cpu, t);
-	if (likely(t->gift.tid)) {
-		ske_slice_take(cpu, t, &t->gift, t->gift.ctx.slice, &t->op.in, now);
-		t->gift.tid = 0;
-	} else if (t->lead.since) {
+	if (unlikely(t->handoff_tid != t->tid))
+		ske_handoff_drop(cpu, t);
+	if (likely(t->handoff.tid)) {
+		ske_slice_take(cpu, t, &t->handoff, t->handoff.ctx.slice, &t->op.in, now);
+		t->handoff.tid = 0;
+	} else if (t->unassigned.since) {
 		/* Counts towards the cap, lest one stale input block hand-offs for good. */
 		if (t->sends < SKE_MAX_SENDS)
 			t->sends++;
-		ske_slice_settle(cpu, t, true);
+		ske_wait_assign(cpu, t, true);
 	}
 }

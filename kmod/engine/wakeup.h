@@ -23,24 +23,24 @@ void ske_wait_describe(const struct ske_thread *t, bool in_kernel, u8 *kind, u8 
 		       u64 *object);
 void ske_fork(struct ske_cpu *cpu, struct ske_thread *parent, struct ske_thread *child, bool joins,
 	      u64 now);
-void ske_futex_wait_begin(struct ske_cpu *cpu, struct ske_thread *t, u32 value, enum ske_futex_call call,
+void ske_futex_wait_begin(struct ske_cpu *cpu, struct ske_thread *t, u32 value, enum ske_futex_pattern pattern,
 			  u64 now);
 void ske_wait_begin(struct ske_cpu *cpu, struct ske_thread *t);
 void ske_wait_end(struct ske_cpu *cpu, struct ske_thread *t, u64 now);
 
 /* A gift that came too late for its wait, or for its thread, is no later wait's. */
-static __always_inline void ske_thread_drop_gift(struct ske_cpu *cpu, struct ske_thread *t)
+static __always_inline void ske_handoff_drop(struct ske_cpu *cpu, struct ske_thread *t)
 {
-	if (likely(!t->gift.tid))
+	if (likely(!t->handoff.tid))
 		return;
-	ske_cpu_release(cpu, t->gift.ctx.sketch, -t->gift.ctx.slice, 0);
-	t->gift.tid = 0;
+	ske_cpu_release(cpu, t->handoff.ctx.sketch, -t->handoff.ctx.slice, 0);
+	t->handoff.tid = 0;
 }
 
 /* A call that waits for a futex or a child returns. Has ske_wait_end() anything to do? */
 static __always_inline bool ske_wait_has_outcome(const struct ske_thread *t)
 {
-	return t->gift.tid || (t->op.flags & SKE_OPF_BUSY);
+	return t->handoff.tid || (t->op.flags & SKE_OPF_BUSY);
 }
 
 #endif

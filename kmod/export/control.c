@@ -14,7 +14,7 @@
 #include "tracer.h"
 
 /* All under the tracer's lock. */
-static struct ske_request request;
+static struct ske_command command;
 static char cgroup_path_set[SKE_CONTROL_MAX + 1];
 static char escaped[SKE_ESCAPED(SKE_CONTROL_MAX)];
 
@@ -29,21 +29,21 @@ static const char *resolve(struct ske_scope *filter)
 {
 	struct cgroup *cgroup;
 
-	if (request.given & SKE_SET_PID) {
+	if (command.given & SKE_SET_PID) {
 		rcu_read_lock();
-		filter->pid = request.pid ? pid_nr(find_vpid(request.pid)) : 0;
+		filter->pid = command.pid ? pid_nr(find_vpid(command.pid)) : 0;
 		rcu_read_unlock();
-		if (request.pid && !filter->pid)
+		if (command.pid && !filter->pid)
 			return "no task has that pid";
 	}
-	if (request.given & SKE_SET_MODE)
-		filter->sched_only = request.sched_only;
-	if (request.given & SKE_SET_COMM)
-		memcpy(filter->comm, request.comm, sizeof(filter->comm));
-	if (request.given & SKE_SET_CGROUP)
+	if (command.given & SKE_SET_MODE)
+		filter->sched_only = command.sched_only;
+	if (command.given & SKE_SET_COMM)
+		memcpy(filter->comm, command.comm, sizeof(filter->comm));
+	if (command.given & SKE_SET_CGROUP)
 		filter->cgroup = 0;
-	if (request.cgroup[0]) {
-		cgroup = cgroup_get_from_path(request.cgroup);
+	if (command.cgroup[0]) {
+		cgroup = cgroup_get_from_path(command.cgroup);
 		if (IS_ERR(cgroup))
 			return "there is no such version 2 cgroup";
 		filter->cgroup = ske_cgroup_hash(cgroup);
@@ -56,7 +56,7 @@ static const char *resolve(struct ske_scope *filter)
 /* The scope changes, and figures are wiped, only while no probe runs. */
 static int apply(const struct ske_scope *filter)
 {
-	unsigned int given = request.given;
+	unsigned int given = command.given;
 	bool trace = (given & SKE_SET_START) || (!(given & SKE_SET_STOP) && ske_tracer.state != SKE_STOPPED);
 
 	if (given & (SKE_SET_STOP | SKE_SET_RESET | SKE_SET_FILTER | SKE_SET_MODE)) {
@@ -64,13 +64,13 @@ static int apply(const struct ske_scope *filter)
 		ske_scope = *filter;
 	}
 	if (given & SKE_SET_CGROUP)
-		strscpy(cgroup_path_set, request.cgroup, sizeof(cgroup_path_set));
+		strscpy(cgroup_path_set, command.cgroup, sizeof(cgroup_path_set));
 	if (given & SKE_SET_RESET) {
 		ske_tracer_reset(ske_stream_has_readers());
 		ske_stream_reset();
 	}
 	if (given & SKE_SET_BUDGET)
-		ske_budget_set(request.budget);
+		ske_budget_set(command.budget);
 	/* Whatever was asked ends a pause, so the budget starts afresh. */
 	ske_budget_restart(given & SKE_SET_RESET);
 	return trace ? ske_tracer_start() : 0;
@@ -89,7 +89,7 @@ static ssize_t control_write(struct file *file, const char __user *buffer, size_
 	error = mutex_lock_killable(&ske_tracer.lock);
 	if (!error) {
 		filter = ske_scope;
-		fault = ske_parse_control(text, min_t(size_t, size, SKE_CONTROL_MAX + 1), &request) ?:
+		fault = ske_control_parse(text, min_t(size_t, size, SKE_CONTROL_MAX + 1), &command) ?:
 				resolve(&filter);
 		if (fault)
 			pr_info_ratelimited("control: %s\n", fault);
@@ -128,7 +128,7 @@ static int control_show(struct seq_file *m, void *unused)
 
 static int control_open(struct inode *inode, struct file *file)
 {
-	int error = ske_file_hold();
+	int error = ske_module_get();
 
 	if (error)
 		return error;

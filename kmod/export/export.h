@@ -22,21 +22,21 @@ struct ske_view {
 /* files.c */
 int ske_files_init(void);
 void ske_files_exit(void);
-int ske_file_hold(void);
+int ske_module_get(void);
 
 /* views.c */
 extern const struct ske_view ske_views[];
-void ske_read_counters(u64 counters[SKE_COUNTERS]);
+void ske_counters_read(u64 counters[SKE_COUNTERS]);
 struct ske_cpu_info;
-bool ske_read_cpu(unsigned int cpu, struct ske_cpu_info *info);
+bool ske_cpu_read_info(unsigned int cpu, struct ske_cpu_info *info);
 
 /* summary.c */
-void ske_show_summary(struct seq_file *m, unsigned int row);
+void ske_summary_show(struct seq_file *m, unsigned int row);
 
 /* records.c */
-void ske_show_exemplars(struct seq_file *m, unsigned int row);
-void ske_make_hello(struct sketch_hello *hello);
-bool ske_make_event(struct sketch_event *event, unsigned int id);
+void ske_exemplars_show(struct seq_file *m, unsigned int row);
+void ske_hello_make(struct sketch_hello *hello);
+bool ske_event_make(struct sketch_event *event, unsigned int id);
 
 /* control.c */
 extern const struct proc_ops ske_control_ops;

@@ -17,7 +17,7 @@ static struct dentry *debug_folder;
 static struct proc_dir_entry *proc_folder;
 
 /* Procfs takes no reference, and its removal would wait for ever on a blocked reader. */
-int ske_file_hold(void)
+int ske_module_get(void)
 {
 	return try_module_get(THIS_MODULE) ? 0 : -ENODEV;
 }
@@ -101,7 +101,7 @@ static const struct file_operations debug_operations = {
 
 static int proc_open(struct inode *inode, struct file *file)
 {
-	int error = ske_file_hold();
+	int error = ske_module_get();
 
 	if (error)
 		return error;

@@ -13,11 +13,11 @@
 static int apply_lease(struct ske_lease *lease, const char *text, size_t size)
 {
 	/* Under the tracer's lock. */
-	static struct ske_request asked;
+	static struct ske_command asked;
 
 	if (sysfs_streq(text, "hold"))
 		return ske_lease_hold(lease);
-	if (!ske_parse_control(text, size, &asked) && asked.given == SKE_SET_BUDGET)
+	if (!ske_control_parse(text, size, &asked) && asked.given == SKE_SET_BUDGET)
 		return ske_lease_budget(lease, asked.budget);
 	pr_info_ratelimited("lease: a line is hold, or budget= and a percentage\n");
 	return -EINVAL;
@@ -44,7 +44,7 @@ static int lease_open(struct inode *inode, struct file *file)
 {
 	struct ske_lease *lease;
 
-	if (ske_file_hold())
+	if (ske_module_get())
 		return -ENODEV;
 	lease = kmalloc(sizeof(*lease), GFP_KERNEL_ACCOUNT);
 	if (!lease) {

@@ -91,35 +91,35 @@ static bool parse_text(struct span word, char *text, size_t size)
 	return true;
 }
 
-static const char *parse_word(struct span word, struct ske_request *request)
+static const char *parse_word(struct span word, struct ske_command *command)
 {
 	if (is(word, "start")) {
-		request->given |= SKE_SET_START;
+		command->given |= SKE_SET_START;
 	} else if (is(word, "stop")) {
-		request->given |= SKE_SET_STOP;
+		command->given |= SKE_SET_STOP;
 	} else if (is(word, "reset")) {
-		request->given |= SKE_SET_RESET;
+		command->given |= SKE_SET_RESET;
 	} else if (skip(&word, "pid=")) {
-		request->given |= SKE_SET_PID;
-		if (read_digits(&word, MAX_PID, &request->pid) < 0 || word.at != word.end)
+		command->given |= SKE_SET_PID;
+		if (read_digits(&word, MAX_PID, &command->pid) < 0 || word.at != word.end)
 			return "pid takes a number from 0 to 4194304";
 	} else if (skip(&word, "budget=")) {
-		request->given |= SKE_SET_BUDGET;
-		if (!parse_percent(word, &request->budget))
+		command->given |= SKE_SET_BUDGET;
+		if (!parse_percent(word, &command->budget))
 			return "budget takes a percentage from 0.01 to 100, or 0";
 	} else if (skip(&word, "mode=")) {
-		request->given |= SKE_SET_MODE;
-		request->sched_only = is(word, "sched");
-		if (!request->sched_only && !is(word, "full") && !is(word, ""))
+		command->given |= SKE_SET_MODE;
+		command->sched_only = is(word, "sched");
+		if (!command->sched_only && !is(word, "full") && !is(word, ""))
 			return "mode takes full or sched";
 	} else if (skip(&word, "comm=")) {
-		request->given |= SKE_SET_COMM;
-		if (!parse_text(word, request->comm, sizeof(request->comm)))
+		command->given |= SKE_SET_COMM;
+		if (!parse_text(word, command->comm, sizeof(command->comm)))
 			return "comm takes up to 15 bytes, and a backslash only as \\xNN";
 	} else if (skip(&word, "cgroup=")) {
-		request->given |= SKE_SET_CGROUP;
-		if (!parse_text(word, request->cgroup, sizeof(request->cgroup)) ||
-		    (request->cgroup[0] && request->cgroup[0] != '/'))
+		command->given |= SKE_SET_CGROUP;
+		if (!parse_text(word, command->cgroup, sizeof(command->cgroup)) ||
+		    (command->cgroup[0] && command->cgroup[0] != '/'))
 			return "cgroup takes a path from /, and a backslash only as \\xNN";
 	} else {
 		return "the words are start, stop, reset, pid=, cgroup=, comm=, budget= and mode=";
@@ -128,12 +128,12 @@ static const char *parse_word(struct span word, struct ske_request *request)
 }
 
 /* Returns NULL, or what is wrong with @text. */
-const char *ske_parse_control(const char *text, size_t length, struct ske_request *request)
+const char *ske_control_parse(const char *text, size_t length, struct ske_command *command)
 {
 	const char *end = text + length, *error;
 	struct span word;
 
-	memset(request, 0, sizeof(*request));
+	memset(command, 0, sizeof(*command));
 	if (length > SKE_CONTROL_MAX)
 		return "a write is at most 1023 bytes";
 	for (word.at = text; word.at < end; word.at = word.end) {
@@ -143,11 +143,11 @@ const char *ske_parse_control(const char *text, size_t length, struct ske_reques
 			word.end++;
 			continue;
 		}
-		error = parse_word(word, request);
+		error = parse_word(word, command);
 		if (error)
 			return error;
 	}
-	if ((request->given & SKE_SET_START) && (request->given & SKE_SET_STOP))
+	if ((command->given & SKE_SET_START) && (command->given & SKE_SET_STOP))
 		return "start and stop contradict each other";
-	return request->given ? NULL : "the line is empty";
+	return command->given ? NULL : "the line is empty";
 }

@@ -19,7 +19,7 @@
 #define SKE_SET_FILTER		(SKE_SET_PID | SKE_SET_CGROUP | SKE_SET_COMM)
 
 /* What one write asks for. A setting that is 0 or empty is to be cleared. */
-struct ske_request {
+struct ske_command {
 	unsigned int given;
 	u32 pid;
 	u32 budget;		/* in hundredths of a percent */
@@ -28,6 +28,6 @@ struct ske_request {
 	char cgroup[SKE_CONTROL_MAX + 1];
 };
 
-const char *ske_parse_control(const char *text, size_t length, struct ske_request *request);
+const char *ske_control_parse(const char *text, size_t length, struct ske_command *command);
 
 #endif

@@ -13,7 +13,7 @@
 static_assert(sizeof(struct sketch_sketch) + SKETCH_MAX_MEMBERS * sizeof(struct sketch_slice) <=
 	      SKETCH_MAX_RECORD);
 
-void ske_make_hello(struct sketch_hello *hello)
+void ske_hello_make(struct sketch_hello *hello)
 {
 	*hello = (struct sketch_hello) {
 		.header = { .type = SKETCH_REC_HELLO, .size = sizeof(*hello) },
@@ -27,7 +27,7 @@ void ske_make_hello(struct sketch_hello *hello)
 }
 
 /* Events are numbered from 1. Returns false past the last. */
-bool ske_make_event(struct sketch_event *event, unsigned int id)
+bool ske_event_make(struct sketch_event *event, unsigned int id)
 {
 	if (!ske_event_name(id))
 		return false;
@@ -47,10 +47,10 @@ static void write_to_file(void *m, const void *bytes, size_t size)
 static void write_exemplar(void *m, const struct sketch_sketch *sketch,
 			   const struct ske_member *members)
 {
-	ske_write_sketch(sketch, members, write_to_file, m);
+	ske_sketch_write(sketch, members, write_to_file, m);
 }
 
-void ske_show_exemplars(struct seq_file *m, unsigned int row)
+void ske_exemplars_show(struct seq_file *m, unsigned int row)
 {
 	/* The tracer's lock is held. */
 	static struct sketch_tier tier;
@@ -58,9 +58,9 @@ void ske_show_exemplars(struct seq_file *m, unsigned int row)
 	struct sketch_event event;
 	unsigned int i;
 
-	ske_make_hello(&hello);
+	ske_hello_make(&hello);
 	seq_write(m, &hello, sizeof(hello));
-	for (i = 1; ske_make_event(&event, i); i++)
+	for (i = 1; ske_event_make(&event, i); i++)
 		seq_write(m, &event, sizeof(event));
 	/* The stitcher is locked first, so that it learns of no tier after the list is made. */
 	for (i = 0; i < ske_params.stitchers; i++) {

@@ -22,12 +22,12 @@
 
 struct reader {
 	struct mutex lock;		/* between threads that share the file */
-	bool open, greeted;
+	bool open, sent_hello;
 	u64 position, number;		/* of its next record */
 	u64 kept, lost;
 	u64 gap_from_ns;		/* of the gap that it opened in, or 0 */
-	u64 drops_at_open, drops_told;
-	u32 *told_tiers;		/* by place: 1 + the id last told, or 0 */
+	u64 drops_at_open, drops_sent;
+	u32 *sent_tiers;		/* by place: 1 + the id last told, or 0 */
 	unsigned int tiers_published;	/* when it was last told them all */
 	char *batch;
 	size_t filled, taken;
@@ -98,7 +98,7 @@ static void append_sketch(void *unused, const struct sketch_sketch *sketch,
 			  const struct ske_member *members)
 {
 	begin_append(ske_sketch_size(members));
-	ske_write_sketch(sketch, members, copy_in, NULL);
+	ske_sketch_write(sketch, members, copy_in, NULL);
 	end_append();
 }
 
@@ -138,7 +138,7 @@ static void add_to_batch(struct reader *reader, const void *record, size_t size)
 	reader->filled += size;
 }
 
-static void greet(struct reader *reader)
+static void add_hello(struct reader *reader)
 {
 	struct sketch_gap gap = {
 		.header = { .type = SKETCH_REC_GAP, .size = sizeof(gap) },
@@ -150,13 +150,13 @@ static void greet(struct reader *reader)
 
 	BUILD_BUG_ON(sizeof(hello) + (sizeof(event) << SKETCH_EVENT_BITS) + sizeof(gap) >
 		     BATCH_BYTES);
-	ske_make_hello(&hello);
+	ske_hello_make(&hello);
 	add_to_batch(reader, &hello, sizeof(hello));
-	for (id = 1; ske_make_event(&event, id); id++)
+	for (id = 1; ske_event_make(&event, id); id++)
 		add_to_batch(reader, &event, sizeof(event));
 	if (gap.from_ns)
 		add_to_batch(reader, &gap, sizeof(gap));
-	reader->greeted = true;
+	reader->sent_hello = true;
 }
 
 static void add_new_tiers(struct reader *reader)
@@ -169,13 +169,13 @@ static void add_new_tiers(struct reader *reader)
 		struct sketch_tier *record = (void *)(reader->batch + reader->filled);
 		int id = ske_tier_at(place);
 
-		if (id < 0 || reader->told_tiers[place] == id + 1)
+		if (id < 0 || reader->sent_tiers[place] == id + 1)
 			continue;
 		if (reader->filled + sizeof(*record) > BATCH_BYTES)
 			return;
 		if (ske_tier_record(id, record)) {
 			reader->filled += record->header.size;
-			reader->told_tiers[place] = id + 1;
+			reader->sent_tiers[place] = id + 1;
 		}
 	}
 	reader->tiers_published = published;
@@ -192,7 +192,7 @@ static void add_loss(struct reader *reader, u64 drops)
 		.lost_ring = drops,
 	};
 
-	reader->drops_told = drops;
+	reader->drops_sent = drops;
 	add_to_batch(reader, &loss, sizeof(loss));
 }
 
@@ -208,7 +208,7 @@ static void add_records(struct reader *reader, u64 end)
 		reader->number = stream.tail_number;
 		reader->position = stream.tail;
 	}
-	if (missed || drops != reader->drops_told)
+	if (missed || drops != reader->drops_sent)
 		add_loss(reader, drops);
 	while (reader->position < end && reader->filled + size_at(reader->position) <= BATCH_BYTES) {
 		u32 size = size_at(reader->position);
@@ -228,8 +228,8 @@ static void fill_batch(struct reader *reader)
 
 	reader->filled = 0;
 	reader->taken = 0;
-	if (!reader->greeted) {
-		greet(reader);
+	if (!reader->sent_hello) {
+		add_hello(reader);
 		return;
 	}
 	spin_lock(&stream.lock);
@@ -242,7 +242,7 @@ static void fill_batch(struct reader *reader)
 
 static bool has_data(const struct reader *reader)
 {
-	return !READ_ONCE(reader->greeted) || READ_ONCE(reader->taken) < READ_ONCE(reader->filled) ||
+	return !READ_ONCE(reader->sent_hello) || READ_ONCE(reader->taken) < READ_ONCE(reader->filled) ||
 	       READ_ONCE(reader->position) != READ_ONCE(stream.head);
 }
 
@@ -298,7 +298,7 @@ static __poll_t stream_poll(struct file *file, poll_table *table)
 static void free_buffers(struct reader *reader)
 {
 	ske_zfree(reader->batch);
-	ske_zfree(reader->told_tiers);
+	ske_zfree(reader->sent_tiers);
 	if (!stream.nr_readers)
 		ske_zfree(stream.data);
 }
@@ -311,8 +311,8 @@ static bool make_buffers(struct reader *reader)
 		stream.tail_number = stream.head_number;
 	}
 	reader->batch = ske_zalloc(1, BATCH_BYTES);
-	reader->told_tiers = ske_zalloc(ske_params.tiers, sizeof(*reader->told_tiers));
-	if (stream.data && reader->batch && reader->told_tiers)
+	reader->sent_tiers = ske_zalloc(ske_params.tiers, sizeof(*reader->sent_tiers));
+	if (stream.data && reader->batch && reader->sent_tiers)
 		return true;
 	free_buffers(reader);
 	return false;
@@ -329,7 +329,7 @@ static struct reader *claim_reader(void)
 	if (!make_buffers(reader))
 		return ERR_PTR(-ENOMEM);
 	reader->tiers_published = ske_tiers_published() - 1;
-	reader->greeted = false;
+	reader->sent_hello = false;
 	reader->gap_from_ns = ske_tracer.state == SKE_TRACING ? 0 : ske_probes_ended_ns();
 	reader->task = NULL;
 	reader->kept = 0;
@@ -337,7 +337,7 @@ static struct reader *claim_reader(void)
 	reader->filled = 0;
 	reader->taken = 0;
 	reader->drops_at_open = ring_drops();
-	reader->drops_told = 0;
+	reader->drops_sent = 0;
 	spin_lock(&stream.lock);
 	reader->position = stream.head;
 	reader->number = stream.head_number;
@@ -352,7 +352,7 @@ static int stream_open_file(struct inode *inode, struct file *file)
 {
 	if (file->f_mode & FMODE_WRITE)
 		return -EACCES;
-	if (ske_file_hold())
+	if (ske_module_get())
 		return -ENODEV;
 	mutex_lock(&ske_tracer.lock);
 	file->private_data = claim_reader();

@@ -103,7 +103,7 @@ static void show_heading(struct ske_line *line)
 	u64 counters[SKE_COUNTERS];
 	unsigned int i;
 
-	ske_read_counters(counters);
+	ske_counters_read(counters);
 	ske_line_time(line, 0, ske_tracer_elapsed_ns());
 	ske_line_add(line, " on %u CPU%s%s: ", num_online_cpus(), num_online_cpus() > 1 ? "s" : "",
 		     ske_tracer.state == SKE_STOPPED ? ", stopped" : "");
@@ -151,14 +151,16 @@ static void add_shares(struct ske_line *line, const struct ske_shape *shape, boo
 
 static void show_latency(struct ske_line *line, const struct ske_shape *shape, bool recent)
 {
-	const struct ske_histogram_marks *marks = recent ? &shape->marks.latency : NULL;
-	u64 count = marks ? ske_recent(shape->latency.count, &marks->count) : shape->latency.count;
+	const struct ske_histogram_checkpoints *checkpoints =
+		recent ? &shape->checkpoints.latency : NULL;
+	u64 count = checkpoints ? ske_recent(shape->latency.count, &checkpoints->count) :
+				  shape->latency.count;
 
 	ske_line_period(line, SKE_NAME_END, recent);
 	ske_line_count(line, 10, count);
 	if (count) {
-		ske_line_time(line, 9, ske_histogram_quantile(&shape->latency, marks, 50));
-		ske_line_time(line, 9, ske_histogram_quantile(&shape->latency, marks, 99));
+		ske_line_time(line, 9, ske_histogram_quantile(&shape->latency, checkpoints, 50));
+		ske_line_time(line, 9, ske_histogram_quantile(&shape->latency, checkpoints, 99));
 		add_shares(line, shape, recent);
 	}
 	ske_line_end(line);
@@ -251,8 +253,8 @@ static void show_shapes(struct ske_line *line, const struct ske_shapes *shapes)
 	for (i = 0; i <= shapes->size; i++) {
 		const struct ske_shape *shape = ske_shape_shown(shapes, i);
 
-		ske_give_way(i);
-		ske_top_offer_recent(&sketches, ske_recent(shape->latency.sum, &shape->marks.latency.sum),
+		ske_cond_resched(i);
+		ske_top_offer_recent(&sketches, ske_recent(shape->latency.sum, &shape->checkpoints.latency.sum),
 				     shape->latency.sum + shape->open_ns, i);
 		if (!shape->latency.count && !shape->open)
 			ske_top_offer_recent(&outside, ske_shape_run_ns(shape, true),
@@ -314,7 +316,7 @@ static void show_waits(struct ske_line *line, const struct ske_edges *edges)
 		const struct ske_edge *edge = &edges->edges[i];
 		u64 recent_ns = ske_recent(edge->wait_ns, &edge->waited);
 
-		ske_give_way(i);
+		ske_cond_resched(i);
 		if (!edges->keys[i])
 			continue;
 		if (edge->reason == SKETCH_WHY_SLEEP)
@@ -329,10 +331,10 @@ static void show_waits(struct ske_line *line, const struct ske_edges *edges)
 	show_top_edges(line, edges, &hand_offs, "HAND-OFFS", " by time waited");
 }
 
-void ske_show_summary(struct seq_file *m, unsigned int row)
+void ske_summary_show(struct seq_file *m, unsigned int row)
 {
 	const struct ske_stitcher *stitcher = ske_workers[0].stitcher;
-	struct ske_line line = { .m = m, .has_past = ske_tracer.marked_ns.older > ske_tracer.since_ns };
+	struct ske_line line = { .m = m, .has_past = ske_tracer.checkpoint_ns.older > ske_tracer.since_ns };
 
 	show_heading(&line);
 	show_shapes(&line, &stitcher->shapes);

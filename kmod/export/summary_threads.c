@@ -46,7 +46,7 @@ static void show_queued_tier(struct ske_line *line, const struct ske_queueing *q
 	}
 	ske_line_name(line, ske_tier_name(queueing->tier),
 		      ske_line_names_end(line, QUEUED_NAME_END));
-	ske_line_recent(line, QUEUED_NAME_END, ske_recent(total, &queueing->marks));
+	ske_line_recent(line, QUEUED_NAME_END, ske_recent(total, &queueing->checkpoints));
 	ske_line_count(line, 10, threads);
 	ske_line_time(line, 9, total);
 	ske_line_time(line, 9, longest);
@@ -72,9 +72,9 @@ void ske_summary_queued(struct ske_line *line, const struct ske_edges *edges)
 	for (i = 0; i < edges->nr_tiers; i++) {
 		const struct ske_queueing *queueing = &edges->queueing[i];
 
-		ske_top_offer_recent(&top, ske_recent(queueing->total_ns, &queueing->marks),
+		ske_top_offer_recent(&top, ske_recent(queueing->total_ns, &queueing->checkpoints),
 				     queueing->total_ns, i);
-		ske_give_way(i);
+		ske_cond_resched(i);
 	}
 	if (ske_line_heading(line, &top, "QUEUED", " by time lost", QUEUED_NAME_END,
 			     "   threads    total      max  CPUs  why             behind"))
@@ -132,13 +132,13 @@ void ske_summary_cpus(struct ske_line *line)
 	unsigned int i;
 
 	for (i = 0; i < nr_cpu_ids; i++)
-		if (ske_read_cpu(i, &info))
+		if (ske_cpu_read_info(i, &info))
 			ske_top_offer_recent(&top, info.recent_busy_ns, info.busy_ns + 1, i);
 	if (!ske_line_heading(line, &top, "CPU", "", SKE_NAME_END,
 			      "      busy   queued     switches  migrations"))
 		return;
 	for (i = 0; i < top.count; i++) {
-		ske_read_cpu(top.best[i].index, &info);
+		ske_cpu_read_info(top.best[i].index, &info);
 		ske_line_add(line, "%u", top.best[i].index);
 		ske_line_recent(line, SKE_NAME_END, info.recent_busy_ns);
 		ske_line_share(line, 10, min(info.busy_ns, elapsed), elapsed);

@@ -11,7 +11,7 @@
 #include "tracer.h"
 #include "workers.h"
 
-void ske_read_counters(u64 counters[SKE_COUNTERS])
+void ske_counters_read(u64 counters[SKE_COUNTERS])
 {
 	ske_tracer_counters(counters);
 	counters[SKE_LOST_STREAM] = ske_stream_lost();
@@ -62,7 +62,7 @@ static const struct ske_shape *shape_at(unsigned int row)
 static void show_sketches(struct seq_file *m, unsigned int row)
 {
 	const struct ske_shape *shape = shape_at(row);
-	const struct ske_histogram_marks *marks;
+	const struct ske_histogram_checkpoints *checkpoints;
 	unsigned int i;
 
 	if (!shape)
@@ -75,11 +75,11 @@ static void show_sketches(struct seq_file *m, unsigned int row)
 		   ske_histogram_quantile(&shape->latency, NULL, 99), shape->latency.sum,
 		   shape->latency.max, shape->partial);
 	seq_printf(m, " background=%d", shape->background);
-	marks = &shape->marks.latency;
+	checkpoints = &shape->checkpoints.latency;
 	seq_printf(m, " recent_count=%llu recent_p50_ns=%llu recent_p99_ns=%llu recent_ns=%llu",
-		   ske_recent(shape->latency.count, &marks->count),
-		   ske_histogram_quantile(&shape->latency, marks, 50),
-		   ske_histogram_quantile(&shape->latency, marks, 99), ske_tracer.recent_ns);
+		   ske_recent(shape->latency.count, &checkpoints->count),
+		   ske_histogram_quantile(&shape->latency, checkpoints, 50),
+		   ske_histogram_quantile(&shape->latency, checkpoints, 99), ske_tracer.recent_ns);
 	seq_printf(m, " uncertain=%llu unknown_ns=%llu open=%llu", shape->uncertain,
 		   shape->unknown_ns, shape->open);
 	end_row(m);
@@ -222,7 +222,7 @@ static unsigned int cpu_rows(void)
 }
 
 /* Returns false for a CPU that is offline and has never run. */
-bool ske_read_cpu(unsigned int cpu, struct ske_cpu_info *info)
+bool ske_cpu_read_info(unsigned int cpu, struct ske_cpu_info *info)
 {
 	if (!cpu_possible(cpu))
 		return false;
@@ -234,7 +234,7 @@ static void show_cpus(struct seq_file *m, unsigned int cpu)
 {
 	struct ske_cpu_info info;
 
-	if (!ske_read_cpu(cpu, &info))
+	if (!ske_cpu_read_info(cpu, &info))
 		return;
 	seq_printf(m, "cpu=%u busy_ns=%llu queued_ns=%llu switches=%llu migrations=%llu events=%llu",
 		   cpu, info.busy_ns, info.queued_ns, info.switches, info.migrations, info.events);
@@ -261,7 +261,7 @@ static void show_stats(struct seq_file *m, unsigned int row)
 	u64 counters[SKE_COUNTERS];
 	unsigned int i;
 
-	ske_read_counters(counters);
+	ske_counters_read(counters);
 	seq_printf(m, "elapsed_ns=%llu\n", ske_tracer_elapsed_ns());
 	seq_printf(m, "coverage_ppm=%u\n", ske_tracer.coverage_ppm);
 	seq_printf(m, "cost_ns=%llu\nreaders_ns=%llu\nbusy_ns=%llu\n", cost.own_ns, cost.readers_ns,
@@ -277,7 +277,7 @@ static void show_stats(struct seq_file *m, unsigned int row)
 }
 
 const struct ske_view ske_views[] = {
-	{ "summary", NULL, ske_show_summary },
+	{ "summary", NULL, ske_summary_show },
 	{ "sketches", shape_rows, show_sketches },
 	{ "tiers", shape_rows, show_tiers },
 	{ "vectors", shape_rows, show_vectors },
@@ -286,6 +286,6 @@ const struct ske_view ske_views[] = {
 	{ "threads", thread_rows, show_threads },
 	{ "cpus", cpu_rows, show_cpus },
 	{ "stats", NULL, show_stats },
-	{ "exemplars", NULL, ske_show_exemplars, true },
+	{ "exemplars", NULL, ske_exemplars_show, true },
 	{}
 };

@@ -237,7 +237,7 @@ int ske_probes_init(void (*kick)(void))
 
 	if (error)
 		return error;
-	ske_calls_init();
+	ske_syscall_table_init();
 	ske_files_seed();
 	error = ske_tiers_init() ?: ske_tasks_init() ?: ske_cpus_init(kick);
 	if (error)

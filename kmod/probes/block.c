@@ -63,7 +63,7 @@ void ske_block_leave_interrupt(struct ske_probe_cpu *cpu)
 }
 
 /* The completion on whose behalf the present context runs. */
-static struct ske_completion completion_in_hand(const struct ske_probe_cpu *cpu, unsigned int how,
+static struct ske_completion current_completion(const struct ske_probe_cpu *cpu, unsigned int how,
 						u64 now)
 {
 	struct ske_interrupt interrupt;
@@ -89,9 +89,10 @@ static bool may_wait_for_disk(const struct ske_slot *slot, unsigned int how)
 }
 
 /* @wakee is being woken. Returns the device that it waited for, or 0. */
-u32 ske_block_behind(struct ske_probe_cpu *cpu, struct ske_slot *wakee, unsigned int how, u64 now)
+u32 ske_block_waited_device(struct ske_probe_cpu *cpu, struct ske_slot *wakee, unsigned int how,
+			    u64 now)
 {
-	struct ske_completion completion = completion_in_hand(cpu, how, now);
+	struct ske_completion completion = current_completion(cpu, how, now);
 	u64 since = wakee->thread.since;
 
 	if (wakee->kernel)

@@ -47,7 +47,7 @@ static void end_busy_time(struct ske_probe_cpu *cpu, u64 now)
 }
 
 /* Tracepoints do not fire on a CPU that is marked offline, so its last switch was not seen. */
-static int bury_cpu(unsigned int id)
+static int dead_cpu(unsigned int id)
 {
 	struct ske_probe_cpu *cpu = per_cpu_ptr(ske_cpus, id);
 	struct ske_slot *slot = cpu->running;
@@ -108,7 +108,7 @@ int ske_cpus_init(void (*kick)(void))
 	}
 	result = ske_cpus_grow_objects(ske_params.objects) ?: ske_rings_init() ?:
 		 cpuhp_setup_state_nocalls(CPUHP_BP_PREPARE_DYN, "sketch:prepare", prepare_cpu,
-					   bury_cpu);
+					   dead_cpu);
 	if (result < 0)
 		return result;
 	cpus_hotplug_state = result;
@@ -130,7 +130,7 @@ struct ske_cpu *ske_probes_cpu(unsigned int cpu)
 	return &per_cpu_ptr(ske_cpus, cpu)->engine;
 }
 
-static void prepare_stand_in(struct ske_probe_cpu *cpu, struct ske_slot *slot, u16 tier, u64 now)
+static void prepare_anonymous(struct ske_probe_cpu *cpu, struct ske_slot *slot, u16 tier, u64 now)
 {
 	memset(slot, 0, sizeof(*slot));
 	slot->anonymous = true;
@@ -150,8 +150,8 @@ void ske_cpus_prepare(void)
 	for_each_possible_cpu(id) {
 		struct ske_probe_cpu *cpu = per_cpu_ptr(ske_cpus, id);
 
-		prepare_stand_in(cpu, &cpu->other, SKETCH_TIER_OTHER, now);
-		prepare_stand_in(cpu, &cpu->idle, SKETCH_TIER_NONE, now);
+		prepare_anonymous(cpu, &cpu->other, SKETCH_TIER_OTHER, now);
+		prepare_anonymous(cpu, &cpu->idle, SKETCH_TIER_NONE, now);
 		cpu->running = &cpu->idle;
 		cpu->in_timer = false;
 		cpu->is_filtered = ske_scope_is_filtered();
@@ -214,7 +214,7 @@ void ske_cpus_reset(void)
 
 		ske_cpu_reset(&cpu->engine);
 		cpu->busy_ns = 0;
-		cpu->busy = (struct ske_marks){};
+		cpu->busy = (struct ske_checkpoints){};
 	}
 }
 
@@ -232,12 +232,12 @@ void ske_probes_cpu_info(unsigned int id, u64 now, struct ske_cpu_info *info)
 	info->events = READ_ONCE(cpu->engine.counters[SKE_EVENTS]);
 }
 
-void ske_probes_cpu_mark(unsigned int id, u64 now)
+void ske_probes_cpu_checkpoint(unsigned int id, u64 now)
 {
 	struct ske_cpu_info info;
 
 	ske_probes_cpu_info(id, now, &info);
-	ske_marks_take(&per_cpu_ptr(ske_cpus, id)->busy, info.busy_ns);
+	ske_checkpoints_take(&per_cpu_ptr(ske_cpus, id)->busy, info.busy_ns);
 }
 
 /* From an interrupt, which has not broken into a probe. */
@@ -263,25 +263,27 @@ static bool flush_running(void)
 	return true;
 }
 
-struct pursuit {
+struct remote_flush {
 	const struct ske_slot *slot;
 	bool missed;
 };
 
 static void flush_if_running(void *data)
 {
-	struct pursuit *pursuit = data;
+	struct remote_flush *remote_flush = data;
 
-	pursuit->missed = this_cpu_ptr(ske_cpus)->running != pursuit->slot || !flush_running();
+	remote_flush->missed =
+		this_cpu_ptr(ske_cpus)->running != remote_flush->slot || !flush_running();
 }
 
 /* Returns false if the thread had left its CPU, or was in a probe. */
 bool ske_cpu_flush_slot(const struct ske_slot *slot)
 {
-	struct pursuit pursuit = { .slot = slot, .missed = true };
+	struct remote_flush remote_flush = { .slot = slot, .missed = true };
 
-	smp_call_function_single(READ_ONCE(slot->thread.cpu), flush_if_running, &pursuit, true);
-	return !pursuit.missed;
+	smp_call_function_single(READ_ONCE(slot->thread.cpu), flush_if_running, &remote_flush,
+				 true);
+	return !remote_flush.missed;
 }
 
 static bool has_open_slice(unsigned int id)
@@ -296,7 +298,7 @@ static bool is_unflushed(int id, void *unused)
 	return cpumask_test_cpu(id, &unflushed);
 }
 
-static void flush_and_tell(void *unused)
+static void flush_and_ack(void *unused)
 {
 	if (flush_running())
 		cpumask_clear_cpu(smp_processor_id(), &unflushed);
@@ -312,5 +314,5 @@ void ske_probes_flush_running(void)
 		if (has_open_slice(id))
 			cpumask_set_cpu(id, &unflushed);
 	for (tries = 0; tries < MAX_INTERRUPTS && !cpumask_empty(&unflushed); tries++)
-		on_each_cpu_cond(is_unflushed, flush_and_tell, NULL, true);
+		on_each_cpu_cond(is_unflushed, flush_and_ack, NULL, true);
 }

@@ -26,20 +26,20 @@ static bool looks_like_eventfd(const struct ske_file *f)
 	struct super_block *sb;
 	unsigned long magic;
 
-	ske_peek(sb, f->inode->i_sb, gone);
+	ske_read_nofault(sb, f->inode->i_sb, gone);
 	if (!ske_is_kernel_pointer(sb) || !ske_is_kernel_pointer(dentry))
 		return false;
-	ske_peek(magic, sb->s_magic, gone);
+	ske_read_nofault(magic, sb->s_magic, gone);
 	if (magic != ANON_INODE_FS_MAGIC)
 		return false;
-	ske_peek(text, dentry->d_name.name, gone);
+	ske_read_nofault(text, dentry->d_name.name, gone);
 	return ske_is_kernel_pointer(text) && !copy_from_kernel_nofault(name, text, sizeof(name)) &&
 	       !memcmp(name, expected, sizeof(name));
 gone:
 	return false;
 }
 
-static bool name_eventfd(const struct ske_file *f, struct ske_ref *ref)
+static bool identify_eventfd(const struct ske_file *f, struct ske_ref *ref)
 {
 	const struct file_operations *operations = READ_ONCE(f->file->f_op);
 	const struct file_operations *known = READ_ONCE(eventfd_operations);
@@ -63,11 +63,11 @@ static bool name_eventfd(const struct ske_file *f, struct ske_ref *ref)
 }
 
 /* @f is no socket. */
-enum ske_named ske_name_file(const struct ske_file *f, struct ske_ref *ref)
+enum ske_identified ske_file_identify(const struct ske_file *f, struct ske_ref *ref)
 {
 	if (S_ISFIFO(f->mode))
-		return ske_name_pipe(f, ref) ? SKE_NAMED : SKE_UNNAMED;
-	return name_eventfd(f, ref) ? SKE_NAMED : SKE_UNNAMED;
+		return ske_pipe_identify(f, ref) ? SKE_IDENTIFIED : SKE_UNIDENTIFIED;
+	return identify_eventfd(f, ref) ? SKE_IDENTIFIED : SKE_UNIDENTIFIED;
 }
 
 /* A freed pipe gives a wrong answer at worst, about a pipe that nobody will use again. */
@@ -78,8 +78,8 @@ ske_hot bool ske_ref_is_empty(const struct ske_ref *ref)
 
 	if (unlikely(ref->kind != SKETCH_KIND_PIPE))
 		return !ref->handle || ref->kind == SKETCH_KIND_TCP || ske_socket_is_empty(ref);
-	ske_peek(head, pipe->head, gone);
-	ske_peek(tail, pipe->tail, gone);
+	ske_read_nofault(head, pipe->head, gone);
+	ske_read_nofault(tail, pipe->tail, gone);
 	return head == tail;
 gone:
 	return false;
@@ -94,15 +94,15 @@ long ske_pipe_count_unread(const struct ske_ref *ref)
 	unsigned int slots, length;
 	long total = 0;
 
-	ske_peek(head, pipe->head, gone);
-	ske_peek(tail, pipe->tail, gone);
-	ske_peek(slots, pipe->ring_size, gone);
-	ske_peek(buffers, pipe->bufs, gone);
+	ske_read_nofault(head, pipe->head, gone);
+	ske_read_nofault(tail, pipe->tail, gone);
+	ske_read_nofault(slots, pipe->ring_size, gone);
+	ske_read_nofault(buffers, pipe->bufs, gone);
 	if (slots > PIPE_DEF_BUFFERS || head - tail > slots || !slots ||
 	    !ske_is_kernel_pointer(buffers))
 		return -1;
 	for (; tail != head; tail++) {
-		ske_peek(length, buffers[tail & (slots - 1)].len, gone);
+		ske_read_nofault(length, buffers[tail & (slots - 1)].len, gone);
 		total += length;
 	}
 	return total;

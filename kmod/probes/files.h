@@ -37,16 +37,16 @@ struct ske_socket_use {
 	u32 peer_length;
 };
 
-enum ske_named {
-	SKE_UNNAMED,
-	SKE_NAMED,
+enum ske_identified {
+	SKE_UNIDENTIFIED,
+	SKE_IDENTIFIED,
 	SKE_UNBOUND,		/* it gets its port, or with TCP's fast open its peer, in this send */
 };
 
-enum ske_named ske_name_file(const struct ske_file *f, struct ske_ref *ref);
-enum ske_named ske_name_socket(const struct ske_file *f, const struct ske_socket_use *use,
-			       struct ske_ref *ref);
-bool ske_socket_open(const struct ske_file *f, struct ske_socket_info *s);
+enum ske_identified ske_file_identify(const struct ske_file *f, struct ske_ref *ref);
+enum ske_identified ske_socket_identify(const struct ske_file *f, const struct ske_socket_use *use,
+					struct ske_ref *ref);
+bool ske_socket_lookup(const struct ske_file *f, struct ske_socket_info *s);
 bool ske_socket_addresses(const struct sock *sk, struct in6_addr *own, struct in6_addr *peer);
 bool ske_socket_is_local(const struct sock *sk);
 bool ske_socket_is_empty(const struct ske_ref *ref);
@@ -54,9 +54,10 @@ long ske_pipe_count_unread(const struct ske_ref *ref);
 void ske_files_seed(void);
 
 /* tcp.c */
-enum ske_named ske_tcp_name(const struct ske_socket_info *s, bool sending, struct ske_ref *ref);
-bool ske_name_tcp(const struct ske_file *f, bool sending, struct ske_ref *ref);
-bool ske_name_tcp_socket(struct sock *sk, bool sending, struct ske_ref *ref);
+enum ske_identified ske_tcp_identify(const struct ske_socket_info *s, bool sending,
+				     struct ske_ref *ref);
+bool ske_tcp_identify_file(const struct ske_file *f, bool sending, struct ske_ref *ref);
+bool ske_tcp_identify_sock(struct sock *sk, bool sending, struct ske_ref *ref);
 
 static __always_inline bool ske_socket_is_internet(const struct ske_socket_info *s)
 {
@@ -68,7 +69,7 @@ static __always_inline bool ske_socket_is_tcp(const struct ske_socket_info *s)
 	return s->protocol == IPPROTO_TCP && s->type == SOCK_STREAM && ske_socket_is_internet(s);
 }
 
-static __always_inline bool ske_file_open(unsigned int fd, struct ske_file *f)
+static __always_inline bool ske_file_lookup(unsigned int fd, struct ske_file *f)
 {
 	struct fdtable *table = rcu_dereference_raw(current->files->fdt);
 	unsigned int size = table->max_fds;
@@ -82,7 +83,7 @@ static __always_inline bool ske_file_open(unsigned int fd, struct ske_file *f)
 	f->inode = READ_ONCE(f->file->f_inode);
 	if (unlikely(!ske_is_kernel_pointer(f->inode)))
 		return false;
-	ske_peek(f->mode, f->inode->i_mode, gone);
+	ske_read_nofault(f->mode, f->inode->i_mode, gone);
 	return true;
 gone:
 	return false;
@@ -101,13 +102,13 @@ static __always_inline bool ske_file_unchanged(const struct ske_file *f)
 	return rcu_access_pointer(*f->entry) == f->file;
 }
 
-static __always_inline bool ske_name_pipe(const struct ske_file *f, struct ske_ref *ref)
+static __always_inline bool ske_pipe_identify(const struct ske_file *f, struct ske_ref *ref)
 {
 	const void *pipe = READ_ONCE(f->file->private_data);
 	typeof(f->inode->i_ino) number;
 
-	ske_peek(number, f->inode->i_ino, gone);
-	ref->key = ske_stir((unsigned long)f->inode + ((u64)number << 32)) | 1;
+	ske_read_nofault(number, f->inode->i_ino, gone);
+	ref->key = ske_hash64((unsigned long)f->inode + ((u64)number << 32)) | 1;
 	ref->label = number;
 	ref->handle = pipe;
 	ref->kind = SKETCH_KIND_PIPE;

@@ -27,23 +27,23 @@ static __always_inline void begin_wait(struct ske_op *op, u64 address, u8 flags)
 }
 
 static __always_inline enum ske_finish await_value(struct ske_probe_cpu *cpu, struct ske_thread *t,
-						   u64 address, u32 value, enum ske_futex_call call,
-						   u8 flags)
+						   u64 address, u32 value,
+						   enum ske_futex_pattern pattern, u8 flags)
 {
 	begin_wait(&t->op, address, flags);
-	ske_futex_wait_begin(&cpu->engine, t, value, call, ske_futex_is_state(value) ? ske_now(cpu) : 0);
+	ske_futex_wait_begin(&cpu->engine, t, value, pattern, ske_futex_is_state(value) ? ske_now(cpu) : 0);
 	return SKE_FINISH_WAIT;
 }
 
 /* musl makes the call of glibc's mutex to join a thread, and on the stack to await a condition. */
-static __always_inline enum ske_futex_call likeness(const struct ske_slot *slot, u32 operation,
-						    struct pt_regs *regs)
+static __always_inline enum ske_futex_pattern wait_pattern(const struct ske_slot *slot,
+							   u32 operation, struct pt_regs *regs)
 {
 	if (!ske_futex_is_state(ske_arg(regs, 2)) ||
 	    ske_arg(regs, 0) - user_stack_pointer(regs) < OWN_FRAMES_BYTES ||
 	    !ske_task_uses_glibc(slot->task))
 		return SKE_LIKE_NO_LOCK;
-	return ske_futex_call_of(operation, ske_arg(regs, 3));
+	return ske_futex_pattern_of(operation, ske_arg(regs, 3));
 }
 
 static __always_inline enum ske_finish wake(struct ske_probe_cpu *cpu, struct ske_thread *t, u64 address,
@@ -73,7 +73,8 @@ ske_hot enum ske_finish ske_futex_enter(struct ske_probe_cpu *cpu, struct ske_sl
 		return wake(cpu, t, address, NO_ADDRESS, value, 0);
 	if (likely(command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET) ||
 	    command == FUTEX_WAIT_REQUEUE_PI)
-		return await_value(cpu, t, address, value, likeness(slot, operation, regs), flags);
+		return await_value(cpu, t, address, value, wait_pattern(slot, operation, regs),
+				   flags);
 	switch (command) {
 	case FUTEX_LOCK_PI:
 	case SKE_FUTEX_LOCK_PI2:

@@ -25,7 +25,7 @@ noinline void ske_goroutine_find(struct ske_slot *slot, const struct pt_regs *re
 
 	slot->thread.activity.goroutine = 0;
 	if (is_goroutine(g, user_stack_pointer((struct pt_regs *)regs))) {
-		slot->thread.activity.goroutine = ske_stir(g) >> 32 | 1;
+		slot->thread.activity.goroutine = ske_hash64(g) >> 32 | 1;
 		/* Code that is called through cgo fails the test, and must not use the tries up. */
 		slot->goroutine_tries = U8_MAX;
 	} else {

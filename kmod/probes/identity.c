@@ -79,14 +79,14 @@ static void read_program(char *program, struct task_struct *task)
 	memset(program, 0, SKETCH_NAME_LEN);
 	if (!mm || (task->flags & PF_KTHREAD))
 		return;
-	ske_peek(file, mm->exe_file, gone);
+	ske_read_nofault(file, mm->exe_file, gone);
 	if (!ske_is_kernel_pointer(file))
 		return;
-	ske_peek(dentry, file->f_path.dentry, gone);
+	ske_read_nofault(dentry, file->f_path.dentry, gone);
 	if (!ske_is_kernel_pointer(dentry))
 		return;
-	ske_peek(name, dentry->d_name.name, gone);
-	ske_peek(length, dentry->d_name.len, gone);
+	ske_read_nofault(name, dentry->d_name.name, gone);
+	ske_read_nofault(length, dentry->d_name.len, gone);
 	if (ske_is_kernel_pointer(name) &&
 	    !copy_from_kernel_nofault(program, name, min_t(u32, length, SKETCH_NAME_LEN - 1)) &&
 	    READ_ONCE(task->mm) == mm)

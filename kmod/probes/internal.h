@@ -15,8 +15,8 @@
 #include "probes.h"
 
 /* The system call that a thread is in, if its return needs work. */
-struct ske_call_state {
-	s16 event;		/* 0: it needs none; or SKE_CALL_UNSEEN */
+struct ske_syscall_state {
+	s16 event;		/* 0: it needs none; or SKE_SYSCALL_UNSEEN */
 	u8 finish;		/* enum ske_finish */
 	bool compat;
 	u8 user_form;		/* enum ske_user_form */
@@ -26,11 +26,11 @@ struct ske_call_state {
 };
 
 /* The thread may be in a call whose entry we missed, or in none. */
-#define SKE_CALL_UNSEEN	(-1)
+#define SKE_SYSCALL_UNSEEN	(-1)
 
-static inline bool ske_call_is_followed(const struct ske_call_state *call)
+static inline bool ske_syscall_is_followed(const struct ske_syscall_state *syscall)
 {
-	return call->event > 0;
+	return syscall->event > 0;
 }
 
 /* A block device's completion. @device is 0 if there was none. */
@@ -42,7 +42,7 @@ struct ske_completion {
 /* One task's place in the thread table. */
 struct ske_slot {
 	struct ske_thread thread;
-	struct ske_call_state call;
+	struct ske_syscall_state syscall;
 	const struct task_struct *task;	/* its key again, to check after claiming */
 	int claimed;		/* by the CPU that runs it, or briefly by a sweep */
 	bool anonymous;		/* stands for every task without a slot, on one CPU */
@@ -68,7 +68,7 @@ struct ske_probe_cpu {
 	int until_sample;	/* probes, before one is timed */
 	struct ske_clock clock;
 	u64 busy_since, busy_ns;
-	struct ske_marks busy;
+	struct ske_checkpoints busy;
 
 	/* The last completion in an interrupt, and what tells that interrupt from a later one. */
 	struct ske_completion completion;
@@ -78,7 +78,7 @@ struct ske_probe_cpu {
 		bool hard;
 	} completing;
 
-	u32 survey_start;
+	u32 sample_start;
 	u64 metered_ns;
 	struct irq_work kick;
 	struct ske_slot other, idle;
@@ -147,7 +147,8 @@ static __always_inline bool ske_is_uninterruptible(unsigned int state)
 }
 
 /* block.c */
-u32 ske_block_behind(struct ske_probe_cpu *cpu, struct ske_slot *wakee, unsigned int how, u64 now);
+u32 ske_block_waited_device(struct ske_probe_cpu *cpu, struct ske_slot *wakee, unsigned int how,
+			    u64 now);
 void ske_block_leave_interrupt(struct ske_probe_cpu *cpu);
 
 /* goroutines.c */
@@ -183,9 +184,10 @@ int ske_rings_init(void);
 void ske_rings_exit(void);
 int ske_rings_fill(unsigned int cpu);
 
-/* survey.c */
-void ske_survey_queue(struct ske_probe_cpu *cpu, struct ske_slot *slot, struct task_struct *task,
-		      struct task_struct *prev, struct ske_turn turn);
+/* queueing.c */
+void ske_queue_collect_evidence(struct ske_probe_cpu *cpu, struct ske_slot *slot,
+				struct task_struct *task, struct task_struct *prev,
+				struct ske_switch_info info);
 void ske_affinity_set(struct ske_slot *slot, pid_t pid);
 
 /* tiers.c */

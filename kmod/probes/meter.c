@@ -72,7 +72,7 @@ void ske_timed_sys_enter(void *data, struct pt_regs *regs, long id)
 	begin(&sample, data);
 	ske_on_sys_enter(data, regs, id);
 	/* A return that needs no work is too short to count itself. */
-	if (!sample.cpu->running->call.event)
+	if (!sample.cpu->running->syscall.event)
 		ske_clock_read_nested();
 	end(&sample);
 }

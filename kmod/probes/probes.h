@@ -75,7 +75,7 @@ bool ske_feature_is_on(enum ske_feature feature);
 /* cpus.c */
 struct ske_cpu *ske_probes_cpu(unsigned int cpu);
 void ske_probes_cpu_info(unsigned int cpu, u64 now, struct ske_cpu_info *info);
-void ske_probes_cpu_mark(unsigned int cpu, u64 now);
+void ske_probes_cpu_checkpoint(unsigned int cpu, u64 now);
 void ske_probes_flush_running(void);
 void ske_probes_sync_kicks(void);
 
@@ -99,7 +99,7 @@ bool ske_tiers_are_crowded(void);
 void ske_tiers_forget_unused(void);
 void ske_tiers_renew(void);
 
-/* calls.c: NULL if there is no such event. */
+/* syscall_table.c: NULL if there is no such event. */
 const char *ske_event_name(unsigned int event);
 
 #endif

@@ -23,8 +23,8 @@ static u16 name_udp_peer(struct ske_cpu *cpu, const struct ske_ref *ref)
 
 	if (!sk || !ske_socket_addresses(sk, &own, &peer))
 		return SKETCH_TIER_REMOTE;
-	ske_peek(own_port, ((const struct inet_sock *)sk)->inet_sport, gone);
-	ske_peek(port, sk->sk_dport, gone);
+	ske_read_nofault(own_port, ((const struct inet_sock *)sk)->inet_sport, gone);
+	ske_read_nofault(port, sk->sk_dport, gone);
 	port = ntohs((__force __be16)port);
 	if (port && min_t(u16, port, ntohs((__force __be16)own_port)) == ref->label)
 		return ske_tier_intern_peer(cpu, &peer, port);
@@ -47,7 +47,7 @@ u16 ske_remote_name_peer(struct ske_cpu *cpu, const struct ske_ref *ref)
 
 static void emit(struct ske_cpu *cpu, const struct ske_ref *ref, struct sketch_message *message)
 {
-	struct ske_ring *ring = cpu->home;
+	struct ske_ring *ring = cpu->default_ring;
 
 	BUILD_BUG_ON(sizeof(*message) > SKE_RING_SPARE);
 	if (!ske_tcp_read_ends(ref, message))
@@ -67,7 +67,7 @@ static void emit(struct ske_cpu *cpu, const struct ske_ref *ref, struct sketch_m
 
 void ske_remote_reading(struct ske_probe_cpu *cpu, struct ske_thread *t)
 {
-	struct ske_passage *passage = &t->passage;
+	struct ske_remote_io *remote_io = &t->remote_io;
 	struct ske_tcp_state state;
 	u64 now, by_tick;
 	u32 ticks;
@@ -76,15 +76,15 @@ void ske_remote_reading(struct ske_probe_cpu *cpu, struct ske_thread *t)
 		return;
 	ticks = (u32)jiffies - state.received_jiffies;
 	now = ske_now(cpu);
-	t->op.in.flags |= SKE_REF_NOTED;
-	passage->arrived_end = state.end;
-	passage->arrived_ns = min_t(u64, (state.active_us + 1) * NSEC_PER_USEC, now);
-	passage->doubt_ns = 0;
+	t->op.in.flags |= SKE_REF_REMOTE_IO;
+	remote_io->arrived_end = state.end;
+	remote_io->arrived_ns = min_t(u64, (state.active_us + 1) * NSEC_PER_USEC, now);
+	remote_io->doubt_ns = 0;
 	/* A delayed ACK, say, has moved the precise time on. */
 	by_tick = ske_elapsed((u64)ticks * TICK_NSEC, now + TICK_NSEC);
-	if (by_tick + TICK_NSEC < passage->arrived_ns) {
-		passage->arrived_ns = by_tick;
-		passage->doubt_ns = 2 * TICK_NSEC;
+	if (by_tick + TICK_NSEC < remote_io->arrived_ns) {
+		remote_io->arrived_ns = by_tick;
+		remote_io->doubt_ns = 2 * TICK_NSEC;
 	}
 }
 
@@ -96,15 +96,15 @@ void ske_remote_read(struct ske_probe_cpu *cpu, struct ske_thread *t, u32 length
 		.length = length, .ns = now, .arrived_ns = now, .arrived = 1
 	};
 
-	if (ref->flags & SKE_REF_NOTED) {
-		message.arrived_ns = t->passage.arrived_ns;
-		message.arrived = t->passage.arrived_end - ref->position;
-		message.doubt_ns = t->passage.doubt_ns;
-	} else if (t->has_deferred && t->deferred.kind == SKETCH_KIND_TCP &&
-		   t->deferred.reason == SKETCH_WHY_EMPTY) {
-		message.arrived_ns = t->deferred.woken_ns;
+	if (ref->flags & SKE_REF_REMOTE_IO) {
+		message.arrived_ns = t->remote_io.arrived_ns;
+		message.arrived = t->remote_io.arrived_end - ref->position;
+		message.doubt_ns = t->remote_io.doubt_ns;
+	} else if (t->has_packet_wait && t->packet_wait.kind == SKETCH_KIND_TCP &&
+		   t->packet_wait.reason == SKETCH_WHY_EMPTY) {
+		message.arrived_ns = t->packet_wait.woken_ns;
 	}
-	if (!ske_connection_receive(&cpu->engine, t, length, now) || !cpu->engine.each_wait)
+	if (!ske_connection_receive(&cpu->engine, t, length, now) || !cpu->engine.has_sink)
 		return;
 	message.sketch = t->ctx.sketch;
 	message.slice = t->ctx.slice;
@@ -115,20 +115,20 @@ void ske_remote_sending(struct ske_thread *t, u64 now)
 {
 	struct ske_tcp_state state;
 
-	t->passage.handshake_ns = 0;
+	t->remote_io.handshake_ns = 0;
 	if ((t->op.flags & SKE_OPF_CONNECTED) && ske_tcp_read_state(&t->op.out, &state))
-		t->passage.handshake_ns =
+		t->remote_io.handshake_ns =
 			min_t(u64, (u64)state.round_trip_us * NSEC_PER_USEC, U32_MAX);
-	t->op.out.flags |= SKE_REF_NOTED;
-	t->passage.sent_ns = now;
-	t->passage.sketch = t->ctx.sketch;
-	t->passage.slice = t->ctx.slice;
+	t->op.out.flags |= SKE_REF_REMOTE_IO;
+	t->remote_io.sent_ns = now;
+	t->remote_io.sketch = t->ctx.sketch;
+	t->remote_io.slice = t->ctx.slice;
 }
 
 /* A sender that is preempted in its call may not yet have given the network anything. */
 static u64 left_late(const struct ske_thread *t, u32 length, u64 now)
 {
-	u64 late_ns = t->passage.sent_ns + TICK_NSEC, left_ns;
+	u64 late_ns = t->remote_io.sent_ns + TICK_NSEC, left_ns;
 	struct ske_tcp_state state;
 
 	if (now < late_ns || !ske_tcp_read_state(&t->op.out, &state) ||
@@ -144,12 +144,12 @@ void ske_remote_sent(struct ske_probe_cpu *cpu, struct ske_thread *t, u32 length
 {
 	struct sketch_message message = {
 		.header.flags = SKETCH_MESSAGE_SENT,
-		.sketch = t->passage.sketch,
-		.slice = t->passage.slice,
+		.sketch = t->remote_io.sketch,
+		.slice = t->remote_io.slice,
 		.length = length,
-		.ns = t->passage.sent_ns,
+		.ns = t->remote_io.sent_ns,
 		.left_ns = left_late(t, length, ske_now(cpu)),
-		.handshake_ns = t->passage.handshake_ns,
+		.handshake_ns = t->remote_io.handshake_ns,
 	};
 
 	emit(&cpu->engine, &t->op.out, &message);

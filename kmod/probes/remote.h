@@ -12,7 +12,7 @@
 static __always_inline bool ske_remote_is_wanted(const struct ske_probe_cpu *cpu,
 						 const struct ske_ref *ref)
 {
-	return unlikely(cpu->engine.each_wait) && ref->kind == SKETCH_KIND_TCP &&
+	return unlikely(cpu->engine.has_sink) && ref->kind == SKETCH_KIND_TCP &&
 	       !(ref->flags & SKE_REF_LOCAL);
 }
 
@@ -26,7 +26,7 @@ static __always_inline bool ske_remote_needs_arrival(const struct ske_probe_cpu 
 	if (likely(ref->flags & SKE_REF_LOCAL) && likely(!cpu->is_filtered))
 		return false;
 	return ref->kind == SKETCH_KIND_TCP &&
-	       ((ref->flags & SKE_REF_SERVER) || cpu->engine.each_wait);
+	       ((ref->flags & SKE_REF_SERVER) || cpu->engine.has_sink);
 }
 
 u16 ske_remote_name_peer(struct ske_cpu *cpu, const struct ske_ref *ref);

@@ -48,7 +48,7 @@ void ske_on_switch(void *data, SKE_SWITCH_ARGS)
 	struct ske_probe_cpu *cpu = ske_this_cpu(data);
 	struct ske_slot *slot = cpu->running;
 	u16 behind = slot->thread.ctx.tier;
-	struct ske_turn turn;
+	struct ske_switch_info info;
 	u64 now;
 
 	if (ske_meter_is_due(cpu)) {
@@ -68,13 +68,13 @@ void ske_on_switch(void *data, SKE_SWITCH_ARGS)
 		slot = ske_task_claim(next);
 		if (likely(slot)) {
 			ske_identity_check(&cpu->engine, slot, next);
-			if (unlikely(cpu->engine.each_wait)) {
+			if (unlikely(cpu->engine.has_sink)) {
 				slot->thread.nr_allowed = next->nr_cpus_allowed;
 				slot->thread.policy = next->policy;
 			}
-			turn = ske_switch_in(&cpu->engine, &slot->thread, behind, now);
-			if (unlikely(turn.queued_ns >= SKETCH_QUEUE_MIN_NS))
-				ske_survey_queue(cpu, slot, next, prev, turn);
+			info = ske_switch_in(&cpu->engine, &slot->thread, behind, now);
+			if (unlikely(info.queued_ns >= SKETCH_QUEUE_MIN_NS))
+				ske_queue_collect_evidence(cpu, slot, next, prev, info);
 		} else {
 			slot = ske_task_admit(cpu, next, SKE_EVICT_ANY_SLEEPER, now);
 		}
@@ -126,13 +126,13 @@ static noinline void wake_by_any_task(struct ske_probe_cpu *cpu, struct ske_thre
 	ske_wake_by_task(&cpu->engine, &cpu->running->thread, wakee, how, now);
 }
 
-static noinline void wake_unusually(struct ske_probe_cpu *cpu, struct task_struct *task,
-				    struct ske_slot *slot)
+static noinline void wake_slowpath(struct ske_probe_cpu *cpu, struct task_struct *task,
+				   struct ske_slot *slot)
 {
 	struct ske_thread *wakee = &slot->thread;
 	unsigned int how = how_woken(task);
 	u64 now = cpu->in_probe ? ske_clock_read_nested() : ske_now(cpu);
-	u32 device = ske_block_behind(cpu, slot, how, now);
+	u32 device = ske_block_waited_device(cpu, slot, how, now);
 	bool interrupt = in_interrupt_work(cpu);
 
 	if (device || ((how & SKE_WAKE_IOWAIT) && interrupt))
@@ -154,14 +154,14 @@ static __always_inline void wake_slot(struct ske_probe_cpu *cpu, struct task_str
 	u64 now;
 
 	/* The waker is in a call that we follow. The way out of an interrupt wakes only kthreads. */
-	if (likely(ske_call_is_followed(&waker->call) && in_task() && !slot->kernel &&
+	if (likely(ske_syscall_is_followed(&waker->syscall) && in_task() && !slot->kernel &&
 		   !how_woken(task) && ske_clock_try_read(&cpu->clock, &now)))
 		ske_wake_by_task(&cpu->engine, &waker->thread, &slot->thread, 0, now);
 	else
-		wake_unusually(cpu, task, slot);
+		wake_slowpath(cpu, task, slot);
 }
 
-static noinline void wake_away_from_home(struct ske_probe_cpu *cpu, struct task_struct *task)
+static noinline void wake_after_search(struct ske_probe_cpu *cpu, struct task_struct *task)
 {
 	struct ske_slot *slot = ske_task_search(task);
 
@@ -186,7 +186,7 @@ void ske_on_waking(void *data, struct task_struct *task)
 	if (likely(READ_ONCE(ske_tasks.keys[home]) == task))
 		wake_slot(cpu, task, &ske_tasks.slots[home]);
 	else
-		wake_away_from_home(cpu, task);
+		wake_after_search(cpu, task);
 }
 
 /* The same, when no system call is followed. */
@@ -297,7 +297,7 @@ void ske_on_signal(void *data, int signal, struct kernel_siginfo *info, struct k
 	count_event(data, SKE_EVENT_SIGNAL);
 }
 
-static void mark_timer(void *data, bool inside)
+static void set_in_timer(void *data, bool inside)
 {
 	struct ske_probe_cpu *cpu;
 	u64 began;
@@ -320,20 +320,20 @@ static void mark_timer(void *data, bool inside)
 
 void ske_on_hrtimer_entry(void *data, struct hrtimer *timer, SKE_HRTIMER_NOW now)
 {
-	mark_timer(data, true);
+	set_in_timer(data, true);
 }
 
 void ske_on_hrtimer_exit(void *data, struct hrtimer *timer)
 {
-	mark_timer(data, false);
+	set_in_timer(data, false);
 }
 
 void ske_on_timer_entry(void *data, struct timer_list *timer, unsigned long clock)
 {
-	mark_timer(data, true);
+	set_in_timer(data, true);
 }
 
 void ske_on_timer_exit(void *data, struct timer_list *timer)
 {
-	mark_timer(data, false);
+	set_in_timer(data, false);
 }

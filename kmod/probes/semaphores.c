@@ -23,7 +23,7 @@ enum ske_finish ske_semop_enter(struct ske_probe_cpu *cpu, struct ske_slot *slot
 	t->op.type = SKE_OP_SEM;
 	t->op.flags = first.sem_flg & SEM_UNDO ? SKE_OPF_LOCK : 0;
 	t->op.in = (struct ske_ref) {
-		.key = ske_mix(ske_mix(ske_stir((unsigned long)current->nsproxy->ipc_ns), label),
+		.key = ske_mix(ske_mix(ske_hash64((unsigned long)current->nsproxy->ipc_ns), label),
 			       first.sem_num) | 1,
 		.label = label,
 		.kind = SKETCH_KIND_SYSV,
@@ -42,7 +42,7 @@ enum ske_finish ske_semop_enter(struct ske_probe_cpu *cpu, struct ske_slot *slot
 		t->op.out = t->op.in;
 		ske_pipe_send(&cpu->engine, t, ske_now(cpu));
 	}
-	slot->call.count = abs(first.sem_op);
+	slot->syscall.count = abs(first.sem_op);
 	return SKE_FINISH_SEMOP;
 }
 
@@ -51,7 +51,7 @@ void ske_semop_exit(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret)
 	struct ske_thread *t = &slot->thread;
 
 	if (t->op.object)
-		ske_pipe_sent(&cpu->engine, t, ret ? 0 : slot->call.count);
+		ske_pipe_sent(&cpu->engine, t, ret ? 0 : slot->syscall.count);
 	else if (!ret)
-		ske_pipe_receive(&cpu->engine, t, slot->call.count, ske_now(cpu));
+		ske_pipe_receive(&cpu->engine, t, slot->syscall.count, ske_now(cpu));
 }

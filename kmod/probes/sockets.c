@@ -17,7 +17,7 @@ static __always_inline unsigned long namespace_of(struct sock *sk)
 	unsigned long net = 0;
 
 #ifdef CONFIG_NET_NS
-	ske_peek(net, sk->sk_net.net, gone);
+	ske_read_nofault(net, sk->sk_net.net, gone);
 gone:
 #endif
 	return net;
@@ -29,7 +29,7 @@ static __always_inline void set_ends(struct ske_ref *ref, u64 own, u64 peer, u64
 		swap(own, peer);
 		ref->flags |= SKE_REF_SIDE;
 	}
-	ref->key = ske_mix(ske_mix(ske_stir(own), peer), scope) | 1;
+	ref->key = ske_mix(ske_mix(ske_hash64(own), peer), scope) | 1;
 }
 
 static bool is_loopback(const struct in6_addr *address)
@@ -45,14 +45,14 @@ noinline bool ske_socket_addresses(const struct sock *sk, struct in6_addr *own,
 	u32 own_v4, peer_v4;
 	u16 family;
 
-	ske_peek(family, sk->sk_family, gone);
+	ske_read_nofault(family, sk->sk_family, gone);
 #if IS_ENABLED(CONFIG_IPV6)
 	if (family == AF_INET6)
 		return !copy_from_kernel_nofault(peer, &sk->sk_v6_daddr, sizeof(*peer)) &&
 		       !copy_from_kernel_nofault(own, &sk->sk_v6_rcv_saddr, sizeof(*own));
 #endif
-	ske_peek(own_v4, sk->sk_rcv_saddr, gone);
-	ske_peek(peer_v4, sk->sk_daddr, gone);
+	ske_read_nofault(own_v4, sk->sk_rcv_saddr, gone);
+	ske_read_nofault(peer_v4, sk->sk_daddr, gone);
 	ipv6_addr_set_v4mapped((__force __be32)own_v4, own);
 	ipv6_addr_set_v4mapped((__force __be32)peer_v4, peer);
 	return family == AF_INET;
@@ -98,20 +98,20 @@ static bool connected_to_loopback(const struct ske_socket_info *s)
 }
 
 /* A socket bound to no address does not know its own, so only the ports name a flow. */
-static noinline enum ske_named name_udp(const struct ske_socket_info *s,
-					const struct ske_socket_use *use, struct ske_ref *ref)
+static noinline enum ske_identified
+identify_udp(const struct ske_socket_info *s, const struct ske_socket_use *use, struct ske_ref *ref)
 {
 	u16 own_port, peer_port;
 	bool loopback;
 
-	ske_peek(own_port, ((const struct inet_sock *)s->sk)->inet_sport, gone);
-	ske_peek(peer_port, s->sk->sk_dport, gone);
+	ske_read_nofault(own_port, ((const struct inet_sock *)s->sk)->inet_sport, gone);
+	ske_read_nofault(peer_port, s->sk->sk_dport, gone);
 	if (!own_port)
-		return use->sending ? SKE_UNBOUND : SKE_UNNAMED;
+		return use->sending ? SKE_UNBOUND : SKE_UNIDENTIFIED;
 	if (!use->peer || !read_udp_peer(use, &peer_port, &loopback))
 		loopback = peer_port && connected_to_loopback(s);
 	if (!peer_port && use->sending)
-		return SKE_UNNAMED;
+		return SKE_UNIDENTIFIED;
 	own_port = ntohs((__force __be16)own_port);
 	peer_port = ntohs((__force __be16)peer_port);
 	/* Without the sender's address, each datagram is work from nobody. */
@@ -121,9 +121,9 @@ static noinline enum ske_named name_udp(const struct ske_socket_info *s,
 	ref->label = peer_port ? min(own_port, peer_port) : own_port;
 	ref->handle = use->sending ? NULL : s->sk;
 	set_ends(ref, own_port, peer_port, loopback ? namespace_of(s->sk) : 0);
-	return SKE_NAMED;
+	return SKE_IDENTIFIED;
 gone:
-	return SKE_UNNAMED;
+	return SKE_UNIDENTIFIED;
 }
 
 /* A path ends at its NUL, an abstract name only with its length. */
@@ -138,8 +138,8 @@ static u64 hash_unix_name(const struct sockaddr_un *address, int length, u64 key
 }
 
 /* A sender may know only the receiver's name, so that is the key when there is one. */
-static noinline bool name_unix_datagram(const struct ske_socket_info *s, struct sock *receiver,
-					const struct ske_socket_use *use, struct ske_ref *ref)
+static noinline bool identify_unix_datagram(const struct ske_socket_info *s, struct sock *receiver,
+					    const struct ske_socket_use *use, struct ske_ref *ref)
 {
 	struct sockaddr_un name;
 	struct unix_address *bound;
@@ -156,11 +156,11 @@ static noinline bool name_unix_datagram(const struct ske_socket_info *s, struct 
 	if (!ske_is_kernel_pointer(receiver))
 		return false;
 	ref->handle = receiver;
-	ref->key = ske_stir((unsigned long)receiver) | 1;
-	ske_peek(bound, ((struct unix_sock *)receiver)->addr, gone);
+	ref->key = ske_hash64((unsigned long)receiver) | 1;
+	ske_read_nofault(bound, ((struct unix_sock *)receiver)->addr, gone);
 	if (!ske_is_kernel_pointer(bound))
 		return true;
-	ske_peek(length, bound->len, gone);
+	ske_read_nofault(length, bound->len, gone);
 	length = clamp_t(int, length, 0, sizeof(name));
 	if (copy_from_kernel_nofault(&name, bound->name, length))
 		return false;
@@ -170,21 +170,21 @@ gone:
 	return false;
 }
 
-static noinline bool name_unix(const struct ske_socket_info *s, const struct ske_socket_use *use,
-			       struct ske_ref *ref)
+static noinline bool identify_unix(const struct ske_socket_info *s,
+				   const struct ske_socket_use *use, struct ske_ref *ref)
 {
 	struct unix_address *own_name, *peer_name;
 	struct sock *peer;
 
-	ske_peek(peer, ((struct unix_sock *)s->sk)->peer, gone);
+	ske_read_nofault(peer, ((struct unix_sock *)s->sk)->peer, gone);
 	ref->kind = SKETCH_KIND_UNIX;
 	ref->label = s->inode;
 	if (s->type == SOCK_DGRAM)
-		return name_unix_datagram(s, use->sending ? peer : s->sk, use, ref);
+		return identify_unix_datagram(s, use->sending ? peer : s->sk, use, ref);
 	if (!ske_is_kernel_pointer(peer))
 		return false;
-	ske_peek(own_name, ((struct unix_sock *)s->sk)->addr, gone);
-	ske_peek(peer_name, ((struct unix_sock *)peer)->addr, gone);
+	ske_read_nofault(own_name, ((struct unix_sock *)s->sk)->addr, gone);
+	ske_read_nofault(peer_name, ((struct unix_sock *)peer)->addr, gone);
 	ref->flags = SKE_REF_CONNECTION | SKE_REF_LOCAL |
 		     (s->type == SOCK_SEQPACKET ? SKE_REF_DATAGRAM : 0);
 	/* An accepted socket has its listener's name; a client seldom has one. */
@@ -197,7 +197,7 @@ gone:
 	return false;
 }
 
-ske_hot bool ske_socket_open(const struct ske_file *f, struct ske_socket_info *s)
+ske_hot bool ske_socket_lookup(const struct ske_file *f, struct ske_socket_info *s)
 {
 	struct socket *socket = READ_ONCE(f->file->private_data);
 	typeof(f->inode->i_ino) inode;
@@ -205,13 +205,13 @@ ske_hot bool ske_socket_open(const struct ske_file *f, struct ske_socket_info *s
 
 	if (!ske_is_kernel_pointer(socket) || !ske_is_kernel_pointer(f->inode))
 		return false;
-	ske_peek(s->sk, socket->sk, gone);
-	ske_peek(inode, f->inode->i_ino, gone);
+	ske_read_nofault(s->sk, socket->sk, gone);
+	ske_read_nofault(inode, f->inode->i_ino, gone);
 	if (!ske_is_kernel_pointer(s->sk) || !ske_file_unchanged(f))
 		return false;
-	ske_peek(family, s->sk->sk_family, gone);
-	ske_peek(type, s->sk->sk_type, gone);
-	ske_peek(protocol, s->sk->sk_protocol, gone);
+	ske_read_nofault(family, s->sk->sk_family, gone);
+	ske_read_nofault(type, s->sk->sk_type, gone);
+	ske_read_nofault(protocol, s->sk->sk_protocol, gone);
 	s->family = family;
 	s->type = type;
 	s->protocol = protocol;
@@ -221,24 +221,24 @@ gone:
 	return false;
 }
 
-enum ske_named ske_name_socket(const struct ske_file *f, const struct ske_socket_use *use,
-			       struct ske_ref *ref)
+enum ske_identified ske_socket_identify(const struct ske_file *f, const struct ske_socket_use *use,
+					struct ske_ref *ref)
 {
-	enum ske_named named = SKE_UNNAMED;
+	enum ske_identified identified = SKE_UNIDENTIFIED;
 	struct ske_socket_info s ske_unzeroed;
 
-	if (!ske_socket_open(f, &s))
-		return SKE_UNNAMED;
+	if (!ske_socket_lookup(f, &s))
+		return SKE_UNIDENTIFIED;
 	ref->identity = s.inode ?: 1;
 	ref->position = 0;
 	ref->unread = 0;
 	if (ske_socket_is_tcp(&s))
-		named = ske_tcp_name(&s, use->sending, ref);
+		identified = ske_tcp_identify(&s, use->sending, ref);
 	else if (s.family == AF_UNIX)
-		named = name_unix(&s, use, ref) ? SKE_NAMED : SKE_UNNAMED;
+		identified = identify_unix(&s, use, ref) ? SKE_IDENTIFIED : SKE_UNIDENTIFIED;
 	else if (ske_socket_is_internet(&s) && s.type == SOCK_DGRAM && s.protocol == IPPROTO_UDP)
-		named = name_udp(&s, use, ref);
-	return ske_file_unchanged(f) ? named : SKE_UNNAMED;
+		identified = identify_udp(&s, use, ref);
+	return ske_file_unchanged(f) ? identified : SKE_UNIDENTIFIED;
 }
 
 /* The handle is the receiving socket, which may have gone. */
@@ -247,9 +247,9 @@ bool ske_socket_is_empty(const struct ske_ref *ref)
 	const struct sock *sk = ref->handle;
 	u32 queued, moved = 0;
 
-	ske_peek(queued, sk->sk_receive_queue.qlen, gone);
+	ske_read_nofault(queued, sk->sk_receive_queue.qlen, gone);
 	if (ref->kind == SKETCH_KIND_UDP)
-		ske_peek(moved, ((const struct udp_sock *)sk)->reader_queue.qlen, gone);
+		ske_read_nofault(moved, ((const struct udp_sock *)sk)->reader_queue.qlen, gone);
 	return !queued && !moved;
 gone:
 	return false;

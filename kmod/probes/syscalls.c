@@ -85,7 +85,7 @@ static __always_inline enum ske_finish enter_class(struct ske_probe_cpu *cpu, st
 	case SKE_CLASS_SEMOP:
 		return ske_semop_enter(cpu, slot, regs);
 	case SKE_CLASS_AFFINITY:
-		slot->call.fd = ske_arg(regs, 0);
+		slot->syscall.fd = ske_arg(regs, 0);
 		return SKE_FINISH_AFFINITY;
 	case SKE_CLASS_IO_SUBMIT:
 		slot->submits_io = true;
@@ -127,50 +127,50 @@ static __always_inline void entered(struct ske_probe_cpu *cpu, struct ske_slot *
 		count(cpu, slot, event);
 		return;
 	}
-	slot->call.event = event;
-	slot->call.finish = finish;
+	slot->syscall.event = event;
+	slot->syscall.finish = finish;
 	ske_probe_end(cpu);
 }
 
 static noinline void enter_any(struct ske_probe_cpu *cpu, struct ske_slot *slot,
-			       const struct ske_syscall *call, struct pt_regs *regs)
+			       const struct ske_syscall *syscall, struct pt_regs *regs)
 {
-	entered(cpu, slot, call->event, enter_class(cpu, slot, call->class, regs));
+	entered(cpu, slot, syscall->event, enter_class(cpu, slot, syscall->class, regs));
 }
 
 static noinline void read_from_socket(struct ske_probe_cpu *cpu, struct ske_slot *slot,
-				      const struct ske_syscall *call, struct pt_regs *regs,
+				      const struct ske_syscall *syscall, struct pt_regs *regs,
 				      struct file __rcu **entry, struct file *file)
 {
 	struct ske_file f = { .entry = entry, .file = file, .inode = READ_ONCE(file->f_inode) };
 
-	if (!ske_name_tcp(&f, false, &slot->thread.op.in)) {
-		enter_any(cpu, slot, call, regs);
+	if (!ske_tcp_identify_file(&f, false, &slot->thread.op.in)) {
+		enter_any(cpu, slot, syscall, regs);
 		return;
 	}
 	ske_goroutine_check(slot, regs);
 	if (ske_remote_needs_arrival(cpu, &slot->thread.op.in))
 		ske_remote_reading(cpu, &slot->thread);
 	slot->thread.op.type = SKE_OP_RECEIVE;
-	entered(cpu, slot, call->event, SKE_FINISH_TCP_READ);
+	entered(cpu, slot, syscall->event, SKE_FINISH_TCP_READ);
 }
 
 static noinline void enter_read(struct ske_probe_cpu *cpu, struct ske_slot *slot,
-				const struct ske_syscall *call, struct pt_regs *regs)
+				const struct ske_syscall *syscall, struct pt_regs *regs)
 {
 	struct ske_file f ske_unzeroed;
 
-	if (unlikely(!ske_file_open(ske_arg(regs, 0), &f))) {
-		count(cpu, slot, call->event);
-	} else if (S_ISFIFO(f.mode) && ske_name_pipe(&f, &slot->thread.op.in)) {
+	if (unlikely(!ske_file_lookup(ske_arg(regs, 0), &f))) {
+		count(cpu, slot, syscall->event);
+	} else if (S_ISFIFO(f.mode) && ske_pipe_identify(&f, &slot->thread.op.in)) {
 		slot->thread.op.type = SKE_OP_RECEIVE;
-		entered(cpu, slot, call->event, SKE_FINISH_PIPE_READ);
+		entered(cpu, slot, syscall->event, SKE_FINISH_PIPE_READ);
 	} else if (S_ISSOCK(f.mode)) {
-		read_from_socket(cpu, slot, call, regs, f.entry, f.file);
+		read_from_socket(cpu, slot, syscall, regs, f.entry, f.file);
 	} else if (ske_file_is_stored(&f)) {
-		count(cpu, slot, call->event);
+		count(cpu, slot, syscall->event);
 	} else {
-		enter_any(cpu, slot, call, regs);
+		enter_any(cpu, slot, syscall, regs);
 	}
 }
 
@@ -194,124 +194,125 @@ static noinline void write_to_tcp(struct ske_probe_cpu *cpu, struct ske_slot *sl
 }
 
 static noinline void write_to_socket(struct ske_probe_cpu *cpu, struct ske_slot *slot,
-				     const struct ske_syscall *call, struct pt_regs *regs,
+				     const struct ske_syscall *syscall, struct pt_regs *regs,
 				     struct file __rcu **entry, struct file *file)
 {
 	struct ske_file f = { .entry = entry, .file = file, .inode = READ_ONCE(file->f_inode) };
 
-	if (!ske_name_tcp(&f, true, &slot->thread.op.out) ||
+	if (!ske_tcp_identify_file(&f, true, &slot->thread.op.out) ||
 	    ske_remote_is_wanted(cpu, &slot->thread.op.out)) {
-		enter_any(cpu, slot, call, regs);
+		enter_any(cpu, slot, syscall, regs);
 		return;
 	}
 	ske_goroutine_check(slot, regs);
-	slot->call.event = call->event;
-	slot->call.finish = SKE_FINISH_TCP_WRITE;
+	slot->syscall.event = syscall->event;
+	slot->syscall.finish = SKE_FINISH_TCP_WRITE;
 	write_to_tcp(cpu, slot);
 }
 
 static noinline void enter_write(struct ske_probe_cpu *cpu, struct ske_slot *slot,
-				 const struct ske_syscall *call, struct pt_regs *regs)
+				 const struct ske_syscall *syscall, struct pt_regs *regs)
 {
 	struct ske_file f ske_unzeroed;
 
-	if (unlikely(!ske_file_open(ske_arg(regs, 0), &f))) {
-		count(cpu, slot, call->event);
-	} else if (S_ISFIFO(f.mode) && call->class == SKE_CLASS_WRITE &&
-		   ske_name_pipe(&f, &slot->thread.op.out)) {
+	if (unlikely(!ske_file_lookup(ske_arg(regs, 0), &f))) {
+		count(cpu, slot, syscall->event);
+	} else if (S_ISFIFO(f.mode) && syscall->class == SKE_CLASS_WRITE &&
+		   ske_pipe_identify(&f, &slot->thread.op.out)) {
 		slot->thread.op.out.position = min_t(unsigned long, ske_arg(regs, 2), S32_MAX);
-		slot->call.event = call->event;
-		slot->call.finish = SKE_FINISH_PIPE_WRITE;
+		slot->syscall.event = syscall->event;
+		slot->syscall.finish = SKE_FINISH_PIPE_WRITE;
 		write_to_pipe(cpu, slot);
 	} else if (S_ISSOCK(f.mode)) {
-		write_to_socket(cpu, slot, call, regs, f.entry, f.file);
+		write_to_socket(cpu, slot, syscall, regs, f.entry, f.file);
 	} else if (ske_file_is_stored(&f)) {
-		count(cpu, slot, call->event);
+		count(cpu, slot, syscall->event);
 	} else {
-		enter_any(cpu, slot, call, regs);
+		enter_any(cpu, slot, syscall, regs);
 	}
 }
 
 static noinline void enter_close(struct ske_probe_cpu *cpu, struct ske_slot *slot,
-				 const struct ske_syscall *call, struct pt_regs *regs)
+				 const struct ske_syscall *syscall, struct pt_regs *regs)
 {
 	struct ske_file f ske_unzeroed;
 
 	slot->thread.op.type = SKE_OP_CLOSE;
-	if (ske_file_open(ske_arg(regs, 0), &f) && S_ISSOCK(f.mode))
-		enter_any(cpu, slot, call, regs);
+	if (ske_file_lookup(ske_arg(regs, 0), &f) && S_ISSOCK(f.mode))
+		enter_any(cpu, slot, syscall, regs);
 	else
-		count(cpu, slot, call->event);
+		count(cpu, slot, syscall->event);
 }
 
 static noinline void enter_futex(struct ske_probe_cpu *cpu, struct ske_slot *slot,
-				 const struct ske_syscall *call, struct pt_regs *regs)
+				 const struct ske_syscall *syscall, struct pt_regs *regs)
 {
-	entered(cpu, slot, call->event, ske_futex_enter(cpu, slot, regs));
+	entered(cpu, slot, syscall->event, ske_futex_enter(cpu, slot, regs));
 }
 
 /* The commonest calls of a server. On TCP, a plain receive or send is a read or a write. */
 static noinline void enter_other(struct ske_probe_cpu *cpu, struct ske_slot *slot,
-				 const struct ske_syscall *call, struct pt_regs *regs)
+				 const struct ske_syscall *syscall, struct pt_regs *regs)
 {
-	if (call->class == SKE_CLASS_POLL) {
+	if (syscall->class == SKE_CLASS_POLL) {
 		begin_poll(&slot->thread);
-		count(cpu, slot, call->event);
-	} else if (call->class == SKE_CLASS_RECVFROM && !(ske_arg(regs, 3) & SKE_NOT_CONSUMING)) {
-		enter_read(cpu, slot, call, regs);
-	} else if (call->class == SKE_CLASS_SENDTO || call->class == SKE_CLASS_SENDMSG) {
-		enter_write(cpu, slot, call, regs);
-	} else if (call->class == SKE_CLASS_CLOSE) {
-		enter_close(cpu, slot, call, regs);
+		count(cpu, slot, syscall->event);
+	} else if (syscall->class == SKE_CLASS_RECVFROM &&
+		   !(ske_arg(regs, 3) & SKE_NOT_CONSUMING)) {
+		enter_read(cpu, slot, syscall, regs);
+	} else if (syscall->class == SKE_CLASS_SENDTO || syscall->class == SKE_CLASS_SENDMSG) {
+		enter_write(cpu, slot, syscall, regs);
+	} else if (syscall->class == SKE_CLASS_CLOSE) {
+		enter_close(cpu, slot, syscall, regs);
 	} else {
-		enter_any(cpu, slot, call, regs);
+		enter_any(cpu, slot, syscall, regs);
 	}
 }
 
-static __always_inline void enter_call(struct ske_probe_cpu *cpu, struct ske_slot *slot,
-				       const struct ske_syscall *call, struct pt_regs *regs)
+static __always_inline void enter_syscall(struct ske_probe_cpu *cpu, struct ske_slot *slot,
+					  const struct ske_syscall *syscall, struct pt_regs *regs)
 {
 	/* The op of a shared slot would be that of whichever task ran last. */
-	if (call->class == SKE_CLASS_PLAIN || unlikely(slot->anonymous))
-		count(cpu, slot, call->event);
-	else if (call->class == SKE_CLASS_FUTEX)
-		enter_futex(cpu, slot, call, regs);
-	else if (call->class == SKE_CLASS_READ)
-		enter_read(cpu, slot, call, regs);
-	else if (call->class == SKE_CLASS_WRITE || call->class == SKE_CLASS_WRITEV)
-		enter_write(cpu, slot, call, regs);
+	if (syscall->class == SKE_CLASS_PLAIN || unlikely(slot->anonymous))
+		count(cpu, slot, syscall->event);
+	else if (syscall->class == SKE_CLASS_FUTEX)
+		enter_futex(cpu, slot, syscall, regs);
+	else if (syscall->class == SKE_CLASS_READ)
+		enter_read(cpu, slot, syscall, regs);
+	else if (syscall->class == SKE_CLASS_WRITE || syscall->class == SKE_CLASS_WRITEV)
+		enter_write(cpu, slot, syscall, regs);
 	else
-		enter_other(cpu, slot, call, regs);
+		enter_other(cpu, slot, syscall, regs);
 }
 
 /* i386 has one number for all socket calls, with the arguments in memory. */
-static struct ske_syscall unpack_socketcall(struct ske_syscall call, u32 args[SKE_SYSCALL_ARGS])
+static struct ske_syscall unpack_socketcall(struct ske_syscall syscall, u32 args[SKE_SYSCALL_ARGS])
 {
 	const u32 __user *packed = (const u32 __user *)(unsigned long)args[1];
 	u32 which = args[0], used = which == SYS_SEND || which == SYS_RECV ? 4 : SKE_SYSCALL_ARGS,
 	    i;
 
 	if (which >= SKE_SUBCALLS)
-		return call;
+		return syscall;
 	which = array_index_nospec(which, SKE_SUBCALLS);
-	if (!ske_socket_calls[which].event)
-		return call;
+	if (!ske_socket_subcalls[which].event)
+		return syscall;
 	for (i = 0; i < SKE_SYSCALL_ARGS; i++)
 		if (i >= used || copy_from_user_nofault(&args[i], packed + i, sizeof(*args)))
 			args[i] = i ? 0 : -1;
-	return ske_socket_calls[which];
+	return ske_socket_subcalls[which];
 }
 
 /* ... and one for System V: ipc(call, id, second, third, pointer). */
-static struct ske_syscall unpack_ipc(struct ske_syscall call, u32 args[SKE_SYSCALL_ARGS])
+static struct ske_syscall unpack_ipc(struct ske_syscall syscall, u32 args[SKE_SYSCALL_ARGS])
 {
 	u32 which = args[0] & 0xffff, pointer = args[4];
 
 	if (which >= SKE_SUBCALLS)
-		return call;
+		return syscall;
 	which = array_index_nospec(which, SKE_SUBCALLS);
-	if (!ske_ipc_calls[which].event)
-		return call;
+	if (!ske_ipc_subcalls[which].event)
+		return syscall;
 	/* The first version of msgrcv points to its buffer's pointer. */
 	if (which == MSGRCV && !(args[0] >> 16) &&
 	    copy_from_user_nofault(&pointer, (const void __user *)(unsigned long)args[4],
@@ -320,7 +321,7 @@ static struct ske_syscall unpack_ipc(struct ske_syscall call, u32 args[SKE_SYSCA
 	args[0] = args[1];
 	args[1] = pointer;
 	args[4] = args[3];
-	return ske_ipc_calls[which];
+	return ske_ipc_subcalls[which];
 }
 
 static __always_inline struct ske_syscall look_up(const struct ske_syscall *table, long id)
@@ -337,44 +338,44 @@ static __always_inline struct ske_syscall look_up(const struct ske_syscall *tabl
 static struct ske_syscall widen(long id, const struct pt_regs *regs, struct pt_regs *native,
 				bool unpack)
 {
-	struct ske_syscall call = look_up(ske_compat_calls, id);
+	struct ske_syscall syscall = look_up(ske_compat_syscalls, id);
 	u32 args[SKE_SYSCALL_ARGS];
 	int i;
 
 	ske_compat_args(regs, args);
 	*native = *regs;
-	if (unpack && call.class == SKE_CLASS_SOCKETCALL)
-		call = unpack_socketcall(call, args);
-	else if (unpack && call.class == SKE_CLASS_IPC)
-		call = unpack_ipc(call, args);
+	if (unpack && syscall.class == SKE_CLASS_SOCKETCALL)
+		syscall = unpack_socketcall(syscall, args);
+	else if (unpack && syscall.class == SKE_CLASS_IPC)
+		syscall = unpack_ipc(syscall, args);
 	for (i = 0; i < SKE_SYSCALL_ARGS; i++)
 		*ske_arg_register(native, i) = args[i];
-	return call;
+	return syscall;
 }
 
-static __always_inline void begin_call(struct ske_probe_cpu *cpu, struct ske_slot *slot)
+static __always_inline void begin_syscall(struct ske_probe_cpu *cpu, struct ske_slot *slot)
 {
 	cpu->engine.counters[SKE_EVENTS]++;
 	slot->thread.op.type = SKE_OP_NONE;
-	slot->call.event = 0;
-	slot->call.finish = 0;
-	slot->call.compat = false;
+	slot->syscall.event = 0;
+	slot->syscall.finish = 0;
+	slot->syscall.compat = false;
 }
 
 /* A 32-bit call, or one whose number is not in the table as it stands. */
 static noinline void enter_foreign(struct ske_probe_cpu *cpu, struct pt_regs *regs, long id)
 {
-	struct ske_syscall call = look_up(ske_native_calls, id);
+	struct ske_syscall syscall = look_up(ske_native_syscalls, id);
 	struct ske_slot *slot = cpu->running;
 	struct pt_regs native;
 
-	begin_call(cpu, slot);
-	if (ske_in_compat_call(current)) {
-		call = widen(id, regs, &native, true);
+	begin_syscall(cpu, slot);
+	if (ske_in_compat_syscall(current)) {
+		syscall = widen(id, regs, &native, true);
 		regs = &native;
-		slot->call.compat = true;
+		slot->syscall.compat = true;
 	}
-	enter_call(cpu, slot, &call, regs);
+	enter_syscall(cpu, slot, &syscall, regs);
 }
 
 static noinline void enter_timed(struct ske_probe_cpu *cpu, struct pt_regs *regs, long id)
@@ -395,27 +396,27 @@ void ske_on_sys_enter(void *data, struct pt_regs *regs, long id)
 	}
 	/* So that the compiler keeps the mask, which holds under speculation too. */
 	OPTIMIZER_HIDE_VAR(number);
-	if (unlikely((u32)id >= SKE_SYSCALL_NUMBERS || ske_in_compat_call(current))) {
+	if (unlikely((u32)id >= SKE_SYSCALL_NUMBERS || ske_in_compat_syscall(current))) {
 		enter_foreign(cpu, regs, id);
 		return;
 	}
 	slot = cpu->running;
-	begin_call(cpu, slot);
-	enter_call(cpu, slot, &ske_native_calls[number], regs);
+	begin_syscall(cpu, slot);
+	enter_syscall(cpu, slot, &ske_native_syscalls[number], regs);
 }
 
 static __always_inline void returned(struct ske_probe_cpu *cpu, struct ske_slot *slot)
 {
-	unsigned long event = slot->call.event;
+	unsigned long event = slot->syscall.event;
 
 	slot->thread.op.type = SKE_OP_NONE;
-	slot->call.event = 0;
+	slot->syscall.event = 0;
 	count(cpu, slot, event);
 }
 
-static bool is_transfer(struct ske_syscall call)
+static bool is_transfer(struct ske_syscall syscall)
 {
-	return call.class != SKE_CLASS_PLAIN && call.class < SKE_CLASS_CONNECT;
+	return syscall.class != SKE_CLASS_PLAIN && syscall.class < SKE_CLASS_CONNECT;
 }
 
 /* Treat a receive that is returning as if it had only just begun. */
@@ -423,16 +424,16 @@ static struct ske_syscall redo_entry(struct ske_probe_cpu *cpu, struct ske_slot 
 				     struct pt_regs *regs, long ret)
 {
 	long id = syscall_get_nr(current, regs);
-	struct ske_syscall call = look_up(ske_native_calls, id);
+	struct ske_syscall syscall = look_up(ske_native_syscalls, id);
 	struct pt_regs native;
 
-	slot->call.compat = ske_in_compat_call(current);
-	if (slot->call.compat) {
-		call = widen(id, regs, &native, true);
+	slot->syscall.compat = ske_in_compat_syscall(current);
+	if (slot->syscall.compat) {
+		syscall = widen(id, regs, &native, true);
 		regs = &native;
 	}
-	ske_transfer_adopted(cpu, slot, call.class, regs, ret);
-	return call;
+	ske_transfer_adopted(cpu, slot, syscall.class, regs, ret);
+	return syscall;
 }
 
 /*
@@ -441,8 +442,8 @@ static struct ske_syscall redo_entry(struct ske_probe_cpu *cpu, struct ske_slot 
  */
 static void watch_returns(struct ske_slot *slot)
 {
-	slot->call.event = SKE_CALL_UNSEEN;
-	slot->call.finish = SKE_FINISH_ADOPTED;
+	slot->syscall.event = SKE_SYSCALL_UNSEEN;
+	slot->syscall.finish = SKE_FINISH_ADOPTED;
 }
 
 static __always_inline void end_wait(struct ske_probe_cpu *cpu, struct ske_thread *t)
@@ -456,20 +457,20 @@ static noinline void exit_adopted(struct ske_probe_cpu *cpu, struct ske_slot *sl
 {
 	struct ske_thread *t = &slot->thread;
 	bool waited = t->op.type == SKE_OP_FUTEX_WAIT || t->op.type == SKE_OP_CHILD;
-	struct ske_syscall call;
+	struct ske_syscall syscall;
 
 	if (waited)
 		end_wait(cpu, t);
-	call = redo_entry(cpu, slot, regs, ret);
-	if (call.class == SKE_CLASS_ACCEPT) {
-		slot->call.finish = SKE_FINISH_ACCEPT;
+	syscall = redo_entry(cpu, slot, regs, ret);
+	if (syscall.class == SKE_CLASS_ACCEPT) {
+		slot->syscall.finish = SKE_FINISH_ACCEPT;
 		ske_transfer_exit(cpu, slot, ret);
 	}
 	t->op.type = SKE_OP_NONE;
 	watch_returns(slot);
 	/* Other calls count at their entry, which came too early. */
-	if (waited || is_transfer(call) || call.class == SKE_CLASS_ACCEPT)
-		count(cpu, slot, call.event);
+	if (waited || is_transfer(syscall) || syscall.class == SKE_CLASS_ACCEPT)
+		count(cpu, slot, syscall.event);
 	else
 		ske_probe_end(cpu);
 }
@@ -483,7 +484,7 @@ static noinline void exit_pipe_read(struct ske_probe_cpu *cpu, struct ske_slot *
 
 static noinline void exit_write_slowly(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret)
 {
-	if (slot->call.finish == SKE_FINISH_PIPE_WRITE)
+	if (slot->syscall.finish == SKE_FINISH_PIPE_WRITE)
 		ske_pipe_sent(&cpu->engine, &slot->thread, max(ret, 0L));
 	else if (slot->thread.op.object)
 		ske_connection_sent(&cpu->engine, &slot->thread, max(ret, 0L), ske_now(cpu));
@@ -528,10 +529,10 @@ static noinline void exit_wait(struct ske_probe_cpu *cpu, struct ske_slot *slot)
 
 static noinline void exit_any(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret)
 {
-	if (slot->call.finish != SKE_FINISH_AFFINITY)
+	if (slot->syscall.finish != SKE_FINISH_AFFINITY)
 		ske_transfer_exit(cpu, slot, ret);
 	else if (!ret)
-		ske_affinity_set(slot, slot->call.fd);
+		ske_affinity_set(slot, slot->syscall.fd);
 	returned(cpu, slot);
 }
 
@@ -548,13 +549,13 @@ void ske_on_sys_exit(void *data, struct pt_regs *regs, long ret)
 	u8 finish;
 
 	/* Should the slot be another task's by now, ours was evicted, and has no work left. */
-	if (!data_race(slot->call.event))
+	if (!data_race(slot->syscall.event))
 		return;
 	cpu = ske_probe_begin(data);
 	if (SKE_PROBES_ARE_PREEMPTIBLE)
 		slot = cpu->running;
-	finish = slot->call.finish;
-	if (SKE_PROBES_ARE_PREEMPTIBLE && !slot->call.event)
+	finish = slot->syscall.finish;
+	if (SKE_PROBES_ARE_PREEMPTIBLE && !slot->syscall.event)
 		ske_probe_end(cpu);
 	else if (ske_meter_is_due(cpu))
 		exit_timed(cpu, regs, ret);
@@ -580,18 +581,19 @@ void ske_on_sys_exit(void *data, struct pt_regs *regs, long ret)
 void ske_syscall_adopt(struct ske_probe_cpu *cpu, struct ske_slot *slot, struct task_struct *task)
 {
 	struct pt_regs regs;
-	struct ske_syscall call;
+	struct ske_syscall syscall;
 	long id;
 
 	if ((task->flags & PF_IO_WORKER) || !READ_ONCE(task->stack) ||
 	    copy_from_kernel_nofault(&regs, task_pt_regs(task), sizeof(regs)))
 		return;
 	id = syscall_get_nr(task, &regs);
-	slot->call.compat = ske_in_compat_call(task);
-	call = slot->call.compat ? widen(id, &regs, &regs, false) : look_up(ske_native_calls, id);
-	if (call.class >= SKE_CLASS_FUTEX && call.class < SKE_CLASS_FUTEX_WAKE)
-		enter_class(cpu, slot, call.class, &regs);
-	else if (is_transfer(call) || call.class == SKE_CLASS_SOCKETCALL || call.class == SKE_CLASS_IPC)
+	slot->syscall.compat = ske_in_compat_syscall(task);
+	syscall = slot->syscall.compat ? widen(id, &regs, &regs, false) :
+					 look_up(ske_native_syscalls, id);
+	if (syscall.class >= SKE_CLASS_FUTEX && syscall.class < SKE_CLASS_FUTEX_WAKE)
+		enter_class(cpu, slot, syscall.class, &regs);
+	else if (is_transfer(syscall) || syscall.class == SKE_CLASS_SOCKETCALL || syscall.class == SKE_CLASS_IPC)
 		slot->thread.op.type = SKE_OP_TRANSFER;
 	/* Its return may be missed too, and every later wake-up would pass for this one's. */
 	if (slot->thread.op.type == SKE_OP_FUTEX_WAKE)

@@ -5,7 +5,7 @@
 
 #include <linux/socket.h>
 
-#include "calls.h"
+#include "syscall_table.h"
 #include "compat/syscall.h"
 #include "internal.h"
 

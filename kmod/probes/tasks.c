@@ -69,7 +69,7 @@ void ske_tasks_clear(void)
 
 	for (i = next_used(0, size); i < size; i = next_used(i + 1, size)) {
 		ske_task_remove(&ske_tasks.slots[i]);
-		ske_give_way(step++);
+		ske_cond_resched(step++);
 	}
 	walk_is_over = false;
 	is_ending = false;
@@ -141,7 +141,7 @@ bool ske_slot_await(struct ske_slot *slot, const struct task_struct *task)
 void ske_slot_clear(struct ske_slot *slot)
 {
 	memset(&slot->thread, 0, sizeof(slot->thread));
-	slot->call.event = 0;
+	slot->syscall.event = 0;
 	slot->in_timer = false;
 	slot->submits_io = false;
 	slot->goroutine_tries = SKE_GOROUTINE_TRIES;
@@ -306,13 +306,13 @@ struct ske_slot *ske_task_admit(struct ske_probe_cpu *cpu, struct task_struct *t
 }
 
 /* It got its slot at a switch, and may have begun a call before that probe was attached. */
-static void adopt_call(struct ske_probe_cpu *cpu, struct task_struct *task)
+static void adopt_syscall(struct ske_probe_cpu *cpu, struct task_struct *task)
 {
 	struct ske_slot *slot = ske_task_find(task);
 
 	if (!slot || !ske_slot_try_claim(slot))
 		return;
-	if (slot->task == task && !slot->kernel && !ske_call_is_followed(&slot->call) &&
+	if (slot->task == task && !slot->kernel && !ske_syscall_is_followed(&slot->syscall) &&
 	    slot->thread.op.type == SKE_OP_NONE && slot->thread.state == SKE_BLOCKED)
 		ske_syscall_adopt(cpu, slot, task);
 	ske_slot_release(slot);
@@ -326,7 +326,7 @@ static void adopt_waiting(struct task_struct *task)
 	struct ske_slot *slot = ske_task_insert(cpu, task, SKE_EVICT_IDLE, &found, now);
 
 	if (found && cpu->engine.slicing)
-		adopt_call(cpu, task);
+		adopt_syscall(cpu, task);
 	if (!slot)
 		return;
 	/* Either its last switch finds the key, or we see that it is on its way out. */

@@ -42,7 +42,7 @@ bool ske_slot_await(struct ske_slot *slot, const struct task_struct *task);
 
 static __always_inline unsigned long ske_task_home(const struct task_struct *task)
 {
-	return (ske_stir((unsigned long)task) >> 40) & ske_tasks.mask;
+	return (ske_hash64((unsigned long)task) >> 40) & ske_tasks.mask;
 }
 
 static __always_inline struct ske_slot *ske_task_find(const struct task_struct *task)

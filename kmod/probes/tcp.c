@@ -13,13 +13,13 @@
 #include "remote.h"
 
 /* Another CPU may be between the two stores, which the second look at the count shows. */
-#define peek_origin(to, number, count, label) do {	\
+#define read_origin(to, number, count, label) do {	\
 	u64 before__, after__;				\
 							\
 	do {						\
-		ske_peek(before__, count, label);	\
-		ske_peek(to, number, label);		\
-		ske_peek(after__, count, label);	\
+		ske_read_nofault(before__, count, label);	\
+		ske_read_nofault(to, number, label);	\
+		ske_read_nofault(after__, count, label);	\
 	} while (unlikely(before__ != after__));	\
 	(to) -= (u32)before__;				\
 } while (0)
@@ -30,10 +30,10 @@ static noinline bool has_not_counted_syn(const struct tcp_sock *tcp)
 	u64 sent, repeated;
 	u32 origin, next;
 
-	peek_origin(origin, tcp->snd_una, tcp->bytes_acked, gone);
-	ske_peek(next, tcp->snd_nxt, gone);
-	ske_peek(sent, tcp->bytes_sent, gone);
-	ske_peek(repeated, tcp->bytes_retrans, gone);
+	read_origin(origin, tcp->snd_una, tcp->bytes_acked, gone);
+	ske_read_nofault(next, tcp->snd_nxt, gone);
+	ske_read_nofault(sent, tcp->bytes_sent, gone);
+	ske_read_nofault(repeated, tcp->bytes_retrans, gone);
 	return next - (u32)(sent - repeated) == origin;
 gone:
 	return false;
@@ -49,13 +49,13 @@ static __always_inline bool is_accepted(const struct tcp_sock *tcp)
 	u32 backlog;
 	u16 reuse;
 
-	ske_peek(backlog, ((const struct sock *)tcp)->sk_max_ack_backlog, gone);
+	ske_read_nofault(backlog, ((const struct sock *)tcp)->sk_max_ack_backlog, gone);
 	if (backlog)
 		return true;
-	ske_peek(bucket, tcp->inet_conn.icsk_bind_hash, gone);
+	ske_read_nofault(bucket, tcp->inet_conn.icsk_bind_hash, gone);
 	if (likely(ske_is_kernel_pointer(bucket))) {
 		/* With the next byte, which is alike: a peek takes at least two. */
-		ske_peek(reuse, *(const u16 *)&bucket->fastreuse, gone);
+		ske_read_nofault(reuse, *(const u16 *)&bucket->fastreuse, gone);
 		if (likely(reuse == U16_MAX))
 			return false;
 	}
@@ -69,9 +69,9 @@ static __always_inline bool read_client_isn(const struct tcp_sock *tcp, bool is_
 	u32 origin;
 
 	if (is_server)
-		peek_origin(origin, tcp->rcv_nxt, tcp->bytes_received, gone);
+		read_origin(origin, tcp->rcv_nxt, tcp->bytes_received, gone);
 	else
-		peek_origin(origin, tcp->snd_una, tcp->bytes_acked, gone);
+		read_origin(origin, tcp->snd_una, tcp->bytes_acked, gone);
 	*isn = origin - is_server;
 	return true;
 gone:
@@ -80,11 +80,11 @@ gone:
 
 static __always_inline u64 key_of(u32 client_isn)
 {
-	return ske_stir((u64)client_isn << 1 | 1);
+	return ske_hash64((u64)client_isn << 1 | 1);
 }
 
-ske_hot enum ske_named ske_tcp_name(const struct ske_socket_info *s, bool sending,
-				    struct ske_ref *ref)
+ske_hot enum ske_identified ske_tcp_identify(const struct ske_socket_info *s, bool sending,
+					     struct ske_ref *ref)
 {
 	const struct tcp_sock *tcp = (const struct tcp_sock *)s->sk;
 	u8 flags = SKE_REF_CONNECTION | SKE_REF_SEQUENCED | SKE_REF_CLIENT;
@@ -92,26 +92,26 @@ ske_hot enum ske_named ske_tcp_name(const struct ske_socket_info *s, bool sendin
 	bool is_server, is_local;
 	u16 port;
 
-	ske_peek(port, s->sk->sk_dport, gone);
+	ske_read_nofault(port, s->sk->sk_dport, gone);
 	if (unlikely(!port))
-		return sending ? SKE_UNBOUND : SKE_UNNAMED;
+		return sending ? SKE_UNBOUND : SKE_UNIDENTIFIED;
 	is_server = is_accepted(tcp);
 	if (is_server) {
-		ske_peek(port, tcp->inet_conn.icsk_inet.inet_sport, gone);
+		ske_read_nofault(port, tcp->inet_conn.icsk_inet.inet_sport, gone);
 		flags = SKE_REF_CONNECTION | SKE_REF_SEQUENCED | SKE_REF_SERVER | SKE_REF_SIDE;
 	}
 	if (!read_client_isn(tcp, is_server, &isn))
-		return SKE_UNNAMED;
-	ske_peek(copied, tcp->copied_seq, gone);
+		return SKE_UNIDENTIFIED;
+	ske_read_nofault(copied, tcp->copied_seq, gone);
 	ref->position = copied;
 	if (sending) {
-		ske_peek(received, tcp->rcv_nxt, gone);
-		ske_peek(ref->position, tcp->write_seq, gone);
+		ske_read_nofault(received, tcp->rcv_nxt, gone);
+		ske_read_nofault(ref->position, tcp->write_seq, gone);
 		/* The peer's FIN takes a number too. */
 		ref->unread = received - copied > 1 ? received - copied : 0;
 	}
-	ske_peek(own, s->sk->sk_rcv_saddr, gone);
-	ske_peek(peer, s->sk->sk_daddr, gone);
+	ske_read_nofault(own, s->sk->sk_rcv_saddr, gone);
+	ske_read_nofault(peer, s->sk->sk_daddr, gone);
 	if (unlikely((__force __be32)peer == LOOPBACK4_IPV6))
 		is_local = ske_socket_is_local(s->sk);
 	else
@@ -122,22 +122,22 @@ ske_hot enum ske_named ske_tcp_name(const struct ske_socket_info *s, bool sendin
 	ref->identity = s->inode;
 	ref->kind = SKETCH_KIND_TCP;
 	ref->flags = likely(is_local) ? flags | SKE_REF_LOCAL : flags;
-	return SKE_NAMED;
+	return SKE_IDENTIFIED;
 gone:
-	return SKE_UNNAMED;
+	return SKE_UNIDENTIFIED;
 }
 
-/* The short way of ske_name_socket(). */
-ske_hot bool ske_name_tcp(const struct ske_file *f, bool sending, struct ske_ref *ref)
+/* The short way of ske_socket_identify(). */
+ske_hot bool ske_tcp_identify_file(const struct ske_file *f, bool sending, struct ske_ref *ref)
 {
 	struct ske_socket_info s ske_unzeroed;
 
-	return likely(ske_socket_open(f, &s) && ske_socket_is_tcp(&s)) &&
-	       ske_tcp_name(&s, sending, ref) == SKE_NAMED && ske_file_unchanged(f);
+	return likely(ske_socket_lookup(f, &s) && ske_socket_is_tcp(&s)) &&
+	       ske_tcp_identify(&s, sending, ref) == SKE_IDENTIFIED && ske_file_unchanged(f);
 }
 
 /* The caller's caller holds a reference to @sk, and to its file. */
-bool ske_name_tcp_socket(struct sock *sk, bool sending, struct ske_ref *ref)
+bool ske_tcp_identify_sock(struct sock *sk, bool sending, struct ske_ref *ref)
 {
 	struct socket *socket = READ_ONCE(sk->sk_socket);
 	struct ske_socket_info s = {
@@ -147,7 +147,7 @@ bool ske_name_tcp_socket(struct sock *sk, bool sending, struct ske_ref *ref)
 	if (!socket || !ske_socket_is_tcp(&s))
 		return false;
 	s.inode = SOCK_INODE(socket)->i_ino;
-	return ske_tcp_name(&s, sending, ref) == SKE_NAMED;
+	return ske_tcp_identify(&s, sending, ref) == SKE_IDENTIFIED;
 }
 
 /* The socket may have been closed since @ref named it, and its memory given to another. */
@@ -169,10 +169,10 @@ bool ske_tcp_read_ends(const struct ske_ref *ref, struct sketch_message *message
 	u16 own_port, peer_port;
 	u32 sent, received;
 
-	ske_peek(own_port, tcp->inet_conn.icsk_inet.inet_sport, gone);
-	ske_peek(peer_port, ((const struct sock *)tcp)->sk_dport, gone);
-	peek_origin(sent, tcp->snd_una, tcp->bytes_acked, gone);
-	peek_origin(received, tcp->rcv_nxt, tcp->bytes_received, gone);
+	ske_read_nofault(own_port, tcp->inet_conn.icsk_inet.inet_sport, gone);
+	ske_read_nofault(peer_port, ((const struct sock *)tcp)->sk_dport, gone);
+	read_origin(sent, tcp->snd_una, tcp->bytes_acked, gone);
+	read_origin(received, tcp->rcv_nxt, tcp->bytes_received, gone);
 	if (!ske_socket_addresses(ref->handle, &own, &peer))
 		return false;
 	memcpy(message->own_address, &own, sizeof(own));
@@ -190,14 +190,14 @@ bool ske_tcp_read_state(const struct ske_ref *ref, struct ske_tcp_state *state)
 {
 	const struct tcp_sock *tcp = ref->handle;
 
-	ske_peek(state->end, tcp->rcv_nxt, gone);
+	ske_read_nofault(state->end, tcp->rcv_nxt, gone);
 	/* TCP stamps a packet before it takes its bytes, so the time is then no older than they. */
 	smp_rmb();
-	ske_peek(state->active_us, tcp->tcp_mstamp, gone);
-	ske_peek(state->received_jiffies, tcp->inet_conn.icsk_ack.lrcvtime, gone);
-	ske_peek(state->sent_jiffies, tcp->lsndtime, gone);
-	ske_peek(state->packet_bytes, tcp->mss_cache, gone);
-	ske_peek(state->round_trip_us, tcp->srtt_us, gone);
+	ske_read_nofault(state->active_us, tcp->tcp_mstamp, gone);
+	ske_read_nofault(state->received_jiffies, tcp->inet_conn.icsk_ack.lrcvtime, gone);
+	ske_read_nofault(state->sent_jiffies, tcp->lsndtime, gone);
+	ske_read_nofault(state->packet_bytes, tcp->mss_cache, gone);
+	ske_read_nofault(state->round_trip_us, tcp->srtt_us, gone);
 	state->round_trip_us >>= 3;
 	return is_still(ref);
 gone:

@@ -266,7 +266,7 @@ static void note_use(u16 id)
 u16 ske_tier_intern(struct ske_cpu *cpu, const char *name, const char *program,
 		    struct cgroup *cgroup)
 {
-	u64 hash = as_hash(mix_name(mix_name(ske_stir(cgroup_id(cgroup)), name), program));
+	u64 hash = as_hash(mix_name(mix_name(ske_hash64(cgroup_id(cgroup)), name), program));
 	bool is_new;
 	int id = find_or_take(hash, hash, &is_new);
 	struct tier *tier;
@@ -292,7 +292,7 @@ u16 ske_tier_intern(struct ske_cpu *cpu, const char *name, const char *program,
 /* An untraced server. Returns SKETCH_TIER_REMOTE if too many have tiers. */
 u16 ske_tier_intern_peer(struct ske_cpu *cpu, const struct in6_addr *address, u16 port)
 {
-	u64 hash = as_hash(mix_name(ske_stir(~(u64)port), (const char *)address)), found = 0;
+	u64 hash = as_hash(mix_name(ske_hash64(~(u64)port), (const char *)address)), found = 0;
 	bool is_new = false;
 	struct tier *tier;
 	int id = -1;
@@ -392,7 +392,7 @@ void ske_tiers_forget_unused(void)
 	for (i = 0; i <= ske_tasks.mask; i++) {
 		const struct ske_slot *slot = &ske_tasks.slots[i];
 
-		ske_give_way(i);
+		ske_cond_resched(i);
 		if (!READ_ONCE(ske_tasks.keys[i]))
 			continue;
 		note_thread(READ_ONCE(slot->thread.ctx.tier),
@@ -413,7 +413,7 @@ void ske_tiers_renew(void)
 		struct ske_slot *slot = &ske_tasks.slots[i];
 		u16 id;
 
-		ske_give_way(i);
+		ske_cond_resched(i);
 		if (!READ_ONCE(ske_tasks.keys[i]))
 			continue;
 		id = READ_ONCE(slot->thread.ctx.tier);

@@ -9,7 +9,7 @@
 #include "remote.h"
 #include "syscalls.h"
 
-static void report_send(struct ske_probe_cpu *cpu, struct ske_thread *t, u32 length)
+static void record_send(struct ske_probe_cpu *cpu, struct ske_thread *t, u32 length)
 {
 	u64 now = ske_now(cpu);
 
@@ -20,11 +20,11 @@ static void report_send(struct ske_probe_cpu *cpu, struct ske_thread *t, u32 len
 	if (ske_remote_is_wanted(cpu, &t->op.out))
 		ske_remote_sending(t, now);
 	if (t->op.object && ske_connection_sent(&cpu->engine, t, length, now) &&
-	    (t->op.out.flags & SKE_REF_NOTED))
+	    (t->op.out.flags & SKE_REF_REMOTE_IO))
 		ske_remote_sent(cpu, t, length);
 }
 
-static void report_receive(struct ske_probe_cpu *cpu, struct ske_thread *t, u32 length)
+static void record_receive(struct ske_probe_cpu *cpu, struct ske_thread *t, u32 length)
 {
 	t->op.type = SKE_OP_RECEIVE;
 	t->op.in.position -= length;
@@ -37,7 +37,7 @@ static void report_receive(struct ske_probe_cpu *cpu, struct ske_thread *t, u32 
 	ske_remote_read(cpu, t, length);
 }
 
-static noinline void report_transfer(void *data, struct sock *sk, u32 length, bool sending)
+static noinline void record_transfer(void *data, struct sock *sk, u32 length, bool sending)
 {
 	struct ske_probe_cpu *cpu;
 	struct ske_slot *slot;
@@ -51,15 +51,16 @@ static noinline void report_transfer(void *data, struct sock *sk, u32 length, bo
 	slot = cpu->running;
 	type = slot->thread.op.type;
 	/* Such a call has named its objects in the op, and is itself what moves the data. */
-	if (!slot->anonymous && !ske_call_is_followed(&slot->call) && type != SKE_OP_TRANSFER) {
+	if (!slot->anonymous && !ske_syscall_is_followed(&slot->syscall) &&
+	    type != SKE_OP_TRANSFER) {
 		cpu->engine.counters[SKE_EVENTS]++;
-		if (!ske_name_tcp_socket(sk, sending,
-					 sending ? &slot->thread.op.out : &slot->thread.op.in))
+		if (!ske_tcp_identify_sock(sk, sending,
+					   sending ? &slot->thread.op.out : &slot->thread.op.in))
 			cpu->engine.counters[SKE_UNATTRIBUTED]++;
 		else if (sending)
-			report_send(cpu, &slot->thread, length);
+			record_send(cpu, &slot->thread, length);
 		else
-			report_receive(cpu, &slot->thread, length);
+			record_receive(cpu, &slot->thread, length);
 		slot->thread.op.type = type;
 	}
 	ske_meter_end(cpu, began);
@@ -69,12 +70,12 @@ static noinline void report_transfer(void *data, struct sock *sk, u32 length, bo
 void ske_on_socket_sent(void *data, struct sock *sk, int result, int flags)
 {
 	if (unlikely(ske_task_uses_io_uring(current)) && result > 0)
-		report_transfer(data, sk, result, true);
+		record_transfer(data, sk, result, true);
 }
 
 void ske_on_socket_received(void *data, struct sock *sk, int result, int flags)
 {
 	if (unlikely(ske_task_uses_io_uring(current)) && result >= 0 &&
 	    !(flags & SKE_NOT_CONSUMING))
-		report_transfer(data, sk, result, false);
+		record_transfer(data, sk, result, false);
 }

@@ -11,7 +11,7 @@
 
 #include "uapi/trace.h"
 
-struct ske_call_group {
+struct ske_syscall_group {
 	__u8 class;
 	__u8 has_id;		/* the first argument is a descriptor, or an IPC id */
 	__u8 size;		/* which later argument is a size, or 0 */
@@ -19,9 +19,9 @@ struct ske_call_group {
 };
 
 /* NULL for any other call. */
-static inline const struct ske_call_group *ske_call_group(const char *name)
+static inline const struct ske_syscall_group *ske_syscall_group(const char *name)
 {
-	static const struct ske_call_group groups[] = {
+	static const struct ske_syscall_group groups[] = {
 		{ SKETCH_CLASS_FS, 1, 2, " read write pread64 pwrite64 getdents getdents64 tee " },
 		{ SKETCH_CLASS_FS, 1, 3, " sendfile " },
 		{ SKETCH_CLASS_FS, 1, 4, " splice copy_file_range " },
@@ -47,7 +47,7 @@ static inline const struct ske_call_group *ske_call_group(const char *name)
 		{ SKETCH_CLASS_SOCKET, 0, 0, " socket socketpair socketcall " },
 		{}
 	};
-	const struct ske_call_group *group;
+	const struct ske_syscall_group *group;
 	size_t size = strlen(name);
 	char word[32] = " ";
 

@@ -46,7 +46,7 @@ static inline __u8 *ske_put_context(__u8 *at, __u64 delta_ns, __u32 tid, __u32 c
 	return ske_put_number(ske_put_number(ske_put_number(at + 1, delta_ns), tid), cpu);
 }
 
-static inline int ske_is_call(unsigned int type)
+static inline int ske_is_syscall(unsigned int type)
 {
 	return type == SKETCH_EV_ENTER || type == SKETCH_EV_EXIT;
 }
@@ -65,7 +65,7 @@ static inline int ske_is_counted(unsigned int type)
 static inline __u8 *ske_put_event(__u8 *at, unsigned int type, __u16 delta_ns, const __s64 *args,
 				  const void *data, size_t size)
 {
-	unsigned int i = ske_is_call(type), count = SKETCH_TRACE_ARGS;
+	unsigned int i = ske_is_syscall(type), count = SKETCH_TRACE_ARGS;
 
 	while (!size && count > i && args[count - 1] == ske_absent_arg(type, count - 1))
 		count--;

@@ -10,18 +10,18 @@
 
 #include "budget.h"
 #include "export/export.h"
-#include "lane.h"
+#include "buffer.h"
 #include "sources.h"
 #include "tracer.h"
 
-#define PATIENCE	(HZ / 4)
+#define READ_TIMEOUT	(HZ / 4)
 
 /* Attaching and detaching are slow, so they are steps apart from starting and stopping. */
 enum state { OPEN, ATTACHED, RUNNING, STOPPED, ENDED };
 
 struct reader {
 	enum state state;
-	bool greeted, in_round;
+	bool sent_hello, in_round;
 	bool due;		/* poll() should say so; also set without the lock */
 	bool last_round;
 	unsigned int cpu;	/* whose packets come next in this round */
@@ -87,7 +87,7 @@ static int hold_budget(void)
 	}
 	if (error || !reader.is_suspended)
 		return error;
-	ske_lanes_tell_loss();
+	ske_buffers_note_loss();
 	error = ske_sources_resume();
 	if (error)
 		return error;
@@ -99,13 +99,13 @@ static int hold_budget(void)
 static int attach(u32 classes)
 {
 	struct sketch_packet *hello = &reader.hello.packet;
-	int error = ske_lanes_create(kick);
+	int error = ske_buffers_create(kick);
 
 	if (error)
 		return error;
 	error = ske_sources_attach(&classes, reader.hello.absent, sizeof(reader.hello.absent));
 	if (error) {
-		ske_lanes_destroy();
+		ske_buffers_destroy();
 		return error;
 	}
 	hello->kind = SKETCH_PACKET_HELLO;
@@ -119,9 +119,9 @@ static int attach(u32 classes)
 static void detach(void)
 {
 	cancel_delayed_work_sync(&watchdog);
-	ske_lanes_stop();
+	ske_buffers_stop();
 	ske_sources_detach();
-	ske_lanes_destroy();
+	ske_buffers_destroy();
 	cancel_work_sync(&waker);
 	mutex_lock(&ske_tracer.lock);
 	ske_lease_end(&reader.lease);
@@ -131,8 +131,8 @@ static void detach(void)
 static void stop(void)
 {
 	if (reader.is_suspended)
-		ske_lanes_tell_loss();
-	ske_lanes_stop();
+		ske_buffers_note_loss();
+	ske_buffers_stop();
 	reader.state = STOPPED;
 	wake_reader(NULL);
 }
@@ -162,7 +162,7 @@ static void begin_round(void)
 	reader.round = (struct sketch_packet){
 		.kind = SKETCH_PACKET_ROUND,
 		.size = sizeof(reader.round),
-		.until_ns = ske_lanes_seal(),
+		.until_ns = ske_buffers_seal(),
 	};
 	reader.cpu = cpumask_first(cpu_possible_mask);
 	reader.last_round = reader.state == STOPPED;
@@ -171,24 +171,24 @@ static void begin_round(void)
 
 static const struct sketch_packet *peek(void)
 {
-	if (!reader.greeted)
+	if (!reader.sent_hello)
 		return &reader.hello.packet;
 	for (; reader.cpu < nr_cpu_ids; reader.cpu = cpumask_next(reader.cpu, cpu_possible_mask))
-		if (ske_lane_peek(reader.cpu))
-			return ske_lane_peek(reader.cpu);
+		if (ske_buffer_peek(reader.cpu))
+			return ske_buffer_peek(reader.cpu);
 	return &reader.round;
 }
 
 static void consume(const struct sketch_packet *packet)
 {
 	if (packet == &reader.hello.packet) {
-		reader.greeted = true;
+		reader.sent_hello = true;
 	} else if (packet == &reader.round) {
 		reader.in_round = false;
 		if (reader.last_round)
 			reader.state = ENDED;
 	} else {
-		ske_lane_consume(reader.cpu);
+		ske_buffer_consume(reader.cpu);
 	}
 }
 
@@ -203,7 +203,7 @@ static ssize_t read_packets(char __user *buffer, size_t size)
 	if (error)
 		return error;
 	if (reader.state == ATTACHED) {
-		ske_lanes_start();
+		ske_buffers_start();
 		reader.state = RUNNING;
 	}
 	if (reader.state != ENDED && !reader.in_round)
@@ -235,7 +235,7 @@ static ssize_t trace_read(struct file *file, char __user *buffer, size_t size, l
 	if (size < SKETCH_PACKET_MAX)
 		return -EINVAL;
 	if (!(file->f_flags & O_NONBLOCK) &&
-	    wait_event_interruptible_timeout(waiters, is_due(), PATIENCE) < 0)
+	    wait_event_interruptible_timeout(waiters, is_due(), READ_TIMEOUT) < 0)
 		return -ERESTARTSYS;
 	if (mutex_lock_interruptible(&lock))
 		return -ERESTARTSYS;
@@ -254,7 +254,7 @@ static int trace_open(struct inode *inode, struct file *file)
 {
 	if (atomic_xchg(&taken, 1))
 		return -EBUSY;
-	if (ske_file_hold()) {
+	if (ske_module_get()) {
 		atomic_set(&taken, 0);
 		return -ENODEV;
 	}

@@ -5,7 +5,7 @@
 #include <net/inet_sock.h>
 
 #include "compat/trace_events.h"
-#include "lane.h"
+#include "buffer.h"
 #include "probes/internal.h"
 #include "sources.h"
 #include "stacks.h"
@@ -211,8 +211,8 @@ static void on_synack_again(void *data, const struct sock *sk, const struct requ
 struct ske_source ske_sources[] = {
 	SOURCE(sched_switch, swap_at_switch, SKE_CLASS(MEMORY)),
 	SOURCE(hrtimer_expire_entry, swap_at_tick, SKE_CLASS(MEMORY)),
-	SOURCE(sys_enter, ske_trace_sys_enter, SKE_CALL_CLASSES),
-	SOURCE(sys_exit, ske_trace_sys_exit, SKE_CALL_CLASSES),
+	SOURCE(sys_enter, ske_trace_sys_enter, SKE_SYSCALL_CLASSES),
+	SOURCE(sys_exit, ske_trace_sys_exit, SKE_SYSCALL_CLASSES),
 	SOURCE(page_fault_user, on_fault, SKE_CLASS(FAULT)),
 	SOURCE(irq_handler_entry, on_irq_entry, SKE_CLASS(IRQ)),
 	SOURCE(irq_handler_exit, on_irq_exit, SKE_CLASS(IRQ)),

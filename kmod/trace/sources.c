@@ -60,7 +60,7 @@ int ske_sources_attach(u32 *classes, char *absent, size_t size)
 
 	wanted = *classes;
 	for_each_kernel_tracepoint(match_source, NULL);
-	ske_trace_calls_choose(*classes);
+	ske_trace_syscalls_choose(*classes);
 	if (!error && (*classes & SKE_CLASS(STACK)))
 		error = ske_stacks_start();
 	error = error ?: attach_probes(*classes, absent, size);

@@ -10,7 +10,7 @@
 struct pt_regs;
 
 #define SKE_CLASS(name)	BIT(SKETCH_CLASS_##name)
-#define SKE_CALL_CLASSES	(SKE_CLASS(SYSCALL) | SKE_CLASS(FS) | SKE_CLASS(IPC) | SKE_CLASS(SOCKET))
+#define SKE_SYSCALL_CLASSES	(SKE_CLASS(SYSCALL) | SKE_CLASS(FS) | SKE_CLASS(IPC) | SKE_CLASS(SOCKET))
 
 #define ske_emit(type, ...) \
 	ske_trace_emit(SKETCH_EV_##type, (s64[SKETCH_TRACE_ARGS]) { __VA_ARGS__ }, NULL, 0)
@@ -34,7 +34,7 @@ void ske_sources_pause(void);
 int ske_sources_resume(void);
 
 /* syscalls.c */
-void ske_trace_calls_choose(u32 classes);
+void ske_trace_syscalls_choose(u32 classes);
 void ske_trace_sys_enter(void *data, struct pt_regs *regs, long id);
 void ske_trace_sys_exit(void *data, struct pt_regs *regs, long ret);
 

@@ -21,7 +21,7 @@
 struct sampler {
 	struct hrtimer timer;
 	u64 sampled_ns;
-	struct ske_stack_room room;
+	struct ske_stack_scratch scratch;
 };
 
 static DEFINE_PER_CPU(struct sampler *, samplers);
@@ -41,9 +41,9 @@ static void emit(enum sketch_stack_kind kind, u64 value, const struct ske_slot *
 {
 	s64 args[SKETCH_TRACE_ARGS] = { kind, value, slot ? slot->thread.ctx.tier : 0,
 					current->tgid };
-	struct ske_stack_room *room = &__this_cpu_read(samplers)->room;
+	struct ske_stack_scratch *scratch = &__this_cpu_read(samplers)->scratch;
 
-	ske_trace_emit(SKETCH_EV_STACK, args, room->bytes, slot ? ske_stack_take(room, interrupted) : 0);
+	ske_trace_emit(SKETCH_EV_STACK, args, scratch->bytes, slot ? ske_stack_take(scratch, interrupted) : 0);
 }
 
 void ske_stacks_on_switch(void *data, SKE_SWITCH_ARGS)
@@ -68,7 +68,7 @@ void ske_stacks_on_waking(void *data, struct task_struct *task)
 
 static ktime_t next_period(u64 now)
 {
-	return PERIOD_NS / 2 + (u32)(ske_stir(now) >> 32) % PERIOD_NS;
+	return PERIOD_NS / 2 + (u32)(ske_hash64(now) >> 32) % PERIOD_NS;
 }
 
 /* A sample stands for all the time since the last, so that a late timer loses none. */

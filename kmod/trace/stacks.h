@@ -17,7 +17,7 @@ void ske_stacks_on_waking(void *data, struct task_struct *task);
 #define SKE_STACK_SKIPPED	24
 
 /* Where a CPU builds an event. */
-struct ske_stack_room {
+struct ske_stack_scratch {
 	union {
 		struct {
 			struct sketch_stack head;
@@ -36,7 +36,7 @@ void ske_stacks_pause(void);
 int ske_stacks_resume(void);
 
 /* stacks_walk.c */
-size_t ske_stack_take(struct ske_stack_room *room, struct pt_regs *interrupted);
+size_t ske_stack_take(struct ske_stack_scratch *scratch, struct pt_regs *interrupted);
 
 /* stacks_names.c */
 extern const struct proc_ops ske_symbols_ops;

@@ -16,7 +16,7 @@
 static DEFINE_MUTEX(names_lock);
 static unsigned int users;
 static unsigned long *addresses;
-static u64 key, factor;		/* so that an id tells nothing of its address */
+static u64 salt, factor;	/* so that an id tells nothing of its address */
 
 int ske_symbols_get(void)
 {
@@ -26,7 +26,7 @@ int ske_symbols_get(void)
 	if (!users) {
 		addresses = __vmalloc(SKETCH_SYMBOL_IDS * sizeof(*addresses),
 				      GFP_KERNEL | __GFP_ZERO | __GFP_NOWARN);
-		key = get_random_u64();
+		salt = get_random_u64();
 		factor = get_random_u64() | 1;
 	}
 	if (addresses)
@@ -48,8 +48,8 @@ void ske_symbols_put(void)
 /* In any context, between a get and a put. Returns 0 if there is no room. */
 u16 ske_symbol_id(unsigned long address)
 {
-	u64 stirred = (address + key) * factor;
-	u32 home = hash_64(stirred ^ stirred >> 32, ilog2(SKETCH_SYMBOL_IDS)), i;
+	u64 hashed = (address + salt) * factor;
+	u32 home = hash_64(hashed ^ hashed >> 32, ilog2(SKETCH_SYMBOL_IDS)), i;
 
 	for (i = 0; i < MAX_TRIES; i++) {
 		u16 id = (home + i) % SKETCH_SYMBOL_IDS ?: 1;
@@ -91,7 +91,7 @@ static ssize_t symbols_read(struct file *file, char __user *to, size_t size, lof
 
 static int symbols_open(struct inode *inode, struct file *file)
 {
-	int error = file->f_mode & FMODE_WRITE ? -EACCES : ske_file_hold();
+	int error = file->f_mode & FMODE_WRITE ? -EACCES : ske_module_get();
 
 	if (error)
 		return error;

@@ -17,7 +17,7 @@
 #define MAX_STACK	SZ_8M
 #define MAX_FRAME	SZ_1M
 
-static_assert(offsetof(struct ske_stack_room, frames[SKETCH_STACK_MAX_FRAMES]) +
+static_assert(offsetof(struct ske_stack_scratch, frames[SKETCH_STACK_MAX_FRAMES]) +
 	      WAIT_WORDS * sizeof(u64) + SKETCH_STACK_MAX_KERNEL * sizeof(u16) <=
 	      SKETCH_TRACE_MAX_DATA);
 
@@ -37,12 +37,12 @@ static unsigned long stack_left(unsigned long sp)
 	return left <= MAX_STACK ? left : 0;
 }
 
-static bool is_known(const struct ske_stack_room *room, u32 at)
+static bool is_known(const struct ske_stack_scratch *scratch, u32 at)
 {
 	unsigned int i;
 
-	for (i = 0; i < room->head.nr_frames; i++)
-		if (room->frames[i].at == at)
+	for (i = 0; i < scratch->head.nr_frames; i++)
+		if (scratch->frames[i].at == at)
 			return true;
 	return false;
 }
@@ -53,20 +53,20 @@ static bool may_be_frame(unsigned long at, unsigned long below, unsigned long le
 	       (left ? at < left : at < MAX_STACK && at - below < MAX_FRAME);
 }
 
-static void follow(struct ske_stack_room *room, unsigned long fp, unsigned long left)
+static void follow(struct ske_stack_scratch *scratch, unsigned long fp, unsigned long left)
 {
-	struct sketch_stack *head = &room->head;
+	struct sketch_stack *head = &scratch->head;
 	unsigned long at = fp - head->sp, next;
 	u64 pair[2];
 
 	if (!may_be_frame(at, 0, left))
 		return;
-	while (head->nr_frames < SKETCH_STACK_MAX_FRAMES && !is_known(room, at) &&
+	while (head->nr_frames < SKETCH_STACK_MAX_FRAMES && !is_known(scratch, at) &&
 	       read_user(pair, head->sp + at, sizeof(pair))) {
 		next = pair[0] - head->sp;
 		if (!may_be_frame(next, at + sizeof(pair), left))
 			next = 0;
-		room->frames[head->nr_frames++] = (struct sketch_frame){ at, next, pair[1] };
+		scratch->frames[head->nr_frames++] = (struct sketch_frame){ at, next, pair[1] };
 		if (!next)
 			break;
 		at = next;
@@ -74,22 +74,22 @@ static void follow(struct ske_stack_room *room, unsigned long fp, unsigned long 
 }
 
 /* The page after the first may be absent, or past the stack's end. */
-static unsigned int read_words(struct ske_stack_room *room, size_t size)
+static unsigned int read_words(struct ske_stack_scratch *scratch, size_t size)
 {
-	unsigned long sp = room->head.sp;
+	unsigned long sp = scratch->head.sp;
 	size_t first = min_t(size_t, size, PAGE_SIZE - offset_in_page(sp));
 
-	if (!read_user(room->words, sp, first))
+	if (!read_user(scratch->words, sp, first))
 		return 0;
-	if (first < size && !read_user((u8 *)room->words + first, sp + first, size - first))
+	if (first < size && !read_user((u8 *)scratch->words + first, sp + first, size - first))
 		size = first;
 	return size / sizeof(u64);
 }
 
-static void take_user(struct ske_stack_room *room, unsigned int words)
+static void take_user(struct ske_stack_scratch *scratch, unsigned int words)
 {
 	struct pt_regs *regs = task_pt_regs(current);
-	struct sketch_stack *head = &room->head;
+	struct sketch_stack *head = &scratch->head;
 	unsigned long left;
 	unsigned int i;
 
@@ -102,11 +102,11 @@ static void take_user(struct ske_stack_room *room, unsigned int words)
 	left = stack_left(head->sp);
 
 	pagefault_disable();
-	head->nr_words = read_words(room, min(words * sizeof(u64), left ?: MAX_STACK));
-	follow(room, head->fp, left);
+	head->nr_words = read_words(scratch, min(words * sizeof(u64), left ?: MAX_STACK));
+	follow(scratch, head->fp, left);
 	/* Outside a known stack, a stray word could point at a device's registers. */
 	for (i = 0; left && i < min_t(unsigned int, head->nr_words, WAIT_WORDS); i++)
-		follow(room, room->words[i], left);
+		follow(scratch, scratch->words[i], left);
 	pagefault_enable();
 }
 
@@ -118,16 +118,16 @@ static bool has_user_stack(void)
 }
 
 /* Returns how many there are, from *@first on. */
-static unsigned int take_kernel(struct ske_stack_room *room, struct pt_regs *interrupted,
+static unsigned int take_kernel(struct ske_stack_scratch *scratch, struct pt_regs *interrupted,
 				unsigned long **first)
 {
-	unsigned long *entries = room->kernel;
+	unsigned long *entries = scratch->kernel;
 	unsigned int count, i = 0;
 
 	*first = entries;
 	if (interrupted && user_mode(interrupted))
 		return 0;
-	count = ske_save_kernel_stack(entries, ARRAY_SIZE(room->kernel));
+	count = ske_save_kernel_stack(entries, ARRAY_SIZE(scratch->kernel));
 	if (interrupted) {
 		while (i < count && entries[i] != instruction_pointer(interrupted))
 			i++;
@@ -145,15 +145,15 @@ static unsigned int take_kernel(struct ske_stack_room *room, struct pt_regs *int
 }
 
 /**
- * ske_stack_take - fill @room->bytes with the current thread's struct sketch_stack
- * @room: this CPU's
+ * ske_stack_take - fill @scratch->bytes with the current thread's struct sketch_stack
+ * @scratch: this CPU's
  * @interrupted: for a sample, the registers that it interrupted; else NULL
  *
  * Return: its size.
  */
-size_t ske_stack_take(struct ske_stack_room *room, struct pt_regs *interrupted)
+size_t ske_stack_take(struct ske_stack_scratch *scratch, struct pt_regs *interrupted)
 {
-	struct sketch_stack *head = &room->head;
+	struct sketch_stack *head = &scratch->head;
 	unsigned long *kernel;
 	size_t size, spare;
 	unsigned int i;
@@ -161,15 +161,15 @@ size_t ske_stack_take(struct ske_stack_room *room, struct pt_regs *interrupted)
 
 	memset(head, 0, sizeof(*head));
 	if (has_user_stack())
-		take_user(room, interrupted ? SKETCH_STACK_MAX_WORDS : WAIT_WORDS);
-	head->nr_kernel = take_kernel(room, interrupted, &kernel);
+		take_user(scratch, interrupted ? SKETCH_STACK_MAX_WORDS : WAIT_WORDS);
+	head->nr_kernel = take_kernel(scratch, interrupted, &kernel);
 
-	size = sizeof(*head) + head->nr_frames * sizeof(*room->frames);
-	spare = sizeof(room->bytes) - size - head->nr_kernel * sizeof(*ids);
+	size = sizeof(*head) + head->nr_frames * sizeof(*scratch->frames);
+	spare = sizeof(scratch->bytes) - size - head->nr_kernel * sizeof(*ids);
 	head->nr_words = min_t(size_t, head->nr_words, spare / sizeof(u64));
-	memcpy(room->bytes + size, room->words, head->nr_words * sizeof(u64));
+	memcpy(scratch->bytes + size, scratch->words, head->nr_words * sizeof(u64));
 	size += head->nr_words * sizeof(u64);
-	ids = (u16 *)(room->bytes + size);
+	ids = (u16 *)(scratch->bytes + size);
 	/* A call that never returns may be its function's last instruction. */
 	for (i = 0; i < head->nr_kernel; i++)
 		ids[i] = ske_symbol_id(kernel[i] - 1);

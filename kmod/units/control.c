@@ -6,7 +6,7 @@
 #include "memory.c"
 #include "params.c"
 #include "tracer.c"
-#include "upkeep.c"
+#include "maintenance.c"
 #include "workers.c"
 #include "export/control.c"
 #include "export/files.c"

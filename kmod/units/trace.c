@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Single events and stacks. */
 #include "trace/file.c"
-#include "trace/lane.c"
+#include "trace/buffer.c"
 #include "trace/probes.c"
 #include "trace/sources.c"
 #include "trace/stacks.c"

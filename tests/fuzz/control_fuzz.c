@@ -11,9 +11,9 @@
 
 static void check_request(const char *text, size_t size)
 {
-	struct ske_request request;
+	struct ske_command request;
 
-	if (ske_parse_control(text, size, &request))
+	if (ske_control_parse(text, size, &request))
 		return;
 	assert(size <= SKE_CONTROL_MAX && request.given);
 	assert(!(request.given & SKE_SET_START) || !(request.given & SKE_SET_STOP));
@@ -28,7 +28,7 @@ static void check_request(const char *text, size_t size)
 static void check_round_trip(const char *text, size_t size)
 {
 	char name[MAX_NAME + 1] = {}, escaped[SKE_ESCAPED(MAX_NAME)], line[sizeof(escaped) + 16];
-	struct ske_request request;
+	struct ske_command request;
 	const char *error;
 	size_t length;
 
@@ -36,9 +36,9 @@ static void check_round_trip(const char *text, size_t size)
 	length = ske_escape(escaped, sizeof(escaped), name);
 	assert(length == strlen(escaped) && !strpbrk(escaped, " =>\t\n\r\033\177"));
 
-	error = ske_parse_control(line, sprintf(line, "cgroup=/%s\n", escaped), &request);
+	error = ske_control_parse(line, sprintf(line, "cgroup=/%s\n", escaped), &request);
 	assert(!error && request.given == SKE_SET_CGROUP && !strcmp(request.cgroup + 1, name));
-	error = ske_parse_control(line, sprintf(line, "comm=%s\n", escaped), &request);
+	error = ske_control_parse(line, sprintf(line, "comm=%s\n", escaped), &request);
 	assert(strlen(name) < SKETCH_NAME_LEN ? !error && !strcmp(request.comm, name) : !!error);
 
 	/* A short buffer gets a prefix. */

@@ -33,7 +33,7 @@ enum input_type {
 	INPUT_WAKE_BY_TASK,	/* how */
 	INPUT_WAKE_UNLABELLED,
 	INPUT_WAKE_BY_KERNEL,	/* how, and above that the kind; the object */
-	INPUT_FUTEX_WAIT,	/* the futex's value; enum ske_futex_call */
+	INPUT_FUTEX_WAIT,	/* the futex's value; enum ske_futex_pattern */
 	INPUT_FUTEX_WAKE,
 	INPUT_WAIT,
 	INPUT_WAIT_END,
@@ -99,7 +99,7 @@ struct input_thread {
 };
 
 struct input_result {
-	struct ske_turn turn;
+	struct ske_switch_info turn;
 	bool remote;
 };
 

@@ -113,7 +113,7 @@ static void put_sketch(void *engine, const struct sketch_sketch *sketch,
 		       const struct ske_member *members)
 {
 	make_room(engine, ske_sketch_size(members));
-	ske_write_sketch(sketch, members, append, engine);
+	ske_sketch_write(sketch, members, append, engine);
 }
 
 static void put_if_unfinished(void *engine, const struct sketch_sketch *sketch,
@@ -134,9 +134,9 @@ static struct ske_cpu *cpu_of(struct engine *engine, const struct input_event *e
 		cpu->objects = engine->objects;
 		cpu->kick = ignore_kick;
 		cpu->max_age_ns = MAX_AGE_NS;
-		s->rings[s->config.nr_rings++] = cpu->home;
+		s->rings[s->config.nr_rings++] = cpu->default_ring;
 	}
-	cpu->each_wait = event->is_streamed;
+	cpu->has_sink = event->is_streamed;
 	cpu->slicing = event->is_slicing;
 	return cpu;
 }
@@ -168,7 +168,7 @@ static struct ske_thread *thread_of(struct engine *engine, const struct input_th
 	t->cpu = from->cpu;
 	t->muted = from->muted;
 	t->partial = from->partial;
-	t->passage.arrived_ns = from->arrived_ns;
+	t->remote_io.arrived_ns = from->arrived_ns;
 	t->activity.polls = from->polls;
 	t->activity.goroutine = from->goroutine;
 	/* The stand-in for threads with no slot gets a CPU with no call into the engine. */

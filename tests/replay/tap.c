@@ -70,7 +70,7 @@ static void append_thread(struct ske_thread *t)
 		.tier = t->ctx.tier, .nr_allowed = t->nr_allowed, .since = t->since,
 		.prio = t->prio, .policy = t->policy, .cpu = t->cpu, .state = t->state,
 		.muted = t->muted, .partial = t->partial,
-		.arrived_ns = t->passage.arrived_ns, .polls = t->activity.polls,
+		.arrived_ns = t->remote_io.arrived_ns, .polls = t->activity.polls,
 		.goroutine = t->activity.goroutine,
 		.op_type = t->op.type, .op_flags = t->op.flags,
 		.in = describe_ref(&t->op.in), .out = describe_ref(&t->op.out),
@@ -107,7 +107,7 @@ struct input_result tap_call(enum input_type type, struct ske_cpu *cpu, const st
 	struct input_event event = {
 		.type = type, .nr_threads = other ? 2 : 1, .number = number, .value = value,
 		.now = now, .unread = -1, .cpu = cpu ? cpu->id : 0,
-		.is_streamed = cpu && cpu->each_wait, .is_slicing = cpu && cpu->slicing,
+		.is_streamed = cpu && cpu->has_sink, .is_slicing = cpu && cpu->slicing,
 	};
 	struct input_result result;
 

@@ -48,7 +48,7 @@ const char *const class_names[SKETCH_CLASSES] = {
 
 enum sketch_trace_class call_class(const char *name)
 {
-	const struct ske_call_group *group = ske_call_group(name);
+	const struct ske_syscall_group *group = ske_syscall_group(name);
 
 	return group ? group->class : SKETCH_CLASS_SYSCALL;
 }

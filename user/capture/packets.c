@@ -73,7 +73,7 @@ static void take_event(struct cursor *cursor, unsigned int tag, struct event *ev
 	if (tag == SKETCH_TAG_RETURN) {
 		event->args[i++] = cursor->call;
 		count = 2;
-	} else if (ske_is_call(type)) {
+	} else if (ske_is_syscall(type)) {
 		event->args[i++] = take_16(cursor);
 	}
 	if (type == SKETCH_EV_ENTER)

@@ -181,7 +181,7 @@ static struct part callee_part(const struct grafter *g, const struct origin *ori
 			       __u64 arrived_ns)
 {
 	const struct sighting *read = origin->call->there.read;
-	struct part part = { read->host, (ske_stir(g->sketch.nr_slices) >> 32) | 1, 0 };
+	struct part part = { read->host, (ske_hash64(g->sketch.nr_slices) >> 32) | 1, 0 };
 	__u64 nudge_ns = time_of(g, &origin->part, caller_time(origin->call, read->message->ns)) -
 			 time_of(g, &part, read->message->ns);
 
@@ -348,7 +348,7 @@ static void add_sketch(struct grafter *g, struct place place)
 	g->sketch = (struct sketch){ own->head, g->joined->nr_slices, g->joined->nr_copies, 0, 0 };
 	g->nr_refunds = 0;
 	head->id = id_of(&part, head->id);
-	head->shape ^= ske_stir(place.host) >> 34 << 1;
+	head->shape ^= ske_hash64(place.host) >> 34 << 1;
 	head->start_ns = time_of(g, &part, own->head.start_ns);
 	head->latency_ns = span(head->start_ns,
 				time_of(g, &part, own->head.start_ns + own->head.latency_ns));

@@ -78,7 +78,7 @@ static const char *usual_name(const char *name)
 
 static void describe_call(struct call *call, const char *name)
 {
-	const struct ske_call_group *group = ske_call_group(name);
+	const struct ske_syscall_group *group = ske_syscall_group(name);
 	char word[FOREIGN_NAME_LEN + 2];
 
 	call->has_id = group && group->has_id;
@@ -154,7 +154,8 @@ static void enter_futex(struct replay *replay, struct cpu *cpu, struct ske_threa
 		/* A recording tells neither the stack pointer nor the C library. */
 		if (!locks)
 			ske_futex_wait_begin(&cpu->engine, thread, args[2],
-					     ske_futex_call_of(args[1], args[3]), replay->now_ns);
+					     ske_futex_pattern_of(args[1], args[3]),
+					     replay->now_ns);
 	} else if (command <= FUTEX_CMP_REQUEUE_PI && command != FUTEX_TRYLOCK_PI) {
 		op->type = SKE_OP_FUTEX_WAKE;
 		op->out = (struct ske_ref){ .kind = SKETCH_KIND_FUTEX, .label = args[0] };

@@ -38,7 +38,7 @@ void play_fork(struct replay *replay, struct cpu *cpu, const struct foreign *eve
 	}
 	task_announce(replay, cpu, child);
 	task_begin(replay, cpu, child, SKE_NEW, replay->now_ns);
-	child->thread.mail.kind = SKETCH_KIND_FORK;
+	child->thread.wakeup.kind = SKETCH_KIND_FORK;
 	if (parent)
 		ske_fork(&cpu->engine, &parent->thread, &child->thread,
 			 cpu->engine.slicing && !child->is_kernel, replay->now_ns);
@@ -54,7 +54,7 @@ void play_first_wakeup(struct replay *replay, struct cpu *cpu, const struct fore
 		return;
 	task = task_get(replay, cpu, tid, event->comms[0]);
 	task_begin(replay, cpu, task, SKE_NEW, replay->now_ns);
-	task->thread.mail.kind = SKETCH_KIND_FORK;
+	task->thread.wakeup.kind = SKETCH_KIND_FORK;
 }
 
 void play_exec(struct replay *replay, struct cpu *cpu, const struct foreign *event)

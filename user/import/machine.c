@@ -38,7 +38,7 @@ void machine_init(struct replay *replay)
 		.pending = 4096, .shapes = 256, .edges = 256, .tiers = STREAM_TIERS, .nr_rings = 1,
 		.max_age_ns = MAX_AGE_NS,
 	});
-	replay->stitcher->rings[0] = replay->lender.home;
+	replay->stitcher->rings[0] = replay->lender.default_ring;
 	replay->stitcher->sink = &replay->stream.stitched;
 }
 
@@ -68,7 +68,7 @@ struct cpu *machine_cpu(struct replay *replay, __u32 id)
 	ske_cpu_init(&cpu->engine, id, 1, 1);
 	ske_cpu_destroy(&cpu->engine);
 	cpu->engine.rings = replay->lender.rings;
-	cpu->engine.home = replay->lender.home;
+	cpu->engine.default_ring = replay->lender.default_ring;
 	cpu->engine.objects = replay->lender.objects;
 	cpu->engine.kick = ignore_kick;
 	cpu->engine.max_age_ns = MAX_AGE_NS;
@@ -78,7 +78,7 @@ struct cpu *machine_cpu(struct replay *replay, __u32 id)
 
 void machine_stitch(struct replay *replay, bool only_if_filling)
 {
-	const struct ske_ring *ring = replay->lender.home;
+	const struct ske_ring *ring = replay->lender.default_ring;
 
 	if (only_if_filling && ring->head - ring->tail < RING_BYTES / 8)
 		return;

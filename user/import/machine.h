@@ -31,7 +31,7 @@ struct call {
 	__u8 op;		/* enum ske_op_type, before its arguments are looked at */
 	__u8 test;		/* how they are */
 	bool has_id;
-	__u8 size;		/* as in struct ske_call_group */
+	__u8 size;		/* as in struct ske_syscall_group */
 };
 
 struct task {

@@ -68,7 +68,7 @@ void cpu_adopt(struct replay *replay, struct cpu *cpu, const struct foreign *eve
 
 /* With no masks, every CPU that is known to have idled is taken as one that was allowed. */
 static void survey_queue(struct replay *replay, struct cpu *cpu, const struct task *task,
-			 struct ske_survey survey)
+			 struct ske_queue_evidence survey)
 {
 	__u32 cpus = replay->hello.cpus;
 	struct sketch_queue queue = {
@@ -123,7 +123,7 @@ static void switch_in(struct replay *replay, struct cpu *cpu, struct task *task,
 {
 	struct ske_thread *thread = &task->thread;
 	bool was_preempted = thread->state == SKE_QUEUED;
-	struct ske_turn turn;
+	struct ske_switch_info turn;
 
 	if (!task_is_known(replay, task) || thread->state == SKE_RUNNING) {
 		replay->lender.counters[SKE_LOST_WAITS] += task->is_live;
@@ -136,7 +136,7 @@ static void switch_in(struct replay *replay, struct cpu *cpu, struct task *task,
 	task_mark_busy(replay, task);
 	turn = ske_switch_in(&cpu->engine, thread, last.tier, replay->now_ns);
 	if (turn.queued_ns >= SKETCH_QUEUE_MIN_NS)
-		survey_queue(replay, cpu, task, (struct ske_survey){
+		survey_queue(replay, cpu, task, (struct ske_queue_evidence){
 			.from = replay->now_ns - turn.queued_ns, .until = replay->now_ns,
 			.last = last, .moved = was_preempted && turn.last_cpu != thread->cpu });
 }

@@ -72,7 +72,7 @@ static void on_sketch(void *data, const struct sketch_sketch *sketch, const stru
 {
 	char *at = reserve(data, ske_sketch_size(members));
 
-	ske_write_sketch(sketch, members, append, &at);
+	ske_sketch_write(sketch, members, append, &at);
 }
 
 static void on_batch_end(void *data)

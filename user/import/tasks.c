@@ -27,7 +27,7 @@ static bool has_kernel_name(const char *comm)
 
 static struct task **place_of(struct replay *replay, __u32 tid)
 {
-	struct task **place = &replay->tasks[(ske_stir(tid) >> 32) % MAX_TASKS];
+	struct task **place = &replay->tasks[(ske_hash64(tid) >> 32) % MAX_TASKS];
 
 	while (*place && (*place)->thread.tid != tid)
 		place = &(*place)->next;

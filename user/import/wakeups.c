@@ -49,8 +49,8 @@ static void wake_by_task(struct replay *replay, struct cpu *cpu, struct task *wa
 static void wake_by_unknown(struct replay *replay, struct ske_thread *wakee, unsigned int how)
 {
 	ske_wake_by_kernel(wakee, SKETCH_KIND_OTHER, 0, how, replay->now_ns);
-	if (wakee->mail.reason == SKETCH_WHY_LOCK)
-		wakee->mail.reason = SKETCH_WHY_EMPTY;
+	if (wakee->wakeup.reason == SKETCH_WHY_LOCK)
+		wakee->wakeup.reason = SKETCH_WHY_EMPTY;
 }
 
 static void wake(struct replay *replay, struct cpu *cpu, struct task *wakee,

@@ -67,7 +67,7 @@ struct shape_key shape_key(const struct sketch_sketch *head)
 	struct shape_key key = { 0, head->shape, head->header.flags & SKETCH_BACKGROUND };
 
 	for (unsigned int i = 0; i < head->nr_stages; i++) {
-		__u64 mixed = ske_stir(head->stages[i].tier + 1);
+		__u64 mixed = ske_hash64(head->stages[i].tier + 1);
 
 		key.tiers += mixed ^ mixed >> 29;
 	}

@@ -128,7 +128,7 @@ static void audit_backlogs(const struct ske_objects *objects)
 	for (i = 0; i < 2 * objects->size; i++) {
 		const struct ske_channel *channel = &objects->objects[i / 2].channels[i % 2];
 
-		borrowed += channel->messages != channel->few;
+		borrowed += channel->messages != channel->embedded;
 		assert_in_range(channel->head - channel->tail, 0, channel->mask + 1);
 	}
 	assert_int_equal(lent, borrowed);

@@ -30,7 +30,7 @@ void open_link(struct link *link, enum sketch_kind kind)
 	};
 	u32 inode = machine.last_inode += 2;
 	struct ske_ref ref = {
-		.key = ske_stir(inode) | 1,
+		.key = ske_hash64(inode) | 1,
 		.label = kind == SKETCH_KIND_TCP ? PORT : inode,
 		.identity = inode,
 		.kind = kind,
@@ -145,7 +145,7 @@ void enter_wait_child(struct task *task)
 	task->t.op.in.label = 0;
 }
 
-void enter_futex_wait_as(struct task *task, u64 address, u32 value, enum ske_futex_call call)
+void enter_futex_wait_as(struct task *task, u64 address, u32 value, enum ske_futex_pattern call)
 {
 	enter(task, SKE_OP_FUTEX_WAIT, CALL_FUTEX);
 	task->t.op.in.kind = SKETCH_KIND_FUTEX;

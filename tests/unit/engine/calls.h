@@ -50,7 +50,7 @@ void enter_write(struct task *task, struct end *end, u32 length);
 void enter_splice(struct task *task, struct end *in, struct end *out);
 void enter_semop(struct task *task, struct end *end, bool up);
 void enter_wait_child(struct task *task);
-void enter_futex_wait_as(struct task *task, u64 address, u32 value, enum ske_futex_call call);
+void enter_futex_wait_as(struct task *task, u64 address, u32 value, enum ske_futex_pattern call);
 void enter_futex_wait(struct task *task, u64 address, u32 value);
 void enter_futex_wake(struct task *task, u64 address, u8 flags);
 void deliver(struct task *task, u32 length);

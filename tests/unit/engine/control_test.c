@@ -3,11 +3,11 @@
 #include "export/parse.h"
 #include "machine.h"
 
-static struct ske_request request;
+static struct ske_command request;
 
 static const char *parse(const char *text)
 {
-	return ske_parse_control(text, strlen(text), &request);
+	return ske_control_parse(text, strlen(text), &request);
 }
 
 static void one_write_holds_several_words(void **state)
@@ -55,7 +55,7 @@ static void bad_words_are_refused(void **state)
 	for (i = 0; i < ARRAY_SIZE(bad); i++)
 		if (!parse(bad[i]))
 			fail_msg("accepted \"%s\"", bad[i]);
-	assert_non_null(ske_parse_control("comm=a\0b", 8, &request));
+	assert_non_null(ske_control_parse("comm=a\0b", 8, &request));
 }
 
 static void the_limits_are_inclusive(void **state)
@@ -63,9 +63,9 @@ static void the_limits_are_inclusive(void **state)
 	char text[SKE_CONTROL_MAX + 1] = "cgroup=/";
 
 	memset(text + 8, 'a', sizeof(text) - 8);
-	assert_null(ske_parse_control(text, SKE_CONTROL_MAX, &request));
+	assert_null(ske_control_parse(text, SKE_CONTROL_MAX, &request));
 	assert_int_equal(strlen(request.cgroup), SKE_CONTROL_MAX - strlen("cgroup="));
-	assert_non_null(ske_parse_control(text, sizeof(text), &request));
+	assert_non_null(ske_control_parse(text, sizeof(text), &request));
 	assert_null(parse("comm=0123456789abcde"));
 }
 

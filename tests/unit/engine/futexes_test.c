@@ -28,7 +28,7 @@ static u64 waits_for(u8 reason)
 	return count;
 }
 
-static void wait_as(struct task *task, u64 address, u32 value, enum ske_futex_call call)
+static void wait_as(struct task *task, u64 address, u32 value, enum ske_futex_pattern call)
 {
 	enter_futex_wait_as(task, address, value, call);
 	block(task);
@@ -129,7 +129,7 @@ static void nor_does_one_that_polls(void **state)
 	assert_int_equal(waits_for(SKETCH_WHY_LOCK), 0);
 }
 
-static void feed_pool(u64 spread, u32 value, enum ske_futex_call call)
+static void feed_pool(u64 spread, u32 value, enum ske_futex_pattern call)
 {
 	hire();
 	for (int i = 1; i < THREADS; i++)

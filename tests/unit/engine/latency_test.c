@@ -267,11 +267,11 @@ static void a_remote_request_begins_when_it_arrived(void **state)
 	u64 arrived_ns = machine.now;
 
 	open_remote(&outer);
-	outer.server.ref.flags |= SKE_REF_NOTED;
+	outer.server.ref.flags |= SKE_REF_REMOTE_IO;
 	arrive(&outer.server, BYTES);
 	elapse(800 * SKE_MS);
 	accept_end(server, &outer.server);
-	server->t.passage.arrived_ns = arrived_ns;
+	server->t.remote_io.arrived_ns = arrived_ns;
 	get(server, &outer.server, BYTES);
 	elapse(100 * SKE_MS);
 	put(server, &outer.server, BYTES);
@@ -320,11 +320,11 @@ static void a_late_hand_off_is_not_taken_at_the_next_wait(void **state)
 
 	enter_futex_wait(worker, QUEUE_ADDRESS, SIGNAL_VALUE);
 	futex_wake(client, QUEUE_ADDRESS, worker);
-	late = worker->t.gift;
+	late = worker->t.handoff;
 	assert_int_not_equal(late.tid, 0);
-	worker->t.gift.tid = 0;
+	worker->t.handoff.tid = 0;
 	leave(worker, 0);
-	worker->t.gift = late;
+	worker->t.handoff = late;
 
 	futex_wait(worker, QUEUE_ADDRESS, SIGNAL_VALUE);
 	elapse(SKE_MS);

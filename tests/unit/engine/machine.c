@@ -19,9 +19,9 @@ void ske_zfree(void *memory)
 
 u64 random_below(u64 *seed, u64 limit)
 {
-	u64 value = ske_stir(++*seed);
+	u64 value = ske_hash64(++*seed);
 
-	value = ske_stir(value ^ value >> 31);
+	value = ske_hash64(value ^ value >> 31);
 	return (value ^ value >> 29) % limit;
 }
 
@@ -128,7 +128,7 @@ void boot(struct setup setup)
 		cpu->max_age_ns = MAX_AGE_NS;
 		assert_int_equal(ske_cpu_init(cpu, i, setup.shards, setup.ring_bytes ?: 1 << 20),
 				 0);
-		cpu->each_wait = !setup.no_sink;
+		cpu->has_sink = !setup.no_sink;
 	}
 	for (i = 0; i < setup.shards; i++)
 		machine.shards[i] = create_shard(&setup, i);
@@ -297,7 +297,7 @@ void stitch(void)
 
 	for (round = 0; round < MAIL_ROUNDS; round++) {
 		for (i = 0; i < machine.setup.shards; i++) {
-			if (round && !ske_stitcher_has_mail(machine.shards[i]))
+			if (round && !ske_inbox_has_records(machine.shards[i]))
 				continue;
 			for (passes = ske_stitcher_begin(machine.shards[i], machine.now); passes;
 			     passes--)

@@ -12,17 +12,17 @@
 static void no_field_wraps_round(void **state)
 {
 	for (unsigned long below = 1; below <= LARGEST_OFFSET; below++)
-		assert_false(ske_is_safe_to_peek(-below, KERNEL_START));
+		assert_false(ske_is_safe_to_read(-below, KERNEL_START));
 }
 
 static void only_the_kernels_own_addresses_pass(void **state)
 {
-	assert_false(ske_is_safe_to_peek(0, KERNEL_START));
-	assert_false(ske_is_safe_to_peek(0x6b6b6b6b6b6b6b6bUL, KERNEL_START));
-	assert_false(ske_is_safe_to_peek(KERNEL_START - 1, KERNEL_START));
-	assert_false(ske_is_safe_to_peek(VSYSCALL_PAGE - LARGEST_OFFSET, KERNEL_START));
-	assert_true(ske_is_safe_to_peek(KERNEL_START, KERNEL_START));
-	assert_true(ske_is_safe_to_peek(MODULE_DATA, KERNEL_START));
+	assert_false(ske_is_safe_to_read(0, KERNEL_START));
+	assert_false(ske_is_safe_to_read(0x6b6b6b6b6b6b6b6bUL, KERNEL_START));
+	assert_false(ske_is_safe_to_read(KERNEL_START - 1, KERNEL_START));
+	assert_false(ske_is_safe_to_read(VSYSCALL_PAGE - LARGEST_OFFSET, KERNEL_START));
+	assert_true(ske_is_safe_to_read(KERNEL_START, KERNEL_START));
+	assert_true(ske_is_safe_to_read(MODULE_DATA, KERNEL_START));
 }
 
 int main(void)

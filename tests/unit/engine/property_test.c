@@ -160,7 +160,7 @@ static void any_ring_may_be_read_first(void **state)
 	u32 i;
 
 	for (i = 0; i < WORKLOADS * CPUS; i++) {
-		run_workload(ske_stir(first_seed + i / CPUS),
+		run_workload(ske_hash64(first_seed + i / CPUS),
 			     (struct setup){ .first_ring = i % CPUS }, NOTHING);
 		assert_all_true();
 	}
@@ -171,7 +171,7 @@ static void flushes_may_come_at_any_time(void **state)
 	u32 i;
 
 	for (i = 0; i < WORKLOADS * DISTURBANCES; i++) {
-		run_workload(ske_stir(first_seed + i / DISTURBANCES),
+		run_workload(ske_hash64(first_seed + i / DISTURBANCES),
 			     (struct setup){ .first_ring = i / DISTURBANCES }, i % DISTURBANCES);
 		assert_all_true();
 	}
@@ -211,7 +211,7 @@ static void shards_and_sinks_leave_the_totals_alone(void **state)
 	u32 i;
 
 	for (i = 0; i < WORKLOADS; i++) {
-		u64 seed = ske_stir(first_seed + i);
+		u64 seed = ske_hash64(first_seed + i);
 
 		run_workload(seed, (struct setup){}, NOTHING);
 		expected = digest();
@@ -229,7 +229,7 @@ static void a_full_ring_loses_samples_but_falsifies_none(void **state)
 	u32 i, j, k;
 
 	for (i = 0; i < 4 * WORKLOADS; i++) {
-		run_workload(ske_stir(first_seed + i), (struct setup){ .ring_bytes = 16384 },
+		run_workload(ske_hash64(first_seed + i), (struct setup){ .ring_bytes = 16384 },
 			     NOTHING);
 		assert_true(counter(SKE_LOST_RING) && machine.kicks);
 		assert_in_range(counter(SKE_SKETCHES), 1, REQUESTS - 1);
@@ -250,7 +250,7 @@ static void any_events_keep_the_books(void **state)
 	u32 i, j;
 
 	for (i = 0; i < SCRIPTS; i++) {
-		u64 seed = ske_stir(first_seed + i);
+		u64 seed = ske_hash64(first_seed + i);
 
 		for (j = 0; j < sizeof(bytes); j++)
 			bytes[j] = random_below(&seed, 256);

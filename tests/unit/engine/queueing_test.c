@@ -20,7 +20,7 @@ static void runs(struct task *task, u64 from, u64 until)
 }
 
 /* Of the ten milliseconds after FROM. */
-static struct sketch_queue explain(struct task *task, struct ske_survey survey)
+static struct sketch_queue explain(struct task *task, struct ske_queue_evidence survey)
 {
 	struct sketch_queue queue = {};
 	u64 total = 0;
@@ -63,14 +63,14 @@ static void own_kind_is_affinity_while_a_cpu_outside_idles(void **state)
 	struct sketch_queue queue;
 
 	runs(process(FRONT), FROM, AT(10));
-	queue = explain(process(FRONT), (struct ske_survey){ .outside_ns = 7 * SKE_MS });
+	queue = explain(process(FRONT), (struct ske_queue_evidence){ .outside_ns = 7 * SKE_MS });
 	assert_int_equal(queue.part_ns[SKETCH_QUEUE_AFFINITY], 7 * SKE_MS);
 	assert_int_equal(queue.part_ns[SKETCH_QUEUE_SATURATION], 3 * SKE_MS);
 }
 
 static void the_longest_runner_is_the_neighbour(void **state)
 {
-	struct ske_survey survey = { .last.tier = STORE, .inside_ns = SKE_MS };
+	struct ske_queue_evidence survey = { .last.tier = STORE, .inside_ns = SKE_MS };
 	struct sketch_queue queue;
 
 	runs(process(BACK), FROM, AT(3));
@@ -84,14 +84,14 @@ static void the_longest_runner_is_the_neighbour(void **state)
 
 static void its_own_idle_cpu_is_a_quota_only_in_a_limited_group(void **state)
 {
-	struct ske_survey survey = { .inside_ns = 10 * SKE_MS };
+	struct ske_queue_evidence survey = { .inside_ns = 10 * SKE_MS };
 	struct task *task = process(FRONT);
 
 	idles(FROM, AT(10));
 	assert_int_equal(explain(task, survey).part_ns[SKETCH_QUEUE_WAKING], 10 * SKE_MS);
 	survey.throttled_ns = FROM - SKE_MS;
 	assert_int_equal(explain(task, survey).part_ns[SKETCH_QUEUE_QUOTA], 10 * SKE_MS);
-	survey = (struct ske_survey){ .moved = true };
+	survey = (struct ske_queue_evidence){ .moved = true };
 	assert_int_equal(explain(task, survey).part_ns[SKETCH_QUEUE_IDLE_CPU], 10 * SKE_MS);
 }
 

@@ -36,7 +36,7 @@ static void waits_on_every_other_cpu(void **state)
 	for (u32 cpus = 32; cpus <= 256; cpus *= 2)
 		for (u32 every = 2; every <= 4; every *= 2)
 			expect_balance((struct traffic_plan) {
-				.cpus = cpus, .busy_every = every, .each_wait = true
+				.cpus = cpus, .busy_every = every, .has_sink = true
 			}, 10000);
 }
 

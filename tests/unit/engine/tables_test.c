@@ -282,8 +282,8 @@ static void mark(void)
 {
 	hang_up();
 	view();
-	ske_shapes_mark(&machine.shards[0]->shapes);
-	ske_edges_mark(&machine.shards[0]->edges);
+	ske_shapes_checkpoint(&machine.shards[0]->shapes);
+	ske_edges_checkpoint(&machine.shards[0]->edges);
 }
 
 static const struct ske_shape *shape_of_calls(u16 tier)
@@ -310,8 +310,8 @@ static void recent_figures_leave_the_past_out(void **state)
 	mark();
 	call(50 * SKE_MS);
 	shape = shape_of_calls(FRONT);
-	assert_int_equal(ske_recent(shape->latency.count, &shape->marks.latency.count), 2);
-	assert_in_range(ske_histogram_quantile(&shape->latency, &shape->marks.latency, 50), 48 * SKE_MS,
+	assert_int_equal(ske_recent(shape->latency.count, &shape->checkpoints.latency.count), 2);
+	assert_in_range(ske_histogram_quantile(&shape->latency, &shape->checkpoints.latency, 50), 48 * SKE_MS,
 			50 * SKE_MS);
 	assert_in_range(ske_histogram_quantile(&shape->latency, NULL, 99), 9 * US, 11 * US);
 }

@@ -65,7 +65,7 @@ static void start_engine(struct traffic *traffic)
 		cpu->objects = traffic->objects;
 		cpu->kick = on_kick;
 		cpu->max_age_ns = config.max_age_ns;
-		cpu->each_wait = traffic->plan.each_wait;
+		cpu->has_sink = traffic->plan.has_sink;
 		for (u32 shard = 0; shard < traffic->nr_shards; shard++)
 			traffic->shards[shard]->rings[id] = &cpu->rings[shard];
 	}
@@ -98,7 +98,7 @@ static struct ske_ref end_of(const struct party *party, u32 connection, bool ser
 	u32 tid = party->threads[connection].tid;
 
 	return (struct ske_ref) {
-		.key = ske_stir(tid) | 1,
+		.key = ske_hash64(tid) | 1,
 		.label = 8080 + connection,
 		.position = party->calls[connection] * MESSAGE_BYTES,
 		.identity = 2 * tid + server,

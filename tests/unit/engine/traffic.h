@@ -14,7 +14,7 @@ struct traffic_plan {
 	u32 cpus;		/* a power of two, up to 256 */
 	u32 busy_every;		/* so many CPUs, one is busy; 0: all are */
 	u32 heavy_every;	/* so many requests, one has its server call a store often; 0: none */
-	bool each_wait;		/* is a record, as while the stream has a reader */
+	bool has_sink;		/* is a record, as while the stream has a reader */
 };
 
 struct traffic_totals {

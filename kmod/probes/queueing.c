@@ -6,7 +6,7 @@
 #include "tasks.h"
 
 /* The run queue is locked, so a large machine is only sampled. */
-#define SURVEYED_CPUS	8
+#define SAMPLED_CPUS	8
 
 static const struct ske_history *history_of(unsigned int cpu)
 {
@@ -29,12 +29,12 @@ static unsigned int next_cpu(const struct cpumask *mask, bool inside, unsigned i
 
 /* The most that one of the other CPUs idled, of those @inside the mask or those outside it. */
 static u64 most_idle(const struct ske_probe_cpu *cpu, const struct cpumask *mask, bool inside,
-		     const struct ske_survey *survey, u16 *which)
+		     const struct ske_queue_evidence *evidence, u16 *which)
 {
-	unsigned int id = cpu->survey_start, first = nr_cpu_ids, i;
+	unsigned int id = cpu->sample_start, first = nr_cpu_ids, i;
 	u64 most = 0, idled;
 
-	for (i = 0; i < SURVEYED_CPUS; i++, id++) {
+	for (i = 0; i < SAMPLED_CPUS; i++, id++) {
 		id = next_cpu(mask, inside, id);
 		if (id >= nr_cpu_ids)
 			id = next_cpu(mask, inside, 0);
@@ -44,7 +44,7 @@ static u64 most_idle(const struct ske_probe_cpu *cpu, const struct cpumask *mask
 			first = id;
 		if (id == cpu->engine.id)
 			continue;
-		idled = ske_history_idled(history_of(id), survey->from, survey->until);
+		idled = ske_history_idled(history_of(id), evidence->from, evidence->until);
 		if (idled > most) {
 			most = idled;
 			*which = id;
@@ -78,23 +78,24 @@ static u8 priority_of(const struct task_struct *task)
 }
 
 /**
- * ske_survey_queue - explain the time that a task has just spent queued
+ * ske_queue_collect_evidence - explain the time that a task has just spent queued
  * @cpu: this CPU, in the middle of a switch
  * @slot: the task's, which has been switched in
  * @task: the task
  * @prev: who had the CPU before
- * @turn: what the switch has found
+ * @info: what the switch has found
  */
-void ske_survey_queue(struct ske_probe_cpu *cpu, struct ske_slot *slot, struct task_struct *task,
-		      struct task_struct *prev, struct ske_turn turn)
+void ske_queue_collect_evidence(struct ske_probe_cpu *cpu, struct ske_slot *slot,
+				struct task_struct *task, struct task_struct *prev,
+				struct ske_switch_info info)
 {
 	const void *group = ske_task_group(task);
 	const struct ske_thread *t = &slot->thread;
-	struct ske_survey survey = {
-		.from = t->since - turn.queued_ns,
+	struct ske_queue_evidence evidence = {
+		.from = t->since - info.queued_ns,
 		.until = t->since,
-		.last = { prev->pid, prev->tgid, turn.behind_tier, priority_of(prev) },
-		.moved = slot->state == TASK_RUNNING && turn.last_cpu != t->cpu,
+		.last = { prev->pid, prev->tgid, info.behind_tier, priority_of(prev) },
+		.moved = slot->state == TASK_RUNNING && info.last_cpu != t->cpu,
 	};
 	struct sketch_queue queue = {
 		.header.flags = slot->kernel ? SKETCH_QUEUE_KERNEL : 0,
@@ -107,17 +108,20 @@ void ske_survey_queue(struct ske_probe_cpu *cpu, struct ske_slot *slot, struct t
 		return;
 	describe_mask(task, &queue);
 	if (group)
-		survey.throttled_ns = max(ske_history_throttled(history_of(t->cpu), group),
-					  ske_history_throttled(history_of(turn.last_cpu), group));
-	cpu->survey_start = next_cpu(cpu_online_mask, true, cpu->survey_start + SURVEYED_CPUS - 1) %
+		evidence.throttled_ns =
+			max(ske_history_throttled(history_of(t->cpu), group),
+			    ske_history_throttled(history_of(info.last_cpu), group));
+	cpu->sample_start = next_cpu(cpu_online_mask, true, cpu->sample_start + SAMPLED_CPUS - 1) %
 			    nr_cpu_ids;
 	if (queue.nr_allowed > 1)
-		survey.inside_ns = most_idle(cpu, &task->cpus_mask, true, &survey, &queue.idle_cpu);
+		evidence.inside_ns =
+			most_idle(cpu, &task->cpus_mask, true, &evidence, &queue.idle_cpu);
 	if (queue.nr_allowed < num_online_cpus())
-		survey.outside_ns = most_idle(cpu, &task->cpus_mask, false, &survey, &outside_cpu);
-	if (!survey.inside_ns)
-		queue.idle_cpu = survey.moved && !survey.outside_ns ? t->cpu : outside_cpu;
-	ske_queue_explain(&cpu->engine, t, &survey, &queue);
+		evidence.outside_ns =
+			most_idle(cpu, &task->cpus_mask, false, &evidence, &outside_cpu);
+	if (!evidence.inside_ns)
+		queue.idle_cpu = evidence.moved && !evidence.outside_ns ? t->cpu : outside_cpu;
+	ske_queue_explain(&cpu->engine, t, &evidence, &queue);
 }
 
 /* The thread's sched_setaffinity() has succeeded. */

@@ -3,8 +3,8 @@
  * Each CPU's ring of packets. Writers have interrupts off, so they never nest but in an NMI. The
  * lock is only contended when the reader seals a packet, which so needs no help from that CPU.
  */
-#ifndef SKE_TRACE_LANE_H
-#define SKE_TRACE_LANE_H
+#ifndef SKE_TRACE_BUFFER_H
+#define SKE_TRACE_BUFFER_H
 
 #include <linux/irq_work.h>
 #include <linux/percpu.h>
@@ -16,7 +16,7 @@
 
 #define SKE_NOT_ENTERED	U64_MAX
 
-struct ske_lane {
+struct ske_buffer {
 	int busy;		/* the lock, of all down to @head */
 	pid_t tid;		/* whose the next event is, unless a context says otherwise */
 	u8 *at, *limit;		/* in the open packet, or NULL; @limit leaves room for an event */
@@ -36,59 +36,59 @@ struct ske_lane {
 	void *packets;
 };
 
-extern struct ske_lane __percpu *ske_lanes;
+extern struct ske_buffer __percpu *ske_buffers;
 
 /* @kick is called from a hard interrupt, when a ring should be read. */
-int ske_lanes_create(void (*kick)(struct irq_work *work));
-void ske_lanes_destroy(void);
+int ske_buffers_create(void (*kick)(struct irq_work *work));
+void ske_buffers_destroy(void);
 
 /* Events outside these two are neither kept nor lost, so all classes cover the same time. */
-void ske_lanes_start(void);
-void ske_lanes_stop(void);
+void ske_buffers_start(void);
+void ske_buffers_stop(void);
 /* The sources have been off, so an unknown number of events is missing. It counts as one. */
-void ske_lanes_tell_loss(void);
+void ske_buffers_note_loss(void);
 
 /* For the one reader. Sealing begins a round, and returns a time that no later event precedes. */
-u64 ske_lanes_seal(void);
-const struct sketch_packet *ske_lane_peek(unsigned int cpu);
-void ske_lane_consume(unsigned int cpu);
+u64 ske_buffers_seal(void);
+const struct sketch_packet *ske_buffer_peek(unsigned int cpu);
+void ske_buffer_consume(unsigned int cpu);
 
 /* Like ske_trace_name(), but whether or not it was named, and by a name that it is about to get. */
 void ske_trace_rename(struct task_struct *task, const char *comm);
 
-static __always_inline bool ske_lane_try_lock(struct ske_lane *lane)
+static __always_inline bool ske_buffer_try_lock(struct ske_buffer *buffer)
 {
-	return !xchg_acquire(&lane->busy, 1);
+	return !xchg_acquire(&buffer->busy, 1);
 }
 
-static __always_inline void ske_lane_unlock(struct ske_lane *lane)
+static __always_inline void ske_buffer_unlock(struct ske_buffer *buffer)
 {
-	/* Pairs with ske_lane_try_lock(). */
-	smp_store_release(&lane->busy, 0);
+	/* Pairs with ske_buffer_try_lock(). */
+	smp_store_release(&buffer->busy, 0);
 }
 
 /*
  * The common case of an event with no data, which calls nothing. The lane is locked. Sets @at to
- * where the arguments go, for ske_lane_commit(). If it fails, ske_trace_emit() must do the work.
+ * where the arguments go, for ske_buffer_commit(). If it fails, ske_trace_emit() must do the work.
  */
-static __always_inline bool ske_lane_try_begin(struct ske_lane *lane, u8 tag, u8 **at)
+static __always_inline bool ske_buffer_try_begin(struct ske_buffer *buffer, u8 tag, u8 **at)
 {
 	u64 now;
 
-	if (unlikely(lane->at >= lane->limit || lane->tid != current->pid ||
-		     !ske_clock_try_read(&lane->clock, &now) ||
-		     now - lane->last_ns > SKE_MAX_DELTA))
+	if (unlikely(buffer->at >= buffer->limit || buffer->tid != current->pid ||
+		     !ske_clock_try_read(&buffer->clock, &now) ||
+		     now - buffer->last_ns > SKE_MAX_DELTA))
 		return false;
-	*at = ske_put_head(lane->at, tag, now - lane->last_ns);
-	lane->last_ns = now;
+	*at = ske_put_head(buffer->at, tag, now - buffer->last_ns);
+	buffer->last_ns = now;
 	return true;
 }
 
-static __always_inline void ske_lane_commit(struct ske_lane *lane, u8 *end)
+static __always_inline void ske_buffer_commit(struct ske_buffer *buffer, u8 *end)
 {
-	lane->at = end;
-	lane->events++;
-	ske_lane_unlock(lane);
+	buffer->at = end;
+	buffer->events++;
+	ske_buffer_unlock(buffer);
 }
 
 #endif

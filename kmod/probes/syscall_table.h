@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* One table says of every system call how to count it, and whether it needs more. */
-#ifndef SKE_PROBES_CALLS_H
-#define SKE_PROBES_CALLS_H
+#ifndef SKE_PROBES_SYSCALL_TABLE_H
+#define SKE_PROBES_SYSCALL_TABLE_H
 
 #include <linux/types.h>
 
@@ -54,13 +54,13 @@ struct ske_syscall {
 	u16 class;
 } __aligned(4);
 
-extern struct ske_syscall ske_native_calls[SKE_SYSCALL_NUMBERS];
-extern struct ske_syscall ske_compat_calls[SKE_SYSCALL_NUMBERS];
+extern struct ske_syscall ske_native_syscalls[SKE_SYSCALL_NUMBERS];
+extern struct ske_syscall ske_compat_syscalls[SKE_SYSCALL_NUMBERS];
 
 /* What i386's socketcall() and ipc() stand for, by their first argument. */
 #define SKE_SUBCALLS		32
-extern struct ske_syscall ske_socket_calls[SKE_SUBCALLS], ske_ipc_calls[SKE_SUBCALLS];
+extern struct ske_syscall ske_socket_subcalls[SKE_SUBCALLS], ske_ipc_subcalls[SKE_SUBCALLS];
 
-void ske_calls_init(void);
+void ske_syscall_table_init(void);
 
 #endif

@@ -1,19 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Counts of what each service has done, and the costs that the linker estimates from them. */
-#ifndef SKE_ENGINE_ODDS_H
-#define SKE_ENGINE_ODDS_H
+#ifndef SKE_ENGINE_PROBABILITY_H
+#define SKE_ENGINE_PROBABILITY_H
 
 #include "tracks.h"
 
 #define CERTAIN		(1U << 24)
 #define ONE_IN(n)	(CERTAIN / (n))
 /* How much an observation counts for, and a prior. */
-#define DOUBTFUL_WEIGHT	1
+#define UNCERTAIN_WEIGHT	1
 #define SURE_WEIGHT	4
 #define PRIOR_WEIGHT	24
 
 enum trait_id {
-	SYMBOL = 1, TIE, DISTANCE, AGE, ORDER, JOIN, OWNING, UNASKED, BATCHING, ACTING, RUN
+	SYMBOL = 1, RELATION, DISTANCE, AGE, ORDER, JOIN, OWNING, UNASKED, BATCHING, ACTING, RUN
 };
 
 /* What an output is: a call to some port, or one of these. */
@@ -58,7 +58,7 @@ static inline void add_count(const struct walk *w, u64 key)
 
 static inline u64 context_of(const struct walk *w, enum trait_id trait, u64 context)
 {
-	return ske_mix(ske_stir((u64)w->line->tgid << 8 | trait), context);
+	return ske_mix(ske_hash64((u64)w->line->tgid << 8 | trait), context);
 }
 
 /*
@@ -82,14 +82,14 @@ static inline u32 estimate(const struct walk *w, enum trait_id trait, u64 contex
  * What is counted was itself inferred, and would confirm its own errors. So the prior
  * keeps a share.
  */
-static inline u32 hedged_cost(u32 learnt, u32 prior, u32 one_in)
+static inline u32 smoothed_cost(u32 learnt, u32 prior, u32 one_in)
 {
 	return cost_of(learnt - learnt / one_in + prior / one_in);
 }
 
 /* Weighing asks the same few questions again and again. */
 #define memoized(w, trait, question, cost) ({						\
-	u64 key__ = ske_mix(ske_stir(question), (u64)(w)->line->generation << 8 | (trait));	\
+	u64 key__ = ske_mix(ske_hash64(question), (u64)(w)->line->generation << 8 | (trait));	\
 	struct ske_cell *memo__ = cell_of((w)->line->linker->memos, key__);		\
 											\
 	if ((w)->weight || memo__->tag != (u16)(key__ >> 32))				\

@@ -4,7 +4,7 @@
 #include <linux/ipc.h>
 #include <linux/net.h>
 
-#include "calls.h"
+#include "syscall_table.h"
 #include "probes.h"
 
 #define SKE_NAME(name)		#name,
@@ -26,16 +26,16 @@ static const char * const event_names[] = {
 
 static_assert(ARRAY_SIZE(event_names) <= 1 << SKETCH_EVENT_BITS);
 
-struct ske_syscall ske_native_calls[SKE_SYSCALL_NUMBERS] __read_mostly;
-struct ske_syscall ske_compat_calls[SKE_SYSCALL_NUMBERS] __read_mostly;
-struct ske_syscall ske_socket_calls[SKE_SUBCALLS] __read_mostly;
-struct ske_syscall ske_ipc_calls[SKE_SUBCALLS] __read_mostly;
+struct ske_syscall ske_native_syscalls[SKE_SYSCALL_NUMBERS] __read_mostly;
+struct ske_syscall ske_compat_syscalls[SKE_SYSCALL_NUMBERS] __read_mostly;
+struct ske_syscall ske_socket_subcalls[SKE_SUBCALLS] __read_mostly;
+struct ske_syscall ske_ipc_subcalls[SKE_SUBCALLS] __read_mostly;
 
 #define SKE_NAME(name)
-#define SKE_NATIVE(number, name)	{ ske_native_calls, number, #name },
-#define SKE_COMPAT(number, name)	{ ske_compat_calls, number, #name },
-#define SOCKET(number, name)	{ ske_socket_calls, SYS_##number, #name }
-#define IPC(number, name)	{ ske_ipc_calls, number, #name }
+#define SKE_NATIVE(number, name)	{ ske_native_syscalls, number, #name },
+#define SKE_COMPAT(number, name)	{ ske_compat_syscalls, number, #name },
+#define SOCKET(number, name)	{ ske_socket_subcalls, SYS_##number, #name }
+#define IPC(number, name)	{ ske_ipc_subcalls, number, #name }
 static const struct {
 	struct ske_syscall *table;
 	unsigned int number;
@@ -102,27 +102,27 @@ const char *ske_event_name(unsigned int event)
 
 static struct ske_syscall look_up(const char *name)
 {
-	struct ske_syscall call = { .event = SKE_EVENT_UNKNOWN_SYSCALL };
+	struct ske_syscall syscall = { .event = SKE_EVENT_UNKNOWN_SYSCALL };
 	char word[48];
 	unsigned int i;
 
 	for (i = SKE_FIRST_SYSCALL_EVENT; i < ARRAY_SIZE(event_names); i++)
 		if (event_names[i][0] == name[0] && !strcmp(event_names[i], name))
-			call.event = i;
+			syscall.event = i;
 	snprintf(word, sizeof(word), " %s ", name);
 	for (i = SKE_CLASS_PLAIN + 1; i < ARRAY_SIZE(class_members); i++)
 		if (strstr(class_members[i], word))
-			call.class = i;
-	return call;
+			syscall.class = i;
+	return syscall;
 }
 
-void ske_calls_init(void)
+void ske_syscall_table_init(void)
 {
 	unsigned int i;
 
 	for (i = 0; i < SKE_SYSCALL_NUMBERS; i++) {
-		ske_native_calls[i].event = SKE_EVENT_UNKNOWN_SYSCALL;
-		ske_compat_calls[i].event = SKE_EVENT_UNKNOWN_SYSCALL;
+		ske_native_syscalls[i].event = SKE_EVENT_UNKNOWN_SYSCALL;
+		ske_compat_syscalls[i].event = SKE_EVENT_UNKNOWN_SYSCALL;
 	}
 	for (i = 0; i < ARRAY_SIZE(numbers); i++)
 		if (numbers[i].number < SKE_SYSCALL_NUMBERS)

@@ -101,14 +101,14 @@ void ske_verdicts_apply(struct ske_stitcher *s, struct ske_pending *p)
 }
 
 /* Send the call's members on to its request. Returns false if that has to be tried again. */
-bool ske_graft_forward(struct ske_stitcher *s, struct ske_pending *p)
+bool ske_call_reparent(struct ske_stitcher *s, struct ske_pending *p)
 {
 	struct ske_stitcher *to = shard_of(s, p->into);
 	struct ske_release rest = {
 		.header = { .type = SKE_REC_RELEASE, .size = sizeof(rest) },
 		.sketch = p->into,
 		.balance = p->balance - p->forwarded_balance,
-		.holds = p->holds - p->forwarded_holds,
+		.open_replies = p->open_replies - p->forwarded_replies,
 		.marks = p->marks & SKE_MARK_UNCERTAIN,
 	};
 	const struct ske_member *member;
@@ -142,6 +142,6 @@ bool ske_graft_forward(struct ske_stitcher *s, struct ske_pending *p)
 	p->nr_members = 0;
 	p->flags &= SKETCH_SLICE_DUE;
 	p->forwarded_balance = p->balance;
-	p->forwarded_holds = p->holds;
+	p->forwarded_replies = p->open_replies;
 	return true;
 }

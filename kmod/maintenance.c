@@ -6,7 +6,7 @@
 #include "params.h"
 #include "probes/probes.h"
 #include "tracer.h"
-#include "upkeep.h"
+#include "maintenance.h"
 #include "workers.h"
 
 #define RETRY_NS	(60 * SKE_SECOND)
@@ -16,28 +16,28 @@ static bool must_renew;
 static u64 refused_until_ns;
 
 /* Nothing is added to the totals while tracing is off, so marks that fell due then can be late. */
-void ske_upkeep_mark(void)
+void ske_totals_checkpoint(void)
 {
-	struct ske_marks *marks = &ske_tracer.marked_ns;
+	struct ske_checkpoints *checkpoints = &ske_tracer.checkpoint_ns;
 	u64 now = ktime_get_ns();
 	unsigned int cpu;
 
 	lockdep_assert_held(&ske_tracer.lock);
-	if (now - marks->newer > 2 * SKE_MARK_PERIOD_NS)
-		marks->newer = now - 2 * SKE_MARK_PERIOD_NS;
-	while (now - marks->newer >= SKE_MARK_PERIOD_NS) {
+	if (now - checkpoints->newer > 2 * SKE_CHECKPOINT_NS)
+		checkpoints->newer = now - 2 * SKE_CHECKPOINT_NS;
+	while (now - checkpoints->newer >= SKE_CHECKPOINT_NS) {
 		ske_workers_gather();
 		mutex_lock(&ske_workers[0].lock);
-		ske_shapes_mark(&ske_workers[0].stitcher->shapes);
-		ske_edges_mark(&ske_workers[0].stitcher->edges);
+		ske_shapes_checkpoint(&ske_workers[0].stitcher->shapes);
+		ske_edges_checkpoint(&ske_workers[0].stitcher->edges);
 		mutex_unlock(&ske_workers[0].lock);
 		for_each_possible_cpu(cpu)
-			ske_probes_cpu_mark(cpu, now);
-		ske_marks_take(marks, marks->newer + SKE_MARK_PERIOD_NS);
+			ske_probes_cpu_checkpoint(cpu, now);
+		ske_checkpoints_take(checkpoints, checkpoints->newer + SKE_CHECKPOINT_NS);
 	}
 }
 
-void ske_upkeep_tiers(void)
+void ske_tiers_reclaim(void)
 {
 	unsigned int i;
 
@@ -58,7 +58,7 @@ void ske_upkeep_tiers(void)
 }
 
 /* Has the machine outgrown the tables? */
-bool ske_upkeep_must_grow(void)
+bool ske_tables_must_grow(void)
 {
 	struct ske_sizes wanted = ske_params_fit();
 
@@ -66,7 +66,7 @@ bool ske_upkeep_must_grow(void)
 }
 
 /* Tracing is off, and all is stitched. What cannot be had stays as it was. */
-void ske_upkeep_grow(void)
+void ske_tables_grow(void)
 {
 	struct ske_sizes wanted = ske_params_fit();
 
