@@ -63,7 +63,8 @@ static void update_credit(void)
 	if (ske_tracer.state == SKE_TRACING) {
 		governor.drain_per_ms = div64_s64(drain, div_u64(passed, SKE_MS) + 1);
 		if (governor.credit_ns > 0)
-			drain += mul_u64_u64_div_u64(governor.credit_ns, min(passed, FADE_NS), FADE_NS);
+			drain += mul_u64_u64_div_u64(governor.credit_ns, min(passed, FADE_NS),
+						     FADE_NS);
 	}
 	governor.credit_ns -= drain;
 	governor.checked = cost;
@@ -89,7 +90,8 @@ static long until_credit_ends(void)
 	u64 ns = CHECK_NS;
 
 	if (governor.drain_per_ms > 0 && governor.budget < SKE_BUDGET_WHOLE)
-		ns = min(ns, div64_u64(max(governor.credit_ns, 0LL), governor.drain_per_ms) * SKE_MS);
+		ns = min(ns,
+			 div64_u64(max(governor.credit_ns, 0LL), governor.drain_per_ms) * SKE_MS);
 	return nsecs_to_jiffies(ns) + 1;
 }
 
@@ -223,7 +225,8 @@ bool ske_budget_is_held(void)
 
 u64 ske_budget_held_ns(void)
 {
-	return governor.held_ns + (governor.held_since_ns ? ktime_get_ns() - governor.held_since_ns : 0);
+	return governor.held_ns +
+	       (governor.held_since_ns ? ktime_get_ns() - governor.held_since_ns : 0);
 }
 
 /* For the next SKE_HOLD_NS tracing does not pause, whatever it costs. */

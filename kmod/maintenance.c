@@ -62,7 +62,8 @@ bool ske_tables_must_grow(void)
 {
 	struct ske_sizes wanted = ske_params_fit();
 
-	return memcmp(&wanted, &ske_params.sizes, sizeof(wanted)) && ktime_get_ns() >= refused_until_ns;
+	return memcmp(&wanted, &ske_params.sizes, sizeof(wanted)) &&
+	       ktime_get_ns() >= refused_until_ns;
 }
 
 /* Tracing is off, and all is stitched. What cannot be had stays as it was. */

@@ -27,14 +27,17 @@ void *ske_zalloc_node(size_t bytes, int node)
 
 	bytes = PAGE_ALIGN(bytes);
 	/* Tables that large would be had by reclaim, or from the OOM killer. */
-	if (ske_memory_bytes() + bytes > limit || bytes / PAGE_SIZE > (size_t)si_mem_available() / 2) {
-		pr_err_once("the tables may take a quarter of the memory (%zu MiB) if that is free\n",
-			    limit >> 20);
+	if (ske_memory_bytes() + bytes > limit ||
+	    bytes / PAGE_SIZE > (size_t)si_mem_available() / 2) {
+		pr_err_once(
+			"the tables may take a quarter of the memory (%zu MiB) if that is free\n",
+			limit >> 20);
 		return NULL;
 	}
 	/* The call that takes a node cannot be told to fail quietly. */
 	memory = node == NUMA_NO_NODE || num_online_nodes() == 1 ?
-		 __vmalloc(bytes, GFP_KERNEL | __GFP_ZERO | __GFP_NOWARN) : vzalloc_node(bytes, node);
+			 __vmalloc(bytes, GFP_KERNEL | __GFP_ZERO | __GFP_NOWARN) :
+			 vzalloc_node(bytes, node);
 	if (!memory || xa_err(xa_store(&sizes, (unsigned long)memory >> PAGE_SHIFT,
 				       xa_mk_value(bytes), GFP_KERNEL | __GFP_NOWARN))) {
 		vfree(memory);
@@ -53,7 +56,8 @@ void ske_zfree(void *memory)
 {
 	if (!memory)
 		return;
-	atomic_long_sub(xa_to_value(xa_erase(&sizes, (unsigned long)memory >> PAGE_SHIFT)), &allocated);
+	atomic_long_sub(xa_to_value(xa_erase(&sizes, (unsigned long)memory >> PAGE_SHIFT)),
+			&allocated);
 	vfree(memory);
 }
 

@@ -85,15 +85,17 @@ static struct ske_sizes given;
 
 static unsigned int stitchers_for(unsigned int cpus)
 {
-	return given.stitchers ?: clamp_t(unsigned int, rounddown_pow_of_two(cpus) / CPUS_PER_STITCHER,
-					  1, MAX_STITCHERS);
+	return given.stitchers ?:
+		       clamp_t(unsigned int, rounddown_pow_of_two(cpus) / CPUS_PER_STITCHER, 1,
+			       MAX_STITCHERS);
 }
 
 /* The thread table works well until it is two thirds full. */
 static unsigned int places_for_threads(void)
 {
 	unsigned long tasks = READ_ONCE(init_pid_ns.pid_allocated) & ~PIDNS_ADDING;
-	unsigned long wanted = max(tasks + tasks / 2, (unsigned long)THREADS_PER_CPU * num_online_cpus());
+	unsigned long wanted =
+		max(tasks + tasks / 2, (unsigned long)THREADS_PER_CPU * num_online_cpus());
 	unsigned long most = totalram_pages() / MEMORY_PARTS * PAGE_SIZE / BYTES_PER_THREAD;
 
 	return min3(roundup_pow_of_two(wanted), rounddown_pow_of_two(most + 1), MOST_THREADS);

@@ -191,7 +191,8 @@ void ske_tracer_sync(void)
 	ske_tracer.recent_ns = ske_elapsed(ske_tracer.checkpoint_ns.older,
 					   ske_tracer.state == SKE_STOPPED ? ske_tracer.changed_ns :
 									     ktime_get_ns());
-	ske_tracer.coverage_ppm = paused ? mul_u64_u64_div_u64(traced, SKE_PPM, traced + paused) : SKE_PPM;
+	ske_tracer.coverage_ppm =
+		paused ? mul_u64_u64_div_u64(traced, SKE_PPM, traced + paused) : SKE_PPM;
 	ske_cost_add_own(ske_stopwatch_read(&watch));
 }
 

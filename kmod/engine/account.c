@@ -38,7 +38,8 @@ static noinline void emit_wait_sum(struct ske_cpu *cpu, struct ske_wait_sum *sum
 		return;
 	sum->header = (struct sketch_header){ .type = SKE_REC_WAIT_SUM, .size = sizeof(*sum) };
 	if (ske_cpu_has_room(cpu, cpu->default_ring, sizeof(*sum))) {
-		*(struct ske_wait_sum *)ske_ring_at(cpu->default_ring, cpu->default_ring->head) = *sum;
+		*(struct ske_wait_sum *)ske_ring_at(cpu->default_ring, cpu->default_ring->head) =
+			*sum;
 		ske_ring_commit(cpu->default_ring, sizeof(*sum));
 	} else {
 		cpu->counters[SKE_LOST_WAITS] += sum->count;
@@ -187,7 +188,8 @@ static bool sleep_is_work(const struct ske_thread *t)
 						   ske_activity_has_work(&t->activity));
 }
 
-static noinline void end_preemption(struct ske_cpu *cpu, struct ske_thread *t, u16 behind_tier, u64 now)
+static noinline void end_preemption(struct ske_cpu *cpu, struct ske_thread *t, u16 behind_tier,
+				    u64 now)
 {
 	static const struct ske_wakeup preempted = { .reason = SKETCH_WHY_CPU };
 	u64 queued = now - t->since, sketch = 0;
@@ -283,7 +285,8 @@ static __always_inline u64 end_block(struct ske_cpu *cpu, struct ske_thread *t, 
 	return now - woken;
 }
 
-ske_hot struct ske_switch_info ske_switch_in(struct ske_cpu *cpu, struct ske_thread *t, u16 behind_tier, u64 now)
+ske_hot struct ske_switch_info ske_switch_in(struct ske_cpu *cpu, struct ske_thread *t,
+					     u16 behind_tier, u64 now)
 {
 	struct ske_switch_info info;
 

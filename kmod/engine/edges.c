@@ -117,8 +117,8 @@ static void fold_queueing(struct ske_edges *edges, struct ske_queueing *queueing
 }
 
 /* Of two tiers that have had one place, the later is the living one. */
-static noinline struct ske_queueing *claim_queueing(struct ske_edges *edges, struct ske_queueing *place,
-						    u16 tier)
+static noinline struct ske_queueing *claim_queueing(struct ske_edges *edges,
+						    struct ske_queueing *place, u16 tier)
 {
 	if (place->total_ns && (s16)(tier - place->tier) < 0)
 		return &edges->queueing[SKETCH_TIER_OTHER];

@@ -18,7 +18,8 @@ static void make_room(struct ske_stitcher *s, u32 members)
 	u32 tried = 0;
 
 	while (s->exemplar_members + members > SKE_EXEMPLAR_MEMBERS && rank >= 0) {
-		struct ske_shape *shape = &s->shapes.shapes[s->exemplar_hand++ & (s->shapes.size - 1)];
+		struct ske_shape *shape =
+			&s->shapes.shapes[s->exemplar_hand++ & (s->shapes.size - 1)];
 
 		if (shape->exemplars[rank].members) {
 			ske_exemplar_drop(s, &shape->exemplars[rank]);
@@ -55,7 +56,8 @@ bool ske_exemplar_keep(struct ske_stitcher *s, struct ske_shape *shape,
 	make_room(s, sketch->nr_members);
 	if (!store(s, &added, sketch, members))
 		return false;
-	for (; i && (!kept[i - 1].members || kept[i - 1].sketch.latency_ns < sketch->latency_ns); i--)
+	for (; i && (!kept[i - 1].members || kept[i - 1].sketch.latency_ns < sketch->latency_ns);
+	     i--)
 		kept[i] = kept[i - 1];
 	kept[i] = added;
 	if (kept[SKE_EXEMPLARS - 1].members)

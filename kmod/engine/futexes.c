@@ -88,10 +88,13 @@ ske_hot bool ske_futex_awaits_lock(struct ske_cpu *cpu, struct ske_thread *t, u3
 	t->futex.state = 0;
 	/* The kernel's own convention for a futex that has an owner. */
 	if (value >= SMALL_VALUES)
-		return (value & ~FUTEX_OWNER_BITS) == FUTEX_HAS_WAITERS && (value & FUTEX_OWNER_BITS);
+		return (value & ~FUTEX_OWNER_BITS) == FUTEX_HAS_WAITERS &&
+		       (value & FUTEX_OWNER_BITS);
 	if (ske_futex_is_state(value)) {
 		t->futex.state = value;
-		t->futex.pattern = pattern == SKE_LIKE_MUTEX && value != SKE_FIRST_STATE ? SKE_LIKE_NO_LOCK : pattern;
+		t->futex.pattern = pattern == SKE_LIKE_MUTEX && value != SKE_FIRST_STATE ?
+					   SKE_LIKE_NO_LOCK :
+					   pattern;
 		return awaits_mutex(cpu, t, now);
 	}
 	place = find_word(cpu, t, t->op.in.label, &word);
@@ -174,8 +177,8 @@ static __always_inline bool has_held(const struct ske_thread *t, const struct sk
  * What a turn is worth. A pool's worker wakes the next one before it works, and so in less time
  * than its own waking took.
  */
-static __always_inline s64 worth_of_turn(const struct ske_turns *turns, const struct ske_thread *waker,
-					 s64 gap)
+static __always_inline s64 worth_of_turn(const struct ske_turns *turns,
+					 const struct ske_thread *waker, s64 gap)
 {
 	s64 queued = min((s64)(u32)((waker->queued_ns >> 10) - turns->queued_us) << 10, gap);
 
@@ -227,7 +230,8 @@ static __always_inline bool add_wake(struct ske_turns *turns, const struct ske_t
 }
 
 /* The entry for @key. NULL while its place is taken by another that has turns. */
-static __always_inline struct ske_turns *claim_turns(struct ske_cpu *cpu, u64 key, u64 object, u64 now)
+static __always_inline struct ske_turns *claim_turns(struct ske_cpu *cpu, u64 key, u64 object,
+						     u64 now)
 {
 	struct ske_turns *turns = find_turns(cpu, key);
 
@@ -235,7 +239,9 @@ static __always_inline struct ske_turns *claim_turns(struct ske_cpu *cpu, u64 ke
 		return turns;
 	if (turns->count && ske_elapsed(turns->woken_ns, now) < MAX_OWNED_NS)
 		return NULL;
-	*turns = (struct ske_turns){ .key = key, .object = object, .since_ns = now, .woken_ns = now };
+	*turns = (struct ske_turns){
+		.key = key, .object = object, .since_ns = now, .woken_ns = now
+	};
 	return turns;
 }
 

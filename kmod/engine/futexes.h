@@ -63,8 +63,8 @@ struct ske_futexes {
 	u8 traffic[1 << SKE_TURNS_BITS], resumed[1 << SKE_TURNS_BITS];
 };
 
-bool ske_futex_awaits_lock(struct ske_cpu *cpu, struct ske_thread *t, u32 value, enum ske_futex_pattern pattern,
-			   u64 now);
+bool ske_futex_awaits_lock(struct ske_cpu *cpu, struct ske_thread *t, u32 value,
+			   enum ske_futex_pattern pattern, u64 now);
 enum ske_futex_wake ske_futex_judge_wake(struct ske_cpu *cpu, const struct ske_thread *waker,
 					 struct ske_thread *wakee, u64 now);
 void ske_futex_released(struct ske_cpu *cpu, struct ske_thread *t);

@@ -80,7 +80,8 @@ static inline void ske_histogram_merge_checkpoints(struct ske_histogram_checkpoi
  * that is of the recent samples alone.
  */
 static inline u64 ske_histogram_quantile(const struct ske_histogram *h,
-					 const struct ske_histogram_checkpoints *checkpoints, unsigned int percent)
+					 const struct ske_histogram_checkpoints *checkpoints,
+					 unsigned int percent)
 {
 	u64 count = checkpoints ? ske_recent(h->count, &checkpoints->count) : h->count;
 	u64 rank = div64_u64(count * percent + 99, 100), seen = 0, middle;

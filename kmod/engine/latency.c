@@ -61,7 +61,8 @@ static void sweep(struct ske_bound *bounds, unsigned long count, struct sketch_s
 }
 
 /* A request that was read but never answered is still with the tier that read it. */
-static noinline bool is_unanswered(const struct ske_member *member, const struct sketch_slice *request)
+static noinline bool is_unanswered(const struct ske_member *member,
+				   const struct sketch_slice *request)
 {
 	for (; member; member = member->next)
 		if (ske_member_is_slice(member) && member->slice->asked_ns == request->sent_ns)

@@ -76,7 +76,8 @@ static inline void ske_sketch_write(const struct sketch_sketch *sketch,
 	struct sketch_sketch clean = {};
 
 	memcpy(&clean, sketch,
-	       offsetof(struct sketch_sketch, stages) + sketch->nr_stages * sizeof(*sketch->stages));
+	       offsetof(struct sketch_sketch, stages) +
+		       sketch->nr_stages * sizeof(*sketch->stages));
 	clean.header.size = ske_sketch_size(members);
 	write(data, &clean, sizeof(clean));
 	for (; members; members = members->next)

@@ -196,7 +196,8 @@ static struct ske_object *free_or_stale(const struct ske_objects *objects, u64 k
 			return object;
 		stalest = staler(stalest, object);
 		latest = max(latest, used);
-		if (i >= FEW_CANDIDATES && ske_elapsed(READ_ONCE(stalest->used_ns), latest) >= IN_USE_NS)
+		if (i >= FEW_CANDIDATES &&
+		    ske_elapsed(READ_ONCE(stalest->used_ns), latest) >= IN_USE_NS)
 			break;
 	}
 	return stalest;

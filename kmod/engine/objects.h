@@ -161,7 +161,8 @@ struct ske_object *ske_object_insert(struct ske_cpu *cpu, u64 key);
 bool ske_object_clear(struct ske_cpu *cpu, struct ske_object *object);
 bool ske_object_remove(struct ske_cpu *cpu, struct ske_object *object);
 
-static __always_inline struct ske_object_set *ske_object_set(const struct ske_objects *objects, u64 key)
+static __always_inline struct ske_object_set *ske_object_set(const struct ske_objects *objects,
+							     u64 key)
 {
 	return &objects->sets[(u32)(key >> 32) & objects->mask];
 }

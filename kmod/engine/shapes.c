@@ -113,7 +113,8 @@ void ske_shapes_checkpoint(struct ske_shapes *shapes)
 			continue;
 		ske_histogram_checkpoint(&shape->checkpoints.latency, &shape->latency);
 		for (time = 0; time < SKETCH_TIMES; time++)
-			ske_checkpoints_take(&shape->checkpoints.time_ns[time], ske_shape_time_ns(shape, time, false));
+			ske_checkpoints_take(&shape->checkpoints.time_ns[time],
+					     ske_shape_time_ns(shape, time, false));
 		cond_resched();
 	}
 }
@@ -197,7 +198,8 @@ static struct ske_shape *claim(struct ske_stitcher *s, u64 key)
 	return &shapes->shapes[i];
 }
 
-struct ske_shape *ske_shapes_insert(struct ske_stitcher *s, u64 key, const struct sketch_sketch *sketch)
+struct ske_shape *ske_shapes_insert(struct ske_stitcher *s, u64 key,
+				    const struct sketch_sketch *sketch)
 {
 	struct ske_shape *shape = claim(s, key);
 	u32 i;

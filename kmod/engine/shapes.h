@@ -54,7 +54,8 @@ void ske_shapes_complete_previews(struct ske_shapes *shapes);
 void ske_shapes_checkpoint(struct ske_shapes *shapes);
 void ske_shapes_fold(struct ske_stitcher *s, u32 index);
 void ske_shapes_move(struct ske_stitcher *into, struct ske_stitcher *from);
-struct ske_shape *ske_shapes_insert(struct ske_stitcher *s, u64 key, const struct sketch_sketch *sketch);
+struct ske_shape *ske_shapes_insert(struct ske_stitcher *s, u64 key,
+				    const struct sketch_sketch *sketch);
 void ske_part_add_events(struct ske_part *part, const struct sketch_slice *slice,
 			 unsigned long count, u64 *counters);
 u64 ske_shape_time_ns(const struct ske_shape *shape, enum sketch_time time, bool recent);

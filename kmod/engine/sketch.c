@@ -130,8 +130,8 @@ static __always_inline u64 describe(struct ske_stitcher *s, const struct ske_pen
 		member->stage = stage;
 		sketch->stages[stage].calls += ske_slice_calls(slice);
 		/* A further piece reaches a tier only if its thread has changed its name. */
-		if (!(slice->header.flags & SKETCH_SLICE_REPLY) && slice->from_tier != slice->tier &&
-		    taken_ns(slice) < arrivals[stage].ns)
+		if (!(slice->header.flags & SKETCH_SLICE_REPLY) &&
+		    slice->from_tier != slice->tier && taken_ns(slice) < arrivals[stage].ns)
 			arrivals[stage] = (struct arrival){ taken_ns(slice), slice->from_tier };
 	}
 	sketch->nr_stages = count;
@@ -319,7 +319,8 @@ void ske_sketch_finish(struct ske_stitcher *s, struct ske_pending *p, u16 flags)
 }
 
 /* Is @inner's tier never busy for this sketch but while it is so for @outer? */
-static __always_inline bool covers(const struct sketch_slice *outer, const struct sketch_slice *inner)
+static __always_inline bool covers(const struct sketch_slice *outer,
+				   const struct sketch_slice *inner)
 {
 	return outer->tier == inner->tier && outer->until_ns >= inner->until_ns &&
 	       has_work_from(outer) <= has_work_from(inner);

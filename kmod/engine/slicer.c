@@ -167,7 +167,8 @@ void ske_count_slow(struct ske_cpu *cpu, struct ske_thread *t, unsigned int even
 	u32 one = 1U << SKETCH_EVENT_BITS, i;
 
 	for (i = 0; i < slice->nr_events; i++)
-		if (SKETCH_EVENT_ID(slice->events[i]) == event && slice->events[i] < SKE_COUNT_IS_FULL)
+		if (SKETCH_EVENT_ID(slice->events[i]) == event &&
+		    slice->events[i] < SKE_COUNT_IS_FULL)
 			break;
 	if (i == SKETCH_MAX_EVENTS) {
 		ske_slice_continue(cpu, t,

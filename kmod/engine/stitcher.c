@@ -94,7 +94,8 @@ void ske_stitcher_move(struct ske_stitcher *into, struct ske_stitcher *from)
 	ske_edges_move(&into->edges, &from->edges);
 }
 
-static void count_exemplar(void *s, const struct sketch_sketch *sketch, const struct ske_member *members)
+static void count_exemplar(void *s, const struct sketch_sketch *sketch,
+			   const struct ske_member *members)
 {
 	((struct ske_stitcher *)s)->counters[SKE_FOLDED_EXEMPLARS]++;
 }
@@ -388,7 +389,8 @@ static void flush_sink(struct ske_stitcher *s)
 /* Note how far the rings are filled. Returns how many passes it takes to read that. */
 u32 ske_stitcher_begin(struct ske_stitcher *s, u64 now)
 {
-	unsigned long bytes = 0, per_pass = min((unsigned long)PASS_BYTES, s->config.pending * 32UL);
+	unsigned long bytes = 0,
+		      per_pass = min((unsigned long)PASS_BYTES, s->config.pending * 32UL);
 	u32 i;
 
 	s->now = now;

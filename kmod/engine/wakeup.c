@@ -170,8 +170,8 @@ static void hand_back(struct ske_cpu *cpu, struct ske_thread *waker, struct ske_
 	ske_context_inject(waker, &wakee->handoff, now);
 }
 
-static noinline void wake_futex(struct ske_cpu *cpu, struct ske_thread *waker, struct ske_thread *wakee,
-				u64 now)
+static noinline void wake_futex(struct ske_cpu *cpu, struct ske_thread *waker,
+				struct ske_thread *wakee, u64 now)
 {
 	u8 flags = waker->op.flags | wakee->op.flags;
 	u64 address = wakee->op.in.label;
@@ -277,7 +277,8 @@ static noinline void wake_other(struct ske_cpu *cpu, struct ske_thread *waker,
 	label(wakeup, SKETCH_KIND_OTHER, default_reason(wakee, how), 0);
 	if (how & (SKE_WAKE_UNINTERRUPTIBLE | SKE_WAKE_KERNEL_LOCK))
 		return;
-	if ((from == SKE_OP_RECEIVE || from == SKE_OP_SPLICE) && wake_by_receive(&waker->op.in, wakee))
+	if ((from == SKE_OP_RECEIVE || from == SKE_OP_SPLICE) &&
+	    wake_by_receive(&waker->op.in, wakee))
 		return;
 
 	if (from == SKE_OP_SEM && to == SKE_OP_SEM && waker->op.in.label == wakee->op.in.label) {

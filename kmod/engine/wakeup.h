@@ -23,8 +23,8 @@ void ske_wait_describe(const struct ske_thread *t, bool in_kernel, u8 *kind, u8 
 		       u64 *object);
 void ske_fork(struct ske_cpu *cpu, struct ske_thread *parent, struct ske_thread *child, bool joins,
 	      u64 now);
-void ske_futex_wait_begin(struct ske_cpu *cpu, struct ske_thread *t, u32 value, enum ske_futex_pattern pattern,
-			  u64 now);
+void ske_futex_wait_begin(struct ske_cpu *cpu, struct ske_thread *t, u32 value,
+			  enum ske_futex_pattern pattern, u64 now);
 void ske_wait_begin(struct ske_cpu *cpu, struct ske_thread *t);
 void ske_wait_end(struct ske_cpu *cpu, struct ske_thread *t, u64 now);
 

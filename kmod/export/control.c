@@ -57,7 +57,8 @@ static const char *resolve(struct ske_scope *filter)
 static int apply(const struct ske_scope *filter)
 {
 	unsigned int given = command.given;
-	bool trace = (given & SKE_SET_START) || (!(given & SKE_SET_STOP) && ske_tracer.state != SKE_STOPPED);
+	bool trace = (given & SKE_SET_START) ||
+		     (!(given & SKE_SET_STOP) && ske_tracer.state != SKE_STOPPED);
 
 	if (given & (SKE_SET_STOP | SKE_SET_RESET | SKE_SET_FILTER | SKE_SET_MODE)) {
 		ske_tracer_stop(SKE_STOPPED);

@@ -140,7 +140,8 @@ static bool create_files(void)
 	if (!proc_folder || debugfs_failed(debug_folder))
 		return false;
 	for (view = ske_views; view->name; view++) {
-		if (!proc_create_data(view->name, 0400, proc_folder, &proc_operations, (void *)view))
+		if (!proc_create_data(view->name, 0400, proc_folder, &proc_operations,
+				      (void *)view))
 			return false;
 		if (!view->binary && !IS_ERR(debug_folder) &&
 		    IS_ERR(debugfs_create_file(view->name, 0400, debug_folder, (void *)view,

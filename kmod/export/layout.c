@@ -94,11 +94,13 @@ void ske_line_object(struct ske_line *line, u8 kind, u64 object, u8 reason)
 
 	ske_object_text(text, kind, object);
 	if (kind == SKETCH_KIND_FUTEX)
-		ske_line_add(line, "futex %s %s", text, reason == SKETCH_WHY_LOCK ? "lock" : "signal");
+		ske_line_add(line, "futex %s %s", text,
+			     reason == SKETCH_WHY_LOCK ? "lock" : "signal");
 	else if (text[0] != '-')
 		ske_line_add(line, "%s %s", text, ske_reason_name(reason));
 	else if (kind == SKETCH_KIND_OTHER && reason != SKETCH_WHY_EMPTY)
-		ske_line_add(line, "kernel %s", reason == SKETCH_WHY_IO ? "wait" : ske_reason_name(reason));
+		ske_line_add(line, "kernel %s",
+			     reason == SKETCH_WHY_IO ? "wait" : ske_reason_name(reason));
 	else
 		ske_line_add(line, "%s", ske_kind_name(kind));
 }

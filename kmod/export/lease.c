@@ -23,7 +23,8 @@ static int apply_lease(struct ske_lease *lease, const char *text, size_t size)
 	return -EINVAL;
 }
 
-static ssize_t lease_write(struct file *file, const char __user *buffer, size_t size, loff_t *offset)
+static ssize_t lease_write(struct file *file, const char __user *buffer, size_t size,
+			   loff_t *offset)
 {
 	char text[MAX_LINE + 1] = "";
 	int error;

@@ -48,7 +48,8 @@ static struct {
 
 static void copy_in(void *unused, const void *bytes, size_t size)
 {
-	size_t offset = stream.head & (stream.size - 1), first = min_t(u64, size, stream.size - offset);
+	size_t offset = stream.head & (stream.size - 1),
+	       first = min_t(u64, size, stream.size - offset);
 
 	memcpy(stream.data + offset, bytes, first);
 	memcpy(stream.data, bytes + first, size - first);
@@ -57,7 +58,8 @@ static void copy_in(void *unused, const void *bytes, size_t size)
 
 static void copy_out(void *to, u64 position, size_t size)
 {
-	size_t offset = position & (stream.size - 1), first = min_t(u64, size, stream.size - offset);
+	size_t offset = position & (stream.size - 1),
+	       first = min_t(u64, size, stream.size - offset);
 
 	memcpy(to, stream.data + offset, first);
 	memcpy(to + first, stream.data, size - first);
@@ -210,7 +212,8 @@ static void add_records(struct reader *reader, u64 end)
 	}
 	if (missed || drops != reader->drops_sent)
 		add_loss(reader, drops);
-	while (reader->position < end && reader->filled + size_at(reader->position) <= BATCH_BYTES) {
+	while (reader->position < end &&
+	       reader->filled + size_at(reader->position) <= BATCH_BYTES) {
 		u32 size = size_at(reader->position);
 
 		copy_out(reader->batch + reader->filled, reader->position, size);
@@ -242,7 +245,8 @@ static void fill_batch(struct reader *reader)
 
 static bool has_data(const struct reader *reader)
 {
-	return !READ_ONCE(reader->sent_hello) || READ_ONCE(reader->taken) < READ_ONCE(reader->filled) ||
+	return !READ_ONCE(reader->sent_hello) ||
+	       READ_ONCE(reader->taken) < READ_ONCE(reader->filled) ||
 	       READ_ONCE(reader->position) != READ_ONCE(stream.head);
 }
 

@@ -192,7 +192,8 @@ static void add_events(struct ske_line *line, const struct ske_shape *shape, u64
 		}
 	for (i = 0; i < top.count; i++) {
 		const char *name = ske_event_name(top.best[i].index);
-		u64 tenths = sketches ? div64_u64(top.best[i].weight * 10 + sketches / 2, sketches) : 1;
+		u64 tenths =
+			sketches ? div64_u64(top.best[i].weight * 10 + sketches / 2, sketches) : 1;
 
 		if (!tenths || line->length + strlen(name) + 16 > SKE_COLUMNS)
 			break;
@@ -247,22 +248,25 @@ static void show_shape(struct ske_line *line, const struct ske_shape *shape)
 
 static void show_shapes(struct ske_line *line, const struct ske_shapes *shapes)
 {
-	struct ske_top sketches = { .limit = 5 - line->has_past }, outside = { .limit = 3 - line->has_past };
+	struct ske_top sketches = { .limit = 5 - line->has_past },
+		       outside = { .limit = 3 - line->has_past };
 	unsigned int i;
 
 	for (i = 0; i <= shapes->size; i++) {
 		const struct ske_shape *shape = ske_shape_shown(shapes, i);
 
 		ske_cond_resched(i);
-		ske_top_offer_recent(&sketches, ske_recent(shape->latency.sum, &shape->checkpoints.latency.sum),
-				     shape->latency.sum + shape->open_ns, i);
+		ske_top_offer_recent(
+			&sketches, ske_recent(shape->latency.sum, &shape->checkpoints.latency.sum),
+			shape->latency.sum + shape->open_ns, i);
 		if (!shape->latency.count && !shape->open)
 			ske_top_offer_recent(&outside, ske_shape_run_ns(shape, true),
 					     ske_shape_run_ns(shape, false), i);
 	}
 	if (ske_line_heading(line, &sketches,
-			     line->has_past ? "SKETCHES by recent time" : "SKETCHES by total time", NULL,
-			     SKE_NAME_END, "     count      p50      p99  run queued  lock   i/o sleep  full"))
+			     line->has_past ? "SKETCHES by recent time" : "SKETCHES by total time",
+			     NULL, SKE_NAME_END,
+			     "     count      p50      p99  run queued  lock   i/o sleep  full"))
 		for (i = 0; i < sketches.count; i++)
 			show_shape(line, ske_shape_shown(shapes, sketches.best[i].index));
 	if (!ske_line_heading(line, &outside, "OUTSIDE SKETCHES", " by CPU", SKE_NAME_END,
@@ -279,8 +283,8 @@ static void show_shapes(struct ske_line *line, const struct ske_shapes *shapes)
 	}
 }
 
-static void show_top_edges(struct ske_line *line, const struct ske_edges *edges, const struct ske_top *top,
-			   const char *title, const char *order)
+static void show_top_edges(struct ske_line *line, const struct ske_edges *edges,
+			   const struct ske_top *top, const char *title, const char *order)
 {
 	unsigned int i;
 
@@ -334,7 +338,8 @@ static void show_waits(struct ske_line *line, const struct ske_edges *edges)
 void ske_summary_show(struct seq_file *m, unsigned int row)
 {
 	const struct ske_stitcher *stitcher = ske_workers[0].stitcher;
-	struct ske_line line = { .m = m, .has_past = ske_tracer.checkpoint_ns.older > ske_tracer.since_ns };
+	struct ske_line line = { .m = m,
+				 .has_past = ske_tracer.checkpoint_ns.older > ske_tracer.since_ns };
 
 	show_heading(&line);
 	show_shapes(&line, &stitcher->shapes);

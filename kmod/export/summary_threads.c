@@ -24,7 +24,8 @@ static void add_reason(struct ske_line *line, const struct ske_queueing *queuein
 		if (parts[i] > parts[best])
 			best = i;
 	}
-	ske_line_share(line, 5, min(max(brief, parts[best]), queueing->total_ns), queueing->total_ns);
+	ske_line_share(line, 5, min(max(brief, parts[best]), queueing->total_ns),
+		       queueing->total_ns);
 	ske_line_add(line, " %-12s", brief > parts[best] ? "brief" : ske_queue_reason_name(best));
 }
 
@@ -105,7 +106,8 @@ void ske_summary_waiting(struct ske_line *line)
 		if (ske_probes_thread_info(i, now, &t))
 			ske_top_offer(&top, waiting_weight(&t), i);
 	}
-	if (!ske_line_heading(line, &top, "STILL WAITING", NULL, SKE_NAME_END, "       tid      for  on"))
+	if (!ske_line_heading(line, &top, "STILL WAITING", NULL, SKE_NAME_END,
+			      "       tid      for  on"))
 		return;
 	for (i = 0; i < top.count; i++) {
 		char age[SKE_DURATION_TEXT + 1] = ">";

@@ -128,7 +128,8 @@ char *ske_object_text(char out[SKE_OBJECT_TEXT], unsigned int kind, u64 object)
 			 (u32)object);
 		break;
 	case SKETCH_KIND_BLOCK:
-		snprintf(out, SKE_OBJECT_TEXT, "dev:%u:%u", (u32)object >> 20, (u32)object & 0xfffff);
+		snprintf(out, SKE_OBJECT_TEXT, "dev:%u:%u", (u32)object >> 20,
+			 (u32)object & 0xfffff);
 		break;
 	default:
 		snprintf(out, SKE_OBJECT_TEXT, "-");

@@ -150,7 +150,8 @@ static void show_edges(struct seq_file *m, unsigned int row)
 	if ((row < edges->size && !edges->keys[row]) || !edge->count)
 		return;
 	seq_printf(m, "kind=%s object=%s", ske_kind_name(edge->kind),
-		   edge == &edges->other ? "[other]" : ske_object_text(object, edge->kind, edge->object));
+		   edge == &edges->other ? "[other]" :
+					   ske_object_text(object, edge->kind, edge->object));
 	if (edge->waker == SKETCH_TIER_NONE)
 		seq_printf(m, " waker=[%s]", ske_kind_name(edge->kind));
 	else
@@ -236,7 +237,8 @@ static void show_cpus(struct seq_file *m, unsigned int cpu)
 
 	if (!ske_cpu_read_info(cpu, &info))
 		return;
-	seq_printf(m, "cpu=%u busy_ns=%llu queued_ns=%llu switches=%llu migrations=%llu events=%llu",
+	seq_printf(m,
+		   "cpu=%u busy_ns=%llu queued_ns=%llu switches=%llu migrations=%llu events=%llu",
 		   cpu, info.busy_ns, info.queued_ns, info.switches, info.migrations, info.events);
 	end_row(m);
 }
@@ -272,7 +274,8 @@ static void show_stats(struct seq_file *m, unsigned int row)
 		seq_printf(m, "%s=%llu\n", ske_counter_name(i), counters[i]);
 	seq_printf(m, "mode_sched=%d\n", ske_scope.sched_only);
 	for (i = 0; i < SKE_FEATURES; i++)
-		seq_printf(m, "feature_%s=%s\n", ske_feature_name(i), ske_feature_is_on(i) ? "on" : "off");
+		seq_printf(m, "feature_%s=%s\n", ske_feature_name(i),
+			   ske_feature_is_on(i) ? "on" : "off");
 	show_filter(m);
 }
 

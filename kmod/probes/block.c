@@ -74,7 +74,8 @@ static struct ske_completion current_completion(const struct ske_probe_cpu *cpu,
 									 (struct ske_completion){};
 	interrupt = this_interrupt(cpu);
 	if (interrupt.task == cpu->completing.task && interrupt.hard == cpu->completing.hard &&
-	    interrupt.receptions == cpu->completing.receptions && now - cpu->completion.ns < FRESH_NS)
+	    interrupt.receptions == cpu->completing.receptions &&
+	    now - cpu->completion.ns < FRESH_NS)
 		return cpu->completion;
 	return (struct ske_completion){};
 }

@@ -290,7 +290,8 @@ static bool has_open_slice(unsigned int id)
 {
 	struct ske_probe_cpu *cpu = per_cpu_ptr(ske_cpus, id);
 
-	return READ_ONCE(cpu->running) != &cpu->idle || READ_ONCE(cpu->other.thread.slice.nr_events);
+	return READ_ONCE(cpu->running) != &cpu->idle ||
+	       READ_ONCE(cpu->other.thread.slice.nr_events);
 }
 
 static bool is_unflushed(int id, void *unused)

@@ -31,7 +31,8 @@ static __always_inline enum ske_finish await_value(struct ske_probe_cpu *cpu, st
 						   enum ske_futex_pattern pattern, u8 flags)
 {
 	begin_wait(&t->op, address, flags);
-	ske_futex_wait_begin(&cpu->engine, t, value, pattern, ske_futex_is_state(value) ? ske_now(cpu) : 0);
+	ske_futex_wait_begin(&cpu->engine, t, value, pattern,
+			     ske_futex_is_state(value) ? ske_now(cpu) : 0);
 	return SKE_FINISH_WAIT;
 }
 
@@ -46,8 +47,8 @@ static __always_inline enum ske_futex_pattern wait_pattern(const struct ske_slot
 	return ske_futex_pattern_of(operation, ske_arg(regs, 3));
 }
 
-static __always_inline enum ske_finish wake(struct ske_probe_cpu *cpu, struct ske_thread *t, u64 address,
-					    u64 second, int count, u8 flags)
+static __always_inline enum ske_finish wake(struct ske_probe_cpu *cpu, struct ske_thread *t,
+					    u64 address, u64 second, int count, u8 flags)
 {
 	struct ske_op *op = &t->op;
 
@@ -119,7 +120,8 @@ enum ske_finish ske_futex2_enter(struct ske_probe_cpu *cpu, struct ske_slot *slo
 		ske_wait_begin(&cpu->engine, t);
 		return SKE_FINISH_WAIT;
 	default:
-		if (copy_from_user_nofault(&first, (const void __user *)ske_arg(regs, 0), sizeof(first)))
+		if (copy_from_user_nofault(&first, (const void __user *)ske_arg(regs, 0),
+					   sizeof(first)))
 			return SKE_FINISH_NOTHING;
 		return wake(cpu, t, first.address, NO_ADDRESS, ske_arg(regs, 2),
 			    futex2_flags(first.flags));

@@ -194,7 +194,8 @@ void ske_affinity_set(struct ske_slot *slot, pid_t pid);
 int ske_tiers_init(void);
 void ske_tiers_exit(void);
 void ske_tiers_reset(void);
-u16 ske_tier_intern(struct ske_cpu *cpu, const char *name, const char *program, struct cgroup *cgroup);
+u16 ske_tier_intern(struct ske_cpu *cpu, const char *name, const char *program,
+		    struct cgroup *cgroup);
 u16 ske_tier_intern_peer(struct ske_cpu *cpu, const struct in6_addr *address, u16 port);
 
 #endif

@@ -106,13 +106,15 @@ static __always_inline enum ske_finish enter_class(struct ske_probe_cpu *cpu, st
  * From here on, each function ends the probe. So the probe itself only jumps to
  * one, and a plain call saves no registers.
  */
-static noinline void count_slowly(struct ske_probe_cpu *cpu, struct ske_slot *slot, unsigned int event)
+static noinline void count_slowly(struct ske_probe_cpu *cpu, struct ske_slot *slot,
+				  unsigned int event)
 {
 	ske_count_slow(&cpu->engine, &slot->thread, event);
 	ske_probe_end(cpu);
 }
 
-static __always_inline void count(struct ske_probe_cpu *cpu, struct ske_slot *slot, unsigned long event)
+static __always_inline void count(struct ske_probe_cpu *cpu, struct ske_slot *slot,
+				  unsigned long event)
 {
 	if (likely(ske_count_fast(&slot->thread, event)))
 		ske_probe_end(cpu);
@@ -593,7 +595,8 @@ void ske_syscall_adopt(struct ske_probe_cpu *cpu, struct ske_slot *slot, struct 
 					 look_up(ske_native_syscalls, id);
 	if (syscall.class >= SKE_CLASS_FUTEX && syscall.class < SKE_CLASS_FUTEX_WAKE)
 		enter_class(cpu, slot, syscall.class, &regs);
-	else if (is_transfer(syscall) || syscall.class == SKE_CLASS_SOCKETCALL || syscall.class == SKE_CLASS_IPC)
+	else if (is_transfer(syscall) || syscall.class == SKE_CLASS_SOCKETCALL ||
+		 syscall.class == SKE_CLASS_IPC)
 		slot->thread.op.type = SKE_OP_TRANSFER;
 	/* Its return may be missed too, and every later wake-up would pass for this one's. */
 	if (slot->thread.op.type == SKE_OP_FUTEX_WAKE)

@@ -157,8 +157,8 @@ bool ske_slot_is_idle(const struct ske_slot *slot)
 
 	if (READ_ONCE(slot->thread.state) != SKE_BLOCKED)
 		return false;
-	ske_wait_describe(&slot->thread, ske_is_uninterruptible(READ_ONCE(slot->state)), &kind, &reason,
-			  &object);
+	ske_wait_describe(&slot->thread, ske_is_uninterruptible(READ_ONCE(slot->state)), &kind,
+			  &reason, &object);
 	return reason == SKETCH_WHY_EMPTY || reason == SKETCH_WHY_SLEEP;
 }
 
@@ -396,7 +396,8 @@ bool ske_probes_flush_threads(u32 first, u32 count, enum ske_flush how)
 		struct ske_slot *slot = &ske_tasks.slots[i];
 
 		/* Leave a young slice unclaimed, and its lines with the CPU that wrote them. */
-		if (how == SKE_FLUSH_OLD && READ_ONCE(slot->thread.slice.start_ns) + SKE_FLUSH_NS > now)
+		if (how == SKE_FLUSH_OLD &&
+		    READ_ONCE(slot->thread.slice.start_ns) + SKE_FLUSH_NS > now)
 			continue;
 		if (how != SKE_FLUSH_END && ske_thread_is_flushed(&slot->thread))
 			continue;

@@ -229,7 +229,8 @@ static bool write_path(struct tier *tier, u64 hash, struct cgroup *cgroup)
 	size_t whole = 0, room, at, length;
 	struct cgroup *level;
 
-	for (level = cgroup; cgroup_parent(level) && whole < SKETCH_CGROUP_LEN; level = cgroup_parent(level))
+	for (level = cgroup; cgroup_parent(level) && whole < SKETCH_CGROUP_LEN;
+	     level = cgroup_parent(level))
 		whole += 1 + strlen(ske_cgroup_name(level));
 	room = take_parts(parts, hash, whole);
 	tier->path[0] = '/';
@@ -238,7 +239,8 @@ static bool write_path(struct tier *tier, u64 hash, struct cgroup *cgroup)
 
 		for (length = strlen(name) + 1; length && at; length--) {
 			at--;
-			parts[at / PART_BYTES]->path[at % PART_BYTES] = length > 1 ? name[length - 2] : '/';
+			parts[at / PART_BYTES]->path[at % PART_BYTES] =
+				length > 1 ? name[length - 2] : '/';
 		}
 	}
 	if (room < whole)
@@ -396,7 +398,9 @@ void ske_tiers_forget_unused(void)
 		if (!READ_ONCE(ske_tasks.keys[i]))
 			continue;
 		note_thread(READ_ONCE(slot->thread.ctx.tier),
-			    ske_slot_is_idle(slot) ? ske_elapsed(READ_ONCE(slot->thread.since), now) : 0);
+			    ske_slot_is_idle(slot) ?
+				    ske_elapsed(READ_ONCE(slot->thread.since), now) :
+				    0);
 		note_thread(READ_ONCE(slot->pinned_by), now);
 	}
 	forget_oldest(false, ske_params.tiers / 8 * 3, HZ / 10);

@@ -318,7 +318,8 @@ static noinline void end_splice(struct ske_probe_cpu *cpu, struct ske_slot *slot
 
 static bool identify_connection(struct ske_thread *t, unsigned int fd)
 {
-	return identify_fd(fd, &receiving, &t->op.in) == SKE_IDENTIFIED && (t->op.in.flags & SKE_REF_CONNECTION);
+	return identify_fd(fd, &receiving, &t->op.in) == SKE_IDENTIFIED &&
+	       (t->op.in.flags & SKE_REF_CONNECTION);
 }
 
 void ske_transfer_exit(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret)

@@ -137,7 +137,8 @@ static void stop(void)
 	wake_reader(NULL);
 }
 
-static ssize_t trace_write(struct file *file, const char __user *buffer, size_t size, loff_t *offset)
+static ssize_t trace_write(struct file *file, const char __user *buffer, size_t size,
+			   loff_t *offset)
 {
 	u32 classes;
 	int error = kstrtou32_from_user(buffer, size, 0, &classes);

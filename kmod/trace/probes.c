@@ -136,7 +136,8 @@ static void emit_block(enum sketch_trace_type type, struct request *request, u32
 {
 	struct gendisk *disk = ske_request_disk(request);
 	/* A flush has no sector. */
-	s64 args[] = { disk ? disk_devt(disk) : 0, max_t(s64, blk_rq_pos(request), 0), bytes, last };
+	s64 args[] = { disk ? disk_devt(disk) : 0, max_t(s64, blk_rq_pos(request), 0), bytes,
+		       last };
 
 	ske_trace_emit(type, args, NULL, 0);
 }

@@ -43,7 +43,8 @@ static void emit(enum sketch_stack_kind kind, u64 value, const struct ske_slot *
 					current->tgid };
 	struct ske_stack_scratch *scratch = &__this_cpu_read(samplers)->scratch;
 
-	ske_trace_emit(SKETCH_EV_STACK, args, scratch->bytes, slot ? ske_stack_take(scratch, interrupted) : 0);
+	ske_trace_emit(SKETCH_EV_STACK, args, scratch->bytes,
+		       slot ? ske_stack_take(scratch, interrupted) : 0);
 }
 
 void ske_stacks_on_switch(void *data, SKE_SWITCH_ARGS)
@@ -62,8 +63,8 @@ void ske_stacks_on_switch(void *data, SKE_SWITCH_ARGS)
 void ske_stacks_on_waking(void *data, struct task_struct *task)
 {
 	if (task != current && traced(task))
-		emit(SKETCH_STACK_WAKE, task->pid, hardirq_count() || in_nmi() ? NULL : traced(current),
-		     NULL);
+		emit(SKETCH_STACK_WAKE, task->pid,
+		     hardirq_count() || in_nmi() ? NULL : traced(current), NULL);
 }
 
 static ktime_t next_period(u64 now)
@@ -119,7 +120,8 @@ static int make_samplers(void)
 	unsigned int cpu;
 
 	for_each_possible_cpu(cpu) {
-		sampler = kzalloc_node(sizeof(*sampler), GFP_KERNEL | __GFP_NOWARN, cpu_to_node(cpu));
+		sampler =
+			kzalloc_node(sizeof(*sampler), GFP_KERNEL | __GFP_NOWARN, cpu_to_node(cpu));
 		if (!sampler)
 			return -ENOMEM;
 		ske_init_hrtimer(&sampler->timer, on_sample_timer, TIMER_MODE);
