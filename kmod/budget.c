@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Keeps the cost within a share of the machine's busy time, or of one CPU if that is more. Time
- * earns credit, and cost spends it. When none is left the probes come off, since even empty ones
- * would cost too much, until there is enough for another window. So a window is paid for before
- * it opens.
+ * Keeps the cost within a share of the machine's busy time, or of one CPU if that is
+ * more. This is a token bucket: time earns credit, and cost spends it. When the credit
+ * runs out the probes are detached, since even empty probes would cost too much.
+ * Tracing resumes when there is enough credit for another window, so a window is paid
+ * for before it opens.
  */
 #include <linux/cpumask.h>
 #include <linux/kthread.h>
@@ -19,7 +20,7 @@
 #include "maintenance.h"
 
 #define CHECK_NS	(100 * SKE_MS)
-/* Unspent credit fades in about this time, so that a quiet hour pays for no dear minute. */
+/* Unspent credit decays in about this time, so that a quiet hour cannot pay for a costly minute. */
 #define FADE_NS		(4 * SKE_SECOND)
 /* A new budget starts with what one CPU earns in this time. */
 #define OPENING_NS	(250 * SKE_MS)
@@ -28,12 +29,12 @@
 /* Patching the tracepoints in, or out, interrupts every other CPU about 100 times. */
 #define PATCH_NS	(250 * 1000ULL)
 
-/* All under the tracer's lock, but for @task and @changed. */
+/* Protected by the tracer's lock, except for @task and @changed. */
 static struct {
 	struct task_struct *task;
 	bool changed;
 	struct list_head leases;	/* the latest first */
-	unsigned int own_budget;	/* that of the control file */
+	unsigned int own_budget;	/* set through the control file */
 	unsigned int budget;		/* in force */
 	u64 held_since_ns;		/* 0 unless a hold suspends it */
 	u64 held_ns;
@@ -71,7 +72,7 @@ static void update_credit(void)
 	governor.checked_ns = now;
 }
 
-/* Returns what that cost. */
+/* Returns the CPU time that the switch cost. */
 static u64 switch_tracing(bool on)
 {
 	struct ske_stopwatch watch = ske_stopwatch_start();
@@ -109,7 +110,7 @@ static void open_account(void)
 	governor.checked_ns = ktime_get_ns();
 }
 
-/* Bring the budget into line with the leases. Returns for how long it is held, or 0. */
+/* Apply the leases to the budget. Returns the time left of the longest hold, or 0. */
 static u64 apply_leases(void)
 {
 	u64 now = ktime_get_ns(), left_ns = 0;
@@ -123,7 +124,7 @@ static u64 apply_leases(void)
 	}
 	if (governor.held_since_ns)
 		governor.held_ns += now - governor.held_since_ns;
-	/* What a hold has cost is no debt. */
+	/* The cost during a hold is not charged to the budget. */
 	if (budget != governor.budget || governor.held_since_ns) {
 		governor.budget = budget;
 		open_account();
@@ -132,12 +133,12 @@ static u64 apply_leases(void)
 	return budget ? left_ns : 0;
 }
 
-/* Returns the jiffies until the next call. A resumption that fails is tried again. */
+/* Returns the jiffies until the next run. A failed resume is retried. */
 static long govern(void)
 {
 	u64 pause_ns = ske_params.pause_ms * SKE_MS, held_ns = apply_leases();
 
-	/* The first stitcher, which sees the need, must stay free to drain the rings. */
+	/* Tables grow here, so that the stitcher that saw the need can keep draining the rings. */
 	if (ske_tracer.state == SKE_TRACING && ske_tables_must_grow()) {
 		ske_tracer_stop(SKE_PAUSED);
 		ske_tracer_start();
@@ -182,7 +183,7 @@ static int run_governor(void *unused)
 	return 0;
 }
 
-/* Have the governor look again. */
+/* Make the governor run again. */
 void ske_budget_kick(void)
 {
 	lockdep_assert_held(&ske_tracer.lock);
@@ -192,7 +193,7 @@ void ske_budget_kick(void)
 		wake_up_process(governor.task);
 }
 
-/* The operator has the last word, so this overrules the budgets of the present leases. */
+/* The control file overrides the budgets of all existing leases. */
 void ske_budget_set(unsigned int hundredths)
 {
 	struct ske_lease *lease;
@@ -204,7 +205,7 @@ void ske_budget_set(unsigned int hundredths)
 	governor.own_budget = hundredths;
 }
 
-/* Begin the account afresh, and with @figures the time held too. */
+/* Reset the credit. With @figures, also reset the total time held. */
 void ske_budget_restart(bool figures)
 {
 	ske_budget_kick();
@@ -235,7 +236,7 @@ int ske_lease_hold(struct ske_lease *lease)
 	lease->held_until_ns = ktime_get_ns() + SKE_HOLD_NS;
 	if (list_empty(&lease->list))
 		list_add(&lease->list, &governor.leases);
-	/* Else the governor will look when the last hold would have lapsed. */
+	/* During another hold, the governor already wakes when that one expires. */
 	if (governor.budget && !governor.held_since_ns)
 		ske_budget_kick();
 	return ske_tracer.state == SKE_PAUSED ? ske_tracer_start() : 0;
@@ -267,7 +268,7 @@ int ske_budget_init(void)
 
 	if (IS_ERR(task))
 		return PTR_ERR(task);
-	/* The load that it guards must not keep it from its work. */
+	/* The workload must not starve the governor. */
 	set_user_nice(task, MIN_NICE);
 	mutex_lock(&ske_tracer.lock);
 	governor.task = task;
@@ -275,7 +276,7 @@ int ske_budget_init(void)
 	return 0;
 }
 
-/* The first stitcher may still kick. */
+/* The first stitcher may still call ske_budget_kick(), so clear the pointer first. */
 void ske_budget_exit(void)
 {
 	struct task_struct *task = governor.task;

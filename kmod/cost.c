@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Adds up what the module costs, and what the machine does. What it evicts from caches is unseen. */
+/* Sums the module's CPU time and the machine's busy time. Cache effects are not measured. */
 #include <linux/atomic.h>
 #include <linux/kernel_stat.h>
 #include <linux/ktime.h>

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What lets the module stay loaded for good: marks of the recent, room for tiers, larger tables. */
+/*
+ * Periodic work that lets the module stay loaded indefinitely: checkpoints for the
+ * recent figures, reclaiming tiers, and growing the tables.
+ */
 #include <linux/cpumask.h>
 #include <linux/ktime.h>
 
@@ -15,7 +18,7 @@
 static bool must_renew;
 static u64 refused_until_ns;
 
-/* Nothing is added to the totals while tracing is off, so marks that fell due then can be late. */
+/* Totals do not change while tracing is off, so checkpoints due in that time can be taken late. */
 void ske_totals_checkpoint(void)
 {
 	struct ske_checkpoints *checkpoints = &ske_tracer.checkpoint_ns;
@@ -42,7 +45,7 @@ void ske_tiers_reclaim(void)
 	unsigned int i;
 
 	lockdep_assert_held(&ske_tracer.lock);
-	/* A second time, for a probe that had found a tier just before it went. */
+	/* Renew once more, for probes that looked a tier up just before it was forgotten. */
 	if (must_renew)
 		ske_tiers_renew();
 	must_renew = ske_tiers_are_crowded();
@@ -66,7 +69,7 @@ bool ske_tables_must_grow(void)
 	       ktime_get_ns() >= refused_until_ns;
 }
 
-/* Tracing is off, and all is stitched. What cannot be had stays as it was. */
+/* Tracing must be off, and the rings drained. A table that cannot grow keeps its size. */
 void ske_tables_grow(void)
 {
 	struct ske_sizes wanted = ske_params_fit();

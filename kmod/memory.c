@@ -26,7 +26,7 @@ void *ske_zalloc_node(size_t bytes, int node)
 	void *memory;
 
 	bytes = PAGE_ALIGN(bytes);
-	/* Tables that large would be had by reclaim, or from the OOM killer. */
+	/* Larger tables would cause reclaim, or wake the OOM killer. */
 	if (ske_memory_bytes() + bytes > limit ||
 	    bytes / PAGE_SIZE > (size_t)si_mem_available() / 2) {
 		pr_err_once(
@@ -34,7 +34,7 @@ void *ske_zalloc_node(size_t bytes, int node)
 			limit >> 20);
 		return NULL;
 	}
-	/* The call that takes a node cannot be told to fail quietly. */
+	/* vzalloc_node() cannot take __GFP_NOWARN, so use it only when the node matters. */
 	memory = node == NUMA_NO_NODE || num_online_nodes() == 1 ?
 			 __vmalloc(bytes, GFP_KERNEL | __GFP_ZERO | __GFP_NOWARN) :
 			 vzalloc_node(bytes, node);

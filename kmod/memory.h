@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Counted allocation; engine/shim.h declares ske_zalloc() and ske_zfree(). */
 #ifndef SKE_MEMORY_H
 #define SKE_MEMORY_H
 

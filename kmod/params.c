@@ -16,7 +16,7 @@
 #define LEAST_PLACES		4096U
 #define MOST_THREADS		1048576UL
 #define THREADS_PER_CPU		256
-/* Its place in each table that follows the threads. Together they get a sixteenth of the memory. */
+/* A thread's share of all tables that scale with threads. They get at most 1/16 of memory. */
 #define BYTES_PER_THREAD	2560
 #define MEMORY_PARTS		16
 
@@ -80,7 +80,7 @@ RANGED(pause_ms, 100, 600000, "The shortest pause under a budget");
 module_param_string(without, ske_params.without, sizeof(ske_params.without), 0444);
 MODULE_PARM_DESC(without, "Features to leave off: faults,signals,timers,devices,renames");
 
-/* As they were given; 0 where they were not. */
+/* The sizes given as parameters; 0 for automatic. */
 static struct ske_sizes given;
 
 static unsigned int stitchers_for(unsigned int cpus)
@@ -101,7 +101,7 @@ static unsigned int places_for_threads(void)
 	return min3(roundup_pow_of_two(wanted), rounddown_pow_of_two(most + 1), MOST_THREADS);
 }
 
-/* The sizes that the machine calls for now. None is less than it is. */
+/* The sizes that the machine needs now. Sizes never shrink. */
 struct ske_sizes ske_params_fit(void)
 {
 	unsigned int places = max(places_for_threads(), LEAST_PLACES);

@@ -1,8 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* The module's parameters, and the table sizes that follow from them. */
 #ifndef SKE_PARAMS_H
 #define SKE_PARAMS_H
 
-/* Those that follow the machine, unless they were given. They grow under the tracer's lock. */
+/*
+ * Sizes that scale with the machine, unless given as parameters. They grow under the
+ * tracer's lock.
+ */
 #define SKE_SIZES	unsigned int threads, objects, edges, pending, stitchers
 
 struct ske_sizes {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Start, stop, reset, and bringing the tables up to date for a view. */
+/* Starts, stops and resets tracing, and brings the tables up to date for a view. */
 #include <linux/cpumask.h>
 #include <linux/sched.h>
 #include <linux/ktime.h>
@@ -31,7 +31,7 @@ static struct ske_cost cost_until(const struct ske_cost *now)
 	return cost;
 }
 
-/* Since the load or the last reset. */
+/* The cost since the load or the last reset. */
 struct ske_cost ske_tracer_cost(void)
 {
 	struct ske_cost now = ske_cost_read();
@@ -91,7 +91,7 @@ static void flush_threads(enum ske_flush how)
 			ske_workers_drain();
 }
 
-/* Close the slices that have long been open, and see to the upkeep. Skipped while somebody else is at it. */
+/* Flush old slices and do periodic maintenance. Skipped if the tracer's lock is busy. */
 void ske_tracer_sweep(void)
 {
 	if (!mutex_trylock(&ske_tracer.lock))
@@ -107,7 +107,7 @@ void ske_tracer_sweep(void)
 	mutex_unlock(&ske_tracer.lock);
 }
 
-/* If it fails, the state stays as it was. */
+/* On failure the state is unchanged. */
 int ske_tracer_start(void)
 {
 	u64 began;
@@ -159,7 +159,7 @@ static void begin_figures(void)
 	ske_tracer.checkpoint_ns = (struct ske_checkpoints){ now, now };
 }
 
-/* Tracing must not be on. A stream's reader still needs the tiers that it has been told of. */
+/* Tracing must be off. @keep_tiers is for stream readers, which still use the ids sent to them. */
 void ske_tracer_reset(bool keep_tiers)
 {
 	lockdep_assert_held(&ske_tracer.lock);
@@ -171,7 +171,7 @@ void ske_tracer_reset(bool keep_tiers)
 	ske_tracer.cost = (struct ske_cost){};
 }
 
-/* Make the first stitcher's tables hold all the work finished up to now. */
+/* Bring the first stitcher's tables up to date with all work finished so far. */
 void ske_tracer_sync(void)
 {
 	struct ske_stopwatch watch = ske_stopwatch_start();

@@ -23,7 +23,7 @@ struct ske_tracer {
 	u64 since_ns;		/* the load or the last reset */
 	u64 changed_ns;		/* of @state */
 	u64 traced_ns, paused_ns;
-	struct ske_checkpoints checkpoint_ns;	/* when the marks of the totals were due */
+	struct ske_checkpoints checkpoint_ns;	/* when the last two checkpoints were due */
 	struct ske_cost cost;	/* while not stopped, up to @changed_ns */
 	struct ske_cost cost_at_change;
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A worker wakes when a ring is filling, and otherwise ten times a second while tracing. */
+/* The stitcher threads. Each wakes when a ring is filling, and ten times a second while tracing. */
 #include <linux/kthread.h>
 #include <linux/sched.h>
 #include <linux/ktime.h>
@@ -11,14 +11,14 @@
 
 #define PERIOD	(HZ / 10)
 
-/* A call that is grafted across shards takes two, for each tier that defers calls. */
+/* Reparenting a call across shards takes two rounds, for each tier that defers calls. */
 #define DRAIN_ROUNDS	8
 
 struct ske_worker *ske_workers __read_mostly;
-/* The workers' stitchers again, for them to find each other's inboxes. */
+/* The workers' stitchers as an array, through which they find each other's inboxes. */
 static struct ske_stitcher **shards;
 
-/* Stitch what is in the rings now. Whoever needs that done does it, so nobody waits on a thread. */
+/* Stitch what is in the rings now. Any task may do this, so nobody waits for a starved worker. */
 static void drain(struct ske_worker *worker)
 {
 	u32 passes;
@@ -98,7 +98,7 @@ void ske_workers_kick(void)
 {
 	unsigned int i;
 
-	/* Many CPUs kick at once, and all but the first need only look. Pairs with run(). */
+	/* Many CPUs kick at once, and all but the first only read the flag. Pairs with run(). */
 	smp_mb();
 	for (i = 0; i < ske_load_acquire(&ske_params.stitchers); i++) {
 		if (READ_ONCE(ske_workers[i].kicked))
@@ -155,7 +155,7 @@ void ske_workers_set_sink(const struct ske_sink *sink)
 	}
 }
 
-/* Give the stream, if it has readers, a record that no stitcher made. Needs the tracer's lock. */
+/* Write a record straight to the stream, if it has readers. Needs the tracer's lock. */
 void ske_workers_emit(const struct sketch_header *record)
 {
 	const struct ske_sink *sink = ske_workers[0].stitcher->sink;
@@ -197,7 +197,7 @@ static struct ske_stitcher *create_stitcher(const struct ske_sizes *sizes, unsig
 	return stitcher;
 }
 
-/* Make what each worker will need. A new thread sleeps until it is given its stitcher. */
+/* Allocate each worker's stitcher and thread. A new thread sleeps until hand_over(). */
 static int prepare_workers(const struct ske_sizes *sizes)
 {
 	struct task_struct *task;
@@ -215,13 +215,13 @@ static int prepare_workers(const struct ske_sizes *sizes)
 		if (IS_ERR(task))
 			return PTR_ERR(task);
 		worker->task = task;
-		/* Its work is in proportion to the load's, which must not crowd it out. */
+		/* Its work grows with the workload, which must not starve it. */
 		set_user_nice(task, MIN_NICE);
 	}
 	return 0;
 }
 
-/* Leaves the old stitcher, if there was one, in the successor's place. */
+/* Leaves the old stitcher, if any, in @worker->successor. */
 static void hand_over(struct ske_worker *worker, const struct ske_sink *sink)
 {
 	mutex_lock(&worker->lock);
@@ -249,7 +249,7 @@ static int rebuild(const struct ske_sizes *sizes)
 	return error;
 }
 
-/* Tracing is off, and all is stitched. */
+/* Tracing must be off, and the rings drained. */
 int ske_workers_grow(const struct ske_sizes *sizes)
 {
 	int error;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The slow half of the probes' clock. */
+/* The slow path of the probes' clock. */
 #include <linux/irqflags.h>
 #include <linux/math64.h>
 

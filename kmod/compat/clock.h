@@ -23,7 +23,7 @@ struct ske_clock {
 
 u64 ske_clock_rebase(struct ske_clock *clock);
 
-/* For a caller that would make no call: false if it takes ske_clock_read() to tell. */
+/* The fast path, with no function calls. Returns false if ske_clock_read() is needed. */
 static __always_inline bool ske_clock_try_read(const struct ske_clock *clock, u64 *now)
 {
 	u64 cycles = rdtsc() - clock->cycles;

@@ -54,7 +54,7 @@ static inline unsigned int ske_task_state(const struct task_struct *task)
 #endif
 }
 
-/* PREEMPT_RT would run it in a thread, which a real-time workload can starve. */
+/* On PREEMPT_RT a normal irq_work runs in a thread, which a real-time workload can starve. */
 static inline void ske_init_hard_irq_work(struct irq_work *work,
 					  void (*function)(struct irq_work *))
 {
@@ -98,7 +98,7 @@ static inline bool ske_task_uses_glibc(const struct task_struct *task)
 #endif
 }
 
-/* It has set a ring up or submitted to one, or is one of the kernel's workers for that. */
+/* True if the task has set up or used an io_uring, or is an io_uring worker. */
 static inline bool ske_task_uses_io_uring(const struct task_struct *task)
 {
 #ifdef CONFIG_IO_URING

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Which stale values may be read through. Plain C, so that it can be tested in user space. */
+/*
+ * Which stale pointers are safe to read through. Plain C, so that it can be tested in
+ * user space.
+ */
 #ifndef SKE_COMPAT_POINTERS_H
 #define SKE_COMPAT_POINTERS_H
 
@@ -7,8 +10,9 @@
 #define SKE_NOFAULT_REACH	(16UL << 20)
 
 /*
- * A fault has a fix-up only at a kernel address. So what lies below @kernel_start is refused,
- * and so is the very top: -1, an error code or a poison, whose fields wrap round into user space.
+ * A fault is only fixed up at a kernel address. So refuse addresses below
+ * @kernel_start, and also the very top: the fields of -1, an error code or a poison
+ * value wrap round into user space.
  */
 static inline bool ske_is_safe_to_read(unsigned long address, unsigned long kernel_start)
 {

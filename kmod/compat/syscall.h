@@ -11,7 +11,7 @@
 
 #ifdef CONFIG_X86_64
 
-/* x32 shares the native numbers and registers, and marks its calls with a bit. */
+/* x32 shares the native numbers and registers, and marks its syscalls with a bit. */
 #define SKE_X32_BIT	__X32_SYSCALL_BIT
 
 static __always_inline bool ske_in_compat_syscall(const struct task_struct *task)
@@ -19,7 +19,7 @@ static __always_inline bool ske_in_compat_syscall(const struct task_struct *task
 	return task->thread_info.status & TS_COMPAT;
 }
 
-/* Where argument @n of a native call is. */
+/* The register with argument @n of a native syscall. */
 static __always_inline unsigned long *ske_arg_register(struct pt_regs *regs, int n)
 {
 	switch (n) {
@@ -84,7 +84,7 @@ static inline void ske_compat_args(const struct pt_regs *regs, u32 args[SKE_SYSC
 
 #endif
 
-/* Returning from a signal handler wipes the call's number, which a bad call may also have had. */
+/* sigreturn sets the syscall number to -1. An invalid syscall can have that number too. */
 static inline bool ske_was_sigreturn(int id, long ret)
 {
 	return id == -1 && ret != -ENOSYS;

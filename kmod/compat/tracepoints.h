@@ -20,7 +20,7 @@
 #elif defined(SKE_HAVE_ARCH_FAULT_EVENT)
 #include <asm/trace/exceptions.h>
 #else
-/* It will not be found at load either, which turns the feature off. */
+/* A stub for the type check. The lookup at load fails, which turns the feature off. */
 static inline void check_trace_callback_type_page_fault_user(void (*probe)(void *, unsigned long,
 									   struct pt_regs *,
 									   unsigned long))
@@ -34,7 +34,7 @@ static inline void check_trace_callback_type_page_fault_user(void (*probe)(void 
 #else
 struct sock;
 
-/* Nor will these. */
+/* Stubs, as for page_fault_user. */
 static inline void
 check_trace_callback_type_sock_send_length(void (*probe)(void *, struct sock *, int, int))
 {

@@ -1,5 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What a thread's time off the CPU was for, and which slice it belongs to. */
+/*
+ * Time accounting. At every instant a thread is running, queued or blocked. At each
+ * switch, the time since the last one is charged to the open slice, under the reason
+ * that the waker recorded in the thread's struct ske_wakeup.
+ *
+ * Two things are unknown when a wait ends. A wait for input may belong to the current
+ * job or precede the next, so its time stays unassigned until the next marker; see
+ * slicer.c. And a wake-up by a packet does not identify the sender, so that record
+ * stays in @packet_wait until the thread uses a socket.
+ *
+ * A wait that delayed a sketch gets a record of its own. Other waits are summed per
+ * thread, unless the stream has a reader.
+ */
 #include "account.h"
 #include "wakeup.h"
 
@@ -101,7 +113,7 @@ void ske_packet_wait_emit(struct ske_cpu *cpu, struct ske_thread *t)
 	}
 }
 
-/* Only the socket that the thread turns to next can tell who sent the packet. */
+/* The sender of a packet is only known once the thread uses the packet's socket. */
 static inline bool woken_by_packet(const struct ske_thread *t, const struct ske_wakeup *wakeup)
 {
 	if (likely(wakeup->waker_tid))
@@ -112,7 +124,7 @@ static inline bool woken_by_packet(const struct ske_thread *t, const struct ske_
 	return wakeup->kind == SKETCH_KIND_TCP || wakeup->kind == SKETCH_KIND_UDP;
 }
 
-/* The part of a record that only the reader uses. */
+/* Fill in the fields that only user space reads. */
 static noinline void add_context(struct sketch_wait *wait, const struct ske_thread *t)
 {
 	if (t->again)
@@ -178,8 +190,9 @@ static __always_inline void note_wait(struct ske_cpu *cpu, struct ske_thread *t,
 }
 
 /*
- * A sleep is part of a job. After one, it is a wait for the next, unless that may be
- * taken unseen.
+ * A sleep during a job is part of the job. After the reply, a sleep is a wait for the
+ * next job. The exception is a worker that replied for another thread, as it may have
+ * dequeued its next job in user space.
  */
 static bool sleep_is_work(const struct ske_thread *t)
 {
@@ -200,7 +213,7 @@ static noinline void end_preemption(struct ske_cpu *cpu, struct ske_thread *t, u
 		t->unassigned.queued_ns += queued;
 	} else if (t->run_time == SKETCH_TIME_RUN) {
 		t->slice.time_ns[SKETCH_TIME_QUEUED] += queued;
-		/* A shorter one is in the slice's account, but is no member of its sketch. */
+		/* Shorter preemptions are accounted, but are not listed in the sketch. */
 		if (queued >= SKETCH_QUEUE_MIN_NS)
 			sketch = t->ctx.sketch;
 	}
@@ -210,7 +223,7 @@ static noinline void end_preemption(struct ske_cpu *cpu, struct ske_thread *t, u
 		note_wait(cpu, t, &preempted, sketch, behind_tier, t->since, now);
 }
 
-/* The wait may have been for new work. The thread's next marker will tell. */
+/* The wait may have been for new work. Leave its time unassigned until the next marker. */
 static __always_inline void begin_unassigned(const struct ske_cpu *cpu, struct ske_thread *t,
 					     u64 woken, u64 now, bool timed_out)
 {
@@ -246,7 +259,7 @@ static noinline void end_block_slowpath(struct ske_cpu *cpu, struct ske_thread *
 		begin_unassigned(cpu, t, woken, now, reason == SKETCH_WHY_SLEEP);
 	} else if (t->unassigned.since && reason == SKETCH_WHY_LOCK &&
 		   !ske_thread_reply_pending(cpu, t)) {
-		/* A lock on the way to the next job is not the last one's. */
+		/* A lock taken on the way to the next job is not charged to the last job. */
 		t->unassigned.queued_ns += now - woken;
 	} else {
 		if (t->unassigned.since)
@@ -271,7 +284,7 @@ static __always_inline u64 end_block(struct ske_cpu *cpu, struct ske_thread *t, 
 	/* The wake-up came before the probes were attached, or found no slot. */
 	if (unlikely(t->wakeup.tid != t->tid))
 		t->wakeup = (struct ske_wakeup){ .woken_ns = now };
-	/* A wake-up can come before the switch that it undoes. */
+	/* The wake-up can be stamped before the switch that took the thread off the CPU. */
 	woken = min(max(t->wakeup.woken_ns, t->since), now);
 	t->queued_ns += now - woken;
 	cpu->queued_ns += now - woken;
@@ -294,7 +307,7 @@ ske_hot struct ske_switch_info ske_switch_in(struct ske_cpu *cpu, struct ske_thr
 	if (likely(t->state == SKE_BLOCKED)) {
 		info.queued_ns = end_block(cpu, t, behind_tier, now);
 	} else {
-		/* A thread that was found runnable may have been running. */
+		/* A thread that was runnable when tracing began may have been running. */
 		info.queued_ns = t->partial ? 0 : now - t->since;
 		end_preemption(cpu, t, behind_tier, now);
 	}
@@ -331,7 +344,7 @@ static bool may_wait_for_work(const struct ske_thread *t)
 	}
 }
 
-/* A root that has only just had its answer is still dealing with it, however long it waited. */
+/* Is the open slice old enough to flush? For a root, count from when it read its answer. */
 static bool is_due(const struct ske_thread *t, u64 now)
 {
 	u64 age =
@@ -360,7 +373,7 @@ void ske_thread_flush(struct ske_cpu *cpu, struct ske_thread *t, bool all, u64 n
 		return;
 	if (running)
 		ske_slice_charge(t, now);
-	/* A thread that has just woken is about to explain its wait. */
+	/* Give a thread that has just woken the time to reach the packet's socket. */
 	if (t->has_packet_wait && (t->state == SKE_BLOCKED ||
 				   ske_elapsed(t->packet_wait.ran_ns, now) >= SKE_FLUSH_NS))
 		ske_packet_wait_emit(cpu, t);
@@ -374,7 +387,7 @@ void ske_thread_flush(struct ske_cpu *cpu, struct ske_thread *t, bool all, u64 n
 		ske_slice_cut(cpu, t, end);
 }
 
-/* We will see no more of the thread. Unless it is @dead, a job in hand is cut short. */
+/* The thread will not be seen again. Unless it is @dead, its current job is marked as capped. */
 void ske_thread_end(struct ske_cpu *cpu, struct ske_thread *t, bool dead, u64 now)
 {
 	u64 end = t->state == SKE_RUNNING ? now : t->since;
@@ -392,7 +405,7 @@ void ske_thread_end(struct ske_cpu *cpu, struct ske_thread *t, bool dead, u64 no
 	ske_slice_leave(cpu, t, end, end);
 }
 
-/* Takes no lock, so a thread that switches meanwhile is off by that one stretch at most. */
+/* Lockless. If the thread switches meanwhile, the result is wrong by at most that one interval. */
 void ske_thread_snapshot(const struct ske_thread *t, u64 now, struct ske_snapshot *snapshot)
 {
 	u64 woken = READ_ONCE(t->wakeup.woken_ns), since;

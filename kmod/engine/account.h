@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The time account: a thread is running, queued or blocked, and each wait leaves a record. */
+/* Time accounting for threads; see account.c. */
 #ifndef SKE_ENGINE_ACCOUNT_H
 #define SKE_ENGINE_ACCOUNT_H
 
 #include "slicer.h"
 
-/* How a thread came by the CPU. */
+/* What ske_switch_in() found out about the wait for the CPU. */
 struct ske_switch_info {
 	u64 queued_ns;
 	u32 last_cpu;
@@ -18,7 +18,7 @@ void ske_thread_flush(struct ske_cpu *cpu, struct ske_thread *t, bool all, u64 n
 void ske_thread_end(struct ske_cpu *cpu, struct ske_thread *t, bool dead, u64 now);
 void ske_packet_wait_emit(struct ske_cpu *cpu, struct ske_thread *t);
 
-/* Has a thread that is on no CPU nothing left to write out? Needs no lock. */
+/* For a thread that is off the CPU: is nothing left to write out? Lockless. */
 static inline bool ske_thread_is_flushed(const struct ske_thread *t)
 {
 	return !READ_ONCE(t->ctx.sketch) && !READ_ONCE(t->slice.nr_events) &&
@@ -50,8 +50,9 @@ static __always_inline void ske_switch_out(struct ske_cpu *cpu, struct ske_threa
 }
 
 /*
- * A packet woke the thread, in an interrupt that says nothing of the sender.
- * Now it has met that packet's socket, and @tier and @tid are the peer's, or 0.
+ * A packet woke the thread from an interrupt, which does not identify the sender. The
+ * thread has now used the packet's socket, so complete the wait record. @tier and @tid
+ * are the peer's, or 0.
  */
 static inline void ske_packet_wait_resolve(struct ske_cpu *cpu, struct ske_thread *t,
 					   const struct ske_ref *ref, u16 tier, u32 tid)

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What a thread is working on. Only ske_activity_step() changes the state, and
- * Documentation/design.rst follows one request through its table.
+ * A thread's work state, which decides whether a send starts a sketch or propagates
+ * one. Only ske_activity_step() changes the state. Documentation/links.rst follows a
+ * request through the table.
  */
 #ifndef SKE_ENGINE_ACTIVITY_H
 #define SKE_ENGINE_ACTIVITY_H
@@ -9,16 +10,16 @@
 #include "shim.h"
 
 enum ske_activity_state {
-	SKE_IDLE,		/* has no work in hand, so a send begins a sketch */
-	SKE_ASKING,		/* has begun one, and has yet to get its answer */
-	SKE_SERVING,		/* has taken work. From here on, a send carries that. */
-	SKE_AWAITING,		/* has passed it on */
+	SKE_IDLE,		/* has no work, so a send starts a sketch */
+	SKE_ASKING,		/* has started a sketch, and awaits the answer */
+	SKE_SERVING,		/* has taken work; from here on, sends propagate it */
+	SKE_AWAITING,		/* has passed the work on */
 	SKE_REPLIED,		/* has answered a request on a connection */
 	SKE_ACTIVITY_STATES
 };
 
 enum ske_activity_step {
-	SKE_TAKES,		/* a message that is no answer to its own sketch */
+	SKE_TAKES,		/* any message but the answer to its own sketch */
 	SKE_SENDS,
 	SKE_REPLIES,
 	SKE_ENDS,		/* gets its answer, waits for new work, or starts afresh */
@@ -26,15 +27,15 @@ enum ske_activity_step {
 };
 
 struct ske_activity {
-	u64 request;		/* the sketch of the last request that it read as a server */
-	u32 unanswered;		/* that request's connection plus 1, until it answers or closes it */
-	u32 read;		/* the slice of its latest input for a service: a request, or a result */
-	u32 input;		/* the same, or that of a thread which has woken it since; 0 outside services */
-	u32 goroutine;		/* that makes the call in progress, or 0. The probes set these two. */
-	u16 polls;		/* how often it has called epoll_wait() or the like */
+	u64 request;		/* sketch of the last request read as a server */
+	u32 unanswered;		/* that request's connection + 1, until answered or closed */
+	u32 read;		/* slice that read the latest request or call result */
+	u32 input;		/* @read, or that of a later waker; 0 outside services */
+	u32 goroutine;		/* making the current syscall, or 0; set by the probes */
+	u16 polls;		/* count of epoll_wait() and the like; set by the probes */
 	u8 state;
-	bool has_called;	/* for @request, while that was its only one */
-	bool interleaves;	/* has had several requests in hand at once */
+	bool has_called;	/* made a call while @request was its only request */
+	bool interleaves;	/* has had several unanswered requests at once */
 };
 
 static __always_inline void ske_activity_step(struct ske_activity *a, enum ske_activity_step step)
@@ -48,7 +49,7 @@ static __always_inline void ske_activity_step(struct ske_activity *a, enum ske_a
 		[SKE_REPLIED]  = { SKE_SERVING, SKE_REPLIED,  SKE_REPLIED, SKE_IDLE },
 	};
 
-	/* Only one column depends on the row, so the others cost no load. */
+	/* Only the SKE_SENDS column depends on the state, so other steps compile to a constant. */
 	a->state = next[step == SKE_SENDS ? a->state : SKE_IDLE][step];
 }
 
@@ -57,13 +58,13 @@ static __always_inline bool ske_activity_has_work(const struct ske_activity *a)
 	return a->state >= SKE_SERVING;
 }
 
-/* It has work in hand that it has not answered. */
+/* The thread has taken work and has not replied yet. */
 static __always_inline bool ske_activity_is_at_work(const struct ske_activity *a)
 {
 	return a->state == SKE_SERVING || a->state == SKE_AWAITING;
 }
 
-/* Whatever such an activity does is for @a->request, and is seen to be. */
+/* If so, everything that the thread does is known to be for @a->request. */
 static __always_inline bool ske_activity_has_one_request(const struct ske_activity *a)
 {
 	return a->unanswered && !a->interleaves;

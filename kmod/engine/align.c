@@ -1,31 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Most loops act on their inputs in the order in which they read them. So the outputs of one turn
- * are aligned with the inputs that the loop has yet to act on: each input gets a run of outputs, or
- * is left for a later turn. An answer checks the alignments before it, since it has to follow from
- * an input of its own request.
+ * Links the calls of an event loop by their order. Most loops act on their inputs
+ * (requests and call results) in the order in which they read them. So the outputs
+ * (calls and answers) of one iteration, between two polls, are aligned with the inputs
+ * that the loop has not acted on yet. Each input gets a run of consecutive outputs, or
+ * is left for a later iteration.
+ *
+ * The cheapest alignment is found by dynamic programming with a beam, using the costs
+ * of loop_model.c. Answers check the result, since an answer must follow from an input
+ * of its own request.
  */
 #include "loop_model.h"
 
 #define MAX_RUN		12
 #define SCAN_STEPS	1024
-/* An alignment that falls this far behind the best is given up. */
+/* Drop alignments that cost this much more than the best. */
 #define BEAM		(32 * SKE_BIT)
-/* What an output, and an input that is left for now, are expected to cost later. */
+/* The expected future cost of an output not yet aligned, and of a postponed input. */
 #define LATER_OUTPUT	(3 * SKE_BIT)
 #define LATER_INPUT	(2 * SKE_BIT)
 /* The cost of an output that follows from none of the inputs. */
 #define LEFT_OUT	(14 * SKE_BIT)
 /*
- * And from an input of another request. That may be an earlier mistake, and is cheaper
- * if a swap mends it.
+ * The cost of an output that follows from another request's input. An earlier link may
+ * be wrong, so the cost is lower if swapping two tracks repairs it.
  */
 #define MISMATCH	(5 * SKE_BIT)
 #define MENDED_MISMATCH	(2 * SKE_BIT)
 #define UNREACHED	(~0U)
 #define NO_INPUT	0xff
 
-/* Returns whether they reach to the end of the turn. The first is one of them. */
+/* Collect the iteration's outputs, starting with @first. Returns false if they do not all fit. */
 static bool find_outputs(struct ske_alignment *a, struct ske_node *first)
 {
 	struct ske_node *node = first;
@@ -63,7 +68,7 @@ static void find_inputs(struct ske_alignment *a)
 			a->inputs[a->nr_inputs++] = node;
 }
 
-/* Could the calls of @other be those of @track, since the loop had both requests in hand? */
+/* Could the calls of @other belong to @track? Both requests must have been open at the time. */
 static bool may_swap(const struct ske_track *track, const struct ske_track *other)
 {
 	return other && other->request && other->count &&
@@ -79,7 +84,7 @@ static void offer(struct ske_alignment *a, u32 inputs, u32 outputs, u32 cost, u8
 	a->runs[inputs][outputs] = run;
 }
 
-/* Offer input @i each run that begins with output @j. An answer is a run by itself. */
+/* Try each run that starts at output @j as the response to input @i. An answer is a run of one. */
 static void offer_runs(const struct walk *w, struct ske_alignment *a,
 		       struct ske_input_traits traits, u32 i, u32 j)
 {
@@ -98,7 +103,7 @@ static void offer_runs(const struct walk *w, struct ske_alignment *a,
 		const struct ske_node *call = a->outputs[end];
 
 		cost += ske_loop_score_next(w, traits, run, call->port);
-		/* Whose a request is, is certain. Whose a result is, is not. */
+		/* A request's track is certain, but a result's track was inferred. */
 		if (track && !ske_track_may_own(track, call))
 			cost += traits.kind == SKE_REQUEST ? 3 * MISMATCH : MISMATCH;
 		run = ske_run_extend(run, call);
@@ -121,8 +126,8 @@ static void leave_out(struct ske_alignment *a, u32 i, u32 j)
 }
 
 /*
- * costs[i][j] is the least for the first i inputs and j outputs. The last cell is
- * always reached.
+ * costs[i][j] is the lowest cost of aligning the first i inputs with the first j
+ * outputs. The last cell is always reachable.
  */
 static void fill_table(const struct walk *w, struct ske_alignment *a)
 {
@@ -153,10 +158,7 @@ static void fill_table(const struct walk *w, struct ske_alignment *a)
 		leave_out(a, i, j);
 }
 
-/*
- * A run that was cut in the wrong place leaves the next one wrong too, though its
- * answer may fit.
- */
+/* A misplaced boundary makes both adjacent runs wrong, even if the other run's answer fits. */
 static void mark_neighbours_uncertain(const struct ske_track *track)
 {
 	u32 i;
@@ -173,7 +175,10 @@ static void mark_neighbours_uncertain(const struct ske_track *track)
 	}
 }
 
-/* @answer follows from an input that was taken to be @track's. */
+/*
+ * The alignment derives @answer from an input of @track. Check that against the
+ * answer's own track.
+ */
 static void check_answer(const struct ske_node *answer, struct ske_track *track)
 {
 	if (answer->is_in_order) {
@@ -185,7 +190,7 @@ static void check_answer(const struct ske_node *answer, struct ske_track *track)
 		ske_search_swap(answer->line, answer->track, track);
 }
 
-/* In the turn after so many @polls, the loop has sent @length @outputs for @input, or none. */
+/* Record that the loop sent @length @outputs, maybe none, for @input in iteration @polls. */
 static void take_run(struct ske_node *input, struct ske_node **outputs, u32 length, u16 polls)
 {
 	struct ske_track *track = ske_node_track(input);
@@ -214,7 +219,7 @@ static void take_run(struct ske_node *input, struct ske_node **outputs, u32 leng
 		check_answer(outputs[0], track);
 }
 
-/* Give tracks to the calls of a loop's turn, from @output on. Some may get none. */
+/* Assign tracks to the calls of one iteration, from @output on. Some calls may get none. */
 void ske_iteration_align(struct ske_node *output)
 {
 	struct ske_alignment *a = &output->line->linker->alignment;
@@ -230,10 +235,7 @@ void ske_iteration_align(struct ske_node *output)
 		bool has_input = a->runs[i][j] != NO_INPUT;
 
 		length = has_input ? a->runs[i--][j] : 1;
-		/*
-		 * Of a turn that was cut short, the later half is aligned again with
-		 * what follows.
-		 */
+		/* If the iteration did not fit, its second half is aligned again later. */
 		if (!is_whole && j - length >= SKE_ALIGNED_OUTPUTS / 2)
 			end = j - length;
 		else if (has_input)

@@ -1,5 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The rarer events in a channel: a backlog, merged messages, a lost count. */
+/*
+ * Matches reads to writes by their position in the stream, which works whether or not
+ * the reader slept. A channel queues one message per send, with the sender's context
+ * and the position of its first byte. A message is queued when the send begins, because
+ * the reader can return before the writer does.
+ *
+ * TCP supplies sequence numbers. For other objects the channel counts bytes or
+ * datagrams, and resynchronizes whenever the object is empty. Positions wrap, and are
+ * compared by difference.
+ *
+ * This file has the slow paths: backlogs, merged messages and lost counts. The caller
+ * holds the object's lock.
+ */
 #include "channel.h"
 
 #define BACKLOG_TRIES	16
@@ -36,7 +48,7 @@ static void move_messages(struct ske_channel *channel, struct ske_message *to, u
 		ske_store_release(&((struct ske_backlog *)from)->taken, 0);
 }
 
-/* Borrow a backlog. Each channel starts its search elsewhere, and soon gives up. */
+/* Borrow a backlog from the shared pool. The search is bounded, as it runs in a probe. */
 static bool grow(struct ske_cpu *cpu, struct ske_channel *channel)
 {
 	struct ske_objects *objects = cpu->objects;
@@ -56,14 +68,14 @@ static bool grow(struct ske_cpu *cpu, struct ske_channel *channel)
 	return false;
 }
 
-/* Give a backlog back once it is not needed. A simple channel never has one. */
+/* Return the backlog once the messages fit inline. A simple channel never has a backlog. */
 void ske_channel_shrink(struct ske_channel *channel)
 {
 	if (channel->messages != channel->embedded && channel->head - channel->tail <= 1)
 		move_messages(channel, channel->embedded, SKE_INLINE_MESSAGES);
 }
 
-/* The slow half of ske_channel_publish(). */
+/* The slow path of ske_channel_publish(). */
 struct ske_message *ske_channel_append(struct ske_cpu *cpu, struct ske_channel *channel,
 				       bool linked)
 {
@@ -78,7 +90,7 @@ struct ske_message *ske_channel_append(struct ske_cpu *cpu, struct ske_channel *
 	}
 	if (used && !linked && !ske_channel_newest(channel)->ctx.sketch)
 		return NULL;
-	/* The last place is kept for such an end mark. */
+	/* The last slot is reserved for an end marker. */
 	if (used >= channel->mask && linked && !grow(cpu, channel)) {
 		cpu->counters[SKE_FOLDED_MESSAGES]++;
 		linked = false;
@@ -93,7 +105,7 @@ struct ske_message *ske_channel_append(struct ske_cpu *cpu, struct ske_channel *
 	return NULL;
 }
 
-/* Drop the messages that the reader is past. Returns the first that is left. */
+/* Drop the messages that the reader has passed. Returns the first remaining one. */
 struct ske_message *ske_channel_seek(struct ske_cpu *cpu, struct ske_channel *channel)
 {
 	while (channel->head - channel->tail > 1 &&
@@ -103,7 +115,7 @@ struct ske_message *ske_channel_seek(struct ske_cpu *cpu, struct ske_channel *ch
 	return ske_channel_at(channel, channel->tail);
 }
 
-/* The message will open no slice, so its sketch must not wait for one. */
+/* The message will never open a slice, so take it out of its sketch's balance. */
 void ske_channel_forget(struct ske_cpu *cpu, struct ske_message *m)
 {
 	if (ske_message_is_fresh(m))
@@ -125,9 +137,10 @@ bool ske_channel_flush(struct ske_cpu *cpu, struct ske_channel *channel)
 }
 
 /*
- * Another send is in flight. Often its reader has preempted it, and has had all of
- * it already; it is then written off. Else either may get its bytes in first, so
- * neither is linked. Returns whether the channel is free now.
+ * A send begins while another is in flight. Often the reader preempted the earlier
+ * writer and has read all its data; that send is then taken as complete. Otherwise the
+ * order of the two is unknown, and neither is linked. Returns whether the new send is
+ * now the only one.
  */
 bool ske_channel_resolve_overlap(struct ske_cpu *cpu, struct ske_channel *channel)
 {
@@ -146,7 +159,7 @@ bool ske_channel_resolve_overlap(struct ske_cpu *cpu, struct ske_channel *channe
 	return false;
 }
 
-/* We know of nothing unread, or of no count at all. Only an empty object gives a true one. */
+/* The count is unknown, or says that nothing is unread. It is right only if the object is empty. */
 void ske_channel_check(struct ske_cpu *cpu, struct ske_channel *channel, const struct ske_ref *ref)
 {
 	ske_channel_flush(cpu, channel);
@@ -154,7 +167,7 @@ void ske_channel_check(struct ske_cpu *cpu, struct ske_channel *channel, const s
 	channel->synced = ske_ref_is_empty(ref);
 }
 
-/* A read went on to @end. The later messages that it reached end there. */
+/* A read ended at @end. Later messages that it reached are merged into the first. */
 void ske_channel_merge(struct ske_cpu *cpu, struct ske_channel *channel, u32 end)
 {
 	while (channel->head - channel->tail > 1) {
@@ -167,7 +180,7 @@ void ske_channel_merge(struct ske_cpu *cpu, struct ske_channel *channel, u32 end
 			if (ske_message_is_fresh(next))
 				cpu->counters[SKE_MERGED]++;
 			ske_channel_forget(cpu, next);
-			/* Reading the rest of it extends the same slice. */
+			/* A read of the remainder extends the same slice. */
 			if (first->ctx.flags & SKE_CTX_TAKEN)
 				next->ctx = first->ctx;
 		}

@@ -1,9 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/*
- * Matches reads to writes by position, so that no wake-up is needed. A message
- * is published when its send begins, because the reader can return first.
- * Positions wrap, and are compared by difference.
- */
+/* A channel is one direction of a pipe or connection; see channel.c. These are the fast paths. */
 #ifndef SKE_ENGINE_CHANNEL_H
 #define SKE_ENGINE_CHANNEL_H
 
@@ -30,26 +26,26 @@ static inline struct ske_message *ske_channel_newest(const struct ske_channel *c
 	return channel->head == channel->tail ? NULL : ske_channel_at(channel, channel->head - 1);
 }
 
-/* Most channels carry one message at a time, and use their first place again and again. */
+/* Most channels carry one message at a time, and keep reusing their first slot. */
 static __always_inline bool ske_channel_is_simple(const struct ske_channel *channel)
 {
 	return channel->head == 1 && !channel->tail;
 }
 
-/* Of messages that have been read, only the last may still be needed, until the next send. */
+/* Has everything been read? @last is kept until the next send. */
 static __always_inline bool ske_channel_has_read(const struct ske_channel *channel,
 						 const struct ske_message *last)
 {
 	return channel->consumed == channel->produced && (last->ctx.flags & SKE_CTX_TAKEN);
 }
 
-/* Is this a message of some sketch that nobody has begun to read? */
+/* Does @m belong to a sketch, and is it still unread? */
 static inline bool ske_message_is_fresh(const struct ske_message *m)
 {
 	return m && m->ctx.sketch && !(m->ctx.flags & SKE_CTX_TAKEN);
 }
 
-/* The send of @op begins. Returns whether its place in the channel is known. */
+/* The send of @op begins. Returns whether its position in the channel is known. */
 static __always_inline bool ske_channel_begin(struct ske_cpu *cpu, struct ske_channel *channel,
 					      struct ske_op *op)
 {
@@ -75,8 +71,8 @@ static __always_inline bool ske_channel_begin(struct ske_cpu *cpu, struct ske_ch
 }
 
 /*
- * Add a message of no sketch, for the caller to fill. If it could not be linked
- * anyway, it only ends the one before, and NULL is returned.
+ * Append a message for the caller to fill in. If the message cannot be @linked, it only
+ * marks the end of the previous one, and NULL is returned.
  */
 static __always_inline struct ske_message *ske_channel_publish(struct ske_cpu *cpu,
 							       struct ske_channel *channel,
@@ -96,7 +92,7 @@ static __always_inline void ske_channel_end(struct ske_channel *channel, const s
 {
 	if (unlikely(op->epoch != channel->epoch))
 		return;
-	/* The object may have been evicted and made again meanwhile. */
+	/* The object was evicted and created again during the send. */
 	if (unlikely(!channel->writers)) {
 		channel->synced = false;
 		return;
@@ -107,8 +103,8 @@ static __always_inline void ske_channel_end(struct ske_channel *channel, const s
 }
 
 /*
- * A read has returned @length units. Returns the message that holds the first,
- * or NULL. The caller deals with it, and then calls ske_channel_consume().
+ * A read has returned @length units. Returns the message that contains the first unit,
+ * or NULL. The caller must follow up with ske_channel_consume().
  */
 static __always_inline struct ske_message *ske_channel_match(struct ske_cpu *cpu,
 							     struct ske_channel *channel,
@@ -123,7 +119,7 @@ static __always_inline struct ske_message *ske_channel_match(struct ske_cpu *cpu
 	if (!channel->writers) {
 		if (unlikely(unread <= 0))
 			return NULL;
-		/* The rest was dropped, or went to some reader that we did not see. */
+		/* The socket is empty, so the rest was dropped or read by an unseen reader. */
 		if (unlikely((u32)unread > length) &&
 		    (ref->flags & (SKE_REF_CONNECTION | SKE_REF_SEQUENCED)) == SKE_REF_CONNECTION &&
 		    ref->handle && ske_ref_is_empty(ref))
@@ -144,7 +140,7 @@ static __always_inline void ske_channel_consume(struct ske_cpu *cpu, struct ske_
 	channel->consumed += length;
 	if (unlikely(!ske_channel_is_simple(channel)) && channel->head != channel->tail)
 		ske_channel_merge(cpu, channel, channel->consumed);
-	/* More was read than we saw written: count again from the next empty moment. */
+	/* More was read than was seen written. Resynchronize when the object is empty. */
 	if (unlikely((s32)(channel->consumed - channel->produced) > 0) && !channel->writers)
 		channel->synced = false;
 }

@@ -1,11 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The client's end of a connection, inlined into connection.c. */
+/*
+ * The client side of a connection: chooses the sketch of each request, and takes the
+ * reply. If nobody traced read the request, a slice is made up for the remote server.
+ * Only connection.c includes this file, so that the endpoint stays in registers.
+ */
 #ifndef SKE_ENGINE_CLIENT_H
 #define SKE_ENGINE_CLIENT_H
 
 #include "endpoint.h"
 
-/* Only a connection to a server carries calls. Others mostly wake a thread up. */
+/* Only the client end of a connection makes calls. Socket pairs mostly carry wake-ups. */
 static __always_inline bool must_defer(const struct ske_endpoint *e)
 {
 	return unlikely(ske_service_must_defer(e->t)) && (e->ref->flags & SKE_REF_CLIENT);
@@ -23,15 +27,15 @@ static __always_inline u64 new_deferred_sketch(const struct ske_endpoint *e)
 	return ske_cpu_new_sketch(e->cpu);
 }
 
-/* Was the connection made for a deferred call, which has yet to be sent? */
+/* Did connect() already start a deferred call, which has not been sent yet? */
 static __always_inline bool is_preconnected(const struct ske_call *call)
 {
 	return unlikely(call->state & SKE_CALL_CONNECTING) && (call->state & SKE_CALL_DEFERRED);
 }
 
 /*
- * The call is a sketch of its own. That has no root thread, since its result is work to
- * go on with.
+ * Start a separate sketch for the call, for the linker to attach later. The sketch has
+ * no root thread, because its result is further work and not a final answer.
  */
 static __always_inline void defer_call(const struct ske_endpoint *e)
 {
@@ -75,7 +79,7 @@ static __always_inline u16 choose_sketch(const struct ske_endpoint *e)
 		t->sends++;
 		return 0;
 	}
-	/* A splice goes on with what it put into its pipe. */
+	/* A splice continues the sketch that it started by filling its pipe. */
 	if (unlikely(t->op.type == SKE_OP_SPLICE) && t->ctx.root == t->tid && t->ctx.sketch &&
 	    t->slice.kind == t->op.in.kind && t->slice.object == t->op.in.label)
 		return SKE_CALL_FROM_ROOT;
@@ -85,7 +89,10 @@ static __always_inline u16 choose_sketch(const struct ske_endpoint *e)
 	return SKE_CALL_FROM_ROOT;
 }
 
-/* More bytes follow a request before its reply. Unless they are another job's, they are it. */
+/*
+ * More data follows a request before the reply. It is part of that request, unless
+ * another job sent it.
+ */
 static __always_inline void continue_request(const struct ske_endpoint *e)
 {
 	struct ske_call *call = e->call;
@@ -161,16 +168,13 @@ static __always_inline u16 tier_of_untraced(const struct ske_endpoint *e)
 {
 	struct ske_objects *objects = e->cpu->objects;
 
-	/* A tier is forgotten once it has not been looked up for a while. */
+	/* Repeat the lookup every 67 ms, or the tier would age out of its table. */
 	if (objects->name_peer && (!e->call->remote_tier || (e->now ^ e->used_ns) >> 26))
 		e->call->remote_tier = objects->name_peer(e->cpu, e->ref);
 	return e->call->remote_tier ?: SKETCH_TIER_REMOTE;
 }
 
-/*
- * Nobody that we trace took the request. Stand in for that server with a slice, which
- * sends @reply.
- */
+/* No traced thread read @request. Write a slice for the remote server, as the sender of @reply. */
 static __always_inline void emit_remote_slice(const struct ske_endpoint *e,
 					      const struct ske_message *request,
 					      struct ske_message *reply)
@@ -190,10 +194,7 @@ static __always_inline void emit_remote_slice(const struct ske_endpoint *e,
 		.start_ns = request->sent_ns,
 	};
 
-	/*
-	 * The server is traced after all. One of the two read what the other was not
-	 * yet seen to send.
-	 */
+	/* The server is traced after all, so one of the two ends missed a send. */
 	if (ske_endpoint_peer_is_traced(e)) {
 		e->cpu->counters[SKE_UNLINKED]++;
 		ske_cpu_mark(e->cpu, slice.sketch, SKE_MARK_UNCERTAIN);
@@ -201,13 +202,13 @@ static __always_inline void emit_remote_slice(const struct ske_endpoint *e,
 	if (e->call->handshake.is_tls)
 		ske_handshake_check_alert(e->cpu, e->call, slice.sketch,
 					  e->out->produced - request->start);
-	/* The reply was there by the time that it woke the reader. */
+	/* The reply had arrived by the time that it woke the reader. */
 	slice.end_ns = e->now;
 	if (e->t->unassigned.since)
 		slice.end_ns =
 			max(e->t->unassigned.since + e->t->unassigned.blocked_ns, slice.start_ns);
 	slice.until_ns = slice.end_ns;
-	/* The request's own token goes back when the channel is flushed. */
+	/* Flushing the channel below settles the request's share of the balance. */
 	slice.balance = slice.id;
 	ske_slice_emit(e->cpu, &slice);
 	ske_endpoint_end_reply(e);
@@ -218,7 +219,7 @@ static __always_inline void emit_remote_slice(const struct ske_endpoint *e,
 	reply->ctx.tier = slice.tier;
 }
 
-/* The server has sent something of its own accord, or has answered what we did not see asked. */
+/* The server sent data unprompted, or answered a request that was not seen. */
 static __always_inline void receive_unasked(const struct ske_endpoint *e)
 {
 	if (ske_endpoint_is_stray(e)) {
@@ -230,7 +231,7 @@ static __always_inline void receive_unasked(const struct ske_endpoint *e)
 	ske_slice_take_unlinked(e->cpu, e->t, ske_cpu_new_sketch(e->cpu), e->ref, e->now);
 }
 
-/* A loop may also have sent the call while it had only one request. */
+/* The linker also needs the results of calls that a loop made while it had only one request. */
 static __always_inline bool is_reported_result(const struct ske_endpoint *e)
 {
 	if (unlikely(e->call->state & SKE_CALL_DEFERRED))
@@ -276,7 +277,7 @@ static __always_inline void receive_reply(const struct ske_endpoint *e, struct s
 	} else if (!first && ske_endpoint_extends_slice(e, reply.ctx.sketch)) {
 		return;
 	}
-	/* Whichever thread reads it, the answer to a root's request ends the sketch. */
+	/* The answer to a root's request ends the sketch, whichever thread reads it. */
 	if (call->state & SKE_CALL_FROM_ROOT)
 		reply.ctx.root = t->tid;
 	if (unlikely(t->awaited != reply.ctx.sketch)) {

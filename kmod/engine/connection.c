@@ -1,8 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Connections carry calls: bytes in one direction are one message until the
- * direction turns. The connection, not the thread, remembers whose call it is,
- * because an event loop reads many requests before it answers one.
+ * Requests and replies on connections. Data in one direction is one message until the
+ * direction changes. The context is stored in the connection and not in the thread,
+ * because an event loop reads many requests before it answers one. struct ske_call has
+ * a context for each side:
+ *
+ *   event               state set             context
+ *   client sends        REQUEST_SENT          client_ctx = the thread's
+ *   server reads        REPLY_PENDING         server_ctx = its new slice's
+ *   server serves others
+ *   server sends        REPLYING              thread returns to server_ctx
+ *   client reads        READING_REPLY         thread returns to client_ctx
+ *
+ * Nothing marks the end of a reply, so its sketch stays open until the next request or
+ * the close. Both ends share one object if both are traced. client.h and server.h have
+ * the two sides; this file has the entry points, which run in syscall probes and take
+ * the object's lock.
  */
 #include "client.h"
 #include "server.h"
@@ -10,7 +23,7 @@
 
 #define CLOCK_SKEW_NS	1000
 
-/* With neither role by nature, whoever speaks first asks. */
+/* If the socket has no fixed role, the side that sends first is the client. */
 static __always_inline bool is_server(const struct ske_endpoint *e)
 {
 	if (e->ref->flags & (SKE_REF_SERVER | SKE_REF_CLIENT))
@@ -29,7 +42,7 @@ static __always_inline bool is_client(const struct ske_endpoint *e)
 	       e->call->client_side == e->side;
 }
 
-/* The connection is new: nothing on it is older than the tracing, and a handshake may come. */
+/* The connection is new, so none of its traffic predates tracing, and a handshake may follow. */
 static void begin_connection(const struct ske_endpoint *e)
 {
 	if (e->call->asked_ns)
@@ -56,7 +69,10 @@ ske_hot void ske_connection_send(struct ske_cpu *cpu, struct ske_thread *t, u64 
 	ske_object_put(e.object);
 }
 
-/* ske_connection_sent() for a caller that would make no call. False if it takes that. */
+/*
+ * The fast path of ske_connection_sent(), with no function calls. Returns false, having
+ * changed nothing, if the slow path is needed.
+ */
 ske_hot bool ske_connection_try_sent(struct ske_thread *t, u32 length, u64 now)
 {
 	struct ske_object *object = t->op.object;
@@ -88,13 +104,13 @@ bool ske_connection_sent(struct ske_cpu *cpu, struct ske_thread *t, u32 length, 
 	if (likely(object->key == ref->key)) {
 		remote = !object->call.identity[!(ref->flags & SKE_REF_SIDE)];
 		ske_channel_end(out, &t->op, length);
-		/* Blocked for long on a full buffer, the message was still being sent. */
+		/* Time blocked on a full buffer does not count as silence. */
 		object->used_ns = now;
 		if (unlikely(t->has_packet_wait) && t->packet_wait.reason == SKETCH_WHY_FULL)
 			ske_packet_wait_resolve(cpu, t, ref, out->reader_tier, out->reader_tid);
 	}
 	ske_object_put(object);
-	/* A worker that has answered for another may take its next job unseen. */
+	/* A worker that replied for another thread may dequeue its next job in user space. */
 	if (unlikely(t->op.flags & SKE_OPF_SENT) && t->activity.state == SKE_REPLIED &&
 	    !t->unassigned.since) {
 		ske_slice_charge(t, now);
@@ -103,7 +119,7 @@ bool ske_connection_sent(struct ske_cpu *cpu, struct ske_thread *t, u32 length, 
 	return remote;
 }
 
-/* Name the waker by the message that was on its way when the thread woke. */
+/* The waker of a packet wait is the sender of the message that was in flight at the time. */
 static __always_inline void explain_wait(const struct ske_endpoint *e, const struct ske_message *m)
 {
 	struct ske_thread *t = e->t;
@@ -113,7 +129,7 @@ static __always_inline void explain_wait(const struct ske_endpoint *e, const str
 	if (!m) {
 		ske_packet_wait_resolve(e->cpu, t, e->ref, SKETCH_TIER_NONE, 0);
 	} else if (m->sent_ns <= t->packet_wait.woken_ns + CLOCK_SKEW_NS) {
-		/* Every send had returned, so since then the data has been with TCP. */
+		/* All sends had returned, so the data has been in TCP's hands since then. */
 		if (unlikely(e->used_ns + SKE_MS < t->packet_wait.woken_ns) && !e->in->writers)
 			t->packet_wait.transit_us = min(
 				div64_u64(t->packet_wait.woken_ns - e->used_ns, 1000), (u64)~0U);
@@ -148,8 +164,8 @@ ske_hot bool ske_connection_receive(struct ske_cpu *cpu, struct ske_thread *t, u
 }
 
 /*
- * Accept has returned op.in. That is the first step of the first request, which
- * may not have been sent yet; it then takes over the sketch that is made here.
+ * accept() has returned op.in. The accept belongs to the first request. If that has not
+ * been sent yet, a sketch is started here and the request joins it.
  */
 void ske_connection_accept(struct ske_cpu *cpu, struct ske_thread *t, u64 now)
 {
@@ -184,7 +200,7 @@ void ske_connection_accept(struct ske_cpu *cpu, struct ske_thread *t, u64 now)
 	ske_object_put(e.object);
 }
 
-/* Connect has returned, done or under way, on op.in. */
+/* connect() on op.in has succeeded or is in progress. */
 void ske_connection_connect(struct ske_cpu *cpu, struct ske_thread *t, u64 now)
 {
 	struct ske_endpoint e ske_unzeroed;
@@ -207,7 +223,7 @@ void ske_connection_connect(struct ske_cpu *cpu, struct ske_thread *t, u64 now)
 	ske_object_put(e.object);
 }
 
-/* The thread closes op.in @for_good, or has read that the peer has. */
+/* The thread closes op.in (@for_good), or has read the peer's end of file. */
 void ske_connection_close(struct ske_cpu *cpu, struct ske_thread *t, bool for_good, u64 now)
 {
 	struct ske_call *call;

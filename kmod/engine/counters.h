@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the engine counts about itself. Each CPU and each stitcher has its own set. */
+/*
+ * The engine's statistics, and the ids of the events that slices count. Each CPU and
+ * each stitcher has its own counters, so none needs atomics; the stats view sums them.
+ */
 #ifndef SKE_ENGINE_COUNTERS_H
 #define SKE_ENGINE_COUNTERS_H
 

@@ -1,11 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A CPU's rings: their memory, and what happens as they fill. */
+/*
+ * Per-CPU state and the writer's side of the rings. Each CPU has one ring per stitcher,
+ * and a sketch's id selects the ring, so all records of a sketch reach the same
+ * stitcher. A writer never waits: it kicks the stitchers as a ring fills, and drops
+ * records when it is full.
+ */
 #include "cpu.h"
 
 /* Leaves 2^44 sketch ids to each CPU. */
 #define CPU_SHIFT	44
 
-/* The sum of the id's digits spreads a run of CPUs, and also every second or fourth, evenly. */
+/* The digit sum spreads CPUs evenly, even if only every second or fourth one is busy. */
 static u32 home_shard(u32 id, u32 shards)
 {
 	u32 sum = 0;
@@ -15,7 +20,7 @@ static u32 home_shard(u32 id, u32 shards)
 	return sum % shards;
 }
 
-/* @cpu is zeroed. It has yet to get its rings. */
+/* @cpu must be zeroed. ske_cpu_set_rings() must follow. */
 void ske_cpu_begin(struct ske_cpu *cpu, u32 id)
 {
 	cpu->id = id;
@@ -31,7 +36,7 @@ void ske_cpu_set_rings(struct ske_cpu *cpu, struct ske_ring *rings, u32 shards)
 	cpu->default_ring = &rings[home_shard(cpu->id, shards)];
 }
 
-/* Both of those, for whoever has no nodes and no hotplug, and listens to each wait. */
+/* Set up a CPU and allocate its rings, for user space, which has no NUMA nodes or hotplug. */
 int ske_cpu_init(struct ske_cpu *cpu, u32 id, u32 shards, size_t ring_bytes)
 {
 	struct ske_ring *rings = ske_zalloc(shards, sizeof(*rings));
@@ -70,7 +75,7 @@ void ske_cpu_reset(struct ske_cpu *cpu)
 	cpu->migrations = 0;
 }
 
-/* Called each quarter of a ring, so that the writer seldom reads the reader's cache line. */
+/* Called once per quarter of a ring, so that the writer seldom reads the reader's cache line. */
 bool ske_cpu_make_room(struct ske_cpu *cpu, struct ske_ring *ring, u32 size)
 {
 	unsigned long tail = ske_load_acquire(&ring->tail), capacity = ring->mask + 1;
@@ -82,7 +87,7 @@ bool ske_cpu_make_room(struct ske_cpu *cpu, struct ske_ring *ring, u32 size)
 	if (ring->head - tail >= capacity / 8)
 		cpu->kick(cpu);
 	ring->limit = min(ring->head + size + capacity / 4, tail + capacity);
-	/* Sketches go to the shards in turn. Skip a few, lest every heavy one go to the same. */
+	/* Ids go round the shards. Skip a few, or a periodic load could favour one shard. */
 	cpu->last_sketch += (cpu->last_slice >> 26) & cpu->shard_mask;
 	return true;
 }
@@ -112,7 +117,7 @@ void ske_cpu_release(struct ske_cpu *cpu, u64 sketch, u32 balance, s32 open_repl
 	write_release(cpu, sketch, balance, open_replies, 0);
 }
 
-/* The caller has a slice of the sketch open, or a hold on it, so it has yet to finish. */
+/* The sketch must not be able to finish yet: the caller has an open slice or reply in it. */
 void ske_cpu_mark(struct ske_cpu *cpu, u64 sketch, u16 marks)
 {
 	write_release(cpu, sketch, 0, 0, marks);

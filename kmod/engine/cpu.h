@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The engine's state for one CPU. Every function that takes it must run on that
- * CPU, and must not be interrupted by another that does.
+ * The engine's per-CPU state. A function that takes it must run on that CPU, and must
+ * not be interrupted by another such function.
  */
 #ifndef SKE_ENGINE_CPU_H
 #define SKE_ENGINE_CPU_H
@@ -15,16 +15,16 @@ struct ske_objects;
 struct ske_cpu {
 	u64 counters[SKE_COUNTERS];
 	struct ske_ring *rings;		/* one for each stitcher */
-	struct ske_ring *default_ring;	/* for records of no sketch */
+	struct ske_ring *default_ring;	/* for records that belong to no sketch */
 	struct ske_objects *objects;
 	u64 shard_mask;
 	u64 last_sketch;
 	u64 max_age_ns;
 	u32 last_slice;
 	u32 id;
-	bool has_sink;			/* is wanted as a record of its own */
-	bool slicing;			/* system calls are seen */
-	void (*kick)(struct ske_cpu *cpu);	/* a ring is filling up */
+	bool has_sink;			/* the stream has a reader, so write every wait */
+	bool slicing;			/* the syscall probes are attached */
+	void (*kick)(struct ske_cpu *cpu);	/* called when a ring is filling up */
 
 	u64 queued_ns, switches, migrations;
 	struct ske_history history;
@@ -55,8 +55,8 @@ static inline u64 ske_cpu_new_sketch(struct ske_cpu *cpu)
 }
 
 /*
- * Slice ids are summed to tell when a sketch is whole, so they must not cancel
- * by accident as consecutive numbers would. Powers of an odd number are never 0.
+ * Slice ids are summed to tell when a sketch is complete, so they must not cancel by
+ * accident, as consecutive numbers would. Powers of an odd number are never 0.
  */
 static inline u32 ske_cpu_new_slice(struct ske_cpu *cpu)
 {

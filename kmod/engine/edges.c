@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Each set of the edge table is a weighted Space-Saving summary: a newcomer
- * replaces the lightest edge and starts from its weight, so that one which turns
- * hot late still stays. What was replaced is added to the "other" row.
+ * The wait-for graph: how long each tier waited for each other tier, by object and
+ * reason. Also each tier's time in the run queue.
+ *
+ * The table has a fixed size. Each set is a weighted Space-Saving summary: a new edge
+ * evicts the lightest and inherits its weight, so an edge that becomes hot late still
+ * stays. Evicted totals go to the "other" row.
  */
 #include "edges.h"
 
@@ -57,7 +60,7 @@ static void fold(struct ske_edges *edges, u32 index)
 	edges->counters[SKE_FOLDED_EDGES]++;
 }
 
-/* Returns a place for @key, with no totals. */
+/* Returns an empty entry for @key, evicting another if necessary. */
 static struct ske_edge *claim_edge(struct ske_edges *edges, u64 key)
 {
 	long set = ske_table_set(key, edges->size), i = ske_table_find(edges->keys, set, 0);
@@ -116,7 +119,7 @@ static void fold_queueing(struct ske_edges *edges, struct ske_queueing *queueing
 	*queueing = (struct ske_queueing){};
 }
 
-/* Of two tiers that have had one place, the later is the living one. */
+/* Tier ids reuse table entries. If two ids share one, the newer tier gets the row. */
 static noinline struct ske_queueing *claim_queueing(struct ske_edges *edges,
 						    struct ske_queueing *place, u16 tier)
 {
@@ -192,7 +195,7 @@ void ske_edges_add(struct ske_edges *edges, const struct sketch_wait *wait)
 	ske_edges_add_sum(edges, &sum, wait->sketch);
 }
 
-/* Its time is in the tier's total already, by the thread's wait. */
+/* Only adds the reasons. The thread's wait record adds the time to the total. */
 void ske_edges_add_queue(struct ske_edges *edges, const struct sketch_queue *queue)
 {
 	add_reasons(queueing_of(edges, queue->tier), queue->part_ns, queue->nr_allowed);
@@ -215,7 +218,7 @@ static void move_edge(struct ske_edges *into, u64 key, const struct ske_edge *fr
 	edge->error_ns += inherited;
 }
 
-/* Add one stitcher's figures to another's, and empty it. */
+/* Add the totals of @from to @into, and empty @from. */
 void ske_edges_move(struct ske_edges *into, struct ske_edges *from)
 {
 	u32 i;
@@ -232,7 +235,7 @@ void ske_edges_move(struct ske_edges *into, struct ske_edges *from)
 	ske_edges_reset(from);
 }
 
-/* Fold whatever names a tier that is gone. */
+/* Move the totals that refer to a forgotten tier to "other". */
 void ske_edges_forget(struct ske_edges *edges, bool (*is_gone)(u16 tier))
 {
 	u32 i;

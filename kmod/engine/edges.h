@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Who waits on whom, and who queues behind whom. */
+/* The wait-for graph and per-tier queueing totals; see edges.c. */
 #ifndef SKE_ENGINE_EDGES_H
 #define SKE_ENGINE_EDGES_H
 
@@ -14,7 +14,7 @@ struct ske_edge {
 	u16 waker, wakee;
 	u8 kind, reason;
 	u64 count, wait_ns, max_ns;
-	u64 error_ns;		/* the weight of the edge that it replaced */
+	u64 error_ns;		/* weight inherited from the evicted edge */
 	u64 delay_ns;		/* the part of @wait_ns that was inside a sketch */
 	struct ske_checkpoints waited, delayed;
 };
@@ -25,8 +25,8 @@ struct ske_queueing {
 	struct ske_checkpoints checkpoints;
 	u64 vote_ns;
 	u16 tier, behind;
-	u32 nr_allowed;				/* at the last of the longer times, or 0 */
-	u64 part_ns[SKETCH_QUEUE_REASONS];	/* of the longer times */
+	u32 nr_allowed;				/* at the last long wait, or 0 */
+	u64 part_ns[SKETCH_QUEUE_REASONS];	/* of the long waits only */
 };
 
 struct ske_edges {

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* One system call's view of its connection, valid while that is locked. */
+/*
+ * One end of a connection, as seen by one syscall. The endpoint is valid from
+ * ske_endpoint_lock() until the object is unlocked. The helpers here are shared by
+ * client.h and server.h.
+ */
 #ifndef SKE_ENGINE_ENDPOINT_H
 #define SKE_ENGINE_ENDPOINT_H
 
@@ -17,7 +21,7 @@ struct ske_endpoint {
 	u8 side;
 };
 
-/* handshake.c. These take no endpoint, which can so stay in registers. */
+/* handshake.c. These take no endpoint, so that the endpoint can stay in registers. */
 void ske_handshake_request(struct ske_cpu *cpu, struct ske_call *call, u32 position,
 			   u32 reply_position, bool is_root);
 void ske_handshake_boundary(struct ske_cpu *cpu, const struct ske_thread *t, struct ske_call *call,
@@ -90,7 +94,7 @@ static __always_inline void ske_endpoint_end_reply(const struct ske_endpoint *e)
 
 	if (!e->call->open_reply)
 		return;
-	/* The open slice may hold the last piece of the reply, so the sketch has to wait for it. */
+	/* The open slice may have the reply's last piece, so make the sketch wait for it. */
 	if (unlikely(t->ctx.sketch == e->call->open_reply)) {
 		token = t->ctx.slice;
 		t->slice.balance -= token;
@@ -99,7 +103,7 @@ static __always_inline void ske_endpoint_end_reply(const struct ske_endpoint *e)
 	e->call->open_reply = 0;
 }
 
-/* More of a message that the thread is already serving. */
+/* If the thread already serves @sketch, keep its slice open and return true. */
 static __always_inline bool ske_endpoint_extends_slice(const struct ske_endpoint *e, u64 sketch)
 {
 	if (e->t->ctx.sketch != sketch || !ske_activity_has_work(&e->t->activity))
@@ -113,8 +117,8 @@ static __always_inline bool ske_endpoint_extends_slice(const struct ske_endpoint
 #define SKE_STALE_NS		SKE_SECOND
 
 /*
- * Is this part of a reply whose request came before tracing did? Only for a while: a server may
- * also push messages that nobody asks for.
+ * Is this data part of a reply whose request predates tracing? That is assumed only for
+ * a second, because a server may also push messages unprompted.
  */
 static __always_inline bool ske_endpoint_is_stray(const struct ske_endpoint *e)
 {
@@ -125,8 +129,9 @@ static __always_inline bool ske_endpoint_is_stray(const struct ske_endpoint *e)
 }
 
 /*
- * Requests that overlap cannot be told apart, nor paired with their replies. Each sign of that
- * weighs as much as several exchanges without one, and enough of them settle it for good.
+ * Overlapping requests cannot be told apart or paired with their replies. Each sign of
+ * overlap adds to a score, and each new request takes 1 off. At the threshold the
+ * connection counts as multiplexed for good.
  */
 #define SKE_OVERLAP_WEIGHT	8
 #define SKE_MULTIPLEXED_AT	20
@@ -137,7 +142,7 @@ static __always_inline void ske_endpoint_note_overlap(const struct ske_endpoint 
 		e->call->overlaps += SKE_OVERLAP_WEIGHT;
 }
 
-/* The open slice begins a request, and @is_root its sketch too. */
+/* Call at the start of each request. @is_root says that the request also starts its sketch. */
 static __always_inline void ske_endpoint_judge_overlaps(const struct ske_endpoint *e, bool is_root)
 {
 	if (unlikely(e->call->pieces)) {

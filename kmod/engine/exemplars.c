@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Exemplars keep their members from the stitcher's pool, up to a quota. */
+/*
+ * Exemplars are sketches that are kept with all their slices and waits, so that a slow
+ * request can be examined afterwards. They are the slowest few of each shape, and some
+ * that never finished. Their members stay allocated from the stitcher's pool, up to a
+ * quota.
+ */
 #include "stitcher.h"
 
 void ske_exemplar_drop(struct ske_stitcher *s, struct ske_exemplar *exemplar)
@@ -11,7 +16,7 @@ void ske_exemplar_drop(struct ske_stitcher *s, struct ske_exemplar *exemplar)
 	exemplar->members = NULL;
 }
 
-/* Shapes give up their third slowest in turn, then their second, then their last. */
+/* Evict the third slowest exemplar of each shape in turn, then the second, then the slowest. */
 static void make_room(struct ske_stitcher *s, u32 members)
 {
 	int rank = SKE_EXEMPLARS - 1;
@@ -65,7 +70,7 @@ bool ske_exemplar_keep(struct ske_stitcher *s, struct ske_shape *shape,
 	return true;
 }
 
-/* @sketch has hit the age cap. It replaces the one that did so longest ago. */
+/* @sketch has hit the age cap. It replaces the oldest such exemplar. */
 bool ske_exemplar_keep_stuck(struct ske_stitcher *s, const struct sketch_sketch *sketch,
 			     struct ske_member *members)
 {
@@ -76,10 +81,7 @@ bool ske_exemplar_keep_stuck(struct ske_stitcher *s, const struct sketch_sketch 
 	return store(s, place, sketch, members);
 }
 
-/*
- * How a sketch ranks among those of its kind that are still pending; 0 if it is not of
- * that kind.
- */
+/* Rankings for pick_pending(). Rank 0 leaves a sketch out. */
 static u64 rank_by_age(const struct ske_stitcher *s, const struct ske_pending *p,
 		       const struct ske_list *list)
 {
@@ -94,7 +96,7 @@ static u64 rank_by_latency(const struct ske_stitcher *s, const struct ske_pendin
 	return p->marks & SKE_MARK_PROVISIONAL ? p->latency_ns : 0;
 }
 
-/* Fill @best with the highest in rank, the highest first. Returns how many there are. */
+/* Fill @best with the highest-ranked pending sketches, in order. Returns their number. */
 static u32 pick_pending(struct ske_stitcher *s, struct ske_pending *best[SKE_UNFINISHED],
 			u64 (*rank_of)(const struct ske_stitcher *s, const struct ske_pending *p,
 				       const struct ske_list *list))
@@ -121,10 +123,7 @@ static u32 pick_pending(struct ske_stitcher *s, struct ske_pending *best[SKE_UNF
 	return count;
 }
 
-/*
- * Sketches whose reply may yet go on. They compete with the kept ones, but replace none
- * for good.
- */
+/* Provisional sketches. A view ranks them with the stored exemplars, but they evict none. */
 struct candidates {
 	struct ske_pending *pending[SKE_UNFINISHED];
 	u32 shapes[SKE_UNFINISHED], count;

@@ -1,17 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Sketches kept whole: the slowest of each shape, and some that never finished. */
+/* Sketches that are kept in full; see exemplars.c. */
 #ifndef SKE_ENGINE_EXEMPLARS_H
 #define SKE_ENGINE_EXEMPLARS_H
 
 #include "members.h"
 
 #define SKE_EXEMPLARS		3	/* for each shape */
-#define SKE_UNFINISHED		8	/* each of open ones, provisional ones, and those that hit the age cap */
+#define SKE_UNFINISHED		8	/* of each kind: open, provisional, and over the age cap */
 #define SKE_EXEMPLAR_MEMBERS	2048	/* in all */
 
 struct ske_exemplar {
 	struct sketch_sketch sketch;
-	struct ske_member *members;	/* NULL: this place is free */
+	struct ske_member *members;	/* NULL if the entry is free */
 };
 
 struct ske_shape;

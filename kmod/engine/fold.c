@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A sketch that reaches its size limit keeps its first and its last slices. Those in between are
- * added up, into one folded slice for each tier. From @start_ns to @end_ns, that covers the whole
- * stretch. From @sent_ns to @until_ns is as long as the tier had the work, placed inside its
- * caller's and beside its siblings', so true latency comes out as it would have.
+ * Bounds the size of a sketch without cutting the request short. At the limit, the
+ * first and last slices are kept, and those in between are summed into one folded slice
+ * per tier.
+ *
+ * In a folded slice, start_ns to end_ns covers the whole folded interval. sent_ns to
+ * until_ns is as long as the tier had the work. That span is placed inside its caller's
+ * span and after its siblings', so that true latency comes out as it would without
+ * folding.
  */
 #include "stitcher.h"
 
@@ -20,7 +24,7 @@ static u64 start_of(const struct ske_member *member)
 	return ske_member_is_slice(member) ? member->slice->start_ns : member->wait->start_ns;
 }
 
-/* The latest first. They mostly are so already. */
+/* Latest first. An insertion sort, as the list is nearly in order. */
 static void sort_members(struct ske_pending *p)
 {
 	struct ske_member *oldest_first = NULL, *member, **link;
@@ -40,7 +44,10 @@ static void sort_members(struct ske_pending *p)
 	}
 }
 
-/* The first folded slice of @tier from @member on. Only a vector that overflows makes a second. */
+/*
+ * The first folded slice of @tier from @member on. A tier has several only if a vector
+ * overflows.
+ */
 static struct ske_member *find_sum(struct ske_member *member, u16 tier)
 {
 	while (member && !(is_folded(member) && member->slice->tier == tier))
@@ -71,10 +78,7 @@ static void move_events(struct sketch_slice *to, struct sketch_slice *from)
 	to->header.size = ske_slice_size(to);
 }
 
-/*
- * When the slice's tier had the work. On a connection, the reply alone tells, for the
- * whole call.
- */
+/* When the slice's tier got the work. On a connection, the replying slice covers the whole call. */
 static u64 busy_from(const struct sketch_slice *slice)
 {
 	const u32 connections =
@@ -86,8 +90,9 @@ static u64 busy_from(const struct sketch_slice *slice)
 }
 
 /*
- * Make @slice a sum of itself. Its length of work leaves out what follows @sum's latest start,
- * which is kept in @asked_ns while slices are added, the latest first.
+ * Convert @slice to the folded form. Slices are added latest first, and @sum->asked_ns
+ * tracks the start of the work added so far, so that overlapping work is not counted
+ * twice.
  */
 static void make_sum(struct sketch_slice *slice, const struct sketch_slice *sum)
 {
@@ -128,7 +133,7 @@ static void add_sum(struct sketch_slice *sum, struct sketch_slice *slice)
 	slice->until_ns = slice->sent_ns;
 }
 
-/* Add @member to the list of @sums. Returns whether nothing is left of it. */
+/* Add @member to its tier's entry in @sums. Returns true if @member can be freed. */
 static bool fold_slice(struct ske_member *sums, struct ske_member *member)
 {
 	struct sketch_slice *slice = &member->copy.slice;
@@ -150,7 +155,7 @@ static u64 busy_ns(const struct ske_member *sum)
 	return sum->slice->until_ns - sum->slice->sent_ns;
 }
 
-/* How long after the start of the stretch the work of @sum is placed. */
+/* The offset of @sum's span from the start of the folded interval. */
 static u64 offset_of_work(struct ske_member *sums, const struct ske_member *sum)
 {
 	const struct ske_member *sibling;
@@ -171,7 +176,10 @@ static void place_sums(struct ske_member *sums)
 	u64 start = ~0ULL, end = 0;
 	struct ske_member *sum;
 
-	/* A thread that waits for its next job keeps its slice open, which says nothing. */
+	/*
+	 * Use one interval for all tiers: an idle thread's slice stays open, so its
+	 * ends mean little.
+	 */
 	for (sum = sums; sum; sum = sum->next) {
 		start = min(start, sum->slice->start_ns);
 		end = max(end, sum->slice->end_ns);
@@ -189,7 +197,7 @@ static void place_sums(struct ske_member *sums)
 	}
 }
 
-/* Fold the slices that start from @from to @until. The members are sorted copies. */
+/* Fold the slices that start between @from and @until. The members must be sorted copies. */
 static void fold_between(struct ske_stitcher *s, struct ske_pending *p, u64 from, u64 until)
 {
 	struct ske_member **link = &p->members, *member, *sums = NULL, **last = &sums;
@@ -198,7 +206,7 @@ static void fold_between(struct ske_stitcher *s, struct ske_pending *p, u64 from
 	while ((member = *link)) {
 		bool is_spared = !ske_member_is_slice(member) || (member->header->flags & spared);
 
-		/* The latest piece of the answer ends the sketch. */
+		/* Keep only the latest piece of the answer, which ends the sketch. */
 		if (ske_member_is_slice(member))
 			spared &= ~(member->header->flags & SKETCH_SLICE_ANSWER);
 		if (!is_folded(member) &&
@@ -252,7 +260,7 @@ static bool has_slice(const struct ske_member *member, u32 id)
 	return false;
 }
 
-/* Fold what has come late for the stretch, and give a parent to those who have lost theirs. */
+/* Fold slices that arrived late, and reparent those whose parents were folded. */
 void ske_fold_complete(struct ske_stitcher *s, struct ske_pending *p)
 {
 	struct ske_member *member, *sum;

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Takes tiers out of a stitcher's tables. Totals still hold. */
+/*
+ * Removes forgotten tiers from a stitcher's tables, so that their ids can be reused;
+ * see probes/tiers.c. Shapes and edges that refer to such a tier are added to "other",
+ * which keeps the totals right. Exemplars that refer to one are dropped.
+ */
 #include "stitcher.h"
 
 static bool names_any(const struct ske_exemplar *exemplar, bool (*is_gone)(u16 tier))
@@ -33,7 +37,7 @@ static bool forget_exemplars(struct ske_stitcher *s, struct ske_exemplar *exempl
 	return any;
 }
 
-/* Those that remain move up, still the slowest first. */
+/* Close the gaps, keeping the slowest first. */
 static void compact_exemplars(struct ske_shape *shape)
 {
 	u32 from, to = 0;
@@ -56,7 +60,7 @@ static bool passes_any(const struct ske_shape *shape, bool (*is_gone)(u16 tier))
 	return false;
 }
 
-/* A sketch that ends later may still name such a tier, and goes at the next call. */
+/* A pending sketch may still refer to such a tier. The next run removes its shape. */
 void ske_stitcher_forget(struct ske_stitcher *s, bool (*is_gone)(u16 tier))
 {
 	u32 i;

@@ -1,8 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Those who wait for a lock also release it, and those who wait for a signal do not send it.
- * That shows in two ways. Whoever is woken on a mutex wakes it again when it unlocks. And on any
- * lock, threads take turns: the one that was woken last wakes the next.
+ * Tells a futex that is a lock from one that signals work. A signal hands the waker's
+ * sketch to the wakee, and an unlock must not, or one busy mutex would join all
+ * requests into one sketch. The kernel sees the same syscalls for both, so behaviour
+ * decides: threads that wait for a lock also release it, but threads that wait for a
+ * signal do not send it.
+ *
+ *   mutex at X                    job queue at Y
+ *   B waits on X, value 2         W waits on Y
+ *   A wakes B                     D wakes W
+ *   B wakes X: an unlock          W works, and waits on Y again
+ *
+ * A futex is a lock if any of these is true:
+ *  - Its value has an owner's tid and the waiters bit.
+ *  - A thread woken from a wait for 2 or 3 then wakes it (union ske_word).
+ *  - Threads take turns: LEAST_TURNS times, the thread that was woken last
+ *    works and then wakes the next (struct ske_turns).
+ *
+ * A deadlock shows no behaviour, so a wait that looks exactly like that of glibc's
+ * mutex counts as a lock until there is evidence against it.
  */
 #include "objects.h"
 #include "slicer.h"
@@ -15,17 +31,17 @@
 
 #define CREDIT_GUESSED		2
 #define CREDIT_PROVEN		255
-/* A waiter that finds the mutex taken again is back sooner than this. */
+/* A waiter that finds the mutex taken again waits again within this time. */
 #define WORK_NS			(100 * 1000)
 
 #define LEAST_TURNS		8
-/* How far back the balance remembers, and how long a holder may keep taking the lock again. */
+/* The limit of a balance, and how long one owner may keep retaking a lock. */
 #define MEMORY_NS		(250 * (s64)SKE_MS)
 #define MAX_OWNED_NS		(2 * SKE_SECOND)
-/* A longer time queued is for want of a CPU, and says nothing of the lock. */
+/* Time queued beyond this is a shortage of CPU, and not the cost of a wake-up. */
 #define WAKING_NS		(500 * 1000LL)
 
-/* Where the entry of a thread's futex is. @word is that entry, or an empty one for it. */
+/* Returns the table slot for @address. @word gets a copy of the entry, or a new empty entry. */
 static __always_inline union ske_word *find_word(struct ske_cpu *cpu, const struct ske_thread *t,
 						 u64 address, union ske_word *word)
 {
@@ -58,7 +74,7 @@ static noinline bool awaits_mutex(struct ske_cpu *cpu, struct ske_thread *t, u64
 		use->woken_on = 0;
 	if (use->pattern == SKE_LIKE_MUTEX && !*credit && !word.counts)
 		*credit = CREDIT_GUESSED;
-	/* It is back without having unlocked: from a job, or from a race that it lost. */
+	/* The thread waits again without having unlocked: it either did a job or lost a race. */
 	if (use->pattern == SKE_LIKE_MUTEX && *credit && is_back) {
 		if (ske_elapsed(use->woken_ns + t->queued_ns - use->queued_ns, now) >= WORK_NS)
 			word.counts = !--*credit;
@@ -70,15 +86,15 @@ static noinline bool awaits_mutex(struct ske_cpu *cpu, struct ske_thread *t, u64
 }
 
 /**
- * ske_futex_awaits_lock - judge a wait as it begins, by what is known so far
+ * ske_futex_awaits_lock - classify a futex wait as it begins
  * @cpu: this CPU
  * @t: the thread, which waits on @t->op.in
- * @value: what it expects the futex to hold
- * @pattern: what the call is like. One like a mutex's is believed of a futex that has yet to be
- *	seen in use, since a deadlock shows nothing more.
+ * @value: the value that the thread expects
+ * @pattern: the lock that the wait resembles. SKE_LIKE_MUTEX is trusted for a
+ *	futex with no history, since a deadlock gives no other evidence.
  * @now: the time
  *
- * Return: whether it is for a lock.
+ * Return: true if the wait is for a lock.
  */
 ske_hot bool ske_futex_awaits_lock(struct ske_cpu *cpu, struct ske_thread *t, u32 value,
 				   enum ske_futex_pattern pattern, u64 now)
@@ -102,7 +118,7 @@ ske_hot bool ske_futex_awaits_lock(struct ske_cpu *cpu, struct ske_thread *t, u3
 	return false;
 }
 
-/* The thread wakes the futex on which it was last woken from a wait with a mutex's state. */
+/* The thread wakes the futex on which it was last woken, which proves the futex a lock. */
 noinline void ske_futex_released(struct ske_cpu *cpu, struct ske_thread *t)
 {
 	struct ske_futex_use *use = &t->futex;
@@ -111,7 +127,7 @@ noinline void ske_futex_released(struct ske_cpu *cpu, struct ske_thread *t)
 	if (!use->woken_on)
 		return;
 	word.credit[use->woken_state - SKE_FIRST_STATE] = CREDIT_PROVEN;
-	/* The wake-up itself is no job, though it passed for one while the lock was unknown. */
+	/* Ignore a handoff by the wake-up itself, made before the futex was known as a lock. */
 	word.guards_queue = t->joined_ns > use->woken_ns && t->slice.object != use->woken_on;
 	use->woken_on = 0;
 	store_word(place, word);
@@ -134,7 +150,7 @@ static noinline enum ske_futex_wake judge_mutex(struct ske_cpu *cpu, const struc
 	if (!(waker->op.flags & SKE_OPF_MANY))
 		return *credit || (is_lock && !word.counts) ? SKE_WAKE_UNLOCKS : SKE_WAKE_SIGNALS;
 
-	/* A mutex wakes one. A read-write lock wakes all, and is then awaited with that value again. */
+	/* A mutex wakes only one waiter. An rwlock wakes all, and so does a broadcast. */
 	if (use->pattern != SKE_LIKE_RWLOCK)
 		word = (union ske_word){ .tag = word.tag, .counts = true };
 	else if (!word.counts && !*credit)
@@ -164,7 +180,7 @@ static __always_inline bool has_timed_out(const struct ske_thread *t, u64 addres
 	return t->futex.timed_out_ns > since && t->futex.timed_out_on == pair_of(address);
 }
 
-/* A leader that has waited for input since the last wake-up, and now wakes a follower, held nothing. */
+/* Could @t have held a lock since the last wake-up? Not if it waited for input or timed out. */
 static __always_inline bool has_held(const struct ske_thread *t, const struct ske_turns *turns)
 {
 	u64 since = turns->woken_ns;
@@ -174,8 +190,9 @@ static __always_inline bool has_held(const struct ske_thread *t, const struct sk
 }
 
 /*
- * What a turn is worth. A pool's worker wakes the next one before it works, and so in less time
- * than its own waking took.
+ * The evidence that one turn gives: the time that the waker worked, less its wake-up
+ * latency. A pool's worker wakes the next worker before it works, and so scores about
+ * zero or less.
  */
 static __always_inline s64 worth_of_turn(const struct ske_turns *turns,
 					 const struct ske_thread *waker, s64 gap)
@@ -185,7 +202,7 @@ static __always_inline s64 worth_of_turn(const struct ske_turns *turns,
 	return gap - queued - min(queued, WAKING_NS);
 }
 
-/* Weigh one wake-up. Returns whether it is a turn, or a holder's waking of a waiter in vain. */
+/* Score one wake-up. Returns true for a turn, or for an owner that wakes the same waiter again. */
 static __always_inline bool add_wake(struct ske_turns *turns, const struct ske_thread *waker,
 				     const struct ske_thread *wakee, u64 now)
 {
@@ -195,24 +212,27 @@ static __always_inline bool add_wake(struct ske_turns *turns, const struct ske_t
 	bool is_turn = !(waker->op.flags & SKE_OPF_MANY) && has_held(waker, turns);
 
 	if (waker->tid == turns->waker && wakee->tid == turns->wakee) {
-		/* Either the holder took the lock again, or this is a pool's feeder. */
+		/* Either the owner retook the lock, or the waker dispatches to a pool. */
 		is_turn &= ske_elapsed(turns->since_ns, now) < MAX_OWNED_NS;
 		worth = is_turn ? 0 : -waited;
 		turns->answered = false;
 	} else if (turns->object && is_turn && has_timed_out(waker, address, now - MEMORY_NS)) {
-		/* Where waiters keep timing out, any of them may win, and not just the one woken. */
+		/* If waiters keep timing out, any of them may get the lock next. */
 		worth = gap;
 		turns->answered = false;
 		turns->count += turns->count < LEAST_TURNS;
 		turns->since_ns = now;
 	} else {
-		/* Two that only answer each other neither time out nor are woken in vain. */
+		/* Two threads in ping-pong neither time out nor wake each other in vain. */
 		bool is_contest = turns->since_ns < last ||
 				  (turns->object && has_timed_out(wakee, address, last));
 
 		is_turn &= waker->tid == turns->wakee && !turns->answered;
 		turns->answered = wakee->tid == turns->waker && !is_contest;
-		/* With a futex each, a barrier wakes its waiters in a chain, but then has none left. */
+		/*
+		 * With a futex per thread, a barrier also wakes in a chain, but runs
+		 * out of waiters.
+		 */
 		is_turn &= !turns->answered && (turns->object || wakee->since < last || is_contest);
 		worth = is_turn ? worth_of_turn(turns, waker, gap) : -waited;
 		turns->count += worth > 0 && turns->count < LEAST_TURNS;
@@ -229,7 +249,7 @@ static __always_inline bool add_wake(struct ske_turns *turns, const struct ske_t
 	return is_turn;
 }
 
-/* The entry for @key. NULL while its place is taken by another that has turns. */
+/* Find or create the entry for @key. Returns NULL if the slot is in use for an active lock. */
 static __always_inline struct ske_turns *claim_turns(struct ske_cpu *cpu, u64 key, u64 object,
 						     u64 now)
 {
@@ -246,14 +266,14 @@ static __always_inline struct ske_turns *claim_turns(struct ske_cpu *cpu, u64 ke
 }
 
 /**
- * ske_futex_judge_wake - judge a wake-up
+ * ske_futex_judge_wake - classify a futex wake-up
  * @cpu: this CPU
  * @waker: the running thread
- * @wakee: the waiter, whose mail has the futex's address and space. The address becomes that
- *	of the lock, or 0 for a lock whose waiters have a futex each.
+ * @wakee: the waiter. @wakee->wakeup has the futex's address and space. For a
+ *	lock the address becomes the lock's, or 0 if each waiter has its own futex.
  * @now: the time
  *
- * Return: what it does.
+ * Return: whether the wake-up signals, unlocks or promotes.
  */
 ske_hot enum ske_futex_wake ske_futex_judge_wake(struct ske_cpu *cpu,
 						 const struct ske_thread *waker,
@@ -287,7 +307,10 @@ ske_hot enum ske_futex_wake ske_futex_judge_wake(struct ske_cpu *cpu,
 	if (!is_own || waker->ctx.tier != wakee->ctx.tier)
 		return SKE_WAKE_SIGNALS;
 
-	/* The same futexes serve these threads for all else, so only the turns themselves count. */
+	/*
+	 * Per-thread futexes serve every kind of wait, so only an actual turn counts as
+	 * an unlock.
+	 */
 	turns = claim_turns(cpu, turns_key(wakeup->space, ~(u64)wakee->ctx.tier), 0, now);
 	if (!turns || !add_wake(turns, waker, wakee, now) || turns->count < LEAST_TURNS)
 		return SKE_WAKE_SIGNALS;
@@ -295,7 +318,7 @@ ske_hot enum ske_futex_wake ske_futex_judge_wake(struct ske_cpu *cpu,
 	return SKE_WAKE_UNLOCKS;
 }
 
-/* A timer has ended the thread's wait. That was for a lock only if others took turns meanwhile. */
+/* The thread's wait timed out. It was for a lock only if other threads took turns meanwhile. */
 noinline void ske_futex_timed_out(struct ske_cpu *cpu, struct ske_thread *t, u64 now)
 {
 	u32 space = t->op.flags & SKE_OPF_SHARED ? 0 : t->tgid;

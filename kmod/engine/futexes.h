@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The one rule that tells a lock from a signal, by how threads use the futex. Every CPU writes
- * the tables with no lock. A race or a clash loses evidence, which the next waits bring back.
+ * Tells locks from signals; see futexes.c. All CPUs write these tables without locking.
+ * A race or a hash collision only loses evidence, which later waits restore.
  */
 #ifndef SKE_ENGINE_FUTEXES_H
 #define SKE_ENGINE_FUTEXES_H
@@ -11,43 +11,43 @@
 #define SKE_WORD_BITS	11
 #define SKE_TURNS_BITS	10
 
-/* A contended mutex or read-write lock holds 2 or 3. A counter passes by those. */
+/* A contended mutex or rwlock has the value 2 or 3. A counter passes through those values too. */
 #define SKE_FIRST_STATE	2
 #define SKE_STATES	2
 
-/* Whose call a wait's is like, by its operation, its time-out and where its word lies. */
+/* Which lock a futex wait resembles, by its operation, timeout and address. */
 enum ske_futex_pattern {
 	SKE_LIKE_NO_LOCK,
 	SKE_LIKE_MUTEX,		/* glibc's */
-	SKE_LIKE_RWLOCK,	/* likewise */
+	SKE_LIKE_RWLOCK,	/* glibc's */
 };
 
 enum ske_futex_wake {
-	SKE_WAKE_SIGNALS,	/* and so may hand work off */
+	SKE_WAKE_SIGNALS,	/* may hand work off */
 	SKE_WAKE_UNLOCKS,
-	SKE_WAKE_PROMOTES,	/* an idle worker, which is now the one to wait for a job */
+	SKE_WAKE_PROMOTES,	/* an idle worker becomes the next to wait for a job */
 };
 
-/* What is known of a futex that may hold a mutex's state. */
+/* What is known about a futex that may be a mutex. */
 union ske_word {
 	struct {
 		u32 tag;
-		u8 credit[SKE_STATES];	/* for waits with 2, and with 3; above 0 they are for a lock */
-		bool counts;	/* it has been awaited with other small values */
-		bool guards_queue;	/* its last holder got a new job while it held it */
+		u8 credit[SKE_STATES];	/* for waits on 2 and on 3; nonzero means a lock */
+		bool counts;	/* is a counter: was awaited with other small values */
+		bool guards_queue;	/* its last owner got a new job while holding it */
 	};
 	u64 whole;
 };
 
-/* The wake-ups on one futex, or among the threads of a tier that have a futex each. */
+/* The wake-up history of one futex, or of a tier whose threads have a futex each. */
 struct ske_turns {
 	u64 key, object;
-	s64 balance_ns;		/* time that it was held, less time waited otherwise */
+	s64 balance_ns;		/* time held as a lock, less other time waited */
 	u64 since_ns;		/* when @waker first woke @wakee */
 
 	/* The last wake-up. */
 	u64 address, woken_ns;
-	u32 queued_us;		/* @wakee's total then */
+	u32 queued_us;		/* @wakee's total time queued, at that point */
 	u32 waker, wakee;
 	u8 count;		/* turns since the balance was last negative */
 	bool answered;		/* @wakee had woken @waker */
@@ -56,10 +56,7 @@ struct ske_turns {
 struct ske_futexes {
 	union ske_word words[1 << SKE_WORD_BITS];
 	struct ske_turns turns[1 << SKE_TURNS_BITS];
-	/*
-	 * enum ske_traffic, by a hash: of the last hand-off, and of the last before
-	 * tracing resumed.
-	 */
+	/* enum ske_traffic, by hash: of the last handoff, and of the last one before a pause. */
 	u8 traffic[1 << SKE_TURNS_BITS], resumed[1 << SKE_TURNS_BITS];
 };
 
@@ -70,13 +67,13 @@ enum ske_futex_wake ske_futex_judge_wake(struct ske_cpu *cpu, const struct ske_t
 void ske_futex_released(struct ske_cpu *cpu, struct ske_thread *t);
 void ske_futex_timed_out(struct ske_cpu *cpu, struct ske_thread *t, u64 now);
 
-/* Only a wait for such a value is judged by its call and by the time. */
+/* Only waits for these values need a pattern and a timestamp. */
 static __always_inline bool ske_futex_is_state(u32 value)
 {
 	return value - SKE_FIRST_STATE < SKE_STATES;
 }
 
-/* Neither lock has a time-out, as a rule. */
+/* Mutexes and rwlocks normally wait without a timeout. */
 static inline enum ske_futex_pattern ske_futex_pattern_of(u32 operation, bool is_timed)
 {
 	operation &= ~FUTEX_PRIVATE_FLAG;
@@ -87,14 +84,14 @@ static inline enum ske_futex_pattern ske_futex_pattern_of(u32 operation, bool is
 	return operation == FUTEX_WAIT ? SKE_LIKE_MUTEX : SKE_LIKE_NO_LOCK;
 }
 
-/* The thread is about to wake @op.out. If it was woken there itself, it is unlocking. */
+/* The thread is about to wake @op.out. If it was woken on the same futex, this is an unlock. */
 static __always_inline void ske_futex_wake_begin(struct ske_cpu *cpu, struct ske_thread *t)
 {
 	if (unlikely(t->futex.woken_on == t->op.out.label))
 		ske_futex_released(cpu, t);
 }
 
-/* A wait has ended. If it was for new input, the thread was not holding a lock through it. */
+/* A wait has ended. A thread that waited for new input is assumed to hold no lock. */
 static __always_inline void ske_futex_note_wait(struct ske_thread *t, u64 now)
 {
 	u8 type = t->op.type, state = t->activity.state;

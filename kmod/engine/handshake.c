@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Tells a TLS handshake from a request by lengths alone. A new connection begins with two long
- * hellos, and then the client's second flight has one of a few fixed lengths. That flight may be
- * read together with the first request, so a port that has shown the pattern is believed.
+ * Recognizes TLS handshakes, so that they do not count as requests. Only lengths are
+ * used, as the module reads no payload. A new connection begins with two long hellos,
+ * and then the client's second flight has one of a few fixed lengths. The server may
+ * read that flight together with the first request, so a port that has shown the
+ * pattern twice is trusted.
  */
 #include "endpoint.h"
 
@@ -16,7 +18,7 @@ enum { NEW = 1, IN_HELLO, IN_SECOND_FLIGHT };
 static bool is_second_flight(u32 length)
 {
 	static const u8 lengths[] = {
-		58, 64, 74, 80,		/* 1.3: Finished by SHA-256 or -384, with ChangeCipherSpec or not */
+		58, 64, 74, 80,	/* 1.3: Finished by SHA-256 or -384, with ChangeCipherSpec or not */
 		/* 1.2: a key on X25519, P-256 or P-384, and Finished by ChaCha20 or GCM */
 		85, 93, 118, 126, 150, 158,
 	};
@@ -34,7 +36,7 @@ static void end_handshake(struct ske_cpu *cpu, struct ske_handshake *h)
 	*h = (struct ske_handshake){ .is_tls = h->is_tls };
 }
 
-/* A request begins at @position, and its reply will at @reply_position. */
+/* A request begins at @position. Its reply will begin at @reply_position. */
 void ske_handshake_request(struct ske_cpu *cpu, struct ske_call *call, u32 position,
 			   u32 reply_position, bool is_root)
 {
@@ -46,7 +48,7 @@ void ske_handshake_request(struct ske_cpu *cpu, struct ske_call *call, u32 posit
 		end_handshake(cpu, h);
 		return;
 	}
-	/* The first exchange lingers on, until its nature is known. */
+	/* Keep the first exchange's sketch open until it is known to be a hello or not. */
 	if (++h->flights == IN_SECOND_FLIGHT) {
 		h->hello = call->open_reply;
 		call->open_reply = 0;
@@ -55,7 +57,10 @@ void ske_handshake_request(struct ske_cpu *cpu, struct ske_call *call, u32 posit
 	h->reply_start = reply_position;
 }
 
-/* A read or a send of the request has stopped at @position. If that is all of it, it has @ended. */
+/*
+ * A read or send of the request stopped at @position. If the request is complete,
+ * @ended is its sketch; otherwise @ended is 0.
+ */
 void ske_handshake_boundary(struct ske_cpu *cpu, const struct ske_thread *t, struct ske_call *call,
 			    const struct ske_ref *ref, u32 position, u64 ended)
 {
@@ -63,7 +68,7 @@ void ske_handshake_boundary(struct ske_cpu *cpu, const struct ske_thread *t, str
 	struct ske_handshake *h = &call->handshake;
 	bool fits = is_second_flight(position - h->start), is_known = false;
 
-	/* A hello is sent whole. */
+	/* A client sends its hello in one piece. */
 	if (h->flights == IN_HELLO && !ended && !(ref->flags & SKE_REF_SERVER))
 		end_handshake(cpu, h);
 	if (h->flights != IN_SECOND_FLIGHT)
@@ -91,10 +96,7 @@ void ske_handshake_boundary(struct ske_cpu *cpu, const struct ske_thread *t, str
 		end_handshake(cpu, h);
 }
 
-/*
- * So far, a request on a TLS connection has @length bytes. The alert that closes one is
- * no request.
- */
+/* Recognize TLS's closing alert by the @length of the request so far. */
 void ske_handshake_check_alert(struct ske_cpu *cpu, const struct ske_call *call, u64 sketch,
 			       u32 length)
 {

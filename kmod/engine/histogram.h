@@ -19,7 +19,7 @@ struct ske_histogram {
 	u64 buckets[SKE_HIST_BUCKETS];
 };
 
-/* A bucket gains less than 2^32 between two marks, so its low half is enough. */
+/* A bucket gains less than 2^32 between two checkpoints, so 32 bits are enough. */
 struct ske_histogram_checkpoints {
 	struct ske_checkpoints count, sum;
 	u32 older[SKE_HIST_BUCKETS], newer[SKE_HIST_BUCKETS];
@@ -76,8 +76,8 @@ static inline void ske_histogram_merge_checkpoints(struct ske_histogram_checkpoi
 }
 
 /*
- * The least value that @percent of the samples do not exceed; 0 if there are none. With @checkpoints,
- * that is of the recent samples alone.
+ * The value at percentile @percent, or 0 without samples. With @checkpoints, only
+ * recent samples count.
  */
 static inline u64 ske_histogram_quantile(const struct ske_histogram *h,
 					 const struct ske_histogram_checkpoints *checkpoints,

@@ -1,10 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * True latency. A stage has the work from the moment that a message is sent to
- * it until it passes the work on, and from a request until its reply. The root
- * has it throughout. Each instant counts for the stages that have the work
- * while none below them does. Stages that work in parallel each count it, so the
- * shares can add up to more than the whole.
+ * True latency: the time for which a stage has the work while no stage below it does. A
+ * stage has the work from when a message is sent to it until it passes the work on, and
+ * from a request until its reply. The root has the work throughout. For example:
+ *
+ *   ms         0  1     3           9     11 12    true latency
+ *   client     |-----------------------------|     2 ms
+ *   proxy         |-----------------------|        4 ms
+ *   database            |-----------|              6 ms
+ *
+ * Each slice gives a span, and one sweep over the spans' bounds charges every instant
+ * to the deepest active stages. Parallel stages are each charged, so the shares can add
+ * up to more than the latency. sketch.c has a shortcut for a sketch with a single
+ * callee.
  */
 #include "stitcher.h"
 
@@ -60,7 +68,7 @@ static void sweep(struct ske_bound *bounds, unsigned long count, struct sketch_s
 	stages[0].true_ns += sketch->start_ns + sketch->latency_ns - at;
 }
 
-/* A request that was read but never answered is still with the tier that read it. */
+/* A request that was read but never answered stays with the tier that read it. */
 static noinline bool is_unanswered(const struct ske_member *member,
 				   const struct sketch_slice *request)
 {
@@ -79,7 +87,7 @@ static noinline unsigned long stage_of(const struct sketch_sketch *sketch, u16 t
 	return i;
 }
 
-/* The members know their stages, and the stages' true_ns are zero. */
+/* Each member's stage must be set, and each stage's true_ns must be zero. */
 void ske_latency_compute(struct ske_stitcher *s, const struct ske_member *members,
 			 struct sketch_sketch *sketch)
 {

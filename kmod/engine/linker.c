@@ -1,13 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Puts the services' reports on their timelines, and says when each step is due. A cursor follows
- * the reports at a distance, and gives each call a track once the answers that followed are known.
- * An answered track is decided when the cursor is well past it.
+ * The linker decides which request each deferred call belongs to. Each stitcher has
+ * one, for its share of the services. It puts a service's reports on a timeline, and
+ * keeps a track of outputs for each request:
+ *
+ *   timeline  read A, read B, call 1, call 2, result 2, answer B, result 1, answer A
+ *   track A   call 1, answer A
+ *   track B   call 2, answer B
+ *
+ * The connection tells whose each answer is, but not whose each call is. Here the order
+ * of the reads suggests the tracks. Each result is then followed by its own request's
+ * answer, which confirms them.
+ *
+ * So the evidence comes after the call. A cursor trails the newest report, and assigns
+ * each call a track once the following answers are known: by goroutine, by loop order
+ * (align.c), or by search (search.c, with the costs of model.c). When the cursor is
+ * well past a track's answer, verdicts.c decides the track and reparent.c moves the
+ * calls. This file schedules those steps.
  */
 #include "stitcher.h"
 #include "tracks.h"
 
-/* Each wait ends after this time, or after so many further reports. */
+/* Each wait for evidence ends after a time, or after a number of further reports. */
 #define LOOK_AHEAD_NS	(2 * SKE_SECOND)
 #define LOOK_AHEAD	1024
 #define FIRST_TRY_NS	(200 * SKE_MS)
@@ -15,13 +29,10 @@
 #define LAST_TRY_NS	(1500 * SKE_MS)
 #define LAST_TRY	1024
 #define RETRY_NS	(500 * SKE_MS)
-/*
- * A search may weigh one output in this time. It saves up only briefly, since the rings
- * fill meanwhile.
- */
+/* Searches may score one output per NS_PER_WORK. Bursts are short, as the rings fill meanwhile. */
 #define NS_PER_WORK	4000
 #define SAVING_NS	(400 * SKE_MS)
-/* A long request's earlier calls cannot wait for its answer. */
+/* When a track is nearly full, this many of its outputs are decided ahead of the answer. */
 #define OUTPUTS_DECIDED_EARLY	(SKE_TRACK_OUTPUTS / 4)
 #define BATCH_INPUTS	256
 
@@ -30,7 +41,10 @@ static bool is_past(const struct ske_timeline *line, u32 seq, u32 reports)
 	return (line->last_seq - seq) / 2 >= reports;
 }
 
-/* The track of an input that the loop has had in the same turn as @call, and may yet call for. */
+/*
+ * If @node is an input from the same iteration as @call, and may have caused it, return
+ * its track.
+ */
 static struct ske_track *sharer_of(const struct ske_node *node, const struct ske_node *call)
 {
 	struct ske_track *track = ske_node_is_input(node) ? ske_node_track(node) : NULL;
@@ -40,7 +54,7 @@ static struct ske_track *sharer_of(const struct ske_node *node, const struct ske
 	return ske_nodes_share_iteration(node, call) && ske_track_spans(track, call) ? track : NULL;
 }
 
-/* The node before @node, if that can be in one batch with @call. */
+/* The node before @node, or NULL if that is too far back to be batched with @call. */
 static const struct ske_node *step_back_from(const struct ske_node *call,
 					     const struct ske_node *node)
 {
@@ -49,9 +63,9 @@ static const struct ske_node *step_back_from(const struct ske_node *call,
 }
 
 /*
- * A loop that gathers its writes sends one for all the requests that it has turned to since it
- * polled. It does not if it has ever had two calls to that server in one turn, or on two
- * connections.
+ * A loop that batches its writes sends one call for all the requests of an iteration,
+ * which makes those requests uncertain. Batching is ruled out for a port once two calls
+ * to it are seen in one iteration, or in flight together.
  */
 static void judge_batching(struct ske_node *call)
 {
@@ -126,7 +140,7 @@ static void advance(struct ske_timeline *line)
 	if (!ske_timeline_is_direct(line) && ske_linker_may_search(line->linker) &&
 	    !ske_track_is_unrivalled(track)) {
 		ske_track_score(line, track);
-		/* A mistake that is left would mislead the calls that follow. */
+		/* Correct mistakes now, before they mislead later calls. */
 		if (node->type == SKE_IO_ANSWER && !node->is_in_order)
 			ske_search_improve(line, track);
 	}
@@ -136,7 +150,7 @@ static void advance(struct ske_timeline *line)
 	cond_resched();
 }
 
-/* @stop is NULL for the end. */
+/* A NULL @stop means the end of the timeline. */
 static void advance_until(struct ske_timeline *line, const struct ske_node *stop)
 {
 	while (line->cursor != stop)
@@ -144,8 +158,8 @@ static void advance_until(struct ske_timeline *line, const struct ske_node *stop
 }
 
 /*
- * A call that left no trace waits for its result, for the answers of all that may have made it, and
- * for time to search.
+ * Should the cursor wait at @call? A call with no direct cause waits for its result,
+ * for the answers of all requests that may own it, and for search allowance.
  */
 static bool awaits_evidence(struct ske_timeline *line, const struct ske_node *call, u64 now)
 {
@@ -160,7 +174,7 @@ static bool awaits_evidence(struct ske_timeline *line, const struct ske_node *ca
 	       ske_node_precedes(ske_track_of(line->open.next)->request, call);
 }
 
-/* Make room for an output that is known to be @track's. The cursor may go as far as @stop. */
+/* Make room for an output that is known to belong to @track. The cursor may advance to @stop. */
 static void make_room_in_track(struct ske_timeline *line, struct ske_track *track,
 			       const struct ske_node *stop)
 {
@@ -170,7 +184,7 @@ static void make_room_in_track(struct ske_timeline *line, struct ske_track *trac
 		ske_track_decide(line, track, OUTPUTS_DECIDED_EARLY);
 }
 
-/* Returns whether its goroutine has a request. */
+/* Add @call to the track of the request that its goroutine read. Returns false if there is none. */
 static bool join_goroutine(struct ske_node *call)
 {
 	struct ske_track *track = ske_track_of_goroutine(call);
@@ -188,8 +202,8 @@ static void take_call(struct ske_timeline *line, const struct ske_io *io)
 	struct ske_node *known = ske_node_find(line, io->sketch, true);
 
 	/*
-	 * A call begins when it connects. But a goroutine dials for whichever call is
-	 * waiting by then.
+	 * A call starts at its connect, except in Go, where a dialler connects for any
+	 * waiting call.
 	 */
 	if (io->header.flags == SKE_IO_CONNECT && io->goroutine)
 		return;
@@ -206,7 +220,7 @@ static void take_call(struct ske_timeline *line, const struct ske_io *io)
 	line->unseen_ns = max(line->unseen_ns, io->ns);
 }
 
-/* The call was not deferred, so its request goes on from here as after a call that is decided. */
+/* The result of a call that was not deferred. It becomes the origin of the request's track. */
 static void take_own_result(struct ske_timeline *line, const struct ske_io *io)
 {
 	struct ske_node *request = ske_node_find(line, io->sketch, false);
@@ -221,8 +235,8 @@ static void take_own_result(struct ske_timeline *line, const struct ske_io *io)
 }
 
 /*
- * A later piece of a result takes the place of the earlier, unless something has
- * followed from that.
+ * A later piece of a result replaces the earlier piece, unless that has already caused
+ * an output.
  */
 static void take_result(struct ske_timeline *line, const struct ske_io *io)
 {
@@ -280,10 +294,7 @@ static void take_own_output(struct ske_timeline *line, const struct ske_io *io)
 	ske_list_append(&line->answered, &track->list);
 }
 
-/*
- * Decide the track that began first. One with no call loses nothing by that. Returns
- * false for none.
- */
+/* Free memory by deciding the oldest track. Returns false if there is none. */
 static bool evict_track(struct ske_linker *linker)
 {
 	struct ske_node *first = NULL;
@@ -340,7 +351,7 @@ static void take_report(struct ske_linker *linker, const struct ske_io *io)
 	struct ske_timeline *line = NULL;
 	u32 type = io->header.flags;
 
-	/* A late request and its answer take two nodes. A few tracks are left for the search. */
+	/* A late request and its answer need two nodes. Keep a few tracks free for the search. */
 	while ((linker->nr_free_nodes < 2 || linker->nr_free_tracks < linker->nr_tracks / 16) &&
 	       evict_track(linker))
 		;
@@ -373,10 +384,7 @@ static bool awaits_result(const struct ske_track *track)
 	return last && ske_node_is_call(last) && last->type != SKE_IO_OVERLAP && !last->result;
 }
 
-/*
- * @now is the cursor's time. With no request in hand, or no call to place, waiting
- * tells nothing.
- */
+/* @now is the cursor's time. With no open request or unlinked call, waiting brings no evidence. */
 static void decide_answered(struct ske_timeline *line, u64 now)
 {
 	bool is_idle = !line->cursor && (ske_list_empty(&line->open) || !line->unseen_ns);
@@ -394,7 +402,7 @@ static void decide_answered(struct ske_timeline *line, u64 now)
 		if (!is_idle && age < FIRST_TRY_NS &&
 		    !is_past(line, track->answered_seq, behind + FIRST_TRY))
 			break;
-		/* A call that follows a first piece of the reply may lead to another. */
+		/* A call made after the first piece of a reply may lead to another piece. */
 		if (awaits_result(track) && age < line->linker->stitcher->config.max_age_ns)
 			continue;
 		if (!is_last_try && (ske_elapsed(track->tried_ns, now) < RETRY_NS ||
@@ -407,7 +415,7 @@ static void decide_answered(struct ske_timeline *line, u64 now)
 	}
 }
 
-/* A call is nobody's once no earlier request is left to claim it, or none has for long. */
+/* No request will claim the calls once all earlier requests are decided, or after a timeout. */
 static bool is_unclaimable(const struct ske_timeline *line, const struct ske_track *track, u64 now)
 {
 	const struct ske_node *call = track->outputs[track->count - 1];
@@ -443,10 +451,7 @@ static int by_time(const void *a, const void *b)
 	return left < right ? -1 : left > right;
 }
 
-/*
- * Take the oldest @count of the staged reports. Each CPU's come in order, but not those
- * of several.
- */
+/* Process the oldest @count staged reports. They are ordered per CPU only, so sort them first. */
 static void take_staged(struct ske_linker *linker, u32 count)
 {
 	u32 i;
@@ -486,10 +491,7 @@ bool ske_linker_is_crowded(const struct ske_linker *linker)
 	return linker->nr_staged > SKE_STAGED_REPORTS / 2;
 }
 
-/*
- * Post the verdicts that are due; or @all, when tracing has stopped. An inbox that
- * fills delays them.
- */
+/* Post the verdicts that are due, or @all of them once tracing stops. A full inbox delays them. */
 void ske_linker_decide(struct ske_linker *linker, bool all)
 {
 	u64 now = linker->stitcher->now;
@@ -507,7 +509,7 @@ void ske_linker_decide(struct ske_linker *linker, bool all)
 		       !(ske_node_is_call(line->cursor) &&
 			 awaits_evidence(line, line->cursor, now)))
 			advance(line);
-		/* A service that is killed, or whose reporting runs out, does not say so. */
+		/* A service that is killed, or whose reporting expires, sends no last report. */
 		if (all || ske_elapsed(line->reported_ns, now) >= SKE_REPORTING_NS)
 			decide_all(line);
 		decide_answered(line, line->cursor ? line->cursor->ns : now);

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/*
- * Decides whose each deferred call was. Each stitcher has a linker, for its share of
- * the services.
- */
+/* The linker's interface to the stitcher; see linker.c. */
 #ifndef SKE_ENGINE_LINKER_H
 #define SKE_ENGINE_LINKER_H
 

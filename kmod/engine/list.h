@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A circular list that builds on both sides of the shim. */
+/* A minimal circular list. The engine also builds in user space, which lacks <linux/list.h>. */
 #ifndef SKE_ENGINE_LIST_H
 #define SKE_ENGINE_LIST_H
 

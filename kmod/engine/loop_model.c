@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Weighs and counts a loop's habits, by the kind of an input, and then by the path that
- * led to it.
+ * The model that align.c uses for an event loop. It learns two things about each input:
+ * after how many iterations the loop acts on it, and which run of outputs the loop then
+ * sends. Estimates start from a prior, and are refined by the kind of input and then by
+ * the calls that led to it.
  */
 #include "loop_model.h"
 
@@ -23,7 +25,7 @@ static enum ske_input_kind kind_of(const struct ske_node *input)
 	return SKE_LAST_RESULT;
 }
 
-/* In the turn that follows so many @polls of its thread. */
+/* @polls identifies the iteration. */
 struct ske_input_traits ske_input_traits_of(const struct ske_node *input, u16 polls)
 {
 	return (struct ske_input_traits) {
@@ -47,7 +49,7 @@ static noinline u32 estimate_acting(const struct walk *w, struct ske_input_trait
 	return smoothed_cost(estimate(w, ACTING, traits_key(traits), acts, prob), prior, 16);
 }
 
-/* Whether the loop @acts on the input in this turn. */
+/* The cost of the loop acting, or not, on the input in this iteration. */
 u32 ske_loop_score_acting(const struct walk *w, struct ske_input_traits traits, bool acts)
 {
 	return memoized(w, ACTING, traits_key(traits) * 2 + acts, estimate_acting(w, traits, acts));
@@ -62,14 +64,14 @@ static noinline u32 estimate_next(const struct walk *w, struct ske_input_traits 
 	return smoothed_cost(estimate(w, RUN, run ^ traits_key(traits), symbol, prob), prior, 32);
 }
 
-/* That @symbol follows @run. */
+/* The cost of @symbol following @run. */
 u32 ske_loop_score_next(const struct walk *w, struct ske_input_traits traits, u64 run, u32 symbol)
 {
 	return memoized(w, RUN, ske_mix(run ^ traits_key(traits), symbol),
 			estimate_next(w, traits, run, symbol));
 }
 
-/* The loop has sent @length @outputs for the input, or none. Returns their run. */
+/* Learn that the loop sent @length @outputs, maybe none, for an input. Returns the run's hash. */
 u64 ske_loop_count_run(const struct walk *w, struct ske_input_traits traits,
 		       struct ske_node *const *outputs, u32 length)
 {
@@ -86,10 +88,7 @@ u64 ske_loop_count_run(const struct walk *w, struct ske_input_traits traits,
 	return run;
 }
 
-/*
- * Count its runs again, as sure, if the alignments alone have led from its request to
- * its answer.
- */
+/* If alignment alone led from the request to its answer, learn the track's runs at full weight. */
 void ske_loop_count_track(struct ske_timeline *line, const struct ske_track *track)
 {
 	struct walk w = { line, SURE_WEIGHT };

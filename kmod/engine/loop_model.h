@@ -1,26 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/*
- * A loop's habits: how many turns it leaves an input for, and which run of outputs it
- * then sends.
- */
+/* The model of an event loop; see loop_model.c. */
 #ifndef SKE_ENGINE_LOOP_MODEL_H
 #define SKE_ENGINE_LOOP_MODEL_H
 
 #include "probability.h"
 
-/* An input that has been left for so many turns is left for good. */
+/* After this many iterations, the loop is assumed never to act on an input. */
 #define SKE_MAX_ITERATIONS	4
 
 enum ske_input_kind {
 	SKE_REQUEST,
-	SKE_LAST_RESULT,	/* of a run of calls */
-	SKE_EARLY_RESULT,	/* others of its run are still to come */
+	SKE_LAST_RESULT,	/* the last result of a run of calls */
+	SKE_EARLY_RESULT,	/* other results of its run are outstanding */
 };
 
-/* What is known of an input in some turn. */
+/* What the model knows about an input in a given iteration. */
 struct ske_input_traits {
-	u32 path;		/* of a result's call */
-	u16 iterations;		/* since it was read */
+	u32 path;		/* for a result, its call's path */
+	u16 iterations;		/* since the input was read */
 	u16 kind;
 };
 
@@ -31,7 +28,7 @@ u64 ske_loop_count_run(const struct walk *w, struct ske_input_traits traits,
 		       struct ske_node *const *outputs, u32 length);
 void ske_loop_count_track(struct ske_timeline *line, const struct ske_track *track);
 
-/* A run is known by a hash of its calls' ports, which is 0 while it is empty. */
+/* A run is identified by a hash of its calls' ports. The empty run is 0. */
 static inline u64 ske_run_extend(u64 run, const struct ske_node *call)
 {
 	return ske_mix(run + 1, call->port) | 1ULL << 63;

@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The slices and waits of a sketch, in a list drawn from a stitcher's pool. */
+/*
+ * The members of a sketch are its slices and waits, in a list drawn from the stitcher's
+ * pool. Most sketches finish while their records are still in the rings, so a member
+ * points at its record, and copies it only if the sketch outlasts the pass.
+ */
 #ifndef SKE_ENGINE_MEMBERS_H
 #define SKE_ENGINE_MEMBERS_H
 
 #include "ring.h"
 
-/* Most sketches are finished while their records are still in the rings, uncopied. */
 struct ske_member {
 	struct ske_member *next;
 	union {
@@ -26,7 +29,7 @@ static inline bool ske_member_is_slice(const struct ske_member *member)
 	return member->header->type == SKETCH_REC_SLICE;
 }
 
-/* How many requests on connections the slice took. */
+/* The number of requests that the slice read from connections. */
 static __always_inline u32 ske_slice_calls(const struct sketch_slice *slice)
 {
 	if (unlikely(slice->header.flags & SKETCH_SLICE_FOLDED))
@@ -34,7 +37,7 @@ static __always_inline u32 ske_slice_calls(const struct sketch_slice *slice)
 	return !!(slice->header.flags & SKETCH_SLICE_REQUEST);
 }
 
-/* Copy the records out of the rings. New members are at the front. */
+/* Copy the records out of the rings. Uncopied members are all at the front of the list. */
 static inline void ske_members_keep(struct ske_member *member)
 {
 	for (; member && member->slice != &member->copy.slice; member = member->next) {
@@ -67,7 +70,7 @@ static inline u32 ske_sketch_size(const struct ske_member *members)
 	return size;
 }
 
-/* Writes ske_sketch_size() bytes. The engine leaves unused stages as they were: on its stack. */
+/* Writes ske_sketch_size() bytes. Unused stages are uninitialized stack, and must not leak. */
 static inline void ske_sketch_write(const struct sketch_sketch *sketch,
 				    const struct ske_member *members,
 				    void (*write)(void *data, const void *bytes, size_t size),

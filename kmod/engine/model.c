@@ -1,45 +1,54 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * How likely a track is. Each output has four traits: what it is, after the outputs before it; how
- * it is tied to the input that caused it; how many inputs came between the two; and whether it
- * keeps the order of the causes. Their odds start from priors, and then follow the tracks that the
- * service has had. One walk over a track both weighs and counts.
+ * The linker's model: how likely it is that a track's outputs belong to its request. A
+ * cost is a negative log probability, so costs add up, and the cheapest assignment is
+ * the likeliest. Each output is scored on four traits:
+ *
+ *  - what it is (a call to some port, or the answer), given the earlier outputs;
+ *  - its relation to the input that caused it (enum relation);
+ *  - how many other inputs came between the two;
+ *  - whether outputs keep the order of their causes.
+ *
+ * Say a thread reads request A, then request B, and then makes a call. The call's
+ * relation to B is REL_ENDS_BATCH, with a prior of 1/16, or 4 bits. Its relation to A
+ * is REL_EARLIER, with 1/8, or 3 bits. But one input lies between A and the call, which
+ * costs extra, so this call alone decides little.
+ *
+ * Priors are refined by counting each service's decided tracks. The same walk over a
+ * track does both jobs: it always scores, and with a nonzero weight it also counts.
  */
 #include "probability.h"
 
-/* The counts halve after this many outputs, so that they follow a change. */
+/* Halve the counts after this many outputs, so that the model adapts. */
 #define HALF_LIFE	8192
-/* After this many outputs, only the last is a guide to the next. */
+/* Beyond this many outputs, only the previous one predicts the next. */
 #define HISTORY		8
-/* Of a track's inputs, the latest few may be an output's cause. */
+/* Only this many of a track's latest inputs are candidate causes. */
 #define CAUSES		3
 #define MAX_LAG		5U
 /* Distances come in buckets, each twice as wide as the last. */
 #define DISTANCES	8U
 
-/*
- * The costs of what nothing explains: a call, an answer, a wake-up, and a request that
- * stands still.
- */
+/* The costs of a call, an answer or a wake-up with no cause, and of a stalled request. */
 #define CAUSELESS_CALL		(16 * SKE_BIT)
 #define CAUSELESS_ANSWER	(28 * SKE_BIT)
 #define CAUSELESS_JOIN		(6 * SKE_BIT)
 #define STALL			(12 * SKE_BIT)
-/* Calls that have no track yet may lead to an answer. This is what they are expected to cost. */
+/* The expected cost of the calls, not yet assigned, that may lead to an answer. */
 #define UNSEEN_CALLS		(6 * SKE_BIT)
-/* Calls that are in flight together mostly have one cause. */
+/* A penalty, since calls that are in flight together usually share a cause. */
 #define SECOND_CAUSE		(3 * SKE_BIT)
 
-/* How an output is tied to an input. The first three are traces. */
+/* How an output relates to an input. The first three are direct links. */
 enum relation {
 	REL_GOROUTINE,		/* the goroutine that read the request makes the call */
-	REL_LATEST,		/* it is the last that the thread read */
-	REL_WOKEN,		/* the thread was last woken by one that had read it */
-	REL_ENDS_BATCH,		/* the last that it read, but straight after another */
-	REL_POLLED,		/* the last that it read, but it has polled since */
-	REL_OVERTAKEN,		/* the last that it read, but another thread has woken it since */
-	REL_NONE,		/* another thread read it */
-	REL_EARLIER,		/* the thread has read others since. Add the polls. */
+	REL_LATEST,		/* the input is the thread's latest */
+	REL_WOKEN,		/* the thread's last waker had read the input */
+	REL_ENDS_BATCH,		/* the latest, but read straight after another */
+	REL_POLLED,		/* the latest, but the thread has polled since */
+	REL_OVERTAKEN,		/* the latest, but the thread was woken since */
+	REL_NONE,		/* another thread read the input */
+	REL_EARLIER,		/* not the latest; add the number of polls since */
 	RELATIONS = REL_EARLIER + MAX_LAG + 1
 };
 
@@ -74,7 +83,7 @@ static u32 distance_prior(u32 distance)
 	return CERTAIN / (distance + 2) / (distance + 1);
 }
 
-/* A link's traits, packed to be a memo's question. */
+/* A link's traits, packed into a memo key. */
 union link_traits {
 	struct {
 		u8 relation, distance, age;
@@ -101,8 +110,8 @@ static noinline u32 score_traits(const struct walk *w, union link_traits link, u
 		return cost;
 	cost += cost_of(estimate(w, AGE, link.to_call, link.age, CERTAIN >> 3 * link.age));
 	/*
-	 * Distances are counted only to know how far to look. Those of sure tracks are
-	 * too short.
+	 * Learnt distances only bound the search. They are biased short, so the cost
+	 * uses the prior.
 	 */
 	estimate(w, DISTANCE, 0, link.distance, 0);
 	return cost +
@@ -111,7 +120,7 @@ static noinline u32 score_traits(const struct walk *w, union link_traits link, u
 	       link.distance * SKE_BIT / 2;
 }
 
-/* @input is the track's latest but @age. @position says what @output is, and where in the track. */
+/* @age is 0 for the track's latest input. @position hashes the output's symbol and history. */
 static __always_inline u32 score_link(const struct walk *w, const struct ske_node *input,
 				      const struct ske_node *output, u32 age, u64 position)
 {
@@ -125,7 +134,7 @@ static __always_inline u32 score_link(const struct walk *w, const struct ske_nod
 	return memoized(w, RELATION, link.word ^ position, score_traits(w, link, position));
 }
 
-/* A track's state at some place. */
+/* A track's state at some point of the timeline. */
 struct state {
 	const struct ske_node *inputs[CAUSES];	/* the latest first */
 	u32 nr_inputs;
@@ -144,7 +153,7 @@ static void add_input(struct state *state, const struct ske_node *input)
 	state->nr_inputs += state->nr_inputs < CAUSES;
 }
 
-/* Just before @output; or without one, at the end. */
+/* The state just before @output, or at the end of the track if @output is NULL. */
 static __always_inline void find_state(const struct ske_track *track, const struct ske_node *output,
 				       struct state *state)
 {
@@ -166,7 +175,7 @@ static __always_inline void find_state(const struct ske_track *track, const stru
 	}
 }
 
-/* The cheapest link to @output, from the input that is left in @cause, or from none. */
+/* Returns the cost of the cheapest link to @output. Sets @cause to that link's input, or NULL. */
 static u32 score_cause(const struct walk *w, const struct ske_track *track,
 		       const struct state *state, const struct ske_node *output, u64 position,
 		       const struct ske_node **cause)
@@ -174,7 +183,7 @@ static u32 score_cause(const struct walk *w, const struct ske_track *track,
 	u32 best = ske_node_is_call(output) ? CAUSELESS_CALL : CAUSELESS_ANSWER, chosen = CAUSES, i;
 	struct walk trial = { w->line, 0 };
 
-	/* However many results there have been, the goroutine is still the request's. */
+	/* The goroutine links the call to the request, whatever results came in between. */
 	if (output->is_seen) {
 		*cause = state->nr_inputs ? state->inputs[0] : track->request;
 		return score_link(w, track->request, output, 0, 0);
@@ -193,7 +202,7 @@ static u32 score_cause(const struct walk *w, const struct ske_track *track,
 	return best;
 }
 
-/* A first look: how well would @output be tied to what @track had read by then? */
+/* A cheap estimate: the cost of linking @output to the inputs that @track had by then. */
 u32 ske_link_score(const struct ske_track *track, const struct ske_node *output)
 {
 	const struct ske_node *cause;
@@ -204,9 +213,9 @@ u32 ske_link_score(const struct ske_track *track, const struct ske_node *output)
 	return score_cause(&(struct walk){ output->line, 0 }, track, &state, output, 0, &cause);
 }
 
-/* What has gone before an output. */
+/* The outputs that precede an output in its track. */
 struct history {
-	u64 all;		/* in any order */
+	u64 all;		/* a hash that ignores their order */
 	u32 last, length;
 };
 
@@ -216,8 +225,8 @@ static noinline u32 estimate_symbol(const struct walk *w, const struct history *
 	u32 prior = symbol == ANSWER ? ONE_IN(3) : ONE_IN(4), prob;
 
 	/*
-	 * A request seldom answers ahead of a result, and one that makes calls itself
-	 * seldom has help.
+	 * An answer seldom precedes a result, and a thread that makes its own calls
+	 * seldom has helpers.
 	 */
 	if (awaits)
 		prior /= symbol == ANSWER ? 1024 : 8;
@@ -238,7 +247,7 @@ static __always_inline u32 score_symbol(const struct walk *w, const struct histo
 	return memoized(w, SYMBOL, question, estimate_symbol(w, h, symbol, awaits));
 }
 
-/* The odds that an output lies at least @distance from its cause. */
+/* The probability that an output lies at least @distance from its cause. */
 static u32 tail_probability(const struct walk *w, u32 distance)
 {
 	u32 prob = 0;
@@ -248,7 +257,7 @@ static u32 tail_probability(const struct walk *w, u32 distance)
 	return prob;
 }
 
-/* A request that awaits nothing goes on soon. This is how unlikely it is that it has not yet. */
+/* A request that awaits no result soon acts again. This is the cost of not having done so. */
 static u32 score_stall(const struct walk *w, const struct ske_track *track)
 {
 	const struct ske_timeline *line = w->line;
@@ -266,7 +275,7 @@ static u32 score_stall(const struct walk *w, const struct ske_track *track)
 			min(cost_of(tail_probability(w, distance)), STALL + 0U));
 }
 
-/* Was the thread that woke the request's own at work on one of that request's results? */
+/* A helper woke the request's thread. That is cheap if the helper had read one of its results. */
 static u32 score_join(const struct walk *w, const struct ske_track *track,
 		      const struct ske_node *join)
 {
@@ -284,7 +293,7 @@ static u32 score_join(const struct walk *w, const struct ske_track *track,
 				(is_own ? 0 : CAUSELESS_JOIN));
 }
 
-/* Some servers are called by timers, and others only for requests. */
+/* Some ports are also called by timers, and others only on behalf of requests. */
 static u32 score_owning(const struct walk *w, const struct ske_node *call)
 {
 	bool is_owned = call->cause;
@@ -334,13 +343,13 @@ static u32 walk_outputs(const struct walk *w, struct ske_track *track, u32 outpu
 	return outputs == track->count ? cost + score_stall(w, track) : cost;
 }
 
-/* Also sets the causes of its outputs. Their order is weighed apart. */
+/* Returns the track's cost without the order term, and sets the cause of each output. */
 u32 ske_track_score(struct ske_timeline *line, struct ske_track *track)
 {
 	return walk_outputs(&(struct walk){ line, 0 }, track, track->count);
 }
 
-/* The nearest call or answer that way which has a track, or NULL. */
+/* The nearest call or answer in that direction that has a track, or NULL. */
 static const struct ske_node *neighbour(const struct ske_node *node, bool forward)
 {
 	u32 steps = 1 << DISTANCES / 4 * 3;
@@ -351,7 +360,7 @@ static const struct ske_node *neighbour(const struct ske_node *node, bool forwar
 	return NULL;
 }
 
-/* Within one turn of one thread's loop, outputs are expected to keep the order of their causes. */
+/* Within one iteration of a loop, outputs are expected in the order of their causes. */
 static u32 score_order(const struct walk *w, enum nearness nearness, bool is_kept)
 {
 	u32 broken = nearness == SAME_ITERATION ? ONE_IN(8) : ONE_IN(2);
@@ -396,10 +405,7 @@ static u32 walk_order(const struct walk *w, const struct ske_track *track,
 	return cost;
 }
 
-/*
- * Of its outputs against their neighbours. What it shares with @rival is counted once
- * between them.
- */
+/* The order term of the track's cost. Pairs shared with @rival count once across the two tracks. */
 u32 ske_track_score_order(struct ske_timeline *line, const struct ske_track *track,
 			  const struct ske_track *rival)
 {
@@ -411,7 +417,7 @@ bool ske_timeline_keeps_order(struct ske_timeline *line)
 	return score_order(&(struct walk){ line, 0 }, SAME_ITERATION, false) >= 5 * SKE_BIT / 2;
 }
 
-/* Forget the service's memos, and work out its reach. */
+/* Invalidate the service's memoized costs, and recompute how far back to look for causes. */
 void ske_timeline_refresh(struct ske_timeline *line)
 {
 	u32 distance = 6;
@@ -423,7 +429,7 @@ void ske_timeline_refresh(struct ske_timeline *line)
 	line->generation = ++line->linker->generations;
 }
 
-/* So many more @outputs have been counted. */
+/* Account for @outputs newly learnt outputs: refresh the memos and decay the counts when due. */
 void ske_timeline_note_update(struct ske_timeline *line, u32 outputs)
 {
 	struct ske_linker *linker = line->linker;
@@ -440,12 +446,12 @@ void ske_timeline_note_update(struct ske_timeline *line, u32 outputs)
 		linker->counts[i].value /= 2;
 }
 
-/* Count the first @outputs of a track that is being decided. */
+/* Learn from the first @outputs of a track that is being decided. */
 void ske_track_learn(struct ske_timeline *line, struct ske_track *track, u32 outputs)
 {
 	struct walk w = { line, track->is_uncertain ? UNCERTAIN_WEIGHT : SURE_WEIGHT };
 
-	/* A loop's tracks that kept its order are enough to learn from. */
+	/* For a loop, learn from an uncertain track only if its links are direct. */
 	if (track->is_uncertain && ske_track_is_of_loop(track))
 		w.weight = ske_track_is_direct(track, outputs) ? SURE_WEIGHT : 0;
 	if (track->is_late || !w.weight)
@@ -464,13 +470,13 @@ void ske_port_count_call(const struct ske_node *call)
 	estimate(&(struct walk){ call->line, SURE_WEIGHT }, UNASKED, call->port, is_unasked, 0);
 }
 
-/* Have a good part of the service's calls to @port seemed to be no request's? */
+/* Did more than an eighth of the service's calls to @port seem to belong to no request? */
 bool ske_port_is_called_unasked(struct ske_timeline *line, u16 port)
 {
 	return estimate(&(struct walk){ line, 0 }, UNASKED, port, true, 0) > ONE_IN(8);
 }
 
-/* May the service gather the calls of several requests to @port into one write? */
+/* Could the service be batching several requests' calls to @port into one write? */
 bool ske_port_may_batch(struct ske_timeline *line, u16 port)
 {
 	struct walk w = { line, 0 };

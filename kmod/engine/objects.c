@@ -1,10 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The life of the object table and its entries. */
+/*
+ * The table of pipes, queues and connections, with the messages in flight on them.
+ * Probes cannot allocate, so the table has a fixed size, and a new object evicts one
+ * that has long been unused.
+ *
+ * Lookups go through a set-associative index without locking, and confirm the key under
+ * the object's lock. The index changes only when objects come and go, so its cache
+ * lines stay shared.
+ */
 #include "channel.h"
 
 #define OBJECTS_PER_BACKLOG	64
 #define MIN_BACKLOGS		4
-/* Room is sought among the first few objects, and among the many if those are all in use. */
+/* Eviction looks at a few candidates, and at more if those are all in recent use. */
 #define FEW_CANDIDATES		8
 #define MANY_CANDIDATES		24
 #define IN_USE_NS		(10 * SKE_SECOND)
@@ -62,14 +70,14 @@ static void unlist(struct ske_objects *objects, struct ske_object *object)
 	struct ske_object_way *ways = ske_object_set(objects, object->key)->ways;
 	unsigned int i;
 
-	/* A free way may still point here, and be given to another object at any moment. */
+	/* Check the tag first: a free way may still point here, and be reused at any moment. */
 	for (i = 0; i < SKE_OBJECT_WAYS; i++)
 		if (ske_load_acquire(&ways[i].tag) && ske_object_at(objects, &ways[i]) == object)
 			WRITE_ONCE(ways[i].tag, 0);
 	WRITE_ONCE(object->key, 0);
 }
 
-/* Void the messages, and keep only which way the work goes. */
+/* Drop the messages, and keep only the direction in which work flows. */
 static void resume_object(struct ske_object *object)
 {
 	struct ske_channel *channel = &object->channels[0];
@@ -106,7 +114,7 @@ void ske_objects_reset(struct ske_objects *objects)
 	memcpy(futexes->resumed, futexes->traffic, sizeof(futexes->resumed));
 }
 
-/* Let go of every sketch that the object holds. Returns whether a link is lost by that. */
+/* Release every sketch that the object refers to. Returns whether a link is lost. */
 bool ske_object_clear(struct ske_cpu *cpu, struct ske_object *object)
 {
 	struct ske_call *call = &object->call;
@@ -123,7 +131,7 @@ bool ske_object_clear(struct ske_cpu *cpu, struct ske_object *object)
 	return in_use;
 }
 
-/* Clear and free an object, which stays locked. Returns whether a link is lost by that. */
+/* Clear and free an object, which stays locked. Returns whether a link is lost. */
 bool ske_object_remove(struct ske_cpu *cpu, struct ske_object *object)
 {
 	unlist(cpu->objects, object);
@@ -135,7 +143,7 @@ static u32 tag_of(u64 key)
 	return (u32)key ?: 1;
 }
 
-/* Under the set's lock, which settles whether @key has an object. Returns that, locked. */
+/* Returns the object for @key, locked, or NULL. The set's lock makes the result definite. */
 static struct ske_object *find(const struct ske_objects *objects, const struct ske_object_set *set,
 			       u64 key)
 {
@@ -181,7 +189,7 @@ static struct ske_object *stalest_in(const struct ske_objects *objects,
 	return stalest;
 }
 
-/* Nothing tells us that a pipe has gone, so one that has long been unused makes room. */
+/* No event tells that a pipe is gone, so evict an object that has long been unused. */
 static struct ske_object *free_or_stale(const struct ske_objects *objects, u64 key)
 {
 	u32 at = key >> 32, stride = ske_hash64(key) >> 40 | 1, i;
@@ -212,7 +220,7 @@ static struct ske_object *make_room(struct ske_cpu *cpu, struct ske_object_set *
 		u64 owner = READ_ONCE(object->key);
 
 		ske_spin_lock(&object->lock);
-		/* Else another CPU has just taken it. */
+		/* If the key changed, another CPU has just taken the object. */
 		if (object->key == owner) {
 			if (owner && ske_object_remove(cpu, object))
 				cpu->counters[SKE_FOLDED_OBJECTS]++;
@@ -223,7 +231,7 @@ static struct ske_object *make_room(struct ske_cpu *cpu, struct ske_object_set *
 	}
 }
 
-/* The slow half of ske_object_get(). */
+/* The slow path of ske_object_get(). */
 noinline struct ske_object *ske_object_insert(struct ske_cpu *cpu, u64 key)
 {
 	struct ske_object_set *set = ske_object_set(cpu->objects, key);

@@ -1,5 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
-/* One-way objects, where every write is a message. */
+/*
+ * One-way objects: pipes, eventfds, System V queues and semaphores, and Unix datagram
+ * sockets. Every write is a message that carries the writer's context. A read opens a
+ * slice under the message that contains its first byte:
+ *
+ *   A writes 100 bytes for sketch 1    message at position 0
+ *   B writes 50 bytes for sketch 2     message at position 100
+ *   C reads 60 bytes                   C opens a slice in sketch 1
+ *   C reads 90 bytes                   the slice goes on; B's message is merged
+ *
+ * If the order of concurrent writers or readers is unknown, their messages stay
+ * unlinked. channel.c keeps the positions. Everything here runs in syscall probes,
+ * under the object's lock.
+ */
 #include "channel.h"
 #include "transfer.h"
 
@@ -11,19 +24,16 @@ static noinline void send_any(struct ske_cpu *cpu, struct ske_thread *t,
 	bool linked = !t->muted;
 
 	if (unlikely(channel->resumed)) {
-		/*
-		 * A read that began as the probes came on is missed, which leaves the
-		 * count behind.
-		 */
+		/* A read may have been missed while the probes attached, so count afresh. */
 		if (ref->handle && !channel->writers && ske_ref_is_empty(ref))
 			channel->synced = false;
-		/* This ends a job that was taken before, and so starts nothing. */
+		/* This send finishes a job from before the pause, and starts no sketch. */
 		if (channel->traffic && !ske_channel_newest(channel) &&
 		    !ske_activity_has_work(&t->activity))
 			linked = false;
 	}
 	linked &= ske_channel_begin(cpu, channel, &t->op);
-	/* A reader may never come, and would take them all as one. */
+	/* An eventfd may never be read, and one read takes all writes together. */
 	if (unlikely(ref->kind == SKETCH_KIND_EVENTFD) &&
 	    ske_message_is_fresh(ske_channel_newest(channel))) {
 		ske_channel_flush(cpu, channel);
@@ -31,7 +41,7 @@ static noinline void send_any(struct ske_cpu *cpu, struct ske_thread *t,
 	}
 	m = ske_channel_publish(cpu, channel, linked);
 	if (likely(m)) {
-		/* What a splice sends, it has yet to receive: see ske_pipe_relay(). */
+		/* A splice has not read its input yet; see ske_pipe_relay(). */
 		if (unlikely(t->op.type == SKE_OP_SPLICE))
 			*m = (struct ske_message){ .start = m->start, .tid = t->tid };
 		else
@@ -62,7 +72,7 @@ ske_hot void ske_pipe_send(struct ske_cpu *cpu, struct ske_thread *t, u64 now)
 	ske_object_put(object);
 }
 
-/* A splice into a pipe has taken its input. Give its message that context, if unread. */
+/* A splice into a pipe has read its input. Put that context into its message, if still unread. */
 void ske_pipe_relay(struct ske_cpu *cpu, struct ske_thread *t, u64 now)
 {
 	struct ske_object *object = ske_object_get(cpu, t->op.out.key);
@@ -71,7 +81,7 @@ void ske_pipe_relay(struct ske_cpu *cpu, struct ske_thread *t, u64 now)
 
 	if (m && !m->ctx.sketch && m->tid == t->tid && !channel->overlapped &&
 	    (s32)(m->start - channel->consumed) >= 0) {
-		/* A root that splices its answer on has not begun anything new. */
+		/* A root that splices its answer onward starts no new sketch. */
 		if (t->run_time == SKETCH_TIME_AFTER)
 			ske_context_inject(t, m, now);
 		else
@@ -80,7 +90,7 @@ void ske_pipe_relay(struct ske_cpu *cpu, struct ske_thread *t, u64 now)
 	ske_object_put(object);
 }
 
-/* Nothing was sent after all. A root that began with this send is then no sketch. */
+/* The send moved no data, so take its message back. A sketch that it started is cancelled. */
 static void retract(struct ske_cpu *cpu, struct ske_thread *t, struct ske_channel *channel)
 {
 	struct ske_message *m = ske_channel_newest(channel);
@@ -102,7 +112,10 @@ static void retract(struct ske_cpu *cpu, struct ske_thread *t, struct ske_channe
 	ske_channel_shrink(channel);
 }
 
-/* ske_pipe_sent() for a caller that would make no call. False if it takes that. */
+/*
+ * The fast path of ske_pipe_sent(), with no function calls. Returns false, having
+ * changed nothing, if the slow path is needed.
+ */
 ske_hot bool ske_pipe_try_sent(struct ske_thread *t, u32 length)
 {
 	struct ske_object *object = t->op.object;
@@ -131,7 +144,7 @@ void ske_pipe_sent(struct ske_cpu *cpu, struct ske_thread *t, u32 length)
 	ske_object_put(object);
 }
 
-/* Objects that we cannot look into tell their state in other ways. */
+/* Resynchronize with an object that the probes cannot inspect. Returns the units read. */
 static u32 align_opaque(struct ske_thread *t, struct ske_channel *channel, u32 length)
 {
 	struct ske_message *m = ske_channel_newest(channel);
@@ -156,8 +169,8 @@ static u32 align_opaque(struct ske_thread *t, struct ske_channel *channel, u32 l
 }
 
 /*
- * A semaphore's count may be older than any message, and a thread in mid-job takes
- * one as a resource. Returns whether this one is work for the thread.
+ * A semaphore's count may predate every message, and a thread in mid-job uses a
+ * semaphore as a resource. Returns whether this "down" brings the thread work.
  */
 static noinline bool takes_work(struct ske_cpu *cpu, struct ske_thread *t,
 				struct ske_channel *channel, struct ske_message *m)
@@ -174,8 +187,9 @@ static noinline bool takes_work(struct ske_cpu *cpu, struct ske_thread *t,
 }
 
 /*
- * Readers return in any order, whichever had its bytes first. If the object has
- * given out more than this read, nobody knows who has which of those messages.
+ * Concurrent readers can return in any order. If more has left the object than this
+ * read took, it is unknown which reader got which message, so those messages are
+ * forgotten.
  */
 static noinline void forget_contested(struct ske_cpu *cpu, struct ske_channel *channel,
 				      const struct ske_ref *ref, u32 length)
@@ -200,8 +214,9 @@ static noinline void forget_contested(struct ske_cpu *cpu, struct ske_channel *c
 	if (unread || (s32)(given - mine) <= 0)
 		return;
 	/*
-	 * The other reader may be one that we do not see, and never catch up. But one that we
-	 * gave up on would take a later message for its own, so wait a while if we know of any.
+	 * The other reader may be untraced, and never catch up. But skipping its data
+	 * too soon would match it with a later message, so wait a while if a second
+	 * reader has been seen.
 	 */
 	if (channel->shared && channel->behind < SKE_MAX_BEHIND)
 		channel->behind++;
@@ -236,7 +251,7 @@ static noinline void receive_any(struct ske_cpu *cpu, struct ske_thread *t,
 		if (m)
 			ske_channel_forget(cpu, m);
 		ske_slice_take_stray(cpu, t, now);
-		/* Until the probe on entries is on, many reads can be seen, and no write. */
+		/* Until sys_enter is attached only reads are seen, and those do not count. */
 		resumed = channel->resumed - !!ske_channel_newest(channel);
 	} else if (unlikely(!m)) {
 		cpu->counters[SKE_UNLINKED]++;
@@ -244,7 +259,7 @@ static noinline void receive_any(struct ske_cpu *cpu, struct ske_thread *t,
 	} else {
 		token = m->ctx.flags & SKE_CTX_TAKEN ? 0 : m->ctx.slice;
 		m->ctx.flags |= SKE_CTX_TAKEN;
-		/* More of the same message, or a note to itself, extends the slice. */
+		/* More of the same message, or a message to itself, extends the thread's slice. */
 		if (unlikely(!token || m->tid == t->tid) && m->ctx.sketch == t->ctx.sketch &&
 		    (token || ske_activity_has_work(&t->activity))) {
 			t->slice.balance -= token;
@@ -260,7 +275,7 @@ static noinline void receive_any(struct ske_cpu *cpu, struct ske_thread *t,
 		channel->behind = 0;
 }
 
-/* Has the usual reader had the whole of another thread's message, and nothing else? */
+/* The fast case: the usual reader has read exactly one message, from another thread. */
 static __always_inline bool is_plain_read(const struct ske_thread *t,
 					  const struct ske_channel *channel, u32 length)
 {

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Nothing says that a reply is over until its connection is used again or closed. Such a sketch is
- * not counted yet. A view adds it to a copy of its shape, and the stream gets it as provisional, so
- * neither has to wait, and neither changes what it comes to.
+ * A reply is only known to be over when its connection is reused or closed, so its
+ * sketch stays pending. Readers should not have to wait for that. A view adds such
+ * sketches to a temporary copy of their shape, and the stream gets them as provisional
+ * records. Neither changes the final totals.
  */
 #include "stitcher.h"
 
-/* Pieces of a reply that are closer than this are one. */
+/* Pieces of a reply that are closer together than this count as one. */
 #define LEAST_PAUSE_NS	(20 * SKE_MS)
 
 /* When the last piece of the answer before @ns ended, or 0. */
@@ -23,8 +24,8 @@ static u64 piece_before(const struct ske_pending *p, u64 ns)
 }
 
 /*
- * Has the reply come in three pieces or more, and is it in no longer a pause than it
- * has made before?
+ * A reply is streaming if it has three or more pieces, and the current pause is not
+ * unusual for it.
  */
 bool ske_pending_is_streaming(const struct ske_pending *p, u64 now)
 {
@@ -59,7 +60,7 @@ void ske_pending_publish(struct ske_stitcher *s, struct ske_pending *p)
 	publish(s, p, &sketch);
 }
 
-/* If the sketch was published, tell the stream whether it @stands. */
+/* If the sketch was published as provisional, tell the stream whether that version @stands. */
 void ske_pending_conclude(struct ske_stitcher *s, struct ske_pending *p, bool stands)
 {
 	struct sketch_outcome outcome = {
@@ -84,7 +85,7 @@ static struct ske_shape *preview_of(struct preview *v, u64 key, const struct ske
 	return ske_shapes_preview(&v->first->shapes, ske_shape_of(v->first, key, sketch));
 }
 
-/* It is neither fast nor slow. What its threads have done so far is shown. */
+/* An open request has no latency yet. Show only what its threads have done so far. */
 static void preview_open(struct preview *v, struct ske_pending *p)
 {
 	struct sketch_sketch sketch;
@@ -148,9 +149,9 @@ static void preview_list(struct preview *v, struct ske_list *list,
 }
 
 /**
- * ske_stitcher_preview - add a shard's sketches that may yet go on to the previews of the shapes
+ * ske_stitcher_preview - add a shard's pending sketches to the shapes' previews
  * @s: the shard
- * @first: the shard whose shapes the views read. The caller holds both.
+ * @first: the shard whose shapes the views read. The caller holds both locks.
  * @before: every slice that was open at this time has been flushed and read
  */
 void ske_stitcher_preview(struct ske_stitcher *s, struct ske_stitcher *first, u64 before)

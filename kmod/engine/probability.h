@@ -1,5 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Counts of what each service has done, and the costs that the linker estimates from them. */
+/*
+ * Probability estimates for the linker's models. Observations are counted per service
+ * in a fixed hash table, and blended with a prior that dominates while there are few of
+ * them. All arithmetic is fixed-point: CERTAIN is a probability of 1, and SKE_BIT is a
+ * cost of one bit.
+ */
 #ifndef SKE_ENGINE_PROBABILITY_H
 #define SKE_ENGINE_PROBABILITY_H
 
@@ -7,7 +12,7 @@
 
 #define CERTAIN		(1U << 24)
 #define ONE_IN(n)	(CERTAIN / (n))
-/* How much an observation counts for, and a prior. */
+/* The weights of one observation, and of a prior. */
 #define UNCERTAIN_WEIGHT	1
 #define SURE_WEIGHT	4
 #define PRIOR_WEIGHT	24
@@ -16,12 +21,12 @@ enum trait_id {
 	SYMBOL = 1, RELATION, DISTANCE, AGE, ORDER, JOIN, OWNING, UNASKED, BATCHING, ACTING, RUN
 };
 
-/* What an output is: a call to some port, or one of these. */
+/* The symbol of a call is its port. These are the other symbols. */
 enum symbol { ANSWER = 1 << 16, START, START_CALLING_ITSELF, END };
 
 struct walk {
 	struct ske_timeline *line;
-	u16 weight;		/* with which to count; 0 only weighs */
+	u16 weight;		/* of what is learnt; 0 only scores */
 };
 
 static inline u32 cost_of(u32 probability)
@@ -43,7 +48,7 @@ static inline u32 count_of(const struct walk *w, u64 key)
 	return cell->tag == (u16)(key >> 32) ? cell->value : 0;
 }
 
-/* A key gets a cell by wearing the count of its last one down. */
+/* On a collision, the new key decrements the old count, and takes the cell when that runs out. */
 static inline void add_count(const struct walk *w, u64 key)
 {
 	struct ske_cell *cell = cell_of(w->line->linker->counts, key);
@@ -62,8 +67,8 @@ static inline u64 context_of(const struct walk *w, enum trait_id trait, u64 cont
 }
 
 /*
- * The probability of @value in a context, for which @prior stands while that has been
- * little seen.
+ * The probability of @value in @context, smoothed with @prior. A walk with a weight
+ * also counts it.
  */
 static inline u32 estimate(const struct walk *w, enum trait_id trait, u64 context, u32 value,
 			   u32 prior)
@@ -79,7 +84,7 @@ static inline u32 estimate(const struct walk *w, enum trait_id trait, u64 contex
 }
 
 /*
- * What is counted was itself inferred, and would confirm its own errors. So the prior
+ * The counts come from inferred links, and would reinforce their errors. So the prior
  * keeps a share.
  */
 static inline u32 smoothed_cost(u32 learnt, u32 prior, u32 one_in)
@@ -87,7 +92,7 @@ static inline u32 smoothed_cost(u32 learnt, u32 prior, u32 one_in)
 	return cost_of(learnt - learnt / one_in + prior / one_in);
 }
 
-/* Weighing asks the same few questions again and again. */
+/* Scoring repeats the same few estimates, so cache them until ske_timeline_refresh(). */
 #define memoized(w, trait, question, cost) ({						\
 	u64 key__ = ske_mix(ske_hash64(question), (u64)(w)->line->generation << 8 | (trait));	\
 	struct ske_cell *memo__ = cell_of((w)->line->linker->memos, key__);		\

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A request's shape is the way that its answer took. A tier that was only woken, and from which
- * nothing led on, is a runtime's housekeeping or a job on the side. Its work counts outside
- * sketches.
+ * Removes side work from an answered request, so that it does not split the request's
+ * shape. Only the tiers that were called, or that the answer came through, are kept. A
+ * tier that was merely woken is a runtime's housekeeping or a background job, and its
+ * time counts outside sketches.
  */
 #include "stitcher.h"
 
@@ -36,7 +37,7 @@ static u16 tier_of(const struct ske_member *member)
 	return ske_member_is_slice(member) ? member->slice->tier : member->wait->tier;
 }
 
-/* Returns whether any member is off the way. */
+/* Collect the tiers on the answer's path. Returns whether any slice is off that path. */
 static bool find_answer_path(const struct ske_member *members, struct tier_set *path)
 {
 	const struct ske_member *m;

@@ -1,7 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Explains why a runnable thread waited for a CPU. Each CPU remembers its last few
+ * long periods of idling and of running, and the groups that it throttled. When a
+ * thread gets the CPU after a long wait, the wait is compared with those histories
+ * and split among the reasons of enum sketch_queue_reason. This runs in the switch
+ * probe, with the run queue locked.
+ */
 #include "thread.h"
 
-/* A group that was throttled this lately may be again, unseen, when one of its threads wakes. */
+/* A group that was throttled this recently may be throttled again, unseen, when a thread wakes. */
 #define LIMITED_NS	SKE_SECOND
 
 static u64 overlap(const struct ske_span *span, u64 from, u64 until)
@@ -9,14 +16,14 @@ static u64 overlap(const struct ske_span *span, u64 from, u64 until)
 	return ske_elapsed(max(READ_ONCE(span->from), from), min(READ_ONCE(span->until), until));
 }
 
-/* The CPU is idle, as far as is known. */
+/* Start a history in which the CPU is idle. */
 void ske_history_clear(struct ske_history *history, u64 now)
 {
 	memset(history, 0, sizeof(*history));
 	history->idle.since = now;
 }
 
-/* The CPU has ceased to idle. */
+/* The CPU leaves idle. */
 void ske_history_wake(struct ske_history *history, u64 now)
 {
 	struct ske_idling *idle = &history->idle;
@@ -58,7 +65,7 @@ u64 ske_history_throttled(const struct ske_history *history, const void *group)
 	return 0;
 }
 
-/* How long the CPU idled in that time. What it has forgotten is taken to be like the rest. */
+/* The CPU's idle time between @from and @until. Time older than the history is extrapolated. */
 u64 ske_history_idled(const struct ske_history *history, u64 from, u64 until)
 {
 	const struct ske_idling *idle = &history->idle;
@@ -78,7 +85,7 @@ u64 ske_history_idled(const struct ske_history *history, u64 from, u64 until)
 	return known ? div64_u64(min(total, known) << 10, known) * (until - from) >> 10 : 0;
 }
 
-/* The tier that had this CPU for longest, unless short runs took most of the @busy time. */
+/* The tier that ran longest on this CPU. If short runs took most of @busy, the last one to run. */
 static struct ske_runner longest_runner(const struct ske_history *history, u32 waiter,
 					const struct ske_queue_evidence *evidence, u64 busy)
 {
@@ -115,7 +122,7 @@ static void split(const struct ske_thread *t, const struct ske_queue_evidence *e
 		       ske_elapsed(evidence->throttled_ns, evidence->until) < LIMITED_NS;
 	u64 rest = evidence->until - evidence->from, idle = evidence->inside_ns;
 
-	/* Its turn among its group's threads would have gained it nothing. */
+	/* The group was throttled during the wait, so the quota explains all of it. */
 	if (evidence->throttled_ns >= evidence->from) {
 		parts[SKETCH_QUEUE_QUOTA] = rest;
 		return;
@@ -126,7 +133,7 @@ static void split(const struct ske_thread *t, const struct ske_queue_evidence *e
 	}
 	parts[limited ? SKETCH_QUEUE_QUOTA : SKETCH_QUEUE_WAKING] = own_idle;
 	rest -= own_idle;
-	/* While its own CPU idled, no other would have helped. */
+	/* Other idle CPUs do not count for the time that the thread's own CPU idled. */
 	parts[SKETCH_QUEUE_IDLE_CPU] = min(ske_elapsed(own_idle, idle), rest);
 	rest -= parts[SKETCH_QUEUE_IDLE_CPU];
 	if (behind->tier == SKETCH_TIER_NONE) {
@@ -140,7 +147,7 @@ static void split(const struct ske_thread *t, const struct ske_queue_evidence *e
 	}
 }
 
-/* Complete @queue, which has the thread's priority and mask and is else zero, and write it. */
+/* Complete and write @queue. The caller has zeroed it, and set the priority and mask. */
 void ske_queue_explain(struct ske_cpu *cpu, const struct ske_thread *t,
 		       const struct ske_queue_evidence *evidence, struct sketch_queue *queue)
 {

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/*
- * Why a thread was queued. Each CPU remembers its last few long stretches of
- * idling and of running; a long time queued is then set against those.
- */
+/* Per-CPU history for explaining run queue delays; see queueing.c. */
 #ifndef SKE_ENGINE_QUEUEING_H
 #define SKE_ENGINE_QUEUEING_H
 
@@ -20,7 +17,10 @@ struct ske_runner {
 	u8 prio;
 };
 
-/* Written by its CPU alone. Others read @idle and @throttles, and may misjudge one wait. */
+/*
+ * Only its own CPU writes this. Others read @idle and @throttles racily, and may
+ * misjudge one wait.
+ */
 struct ske_history {
 	char before[64];
 	struct ske_idling {
@@ -30,7 +30,7 @@ struct ske_history {
 			u64 from, until;
 		} spans[SKE_STRETCHES];
 	} idle;
-	char padding[64];		/* a busy CPU leaves the lines of @idle alone */
+	char padding[64];		/* keeps a busy CPU's writes off the lines of @idle */
 	struct ske_throttle {
 		const void *group;	/* only compared */
 		u64 ns;
@@ -42,11 +42,12 @@ struct ske_history {
 	u32 next_run;
 };
 
-/* What the probes have found out about one time queued. */
+/* What the probes found out about one wait in the run queue. */
 struct ske_queue_evidence {
 	u64 from, until;
 	u64 throttled_ns;		/* when its group was last throttled, or 0 */
-	u64 inside_ns, outside_ns;	/* the most that another CPU idled, by its mask */
+	/* longest idle time of another CPU in, or not in, its mask */
+	u64 inside_ns, outside_ns;
 	struct ske_runner last;		/* who had the CPU just before */
 	bool moved;			/* it was preempted on another CPU */
 };

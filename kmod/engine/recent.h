@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A total's recent part costs nothing to keep: it is the growth since the older of two marks,
- * which are taken in turn. So "recent" is from one period to two.
+ * "Recent" figures at no cost to the probes. Each total is checkpointed periodically,
+ * and its recent part is the growth since the older of the last two checkpoints. So
+ * "recent" covers between one and two periods.
  */
 #ifndef SKE_ENGINE_RECENT_H
 #define SKE_ENGINE_RECENT_H
@@ -24,7 +25,7 @@ static inline void ske_checkpoints_take(struct ske_checkpoints *checkpoints, u64
 	*checkpoints = (struct ske_checkpoints){ checkpoints->newer, total };
 }
 
-/* Goes with adding one total to another. */
+/* Use this whenever one total is added to another. */
 static inline void ske_checkpoints_add(struct ske_checkpoints *into,
 				       const struct ske_checkpoints *from)
 {

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Carries out the linker's verdicts. A call's sketch and its request's may be in any two shards, so
- * verdicts and grafted records travel through the shards' inboxes. A grafted call's entry stays,
- * and passes on whatever comes late.
+ * Applies the linker's verdicts. A deferred call is collected as a separate sketch. Its
+ * verdict names the request that it belongs to, and the call's records are then moved
+ * into that request's sketch.
+ *
+ * The two sketches may be in different shards, so verdicts and moved records travel
+ * through the shards' inboxes. The call's pending entry stays behind, and forwards any
+ * records that arrive late.
  */
 #include "stitcher.h"
 
@@ -16,7 +20,7 @@ static bool has_room(const struct ske_ring *inbox, u32 bytes)
 	return READ_ONCE(inbox->head) + bytes <= ske_load_acquire(&inbox->tail) + inbox->mask + 1;
 }
 
-/* Under the inbox's lock. The reader sees it at the next commit. */
+/* The caller holds the inbox's lock, and commits afterwards. */
 static void *append(struct ske_ring *inbox, unsigned long *used, const struct sketch_header *record)
 {
 	void *copy = memcpy(ske_ring_at(inbox, inbox->head + *used), record, record->size);
@@ -25,7 +29,10 @@ static void *append(struct ske_ring *inbox, unsigned long *used, const struct sk
 	return copy;
 }
 
-/* Is there room for so many verdicts, wherever they go? Half of an inbox is kept for them. */
+/*
+ * Does every shard's inbox have room for @verdicts? Moved records leave half of it free
+ * for them.
+ */
 bool ske_inbox_has_room(struct ske_stitcher *s, u32 verdicts)
 {
 	u32 i;
@@ -73,11 +80,11 @@ static void apply(struct ske_pending *p, struct sketch_slice *slice,
 	slice->header.flags &= ~SKETCH_SLICE_ROOT;
 	p->root = NULL;
 	p->into = verdict->into;
-	/* The request expects this much, and so waits for the call. */
+	/* The request's balance includes this token, which makes it wait for the call. */
 	p->forwarded_balance = ske_verdict_token(slice->id);
 }
 
-/* Apply those whose slices have come. The members are copies. */
+/* Apply the verdicts whose slices have arrived. The members must be copies. */
 void ske_verdicts_apply(struct ske_stitcher *s, struct ske_pending *p)
 {
 	struct ske_member *member, *verdict, **link;
@@ -100,7 +107,7 @@ void ske_verdicts_apply(struct ske_stitcher *s, struct ske_pending *p)
 	}
 }
 
-/* Send the call's members on to its request. Returns false if that has to be tried again. */
+/* Move the call's members to its request. Returns false if the inbox is full; retry later. */
 bool ske_call_reparent(struct ske_stitcher *s, struct ske_pending *p)
 {
 	struct ske_stitcher *to = shard_of(s, p->into);
@@ -114,7 +121,7 @@ bool ske_call_reparent(struct ske_stitcher *s, struct ske_pending *p)
 	const struct ske_member *member;
 	unsigned long used = 0;
 
-	/* A verdict on a tier below will come here, and not to the request. */
+	/* Wait for the verdicts on nested calls, which are addressed to this sketch. */
 	if (p->flags & SKETCH_SLICE_UNDECIDED)
 		return true;
 	ske_task_lock(&to->inbox_lock);

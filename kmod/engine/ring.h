@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The ring from one CPU to one stitcher. The writer never waits: a record that
- * does not fit is dropped. A record near the end overhangs into spare room
- * instead of wrapping, so the reader can use every record in place.
+ * The single-producer, single-consumer ring from one CPU to one stitcher, and its
+ * internal record types. The writer never waits: a record that does not fit is dropped.
+ * A record near the end runs on into spare room instead of wrapping, so the reader can
+ * use every record in place.
  */
 #ifndef SKE_ENGINE_RING_H
 #define SKE_ENGINE_RING_H
@@ -11,7 +12,7 @@
 
 #define SKE_RING_SPARE	sizeof(struct sketch_slice)
 
-/* Adjusts a sketch's books for a message that ended without a slice of its own. */
+/* Adjusts a sketch's balance, open replies or marks, where no slice can carry the change. */
 #define SKE_REC_RELEASE	0x100
 
 struct ske_release {
@@ -22,30 +23,30 @@ struct ske_release {
 	u16 marks;		/* SKE_MARK_* */
 };
 
-/* What is learnt of a sketch as a whole. */
-#define SKE_MARK_HANDSHAKE	0x01	/* it is part of a TLS handshake, and no request */
-#define SKE_MARK_HOUSEKEEPING	0x02	/* it began among the threads of a service */
-#define SKE_MARK_MULTIPLEXED	0x04	/* it began on a connection that carries several requests */
+/* Marks apply to a sketch as a whole. */
+#define SKE_MARK_HANDSHAKE	0x01	/* part of a TLS handshake, and not a request */
+#define SKE_MARK_HOUSEKEEPING	0x02	/* began with a wake-up inside a service */
+#define SKE_MARK_MULTIPLEXED	0x04	/* began on a multiplexed connection */
 #define SKE_MARK_UNCERTAIN	0x08
-#define SKE_MARK_PROVISIONAL	0x10	/* the stream has had it, as it stood */
+#define SKE_MARK_PROVISIONAL	0x10	/* was published to the stream unfinished */
 
-/* The linker's word on one slice. */
+/* The linker's decision on one slice. */
 #define SKE_REC_VERDICT	0x103
 
 struct ske_verdict {
 	struct sketch_header header;	/* flags: SKETCH_SLICE_* to add */
 	u64 sketch;
-	u64 into;		/* the request that a call is for, or 0 */
-	u64 until_ns;		/* with SKETCH_SLICE_ANSWER: when a call of nobody's had its result */
+	u64 into;		/* the request that the call belongs to, or 0 */
+	u64 until_ns;		/* with SKETCH_SLICE_ANSWER: when an unowned call ended */
 	u32 slice;
-	u32 parent;		/* or 0 to leave it */
-	u32 balance;		/* for the sketch, at once */
+	u32 parent;		/* 0 leaves the parent unchanged */
+	u32 balance;		/* added to the sketch's balance on arrival */
 	u16 from_tier;
 };
 
 /*
- * A run of like waits of one thread that delayed no sketch. Unless somebody
- * listens to each wait, their sum is all that is needed.
+ * The sum of one thread's consecutive waits with the same cause, none of which delayed
+ * a sketch. Used while the stream has no reader.
  */
 #define SKE_REC_WAIT_SUM	0x101
 
@@ -62,14 +63,14 @@ struct ske_wait_sum {
 	struct sketch_header header;
 	u64 object;
 	union ske_cause cause;
-	u32 tiers;		/* the waiter's, and above that whom it was behind */
+	u32 tiers;		/* behind_tier << 16 | the waiter's tier */
 	u32 count;
 	u64 wait_ns, max_wait_ns;
 	u64 queued_ns, max_queued_ns;
 };
 
 struct ske_ring {
-	/* The writer's. Positions only grow, and are masked on use. */
+	/* Writer's cache line. Positions only grow, and are masked on use. */
 	char *data;
 	unsigned long mask;
 	unsigned long head;
@@ -77,7 +78,7 @@ struct ske_ring {
 	unsigned long drops;
 	char padding[24];
 
-	/* The reader's. */
+	/* Reader's cache line. */
 	unsigned long tail;
 	unsigned long read;	/* records up to here are stitched, but still in use */
 	unsigned long goal;
@@ -90,7 +91,10 @@ static inline void *ske_ring_at(const struct ske_ring *ring, unsigned long posit
 	return ring->data + (position & ring->mask);
 }
 
-/* @bytes is a power of two, and @data has SKE_RING_SPARE more; or both are 0. The ring is empty. */
+/*
+ * The ring must be empty. @bytes is a power of two and @data has SKE_RING_SPARE more,
+ * or both are 0.
+ */
 static inline void ske_ring_set_memory(struct ske_ring *ring, char *data, size_t bytes)
 {
 	ring->data = data;
@@ -108,7 +112,7 @@ static __always_inline unsigned long ske_slice_size(const struct sketch_slice *s
 	return offsetof(struct sketch_slice, nr_events) + 8 + (slice->nr_events & ~1UL) * 4;
 }
 
-/* Every copy takes along this much, which is room for three events. */
+/* This much is always copied, which includes three events. */
 #define SKE_SLICE_COPIED	offsetof(struct sketch_slice, events[3])
 
 /* Records are a few words long, which is too short for memcpy() to pay. */

@@ -1,31 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Seeks the likeliest tracks. A call first goes to the track that it fits best, in view of the
- * answers that followed. That may prove wrong, so an answered track tries exchanging runs of calls
- * with its rivals, the tracks that were active at the same moments. Its margin is how much less
- * likely all those exchanges are than what it has.
+ * Local search for the likeliest tracks, with the costs of model.c. A call first goes
+ * to the track that it fits best. That greedy choice may be wrong, so an answered track
+ * then tries exchanging runs of calls with its rivals, the tracks that were active at
+ * the same time.
+ *
+ * The search also yields the track's margin: how much less likely, in bits, all those
+ * exchanges together are than the current assignment.
  */
 #include "tracks.h"
 
 #define MAX_RIVALS	96
 #define MAX_RUNS	16
 #define MAX_EXCHANGES	3
-/* Outputs weighed for one track's exchanges. One that needs more has no margin. */
+/* The most outputs to score for one track. A track that needs more gets a margin of 0. */
 #define MAX_WORK	3000
-/* A call is not tried in a track if at first sight its link there is this much worse. */
+/* Skip a track if the quick estimate of a call's link to it is this much worse. */
 #define SLACK		(8 * SKE_BIT)
-/* What a link costs beyond this is strain, which an exchange may spend. */
+/* A link's cost above this widens the slack for exchanges. */
 #define GOOD_LINK	(10 * SKE_BIT)
-/* Where order is kept, a track that is passed over will have to break it. */
+/* A bonus for the oldest track, in a service that keeps order. */
 #define FIRST_IN_LINE	(3 * SKE_BIT)
-/* A rival that comes this close to a call which is being decided is doubtful itself. */
+/* If an exchange costs less than this extra, the rival becomes uncertain too. */
 #define CLOSE_MARGIN	(5 * SKE_BIT)
-/*
- * The fewer of a loop's tracks there are to learn from, the more an exchange must gain,
- * up to this.
- */
+/* The most that an exchange must gain in a loop. It scales with the share of indirect tracks. */
 #define LOOP_GAIN	(24 * SKE_BIT)
-/* How far back a trace is followed. */
+/* How many nodes back to look for a direct cause. */
 #define DIRECT_STEPS	256
 #define NO_LINK		0xffff
 
@@ -34,7 +34,7 @@ struct rivals {
 	u32 count;
 };
 
-/* Runs of calls, each with a bit for every output of its track. */
+/* @given and @taken are bitmaps over the outputs of the track and of @rival. */
 struct exchange {
 	struct ske_track *rival;
 	u16 given, taken;
@@ -49,14 +49,14 @@ struct pair {
 struct search {
 	struct ske_timeline *line;
 	struct ske_track *track;
-	u32 outputs;		/* only exchanges that begin among the first so many are tried */
+	u32 outputs;		/* exchanges must start within this many outputs */
 	bool is_final;
 	struct exchange best;
 	int best_change;
-	u64 likelihood;		/* of all exchanges, where those of none are 1 << SKE_MAX_MARGIN */
+	u64 likelihood;		/* sum over all exchanges; no change is 1 << SKE_MAX_MARGIN */
 };
 
-/* The track whose input has left a trace on @call, or NULL. */
+/* The track of the input that directly caused @call, or NULL. */
 struct ske_track *ske_search_direct_owner(const struct ske_node *call)
 {
 	const struct ske_node *node = call;
@@ -68,7 +68,10 @@ struct ske_track *ske_search_direct_owner(const struct ske_node *call)
 	return NULL;
 }
 
-/* A request's calls end before its answer does, but for one that it is seen to give up on. */
+/*
+ * A call must end before its request's answer, unless it is seen to be abandoned by
+ * that request.
+ */
 bool ske_track_may_own(const struct ske_track *track, const struct ske_node *call)
 {
 	u32 i;
@@ -93,7 +96,7 @@ static void add_rival(struct ske_timeline *line, struct rivals *rivals, struct s
 	rivals->tracks[rivals->count++] = track;
 }
 
-/* Those with an input shortly before an output, or with a call shortly after an input. */
+/* Add the tracks with an input shortly before output @from, or a call shortly after input @from. */
 static void add_rivals_near(struct rivals *rivals, const struct ske_node *from)
 {
 	bool forward = ske_node_is_input(from);
@@ -123,7 +126,10 @@ static u32 score_both(struct ske_timeline *line, struct ske_track *a, struct ske
 	return cost + ske_track_score_order(line, a, b) + ske_track_score_order(line, b, a);
 }
 
-/* How the cost of @track would change with @call. False if that would have no cause there. */
+/*
+ * Set @change to the cost of adding @call to @track. Returns false if the call has no
+ * cause there.
+ */
 static bool try_adding(struct ske_track *track, struct ske_node *call, int *change)
 {
 	struct ske_track was = *track;
@@ -140,7 +146,7 @@ static bool try_adding(struct ske_track *track, struct ske_node *call, int *chan
 	return has_cause;
 }
 
-/* The track that @call, which has none, fits best; or NULL for a new one of nobody's. */
+/* The best track for the unassigned @call, or NULL if it more likely belongs to no request. */
 struct ske_track *ske_search_owner(struct ske_node *call)
 {
 	int bias = ske_timeline_keeps_order(call->line) ? FIRST_IN_LINE : 0, least, change;
@@ -173,10 +179,7 @@ struct ske_track *ske_search_owner(struct ske_node *call)
 	return best;
 }
 
-/*
- * @to gets what it had in @own but for @given, and @taken of @other's. Fails if that is
- * too many.
- */
+/* Set @to to the outputs of @own less @given, plus @taken from @other. Fails if they do not fit. */
 static bool merge_outputs(struct ske_track *to, const struct ske_track *own, u16 given,
 			  const struct ske_track *other, u16 taken)
 {
@@ -222,7 +225,10 @@ static void try_exchange(struct search *s, const struct pair *was, const struct 
 		x->rival->is_uncertain = true;
 }
 
-/* The empty run, and each run of @from's calls that could begin well in @to. Returns how many. */
+/*
+ * List the empty run, and each run of @from's calls that could start in @to. Returns
+ * their number.
+ */
 static u32 find_runs(const struct ske_track *from, const struct ske_track *to, u32 outputs,
 		     u32 slack, u16 runs[MAX_RUNS])
 {
@@ -242,7 +248,7 @@ static u32 find_runs(const struct ske_track *from, const struct ske_track *to, u
 			if (!ske_track_may_own(to, from->outputs[last]))
 				break;
 			run |= 1U << last;
-			/* Of the long runs, only those to the end. */
+			/* Long runs are tried only if they reach the end of the track. */
 			if (last - first < 4 || last + 2 >= from->count)
 				runs[count++] = run;
 		}
@@ -362,8 +368,8 @@ u32 ske_search_improve(struct ske_timeline *line, struct ske_track *track)
 }
 
 /*
- * Of its first @outputs, which are about to be decided. A rival that may own one
- * becomes doubtful.
+ * The margin of the first @outputs, which are about to be decided. Close rivals become
+ * uncertain.
  */
 u32 ske_search_margin(struct ske_timeline *line, struct ske_track *track, u32 outputs)
 {

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The server's end of a connection, inlined into connection.c. From its read to the first byte of
- * its reply, a request keeps its sketch out of balance. After that the sketch only lingers, in
- * case more of the reply follows.
+ * The server side of a connection: opens a slice for each request, and returns to the
+ * request's context for the reply. From the read until the reply's first byte, the
+ * request keeps its sketch out of balance. After that, an open reply keeps the sketch
+ * pending in case more follows. Only connection.c includes this file, so that the
+ * endpoint stays in registers.
  */
 #ifndef SKE_ENGINE_SERVER_H
 #define SKE_ENGINE_SERVER_H
@@ -10,8 +12,9 @@
 #include "endpoint.h"
 
 /*
- * An upload comes in large pieces, and a header and a body are only two. A client that always
- * sends more is not multiplexing either.
+ * Many small pieces suggest overlapping requests. Uploads come in large pieces, and a
+ * header and a body are only two. A client that always sends the same number is not
+ * multiplexing either.
  */
 #define SMALL_PIECE_BYTES	512
 #define PIECES_OF_ONE_REQUEST	2
@@ -26,7 +29,7 @@ static __always_inline void drop_request(const struct ske_endpoint *e)
 		ske_endpoint_report(e, SKE_IO_DROP, e->call->server_ctx.sketch);
 }
 
-/* The server says something that nobody asked for, such as a greeting. */
+/* The server sends unprompted, such as a greeting. */
 static __always_inline void send_unasked(const struct ske_endpoint *e, bool linked)
 {
 	struct ske_message *m;
@@ -42,7 +45,7 @@ static __always_inline void send_unasked(const struct ske_endpoint *e, bool link
 		m->ctx.flags |= SKE_CTX_INHERITED;
 }
 
-/* The activity is done with the connection, or has answered on it for another. */
+/* If this connection has the thread's unanswered request, the thread no longer has one. */
 static __always_inline void clear_unanswered(const struct ske_endpoint *e)
 {
 	if (e->t->activity.unanswered == ske_endpoint_index(e) + 1)
@@ -69,7 +72,7 @@ static __always_inline void send_reply(const struct ske_endpoint *e, bool linked
 	ske_activity_step(&t->activity, SKE_REPLIES);
 	if (unlikely(call->server_tid != t->tid)) {
 		t->op.flags |= SKE_OPF_SENT;
-		/* However the job came to this thread, that was after the request. */
+		/* The job reached this thread somehow, and certainly after the request. */
 		t->slice.sent_ns = max(t->slice.sent_ns, call->request_ns + 1);
 		if (e->ref->flags & SKE_REF_SERVER)
 			t->activity.input = t->activity.input ?: call->server_ctx.slice;
@@ -110,7 +113,7 @@ static __always_inline void read_more_of_request(const struct ske_endpoint *e, u
 		ske_slice_enter(e->cpu, e->t, &call->server_ctx, e->ref, e->now);
 }
 
-/* When the request had come, as far as TCP or the reader's wake-up tell. */
+/* When the request arrived, according to TCP or else to the reader's wake-up. */
 static __always_inline u64 arrival_of_request(const struct ske_endpoint *e, u64 woken_ns)
 {
 	if (e->ref->flags & SKE_REF_REMOTE_IO)
@@ -118,7 +121,7 @@ static __always_inline u64 arrival_of_request(const struct ske_endpoint *e, u64 
 	return woken_ns ?: e->t->slice.start_ns;
 }
 
-/* Nobody that we saw sent the request, so its sketch begins here. */
+/* The request's sender was not seen, so its sketch starts here. */
 static __always_inline void take_unsent_request(const struct ske_endpoint *e)
 {
 	struct ske_call *call = e->call;

@@ -1,8 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What a service tells the linker. */
+/*
+ * A service is a process that reads requests as a server. If one of its threads makes a
+ * call while it has several unanswered requests, or none of its own, the probe cannot
+ * tell which request the call is for. The call is then deferred: it starts a separate
+ * sketch. The service reports its inputs and outputs to the linker, which decides once
+ * the answers are known.
+ *
+ * This file writes those reports. A service reports only while it defers calls, or for
+ * a short trial when it first looks likely to.
+ */
 #include "service.h"
 
-/* Stands for an input that is not known, and is no slice's id. */
+/* An unknown input. Slice ids are odd, so this matches none. */
 #define SOME_INPUT	2
 #define TRIAL_ANSWERS	32
 
@@ -44,7 +53,7 @@ static bool write_report(struct ske_cpu *cpu, const struct ske_thread *t, enum s
 	return true;
 }
 
-/* @ref and @call describe the connection, if there is one. Returns whether the linker will hear. */
+/* @ref and @call describe the connection, or are NULL. Returns false if the report was dropped. */
 noinline bool ske_service_report(struct ske_cpu *cpu, const struct ske_thread *t,
 				 enum ske_io_type type, u64 sketch, const struct ske_ref *ref,
 				 const struct ske_call *call, u64 now)
@@ -63,7 +72,7 @@ noinline bool ske_service_report(struct ske_cpu *cpu, const struct ske_thread *t
 	return is_heard;
 }
 
-/* The entry of a service that has been quiet for long is the next one's. */
+/* A service can take over the entry of another that has been quiet for long. */
 noinline void ske_service_note_serving(struct ske_service *service, const struct ske_thread *t,
 				       u64 now)
 {
@@ -75,9 +84,8 @@ noinline void ske_service_note_serving(struct ske_service *service, const struct
 }
 
 /*
- * The thread's request is about to lose its hold on it: it takes another, or wakes a helper. Calls
- * may follow, and the linker should know of the requests before them. So a service reports on
- * trial.
+ * The thread takes a second request, or wakes a helper. Deferred calls may follow, and
+ * the linker needs the requests that precede them. So start reporting on trial.
  */
 noinline void ske_service_try_reporting(struct ske_cpu *cpu, const struct ske_thread *t, u64 now)
 {
@@ -94,14 +102,14 @@ noinline void ske_service_try_reporting(struct ske_cpu *cpu, const struct ske_th
 		write_report(cpu, t, SKE_IO_OWN_CALL, t->activity.request, NULL, NULL, now - 1);
 }
 
-/* The open slice, and so its sketch, waits for the linker's verdict. */
+/* Make the open slice, and so its sketch, wait for the linker's verdict. */
 noinline void ske_service_defer(struct ske_thread *t)
 {
 	t->slice.header.flags |= SKETCH_SLICE_UNDECIDED;
 	t->slice.balance += ske_verdict_token(t->ctx.slice);
 }
 
-/* The slow half of ske_service_note_wake(). */
+/* The slow path of ske_service_note_wake(). */
 noinline void ske_service_pass_input(struct ske_cpu *cpu, struct ske_thread *waker,
 				     struct ske_thread *wakee, u64 now)
 {
@@ -114,10 +122,7 @@ noinline void ske_service_pass_input(struct ske_cpu *cpu, struct ske_thread *wak
 			WRITE_ONCE(to->input, from->input);
 		return;
 	}
-	/*
-	 * Whoever wakes a thread in mid-request may work for requests, though it took
-	 * them unseen.
-	 */
+	/* A thread that wakes another in mid-request may be a helper that dequeues jobs unseen. */
 	if (!from->input)
 		from->input = SOME_INPUT;
 	else if (!ske_activity_has_one_request(from) &&

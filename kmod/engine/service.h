@@ -1,33 +1,28 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/*
- * A service is a process that reads requests as a server. If one of its threads makes a call
- * while it has several requests in hand, or none of its own, the moment of sending does not tell
- * whose call that is. The call is then deferred: it is a sketch of its own, and the service reports
- * its inputs and outputs to the linker, which decides once the answers are known.
- */
+/* Deferred calls and service reports; see service.c. */
 #ifndef SKE_ENGINE_SERVICE_H
 #define SKE_ENGINE_SERVICE_H
 
 #include "objects.h"
 #include "slicer.h"
 
-/* A service reports for up to this long after its last deferred call, and at least half. */
+/* A service reports for between half of this time and all of it after its last deferred call. */
 #define SKE_REPORTING_NS	(600 * SKE_SECOND)
 #define SKE_SERVED_STEP_NS	(100 * SKE_MS)
 
 #define SKE_REC_IO		0x102
 
 enum ske_io_type {
-	SKE_IO_REQUEST,		/* inputs: a request was read, */
-	SKE_IO_RESULT,		/* or the reply to a call, which @sketch is or has made itself */
-	SKE_IO_CONNECT,		/* outputs for a request that is not known: the start of a call, */
+	SKE_IO_REQUEST,		/* input: a request was read */
+	SKE_IO_RESULT,		/* input: the reply to a call was read */
+	SKE_IO_CONNECT,		/* output of an unknown request: a call connects */
 	SKE_IO_CALL,
-	SKE_IO_OVERLAP,		/* or a call on a connection that has one in flight, @sketch */
-	SKE_IO_ANSWER,		/* outputs for the request @sketch: a piece of its reply, */
-	SKE_IO_JOIN,		/* or a wake-up of the thread that has only that request */
+	SKE_IO_OVERLAP,		/* a call on a connection that has @sketch in flight */
+	SKE_IO_ANSWER,		/* output of request @sketch: a piece of its reply */
+	SKE_IO_JOIN,		/* a helper woke the thread whose only request it is */
 	SKE_IO_OWN_CALL,	/* that thread makes a call itself */
 	SKE_IO_DROP,		/* the request @sketch will get no answer */
-	SKE_IO_LAST,		/* the service reports no more, whatever it has in hand */
+	SKE_IO_LAST,		/* the service stops reporting */
 };
 
 struct ske_io {
@@ -35,7 +30,7 @@ struct ske_io {
 	u64 ns;
 	u64 sketch;		/* the request's, or the call's */
 	u64 asked_ns;		/* of an answer: when its request was sent */
-	u32 slice;		/* the thread's. An input is known by it. */
+	u32 slice;		/* the thread's open slice, which identifies an input */
 	u32 read, input;	/* of an output: as in struct ske_activity */
 	u32 request;		/* of an answer: the slice that read its request */
 	u32 tgid, tid, goroutine;
@@ -54,13 +49,13 @@ void ske_service_defer(struct ske_thread *t);
 void ske_service_pass_input(struct ske_cpu *cpu, struct ske_thread *waker, struct ske_thread *wakee,
 			    u64 now);
 
-/* What an undecided slice adds to the balance. Its verdict takes that off. */
+/* An undecided slice adds this to its sketch's balance, and its verdict subtracts it. */
 static inline u32 ske_verdict_token(u32 slice)
 {
 	return slice * 0x9e3779b1U;
 }
 
-/* Two services with one entry only report more than they need to. */
+/* A collision is harmless: the two services only report more than they need to. */
 static __always_inline struct ske_service *ske_service_of(const struct ske_cpu *cpu,
 							  const struct ske_thread *t)
 {
@@ -72,7 +67,7 @@ static __always_inline bool ske_service_reports(const struct ske_service *servic
 	return unlikely(now < READ_ONCE(service->reports_until_ns));
 }
 
-/* Would a call of this thread's have to be deferred? */
+/* A call is deferred unless the thread is serving its only request. */
 static __always_inline bool ske_service_must_defer(const struct ske_thread *t)
 {
 	const struct ske_activity *a = &t->activity;
@@ -80,7 +75,7 @@ static __always_inline bool ske_service_must_defer(const struct ske_thread *t)
 	return a->input && !(ske_activity_has_one_request(a) && a->request == t->ctx.sketch);
 }
 
-/* A wake-up within a service may be the only trace of a job's way from thread to thread. */
+/* A wake-up within a service may be the only sign that a job moved between threads. */
 static __always_inline void ske_service_note_wake(struct ske_cpu *cpu, struct ske_thread *waker,
 						  struct ske_thread *wakee, u64 now)
 {
@@ -89,7 +84,7 @@ static __always_inline void ske_service_note_wake(struct ske_cpu *cpu, struct sk
 		ske_service_pass_input(cpu, waker, wakee, now);
 }
 
-/* The open slice begins a sketch. In a busy service, only a message that leaves it is a job. */
+/* The open slice starts a sketch. In a busy service, internal wake-ups are housekeeping. */
 static __always_inline void ske_service_note_root(struct ske_cpu *cpu, const struct ske_thread *t,
 						  u64 now)
 {

@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The shape table. When full it keeps its heavy hitters, as the edge table does. */
+/*
+ * The shape table. A shape sums all sketches in which the same tiers call each other: a
+ * latency histogram, and for each tier a time account and an event vector. When the
+ * table is full it keeps the heavy hitters, as edges.c does, and adds evicted shapes to
+ * an "other" row.
+ */
 #include "stitcher.h"
 
 #define SHAPES_PER_PREVIEW	4
@@ -40,7 +45,7 @@ static void clear_totals(struct ske_shape *shape)
 		};
 }
 
-/* The caller refills the pool that the exemplars came from. */
+/* Exemplars' members are not freed: the caller rebuilds the pool. */
 void ske_shapes_reset(struct ske_shapes *shapes)
 {
 	struct ske_shape *other = &shapes->shapes[shapes->size];
@@ -77,7 +82,7 @@ static void add_event(struct ske_part *part, u64 entry, u64 *counters)
 	counters[SKE_FOLDED_EVENTS] += SKETCH_EVENT_COUNT(entry);
 }
 
-/* The slow half of ske_part_add(), for the first @count entries of the slice's vector. */
+/* The slow path of ske_part_add(), for the first @count entries of the slice's vector. */
 noinline void ske_part_add_events(struct ske_part *part, const struct sketch_slice *slice,
 				  unsigned long count, u64 *counters)
 {
@@ -85,7 +90,7 @@ noinline void ske_part_add_events(struct ske_part *part, const struct sketch_sli
 		add_event(part, slice->events[count], counters);
 }
 
-/* Of all its tiers. */
+/* Summed over the shape's tiers. */
 u64 ske_shape_time_ns(const struct ske_shape *shape, enum sketch_time time, bool recent)
 {
 	u64 total = 0;
@@ -156,7 +161,7 @@ static void add_totals(struct ske_shape *into, const struct ske_shape *from, u64
 	}
 }
 
-/* Add the shape at @index to "other", and free its place. */
+/* Add the shape at @index to "other", and free its entry. */
 void ske_shapes_fold(struct ske_stitcher *s, u32 index)
 {
 	struct ske_shapes *shapes = &s->shapes;
@@ -175,7 +180,7 @@ void ske_shapes_fold(struct ske_stitcher *s, u32 index)
 	s->counters[SKE_FOLDED_SHAPES]++;
 }
 
-/* Returns a place for @key, with no totals and no parts. */
+/* Returns an empty entry for @key, evicting another if necessary. */
 static struct ske_shape *claim(struct ske_stitcher *s, u64 key)
 {
 	struct ske_shapes *shapes = &s->shapes;
@@ -235,7 +240,7 @@ void ske_shapes_drop_previews(struct ske_shapes *shapes)
 	shapes->nr_previews = 0;
 }
 
-/* Where to add what a view should show of @shape beyond its totals. NULL if there is no room. */
+/* Find or create the preview of @shape. Returns NULL if there is no room. */
 struct ske_shape *ske_shapes_preview(struct ske_shapes *shapes, struct ske_shape *shape)
 {
 	if (shape->preview || shapes->nr_previews == shapes->size / SHAPES_PER_PREVIEW)
@@ -272,7 +277,7 @@ static void move_shape(struct ske_stitcher *into, u64 key, struct ske_shape *fro
 	clear_totals(from);
 }
 
-/* Add one stitcher's totals to another's. Its exemplars stay where they are. */
+/* Move the totals of @from to @into. Exemplars stay where they are. */
 void ske_shapes_move(struct ske_stitcher *into, struct ske_stitcher *from)
 {
 	struct ske_shapes *shapes = &from->shapes;

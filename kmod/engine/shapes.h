@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A shape sums up the sketches that pass through the same tiers in the same way. */
+/* Per-shape totals; see shapes.c. */
 #ifndef SKE_ENGINE_SHAPES_H
 #define SKE_ENGINE_SHAPES_H
 
@@ -24,10 +24,10 @@ struct ske_shape {
 	u16 nr_parts;
 	bool background;
 	u64 partial;
-	u64 uncertain, unknown_ns;	/* of the latency samples, and their time */
-	u64 open, open_ns;	/* only in a preview: requests that go on, and the oldest one's age */
-	struct ske_shape *preview;	/* with the sketches that may yet go on; or NULL */
-	u64 error_ns;		/* the weight of the shape that it replaced */
+	u64 uncertain, unknown_ns;	/* uncertain samples, and their total latency */
+	u64 open, open_ns;	/* previews only: open requests, and the greatest age */
+	struct ske_shape *preview;	/* this shape plus its pending sketches, or NULL */
+	u64 error_ns;		/* weight inherited from the evicted shape */
 	u64 threshold_ns;	/* a sketch this slow becomes an exemplar */
 	struct ske_histogram latency;
 	struct ske_part parts[SKETCH_MAX_TIERS];
@@ -62,7 +62,7 @@ u64 ske_shape_time_ns(const struct ske_shape *shape, enum sketch_time time, bool
 u64 ske_shape_run_ns(const struct ske_shape *shape, bool recent);
 bool ske_shape_is_empty(const struct ske_shape *shape);
 
-/* What the views show of a row. */
+/* A row as the views show it. */
 static inline const struct ske_shape *ske_shape_shown(const struct ske_shapes *shapes, u32 row)
 {
 	return shapes->shapes[row].preview ?: &shapes->shapes[row];
@@ -85,7 +85,7 @@ static __always_inline void ske_part_add(struct ske_part *part, const struct ske
 	for (i = slice->nr_events; i; i--) {
 		u64 entry = slice->events[i - 1], *total = vector + entry % SKE_VECTOR_SIZE;
 
-		/* Where the ids are the same, this leaves only the count. */
+		/* If the event ids match, this leaves only the count. */
 		entry ^= SKETCH_EVENT_ID(*total);
 		if (unlikely(SKETCH_EVENT_ID(entry))) {
 			ske_part_add_events(part, slice, i, counters);

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* All that the engine needs from its surroundings, in the kernel and out of it. */
+/*
+ * The engine's only dependency on its environment. The engine is plain C that builds
+ * into the module, and also into the reader and the unit tests, where shim_user.h
+ * stands in for the kernel.
+ */
 #ifndef SKE_ENGINE_SHIM_H
 #define SKE_ENGINE_SHIM_H
 
@@ -19,7 +23,7 @@
 #define ske_load_acquire(p)	smp_load_acquire(p)	/* pairs with ske_store_release() */
 #define ske_store_release(p, v)	smp_store_release(p, v)	/* pairs with ske_load_acquire() */
 
-/* Probes run inside the scheduler's locks and the lock tracer, so: the bare lock. */
+/* Probes run under the scheduler's locks and inside lock tracing, so use the bare arch lock. */
 #define ske_spinlock		arch_spinlock_t
 #define ske_spin_init(l)	(*(l) = (arch_spinlock_t)__ARCH_SPIN_LOCK_UNLOCKED)
 #define ske_spin_lock(l)	arch_spin_lock(l)
@@ -28,11 +32,11 @@
 
 #define ske_sort(base, count, size, order)	sort(base, count, size, order, NULL)
 
-/* Where it is taken by a thread. */
+/* For process context, where preemption is on. */
 #define ske_task_lock(l)	({ preempt_disable(); ske_spin_lock(l); })
 #define ske_task_unlock(l)	({ ske_spin_unlock(l); preempt_enable(); })
 
-/* Inlined into its callers, which a file of units/ compiles together with it. */
+/* Inlined into callers in the same unity build; see Kbuild. Other callers use the external copy. */
 #define ske_hot			__always_inline
 
 #else
@@ -43,7 +47,7 @@
 
 #include "uapi/sketch.h"
 
-/* For a large local that is filled in as far as it is used. */
+/* Skips automatic zeroing of a large local whose used parts are always written. */
 #if defined(__KERNEL__) && defined(CONFIG_INIT_STACK_ALL_ZERO) && !defined(__CHECKER__)
 #define ske_unzeroed		__attribute__((__uninitialized__))
 #else
@@ -57,7 +61,7 @@
 void *ske_zalloc(size_t count, size_t size);
 void ske_zfree(void *memory);
 
-/* In each step of a walk over a whole table, whose size the user sets. May sleep. */
+/* Call at each step of a walk over a table whose size the user can set. May sleep. */
 static inline void ske_cond_resched(u32 step)
 {
 	if (unlikely(step % 128 == 127))

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The kernel's vocabulary, for the engine in user space. */
+/* User-space stand-ins for the kernel types and helpers that the engine uses. */
 #ifndef SKE_ENGINE_SHIM_USER_H
 #define SKE_ENGINE_SHIM_USER_H
 

@@ -1,10 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-/* From a sketch's members to its stages, its latency and its shape. */
+/*
+ * Finishes a sketch. Its slices are grouped by tier into stages, which give its shape.
+ * The latency is measured from the root's send to the end of the answer, and split
+ * among the stages. The result is added to the shape's totals, sent to the stream, and
+ * perhaps kept as an exemplar. Work that nobody waited for is added to its tier's
+ * background shape instead.
+ */
 #include "stitcher.h"
 
 #define BACKGROUND_KEY	(1ULL << 32)
 
-/* How a stage was first reached: by the message that it took first. */
+/* The first message that a stage took, which determines its caller. */
 struct arrival {
 	u64 ns;
 	u16 from_tier;
@@ -21,7 +27,7 @@ static __always_inline unsigned long find_stage(const struct sketch_sketch *sket
 	return i;
 }
 
-/* Put the stages in the order reached, name their callers, and renumber the members. */
+/* Sort the stages by arrival, set their callers, and renumber the members. */
 static noinline void order_stages(struct sketch_sketch *sketch, struct arrival *arrivals,
 				  struct ske_member *member)
 {
@@ -80,7 +86,7 @@ static __always_inline u64 has_work_from(const struct sketch_slice *callee)
 	return callee->sent_ns;
 }
 
-/* True latency in the commonest case: one slice outside the root's tier. See latency.c. */
+/* True latency in the common case of one slice outside the root's tier; see latency.c. */
 static __always_inline u64 callee_time(const struct sketch_slice *callee, u64 start, u64 end)
 {
 	return ske_elapsed(max(has_work_from(callee), start), min(callee->until_ns, end));
@@ -93,7 +99,7 @@ static __always_inline u64 describe(struct ske_stitcher *s, const struct ske_pen
 	u16 ending = p->flags & SKETCH_SLICE_ANSWER;
 	struct arrival arrivals[SKETCH_MAX_TIERS] ske_unzeroed;
 	const struct sketch_slice *callee = NULL;
-	/* Other than 1 whenever the short way does not apply. */
+	/* The shortcut below applies only if this ends up as 1. */
 	unsigned long callee_slices = flags & SKETCH_UNFINISHED ? 2 : 0;
 	unsigned long count = 1, stage;
 	u64 end = root->sent_ns, key;
@@ -106,7 +112,7 @@ static __always_inline u64 describe(struct ske_stitcher *s, const struct ske_pen
 
 		if (unlikely(!ske_member_is_slice(member)))
 			continue;
-		/* An answer ends the sketch. Without one, the last slice to pass on does. */
+		/* The answer ends the sketch. Without one, the last slice to pass work on does. */
 		if ((slice->header.flags & ending) == ending)
 			end = max(end, slice->until_ns);
 		member->stage = 0;
@@ -129,7 +135,7 @@ static __always_inline u64 describe(struct ske_stitcher *s, const struct ske_pen
 		}
 		member->stage = stage;
 		sketch->stages[stage].calls += ske_slice_calls(slice);
-		/* A further piece reaches a tier only if its thread has changed its name. */
+		/* A continued slice enters a new tier only if its thread was renamed. */
 		if (!(slice->header.flags & SKETCH_SLICE_REPLY) &&
 		    slice->from_tier != slice->tier && taken_ns(slice) < arrivals[stage].ns)
 			arrivals[stage] = (struct arrival){ taken_ns(slice), slice->from_tier };
@@ -163,7 +169,7 @@ static __always_inline u64 describe(struct ske_stitcher *s, const struct ske_pen
 	return key;
 }
 
-/* Fill in @sketch but for its size and its unused stages. Returns its shape's key. */
+/* Fill in @sketch, except for its size and unused stages. Returns its shape's key. */
 u64 ske_sketch_describe(struct ske_stitcher *s, const struct ske_pending *p, u16 flags, u64 now,
 			struct sketch_sketch *sketch)
 {
@@ -178,7 +184,7 @@ ske_hot struct ske_shape *ske_shape_of(struct ske_stitcher *s, u64 key,
 	return likely(i >= 0) ? &s->shapes.shapes[i] : ske_shapes_insert(s, key, sketch);
 }
 
-/* Work outside any sketch, or whose sketch has no root or was finished without it. */
+/* Account a slice that has no sketch, or whose sketch has no root or is already finished. */
 void ske_background_add(struct ske_stitcher *s, const struct sketch_slice *slice)
 {
 	u64 key = ske_hash64(BACKGROUND_KEY | slice->tier) | 1;
@@ -202,17 +208,17 @@ void ske_background_add(struct ske_stitcher *s, const struct sketch_slice *slice
 	}
 }
 
-/* Is it no piece of work that anybody waited for? */
+/* Is this work that nobody waited for? */
 ske_hot bool ske_sketch_is_background(const struct ske_pending *p, u16 flags)
 {
 	if (unlikely(!p->root || (p->marks & SKE_MARK_HANDSHAKE)))
 		return true;
-	/* An answer through a pipe may be from another process. */
+	/* A reply through a pipe may come from another process, so it counts as a real answer. */
 	if (unlikely(p->marks & SKE_MARK_HOUSEKEEPING))
 		return !(p->flags & SKETCH_SLICE_REQUEST) &&
 		       (p->root->slice->kind != SKETCH_KIND_PIPE ||
 			!(p->flags & SKETCH_SLICE_ANSWER));
-	/* Its one message was merged into another, or never read: it has no latency. */
+	/* A lone root has no latency: its message was merged into another, or never read. */
 	return unlikely(p->nr_members == 1) && !flags &&
 	       (p->flags & ~SKETCH_SLICE_DUE) == SKETCH_SLICE_ROOT;
 }
@@ -237,7 +243,7 @@ static noinline void finish_in_background(struct ske_stitcher *s, const struct s
 	ske_members_free(&s->free_members, p->members);
 }
 
-/* Put the members in their last form, and describe them. Returns the shape's key. */
+/* Fold and prune the members, and fill in @sketch. Returns the shape's key. */
 ske_hot u64 ske_sketch_prepare(struct ske_stitcher *s, struct ske_pending *p, u16 flags,
 			       struct sketch_sketch *sketch)
 {
@@ -318,7 +324,7 @@ void ske_sketch_finish(struct ske_stitcher *s, struct ske_pending *p, u16 flags)
 		ske_members_free(&s->free_members, p->members);
 }
 
-/* Is @inner's tier never busy for this sketch but while it is so for @outer? */
+/* Are both slices of one tier, with the span of @inner inside that of @outer? */
 static __always_inline bool covers(const struct sketch_slice *outer,
 				   const struct sketch_slice *inner)
 {
@@ -326,7 +332,10 @@ static __always_inline bool covers(const struct sketch_slice *outer,
 	       has_work_from(outer) <= has_work_from(inner);
 }
 
-/* An event loop reads a request in one slice and answers in another. Returns the wider, or NULL. */
+/*
+ * An event loop reads a request in one slice and answers in another. Returns the slice
+ * that covers the other, or NULL.
+ */
 static noinline const struct sketch_slice *wider(const struct sketch_slice *a,
 						 const struct sketch_slice *b)
 {
@@ -338,8 +347,9 @@ static noinline const struct sketch_slice *wider(const struct sketch_slice *a,
 }
 
 /*
- * The short way for the commonest whole sketch of a busy machine: an answered call to one other
- * tier, of a known shape and no exemplar. Returns false, having changed nothing, for any other.
+ * The fast path for the commonest sketch: an answered call to one other tier, of a
+ * known shape, and too fast to be an exemplar. For any other sketch, returns false and
+ * changes nothing.
  */
 ske_hot bool ske_sketch_finish_call(struct ske_stitcher *s, const struct ske_pending *p)
 {

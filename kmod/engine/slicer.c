@@ -1,5 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Opening and closing slices. The rules are in Documentation/design.rst. */
+/*
+ * The slicer cuts a thread's life into slices, each of which serves one piece of work.
+ * A thread always has one slice open, in a sketch or outside any. The slice closes at
+ * the next marker, a syscall that takes or starts work, or is flushed after
+ * SKE_FLUSH_NS.
+ *
+ * Closing is lazy, because only what follows a wait tells whether the wait was for a
+ * reply or for new work. Until then the time is kept in the thread's struct
+ * ske_unassigned.
+ *
+ * A sketch is known to be complete without a timer. Each message adds the sender's
+ * slice id to the sender's balance, and subtracts it from the receiver's. Say a client
+ * in slice 7 sends a job through a pipe, and a worker answers from slice 9:
+ *
+ *                     client's slice    worker's slice
+ *   job sent               +7
+ *   job read                                 -7
+ *   answer sent                              +9
+ *   answer read            -9
+ *
+ * The balances sum to zero only once both slices have reached the stitcher.
+ *
+ * Everything here runs in probes, on the CPU that owns the thread. The rules for roots
+ * and caps are in Documentation/design.rst.
+ */
 #include "service.h"
 #include "slicer.h"
 
@@ -10,7 +34,7 @@ static __always_inline void write_slice(struct ske_cpu *cpu, struct ske_ring *ri
 	unsigned long size;
 
 	cpu->counters[SKE_SLICES]++;
-	/* Asking for the most spares the probe from keeping the size across a call. */
+	/* Check for the largest size, so that no register has to be saved for the real one. */
 	if (!ske_cpu_has_room(cpu, ring, sizeof(*slice))) {
 		cpu->counters[SKE_LOST_RING]++;
 		return;
@@ -22,7 +46,7 @@ static __always_inline void write_slice(struct ske_cpu *cpu, struct ske_ring *ri
 	ske_ring_commit(ring, size);
 }
 
-/* Write a finished slice that no thread of ours ran. */
+/* Write a slice that was made up for an untraced server. */
 void ske_slice_emit(struct ske_cpu *cpu, const struct sketch_slice *slice)
 {
 	write_slice(cpu, ske_cpu_ring(cpu, slice->sketch), slice);
@@ -89,7 +113,7 @@ static void open_background(struct ske_cpu *cpu, struct ske_thread *t, u64 start
 	t->slice.object = 0;
 }
 
-/* @t is zeroed, but for its tid, tgid, tier and whether it is muted. */
+/* @t must be zeroed, except for its tid, tgid, tier and muted flag. */
 void ske_thread_init(struct ske_cpu *cpu, struct ske_thread *t, enum ske_run_state state, u64 now)
 {
 	t->state = state;
@@ -138,13 +162,16 @@ void ske_slice_continue(struct ske_cpu *cpu, struct ske_thread *t, u64 now)
 		slice->until_ns = now;
 }
 
-/* Flush a slice that has been open for long, or that a view wants to show. */
+/* Flush a slice that has been open for long, or that a view needs. */
 void ske_slice_cut(struct ske_cpu *cpu, struct ske_thread *t, u64 now)
 {
 	u64 cap = t->ctx.flags & SKE_CTX_INHERITED ? SKE_FLUSH_NS : cpu->max_age_ns;
 
 	if (!ske_activity_is_at_work(&t->activity)) {
-		/* Its part is over, unless it is still sending, or has yet to get the CPU back. */
+		/*
+		 * The thread is done with the sketch, unless it is still sending or was
+		 * preempted.
+		 */
 		if (t->op.object || t->state == SKE_QUEUED)
 			ske_slice_continue(cpu, t, now);
 		else
@@ -160,7 +187,7 @@ void ske_slice_cut(struct ske_cpu *cpu, struct ske_thread *t, u64 now)
 	}
 }
 
-/* The hint is another event's, the count is at its limit, or the vector is full. */
+/* The hint points at another event, the count is at its limit, or the vector is full. */
 void ske_count_slow(struct ske_cpu *cpu, struct ske_thread *t, unsigned int event)
 {
 	struct sketch_slice *slice = &t->slice;
@@ -188,7 +215,10 @@ static __always_inline void charge_unassigned(struct ske_thread *t)
 	t->unassigned.since = 0;
 }
 
-/* A wait brought no new work: it was part of the job if @resume, else the job was over. */
+/*
+ * Assign the time of a wait that brought no new work. With @resume the wait was part of
+ * the open slice's job. Otherwise that job ended when the wait began.
+ */
 void ske_wait_assign(struct ske_cpu *cpu, struct ske_thread *t, bool resume)
 {
 	if (t->ctx.sketch && resume)
@@ -199,7 +229,7 @@ void ske_wait_assign(struct ske_cpu *cpu, struct ske_thread *t, bool resume)
 	charge_unassigned(t);
 }
 
-/* The thread has no work in hand and sends a message. Any lead has been settled. */
+/* Start @sketch with the thread as its root. The thread must have no unassigned time. */
 ske_hot void ske_slice_root(struct ske_cpu *cpu, struct ske_thread *t, u64 sketch,
 			    const struct ske_ref *ref, u64 now)
 {
@@ -212,7 +242,7 @@ ske_hot void ske_slice_root(struct ske_cpu *cpu, struct ske_thread *t, u64 sketc
 	ske_service_note_root(cpu, t, now);
 }
 
-/* Turn to other work. What followed a wait for it belongs to the new slice. */
+/* Open a slice in @sketch. Unassigned time since the wait for this work goes to the new slice. */
 static __always_inline void begin_work(struct ske_cpu *cpu, struct ske_thread *t, u64 sketch,
 				       const struct ske_ref *ref, u64 now)
 {
@@ -245,7 +275,7 @@ static __always_inline void inherit(struct ske_thread *t, const struct ske_conte
 	ske_activity_step(&t->activity, SKE_TAKES);
 }
 
-/* The root has (more of) its answer. Whatever it does next delays nobody. */
+/* The root has read its answer, or more of it. What it does next adds no latency. */
 static __always_inline void answered(struct ske_thread *t, u64 now)
 {
 	if (t->unassigned.since) {
@@ -268,8 +298,8 @@ static __always_inline void answered(struct ske_thread *t, u64 now)
  * @cpu: this CPU
  * @t: the running thread
  * @m: the message, which belongs to a sketch
- * @token: what its sender added to the balance, or 0 if somebody else takes that
- * @ref: what carried it
+ * @token: what the sender added to the balance, or 0 if that is settled elsewhere
+ * @ref: the object that carried the message
  * @now: the time
  */
 ske_hot void ske_slice_take(struct ske_cpu *cpu, struct ske_thread *t, const struct ske_message *m,
@@ -300,7 +330,7 @@ ske_hot void ske_slice_take(struct ske_cpu *cpu, struct ske_thread *t, const str
 	}
 }
 
-/* The thread has received a message from nobody that we saw. That starts @sketch. */
+/* The thread has received a message whose sender was not seen. Start @sketch here. */
 void ske_slice_take_unlinked(struct ske_cpu *cpu, struct ske_thread *t, u64 sketch,
 			     const struct ske_ref *ref, u64 now)
 {
@@ -312,10 +342,7 @@ void ske_slice_take_unlinked(struct ske_cpu *cpu, struct ske_thread *t, u64 sket
 	ske_service_note_root(cpu, t, now);
 }
 
-/*
- * It has the answer to something that it asked before tracing began, which is no work
- * to pass on.
- */
+/* The thread has read a reply whose request predates tracing. That starts no sketch. */
 void ske_slice_take_stray(struct ske_cpu *cpu, struct ske_thread *t, u64 now)
 {
 	cpu->counters[SKE_UNLINKED]++;
@@ -328,8 +355,9 @@ void ske_slice_take_stray(struct ske_cpu *cpu, struct ske_thread *t, u64 now)
 }
 
 /*
- * Jobs are taken from a queue in user space unseen: on being woken for any of them, or straight
- * after the last. So a slice that began in such a way, and has passed nothing on, may be any job's.
+ * A worker dequeues jobs in user space, unseen: after a wake-up that may have been for
+ * another job, or straight after its last reply. So a slice that began in either way,
+ * and has sent nothing, may belong to any job.
  */
 static __always_inline bool is_unclaimed(const struct ske_thread *t)
 {
@@ -341,7 +369,7 @@ static __always_inline bool is_unclaimed(const struct ske_thread *t)
 	       ske_thread_mid_job(t) && !slice->header.flags && slice->kind == SKETCH_KIND_FUTEX;
 }
 
-/* The thread sends on a connection that holds @ctx, so that is what it works for. */
+/* The thread uses a connection whose context is @ctx, so switch the thread to that context. */
 void ske_slice_enter(struct ske_cpu *cpu, struct ske_thread *t, const struct ske_context *ctx,
 		     const struct ske_ref *ref, u64 now)
 {

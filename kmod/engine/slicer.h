@@ -1,12 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/*
- * Cuts a thread's life into slices. A thread always has one open, in a sketch or
- * outside any. It closes lazily, at the next marker or by a sweep, because only
- * the end of a wait tells whether it was for a reply or for new work.
- *
- * Each message adds its sender's slice id to the sender's balance, and whoever
- * takes it subtracts the same. A sketch is whole when its balances sum to zero.
- */
+/* Opening and closing slices, and propagating their context; see slicer.c. */
 #ifndef SKE_ENGINE_SLICER_H
 #define SKE_ENGINE_SLICER_H
 
@@ -14,10 +7,10 @@
 
 #define SKE_FLUSH_NS		(100 * SKE_MS)
 #define SKE_MAX_DEPTH		64
-/* A thread that sends on and on for one input has become a client in its own right. */
+/* A thread that sends more often than this for one input starts sketches of its own. */
 #define SKE_MAX_SENDS		16
 #define SKE_MAX_EXPLICIT_SENDS	60000
-/* In a vector's entry. The event then gets another. */
+/* Set in a vector entry that must not grow further. The event then gets another entry. */
 #define SKE_COUNT_IS_FULL	(1U << 31)
 
 void ske_thread_init(struct ske_cpu *cpu, struct ske_thread *t, enum ske_run_state state, u64 now);
@@ -82,13 +75,13 @@ static inline void ske_slice_charge(struct ske_thread *t, u64 now)
 		t->slice.time_ns[t->run_time] += ran;
 }
 
-/* Has the thread yet to do anything with its latest input? */
+/* Has the thread taken work that it has neither passed on nor answered? */
 static inline bool ske_thread_mid_job(const struct ske_thread *t)
 {
 	return t->activity.state == SKE_SERVING;
 }
 
-/* Would a send carry the thread's context? Not one with any of the flags in @unless. */
+/* Should a send propagate the thread's context? Not if the context has a flag in @unless. */
 static inline bool ske_context_propagates(struct ske_cpu *cpu, struct ske_thread *t, u8 unless)
 {
 	if (unlikely(t->unassigned.since))
@@ -104,7 +97,10 @@ static inline bool ske_context_propagates(struct ske_cpu *cpu, struct ske_thread
 	return false;
 }
 
-/* Put the open slice's context into a message, which somebody must take. */
+/*
+ * Put the open slice's context into @m. The sketch is out of balance until @m is taken
+ * or dropped.
+ */
 static inline void ske_context_inject(struct ske_thread *t, struct ske_message *m, u64 now)
 {
 	t->slice.balance += t->ctx.slice;
@@ -116,7 +112,7 @@ static inline void ske_context_inject(struct ske_thread *t, struct ske_message *
 	m->tid = t->tid;
 }
 
-/* Send the thread's latest input on, or start a sketch if it has none. */
+/* Fill in @m with the thread's context, starting a sketch if there is none to propagate. */
 static __always_inline void ske_slice_send(struct ske_cpu *cpu, struct ske_thread *t,
 					   struct ske_message *m, u8 unless,
 					   const struct ske_ref *ref, u64 now)

@@ -1,12 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Collects records into sketches, and decides when each is finished. */
+/*
+ * The stitcher collects the slices of each sketch from the per-CPU rings, and decides
+ * when the sketch is finished. It runs in process context, and is sharded by sketch id:
+ * a shard reads one ring of every CPU.
+ *
+ * Records arrive in any order. A sketch is complete when it has a root, its balances
+ * sum to zero (see slicer.c) and no reply is open. For one call over a connection,
+ * between slices 7 and 9:
+ *
+ *   record read                balance   open replies   list
+ *   server's slice             9 - 7          1         closing
+ *   client's slice, the root     0            1         closing
+ *   release, at next request     0            0         finished
+ *
+ * The rings are read in passes. Most sketches finish within one pass, and their records
+ * are used in place. The rest are copied, and wait on one of the lists in struct
+ * ske_stitcher until more records come or they time out.
+ */
 #include "stitcher.h"
 
 /* A pass reads about this much, so that its sketches are still cached at its end. */
 #define PASS_BYTES		(128 * 1024)
 #define MEMBERS_PER_PENDING	2
 #define INBOX_BYTES		(256 * 1024)
-/* A verdict and a graft take a round each, and again for each tier that has deferred calls. */
+/* A verdict and a reparenting take a round each, for every tier that has deferred calls. */
 #define MAX_ROUNDS		32
 
 static u32 pool_size(const struct ske_stitcher_config *config)
@@ -87,7 +104,7 @@ void ske_stitcher_reset(struct ske_stitcher *s)
 	}
 }
 
-/* Add one stitcher's totals to another's. Its exemplars stay where they are. */
+/* Move the totals of @from to @into. Exemplars stay where they are. */
 void ske_stitcher_move(struct ske_stitcher *into, struct ske_stitcher *from)
 {
 	ske_shapes_move(into, from);
@@ -100,7 +117,10 @@ static void count_exemplar(void *s, const struct sketch_sketch *sketch,
 	((struct ske_stitcher *)s)->counters[SKE_FOLDED_EXEMPLARS]++;
 }
 
-/* Take over from a stitcher that is about to go, with its exemplars. No sketch is unfinished. */
+/*
+ * Take over the totals of @old, which has no pending sketch. Its exemplars are counted
+ * as dropped.
+ */
 void ske_stitcher_inherit(struct ske_stitcher *s, struct ske_stitcher *old)
 {
 	memcpy(s->counters, old->counters, sizeof(s->counters));
@@ -108,7 +128,7 @@ void ske_stitcher_inherit(struct ske_stitcher *s, struct ske_stitcher *old)
 	ske_stitcher_move(s, old);
 }
 
-/* An id's CPU is in its high bits, which reach only the product's highest. */
+/* Use the hash's top bits: only those depend on the CPU number in the id's high bits. */
 static __always_inline struct ske_pending **bucket(struct ske_stitcher *s, u64 id)
 {
 	return &s->buckets[(u32)(ske_hash64(id) >> 43) & s->bucket_mask];
@@ -143,8 +163,9 @@ static bool is_answered(const struct ske_pending *p)
 }
 
 /*
- * The flags of a sketch that ends as it stands. An answered one has its latency even if some side
- * message is never read. But if anything was dropped or cut in its time, a tier may be missing.
+ * The flags for finishing a sketch now. An answered sketch has a valid latency even if
+ * a side message was never read, unless records were lost in its lifetime and a tier
+ * may be missing.
  */
 u16 ske_pending_flags(const struct ske_stitcher *s, const struct ske_pending *p)
 {
@@ -214,7 +235,10 @@ static __always_inline struct ske_pending *touch(struct ske_stitcher *s, u64 id)
 	return p;
 }
 
-/* Exemplars and one sketch cannot use up the pool, so some other sketch has members. */
+/*
+ * Exemplars and one sketch cannot exhaust the pool, so eviction always frees a member
+ * in the end.
+ */
 static __always_inline struct ske_member *take_member(struct ske_stitcher *s,
 						      const struct ske_pending *p)
 {
@@ -239,7 +263,7 @@ static __always_inline struct ske_member *join(struct ske_stitcher *s, struct sk
 	return member;
 }
 
-/* Only a sketch of very many tiers cannot be folded. */
+/* Fold a full sketch. Only one with very many tiers stays too large, and is cut short. */
 static noinline void make_room_in(struct ske_stitcher *s, struct ske_pending *p)
 {
 	ske_fold_middle(s, p);
@@ -271,7 +295,7 @@ static __always_inline void add_slice(struct ske_stitcher *s, const struct sketc
 		make_room_in(s, p);
 }
 
-/* A wait only adds detail, so it leaves room for the slices. */
+/* Waits only add detail, so most of a sketch's room is reserved for slices. */
 static __always_inline void join_wait(struct ske_stitcher *s, const struct sketch_wait *wait)
 {
 	struct ske_pending *p = touch(s, wait->sketch);
@@ -300,7 +324,7 @@ static __always_inline void add_release(struct ske_stitcher *s, const struct ske
 	p->marks |= release->marks;
 }
 
-/* It waits for its slice. So few do that a sketch with too many has lost some. */
+/* Queue a verdict until its slice arrives. The queue only overflows if slices were lost. */
 static void add_verdict(struct ske_stitcher *s, const struct ske_verdict *verdict)
 {
 	struct ske_pending *p = touch(s, verdict->sketch);
@@ -320,7 +344,7 @@ static void add_verdict(struct ske_stitcher *s, const struct ske_verdict *verdic
 	p->verdicts = member;
 }
 
-/* The rarer records: queues, messages and what services report. */
+/* The rarer records: run queue evidence, remote messages and service reports. */
 static noinline void add_evidence(struct ske_stitcher *s, const struct sketch_header *record)
 {
 	if (record->type == SKE_REC_IO) {
@@ -335,7 +359,7 @@ static noinline void add_evidence(struct ske_stitcher *s, const struct sketch_he
 
 static noinline void read_ring(struct ske_stitcher *s, struct ske_ring *ring, unsigned long stop)
 {
-	/* These two lie in the writer's cache line, which it keeps taking back. */
+	/* Read these once: they share a cache line with the writer's head. */
 	const char *data = READ_ONCE(ring->data);
 	unsigned long mask = READ_ONCE(ring->mask);
 	unsigned long position = ring->read;
@@ -360,7 +384,7 @@ static noinline void read_ring(struct ske_stitcher *s, struct ske_ring *ring, un
 	ring->read = position;
 }
 
-/* Its slices and waits were counted when they first came. */
+/* Slices and waits in the inbox were already counted when they were read from a ring. */
 static noinline void read_inbox(struct ske_stitcher *s)
 {
 	unsigned long stop = ske_load_acquire(&s->inbox.head);
@@ -404,7 +428,7 @@ u32 ske_stitcher_begin(struct ske_stitcher *s, u64 now)
 		ring->goal = ske_load_acquire(&ring->head);
 		bytes += ring->goal - ring->read;
 	}
-	/* The linker also goes by the clock. */
+	/* Always run one pass, as the linker also has timeouts. */
 	return max((bytes + per_pass - 1) / per_pass, 1UL);
 }
 
@@ -413,7 +437,7 @@ static __always_inline bool is_whole(const struct ske_pending *p)
 	return !p->balance && !p->open_replies && p->root;
 }
 
-/* A pass is over, and the sketch is not plainly whole. */
+/* The pass is over, and @p needs more than the fast path. Finish it or move it to a list. */
 static noinline void requeue_pending(struct ske_stitcher *s, struct ske_pending *p)
 {
 	struct ske_list *list = &s->closing;
@@ -451,7 +475,7 @@ static void end_pass(struct ske_stitcher *s)
 	}
 }
 
-/* Take the linker's verdicts, and the grafts that follow from them. */
+/* Run the linker, and process its verdicts and the records that they move. */
 static void link_calls(struct ske_stitcher *s, bool all)
 {
 	u32 round;
@@ -488,7 +512,7 @@ void ske_stitcher_pass(struct ske_stitcher *s, u32 passes_left)
 	flush_sink(s);
 }
 
-/* The first of @list, if it has been left alone for @ns. */
+/* The first sketch on @list, if it has had no record for @ns. */
 static struct ske_pending *silent_for(struct ske_stitcher *s, struct ske_list *list, u64 ns)
 {
 	struct ske_pending *p = ske_pending_of(list->next);
@@ -496,7 +520,7 @@ static struct ske_pending *silent_for(struct ske_stitcher *s, struct ske_list *l
 	return !ske_list_empty(list) && ske_elapsed(p->touched_ns, s->now) >= ns ? p : NULL;
 }
 
-/* Only the next request on its connection, or the close, tells that a reply is over. */
+/* A sketch with an open reply or a missing verdict moves to the quiet list. Others finish. */
 static void expire_closing(struct ske_stitcher *s, struct ske_pending *p)
 {
 	bool is_undecided = (p->flags & SKETCH_SLICE_UNDECIDED) || p->verdicts;
@@ -547,7 +571,7 @@ void ske_stitcher_expire(struct ske_stitcher *s)
 	flush_sink(s);
 }
 
-/* Tracing has stopped. Every shard does this, and then stitches again, before any finishes. */
+/* Tracing has stopped. Run this on every shard, and drain them again, before finishing any. */
 void ske_stitcher_decide_all(struct ske_stitcher *s)
 {
 	link_calls(s, true);

@@ -1,9 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/*
- * One shard of the stitcher: it reads one ring of every CPU, collects records by
- * sketch id in any order, and adds finished sketches to its shapes. The caller
- * runs one function at a time on it.
- */
+/* One shard of the stitcher; see stitcher.c. The caller serializes all functions on a shard. */
 #ifndef SKE_ENGINE_STITCHER_H
 #define SKE_ENGINE_STITCHER_H
 
@@ -15,22 +11,22 @@
 /* A sketch that is still being collected. */
 struct ske_pending {
 	struct ske_list list;
-	struct ske_pending *next;	/* in its hash chain, or among the free */
+	struct ske_pending *next;	/* in its hash chain, or in the free list */
 	u64 id;
 	struct ske_member *members, *root;
 	u32 balance;
 	s32 open_replies;
 	u32 nr_members;
-	u16 flags;			/* of all its slices */
+	u16 flags;			/* union of its slices' flags */
 	u16 marks;			/* SKE_MARK_* */
 	bool in_pass;
 	u64 touched_ns;
 
-	/* A provisional sketch: how it stood. */
+	/* The state in which a provisional sketch was published. */
 	u32 published_members;
 	u64 latency_ns;
 
-	/* These are zero while the entry is free. See reparent.c. */
+	/* Zero while the entry is free. See reparent.c. */
 	struct ske_member *verdicts;
 	u64 into;
 	u32 forwarded_balance;
@@ -45,7 +41,7 @@ static __always_inline struct ske_pending *ske_pending_of(struct ske_list *node)
 	return container_of(node, struct ske_pending, list);
 }
 
-/* One end of the time for which a stage had the work. */
+/* The start or end of a span in which a stage had the work. */
 struct ske_bound {
 	u64 ns;
 	u16 stage;
@@ -58,7 +54,7 @@ struct ske_stitcher_config {
 	u64 max_age_ns;
 };
 
-/* Where finished records go besides the tables, while anybody listens. */
+/* Receives finished records while the stream has a reader. */
 struct ske_sink {
 	void (*sketch)(void *data, const struct sketch_sketch *sketch,
 		       const struct ske_member *members);
@@ -72,23 +68,23 @@ struct ske_stitcher {
 	struct ske_pending *free_pending;
 	struct ske_member *free_members;
 	u32 bucket_mask;
-	struct ske_list touched;	/* by the pass under way */
-	struct ske_list open;		/* rooted, and waiting for more; the stalest first */
-	struct ske_list closing;	/* the others, which a short silence ends */
+	struct ske_list touched;	/* got records in the current pass */
+	struct ske_list open;		/* has a root and awaits more; stalest first */
+	struct ske_list closing;	/* answered or rootless; ends after SKE_QUIET_NS */
 	struct ske_list quiet;		/* silent for that long, but a reply may go on */
-	struct ske_list blocked;	/* grafted, but their request's inbox was full */
+	struct ske_list blocked;	/* to be reparented, but the inbox was full */
 	const struct ske_sink *sink;
 	u64 now, last_loss_ns;
-	u64 last_cut_ns;		/* when members were let go before their root came */
+	u64 last_cut_ns;		/* when members were last dropped ahead of their root */
 	u64 counters[SKE_COUNTERS];
 	struct ske_edges edges;
 	struct ske_shapes shapes;
-	u64 shown_sketches;		/* the counter, as the last view had it with its previews */
+	u64 shown_sketches;		/* SKE_SKETCHES plus previews, at the last view */
 
 	struct ske_linker *linker;
-	struct ske_ring inbox;		/* from the linkers and grafts of all shards */
-	ske_spinlock inbox_lock;	/* among its writers */
-	struct ske_stitcher *const *shards;	/* NULL if this is the only one */
+	struct ske_ring inbox;		/* verdicts and reparented records, from all shards */
+	ske_spinlock inbox_lock;	/* serializes the inbox's writers */
+	struct ske_stitcher *const *shards;	/* NULL if there is only one shard */
 	u32 shard_mask;
 
 	struct ske_stitcher_config config;
@@ -114,7 +110,6 @@ void ske_stitcher_finish_all(struct ske_stitcher *s);
 void ske_pending_finish_early(struct ske_stitcher *s, struct ske_pending *p);
 u16 ske_pending_flags(const struct ske_stitcher *s, const struct ske_pending *p);
 
-/* Has the shard records from other shards to stitch? */
 static inline bool ske_inbox_has_records(const struct ske_stitcher *s)
 {
 	return READ_ONCE(s->inbox.head) != READ_ONCE(s->inbox.tail);

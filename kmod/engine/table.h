@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Set-associative look-up, shared by the fixed tables. A key is a nonzero hash
- * that stands for its entry, and lives in one of the SKE_WAYS places of its set.
+ * Set-associative lookup, shared by the edge and shape tables. A key is a nonzero hash
+ * that identifies its entry, and is stored in one of the SKE_WAYS slots of its set.
  */
 #ifndef SKE_ENGINE_TABLE_H
 #define SKE_ENGINE_TABLE_H
@@ -17,7 +17,7 @@ static inline u32 ske_table_set(u64 key, u32 size)
 	return (u32)(key >> 32) & (size - SKE_WAYS);
 }
 
-/* The index of @key in its @set, or -1. Looking for 0 finds a free place. */
+/* The index of @key in @set, or -1. A @key of 0 finds a free slot. */
 static inline long ske_table_find(const u64 *keys, unsigned long set, u64 key)
 {
 	unsigned long i = set;
@@ -30,8 +30,8 @@ static inline long ske_table_find(const u64 *keys, unsigned long set, u64 key)
 }
 
 /*
- * Which way of a full set makes room: the lightest. But weight that was earned long ago holds on
- * to only half of a set. @stale has a bit for each way that has gained none of late.
+ * Choose the way to evict from a full set: the lightest. @stale has a bit for each way
+ * with no recent weight. If more than half are stale, only those are candidates.
  */
 static inline unsigned int ske_table_victim(const u64 weights[SKE_WAYS], u32 stale)
 {

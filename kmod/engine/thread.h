@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What the engine knows of one thread. It belongs to the CPU that runs the
- * thread; while the thread is off every CPU, to whoever has claimed it from the
- * probes' table. Only a waker writes to it otherwise: the mailbox, the gift, its
- * latest input, and on which futex it was woken.
+ * The engine's per-thread state. It is owned by the CPU that runs the thread. While the
+ * thread is off the CPU, it is owned by whoever has claimed its slot in the probes'
+ * table. The only other writer is a waker, which sets @wakeup, @handoff,
+ * @activity.input and the woken fields of @futex.
  */
 #ifndef SKE_ENGINE_THREAD_H
 #define SKE_ENGINE_THREAD_H
@@ -12,15 +12,15 @@
 #include "cpu.h"
 
 #define SKE_CTX_EXPLICIT	0x01	/* serves the request on connection @origin */
-#define SKE_CTX_INHERITED	0x02	/* only inherited: is not passed on, but by fork */
-#define SKE_CTX_BROADCAST	0x04	/* a start signal: is not passed to connections */
-#define SKE_CTX_TAKEN		0x08	/* in a channel: somebody has begun to read it */
+#define SKE_CTX_INHERITED	0x02	/* from a fork or a greeting; only fork passes it on */
+#define SKE_CTX_BROADCAST	0x04	/* from a broadcast; not passed to connections */
+#define SKE_CTX_TAKEN		0x08	/* in a channel: a read of the message has begun */
 
-/* The piece of work that a thread serves, and that its messages carry. */
+/* The trace context: the work that a thread serves, which its messages propagate. */
 struct ske_context {
 	u64 sketch;		/* 0: none */
 	u32 slice;
-	u32 root;		/* the thread that an answer ends the sketch at, or 0 */
+	u32 root;		/* tid whose read of an answer ends the sketch, or 0 */
 	u32 origin;
 	u16 tier;
 	u8 depth;
@@ -35,19 +35,19 @@ struct ske_message {
 };
 
 #define SKE_REF_SIDE		0x01	/* which end of a connection */
-#define SKE_REF_CLIENT		0x02	/* with neither role, whoever speaks first asks */
+#define SKE_REF_CLIENT		0x02	/* with neither role, the first sender is the client */
 #define SKE_REF_SERVER		0x04
 #define SKE_REF_CONNECTION	0x08	/* else data flows one way */
 #define SKE_REF_DATAGRAM	0x10	/* counted in messages, not bytes */
 #define SKE_REF_SEQUENCED	0x20	/* @position is the kernel's own */
 #define SKE_REF_LOCAL		0x40	/* the peer is certainly on this machine */
-#define SKE_REF_REMOTE_IO	0x80	/* the thread's passage describes this call */
+#define SKE_REF_REMOTE_IO	0x80	/* the thread's @remote_io describes this syscall */
 
-/* The probes' name for a pipe, queue or connection. */
+/* Identifies a pipe, queue or connection. The probes fill it in. */
 struct ske_ref {
-	u64 key;		/* 0: not one that we follow */
+	u64 key;		/* 0 if the object is not followed */
 	u64 label;		/* see enum sketch_kind */
-	const void *handle;	/* for the probes to look into it, or NULL */
+	const void *handle;	/* lets the probes inspect the object; may be NULL */
 	u32 position;		/* if not sequenced: how many bytes a send has, or 0 */
 	u32 identity;		/* differs when @key is used again by a new socket */
 	u32 unread;		/* if sequenced: how many bytes the socket holds */
@@ -55,16 +55,16 @@ struct ske_ref {
 	u8 flags;
 };
 
-/* Whoever feeds the engine says whether nothing is unread, right now. */
+/* Is the object empty right now? Defined by the engine's user. */
 bool ske_ref_is_empty(const struct ske_ref *ref);
 
-/* The system call in progress, as far as it explains a wake-up. */
+/* The syscall in progress, as far as is needed to explain a wake-up. */
 enum ske_op_type {
 	SKE_OP_NONE,
 	SKE_OP_RECEIVE,		/* from @in */
 	SKE_OP_SEND,		/* to @out */
 	SKE_OP_SPLICE,		/* both */
-	SKE_OP_TRANSFER,	/* one of those three, begun before tracing */
+	SKE_OP_TRANSFER,	/* any of those three, begun before tracing */
 	SKE_OP_POLL,
 	SKE_OP_ACCEPT,
 	SKE_OP_CONNECT,
@@ -76,7 +76,7 @@ enum ske_op_type {
 	SKE_OP_SLEEP,
 	SKE_OP_KILL,
 	SKE_OP_FILE_LOCK,
-	SKE_OP_FAULT,		/* no call: a page fault in user space */
+	SKE_OP_FAULT,		/* not a syscall: a page fault in user space */
 	SKE_OPS
 };
 
@@ -84,9 +84,9 @@ enum ske_op_type {
 #define SKE_OPF_SHARED		0x02	/* the two sides' addresses may differ */
 #define SKE_OPF_VECTOR		0x04	/* waits on several futexes */
 #define SKE_OPF_MANY		0x08	/* asks to wake more than one */
-#define SKE_OPF_BUSY		0x10	/* the waiter is in mid-job, and takes no other */
+#define SKE_OPF_BUSY		0x10	/* the waiter is in mid-job, and takes no new job */
 #define SKE_OPF_SENT		0x20	/* has handed work off, or answered for another thread */
-#define SKE_OPF_CONNECTED	0x40	/* its sketch made the connection that it sends on */
+#define SKE_OPF_CONNECTED	0x40	/* the current sketch made this connection */
 
 struct ske_op {
 	u8 type;
@@ -96,7 +96,7 @@ struct ske_op {
 	struct ske_object *object;	/* of @out, while the send is in flight */
 };
 
-/* The last wake-up, left by the waker. */
+/* The last wake-up, as recorded by the waker. */
 struct ske_wakeup {
 	u64 woken_ns;
 	u64 object;
@@ -109,7 +109,7 @@ struct ske_wakeup {
 		union ske_cause cause;
 	};
 	u32 waker_tid;
-	u32 tid;		/* the addressee; 0 once read */
+	u32 tid;		/* of the wakee; 0 once consumed */
 };
 
 enum ske_run_state {
@@ -120,17 +120,17 @@ enum ske_run_state {
 };
 
 /*
- * What followed a wait that may have been for new work. The thread's next
- * marker tells whether it opens the next slice or belongs to the open one.
+ * The time since a wait that may have been for new work. The thread's next marker tells
+ * whether the time belongs to the open slice or to the next.
  */
 struct ske_unassigned {
-	u64 since;		/* when the wait began; 0: there is none */
+	u64 since;		/* when the wait began; 0 if all time is assigned */
 	u64 start_ns;		/* when the thread ran again */
 	u64 blocked_ns, queued_ns, run_ns;
 	bool timed_out;
 };
 
-/* What a call on a connection to an untraced peer knew when it began; see probes/remote.c. */
+/* Timing of the current syscall on a connection to an untraced peer; see probes/remote.c. */
 struct ske_remote_io {
 	u64 arrived_ns;
 	u32 arrived_end, doubt_ns;
@@ -138,13 +138,13 @@ struct ske_remote_io {
 	u32 slice, handshake_ns;
 };
 
-/* How a thread has used futexes of late; see futexes.c. */
+/* A thread's recent futex activity; see futexes.c. */
 struct ske_futex_use {
-	u64 woken_on, woken_ns;		/* its last wait with a mutex's state, until it unlocks */
-	u64 queued_ns;			/* its total then */
+	u64 woken_on, woken_ns;		/* its last wake-up on a possible mutex, until it unlocks */
+	u64 queued_ns;			/* its total time queued, at that point */
 	u64 timed_out_on, timed_out_ns;
 	u64 polled_ns;			/* when a wait for new input last ended */
-	u8 state, woken_state;		/* the value of this wait and of that one, if a mutex's */
+	u8 state, woken_state;		/* value awaited now, and on @woken_on; 0 unless 2 or 3 */
 	u8 pattern;			/* enum ske_futex_pattern */
 };
 
@@ -157,17 +157,17 @@ struct ske_thread {
 	u8 state;
 	u8 run_time;		/* enum sketch_time that running is charged to */
 	bool muted;		/* filtered out */
-	bool partial;		/* its state began before we saw it */
+	bool partial;		/* @state began before the thread was first seen */
 	bool stalled;		/* its last send found no room */
 	bool has_packet_wait;
-	bool again;		/* the wait being written follows one that brought no work */
+	bool again;		/* this wait follows one that brought no work */
 	s16 prio;		/* when it last left the CPU */
-	u16 nr_allowed;		/* these two are fresh only while each wait is wanted */
+	u16 nr_allowed;		/* this and @policy are updated only while @has_sink */
 	u8 policy;
 	u32 cpu;
 
-	u64 since;		/* of @state */
-	u64 charged_ns;		/* running is in the slice's account up to here */
+	u64 since;		/* when @state began */
+	u64 charged_ns;		/* run time is charged up to here */
 	u64 joined_ns;
 	u64 awaited;		/* the sketch of its last send */
 	u64 last_down;		/* the semaphore that it took last */
@@ -177,10 +177,10 @@ struct ske_thread {
 	struct ske_wakeup wakeup;
 	struct ske_futex_use futex;
 	struct ske_wait_sum wait_sum;
-	struct ske_message handoff;	/* handed over by a wake-up; see wakeup.c */
-	u32 handoff_tid;		/* whom it is for: the slot may have changed hands */
-	struct sketch_wait packet_wait;	/* ended by a packet; see account.c */
-	u8 where[64];		/* by event % 64: its entry in the slice, or a stale guess */
+	struct ske_message handoff;	/* context passed by a wake-up; see wakeup.c */
+	u32 handoff_tid;		/* its recipient, as the slot may have been reused */
+	struct sketch_wait packet_wait;	/* awaits its waker's name; see account.c */
+	u8 where[64];		/* by event % 64: a hint to its index in the vector */
 	struct sketch_slice slice;
 	struct ske_remote_io remote_io;
 };

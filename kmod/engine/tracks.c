@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The linker's memory: timelines, nodes and tracks. */
+/*
+ * Allocation and lookup of the linker's timelines, nodes and tracks. All come from
+ * fixed pools, and linker.c decides old tracks early when a pool runs low. Requests and
+ * calls are hashed by sketch id, and open requests also by goroutine.
+ */
 #include "stitcher.h"
 #include "tracks.h"
 
@@ -37,7 +41,7 @@ void ske_linker_destroy(struct ske_linker *linker)
 	ske_zfree(linker);
 }
 
-/* What has been counted outlasts a reset, as the programs do. */
+/* The model's counts survive a reset, since they describe programs that keep running. */
 void ske_linker_reset(struct ske_linker *linker)
 {
 	u32 i;
@@ -58,7 +62,7 @@ void ske_linker_reset(struct ske_linker *linker)
 	linker->nr_staged = 0;
 }
 
-/* That of the service that sent @io. NULL if too many are busy. */
+/* Find or create the timeline of the service that sent @io. Returns NULL if none is free. */
 struct ske_timeline *ske_timeline_get(struct ske_linker *linker, const struct ske_io *io)
 {
 	struct ske_timeline *line, *vacant = NULL;
@@ -88,7 +92,7 @@ struct ske_timeline *ske_timeline_get(struct ske_linker *linker, const struct sk
 	return vacant;
 }
 
-/* One sketch can be a call of one service, and a request of that or of several others. */
+/* One sketch can be a call of one service and a request of several, so a chain can repeat an id. */
 static struct ske_node **chain_of(const struct ske_timeline *line, u64 sketch)
 {
 	return &line->linker
@@ -101,7 +105,7 @@ static bool is_chained(const struct ske_node *node)
 	       node->type == SKE_IO_CALL;
 }
 
-/* The latest such call or request, or NULL. */
+/* The latest call or request of @sketch, or NULL. */
 struct ske_node *ske_node_find(const struct ske_timeline *line, u64 sketch, bool is_call)
 {
 	struct ske_node *node = *chain_of(line, sketch);
@@ -112,7 +116,7 @@ struct ske_node *ske_node_find(const struct ske_timeline *line, u64 sketch, bool
 	return node;
 }
 
-/* A node is free. */
+/* The caller makes sure that a node is free. */
 struct ske_node *ske_node_add(struct ske_timeline *line, const struct ske_io *io)
 {
 	struct ske_node *node = container_of(line->linker->free_nodes.next, struct ske_node, list);
@@ -121,7 +125,7 @@ struct ske_node *ske_node_add(struct ske_timeline *line, const struct ske_io *io
 	ske_list_remove(&node->list);
 	line->linker->nr_free_nodes--;
 	line->inputs += io->header.flags <= SKE_IO_RESULT;
-	/* The places in between are for late requests. */
+	/* Odd numbers are left for requests that are inserted late. */
 	line->last_seq += 2;
 	*node = (struct ske_node) {
 		.line = line, .ns = io->ns, .sketch = io->sketch, .number = line->inputs,
@@ -155,7 +159,7 @@ void ske_node_free(struct ske_node *node)
 	if (line->cursor == node)
 		line->cursor = ske_node_step(node, true);
 	ske_list_remove(&node->list);
-	/* To the front, where it is used again while it is still cached. */
+	/* Put the node at the front, to be reused while it is still cached. */
 	ske_list_append(line->linker->free_nodes.next, &node->list);
 	line->linker->nr_free_nodes++;
 }
@@ -177,7 +181,7 @@ struct ske_track *ske_track_of_goroutine(const struct ske_node *node)
 	       track->request->goroutine == node->goroutine ? track : NULL;
 }
 
-/* With no @request, for calls of nobody's. NULL if none is free. */
+/* A NULL @request makes a track for unowned calls. Returns NULL if no track is free. */
 struct ske_track *ske_track_add(struct ske_timeline *line, struct ske_node *request)
 {
 	struct ske_track *track = ske_track_of(line->linker->free_tracks.next);
@@ -191,7 +195,7 @@ struct ske_track *ske_track_add(struct ske_timeline *line, struct ske_node *requ
 	if (!request)
 		return track;
 	request->track = track;
-	/* A goroutine that reads several requests before one is answered is a loop of its own. */
+	/* A goroutine with several unanswered requests does not identify any of them. */
 	if (ske_track_of_goroutine(request))
 		track->has_shared_reader = true;
 	if (request->goroutine)
@@ -199,7 +203,7 @@ struct ske_track *ske_track_add(struct ske_timeline *line, struct ske_node *requ
 	return track;
 }
 
-/* The request of @answer came before the service began to report, or has been let go since. */
+/* Add a track for an @answer whose request was never reported, or has been evicted. */
 struct ske_track *ske_track_add_late(struct ske_timeline *line, const struct ske_io *answer)
 {
 	struct ske_node *cursor = line->cursor, *request, *next, *before;
@@ -227,7 +231,7 @@ struct ske_track *ske_track_add_late(struct ske_timeline *line, const struct ske
 	return track;
 }
 
-/* There is room. */
+/* The track must have room. */
 void ske_track_insert(struct ske_track *track, struct ske_node *output)
 {
 	u32 i;
@@ -238,7 +242,7 @@ void ske_track_insert(struct ske_track *track, struct ske_node *output)
 	output->track = track;
 }
 
-/* It has no outputs left. */
+/* The track must have no outputs left. */
 void ske_track_free(struct ske_timeline *line, struct ske_track *track)
 {
 	if (track->origin != track->request)

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What the linker keeps of a service: its inputs and outputs in order of time, and for each request
- * a track, the outputs that are taken to be its. An answer's track is known, and a call's is
- * sought.
+ * The linker's data structures; see linker.c. Each service has a timeline of nodes,
+ * which are its inputs and outputs in time order. Each request has a track: the outputs
+ * that are currently assigned to it. An answer's track is known, while a call's track
+ * has to be inferred.
  */
 #ifndef SKE_ENGINE_TRACKS_H
 #define SKE_ENGINE_TRACKS_H
@@ -19,59 +20,59 @@
 
 /* A cost is minus the logarithm of a probability, in these units. */
 #define SKE_BIT			16
-/* A track's margin says, in bits, how much less likely all other ways to link it are. */
+/* A track's margin is how much less likely, in bits, all other ways to link it are. */
 #define SKE_MAX_MARGIN		24
-/* Shares of a service's recent tracks are kept in these units. */
+/* The fixed-point 1 for shares of a service's recent tracks. */
 #define SKE_ALL_TRACKS		4096
 
 struct ske_timeline;
 struct ske_track;
 
 struct ske_node {
-	struct ske_list list;		/* of its timeline, or of the free */
+	struct ske_list list;		/* in its timeline, or in the free list */
 	struct ske_node *next;		/* of a request or a call, in its hash chain */
 	struct ske_timeline *line;
 	struct ske_track *track;
 	union {
 		struct ske_node *result;	/* of a call, once it has one */
-		struct ske_node *call;	/* of a result; NULL once that is decided */
+		struct ske_node *call;	/* of a result; NULL once the call is decided */
 	};
-	const struct ske_node *cause;	/* of an output: the input of its track that fits it best, if any */
+	const struct ske_node *cause;	/* of an output: its likeliest input, or NULL */
 	u64 ns, sketch;
-	u32 number;			/* how many inputs the service had read, with this one */
-	u32 seq;			/* grows along the timeline, and wraps */
+	u32 number;			/* inputs on the timeline up to and including this node */
+	u32 seq;			/* position on the timeline; wraps */
 	u32 path;			/* of an aligned call: a hash of the runs that led to it */
-	u32 run;			/* and the place of the first call of its own run */
+	u32 run;			/* of an aligned call: @seq of the first call in its run */
 	u32 slice, read, input, tid, goroutine;	/* as in struct ske_io */
 	u16 polls, tier, port;
 	u16 cost;			/* of the link from @cause */
-	u8 iterations;			/* how long an input has been left, or an output's was; see align.c */
+	u8 iterations;			/* for which the input, or the output's cause, has waited */
 	u8 type;			/* enum ske_io_type */
-	bool is_shared;			/* a call that may be several requests' */
+	bool is_shared;			/* a call that may serve several requests */
 	bool is_seen;			/* a call by the goroutine that read its track's request */
 	bool is_of_loop;		/* as in struct ske_io */
-	bool is_aligned;		/* an output that align.c has seen, or an input that is acted on */
-	bool is_in_order;		/* an output that it gave to its track */
+	bool is_aligned;		/* an output that align.c has seen, or an input acted on */
+	bool is_in_order;		/* an output whose track agrees with the alignment */
 	bool ends_batch;		/* an input that its thread read straight after another */
 };
 
-/* With no @request, it holds calls that are taken to be no request's. */
+/* A track with no @request has calls that seem to belong to no request. */
 struct ske_track {
-	struct ske_list list;		/* of its timeline's open, answered or unowned ones, or of the free */
+	struct ske_list list;		/* in a list of its timeline, or in the free list */
 	struct ske_node *request;
-	struct ske_node *origin;	/* @request, or the last result of the calls that are decided */
+	struct ske_node *origin;	/* @request, or the result of the last decided call */
 	struct ske_node *outputs[SKE_TRACK_OUTPUTS];
 	u64 answered_ns;		/* of the last piece so far, or 0 */
-	u64 tried_ns;			/* when it last fell short of being sure */
+	u64 tried_ns;			/* when its margin last fell short */
 	u32 answered_seq;
-	u32 balance;			/* of the calls that were grafted ahead of its answer's verdict */
+	u32 balance;			/* tokens of calls reparented before the answer's verdict */
 	u32 visit;
 	u8 count;
 	bool is_uncertain;
 	bool calls_itself;		/* its thread has made calls that were not deferred */
-	bool has_shared_reader;		/* its goroutine had another request in hand */
-	bool is_exchanged;		/* it is no longer as the alignments left it */
-	bool is_late;			/* its request was not reported, so that has only a time */
+	bool has_shared_reader;		/* its goroutine had another unanswered request */
+	bool is_exchanged;		/* the search has changed it since the alignment */
+	bool is_late;			/* its request was not reported; only the time is known */
 };
 
 /* One service. */
@@ -79,17 +80,17 @@ struct ske_timeline {
 	struct ske_linker *linker;
 	struct ske_list nodes;
 	struct ske_list open, answered, unowned;	/* its tracks */
-	struct ske_node *cursor;	/* the calls from here on have no track yet; NULL at the end */
+	struct ske_node *cursor;	/* first node not yet processed, or NULL */
 	u64 began_ns, reported_ns;	/* of its first report, and of its last */
-	u64 unseen_ns;			/* when the last call that was not seen to be a request's was sent */
-	u64 unowned_ns;			/* when the last call that went to no request was sent */
+	u64 unseen_ns;			/* time of the last call not linked by its goroutine */
+	u64 unowned_ns;			/* time of the last call that went to no request */
 	u32 tgid;			/* 0: free */
 	u32 inputs, last_seq, visits;
 	u32 updates, updates_memoized, generation;	/* see model.c */
 	u32 decided;
 	u16 reach;			/* how many inputs back a cause is sought */
-	u16 unsure;			/* the share of its searched tracks that had a small margin */
-	u16 indirect;			/* and of those with a link that left no trace */
+	u16 unsure;			/* share of searched tracks with a small margin */
+	u16 indirect;			/* share of tracks with an indirect link */
 };
 
 /* The working memory of align.c. */
@@ -108,9 +109,10 @@ struct ske_linker {
 	struct ske_track *tracks, **by_goroutine;
 	u32 nr_tracks, nr_nodes, nr_free_tracks, nr_free_nodes;
 	u64 lost_ns;			/* when it last dropped a report */
-	u64 work, allowance, allowed_ns;	/* outputs weighed, and how many may be by that time */
+	/* outputs scored; their limit; when that was raised */
+	u64 work, allowance, allowed_ns;
 
-	/* What services have done, counted by a hash; and costs that were worked out from that. */
+	/* Hashed observation counts, and the costs memoized from them. */
 	struct ske_cell {
 		u16 tag, value;
 	} counts[1 << SKE_MODEL_BITS], memos[1 << SKE_MODEL_BITS];
@@ -141,7 +143,7 @@ static inline bool ske_node_precedes(const struct ske_node *a, const struct ske_
 	return (s32)(a->seq - b->seq) < 0;
 }
 
-/* Are they in the same turn of one thread's loop? */
+/* Are both nodes in the same iteration of one thread's loop? */
 static inline bool ske_nodes_share_iteration(const struct ske_node *a, const struct ske_node *b)
 {
 	return a->tid == b->tid && a->polls == b->polls;
@@ -152,7 +154,7 @@ static inline bool ske_node_is_ahead(const struct ske_node *node)
 	return node->line->cursor && !ske_node_precedes(node, node->line->cursor);
 }
 
-/* The next node that way, or NULL. */
+/* The adjacent node in that direction, or NULL. */
 static inline struct ske_node *ske_node_step(const struct ske_node *node, bool forward)
 {
 	struct ske_list *next = forward ? node->list.next : node->list.prev;
@@ -165,26 +167,26 @@ static inline bool ske_track_is_of_loop(const struct ske_track *track)
 	return track->count && track->outputs[0]->is_of_loop;
 }
 
-/* The track that it is part of, or NULL. */
+/* The track that @node is part of, or NULL. A result is part of its call's track. */
 static inline struct ske_track *ske_node_track(const struct ske_node *node)
 {
 	return node->type == SKE_IO_RESULT && node->call ? node->call->track : node->track;
 }
 
-/* Does the request wait for its answer, or for more of it, at @node? */
+/* Does @node come before the last piece of the track's answer so far? */
 static inline bool ske_track_spans(const struct ske_track *track, const struct ske_node *node)
 {
 	return !track->answered_ns || (s32)(node->seq - track->answered_seq) < 0;
 }
 
-/* Every call since its request was read is seen to be some request's. */
+/* True if every call since the track's request was linked by its goroutine. */
 static inline bool ske_track_is_unrivalled(const struct ske_track *track)
 {
 	return track->request && !track->is_late &&
 	       track->request->ns > track->request->line->unseen_ns;
 }
 
-/* Nearly all its links have left a trace, which is then believed without a search. */
+/* Nearly all of the service's links are direct, so a direct link is trusted without a search. */
 static inline bool ske_timeline_is_direct(const struct ske_timeline *line)
 {
 	return line->indirect < SKE_ALL_TRACKS / 32;

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* System calls that move data. Each acts on the objects named in the thread's op. */
+/*
+ * The engine's entry points for syscalls that move data, in pipe.c and connection.c.
+ * Each acts on the objects in the thread's op. A send is reported at both entry and
+ * exit, and a read at exit.
+ */
 #ifndef SKE_ENGINE_TRANSFER_H
 #define SKE_ENGINE_TRANSFER_H
 

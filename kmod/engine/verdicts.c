@@ -1,21 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Says how sure a track is, tells the stitchers, and lets go of it. */
+/*
+ * Decides a track. A track is sure if its margin is wide enough and nothing else casts
+ * doubt on it, such as lost records or an unclaimed call. Each output then gets a
+ * verdict (seen, inferred or guessed), which is posted to its sketch's stitcher. The
+ * model learns from searched tracks, and the track is freed.
+ */
 #include "stitcher.h"
 #include "tracks.h"
 
-/* The margin that makes a track sure. It grows by up to the others as more of them fall short. */
+/* The margin that makes a track sure, and the most that is added as more tracks fall short. */
 #define LEAST_MARGIN	4
 #define MORE_MARGIN	10
 #define LOOP_MARGIN	12
-/* No order checks a track outside a loop. Goroutines share threads, so their traces mislead. */
+/* Extra margin outside loops, where order is no check. Goroutines share threads, so need more. */
 #define THREAD_MARGIN	3
 #define GOROUTINE_MARGIN	8
-/* A service's shares are of about this many tracks. */
+/* A service's shares are moving averages over about this many tracks. */
 #define MEMORY		32
-/* One track in so many is searched even in an orderly service, to see that it still is. */
+/* Even if a service's links are direct, search one track in this many to check that. */
 #define SAMPLE_EVERY	32
 
-/* It stays a sketch of its own, which its result ends. */
+/* The call belongs to no request. It stays a separate sketch, which ends at its result. */
 static void post_release(const struct ske_node *call)
 {
 	struct ske_verdict verdict = { .sketch = call->sketch, .slice = call->slice };
@@ -78,10 +83,7 @@ static void post_output(struct ske_track *track, const struct ske_node *output)
 	ske_verdict_post(s, verdict, quality);
 }
 
-/*
- * Has each of its first @outputs a cause that left a trace on it, or its place in a
- * loop's order?
- */
+/* Has each of the first @outputs a direct cause, or one that a loop's order confirms? */
 bool ske_track_is_direct(const struct ske_track *track, u32 outputs)
 {
 	u32 i;
@@ -98,7 +100,7 @@ bool ske_track_is_direct(const struct ske_track *track, u32 outputs)
 	return track->request;
 }
 
-/* Was a call that nobody has claimed sent while the request waited? */
+/* Was an unclaimed call sent while the request was open? */
 static bool spans_unowned_call(struct ske_timeline *line, const struct ske_track *track)
 {
 	struct ske_list *node;
@@ -112,7 +114,7 @@ static bool spans_unowned_call(struct ske_timeline *line, const struct ske_track
 	       (!track->answered_ns || line->unowned_ns < track->answered_ns || track->is_late);
 }
 
-/* Whatever its margin. */
+/* Is the track uncertain, whatever its margin? */
 static bool has_flaw(struct ske_timeline *line, const struct ske_track *track, u32 outputs)
 {
 	const struct ske_linker *linker = line->linker;
@@ -123,7 +125,7 @@ static bool has_flaw(struct ske_timeline *line, const struct ske_track *track, u
 
 		if (!ske_node_is_call(call) || !is_owned(track, call))
 			continue;
-		/* A timer's call that follows another's at once looks like a part of it. */
+		/* A timer's call straight after a request's call looks like part of the request. */
 		if (call->is_shared || !call->cause ||
 		    (!call->is_seen && ske_port_is_called_unasked(line, call->port)))
 			return true;
@@ -158,7 +160,7 @@ static void count_indirect(struct ske_timeline *line, const struct ske_track *tr
 	count_share(&line->indirect, !ske_track_is_direct(track, outputs));
 }
 
-/* Tell the request what no answer's verdict has told it. */
+/* Send the request any balance or uncertainty that no answer's verdict has carried. */
 static void post_rest(const struct ske_track *track)
 {
 	struct ske_verdict verdict = { .sketch = track->request->sketch,
@@ -169,7 +171,7 @@ static void post_rest(const struct ske_track *track)
 				 track->is_uncertain ? SKETCH_SLICE_GUESSED : 0);
 }
 
-/* With no @margin, it was not searched. The track is freed if @outputs are all of it. */
+/* @margin is NULL if there was no search. Frees the track if @outputs is all of its outputs. */
 static void conclude_track(struct ske_timeline *line, struct ske_track *track, u32 outputs,
 			   const u32 *margin)
 {
@@ -218,8 +220,8 @@ static bool suffices(const struct ske_timeline *line, const struct ske_track *tr
 	u32 more = line->unsure * MORE_MARGIN;
 
 	/*
-	 * A loop's track that keeps its order has been checked by its answer. Any other
-	 * is against the rule.
+	 * In a loop, a track that keeps order was checked by its answer. Any other
+	 * needs more margin.
 	 */
 	if (ske_track_is_of_loop(track))
 		more = ske_track_is_direct(track, outputs) ? more / 4 :
@@ -231,14 +233,17 @@ static bool suffices(const struct ske_timeline *line, const struct ske_track *tr
 	return margin >= LEAST_MARGIN + more / SKE_ALL_TRACKS;
 }
 
-/* Weighs it, and says whether traces that can be trusted lead to each of its first @outputs. */
+/* Rescores the track. Returns whether its first @outputs all have reliable direct links. */
 static bool is_plain(struct ske_timeline *line, struct ske_track *track, u32 outputs)
 {
 	ske_track_score(line, track);
 	return ske_track_is_direct(track, outputs) && !has_call_of_other_goroutine(track, outputs);
 }
 
-/* The traces have led from the request to its own answer, as they nearly always do here. */
+/*
+ * Skip the search if the track has no rival, or if it and nearly all of the service's
+ * tracks are direct.
+ */
 static bool needs_no_search(struct ske_timeline *line, struct ske_track *track, u32 outputs)
 {
 	if (ske_track_is_unrivalled(track))
@@ -249,7 +254,10 @@ static bool needs_no_search(struct ske_timeline *line, struct ske_track *track, 
 	return is_plain(line, track, outputs);
 }
 
-/* With no time to search, only a plain track is sure, and only in a service that has few others. */
+/*
+ * With no allowance to search, a track is sure only if it is direct, as most of the
+ * service's are.
+ */
 static void judge_unsearched(struct ske_timeline *line, struct ske_track *track, u32 outputs)
 {
 	bool is_sure = is_plain(line, track, outputs);
@@ -261,7 +269,7 @@ static void judge_unsearched(struct ske_timeline *line, struct ske_track *track,
 	track->is_uncertain = true;
 }
 
-/* Decide its first @outputs now, sure or not. */
+/* Decide the first @outputs now, sure or not. */
 void ske_track_decide(struct ske_timeline *line, struct ske_track *track, u32 outputs)
 {
 	u32 margin;
@@ -279,7 +287,10 @@ void ske_track_decide(struct ske_timeline *line, struct ske_track *track, u32 ou
 	}
 }
 
-/* Decide an answered track if it is sure, or if waiting cannot help. Returns whether it was. */
+/*
+ * Decide an answered track if it is sure, or if waiting cannot help. Returns whether it
+ * was decided.
+ */
 bool ske_track_try_deciding(struct ske_timeline *line, struct ske_track *track)
 {
 	u32 margin;

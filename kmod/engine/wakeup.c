@@ -1,9 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The kernel has already matched waker and wakee; their system calls only label
- * the edge. An object is named when both calls fit it, and else the edge is
- * "other". The waker leaves its findings in the wakee's mailbox, and any work
- * that it hands off as a gift, which the wakee takes when its call returns.
+ * Explains wake-ups: who ended whose wait, through which object, and whether work
+ * changed hands. The scheduler has already paired waker and wakee, so their syscalls
+ * only label the edge. The edge gets an object if both syscalls fit it, and is "other"
+ * if not.
+ *
+ * The waker records this in the wakee's struct ske_wakeup. A futex or an exit has no
+ * channel to carry a context, so the waker also leaves that with the wakee, as a
+ * handoff:
+ *
+ *   worker       FUTEX_WAIT on X   op is a wait on X
+ *   dispatcher   FUTEX_WAKE on X   op is a wake of X
+ *   dispatcher   sched_waking      sets the worker's wakeup and handoff
+ *   worker       sched_switch      accounts the wait, from the wakeup
+ *   worker       sys_exit          takes the handoff, and opens a slice
+ *
+ * There is no handoff if the futex is a lock (see futexes.c), or if the wakee is in
+ * mid-job and the wake-up is not its reply.
  */
 #include "service.h"
 #include "wakeup.h"
@@ -44,7 +57,7 @@ static __always_inline u8 default_reason(const struct ske_thread *t, unsigned in
 	}
 }
 
-/* The object that @t is blocked on, if its call names one. */
+/* The object that @t is blocked on, if its syscall has one. */
 static const struct ske_ref *blocked_on(const struct ske_thread *t)
 {
 	switch (t->op.type) {
@@ -58,7 +71,7 @@ static const struct ske_ref *blocked_on(const struct ske_thread *t)
 	}
 }
 
-/* What a blocked thread waits for, going by its call alone. Takes no lock. */
+/* What a blocked thread waits for, judging by its syscall alone. Lockless. */
 void ske_wait_describe(const struct ske_thread *t, bool in_kernel, u8 *kind, u8 *reason,
 		       u64 *object)
 {
@@ -78,7 +91,7 @@ void ske_wait_describe(const struct ske_thread *t, bool in_kernel, u8 *kind, u8 
 	}
 }
 
-/* No task did the waking. Safe in any context: it only writes the mailbox. */
+/* A wake-up that no task caused. Safe in any context, as it only writes @wakee->wakeup. */
 void ske_wake_by_kernel(struct ske_thread *wakee, enum sketch_kind kind, u64 object,
 			unsigned int how, u64 now)
 {
@@ -108,13 +121,16 @@ static __always_inline bool is_reply_to(const struct ske_thread *waker,
 	       (waker->ctx.root == wakee->tid || waker->ctx.sketch == wakee->awaited);
 }
 
-/* A futex has no object, so what it carries is remembered by its place in a table. */
+/*
+ * A futex has no entry in the object table, so its traffic is remembered by a hash of
+ * its address.
+ */
 static __always_inline u32 traffic_index(const struct ske_thread *wakee)
 {
 	return ske_hash64(wakee->op.in.label / 8 ^ (u64)wakee->tgid << 32) >> (64 - SKE_TURNS_BITS);
 }
 
-/* Is this the first hand-off since tracing resumed, and part of an exchange from before? */
+/* For the first handoff after a pause: is it part of an exchange from before the pause? */
 static noinline bool ends_old_exchange(struct ske_cpu *cpu, const struct ske_thread *waker,
 				       u8 *resumed, bool reply)
 {
@@ -143,7 +159,7 @@ static __always_inline void hand_off(struct ske_cpu *cpu, struct ske_thread *wak
 	    ends_old_exchange(cpu, waker, &futexes->resumed[i], reply))
 		return;
 	wakee->handoff_tid = wakee->tid;
-	/* One call that wakes several threads sends one message. */
+	/* A syscall that wakes several threads counts as one send. */
 	if (unlikely(waker->op.flags & SKE_OPF_SENT) && waker->ctx.sketch)
 		ske_context_inject(waker, &wakee->handoff, now);
 	else
@@ -157,7 +173,7 @@ static __always_inline void hand_off(struct ske_cpu *cpu, struct ske_thread *wak
 		WRITE_ONCE(futexes->traffic[i], traffic);
 }
 
-/* An exit is a child's last word to whoever started it, and never new work. */
+/* An exit can be a reply to the thread that waits for it, but is never new work. */
 static void hand_back(struct ske_cpu *cpu, struct ske_thread *waker, struct ske_thread *wakee,
 		      u64 now)
 {
@@ -177,7 +193,7 @@ static noinline void wake_futex(struct ske_cpu *cpu, struct ske_thread *waker,
 	u64 address = wakee->op.in.label;
 	enum ske_futex_wake verdict;
 
-	/* A waiter that was requeued keeps its own address: what it waited for was the signal. */
+	/* A requeued waiter keeps its original address, since it was waiting for the signal. */
 	if (unlikely(flags & (SKE_OPF_SHARED | SKE_OPF_VECTOR)) && waker->op.in.label != address)
 		address = waker->op.out.label;
 	wakee->wakeup.space = flags & SKE_OPF_SHARED ? 0 : waker->tgid;
@@ -191,20 +207,20 @@ static noinline void wake_futex(struct ske_cpu *cpu, struct ske_thread *waker,
 	}
 }
 
-/* Packets arrive in interrupts. A task that wakes such a socket's waiter sent nothing. */
+/* Packets arrive in interrupts, so a task that wakes a TCP or UDP waiter is not the sender. */
 static __always_inline bool wakes_directly(const struct ske_ref *ref)
 {
 	return ref->kind != SKETCH_KIND_TCP && ref->kind != SKETCH_KIND_UDP;
 }
 
-/* A System V waiter names the queue, while a key names one type of message in it. */
+/* A System V receiver knows only its queue, while a key also includes the message type. */
 static __always_inline bool same_object(const struct ske_ref *a, const struct ske_ref *b)
 {
 	return likely(a->key == b->key) ||
 	       (a->kind == SKETCH_KIND_SYSV && b->kind == SKETCH_KIND_SYSV && a->label == b->label);
 }
 
-/* The waker writes to @ref. Was that what the wakee waited for? */
+/* The waker writes to @ref. If the wakee waited for that, label the wake-up and return true. */
 static __always_inline bool wake_by_send(const struct ske_ref *ref, struct ske_thread *wakee)
 {
 	const struct ske_op *op = &wakee->op;
@@ -219,7 +235,7 @@ static __always_inline bool wake_by_send(const struct ske_ref *ref, struct ske_t
 			return false;
 		break;
 	case SKE_OP_SEND:
-		/* A pipe's writer passes the turn to the next. */
+		/* A pipe's writer wakes the next blocked writer. */
 		if (op->out.key != ref->key || ref->kind != SKETCH_KIND_PIPE)
 			return false;
 		reason = SKETCH_WHY_FULL;
@@ -234,7 +250,7 @@ static __always_inline bool wake_by_send(const struct ske_ref *ref, struct ske_t
 	return true;
 }
 
-/* The waker reads from @ref. On a Unix socket that also stirs a peer that wants no room. */
+/* The waker reads from @ref. On a Unix socket, that also wakes pollers that need no room. */
 static bool wake_by_receive(const struct ske_ref *ref, struct ske_thread *wakee)
 {
 	const struct ske_op *op = &wakee->op;
@@ -249,7 +265,7 @@ static bool wake_by_receive(const struct ske_ref *ref, struct ske_thread *wakee)
 			return false;
 		break;
 	case SKE_OP_RECEIVE:
-		/* A pipe's reader passes the turn to the next. */
+		/* A pipe's reader wakes the next blocked reader. */
 		if (op->in.key != ref->key || ref->kind != SKETCH_KIND_PIPE)
 			return false;
 		reason = SKETCH_WHY_EMPTY;
@@ -318,7 +334,7 @@ static __always_inline void record_waker(const struct ske_thread *waker, struct 
 	wakeup->tid = wakee->tid;
 }
 
-/* Neither side's call is known. */
+/* For scheduler-only mode, where neither side's syscall is known. */
 ske_hot void ske_wake_unlabelled(const struct ske_thread *waker, struct ske_thread *wakee, u64 now)
 {
 	record_waker(waker, wakee, now);
@@ -367,7 +383,10 @@ void ske_fork(struct ske_cpu *cpu, struct ske_thread *parent, struct ske_thread 
 	ske_slice_take(cpu, child, &m, m.ctx.slice, &ref, now);
 }
 
-/* The thread is about to wait on a futex or semaphore that is no lock. Is it for a job? */
+/*
+ * The thread is about to wait on a futex or semaphore that is not a lock. Note if it is
+ * in mid-job.
+ */
 ske_hot void ske_wait_begin(struct ske_cpu *cpu, struct ske_thread *t)
 {
 	bool busy;
@@ -381,7 +400,7 @@ ske_hot void ske_wait_begin(struct ske_cpu *cpu, struct ske_thread *t)
 	else
 		busy = ske_thread_mid_job(t) && t->sends < SKE_MAX_SENDS &&
 		       !(t->ctx.flags & (SKE_CTX_INHERITED | SKE_CTX_BROADCAST));
-	/* Back where the last job came from, it waits for the next. */
+	/* A thread that waits where its last job came from is waiting for the next job. */
 	if (busy && (t->slice.kind != t->op.in.kind ||
 		     t->slice.object - t->op.in.label + SAME_PLACE_BYTES > 2 * SAME_PLACE_BYTES))
 		t->op.flags |= SKE_OPF_BUSY;
@@ -399,7 +418,7 @@ ske_hot void ske_futex_wait_begin(struct ske_cpu *cpu, struct ske_thread *t, u32
 	}
 }
 
-/* A call that waits for a futex or a child returns with a gift, or busy. */
+/* A futex or child wait returns, either with a handoff or in mid-job. */
 ske_hot void ske_wait_end(struct ske_cpu *cpu, struct ske_thread *t, u64 now)
 {
 	if (unlikely(t->handoff_tid != t->tid))
@@ -408,7 +427,7 @@ ske_hot void ske_wait_end(struct ske_cpu *cpu, struct ske_thread *t, u64 now)
 		ske_slice_take(cpu, t, &t->handoff, t->handoff.ctx.slice, &t->op.in, now);
 		t->handoff.tid = 0;
 	} else if (t->unassigned.since) {
-		/* Counts towards the cap, lest one stale input block hand-offs for good. */
+		/* Count towards the cap, or one stale input could block handoffs forever. */
 		if (t->sends < SKE_MAX_SENDS)
 			t->sends++;
 		ske_wait_assign(cpu, t, true);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Who ended whose wait, through which object, and whether work changed hands. */
+/* Wake-ups and handoffs; see wakeup.c. */
 #ifndef SKE_ENGINE_WAKEUP_H
 #define SKE_ENGINE_WAKEUP_H
 
@@ -11,7 +11,7 @@
 #define SKE_WAKE_IOWAIT		0x02
 #define SKE_WAKE_KERNEL_LOCK	0x04
 #define SKE_WAKE_SIGNALLED	0x08
-#define SKE_WAKE_EXITING	0x10	/* the waker is */
+#define SKE_WAKE_EXITING	0x10	/* the waker is exiting */
 #define SKE_WAKE_MEMSTALL	0x20
 
 void ske_wake_by_task(struct ske_cpu *cpu, struct ske_thread *waker, struct ske_thread *wakee,
@@ -28,7 +28,7 @@ void ske_futex_wait_begin(struct ske_cpu *cpu, struct ske_thread *t, u32 value,
 void ske_wait_begin(struct ske_cpu *cpu, struct ske_thread *t);
 void ske_wait_end(struct ske_cpu *cpu, struct ske_thread *t, u64 now);
 
-/* A gift that came too late for its wait, or for its thread, is no later wait's. */
+/* Drop a handoff that came too late for its wait or its thread, so that no later wait takes it. */
 static __always_inline void ske_handoff_drop(struct ske_cpu *cpu, struct ske_thread *t)
 {
 	if (likely(!t->handoff.tid))
@@ -37,7 +37,7 @@ static __always_inline void ske_handoff_drop(struct ske_cpu *cpu, struct ske_thr
 	t->handoff.tid = 0;
 }
 
-/* A call that waits for a futex or a child returns. Has ske_wait_end() anything to do? */
+/* A futex or child wait returns. Has ske_wait_end() anything to do? */
 static __always_inline bool ske_wait_has_outcome(const struct ske_thread *t)
 {
 	return t->handoff.tid || (t->op.flags & SKE_OPF_BUSY);

@@ -13,7 +13,7 @@
 #include "text.h"
 #include "tracer.h"
 
-/* All under the tracer's lock. */
+/* Protected by the tracer's lock. */
 static struct ske_command command;
 static char cgroup_path_set[SKE_CONTROL_MAX + 1];
 static char escaped[SKE_ESCAPED(SKE_CONTROL_MAX)];
@@ -24,7 +24,7 @@ const char *ske_control_cgroup(void)
 	return cgroup_path_set;
 }
 
-/* Turn what the writer calls things into what the probes see. Returns what is wrong, or NULL. */
+/* Translate the command's pid and cgroup path into @filter. Returns an error message, or NULL. */
 static const char *resolve(struct ske_scope *filter)
 {
 	struct cgroup *cgroup;
@@ -53,7 +53,7 @@ static const char *resolve(struct ske_scope *filter)
 	return NULL;
 }
 
-/* The scope changes, and figures are wiped, only while no probe runs. */
+/* The scope changes, and totals are reset, only while the probes are detached. */
 static int apply(const struct ske_scope *filter)
 {
 	unsigned int given = command.given;
@@ -72,7 +72,7 @@ static int apply(const struct ske_scope *filter)
 	}
 	if (given & SKE_SET_BUDGET)
 		ske_budget_set(command.budget);
-	/* Whatever was asked ends a pause, so the budget starts afresh. */
+	/* Any command ends a pause, so the budget starts afresh. */
 	ske_budget_restart(given & SKE_SET_RESET);
 	return trace ? ske_tracer_start() : 0;
 }

@@ -14,7 +14,7 @@
  */
 struct ske_view {
 	const char *name;
-	unsigned int (*rows)(void);	/* NULL: one */
+	unsigned int (*rows)(void);	/* NULL means one row */
 	void (*show)(struct seq_file *m, unsigned int row);
 	bool binary;			/* in procfs alone */
 };

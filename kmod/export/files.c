@@ -16,7 +16,7 @@
 static struct dentry *debug_folder;
 static struct proc_dir_entry *proc_folder;
 
-/* Procfs takes no reference, and its removal would wait for ever on a blocked reader. */
+/* For open(). Procfs takes no module reference, and an unload would hang on a blocked reader. */
 int ske_module_get(void)
 {
 	return try_module_get(THIS_MODULE) ? 0 : -ENODEV;
@@ -27,7 +27,7 @@ static void *row_at(const struct ske_view *view, loff_t position)
 	return position < (view->rows ? view->rows() : 1) ? SEQ_START_TOKEN : NULL;
 }
 
-/* The locks are dropped before anything is copied to the reader, so it cannot hold them up. */
+/* seq_file drops the locks before it copies to user space, so a slow reader blocks nobody. */
 static void *view_start(struct seq_file *m, loff_t *position)
 {
 	const struct ske_view *view = m->private;
@@ -148,7 +148,7 @@ static bool create_files(void)
 					       &debug_operations)))
 			return false;
 	}
-	/* Last, as a blocked reader of the stream would hold up an unwinding. */
+	/* The stream comes last, as a blocked reader would stall the cleanup after a failure. */
 	return proc_create("control", 0600, proc_folder, &ske_control_ops) &&
 	       proc_create("lease", 0200, proc_folder, &ske_lease_ops) &&
 	       proc_create("mark", 0200, proc_folder, &ske_mark_ops) &&

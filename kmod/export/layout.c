@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The summary's typography. Widths are in bytes, so no line is ever wider than it may be. */
+/* Text layout for the summary. Widths are in bytes, so a line never exceeds its columns. */
 #include "summary.h"
 #include "tracer.h"
 
@@ -20,7 +20,7 @@ void ske_top_offer(struct ske_top *top, u64 weight, unsigned int index)
 	top->best[i].index = index;
 }
 
-/* Whatever has gained of late outranks whatever has not. */
+/* Rows with recent activity outrank all rows without. */
 void ske_top_offer_recent(struct ske_top *top, u64 recent, u64 total, unsigned int index)
 {
 	ske_top_offer(top, recent ? BIT_ULL(63) + recent : total, index);
@@ -117,7 +117,7 @@ static void end_field(struct ske_line *line, size_t column, const char *text)
 	ske_line_pad(line, column);
 }
 
-/* End the names' field, with the row's recent figure if that can differ from its total. */
+/* End the name column with the row's recent figure, if that can differ from its total. */
 void ske_line_recent(struct ske_line *line, size_t column, u64 ns)
 {
 	char text[SKE_DURATION_TEXT];
@@ -125,7 +125,7 @@ void ske_line_recent(struct ske_line *line, size_t column, u64 ns)
 	end_field(line, column, ns ? ske_duration_text(text, ns) : "-");
 }
 
-/* Likewise, with the time that figures are of. */
+/* End the name column with the period that the figures cover. */
 void ske_line_period(struct ske_line *line, size_t column, bool recent)
 {
 	char text[32];
@@ -142,8 +142,8 @@ void ske_line_end(struct ske_line *line)
 }
 
 /*
- * Begin a section, unless it is empty. Says so when it has more rows than it shows. @order is that
- * of the totals, or NULL for a section that has no column of recent figures.
+ * Begin a section, and return true, unless it is empty. @order says how totals are
+ * ranked, or is NULL if the section has no column of recent figures.
  */
 bool ske_line_heading(struct ske_line *line, const struct ske_top *top, const char *title,
 		      const char *order, size_t column, const char *columns)
@@ -157,7 +157,7 @@ bool ske_line_heading(struct ske_line *line, const struct ske_top *top, const ch
 	if (order)
 		ske_line_period(line, column, true);
 	ske_line_pad(line, column);
-	/* A long title takes from the blanks before the first column's name. */
+	/* A long title uses up the blanks before the first column's name. */
 	for (; column < line->length && columns[0] == ' ' && columns[1] == ' '; column++)
 		columns++;
 	ske_line_add(line, "%s", columns);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* /proc/sketch/lease: a change of the budget that ends with its writer, however that ends. */
+/* /proc/sketch/lease: a change to the budget that ends when the file is closed. */
 #include <linux/module.h>
 #include <linux/slab.h>
 

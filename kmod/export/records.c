@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Writes the binary records of uapi/sketch.h, and the exemplars file, which is made of them. */
+/* Builds the hello and event records of uapi/sketch.h, and serves the exemplars file. */
 #include <linux/cpumask.h>
 #include <linux/ktime.h>
 #include <linux/utsname.h>
@@ -62,7 +62,10 @@ void ske_exemplars_show(struct seq_file *m, unsigned int row)
 	seq_write(m, &hello, sizeof(hello));
 	for (i = 1; ske_event_make(&event, i); i++)
 		seq_write(m, &event, sizeof(event));
-	/* The stitcher is locked first, so that it learns of no tier after the list is made. */
+	/*
+	 * Lock each stitcher before listing the tiers, so that its exemplars use no
+	 * unlisted tier.
+	 */
 	for (i = 0; i < ske_params.stitchers; i++) {
 		unsigned int place;
 

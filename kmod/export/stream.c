@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * One buffer that the stitchers append to and that overwrites its oldest records.
- * Each reader has a cursor, and copies records to a buffer of its own before it
- * touches user memory. So no reader, however slow, can hold a stitcher up. The
- * buffers exist only while there are readers.
+ * /proc/sketch/stream. The stitchers append to one buffer, which overwrites its oldest
+ * records. Each reader has a cursor, and copies records to a private batch before it
+ * touches user memory, so a slow reader cannot block a stitcher. The buffers exist only
+ * while there are readers.
  */
 #include <linux/module.h>
 #include <linux/poll.h>
@@ -25,13 +25,13 @@ struct reader {
 	bool open, sent_hello;
 	u64 position, number;		/* of its next record */
 	u64 kept, lost;
-	u64 gap_from_ns;		/* of the gap that it opened in, or 0 */
+	u64 gap_from_ns;		/* start of the gap in which it was opened, or 0 */
 	u64 drops_at_open, drops_sent;
-	u32 *sent_tiers;		/* by place: 1 + the id last told, or 0 */
-	unsigned int tiers_published;	/* when it was last told them all */
+	u32 *sent_tiers;		/* by table index: 1 + the id last sent, or 0 */
+	unsigned int tiers_published;	/* ske_tiers_published() when all were last sent */
 	char *batch;
 	size_t filled, taken;
-	const struct task_struct *task;	/* whose last read brought data; only compared */
+	const struct task_struct *task;	/* whose last read returned data; only compared */
 	u64 runtime_ns;			/* its CPU time then */
 };
 
@@ -198,7 +198,7 @@ static void add_loss(struct reader *reader, u64 drops)
 	add_to_batch(reader, &loss, sizeof(loss));
 }
 
-/* Records before @end may name only tiers that the reader has been told of. */
+/* Copy records up to @end. The reader has already been sent every tier that they refer to. */
 static void add_records(struct reader *reader, u64 end)
 {
 	u64 drops = ring_drops() - reader->drops_at_open, missed;
@@ -261,7 +261,7 @@ static ssize_t read_batch(struct reader *reader, char __user *buffer, size_t siz
 	return size;
 }
 
-/* What a reader does with its records is part of their cost. */
+/* The reader's CPU time between reads counts as part of the tracing cost. */
 static void charge(struct reader *reader, bool got_data)
 {
 	u64 runtime_ns = READ_ONCE(current->se.sum_exec_runtime);

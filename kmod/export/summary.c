@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The view for people. Its sections' limits add up to 60 lines: 4 of heading, 22
- * of sketches and outside them, 8 of waits, 6 of hand-offs, 6 queued, 7 still
- * waiting and 7 of CPUs. Once there is a past, rows are ranked by their recent figures.
+ * The summary view, for people. Its sections add up to at most 60 lines: 4 of heading,
+ * 22 of sketches and work outside them, 8 of waits, 6 of handoffs, 6 queued, 7 still
+ * waiting and 7 of CPUs. Once the totals reach further back than the recent figures,
+ * rows are ranked by the latter.
  */
 #include <linux/cpumask.h>
 
@@ -39,7 +40,7 @@ static void show_notes(struct ske_line *line, const u64 *counters)
 		ske_line_end(line);
 }
 
-/* The kernel counts busy time in ticks, so that of an idle machine may be less than our own. */
+/* The kernel counts busy time in ticks, so on an idle machine @whole may be less than @part. */
 static void add_percent(struct ske_line *line, u64 part, u64 whole)
 {
 	u64 tenths = part ? mul_u64_u64_div_u64(part, 1000, max(part, whole)) : 0;
@@ -66,7 +67,7 @@ static void show_cost(struct ske_line *line)
 	ske_line_end(line);
 }
 
-/* Of a path that is too long, the end says most. */
+/* A cgroup path that is too long is cut at the front, as its end says most. */
 static void show_scope(struct ske_line *line)
 {
 	/* The tracer's lock is held. */
@@ -136,7 +137,7 @@ static void add_path(struct ske_line *line, const struct ske_shape *shape)
 	}
 }
 
-/* How the shape's threads spent their time, but for waiting on each other. */
+/* How the shape's threads spent their time, leaving out waits for each other. */
 static void add_shares(struct ske_line *line, const struct ske_shape *shape, bool recent)
 {
 	unsigned int time;
@@ -310,7 +311,7 @@ static void show_top_edges(struct ske_line *line, const struct ske_edges *edges,
 	}
 }
 
-/* An idle daemon's long sleeps lose nobody any time, so they rank nowhere. */
+/* A sleep ranks only by the time that it delayed sketches, which leaves idle daemons out. */
 static void show_waits(struct ske_line *line, const struct ske_edges *edges)
 {
 	struct ske_top waits = { .limit = 6 }, hand_offs = { .limit = 4 };

@@ -9,7 +9,7 @@
 #define SKE_COLUMNS	100
 #define SKE_NAME_END	36
 #define SKE_TOP_MAX	6
-/* Of the column of recent figures, which takes the end of the names'. */
+/* The column of recent figures takes this much from the end of the name column. */
 #define SKE_RECENT_WIDTH	10
 
 /* The heaviest few of a table, heaviest first. */

@@ -56,7 +56,7 @@ static void show_queued_tier(struct ske_line *line, const struct ske_queueing *q
 	else
 		ske_line_add(line, "     -");
 	add_reason(line, queueing);
-	/* It was the idle task: the time went in waking the CPU up. */
+	/* The thread was behind the idle task: the time went into waking the CPU. */
 	if (queueing->behind == SKETCH_TIER_NONE)
 		ske_line_add(line, "[idle]");
 	else

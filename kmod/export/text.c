@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Plain C, so that the reader spells everything as the views do. */
+/* Formats names, objects and durations. Plain C, so that the reader prints them as the views do. */
 #include "text.h"
 
 /* The length of the UTF-8 sequence at @s, or 0 if it is not the shortest form of a character. */
@@ -26,7 +26,7 @@ static unsigned int decode(const unsigned char *s, u32 *character)
 	return length;
 }
 
-/* Separators of the views, controls, and what Unicode takes for a space or turns round. */
+/* The views' separators, control characters, Unicode spaces and bidirectional controls. */
 static bool is_unsafe(u32 c)
 {
 	return c <= ' ' || c == '=' || c == '>' || c == '\\' || (c >= 0x7f && c <= 0xa0) ||

@@ -21,7 +21,7 @@ void ske_strip_index(char name[SKETCH_NAME_LEN], bool kernel);
 char *ske_object_text(char out[SKE_OBJECT_TEXT], unsigned int kind, u64 object);
 char *ske_duration_text(char out[SKE_DURATION_TEXT], u64 ns);
 
-/* Is it an untraced server's own? */
+/* Is this the tier of an untraced server? */
 static inline bool ske_tier_is_peer(const struct sketch_tier *tier)
 {
 	return !tier->program[0] && tier->cgroup[0] && !strcmp(tier->name, SKETCH_REMOTE_NAME);

@@ -17,7 +17,7 @@ void ske_counters_read(u64 counters[SKE_COUNTERS])
 	counters[SKE_LOST_STREAM] = ske_stream_lost();
 }
 
-/* Good until the next call. The tracer's lock is held. */
+/* The result is valid until the next call. Needs the tracer's lock. */
 static const struct sketch_tier *tier_or_other(u16 id)
 {
 	static struct sketch_tier record;

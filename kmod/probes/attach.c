@@ -10,7 +10,7 @@
 
 #define REQUIRED	SKE_FEATURES
 #define SWITCH_HOOK	2
-/* The last of the hooks, which scheduler-only mode leaves out. */
+/* Scheduler-only mode leaves out the last SLICING_HOOKS hooks. */
 #define IO_URING_HOOK	13
 #define SLICING_HOOKS	6
 
@@ -25,10 +25,11 @@ struct hook {
 #define HOOK(name, probe, feature)	{ #name, probe, (feature) + SKE_PROBE_FITS(name, probe) }
 
 /*
- * Attached in this order. The first two find no slot until the switch probe makes some, and so
- * no slot misses a new name. Every probe relies on the switch probe, which is detached last; the
- * others go in reverse. Whatever sets a mark relies on its being cleared again, and the wake-up
- * probe on those marks.
+ * Hooks are attached in this order. Exec and rename come before the switch probe
+ * creates any slot, so that no slot misses a new name. A timer's exit comes before its
+ * entry, so that the in_timer flag is always cleared, and both come before the wake-up
+ * probe, which reads the flag. Detaching goes in reverse, except that the switch probe
+ * goes last, as all others rely on it.
  */
 static struct hook hooks[] = {
 	HOOK(sched_process_exec, ske_on_exec, REQUIRED),
@@ -61,7 +62,7 @@ static const char * const feature_names[SKE_FEATURES] = {
 
 static unsigned long features_off;
 static u64 ended_ns;
-/* Its two probes cost every send and receive, so they stay off until some task has used it. */
+/* The two socket probes slow every send and receive, so they stay off until io_uring is used. */
 static bool io_uring_is_used;
 
 const char *ske_feature_name(enum ske_feature feature)
@@ -164,7 +165,10 @@ int ske_probes_attach(void)
 	return 0;
 }
 
-/* Some task uses io_uring. Returns whether its transfers are seen yet. Any context. */
+/*
+ * Note that a task uses io_uring. Returns whether the socket probes are attached yet.
+ * Any context.
+ */
 bool ske_probes_note_io_uring(void)
 {
 	if (!READ_ONCE(io_uring_is_used))
@@ -173,8 +177,8 @@ bool ske_probes_note_io_uring(void)
 }
 
 /*
- * Tracing is on, and the caller holds the tracer's lock. What fails is tried again at
- * the next call.
+ * Attach the socket probes if needed. Tracing is on, under the tracer's lock. Errors
+ * are retried.
  */
 void ske_probes_attach_late(void)
 {
@@ -196,7 +200,7 @@ void ske_probes_detach(void)
 	for (i = ARRAY_SIZE(hooks); i--;)
 		if (i != SWITCH_HOOK)
 			detach_hook(&hooks[i]);
-	/* A preempted probe must not go on with a slot that the switch probe no longer keeps. */
+	/* Wait for preempted probes, whose slots are only valid while the switch probe runs. */
 	tracepoint_synchronize_unregister();
 	ske_tasks_stop_waiting();
 	detach_hook(&hooks[SWITCH_HOOK]);

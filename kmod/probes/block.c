@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A wait is for a disk if it ends at a block completion, directly or through kernel threads.
- * Each of those takes the completion over from its waker. In a stack of devices the top one
- * completes last, and so is the one named.
+ * Attributes waits to block devices. A wait is for a device if it ends at a block
+ * completion, directly or through kernel threads, each of which inherits the completion
+ * from its waker. In a stack of devices the top one completes last, and so is the one
+ * reported.
  */
 #include <linux/interrupt.h>
 #include <linux/kernel_stat.h>
@@ -11,7 +12,7 @@
 #include "meter.h"
 #include "sched.h"
 
-/* A completion wakes somebody at once. An older one was for somebody else. */
+/* A completion wakes its waiter at once. One that is older than this is unrelated. */
 #define FRESH_NS	(2 * SKE_MS)
 
 static struct ske_interrupt this_interrupt(const struct ske_probe_cpu *cpu)
@@ -55,7 +56,7 @@ void ske_on_bio_complete(void *data, struct request_queue *queue, struct bio *bi
 	note_completion(data, ske_bio_disk(bio));
 }
 
-/* A timer begins or ends. Unless it has broken into the completion's handler, that is over. */
+/* A timer begins or ends, so the completion's handler is over, unless the timer interrupted it. */
 void ske_block_leave_interrupt(struct ske_probe_cpu *cpu)
 {
 	if (cpu->completing.hard || !hardirq_count())
@@ -68,7 +69,10 @@ static struct ske_completion current_completion(const struct ske_probe_cpu *cpu,
 {
 	struct ske_interrupt interrupt;
 
-	/* A program that completed a request, by polling or on zram, goes on to other things. */
+	/*
+	 * A user task that completed a request, by polling or on zram, goes on to
+	 * unrelated work.
+	 */
 	if (in_task())
 		return cpu->running->kernel || (how & SKE_WAKE_IOWAIT) ? cpu->running->completion :
 									 (struct ske_completion){};
@@ -80,7 +84,7 @@ static struct ske_completion current_completion(const struct ske_probe_cpu *cpu,
 	return (struct ske_completion){};
 }
 
-/* A thread that only reaps what others submit is idle meanwhile, and not held up. */
+/* A thread that only reaps other threads' I/O is idle while it waits. */
 static bool may_wait_for_disk(const struct ske_slot *slot, unsigned int how)
 {
 	u8 type = slot->thread.op.type;
@@ -100,7 +104,7 @@ u32 ske_block_waited_device(struct ske_probe_cpu *cpu, struct ske_slot *wakee, u
 		wakee->completion = completion;
 	if (!may_wait_for_disk(wakee, how) || completion.ns < since)
 		return 0;
-	/* Else most of the wait came after the device was done. */
+	/* If most of the wait came after the completion, the device is not to blame. */
 	return ske_elapsed(completion.ns, now) <= max(completion.ns - since, FRESH_NS) ?
 	       completion.device : 0;
 }

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The probes' state on each CPU. Every possible CPU has it, but for the rings' memory. */
+/*
+ * The probes' per-CPU state: setup, hotplug, and flushing running threads by IPI. Every
+ * possible CPU has this state, but only a CPU that has been online has ring memory.
+ */
 #include <linux/cpu.h>
 #include <linux/gfp.h>
 #include <linux/smp.h>
@@ -25,7 +28,7 @@ static void run_kick(struct irq_work *work)
 	kick_workers();
 }
 
-/* A probe may hold the scheduler's locks, so an interrupt does the waking. */
+/* A probe may hold the scheduler's locks, so an irq_work wakes the stitchers. */
 static void queue_kick(struct ske_cpu *engine)
 {
 	irq_work_queue(&container_of(engine, struct ske_probe_cpu, engine)->kick);
@@ -139,7 +142,7 @@ static void prepare_anonymous(struct ske_probe_cpu *cpu, struct ske_slot *slot, 
 	ske_thread_init(&cpu->engine, &slot->thread, SKE_QUEUED, now);
 }
 
-/* Before attaching. What happened since the probes last ran is unknown. */
+/* Call before attaching. Whatever happened since the probes last ran is unknown. */
 void ske_cpus_prepare(void)
 {
 	u64 now = ktime_get_ns();
@@ -173,13 +176,16 @@ static void adopt_running(void *unused)
 	WRITE_ONCE(cpu->engine.history.idle.since, 0);
 }
 
-/* The switch probe is attached, but has not run on a CPU that keeps its task. */
+/*
+ * The switch probe is attached, but does not run on a CPU that keeps its task. Adopt
+ * those tasks.
+ */
 void ske_cpus_adopt_running(void)
 {
 	on_each_cpu(adopt_running, NULL, true);
 }
 
-/* After detaching. */
+/* Call after detaching. */
 void ske_cpus_quiesce(u64 now)
 {
 	unsigned int id;
@@ -196,7 +202,7 @@ void ske_cpus_quiesce(u64 now)
 	cpus_read_unlock();
 }
 
-/* No kick may be left to wake a worker that is about to go. */
+/* Wait for pending kicks, which must not wake a worker that is about to exit. */
 void ske_probes_sync_kicks(void)
 {
 	unsigned int id;
@@ -240,7 +246,7 @@ void ske_probes_cpu_checkpoint(unsigned int id, u64 now)
 	ske_checkpoints_take(&per_cpu_ptr(ske_cpus, id)->busy, info.busy_ns);
 }
 
-/* From an interrupt, which has not broken into a probe. */
+/* Interrupt context. The interrupt must not have interrupted a probe. */
 void ske_cpu_flush(struct ske_probe_cpu *cpu, bool all)
 {
 	u64 now = ske_now(cpu);
@@ -252,7 +258,7 @@ void ske_cpu_flush(struct ske_probe_cpu *cpu, bool all)
 	ske_thread_flush(&cpu->engine, &cpu->other.thread, all, now);
 }
 
-/* Returns false if the interrupt has broken into a probe. */
+/* Returns false if the IPI interrupted a probe. */
 static bool flush_running(void)
 {
 	struct ske_probe_cpu *cpu = this_cpu_ptr(ske_cpus);
@@ -305,7 +311,7 @@ static void flush_and_ack(void *unused)
 		cpumask_clear_cpu(smp_processor_id(), &unflushed);
 }
 
-/* Idle CPUs are left in peace, and only one that was in a probe is interrupted again. */
+/* Idle CPUs get no IPI. A CPU gets another only if the first one interrupted a probe. */
 void ske_probes_flush_running(void)
 {
 	unsigned int id, tries;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Tells pipes and eventfds from other files, and looks into pipes. */
+/* Identifies pipes and eventfds, and reads how much a pipe contains. */
 #include <linux/fs.h>
 #include <linux/magic.h>
 #include <linux/pipe_fs_i.h>
@@ -47,7 +47,10 @@ static bool identify_eventfd(const struct ske_file *f, struct ske_ref *ref)
 
 	if (known ? operations != known : !looks_like_eventfd(f))
 		return false;
-	/* They all share one inode. Their own address must not show. */
+	/*
+	 * All eventfds share one inode, so use the context's address, hashed so that it
+	 * cannot leak.
+	 */
 	hash = siphash_1u64((unsigned long)READ_ONCE(f->file->private_data), &secret);
 	if (!ske_file_unchanged(f) || READ_ONCE(f->file->f_op) != operations)
 		return false;
@@ -62,7 +65,7 @@ static bool identify_eventfd(const struct ske_file *f, struct ske_ref *ref)
 	return true;
 }
 
-/* @f is no socket. */
+/* @f must not be a socket. */
 enum ske_identified ske_file_identify(const struct ske_file *f, struct ske_ref *ref)
 {
 	if (S_ISFIFO(f->mode))
@@ -70,7 +73,7 @@ enum ske_identified ske_file_identify(const struct ske_file *f, struct ske_ref *
 	return identify_eventfd(f, ref) ? SKE_IDENTIFIED : SKE_UNIDENTIFIED;
 }
 
-/* A freed pipe gives a wrong answer at worst, about a pipe that nobody will use again. */
+/* If the pipe was freed the result may be wrong, but then nobody uses the pipe again. */
 ske_hot bool ske_ref_is_empty(const struct ske_ref *ref)
 {
 	const struct pipe_inode_info *pipe = ref->handle;
@@ -85,7 +88,7 @@ gone:
 	return false;
 }
 
-/* The same goes for this. A pipe that has been made large is not walked. */
+/* Racy like ske_ref_is_empty(). Returns -1 for an enlarged pipe, which is too long to walk. */
 long ske_pipe_count_unread(const struct ske_ref *ref)
 {
 	const struct pipe_inode_info *pipe = ref->handle;

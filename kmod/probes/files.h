@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Names the object behind a descriptor of the current task, taking no reference.
- * RCU keeps the table and the struct file readable, but another thread's close
- * frees what they lead to at once. So those fields are only peeked at, and count
- * if the descriptor still holds the same file afterwards.
+ * Identifies the object behind a descriptor of the current task, without taking a
+ * reference. RCU keeps the fd table and the struct file readable, but a close in
+ * another thread frees the inode and private data at once. So those are read with
+ * ske_read_nofault(), and the values are used only if the descriptor still has the same
+ * file afterwards.
  */
 #ifndef SKE_PROBES_FILES_H
 #define SKE_PROBES_FILES_H
@@ -26,11 +27,11 @@ struct ske_file {
 /* What is behind a socket's descriptor. */
 struct ske_socket_info {
 	struct sock *sk;
-	unsigned int family, type, protocol;	/* wide, or they are compared by way of the stack */
+	unsigned int family, type, protocol;	/* int, or gcc compares them via the stack */
 	u32 inode;
 };
 
-/* How a socket is used. @peer is where a datagram goes or came from, if the call says. */
+/* How a socket is used. @peer is the datagram's address argument, if the syscall has one. */
 struct ske_socket_use {
 	bool sending;
 	const void __user *peer;
@@ -40,7 +41,7 @@ struct ske_socket_use {
 enum ske_identified {
 	SKE_UNIDENTIFIED,
 	SKE_IDENTIFIED,
-	SKE_UNBOUND,		/* it gets its port, or with TCP's fast open its peer, in this send */
+	SKE_UNBOUND,		/* this send binds the port, or connects by TCP fast open */
 };
 
 enum ske_identified ske_file_identify(const struct ske_file *f, struct ske_ref *ref);
@@ -89,7 +90,7 @@ gone:
 	return false;
 }
 
-/* It has positions, so it carries no messages. Its type would not tell it from an eventfd. */
+/* A seekable file carries no messages. The inode's type would not tell it from an eventfd. */
 static __always_inline bool ske_file_is_stored(const struct ske_file *f)
 {
 	return READ_ONCE(f->file->f_mode) & FMODE_PREAD;
@@ -97,7 +98,7 @@ static __always_inline bool ske_file_is_stored(const struct ske_file *f)
 
 static __always_inline bool ske_file_unchanged(const struct ske_file *f)
 {
-	/* The peeks come before this check. */
+	/* Order the nofault reads before this check. */
 	smp_rmb();
 	return rcu_access_pointer(*f->entry) == f->file;
 }

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Decodes the futex calls. Their two sides are matched by the wake-up, so these only label it. */
+/*
+ * Decodes the futex syscalls. The wake-up itself pairs the two sides, so the address is
+ * only a label.
+ */
 #include <uapi/linux/futex.h>
 
 #include "engine/wakeup.h"
@@ -15,7 +18,7 @@ struct ske_futex_waitv {
 };
 
 #define NO_ADDRESS		(~0ULL)
-/* A word this near the top of the waiter's stack is a local of the call that waits. */
+/* A futex this close above the stack pointer is a local variable of the waiting function. */
 #define OWN_FRAMES_BYTES	512
 
 static __always_inline void begin_wait(struct ske_op *op, u64 address, u8 flags)
@@ -36,7 +39,7 @@ static __always_inline enum ske_finish await_value(struct ske_probe_cpu *cpu, st
 	return SKE_FINISH_WAIT;
 }
 
-/* musl makes the call of glibc's mutex to join a thread, and on the stack to await a condition. */
+/* musl waits just like glibc's mutex in pthread_join(), and in condition waits on the stack. */
 static __always_inline enum ske_futex_pattern wait_pattern(const struct ske_slot *slot,
 							   u32 operation, struct pt_regs *regs)
 {
@@ -115,7 +118,7 @@ enum ske_finish ske_futex2_enter(struct ske_probe_cpu *cpu, struct ske_slot *slo
 		return wake(cpu, t, ske_arg(regs, 0), NO_ADDRESS, ske_arg(regs, 2),
 			    futex2_flags(ske_arg(regs, 3)));
 	case SKE_CLASS_FUTEX_WAITV:
-		/* The waker's address says which one it was. */
+		/* The waker's address will tell which futex it was. */
 		begin_wait(&t->op, 0, SKE_OPF_VECTOR);
 		ske_wait_begin(&cpu->engine, t);
 		return SKE_FINISH_WAIT;

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Go keeps the running goroutine in a register, also during a system call. Three words of that
- * structure prove it one with no symbols: the bounds of its stack, and a pointer to itself.
- * A thread of any other program fails a few times, and is then left alone.
+ * Identifies the running goroutine. Go keeps its address in a register, even during a
+ * syscall. Three words of the structure confirm it without symbols: the stack's bounds,
+ * and a pointer to itself. A thread of any other program fails the test a few times,
+ * and is not tested again.
  */
 #include "compat/syscall.h"
 #include "internal.h"
@@ -26,7 +27,7 @@ noinline void ske_goroutine_find(struct ske_slot *slot, const struct pt_regs *re
 	slot->thread.activity.goroutine = 0;
 	if (is_goroutine(g, user_stack_pointer((struct pt_regs *)regs))) {
 		slot->thread.activity.goroutine = ske_hash64(g) >> 32 | 1;
-		/* Code that is called through cgo fails the test, and must not use the tries up. */
+		/* Code called through cgo fails the test, and must not use up the tries. */
 		slot->goroutine_tries = U8_MAX;
 	} else {
 		slot->goroutine_tries--;

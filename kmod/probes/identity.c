@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Who a task is: its names, its tier, and whether the filters let it through. */
+/* A task's identity: its names, its tier, and whether it passes the filters. */
 #include <linux/cgroup.h>
 #include <linux/fs.h>
 #include <linux/mm_types.h>
@@ -19,7 +19,7 @@ static void copy_name(char *to, const char *from)
 	memset(to + i, 0, SKETCH_NAME_LEN - i);
 }
 
-/* Stands for the path, so that a service that is restarted in a new cgroup is still the same. */
+/* Hashes the path, so that a filter still matches a service whose cgroup was recreated. */
 u64 ske_cgroup_hash(struct cgroup *cgroup)
 {
 	const char *name;
@@ -104,7 +104,7 @@ static void read_ids(struct ske_slot *slot, const struct task_struct *task)
 	copy_name(slot->comm, task->comm);
 }
 
-/* A task that was there before us. */
+/* For a task whose fork was not seen. */
 void ske_identity_adopt(struct ske_cpu *cpu, struct ske_slot *slot, struct task_struct *task)
 {
 	read_ids(slot, task);
@@ -125,7 +125,7 @@ void ske_identity_inherit(struct ske_cpu *cpu, struct ske_slot *slot, struct tas
 	ske_identity_refresh(cpu, slot, task);
 }
 
-/* A thread that was not the leader has the leader's pid now. */
+/* Read the ids again: exec gives a non-leader thread the leader's pid. */
 void ske_identity_exec(struct ske_cpu *cpu, struct ske_slot *slot, struct task_struct *task)
 {
 	read_ids(slot, task);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * State that the probes share. They never allocate, sleep, print or wake, and
- * run with preemption off, which also holds off RCU.
+ * State that the probes share. Probes never allocate, sleep, print or wake. They run
+ * with preemption off, which makes them RCU readers.
  */
 #ifndef SKE_PROBES_INTERNAL_H
 #define SKE_PROBES_INTERNAL_H
@@ -14,18 +14,18 @@
 #include "compat/kernel.h"
 #include "probes.h"
 
-/* The system call that a thread is in, if its return needs work. */
+/* The syscall that a thread is in, if sys_exit has work to do for it. */
 struct ske_syscall_state {
-	s16 event;		/* 0: it needs none; or SKE_SYSCALL_UNSEEN */
+	s16 event;		/* 0 if there is no work; or SKE_SYSCALL_UNSEEN */
 	u8 finish;		/* enum ske_finish */
 	bool compat;
 	u8 user_form;		/* enum ske_user_form */
-	int fd;			/* or the pid whose mask it sets */
+	int fd;			/* or the pid, for sched_setaffinity() */
 	u32 count;		/* of a semaphore operation */
 	const void __user *user;
 };
 
-/* The thread may be in a call whose entry we missed, or in none. */
+/* The thread may be in a syscall whose entry was missed. */
 #define SKE_SYSCALL_UNSEEN	(-1)
 
 static inline bool ske_syscall_is_followed(const struct ske_syscall_state *syscall)
@@ -39,21 +39,21 @@ struct ske_completion {
 	u32 device;
 };
 
-/* One task's place in the thread table. */
+/* One task's entry in the thread table. */
 struct ske_slot {
 	struct ske_thread thread;
 	struct ske_syscall_state syscall;
-	const struct task_struct *task;	/* its key again, to check after claiming */
+	const struct task_struct *task;	/* copy of the key, to check after claiming */
 	int claimed;		/* by the CPU that runs it, or briefly by a sweep */
-	bool anonymous;		/* stands for every task without a slot, on one CPU */
+	bool anonymous;		/* shared by this CPU's tasks that have no slot */
 	bool kernel;
-	bool in_timer;		/* outside hard interrupts, where it can be preempted */
+	bool in_timer;		/* runs a timer outside hardirq context */
 	bool own_name;		/* @comm is the program's */
 	bool submits_io;	/* through libaio or io_uring */
-	u8 goroutine_tries;	/* how many more socket calls are checked for one */
-	u16 pinned_by;		/* the tier that last set its mask, or its ancestor's */
+	u8 goroutine_tries;	/* socket syscalls left to test for a goroutine */
+	u16 pinned_by;		/* tier that last set its affinity; inherited */
 	unsigned int state;	/* the scheduler's, when it last left the CPU */
-	struct ske_completion completion;	/* its own, or what a kernel thread was woken for */
+	struct ske_completion completion;	/* its own, or a kernel thread's waker's */
 	const void *cgroups;	/* only compared */
 	char comm[SKETCH_NAME_LEN];
 	char program[SKETCH_NAME_LEN];
@@ -62,15 +62,18 @@ struct ske_slot {
 struct ske_probe_cpu {
 	struct ske_cpu engine;
 	struct ske_slot *running;
-	bool in_probe;		/* one that interrupts can break into */
+	bool in_probe;		/* in a probe that runs with interrupts on */
 	bool in_timer;
 	bool is_filtered;
-	int until_sample;	/* probes, before one is timed */
+	int until_sample;	/* probes left until one is timed */
 	struct ske_clock clock;
 	u64 busy_since, busy_ns;
 	struct ske_checkpoints busy;
 
-	/* The last completion in an interrupt, and what tells that interrupt from a later one. */
+	/*
+	 * The last completion in an interrupt, and what distinguishes that interrupt
+	 * from later ones.
+	 */
 	struct ske_completion completion;
 	struct ske_interrupt {
 		const struct task_struct *task;
@@ -107,7 +110,7 @@ static __always_inline struct ske_probe_cpu *ske_this_cpu(void *data)
 	return raw_cpu_ptr((struct ske_probe_cpu __percpu *)(unsigned long)data);
 }
 
-/* With preemption on, the slot can be another task's by the time that it is read. */
+/* With preemption on, the slot may belong to another task by the time that it is used. */
 static __always_inline struct ske_slot *ske_running_slot(void *data)
 {
 	return this_cpu_read(((struct ske_probe_cpu __percpu *)(unsigned long)data)->running);
@@ -155,7 +158,7 @@ void ske_block_leave_interrupt(struct ske_probe_cpu *cpu);
 #define SKE_GOROUTINE_TRIES	4
 void ske_goroutine_find(struct ske_slot *slot, const struct pt_regs *regs);
 
-/* A native call on a socket begins. */
+/* Call when a native syscall on a socket begins. */
 static __always_inline void ske_goroutine_check(struct ske_slot *slot, const struct pt_regs *regs)
 {
 	if (unlikely(slot->goroutine_tries))
@@ -171,7 +174,7 @@ void ske_identity_rename(struct ske_cpu *cpu, struct ske_slot *slot, struct task
 			 const char *comm);
 void ske_identity_refresh(struct ske_cpu *cpu, struct ske_slot *slot, struct task_struct *task);
 
-/* No tracepoint tells of every thread that a move to another cgroup takes along. */
+/* No tracepoint reports every thread that moves to another cgroup, so compare at each switch. */
 static __always_inline void ske_identity_check(struct ske_cpu *cpu, struct ske_slot *slot,
 					       struct task_struct *task)
 {

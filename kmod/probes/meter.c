@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The sampled probes. They run with interrupts off, whose time would be taken for theirs. */
+/*
+ * Timed wrappers for the hot probes. Interrupts are off, or their time would count as
+ * the probe's.
+ */
 #include "meter.h"
 #include "sched.h"
 #include "syscalls.h"
 
-/* A longer probe lost its CPU to the hypervisor, and tells nothing of its cost. */
+/* A probe that takes longer was preempted by the hypervisor, so the sample is dropped. */
 #define LONGEST_NS	(200 * 1000ULL)
 
 u64 ske_meter_start(struct ske_probe_cpu *cpu)
@@ -33,7 +36,7 @@ static __always_inline void begin(struct sample *sample, void *data)
 	local_irq_save(sample->flags);
 	sample->cpu = ske_this_cpu(data);
 	sample->began = ske_meter_start(sample->cpu);
-	/* The probe is about to count itself again. */
+	/* The probe is about to decrement this again. */
 	sample->cpu->until_sample++;
 }
 
@@ -71,7 +74,7 @@ void ske_timed_sys_enter(void *data, struct pt_regs *regs, long id)
 
 	begin(&sample, data);
 	ske_on_sys_enter(data, regs, id);
-	/* A return that needs no work is too short to count itself. */
+	/* The fast path of sys_exit is never sampled, so add a clock read in its place. */
 	if (!sample.cpu->running->syscall.event)
 		ske_clock_read_nested();
 	end(&sample);

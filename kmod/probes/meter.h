@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Times one probe in SKE_METER_PERIOD. A sample includes one reading of the clock, which costs
- * about as much as the kernel's call to a probe, and so stands in for that.
+ * Estimates the probes' cost by timing one in SKE_METER_PERIOD. A sample includes one
+ * clock read, which stands in for the tracepoint's own overhead, as the two cost about
+ * the same.
  */
 #ifndef SKE_PROBES_METER_H
 #define SKE_PROBES_METER_H
@@ -14,13 +15,13 @@
 u64 ske_meter_start(struct ske_probe_cpu *cpu);
 void ske_meter_stop(struct ske_probe_cpu *cpu, u64 began);
 
-/* An interrupt may upset the count, which only moves a sample. */
+/* An interrupt may race with the decrement, which only shifts a sample. */
 static __always_inline bool ske_meter_is_due(struct ske_probe_cpu *cpu)
 {
 	return unlikely(--cpu->until_sample < 0);
 }
 
-/* These two bracket any other probe. Preemption is off. */
+/* These two bracket the probes that have no ske_timed_*() wrapper. Preemption must be off. */
 static __always_inline u64 ske_meter_begin(struct ske_probe_cpu *cpu)
 {
 	return ske_meter_is_due(cpu) ? ske_meter_start(cpu) : 0;

@@ -94,12 +94,12 @@ int ske_tier_at(unsigned int index);
 bool ske_tier_is_gone(u16 id);
 const char *ske_tier_name(u16 id);
 bool ske_tier_record(u16 id, struct sketch_tier *record);
-unsigned int ske_tiers_published(void);	/* changes with each new one */
+unsigned int ske_tiers_published(void);	/* changes with each new tier */
 bool ske_tiers_are_crowded(void);
 void ske_tiers_forget_unused(void);
 void ske_tiers_renew(void);
 
-/* syscall_table.c: NULL if there is no such event. */
+/* syscall_table.c. Returns NULL if there is no such event. */
 const char *ske_event_name(unsigned int event);
 
 #endif

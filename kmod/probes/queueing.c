@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Gathers the evidence on a long time queued: the task's mask, its group, and idle CPUs. */
+/*
+ * Collects the evidence on a long run queue wait, for engine/queueing.c: the task's
+ * affinity, its group's throttling, and idle CPUs.
+ */
 #include <linux/cpumask.h>
 #include <linux/pid.h>
 
@@ -27,7 +30,7 @@ static unsigned int next_cpu(const struct cpumask *mask, bool inside, unsigned i
 	return nr_cpu_ids;
 }
 
-/* The most that one of the other CPUs idled, of those @inside the mask or those outside it. */
+/* The longest idle time of any other sampled CPU that is @inside the mask, or outside it. */
 static u64 most_idle(const struct ske_probe_cpu *cpu, const struct cpumask *mask, bool inside,
 		     const struct ske_queue_evidence *evidence, u16 *which)
 {
@@ -80,10 +83,10 @@ static u8 priority_of(const struct task_struct *task)
 /**
  * ske_queue_collect_evidence - explain the time that a task has just spent queued
  * @cpu: this CPU, in the middle of a switch
- * @slot: the task's, which has been switched in
+ * @slot: the task's slot, already switched in
  * @task: the task
- * @prev: who had the CPU before
- * @info: what the switch has found
+ * @prev: the task that had the CPU before
+ * @info: the result of ske_switch_in()
  */
 void ske_queue_collect_evidence(struct ske_probe_cpu *cpu, struct ske_slot *slot,
 				struct task_struct *task, struct task_struct *prev,

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A message lies in its socket until it is read, and that time is not the network's. No
- * tracepoint of ours sees it arrive, so a read asks TCP on its way in, before it disturbs the
- * answer. If nothing is there yet, the packet that wakes the reader tells.
+ * Connections with untraced peers: names the peer's tier, finds when a message arrived,
+ * and writes the records by which captures of several hosts are joined.
+ *
+ * The time that a message lies in its socket is not network time. No probe sees a
+ * packet arrive, so a read takes TCP's timestamp at entry, before the read itself
+ * changes it. If the socket is empty then, the wake-up gives the time.
  */
 #include <linux/jiffies.h>
 #include <linux/ktime.h>
@@ -12,8 +15,8 @@
 #include "remote.h"
 
 /*
- * Only a connected socket knows its peer. The ports show that it is still the one that
- * was named.
+ * Only a connected socket knows its peer. The ports confirm that the socket is still
+ * that of @ref.
  */
 static u16 name_udp_peer(struct ske_cpu *cpu, const struct ske_ref *ref)
 {
@@ -80,7 +83,7 @@ void ske_remote_reading(struct ske_probe_cpu *cpu, struct ske_thread *t)
 	remote_io->arrived_end = state.end;
 	remote_io->arrived_ns = min_t(u64, (state.active_us + 1) * NSEC_PER_USEC, now);
 	remote_io->doubt_ns = 0;
-	/* A delayed ACK, say, has moved the precise time on. */
+	/* Something later, such as a delayed ACK, has updated the precise timestamp. */
 	by_tick = ske_elapsed((u64)ticks * TICK_NSEC, now + TICK_NSEC);
 	if (by_tick + TICK_NSEC < remote_io->arrived_ns) {
 		remote_io->arrived_ns = by_tick;
@@ -125,7 +128,10 @@ void ske_remote_sending(struct ske_thread *t, u64 now)
 	t->remote_io.slice = t->ctx.slice;
 }
 
-/* A sender that is preempted in its call may not yet have given the network anything. */
+/*
+ * A sender can be preempted before its data leaves. Returns a time before it left, or 0
+ * if not late.
+ */
 static u64 left_late(const struct ske_thread *t, u32 length, u64 now)
 {
 	u64 late_ns = t->remote_io.sent_ns + TICK_NSEC, left_ns;
@@ -134,7 +140,7 @@ static u64 left_late(const struct ske_thread *t, u32 length, u64 now)
 	if (now < late_ns || !ske_tcp_read_state(&t->op.out, &state) ||
 	    length > state.packet_bytes)
 		return 0;
-	/* The tick may be overdue, as when a virtual machine has stood still. */
+	/* The tick may be overdue, as after a virtual machine was paused. */
 	now = min_t(u64, now, ktime_get_coarse_ns() + TICK_NSEC);
 	left_ns = ske_elapsed(((u32)jiffies - state.sent_jiffies + 1ULL) * TICK_NSEC, now);
 	return left_ns > late_ns ? left_ns : 0;

@@ -1,14 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/*
- * TCP with untraced peers: their names, when their messages came, and records to join
- * captures by.
- */
+/* TCP with untraced peers; see remote.c. */
 #ifndef SKE_PROBES_REMOTE_H
 #define SKE_PROBES_REMOTE_H
 
 #include "files.h"
 
-/* Only the stream has a use for the records. */
+/* Message records are only written while the stream has a reader. */
 static __always_inline bool ske_remote_is_wanted(const struct ske_probe_cpu *cpu,
 						 const struct ske_ref *ref)
 {
@@ -17,8 +14,8 @@ static __always_inline bool ske_remote_is_wanted(const struct ske_probe_cpu *cpu
 }
 
 /*
- * A request's latency begins when it came. With a filter, a client on this machine may
- * be untraced.
+ * A remote request's latency starts at its arrival. With a filter, a local client may
+ * be untraced too.
  */
 static __always_inline bool ske_remote_needs_arrival(const struct ske_probe_cpu *cpu,
 						     const struct ske_ref *ref)
@@ -31,24 +28,24 @@ static __always_inline bool ske_remote_needs_arrival(const struct ske_probe_cpu 
 
 u16 ske_remote_name_peer(struct ske_cpu *cpu, const struct ske_ref *ref);
 
-/* A read of op.in begins, and has returned @length bytes. The second calls the engine itself. */
+/* The start and end of a read of op.in. ske_remote_read() calls ske_connection_receive() itself. */
 void ske_remote_reading(struct ske_probe_cpu *cpu, struct ske_thread *t);
 void ske_remote_read(struct ske_probe_cpu *cpu, struct ske_thread *t, u32 length);
 
-/* The engine has been told, at @now, that a send to op.out begins; and that it has ended. */
+/* Call after ske_connection_send() and after ske_connection_sent(), respectively. */
 void ske_remote_sending(struct ske_thread *t, u64 now);
 void ske_remote_sent(struct ske_probe_cpu *cpu, struct ske_thread *t, u32 length);
 
 /* What TCP knows of its latest packets. */
 struct ske_tcp_state {
-	u64 active_us;		/* when it last did anything: took in data, or something since */
+	u64 active_us;		/* last activity: data received, or something later */
 	u32 received_jiffies, sent_jiffies;	/* of data */
 	u32 packet_bytes;
-	u32 end;		/* the number of the next byte to come */
+	u32 end;		/* sequence number of the next byte to arrive */
 	u32 round_trip_us;	/* smoothed; until data has been sent, that of the handshake */
 };
 
-/* tcp.c. Both fail if the socket that @ref names has gone. */
+/* tcp.c. Both fail if the socket of @ref is gone. */
 bool ske_tcp_read_ends(const struct ske_ref *ref, struct sketch_message *message);
 bool ske_tcp_read_state(const struct ske_ref *ref, struct ske_tcp_state *state);
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The memory of the CPUs' rings. A CPU gets it, on its own node, before it first comes online.
- * A ring with none drops and counts, so a shortage never keeps a CPU from coming.
+ * Allocates the per-CPU rings. A CPU gets its memory, on its own node, before it first
+ * comes online. A ring without memory drops and counts records, so a failed allocation
+ * never blocks hotplug.
  */
 #include <linux/cpu.h>
 
@@ -11,9 +12,9 @@
 
 #define MIN_RING_BYTES	(16 * 1024UL)
 
-/* For each CPU, as many as there can be stitchers. */
+/* Each CPU has one for every possible stitcher. */
 static struct ske_ring __percpu *rings;
-/* How many are in use. Under the hotplug lock. */
+/* The number of rings in use on each CPU. Protected by the hotplug lock. */
 static unsigned int shards;
 
 static void empty_ring(struct ske_ring *ring)
@@ -22,7 +23,7 @@ static void empty_ring(struct ske_ring *ring)
 	ske_ring_set_memory(ring, NULL, 0);
 }
 
-/* The CPU runs no probe. */
+/* No probe may be running on @cpu. */
 int ske_rings_fill(unsigned int cpu)
 {
 	size_t bytes = max(ske_params.ring_kb * 1024UL / shards, MIN_RING_BYTES);
@@ -41,7 +42,10 @@ int ske_rings_fill(unsigned int cpu)
 	return 0;
 }
 
-/* Share each CPU's memory out among @count stitchers. The rings are drained, and no probe runs. */
+/*
+ * Divide each CPU's memory among @count stitchers. The rings must be drained, and no
+ * probe running.
+ */
 int ske_rings_divide(unsigned int count)
 {
 	unsigned int cpu, i;

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Switches, wake-ups and process life, and the marks that tell one interrupt from another. */
+/*
+ * The probes on switches, wake-ups, fork and exec. The timer probes only set a flag, by
+ * which a timer's wake-up is told from another interrupt's.
+ */
 #include "engine/wakeup.h"
 #include "meter.h"
 #include "sched.h"
@@ -8,7 +11,7 @@
 static noinline void end_task(struct ske_probe_cpu *cpu, struct ske_slot *slot,
 			      struct task_struct *task, u64 now)
 {
-	/* The walk at attach may have given it a slot while it ran without one. */
+	/* ske_tasks_adopt_all() may have given the task a slot while it ran without one. */
 	if (slot->anonymous)
 		slot = ske_task_claim(task);
 	if (!slot)
@@ -18,8 +21,8 @@ static noinline void end_task(struct ske_probe_cpu *cpu, struct ske_slot *slot,
 }
 
 /*
- * The tracepoint's own prev_state is the state that the task asked for. A pending
- * signal may have undone that since, and it then stays on the run queue.
+ * The tracepoint's prev_state is the state that the task asked for. A pending signal
+ * may have kept the task runnable since, so read the state from the task.
  */
 static __always_inline void switch_out(struct ske_probe_cpu *cpu, struct ske_slot *slot,
 				       struct task_struct *task, bool preempt, u64 now)
@@ -99,8 +102,8 @@ static __always_inline unsigned int how_woken(struct task_struct *task)
 }
 
 /*
- * Is the current task only the stage for an interrupt's work? On PREEMPT_RT,
- * handlers run in kernel threads with softirqs off.
+ * Is this interrupt work, and not the current task's own? On PREEMPT_RT, handlers run
+ * in kernel threads with softirqs off.
  */
 static __always_inline bool in_interrupt_work(const struct ske_probe_cpu *cpu)
 {
@@ -109,8 +112,9 @@ static __always_inline bool in_interrupt_work(const struct ske_probe_cpu *cpu)
 }
 
 /*
- * Softirq, timer and RCU threads are woken on the way out of interrupts, which looks like a task.
- * Those of RCU are also woken by whoever ends a grace period, and not all are bound to a CPU.
+ * Softirq, timer and RCU threads are woken on interrupt exit, which looks like task
+ * context. RCU threads are also woken by whoever ends a grace period, and not all are
+ * bound to a CPU.
  */
 static bool serves_interrupts(const struct task_struct *task)
 {
@@ -153,7 +157,7 @@ static __always_inline void wake_slot(struct ske_probe_cpu *cpu, struct task_str
 	struct ske_slot *waker = cpu->running;
 	u64 now;
 
-	/* The waker is in a call that we follow. The way out of an interrupt wakes only kthreads. */
+	/* The fast path: the waker is in a followed syscall. Interrupt exit wakes only kthreads. */
 	if (likely(ske_syscall_is_followed(&waker->syscall) && in_task() && !slot->kernel &&
 		   !how_woken(task) && ske_clock_try_read(&cpu->clock, &now)))
 		ske_wake_by_task(&cpu->engine, &waker->thread, &slot->thread, 0, now);
@@ -169,7 +173,7 @@ static noinline void wake_after_search(struct ske_probe_cpu *cpu, struct task_st
 		wake_slot(cpu, task, slot);
 }
 
-/* In any context. Interrupts are off, but for a task that wakes itself, and so never slept. */
+/* Any context. Interrupts are off, unless a task wakes itself, in which case it never slept. */
 void ske_on_waking(void *data, struct task_struct *task)
 {
 	struct ske_probe_cpu *cpu = ske_this_cpu(data);
@@ -189,7 +193,7 @@ void ske_on_waking(void *data, struct task_struct *task)
 		wake_after_search(cpu, task);
 }
 
-/* The same, when no system call is followed. */
+/* Replaces ske_on_waking() in scheduler-only mode. */
 void ske_on_bare_waking(void *data, struct task_struct *task)
 {
 	struct ske_probe_cpu *cpu = ske_this_cpu(data);
@@ -214,7 +218,7 @@ static struct ske_slot *slot_for_child(struct ske_probe_cpu *cpu, struct task_st
 	bool found;
 	struct ske_slot *slot = ske_task_insert(cpu, child, SKE_EVICT_IDLE, &found, now);
 
-	/* The walk at attach can see a task before its fork is over. */
+	/* ske_tasks_adopt_all() can see a task before its fork is complete. */
 	if (found) {
 		slot = ske_task_claim(child);
 		if (slot)
@@ -260,7 +264,7 @@ void ske_on_exec(void *data, struct task_struct *task, pid_t old_pid, struct lin
 	ske_probe_end(cpu);
 }
 
-/* @task need not be the current one. An exec is dealt with when it is over. */
+/* @task need not be current. A rename by exec is left to ske_on_exec(). */
 void ske_on_rename(void *data, struct task_struct *task, const char *comm)
 {
 	struct ske_probe_cpu *cpu = ske_probe_begin(data);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The probes on the scheduler, on process life, and on what interrupts do. */
+/* The probes on the scheduler, the process life cycle, timers and block completions. */
 #ifndef SKE_PROBES_SCHED_H
 #define SKE_PROBES_SCHED_H
 
@@ -23,7 +23,7 @@ void ske_on_block_complete(void *data, struct request *request, SKE_BLOCK_STATUS
 			   unsigned int bytes);
 void ske_on_bio_complete(void *data, struct request_queue *queue, struct bio *bio);
 
-/* meter.c: when a sample is due, these probes hand over, and are called back. */
+/* meter.c. When a sample is due, a probe calls its wrapper, which calls the probe again. */
 void ske_timed_switch(void *data, SKE_SWITCH_ARGS);
 void ske_timed_waking(void *data, struct task_struct *task);
 

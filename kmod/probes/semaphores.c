@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * System V semaphores. Both sides enter the kernel whether or not one sleeps, so
- * each "up" is a message. Of several operations in one call, the first is followed.
+ * System V semaphores. Both sides enter the kernel whether or not one sleeps, so each
+ * "up" is a message. Only the first operation of a syscall is followed.
  */
 #include <linux/nsproxy.h>
 #include <linux/sem.h>
@@ -10,7 +10,7 @@
 #include "engine/wakeup.h"
 #include "syscalls.h"
 
-/* A thread that gives back the semaphore it took, or will have that undone, uses it as a lock. */
+/* A semaphore is a lock if the thread that took it gives it back, or uses SEM_UNDO. */
 enum ske_finish ske_semop_enter(struct ske_probe_cpu *cpu, struct ske_slot *slot,
 				struct pt_regs *regs)
 {

@@ -114,7 +114,7 @@ identify_udp(const struct ske_socket_info *s, const struct ske_socket_use *use, 
 		return SKE_UNIDENTIFIED;
 	own_port = ntohs((__force __be16)own_port);
 	peer_port = ntohs((__force __be16)peer_port);
-	/* Without the sender's address, each datagram is work from nobody. */
+	/* Without the sender's address, each datagram is a one-way message with no link. */
 	ref->flags = SKE_REF_DATAGRAM | (peer_port ? SKE_REF_CONNECTION : 0) |
 		     (loopback ? SKE_REF_LOCAL : 0);
 	ref->kind = SKETCH_KIND_UDP;
@@ -241,7 +241,7 @@ enum ske_identified ske_socket_identify(const struct ske_file *f, const struct s
 	return ske_file_unchanged(f) ? identified : SKE_UNIDENTIFIED;
 }
 
-/* The handle is the receiving socket, which may have gone. */
+/* The handle is the receiving socket, which may have been freed. */
 bool ske_socket_is_empty(const struct ske_ref *ref)
 {
 	const struct sock *sk = ref->handle;

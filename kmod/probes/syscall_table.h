@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* One table says of every system call how to count it, and whether it needs more. */
+/* The syscall tables give each syscall its event id, and the class that selects its decoder. */
 #ifndef SKE_PROBES_SYSCALL_TABLE_H
 #define SKE_PROBES_SYSCALL_TABLE_H
 
@@ -25,7 +25,7 @@ enum ske_class {
 	SKE_CLASS_MSGSND,
 	SKE_CLASS_CONNECT,
 	SKE_CLASS_CLOSE,
-	/* From here on, a call can be decoded from another task's registers. */
+	/* From here on, a syscall can be decoded from another task's registers. */
 	SKE_CLASS_FUTEX,
 	SKE_CLASS_FUTEX_WAITV,
 	SKE_CLASS_FUTEX_WAIT,
@@ -57,7 +57,7 @@ struct ske_syscall {
 extern struct ske_syscall ske_native_syscalls[SKE_SYSCALL_NUMBERS];
 extern struct ske_syscall ske_compat_syscalls[SKE_SYSCALL_NUMBERS];
 
-/* What i386's socketcall() and ipc() stand for, by their first argument. */
+/* The syscalls that i386's socketcall() and ipc() multiplex, by their first argument. */
 #define SKE_SUBCALLS		32
 extern struct ske_syscall ske_socket_subcalls[SKE_SUBCALLS], ske_ipc_subcalls[SKE_SUBCALLS];
 

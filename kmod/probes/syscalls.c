@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The system call probes. Most calls are counted at entry and need nothing else,
- * not even the time. The common cases of the rest are decoded here.
+ * The syscall probes. Most syscalls are counted at entry and need nothing else, not
+ * even a timestamp. The common cases of the rest are decoded here, and the others in
+ * transfer.c, futex.c and semaphores.c.
  */
 #include <linux/fcntl.h>
 #include <linux/ipc.h>
@@ -22,7 +23,10 @@ static __always_inline void begin_poll(struct ske_thread *t)
 	t->activity.polls++;
 }
 
-/* Calls that say what a wait is for. Their op lasts until the next call, which saves a probe. */
+/*
+ * Syscalls that only say what a wait is for. The op stays set until the next syscall,
+ * which spares most of them any work at exit.
+ */
 static __always_inline enum ske_finish enter_waiting(struct ske_thread *t, enum ske_class class,
 						     struct pt_regs *regs)
 {
@@ -103,8 +107,8 @@ static __always_inline enum ske_finish enter_class(struct ske_probe_cpu *cpu, st
 }
 
 /*
- * From here on, each function ends the probe. So the probe itself only jumps to
- * one, and a plain call saves no registers.
+ * Each function from here on ends the probe itself. So the probe only makes a tail
+ * call, and a plain syscall saves no registers.
  */
 static noinline void count_slowly(struct ske_probe_cpu *cpu, struct ske_slot *slot,
 				  unsigned int event)
@@ -252,7 +256,7 @@ static noinline void enter_futex(struct ske_probe_cpu *cpu, struct ske_slot *slo
 	entered(cpu, slot, syscall->event, ske_futex_enter(cpu, slot, regs));
 }
 
-/* The commonest calls of a server. On TCP, a plain receive or send is a read or a write. */
+/* A server's commonest syscalls. On TCP, a plain receive or send is treated as a read or write. */
 static noinline void enter_other(struct ske_probe_cpu *cpu, struct ske_slot *slot,
 				 const struct ske_syscall *syscall, struct pt_regs *regs)
 {
@@ -274,7 +278,7 @@ static noinline void enter_other(struct ske_probe_cpu *cpu, struct ske_slot *slo
 static __always_inline void enter_syscall(struct ske_probe_cpu *cpu, struct ske_slot *slot,
 					  const struct ske_syscall *syscall, struct pt_regs *regs)
 {
-	/* The op of a shared slot would be that of whichever task ran last. */
+	/* Do not decode for the shared slot, whose op would mix several tasks. */
 	if (syscall->class == SKE_CLASS_PLAIN || unlikely(slot->anonymous))
 		count(cpu, slot, syscall->event);
 	else if (syscall->class == SKE_CLASS_FUTEX)
@@ -287,7 +291,7 @@ static __always_inline void enter_syscall(struct ske_probe_cpu *cpu, struct ske_
 		enter_other(cpu, slot, syscall, regs);
 }
 
-/* i386 has one number for all socket calls, with the arguments in memory. */
+/* i386 multiplexes the socket syscalls through one number, with the arguments in memory. */
 static struct ske_syscall unpack_socketcall(struct ske_syscall syscall, u32 args[SKE_SYSCALL_ARGS])
 {
 	const u32 __user *packed = (const u32 __user *)(unsigned long)args[1];
@@ -305,7 +309,7 @@ static struct ske_syscall unpack_socketcall(struct ske_syscall syscall, u32 args
 	return ske_socket_subcalls[which];
 }
 
-/* ... and one for System V: ipc(call, id, second, third, pointer). */
+/* i386 also multiplexes System V IPC: ipc(operation, id, second, third, pointer). */
 static struct ske_syscall unpack_ipc(struct ske_syscall syscall, u32 args[SKE_SYSCALL_ARGS])
 {
 	u32 which = args[0] & 0xffff, pointer = args[4];
@@ -315,7 +319,7 @@ static struct ske_syscall unpack_ipc(struct ske_syscall syscall, u32 args[SKE_SY
 	which = array_index_nospec(which, SKE_SUBCALLS);
 	if (!ske_ipc_subcalls[which].event)
 		return syscall;
-	/* The first version of msgrcv points to its buffer's pointer. */
+	/* Version 0 of msgrcv passes a pointer to the buffer's pointer. */
 	if (which == MSGRCV && !(args[0] >> 16) &&
 	    copy_from_user_nofault(&pointer, (const void __user *)(unsigned long)args[4],
 				   sizeof(pointer)))
@@ -336,7 +340,7 @@ static __always_inline struct ske_syscall look_up(const struct ske_syscall *tabl
 	return table[number];
 }
 
-/* Lay a 32-bit call out in @native. Only the current task's memory can be @unpacked. */
+/* Lay out a 32-bit syscall's arguments in @native. @unpack reads user memory, so needs current. */
 static struct ske_syscall widen(long id, const struct pt_regs *regs, struct pt_regs *native,
 				bool unpack)
 {
@@ -364,7 +368,7 @@ static __always_inline void begin_syscall(struct ske_probe_cpu *cpu, struct ske_
 	slot->syscall.compat = false;
 }
 
-/* A 32-bit call, or one whose number is not in the table as it stands. */
+/* A 32-bit syscall, or one whose number is outside the table. */
 static noinline void enter_foreign(struct ske_probe_cpu *cpu, struct pt_regs *regs, long id)
 {
 	struct ske_syscall syscall = look_up(ske_native_syscalls, id);
@@ -421,7 +425,7 @@ static bool is_transfer(struct ske_syscall syscall)
 	return syscall.class != SKE_CLASS_PLAIN && syscall.class < SKE_CLASS_CONNECT;
 }
 
-/* Treat a receive that is returning as if it had only just begun. */
+/* Decode a returning receive whose entry was missed. */
 static struct ske_syscall redo_entry(struct ske_probe_cpu *cpu, struct ske_slot *slot,
 				     struct pt_regs *regs, long ret)
 {
@@ -439,8 +443,9 @@ static struct ske_syscall redo_entry(struct ske_probe_cpu *cpu, struct ske_slot 
 }
 
 /*
- * The entry probe is attached last, and a thread can make many calls before that. So each
- * return is looked at until an entry is seen, or a read would be missed whose write was not.
+ * sys_enter is attached last, and a thread can make many syscalls before that. So
+ * decode every return until an entry is seen. Otherwise a read could be missed although
+ * its write was seen.
  */
 static void watch_returns(struct ske_slot *slot)
 {
@@ -470,7 +475,7 @@ static noinline void exit_adopted(struct ske_probe_cpu *cpu, struct ske_slot *sl
 	}
 	t->op.type = SKE_OP_NONE;
 	watch_returns(slot);
-	/* Other calls count at their entry, which came too early. */
+	/* Other syscalls are counted at entry, which was missed. */
 	if (waited || is_transfer(syscall) || syscall.class == SKE_CLASS_ACCEPT)
 		count(cpu, slot, syscall.event);
 	else
@@ -550,7 +555,7 @@ void ske_on_sys_exit(void *data, struct pt_regs *regs, long ret)
 	struct ske_probe_cpu *cpu;
 	u8 finish;
 
-	/* Should the slot be another task's by now, ours was evicted, and has no work left. */
+	/* If the slot is another task's by now, this task was evicted and has no work left. */
 	if (!data_race(slot->syscall.event))
 		return;
 	cpu = ske_probe_begin(data);
@@ -579,7 +584,7 @@ void ske_on_sys_exit(void *data, struct pt_regs *regs, long ret)
 		exit_any(cpu, slot, ret);
 }
 
-/* The task may be in a call whose entry we did not see. It may also be exiting. */
+/* Decode the syscall that @task may be in, whose entry was missed. The task may be exiting. */
 void ske_syscall_adopt(struct ske_probe_cpu *cpu, struct ske_slot *slot, struct task_struct *task)
 {
 	struct pt_regs regs;
@@ -598,7 +603,7 @@ void ske_syscall_adopt(struct ske_probe_cpu *cpu, struct ske_slot *slot, struct 
 	else if (is_transfer(syscall) || syscall.class == SKE_CLASS_SOCKETCALL ||
 		 syscall.class == SKE_CLASS_IPC)
 		slot->thread.op.type = SKE_OP_TRANSFER;
-	/* Its return may be missed too, and every later wake-up would pass for this one's. */
+	/* The return may be missed too, and later wake-ups would be credited to this syscall. */
 	if (slot->thread.op.type == SKE_OP_FUTEX_WAKE)
 		slot->thread.op.type = SKE_OP_NONE;
 	watch_returns(slot);

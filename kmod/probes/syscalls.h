@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The system call probes, and the parts that decode each family of calls. */
+/* The syscall probes, and the decoders for each family of syscalls. */
 #ifndef SKE_PROBES_SYSCALLS_H
 #define SKE_PROBES_SYSCALLS_H
 
@@ -12,11 +12,14 @@
 /* These leave the data where it is, or read another queue. */
 #define SKE_NOT_CONSUMING	(MSG_PEEK | MSG_OOB | MSG_ERRQUEUE)
 
-/* What is left to do when a call returns. It is counted then, in the slice that it opened. */
+/*
+ * What sys_exit has to do. Such a syscall is counted at exit, in the slice that it may
+ * have opened.
+ */
 enum ske_finish {
 	SKE_FINISH_COUNT,
 	SKE_FINISH_WAIT,
-	SKE_FINISH_PIPE_READ,	/* four plain cases of receive and send */
+	SKE_FINISH_PIPE_READ,	/* this and the next three are fast paths */
 	SKE_FINISH_PIPE_WRITE,
 	SKE_FINISH_TCP_READ,
 	SKE_FINISH_TCP_WRITE,
@@ -29,10 +32,10 @@ enum ske_finish {
 	SKE_FINISH_SEMOP,
 	SKE_FINISH_AFFINITY,
 	SKE_FINISH_ADOPTED,	/* no entry has been seen since tracing began */
-	SKE_FINISH_NOTHING,	/* so count it now */
+	SKE_FINISH_NOTHING,	/* count the syscall at entry */
 };
 
-/* What a call's user pointer leads to. */
+/* What the syscall's saved user pointer points to. */
 enum ske_user_form {
 	SKE_USER_NONE,
 	SKE_USER_ADDRESS,
@@ -45,7 +48,7 @@ void ske_on_sys_enter(void *data, struct pt_regs *regs, long id);
 void ske_on_sys_exit(void *data, struct pt_regs *regs, long ret);
 void ske_syscall_adopt(struct ske_probe_cpu *cpu, struct ske_slot *slot, struct task_struct *task);
 
-/* transfer.c; @regs are laid out as for a native call */
+/* transfer.c. @regs are laid out as for a native syscall. */
 enum ske_finish ske_transfer_enter(struct ske_probe_cpu *cpu, struct ske_slot *slot,
 				   enum ske_class class, struct pt_regs *regs);
 void ske_transfer_exit(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret);
@@ -68,7 +71,7 @@ enum ske_finish ske_semop_enter(struct ske_probe_cpu *cpu, struct ske_slot *slot
 				struct pt_regs *regs);
 void ske_semop_exit(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret);
 
-/* meter.c: when a sample is due, the probes hand over, and are called back. */
+/* meter.c. When a sample is due, a probe calls its wrapper, which calls the probe again. */
 void ske_timed_sys_enter(void *data, struct pt_regs *regs, long id);
 void ske_timed_sys_exit(void *data, struct pt_regs *regs, long ret);
 

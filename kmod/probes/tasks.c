@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Giving tasks their slots, and walking over them. */
+/* The thread table: allocating and evicting slots, adopting existing tasks, and flushing slices. */
 #include <linux/pid_namespace.h>
 #include <linux/sched/signal.h>
 
@@ -8,27 +8,27 @@
 #include "syscalls.h"
 #include "tasks.h"
 
-/* A task has one of this many slots. All are taken only when the table is nearly full. */
+/* A task's slot is one of this many. All are taken only when the table is nearly full. */
 #define CHOICES		24
 #define LOCKS		64
 /* A flush takes a few hundred instructions, unless the hypervisor has taken its CPU. */
 #define MAX_SPIN_NS	(25 * NSEC_PER_USEC)
 #define FLUSH_TRIES	16
-/* In a full table, a thread that has slept this long makes way for one that runs. */
+/* In a full table, a thread that has slept this long can be evicted. */
 #define EVICT_AFTER_NS	(50 * SKE_MS)
 
 struct ske_tasks ske_tasks __read_mostly;
 
 /*
- * Only the walk at attach can insert a task at the same time as a probe does. Until
- * that is over, these keep it from being inserted twice. Taken with interrupts off.
+ * Only ske_tasks_adopt_all() can race with a probe to insert the same task. These locks
+ * prevent that until its walk is over. They are taken with interrupts off.
  */
 static bool walk_is_over __read_mostly;
 static struct {
 	arch_spinlock_t lock;
 } ____cacheline_aligned insertion[LOCKS];
 
-/* The switch probe is coming off, and a slot that it fails to release stays claimed. */
+/* The switch probe is being detached, so a claimed slot may never be released. */
 static bool is_ending __read_mostly;
 
 int ske_tasks_init(void)
@@ -49,7 +49,7 @@ void ske_tasks_exit(void)
 	ske_zfree(ske_tasks.slots);
 }
 
-/* The first slot in use from @i on, or @end. Most of a table is empty, and swept all the time. */
+/* The first used slot from @i on, or @end. Sweeps are frequent, and most of the table is empty. */
 static __always_inline u32 next_used(u32 i, u32 end)
 {
 	const unsigned long *keys = (const unsigned long *)ske_tasks.keys;
@@ -80,7 +80,7 @@ void ske_tasks_stop_waiting(void)
 	WRITE_ONCE(is_ending, true);
 }
 
-/* Our probes are detached, but those of single events may still look tasks up. */
+/* The engine's probes are detached, but those of kmod/trace may still look tasks up. */
 int ske_tasks_grow(u32 size)
 {
 	struct ske_tasks table = {
@@ -117,8 +117,9 @@ void ske_task_remove(struct ske_slot *slot)
 }
 
 /*
- * Others hold a waiting task's slot for one flush, but an eviction may hand it on. The run queue
- * is locked, so the wait is short. A task that gets no slot runs this once as "[other]".
+ * Spin for a slot that a flush has claimed, unless an eviction reassigns it. The run
+ * queue is locked, so the spin is bounded. On failure the task runs as "[other]" until
+ * its next switch.
  */
 bool ske_slot_await(struct ske_slot *slot, const struct task_struct *task)
 {
@@ -149,7 +150,7 @@ void ske_slot_clear(struct ske_slot *slot)
 	slot->pinned_by = SKETCH_TIER_NONE;
 }
 
-/* Does it wait for work, or for time to pass? Takes no lock. */
+/* Is the thread waiting for work, or sleeping? Lockless. */
 bool ske_slot_is_idle(const struct ske_slot *slot)
 {
 	u8 kind, reason;
@@ -162,7 +163,7 @@ bool ske_slot_is_idle(const struct ske_slot *slot)
 	return reason == SKETCH_WHY_EMPTY || reason == SKETCH_WHY_SLEEP;
 }
 
-/* The steps widen, so that tasks whose homes are near do not pile up. */
+/* Quadratic probing, so that tasks with nearby hashes do not cluster. */
 #define for_each_choice(i, step, home)						\
 	for (i = (home), step = 1; step <= CHOICES; i = (i + step++) & ske_tasks.mask)
 
@@ -193,8 +194,9 @@ static struct ske_slot *claim_free(unsigned long home)
 }
 
 /*
- * How fit a slot is to be taken from its thread; 0 if it must not be. A send in flight has to be
- * closed under its object's lock, which we cannot take here. One that was found asleep has no age.
+ * A higher rank is evicted first, and 0 never. A send in flight prevents eviction, as
+ * ending it needs the object's lock. A thread that was asleep when tracing began counts
+ * as old enough.
  */
 static u64 eviction_rank(const struct ske_slot *slot, enum ske_eviction evict, u64 now)
 {
@@ -205,7 +207,7 @@ static u64 eviction_rank(const struct ske_slot *slot, enum ske_eviction evict, u
 		return 0;
 	if (ske_slot_is_idle(slot))
 		return age >= EVICT_AFTER_NS || READ_ONCE(t->partial) ? BIT_ULL(63) + age : 0;
-	/* Of those that are held up, the one that has hung for longest says most. */
+	/* Among stuck threads, keep those that have hung longest: they matter most. */
 	return evict == SKE_EVICT_ANY_SLEEPER && age >= EVICT_AFTER_NS ? S64_MAX - age : 0;
 }
 
@@ -282,7 +284,10 @@ static void adopt(struct ske_probe_cpu *cpu, struct ske_slot *slot, struct task_
 		ske_syscall_adopt(cpu, slot, task);
 }
 
-/* @task gets, or has, this CPU, and had no slot. Returns one that is claimed and running. */
+/*
+ * @task is running on this CPU and has no slot. Returns a claimed slot, which may be
+ * the shared one.
+ */
 struct ske_slot *ske_task_admit(struct ske_probe_cpu *cpu, struct task_struct *task,
 				enum ske_eviction evict, u64 now)
 {
@@ -293,7 +298,7 @@ struct ske_slot *ske_task_admit(struct ske_probe_cpu *cpu, struct task_struct *t
 		adopt(cpu, slot, task, SKE_RUNNING, now);
 		return slot;
 	}
-	/* The walk at attach was quicker. */
+	/* ske_tasks_adopt_all() inserted the task first. */
 	slot = found ? ske_task_claim(task) : NULL;
 	if (!slot) {
 		cpu->engine.counters[SKE_FOLDED_THREADS] += found;
@@ -305,7 +310,10 @@ struct ske_slot *ske_task_admit(struct ske_probe_cpu *cpu, struct task_struct *t
 	return slot;
 }
 
-/* It got its slot at a switch, and may have begun a call before that probe was attached. */
+/*
+ * The task got its slot at a switch, and may have entered a syscall before sys_enter
+ * was attached.
+ */
 static void adopt_syscall(struct ske_probe_cpu *cpu, struct task_struct *task)
 {
 	struct ske_slot *slot = ske_task_find(task);
@@ -329,7 +337,7 @@ static void adopt_waiting(struct task_struct *task)
 		adopt_syscall(cpu, task);
 	if (!slot)
 		return;
-	/* Either its last switch finds the key, or we see that it is on its way out. */
+	/* Either the task's last switch finds the key, or PF_EXITING is seen here. */
 	smp_mb();
 	if (READ_ONCE(task->flags) & PF_EXITING) {
 		ske_task_remove(slot);
@@ -340,7 +348,10 @@ static void adopt_waiting(struct task_struct *task)
 	ske_slot_release(slot);
 }
 
-/* Tasks that sleep right through would otherwise never be seen. Going by pid, the walk can sleep. */
+/*
+ * Give slots to existing tasks, which may never run while traced. Iterating by pid
+ * allows sleeping.
+ */
 void ske_tasks_adopt_all(void)
 {
 	struct task_struct *task;
@@ -384,8 +395,9 @@ static bool flush_waiting(struct ske_slot *slot, enum ske_flush how, u64 now)
 }
 
 /*
- * Flush the threads of @count slots. For a view, one that keeps coming and going is pursued
- * on and off its CPU; else the tick sees to those that run. Returns whether it wrote much.
+ * Flush the threads of @count slots. For a view, retry on and off the CPU until each is
+ * flushed; otherwise the tick flushes running threads. Returns whether the rings should
+ * be drained.
  */
 bool ske_probes_flush_threads(u32 first, u32 count, enum ske_flush how)
 {
@@ -395,7 +407,7 @@ bool ske_probes_flush_threads(u32 first, u32 count, enum ske_flush how)
 	for (i = next_used(first, end); i < end; i = next_used(i + 1, end)) {
 		struct ske_slot *slot = &ske_tasks.slots[i];
 
-		/* Leave a young slice unclaimed, and its lines with the CPU that wrote them. */
+		/* Do not claim a young slice's slot, which would steal its cache lines. */
 		if (how == SKE_FLUSH_OLD &&
 		    READ_ONCE(slot->thread.slice.start_ns) + SKE_FLUSH_NS > now)
 			continue;

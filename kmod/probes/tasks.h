@@ -15,7 +15,7 @@ struct ske_tasks {
 	unsigned long mask;
 };
 
-/* Who may lose a slot to a newcomer. An eviction writes to this CPU's ring. */
+/* Which threads may be evicted for a new one. An eviction writes to this CPU's ring. */
 enum ske_eviction {
 	SKE_EVICT_NOBODY,
 	SKE_EVICT_IDLE,

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Names a TCP connection by its client's initial sequence number. Both ends know that from the
- * connect on, and address translation leaves it alone. Neither end keeps it, but each counts its
- * bytes, so it is the latest number less that count. The client counts its SYN; the server does
- * not.
+ * Identifies a TCP connection by its client's initial sequence number. Both ends know
+ * that number from the connect on, and address translation leaves it alone. The socket
+ * does not store it, but it is the current sequence number less the byte count. The
+ * client's count includes its SYN; the server's does not.
  */
 #include <linux/tcp.h>
 #include <net/inet_hashtables.h>
@@ -12,7 +12,7 @@
 
 #include "remote.h"
 
-/* Another CPU may be between the two stores, which the second look at the count shows. */
+/* Another CPU may be updating both fields, so retry until the count is stable. */
 #define read_origin(to, number, count, label) do {	\
 	u64 before__, after__;				\
 							\
@@ -24,7 +24,7 @@
 	(to) -= (u32)before__;				\
 } while (0)
 
-/* For a socket with no backlog: a client, or one that was accepted after listen(fd, 0). */
+/* Tells the role of a socket with no backlog: a client, or one accepted after listen(fd, 0). */
 static noinline bool has_not_counted_syn(const struct tcp_sock *tcp)
 {
 	u64 sent, repeated;
@@ -40,8 +40,8 @@ gone:
 }
 
 /*
- * An accepted socket keeps its listener's backlog and port. Only connect() chooses a
- * port unbound.
+ * An accepted socket inherits its listener's backlog. Only connect() gives a port a
+ * fastreuse of -1.
  */
 static __always_inline bool is_accepted(const struct tcp_sock *tcp)
 {
@@ -54,7 +54,10 @@ static __always_inline bool is_accepted(const struct tcp_sock *tcp)
 		return true;
 	ske_read_nofault(bucket, tcp->inet_conn.icsk_bind_hash, gone);
 	if (likely(ske_is_kernel_pointer(bucket))) {
-		/* With the next byte, which is alike: a peek takes at least two. */
+		/*
+		 * Includes fastreuseport, which is also -1: nofault reads take two
+		 * bytes or more.
+		 */
 		ske_read_nofault(reuse, *(const u16 *)&bucket->fastreuse, gone);
 		if (likely(reuse == U16_MAX))
 			return false;
@@ -127,7 +130,7 @@ gone:
 	return SKE_UNIDENTIFIED;
 }
 
-/* The short way of ske_socket_identify(). */
+/* The TCP fast path of ske_socket_identify(). */
 ske_hot bool ske_tcp_identify_file(const struct ske_file *f, bool sending, struct ske_ref *ref)
 {
 	struct ske_socket_info s ske_unzeroed;
@@ -136,7 +139,7 @@ ske_hot bool ske_tcp_identify_file(const struct ske_file *f, bool sending, struc
 	       ske_tcp_identify(&s, sending, ref) == SKE_IDENTIFIED && ske_file_unchanged(f);
 }
 
-/* The caller's caller holds a reference to @sk, and to its file. */
+/* For the socket tracepoints, where the kernel holds a reference to @sk and its file. */
 bool ske_tcp_identify_sock(struct sock *sk, bool sending, struct ske_ref *ref)
 {
 	struct socket *socket = READ_ONCE(sk->sk_socket);
@@ -150,12 +153,12 @@ bool ske_tcp_identify_sock(struct sock *sk, bool sending, struct ske_ref *ref)
 	return ske_tcp_identify(&s, sending, ref) == SKE_IDENTIFIED;
 }
 
-/* The socket may have been closed since @ref named it, and its memory given to another. */
+/* Is the socket still that of @ref? It may have been closed, and its memory reused. */
 static bool is_still(const struct ske_ref *ref)
 {
 	u32 isn;
 
-	/* What was peeked at comes before this check. */
+	/* Order the nofault reads before this check. */
 	smp_rmb();
 	return read_client_isn(ref->handle, ref->flags & SKE_REF_SERVER, &isn) &&
 	       key_of(isn) == ref->key;
@@ -191,7 +194,7 @@ bool ske_tcp_read_state(const struct ske_ref *ref, struct ske_tcp_state *state)
 	const struct tcp_sock *tcp = ref->handle;
 
 	ske_read_nofault(state->end, tcp->rcv_nxt, gone);
-	/* TCP stamps a packet before it takes its bytes, so the time is then no older than they. */
+	/* TCP updates the timestamp before rcv_nxt, so read them in the opposite order. */
 	smp_rmb();
 	ske_read_nofault(state->active_us, tcp->tcp_mstamp, gone);
 	ske_read_nofault(state->received_jiffies, tcp->inet_conn.icsk_ack.lrcvtime, gone);

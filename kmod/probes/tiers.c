@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Numbers the tiers, with no lock: whoever wins a key fills in its entry, and publishes that last.
+ * The tier table, which is lockless: whoever wins the cmpxchg on a key fills in the
+ * entry, and then publishes it.
  *
- * Tiers are forgotten while the probes run. An id is the entry's index, and above that a count of
- * the entry's uses. So an id that lingers in a message or a record names nothing, rather than
- * the entry's next tier.
+ * Tiers are forgotten while the probes run. An id has the entry's index in its low
+ * bits, and a generation count above them. So a stale id in a message or a record
+ * refers to nothing, and not to the entry's next tier.
  */
 #include <linux/cgroup.h>
 #include <linux/jiffies.h>
@@ -20,7 +21,7 @@
 #define PART_BYTES	216
 #define MAX_PARTS	DIV_ROUND_UP(SKETCH_CGROUP_LEN, PART_BYTES)
 
-/* A key has a hash above its entry's id. A search goes on past a freed key, but ends at 0. */
+/* A key is a hash above a 16-bit id. A search continues past a freed key, and stops at 0. */
 #define ID_MASK		0xffffULL
 #define HASH_FREED	BIT_ULL(16)
 #define HASH_TAKEN	BIT_ULL(17)	/* by a fixed tier, or by a further part of a path */
@@ -30,13 +31,13 @@ struct tier {
 	char name[SKETCH_NAME_LEN];
 	char program[SKETCH_NAME_LEN];
 	u16 id;
-	u16 next;		/* the entry in which a long path goes on, or 0 */
+	u16 next;		/* the entry that continues a long path, or 0 */
 	bool published;
 	bool is_peer;		/* an untraced server, whose address is in @path */
 	char path[PART_BYTES];
 };
 
-/* Kept apart, so that a search for tiers to forget reads little. */
+/* Separate from struct tier, so that the scan for unused tiers touches few cache lines. */
 struct use {
 	unsigned long last;	/* in jiffies: when it was looked up, or had a thread at work */
 	bool has_threads;
@@ -45,10 +46,10 @@ struct use {
 static u64 *keys __read_mostly;
 static struct tier *tiers __read_mostly;
 static struct use *uses __read_mostly;
-static atomic_t taken;		/* entries */
+static atomic_t taken;		/* entries in use */
 static atomic_t peers;		/* of those, for untraced servers */
-static atomic_t published;	/* ever */
-static unsigned int kept;	/* entries, when tiers were last forgotten */
+static atomic_t published;	/* tiers ever published */
+static unsigned int kept;	/* entries left after tiers were last forgotten */
 static bool refused;		/* a tier found no room since then */
 
 static u32 index_of(u32 id)
@@ -115,7 +116,7 @@ bool ske_tier_is_gone(u16 id)
 	return ske_tier_at(index_of(id)) != id;
 }
 
-/* Good until the next call. Needs the tracer's lock. */
+/* The result is valid until the next call. Needs the tracer's lock. */
 const char *ske_tier_name(u16 id)
 {
 	const struct tier *tier = &tiers[ske_tier_is_gone(id) ? SKETCH_TIER_OTHER : index_of(id)];
@@ -151,8 +152,9 @@ bool ske_tier_record(u16 id, struct sketch_tier *record)
 }
 
 /*
- * The entry of @hash, or else the first free one on its way, or -1. @found is the key there.
- * Each hash has its own stride: neighbours would clump, and turn keys away from a roomy table.
+ * Returns the index of @hash, or else of the first free entry, or -1. @found gets the
+ * key there. Uses double hashing, since linear probing would cluster and reject keys
+ * while there is room.
  */
 static int search(u64 hash, u64 *found)
 {
@@ -175,7 +177,10 @@ static int search(u64 hash, u64 *found)
 	return vacant;
 }
 
-/* Find the id that @hash has, or take an entry and mark it @as. Returns -1 if there is no room. */
+/*
+ * Find the id of @hash, or take an entry and store @as in its key. Returns -1 if there
+ * is no room.
+ */
 static int find_or_take(u64 hash, u64 as, bool *is_new)
 {
 	u64 found;
@@ -183,7 +188,7 @@ static int find_or_take(u64 hash, u64 as, bool *is_new)
 	u16 id;
 
 	*is_new = false;
-	/* Each turn that is lost leaves one place fewer, so this ends. */
+	/* Each lost race leaves one free entry fewer, so the loop ends. */
 	do {
 		index = search(hash, &found);
 		if (index < 0)
@@ -202,7 +207,7 @@ static u64 as_hash(u64 value)
 	return (value & ~ID_MASK) | HASH_REAL;
 }
 
-/* Give the path as many entries as it needs, or can get. Returns how long it may be. */
+/* Take extra entries for a long path, as far as possible. Returns the room for the path. */
 static size_t take_parts(struct tier **parts, u64 hash, size_t length)
 {
 	unsigned int count = 1;
@@ -291,7 +296,7 @@ u16 ske_tier_intern(struct ske_cpu *cpu, const char *name, const char *program,
 	return id;
 }
 
-/* An untraced server. Returns SKETCH_TIER_REMOTE if too many have tiers. */
+/* The tier of an untraced server. Returns SKETCH_TIER_REMOTE if there are too many of those. */
 u16 ske_tier_intern_peer(struct ske_cpu *cpu, const struct in6_addr *address, u16 port)
 {
 	u64 hash = as_hash(mix_name(ske_hash64(~(u64)port), (const char *)address)), found = 0;
@@ -350,7 +355,10 @@ static void forget(u32 index)
 	} while (index);
 }
 
-/* Those unused for longest go first, until @goal entries are left, but none used within @least. */
+/*
+ * Forget the oldest tiers until @goal entries are left, sparing those used within
+ * @least jiffies.
+ */
 static void forget_oldest(bool with_threads, unsigned int goal, unsigned long least)
 {
 	unsigned long age;
@@ -380,8 +388,8 @@ static void note_thread(u16 id, u64 idle_ns)
 }
 
 /*
- * Make room: first at the cost of tiers with no thread, and if that is not enough, of those whose
- * threads are all idle. Needs the tracer's lock. ske_tiers_renew() must follow.
+ * Make room by forgetting tiers with no thread, and if necessary tiers whose threads
+ * are all idle. Needs the tracer's lock. ske_tiers_renew() must follow.
  */
 void ske_tiers_forget_unused(void)
 {
@@ -408,7 +416,7 @@ void ske_tiers_forget_unused(void)
 	kept = atomic_read(&taken);
 }
 
-/* Have each thread that lacks a tier look for one when it next runs. */
+/* Make each thread without a tier look one up when it next runs. */
 void ske_tiers_renew(void)
 {
 	u32 i;

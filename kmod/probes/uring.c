@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * io_uring moves data with no system call of its own. Two tracepoints fire when any send or receive
- * on a socket ends, and those that are in no call that we follow are io_uring's. A send is so seen
- * only once it is over.
+ * Follows io_uring's TCP traffic, which has no syscalls of its own. Two tracepoints
+ * fire at the end of every socket send and receive. Those outside a followed syscall
+ * are io_uring's. So a send is seen only once it is over.
  */
 #include "engine/transfer.h"
 #include "meter.h"
@@ -50,7 +50,7 @@ static noinline void record_transfer(void *data, struct sock *sk, u32 length, bo
 	began = ske_meter_begin(cpu);
 	slot = cpu->running;
 	type = slot->thread.op.type;
-	/* Such a call has named its objects in the op, and is itself what moves the data. */
+	/* A followed syscall is moving this data itself, and is using the op. */
 	if (!slot->anonymous && !ske_syscall_is_followed(&slot->syscall) &&
 	    type != SKE_OP_TRANSFER) {
 		cpu->engine.counters[SKE_EVENTS]++;

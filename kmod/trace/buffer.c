@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Writes events into packets, names their threads, and counts what does not fit. */
+/* Writes events into the per-CPU trace buffers, announces their threads, and counts lost events. */
 #include <linux/cpu.h>
 #include <linux/mm.h>
 #include <linux/vmalloc.h>
@@ -10,14 +10,14 @@
 
 #define MIN_PACKETS	8UL
 #define NAMES		16384
-/* An event may have to bring a THREAD with it. */
+/* An event may need a THREAD event before it. */
 #define ROOM		(2 * SKE_EVENT_ROOM + SKETCH_NAME_LEN)
 /* More than two CPUs' clocks can differ by. */
 #define SKEW_NS		(10 * NSEC_PER_USEC)
 
 struct ske_buffer __percpu *ske_buffers __read_mostly;
 
-/* By tid, a hash of what was last said of a thread. A race or a clash only repeats a THREAD. */
+/* By tid, a hash of the last THREAD event. A race or a collision only repeats an event. */
 static u64 *announced __read_mostly;
 static bool running __read_mostly;
 static int buffers_hotplug_state;
@@ -83,14 +83,17 @@ static void open_packet(struct ske_buffer *buffer, u64 now)
 		buffer->at = ske_put_event(buffer->at, SKETCH_EV_LOST, 0, lost, NULL, 0);
 }
 
-/* The last packet of a ring is left for the reader, to tell of a loss that no event follows. */
+/*
+ * The buffer's last packet is reserved, so that the reader can report a loss with no
+ * later event.
+ */
 static bool make_room(struct ske_buffer *buffer, size_t size)
 {
 	if (likely(buffer->at && buffer->at + size < buffer->limit))
 		return true;
 	if (buffer->at) {
 		seal_packet(buffer);
-		/* A CPU that is going down would never run it. */
+		/* A CPU that is going offline would never run the irq_work. */
 		if (packets_unread(buffer) >= buffer->size / 4 && cpu_online(buffer->cpu))
 			irq_work_queue(&buffer->kick);
 	}
@@ -104,13 +107,13 @@ static u16 tier_of(const struct task_struct *task)
 {
 	const struct ske_slot *slot = ske_task_find(task);
 
-	/* While the ordinary probes are detached, a slot can outlive its task. */
+	/* While the engine's probes are detached, a slot can outlive its task. */
 	if (!slot || READ_ONCE(slot->thread.tid) != task->pid)
 		return SKETCH_TIER_OTHER;
 	return READ_ONCE(slot->thread.ctx.tier);
 }
 
-/* Returns whether this is news. @comm has room for a whole name. */
+/* Fill in @name, and return whether it needs announcing. @comm must be SKETCH_NAME_LEN bytes. */
 static bool describe(struct name *name, const struct task_struct *task, const char *comm)
 {
 	u64 tid = task->pid, tgid = task->tgid, tier;
@@ -137,7 +140,7 @@ static void put_name(struct ske_buffer *buffer, const struct name *name)
 	WRITE_ONCE(announced[(u32)name->args[0] % NAMES], name->hash);
 }
 
-/* Interrupts are off. Returns the lane locked, with room for @size bytes of data, or NULL. */
+/* Interrupts must be off. Returns the locked buffer, with room for @size bytes of data, or NULL. */
 static struct ske_buffer *begin(size_t size, bool counted)
 {
 	struct ske_buffer *buffer = this_cpu_ptr(ske_buffers);
@@ -264,7 +267,10 @@ void ske_buffers_start(void)
 	WRITE_ONCE(running, true);
 }
 
-/* Sealing sends the writers that call nothing to ske_trace_emit(), which sees the change. */
+/*
+ * The fast path does not test @running. Sealing forces writers into ske_trace_emit(),
+ * which does.
+ */
 void ske_buffers_stop(void)
 {
 	WRITE_ONCE(running, false);
@@ -280,7 +286,7 @@ void ske_buffers_note_loss(void)
 	ske_buffers_seal();
 }
 
-/* Room is left for each CPU that may yet come, with the least ring. 0 if there is too little. */
+/* Packets per CPU, or 0 if memory is short. Leaves a minimal buffer for each offline CPU. */
 static unsigned long buffer_packets(void)
 {
 	unsigned long most = SKETCH_TRACE_MAX_RINGS / SKETCH_PACKET_MAX;
@@ -293,7 +299,7 @@ static unsigned long buffer_packets(void)
 	return rounddown_pow_of_two(min(packets, ske_params.trace_kb * 1024UL / SKETCH_PACKET_MAX));
 }
 
-/* The CPU writes no event yet, but the reader may look. */
+/* @cpu writes no events yet, but the reader may look at its buffer. */
 static int fill_buffer(unsigned int cpu, unsigned long packets)
 {
 	struct ske_buffer *buffer = per_cpu_ptr(ske_buffers, cpu);
@@ -308,7 +314,7 @@ static int fill_buffer(unsigned int cpu, unsigned long packets)
 	return 0;
 }
 
-/* A CPU comes online even if it gets no ring. Another's then tells of a loss. */
+/* A failed allocation does not block hotplug. This CPU's buffer reports a loss instead. */
 static int prepare_buffer(unsigned int cpu)
 {
 	if (fill_buffer(cpu, MIN_PACKETS))
@@ -349,7 +355,7 @@ int ske_buffers_create(void (*kick)(struct irq_work *work))
 	return -ENOMEM;
 }
 
-/* No source of events is left. */
+/* All sources must be detached. */
 void ske_buffers_destroy(void)
 {
 	unsigned int cpu;

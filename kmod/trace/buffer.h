@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Each CPU's ring of packets. Writers have interrupts off, so they never nest but in an NMI. The
- * lock is only contended when the reader seals a packet, which so needs no help from that CPU.
+ * The per-CPU trace buffer, a circular array of packets. Writers have interrupts off,
+ * so only an NMI can nest. The lock lets the reader seal a packet without an IPI, and
+ * is contended only then.
  */
 #ifndef SKE_TRACE_BUFFER_H
 #define SKE_TRACE_BUFFER_H
@@ -17,15 +18,15 @@
 #define SKE_NOT_ENTERED	U64_MAX
 
 struct ske_buffer {
-	int busy;		/* the lock, of all down to @head */
-	pid_t tid;		/* whose the next event is, unless a context says otherwise */
+	int busy;		/* the lock; protects the fields down to @head */
+	pid_t tid;		/* owner of the next event, unless a context follows */
 	u8 *at, *limit;		/* in the open packet, or NULL; @limit leaves room for an event */
 	u64 last_ns;
-	u64 entered;		/* if the last event entered a native call, its number */
+	u64 entered;		/* number of the native syscall that the last event entered */
 	struct ske_clock clock;
 	u32 events;		/* in the open packet */
 	u32 cpu;
-	u64 lost;		/* and not yet told */
+	u64 lost;		/* events lost and not yet reported */
 	unsigned long head;	/* packets sealed */
 
 	unsigned long tail;	/* packets read */
@@ -38,22 +39,25 @@ struct ske_buffer {
 
 extern struct ske_buffer __percpu *ske_buffers;
 
-/* @kick is called from a hard interrupt, when a ring should be read. */
+/* @kick is called in hardirq context when a buffer should be read. */
 int ske_buffers_create(void (*kick)(struct irq_work *work));
 void ske_buffers_destroy(void);
 
-/* Events outside these two are neither kept nor lost, so all classes cover the same time. */
+/* Events before the start or after the stop are ignored, so all classes cover the same time. */
 void ske_buffers_start(void);
 void ske_buffers_stop(void);
-/* The sources have been off, so an unknown number of events is missing. It counts as one. */
+/*
+ * The sources were detached, so an unknown number of events is missing. Counts as one
+ * lost event.
+ */
 void ske_buffers_note_loss(void);
 
-/* For the one reader. Sealing begins a round, and returns a time that no later event precedes. */
+/* For the reader only. Sealing begins a round, and returns a time that no later event precedes. */
 u64 ske_buffers_seal(void);
 const struct sketch_packet *ske_buffer_peek(unsigned int cpu);
 void ske_buffer_consume(unsigned int cpu);
 
-/* Like ske_trace_name(), but whether or not it was named, and by a name that it is about to get. */
+/* Like ske_trace_name(), but always writes the event, and with @comm as the name. */
 void ske_trace_rename(struct task_struct *task, const char *comm);
 
 static __always_inline bool ske_buffer_try_lock(struct ske_buffer *buffer)
@@ -68,8 +72,9 @@ static __always_inline void ske_buffer_unlock(struct ske_buffer *buffer)
 }
 
 /*
- * The common case of an event with no data, which calls nothing. The lane is locked. Sets @at to
- * where the arguments go, for ske_buffer_commit(). If it fails, ske_trace_emit() must do the work.
+ * The fast path for an event with no data; it makes no function calls. The buffer must
+ * be locked. Sets @at to where the arguments go, for ske_buffer_commit(). On failure,
+ * use ske_trace_emit().
  */
 static __always_inline bool ske_buffer_try_begin(struct ske_buffer *buffer, u8 tag, u8 **at)
 {

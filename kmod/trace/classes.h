@@ -18,7 +18,7 @@ struct ske_syscall_group {
 	const char *names;	/* begins and ends with a space */
 };
 
-/* NULL for any other call. */
+/* Returns NULL for a syscall with no class of its own. */
 static inline const struct ske_syscall_group *ske_syscall_group(const char *name)
 {
 	static const struct ske_syscall_group groups[] = {

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Writes the events of uapi/trace.h, for the module and the reader alike. Each returns the end. */
+/*
+ * Encodes the events of uapi/trace.h, for the module and the reader. Each ske_put_*()
+ * returns the end of what it wrote.
+ */
 #ifndef SKE_TRACE_ENCODE_H
 #define SKE_TRACE_ENCODE_H
 
@@ -56,7 +59,7 @@ static inline __s64 ske_absent_arg(unsigned int type, unsigned int index)
 	return type == SKETCH_EV_ENTER && index < 3 ? -1 : 0;
 }
 
-/* Does it say what happened, and not who is who or what is missing? */
+/* LOST and THREAD are metadata, and do not count as events. */
 static inline int ske_is_counted(unsigned int type)
 {
 	return type > SKETCH_EV_THREAD;

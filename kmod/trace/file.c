@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The trace file, which one reader at a time may have. It reads in rounds: every CPU's packet is
- * sealed, all that are sealed are copied out, and a ROUND says up to when that was complete.
- * Writers never wait for the copying, so a reader that stalls only loses events.
+ * /proc/sketch/trace, which has one reader at a time. Reading goes in rounds: every
+ * CPU's packet is sealed, the sealed packets are copied out, and a ROUND packet gives
+ * the time up to which they are complete. Writers never wait for the copy, so a stalled
+ * reader only loses events.
  */
 #include <linux/module.h>
 #include <linux/poll.h>
@@ -22,10 +23,10 @@ enum state { OPEN, ATTACHED, RUNNING, STOPPED, ENDED };
 struct reader {
 	enum state state;
 	bool sent_hello, in_round;
-	bool due;		/* poll() should say so; also set without the lock */
+	bool due;		/* poll() reports data; also set without the lock */
 	bool last_round;
 	unsigned int cpu;	/* whose packets come next in this round */
-	bool is_suspended;	/* the sources are detached until it reads again */
+	bool is_suspended;	/* the sources are detached until the next read */
 	struct ske_lease lease;
 	struct sketch_packet round;
 	struct {
@@ -34,7 +35,7 @@ struct reader {
 	} hello;
 };
 
-/* Comes before the tracer's lock, and is held while the reader's memory is touched. */
+/* Taken before the tracer's lock, and held across user copies. */
 static DEFINE_MUTEX(lock);
 static DECLARE_WAIT_QUEUE_HEAD(waiters);
 static struct reader reader;
@@ -54,7 +55,7 @@ static void kick(struct irq_work *unused)
 	queue_work(system_highpri_wq, &waker);
 }
 
-/* A reader that has stalled loses its hold on the budget, and must then cost nothing. */
+/* Under a budget, detach the sources once a stalled reader's hold has expired. */
 static void suspend_if_stalled(struct work_struct *work)
 {
 	bool stalled = false;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A probe for each type of event but system calls, and the table of them all. */
+/* The probes for all event types except syscalls, and the table of sources. */
 #include <linux/binfmts.h>
 #include <linux/interrupt.h>
 #include <net/inet_sock.h>
@@ -95,7 +95,7 @@ static void on_migrate(void *data, struct task_struct *task, int to)
 	ske_emit(MIGRATE, task->pid, task_cpu(task), to);
 }
 
-/* A reader guesses who a task is after these two, so put that right in any case. */
+/* After a fork or exec the reader guesses the task's name, so always announce the real one. */
 static void on_fork(void *data, struct task_struct *parent, struct task_struct *child)
 {
 	ske_emit(FORK, child->pid, child->tgid);

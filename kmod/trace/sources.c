@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Attaches and detaches the sources of the classes that a reader wants, and takes marks. */
+/*
+ * Attaches and detaches the sources of the classes that the reader wants. Also
+ * /proc/sketch/mark.
+ */
 #include <linux/tracepoint.h>
 #include <linux/uaccess.h>
 
 #include "sources.h"
 #include "stacks.h"
 
-/* After the ordinary probes, which settle a thread's tier. */
+/* Run after the engine's probes, which set a thread's tier. */
 #define PRIORITY	(TRACEPOINT_DEFAULT_PRIO - 1)
 
 static u32 wanted, active;
@@ -69,12 +72,12 @@ int ske_sources_attach(u32 *classes, char *absent, size_t size)
 		return error;
 	}
 	*classes &= available_classes();
-	/* Pairs with mark_write(), which must find the lanes made. */
+	/* Pairs with mark_write(), which must see the buffers allocated. */
 	smp_store_release(&active, *classes);
 	return 0;
 }
 
-/* Takes off all that costs, but keeps the names in stacks. */
+/* Detach everything that costs CPU time, but keep the stacks' symbol ids. */
 void ske_sources_pause(void)
 {
 	struct ske_source *source;
@@ -107,7 +110,7 @@ void ske_sources_detach(void)
 	ske_swap_stop();
 }
 
-/* A program need not know whether anybody listens, so that is no error. */
+/* Writing with no reader is not an error, so that programs need not check for one. */
 static ssize_t mark_write(struct file *file, const char __user *buffer, size_t size, loff_t *offset)
 {
 	static const s64 no_args[SKETCH_TRACE_ARGS];
@@ -125,7 +128,10 @@ static ssize_t mark_write(struct file *file, const char __user *buffer, size_t s
 	return size;
 }
 
-/* It takes no reference, so that a program which keeps it open does not bar an unload. */
+/*
+ * Takes no module reference, so that a program which keeps the file open does not block
+ * an unload.
+ */
 const struct proc_ops ske_mark_ops = {
 	.proc_open = nonseekable_open,
 	.proc_write = mark_write,

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Where events come from. Like the ordinary probes, these never allocate, sleep, print or wake. */
+/*
+ * The sources of trace events. Like the engine's probes, they never allocate, sleep,
+ * print or wake.
+ */
 #ifndef SKE_TRACE_SOURCES_H
 #define SKE_TRACE_SOURCES_H
 
@@ -18,16 +21,16 @@ struct pt_regs;
 struct ske_source {
 	const char *name;	/* of a tracepoint */
 	void *probe;		/* NULL if this kernel's arguments are not known */
-	u32 classes;		/* any of which needs it */
+	u32 classes;		/* attached if any of these is wanted */
 	const char *data;
 	struct tracepoint *tracepoint;
 	bool attached;
 };
 
-/* probes.c; ended by one with no name */
+/* probes.c. Ends with an entry that has no name. */
 extern struct ske_source ske_sources[];
 
-/* sources.c; for the one reader. Takes away classes that this kernel cannot give. */
+/* sources.c, for the reader only. Attaching clears the classes that this kernel lacks. */
 int ske_sources_attach(u32 *classes, char *absent, size_t size);
 void ske_sources_detach(void);
 void ske_sources_pause(void);

@@ -12,7 +12,7 @@
 #include "stacks.h"
 #include "trace.h"
 
-/* On average. Each period is from half to one and a half of it, so no workload keeps in step. */
+/* The mean period. Each is randomized by up to half, so that no workload stays in phase. */
 #define PERIOD_NS	(2 * NSEC_PER_MSEC)
 /* PREEMPT_RT would otherwise run the timer in a thread, and sample only that. */
 #define TIMER_MODE	HRTIMER_MODE_REL_PINNED_HARD
@@ -59,7 +59,7 @@ void ske_stacks_on_switch(void *data, SKE_SWITCH_ARGS)
 		emit(SKETCH_STACK_BLOCK, 0, slot, NULL);
 }
 
-/* Interrupts are off, but for a task that wakes itself. */
+/* Interrupts are off, unless a task wakes itself. */
 void ske_stacks_on_waking(void *data, struct task_struct *task)
 {
 	if (task != current && traced(task))
@@ -87,7 +87,7 @@ static enum hrtimer_restart on_sample_timer(struct hrtimer *timer)
 	return HRTIMER_RESTART;
 }
 
-/* Both run on @cpu. */
+/* This and stop_sampling() run on @cpu. */
 static int start_sampling(unsigned int cpu)
 {
 	struct sampler *sampler = per_cpu(samplers, cpu);
@@ -130,7 +130,7 @@ static int make_samplers(void)
 	return 0;
 }
 
-/* These two start and stop the samples, if stacks are wanted. */
+/* This and ske_stacks_pause() start and stop the sampling timers, if stacks are wanted. */
 int ske_stacks_resume(void)
 {
 	int result = started ? cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "sketch/stacks:online",
@@ -149,7 +149,7 @@ void ske_stacks_pause(void)
 	hotplug_state = 0;
 }
 
-/* Before the probes are attached. If it fails, ske_stacks_stop() tidies up. */
+/* Call before attaching the probes. On failure, ske_stacks_stop() cleans up. */
 int ske_stacks_start(void)
 {
 	int result = ske_symbols_get();
@@ -160,7 +160,7 @@ int ske_stacks_start(void)
 	return make_samplers() ?: ske_stacks_resume();
 }
 
-/* After a pause, once no probe is running. */
+/* Call after ske_stacks_pause(), once no probe is running. */
 void ske_stacks_stop(void)
 {
 	if (!started)

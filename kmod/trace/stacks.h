@@ -13,10 +13,10 @@
 void ske_stacks_on_switch(void *data, SKE_SWITCH_ARGS);
 void ske_stacks_on_waking(void *data, struct task_struct *task);
 
-/* Above an interrupted function are the interrupt's frames, and ours. */
+/* The most frames that the interrupt and this module add above an interrupted function. */
 #define SKE_STACK_SKIPPED	24
 
-/* Where a CPU builds an event. */
+/* Per-CPU space for building a stack event. */
 struct ske_stack_scratch {
 	union {
 		struct {
@@ -29,7 +29,7 @@ struct ske_stack_scratch {
 	unsigned long kernel[SKE_STACK_SKIPPED + SKETCH_STACK_MAX_KERNEL];
 };
 
-/* stacks.c, for the one reader. Stopping what was not started does nothing. */
+/* stacks.c, for the reader only. Stopping without having started does nothing. */
 int ske_stacks_start(void);
 void ske_stacks_stop(void);
 void ske_stacks_pause(void);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Ids that stand for the kernel's addresses, and the file that names them. */
+/* Maps kernel addresses to ids, so that no address leaks. /proc/sketch/symbols names the ids. */
 #include <linux/hash.h>
 #include <linux/kallsyms.h>
 #include <linux/module.h>
@@ -12,7 +12,7 @@
 
 #define MAX_TRIES	32
 
-/* Guards the table's life. Its entries are set once, by cmpxchg. */
+/* Protects the table's lifetime. Entries are set once, by cmpxchg. */
 static DEFINE_MUTEX(names_lock);
 static unsigned int users;
 static unsigned long *addresses;
@@ -78,7 +78,7 @@ static ssize_t symbols_read(struct file *file, char __user *to, size_t size, lof
 	address = READ_ONCE(addresses[*position / SKETCH_SYMBOL_LEN]);
 	if (address)
 		sprint_symbol_no_offset(name, address);
-	/* For want of a symbol, that printed the address itself. */
+	/* Without a symbol, sprint_symbol_no_offset() prints the address, which must not leak. */
 	if (!strncmp(name, "0x", 2))
 		memset(name, 0, SKETCH_SYMBOL_LEN);
 	name[SKETCH_SYMBOL_LEN - 1] = '\0';

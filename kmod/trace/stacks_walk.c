@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Takes the current thread's stacks, with interrupts off. User memory is read without faulting
- * it in, and nothing in it is trusted. The recorder does the unwinding, having the files to hand.
+ * Captures the current thread's stacks, with interrupts off. User memory is read
+ * without faulting it in, and is not trusted. The recorder does the unwinding, as it
+ * has the binaries.
  */
 #include <linux/mm.h>
 #include <linux/module.h>
@@ -27,8 +28,8 @@ static bool read_user(void *to, unsigned long from, size_t size)
 }
 
 /*
- * How far above @sp its stack ends, or 0 if that is unknown. The C library keeps a thread's
- * local storage just above its stack.
+ * The distance from @sp to the top of its stack, or 0 if unknown. The C library keeps a
+ * thread's local storage just above its stack.
  */
 static unsigned long stack_left(unsigned long sp)
 {
@@ -117,7 +118,7 @@ static bool has_user_stack(void)
 	       !current->in_execve;
 }
 
-/* Returns how many there are, from *@first on. */
+/* Returns the number of frames, which start at *@first. */
 static unsigned int take_kernel(struct ske_stack_scratch *scratch, struct pt_regs *interrupted,
 				unsigned long **first)
 {
@@ -135,7 +136,7 @@ static unsigned int take_kernel(struct ske_stack_scratch *scratch, struct pt_reg
 			i = 0;
 			count = 1;
 		}
-		/* This one is no return address, so it must not be moved back like the others. */
+		/* Not a return address, so cancel the 1 that ske_stack_take() subtracts. */
 		entries[i] = instruction_pointer(interrupted) + 1;
 	}
 	while (!interrupted && i < count && within_module(entries[i], THIS_MODULE))
@@ -170,7 +171,7 @@ size_t ske_stack_take(struct ske_stack_scratch *scratch, struct pt_regs *interru
 	memcpy(scratch->bytes + size, scratch->words, head->nr_words * sizeof(u64));
 	size += head->nr_words * sizeof(u64);
 	ids = (u16 *)(scratch->bytes + size);
-	/* A call that never returns may be its function's last instruction. */
+	/* Subtract 1: after a noreturn function, the return address can lie in the next symbol. */
 	for (i = 0; i < head->nr_kernel; i++)
 		ids[i] = ske_symbol_id(kernel[i] - 1);
 	return size + head->nr_kernel * sizeof(*ids);

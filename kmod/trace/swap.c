@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* No tracepoint tells of a swap-in, so watch each CPU's counters at its switches and ticks. */
+/* No tracepoint reports a swap-in, so sample each CPU's counters at its switches and ticks. */
 #include <linux/mm.h>
 
 #include "sources.h"
@@ -57,7 +57,7 @@ void ske_swap_sample(void)
 	local_irq_restore(flags);
 }
 
-/* Attaching takes a while, and what is swapped meanwhile is sampled but not kept. */
+/* Attaching takes a while. Swaps in that time are sampled, but their events are ignored. */
 int ske_swap_start(void)
 {
 	unsigned int cpu;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* System calls, which are most of any trace, and so have a path of their own. */
+/* Syscall events. They make up most of any trace, and so have their own fast path. */
 #include "classes.h"
 #include "compat/syscall.h"
 #include "buffer.h"

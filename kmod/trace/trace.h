@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the rest of the module, and a source of events, see of the full trace. */
+/* The interface of single-event tracing, for its sources and the rest of the module. */
 #ifndef SKE_TRACE_H
 #define SKE_TRACE_H
 
@@ -19,7 +19,10 @@ extern const struct proc_ops ske_trace_ops, ske_mark_ops;
 bool ske_trace_emit(enum sketch_trace_type type, const s64 args[SKETCH_TRACE_ARGS],
 		    const void *data, size_t size);
 
-/* Make sure that a THREAD event has said who @task is. The current one is named unasked. */
+/*
+ * Make sure that a THREAD event has announced @task. The current task is announced
+ * automatically.
+ */
 void ske_trace_name(struct task_struct *task);
 
 #endif

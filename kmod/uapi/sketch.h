@@ -27,7 +27,10 @@
 #define SKETCH_NAME_LEN		16
 #define SKETCH_CGROUP_LEN	1024
 
-/* What the module spends of a budget. Its cost is an estimate, an eighth low among many switches. */
+/*
+ * The share of a budget that the module aims to spend. The module can only estimate its
+ * cost, and with many context switches the estimate is an eighth too low.
+ */
 #define SKETCH_BUDGET_AIM_PERCENT	70
 
 enum sketch_record_type {
