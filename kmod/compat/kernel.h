@@ -140,12 +140,12 @@ static inline bool ske_task_is_throttled(const struct task_struct *task)
 
 /*
  * Read a field of a structure that may just have been freed, or jump to @label.
- * The value may be rubbish; the caller checks afterwards that the structure was
+ * The value may be garbage; the caller checks afterwards that the structure was
  * still in use. The pointer must have passed ske_is_kernel_pointer(), so that a
  * fault goes straight to its fix-up.
  */
 #if defined(CONFIG_X86_64) && defined(EX_TYPE_ZERO_REG)
-/* A fault gives zero, which is as good as any rubbish and needs no branch. */
+/* A fault gives zero, which is as good as any garbage and needs no branch. */
 #define ske_zero_on_fault	"\n2:\n" _ASM_EXTABLE_TYPE_REG(1b, 2b, EX_TYPE_ZERO_REG, %0)
 #define ske_load_or_zero(instruction, word, field) \
 	asm volatile("1: " instruction ske_zero_on_fault : "=r" (word) : "m" (field))

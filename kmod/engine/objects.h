@@ -129,7 +129,7 @@ struct ske_object_set {
 
 #define SKE_SERVICES	1024
 
-/* A process that reads requests as a server; see service.h. Every CPU writes it, with no lock. */
+/* A process that reads requests as a server; see service.c. Every CPU writes it, with no lock. */
 struct ske_service {
 	u64 served_ns;		/* roughly when it last read a request */
 	u64 reports_until_ns;	/* when its reports to the linker end; 0: never began */

@@ -12,7 +12,7 @@
 #include "cpu.h"
 
 #define SKE_CTX_EXPLICIT	0x01	/* serves the request on connection @origin */
-#define SKE_CTX_INHERITED	0x02	/* from a fork or a greeting; only fork passes it on */
+#define SKE_CTX_INHERITED	0x02	/* only forks and replies propagate it */
 #define SKE_CTX_BROADCAST	0x04	/* from a broadcast; not passed to connections */
 #define SKE_CTX_TAKEN		0x08	/* in a channel: a read of the message has begun */
 

@@ -90,8 +90,8 @@ static ssize_t control_write(struct file *file, const char __user *buffer, size_
 	error = mutex_lock_killable(&ske_tracer.lock);
 	if (!error) {
 		filter = ske_scope;
-		fault = ske_control_parse(text, min_t(size_t, size, SKE_CONTROL_MAX + 1), &command) ?:
-				resolve(&filter);
+		fault = ske_control_parse(text, min_t(size_t, size, SKE_CONTROL_MAX + 1),
+					  &command) ?: resolve(&filter);
 		if (fault)
 			pr_info_ratelimited("control: %s\n", fault);
 		error = fault ? -EINVAL : apply(&filter);

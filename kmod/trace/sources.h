@@ -13,7 +13,8 @@
 struct pt_regs;
 
 #define SKE_CLASS(name)	BIT(SKETCH_CLASS_##name)
-#define SKE_SYSCALL_CLASSES	(SKE_CLASS(SYSCALL) | SKE_CLASS(FS) | SKE_CLASS(IPC) | SKE_CLASS(SOCKET))
+#define SKE_SYSCALL_CLASSES \
+	(SKE_CLASS(SYSCALL) | SKE_CLASS(FS) | SKE_CLASS(IPC) | SKE_CLASS(SOCKET))
 
 #define ske_emit(type, ...) \
 	ske_trace_emit(SKETCH_EV_##type, (s64[SKETCH_TRACE_ARGS]) { __VA_ARGS__ }, NULL, 0)
