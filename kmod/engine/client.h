@@ -148,7 +148,7 @@ static __always_inline void send_request(const struct ske_endpoint *e, bool link
 	ske_endpoint_judge_overlaps(e, origin == SKE_CALL_FROM_ROOT);
 	if (!origin && is_due) {
 		t->activity.has_called = true;
-		if (ske_service_reports(ske_service_of(e->cpu, t), e->now))
+		if (ske_endpoint_reports(e))
 			ske_endpoint_report(e, SKE_IO_OWN_CALL, t->ctx.sketch);
 	}
 	if (is_due)
@@ -237,7 +237,7 @@ static __always_inline bool is_reported_result(const struct ske_endpoint *e)
 	if (unlikely(e->call->state & SKE_CALL_DEFERRED))
 		return true;
 	return unlikely(e->t->activity.interleaves) && (e->ref->flags & SKE_REF_CLIENT) &&
-	       ske_service_reports(ske_service_of(e->cpu, e->t), e->now);
+	       ske_endpoint_reports(e);
 }
 
 static __always_inline void receive_reply(const struct ske_endpoint *e, struct ske_message *m)

@@ -81,10 +81,10 @@ static __always_inline bool ske_endpoint_report(const struct ske_endpoint *e, en
 	return ske_service_report(e->cpu, e->t, type, sketch, e->ref, e->call, e->now);
 }
 
+/* Does the thread's process report to the linker at present? */
 static __always_inline bool ske_endpoint_reports(const struct ske_endpoint *e)
 {
-	return ske_service_reports(ske_service_of(e->cpu, e->t), e->now) &&
-	       (e->ref->flags & SKE_REF_SERVER);
+	return ske_service_reports(ske_service_of(e->cpu, e->t), e->now);
 }
 
 static __always_inline void ske_endpoint_end_reply(const struct ske_endpoint *e)

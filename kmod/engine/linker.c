@@ -98,15 +98,29 @@ static void judge_batching(struct ske_node *call)
 	}
 }
 
+/* Caches the search for a call's direct cause, during one step of the cursor. */
+struct direct_cause {
+	const struct ske_node *input;
+	bool is_known;
+};
+
+/* The track is not cached, since alignment can move the input to another. */
+static struct ske_track *direct_owner(const struct ske_node *call, struct direct_cause *cause)
+{
+	if (!cause->is_known)
+		*cause = (struct direct_cause){ ske_search_direct_cause(call), true };
+	return cause->input ? ske_node_track(cause->input) : NULL;
+}
+
 /* Give @call a track, unless none is free. */
-static void place_call(struct ske_node *call)
+static void place_call(struct ske_node *call, struct direct_cause *cause)
 {
 	struct ske_timeline *line = call->line;
 	bool may_search = ske_linker_may_search(line->linker);
 	struct ske_track *track = NULL;
 
 	if (ske_timeline_is_direct(line) || !may_search)
-		track = ske_search_direct_owner(call);
+		track = direct_owner(call, cause);
 	if (track && track->count == SKE_TRACK_OUTPUTS)
 		track = NULL;
 	track = track ?: (may_search ? ske_search_owner(call) : NULL) ?: ske_track_add(line, NULL);
@@ -115,7 +129,7 @@ static void place_call(struct ske_node *call)
 }
 
 /* Move the cursor past one node. */
-static void advance(struct ske_timeline *line)
+static void advance(struct ske_timeline *line, struct direct_cause *cause)
 {
 	struct ske_node *node = line->cursor;
 	struct ske_track *track;
@@ -128,7 +142,7 @@ static void advance(struct ske_timeline *line)
 	if (ske_node_is_call(node))
 		judge_batching(node);
 	if (!node->track)
-		place_call(node);
+		place_call(node, cause);
 	track = node->track;
 	if (!track) {
 		line->linker->stitcher->counters[SKE_CAPPED_LINKS]++;
@@ -154,24 +168,42 @@ static void advance(struct ske_timeline *line)
 static void advance_until(struct ske_timeline *line, const struct ske_node *stop)
 {
 	while (line->cursor != stop)
-		advance(line);
+		advance(line, &(struct direct_cause){});
 }
 
 /*
  * Should the cursor wait at @call? A call with no direct cause waits for its result,
  * for the answers of all requests that may own it, and for search allowance.
  */
-static bool awaits_evidence(struct ske_timeline *line, const struct ske_node *call, u64 now)
+static bool awaits_evidence(struct ske_timeline *line, const struct ske_node *call,
+			    struct direct_cause *cause, u64 now)
 {
 	if (call->is_seen || ske_elapsed(call->ns, now) >= LOOK_AHEAD_NS ||
 	    is_past(line, call->seq, LOOK_AHEAD) ||
-	    (ske_timeline_is_direct(line) && ske_search_direct_owner(call)))
+	    (ske_timeline_is_direct(line) && direct_owner(call, cause)))
 		return false;
 	if (ske_list_empty(&line->open))
 		return false;
 	return (!call->result && call->type != SKE_IO_OVERLAP) ||
 	       !ske_linker_may_search(line->linker) ||
 	       ske_node_precedes(ske_track_of(line->open.next)->request, call);
+}
+
+static bool may_post(const struct ske_linker *linker)
+{
+	return ske_inbox_has_room(linker->stitcher, 4 * SKE_TRACK_OUTPUTS);
+}
+
+static void advance_while_ready(struct ske_timeline *line, u64 now)
+{
+	while (line->cursor && may_post(line->linker)) {
+		struct direct_cause cause = {};
+
+		if (ske_node_is_call(line->cursor) &&
+		    awaits_evidence(line, line->cursor, &cause, now))
+			return;
+		advance(line, &cause);
+	}
 }
 
 /* Make room for an output that is known to belong to @track. The cursor may advance to @stop. */
@@ -323,11 +355,6 @@ static bool evict_track(struct ske_linker *linker)
 	return true;
 }
 
-static bool may_post(const struct ske_linker *linker)
-{
-	return ske_inbox_has_room(linker->stitcher, 4 * SKE_TRACK_OUTPUTS);
-}
-
 static void decide_all(struct ske_timeline *line)
 {
 	struct ske_list *lists[] = { &line->answered, &line->open, &line->unowned };
@@ -345,9 +372,19 @@ static void decide_all(struct ske_timeline *line)
 	}
 }
 
-static void take_report(struct ske_linker *linker, const struct ske_io *io)
+/* The slice of a call or an answer waits for a verdict, so it gets one at once. */
+static void drop_report(struct ske_linker *linker, const struct ske_io *io)
 {
 	struct ske_verdict verdict = { .sketch = io->sketch, .slice = io->slice };
+
+	linker->stitcher->counters[SKE_CAPPED_LINKS]++;
+	linker->lost_ns = io->ns;
+	if (io->header.flags == SKE_IO_CALL || io->header.flags == SKE_IO_ANSWER)
+		ske_verdict_post(linker->stitcher, verdict, SKETCH_SLICE_GUESSED);
+}
+
+static void take_report(struct ske_linker *linker, const struct ske_io *io)
+{
 	struct ske_timeline *line = NULL;
 	u32 type = io->header.flags;
 
@@ -358,10 +395,7 @@ static void take_report(struct ske_linker *linker, const struct ske_io *io)
 	if (linker->nr_free_tracks)
 		line = ske_timeline_get(linker, io);
 	if (!line) {
-		linker->stitcher->counters[SKE_CAPPED_LINKS]++;
-		linker->lost_ns = io->ns;
-		if (type == SKE_IO_CALL || type == SKE_IO_ANSWER)
-			ske_verdict_post(linker->stitcher, verdict, SKETCH_SLICE_GUESSED);
+		drop_report(linker, io);
 		return;
 	}
 	line->reported_ns = io->ns;
@@ -505,10 +539,7 @@ void ske_linker_decide(struct ske_linker *linker, bool all)
 	for (line = linker->lines; line < linker->lines + SKE_TIMELINES; line++) {
 		if (!line->tgid)
 			continue;
-		while (line->cursor && may_post(linker) &&
-		       !(ske_node_is_call(line->cursor) &&
-			 awaits_evidence(line, line->cursor, now)))
-			advance(line);
+		advance_while_ready(line, now);
 		/* A service that is killed, or whose reporting expires, sends no last report. */
 		if (all || ske_elapsed(line->reported_ns, now) >= SKE_REPORTING_NS)
 			decide_all(line);

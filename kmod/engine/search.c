@@ -56,15 +56,15 @@ struct search {
 	u64 likelihood;		/* sum over all exchanges; no change is 1 << SKE_MAX_MARGIN */
 };
 
-/* The track of the input that directly caused @call, or NULL. */
-struct ske_track *ske_search_direct_owner(const struct ske_node *call)
+/* The input that directly caused @call, or NULL. */
+const struct ske_node *ske_search_direct_cause(const struct ske_node *call)
 {
 	const struct ske_node *node = call;
 	u32 steps = DIRECT_STEPS;
 
 	while ((node = ske_node_step(node, false)) && steps--)
 		if (ske_node_is_input(node) && node->slice == call->input)
-			return ske_link_is_direct(node, call) ? ske_node_track(node) : NULL;
+			return ske_link_is_direct(node, call) ? node : NULL;
 	return NULL;
 }
 

@@ -19,13 +19,19 @@
 #define SMALL_PIECE_BYTES	512
 #define PIECES_OF_ONE_REQUEST	2
 
+/* Socket pairs have no fixed server, and their requests are not reported. */
+static __always_inline bool reports_answers(const struct ske_endpoint *e)
+{
+	return ske_endpoint_reports(e) && (e->ref->flags & SKE_REF_SERVER);
+}
+
 static __always_inline void drop_request(const struct ske_endpoint *e)
 {
 	if (likely(!(e->call->state & SKE_CALL_REPLY_PENDING)))
 		return;
 	ske_cpu_release(e->cpu, e->call->server_ctx.sketch, -e->call->server_ctx.slice, 0);
 	e->call->state &= ~SKE_CALL_REPLY_PENDING;
-	if (ske_endpoint_reports(e))
+	if (reports_answers(e))
 		ske_endpoint_report(e, SKE_IO_DROP, e->call->server_ctx.sketch);
 }
 
@@ -79,7 +85,7 @@ static __always_inline void send_reply(const struct ske_endpoint *e, bool linked
 	}
 	if (call->state & SKE_CALL_REMOTE)
 		t->slice.header.flags |= SKETCH_SLICE_ANSWER;
-	if (ske_endpoint_reports(e) && !(t->slice.header.flags & SKETCH_SLICE_UNDECIDED) &&
+	if (reports_answers(e) && !(t->slice.header.flags & SKETCH_SLICE_UNDECIDED) &&
 	    ske_endpoint_report(e, SKE_IO_ANSWER, call->server_ctx.sketch))
 		ske_service_defer(t);
 	if (!(call->state & SKE_CALL_REPLY_PENDING))

@@ -228,7 +228,7 @@ void ske_iteration_align(struct ske_node *output);
 
 /* search.c */
 bool ske_track_may_own(const struct ske_track *track, const struct ske_node *call);
-struct ske_track *ske_search_direct_owner(const struct ske_node *call);
+const struct ske_node *ske_search_direct_cause(const struct ske_node *call);
 struct ske_track *ske_search_owner(struct ske_node *call);
 void ske_search_swap(struct ske_timeline *line, struct ske_track *a, struct ske_track *b);
 u32 ske_search_improve(struct ske_timeline *line, struct ske_track *track);
