@@ -36,7 +36,7 @@
 #define ske_task_lock(l)	({ preempt_disable(); ske_spin_lock(l); })
 #define ske_task_unlock(l)	({ ske_spin_unlock(l); preempt_enable(); })
 
-/* Inlined into callers in the same unity build; see Kbuild. Other callers use the external copy. */
+/* Inlined into callers in the same compilation; see hot.c. Other callers use the external copy. */
 #define ske_hot			__always_inline
 
 #else

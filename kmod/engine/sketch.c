@@ -351,7 +351,7 @@ static noinline const struct sketch_slice *wider(const struct sketch_slice *a,
  * known shape, and too fast to be an exemplar. For any other sketch, returns false and
  * changes nothing.
  */
-ske_hot bool ske_sketch_finish_call(struct ske_stitcher *s, const struct ske_pending *p)
+bool ske_sketch_finish_call(struct ske_stitcher *s, const struct ske_pending *p)
 {
 	const struct sketch_slice *root = p->root->slice, *callee = NULL, *slice;
 	u64 end = root->sent_ns, latency, callee_ns, key;

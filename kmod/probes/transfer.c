@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Decodes the calls that move data through a descriptor or a System V queue. */
+/* Decodes the syscalls that move data through a descriptor or a System V queue. */
 #include <linux/msg.h>
 #include <linux/nsproxy.h>
+#include <linux/ptrace.h>
 #include <linux/sched/task_stack.h>
 #include <linux/socket.h>
 #include <net/compat.h>
@@ -10,7 +11,7 @@
 #include "remote.h"
 #include "syscalls.h"
 
-/* A probe reads no more of a vector than this; a longer one loses its count. */
+/* A probe reads at most this many mmsghdr entries. A longer vector is undercounted. */
 #define MAX_VECTOR	64
 
 static const struct ske_socket_use receiving = { .sending = false };
@@ -32,7 +33,7 @@ static __always_inline void keep_user(struct ske_slot *slot, enum ske_user_form 
 	slot->syscall.user = (const void __user *)pointer;
 }
 
-/* Find the address in the call's arguments. Of a vector, the first message's stands for all. */
+/* Find the peer's address in the syscall's arguments. For a vector, use the first message's. */
 static void find_peer(const struct ske_syscall_state *syscall, struct ske_socket_use *use)
 {
 	struct compat_msghdr narrow;
@@ -68,7 +69,7 @@ static noinline u32 vector_bytes(const struct ske_syscall_state *syscall, long m
 	return total;
 }
 
-/* How far a call that returned @ret has moved along @ref's channel. */
+/* The bytes or datagrams that a syscall which returned @ret has moved through @ref. */
 static __always_inline u32 units(const struct ske_syscall_state *syscall, const struct ske_ref *ref,
 				 long ret)
 {
@@ -76,7 +77,7 @@ static __always_inline u32 units(const struct ske_syscall_state *syscall, const 
 		return 0;
 	if (unlikely(syscall->user_form == SKE_USER_MMSGHDR))
 		return ref->flags & SKE_REF_DATAGRAM ? ret : vector_bytes(syscall, ret);
-	/* A datagram can be empty, but on a Unix connection that reads as its end. */
+	/* An empty datagram counts, except on a Unix connection, where 0 means end of file. */
 	if (ref->flags & SKE_REF_DATAGRAM)
 		return ret || ref->kind != SKETCH_KIND_UNIX || !(ref->flags & SKE_REF_CONNECTION);
 	return ret;
@@ -115,7 +116,10 @@ static __always_inline void send(struct ske_probe_cpu *cpu, struct ske_thread *t
 		ske_remote_sending(t, now);
 }
 
-/* A socket that this very call connects or binds is named at its end, having @sent so much. */
+/*
+ * If the send itself binds or connects the socket, this runs again at exit, with the
+ * bytes @sent.
+ */
 static __always_inline enum ske_finish begin_send(struct ske_probe_cpu *cpu, struct ske_slot *slot,
 						  unsigned int fd, u32 peer_length, u32 sent)
 {
@@ -258,7 +262,7 @@ enum ske_finish ske_transfer_enter(struct ske_probe_cpu *cpu, struct ske_slot *s
 	return begin_send(cpu, slot, fd, ske_arg(regs, 5), 0);
 }
 
-/* Some objects are known only by what the call has returned. */
+/* Some objects can only be identified from what the syscall has returned. */
 static noinline bool identify_received(struct ske_slot *slot)
 {
 	struct ske_ref *ref = &slot->thread.op.in;

@@ -80,7 +80,7 @@ clang_has_no_warning()
 	EOF
 	chmod +x "$tmp/clang" && cp -r "$tmp/module" "$tmp/by-clang" &&
 		make -s -k -j"$(nproc)" -C "$original" M="$tmp/by-clang/kmod" CC="$tmp/clang" objtool-enabled= \
-			units/{hot,probes,stitcher,trace,control}.o &>"$tmp/log"
+			sketch.o &>"$tmp/log"
 }
 
 changed_prototype_is_named()

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The probes of the default path. A module gets no link-time optimisation, and calls between
- * these files would be a tenth of a round trip's cost. Here what is marked ske_hot is inlined.
+ * The probes' hot paths, compiled as one unit so that functions marked ske_hot are
+ * inlined across files: a module gets no link-time optimization. Their static names
+ * must therefore differ. On Linux 6.12 for x86-64, this cuts the cost of a pipe or
+ * futex round trip from about 3,000 instructions to 2,700 (tests/bench/run).
  */
 #include "engine/account.c"
 #include "engine/connection.c"
