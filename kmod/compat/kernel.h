@@ -179,7 +179,7 @@ static inline bool ske_task_is_throttled(const struct task_struct *task)
 #else
 #define ske_read_nofault(to, field, label) do {					\
 	if (copy_from_kernel_nofault(&(to), (void __force *)&(field), sizeof(to)))	\
-			 goto label;						\
+		goto label;							\
 } while (0)
 #endif
 

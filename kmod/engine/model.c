@@ -361,28 +361,27 @@ static const struct ske_node *neighbour(const struct ske_node *node, bool forwar
 }
 
 /* Within one iteration of a loop, outputs are expected in the order of their causes. */
-static u32 score_order(const struct walk *w, enum nearness nearness, bool is_kept)
+static u32 score_order(const struct walk *w, enum nearness near, bool is_kept)
 {
-	u32 broken = nearness == SAME_ITERATION ? ONE_IN(8) : ONE_IN(2);
+	u32 broken = near == SAME_ITERATION ? ONE_IN(8) : ONE_IN(2);
 	u32 prior = is_kept ? CERTAIN - broken : broken;
 
-	return memoized(w, ORDER, nearness * 2 + is_kept,
-			smoothed_cost(estimate(w, ORDER, nearness, is_kept, prior), prior, 16));
+	return memoized(w, ORDER, near * 2 + is_kept,
+			smoothed_cost(estimate(w, ORDER, near, is_kept, prior), prior, 16));
 }
 
 static u32 score_pair(const struct walk *w, const struct ske_node *first,
 		      const struct ske_node *second)
 {
-	enum nearness nearness = first->tid != second->tid ? OTHER_THREAD :
-				 first->polls != second->polls || first->goroutine ?
-							     OTHER_ITERATION :
-							     SAME_ITERATION;
+	enum nearness near = first->tid != second->tid ? OTHER_THREAD :
+			     first->polls != second->polls || first->goroutine ? OTHER_ITERATION :
+			     SAME_ITERATION;
 
 	if (!first->cause || !second->cause)
 		return SKE_BIT;
 	if (first->cause == second->cause)
 		return 0;
-	return score_order(w, nearness, ske_node_precedes(first->cause, second->cause));
+	return score_order(w, near, ske_node_precedes(first->cause, second->cause));
 }
 
 static u32 walk_order(const struct walk *w, const struct ske_track *track,

@@ -13,15 +13,15 @@
 #include "remote.h"
 
 /* Another CPU may be updating both fields, so retry until the count is stable. */
-#define read_origin(to, number, count, label) do {	\
-	u64 before__, after__;				\
-							\
-	do {						\
+#define read_origin(to, number, count, label) do {		\
+	u64 before__, after__;					\
+								\
+	do {							\
 		ske_read_nofault(before__, count, label);	\
-		ske_read_nofault(to, number, label);	\
+		ske_read_nofault(to, number, label);		\
 		ske_read_nofault(after__, count, label);	\
-	} while (unlikely(before__ != after__));	\
-	(to) -= (u32)before__;				\
+	} while (unlikely(before__ != after__));		\
+	(to) -= (u32)before__;					\
 } while (0)
 
 /* Tells the role of a socket with no backlog: a client, or one accepted after listen(fd, 0). */
