@@ -78,7 +78,7 @@ RANGED(max_age_ms, 1000, 3600000, "The age cap of a sketch");
 RANGED(pause_ms, 100, 600000, "The shortest pause under a budget");
 
 module_param_string(without, ske_params.without, sizeof(ske_params.without), 0444);
-MODULE_PARM_DESC(without, "Features to leave off: faults,signals,timers,devices,renames");
+MODULE_PARM_DESC(without, "Features to leave off: faults,signals,timers,devices,renames,io_uring");
 
 /* The sizes given as parameters; 0 for automatic. */
 static struct ske_sizes given;
