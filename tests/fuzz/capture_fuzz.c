@@ -15,11 +15,11 @@
 #include <unistd.h>
 
 #include "capture/writer.h"
-#include "clusters/output.h"
+#include "clusters/clusters.h"
 #include "events/output.h"
 #include "export/chrome.h"
 #include "export/dot.h"
-#include "mine/output.h"
+#include "mine/mine.h"
 #include "report/output.h"
 #include "stats/stats.h"
 

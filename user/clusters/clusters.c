@@ -1,8 +1,148 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Dividing the selected sketches of each shape into clusters, and ranking those. */
+#include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "clusters/clusters.h"
-#include "lib/util.h"
+
+/* A mode with less than one sketch in this many is folded; one in 100 passes with room to spare. */
+#define RAREST		250
+#define PERIOD_SHARE	0.8	/* of a cluster, for "since" to be true of it */
+#define DRIFT_RATIO	1.5
+#define DRIFT_LEAST	30	/* sketches on each side, and a twentieth of all */
+
+static void divide(struct family *family, struct splitter *splitter)
+{
+	*array_add(family->clusters, family->count) = (struct cluster){ .group = family->all };
+	for (size_t i = 0; i < family->count;) {
+		struct cluster *cluster = &family->clusters[i];
+		bool has_gap = splitter_survey(splitter, &cluster->group, family->all.count / RAREST);
+
+		if (has_gap && family->count < FAMILY_MAX_CLUSTERS) {
+			struct cluster upper = { .group = splitter_divide(splitter, &cluster->group) };
+
+			*array_add(family->clusters, family->count) = upper;
+			continue;
+		}
+		cluster->capped = has_gap;
+		cluster->outliers = splitter_outliers(splitter, &cluster->group);
+		i++;
+	}
+}
+
+static bool is_outside(const struct group *group, size_t i, const void *data)
+{
+	const struct period *period = data;
+	__u64 ns = group_row(group, i)->start_ns;
+
+	return ns < period->from_ns || (period->ended && ns > period->until_ns);
+}
+
+static void find_drift(struct cluster *cluster, const struct event_classes *classes)
+{
+	size_t count = cluster->group.count, size = count * sizeof(__u32);
+	struct group rest = cluster->group, slow;
+	struct drift drift = {};
+
+	if (count / 2 < DRIFT_LEAST)
+		return;
+	rest.members = memcpy(must_alloc(size), cluster->group.members, size);
+	slow = group_divide_at(&rest, cluster->p50_ns);
+	drift.period = period_of(&slow, &rest);
+	rest.count = count;
+	if (drift.period.found)
+		slow = group_divide(&rest, is_outside, &drift.period);
+	if (drift.period.found && min(slow.count, rest.count) >= max(DRIFT_LEAST, count / 20)) {
+		drift.inside_ns = group_median(&slow);
+		drift.outside_ns = group_median(&rest);
+		if (drift.inside_ns >= DRIFT_RATIO * drift.outside_ns) {
+			drift.contrast = contrast_of(&slow, &rest, classes);
+			cluster->drift = drift;
+		}
+	}
+	free(rest.members);
+}
+
+static void measure(struct cluster *cluster)
+{
+	__u64 ns[4];
+
+	group_quantiles(&cluster->group, (unsigned int[]){ 50, 90, 99, 100 }, ns, 4);
+	cluster->p50_ns = ns[0];
+	cluster->p90_ns = ns[1];
+	cluster->p99_ns = ns[2];
+	cluster->max_ns = ns[3];
+	cluster->mean_ns = mean_latency(&cluster->group);
+}
+
+/* A small cluster must be clearly the faster to become what the others are compared with. */
+static double cautious_median(const struct cluster *cluster)
+{
+	double doubt_ns = cluster->p50_ns + 3.0 * (cluster->p90_ns - cluster->p50_ns);
+
+	return cluster->p50_ns + doubt_ns / sqrt(cluster->group.count);
+}
+
+static void put_fast_first(struct family *family)
+{
+	struct cluster *fast = family->clusters, first = *fast;
+
+	for (size_t i = 1; i < family->count; i++)
+		if (cautious_median(&family->clusters[i]) < cautious_median(fast))
+			fast = &family->clusters[i];
+	family->clusters[0] = *fast;
+	*fast = first;
+}
+
+static double time_lost(const struct cluster *cluster)
+{
+	return fmax(cluster->contrast.gap_ns, 0) * cluster->group.count;
+}
+
+static int worst_first(const void *left, const void *right)
+{
+	const struct cluster *a = left, *b = right;
+
+	return compare_reals(time_lost(b), time_lost(a)) ?:
+	       compare(a->group.members[0], b->group.members[0]);
+}
+
+/* Reorders the members of @all, of which there must be some. */
+static struct family family_of(struct group all, struct splitter *splitter,
+			       const struct event_classes *classes)
+{
+	struct family family = { .all = all };
+
+	divide(&family, splitter);
+	for (size_t i = 0; i < family.count; i++) {
+		measure(&family.clusters[i]);
+		find_drift(&family.clusters[i], classes);
+		family.total_ns += (double)family.clusters[i].mean_ns * family.clusters[i].group.count;
+	}
+	put_fast_first(&family);
+	for (size_t i = 1; i < family.count; i++) {
+		const struct group *fast = &family.clusters[0].group;
+		struct cluster *slow = &family.clusters[i];
+
+		slow->contrast = contrast_of(&slow->group, fast, classes);
+		slow->period = period_of(&slow->group, fast);
+		if (slow->period.share < PERIOD_SHARE)
+			slow->period = (struct period){};
+		family.lost_ns += time_lost(slow);
+	}
+	array_sort(family.clusters + 1, family.count - 1, sizeof(*family.clusters), worst_first);
+	return family;
+}
+
+static void family_free(struct family *family)
+{
+	for (size_t i = 0; i < family->count; i++) {
+		free(family->clusters[i].contrast.items);
+		free(family->clusters[i].drift.contrast.items);
+	}
+	free(family->clusters);
+}
 
 static int heaviest_first(const void *left, const void *right)
 {

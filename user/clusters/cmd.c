@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "clusters/output.h"
+#include "clusters/clusters.h"
 #include "model/input.h"
 
 static struct input input;

@@ -1,9 +1,113 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Dividing a group of sketches in two. Each feature, which is an event's count or a part of the
+ * latency, gets a histogram with logarithmic bins, on which noise moves a sketch but little.
+ *
+ * A tail only thins out, however heavy it is. A second mode shows as a valley: a range of bins that
+ * holds far fewer sketches than some range of the same width on each side of it. The group is cut
+ * at the clearest valley.
+ */
+#include <math.h>
 #include <string.h>
 
-#include "clusters/split.h"
-#include "clusters/valley.h"
-#include "lib/util.h"
+#include "clusters/clusters.h"
+
+#define OCTAVE	8	/* levels to a doubling */
+#define LEVELS	160
+
+struct valley_rule {
+	unsigned int width;	/* the least, in levels */
+	unsigned int depth;	/* each mode is this many times as dense as the valley */
+};
+
+struct valley {
+	unsigned int level;	/* the first of the upper side */
+	double score;		/* in standard deviations; 0 if there is no valley */
+};
+
+/* Linear well below @unit, and logarithmic above it. */
+static unsigned int level_of(float value, float unit)
+{
+	unsigned int level = value > 0 ? OCTAVE * log2f(1 + value / unit) + 0.5f : 0;
+
+	return level < LEVELS ? level : LEVELS - 1;
+}
+
+static const char *const incidental[] = {
+	"futex", "futex_time64", "futex_wait", "futex_waitv", "futex_wake", "sched_yield",
+	"epoll_wait", "epoll_pwait", "epoll_pwait2", "epoll_ctl", "poll", "ppoll", "select",
+	"pselect6", "signal", "rt_sigreturn", "restart_syscall", "clock_gettime", "gettimeofday",
+	"brk", "mmap", "munmap", "mremap", "mprotect", "madvise", "[other]", NULL
+};
+
+void classify_events(struct event_classes *classes, const struct capture *capture)
+{
+	for (unsigned int i = 0; i < CAPTURE_EVENTS; i++) {
+		const char *name = capture->events[i].name;
+
+		classes->of[i] = is_scheduler_event(name)   ? EVENT_SCHEDULER :
+				 is_among(name, incidental) ? EVENT_INCIDENTAL :
+				 !strcmp(name, "fault")	    ? EVENT_FAULT : EVENT_WORK;
+	}
+}
+
+unsigned int count_level(enum event_class class, unsigned int count)
+{
+	switch (class) {
+	case EVENT_WORK:
+		/* One level a call at first. To make a call at all is other work than not to. */
+		return count ? 1 + level_of(count, 12) : 0;
+	case EVENT_INCIDENTAL:
+		return level_of(count, 64);
+	case EVENT_FAULT:
+		return level_of(count, 256);
+	default:
+		return 0;
+	}
+}
+
+/* Eight sketches beside an empty valley just pass. */
+#define MIN_SCORE	2.8
+#define MAX_WIDTH	(4 * OCTAVE)
+
+/* @below[i] counts the sketches under level i. */
+static __u32 within(const __u32 *below, int from, int until)
+{
+	return below[until < LEVELS ? until : LEVELS] - below[from > 0 ? from : 0];
+}
+
+static void try_width(struct valley *best, const __u32 *below, int width, unsigned int depth,
+		      size_t least)
+{
+	__u32 upper[LEVELS + 1] = {}, lower = 0;
+
+	for (int at = LEVELS - 1; at >= 0; at--)
+		upper[at] = max(upper[at + 1], within(below, at, at + width));
+	for (int at = 1; at + width < LEVELS; at++) {
+		double floor = within(below, at, at + width), mode, score;
+
+		lower = max(lower, within(below, at - width, at));
+		mode = min(lower, upper[at + width]);
+		if (mode < least || mode < depth * floor)
+			continue;
+		score = (mode - floor) / sqrt(mode + floor);
+		if (score >= MIN_SCORE && score > best->score)
+			*best = (struct valley){ at + (width + 1) / 2, score };
+	}
+}
+
+/* The clearest valley that has @least sketches or more in the mode on each side. */
+static struct valley valley_find(const __u32 tally[LEVELS], struct valley_rule rule, size_t least)
+{
+	__u32 below[LEVELS + 1] = {};
+	struct valley best = {};
+
+	for (unsigned int i = 0; i < LEVELS; i++)
+		below[i + 1] = below[i] + tally[i];
+	for (unsigned int width = rule.width; width <= MAX_WIDTH; width += (width + 1) / 2)
+		try_width(&best, below, width, rule.depth, least);
+	return best;
+}
 
 /* A feature is a column, or after those a part of a stage's time. */
 #define FEATURES		(COLUMNS + SKETCH_MAX_TIERS * PARTS)

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "diff/cmd.h"
-#include "diff/measure.h"
-#include "diff/output.h"
+#include "diff/diff.h"
 
 static struct input own_input;
 static bool json;

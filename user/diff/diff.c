@@ -1,9 +1,371 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Choosing the figures to compare, testing each, and reaching one verdict. */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "diff/diff.h"
-#include "lib/util.h"
+
+#define MAIN_TOPICS	3
+#define MAIN_SHARE	0.01	/* of the weight of all */
+#define LEAST_EVENTS	10	/* in a run */
+#define LEAST_TOTAL_NS	1e6
+#define STEADY_SHARE	0.8	/* of a side's runs, for a shape that came or went */
+
+struct candidate {
+	const struct topic *topic;
+	double weight;
+};
+
+struct selection {
+	const struct topic *topics[MAIN_TOPICS];
+	size_t count;
+};
+
+static bool is_on_both_sides(const struct runs *runs, const struct series *series)
+{
+	return series && 2 * series->sides[SIDE_A].count > runs->count[SIDE_A] &&
+	       2 * series->sides[SIDE_B].count > runs->count[SIDE_B];
+}
+
+static int heaviest_first(const void *left, const void *right)
+{
+	const struct candidate *a = left, *b = right;
+
+	return compare_reals(b->weight, a->weight) ?:
+		       strcmp(a->topic->name, b->topic->name);
+}
+
+/* Of those with enough of @events, the ones with the most of @weight. */
+static struct selection select_main(const struct runs *runs, enum topic_kind kind,
+				    enum metric_id events, enum metric_id weight)
+{
+	struct selection chosen = { 0 };
+	struct candidate *all = NULL;
+	struct topic *topic;
+	size_t count = 0;
+	double total = 0;
+
+	map_for_each(topic, &runs->topics[kind]) {
+		const struct series *series = topic_series(topic, events);
+
+		if (!is_on_both_sides(runs, series) || pooled_median(series) < LEAST_EVENTS)
+			continue;
+		*array_add(all, count) =
+			(struct candidate){ topic, pooled_median(topic_series(topic, weight)) };
+		total += all[count - 1].weight;
+	}
+	array_sort(all, count, sizeof(*all), heaviest_first);
+	for (size_t i = 0; i < count && i < MAIN_TOPICS && all[i].weight >= MAIN_SHARE * total; i++)
+		chosen.topics[chosen.count++] = all[i].topic;
+	free(all);
+	return chosen;
+}
+
+static bool is_selected(const struct selection *selection, const struct topic *topic)
+{
+	for (size_t i = 0; i < selection->count; i++)
+		if (selection->topics[i] == topic)
+			return true;
+	return false;
+}
+
+static void add(struct diff *diff, enum family_id id, const struct topic *topic,
+		const struct series *series, double least)
+{
+	struct changes *family = &diff->families[id];
+
+	if (is_on_both_sides(diff->runs, series))
+		*array_add(family->items, family->count) =
+			(struct change){ .topic = topic, .series = series, .least = least };
+}
+
+static void add_ratio(struct diff *diff, enum family_id id, const struct topic *topic,
+		      enum metric_id metric)
+{
+	add(diff, id, topic, topic_series(topic, metric), log1p(metrics[metric].least));
+}
+
+/* A figure that is always under @least cannot have moved by that much. */
+static void add_amount(struct diff *diff, enum family_id id, const struct topic *topic,
+		       const struct series *series, double least)
+{
+	bool reaches = false;
+
+	for (unsigned int side = 0; series && side < SIDES; side++)
+		for (size_t i = 0; i < series->sides[side].count; i++)
+			reaches |= series->sides[side].values[i] >= least;
+	if (reaches)
+		add(diff, id, topic, series, least);
+}
+
+static void add_total(struct diff *diff, const struct topic *topic, enum metric_id metric)
+{
+	const struct series *series = topic_series(topic, metric);
+
+	add_amount(diff, FAMILY_TOTALS, topic, series,
+		   fmax(metrics[metric].least * pooled_median(series),
+			metrics[metric].is_count ? LEAST_EVENTS : LEAST_TOTAL_NS));
+}
+
+static void choose_shapes(struct diff *diff)
+{
+	struct selection shapes = select_main(diff->runs, TOPIC_SHAPE, METRIC_COUNT, METRIC_TOTAL);
+	struct series *series;
+
+	for (size_t i = 0; i < shapes.count; i++) {
+		const struct topic *shape = shapes.topics[i];
+		double mean = fmax(pooled_median(topic_series(shape, METRIC_MEAN)), 1);
+		double p99 = fmax(pooled_median(topic_series(shape, METRIC_P99)), 1);
+
+		for (enum metric_id metric = METRIC_MEAN; metric <= METRIC_P99; metric++)
+			add_ratio(diff, FAMILY_END_TO_END, shape, metric);
+		add_total(diff, shape, METRIC_COUNT);
+		map_for_each(series, &shape->series)
+			if (series->metric >= METRIC_PART)
+				add_amount(diff, FAMILY_PARTS, shape, series,
+					   metrics[series->metric].least *
+						   (series->metric < METRIC_TAIL ? mean : p99));
+	}
+}
+
+static void choose_tiers(struct diff *diff)
+{
+	const struct runs *runs = diff->runs;
+	struct selection woken = select_main(runs, TOPIC_TIER, METRIC_WAKEUPS, METRIC_WAKEUPS);
+	struct selection preempted =
+		select_main(runs, TOPIC_TIER, METRIC_PREEMPTIONS, METRIC_PREEMPTIONS);
+	struct topic *tier;
+
+	map_for_each(tier, &runs->topics[TOPIC_TIER]) {
+		if (is_selected(&woken, tier)) {
+			add_ratio(diff, FAMILY_SCHEDULER, tier, METRIC_WAKEUP_P50);
+			add_ratio(diff, FAMILY_SCHEDULER, tier, METRIC_WAKEUP_P99);
+		}
+		if (is_selected(&preempted, tier))
+			add_ratio(diff, FAMILY_SCHEDULER, tier, METRIC_PREEMPT_P99);
+		if (is_selected(&woken, tier) || is_selected(&preempted, tier))
+			for (enum metric_id metric = METRIC_WAKEUPS; metric < METRIC_PART; metric++)
+				add_total(diff, tier, metric);
+	}
+}
+
+static int commonest_first(const void *left, const void *right)
+{
+	const struct arrival *a = left, *b = right;
+
+	return compare_reals(b->count, a->count) ?: strcmp(a->topic->name, b->topic->name);
+}
+
+static void find_arrivals(struct diff *diff)
+{
+	const struct runs *runs = diff->runs;
+	struct topic *shape;
+
+	map_for_each(shape, &runs->topics[TOPIC_SHAPE]) {
+		const struct series *counts = topic_series(shape, METRIC_COUNT);
+		unsigned int side = counts->sides[SIDE_B].count * runs->count[SIDE_A] >
+				    counts->sides[SIDE_A].count * runs->count[SIDE_B];
+		double count = pooled_median(counts);
+
+		if (count >= LEAST_EVENTS && !is_on_both_sides(runs, counts) &&
+		    counts->sides[side].count >= STEADY_SHARE * runs->count[side])
+			*array_add(diff->arrivals, diff->nr_arrivals) =
+				(struct arrival){ shape, side, count };
+	}
+	array_sort(diff->arrivals, diff->nr_arrivals, sizeof(*diff->arrivals), commonest_first);
+}
+
+/*
+ * Which figures are compared. Each one more takes power from the rest, so there are few. They
+ * are chosen by their size on both sides together, never by how the sides differ.
+ */
+static void choose_figures(struct diff *diff)
+{
+	struct topic *command;
+
+	map_for_each(command, &diff->runs->topics[TOPIC_COMMAND])
+		add_ratio(diff, FAMILY_END_TO_END, command, METRIC_DURATION);
+	choose_shapes(diff);
+	choose_tiers(diff);
+	find_arrivals(diff);
+}
+
+/* Gives zero a logarithm. */
+#define SHORTEST_NS	100
+
+struct pair {
+	struct sample sides[SIDES];
+};
+
+static struct pair prepare(struct change *change, bool as_ratios)
+{
+	struct pair pair;
+
+	for (unsigned int side = 0; side < SIDES; side++) {
+		struct sample from = change->series->sides[side];
+		double *values = must_zalloc(from.count, sizeof(*values));
+
+		for (size_t i = 0; i < from.count; i++)
+			values[i] = from.values[i];
+		sort_values(values, from.count);
+		pair.sides[side] = (struct sample){ values, from.count };
+		change->medians[side] = sample_median(pair.sides[side]);
+		for (size_t i = 0; as_ratios && i < from.count; i++)
+			values[i] = log(fmax(values[i], SHORTEST_NS));
+	}
+	return pair;
+}
+
+static double tolerance_of(const struct change *change)
+{
+	return log1p(metrics[change->series->metric].tolerance);
+}
+
+/*
+ * An interval narrows with the root of the number of runs. It must come to exclude zero, or to
+ * fit the tolerance, whichever is nearer.
+ */
+static size_t runs_needed(const struct change *change, struct pair pair)
+{
+	size_t have = min(pair.sides[SIDE_A].count, pair.sides[SIDE_B].count);
+	double size = fabs(change->shift.estimate), noise = change_noise(change);
+	double room = fmax(size, tolerance_of(change) - size);
+
+	if (isinf(noise))
+		return least_sample(change->alpha);
+	return fmax(ceil(have * pow(noise / room, 2)), have + 1);
+}
+
+static void judge(struct change *change, struct pair pair)
+{
+	struct shift shift = rank_shift(pair.sides[SIDE_A], pair.sides[SIDE_B], change->alpha);
+
+	change->shift = shift;
+	if (change->p <= DIFF_ALPHA && fabs(shift.estimate) >= change->least)
+		change->verdict = shift.estimate > 0 ? VERDICT_WORSE : VERDICT_BETTER;
+	else if (fmax(-shift.low, shift.high) <= tolerance_of(change))
+		change->verdict = VERDICT_SAME;
+	else if (tolerance_of(change))
+		change->runs_needed = runs_needed(change, pair);
+}
+
+static void judge_family(struct changes *family, bool as_ratios, double alpha)
+{
+	struct pair *pairs = must_zalloc(family->count, sizeof(*pairs));
+	size_t *divisors = must_zalloc(family->count, sizeof(*divisors));
+	double *p = must_zalloc(family->count, sizeof(*p));
+
+	for (size_t i = 0; i < family->count; i++) {
+		pairs[i] = prepare(&family->items[i], as_ratios);
+		p[i] = rank_test(pairs[i].sides[SIDE_A], pairs[i].sides[SIDE_B]);
+	}
+	holm(p, divisors, family->count, alpha);
+	for (size_t i = 0; i < family->count; i++) {
+		family->items[i].p = fmin(p[i] * DIFF_ALPHA / alpha, 1);
+		family->items[i].alpha = alpha / divisors[i];
+		judge(&family->items[i], pairs[i]);
+		free(pairs[i].sides[SIDE_A].values);
+		free(pairs[i].sides[SIDE_B].values);
+	}
+	free(p);
+	free(divisors);
+	free(pairs);
+}
+
+struct tally {
+	enum verdict verdict;
+	bool unsettled, too_few, has_shape;
+	double lean;		/* the sum of the undecided figures' shifts */
+	size_t runs_needed;
+};
+
+static struct tally tally_of(const struct changes *family)
+{
+	struct tally tally = { 0 };
+	bool better = false, worse = false;
+
+	for (size_t i = 0; i < family->count; i++) {
+		const struct change *change = &family->items[i];
+
+		better |= change->verdict == VERDICT_BETTER;
+		worse |= change->verdict == VERDICT_WORSE;
+		tally.has_shape |= change->series->metric == METRIC_MEAN;
+		if (change->verdict != VERDICT_UNDECIDED)
+			continue;
+		tally.unsettled = true;
+		tally.too_few |= isinf(change_noise(change)) != 0;
+		tally.lean += change->shift.estimate;
+		tally.runs_needed = max(tally.runs_needed, change->runs_needed);
+	}
+	tally.verdict = better && worse ? VERDICT_MIXED :
+			better		? VERDICT_BETTER :
+			worse		? VERDICT_WORSE :
+			tally.unsettled ? VERDICT_UNDECIDED : VERDICT_SAME;
+	return tally;
+}
+
+static void conclude(struct diff *diff, enum verdict verdict, const char *reason)
+{
+	diff->verdict = verdict;
+	diff->reason = reason;
+}
+
+static void ask_for_runs(struct diff *diff, const struct tally *tally, const char *reason)
+{
+	diff->runs_needed = tally->runs_needed;
+	conclude(diff, VERDICT_UNDECIDED,
+		 tally->too_few ? "There are too few runs to tell a change from chance." : reason);
+}
+
+/* No end-to-end figure moved, but a scheduler figure did. */
+static void weigh_scheduler(struct diff *diff, const struct tally *ends, enum verdict verdict)
+{
+	if (verdict == VERDICT_BETTER ? ends->unsettled : ends->lean < 0)
+		ask_for_runs(diff, ends,
+			     "Scheduler figures moved, but the end-to-end figures are too noisy to rule out the opposite.");
+	else if (diff->families[FAMILY_END_TO_END].count)
+		conclude(diff, verdict,
+			 "Scheduler figures moved; no end-to-end figure was shown to.");
+	else
+		conclude(diff, verdict,
+			 "Scheduler figures moved. Nothing was measured end to end, so the work itself may have gone either way.");
+}
+
+/*
+ * End-to-end figures speak first. Delays for a CPU can shrink while the work takes longer, as
+ * when threads are switched more often, so scheduler figures never overrule them.
+ */
+static void reach_verdict(struct diff *diff)
+{
+	static const char noisy[] = "No change was shown, but the noise could hide one.";
+	struct tally ends = tally_of(&diff->families[FAMILY_END_TO_END]);
+	struct tally sched = tally_of(&diff->families[FAMILY_SCHEDULER]);
+
+	if (!diff->families[FAMILY_END_TO_END].count && !diff->families[FAMILY_SCHEDULER].count)
+		conclude(diff, VERDICT_UNDECIDED,
+			 "The sides have no command, busy shape or busy tier in common.");
+	else if (ends.verdict == VERDICT_MIXED)
+		conclude(diff, ends.verdict, "Some end-to-end figures rose and others fell.");
+	else if (ends.verdict >= VERDICT_BETTER && sched.verdict >= VERDICT_BETTER &&
+		 sched.verdict != ends.verdict)
+		conclude(diff, ends.verdict,
+			 "End-to-end figures moved. Some scheduler figures went the other way, and do not overrule them.");
+	else if (ends.verdict >= VERDICT_BETTER)
+		conclude(diff, ends.verdict, "End-to-end figures moved.");
+	else if (sched.verdict >= VERDICT_BETTER)
+		weigh_scheduler(diff, &ends, sched.verdict);
+	else if (ends.unsettled)
+		ask_for_runs(diff, &ends, noisy);
+	/* A command that runs for a set time always takes as long, which proves nothing. */
+	else if (sched.unsettled && !ends.has_shape)
+		ask_for_runs(diff, &sched, noisy);
+	else if (diff->nr_arrivals)
+		conclude(diff, VERDICT_UNDECIDED,
+			 "What the sides share is the same, but shapes came or went.");
+	else
+		conclude(diff, VERDICT_SAME, "No change was shown, and the intervals rule out a large one.");
+}
 
 /* Of DIFF_ALPHA, when there are both kinds of figure. */
 #define END_TO_END_SHARE	0.8

@@ -1,10 +1,111 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What changed from side A to side B. sketch-diff(1) gives the rules. */
+/*
+ * What changed from the runs of side A to those of side B. sketch-diff(1) gives the rules.
+ *
+ * Each run is reduced to one value of each figure. Events within a run are not independent, so only
+ * whole runs count as evidence. Everything is found by name, because ids change at boot.
+ */
 #ifndef SKETCH_DIFF_DIFF_H
 #define SKETCH_DIFF_DIFF_H
 
-#include "diff/runs.h"
+#include <stdio.h>
+
+#include "clusters/rows.h"
+#include "diff/ranks.h"
+#include "lib/json.h"
+#include "lib/map.h"
 #include "lib/text.h"
+#include "model/input.h"
+#include "model/model.h"
+
+enum { SIDE_A, SIDE_B, SIDES };
+
+enum metric_id {
+	/* Of the recorded command. */
+	METRIC_DURATION,
+	/* Of a shape. */
+	METRIC_MEAN, METRIC_P50, METRIC_P99, METRIC_COUNT, METRIC_TOTAL,
+	/* Of a tier. */
+	METRIC_WAKEUP_P50, METRIC_WAKEUP_P99, METRIC_PREEMPT_P99,
+	METRIC_WAKEUPS, METRIC_PREEMPTIONS, METRIC_MIGRATIONS, METRIC_MISPLACED,
+	METRIC_RUN, METRIC_QUEUED, METRIC_BESIDE_IDLE, METRIC_THROTTLED,
+	/* Of a tier in a shape: the mean of each part of its true latency, in their order. */
+	METRIC_PART,
+	/* Likewise, in the slowest hundredth of its sketches. */
+	METRIC_TAIL = METRIC_PART + PARTS,
+	METRICS = METRIC_TAIL + PARTS
+};
+
+struct metric {
+	const char *name;
+	bool is_count;		/* otherwise nanoseconds */
+	double least;		/* the share by which it must move to be reported */
+	double tolerance;	/* and the share that must be ruled out to call it the same */
+};
+
+extern const struct metric metrics[METRICS];
+
+/* A run that lacks the figure has no value here. */
+struct series {
+	struct key key;
+	enum metric_id metric;
+	char *tier;		/* of a part; otherwise empty */
+	struct sample sides[SIDES];	/* unsorted, and may be empty */
+};
+
+enum topic_kind { TOPIC_COMMAND, TOPIC_SHAPE, TOPIC_TIER, TOPIC_KINDS };
+
+struct topic {
+	struct key key;
+	char *name;
+	struct map series;
+};
+
+/* Something that should be alike in all runs, or should not happen in any. */
+enum facet {
+	FACET_CPUS, FACET_KERNEL, FACET_COMMAND, FACET_MODE, FACET_LENGTH,
+	FACET_LOSS, FACET_LACK, FACET_CUT, FACET_STOPPED, FACET_REPEAT, FACET_SHARED,
+	FACETS
+};
+
+struct remark {
+	struct key key;
+	char *text;
+	unsigned int runs[SIDES];
+};
+
+/* Starts zeroed. Every name in it is escaped. */
+struct runs {
+	unsigned int count[SIDES];
+	struct map topics[TOPIC_KINDS];
+	struct map remarks[FACETS];
+	struct map seen;	/* the recordings, to know one that comes again */
+};
+
+struct topic *runs_topic(struct runs *runs, enum topic_kind kind, struct key key, const char *name);
+void runs_remark(struct runs *runs, unsigned int side, enum facet facet, const char *text);
+void runs_free(struct runs *runs);
+
+void topic_add(struct topic *topic, unsigned int side, enum metric_id metric, const char *tier,
+	       double value);
+
+/* NULL if no run had it. Not for parts. */
+struct series *topic_series(const struct topic *topic, enum metric_id metric);
+
+/* Over both sides, so that choosing by it cannot favour a difference. 0 for NULL. */
+double pooled_median(const struct series *series);
+
+struct measure;
+
+/* Observes the model. Pids differ between runs, so its focus has none. */
+struct measure *measure_new(struct model *model);
+
+/* Add the run to a side, unless it is there already. */
+void measure_finish(struct measure *measure, struct runs *runs, unsigned int side, const char *file);
+void measure_free(struct measure *measure);
+
+/* Measure every file on either side of --vs. */
+int read_runs(struct runs *runs, const struct input *input, struct error *error);
 
 /* The chance of a verdict of change between identical sides, at most. */
 #define DIFF_ALPHA	0.05
@@ -72,10 +173,11 @@ static inline double change_noise(const struct change *change)
 	return (change->shift.high - change->shift.low) / 2;
 }
 
-/* The steps of diff_runs(): choose.c, judge.c, verdict.c and notes.c. */
-void choose_figures(struct diff *diff);
-void judge_family(struct changes *family, bool as_ratios, double alpha);
-void reach_verdict(struct diff *diff);
+/* Say what makes the sides less comparable than they seem. */
 void write_notes(struct diff *diff);
+
+/* In 72 columns, for a commit message or a cover letter. */
+void print_diff_text(FILE *out, const struct diff *diff);
+json_t *diff_json(const struct diff *diff);
 
 #endif

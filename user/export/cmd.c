@@ -6,7 +6,7 @@
 #include "export/dot.h"
 #include "export/jsonl.h"
 #include "export/prometheus.h"
-#include "flame/cmd.h"
+#include "flame/flame.h"
 #include "why/why.h"
 
 /* About what a browser can hold. */

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Which sketches a flame graph is of, and which it is compared with. */
 #include <stdlib.h>
 
-#include "flame/choice.h"
-#include "lib/util.h"
-#include "model/model.h"
+#include "flame/flame.h"
 
 static bool has_shape(const struct choice *choice, const struct family *family)
 {

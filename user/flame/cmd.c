@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "flame/cmd.h"
+#include "flame/flame.h"
 #include "lib/file.h"
 
 static struct input own_input;

@@ -1,9 +1,75 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Picks a query's pieces, adds up those with the same stacks, and merges the stacks. */
+/* Adding up a query's samples, merging their stacks into a tree, and summing it by function. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "flame/flame.h"
+#include "lib/map.h"
+
+static void note(struct flame *flame, bool applies, struct str str)
+{
+	if (applies)
+		texts_add(&flame->notes, "%s", str.text);
+}
+
+static void note_share(struct flame *flame, __u64 ns, const char *text)
+{
+	double share = 100.0 * ns / max(flame->nodes[0].ns, 1);
+
+	note(flame, ns, share < 0.1 ? strf("Under 0.1%% %s", text) :
+				      strf("%.1f%% %s", share, text));
+}
+
+static void note_left_out(struct flame *flame, __u64 ns, const char *text)
+{
+	note(flame, ns, strf("Left out: %s of %s", time_str(ns).text, text));
+}
+
+static void note_recording(struct flame *flame, const struct profile *profile)
+{
+	const struct capture *capture = profile->capture;
+	const struct symbols_header *header = &capture->symbols.header;
+	__u64 records = capture->loss.lost + capture->loss.lost_ring;
+
+	note(flame, capture->filter,
+	     strf("Left out: the rest, as %s.", filter_str(capture->filter ?: "").text));
+	note(flame, header->flags & SYMBOLS_NO_LIBDW,
+	     strf("The recorder was built without libdw, so user frames show only their files."));
+	note(flame, header->flags & SYMBOLS_FOREIGN_PIDS,
+	     strf("The recorder ran in a pid namespace of its own, and named no user frame."));
+	note(flame, header->flags & SYMBOLS_NO_SIDEBAND,
+	     strf("The recorder was refused perf events, so short-lived programs are unnamed."));
+	note(flame, header->lost_mappings,
+	     strf("%llu records of what programs mapped were lost, so names may be wrong.",
+		  header->lost_mappings));
+	note(flame, header->folded,
+	     strf("%llu stacks were cut short by a full table.", header->folded));
+	note(flame, capture->trace.lost,
+	     strf("%llu of %llu events were lost, so busy times are under-counted.",
+		  capture->trace.lost, capture->trace.lost + capture->trace.kept));
+	note(flame, records && (flame->query.kind != FLAME_ON_CPU || flame->query.only),
+	     strf("%llu waits and sketches were lost, and are not drawn.", records));
+	note(flame, profile->dropped,
+	     strf("The last %llu records are past the limit of %u of a kind, and are not drawn.",
+		  profile->dropped, PROFILE_MAX_RECORDS));
+}
+
+static void flame_add_notes(struct flame *flame, const struct profile *profile)
+{
+	const struct flame_gaps *gaps = &flame->gaps;
+
+	note_share(flame, gaps->stackless_ns, "has no stack.");
+	note_share(flame, gaps->unnamed_ns, "has a frame with no symbol, shown as [its file].");
+	note_share(flame, gaps->unnamed_runtime_ns,
+		   "has a frame with no symbol in the C or C++ library.");
+	note_share(flame, gaps->incomplete_ns,
+		   "has frames missing, at [gap] or [incomplete]: see -fno-omit-frame-pointer.");
+	note_share(flame, gaps->open_ns, "is in waits that had not ended when the recording did.");
+	note_left_out(flame, gaps->outside_ns, "waits that began while no stacks were being taken.");
+	note_left_out(flame, gaps->idle_ns, "waits for new work.");
+	note_left_out(flame, gaps->background_ns, "waits by kernel threads and the recorder.");
+	note_recording(flame, profile);
+}
 
 enum side { SIDE_NEITHER, SIDE_ONLY, SIDE_BASE };
 
@@ -294,4 +360,84 @@ void flame_free(struct flame *flame)
 	texts_free(&flame->notes);
 	hashmap_free(&flame->labels);
 	free(flame->nodes);
+}
+
+double flame_excess_ns(const struct flame *flame, __u64 ns, __u64 base_ns)
+{
+	return (double)ns / max(flame->sketches, 1) - (double)base_ns / max(flame->base_sketches, 1);
+}
+
+static struct flame_function *function_of(struct map *functions, const struct flame_node *node)
+{
+	struct flame_function *function = map_get(functions, (struct key){ .a = (size_t)node->name },
+						  sizeof(*function));
+
+	function->name = node->name;
+	function->frame = node->frame;
+	return function;
+}
+
+static bool is_function(const struct flame_node *node)
+{
+	return !node->of_waker &&
+	       (node->of_program || node->frame == FLAME_USER || node->frame == FLAME_KERNEL);
+}
+
+static bool is_recursion(const struct flame *flame, const struct flame_node *node)
+{
+	for (size_t at = node->parent; at; at = flame->nodes[at].parent)
+		if (flame->nodes[at].name == node->name)
+			return true;
+	return false;
+}
+
+/* Failing one of the program's, the innermost function of any kind; failing that, NULL. */
+static const struct flame_node *owner_of(const struct flame *flame, size_t at)
+{
+	const struct flame_node *any = NULL;
+
+	for (; at; at = flame->nodes[at].parent) {
+		const struct flame_node *node = &flame->nodes[at];
+
+		if (is_function(node) && node->of_program)
+			return node;
+		if (is_function(node) && !any)
+			any = node;
+	}
+	return any;
+}
+
+static int most_first(const void *left, const void *right, void *flame)
+{
+	const struct flame_function *a = *(void *const *)left, *b = *(void *const *)right;
+	double more = flame_excess_ns(flame, a->own_ns, a->base_own_ns) -
+		      flame_excess_ns(flame, b->own_ns, b->base_own_ns);
+
+	return compare_reals(0, more) ?: compare(b->ns, a->ns) ?: strcmp(a->name, b->name);
+}
+
+struct map flame_functions(const struct flame *flame)
+{
+	struct map functions = {};
+
+	for (size_t i = 1; i < flame->count; i++) {
+		const struct flame_node *node = &flame->nodes[i];
+		const struct flame_node *owner = node->self_ns || node->base_self_ns ?
+						 owner_of(flame, i) : NULL;
+		struct flame_function *function;
+
+		if (is_function(node) && !is_recursion(flame, node)) {
+			function = function_of(&functions, node);
+			function->ns += node->ns;
+			function->base_ns += node->base_ns;
+		}
+		if (owner) {
+			function = function_of(&functions, owner);
+			function->own_ns += node->self_ns;
+			function->base_own_ns += node->base_self_ns;
+		}
+	}
+	if (functions.count)
+		qsort_r(functions.entries, functions.count, sizeof(void *), most_first, (void *)flame);
+	return functions;
 }

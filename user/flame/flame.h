@@ -3,7 +3,13 @@
 #ifndef SKETCH_FLAME_FLAME_H
 #define SKETCH_FLAME_FLAME_H
 
+#include <stdio.h>
+
+#include "clusters/clusters.h"
 #include "clusters/rows.h"
+#include "lib/json.h"
+#include "lib/map.h"
+#include "model/input.h"
 #include "model/names.h"
 #include "model/profile.h"
 
@@ -84,6 +90,57 @@ void flame_free(struct flame *flame);
 const char *flame_kind_name(enum flame_kind kind);
 const char *flame_frame_name(enum flame_frame frame);
 
-void flame_add_notes(struct flame *flame, const struct profile *profile);
+struct flame_function {
+	struct key key;
+	const char *name;
+	enum flame_frame frame;
+	__u64 ns, base_ns;		/* with all that it calls */
+	/* As the program's innermost function: in it, or in the C library or kernel for it. */
+	__u64 own_ns, base_own_ns;
+};
+
+/* By own time; in a comparison, by how much more of that each sketch has. Free it as a map. */
+struct map flame_functions(const struct flame *flame);
+
+/* How much more time each sketch has than each of the base. */
+double flame_excess_ns(const struct flame *flame, __u64 ns, __u64 base_ns);
+
+struct choice {
+	/* The caller fills these in, and zeroes the rest. */
+	__u64 shape;		/* or ANY_SHAPE */
+	size_t cluster;		/* or 0 */
+	bool compare;
+
+	struct flame_sketches only, base;
+	struct str only_str, base_str;		/* such as "cluster 2 of wrk>app" */
+	struct group *groups;
+};
+
+/* The choice points into the clustering, whose members it may reorder. Free it in either case. */
+int choice_make(struct choice *choice, const struct clustering *clustering, struct error *error);
+void choice_free(struct choice *choice);
+
+struct flame_view {
+	const struct capture *capture;
+	const struct flame *flame;
+	const struct choice *choice;	/* NULL unless it is of some sketches only */
+};
+
+void print_flame_text(FILE *out, const struct flame_view *view);
+json_t *flame_json(const struct flame_view *view);
+void print_flame_svg(FILE *out, const struct flame_view *view);
+void print_flame_folded(FILE *out, const struct flame_view *view);
+
+/* For both text and SVG: what it shows; of which sketches; a difference, with its sign. */
+struct str flame_title(const struct flame_view *view);
+struct str flame_subject(const struct flame_view *view);
+struct str excess_str(const struct flame *flame, __u64 ns, __u64 base_ns);
+
+/* The options that choose a graph, but for --shape and the focus. */
+extern struct option flame_options[];
+
+/* Read the input, make the graph that flame_options ask for, and hand it to @show. */
+int with_flame(const struct input *input, __u64 shape,
+	       int (*show)(const struct flame_view *view, struct error *error), struct error *error);
 
 #endif

@@ -3,9 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "flame/functions.h"
-#include "flame/output.h"
-#include "lib/util.h"
+#include "flame/flame.h"
 #include "model/output.h"
 
 #define WIDTH		1200

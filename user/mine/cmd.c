@@ -4,9 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "mine/baskets.h"
 #include "mine/mine.h"
-#include "mine/output.h"
 #include "model/input.h"
 
 #define USEC	1000

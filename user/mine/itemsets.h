@@ -3,7 +3,48 @@
 #ifndef SKETCH_MINE_ITEMSETS_H
 #define SKETCH_MINE_ITEMSETS_H
 
-#include "mine/bits.h"
+#include <stdbool.h>
+
+#include "lib/error.h"
+#include "lib/util.h"
+
+/* Bitmaps are sets of small numbers, as arrays of words. */
+static inline size_t bits_str(size_t count)
+{
+	return (count + 63) / 64;
+}
+
+static inline __u64 *bits_new(size_t count)
+{
+	return must_zalloc(bits_str(count), sizeof(__u64));
+}
+
+static inline bool bits_have(const __u64 *bits, size_t at)
+{
+	return bits[at / 64] >> at % 64 & 1;
+}
+
+static inline void bits_add(__u64 *bits, size_t at)
+{
+	bits[at / 64] |= 1ULL << at % 64;
+}
+
+static inline void bits_remove(__u64 *bits, size_t at)
+{
+	bits[at / 64] &= ~(1ULL << at % 64);
+}
+
+/* The first member from @at on, or else @count or more. */
+static inline size_t bits_next(const __u64 *bits, size_t count, size_t at)
+{
+	for (; at < count; at = (at | 63) + 1)
+		if (bits[at / 64] >> at % 64)
+			return at + __builtin_ctzll(bits[at / 64] >> at % 64);
+	return count;
+}
+
+#define bits_for_each(at, bits, count) \
+	for ((at) = 0; ((at) = bits_next(bits, count, at)) < (count); (at)++)
 
 /* A search that would pass either ends there. A step is about one word looked at. */
 struct allowance {
@@ -35,5 +76,23 @@ static inline const __u64 *itemset_members(const struct itemsets *sets, size_t i
 {
 	return sets->members + index * sets->words;
 }
+
+/* In how many transactions an itemset must be. With neither member set, the miner chooses. */
+struct support {
+	__u32 count;
+	double percent;
+};
+
+static inline bool support_is_set(struct support support)
+{
+	return support.count || support.percent > 0;
+}
+
+/* A percentage is rounded up. */
+__u32 support_of(struct support support, size_t rows);
+
+/* Fail, saying which of the two had run out in @left. */
+int refuse_support(struct error *error, size_t support, size_t rows, size_t most_sets,
+		   const struct allowance *left);
 
 #endif

@@ -1,8 +1,227 @@
 // SPDX-License-Identifier: GPL-2.0
+/* From counts to items: the windows that have each, its bursts, and whether it is background. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "mine/stages.h"
+#include "mine/counts.h"
+
+#define LEAST_RISE	5	/* times the median */
+#define LEAST_EXCESS	50	/* events over it in a window, and ... */
+#define LEAST_RATE	500	/* ... in a second */
+#define LEAST_COVERAGE	0.75
+#define KEPT_BURSTS	16	/* of each item */
+
+static int by_size(const void *left, const void *right)
+{
+	return compare(*(const __u32 *)left, *(const __u32 *)right);
+}
+
+/* Most items are missing from most windows, and then nothing need be sorted. */
+static __u32 median_of(const __u32 *counts, size_t size)
+{
+	__u32 *sorted = must_zalloc(size, sizeof(*sorted)), median = 0;
+	size_t present = 0, middle = (size - 1) / 2;
+
+	for (size_t i = 0; i < size; i++)
+		if (counts[i])
+			sorted[present++] = counts[i];
+	if (size - present <= middle) {
+		array_sort(sorted, present, sizeof(*sorted), by_size);
+		median = sorted[middle - (size - present)];
+	}
+	free(sorted);
+	return median;
+}
+
+static int largest_first(const void *left, const void *right)
+{
+	const struct burst *a = left, *b = right;
+
+	return compare(b->count, a->count) ?: compare(a->start_ns, b->start_ns) ?:
+	       (a->item > b->item) - (a->item < b->item);
+}
+
+static void keep_largest(struct mining *mining, struct burst *bursts, size_t count)
+{
+	array_sort(bursts, count, sizeof(*bursts), largest_first);
+	for (size_t i = 0; i < count && i < KEPT_BURSTS; i++) {
+		bursts[i].rank = i;
+		bursts[i].of = count;
+		*array_add(mining->bursts, mining->nr_bursts) = bursts[i];
+	}
+}
+
+/* A burst is a run of adjacent windows in which an item is far above its median. */
+static __u64 find_runs(struct table *table, const struct item *item, const __u32 *counts,
+		       size_t size)
+{
+	__u64 window_ns = table->mining->settings.window_ns, usual = median_of(counts, size);
+	__u64 least = max(LEAST_RISE * usual,
+			  usual + max(LEAST_EXCESS, at_rate(LEAST_RATE, window_ns)));
+	struct burst *bursts = NULL;
+	size_t nr_bursts = 0;
+	__u64 events = 0;
+
+	for (size_t i = 0; i < size; i++) {
+		struct burst burst = { .item = item, .usual = usual };
+
+		burst.start_ns = capture_ns(table, i * window_ns);
+		for (; i < size && counts[i] >= least; i++) {
+			burst.count += counts[i];
+			burst.peak = max(burst.peak, counts[i]);
+		}
+		burst.end_ns = capture_ns(table, i * window_ns);
+		/* A last window that is cut short is no proof of a fall. */
+		burst.open = (i + 1) * window_ns > table->length_ns;
+		if (burst.count)
+			*array_add(bursts, nr_bursts) = burst;
+		events += burst.count;
+	}
+	keep_largest(table->mining, bursts, nr_bursts);
+	free(bursts);
+	return events;
+}
+
+/* A median needs a few windows, most of them traced: under a budget the others are empty. */
+static bool can_tell(const struct table *table)
+{
+	const struct mining *mining = table->mining;
+
+	return table->length_ns >= 3 * mining->settings.window_ns &&
+	       (!was_sampled(&mining->losses) || mining->losses.coverage >= LEAST_COVERAGE);
+}
+
+/* Add those of one item, and return how many events they have. */
+static __u64 bursts_find(struct table *table, struct item *item, const struct series *series)
+{
+	__u64 window_ns = table->mining->settings.window_ns;
+	size_t size = max((table->length_ns + window_ns - 1) / window_ns, 1);
+	__u32 *counts = must_zalloc(size, sizeof(*counts));
+	__u64 events = 0;
+
+	for (size_t i = 0; i < size; i++) {
+		counts[i] = series_sum(series, table->ruler,
+				       table->first_cell + i * table->ruler->length);
+		if (counts[i] > item->peak) {
+			item->peak = counts[i];
+			item->peak_ns = capture_ns(table, i * window_ns);
+		}
+	}
+	if (item->peak >= LEAST_EXCESS && can_tell(table) &&
+	    !is_observer(table->mining->fold, series->tier))
+		events = find_runs(table, item, counts, size);
+	free(counts);
+	return events;
+}
+
+static void bursts_rank(struct mining *mining)
+{
+	array_sort(mining->bursts, mining->nr_bursts, sizeof(*mining->bursts), largest_first);
+}
+
+#define MAX_COLUMNS	1024
+
+/* A window with more of an item than both of these is busy with it. */
+#define QUIET_COUNT	10
+#define QUIET_RATE	200
+
+/* Messages a second between two tiers that are worth a look though they never stop. */
+#define FLOOD_RATE	500
+
+struct habit {
+	__u64 in_busy_windows, in_bursts;	/* events */
+	size_t longest_gap;
+};
+
+static struct habit measure_item(struct table *table, struct item *item, struct column *column)
+{
+	const struct mining *mining = table->mining;
+	__u64 quiet = max(QUIET_COUNT, at_rate(QUIET_RATE, mining->settings.window_ns));
+	struct habit habit = { .in_bursts = bursts_find(table, item, column->series) };
+	size_t gap = 0;
+
+	for (size_t i = 0; i < mining->nr_windows; i++) {
+		__u32 count = window_count(table, column->series, i);
+
+		gap = count ? 0 : gap + 1;
+		habit.longest_gap = max(habit.longest_gap, gap);
+		if (!count)
+			continue;
+		bits_add(column->windows, i);
+		item->support++;
+		column->sum += count;
+		habit.in_busy_windows += count > quiet ? count : 0;
+	}
+	return habit;
+}
+
+static bool is_background(const struct table *table, const struct column *column,
+			  struct habit habit)
+{
+	const struct mining *mining = table->mining;
+	const struct item *item = column->item;
+	__u64 messages = table->busiest[column->series->tier];
+
+	if (is_observer(mining->fold, column->series->tier))
+		return true;
+	/* A clock that ticks every second is always on too, though most windows miss it. */
+	if (habit.in_busy_windows < column->sum / 2 + 1)
+		return habit.longest_gap <= mining->nr_windows / 3 || is_scheduler_event(item->event);
+	return is_always_on(mining, item->support) && habit.in_bursts < item->count / 4 &&
+	       messages < max(at_rate(FLOOD_RATE, table->length_ns), item->count / 10);
+}
+
+static struct item name_item(const struct capture *capture, const struct series *series)
+{
+	struct str tier = tier_str(capture, series->tier);
+	struct str event = kind_str(capture, series->kind);
+
+	return (struct item){
+		.tier = must_have(strdup(tier.text)),
+		.event = must_have(strdup(event.text)),
+		.name = must_have(strdup(strf("%s:%s", tier.text, event.text).text)),
+		.count = series->count,
+	};
+}
+
+static int commonest_first(const void *left, const void *right)
+{
+	const struct series *a = left, *b = right;
+
+	return compare(b->count, a->count) ?: compare(a->tier, b->tier) ?:
+	       compare(a->kind, b->kind);
+}
+
+/* Make the items of the grid, and columns of those that are frequent and no background. */
+static void items_list(struct table *table, struct grid *grid)
+{
+	struct mining *mining = table->mining;
+	size_t left_out = 0;
+
+	array_sort(grid->series, grid->nr_series, sizeof(*grid->series), commonest_first);
+	mining->items = must_zalloc(grid->nr_series, sizeof(*mining->items));
+	for (size_t i = 0; i < grid->nr_series && grid->series[i].count; i++) {
+		struct item *item = &mining->items[mining->nr_items++];
+		struct column column = { .item = item, .series = &grid->series[i],
+					 .windows = bits_new(mining->nr_windows) };
+		bool wanted;
+
+		*item = name_item(mining->capture, column.series);
+		item->background =
+			is_background(table, &column, measure_item(table, item, &column));
+		wanted = !item->background && item->support >= mining->least_support;
+		if (wanted && table->nr_columns < MAX_COLUMNS) {
+			*array_add(table->columns, table->nr_columns) = column;
+			continue;
+		}
+		left_out += wanted;
+		free(column.windows);
+	}
+	if (left_out)
+		texts_add(&mining->caveats,
+			  "Only the %d commonest items were mined, and not %zu more.", MAX_COLUMNS,
+			  left_out);
+}
 
 /* Unless a support is given, a pattern must come twice, and in this part of the windows. */
 #define LEAST_PART	50
@@ -121,7 +340,6 @@ int mining_finish(struct mining *mining, struct error *error)
 	find_busiest_contacts(&table);
 	items_list(&table, grid);
 	bursts_rank(mining);
-	groups_join(&table);
 	result = patterns_find(&table, error);
 	for (size_t i = 0; i < table.nr_columns; i++)
 		free(table.columns[i].windows);

@@ -3,10 +3,13 @@
 #ifndef SKETCH_MINE_MINE_H
 #define SKETCH_MINE_MINE_H
 
+#include <linux/types.h>
+#include <stdio.h>
 #include <string.h>
 
+#include "lib/error.h"
 #include "lib/text.h"
-#include "mine/support.h"
+#include "mine/itemsets.h"
 #include "model/model.h"
 
 #define MINE_WINDOW_NS		(100 * MSEC)
@@ -82,5 +85,55 @@ bool overlap_fits(__u64 window_ns, __u64 overlap_ns);
 struct mining *mining_new(struct model *model, struct mine_settings settings);
 int mining_finish(struct mining *mining, struct error *error);
 void mining_free(struct mining *mining);
+
+/* Of a text file with one transaction a line: its items, with blanks between. */
+struct transaction_item {
+	const char *name;	/* raw bytes */
+	__u32 index, support;
+	__u32 last_row;		/* from 1 */
+};
+
+/* Starts zeroed. */
+struct transactions {
+	struct transaction_item **items;	/* in the order first seen */
+	__u32 *entries;				/* indexes of items[], each once a line */
+	__u32 *ends;				/* of each transaction in entries[] */
+	size_t nr_items, nr_entries, count;
+	void *by_name;
+};
+
+/* @path is for errors. The result is to be freed, even after one. */
+int transactions_read(struct transactions *transactions, FILE *file, const char *path,
+		      struct error *error);
+void transactions_free(struct transactions *transactions);
+
+struct ranked_set {
+	const __u64 *members;	/* a bit for each of names[] */
+	__u32 support;
+	double lift;		/* its support, over what independent items would have */
+	double score;
+};
+
+struct baskets {
+	size_t rows, support;
+	char **names;		/* of the frequent items, escaped, in the order first seen */
+	size_t nr_names;
+	struct ranked_set *ranked;	/* best first */
+	struct itemsets sets;
+};
+
+/* The result is to be freed, even after a failure. */
+int baskets_mine(struct baskets *baskets, const struct transactions *transactions,
+		 struct support support, struct error *error);
+void baskets_free(struct baskets *baskets);
+
+#define MINE_TEXT_ROWS	5
+#define MINE_JSON_ROWS	20
+
+/* Unless @all is set, each list is cut to its best. */
+void print_mining_text(FILE *out, const struct mining *mining, bool all);
+void print_mining_json(FILE *out, const struct mining *mining, bool all);
+void print_baskets_text(FILE *out, const struct baskets *baskets, bool all);
+void print_baskets_json(FILE *out, const struct baskets *baskets, bool all);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "diff/cmd.h"
+#include "diff/diff.h"
 #include "lib/file.h"
 #include "report/output.h"
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "clusters/output.h"
+#include "clusters/clusters.h"
 #include "report/output.h"
 
 #define MOST_FINDINGS	50

@@ -3,7 +3,7 @@
 #ifndef SKETCH_REPORT_OUTPUT_H
 #define SKETCH_REPORT_OUTPUT_H
 
-#include "diff/output.h"
+#include "diff/diff.h"
 #include "model/output.h"
 #include "report/page.h"
 

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Clustering, on seeded workloads that are as noisy as an emulated guest. */
+#include <math.h>
 #include <jansson.h>
 
-#include "clusters/output.h"
+#include "clusters/clusters.h"
 #include "common.h"
 
 #define SEEDS		20

@@ -2,8 +2,7 @@
 /* "sketch diff" from records to its output. */
 #include <jansson.h>
 
-#include "diff/measure.h"
-#include "diff/output.h"
+#include "diff/diff.h"
 
 #include "common.h"
 

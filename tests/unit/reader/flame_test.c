@@ -2,11 +2,10 @@
 /* Stacks, from the recorder's tables to a merged tree, with times that are known exactly. */
 #include <stdio.h>
 
-#include "flame/functions.h"
+#include "flame/flame.h"
 #include "why/detector.h"
 #include "model/profile.h"
 #include "record/interner.h"
-#include "flame/output.h"
 
 #include "common.h"
 

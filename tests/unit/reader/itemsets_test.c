@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The miner of maximal itemsets, held to a search of every subset. */
-#include "mine/support.h"
+#include "mine/itemsets.h"
 
 #include "common.h"
 

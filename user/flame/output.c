@@ -1,13 +1,51 @@
 // SPDX-License-Identifier: GPL-2.0
+/* A flame graph as a text summary, as JSON and as folded stacks. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "flame/functions.h"
-#include "flame/output.h"
+#include "flame/flame.h"
 #include "lib/map.h"
-#include "lib/util.h"
 #include "model/output.h"
+
+struct str flame_title(const struct flame_view *view)
+{
+	const struct flame *flame = view->flame;
+	struct str time = time_str(flame->nodes[0].ns);
+
+	switch (flame->query.kind) {
+	case FLAME_ON_CPU:
+		return strf("On the CPU: %s in %llu samples", time.text, flame->samples);
+	case FLAME_OFF_CPU:
+		return strf("Blocked: %s in %llu waits", time.text, flame->waits);
+	case FLAME_WAKERS:
+		return strf("Blocked, and woken by whom: %s in %llu waits", time.text, flame->waits);
+	default:
+		return strf("On the CPU or blocked: %s in %llu samples and %llu waits", time.text,
+			    flame->samples, flame->waits);
+	}
+}
+
+struct str flame_subject(const struct flame_view *view)
+{
+	const struct flame *flame = view->flame;
+	struct str only;
+
+	if (!view->choice)
+		return strf("%s", "");
+	only = strf("of %s (%llu sketches)", view->choice->only_str.text, flame->sketches);
+	if (!flame->query.base)
+		return only;
+	return strf("%s, against %s (%llu)", only.text, view->choice->base_str.text,
+		    flame->base_sketches);
+}
+
+struct str excess_str(const struct flame *flame, __u64 ns, __u64 base_ns)
+{
+	double excess_ns = flame_excess_ns(flame, ns, base_ns);
+
+	return strf("%c%s", excess_ns < 0 ? '-' : '+', time_str(fmin(fabs(excess_ns), 1e18)).text);
+}
 
 #define MAX_FUNCTIONS	10
 #define MAX_PATHS	36
@@ -168,4 +206,113 @@ void print_flame_text(FILE *out, const struct flame_view *view)
 	}
 	for (size_t i = 0; i < flame->notes.count; i++)
 		fprintf(out, "%sNOTE %s\n", i ? "" : "\n", flame->notes.items[i]);
+}
+
+static void put_functions(json_t *list, const struct flame *flame)
+{
+	struct map functions = flame_functions(flame);
+	const struct flame_function *function;
+
+	map_for_each(function, &functions) {
+		json_t *object = add_object(list);
+
+		put_string(object, "name", function->name);
+		put_string(object, "frame", flame_frame_name(function->frame));
+		put_number(object, "total_ns", function->ns);
+		put_number(object, "own_ns", function->own_ns);
+		if (!flame->query.base)
+			continue;
+		put_number(object, "base_total_ns", function->base_ns);
+		put_number(object, "base_own_ns", function->base_own_ns);
+	}
+	map_free(&functions);
+}
+
+static void put_nodes(json_t *list, const struct flame *flame)
+{
+	for (const struct flame_node *node = flame->nodes; node < flame->nodes + flame->count; node++) {
+		json_t *object = add_object(list);
+
+		put_string(object, "name", node->name);
+		put_string(object, "frame", flame_frame_name(node->frame));
+		put(object, "parent", node->depth ? json_integer(node->parent) : json_null());
+		put_number(object, "total_ns", node->ns);
+		put_number(object, "self_ns", node->self_ns);
+		if (flame->query.kind == FLAME_WAKERS)
+			put(object, "waker", json_boolean(node->of_waker));
+		if (flame->query.base)
+			put_number(object, "base_total_ns", node->base_ns);
+	}
+}
+
+static void put_gaps(json_t *object, const struct flame_gaps *gaps)
+{
+	put_number(object, "stackless_ns", gaps->stackless_ns);
+	put_number(object, "unnamed_ns", gaps->unnamed_ns);
+	put_number(object, "unnamed_runtime_ns", gaps->unnamed_runtime_ns);
+	put_number(object, "incomplete_ns", gaps->incomplete_ns);
+	put_number(object, "open_ns", gaps->open_ns);
+	put_number(object, "outside_ns", gaps->outside_ns);
+	put_number(object, "idle_ns", gaps->idle_ns);
+	put_number(object, "background_ns", gaps->background_ns);
+}
+
+json_t *flame_json(const struct flame_view *view)
+{
+	const struct flame *flame = view->flame;
+	struct losses losses;
+	json_t *root;
+
+	losses_of(view->capture, &losses);
+	root = begin_json(view->capture, &losses);
+	put_string(root, "kind", flame_kind_name(flame->query.kind));
+	put_number(root, "total_ns", flame->nodes[0].ns);
+	put_number(root, "samples", flame->samples);
+	put_number(root, "waits", flame->waits);
+	if (view->choice) {
+		put_string(root, "subject", view->choice->only_str.text);
+		put_number(root, "sketches", flame->sketches);
+	}
+	if (view->choice && flame->query.base) {
+		put_string(root, "base", view->choice->base_str.text);
+		put_number(root, "base_sketches", flame->base_sketches);
+	}
+	put_gaps(put_child(root, "gaps", json_object()), &flame->gaps);
+	put_notes(root, "notes", &flame->notes);
+	put_functions(put_child(root, "functions", json_array()), flame);
+	put_nodes(put_child(root, "nodes", json_array()), flame);
+	return root;
+}
+
+static void print_path(FILE *out, const struct flame *flame, const struct flame_node *node)
+{
+	if (node->parent) {
+		print_path(out, flame, &flame->nodes[node->parent]);
+		fputc(';', out);
+	}
+	for (const char *at = node->name; *at; at++) {
+		if (*at == ';')
+			fputs("\\x3b", out);
+		else
+			fputc(*at, out);
+	}
+	if (node->frame == FLAME_KERNEL)
+		fputs("_[k]", out);
+}
+
+/* A line for each stack: its frames between semicolons, and then its nanoseconds. */
+void print_flame_folded(FILE *out, const struct flame_view *view)
+{
+	const struct flame *flame = view->flame;
+
+	for (const struct flame_node *node = flame->nodes; node < flame->nodes + flame->count; node++) {
+		if (!node->self_ns && !node->base_self_ns)
+			continue;
+		print_path(out, flame, node);
+		if (flame->query.base)
+			fprintf(out, " %llu %llu\n", node->base_self_ns / max(flame->base_sketches, 1),
+				node->self_ns / max(flame->sketches, 1));
+		else
+			fprintf(out, " %llu\n", node->self_ns);
+	}
 }
