@@ -6,26 +6,26 @@
 
 #include "clusters/clusters.h"
 
-/* A mode with less than one sketch in this many is folded; one in 100 passes with room to spare. */
-#define RAREST		250
+/* A mode needs one sketch in this many to be a cluster. One in 100 passes with room to spare. */
+#define RAREST_MODE	250
 #define PERIOD_SHARE	0.8	/* of a cluster, for "since" to be true of it */
 #define DRIFT_RATIO	1.5
 #define DRIFT_LEAST	30	/* sketches on each side, and a twentieth of all */
 
-static void divide(struct family *family, struct splitter *splitter)
+static void divide(struct shape_clusters *shape, struct splitter *splitter)
 {
-	*array_add(family->clusters, family->count) = (struct cluster){ .group = family->all };
-	for (size_t i = 0; i < family->count;) {
-		struct cluster *cluster = &family->clusters[i];
-		bool has_gap = splitter_survey(splitter, &cluster->group, family->all.count / RAREST);
+	*array_add(shape->clusters, shape->count) = (struct cluster){ .group = shape->all };
+	for (size_t i = 0; i < shape->count;) {
+		struct cluster *cluster = &shape->clusters[i];
+		bool has_cut = splitter_find_cut(splitter, &cluster->group, shape->all.count / RAREST_MODE);
 
-		if (has_gap && family->count < FAMILY_MAX_CLUSTERS) {
+		if (has_cut && shape->count < MAX_SHAPE_CLUSTERS) {
 			struct cluster upper = { .group = splitter_divide(splitter, &cluster->group) };
 
-			*array_add(family->clusters, family->count) = upper;
+			*array_add(shape->clusters, shape->count) = upper;
 			continue;
 		}
-		cluster->capped = has_gap;
+		cluster->capped = has_cut;
 		cluster->outliers = splitter_outliers(splitter, &cluster->group);
 		i++;
 	}
@@ -64,7 +64,7 @@ static void find_drift(struct cluster *cluster, const struct event_classes *clas
 	free(rest.members);
 }
 
-static void measure(struct cluster *cluster)
+static void measure_latency(struct cluster *cluster)
 {
 	__u64 ns[4];
 
@@ -76,22 +76,22 @@ static void measure(struct cluster *cluster)
 	cluster->mean_ns = mean_latency(&cluster->group);
 }
 
-/* A small cluster must be clearly the faster to become what the others are compared with. */
-static double cautious_median(const struct cluster *cluster)
+/* The median plus its error, so a small cluster must be clearly faster to become the baseline. */
+static double median_upper_bound(const struct cluster *cluster)
 {
-	double doubt_ns = cluster->p50_ns + 3.0 * (cluster->p90_ns - cluster->p50_ns);
+	double spread_ns = cluster->p50_ns + 3.0 * (cluster->p90_ns - cluster->p50_ns);
 
-	return cluster->p50_ns + doubt_ns / sqrt(cluster->group.count);
+	return cluster->p50_ns + spread_ns / sqrt(cluster->group.count);
 }
 
-static void put_fast_first(struct family *family)
+static void put_fast_first(struct shape_clusters *shape)
 {
-	struct cluster *fast = family->clusters, first = *fast;
+	struct cluster *fast = shape->clusters, first = *fast;
 
-	for (size_t i = 1; i < family->count; i++)
-		if (cautious_median(&family->clusters[i]) < cautious_median(fast))
-			fast = &family->clusters[i];
-	family->clusters[0] = *fast;
+	for (size_t i = 1; i < shape->count; i++)
+		if (median_upper_bound(&shape->clusters[i]) < median_upper_bound(fast))
+			fast = &shape->clusters[i];
+	shape->clusters[0] = *fast;
 	*fast = first;
 }
 
@@ -109,67 +109,67 @@ static int worst_first(const void *left, const void *right)
 }
 
 /* Reorders the members of @all, of which there must be some. */
-static struct family family_of(struct group all, struct splitter *splitter,
-			       const struct event_classes *classes)
+static struct shape_clusters cluster_shape(struct group all, struct splitter *splitter,
+					   const struct event_classes *classes)
 {
-	struct family family = { .all = all };
+	struct shape_clusters shape = { .all = all };
 
-	divide(&family, splitter);
-	for (size_t i = 0; i < family.count; i++) {
-		measure(&family.clusters[i]);
-		find_drift(&family.clusters[i], classes);
-		family.total_ns += (double)family.clusters[i].mean_ns * family.clusters[i].group.count;
+	divide(&shape, splitter);
+	for (size_t i = 0; i < shape.count; i++) {
+		measure_latency(&shape.clusters[i]);
+		find_drift(&shape.clusters[i], classes);
+		shape.total_ns += (double)shape.clusters[i].mean_ns * shape.clusters[i].group.count;
 	}
-	put_fast_first(&family);
-	for (size_t i = 1; i < family.count; i++) {
-		const struct group *fast = &family.clusters[0].group;
-		struct cluster *slow = &family.clusters[i];
+	put_fast_first(&shape);
+	for (size_t i = 1; i < shape.count; i++) {
+		const struct group *fast = &shape.clusters[0].group;
+		struct cluster *slow = &shape.clusters[i];
 
 		slow->contrast = contrast_of(&slow->group, fast, classes);
 		slow->period = period_of(&slow->group, fast);
 		if (slow->period.share < PERIOD_SHARE)
 			slow->period = (struct period){};
-		family.lost_ns += time_lost(slow);
+		shape.lost_ns += time_lost(slow);
 	}
-	array_sort(family.clusters + 1, family.count - 1, sizeof(*family.clusters), worst_first);
-	return family;
+	array_sort(shape.clusters + 1, shape.count - 1, sizeof(*shape.clusters), worst_first);
+	return shape;
 }
 
-static void family_free(struct family *family)
+static void shape_clusters_free(struct shape_clusters *shape)
 {
-	for (size_t i = 0; i < family->count; i++) {
-		free(family->clusters[i].contrast.items);
-		free(family->clusters[i].drift.contrast.items);
+	for (size_t i = 0; i < shape->count; i++) {
+		free(shape->clusters[i].contrast.items);
+		free(shape->clusters[i].drift.contrast.items);
 	}
-	free(family->clusters);
+	free(shape->clusters);
 }
 
 static int heaviest_first(const void *left, const void *right)
 {
-	const struct family *a = left, *b = right;
+	const struct shape_clusters *a = left, *b = right;
 
 	return compare_reals(b->lost_ns, a->lost_ns) ?:
 	       compare_reals(b->total_ns, a->total_ns) ?:
 	       (a->all.members > b->all.members) - (a->all.members < b->all.members);
 }
 
-static void drop_families(struct clustering *c)
+static void drop_shapes(struct clustering *c)
 {
-	for (size_t i = 0; i < c->nr_families; i++)
-		family_free(&c->families[i]);
-	free(c->families);
-	c->families = NULL;
-	c->nr_families = 0;
+	for (size_t i = 0; i < c->nr_shapes; i++)
+		shape_clusters_free(&c->shapes[i]);
+	free(c->shapes);
+	c->shapes = NULL;
+	c->nr_shapes = 0;
 	c->nr_clusters = 0;
 	c->selected = 0;
 }
 
-static void mine(struct clustering *c, const struct group *groups, size_t count)
+static void cluster_groups(struct clustering *c, const struct group *groups, size_t count)
 {
 	struct event_classes classes;
 	struct splitter *splitter;
 
-	drop_families(c);
+	drop_shapes(c);
 	classify_events(&classes, c->capture);
 	splitter = splitter_new(&classes);
 	for (size_t i = 0; i < count; i++) {
@@ -177,26 +177,26 @@ static void mine(struct clustering *c, const struct group *groups, size_t count)
 			continue;
 		if (c->progress)
 			c->progress(100 * c->selected / c->rows->count);
-		*array_add(c->families, c->nr_families) = family_of(groups[i], splitter, &classes);
+		*array_add(c->shapes, c->nr_shapes) = cluster_shape(groups[i], splitter, &classes);
 		c->selected += groups[i].count;
 	}
 	free(splitter);
 
-	array_sort(c->families, c->nr_families, sizeof(*c->families), heaviest_first);
-	for (size_t i = 0; i < c->nr_families; i++)
-		for (size_t at = 0; at < c->families[i].count; at++)
-			c->families[i].clusters[at].id = ++c->nr_clusters;
+	array_sort(c->shapes, c->nr_shapes, sizeof(*c->shapes), heaviest_first);
+	for (size_t i = 0; i < c->nr_shapes; i++)
+		for (size_t at = 0; at < c->shapes[i].count; at++)
+			c->shapes[i].clusters[at].id = ++c->nr_clusters;
 }
 
 /* Mines as the command would have with only the earlier conditions, so the ids are the same. */
 static int keep_cluster(struct clustering *c, const struct condition *condition,
 			struct group *groups, size_t *count, struct error *error)
 {
-	mine(c, groups, *count);
-	for (size_t i = 0; i < c->nr_families; i++) {
-		for (size_t at = 0; at < c->families[i].count; at++) {
-			if (c->families[i].clusters[at].id == condition->least) {
-				groups[0] = c->families[i].clusters[at].group;
+	cluster_groups(c, groups, *count);
+	for (size_t i = 0; i < c->nr_shapes; i++) {
+		for (size_t at = 0; at < c->shapes[i].count; at++) {
+			if (c->shapes[i].clusters[at].id == condition->least) {
+				groups[0] = c->shapes[i].clusters[at].group;
 				*count = 1;
 				return 0;
 			}
@@ -237,14 +237,14 @@ int clustering_mine(struct clustering *c, struct error *error)
 				condition_apply(&c->conditions[i], c->capture, &groups[at]);
 	}
 	if (!result)
-		mine(c, groups, count);
+		cluster_groups(c, groups, count);
 	free(groups);
 	return result;
 }
 
 void clustering_free(struct clustering *c)
 {
-	drop_families(c);
+	drop_shapes(c);
 	free(c->members);
 	c->members = NULL;
 }

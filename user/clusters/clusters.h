@@ -10,6 +10,7 @@
 #include "lib/json.h"
 #include "model/names.h"
 
+/* The conditions of --where. */
 enum condition_kind {
 	WHERE_TIER,
 	WHERE_CGROUP,
@@ -34,7 +35,7 @@ int condition_parse(struct condition *condition, const char *text, struct error 
 void condition_apply(const struct condition *condition, const struct capture *capture,
 		     struct group *group);
 
-/* How far an event's count follows from the work that was asked for. */
+/* How closely an event's count follows the work that was asked for. */
 enum event_class {
 	EVENT_WORK,
 	EVENT_INCIDENTAL,	/* waiting and housekeeping: a few more or less mean nothing */
@@ -48,18 +49,18 @@ struct event_classes {
 
 void classify_events(struct event_classes *classes, const struct capture *capture);
 
-/* Two counts stand for different work if a level lies between theirs. */
-unsigned int count_level(enum event_class class, unsigned int count);
+/* Two counts stand for different work if a histogram bin lies between theirs. */
+unsigned int count_bin(enum event_class class, unsigned int count);
 
 struct splitter;
 
 /* @classes must outlive it. */
 struct splitter *splitter_new(const struct event_classes *classes);
 
-/* Is there a gap with @least sketches on each side? Gaps in counts come before gaps in time. */
-bool splitter_survey(struct splitter *splitter, const struct group *group, size_t least);
+/* Find a cut with @least sketches on each side. Event counts are tried before times. */
+bool splitter_find_cut(struct splitter *splitter, const struct group *group, size_t least);
 
-/* Both need a survey of the same group. The first leaves it the lower side of the gap. */
+/* Call these after splitter_find_cut(). The first returns the sketches above the cut. */
 struct group splitter_divide(const struct splitter *splitter, struct group *group);
 size_t splitter_outliers(const struct splitter *splitter, const struct group *group);
 
@@ -77,6 +78,7 @@ struct difference {
 	__s64 gap_ns;		/* 0 for an event */
 };
 
+/* How one group of sketches differs from another of its shape. */
 struct contrast {
 	__s64 gap_ns;			/* in mean latency; the sum of the items' */
 	bool equal_work;
@@ -90,19 +92,20 @@ struct contrast contrast_of(const struct group *slow, const struct group *fast,
 
 __u64 mean_latency(const struct group *group);
 
+/* When, within a capture, some sketches were common. */
 struct period {
-	bool found;		/* if not, they were spread throughout */
+	bool found;		/* if not, the sketches were spread throughout */
 	bool ended;		/* other sketches followed it */
 	__u64 from_ns, until_ns;	/* the starts of its first and last sketch */
 	double share;		/* of the marked sketches, those inside */
 };
 
-/* The stretch in which @marked outnumber @others by more than chance allows. */
+/* The period in which @marked outnumber @others by more than chance allows. */
 struct period period_of(const struct group *marked, const struct group *others);
 
-#define FAMILY_MAX_CLUSTERS	16
+#define MAX_SHAPE_CLUSTERS	16
 
-/* A stretch in which a cluster was slower than otherwise, though by too little to divide it. */
+/* A period in which a cluster was slower than usual, but by too little to divide it. */
 struct drift {
 	struct period period;
 	__u64 inside_ns, outside_ns;	/* median latencies */
@@ -120,7 +123,8 @@ struct cluster {
 	struct drift drift;
 };
 
-struct family {
+/* The clusters of one shape. */
+struct shape_clusters {
 	struct group all;
 	struct cluster *clusters;	/* the fast one, then the others by the time that they lose */
 	size_t count;
@@ -135,8 +139,8 @@ struct clustering {
 	unsigned int nr_conditions;
 	void (*progress)(unsigned int percent);	/* may be NULL */
 
-	struct family *families;	/* by the time that their slow clusters lose */
-	size_t nr_families, nr_clusters;
+	struct shape_clusters *shapes;	/* by the time that their slow clusters lose */
+	size_t nr_shapes, nr_clusters;
 	__u64 selected;			/* sketches that met the conditions */
 	__u32 *members;			/* of every group */
 };

@@ -11,13 +11,13 @@ struct moments {
 	double sum, squares;
 };
 
-struct profile {
+struct group_moments {
 	double count;
 	struct moments parts[SKETCH_MAX_TIERS][PARTS];
 	struct moments columns[COLUMNS];
 };
 
-static void observe(struct moments *moments, double value)
+static void moments_add(struct moments *moments, double value)
 {
 	moments->sum += value;
 	moments->squares += value * value;
@@ -32,36 +32,36 @@ __u64 mean_latency(const struct group *group)
 	return sum / max(group->count, 1);
 }
 
-static struct profile *profile_of(const struct group *group)
+static struct group_moments *moments_of(const struct group *group)
 {
-	struct profile *profile = must_zalloc(1, sizeof(*profile));
+	struct group_moments *sums = must_zalloc(1, sizeof(*sums));
 
-	profile->count = group->count;
+	sums->count = group->count;
 	for (size_t i = 0; i < group->count; i++) {
 		const struct parts *parts = group_parts(group, i);
 		const struct row *row = group_row(group, i);
 
 		for (unsigned int stage = 0; stage < group->table->example.nr_stages; stage++)
 			for (unsigned int part = 0; part < PARTS; part++)
-				observe(&profile->parts[stage][part], parts[stage].ns[part]);
+				moments_add(&sums->parts[stage][part], parts[stage].ns[part]);
 		for (unsigned int at = 0; at < row->nr_cells; at++) {
 			const struct vector_cell *cell = group_cell(group, row, at);
 
-			observe(&profile->columns[cell->column], cell->count);
+			moments_add(&sums->columns[cell->column], cell->count);
 		}
 	}
-	return profile;
+	return sums;
 }
 
 struct comparison {
 	const struct sketch_sketch *example;
-	struct profile *slow, *fast;
+	struct group_moments *slow, *fast;
 	struct contrast result;
 };
 
 /* Cohen's d. @noise is added to the spread, or any step in a constant would be infinite. */
-static struct difference measure(const struct comparison *c, struct moments slow,
-				 struct moments fast, double noise)
+static struct difference effect_size(const struct comparison *c, struct moments slow,
+				     struct moments fast, double noise)
 {
 	struct difference item = {
 		.slow = slow.sum / c->slow->count, .fast = fast.sum / c->fast->count,
@@ -82,8 +82,8 @@ static void compare_times(struct comparison *c, double noise_ns)
 
 	for (unsigned int at = 0; at < c->example->nr_stages * (unsigned int)PARTS; at++) {
 		unsigned int stage = at / PARTS, part = at % PARTS;
-		struct difference item = measure(c, c->slow->parts[stage][part],
-						 c->fast->parts[stage][part], noise_ns);
+		struct difference item = effect_size(c, c->slow->parts[stage][part],
+						     c->fast->parts[stage][part], noise_ns);
 
 		item.tier = c->example->stages[stage].tier;
 		item.what = part;
@@ -110,11 +110,11 @@ static void compare_events(struct comparison *c, const struct event_classes *cla
 		struct moments slow = c->slow->columns[column], fast = c->fast->columns[column];
 		enum event_class class = classes->of[COLUMN_EVENT(column)];
 		struct difference item;
-		int levels;
+		int bins;
 
 		if (!slow.sum && !fast.sum)
 			continue;
-		item = measure(c, slow, fast, 1 + fast.sum / c->fast->count / 20);
+		item = effect_size(c, slow, fast, 1 + fast.sum / c->fast->count / 20);
 		if (item.effect < MIN_EFFECT)
 			continue;
 		item.kind = DIFFERS_IN_EVENT;
@@ -122,8 +122,8 @@ static void compare_events(struct comparison *c, const struct event_classes *cla
 		item.what = COLUMN_EVENT(column);
 		*array_add(c->result.items, c->result.count) = item;
 
-		levels = count_level(class, lround(item.slow)) - count_level(class, lround(item.fast));
-		if (class == EVENT_WORK || abs(levels) > 1)
+		bins = count_bin(class, lround(item.slow)) - count_bin(class, lround(item.fast));
+		if (class == EVENT_WORK || abs(bins) > 1)
 			c->result.equal_work = false;
 	}
 }
@@ -142,8 +142,8 @@ struct contrast contrast_of(const struct group *slow, const struct group *fast,
 	__s64 fast_ns = mean_latency(fast);
 	struct comparison c = {
 		.example = &slow->table->example,
-		.slow = profile_of(slow),
-		.fast = profile_of(fast),
+		.slow = moments_of(slow),
+		.fast = moments_of(fast),
 		.result = { .gap_ns = (__s64)mean_latency(slow) - fast_ns, .equal_work = true },
 	};
 
@@ -156,7 +156,7 @@ struct contrast contrast_of(const struct group *slow, const struct group *fast,
 }
 
 #define SLOTS		128
-/* The best of the 8,256 stretches gains about 5 by chance alone. */
+/* The best of the 8,256 periods gains about 5 by chance alone. */
 #define MIN_GAIN	14
 
 struct slots {
@@ -164,7 +164,8 @@ struct slots {
 	double marked[SLOTS + 1], all[SLOTS + 1];	/* before each slot */
 };
 
-static void widen(const struct group *group, __u64 from, __u64 until, __u64 *first, __u64 *last)
+static void find_extent(const struct group *group, __u64 from, __u64 until, __u64 *first,
+			__u64 *last)
 {
 	for (size_t i = 0; i < group->count; i++) {
 		__u64 ns = group_row(group, i)->start_ns;
@@ -210,8 +211,8 @@ struct period period_of(const struct group *marked, const struct group *others)
 	double best = MIN_GAIN;
 	__u64 last_ns = 0;
 
-	widen(marked, 0, ~0ULL, &slots.first_ns, &last_ns);
-	widen(others, 0, ~0ULL, &slots.first_ns, &last_ns);
+	find_extent(marked, 0, ~0ULL, &slots.first_ns, &last_ns);
+	find_extent(others, 0, ~0ULL, &slots.first_ns, &last_ns);
 	slots.width_ns = span(slots.first_ns, last_ns) / SLOTS + 1;
 	count_into(slots.marked, &slots, marked);
 	count_into(slots.all, &slots, marked);
@@ -237,8 +238,8 @@ struct period period_of(const struct group *marked, const struct group *others)
 	period.found = true;
 	period.ended = best_until < SLOTS;
 	period.share = (slots.marked[best_until] - slots.marked[best_from]) / marked->count;
-	widen(marked, slots.first_ns + best_from * slots.width_ns,
-	      period.ended ? slots.first_ns + best_until * slots.width_ns - 1 : last_ns,
-	      &period.from_ns, &period.until_ns);
+	find_extent(marked, slots.first_ns + best_from * slots.width_ns,
+		    period.ended ? slots.first_ns + best_until * slots.width_ns - 1 : last_ns,
+		    &period.from_ns, &period.until_ns);
 	return period;
 }

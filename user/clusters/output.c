@@ -44,7 +44,7 @@ static const char *plural(__u64 count, const char *ending)
 }
 
 /* Cuts out the middle, between characters: the end of a path or a feature says the most. */
-static struct str fitted(struct str str, size_t width)
+static struct str elide_middle(struct str str, size_t width)
 {
 	size_t length = strlen(str.text), head = (width - 3) / 2, tail;
 
@@ -65,7 +65,7 @@ static struct str gap_str(__s64 ns)
 
 static void print_item(FILE *out, const struct capture *capture, const struct difference *item)
 {
-	struct str feature = fitted(feature_str(capture, item), FEATURE_WIDTH);
+	struct str feature = elide_middle(feature_str(capture, item), FEATURE_WIDTH);
 
 	if (item->kind == DIFFERS_IN_EVENT)
 		fprintf(out, "    %10s  %-*s %.1f each, against %.1f\n",
@@ -147,26 +147,27 @@ static void explain(FILE *out, const struct capture *capture, const struct clust
 	}
 	if (cluster->capped)
 		fprintf(out, "\n  Cluster %zu is mixed, at the limit of %d; see --where cluster=%zu\n",
-			cluster->id, FAMILY_MAX_CLUSTERS, cluster->id);
+			cluster->id, MAX_SHAPE_CLUSTERS, cluster->id);
 }
 
-static void print_family(FILE *out, const struct capture *capture, const struct family *family)
+static void print_shape(FILE *out, const struct capture *capture,
+			const struct shape_clusters *shape)
 {
-	const struct sketch_sketch *example = &family->all.table->example;
+	const struct sketch_sketch *example = &shape->all.table->example;
 
 	fprintf(out, "\nSHAPE %u  %s\n  %7s %10s %6s %9s %9s %9s  %s\n", example->shape,
-		fitted(path_str(capture, example), PATH_WIDTH).text, "cluster", "count", "share",
-		"p50", "p99", "mean", "outliers folded in");
-	for (size_t i = 0; i < family->count; i++) {
-		const struct cluster *cluster = &family->clusters[i];
+		elide_middle(path_str(capture, example), PATH_WIDTH).text, "cluster", "count",
+		"share", "p50", "p99", "mean", "outliers folded in");
+	for (size_t i = 0; i < shape->count; i++) {
+		const struct cluster *cluster = &shape->clusters[i];
 
 		fprintf(out, "  %7zu %10zu %5.1f%% %9s %9s %9s  %zu\n", cluster->id,
-			cluster->group.count, percent(cluster->group.count, family->all.count),
+			cluster->group.count, percent(cluster->group.count, shape->all.count),
 			time_str(cluster->p50_ns).text, time_str(cluster->p99_ns).text,
 			time_str(cluster->mean_ns).text, cluster->outliers);
 	}
-	for (size_t i = 1; i <= family->count; i++)
-		explain(out, capture, &family->clusters[i % family->count], family->clusters);
+	for (size_t i = 1; i <= shape->count; i++)
+		explain(out, capture, &shape->clusters[i % shape->count], shape->clusters);
 }
 
 static void print_heading(FILE *out, const struct clustering *c)
@@ -177,7 +178,7 @@ static void print_heading(FILE *out, const struct clustering *c)
 	if (c->nr_conditions)
 		fprintf(out, "%llu of ", c->selected);
 	fprintf(out, "%llu sketch%s, in %zu shape%s and %zu cluster%s\n", c->rows->count,
-		plural(c->rows->count, "es"), c->nr_families, plural(c->nr_families, "s"),
+		plural(c->rows->count, "es"), c->nr_shapes, plural(c->nr_shapes, "s"),
 		c->nr_clusters, plural(c->nr_clusters, "s"));
 	losses_of(c->capture, &losses);
 	print_losses(out, &losses);
@@ -196,13 +197,13 @@ void print_clusters_text(FILE *out, const struct clustering *c)
 		      out);
 	else if (!c->selected)
 		fputs("No sketches meet the conditions.\n", out);
-	else if (c->nr_clusters == c->nr_families)
+	else if (c->nr_clusters == c->nr_shapes)
 		fputs("No shape has a slow group.\n", out);
-	for (size_t i = 0; i < c->nr_families && i < MAX_SHAPES; i++)
-		print_family(out, c->capture, &c->families[i]);
-	if (c->nr_families > MAX_SHAPES)
-		fprintf(out, "\nand %zu more shape%s; --json lists all\n", c->nr_families - MAX_SHAPES,
-			plural(c->nr_families - MAX_SHAPES, "s"));
+	for (size_t i = 0; i < c->nr_shapes && i < MAX_SHAPES; i++)
+		print_shape(out, c->capture, &c->shapes[i]);
+	if (c->nr_shapes > MAX_SHAPES)
+		fprintf(out, "\nand %zu more shape%s; --json lists all\n", c->nr_shapes - MAX_SHAPES,
+			plural(c->nr_shapes - MAX_SHAPES, "s"));
 }
 
 static void put_contrast(json_t *object, const struct capture *capture,
@@ -250,10 +251,10 @@ static void put_drift(json_t *object, const struct capture *capture, const struc
 	put_contrast(object, capture, &drift->contrast);
 }
 
-static void put_cluster(json_t *object, const struct capture *capture, const struct family *family,
-			const struct cluster *cluster)
+static void put_cluster(json_t *object, const struct capture *capture,
+			const struct shape_clusters *shape, const struct cluster *cluster)
 {
-	const struct sketch_sketch *example = &family->all.table->example;
+	const struct sketch_sketch *example = &shape->all.table->example;
 
 	put_number(object, "id", cluster->id);
 	put_number(object, "shape", example->shape);
@@ -266,7 +267,7 @@ static void put_cluster(json_t *object, const struct capture *capture, const str
 	put_number(object, "p99_ns", cluster->p99_ns);
 	put_number(object, "max_ns", cluster->max_ns);
 	put_number(object, "mean_ns", cluster->mean_ns);
-	put_number(object, "fast_id", family->clusters[0].id);
+	put_number(object, "fast_id", shape->clusters[0].id);
 	put_period(object, capture, &cluster->period);
 	put_contrast(object, capture, &cluster->contrast);
 	if (cluster->drift.period.found)
@@ -285,12 +286,12 @@ json_t *clusters_json(const struct clustering *clustering)
 	put_number(root, "unsampled", clustering->rows->unsampled);
 	put_number(root, "clipped_counts", clustering->rows->clipped);
 	list = put_child(root, "clusters", json_array());
-	for (size_t i = 0; i < clustering->nr_families; i++) {
-		const struct family *family = &clustering->families[i];
+	for (size_t i = 0; i < clustering->nr_shapes; i++) {
+		const struct shape_clusters *shape = &clustering->shapes[i];
 
-		for (size_t at = 0; at < family->count; at++)
-			put_cluster(add_object(list), clustering->capture, family,
-				    &family->clusters[at]);
+		for (size_t at = 0; at < shape->count; at++)
+			put_cluster(add_object(list), clustering->capture, shape,
+				    &shape->clusters[at]);
 	}
 	return root;
 }

@@ -8,10 +8,10 @@
 
 /*
  * A slice's account also covers time that delayed nobody: before the request was sent, after the
- * reply, or while another tier had the work. So true latency is a budget, which is handed out
- * first to the parts whose place in time is known.
+ * reply, or while another tier had the work. So the true latency is shared out among the
+ * parts, starting with those whose place in time is known.
  */
-struct claims {
+struct stage_times {
 	__u64 true_ns, until_ns;
 	double ns[PARTS];
 	double waking_ns;		/* queued between a message and its slice */
@@ -23,8 +23,8 @@ static double lesser(double a, double b)
 	return a < b ? a : b;
 }
 
-static void claim_slice(struct claims *claims, const struct sketch_slice *slice, __u64 from,
-			__u64 until)
+static void add_slice(struct stage_times *times, const struct sketch_slice *slice, __u64 from,
+		      __u64 until)
 {
 	__u64 length = span(slice->start_ns, slice->end_ns), total = 0, outside, unread, waking;
 
@@ -36,17 +36,17 @@ static void claim_slice(struct claims *claims, const struct sketch_slice *slice,
 	/* Only queueing makes an account longer than its slice. */
 	waking = min(span(length, total), slice->time_ns[SKETCH_TIME_QUEUED]);
 
-	claims->until_ns = max(claims->until_ns, until);
-	claims->waking_ns += min(waking, unread);
-	claims->ns[PART_INBOX] += span(waking, unread);
-	claims->ns[SKETCH_TIME_RUN] += slice->time_ns[SKETCH_TIME_RUN];
-	claims->ns[SKETCH_TIME_QUEUED] += slice->time_ns[SKETCH_TIME_QUEUED] - waking;
+	times->until_ns = max(times->until_ns, until);
+	times->waking_ns += min(waking, unread);
+	times->ns[PART_INBOX] += span(waking, unread);
+	times->ns[SKETCH_TIME_RUN] += slice->time_ns[SKETCH_TIME_RUN];
+	times->ns[SKETCH_TIME_QUEUED] += slice->time_ns[SKETCH_TIME_QUEUED] - waking;
 	/* This much must have been inside. The wait records may prove more. */
 	for (unsigned int time = SKETCH_TIME_LOCK; time <= SKETCH_TIME_FULL; time++)
-		claims->ns[time] += span(outside, slice->time_ns[time]);
+		times->ns[time] += span(outside, slice->time_ns[time]);
 }
 
-static void claim_wait(struct claims *claims, const struct sketch_wait *wait, __u64 from)
+static void add_wait(struct stage_times *times, const struct sketch_wait *wait, __u64 from)
 {
 	static const unsigned char part[SKETCH_REASONS] = {
 		[SKETCH_WHY_FULL] = SKETCH_TIME_FULL, [SKETCH_WHY_LOCK] = SKETCH_TIME_LOCK,
@@ -55,32 +55,32 @@ static void claim_wait(struct claims *claims, const struct sketch_wait *wait, __
 	};
 
 	if (part_is_blocked(part[wait->reason]))
-		claims->recorded_ns[part[wait->reason]] +=
-			span(max(from, wait->start_ns), min(claims->until_ns, wait->woken_ns));
+		times->recorded_ns[part[wait->reason]] +=
+			span(max(from, wait->start_ns), min(times->until_ns, wait->woken_ns));
 }
 
-static double grant(double *left, double claim)
+static double take(double *left, double wanted)
 {
-	claim = lesser(claim, *left);
-	*left -= claim;
-	return claim;
+	wanted = lesser(wanted, *left);
+	*left -= wanted;
+	return wanted;
 }
 
-static void settle(struct parts *parts, const struct claims *claims)
+static void allot_latency(struct parts *parts, const struct stage_times *times)
 {
-	double left = claims->true_ns, waking, share;
-	double run = claims->ns[SKETCH_TIME_RUN], queued = claims->ns[SKETCH_TIME_QUEUED];
+	double left = times->true_ns, waking, share;
+	double run = times->ns[SKETCH_TIME_RUN], queued = times->ns[SKETCH_TIME_QUEUED];
 
 	for (unsigned int time = SKETCH_TIME_LOCK; time <= SKETCH_TIME_FULL; time++) {
-		double recorded = claims->recorded_ns[time], least = claims->ns[time];
+		double recorded = times->recorded_ns[time], least = times->ns[time];
 
-		parts->ns[time] = grant(&left, recorded > least ? recorded : least);
+		parts->ns[time] = take(&left, recorded > least ? recorded : least);
 	}
-	waking = grant(&left, claims->waking_ns);
-	parts->ns[PART_INBOX] = grant(&left, claims->ns[PART_INBOX]);
+	waking = take(&left, times->waking_ns);
+	parts->ns[PART_INBOX] = take(&left, times->ns[PART_INBOX]);
 	share = run + queued > left ? left / (run + queued) : 1;
-	parts->ns[SKETCH_TIME_RUN] = grant(&left, run * share);
-	parts->ns[SKETCH_TIME_QUEUED] = waking + grant(&left, queued * share);
+	parts->ns[SKETCH_TIME_RUN] = take(&left, run * share);
+	parts->ns[SKETCH_TIME_QUEUED] = waking + take(&left, queued * share);
 	parts->ns[PART_REST] = left;
 }
 
@@ -88,19 +88,20 @@ void parts_of(struct parts *parts, const struct sketch_sketch *example, const st
 	      const struct sketch_slice *slices, const struct sketch_wait *copies)
 {
 	const struct sketch_sketch *head = &sketch->head;
-	struct claims claims[SKETCH_MAX_TIERS];
+	struct stage_times times[SKETCH_MAX_TIERS];
 
-	memset(claims, 0, example->nr_stages * sizeof(claims[0]));
+	memset(times, 0, example->nr_stages * sizeof(times[0]));
 	for (unsigned int i = 0; i < head->nr_stages; i++)
-		claims[stage_of(example, head->stages[i].tier)].true_ns +=
+		times[stage_of(example, head->stages[i].tier)].true_ns +=
 			min(head->stages[i].true_ns, head->latency_ns);
 	for (unsigned int i = 0; i < sketch->nr_slices; i++)
-		claim_slice(&claims[stage_of(example, slices[i].tier)], &slices[i], head->start_ns,
-			    head->start_ns + head->latency_ns);
+		add_slice(&times[stage_of(example, slices[i].tier)], &slices[i],
+			  head->start_ns, head->start_ns + head->latency_ns);
 	for (unsigned int i = 0; i < sketch->nr_copies; i++)
-		claim_wait(&claims[stage_of(example, copies[i].tier)], &copies[i], head->start_ns);
+		add_wait(&times[stage_of(example, copies[i].tier)], &copies[i],
+			 head->start_ns);
 	for (unsigned int i = 0; i < example->nr_stages; i++)
-		settle(&parts[i], &claims[i]);
+		allot_latency(&parts[i], &times[i]);
 }
 
 /* Two years. Sums of the parts of such a latency still fit a signed number. */
@@ -143,7 +144,7 @@ static void add_cells(struct rows *rows, struct shape_rows *table,
 	}
 }
 
-/* By a hash, since every second request may be of one kind. */
+/* Sample by a hash: keeping every second request could keep only one kind. */
 static bool is_kept(const struct rows *rows, __u64 start_ns)
 {
 	return !rows->halvings || !(XXH3_64bits(&start_ns, sizeof(start_ns)) >> (64 - rows->halvings));

@@ -6,7 +6,7 @@
 #include "capture/records.h"
 #include "model/requests.h"
 
-/* Up to SKETCH_TIME_FULL, parts are numbered by enum sketch_time. */
+/* What a stage's true latency was spent on. Up to SKETCH_TIME_FULL, this is enum sketch_time. */
 enum {
 	PART_INBOX = SKETCH_TIME_FULL + 1,
 	PART_REST,		/* what the account does not explain */

@@ -12,25 +12,25 @@
 
 #include "clusters/clusters.h"
 
-#define OCTAVE	8	/* levels to a doubling */
-#define LEVELS	160
+#define BINS_PER_OCTAVE	8
+#define BINS		160
 
 struct valley_rule {
-	unsigned int width;	/* the least, in levels */
+	unsigned int width;	/* the least, in bins */
 	unsigned int depth;	/* each mode is this many times as dense as the valley */
 };
 
 struct valley {
-	unsigned int level;	/* the first of the upper side */
+	unsigned int bin;	/* the first of the upper side */
 	double score;		/* in standard deviations; 0 if there is no valley */
 };
 
 /* Linear well below @unit, and logarithmic above it. */
-static unsigned int level_of(float value, float unit)
+static unsigned int bin_of(float value, float unit)
 {
-	unsigned int level = value > 0 ? OCTAVE * log2f(1 + value / unit) + 0.5f : 0;
+	unsigned int bin = value > 0 ? BINS_PER_OCTAVE * log2f(1 + value / unit) + 0.5f : 0;
 
-	return level < LEVELS ? level : LEVELS - 1;
+	return bin < BINS ? bin : BINS - 1;
 }
 
 static const char *const incidental[] = {
@@ -51,16 +51,16 @@ void classify_events(struct event_classes *classes, const struct capture *captur
 	}
 }
 
-unsigned int count_level(enum event_class class, unsigned int count)
+unsigned int count_bin(enum event_class class, unsigned int count)
 {
 	switch (class) {
 	case EVENT_WORK:
-		/* One level a call at first. To make a call at all is other work than not to. */
-		return count ? 1 + level_of(count, 12) : 0;
+		/* Small counts get a bin each. Zero is kept a whole bin apart from one. */
+		return count ? 1 + bin_of(count, 12) : 0;
 	case EVENT_INCIDENTAL:
-		return level_of(count, 64);
+		return bin_of(count, 64);
 	case EVENT_FAULT:
-		return level_of(count, 256);
+		return bin_of(count, 256);
 	default:
 		return 0;
 	}
@@ -68,22 +68,22 @@ unsigned int count_level(enum event_class class, unsigned int count)
 
 /* Eight sketches beside an empty valley just pass. */
 #define MIN_SCORE	2.8
-#define MAX_WIDTH	(4 * OCTAVE)
+#define MAX_WIDTH	(4 * BINS_PER_OCTAVE)
 
-/* @below[i] counts the sketches under level i. */
+/* @below[i] counts the sketches under bin i. */
 static __u32 within(const __u32 *below, int from, int until)
 {
-	return below[until < LEVELS ? until : LEVELS] - below[from > 0 ? from : 0];
+	return below[until < BINS ? until : BINS] - below[from > 0 ? from : 0];
 }
 
 static void try_width(struct valley *best, const __u32 *below, int width, unsigned int depth,
 		      size_t least)
 {
-	__u32 upper[LEVELS + 1] = {}, lower = 0;
+	__u32 upper[BINS + 1] = {}, lower = 0;
 
-	for (int at = LEVELS - 1; at >= 0; at--)
+	for (int at = BINS - 1; at >= 0; at--)
 		upper[at] = max(upper[at + 1], within(below, at, at + width));
-	for (int at = 1; at + width < LEVELS; at++) {
+	for (int at = 1; at + width < BINS; at++) {
 		double floor = within(below, at, at + width), mode, score;
 
 		lower = max(lower, within(below, at - width, at));
@@ -97,13 +97,13 @@ static void try_width(struct valley *best, const __u32 *below, int width, unsign
 }
 
 /* The clearest valley that has @least sketches or more in the mode on each side. */
-static struct valley valley_find(const __u32 tally[LEVELS], struct valley_rule rule, size_t least)
+static struct valley valley_find(const __u32 histogram[BINS], struct valley_rule rule, size_t least)
 {
-	__u32 below[LEVELS + 1] = {};
+	__u32 below[BINS + 1] = {};
 	struct valley best = {};
 
-	for (unsigned int i = 0; i < LEVELS; i++)
-		below[i + 1] = below[i] + tally[i];
+	for (unsigned int i = 0; i < BINS; i++)
+		below[i + 1] = below[i] + histogram[i];
 	for (unsigned int width = rule.width; width <= MAX_WIDTH; width += (width + 1) / 2)
 		try_width(&best, below, width, rule.depth, least);
 	return best;
@@ -118,14 +118,14 @@ static struct valley valley_find(const __u32 tally[LEVELS], struct valley_rule r
 #define SMALL_COUNTS	64
 
 struct feature {
-	__u32 tally[LEVELS];
-	__u32 present;		/* sketches that are tallied */
-	unsigned int median;	/* a level */
+	__u32 histogram[BINS];
+	__u32 present;		/* sketches above bin 0 */
+	unsigned int median;	/* a bin */
 };
 
 struct splitter {
 	const struct event_classes *classes;
-	unsigned char small_levels[EVENT_SCHEDULER + 1][SMALL_COUNTS];
+	unsigned char small_bins[EVENT_SCHEDULER + 1][SMALL_COUNTS];
 	__u64 median_ns;
 	float unit_ns;
 	unsigned int cut_feature;
@@ -142,41 +142,41 @@ struct splitter *splitter_new(const struct event_classes *classes)
 	s->classes = classes;
 	for (unsigned int class = 0; class <= EVENT_SCHEDULER; class++)
 		for (unsigned int count = 0; count < SMALL_COUNTS; count++)
-			s->small_levels[class][count] = count_level(class, count);
+			s->small_bins[class][count] = count_bin(class, count);
 	return s;
 }
 
-static unsigned int cell_level(const struct splitter *s, const struct vector_cell *cell)
+static unsigned int cell_bin(const struct splitter *s, const struct vector_cell *cell)
 {
 	enum event_class class = s->classes->of[COLUMN_EVENT(cell->column)];
 
-	return cell->count < SMALL_COUNTS ? s->small_levels[class][cell->count] :
-					    count_level(class, cell->count);
+	return cell->count < SMALL_COUNTS ? s->small_bins[class][cell->count] :
+					    count_bin(class, cell->count);
 }
 
 /*
  * Interrupts, other tasks and a hypervisor all add bumps of their own to the time on a CPU or
- * waiting for one, so a gap there must be wider and emptier than one in time spent blocked.
+ * waiting for one, so a valley there must be wider and emptier than one in time spent blocked.
  */
 static struct valley_rule rule_of(unsigned int feature)
 {
 	if (feature < COLUMNS)
 		return (struct valley_rule){ .width = 1, .depth = 4 };
 	if (part_is_blocked((feature - COLUMNS) % PARTS))
-		return (struct valley_rule){ .width = OCTAVE / 2, .depth = 4 };
-	return (struct valley_rule){ .width = OCTAVE, .depth = 10 };
+		return (struct valley_rule){ .width = BINS_PER_OCTAVE / 2, .depth = 4 };
+	return (struct valley_rule){ .width = BINS_PER_OCTAVE, .depth = 10 };
 }
 
-static void tally(struct splitter *s, unsigned int feature, unsigned int level)
+static void count_feature(struct splitter *s, unsigned int feature, unsigned int bin)
 {
-	if (!level)
+	if (!bin)
 		return;
 	if (!s->features[feature].present++)
 		s->used[s->nr_used++] = feature;
-	s->features[feature].tally[level]++;
+	s->features[feature].histogram[bin]++;
 }
 
-static void tally_group(struct splitter *s, const struct group *group)
+static void fill_histograms(struct splitter *s, const struct group *group)
 {
 	while (s->nr_used)
 		memset(&s->features[s->used[--s->nr_used]], 0, sizeof(s->features[0]));
@@ -187,23 +187,23 @@ static void tally_group(struct splitter *s, const struct group *group)
 		for (unsigned int at = 0; at < row->nr_cells; at++) {
 			const struct vector_cell *cell = group_cell(group, row, at);
 
-			tally(s, cell->column, cell_level(s, cell));
+			count_feature(s, cell->column, cell_bin(s, cell));
 		}
 		for (unsigned int stage = 0; stage < group->table->example.nr_stages; stage++)
 			for (unsigned int part = 0; part < PARTS; part++)
-				tally(s, TIME_FEATURE(stage, part),
-				      level_of(parts[stage].ns[part], s->unit_ns));
+				count_feature(s, TIME_FEATURE(stage, part),
+					      bin_of(parts[stage].ns[part], s->unit_ns));
 	}
 	for (unsigned int i = 0; i < s->nr_used; i++) {
 		struct feature *feature = &s->features[s->used[i]];
 
-		feature->tally[0] = group->count - feature->present;
-		for (size_t seen = feature->tally[0]; 2 * seen < group->count;)
-			seen += feature->tally[++feature->median];
+		feature->histogram[0] = group->count - feature->present;
+		for (size_t seen = feature->histogram[0]; 2 * seen < group->count;)
+			seen += feature->histogram[++feature->median];
 	}
 }
 
-static bool find_cut(struct splitter *s, bool in_time, size_t least)
+static bool find_best_valley(struct splitter *s, bool in_time, size_t least)
 {
 	s->cut.score = 0;
 	for (unsigned int i = 0; i < s->nr_used; i++) {
@@ -212,7 +212,7 @@ static bool find_cut(struct splitter *s, bool in_time, size_t least)
 
 		if ((s->used[i] >= COLUMNS) != in_time || feature->present < least)
 			continue;
-		valley = valley_find(feature->tally, rule_of(s->used[i]), least);
+		valley = valley_find(feature->histogram, rule_of(s->used[i]), least);
 		if (valley.score > s->cut.score) {
 			s->cut = valley;
 			s->cut_feature = s->used[i];
@@ -221,14 +221,15 @@ static bool find_cut(struct splitter *s, bool in_time, size_t least)
 	return s->cut.score > 0;
 }
 
-bool splitter_survey(struct splitter *s, const struct group *group, size_t least)
+bool splitter_find_cut(struct splitter *s, const struct group *group, size_t least)
 {
 	least = max(least, MIN_GROUP);
 	s->median_ns = group_median(group);
-	/* Times that are small beside the latency share the lowest levels, and part nothing. */
+	/* Times that are small beside the latency share the lowest bins, and cause no cut. */
 	s->unit_ns = s->median_ns / 4.0 + 1;
-	tally_group(s, group);
-	return group->count >= 2 * least && (find_cut(s, false, least) || find_cut(s, true, least));
+	fill_histograms(s, group);
+	return group->count >= 2 * least &&
+	       (find_best_valley(s, false, least) || find_best_valley(s, true, least));
 }
 
 static bool is_below_cut(const struct group *group, size_t i, const void *data)
@@ -239,12 +240,12 @@ static bool is_below_cut(const struct group *group, size_t i, const void *data)
 	if (s->cut_feature >= COLUMNS) {
 		unsigned int at = s->cut_feature - COLUMNS;
 
-		return level_of(group_parts(group, i)[at / PARTS].ns[at % PARTS], s->unit_ns) <
-		       s->cut.level;
+		return bin_of(group_parts(group, i)[at / PARTS].ns[at % PARTS], s->unit_ns) <
+		       s->cut.bin;
 	}
 	for (unsigned int at = 0; at < row->nr_cells; at++)
 		if (group_cell(group, row, at)->column == s->cut_feature)
-			return cell_level(s, group_cell(group, row, at)) < s->cut.level;
+			return cell_bin(s, group_cell(group, row, at)) < s->cut.bin;
 	return true;
 }
 
@@ -259,10 +260,10 @@ static bool is_outlier(const struct splitter *s, const struct group *group, cons
 	for (unsigned int at = 0; at < row->nr_cells; at++) {
 		const struct vector_cell *cell = group_cell(group, row, at);
 		const struct feature *feature = &s->features[cell->column];
-		unsigned int level = cell_level(s, cell);
+		unsigned int bin = cell_bin(s, cell);
 
-		if ((level > feature->median + 1 || level + 1 < feature->median) &&
-		    feature->tally[level] < max(MIN_GROUP, group->count / 100))
+		if ((bin > feature->median + 1 || bin + 1 < feature->median) &&
+		    feature->histogram[bin] < max(MIN_GROUP, group->count / 100))
 			return true;
 	}
 	return row->latency_ns > OUTLIER_TIMES * s->median_ns;

@@ -35,8 +35,8 @@ int read_runs(struct runs *runs, const struct input *input, struct error *error)
 	for (unsigned int i = 0; i < input->files.count; i++)
 		if (read_run(runs, input, i, error))
 			return -1;
-	if (focus_is_set(&input->focus) && !runs->topics[TOPIC_TIER].count &&
-	    !runs->topics[TOPIC_SHAPE].count)
+	if (focus_is_set(&input->focus) && !runs->subjects[SUBJECT_TIER].count &&
+	    !runs->subjects[SUBJECT_SHAPE].count)
 		return fail_no_thread(input, error);
 	return 0;
 }

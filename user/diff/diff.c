@@ -6,19 +6,19 @@
 
 #include "diff/diff.h"
 
-#define MAIN_TOPICS	3
+#define MAIN_SUBJECTS	3
 #define MAIN_SHARE	0.01	/* of the weight of all */
 #define LEAST_EVENTS	10	/* in a run */
 #define LEAST_TOTAL_NS	1e6
 #define STEADY_SHARE	0.8	/* of a side's runs, for a shape that came or went */
 
 struct candidate {
-	const struct topic *topic;
+	const struct diff_subject *subject;
 	double weight;
 };
 
 struct selection {
-	const struct topic *topics[MAIN_TOPICS];
+	const struct diff_subject *subjects[MAIN_SUBJECTS];
 	size_t count;
 };
 
@@ -33,61 +33,63 @@ static int heaviest_first(const void *left, const void *right)
 	const struct candidate *a = left, *b = right;
 
 	return compare_reals(b->weight, a->weight) ?:
-		       strcmp(a->topic->name, b->topic->name);
+		       strcmp(a->subject->name, b->subject->name);
 }
 
 /* Of those with enough of @events, the ones with the most of @weight. */
-static struct selection select_main(const struct runs *runs, enum topic_kind kind,
+static struct selection select_main(const struct runs *runs, enum subject_kind kind,
 				    enum metric_id events, enum metric_id weight)
 {
 	struct selection chosen = { 0 };
 	struct candidate *all = NULL;
-	struct topic *topic;
+	struct diff_subject *subject;
 	size_t count = 0;
 	double total = 0;
 
-	map_for_each(topic, &runs->topics[kind]) {
-		const struct series *series = topic_series(topic, events);
+	map_for_each(subject, &runs->subjects[kind]) {
+		const struct series *series = subject_series(subject, events);
 
 		if (!is_on_both_sides(runs, series) || pooled_median(series) < LEAST_EVENTS)
 			continue;
 		*array_add(all, count) =
-			(struct candidate){ topic, pooled_median(topic_series(topic, weight)) };
+			(struct candidate){ subject,
+					    pooled_median(subject_series(subject, weight)) };
 		total += all[count - 1].weight;
 	}
 	array_sort(all, count, sizeof(*all), heaviest_first);
-	for (size_t i = 0; i < count && i < MAIN_TOPICS && all[i].weight >= MAIN_SHARE * total; i++)
-		chosen.topics[chosen.count++] = all[i].topic;
+	for (size_t i = 0; i < count && i < MAIN_SUBJECTS && all[i].weight >= MAIN_SHARE * total;
+	     i++)
+		chosen.subjects[chosen.count++] = all[i].subject;
 	free(all);
 	return chosen;
 }
 
-static bool is_selected(const struct selection *selection, const struct topic *topic)
+static bool is_selected(const struct selection *selection, const struct diff_subject *subject)
 {
 	for (size_t i = 0; i < selection->count; i++)
-		if (selection->topics[i] == topic)
+		if (selection->subjects[i] == subject)
 			return true;
 	return false;
 }
 
-static void add(struct diff *diff, enum family_id id, const struct topic *topic,
+static void add(struct diff *diff, enum family_id id, const struct diff_subject *subject,
 		const struct series *series, double least)
 {
 	struct changes *family = &diff->families[id];
 
 	if (is_on_both_sides(diff->runs, series))
 		*array_add(family->items, family->count) =
-			(struct change){ .topic = topic, .series = series, .least = least };
+			(struct change){ .subject = subject, .series = series, .least = least };
 }
 
-static void add_ratio(struct diff *diff, enum family_id id, const struct topic *topic,
+static void add_ratio(struct diff *diff, enum family_id id, const struct diff_subject *subject,
 		      enum metric_id metric)
 {
-	add(diff, id, topic, topic_series(topic, metric), log1p(metrics[metric].least));
+	add(diff, id, subject, subject_series(subject, metric), log1p(metrics[metric].least));
 }
 
 /* A figure that is always under @least cannot have moved by that much. */
-static void add_amount(struct diff *diff, enum family_id id, const struct topic *topic,
+static void add_amount(struct diff *diff, enum family_id id, const struct diff_subject *subject,
 		       const struct series *series, double least)
 {
 	bool reaches = false;
@@ -96,27 +98,28 @@ static void add_amount(struct diff *diff, enum family_id id, const struct topic 
 		for (size_t i = 0; i < series->sides[side].count; i++)
 			reaches |= series->sides[side].values[i] >= least;
 	if (reaches)
-		add(diff, id, topic, series, least);
+		add(diff, id, subject, series, least);
 }
 
-static void add_total(struct diff *diff, const struct topic *topic, enum metric_id metric)
+static void add_total(struct diff *diff, const struct diff_subject *subject, enum metric_id metric)
 {
-	const struct series *series = topic_series(topic, metric);
+	const struct series *series = subject_series(subject, metric);
 
-	add_amount(diff, FAMILY_TOTALS, topic, series,
+	add_amount(diff, FAMILY_TOTALS, subject, series,
 		   fmax(metrics[metric].least * pooled_median(series),
 			metrics[metric].is_count ? LEAST_EVENTS : LEAST_TOTAL_NS));
 }
 
 static void choose_shapes(struct diff *diff)
 {
-	struct selection shapes = select_main(diff->runs, TOPIC_SHAPE, METRIC_COUNT, METRIC_TOTAL);
+	struct selection shapes =
+		select_main(diff->runs, SUBJECT_SHAPE, METRIC_COUNT, METRIC_TOTAL);
 	struct series *series;
 
 	for (size_t i = 0; i < shapes.count; i++) {
-		const struct topic *shape = shapes.topics[i];
-		double mean = fmax(pooled_median(topic_series(shape, METRIC_MEAN)), 1);
-		double p99 = fmax(pooled_median(topic_series(shape, METRIC_P99)), 1);
+		const struct diff_subject *shape = shapes.subjects[i];
+		double mean = fmax(pooled_median(subject_series(shape, METRIC_MEAN)), 1);
+		double p99 = fmax(pooled_median(subject_series(shape, METRIC_P99)), 1);
 
 		for (enum metric_id metric = METRIC_MEAN; metric <= METRIC_P99; metric++)
 			add_ratio(diff, FAMILY_END_TO_END, shape, metric);
@@ -132,12 +135,12 @@ static void choose_shapes(struct diff *diff)
 static void choose_tiers(struct diff *diff)
 {
 	const struct runs *runs = diff->runs;
-	struct selection woken = select_main(runs, TOPIC_TIER, METRIC_WAKEUPS, METRIC_WAKEUPS);
+	struct selection woken = select_main(runs, SUBJECT_TIER, METRIC_WAKEUPS, METRIC_WAKEUPS);
 	struct selection preempted =
-		select_main(runs, TOPIC_TIER, METRIC_PREEMPTIONS, METRIC_PREEMPTIONS);
-	struct topic *tier;
+		select_main(runs, SUBJECT_TIER, METRIC_PREEMPTIONS, METRIC_PREEMPTIONS);
+	struct diff_subject *tier;
 
-	map_for_each(tier, &runs->topics[TOPIC_TIER]) {
+	map_for_each(tier, &runs->subjects[SUBJECT_TIER]) {
 		if (is_selected(&woken, tier)) {
 			add_ratio(diff, FAMILY_SCHEDULER, tier, METRIC_WAKEUP_P50);
 			add_ratio(diff, FAMILY_SCHEDULER, tier, METRIC_WAKEUP_P99);
@@ -152,28 +155,28 @@ static void choose_tiers(struct diff *diff)
 
 static int commonest_first(const void *left, const void *right)
 {
-	const struct arrival *a = left, *b = right;
+	const struct unmatched_shape *a = left, *b = right;
 
-	return compare_reals(b->count, a->count) ?: strcmp(a->topic->name, b->topic->name);
+	return compare_reals(b->count, a->count) ?: strcmp(a->subject->name, b->subject->name);
 }
 
-static void find_arrivals(struct diff *diff)
+static void find_unmatched(struct diff *diff)
 {
 	const struct runs *runs = diff->runs;
-	struct topic *shape;
+	struct diff_subject *shape;
 
-	map_for_each(shape, &runs->topics[TOPIC_SHAPE]) {
-		const struct series *counts = topic_series(shape, METRIC_COUNT);
+	map_for_each(shape, &runs->subjects[SUBJECT_SHAPE]) {
+		const struct series *counts = subject_series(shape, METRIC_COUNT);
 		unsigned int side = counts->sides[SIDE_B].count * runs->count[SIDE_A] >
 				    counts->sides[SIDE_A].count * runs->count[SIDE_B];
 		double count = pooled_median(counts);
 
 		if (count >= LEAST_EVENTS && !is_on_both_sides(runs, counts) &&
 		    counts->sides[side].count >= STEADY_SHARE * runs->count[side])
-			*array_add(diff->arrivals, diff->nr_arrivals) =
-				(struct arrival){ shape, side, count };
+			*array_add(diff->unmatched, diff->nr_unmatched) =
+				(struct unmatched_shape){ shape, side, count };
 	}
-	array_sort(diff->arrivals, diff->nr_arrivals, sizeof(*diff->arrivals), commonest_first);
+	array_sort(diff->unmatched, diff->nr_unmatched, sizeof(*diff->unmatched), commonest_first);
 }
 
 /*
@@ -182,13 +185,13 @@ static void find_arrivals(struct diff *diff)
  */
 static void choose_figures(struct diff *diff)
 {
-	struct topic *command;
+	struct diff_subject *command;
 
-	map_for_each(command, &diff->runs->topics[TOPIC_COMMAND])
+	map_for_each(command, &diff->runs->subjects[SUBJECT_COMMAND])
 		add_ratio(diff, FAMILY_END_TO_END, command, METRIC_DURATION);
 	choose_shapes(diff);
 	choose_tiers(diff);
-	find_arrivals(diff);
+	find_unmatched(diff);
 }
 
 /* Gives zero a logarithm. */
@@ -273,16 +276,16 @@ static void judge_family(struct changes *family, bool as_ratios, double alpha)
 	free(pairs);
 }
 
-struct tally {
+struct family_summary {
 	enum verdict verdict;
 	bool unsettled, too_few, has_shape;
-	double lean;		/* the sum of the undecided figures' shifts */
+	double net_shift;	/* the sum of the undecided figures' shifts */
 	size_t runs_needed;
 };
 
-static struct tally tally_of(const struct changes *family)
+static struct family_summary summarise(const struct changes *family)
 {
-	struct tally tally = { 0 };
+	struct family_summary summary = { 0 };
 	bool better = false, worse = false;
 
 	for (size_t i = 0; i < family->count; i++) {
@@ -290,19 +293,19 @@ static struct tally tally_of(const struct changes *family)
 
 		better |= change->verdict == VERDICT_BETTER;
 		worse |= change->verdict == VERDICT_WORSE;
-		tally.has_shape |= change->series->metric == METRIC_MEAN;
+		summary.has_shape |= change->series->metric == METRIC_MEAN;
 		if (change->verdict != VERDICT_UNDECIDED)
 			continue;
-		tally.unsettled = true;
-		tally.too_few |= isinf(change_noise(change)) != 0;
-		tally.lean += change->shift.estimate;
-		tally.runs_needed = max(tally.runs_needed, change->runs_needed);
+		summary.unsettled = true;
+		summary.too_few |= isinf(change_noise(change)) != 0;
+		summary.net_shift += change->shift.estimate;
+		summary.runs_needed = max(summary.runs_needed, change->runs_needed);
 	}
-	tally.verdict = better && worse ? VERDICT_MIXED :
-			better		? VERDICT_BETTER :
-			worse		? VERDICT_WORSE :
-			tally.unsettled ? VERDICT_UNDECIDED : VERDICT_SAME;
-	return tally;
+	summary.verdict = better && worse ? VERDICT_MIXED :
+			  better		? VERDICT_BETTER :
+			  worse		? VERDICT_WORSE :
+			  summary.unsettled ? VERDICT_UNDECIDED : VERDICT_SAME;
+	return summary;
 }
 
 static void conclude(struct diff *diff, enum verdict verdict, const char *reason)
@@ -311,18 +314,21 @@ static void conclude(struct diff *diff, enum verdict verdict, const char *reason
 	diff->reason = reason;
 }
 
-static void ask_for_runs(struct diff *diff, const struct tally *tally, const char *reason)
+static void ask_for_runs(struct diff *diff, const struct family_summary *summary,
+			 const char *reason)
 {
-	diff->runs_needed = tally->runs_needed;
+	diff->runs_needed = summary->runs_needed;
 	conclude(diff, VERDICT_UNDECIDED,
-		 tally->too_few ? "There are too few runs to tell a change from chance." : reason);
+		 summary->too_few ? "There are too few runs to tell a change from chance." :
+				    reason);
 }
 
 /* No end-to-end figure moved, but a scheduler figure did. */
-static void weigh_scheduler(struct diff *diff, const struct tally *ends, enum verdict verdict)
+static void weigh_scheduler(struct diff *diff, const struct family_summary *end_to_end,
+			    enum verdict verdict)
 {
-	if (verdict == VERDICT_BETTER ? ends->unsettled : ends->lean < 0)
-		ask_for_runs(diff, ends,
+	if (verdict == VERDICT_BETTER ? end_to_end->unsettled : end_to_end->net_shift < 0)
+		ask_for_runs(diff, end_to_end,
 			     "Scheduler figures moved, but the end-to-end figures are too noisy to rule out the opposite.");
 	else if (diff->families[FAMILY_END_TO_END].count)
 		conclude(diff, verdict,
@@ -339,28 +345,28 @@ static void weigh_scheduler(struct diff *diff, const struct tally *ends, enum ve
 static void reach_verdict(struct diff *diff)
 {
 	static const char noisy[] = "No change was shown, but the noise could hide one.";
-	struct tally ends = tally_of(&diff->families[FAMILY_END_TO_END]);
-	struct tally sched = tally_of(&diff->families[FAMILY_SCHEDULER]);
+	struct family_summary end_to_end = summarise(&diff->families[FAMILY_END_TO_END]);
+	struct family_summary sched = summarise(&diff->families[FAMILY_SCHEDULER]);
 
 	if (!diff->families[FAMILY_END_TO_END].count && !diff->families[FAMILY_SCHEDULER].count)
 		conclude(diff, VERDICT_UNDECIDED,
 			 "The sides have no command, busy shape or busy tier in common.");
-	else if (ends.verdict == VERDICT_MIXED)
-		conclude(diff, ends.verdict, "Some end-to-end figures rose and others fell.");
-	else if (ends.verdict >= VERDICT_BETTER && sched.verdict >= VERDICT_BETTER &&
-		 sched.verdict != ends.verdict)
-		conclude(diff, ends.verdict,
+	else if (end_to_end.verdict == VERDICT_MIXED)
+		conclude(diff, end_to_end.verdict, "Some end-to-end figures rose and others fell.");
+	else if (end_to_end.verdict >= VERDICT_BETTER && sched.verdict >= VERDICT_BETTER &&
+		 sched.verdict != end_to_end.verdict)
+		conclude(diff, end_to_end.verdict,
 			 "End-to-end figures moved. Some scheduler figures went the other way, and do not overrule them.");
-	else if (ends.verdict >= VERDICT_BETTER)
-		conclude(diff, ends.verdict, "End-to-end figures moved.");
+	else if (end_to_end.verdict >= VERDICT_BETTER)
+		conclude(diff, end_to_end.verdict, "End-to-end figures moved.");
 	else if (sched.verdict >= VERDICT_BETTER)
-		weigh_scheduler(diff, &ends, sched.verdict);
-	else if (ends.unsettled)
-		ask_for_runs(diff, &ends, noisy);
+		weigh_scheduler(diff, &end_to_end, sched.verdict);
+	else if (end_to_end.unsettled)
+		ask_for_runs(diff, &end_to_end, noisy);
 	/* A command that runs for a set time always takes as long, which proves nothing. */
-	else if (sched.unsettled && !ends.has_shape)
+	else if (sched.unsettled && !end_to_end.has_shape)
 		ask_for_runs(diff, &sched, noisy);
-	else if (diff->nr_arrivals)
+	else if (diff->nr_unmatched)
 		conclude(diff, VERDICT_UNDECIDED,
 			 "What the sides share is the same, but shapes came or went.");
 	else
@@ -422,5 +428,5 @@ void diff_free(struct diff *diff)
 	for (unsigned int id = 0; id < FAMILIES; id++)
 		free(diff->families[id].items);
 	texts_free(&diff->notes);
-	free(diff->arrivals);
+	free(diff->unmatched);
 }

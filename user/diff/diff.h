@@ -53,22 +53,24 @@ struct series {
 	struct sample sides[SIDES];	/* unsorted, and may be empty */
 };
 
-enum topic_kind { TOPIC_COMMAND, TOPIC_SHAPE, TOPIC_TIER, TOPIC_KINDS };
+/* What a figure is about. */
+enum subject_kind { SUBJECT_COMMAND, SUBJECT_SHAPE, SUBJECT_TIER, SUBJECT_KINDS };
 
-struct topic {
+struct diff_subject {
 	struct key key;
 	char *name;
 	struct map series;
 };
 
 /* Something that should be alike in all runs, or should not happen in any. */
-enum facet {
-	FACET_CPUS, FACET_KERNEL, FACET_COMMAND, FACET_MODE, FACET_LENGTH,
-	FACET_LOSS, FACET_LACK, FACET_CUT, FACET_STOPPED, FACET_REPEAT, FACET_SHARED,
-	FACETS
+enum property {
+	PROPERTY_CPUS, PROPERTY_KERNEL, PROPERTY_COMMAND, PROPERTY_MODE, PROPERTY_LENGTH,
+	PROPERTY_LOSS, PROPERTY_LACK, PROPERTY_CUT, PROPERTY_STOPPED, PROPERTY_REPEAT,
+	PROPERTY_SHARED,
+	PROPERTIES
 };
 
-struct remark {
+struct property_value {
 	struct key key;
 	char *text;
 	unsigned int runs[SIDES];
@@ -77,20 +79,22 @@ struct remark {
 /* Starts zeroed. Every name in it is escaped. */
 struct runs {
 	unsigned int count[SIDES];
-	struct map topics[TOPIC_KINDS];
-	struct map remarks[FACETS];
-	struct map seen;	/* the recordings, to know one that comes again */
+	struct map subjects[SUBJECT_KINDS];
+	struct map values[PROPERTIES];
+	struct map seen;	/* the recordings, to detect one that is given twice */
 };
 
-struct topic *runs_topic(struct runs *runs, enum topic_kind kind, struct key key, const char *name);
-void runs_remark(struct runs *runs, unsigned int side, enum facet facet, const char *text);
+struct diff_subject *runs_subject(struct runs *runs, enum subject_kind kind, struct key key,
+				  const char *name);
+void runs_add_property(struct runs *runs, unsigned int side, enum property property,
+		       const char *text);
 void runs_free(struct runs *runs);
 
-void topic_add(struct topic *topic, unsigned int side, enum metric_id metric, const char *tier,
-	       double value);
+void subject_add(struct diff_subject *subject, unsigned int side, enum metric_id metric,
+		 const char *tier, double value);
 
 /* NULL if no run had it. Not for parts. */
-struct series *topic_series(const struct topic *topic, enum metric_id metric);
+struct series *subject_series(const struct diff_subject *subject, enum metric_id metric);
 
 /* Over both sides, so that choosing by it cannot favour a difference. 0 for NULL. */
 double pooled_median(const struct series *series);
@@ -110,14 +114,17 @@ int read_runs(struct runs *runs, const struct input *input, struct error *error)
 /* The chance of a verdict of change between identical sides, at most. */
 #define DIFF_ALPHA	0.05
 
-/* Each is corrected for its own size. The first two decide, and the others explain. */
+/*
+ * Families of tests. Each gets its own correction for multiple comparisons. The first two decide
+ * the verdict, and the others explain it.
+ */
 enum family_id { FAMILY_END_TO_END, FAMILY_SCHEDULER, FAMILY_PARTS, FAMILY_TOTALS, FAMILIES };
 
 /* Of the whole and, but for VERDICT_MIXED, of one figure. A rise is worse. */
 enum verdict { VERDICT_UNDECIDED, VERDICT_SAME, VERDICT_BETTER, VERDICT_WORSE, VERDICT_MIXED };
 
 struct change {
-	const struct topic *topic;
+	const struct diff_subject *subject;
 	const struct series *series;
 	double medians[SIDES];
 	double least;		/* the smallest shift that is reported */
@@ -133,9 +140,9 @@ struct changes {
 	size_t count;
 };
 
-/* A shape that came or went. */
-struct arrival {
-	const struct topic *topic;
+/* A shape that only one side has. */
+struct unmatched_shape {
+	const struct diff_subject *subject;
 	unsigned int side;	/* where it is */
 	double count;		/* in a run there */
 };
@@ -143,9 +150,9 @@ struct arrival {
 struct diff {
 	const struct runs *runs;
 	struct changes families[FAMILIES];	/* of those that explain, only what moved */
-	struct arrival *arrivals;
+	struct unmatched_shape *unmatched;
 	struct texts notes;
-	size_t nr_arrivals;
+	size_t nr_unmatched;
 	enum verdict verdict;
 	const char *reason;
 	size_t runs_needed;	/* on each side; 0 if more would not help */

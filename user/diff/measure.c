@@ -9,7 +9,7 @@
 #include "model/names.h"
 #include "sched/sched.h"
 
-#define BANDS_PER_OCTAVE	4
+#define BUCKETS_PER_OCTAVE	4
 
 /* Starts zeroed, but for the first two. */
 struct latencies {
@@ -19,7 +19,7 @@ struct latencies {
 };
 
 /* Sketches of about one latency. Which are the tail is known only at the end. */
-struct band {
+struct bucket {
 	struct key key;
 	double count;			/* of those that are not uncertain */
 	double ns[PARTS];
@@ -28,7 +28,7 @@ struct band {
 struct named_stage {
 	struct key key;
 	__u16 tier;
-	struct map bands;
+	struct map buckets;
 };
 
 struct named_shape {
@@ -38,7 +38,7 @@ struct named_shape {
 	struct map stages;
 };
 
-/* Spares most sketches the work on names. */
+/* Caches the lookup by names for one sequence of tiers. */
 struct route {
 	struct key key;			/* the tiers and their callers, by index */
 	bool known;
@@ -74,7 +74,7 @@ static struct key calls_key(const struct capture *capture, const struct sketch_s
 	return sum;
 }
 
-static void learn(struct latencies *latencies, struct route *route, const struct sketch_sketch *head)
+static void resolve_route(struct latencies *latencies, struct route *route, const struct sketch_sketch *head)
 {
 	const struct sketch_tier *tiers = latencies->capture->tiers;
 	bool wanted = false;
@@ -97,9 +97,9 @@ static void learn(struct latencies *latencies, struct route *route, const struct
 	}
 }
 
-static struct key band_of(double ns)
+static struct key bucket_of(double ns)
 {
-	return (struct key){ .a = BANDS_PER_OCTAVE * log2(ns + 1) };
+	return (struct key){ .a = BUCKETS_PER_OCTAVE * log2(ns + 1) };
 }
 
 static void latencies_add(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
@@ -114,7 +114,7 @@ static void latencies_add(void *data, const struct sketch *sketch, const struct 
 		return;
 	route = map_get(&latencies->routes, route_key(head), sizeof(*route));
 	if (!route->known)
-		learn(latencies, route, head);
+		resolve_route(latencies, route, head);
 	if (!route->shape)
 		return;
 	*array_add(route->shape->latencies.values, route->shape->latencies.count) = head->latency_ns;
@@ -122,38 +122,38 @@ static void latencies_add(void *data, const struct sketch *sketch, const struct 
 		return;
 	parts_of(parts, head, sketch, slices, copies);
 	for (unsigned int i = 0; i < head->nr_stages; i++) {
-		struct band *band =
-			map_get(&route->stages[i]->bands, band_of(head->latency_ns), sizeof(*band));
+		struct bucket *bucket = map_get(&route->stages[i]->buckets,
+						bucket_of(head->latency_ns), sizeof(*bucket));
 
-		band->count++;
+		bucket->count++;
 		for (unsigned int part = 0; part < PARTS; part++)
-			band->ns[part] += parts[i].ns[part];
+			bucket->ns[part] += parts[i].ns[part];
 	}
 }
 
 /*
- * The mean parts of the sorted @latencies from @first on. The band that it cuts counts in part.
+ * The mean parts of the sorted @latencies from @first on. The bucket that it cuts counts in part.
  * Returns false if all of those are uncertain.
  */
 static bool mean_parts(double *means, const struct named_stage *stage, struct sample latencies,
 		       size_t first)
 {
-	__u64 edge = band_of(latencies.values[first]).a;
+	__u64 edge = bucket_of(latencies.values[first]).a;
 	size_t from = first, until = first;
-	struct band *band;
+	struct bucket *bucket;
 	double count = 0;
 
-	while (from && band_of(latencies.values[from - 1]).a == edge)
+	while (from && bucket_of(latencies.values[from - 1]).a == edge)
 		from--;
-	while (until < latencies.count && band_of(latencies.values[until]).a == edge)
+	while (until < latencies.count && bucket_of(latencies.values[until]).a == edge)
 		until++;
-	map_for_each(band, &stage->bands) {
-		double share = band->key.a == edge ? (double)(until - first) / (until - from) :
-						     band->key.a > edge;
+	map_for_each(bucket, &stage->buckets) {
+		double share = bucket->key.a == edge ? (double)(until - first) / (until - from) :
+						       bucket->key.a > edge;
 
-		count += share * band->count;
+		count += share * bucket->count;
 		for (unsigned int part = 0; part < PARTS; part++)
-			means[part] += share * band->ns[part];
+			means[part] += share * bucket->ns[part];
 	}
 	for (unsigned int part = 0; count && part < PARTS; part++)
 		means[part] /= count;
@@ -161,7 +161,7 @@ static bool mean_parts(double *means, const struct named_stage *stage, struct sa
 }
 
 static void report_shape(const struct capture *capture, struct named_shape *shape,
-			 struct topic *topic, unsigned int side)
+			 struct diff_subject *subject, unsigned int side)
 {
 	size_t count = shape->latencies.count, tail = percentile_index(count, 99);
 	double *ns = shape->latencies.values, total = 0;
@@ -170,11 +170,11 @@ static void report_shape(const struct capture *capture, struct named_shape *shap
 	sort_values(ns, count);
 	for (size_t i = 0; i < count; i++)
 		total += ns[i];
-	topic_add(topic, side, METRIC_COUNT, "", count);
-	topic_add(topic, side, METRIC_TOTAL, "", total);
-	topic_add(topic, side, METRIC_MEAN, "", total / count);
-	topic_add(topic, side, METRIC_P50, "", ns[percentile_index(count, 50)]);
-	topic_add(topic, side, METRIC_P99, "", ns[tail]);
+	subject_add(subject, side, METRIC_COUNT, "", count);
+	subject_add(subject, side, METRIC_TOTAL, "", total);
+	subject_add(subject, side, METRIC_MEAN, "", total / count);
+	subject_add(subject, side, METRIC_P50, "", ns[percentile_index(count, 50)]);
+	subject_add(subject, side, METRIC_P99, "", ns[tail]);
 	map_for_each(stage, &shape->stages) {
 		struct str tier = tier_str(capture, stage->tier);
 		double means[METRICS] = { 0 };
@@ -183,7 +183,7 @@ static void report_shape(const struct capture *capture, struct named_shape *shap
 
 		for (enum metric_id metric = METRIC_PART; metric < METRICS; metric++)
 			if (metric < METRIC_TAIL ? has_all : has_tail)
-				topic_add(topic, side, metric, tier.text, means[metric]);
+				subject_add(subject, side, metric, tier.text, means[metric]);
 	}
 }
 
@@ -195,7 +195,7 @@ static void latencies_report(struct latencies *latencies, struct runs *runs, uns
 		struct str path = path_str(latencies->capture, &shape->example);
 
 		report_shape(latencies->capture, shape,
-			     runs_topic(runs, TOPIC_SHAPE, shape->key, path.text), side);
+			     runs_subject(runs, SUBJECT_SHAPE, shape->key, path.text), side);
 	}
 }
 
@@ -206,7 +206,7 @@ static void latencies_free(struct latencies *latencies)
 
 	map_for_each(shape, &latencies->shapes) {
 		map_for_each(stage, &shape->stages)
-			map_free(&stage->bands);
+			map_free(&stage->buckets);
 		free(shape->latencies.values);
 		map_free(&shape->stages);
 	}
@@ -249,7 +249,7 @@ void measure_free(struct measure *measure)
 }
 
 static void report_tier(const struct sched *sched, const struct figures *figures,
-			struct topic *topic, unsigned int side)
+			struct diff_subject *subject, unsigned int side)
 {
 	static const unsigned char sums[][2] = {
 		{ METRIC_WAKEUPS, SUM_WAKEUPS },	    { METRIC_PREEMPTIONS, SUM_PREEMPTIONS },
@@ -261,14 +261,15 @@ static void report_tier(const struct sched *sched, const struct figures *figures
 	const struct histogram *preempt = &figures->histograms[HIST_PREEMPT];
 
 	if (wakeup->count) {
-		topic_add(topic, side, METRIC_WAKEUP_P50, "", histogram_quantile(wakeup, 500));
-		topic_add(topic, side, METRIC_WAKEUP_P99, "", histogram_quantile(wakeup, 990));
+		subject_add(subject, side, METRIC_WAKEUP_P50, "", histogram_quantile(wakeup, 500));
+		subject_add(subject, side, METRIC_WAKEUP_P99, "", histogram_quantile(wakeup, 990));
 	}
 	if (preempt->count)
-		topic_add(topic, side, METRIC_PREEMPT_P99, "", histogram_quantile(preempt, 990));
+		subject_add(subject, side, METRIC_PREEMPT_P99, "",
+			    histogram_quantile(preempt, 990));
 	for (size_t i = 0; i < ARRAY_SIZE(sums); i++)
 		if (!lacks(&sched->model->losses, LACK_MASKS) || !sched_lacks(sched, sums[i][1]))
-			topic_add(topic, side, sums[i][0], "", figures->sums[sums[i][1]]);
+			subject_add(subject, side, sums[i][0], "", figures->sums[sums[i][1]]);
 }
 
 static void report_tiers(const struct sched *sched, struct runs *runs, unsigned int side)
@@ -289,7 +290,8 @@ static void report_tiers(const struct sched *sched, struct runs *runs, unsigned 
 	}
 	map_for_each(tier, &tiers) {
 		report_tier(sched, &tier->figures,
-			    runs_topic(runs, TOPIC_TIER, tier->key, escape(tier->name).text), side);
+			    runs_subject(runs, SUBJECT_TIER, tier->key, escape(tier->name).text),
+			    side);
 		figures_free(&tier->figures);
 	}
 	map_free(&tiers);
@@ -314,57 +316,59 @@ static struct str command_str(const char *command)
 	return strf("'%s'", str.text);
 }
 
-static void report_facets(const struct sched *sched, struct runs *runs, unsigned int side)
+static void report_properties(const struct sched *sched, struct runs *runs, unsigned int side)
 {
 	const struct capture *capture = sched->capture;
 	const struct sketch_hello *hello = &capture->hello;
 	const char *command = capture->facts.command;
 
-	runs_remark(runs, side, FACET_CPUS, strf("%u", hello->cpus).text);
-	runs_remark(runs, side, FACET_KERNEL,
-		    strf("%s %s", escape(hello->release).text, escape(hello->arch).text).text);
-	runs_remark(runs, side, FACET_COMMAND, command[0] ? command_str(command).text : "none");
-	runs_remark(runs, side, FACET_MODE, was_sched_only(capture) ? "sched" : "full");
+	runs_add_property(runs, side, PROPERTY_CPUS, strf("%u", hello->cpus).text);
+	runs_add_property(
+		runs, side, PROPERTY_KERNEL,
+		strf("%s %s", escape(hello->release).text, escape(hello->arch).text).text);
+	runs_add_property(runs, side, PROPERTY_COMMAND,
+			  command[0] ? command_str(command).text : "none");
+	runs_add_property(runs, side, PROPERTY_MODE, was_sched_only(capture) ? "sched" : "full");
 	if (!command[0])
-		runs_remark(runs, side, FACET_LENGTH,
-			    strf("%.0f s", duration_of(capture) / 1e9).text);
+		runs_add_property(runs, side, PROPERTY_LENGTH,
+				  strf("%.0f s", duration_of(capture) / 1e9).text);
 	if (sched->model->losses.lacks)
-		runs_remark(runs, side, FACET_LACK, lacks_str(&sched->model->losses).text);
+		runs_add_property(runs, side, PROPERTY_LACK, lacks_str(&sched->model->losses).text);
 	for (unsigned int i = 0; i < sched->model->losses.count; i++) {
 		const char *name = sched->model->losses.items[i].name;
 
 		/* No figure comes from those tables. */
 		if (strcmp(name, "folded_exemplars") && strcmp(name, "folded_edges"))
-			runs_remark(runs, side, FACET_LOSS, name);
+			runs_add_property(runs, side, PROPERTY_LOSS, name);
 	}
 }
 
 void measure_finish(struct measure *measure, struct runs *runs, unsigned int side, const char *file)
 {
 	const struct capture *capture = measure->sched->capture;
-	/* Its instants tell a recording under any file name. */
+	/* Timestamps identify a recording under any file name. */
 	struct key key = { capture->first_ns, capture->last_ns, capture->hello.since_ns };
 	struct recording *recording = map_get(&runs->seen, key, sizeof(*recording));
 	struct str name = escape(file);
 
 	if (recording->on[side]) {
-		runs_remark(runs, side, FACET_REPEAT, name.text);
+		runs_add_property(runs, side, PROPERTY_REPEAT, name.text);
 		return;
 	}
 	if (recording->on[!side])
-		runs_remark(runs, side, FACET_SHARED, name.text);
+		runs_add_property(runs, side, PROPERTY_SHARED, name.text);
 	recording->on[side] = true;
 	runs->count[side]++;
 
 	sched_finish(measure->sched);
 	if (measure->sched->model->losses.stopped)
-		runs_remark(runs, side, FACET_STOPPED, name.text);
+		runs_add_property(runs, side, PROPERTY_STOPPED, name.text);
 	if (capture->state != CAPTURE_WHOLE)
-		runs_remark(runs, side, FACET_CUT, name.text);
+		runs_add_property(runs, side, PROPERTY_CUT, name.text);
 	else if (capture->facts.command[0])
-		topic_add(runs_topic(runs, TOPIC_COMMAND, (struct key){ 0 }, "[command]"), side,
-			  METRIC_DURATION, "", duration_of(capture));
+		subject_add(runs_subject(runs, SUBJECT_COMMAND, (struct key){ 0 }, "[command]"),
+			    side, METRIC_DURATION, "", duration_of(capture));
 	latencies_report(&measure->latencies, runs, side);
 	report_tiers(measure->sched, runs, side);
-	report_facets(measure->sched, runs, side);
+	report_properties(measure->sched, runs, side);
 }

@@ -9,7 +9,7 @@
 
 #define LINE_WIDTH	72
 #define MOST_PARTS	8
-#define MOST_ARRIVALS	6
+#define MOST_UNMATCHED	6
 #define ROW		"%-13s %7s %7s %8s %18s"
 
 /* Breaks at a space, or else inside a long name but between its characters. */
@@ -94,7 +94,7 @@ static void print_family(FILE *out, const struct diff *diff, enum family_id id)
 	for (size_t i = 0; i < family->count; i++) {
 		const struct change *change = &family->items[i];
 		const char *tier = change->series->tier;
-		struct str next = strf("%s%s%s", tier, *tier ? " in " : "", change->topic->name);
+		struct str next = strf("%s%s%s", tier, *tier ? " in " : "", change->subject->name);
 
 		if (id == FAMILY_PARTS && i == MOST_PARTS) {
 			fprintf(out, "%zu lesser parts are in --json\n", family->count - i);
@@ -107,18 +107,18 @@ static void print_family(FILE *out, const struct diff *diff, enum family_id id)
 	}
 }
 
-static void print_arrivals(FILE *out, const struct diff *diff)
+static void print_unmatched(FILE *out, const struct diff *diff)
 {
-	if (diff->nr_arrivals)
+	if (diff->nr_unmatched)
 		fputs("\nSHAPES\n", out);
-	for (size_t i = 0; i < diff->nr_arrivals && i < MOST_ARRIVALS; i++) {
-		const struct arrival *arrival = &diff->arrivals[i];
+	for (size_t i = 0; i < diff->nr_unmatched && i < MOST_UNMATCHED; i++) {
+		const struct unmatched_shape *shape = &diff->unmatched[i];
 
-		print_wrapped(out, arrival->side == SIDE_B ? "  came  " : "  went  ",
-			      strf("%s, %.0f a run", arrival->topic->name, arrival->count).text);
+		print_wrapped(out, shape->side == SIDE_B ? "  came  " : "  went  ",
+			      strf("%s, %.0f a run", shape->subject->name, shape->count).text);
 	}
-	if (diff->nr_arrivals > MOST_ARRIVALS)
-		fprintf(out, "%zu more are in --json\n", diff->nr_arrivals - MOST_ARRIVALS);
+	if (diff->nr_unmatched > MOST_UNMATCHED)
+		fprintf(out, "%zu more are in --json\n", diff->nr_unmatched - MOST_UNMATCHED);
 }
 
 void print_diff_text(FILE *out, const struct diff *diff)
@@ -132,7 +132,7 @@ void print_diff_text(FILE *out, const struct diff *diff)
 		fprintf(out, "About %zu runs on each side are needed.\n", diff->runs_needed);
 	for (enum family_id id = 0; id < FAMILIES; id++)
 		print_family(out, diff, id);
-	print_arrivals(out, diff);
+	print_unmatched(out, diff);
 	fputc('\n', out);
 	for (size_t i = 0; i < diff->notes.count; i++)
 		print_wrapped(out, "NOTE ", diff->notes.items[i]);
@@ -165,7 +165,7 @@ static void put_change(json_t *object, const struct change *change, enum family_
 {
 	const struct metric *metric = &metrics[change->series->metric];
 
-	put_string(object, "of", change->topic->name);
+	put_string(object, "of", change->subject->name);
 	if (id == FAMILY_PARTS)
 		put_string(object, "tier", change->series->tier);
 	put_string(object, "figure", metric->name);
@@ -182,16 +182,16 @@ static void put_change(json_t *object, const struct change *change, enum family_
 		put_string(object, "verdict", verdict_name(change->verdict));
 }
 
-static void put_arrivals(json_t *list, const struct diff *diff, unsigned int side)
+static void put_unmatched(json_t *list, const struct diff *diff, unsigned int side)
 {
-	for (size_t i = 0; i < diff->nr_arrivals; i++) {
+	for (size_t i = 0; i < diff->nr_unmatched; i++) {
 		json_t *object;
 
-		if (diff->arrivals[i].side != side)
+		if (diff->unmatched[i].side != side)
 			continue;
 		object = add_object(list);
-		put_string(object, "path", diff->arrivals[i].topic->name);
-		put_real(object, "count", diff->arrivals[i].count);
+		put_string(object, "path", diff->unmatched[i].subject->name);
+		put_real(object, "count", diff->unmatched[i].count);
 	}
 }
 
@@ -213,8 +213,8 @@ json_t *diff_json(const struct diff *diff)
 		for (size_t i = 0; i < diff->families[id].count; i++)
 			put_change(add_object(list), &diff->families[id].items[i], id);
 	}
-	put_arrivals(put_child(root, "came", json_array()), diff, SIDE_B);
-	put_arrivals(put_child(root, "went", json_array()), diff, SIDE_A);
+	put_unmatched(put_child(root, "came", json_array()), diff, SIDE_B);
+	put_unmatched(put_child(root, "went", json_array()), diff, SIDE_A);
 	put_notes(root, "notes", &diff->notes);
 	return root;
 }

@@ -44,20 +44,23 @@ const struct metric metrics[METRICS] = {
 	[METRIC_TAIL + PART_REST]		= { "rest.tail", false, 0.1 },
 };
 
-struct topic *runs_topic(struct runs *runs, enum topic_kind kind, struct key key, const char *name)
+struct diff_subject *runs_subject(struct runs *runs, enum subject_kind kind, struct key key,
+				  const char *name)
 {
-	struct topic *topic = map_get(&runs->topics[kind], key, sizeof(*topic));
+	struct diff_subject *subject = map_get(&runs->subjects[kind], key, sizeof(*subject));
 
-	topic->name = topic->name ?: must_have(strdup(name));
-	return topic;
+	subject->name = subject->name ?: must_have(strdup(name));
+	return subject;
 }
 
-void runs_remark(struct runs *runs, unsigned int side, enum facet facet, const char *text)
+void runs_add_property(struct runs *runs, unsigned int side, enum property property,
+		       const char *text)
 {
-	struct remark *remark = map_get(&runs->remarks[facet], text_key(text), sizeof(*remark));
+	struct property_value *value =
+		map_get(&runs->values[property], text_key(text), sizeof(*value));
 
-	remark->text = remark->text ?: must_have(strdup(text));
-	remark->runs[side]++;
+	value->text = value->text ?: must_have(strdup(text));
+	value->runs[side]++;
 }
 
 static struct key series_key(enum metric_id metric, const char *tier)
@@ -68,19 +71,20 @@ static struct key series_key(enum metric_id metric, const char *tier)
 	return key;
 }
 
-void topic_add(struct topic *topic, unsigned int side, enum metric_id metric, const char *tier,
-	       double value)
+void subject_add(struct diff_subject *subject, unsigned int side, enum metric_id metric,
+		 const char *tier, double value)
 {
-	struct series *series = map_get(&topic->series, series_key(metric, tier), sizeof(*series));
+	struct series *series =
+		map_get(&subject->series, series_key(metric, tier), sizeof(*series));
 
 	series->metric = metric;
 	series->tier = series->tier ?: must_have(strdup(tier));
 	*array_add(series->sides[side].values, series->sides[side].count) = value;
 }
 
-struct series *topic_series(const struct topic *topic, enum metric_id metric)
+struct series *subject_series(const struct diff_subject *subject, enum metric_id metric)
 {
-	return map_find(&topic->series, series_key(metric, ""));
+	return map_find(&subject->series, series_key(metric, ""));
 }
 
 double pooled_median(const struct series *series)
@@ -97,33 +101,33 @@ double pooled_median(const struct series *series)
 	return median;
 }
 
-static void topic_free(struct topic *topic)
+static void subject_free(struct diff_subject *subject)
 {
 	struct series *series;
 
-	map_for_each(series, &topic->series) {
+	map_for_each(series, &subject->series) {
 		free(series->tier);
 		free(series->sides[SIDE_A].values);
 		free(series->sides[SIDE_B].values);
 	}
-	map_free(&topic->series);
-	free(topic->name);
+	map_free(&subject->series);
+	free(subject->name);
 }
 
 void runs_free(struct runs *runs)
 {
-	struct remark *remark;
-	struct topic *topic;
+	struct property_value *value;
+	struct diff_subject *subject;
 
-	for (unsigned int kind = 0; kind < TOPIC_KINDS; kind++) {
-		map_for_each(topic, &runs->topics[kind])
-			topic_free(topic);
-		map_free(&runs->topics[kind]);
+	for (unsigned int kind = 0; kind < SUBJECT_KINDS; kind++) {
+		map_for_each(subject, &runs->subjects[kind])
+			subject_free(subject);
+		map_free(&runs->subjects[kind]);
 	}
-	for (unsigned int facet = 0; facet < FACETS; facet++) {
-		map_for_each(remark, &runs->remarks[facet])
-			free(remark->text);
-		map_free(&runs->remarks[facet]);
+	for (unsigned int property = 0; property < PROPERTIES; property++) {
+		map_for_each(value, &runs->values[property])
+			free(value->text);
+		map_free(&runs->values[property]);
 	}
 	map_free(&runs->seen);
 }
@@ -132,36 +136,37 @@ void runs_free(struct runs *runs)
 
 static const struct {
 	const char *opening;
-	bool may_be_shared;	/* one value on every run is no news */
+	bool may_be_shared;	/* one value for all runs needs no note */
 	bool counted;
-} facets[FACETS] = {
-	[FACET_CPUS]	= { "The CPU count differs", true, true },
-	[FACET_KERNEL]	= { "The kernel differs", true, true },
-	[FACET_COMMAND]	= { "The command differs", true, true },
-	[FACET_MODE]	= { "The module's mode differs, and with it the overhead", true, true },
-	[FACET_LENGTH]	= { "The length of the recordings differs, and with it the totals", true, true },
-	[FACET_LOSS]	= { "Data was lost or folded, which may bias the figures", false, true },
-	[FACET_LACK]	= { "An imported recording lacks evidence", false, true },
-	[FACET_CUT]	= { "A file is cut short or damaged, so it gives no duration" },
-	[FACET_STOPPED]	= { "The module was not tracing" },
-	[FACET_REPEAT]	= { "The same recording was given twice, and counts once" },
-	[FACET_SHARED]	= { "The same recording is on both sides" },
+} properties[PROPERTIES] = {
+	[PROPERTY_CPUS]	= { "The CPU count differs", true, true },
+	[PROPERTY_KERNEL]	= { "The kernel differs", true, true },
+	[PROPERTY_COMMAND]	= { "The command differs", true, true },
+	[PROPERTY_MODE]	= { "The module's mode differs, and with it the overhead", true, true },
+	[PROPERTY_LENGTH]	= { "The length of the recordings differs, and with it the totals", true, true },
+	[PROPERTY_LOSS]	= { "Data was lost or folded, which may bias the figures", false, true },
+	[PROPERTY_LACK]	= { "An imported recording lacks evidence", false, true },
+	[PROPERTY_CUT]	= { "A file is cut short or damaged, so it gives no duration" },
+	[PROPERTY_STOPPED]	= { "The module was not tracing" },
+	[PROPERTY_REPEAT]	= { "The same recording was given twice, and counts once" },
+	[PROPERTY_SHARED]	= { "The same recording is on both sides" },
 };
 
-static void list_side(char **note, const struct runs *runs, enum facet facet, unsigned int side)
+static void list_side(char **note, const struct runs *runs, enum property property,
+		      unsigned int side)
 {
-	struct remark *remark;
+	struct property_value *value;
 	size_t listed = 0;
 
-	map_for_each(remark, &runs->remarks[facet]) {
-		if (!remark->runs[side] || listed++ >= MOST_LISTED)
+	map_for_each(value, &runs->values[property]) {
+		if (!value->runs[side] || listed++ >= MOST_LISTED)
 			continue;
 		if (listed == 1)
-			append(note, " %c: %s", 'A' + side, remark->text);
+			append(note, " %c: %s", 'A' + side, value->text);
 		else
-			append(note, ", %s", remark->text);
-		if (facets[facet].counted && remark->runs[side] < runs->count[side])
-			append(note, " (%u of %u runs)", remark->runs[side], runs->count[side]);
+			append(note, ", %s", value->text);
+		if (properties[property].counted && value->runs[side] < runs->count[side])
+			append(note, " (%u of %u runs)", value->runs[side], runs->count[side]);
 	}
 	if (listed > MOST_LISTED)
 		append(note, " and %zu more", listed - MOST_LISTED);
@@ -171,13 +176,13 @@ static void list_side(char **note, const struct runs *runs, enum facet facet, un
 
 void write_notes(struct diff *diff)
 {
-	for (enum facet facet = 0; facet < FACETS; facet++) {
+	for (enum property property = 0; property < PROPERTIES; property++) {
 		char **note;
 
-		if (diff->runs->remarks[facet].count <= facets[facet].may_be_shared)
+		if (diff->runs->values[property].count <= properties[property].may_be_shared)
 			continue;
-		note = texts_add(&diff->notes, "%s.", facets[facet].opening);
-		list_side(note, diff->runs, facet, SIDE_A);
-		list_side(note, diff->runs, facet, SIDE_B);
+		note = texts_add(&diff->notes, "%s.", properties[property].opening);
+		list_side(note, diff->runs, property, SIDE_A);
+		list_side(note, diff->runs, property, SIDE_B);
 	}
 }

@@ -33,25 +33,25 @@ static struct option options[] = {
 	{}
 };
 
-struct drawing {
+struct flame_job {
 	struct flame_query query;
 	struct condition conditions[MAX_REPEATS];
-	struct choice choice;
-	bool chooses;		/* some sketches only */
+	struct flame_selection selection;
+	bool selects;		/* some sketches only */
 	struct profile *profile;
 	struct rows rows;
 	struct clustering clustering;
 };
 
-static int parse(struct drawing *drawing, struct error *error)
+static int parse(struct flame_job *job, struct error *error)
 {
 	unsigned int given = 0;
 
 	for (unsigned int i = 0; i < wheres.count; i++)
-		if (condition_parse(&drawing->conditions[i], wheres.items[i], error))
+		if (condition_parse(&job->conditions[i], wheres.items[i], error))
 			return -1;
 	for (enum flame_kind kind = 0; kind < FLAME_KINDS; kind++) {
-		drawing->query.kind = kinds[kind] ? kind : drawing->query.kind;
+		job->query.kind = kinds[kind] ? kind : job->query.kind;
 		given += kinds[kind];
 	}
 	if (given > 1)
@@ -59,54 +59,54 @@ static int parse(struct drawing *drawing, struct error *error)
 	return 0;
 }
 
-static int choose(struct drawing *drawing, const char *name, struct error *error)
+static int select_sketches(struct flame_job *job, const char *name, struct error *error)
 {
-	if (!profile_finish(drawing->profile))
+	if (!profile_finish(job->profile))
 		return fail(error, STATUS_INPUT, "%s has no stacks; 'sketch record --stacks' takes them",
 			    name ?: "the sample");
-	if (!drawing->chooses)
+	if (!job->selects)
 		return 0;
-	drawing->clustering = (struct clustering){
-		.capture = drawing->profile->capture,
-		.rows = &drawing->rows,
-		.conditions = drawing->conditions,
+	job->clustering = (struct clustering){
+		.capture = job->profile->capture,
+		.rows = &job->rows,
+		.conditions = job->conditions,
 		.nr_conditions = wheres.count,
 	};
-	drawing->query.only = &drawing->choice.only;
-	drawing->query.base = compare_sides ? &drawing->choice.base : NULL;
-	return clustering_mine(&drawing->clustering, error) ?:
-	       choice_make(&drawing->choice, &drawing->clustering, error);
+	job->query.only = &job->selection.only;
+	job->query.base = compare_sides ? &job->selection.base : NULL;
+	return clustering_mine(&job->clustering, error) ?:
+	       selection_make(&job->selection, &job->clustering, error);
 }
 
 int with_flame(const struct input *input, __u64 shape,
 	       int (*show)(const struct flame_view *view, struct error *error), struct error *error)
 {
 	struct model *model = input_model(input);
-	struct drawing drawing = {
+	struct flame_job job = {
 		.query = { .kind = compare_sides ? FLAME_WALL : FLAME_ON_CPU, .no_idle = no_idle },
-		.choice = { .shape = shape, .cluster = cluster, .compare = compare_sides },
-		.chooses = cluster || compare_sides || wheres.count || shape != ANY_SHAPE,
+		.selection = { .shape = shape, .cluster = cluster, .compare = compare_sides },
+		.selects = cluster || compare_sides || wheres.count || shape != ANY_SHAPE,
 		.profile = profile_new(model),
 	};
 	int result;
 
 	model->visitor.classes = CLASS_BIT(SKETCH_CLASS_STACK);
-	if (drawing.chooses)
-		model_observe(model, (struct observer){ .sketch = rows_add, .data = &drawing.rows });
-	result = parse(&drawing, error) ?: read_input(model, input, error) ?:
-		 choose(&drawing, input_file(input), error);
+	if (job.selects)
+		model_observe(model, (struct observer){ .sketch = rows_add, .data = &job.rows });
+	result = parse(&job, error) ?: read_input(model, input, error) ?:
+		 select_sketches(&job, input_file(input), error);
 	if (!result) {
-		struct flame flame = flame_of(drawing.profile, drawing.query);
+		struct flame flame = flame_of(job.profile, job.query);
 
 		result = show(&(struct flame_view){
-			model->capture, &flame, drawing.chooses ? &drawing.choice : NULL,
+			model->capture, &flame, job.selects ? &job.selection : NULL,
 		}, error);
 		flame_free(&flame);
 	}
-	choice_free(&drawing.choice);
-	clustering_free(&drawing.clustering);
-	rows_free(&drawing.rows);
-	profile_free(drawing.profile);
+	selection_free(&job.selection);
+	clustering_free(&job.clustering);
+	rows_free(&job.rows);
+	profile_free(job.profile);
 	input_free(model);
 	return result;
 }

@@ -56,18 +56,19 @@ static void note_recording(struct flame *flame, const struct profile *profile)
 
 static void flame_add_notes(struct flame *flame, const struct profile *profile)
 {
-	const struct flame_gaps *gaps = &flame->gaps;
+	const struct flame_missing *missing = &flame->missing;
 
-	note_share(flame, gaps->stackless_ns, "has no stack.");
-	note_share(flame, gaps->unnamed_ns, "has a frame with no symbol, shown as [its file].");
-	note_share(flame, gaps->unnamed_runtime_ns,
+	note_share(flame, missing->stackless_ns, "has no stack.");
+	note_share(flame, missing->unnamed_ns, "has a frame with no symbol, shown as [its file].");
+	note_share(flame, missing->unnamed_runtime_ns,
 		   "has a frame with no symbol in the C or C++ library.");
-	note_share(flame, gaps->incomplete_ns,
+	note_share(flame, missing->incomplete_ns,
 		   "has frames missing, at [gap] or [incomplete]: see -fno-omit-frame-pointer.");
-	note_share(flame, gaps->open_ns, "is in waits that had not ended when the recording did.");
-	note_left_out(flame, gaps->outside_ns, "waits that began while no stacks were being taken.");
-	note_left_out(flame, gaps->idle_ns, "waits for new work.");
-	note_left_out(flame, gaps->background_ns, "waits by kernel threads and the recorder.");
+	note_share(flame, missing->open_ns,
+		   "is in waits that had not ended when the recording did.");
+	note_left_out(flame, missing->outside_ns, "waits that began while no stacks were being taken.");
+	note_left_out(flame, missing->idle_ns, "waits for new work.");
+	note_left_out(flame, missing->background_ns, "waits by kernel threads and the recorder.");
 	note_recording(flame, profile);
 }
 
@@ -83,13 +84,13 @@ struct sum {
 	__u64 ns, base_ns;
 };
 
-struct branch {
-	struct branch_key {
+struct tree_node {
+	struct tree_key {
 		const void *parent, *name;
 		__u8 frame;
 	} __packed key;
 	struct flame_node node;
-	struct branch **children;
+	struct tree_node **children;
 	size_t nr_children;
 };
 
@@ -105,8 +106,8 @@ struct builder {
 	const struct profile *profile;
 	struct flame *flame;
 	HASHMAP(struct sum) sums;
-	HASHMAP(struct branch) branches;
-	struct branch *root;
+	HASHMAP(struct tree_node) tree;
+	struct tree_node *root;
 };
 
 const char *flame_kind_name(enum flame_kind kind)
@@ -123,8 +124,8 @@ const char *flame_frame_name(enum flame_frame frame)
 	return names[frame];
 }
 
-static __u64 choose(const struct profile *profile, const struct flame_sketches *sketches,
-		    __u8 *sides, enum side side)
+static __u64 mark_sketches(const struct profile *profile, const struct flame_sketches *sketches,
+			   __u8 *sides, enum side side)
 {
 	HASHMAP(struct chosen) keys = {};
 	__u64 count = 0;
@@ -157,17 +158,17 @@ static bool is_asked_for(const struct model *model, const struct flame_query *qu
 			     sample->tgid);
 }
 
-/* The gap that it belongs in, if it is not to be drawn. */
+/* The counter for a sample that is not to be drawn, or NULL. */
 static __u64 *left_out(const struct model *model, struct flame *flame,
 		       const struct stack_sample *sample)
 {
 	if (sample->type == SAMPLE_ON_CPU)
 		return NULL;
 	if (!flame->query.only && !is_watched(model, sample->tier, sample->tid, sample->tgid))
-		return &flame->gaps.background_ns;
+		return &flame->missing.background_ns;
 	if (sample->idle && flame->query.no_idle)
-		return &flame->gaps.idle_ns;
-	return sample->type == SAMPLE_OUTSIDE ? &flame->gaps.outside_ns : NULL;
+		return &flame->missing.idle_ns;
+	return sample->type == SAMPLE_OUTSIDE ? &flame->missing.outside_ns : NULL;
 }
 
 static void add_up(struct builder *builder, const struct stack_sample *sample, enum side side)
@@ -192,50 +193,50 @@ static void add_up(struct builder *builder, const struct stack_sample *sample, e
 	flame->waits += sample->type != SAMPLE_ON_CPU;
 }
 
-static void pick(struct builder *builder)
+static void add_up_samples(struct builder *builder)
 {
 	const struct profile *profile = builder->profile;
 	__u8 *sides = must_zalloc(profile->nr_sketches + 1, sizeof(*sides));
 	struct flame *flame = builder->flame;
 
-	flame->base_sketches = choose(profile, flame->query.base, sides, SIDE_BASE);
-	flame->sketches = choose(profile, flame->query.only, sides, SIDE_ONLY);
+	flame->base_sketches = mark_sketches(profile, flame->query.base, sides, SIDE_BASE);
+	flame->sketches = mark_sketches(profile, flame->query.only, sides, SIDE_ONLY);
 	for (size_t i = 0; i < profile->nr_samples; i++) {
 		const struct stack_sample *sample = &profile->samples[i];
 		enum side side = sides[sample->sketch] ?: flame->query.only ? SIDE_NEITHER : SIDE_ONLY;
-		__u64 *gap;
+		__u64 *left_out_ns;
 
 		if (!side || !sample->ns || !is_asked_for(profile->model, &flame->query, sample))
 			continue;
-		gap = left_out(profile->model, flame, sample);
-		if (!gap)
+		left_out_ns = left_out(profile->model, flame, sample);
+		if (!left_out_ns)
 			add_up(builder, sample, side);
 		else if (side == SIDE_ONLY)
-			*gap += sample->ns;
+			*left_out_ns += sample->ns;
 	}
 	free(sides);
 }
 
-static struct branch *grow(struct builder *builder, struct branch *parent, struct flame_node node,
-			   const struct sum *sum)
+static struct tree_node *add_frame(struct builder *builder, struct tree_node *parent,
+				   struct flame_node node, const struct sum *sum)
 {
-	struct branch *branch =
-		hashmap_get(&builder->branches, (struct branch_key){ parent, node.name, node.frame });
+	struct tree_node *at =
+		hashmap_get(&builder->tree, (struct tree_key){ parent, node.name, node.frame });
 
-	if (!branch->node.name) {
-		branch->node = node;
+	if (!at->node.name) {
+		at->node = node;
 		if (parent) {
-			branch->node.depth = parent->node.depth + 1;
-			branch->node.of_waker |= parent->node.of_waker;
-			*array_add(parent->children, parent->nr_children) = branch;
+			at->node.depth = parent->node.depth + 1;
+			at->node.of_waker |= parent->node.of_waker;
+			*array_add(parent->children, parent->nr_children) = at;
 		}
 	}
-	branch->node.ns += sum->ns;
-	branch->node.base_ns += sum->base_ns;
-	return branch;
+	at->node.ns += sum->ns;
+	at->node.base_ns += sum->base_ns;
+	return at;
 }
 
-/* Equal names have one address, which is what the branches are found by. */
+/* Equal names have one address, so the tree can be keyed by addresses. */
 static struct flame_node label_node(struct builder *builder, enum flame_frame frame, const char *text)
 {
 	return (struct flame_node){
@@ -244,8 +245,8 @@ static struct flame_node label_node(struct builder *builder, enum flame_frame fr
 }
 
 /* Adds to *@kinds a bit for each enum symbol_kind in the stack. */
-static struct branch *grow_stack(struct builder *builder, struct branch *branch, __u32 stack,
-				 const struct sum *sum, unsigned int *kinds)
+static struct tree_node *add_stack(struct builder *builder, struct tree_node *at, __u32 stack,
+				   const struct sum *sum, unsigned int *kinds)
 {
 	static const enum flame_frame frames[SYMBOL_KINDS] = {
 		FLAME_USER, FLAME_USER, FLAME_KERNEL, FLAME_NOTE, FLAME_NOTE, FLAME_NOTE,
@@ -253,25 +254,26 @@ static struct branch *grow_stack(struct builder *builder, struct branch *branch,
 	const struct symbols *symbols = &builder->profile->capture->symbols;
 	__u32 names[STACK_MAX_DEPTH];
 	unsigned int count = stack_names(symbols, stack, names);
-	bool outwards = branch->node.of_waker;
+	bool outwards = at->node.of_waker;
 
 	if (!count)
-		return grow(builder, branch, label_node(builder, FLAME_NOTE, "[no stack]"), sum);
+		return add_frame(builder, at, label_node(builder, FLAME_NOTE, "[no stack]"),
+				 sum);
 	for (unsigned int i = 0; i < count; i++) {
 		const struct symbol *symbol = &symbols->names[names[outwards ? i : count - 1 - i]];
 
 		*kinds |= 1U << symbol->kind;
-		branch = grow(builder, branch, (struct flame_node){
+		at = add_frame(builder, at, (struct flame_node){
 			.name = symbol->text,
 			.frame = frames[symbol->kind],
 			.of_program = symbol->kind == SYMBOL_USER || symbol->kind == SYMBOL_UNNAMED,
 		}, sum);
 	}
-	return branch;
+	return at;
 }
 
-static struct branch *grow_waker(struct builder *builder, struct branch *branch,
-				 const struct sum *sum, unsigned int *kinds)
+static struct tree_node *add_waker(struct builder *builder, struct tree_node *at,
+				   const struct sum *sum, unsigned int *kinds)
 {
 	const struct stack_sample *sample = sum->example;
 	bool by_task = sample->waker_tier != SKETCH_TIER_NONE;
@@ -282,60 +284,61 @@ static struct branch *grow_waker(struct builder *builder, struct branch *branch,
 					    sample->type == SAMPLE_OPEN ? "[still waiting]" : text.text);
 
 	node.of_waker = true;
-	branch = grow(builder, branch, node, sum);
-	return by_task ? grow_stack(builder, branch, sample->waker_stack, sum, kinds) : branch;
+	at = add_frame(builder, at, node, sum);
+	return by_task ? add_stack(builder, at, sample->waker_stack, sum, kinds) : at;
 }
 
 static void merge(struct builder *builder, const struct sum *sum)
 {
 	const struct stack_sample *sample = sum->example;
 	struct str tier = tier_str(builder->profile->capture, sample->tier);
-	struct flame_gaps *gaps = &builder->flame->gaps;
+	struct flame_missing *missing = &builder->flame->missing;
 	enum flame_kind kind = builder->flame->query.kind;
-	struct branch *branch = grow(builder, NULL, builder->root->node, sum);
+	struct tree_node *at = add_frame(builder, NULL, builder->root->node, sum);
 	unsigned int kinds = 0;
 
-	branch = grow(builder, branch,
-		      label_node(builder, FLAME_TIER, tier.text[0] ? tier.text : "[nameless]"), sum);
-	branch = grow_stack(builder, branch, sample->stack, sum, &kinds);
+	at = add_frame(builder, at,
+		       label_node(builder, FLAME_TIER, tier.text[0] ? tier.text : "[nameless]"), sum);
+	at = add_stack(builder, at, sample->stack, sum, &kinds);
 	if (kind == FLAME_WAKERS)
-		branch = grow_waker(builder, branch, sum, &kinds);
+		at = add_waker(builder, at, sum, &kinds);
 	else if (kind == FLAME_WALL && sample->type != SAMPLE_ON_CPU)
-		branch = grow(builder, branch, label_node(builder, FLAME_NOTE, "[blocked]"), sum);
-	branch->node.self_ns += sum->ns;
-	branch->node.base_self_ns += sum->base_ns;
+		at = add_frame(builder, at, label_node(builder, FLAME_NOTE, "[blocked]"),
+			       sum);
+	at->node.self_ns += sum->ns;
+	at->node.base_self_ns += sum->base_ns;
 
-	gaps->stackless_ns += sample->stack == NO_STACK ? sum->ns : 0;
-	gaps->open_ns += sample->type == SAMPLE_OPEN ? sum->ns : 0;
-	gaps->unnamed_ns += kinds & 1U << SYMBOL_UNNAMED ? sum->ns : 0;
-	gaps->unnamed_runtime_ns += kinds & 1U << SYMBOL_UNNAMED_RUNTIME ? sum->ns : 0;
-	gaps->incomplete_ns += kinds & 1U << SYMBOL_GAP ? sum->ns : 0;
+	missing->stackless_ns += sample->stack == NO_STACK ? sum->ns : 0;
+	missing->open_ns += sample->type == SAMPLE_OPEN ? sum->ns : 0;
+	missing->unnamed_ns += kinds & 1U << SYMBOL_UNNAMED ? sum->ns : 0;
+	missing->unnamed_runtime_ns += kinds & 1U << SYMBOL_UNNAMED_RUNTIME ? sum->ns : 0;
+	missing->incomplete_ns += kinds & 1U << SYMBOL_GAP ? sum->ns : 0;
 }
 
 static int by_name(const void *left, const void *right)
 {
-	const struct flame_node *a = &(*(struct branch *const *)left)->node;
-	const struct flame_node *b = &(*(struct branch *const *)right)->node;
+	const struct flame_node *a = &(*(struct tree_node *const *)left)->node;
+	const struct flame_node *b = &(*(struct tree_node *const *)right)->node;
 
 	return strcmp(a->name, b->name) ?: compare(a->frame, b->frame) ?:
 	       compare(a->of_program, b->of_program);
 }
 
 /* It goes no deeper than two stacks of STACK_MAX_DEPTH. */
-static void lay_out(struct flame *flame, struct branch *branch, size_t parent, __u64 offset_ns)
+static void lay_out(struct flame *flame, struct tree_node *at, size_t parent, __u64 offset_ns)
 {
 	size_t index = flame->count;
 
-	branch->node.parent = parent;
-	branch->node.offset_ns = offset_ns;
-	*array_add(flame->nodes, flame->count) = branch->node;
-	flame->depth = max(flame->depth, branch->node.depth);
-	array_sort(branch->children, branch->nr_children, sizeof(void *), by_name);
-	for (size_t i = 0; i < branch->nr_children; i++) {
-		lay_out(flame, branch->children[i], index, offset_ns);
-		offset_ns += branch->children[i]->node.ns;
+	at->node.parent = parent;
+	at->node.offset_ns = offset_ns;
+	*array_add(flame->nodes, flame->count) = at->node;
+	flame->depth = max(flame->depth, at->node.depth);
+	array_sort(at->children, at->nr_children, sizeof(void *), by_name);
+	for (size_t i = 0; i < at->nr_children; i++) {
+		lay_out(flame, at->children[i], index, offset_ns);
+		offset_ns += at->children[i]->node.ns;
 	}
-	free(branch->children);
+	free(at->children);
 }
 
 struct flame flame_of(const struct profile *profile, struct flame_query query)
@@ -344,14 +347,14 @@ struct flame flame_of(const struct profile *profile, struct flame_query query)
 	struct builder builder = { .profile = profile, .flame = &flame };
 	const struct sum *sum;
 
-	builder.root = grow(&builder, NULL, label_node(&builder, FLAME_ROOT, "all"), &(struct sum){});
-	pick(&builder);
+	builder.root = add_frame(&builder, NULL, label_node(&builder, FLAME_ROOT, "all"), &(struct sum){});
+	add_up_samples(&builder);
 	hashmap_for_each(sum, &builder.sums)
 		merge(&builder, sum);
 	lay_out(&flame, builder.root, 0, 0);
 	flame_add_notes(&flame, profile);
 	hashmap_free(&builder.sums);
-	hashmap_free(&builder.branches);
+	hashmap_free(&builder.tree);
 	return flame;
 }
 

@@ -56,8 +56,8 @@ struct flame_query {
 	const struct flame_sketches *base;	/* to compare them with, or NULL */
 };
 
-/* Of a graph's time. */
-struct flame_gaps {
+/* Time that a graph draws with details missing, or leaves out. */
+struct flame_missing {
 	__u64 stackless_ns;		/* drawn as "[no stack]" */
 	__u64 unnamed_ns;		/* with a frame that has no symbol ... */
 	__u64 unnamed_runtime_ns;	/* ... in the C or C++ library, which is counted apart */
@@ -77,7 +77,7 @@ struct flame {
 	unsigned int depth;		/* the greatest */
 	__u64 samples, waits;		/* that nodes[0].ns is made of */
 	__u64 sketches, base_sketches;	/* in query.only and query.base */
-	struct flame_gaps gaps;
+	struct flame_missing missing;
 	struct texts notes;		/* sentences on what is missing or left out */
 	HASHMAP(struct label) labels;	/* the names that are no symbol */
 };
@@ -90,6 +90,7 @@ void flame_free(struct flame *flame);
 const char *flame_kind_name(enum flame_kind kind);
 const char *flame_frame_name(enum flame_frame frame);
 
+/* A graph's time in one function, whoever called it. Wakers' frames are left out. */
 struct flame_function {
 	struct key key;
 	const char *name;
@@ -105,7 +106,8 @@ struct map flame_functions(const struct flame *flame);
 /* How much more time each sketch has than each of the base. */
 double flame_excess_ns(const struct flame *flame, __u64 ns, __u64 base_ns);
 
-struct choice {
+/* Which sketches a graph is of, and which it is compared with. */
+struct flame_selection {
 	/* The caller fills these in, and zeroes the rest. */
 	__u64 shape;		/* or ANY_SHAPE */
 	size_t cluster;		/* or 0 */
@@ -116,14 +118,15 @@ struct choice {
 	struct group *groups;
 };
 
-/* The choice points into the clustering, whose members it may reorder. Free it in either case. */
-int choice_make(struct choice *choice, const struct clustering *clustering, struct error *error);
-void choice_free(struct choice *choice);
+/* It points into the clustering, whose members it may reorder. Free it even after a failure. */
+int selection_make(struct flame_selection *selection, const struct clustering *clustering,
+		   struct error *error);
+void selection_free(struct flame_selection *selection);
 
 struct flame_view {
 	const struct capture *capture;
 	const struct flame *flame;
-	const struct choice *choice;	/* NULL unless it is of some sketches only */
+	const struct flame_selection *selection;	/* NULL unless it is of some sketches only */
 };
 
 void print_flame_text(FILE *out, const struct flame_view *view);

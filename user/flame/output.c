@@ -31,12 +31,12 @@ struct str flame_subject(const struct flame_view *view)
 	const struct flame *flame = view->flame;
 	struct str only;
 
-	if (!view->choice)
+	if (!view->selection)
 		return strf("%s", "");
-	only = strf("of %s (%llu sketches)", view->choice->only_str.text, flame->sketches);
+	only = strf("of %s (%llu sketches)", view->selection->only_str.text, flame->sketches);
 	if (!flame->query.base)
 		return only;
-	return strf("%s, against %s (%llu)", only.text, view->choice->base_str.text,
+	return strf("%s, against %s (%llu)", only.text, view->selection->base_str.text,
 		    flame->base_sketches);
 }
 
@@ -198,7 +198,7 @@ void print_flame_text(FILE *out, const struct flame_view *view)
 	const struct flame *flame = view->flame;
 
 	fprintf(out, "%s\n", flame_title(view).text);
-	if (view->choice)
+	if (view->selection)
 		fprintf(out, "%s\n", flame_subject(view).text);
 	if (flame->count > 1) {
 		print_functions(out, flame);
@@ -245,16 +245,16 @@ static void put_nodes(json_t *list, const struct flame *flame)
 	}
 }
 
-static void put_gaps(json_t *object, const struct flame_gaps *gaps)
+static void put_missing(json_t *object, const struct flame_missing *missing)
 {
-	put_number(object, "stackless_ns", gaps->stackless_ns);
-	put_number(object, "unnamed_ns", gaps->unnamed_ns);
-	put_number(object, "unnamed_runtime_ns", gaps->unnamed_runtime_ns);
-	put_number(object, "incomplete_ns", gaps->incomplete_ns);
-	put_number(object, "open_ns", gaps->open_ns);
-	put_number(object, "outside_ns", gaps->outside_ns);
-	put_number(object, "idle_ns", gaps->idle_ns);
-	put_number(object, "background_ns", gaps->background_ns);
+	put_number(object, "stackless_ns", missing->stackless_ns);
+	put_number(object, "unnamed_ns", missing->unnamed_ns);
+	put_number(object, "unnamed_runtime_ns", missing->unnamed_runtime_ns);
+	put_number(object, "incomplete_ns", missing->incomplete_ns);
+	put_number(object, "open_ns", missing->open_ns);
+	put_number(object, "outside_ns", missing->outside_ns);
+	put_number(object, "idle_ns", missing->idle_ns);
+	put_number(object, "background_ns", missing->background_ns);
 }
 
 json_t *flame_json(const struct flame_view *view)
@@ -269,15 +269,15 @@ json_t *flame_json(const struct flame_view *view)
 	put_number(root, "total_ns", flame->nodes[0].ns);
 	put_number(root, "samples", flame->samples);
 	put_number(root, "waits", flame->waits);
-	if (view->choice) {
-		put_string(root, "subject", view->choice->only_str.text);
+	if (view->selection) {
+		put_string(root, "subject", view->selection->only_str.text);
 		put_number(root, "sketches", flame->sketches);
 	}
-	if (view->choice && flame->query.base) {
-		put_string(root, "base", view->choice->base_str.text);
+	if (view->selection && flame->query.base) {
+		put_string(root, "base", view->selection->base_str.text);
 		put_number(root, "base_sketches", flame->base_sketches);
 	}
-	put_gaps(put_child(root, "gaps", json_object()), &flame->gaps);
+	put_missing(put_child(root, "gaps", json_object()), &flame->missing);
 	put_notes(root, "notes", &flame->notes);
 	put_functions(put_child(root, "functions", json_array()), flame);
 	put_nodes(put_child(root, "nodes", json_array()), flame);

@@ -156,7 +156,7 @@ static void print_heading(FILE *out, const struct flame_view *view, int height)
 	fputs("<style>g rect{stroke:#fff;stroke-width:.4} g:hover rect{stroke:#000}</style>\n", out);
 	fputs("<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n", out);
 	print_label(out, MARGIN, 24, " font-size=\"17\" font-weight=\"bold\"", flame_title(view).text);
-	print_label(out, MARGIN, 44, "", view->choice ? flame_subject(view).text :
+	print_label(out, MARGIN, 44, "", view->selection ? flame_subject(view).text :
 		    "Width is time. A caller is below what it calls; from left to right is by name.");
 	print_legend(out, view->flame);
 }

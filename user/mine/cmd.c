@@ -144,7 +144,7 @@ static int read_transactions(const char *path, struct transactions *transactions
 static int mine_transactions(struct error *error)
 {
 	struct transactions transactions = {};
-	struct baskets baskets = {};
+	struct itemset_ranking ranking = {};
 	int result;
 
 	if (!input_file(&input))
@@ -153,12 +153,12 @@ static int mine_transactions(struct error *error)
 		return fail(error, STATUS_INPUT,
 			    "-d, --window, --overlap and --source are for captures, not for --transactions");
 	result = read_transactions(input_file(&input), &transactions, error) ?:
-		 baskets_mine(&baskets, &transactions, support, error);
+		 ranking_mine(&ranking, &transactions, support, error);
 	if (!result && json)
-		print_baskets_json(stdout, &baskets, all);
+		print_ranking_json(stdout, &ranking, all);
 	else if (!result)
-		print_baskets_text(stdout, &baskets, all);
-	baskets_free(&baskets);
+		print_ranking_text(stdout, &ranking, all);
+	ranking_free(&ranking);
 	transactions_free(&transactions);
 	return result;
 }

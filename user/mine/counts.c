@@ -9,9 +9,9 @@
 #include "lib/map.h"
 #include "mine/counts.h"
 
-#define PAGE_CELLS	256
+#define PAGE_BINS	256
 #define MAX_PAGES	(128 * 1024)
-#define MAX_CELLS	(4 * MINE_MAX_WINDOWS)
+#define MAX_BINS	(4 * MINE_MAX_WINDOWS)
 /* Bounds the work for one slice, however long it claims to be. */
 #define MAX_PARTS	1024
 
@@ -26,124 +26,124 @@ bool overlap_fits(__u64 window_ns, __u64 overlap_ns)
 	       window_ns / common_divisor(window_ns, overlap_ns) <= MINE_MAX_CUTS;
 }
 
-struct ruler ruler_of(__u64 window_ns, __u64 overlap_ns)
+struct binning binning_of(__u64 window_ns, __u64 overlap_ns)
 {
-	__u64 cell_ns = common_divisor(window_ns, overlap_ns);
-	struct ruler ruler = { cell_ns, window_ns / cell_ns,
-			       (window_ns - overlap_ns) / cell_ns, 0 };
+	__u64 bin_ns = common_divisor(window_ns, overlap_ns);
+	struct binning binning = { bin_ns, window_ns / bin_ns,
+				   (window_ns - overlap_ns) / bin_ns, 0 };
 
-	ruler.nr_cells = min((MINE_MAX_WINDOWS - 1) * ruler.step + ruler.length, MAX_CELLS);
-	return ruler;
+	binning.nr_bins = min((MINE_MAX_WINDOWS - 1) * binning.step + binning.length, MAX_BINS);
+	return binning;
 }
 
-static struct series *series_of(struct grid *grid, __u16 tier, __u16 kind)
+static struct series *series_of(struct series_set *set, __u16 tier, __u16 kind)
 {
-	__u16 **places = &grid->places[tier];
+	__u16 **index = &set->index[tier];
 
-	if (*places && (*places)[kind])
-		return &grid->series[(*places)[kind] - 1];
-	if (grid->nr_series == GRID_MAX_SERIES)
+	if (*index && (*index)[kind])
+		return &set->series[(*index)[kind] - 1];
+	if (set->nr_series == MAX_SERIES)
 		return NULL;
-	*places = *places ?: must_zalloc(KINDS, sizeof(**places));
-	*array_add(grid->series, grid->nr_series) = (struct series){ .tier = tier, .kind = kind };
-	(*places)[kind] = grid->nr_series;
-	return &grid->series[grid->nr_series - 1];
+	*index = *index ?: must_zalloc(KINDS, sizeof(**index));
+	*array_add(set->series, set->nr_series) = (struct series){ .tier = tier, .kind = kind };
+	(*index)[kind] = set->nr_series;
+	return &set->series[set->nr_series - 1];
 }
 
-static __u32 *cell_of(struct grid *grid, struct series *series, size_t cell)
+static __u32 *bin_of(struct series_set *set, struct series *series, size_t bin)
 {
-	size_t page = cell / PAGE_CELLS;
+	size_t page = bin / PAGE_BINS;
 
 	while (series->nr_pages <= page)
 		*array_add(series->pages, series->nr_pages) = NULL;
 	if (!series->pages[page]) {
-		if (grid->nr_pages == MAX_PAGES)
+		if (set->nr_pages == MAX_PAGES)
 			return NULL;
-		grid->nr_pages++;
-		series->pages[page] = must_zalloc(PAGE_CELLS, sizeof(__u32));
+		set->nr_pages++;
+		series->pages[page] = must_zalloc(PAGE_BINS, sizeof(__u32));
 	}
-	return &series->pages[page][cell % PAGE_CELLS];
+	return &series->pages[page][bin % PAGE_BINS];
 }
 
-static void add_to_cell(struct grid *grid, __u16 tier, __u16 kind, __u64 count, __u64 cell)
+static void add_to_bin(struct series_set *set, __u16 tier, __u16 kind, __u64 count, __u64 bin)
 {
 	struct series *series;
 	__u32 *sum;
 
-	if (cell >= grid->ruler.nr_cells) {
-		grid->late += count;
+	if (bin >= set->binning.nr_bins) {
+		set->late += count;
 		return;
 	}
-	series = series_of(grid, tier, kind);
-	sum = series ? cell_of(grid, series, cell) : NULL;
+	series = series_of(set, tier, kind);
+	sum = series ? bin_of(set, series, bin) : NULL;
 	if (!sum) {
-		grid->crowded += count;
+		set->dropped += count;
 		return;
 	}
 	*sum = min(*sum + count, UINT32_MAX);
 	series->count += count;
-	grid->count += count;
+	set->count += count;
 }
 
 /* Times count from the start of the capture. The events are spread evenly between the two. */
-static void grid_add(struct grid *grid, __u16 tier, __u16 kind, __u64 count, __u64 from_ns,
-		     __u64 until_ns)
+static void series_set_add(struct series_set *set, __u16 tier, __u16 kind, __u64 count,
+			   __u64 from_ns, __u64 until_ns)
 {
-	double cell_ns = grid->ruler.cell_ns, gap_ns;
-	__u64 first = from_ns / grid->ruler.cell_ns, before = grid->count;
+	double bin_ns = set->binning.bin_ns, gap_ns;
+	__u64 first = from_ns / set->binning.bin_ns, before = set->count;
 
 	if (!count)
 		return;
-	if (until_ns <= from_ns || first == (until_ns - 1) / grid->ruler.cell_ns) {
-		add_to_cell(grid, tier, kind, count, first);
+	if (until_ns <= from_ns || first == (until_ns - 1) / set->binning.bin_ns) {
+		add_to_bin(set, tier, kind, count, first);
 		return;
 	}
-	/* Each event goes in the middle of an equal part of the time, and so in one cell alone. */
+	/* Each event goes in the middle of an equal part of the time, and so in one bin alone. */
 	gap_ns = (double)(until_ns - from_ns) / count;
 	for (__u64 done = 0, part; done < count; done += part) {
 		double at_ns = from_ns + (done + 0.5) * gap_ns;
-		__u64 cell = fmin(at_ns / cell_ns, MAX_CELLS);
+		__u64 bin = fmin(at_ns / bin_ns, MAX_BINS);
 
-		part = fmin(fmax(ceil(((cell + 1) * cell_ns - at_ns) / gap_ns), 1), count);
+		part = fmin(fmax(ceil(((bin + 1) * bin_ns - at_ns) / gap_ns), 1), count);
 		part = min(max(part, count / MAX_PARTS), count - done);
-		add_to_cell(grid, tier, kind, part, cell);
+		add_to_bin(set, tier, kind, part, bin);
 	}
-	grid->spread += grid->count - before;
+	set->spread += set->count - before;
 }
 
-static void grid_free(struct grid *grid)
+static void series_set_free(struct series_set *set)
 {
-	for (size_t i = 0; i < grid->nr_series; i++) {
-		struct series *series = &grid->series[i];
+	for (size_t i = 0; i < set->nr_series; i++) {
+		struct series *series = &set->series[i];
 
 		for (size_t page = 0; page < series->nr_pages; page++)
 			free(series->pages[page]);
 		free(series->pages);
-		free(grid->places[series->tier]);
-		grid->places[series->tier] = NULL;
+		free(set->index[series->tier]);
+		set->index[series->tier] = NULL;
 	}
-	free(grid->series);
+	free(set->series);
 }
 
-__u32 series_sum(const struct series *series, const struct ruler *ruler, size_t cell)
+__u32 series_sum(const struct series *series, const struct binning *binning, size_t bin)
 {
-	size_t end = min(cell + ruler->length, series->nr_pages * PAGE_CELLS);
+	size_t end = min(bin + binning->length, series->nr_pages * PAGE_BINS);
 	__u64 sum = 0;
 
-	for (; cell < end; cell++)
-		if (series->pages[cell / PAGE_CELLS])
-			sum += series->pages[cell / PAGE_CELLS][cell % PAGE_CELLS];
+	for (; bin < end; bin++)
+		if (series->pages[bin / PAGE_BINS])
+			sum += series->pages[bin / PAGE_BINS][bin % PAGE_BINS];
 	return min(sum, UINT32_MAX);
 }
 
-#define MAX_CONTACTS	(1 << 17)
+#define MAX_EDGES	(1 << 17)
 
 enum owner {
 	UNCOUNTED,	/* the end of something counted, or no event at all */
 	RUNNING,	/* whoever had the CPU */
 	NAMED,		/* the thread in the first argument */
 	SIGNALLED,	/* ... in the second */
-	NO_TASK,	/* often in an interrupt, which is no doing of the task that it stops */
+	NO_TASK,	/* often in an interrupt, which the interrupted task did not cause */
 };
 
 /* Where slices count the same thing, this is their name for it; else it is the type's. */
@@ -187,57 +187,57 @@ struct str kind_str(const struct capture *capture, unsigned int kind)
 	return strf("%s", types[kind].name ?: event_types[kind].name);
 }
 
-bool is_observer(const struct fold *fold, __u16 tier)
+bool is_tracer(const struct counts *counts, __u16 tier)
 {
-	const struct sketch_tier *names = &fold->capture->tiers[tier];
+	const struct sketch_tier *names = &counts->capture->tiers[tier];
 
-	return (tier && tier == fold->recorder) ||
+	return (tier && tier == counts->recorder) ||
 	       (!names->program[0] && !strcmp(names->name, "sketchd"));
 }
 
-static __u16 tier_by_name(struct fold *fold, __u16 tier)
+static __u16 tier_by_name(struct counts *counts, __u16 tier)
 {
 	struct name *name;
 
-	if (tier < SKETCH_FIXED_TIERS || fold->stands_for[tier])
-		return fold->stands_for[tier] ?: tier;
-	name = map_get(&fold->names, text_key(tier_name(&fold->capture->tiers[tier]).text),
+	if (tier < SKETCH_FIXED_TIERS || counts->first_of_name[tier])
+		return counts->first_of_name[tier] ?: tier;
+	name = map_get(&counts->names, text_key(tier_name(&counts->capture->tiers[tier]).text),
 		       sizeof(*name));
 	name->tier = name->tier ?: tier;
-	fold->stands_for[tier] = name->tier;
+	counts->first_of_name[tier] = name->tier;
 	return name->tier;
 }
 
-static __u16 tier_of_thread(struct fold *fold, __u32 tid, __u16 tier)
+static __u16 tier_of_thread(struct counts *counts, __u32 tid, __u16 tier)
 {
-	tier = tier_by_name(fold, tier);
-	if (tid && tid == fold->capture->facts.recorder)
-		fold->recorder = tier;
+	tier = tier_by_name(counts, tier);
+	if (tid && tid == counts->capture->facts.recorder)
+		counts->recorder = tier;
 	return tier;
 }
 
 /* NULL unless they are two different tiers of real threads. */
-static struct contact *contact_of(struct fold *fold, __u16 one, __u16 other)
+static struct edge *edge_of(struct counts *counts, __u16 one, __u16 other)
 {
-	struct contact *contact;
+	struct edge *edge;
 	struct key key;
 
-	one = tier_by_name(fold, one);
-	other = tier_by_name(fold, other);
+	one = tier_by_name(counts, one);
+	other = tier_by_name(counts, other);
 	key = (struct key){ min(one, other), max(one, other), 0 };
 	if (one == other || key.a < SKETCH_FIXED_TIERS)
 		return NULL;
-	contact = map_get_within(&fold->contacts, key, sizeof(*contact), MAX_CONTACTS);
-	fold->lost_contacts += !contact;
-	return contact;
+	edge = map_get_within(&counts->edges, key, sizeof(*edge), MAX_EDGES);
+	counts->lost_edges += !edge;
+	return edge;
 }
 
-static void fold_slice(struct fold *fold, const struct sketch_slice *slice)
+static void counts_slice(struct counts *counts, const struct sketch_slice *slice)
 {
-	__u64 first_ns = fold->capture->first_ns;
+	__u64 first_ns = counts->capture->first_ns;
 	__u64 from_ns = span(first_ns, slice->start_ns), until_ns = span(first_ns, slice->end_ns);
-	__u16 tier = tier_of_thread(fold, slice->tid, slice->tier);
-	struct contact *contact;
+	__u16 tier = tier_of_thread(counts, slice->tid, slice->tier);
+	struct edge *edge;
 
 	if (slice->end_ns < first_ns)
 		return;
@@ -248,29 +248,29 @@ static void fold_slice(struct fold *fold, const struct sketch_slice *slice)
 		if (slice->start_ns < first_ns)
 			count = llround((double)count * until_ns /
 					(slice->end_ns - slice->start_ns));
-		grid_add(&fold->slices, tier, SKETCH_EVENT_ID(slice->events[i]), count, from_ns,
-			 until_ns);
+		series_set_add(&counts->slices, tier, SKETCH_EVENT_ID(slice->events[i]), count,
+			       from_ns, until_ns);
 	}
-	contact = contact_of(fold, slice->from_tier, slice->tier);
-	if (contact && !(slice->header.flags & SKETCH_SLICE_CONTINUED))
-		contact->messages++;
+	edge = edge_of(counts, slice->from_tier, slice->tier);
+	if (edge && !(slice->header.flags & SKETCH_SLICE_CONTINUED))
+		edge->messages++;
 }
 
-void fold_sketch(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
-		 const struct sketch_wait *copies)
+void counts_sketch(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
+		   const struct sketch_wait *copies)
 {
-	struct fold *fold = data;
+	struct counts *counts = data;
 
 	for (unsigned int i = 0; i < sketch->nr_slices; i++)
-		fold_slice(fold, &slices[i]);
+		counts_slice(counts, &slices[i]);
 }
 
-void fold_wait(void *data, const struct sketch_wait *wait)
+void counts_wait(void *data, const struct sketch_wait *wait)
 {
-	struct contact *contact = contact_of(data, wait->waker_tier, wait->tier);
+	struct edge *edge = edge_of(data, wait->waker_tier, wait->tier);
 
-	if (contact)
-		contact->wakeups++;
+	if (edge)
+		edge->wakeups++;
 }
 
 static __u32 owner_of(const struct event *event)
@@ -296,45 +296,46 @@ static unsigned int kind_of(const struct event *event)
 	return KIND_OF_TYPE(event->type);
 }
 
-void fold_event(void *data, const struct event *event)
+void counts_event(void *data, const struct event *event)
 {
-	struct fold *fold = data;
-	__u64 first_ns = fold->capture->first_ns;
+	struct counts *counts = data;
+	__u64 first_ns = counts->capture->first_ns;
 	__u16 tier = SKETCH_TIER_NONE;
 	__u32 tid;
 
-	trace_threads_see(&fold->threads, event);
+	trace_threads_see(&counts->threads, event);
 	if (event->type >= SKETCH_EV_TYPES || !types[event->type].owner ||
 	    event->time_ns < first_ns)
 		return;
 	tid = owner_of(event);
 	if (tid)
-		tier = tier_of_thread(fold, tid,
-				      trace_thread(&fold->threads, tid)->tier ?: SKETCH_TIER_OTHER);
+		tier = tier_of_thread(counts, tid,
+				      trace_thread(&counts->threads, tid)->tier ?:
+										  SKETCH_TIER_OTHER);
 	else if (event->type == SKETCH_EV_SWITCH)
 		return;
-	fold->last_event_ns = event->time_ns - first_ns;
-	if (!fold->events.count)
-		fold->first_event_ns = fold->last_event_ns;
-	grid_add(&fold->events, tier, kind_of(event), 1, fold->last_event_ns, 0);
+	counts->last_event_ns = event->time_ns - first_ns;
+	if (!counts->events.count)
+		counts->first_event_ns = counts->last_event_ns;
+	series_set_add(&counts->events, tier, kind_of(event), 1, counts->last_event_ns, 0);
 }
 
-struct fold *fold_new(const struct capture *capture, struct ruler ruler)
+struct counts *counts_new(const struct capture *capture, struct binning binning)
 {
-	struct fold *fold = must_zalloc(1, sizeof(*fold));
+	struct counts *counts = must_zalloc(1, sizeof(*counts));
 
-	fold->capture = capture;
-	fold->slices.ruler = ruler;
-	fold->events.ruler = ruler;
-	return fold;
+	counts->capture = capture;
+	counts->slices.binning = binning;
+	counts->events.binning = binning;
+	return counts;
 }
 
-void fold_free(struct fold *fold)
+void counts_free(struct counts *counts)
 {
-	grid_free(&fold->slices);
-	grid_free(&fold->events);
-	map_free(&fold->contacts);
-	map_free(&fold->names);
-	trace_threads_free(&fold->threads);
-	free(fold);
+	series_set_free(&counts->slices);
+	series_set_free(&counts->events);
+	map_free(&counts->edges);
+	map_free(&counts->names);
+	trace_threads_free(&counts->threads);
+	free(counts);
 }

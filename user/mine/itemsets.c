@@ -15,19 +15,19 @@
 #define NODE_STEPS	100
 
 /* A word of a bitmap that is not zero. */
-struct piece {
+struct sparse_word {
 	__u64 bits;
 	size_t at;
 };
 
-struct choice {
+struct candidate {
 	__u32 item, support;
 };
 
 /* One for each depth, used again by every node there. */
 struct node {
-	struct piece *rows;	/* the transactions that hold the head */
-	struct choice *tail;
+	struct sparse_word *rows;	/* the transactions that hold the head */
+	struct candidate *tail;
 	__u64 *head, *reach;	/* the reach is the head and the tail */
 	__u32 *known;		/* the sets found so far that contain the head */
 	size_t nr_rows, nr_tail, nr_known, known_room;
@@ -37,22 +37,22 @@ struct node {
 
 struct search {
 	const __u64 *const *columns;
-	size_t nr_items, row_str, support;
+	size_t nr_items, row_words, support;
 	struct itemsets *sets;
-	struct allowance *allowance;
+	struct search_limits *limits;
 	bool exhausted;
 };
 
 static void spend(struct search *search, __u64 steps)
 {
-	search->exhausted |= !allowance_spend(search->allowance, steps);
+	search->exhausted |= !spend_steps(search->limits, steps);
 }
 
 static struct node *node_new(const struct search *search)
 {
 	struct node *node = must_zalloc(1, sizeof(*node));
 
-	node->rows = must_zalloc(search->row_str, sizeof(*node->rows));
+	node->rows = must_zalloc(search->row_words, sizeof(*node->rows));
 	node->tail = must_zalloc(search->nr_items, sizeof(*node->tail));
 	node->head = bits_new(search->nr_items);
 	node->reach = bits_new(search->nr_items);
@@ -125,29 +125,30 @@ static bool is_covered(struct search *search, const struct node *node)
 }
 
 /* Rarest first, which keeps the deep subtrees narrow. */
-static void insert_choice(struct node *node, struct choice choice)
+static void insert_candidate(struct node *node, struct candidate candidate)
 {
 	size_t at = node->nr_tail++;
 
-	for (; at && node->tail[at - 1].support > choice.support; at--)
+	for (; at && node->tail[at - 1].support > candidate.support; at--)
 		node->tail[at] = node->tail[at - 1];
-	node->tail[at] = choice;
+	node->tail[at] = candidate;
 }
 
 /* An item that is in all of the head's transactions is in each maximal set that has the head. */
-static void choose_tail(struct search *search, struct node *node, const struct choice *choices,
-			size_t count)
+static void choose_tail(struct search *search, struct node *node,
+			const struct candidate *candidates, size_t count)
 {
 	node->nr_tail = 0;
 	for (size_t i = 0; i < count; i++) {
-		__u32 item = choices[i].item, support = support_with(node, search->columns[item]);
+		__u32 item = candidates[i].item,
+		      support = support_with(node, search->columns[item]);
 
 		if (support < search->support)
 			bits_remove(node->reach, item);
 		else if (support == node->support)
 			bits_add(node->head, item);
 		else
-			insert_choice(node, (struct choice){ item, support });
+			insert_candidate(node, (struct candidate){ item, support });
 	}
 	spend(search, NODE_STEPS + count * (node->nr_rows + node->nr_tail / 4 + 1));
 }
@@ -156,29 +157,29 @@ static void choose_tail(struct search *search, struct node *node, const struct c
 static struct node *branch(struct search *search, struct node *node, size_t index)
 {
 	struct node *child = node->child ?: (node->child = node_new(search));
-	struct choice choice = node->tail[index];
-	const __u64 *column = search->columns[choice.item];
+	struct candidate candidate = node->tail[index];
+	const __u64 *column = search->columns[candidate.item];
 	size_t rows = 0, known = 0;
 
 	for (size_t i = 0; i < node->nr_rows; i++) {
-		struct piece piece = node->rows[i];
+		struct sparse_word word = node->rows[i];
 
-		piece.bits &= column[piece.at];
-		child->rows[rows] = piece;
-		rows += piece.bits != 0;
+		word.bits &= column[word.at];
+		child->rows[rows] = word;
+		rows += word.bits != 0;
 	}
 	make_room(child, node->nr_known);
 	for (size_t i = 0; i < node->nr_known; i++) {
 		child->known[known] = node->known[i];
-		known += bits_have(itemset_members(search->sets, node->known[i]), choice.item);
+		known += bits_have(itemset_members(search->sets, node->known[i]), candidate.item);
 	}
 	spend(search, node->nr_rows + node->nr_known);
 	child->nr_rows = rows;
 	child->nr_known = known;
-	child->support = choice.support;
+	child->support = candidate.support;
 	memcpy(child->head, node->head, search->sets->words * sizeof(__u64));
 	memcpy(child->reach, node->reach, search->sets->words * sizeof(__u64));
-	bits_add(child->head, choice.item);
+	bits_add(child->head, candidate.item);
 	choose_tail(search, child, node->tail + index + 1, node->nr_tail - index - 1);
 	return child;
 }
@@ -188,11 +189,11 @@ static void keep(struct search *search, const struct node *node)
 	struct itemsets *sets = search->sets;
 	size_t size = sets->words * sizeof(__u64);
 
-	if (!search->allowance->sets) {
+	if (!search->limits->sets) {
 		search->exhausted = true;
 		return;
 	}
-	search->allowance->sets--;
+	search->limits->sets--;
 	sets->members = array_grow(sets->members, sets->count, size);
 	memcpy(sets->members + sets->count * sets->words, node->head, size);
 	*array_add(sets->supports, sets->count) = node->support;
@@ -216,26 +217,26 @@ static void explore(struct search *search, struct node *node)
 }
 
 bool itemsets_find(struct itemsets *sets, const __u64 *const *columns, size_t nr_items,
-		   size_t rows, size_t support, struct allowance *allowance)
+		   size_t rows, size_t support, struct search_limits *limits)
 {
-	struct search search = { columns, nr_items, bits_str(rows), max(support, 1), sets,
-				 allowance, false };
-	struct choice *choices = must_zalloc(nr_items, sizeof(*choices));
+	struct search search = { columns, nr_items, bits_words(rows), max(support, 1), sets,
+				 limits, false };
+	struct candidate *candidates = must_zalloc(nr_items, sizeof(*candidates));
 	struct node *root = node_new(&search);
 
-	*sets = (struct itemsets){ .words = bits_str(nr_items) };
-	for (size_t i = 0; i < search.row_str; i++)
-		root->rows[root->nr_rows++] = (struct piece){ ~0ULL, i };
+	*sets = (struct itemsets){ .words = bits_words(nr_items) };
+	for (size_t i = 0; i < search.row_words; i++)
+		root->rows[root->nr_rows++] = (struct sparse_word){ ~0ULL, i };
 	root->support = rows;
 	for (size_t i = 0; i < nr_items; i++) {
-		choices[i].item = i;
+		candidates[i].item = i;
 		bits_add(root->reach, i);
 	}
-	choose_tail(&search, root, choices, nr_items);
+	choose_tail(&search, root, candidates, nr_items);
 	if (bits_next(root->reach, nr_items, 0) < nr_items)
 		explore(&search, root);
 	nodes_free(root);
-	free(choices);
+	free(candidates);
 	return !search.exhausted;
 }
 
@@ -255,7 +256,7 @@ __u32 support_of(struct support support, size_t rows)
 }
 
 int refuse_support(struct error *error, size_t support, size_t rows, size_t most_sets,
-		   const struct allowance *left)
+		   const struct search_limits *left)
 {
 	if (left->steps)
 		return fail(error, STATUS_INPUT,

@@ -9,14 +9,14 @@
 #include "lib/util.h"
 
 /* Bitmaps are sets of small numbers, as arrays of words. */
-static inline size_t bits_str(size_t count)
+static inline size_t bits_words(size_t count)
 {
 	return (count + 63) / 64;
 }
 
 static inline __u64 *bits_new(size_t count)
 {
-	return must_zalloc(bits_str(count), sizeof(__u64));
+	return must_zalloc(bits_words(count), sizeof(__u64));
 }
 
 static inline bool bits_have(const __u64 *bits, size_t at)
@@ -46,16 +46,16 @@ static inline size_t bits_next(const __u64 *bits, size_t count, size_t at)
 #define bits_for_each(at, bits, count) \
 	for ((at) = 0; ((at) = bits_next(bits, count, at)) < (count); (at)++)
 
-/* A search that would pass either ends there. A step is about one word looked at. */
-struct allowance {
+/* The search ends when either is used up. A step is about one word looked at. */
+struct search_limits {
 	size_t sets;
 	__u64 steps;
 };
 
-static inline bool allowance_spend(struct allowance *allowance, __u64 steps)
+static inline bool spend_steps(struct search_limits *limits, __u64 steps)
 {
-	allowance->steps = span(steps, allowance->steps);
-	return allowance->steps;
+	limits->steps = span(steps, limits->steps);
+	return limits->steps;
 }
 
 struct itemsets {
@@ -66,10 +66,10 @@ struct itemsets {
 
 /*
  * columns[i] has a bit for each of the @rows transactions, set if item i is in it. The empty set
- * is never listed. Takes what it uses from @allowance, and returns false if that ran out.
+ * is never listed. Takes what it uses from @limits, and returns false if they ran out.
  */
 bool itemsets_find(struct itemsets *sets, const __u64 *const *columns, size_t nr_items,
-		   size_t rows, size_t support, struct allowance *allowance);
+		   size_t rows, size_t support, struct search_limits *limits);
 void itemsets_free(struct itemsets *sets);
 
 static inline const __u64 *itemset_members(const struct itemsets *sets, size_t index)
@@ -93,6 +93,6 @@ __u32 support_of(struct support support, size_t rows);
 
 /* Fail, saying which of the two had run out in @left. */
 int refuse_support(struct error *error, size_t support, size_t rows, size_t most_sets,
-		   const struct allowance *left);
+		   const struct search_limits *left);
 
 #endif

@@ -52,10 +52,10 @@ static void keep_largest(struct mining *mining, struct burst *bursts, size_t cou
 }
 
 /* A burst is a run of adjacent windows in which an item is far above its median. */
-static __u64 find_runs(struct table *table, const struct item *item, const __u32 *counts,
+static __u64 find_runs(struct matrix *matrix, const struct item *item, const __u32 *counts,
 		       size_t size)
 {
-	__u64 window_ns = table->mining->settings.window_ns, usual = median_of(counts, size);
+	__u64 window_ns = matrix->mining->settings.window_ns, usual = median_of(counts, size);
 	__u64 least = max(LEAST_RISE * usual,
 			  usual + max(LEAST_EXCESS, at_rate(LEAST_RATE, window_ns)));
 	struct burst *bursts = NULL;
@@ -65,51 +65,51 @@ static __u64 find_runs(struct table *table, const struct item *item, const __u32
 	for (size_t i = 0; i < size; i++) {
 		struct burst burst = { .item = item, .usual = usual };
 
-		burst.start_ns = capture_ns(table, i * window_ns);
+		burst.start_ns = capture_ns(matrix, i * window_ns);
 		for (; i < size && counts[i] >= least; i++) {
 			burst.count += counts[i];
 			burst.peak = max(burst.peak, counts[i]);
 		}
-		burst.end_ns = capture_ns(table, i * window_ns);
+		burst.end_ns = capture_ns(matrix, i * window_ns);
 		/* A last window that is cut short is no proof of a fall. */
-		burst.open = (i + 1) * window_ns > table->length_ns;
+		burst.open = (i + 1) * window_ns > matrix->length_ns;
 		if (burst.count)
 			*array_add(bursts, nr_bursts) = burst;
 		events += burst.count;
 	}
-	keep_largest(table->mining, bursts, nr_bursts);
+	keep_largest(matrix->mining, bursts, nr_bursts);
 	free(bursts);
 	return events;
 }
 
 /* A median needs a few windows, most of them traced: under a budget the others are empty. */
-static bool can_tell(const struct table *table)
+static bool can_find_bursts(const struct matrix *matrix)
 {
-	const struct mining *mining = table->mining;
+	const struct mining *mining = matrix->mining;
 
-	return table->length_ns >= 3 * mining->settings.window_ns &&
+	return matrix->length_ns >= 3 * mining->settings.window_ns &&
 	       (!was_sampled(&mining->losses) || mining->losses.coverage >= LEAST_COVERAGE);
 }
 
-/* Add those of one item, and return how many events they have. */
-static __u64 bursts_find(struct table *table, struct item *item, const struct series *series)
+/* Add the bursts of one item, and return how many events they have. */
+static __u64 bursts_find(struct matrix *matrix, struct item *item, const struct series *series)
 {
-	__u64 window_ns = table->mining->settings.window_ns;
-	size_t size = max((table->length_ns + window_ns - 1) / window_ns, 1);
+	__u64 window_ns = matrix->mining->settings.window_ns;
+	size_t size = max((matrix->length_ns + window_ns - 1) / window_ns, 1);
 	__u32 *counts = must_zalloc(size, sizeof(*counts));
 	__u64 events = 0;
 
 	for (size_t i = 0; i < size; i++) {
-		counts[i] = series_sum(series, table->ruler,
-				       table->first_cell + i * table->ruler->length);
+		counts[i] = series_sum(series, matrix->binning,
+				       matrix->first_bin + i * matrix->binning->length);
 		if (counts[i] > item->peak) {
 			item->peak = counts[i];
-			item->peak_ns = capture_ns(table, i * window_ns);
+			item->peak_ns = capture_ns(matrix, i * window_ns);
 		}
 	}
-	if (item->peak >= LEAST_EXCESS && can_tell(table) &&
-	    !is_observer(table->mining->fold, series->tier))
-		events = find_runs(table, item, counts, size);
+	if (item->peak >= LEAST_EXCESS && can_find_bursts(matrix) &&
+	    !is_tracer(matrix->mining->counts, series->tier))
+		events = find_runs(matrix, item, counts, size);
 	free(counts);
 	return events;
 }
@@ -128,47 +128,48 @@ static void bursts_rank(struct mining *mining)
 /* Messages a second between two tiers that are worth a look though they never stop. */
 #define FLOOD_RATE	500
 
-struct habit {
+struct item_stats {
 	__u64 in_busy_windows, in_bursts;	/* events */
 	size_t longest_gap;
 };
 
-static struct habit measure_item(struct table *table, struct item *item, struct column *column)
+static struct item_stats measure_item(struct matrix *matrix, struct item *item,
+				      struct column *column)
 {
-	const struct mining *mining = table->mining;
+	const struct mining *mining = matrix->mining;
 	__u64 quiet = max(QUIET_COUNT, at_rate(QUIET_RATE, mining->settings.window_ns));
-	struct habit habit = { .in_bursts = bursts_find(table, item, column->series) };
+	struct item_stats stats = { .in_bursts = bursts_find(matrix, item, column->series) };
 	size_t gap = 0;
 
 	for (size_t i = 0; i < mining->nr_windows; i++) {
-		__u32 count = window_count(table, column->series, i);
+		__u32 count = window_count(matrix, column->series, i);
 
 		gap = count ? 0 : gap + 1;
-		habit.longest_gap = max(habit.longest_gap, gap);
+		stats.longest_gap = max(stats.longest_gap, gap);
 		if (!count)
 			continue;
 		bits_add(column->windows, i);
 		item->support++;
 		column->sum += count;
-		habit.in_busy_windows += count > quiet ? count : 0;
+		stats.in_busy_windows += count > quiet ? count : 0;
 	}
-	return habit;
+	return stats;
 }
 
-static bool is_background(const struct table *table, const struct column *column,
-			  struct habit habit)
+static bool is_background(const struct matrix *matrix, const struct column *column,
+			  struct item_stats stats)
 {
-	const struct mining *mining = table->mining;
+	const struct mining *mining = matrix->mining;
 	const struct item *item = column->item;
-	__u64 messages = table->busiest[column->series->tier];
+	__u64 messages = matrix->busiest[column->series->tier];
 
-	if (is_observer(mining->fold, column->series->tier))
+	if (is_tracer(mining->counts, column->series->tier))
 		return true;
 	/* A clock that ticks every second is always on too, though most windows miss it. */
-	if (habit.in_busy_windows < column->sum / 2 + 1)
-		return habit.longest_gap <= mining->nr_windows / 3 || is_scheduler_event(item->event);
-	return is_always_on(mining, item->support) && habit.in_bursts < item->count / 4 &&
-	       messages < max(at_rate(FLOOD_RATE, table->length_ns), item->count / 10);
+	if (stats.in_busy_windows < column->sum / 2 + 1)
+		return stats.longest_gap <= mining->nr_windows / 3 || is_scheduler_event(item->event);
+	return is_always_on(mining, item->support) && stats.in_bursts < item->count / 4 &&
+	       messages < max(at_rate(FLOOD_RATE, matrix->length_ns), item->count / 10);
 }
 
 static struct item name_item(const struct capture *capture, const struct series *series)
@@ -192,26 +193,26 @@ static int commonest_first(const void *left, const void *right)
 	       compare(a->kind, b->kind);
 }
 
-/* Make the items of the grid, and columns of those that are frequent and no background. */
-static void items_list(struct table *table, struct grid *grid)
+/* Make an item of each series, and a column of each that is frequent and not background. */
+static void items_list(struct matrix *matrix, struct series_set *set)
 {
-	struct mining *mining = table->mining;
+	struct mining *mining = matrix->mining;
 	size_t left_out = 0;
 
-	array_sort(grid->series, grid->nr_series, sizeof(*grid->series), commonest_first);
-	mining->items = must_zalloc(grid->nr_series, sizeof(*mining->items));
-	for (size_t i = 0; i < grid->nr_series && grid->series[i].count; i++) {
+	array_sort(set->series, set->nr_series, sizeof(*set->series), commonest_first);
+	mining->items = must_zalloc(set->nr_series, sizeof(*mining->items));
+	for (size_t i = 0; i < set->nr_series && set->series[i].count; i++) {
 		struct item *item = &mining->items[mining->nr_items++];
-		struct column column = { .item = item, .series = &grid->series[i],
+		struct column column = { .item = item, .series = &set->series[i],
 					 .windows = bits_new(mining->nr_windows) };
 		bool wanted;
 
 		*item = name_item(mining->capture, column.series);
 		item->background =
-			is_background(table, &column, measure_item(table, item, &column));
+			is_background(matrix, &column, measure_item(matrix, item, &column));
 		wanted = !item->background && item->support >= mining->least_support;
-		if (wanted && table->nr_columns < MAX_COLUMNS) {
-			*array_add(table->columns, table->nr_columns) = column;
+		if (wanted && matrix->nr_columns < MAX_COLUMNS) {
+			*array_add(matrix->columns, matrix->nr_columns) = column;
 			continue;
 		}
 		left_out += wanted;
@@ -234,89 +235,89 @@ struct mining *mining_new(struct model *model, struct mine_settings settings)
 	settings.window_ns = settings.window_ns ?: MINE_WINDOW_NS;
 	mining->capture = capture;
 	mining->settings = settings;
-	mining->fold = fold_new(capture, ruler_of(settings.window_ns, settings.overlap_ns));
+	mining->counts = counts_new(capture, binning_of(settings.window_ns, settings.overlap_ns));
 	model_observe(model, (struct observer){
-		.sketch = fold_sketch,
-		.raw_wait = fold_wait,
-		.event = settings.source == SOURCE_SLICES ? NULL : fold_event,
-		.data = mining->fold,
+		.sketch = counts_sketch,
+		.raw_wait = counts_wait,
+		.event = settings.source == SOURCE_SLICES ? NULL : counts_event,
+		.data = mining->counts,
 	});
 	return mining;
 }
 
 /* Single events have exact times, but a recording of a few classes misses most of what went on. */
-static struct grid *choose_grid(struct mining *mining)
+static struct series_set *choose_source(struct mining *mining)
 {
 	enum mine_source *source = &mining->settings.source;
-	struct fold *fold = mining->fold;
+	struct counts *counts = mining->counts;
 
 	if (*source == SOURCE_BEST)
-		*source = fold->events.count > fold->slices.count / 2 ? SOURCE_EVENTS :
-									SOURCE_SLICES;
-	return *source == SOURCE_EVENTS ? &fold->events : &fold->slices;
+		*source = counts->events.count > counts->slices.count / 2 ? SOURCE_EVENTS :
+									    SOURCE_SLICES;
+	return *source == SOURCE_EVENTS ? &counts->events : &counts->slices;
 }
 
-/* Single events start and stop within the capture, and the time outside them is not a lull. */
-static void find_extent(struct table *table)
+/* Single events start and stop within the capture, and the time outside them is not idle time. */
+static void find_extent(struct matrix *matrix)
 {
-	const struct mining *mining = table->mining;
-	const struct ruler *ruler = table->ruler;
+	const struct mining *mining = matrix->mining;
+	const struct binning *binning = matrix->binning;
 	__u64 end_ns = span(mining->capture->first_ns, mining->capture->last_ns);
 
 	if (mining->settings.source == SOURCE_EVENTS) {
-		table->first_cell = min(mining->fold->first_event_ns / ruler->cell_ns,
-					ruler->nr_cells);
-		end_ns = mining->fold->last_event_ns + 1;
+		matrix->first_bin = min(mining->counts->first_event_ns / binning->bin_ns,
+					binning->nr_bins);
+		end_ns = mining->counts->last_event_ns + 1;
 	}
-	if (end_ns / ruler->cell_ns >= ruler->nr_cells)
-		end_ns = ruler->nr_cells * ruler->cell_ns;
-	table->length_ns = span(table->first_cell * ruler->cell_ns, end_ns);
+	if (end_ns / binning->bin_ns >= binning->nr_bins)
+		end_ns = binning->nr_bins * binning->bin_ns;
+	matrix->length_ns = span(matrix->first_bin * binning->bin_ns, end_ns);
 }
 
 /* The last window may run past the end, by up to half a step. */
-static void count_windows(struct table *table)
+static void count_windows(struct matrix *matrix)
 {
-	struct mining *mining = table->mining;
+	struct mining *mining = matrix->mining;
 	const struct mine_settings *settings = &mining->settings;
 	__u64 step_ns = settings->window_ns - settings->overlap_ns;
 	__u64 twice = (settings->window_ns + step_ns - 1) / step_ns + 1;
 	__u64 fewest = max(twice, settings->fewest_windows);
 
 	mining->nr_windows =
-		1 + (span(settings->window_ns, table->length_ns) + step_ns / 2) / step_ns;
+		1 + (span(settings->window_ns, matrix->length_ns) + step_ns / 2) / step_ns;
 	mining->least_support = support_is_set(settings->support) ?
 				support_of(settings->support, mining->nr_windows) :
 				max(fewest, mining->nr_windows / LEAST_PART);
 }
 
-static void find_busiest_contacts(struct table *table)
+static void find_busiest_edges(struct matrix *matrix)
 {
-	const struct contact *contact;
-	__u64 *busiest = must_zalloc(table->mining->capture->nr_tiers, sizeof(*busiest));
+	const struct edge *edge;
+	__u64 *busiest = must_zalloc(matrix->mining->capture->nr_tiers, sizeof(*busiest));
 
-	map_for_each(contact, &table->mining->fold->contacts) {
-		busiest[contact->key.a] = max(busiest[contact->key.a], contact_count(contact));
-		busiest[contact->key.b] = max(busiest[contact->key.b], contact_count(contact));
+	map_for_each(edge, &matrix->mining->counts->edges) {
+		busiest[edge->key.a] = max(busiest[edge->key.a], edge_count(edge));
+		busiest[edge->key.b] = max(busiest[edge->key.b], edge_count(edge));
 	}
-	table->busiest = busiest;
+	matrix->busiest = busiest;
 }
 
-static void note_limits(const struct table *table, const struct grid *grid)
+static void note_limits(const struct matrix *matrix, const struct series_set *set)
 {
-	struct mining *mining = table->mining;
+	struct mining *mining = matrix->mining;
 
-	if (grid->late)
+	if (set->late)
 		texts_add(&mining->caveats,
 			  "Only the first %s were mined, and not %llu later events; give a longer --window.",
-			  time_str(capture_ns(table, table->length_ns)).text, grid->late);
+			  time_str(capture_ns(matrix, matrix->length_ns)).text, set->late);
 	if (was_sampled(&mining->losses))
 		texts_add(&mining->caveats,
 			  "Under a budget bursts can be missed, and steady work can look unusual.");
-	if (grid->crowded)
-		texts_add(&mining->caveats, "%llu events did not fit the analysis.", grid->crowded);
-	if (mining->fold->lost_contacts)
+	if (set->dropped)
+		texts_add(&mining->caveats, "%llu events did not fit the analysis.", set->dropped);
+	if (mining->counts->lost_edges)
 		texts_add(&mining->caveats, "%llu messages and wake-ups did not fit the analysis.",
-			  mining->fold->lost_contacts);
+			  mining->counts->lost_edges);
 	if (mining->settings.source == SOURCE_EVENTS && mining->capture->trace.lost)
 		texts_add(&mining->caveats, "%llu single events were lost while recording.",
 			  mining->capture->trace.lost);
@@ -327,24 +328,24 @@ static void note_limits(const struct table *table, const struct grid *grid)
 
 int mining_finish(struct mining *mining, struct error *error)
 {
-	struct grid *grid = choose_grid(mining);
-	struct table table = { .mining = mining, .ruler = &grid->ruler };
+	struct series_set *set = choose_source(mining);
+	struct matrix matrix = { .mining = mining, .binning = &set->binning };
 	int result;
 
 	losses_of(mining->capture, &mining->losses);
-	mining->events = grid->count;
-	mining->spread = grid->spread;
-	find_extent(&table);
-	count_windows(&table);
-	note_limits(&table, grid);
-	find_busiest_contacts(&table);
-	items_list(&table, grid);
+	mining->events = set->count;
+	mining->spread = set->spread;
+	find_extent(&matrix);
+	count_windows(&matrix);
+	note_limits(&matrix, set);
+	find_busiest_edges(&matrix);
+	items_list(&matrix, set);
 	bursts_rank(mining);
-	result = patterns_find(&table, error);
-	for (size_t i = 0; i < table.nr_columns; i++)
-		free(table.columns[i].windows);
-	free(table.columns);
-	free(table.busiest);
+	result = patterns_find(&matrix, error);
+	for (size_t i = 0; i < matrix.nr_columns; i++)
+		free(matrix.columns[i].windows);
+	free(matrix.columns);
+	free(matrix.busiest);
 	return result;
 }
 
@@ -356,7 +357,7 @@ void mining_free(struct mining *mining)
 		free(mining->items[i].name);
 	}
 	patterns_drop(mining, 0);
-	fold_free(mining->fold);
+	counts_free(mining->counts);
 	free(mining->items);
 	free(mining->patterns);
 	free(mining->bursts);

@@ -58,7 +58,7 @@ struct burst {
 struct mining {
 	const struct capture *capture;
 	struct mine_settings settings;	/* once finished, as they were used */
-	struct fold *fold;
+	struct counts *counts;
 
 	struct losses losses;
 	unsigned int nr_windows, least_support;
@@ -79,9 +79,7 @@ static inline bool begins_tier(const struct pattern *pattern, unsigned int item)
 /* Can windows overlap like this? They must start on one of MINE_MAX_CUTS equal cuts, or fewer. */
 bool overlap_fits(__u64 window_ns, __u64 overlap_ns);
 
-/*
- * Observes the model. Finish that, then call mining_finish(), which only fails if a given support is too low.
- */
+/* Observes the model. Finish that first. mining_finish() fails if a given support is too low. */
 struct mining *mining_new(struct model *model, struct mine_settings settings);
 int mining_finish(struct mining *mining, struct error *error);
 void mining_free(struct mining *mining);
@@ -114,7 +112,8 @@ struct ranked_set {
 	double score;
 };
 
-struct baskets {
+/* The maximal itemsets of such a file. */
+struct itemset_ranking {
 	size_t rows, support;
 	char **names;		/* of the frequent items, escaped, in the order first seen */
 	size_t nr_names;
@@ -123,9 +122,9 @@ struct baskets {
 };
 
 /* The result is to be freed, even after a failure. */
-int baskets_mine(struct baskets *baskets, const struct transactions *transactions,
+int ranking_mine(struct itemset_ranking *ranking, const struct transactions *transactions,
 		 struct support support, struct error *error);
-void baskets_free(struct baskets *baskets);
+void ranking_free(struct itemset_ranking *ranking);
 
 #define MINE_TEXT_ROWS	5
 #define MINE_JSON_ROWS	20
@@ -133,7 +132,7 @@ void baskets_free(struct baskets *baskets);
 /* Unless @all is set, each list is cut to its best. */
 void print_mining_text(FILE *out, const struct mining *mining, bool all);
 void print_mining_json(FILE *out, const struct mining *mining, bool all);
-void print_baskets_text(FILE *out, const struct baskets *baskets, bool all);
-void print_baskets_json(FILE *out, const struct baskets *baskets, bool all);
+void print_ranking_text(FILE *out, const struct itemset_ranking *ranking, bool all);
+void print_ranking_json(FILE *out, const struct itemset_ranking *ranking, bool all);
 
 #endif

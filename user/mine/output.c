@@ -152,23 +152,23 @@ void print_mining_text(FILE *out, const struct mining *mining, bool all)
 	print_background(out, mining, limit);
 }
 
-void print_baskets_text(FILE *out, const struct baskets *baskets, bool all)
+void print_ranking_text(FILE *out, const struct itemset_ranking *ranking, bool all)
 {
-	size_t count = all ? baskets->sets.count : min(baskets->sets.count, MINE_JSON_ROWS), at;
+	size_t count = all ? ranking->sets.count : min(ranking->sets.count, MINE_JSON_ROWS), at;
 
 	fprintf(out, "%zu maximal itemsets in %zu or more of %zu transactions\n",
-		baskets->sets.count, baskets->support, baskets->rows);
+		ranking->sets.count, ranking->support, ranking->rows);
 	if (count)
 		fprintf(out, "\n%8s %9s  %s\n", "support", "lift", "items");
 	for (size_t i = 0; i < count; i++) {
-		fprintf(out, "%8u %9.3g ", baskets->ranked[i].support, baskets->ranked[i].lift);
-		bits_for_each(at, baskets->ranked[i].members, baskets->nr_names) {
+		fprintf(out, "%8u %9.3g ", ranking->ranked[i].support, ranking->ranked[i].lift);
+		bits_for_each(at, ranking->ranked[i].members, ranking->nr_names) {
 			fputc_unlocked(' ', out);
-			fputs_unlocked(baskets->names[at], out);
+			fputs_unlocked(ranking->names[at], out);
 		}
 		fputc('\n', out);
 	}
-	print_more(out, count, baskets->sets.count, "with --all");
+	print_more(out, count, ranking->sets.count, "with --all");
 }
 
 static void put_pattern(json_t *object, const struct pattern *pattern)
@@ -277,23 +277,23 @@ static void print_set(FILE *out, const struct ranked_set *set, char *const *name
 }
 
 /* A line at a time: as a tree, half a million sets would take most of a gigabyte. */
-void print_baskets_json(FILE *out, const struct baskets *baskets, bool all)
+void print_ranking_json(FILE *out, const struct itemset_ranking *ranking, bool all)
 {
-	size_t count = all ? baskets->sets.count : min(baskets->sets.count, MINE_JSON_ROWS);
-	char **names = must_zalloc(baskets->nr_names, sizeof(*names));
+	size_t count = all ? ranking->sets.count : min(ranking->sets.count, MINE_JSON_ROWS);
+	char **names = must_zalloc(ranking->nr_names, sizeof(*names));
 
-	for (size_t i = 0; i < baskets->nr_names; i++)
-		names[i] = quoted(baskets->names[i]);
+	for (size_t i = 0; i < ranking->nr_names; i++)
+		names[i] = quoted(ranking->names[i]);
 	fputs("{\n  \"source\": \"transactions\",\n", out);
-	fprintf(out, "  \"transactions\": %zu,\n  \"least_support\": %zu,\n", baskets->rows,
-		baskets->support);
-	fprintf(out, "  \"found\": %zu,\n  \"itemsets\": [", baskets->sets.count);
+	fprintf(out, "  \"transactions\": %zu,\n  \"least_support\": %zu,\n", ranking->rows,
+		ranking->support);
+	fprintf(out, "  \"found\": %zu,\n  \"itemsets\": [", ranking->sets.count);
 	for (size_t i = 0; i < count; i++) {
 		fputs(i ? "," : "", out);
-		print_set(out, &baskets->ranked[i], names, baskets->nr_names);
+		print_set(out, &ranking->ranked[i], names, ranking->nr_names);
 	}
 	fputs("\n  ]\n}\n", out);
-	for (size_t i = 0; i < baskets->nr_names; i++)
+	for (size_t i = 0; i < ranking->nr_names; i++)
 		free(names[i]);
 	free(names);
 }

@@ -141,7 +141,7 @@ static char *escaped(const char *raw)
 	return must_have(strndup(str.text, to - str.text));
 }
 
-static void fill_columns(struct baskets *baskets, struct columns *columns,
+static void fill_columns(struct itemset_ranking *ranking, struct columns *columns,
 			 const struct transactions *transactions)
 {
 	__u64 **bits_of = must_zalloc(transactions->nr_items, sizeof(*bits_of));
@@ -149,15 +149,15 @@ static void fill_columns(struct baskets *baskets, struct columns *columns,
 	for (size_t i = 0; i < transactions->nr_items; i++) {
 		const struct transaction_item *item = transactions->items[i];
 
-		if (item->support < baskets->support)
+		if (item->support < ranking->support)
 			continue;
-		bits_of[i] = bits_new(baskets->rows);
-		columns->bits[baskets->nr_names] = bits_of[i];
-		columns->log_shares[baskets->nr_names] =
-			log2((double)item->support / baskets->rows);
-		*array_add(baskets->names, baskets->nr_names) = escaped(item->name);
+		bits_of[i] = bits_new(ranking->rows);
+		columns->bits[ranking->nr_names] = bits_of[i];
+		columns->log_shares[ranking->nr_names] =
+			log2((double)item->support / ranking->rows);
+		*array_add(ranking->names, ranking->nr_names) = escaped(item->name);
 	}
-	for (size_t row = 0, at = 0; row < baskets->rows; row++)
+	for (size_t row = 0, at = 0; row < ranking->rows; row++)
 		for (; at < transactions->ends[row]; at++)
 			if (bits_of[transactions->entries[at]])
 				bits_add(bits_of[transactions->entries[at]], row);
@@ -172,59 +172,59 @@ static int best_first(const void *left, const void *right)
 	       (a->members > b->members) - (a->members < b->members);
 }
 
-static void rank_itemsets(struct baskets *baskets, const struct columns *columns)
+static void rank_itemsets(struct itemset_ranking *ranking, const struct columns *columns)
 {
-	const struct itemsets *sets = &baskets->sets;
+	const struct itemsets *sets = &ranking->sets;
 
-	baskets->ranked = must_zalloc(sets->count, sizeof(*baskets->ranked));
+	ranking->ranked = must_zalloc(sets->count, sizeof(*ranking->ranked));
 	for (size_t i = 0; i < sets->count; i++) {
 		const __u64 *members = itemset_members(sets, i);
-		double log_lift = log2((double)sets->supports[i] / baskets->rows);
+		double log_lift = log2((double)sets->supports[i] / ranking->rows);
 		size_t at;
 
-		bits_for_each(at, members, baskets->nr_names)
+		bits_for_each(at, members, ranking->nr_names)
 			log_lift -= columns->log_shares[at];
-		baskets->ranked[i] = (struct ranked_set){
+		ranking->ranked[i] = (struct ranked_set){
 			members, sets->supports[i], fmin(exp2(log_lift), FLT_MAX),
 			sets->supports[i] * log_lift
 		};
 	}
-	array_sort(baskets->ranked, sets->count, sizeof(*baskets->ranked), best_first);
+	array_sort(ranking->ranked, sets->count, sizeof(*ranking->ranked), best_first);
 }
 
-int baskets_mine(struct baskets *baskets, const struct transactions *transactions,
+int ranking_mine(struct itemset_ranking *ranking, const struct transactions *transactions,
 		 struct support support, struct error *error)
 {
-	struct allowance allowance = { MAX_SETS, MAX_STEPS };
+	struct search_limits limits = { MAX_SETS, MAX_STEPS };
 	struct columns columns;
 	size_t frequent = 0;
 	bool whole;
 
-	*baskets = (struct baskets){ .rows = transactions->count };
-	baskets->support = support_of(support_is_set(support) ? support : USUAL_SUPPORT,
-				      baskets->rows);
+	*ranking = (struct itemset_ranking){ .rows = transactions->count };
+	ranking->support = support_of(support_is_set(support) ? support : USUAL_SUPPORT,
+				      ranking->rows);
 	for (size_t i = 0; i < transactions->nr_items; i++)
-		frequent += transactions->items[i]->support >= baskets->support;
+		frequent += transactions->items[i]->support >= ranking->support;
 	if (frequent > MAX_FREQUENT)
 		return fail(error, STATUS_INPUT,
 			    "%zu items have a support of %zu, and the limit is %d; raise --support",
-			    frequent, baskets->support, MAX_FREQUENT);
-	fill_columns(baskets, &columns, transactions);
-	whole = itemsets_find(&baskets->sets, (const __u64 *const *)columns.bits, baskets->nr_names,
-			      baskets->rows, baskets->support, &allowance);
-	for (size_t i = 0; i < baskets->nr_names; i++)
+			    frequent, ranking->support, MAX_FREQUENT);
+	fill_columns(ranking, &columns, transactions);
+	whole = itemsets_find(&ranking->sets, (const __u64 *const *)columns.bits, ranking->nr_names,
+			      ranking->rows, ranking->support, &limits);
+	for (size_t i = 0; i < ranking->nr_names; i++)
 		free(columns.bits[i]);
 	if (!whole)
-		return refuse_support(error, baskets->support, baskets->rows, MAX_SETS, &allowance);
-	rank_itemsets(baskets, &columns);
+		return refuse_support(error, ranking->support, ranking->rows, MAX_SETS, &limits);
+	rank_itemsets(ranking, &columns);
 	return 0;
 }
 
-void baskets_free(struct baskets *baskets)
+void ranking_free(struct itemset_ranking *ranking)
 {
-	for (size_t i = 0; i < baskets->nr_names; i++)
-		free(baskets->names[i]);
-	free(baskets->names);
-	free(baskets->ranked);
-	itemsets_free(&baskets->sets);
+	for (size_t i = 0; i < ranking->nr_names; i++)
+		free(ranking->names[i]);
+	free(ranking->names);
+	free(ranking->ranked);
+	itemsets_free(&ranking->sets);
 }

@@ -56,13 +56,13 @@ static int find_clusters(struct page *page, struct error *error)
 	*clustering = (struct clustering){ .capture = page->model->capture, .rows = &page->rows };
 	if (clustering_mine(clustering, error))
 		return -1;
-	for (size_t i = 0; i < clustering->nr_families; i++) {
-		const struct family *family = &clustering->families[i];
+	for (size_t i = 0; i < clustering->nr_shapes; i++) {
+		const struct shape_clusters *shape = &clustering->shapes[i];
 
-		if (page->nr_clusters + family->count > PAGE_CLUSTERS)
+		if (page->nr_clusters + shape->count > PAGE_CLUSTERS)
 			break;
-		for (size_t at = 0; at < family->count; at++)
-			describe_cluster(page, &family->clusters[at]);
+		for (size_t at = 0; at < shape->count; at++)
+			describe_cluster(page, &shape->clusters[at]);
 	}
 	return 0;
 }

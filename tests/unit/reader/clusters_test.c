@@ -171,10 +171,10 @@ static __u64 mine_where(const char *const *where)
 	json_t *json;
 
 	assert_int_equal(try_mining(where), 0);
-	for (size_t i = 0; i < found.nr_families; i++) {
-		const struct cluster *all = found.families[i].clusters;
+	for (size_t i = 0; i < found.nr_shapes; i++) {
+		const struct cluster *all = found.shapes[i].clusters;
 
-		for (size_t at = 0; at < found.families[i].count; at++) {
+		for (size_t at = 0; at < found.shapes[i].count; at++) {
 			assert_adds_up(&all[at].contrast, all[at].mean_ns - all[0].mean_ns);
 			count += all[at].group.count;
 		}
@@ -197,7 +197,7 @@ static const struct cluster *assert_slow_group(size_t count, const char *feature
 
 	if (found.nr_clusters != 2)
 		fail_msg("%s", text);
-	slow = &found.families[0].clusters[1];
+	slow = &found.shapes[0].clusters[1];
 	assert_in_range(slow->group.count, count - count / 20, count + count / 5);
 	assert_string_equal(feature_str(capture, &slow->contrast.items[0]).text, feature);
 	return slow;
@@ -209,7 +209,7 @@ static void uniform_work_is_one_cluster(void **state)
 		restart(seed);
 		play((struct workload){ 100 << seed % 7, .usual.sleep_ns = seed % 3 * MSEC });
 		mine(NULL);
-		if (found.nr_clusters != 1 || found.families[0].clusters[0].drift.period.found)
+		if (found.nr_clusters != 1 || found.shapes[0].clusters[0].drift.period.found)
 			fail_msg("%s", text);
 	}
 }
@@ -222,7 +222,7 @@ static void quantiles_are_exact(void **state)
 	for (unsigned int i = 0; i < 1000; i++)
 		add_sketch(&chunk, (struct sketch_sketch){ .latency_ns = MSEC + 13 * (i * 7 % 1000 + 1) });
 	mine(NULL);
-	cluster = found.families[0].clusters;
+	cluster = found.shapes[0].clusters;
 	assert_int_equal(cluster->p50_ns, MSEC + 13 * 500);
 	assert_int_equal(cluster->p90_ns, MSEC + 13 * 900);
 	assert_int_equal(cluster->p99_ns, MSEC + 13 * 990);
@@ -248,7 +248,7 @@ static void a_few_strays_are_folded_and_counted(void **state)
 	play((struct workload){ 300, 100, .usual.sleep_ns = 20 * MSEC, .odd = { 50, 0, 0, 20 * MSEC } });
 	mine(NULL);
 	assert_int_equal(found.nr_clusters, 1);
-	assert_int_equal(found.families[0].clusters[0].outliers, 3);
+	assert_int_equal(found.shapes[0].clusters[0].outliers, 3);
 }
 
 static void extra_calls_make_a_group(void **state)
@@ -260,7 +260,7 @@ static void extra_calls_make_a_group(void **state)
 		play((struct workload){ 300, 20, .odd = { calls[seed % 3], .run_ns = 50 * USEC } });
 		mine(NULL);
 		assert_false(assert_slow_group(15, "app:getppid")->contrast.equal_work);
-		assert_int_equal(found.families[0].clusters[0].contrast.count, 0);
+		assert_int_equal(found.shapes[0].clusters[0].contrast.count, 0);
 	}
 }
 
@@ -309,8 +309,8 @@ static void two_faults_make_three_groups(void **state)
 	play((struct workload){ 1000, 20, .odd.lock_ns = 5 * MSEC });
 	mine(NULL);
 	assert_int_equal(found.nr_clusters, 3);
-	assert_true(found.families[0].clusters[1].contrast.equal_work);
-	assert_false(found.families[0].clusters[2].contrast.equal_work);
+	assert_true(found.shapes[0].clusters[1].contrast.equal_work);
+	assert_false(found.shapes[0].clusters[2].contrast.equal_work);
 }
 
 static void sleep_after_the_reply_is_no_latency(void **state)
@@ -361,7 +361,7 @@ static void a_shift_too_small_to_divide_is_a_drift(void **state)
 	play((struct workload){ 2000, 1, 1500, .odd.run_ns = 300 * USEC });
 	mine(NULL);
 	assert_int_equal(found.nr_clusters, 1);
-	drift = &found.families[0].clusters[0].drift;
+	drift = &found.shapes[0].clusters[0].drift;
 	assert_in_range(drift->period.from_ns - T0, 14800 * MSEC, 15200 * MSEC);
 	assert_string_equal(feature_str(capture, &drift->contrast.items[0]).text, "app:run");
 	assert_contains(text, "equal work, unequal time");
@@ -449,7 +449,7 @@ static void limits_are_shown(void **state)
 	for (unsigned int i = 0; i < 20; i++)
 		play((struct workload){ 20, .usual.calls = 50 * pow(1.4, i) });
 	assert_int_equal(mine(NULL), 412);
-	assert_int_equal(found.families[0].count, FAMILY_MAX_CLUSTERS);
+	assert_int_equal(found.shapes[0].count, MAX_SHAPE_CLUSTERS);
 	assert_contains(text, "at the limit of 16");
 	assert_contains(text, "and 3 more shapes");
 	assert_contains(text, "1 partial");

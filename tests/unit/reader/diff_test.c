@@ -138,7 +138,7 @@ static void so_is_a_part_that_moved_only_in_the_tail(void **state)
 static void parallel_stages_match_in_any_order(void **state)
 {
 	compare_runs(RUNS, (struct trial){ 0 }, (struct trial){ .swapped = true });
-	assert_int_equal(runs.topics[TOPIC_SHAPE].count, 1);
+	assert_int_equal(runs.subjects[SUBJECT_SHAPE].count, 1);
 	assert_int_equal(diff.verdict, VERDICT_SAME);
 }
 

@@ -34,24 +34,24 @@ static void add_run(struct runs *runs, unsigned int side, const struct plan *pla
 #define DRAW(ns) ((ns) * exp(plan->noise * (luck + heavy() / 2)))
 	runs->count[side]++;
 	if (plan->middle)
-		topic_add(runs_topic(runs, TOPIC_COMMAND, text_key(""), "[command]"), side,
-			  METRIC_DURATION, "", DRAW(1e9 * middle));
+		subject_add(runs_subject(runs, SUBJECT_COMMAND, text_key(""), "[command]"), side,
+			    METRIC_DURATION, "", DRAW(1e9 * middle));
 	for (char name[] = "a"; name[0] <= 'c'; name[0]++) {
-		struct topic *topic;
+		struct diff_subject *subject;
 
 		if (plan->tail) {
-			topic = runs_topic(runs, TOPIC_SHAPE, text_key(name), name);
-			topic_add(topic, side, METRIC_COUNT, "", 1000);
-			topic_add(topic, side, METRIC_TOTAL, "", 1e9);
-			topic_add(topic, side, METRIC_MEAN, "", DRAW(1e6 * middle));
-			topic_add(topic, side, METRIC_P50, "", DRAW(8e5 * middle));
-			topic_add(topic, side, METRIC_P99, "", DRAW(9e6 * tail));
+			subject = runs_subject(runs, SUBJECT_SHAPE, text_key(name), name);
+			subject_add(subject, side, METRIC_COUNT, "", 1000);
+			subject_add(subject, side, METRIC_TOTAL, "", 1e9);
+			subject_add(subject, side, METRIC_MEAN, "", DRAW(1e6 * middle));
+			subject_add(subject, side, METRIC_P50, "", DRAW(8e5 * middle));
+			subject_add(subject, side, METRIC_P99, "", DRAW(9e6 * tail));
 		}
-		topic = runs_topic(runs, TOPIC_TIER, text_key(name), name);
-		topic_add(topic, side, METRIC_WAKEUPS, "", 1000);
+		subject = runs_subject(runs, SUBJECT_TIER, text_key(name), name);
+		subject_add(subject, side, METRIC_WAKEUPS, "", 1000);
 		/* Rounded, as a histogram's are, which makes ties. */
-		topic_add(topic, side, METRIC_WAKEUP_P50, "", 200 * round(DRAW(50 * delay)));
-		topic_add(topic, side, METRIC_WAKEUP_P99, "", DRAW(1e6 * delay));
+		subject_add(subject, side, METRIC_WAKEUP_P50, "", 200 * round(DRAW(50 * delay)));
+		subject_add(subject, side, METRIC_WAKEUP_P99, "", DRAW(1e6 * delay));
 	}
 }
 

@@ -89,7 +89,7 @@ static void finish(void)
 	assert_true(profile_finish(profile));
 }
 
-static struct flame_gaps assert_folded(enum flame_kind kind, const char *expected)
+static struct flame_missing assert_folded(enum flame_kind kind, const char *expected)
 {
 	struct flame flame = flame_of(profile, (struct flame_query){ .kind = kind });
 	size_t size;
@@ -101,7 +101,7 @@ static struct flame_gaps assert_folded(enum flame_kind kind, const char *expecte
 	assert_string_equal(text, expected);
 	free(text);
 	flame_free(&flame);
-	return flame.gaps;
+	return flame.missing;
 }
 
 static void a_lost_stack_is_not_taken_from_the_wait_before(void **state)

@@ -86,10 +86,10 @@ static unsigned int mask_of(const struct trial *trial, const __u64 *members)
 	return mask;
 }
 
-static bool find(struct itemsets *sets, const struct trial *trial, struct allowance allowance)
+static bool find(struct itemsets *sets, const struct trial *trial, struct search_limits limits)
 {
 	return itemsets_find(sets, trial->columns, trial->nr_items, trial->nr_rows, trial->support,
-			     &allowance);
+			     &limits);
 }
 
 static void it_finds_what_brute_force_does(void **state)
@@ -102,7 +102,7 @@ static void it_finds_what_brute_force_does(void **state)
 		struct itemsets sets;
 
 		draw(&trial, seed);
-		assert_true(find(&sets, &trial, (struct allowance){ SIZE_MAX, ~0ULL }));
+		assert_true(find(&sets, &trial, (struct search_limits){ SIZE_MAX, ~0ULL }));
 		if (sets.count != brute_force(&trial, maximal))
 			fail_msg("seed %u: %zu sets are too many or too few", seed, sets.count);
 		for (size_t i = 0; i < sets.count; i++) {
@@ -122,16 +122,16 @@ static void it_finds_what_brute_force_does(void **state)
 static void it_stops_at_either_limit(void **state)
 {
 	static struct trial trial = { .nr_items = 8, .nr_rows = 8, .support = 4 };
-	const struct allowance allowances[] = { { 70, ~0ULL }, { 69, ~0ULL }, { 70, 1000 } };
+	const struct search_limits limits[] = { { 70, ~0ULL }, { 69, ~0ULL }, { 70, 1000 } };
 
 	for (unsigned int i = 0; i < 8; i++) {
 		trial.bits[i][0] = 0xff & ~(1U << i);
 		trial.columns[i] = trial.bits[i];
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(allowances); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(limits); i++) {
 		struct itemsets sets;
 
-		assert_int_equal(find(&sets, &trial, allowances[i]), i == 0);
+		assert_int_equal(find(&sets, &trial, limits[i]), i == 0);
 		assert_int_equal(sets.count == 70, i == 0);
 		itemsets_free(&sets);
 	}

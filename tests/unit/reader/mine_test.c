@@ -266,7 +266,7 @@ static void what_is_past_the_last_window_is_counted(void **state)
 }
 
 /* 513 tiers make 131,328 pairs, which is 256 more than fit. */
-static void contacts_past_the_limit_are_counted(void **state)
+static void edges_past_the_limit_are_counted(void **state)
 {
 	const unsigned int first = 100, end = first + 513;
 
@@ -363,7 +363,7 @@ int main(void)
 		MINE(an_unfinished_sketch_counts_once),
 		MINE(tiers_of_one_name_make_one_item),
 		MINE(what_is_past_the_last_window_is_counted),
-		MINE(contacts_past_the_limit_are_counted),
+		MINE(edges_past_the_limit_are_counted),
 		MINE(too_many_patterns_are_refused),
 		MINE(or_left_out_if_no_support_was_given),
 		MINE(single_events_belong_to_whoever_caused_them),
