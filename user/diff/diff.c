@@ -46,7 +46,7 @@ static struct selection select_main(const struct runs *runs, enum subject_kind k
 	size_t count = 0;
 	double total = 0;
 
-	map_for_each(subject, &runs->subjects[kind]) {
+	hashmap_for_each(subject, &runs->subjects[kind]) {
 		const struct series *series = subject_series(subject, events);
 
 		if (!is_on_both_sides(runs, series) || pooled_median(series) < LEAST_EVENTS)
@@ -124,11 +124,11 @@ static void choose_shapes(struct diff *diff)
 		for (enum metric_id metric = METRIC_MEAN; metric <= METRIC_P99; metric++)
 			add_ratio(diff, FAMILY_END_TO_END, shape, metric);
 		add_total(diff, shape, METRIC_COUNT);
-		map_for_each(series, &shape->series)
-			if (series->metric >= METRIC_PART)
+		hashmap_for_each(series, &shape->series)
+			if (series->key.metric >= METRIC_PART)
 				add_amount(diff, FAMILY_PARTS, shape, series,
-					   metrics[series->metric].least *
-						   (series->metric < METRIC_TAIL ? mean : p99));
+					   metrics[series->key.metric].least *
+						   (series->key.metric < METRIC_TAIL ? mean : p99));
 	}
 }
 
@@ -140,7 +140,7 @@ static void choose_tiers(struct diff *diff)
 		select_main(runs, SUBJECT_TIER, METRIC_PREEMPTIONS, METRIC_PREEMPTIONS);
 	struct diff_subject *tier;
 
-	map_for_each(tier, &runs->subjects[SUBJECT_TIER]) {
+	hashmap_for_each(tier, &runs->subjects[SUBJECT_TIER]) {
 		if (is_selected(&woken, tier)) {
 			add_ratio(diff, FAMILY_SCHEDULER, tier, METRIC_WAKEUP_P50);
 			add_ratio(diff, FAMILY_SCHEDULER, tier, METRIC_WAKEUP_P99);
@@ -165,7 +165,7 @@ static void find_unmatched(struct diff *diff)
 	const struct runs *runs = diff->runs;
 	struct diff_subject *shape;
 
-	map_for_each(shape, &runs->subjects[SUBJECT_SHAPE]) {
+	hashmap_for_each(shape, &runs->subjects[SUBJECT_SHAPE]) {
 		const struct series *counts = subject_series(shape, METRIC_COUNT);
 		unsigned int side = counts->sides[SIDE_B].count * runs->count[SIDE_A] >
 				    counts->sides[SIDE_A].count * runs->count[SIDE_B];
@@ -187,7 +187,7 @@ static void choose_figures(struct diff *diff)
 {
 	struct diff_subject *command;
 
-	map_for_each(command, &diff->runs->subjects[SUBJECT_COMMAND])
+	hashmap_for_each(command, &diff->runs->subjects[SUBJECT_COMMAND])
 		add_ratio(diff, FAMILY_END_TO_END, command, METRIC_DURATION);
 	choose_shapes(diff);
 	choose_tiers(diff);
@@ -222,7 +222,7 @@ static struct pair prepare(struct change *change, bool as_ratios)
 
 static double tolerance_of(const struct change *change)
 {
-	return log1p(metrics[change->series->metric].tolerance);
+	return log1p(metrics[change->series->key.metric].tolerance);
 }
 
 /*
@@ -293,7 +293,7 @@ static struct family_summary summarise(const struct changes *family)
 
 		better |= change->verdict == VERDICT_BETTER;
 		worse |= change->verdict == VERDICT_WORSE;
-		summary.has_shape |= change->series->metric == METRIC_MEAN;
+		summary.has_shape |= change->series->key.metric == METRIC_MEAN;
 		if (change->verdict != VERDICT_UNDECIDED)
 			continue;
 		summary.unsettled = true;

@@ -12,8 +12,8 @@
 
 #include "clusters/rows.h"
 #include "diff/ranks.h"
+#include "lib/hashmap.h"
 #include "lib/json.h"
-#include "lib/map.h"
 #include "lib/text.h"
 #include "model/input.h"
 #include "model/model.h"
@@ -47,9 +47,10 @@ extern const struct metric metrics[METRICS];
 
 /* A run that lacks the figure has no value here. */
 struct series {
-	struct key key;
-	enum metric_id metric;
-	char *tier;		/* of a part; otherwise empty */
+	struct series_key {
+		const char *tier;	/* of a part, and interned; otherwise empty */
+		enum metric_id metric;
+	} __packed key;
 	struct sample sides[SIDES];	/* unsorted, and may be empty */
 };
 
@@ -57,9 +58,10 @@ struct series {
 enum subject_kind { SUBJECT_COMMAND, SUBJECT_SHAPE, SUBJECT_TIER, SUBJECT_KINDS };
 
 struct diff_subject {
-	struct key key;
+	const char *key;
 	char *name;
-	struct map series;
+	HASHMAP(struct series) series;
+	HASHMAP(struct { const char *key; }) tiers;	/* the names in the series' keys */
 };
 
 /* Something that should be alike in all runs, or should not happen in any. */
@@ -71,20 +73,27 @@ enum property {
 };
 
 struct property_value {
-	struct key key;
-	char *text;
+	const char *key;
 	unsigned int runs[SIDES];
+};
+
+/* Timestamps identify a recording under any file name. */
+struct recording {
+	struct recording_key {
+		__u64 first_ns, last_ns, since_ns;
+	} __packed key;
+	bool on[SIDES];
 };
 
 /* Starts zeroed. Every name in it is escaped. */
 struct runs {
 	unsigned int count[SIDES];
-	struct map subjects[SUBJECT_KINDS];
-	struct map values[PROPERTIES];
-	struct map seen;	/* the recordings, to detect one that is given twice */
+	HASHMAP(struct diff_subject) subjects[SUBJECT_KINDS];
+	HASHMAP(struct property_value) values[PROPERTIES];
+	HASHMAP(struct recording) seen;	/* to detect one that is given twice */
 };
 
-struct diff_subject *runs_subject(struct runs *runs, enum subject_kind kind, struct key key,
+struct diff_subject *runs_subject(struct runs *runs, enum subject_kind kind, const char *key,
 				  const char *name);
 void runs_add_property(struct runs *runs, unsigned int side, enum property property,
 		       const char *text);
@@ -98,8 +107,6 @@ struct series *subject_series(const struct diff_subject *subject, enum metric_id
 
 /* Over both sides, so that choosing by it cannot favour a difference. 0 for NULL. */
 double pooled_median(const struct series *series);
-
-struct measure;
 
 /* Observes the model. Pids differ between runs, so its focus has none. */
 struct measure *measure_new(struct model *model);

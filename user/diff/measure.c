@@ -5,116 +5,134 @@
 #include <string.h>
 
 #include "diff/diff.h"
-#include "lib/map.h"
 #include "model/names.h"
 #include "sched/sched.h"
 
 #define BUCKETS_PER_OCTAVE	4
 
-/* Starts zeroed, but for the first two. */
-struct latencies {
-	const struct capture *capture;
-	struct focus focus;
-	struct map shapes, routes;
-};
-
 /* Sketches of about one latency. Which are the tail is known only at the end. */
 struct bucket {
-	struct key key;
+	unsigned int key;
 	double count;			/* of those that are not uncertain */
 	double ns[PARTS];
 };
 
 struct named_stage {
-	struct key key;
+	const char *key;
 	__u16 tier;
-	struct map buckets;
+	HASHMAP(struct bucket) buckets;
 };
 
+/* Unlike the model's shapes, these are told apart by names, which hold across runs. */
 struct named_shape {
-	struct key key;
+	const char *key;		/* see calls_of() */
 	struct sketch_sketch example;
 	struct sample latencies;
-	struct map stages;
+	HASHMAP(struct named_stage) stages;
 };
 
 /* Caches the lookup by names for one sequence of tiers. */
 struct route {
-	struct key key;			/* the tiers and their callers, by index */
+	struct route_key {
+		__u16 tiers[SKETCH_MAX_TIERS];
+		__u8 callers[SKETCH_MAX_TIERS], nr_stages;
+	} __packed key;
 	bool known;
 	struct named_shape *shape;	/* NULL if out of focus */
 	struct named_stage *stages[SKETCH_MAX_TIERS];
 };
 
-static struct key route_key(const struct sketch_sketch *head)
-{
-	__u64 words[3] = { 0 };
+/* Tiers of one name may be in several cgroups. */
+struct named_tier {
+	const char *key;
+	struct figures figures;
+};
 
-	for (unsigned int i = 0; i < head->nr_stages; i++) {
-		words[i / 4] = words[i / 4] << 16 | head->stages[i].tier;
-		words[2] = words[2] << 8 | (head->stages[i].caller % SKETCH_MAX_TIERS + 1);
-	}
-	return (struct key){ words[0], words[1], words[2] };
+struct measure {
+	const struct model *model;
+	struct sched *sched;
+	HASHMAP(struct named_shape) shapes;
+	HASHMAP(struct route) routes;
+};
+
+static int alphabetical(const void *left, const void *right)
+{
+	return strcmp(left, right);
 }
 
-/* A sum over who called whom, since parallel stages come in any order. */
-static struct key calls_key(const struct capture *capture, const struct sketch_sketch *head)
+/* Who called whom, sorted, since parallel stages come in any order. The caller frees it. */
+static char *calls_of(const struct capture *capture, const struct sketch_sketch *head)
 {
-	struct key sum = { .c = head->nr_stages };
+	struct str calls[SKETCH_MAX_TIERS];
+	char *text = must_zalloc(1, 1);
 
 	for (unsigned int i = 0; i < head->nr_stages; i++) {
 		__u16 caller = head->stages[head->stages[i].caller % head->nr_stages].tier;
-		struct str call = strf("%s>%s", i ? tier_str(capture, caller).text : "",
-				       tier_str(capture, head->stages[i].tier).text);
-		struct key key = text_key(call.text);
 
-		sum.a += key.a;
-		sum.b += key.a * key.a;
+		calls[i] = strf("%s>%s", i ? tier_str(capture, caller).text : "",
+				tier_str(capture, head->stages[i].tier).text);
 	}
-	return sum;
+	array_sort(calls, head->nr_stages, sizeof(calls[0]), alphabetical);
+	for (unsigned int i = 0; i < head->nr_stages; i++)
+		append(&text, "%s ", calls[i].text);
+	return text;
 }
 
-static void resolve_route(struct latencies *latencies, struct route *route, const struct sketch_sketch *head)
+static void resolve_route(struct measure *measure, struct route *route,
+			  const struct sketch_sketch *head)
 {
-	const struct sketch_tier *tiers = latencies->capture->tiers;
+	const struct sketch_tier *tiers = measure->model->capture->tiers;
 	bool wanted = false;
+	char *calls;
 
 	route->known = true;
 	for (unsigned int i = 0; i < head->nr_stages; i++)
-		wanted |= focus_matches(&latencies->focus, &tiers[head->stages[i].tier], 0, 0);
+		wanted |= focus_matches(&measure->model->focus, &tiers[head->stages[i].tier], 0, 0);
 	if (!wanted)
 		return;
-	route->shape = map_get(&latencies->shapes, calls_key(latencies->capture, head),
-			       sizeof(*route->shape));
+	calls = calls_of(measure->model->capture, head);
+	route->shape = hashmap_get(&measure->shapes, calls);
 	route->shape->example = *head;
+	free(calls);
 	for (unsigned int i = 0; i < head->nr_stages; i++) {
 		__u16 tier = head->stages[i].tier;
+		struct str name = tier_name(&tiers[tier]);
 
-		route->stages[i] =
-			map_get(&route->shape->stages, text_key(tier_name(&tiers[tier]).text),
-				sizeof(struct named_stage));
+		route->stages[i] = hashmap_get(&route->shape->stages, name.text);
 		route->stages[i]->tier = tier;
 	}
 }
 
-static struct key bucket_of(double ns)
+static const struct route *route_of(struct measure *measure, const struct sketch_sketch *head)
 {
-	return (struct key){ .a = BUCKETS_PER_OCTAVE * log2(ns + 1) };
+	struct route_key key = { .nr_stages = head->nr_stages };
+	struct route *route;
+
+	for (unsigned int i = 0; i < head->nr_stages; i++) {
+		key.tiers[i] = head->stages[i].tier;
+		key.callers[i] = head->stages[i].caller % SKETCH_MAX_TIERS;
+	}
+	route = hashmap_get(&measure->routes, key);
+	if (!route->known)
+		resolve_route(measure, route, head);
+	return route;
 }
 
-static void latencies_add(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
-			  const struct sketch_wait *copies)
+static unsigned int bucket_of(double ns)
+{
+	return BUCKETS_PER_OCTAVE * log2(ns + 1);
+}
+
+static void take_sketch(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
+			const struct sketch_wait *copies)
 {
 	const struct sketch_sketch *head = &sketch->head;
 	struct parts parts[SKETCH_MAX_TIERS];
-	struct latencies *latencies = data;
-	struct route *route;
+	const struct route *route;
 
-	if (head->header.flags & (SKETCH_NO_SAMPLE | SKETCH_EXEMPLAR))
+	if (!is_sample(head) || head->header.flags & SKETCH_EXEMPLAR)
 		return;
-	route = map_get(&latencies->routes, route_key(head), sizeof(*route));
-	if (!route->known)
-		resolve_route(latencies, route, head);
+	route = route_of(data, head);
 	if (!route->shape)
 		return;
 	*array_add(route->shape->latencies.values, route->shape->latencies.count) = head->latency_ns;
@@ -122,8 +140,8 @@ static void latencies_add(void *data, const struct sketch *sketch, const struct 
 		return;
 	parts_of(parts, head, sketch, slices, copies);
 	for (unsigned int i = 0; i < head->nr_stages; i++) {
-		struct bucket *bucket = map_get(&route->stages[i]->buckets,
-						bucket_of(head->latency_ns), sizeof(*bucket));
+		struct bucket *bucket =
+			hashmap_get(&route->stages[i]->buckets, bucket_of(head->latency_ns));
 
 		bucket->count++;
 		for (unsigned int part = 0; part < PARTS; part++)
@@ -138,18 +156,18 @@ static void latencies_add(void *data, const struct sketch *sketch, const struct 
 static bool mean_parts(double *means, const struct named_stage *stage, struct sample latencies,
 		       size_t first)
 {
-	__u64 edge = bucket_of(latencies.values[first]).a;
+	unsigned int edge = bucket_of(latencies.values[first]);
 	size_t from = first, until = first;
 	struct bucket *bucket;
 	double count = 0;
 
-	while (from && bucket_of(latencies.values[from - 1]).a == edge)
+	while (from && bucket_of(latencies.values[from - 1]) == edge)
 		from--;
-	while (until < latencies.count && bucket_of(latencies.values[until]).a == edge)
+	while (until < latencies.count && bucket_of(latencies.values[until]) == edge)
 		until++;
-	map_for_each(bucket, &stage->buckets) {
-		double share = bucket->key.a == edge ? (double)(until - first) / (until - from) :
-						       bucket->key.a > edge;
+	hashmap_for_each(bucket, &stage->buckets) {
+		double share = bucket->key == edge ? (double)(until - first) / (until - from) :
+						     bucket->key > edge;
 
 		count += share * bucket->count;
 		for (unsigned int part = 0; part < PARTS; part++)
@@ -161,8 +179,10 @@ static bool mean_parts(double *means, const struct named_stage *stage, struct sa
 }
 
 static void report_shape(const struct capture *capture, struct named_shape *shape,
-			 struct diff_subject *subject, unsigned int side)
+			 struct runs *runs, unsigned int side)
 {
+	struct diff_subject *subject = runs_subject(runs, SUBJECT_SHAPE, shape->key,
+						    path_str(capture, &shape->example).text);
 	size_t count = shape->latencies.count, tail = percentile_index(count, 99);
 	double *ns = shape->latencies.values, total = 0;
 	struct named_stage *stage;
@@ -175,7 +195,7 @@ static void report_shape(const struct capture *capture, struct named_shape *shap
 	subject_add(subject, side, METRIC_MEAN, "", total / count);
 	subject_add(subject, side, METRIC_P50, "", ns[percentile_index(count, 50)]);
 	subject_add(subject, side, METRIC_P99, "", ns[tail]);
-	map_for_each(stage, &shape->stages) {
+	hashmap_for_each(stage, &shape->stages) {
 		struct str tier = tier_str(capture, stage->tier);
 		double means[METRICS] = { 0 };
 		bool has_all = mean_parts(means + METRIC_PART, stage, shape->latencies, 0);
@@ -187,63 +207,29 @@ static void report_shape(const struct capture *capture, struct named_shape *shap
 	}
 }
 
-static void latencies_report(struct latencies *latencies, struct runs *runs, unsigned int side)
-{
-	struct named_shape *shape;
-
-	map_for_each(shape, &latencies->shapes) {
-		struct str path = path_str(latencies->capture, &shape->example);
-
-		report_shape(latencies->capture, shape,
-			     runs_subject(runs, SUBJECT_SHAPE, shape->key, path.text), side);
-	}
-}
-
-static void latencies_free(struct latencies *latencies)
-{
-	struct named_shape *shape;
-	struct named_stage *stage;
-
-	map_for_each(shape, &latencies->shapes) {
-		map_for_each(stage, &shape->stages)
-			map_free(&stage->buckets);
-		free(shape->latencies.values);
-		map_free(&shape->stages);
-	}
-	map_free(&latencies->shapes);
-	map_free(&latencies->routes);
-}
-
-struct measure {
-	struct sched *sched;
-	struct latencies latencies;
-};
-
-/* Tiers of one name may be in several cgroups. */
-struct named_tier {
-	struct key key;
-	const char *name;
-	struct figures figures;
-};
-
-struct recording {
-	struct key key;
-	bool on[SIDES];
-};
-
 struct measure *measure_new(struct model *model)
 {
 	struct measure *measure = must_zalloc(1, sizeof(*measure));
 
 	measure->sched = sched_new(model);
-	measure->latencies = (struct latencies){ .capture = model->capture, .focus = model->focus };
-	model_observe(model, (struct observer){ .sketch = latencies_add, .data = &measure->latencies });
+	measure->model = model;
+	model_observe(model, (struct observer){ .sketch = take_sketch, .data = measure });
 	return measure;
 }
 
 void measure_free(struct measure *measure)
 {
-	latencies_free(&measure->latencies);
+	struct named_shape *shape;
+	struct named_stage *stage;
+
+	hashmap_for_each(shape, &measure->shapes) {
+		hashmap_for_each(stage, &shape->stages)
+			hashmap_free(&stage->buckets);
+		free(shape->latencies.values);
+		hashmap_free(&shape->stages);
+	}
+	hashmap_free(&measure->shapes);
+	hashmap_free(&measure->routes);
 	sched_free(measure->sched);
 	free(measure);
 }
@@ -274,7 +260,7 @@ static void report_tier(const struct sched *sched, const struct figures *figures
 
 static void report_tiers(const struct sched *sched, struct runs *runs, unsigned int side)
 {
-	struct map tiers = { 0 };
+	HASHMAP(struct named_tier) tiers = {};
 	struct named_tier *tier;
 	struct sched_row *row;
 
@@ -284,17 +270,14 @@ static void report_tiers(const struct sched *sched, struct runs *runs, unsigned 
 		/* Kernel threads, the module's among them, have no program. */
 		if (!source->program[0] && !focus_is_set(&sched->model->focus))
 			continue;
-		tier = map_get(&tiers, text_key(source->name), sizeof(*tier));
-		tier->name = source->name;
-		figures_merge(&tier->figures, &row->figures);
+		figures_merge(&hashmap_get(&tiers, source->name)->figures, &row->figures);
 	}
-	map_for_each(tier, &tiers) {
+	hashmap_for_each(tier, &tiers) {
 		report_tier(sched, &tier->figures,
-			    runs_subject(runs, SUBJECT_TIER, tier->key, escape(tier->name).text),
-			    side);
+			    runs_subject(runs, SUBJECT_TIER, tier->key, escape(tier->key).text), side);
 		figures_free(&tier->figures);
 	}
-	map_free(&tiers);
+	hashmap_free(&tiers);
 }
 
 /* The stats are read as the command ends; the capture goes on while the stream is drained. */
@@ -316,26 +299,25 @@ static struct str command_str(const char *command)
 	return strf("'%s'", str.text);
 }
 
-static void report_properties(const struct sched *sched, struct runs *runs, unsigned int side)
+static void report_properties(const struct model *model, struct runs *runs, unsigned int side)
 {
-	const struct capture *capture = sched->capture;
+	const struct capture *capture = model->capture;
 	const struct sketch_hello *hello = &capture->hello;
 	const char *command = capture->facts.command;
 
 	runs_add_property(runs, side, PROPERTY_CPUS, strf("%u", hello->cpus).text);
-	runs_add_property(
-		runs, side, PROPERTY_KERNEL,
-		strf("%s %s", escape(hello->release).text, escape(hello->arch).text).text);
+	runs_add_property(runs, side, PROPERTY_KERNEL,
+			  strf("%s %s", escape(hello->release).text, escape(hello->arch).text).text);
 	runs_add_property(runs, side, PROPERTY_COMMAND,
 			  command[0] ? command_str(command).text : "none");
 	runs_add_property(runs, side, PROPERTY_MODE, was_sched_only(capture) ? "sched" : "full");
 	if (!command[0])
 		runs_add_property(runs, side, PROPERTY_LENGTH,
 				  strf("%.0f s", duration_of(capture) / 1e9).text);
-	if (sched->model->losses.lacks)
-		runs_add_property(runs, side, PROPERTY_LACK, lacks_str(&sched->model->losses).text);
-	for (unsigned int i = 0; i < sched->model->losses.count; i++) {
-		const char *name = sched->model->losses.items[i].name;
+	if (model->losses.lacks)
+		runs_add_property(runs, side, PROPERTY_LACK, lacks_str(&model->losses).text);
+	for (unsigned int i = 0; i < model->losses.count; i++) {
+		const char *name = model->losses.items[i].name;
 
 		/* No figure comes from those tables. */
 		if (strcmp(name, "folded_exemplars") && strcmp(name, "folded_edges"))
@@ -345,11 +327,12 @@ static void report_properties(const struct sched *sched, struct runs *runs, unsi
 
 void measure_finish(struct measure *measure, struct runs *runs, unsigned int side, const char *file)
 {
-	const struct capture *capture = measure->sched->capture;
-	/* Timestamps identify a recording under any file name. */
-	struct key key = { capture->first_ns, capture->last_ns, capture->hello.since_ns };
-	struct recording *recording = map_get(&runs->seen, key, sizeof(*recording));
+	const struct capture *capture = measure->model->capture;
+	struct recording *recording = hashmap_get(&runs->seen, (struct recording_key){
+		capture->first_ns, capture->last_ns, capture->hello.since_ns,
+	});
 	struct str name = escape(file);
+	struct named_shape *shape;
 
 	if (recording->on[side]) {
 		runs_add_property(runs, side, PROPERTY_REPEAT, name.text);
@@ -361,14 +344,15 @@ void measure_finish(struct measure *measure, struct runs *runs, unsigned int sid
 	runs->count[side]++;
 
 	sched_finish(measure->sched);
-	if (measure->sched->model->losses.stopped)
+	if (measure->model->losses.stopped)
 		runs_add_property(runs, side, PROPERTY_STOPPED, name.text);
 	if (capture->state != CAPTURE_WHOLE)
 		runs_add_property(runs, side, PROPERTY_CUT, name.text);
 	else if (capture->facts.command[0])
-		subject_add(runs_subject(runs, SUBJECT_COMMAND, (struct key){ 0 }, "[command]"),
+		subject_add(runs_subject(runs, SUBJECT_COMMAND, "", "[command]"),
 			    side, METRIC_DURATION, "", duration_of(capture));
-	latencies_report(&measure->latencies, runs, side);
+	hashmap_for_each(shape, &measure->shapes)
+		report_shape(capture, shape, runs, side);
 	report_tiers(measure->sched, runs, side);
-	report_properties(measure->sched, runs, side);
+	report_properties(measure->model, runs, side);
 }

@@ -36,7 +36,7 @@ static void print_wrapped(FILE *out, const char *label, const char *text)
 /* No more than seven characters. */
 static struct str amount_str(const struct change *change, double value)
 {
-	if (!metrics[change->series->metric].is_count)
+	if (!metrics[change->series->key.metric].is_count)
 		return time_str(fmin(value, 9999e9));
 	if (value >= 1e6)
 		return strf(value >= 1e9 ? "%.0fM" : "%.1fM", fmin(value / 1e6, 999999));
@@ -69,7 +69,7 @@ static void print_change(FILE *out, const struct change *change, enum family_id 
 	struct str interval = strf("%s..%s", shift_str(change, id, change->shift.low).text,
 				   shift_str(change, id, change->shift.high).text);
 
-	fprintf(out, ROW, strf("  %s", metrics[change->series->metric].name).text,
+	fprintf(out, ROW, strf("  %s", metrics[change->series->key.metric].name).text,
 		amount_str(change, change->medians[SIDE_A]).text,
 		amount_str(change, change->medians[SIDE_B]).text,
 		shift_str(change, id, change->shift.estimate).text, bounded ? interval.text : "-");
@@ -93,7 +93,7 @@ static void print_family(FILE *out, const struct diff *diff, enum family_id id)
 		family_decides(id) ? " noise" : "");
 	for (size_t i = 0; i < family->count; i++) {
 		const struct change *change = &family->items[i];
-		const char *tier = change->series->tier;
+		const char *tier = change->series->key.tier;
 		struct str next = strf("%s%s%s", tier, *tier ? " in " : "", change->subject->name);
 
 		if (id == FAMILY_PARTS && i == MOST_PARTS) {
@@ -163,11 +163,11 @@ static void put_side(json_t *object, const struct change *change, unsigned int s
 
 static void put_change(json_t *object, const struct change *change, enum family_id id)
 {
-	const struct metric *metric = &metrics[change->series->metric];
+	const struct metric *metric = &metrics[change->series->key.metric];
 
 	put_string(object, "of", change->subject->name);
 	if (id == FAMILY_PARTS)
-		put_string(object, "tier", change->series->tier);
+		put_string(object, "tier", change->series->key.tier);
 	put_string(object, "figure", metric->name);
 	put_string(object, "unit", metric->is_count ? "count" : "ns");
 	put_side(put_child(object, "a", json_object()), change, SIDE_A);

@@ -4,7 +4,8 @@
 #include <string.h>
 
 #include "diff/diff.h"
-#include "lib/map.h"
+
+static const char no_tier[] = "";
 
 const struct metric metrics[METRICS] = {
 	[METRIC_DURATION]	= { "duration", false, 0.02, 0.1 },
@@ -44,10 +45,10 @@ const struct metric metrics[METRICS] = {
 	[METRIC_TAIL + PART_REST]		= { "rest.tail", false, 0.1 },
 };
 
-struct diff_subject *runs_subject(struct runs *runs, enum subject_kind kind, struct key key,
+struct diff_subject *runs_subject(struct runs *runs, enum subject_kind kind, const char *key,
 				  const char *name)
 {
-	struct diff_subject *subject = map_get(&runs->subjects[kind], key, sizeof(*subject));
+	struct diff_subject *subject = hashmap_get(&runs->subjects[kind], key);
 
 	subject->name = subject->name ?: must_have(strdup(name));
 	return subject;
@@ -56,35 +57,21 @@ struct diff_subject *runs_subject(struct runs *runs, enum subject_kind kind, str
 void runs_add_property(struct runs *runs, unsigned int side, enum property property,
 		       const char *text)
 {
-	struct property_value *value =
-		map_get(&runs->values[property], text_key(text), sizeof(*value));
-
-	value->text = value->text ?: must_have(strdup(text));
-	value->runs[side]++;
-}
-
-static struct key series_key(enum metric_id metric, const char *tier)
-{
-	struct key key = text_key(tier);
-
-	key.c = metric;
-	return key;
+	hashmap_get(&runs->values[property], text)->runs[side]++;
 }
 
 void subject_add(struct diff_subject *subject, unsigned int side, enum metric_id metric,
 		 const char *tier, double value)
 {
-	struct series *series =
-		map_get(&subject->series, series_key(metric, tier), sizeof(*series));
+	const char *interned = tier[0] ? hashmap_get(&subject->tiers, tier)->key : no_tier;
+	struct series *series = hashmap_get(&subject->series, (struct series_key){ interned, metric });
 
-	series->metric = metric;
-	series->tier = series->tier ?: must_have(strdup(tier));
 	*array_add(series->sides[side].values, series->sides[side].count) = value;
 }
 
 struct series *subject_series(const struct diff_subject *subject, enum metric_id metric)
 {
-	return map_find(&subject->series, series_key(metric, ""));
+	return hashmap_find(&subject->series, (struct series_key){ no_tier, metric });
 }
 
 double pooled_median(const struct series *series)
@@ -105,31 +92,27 @@ static void subject_free(struct diff_subject *subject)
 {
 	struct series *series;
 
-	map_for_each(series, &subject->series) {
-		free(series->tier);
+	hashmap_for_each(series, &subject->series) {
 		free(series->sides[SIDE_A].values);
 		free(series->sides[SIDE_B].values);
 	}
-	map_free(&subject->series);
+	hashmap_free(&subject->series);
+	hashmap_free(&subject->tiers);
 	free(subject->name);
 }
 
 void runs_free(struct runs *runs)
 {
-	struct property_value *value;
 	struct diff_subject *subject;
 
 	for (unsigned int kind = 0; kind < SUBJECT_KINDS; kind++) {
-		map_for_each(subject, &runs->subjects[kind])
+		hashmap_for_each(subject, &runs->subjects[kind])
 			subject_free(subject);
-		map_free(&runs->subjects[kind]);
+		hashmap_free(&runs->subjects[kind]);
 	}
-	for (unsigned int property = 0; property < PROPERTIES; property++) {
-		map_for_each(value, &runs->values[property])
-			free(value->text);
-		map_free(&runs->values[property]);
-	}
-	map_free(&runs->seen);
+	for (unsigned int property = 0; property < PROPERTIES; property++)
+		hashmap_free(&runs->values[property]);
+	hashmap_free(&runs->seen);
 }
 
 #define MOST_LISTED	3
@@ -158,13 +141,13 @@ static void list_side(char **note, const struct runs *runs, enum property proper
 	struct property_value *value;
 	size_t listed = 0;
 
-	map_for_each(value, &runs->values[property]) {
+	hashmap_for_each(value, &runs->values[property]) {
 		if (!value->runs[side] || listed++ >= MOST_LISTED)
 			continue;
 		if (listed == 1)
-			append(note, " %c: %s", 'A' + side, value->text);
+			append(note, " %c: %s", 'A' + side, value->key);
 		else
-			append(note, ", %s", value->text);
+			append(note, ", %s", value->key);
 		if (properties[property].counted && value->runs[side] < runs->count[side])
 			append(note, " (%u of %u runs)", value->runs[side], runs->count[side]);
 	}

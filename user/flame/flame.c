@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "flame/flame.h"
-#include "lib/map.h"
 
 static void note(struct flame *flame, bool applies, struct str str)
 {
@@ -370,10 +369,10 @@ double flame_excess_ns(const struct flame *flame, __u64 ns, __u64 base_ns)
 	return (double)ns / max(flame->sketches, 1) - (double)base_ns / max(flame->base_sketches, 1);
 }
 
-static struct flame_function *function_of(struct map *functions, const struct flame_node *node)
+static struct flame_function *function_of(union flame_functions *functions,
+					  const struct flame_node *node)
 {
-	struct flame_function *function = map_get(functions, (struct key){ .a = (size_t)node->name },
-						  sizeof(*function));
+	struct flame_function *function = hashmap_get(functions, node->name);
 
 	function->name = node->name;
 	function->frame = node->frame;
@@ -419,9 +418,9 @@ static int most_first(const void *left, const void *right, void *flame)
 	return compare_reals(0, more) ?: compare(b->ns, a->ns) ?: strcmp(a->name, b->name);
 }
 
-struct map flame_functions(const struct flame *flame)
+union flame_functions flame_functions(const struct flame *flame)
 {
-	struct map functions = {};
+	union flame_functions functions = {};
 
 	for (size_t i = 1; i < flame->count; i++) {
 		const struct flame_node *node = &flame->nodes[i];

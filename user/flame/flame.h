@@ -7,8 +7,8 @@
 
 #include "clusters/clusters.h"
 #include "clusters/rows.h"
+#include "lib/hashmap.h"
 #include "lib/json.h"
-#include "lib/map.h"
 #include "model/input.h"
 #include "model/names.h"
 #include "model/profile.h"
@@ -92,7 +92,7 @@ const char *flame_frame_name(enum flame_frame frame);
 
 /* A graph's time in one function, whoever called it. Wakers' frames are left out. */
 struct flame_function {
-	struct key key;
+	const void *key;	/* the address of its name */
 	const char *name;
 	enum flame_frame frame;
 	__u64 ns, base_ns;		/* with all that it calls */
@@ -100,8 +100,10 @@ struct flame_function {
 	__u64 own_ns, base_own_ns;
 };
 
-/* By own time; in a comparison, by how much more of that each sketch has. Free it as a map. */
-struct map flame_functions(const struct flame *flame);
+DEFINE_HASHMAP(flame_functions, struct flame_function);
+
+/* By own time; in a comparison, by how much more of that each sketch has. The caller frees it. */
+union flame_functions flame_functions(const struct flame *flame);
 
 /* How much more time each sketch has than each of the base. */
 double flame_excess_ns(const struct flame *flame, __u64 ns, __u64 base_ns);

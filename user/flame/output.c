@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "flame/flame.h"
-#include "lib/map.h"
 #include "model/output.h"
 
 struct str flame_title(const struct flame_view *view)
@@ -82,7 +81,7 @@ static void print_function(FILE *out, const struct flame *flame, const struct fl
 
 static void print_functions(FILE *out, const struct flame *flame)
 {
-	struct map functions = flame_functions(flame);
+	union flame_functions functions = flame_functions(flame);
 	const struct flame_function *function;
 	size_t count = 0;
 
@@ -90,12 +89,12 @@ static void print_functions(FILE *out, const struct flame *flame)
 		flame->query.base ? " in each sketch" : "");
 	fputs(flame->query.base ? "      more       slow       fast\n" :
 				  "    own       time  with callees\n", out);
-	map_for_each(function, &functions)
+	hashmap_for_each(function, &functions)
 		if ((function->own_ns || function->base_own_ns) && count++ < MAX_FUNCTIONS)
 			print_function(out, flame, function);
 	if (count > MAX_FUNCTIONS)
 		fprintf(out, "  and %zu more, which --json lists\n", count - MAX_FUNCTIONS);
-	map_free(&functions);
+	hashmap_free(&functions);
 }
 
 /* The heaviest child that comes after @previous in that order, or 0. */
@@ -210,10 +209,10 @@ void print_flame_text(FILE *out, const struct flame_view *view)
 
 static void put_functions(json_t *list, const struct flame *flame)
 {
-	struct map functions = flame_functions(flame);
+	union flame_functions functions = flame_functions(flame);
 	const struct flame_function *function;
 
-	map_for_each(function, &functions) {
+	hashmap_for_each(function, &functions) {
 		json_t *object = add_object(list);
 
 		put_string(object, "name", function->name);
@@ -225,7 +224,7 @@ static void put_functions(json_t *list, const struct flame *flame)
 		put_number(object, "base_total_ns", function->base_ns);
 		put_number(object, "base_own_ns", function->base_own_ns);
 	}
-	map_free(&functions);
+	hashmap_free(&functions);
 }
 
 static void put_nodes(json_t *list, const struct flame *flame)

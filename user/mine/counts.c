@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "capture/event.h"
-#include "lib/map.h"
 #include "mine/counts.h"
 
 #define PAGE_BINS	256
@@ -172,11 +171,6 @@ static const struct {
 	[SKETCH_EV_MARK] = { RUNNING, NULL },
 };
 
-struct name {
-	struct key key;		/* its bytes */
-	__u16 tier;
-};
-
 struct str kind_str(const struct capture *capture, unsigned int kind)
 {
 	if (kind < CAPTURE_EVENTS)
@@ -197,15 +191,14 @@ bool is_tracer(const struct counts *counts, __u16 tier)
 
 static __u16 tier_by_name(struct counts *counts, __u16 tier)
 {
-	struct name *name;
+	if (tier >= SKETCH_FIXED_TIERS && !counts->first_of_name[tier]) {
+		struct str name = tier_name(&counts->capture->tiers[tier]);
+		__u16 *first = &hashmap_get(&counts->names, name.text)->tier;
 
-	if (tier < SKETCH_FIXED_TIERS || counts->first_of_name[tier])
-		return counts->first_of_name[tier] ?: tier;
-	name = map_get(&counts->names, text_key(tier_name(&counts->capture->tiers[tier]).text),
-		       sizeof(*name));
-	name->tier = name->tier ?: tier;
-	counts->first_of_name[tier] = name->tier;
-	return name->tier;
+		*first = *first ?: tier;
+		counts->first_of_name[tier] = *first;
+	}
+	return counts->first_of_name[tier] ?: tier;
 }
 
 static __u16 tier_of_thread(struct counts *counts, __u32 tid, __u16 tier)
@@ -220,14 +213,14 @@ static __u16 tier_of_thread(struct counts *counts, __u32 tid, __u16 tier)
 static struct edge *edge_of(struct counts *counts, __u16 one, __u16 other)
 {
 	struct edge *edge;
-	struct key key;
+	struct edge_key key;
 
 	one = tier_by_name(counts, one);
 	other = tier_by_name(counts, other);
-	key = (struct key){ min(one, other), max(one, other), 0 };
-	if (one == other || key.a < SKETCH_FIXED_TIERS)
+	key = (struct edge_key){ min(one, other), max(one, other) };
+	if (one == other || key.low < SKETCH_FIXED_TIERS)
 		return NULL;
-	edge = map_get_within(&counts->edges, key, sizeof(*edge), MAX_EDGES);
+	edge = hashmap_get_within(&counts->edges, MAX_EDGES, key);
 	counts->lost_edges += !edge;
 	return edge;
 }
@@ -334,8 +327,8 @@ void counts_free(struct counts *counts)
 {
 	series_set_free(&counts->slices);
 	series_set_free(&counts->events);
-	map_free(&counts->edges);
-	map_free(&counts->names);
+	hashmap_free(&counts->edges);
+	hashmap_free(&counts->names);
 	trace_threads_free(&counts->threads);
 	free(counts);
 }

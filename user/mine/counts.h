@@ -5,7 +5,7 @@
 
 #include "capture/capture.h"
 #include "capture/event.h"
-#include "lib/map.h"
+#include "lib/hashmap.h"
 #include "lib/util.h"
 #include "mine/itemsets.h"
 #include "mine/mine.h"
@@ -53,7 +53,9 @@ __u32 series_sum(const struct series *series, const struct binning *binning, siz
 
 /* The traffic between two tiers, in either direction. */
 struct edge {
-	struct key key;		/* the two */
+	struct edge_key {
+		__u16 low, high;
+	} __packed key;
 	__u64 messages, wakeups;
 };
 
@@ -61,9 +63,9 @@ struct edge {
 struct counts {
 	const struct capture *capture;
 	struct series_set slices, events;
-	struct map edges;
+	HASHMAP(struct edge) edges;
 	__u64 lost_edges;			/* between more pairs of tiers than fit */
-	struct map names;
+	HASHMAP(struct { const char *key; __u16 tier; }) names;
 	struct trace_threads threads;
 	__u16 first_of_name[CAPTURE_TIERS];	/* 0 until looked up */
 	__u64 first_event_ns, last_event_ns;	/* from the start of the capture */

@@ -295,9 +295,9 @@ static void find_busiest_edges(struct matrix *matrix)
 	const struct edge *edge;
 	__u64 *busiest = must_zalloc(matrix->mining->capture->nr_tiers, sizeof(*busiest));
 
-	map_for_each(edge, &matrix->mining->counts->edges) {
-		busiest[edge->key.a] = max(busiest[edge->key.a], edge_count(edge));
-		busiest[edge->key.b] = max(busiest[edge->key.b], edge_count(edge));
+	hashmap_for_each(edge, &matrix->mining->counts->edges) {
+		busiest[edge->key.low] = max(busiest[edge->key.low], edge_count(edge));
+		busiest[edge->key.high] = max(busiest[edge->key.high], edge_count(edge));
 	}
 	matrix->busiest = busiest;
 }

@@ -86,18 +86,17 @@ void mining_free(struct mining *mining);
 
 /* Of a text file with one transaction a line: its items, with blanks between. */
 struct transaction_item {
-	const char *name;	/* raw bytes */
+	const char *key;	/* its name, as raw bytes */
 	__u32 index, support;
 	__u32 last_row;		/* from 1 */
 };
 
 /* Starts zeroed. */
 struct transactions {
-	struct transaction_item **items;	/* in the order first seen */
+	HASHMAP(struct transaction_item) items;	/* in the order first seen */
 	__u32 *entries;				/* indexes of items[], each once a line */
 	__u32 *ends;				/* of each transaction in entries[] */
-	size_t nr_items, nr_entries, count;
-	void *by_name;
+	size_t nr_entries, count;
 };
 
 /* @path is for errors. The result is to be freed, even after one. */

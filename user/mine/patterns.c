@@ -31,9 +31,9 @@ static void join_by_edges(const struct matrix *matrix, __u16 *parents)
 {
 	const struct edge *edge;
 
-	map_for_each(edge, &matrix->mining->counts->edges) {
+	hashmap_for_each(edge, &matrix->mining->counts->edges) {
 		__u64 count = edge_count(edge);
-		__u16 one = edge->key.a, other = edge->key.b;
+		__u16 one = edge->key.low, other = edge->key.high;
 
 		if (count >= matrix->mining->least_support &&
 		    count >= max(matrix->busiest[one], matrix->busiest[other]) / EDGE_PART)

@@ -2,7 +2,6 @@
 /* 'sketch mine --transactions': reading a text file of transactions, and ranking its itemsets. */
 #include <float.h>
 #include <math.h>
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,29 +13,6 @@
 #define MAX_ITEMS		1000000
 #define MAX_OCCURRENCES		16000000
 
-static int by_name(const void *left, const void *right)
-{
-	const struct transaction_item *a = left, *b = right;
-
-	return strcmp(a->name, b->name);
-}
-
-static struct transaction_item *item_named(struct transactions *transactions, const char *name)
-{
-	struct transaction_item wanted = { .name = name }, *item;
-	struct transaction_item **node = tfind(&wanted, &transactions->by_name, by_name);
-	size_t size = strlen(name) + 1;
-
-	if (node)
-		return *node;
-	item = must_zalloc(1, sizeof(*item) + size);
-	item->name = memcpy(item + 1, name, size);
-	item->index = transactions->nr_items;
-	must_have(tsearch(item, &transactions->by_name, by_name));
-	*array_add(transactions->items, transactions->nr_items) = item;
-	return item;
-}
-
 static void add_item(struct transactions *transactions, const char *name)
 {
 	struct transaction_item *item;
@@ -45,7 +21,9 @@ static void add_item(struct transactions *transactions, const char *name)
 	name = after_prefix(name, BYTE_ORDER_MARK) ?: name;
 	if (!name[0])
 		return;
-	item = item_named(transactions, name);
+	item = hashmap_get(&transactions->items, name);
+	if (!item->support)
+		item->index = transactions->items.count - 1;
 	if (item->last_row == transactions->count + 1)
 		return;
 	item->last_row = transactions->count + 1;
@@ -64,7 +42,7 @@ static void end_line(struct transactions *transactions)
 static int check_size(const struct transactions *transactions, const char *path, size_t line,
 		      struct error *error)
 {
-	if (transactions->count <= MAX_TRANSACTIONS && transactions->nr_items <= MAX_ITEMS &&
+	if (transactions->count <= MAX_TRANSACTIONS && transactions->items.count <= MAX_ITEMS &&
 	    transactions->nr_entries <= MAX_OCCURRENCES)
 		return 0;
 	return fail(error, STATUS_INPUT,
@@ -108,8 +86,7 @@ int transactions_read(struct transactions *transactions, FILE *file, const char 
 
 void transactions_free(struct transactions *transactions)
 {
-	tdestroy(transactions->by_name, free);
-	free(transactions->items);
+	hashmap_free(&transactions->items);
 	free(transactions->entries);
 	free(transactions->ends);
 }
@@ -144,10 +121,10 @@ static char *escaped(const char *raw)
 static void fill_columns(struct itemset_ranking *ranking, struct columns *columns,
 			 const struct transactions *transactions)
 {
-	__u64 **bits_of = must_zalloc(transactions->nr_items, sizeof(*bits_of));
+	__u64 **bits_of = must_zalloc(transactions->items.count, sizeof(*bits_of));
 
-	for (size_t i = 0; i < transactions->nr_items; i++) {
-		const struct transaction_item *item = transactions->items[i];
+	for (size_t i = 0; i < transactions->items.count; i++) {
+		const struct transaction_item *item = transactions->items.entries[i];
 
 		if (item->support < ranking->support)
 			continue;
@@ -155,7 +132,7 @@ static void fill_columns(struct itemset_ranking *ranking, struct columns *column
 		columns->bits[ranking->nr_names] = bits_of[i];
 		columns->log_shares[ranking->nr_names] =
 			log2((double)item->support / ranking->rows);
-		*array_add(ranking->names, ranking->nr_names) = escaped(item->name);
+		*array_add(ranking->names, ranking->nr_names) = escaped(item->key);
 	}
 	for (size_t row = 0, at = 0; row < ranking->rows; row++)
 		for (; at < transactions->ends[row]; at++)
@@ -203,8 +180,8 @@ int ranking_mine(struct itemset_ranking *ranking, const struct transactions *tra
 	*ranking = (struct itemset_ranking){ .rows = transactions->count };
 	ranking->support = support_of(support_is_set(support) ? support : USUAL_SUPPORT,
 				      ranking->rows);
-	for (size_t i = 0; i < transactions->nr_items; i++)
-		frequent += transactions->items[i]->support >= ranking->support;
+	for (size_t i = 0; i < transactions->items.count; i++)
+		frequent += transactions->items.entries[i]->support >= ranking->support;
 	if (frequent > MAX_FREQUENT)
 		return fail(error, STATUS_INPUT,
 			    "%zu items have a support of %zu, and the limit is %d; raise --support",

@@ -34,20 +34,20 @@ static void add_run(struct runs *runs, unsigned int side, const struct plan *pla
 #define DRAW(ns) ((ns) * exp(plan->noise * (luck + heavy() / 2)))
 	runs->count[side]++;
 	if (plan->middle)
-		subject_add(runs_subject(runs, SUBJECT_COMMAND, text_key(""), "[command]"), side,
+		subject_add(runs_subject(runs, SUBJECT_COMMAND, "", "[command]"), side,
 			    METRIC_DURATION, "", DRAW(1e9 * middle));
 	for (char name[] = "a"; name[0] <= 'c'; name[0]++) {
 		struct diff_subject *subject;
 
 		if (plan->tail) {
-			subject = runs_subject(runs, SUBJECT_SHAPE, text_key(name), name);
+			subject = runs_subject(runs, SUBJECT_SHAPE, name, name);
 			subject_add(subject, side, METRIC_COUNT, "", 1000);
 			subject_add(subject, side, METRIC_TOTAL, "", 1e9);
 			subject_add(subject, side, METRIC_MEAN, "", DRAW(1e6 * middle));
 			subject_add(subject, side, METRIC_P50, "", DRAW(8e5 * middle));
 			subject_add(subject, side, METRIC_P99, "", DRAW(9e6 * tail));
 		}
-		subject = runs_subject(runs, SUBJECT_TIER, text_key(name), name);
+		subject = runs_subject(runs, SUBJECT_TIER, name, name);
 		subject_add(subject, side, METRIC_WAKEUPS, "", 1000);
 		/* Rounded, as a histogram's are, which makes ties. */
 		subject_add(subject, side, METRIC_WAKEUP_P50, "", 200 * round(DRAW(50 * delay)));

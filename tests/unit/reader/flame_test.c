@@ -165,7 +165,7 @@ static void a_sketch_ends_for_its_client_at_the_answer(void **state)
 static void recursion_counts_once(void **state)
 {
 	const struct flame_function *first;
-	struct map functions;
+	union flame_functions functions;
 	struct flame flame;
 
 	mark(SKETCH_STACK_SAMPLE, APP, 1, 3 * MSEC, "main walk visit walk c:memcpy");
@@ -177,7 +177,7 @@ static void recursion_counts_once(void **state)
 	assert_string_equal(first->name, "walk");
 	assert_int_equal(first->ns, 3 * MSEC);
 	assert_int_equal(first->own_ns, 3 * MSEC);
-	map_free(&functions);
+	hashmap_free(&functions);
 	flame_free(&flame);
 }
 
