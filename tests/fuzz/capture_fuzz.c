@@ -205,7 +205,7 @@ static void check_use(FILE *file, struct model *model)
 static void print_mining(FILE *out, void *data, bool json)
 {
 	if (json)
-		print_mining_json(out, data, false);
+		print_json(out, mining_json(data, false), false);
 	else
 		print_mining_text(out, data, false);
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "clusters/clusters.h"
+#include "lib/table.h"
 #include "model/output.h"
 
 struct str feature_str(const struct capture *capture, const struct difference *item)
@@ -150,62 +151,6 @@ static void explain(FILE *out, const struct capture *capture, const struct clust
 			cluster->id, MAX_SHAPE_CLUSTERS, cluster->id);
 }
 
-static void print_shape(FILE *out, const struct capture *capture,
-			const struct shape_clusters *shape)
-{
-	const struct sketch_sketch *example = &shape->all.table->example;
-
-	fprintf(out, "\nSHAPE %u  %s\n  %7s %10s %6s %9s %9s %9s  %s\n", example->shape,
-		elide_middle(path_str(capture, example), PATH_WIDTH).text, "cluster", "count",
-		"share", "p50", "p99", "mean", "outliers folded in");
-	for (size_t i = 0; i < shape->count; i++) {
-		const struct cluster *cluster = &shape->clusters[i];
-
-		fprintf(out, "  %7zu %10zu %5.1f%% %9s %9s %9s  %zu\n", cluster->id,
-			cluster->group.count, percent(cluster->group.count, shape->all.count),
-			time_str(cluster->p50_ns).text, time_str(cluster->p99_ns).text,
-			time_str(cluster->mean_ns).text, cluster->outliers);
-	}
-	for (size_t i = 1; i <= shape->count; i++)
-		explain(out, capture, &shape->clusters[i % shape->count], shape->clusters);
-}
-
-static void print_heading(FILE *out, const struct clustering *c)
-{
-	struct losses losses;
-
-	fprintf(out, "%s: ", time_str(span(c->capture->first_ns, c->capture->last_ns)).text);
-	if (c->nr_conditions)
-		fprintf(out, "%llu of ", c->selected);
-	fprintf(out, "%llu sketch%s, in %zu shape%s and %zu cluster%s\n", c->rows->count,
-		plural(c->rows->count, "es"), c->nr_shapes, plural(c->nr_shapes, "s"),
-		c->nr_clusters, plural(c->nr_clusters, "s"));
-	losses_of(c->capture, &losses);
-	print_losses(out, &losses);
-	if (c->rows->unsampled)
-		fprintf(out, "NOTE left out, with no latency: %llu partial or unfinished\n",
-			c->rows->unsampled);
-	if (c->rows->clipped)
-		fprintf(out, "NOTE event counts cut to %u: %llu\n", CELL_MAX_COUNT, c->rows->clipped);
-}
-
-void print_clusters_text(FILE *out, const struct clustering *c)
-{
-	print_heading(out, c);
-	if (!c->rows->count)
-		fputs("No sketches: no work was seen to pass from one thread to another and finish.\n",
-		      out);
-	else if (!c->selected)
-		fputs("No sketches meet the conditions.\n", out);
-	else if (c->nr_clusters == c->nr_shapes)
-		fputs("No shape has a slow group.\n", out);
-	for (size_t i = 0; i < c->nr_shapes && i < MAX_SHAPES; i++)
-		print_shape(out, c->capture, &c->shapes[i]);
-	if (c->nr_shapes > MAX_SHAPES)
-		fprintf(out, "\nand %zu more shape%s; --json lists all\n", c->nr_shapes - MAX_SHAPES,
-			plural(c->nr_shapes - MAX_SHAPES, "s"));
-}
-
 static void put_contrast(json_t *object, const struct capture *capture,
 			 const struct contrast *contrast)
 {
@@ -251,33 +196,91 @@ static void put_drift(json_t *object, const struct capture *capture, const struc
 	put_contrast(object, capture, &drift->contrast);
 }
 
-static void put_cluster(json_t *object, const struct capture *capture,
-			const struct shape_clusters *shape, const struct cluster *cluster)
+static void add_clusters(struct table table, const struct capture *capture,
+			 const struct shape_clusters *shape)
 {
 	const struct sketch_sketch *example = &shape->all.table->example;
 
-	put_number(object, "id", cluster->id);
-	put_number(object, "shape", example->shape);
-	put_string(object, "path", path_str(capture, example).text);
-	put_number(object, "count", cluster->group.count);
-	put_number(object, "outliers", cluster->outliers);
-	put(object, "capped", json_boolean(cluster->capped));
-	put_number(object, "p50_ns", cluster->p50_ns);
-	put_number(object, "p90_ns", cluster->p90_ns);
-	put_number(object, "p99_ns", cluster->p99_ns);
-	put_number(object, "max_ns", cluster->max_ns);
-	put_number(object, "mean_ns", cluster->mean_ns);
-	put_number(object, "fast_id", shape->clusters[0].id);
-	put_period(object, capture, &cluster->period);
-	put_contrast(object, capture, &cluster->contrast);
-	if (cluster->drift.period.found)
-		put_drift(put_child(object, "drift", json_object()), capture, &cluster->drift);
+	for (const struct cluster *c = shape->clusters; c < shape->clusters + shape->count; c++) {
+		table_row(&table);
+		column(&table, "id", "cluster", 9, cell_count(c->id));
+		column(&table, "shape", NULL, 0, cell_count(example->shape));
+		column(&table, "path", NULL, 0, cell_text(path_str(capture, example).text));
+		column(&table, "count", "count", 10, cell_count(c->group.count));
+		column(&table, NULL, "share", 6,
+		       cell_printf("%.1f%%", percent(c->group.count, shape->all.count)));
+		column(&table, "p50_ns", "p50", 9, cell_time(c->p50_ns));
+		column(&table, "p90_ns", NULL, 0, cell_time(c->p90_ns));
+		column(&table, "p99_ns", "p99", 9, cell_time(c->p99_ns));
+		column(&table, "max_ns", NULL, 0, cell_time(c->max_ns));
+		column(&table, "mean_ns", "mean", 9, cell_time(c->mean_ns));
+		column(&table, "outliers", " outliers folded in", 0,
+		       shown_as(cell_count(c->outliers), strf(" %zu", c->outliers).text));
+		if (!table.row)
+			continue;
+		put(table.row, "capped", json_boolean(c->capped));
+		put_number(table.row, "fast_id", shape->clusters[0].id);
+		put_period(table.row, capture, &c->period);
+		put_contrast(table.row, capture, &c->contrast);
+		if (c->drift.period.found)
+			put_drift(put_child(table.row, "drift", json_object()), capture, &c->drift);
+	}
+	table_end(&table);
+}
+
+static void print_shape(FILE *out, const struct capture *capture,
+			const struct shape_clusters *shape)
+{
+	const struct sketch_sketch *example = &shape->all.table->example;
+
+	fprintf(out, "\nSHAPE %u  %s\n", example->shape,
+		elide_middle(path_str(capture, example), PATH_WIDTH).text);
+	add_clusters((struct table){ .out = out, .no_gap = true }, capture, shape);
+	for (size_t i = 1; i <= shape->count; i++)
+		explain(out, capture, &shape->clusters[i % shape->count], shape->clusters);
+}
+
+static void print_heading(FILE *out, const struct clustering *c)
+{
+	struct losses losses;
+
+	fprintf(out, "%s: ", time_str(span(c->capture->first_ns, c->capture->last_ns)).text);
+	if (c->nr_conditions)
+		fprintf(out, "%llu of ", c->selected);
+	fprintf(out, "%llu sketch%s, in %zu shape%s and %zu cluster%s\n", c->rows->count,
+		plural(c->rows->count, "es"), c->nr_shapes, plural(c->nr_shapes, "s"),
+		c->nr_clusters, plural(c->nr_clusters, "s"));
+	losses_of(c->capture, &losses);
+	print_losses(out, &losses);
+	if (c->rows->unsampled)
+		fprintf(out, "NOTE left out, with no latency: %llu partial or unfinished\n",
+			c->rows->unsampled);
+	if (c->rows->clipped)
+		fprintf(out, "NOTE event counts cut to %u: %llu\n", CELL_MAX_COUNT, c->rows->clipped);
+}
+
+void print_clusters_text(FILE *out, const struct clustering *c)
+{
+	print_heading(out, c);
+	if (!c->rows->count)
+		fputs("No sketches: no work was seen to pass from one thread to another and finish.\n",
+		      out);
+	else if (!c->selected)
+		fputs("No sketches meet the conditions.\n", out);
+	else if (c->nr_clusters == c->nr_shapes)
+		fputs("No shape has a slow group.\n", out);
+	for (size_t i = 0; i < c->nr_shapes && i < MAX_SHAPES; i++)
+		print_shape(out, c->capture, &c->shapes[i]);
+	if (c->nr_shapes > MAX_SHAPES)
+		fprintf(out, "\nand %zu more shape%s; --json lists all\n", c->nr_shapes - MAX_SHAPES,
+			plural(c->nr_shapes - MAX_SHAPES, "s"));
 }
 
 json_t *clusters_json(const struct clustering *clustering)
 {
 	struct losses losses;
-	json_t *root, *list;
+	struct table table;
+	json_t *root;
 
 	losses_of(clustering->capture, &losses);
 	root = begin_json(clustering->capture, &losses);
@@ -285,13 +288,8 @@ json_t *clusters_json(const struct clustering *clustering)
 	put_number(root, "selected", clustering->selected);
 	put_number(root, "unsampled", clustering->rows->unsampled);
 	put_number(root, "clipped_counts", clustering->rows->clipped);
-	list = put_child(root, "clusters", json_array());
-	for (size_t i = 0; i < clustering->nr_shapes; i++) {
-		const struct shape_clusters *shape = &clustering->shapes[i];
-
-		for (size_t at = 0; at < shape->count; at++)
-			put_cluster(add_object(list), clustering->capture, shape,
-				    &shape->clusters[at]);
-	}
+	table = json_table(root, "clusters");
+	for (size_t i = 0; i < clustering->nr_shapes; i++)
+		add_clusters(table, clustering->capture, &clustering->shapes[i]);
 	return root;
 }

@@ -98,7 +98,7 @@ static int mine_and_print(struct mining *mining, struct error *error)
 	if (mining_finish(mining, error))
 		return -1;
 	if (json)
-		print_mining_json(stdout, mining, all);
+		print_json(stdout, mining_json(mining, all), false);
 	else
 		print_mining_text(stdout, mining, all);
 	return 0;

@@ -3,11 +3,10 @@
 #ifndef SKETCH_MINE_MINE_H
 #define SKETCH_MINE_MINE_H
 
-#include <linux/types.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "lib/error.h"
+#include "lib/json.h"
 #include "lib/text.h"
 #include "mine/itemsets.h"
 #include "model/model.h"
@@ -125,12 +124,9 @@ int ranking_mine(struct itemset_ranking *ranking, const struct transactions *tra
 		 struct support support, struct error *error);
 void ranking_free(struct itemset_ranking *ranking);
 
-#define MINE_TEXT_ROWS	5
-#define MINE_JSON_ROWS	20
-
 /* Unless @all is set, each list is cut to its best. */
 void print_mining_text(FILE *out, const struct mining *mining, bool all);
-void print_mining_json(FILE *out, const struct mining *mining, bool all);
+json_t *mining_json(const struct mining *mining, bool all);
 void print_ranking_text(FILE *out, const struct itemset_ranking *ranking, bool all);
 void print_ranking_json(FILE *out, const struct itemset_ranking *ranking, bool all);
 

@@ -4,30 +4,33 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/table.h"
 #include "mine/mine.h"
 #include "model/output.h"
 
 #define LINE_WIDTH	100
 #define INDENT		20
+#define TEXT_ROWS	5
+#define JSON_ROWS	20
 
-static void start_line(FILE *out, const char *tier, size_t *column)
+static void start_line(FILE *out, const char *tier, size_t *used)
 {
-	*column = fprintf(out, "   %-*s", INDENT - 3, tier);
+	*used = fprintf(out, "   %-*s", INDENT - 3, tier);
 }
 
-static void print_event(FILE *out, const char *event, size_t *column)
+static void print_event(FILE *out, const char *event, size_t *used)
 {
-	if (*column + 1 + strlen(event) > LINE_WIDTH) {
+	if (*used + 1 + strlen(event) > LINE_WIDTH) {
 		fputc('\n', out);
-		start_line(out, "", column);
+		start_line(out, "", used);
 	}
-	*column += fprintf(out, " %s", event);
+	*used += fprintf(out, " %s", event);
 }
 
 static void print_pattern(FILE *out, const struct mining *mining, size_t rank,
 			  const struct pattern *pattern)
 {
-	size_t column = 0;
+	size_t used = 0;
 
 	fprintf(out, "%zu. %llu events in %u windows (%.0f%%) from %s to %s, lift %.1f%s", rank,
 		pattern->events, pattern->support, percent(pattern->support, mining->nr_windows),
@@ -36,9 +39,9 @@ static void print_pattern(FILE *out, const struct mining *mining, size_t rank,
 	for (unsigned int i = 0; i < pattern->nr_items; i++) {
 		if (begins_tier(pattern, i)) {
 			fputc('\n', out);
-			start_line(out, pattern->items[i]->tier, &column);
+			start_line(out, pattern->items[i]->tier, &used);
 		}
-		print_event(out, pattern->items[i]->event, &column);
+		print_event(out, pattern->items[i]->event, &used);
 	}
 	fputc('\n', out);
 }
@@ -56,53 +59,74 @@ static void print_patterns(FILE *out, const struct mining *mining, size_t limit)
 	print_more(out, shown, mining->nr_patterns, "with --all");
 }
 
-static void print_bursts(FILE *out, const struct mining *mining, size_t limit)
+static void add_names(struct table *table, const char *title, const struct item *item)
 {
-	size_t shown = 0;
+	column(table, "item", title, -36, cell_text(item->name));
+	column(table, "tier", NULL, 0, cell_text(item->tier));
+	column(table, "event", NULL, 0, cell_text(item->event));
+}
 
-	if (!mining->nr_bursts)
-		return;
-	fprintf(out, "\n%-36s %10s %9s %9s %9s %7s %7s\n", "BURSTS", "events", "from", "to", "peak",
-		"usual", "bursts");
-	for (size_t i = 0; i < mining->nr_bursts && shown < limit; i++) {
+static void end_list(struct table *table, size_t count)
+{
+	table_flush(table);
+	if (table->out)
+		print_more(table->out, table->count, count, "with --all");
+}
+
+/* A list that is cut has only the largest burst of each item. */
+static void add_bursts(struct table table, const struct mining *mining, size_t limit)
+{
+	for (size_t i = 0; i < mining->nr_bursts && table.count < limit; i++) {
 		const struct burst *burst = &mining->bursts[i];
 
 		if (burst->rank && limit != SIZE_MAX)
 			continue;
-		fprintf(out, "%-36s %10llu %9s %9s %9llu %7llu %7u\n", burst->item->name,
-			burst->count, time_str(burst->start_ns).text,
-			burst->open ? "the end" : time_str(burst->end_ns).text, burst->peak,
-			burst->usual, burst->of);
-		shown++;
+		table_row(&table);
+		add_names(&table, "BURSTS", burst->item);
+		column(&table, "count", "events", 10, cell_count(burst->count));
+		column(&table, "start_ns", "from", 9, cell_time(burst->start_ns));
+		column(&table, "end_ns", "to", 9,
+		       shown_as(cell_time(burst->end_ns), burst->open ? "the end" : NULL));
+		column(&table, "peak", "peak", 9, cell_count(burst->peak));
+		column(&table, "usual", "usual", 7, cell_count(burst->usual));
+		column(&table, "of", "bursts", 7, cell_count(burst->of));
+		if (table.row)
+			put(table.row, "open", json_boolean(burst->open));
 	}
-	print_more(out, shown, mining->nr_bursts, "with --all");
+	end_list(&table, mining->nr_bursts);
 }
 
-static void print_heavy_hitters(FILE *out, const struct mining *mining, size_t limit)
+static void add_items(struct table table, const struct mining *mining, bool only_background,
+		      size_t limit)
 {
-	fprintf(out, "\n%-36s %10s %9s %9s %9s %7s\n", "HEAVY HITTERS", "events", "share",
-		"windows", "peak", "at");
-	for (size_t i = 0; i < mining->nr_items && i < limit; i++) {
+	for (size_t i = 0; i < mining->nr_items && table.count < limit; i++) {
 		const struct item *item = &mining->items[i];
 
-		fprintf(out, "%-36s %10llu %8.1f%% %9u %9llu %7s\n", item->name, item->count,
-			percent(item->count, mining->events), item->support, item->peak,
-			time_str(item->peak_ns).text);
+		if (only_background && !item->background)
+			continue;
+		table_row(&table);
+		add_names(&table, "HEAVY HITTERS", item);
+		column(&table, "count", "events", 10, cell_count(item->count));
+		column(&table, NULL, "share", 9,
+		       cell_printf("%.1f%%", percent(item->count, mining->events)));
+		column(&table, "support", "windows", 9, cell_count(item->support));
+		column(&table, "peak", "peak", 9, cell_count(item->peak));
+		column(&table, "peak_at_ns", "at", 7, cell_time(item->peak_ns));
 	}
-	print_more(out, limit, mining->nr_items, "with --all");
+	end_list(&table, mining->nr_items);
 }
 
 /* Print the background of the tier of the item @first, and mark it as @done. */
 static void print_tier(FILE *out, const struct mining *mining, size_t first, bool *done)
 {
-	size_t column;
+	size_t used;
 
-	start_line(out, mining->items[first].tier, &column);
+	start_line(out, mining->items[first].tier, &used);
 	for (size_t i = first; i < mining->nr_items; i++) {
 		const struct item *item = &mining->items[i];
 
 		if (item->background && !strcmp(item->tier, mining->items[first].tier)) {
-			print_event(out, item->event, &column);
+			print_event(out, item->event, &used);
 			done[i] = true;
 		}
 	}
@@ -131,7 +155,7 @@ static void print_background(FILE *out, const struct mining *mining, size_t limi
 void print_mining_text(FILE *out, const struct mining *mining, bool all)
 {
 	const struct mine_settings *settings = &mining->settings;
-	size_t limit = all ? SIZE_MAX : MINE_TEXT_ROWS;
+	size_t limit = all ? SIZE_MAX : TEXT_ROWS;
 
 	fprintf(out, "%u windows of %s", mining->nr_windows, time_str(settings->window_ns).text);
 	if (settings->overlap_ns)
@@ -147,14 +171,14 @@ void print_mining_text(FILE *out, const struct mining *mining, bool all)
 	if (!mining->nr_items)
 		return;
 	print_patterns(out, mining, limit);
-	print_bursts(out, mining, limit);
-	print_heavy_hitters(out, mining, limit);
+	add_bursts((struct table){ .out = out }, mining, limit);
+	add_items((struct table){ .out = out }, mining, false, limit);
 	print_background(out, mining, limit);
 }
 
 void print_ranking_text(FILE *out, const struct itemset_ranking *ranking, bool all)
 {
-	size_t count = all ? ranking->sets.count : min(ranking->sets.count, MINE_JSON_ROWS), at;
+	size_t count = all ? ranking->sets.count : min(ranking->sets.count, JSON_ROWS), at;
 
 	fprintf(out, "%zu maximal itemsets in %zu or more of %zu transactions\n",
 		ranking->sets.count, ranking->support, ranking->rows);
@@ -190,45 +214,9 @@ static void put_pattern(json_t *object, const struct pattern *pattern)
 	put_number(object, "last_ns", pattern->last_ns);
 }
 
-static void put_names(json_t *object, const struct item *item)
+json_t *mining_json(const struct mining *mining, bool all)
 {
-	put_string(object, "item", item->name);
-	put_string(object, "tier", item->tier);
-	put_string(object, "event", item->event);
-}
-
-static void put_items(json_t *list, const struct mining *mining, bool background, size_t limit)
-{
-	for (size_t i = 0; i < mining->nr_items && json_array_size(list) < limit; i++) {
-		const struct item *item = &mining->items[i];
-		json_t *object;
-
-		if (background && !item->background)
-			continue;
-		object = add_object(list);
-		put_names(object, item);
-		put_number(object, "count", item->count);
-		put_number(object, "support", item->support);
-		put_number(object, "peak", item->peak);
-		put_number(object, "peak_at_ns", item->peak_ns);
-	}
-}
-
-static void put_burst(json_t *object, const struct burst *burst)
-{
-	put_names(object, burst->item);
-	put_number(object, "start_ns", burst->start_ns);
-	put_number(object, "end_ns", burst->end_ns);
-	put_number(object, "count", burst->count);
-	put_number(object, "peak", burst->peak);
-	put_number(object, "usual", burst->usual);
-	put_number(object, "of", burst->of);
-	put(object, "open", json_boolean(burst->open));
-}
-
-void print_mining_json(FILE *out, const struct mining *mining, bool all)
-{
-	size_t limit = all ? SIZE_MAX : MINE_JSON_ROWS;
+	size_t limit = all ? SIZE_MAX : JSON_ROWS;
 	json_t *root = begin_json(mining->capture, &mining->losses), *list;
 
 	put_string(root, "source", mining->settings.source == SOURCE_EVENTS ? "events" : "slices");
@@ -243,14 +231,11 @@ void print_mining_json(FILE *out, const struct mining *mining, bool all)
 	for (size_t i = 0; i < mining->nr_patterns && json_array_size(list) < limit; i++)
 		if (all || !mining->patterns[i].variant)
 			put_pattern(add_object(list), &mining->patterns[i]);
-	put_items(put_child(root, "background", json_array()), mining, true, SIZE_MAX);
-	put_items(put_child(root, "heavy_hitters", json_array()), mining, false, limit);
-	list = put_child(root, "bursts", json_array());
-	for (size_t i = 0; i < mining->nr_bursts && json_array_size(list) < limit; i++)
-		if (all || !mining->bursts[i].rank)
-			put_burst(add_object(list), &mining->bursts[i]);
+	add_items(json_table(root, "background"), mining, true, SIZE_MAX);
+	add_items(json_table(root, "heavy_hitters"), mining, false, limit);
+	add_bursts(json_table(root, "bursts"), mining, limit);
 	put_notes(root, "caveats", &mining->caveats);
-	print_json(out, root, false);
+	return root;
 }
 
 static char *quoted(const char *text)
@@ -279,7 +264,7 @@ static void print_set(FILE *out, const struct ranked_set *set, char *const *name
 /* A line at a time: as a tree, half a million sets would take most of a gigabyte. */
 void print_ranking_json(FILE *out, const struct itemset_ranking *ranking, bool all)
 {
-	size_t count = all ? ranking->sets.count : min(ranking->sets.count, MINE_JSON_ROWS);
+	size_t count = all ? ranking->sets.count : min(ranking->sets.count, JSON_ROWS);
 	char **names = must_zalloc(ranking->nr_names, sizeof(*names));
 
 	for (size_t i = 0; i < ranking->nr_names; i++)
