@@ -66,14 +66,14 @@ static void find_drift(struct cluster *cluster, const struct event_classes *clas
 
 static void measure_latency(struct cluster *cluster)
 {
-	__u64 ns[4];
+	__u64 *ns = group_latencies(&cluster->group);
 
-	group_quantiles(&cluster->group, (unsigned int[]){ 50, 90, 99, 100 }, ns, 4);
-	cluster->p50_ns = ns[0];
-	cluster->p90_ns = ns[1];
-	cluster->p99_ns = ns[2];
-	cluster->max_ns = ns[3];
+	cluster->p50_ns = percentile_of(ns, cluster->group.count, 50);
+	cluster->p90_ns = percentile_of(ns, cluster->group.count, 90);
+	cluster->p99_ns = percentile_of(ns, cluster->group.count, 99);
+	cluster->max_ns = percentile_of(ns, cluster->group.count, 100);
 	cluster->mean_ns = mean_latency(&cluster->group);
+	free(ns);
 }
 
 /* The median plus its error, so a small cluster must be clearly faster to become the baseline. */
@@ -188,23 +188,34 @@ static void cluster_groups(struct clustering *c, const struct group *groups, siz
 			c->shapes[i].clusters[at].id = ++c->nr_clusters;
 }
 
+const struct cluster *clustering_find(const struct clustering *c, size_t id,
+				      const struct shape_clusters **shape)
+{
+	for (size_t i = 0; i < c->nr_shapes; i++) {
+		*shape = &c->shapes[i];
+		for (size_t at = 0; at < (*shape)->count; at++)
+			if ((*shape)->clusters[at].id == id)
+				return &(*shape)->clusters[at];
+	}
+	return NULL;
+}
+
 /* Mines as the command would have with only the earlier conditions, so the ids are the same. */
 static int keep_cluster(struct clustering *c, const struct condition *condition,
 			struct group *groups, size_t *count, struct error *error)
 {
+	const struct shape_clusters *shape;
+	const struct cluster *cluster;
+
 	cluster_groups(c, groups, *count);
-	for (size_t i = 0; i < c->nr_shapes; i++) {
-		for (size_t at = 0; at < c->shapes[i].count; at++) {
-			if (c->shapes[i].clusters[at].id == condition->least) {
-				groups[0] = c->shapes[i].clusters[at].group;
-				*count = 1;
-				return 0;
-			}
-		}
-	}
-	return fail(error, STATUS_INPUT,
-		    "bad condition '%s': no such cluster among the %zu that the conditions before it give",
-		    condition->text, c->nr_clusters);
+	cluster = clustering_find(c, condition->least, &shape);
+	if (!cluster)
+		return fail(error, STATUS_INPUT,
+			    "bad condition '%s': no such cluster among the %zu that the conditions before it give",
+			    condition->text, c->nr_clusters);
+	groups[0] = cluster->group;
+	*count = 1;
+	return 0;
 }
 
 static struct group *select_all(struct clustering *c)

@@ -8,6 +8,7 @@
 #include "capture/capture.h"
 #include "clusters/rows.h"
 #include "lib/json.h"
+#include "lib/options.h"
 #include "model/names.h"
 
 /* The conditions of --where. */
@@ -27,9 +28,6 @@ struct condition {
 	const char *name;	/* within the text */
 	__u64 least, most;	/* both included; an id is in both */
 };
-
-/* @text must outlive the condition. */
-int condition_parse(struct condition *condition, const char *text, struct error *error);
 
 /* Drop the members that fail it. WHERE_CLUSTER is not for this function. */
 void condition_apply(const struct condition *condition, const struct capture *capture,
@@ -135,19 +133,27 @@ struct clustering {
 	/* The caller fills these in, and zeroes the rest. */
 	const struct capture *capture;
 	const struct rows *rows;
-	const struct condition *conditions;
-	unsigned int nr_conditions;
 	void (*progress)(unsigned int percent);	/* may be NULL */
 
+	struct condition conditions[MAX_REPEATS];
+	unsigned int nr_conditions;
 	struct shape_clusters *shapes;	/* by the time that their slow clusters lose */
 	size_t nr_shapes, nr_clusters;
 	__u64 selected;			/* sketches that met the conditions */
 	__u32 *members;			/* of every group */
 };
 
+/* Take the conditions of --where, whose texts must outlive the clustering. */
+int clustering_where(struct clustering *clustering, const struct repeats *texts,
+		     struct error *error);
+
 /* Fails if a condition names a cluster that is not there. Free it in either case. */
 int clustering_mine(struct clustering *clustering, struct error *error);
 void clustering_free(struct clustering *clustering);
+
+/* The cluster with this id, or NULL. Sets *@shape to the one that has it. */
+const struct cluster *clustering_find(const struct clustering *clustering, size_t id,
+				      const struct shape_clusters **shape);
 
 void print_clusters_text(FILE *out, const struct clustering *clustering);
 json_t *clusters_json(const struct clustering *clustering);

@@ -40,20 +40,13 @@ static int mine_and_print(struct clustering *clustering, struct error *error)
 
 static int run_clusters(struct error *error)
 {
-	struct condition conditions[MAX_REPEATS];
 	struct rows rows = {};
-	struct clustering clustering = {
-		.rows = &rows,
-		.conditions = conditions,
-		.nr_conditions = wheres.count,
-		.progress = show_mining,
-	};
+	struct clustering clustering = { .rows = &rows, .progress = show_mining };
 	struct model *model;
 	int result;
 
-	for (unsigned int i = 0; i < wheres.count; i++)
-		if (condition_parse(&conditions[i], wheres.items[i], error))
-			return -1;
+	if (clustering_where(&clustering, &wheres, error))
+		return -1;
 	model = input_model(&input);
 	model_observe(model, (struct observer){ .sketch = rows_add, .data = &rows });
 	clustering.capture = model->capture;

@@ -7,6 +7,10 @@
 
 #define MIN_EFFECT	0.5	/* of an event that is worth a mention */
 
+#define SLOTS		128	/* of time, of which a period is a whole number */
+/* The best of the 8,256 periods gains about 5 by chance alone. */
+#define MIN_GAIN	14
+
 struct moments {
 	double sum, squares;
 };
@@ -154,10 +158,6 @@ struct contrast contrast_of(const struct group *slow, const struct group *fast,
 	free(c.fast);
 	return c.result;
 }
-
-#define SLOTS		128
-/* The best of the 8,256 periods gains about 5 by chance alone. */
-#define MIN_GAIN	14
 
 struct slots {
 	__u64 first_ns, width_ns;

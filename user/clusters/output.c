@@ -7,6 +7,13 @@
 #include "lib/table.h"
 #include "model/output.h"
 
+#define MAX_SHAPES	10
+#define MAX_PARTS	5
+#define MAX_EVENTS	5
+#define PATH_WIDTH	60
+#define FEATURE_WIDTH	48
+#define FEATURE_COLUMN	28
+
 struct str feature_str(const struct capture *capture, const struct difference *item)
 {
 	struct str tier = tier_str(capture, item->tier);
@@ -31,13 +38,6 @@ struct str period_str(const struct capture *capture, const struct period *period
 	return strf("from %s to %s", from.text,
 		    time_str(span(capture->first_ns, period->until_ns)).text);
 }
-
-#define MAX_SHAPES	10
-#define MAX_PARTS	5
-#define MAX_EVENTS	5
-#define PATH_WIDTH	60
-#define FEATURE_WIDTH	48
-#define FEATURE_COLUMN	28
 
 static const char *plural(__u64 count, const char *ending)
 {

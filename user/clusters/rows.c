@@ -6,6 +6,9 @@
 
 #include "clusters/rows.h"
 
+/* Two years. Sums of the parts of such a latency still fit a signed number. */
+#define MAX_LATENCY_NS	(1ULL << 56)
+
 /*
  * A slice's account also covers time that delayed nobody: before the request was sent, after the
  * reply, or while another tier had the work. So the true latency is shared out among the
@@ -17,11 +20,6 @@ struct stage_times {
 	double waking_ns;		/* queued between a message and its slice */
 	double recorded_ns[PARTS];	/* by the sketch's wait records */
 };
-
-static double lesser(double a, double b)
-{
-	return a < b ? a : b;
-}
 
 static void add_slice(struct stage_times *times, const struct sketch_slice *slice, __u64 from,
 		      __u64 until)
@@ -61,7 +59,7 @@ static void add_wait(struct stage_times *times, const struct sketch_wait *wait, 
 
 static double take(double *left, double wanted)
 {
-	wanted = lesser(wanted, *left);
+	wanted = min(wanted, *left);
 	*left -= wanted;
 	return wanted;
 }
@@ -71,11 +69,8 @@ static void allot_latency(struct parts *parts, const struct stage_times *times)
 	double left = times->true_ns, waking, share;
 	double run = times->ns[SKETCH_TIME_RUN], queued = times->ns[SKETCH_TIME_QUEUED];
 
-	for (unsigned int time = SKETCH_TIME_LOCK; time <= SKETCH_TIME_FULL; time++) {
-		double recorded = times->recorded_ns[time], least = times->ns[time];
-
-		parts->ns[time] = take(&left, recorded > least ? recorded : least);
-	}
+	for (unsigned int time = SKETCH_TIME_LOCK; time <= SKETCH_TIME_FULL; time++)
+		parts->ns[time] = take(&left, max(times->recorded_ns[time], times->ns[time]));
 	waking = take(&left, times->waking_ns);
 	parts->ns[PART_INBOX] = take(&left, times->ns[PART_INBOX]);
 	share = run + queued > left ? left / (run + queued) : 1;
@@ -103,9 +98,6 @@ void parts_of(struct parts *parts, const struct sketch_sketch *example, const st
 	for (unsigned int i = 0; i < example->nr_stages; i++)
 		allot_latency(&parts[i], &times[i]);
 }
-
-/* Two years. Sums of the parts of such a latency still fit a signed number. */
-#define MAX_LATENCY_NS	(1ULL << 56)
 
 /* Rows are laid out by the number of stages, so even a collision must not mix two of those. */
 static struct shape_rows *table_of(struct rows *rows, const struct sketch_sketch *head)
@@ -191,7 +183,7 @@ void rows_add(void *data, const struct sketch *sketch, const struct sketch_slice
 	struct shape_rows *table;
 	size_t first_cell;
 
-	if (head->header.flags & SKETCH_NO_SAMPLE) {
+	if (!is_sample(head)) {
 		rows->unsampled += !(head->header.flags & SKETCH_BACKGROUND);
 		return;
 	}
@@ -263,22 +255,20 @@ struct group group_divide_at(struct group *group, __u64 latency_ns)
 	return group_divide(group, is_as_fast, &latency_ns);
 }
 
-void group_quantiles(const struct group *group, const unsigned int *percents, __u64 *results,
-		     unsigned int count)
+__u64 *group_latencies(const struct group *group)
 {
 	__u64 *values = must_zalloc(group->count, sizeof(*values));
 
 	for (size_t i = 0; i < group->count; i++)
 		values[i] = group_row(group, i)->latency_ns;
-	for (unsigned int i = 0; i < count; i++)
-		results[i] = percentile_of(values, group->count, percents[i]);
-	free(values);
+	return values;
 }
 
 __u64 group_median(const struct group *group)
 {
-	__u64 median;
+	__u64 *values = group_latencies(group);
+	__u64 median = percentile_of(values, group->count, 50);
 
-	group_quantiles(group, &(unsigned int){ 50 }, &median, 1);
+	free(values);
 	return median;
 }

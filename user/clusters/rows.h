@@ -103,9 +103,8 @@ struct group group_divide(struct group *group,
 /* The same, keeping those that took at most @latency_ns. */
 struct group group_divide_at(struct group *group, __u64 latency_ns);
 
-/* Of latency, by nearest rank. The group must not be empty. */
-void group_quantiles(const struct group *group, const unsigned int *percents, __u64 *results,
-		     unsigned int count);
+/* The group must not be empty. The caller frees the array. */
+__u64 *group_latencies(const struct group *group);
 __u64 group_median(const struct group *group);
 
 #endif

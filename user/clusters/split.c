@@ -15,6 +15,18 @@
 #define BINS_PER_OCTAVE	8
 #define BINS		160
 
+/* Eight sketches beside an empty valley just pass. */
+#define MIN_SCORE	2.8
+#define MAX_WIDTH	(4 * BINS_PER_OCTAVE)
+
+/* A feature is a column, or after those a part of a stage's time. */
+#define FEATURES		(COLUMNS + SKETCH_MAX_TIERS * PARTS)
+#define TIME_FEATURE(stage, part)	(COLUMNS + (stage) * PARTS + (part))
+
+#define MIN_GROUP	8
+#define OUTLIER_TIMES	4	/* the median latency */
+#define SMALL_COUNTS	64
+
 struct valley_rule {
 	unsigned int width;	/* the least, in bins */
 	unsigned int depth;	/* each mode is this many times as dense as the valley */
@@ -66,10 +78,6 @@ unsigned int count_bin(enum event_class class, unsigned int count)
 	}
 }
 
-/* Eight sketches beside an empty valley just pass. */
-#define MIN_SCORE	2.8
-#define MAX_WIDTH	(4 * BINS_PER_OCTAVE)
-
 /* @below[i] counts the sketches under bin i. */
 static __u32 within(const __u32 *below, int from, int until)
 {
@@ -108,14 +116,6 @@ static struct valley valley_find(const __u32 histogram[BINS], struct valley_rule
 		try_width(&best, below, width, rule.depth, least);
 	return best;
 }
-
-/* A feature is a column, or after those a part of a stage's time. */
-#define FEATURES		(COLUMNS + SKETCH_MAX_TIERS * PARTS)
-#define TIME_FEATURE(stage, part)	(COLUMNS + (stage) * PARTS + (part))
-
-#define MIN_GROUP	8
-#define OUTLIER_TIMES	4	/* the median latency */
-#define SMALL_COUNTS	64
 
 struct feature {
 	__u32 histogram[BINS];

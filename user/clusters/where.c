@@ -54,7 +54,7 @@ static bool read_value(struct condition *condition, const char *text)
 	return true;
 }
 
-int condition_parse(struct condition *condition, const char *text, struct error *error)
+static int condition_parse(struct condition *condition, const char *text, struct error *error)
 {
 	static const char *const keys[] = {
 		[WHERE_TIER] = "tier",	 [WHERE_CGROUP] = "cgroup",   [WHERE_PATH] = "path",
@@ -70,6 +70,16 @@ int condition_parse(struct condition *condition, const char *text, struct error 
 	}
 	return fail(error, STATUS_INPUT, "bad condition '%.200s': give %s, quoting any < or >", text,
 		    "tier=NAME, cgroup=/PATH, path=A>B, shape=ID, cluster=ID, latency>5ms, latency<1s or time=1s..2.5s");
+}
+
+int clustering_where(struct clustering *clustering, const struct repeats *texts,
+		     struct error *error)
+{
+	for (unsigned int i = 0; i < texts->count; i++)
+		if (condition_parse(&clustering->conditions[i], texts->items[i], error))
+			return -1;
+	clustering->nr_conditions = texts->count;
+	return 0;
 }
 
 /* If @text starts with @name, as it is printed or else raw, what follows it; or NULL. */

@@ -12,6 +12,12 @@
 #define LEAST_TOTAL_NS	1e6
 #define STEADY_SHARE	0.8	/* of a side's runs, for a shape that came or went */
 
+/* Gives zero a logarithm. */
+#define SHORTEST_NS	100
+
+/* Of DIFF_ALPHA, when there are both kinds of figure. */
+#define END_TO_END_SHARE	0.8
+
 struct candidate {
 	const struct diff_subject *subject;
 	double weight;
@@ -194,9 +200,6 @@ static void choose_figures(struct diff *diff)
 	find_unmatched(diff);
 }
 
-/* Gives zero a logarithm. */
-#define SHORTEST_NS	100
-
 struct pair {
 	struct sample sides[SIDES];
 };
@@ -372,9 +375,6 @@ static void reach_verdict(struct diff *diff)
 	else
 		conclude(diff, VERDICT_SAME, "No change was shown, and the intervals rule out a large one.");
 }
-
-/* Of DIFF_ALPHA, when there are both kinds of figure. */
-#define END_TO_END_SHARE	0.8
 
 const char *verdict_name(enum verdict verdict)
 {

@@ -198,10 +198,8 @@ static void put_unmatched(json_t *list, const struct diff *diff, unsigned int si
 json_t *diff_json(const struct diff *diff)
 {
 	static const char *const keys[FAMILIES] = { "end_to_end", "scheduler", "parts", "totals" };
-	json_t *root, *list;
+	json_t *root = json_object(), *list;
 
-	json_set_alloc_funcs(must_alloc, free);
-	root = json_object();
 	put_string(root, "verdict", verdict_name(diff->verdict));
 	put_string(root, "reason", diff->reason);
 	put_number(root, "runs_a", diff->runs->count[SIDE_A]);

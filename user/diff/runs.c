@@ -5,6 +5,8 @@
 
 #include "diff/diff.h"
 
+#define MOST_LISTED	3
+
 static const char no_tier[] = "";
 
 const struct metric metrics[METRICS] = {
@@ -114,8 +116,6 @@ void runs_free(struct runs *runs)
 		hashmap_free(&runs->values[property]);
 	hashmap_free(&runs->seen);
 }
-
-#define MOST_LISTED	3
 
 static const struct {
 	const char *opening;

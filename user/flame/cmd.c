@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+
 #include "flame/flame.h"
 #include "lib/file.h"
 
@@ -35,7 +37,6 @@ static struct option options[] = {
 
 struct flame_job {
 	struct flame_query query;
-	struct condition conditions[MAX_REPEATS];
 	struct flame_selection selection;
 	bool selects;		/* some sketches only */
 	struct profile *profile;
@@ -47,9 +48,8 @@ static int parse(struct flame_job *job, struct error *error)
 {
 	unsigned int given = 0;
 
-	for (unsigned int i = 0; i < wheres.count; i++)
-		if (condition_parse(&job->conditions[i], wheres.items[i], error))
-			return -1;
+	if (clustering_where(&job->clustering, &wheres, error))
+		return -1;
 	for (enum flame_kind kind = 0; kind < FLAME_KINDS; kind++) {
 		job->query.kind = kinds[kind] ? kind : job->query.kind;
 		given += kinds[kind];
@@ -66,12 +66,6 @@ static int select_sketches(struct flame_job *job, const char *name, struct error
 			    name ?: "the sample");
 	if (!job->selects)
 		return 0;
-	job->clustering = (struct clustering){
-		.capture = job->profile->capture,
-		.rows = &job->rows,
-		.conditions = job->conditions,
-		.nr_conditions = wheres.count,
-	};
 	job->query.only = &job->selection.only;
 	job->query.base = compare_sides ? &job->selection.base : NULL;
 	return clustering_mine(&job->clustering, error) ?:
@@ -87,6 +81,7 @@ int with_flame(const struct input *input, __u64 shape,
 		.selection = { .shape = shape, .cluster = cluster, .compare = compare_sides },
 		.selects = cluster || compare_sides || wheres.count || shape != ANY_SHAPE,
 		.profile = profile_new(model),
+		.clustering = { .capture = model->capture, .rows = &job.rows },
 	};
 	int result;
 
@@ -103,7 +98,7 @@ int with_flame(const struct input *input, __u64 shape,
 		}, error);
 		flame_free(&flame);
 	}
-	selection_free(&job.selection);
+	free(job.selection.groups);
 	clustering_free(&job.clustering);
 	rows_free(&job.rows);
 	profile_free(job.profile);

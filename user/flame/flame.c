@@ -5,23 +5,20 @@
 
 #include "flame/flame.h"
 
-static void note(struct flame *flame, bool applies, struct str str)
-{
-	if (applies)
-		texts_add(&flame->notes, "%s", str.text);
-}
-
 static void note_share(struct flame *flame, __u64 ns, const char *text)
 {
 	double share = 100.0 * ns / max(flame->nodes[0].ns, 1);
 
-	note(flame, ns, share < 0.1 ? strf("Under 0.1%% %s", text) :
-				      strf("%.1f%% %s", share, text));
+	if (share >= 0.1)
+		texts_add(&flame->notes, "%.1f%% %s", share, text);
+	else if (ns)
+		texts_add(&flame->notes, "Under 0.1%% %s", text);
 }
 
 static void note_left_out(struct flame *flame, __u64 ns, const char *text)
 {
-	note(flame, ns, strf("Left out: %s of %s", time_str(ns).text, text));
+	if (ns)
+		texts_add(&flame->notes, "Left out: %s of %s", time_str(ns).text, text);
 }
 
 static void note_recording(struct flame *flame, const struct profile *profile)
@@ -29,28 +26,29 @@ static void note_recording(struct flame *flame, const struct profile *profile)
 	const struct capture *capture = profile->capture;
 	const struct symbols_header *header = &capture->symbols.header;
 	__u64 records = capture->loss.lost + capture->loss.lost_ring;
+	struct texts *notes = &flame->notes;
 
-	note(flame, capture->filter,
-	     strf("Left out: the rest, as %s.", filter_str(capture->filter ?: "").text));
-	note(flame, header->flags & SYMBOLS_NO_LIBDW,
-	     strf("The recorder was built without libdw, so user frames show only their files."));
-	note(flame, header->flags & SYMBOLS_FOREIGN_PIDS,
-	     strf("The recorder ran in a pid namespace of its own, and named no user frame."));
-	note(flame, header->flags & SYMBOLS_NO_SIDEBAND,
-	     strf("The recorder was refused perf events, so short-lived programs are unnamed."));
-	note(flame, header->lost_mappings,
-	     strf("%llu records of what programs mapped were lost, so names may be wrong.",
-		  header->lost_mappings));
-	note(flame, header->folded,
-	     strf("%llu stacks were cut short by a full table.", header->folded));
-	note(flame, capture->trace.lost,
-	     strf("%llu of %llu events were lost, so busy times are under-counted.",
-		  capture->trace.lost, capture->trace.lost + capture->trace.kept));
-	note(flame, records && (flame->query.kind != FLAME_ON_CPU || flame->query.only),
-	     strf("%llu waits and sketches were lost, and are not drawn.", records));
-	note(flame, profile->dropped,
-	     strf("The last %llu records are past the limit of %u of a kind, and are not drawn.",
-		  profile->dropped, PROFILE_MAX_RECORDS));
+	if (capture->filter)
+		texts_add(notes, "Left out: the rest, as %s.", filter_str(capture->filter).text);
+	if (header->flags & SYMBOLS_NO_LIBDW)
+		texts_add(notes, "The recorder was built without libdw, so user frames show only their files.");
+	if (header->flags & SYMBOLS_FOREIGN_PIDS)
+		texts_add(notes, "The recorder ran in a pid namespace of its own, and named no user frame.");
+	if (header->flags & SYMBOLS_NO_SIDEBAND)
+		texts_add(notes, "The recorder was refused perf events, so short-lived programs are unnamed.");
+	if (header->lost_mappings)
+		texts_add(notes, "%llu records of what programs mapped were lost, so names may be wrong.",
+			  header->lost_mappings);
+	if (header->folded)
+		texts_add(notes, "%llu stacks were cut short by a full table.", header->folded);
+	if (capture->trace.lost)
+		texts_add(notes, "%llu of %llu events were lost, so busy times are under-counted.",
+			  capture->trace.lost, capture->trace.lost + capture->trace.kept);
+	if (records && (flame->query.kind != FLAME_ON_CPU || flame->query.only))
+		texts_add(notes, "%llu waits and sketches were lost, and are not drawn.", records);
+	if (profile->dropped)
+		texts_add(notes, "The last %llu records are past the limit of %u of a kind, and are not drawn.",
+			  profile->dropped, PROFILE_MAX_RECORDS);
 }
 
 static void flame_add_notes(struct flame *flame, const struct profile *profile)
@@ -93,14 +91,6 @@ struct tree_node {
 	size_t nr_children;
 };
 
-struct label {
-	const char *key;
-};
-
-struct chosen {
-	struct sketch_key key;
-};
-
 struct builder {
 	const struct profile *profile;
 	struct flame *flame;
@@ -126,7 +116,7 @@ const char *flame_frame_name(enum flame_frame frame)
 static __u64 mark_sketches(const struct profile *profile, const struct flame_sketches *sketches,
 			   __u8 *sides, enum side side)
 {
-	HASHMAP(struct chosen) keys = {};
+	HASHMAP(struct { struct sketch_key key; }) keys = {};
 	__u64 count = 0;
 
 	for (size_t i = 0; sketches && i < sketches->count; i++) {
@@ -331,7 +321,6 @@ static void lay_out(struct flame *flame, struct tree_node *at, size_t parent, __
 	at->node.parent = parent;
 	at->node.offset_ns = offset_ns;
 	*array_add(flame->nodes, flame->count) = at->node;
-	flame->depth = max(flame->depth, at->node.depth);
 	array_sort(at->children, at->nr_children, sizeof(void *), by_name);
 	for (size_t i = 0; i < at->nr_children; i++) {
 		lay_out(flame, at->children[i], index, offset_ns);

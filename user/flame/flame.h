@@ -6,7 +6,6 @@
 #include <stdio.h>
 
 #include "clusters/clusters.h"
-#include "clusters/rows.h"
 #include "lib/hashmap.h"
 #include "lib/json.h"
 #include "model/input.h"
@@ -74,12 +73,11 @@ struct flame {
 	/* The root, which is always there; then each node before its children, siblings by name. */
 	struct flame_node *nodes;
 	size_t count;
-	unsigned int depth;		/* the greatest */
 	__u64 samples, waits;		/* that nodes[0].ns is made of */
 	__u64 sketches, base_sketches;	/* in query.only and query.base */
 	struct flame_missing missing;
 	struct texts notes;		/* sentences on what is missing or left out */
-	HASHMAP(struct label) labels;	/* the names that are no symbol */
+	HASHMAP(struct { const char *key; }) labels;	/* the names that are no symbol */
 };
 
 /* The profile must have been finished. */
@@ -120,10 +118,9 @@ struct flame_selection {
 	struct group *groups;
 };
 
-/* It points into the clustering, whose members it may reorder. Free it even after a failure. */
+/* It points into the clustering, whose members it may reorder. The caller frees .groups. */
 int selection_make(struct flame_selection *selection, const struct clustering *clustering,
 		   struct error *error);
-void selection_free(struct flame_selection *selection);
 
 struct flame_view {
 	const struct capture *capture;

@@ -7,6 +7,10 @@
 #include "flame/flame.h"
 #include "model/output.h"
 
+#define MAX_FUNCTIONS	10
+#define MAX_PATHS	36
+#define PATH_WIDTH	80
+
 struct str flame_title(const struct flame_view *view)
 {
 	const struct flame *flame = view->flame;
@@ -28,11 +32,9 @@ struct str flame_title(const struct flame_view *view)
 struct str flame_subject(const struct flame_view *view)
 {
 	const struct flame *flame = view->flame;
-	struct str only;
+	struct str only = strf("of %s (%llu sketches)", view->selection->only_str.text,
+			       flame->sketches);
 
-	if (!view->selection)
-		return strf("%s", "");
-	only = strf("of %s (%llu sketches)", view->selection->only_str.text, flame->sketches);
 	if (!flame->query.base)
 		return only;
 	return strf("%s, against %s (%llu)", only.text, view->selection->base_str.text,
@@ -45,10 +47,6 @@ struct str excess_str(const struct flame *flame, __u64 ns, __u64 base_ns)
 
 	return strf("%c%s", excess_ns < 0 ? '-' : '+', time_str(fmin(fabs(excess_ns), 1e18)).text);
 }
-
-#define MAX_FUNCTIONS	10
-#define MAX_PATHS	36
-#define PATH_WIDTH	80
 
 /* Frames that follow one another, with nothing worth showing beside them. */
 struct line {

@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which sketches a flame graph is of, and which it is compared with. */
-#include <stdlib.h>
-
 #include "flame/flame.h"
 
 static bool has_shape(const struct flame_selection *selection, const struct shape_clusters *shape)
 {
-	return selection->shape == ANY_SHAPE || shape->all.table->example.shape == selection->shape;
+	return shape_matches(selection->shape, shape->all.table->example.shape);
 }
 
 static struct str shape_str(const struct clustering *clustering, const struct shape_clusters *shape)
@@ -58,14 +56,11 @@ static int select_tail(struct flame_selection *selection, const struct clusterin
 static int find_cluster(struct flame_selection *selection, const struct clustering *clustering,
 			struct error *error)
 {
-	for (size_t i = 0; i < clustering->nr_shapes; i++) {
-		const struct shape_clusters *shape = &clustering->shapes[i];
+	const struct shape_clusters *shape;
+	const struct cluster *cluster = clustering_find(clustering, selection->cluster, &shape);
 
-		for (size_t at = 0; has_shape(selection, shape) && at < shape->count; at++)
-			if (shape->clusters[at].id == selection->cluster)
-				return select_cluster(selection, clustering, shape, &shape->clusters[at],
-						      error);
-	}
+	if (cluster && has_shape(selection, shape))
+		return select_cluster(selection, clustering, shape, cluster, error);
 	return fail(error, STATUS_INPUT, "there is no cluster %zu%s; 'sketch clusters' lists the %zu",
 		    selection->cluster, selection->shape == ANY_SHAPE ? "" : " of that shape",
 		    clustering->nr_clusters);
@@ -97,9 +92,4 @@ int selection_make(struct flame_selection *selection, const struct clustering *c
 		return fail(error, STATUS_INPUT,
 			    "no finished sketch is of that choice; 'sketch show' lists the shapes");
 	return 0;
-}
-
-void selection_free(struct flame_selection *selection)
-{
-	free(selection->groups);
 }

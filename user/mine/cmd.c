@@ -125,25 +125,8 @@ static int mine_capture(struct error *error)
 	return result;
 }
 
-static int read_transactions(const char *path, struct transactions *transactions,
-			     struct error *error)
-{
-	FILE *file = fopen(path, "re");
-	int result;
-
-	if (!file)
-		return fail_errno(error, "open", path);
-	result = transactions_read(transactions, file, path, error);
-	fclose(file);
-	if (!result && transactions->nr_entries == transactions->count)
-		say("warning: each line of %s is one item; blanks separate items, commas do not",
-		    path);
-	return result;
-}
-
 static int mine_transactions(struct error *error)
 {
-	struct transactions transactions = {};
 	struct itemset_ranking ranking = {};
 	int result;
 
@@ -152,14 +135,15 @@ static int mine_transactions(struct error *error)
 	if (input.duration_ns || window_ns || overlap || source >= 0)
 		return fail(error, STATUS_INPUT,
 			    "-d, --window, --overlap and --source are for captures, not for --transactions");
-	result = read_transactions(input_file(&input), &transactions, error) ?:
-		 ranking_mine(&ranking, &transactions, support, error);
+	result = ranking_mine(&ranking, input_file(&input), support, error);
+	if (ranking.only_singles)
+		say("warning: each line of %s is one item; blanks separate items, commas do not",
+		    input_file(&input));
 	if (!result && json)
 		print_ranking_json(stdout, &ranking, all);
 	else if (!result)
 		print_ranking_text(stdout, &ranking, all);
 	ranking_free(&ranking);
-	transactions_free(&transactions);
 	return result;
 }
 

@@ -8,11 +8,14 @@
 #include "capture/event.h"
 #include "mine/counts.h"
 
+#define MAX_SERIES	16384
 #define PAGE_BINS	256
 #define MAX_PAGES	(128 * 1024)
 #define MAX_BINS	(4 * MINE_MAX_WINDOWS)
 /* Bounds the work for one slice, however long it claims to be. */
 #define MAX_PARTS	1024
+
+#define MAX_EDGES	(1 << 17)
 
 static __u64 common_divisor(__u64 a, __u64 b)
 {
@@ -25,7 +28,7 @@ bool overlap_fits(__u64 window_ns, __u64 overlap_ns)
 	       window_ns / common_divisor(window_ns, overlap_ns) <= MINE_MAX_CUTS;
 }
 
-struct binning binning_of(__u64 window_ns, __u64 overlap_ns)
+static struct binning binning_of(__u64 window_ns, __u64 overlap_ns)
 {
 	__u64 bin_ns = common_divisor(window_ns, overlap_ns);
 	struct binning binning = { bin_ns, window_ns / bin_ns,
@@ -135,8 +138,6 @@ __u32 series_sum(const struct series *series, const struct binning *binning, siz
 	return min(sum, UINT32_MAX);
 }
 
-#define MAX_EDGES	(1 << 17)
-
 enum owner {
 	UNCOUNTED,	/* the end of something counted, or no event at all */
 	RUNNING,	/* whoever had the CPU */
@@ -225,7 +226,7 @@ static struct edge *edge_of(struct counts *counts, __u16 one, __u16 other)
 	return edge;
 }
 
-static void counts_slice(struct counts *counts, const struct sketch_slice *slice)
+static void take_slice(struct counts *counts, const struct sketch_slice *slice)
 {
 	__u64 first_ns = counts->capture->first_ns;
 	__u64 from_ns = span(first_ns, slice->start_ns), until_ns = span(first_ns, slice->end_ns);
@@ -249,16 +250,16 @@ static void counts_slice(struct counts *counts, const struct sketch_slice *slice
 		edge->messages++;
 }
 
-void counts_sketch(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
-		   const struct sketch_wait *copies)
+static void take_sketch(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
+			const struct sketch_wait *copies)
 {
 	struct counts *counts = data;
 
 	for (unsigned int i = 0; i < sketch->nr_slices; i++)
-		counts_slice(counts, &slices[i]);
+		take_slice(counts, &slices[i]);
 }
 
-void counts_wait(void *data, const struct sketch_wait *wait)
+static void take_wait(void *data, const struct sketch_wait *wait)
 {
 	struct edge *edge = edge_of(data, wait->waker_tier, wait->tier);
 
@@ -289,7 +290,7 @@ static unsigned int kind_of(const struct event *event)
 	return KIND_OF_TYPE(event->type);
 }
 
-void counts_event(void *data, const struct event *event)
+static void take_event(void *data, const struct event *event)
 {
 	struct counts *counts = data;
 	__u64 first_ns = counts->capture->first_ns;
@@ -313,13 +314,19 @@ void counts_event(void *data, const struct event *event)
 	series_set_add(&counts->events, tier, kind_of(event), 1, counts->last_event_ns, 0);
 }
 
-struct counts *counts_new(const struct capture *capture, struct binning binning)
+struct counts *counts_new(struct model *model, const struct mine_settings *settings)
 {
 	struct counts *counts = must_zalloc(1, sizeof(*counts));
 
-	counts->capture = capture;
-	counts->slices.binning = binning;
-	counts->events.binning = binning;
+	counts->capture = model->capture;
+	counts->slices.binning = binning_of(settings->window_ns, settings->overlap_ns);
+	counts->events.binning = counts->slices.binning;
+	model_observe(model, (struct observer){
+		.sketch = take_sketch,
+		.raw_wait = take_wait,
+		.event = settings->source == SOURCE_SLICES ? NULL : take_event,
+		.data = counts,
+	});
 	return counts;
 }
 

@@ -13,8 +13,6 @@
 #include "model/names.h"
 #include "uapi/trace.h"
 
-#define MAX_SERIES	16384
-
 /* The capture's events[], then one for each enum sketch_trace_type, then preemption. */
 #define KIND_OF_TYPE(type)	(CAPTURE_EVENTS + (type))
 #define KIND_PREEMPT		KIND_OF_TYPE(SKETCH_EV_TYPES)
@@ -46,8 +44,6 @@ struct series_set {
 	__u64 late, dropped;		/* left out: past the last bin, or for lack of room */
 };
 
-struct binning binning_of(__u64 window_ns, __u64 overlap_ns);
-
 /* The events in a window's length from this bin on. */
 __u32 series_sum(const struct series *series, const struct binning *binning, size_t bin);
 
@@ -72,14 +68,9 @@ struct counts {
 	__u16 recorder;				/* its tier, or 0 */
 };
 
-struct counts *counts_new(const struct capture *capture, struct binning binning);
+/* Observes the model. */
+struct counts *counts_new(struct model *model, const struct mine_settings *settings);
 void counts_free(struct counts *counts);
-
-/* An observer's functions, whose data is a struct counts. */
-void counts_sketch(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
-		   const struct sketch_wait *copies);
-void counts_wait(void *data, const struct sketch_wait *wait);
-void counts_event(void *data, const struct event *event);
 
 struct str kind_str(const struct capture *capture, unsigned int kind);
 

@@ -5,31 +5,32 @@
 
 #include "mine/counts.h"
 
+/* What a burst needs. */
 #define LEAST_RISE	5	/* times the median */
 #define LEAST_EXCESS	50	/* events over it in a window, and ... */
 #define LEAST_RATE	500	/* ... in a second */
 #define LEAST_COVERAGE	0.75
 #define KEPT_BURSTS	16	/* of each item */
 
-static int by_size(const void *left, const void *right)
-{
-	return compare(*(const __u32 *)left, *(const __u32 *)right);
-}
+#define MAX_COLUMNS	1024
 
-/* Most items are missing from most windows, and then nothing need be sorted. */
-static __u32 median_of(const __u32 *counts, size_t size)
-{
-	__u32 *sorted = must_zalloc(size, sizeof(*sorted)), median = 0;
-	size_t present = 0, middle = (size - 1) / 2;
+/* A window with more of an item than both of these is busy with it. */
+#define QUIET_COUNT	10
+#define QUIET_RATE	200
 
-	for (size_t i = 0; i < size; i++)
-		if (counts[i])
-			sorted[present++] = counts[i];
-	if (size - present <= middle) {
-		array_sort(sorted, present, sizeof(*sorted), by_size);
-		median = sorted[middle - (size - present)];
-	}
-	free(sorted);
+/* Messages a second between two tiers that are worth a look though they never stop. */
+#define FLOOD_RATE	500
+
+/* Unless a support is given, a pattern must come twice, and in this part of the windows. */
+#define LEAST_PART	50
+
+/* Of a copy, because percentile_of() shuffles its values. */
+static __u64 median_of(const __u64 *counts, size_t size)
+{
+	__u64 *copy = memcpy(must_zalloc(size, sizeof(*copy)), counts, size * sizeof(*copy));
+	__u64 median = percentile_of(copy, size, 50);
+
+	free(copy);
 	return median;
 }
 
@@ -52,7 +53,7 @@ static void keep_largest(struct mining *mining, struct burst *bursts, size_t cou
 }
 
 /* A burst is a run of adjacent windows in which an item is far above its median. */
-static __u64 find_runs(struct matrix *matrix, const struct item *item, const __u32 *counts,
+static __u64 find_runs(struct matrix *matrix, const struct item *item, const __u64 *counts,
 		       size_t size)
 {
 	__u64 window_ns = matrix->mining->settings.window_ns, usual = median_of(counts, size);
@@ -88,7 +89,7 @@ static bool can_find_bursts(const struct matrix *matrix)
 	const struct mining *mining = matrix->mining;
 
 	return matrix->length_ns >= 3 * mining->settings.window_ns &&
-	       (!was_sampled(&mining->losses) || mining->losses.coverage >= LEAST_COVERAGE);
+	       (!was_sampled(mining->losses) || mining->losses->coverage >= LEAST_COVERAGE);
 }
 
 /* Add the bursts of one item, and return how many events they have. */
@@ -96,7 +97,7 @@ static __u64 bursts_find(struct matrix *matrix, struct item *item, const struct 
 {
 	__u64 window_ns = matrix->mining->settings.window_ns;
 	size_t size = max((matrix->length_ns + window_ns - 1) / window_ns, 1);
-	__u32 *counts = must_zalloc(size, sizeof(*counts));
+	__u64 *counts = must_zalloc(size, sizeof(*counts));
 	__u64 events = 0;
 
 	for (size_t i = 0; i < size; i++) {
@@ -113,20 +114,6 @@ static __u64 bursts_find(struct matrix *matrix, struct item *item, const struct 
 	free(counts);
 	return events;
 }
-
-static void bursts_rank(struct mining *mining)
-{
-	array_sort(mining->bursts, mining->nr_bursts, sizeof(*mining->bursts), largest_first);
-}
-
-#define MAX_COLUMNS	1024
-
-/* A window with more of an item than both of these is busy with it. */
-#define QUIET_COUNT	10
-#define QUIET_RATE	200
-
-/* Messages a second between two tiers that are worth a look though they never stop. */
-#define FLOOD_RATE	500
 
 struct item_stats {
 	__u64 in_busy_windows, in_bursts;	/* events */
@@ -172,17 +159,11 @@ static bool is_background(const struct matrix *matrix, const struct column *colu
 	       messages < max(at_rate(FLOOD_RATE, matrix->length_ns), item->count / 10);
 }
 
-static struct item name_item(const struct capture *capture, const struct series *series)
+static void name_item(struct mining *mining, struct item *item, const struct series *series)
 {
-	struct str tier = tier_str(capture, series->tier);
-	struct str event = kind_str(capture, series->kind);
-
-	return (struct item){
-		.tier = must_have(strdup(tier.text)),
-		.event = must_have(strdup(event.text)),
-		.name = must_have(strdup(strf("%s:%s", tier.text, event.text).text)),
-		.count = series->count,
-	};
+	item->tier = *texts_add(&mining->names, "%s", tier_str(mining->capture, series->tier).text);
+	item->event = *texts_add(&mining->names, "%s", kind_str(mining->capture, series->kind).text);
+	item->name = *texts_add(&mining->names, "%s:%s", item->tier, item->event);
 }
 
 static int commonest_first(const void *left, const void *right)
@@ -207,7 +188,8 @@ static void items_list(struct matrix *matrix, struct series_set *set)
 					 .windows = bits_new(mining->nr_windows) };
 		bool wanted;
 
-		*item = name_item(mining->capture, column.series);
+		name_item(mining, item, column.series);
+		item->count = column.series->count;
 		item->background =
 			is_background(matrix, &column, measure_item(matrix, item, &column));
 		wanted = !item->background && item->support >= mining->least_support;
@@ -224,24 +206,15 @@ static void items_list(struct matrix *matrix, struct series_set *set)
 			  left_out);
 }
 
-/* Unless a support is given, a pattern must come twice, and in this part of the windows. */
-#define LEAST_PART	50
-
 struct mining *mining_new(struct model *model, struct mine_settings settings)
 {
-	const struct capture *capture = model->capture;
 	struct mining *mining = must_zalloc(1, sizeof(*mining));
 
 	settings.window_ns = settings.window_ns ?: MINE_WINDOW_NS;
-	mining->capture = capture;
+	mining->capture = model->capture;
+	mining->losses = &model->losses;
 	mining->settings = settings;
-	mining->counts = counts_new(capture, binning_of(settings.window_ns, settings.overlap_ns));
-	model_observe(model, (struct observer){
-		.sketch = counts_sketch,
-		.raw_wait = counts_wait,
-		.event = settings.source == SOURCE_SLICES ? NULL : counts_event,
-		.data = mining->counts,
-	});
+	mining->counts = counts_new(model, &settings);
 	return mining;
 }
 
@@ -310,7 +283,7 @@ static void note_limits(const struct matrix *matrix, const struct series_set *se
 		texts_add(&mining->caveats,
 			  "Only the first %s were mined, and not %llu later events; give a longer --window.",
 			  time_str(capture_ns(matrix, matrix->length_ns)).text, set->late);
-	if (was_sampled(&mining->losses))
+	if (was_sampled(mining->losses))
 		texts_add(&mining->caveats,
 			  "Under a budget bursts can be missed, and steady work can look unusual.");
 	if (set->dropped)
@@ -332,7 +305,6 @@ int mining_finish(struct mining *mining, struct error *error)
 	struct matrix matrix = { .mining = mining, .binning = &set->binning };
 	int result;
 
-	losses_of(mining->capture, &mining->losses);
 	mining->events = set->count;
 	mining->spread = set->spread;
 	find_extent(&matrix);
@@ -340,7 +312,7 @@ int mining_finish(struct mining *mining, struct error *error)
 	note_limits(&matrix, set);
 	find_busiest_edges(&matrix);
 	items_list(&matrix, set);
-	bursts_rank(mining);
+	array_sort(mining->bursts, mining->nr_bursts, sizeof(*mining->bursts), largest_first);
 	result = patterns_find(&matrix, error);
 	for (size_t i = 0; i < matrix.nr_columns; i++)
 		free(matrix.columns[i].windows);
@@ -351,11 +323,7 @@ int mining_finish(struct mining *mining, struct error *error)
 
 void mining_free(struct mining *mining)
 {
-	for (size_t i = 0; i < mining->nr_items; i++) {
-		free(mining->items[i].tier);
-		free(mining->items[i].event);
-		free(mining->items[i].name);
-	}
+	texts_free(&mining->names);
 	patterns_drop(mining, 0);
 	counts_free(mining->counts);
 	free(mining->items);

@@ -27,7 +27,7 @@ struct mine_settings {
 
 /* One kind of event in one tier. Names are escaped, and times count from the capture's start. */
 struct item {
-	char *tier, *event, *name;	/* the name is "tier:event" */
+	const char *tier, *event, *name;	/* the name is "tier:event" */
 	__u64 count;
 	__u64 peak, peak_ns;		/* of its busiest window */
 	unsigned int support;		/* windows that have it */
@@ -56,10 +56,10 @@ struct burst {
 
 struct mining {
 	const struct capture *capture;
+	const struct losses *losses;
 	struct mine_settings settings;	/* once finished, as they were used */
 	struct counts *counts;
 
-	struct losses losses;
 	unsigned int nr_windows, least_support;
 	__u64 events;
 	__u64 spread;			/* events of slices that spanned windows */
@@ -67,6 +67,7 @@ struct mining {
 	struct pattern *patterns;	/* best first */
 	struct burst *bursts;		/* largest first */
 	struct texts caveats;
+	struct texts names;		/* that the items point to */
 	size_t nr_items, nr_patterns, nr_bursts;
 };
 
@@ -83,26 +84,6 @@ struct mining *mining_new(struct model *model, struct mine_settings settings);
 int mining_finish(struct mining *mining, struct error *error);
 void mining_free(struct mining *mining);
 
-/* Of a text file with one transaction a line: its items, with blanks between. */
-struct transaction_item {
-	const char *key;	/* its name, as raw bytes */
-	__u32 index, support;
-	__u32 last_row;		/* from 1 */
-};
-
-/* Starts zeroed. */
-struct transactions {
-	HASHMAP(struct transaction_item) items;	/* in the order first seen */
-	__u32 *entries;				/* indexes of items[], each once a line */
-	__u32 *ends;				/* of each transaction in entries[] */
-	size_t nr_entries, count;
-};
-
-/* @path is for errors. The result is to be freed, even after one. */
-int transactions_read(struct transactions *transactions, FILE *file, const char *path,
-		      struct error *error);
-void transactions_free(struct transactions *transactions);
-
 struct ranked_set {
 	const __u64 *members;	/* a bit for each of names[] */
 	__u32 support;
@@ -110,18 +91,18 @@ struct ranked_set {
 	double score;
 };
 
-/* The maximal itemsets of such a file. */
+/* The maximal itemsets of a text file with one transaction a line: items, with blanks between. */
 struct itemset_ranking {
 	size_t rows, support;
-	char **names;		/* of the frequent items, escaped, in the order first seen */
-	size_t nr_names;
+	bool only_singles;		/* no line has two items */
+	struct texts names;		/* of the frequent items, escaped, in the order first seen */
 	struct ranked_set *ranked;	/* best first */
 	struct itemsets sets;
 };
 
-/* The result is to be freed, even after a failure. */
-int ranking_mine(struct itemset_ranking *ranking, const struct transactions *transactions,
-		 struct support support, struct error *error);
+/* @ranking starts zeroed, and is to be freed even after a failure. */
+int ranking_mine(struct itemset_ranking *ranking, const char *path, struct support support,
+		 struct error *error);
 void ranking_free(struct itemset_ranking *ranking);
 
 /* Unless @all is set, each list is cut to its best. */

@@ -165,7 +165,7 @@ void print_mining_text(FILE *out, const struct mining *mining, bool all)
 	else
 		fprintf(out, ": %llu events from slices, %.0f%% at estimated times\n",
 			mining->events, percent(mining->spread, mining->events));
-	print_losses(out, &mining->losses);
+	print_losses(out, mining->losses);
 	for (size_t i = 0; i < mining->caveats.count; i++)
 		fprintf(out, "NOTE %s\n", mining->caveats.items[i]);
 	if (!mining->nr_items)
@@ -186,9 +186,9 @@ void print_ranking_text(FILE *out, const struct itemset_ranking *ranking, bool a
 		fprintf(out, "\n%8s %9s  %s\n", "support", "lift", "items");
 	for (size_t i = 0; i < count; i++) {
 		fprintf(out, "%8u %9.3g ", ranking->ranked[i].support, ranking->ranked[i].lift);
-		bits_for_each(at, ranking->ranked[i].members, ranking->nr_names) {
+		bits_for_each(at, ranking->ranked[i].members, ranking->names.count) {
 			fputc_unlocked(' ', out);
-			fputs_unlocked(ranking->names[at], out);
+			fputs_unlocked(ranking->names.items[at], out);
 		}
 		fputc('\n', out);
 	}
@@ -217,7 +217,7 @@ static void put_pattern(json_t *object, const struct pattern *pattern)
 json_t *mining_json(const struct mining *mining, bool all)
 {
 	size_t limit = all ? SIZE_MAX : JSON_ROWS;
-	json_t *root = begin_json(mining->capture, &mining->losses), *list;
+	json_t *root = begin_json(mining->capture, mining->losses), *list;
 
 	put_string(root, "source", mining->settings.source == SOURCE_EVENTS ? "events" : "slices");
 	put_number(root, "window_ns", mining->settings.window_ns);
@@ -247,15 +247,15 @@ static char *quoted(const char *text)
 	return result;
 }
 
-static void print_set(FILE *out, const struct ranked_set *set, char *const *names, size_t count)
+static void print_set(FILE *out, const struct ranked_set *set, const struct texts *names)
 {
 	const char *comma = "";
 	size_t at;
 
 	fputs("\n    {\"items\": [", out);
-	bits_for_each(at, set->members, count) {
+	bits_for_each(at, set->members, names->count) {
 		fputs_unlocked(comma, out);
-		fputs_unlocked(names[at], out);
+		fputs_unlocked(names->items[at], out);
 		comma = ", ";
 	}
 	fprintf(out, "], \"support\": %u, \"lift\": %g}", set->support, set->lift);
@@ -265,20 +265,18 @@ static void print_set(FILE *out, const struct ranked_set *set, char *const *name
 void print_ranking_json(FILE *out, const struct itemset_ranking *ranking, bool all)
 {
 	size_t count = all ? ranking->sets.count : min(ranking->sets.count, JSON_ROWS);
-	char **names = must_zalloc(ranking->nr_names, sizeof(*names));
+	struct texts names = {};
 
-	for (size_t i = 0; i < ranking->nr_names; i++)
-		names[i] = quoted(ranking->names[i]);
+	for (size_t i = 0; i < ranking->names.count; i++)
+		*array_add(names.items, names.count) = quoted(ranking->names.items[i]);
 	fputs("{\n  \"source\": \"transactions\",\n", out);
 	fprintf(out, "  \"transactions\": %zu,\n  \"least_support\": %zu,\n", ranking->rows,
 		ranking->support);
 	fprintf(out, "  \"found\": %zu,\n  \"itemsets\": [", ranking->sets.count);
 	for (size_t i = 0; i < count; i++) {
 		fputs(i ? "," : "", out);
-		print_set(out, &ranking->ranked[i], names, ranking->nr_names);
+		print_set(out, &ranking->ranked[i], &names);
 	}
 	fputs("\n  ]\n}\n", out);
-	for (size_t i = 0; i < ranking->nr_names; i++)
-		free(names[i]);
-	free(names);
+	texts_free(&names);
 }

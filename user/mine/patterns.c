@@ -17,6 +17,13 @@
 #define LEAST_SHARED	0.8	/* of the windows that either of two items has */
 #define LEAST_SURPRISE	16	/* bits */
 
+#define MAX_PATTERNS	20000
+#define MAX_STEPS	1000000000ULL
+#define MAX_SUPERSETS	32	/* the best, whose subsets are variants */
+
+/* What an event of a pattern with no lift is worth, beside one whose lift is 2. */
+#define STEADY_WORTH	0.05
+
 /* Union-find, with path halving. */
 static __u16 find_root(__u16 *parents, __u16 tier)
 {
@@ -95,20 +102,13 @@ static void groups_join(struct matrix *matrix)
 	for (size_t i = 0; i < nr_tiers; i++)
 		parents[i] = i;
 	join_by_edges(matrix, parents);
-	if (!was_sampled(&matrix->mining->losses))
+	if (!was_sampled(matrix->mining->losses))
 		join_by_coincidence(matrix, parents);
 	for (size_t i = 0; i < matrix->nr_columns; i++)
 		matrix->columns[i].group = find_root(parents, matrix->columns[i].series->tier);
 	array_sort(matrix->columns, matrix->nr_columns, sizeof(*matrix->columns), by_group);
 	free(parents);
 }
-
-#define MAX_PATTERNS	20000
-#define MAX_STEPS	1000000000ULL
-#define MAX_SUPERSETS	32	/* the best, whose subsets are variants */
-
-/* What an event of a pattern with no lift is worth, beside one whose lift is 2. */
-#define STEADY_WORTH	0.05
 
 /* One tier's items in a pattern. */
 struct tier_events {

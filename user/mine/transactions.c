@@ -13,6 +13,25 @@
 #define MAX_ITEMS		1000000
 #define MAX_OCCURRENCES		16000000
 
+#define USUAL_SUPPORT	((struct support){ .percent = 10 })
+#define MAX_FREQUENT	2048
+#define MAX_SETS	500000
+#define MAX_STEPS	3000000000ULL
+
+struct transaction_item {
+	const char *key;	/* its name, as raw bytes */
+	__u32 index, support;
+	__u32 last_row;		/* from 1 */
+};
+
+/* Starts zeroed. */
+struct transactions {
+	HASHMAP(struct transaction_item) items;	/* in the order first seen */
+	__u32 *entries;				/* indexes of items[], each once a line */
+	__u32 *ends;				/* of each transaction in entries[] */
+	size_t nr_entries, count;
+};
+
 static void add_item(struct transactions *transactions, const char *name)
 {
 	struct transaction_item *item;
@@ -50,8 +69,8 @@ static int check_size(const struct transactions *transactions, const char *path,
 		    path, line, MAX_TRANSACTIONS, MAX_ITEMS, MAX_OCCURRENCES);
 }
 
-int transactions_read(struct transactions *transactions, FILE *file, const char *path,
-		      struct error *error)
+static int read_transactions(struct transactions *transactions, FILE *file, const char *path,
+			     struct error *error)
 {
 	char name[MAX_ITEM_BYTES + 1] = "";
 	size_t size = 0, line = 1;
@@ -84,18 +103,6 @@ int transactions_read(struct transactions *transactions, FILE *file, const char 
 	return transactions->count ? 0 : fail(error, STATUS_INPUT, "%s has no transactions", path);
 }
 
-void transactions_free(struct transactions *transactions)
-{
-	hashmap_free(&transactions->items);
-	free(transactions->entries);
-	free(transactions->ends);
-}
-
-#define USUAL_SUPPORT	((struct support){ .percent = 10 })
-#define MAX_FREQUENT	2048
-#define MAX_SETS	500000
-#define MAX_STEPS	3000000000ULL
-
 /* The frequent items. */
 struct columns {
 	__u64 *bits[MAX_FREQUENT];
@@ -103,7 +110,7 @@ struct columns {
 };
 
 /* '=' and '>' separate things in the module's views, but items are often like "colour=red". */
-static char *escaped(const char *raw)
+static void add_name(struct texts *names, const char *raw)
 {
 	struct str str = escape(raw);
 	char *to = str.text;
@@ -115,7 +122,7 @@ static char *escaped(const char *raw)
 			to[-1] = *from == 'd' ? '=' : '>';
 		}
 	}
-	return must_have(strndup(str.text, to - str.text));
+	texts_add(names, "%.*s", (int)(to - str.text), str.text);
 }
 
 static void fill_columns(struct itemset_ranking *ranking, struct columns *columns,
@@ -129,10 +136,10 @@ static void fill_columns(struct itemset_ranking *ranking, struct columns *column
 		if (item->support < ranking->support)
 			continue;
 		bits_of[i] = bits_new(ranking->rows);
-		columns->bits[ranking->nr_names] = bits_of[i];
-		columns->log_shares[ranking->nr_names] =
+		columns->bits[ranking->names.count] = bits_of[i];
+		columns->log_shares[ranking->names.count] =
 			log2((double)item->support / ranking->rows);
-		*array_add(ranking->names, ranking->nr_names) = escaped(item->key);
+		add_name(&ranking->names, item->key);
 	}
 	for (size_t row = 0, at = 0; row < ranking->rows; row++)
 		for (; at < transactions->ends[row]; at++)
@@ -159,7 +166,7 @@ static void rank_itemsets(struct itemset_ranking *ranking, const struct columns 
 		double log_lift = log2((double)sets->supports[i] / ranking->rows);
 		size_t at;
 
-		bits_for_each(at, members, ranking->nr_names)
+		bits_for_each(at, members, ranking->names.count)
 			log_lift -= columns->log_shares[at];
 		ranking->ranked[i] = (struct ranked_set){
 			members, sets->supports[i], fmin(exp2(log_lift), FLT_MAX),
@@ -169,15 +176,16 @@ static void rank_itemsets(struct itemset_ranking *ranking, const struct columns 
 	array_sort(ranking->ranked, sets->count, sizeof(*ranking->ranked), best_first);
 }
 
-int ranking_mine(struct itemset_ranking *ranking, const struct transactions *transactions,
-		 struct support support, struct error *error)
+static int find_itemsets(struct itemset_ranking *ranking, const struct transactions *transactions,
+			 struct support support, struct error *error)
 {
 	struct search_limits limits = { MAX_SETS, MAX_STEPS };
 	struct columns columns;
 	size_t frequent = 0;
 	bool whole;
 
-	*ranking = (struct itemset_ranking){ .rows = transactions->count };
+	ranking->rows = transactions->count;
+	ranking->only_singles = transactions->nr_entries == transactions->count;
 	ranking->support = support_of(support_is_set(support) ? support : USUAL_SUPPORT,
 				      ranking->rows);
 	for (size_t i = 0; i < transactions->items.count; i++)
@@ -187,9 +195,9 @@ int ranking_mine(struct itemset_ranking *ranking, const struct transactions *tra
 			    "%zu items have a support of %zu, and the limit is %d; raise --support",
 			    frequent, ranking->support, MAX_FREQUENT);
 	fill_columns(ranking, &columns, transactions);
-	whole = itemsets_find(&ranking->sets, (const __u64 *const *)columns.bits, ranking->nr_names,
+	whole = itemsets_find(&ranking->sets, (const __u64 *const *)columns.bits, frequent,
 			      ranking->rows, ranking->support, &limits);
-	for (size_t i = 0; i < ranking->nr_names; i++)
+	for (size_t i = 0; i < ranking->names.count; i++)
 		free(columns.bits[i]);
 	if (!whole)
 		return refuse_support(error, ranking->support, ranking->rows, MAX_SETS, &limits);
@@ -197,11 +205,27 @@ int ranking_mine(struct itemset_ranking *ranking, const struct transactions *tra
 	return 0;
 }
 
+int ranking_mine(struct itemset_ranking *ranking, const char *path, struct support support,
+		 struct error *error)
+{
+	struct transactions transactions = {};
+	FILE *file = fopen(path, "re");
+	int result;
+
+	if (!file)
+		return fail_errno(error, "open", path);
+	result = read_transactions(&transactions, file, path, error) ?:
+		 find_itemsets(ranking, &transactions, support, error);
+	fclose(file);
+	hashmap_free(&transactions.items);
+	free(transactions.entries);
+	free(transactions.ends);
+	return result;
+}
+
 void ranking_free(struct itemset_ranking *ranking)
 {
-	for (size_t i = 0; i < ranking->nr_names; i++)
-		free(ranking->names[i]);
-	free(ranking->names);
+	texts_free(&ranking->names);
 	free(ranking->ranked);
 	itemsets_free(&ranking->sets);
 }

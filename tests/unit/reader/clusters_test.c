@@ -31,7 +31,6 @@ struct workload {
 static struct rows rows;
 static const struct visitor visitor = { .sketch = rows_add, .data = &rows };
 static struct clustering found;
-static struct condition conditions[4];
 static unsigned short dice[3];
 static char *text;
 
@@ -129,14 +128,15 @@ static void play(struct workload w)
 
 static int try_mining(const char *const *where)
 {
+	struct repeats texts = {};
+
 	load();
 	assert_int_not_equal(capture->state, CAPTURE_DAMAGED);
 	clustering_free(&found);
-	found = (struct clustering){ .capture = capture, .rows = &rows, .conditions = conditions };
+	found = (struct clustering){ .capture = capture, .rows = &rows };
 	for (; *where; where++)
-		if (condition_parse(&conditions[found.nr_conditions++], *where, &error))
-			return -1;
-	return clustering_mine(&found, &error);
+		texts.items[texts.count++] = *where;
+	return clustering_where(&found, &texts, &error) ?: clustering_mine(&found, &error);
 }
 
 static void assert_adds_up(const struct contrast *contrast, __s64 gap_ns)
@@ -419,7 +419,8 @@ static void bad_conditions_are_named(void **state)
 	};
 
 	for (const char *const *where = bad; *where; where++) {
-		assert_int_equal(condition_parse(conditions, *where, &error), -1);
+		assert_int_equal(clustering_where(&found, &(struct repeats){ { *where }, 1 }, &error),
+				 -1);
 		assert_int_equal(error.status, STATUS_INPUT);
 		assert_contains(error.text, strf("'%s'", *where).text);
 		assert_contains(error.text, "time=1s..2.5s");
