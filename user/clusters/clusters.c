@@ -17,12 +17,14 @@ static void divide(struct shape_clusters *shape, struct splitter *splitter)
 	*array_add(shape->clusters, shape->count) = (struct cluster){ .group = shape->all };
 	for (size_t i = 0; i < shape->count;) {
 		struct cluster *cluster = &shape->clusters[i];
-		bool has_cut = splitter_find_cut(splitter, &cluster->group, shape->all.count / RAREST_MODE);
+		bool has_cut = splitter_find_cut(splitter, &cluster->group,
+						 shape->all.count / RAREST_MODE);
 
 		if (has_cut && shape->count < MAX_SHAPE_CLUSTERS) {
-			struct cluster upper = { .group = splitter_divide(splitter, &cluster->group) };
+			struct group upper = splitter_divide(splitter, &cluster->group);
 
-			*array_add(shape->clusters, shape->count) = upper;
+			*array_add(shape->clusters, shape->count) =
+				(struct cluster){ .group = upper };
 			continue;
 		}
 		cluster->capped = has_cut;

@@ -124,7 +124,7 @@ struct cluster {
 /* The clusters of one shape. */
 struct shape_clusters {
 	struct group all;
-	struct cluster *clusters;	/* the fast one, then the others by the time that they lose */
+	struct cluster *clusters;	/* the fast one, then the others by time lost */
 	size_t count;
 	double lost_ns, total_ns;
 };

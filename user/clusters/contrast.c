@@ -7,7 +7,7 @@
 
 #define MIN_EFFECT	0.5	/* of an event that is worth a mention */
 
-#define SLOTS		128	/* of time, of which a period is a whole number */
+#define SLOTS		128	/* equal slots of time; a period is a run of them */
 /* The best of the 8,256 periods gains about 5 by chance alone. */
 #define MIN_GAIN	14
 

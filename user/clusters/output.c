@@ -110,7 +110,8 @@ static void print_parts(FILE *out, const struct capture *capture, const struct c
 			plural(count - shown, "s"));
 }
 
-static void print_contrast(FILE *out, const struct capture *capture, const struct contrast *contrast)
+static void print_contrast(FILE *out, const struct capture *capture,
+			   const struct contrast *contrast)
 {
 	size_t events = 0;
 

@@ -11,8 +11,8 @@
 
 /*
  * A slice's account also covers time that delayed nobody: before the request was sent, after the
- * reply, or while another tier had the work. So the true latency is shared out among the
- * parts, starting with those whose place in time is known.
+ * reply, or while another tier had the work. So the true latency is shared out among the parts,
+ * starting with those whose place in time is known.
  */
 struct stage_times {
 	__u64 true_ns, until_ns;
@@ -139,7 +139,8 @@ static void add_cells(struct rows *rows, struct shape_rows *table,
 /* Sample by a hash: keeping every second request could keep only one kind. */
 static bool is_kept(const struct rows *rows, __u64 start_ns)
 {
-	return !rows->halvings || !(XXH3_64bits(&start_ns, sizeof(start_ns)) >> (64 - rows->halvings));
+	return !rows->halvings ||
+	       !(XXH3_64bits(&start_ns, sizeof(start_ns)) >> (64 - rows->halvings));
 }
 
 static size_t row_bytes(const struct shape_rows *table, const struct row *row)

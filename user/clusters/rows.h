@@ -66,7 +66,7 @@ struct group {
 struct rows {
 	HASHMAP(struct shape_rows) tables;
 	__u64 count;
-	size_t most_bytes;	/* past these, a random half of the rows is dropped; 0 for no limit */
+	size_t most_bytes;	/* past this, a random half is dropped; 0 for no limit */
 	size_t bytes;
 	unsigned int halvings;
 	__u64 unsampled;	/* partial and unfinished sketches, which have no latency */

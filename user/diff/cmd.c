@@ -22,7 +22,8 @@ static int read_run(struct runs *runs, const struct input *input, unsigned int i
 
 	if (!result) {
 		model_finish(model);
-		measure_finish(measure, runs, index < input->files.before_vs ? SIDE_A : SIDE_B, file);
+		measure_finish(measure, runs, index < input->files.before_vs ? SIDE_A : SIDE_B,
+			       file);
 	}
 	say_filter(model->capture);
 	measure_free(measure);

@@ -38,8 +38,7 @@ static int heaviest_first(const void *left, const void *right)
 {
 	const struct candidate *a = left, *b = right;
 
-	return compare_reals(b->weight, a->weight) ?:
-		       strcmp(a->subject->name, b->subject->name);
+	return compare_reals(b->weight, a->weight) ?: strcmp(a->subject->name, b->subject->name);
 }
 
 /* Of those with enough of @events, the ones with the most of @weight. */

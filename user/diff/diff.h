@@ -60,6 +60,7 @@ enum subject_kind { SUBJECT_COMMAND, SUBJECT_SHAPE, SUBJECT_TIER, SUBJECT_KINDS 
 struct diff_subject {
 	const char *key;
 	char *name;
+
 	HASHMAP(struct series) series;
 	HASHMAP(struct { const char *key; }) tiers;	/* the names in the series' keys */
 };
@@ -88,6 +89,7 @@ struct recording {
 /* Starts zeroed. Every name in it is escaped. */
 struct runs {
 	unsigned int count[SIDES];
+
 	HASHMAP(struct diff_subject) subjects[SUBJECT_KINDS];
 	HASHMAP(struct property_value) values[PROPERTIES];
 	HASHMAP(struct recording) seen;	/* to detect one that is given twice */
@@ -112,7 +114,8 @@ double pooled_median(const struct series *series);
 struct measure *measure_new(struct model *model);
 
 /* Add the run to a side, unless it is there already. */
-void measure_finish(struct measure *measure, struct runs *runs, unsigned int side, const char *file);
+void measure_finish(struct measure *measure, struct runs *runs, unsigned int side,
+		    const char *file);
 void measure_free(struct measure *measure);
 
 /* Measure every file on either side of --vs. */

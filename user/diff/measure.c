@@ -20,6 +20,7 @@ struct bucket {
 struct named_stage {
 	const char *key;
 	__u16 tier;
+
 	HASHMAP(struct bucket) buckets;
 };
 
@@ -28,6 +29,7 @@ struct named_shape {
 	const char *key;		/* see calls_of() */
 	struct sketch_sketch example;
 	struct sample latencies;
+
 	HASHMAP(struct named_stage) stages;
 };
 
@@ -51,6 +53,7 @@ struct named_tier {
 struct measure {
 	const struct model *model;
 	struct sched *sched;
+
 	HASHMAP(struct named_shape) shapes;
 	HASHMAP(struct route) routes;
 };
@@ -135,7 +138,8 @@ static void take_sketch(void *data, const struct sketch *sketch, const struct sk
 	route = route_of(data, head);
 	if (!route->shape)
 		return;
-	*array_add(route->shape->latencies.values, route->shape->latencies.count) = head->latency_ns;
+	*array_add(route->shape->latencies.values, route->shape->latencies.count) =
+		head->latency_ns;
 	if (is_uncertain(head))
 		return;
 	parts_of(parts, head, sketch, slices, copies);
@@ -274,7 +278,8 @@ static void report_tiers(const struct sched *sched, struct runs *runs, unsigned 
 	}
 	hashmap_for_each(tier, &tiers) {
 		report_tier(sched, &tier->figures,
-			    runs_subject(runs, SUBJECT_TIER, tier->key, escape(tier->key).text), side);
+			    runs_subject(runs, SUBJECT_TIER, tier->key, escape(tier->key).text),
+			    side);
 		figures_free(&tier->figures);
 	}
 	hashmap_free(&tiers);
@@ -304,10 +309,10 @@ static void report_properties(const struct model *model, struct runs *runs, unsi
 	const struct capture *capture = model->capture;
 	const struct sketch_hello *hello = &capture->hello;
 	const char *command = capture->facts.command;
+	struct str kernel = strf("%s %s", escape(hello->release).text, escape(hello->arch).text);
 
 	runs_add_property(runs, side, PROPERTY_CPUS, strf("%u", hello->cpus).text);
-	runs_add_property(runs, side, PROPERTY_KERNEL,
-			  strf("%s %s", escape(hello->release).text, escape(hello->arch).text).text);
+	runs_add_property(runs, side, PROPERTY_KERNEL, kernel.text);
 	runs_add_property(runs, side, PROPERTY_COMMAND,
 			  command[0] ? command_str(command).text : "none");
 	runs_add_property(runs, side, PROPERTY_MODE, was_sched_only(capture) ? "sched" : "full");

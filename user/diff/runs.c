@@ -66,7 +66,8 @@ void subject_add(struct diff_subject *subject, unsigned int side, enum metric_id
 		 const char *tier, double value)
 {
 	const char *interned = tier[0] ? hashmap_get(&subject->tiers, tier)->key : no_tier;
-	struct series *series = hashmap_get(&subject->series, (struct series_key){ interned, metric });
+	struct series *series =
+		hashmap_get(&subject->series, (struct series_key){ interned, metric });
 
 	*array_add(series->sides[side].values, series->sides[side].count) = value;
 }

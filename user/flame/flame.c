@@ -94,6 +94,7 @@ struct tree_node {
 struct builder {
 	const struct profile *profile;
 	struct flame *flame;
+
 	HASHMAP(struct sum) sums;
 	HASHMAP(struct tree_node) tree;
 	struct tree_node *root;
@@ -141,7 +142,8 @@ static __u64 mark_sketches(const struct profile *profile, const struct flame_ske
 static bool is_asked_for(const struct model *model, const struct flame_query *query,
 			 const struct stack_sample *sample)
 {
-	if (query->kind != FLAME_WALL && (sample->type == SAMPLE_ON_CPU) != (query->kind == FLAME_ON_CPU))
+	if (query->kind != FLAME_WALL &&
+	    (sample->type == SAMPLE_ON_CPU) != (query->kind == FLAME_ON_CPU))
 		return false;
 	return focus_matches(&model->focus, &model->capture->tiers[sample->tier], sample->tid,
 			     sample->tgid);
@@ -192,7 +194,8 @@ static void add_up_samples(struct builder *builder)
 	flame->sketches = mark_sketches(profile, flame->query.only, sides, SIDE_ONLY);
 	for (size_t i = 0; i < profile->nr_samples; i++) {
 		const struct stack_sample *sample = &profile->samples[i];
-		enum side side = sides[sample->sketch] ?: flame->query.only ? SIDE_NEITHER : SIDE_ONLY;
+		enum side side = sides[sample->sketch] ?:
+				 (flame->query.only ? SIDE_NEITHER : SIDE_ONLY);
 		__u64 *left_out_ns;
 
 		if (!side || !sample->ns || !is_asked_for(profile->model, &flame->query, sample))
@@ -226,7 +229,8 @@ static struct tree_node *add_frame(struct builder *builder, struct tree_node *pa
 }
 
 /* Equal names have one address, so the tree can be keyed by addresses. */
-static struct flame_node label_node(struct builder *builder, enum flame_frame frame, const char *text)
+static struct flame_node label_node(struct builder *builder, enum flame_frame frame,
+				    const char *text)
 {
 	return (struct flame_node){
 		.name = hashmap_get(&builder->flame->labels, text)->key, .frame = frame,
@@ -246,8 +250,7 @@ static struct tree_node *add_stack(struct builder *builder, struct tree_node *at
 	bool outwards = at->node.of_waker;
 
 	if (!count)
-		return add_frame(builder, at, label_node(builder, FLAME_NOTE, "[no stack]"),
-				 sum);
+		return add_frame(builder, at, label_node(builder, FLAME_NOTE, "[no stack]"), sum);
 	for (unsigned int i = 0; i < count; i++) {
 		const struct symbol *symbol = &symbols->names[names[outwards ? i : count - 1 - i]];
 
@@ -266,11 +269,11 @@ static struct tree_node *add_waker(struct builder *builder, struct tree_node *at
 {
 	const struct stack_sample *sample = sum->example;
 	bool by_task = sample->waker_tier != SKETCH_TIER_NONE;
-	struct str text = strf("[woken by %s]",
-			       by_task ? tier_str(builder->profile->capture, sample->waker_tier).text :
-					 ske_kind_name(sample->kind));
-	struct flame_node node = label_node(builder, FLAME_NOTE,
-					    sample->type == SAMPLE_OPEN ? "[still waiting]" : text.text);
+	struct str waker = by_task ? tier_str(builder->profile->capture, sample->waker_tier) :
+				     strf("%s", ske_kind_name(sample->kind));
+	struct str text = sample->type == SAMPLE_OPEN ? strf("[still waiting]") :
+							strf("[woken by %s]", waker.text);
+	struct flame_node node = label_node(builder, FLAME_NOTE, text.text);
 
 	node.of_waker = true;
 	at = add_frame(builder, at, node, sum);
@@ -287,13 +290,13 @@ static void merge(struct builder *builder, const struct sum *sum)
 	unsigned int kinds = 0;
 
 	at = add_frame(builder, at,
-		       label_node(builder, FLAME_TIER, tier.text[0] ? tier.text : "[nameless]"), sum);
+		       label_node(builder, FLAME_TIER, tier.text[0] ? tier.text : "[nameless]"),
+		       sum);
 	at = add_stack(builder, at, sample->stack, sum, &kinds);
 	if (kind == FLAME_WAKERS)
 		at = add_waker(builder, at, sum, &kinds);
 	else if (kind == FLAME_WALL && sample->type != SAMPLE_ON_CPU)
-		at = add_frame(builder, at, label_node(builder, FLAME_NOTE, "[blocked]"),
-			       sum);
+		at = add_frame(builder, at, label_node(builder, FLAME_NOTE, "[blocked]"), sum);
 	at->node.self_ns += sum->ns;
 	at->node.base_self_ns += sum->base_ns;
 
@@ -335,7 +338,8 @@ struct flame flame_of(const struct profile *profile, struct flame_query query)
 	struct builder builder = { .profile = profile, .flame = &flame };
 	const struct sum *sum;
 
-	builder.root = add_frame(&builder, NULL, label_node(&builder, FLAME_ROOT, "all"), &(struct sum){});
+	builder.root =
+		add_frame(&builder, NULL, label_node(&builder, FLAME_ROOT, "all"), &(struct sum){});
 	add_up_samples(&builder);
 	hashmap_for_each(sum, &builder.sums)
 		merge(&builder, sum);
@@ -355,7 +359,8 @@ void flame_free(struct flame *flame)
 
 double flame_excess_ns(const struct flame *flame, __u64 ns, __u64 base_ns)
 {
-	return (double)ns / max(flame->sketches, 1) - (double)base_ns / max(flame->base_sketches, 1);
+	return (double)ns / max(flame->sketches, 1) -
+	       (double)base_ns / max(flame->base_sketches, 1);
 }
 
 static struct flame_function *function_of(union flame_functions *functions,
@@ -429,6 +434,7 @@ union flame_functions flame_functions(const struct flame *flame)
 		}
 	}
 	if (functions.count)
-		qsort_r(functions.entries, functions.count, sizeof(void *), most_first, (void *)flame);
+		qsort_r(functions.entries, functions.count, sizeof(void *), most_first,
+			(void *)flame);
 	return functions;
 }

@@ -65,7 +65,7 @@ struct flame_missing {
 	/* These are not drawn. */
 	__u64 outside_ns;		/* in waits that began while no stacks were taken */
 	__u64 idle_ns;			/* for query.no_idle */
-	__u64 background_ns;		/* waits of kernel threads and the recorder, with no focus */
+	__u64 background_ns;		/* with no focus: kernel threads' and recorder's waits */
 };
 
 struct flame {
@@ -77,6 +77,7 @@ struct flame {
 	__u64 sketches, base_sketches;	/* in query.only and query.base */
 	struct flame_missing missing;
 	struct texts notes;		/* sentences on what is missing or left out */
+
 	HASHMAP(struct { const char *key; }) labels;	/* the names that are no symbol */
 };
 
@@ -125,7 +126,7 @@ int selection_make(struct flame_selection *selection, const struct clustering *c
 struct flame_view {
 	const struct capture *capture;
 	const struct flame *flame;
-	const struct flame_selection *selection;	/* NULL unless it is of some sketches only */
+	const struct flame_selection *selection;	/* NULL for all sketches */
 };
 
 void print_flame_text(FILE *out, const struct flame_view *view);
@@ -143,6 +144,7 @@ extern struct option flame_options[];
 
 /* Read the input, make the graph that flame_options ask for, and hand it to @show. */
 int with_flame(const struct input *input, __u64 shape,
-	       int (*show)(const struct flame_view *view, struct error *error), struct error *error);
+	       int (*show)(const struct flame_view *view, struct error *error),
+	       struct error *error);
 
 #endif

@@ -62,7 +62,8 @@ struct outline {
 	size_t count;
 };
 
-static void print_function(FILE *out, const struct flame *flame, const struct flame_function *function)
+static void print_function(FILE *out, const struct flame *flame,
+			   const struct flame_function *function)
 {
 	__u64 all_ns = flame->nodes[0].ns;
 
@@ -103,7 +104,8 @@ static size_t next_child(const struct outline *outline, size_t parent, size_t pr
 
 	for (size_t i = parent + 1; i < outline->ends[parent]; i = outline->ends[i]) {
 		if (nodes[i].ns < outline->least_ns ||
-		    (previous && (compare(nodes[i].ns, nodes[previous].ns) ?: compare(previous, i)) >= 0))
+		    (previous &&
+		     (compare(nodes[i].ns, nodes[previous].ns) ?: compare(previous, i)) >= 0))
 			continue;
 		if (!best || nodes[i].ns > nodes[best].ns)
 			best = i;
@@ -136,7 +138,8 @@ static void add_lines(struct outline *outline, size_t parent, unsigned int inden
 }
 
 /* Frames are dropped from the middle until it fits. */
-static void print_frames(FILE *out, const struct flame *flame, const struct line *line, size_t width)
+static void print_frames(FILE *out, const struct flame *flame, const struct line *line,
+			 size_t width)
 {
 	const struct flame_node *first = &flame->nodes[line->first];
 	const char *names[2 * STACK_MAX_DEPTH + 3], *arrow = first->of_waker ? " < " : " > ";
@@ -177,7 +180,8 @@ static void print_paths(FILE *out, const struct flame *flame)
 		outline.ends[flame->nodes[i].parent] =
 			max(outline.ends[flame->nodes[i].parent], outline.ends[i]);
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(least_percents) && (!i || outline.count > MAX_PATHS); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(least_percents) && (!i || outline.count > MAX_PATHS);
+	     i++) {
 		least = least_percents[i];
 		outline.least_ns = max(flame->nodes[0].ns / 100 * least, 1);
 		outline.count = 0;
@@ -227,7 +231,8 @@ static void put_functions(json_t *list, const struct flame *flame)
 
 static void put_nodes(json_t *list, const struct flame *flame)
 {
-	for (const struct flame_node *node = flame->nodes; node < flame->nodes + flame->count; node++) {
+	for (const struct flame_node *node = flame->nodes; node < flame->nodes + flame->count;
+	     node++) {
 		json_t *object = add_object(list);
 
 		put_string(object, "name", node->name);
@@ -302,12 +307,14 @@ void print_flame_folded(FILE *out, const struct flame_view *view)
 {
 	const struct flame *flame = view->flame;
 
-	for (const struct flame_node *node = flame->nodes; node < flame->nodes + flame->count; node++) {
+	for (const struct flame_node *node = flame->nodes; node < flame->nodes + flame->count;
+	     node++) {
 		if (!node->self_ns && !node->base_self_ns)
 			continue;
 		print_path(out, flame, node);
 		if (flame->query.base)
-			fprintf(out, " %llu %llu\n", node->base_self_ns / max(flame->base_sketches, 1),
+			fprintf(out, " %llu %llu\n",
+				node->base_self_ns / max(flame->base_sketches, 1),
 				node->self_ns / max(flame->sketches, 1));
 		else
 			fprintf(out, " %llu\n", node->self_ns);

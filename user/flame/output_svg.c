@@ -22,7 +22,8 @@ struct colour {
 enum { PROGRAM, LIBRARY, KERNEL, TIER, NOTE, WAKER, WAKER_KERNEL, COLOURS };
 
 static const struct colour colours[COLOURS] = {
-	{ "program", 250, 170, 90 }, { "C library", 245, 220, 140 }, { "kernel, marked _[k]", 150, 195, 235 },
+	{ "program", 250, 170, 90 }, { "C library", 245, 220, 140 },
+	{ "kernel, marked _[k]", 150, 195, 235 },
 	{ "tier", 170, 215, 160 }, { "no symbol", 215, 215, 215 },
 	{ "waker, innermost frame first", 215, 175, 235 }, { "waker's kernel", 190, 190, 240 },
 };
@@ -69,7 +70,8 @@ static void print_label(FILE *out, double x, int y, const char *style, const cha
 
 static void print_box(FILE *out, double x, int y, double width, struct colour colour)
 {
-	fprintf(out, "<rect x=\"%.1f\" y=\"%d\" width=\"%.1f\" height=\"%d\" fill=\"#%02x%02x%02x\"/>",
+	fprintf(out,
+		"<rect x=\"%.1f\" y=\"%d\" width=\"%.1f\" height=\"%d\" fill=\"#%02x%02x%02x\"/>",
 		x, y, width, ROW - 1, colour.red, colour.green, colour.blue);
 }
 
@@ -151,11 +153,13 @@ static void print_heading(FILE *out, const struct flame_view *view, int height)
 {
 	fprintf(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<svg xmlns=\"%s\" width=\"%d\" ",
 		"http://www.w3.org/2000/svg", WIDTH);
-	fprintf(out, "height=\"%d\" viewBox=\"0 0 %d %d\" font-family=\"monospace\" font-size=\"12\">\n",
+	fprintf(out,
+		"height=\"%d\" viewBox=\"0 0 %d %d\" font-family=\"monospace\" font-size=\"12\">\n",
 		height, WIDTH, height);
 	fputs("<style>g rect{stroke:#fff;stroke-width:.4} g:hover rect{stroke:#000}</style>\n", out);
 	fputs("<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n", out);
-	print_label(out, MARGIN, 24, " font-size=\"17\" font-weight=\"bold\"", flame_title(view).text);
+	print_label(out, MARGIN, 24, " font-size=\"17\" font-weight=\"bold\"",
+		    flame_title(view).text);
 	print_label(out, MARGIN, 44, "", view->selection ? flame_subject(view).text :
 		    "Width is time. A caller is below what it calls; from left to right is by name.");
 	print_legend(out, view->flame);

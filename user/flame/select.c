@@ -80,7 +80,8 @@ int selection_make(struct flame_selection *selection, const struct clustering *c
 			continue;
 		/* The first shape is the one whose slow clusters lose the most. */
 		if (selection->compare && shape->count > 1)
-			return select_cluster(selection, clustering, shape, &shape->clusters[1], error);
+			return select_cluster(selection, clustering, shape, &shape->clusters[1],
+					      error);
 		if (selection->compare)
 			return select_tail(selection, clustering, shape, error);
 		selection->groups[selection->only.count++] = shape->all;

@@ -36,8 +36,9 @@ static int parse_percent(const char *name, const char *text, double *percent, st
 static int option_support(const struct option *option, const char *text, struct error *error)
 {
 	__u64 count = 0;
-	int result = is_percentage(text) ? parse_percent("--support", text, &support.percent, error) :
-					   !read_number(text, 1, INT_MAX, &count);
+	int result = is_percentage(text) ?
+			     parse_percent("--support", text, &support.percent, error) :
+			     !read_number(text, 1, INT_MAX, &count);
 
 	support.count = count;
 	if (result || !support_is_set(support))

@@ -154,7 +154,8 @@ static bool is_background(const struct matrix *matrix, const struct column *colu
 		return true;
 	/* A clock that ticks every second is always on too, though most windows miss it. */
 	if (stats.in_busy_windows < column->sum / 2 + 1)
-		return stats.longest_gap <= mining->nr_windows / 3 || is_scheduler_event(item->event);
+		return stats.longest_gap <= mining->nr_windows / 3 ||
+		       is_scheduler_event(item->event);
 	return is_always_on(mining, item->support) && stats.in_bursts < item->count / 4 &&
 	       messages < max(at_rate(FLOOD_RATE, matrix->length_ns), item->count / 10);
 }
@@ -162,7 +163,8 @@ static bool is_background(const struct matrix *matrix, const struct column *colu
 static void name_item(struct mining *mining, struct item *item, const struct series *series)
 {
 	item->tier = *texts_add(&mining->names, "%s", tier_str(mining->capture, series->tier).text);
-	item->event = *texts_add(&mining->names, "%s", kind_str(mining->capture, series->kind).text);
+	item->event =
+		*texts_add(&mining->names, "%s", kind_str(mining->capture, series->kind).text);
 	item->name = *texts_add(&mining->names, "%s:%s", item->tier, item->event);
 }
 

@@ -95,7 +95,7 @@ struct ranked_set {
 struct itemset_ranking {
 	size_t rows, support;
 	bool only_singles;		/* no line has two items */
-	struct texts names;		/* of the frequent items, escaped, in the order first seen */
+	struct texts names;		/* of the frequent items, escaped, as first seen */
 	struct ranked_set *ranked;	/* best first */
 	struct itemsets sets;
 };
