@@ -141,7 +141,7 @@ static void fill_columns(struct itemset_ranking *ranking, struct columns *column
 			log2((double)item->support / ranking->rows);
 		add_name(&ranking->names, item->key);
 	}
-	for (size_t row = 0, at = 0; row < ranking->rows; row++)
+	for (size_t row = 0, at = 0; row < transactions->count; row++)
 		for (; at < transactions->ends[row]; at++)
 			if (bits_of[transactions->entries[at]])
 				bits_add(bits_of[transactions->entries[at]], row);
