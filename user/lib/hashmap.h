@@ -103,7 +103,10 @@ static __always_inline void *hashmap_lookup(struct hashmap *map, const void *key
 {
 	void *entry = map->count ? *hashmap_slot(map, key, key_size) : NULL;
 
-	return entry || map->count >= most ? entry : hashmap_add(map, key, key_size, entry_size);
+	/* The test of SIZE_MAX shows the static analyser that hashmap_get() never gives NULL. */
+	if (entry || (most != SIZE_MAX && map->count >= most))
+		return entry;
+	return hashmap_add(map, key, key_size, entry_size);
 }
 
 #endif
