@@ -16,9 +16,8 @@
 
 #include "capture/writer.h"
 #include "clusters/clusters.h"
-#include "events/output.h"
-#include "export/chrome.h"
-#include "export/dot.h"
+#include "events/events.h"
+#include "export/output.h"
 #include "mine/mine.h"
 #include "report/output.h"
 #include "stats/stats.h"

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
-#include "events/filter.h"
-#include "events/output.h"
+#include "events/events.h"
 #include "model/input.h"
 
 static struct input input;

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "capture/event.h"
-#include "events/output.h"
+#include "events/events.h"
 #include "lib/util.h"
 #include "model/output.h"
 

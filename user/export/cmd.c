@@ -2,10 +2,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "export/chrome.h"
-#include "export/dot.h"
-#include "export/jsonl.h"
-#include "export/prometheus.h"
+#include "export/output.h"
 #include "flame/flame.h"
 #include "why/why.h"
 

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "capture/hosts.h"
-#include "events/fields.h"
+#include "events/events.h"
 #include "report/output.h"
 
 #define MOST_GAPS	5000

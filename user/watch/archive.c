@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Names the saved captures, and keeps their folder within its size. */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -12,7 +13,7 @@
 #include <unistd.h>
 
 #include "lib/util.h"
-#include "watch/archive.h"
+#include "watch/history.h"
 
 #define TIME_FORMAT	"%Y%m%dT%H%M%SZ"
 #define MOST_FOLDER	(PATH_MAX - 128)

@@ -6,6 +6,8 @@
 #include "export/metrics.h"
 #include "lib/map.h"
 #include "lib/util.h"
+#include "mine/mine.h"
+#include "why/why.h"
 
 /* With no limit given, a sketch is slow if it takes this long, and many times its path's p99. */
 #define USUAL_LEAST_NS		(100 * MSEC)
@@ -84,5 +86,22 @@ enum trigger_kind triggers_pending(const struct triggers *triggers);
 
 /* Those pending have been dealt with, and begin a gap that ends at @allowed_ns. Returns them. */
 unsigned int triggers_take(struct triggers *triggers, __u64 allowed_ns);
+
+#define SIGHTINGS_OF_A_KIND	32	/* the worst, or the best */
+
+struct sightings {
+	unsigned int count;
+	struct sighting items[3 * SIGHTINGS_OF_A_KIND];
+};
+
+/* Is the tier of the program called @own? What that does itself must not set off a trigger. */
+bool is_own_tier(const struct capture *capture, __u16 tier, const char *own);
+
+void sightings_add_findings(struct sightings *sightings, const struct diagnosis *diagnosis,
+			    const char *own);
+/* Mines for what sightings_add_mining() needs. */
+struct mining *sightings_mining_new(struct model *model);
+void sightings_add_mining(struct sightings *sightings, const struct mining *mining,
+			  const char *own);
 
 #endif

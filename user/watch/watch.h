@@ -6,14 +6,47 @@
 #ifndef SKETCH_WATCH_WATCH_H
 #define SKETCH_WATCH_WATCH_H
 
+#include <linux/types.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <sys/types.h>
 
 #include "model/input.h"
-#include "watch/archive.h"
-#include "watch/purse.h"
-#include "watch/sightings.h"
-#include "watch/tape.h"
+#include "show/show.h"
+#include "watch/history.h"
+#include "watch/triggers.h"
+#include "why/why.h"
+
+/* Totals so far. */
+struct spending {
+	__u64 now_ns, busy_ns;
+	__u64 module_ns;	/* without its readers */
+	__u64 readers_ns;	/* as much of any reader's time as the module sees */
+	__u64 service_ns;	/* without its workers */
+	__u64 held_ns;		/* for which a command had the module trace in full */
+};
+
+struct purse {
+	double percent;		/* no limit unless it is between 0 and 100 */
+	__s64 credit_ns;
+	struct spending counted;
+	__u64 review_ns, reviewed_at_ns;	/* the latest one's cost, and its beginning */
+	bool owes_save;		/* for which there has been no halving yet */
+	unsigned int halvings;	/* of the module's budget, until the debt is paid */
+};
+
+void purse_init(struct purse *purse, double percent, __u64 now_ns);
+void purse_end_round(struct purse *purse, const struct spending *totals);
+
+/* Says whether a review may begin at the end of this round, and if so notes that one does. */
+bool purse_grant_review(struct purse *purse);
+void purse_pay_review(struct purse *purse, __u64 cpu_ns);
+void purse_pay_save(struct purse *purse, __u64 cpu_ns);
+
+/* What the module's budget should now be. */
+double purse_module_percent(const struct purse *purse);
+
+__u64 purse_debt_ns(const struct purse *purse);
 
 #define WATCH_FOLDER	"/var/lib/sketch"
 
@@ -67,25 +100,8 @@ struct watch {
 
 int watch_serve(const struct watch_settings *settings, struct error *error);
 
-int watch_attach(struct watch *watch, struct error *error);
-
-/* Until it is told to end. It outlasts every failure. */
-void watch_follow(struct watch *watch);
-
-int budget_apply(struct watch *watch, double percent, struct error *error);
-
-/* These two leave alone a budget that somebody else has set since. */
-void budget_change(const struct watch *watch, double percent);
+/* Leaves alone a budget that somebody else has set since. */
 void budget_restore(struct watch *watch);
-
-/* Run @job in a child called @name, which reports its own failure. */
-void worker_start(struct watch *watch, struct worker *worker, const char *name,
-		  int (*job)(const struct watch *watch, struct error *error));
-
-enum worker_state { WORKER_UNCHANGED, WORKER_DONE, WORKER_FAILED };
-
-/* @options are wait4()'s. @cpu_ns is set if it has ended. */
-enum worker_state worker_reap(struct worker *worker, int options, __u64 *cpu_ns);
 
 /* @who is getrusage()'s. */
 __u64 cpu_time_ns(int who);
@@ -101,10 +117,14 @@ bool save_is_due(const struct watch *watch);
 /* The gaps that an earlier run began. */
 void save_recall_gaps(struct watch *watch);
 
-/* What goes beside the capture at @path. */
-int explain_past(FILE *out, const struct watch *watch, const char *path, struct error *error);
-
 /* Sets errno too. */
 int textfile_write(const struct watch *watch, struct error *error);
+
+/* The parts of the text that goes beside a saved capture, in order. */
+void print_saved_reasons(FILE *out, const struct triggers *triggers,
+			 const struct diagnosis *diagnosis);
+void print_saved_sketch(FILE *out, const struct show *show);
+void print_saved_findings(FILE *out, const struct triggers *triggers,
+			  const struct diagnosis *diagnosis, const char *path);
 
 #endif

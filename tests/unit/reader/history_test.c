@@ -5,8 +5,7 @@
 #include <unistd.h>
 
 #include "model/names.h"
-#include "watch/archive.h"
-#include "watch/tape.h"
+#include "watch/history.h"
 
 #include "common.h"
 #include "folder.h"

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "watch/triggers.h"
-#include "export/prometheus.h"
+#include "export/output.h"
 
 #include "common.h"
 

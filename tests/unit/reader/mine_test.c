@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Windows, patterns and bursts of captures whose every event is known. */
-#include "watch/sightings.h"
+#include "watch/triggers.h"
 #include "mine/mine.h"
 #include "capture/trace.h"
 

@@ -2,7 +2,7 @@
 /* The three formats. */
 #include <jansson.h>
 
-#include "export/dot.h"
+#include "export/output.h"
 #include "common.h"
 
 #define HOSTILE	"\033[2J\"\\N&lt;\n\xff>"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Adding sketches up, and choosing among them. */
-#include "export/dot.h"
+#include "export/output.h"
 #include "common.h"
 
 static void quantiles_accounts_and_vectors_are_exact(void **state)

@@ -2,9 +2,8 @@
 /* sketch stats and the filter of sketch events, on events whose answers were worked out by hand. */
 #include <errno.h>
 
-#include "events/filter.h"
+#include "events/events.h"
 #include "capture/event.h"
-#include "events/output.h"
 #include "stats/stats.h"
 
 #include "common.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A simulated service, whose module spends all that it may, on a budget of 2%. */
-#include "watch/purse.h"
+#include "watch/watch.h"
 
 #include "common.h"
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* A capture as JSON Lines, written as it is read: see Documentation/man/sketch-export.rst. */
 #include <arpa/inet.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -6,7 +7,7 @@
 
 #include "capture/hosts.h"
 #include "capture/records.h"
-#include "export/jsonl.h"
+#include "export/output.h"
 #include "lib/json.h"
 #include "lib/util.h"
 #include "model/losses.h"

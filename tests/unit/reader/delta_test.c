@@ -2,7 +2,7 @@
 /* Whatever is packed comes back as it was, within the room that was promised. */
 #include <stdlib.h>
 
-#include "watch/pack.h"
+#include "watch/history.h"
 
 #include "common.h"
 

@@ -2,7 +2,7 @@
 /* The graph of which tier calls which, or one sketch, for Graphviz. */
 #include <stdlib.h>
 
-#include "export/dot.h"
+#include "export/output.h"
 
 static int by_ends(const void *left, const void *right)
 {

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Metrics in Prometheus's text format. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "export/prometheus.h"
+#include "export/output.h"
 #include "kmod/export/text.h"
 #include "lib/util.h"
 

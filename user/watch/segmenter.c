@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Reads the module's stream without end, and cuts it into the segments of the history. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "lib/util.h"
-#include "watch/tape.h"
+#include "watch/history.h"
 
 #define STEP_NS	(200 * MSEC)	/* between looks at the size of the piece */
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The latest segments of a recording, compressed in memory. Any run of them is a whole capture. */
 #include <stdlib.h>
 #include <string.h>
 #include <zstd.h>
@@ -6,8 +7,7 @@
 #include "capture/records.h"
 #include "lib/util.h"
 #include "record/live.h"
-#include "watch/pack.h"
-#include "watch/past.h"
+#include "watch/history.h"
 
 /* Of zstd, for the chunks that are text. Nearly none is ever saved, so speed is all. */
 #define LEVEL		-3

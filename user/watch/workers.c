@@ -1,0 +1,353 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The service's child processes. A review looks at one interval for findings, bursts and patterns.
+ * A save writes the history and its diagnosis to the archive.
+ */
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "capture/writer.h"
+#include "lib/file.h"
+#include "record/live.h"
+#include "watch/watch.h"
+
+#define NICENESS	10
+
+/* A capture is packed tighter than the past is; this is for what is added to it. */
+#define EXTRA_BYTES	(64 << 10)
+#define RETRIES_IN_GAP	10
+
+enum worker_state { WORKER_UNCHANGED, WORKER_DONE, WORKER_FAILED };
+
+static int work(struct watch *watch, const char *name,
+		int (*job)(const struct watch *watch, struct error *error))
+{
+	struct error error = {};
+
+	/* It must pin neither the module nor the folder. */
+	if (watch->tape.live)
+		live_close(watch->tape.live);
+	budget_restore(watch);
+	archive_close(&watch->archive);
+	prctl(PR_SET_NAME, name);
+	setpriority(PRIO_PROCESS, 0, NICENESS);
+	if (!job(watch, &error))
+		return 0;
+	say("%s", error.text);
+	return 1;
+}
+
+/* Run @job in a child called @name, which reports its own failure. */
+static void worker_start(struct watch *watch, struct worker *worker, const char *name,
+			 int (*job)(const struct watch *watch, struct error *error))
+{
+	pid_t parent = getpid(), child = fork();
+
+	if (!child) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		_exit(getppid() == parent ? work(watch, name, job) : 1);
+	}
+	if (child > 0) {
+		worker->pid = child;
+		return;
+	}
+	say("cannot start %s: %s", name, strerror(errno));
+	worker->failed++;
+}
+
+static __u64 used_ns(const struct rusage *usage)
+{
+	return (usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * SEC +
+	       (usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * 1000ULL;
+}
+
+__u64 cpu_time_ns(int who)
+{
+	struct rusage usage;
+
+	getrusage(who, &usage);
+	return used_ns(&usage);
+}
+
+/* @options are wait4()'s. @cpu_ns is set if it has ended. */
+static enum worker_state worker_reap(struct worker *worker, int options, __u64 *cpu_ns)
+{
+	struct rusage usage;
+	int status;
+
+	if (!worker->pid || wait4(worker->pid, &status, options, &usage) != worker->pid)
+		return WORKER_UNCHANGED;
+	if (WIFSIGNALED(status))
+		say("worker %d was ended by signal %d", worker->pid, WTERMSIG(status));
+	worker->pid = 0;
+	*cpu_ns = used_ns(&usage);
+	worker->done += !status;
+	worker->failed += !!status;
+	return status ? WORKER_FAILED : WORKER_DONE;
+}
+
+static int read_round(const struct watch *watch, struct model *model, struct error *error)
+{
+	if (past_replay(watch->past, watch->round_ns, LIVE_FOREVER, NULL, capture_sink(model->capture),
+			error))
+		return -1;
+	model_finish(model);
+	return 0;
+}
+
+static int diagnose(const struct watch *watch, struct error *error)
+{
+	struct model *model = model_new(capture_new(), (struct focus){});
+	struct diagnosis *diagnosis = diagnosis_new(model);
+	int result = read_round(watch, model, error);
+
+	if (!result) {
+		diagnosis_finish(diagnosis);
+		sightings_add_findings(&watch->results->sightings, diagnosis, watch->program);
+	}
+	diagnosis_free(diagnosis);
+	input_free(model);
+	return result;
+}
+
+static int mine(const struct watch *watch, struct error *error)
+{
+	struct model *model = model_new(capture_new(), (struct focus){});
+	struct mining *mining = sightings_mining_new(model);
+	int result = read_round(watch, model, error) ?: mining_finish(mining, error);
+
+	if (!result)
+		sightings_add_mining(&watch->results->sightings, mining, watch->program);
+	mining_free(mining);
+	input_free(model);
+	return result;
+}
+
+static bool wants_findings(const struct watch_settings *settings)
+{
+	return settings->textfile || settings->triggers.kinds & 1U << TRIGGER_FINDING;
+}
+
+static bool wants_mining(const struct watch_settings *settings)
+{
+	return settings->triggers.kinds & (1U << TRIGGER_BURST | 1U << TRIGGER_PATTERN);
+}
+
+static int review(const struct watch *watch, struct error *error)
+{
+	watch->results->sightings.count = 0;
+	if (wants_findings(watch->settings) && diagnose(watch, error))
+		return -1;
+	return wants_mining(watch->settings) ? mine(watch, error) : 0;
+}
+
+void review_start(struct watch *watch)
+{
+	if (!watch->metrics.coverage ||
+	    (!wants_findings(watch->settings) && !wants_mining(watch->settings)))
+		return;
+	if (watch->reviewer.pid || !purse_grant_review(&watch->purse)) {
+		watch->reviews_skipped++;
+		return;
+	}
+	worker_start(watch, &watch->reviewer, "sketch-review", review);
+}
+
+void review_reap(struct watch *watch, int options)
+{
+	const struct sightings *sightings = &watch->results->sightings;
+	__u64 cpu_ns;
+	enum worker_state state = worker_reap(&watch->reviewer, options, &cpu_ns);
+
+	if (state != WORKER_UNCHANGED)
+		purse_pay_review(&watch->purse, cpu_ns);
+	if (state != WORKER_DONE)
+		return;
+	for (unsigned int i = 0; i < sightings->count; i++) {
+		const struct sighting *sighting = &sightings->items[i];
+
+		if (sighting->kind == TRIGGER_FINDING)
+			metrics_add_finding(&watch->metrics, sighting->label.text, sighting->lost_ns);
+	}
+	series_settle(&watch->metrics.findings);
+	triggers_judge_review(&watch->triggers, sightings->items, sightings->count, monotonic_ns());
+}
+
+/* Only the pieces around the sketch are held in memory. */
+static int explain_sketch(FILE *out, const struct watch *watch, const struct sketch_sketch *slow,
+			  struct error *error)
+{
+	struct model *model = model_new(capture_new(), (struct focus){});
+	struct show *show = show_new(model, (struct query){
+		.by_id = true, .sketch = slow->id, .shape = ANY_SHAPE,
+	});
+	int result;
+
+	model->capture->visitor = NULL;
+	result = past_replay(watch->past, slow->start_ns, slow->start_ns + slow->latency_ns + SEC, NULL,
+			     capture_sink(model->capture), error) ?:
+		 model_replay(model, error) ?: show_finish(show, error);
+	if (!result)
+		print_saved_sketch(out, show);
+	show_free(show);
+	input_free(model);
+	return result;
+}
+
+/* What goes beside the capture at @path. */
+static int explain_past(FILE *out, const struct watch *watch, const char *path,
+			struct error *error)
+{
+	const struct trigger *latency = &watch->triggers.kinds[TRIGGER_LATENCY];
+	struct model *model = model_new(capture_new(), (struct focus){});
+	struct diagnosis *diagnosis = diagnosis_new(model);
+	int result = past_replay(watch->past, 0, LIVE_FOREVER, NULL, capture_sink(model->capture),
+				 error);
+
+	if (!result) {
+		model_finish(model);
+		diagnosis_finish(diagnosis);
+		print_saved_reasons(out, &watch->triggers, diagnosis);
+		if (latency->pending)
+			result = explain_sketch(out, watch, &latency->sketch, error);
+		print_saved_findings(out, &watch->triggers, diagnosis, path);
+	}
+	diagnosis_free(diagnosis);
+	input_free(model);
+	return result;
+}
+
+struct saving {
+	const struct watch *watch;
+	struct archive_name name;
+};
+
+static int fill_capture(const struct saving *saving, struct target *target, struct error *error)
+{
+	const struct watch *watch = saving->watch;
+	struct writer *writer = writer_new(target->fd, target->path, error);
+	int result;
+
+	if (!writer)
+		return -1;
+	result = past_replay(watch->past, 0, LIVE_FOREVER,
+			     watch->tape.live && !watch->letting_go ? LIVE_FOLDER : NULL,
+			     (struct sink){ writer_put, writer, true }, error);
+	writer_free(writer);
+	return result;
+}
+
+static int fill_diagnosis(const struct saving *saving, struct target *target, struct error *error)
+{
+	struct archive_path capture = archive_path(&saving->watch->archive, &saving->name,
+						   ARCHIVE_CAPTURE);
+	char *text = NULL;
+	size_t size;
+	FILE *out = must_have(open_memstream(&text, &size));
+	int result = explain_past(out, saving->watch, capture.text, error);
+
+	fclose(out);
+	if (!result && dprintf(target->fd, "%s", text) < 0)
+		result = fail_errno(error, "write", target->path);
+	free(text);
+	return result;
+}
+
+/* A file gets its name only once it is whole. */
+static int write_file(const struct saving *saving, enum archive_file file, struct error *error)
+{
+	const struct archive *archive = &saving->watch->archive;
+	struct archive_path path = archive_path(archive, &saving->name, file);
+	struct target target;
+
+	if (target_open(&target, archive_path(archive, &saving->name, ARCHIVE_PARTIAL).text, error))
+		return -1;
+	if ((file == ARCHIVE_CAPTURE ? fill_capture : fill_diagnosis)(saving, &target, error)) {
+		target_abandon(&target, false);
+		return -1;
+	}
+	if (target_commit(&target, error))
+		return -1;
+	return rename(target.path, path.text) ? fail_errno(error, "rename", target.path) : 0;
+}
+
+static int save(const struct watch *watch, struct error *error)
+{
+	enum trigger_kind kind = triggers_pending(&watch->triggers);
+	const char *reason = watch->triggers.kinds[kind].reason.text;
+	struct saving saving = { .watch = watch };
+	struct archive_path path;
+	struct error cause;
+	int result = archive_add(&watch->archive, trigger_name(kind),
+				 past_bytes(watch->past) + EXTRA_BYTES, &saving.name, &cause) ?:
+		     write_file(&saving, ARCHIVE_CAPTURE, &cause);
+
+	path = archive_path(&watch->archive, &saving.name, ARCHIVE_CAPTURE);
+	if (!result && write_file(&saving, ARCHIVE_DIAGNOSIS, &cause))
+		say("%s has no diagnosis: %s", path.text, cause.text);
+	watch->results->archive_bytes = archive_tidy(&watch->archive);
+	if (!result && access(path.text, F_OK))
+		result = fail(&cause, STATUS_INPUT, "the capture alone is larger than --disk");
+	if (result)
+		return fail(error, cause.status, "not saved, as %s: %s", cause.text, reason);
+	say("saved %s: %s", path.text, reason);
+	return 0;
+}
+
+bool save_is_due(const struct watch *watch)
+{
+	return !watch->saver.pid && triggers_pending(&watch->triggers) != TRIGGER_KINDS;
+}
+
+static void count_save(struct watch *watch, bool done)
+{
+	__u64 retry_ns = monotonic_ns() + watch->settings->triggers.gap_ns / RETRIES_IN_GAP;
+
+	for (unsigned int kind = 0; kind < TRIGGER_KINDS; kind++) {
+		if (!(watch->saving >> kind & 1))
+			continue;
+		watch->saved[kind] += done;
+		if (!done)
+			watch->triggers.kinds[kind].allowed_ns = retry_ns;
+	}
+}
+
+void save_start(struct watch *watch)
+{
+	if (!save_is_due(watch))
+		return;
+	worker_start(watch, &watch->saver, "sketch-save", save);
+	watch->saving = triggers_take(&watch->triggers,
+				      monotonic_ns() + watch->settings->triggers.gap_ns);
+	if (!watch->saver.pid)
+		count_save(watch, false);
+}
+
+void save_reap(struct watch *watch, int options)
+{
+	__u64 cpu_ns;
+	enum worker_state state = worker_reap(&watch->saver, options, &cpu_ns);
+
+	if (state == WORKER_UNCHANGED)
+		return;
+	purse_pay_save(&watch->purse, cpu_ns);
+	count_save(watch, state == WORKER_DONE);
+}
+
+void save_recall_gaps(struct watch *watch)
+{
+	__u64 now = monotonic_ns(), gap_ns = watch->settings->triggers.gap_ns;
+
+	for (unsigned int kind = 0; kind < TRIGGER_KINDS; kind++) {
+		__u64 ago = span(archive_latest(&watch->archive, trigger_name(kind)), time(NULL));
+
+		watch->triggers.kinds[kind].allowed_ns = ago * SEC < gap_ns ? now + gap_ns - ago * SEC : 0;
+	}
+}
