@@ -30,7 +30,7 @@ static __u32 classes_of(struct event_filter *filter, const struct capture *captu
 
 	if (event->type != SKETCH_EV_ENTER && event->type != SKETCH_EV_EXIT)
 		return CLASS_BIT(event_types[event->type].class);
-	class = &filter->call_classes[event->args[0]];
+	class = &filter->syscall_classes[event->args[0]];
 	*class = *class ?: 1 + call_class(capture->events[event->args[0]].name);
 	return CLASS_BIT(SKETCH_CLASS_SYSCALL) | CLASS_BIT(*class - 1);
 }
@@ -62,7 +62,7 @@ bool event_passes(struct event_filter *filter, const struct capture *capture,
 		is_wanted(filter, capture, threads, event_object(event)));
 }
 
-static void add_figure(struct event_fields *fields, const char *key, __s64 number)
+static void add_integer(struct event_fields *fields, const char *key, __s64 number)
 {
 	fields->items[fields->count++] = (struct event_field){ .key = key, .number = number };
 }
@@ -75,7 +75,7 @@ static void add_str(struct event_fields *fields, const char *key, struct str str
 	fields->items[fields->count++] = (struct event_field){ .key = key, .text = text };
 }
 
-/* The data ends its line, so a mark may keep what would part the fields of one. */
+/* The data is last on its line, so the text of a mark may keep the field separators. */
 static void add_data(struct event_fields *fields, const char *key, const struct event *event)
 {
 	const char *kept = event->type == SKETCH_EV_MARK ? " =>" : "";
@@ -84,14 +84,14 @@ static void add_data(struct event_fields *fields, const char *key, const struct 
 
 	memcpy(raw, event->data, size);
 	raw[size] = '\0';
-	for (char *piece = raw;; piece++) {
-		size_t length = strcspn(piece, kept);
-		char stop = piece[length];
+	for (char *part = raw;; part++) {
+		size_t length = strcspn(part, kept);
+		char stop = part[length];
 
-		piece[length] = '\0';
-		used += ske_escape(fields->data + used, sizeof(fields->data) - used, piece);
-		piece += length;
-		if (piece == raw + size)
+		part[length] = '\0';
+		used += ske_escape(fields->data + used, sizeof(fields->data) - used, part);
+		part += length;
+		if (part == raw + size)
 			break;
 		used += stop ? sprintf(fields->data + used, "%c", stop) :
 			       sprintf(fields->data + used, "\\x00");
@@ -117,7 +117,7 @@ static void add_argument(struct event_fields *fields, const struct capture *capt
 	else if (event->type == SKETCH_EV_SWITCH && index == 1)
 		add_str(fields, key, strf("%s", states[value]));
 	else if (event->type != SKETCH_EV_ENTER || value != -1)
-		add_figure(fields, key, value);
+		add_integer(fields, key, value);
 }
 
 void event_fields_of(struct event_fields *fields, const struct capture *capture,

@@ -39,7 +39,7 @@ struct event_filter {
 	__u64 cpu;
 	__u32 classes;
 
-	__u8 call_classes[CAPTURE_EVENTS];	/* 1 + each call's own, once it is known */
+	__u8 syscall_classes[CAPTURE_EVENTS];	/* 1 + each syscall's class, once it is known */
 };
 
 /* A report of lost events passes whatever the thread and class, since it may stand for any. */

@@ -184,9 +184,9 @@ static void print_metrics(struct metrics *metrics, const struct diagnosis *diagn
 				    finding_label(found->cause, found->culprit, found->victim).text,
 				    found->lost_ns);
 	}
-	series_settle(&metrics->findings);
+	series_end_interval(&metrics->findings);
 	metrics_end_capture(metrics, diagnosis->evidence.capture);
-	metrics_end_round(metrics);
+	metrics_end_interval(metrics);
 	print_prometheus(stdout, metrics);
 	say_filter(diagnosis->evidence.capture);
 }
@@ -198,7 +198,7 @@ static int export_prometheus(struct error *error)
 	struct measuring measuring = { .capture = model->capture };
 	int result;
 
-	metrics_init(&measuring.metrics, METRICS_MAX_PLACES, 1);
+	metrics_init(&measuring.metrics, METRICS_MAX_SHOWN, 1);
 	model_observe(model, (struct observer){
 		.sketch = measure_sketch, .queue = measure_queue, .data = &measuring,
 	});

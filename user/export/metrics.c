@@ -10,8 +10,8 @@
 #include "lib/util.h"
 #include "model/losses.h"
 
-#define MAX_ROUTES	(4 * SERIES_MAX_IN_ROUND)
-/* In step with sketches, a tier has earned a place once it has been queued for so long. */
+#define MAX_CACHED_PATHS	(4 * SERIES_MAX_IN_INTERVAL)
+/* A tier's time queued weighs as one sketch for each of these. */
 #define QUEUED_NS_PER_SKETCH	MSEC
 
 static size_t row_size(const struct series_set *set)
@@ -20,13 +20,15 @@ static size_t row_size(const struct series_set *set)
 }
 
 /*
- * A label gets a free place with @least_weight in one round, or once it is steady. Only a steady
- * one takes the place of one that is idle, so that passing names cause no turnover.
+ * While there is room, a label is shown if it has @least_weight in one interval, or is steady. Only
+ * a steady one replaces an idle one, so that short-lived names cause no turnover.
  */
-static void series_init(struct series_set *set, size_t width, size_t places, __u64 least_weight,
+static void series_init(struct series_set *set, size_t width, size_t most_shown, __u64 least_weight,
 			const char *rest_label)
 {
-	*set = (struct series_set){ .width = width, .places = places, .least_weight = least_weight };
+	*set = (struct series_set){
+		.width = width, .most_shown = most_shown, .least_weight = least_weight,
+	};
 	set->rest = must_zalloc(1, row_size(set));
 	set->rest->label = must_have(strdup(rest_label));
 }
@@ -43,8 +45,8 @@ static void free_rows(struct map *rows)
 static void series_free(struct series_set *set)
 {
 	free_rows(&set->totals);
-	free_rows(&set->round);
-	free_rows(&set->last_round);
+	free_rows(&set->interval);
+	free_rows(&set->last_interval);
 	free(set->rest->label);
 	free(set->rest);
 }
@@ -63,41 +65,41 @@ const struct series *series_total(const struct series_set *set, const char *labe
 	return map_find(&set->totals, text_key(label));
 }
 
-/* Where to count in this round. It is good until series_settle() ends the round. */
+/* The row to count in. It is valid until the interval ends. */
 static struct series *series_get(struct series_set *set, const char *label)
 {
 	if (!strcmp(label, set->rest->label))
 		return set->rest;
-	if (set->round.count < SERIES_MAX_IN_ROUND || series_total(set, label) ||
-	    map_find(&set->round, text_key(label)))
-		return row_in(set, &set->round, label);
+	if (set->interval.count < SERIES_MAX_IN_INTERVAL || series_total(set, label) ||
+	    map_find(&set->interval, text_key(label)))
+		return row_in(set, &set->interval, label);
 	set->folded++;
 	return set->rest;
 }
 
-static bool hide_the_idlest(struct series_set *set)
+static bool hide_idlest(struct series_set *set)
 {
 	struct series *row, *idlest = NULL;
 
 	map_for_each(row, &set->totals)
-		if (row->shown && (!idlest || row->active_round < idlest->active_round))
+		if (row->shown && (!idlest || row->active_interval < idlest->active_interval))
 			idlest = row;
-	if (!idlest || set->rounds - idlest->active_round < SERIES_IDLE_ROUNDS)
+	if (!idlest || set->intervals - idlest->active_interval < SERIES_IDLE_INTERVALS)
 		return false;
 	idlest->shown = false;
 	set->nr_shown--;
 	return true;
 }
 
-static bool earns_place(struct series_set *set, const struct series *counts)
+static bool earns_row(struct series_set *set, const struct series *counts)
 {
-	bool steady = counts->streak >= SERIES_STEADY_ROUNDS;
+	bool steady = counts->streak >= SERIES_STEADY_INTERVALS;
 
 	if (set->totals.count == SERIES_MAX_LABELS && !map_find(&set->totals, counts->key))
 		return false;
-	if (set->nr_shown < set->places)
+	if (set->nr_shown < set->most_shown)
 		return steady || counts->weight >= set->least_weight;
-	return steady && hide_the_idlest(set);
+	return steady && hide_idlest(set);
 }
 
 static struct series *total_for(struct series_set *set, const struct series *counts)
@@ -106,13 +108,13 @@ static struct series *total_for(struct series_set *set, const struct series *cou
 
 	if (total && total->shown)
 		return total;
-	if (!earns_place(set, counts)) {
+	if (!earns_row(set, counts)) {
 		set->folded += counts->weight > 0;
 		return set->rest;
 	}
 	total = row_in(set, &set->totals, counts->label);
 	total->shown = true;
-	total->active_round = set->rounds;
+	total->active_interval = set->intervals;
 	set->nr_shown++;
 	return total;
 }
@@ -131,32 +133,32 @@ static int heaviest_first(const void *a, const void *b)
 
 static void note_activity(struct series_set *set, struct series *counts)
 {
-	const struct series *before = map_find(&set->last_round, counts->key);
+	const struct series *before = map_find(&set->last_interval, counts->key);
 	struct series *total = map_find(&set->totals, counts->key);
 
-	counts->streak = min(before ? before->streak + 1 : 1, SERIES_STEADY_ROUNDS);
+	counts->streak = min(before ? before->streak + 1 : 1, SERIES_STEADY_INTERVALS);
 	if (total)
-		total->active_round = set->rounds;
+		total->active_interval = set->intervals;
 }
 
-void series_settle(struct series_set *set)
+void series_end_interval(struct series_set *set)
 {
 	struct series *counts;
 
-	set->rounds++;
-	array_sort(set->round.entries, set->round.count, sizeof(counts), heaviest_first);
-	map_for_each(counts, &set->round)
+	set->intervals++;
+	array_sort(set->interval.entries, set->interval.count, sizeof(counts), heaviest_first);
+	map_for_each(counts, &set->interval)
 		if (counts->weight)
 			note_activity(set, counts);
-	map_for_each(counts, &set->round) {
+	map_for_each(counts, &set->interval) {
 		struct series *total = total_for(set, counts);
 
 		for (size_t i = 0; i < set->width; i++)
 			total->values[i] += counts->values[i];
 	}
-	free_rows(&set->last_round);
-	set->last_round = set->round;
-	set->round = (struct map){};
+	free_rows(&set->last_interval);
+	set->last_interval = set->interval;
+	set->interval = (struct map){};
 }
 
 const struct series **series_list(const struct series_set *set)
@@ -183,25 +185,25 @@ const __u64 metrics_bounds_ns[METRICS_BOUNDS] = {
 	1e10,
 };
 
-/* One sequence of stages. It spares each sketch the work of spelling its path. */
-struct route {
+/* The row of one sequence of stages, so that its label is not built for each sketch. */
+struct cached_path {
 	struct key key;
 	struct series *row;
-	__u8 places[SKETCH_MAX_TIERS];	/* of each stage in the label */
+	__u8 positions[SKETCH_MAX_TIERS];	/* of each stage in the label */
 };
 
-struct queued_tier {
+struct cached_tier {
 	struct key key;
 	struct series *row;
 };
 
-void metrics_init(struct metrics *metrics, size_t places, __u64 least_sketches)
+void metrics_init(struct metrics *metrics, size_t most_shown, __u64 least_sketches)
 {
 	*metrics = (struct metrics){ .coverage = -1 };
-	series_init(&metrics->paths, PATH_VALUES, places, least_sketches, METRICS_REST);
-	series_init(&metrics->queues, SKETCH_QUEUE_REASONS, places,
+	series_init(&metrics->paths, PATH_VALUES, most_shown, least_sketches, METRICS_REST);
+	series_init(&metrics->queues, SKETCH_QUEUE_REASONS, most_shown,
 		    least_sketches * QUEUED_NS_PER_SKETCH, METRICS_REST);
-	series_init(&metrics->findings, FINDING_VALUES, places, 0,
+	series_init(&metrics->findings, FINDING_VALUES, most_shown, 0,
 		    finding_label(METRICS_REST, METRICS_REST, METRICS_REST).text);
 	series_init(&metrics->losses, 1, CAPTURE_COUNTERS, 0, METRICS_REST);
 }
@@ -212,7 +214,7 @@ void metrics_free(struct metrics *metrics)
 	series_free(&metrics->queues);
 	series_free(&metrics->findings);
 	series_free(&metrics->losses);
-	map_free(&metrics->routes);
+	map_free(&metrics->path_cache);
 	map_free(&metrics->tiers);
 }
 
@@ -224,15 +226,15 @@ static const char *stage_name(const struct capture *capture, const struct sketch
 
 /* Of the stages left, the first by name among those of the caller that was placed last. */
 static unsigned int next_stage(const struct capture *capture, const struct sketch_sketch *sketch,
-			       const int *places)
+			       const int *positions)
 {
 	unsigned int best = 0;
 
 	for (unsigned int i = 1; i < sketch->nr_stages; i++) {
-		int later_caller = places[sketch->stages[i].caller] -
-				   places[sketch->stages[best].caller];
+		int later_caller = positions[sketch->stages[i].caller] -
+				   positions[sketch->stages[best].caller];
 
-		if (places[i] < 0 &&
+		if (positions[i] < 0 &&
 		    (!best || (later_caller ?: strcmp(stage_name(capture, sketch, best),
 						      stage_name(capture, sketch, i))) > 0))
 			best = i;
@@ -240,31 +242,31 @@ static unsigned int next_stage(const struct capture *capture, const struct sketc
 	return best;
 }
 
-static struct str spell_path(const struct capture *capture, const struct sketch_sketch *sketch,
-			     __u8 *places)
+static struct str sorted_path_str(const struct capture *capture, const struct sketch_sketch *sketch,
+				  __u8 *positions)
 {
 	struct sketch_sketch sorted = *sketch;
 	int placed[SKETCH_MAX_TIERS];
 
 	memset(placed, -1, sizeof(placed));
-	for (unsigned int place = 0; place < sketch->nr_stages; place++) {
-		unsigned int stage = place ? next_stage(capture, sketch, placed) : 0;
+	for (unsigned int position = 0; position < sketch->nr_stages; position++) {
+		unsigned int stage = position ? next_stage(capture, sketch, placed) : 0;
 
-		placed[stage] = place;
-		places[stage] = place;
-		sorted.stages[place] = sketch->stages[stage];
+		placed[stage] = position;
+		positions[stage] = position;
+		sorted.stages[position] = sketch->stages[stage];
 	}
 	return path_str(capture, &sorted);
 }
 
 struct str path_label(const struct capture *capture, const struct sketch_sketch *sketch)
 {
-	__u8 places[SKETCH_MAX_TIERS];
+	__u8 positions[SKETCH_MAX_TIERS];
 
-	return spell_path(capture, sketch, places);
+	return sorted_path_str(capture, sketch, positions);
 }
 
-static struct key route_key(const struct sketch_sketch *sketch)
+static struct key path_key(const struct sketch_sketch *sketch)
 {
 	struct key key = { .c = sketch->nr_stages };
 
@@ -277,19 +279,20 @@ static struct key route_key(const struct sketch_sketch *sketch)
 	return key;
 }
 
-static const struct route *route_of(struct metrics *metrics, const struct capture *capture,
-				    const struct sketch_sketch *sketch)
+static const struct cached_path *lookup_path(struct metrics *metrics, const struct capture *capture,
+					     const struct sketch_sketch *sketch)
 {
-	struct key key = route_key(sketch);
-	struct route *route = map_find(&metrics->routes, key);
+	struct key key = path_key(sketch);
+	struct cached_path *cached_path = map_find(&metrics->path_cache, key);
 
-	if (route)
-		return route;
-	if (metrics->routes.count == MAX_ROUTES)
-		map_free(&metrics->routes);
-	route = map_get(&metrics->routes, key, sizeof(*route));
-	route->row = series_get(&metrics->paths, spell_path(capture, sketch, route->places).text);
-	return route;
+	if (cached_path)
+		return cached_path;
+	if (metrics->path_cache.count == MAX_CACHED_PATHS)
+		map_free(&metrics->path_cache);
+	cached_path = map_get(&metrics->path_cache, key, sizeof(*cached_path));
+	cached_path->row = series_get(
+		&metrics->paths, sorted_path_str(capture, sketch, cached_path->positions).text);
+	return cached_path;
 }
 
 static unsigned int bucket_of(__u64 ns)
@@ -310,13 +313,13 @@ static unsigned int bucket_of(__u64 ns)
 const char *metrics_add_sketch(struct metrics *metrics, const struct capture *capture,
 			       const struct sketch_sketch *sketch)
 {
-	const struct route *route;
+	const struct cached_path *cached_path;
 	struct series *row;
 
 	if (sketch->header.flags & (SKETCH_BACKGROUND | SKETCH_EXEMPLAR))
 		return NULL;
-	route = route_of(metrics, capture, sketch);
-	row = route->row;
+	cached_path = lookup_path(metrics, capture, sketch);
+	row = cached_path->row;
 	if (sketch->header.flags & SKETCH_NO_SAMPLE) {
 		row->values[PATH_PARTIAL]++;
 		return NULL;
@@ -326,14 +329,14 @@ const char *metrics_add_sketch(struct metrics *metrics, const struct capture *ca
 	row->values[PATH_TOTAL_NS] += sketch->latency_ns;
 	row->values[PATH_UNCERTAIN] += is_uncertain(sketch);
 	for (unsigned int i = 0; i < sketch->nr_stages; i++)
-		row->values[PATH_TRUE_NS + route->places[i]] += sketch->stages[i].true_ns;
+		row->values[PATH_TRUE_NS + cached_path->positions[i]] += sketch->stages[i].true_ns;
 	return row == metrics->paths.rest ? NULL : row->label;
 }
 
 void metrics_add_queue(struct metrics *metrics, const struct capture *capture,
 		       const struct sketch_queue *queue)
 {
-	struct queued_tier *tier = map_get(&metrics->tiers, (struct key){ .a = queue->tier },
+	struct cached_tier *tier = map_get(&metrics->tiers, (struct key){ .a = queue->tier },
 					   sizeof(*tier));
 
 	if (!tier->row)
@@ -346,7 +349,7 @@ void metrics_add_queue(struct metrics *metrics, const struct capture *capture,
 
 struct str finding_label(const char *cause, const char *culprit, const char *victim)
 {
-	/* A culprit may be as long as all the room there is. */
+	/* The culprit is last, because it alone may fill the string. */
 	return strf("%s\t%s\t%s", cause, victim, culprit);
 }
 
@@ -359,7 +362,7 @@ void metrics_add_finding(struct metrics *metrics, const char *label, __u64 lost_
 	row->values[FINDING_LOST_NS] += lost_ns;
 }
 
-static enum module_time time_called(const char *name)
+static enum module_time module_time_named(const char *name)
 {
 	static const char *const names[MODULE_TIMES] = {
 		"elapsed_ns", "lost_budget_ns", "cost_ns", "busy_ns",
@@ -374,10 +377,10 @@ static enum module_time time_called(const char *name)
 static void add_counter(struct metrics *metrics, const struct capture *capture,
 			const struct counter *counter)
 {
-	enum module_time time = time_called(counter->name);
+	enum module_time time = module_time_named(counter->name);
 
 	if (time < MODULE_TIMES) {
-		metrics->round_ns[time] += counted(capture, counter->name);
+		metrics->interval_ns[time] += counted(capture, counter->name);
 		metrics->known_times |= (capture->nr_stats > 1) << time;
 	} else if (!strncmp(counter->name, "lost_", 5)) {
 		/* Prometheus sees the first rise of a counter only if it has seen the zero. */
@@ -389,7 +392,7 @@ void metrics_end_capture(struct metrics *metrics, const struct capture *capture)
 {
 	struct losses losses;
 
-	map_free(&metrics->routes);
+	map_free(&metrics->path_cache);
 	map_free(&metrics->tiers);
 	if (!capture)
 		return;
@@ -399,24 +402,25 @@ void metrics_end_capture(struct metrics *metrics, const struct capture *capture)
 	metrics->held_ns += counted(capture, "held_ns");
 	losses_of(capture, &losses);
 	for (unsigned int i = 0; i < losses.count; i++)
-		if (time_called(losses.items[i].name) == MODULE_TIMES)
+		if (module_time_named(losses.items[i].name) == MODULE_TIMES)
 			series_get(&metrics->losses, losses.items[i].name)->values[0] +=
 				losses.items[i].count;
 }
 
-void metrics_end_round(struct metrics *metrics)
+void metrics_end_interval(struct metrics *metrics)
 {
-	double traced = metrics->round_ns[MODULE_TRACED], paused = metrics->round_ns[MODULE_PAUSED];
+	double traced = metrics->interval_ns[MODULE_TRACED];
+	double paused = metrics->interval_ns[MODULE_PAUSED];
 
 	if (metrics->known_times & 1U << MODULE_TRACED)
 		metrics->coverage = traced > 0 ? traced / (traced + paused) : 0;
 	for (unsigned int i = 0; i < MODULE_TIMES; i++) {
-		metrics->time_ns[i] += metrics->round_ns[i];
-		metrics->round_ns[i] = 0;
+		metrics->time_ns[i] += metrics->interval_ns[i];
+		metrics->interval_ns[i] = 0;
 	}
-	series_settle(&metrics->paths);
-	series_settle(&metrics->queues);
-	series_settle(&metrics->losses);
+	series_end_interval(&metrics->paths);
+	series_end_interval(&metrics->queues);
+	series_end_interval(&metrics->losses);
 }
 
 __u64 path_samples(const struct series *path)

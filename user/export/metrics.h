@@ -9,36 +9,36 @@
 #include "model/names.h"
 
 /*
- * Rows of counters, each under a label, of which only so many are shown. Counts come in rounds.
- * A round's counts go to their label's row if it has or earns one, and else to a row for the
+ * A series is a row of counters under a label. Only so many are shown. At the end of an interval,
+ * its counts go to their label's row if that is shown or now earns it, and else to a row for the
  * rest. No row is ever reset, so that no counter falls.
  */
 #define SERIES_MAX_LABELS	1024	/* that are ever shown */
-#define SERIES_MAX_IN_ROUND	4096
-#define SERIES_STEADY_ROUNDS	3
-#define SERIES_IDLE_ROUNDS	30
+#define SERIES_MAX_IN_INTERVAL	4096
+#define SERIES_STEADY_INTERVALS	3
+#define SERIES_IDLE_INTERVALS	30
 
 struct series {
 	struct key key;
 	char *label;
-	__u64 weight;		/* in its round: the heaviest get the free places */
-	__u64 active_round;
-	unsigned int streak;	/* rounds in a row with some weight */
+	__u64 weight;		/* in its interval: the heaviest are shown first */
+	__u64 active_interval;
+	unsigned int streak;	/* intervals in a row with some weight */
 	bool shown;
 	__u64 values[];
 };
 
 struct series_set {
-	size_t width, places, nr_shown;
-	__u64 least_weight, rounds;
-	struct map totals, round, last_round;
+	size_t width, most_shown, nr_shown;
+	__u64 least_weight, intervals;
+	struct map totals, interval, last_interval;
 	struct series *rest;
-	__u64 folded;		/* times that a label's round went to the rest */
+	__u64 folded;		/* times that a label's interval went to the rest */
 };
 
-void series_settle(struct series_set *set);
+void series_end_interval(struct series_set *set);
 
-/* The totals of the rounds so far, or NULL if the label has never been shown. */
+/* The totals of the intervals so far, or NULL if the label has never been shown. */
 const struct series *series_total(const struct series_set *set, const char *label);
 
 /* The rows that are shown, by label, and then the rest. NULL ends the list; free() it. */
@@ -46,7 +46,7 @@ const struct series **series_list(const struct series_set *set);
 
 #define METRICS_REST		"[other]"
 #define METRICS_BOUNDS		37
-#define METRICS_MAX_PLACES	256
+#define METRICS_MAX_SHOWN	256
 
 /* The upper bounds of the latency buckets. One more bucket holds what is above them all. */
 extern const __u64 metrics_bounds_ns[METRICS_BOUNDS];
@@ -72,33 +72,33 @@ struct metrics {
 	struct series_set losses;	/* by their keys in the stats view */
 	__u64 time_ns[MODULE_TIMES];
 	unsigned int known_times;	/* a bit for each */
-	__u64 round_ns[MODULE_TIMES];
+	__u64 interval_ns[MODULE_TIMES];
 	__u64 readers_ns, held_ns;	/* of the stats view too, but not shown */
-	double coverage;		/* of the last round; below 0 if it is unknown */
-	struct map routes, tiers;	/* from this capture's tier indexes to this round's rows */
+	double coverage;		/* of the last interval; below 0 if it is unknown */
+	struct map path_cache, tiers;	/* from this capture's tier indexes to this interval's rows */
 };
 
-/* At most @places paths are shown, and as many tiers and findings. */
-void metrics_init(struct metrics *metrics, size_t places, __u64 least_sketches);
+/* At most @most_shown paths are shown, and as many tiers and findings. */
+void metrics_init(struct metrics *metrics, size_t most_shown, __u64 least_sketches);
 void metrics_free(struct metrics *metrics);
 
-/* Returns the label of its path, until the round ends; NULL if it is no sample or has no row. */
+/* Returns its path's label, valid in this interval; NULL if it is no sample or has no row. */
 const char *metrics_add_sketch(struct metrics *metrics, const struct capture *capture,
 			       const struct sketch_sketch *sketch);
 void metrics_add_queue(struct metrics *metrics, const struct capture *capture,
 		       const struct sketch_queue *queue);
 
-/* After each capture, or NULL for one that broke off. A round is one or more of them. */
+/* Call it after each capture, with NULL if that broke off. An interval has one or more. */
 void metrics_end_capture(struct metrics *metrics, const struct capture *capture);
-void metrics_end_round(struct metrics *metrics);
+void metrics_end_interval(struct metrics *metrics);
 
-/* Findings have rounds of their own, which series_settle() ends. */
+/* Findings have intervals of their own, which series_end_interval() ends. */
 void metrics_add_finding(struct metrics *metrics, const char *label, __u64 lost_ns);
 
-/* Cause, victim and culprit between tabs, which escaped names lack. */
+/* Cause, victim and culprit, separated by tabs, which no escaped name contains. */
 struct str finding_label(const char *cause, const char *culprit, const char *victim);
 
-/* As path_words(), but the tiers that one tier calls are by name, since their order varies. */
+/* As path_str(), but the callees of one tier are sorted by name, since their order varies. */
 struct str path_label(const struct capture *capture, const struct sketch_sketch *sketch);
 
 __u64 path_samples(const struct series *path);

@@ -24,7 +24,7 @@
 /* One category for all, since a viewer may match a flow to its spans by that too. */
 #define CATEGORY	"sketch"
 
-enum lane { LANE_SLICES, LANE_WAITS, LANE_CALLS, LANE_CPU, LANES };
+enum lane { LANE_SLICES, LANE_WAITS, LANE_SYSCALLS, LANE_CPU, LANES };
 
 struct track {
 	enum lane lane;
@@ -43,8 +43,8 @@ struct chrome_thread {
 	__u32 tgid;	/* fixed once anything has been drawn */
 	__u16 tier;
 	__u8 lanes;	/* a bit for each that has been drawn on */
-	struct open_span call;
-	__u64 gaps;	/* as that began */
+	struct open_span syscall;
+	__u64 losses;	/* chrome.losses when the syscall began */
 };
 
 enum cpu_level { LEVEL_TASK, LEVEL_SOFTIRQ, LEVEL_IRQ, LEVELS };
@@ -64,7 +64,7 @@ struct chrome {
 	struct map threads, cpus;
 	struct trace_threads names;
 	struct event_fields fields;
-	__u64 written, flows, gaps, last_event_ns;
+	__u64 written, flows, losses, last_event_ns;
 };
 
 static struct chrome_thread *chrome_thread(struct chrome *chrome, __u32 tid)
@@ -280,7 +280,7 @@ static void begin_handler(struct chrome *chrome, struct chrome_cpu *cpu, enum cp
 	begin_span(&cpu->levels[level], name ?: "irq", event->time_ns, args);
 }
 
-/* Returns false if the event is none of the CPU's own. */
+/* Returns false if the event does not belong on the CPU's track. */
 static bool draw_on_cpu(struct chrome *chrome, struct chrome_cpu *cpu, const struct event *event)
 {
 	switch (event->type) {
@@ -299,7 +299,7 @@ static bool draw_on_cpu(struct chrome *chrome, struct chrome_cpu *cpu, const str
 			  event->time_ns, NULL);
 		return true;
 	case SKETCH_EV_LOST:
-		chrome->gaps++;
+		chrome->losses++;
 		end_level(chrome, cpu, LEVEL_TASK, cpu->last_ns, "events were lost");
 		draw_span(chrome, (struct track){ LANE_CPU, event->cpu }, "events lost",
 			  cpu->last_ns ?: event->time_ns, event->time_ns,
@@ -310,26 +310,27 @@ static bool draw_on_cpu(struct chrome *chrome, struct chrome_cpu *cpu, const str
 	}
 }
 
-/* Returns false if the event neither begins nor ends a call. */
-static bool draw_call(struct chrome *chrome, const struct event *event)
+/* Returns false if the event neither begins nor ends a syscall. */
+static bool draw_syscall(struct chrome *chrome, const struct event *event)
 {
 	struct chrome_thread *thread = chrome_thread(chrome, event->tid);
-	struct track track = { LANE_CALLS, event->tid };
+	struct track track = { LANE_SYSCALLS, event->tid };
 
 	if (event->type == SKETCH_EV_ENTER) {
-		end_span(chrome, track, &thread->call, thread->call.since_ns, "no exit was seen");
-		begin_span(&thread->call, event_str(chrome->capture, event->args[0]).text,
+		end_span(chrome, track, &thread->syscall, thread->syscall.since_ns,
+			 "no exit was seen");
+		begin_span(&thread->syscall, event_str(chrome->capture, event->args[0]).text,
 			   event->time_ns, args_of(chrome, event, json_object()));
-		thread->gaps = chrome->gaps;
+		thread->losses = chrome->losses;
 		return true;
 	}
 	if (event->type == SKETCH_EV_TASK_EXIT)
-		end_span(chrome, track, &thread->call, event->time_ns, NULL);
-	if (event->type != SKETCH_EV_EXIT || !thread->call.args)
+		end_span(chrome, track, &thread->syscall, event->time_ns, NULL);
+	if (event->type != SKETCH_EV_EXIT || !thread->syscall.args)
 		return false;
-	args_of(chrome, event, thread->call.args);
-	end_span(chrome, track, &thread->call, event->time_ns,
-		 thread->gaps == chrome->gaps ? NULL : "events were lost meanwhile");
+	args_of(chrome, event, thread->syscall.args);
+	end_span(chrome, track, &thread->syscall, event->time_ns,
+		 thread->losses == chrome->losses ? NULL : "events were lost meanwhile");
 	return true;
 }
 
@@ -337,12 +338,12 @@ static void draw_other(struct chrome *chrome, const struct chrome_cpu *cpu, cons
 {
 	bool by_thread = event->tid && event->tid != EVENT_NO_TID;
 
-	if (by_thread && draw_call(chrome, event))
+	if (by_thread && draw_syscall(chrome, event))
 		return;
-	/* What an interrupt does is no deed of the thread that it interrupted. */
+	/* An event in an interrupt belongs to the CPU, not to the interrupted thread. */
 	by_thread &= !cpu->levels[LEVEL_SOFTIRQ].args && !cpu->levels[LEVEL_IRQ].args;
 	draw_instant(chrome,
-		     by_thread ? (struct track){ LANE_CALLS, event->tid } :
+		     by_thread ? (struct track){ LANE_SYSCALLS, event->tid } :
 				 (struct track){ LANE_CPU, event->cpu },
 		     event_types[event->type].name, event->time_ns, args_of(chrome, event, json_object()));
 }
@@ -366,7 +367,7 @@ static void draw_event(void *data, const struct event *event)
 	chrome->last_event_ns = event->time_ns;
 }
 
-static void draw_unfinished(struct chrome *chrome)
+static void end_open_spans(struct chrome *chrome)
 {
 	const char *doubt = "the capture ended first";
 	struct chrome_thread *thread;
@@ -375,7 +376,7 @@ static void draw_unfinished(struct chrome *chrome)
 	map_for_each(cpu, &chrome->cpus)
 		end_level(chrome, cpu, LEVEL_TASK, chrome->last_event_ns, doubt);
 	map_for_each(thread, &chrome->threads)
-		end_span(chrome, (struct track){ LANE_CALLS, thread->key.a }, &thread->call,
+		end_span(chrome, (struct track){ LANE_SYSCALLS, thread->key.a }, &thread->syscall,
 			 chrome->last_event_ns, doubt);
 }
 
@@ -535,7 +536,7 @@ __u64 chrome_finish(struct chrome *chrome)
 	struct losses losses;
 	json_t *about;
 
-	draw_unfinished(chrome);
+	end_open_spans(chrome);
 	name_tracks(chrome);
 	losses_of(chrome->capture, &losses);
 	about = begin_json(chrome->capture, &losses);
@@ -553,7 +554,7 @@ void chrome_free(struct chrome *chrome)
 	struct chrome_cpu *cpu;
 
 	map_for_each(thread, &chrome->threads)
-		json_decref(thread->call.args);
+		json_decref(thread->syscall.args);
 	map_for_each(cpu, &chrome->cpus)
 		for (unsigned int level = 0; level < LEVELS; level++)
 			json_decref(cpu->levels[level].args);

@@ -17,7 +17,7 @@
 
 #define TIME_FORMAT	"%Y%m%dT%H%M%SZ"
 #define MOST_FOLDER	(PATH_MAX - 128)
-/* Others need the disk more: a twentieth of it stays free, or this much. */
+/* Other programs need the disk more: a twentieth of it stays free, up to this much. */
 #define RESERVE_BYTES	(256ULL << 20)
 
 struct entry {
@@ -116,7 +116,7 @@ static struct entries list_entries(const struct archive *archive)
 	return entries;
 }
 
-/* What cannot be deleted stays noted, and so goes on counting against the cap. */
+/* A file that cannot be deleted stays registered, and so still counts against the cap. */
 static __u64 delete_entry(const struct archive *archive, const struct entry *entry)
 {
 	__u64 left = 0;
@@ -137,7 +137,7 @@ static __u64 shrink_to(const struct archive *archive, const struct entries *entr
 	return bytes;
 }
 
-__u64 archive_tidy(const struct archive *archive)
+__u64 archive_prune(const struct archive *archive)
 {
 	struct entries entries = list_entries(archive);
 	__u64 bytes;
@@ -157,7 +157,7 @@ __u64 archive_tidy(const struct archive *archive)
 	return bytes;
 }
 
-/* Older evidence is given up only if that makes room for the new. */
+/* Older captures are deleted only if that makes room for the new one. */
 static int make_room(const struct archive *archive, const struct entries *entries, __u64 bytes,
 		     struct error *error)
 {
@@ -176,8 +176,8 @@ static int make_room(const struct archive *archive, const struct entries *entrie
 	return 0;
 }
 
-static int note_entry(const struct archive *archive, __u64 number, const char *reason,
-		      struct archive_name *name, struct error *error)
+static int register_entry(const struct archive *archive, __u64 number, const char *reason,
+			  struct archive_name *name, struct error *error)
 {
 	time_t now = time(NULL);
 	char stamp[24];
@@ -214,7 +214,7 @@ int archive_add(const struct archive *archive, const char *reason, __u64 bytes,
 	struct entries entries = list_entries(archive);
 	__u64 last = entries.count ? entries.items[entries.count - 1].number : 0;
 	int result = make_folders(archive, error) ?: make_room(archive, &entries, bytes, error) ?:
-		     note_entry(archive, last + 1, reason, name, error);
+		     register_entry(archive, last + 1, reason, name, error);
 
 	free(entries.items);
 	return result;

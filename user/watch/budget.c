@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Keeps the whole service within the budget. The module keeps itself, and the reading of its
- * stream, within 70% of it; the workers live on what is left. A review waits until it is paid
- * for. A save cannot wait, so it is paid for afterwards, by the module if need be.
+ * Keeps the whole service within the CPU budget. The module keeps itself, and the reading of its
+ * stream, within 70% of it. What is left becomes credit for the workers. A review waits until there
+ * is enough credit. A save cannot wait, so it runs up a debt, which is repaid if need be by halving
+ * the module's budget.
  */
 #include <math.h>
 
@@ -13,8 +14,8 @@
 /* The module's cost is an estimate, so only this much of the budget is spent. */
 #define AIM		0.8
 #define MODULE_AIM	(SKETCH_BUDGET_AIM_PERCENT / 100.0)
-/* Unspent credit fades in about this time, so that a quiet hour pays for no dear minute. */
-#define FADE_NS		(60 * SEC)
+/* Unspent credit decays in about this time, so that a quiet hour cannot fund a costly minute. */
+#define DECAY_NS	(60 * SEC)
 /* Budget or none, reviews take at most a hundredth of one CPU. */
 #define REST_TIMES	100
 /* However deep the debt, a review comes this often. */
@@ -22,91 +23,91 @@
 #define MOST_HALVINGS	3
 #define LEAST_PERCENT	0.01
 
-void purse_init(struct purse *purse, double percent, __u64 now_ns)
+void budget_init(struct budget *budget, double percent, __u64 now_ns)
 {
-	*purse = (struct purse){
+	*budget = (struct budget){
 		.percent = percent, .counted.now_ns = now_ns, .reviewed_at_ns = now_ns
 	};
 }
 
-static bool has_limit(const struct purse *purse)
+static bool has_limit(const struct budget *budget)
 {
-	return purse->percent > 0 && purse->percent < 100;
+	return budget->percent > 0 && budget->percent < 100;
 }
 
-static void fade(struct purse *purse, __u64 passed_ns)
+static void decay_credit(struct budget *budget, __u64 passed_ns)
 {
-	__s64 unspent_ns = purse->credit_ns - (__s64)purse->review_ns;
+	__s64 unspent_ns = budget->credit_ns - (__s64)budget->review_ns;
 
 	if (unspent_ns > 0)
-		purse->credit_ns -= unspent_ns * fmin(1, (double)passed_ns / FADE_NS);
+		budget->credit_ns -= unspent_ns * fmin(1, (double)passed_ns / DECAY_NS);
 }
 
-/* No budget is set that would not bind. */
-static void settle_saves(struct purse *purse, double budget_ns, __u64 traced_ns)
+/* The module's budget is halved only if the lower limit would cut its cost. */
+static void settle_saves(struct budget *budget, double budget_ns, __u64 traced_ns)
 {
-	if (purse->credit_ns >= 0) {
-		purse->halvings = 0;
-		purse->owes_save = false;
-	} else if (purse->owes_save && purse->halvings < MOST_HALVINGS &&
-		   traced_ns > budget_ns * MODULE_AIM / (2U << purse->halvings)) {
-		purse->halvings++;
-		purse->owes_save = false;
+	if (budget->credit_ns >= 0) {
+		budget->halvings = 0;
+		budget->owes_save = false;
+	} else if (budget->owes_save && budget->halvings < MOST_HALVINGS &&
+		   traced_ns > budget_ns * MODULE_AIM / (2U << budget->halvings)) {
+		budget->halvings++;
+		budget->owes_save = false;
 	}
 }
 
-void purse_end_round(struct purse *purse, const struct spending *totals)
+void budget_end_interval(struct budget *budget, const struct cpu_totals *totals)
 {
-	const struct spending old = purse->counted;
+	const struct cpu_totals old = budget->counted;
 	double budget_ns = max(totals->busy_ns - old.busy_ns, totals->now_ns - old.now_ns) *
-			   purse->percent / 100;
+			   budget->percent / 100;
 	__u64 reading_ns = totals->readers_ns - old.readers_ns;
 	__u64 traced_ns = totals->module_ns - old.module_ns + reading_ns;
-	__u64 standing_ns = span(old.service_ns + reading_ns, totals->service_ns);
+	__u64 overhead_ns = span(old.service_ns + reading_ns, totals->service_ns);
 
-	purse->counted = *totals;
+	budget->counted = *totals;
 	/* What an operator's command has cost is not the service's debt. */
-	if (!has_limit(purse) || totals->held_ns > old.held_ns)
+	if (!has_limit(budget) || totals->held_ns > old.held_ns)
 		return;
-	fade(purse, totals->now_ns - old.now_ns);
-	/* What a small budget cannot pay of the rounds is no debt, or it would never be paid. */
-	purse->credit_ns += budget_ns * AIM - traced_ns -
-			    fmin(standing_ns, budget_ns * (AIM - MODULE_AIM));
-	settle_saves(purse, budget_ns, traced_ns);
+	decay_credit(budget, totals->now_ns - old.now_ns);
+	/* Overhead that a small budget cannot cover is no debt: it could never be repaid. */
+	budget->credit_ns += budget_ns * AIM - traced_ns -
+			     fmin(overhead_ns, budget_ns * (AIM - MODULE_AIM));
+	settle_saves(budget, budget_ns, traced_ns);
 }
 
-bool purse_grant_review(struct purse *purse)
+bool budget_grant_review(struct budget *budget)
 {
-	__u64 waited_ns = purse->counted.now_ns - purse->reviewed_at_ns;
+	__u64 waited_ns = budget->counted.now_ns - budget->reviewed_at_ns;
 
-	if (waited_ns < REST_TIMES * purse->review_ns ||
-	    (has_limit(purse) && waited_ns < LONGEST_WAIT_NS &&
-	     purse->credit_ns < (__s64)purse->review_ns))
+	if (waited_ns < REST_TIMES * budget->review_ns ||
+	    (has_limit(budget) && waited_ns < LONGEST_WAIT_NS &&
+	     budget->credit_ns < (__s64)budget->review_ns))
 		return false;
-	purse->reviewed_at_ns = purse->counted.now_ns;
+	budget->reviewed_at_ns = budget->counted.now_ns;
 	return true;
 }
 
-void purse_pay_review(struct purse *purse, __u64 cpu_ns)
+void budget_pay_review(struct budget *budget, __u64 cpu_ns)
 {
-	purse->credit_ns -= cpu_ns;
-	purse->review_ns = cpu_ns;
+	budget->credit_ns -= cpu_ns;
+	budget->review_ns = cpu_ns;
 }
 
-void purse_pay_save(struct purse *purse, __u64 cpu_ns)
+void budget_pay_save(struct budget *budget, __u64 cpu_ns)
 {
-	purse->credit_ns -= cpu_ns;
-	purse->owes_save = true;
+	budget->credit_ns -= cpu_ns;
+	budget->owes_save = true;
 }
 
-double purse_module_percent(const struct purse *purse)
+double budget_module_percent(const struct budget *budget)
 {
-	if (!purse->halvings)
-		return purse->percent;
-	return fmax(purse->percent / (1U << purse->halvings), LEAST_PERCENT);
+	if (!budget->halvings)
+		return budget->percent;
+	return fmax(budget->percent / (1U << budget->halvings), LEAST_PERCENT);
 }
 
-__u64 purse_debt_ns(const struct purse *purse)
+__u64 budget_debt_ns(const struct budget *budget)
 {
-	return has_limit(purse) && purse->credit_ns < 0 ? -purse->credit_ns : 0;
+	return has_limit(budget) && budget->credit_ns < 0 ? -budget->credit_ns : 0;
 }

@@ -37,7 +37,7 @@ static int option_size(const struct option *option, const char *text, struct err
 		    option->name, text, option->least >> 10, option->most >> 30);
 }
 
-/* No more than the module takes. */
+/* Accepts only what the module does: up to 100, with two decimals. */
 static int option_budget(const struct option *option, const char *text, struct error *error)
 {
 	double *percent = option->target;
@@ -113,7 +113,7 @@ static struct option options[] = {
 	       "the most that saved captures may take; default 1G",
 	       .least = 2 * LEAST_MEMORY, .most = MOST_DISK),
 	OPTION_TIME("--every", &settings.every_ns, "write metrics and diagnose this often; default 10s"),
-	OPTION_NUMBER("--labels", "N", &settings.labels, 1, METRICS_MAX_PLACES,
+	OPTION_NUMBER("--labels", "N", &settings.labels, 1, METRICS_MAX_SHOWN,
 		      "the most paths, tiers and findings in the metrics; default 40"),
 	OPTION_TIME("--duration", &settings.duration_ns, "end after this long", .letter = 'd'),
 	{}

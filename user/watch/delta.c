@@ -18,7 +18,7 @@
 #include "watch/history.h"
 
 #define SLOTS		255
-#define NEW_MODEL	SLOTS
+#define NEW_BASE	SLOTS
 #define END		0xff
 /* So that no step is END. A longer record is several parts. */
 #define MOST_WORDS	32
@@ -58,11 +58,11 @@ static word get_word(const unsigned char *in, size_t bytes)
 	return le64toh(value) & ~0ULL >> 8 * (sizeof(value) - bytes);
 }
 
-static unsigned char *put_steps(unsigned char *out, const word *part, const word *model,
+static unsigned char *put_steps(unsigned char *out, const word *part, const word *base,
 				size_t count)
 {
 	for (size_t i = 1, next = 1; i < count; i++) {
-		word difference = part[i] ^ model[i];
+		word difference = part[i] ^ base[i];
 		size_t last_byte;
 
 		if (!difference)
@@ -76,27 +76,27 @@ static unsigned char *put_steps(unsigned char *out, const word *part, const word
 	return out + 1;
 }
 
-size_t pack(unsigned char *packed, const void *records, size_t size)
+size_t delta_encode(unsigned char *encoded, const void *records, size_t size)
 {
-	const word *models[SLOTS] = {}, *part = records, *end = part + size / sizeof(word);
-	unsigned char *out = packed;
+	const word *bases[SLOTS] = {}, *part = records, *end = part + size / sizeof(word);
+	unsigned char *out = encoded;
 
 	for (size_t count; part < end; part += count) {
 		unsigned int slot = slot_of(*part);
-		const word *model = models[slot];
+		const word *base = bases[slot];
 
 		count = words_in_part(*part, end - part);
-		if (model && *model == *part) {
+		if (base && *base == *part) {
 			*out++ = slot;
 		} else {
-			*out = NEW_MODEL;
+			*out = NEW_BASE;
 			out = put_word(out + 1, *part, sizeof(word));
-			model = blank;
+			base = blank;
 		}
-		out = put_steps(out, part, model, count);
-		models[slot] = part;
+		out = put_steps(out, part, base, count);
+		bases[slot] = part;
 	}
-	return out - packed;
+	return out - encoded;
 }
 
 static const unsigned char *take_steps(word *at, const unsigned char *in)
@@ -111,19 +111,19 @@ static const unsigned char *take_steps(word *at, const unsigned char *in)
 	return in + 1;
 }
 
-void unpack(void *records, size_t size, const unsigned char *packed)
+void delta_decode(void *records, size_t size, const unsigned char *encoded)
 {
 	word *part = records, *end = part + size / sizeof(word);
-	const word *models[SLOTS] = {};
+	const word *bases[SLOTS] = {};
 
 	for (size_t count; part < end; part += count) {
-		const word *model = *packed == NEW_MODEL ? blank : models[*packed];
-		word header = model == blank ? get_word(packed + 1, sizeof(word)) : *model;
+		const word *base = *encoded == NEW_BASE ? blank : bases[*encoded];
+		word header = base == blank ? get_word(encoded + 1, sizeof(word)) : *base;
 
 		count = words_in_part(header, end - part);
-		memcpy(part, model, count * sizeof(word));
+		memcpy(part, base, count * sizeof(word));
 		*part = header;
-		packed = take_steps(part, packed + 1 + (model == blank ? sizeof(word) : 0));
-		models[slot_of(header)] = part;
+		encoded = take_steps(part, encoded + 1 + (base == blank ? sizeof(word) : 0));
+		bases[slot_of(header)] = part;
 	}
 }

@@ -9,15 +9,15 @@
 #include "record/live.h"
 #include "watch/history.h"
 
-/* Of zstd, for the chunks that are text. Nearly none is ever saved, so speed is all. */
+/* zstd's level, for the chunks that are text. Few are ever saved, so only speed matters. */
 #define LEVEL		-3
-#define LEAST_PIECES	8
-/* With a full table of the module's at its opening, a capture can still tell these apart. */
+#define LEAST_SEGMENTS	8
+/* A capture must have room for these new tiers beside a full table of the module's. */
 #define MOST_NEW_TIERS	(CAPTURE_TIERS / 4)
 
 struct frame {
 	struct frame *next;
-	enum piece_part part;
+	enum segment_part part;
 	unsigned char header[CHUNK_HEADER_SIZE];
 	size_t size;
 	unsigned char stored[];
@@ -27,151 +27,155 @@ struct usage {
 	__u64 stored, plain, tiers;
 };
 
-struct piece {
-	struct piece *next;
+struct segment {
+	struct segment *next;
 	struct frame *frames, **end;
 	struct sketch_loss loss;
 	struct usage usage;
 	__u64 body_bytes, first_ns, last_ns;
 };
 
-struct past {
+struct history_buffer {
 	__u64 most_bytes, keep_ns;
-	struct piece *oldest, *newest;	/* of the closed ones */
-	struct piece *open;
+	struct segment *oldest, *newest;	/* of the closed ones */
+	struct segment *open;
 	struct usage usage;
 	ZSTD_CCtx *zstd;
-	unsigned char stored[PACK_BOUND(CHUNK_MAX_DATA)];
+	unsigned char stored[DELTA_BOUND(CHUNK_MAX_DATA)];
 };
 
-_Static_assert(PACK_BOUND(CHUNK_MAX_DATA) >= ZSTD_COMPRESSBOUND(CHUNK_MAX_DATA), "room for both");
+_Static_assert(DELTA_BOUND(CHUNK_MAX_DATA) >= ZSTD_COMPRESSBOUND(CHUNK_MAX_DATA), "room for both");
 
-struct past *past_new(__u64 most_bytes, __u64 keep_ns)
+struct history_buffer *history_new(__u64 most_bytes, __u64 keep_ns)
 {
-	struct past *past = must_zalloc(1, sizeof(*past));
+	struct history_buffer *history = must_zalloc(1, sizeof(*history));
 
-	past->most_bytes = most_bytes;
-	past->keep_ns = keep_ns;
-	past->zstd = must_have(ZSTD_createCCtx());
-	return past;
+	history->most_bytes = most_bytes;
+	history->keep_ns = keep_ns;
+	history->zstd = must_have(ZSTD_createCCtx());
+	return history;
 }
 
-static void free_piece(struct past *past, struct piece *piece)
+static void free_segment(struct history_buffer *history, struct segment *segment)
 {
-	for (struct frame *frame = piece->frames, *next; frame; frame = next) {
+	for (struct frame *frame = segment->frames, *next; frame; frame = next) {
 		next = frame->next;
 		free(frame);
 	}
-	past->usage.stored -= piece->usage.stored;
-	past->usage.plain -= piece->usage.plain;
-	past->usage.tiers -= piece->usage.tiers;
-	free(piece);
+	history->usage.stored -= segment->usage.stored;
+	history->usage.plain -= segment->usage.plain;
+	history->usage.tiers -= segment->usage.tiers;
+	free(segment);
 }
 
-static void drop_oldest(struct past *past)
+static void drop_oldest(struct history_buffer *history)
 {
-	struct piece *piece = past->oldest;
+	struct segment *segment = history->oldest;
 
-	past->oldest = piece->next;
-	free_piece(past, piece);
+	history->oldest = segment->next;
+	free_segment(history, segment);
 }
 
-void past_forget(struct past *past)
+void history_clear(struct history_buffer *history)
 {
-	while (past->oldest)
-		drop_oldest(past);
-	if (past->open)
-		free_piece(past, past->open);
-	past->newest = NULL;
-	past->open = NULL;
+	while (history->oldest)
+		drop_oldest(history);
+	if (history->open)
+		free_segment(history, history->open);
+	history->newest = NULL;
+	history->open = NULL;
 }
 
-void past_free(struct past *past)
+void history_free(struct history_buffer *history)
 {
-	past_forget(past);
-	ZSTD_freeCCtx(past->zstd);
-	free(past);
+	history_clear(history);
+	ZSTD_freeCCtx(history->zstd);
+	free(history);
 }
 
-static bool holds_too_much(const struct past *past)
+static bool holds_too_much(const struct history_buffer *history)
 {
-	return past->usage.stored > past->most_bytes || past->usage.plain > CAPTURE_MAX_HELD / 2 ||
-	       past->usage.tiers > MOST_NEW_TIERS ||
-	       span(past->oldest->next->first_ns, past->newest->last_ns) >= past->keep_ns;
+	return history->usage.stored > history->most_bytes ||
+	       history->usage.plain > CAPTURE_MAX_HELD / 2 ||
+	       history->usage.tiers > MOST_NEW_TIERS ||
+	       span(history->oldest->next->first_ns, history->newest->last_ns) >= history->keep_ns;
 }
 
-static void trim(struct past *past)
+static void trim(struct history_buffer *history)
 {
-	while (past->oldest != past->newest && holds_too_much(past))
-		drop_oldest(past);
+	while (history->oldest != history->newest && holds_too_much(history))
+		drop_oldest(history);
 }
 
-void past_open(struct past *past, const struct sketch_loss *loss)
+void history_open_segment(struct history_buffer *history, const struct sketch_loss *loss)
 {
-	past->open = must_zalloc(1, sizeof(*past->open));
-	past->open->end = &past->open->frames;
-	past->open->loss = *loss;
+	history->open = must_zalloc(1, sizeof(*history->open));
+	history->open->end = &history->open->frames;
+	history->open->loss = *loss;
 }
 
-static struct frame *frame_of(struct past *past, const struct chunk *chunk, enum piece_part part)
+static struct frame *frame_of(struct history_buffer *history, const struct chunk *chunk,
+			      enum segment_part part)
 {
-	size_t size = chunk->type == CHUNK_RECORDS ? pack(past->stored, chunk->data, chunk->size) :
-		      ZSTD_compressCCtx(past->zstd, past->stored, sizeof(past->stored), chunk->data,
-					chunk->size, LEVEL);
+	size_t size =
+		chunk->type == CHUNK_RECORDS ?
+			delta_encode(history->stored, chunk->data, chunk->size) :
+			ZSTD_compressCCtx(history->zstd, history->stored, sizeof(history->stored),
+					  chunk->data, chunk->size, LEVEL);
 	/* With room for the worst case, only a lack of memory can fail it. */
 	struct frame *frame = must_have(ZSTD_isError(size) ? NULL :
-					malloc(sizeof(*frame) + size + PACK_SLACK));
+					malloc(sizeof(*frame) + size + DELTA_SLACK));
 
 	*frame = (struct frame){ .part = part, .size = size };
 	memcpy(frame->header, chunk, sizeof(frame->header));
-	memcpy(frame->stored, past->stored, size);
+	memcpy(frame->stored, history->stored, size);
 	return frame;
 }
 
-void past_add(struct past *past, const struct chunk *chunk, enum piece_part part)
+void history_add(struct history_buffer *history, const struct chunk *chunk, enum segment_part part)
 {
-	struct frame *frame = frame_of(past, chunk, part);
+	struct frame *frame = frame_of(history, chunk, part);
 	size_t plain = CHUNK_HEADER_SIZE + chunk->size, size = sizeof(*frame) + frame->size;
-	struct piece *piece = past->open;
+	struct segment *segment = history->open;
 
-	*piece->end = frame;
-	piece->end = &frame->next;
-	piece->first_ns = piece->first_ns ?: chunk->now_ns;
-	piece->last_ns = chunk->now_ns;
+	*segment->end = frame;
+	segment->end = &frame->next;
+	segment->first_ns = segment->first_ns ?: chunk->now_ns;
+	segment->last_ns = chunk->now_ns;
 
-	piece->body_bytes += part == PIECE_BODY ? size : 0;
-	piece->usage.stored += size;
-	piece->usage.plain += plain;
-	past->usage.stored += size;
-	past->usage.plain += plain;
-	trim(past);
+	segment->body_bytes += part == SEGMENT_BODY ? size : 0;
+	segment->usage.stored += size;
+	segment->usage.plain += plain;
+	history->usage.stored += size;
+	history->usage.plain += plain;
+	trim(history);
 }
 
-void past_close(struct past *past, size_t new_tiers)
+void history_close_segment(struct history_buffer *history, size_t new_tiers)
 {
-	past->open->usage.tiers = new_tiers;
-	past->usage.tiers += new_tiers;
-	*(past->newest ? &past->newest->next : &past->oldest) = past->open;
-	past->newest = past->open;
-	past->open = NULL;
-	trim(past);
+	history->open->usage.tiers = new_tiers;
+	history->usage.tiers += new_tiers;
+	*(history->newest ? &history->newest->next : &history->oldest) = history->open;
+	history->newest = history->open;
+	history->open = NULL;
+	trim(history);
 }
 
-bool past_is_due(const struct past *past, size_t new_tiers)
+bool history_segment_is_full(const struct history_buffer *history, size_t new_tiers)
 {
-	return past->open->body_bytes >= past->most_bytes / LEAST_PIECES ||
-	       past->open->usage.plain >= CAPTURE_MAX_HELD / 2 / LEAST_PIECES ||
+	return history->open->body_bytes >= history->most_bytes / LEAST_SEGMENTS ||
+	       history->open->usage.plain >= CAPTURE_MAX_HELD / 2 / LEAST_SEGMENTS ||
 	       new_tiers >= MOST_NEW_TIERS / 2;
 }
 
-__u64 past_bytes(const struct past *past)
+__u64 history_bytes(const struct history_buffer *history)
 {
-	return past->usage.stored;
+	return history->usage.stored;
 }
 
-__u64 past_span_ns(const struct past *past)
+__u64 history_span_ns(const struct history_buffer *history)
 {
-	return past->newest ? span(past->oldest->first_ns, past->newest->last_ns) : 0;
+	return history->newest ? span(history->oldest->first_ns, history->newest->last_ns) : 0;
 }
 
 void loss_rebase(struct sketch_loss *loss, const struct sketch_loss *base)
@@ -194,7 +198,7 @@ static void rebase_losses(struct chunk *chunk, const struct sketch_loss *base)
 }
 
 struct replay {
-	const struct piece *first, *last;
+	const struct segment *first, *last;
 	struct sink sink;
 	ZSTD_DCtx *zstd;
 	struct chunk chunk;
@@ -207,7 +211,7 @@ static int restore_chunk(struct replay *replay, const struct frame *frame, struc
 
 	memcpy(chunk, frame->header, sizeof(frame->header));
 	if (chunk->type == CHUNK_RECORDS) {
-		unpack(chunk->data, chunk->size, frame->stored);
+		delta_decode(chunk->data, chunk->size, frame->stored);
 		rebase_losses(chunk, &replay->first->loss);
 		return 0;
 	}
@@ -217,11 +221,11 @@ static int restore_chunk(struct replay *replay, const struct frame *frame, struc
 	return 0;
 }
 
-static int replay_piece(struct replay *replay, const struct piece *piece, struct error *error)
+static int replay_segment(struct replay *replay, const struct segment *segment, struct error *error)
 {
-	for (const struct frame *frame = piece->frames; frame; frame = frame->next) {
-		if ((frame->part == PIECE_OPENING && piece != replay->first) ||
-		    (frame->part == PIECE_CLOSING && piece != replay->last))
+	for (const struct frame *frame = segment->frames; frame; frame = frame->next) {
+		if ((frame->part == SEGMENT_OPENING && segment != replay->first) ||
+		    (frame->part == SEGMENT_CLOSING && segment != replay->last))
 			continue;
 		if (restore_chunk(replay, frame, error) ||
 		    replay->sink.put(replay->sink.target, &replay->chunk, error))
@@ -230,11 +234,11 @@ static int replay_piece(struct replay *replay, const struct piece *piece, struct
 	return 0;
 }
 
-static int replay_pieces(struct replay *replay, const char *folder, struct error *error)
+static int replay_segments(struct replay *replay, const char *folder, struct error *error)
 {
-	for (const struct piece *piece = replay->first; piece;
-	     piece = piece == replay->last ? NULL : piece->next)
-		if (replay_piece(replay, piece, error))
+	for (const struct segment *segment = replay->first; segment;
+	     segment = segment == replay->last ? NULL : segment->next)
+		if (replay_segment(replay, segment, error))
 			return -1;
 	/* The module may have gone since, and the capture is good without them. */
 	if (folder && live_unfinished(folder, replay->sink, error) && error->status != STATUS_ACCESS)
@@ -245,24 +249,24 @@ static int replay_pieces(struct replay *replay, const char *folder, struct error
 	return replay->sink.put(replay->sink.target, &replay->chunk, error);
 }
 
-int past_replay(const struct past *past, __u64 from_ns, __u64 until_ns, const char *folder,
-		struct sink sink, struct error *error)
+int history_replay(const struct history_buffer *history, __u64 from_ns, __u64 until_ns,
+		   const char *folder, struct sink sink, struct error *error)
 {
 	struct replay *replay;
 	int result;
 
-	if (!past->oldest)
+	if (!history->oldest)
 		return fail(error, STATUS_INPUT, "nothing has been recorded yet");
 	replay = must_alloc(sizeof(*replay));
 	replay->sink = sink;
 	replay->zstd = must_have(ZSTD_createDCtx());
-	replay->first = past->oldest;
+	replay->first = history->oldest;
 	while (replay->first->next && replay->first->last_ns < from_ns)
 		replay->first = replay->first->next;
 	replay->last = replay->first;
 	while (replay->last->next && replay->last->next->first_ns <= until_ns)
 		replay->last = replay->last->next;
-	result = replay_pieces(replay, folder, error);
+	result = replay_segments(replay, folder, error);
 	ZSTD_freeDCtx(replay->zstd);
 	free(replay);
 	return result;

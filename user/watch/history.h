@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The recent past: its segments in memory, what fills them, and the saved captures on disk. */
+/* The history in memory, the segmenter that fills it, and the archive of saved captures. */
 #ifndef SKETCH_WATCH_HISTORY_H
 #define SKETCH_WATCH_HISTORY_H
 
@@ -12,85 +12,86 @@
 #include "lib/error.h"
 #include "record/live.h"
 
-/* Where in its piece a chunk is. */
-enum piece_part {
-	PIECE_OPENING,	/* only needed where a capture begins */
-	PIECE_BODY,
-	PIECE_CLOSING,	/* ... ends */
+/* Where in its segment a chunk is. */
+enum segment_part {
+	SEGMENT_OPENING,	/* only needed where a capture begins */
+	SEGMENT_BODY,
+	SEGMENT_CLOSING,	/* only needed where a capture ends */
 };
 
-struct past;
+struct history_buffer;
 
-/* The open piece and the one before it are kept whatever their size. */
-struct past *past_new(__u64 most_bytes, __u64 keep_ns);
-void past_free(struct past *past);
-void past_forget(struct past *past);
+/* The open segment and the one before it are kept whatever their size. */
+struct history_buffer *history_new(__u64 most_bytes, __u64 keep_ns);
+void history_free(struct history_buffer *history);
+void history_clear(struct history_buffer *history);
 
-/* @loss is the stream's so far. Then come the chunks, and past_close(). */
-void past_open(struct past *past, const struct sketch_loss *loss);
-void past_add(struct past *past, const struct chunk *chunk, enum piece_part part);
+/* @loss is the stream's total so far. Add the segment's chunks next, and then close it. */
+void history_open_segment(struct history_buffer *history, const struct sketch_loss *loss);
+void history_add(struct history_buffer *history, const struct chunk *chunk, enum segment_part part);
 
 /* @new_tiers is how many tiers its body named. */
-void past_close(struct past *past, size_t new_tiers);
+void history_close_segment(struct history_buffer *history, size_t new_tiers);
 
-/* Should the open piece be closed, for memory to be given back in small steps? */
-bool past_is_due(const struct past *past, size_t new_tiers);
+/* Should the open segment be closed? Small segments free memory in small steps. */
+bool history_segment_is_full(const struct history_buffer *history, size_t new_tiers);
 
-__u64 past_bytes(const struct past *past);
+__u64 history_bytes(const struct history_buffer *history);
 
-/* The time that the closed pieces span; 0 if there is none. */
-__u64 past_span_ns(const struct past *past);
+/* The time that the closed segments span; 0 if there is none. */
+__u64 history_span_ns(const struct history_buffer *history);
 
 /*
- * Give @sink the closed pieces that overlap @from_ns to @until_ns, or else the nearest, as one
+ * Give @sink the closed segments that overlap @from_ns to @until_ns, or else the nearest, as one
  * capture. The unfinished sketches are added from the module in @folder, unless that is NULL.
  */
-int past_replay(const struct past *past, __u64 from_ns, __u64 until_ns, const char *folder,
-		struct sink sink, struct error *error);
+int history_replay(const struct history_buffer *history, __u64 from_ns, __u64 until_ns,
+		   const char *folder, struct sink sink, struct error *error);
 
 /* Count @loss from @base instead of from the opening of the stream. */
 void loss_rebase(struct sketch_loss *loss, const struct sketch_loss *base);
 
-/* The room that pack() needs for @size bytes. */
-#define PACK_BOUND(size)	((size) / 8 * 10 + 8)
+/* The room that delta_encode() needs for @size bytes. */
+#define DELTA_BOUND(size)	((size) / 8 * 10 + 8)
 
-/* @records is aligned to 8 bytes, and @size is a multiple of that. Returns the packed size. */
-size_t pack(unsigned char *packed, const void *records, size_t size);
+/* @records is aligned to 8 bytes, and @size is a multiple of that. Returns the encoded size. */
+size_t delta_encode(unsigned char *encoded, const void *records, size_t size);
 
-/* @size is that given to pack(). PACK_SLACK bytes after the end of @packed must be readable. */
-void unpack(void *records, size_t size, const unsigned char *packed);
+/* @size is that of the records. DELTA_SLACK bytes after the end of @encoded must be readable. */
+void delta_decode(void *records, size_t size, const unsigned char *encoded);
 
-#define PACK_SLACK	8
+#define DELTA_SLACK	8
 
 /*
- * Follows the module with no end, in pieces. Each goes to the past, and is read as a capture of
- * its own as it arrives, so that nothing grows with the time or with the names seen.
+ * Cuts the module's stream into segments. Each is added to the history, and is also read as a
+ * capture of its own, so that memory grows neither with time nor with the names seen.
  */
-struct tape {
+struct segmenter {
 	struct live *live;
-	struct past *past;
-	struct capture *capture;	/* of the present piece */
+	struct history_buffer *history;
+	struct capture *capture;	/* of the present segment */
 	struct sketch_loss loss;	/* the stream's, at the last cut */
 	size_t opening_tiers;
-	enum piece_part part;
-	bool naming;
+	enum segment_part part;
+	bool naming;			/* the records are repeated names, not streamed */
 };
 
-/* Empties @past once the stream is open. @visitor may be called before this returns. */
-int tape_open(struct tape *tape, const char *folder, struct past *past,
-	      const struct visitor *visitor, struct error *error);
-void tape_close(struct tape *tape);
+/* Empties @history once the stream is open. @visitor may be called before this returns. */
+int segmenter_open(struct segmenter *segmenter, const char *folder, struct history_buffer *history,
+		   const struct visitor *visitor, struct error *error);
+void segmenter_close(struct segmenter *segmenter);
 
 /* As live_run(), but LIVE_FULL asks for a cut. */
-enum live_end tape_run(struct tape *tape, __u64 deadline_ns, int wake_fd, struct error *error);
+enum live_end segmenter_run(struct segmenter *segmenter, __u64 deadline_ns, int wake_fd,
+			    struct error *error);
 
-/* After a cut, tape->capture is whole, with its own losses, until tape_resume() replaces it. */
-int tape_cut(struct tape *tape, struct error *error);
-int tape_resume(struct tape *tape, struct error *error);
+/* After a cut, ->capture is whole, with its own losses, until segmenter_resume() replaces it. */
+int segmenter_cut(struct segmenter *segmenter, struct error *error);
+int segmenter_resume(struct segmenter *segmenter, struct error *error);
 
 /*
- * The folder of saved captures. Each entry is NAME.sketch and NAME.txt, and is noted by an empty
- * file NAME in the folder's ledger before either is made. Only what is noted is ever deleted.
+ * The folder of saved captures. An entry is NAME.sketch and NAME.txt. It is first registered by an
+ * empty file NAME in the ledger, a subfolder. Only registered files are ever deleted.
  */
 #define ARCHIVE_LEDGER	".written"
 
@@ -120,12 +121,12 @@ int archive_open(struct archive *archive, const char *folder, __u64 most_bytes,
 		 struct error *error);
 void archive_close(struct archive *archive);
 
-/* Note a new entry, and make room for @bytes. @reason is one word in lower case. */
+/* Register a new entry, and make room for @bytes. @reason is one word in lower case. */
 int archive_add(const struct archive *archive, const char *reason, __u64 bytes,
 		struct archive_name *name, struct error *error);
 
-/* Drop what was left unfinished, and the oldest entries past the cap. Returns the bytes kept. */
-__u64 archive_tidy(const struct archive *archive);
+/* Delete partial files, and the oldest entries past the cap. Returns the bytes kept. */
+__u64 archive_prune(const struct archive *archive);
 
 struct archive_path archive_path(const struct archive *archive, const struct archive_name *name,
 				 enum archive_file file);

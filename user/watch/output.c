@@ -92,18 +92,18 @@ static void print_work(FILE *out, const struct watch *watch)
 static void print_service(FILE *out, const struct watch *watch)
 {
 	print_metric(out, "watch_up", "1 while the service is reading from the module.",
-		     watch->tape.live != NULL);
+		     watch->segmenter.live != NULL);
 	print_metric(out, "watch_written_timestamp_seconds", "When this was written.",
 		     time(NULL) * SEC);
 	print_metric(out, "watch_cpu_seconds_total", "CPU time of the service and its workers.",
 		     cpu_time_ns(RUSAGE_SELF) + cpu_time_ns(RUSAGE_CHILDREN));
 	print_metric(out, "watch_debt_seconds", "CPU time spent ahead of the budget.",
-		     purse_debt_ns(&watch->purse));
+		     budget_debt_ns(&watch->budget));
 	print_resident(out);
 	print_metric(out, "watch_past_bytes", "Size of the past that is in memory.",
-		     past_bytes(watch->past));
+		     history_bytes(watch->history));
 	print_metric(out, "watch_past_seconds", "How far back a capture would reach.",
-		     past_span_ns(watch->past));
+		     history_span_ns(watch->history));
 	print_metric(out, "watch_disk_bytes", "Size of the saved captures, as of the latest.",
 		     watch->results->archive_bytes);
 	print_triggers(out, watch);
@@ -125,7 +125,7 @@ static int fill(int fd, const struct watch *watch)
 int textfile_write(const struct watch *watch, struct error *error)
 {
 	const char *path = watch->settings->textfile;
-	char draft[PATH_MAX + 8];
+	char temporary[PATH_MAX + 8];
 	struct stat old;
 	int fd;
 
@@ -134,13 +134,13 @@ int textfile_write(const struct watch *watch, struct error *error)
 		errno = EINVAL;
 		return fail(error, STATUS_INPUT, "cannot write %s: it is not a regular file", path);
 	}
-	snprintf(draft, sizeof(draft), "%s.XXXXXX", path);
-	fd = mkostemp(draft, O_CLOEXEC);
+	snprintf(temporary, sizeof(temporary), "%s.XXXXXX", path);
+	fd = mkostemp(temporary, O_CLOEXEC);
 	if (fd < 0)
 		return fail_errno(error, "write", path);
-	if (!fill(fd, watch) && !rename(draft, path))
+	if (!fill(fd, watch) && !rename(temporary, path))
 		return 0;
 	fail_errno(error, "write", path);
-	unlink(draft);
+	unlink(temporary);
 	return -1;
 }

@@ -6,108 +6,109 @@
 #include "lib/util.h"
 #include "watch/history.h"
 
-#define STEP_NS	(200 * MSEC)	/* between looks at the size of the piece */
+#define STEP_NS	(200 * MSEC)	/* between looks at the size of the segment */
 
-static int tape_put(void *target, const struct chunk *chunk, struct error *error)
+static int segmenter_put(void *target, const struct chunk *chunk, struct error *error)
 {
-	struct tape *tape = target;
-	bool streamed = chunk->type == CHUNK_RECORDS && !tape->naming;
+	struct segmenter *segmenter = target;
+	bool streamed = chunk->type == CHUNK_RECORDS && !segmenter->naming;
 
-	past_add(tape->past, chunk, streamed ? PIECE_BODY : tape->part);
-	if (capture_put(tape->capture, chunk, error))
+	history_add(segmenter->history, chunk, streamed ? SEGMENT_BODY : segmenter->part);
+	if (capture_put(segmenter->capture, chunk, error))
 		return -1;
-	if (tape->capture->state == CAPTURE_DAMAGED)
+	if (segmenter->capture->state == CAPTURE_DAMAGED)
 		return fail(error, STATUS_INPUT, "the module sent a malformed record");
 	return 0;
 }
 
-static void open_piece(struct tape *tape, const struct visitor *visitor)
+static void open_segment(struct segmenter *segmenter, const struct visitor *visitor)
 {
-	tape->capture = capture_new();
-	tape->capture->visitor = visitor;
-	tape->capture->loss = tape->loss;
-	tape->part = PIECE_OPENING;
-	past_open(tape->past, &tape->loss);
+	segmenter->capture = capture_new();
+	segmenter->capture->visitor = visitor;
+	segmenter->capture->loss = segmenter->loss;
+	segmenter->part = SEGMENT_OPENING;
+	history_open_segment(segmenter->history, &segmenter->loss);
 }
 
-static void begin_body(struct tape *tape)
+static void begin_body(struct segmenter *segmenter)
 {
-	tape->opening_tiers = tape->capture->nr_tiers;
-	tape->part = PIECE_BODY;
+	segmenter->opening_tiers = segmenter->capture->nr_tiers;
+	segmenter->part = SEGMENT_BODY;
 }
 
-int tape_open(struct tape *tape, const char *folder, struct past *past,
-	      const struct visitor *visitor, struct error *error)
+int segmenter_open(struct segmenter *segmenter, const char *folder, struct history_buffer *history,
+		   const struct visitor *visitor, struct error *error)
 {
-	*tape = (struct tape){ .live = live_open(folder, error), .past = past };
-	if (!tape->live)
+	*segmenter = (struct segmenter){ .live = live_open(folder, error), .history = history };
+	if (!segmenter->live)
 		return -1;
-	past_forget(past);
-	open_piece(tape, visitor);
-	if (live_begin(tape->live, (struct sink){ tape_put, tape, true }, error)) {
-		tape_close(tape);
+	history_clear(history);
+	open_segment(segmenter, visitor);
+	if (live_begin(segmenter->live, (struct sink){ segmenter_put, segmenter, true }, error)) {
+		segmenter_close(segmenter);
 		return -1;
 	}
-	begin_body(tape);
+	begin_body(segmenter);
 	return 0;
 }
 
-void tape_close(struct tape *tape)
+void segmenter_close(struct segmenter *segmenter)
 {
-	if (!tape->live)
+	if (!segmenter->live)
 		return;
-	live_close(tape->live);
-	capture_free(tape->capture);
-	*tape = (struct tape){};
+	live_close(segmenter->live);
+	capture_free(segmenter->capture);
+	*segmenter = (struct segmenter){};
 }
 
-static size_t new_tiers(const struct tape *tape)
+static size_t new_tiers(const struct segmenter *segmenter)
 {
-	return tape->capture->nr_tiers - tape->opening_tiers;
+	return segmenter->capture->nr_tiers - segmenter->opening_tiers;
 }
 
-enum live_end tape_run(struct tape *tape, __u64 deadline_ns, int wake_fd, struct error *error)
+enum live_end segmenter_run(struct segmenter *segmenter, __u64 deadline_ns, int wake_fd,
+			    struct error *error)
 {
 	enum live_end end;
 
 	do {
-		if (past_is_due(tape->past, new_tiers(tape)))
+		if (history_segment_is_full(segmenter->history, new_tiers(segmenter)))
 			return LIVE_FULL;
-		end = live_run(tape->live, min(deadline_ns, monotonic_ns() + STEP_NS), wake_fd,
+		end = live_run(segmenter->live, min(deadline_ns, monotonic_ns() + STEP_NS), wake_fd,
 			       error);
 	} while (end == LIVE_DEADLINE && monotonic_ns() < deadline_ns);
 	return end;
 }
 
-int tape_cut(struct tape *tape, struct error *error)
+int segmenter_cut(struct segmenter *segmenter, struct error *error)
 {
-	struct sketch_loss before = tape->loss;
+	struct sketch_loss before = segmenter->loss;
 
-	tape->part = PIECE_CLOSING;
-	if (live_cut(tape->live, error))
+	segmenter->part = SEGMENT_CLOSING;
+	if (live_cut(segmenter->live, error))
 		return -1;
-	past_close(tape->past, new_tiers(tape));
-	tape->capture->state = CAPTURE_WHOLE;
-	tape->loss = tape->capture->loss;
-	loss_rebase(&tape->capture->loss, &before);
+	history_close_segment(segmenter->history, new_tiers(segmenter));
+	segmenter->capture->state = CAPTURE_WHOLE;
+	segmenter->loss = segmenter->capture->loss;
+	loss_rebase(&segmenter->capture->loss, &before);
 	return 0;
 }
 
-static int flush_names(struct tape *tape, struct chunk *chunk, struct error *error)
+static int flush_names(struct segmenter *segmenter, struct chunk *chunk, struct error *error)
 {
-	int result = tape_put(tape, chunk, error);
+	int result = segmenter_put(segmenter, chunk, error);
 
 	chunk->size = 0;
 	return result;
 }
 
 /* A newer module's record may have been longer than the part of it that was kept. */
-static int add_name(struct tape *tape, struct chunk *chunk, const void *record, size_t size,
-		    struct error *error)
+static int add_name(struct segmenter *segmenter, struct chunk *chunk, const void *record,
+		    size_t size, struct error *error)
 {
 	struct sketch_header *copy;
 
-	if (chunk->size + size > CHUNK_MAX_DATA && flush_names(tape, chunk, error))
+	if (chunk->size + size > CHUNK_MAX_DATA && flush_names(segmenter, chunk, error))
 		return -1;
 	copy = memcpy(chunk->data + chunk->size, record, size);
 	copy->size = size;
@@ -115,7 +116,7 @@ static int add_name(struct tape *tape, struct chunk *chunk, const void *record, 
 	return 0;
 }
 
-static int add_open_gap(struct tape *tape, struct chunk *chunk, const struct gaps *gaps,
+static int add_open_gap(struct segmenter *segmenter, struct chunk *chunk, const struct gaps *gaps,
 			struct error *error)
 {
 	struct sketch_gap gap = { .header.type = SKETCH_REC_GAP };
@@ -123,12 +124,12 @@ static int add_open_gap(struct tape *tape, struct chunk *chunk, const struct gap
 	if (!gaps->count || gaps->items[gaps->count - 1].until_ns != GAP_OPEN)
 		return 0;
 	gap.from_ns = gaps->items[gaps->count - 1].from_ns;
-	return add_name(tape, chunk, &gap, sizeof(gap), error);
+	return add_name(segmenter, chunk, &gap, sizeof(gap), error);
 }
 
-/* Of the tiers that have had one place in the module, only the last lives. */
-static int add_living_tiers(struct tape *tape, struct chunk *chunk, const struct capture *last,
-			    struct error *error)
+/* Of the tiers that shared one slot in the module, only the last is still in use. */
+static int add_live_tiers(struct segmenter *segmenter, struct chunk *chunk,
+			  const struct capture *last, struct error *error)
 {
 	__u16 *holders = must_zalloc(CAPTURE_TIERS, sizeof(*holders));
 	int result = 0;
@@ -139,14 +140,15 @@ static int add_living_tiers(struct tape *tape, struct chunk *chunk, const struct
 		const struct sketch_tier *tier = &last->tiers[i];
 
 		if (holders[(__u16)(tier->place ?: tier->id)] == i)
-			result = add_name(tape, chunk, tier, SKETCH_TIER_SIZE(strlen(tier->cgroup)), error);
+			result = add_name(segmenter, chunk, tier,
+					  SKETCH_TIER_SIZE(strlen(tier->cgroup)), error);
 	}
 	free(holders);
 	return result;
 }
 
-/* The stream says each name once, so a piece opens with those that held at the last one's end. */
-static int put_names(struct tape *tape, const struct capture *last, struct error *error)
+/* The stream sends each name once, so a segment repeats those that are still in use. */
+static int put_names(struct segmenter *segmenter, const struct capture *last, struct error *error)
 {
 	struct chunk *chunk = must_alloc(sizeof(*chunk));
 	struct sketch_hello hello = last->hello;
@@ -156,26 +158,29 @@ static int put_names(struct tape *tape, const struct capture *last, struct error
 	chunk->size = 0;
 	chunk->now_ns = monotonic_ns();
 	hello.now_ns = last->last_ns;
-	tape->naming = true;
-	result = add_name(tape, chunk, &hello, sizeof(hello), error);
+	segmenter->naming = true;
+	result = add_name(segmenter, chunk, &hello, sizeof(hello), error);
 	for (size_t i = 0; !result && i < CAPTURE_EVENTS; i++)
 		if (last->events[i].header.type)
-			result = add_name(tape, chunk, &last->events[i], sizeof(*last->events), error);
-	result = result ?: add_living_tiers(tape, chunk, last, error) ?:
-		 add_open_gap(tape, chunk, &last->gaps, error) ?: flush_names(tape, chunk, error);
-	tape->naming = false;
+			result = add_name(segmenter, chunk, &last->events[i], sizeof(*last->events),
+					  error);
+	result = result							    ?:
+			 add_live_tiers(segmenter, chunk, last, error)	    ?:
+			 add_open_gap(segmenter, chunk, &last->gaps, error) ?:
+			 flush_names(segmenter, chunk, error);
+	segmenter->naming = false;
 	free(chunk);
 	return result;
 }
 
-int tape_resume(struct tape *tape, struct error *error)
+int segmenter_resume(struct segmenter *segmenter, struct error *error)
 {
-	struct capture *last = tape->capture;
+	struct capture *last = segmenter->capture;
 	int result;
 
-	open_piece(tape, last->visitor);
-	result = live_resume(tape->live, error) ?: put_names(tape, last, error);
-	begin_body(tape);
+	open_segment(segmenter, last->visitor);
+	result = live_resume(segmenter->live, error) ?: put_names(segmenter, last, error);
+	begin_body(segmenter);
 	capture_free(last);
 	return result;
 }

@@ -17,18 +17,18 @@
 #include "record/lease.h"
 #include "watch/watch.h"
 
-#define TRIGGER_NS	SEC		/* between looks at the triggers */
+#define TRIGGER_NS	SEC		/* between checks of the triggers */
 #define RETRY_NS	(250 * MSEC)
-#define LET_GO_NS	(10 * SEC)
+#define DETACH_NS	(10 * SEC)
 #define COVERAGE_NS	(60 * SEC)	/* between lines about it in the log */
 #define COVERAGE_STEP	0.1
-#define METER_PARTS	200		/* each kind may take one, of one CPU's budget */
+#define METER_PARTS	200		/* each kind of meter may take one part of a CPU's budget */
 
-/* In one round, for a path to be given a label at once. */
+/* The sketches in one interval that get a path its own label at once. */
 #define LEAST_SKETCHES	10
 
 /* The budget is set by a lease, which the kernel ends however the service exits. */
-static int budget_apply(struct watch *watch, double percent, struct error *error)
+static int take_lease(struct watch *watch, double percent, struct error *error)
 {
 	watch->lease = lease_open(LIVE_FOLDER);
 	if (watch->lease < 0 && errno == ENOENT)
@@ -36,12 +36,12 @@ static int budget_apply(struct watch *watch, double percent, struct error *error
 	if (watch->lease >= 0 && !lease_set_budget(watch->lease, percent))
 		return 0;
 	fail_errno(error, "set the budget in", LIVE_FOLDER "/lease");
-	budget_restore(watch);
+	watch_end_lease(watch);
 	return -1;
 }
 
 /* Leaves alone a budget that somebody else has set since. */
-static void budget_change(const struct watch *watch, double percent)
+static void update_lease(const struct watch *watch, double percent)
 {
 	if (watch->lease < 0)
 		return;
@@ -51,20 +51,20 @@ static void budget_change(const struct watch *watch, double percent)
 		say("cannot change the module's budget: %s", strerror(errno));
 }
 
-void budget_restore(struct watch *watch)
+void watch_end_lease(struct watch *watch)
 {
 	close_if_open(watch->lease);
 	watch->lease = -1;
 }
 
-static void heed_signals(struct watch *watch)
+static void handle_signals(struct watch *watch)
 {
 	struct signalfd_siginfo info;
 
 	while (read(watch->signals, &info, sizeof(info)) == sizeof(info)) {
 		if (info.ssi_signo == SIGUSR1)
 			triggers_signal(&watch->triggers);
-		watch->letting_go |= info.ssi_signo == SIGHUP;
+		watch->detaching |= info.ssi_signo == SIGHUP;
 		watch->ending |= info.ssi_signo == SIGINT || info.ssi_signo == SIGTERM;
 	}
 	watch->ending |= monotonic_ns() >= watch->deadline_ns;
@@ -72,12 +72,12 @@ static void heed_signals(struct watch *watch)
 	save_reap(watch, WNOHANG);
 }
 
-static void tell_coverage(struct watch *watch)
+static void log_coverage(struct watch *watch)
 {
-	double coverage = watch->metrics.coverage, change = coverage - watch->told_coverage;
+	double coverage = watch->metrics.coverage, change = coverage - watch->logged_coverage;
 
 	if (monotonic_ns() < watch->coverage_quiet_ns ||
-	    ((coverage == 1) == (watch->told_coverage == 1) && change < COVERAGE_STEP &&
+	    ((coverage == 1) == (watch->logged_coverage == 1) && change < COVERAGE_STEP &&
 	     change > -COVERAGE_STEP))
 		return;
 	if (coverage == 1)
@@ -86,7 +86,7 @@ static void tell_coverage(struct watch *watch)
 		say("%s", coverage_str(&(struct losses){ .coverage = coverage }).text);
 	else
 		say("coverage 0%%: the module is stopped or paused; see " LIVE_FOLDER "/control");
-	watch->told_coverage = coverage;
+	watch->logged_coverage = coverage;
 	watch->coverage_quiet_ns = monotonic_ns() + COVERAGE_NS;
 }
 
@@ -104,16 +104,16 @@ static void publish(struct watch *watch)
 	watch->textfile_failures += fails;
 }
 
-static __u64 round_end_ns(const struct watch *watch)
+static __u64 interval_end_ns(const struct watch *watch)
 {
-	return min(watch->round_ns + watch->settings->every_ns, watch->deadline_ns);
+	return min(watch->interval_ns + watch->settings->every_ns, watch->deadline_ns);
 }
 
-static void keep_budget(struct watch *watch)
+static void update_budget(struct watch *watch)
 {
 	const __u64 *time_ns = watch->metrics.time_ns;
-	double before = purse_module_percent(&watch->purse);
-	struct spending totals = {
+	double before = budget_module_percent(&watch->budget);
+	struct cpu_totals totals = {
 		.now_ns = monotonic_ns(),
 		.busy_ns = time_ns[MODULE_BUSY],
 		.module_ns = time_ns[MODULE_COST],
@@ -122,29 +122,29 @@ static void keep_budget(struct watch *watch)
 		.service_ns = cpu_time_ns(RUSAGE_SELF),
 	};
 
-	purse_end_round(&watch->purse, &totals);
-	if (purse_module_percent(&watch->purse) != before)
-		budget_change(watch, purse_module_percent(&watch->purse));
+	budget_end_interval(&watch->budget, &totals);
+	if (budget_module_percent(&watch->budget) != before)
+		update_lease(watch, budget_module_percent(&watch->budget));
 }
 
-static void end_round(struct watch *watch)
+static void end_interval(struct watch *watch)
 {
-	metrics_end_round(&watch->metrics);
+	metrics_end_interval(&watch->metrics);
 	if (!watch->ending)
-		keep_budget(watch);
-	if (watch->tape.live) {
-		tell_coverage(watch);
+		update_budget(watch);
+	if (watch->segmenter.live) {
+		log_coverage(watch);
 		review_start(watch);
 	}
-	watch->round_ns = monotonic_ns();
+	watch->interval_ns = monotonic_ns();
 	publish(watch);
 }
 
 static int cut(struct watch *watch, struct error *error)
 {
-	if (tape_cut(&watch->tape, error))
+	if (segmenter_cut(&watch->segmenter, error))
 		return -1;
-	metrics_end_capture(&watch->metrics, watch->tape.capture);
+	metrics_end_capture(&watch->metrics, watch->segmenter.capture);
 	save_start(watch);
 	return 0;
 }
@@ -152,37 +152,40 @@ static int cut(struct watch *watch, struct error *error)
 static int follow(struct watch *watch, struct error *error)
 {
 	for (;;) {
-		__u64 until_ns = min(round_end_ns(watch), monotonic_ns() + TRIGGER_NS);
-		enum live_end end = tape_run(&watch->tape, until_ns, watch->signals, error);
-		bool round_is_over = monotonic_ns() >= round_end_ns(watch);
+		__u64 until_ns = min(interval_end_ns(watch), monotonic_ns() + TRIGGER_NS);
+		enum live_end end =
+			segmenter_run(&watch->segmenter, until_ns, watch->signals, error);
+		bool interval_is_over = monotonic_ns() >= interval_end_ns(watch);
 
 		if (end == LIVE_FAILED)
 			return -1;
-		heed_signals(watch);
-		if (watch->ending || watch->letting_go)
+		handle_signals(watch);
+		if (watch->ending || watch->detaching)
 			return cut(watch, error);
-		if (end != LIVE_FULL && !round_is_over && !save_is_due(watch))
+		if (end != LIVE_FULL && !interval_is_over && !save_is_due(watch))
 			continue;
 		if (cut(watch, error))
 			return -1;
-		if (round_is_over)
-			end_round(watch);
-		if (tape_resume(&watch->tape, error))
+		if (interval_is_over)
+			end_interval(watch);
+		if (segmenter_resume(&watch->segmenter, error))
 			return -1;
 	}
 }
 
 static int watch_attach(struct watch *watch, struct error *error)
 {
-	double percent = purse_module_percent(&watch->purse);
+	double percent = budget_module_percent(&watch->budget);
 
-	if (!tape_open(&watch->tape, LIVE_FOLDER, watch->past, &watch->visitor, error) &&
-	    (percent < 0 || !budget_apply(watch, percent, error))) {
+	if (!segmenter_open(&watch->segmenter, LIVE_FOLDER, watch->history, &watch->visitor,
+			    error) &&
+	    (percent < 0 || !take_lease(watch, percent, error))) {
 		if (percent > 0)
-			live_set_thrift(watch->tape.live, METER_PARTS * 100 / watch->settings->budget);
+			live_set_thrift(watch->segmenter.live,
+					METER_PARTS * 100 / watch->settings->budget);
 		return 0;
 	}
-	tape_close(&watch->tape);
+	segmenter_close(&watch->segmenter);
 	metrics_end_capture(&watch->metrics, NULL);
 	return -1;
 }
@@ -190,13 +193,13 @@ static int watch_attach(struct watch *watch, struct error *error)
 static void idle(struct watch *watch)
 {
 	poll(&(struct pollfd){ .fd = watch->signals, .events = POLLIN }, 1, RETRY_NS / MSEC);
-	heed_signals(watch);
+	handle_signals(watch);
 	save_start(watch);
-	if (!watch->ending && monotonic_ns() >= round_end_ns(watch))
-		end_round(watch);
+	if (!watch->ending && monotonic_ns() >= interval_end_ns(watch))
+		end_interval(watch);
 }
 
-/* A load makes the module's files anew. 0 if there is none. */
+/* Changes when the module is reloaded, which creates its files anew. 0 if it is absent. */
 static __u64 module_stamp(void)
 {
 	struct stat info;
@@ -204,27 +207,27 @@ static __u64 module_stamp(void)
 	return stat(LIVE_FOLDER, &info) ? 0 : info.st_ctim.tv_sec * SEC + info.st_ctim.tv_nsec;
 }
 
-static void let_go(struct watch *watch, __u64 stamp)
+static void stay_detached(struct watch *watch, __u64 stamp)
 {
 	__u64 until_ns = 0;
 
-	say("let go of the module, until it is reloaded or for %s", time_str(LET_GO_NS).text);
+	say("let go of the module, until it is reloaded or for %s", time_str(DETACH_NS).text);
 	while (!watch->ending && module_stamp() == stamp &&
-	       (watch->letting_go || monotonic_ns() < until_ns)) {
-		if (watch->letting_go)
-			until_ns = monotonic_ns() + LET_GO_NS;
-		watch->letting_go = false;
+	       (watch->detaching || monotonic_ns() < until_ns)) {
+		if (watch->detaching)
+			until_ns = monotonic_ns() + DETACH_NS;
+		watch->detaching = false;
 		idle(watch);
 	}
 }
 
 static void await_module(struct watch *watch)
 {
-	struct error error, told = {};
+	struct error error, logged = {};
 
 	for (idle(watch); !watch->ending; idle(watch)) {
-		watch->letting_go = false;
-		/* Attaching forgets the past, so what waits to be saved goes first. */
+		watch->detaching = false;
+		/* Attaching clears the history, so a pending save goes first. */
 		if (triggers_pending(&watch->triggers) != TRIGGER_KINDS)
 			continue;
 		if (!watch_attach(watch, &error)) {
@@ -232,13 +235,13 @@ static void await_module(struct watch *watch)
 			publish(watch);
 			return;
 		}
-		if (strcmp(error.text, told.text))
+		if (strcmp(error.text, logged.text))
 			say("waiting: %s", error.text);
-		told = error;
+		logged = error;
 	}
 }
 
-/* Until it is told to end. It outlasts every failure. */
+/* Runs until it is told to end, and survives every failure. */
 static void watch_follow(struct watch *watch)
 {
 	while (!watch->ending) {
@@ -248,27 +251,27 @@ static void watch_follow(struct watch *watch)
 		if (follow(watch, &error))
 			say("%s", error.text);
 		stamp = module_stamp();
-		tape_close(&watch->tape);
-		budget_restore(watch);
+		segmenter_close(&watch->segmenter);
+		watch_end_lease(watch);
 		metrics_end_capture(&watch->metrics, NULL);
 		if (watch->ending)
 			break;
-		end_round(watch);
-		if (watch->letting_go)
-			let_go(watch, stamp);
+		end_interval(watch);
+		if (watch->detaching)
+			stay_detached(watch, stamp);
 		if (!watch->ending)
 			await_module(watch);
 	}
 	save_reap(watch, 0);
 	save_start(watch);
 	save_reap(watch, 0);
-	end_round(watch);
+	end_interval(watch);
 }
 
 static bool is_own_sketch(const struct watch *watch, const struct sketch_sketch *sketch)
 {
 	for (unsigned int i = 0; i < sketch->nr_stages; i++)
-		if (is_own_tier(watch->tape.capture, sketch->stages[i].tier, watch->program))
+		if (is_own_tier(watch->segmenter.capture, sketch->stages[i].tier, watch->program))
 			return true;
 	return false;
 }
@@ -278,29 +281,29 @@ static void take_sketch(void *data, const struct sketch *sketch, const struct sk
 {
 	struct watch *watch = data;
 	const struct sketch_sketch *head = &sketch->head;
-	const char *label = metrics_add_sketch(&watch->metrics, watch->tape.capture, head);
+	const char *label = metrics_add_sketch(&watch->metrics, watch->segmenter.capture, head);
 
 	if (head->latency_ns >= watch->triggers.least_ns &&
 	    !(head->header.flags & SKETCH_NO_SAMPLE) && !is_own_sketch(watch, head))
-		triggers_judge_sketch(&watch->triggers, &watch->metrics, watch->tape.capture, head,
-				      label);
+		triggers_check_sketch(&watch->triggers, &watch->metrics, watch->segmenter.capture,
+				      head, label);
 }
 
 static void take_queue(void *data, const struct sketch_queue *queue)
 {
 	struct watch *watch = data;
 
-	metrics_add_queue(&watch->metrics, watch->tape.capture, queue);
+	metrics_add_queue(&watch->metrics, watch->segmenter.capture, queue);
 }
 
 static int open_signals(struct watch *watch, struct error *error)
 {
-	static const int heeded[] = { SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGCHLD };
+	static const int handled[] = { SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGCHLD };
 	sigset_t mask;
 
 	sigemptyset(&mask);
-	for (size_t i = 0; i < ARRAY_SIZE(heeded); i++)
-		sigaddset(&mask, heeded[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(handled); i++)
+		sigaddset(&mask, handled[i]);
 	sigprocmask(SIG_BLOCK, &mask, NULL);
 	signal(SIGCHLD, SIG_DFL);
 	/* A log that has gone, or a limit on the size of files, then only fails a write. */
@@ -333,12 +336,12 @@ static struct watch *watch_new(const struct watch_settings *settings)
 	watch->visitor = (struct visitor){
 		.sketch = take_sketch, .queue = take_queue, .data = watch, .heads_only = true
 	};
-	watch->past = past_new(settings->memory_bytes, settings->keep_ns);
-	watch->round_ns = now;
+	watch->history = history_new(settings->memory_bytes, settings->keep_ns);
+	watch->interval_ns = now;
 	watch->deadline_ns = settings->duration_ns ? now + settings->duration_ns : LIVE_FOREVER;
-	watch->told_coverage = 1;
+	watch->logged_coverage = 1;
 	name_program(watch);
-	purse_init(&watch->purse, settings->budget, now);
+	budget_init(&watch->budget, settings->budget, now);
 	metrics_init(&watch->metrics, settings->labels, LEAST_SKETCHES);
 	triggers_init(&watch->triggers, &settings->triggers);
 	return watch;
@@ -346,17 +349,17 @@ static struct watch *watch_new(const struct watch_settings *settings)
 
 static void watch_free(struct watch *watch)
 {
-	tape_close(&watch->tape);
-	budget_restore(watch);
+	segmenter_close(&watch->segmenter);
+	watch_end_lease(watch);
 	archive_close(&watch->archive);
 	metrics_free(&watch->metrics);
-	past_free(watch->past);
+	history_free(watch->history);
 	munmap(watch->results, sizeof(*watch->results));
 	close_if_open(watch->signals);
 	free(watch);
 }
 
-/* A path that is wrong is refused. A disk that is full may not stay so. */
+/* A wrong path is an error. A full disk is not, since it may get room again. */
 static int try_textfile(struct watch *watch, struct error *error)
 {
 	struct error failure;
@@ -375,8 +378,8 @@ static int start(struct watch *watch, struct error *error)
 	if (open_signals(watch, error) ||
 	    archive_open(&watch->archive, settings->folder, settings->disk_bytes, error))
 		return -1;
-	watch->results->archive_bytes = archive_tidy(&watch->archive);
-	save_recall_gaps(watch);
+	watch->results->archive_bytes = archive_prune(&watch->archive);
+	save_restore_gaps(watch);
 	if (watch_attach(watch, error) || try_textfile(watch, error))
 		return -1;
 	say("watching, with up to %s in memory; captures go to %s",

@@ -30,58 +30,59 @@ static bool is_others_item(const struct mining *mining, const struct item *item,
 	return false;
 }
 
-/* Returns the one with this label if there is one, and NULL if there are enough of its kind. */
-static struct sighting *add(struct sightings *sightings, enum trigger_kind kind, struct str label,
-			    struct str reason)
+/* Returns the anomaly with this label if there is one, and NULL if its kind is full. */
+static struct anomaly *add_anomaly(struct anomalies *anomalies, enum trigger_kind kind,
+				   struct str label, struct str reason)
 {
-	struct sighting *sighting = sightings->items;
+	struct anomaly *anomaly = anomalies->items;
 	unsigned int of_kind = 0;
 
-	for (; sighting < sightings->items + sightings->count; sighting++) {
-		if (sighting->kind != kind)
+	for (; anomaly < anomalies->items + anomalies->count; anomaly++) {
+		if (anomaly->kind != kind)
 			continue;
-		if (!strcmp(sighting->label.text, label.text))
-			return sighting;
-		if (++of_kind == SIGHTINGS_OF_A_KIND)
+		if (!strcmp(anomaly->label.text, label.text))
+			return anomaly;
+		if (++of_kind == ANOMALIES_PER_KIND)
 			return NULL;
 	}
-	sightings->count++;
-	*sighting = (struct sighting){ .kind = kind, .label = label, .reason = reason };
-	return sighting;
+	anomalies->count++;
+	*anomaly = (struct anomaly){ .kind = kind, .label = label, .reason = reason };
+	return anomaly;
 }
 
-void sightings_add_findings(struct sightings *sightings, const struct diagnosis *diagnosis,
+void anomalies_add_findings(struct anomalies *anomalies, const struct diagnosis *diagnosis,
 			    const char *own)
 {
 	const struct evidence *evidence = &diagnosis->evidence;
 
 	for (size_t i = 0; i < diagnosis->findings.count; i++) {
 		const struct finding *finding = &diagnosis->findings.items[i];
-		struct sighting *sighting;
+		struct anomaly *anomaly;
 
 		if (is_own_tier(evidence->capture, finding->victim_tier, own))
 			continue;
-		sighting = add(sightings, TRIGGER_FINDING,
-			       finding_label(finding->cause, finding->culprit, finding->victim),
-			       strf("%s: %s, %s lost by %s in %s", finding->cause, finding->culprit,
-				    time_str(finding->lost_ns).text, finding->victim,
-				    time_str(evidence->window_ns).text));
-		if (sighting)
-			sighting->lost_ns += finding->lost_ns;
+		anomaly = add_anomaly(
+			anomalies, TRIGGER_FINDING,
+			finding_label(finding->cause, finding->culprit, finding->victim),
+			strf("%s: %s, %s lost by %s in %s", finding->cause, finding->culprit,
+			     time_str(finding->lost_ns).text, finding->victim,
+			     time_str(evidence->window_ns).text));
+		if (anomaly)
+			anomaly->lost_ns += finding->lost_ns;
 	}
 }
 
-static void add_burst(struct sightings *sightings, const struct mining *mining,
+static void add_burst(struct anomalies *anomalies, const struct mining *mining,
 		      const struct burst *burst)
 {
-	add(sightings, TRIGGER_BURST, strf("%s", burst->item->tier),
-	    strf("%s rose from %llu to %llu in a window of %s, for %s", burst->item->name,
-		 burst->usual, burst->peak, time_str(mining->settings.window_ns).text,
-		 time_str(span(burst->start_ns, burst->end_ns)).text));
+	add_anomaly(anomalies, TRIGGER_BURST, strf("%s", burst->item->tier),
+		    strf("%s rose from %llu to %llu in a window of %s, for %s", burst->item->name,
+			 burst->usual, burst->peak, time_str(mining->settings.window_ns).text,
+			 time_str(span(burst->start_ns, burst->end_ns)).text));
 }
 
 /* Tiers that are left out come and go in a pattern, so they have no part in its label. */
-static void add_pattern(struct sightings *sightings, const struct mining *mining,
+static void add_pattern(struct anomalies *anomalies, const struct mining *mining,
 			const struct pattern *pattern, const char *own)
 {
 	struct str tiers = {};
@@ -94,31 +95,31 @@ static void add_pattern(struct sightings *sightings, const struct mining *mining
 			tiers = strf("%s%s%s", tiers.text, tiers.text[0] ? " " : "", item->tier);
 	}
 	if (tiers.text[0])
-		add(sightings, TRIGGER_PATTERN, tiers,
-		    strf("events of %s came together in %u of %u windows", tiers.text,
-			 pattern->support, mining->nr_windows));
+		add_anomaly(anomalies, TRIGGER_PATTERN, tiers,
+			    strf("events of %s came together in %u of %u windows", tiers.text,
+				 pattern->support, mining->nr_windows));
 }
 
 /* Rarer patterns must not be mined at all: one that ranked higher would hide its subsets. */
-struct mining *sightings_mining_new(struct model *model)
+struct mining *anomalies_mining_new(struct model *model)
 {
 	return mining_new(model, (struct mine_settings){ .fewest_windows = LEAST_WINDOWS });
 }
 
-void sightings_add_mining(struct sightings *sightings, const struct mining *mining, const char *own)
+void anomalies_add_mining(struct anomalies *anomalies, const struct mining *mining, const char *own)
 {
 	for (size_t i = 0; i < mining->nr_bursts && i < MAX_LOOKED_AT; i++) {
 		const struct burst *burst = &mining->bursts[i];
 
 		if (!burst->rank && burst->count >= LEAST_BURST &&
 		    is_others_item(mining, burst->item, own))
-			add_burst(sightings, mining, burst);
+			add_burst(anomalies, mining, burst);
 	}
 	for (size_t i = 0; i < mining->nr_patterns && i < MAX_LOOKED_AT; i++) {
 		const struct pattern *pattern = &mining->patterns[i];
 
 		if (!pattern->variant)
-			add_pattern(sightings, mining, pattern, own);
+			add_pattern(anomalies, mining, pattern, own);
 	}
 }
 
@@ -180,19 +181,19 @@ static __u64 usual_limit_ns(const struct metrics *metrics, const char *label)
 	return p99_ns == ~0ULL ? p99_ns : max(USUAL_TIMES * p99_ns, USUAL_LEAST_NS);
 }
 
-void triggers_judge_sketch(struct triggers *triggers, const struct metrics *metrics,
+void triggers_check_sketch(struct triggers *triggers, const struct metrics *metrics,
 			   const struct capture *capture, const struct sketch_sketch *sketch,
 			   const char *label)
 {
 	struct trigger *trigger = &triggers->kinds[TRIGGER_LATENCY];
 	__u64 given_ns, limit_ns;
-	struct str spelt;
+	struct str path;
 
 	if (trigger->pending && sketch->latency_ns <= trigger->sketch.latency_ns)
 		return;
 	if (!label) {
-		spelt = path_label(capture, sketch);
-		label = spelt.text;
+		path = path_label(capture, sketch);
+		label = path.text;
 	}
 	given_ns = given_limit_ns(&triggers->settings, label);
 	limit_ns = given_ns ?: usual_limit_ns(metrics, label);
@@ -206,12 +207,13 @@ void triggers_judge_sketch(struct triggers *triggers, const struct metrics *metr
 			       given_ns ? "" : " that its usual latency sets");
 }
 
-/* Its own place, or else the one that has been unused for longest. */
-static struct remembered *place_for(struct triggers *triggers, struct key key)
+/* The key's own slot, or else the least recently used. */
+static struct known_anomaly *slot_for(struct triggers *triggers, struct key key)
 {
-	struct remembered *oldest = triggers->remembered;
+	struct known_anomaly *oldest = triggers->known;
 
-	for (struct remembered *at = oldest; at < triggers->remembered + MAX_REMEMBERED; at++) {
+	for (struct known_anomaly *at = oldest; at < triggers->known + MAX_KNOWN_ANOMALIES;
+	     at++) {
 		if (!memcmp(&at->key, &key, sizeof(key)))
 			return at;
 		if (at->seen_ns < oldest->seen_ns)
@@ -220,35 +222,35 @@ static struct remembered *place_for(struct triggers *triggers, struct key key)
 	return oldest;
 }
 
-static void judge_sighting(struct triggers *triggers, const struct sighting *sighting, __u64 now_ns)
+static void check_anomaly(struct triggers *triggers, const struct anomaly *anomaly, __u64 now_ns)
 {
-	struct trigger *trigger = &triggers->kinds[sighting->kind];
-	/* A daily job is not news twice; a fault that has come back after an hour is. */
-	__u64 memory_ns = sighting->kind == TRIGGER_FINDING ? HOUR : 25 * HOUR;
-	struct key key = text_key(sighting->label.text);
-	struct remembered *place;
+	struct trigger *trigger = &triggers->kinds[anomaly->kind];
+	/* A daily job must trigger only once; a finding that returns after an hour triggers again. */
+	__u64 memory_ns = anomaly->kind == TRIGGER_FINDING ? HOUR : 25 * HOUR;
+	struct key key = text_key(anomaly->label.text);
+	struct known_anomaly *slot;
 	bool is_new;
 
-	key.c = key.c * TRIGGER_KINDS + sighting->kind;
-	place = place_for(triggers, key);
-	is_new = is_wanted(triggers, sighting->kind) &&
-		 (memcmp(&place->key, &key, sizeof(key)) || span(place->seen_ns, now_ns) > memory_ns) &&
-		 (sighting->kind != TRIGGER_PATTERN || triggers->reviews >= LEARNING_REVIEWS);
+	key.c = key.c * TRIGGER_KINDS + anomaly->kind;
+	slot = slot_for(triggers, key);
+	is_new = is_wanted(triggers, anomaly->kind) &&
+		 (memcmp(&slot->key, &key, sizeof(key)) || span(slot->seen_ns, now_ns) > memory_ns) &&
+		 (anomaly->kind != TRIGGER_PATTERN || triggers->reviews >= LEARNING_REVIEWS);
 	/* It stays new, to be saved if it is still there after the gap. */
 	if (is_new && in_gap(trigger, now_ns))
 		return;
-	*place = (struct remembered){ key, now_ns };
+	*slot = (struct known_anomaly){ key, now_ns };
 	if (is_new && !trigger->pending) {
 		trigger->pending = true;
-		trigger->reason = sighting->reason;
+		trigger->reason = anomaly->reason;
 	}
 }
 
-void triggers_judge_review(struct triggers *triggers, const struct sighting *sightings,
+void triggers_check_review(struct triggers *triggers, const struct anomaly *anomalies,
 			   size_t count, __u64 now_ns)
 {
 	for (size_t i = 0; i < count; i++)
-		judge_sighting(triggers, &sightings[i], now_ns);
+		check_anomaly(triggers, &anomalies[i], now_ns);
 	triggers->reviews++;
 }
 

@@ -16,9 +16,9 @@
 
 #define LEARNING_REVIEWS	6	/* in which no pattern is new */
 #define MAX_LATENCY_LIMITS	16
-#define MAX_REMEMBERED		4096
+#define MAX_KNOWN_ANOMALIES	4096
 
-/* A capture is named after the first that is pending. */
+/* A capture is named after the first kind that is pending. */
 enum trigger_kind {
 	TRIGGER_SIGNAL,
 	TRIGGER_LATENCY,
@@ -49,7 +49,7 @@ struct trigger {
 };
 
 /* A finding, burst or pattern. It is new unless one of the same kind and label came lately. */
-struct sighting {
+struct anomaly {
 	enum trigger_kind kind;
 	struct str label;
 	struct str reason;
@@ -61,10 +61,10 @@ struct triggers {
 	struct trigger kinds[TRIGGER_KINDS];
 	__u64 least_ns;		/* no quicker sketch is over any limit */
 	__u64 reviews;
-	struct remembered {
+	struct known_anomaly {
 		struct key key;
 		__u64 seen_ns;
-	} remembered[MAX_REMEMBERED];
+	} known[MAX_KNOWN_ANOMALIES];
 };
 
 const char *trigger_name(enum trigger_kind kind);
@@ -72,10 +72,10 @@ const char *trigger_name(enum trigger_kind kind);
 void triggers_init(struct triggers *triggers, const struct trigger_settings *settings);
 
 /* For a sample of least_ns or more. @label is metrics_add_sketch()'s. */
-void triggers_judge_sketch(struct triggers *triggers, const struct metrics *metrics,
+void triggers_check_sketch(struct triggers *triggers, const struct metrics *metrics,
 			   const struct capture *capture, const struct sketch_sketch *sketch,
 			   const char *label);
-void triggers_judge_review(struct triggers *triggers, const struct sighting *sightings,
+void triggers_check_review(struct triggers *triggers, const struct anomaly *anomalies,
 			   size_t count, __u64 now_ns);
 
 /* A signal has no gap: somebody asked. */
@@ -84,24 +84,24 @@ void triggers_signal(struct triggers *triggers);
 /* The first pending kind, or TRIGGER_KINDS. */
 enum trigger_kind triggers_pending(const struct triggers *triggers);
 
-/* Those pending have been dealt with, and begin a gap that ends at @allowed_ns. Returns them. */
+/* Clear the pending triggers, and begin their gap, up to @allowed_ns. Returns a bit for each. */
 unsigned int triggers_take(struct triggers *triggers, __u64 allowed_ns);
 
-#define SIGHTINGS_OF_A_KIND	32	/* the worst, or the best */
+#define ANOMALIES_PER_KIND	32	/* those that rank highest */
 
-struct sightings {
+struct anomalies {
 	unsigned int count;
-	struct sighting items[3 * SIGHTINGS_OF_A_KIND];
+	struct anomaly items[3 * ANOMALIES_PER_KIND];
 };
 
-/* Is the tier of the program called @own? What that does itself must not set off a trigger. */
+/* Does the tier belong to the program @own? The service must not set off its own triggers. */
 bool is_own_tier(const struct capture *capture, __u16 tier, const char *own);
 
-void sightings_add_findings(struct sightings *sightings, const struct diagnosis *diagnosis,
+void anomalies_add_findings(struct anomalies *anomalies, const struct diagnosis *diagnosis,
 			    const char *own);
-/* Mines for what sightings_add_mining() needs. */
-struct mining *sightings_mining_new(struct model *model);
-void sightings_add_mining(struct sightings *sightings, const struct mining *mining,
+/* Mines for what anomalies_add_mining() needs. */
+struct mining *anomalies_mining_new(struct model *model);
+void anomalies_add_mining(struct anomalies *anomalies, const struct mining *mining,
 			  const char *own);
 
 #endif

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The service. One process reads the stream. Saving and diagnosing are done by children, which
- * have a snapshot of the past for free, never hold the reading up, and take their memory with them.
+ * The service. One process reads the stream. Children save and diagnose: they get a snapshot of the
+ * history from fork(), never delay the reading, and free their memory when they exit.
  */
 #ifndef SKETCH_WATCH_WATCH_H
 #define SKETCH_WATCH_WATCH_H
@@ -18,7 +18,7 @@
 #include "why/why.h"
 
 /* Totals so far. */
-struct spending {
+struct cpu_totals {
 	__u64 now_ns, busy_ns;
 	__u64 module_ns;	/* without its readers */
 	__u64 readers_ns;	/* as much of any reader's time as the module sees */
@@ -26,27 +26,27 @@ struct spending {
 	__u64 held_ns;		/* for which a command had the module trace in full */
 };
 
-struct purse {
+struct budget {
 	double percent;		/* no limit unless it is between 0 and 100 */
 	__s64 credit_ns;
-	struct spending counted;
+	struct cpu_totals counted;
 	__u64 review_ns, reviewed_at_ns;	/* the latest one's cost, and its beginning */
-	bool owes_save;		/* for which there has been no halving yet */
+	bool owes_save;		/* the latest save has caused no halving yet */
 	unsigned int halvings;	/* of the module's budget, until the debt is paid */
 };
 
-void purse_init(struct purse *purse, double percent, __u64 now_ns);
-void purse_end_round(struct purse *purse, const struct spending *totals);
+void budget_init(struct budget *budget, double percent, __u64 now_ns);
+void budget_end_interval(struct budget *budget, const struct cpu_totals *totals);
 
-/* Says whether a review may begin at the end of this round, and if so notes that one does. */
-bool purse_grant_review(struct purse *purse);
-void purse_pay_review(struct purse *purse, __u64 cpu_ns);
-void purse_pay_save(struct purse *purse, __u64 cpu_ns);
+/* May a review begin at the end of this interval? If so, it is recorded as begun. */
+bool budget_grant_review(struct budget *budget);
+void budget_pay_review(struct budget *budget, __u64 cpu_ns);
+void budget_pay_save(struct budget *budget, __u64 cpu_ns);
 
 /* What the module's budget should now be. */
-double purse_module_percent(const struct purse *purse);
+double budget_module_percent(const struct budget *budget);
 
-__u64 purse_debt_ns(const struct purse *purse);
+__u64 budget_debt_ns(const struct budget *budget);
 
 #define WATCH_FOLDER	"/var/lib/sketch"
 
@@ -66,7 +66,7 @@ struct worker {
 
 /* In memory that the children share. */
 struct results {
-	struct sightings sightings;
+	struct anomalies anomalies;
 	__u64 archive_bytes;
 };
 
@@ -74,13 +74,13 @@ struct watch {
 	const struct watch_settings *settings;
 	char program[SKETCH_NAME_LEN];
 	int signals;
-	bool ending, letting_go;
+	bool ending, detaching;
 
 	int lease;			/* of the budget, or -1 */
-	struct purse purse;
+	struct budget budget;
 	struct visitor visitor;
-	struct tape tape;		/* closed while the module is away */
-	struct past *past;
+	struct segmenter segmenter;	/* closed while the module is absent */
+	struct history_buffer *history;
 	struct archive archive;
 	struct metrics metrics;
 	struct triggers triggers;
@@ -90,23 +90,23 @@ struct watch {
 	unsigned int saving;		/* the saver's triggers, a bit for each */
 	__u64 saved[TRIGGER_KINDS];
 	__u64 deadline_ns;
-	__u64 round_ns;			/* when this round began */
+	__u64 interval_ns;		/* when this interval began */
 	__u64 reviews_skipped;
 	__u64 textfile_failures;
 	bool textfile_fails;
-	double told_coverage;
+	double logged_coverage;
 	__u64 coverage_quiet_ns;
 };
 
 int watch_serve(const struct watch_settings *settings, struct error *error);
 
-/* Leaves alone a budget that somebody else has set since. */
-void budget_restore(struct watch *watch);
+/* Restore the module's budget, unless somebody else has set it since. */
+void watch_end_lease(struct watch *watch);
 
 /* @who is getrusage()'s. */
 __u64 cpu_time_ns(int who);
 
-/* Both start functions need a piece that has just been cut, or a closed tape. */
+/* Both start functions need a segment that has just been cut, or a closed segmenter. */
 void save_start(struct watch *watch);
 void save_reap(struct watch *watch, int options);
 void review_start(struct watch *watch);
@@ -114,8 +114,8 @@ void review_reap(struct watch *watch, int options);
 
 bool save_is_due(const struct watch *watch);
 
-/* The gaps that an earlier run began. */
-void save_recall_gaps(struct watch *watch);
+/* Resume the gaps between saves that an earlier run began. */
+void save_restore_gaps(struct watch *watch);
 
 /* Sets errno too. */
 int textfile_write(const struct watch *watch, struct error *error);

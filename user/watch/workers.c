@@ -20,7 +20,7 @@
 
 #define NICENESS	10
 
-/* A capture is packed tighter than the past is; this is for what is added to it. */
+/* A capture compresses better than the history. This is room for what a save adds. */
 #define EXTRA_BYTES	(64 << 10)
 #define RETRIES_IN_GAP	10
 
@@ -31,10 +31,10 @@ static int work(struct watch *watch, const char *name,
 {
 	struct error error = {};
 
-	/* It must pin neither the module nor the folder. */
-	if (watch->tape.live)
-		live_close(watch->tape.live);
-	budget_restore(watch);
+	/* A worker must hold neither the module nor the lock on the folder. */
+	if (watch->segmenter.live)
+		live_close(watch->segmenter.live);
+	watch_end_lease(watch);
 	archive_close(&watch->archive);
 	prctl(PR_SET_NAME, name);
 	setpriority(PRIO_PROCESS, 0, NICENESS);
@@ -93,10 +93,10 @@ static enum worker_state worker_reap(struct worker *worker, int options, __u64 *
 	return status ? WORKER_FAILED : WORKER_DONE;
 }
 
-static int read_round(const struct watch *watch, struct model *model, struct error *error)
+static int read_interval(const struct watch *watch, struct model *model, struct error *error)
 {
-	if (past_replay(watch->past, watch->round_ns, LIVE_FOREVER, NULL, capture_sink(model->capture),
-			error))
+	if (history_replay(watch->history, watch->interval_ns, LIVE_FOREVER, NULL,
+			   capture_sink(model->capture), error))
 		return -1;
 	model_finish(model);
 	return 0;
@@ -106,11 +106,11 @@ static int diagnose(const struct watch *watch, struct error *error)
 {
 	struct model *model = model_new(capture_new(), (struct focus){});
 	struct diagnosis *diagnosis = diagnosis_new(model);
-	int result = read_round(watch, model, error);
+	int result = read_interval(watch, model, error);
 
 	if (!result) {
 		diagnosis_finish(diagnosis);
-		sightings_add_findings(&watch->results->sightings, diagnosis, watch->program);
+		anomalies_add_findings(&watch->results->anomalies, diagnosis, watch->program);
 	}
 	diagnosis_free(diagnosis);
 	input_free(model);
@@ -120,11 +120,11 @@ static int diagnose(const struct watch *watch, struct error *error)
 static int mine(const struct watch *watch, struct error *error)
 {
 	struct model *model = model_new(capture_new(), (struct focus){});
-	struct mining *mining = sightings_mining_new(model);
-	int result = read_round(watch, model, error) ?: mining_finish(mining, error);
+	struct mining *mining = anomalies_mining_new(model);
+	int result = read_interval(watch, model, error) ?: mining_finish(mining, error);
 
 	if (!result)
-		sightings_add_mining(&watch->results->sightings, mining, watch->program);
+		anomalies_add_mining(&watch->results->anomalies, mining, watch->program);
 	mining_free(mining);
 	input_free(model);
 	return result;
@@ -142,7 +142,7 @@ static bool wants_mining(const struct watch_settings *settings)
 
 static int review(const struct watch *watch, struct error *error)
 {
-	watch->results->sightings.count = 0;
+	watch->results->anomalies.count = 0;
 	if (wants_findings(watch->settings) && diagnose(watch, error))
 		return -1;
 	return wants_mining(watch->settings) ? mine(watch, error) : 0;
@@ -153,7 +153,7 @@ void review_start(struct watch *watch)
 	if (!watch->metrics.coverage ||
 	    (!wants_findings(watch->settings) && !wants_mining(watch->settings)))
 		return;
-	if (watch->reviewer.pid || !purse_grant_review(&watch->purse)) {
+	if (watch->reviewer.pid || !budget_grant_review(&watch->budget)) {
 		watch->reviews_skipped++;
 		return;
 	}
@@ -162,25 +162,25 @@ void review_start(struct watch *watch)
 
 void review_reap(struct watch *watch, int options)
 {
-	const struct sightings *sightings = &watch->results->sightings;
+	const struct anomalies *anomalies = &watch->results->anomalies;
 	__u64 cpu_ns;
 	enum worker_state state = worker_reap(&watch->reviewer, options, &cpu_ns);
 
 	if (state != WORKER_UNCHANGED)
-		purse_pay_review(&watch->purse, cpu_ns);
+		budget_pay_review(&watch->budget, cpu_ns);
 	if (state != WORKER_DONE)
 		return;
-	for (unsigned int i = 0; i < sightings->count; i++) {
-		const struct sighting *sighting = &sightings->items[i];
+	for (unsigned int i = 0; i < anomalies->count; i++) {
+		const struct anomaly *anomaly = &anomalies->items[i];
 
-		if (sighting->kind == TRIGGER_FINDING)
-			metrics_add_finding(&watch->metrics, sighting->label.text, sighting->lost_ns);
+		if (anomaly->kind == TRIGGER_FINDING)
+			metrics_add_finding(&watch->metrics, anomaly->label.text, anomaly->lost_ns);
 	}
-	series_settle(&watch->metrics.findings);
-	triggers_judge_review(&watch->triggers, sightings->items, sightings->count, monotonic_ns());
+	series_end_interval(&watch->metrics.findings);
+	triggers_check_review(&watch->triggers, anomalies->items, anomalies->count, monotonic_ns());
 }
 
-/* Only the pieces around the sketch are held in memory. */
+/* Only the segments around the sketch are held in memory. */
 static int explain_sketch(FILE *out, const struct watch *watch, const struct sketch_sketch *slow,
 			  struct error *error)
 {
@@ -191,8 +191,9 @@ static int explain_sketch(FILE *out, const struct watch *watch, const struct ske
 	int result;
 
 	model->capture->visitor = NULL;
-	result = past_replay(watch->past, slow->start_ns, slow->start_ns + slow->latency_ns + SEC, NULL,
-			     capture_sink(model->capture), error) ?:
+	result = history_replay(watch->history, slow->start_ns,
+				slow->start_ns + slow->latency_ns + SEC, NULL,
+				capture_sink(model->capture), error) ?:
 		 model_replay(model, error) ?: show_finish(show, error);
 	if (!result)
 		print_saved_sketch(out, show);
@@ -202,14 +203,14 @@ static int explain_sketch(FILE *out, const struct watch *watch, const struct ske
 }
 
 /* What goes beside the capture at @path. */
-static int explain_past(FILE *out, const struct watch *watch, const char *path,
-			struct error *error)
+static int explain_history(FILE *out, const struct watch *watch, const char *path,
+			   struct error *error)
 {
 	const struct trigger *latency = &watch->triggers.kinds[TRIGGER_LATENCY];
 	struct model *model = model_new(capture_new(), (struct focus){});
 	struct diagnosis *diagnosis = diagnosis_new(model);
-	int result = past_replay(watch->past, 0, LIVE_FOREVER, NULL, capture_sink(model->capture),
-				 error);
+	int result = history_replay(watch->history, 0, LIVE_FOREVER, NULL,
+				    capture_sink(model->capture), error);
 
 	if (!result) {
 		model_finish(model);
@@ -237,9 +238,9 @@ static int fill_capture(const struct saving *saving, struct target *target, stru
 
 	if (!writer)
 		return -1;
-	result = past_replay(watch->past, 0, LIVE_FOREVER,
-			     watch->tape.live && !watch->letting_go ? LIVE_FOLDER : NULL,
-			     (struct sink){ writer_put, writer, true }, error);
+	result = history_replay(watch->history, 0, LIVE_FOREVER,
+				watch->segmenter.live && !watch->detaching ? LIVE_FOLDER : NULL,
+				(struct sink){ writer_put, writer, true }, error);
 	writer_free(writer);
 	return result;
 }
@@ -251,7 +252,7 @@ static int fill_diagnosis(const struct saving *saving, struct target *target, st
 	char *text = NULL;
 	size_t size;
 	FILE *out = must_have(open_memstream(&text, &size));
-	int result = explain_past(out, saving->watch, capture.text, error);
+	int result = explain_history(out, saving->watch, capture.text, error);
 
 	fclose(out);
 	if (!result && dprintf(target->fd, "%s", text) < 0)
@@ -286,13 +287,13 @@ static int save(const struct watch *watch, struct error *error)
 	struct archive_path path;
 	struct error cause;
 	int result = archive_add(&watch->archive, trigger_name(kind),
-				 past_bytes(watch->past) + EXTRA_BYTES, &saving.name, &cause) ?:
+				 history_bytes(watch->history) + EXTRA_BYTES, &saving.name, &cause) ?:
 		     write_file(&saving, ARCHIVE_CAPTURE, &cause);
 
 	path = archive_path(&watch->archive, &saving.name, ARCHIVE_CAPTURE);
 	if (!result && write_file(&saving, ARCHIVE_DIAGNOSIS, &cause))
 		say("%s has no diagnosis: %s", path.text, cause.text);
-	watch->results->archive_bytes = archive_tidy(&watch->archive);
+	watch->results->archive_bytes = archive_prune(&watch->archive);
 	if (!result && access(path.text, F_OK))
 		result = fail(&cause, STATUS_INPUT, "the capture alone is larger than --disk");
 	if (result)
@@ -337,11 +338,11 @@ void save_reap(struct watch *watch, int options)
 
 	if (state == WORKER_UNCHANGED)
 		return;
-	purse_pay_save(&watch->purse, cpu_ns);
+	budget_pay_save(&watch->budget, cpu_ns);
 	count_save(watch, state == WORKER_DONE);
 }
 
-void save_recall_gaps(struct watch *watch)
+void save_restore_gaps(struct watch *watch)
 {
 	__u64 now = monotonic_ns(), gap_ns = watch->settings->triggers.gap_ns;
 

@@ -9,12 +9,12 @@
 /* Every buffer has its exact size, for the sanitizer to guard. Returns the packed size. */
 static size_t round_trip(const void *data, size_t size)
 {
-	unsigned char *room = must_alloc(PACK_BOUND(size));
+	unsigned char *room = must_alloc(DELTA_BOUND(size));
 	void *plain = memcpy(must_alloc(size), data, size), *back = must_alloc(size);
-	size_t packed = pack(room, plain, size);
+	size_t packed = delta_encode(room, plain, size);
 
-	room = must_have(realloc(room, packed + PACK_SLACK));
-	unpack(back, size, room);
+	room = must_have(realloc(room, packed + DELTA_SLACK));
+	delta_decode(back, size, room);
 	assert_int_equal(memcmp(back, data, size), 0);
 	free(room);
 	free(plain);
@@ -44,7 +44,7 @@ static void the_worst_case_fits(void **state)
 
 	for (unsigned int i = 0; i < ARRAY_SIZE(headers); i++)
 		headers[i] = (struct sketch_header){ .flags = i, .size = 8 };
-	assert_int_equal(round_trip(headers, sizeof(headers)) + 8, PACK_BOUND(sizeof(headers)));
+	assert_int_equal(round_trip(headers, sizeof(headers)) + 8, DELTA_BOUND(sizeof(headers)));
 }
 
 static void noise_comes_back(void **state)
@@ -69,5 +69,5 @@ int main(void)
 		TEST(noise_comes_back),
 	};
 
-	return cmocka_run_group_tests_name("pack", tests, NULL, NULL);
+	return cmocka_run_group_tests_name("delta", tests, NULL, NULL);
 }

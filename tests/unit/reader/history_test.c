@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The past in memory, with plain files standing in for the module's, and the archive. */
+/* The history in memory, with plain files standing in for the module's, and the archive. */
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,8 +10,8 @@
 #include "common.h"
 #include "folder.h"
 
-static struct past *past;
-static struct tape tape;
+static struct history_buffer *history;
+static struct segmenter segmenter;
 static struct archive archive;
 
 static void write_file(const char *path, const char *mode, const void *data, size_t size)
@@ -27,29 +27,31 @@ static void begin(__u64 most_bytes, __u64 keep_ns)
 	write_file("stats", "w", "elapsed_ns=5\n", 13);
 	write_file("stream", "w", chunk.data, chunk.size);
 	chunk.size = 0;
-	past = past_new(most_bytes, keep_ns);
-	assert_int_equal(tape_open(&tape, ".", past, NULL, &error), 0);
+	history = history_new(most_bytes, keep_ns);
+	assert_int_equal(segmenter_open(&segmenter, ".", history, NULL, &error), 0);
 }
 
-/* The chunk's records are the body of one piece. Returns how many records it lost. */
-static __u64 add_piece(void)
+/* The chunk's records are the body of one segment. Returns how many records it lost. */
+static __u64 add_segment(void)
 {
 	__u64 lost;
 
 	write_file("stream", "a", chunk.data, chunk.size);
 	chunk.size = 0;
-	assert_int_not_equal(tape_run(&tape, monotonic_ns() + MSEC, -1, &error), LIVE_FAILED);
-	assert_int_equal(tape_cut(&tape, &error), 0);
-	lost = tape.capture->loss.lost;
-	assert_int_equal(tape_resume(&tape, &error), 0);
+	assert_int_not_equal(segmenter_run(&segmenter, monotonic_ns() + MSEC, -1, &error),
+			     LIVE_FAILED);
+	assert_int_equal(segmenter_cut(&segmenter, &error), 0);
+	lost = segmenter.capture->loss.lost;
+	assert_int_equal(segmenter_resume(&segmenter, &error), 0);
 	return lost;
 }
 
 static void replay_and_end(void)
 {
-	assert_int_equal(past_replay(past, 0, LIVE_FOREVER, "absent", capture_sink(capture), &error), 0);
-	tape_close(&tape);
-	past_free(past);
+	assert_int_equal(history_replay(history, 0, LIVE_FOREVER, "absent", capture_sink(capture),
+					&error), 0);
+	segmenter_close(&segmenter);
+	history_free(history);
 	assert_int_equal(capture->state, CAPTURE_WHOLE);
 	assert_int_equal(capture->nr_stats, 2);
 }
@@ -62,33 +64,33 @@ static const char *path_of_sketch(size_t index)
 	return path.text;
 }
 
-static void pieces_join_into_one_capture(void **state)
+static void segments_join_into_one_capture(void **state)
 {
 	begin(1 << 20, 3600 * SEC);
 	add_request(&chunk, 1, 0, MSEC);
-	add_piece();
+	add_segment();
 	add_tier(&chunk, DB, "recycled");
 	add_request(&chunk, 2, 0, MSEC);
-	add_piece();
+	add_segment();
 	replay_and_end();
 	assert_int_equal(capture->nr_sketches, 2);
 	assert_string_equal(path_of_sketch(0), "client>app>db");
 	assert_string_equal(path_of_sketch(1), "client>app>recycled");
 }
 
-static void late_piece_has_the_names_but_not_the_losses_of_earlier_ones(void **state)
+static void late_segment_has_the_names_but_not_the_losses_of_earlier_ones(void **state)
 {
 	struct sketch_loss loss = { .lost = 100 };
 
 	begin(1 << 20, 1);
 	add_tier(&chunk, DB, "recycled");
 	add_record(&chunk, SKETCH_REC_LOSS, &loss, sizeof(loss));
-	assert_int_equal(add_piece(), 100);
-	assert_int_equal(add_piece(), 0);
+	assert_int_equal(add_segment(), 100);
+	assert_int_equal(add_segment(), 0);
 	loss.lost = 107;
 	add_record(&chunk, SKETCH_REC_LOSS, &loss, sizeof(loss));
 	add_request(&chunk, 1, 0, MSEC);
-	assert_int_equal(add_piece(), 7);
+	assert_int_equal(add_segment(), 7);
 	replay_and_end();
 	assert_string_equal(path_of_sketch(0), "client>app>recycled");
 	assert_string_equal(event_str(capture, WRITE).text, "write");
@@ -106,9 +108,9 @@ static void memory_is_bounded_under_ever_new_names(void **state)
 		if (name % 1000)
 			continue;
 		add_request(&chunk, name, 0, MSEC);
-		add_piece();
-		assert_in_range(past_bytes(past), 1, most_bytes);
-		assert_in_range(tape.capture->nr_tiers, 1, 10);
+		add_segment();
+		assert_in_range(history_bytes(history), 1, most_bytes);
+		assert_in_range(segmenter.capture->nr_tiers, 1, 10);
 	}
 	replay_and_end();
 	assert_in_range(capture->nr_sketches, 2, 69);
@@ -148,7 +150,7 @@ static void archive_deletes_its_oldest_and_nothing_else(void **state)
 	archive_close(&archive);
 
 	assert_int_equal(archive_open(&archive, "saved", 100 << 10, &error), 0);
-	assert_int_equal(archive_tidy(&archive), 64 << 10);
+	assert_int_equal(archive_prune(&archive), 64 << 10);
 	assert_true(exists(paths[1]) && !exists(paths[2]) && !exists(paths[3]));
 	assert_true(exists(stranger) && exists((struct archive_path){ "saved/kept.sketch" }));
 	assert_int_not_equal(archive_latest(&archive, "signal"), 0);
@@ -159,8 +161,8 @@ static void archive_deletes_its_oldest_and_nothing_else(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(pieces_join_into_one_capture),
-		TEST(late_piece_has_the_names_but_not_the_losses_of_earlier_ones),
+		TEST(segments_join_into_one_capture),
+		TEST(late_segment_has_the_names_but_not_the_losses_of_earlier_ones),
 		TEST(memory_is_bounded_under_ever_new_names),
 		TEST(archive_deletes_its_oldest_and_nothing_else),
 	};

@@ -36,8 +36,8 @@ static void put_stats(const char *stats)
 	load();
 }
 
-/* The chunk's sketches as one capture and one round. The next begins with the usual names. */
-static void end_round(void)
+/* The chunk's sketches as one capture and one interval. The next begins with the usual names. */
+static void end_interval(void)
 {
 	size_t size;
 	FILE *out;
@@ -48,10 +48,10 @@ static void end_round(void)
 		const char *label = metrics_add_sketch(&metrics, capture, head);
 
 		if (head->latency_ns >= triggers.least_ns)
-			triggers_judge_sketch(&triggers, &metrics, capture, head, label);
+			triggers_check_sketch(&triggers, &metrics, capture, head, label);
 	}
 	metrics_end_capture(&metrics, capture);
-	metrics_end_round(&metrics);
+	metrics_end_interval(&metrics);
 	free(text);
 	out = open_memstream(&text, &size);
 	print_prometheus(out, &metrics);
@@ -74,7 +74,7 @@ static void buckets_hold_their_upper_bound(void **state)
 	add_requests("db", 1, 11 * SEC);
 	add_request(&chunk, 50, 0, 0)->header.flags = SKETCH_PARTIAL;
 	add_request(&chunk, 51, 0, 0)->header.flags = SKETCH_EXEMPLAR;
-	end_round();
+	end_interval();
 	assert_contains(text, "_bucket{path=\"" PATH "\",le=\"0.0015\"} 0\n");
 	assert_contains(text, "_bucket{path=\"" PATH "\",le=\"0.002\"} 10\n");
 	assert_contains(text, "_bucket{path=\"" PATH "\",le=\"10\"} 11\n");
@@ -87,17 +87,17 @@ static void buckets_hold_their_upper_bound(void **state)
 
 static void labels_depend_on_neither_ids_nor_order(void **state)
 {
-	for (unsigned int round = 0; round < 2; round++) {
-		__u16 db = round ? 500 : DB;
+	for (unsigned int interval = 0; interval < 2; interval++) {
+		__u16 db = interval ? 500 : DB;
 		struct sketch_stage parts[] = { { db, 0, 0, SEC }, { APP, 0, 0, 3 * SEC } };
 
 		add_tier(&chunk, db, "db");
 		for (int i = 0; i < 10; i++)
 			add_sketch(&chunk, (struct sketch_sketch){
-				.shape = round, .nr_stages = 3,
-				.stages = { { CLIENT }, parts[round], parts[!round] },
+				.shape = interval, .nr_stages = 3,
+				.stages = { { CLIENT }, parts[interval], parts[!interval] },
 			});
-		end_round();
+		end_interval();
 	}
 	assert_contains(text, "_count{path=\"" PATH "\"} 20\n");
 	assert_contains(text, "{path=\"" PATH "\",tier=\"db\"} 20\n");
@@ -112,7 +112,7 @@ static void no_name_makes_a_series_twice(void **state)
 	for (int i = 0; i < 10; i++)
 		add_sketch(&chunk, (struct sketch_sketch){ .nr_stages = 1, .stages = { { HOLDER } } });
 	add_requests("\"\\\n", 10, MSEC);
-	end_round();
+	end_interval();
 	assert_contains(text, "{path=\"client>app>app\",tier=\"app\"} 0.007\n");
 	assert_contains(text, "_count{path=\"client>app>\\\"\\\\x5c\\\\x0a\"} 10\n");
 	assert_contains(text, "_count{path=\"[other]\"} 10\n");
@@ -122,9 +122,9 @@ static void no_name_makes_a_series_twice(void **state)
 
 static void passing_names_take_no_place_and_no_count_is_lost(void **state)
 {
-	for (unsigned int round = 0; round < 2 * SERIES_IDLE_ROUNDS; round++) {
-		add_requests(strf("job%ux", round).text, 10, MSEC);
-		end_round();
+	for (unsigned int interval = 0; interval < 2 * SERIES_IDLE_INTERVALS; interval++) {
+		add_requests(strf("job%ux", interval).text, 10, MSEC);
+		end_interval();
 	}
 	assert_int_equal(metrics.paths.totals.count, PLACES);
 	assert_contains(text, "_count{path=\"client>app>job0x\"} 10\n");
@@ -132,24 +132,24 @@ static void passing_names_take_no_place_and_no_count_is_lost(void **state)
 	assert_contains(text, "labels_folded_total{label=\"path\"} 58\n");
 }
 
-static void run_rounds(unsigned int rounds, const char *one, const char *other)
+static void run_intervals(unsigned int intervals, const char *one, const char *other)
 {
-	while (rounds--) {
+	while (intervals--) {
 		add_requests(one, 10, MSEC);
 		add_requests(other, 10, MSEC);
-		end_round();
+		end_interval();
 	}
 }
 
 static void steady_path_replaces_an_idle_one_which_later_resumes(void **state)
 {
-	run_rounds(1, "db", "old");
-	run_rounds(SERIES_IDLE_ROUNDS - 1, "db", "new");
+	run_intervals(1, "db", "old");
+	run_intervals(SERIES_IDLE_INTERVALS - 1, "db", "new");
 	assert_null(strstr(text, "new"));
-	run_rounds(1, "db", "new");
+	run_intervals(1, "db", "new");
 	assert_contains(text, "_count{path=\"client>app>new\"} 10\n");
 	assert_null(strstr(text, ">old"));
-	run_rounds(SERIES_IDLE_ROUNDS, "db", "old");
+	run_intervals(SERIES_IDLE_INTERVALS, "db", "old");
 	assert_contains(text, "_count{path=\"client>app>old\"} 20\n");
 }
 
@@ -158,13 +158,13 @@ static void counters_rise_through_a_reset_of_the_module(void **state)
 	load();
 	put_stats("elapsed_ns=5000000000\nlost_budget_ns=0\nlost_waits=0\nlost_ring=3\n");
 	put_stats("elapsed_ns=7000000000\nlost_budget_ns=0\nlost_waits=0\nlost_ring=8\n");
-	end_round();
+	end_interval();
 	assert_contains(text, "\nsketch_coverage_ratio 1\n");
 	assert_contains(text, "losses_total{counter=\"lost_waits\"} 0\n");
 	load();
 	put_stats("elapsed_ns=7000000000\nlost_budget_ns=0\nlost_ring=8\n");
 	put_stats("elapsed_ns=1000000000\nlost_budget_ns=3000000000\nlost_ring=1\n");
-	end_round();
+	end_interval();
 	assert_contains(text, "\nsketch_traced_seconds_total 3\n");
 	assert_contains(text, "losses_total{counter=\"lost_ring\"} 6\n");
 	assert_contains(text, "\nsketch_coverage_ratio 0.25\n");
@@ -174,17 +174,17 @@ static void counters_rise_through_a_reset_of_the_module(void **state)
 static bool is_slow(const char *db, __u64 latency_ns)
 {
 	add_requests(db, 1, latency_ns);
-	end_round();
+	end_interval();
 	return triggers_take(&triggers, 0) == 1U << TRIGGER_LATENCY;
 }
 
 static void usual_latency_sets_the_limit(void **state)
 {
 	assert_false(is_slow("db", SEC));
-	for (int round = 0; round < 4; round++) {
+	for (int interval = 0; interval < 4; interval++) {
 		add_requests("db", 100, MSEC);
 		add_requests("disk", 100, 50 * MSEC);
-		end_round();
+		end_interval();
 	}
 	assert_false(is_slow("db", 99 * MSEC));
 	assert_true(is_slow("db", 101 * MSEC));
@@ -204,9 +204,9 @@ static void limit_of_a_path_beats_the_general_one(void **state)
 
 static bool is_news(enum trigger_kind kind, const char *label, __u64 seconds)
 {
-	struct sighting sighting = { .kind = kind, .label = strf("%s", label) };
+	struct anomaly anomaly = { .kind = kind, .label = strf("%s", label) };
 
-	triggers_judge_review(&triggers, &sighting, 1, seconds * SEC);
+	triggers_check_review(&triggers, &anomaly, 1, seconds * SEC);
 	return triggers_take(&triggers, (seconds + 100) * SEC) == 1U << kind;
 }
 

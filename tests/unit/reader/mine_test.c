@@ -166,9 +166,9 @@ static void a_rare_superset_does_not_hide_a_common_pattern(void **state)
 /* The pair starts with a flood of writes twice, and those windows rank above all of its ten. */
 static void a_rare_leader_does_not_hide_a_pattern_from_the_service(void **state)
 {
-	static struct sightings sightings;
+	static struct anomalies anomalies;
 
-	mining = sightings_mining_new(observe((struct focus){}));
+	mining = anomalies_mining_new(observe((struct focus){}));
 	put_chunk(CHUNK_RECORDS, T0);
 	for (__u64 at = 0; at < LENGTH; at += 2 * SEC) {
 		sends(CLIENT, APP, at, at + 500 * MSEC, 10 * MSEC);
@@ -176,9 +176,9 @@ static void a_rare_leader_does_not_hide_a_pattern_from_the_service(void **state)
 		does(APP, WRITE, 1000, at, 0);
 	}
 	finish_at(LENGTH);
-	sightings_add_mining(&sightings, mining, "sketch");
-	assert_int_equal(sightings.count, 1);
-	assert_string_equal(sightings.items[0].reason.text,
+	anomalies_add_mining(&anomalies, mining, "sketch");
+	assert_int_equal(anomalies.count, 1);
+	assert_string_equal(anomalies.items[0].reason.text,
 			    "events of app client came together in 10 of 40 windows");
 }
 
