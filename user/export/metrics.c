@@ -3,21 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "capture/facts.h"
-#include "capture/records.h"
 #include "export/metrics.h"
-#include "lib/map.h"
-#include "lib/util.h"
 #include "model/losses.h"
+#include "model/requests.h"
 
 #define MAX_CACHED_PATHS	(4 * SERIES_MAX_IN_INTERVAL)
 /* A tier's time queued weighs as one sketch for each of these. */
 #define QUEUED_NS_PER_SKETCH	MSEC
-
-static size_t row_size(const struct series_set *set)
-{
-	return sizeof(struct series) + set->width * sizeof(__u64);
-}
 
 /*
  * While there is room, a label is shown if it has @least_weight in one interval, or is steady. Only
@@ -29,17 +21,17 @@ static void series_init(struct series_set *set, size_t width, size_t most_shown,
 	*set = (struct series_set){
 		.width = width, .most_shown = most_shown, .least_weight = least_weight,
 	};
-	set->rest = must_zalloc(1, row_size(set));
-	set->rest->label = must_have(strdup(rest_label));
+	set->rest.key = must_have(strdup(rest_label));
+	set->rest.values = must_zalloc(width, sizeof(*set->rest.values));
 }
 
-static void free_rows(struct map *rows)
+static void free_rows(union series_map *rows)
 {
 	struct series *row;
 
-	map_for_each(row, rows)
-		free(row->label);
-	map_free(rows);
+	hashmap_for_each(row, rows)
+		free(row->values);
+	hashmap_free(rows);
 }
 
 static void series_free(struct series_set *set)
@@ -47,41 +39,40 @@ static void series_free(struct series_set *set)
 	free_rows(&set->totals);
 	free_rows(&set->interval);
 	free_rows(&set->last_interval);
-	free(set->rest->label);
-	free(set->rest);
+	free((char *)set->rest.key);
+	free(set->rest.values);
 }
 
-static struct series *row_in(const struct series_set *set, struct map *rows, const char *label)
+static struct series *row_in(const struct series_set *set, union series_map *rows, const char *label)
 {
-	struct series *row = map_get(rows, text_key(label), row_size(set));
+	struct series *row = hashmap_get(rows, label);
 
-	if (!row->label)
-		row->label = must_have(strdup(label));
+	row->values = row->values ?: must_zalloc(set->width, sizeof(*row->values));
 	return row;
 }
 
 const struct series *series_total(const struct series_set *set, const char *label)
 {
-	return map_find(&set->totals, text_key(label));
+	return hashmap_find(&set->totals, label);
 }
 
 /* The row to count in. It is valid until the interval ends. */
 static struct series *series_get(struct series_set *set, const char *label)
 {
-	if (!strcmp(label, set->rest->label))
-		return set->rest;
+	if (!strcmp(label, set->rest.key))
+		return &set->rest;
 	if (set->interval.count < SERIES_MAX_IN_INTERVAL || series_total(set, label) ||
-	    map_find(&set->interval, text_key(label)))
+	    hashmap_find(&set->interval, label))
 		return row_in(set, &set->interval, label);
 	set->folded++;
-	return set->rest;
+	return &set->rest;
 }
 
 static bool hide_idlest(struct series_set *set)
 {
 	struct series *row, *idlest = NULL;
 
-	map_for_each(row, &set->totals)
+	hashmap_for_each(row, &set->totals)
 		if (row->shown && (!idlest || row->active_interval < idlest->active_interval))
 			idlest = row;
 	if (!idlest || set->intervals - idlest->active_interval < SERIES_IDLE_INTERVALS)
@@ -95,7 +86,7 @@ static bool earns_row(struct series_set *set, const struct series *counts)
 {
 	bool steady = counts->streak >= SERIES_STEADY_INTERVALS;
 
-	if (set->totals.count == SERIES_MAX_LABELS && !map_find(&set->totals, counts->key))
+	if (set->totals.count == SERIES_MAX_LABELS && !hashmap_find(&set->totals, counts->key))
 		return false;
 	if (set->nr_shown < set->most_shown)
 		return steady || counts->weight >= set->least_weight;
@@ -104,15 +95,15 @@ static bool earns_row(struct series_set *set, const struct series *counts)
 
 static struct series *total_for(struct series_set *set, const struct series *counts)
 {
-	struct series *total = map_find(&set->totals, counts->key);
+	struct series *total = hashmap_find(&set->totals, counts->key);
 
 	if (total && total->shown)
 		return total;
 	if (!earns_row(set, counts)) {
 		set->folded += counts->weight > 0;
-		return set->rest;
+		return &set->rest;
 	}
-	total = row_in(set, &set->totals, counts->label);
+	total = row_in(set, &set->totals, counts->key);
 	total->shown = true;
 	total->active_interval = set->intervals;
 	set->nr_shown++;
@@ -121,20 +112,21 @@ static struct series *total_for(struct series_set *set, const struct series *cou
 
 static int by_label(const void *a, const void *b)
 {
-	return strcmp((*(const struct series *const *)a)->label,
-		      (*(const struct series *const *)b)->label);
+	return strcmp((*(const struct series *const *)a)->key,
+		      (*(const struct series *const *)b)->key);
 }
 
-static int heaviest_first(const void *a, const void *b)
+static int heaviest_first(const void *left, const void *right)
 {
-	return compare((*(const struct series *const *)b)->weight,
-		       (*(const struct series *const *)a)->weight) ?: by_label(a, b);
+	const struct series *a = left, *b = right;
+
+	return compare(b->weight, a->weight) ?: strcmp(a->key, b->key);
 }
 
 static void note_activity(struct series_set *set, struct series *counts)
 {
-	const struct series *before = map_find(&set->last_interval, counts->key);
-	struct series *total = map_find(&set->totals, counts->key);
+	const struct series *before = hashmap_find(&set->last_interval, counts->key);
+	struct series *total = hashmap_find(&set->totals, counts->key);
 
 	counts->streak = min(before ? before->streak + 1 : 1, SERIES_STEADY_INTERVALS);
 	if (total)
@@ -146,11 +138,11 @@ void series_end_interval(struct series_set *set)
 	struct series *counts;
 
 	set->intervals++;
-	array_sort(set->interval.entries, set->interval.count, sizeof(counts), heaviest_first);
-	map_for_each(counts, &set->interval)
+	hashmap_sort(&set->interval, heaviest_first);
+	hashmap_for_each(counts, &set->interval)
 		if (counts->weight)
 			note_activity(set, counts);
-	map_for_each(counts, &set->interval) {
+	hashmap_for_each(counts, &set->interval) {
 		struct series *total = total_for(set, counts);
 
 		for (size_t i = 0; i < set->width; i++)
@@ -158,7 +150,7 @@ void series_end_interval(struct series_set *set)
 	}
 	free_rows(&set->last_interval);
 	set->last_interval = set->interval;
-	set->interval = (struct map){};
+	set->interval = (union series_map){};
 }
 
 const struct series **series_list(const struct series_set *set)
@@ -167,11 +159,11 @@ const struct series **series_list(const struct series_set *set)
 	const struct series *row;
 	size_t count = 0;
 
-	map_for_each(row, &set->totals)
+	hashmap_for_each(row, &set->totals)
 		if (row->shown)
 			list[count++] = row;
 	array_sort(list, count, sizeof(*list), by_label);
-	list[count] = set->rest;
+	list[count] = &set->rest;
 	return list;
 }
 
@@ -187,13 +179,17 @@ const __u64 metrics_bounds_ns[METRICS_BOUNDS] = {
 
 /* The row of one sequence of stages, so that its label is not built for each sketch. */
 struct cached_path {
-	struct key key;
+	struct path_key {
+		__u16 tiers[SKETCH_MAX_TIERS];
+		__u8 callers[SKETCH_MAX_TIERS];
+		__u8 nr_stages;
+	} __packed key;
 	struct series *row;
 	__u8 positions[SKETCH_MAX_TIERS];	/* of each stage in the label */
 };
 
 struct cached_tier {
-	struct key key;
+	__u16 key;
 	struct series *row;
 };
 
@@ -214,8 +210,8 @@ void metrics_free(struct metrics *metrics)
 	series_free(&metrics->queues);
 	series_free(&metrics->findings);
 	series_free(&metrics->losses);
-	map_free(&metrics->path_cache);
-	map_free(&metrics->tiers);
+	hashmap_free(&metrics->path_cache);
+	hashmap_free(&metrics->tier_cache);
 }
 
 static const char *stage_name(const struct capture *capture, const struct sketch_sketch *sketch,
@@ -266,33 +262,23 @@ struct str path_label(const struct capture *capture, const struct sketch_sketch 
 	return sorted_path_str(capture, sketch, positions);
 }
 
-static struct key path_key(const struct sketch_sketch *sketch)
-{
-	struct key key = { .c = sketch->nr_stages };
-
-	for (unsigned int i = 0; i < sketch->nr_stages; i++) {
-		__u64 *tiers = i < SKETCH_MAX_TIERS / 2 ? &key.a : &key.b;
-
-		*tiers = *tiers << 16 | sketch->stages[i].tier;
-		key.c = key.c << 4 | sketch->stages[i].caller;
-	}
-	return key;
-}
-
 static const struct cached_path *lookup_path(struct metrics *metrics, const struct capture *capture,
 					     const struct sketch_sketch *sketch)
 {
-	struct key key = path_key(sketch);
-	struct cached_path *cached_path = map_find(&metrics->path_cache, key);
+	struct path_key key = { .nr_stages = sketch->nr_stages };
+	struct cached_path *path;
 
-	if (cached_path)
-		return cached_path;
-	if (metrics->path_cache.count == MAX_CACHED_PATHS)
-		map_free(&metrics->path_cache);
-	cached_path = map_get(&metrics->path_cache, key, sizeof(*cached_path));
-	cached_path->row = series_get(
-		&metrics->paths, sorted_path_str(capture, sketch, cached_path->positions).text);
-	return cached_path;
+	for (unsigned int i = 0; i < sketch->nr_stages; i++) {
+		key.tiers[i] = sketch->stages[i].tier;
+		key.callers[i] = sketch->stages[i].caller;
+	}
+	if (metrics->path_cache.count == MAX_CACHED_PATHS && !hashmap_find(&metrics->path_cache, key))
+		hashmap_free(&metrics->path_cache);
+	path = hashmap_get(&metrics->path_cache, key);
+	if (!path->row)
+		path->row = series_get(&metrics->paths,
+				       sorted_path_str(capture, sketch, path->positions).text);
+	return path;
 }
 
 static unsigned int bucket_of(__u64 ns)
@@ -313,14 +299,14 @@ static unsigned int bucket_of(__u64 ns)
 const char *metrics_add_sketch(struct metrics *metrics, const struct capture *capture,
 			       const struct sketch_sketch *sketch)
 {
-	const struct cached_path *cached_path;
+	const struct cached_path *path;
 	struct series *row;
 
 	if (sketch->header.flags & (SKETCH_BACKGROUND | SKETCH_EXEMPLAR))
 		return NULL;
-	cached_path = lookup_path(metrics, capture, sketch);
-	row = cached_path->row;
-	if (sketch->header.flags & SKETCH_NO_SAMPLE) {
+	path = lookup_path(metrics, capture, sketch);
+	row = path->row;
+	if (!is_sample(sketch)) {
 		row->values[PATH_PARTIAL]++;
 		return NULL;
 	}
@@ -329,15 +315,14 @@ const char *metrics_add_sketch(struct metrics *metrics, const struct capture *ca
 	row->values[PATH_TOTAL_NS] += sketch->latency_ns;
 	row->values[PATH_UNCERTAIN] += is_uncertain(sketch);
 	for (unsigned int i = 0; i < sketch->nr_stages; i++)
-		row->values[PATH_TRUE_NS + cached_path->positions[i]] += sketch->stages[i].true_ns;
-	return row == metrics->paths.rest ? NULL : row->label;
+		row->values[PATH_TRUE_NS + path->positions[i]] += sketch->stages[i].true_ns;
+	return row == &metrics->paths.rest ? NULL : row->key;
 }
 
 void metrics_add_queue(struct metrics *metrics, const struct capture *capture,
 		       const struct sketch_queue *queue)
 {
-	struct cached_tier *tier = map_get(&metrics->tiers, (struct key){ .a = queue->tier },
-					   sizeof(*tier));
+	struct cached_tier *tier = hashmap_get(&metrics->tier_cache, queue->tier);
 
 	if (!tier->row)
 		tier->row = series_get(&metrics->queues, tier_str(capture, queue->tier).text);
@@ -392,8 +377,8 @@ void metrics_end_capture(struct metrics *metrics, const struct capture *capture)
 {
 	struct losses losses;
 
-	map_free(&metrics->path_cache);
-	map_free(&metrics->tiers);
+	hashmap_free(&metrics->path_cache);
+	hashmap_free(&metrics->tier_cache);
 	if (!capture)
 		return;
 	for (unsigned int i = 0; i < capture->nr_counters; i++)

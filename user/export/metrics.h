@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "lib/map.h"
+#include "lib/hashmap.h"
 #include "model/names.h"
 
 /*
@@ -19,20 +19,21 @@
 #define SERIES_IDLE_INTERVALS	30
 
 struct series {
-	struct key key;
-	char *label;
+	const char *key;	/* its label */
 	__u64 weight;		/* in its interval: the heaviest are shown first */
 	__u64 active_interval;
 	unsigned int streak;	/* intervals in a row with some weight */
 	bool shown;
-	__u64 values[];
+	__u64 *values;
 };
+
+DEFINE_HASHMAP(series_map, struct series);
 
 struct series_set {
 	size_t width, most_shown, nr_shown;
 	__u64 least_weight, intervals;
-	struct map totals, interval, last_interval;
-	struct series *rest;
+	union series_map totals, interval, last_interval;
+	struct series rest;
 	__u64 folded;		/* times that a label's interval went to the rest */
 };
 
@@ -48,7 +49,10 @@ const struct series **series_list(const struct series_set *set);
 #define METRICS_BOUNDS		37
 #define METRICS_MAX_SHOWN	256
 
-/* The upper bounds of the latency buckets. One more bucket holds what is above them all. */
+/*
+ * The upper bounds of the latency buckets. One more bucket holds what is above them all. These are
+ * decimal, so the buckets of struct histogram straddle them and cannot give exact counts.
+ */
 extern const __u64 metrics_bounds_ns[METRICS_BOUNDS];
 
 /* The values of a path's row, which begin with the buckets. */
@@ -75,7 +79,10 @@ struct metrics {
 	__u64 interval_ns[MODULE_TIMES];
 	__u64 readers_ns, held_ns;	/* of the stats view too, but not shown */
 	double coverage;		/* of the last interval; below 0 if it is unknown */
-	struct map path_cache, tiers;	/* from this capture's tier indexes to this interval's rows */
+
+	/* From this capture's tier indexes to this interval's rows. */
+	HASHMAP(struct cached_path) path_cache;
+	HASHMAP(struct cached_tier) tier_cache;
 };
 
 /* At most @most_shown paths are shown, and as many tiers and findings. */

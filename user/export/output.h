@@ -31,14 +31,13 @@ struct graph_node {
 };
 
 struct graph_edge {
-	__u16 from, to;
+	struct edge_key { __u16 from, to; } __packed key;
 	__u64 sketches;
 };
 
 struct graph {
 	struct graph_node *nodes;	/* as the capture's tiers; most have no sketches */
-	struct graph_edge *edges;
-	size_t nr_nodes, nr_edges;
+	HASHMAP(struct graph_edge) edges;
 };
 
 /* Which tier calls which, over the shapes that @show has. */

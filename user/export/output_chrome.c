@@ -13,7 +13,6 @@
 #include "events/events.h"
 #include "export/output.h"
 #include "lib/json.h"
-#include "lib/map.h"
 #include "lib/util.h"
 #include "model/output.h"
 
@@ -39,7 +38,7 @@ struct open_span {
 };
 
 struct chrome_thread {
-	struct key key;
+	__u32 key;	/* tid */
 	__u32 tgid;	/* fixed once anything has been drawn */
 	__u16 tier;
 	__u8 lanes;	/* a bit for each that has been drawn on */
@@ -47,10 +46,14 @@ struct chrome_thread {
 	__u64 losses;	/* chrome.losses when the syscall began */
 };
 
+struct chrome_process {
+	__u32 key;
+};
+
 enum cpu_level { LEVEL_TASK, LEVEL_SOFTIRQ, LEVEL_IRQ, LEVELS };
 
 struct chrome_cpu {
-	struct key key;
+	__u32 key;
 	struct open_span levels[LEVELS];
 	__u64 last_ns;
 	bool drawn, after_loss;
@@ -61,21 +64,13 @@ struct chrome {
 	const struct capture *capture;
 	__u64 from_ns, until_ns;
 	struct visitor learner, writer;
-	struct map threads, cpus;
+	HASHMAP(struct chrome_thread) threads;
+	HASHMAP(struct chrome_cpu) cpus;
+	HASHMAP(struct chrome_process) named_processes;
 	struct trace_threads names;
 	struct event_fields fields;
 	__u64 written, flows, losses, last_event_ns;
 };
-
-static struct chrome_thread *chrome_thread(struct chrome *chrome, __u32 tid)
-{
-	return map_get(&chrome->threads, (struct key){ .a = tid }, sizeof(struct chrome_thread));
-}
-
-static struct chrome_cpu *chrome_cpu(struct chrome *chrome, __u32 cpu)
-{
-	return map_get(&chrome->cpus, (struct key){ .a = cpu }, sizeof(struct chrome_cpu));
-}
 
 static __u64 since_start(const struct chrome *chrome, __u64 ns)
 {
@@ -93,10 +88,10 @@ static json_int_t pid_of(struct chrome *chrome, struct track track)
 	struct chrome_thread *thread;
 
 	if (track.lane == LANE_CPU) {
-		chrome_cpu(chrome, track.id)->drawn = true;
+		hashmap_get(&chrome->cpus, track.id)->drawn = true;
 		return CPUS_PID;
 	}
-	thread = chrome_thread(chrome, track.id);
+	thread = hashmap_get(&chrome->threads, track.id);
 	thread->lanes |= 1 << track.lane;
 	thread->tgid = thread->tgid ?: trace_thread(&chrome->names, track.id)->tgid;
 	return thread->tgid;
@@ -178,27 +173,25 @@ static void name_track(struct chrome *chrome, struct track track, struct str nam
 
 static struct str thread_str(struct chrome *chrome, const struct chrome_thread *thread)
 {
-	const struct trace_thread *traced = trace_thread(&chrome->names, thread->key.a);
+	const struct trace_thread *traced = trace_thread(&chrome->names, thread->key);
 
 	return traced->comm[0] ? escape(traced->comm) : tier_str(chrome->capture, thread->tier);
 }
 
-static void name_thread(struct chrome *chrome, const struct chrome_thread *thread,
-			struct map *processes)
+static void name_thread(struct chrome *chrome, const struct chrome_thread *thread)
 {
 	static const char *const lanes[] = { "slices", "waits", "calls" };
-	struct key process = { .a = thread->tgid };
-	const struct chrome_thread *leader = map_find(&chrome->threads, process);
-	struct track track = { .id = thread->key.a };
+	const struct chrome_thread *leader = hashmap_find(&chrome->threads, thread->tgid);
+	struct track track = { .id = thread->key };
 
 	for (track.lane = 0; track.lane < LANE_CPU; track.lane++) {
 		if (!(thread->lanes & 1 << track.lane))
 			continue;
 		name_track(chrome, track, strf("%s %u %s", thread_str(chrome, thread).text,
 					       track.id, lanes[track.lane]));
-		if (map_find(processes, process))
+		if (hashmap_find(&chrome->named_processes, thread->tgid))
 			continue;
-		map_get(processes, process, sizeof(process));
+		hashmap_get(&chrome->named_processes, thread->tgid);
 		write_name(chrome, track, "process_name",
 			   thread_str(chrome, leader && leader->lanes ? leader : thread));
 	}
@@ -209,14 +202,12 @@ static void name_tracks(struct chrome *chrome)
 {
 	const struct chrome_thread *thread;
 	const struct chrome_cpu *cpu;
-	struct map processes = {};
 	bool named = false;
 
-	map_for_each(thread, &chrome->threads)
-		name_thread(chrome, thread, &processes);
-	map_free(&processes);
-	map_for_each(cpu, &chrome->cpus) {
-		struct track track = { LANE_CPU, cpu->key.a };
+	hashmap_for_each(thread, &chrome->threads)
+		name_thread(chrome, thread);
+	hashmap_for_each(cpu, &chrome->cpus) {
+		struct track track = { LANE_CPU, cpu->key };
 
 		if (!cpu->drawn)
 			continue;
@@ -258,7 +249,7 @@ static void end_level(struct chrome *chrome, struct chrome_cpu *cpu, enum cpu_le
 		      const char *doubt)
 {
 	for (unsigned int i = LEVELS; i-- > level;)
-		end_span(chrome, (struct track){ LANE_CPU, cpu->key.a }, &cpu->levels[i], ns,
+		end_span(chrome, (struct track){ LANE_CPU, cpu->key }, &cpu->levels[i], ns,
 			 doubt ?: i > level ? "no exit was seen" : NULL);
 }
 
@@ -313,7 +304,7 @@ static bool draw_on_cpu(struct chrome *chrome, struct chrome_cpu *cpu, const str
 /* Returns false if the event neither begins nor ends a syscall. */
 static bool draw_syscall(struct chrome *chrome, const struct event *event)
 {
-	struct chrome_thread *thread = chrome_thread(chrome, event->tid);
+	struct chrome_thread *thread = hashmap_get(&chrome->threads, event->tid);
 	struct track track = { LANE_SYSCALLS, event->tid };
 
 	if (event->type == SKETCH_EV_ENTER) {
@@ -351,7 +342,7 @@ static void draw_other(struct chrome *chrome, const struct chrome_cpu *cpu, cons
 static void draw_event(void *data, const struct event *event)
 {
 	struct chrome *chrome = data;
-	struct chrome_cpu *cpu = chrome_cpu(chrome, event->cpu);
+	struct chrome_cpu *cpu = hashmap_get(&chrome->cpus, event->cpu);
 
 	trace_threads_see(&chrome->names, event);
 	if (event->type == SKETCH_EV_THREAD || event->type == SKETCH_EV_STACK)
@@ -373,16 +364,16 @@ static void end_open_spans(struct chrome *chrome)
 	struct chrome_thread *thread;
 	struct chrome_cpu *cpu;
 
-	map_for_each(cpu, &chrome->cpus)
+	hashmap_for_each(cpu, &chrome->cpus)
 		end_level(chrome, cpu, LEVEL_TASK, chrome->last_event_ns, doubt);
-	map_for_each(thread, &chrome->threads)
-		end_span(chrome, (struct track){ LANE_SYSCALLS, thread->key.a }, &thread->syscall,
+	hashmap_for_each(thread, &chrome->threads)
+		end_span(chrome, (struct track){ LANE_SYSCALLS, thread->key }, &thread->syscall,
 			 chrome->last_event_ns, doubt);
 }
 
 static void learn_process(struct chrome *chrome, __u32 tid, __u32 tgid)
 {
-	struct chrome_thread *thread = chrome_thread(chrome, tid);
+	struct chrome_thread *thread = hashmap_get(&chrome->threads, tid);
 
 	if (tgid && !thread->lanes)
 		thread->tgid = tgid;
@@ -456,7 +447,7 @@ static void draw_sketch(void *data, const struct sketch *sketch, const struct sk
 	for (const struct sketch_slice *slice = slices; slice < end; slice++) {
 		if (!slice->tid || slice->end_ns < slice->start_ns)
 			continue;
-		chrome_thread(chrome, slice->tid)->tier = slice->tier;
+		hashmap_get(&chrome->threads, slice->tid)->tier = slice->tier;
 		draw_span(chrome, (struct track){ LANE_SLICES, slice->tid },
 			  tier_str(chrome->capture, slice->tier).text, slice->start_ns, slice->end_ns,
 			  slice_args(chrome, sketch, slice));
@@ -474,7 +465,7 @@ static void draw_wake_up(struct chrome *chrome, const struct sketch_wait *wait)
 	if (!wait->waker_tid || wait->waker_tid == wait->tid || wait->woken_ns >= wait->ran_ns ||
 	    !is_in_view(chrome, wait->woken_ns) || !is_in_view(chrome, wait->ran_ns))
 		return;
-	waker = chrome_thread(chrome, wait->waker_tid);
+	waker = hashmap_get(&chrome->threads, wait->waker_tid);
 	waker->tier = waker->tier ?: wait->waker_tier;
 	draw_moment(chrome, from, "wakes", wait->woken_ns);
 	draw_moment(chrome, to, "runs", wait->ran_ns);
@@ -490,7 +481,7 @@ static void draw_wait(void *data, const struct sketch_wait *wait)
 	if (!wait->tid)
 		return;
 	learn_from_wait(chrome, wait);
-	chrome_thread(chrome, wait->tid)->tier = wait->tier;
+	hashmap_get(&chrome->threads, wait->tid)->tier = wait->tier;
 	if (wait->woken_ns > wait->start_ns)
 		draw_span(chrome, track,
 			  strf("%s: %s", ske_reason_name(wait->reason),
@@ -553,13 +544,14 @@ void chrome_free(struct chrome *chrome)
 	struct chrome_thread *thread;
 	struct chrome_cpu *cpu;
 
-	map_for_each(thread, &chrome->threads)
+	hashmap_for_each(thread, &chrome->threads)
 		json_decref(thread->syscall.args);
-	map_for_each(cpu, &chrome->cpus)
+	hashmap_for_each(cpu, &chrome->cpus)
 		for (unsigned int level = 0; level < LEVELS; level++)
 			json_decref(cpu->levels[level].args);
-	map_free(&chrome->threads);
-	map_free(&chrome->cpus);
+	hashmap_free(&chrome->threads);
+	hashmap_free(&chrome->cpus);
+	hashmap_free(&chrome->named_processes);
 	trace_threads_free(&chrome->names);
 	free(chrome);
 }

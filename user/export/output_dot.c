@@ -8,7 +8,7 @@ static int by_ends(const void *left, const void *right)
 {
 	const struct graph_edge *a = left, *b = right;
 
-	return compare(a->from, b->from) ?: compare(a->to, b->to);
+	return compare(a->key.from, b->key.from) ?: compare(a->key.to, b->key.to);
 }
 
 static void add_shape(struct graph *graph, const struct shape *shape)
@@ -16,48 +16,31 @@ static void add_shape(struct graph *graph, const struct shape *shape)
 	const struct sketch_stage *stages = shape->example.stages;
 
 	for (unsigned int i = 0; i < shape->example.nr_stages; i++) {
+		struct edge_key ends = { stages[stages[i].caller].tier, stages[i].tier };
+
 		graph->nodes[stages[i].tier].sketches += shape->count;
 		graph->nodes[stages[i].tier].certain += shape->count - shape->uncertain;
 		graph->nodes[stages[i].tier].true_ns += shape->tiers[i].true_ns;
 		if (i)
-			*array_add(graph->edges, graph->nr_edges) = (struct graph_edge){
-				stages[stages[i].caller].tier, stages[i].tier, shape->count
-			};
+			hashmap_get(&graph->edges, ends)->sketches += shape->count;
 	}
-}
-
-static void merge_edges(struct graph *graph)
-{
-	size_t kept = 0;
-
-	array_sort(graph->edges, graph->nr_edges, sizeof(*graph->edges), by_ends);
-	for (size_t i = 0; i < graph->nr_edges; i++) {
-		if (kept && !by_ends(&graph->edges[kept - 1], &graph->edges[i]))
-			graph->edges[kept - 1].sketches += graph->edges[i].sketches;
-		else
-			graph->edges[kept++] = graph->edges[i];
-	}
-	graph->nr_edges = kept;
 }
 
 struct graph graph_of(const struct capture *capture, const struct show *show)
 {
-	struct graph graph = {
-		.nodes = must_zalloc(capture->nr_tiers, sizeof(*graph.nodes)),
-		.nr_nodes = capture->nr_tiers,
-	};
+	struct graph graph = { .nodes = must_zalloc(capture->nr_tiers, sizeof(*graph.nodes)) };
 
 	for (size_t i = 0; i < show->nr_shapes; i++)
 		if (show->shapes[i]->count)
 			add_shape(&graph, show->shapes[i]);
-	merge_edges(&graph);
+	hashmap_sort(&graph.edges, by_ends);
 	return graph;
 }
 
 void graph_free(struct graph *graph)
 {
 	free(graph->nodes);
-	free(graph->edges);
+	hashmap_free(&graph->edges);
 }
 
 #define CRITICAL	", color=red, penwidth=2"
@@ -92,10 +75,11 @@ static void print_title(FILE *out, const struct show *show, const char *title)
 static void print_tiers(FILE *out, const struct show *show)
 {
 	struct graph graph = graph_of(show->capture, show);
+	const struct graph_edge *edge;
 
 	print_title(out, show, strf("%llu sketches", show->nr_requests).text);
 	fputs("\trankdir=LR;\n", out);
-	for (size_t i = 0; i < graph.nr_nodes; i++) {
+	for (size_t i = 0; i < show->capture->nr_tiers; i++) {
 		const struct graph_node *node = &graph.nodes[i];
 
 		if (!node->sketches)
@@ -109,9 +93,9 @@ static void print_tiers(FILE *out, const struct show *show)
 		else
 			fputs("true latency unknown\"];\n", out);
 	}
-	for (size_t i = 0; i < graph.nr_edges; i++)
-		fprintf(out, "\tt%u -> t%u [label=\"%llu\"];\n", graph.edges[i].from,
-			graph.edges[i].to, graph.edges[i].sketches);
+	hashmap_for_each(edge, &graph.edges)
+		fprintf(out, "\tt%u -> t%u [label=\"%llu\"];\n", edge->key.from, edge->key.to,
+			edge->sketches);
 	graph_free(&graph);
 }
 

@@ -90,28 +90,28 @@ static void print_histogram(FILE *out, const char *name, const struct series *pa
 							strf("+Inf");
 
 		count += path->values[i];
-		print_line(out, LATENCY "_bucket", LABELS("path", path->label, "le", bound.text),
+		print_line(out, LATENCY "_bucket", LABELS("path", path->key, "le", bound.text),
 			   count, false);
 	}
-	print_line(out, LATENCY "_sum", LABELS("path", path->label), path->values[PATH_TOTAL_NS],
+	print_line(out, LATENCY "_sum", LABELS("path", path->key), path->values[PATH_TOTAL_NS],
 		   true);
-	print_line(out, LATENCY "_count", LABELS("path", path->label), count, false);
+	print_line(out, LATENCY "_count", LABELS("path", path->key), count, false);
 }
 
 static void print_partial(FILE *out, const char *name, const struct series *path)
 {
-	print_metric_sample(out, name, LABELS("path", path->label), path->values[PATH_PARTIAL]);
+	print_metric_sample(out, name, LABELS("path", path->key), path->values[PATH_PARTIAL]);
 }
 
 static void print_uncertain(FILE *out, const char *name, const struct series *path)
 {
-	print_metric_sample(out, name, LABELS("path", path->label), path->values[PATH_UNCERTAIN]);
+	print_metric_sample(out, name, LABELS("path", path->key), path->values[PATH_UNCERTAIN]);
 }
 
 /* Tiers of one name share a label. So do all those of the row for the rest. */
 static void print_true_latency(FILE *out, const char *name, const struct series *path)
 {
-	struct str label = strf("%s", path->label);
+	struct str label = strf("%s", path->key);
 	const char *tiers[SKETCH_MAX_TIERS];
 	size_t count = split(label.text, ">", tiers, SKETCH_MAX_TIERS);
 	__u64 true_ns[SKETCH_MAX_TIERS] = {};
@@ -127,7 +127,7 @@ static void print_true_latency(FILE *out, const char *name, const struct series 
 	}
 	for (size_t i = 0; i < count; i++)
 		if (is_first[i])
-			print_metric_sample(out, name, LABELS("path", path->label, "tier", tiers[i]),
+			print_metric_sample(out, name, LABELS("path", path->key, "tier", tiers[i]),
 					    true_ns[i]);
 }
 
@@ -135,14 +135,14 @@ static void print_queued(FILE *out, const char *name, const struct series *tier)
 {
 	for (unsigned int i = 0; i < SKETCH_QUEUE_REASONS; i++)
 		print_metric_sample(out, name,
-				    LABELS("tier", tier->label, "reason", ske_queue_reason_name(i)),
+				    LABELS("tier", tier->key, "reason", ske_queue_reason_name(i)),
 				    tier->values[i]);
 }
 
 static void print_finding(FILE *out, const char *name, const struct series *finding,
 			  enum finding_value value)
 {
-	struct str label = strf("%s", finding->label);
+	struct str label = strf("%s", finding->key);
 	const char *parts[3];
 
 	split(label.text, "\t", parts, ARRAY_SIZE(parts));
@@ -163,8 +163,8 @@ static void print_time_lost(FILE *out, const char *name, const struct series *fi
 
 static void print_loss(FILE *out, const char *name, const struct series *loss)
 {
-	if (strcmp(loss->label, METRICS_REST))
-		print_metric_sample(out, name, LABELS("counter", loss->label), loss->values[0]);
+	if (strcmp(loss->key, METRICS_REST))
+		print_metric_sample(out, name, LABELS("counter", loss->key), loss->values[0]);
 }
 
 static void print_rows(FILE *out, const char *name, const struct series_set *set,

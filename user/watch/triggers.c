@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Picks out what a review found, and decides from that and from latencies when to save. */
 #include <string.h>
+#include <xxhash.h>
 
-#include "lib/map.h"
 #include "watch/triggers.h"
 
 #define MAX_LOOKED_AT	256
@@ -207,14 +207,14 @@ void triggers_check_sketch(struct triggers *triggers, const struct metrics *metr
 			       given_ns ? "" : " that its usual latency sets");
 }
 
-/* The key's own slot, or else the least recently used. */
-static struct known_anomaly *slot_for(struct triggers *triggers, struct key key)
+/* The hash's own slot, or else the least recently used. */
+static struct known_anomaly *slot_for(struct triggers *triggers, __u64 hash)
 {
 	struct known_anomaly *oldest = triggers->known;
 
 	for (struct known_anomaly *at = oldest; at < triggers->known + MAX_KNOWN_ANOMALIES;
 	     at++) {
-		if (!memcmp(&at->key, &key, sizeof(key)))
+		if (at->hash == hash)
 			return at;
 		if (at->seen_ns < oldest->seen_ns)
 			oldest = at;
@@ -227,19 +227,17 @@ static void check_anomaly(struct triggers *triggers, const struct anomaly *anoma
 	struct trigger *trigger = &triggers->kinds[anomaly->kind];
 	/* A daily job must trigger only once; a finding that returns after an hour triggers again. */
 	__u64 memory_ns = anomaly->kind == TRIGGER_FINDING ? HOUR : 25 * HOUR;
-	struct key key = text_key(anomaly->label.text);
-	struct known_anomaly *slot;
-	bool is_new;
+	__u64 hash = XXH3_64bits_withSeed(anomaly->label.text, strlen(anomaly->label.text),
+					  anomaly->kind);
+	struct known_anomaly *slot = slot_for(triggers, hash);
+	bool is_new = is_wanted(triggers, anomaly->kind) &&
+		      (slot->hash != hash || span(slot->seen_ns, now_ns) > memory_ns) &&
+		      (anomaly->kind != TRIGGER_PATTERN || triggers->reviews >= LEARNING_REVIEWS);
 
-	key.c = key.c * TRIGGER_KINDS + anomaly->kind;
-	slot = slot_for(triggers, key);
-	is_new = is_wanted(triggers, anomaly->kind) &&
-		 (memcmp(&slot->key, &key, sizeof(key)) || span(slot->seen_ns, now_ns) > memory_ns) &&
-		 (anomaly->kind != TRIGGER_PATTERN || triggers->reviews >= LEARNING_REVIEWS);
 	/* It stays new, to be saved if it is still there after the gap. */
 	if (is_new && in_gap(trigger, now_ns))
 		return;
-	*slot = (struct known_anomaly){ key, now_ns };
+	*slot = (struct known_anomaly){ hash, now_ns };
 	if (is_new && !trigger->pending) {
 		trigger->pending = true;
 		trigger->reason = anomaly->reason;

@@ -4,7 +4,6 @@
 #define SKETCH_WATCH_TRIGGERS_H
 
 #include "export/metrics.h"
-#include "lib/map.h"
 #include "lib/util.h"
 #include "mine/mine.h"
 #include "why/why.h"
@@ -62,7 +61,7 @@ struct triggers {
 	__u64 least_ns;		/* no quicker sketch is over any limit */
 	__u64 reviews;
 	struct known_anomaly {
-		struct key key;
+		__u64 hash;	/* of its kind and label */
 		__u64 seen_ns;
 	} known[MAX_KNOWN_ANOMALIES];
 };

@@ -82,11 +82,11 @@ static void graph_merges_shapes(void **state)
 	add_request(&chunk, 2, SEC, MSEC)->shape++;
 	ask(SUBJECT_SHAPES, 0);
 	graph = graph_of(capture, show);
-	assert_int_equal(graph.nr_edges, 2);
-	assert_string_equal(capture->tiers[graph.edges[1].from].name, "app");
-	assert_string_equal(capture->tiers[graph.edges[1].to].name, "db");
-	assert_int_equal(graph.edges[1].sketches, 2);
-	assert_int_equal(graph.nodes[graph.edges[1].to].true_ns, 2400 * USEC);
+	assert_int_equal(graph.edges.count, 2);
+	assert_string_equal(capture->tiers[graph.edges.entries[1]->key.from].name, "app");
+	assert_string_equal(capture->tiers[graph.edges.entries[1]->key.to].name, "db");
+	assert_int_equal(graph.edges.entries[1]->sketches, 2);
+	assert_int_equal(graph.nodes[graph.edges.entries[1]->key.to].true_ns, 2400 * USEC);
 	graph_free(&graph);
 }
 
