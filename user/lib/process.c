@@ -13,45 +13,44 @@
 
 static sigset_t inherited_mask;
 
-static void block(const sigset_t *mask)
+static sigset_t block(const int *signals)
 {
 	static bool has_blocked;
+	sigset_t mask;
 
-	sigprocmask(SIG_BLOCK, mask, has_blocked ? NULL : &inherited_mask);
+	sigemptyset(&mask);
+	for (; *signals; signals++)
+		sigaddset(&mask, *signals);
+	sigprocmask(SIG_BLOCK, &mask, has_blocked ? NULL : &inherited_mask);
 	has_blocked = true;
+	return mask;
 }
 
 void signals_block_pipe(void)
 {
-	sigset_t mask;
+	block(SIGNALS(SIGPIPE));
+}
 
-	sigemptyset(&mask);
-	sigaddset(&mask, SIGPIPE);
-	block(&mask);
+int signals_open_for(const int *signals, struct error *error)
+{
+	sigset_t mask = block(signals);
+	int fd = signalfd(-1, &mask, SFD_CLOEXEC | SFD_NONBLOCK);
+
+	/* If SIGCHLD was inherited as ignored, children would vanish without it. */
+	signal(SIGCHLD, SIG_DFL);
+	return fd < 0 ? fail_errno(error, "wait for", "signals") : fd;
 }
 
 int signals_open(struct error *error)
 {
 	struct sigaction hangup;
-	sigset_t mask;
-	int fd;
 
-	/* If this was inherited as ignored, children would vanish without it. */
-	signal(SIGCHLD, SIG_DFL);
-	sigemptyset(&mask);
-	sigaddset(&mask, SIGINT);
-	sigaddset(&mask, SIGTERM);
-	sigaddset(&mask, SIGCHLD);
-	/* A signal that is blocked arrives even under nohup. */
-	if (sigaction(SIGHUP, NULL, &hangup) || hangup.sa_handler != SIG_IGN)
-		sigaddset(&mask, SIGHUP);
-	fd = signalfd(-1, &mask, SFD_CLOEXEC | SFD_NONBLOCK);
-	if (fd < 0)
-		return fail_errno(error, "wait for", "signals");
 	/* A file size limit then fails the write, like a full disk. */
-	sigaddset(&mask, SIGXFSZ);
-	block(&mask);
-	return fd;
+	block(SIGNALS(SIGXFSZ));
+	/* A signal that is blocked arrives even under nohup. */
+	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler == SIG_IGN)
+		return signals_open_for(SIGNALS(SIGINT, SIGTERM, SIGCHLD), error);
+	return signals_open_for(SIGNALS(SIGINT, SIGTERM, SIGCHLD, SIGHUP), error);
 }
 
 bool signals_interrupted(int fd)

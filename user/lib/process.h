@@ -8,6 +8,11 @@
 
 #include "lib/error.h"
 
+#define SIGNALS(...)	((const int[]){ __VA_ARGS__, 0 })
+
+/* Block these SIGNALS(), and return a signalfd for them. */
+int signals_open_for(const int *signals, struct error *error);
+
 /* A descriptor that is readable after SIGCHLD or an interrupt (INT, TERM, HUP), which no longer act. */
 int signals_open(struct error *error);
 

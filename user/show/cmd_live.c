@@ -9,6 +9,7 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "lib/process.h"
 #include "record/live.h"
 #include "show/show.h"
 
@@ -147,15 +148,10 @@ static int refresh(struct view *view, __u64 shape, __u64 ns, struct error *error
 
 static int open_events(struct view *view, struct error *error)
 {
-	static const int heeded[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGWINCH };
 	struct epoll_event readable = { .events = EPOLLIN };
-	sigset_t mask;
 
-	sigemptyset(&mask);
-	for (size_t i = 0; i < ARRAY_SIZE(heeded); i++)
-		sigaddset(&mask, heeded[i]);
-	sigprocmask(SIG_BLOCK, &mask, NULL);
-	view->signals = signalfd(-1, &mask, SFD_CLOEXEC | SFD_NONBLOCK);
+	view->signals = signals_open_for(SIGNALS(SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGWINCH),
+					 error);
 	view->events = epoll_create1(EPOLL_CLOEXEC);
 	if (epoll_ctl(view->events, EPOLL_CTL_ADD, view->signals, &readable))
 		return fail_errno(error, "wait for", "signals");

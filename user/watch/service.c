@@ -13,7 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "lib/util.h"
+#include "lib/process.h"
 #include "record/lease.h"
 #include "watch/watch.h"
 
@@ -296,23 +296,6 @@ static void take_queue(void *data, const struct sketch_queue *queue)
 	metrics_add_queue(&watch->metrics, watch->segmenter.capture, queue);
 }
 
-static int open_signals(struct watch *watch, struct error *error)
-{
-	static const int handled[] = { SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGCHLD };
-	sigset_t mask;
-
-	sigemptyset(&mask);
-	for (size_t i = 0; i < ARRAY_SIZE(handled); i++)
-		sigaddset(&mask, handled[i]);
-	sigprocmask(SIG_BLOCK, &mask, NULL);
-	signal(SIGCHLD, SIG_DFL);
-	/* A log that has gone, or a limit on the size of files, then only fails a write. */
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
-	watch->signals = signalfd(-1, &mask, SFD_CLOEXEC | SFD_NONBLOCK);
-	return watch->signals < 0 ? fail_errno(error, "wait for", "signals") : 0;
-}
-
 static void name_program(struct watch *watch)
 {
 	char *path = realpath("/proc/self/exe", NULL);
@@ -375,7 +358,11 @@ static int start(struct watch *watch, struct error *error)
 {
 	const struct watch_settings *settings = watch->settings;
 
-	if (open_signals(watch, error) ||
+	/* A log that has gone, or a limit on the size of files, then only fails a write. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	watch->signals = signals_open_for(SIGNALS(SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGCHLD), error);
+	if (watch->signals < 0 ||
 	    archive_open(&watch->archive, settings->folder, settings->disk_bytes, error))
 		return -1;
 	watch->results->archive_bytes = archive_prune(&watch->archive);
