@@ -147,18 +147,3 @@ void put_event_fields(json_t *object, const struct event_fields *fields)
 		put(object, field->key,
 		    field->text ? json_string(field->text) : json_integer(field->number));
 }
-
-/* json_dumpf() would make a call of fwrite() for every token. */
-void print_compact(FILE *out, json_t *value, size_t flags)
-{
-	char text[1024];
-	size_t size;
-
-	flags |= JSON_COMPACT | JSON_REAL_PRECISION(15);
-	size = json_dumpb(value, text, sizeof(text), flags);
-	if (size <= sizeof(text))
-		fwrite(text, size, 1, out);
-	else
-		json_dumpf(value, out, flags);
-	json_decref(value);
-}

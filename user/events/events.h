@@ -28,9 +28,6 @@ void event_fields_of(struct event_fields *fields, const struct capture *capture,
 		     struct trace_threads *threads, const struct event *event);
 void put_event_fields(json_t *object, const struct event_fields *fields);
 
-/* Print one of many values that are streamed, and free it. */
-void print_compact(FILE *out, json_t *value, size_t flags);
-
 #define ANY_CPU	(~0ULL)
 
 struct event_filter {

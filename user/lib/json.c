@@ -57,3 +57,18 @@ void print_json(FILE *out, json_t *root, bool one_line)
 	fputc('\n', out);
 	json_decref(root);
 }
+
+/* json_dumpf() would make a call of fwrite() for every token. */
+void print_compact(FILE *out, json_t *value, size_t flags)
+{
+	char text[4096];
+	size_t size;
+
+	flags |= JSON_COMPACT | JSON_REAL_PRECISION(15);
+	size = json_dumpb(value, text, sizeof(text), flags);
+	if (size <= sizeof(text))
+		fwrite(text, size, 1, out);
+	else
+		json_dumpf(value, out, flags);
+	json_decref(value);
+}

@@ -13,6 +13,9 @@
 /* Print it and free it. */
 void print_json(FILE *out, json_t *root, bool one_line);
 
+/* The same, for one of many values that are streamed. It adds no newline. */
+void print_compact(FILE *out, json_t *value, size_t flags);
+
 void put_number(json_t *object, const char *key, __u64 value);
 void put_string(json_t *object, const char *key, const char *text);
 void put_notes(json_t *object, const char *key, const struct texts *notes);

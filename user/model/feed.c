@@ -74,6 +74,11 @@ static void take_event(void *data, const struct event *event)
 	model_notify((struct model *)data, event, event);
 }
 
+static void take_message(void *data, const struct sketch_message *message)
+{
+	model_notify((struct model *)data, message, message);
+}
+
 /* In a full table, waits are added up without their object. */
 static void add_to_waits(struct model *model, const struct thread *thread, struct wait_key key,
 			 __u64 ns)
@@ -314,7 +319,8 @@ struct model *model_new(struct capture *capture, struct focus focus)
 	model->capture = capture;
 	model->focus = focus;
 	model->visitor = (struct visitor){
-		.sketch = take_sketch, .wait = take_wait, .queue = take_queue, .data = model,
+		.sketch = take_sketch, .wait = take_wait, .queue = take_queue,
+		.message = take_message, .data = model,
 	};
 	capture->visitor = &model->visitor;
 	return model;

@@ -64,6 +64,7 @@ struct observer {
 	/* In no order. */
 	void (*run)(void *data, const struct run *run);
 	void (*event)(void *data, const struct event *event);
+	void (*message)(void *data, const struct sketch_message *message);
 	void *data;
 	unsigned int needs;	/* enum model_table */
 };
