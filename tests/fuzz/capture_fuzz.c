@@ -221,14 +221,13 @@ static void check_mine(FILE *file, struct model *model)
 
 static void check_chrome(FILE *file, struct model *model)
 {
-	struct capture *capture = model->capture;
 	size_t size;
 	char *text;
 	FILE *out = open_memstream(&text, &size);
-	struct chrome *chrome = chrome_new(out, 0, ~0ULL);
+	struct chrome *chrome = chrome_new(out, model, (struct window){ 0, ~0ULL });
 
-	capture->visitor = chrome_writer(chrome, capture);
-	read_again(file, capture);
+	read_again(file, model->capture);
+	model_finish(model);
 	chrome_finish(chrome);
 	fclose(out);
 	check_output(text, size, size);

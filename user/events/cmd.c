@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-
 #include "events/events.h"
 #include "model/input.h"
 
 static struct input input;
-static struct window window = WHOLE_CAPTURE;
-static __u64 cpu = ANY_CPU;
-static __u32 classes = ALL_CLASSES;
-static bool json;
+static struct event_filter filter = {
+	.window = WHOLE_CAPTURE, .cpu = ANY_CPU, .classes = ALL_CLASSES,
+};
+static struct trace_threads threads;
+static struct listing listing = { .threads = &threads };
 
 static int option_classes(const struct option *option, const char *text, struct error *error)
 {
@@ -16,32 +15,24 @@ static int option_classes(const struct option *option, const char *text, struct 
 }
 
 static struct option options[] = {
-	OPTIONS_WINDOW(&window, "begin this long after the start, like 1.5s"),
-	OPTION_NUMBER("--cpu", "N", &cpu, 0, TRACE_MAX_CPUS - 1, "only those on this CPU"),
-	OPTION("--class", "LIST", option_classes, &classes,
+	OPTIONS_WINDOW(&filter.window, "begin this long after the start, like 1.5s"),
+	OPTION_NUMBER("--cpu", "N", &filter.cpu, 0, TRACE_MAX_CPUS - 1, "only those on this CPU"),
+	OPTION("--class", "LIST", option_classes, &filter.classes,
 	       "... of these, between commas: syscall, fs, ipc, socket, fault,\n"
 	       "irq, softirq, timer, sched, process, block, memory, net,\n"
 	       "mark, stack"),
 	OPTION_PID(&input, "... done by or to this process or thread"),
 	OPTION_COMM(&input, "... this thread, tier or program"),
 	OPTION_CGROUP(&input),
-	OPTION_JSON(&json),
+	OPTION_JSON(&listing.json),
 	{}
-};
-
-struct lister {
-	struct event_filter filter;
-	struct trace_threads threads;
-	struct listing listing;
 };
 
 static void take_event(void *data, const struct event *event)
 {
-	struct lister *lister = data;
-
-	trace_threads_see(&lister->threads, event);
-	if (event_passes(&lister->filter, lister->listing.capture, &lister->threads, event))
-		listing_add(&lister->listing, event);
+	trace_threads_see(&threads, event);
+	if (event_passes(&filter, listing.capture, &threads, event))
+		listing_add(&listing, event);
 }
 
 /* The classes that were asked for by name, and of which the capture can hold no event. */
@@ -55,56 +46,44 @@ static __u32 classes_missing(__u32 wanted, __u32 recorded)
 	return wanted & ~recorded;
 }
 
-static int list(struct lister *lister, struct capture *capture, const char *file,
-		struct error *error)
+static int list(struct model *model, const char *file, struct error *error)
 {
-	const struct trace *trace = &capture->trace;
+	const struct trace *trace = &model->capture->trace;
 	__u32 missing;
 
-	if (capture_load(capture, file, error))
+	filter.focus = input.focus;
+	listing.out = stdout;
+	listing.capture = model->capture;
+	model_observe(model, (struct observer){ .event = take_event });
+	if (read_any_input(model, &input, error))
 		return -1;
-	warn_if_incomplete(capture, file);
-	say_filter(capture);
-	if (!trace->classes && !lister->listing.count)
+	say_filter(model->capture);
+	if (!trace->classes && !listing.count)
 		return fail(error, STATUS_INPUT,
 			    "%s has no single events; make it with 'sketch record --events'", file);
-	listing_end(&lister->listing);
+	listing_end(&listing);
 	fflush(stdout);
-	missing = classes_missing(lister->filter.classes, trace->classes);
+	missing = classes_missing(filter.classes, trace->classes);
 	if (missing)
 		say("warning: %s was recorded without %s", file, class_list(missing).text);
 	if (trace->lost)
 		say("warning: %llu events were lost; 'lost' lines show where", trace->lost);
-	if (!lister->listing.count)
+	if (!listing.count)
 		say("none of the %llu events in %s matches", trace->kept, file);
 	return 0;
 }
 
 static int run_events(struct error *error)
 {
-	struct capture *capture;
-	struct visitor visitor;
-	struct lister *lister;
+	struct model *model;
 	int result;
 
 	if (!input_file(&input))
 		return fail(error, STATUS_INPUT, "events needs FILE, from 'sketch record --events'");
-	capture = capture_new();
-	lister = must_zalloc(1, sizeof(*lister));
-	lister->listing = (struct listing){
-		.out = stdout, .capture = capture, .threads = &lister->threads, .json = json
-	};
-	visitor = (struct visitor){ .event = take_event, .data = lister };
-	capture->visitor = &visitor;
-	lister->filter.from_ns = window.from_ns;
-	lister->filter.until_ns = window.until_ns;
-	lister->filter.focus = input.focus;
-	lister->filter.cpu = cpu;
-	lister->filter.classes = classes;
-	result = check_window(&window, error) ?: list(lister, capture, input_file(&input), error);
-	trace_threads_free(&lister->threads);
-	free(lister);
-	capture_free(capture);
+	model = input_model(&input);
+	result = check_window(&filter.window, error) ?: list(model, input_file(&input), error);
+	trace_threads_free(&threads);
+	input_free(model);
 	return result;
 }
 

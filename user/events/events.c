@@ -52,8 +52,9 @@ bool event_passes(struct event_filter *filter, const struct capture *capture,
 {
 	__u64 since_ns = span(capture->first_ns, event->time_ns);
 
-	if (event->type == SKETCH_EV_THREAD || since_ns < filter->from_ns ||
-	    since_ns > filter->until_ns || (filter->cpu != ANY_CPU && event->cpu != filter->cpu))
+	if (event->type == SKETCH_EV_THREAD || since_ns < filter->window.from_ns ||
+	    since_ns > filter->window.until_ns ||
+	    (filter->cpu != ANY_CPU && event->cpu != filter->cpu))
 		return false;
 	if (event->type == SKETCH_EV_LOST)
 		return true;

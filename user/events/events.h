@@ -31,7 +31,7 @@ void put_event_fields(json_t *object, const struct event_fields *fields);
 #define ANY_CPU	(~0ULL)
 
 struct event_filter {
-	__u64 from_ns, until_ns;	/* since the capture began */
+	struct window window;	/* since the capture began */
 	struct focus focus;
 	__u64 cpu;
 	__u32 classes;

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
-#include <sys/stat.h>
 
 #include "export/output.h"
 #include "flame/flame.h"
@@ -52,62 +51,29 @@ static struct option options[] = {
 	{}
 };
 
-/* A pipe can be read only once. */
-static int learn(struct chrome *chrome, const char *file, struct error *error)
+static int export_chrome(struct model *model, struct error *error)
 {
-	struct capture *capture;
-	struct stat status;
-	int result;
+	struct chrome *chrome = chrome_new(stdout, model, window);
+	const char *file = input_file(&input);
+	int result = check_window(&window, error) ?: chrome_find_processes(chrome, file, error) ?:
+		     read_any_input(model, &input, error);
 
-	if (stat(file, &status) || !S_ISREG(status.st_mode))
-		return 0;
-	capture = capture_new();
-	capture->visitor = chrome_learner(chrome);
-	result = capture_load(capture, file, error);
-	chrome_learn_facts(chrome, &capture->facts);
-	capture_free(capture);
-	return result;
-}
-
-static int write_timeline(struct chrome *chrome, const char *file, struct error *error)
-{
-	struct capture *capture = capture_new();
-	__u64 written;
-	int result;
-
-	capture->visitor = chrome_writer(chrome, capture);
-	result = capture_load(capture, file, error);
 	if (!result) {
-		written = chrome_finish(chrome);
-		warn_if_incomplete(capture, file);
-		say_filter(capture);
+		__u64 written = chrome_finish(chrome);
+
+		say_filter(model->capture);
 		if (!written)
 			say("warning: there is nothing to draw in that stretch of %s", file);
 		if (written > MANY_EVENTS)
 			say("warning: a browser may not open %llu events; take less with --from and --to",
 			    written);
 	}
-	capture_free(capture);
-	return result;
-}
-
-static int export_chrome(struct error *error)
-{
-	struct chrome *chrome;
-	int result;
-
-	if (check_window(&window, error))
-		return -1;
-	chrome = chrome_new(stdout, window.from_ns, window.until_ns);
-	result = learn(chrome, input_file(&input), error) ?:
-		 write_timeline(chrome, input_file(&input), error);
 	chrome_free(chrome);
 	return result;
 }
 
-static int export_dot(struct error *error)
+static int export_dot(struct model *model, struct error *error)
 {
-	struct model *model = input_model(&input);
 	struct show *show = show_new(model, query);
 	int result = show_read(show, &input, error);
 
@@ -117,7 +83,6 @@ static int export_dot(struct error *error)
 	if (!result)
 		print_dot(stdout, show);
 	show_free(show);
-	input_free(model);
 	return result;
 }
 
@@ -130,28 +95,20 @@ static int show_folded(const struct flame_view *view, struct error *error)
 	return 0;
 }
 
-static int export_folded(struct error *error)
+static int export_jsonl(struct model *model, struct error *error)
 {
-	return with_flame(&input, query.shape, show_folded, error);
-}
-
-static int export_jsonl(struct error *error)
-{
-	struct model *model;
-	struct jsonl jsonl;
+	struct jsonl jsonl = { .out = stdout, .model = model, .host = host };
 	int result;
 
 	if (host && strlen(host) > MAX_HOST_BYTES)
 		return fail(error, STATUS_INPUT, "bad --host: give a name of 1 to %d bytes",
 			    MAX_HOST_BYTES);
-	model = input_model(&input);
-	jsonl_begin(&jsonl, model->capture, host, stdout);
+	jsonl_observe(&jsonl);
 	result = read_input(model, &input, error);
 	if (!result && !jsonl_end(&jsonl))
 		result = fail(error, STATUS_INPUT, "%s does not name its host; give --host NAME",
 			      input_file(&input));
 	say_filter(model->capture);
-	input_free(model);
 	return result;
 }
 
@@ -191,9 +148,8 @@ static void print_metrics(struct metrics *metrics, const struct diagnosis *diagn
 	say_filter(diagnosis->evidence.capture);
 }
 
-static int export_prometheus(struct error *error)
+static int export_prometheus(struct model *model, struct error *error)
 {
-	struct model *model = input_model(&input);
 	struct diagnosis *diagnosis = diagnosis_new(model);
 	struct measuring measuring = { .capture = model->capture };
 	int result;
@@ -207,23 +163,33 @@ static int export_prometheus(struct error *error)
 		print_metrics(&measuring.metrics, diagnosis);
 	metrics_free(&measuring.metrics);
 	diagnosis_free(diagnosis);
-	input_free(model);
 	return result;
 }
 
-static int only_with(const struct option *given, int wanted, struct error *error)
+static int only_with(const struct option *group, int wanted, struct error *error)
 {
+	const struct option *given = first_given(group);
+
 	if (!given || format == wanted)
 		return 0;
 	return fail(error, STATUS_INPUT, "%s goes with --format %s", given->name, formats[wanted]);
 }
 
+static int export_model(struct error *error)
+{
+	static int (*const exports[])(struct model *model, struct error *error) = {
+		[CHROME] = export_chrome, [DOT] = export_dot, [JSONL] = export_jsonl,
+		[PROMETHEUS] = export_prometheus,
+	};
+	struct model *model = input_model(&input);
+	int result = exports[format](model, error);
+
+	input_free(model);
+	return result;
+}
+
 static int run_export(struct error *error)
 {
-	static int (*const exports[])(struct error *error) = {
-		export_chrome, export_dot, export_folded, export_jsonl, export_prometheus,
-	};
-
 	if (!input_file(&input) || format < 0)
 		return fail(error, STATUS_INPUT,
 			    "export needs FILE and --format; see 'sketch export --help'");
@@ -231,9 +197,12 @@ static int run_export(struct error *error)
 		return fail(error, STATUS_INPUT, "--host goes with --format jsonl");
 	if (query.shape != ANY_SHAPE && format != DOT && format != FOLDED)
 		return fail(error, STATUS_INPUT, "--shape goes with --format dot or folded");
-	return only_with(first_given(chrome_options), CHROME, error) ?:
-	       only_with(first_given(sketch_options), DOT, error) ?:
-	       only_with(first_given(folded_options), FOLDED, error) ?: exports[format](error);
+	if (only_with(chrome_options, CHROME, error) || only_with(sketch_options, DOT, error) ||
+	    only_with(folded_options, FOLDED, error))
+		return -1;
+	if (format == FOLDED)
+		return with_flame(&input, query.shape, show_folded, error);
+	return export_model(error);
 }
 
 const struct command export_command = {

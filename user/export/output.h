@@ -5,24 +5,17 @@
 
 #include <stdio.h>
 
-#include "capture/capture.h"
 #include "export/metrics.h"
 #include "show/show.h"
 
-struct chrome;
-
-/* Only what overlaps @from_ns to @until_ns after the capture's start is written. */
-struct chrome *chrome_new(FILE *out, __u64 from_ns, __u64 until_ns);
+/* Draws, as @model is read, what overlaps @window, which counts from the capture's start. */
+struct chrome *chrome_new(FILE *out, struct model *model, struct window window);
 void chrome_free(struct chrome *chrome);
 
-/* A slice does not name its process. Reading the capture once with this visitor finds that out. */
-const struct visitor *chrome_learner(struct chrome *chrome);
+/* A slice does not name its process. This finds the processes in a first pass over @file. */
+int chrome_find_processes(struct chrome *chrome, const char *file, struct error *error);
 
-/* ... and its facts then tell of the threads that never waited. */
-void chrome_learn_facts(struct chrome *chrome, const struct facts *facts);
-
-/* Read @capture with this one, and then call chrome_finish(), which returns the events written. */
-const struct visitor *chrome_writer(struct chrome *chrome, const struct capture *capture);
+/* Once the model is finished. Returns the number of events written. */
 __u64 chrome_finish(struct chrome *chrome);
 
 struct graph_node {
@@ -49,14 +42,13 @@ void print_dot(FILE *out, const struct show *show);
 
 struct jsonl {
 	FILE *out;
-	const struct capture *capture;
+	struct model *model;
 	const char *host;	/* or NULL, for the name in the capture */
 	__u64 sketches;
-	struct visitor visitor;
 };
 
-/* Becomes the capture's visitor. Nothing is written while the host has no name. */
-void jsonl_begin(struct jsonl *jsonl, struct capture *capture, const char *host, FILE *out);
+/* Writes a row for each sketch and message that is read, once the host has a name. */
+void jsonl_observe(struct jsonl *jsonl);
 
 /* Writes the closing row. False if the host has no name. */
 bool jsonl_end(struct jsonl *jsonl);

@@ -7,13 +7,11 @@
  * each kind has a track of its own: a made-up thread beside the real one.
  */
 #include <stdlib.h>
+#include <sys/stat.h>
 
-#include "capture/event.h"
-#include "capture/records.h"
 #include "events/events.h"
 #include "export/output.h"
-#include "lib/json.h"
-#include "lib/util.h"
+#include "model/input.h"
 #include "model/output.h"
 
 /* Above any id that the kernel gives out. */
@@ -43,7 +41,7 @@ struct chrome_thread {
 	__u16 tier;
 	__u8 lanes;	/* a bit for each that has been drawn on */
 	struct open_span syscall;
-	__u64 losses;	/* chrome.losses when the syscall began */
+	__u64 nr_lost;	/* chrome.nr_lost when the syscall began */
 };
 
 struct chrome_process {
@@ -62,14 +60,14 @@ struct chrome_cpu {
 struct chrome {
 	FILE *out;
 	const struct capture *capture;
-	__u64 from_ns, until_ns;
-	struct visitor learner, writer;
+	const struct losses *losses;
+	struct window window;
 	HASHMAP(struct chrome_thread) threads;
 	HASHMAP(struct chrome_cpu) cpus;
 	HASHMAP(struct chrome_process) named_processes;
 	struct trace_threads names;
 	struct event_fields fields;
-	__u64 written, flows, losses, last_event_ns;
+	__u64 written, flows, nr_lost, last_event_ns;
 };
 
 static __u64 since_start(const struct chrome *chrome, __u64 ns)
@@ -77,10 +75,16 @@ static __u64 since_start(const struct chrome *chrome, __u64 ns)
 	return span(chrome->capture->first_ns, ns);
 }
 
-static bool is_in_view(const struct chrome *chrome, __u64 ns)
+static bool overlaps_window(const struct chrome *chrome, __u64 from_ns, __u64 until_ns)
 {
-	return ns >= chrome->capture->first_ns && since_start(chrome, ns) >= chrome->from_ns &&
-	       since_start(chrome, ns) <= chrome->until_ns;
+	return until_ns >= chrome->capture->first_ns &&
+	       max(since_start(chrome, from_ns), chrome->window.from_ns) <=
+	       min(since_start(chrome, until_ns), chrome->window.until_ns);
+}
+
+static bool is_in_window(const struct chrome *chrome, __u64 ns)
+{
+	return overlaps_window(chrome, ns, ns);
 }
 
 static json_int_t pid_of(struct chrome *chrome, struct track track)
@@ -117,11 +121,11 @@ static void write_event(struct chrome *chrome, json_t *event, json_t *args)
 static void draw_span(struct chrome *chrome, struct track track, const char *name, __u64 from_ns,
 		      __u64 until_ns, json_t *args)
 {
-	__u64 from = max(since_start(chrome, from_ns), chrome->from_ns);
-	__u64 until = min(since_start(chrome, until_ns), chrome->until_ns);
+	__u64 from = max(since_start(chrome, from_ns), chrome->window.from_ns);
+	__u64 until = min(since_start(chrome, until_ns), chrome->window.until_ns);
 	json_t *event;
 
-	if (until_ns < chrome->capture->first_ns || from > until) {
+	if (!overlaps_window(chrome, from_ns, until_ns)) {
 		json_decref(args);
 		return;
 	}
@@ -135,7 +139,7 @@ static void draw_instant(struct chrome *chrome, struct track track, const char *
 {
 	json_t *event;
 
-	if (!is_in_view(chrome, ns)) {
+	if (!is_in_window(chrome, ns)) {
 		json_decref(args);
 		return;
 	}
@@ -290,7 +294,7 @@ static bool draw_on_cpu(struct chrome *chrome, struct chrome_cpu *cpu, const str
 			  event->time_ns, NULL);
 		return true;
 	case SKETCH_EV_LOST:
-		chrome->losses++;
+		chrome->nr_lost++;
 		end_level(chrome, cpu, LEVEL_TASK, cpu->last_ns, "events were lost");
 		draw_span(chrome, (struct track){ LANE_CPU, event->cpu }, "events lost",
 			  cpu->last_ns ?: event->time_ns, event->time_ns,
@@ -312,7 +316,7 @@ static bool draw_syscall(struct chrome *chrome, const struct event *event)
 			 "no exit was seen");
 		begin_span(&thread->syscall, event_str(chrome->capture, event->args[0]).text,
 			   event->time_ns, args_of(chrome, event, json_object()));
-		thread->losses = chrome->losses;
+		thread->nr_lost = chrome->nr_lost;
 		return true;
 	}
 	if (event->type == SKETCH_EV_TASK_EXIT)
@@ -321,7 +325,7 @@ static bool draw_syscall(struct chrome *chrome, const struct event *event)
 		return false;
 	args_of(chrome, event, thread->syscall.args);
 	end_span(chrome, track, &thread->syscall, event->time_ns,
-		 thread->losses == chrome->losses ? NULL : "events were lost meanwhile");
+		 thread->nr_lost == chrome->nr_lost ? NULL : "events were lost meanwhile");
 	return true;
 }
 
@@ -384,16 +388,25 @@ static void learn_from_wait(void *data, const struct sketch_wait *wait)
 	learn_process(data, wait->tid, wait->tgid);
 }
 
-void chrome_learn_facts(struct chrome *chrome, const struct facts *facts)
+int chrome_find_processes(struct chrome *chrome, const char *file, struct error *error)
 {
+	const struct facts *facts;
+	struct model *model;
+	struct stat status;
+	int result;
+
+	/* A pipe can be read only once. */
+	if (stat(file, &status) || !S_ISREG(status.st_mode))
+		return 0;
+	model = model_new(capture_new(), (struct focus){});
+	model_observe(model, (struct observer){ .raw_wait = learn_from_wait, .data = chrome });
+	result = capture_load(model->capture, file, error);
+	/* The facts name the processes of the threads that never waited. */
+	facts = &model->capture->facts;
 	for (size_t i = 0; i < facts->nr_threads; i++)
 		learn_process(chrome, facts->threads[i].tid, facts->threads[i].tgid);
-}
-
-/* A moment as a span, which is all that an arrow can be tied to. */
-static void draw_moment(struct chrome *chrome, struct track track, const char *name, __u64 ns)
-{
-	draw_span(chrome, track, name, ns, ns, NULL);
+	input_free(model);
+	return result;
 }
 
 static json_t *slice_args(const struct chrome *chrome, const struct sketch *sketch,
@@ -405,7 +418,7 @@ static json_t *slice_args(const struct chrome *chrome, const struct sketch *sket
 		put_id(args, "sketch", slice->sketch);
 		put_string(args, "path", path_str(chrome->capture, &sketch->head).text);
 	}
-	if (!(sketch->head.header.flags & SKETCH_NO_SAMPLE))
+	if (is_sample(&sketch->head))
 		put_number(args, "latency_ns", sketch->head.latency_ns);
 	if (is_uncertain(&sketch->head))
 		put(args, "uncertain", json_true());
@@ -428,10 +441,11 @@ static void draw_hand_off(struct chrome *chrome, const struct sketch_slice *pare
 	struct track from = { LANE_SLICES, parent->tid }, to = { LANE_SLICES, child->tid };
 
 	if (!parent->tid || parent->tid == child->tid || child->sent_ns >= child->start_ns ||
-	    !is_in_view(chrome, child->sent_ns) || !is_in_view(chrome, child->start_ns))
+	    !is_in_window(chrome, child->sent_ns) || !is_in_window(chrome, child->start_ns))
 		return;
-	draw_moment(chrome, from, strf("send %s", carrier_str(child->kind, child->object).text).text,
-		    child->sent_ns);
+	/* An arrow can only be tied to a span, so its end gets one of no length. */
+	draw_span(chrome, from, strf("send %s", carrier_str(child->kind, child->object).text).text,
+		  child->sent_ns, child->sent_ns, NULL);
 	draw_flow(chrome, "hand-off", from, child->sent_ns, to, child->start_ns);
 }
 
@@ -448,9 +462,11 @@ static void draw_sketch(void *data, const struct sketch *sketch, const struct sk
 		if (!slice->tid || slice->end_ns < slice->start_ns)
 			continue;
 		hashmap_get(&chrome->threads, slice->tid)->tier = slice->tier;
-		draw_span(chrome, (struct track){ LANE_SLICES, slice->tid },
-			  tier_str(chrome->capture, slice->tier).text, slice->start_ns, slice->end_ns,
-			  slice_args(chrome, sketch, slice));
+		/* Names and arguments cost far more than reading does, so check first. */
+		if (overlaps_window(chrome, slice->start_ns, slice->end_ns))
+			draw_span(chrome, (struct track){ LANE_SLICES, slice->tid },
+				  tier_str(chrome->capture, slice->tier).text, slice->start_ns,
+				  slice->end_ns, slice_args(chrome, sketch, slice));
 		for (const struct sketch_slice *parent = slices; slice->parent && parent < end; parent++)
 			if (parent->id == slice->parent)
 				draw_hand_off(chrome, parent, slice);
@@ -463,12 +479,12 @@ static void draw_wake_up(struct chrome *chrome, const struct sketch_wait *wait)
 	struct chrome_thread *waker;
 
 	if (!wait->waker_tid || wait->waker_tid == wait->tid || wait->woken_ns >= wait->ran_ns ||
-	    !is_in_view(chrome, wait->woken_ns) || !is_in_view(chrome, wait->ran_ns))
+	    !is_in_window(chrome, wait->woken_ns) || !is_in_window(chrome, wait->ran_ns))
 		return;
 	waker = hashmap_get(&chrome->threads, wait->waker_tid);
 	waker->tier = waker->tier ?: wait->waker_tier;
-	draw_moment(chrome, from, "wakes", wait->woken_ns);
-	draw_moment(chrome, to, "runs", wait->ran_ns);
+	draw_span(chrome, from, "wakes", wait->woken_ns, wait->woken_ns, NULL);
+	draw_span(chrome, to, "runs", wait->ran_ns, wait->ran_ns, NULL);
 	draw_flow(chrome, "wake-up", from, wait->woken_ns, to, wait->ran_ns);
 }
 
@@ -482,13 +498,13 @@ static void draw_wait(void *data, const struct sketch_wait *wait)
 		return;
 	learn_from_wait(chrome, wait);
 	hashmap_get(&chrome->threads, wait->tid)->tier = wait->tier;
-	if (wait->woken_ns > wait->start_ns)
+	if (wait->woken_ns > wait->start_ns && overlaps_window(chrome, wait->start_ns, wait->woken_ns))
 		draw_span(chrome, track,
 			  strf("%s: %s", ske_reason_name(wait->reason),
 			       carrier_str(wait->kind, wait->object).text).text,
 			  wait->start_ns, wait->woken_ns,
 			  json_pack("{s:s}", "waker", waker_str(capture, wait).text));
-	if (wait->ran_ns > wait->woken_ns)
+	if (wait->ran_ns > wait->woken_ns && overlaps_window(chrome, wait->woken_ns, wait->ran_ns))
 		draw_span(chrome, track, wait->reason == SKETCH_WHY_CPU ? "preempted" : "queued",
 			  wait->woken_ns, wait->ran_ns,
 			  json_pack("{s:I,s:s}", "cpu", (json_int_t)wait->cpu, "behind",
@@ -496,41 +512,26 @@ static void draw_wait(void *data, const struct sketch_wait *wait)
 	draw_wake_up(chrome, wait);
 }
 
-struct chrome *chrome_new(FILE *out, __u64 from_ns, __u64 until_ns)
+struct chrome *chrome_new(FILE *out, struct model *model, struct window window)
 {
 	struct chrome *chrome = must_zalloc(1, sizeof(*chrome));
 
-	json_set_alloc_funcs(must_alloc, free);
 	chrome->out = out;
-	chrome->from_ns = from_ns;
-	chrome->until_ns = until_ns;
+	chrome->capture = model->capture;
+	chrome->losses = &model->losses;
+	chrome->window = window;
+	model_observe(model, (struct observer){
+		.sketch = draw_sketch, .raw_wait = draw_wait, .event = draw_event, .data = chrome,
+	});
 	return chrome;
-}
-
-const struct visitor *chrome_learner(struct chrome *chrome)
-{
-	chrome->learner = (struct visitor){ .wait = learn_from_wait, .data = chrome };
-	return &chrome->learner;
-}
-
-const struct visitor *chrome_writer(struct chrome *chrome, const struct capture *capture)
-{
-	chrome->capture = capture;
-	chrome->writer = (struct visitor){
-		.sketch = draw_sketch, .wait = draw_wait, .event = draw_event, .data = chrome
-	};
-	return &chrome->writer;
 }
 
 __u64 chrome_finish(struct chrome *chrome)
 {
-	struct losses losses;
-	json_t *about;
+	json_t *about = begin_json(chrome->capture, chrome->losses);
 
 	end_open_spans(chrome);
 	name_tracks(chrome);
-	losses_of(chrome->capture, &losses);
-	about = begin_json(chrome->capture, &losses);
 	put_id(about, "start_ns", chrome->capture->first_ns);
 	fprintf(chrome->out, "%s],\"displayTimeUnit\":\"ns\",\"otherData\":",
 		chrome->written ? "\n" : "{\"traceEvents\":[");

@@ -1,27 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A capture as JSON Lines, written as it is read: see Documentation/man/sketch-export.rst. */
 #include <arpa/inet.h>
-#include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "capture/hosts.h"
-#include "capture/records.h"
 #include "export/output.h"
 #include "lib/json.h"
-#include "lib/util.h"
-#include "model/losses.h"
-#include "model/names.h"
 
 static const char *host_name(const struct jsonl *jsonl)
 {
-	return jsonl->host ?: jsonl->capture->facts.host.name;
+	return jsonl->host ?: jsonl->model->capture->facts.host.name;
 }
 
 /* The type comes first, so that rows can be told apart without being parsed. */
 static json_t *begin_row(const struct jsonl *jsonl, const char *type, __u64 ns)
 {
-	const struct host_facts *host = &jsonl->capture->facts.host;
+	const struct host_facts *host = &jsonl->model->capture->facts.host;
 	json_t *row = json_object();
 
 	put_string(row, "type", type);
@@ -30,6 +24,12 @@ static json_t *begin_row(const struct jsonl *jsonl, const char *type, __u64 ns)
 	put_number(row, "time", host->wall_ns ? (boot_wall_ns(host) + ns) / SEC : 0);
 	put_number(row, "ns", ns);
 	return row;
+}
+
+static void end_row(const struct jsonl *jsonl, json_t *row)
+{
+	print_compact(jsonl->out, row, 0);
+	fputc('\n', jsonl->out);
 }
 
 static void put_stages(json_t *row, const struct capture *capture, const struct sketch_sketch *head)
@@ -75,17 +75,17 @@ static void write_sketch(void *data, const struct sketch *sketch, const struct s
 		return;
 	row = begin_row(jsonl, "sketch", head->start_ns);
 	put_id(row, "sketch", head->id);
-	put_string(row, "path", path_str(jsonl->capture, head).text);
-	put_number(row, "whole", !(head->header.flags & SKETCH_NO_SAMPLE));
+	put_string(row, "path", path_str(jsonl->model->capture, head).text);
+	put_number(row, "whole", is_sample(head));
 	put_number(row, "uncertain", is_uncertain(head));
 	put_number(row, "latency_ns", head->latency_ns);
-	put_stages(row, jsonl->capture, head);
+	put_stages(row, jsonl->model->capture, head);
 	put_accounts(row, sketch, slices);
-	print_json(jsonl->out, row, true);
+	end_row(jsonl, row);
 	jsonl->sketches++;
 }
 
-static struct str end_str(const __u8 *bytes, __u16 port)
+static struct str endpoint_str(const __u8 *bytes, __u16 port)
 {
 	char text[INET6_ADDRSTRLEN];
 	struct in6_addr address;
@@ -109,9 +109,9 @@ static void write_message(void *data, const struct sketch_message *message)
 	row = begin_row(jsonl, "message", message->ns);
 	put_id(row, "sketch", message->sketch);
 	put_string(row, sent ? "source" : "target",
-		   end_str(message->own_address, message->own_port).text);
+		   endpoint_str(message->own_address, message->own_port).text);
 	put_string(row, sent ? "target" : "source",
-		   end_str(message->peer_address, message->peer_port).text);
+		   endpoint_str(message->peer_address, message->peer_port).text);
 	put_number(row, "sent", sent);
 	put_number(row, "request", sent != server);
 	put_number(row, "sequence", message->sequence);
@@ -119,26 +119,21 @@ static void write_message(void *data, const struct sketch_message *message)
 	put_number(row, "arrived_ns", sent ? 0 : message->arrived_ns);
 	put_number(row, "arrived", message->arrived);
 	put_number(row, "doubt_ns", sent ? 0 : message->doubt_ns);
-	print_json(jsonl->out, row, true);
+	end_row(jsonl, row);
 }
 
-void jsonl_begin(struct jsonl *jsonl, struct capture *capture, const char *host, FILE *out)
+void jsonl_observe(struct jsonl *jsonl)
 {
-	json_set_alloc_funcs(must_alloc, free);
-	*jsonl = (struct jsonl){
-		.out = out,
-		.capture = capture,
-		.host = host,
-		.visitor = { .sketch = write_sketch, .message = write_message, .data = jsonl },
-	};
-	capture->visitor = &jsonl->visitor;
+	model_observe(jsonl->model, (struct observer){
+		.sketch = write_sketch, .message = write_message, .data = jsonl,
+	});
 }
 
 bool jsonl_end(struct jsonl *jsonl)
 {
-	const struct capture *capture = jsonl->capture;
+	const struct capture *capture = jsonl->model->capture;
+	const struct losses *losses = &jsonl->model->losses;
 	json_t *row, *names, *counts;
-	struct losses losses;
 
 	if (!*host_name(jsonl))
 		return false;
@@ -151,11 +146,10 @@ bool jsonl_end(struct jsonl *jsonl)
 	put_number(row, "sketches", jsonl->sketches);
 	names = put_child(row, "losses", json_array());
 	counts = put_child(row, "lost", json_array());
-	losses_of(capture, &losses);
-	for (unsigned int i = 0; i < losses.count; i++) {
-		add_string(names, losses.items[i].name);
-		add_number(counts, losses.items[i].count);
+	for (unsigned int i = 0; i < losses->count; i++) {
+		add_string(names, losses->items[i].name);
+		add_number(counts, losses->items[i].count);
 	}
-	print_json(jsonl->out, row, true);
+	end_row(jsonl, row);
 	return true;
 }

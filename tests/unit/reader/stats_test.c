@@ -186,7 +186,7 @@ static void a_pause_is_not_idleness(void **state)
 static void the_filter_takes_who_did_it_and_to_whom(void **state)
 {
 	struct event_filter filter = {
-		.from_ns = 5 * USEC, .until_ns = 9 * USEC, .focus.pid = A, .cpu = 1,
+		.window = { 5 * USEC, 9 * USEC }, .focus.pid = A, .cpu = 1,
 		.classes = CLASS_BIT(SKETCH_CLASS_FS) | CLASS_BIT(SKETCH_CLASS_SCHED),
 	};
 	struct trace_threads threads = {};
