@@ -165,7 +165,8 @@ static void draw_flow(struct chrome *chrome, const char *name, struct track from
 static void write_name(struct chrome *chrome, struct track track, const char *what,
 		       struct str name)
 {
-	write_event(chrome, new_event(chrome, "M", track, what, 0), json_pack("{s:s}", "name", name.text));
+	write_event(chrome, new_event(chrome, "M", track, what, 0),
+		    json_pack("{s:s}", "name", name.text));
 }
 
 static void name_track(struct chrome *chrome, struct track track, struct str name)
@@ -269,7 +270,8 @@ static void begin_handler(struct chrome *chrome, struct chrome_cpu *cpu, enum cp
 			  const struct event *event)
 {
 	json_t *args = args_of(chrome, event, json_object());
-	const char *name = json_string_value(json_object_get(args, level == LEVEL_IRQ ? "name" : "vector"));
+	const char *key = level == LEVEL_IRQ ? "name" : "vector";
+	const char *name = json_string_value(json_object_get(args, key));
 
 	end_level(chrome, cpu, level, event->time_ns, "no exit was seen");
 	begin_span(&cpu->levels[level], name ?: "irq", event->time_ns, args);
@@ -340,7 +342,8 @@ static void draw_other(struct chrome *chrome, const struct chrome_cpu *cpu, cons
 	draw_instant(chrome,
 		     by_thread ? (struct track){ LANE_SYSCALLS, event->tid } :
 				 (struct track){ LANE_CPU, event->cpu },
-		     event_types[event->type].name, event->time_ns, args_of(chrome, event, json_object()));
+		     event_types[event->type].name, event->time_ns,
+		     args_of(chrome, event, json_object()));
 }
 
 static void draw_event(void *data, const struct event *event)
@@ -498,7 +501,8 @@ static void draw_wait(void *data, const struct sketch_wait *wait)
 		return;
 	learn_from_wait(chrome, wait);
 	hashmap_get(&chrome->threads, wait->tid)->tier = wait->tier;
-	if (wait->woken_ns > wait->start_ns && overlaps_window(chrome, wait->start_ns, wait->woken_ns))
+	if (wait->woken_ns > wait->start_ns &&
+	    overlaps_window(chrome, wait->start_ns, wait->woken_ns))
 		draw_span(chrome, track,
 			  strf("%s: %s", ske_reason_name(wait->reason),
 			       carrier_str(wait->kind, wait->object).text).text,

@@ -4,8 +4,6 @@
 #include <string.h>
 
 #include "export/output.h"
-#include "kmod/export/text.h"
-#include "lib/util.h"
 
 #define LATENCY	"latency_seconds"
 

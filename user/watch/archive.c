@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -53,23 +52,18 @@ static struct archive_path ledger_path(const struct archive *archive, const char
 	return path;
 }
 
-static bool has_file(const struct archive *archive, const struct archive_name *name,
-		     enum archive_file file, __u64 *bytes)
-{
-	struct stat info;
-
-	if (lstat(archive_path(archive, name, file).text, &info))
-		return false;
-	*bytes += max(info.st_size, info.st_blocks * 512);
-	return true;
-}
-
+/* Adds their sizes to @bytes. */
 static bool has_files(const struct archive *archive, const struct archive_name *name, __u64 *bytes)
 {
+	struct stat info;
 	bool any = false;
 
-	for (unsigned int file = 0; file < ARCHIVE_FILES; file++)
-		any |= has_file(archive, name, file, bytes);
+	for (unsigned int file = 0; file < ARCHIVE_FILES; file++) {
+		if (lstat(archive_path(archive, name, file).text, &info))
+			continue;
+		*bytes += max(info.st_size, info.st_blocks * 512);
+		any = true;
+	}
 	return any;
 }
 

@@ -7,8 +7,6 @@
  */
 #include <math.h>
 
-#include "lib/util.h"
-#include "uapi/sketch.h"
 #include "watch/watch.h"
 
 /* The module's cost is an estimate, so only this much of the budget is spent. */

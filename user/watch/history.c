@@ -6,7 +6,6 @@
 
 #include "capture/records.h"
 #include "lib/util.h"
-#include "record/live.h"
 #include "watch/history.h"
 
 /* zstd's level, for the chunks that are text. Few are ever saved, so only speed matters. */
@@ -117,11 +116,10 @@ void history_open_segment(struct history_buffer *history, const struct sketch_lo
 static struct frame *frame_of(struct history_buffer *history, const struct chunk *chunk,
 			      enum segment_part part)
 {
-	size_t size =
-		chunk->type == CHUNK_RECORDS ?
-			delta_encode(history->stored, chunk->data, chunk->size) :
-			ZSTD_compressCCtx(history->zstd, history->stored, sizeof(history->stored),
-					  chunk->data, chunk->size, LEVEL);
+	size_t size = chunk->type == CHUNK_RECORDS ?
+		      delta_encode(history->stored, chunk->data, chunk->size) :
+		      ZSTD_compressCCtx(history->zstd, history->stored, sizeof(history->stored),
+					chunk->data, chunk->size, LEVEL);
 	/* With room for the worst case, only a lack of memory can fail it. */
 	struct frame *frame = must_have(ZSTD_isError(size) ? NULL :
 					malloc(sizeof(*frame) + size + DELTA_SLACK));
@@ -240,7 +238,7 @@ static int replay_segments(struct replay *replay, const char *folder, struct err
 	     segment = segment == replay->last ? NULL : segment->next)
 		if (replay_segment(replay, segment, error))
 			return -1;
-	/* The module may have gone since, and the capture is good without them. */
+	/* The module may have gone since, and the capture is good without its open sketches. */
 	if (folder && live_unfinished(folder, replay->sink, error) && error->status != STATUS_ACCESS)
 		return -1;
 	replay->chunk.type = CHUNK_END;

@@ -4,12 +4,9 @@
 #define SKETCH_WATCH_HISTORY_H
 
 #include <limits.h>
-#include <linux/types.h>
-#include <stddef.h>
 #include <time.h>
 
 #include "capture/capture.h"
-#include "lib/error.h"
 #include "record/live.h"
 
 /* Where in its segment a chunk is. */

@@ -2,7 +2,6 @@
 /* What the service writes: the text beside a saved capture, and metrics for node_exporter. */
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -10,9 +9,9 @@
 #include <unistd.h>
 
 #include "export/output.h"
+#include "lib/file.h"
 #include "model/output.h"
 #include "watch/watch.h"
-#include "why/why.h"
 
 void print_saved_reasons(FILE *out, const struct triggers *triggers,
 			 const struct diagnosis *diagnosis)
@@ -51,15 +50,13 @@ void print_saved_findings(FILE *out, const struct triggers *triggers,
 
 static void print_resident(FILE *out)
 {
-	FILE *statm = fopen("/proc/self/statm", "re");
+	char line[128];
 	__u64 pages;
 
-	if (!statm)
-		return;
-	if (fscanf(statm, "%*u %llu", &pages) == 1)
+	if (first_line(lines_open("/proc/self/statm"), line, sizeof(line)) &&
+	    sscanf(line, "%*u %llu", &pages) == 1)
 		print_metric(out, "watch_resident_bytes", "Memory of the service, without its workers.",
 			     pages * getpagesize());
-	fclose(statm);
 }
 
 static void print_triggers(FILE *out, const struct watch *watch)

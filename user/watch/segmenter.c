@@ -6,7 +6,7 @@
 #include "lib/util.h"
 #include "watch/history.h"
 
-#define STEP_NS	(200 * MSEC)	/* between looks at the size of the segment */
+#define STEP_NS	(200 * MSEC)	/* between checks of the size of the segment */
 
 static int segmenter_put(void *target, const struct chunk *chunk, struct error *error)
 {
@@ -164,10 +164,9 @@ static int put_names(struct segmenter *segmenter, const struct capture *last, st
 		if (last->events[i].header.type)
 			result = add_name(segmenter, chunk, &last->events[i], sizeof(*last->events),
 					  error);
-	result = result							    ?:
-			 add_live_tiers(segmenter, chunk, last, error)	    ?:
-			 add_open_gap(segmenter, chunk, &last->gaps, error) ?:
-			 flush_names(segmenter, chunk, error);
+	result = result ?: add_live_tiers(segmenter, chunk, last, error) ?:
+		 add_open_gap(segmenter, chunk, &last->gaps, error) ?:
+		 flush_names(segmenter, chunk, error);
 	segmenter->naming = false;
 	free(chunk);
 	return result;

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The service's main loop: it reads the module, waits while that is absent, and handles signals. */
 #include <errno.h>
+#include <math.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -35,9 +35,7 @@ static int take_lease(struct watch *watch, double percent, struct error *error)
 		return fail(error, STATUS_ACCESS, "the loaded module is too old for --budget; reload it");
 	if (watch->lease >= 0 && !lease_set_budget(watch->lease, percent))
 		return 0;
-	fail_errno(error, "set the budget in", LIVE_FOLDER "/lease");
-	watch_end_lease(watch);
-	return -1;
+	return fail_errno(error, "set the budget in", LIVE_FOLDER "/lease");
 }
 
 /* Leaves alone a budget that somebody else has set since. */
@@ -77,8 +75,7 @@ static void log_coverage(struct watch *watch)
 	double coverage = watch->metrics.coverage, change = coverage - watch->logged_coverage;
 
 	if (monotonic_ns() < watch->coverage_quiet_ns ||
-	    ((coverage == 1) == (watch->logged_coverage == 1) && change < COVERAGE_STEP &&
-	     change > -COVERAGE_STEP))
+	    ((coverage == 1) == (watch->logged_coverage == 1) && fabs(change) < COVERAGE_STEP))
 		return;
 	if (coverage == 1)
 		say("coverage is 100%% again");
@@ -153,8 +150,7 @@ static int follow(struct watch *watch, struct error *error)
 {
 	for (;;) {
 		__u64 until_ns = min(interval_end_ns(watch), monotonic_ns() + TRIGGER_NS);
-		enum live_end end =
-			segmenter_run(&watch->segmenter, until_ns, watch->signals, error);
+		enum live_end end = segmenter_run(&watch->segmenter, until_ns, watch->signals, error);
 		bool interval_is_over = monotonic_ns() >= interval_end_ns(watch);
 
 		if (end == LIVE_FAILED)
@@ -173,6 +169,13 @@ static int follow(struct watch *watch, struct error *error)
 	}
 }
 
+static void watch_detach(struct watch *watch)
+{
+	segmenter_close(&watch->segmenter);
+	watch_end_lease(watch);
+	metrics_end_capture(&watch->metrics, NULL);
+}
+
 static int watch_attach(struct watch *watch, struct error *error)
 {
 	double percent = budget_module_percent(&watch->budget);
@@ -185,8 +188,7 @@ static int watch_attach(struct watch *watch, struct error *error)
 					METER_PARTS * 100 / watch->settings->budget);
 		return 0;
 	}
-	segmenter_close(&watch->segmenter);
-	metrics_end_capture(&watch->metrics, NULL);
+	watch_detach(watch);
 	return -1;
 }
 
@@ -251,9 +253,7 @@ static void watch_follow(struct watch *watch)
 		if (follow(watch, &error))
 			say("%s", error.text);
 		stamp = module_stamp();
-		segmenter_close(&watch->segmenter);
-		watch_end_lease(watch);
-		metrics_end_capture(&watch->metrics, NULL);
+		watch_detach(watch);
 		if (watch->ending)
 			break;
 		end_interval(watch);
@@ -283,8 +283,8 @@ static void take_sketch(void *data, const struct sketch *sketch, const struct sk
 	const struct sketch_sketch *head = &sketch->head;
 	const char *label = metrics_add_sketch(&watch->metrics, watch->segmenter.capture, head);
 
-	if (head->latency_ns >= watch->triggers.least_ns &&
-	    !(head->header.flags & SKETCH_NO_SAMPLE) && !is_own_sketch(watch, head))
+	if (head->latency_ns >= watch->triggers.least_ns && is_sample(head) &&
+	    !is_own_sketch(watch, head))
 		triggers_check_sketch(&watch->triggers, &watch->metrics, watch->segmenter.capture,
 				      head, label);
 }
@@ -332,8 +332,7 @@ static struct watch *watch_new(const struct watch_settings *settings)
 
 static void watch_free(struct watch *watch)
 {
-	segmenter_close(&watch->segmenter);
-	watch_end_lease(watch);
+	watch_detach(watch);
 	archive_close(&watch->archive);
 	metrics_free(&watch->metrics);
 	history_free(watch->history);

@@ -6,16 +6,12 @@
 #ifndef SKETCH_WATCH_WATCH_H
 #define SKETCH_WATCH_WATCH_H
 
-#include <linux/types.h>
-#include <stdbool.h>
-#include <stdio.h>
 #include <sys/types.h>
 
 #include "model/input.h"
 #include "show/show.h"
 #include "watch/history.h"
 #include "watch/triggers.h"
-#include "why/why.h"
 
 /* Totals so far. */
 struct cpu_totals {

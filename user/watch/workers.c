@@ -5,7 +5,6 @@
  */
 #include <errno.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -15,7 +14,6 @@
 
 #include "capture/writer.h"
 #include "lib/file.h"
-#include "record/live.h"
 #include "watch/watch.h"
 
 #define NICENESS	10
@@ -93,10 +91,12 @@ static enum worker_state worker_reap(struct worker *worker, int options, __u64 *
 	return status ? WORKER_FAILED : WORKER_DONE;
 }
 
-static int read_interval(const struct watch *watch, struct model *model, struct error *error)
+/* Feed @model the history from @from_ns on, and finish it. */
+static int read_history(const struct watch *watch, __u64 from_ns, struct model *model,
+			struct error *error)
 {
-	if (history_replay(watch->history, watch->interval_ns, LIVE_FOREVER, NULL,
-			   capture_sink(model->capture), error))
+	if (history_replay(watch->history, from_ns, LIVE_FOREVER, NULL, capture_sink(model->capture),
+			   error))
 		return -1;
 	model_finish(model);
 	return 0;
@@ -106,7 +106,7 @@ static int diagnose(const struct watch *watch, struct error *error)
 {
 	struct model *model = model_new(capture_new(), (struct focus){});
 	struct diagnosis *diagnosis = diagnosis_new(model);
-	int result = read_interval(watch, model, error);
+	int result = read_history(watch, watch->interval_ns, model, error);
 
 	if (!result) {
 		diagnosis_finish(diagnosis);
@@ -121,7 +121,8 @@ static int mine(const struct watch *watch, struct error *error)
 {
 	struct model *model = model_new(capture_new(), (struct focus){});
 	struct mining *mining = anomalies_mining_new(model);
-	int result = read_interval(watch, model, error) ?: mining_finish(mining, error);
+	int result = read_history(watch, watch->interval_ns, model, error) ?:
+		     mining_finish(mining, error);
 
 	if (!result)
 		anomalies_add_mining(&watch->results->anomalies, mining, watch->program);
@@ -209,11 +210,9 @@ static int explain_history(FILE *out, const struct watch *watch, const char *pat
 	const struct trigger *latency = &watch->triggers.kinds[TRIGGER_LATENCY];
 	struct model *model = model_new(capture_new(), (struct focus){});
 	struct diagnosis *diagnosis = diagnosis_new(model);
-	int result = history_replay(watch->history, 0, LIVE_FOREVER, NULL,
-				    capture_sink(model->capture), error);
+	int result = read_history(watch, 0, model, error);
 
 	if (!result) {
-		model_finish(model);
 		diagnosis_finish(diagnosis);
 		print_saved_reasons(out, &watch->triggers, diagnosis);
 		if (latency->pending)
@@ -225,14 +224,8 @@ static int explain_history(FILE *out, const struct watch *watch, const char *pat
 	return result;
 }
 
-struct saving {
-	const struct watch *watch;
-	struct archive_name name;
-};
-
-static int fill_capture(const struct saving *saving, struct target *target, struct error *error)
+static int fill_capture(const struct watch *watch, struct target *target, struct error *error)
 {
-	const struct watch *watch = saving->watch;
 	struct writer *writer = writer_new(target->fd, target->path, error);
 	int result;
 
@@ -245,14 +238,14 @@ static int fill_capture(const struct saving *saving, struct target *target, stru
 	return result;
 }
 
-static int fill_diagnosis(const struct saving *saving, struct target *target, struct error *error)
+static int fill_diagnosis(const struct watch *watch, const struct archive_name *name,
+			  struct target *target, struct error *error)
 {
-	struct archive_path capture = archive_path(&saving->watch->archive, &saving->name,
-						   ARCHIVE_CAPTURE);
+	struct archive_path capture = archive_path(&watch->archive, name, ARCHIVE_CAPTURE);
 	char *text = NULL;
 	size_t size;
 	FILE *out = must_have(open_memstream(&text, &size));
-	int result = explain_history(out, saving->watch, capture.text, error);
+	int result = explain_history(out, watch, capture.text, error);
 
 	fclose(out);
 	if (!result && dprintf(target->fd, "%s", text) < 0)
@@ -262,15 +255,17 @@ static int fill_diagnosis(const struct saving *saving, struct target *target, st
 }
 
 /* A file gets its name only once it is whole. */
-static int write_file(const struct saving *saving, enum archive_file file, struct error *error)
+static int write_file(const struct watch *watch, const struct archive_name *name,
+		      enum archive_file file, struct error *error)
 {
-	const struct archive *archive = &saving->watch->archive;
-	struct archive_path path = archive_path(archive, &saving->name, file);
+	const struct archive *archive = &watch->archive;
+	struct archive_path path = archive_path(archive, name, file);
 	struct target target;
 
-	if (target_open(&target, archive_path(archive, &saving->name, ARCHIVE_PARTIAL).text, error))
+	if (target_open(&target, archive_path(archive, name, ARCHIVE_PARTIAL).text, error))
 		return -1;
-	if ((file == ARCHIVE_CAPTURE ? fill_capture : fill_diagnosis)(saving, &target, error)) {
+	if (file == ARCHIVE_CAPTURE ? fill_capture(watch, &target, error) :
+				      fill_diagnosis(watch, name, &target, error)) {
 		target_abandon(&target, false);
 		return -1;
 	}
@@ -283,15 +278,15 @@ static int save(const struct watch *watch, struct error *error)
 {
 	enum trigger_kind kind = triggers_pending(&watch->triggers);
 	const char *reason = watch->triggers.kinds[kind].reason.text;
-	struct saving saving = { .watch = watch };
+	struct archive_name name = {};
 	struct archive_path path;
 	struct error cause;
 	int result = archive_add(&watch->archive, trigger_name(kind),
-				 history_bytes(watch->history) + EXTRA_BYTES, &saving.name, &cause) ?:
-		     write_file(&saving, ARCHIVE_CAPTURE, &cause);
+				 history_bytes(watch->history) + EXTRA_BYTES, &name, &cause) ?:
+		     write_file(watch, &name, ARCHIVE_CAPTURE, &cause);
 
-	path = archive_path(&watch->archive, &saving.name, ARCHIVE_CAPTURE);
-	if (!result && write_file(&saving, ARCHIVE_DIAGNOSIS, &cause))
+	path = archive_path(&watch->archive, &name, ARCHIVE_CAPTURE);
+	if (!result && write_file(watch, &name, ARCHIVE_DIAGNOSIS, &cause))
 		say("%s has no diagnosis: %s", path.text, cause.text);
 	watch->results->archive_bytes = archive_prune(&watch->archive);
 	if (!result && access(path.text, F_OK))
