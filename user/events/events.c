@@ -43,8 +43,8 @@ static bool is_wanted(const struct event_filter *filter, const struct capture *c
 	if (!tid || tid == EVENT_NO_TID)
 		return false;
 	thread = trace_thread(threads, tid);
-	return focus_matches_thread(&filter->focus, &capture->tiers[thread->tier], thread->comm, tid,
-				    thread->tgid);
+	return focus_matches_thread(&filter->focus, &capture->tiers[thread->tier], thread->comm,
+				    tid, thread->tgid);
 }
 
 bool event_passes(struct event_filter *filter, const struct capture *capture,

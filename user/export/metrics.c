@@ -43,7 +43,8 @@ static void series_free(struct series_set *set)
 	free(set->rest.values);
 }
 
-static struct series *row_in(const struct series_set *set, union series_map *rows, const char *label)
+static struct series *row_in(const struct series_set *set, union series_map *rows,
+			     const char *label)
 {
 	struct series *row = hashmap_get(rows, label);
 
@@ -272,7 +273,8 @@ static const struct cached_path *lookup_path(struct metrics *metrics, const stru
 		key.tiers[i] = sketch->stages[i].tier;
 		key.callers[i] = sketch->stages[i].caller;
 	}
-	if (metrics->path_cache.count == MAX_CACHED_PATHS && !hashmap_find(&metrics->path_cache, key))
+	if (metrics->path_cache.count == MAX_CACHED_PATHS &&
+	    !hashmap_find(&metrics->path_cache, key))
 		hashmap_free(&metrics->path_cache);
 	path = hashmap_get(&metrics->path_cache, key);
 	if (!path->row)

@@ -29,8 +29,8 @@ struct graph_edge {
 };
 
 struct graph {
-	struct graph_node *nodes;	/* as the capture's tiers; most have no sketches */
 	HASHMAP(struct graph_edge) edges;
+	struct graph_node *nodes;	/* as the capture's tiers; most have no sketches */
 };
 
 /* Which tier calls which, over the shapes that @show has. */

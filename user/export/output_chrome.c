@@ -58,13 +58,14 @@ struct chrome_cpu {
 };
 
 struct chrome {
+	HASHMAP(struct chrome_thread) threads;
+	HASHMAP(struct chrome_cpu) cpus;
+	HASHMAP(struct chrome_process) named_processes;
+
 	FILE *out;
 	const struct capture *capture;
 	const struct losses *losses;
 	struct window window;
-	HASHMAP(struct chrome_thread) threads;
-	HASHMAP(struct chrome_cpu) cpus;
-	HASHMAP(struct chrome_process) named_processes;
 	struct trace_threads names;
 	struct event_fields fields;
 	__u64 written, flows, nr_lost, last_event_ns;
@@ -105,9 +106,9 @@ static json_int_t pid_of(struct chrome *chrome, struct track track)
 static json_t *new_event(struct chrome *chrome, const char *phase, struct track track,
 			 const char *name, __u64 ns)
 {
-	return must_have(json_pack("{s:s,s:s,s:s,s:I,s:I,s:f}", "ph", phase, "cat", CATEGORY, "name",
-				   name, "pid", pid_of(chrome, track), "tid",
-				   track.lane * LANE_IDS + track.id, "ts", ns / 1e3));
+	return must_have(json_pack("{s:s,s:s,s:s,s:I,s:I,s:f}", "ph", phase, "cat", CATEGORY,
+				   "name", name, "pid", pid_of(chrome, track),
+				   "tid", track.lane * LANE_IDS + track.id, "ts", ns / 1e3));
 }
 
 static void write_event(struct chrome *chrome, json_t *event, json_t *args)
@@ -287,12 +288,14 @@ static bool draw_on_cpu(struct chrome *chrome, struct chrome_cpu *cpu, const str
 		return true;
 	case SKETCH_EV_IRQ_ENTRY:
 	case SKETCH_EV_SOFTIRQ_ENTRY:
-		begin_handler(chrome, cpu, event->type == SKETCH_EV_IRQ_ENTRY ? LEVEL_IRQ : LEVEL_SOFTIRQ,
+		begin_handler(chrome, cpu,
+			      event->type == SKETCH_EV_IRQ_ENTRY ? LEVEL_IRQ : LEVEL_SOFTIRQ,
 			      event);
 		return true;
 	case SKETCH_EV_IRQ_EXIT:
 	case SKETCH_EV_SOFTIRQ_EXIT:
-		end_level(chrome, cpu, event->type == SKETCH_EV_IRQ_EXIT ? LEVEL_IRQ : LEVEL_SOFTIRQ,
+		end_level(chrome, cpu,
+			  event->type == SKETCH_EV_IRQ_EXIT ? LEVEL_IRQ : LEVEL_SOFTIRQ,
 			  event->time_ns, NULL);
 		return true;
 	case SKETCH_EV_LOST:
@@ -331,7 +334,8 @@ static bool draw_syscall(struct chrome *chrome, const struct event *event)
 	return true;
 }
 
-static void draw_other(struct chrome *chrome, const struct chrome_cpu *cpu, const struct event *event)
+static void draw_other(struct chrome *chrome, const struct chrome_cpu *cpu,
+		       const struct event *event)
 {
 	bool by_thread = event->tid && event->tid != EVENT_NO_TID;
 
@@ -470,7 +474,8 @@ static void draw_sketch(void *data, const struct sketch *sketch, const struct sk
 			draw_span(chrome, (struct track){ LANE_SLICES, slice->tid },
 				  tier_str(chrome->capture, slice->tier).text, slice->start_ns,
 				  slice->end_ns, slice_args(chrome, sketch, slice));
-		for (const struct sketch_slice *parent = slices; slice->parent && parent < end; parent++)
+		for (const struct sketch_slice *parent = slices; slice->parent && parent < end;
+		     parent++)
 			if (parent->id == slice->parent)
 				draw_hand_off(chrome, parent, slice);
 	}

@@ -150,8 +150,8 @@ static int open_events(struct view *view, struct error *error)
 {
 	struct epoll_event readable = { .events = EPOLLIN };
 
-	view->signals = signals_open_for(SIGNALS(SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGWINCH),
-					 error);
+	view->signals = signals_open_for(SIGNALS(SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP,
+						 SIGWINCH), error);
 	view->events = epoll_create1(EPOLL_CLOEXEC);
 	if (epoll_ctl(view->events, EPOLL_CTL_ADD, view->signals, &readable))
 		return fail_errno(error, "wait for", "signals");

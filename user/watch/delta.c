@@ -32,7 +32,7 @@ static unsigned int slot_of(word header)
 	return (header * 0x9e3779b97f4a7c15ULL >> 32) * SLOTS >> 32;
 }
 
-/* Any word will do for a header: a wrong one only packs badly. */
+/* Any word will do for a header: a wrong one only compresses badly. */
 static size_t words_in_part(word first, size_t left)
 {
 	struct sketch_header header;

@@ -213,7 +213,8 @@ static int restore_chunk(struct replay *replay, const struct frame *frame, struc
 		rebase_losses(chunk, &replay->first->loss);
 		return 0;
 	}
-	size = ZSTD_decompressDCtx(replay->zstd, chunk->data, chunk->size, frame->stored, frame->size);
+	size = ZSTD_decompressDCtx(replay->zstd, chunk->data, chunk->size, frame->stored,
+				   frame->size);
 	if (ZSTD_isError(size))
 		return fail(error, STATUS_INPUT, "cannot decompress: %s", ZSTD_getErrorName(size));
 	return 0;
@@ -239,7 +240,8 @@ static int replay_segments(struct replay *replay, const char *folder, struct err
 		if (replay_segment(replay, segment, error))
 			return -1;
 	/* The module may have gone since, and the capture is good without its open sketches. */
-	if (folder && live_unfinished(folder, replay->sink, error) && error->status != STATUS_ACCESS)
+	if (folder && live_unfinished(folder, replay->sink, error) &&
+	    error->status != STATUS_ACCESS)
 		return -1;
 	replay->chunk.type = CHUNK_END;
 	replay->chunk.size = 0;

@@ -55,7 +55,8 @@ static void print_resident(FILE *out)
 
 	if (first_line(lines_open("/proc/self/statm"), line, sizeof(line)) &&
 	    sscanf(line, "%*u %llu", &pages) == 1)
-		print_metric(out, "watch_resident_bytes", "Memory of the service, without its workers.",
+		print_metric(out, "watch_resident_bytes",
+			     "Memory of the service, without its workers.",
 			     pages * getpagesize());
 }
 

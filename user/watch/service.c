@@ -32,7 +32,8 @@ static int take_lease(struct watch *watch, double percent, struct error *error)
 {
 	watch->lease = lease_open(LIVE_FOLDER);
 	if (watch->lease < 0 && errno == ENOENT)
-		return fail(error, STATUS_ACCESS, "the loaded module is too old for --budget; reload it");
+		return fail(error, STATUS_ACCESS,
+			    "the loaded module is too old for --budget; reload it");
 	if (watch->lease >= 0 && !lease_set_budget(watch->lease, percent))
 		return 0;
 	return fail_errno(error, "set the budget in", LIVE_FOLDER "/lease");
@@ -150,7 +151,8 @@ static int follow(struct watch *watch, struct error *error)
 {
 	for (;;) {
 		__u64 until_ns = min(interval_end_ns(watch), monotonic_ns() + TRIGGER_NS);
-		enum live_end end = segmenter_run(&watch->segmenter, until_ns, watch->signals, error);
+		enum live_end end = segmenter_run(&watch->segmenter, until_ns, watch->signals,
+						  error);
 		bool interval_is_over = monotonic_ns() >= interval_end_ns(watch);
 
 		if (end == LIVE_FAILED)
@@ -360,7 +362,8 @@ static int start(struct watch *watch, struct error *error)
 	/* A log that has gone, or a limit on the size of files, then only fails a write. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	watch->signals = signals_open_for(SIGNALS(SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGCHLD), error);
+	watch->signals = signals_open_for(SIGNALS(SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGCHLD),
+					  error);
 	if (watch->signals < 0 ||
 	    archive_open(&watch->archive, settings->folder, settings->disk_bytes, error))
 		return -1;

@@ -225,7 +225,7 @@ static struct known_anomaly *slot_for(struct triggers *triggers, __u64 hash)
 static void check_anomaly(struct triggers *triggers, const struct anomaly *anomaly, __u64 now_ns)
 {
 	struct trigger *trigger = &triggers->kinds[anomaly->kind];
-	/* A daily job must trigger only once; a finding that returns after an hour triggers again. */
+	/* A daily job triggers only once; a finding that returns after an hour triggers again. */
 	__u64 memory_ns = anomaly->kind == TRIGGER_FINDING ? HOUR : 25 * HOUR;
 	__u64 hash = XXH3_64bits_withSeed(anomaly->label.text, strlen(anomaly->label.text),
 					  anomaly->kind);

@@ -95,8 +95,8 @@ static enum worker_state worker_reap(struct worker *worker, int options, __u64 *
 static int read_history(const struct watch *watch, __u64 from_ns, struct model *model,
 			struct error *error)
 {
-	if (history_replay(watch->history, from_ns, LIVE_FOREVER, NULL, capture_sink(model->capture),
-			   error))
+	if (history_replay(watch->history, from_ns, LIVE_FOREVER, NULL,
+			   capture_sink(model->capture), error))
 		return -1;
 	model_finish(model);
 	return 0;
@@ -344,6 +344,7 @@ void save_restore_gaps(struct watch *watch)
 	for (unsigned int kind = 0; kind < TRIGGER_KINDS; kind++) {
 		__u64 ago = span(archive_latest(&watch->archive, trigger_name(kind)), time(NULL));
 
-		watch->triggers.kinds[kind].allowed_ns = ago * SEC < gap_ns ? now + gap_ns - ago * SEC : 0;
+		watch->triggers.kinds[kind].allowed_ns =
+			ago * SEC < gap_ns ? now + gap_ns - ago * SEC : 0;
 	}
 }
