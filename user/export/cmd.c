@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
+#include "export/metrics.h"
 #include "export/output.h"
 #include "flame/flame.h"
 #include "why/why.h"

@@ -5,7 +5,6 @@
 
 #include <stdio.h>
 
-#include "export/metrics.h"
 #include "show/show.h"
 
 /* Draws, as @model is read, what overlaps @window, which counts from the capture's start. */
@@ -52,6 +51,8 @@ void jsonl_observe(struct jsonl *jsonl);
 
 /* Writes the closing row. False if the host has no name. */
 bool jsonl_end(struct jsonl *jsonl);
+
+struct metrics;
 
 void print_prometheus(FILE *out, const struct metrics *metrics);
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "export/metrics.h"
 #include "export/output.h"
 
 #define LATENCY	"latency_seconds"
