@@ -7,7 +7,7 @@
 #include "lib/json.h"
 #include "lib/options.h"
 #include "lib/util.h"
-#include "record/advice.h"
+#include "record/installation.h"
 #include "uapi/version.h"
 
 extern const struct command why_command, show_command, clusters_command, use_command, flame_command,

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "hosts/calls.h"
+#include "hosts/join.h"
 #include "lib/map.h"
 #include "lib/util.h"
 

@@ -9,7 +9,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "hosts/calls.h"
+#include "hosts/join.h"
 #include "lib/map.h"
 #include "lib/util.h"
 

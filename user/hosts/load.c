@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "capture/capture.h"
-#include "hosts/calls.h"
 #include "hosts/hosts.h"
+#include "hosts/join.h"
 #include "kmod/export/text.h"
 #include "lib/util.h"
 

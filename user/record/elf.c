@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "record/elf.h"
+/* Reads the functions and the call frame information of an ELF file. All use of libdw is here. */
+#include "record/stacks.h"
 
 #ifdef HAVE_LIBDW
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Finds the files that processes run code from, outside their mount namespaces, and loads them. */
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
@@ -13,7 +14,7 @@
 #include "lib/map.h"
 #include "lib/text.h"
 #include "lib/util.h"
-#include "record/images.h"
+#include "record/stacks.h"
 
 #define MAX_HELD	256
 #define MAX_BYTES	(512 << 20)

@@ -4,6 +4,7 @@
 #define SKETCH_RECORD_INSTALLATION_H
 
 #include <stdbool.h>
+#include <stdio.h>
 
 #define VERSION_LEN	32
 
@@ -26,5 +27,8 @@ void read_loaded_version(char version[VERSION_LEN]);
 
 /* This runs modinfo. */
 void installation_read(struct installation *installation);
+
+/* The obstacles, and the commands that remove them. Nothing if the right module is loaded. */
+void print_advice(FILE *out, const struct installation *installation);
 
 #endif

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Numbers names and stacks while recording, and writes each into the capture once. */
 #include <string.h>
 
 #include "capture/facts.h"
 #include "lib/map.h"
 #include "lib/util.h"
-#include "record/interner.h"
+#include "record/stacks.h"
 
 struct name {
 	struct key key;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Reads the loaded module's files, and passes what they hold to a sink as chunks. */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -12,11 +13,12 @@
 #include "capture/event.h"
 #include "capture/records.h"
 #include "capture/trace.h"
+#include "lib/file.h"
+#include "lib/text.h"
 #include "lib/util.h"
-#include "record/lease.h"
+#include "record/collector.h"
 #include "record/live.h"
-#include "record/namer.h"
-#include "record/survey.h"
+#include "record/stacks.h"
 
 #define FLUSH_NS	(250 * MSEC)	/* what a killed recorder can lose */
 #define GREETING_NS	(20 * MSEC)
@@ -38,6 +40,29 @@ struct live {
 	unsigned char buffer[CHUNK_MAX_DATA];
 	struct chunk records, stats, packets;
 };
+
+int lease_open(const char *folder)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/lease", folder);
+	return open(path, O_WRONLY | O_CLOEXEC);
+}
+
+int lease_set_budget(int lease, double percent)
+{
+	return dprintf(lease, "budget=%.2f\n", percent) < 0 ? -1 : 0;
+}
+
+double module_budget(const char *folder)
+{
+	double percent = 0;
+
+	for (struct lines control = lines_open("%s/control", folder); lines_next(&control);)
+		if (after_prefix(control.text, "budget="))
+			percent = strtod(after_prefix(control.text, "budget="), NULL);
+	return percent;
+}
 
 static int open_file(const struct live *live, const char *name, int flags, struct error *error)
 {
@@ -114,11 +139,14 @@ static int read_stats(struct live *live, struct error *error)
 	return got < 0 ? -1 : 0;
 }
 
-/* A hold that fails, or lapses, shows in the capture as a gap. */
+/*
+ * Have the module trace in full for the next two seconds. A hold that fails, or lapses, shows in
+ * the capture as a gap.
+ */
 static void renew_hold(const struct live *live)
 {
 	if (live->lease >= 0)
-		lease_hold(live->lease);
+		dprintf(live->lease, "hold\n");
 }
 
 static int put_facts(struct live *live, void (*gather)(struct survey *, FILE *), struct error *error)

@@ -60,4 +60,16 @@ int live_exemplars(const char *folder, struct sink sink, struct error *error);
 /* Once, if the module has a budget. */
 void say_budget_is_held(void);
 
+/*
+ * A lease changes the module's budget for as long as its descriptor is open. Both functions return
+ * -1, with errno set, on failure.
+ */
+int lease_open(const char *folder);
+
+/* Fails with ESTALE once somebody has set a budget in the control file. */
+int lease_set_budget(int lease, double percent);
+
+/* The budget in force, in percent; 0 if there is none. */
+double module_budget(const char *folder);
+
 #endif

@@ -4,7 +4,7 @@
 
 #include "lib/process.h"
 #include "model/input.h"
-#include "record/counters.h"
+#include "record/collector.h"
 #include "record/live.h"
 #include "use/use.h"
 

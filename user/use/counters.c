@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "record/meters.h"
+#include "record/collector.h"
 #include "use/use.h"
 
 /* The CPUs: from the kernel's counters, else from the module's, else from the threads' times. */

@@ -14,7 +14,6 @@
 #include <unistd.h>
 
 #include "lib/process.h"
-#include "record/lease.h"
 #include "watch/watch.h"
 
 #define TRIGGER_NS	SEC		/* between checks of the triggers */

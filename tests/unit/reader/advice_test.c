@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Each obstacle gets its own remedy, and no other. tests/system/install.sh meets real ones. */
 #include "common.h"
-#include "record/advice.h"
+#include "record/installation.h"
 #include "uapi/version.h"
 
 static const char *const remedies[] = {

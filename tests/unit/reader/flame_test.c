@@ -5,7 +5,7 @@
 #include "flame/flame.h"
 #include "why/detector.h"
 #include "model/profile.h"
-#include "record/interner.h"
+#include "record/stacks.h"
 
 #include "common.h"
 

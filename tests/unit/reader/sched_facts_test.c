@@ -3,8 +3,7 @@
 #include <stdio.h>
 
 #include "model/names.h"
-#include "record/survey.h"
-#include "record/topology.h"
+#include "record/collector.h"
 
 #include "common.h"
 #include "folder.h"

@@ -2,7 +2,7 @@
 /* The USE checklist, for what a guest cannot stage: real links, failing disks, counters that wrap. */
 #include <stdio.h>
 
-#include "record/meters.h"
+#include "record/collector.h"
 #include "use/use.h"
 
 #include "common.h"

@@ -1,4 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Replaces each raw stack among the single events with the number of its list of names.
+ *
+ * The unwinder follows call frame information wherever the module copied the memory that it points
+ * to: near the top of the stack, and in every function that has a frame pointer. Elsewhere it
+ * follows the frame pointer, and marks the gap.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -15,9 +22,145 @@
 #include "kmod/trace/encode.h"
 #include "lib/text.h"
 #include "lib/util.h"
-#include "record/namer.h"
-#include "record/sideband.h"
-#include "record/unwind.h"
+#include "record/stacks.h"
+
+#ifdef __aarch64__
+#define CODE_MASK	((1ULL << 48) - 1)	/* a return address may be signed above that */
+#define FRAME_ENDS_AT_FP	false
+#else
+#define CODE_MASK	(~0ULL)
+#define FRAME_ENDS_AT_FP	true
+#endif
+
+#define MAX_USER_DEPTH	(STACK_MAX_DEPTH - SKETCH_STACK_MAX_KERNEL)
+
+/* The data of an event, taken apart. */
+struct raw_stack {
+	struct sketch_stack head;
+	struct sketch_frame frames[SKETCH_STACK_MAX_FRAMES];
+	__u64 words[SKETCH_STACK_MAX_WORDS];
+	__u16 kernel[SKETCH_STACK_MAX_KERNEL];
+};
+
+/* Any may be 0, for unknown. */
+struct registers {
+	__u64 ip, sp, fp, link;
+};
+
+/* False if it is malformed. */
+static bool raw_stack_parse(struct raw_stack *raw, const void *data, size_t size)
+{
+	size_t frames, words, kernel;
+
+	if (size < sizeof(raw->head))
+		return false;
+	memcpy(&raw->head, data, sizeof(raw->head));
+	frames = raw->head.nr_frames * sizeof(*raw->frames);
+	words = raw->head.nr_words * sizeof(*raw->words);
+	kernel = raw->head.nr_kernel * sizeof(*raw->kernel);
+	if (frames > sizeof(raw->frames) || words > sizeof(raw->words) ||
+	    kernel > sizeof(raw->kernel) || sizeof(raw->head) + frames + words + kernel > size)
+		return false;
+	data += sizeof(raw->head);
+	memcpy(raw->frames, data, frames);
+	memcpy(raw->words, data + frames, words);
+	memcpy(raw->kernel, data + frames + words, kernel);
+	return true;
+}
+
+static bool read_word(const struct raw_stack *raw, __u64 address, __u64 *word)
+{
+	__u64 at = address - raw->head.sp;
+
+	if (at % sizeof(*word) == 0 && at / sizeof(*word) < raw->head.nr_words) {
+		*word = raw->words[at / sizeof(*word)];
+		return true;
+	}
+	for (const struct sketch_frame *frame = raw->frames;
+	     frame < raw->frames + raw->head.nr_frames; frame++) {
+		if (at == frame->at) {
+			*word = frame->next ? raw->head.sp + frame->next : 0;
+			return true;
+		}
+		if (at == frame->at + sizeof(*word)) {
+			*word = frame->return_to;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool step_by_rule(const struct raw_stack *raw, struct rule rule, struct registers *now)
+{
+	__u64 base = rule.base == RULE_SP ? now->sp : rule.base == RULE_FP ? now->fp : 0;
+	struct registers caller = { .ip = now->link, .sp = base + rule.offset, .fp = now->fp };
+
+	if (!base || caller.sp < now->sp ||
+	    (rule.return_at ? !read_word(raw, caller.sp + rule.return_at, &caller.ip) : !caller.ip))
+		return false;
+	/* An epilogue that has popped it may not say so; it is then below the stack pointer. */
+	if (rule.fp_at && caller.sp + rule.fp_at >= raw->head.sp &&
+	    !read_word(raw, caller.sp + rule.fp_at, &caller.fp))
+		caller.fp = 0;
+	*now = caller;
+	return true;
+}
+
+static bool step_by_fp(const struct raw_stack *raw, struct registers *now)
+{
+	struct registers caller = { .sp = FRAME_ENDS_AT_FP ? now->fp + 2 * sizeof(__u64) : 0 };
+
+	if (now->fp < now->sp || !read_word(raw, now->fp, &caller.fp) ||
+	    !read_word(raw, now->fp + sizeof(__u64), &caller.ip))
+		return false;
+	if (caller.fp <= now->fp)
+		caller.fp = 0;
+	*now = caller;
+	return true;
+}
+
+/* Lists the names of the user frames, the innermost first, and returns how many. */
+static unsigned int unwind(struct spaces *spaces, struct interner *interner,
+			   const struct event *event, const struct raw_stack *raw,
+			   __u32 names[MAX_USER_DEPTH])
+{
+	struct registers now = { raw->head.ip, raw->head.sp, raw->head.fp, raw->head.link };
+	const struct space *space = spaces_find(spaces, event->args[SKETCH_STACK_TGID], event->tid,
+						now.ip, event->time_ns);
+	bool whole = false, in_program = false, skipped = false;
+	unsigned int count = 0;
+
+	while (count + 3 <= MAX_USER_DEPTH) {
+		/* A call that never returns may be its function's last instruction. */
+		__u64 address = (now.ip & CODE_MASK) - (count > 0);
+		const struct mapping *mapping = space_mapping(space, address, event->time_ns);
+		const struct site *site;
+
+		if (!mapping)
+			break;
+		site = images_site(&spaces->images, interner, mapping, space->owners, address);
+		if (skipped)
+			names[count++] = intern_name(interner, SYMBOL_GAP, "[gap]");
+		names[count++] = site->name;
+		/* Threads begin in the C library, whose own frames cannot be followed. */
+		whole = site->is_first || site->rule.base == RULE_OUTERMOST ||
+			(site->in_runtime && in_program);
+		in_program |= !site->in_runtime;
+		if (site->is_first || site->rule.base == RULE_OUTERMOST)
+			break;
+		skipped = false;
+		if (step_by_rule(raw, site->rule, &now))
+			continue;
+		skipped = site->rule.base == RULE_SP && now.sp;
+		if (!step_by_fp(raw, &now))
+			break;
+	}
+	if (!count)
+		names[count++] = intern_name(interner, SYMBOL_UNNAMED, "[unknown]");
+	if (!whole)
+		names[count++] = intern_name(interner, SYMBOL_GAP, "[incomplete]");
+	return count;
+}
 
 #define TIDY_MS		1000
 #define HOLD_NS		SEC		/* a file, in case its process's stacks are yet to come */

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "hosts/calls.h"
+#include "hosts/join.h"
 #include "kmod/engine/stitcher.h"
 #include "lib/util.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The steps of joining: find the calls between hosts, compare the clocks, graft the sketches. */
-#ifndef SKETCH_HOSTS_CALLS_H
-#define SKETCH_HOSTS_CALLS_H
+#ifndef SKETCH_HOSTS_JOIN_H
+#define SKETCH_HOSTS_JOIN_H
 
 #include "capture/hosts.h"
 #include "capture/records.h"
