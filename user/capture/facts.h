@@ -32,7 +32,7 @@ struct cgroup_facts {
 #define METER_READINGS	16
 #define MAX_METERS	(1 << 15)
 
-/* The kernel's counters of one resource. meters.c and survey.c give the kinds and keys. */
+/* The kernel's counters of one resource. meters.c and collector.c give the kinds and keys. */
 struct meter {
 	const char *key;	/* its kind, a space and its name */
 	char kind[16];

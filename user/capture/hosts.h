@@ -52,24 +52,24 @@ struct host_link {
 };
 
 /* What became of each call that waited for "[remote]". */
-enum call_fate {
+enum call_outcome {
 	CALL_JOINED,
 	CALL_UNRECORDED,	/* not TCP, or its message is not in the capture */
 	CALL_UNMATCHED,		/* no capture has the other end */
 	CALL_AMBIGUOUS,		/* several have, or the two ends disagree */
 	CALL_INCOMPLETE,	/* either sketch is partial or missing */
 	CALL_TOO_LARGE,		/* the two would pass the limits of one sketch */
-	CALL_FATES
+	CALL_OUTCOMES
 };
 
 struct hosts {
 	struct host *hosts;	/* by name */
 	size_t count;
 	HASHMAP(struct host_link) links;
-	__u64 calls[CALL_FATES];
-	__u64 strangers;	/* requests from another machine that were joined to no call */
+	__u64 calls[CALL_OUTCOMES];
+	__u64 unjoined_requests;	/* from another machine, and joined to no call */
 	__u16 first_link_tier;	/* the tiers from here on are the links, in order */
-	__u64 lift_ns;		/* added to every time, so that none is negative */
+	__u64 shift_ns;		/* added to every time, so that none is negative */
 };
 
 /* Fill a new capture, which has no visitor. @files must outlast it. */

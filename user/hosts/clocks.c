@@ -35,20 +35,20 @@ struct pair {
 	} bounds[2];
 };
 
-static __s64 whole(double ns)
+static __s64 round_ns(double ns)
 {
 	return llround(fmax(-FAR_NS, fmin(ns, FAR_NS)));
 }
 
 static __u64 apply(const struct skew *skew, __u64 ns)
 {
-	return ns + skew->offset_ns + whole(skew->drift * (__s64)(ns - skew->at_ns));
+	return ns + skew->offset_ns + round_ns(skew->drift * (__s64)(ns - skew->at_ns));
 }
 
 static __u64 undo(const struct skew *skew, __u64 ns)
 {
 	ns -= skew->offset_ns;
-	return ns - whole(skew->drift / (1 + skew->drift) * (__s64)(ns - skew->at_ns));
+	return ns - round_ns(skew->drift / (1 + skew->drift) * (__s64)(ns - skew->at_ns));
 }
 
 /* A time of host @from, by the clock of @to, the other host of the pair. */
@@ -59,24 +59,24 @@ static __u64 convert(const struct skew *skew, size_t from, size_t to, __u64 ns)
 
 __u64 caller_time(const struct call *call, __u64 ns)
 {
-	return convert(call->skew, call->there.read->host, call->there.send->host, ns);
+	return convert(call->skew, call->request.read->host, call->request.send->host, ns);
 }
 
 __u64 joined_time(const struct hosts *hosts, const struct host *host, __u64 ns)
 {
-	__s64 joined = undo(&host->skew, ns) + hosts->lift_ns;
+	__s64 joined = undo(&host->skew, ns) + hosts->shift_ns;
 
 	/* A wait may have begun before the first host was started. */
 	return !ns ? 0 : joined > 0 ? joined : 1;
 }
 
-static void add_bound(struct pair *pair, const struct leg *leg)
+static void add_bound(struct pair *pair, const struct transfer *transfer)
 {
-	const struct sketch_message *read = leg->read->message;
-	bool outward = leg->send->host < leg->read->host;
+	const struct sketch_message *read = transfer->read->message;
+	bool outward = transfer->send->host < transfer->read->host;
 	struct bounds *bounds = &pair->bounds[outward ? CEILINGS : FLOORS];
-	__u64 at_ns = outward ? leg->timed->ns : read->arrived_ns;
-	__u64 offset_ns = (outward ? read->arrived_ns : leg->timed->ns) - at_ns;
+	__u64 at_ns = outward ? transfer->timed->ns : read->arrived_ns;
+	__u64 offset_ns = (outward ? read->arrived_ns : transfer->timed->ns) - at_ns;
 
 	if (!pair->bounds[CEILINGS].count && !pair->bounds[FLOORS].count)
 		pair->skew = (struct skew){ .at_ns = at_ns, .offset_ns = offset_ns };
@@ -134,42 +134,43 @@ static void fit(struct pair *pair)
 	}
 	ceiling = lowest(&pair->bounds[CEILINGS], skew->drift);
 	floor = -lowest(&pair->bounds[FLOORS], skew->drift);
-	skew->offset_ns = (__u64)skew->offset_ns + whole((ceiling + floor) / 2);
-	skew->uncertainty_ns = whole(fabs(widest) / 2 + fabs(gain));
+	skew->offset_ns = (__u64)skew->offset_ns + round_ns((ceiling + floor) / 2);
+	skew->uncertainty_ns = round_ns(fabs(widest) / 2 + fabs(gain));
 }
 
 /*
  * Negative if the clocks were not steady. Where only the kernel's tick dates an end, the message
  * is taken to be as fast as it may have been, but no faster than the link has been seen to be.
  */
-static __s64 time_leg(const struct call *call, struct leg *leg)
+static __s64 time_transfer(const struct call *call, struct transfer *transfer)
 {
-	const struct sketch_message *send = leg->timed, *read = leg->read->message;
+	const struct sketch_message *send = transfer->timed, *read = transfer->read->message;
 	__u64 fastest_ns = call->skew->uncertainty_ns, held_ns;
-	__s64 ns = whole((__s64)(read->arrived_ns -
-				 convert(call->skew, leg->send->host, leg->read->host, send->ns)));
+	__s64 ns = round_ns((__s64)(read->arrived_ns - convert(call->skew, transfer->send->host,
+							       transfer->read->host, send->ns)));
 
 	held_ns = min(span(send->ns, send->left_ns), span(fastest_ns, ns > 0 ? ns : 0));
-	leg->left_ns = leg->send->message->ns + (send == leg->send->message ? held_ns : 0);
+	transfer->left_ns =
+		transfer->send->message->ns + (send == transfer->send->message ? held_ns : 0);
 	ns -= held_ns;
-	return read->doubt_ns ? whole(fmax(ns - read->doubt_ns, fastest_ns)) : ns;
+	return read->doubt_ns ? round_ns(fmax(ns - read->doubt_ns, fastest_ns)) : ns;
 }
 
 /* Time between two reads is the network's if the bytes had been sent, and had yet to arrive. */
-static __u64 trailing(const struct call *call, const struct leg *leg)
+static __u64 trailing(const struct call *call, const struct transfer *transfer)
 {
-	const struct sighting *send = leg->send, *last = send + send->run - 1;
-	const struct sighting *end = leg->read + leg->read->run;
+	const struct socket_event *send = transfer->send, *last = send + send->run - 1;
+	const struct socket_event *end = transfer->read + transfer->read->run;
 	__u64 total = 0;
 
-	for (const struct sighting *read = leg->read + 1; read < end; read++) {
+	for (const struct socket_event *read = transfer->read + 1; read < end; read++) {
 		const struct sketch_message *timed = timed_send(&send, read->message);
 		__u64 sent_ns;
 
 		if (!timed)
 			break;
 		/* The callee has the work until its last send, whatever is on the way meanwhile. */
-		timed = leg == &call->back ? last->message : timed;
+		timed = transfer == &call->reply ? last->message : timed;
 		sent_ns = convert(call->skew, send->host, read->host, timed->left_ns ?: timed->ns);
 		total += span(max(sent_ns, read[-1].message->ns),
 			      span(read->message->doubt_ns, read->message->arrived_ns));
@@ -179,7 +180,7 @@ static __u64 trailing(const struct call *call, const struct leg *leg)
 
 static struct pair *pair_of(struct join *join, const struct call *call)
 {
-	unsigned int one = call->there.send->host, other = call->there.read->host;
+	unsigned int one = call->request.send->host, other = call->request.read->host;
 
 	return map_get(&join->pairs, (struct key){ min(one, other), max(one, other), 0 },
 		       sizeof(struct pair));
@@ -188,19 +189,19 @@ static struct pair *pair_of(struct join *join, const struct call *call)
 /* The offset cancels in the sum of the two ways, so that is what must be kept. */
 static void time_call(struct call *call, const struct pair *pair)
 {
-	__s64 there, both;
+	__s64 request, both;
 
 	call->skew = &pair->skew;
-	there = time_leg(call, &call->there);
-	both = there + time_leg(call, &call->back);
+	request = time_transfer(call, &call->request);
+	both = request + time_transfer(call, &call->reply);
 	both = both > 0 ? both : 0;
-	call->there.transit_ns = there > 0 ? min(there, both) : 0;
-	call->back.transit_ns = both - call->there.transit_ns;
-	call->there.trailing_ns = trailing(call, &call->there);
-	call->back.trailing_ns = trailing(call, &call->back);
+	call->request.transit_ns = request > 0 ? min(request, both) : 0;
+	call->reply.transit_ns = both - call->request.transit_ns;
+	call->request.trailing_ns = trailing(call, &call->request);
+	call->reply.trailing_ns = trailing(call, &call->reply);
 }
 
-static void follow(struct host *hosts, const struct pair *pair, size_t from, size_t to)
+static void derive_clock(struct host *hosts, const struct pair *pair, size_t from, size_t to)
 {
 	const struct skew *known = &hosts[from].skew;
 	__u64 then_ns = convert(&pair->skew, from, to, apply(known, known->at_ns));
@@ -215,7 +216,7 @@ static void follow(struct host *hosts, const struct pair *pair, size_t from, siz
 	};
 }
 
-/* Set the clock that is surest by way of one already set. False if no call leads further. */
+/* Derive the most certain clock from one that is set. False if no call leads to another. */
 static bool set_next(struct join *join, bool *is_set)
 {
 	struct host *hosts = join->hosts->hosts;
@@ -236,12 +237,12 @@ static bool set_next(struct join *join, bool *is_set)
 	if (!best)
 		return false;
 	to = best->key.a + best->key.b - from;
-	follow(hosts, best, from, to);
+	derive_clock(hosts, best, from, to);
 	is_set[to] = true;
 	return true;
 }
 
-static void guess(struct host *host, const struct host *first)
+static void guess_clock(struct host *host, const struct host *first)
 {
 	const struct host_facts *own = &host->capture->facts.host;
 	const struct host_facts *other = &first->capture->facts.host;
@@ -268,14 +269,14 @@ static void set_clocks(struct join *join)
 		__u64 first_ns;
 
 		if (!is_set[i]) {
-			guess(host, hosts->hosts);
+			guess_clock(host, hosts->hosts);
 			is_set[i] = true;
 			while (set_next(join, is_set))
 				;
 		}
 		first_ns = undo(&host->skew, host->capture->first_ns);
 		if ((__s64)first_ns <= 0)
-			hosts->lift_ns = max(hosts->lift_ns, SEC - first_ns);
+			hosts->shift_ns = max(hosts->shift_ns, SEC - first_ns);
 	}
 	free(is_set);
 }
@@ -286,8 +287,8 @@ void compare_clocks(struct join *join)
 
 	for (size_t i = 0; i < join->nr_calls; i++) {
 		pair = pair_of(join, join->calls[i]);
-		add_bound(pair, &join->calls[i]->there);
-		add_bound(pair, &join->calls[i]->back);
+		add_bound(pair, &join->calls[i]->request);
+		add_bound(pair, &join->calls[i]->reply);
 	}
 	map_for_each(pair, &join->pairs) {
 		fit(pair);

@@ -152,12 +152,12 @@ static void join_names(struct join *join)
 		host->first_tier = joined->nr_tiers;
 		for (size_t tier = SKETCH_FIXED_TIERS; tier < own->nr_tiers; tier++)
 			*array_add(joined->tiers, joined->nr_tiers) = own->tiers[tier];
-		join_events(joined, own, join->notes[i].events);
+		join_events(joined, own, join->states[i].events);
 	}
 	hosts->first_link_tier = joined->nr_tiers;
 	for (size_t i = 0; i < join->nr_calls; i++) {
-		const struct leg *there = &join->calls[i]->there;
-		struct link_key key = { there->send->host, there->read->host };
+		const struct transfer *request = &join->calls[i]->request;
+		struct link_key key = { request->send->host, request->read->host };
 		struct host_link *link = hashmap_get(&hosts->links, key);
 
 		if (link->tier)
@@ -198,7 +198,7 @@ static void join_totals(struct capture *joined, const struct host *host)
 		join_counter(joined, &own->counters[i]);
 }
 
-static void sum_up(struct host_link *link)
+static void summarize_link(struct host_link *link)
 {
 	if (!link->calls)
 		return;
@@ -243,11 +243,11 @@ static int join_records(struct join *join, struct error *error)
 			    "the captures have more than the limit of %d tiers and links together",
 			    CAPTURE_TIERS - 1);
 	compare_clocks(join);
-	graft_sketches(join);
+	merge_sketches(join);
 	for (size_t i = 0; i < join->hosts->count; i++)
 		join_totals(join->joined, &join->hosts->hosts[i]);
 	hashmap_for_each(link, &join->hosts->links)
-		sum_up(link);
+		summarize_link(link);
 	return 0;
 }
 
@@ -258,25 +258,25 @@ int hosts_join(struct capture *joined, struct error *error)
 	int result;
 
 	label_hosts(hosts);
-	join.notes = must_zalloc(hosts->count, sizeof(*join.notes));
+	join.states = must_zalloc(hosts->count, sizeof(*join.states));
 	for (size_t i = 0; i < hosts->count; i++) {
 		const struct capture *own = hosts->hosts[i].capture;
 
-		join.notes[i].call_of_slice = must_zalloc(own->nr_slices, sizeof(struct call *));
-		join.notes[i].is_callee = must_zalloc(own->nr_sketches, sizeof(bool));
+		join.states[i].call_of_slice = must_zalloc(own->nr_slices, sizeof(struct call *));
+		join.states[i].is_callee = must_zalloc(own->nr_sketches, sizeof(bool));
 	}
 	result = join_records(&join, error);
 	for (size_t i = 0; i < hosts->count; i++) {
-		free(join.notes[i].call_of_slice);
-		free(join.notes[i].is_callee);
+		free(join.states[i].call_of_slice);
+		free(join.states[i].is_callee);
 		drop_records(hosts->hosts[i].capture);
 	}
 	for (size_t i = 0; i < join.nr_calls; i++)
 		free(join.calls[i]);
 	map_free(&join.pairs);
 	free(join.calls);
-	free(join.sightings);
-	free(join.notes);
+	free(join.events);
+	free(join.states);
 	return result;
 }
 

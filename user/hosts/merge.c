@@ -14,13 +14,13 @@
 /* Above the counter and the CPU in a sketch's id. */
 #define HOST_ID_SHIFT	54
 /* Less than this is rounding. */
-#define LEAST_NUDGE_NS	1000
+#define MIN_ADJUST_NS	1000
 
 /* One host's sketch, as a part of a joined one. */
 struct part {
 	unsigned int host;
 	__u32 salt;		/* odd. Hosts share slice ids, so these are multiplied by it */
-	__u64 nudge_ns;		/* makes its times fit its caller's, if the clocks' paths differ */
+	__u64 adjust_ns;	/* makes its times fit its caller's, if the clocks' paths differ */
 };
 
 struct origin {
@@ -28,40 +28,40 @@ struct origin {
 	const struct call *call;	/* that the slice stands in for */
 };
 
-/* Waiting for the network that no slice shows, and which a tier would be charged for. */
-struct refund {
+/* Network time that no slice shows. It is moved from the stage of @tier to that of @link. */
+struct transit_charge {
 	__u16 tier, link;
 	__u64 ns;
 };
 
-struct place {
+struct sketch_ref {
 	unsigned int host;
 	size_t index;
 };
 
-struct grafter {
+struct merger {
 	struct join *join;
 	struct capture *joined;
 	struct ske_stitcher *stitcher;
-	struct place *left;	/* the callees that did not fit their callers */
+	struct sketch_ref *left;	/* the callees that did not fit their callers */
 	size_t nr_left;
 
-	/* The sketch in hand. Its slices and waits are the last of the joined capture's. */
+	/* The sketch being built. Its slices and waits are the last of the joined capture's. */
 	struct sketch sketch;
 	struct origin origins[SKETCH_MAX_MEMBERS];
-	struct refund refunds[SKETCH_MAX_MEMBERS];
-	unsigned int nr_refunds;
+	struct transit_charge transit_charges[SKETCH_MAX_MEMBERS];
+	unsigned int nr_transit_charges;
 	struct ske_member members[SKETCH_MAX_MEMBERS];
 };
 
-static const struct host *host_of(const struct grafter *g, const struct part *part)
+static const struct host *host_of(const struct merger *m, const struct part *part)
 {
-	return &g->join->hosts->hosts[part->host];
+	return &m->join->hosts->hosts[part->host];
 }
 
-static __u64 time_of(const struct grafter *g, const struct part *part, __u64 ns)
+static __u64 time_of(const struct merger *m, const struct part *part, __u64 ns)
 {
-	return ns ? joined_time(g->join->hosts, host_of(g, part), ns) + part->nudge_ns : 0;
+	return ns ? joined_time(m->join->hosts, host_of(m, part), ns) + part->adjust_ns : 0;
 }
 
 static __u32 tid_of(const struct part *part, __u32 tid)
@@ -74,10 +74,10 @@ static __u64 id_of(const struct part *part, __u64 id)
 	return id ? id ^ (__u64)part->host << HOST_ID_SHIFT : 0;
 }
 
-static struct sketch_wait move_wait(const struct grafter *g, const struct part *part,
+static struct sketch_wait move_wait(const struct merger *m, const struct part *part,
 				    struct sketch_wait wait)
 {
-	const struct host *host = host_of(g, part);
+	const struct host *host = host_of(m, part);
 	/* A copy must stay the same as the wait that it copies. */
 	struct part plain = { .host = part->host };
 
@@ -91,62 +91,62 @@ static struct sketch_wait move_wait(const struct grafter *g, const struct part *
 	wait.waker_tid = tid_of(part, wait.waker_tid);
 	wait.cpu += host->first_cpu;
 	wait.last_cpu += host->first_cpu;
-	wait.start_ns = time_of(g, &plain, wait.start_ns);
-	wait.woken_ns = time_of(g, &plain, wait.woken_ns);
-	wait.ran_ns = time_of(g, &plain, wait.ran_ns);
+	wait.start_ns = time_of(m, &plain, wait.start_ns);
+	wait.woken_ns = time_of(m, &plain, wait.woken_ns);
+	wait.ran_ns = time_of(m, &plain, wait.ran_ns);
 	return wait;
 }
 
-static struct sketch_slice move_slice(const struct grafter *g, const struct part *part,
+static struct sketch_slice move_slice(const struct merger *m, const struct part *part,
 				      struct sketch_slice slice)
 {
-	const __u16 *events = g->join->notes[part->host].events;
-	const struct host *host = host_of(g, part);
+	const __u16 *events = m->join->states[part->host].events;
+	const struct host *host = host_of(m, part);
 
-	slice.sketch = g->sketch.head.id;
+	slice.sketch = m->sketch.head.id;
 	slice.id *= part->salt;
 	slice.parent *= part->salt;
 	slice.tid = tid_of(part, slice.tid);
 	slice.tier = joined_tier(host, slice.tier);
 	slice.from_tier = joined_tier(host, slice.from_tier);
 	slice.asked_tier = joined_tier(host, slice.asked_tier);
-	slice.sent_ns = time_of(g, part, slice.sent_ns);
-	slice.start_ns = time_of(g, part, slice.start_ns);
-	slice.end_ns = time_of(g, part, slice.end_ns);
-	slice.until_ns = time_of(g, part, slice.until_ns);
-	slice.asked_ns = time_of(g, part, slice.asked_ns);
+	slice.sent_ns = time_of(m, part, slice.sent_ns);
+	slice.start_ns = time_of(m, part, slice.start_ns);
+	slice.end_ns = time_of(m, part, slice.end_ns);
+	slice.until_ns = time_of(m, part, slice.until_ns);
+	slice.asked_ns = time_of(m, part, slice.asked_ns);
 	for (unsigned int i = 0; i < slice.nr_events; i++)
 		slice.events[i] = SKETCH_EVENT_COUNT(slice.events[i]) << SKETCH_EVENT_BITS |
 				  events[SKETCH_EVENT_ID(slice.events[i])];
 	return slice;
 }
 
-static struct sketch_slice *slices_in_hand(const struct grafter *g)
+static struct sketch_slice *current_slices(const struct merger *m)
 {
-	return &g->joined->slices[g->sketch.first_slice];
+	return &m->joined->slices[m->sketch.first_slice];
 }
 
-static void add_slice(struct grafter *g, struct sketch_slice slice, struct origin origin)
+static void add_slice(struct merger *m, struct sketch_slice slice, struct origin origin)
 {
-	if (g->sketch.nr_slices < SKETCH_MAX_MEMBERS)
-		g->origins[g->sketch.nr_slices] = origin;
-	*array_add(g->joined->slices, g->joined->nr_slices) = slice;
-	g->sketch.nr_slices++;
+	if (m->sketch.nr_slices < SKETCH_MAX_MEMBERS)
+		m->origins[m->sketch.nr_slices] = origin;
+	*array_add(m->joined->slices, m->joined->nr_slices) = slice;
+	m->sketch.nr_slices++;
 }
 
-static void add_members(struct grafter *g, const struct part *part, const struct sketch *sketch)
+static void add_members(struct merger *m, const struct part *part, const struct sketch *sketch)
 {
-	const struct capture *own = host_of(g, part)->capture;
-	struct call **calls = g->join->notes[part->host].call_of_slice;
+	const struct capture *own = host_of(m, part)->capture;
+	struct call **calls = m->join->states[part->host].call_of_slice;
 
 	for (size_t i = sketch->first_slice; i < sketch->first_slice + sketch->nr_slices; i++)
-		add_slice(g, move_slice(g, part, own->slices[i]),
+		add_slice(m, move_slice(m, part, own->slices[i]),
 			  (struct origin){ *part, calls[i] });
 	for (size_t i = sketch->first_copy; i < sketch->first_copy + sketch->nr_copies; i++)
-		*array_add(g->joined->copies, g->joined->nr_copies) =
-			move_wait(g, part, own->copies[i]);
-	g->sketch.nr_copies += sketch->nr_copies;
-	g->sketch.head.header.flags |= sketch->head.header.flags & SKETCH_UNCERTAIN;
+		*array_add(m->joined->copies, m->joined->nr_copies) =
+			move_wait(m, part, own->copies[i]);
+	m->sketch.nr_copies += sketch->nr_copies;
+	m->sketch.head.header.flags |= sketch->head.header.flags & SKETCH_UNCERTAIN;
 }
 
 /* Returns how many tiers there are now. It stops counting once they are too many. */
@@ -161,33 +161,33 @@ static unsigned int note_tier(__u16 *tiers, unsigned int count, __u16 tier)
 	return count + 1;
 }
 
-static bool fits(const struct grafter *g, unsigned int stand_in, const struct host *host,
+static bool fits(const struct merger *m, unsigned int stand_in, const struct host *host,
 		 const struct sketch *callee, __u16 link)
 {
 	__u16 tiers[SKETCH_MAX_TIERS + 1] = { link };
 	unsigned int count = 1;
 
-	if (g->sketch.nr_slices + 1 + callee->nr_slices > SKETCH_MAX_MEMBERS)
+	if (m->sketch.nr_slices + 1 + callee->nr_slices > SKETCH_MAX_MEMBERS)
 		return false;
-	for (unsigned int i = 0; i < g->sketch.nr_slices; i++)
+	for (unsigned int i = 0; i < m->sketch.nr_slices; i++)
 		if (i != stand_in)
-			count = note_tier(tiers, count, slices_in_hand(g)[i].tier);
+			count = note_tier(tiers, count, current_slices(m)[i].tier);
 	for (size_t i = callee->first_slice; i < callee->first_slice + callee->nr_slices; i++)
 		count = note_tier(tiers, count, joined_tier(host, host->capture->slices[i].tier));
 	return count <= SKETCH_MAX_TIERS;
 }
 
-static struct part callee_part(const struct grafter *g, const struct origin *origin,
+static struct part callee_part(const struct merger *m, const struct origin *origin,
 			       __u64 arrived_ns)
 {
-	const struct sighting *read = origin->call->there.read;
-	struct part part = { read->host, (ske_hash64(g->sketch.nr_slices) >> 32) | 1, 0 };
-	__u64 nudge_ns = time_of(g, &origin->part, caller_time(origin->call, read->message->ns)) -
-			 time_of(g, &part, read->message->ns);
+	const struct socket_event *read = origin->call->request.read;
+	struct part part = { read->host, (ske_hash64(m->sketch.nr_slices) >> 32) | 1, 0 };
+	__u64 adjust_ns = time_of(m, &origin->part, caller_time(origin->call, read->message->ns)) -
+			  time_of(m, &part, read->message->ns);
 
-	part.nudge_ns = nudge_ns + LEAST_NUDGE_NS < 2 * LEAST_NUDGE_NS ? 0 : nudge_ns;
+	part.adjust_ns = adjust_ns + MIN_ADJUST_NS < 2 * MIN_ADJUST_NS ? 0 : adjust_ns;
 	/* Whatever the clocks did, a request is not read before it arrives. */
-	part.nudge_ns += span(time_of(g, &part, read->message->ns), arrived_ns);
+	part.adjust_ns += span(time_of(m, &part, read->message->ns), arrived_ns);
 	return part;
 }
 
@@ -195,13 +195,13 @@ static struct part callee_part(const struct grafter *g, const struct origin *ori
  * The callee's slices, from @first on, no longer begin or end a sketch. They have the work from
  * the request's arrival until the reply has left. Returns the tier that read the request.
  */
-static __u16 hang_below(struct grafter *g, unsigned int first, const struct sketch_slice *request,
-			__u64 left_ns)
+static __u16 reparent_callee(struct merger *m, unsigned int first,
+			     const struct sketch_slice *request, __u64 left_ns)
 {
-	struct sketch_slice *slices = slices_in_hand(g);
+	struct sketch_slice *slices = current_slices(m);
 	__u16 tier = SKETCH_TIER_NONE;
 
-	for (struct sketch_slice *s = slices + first; s < slices + g->sketch.nr_slices; s++) {
+	for (struct sketch_slice *s = slices + first; s < slices + m->sketch.nr_slices; s++) {
 		if (!s->parent) {
 			s->parent = request->id;
 			s->from_tier = request->tier;
@@ -231,11 +231,11 @@ static void make_transit(struct sketch_slice *slice, __u16 link, __u16 flag, __u
 }
 
 /* Whoever read the reply has had it since it arrived. */
-static void deliver(struct grafter *g, const struct sketch_slice *reply)
+static void deliver(struct merger *m, const struct sketch_slice *reply)
 {
-	struct sketch_slice *slices = slices_in_hand(g);
+	struct sketch_slice *slices = current_slices(m);
 
-	for (struct sketch_slice *s = slices; s < slices + g->sketch.nr_slices; s++) {
+	for (struct sketch_slice *s = slices; s < slices + m->sketch.nr_slices; s++) {
 		if (s->parent != reply->id)
 			continue;
 		s->from_tier = reply->tier;
@@ -243,26 +243,28 @@ static void deliver(struct grafter *g, const struct sketch_slice *reply)
 	}
 }
 
-static void charge_link(struct grafter *g, struct host_link *link, const struct call *call,
+static void charge_link(struct merger *m, struct host_link *link, const struct call *call,
 			__u16 caller, __u16 callee)
 {
-	__u64 callers_ns = call->there.send->message->handshake_ns + call->back.trailing_ns;
-	__u64 callees_ns = call->there.trailing_ns;
+	__u64 callers_ns = call->request.send->message->handshake_ns + call->reply.trailing_ns;
+	__u64 callees_ns = call->request.trailing_ns;
 
-	g->refunds[g->nr_refunds++] = (struct refund){ caller, link->tier, callers_ns };
-	g->refunds[g->nr_refunds++] = (struct refund){ callee, link->tier, callees_ns };
-	link->rough += call->there.read->message->doubt_ns || call->back.read->message->doubt_ns;
+	m->transit_charges[m->nr_transit_charges++] =
+		(struct transit_charge){ caller, link->tier, callers_ns };
+	m->transit_charges[m->nr_transit_charges++] =
+		(struct transit_charge){ callee, link->tier, callees_ns };
+	link->rough += call->request.read->message->doubt_ns || call->reply.read->message->doubt_ns;
 	*array_add(link->times_ns, link->calls) =
-		call->there.transit_ns + call->back.transit_ns + callers_ns + callees_ns;
+		call->request.transit_ns + call->reply.transit_ns + callers_ns + callees_ns;
 }
 
-static void graft(struct grafter *g, unsigned int at, struct host_link *link,
-		  const struct sketch *callee)
+static void join_call(struct merger *m, unsigned int at, struct host_link *link,
+		      const struct sketch *callee)
 {
-	const struct call *call = g->origins[at].call;
-	const struct sketch_message *answer = call->back.send->message;
-	struct sketch_slice request = slices_in_hand(g)[at], *reply;
-	unsigned int first = g->sketch.nr_slices + 1;
+	const struct call *call = m->origins[at].call;
+	const struct sketch_message *answer = call->reply.send->message;
+	struct sketch_slice request = current_slices(m)[at], *reply;
+	unsigned int first = m->sketch.nr_slices + 1;
 	struct part part;
 	__u16 callee_tier;
 	__u64 left_ns;
@@ -270,65 +272,66 @@ static void graft(struct grafter *g, unsigned int at, struct host_link *link,
 	/* The module's ids are odd. The link must be reached before the callee is. */
 	request.id--;
 	make_transit(&request, link->tier, SKETCH_SLICE_REQUEST,
-		     time_of(g, &g->origins[at].part, call->there.left_ns),
-		     call->there.transit_ns ?: 1);
-	add_slice(g, request, (struct origin){});
-	part = callee_part(g, &g->origins[at], request.end_ns);
-	add_members(g, &part, callee);
-	left_ns = max(time_of(g, &part, call->back.left_ns), request.end_ns);
-	callee_tier = hang_below(g, first, &request, left_ns);
+		     time_of(m, &m->origins[at].part, call->request.left_ns),
+		     call->request.transit_ns ?: 1);
+	add_slice(m, request, (struct origin){});
+	part = callee_part(m, &m->origins[at], request.end_ns);
+	add_members(m, &part, callee);
+	left_ns = max(time_of(m, &part, call->reply.left_ns), request.end_ns);
+	callee_tier = reparent_callee(m, first, &request, left_ns);
 
-	reply = &slices_in_hand(g)[at];
-	make_transit(reply, link->tier, SKETCH_SLICE_RESPONSE, left_ns, call->back.transit_ns);
+	reply = &current_slices(m)[at];
+	make_transit(reply, link->tier, SKETCH_SLICE_RESPONSE, left_ns, call->reply.transit_ns);
 	reply->parent = answer->slice * part.salt;
 	reply->from_tier = callee_tier;
 	reply->asked_ns = request.sent_ns;
 	reply->asked_tier = link->tier;
-	deliver(g, reply);
-	charge_link(g, link, call, request.from_tier, callee_tier);
+	deliver(m, reply);
+	charge_link(m, link, call, request.from_tier, callee_tier);
 }
 
-static bool try_graft(struct grafter *g, unsigned int at)
+static bool try_join_call(struct merger *m, unsigned int at)
 {
-	const struct call *call = g->origins[at].call;
-	struct hosts *hosts = g->join->hosts;
-	unsigned int from = call->there.send->host, to = call->there.read->host;
+	const struct call *call = m->origins[at].call;
+	struct hosts *hosts = m->join->hosts;
+	unsigned int from = call->request.send->host, to = call->request.read->host;
 	struct host_link *link = hashmap_find(&hosts->links, (struct link_key){ from, to });
 	const struct sketch *callee = &hosts->hosts[to].capture->sketches[call->callee];
-	bool *is_callee = &g->join->notes[to].is_callee[call->callee];
+	bool *is_callee = &m->join->states[to].is_callee[call->callee];
 	bool waiting = *is_callee;
 
 	*is_callee = false;
-	if (waiting && fits(g, at, &hosts->hosts[to], callee, link->tier)) {
-		graft(g, at, link, callee);
+	if (waiting && fits(m, at, &hosts->hosts[to], callee, link->tier)) {
+		join_call(m, at, link, callee);
 		hosts->hosts[to].served++;
 		return true;
 	}
 	if (waiting)
-		*array_add(g->left, g->nr_left) = (struct place){ to, call->callee };
+		*array_add(m->left, m->nr_left) = (struct sketch_ref){ to, call->callee };
 	hosts->calls[CALL_JOINED]--;
 	hosts->calls[CALL_TOO_LARGE]++;
-	hosts->strangers++;
+	hosts->unjoined_requests++;
 	return false;
 }
 
-static void describe(struct grafter *g)
+static void describe(struct merger *m)
 {
-	struct sketch_sketch *head = &g->sketch.head;
-	struct ske_pending pending = { .id = head->id, .root = g->members };
+	struct sketch_sketch *head = &m->sketch.head;
+	struct ske_pending pending = { .id = head->id, .root = m->members };
 
-	for (unsigned int i = 0; i < g->sketch.nr_slices; i++) {
-		struct ske_member *member = &g->members[i];
+	for (unsigned int i = 0; i < m->sketch.nr_slices; i++) {
+		struct ske_member *member = &m->members[i];
 
-		member->slice = &slices_in_hand(g)[i];
+		member->slice = &current_slices(m)[i];
 		member->next = pending.members;
 		pending.members = member;
 		pending.flags |= member->header->flags;
 		if (member->header->flags & SKETCH_SLICE_ROOT)
 			pending.root = member;
 	}
-	ske_sketch_describe(g->stitcher, &pending, head->header.flags & SKETCH_UNCERTAIN, 0, head);
-	for (const struct refund *r = g->refunds; r < g->refunds + g->nr_refunds; r++) {
+	ske_sketch_describe(m->stitcher, &pending, head->header.flags & SKETCH_UNCERTAIN, 0, head);
+	for (const struct transit_charge *r = m->transit_charges;
+	     r < m->transit_charges + m->nr_transit_charges; r++) {
 		struct sketch_stage *charged = &head->stages[stage_of(head, r->tier)];
 		__u64 ns = min(r->ns, charged->true_ns);
 
@@ -337,76 +340,77 @@ static void describe(struct grafter *g)
 	}
 }
 
-static void add_sketch(struct grafter *g, struct place place)
+static void add_sketch(struct merger *m, struct sketch_ref place)
 {
 	struct part part = { .host = place.host, .salt = 1 };
-	const struct host *host = host_of(g, &part);
+	const struct host *host = host_of(m, &part);
 	const struct sketch *own = &host->capture->sketches[place.index];
-	struct sketch_sketch *head = &g->sketch.head;
-	bool grafted = false;
+	struct sketch_sketch *head = &m->sketch.head;
+	bool has_callees = false;
 
-	g->sketch = (struct sketch){ own->head, g->joined->nr_slices, g->joined->nr_copies, 0, 0 };
-	g->nr_refunds = 0;
+	m->sketch = (struct sketch){ own->head, m->joined->nr_slices, m->joined->nr_copies, 0, 0 };
+	m->nr_transit_charges = 0;
 	head->id = id_of(&part, head->id);
 	head->shape ^= ske_hash64(place.host) >> 34 << 1;
-	head->start_ns = time_of(g, &part, own->head.start_ns);
+	head->start_ns = time_of(m, &part, own->head.start_ns);
 	head->latency_ns = span(head->start_ns,
-				time_of(g, &part, own->head.start_ns + own->head.latency_ns));
+				time_of(m, &part, own->head.start_ns + own->head.latency_ns));
 	for (unsigned int i = 0; i < head->nr_stages; i++)
 		head->stages[i].tier = joined_tier(host, head->stages[i].tier);
-	add_members(g, &part, own);
+	add_members(m, &part, own);
 	/* This goes on into the slices that it adds, which may have made calls of their own. */
-	for (unsigned int i = 0; i < min(g->sketch.nr_slices, SKETCH_MAX_MEMBERS); i++)
-		if (g->origins[i].call)
-			grafted |= try_graft(g, i);
-	if (grafted)
-		describe(g);
-	head->nr_members = g->sketch.nr_slices + g->sketch.nr_copies;
-	count_sample(g->joined, head);
-	*array_add(g->joined->sketches, g->joined->nr_sketches) = g->sketch;
+	for (unsigned int i = 0; i < min(m->sketch.nr_slices, SKETCH_MAX_MEMBERS); i++)
+		if (m->origins[i].call)
+			has_callees |= try_join_call(m, i);
+	if (has_callees)
+		describe(m);
+	head->nr_members = m->sketch.nr_slices + m->sketch.nr_copies;
+	count_sample(m->joined, head);
+	*array_add(m->joined->sketches, m->joined->nr_sketches) = m->sketch;
 }
 
-static void add_roots(struct grafter *g, struct place root)
+static void add_roots(struct merger *m, struct sketch_ref root)
 {
-	add_sketch(g, root);
-	while (g->nr_left)
-		add_sketch(g, g->left[--g->nr_left]);
+	add_sketch(m, root);
+	while (m->nr_left)
+		add_sketch(m, m->left[--m->nr_left]);
 }
 
-void graft_sketches(struct join *join)
+void merge_sketches(struct join *join)
 {
-	struct grafter *g = must_zalloc(1, sizeof(*g));
+	struct merger *m = must_zalloc(1, sizeof(*m));
 	const struct hosts *hosts = join->hosts;
-	struct place *roots = NULL;
+	struct sketch_ref *roots = NULL;
 	size_t nr_roots = 0;
 
-	g->join = join;
-	g->joined = join->joined;
-	g->stitcher = must_zalloc(1, sizeof(*g->stitcher));
+	m->join = join;
+	m->joined = join->joined;
+	m->stitcher = must_zalloc(1, sizeof(*m->stitcher));
 	for (unsigned int host = 0; host < hosts->count; host++) {
 		const struct capture *own = hosts->hosts[host].capture;
 
 		for (size_t i = 0; i < own->nr_sketches; i++)
-			if (!join->notes[host].is_callee[i])
-				*array_add(roots, nr_roots) = (struct place){ host, i };
+			if (!join->states[host].is_callee[i])
+				*array_add(roots, nr_roots) = (struct sketch_ref){ host, i };
 		for (size_t i = 0; i < own->nr_waits; i++)
-			*array_add(g->joined->waits, g->joined->nr_waits) =
-				move_wait(g, &(struct part){ .host = host }, own->waits[i]);
+			*array_add(m->joined->waits, m->joined->nr_waits) =
+				move_wait(m, &(struct part){ .host = host }, own->waits[i]);
 	}
 	for (size_t i = 0; i < nr_roots; i++)
-		add_roots(g, roots[i]);
+		add_roots(m, roots[i]);
 	/* Only sketches that call each other in a circle are left. */
 	for (size_t i = 0; i < join->nr_calls; i++) {
-		struct place callee = { join->calls[i]->there.read->host, join->calls[i]->callee };
-		bool *waiting = &join->notes[callee.host].is_callee[callee.index];
+		struct sketch_ref callee = { join->calls[i]->request.read->host,
+					     join->calls[i]->callee };
+		bool *waiting = &join->states[callee.host].is_callee[callee.index];
 
 		if (*waiting) {
 			*waiting = false;
-			add_roots(g, callee);
+			add_roots(m, callee);
 		}
 	}
 	free(roots);
-	free(g->left);
-	free(g->stitcher);
-	free(g);
+	free(m->left);
+	free(m->stitcher);
+	free(m);
 }

@@ -12,15 +12,15 @@
 
 static const struct {
 	const char *key, *why;
-} fates[CALL_FATES] = {
-	[CALL_JOINED] = { "joined" },
-	[CALL_UNRECORDED] = { "unrecorded",
-			      "were not over TCP to another host, or have no record" },
-	[CALL_UNMATCHED] = { "unmatched",
-			     "went to a host or time not recorded, or were translated (NAT)" },
-	[CALL_AMBIGUOUS] = { "ambiguous", "fit several requests, or not the reply" },
-	[CALL_INCOMPLETE] = { "incomplete", "are only partly recorded at one end" },
-	[CALL_TOO_LARGE] = { "too_large", "would make a sketch of over 8 stages or 256 slices" },
+} outcomes[CALL_OUTCOMES] = {
+	   [CALL_JOINED] = { "joined" },
+	   [CALL_UNRECORDED] = { "unrecorded",
+				 "were not over TCP to another host, or have no record" },
+	   [CALL_UNMATCHED] = { "unmatched",
+				"went to a host or time not recorded, or were translated (NAT)" },
+	   [CALL_AMBIGUOUS] = { "ambiguous", "fit several requests, or not the reply" },
+	   [CALL_INCOMPLETE] = { "incomplete", "are only partly recorded at one end" },
+	   [CALL_TOO_LARGE] = { "too_large", "would make a sketch of over 8 stages or 256 slices" },
 };
 
 static const char *const sources[] = {
@@ -38,7 +38,7 @@ static bool wall_offset(const struct hosts *hosts, const struct host *host, __s6
 	return host->source == CLOCK_BY_MESSAGES && own->wall_ns && first->wall_ns;
 }
 
-static struct str lead_str(__s64 ns)
+static struct str offset_str(__s64 ns)
 {
 	return strf("%.6f s %s", fabs((double)ns) / SEC, ns < 0 ? "behind" : "ahead");
 }
@@ -54,12 +54,12 @@ static void print_clock(FILE *out, const struct hosts *hosts, const struct host 
 			hosts->hosts->label,
 			host->source == CLOCK_BY_WALL ? "wall clock" : "start");
 	} else {
-		fprintf(out, "%s +/- %s", lead_str(host->skew.offset_ns).text,
+		fprintf(out, "%s +/- %s", offset_str(host->skew.offset_ns).text,
 			time_str(host->skew.uncertainty_ns).text);
 		if (host->skew.drift)
 			fprintf(out, ", drift %+.1f ppm", 1e6 * host->skew.drift);
 		if (wall_offset(hosts, host, &wall_ns))
-			fprintf(out, "; wall clock %s", lead_str(wall_ns).text);
+			fprintf(out, "; wall clock %s", offset_str(wall_ns).text);
 	}
 	fputc('\n', out);
 }
@@ -103,17 +103,17 @@ static void print_calls(FILE *out, const struct hosts *hosts)
 {
 	__u64 all = 0;
 
-	for (enum call_fate fate = 0; fate < CALL_FATES; fate++)
-		all += hosts->calls[fate];
+	for (enum call_outcome outcome = 0; outcome < CALL_OUTCOMES; outcome++)
+		all += hosts->calls[outcome];
 	fprintf(out, "Joined %llu of %llu calls to [remote].%s\n", hosts->calls[CALL_JOINED], all,
 		hosts->calls[CALL_JOINED] ?
 			" The network's time there cannot be told from its time back." : "");
-	for (enum call_fate fate = CALL_JOINED + 1; fate < CALL_FATES; fate++)
-		if (hosts->calls[fate])
-			fprintf(out, "  %llu %s\n", hosts->calls[fate], fates[fate].why);
-	if (hosts->strangers)
+	for (enum call_outcome outcome = CALL_JOINED + 1; outcome < CALL_OUTCOMES; outcome++)
+		if (hosts->calls[outcome])
+			fprintf(out, "  %llu %s\n", hosts->calls[outcome], outcomes[outcome].why);
+	if (hosts->unjoined_requests)
 		fprintf(out, "%llu requests from other machines were joined to no call.\n",
-			hosts->strangers);
+			hosts->unjoined_requests);
 }
 
 void print_hosts(FILE *out, const struct capture *capture)
@@ -157,8 +157,8 @@ static void put_host(json_t *object, const struct hosts *hosts, const struct hos
 	put(object, "coverage", json_real(coverage_of(host)));
 	clock = put_child(object, "clock", json_object());
 	put_string(clock, "source", sources[host->source]);
-	put(clock, "offset_ns", json_integer(host->skew.offset_ns - hosts->lift_ns));
-	put_number(clock, "at_ns", host->skew.at_ns + hosts->lift_ns);
+	put(clock, "offset_ns", json_integer(host->skew.offset_ns - hosts->shift_ns));
+	put_number(clock, "at_ns", host->skew.at_ns + hosts->shift_ns);
 	put(clock, "drift_ppm", json_real(1e6 * host->skew.drift));
 	if (host->source <= CLOCK_BY_MESSAGES)
 		put_number(clock, "uncertainty_ns", host->skew.uncertainty_ns);
@@ -195,7 +195,7 @@ void put_hosts(json_t *root, const struct capture *capture)
 	hashmap_for_each(link, &hosts->links)
 		put_link(add_object(part), capture, link);
 	part = put_child(root, "calls", json_object());
-	for (enum call_fate fate = 0; fate < CALL_FATES; fate++)
-		put_number(part, fates[fate].key, hosts->calls[fate]);
-	put_number(root, "unjoined_requests", hosts->strangers);
+	for (enum call_outcome outcome = 0; outcome < CALL_OUTCOMES; outcome++)
+		put_number(part, outcomes[outcome].key, hosts->calls[outcome]);
+	put_number(root, "unjoined_requests", hosts->unjoined_requests);
 }

@@ -94,7 +94,7 @@ static int write_capture(struct recording *recording, struct error *error)
 	return 0;
 }
 
-static void tell_of_events(const struct trace *trace)
+static void report_events(const struct trace *trace)
 {
 	if (trace->absent[0])
 		say("note: left out what this kernel cannot trace: %s", trace->absent);
@@ -123,7 +123,7 @@ static int write_target(struct recording *recording, struct error *error)
 		child_stop(recording->child);
 
 	if (!result) {
-		tell_of_events(live_trace(recording->live));
+		report_events(live_trace(recording->live));
 		say("wrote %s", output);
 	} else if (recording->has_data && target->created) {
 		say("what was recorded before the failure is in %s", target->path);

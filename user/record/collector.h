@@ -8,41 +8,41 @@
 
 #include "capture/capture.h"
 
-#define SURVEY_MAX_CGROUPS	4096
+#define MAX_CGROUPS		4096
 
-struct survey;
+struct collector;
 
 /* @views is the module's folder, and @command what is being recorded, or NULL. */
-struct survey *survey_new(const char *views, char *const *command);
-void survey_free(struct survey *survey);
+struct collector *collector_new(const char *views, char *const *command);
+void collector_free(struct collector *collector);
 
 /* Between a beginning and an end, let each kind of meter take at most one of @parts of the time. */
-void survey_set_thrift(struct survey *survey, __u64 parts);
+void collector_set_duty_cycle(struct collector *collector, __u64 one_in);
 
 /* A tier runs in this cgroup. */
-void survey_add_cgroup(struct survey *survey, const char *path, size_t size);
+void collector_add_cgroup(struct collector *collector, const char *path, size_t size);
 
 /* Make room for new cgroups, in a recording with no end. */
-void survey_forget_gone(struct survey *survey);
+void collector_prune_cgroups(struct collector *collector);
 
-/* Without the module, nothing tells which are in use. */
-void survey_add_all_cgroups(struct survey *survey);
+/* For use without the module, which would tell the cgroups that are in use. */
+void collector_add_all_cgroups(struct collector *collector);
 
-void survey_begin(struct survey *survey, FILE *out);
+void collector_begin(struct collector *collector, FILE *out);
 
 /* A cgroup may be gone before the end, so those with limits are read as it goes. So are meters. */
-void survey_update(struct survey *survey, FILE *out);
-void survey_end(struct survey *survey, FILE *out);
+void collector_update(struct collector *collector, FILE *out);
+void collector_end(struct collector *collector, FILE *out);
 
 /*
  * A capture of the kernel's own counters alone, which needs no module. Call counters_update() a few
- * times a second in between. counters_end() frees the survey.
+ * times a second in between. counters_end() frees the collector.
  */
-struct survey *counters_begin(struct capture *capture);
-void counters_update(struct capture *capture, struct survey *survey);
-void counters_end(struct capture *capture, struct survey *survey);
+struct collector *counters_begin(struct capture *capture);
+void counters_update(struct capture *capture, struct collector *collector);
+void counters_end(struct capture *capture, struct collector *collector);
 
-/* A recorder must be quick about this. Once a sample is over, nothing is being disturbed. */
+/* Count every process's descriptors. That is slow, so call it after the sample has ended. */
 void counters_add_all_descriptors(struct capture *capture);
 
 /* Every process above this share of its descriptors is noted; below it, only the nearest. */

@@ -213,27 +213,27 @@ static enum saved saved_at(Dwarf_Frame *frame, int number, __s32 *at)
 	return SAVED_SIMPLY;
 }
 
-static struct rule rule_of(Dwarf_Frame *frame)
+static struct cfi_rule rule_of(Dwarf_Frame *frame)
 {
-	struct rule rule = {};
+	struct cfi_rule rule = {};
 	enum saved returns = saved_at(frame, dwarf_frame_info(frame, NULL, NULL, NULL),
 				      &rule.return_at);
 	Dwarf_Op *ops;
 	size_t count;
 
 	if (returns == SAVED_NOWHERE)
-		return (struct rule){ .base = RULE_OUTERMOST };
+		return (struct cfi_rule){ .base = RULE_OUTERMOST };
 	if (returns != SAVED_SIMPLY || saved_at(frame, DWARF_FP, &rule.fp_at) == SAVED_OTHERWISE ||
 	    dwarf_frame_cfa(frame, &ops, &count) || count != 1 || ops->atom != DW_OP_bregx)
-		return (struct rule){};
+		return (struct cfi_rule){};
 	rule.base = ops->number == DWARF_SP ? RULE_SP : ops->number == DWARF_FP ? RULE_FP : RULE_NONE;
 	rule.offset = ops->number2;
 	return rule;
 }
 
-struct rule elf_rule(const struct elf *elf, __u64 offset)
+struct cfi_rule elf_rule(const struct elf *elf, __u64 offset)
 {
-	struct rule rule = {};
+	struct cfi_rule rule = {};
 	Dwarf_Frame *frame;
 
 	if (elf->cfi && !dwarf_cfi_addrframe(elf->cfi, address_of(elf, offset), &frame)) {
@@ -269,9 +269,9 @@ const char *elf_function(const struct elf *elf, __u64 offset)
 	return NULL;
 }
 
-struct rule elf_rule(const struct elf *elf, __u64 offset)
+struct cfi_rule elf_rule(const struct elf *elf, __u64 offset)
 {
-	return (struct rule){};
+	return (struct cfi_rule){};
 }
 
 #endif

@@ -16,7 +16,7 @@
 #include "lib/util.h"
 #include "record/stacks.h"
 
-#define MAX_HELD	256
+#define MAX_PINNED	256
 #define MAX_BYTES	(512 << 20)
 #define DELETED		" (deleted)"
 
@@ -24,15 +24,15 @@ struct image {
 	__u64 inode;
 	char *path;
 	__u64 version;		/* of the file's contents; 0 until it has been found */
-	int fd;			/* while it is held; else -1 */
-	__u64 held_ns;
+	int fd;			/* while it is pinned; else -1 */
+	__u64 pinned_ns;
 	__u32 missed_in;	/* the last process in which it was not found */
 	bool loaded;
 	struct elf *elf;
-	struct map sites;
+	struct map locations;
 };
 
-struct file {
+struct latest_image {
 	struct key key;
 	struct image *image;
 };
@@ -43,8 +43,8 @@ static __u64 version_of(const struct stat *status)
 }
 
 /*
- * The path is another user's to choose, so it is not opened for reading before it is known to be
- * the file. An overlay may number a file otherwise than the layer that it was mapped from.
+ * Another user controls the path, so it is opened with O_PATH until its inode has been checked. On
+ * overlayfs the inode number may differ from that of the layer that was mapped.
  */
 static int try_path(const char *path, __u64 inode, bool is_mapping, __u64 *version)
 {
@@ -65,16 +65,16 @@ static int try_path(const char *path, __u64 inode, bool is_mapping, __u64 *versi
 }
 
 /* Returns an O_PATH descriptor, or -1. */
-static int locate(const struct mapping *mapping, const char *name, __u64 inode, struct owners owners,
-		  __u64 *version)
+static int find_file(const struct mapping *mapping, const char *name, __u64 inode, struct pids pids,
+		     __u64 *version)
 {
-	const __u32 roots[] = { owners.pid, owners.parent, getpid() };
+	const __u32 roots[] = { pids.pid, pids.parent, getpid() };
 	char path[PATH_MAX + 64];
 	int fd;
 
 	if (!inode || !elf_is_supported())
 		return -1;
-	snprintf(path, sizeof(path), "/proc/%u/map_files/%llx-%llx", owners.pid, mapping->start,
+	snprintf(path, sizeof(path), "/proc/%u/map_files/%llx-%llx", pids.pid, mapping->start,
 		 mapping->end);
 	fd = try_path(path, inode, true, version);
 	for (size_t i = 0; fd < 0 && i < ARRAY_SIZE(roots); i++) {
@@ -84,13 +84,13 @@ static int locate(const struct mapping *mapping, const char *name, __u64 inode, 
 	return fd;
 }
 
-static struct image *image_new(struct images *images, const struct origin *origin)
+static struct image *image_new(struct images *images, const struct mapped_file *file)
 {
 	struct image *image = must_zalloc(1, sizeof(*image));
 	char *deleted;
 
-	image->inode = origin->inode;
-	image->path = must_have(strdup(origin->path));
+	image->inode = file->inode;
+	image->path = must_have(strdup(file->path));
 	image->fd = -1;
 	deleted = strstr(image->path, DELETED);
 	if (deleted && !strcmp(deleted, DELETED))
@@ -99,36 +99,36 @@ static struct image *image_new(struct images *images, const struct origin *origi
 	return image;
 }
 
-void images_attach(struct images *images, struct mapping *mapping, const struct origin *origin,
-		   struct owners owners)
+void images_attach(struct images *images, struct mapping *mapping, const struct mapped_file *file,
+		   struct pids pids)
 {
-	struct key key = origin->inode ? (struct key){ origin->device, origin->inode, 0 } :
-					 text_key(origin->path);
-	struct file *file = map_get(&images->latest, key, sizeof(*file));
+	struct key key = file->inode ? (struct key){ file->device, file->inode, 0 } :
+				       text_key(file->path);
+	struct latest_image *latest = map_get(&images->latest, key, sizeof(*latest));
 	__u64 version = 0;
-	int fd = mapping->since_ns ? locate(mapping, origin->path, origin->inode, owners, &version) :
+	int fd = mapping->since_ns ? find_file(mapping, file->path, file->inode, pids, &version) :
 				     -1;
-	struct image *image = file->image;
+	struct image *image = latest->image;
 
 	/* Inode numbers are soon reused, and a file can be written over. */
 	if (!image || (version && image->version && version != image->version) ||
-	    (!version && mapping->since_ns && origin->inode && strcmp(image->path, origin->path)))
-		image = image_new(images, origin);
-	file->image = image;
+	    (!version && mapping->since_ns && file->inode && strcmp(image->path, file->path)))
+		image = image_new(images, file);
+	latest->image = image;
 	mapping->image = image;
 	if (fd < 0)
 		return;
 	image->version = version;
-	image->held_ns = mapping->since_ns;
-	if (image->loaded || image->fd >= 0 || images->nr_held == MAX_HELD) {
+	image->pinned_ns = mapping->since_ns;
+	if (image->loaded || image->fd >= 0 || images->nr_pinned == MAX_PINNED) {
 		close(fd);
 		return;
 	}
 	image->fd = fd;
-	*array_add(images->held, images->nr_held) = image;
+	*array_add(images->pinned, images->nr_pinned) = image;
 }
 
-static void let_go(struct image *image)
+static void unpin(struct image *image)
 {
 	close_if_open(image->fd);
 	image->fd = -1;
@@ -139,16 +139,16 @@ void images_free(struct images *images)
 	for (size_t i = 0; i < images->count; i++) {
 		struct image *image = images->all[i];
 
-		let_go(image);
+		unpin(image);
 		if (image->elf)
 			elf_free(image->elf);
-		map_free(&image->sites);
+		map_free(&image->locations);
 		free(image->path);
 		free(image);
 	}
 	map_free(&images->latest);
 	free(images->all);
-	free(images->held);
+	free(images->pinned);
 }
 
 static void read_image(struct images *images, struct image *image)
@@ -167,31 +167,31 @@ static void read_image(struct images *images, struct image *image)
 	images->bytes += image->elf ? elf_bytes(image->elf) : 0;
 }
 
-static void load_held(struct images *images, struct image *image)
+static void load_pinned(struct images *images, struct image *image)
 {
 	image->loaded = true;
-	map_free(&image->sites);
+	map_free(&image->locations);
 	if (images->bytes < MAX_BYTES)
 		read_image(images, image);
-	let_go(image);
+	unpin(image);
 }
 
-static void load(struct images *images, const struct mapping *mapping, struct owners owners)
+static void load(struct images *images, const struct mapping *mapping, struct pids pids)
 {
 	struct image *image = mapping->image;
 	__u64 version = 0;
 
-	if (image->fd < 0 && image->missed_in != owners.pid)
-		image->fd = locate(mapping, image->path, image->inode, owners, &version);
+	if (image->fd < 0 && image->missed_in != pids.pid)
+		image->fd = find_file(mapping, image->path, image->inode, pids, &version);
 	if (image->fd < 0) {
-		image->missed_in = owners.pid;
+		image->missed_in = pids.pid;
 		return;
 	}
 	image->version = image->version ?: version;
-	load_held(images, image);
+	load_pinned(images, image);
 }
 
-static bool is_ours_too(const struct image *image)
+static bool is_in_our_namespace(const struct image *image)
 {
 	__u64 version;
 	int fd = try_path(image->path, image->inode, false, &version);
@@ -204,19 +204,19 @@ void images_release(struct images *images, __u64 ns)
 {
 	size_t kept = 0;
 
-	for (size_t i = 0; i < images->nr_held; i++) {
-		struct image *image = images->held[i];
+	for (size_t i = 0; i < images->nr_pinned; i++) {
+		struct image *image = images->pinned[i];
 
 		if (image->fd < 0)
 			continue;
-		if (image->held_ns >= ns)
-			images->held[kept++] = image;
-		else if (is_ours_too(image))
-			let_go(image);
+		if (image->pinned_ns >= ns)
+			images->pinned[kept++] = image;
+		else if (is_in_our_namespace(image))
+			unpin(image);
 		else
-			load_held(images, image);
+			load_pinned(images, image);
 	}
-	images->nr_held = kept;
+	images->nr_pinned = kept;
 }
 
 static bool begins_with_any(const char *text, const char *const *prefixes)
@@ -227,47 +227,49 @@ static bool begins_with_any(const char *text, const char *const *prefixes)
 	return false;
 }
 
-static void describe(struct site *site, struct interner *interner, const struct image *image)
+static void describe(struct location *location, struct interner *interner,
+		     const struct image *image)
 {
 	static const char *const runtimes[] = {
 		"libc.so", "libc-2.", "libpthread", "libstdc++", "libc++", "ld-", "[vdso]", NULL
 	};
-	static const char *const firsts[] = {
+	static const char *const entries[] = {
 		"__libc_start_", "start_thread", "runtime.goexit", NULL
 	};
-	const char *function = image->elf ? elf_function(image->elf, site->key.a) : NULL;
+	const char *function = image->elf ? elf_function(image->elf, location->key.a) : NULL;
 	const char *file = basename(image->path);
 	char label[NAME_MAX + 3];
 
-	site->in_runtime = begins_with_any(file, runtimes);
+	location->in_runtime = begins_with_any(file, runtimes);
 	if (image->elf)
-		site->rule = elf_rule(image->elf, site->key.a);
+		location->rule = elf_rule(image->elf, location->key.a);
 	if (function) {
-		site->is_first = begins_with_any(function, firsts);
-		site->name = intern_name(interner, site->in_runtime ? SYMBOL_RUNTIME : SYMBOL_USER,
-					 function);
+		location->is_entry = begins_with_any(function, entries);
+		location->name = intern_name(
+			interner, location->in_runtime ? SYMBOL_RUNTIME : SYMBOL_USER, function);
 		return;
 	}
 	if (!image->inode && file[0] != '[')
 		file = "anonymous";
 	snprintf(label, sizeof(label), file[0] == '[' ? "%s" : "[%s]", file);
-	site->name = intern_name(interner, site->in_runtime ? SYMBOL_UNNAMED_RUNTIME : SYMBOL_UNNAMED,
-				 label);
+	location->name = intern_name(interner, location->in_runtime ? SYMBOL_UNNAMED_RUNTIME : SYMBOL_UNNAMED,
+				     label);
 }
 
-const struct site *images_site(struct images *images, struct interner *interner,
-			       const struct mapping *mapping, struct owners owners, __u64 address)
+const struct location *images_locate(struct images *images, struct interner *interner,
+				     const struct mapping *mapping, struct pids pids,
+				     __u64 address)
 {
 	struct image *image = mapping->image;
 	struct key key = {};
-	struct site *site;
+	struct location *location;
 
 	if (!image->loaded)
-		load(images, mapping, owners);
+		load(images, mapping, pids);
 	if (image->elf)
 		key.a = address - mapping->start + mapping->offset;
-	site = map_get(&image->sites, key, sizeof(*site));
-	if (!site->name)
-		describe(site, interner, image);
-	return site;
+	location = map_get(&image->locations, key, sizeof(*location));
+	if (!location->name)
+		describe(location, interner, image);
+	return location;
 }

@@ -14,7 +14,7 @@
 #include "record/installation.h"
 #include "uapi/version.h"
 
-static void ask_modinfo(char *field, char *value, size_t size)
+static void run_modinfo(char *field, char *value, size_t size)
 {
 	char program[] = "/sbin/modinfo", *words[] = { program, "-F", field, "sketch", NULL };
 	posix_spawn_file_actions_t actions;
@@ -70,8 +70,8 @@ void installation_read(struct installation *installation)
 	uname(&names);
 	snprintf(installation->release, sizeof(installation->release), "%s", names.release);
 	read_loaded_version(installation->loaded);
-	ask_modinfo("version", installation->built, sizeof(installation->built));
-	ask_modinfo("sig_id", text, sizeof(text));
+	run_modinfo("version", installation->built, sizeof(installation->built));
+	run_modinfo("sig_id", text, sizeof(text));
 	installation->is_signed = text[0];
 	installation->certificate = signing_certificate("/etc/os-release");
 	installation->needs_signature = needs_signature();

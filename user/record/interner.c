@@ -98,7 +98,7 @@ static void fill(struct interner *interner, struct chunk *chunk)
 	}
 }
 
-static bool has_news(const struct interner *interner)
+static bool has_unwritten(const struct interner *interner)
 {
 	return !interner->began || interner->written_names < interner->names.count ||
 	       interner->written_nodes < interner->nodes.count ||
@@ -108,7 +108,7 @@ static bool has_news(const struct interner *interner)
 int interner_flush(struct interner *interner, struct sink sink, struct chunk *chunk,
 		   struct error *error)
 {
-	while (has_news(interner)) {
+	while (has_unwritten(interner)) {
 		fill(interner, chunk);
 		interner->began = true;
 		interner->written = interner->header;

@@ -21,7 +21,7 @@
 #include "record/stacks.h"
 
 #define FLUSH_NS	(250 * MSEC)	/* what a killed recorder can lose */
-#define GREETING_NS	(20 * MSEC)
+#define SHORT_DRAIN_NS	(20 * MSEC)
 #define DRAIN_NS	(2 * SEC)	/* a busy stream may never run dry */
 #define CLOSING_BYTES	(64ULL << 20)	/* left free for the end of a recording */
 
@@ -31,8 +31,8 @@ struct live {
 	int stream, events, lease;
 	struct trace trace;
 	struct sink sink;
-	struct namer *namer;	/* NULL without stacks */
-	struct survey *survey;	/* NULL if only exemplars are read */
+	struct symbolizer *symbolizer;	/* NULL without stacks */
+	struct collector *collector;	/* NULL if only exemplars are read */
 	__u64 total, flushed_ns;
 	__u64 traced_ns, began_traced_ns;	/* as the stats view has it */
 	bool unfinished_only;
@@ -105,8 +105,9 @@ static int put(struct live *live, struct chunk *chunk, enum chunk_type type, str
 {
 	chunk->type = type;
 	chunk->now_ns = monotonic_ns();
-	if (live->namer)
-		return namer_put(live->namer, chunk, (struct sink){ pass_on, live, true }, error);
+	if (live->symbolizer)
+		return symbolizer_put(live->symbolizer, chunk, (struct sink){ pass_on, live, true },
+				      error);
 	return pass_on(live, chunk, error);
 }
 
@@ -149,7 +150,7 @@ static void renew_hold(const struct live *live)
 		dprintf(live->lease, "hold\n");
 }
 
-static int put_facts(struct live *live, void (*gather)(struct survey *, FILE *), struct error *error)
+static int put_facts(struct live *live, void (*gather)(struct collector *, FILE *), struct error *error)
 {
 	struct chunk *chunk = &live->records;
 	size_t size = 0, done = 0;
@@ -157,7 +158,7 @@ static int put_facts(struct live *live, void (*gather)(struct survey *, FILE *),
 	FILE *out = must_have(open_memstream(&text, &size));
 	int result = 0;
 
-	gather(live->survey, out);
+	gather(live->collector, out);
 	fclose(out);
 	while (!result && has_room(live, 0) &&
 	       (end = memrchr(text + done, '\n', min(size - done, CHUNK_MAX_DATA)))) {
@@ -184,10 +185,11 @@ static int flush(struct live *live, struct error *error)
 		if (live->unfinished_only && header.type == SKETCH_REC_SKETCH &&
 		    !(header.flags & SKETCH_UNFINISHED))
 			continue;
-		if (live->survey && header.type == SKETCH_REC_TIER && header.size > path_at &&
+		if (live->collector && header.type == SKETCH_REC_TIER && header.size > path_at &&
 		    live->buffer[done + path_at] == '/')
-			survey_add_cgroup(live->survey, (const char *)live->buffer + done + path_at,
-					  header.size - path_at);
+			collector_add_cgroup(live->collector,
+					     (const char *)live->buffer + done + path_at,
+					     header.size - path_at);
 		memcpy(chunk->data + chunk->size, live->buffer + done, size);
 		chunk->size += size;
 	}
@@ -231,7 +233,7 @@ static long pull_events(struct live *live, struct error *error)
 	chunk->size = got;
 	if (!trace_count(&live->trace, chunk))
 		return fail(error, STATUS_INPUT, "the module sent a malformed packet");
-	/* The stream must first name any new tier that they speak of. */
+	/* The stream must first name any new tier that the events refer to. */
 	if (pull(live, live->stream, error) < 0 || flush(live, error) ||
 	    put(live, chunk, CHUNK_TRACE, error))
 		return -1;
@@ -296,11 +298,11 @@ static int open_events(struct live *live, __u32 classes, struct error *error)
 	if (live->events < 0)
 		return -1;
 	if (classes & CLASS_BIT(SKETCH_CLASS_STACK)) {
-		live->namer = namer_new(live->folder, error);
-		if (!live->namer)
+		live->symbolizer = symbolizer_new(live->folder, error);
+		if (!live->symbolizer)
 			return -1;
 	}
-	/* That takes a while, which the recording should not count. */
+	/* Enabling the events takes a while, so the opening stats are read again after it. */
 	return choose_events(live, classes, error) ?: read_stats(live, error);
 }
 
@@ -334,10 +336,10 @@ void live_close(struct live *live)
 	close_if_open(live->stream);
 	close_if_open(live->events);
 	close_if_open(live->lease);
-	if (live->namer)
-		namer_free(live->namer);
-	if (live->survey)
-		survey_free(live->survey);
+	if (live->symbolizer)
+		symbolizer_free(live->symbolizer);
+	if (live->collector)
+		collector_free(live->collector);
 	free(live);
 }
 
@@ -360,13 +362,13 @@ int live_begin(struct live *live, struct sink sink, struct error *error)
 {
 	renew_hold(live);
 	live->sink = sink;
-	live->survey = survey_new(live->folder, live->command);
+	live->collector = collector_new(live->folder, live->command);
 	live->flushed_ns = monotonic_ns();
-	if (put(live, &live->stats, CHUNK_STATS, error) || put_facts(live, survey_begin, error))
+	if (put(live, &live->stats, CHUNK_STATS, error) || put_facts(live, collector_begin, error))
 		return -1;
 	/* The stream opens with the tiers, so their cgroups can be read before any work is done. */
-	if (drain(live, live->stream, monotonic_ns() + GREETING_NS, error) ||
-	    put_facts(live, survey_update, error))
+	if (drain(live, live->stream, monotonic_ns() + SHORT_DRAIN_NS, error) ||
+	    put_facts(live, collector_update, error))
 		return -1;
 	return live->events >= 0 && pull_events(live, error) < 0 ? -1 : 0;
 }
@@ -381,12 +383,12 @@ enum live_end live_run(struct live *live, __u64 deadline_ns, int wake_fd, struct
 
 	while (has_room(live, CLOSING_BYTES)) {
 		__u64 now = monotonic_ns();
-		__u64 patience = span(now, min(deadline_ns, live->flushed_ns + FLUSH_NS));
+		__u64 timeout = span(now, min(deadline_ns, live->flushed_ns + FLUSH_NS));
 		bool due;
 
 		if (now >= deadline_ns)
 			return LIVE_DEADLINE;
-		if (poll(fds, ARRAY_SIZE(fds), (patience + MSEC - 1) / MSEC) < 0) {
+		if (poll(fds, ARRAY_SIZE(fds), (timeout + MSEC - 1) / MSEC) < 0) {
 			if (errno == EINTR)
 				continue;
 			return read_failed(live, error);
@@ -403,7 +405,7 @@ enum live_end live_run(struct live *live, __u64 deadline_ns, int wake_fd, struct
 		if (!due)
 			continue;
 		renew_hold(live);
-		if (flush(live, error) || put_facts(live, survey_update, error))
+		if (flush(live, error) || put_facts(live, collector_update, error))
 			return LIVE_FAILED;
 		live->flushed_ns = monotonic_ns();
 	}
@@ -414,7 +416,7 @@ static int put_closing(struct live *live, __u64 drain_ns, struct error *error)
 {
 	return read_stats(live, error) ?:
 	       drain(live, live->stream, monotonic_ns() + drain_ns, error) ?:
-	       put_facts(live, survey_end, error) ?: put(live, &live->stats, CHUNK_STATS, error);
+	       put_facts(live, collector_end, error) ?: put(live, &live->stats, CHUNK_STATS, error);
 }
 
 int live_finish(struct live *live, struct error *error)
@@ -432,18 +434,19 @@ int live_finish(struct live *live, struct error *error)
 int live_cut(struct live *live, struct error *error)
 {
 	live->total = 0;
-	return put_closing(live, GREETING_NS, error);
+	return put_closing(live, SHORT_DRAIN_NS, error);
 }
 
 int live_resume(struct live *live, struct error *error)
 {
-	survey_forget_gone(live->survey);
-	return put(live, &live->stats, CHUNK_STATS, error) ?: put_facts(live, survey_begin, error);
+	collector_prune_cgroups(live->collector);
+	return put(live, &live->stats, CHUNK_STATS, error) ?:
+							     put_facts(live, collector_begin, error);
 }
 
-void live_set_thrift(struct live *live, __u64 parts)
+void live_set_duty_cycle(struct live *live, __u64 one_in)
 {
-	survey_set_thrift(live->survey, parts);
+	collector_set_duty_cycle(live->collector, one_in);
 }
 
 int live_unfinished(const char *folder, struct sink sink, struct error *error)

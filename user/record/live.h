@@ -48,8 +48,8 @@ int live_finish(struct live *live, struct error *error);
 int live_cut(struct live *live, struct error *error);
 int live_resume(struct live *live, struct error *error);
 
-/* After live_begin(): see survey_set_thrift(). */
-void live_set_thrift(struct live *live, __u64 parts);
+/* After live_begin(): see collector_set_duty_cycle(). */
+void live_set_duty_cycle(struct live *live, __u64 one_in);
 
 /* Only the records of the oldest unfinished sketches, which live_finish() adds too. */
 int live_unfinished(const char *folder, struct sink sink, struct error *error);

@@ -20,35 +20,35 @@
 #define REREAD_NS	SEC
 #define LATEST		(~0ULL)
 
-static struct space *space_at(const struct spaces *spaces, __u32 pid, __u64 ns)
+static struct address_space *space_at(const struct maps *maps, __u32 pid, __u64 ns)
 {
-	struct space *space = spaces->buckets[pid % SPACE_BUCKETS];
+	struct address_space *space = maps->buckets[pid % SPACE_BUCKETS];
 
-	while (space && (space->owners.pid != pid || space->since_ns > ns))
+	while (space && (space->pids.pid != pid || space->since_ns > ns))
 		space = space->next;
 	return space;
 }
 
-static void spaces_exit(struct spaces *spaces, __u32 pid, __u64 ns)
+static void maps_exit(struct maps *maps, __u32 pid, __u64 ns)
 {
-	struct space *space = space_at(spaces, pid, LATEST);
+	struct address_space *space = space_at(maps, pid, LATEST);
 
 	if (space)
 		space->until_ns = max(ns, 1);
 }
 
-static struct space *space_new(struct spaces *spaces, struct owners owners, __u64 ns)
+static struct address_space *space_new(struct maps *maps, struct pids pids, __u64 ns)
 {
-	struct space **bucket = &spaces->buckets[owners.pid % SPACE_BUCKETS];
-	struct space *space = must_zalloc(1, sizeof(*space));
+	struct address_space **bucket = &maps->buckets[pids.pid % SPACE_BUCKETS];
+	struct address_space *space = must_zalloc(1, sizeof(*space));
 
-	spaces_exit(spaces, owners.pid, ns);
-	*space = (struct space){ .next = *bucket, .owners = owners, .since_ns = ns };
+	maps_exit(maps, pids.pid, ns);
+	*space = (struct address_space){ .next = *bucket, .pids = pids, .since_ns = ns };
 	*bucket = space;
 	return space;
 }
 
-const struct mapping *space_mapping(const struct space *space, __u64 address, __u64 ns)
+const struct mapping *space_mapping(const struct address_space *space, __u64 address, __u64 ns)
 {
 	for (size_t i = space->count; i--;) {
 		const struct mapping *mapping = &space->mappings[i];
@@ -59,42 +59,42 @@ const struct mapping *space_mapping(const struct space *space, __u64 address, __
 	return NULL;
 }
 
-static void add_mapping(struct spaces *spaces, struct space *space, struct mapping mapping,
-			const struct origin *origin)
+static void add_mapping(struct maps *maps, struct address_space *space, struct mapping mapping,
+			const struct mapped_file *file)
 {
 	const struct mapping *old = space_mapping(space, mapping.start, LATEST);
 
-	images_attach(&spaces->images, &mapping, origin, space->owners);
+	images_attach(&maps->images, &mapping, file, space->pids);
 	if (old && old->image == mapping.image && old->end >= mapping.end &&
-	    (!origin->inode || old->start - old->offset == mapping.start - mapping.offset))
+	    (!file->inode || old->start - old->offset == mapping.start - mapping.offset))
 		return;
-	/* The oldest are the program's own; it is a compiler at run time that makes so many. */
+	/* Only a JIT compiler makes so many. Keep the oldest, which are the program's own. */
 	if (space->count == MAX_MAPPINGS)
 		space->count = MAX_MAPPINGS / 2;
 	*array_add(space->mappings, space->count) = mapping;
 }
 
-static void read_maps(struct spaces *spaces, struct space *space, __u32 tid)
+static void read_maps(struct maps *maps, struct address_space *space, __u32 tid)
 {
-	for (struct lines maps = lines_open("/proc/%u/maps", tid); lines_next(&maps);) {
-		char rights[5], *line = maps.text;
+	for (struct lines lines = lines_open("/proc/%u/maps", tid); lines_next(&lines);) {
+		char rights[5], *line = lines.text;
 		unsigned int major, minor;
 		struct mapping mapping = {};
-		struct origin origin;
+		struct mapped_file file;
 		int name = 0;
 
 		line[strcspn(line, "\n")] = '\0';
 		if (sscanf(line, "%llx-%llx %4s %llx %x:%x %llu %n", &mapping.start, &mapping.end,
-			   rights, &mapping.offset, &major, &minor, &origin.inode, &name) != 7 ||
+			   rights, &mapping.offset, &major, &minor, &file.inode, &name) != 7 ||
 		    !strchr(rights, 'x'))
 			continue;
-		origin.device = makedev(major, minor);
-		origin.path = line + name;
-		add_mapping(spaces, space, mapping, &origin);
+		file.device = makedev(major, minor);
+		file.path = line + name;
+		add_mapping(maps, space, mapping, &file);
 	}
 }
 
-void spaces_survey(struct spaces *spaces)
+void maps_scan_proc(struct maps *maps)
 {
 	DIR *folder = opendir("/proc");
 	const struct dirent *entry;
@@ -105,71 +105,72 @@ void spaces_survey(struct spaces *spaces)
 		__u32 pid = strtoul(entry->d_name, NULL, 10);
 
 		if (pid)
-			read_maps(spaces, space_new(spaces, (struct owners){ .pid = pid }, 0), pid);
+			read_maps(maps, space_new(maps, (struct pids){ .pid = pid }, 0), pid);
 	}
 	closedir(folder);
 }
 
-static void spaces_fork(struct spaces *spaces, struct owners child, __u64 ns)
+static void maps_fork(struct maps *maps, struct pids child, __u64 ns)
 {
-	const struct space *parent = space_at(spaces, child.parent, ns);
-	struct space *space = space_new(spaces, child, ns);
+	const struct address_space *parent = space_at(maps, child.parent, ns);
+	struct address_space *space = space_new(maps, child, ns);
 
 	for (size_t i = 0; parent && i < parent->count; i++)
 		*array_add(space->mappings, space->count) = parent->mappings[i];
 }
 
-static void spaces_exec(struct spaces *spaces, __u32 pid, __u64 ns)
+static void maps_exec(struct maps *maps, __u32 pid, __u64 ns)
 {
-	const struct space *old = space_at(spaces, pid, ns);
+	const struct address_space *old = space_at(maps, pid, ns);
 
-	space_new(spaces, old ? old->owners : (struct owners){ .pid = pid }, ns);
+	space_new(maps, old ? old->pids : (struct pids){ .pid = pid }, ns);
 }
 
-static struct space *known_space(struct spaces *spaces, __u32 pid, __u64 ns)
+static struct address_space *known_space(struct maps *maps, __u32 pid, __u64 ns)
 {
-	struct space *space = space_at(spaces, pid, ns), **link;
+	struct address_space *space = space_at(maps, pid, ns), **link;
 
 	if (space)
 		return space;
 	/* It is older than any other of this pid, so it goes last. */
-	for (link = &spaces->buckets[pid % SPACE_BUCKETS]; *link;)
+	for (link = &maps->buckets[pid % SPACE_BUCKETS]; *link;)
 		link = &(*link)->next;
 	*link = must_zalloc(1, sizeof(**link));
-	(*link)->owners.pid = pid;
-	space = space_at(spaces, pid, LATEST);
+	(*link)->pids.pid = pid;
+	space = space_at(maps, pid, LATEST);
 	(*link)->until_ns = space->since_ns;
 	return *link;
 }
 
-const struct space *spaces_find(struct spaces *spaces, __u32 pid, __u32 tid, __u64 ip, __u64 ns)
+const struct address_space *maps_find(struct maps *maps, __u32 pid, __u32 tid, __u64 ip,
+				      __u64 ns)
 {
-	struct space *space = known_space(spaces, pid, ns);
+	struct address_space *space = known_space(maps, pid, ns);
 
 	/* Threads may outlive the first, whose exit is the one that is seen. */
 	if (space->until_ns)
 		space->until_ns = max(space->until_ns, ns);
 	if (!space_mapping(space, ip, ns) && ns >= space->read_ns + REREAD_NS &&
-	    space == space_at(spaces, pid, LATEST)) {
+	    space == space_at(maps, pid, LATEST)) {
 		space->read_ns = ns;
-		read_maps(spaces, space, tid);
+		read_maps(maps, space, tid);
 	}
 	return space;
 }
 
-static void drop(struct space **link)
+static void drop(struct address_space **link)
 {
-	struct space *space = *link;
+	struct address_space *space = *link;
 
 	*link = space->next;
 	free(space->mappings);
 	free(space);
 }
 
-void spaces_forget(struct spaces *spaces, __u64 ns)
+void maps_expire(struct maps *maps, __u64 ns)
 {
 	for (size_t i = 0; i < SPACE_BUCKETS; i++) {
-		for (struct space **link = &spaces->buckets[i]; *link;) {
+		for (struct address_space **link = &maps->buckets[i]; *link;) {
 			if ((*link)->until_ns && (*link)->until_ns < ns)
 				drop(link);
 			else
@@ -178,12 +179,12 @@ void spaces_forget(struct spaces *spaces, __u64 ns)
 	}
 }
 
-void spaces_free(struct spaces *spaces)
+void maps_free(struct maps *maps)
 {
 	for (size_t i = 0; i < SPACE_BUCKETS; i++)
-		while (spaces->buckets[i])
-			drop(&spaces->buckets[i]);
-	images_free(&spaces->images);
+		while (maps->buckets[i])
+			drop(&maps->buckets[i]);
+	images_free(&maps->images);
 }
 
 #define RING_BYTES	(256 << 10)
@@ -320,8 +321,8 @@ void sideband_close(struct sideband *sideband)
 	free(sideband);
 }
 
-/* Not by epoll: asking a perf event whether it is ready clears the answer. */
-bool sideband_wait(struct sideband *sideband, int stop, int patience_ms)
+/* epoll will not do, because polling a perf event clears its readiness. */
+bool sideband_wait(struct sideband *sideband, int stop, int timeout_ms)
 {
 	size_t count = sideband->nr_rings;
 
@@ -331,11 +332,11 @@ bool sideband_wait(struct sideband *sideband, int stop, int patience_ms)
 		sideband->fds[cpu] = (struct pollfd){ ring->page ? ring->fd : -1, POLLIN, 0 };
 	}
 	sideband->fds[count] = (struct pollfd){ stop, POLLIN, 0 };
-	poll(sideband->fds, count + 1, patience_ms);
+	poll(sideband->fds, count + 1, timeout_ms);
 	return !sideband->fds[count].revents;
 }
 
-static void apply_map(struct spaces *spaces, const struct record *record, __u64 ns)
+static void apply_map(struct maps *maps, const struct record *record, __u64 ns)
 {
 	struct mapping mapping = {
 		.start = record->map.start,
@@ -343,33 +344,33 @@ static void apply_map(struct spaces *spaces, const struct record *record, __u64 
 		.offset = record->map.offset,
 		.since_ns = ns,
 	};
-	struct origin origin = {
+	struct mapped_file file = {
 		.device = makedev(record->map.major, record->map.minor),
 		.inode = record->map.inode,
 		.path = (const char *)record + offsetof(struct record, map.path),
 	};
 
-	add_mapping(spaces, known_space(spaces, record->map.pid, ns), mapping, &origin);
+	add_mapping(maps, known_space(maps, record->map.pid, ns), mapping, &file);
 }
 
-static void apply(struct sideband *sideband, struct spaces *spaces, const struct record *record,
+static void apply(struct sideband *sideband, struct maps *maps, const struct record *record,
 		  __u64 ns)
 {
 	switch (record->header.type) {
 	case PERF_RECORD_MMAP2:
-		apply_map(spaces, record, ns);
+		apply_map(maps, record, ns);
 		break;
 	case PERF_RECORD_COMM:
 		if (record->header.misc & PERF_RECORD_MISC_COMM_EXEC)
-			spaces_exec(spaces, record->task.pid, ns);
+			maps_exec(maps, record->task.pid, ns);
 		break;
 	case PERF_RECORD_FORK:
 		if (record->task.pid == record->task.tid)
-			spaces_fork(spaces, (struct owners){ record->task.pid, record->task.parent }, ns);
+			maps_fork(maps, (struct pids){ record->task.pid, record->task.parent }, ns);
 		break;
 	case PERF_RECORD_EXIT:
 		if (record->task.pid == record->task.tid)
-			spaces_exit(spaces, record->task.pid, ns);
+			maps_exit(maps, record->task.pid, ns);
 		break;
 	case PERF_RECORD_LOST:
 		sideband->lost += record->lost.count;
@@ -382,8 +383,8 @@ static int by_time(const void *left, const void *right)
 	return compare(((const struct pending *)left)->ns, ((const struct pending *)right)->ns);
 }
 
-/* What happens during the pass waits for the next: its cause may be in a ring already passed. */
-__u64 sideband_drain(struct sideband *sideband, struct spaces *spaces)
+/* A record newer than the pass is kept for the next: an earlier one may be in a drained ring. */
+__u64 sideband_drain(struct sideband *sideband, struct maps *maps)
 {
 	__u64 until_ns = monotonic_ns();
 	size_t kept = 0;
@@ -399,7 +400,7 @@ __u64 sideband_drain(struct sideband *sideband, struct spaces *spaces)
 			sideband->pending[kept++] = pending;
 			continue;
 		}
-		apply(sideband, spaces, pending.record, pending.ns);
+		apply(sideband, maps, pending.record, pending.ns);
 		free(pending.record);
 	}
 	sideband->nr_pending = kept;

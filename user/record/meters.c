@@ -25,9 +25,9 @@ struct source {
 	char *heading;		/* the line before, in a file of headings and values */
 };
 
-/* What a file calls a figure, and what the meter does. */
+/* A figure's label in the kernel's file, and its key in the meter. */
 struct alias {
-	const char *theirs, *ours;
+	const char *label, *key;
 };
 
 void meter_begin(FILE *out, const char *kind, const char *name)
@@ -80,9 +80,9 @@ static void put_line(FILE *out, const char *kind, const char *name, const char *
 
 static void put_labelled(FILE *out, const char *line, const struct alias *alias)
 {
-	for (; alias->theirs; alias++)
-		if (*line == *alias->theirs && !strncmp(line, alias->theirs, strlen(alias->theirs)))
-			put_columns(out, line + strlen(alias->theirs), alias->ours);
+	for (; alias->label; alias++)
+		if (*line == *alias->label && !strncmp(line, alias->label, strlen(alias->label)))
+			put_columns(out, line + strlen(alias->label), alias->key);
 }
 
 /* A line of "cpu" is about them all, and one of "cpu3" about that one. */
@@ -177,9 +177,9 @@ static void put_under_headings(FILE *out, char *headings, char *values)
 	const char *heading, *value;
 
 	while ((heading = strsep(&headings, BLANKS)) && (value = strsep(&values, BLANKS)))
-		for (const struct alias *alias = aliases; alias->theirs; alias++)
-			if (!strcmp(heading, alias->theirs))
-				put_line(out, "tcp", "", value, alias->ours);
+		for (const struct alias *alias = aliases; alias->label; alias++)
+			if (!strcmp(heading, alias->label))
+				put_line(out, "tcp", "", value, alias->key);
 }
 
 static void take_tcp(struct source *source, char *line)
@@ -306,7 +306,7 @@ static void write_process(pid_t pid, long used, __u64 limit, FILE *out)
 	fprintf(out, " pid=%d used=%ld limit=%llu\n", pid, used, limit);
 }
 
-/* Neither it nor a zombie has a program. */
+/* Also true of a zombie, since neither has an executable. */
 static bool is_kernel_thread(pid_t pid)
 {
 	char path[32], target;
@@ -315,8 +315,8 @@ static bool is_kernel_thread(pid_t pid)
 	return readlink(path, &target, 1) < 0 && errno == ENOENT;
 }
 
-/* Returns false if the process is there but could not be looked at. */
-static bool look_at(pid_t pid, __u64 deadline_ns, double *nearest, FILE *out)
+/* Returns false if the process is there but could not be read. */
+static bool check_process(pid_t pid, __u64 deadline_ns, double *nearest, FILE *out)
 {
 	struct rlimit limit;
 	double share;
@@ -351,11 +351,11 @@ void meters_write_descriptors(__u64 budget_ns, FILE *out)
 
 		if (pid <= 0)
 			continue;
-		/* They come first, and by the thousand on a large machine, so they get no share. */
+		/* A large machine lists thousands of kernel threads first. Their time is free. */
 		if (began_ns <= deadline_ns && is_kernel_thread(pid))
 			deadline_ns += monotonic_ns() - began_ns;
 		else
-			unseen += !look_at(pid, deadline_ns, &nearest, out);
+			unseen += !check_process(pid, deadline_ns, &nearest, out);
 	}
 	closedir(entries);
 	meter_begin(out, "files", "");

@@ -38,7 +38,7 @@ int interner_flush(struct interner *interner, struct sink sink, struct chunk *ch
 void interner_free(struct interner *interner);
 
 /* The call frame information at one instruction, where that is of the usual, simple kind. */
-struct rule {
+struct cfi_rule {
 	enum { RULE_NONE, RULE_SP, RULE_FP, RULE_OUTERMOST } base;
 	__s32 offset;		/* of the caller's stack pointer from the base */
 	__s32 return_at, fp_at;	/* from that; 0 if still in its register */
@@ -58,7 +58,7 @@ size_t elf_bytes(const struct elf *elf);
 
 /* Both take an offset in the file. NULL if no symbol covers it. */
 const char *elf_function(const struct elf *elf, __u64 offset);
-struct rule elf_rule(const struct elf *elf, __u64 offset);
+struct cfi_rule elf_rule(const struct elf *elf, __u64 offset);
 
 /* images.c: a file that processes run code from. */
 struct image;
@@ -71,76 +71,78 @@ struct mapping {
 };
 
 /* What the kernel says was mapped. */
-struct origin {
+struct mapped_file {
 	__u64 device, inode;	/* 0 for memory that is no file's */
 	const char *path;	/* as the process sees it */
 };
 
-/* A process that has the mapping, and one whose root may be the same and last longer. */
-struct owners {
+/* A process that has the mapping, and its parent, which may share its root and outlive it. */
+struct pids {
 	__u32 pid, parent;
 };
 
 /* One instruction of an image. */
-struct site {
+struct location {
 	struct key key;
 	__u32 name;
-	struct rule rule;
+	struct cfi_rule rule;
 	bool in_runtime;	/* in the C or C++ library */
-	bool is_first;		/* known by its name to be where threads begin */
+	bool is_entry;		/* known by its name to be where threads begin */
 };
 
 /* Starts zeroed. */
 struct images {
 	struct map latest;	/* of each file */
-	struct image **all, **held;
-	size_t count, nr_held, bytes;
+	struct image **all, **pinned;
+	size_t count, nr_pinned, bytes;
 };
 
-/* Set @mapping->image. One that was only just made is opened at once, lest it vanish. */
-void images_attach(struct images *images, struct mapping *mapping, const struct origin *origin,
-		   struct owners owners);
+/* Set @mapping->image. The file of a new mapping is pinned open at once, before it can vanish. */
+void images_attach(struct images *images, struct mapping *mapping, const struct mapped_file *file,
+		   struct pids pids);
 
 /*
- * Close what was opened before @ns and has not been needed, so that it can be unmounted. What
- * could not be found again once its process has gone is read first.
+ * Close the files that were pinned before @ns and never used, so that they can be unmounted. A file
+ * that only its own process can reach is loaded first.
  */
 void images_release(struct images *images, __u64 ns);
 void images_free(struct images *images);
 
-const struct site *images_site(struct images *images, struct interner *interner,
-			       const struct mapping *mapping, struct owners owners, __u64 address);
+const struct location *images_locate(struct images *images, struct interner *interner,
+				     const struct mapping *mapping, struct pids pids,
+				     __u64 address);
 
 #define SPACE_BUCKETS	4096
 
 /* maps.c: one process, from a fork or an exec until the next exec or its end. */
-struct space {
-	struct space *next;	/* in its bucket, which has the newest first */
-	struct owners owners;
+struct address_space {
+	struct address_space *next;	/* in its bucket, which has the newest first */
+	struct pids pids;
 	__u64 since_ns, until_ns;	/* until_ns is 0 while it lasts */
-	__u64 read_ns;		/* when /proc was last asked */
+	__u64 read_ns;		/* when /proc was last read */
 	struct mapping *mappings;	/* the oldest first */
 	size_t count;
 };
 
 /* Starts zeroed. */
-struct spaces {
-	struct space *buckets[SPACE_BUCKETS];
+struct maps {
+	struct address_space *buckets[SPACE_BUCKETS];
 	struct images images;
 };
 
 /* Read every process from /proc. */
-void spaces_survey(struct spaces *spaces);
+void maps_scan_proc(struct maps *maps);
 
-/* The space of a thread that was running code at @ip. If that is news, /proc is asked again. */
-const struct space *spaces_find(struct spaces *spaces, __u32 pid, __u32 tid, __u64 ip, __u64 ns);
+/* The space of a thread that was running code at @ip. An unknown @ip rereads /proc. */
+const struct address_space *maps_find(struct maps *maps, __u32 pid, __u32 tid, __u64 ip,
+				      __u64 ns);
 
 /* NULL if there was no code there. */
-const struct mapping *space_mapping(const struct space *space, __u64 address, __u64 ns);
+const struct mapping *space_mapping(const struct address_space *space, __u64 address, __u64 ns);
 
 /* Drop those that ended before @ns. */
-void spaces_forget(struct spaces *spaces, __u64 ns);
-void spaces_free(struct spaces *spaces);
+void maps_expire(struct maps *maps, __u64 ns);
+void maps_free(struct maps *maps);
 
 /*
  * perf's side-band records of every fork, exec, exit and mmap of code. They describe a process that
@@ -153,22 +155,22 @@ struct sideband *sideband_open(void);
 void sideband_close(struct sideband *sideband);
 
 /* Until there is something to drain; false if @stop is readable. Another thread may drain. */
-bool sideband_wait(struct sideband *sideband, int stop, int patience_ms);
+bool sideband_wait(struct sideband *sideband, int stop, int timeout_ms);
 
 /* Apply all that has happened. Returns how many records have been lost so far. */
-__u64 sideband_drain(struct sideband *sideband, struct spaces *spaces);
+__u64 sideband_drain(struct sideband *sideband, struct maps *maps);
 
-/* Follow the CPUs that have come online. */
+/* Open a ring on each CPU that has come online. */
 void sideband_renew(struct sideband *sideband);
 
 /* symbolizer.c */
-struct namer;
+struct symbolizer;
 
 /* Make it before the module starts to take stacks. @folder is the module's. */
-struct namer *namer_new(const char *folder, struct error *error);
-void namer_free(struct namer *namer);
+struct symbolizer *symbolizer_new(const char *folder, struct error *error);
+void symbolizer_free(struct symbolizer *symbolizer);
 
 /* Give it every chunk. Names go to @next before whatever refers to them. */
-int namer_put(struct namer *namer, const struct chunk *chunk, struct sink next, struct error *error);
+int symbolizer_put(struct symbolizer *symbolizer, const struct chunk *chunk, struct sink next, struct error *error);
 
 #endif

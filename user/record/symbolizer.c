@@ -90,7 +90,7 @@ static bool read_word(const struct raw_stack *raw, __u64 address, __u64 *word)
 	return false;
 }
 
-static bool step_by_rule(const struct raw_stack *raw, struct rule rule, struct registers *now)
+static bool step_by_rule(const struct raw_stack *raw, struct cfi_rule rule, struct registers *now)
 {
 	__u64 base = rule.base == RULE_SP ? now->sp : rule.base == RULE_FP ? now->fp : 0;
 	struct registers caller = { .ip = now->link, .sp = base + rule.offset, .fp = now->fp };
@@ -120,13 +120,13 @@ static bool step_by_fp(const struct raw_stack *raw, struct registers *now)
 }
 
 /* Lists the names of the user frames, the innermost first, and returns how many. */
-static unsigned int unwind(struct spaces *spaces, struct interner *interner,
+static unsigned int unwind(struct maps *maps, struct interner *interner,
 			   const struct event *event, const struct raw_stack *raw,
 			   __u32 names[MAX_USER_DEPTH])
 {
 	struct registers now = { raw->head.ip, raw->head.sp, raw->head.fp, raw->head.link };
-	const struct space *space = spaces_find(spaces, event->args[SKETCH_STACK_TGID], event->tid,
-						now.ip, event->time_ns);
+	const struct address_space *space = maps_find(maps, event->args[SKETCH_STACK_TGID],
+						      event->tid, now.ip, event->time_ns);
 	bool whole = false, in_program = false, skipped = false;
 	unsigned int count = 0;
 
@@ -134,24 +134,24 @@ static unsigned int unwind(struct spaces *spaces, struct interner *interner,
 		/* A call that never returns may be its function's last instruction. */
 		__u64 address = (now.ip & CODE_MASK) - (count > 0);
 		const struct mapping *mapping = space_mapping(space, address, event->time_ns);
-		const struct site *site;
+		const struct location *location;
 
 		if (!mapping)
 			break;
-		site = images_site(&spaces->images, interner, mapping, space->owners, address);
+		location = images_locate(&maps->images, interner, mapping, space->pids, address);
 		if (skipped)
 			names[count++] = intern_name(interner, SYMBOL_GAP, "[gap]");
-		names[count++] = site->name;
+		names[count++] = location->name;
 		/* Threads begin in the C library, whose own frames cannot be followed. */
-		whole = site->is_first || site->rule.base == RULE_OUTERMOST ||
-			(site->in_runtime && in_program);
-		in_program |= !site->in_runtime;
-		if (site->is_first || site->rule.base == RULE_OUTERMOST)
+		whole = location->is_entry || location->rule.base == RULE_OUTERMOST ||
+			(location->in_runtime && in_program);
+		in_program |= !location->in_runtime;
+		if (location->is_entry || location->rule.base == RULE_OUTERMOST)
 			break;
 		skipped = false;
-		if (step_by_rule(raw, site->rule, &now))
+		if (step_by_rule(raw, location->rule, &now))
 			continue;
-		skipped = site->rule.base == RULE_SP && now.sp;
+		skipped = location->rule.base == RULE_SP && now.sp;
 		if (!step_by_fp(raw, &now))
 			break;
 	}
@@ -162,52 +162,53 @@ static unsigned int unwind(struct spaces *spaces, struct interner *interner,
 	return count;
 }
 
-#define TIDY_MS		1000
-#define HOLD_NS		SEC		/* a file, in case its process's stacks are yet to come */
-#define REMEMBER_NS	(10 * SEC)	/* a process that has ended */
-#define LATEST_NS	(30 * SEC)
+#define EXPIRE_MS	1000
+#define PIN_NS		SEC		/* for a file whose process's stacks may yet come */
+#define KEEP_EXITED_NS	(10 * SEC)	/* for the mappings of a process that has ended */
+#define MAX_LAG_NS	(30 * SEC)
 #define FIRST_PID_NAMESPACE	0xeffffffcU	/* its inode number, which the kernel fixes */
-#define OURS		(~0U)		/* a kernel frame that only the tracing put there */
+#define TRACER_FRAME	(~0U)		/* a kernel frame that only the tracing put there */
 
-struct namer {
+struct symbolizer {
 	int symbols;			/* the module's file */
 	__u32 kernel_names[SKETCH_SYMBOL_IDS];	/* 0 until asked for */
 	struct interner interner;
 	struct chunk events, names;
 
-	/* The watcher opens a new program's files before it can exit and take its mounts along. */
-	pthread_t watcher;
-	int stop;			/* an eventfd, while there is a watcher; else -1 */
-	pthread_mutex_t lock;		/* for the rest */
+	/* It pins a new program's files before the program exits and its mounts go away. */
+	pthread_t sideband_thread;
+	int stop;			/* an eventfd, while that thread runs; else -1 */
+	pthread_mutex_t lock;		/* covers the members below */
 	struct sideband *sideband;	/* may be NULL */
-	struct spaces spaces;
+	struct maps maps;
 	__u64 caught_up_ns;
-	__u64 named_ns;			/* no stack to come is earlier */
+	__u64 named_ns;			/* all earlier stacks have been named */
 };
 
-static __u32 ask_kernel_name(struct namer *namer, __u16 id)
+static __u32 read_kernel_name(struct symbolizer *symbolizer, __u16 id)
 {
 	char name[SKETCH_SYMBOL_LEN + 1] = "";
 
-	if (pread(namer->symbols, name, SKETCH_SYMBOL_LEN, (off_t)id * SKETCH_SYMBOL_LEN) <= 0 ||
+	if (pread(symbolizer->symbols, name, SKETCH_SYMBOL_LEN, (off_t)id * SKETCH_SYMBOL_LEN) <=
+		    0 ||
 	    !name[0])
-		return intern_name(&namer->interner, SYMBOL_UNNAMED, "[kernel]");
+		return intern_name(&symbolizer->interner, SYMBOL_UNNAMED, "[kernel]");
 	/* The tracepoint's own frames. The last two are inlined, except in some debug kernels. */
 	if (after_prefix(name, "__traceiter_") || after_prefix(name, "trace_sched_") ||
 	    after_prefix(name, "__do_trace_sched_"))
-		return OURS;
+		return TRACER_FRAME;
 	name[strcspn(name, " ")] = '\0';	/* a module's name follows */
-	return intern_name(&namer->interner, SYMBOL_KERNEL, name);
+	return intern_name(&symbolizer->interner, SYMBOL_KERNEL, name);
 }
 
-static void catch_up(struct namer *namer)
+static void catch_up(struct symbolizer *symbolizer)
 {
-	namer->caught_up_ns = monotonic_ns();
-	if (namer->sideband)
-		namer->interner.header.lost_mappings = sideband_drain(namer->sideband, &namer->spaces);
+	symbolizer->caught_up_ns = monotonic_ns();
+	if (symbolizer->sideband)
+		symbolizer->interner.header.lost_mappings = sideband_drain(symbolizer->sideband, &symbolizer->maps);
 }
 
-static __u32 name_stack(struct namer *namer, const struct event *event)
+static __u32 name_stack(struct symbolizer *symbolizer, const struct event *event)
 {
 	__u32 names[STACK_MAX_DEPTH];
 	unsigned int count = 0;
@@ -215,21 +216,23 @@ static __u32 name_stack(struct namer *namer, const struct event *event)
 
 	if (!raw_stack_parse(&raw, event->data, event->size))
 		return NO_STACK;
-	/* The watcher is locked out meanwhile. */
-	if (monotonic_ns() > namer->caught_up_ns + MSEC)
-		catch_up(namer);
+	/* The side-band thread is waiting for the lock, so its work is done here. */
+	if (monotonic_ns() > symbolizer->caught_up_ns + MSEC)
+		catch_up(symbolizer);
 	for (unsigned int i = 0; i < raw.head.nr_kernel; i++) {
 		__u16 id = raw.kernel[i] % SKETCH_SYMBOL_IDS;
 
-		namer->kernel_names[id] = namer->kernel_names[id] ?: ask_kernel_name(namer, id);
-		if (namer->kernel_names[id] != OURS)
-			names[count++] = namer->kernel_names[id];
+		symbolizer->kernel_names[id] =
+			symbolizer->kernel_names[id] ?: read_kernel_name(symbolizer, id);
+		if (symbolizer->kernel_names[id] != TRACER_FRAME)
+			names[count++] = symbolizer->kernel_names[id];
 	}
-	if (raw.head.ip && (namer->interner.header.flags & SYMBOLS_FOREIGN_PIDS))
-		names[count++] = intern_name(&namer->interner, SYMBOL_UNNAMED, "[unknown]");
+	if (raw.head.ip && (symbolizer->interner.header.flags & SYMBOLS_FOREIGN_PIDS))
+		names[count++] = intern_name(&symbolizer->interner, SYMBOL_UNNAMED, "[unknown]");
 	else if (raw.head.ip)
-		count += unwind(&namer->spaces, &namer->interner, event, &raw, names + count);
-	return intern_stack(&namer->interner, names, count);
+		count += unwind(&symbolizer->maps, &symbolizer->interner, event, &raw,
+				names + count);
+	return intern_stack(&symbolizer->interner, names, count);
 }
 
 static __u8 *copy(__u8 *to, const void *from, const void *until)
@@ -237,8 +240,8 @@ static __u8 *copy(__u8 *to, const void *from, const void *until)
 	return mempcpy(to, from, until - from);
 }
 
-/* An event ends with its data's size and the data. The new is never the longer. */
-static __u8 *rewrite_events(struct namer *namer, struct cursor *events, __u8 *to)
+/* An event ends with the size of its data, and the data. Rewriting never makes it longer. */
+static __u8 *rewrite_events(struct symbolizer *symbolizer, struct cursor *events, __u8 *to)
 {
 	const __u8 *copied = events->at;
 	struct event event;
@@ -249,7 +252,7 @@ static __u8 *rewrite_events(struct namer *namer, struct cursor *events, __u8 *to
 
 		if (event.type != SKETCH_EV_STACK || event.size <= sizeof(stack))
 			continue;
-		stack = name_stack(namer, &event);
+		stack = name_stack(symbolizer, &event);
 		to = copy(to, copied, event.data - (ske_put_number(size, event.size) - size));
 		to = mempcpy(ske_put_number(to, sizeof(stack)), &stack, sizeof(stack));
 		copied = events->at;
@@ -257,94 +260,95 @@ static __u8 *rewrite_events(struct namer *namer, struct cursor *events, __u8 *to
 	return copy(to, copied, events->end);
 }
 
-static bool rewrite(struct namer *namer, const struct chunk *chunk)
+static bool rewrite(struct symbolizer *symbolizer, const struct chunk *chunk)
 {
 	struct cursor packets = { .at = chunk->data, .end = chunk->data + chunk->size }, body = {};
-	__u8 *to = namer->events.data;
+	__u8 *to = symbolizer->events.data;
 	struct sketch_packet packet;
 
 	while (!body.bad && next_packet(&packets, &packet, &body)) {
 		__u8 *end;
 
 		if (packet.kind == SKETCH_PACKET_ROUND)
-			namer->named_ns = packet.until_ns;
+			symbolizer->named_ns = packet.until_ns;
 		if (packet.kind == SKETCH_PACKET_EVENTS)
-			end = rewrite_events(namer, &body, to + sizeof(packet));
+			end = rewrite_events(symbolizer, &body, to + sizeof(packet));
 		else
 			end = copy(to + sizeof(packet), body.at, body.end);
 		packet.size = end - to;
 		memcpy(to, &packet, sizeof(packet));
 		to = end;
 	}
-	namer->events.type = chunk->type;
-	namer->events.now_ns = chunk->now_ns;
-	namer->events.size = to - namer->events.data;
+	symbolizer->events.type = chunk->type;
+	symbolizer->events.now_ns = chunk->now_ns;
+	symbolizer->events.size = to - symbolizer->events.data;
 	return !packets.bad && !body.bad;
 }
 
-int namer_put(struct namer *namer, const struct chunk *chunk, struct sink next, struct error *error)
+int symbolizer_put(struct symbolizer *symbolizer, const struct chunk *chunk, struct sink next,
+		   struct error *error)
 {
-	bool sound = true;
+	bool valid = true;
 
 	if (chunk->type == CHUNK_TRACE) {
-		pthread_mutex_lock(&namer->lock);
-		catch_up(namer);
-		sound = rewrite(namer, chunk);
-		pthread_mutex_unlock(&namer->lock);
-		chunk = &namer->events;
+		pthread_mutex_lock(&symbolizer->lock);
+		catch_up(symbolizer);
+		valid = rewrite(symbolizer, chunk);
+		pthread_mutex_unlock(&symbolizer->lock);
+		chunk = &symbolizer->events;
 	}
-	if (!sound)
+	if (!valid)
 		return fail(error, STATUS_INPUT, "the module sent a malformed event");
-	namer->names.now_ns = chunk->now_ns;
-	return interner_flush(&namer->interner, next, &namer->names, error) ?:
+	symbolizer->names.now_ns = chunk->now_ns;
+	return interner_flush(&symbolizer->interner, next, &symbolizer->names, error) ?:
 	       next.put(next.target, chunk, error);
 }
 
-/* By the stacks' time, since they may be coming late; but not for ever, if none come. */
-static void tidy(struct namer *namer)
+/* Stacks may come late, so ages count from the latest one, up to MAX_LAG_NS ago. */
+static void expire(struct symbolizer *symbolizer)
 {
-	__u64 now = max(namer->named_ns, span(LATEST_NS, monotonic_ns()));
+	__u64 now = max(symbolizer->named_ns, span(MAX_LAG_NS, monotonic_ns()));
 
-	sideband_renew(namer->sideband);
-	images_release(&namer->spaces.images, span(HOLD_NS, now));
-	spaces_forget(&namer->spaces, span(REMEMBER_NS, now));
+	sideband_renew(symbolizer->sideband);
+	images_release(&symbolizer->maps.images, span(PIN_NS, now));
+	maps_expire(&symbolizer->maps, span(KEEP_EXITED_NS, now));
 }
 
-static void *watch(void *data)
+static void *follow_sideband(void *data)
 {
-	struct namer *namer = data;
-	__u64 tidied_ns = monotonic_ns();
+	struct symbolizer *symbolizer = data;
+	__u64 expired_ns = monotonic_ns();
 
-	while (sideband_wait(namer->sideband, namer->stop, TIDY_MS)) {
-		pthread_mutex_lock(&namer->lock);
-		sideband_drain(namer->sideband, &namer->spaces);
-		if (monotonic_ns() >= tidied_ns + TIDY_MS * MSEC) {
-			tidy(namer);
-			tidied_ns = monotonic_ns();
+	while (sideband_wait(symbolizer->sideband, symbolizer->stop, EXPIRE_MS)) {
+		pthread_mutex_lock(&symbolizer->lock);
+		sideband_drain(symbolizer->sideband, &symbolizer->maps);
+		if (monotonic_ns() >= expired_ns + EXPIRE_MS * MSEC) {
+			expire(symbolizer);
+			expired_ns = monotonic_ns();
 		}
-		pthread_mutex_unlock(&namer->lock);
+		pthread_mutex_unlock(&symbolizer->lock);
 	}
 	return NULL;
 }
 
 /* Signals are for the caller's thread. */
-static void start_watcher(struct namer *namer)
+static void start_sideband_thread(struct symbolizer *symbolizer)
 {
 	sigset_t all, old;
 
-	namer->stop = eventfd(0, EFD_CLOEXEC);
-	if (namer->stop < 0)
+	symbolizer->stop = eventfd(0, EFD_CLOEXEC);
+	if (symbolizer->stop < 0)
 		return;
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &old);
-	if (pthread_create(&namer->watcher, NULL, watch, namer)) {
-		close(namer->stop);
-		namer->stop = -1;
+	if (pthread_create(&symbolizer->sideband_thread, NULL, follow_sideband, symbolizer)) {
+		close(symbolizer->stop);
+		symbolizer->stop = -1;
 	}
 	pthread_sigmask(SIG_SETMASK, &old, NULL);
 }
 
-/* The module's pids would otherwise be taken for those of other processes. */
+/* The module gives global pids, which name other processes in any other pid namespace. */
 static bool sees_all_pids(void)
 {
 	struct stat status;
@@ -352,21 +356,21 @@ static bool sees_all_pids(void)
 	return stat("/proc/self/ns/pid", &status) || status.st_ino == FIRST_PID_NAMESPACE;
 }
 
-static __u32 follow_processes(struct namer *namer)
+static __u32 follow_processes(struct symbolizer *symbolizer)
 {
 	if (!sees_all_pids())
 		return SYMBOLS_FOREIGN_PIDS;
-	namer->sideband = sideband_open();
-	spaces_survey(&namer->spaces);
-	if (!namer->sideband)
+	symbolizer->sideband = sideband_open();
+	maps_scan_proc(&symbolizer->maps);
+	if (!symbolizer->sideband)
 		return SYMBOLS_NO_SIDEBAND;
-	start_watcher(namer);
+	start_sideband_thread(symbolizer);
 	return 0;
 }
 
-struct namer *namer_new(const char *folder, struct error *error)
+struct symbolizer *symbolizer_new(const char *folder, struct error *error)
 {
-	struct namer *namer;
+	struct symbolizer *symbolizer;
 	char path[PATH_MAX];
 	int fd;
 
@@ -377,26 +381,26 @@ struct namer *namer_new(const char *folder, struct error *error)
 		     errno == ENOENT ? "; the loaded module is too old to take stacks" : "");
 		return NULL;
 	}
-	namer = must_zalloc(1, sizeof(*namer));
-	namer->symbols = fd;
-	namer->stop = -1;
-	pthread_mutex_init(&namer->lock, NULL);
-	namer->interner.header.flags = elf_is_supported() ? 0 : SYMBOLS_NO_LIBDW;
-	namer->interner.header.flags |= follow_processes(namer);
-	return namer;
+	symbolizer = must_zalloc(1, sizeof(*symbolizer));
+	symbolizer->symbols = fd;
+	symbolizer->stop = -1;
+	pthread_mutex_init(&symbolizer->lock, NULL);
+	symbolizer->interner.header.flags = elf_is_supported() ? 0 : SYMBOLS_NO_LIBDW;
+	symbolizer->interner.header.flags |= follow_processes(symbolizer);
+	return symbolizer;
 }
 
-void namer_free(struct namer *namer)
+void symbolizer_free(struct symbolizer *symbolizer)
 {
-	if (namer->stop >= 0) {
-		eventfd_write(namer->stop, 1);
-		pthread_join(namer->watcher, NULL);
-		close(namer->stop);
+	if (symbolizer->stop >= 0) {
+		eventfd_write(symbolizer->stop, 1);
+		pthread_join(symbolizer->sideband_thread, NULL);
+		close(symbolizer->stop);
 	}
-	if (namer->sideband)
-		sideband_close(namer->sideband);
-	spaces_free(&namer->spaces);
-	interner_free(&namer->interner);
-	close(namer->symbols);
-	free(namer);
+	if (symbolizer->sideband)
+		sideband_close(symbolizer->sideband);
+	maps_free(&symbolizer->maps);
+	interner_free(&symbolizer->interner);
+	close(symbolizer->symbols);
+	free(symbolizer);
 }

@@ -23,19 +23,19 @@ static struct option options[] = {
 static int sample_counters(struct capture *capture, __u64 ns, struct error *error)
 {
 	struct pollfd signals = { .fd = signals_open(error), .events = POLLIN };
-	struct survey *survey;
+	struct collector *collector;
 
 	if (signals.fd < 0)
 		return -1;
 	if (isatty(STDERR_FILENO))
 		say("sampling for %s", time_str(ns).text);
-	survey = counters_begin(capture);
+	collector = counters_begin(capture);
 	while (monotonic_ns() < capture->first_ns + ns && !signals_interrupted(signals.fd)) {
-		counters_update(capture, survey);
+		counters_update(capture, collector);
 		poll(&signals, 1,
 		     min(span(monotonic_ns(), capture->first_ns + ns) / MSEC + 1, UPDATE_MS));
 	}
-	counters_end(capture, survey);
+	counters_end(capture, collector);
 	close(signals.fd);
 	return 0;
 }

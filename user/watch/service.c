@@ -185,8 +185,8 @@ static int watch_attach(struct watch *watch, struct error *error)
 			    error) &&
 	    (percent < 0 || !take_lease(watch, percent, error))) {
 		if (percent > 0)
-			live_set_thrift(watch->segmenter.live,
-					METER_PARTS * 100 / watch->settings->budget);
+			live_set_duty_cycle(watch->segmenter.live,
+					    METER_PARTS * 100 / watch->settings->budget);
 		return 0;
 	}
 	watch_detach(watch);

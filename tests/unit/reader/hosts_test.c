@@ -147,7 +147,7 @@ static void a_chain_is_one_sketch_with_a_stage_for_every_link(void **state)
 	make_calls(3, 100 * MSEC);
 	hosts = join();
 	assert_int_equal(hosts->calls[CALL_JOINED], 6);
-	assert_int_equal(hosts->strangers, 0);
+	assert_int_equal(hosts->unjoined_requests, 0);
 	assert_string_equal(path_str(capture, &capture->sketches[0].head).text,
 			    "app@a>[net:a:b]>app@b>[net:b:c]>app@c");
 	assert_true_ns(0, WORK_NS, 2);
@@ -252,7 +252,7 @@ static void what_is_in_doubt_stays_apart(void **state)
 	assert_int_equal(hosts->calls[CALL_INCOMPLETE], 1);
 	assert_int_equal(hosts->calls[CALL_UNRECORDED], 1);
 	assert_int_equal(hosts->calls[CALL_JOINED], 1);
-	assert_int_equal(hosts->strangers, 6);
+	assert_int_equal(hosts->unjoined_requests, 6);
 	assert_int_equal(capture->nr_sketches, 13);
 }
 

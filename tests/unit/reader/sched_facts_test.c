@@ -54,11 +54,11 @@ static void a_command_is_kept_raw_and_cut(void **state)
 {
 	struct str tail = strf("%0300d", 0);
 	char *const command[] = { "echo", "a=\\\nrecorder pid=1", tail.text, "lost", NULL };
-	struct survey *survey = survey_new("/nonexistent", command);
+	struct collector *collector = collector_new("/nonexistent", command);
 	FILE *out = open_memstream(&text, &size);
 
-	survey_begin(survey, out);
-	survey_free(survey);
+	collector_begin(collector, out);
+	collector_free(collector);
 	take_facts(out);
 	assert_contains(capture->facts.command, "echo a=\\\nrecorder pid=1 000");
 	assert_int_equal(strlen(capture->facts.command), FACTS_COMMAND_LEN - 1);
