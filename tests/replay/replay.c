@@ -6,9 +6,9 @@
 #include <unistd.h>
 #include <zstd.h>
 
-#include "lib/map.h"
 #include "capture/records.h"
 #include "input.h"
+#include "lib/hashmap.h"
 #include "replay.h"
 
 #define MAX_CPUS	256
@@ -24,7 +24,7 @@ struct bytes {
 };
 
 struct slot {
-	struct key key;
+	__u64 key;
 	struct ske_thread thread;
 };
 
@@ -34,7 +34,7 @@ struct engine {
 	struct ske_objects *objects;
 	struct ske_stitcher *stitcher;
 	struct ske_cpu cpus[MAX_CPUS];
-	struct map slots;
+	HASHMAP(struct slot) slots;
 
 	struct ske_sink stitched;
 	struct sink sink;
@@ -153,8 +153,7 @@ static struct ske_ref ref_of(const struct input_ref *ref)
 static struct ske_thread *thread_of(struct engine *engine, const struct input_thread *from,
 				    bool is_new)
 {
-	struct slot *slot = map_get(&engine->slots, (struct key){ .a = from->slot }, sizeof(*slot));
-	struct ske_thread *t = &slot->thread;
+	struct ske_thread *t = &hashmap_get(&engine->slots, from->slot)->thread;
 
 	if (is_new)
 		memset(t, 0, sizeof(*t));
@@ -348,7 +347,7 @@ static void run(struct engine *engine, struct bytes capture)
 		ske_cpu_destroy(&engine->cpus[i]);
 	ske_stitcher_destroy(engine->stitcher);
 	ske_objects_destroy(engine->objects);
-	map_free(&engine->slots);
+	hashmap_free(&engine->slots);
 }
 
 int replay_input(const char *input, const char *capture, struct sink sink, struct error *error)

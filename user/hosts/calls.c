@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "hosts/join.h"
-#include "lib/map.h"
+#include "lib/hashmap.h"
 #include "lib/util.h"
 
 /* How many events are searched for the last send that had arrived at the time of a read. */
@@ -18,12 +18,15 @@
 struct matcher {
 	struct join *join;
 	struct socket_event **by_sequence;
-	struct map sketches;
+	HASHMAP(struct known_sketch) sketches;
 };
 
 struct known_sketch {
-	struct key key;		/* the host, the id */
-	size_t index;
+	struct sketch_key {
+		__u64 id;
+		__u32 host;
+	} __packed key;
+	const struct sketch *sketch;
 };
 
 static bool is_sent(const struct sketch_message *message)
@@ -134,13 +137,11 @@ static void index_sketches(struct matcher *matcher, unsigned int host)
 
 	for (size_t i = 0; i < capture->nr_sketches; i++) {
 		const struct sketch *sketch = &capture->sketches[i];
-		struct key key = { host, sketch->head.id, 0 };
-		struct known_sketch *known;
+		struct sketch_key key = { sketch->head.id, host };
 
 		if (!is_streamed(sketch))
 			continue;
-		known = map_get(&matcher->sketches, key, sizeof(*known));
-		known->index = i;
+		hashmap_get(&matcher->sketches, key)->sketch = sketch;
 		for (unsigned int j = 0; j < sketch->nr_slices; j++)
 			hosts->calls[CALL_UNRECORDED] +=
 				is_stand_in(&capture->slices[sketch->first_slice + j]);
@@ -156,10 +157,10 @@ static const struct capture *capture_of(const struct matcher *matcher,
 static const struct sketch *sketch_of(const struct matcher *matcher,
 				      const struct socket_event *event)
 {
-	const struct known_sketch *known = map_find(
-		&matcher->sketches, (struct key){ event->host, event->message->sketch, 0 });
+	struct sketch_key key = { event->message->sketch, event->host };
+	const struct known_sketch *known = hashmap_find(&matcher->sketches, key);
 
-	return known ? &capture_of(matcher, event)->sketches[known->index] : NULL;
+	return known ? known->sketch : NULL;
 }
 
 static const struct sketch_slice *find_stand_in(const struct matcher *matcher,
@@ -324,6 +325,6 @@ void find_calls(struct join *join)
 			requests += sketch_begun_by(&matcher, event) != NULL;
 	}
 	join->hosts->unjoined_requests = span(join->nr_calls, requests);
-	map_free(&matcher.sketches);
+	hashmap_free(&matcher.sketches);
 	free(matcher.by_sequence);
 }

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 #include "hosts/join.h"
-#include "lib/map.h"
+#include "lib/hashmap.h"
 #include "lib/util.h"
 
 /* NTP slews each of two clocks by 500 ppm at most. */
@@ -25,8 +25,8 @@ struct bound {
 	double at, offset;
 };
 
-struct pair {
-	struct key key;		/* the earlier host, the later */
+struct clock_pair {
+	struct link_key key;	/* from the host with the lower index */
 	struct skew skew;
 	struct bounds {
 		struct bound *items;
@@ -70,7 +70,7 @@ __u64 joined_time(const struct hosts *hosts, const struct host *host, __u64 ns)
 	return !ns ? 0 : joined > 0 ? joined : 1;
 }
 
-static void add_bound(struct pair *pair, const struct transfer *transfer)
+static void add_bound(struct clock_pair *pair, const struct transfer *transfer)
 {
 	const struct sketch_message *read = transfer->read->message;
 	bool outward = transfer->send->host < transfer->read->host;
@@ -100,13 +100,13 @@ static double lowest(const struct bounds *bounds, double drift)
 	return least;
 }
 
-static double gap(const struct pair *pair, double drift)
+static double gap(const struct clock_pair *pair, double drift)
 {
 	return lowest(&pair->bounds[CEILINGS], drift) + lowest(&pair->bounds[FLOORS], drift);
 }
 
 /* The gap is concave in the drift. If it only grows, there are too few messages to tell. */
-static double best_drift(const struct pair *pair)
+static double best_drift(const struct clock_pair *pair)
 {
 	double low = -MAX_DRIFT, high = MAX_DRIFT;
 
@@ -122,7 +122,7 @@ static double best_drift(const struct pair *pair)
 }
 
 /* Jitter alone suggests some drift, so it must widen the gap by a third to be believed. */
-static void fit(struct pair *pair)
+static void fit(struct clock_pair *pair)
 {
 	double drift = best_drift(pair), widest = gap(pair, drift), gain = widest - gap(pair, 0);
 	struct skew *skew = &pair->skew;
@@ -178,16 +178,15 @@ static __u64 trailing(const struct call *call, const struct transfer *transfer)
 	return total;
 }
 
-static struct pair *pair_of(struct join *join, const struct call *call)
+static struct clock_pair *pair_of(struct join *join, const struct call *call)
 {
 	unsigned int one = call->request.send->host, other = call->request.read->host;
 
-	return map_get(&join->pairs, (struct key){ min(one, other), max(one, other), 0 },
-		       sizeof(struct pair));
+	return hashmap_get(&join->pairs, (struct link_key){ min(one, other), max(one, other) });
 }
 
 /* The offset cancels in the sum of the two ways, so that is what must be kept. */
-static void time_call(struct call *call, const struct pair *pair)
+static void time_call(struct call *call, const struct clock_pair *pair)
 {
 	__s64 request, both;
 
@@ -201,7 +200,7 @@ static void time_call(struct call *call, const struct pair *pair)
 	call->reply.trailing_ns = trailing(call, &call->reply);
 }
 
-static void derive_clock(struct host *hosts, const struct pair *pair, size_t from, size_t to)
+static void derive_clock(struct host *hosts, const struct clock_pair *pair, size_t from, size_t to)
 {
 	const struct skew *known = &hosts[from].skew;
 	__u64 then_ns = convert(&pair->skew, from, to, apply(known, known->at_ns));
@@ -220,15 +219,15 @@ static void derive_clock(struct host *hosts, const struct pair *pair, size_t fro
 static bool set_next(struct join *join, bool *is_set)
 {
 	struct host *hosts = join->hosts->hosts;
-	const struct pair *pair, *best = NULL;
+	const struct clock_pair *pair, *best = NULL;
 	size_t from = 0, to;
 	__u64 least = 0;
 
-	map_for_each(pair, &join->pairs) {
-		size_t known = is_set[pair->key.a] ? pair->key.a : pair->key.b;
+	hashmap_for_each(pair, &join->pairs) {
+		size_t known = is_set[pair->key.from] ? pair->key.from : pair->key.to;
 		__u64 uncertainty = hosts[known].skew.uncertainty_ns + pair->skew.uncertainty_ns;
 
-		if (is_set[pair->key.a] == is_set[pair->key.b] || (best && uncertainty >= least))
+		if (is_set[pair->key.from] == is_set[pair->key.to] || (best && uncertainty >= least))
 			continue;
 		best = pair;
 		least = uncertainty;
@@ -236,7 +235,7 @@ static bool set_next(struct join *join, bool *is_set)
 	}
 	if (!best)
 		return false;
-	to = best->key.a + best->key.b - from;
+	to = best->key.from + best->key.to - from;
 	derive_clock(hosts, best, from, to);
 	is_set[to] = true;
 	return true;
@@ -283,14 +282,14 @@ static void set_clocks(struct join *join)
 
 void compare_clocks(struct join *join)
 {
-	struct pair *pair;
+	struct clock_pair *pair;
 
 	for (size_t i = 0; i < join->nr_calls; i++) {
 		pair = pair_of(join, join->calls[i]);
 		add_bound(pair, &join->calls[i]->request);
 		add_bound(pair, &join->calls[i]->reply);
 	}
-	map_for_each(pair, &join->pairs) {
+	hashmap_for_each(pair, &join->pairs) {
 		fit(pair);
 		free(pair->bounds[CEILINGS].items);
 		free(pair->bounds[FLOORS].items);

@@ -5,7 +5,7 @@
 
 #include "capture/hosts.h"
 #include "capture/records.h"
-#include "lib/map.h"
+#include "lib/hashmap.h"
 
 /* A send or a read. Those of one socket are adjacent, in order of time. */
 struct socket_event {
@@ -47,7 +47,7 @@ struct join {
 	size_t nr_events;
 	struct call **calls;
 	size_t nr_calls;
-	struct map pairs;		/* of clocks */
+	HASHMAP(struct clock_pair) pairs;
 };
 
 /* calls.c. Counts the calls that it cannot match. */

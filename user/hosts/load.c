@@ -273,7 +273,7 @@ int hosts_join(struct capture *joined, struct error *error)
 	}
 	for (size_t i = 0; i < join.nr_calls; i++)
 		free(join.calls[i]);
-	map_free(&join.pairs);
+	hashmap_free(&join.pairs);
 	free(join.calls);
 	free(join.events);
 	free(join.states);

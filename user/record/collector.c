@@ -12,7 +12,7 @@
 #include "capture/facts.h"
 #include "kmod/export/text.h"
 #include "lib/file.h"
-#include "lib/map.h"
+#include "lib/hashmap.h"
 #include "lib/util.h"
 #include "record/collector.h"
 #include "record/live.h"
@@ -25,16 +25,14 @@
 #define DESCRIPTORS_NS	(10 * MSEC)
 
 struct cgroup {
-	struct key key;
-	char path[SKETCH_CGROUP_LEN];
+	const char *key;	/* its path */
 	unsigned int reads;
 	bool limited;
 	__u64 due_ns;
 };
 
 struct tier_size {
-	struct key key;
-	char name[METER_NAME_LEN];
+	const char *key;	/* the name of its meter */
 	unsigned int threads;
 };
 
@@ -42,7 +40,7 @@ struct collector {
 	const char *views;
 	char *const *command;
 	char root[PATH_MAX / 2];	/* of version 2 cgroups; empty if they are not mounted */
-	struct map cgroups;
+	HASHMAP(struct cgroup) cgroups;
 	__u64 folded;
 	__u64 one_in, meters_due_ns, descriptors_due_ns;
 	char text[4096];		/* the file read last */
@@ -67,7 +65,7 @@ struct collector *collector_new(const char *views, char *const *command)
 
 void collector_free(struct collector *collector)
 {
-	map_free(&collector->cgroups);
+	hashmap_free(&collector->cgroups);
 	free(collector);
 }
 
@@ -79,34 +77,34 @@ void collector_set_duty_cycle(struct collector *collector, __u64 one_in)
 void collector_add_cgroup(struct collector *collector, const char *path, size_t size)
 {
 	char part[SKETCH_CGROUP_LEN] = "", *slash;
-	struct cgroup *cgroup;
 
 	memcpy(part, path, strnlen(path, min(size, sizeof(part) - 1)));
 	/* An ancestor's limits apply too. The root has none. */
 	for (; (slash = strrchr(part, '/')) && slash[1]; *slash = '\0') {
-		if (map_find(&collector->cgroups, text_key(part)))
+		if (hashmap_find(&collector->cgroups, part))
 			return;
-		if (collector->cgroups.count == MAX_CGROUPS) {
+		if (!hashmap_get_within(&collector->cgroups, MAX_CGROUPS, part)) {
 			collector->folded++;
 			return;
 		}
-		cgroup = map_get(&collector->cgroups, text_key(part), sizeof(*cgroup));
-		memcpy(cgroup->path, part, sizeof(part));
 	}
 }
 
 void collector_prune_cgroups(struct collector *collector)
 {
-	const struct cgroup *cgroup;
-	struct map kept = {};
+	typeof(collector->cgroups) kept = {};
+	struct cgroup *cgroup, *copy;
 	char path[PATH_MAX];
 
-	map_for_each(cgroup, &collector->cgroups) {
-		snprintf(path, sizeof(path), "%s%s", collector->root, cgroup->path);
-		if (!access(path, F_OK))
-			memcpy(map_get(&kept, cgroup->key, sizeof(*cgroup)), cgroup, sizeof(*cgroup));
+	hashmap_for_each(cgroup, &collector->cgroups) {
+		snprintf(path, sizeof(path), "%s%s", collector->root, cgroup->key);
+		if (access(path, F_OK))
+			continue;
+		copy = hashmap_get(&kept, cgroup->key);
+		cgroup->key = copy->key;
+		*copy = *cgroup;
 	}
-	map_free(&collector->cgroups);
+	hashmap_free(&collector->cgroups);
 	collector->cgroups = kept;
 	collector->folded = 0;
 }
@@ -139,8 +137,8 @@ void collector_add_all_cgroups(struct collector *collector)
 	if (!collector->root[0])
 		return;
 	add_cgroups_below(collector, "");
-	map_for_each(cgroup, &collector->cgroups)
-		add_cgroups_below(collector, cgroup->path);
+	hashmap_for_each(cgroup, &collector->cgroups)
+		add_cgroups_below(collector, cgroup->key);
 }
 
 static const char *cgroup_file(struct collector *collector, const struct cgroup *cgroup, const char *name)
@@ -149,7 +147,7 @@ static const char *cgroup_file(struct collector *collector, const struct cgroup 
 	ssize_t got = 0;
 	int fd;
 
-	snprintf(path, sizeof(path), "%s%s/%s", collector->root, cgroup->path, name);
+	snprintf(path, sizeof(path), "%s%s/%s", collector->root, cgroup->key, name);
 	fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (fd >= 0) {
 		got = read(fd, collector->text, sizeof(collector->text) - 1);
@@ -211,7 +209,7 @@ static void write_task_limit(struct collector *collector, const struct cgroup *c
 
 	if (!limit)
 		return;
-	meter_begin(out, "pids", cgroup->path);
+	meter_begin(out, "pids", cgroup->key);
 	fprintf(out, " limit=%llu", limit);
 	put_number(collector, cgroup, "pids.current", "", "used", out);
 	put_number(collector, cgroup, "pids.events", "max ", "refused", out);
@@ -236,7 +234,7 @@ static void write_cgroup(struct collector *collector, struct cgroup *cgroup, boo
 	/* Even the default weight matters: it shows that the cgroup competes as one. */
 	if (!cgroup->limited && !weight)
 		return;
-	ske_escape(path, sizeof(path), cgroup->path);
+	ske_escape(path, sizeof(path), cgroup->key);
 	fprintf(out, "cgroup path=%s isolated=%d io_limited=%d now_ns=%llu", path, isolated,
 		io_limited, monotonic_ns());
 	if (io_limited)
@@ -258,38 +256,30 @@ static void write_cpus(const struct collector *collector, FILE *out)
 		fprintf(out, "cpu now_ns=%llu %s", monotonic_ns(), view.text);
 }
 
-/* Idle threads are only counted, since most threads are. */
-static void take_thread(const char *line, struct map *tier_sizes, FILE *out)
-{
-	char name[METER_NAME_LEN], tier[SKETCH_NAME_LEN], cgroup[SKETCH_CGROUP_LEN];
-	struct tier_size *tier_size;
-
-	if (!strstr(line, " reason=empty") && !strstr(line, " reason=sleep"))
-		fprintf(out, "thread %s", line);
-	if (strstr(line, " kernel=1"))
-		return;
-	facts_text(line, "tier", tier, sizeof(tier));
-	facts_text(line, "cgroup", cgroup, sizeof(cgroup));
-	tier_meter_name(name, tier, cgroup);
-	tier_size = map_get(tier_sizes, text_key(name), sizeof(*tier_size));
-	memcpy(tier_size->name, name, sizeof(name));
-	tier_size->threads++;
-}
-
+/* Idle threads are only counted, since most threads are idle. */
 static void write_threads(const struct collector *collector, FILE *out)
 {
-	const struct tier_size *tier_size;
-	struct map tier_sizes = {};
+	char name[METER_NAME_LEN], tier[SKETCH_NAME_LEN], cgroup[SKETCH_CGROUP_LEN];
+	HASHMAP(struct tier_size) sizes = {};
+	const struct tier_size *size;
 
-	for (struct lines view = lines_open("%s/threads", collector->views); lines_next(&view);)
-		take_thread(view.text, &tier_sizes, out);
-	map_for_each(tier_size, &tier_sizes) {
-		if (tier_size->threads < 2)
+	for (struct lines view = lines_open("%s/threads", collector->views); lines_next(&view);) {
+		if (!strstr(view.text, " reason=empty") && !strstr(view.text, " reason=sleep"))
+			fprintf(out, "thread %s", view.text);
+		if (strstr(view.text, " kernel=1"))
 			continue;
-		meter_begin(out, "tier", tier_size->name);
-		fprintf(out, " threads=%u\n", tier_size->threads);
+		facts_text(view.text, "tier", tier, sizeof(tier));
+		facts_text(view.text, "cgroup", cgroup, sizeof(cgroup));
+		tier_meter_name(name, tier, cgroup);
+		hashmap_get(&sizes, name)->threads++;
 	}
-	map_free(&tier_sizes);
+	hashmap_for_each(size, &sizes) {
+		if (size->threads < 2)
+			continue;
+		meter_begin(out, "tier", size->key);
+		fprintf(out, " threads=%u\n", size->threads);
+	}
+	hashmap_free(&sizes);
 }
 
 /* When a reading that began at @began_ns, and has just ended, may be repeated. */
@@ -347,7 +337,7 @@ void collector_update(struct collector *collector, FILE *out)
 	__u64 now = monotonic_ns();
 	struct cgroup *cgroup;
 
-	map_for_each(cgroup, &collector->cgroups)
+	hashmap_for_each(cgroup, &collector->cgroups)
 		if (collector->root[0] && now >= cgroup->due_ns &&
 		    (cgroup->limited || cgroup->reads < EARLY_READS))
 			write_cgroup(collector, cgroup, false, out);
@@ -361,7 +351,7 @@ void collector_end(struct collector *collector, FILE *out)
 	meters_write("", out);
 	write_cpus(collector, out);
 	write_threads(collector, out);
-	map_for_each(cgroup, &collector->cgroups)
+	hashmap_for_each(cgroup, &collector->cgroups)
 		if (collector->root[0])
 			write_cgroup(collector, cgroup, true, out);
 	write_recorder(collector, out);

@@ -16,7 +16,7 @@ struct collector;
 struct collector *collector_new(const char *views, char *const *command);
 void collector_free(struct collector *collector);
 
-/* Between a beginning and an end, let each kind of meter take at most one of @parts of the time. */
+/* While recording, let each kind of meter take at most 1/@one_in of the time. */
 void collector_set_duty_cycle(struct collector *collector, __u64 one_in);
 
 /* A tier runs in this cgroup. */

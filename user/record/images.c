@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "capture/facts.h"
-#include "lib/map.h"
+#include "lib/hashmap.h"
 #include "lib/text.h"
 #include "lib/util.h"
 #include "record/stacks.h"
@@ -29,11 +29,18 @@ struct image {
 	__u32 missed_in;	/* the last process in which it was not found */
 	bool loaded;
 	struct elf *elf;
-	struct map locations;
+	HASHMAP(struct location) locations;
 };
 
-struct latest_image {
-	struct key key;
+struct image_of_inode {
+	struct inode_key {
+		__u64 device, inode;
+	} __packed key;
+	struct image *image;
+};
+
+struct image_of_path {
+	const char *key;
 	struct image *image;
 };
 
@@ -102,19 +109,19 @@ static struct image *image_new(struct images *images, const struct mapped_file *
 void images_attach(struct images *images, struct mapping *mapping, const struct mapped_file *file,
 		   struct pids pids)
 {
-	struct key key = file->inode ? (struct key){ file->device, file->inode, 0 } :
-				       text_key(file->path);
-	struct latest_image *latest = map_get(&images->latest, key, sizeof(*latest));
+	struct inode_key key = { file->device, file->inode };
+	struct image **latest = file->inode ? &hashmap_get(&images->by_inode, key)->image :
+					      &hashmap_get(&images->by_path, file->path)->image;
 	__u64 version = 0;
 	int fd = mapping->since_ns ? find_file(mapping, file->path, file->inode, pids, &version) :
 				     -1;
-	struct image *image = latest->image;
+	struct image *image = *latest;
 
 	/* Inode numbers are soon reused, and a file can be written over. */
 	if (!image || (version && image->version && version != image->version) ||
 	    (!version && mapping->since_ns && file->inode && strcmp(image->path, file->path)))
 		image = image_new(images, file);
-	latest->image = image;
+	*latest = image;
 	mapping->image = image;
 	if (fd < 0)
 		return;
@@ -142,11 +149,12 @@ void images_free(struct images *images)
 		unpin(image);
 		if (image->elf)
 			elf_free(image->elf);
-		map_free(&image->locations);
+		hashmap_free(&image->locations);
 		free(image->path);
 		free(image);
 	}
-	map_free(&images->latest);
+	hashmap_free(&images->by_inode);
+	hashmap_free(&images->by_path);
 	free(images->all);
 	free(images->pinned);
 }
@@ -170,7 +178,7 @@ static void read_image(struct images *images, struct image *image)
 static void load_pinned(struct images *images, struct image *image)
 {
 	image->loaded = true;
-	map_free(&image->locations);
+	hashmap_free(&image->locations);
 	if (images->bytes < MAX_BYTES)
 		read_image(images, image);
 	unpin(image);
@@ -236,13 +244,13 @@ static void describe(struct location *location, struct interner *interner,
 	static const char *const entries[] = {
 		"__libc_start_", "start_thread", "runtime.goexit", NULL
 	};
-	const char *function = image->elf ? elf_function(image->elf, location->key.a) : NULL;
+	const char *function = image->elf ? elf_function(image->elf, location->key) : NULL;
 	const char *file = basename(image->path);
 	char label[NAME_MAX + 3];
 
 	location->in_runtime = begins_with_any(file, runtimes);
 	if (image->elf)
-		location->rule = elf_rule(image->elf, location->key.a);
+		location->rule = elf_rule(image->elf, location->key);
 	if (function) {
 		location->is_entry = begins_with_any(function, entries);
 		location->name = intern_name(
@@ -261,14 +269,12 @@ const struct location *images_locate(struct images *images, struct interner *int
 				     __u64 address)
 {
 	struct image *image = mapping->image;
-	struct key key = {};
 	struct location *location;
 
 	if (!image->loaded)
 		load(images, mapping, pids);
-	if (image->elf)
-		key.a = address - mapping->start + mapping->offset;
-	location = map_get(&image->locations, key, sizeof(*location));
+	location = hashmap_get(&image->locations,
+			       image->elf ? address - mapping->start + mapping->offset : 0);
 	if (!location->name)
 		describe(location, interner, image);
 	return location;

@@ -3,37 +3,32 @@
 #include <string.h>
 
 #include "capture/facts.h"
-#include "lib/map.h"
+#include "lib/hashmap.h"
 #include "lib/util.h"
 #include "record/stacks.h"
 
-struct name {
-	struct key key;
+struct interned_name {
+	const char *key;	/* its kind as a digit, and then its text */
 	__u32 number;
-	char bytes[];		/* as in the chunk */
 };
 
-struct node {
-	struct key key;		/* its caller and name */
+struct interned_node {
+	struct node_key {
+		__u32 caller, name;
+	} __packed key;
 	__u32 number;
 };
 
 __u32 intern_name(struct interner *interner, enum symbol_kind kind, const char *text)
 {
-	size_t length = strnlen(text, SYMBOL_MAX_LEN - 1);
-	struct key key = text_key(text);
-	struct name *name;
+	char key[1 + SYMBOL_MAX_LEN] = { '0' + kind };
+	struct interned_name *name;
 
-	key.c = key.c << 8 | kind;
-	name = map_get_within(&interner->names, key, sizeof(*name) + length + 2,
-			      SYMBOLS_MAX_NAMES - 1);
+	memcpy(key + 1, text, strnlen(text, SYMBOL_MAX_LEN - 1));
+	name = hashmap_get_within(&interner->names, SYMBOLS_MAX_NAMES - 1, key);
 	if (!name)
 		return 0;
-	if (!name->number) {
-		name->number = interner->names.count;
-		name->bytes[0] = kind;
-		memcpy(name->bytes + 1, text, length);
-	}
+	name->number = name->number ?: interner->names.count;
 	return name->number;
 }
 
@@ -42,9 +37,9 @@ __u32 intern_stack(struct interner *interner, const __u32 *names, unsigned int c
 	__u32 stack = NO_STACK;
 
 	while (count--) {
-		struct key key = { stack, names[count], 0 };
-		struct node *node = map_get_within(&interner->nodes, key, sizeof(*node),
-						   SYMBOLS_MAX_NODES - 1);
+		struct node_key key = { stack, names[count] };
+		struct interned_node *node =
+			hashmap_get_within(&interner->nodes, SYMBOLS_MAX_NODES - 1, key);
 
 		if (!node) {
 			interner->header.folded++;
@@ -65,11 +60,6 @@ static bool put_bytes(struct chunk *chunk, const void *data, size_t size)
 	return true;
 }
 
-static size_t size_of(const struct name *name)
-{
-	return strlen(name->bytes + 1) + 2;
-}
-
 /* Nodes go only with, or after, the last of the names. */
 static void fill(struct interner *interner, struct chunk *chunk)
 {
@@ -78,23 +68,25 @@ static void fill(struct interner *interner, struct chunk *chunk)
 
 	for (size_t i = interner->written_names; i < interner->names.count && used < CHUNK_MAX_DATA;
 	     i++)
-		used += size_of(interner->names.entries[i]);
+		used += strlen(interner->names.entries[i]->key) + 1;
 	header.nr_nodes = min(interner->nodes.count - interner->written_nodes,
 			      span(used, CHUNK_MAX_DATA) / sizeof(struct stack_node));
 	chunk->type = CHUNK_SYMBOLS;
 	chunk->size = 0;
 	put_bytes(chunk, &header, sizeof(header));
 	for (size_t i = 0; i < header.nr_nodes; i++) {
-		const struct node *node = interner->nodes.entries[interner->written_nodes++];
+		struct node_key key = interner->nodes.entries[interner->written_nodes++]->key;
 
-		put_bytes(chunk, &(struct stack_node){ node->key.a, node->key.b },
+		put_bytes(chunk, &(struct stack_node){ key.caller, key.name },
 			  sizeof(struct stack_node));
 	}
 	for (; interner->written_names < interner->names.count; interner->written_names++) {
-		const struct name *name = interner->names.entries[interner->written_names];
+		const char *key = interner->names.entries[interner->written_names]->key;
+		unsigned char *kind = chunk->data + chunk->size;
 
-		if (!put_bytes(chunk, name->bytes, size_of(name)))
+		if (!put_bytes(chunk, key, strlen(key) + 1))
 			break;
+		*kind -= '0';
 	}
 }
 
@@ -120,6 +112,6 @@ int interner_flush(struct interner *interner, struct sink sink, struct chunk *ch
 
 void interner_free(struct interner *interner)
 {
-	map_free(&interner->names);
-	map_free(&interner->nodes);
+	hashmap_free(&interner->names);
+	hashmap_free(&interner->nodes);
 }

@@ -12,7 +12,7 @@
 
 #include "capture/format.h"
 #include "capture/symbols.h"
-#include "lib/map.h"
+#include "lib/hashmap.h"
 
 /*
  * interner.c numbers names and stacks, and writes each into the capture once. Starts zeroed. The
@@ -20,7 +20,8 @@
  */
 struct interner {
 	struct symbols_header header;
-	struct map names, nodes;
+	HASHMAP(struct interned_name) names;
+	HASHMAP(struct interned_node) nodes;
 	struct symbols_header written;
 	size_t written_names, written_nodes;
 	bool began;
@@ -83,7 +84,7 @@ struct pids {
 
 /* One instruction of an image. */
 struct location {
-	struct key key;
+	__u64 key;		/* its offset in the file; 0 if that could not be loaded */
 	__u32 name;
 	struct cfi_rule rule;
 	bool in_runtime;	/* in the C or C++ library */
@@ -92,7 +93,8 @@ struct location {
 
 /* Starts zeroed. */
 struct images {
-	struct map latest;	/* of each file */
+	HASHMAP(struct image_of_inode) by_inode;	/* the latest of each file */
+	HASHMAP(struct image_of_path) by_path;		/* for memory with no file */
 	struct image **all, **pinned;
 	size_t count, nr_pinned, bytes;
 };

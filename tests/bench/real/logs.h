@@ -8,19 +8,24 @@
 #define REAL_LOGS_H
 
 #include "lib/error.h"
-#include "lib/map.h"
+#include "lib/hashmap.h"
 
 /* One service's part in one request. */
 struct call {
-	struct key key;
-	char id[32], service[32];
+	struct call_key {
+		char id[32];
+		bool is_client;	/* a client and its front log the same id */
+	} __packed key;
+	char service[32];
 	__u32 tid;		/* 0 if it does not log when it had the request */
 	__u64 from_ns, until_ns;
 	struct call *caller;	/* NULL for the client's */
 	struct call *request;	/* the client's */
 };
 
+DEFINE_HASHMAP(calls, struct call);
+
 /* Fills @calls, a zeroed map. Fails unless every call has a caller and every request a front. */
-int logs_read(const char *path, struct map *calls, struct error *error);
+int logs_read(const char *path, union calls *calls, struct error *error);
 
 #endif

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <xxhash.h>
 
 #include "lib/util.h"
 #include "score.h"
@@ -18,7 +19,7 @@ struct piece {
 };
 
 struct verdict {
-	struct key key;
+	struct call_key key;		/* of the request */
 	const struct sketch *sketch;
 	const char *fault;		/* NULL while none is found */
 	const struct call *at;
@@ -27,11 +28,11 @@ struct verdict {
 
 struct scorer {
 	const struct capture *capture;
-	const struct map *calls;
+	const union calls *calls;
 	struct piece *pieces;		/* as capture->slices */
 	struct piece **by_thread;	/* and then by time */
 	size_t count;
-	struct map verdicts;
+	HASHMAP(struct verdict) verdicts;
 };
 
 static int by_thread_and_time(const void *a, const void *b)
@@ -174,7 +175,7 @@ static bool was_called(const struct scorer *s, const struct piece *piece, const 
 {
 	const struct call *call;
 
-	map_for_each(call, s->calls)
+	hashmap_for_each(call, s->calls)
 		if (call->request == request && is_in(s, piece, call->service))
 			return call->caller || piece->slice->tid == call->tid;
 	return false;
@@ -221,12 +222,15 @@ static void label_slices(struct scorer *s, const struct call *call)
 /* A hash of the call's service, and of its id less the request's number. */
 static __u64 step_of(const struct call *call)
 {
-	return (text_key(call->service).a | 1) * (text_key(strchrnul(call->id, '.')).a | 1);
+	const char *path = strchrnul(call->key.id, '.');
+
+	return XXH3_64bits_withSeed(path, strlen(path),
+				    XXH3_64bits(call->service, strlen(call->service)));
 }
 
 static void judge(struct scorer *s, const struct call *call)
 {
-	struct verdict *verdict = map_get(&s->verdicts, call->request->key, sizeof(*verdict));
+	struct verdict *verdict = hashmap_get(&s->verdicts, call->request->key);
 
 	verdict->endpoint += step_of(call);
 	if (verdict->fault)
@@ -252,35 +256,43 @@ static bool is_doubtful(const struct capture *capture, const struct sketch *sket
 	return sketch->head.header.flags & (SKETCH_NO_SAMPLE | SKETCH_UNCERTAIN);
 }
 
-struct tally {
-	struct key key;
+struct shape_count {
+	struct endpoint_shape {
+		__u64 endpoint;
+		__u32 shape;
+	} __packed key;
 	unsigned int count;
 };
 
-static unsigned int count_in_two_shapes(const struct map *verdicts)
+static unsigned int count_in_two_shapes(const struct scorer *s)
 {
-	const struct tally *tally, *other;
+	HASHMAP(struct shape_count) shapes = {};
+	const struct shape_count *shape, *other;
 	const struct verdict *verdict;
 	unsigned int total = 0;
-	struct map tallies = {};
 
-	map_for_each(verdict, verdicts)
-		if (verdict->sketch)
-			((struct tally *)map_get(&tallies, (struct key){ verdict->endpoint, verdict->sketch->head.shape, 1 },
-						 sizeof(*tally)))->count++;
-	map_for_each(tally, &tallies) {
+	hashmap_for_each(verdict, &s->verdicts) {
+		struct endpoint_shape key = { .endpoint = verdict->endpoint };
+
+		if (!verdict->sketch)
+			continue;
+		key.shape = verdict->sketch->head.shape;
+		hashmap_get(&shapes, key)->count++;
+	}
+	hashmap_for_each(shape, &shapes) {
 		unsigned int commoner = 0;
 
-		map_for_each(other, &tallies)
-			commoner += other->key.a == tally->key.a &&
-				    (compare(other->count, tally->count) ?: compare(other->key.b, tally->key.b)) > 0;
-		total += commoner < 2 ? tally->count : 0;
+		hashmap_for_each(other, &shapes)
+			commoner += other->key.endpoint == shape->key.endpoint &&
+				    (compare(other->count, shape->count) ?:
+				     compare(other->key.shape, shape->key.shape)) > 0;
+		total += commoner < 2 ? shape->count : 0;
 	}
-	map_free(&tallies);
+	hashmap_free(&shapes);
 	return total;
 }
 
-struct link_score score_links(const struct capture *capture, const struct map *calls,
+struct link_score score_links(const struct capture *capture, const union calls *calls,
 			      unsigned int explain)
 {
 	struct scorer s = { .capture = capture, .calls = calls };
@@ -289,12 +301,12 @@ struct link_score score_links(const struct capture *capture, const struct map *c
 	const struct call *call;
 
 	index_slices(&s);
-	map_for_each(call, calls)
+	hashmap_for_each(call, calls)
 		if (call->caller && call->tid)
 			label_slices(&s, call);
-	map_for_each(call, calls)
+	hashmap_for_each(call, calls)
 		judge(&s, call);
-	map_for_each(verdict, &s.verdicts) {
+	hashmap_for_each(verdict, &s.verdicts) {
 		bool doubtful = verdict->sketch && is_doubtful(capture, verdict->sketch);
 
 		score.requests++;
@@ -303,10 +315,10 @@ struct link_score score_links(const struct capture *capture, const struct map *c
 		score.unmarked += verdict->fault && !doubtful;
 		if (verdict->fault && score.requests - score.exact <= explain)
 			printf("# sketch %llu: %s's %s %s\n", verdict->sketch ? verdict->sketch->head.id : 0,
-			       verdict->at->service, verdict->at->id, verdict->fault);
+			       verdict->at->service, verdict->at->key.id, verdict->fault);
 	}
-	score.in_two_shapes = count_in_two_shapes(&s.verdicts);
-	map_free(&s.verdicts);
+	score.in_two_shapes = count_in_two_shapes(&s);
+	hashmap_free(&s.verdicts);
 	free(s.by_thread);
 	free(s.pieces);
 	return score;

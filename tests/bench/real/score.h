@@ -25,7 +25,7 @@ struct link_score {
 };
 
 /* Also prints why the first @explain requests that are not exact are not. */
-struct link_score score_links(const struct capture *capture, const struct map *calls,
+struct link_score score_links(const struct capture *capture, const union calls *calls,
 			      unsigned int explain);
 
 #endif

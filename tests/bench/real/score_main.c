@@ -11,7 +11,7 @@ int main(int argc, char **argv)
 	struct capture *capture = capture_new();
 	struct link_score score;
 	struct error error = {};
-	struct map calls = {};
+	union calls calls = {};
 
 	if (argc < 3 || argc > 4)
 		errx(STATUS_INPUT, "usage: score CAPTURE LOG [WRONG-REQUESTS-TO-EXPLAIN]");

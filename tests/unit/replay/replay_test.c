@@ -27,7 +27,7 @@ static struct link_score score_of(const char *front, bool replayed)
 	char input[64], live[64], log[64];
 	struct link_score score;
 	struct error error = {};
-	struct map calls = {};
+	union calls calls = {};
 
 	snprintf(input, sizeof(input), RUNS "%s.input", front);
 	snprintf(live, sizeof(live), RUNS "%s.sketch", front);
@@ -38,7 +38,7 @@ static struct link_score score_of(const char *front, bool replayed)
 		fail_msg("%s", error.text);
 	assert_int_equal(capture->state, CAPTURE_WHOLE);
 	score = score_links(capture, &calls, 0);
-	map_free(&calls);
+	hashmap_free(&calls);
 	capture_free(capture);
 	assert_int_equal(score.requests, REQUESTS);
 	return score;

@@ -52,7 +52,7 @@ static int start(void **state)
 	return 0;
 }
 
-static int read_log(const char *text, struct map *calls)
+static int read_log(const char *text, union calls *calls)
 {
 	char path[] = "/tmp/score_test.XXXXXX";
 	struct error error = {};
@@ -88,7 +88,7 @@ static void expect_score(unsigned int exact, unsigned int doubtful, unsigned int
 	static const char *const services[] = { "client", "front", "api", "cache" };
 	struct capture *capture = capture_new();
 	struct link_score score;
-	struct map calls = {};
+	union calls calls = {};
 
 	for (size_t i = 0; i < ARRAY_SIZE(services); i++)
 		snprintf(array_add(capture->tiers, capture->nr_tiers)->cgroup, SKETCH_CGROUP_LEN,
@@ -97,7 +97,7 @@ static void expect_score(unsigned int exact, unsigned int doubtful, unsigned int
 	add_sketch(capture, 2);
 	assert_int_equal(read_log(log_text, &calls), 0);
 	score = score_links(capture, &calls, 0);
-	map_free(&calls);
+	hashmap_free(&calls);
 	capture_free(capture);
 	assert_int_equal(score.requests, 2);
 	assert_int_equal(score.exact, exact);
@@ -186,10 +186,10 @@ static void logs_that_do_not_add_up_are_refused(void **state)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
-		struct map calls = {};
+		union calls calls = {};
 
 		assert_int_equal(read_log(texts[i], &calls), -1);
-		map_free(&calls);
+		hashmap_free(&calls);
 	}
 }
 
