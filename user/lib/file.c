@@ -50,6 +50,30 @@ bool first_line(struct lines lines, char *line, size_t size)
 	return line[0];
 }
 
+struct folder folder_open(const char *format, ...)
+{
+	char path[PATH_MAX];
+	va_list args;
+	int length;
+
+	va_start(args, format);
+	length = vsnprintf(path, sizeof(path), format, args);
+	va_end(args);
+	return (struct folder){ .stream = length < PATH_MAX ? opendir(path) : NULL };
+}
+
+bool folder_next(struct folder *folder)
+{
+	if (!folder->stream)
+		return false;
+	while ((folder->entry = readdir(folder->stream)))
+		if (strcmp(folder->entry->d_name, ".") && strcmp(folder->entry->d_name, ".."))
+			return true;
+	closedir(folder->stream);
+	folder->stream = NULL;
+	return false;
+}
+
 #define MAX_PARTIAL_FILES	1000
 
 /* Private, because a capture tells what only root may read in the module. */

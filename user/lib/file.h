@@ -3,6 +3,7 @@
 #ifndef SKETCH_LIB_FILE_H
 #define SKETCH_LIB_FILE_H
 
+#include <dirent.h>
 #include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -24,6 +25,16 @@ bool lines_next(struct lines *lines);
 
 /* Close the file, and give its first line with no newline. False if that is empty. */
 bool first_line(struct lines lines, char *line, size_t size);
+
+/* A folder's entries, read like lines. One that cannot be read has none. */
+struct folder {
+	DIR *stream;
+	const struct dirent *entry;
+};
+
+struct folder folder_open(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Skips "." and "..". Call it until it returns false, which is when it closes the folder. */
+bool folder_next(struct folder *folder);
 
 /* A file to write, which replaces an older one only on success. */
 struct target {

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Decides which facts are read when, and reads those of cgroups and threads. */
-#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <mntent.h>
@@ -13,6 +12,7 @@
 #include "kmod/export/text.h"
 #include "lib/file.h"
 #include "lib/hashmap.h"
+#include "lib/text.h"
 #include "lib/util.h"
 #include "record/collector.h"
 #include "record/live.h"
@@ -111,23 +111,16 @@ void collector_prune_cgroups(struct collector *collector)
 
 static void add_cgroups_below(struct collector *collector, const char *parent)
 {
-	char folder[PATH_MAX], path[SKETCH_CGROUP_LEN];
-	const struct dirent *entry;
-	DIR *entries;
+	char path[SKETCH_CGROUP_LEN];
 
-	snprintf(folder, sizeof(folder), "%s%s", collector->root, parent);
-	entries = opendir(folder);
-	if (!entries)
-		return;
-	while ((entry = readdir(entries))) {
-		if (entry->d_type != DT_DIR || !strcmp(entry->d_name, ".") || !strcmp(entry->d_name, ".."))
+	for (struct folder in = folder_open("%s%s", collector->root, parent); folder_next(&in);) {
+		if (in.entry->d_type != DT_DIR)
 			continue;
-		if (snprintf(path, sizeof(path), "%s/%s", parent, entry->d_name) < (int)sizeof(path))
+		if (snprintf(path, sizeof(path), "%s/%s", parent, in.entry->d_name) < (int)sizeof(path))
 			collector_add_cgroup(collector, path, sizeof(path));
 		else
 			collector->folded++;
 	}
-	closedir(entries);
 }
 
 void collector_add_all_cgroups(struct collector *collector)
@@ -225,7 +218,6 @@ static void write_cgroup(struct collector *collector, struct cgroup *cgroup, boo
 	bool isolated =
 		!strcmp(cgroup_file(collector, cgroup, "cpuset.cpus.partition"), "isolated\n");
 	bool io_limited = *cgroup_file(collector, cgroup, "io.max");
-	char path[SKE_ESCAPED(SKETCH_CGROUP_LEN)];
 
 	if (cgroup->reads++ < EARLY_READS || last)
 		write_task_limit(collector, cgroup, out);
@@ -234,9 +226,8 @@ static void write_cgroup(struct collector *collector, struct cgroup *cgroup, boo
 	/* Even the default weight matters: it shows that the cgroup competes as one. */
 	if (!cgroup->limited && !weight)
 		return;
-	ske_escape(path, sizeof(path), cgroup->key);
-	fprintf(out, "cgroup path=%s isolated=%d io_limited=%d now_ns=%llu", path, isolated,
-		io_limited, monotonic_ns());
+	fprintf(out, "cgroup path=%s isolated=%d io_limited=%d now_ns=%llu",
+		escape(cgroup->key).text, isolated, io_limited, monotonic_ns());
 	if (io_limited)
 		put_number(collector, cgroup, "io.pressure", "total=", "io_stalled_us", out);
 	if (weight)
@@ -370,21 +361,16 @@ static void add_facts(struct capture *capture, struct collector *collector,
 	free(text);
 }
 
-static void describe_machine(struct sketch_hello *hello)
+struct collector *counters_begin(struct capture *capture)
 {
+	struct collector *collector = collector_new(LIVE_FOLDER, NULL);
+	struct sketch_hello *hello = &capture->hello;
 	struct utsname names = {};
 
 	uname(&names);
 	snprintf(hello->arch, sizeof(hello->arch), "%.15s", names.machine);
 	snprintf(hello->release, sizeof(hello->release), "%s", names.release);
 	hello->cpus = sysconf(_SC_NPROCESSORS_ONLN);
-}
-
-struct collector *counters_begin(struct capture *capture)
-{
-	struct collector *collector = collector_new(LIVE_FOLDER, NULL);
-
-	describe_machine(&capture->hello);
 	collector_add_all_cgroups(collector);
 	add_facts(capture, collector, collector_begin);
 	capture->first_ns = monotonic_ns();

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Tracks what code each process has at each address, from /proc and perf's side-band records. */
-#include <dirent.h>
 #include <linux/perf_event.h>
 #include <poll.h>
 #include <stdio.h>
@@ -96,18 +95,12 @@ static void read_maps(struct maps *maps, struct address_space *space, __u32 tid)
 
 void maps_scan_proc(struct maps *maps)
 {
-	DIR *folder = opendir("/proc");
-	const struct dirent *entry;
-
-	if (!folder)
-		return;
-	while ((entry = readdir(folder))) {
-		__u32 pid = strtoul(entry->d_name, NULL, 10);
+	for (struct folder proc = folder_open("/proc"); folder_next(&proc);) {
+		__u32 pid = strtoul(proc.entry->d_name, NULL, 10);
 
 		if (pid)
 			read_maps(maps, space_new(maps, (struct pids){ .pid = pid }, 0), pid);
 	}
-	closedir(folder);
 }
 
 static void maps_fork(struct maps *maps, struct pids child, __u64 ns)

@@ -241,25 +241,16 @@ void meters_write(const char *root, FILE *out)
 
 void meters_write_speeds(const char *root, FILE *out)
 {
-	char links[PATH_MAX / 4], folder[PATH_MAX / 2], device[PATH_MAX];
-	const struct dirent *link;
-	DIR *entries;
+	for (struct folder links = folder_open("%s/sys/class/net", root); folder_next(&links);) {
+		struct str link = strf("%s/sys/class/net/%s", root, links.entry->d_name);
 
-	snprintf(links, sizeof(links), "%s/sys/class/net", root);
-	entries = opendir(links);
-	if (!entries)
-		return;
-	while ((link = readdir(entries))) {
-		snprintf(folder, sizeof(folder), "%s/%s", links, link->d_name);
-		snprintf(device, sizeof(device), "%s/device", folder);
 		/* A link with no hardware makes its speed up. */
-		if (access(device, F_OK))
+		if (access(strf("%s/device", link.text).text, F_OK))
 			continue;
-		meter_begin(out, "interface", link->d_name);
-		put_attribute(out, "megabits", folder, "speed");
+		meter_begin(out, "interface", links.entry->d_name);
+		put_attribute(out, "megabits", link.text, "speed");
 		fputc('\n', out);
 	}
-	closedir(entries);
 }
 
 /* Returns -1, with errno set, if they cannot be counted in time. */
@@ -290,29 +281,25 @@ static long count_open(pid_t pid, __u64 deadline_ns)
 
 static void write_process(pid_t pid, long used, __u64 limit, FILE *out)
 {
-	char path[32], comm[SKETCH_NAME_LEN + 1] = "", name[METER_NAME_LEN];
-	FILE *file;
+	FILE *file = fopen(strf("/proc/%d/comm", pid).text, "re");
+	char comm[SKETCH_NAME_LEN + 1] = "";
 
-	snprintf(path, sizeof(path), "/proc/%d/comm", pid);
-	file = fopen(path, "re");
 	if (file) {
 		size_t length = fread(comm, 1, sizeof(comm) - 1, file);
 
 		comm[length ? length - 1 : 0] = '\0';
 		fclose(file);
 	}
-	snprintf(name, sizeof(name), "%s:%d", comm, pid);
-	meter_begin(out, "process", name);
+	meter_begin(out, "process", strf("%s:%d", comm, pid).text);
 	fprintf(out, " pid=%d used=%ld limit=%llu\n", pid, used, limit);
 }
 
 /* Also true of a zombie, since neither has an executable. */
 static bool is_kernel_thread(pid_t pid)
 {
-	char path[32], target;
+	char target;
 
-	snprintf(path, sizeof(path), "/proc/%d/exe", pid);
-	return readlink(path, &target, 1) < 0 && errno == ENOENT;
+	return readlink(strf("/proc/%d/exe", pid).text, &target, 1) < 0 && errno == ENOENT;
 }
 
 /* Returns false if the process is there but could not be read. */
@@ -339,14 +326,13 @@ static bool check_process(pid_t pid, __u64 deadline_ns, double *nearest, FILE *o
 void meters_write_descriptors(__u64 budget_ns, FILE *out)
 {
 	__u64 deadline_ns = monotonic_ns() + budget_ns, unseen = 0;
-	DIR *entries = opendir("/proc");
-	const struct dirent *entry;
+	struct folder proc = folder_open("/proc");
 	double nearest = 0;
 
-	if (!entries)
+	if (!proc.stream)
 		return;
-	while ((entry = readdir(entries))) {
-		pid_t pid = strtol(entry->d_name, NULL, 10);
+	while (folder_next(&proc)) {
+		pid_t pid = strtol(proc.entry->d_name, NULL, 10);
 		__u64 began_ns = monotonic_ns();
 
 		if (pid <= 0)
@@ -357,7 +343,6 @@ void meters_write_descriptors(__u64 budget_ns, FILE *out)
 		else
 			unseen += !check_process(pid, deadline_ns, &nearest, out);
 	}
-	closedir(entries);
 	meter_begin(out, "files", "");
 	fprintf(out, " unseen=%llu\n", unseen);
 }
