@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The hosts of a joined capture, their clocks, their links, and the outcomes of their calls. */
 #include <math.h>
 #include <string.h>
 
 #include "capture/hosts.h"
 #include "hosts/hosts.h"
+#include "lib/table.h"
 #include "lib/util.h"
 #include "model/losses.h"
 #include "model/names.h"
@@ -43,60 +45,105 @@ static struct str offset_str(__s64 ns)
 	return strf("%.6f s %s", fabs((double)ns) / SEC, ns < 0 ? "behind" : "ahead");
 }
 
-static void print_clock(FILE *out, const struct hosts *hosts, const struct host *host)
+static struct str clock_str(const struct hosts *hosts, const struct host *host)
+{
+	const struct skew *skew = &host->skew;
+	struct str text;
+	__s64 wall_ns;
+
+	if (host->source == CLOCK_REFERENCE)
+		return strf("the reference");
+	if (host->source != CLOCK_BY_MESSAGES)
+		return strf("unknown: no call links it to %s, so it is placed by its %s",
+			    hosts->hosts->label,
+			    host->source == CLOCK_BY_WALL ? "wall clock" : "start");
+	text = strf("%s +/- %s", offset_str(skew->offset_ns).text,
+		    time_str(skew->uncertainty_ns).text);
+	if (skew->drift)
+		text = strf("%s, drift %+.1f ppm", text.text, 1e6 * skew->drift);
+	if (wall_offset(hosts, host, &wall_ns))
+		text = strf("%s; wall clock %s", text.text, offset_str(wall_ns).text);
+	return text;
+}
+
+static void put_clock(json_t *clock, const struct hosts *hosts, const struct host *host)
 {
 	__s64 wall_ns;
 
-	if (host->source == CLOCK_REFERENCE) {
-		fputs("the reference", out);
-	} else if (host->source != CLOCK_BY_MESSAGES) {
-		fprintf(out, "unknown: no call links it to %s, so it is placed by its %s",
-			hosts->hosts->label,
-			host->source == CLOCK_BY_WALL ? "wall clock" : "start");
-	} else {
-		fprintf(out, "%s +/- %s", offset_str(host->skew.offset_ns).text,
-			time_str(host->skew.uncertainty_ns).text);
-		if (host->skew.drift)
-			fprintf(out, ", drift %+.1f ppm", 1e6 * host->skew.drift);
-		if (wall_offset(hosts, host, &wall_ns))
-			fprintf(out, "; wall clock %s", offset_str(wall_ns).text);
+	put_string(clock, "source", sources[host->source]);
+	put(clock, "offset_ns", json_integer(host->skew.offset_ns - hosts->shift_ns));
+	put_number(clock, "at_ns", host->skew.at_ns + hosts->shift_ns);
+	put(clock, "drift_ppm", json_real(1e6 * host->skew.drift));
+	if (host->source <= CLOCK_BY_MESSAGES)
+		put_number(clock, "uncertainty_ns", host->skew.uncertainty_ns);
+	if (wall_offset(hosts, host, &wall_ns))
+		put(clock, "wall_offset_ns", json_integer(wall_ns));
+}
+
+static void name_column(struct table *table, const char *title, int width, const char *name)
+{
+	column(table, "name", title, -width - 2, shown_as(cell_text(name), strf("  %s", name).text));
+}
+
+static void end_table(struct table *table)
+{
+	table_flush(table);
+	if (table->out && table->count > TEXT_ROWS)
+		fprintf(table->out, "  and %zu more; --json lists all\n", table->count - TEXT_ROWS);
+}
+
+static void host_table(struct table table, const struct hosts *hosts, int width)
+{
+	for (const struct host *host = hosts->hosts; host < hosts->hosts + hosts->count; host++) {
+		const struct capture *own = host->capture;
+		struct losses losses;
+
+		if (!table_row(&table))
+			continue;
+		name_column(&table, "HOSTS", width, host->label);
+		column(&table, "file", NULL, 0, cell_text(escape(host->file).text));
+		column(&table, "release", NULL, 0, cell_text(escape(own->hello.release).text));
+		column(&table, "cpus", NULL, 0, cell_count(own->hello.cpus));
+		column(&table, "duration_ns", "recorded", 8,
+		       cell_time(span(own->first_ns, own->last_ns)));
+		if (table.row)
+			put(table.row, "complete", json_boolean(own->state == CAPTURE_WHOLE));
+		/* The joined capture's coverage is a mean, which would hide a host that saw little. */
+		losses_of(own, &losses);
+		column(&table, "coverage", "coverage", 8,
+		       shown_as(cell_real(losses.coverage),
+				strf("%.4g%%", coverage_percent(losses.coverage)).text));
+		column(&table, NULL, " monotonic clock", 0,
+		       cell_printf(" %s", clock_str(hosts, host).text));
+		if (table.row)
+			put_clock(put_child(table.row, "clock", json_object()), hosts, host);
 	}
-	fputc('\n', out);
+	end_table(&table);
 }
 
-/* The joined capture's coverage is a mean, which would hide a host that saw little. */
-static double coverage_of(const struct host *host)
+static void link_table(struct table table, const struct capture *capture, int width)
 {
-	struct losses losses;
+	const struct hosts *hosts = capture->hosts;
+	const struct host_link *link;
 
-	losses_of(host->capture, &losses);
-	return losses.coverage;
-}
-
-static void print_rest(FILE *out, size_t count)
-{
-	if (count > TEXT_ROWS)
-		fprintf(out, "  and %zu more; --json lists all\n", count - TEXT_ROWS);
-}
-
-static void print_links(FILE *out, const struct capture *capture, int width)
-{
-	const typeof(capture->hosts->links) *links = &capture->hosts->links;
-
-	fprintf(out, "%-*s %8s %8s %8s %8s %8s  in the network, there and back\n", width + 2,
-		"LINKS", "calls", "min", "p50", "p99", "max");
-	for (size_t i = 0; i < min(links->count, TEXT_ROWS); i++) {
-		const struct host_link *link = links->entries[i];
-
-		fprintf(out, "  %-*s %8llu %8s %8s %8s %8s", width,
-			tier_str(capture, link->tier).text, link->calls,
-			time_str(link->min_ns).text, time_str(link->p50_ns).text,
-			time_str(link->p99_ns).text, time_str(link->max_ns).text);
-		if (link->rough)
-			fprintf(out, "  %llu may be two ticks low", link->rough);
-		fputc('\n', out);
+	hashmap_for_each(link, &hosts->links) {
+		if (!table_row(&table))
+			continue;
+		name_column(&table, "LINKS", width, tier_str(capture, link->tier).text);
+		column(&table, "from", NULL, 0, cell_text(hosts->hosts[link->key.from].label));
+		column(&table, "to", NULL, 0, cell_text(hosts->hosts[link->key.to].label));
+		column(&table, "calls", "calls", 8, cell_count(link->calls));
+		column(&table, "rough", NULL, 0, cell_count(link->rough));
+		column(&table, "total_ns", NULL, 0, cell_time(link->total_ns));
+		column(&table, "min_ns", "min", 8, cell_time(link->min_ns));
+		column(&table, "p50_ns", "p50", 8, cell_time(link->p50_ns));
+		column(&table, "p99_ns", "p99", 8, cell_time(link->p99_ns));
+		column(&table, "max_ns", "max", 8, cell_time(link->max_ns));
+		column(&table, NULL, " in the network, there and back", 0,
+		       link->rough ? cell_printf(" %llu may be two ticks low", link->rough) :
+				     cell_text(""));
 	}
-	print_rest(out, links->count);
+	end_table(&table);
 }
 
 static void print_calls(FILE *out, const struct hosts *hosts)
@@ -126,74 +173,22 @@ void print_hosts(FILE *out, const struct capture *capture)
 		return;
 	for (size_t i = 0; i < hosts->count; i++)
 		width = max(width, strlen(hosts->hosts[i].label));
-	fprintf(out, "\n%-*s %8s coverage  monotonic clock\n", (int)width + 2, "HOSTS", "recorded");
-	for (const struct host *host = hosts->hosts;
-	     host < hosts->hosts + min(hosts->count, TEXT_ROWS); host++) {
-		fprintf(out, "  %-*s %8s %7.4g%%  ", (int)width, host->label,
-			time_str(span(host->capture->first_ns, host->capture->last_ns)).text,
-			coverage_percent(coverage_of(host)));
-		print_clock(out, hosts, host);
-	}
-	print_rest(out, hosts->count);
+	host_table((struct table){ .out = out, .most = TEXT_ROWS }, hosts, width);
 	hashmap_for_each(link, &hosts->links)
 		width = max(width, strlen(tier_str(capture, link->tier).text));
-	if (hosts->links.count)
-		print_links(out, capture, width);
+	link_table((struct table){ .out = out, .most = TEXT_ROWS, .no_gap = true }, capture, width);
 	print_calls(out, hosts);
-}
-
-static void put_host(json_t *object, const struct hosts *hosts, const struct host *host)
-{
-	const struct capture *own = host->capture;
-	json_t *clock;
-	__s64 wall_ns;
-
-	put_string(object, "name", host->label);
-	put_string(object, "file", escape(host->file).text);
-	put_string(object, "release", escape(own->hello.release).text);
-	put_number(object, "cpus", own->hello.cpus);
-	put_number(object, "duration_ns", span(own->first_ns, own->last_ns));
-	put(object, "complete", json_boolean(own->state == CAPTURE_WHOLE));
-	put(object, "coverage", json_real(coverage_of(host)));
-	clock = put_child(object, "clock", json_object());
-	put_string(clock, "source", sources[host->source]);
-	put(clock, "offset_ns", json_integer(host->skew.offset_ns - hosts->shift_ns));
-	put_number(clock, "at_ns", host->skew.at_ns + hosts->shift_ns);
-	put(clock, "drift_ppm", json_real(1e6 * host->skew.drift));
-	if (host->source <= CLOCK_BY_MESSAGES)
-		put_number(clock, "uncertainty_ns", host->skew.uncertainty_ns);
-	if (wall_offset(hosts, host, &wall_ns))
-		put(clock, "wall_offset_ns", json_integer(wall_ns));
-}
-
-static void put_link(json_t *object, const struct capture *capture, const struct host_link *link)
-{
-	put_string(object, "name", tier_str(capture, link->tier).text);
-	put_string(object, "from", capture->hosts->hosts[link->key.from].label);
-	put_string(object, "to", capture->hosts->hosts[link->key.to].label);
-	put_number(object, "calls", link->calls);
-	put_number(object, "rough", link->rough);
-	put_number(object, "total_ns", link->total_ns);
-	put_number(object, "min_ns", link->min_ns);
-	put_number(object, "p50_ns", link->p50_ns);
-	put_number(object, "p99_ns", link->p99_ns);
-	put_number(object, "max_ns", link->max_ns);
 }
 
 void put_hosts(json_t *root, const struct capture *capture)
 {
 	const struct hosts *hosts = capture->hosts;
-	const struct host_link *link;
 	json_t *part;
 
 	if (!hosts)
 		return;
-	part = put_child(root, "hosts", json_array());
-	for (size_t i = 0; i < hosts->count; i++)
-		put_host(add_object(part), hosts, &hosts->hosts[i]);
-	part = put_child(root, "links", json_array());
-	hashmap_for_each(link, &hosts->links)
-		put_link(add_object(part), capture, link);
+	host_table(json_table(root, "hosts"), hosts, 0);
+	link_table(json_table(root, "links"), capture, 0);
 	part = put_child(root, "calls", json_object());
 	for (enum call_outcome outcome = 0; outcome < CALL_OUTCOMES; outcome++)
 		put_number(part, outcomes[outcome].key, hosts->calls[outcome]);
