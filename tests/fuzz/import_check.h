@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "model/losses.h"
-#include "import/summary.h"
+#include "import/import.h"
 
 struct check {
 	struct capture *capture;

@@ -5,7 +5,7 @@
  * tests/host/import.sh gives them damaged files.
  */
 #include "lib/util.h"
-#include "import/replay.h"
+#include "import/import.h"
 #include "import_check.h"
 
 struct bytes {

@@ -195,7 +195,7 @@ libraries_are_not_linked()
 # The two readers alone, as a build with no headers makes them.
 built_without_libraries()
 {
-	cc -D_GNU_SOURCE -Iuser -Ikmod -I. -o "$dir/bare" user/import/{dat,ctf,library}.c \
+	cc -D_GNU_SOURCE -Iuser -Ikmod -I. -o "$dir/bare" user/import/{dat,ctf}.c \
 		user/lib/{error,util}.c -x c - -ldl <<-'END' || return
 		#include "import/readers.h"
 		int main(void)

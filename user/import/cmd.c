@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "capture/writer.h"
 #include "import/import.h"
-#include "import/output.h"
 #include "lib/file.h"
 #include "lib/options.h"
 #include "lib/util.h"

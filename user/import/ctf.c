@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reading LTTng's kernel traces through libbabeltrace2. */
-#include "import/library.h"
 #include "import/readers.h"
 
 #define PURPOSE	"read CTF"
@@ -12,7 +11,6 @@
 
 #include "lib/map.h"
 #include "lib/util.h"
-#include "import/fields.h"
 
 /* LTTng's switches give priorities from the real-time ones' end. */
 #define PRIO_BASE	100

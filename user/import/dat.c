@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reading trace-cmd's trace.dat through libtracecmd. */
-#include "import/library.h"
 #include "import/readers.h"
 
 #define PURPOSE	"read trace.dat (the text of 'trace-cmd report -l -t' will do instead)"
@@ -13,7 +12,6 @@
 #include <unistd.h>
 
 #include "lib/util.h"
-#include "import/fields.h"
 
 /* Of common_flags: in a hard interrupt, a soft one, or an NMI. */
 #define INTERRUPT_FLAGS	0x58

@@ -3,10 +3,94 @@
 #ifndef SKETCH_IMPORT_IMPORT_H
 #define SKETCH_IMPORT_IMPORT_H
 
+#include <stdbool.h>
 #include <stdio.h>
 
+#include "capture/capture.h"
+#include "capture/event.h"
 #include "capture/format.h"
-#include "import/summary.h"
+#include "lib/error.h"
+#include "lib/map.h"
+#include "lib/text.h"
+#include "uapi/sketch.h"
+
+#define FOREIGN_ARGS		6
+#define FOREIGN_NAME_LEN	48
+#define UNKNOWN			(-1)	/* an argument that was not recorded */
+
+/* These follow enum sketch_trace_type. formats.c lists the arguments of both. */
+enum foreign_type {
+	FOREIGN_UNUSED = SKETCH_EV_TYPES,
+	FOREIGN_WAKEUP,
+	FOREIGN_WAKEUP_NEW,
+	FOREIGN_NEW_TASK,
+	FOREIGN_TASK,
+	FOREIGN_DELIVERY,
+	FOREIGN_TIMER_EXIT,
+	/* From here on, and for SKETCH_EV_LOST, there is no time. */
+	FOREIGN_UNREADABLE,
+	FOREIGN_UNENDED,	/* the last line was read, but has no end */
+	FOREIGN_MACHINE,	/* CPUs, events overwritten, buffers unread; architecture; release */
+	FOREIGN_TYPES
+};
+
+enum context { CONTEXT_UNKNOWN, CONTEXT_TASK, CONTEXT_INTERRUPT };
+
+/*
+ * One event of another tracer, in the form that every reader gives and the replay takes.
+ * A system call has a @call, or else a @number. An entry's arguments are the call's own, and an
+ * exit's first is the result.
+ */
+struct foreign {
+	__u64 time_ns;
+	__u64 position;		/* in the reader's unit */
+	__s64 args[FOREIGN_ARGS];
+	__s64 number;
+	__u32 tid, tgid;	/* or EVENT_NO_TID */
+	__u32 cpu;
+	__u16 size;		/* of @text, which has no NUL */
+	__u8 type, context;
+	bool is_cut;		/* @text was longer */
+	char name[FOREIGN_NAME_LEN], call[FOREIGN_NAME_LEN];
+	char comm[SKETCH_NAME_LEN];	/* of @tid, though perhaps from a later time */
+	char comms[2][SKETCH_NAME_LEN];
+	char text[SKETCH_TRACE_MAX_DATA];
+};
+
+#define FOREIGN_HEAD_SIZE	offsetof(struct foreign, text)
+
+/* Where a reader's events go. */
+struct feed {
+	int (*put)(void *target, const struct foreign *event, struct error *error);
+	void *target;
+};
+
+void foreign_init(struct foreign *event, unsigned int type, __u64 position);
+void foreign_set_text(struct foreign *event, const char *text, size_t size);
+
+#define SUMMARY_KINDS	4096
+#define SUMMARY_PLACES	5
+
+/* The events of one name. All entries to named system calls are "sys_enter_*". */
+struct kind_count {
+	struct key key;
+	char name[FOREIGN_NAME_LEN];
+	__u64 count;
+	bool is_used;
+};
+
+/* Starts zeroed. */
+struct import_summary {
+	const char *format, *unit;
+	__u64 events, unused;
+	struct map kinds;		/* past SUMMARY_KINDS, under "[other]" */
+	__u64 unreadable, places[SUMMARY_PLACES];	/* the first of them, in @unit */
+	__u64 unended;			/* the number of a last line with no end, or 0 */
+};
+
+void summary_count(struct import_summary *summary, const struct foreign *event);
+void summary_note_unreadable(struct import_summary *summary, __u64 position);
+void summary_free(struct import_summary *summary);
 
 /* @arch is NULL unless the user gave one. */
 int import_path(const char *path, const char *arch, struct sink sink,
@@ -15,5 +99,23 @@ int import_path(const char *path, const char *arch, struct sink sink,
 /* The same of a file that is open, and is text or else refused. @path is only for messages. */
 int import_text(FILE *file, const char *path, const char *arch, struct sink sink,
 		struct import_summary *summary, struct error *error);
+
+/* Plays events to the module's engine, as the probes would, and writes a capture. */
+struct replay;
+
+/* @summary has its unit set. @arch, as uname gives it, may be NULL. @path is for messages. */
+struct replay *replay_new(struct sink sink, struct import_summary *summary, const char *arch,
+			  const char *path);
+void replay_free(struct replay *replay);
+
+/* A feed's put(). Nothing in @event is trusted, but for its type, its size and its names' ends. */
+int replay_put(void *target, const struct foreign *event, struct error *error);
+int replay_finish(struct replay *replay, struct error *error);
+
+/* What an import read, and what it lacks. @capture need only have the counters and the hello. */
+void print_import_text(FILE *out, const struct import_summary *summary,
+		       const struct capture *capture);
+void print_import_json(FILE *out, const struct import_summary *summary,
+		       const struct capture *capture);
 
 #endif

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "import/output.h"
+#include "import/import.h"
 #include "lib/util.h"
 #include "model/output.h"
 

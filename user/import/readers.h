@@ -3,11 +3,12 @@
 #ifndef SKETCH_IMPORT_READERS_H
 #define SKETCH_IMPORT_READERS_H
 
+#include <dlfcn.h>
 #include <stdio.h>
 
-#include "import/foreign.h"
+#include "import/import.h"
+#include "lib/error.h"
 
-#define TEXT_MAX_LINE	8192
 #define DAT_MAGIC	"\x17\x08\x44tracing"
 
 int read_text(FILE *file, const char *path, struct feed feed, struct error *error);
@@ -16,8 +17,60 @@ int read_text(FILE *file, const char *path, struct feed feed, struct error *erro
 int read_dat(const char *path, struct feed feed, struct error *error);
 int read_ctf(const char *folder, struct feed feed, struct error *error);
 
-/* Run @read in a child process, so that a crash or an endless loop is only an error. */
-int read_isolated(int (*read)(const char *path, struct feed feed, struct error *error),
-		  const char *path, const char *unit, struct feed feed, struct error *error);
+#define KIND_FORMATS	4
+
+/* An event that is understood, and where each tracer keeps its arguments. */
+struct kind {
+	const char *name;
+	unsigned int type;
+	/* Field names, with '|' between ftrace's and LTTng's. One after '?' may be missing. */
+	const char *args[FOREIGN_ARGS], *comms[2], *text;
+	const char *formats[KIND_FORMATS];	/* as text; see text.c */
+	void (*adjust)(struct foreign *event);	/* to the units of uapi/trace.h; may be NULL */
+};
+
+/* By ftrace's name, or NULL. */
+const struct kind *kind_find(const char *name);
+
+/* Access to the named fields of an event in a binary recording. */
+struct fields {
+	/* Both fail if the field is missing, or of another type. */
+	bool (*number)(const void *source, const char *name, __s64 *value);
+	const char *(*text)(const void *source, const char *name, size_t *size);
+	const void *source;
+};
+
+/* The type becomes FOREIGN_UNREADABLE if a field is missing. @kind may be NULL. */
+void fields_take(const struct fields *fields, const struct kind *kind, struct foreign *event);
+
+/* The entry to a named system call, or the exit from it. */
+void fields_take_call(const struct fields *fields, unsigned int type, const char *call,
+		      struct foreign *event);
+
+/*
+ * Libraries that only an import needs. They are loaded when it does, so that no other command
+ * pays for them or fails without them. LIB() gives a loaded function, with its header's type.
+ */
+#define LIB(name) ({ static typeof(name) *found; found ?: (found = dlsym(RTLD_DEFAULT, #name)); })
+
+/* @newest is the youngest of the functions that will be called. */
+static inline int library_load(const char *file, const char *newest, const char *purpose,
+			       struct error *error)
+{
+	if (!dlopen(file, RTLD_LAZY | RTLD_GLOBAL))
+		return fail(error, STATUS_INPUT, "%s is needed to %s: %s", file, purpose, dlerror());
+	if (!dlsym(RTLD_DEFAULT, newest))
+		return fail(error, STATUS_INPUT, "%s is too old to %s: it lacks %s", file, purpose,
+			    newest);
+	return 0;
+}
+
+/* For a build that had no headers. */
+static inline int library_left_out(const char *name, const char *purpose, struct error *error)
+{
+	return fail(error, STATUS_INPUT,
+		    "this sketch was built without %s, so it cannot %s; install %s-dev and build again",
+		    name, purpose, name);
+}
 
 #endif

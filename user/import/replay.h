@@ -1,20 +1,177 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Plays another tracer's events to the module's engine, as the probes would, and makes a capture. */
+/* The recorded system, as far as its events have shown it. Private to the replay's files. */
 #ifndef SKETCH_IMPORT_REPLAY_H
 #define SKETCH_IMPORT_REPLAY_H
 
-#include "capture/format.h"
-#include "import/summary.h"
+#include "capture/trace.h"
+#include "import/import.h"
+#include "kmod/engine/account.h"
+#include "kmod/engine/stitcher.h"
+#include "kmod/engine/wakeup.h"
+#include "lib/map.h"
+#include "lib/util.h"
 
-struct replay;
+#define STREAM_TIERS	16384
 
-/* @summary has its unit set. @arch, as uname gives it, may be NULL. @path is for messages. */
-struct replay *replay_new(struct sink sink, struct import_summary *summary, const char *arch,
-			  const char *path);
-void replay_free(struct replay *replay);
+/* The first failure is kept in @error, and nothing is written after it. */
+struct stream {
+	struct sink sink;
+	struct trace_writer *trace;
+	struct ske_sink stitched;
+	struct map tiers;
+	__u64 now_ns, bytes;
+	struct error error;
+	struct chunk records, text;
+};
 
-/* A feed's put(). Nothing in @event is trusted, but for its type, its size and its names' ends. */
-int replay_put(void *target, const struct foreign *event, struct error *error);
-int replay_finish(struct replay *replay, struct error *error);
+void stream_init(struct stream *stream, struct sink sink);
+void stream_free(struct stream *stream);
+
+void stream_record(struct stream *stream, const struct sketch_header *record);
+void stream_event(struct stream *stream, const struct event *event);
+
+void stream_end(struct stream *stream);
+
+/* The id of the tier, which is named if it is new; SKETCH_TIER_OTHER past STREAM_TIERS. */
+__u16 stream_tier(struct stream *stream, const char name[SKETCH_NAME_LEN], bool kernel);
+
+static inline bool stream_failed(const struct stream *stream)
+{
+	return stream->error.text[0];
+}
+
+#define MAX_TASKS	65536
+#define MAX_CALL_NUMBER	1024
+
+/* What the replay counts beside the engine. Each means that detail is missing. */
+enum replay_counter {
+	LOST_EVENTS,
+	LOST_GAPS,
+	LOST_SWITCHES,
+	LOST_BUFFERS,
+	FOLDED_CALLS,
+	CAPPED_ORDER,
+	CAPPED_TEXT,
+	REPLAY_COUNTERS
+};
+
+struct call {
+	struct key key;
+	__u16 event;
+	__u8 op;		/* enum ske_op_type, before its arguments are looked at */
+	__u8 test;		/* how they are */
+	bool has_id;
+	__u8 size;		/* as in struct ske_syscall_group */
+};
+
+struct task {
+	struct ske_list busy;	/* among those that may have a slice to flush, or by itself */
+	struct task *next;	/* in its hash chain */
+	char comm[SKETCH_NAME_LEN];
+	bool is_live;		/* its state is known, and is in @thread */
+	bool is_kernel, has_own_name, has_tgid;
+	bool is_exiting, is_reclaiming, is_uninterruptible;
+	bool was_numbered;	/* its last entry or exit came from raw_syscalls */
+	bool has_left_call;
+	const struct call *call;	/* in progress, or NULL */
+	__s64 clone_flags, exit_status;	/* or UNKNOWN */
+	__u64 unknown_until;
+	struct ske_thread thread;
+};
+
+struct cpu {
+	struct ske_cpu engine;
+	struct task *running;	/* NULL if it idles, or is not known */
+	bool is_known, has_gap;
+	bool in_irq, in_softirq, in_timer;
+	__u32 device;		/* whose request was completed at @device_ns */
+	__u64 device_ns, last_ns, busy_since, busy_ns, gap_events;
+};
+
+struct replay {
+	struct import_summary *summary;
+	const char *path;
+	struct sketch_hello hello;
+	char assumed_arch[16];	/* the numbers of calls were read as this machine's */
+	__u64 first_ns, now_ns, sweep_ns;
+	__u64 gap_ns;		/* what a thread did before this may have been missed */
+	__u64 seen;		/* a bit for each type of event */
+	bool saw_context, saw_tgid, saw_hrtimer, saw_handler;
+	__u64 counters[REPLAY_COUNTERS];
+
+	struct ske_cpu lender;	/* of the one ring that all CPUs share */
+	struct ske_stitcher *stitcher;
+	struct cpu *cpus[TRACE_MAX_CPUS];
+	struct task *tasks[MAX_TASKS];
+	struct ske_list busy;
+	__u32 nr_tasks, survey_start;
+	struct map calls;
+	const struct call *numbered[MAX_CALL_NUMBER];
+	struct stream stream;
+};
+
+static inline bool saw(const struct replay *replay, unsigned int type)
+{
+	return replay->seen >> type & 1;
+}
+
+/* Are all kinds recorded? Then a task that is in none of them runs its own code. */
+static inline bool sees_interrupts(const struct replay *replay)
+{
+	return replay->saw_handler && replay->saw_hrtimer && saw(replay, SKETCH_EV_SOFTIRQ_ENTRY);
+}
+
+static inline __u32 tid_on(const struct cpu *cpu)
+{
+	return cpu->running ? cpu->running->thread.tid : cpu->is_known ? 0 : EVENT_NO_TID;
+}
+
+/* replay.c */
+void machine_stitch(struct replay *replay, bool only_if_filling);
+
+/* Keep a single event, as of now and of whoever has @cpu. */
+void keep_event(struct replay *replay, const struct cpu *cpu, struct event event);
+
+/* tasks.c */
+struct task *task_find(struct replay *replay, __u32 tid);
+struct task *task_get(struct replay *replay, const struct cpu *cpu, __u32 tid, const char *comm);
+void task_announce(struct replay *replay, const struct cpu *cpu, struct task *task);
+void task_begin(struct replay *replay, struct cpu *cpu, struct task *task, enum ske_run_state state,
+		__u64 since);
+void task_suspend(struct replay *replay, struct task *task);
+void task_remove(struct replay *replay, struct task *task);
+void task_mark_busy(struct replay *replay, struct task *task);
+
+/* @visit may remove the task that it is given. */
+void tasks_visit(struct replay *replay, void (*visit)(struct replay *replay, struct task *task));
+void tasks_make_room(struct replay *replay);
+void play_fork(struct replay *replay, struct cpu *cpu, const struct foreign *event);
+void play_first_wakeup(struct replay *replay, struct cpu *cpu, const struct foreign *event);
+void play_exec(struct replay *replay, struct cpu *cpu, const struct foreign *event);
+void play_listed_task(struct replay *replay, struct cpu *cpu, const struct foreign *event);
+
+static inline bool task_is_known(const struct replay *replay, const struct task *task)
+{
+	return task->is_live &&
+	       (task->thread.state == SKE_RUNNING || task->thread.since >= replay->gap_ns);
+}
+
+/* sched.c */
+void cpu_vacate(struct replay *replay, struct cpu *cpu);
+void cpu_adopt(struct replay *replay, struct cpu *cpu, const struct foreign *event);
+void play_switch(struct replay *replay, struct cpu *cpu, const struct foreign *event);
+void play_wakeup(struct replay *replay, struct cpu *cpu, const struct foreign *event);
+
+/* syscalls.c */
+/* @arch is as uname gives it. Fails if it is unknown, or libseccomp is absent. */
+int numbers_check_arch(const char *arch, struct error *error);
+void name_kernel_events(struct replay *replay);
+void play_enter(struct replay *replay, struct cpu *cpu, const struct foreign *event);
+void play_exit(struct replay *replay, struct cpu *cpu, const struct foreign *event);
+
+/* stream.c */
+void write_counters(struct replay *replay);
+void write_cpus(struct replay *replay);
+void write_threads(struct replay *replay);
 
 #endif

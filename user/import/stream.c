@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Writes the capture: the engine's records, and the counters and facts that a recorder adds. */
 #include <stdarg.h>
 
-#include "import/stream.h"
+#include "import/replay.h"
+#include "kmod/export/text.h"
 #include "lib/map.h"
 #include "lib/util.h"
+#include "model/losses.h"
 
 #define MAX_LINE	512
 
@@ -61,7 +64,7 @@ static void on_record(void *data, const struct sketch_header *record)
 	stream_record(data, record);
 }
 
-static void append(void *cursor, const void *bytes, size_t size)
+static void append_bytes(void *cursor, const void *bytes, size_t size)
 {
 	char **at = cursor;
 
@@ -72,7 +75,7 @@ static void on_sketch(void *data, const struct sketch_sketch *sketch, const stru
 {
 	char *at = reserve(data, ske_sketch_size(members));
 
-	ske_sketch_write(sketch, members, append, &at);
+	ske_sketch_write(sketch, members, append_bytes, &at);
 }
 
 static void on_batch_end(void *data)
@@ -99,7 +102,15 @@ void stream_event(struct stream *stream, const struct event *event)
 		trace_writer_put(stream->trace, event, &stream->error);
 }
 
-void stream_line(struct stream *stream, enum chunk_type type, const char *format, ...)
+static void stream_flush(struct stream *stream)
+{
+	empty(stream, &stream->records);
+	empty(stream, &stream->text);
+}
+
+/* Add a line to a chunk of @type, which stream_flush() puts. */
+__attribute__((format(printf, 3, 4)))
+static void stream_line(struct stream *stream, enum chunk_type type, const char *format, ...)
 {
 	struct chunk *chunk = &stream->text;
 	va_list args;
@@ -113,12 +124,6 @@ void stream_line(struct stream *stream, enum chunk_type type, const char *format
 	va_end(args);
 	chunk->size += min(length, MAX_LINE - 1);
 	chunk->data[chunk->size++] = '\n';
-}
-
-void stream_flush(struct stream *stream)
-{
-	empty(stream, &stream->records);
-	empty(stream, &stream->text);
 }
 
 void stream_end(struct stream *stream)
@@ -152,9 +157,118 @@ __u16 stream_tier(struct stream *stream, const char name[SKETCH_NAME_LEN], bool 
 	return tier->record.id;
 }
 
-const char *stream_tier_name(const struct stream *stream, __u16 id)
+static const char *stream_tier_name(const struct stream *stream, __u16 id)
 {
 	if (id < SKETCH_FIXED_TIERS)
 		return "[other]";
 	return ((const struct named_tier *)stream->tiers.entries[id - SKETCH_FIXED_TIERS])->record.name;
+}
+
+static void find_lacks(const struct replay *replay, bool lacks[LACKS])
+{
+	bool has_waking = saw(replay, SKETCH_EV_WAKING);
+
+	lacks[LACK_SWITCHES] = !saw(replay, SKETCH_EV_SWITCH);
+	lacks[LACK_WAKEUPS] = !has_waking && !saw(replay, FOREIGN_WAKEUP);
+	lacks[LACK_WAKING] = !has_waking && !lacks[LACK_WAKEUPS];
+	lacks[LACK_CONTEXT] = !replay->saw_context && !(has_waking && sees_interrupts(replay));
+	lacks[LACK_SYSCALLS] = !saw(replay, SKETCH_EV_ENTER);
+	lacks[LACK_ARCH] = replay->assumed_arch[0];
+	lacks[LACK_DESCRIPTORS] = !lacks[LACK_SYSCALLS];
+	lacks[LACK_PROCESSES] = !replay->saw_tgid;
+	lacks[LACK_FORKS] = !saw(replay, SKETCH_EV_FORK);
+	lacks[LACK_INTERRUPTS] = !saw(replay, SKETCH_EV_IRQ_ENTRY);
+	lacks[LACK_BLOCK] = !saw(replay, SKETCH_EV_BLOCK_DONE);
+	lacks[LACK_MEMORY] = !saw(replay, SKETCH_EV_FAULT) && !saw(replay, SKETCH_EV_RECLAIM_BEGIN);
+	lacks[LACK_MASKS] = true;
+	lacks[LACK_CGROUPS] = true;
+}
+
+/* The stream passes none of the stitcher's tables of sums, so they may fold freely. */
+static bool is_of_sums(enum ske_counter counter)
+{
+	return counter == SKE_FOLDED_EDGES || counter == SKE_FOLDED_SHAPES ||
+	       counter == SKE_FOLDED_EVENTS || counter == SKE_FOLDED_EXEMPLARS;
+}
+
+static __u64 engine_total(const struct replay *replay, enum ske_counter counter)
+{
+	__u64 total = replay->lender.counters[counter] + replay->stitcher->counters[counter];
+
+	for (__u32 id = 0; id < replay->hello.cpus; id++)
+		total += replay->cpus[id] ? replay->cpus[id]->engine.counters[counter] : 0;
+	return total;
+}
+
+static void write_counter(struct replay *replay, const char *name, __u64 value)
+{
+	stream_line(&replay->stream, CHUNK_STATS, "%s=%llu", name, value);
+}
+
+/* Written at the start too, so that an import that is cut short claims nothing. */
+void write_counters(struct replay *replay)
+{
+	static const char *const names[REPLAY_COUNTERS] = {
+		[LOST_EVENTS] = "lost_events", [LOST_GAPS] = "lost_gaps",
+		[LOST_SWITCHES] = "lost_switches", [LOST_BUFFERS] = "lost_buffers",
+		[FOLDED_CALLS] = "folded_calls", [CAPPED_ORDER] = "capped_order",
+		[CAPPED_TEXT] = "capped_text",
+	};
+	bool is_start = !replay->summary->events, lacks[LACKS];
+
+	for (enum ske_counter counter = SKE_SLICES; counter < SKE_COUNTERS; counter++)
+		if (!is_of_sums(counter))
+			write_counter(replay, ske_counter_name(counter), engine_total(replay, counter));
+	write_counter(replay, ske_counter_name(SKE_EVENTS), replay->summary->events);
+	for (enum replay_counter counter = 0; counter < REPLAY_COUNTERS; counter++)
+		write_counter(replay, names[counter], is_start ? 0 : replay->counters[counter]);
+	write_counter(replay, "lost_unreadable", is_start ? 0 : replay->summary->unreadable);
+	find_lacks(replay, lacks);
+	for (enum lack lack = 0; lack < LACKS; lack++)
+		stream_line(&replay->stream, CHUNK_STATS, LACK_PREFIX "%s=%d", lack_texts[lack].key,
+			    lacks[lack]);
+	stream_flush(&replay->stream);
+}
+
+/* Once they have stopped. Each gets both of its readings now, as some were met late. */
+void write_cpus(struct replay *replay)
+{
+	for (__u32 id = 0; id < replay->hello.cpus; id++) {
+		if (!replay->cpus[id])
+			continue;
+		stream_line(&replay->stream, CHUNK_FACTS, "cpu cpu=%u busy_ns=0", id);
+		stream_line(&replay->stream, CHUNK_FACTS, "cpu cpu=%u busy_ns=%llu", id,
+			    replay->cpus[id]->busy_ns);
+	}
+}
+
+static void write_thread(struct replay *replay, struct task *task)
+{
+	static const char *const states[] = { "running", "queued", "blocked" };
+	const struct ske_thread *thread = &task->thread;
+	char tier[SKE_ESCAPED(SKETCH_NAME_LEN)];
+	struct ske_snapshot snapshot;
+	__u8 kind = SKETCH_KIND_OTHER, reason = SKETCH_WHY_CPU;
+	__u64 object = 0;
+
+	if (!task_is_known(replay, task))
+		return;
+	ske_thread_snapshot(thread, replay->now_ns, &snapshot);
+	if (snapshot.state == SKE_BLOCKED)
+		ske_wait_describe(thread, task->is_uninterruptible, &kind, &reason, &object);
+	if (reason == SKETCH_WHY_EMPTY || reason == SKETCH_WHY_SLEEP)
+		return;
+	ske_escape(tier, sizeof(tier), stream_tier_name(&replay->stream, thread->ctx.tier));
+	stream_line(&replay->stream, CHUNK_FACTS,
+		    "thread tid=%u tgid=%u tier=%s state=%s state_ns=%llu cpu=%u prio=%u kind=%s reason=%s object=%llu",
+		    thread->tid, thread->tgid, tier, states[snapshot.state], snapshot.state_ns,
+		    thread->cpu, ske_prio_byte(thread->prio), ske_kind_name(kind),
+		    ske_reason_name(reason), object);
+}
+
+/* A recording that missed switches may well have missed those that ended these states. */
+void write_threads(struct replay *replay)
+{
+	if (saw(replay, SKETCH_EV_SWITCH) && !replay->counters[LOST_SWITCHES])
+		tasks_visit(replay, write_thread);
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
+
 #include "lib/hashmap.h"
 
 #define FIRST_SLOTS	8

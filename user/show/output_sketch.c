@@ -309,4 +309,3 @@ void put_details(json_t *root, const char *key, const struct capture *capture,
 	for (size_t i = 0; i < details->count; i++)
 		json_array_append_new(list, sketch_json(capture, details->items[i]));
 }
-

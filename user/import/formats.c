@@ -1,8 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The formats of the events that are understood, and how their fields fill in an event. */
 #include <string.h>
 
-#include "import/kinds.h"
+#include "import/import.h"
+#include "import/readers.h"
 #include "lib/util.h"
+
+void foreign_init(struct foreign *event, unsigned int type, __u64 position)
+{
+	memset(event, 0, FOREIGN_HEAD_SIZE);
+	event->type = type;
+	event->position = position;
+	event->tid = EVENT_NO_TID;
+	event->tgid = EVENT_NO_TID;
+	event->number = UNKNOWN;
+	for (unsigned int i = 0; i < FOREIGN_ARGS; i++)
+		event->args[i] = UNKNOWN;
+}
+
+void foreign_set_text(struct foreign *event, const char *text, size_t size)
+{
+	event->size = min(size, sizeof(event->text));
+	event->is_cut = event->size < size;
+	memcpy(event->text, text, event->size);
+}
 
 #define SECTOR_BYTES	512ULL
 
@@ -158,4 +179,88 @@ const struct kind *kind_find(const char *name)
 		if (kind->name[0] == name[0] && !strcmp(kind->name, name))
 			return kind;
 	return NULL;
+}
+
+/* Move the first of @names to @name. */
+static bool next_name(const char **names, char name[FOREIGN_NAME_LEN])
+{
+	size_t length;
+
+	*names += strspn(*names, "?|");
+	length = strcspn(*names, "|");
+	copy_name(name, FOREIGN_NAME_LEN, *names, length);
+	*names += length;
+	return length;
+}
+
+static bool take_number(const struct fields *fields, const char *names, __s64 *value)
+{
+	bool optional = names[0] == '?';
+	char name[FOREIGN_NAME_LEN];
+
+	while (next_name(&names, name))
+		if (fields->number(fields->source, name, value))
+			return true;
+	return optional;
+}
+
+static bool take_comm(const struct fields *fields, const char *name, char *comm)
+{
+	bool optional = name[0] == '?';
+	size_t size;
+	const char *text = fields->text(fields->source, name + optional, &size);
+
+	if (text)
+		copy_name(comm, SKETCH_NAME_LEN, text, size);
+	return text || optional;
+}
+
+static bool take_text(const struct fields *fields, const char *name, struct foreign *event)
+{
+	size_t size;
+	const char *text = fields->text(fields->source, name, &size);
+
+	if (!text)
+		return false;
+	size = strnlen(text, size);
+	foreign_set_text(event, text, size - (size && text[size - 1] == '\n'));
+	return true;
+}
+
+static bool take_all(const struct fields *fields, const struct kind *kind, struct foreign *event)
+{
+	for (unsigned int i = 0; i < FOREIGN_ARGS && kind->args[i]; i++)
+		if (!take_number(fields, kind->args[i], &event->args[i]))
+			return false;
+	for (unsigned int i = 0; i < ARRAY_SIZE(kind->comms) && kind->comms[i]; i++)
+		if (!take_comm(fields, kind->comms[i], event->comms[i]))
+			return false;
+	return !kind->text || take_text(fields, kind->text, event);
+}
+
+void fields_take(const struct fields *fields, const struct kind *kind, struct foreign *event)
+{
+	if (!kind)
+		return;
+	event->type = take_all(fields, kind, event) ? kind->type : FOREIGN_UNREADABLE;
+	if (event->type == kind->type && kind->adjust)
+		kind->adjust(event);
+}
+
+void fields_take_call(const struct fields *fields, unsigned int type, const char *call,
+		      struct foreign *event)
+{
+	/* LTTng leaves some arguments out, so those that matter are placed by their names. */
+	static const char *const places[] = {
+		"?fd|uaddr|epfd|n|clone_flags|error_code|fd_in|out_fd|msqid|semid|shmid",
+		"?op|nfds|cmd", "?count|val|len|size|msgsz", "?count", "?uaddr2|len",
+	};
+
+	event->type = type;
+	copy_name(event->call, sizeof(event->call), call, strlen(call));
+	if (type == SKETCH_EV_ENTER)
+		for (unsigned int i = 0; i < ARRAY_SIZE(places); i++)
+			take_number(fields, places[i], &event->args[i]);
+	else if (!take_number(fields, "ret", &event->args[0]))
+		event->type = FOREIGN_UNREADABLE;
 }
