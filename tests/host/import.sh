@@ -202,7 +202,7 @@ built_without_libraries()
 		{
 			struct error dat, ctf;
 
-			if (!read_dat("", (struct feed){}, &dat) || !read_ctf("", (struct feed){}, &ctf))
+			if (!read_dat("", (struct event_sink){}, &dat) || !read_ctf("", (struct event_sink){}, &ctf))
 				return 1;
 			return printf("%s\n%s\n", dat.text, ctf.text) < 0;
 		}

@@ -22,10 +22,10 @@ struct stream {
 
 struct ctf {
 	const char *path;
-	struct feed feed;
+	struct event_sink events;
 	struct error *error;
 	struct map streams;
-	__u64 events;
+	__u64 nr_events;
 	int result;
 };
 
@@ -68,41 +68,42 @@ static struct stream *stream_of(struct ctf *ctf, const bt_stream *stream)
 	return map_get(&ctf->streams, (struct key){ .a = (uintptr_t)stream }, sizeof(struct stream));
 }
 
-static void put(struct ctf *ctf, const struct foreign *event)
+static void put(struct ctf *ctf, const struct raw_event *event)
 {
-	ctf->result = ctf->result ?: ctf->feed.put(ctf->feed.target, event, ctf->error);
+	ctf->result = ctf->result ?: ctf->events.put(ctf->events.target, event, ctf->error);
 }
 
 /* Since LTTng 2.7, some names begin with that of their system. */
-static const struct kind *find_kind(const char *name)
+static const struct event_format *find_format(const char *name)
 {
 	static const char *const systems[] = { "", "irq_", "timer_", "x86_irq_vectors_", "x86_exceptions_" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(systems); i++) {
 		const char *rest = after_prefix(name, systems[i]);
-		const struct kind *kind = rest ? kind_find(rest) : NULL;
+		const struct event_format *format = rest ? format_find(rest) : NULL;
 
-		if (kind)
-			return kind;
+		if (format)
+			return format;
 	}
 	return NULL;
 }
 
 /* Before LTTng 2.6 an entry was "sys_read", and every exit "exit_syscall". */
-static void take_payload(const bt_field *payload, const char *name, struct foreign *event)
+static void take_payload(const bt_field *payload, const char *name, struct raw_event *event)
 {
 	const struct fields fields = { number_of, text_of, payload };
 	const char *plain = after_prefix(name, "compat_") ?: name;
 	const char *entered = after_prefix(plain, "syscall_entry_") ?: after_prefix(plain, "sys_");
 	const char *left = after_prefix(plain, "syscall_exit_") ?: after_prefix(plain, "exit_syscall");
-	const struct kind *kind = entered || left ? NULL : find_kind(name);
+	const struct event_format *format = entered || left ? NULL : find_format(name);
 
-	copy_name(event->name, sizeof(event->name), kind ? kind->name : name, sizeof(event->name));
+	copy_name(event->name, sizeof(event->name), format ? format->name : name,
+		  sizeof(event->name));
 	if (entered || left)
-		fields_take_call(&fields, entered ? SKETCH_EV_ENTER : SKETCH_EV_EXIT, entered ?: left,
-				 event);
+		fields_take_syscall(&fields, entered ? SKETCH_EV_ENTER : SKETCH_EV_EXIT, entered ?: left,
+				    event);
 	else
-		fields_take(&fields, kind, event);
+		fields_take(&fields, format, event);
 	if (event->type == SKETCH_EV_SWITCH) {
 		event->args[2] = (__u64)event->args[2] + PRIO_BASE;
 		event->args[4] = (__u64)event->args[4] + PRIO_BASE;
@@ -110,7 +111,7 @@ static void take_payload(const bt_field *payload, const char *name, struct forei
 }
 
 /* What 'lttng add-context' may have added. */
-static void take_context(const bt_field *context, struct foreign *event)
+static void take_context(const bt_field *context, struct raw_event *event)
 {
 	__s64 value;
 	size_t size;
@@ -140,11 +141,11 @@ static void on_event(struct ctf *ctf, const bt_message *message)
 	const char *name = LIB(bt_event_class_get_name)(LIB(bt_event_borrow_class_const)(source));
 	const bt_clock_class *clock =
 		LIB(bt_message_event_borrow_stream_class_default_clock_class_const)(message);
-	struct foreign event;
+	struct raw_event event;
 
-	foreign_init(&event, FOREIGN_UNREADABLE, ++ctf->events);
+	raw_event_init(&event, RAW_UNREADABLE, ++ctf->nr_events);
 	if (name && clock) {
-		event.type = FOREIGN_UNUSED;
+		event.type = RAW_UNUSED;
 		event.time_ns = time_of(message, clock);
 		event.cpu = stream_of(ctf, LIB(bt_event_borrow_stream_const)(source))->cpu;
 		take_context(LIB(bt_event_borrow_common_context_field_const)(source), &event);
@@ -166,7 +167,7 @@ static void on_packet(struct ctf *ctf, const bt_packet *packet)
 {
 	const bt_stream *stream = LIB(bt_packet_borrow_stream_const)(packet);
 	const char *release = environment_of(stream, "kernel_release");
-	struct foreign event;
+	struct raw_event event;
 	__s64 cpu;
 
 	if (!strcmp(environment_of(stream, "domain"), "ust") ||
@@ -176,17 +177,17 @@ static void on_packet(struct ctf *ctf, const bt_packet *packet)
 		return;
 	}
 	stream_of(ctf, stream)->cpu = min((__u64)cpu, ~0U);
-	foreign_init(&event, FOREIGN_MACHINE, ctf->events);
+	raw_event_init(&event, RAW_SYSTEM_INFO, ctf->nr_events);
 	event.args[0] = min((__u64)cpu, ~0U) + 1;
-	foreign_set_text(&event, release, strlen(release));
+	raw_event_set_text(&event, release, strlen(release));
 	put(ctf, &event);
 }
 
 static void on_gap(struct ctf *ctf, const bt_stream *stream, uint64_t count)
 {
-	struct foreign event;
+	struct raw_event event;
 
-	foreign_init(&event, SKETCH_EV_LOST, ctf->events);
+	raw_event_init(&event, SKETCH_EV_LOST, ctf->nr_events);
 	event.cpu = stream_of(ctf, stream)->cpu;
 	event.args[0] = count;
 	put(ctf, &event);
@@ -290,12 +291,12 @@ static int explain_failure(const struct ctf *ctf)
 	if (failure && LIB(bt_error_get_cause_count)(failure))
 		cause = LIB(bt_error_cause_get_message)(LIB(bt_error_borrow_cause_by_index)(failure, 0));
 	return fail(ctf->error, STATUS_INPUT, "%s is cut short or damaged after event %llu: %.400s",
-		    ctf->path, ctf->events, cause);
+		    ctf->path, ctf->nr_events, cause);
 }
 
-int read_ctf(const char *folder, struct feed feed, struct error *error)
+int read_ctf(const char *folder, struct event_sink events, struct error *error)
 {
-	struct ctf ctf = { .path = folder, .feed = feed, .error = error };
+	struct ctf ctf = { .path = folder, .events = events, .error = error };
 	const bt_plugin *reader, *utilities;
 	const bt_component_source *source;
 	bt_graph *graph;
@@ -315,7 +316,7 @@ int read_ctf(const char *folder, struct feed feed, struct error *error)
 
 #else
 
-int read_ctf(const char *folder, struct feed feed, struct error *error)
+int read_ctf(const char *folder, struct event_sink events, struct error *error)
 {
 	return library_left_out("libbabeltrace2", PURPOSE, error);
 }

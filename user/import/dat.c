@@ -17,20 +17,20 @@
 #define INTERRUPT_FLAGS	0x58
 
 /* The last record that was read of a CPU. */
-struct mark {
+struct position {
 	__u64 time_ns, offset;
 };
 
 struct dat {
 	const char *path;
-	struct feed feed;
+	struct event_sink events;
 	struct error *error;
 	struct tep_handle *tep;
 	struct tep_event *format;
 	struct tep_record *record;
-	__u64 events;
+	__u64 nr_events;
 	int result;
-	struct mark marks[TRACE_MAX_CPUS];
+	struct position positions[TRACE_MAX_CPUS];
 };
 
 static const char *bytes_at(const struct dat *dat, __s64 offset, __s64 size)
@@ -87,21 +87,21 @@ static const char *text_of(const void *source, const char *name, size_t *size)
 	return bytes_at(dat, offset, length);
 }
 
-static unsigned int take_raw_call(const struct dat *dat, bool enters, struct foreign *event)
+static unsigned int take_raw_syscall(const struct dat *dat, bool enters, struct raw_event *event)
 {
 	const struct tep_format_field *args = LIB(tep_find_field)(dat->format, "args");
 
 	if (!number_of(dat, "id", &event->number))
-		return FOREIGN_UNREADABLE;
+		return RAW_UNREADABLE;
 	if (!enters)
-		return number_of(dat, "ret", &event->args[0]) ? SKETCH_EV_EXIT : FOREIGN_UNREADABLE;
-	for (int i = 0; args && i < FOREIGN_ARGS; i++)
-		read_number(dat, args->offset + i * (args->size / FOREIGN_ARGS),
-			    args->size / FOREIGN_ARGS, false, &event->args[i]);
+		return number_of(dat, "ret", &event->args[0]) ? SKETCH_EV_EXIT : RAW_UNREADABLE;
+	for (int i = 0; args && i < RAW_ARGS; i++)
+		read_number(dat, args->offset + i * (args->size / RAW_ARGS),
+			    args->size / RAW_ARGS, false, &event->args[i]);
 	return SKETCH_EV_ENTER;
 }
 
-static void take_common(const struct dat *dat, struct foreign *event)
+static void take_common(const struct dat *dat, struct raw_event *event)
 {
 	const char *comm;
 	__s64 value;
@@ -118,45 +118,45 @@ static void take_common(const struct dat *dat, struct foreign *event)
 		copy_name(event->comm, sizeof(event->comm), comm, sizeof(event->comm));
 }
 
-static void take_record(const struct dat *dat, struct foreign *event)
+static void take_record(const struct dat *dat, struct raw_event *event)
 {
 	const struct fields fields = { number_of, text_of, dat };
-	const char *entered, *call;
+	const char *entered, *syscall;
 
 	take_common(dat, event);
 	entered = after_prefix(event->name, "sys_enter");
-	call = entered ?: after_prefix(event->name, "sys_exit");
-	event->type = FOREIGN_UNUSED;
-	if (call && *call)
-		fields_take_call(&fields, entered ? SKETCH_EV_ENTER : SKETCH_EV_EXIT, call + 1, event);
-	else if (call)
-		event->type = take_raw_call(dat, entered, event);
+	syscall = entered ?: after_prefix(event->name, "sys_exit");
+	event->type = RAW_UNUSED;
+	if (syscall && *syscall)
+		fields_take_syscall(&fields, entered ? SKETCH_EV_ENTER : SKETCH_EV_EXIT, syscall + 1, event);
+	else if (syscall)
+		event->type = take_raw_syscall(dat, entered, event);
 	else
-		fields_take(&fields, kind_find(event->name), event);
+		fields_take(&fields, format_find(event->name), event);
 }
 
-static int put(struct dat *dat, const struct foreign *event)
+static int put(struct dat *dat, const struct raw_event *event)
 {
-	dat->result = dat->result ?: dat->feed.put(dat->feed.target, event, dat->error);
+	dat->result = dat->result ?: dat->events.put(dat->events.target, event, dat->error);
 	return dat->result;
 }
 
 static int on_record(struct tracecmd_input *input, struct tep_record *record, int cpu, void *data)
 {
 	struct dat *dat = data;
-	struct foreign event;
+	struct raw_event event;
 
 	if (record->missed_events) {
-		foreign_init(&event, SKETCH_EV_LOST, record->offset);
+		raw_event_init(&event, SKETCH_EV_LOST, record->offset);
 		event.cpu = cpu;
 		event.args[0] = record->missed_events < 0 ? 0 : record->missed_events;
 		put(dat, &event);
 	}
-	foreign_init(&event, FOREIGN_UNREADABLE, record->offset);
+	raw_event_init(&event, RAW_UNREADABLE, record->offset);
 	event.cpu = cpu;
-	dat->events++;
+	dat->nr_events++;
 	if (event.cpu < TRACE_MAX_CPUS)
-		dat->marks[cpu] = (struct mark){ record->ts, record->offset };
+		dat->positions[cpu] = (struct position){ record->ts, record->offset };
 	dat->record = record;
 	dat->format = LIB(tep_find_event_by_record)(dat->tep, record);
 	if (dat->format)
@@ -173,22 +173,22 @@ static const char *ask(const char *name, struct tracecmd_input *input)
 	return (function ? function(input) : NULL) ?: "";
 }
 
-static int describe_machine(struct dat *dat, struct tracecmd_input *input)
+static int describe_system(struct dat *dat, struct tracecmd_input *input)
 {
 	const char *clock = ask("tracecmd_get_trace_clock", input);
 	char release[72] = "";
-	struct foreign event;
+	struct raw_event event;
 
 	if (!strcmp(clock, "counter") || !strcmp(clock, "x86-tsc") || !strcmp(clock, "uptime") ||
 	    !strcmp(clock, "ppc-tb"))
 		return fail(dat->error, STATUS_INPUT,
 			    "%s: the clock %s counts ticks, not time; record with -C local, global or mono",
 			    dat->path, clock);
-	foreign_init(&event, FOREIGN_MACHINE, 0);
+	raw_event_init(&event, RAW_SYSTEM_INFO, 0);
 	event.args[0] = LIB(tep_get_cpus)(dat->tep);
 	if (sscanf(ask("tracecmd_get_uname", input), "%*s %*s %71s %15s", release,
 		   event.comms[0]) == 2)
-		foreign_set_text(&event, release, strlen(release));
+		raw_event_set_text(&event, release, strlen(release));
 	return put(dat, &event);
 }
 
@@ -199,7 +199,7 @@ static int check_ends(struct dat *dat, struct tracecmd_input *input)
 
 	read_last = dlsym(RTLD_DEFAULT, "tracecmd_read_cpu_last");
 	for (int cpu = 0; read_last && cpu < TRACE_MAX_CPUS; cpu++) {
-		const struct mark *mark = &dat->marks[cpu];
+		const struct position *mark = &dat->positions[cpu];
 		const struct tep_record *last = mark->offset ? read_last(input, cpu) : NULL;
 
 		if (mark->offset && (!last || last->ts > mark->time_ns))
@@ -232,22 +232,22 @@ static int read_buffers(struct dat *dat, struct tracecmd_input *top)
 {
 	int count = LIB(tracecmd_buffer_instances)(top), next = 0;
 	struct tracecmd_input *input = top;
-	struct foreign event;
+	struct raw_event event;
 
 	for (;; input = LIB(tracecmd_buffer_instance_handle)(top, next++)) {
 		if (input)
 			LIB(tracecmd_iterate_events)(input, NULL, 0, on_record, dat);
-		if (dat->events || next >= count)
+		if (dat->nr_events || next >= count)
 			break;
 	}
-	foreign_init(&event, FOREIGN_MACHINE, 0);
+	raw_event_init(&event, RAW_SYSTEM_INFO, 0);
 	event.args[2] = count - next;
 	return put(dat, &event) ?: check_ends(dat, input) ?: check_warnings(dat);
 }
 
-int read_dat(const char *path, struct feed feed, struct error *error)
+int read_dat(const char *path, struct event_sink events, struct error *error)
 {
-	struct dat dat = { .path = path, .feed = feed, .error = error };
+	struct dat dat = { .path = path, .events = events, .error = error };
 	struct tracecmd_input *input;
 
 	if (library_load("libtracecmd.so.1", "tracecmd_iterate_events", PURPOSE, error))
@@ -259,12 +259,12 @@ int read_dat(const char *path, struct feed feed, struct error *error)
 			    path);
 	keep_warnings();
 	dat.tep = LIB(tracecmd_get_tep)(input);
-	return describe_machine(&dat, input) ?: read_buffers(&dat, input);
+	return describe_system(&dat, input) ?: read_buffers(&dat, input);
 }
 
 #else
 
-int read_dat(const char *path, struct feed feed, struct error *error)
+int read_dat(const char *path, struct event_sink events, struct error *error)
 {
 	return library_left_out("libtracecmd", PURPOSE, error);
 }

@@ -6,19 +6,19 @@
 #include "import/readers.h"
 #include "lib/util.h"
 
-void foreign_init(struct foreign *event, unsigned int type, __u64 position)
+void raw_event_init(struct raw_event *event, unsigned int type, __u64 position)
 {
-	memset(event, 0, FOREIGN_HEAD_SIZE);
+	memset(event, 0, RAW_HEAD_SIZE);
 	event->type = type;
 	event->position = position;
 	event->tid = EVENT_NO_TID;
 	event->tgid = EVENT_NO_TID;
 	event->number = UNKNOWN;
-	for (unsigned int i = 0; i < FOREIGN_ARGS; i++)
+	for (unsigned int i = 0; i < RAW_ARGS; i++)
 		event->args[i] = UNKNOWN;
 }
 
-void foreign_set_text(struct foreign *event, const char *text, size_t size)
+void raw_event_set_text(struct raw_event *event, const char *text, size_t size)
 {
 	event->size = min(size, sizeof(event->text));
 	event->is_cut = event->size < size;
@@ -33,7 +33,7 @@ void foreign_set_text(struct foreign *event, const char *text, size_t size)
 #define STATE_DEAD	0x070
 #define STATE_IDLE	0x080
 #define STATE_OLD_IDLE	0x402
-#define STATE_ANY	0x0ff	/* a higher bit alone marks a preemption */
+#define STATE_ANY	0x0ff	/* a higher bit alone positions a preemption */
 
 static enum sketch_trace_state state_of(__u64 bits)
 {
@@ -47,54 +47,54 @@ static enum sketch_trace_state state_of(__u64 bits)
 								   SKETCH_STATE_OTHER;
 }
 
-static void adjust_switch(struct foreign *event)
+static void adjust_switch(struct raw_event *event)
 {
 	event->args[1] = state_of(event->args[1]);
 	event->tid = event->args[3];
 }
 
 /* Only LTTng has a child_tid, and its child_pid is the process. */
-static void adjust_fork(struct foreign *event)
+static void adjust_fork(struct raw_event *event)
 {
 	if (event->args[2] == UNKNOWN)
 		event->args[1] = UNKNOWN;
 }
 
-static void adjust_vector(struct foreign *event)
+static void adjust_vector(struct raw_event *event)
 {
 	event->args[0] = -(__u64)event->args[0];
-	foreign_set_text(event, event->name, strlen(event->name) - strlen("_entry"));
+	raw_event_set_text(event, event->name, strlen(event->name) - strlen("_entry"));
 }
 
-static void first_is_0(struct foreign *event)
+static void first_is_0(struct raw_event *event)
 {
 	event->args[0] = 0;
 }
 
-static void first_is_1(struct foreign *event)
+static void first_is_1(struct raw_event *event)
 {
 	event->args[0] = 1;
 }
 
-static void second_is_0(struct foreign *event)
+static void second_is_0(struct raw_event *event)
 {
 	event->args[1] = 0;
 }
 
-static void second_is_1(struct foreign *event)
+static void second_is_1(struct raw_event *event)
 {
 	event->args[1] = 1;
 }
 
 /* ftrace spells the request's flags, and LTTng gives bits of which the lowest is for a write. */
-static void adjust_issue(struct foreign *event)
+static void adjust_issue(struct raw_event *event)
 {
 	event->args[2] *= SECTOR_BYTES;
 	event->args[3] = event->comms[0][0] ? strchr(event->comms[0], 'W') != NULL :
 					      event->args[3] & 1;
 }
 
-static void adjust_completion(struct foreign *event)
+static void adjust_completion(struct raw_event *event)
 {
 	event->args[2] *= SECTOR_BYTES;
 	if (event->args[3] < 0)
@@ -109,7 +109,7 @@ static void adjust_completion(struct foreign *event)
 #define VECTOR(name) ONE(name, SKETCH_EV_IRQ_ENTRY, "vector", adjust_vector)
 
 /* The arguments begin as those of uapi/trace.h. */
-static const struct kind kinds[] = {
+static const struct event_format formats[] = {
 	{ "sched_switch", SKETCH_EV_SWITCH,
 	  { "next_pid|next_tid", "prev_state", "next_prio", "prev_pid|prev_tid", "prev_prio" },
 	  { "prev_comm", "next_comm" }, NULL,
@@ -117,22 +117,22 @@ static const struct kind kinds[] = {
 	    "prev_comm=%c0 prev_pid=%d3 prev_prio=%d4 prev_state=%s1 next_comm=%c1 next_pid=%d0 next_prio=%d2%*",
 	    "%c0:%d3 [%d4] %s1 ==> %c1:%d0 [%d2]" }, adjust_switch },
 	WAKE("sched_waking", SKETCH_EV_WAKING),
-	WAKE("sched_wakeup", FOREIGN_WAKEUP),
-	WAKE("sched_wakeup_new", FOREIGN_WAKEUP_NEW),
+	WAKE("sched_wakeup", RAW_WAKEUP),
+	WAKE("sched_wakeup_new", RAW_WAKEUP_NEW),
 	{ "sched_migrate_task", SKETCH_EV_MIGRATE, { "pid|tid", "orig_cpu", "dest_cpu" }, {}, NULL,
 	  { "comm=%c0 pid=%d0 prio=%d3 orig_cpu=%d1 dest_cpu=%d2%*" }, NULL },
 	{ "sched_process_fork", SKETCH_EV_FORK, { "child_tid|child_pid", "?child_pid", "?child_tid" },
 	  { "child_comm" }, NULL, { "%*child_comm=%c0 child_pid=%d0" }, adjust_fork },
-	{ "task_newtask", FOREIGN_NEW_TASK, { "clone_flags" }, {}, NULL,
+	{ "task_newtask", RAW_NEW_TASK, { "clone_flags" }, {}, NULL,
 	  { "pid=%d1 comm=%c0 clone_flags=%x0 %*" }, NULL },
 	{ "sched_process_exec", SKETCH_EV_EXEC, { "old_pid|old_tid", "pid|tid" }, {}, "filename",
 	  { "filename=%t pid=%d1 old_pid=%d0" }, NULL },
 	BARE("sched_process_exit", SKETCH_EV_TASK_EXIT, NULL),
-	{ "lttng_statedump_process_state", FOREIGN_TASK, { "tid", "pid", "?type" }, { "name" },
+	{ "lttng_statedump_process_state", RAW_STATEDUMP, { "tid", "pid", "?type" }, { "name" },
 	  NULL, {}, NULL },
 	{ "signal_generate", SKETCH_EV_SIGNAL, { "sig", "pid" }, {}, NULL,
 	  { "sig=%d0 %*comm=%c0 pid=%d1 %*" }, NULL },
-	BARE("signal_deliver", FOREIGN_DELIVERY, NULL),
+	BARE("signal_deliver", RAW_SIGNAL_DELIVER, NULL),
 	{ "irq_handler_entry", SKETCH_EV_IRQ_ENTRY, { "irq" }, {}, "name", { "irq=%d0 name=%t" },
 	  NULL },
 	BARE("irq_handler_exit", SKETCH_EV_IRQ_EXIT, NULL),
@@ -149,9 +149,9 @@ static const struct kind kinds[] = {
 	ONE("softirq_entry", SKETCH_EV_SOFTIRQ_ENTRY, "vec", NULL),
 	ONE("softirq_exit", SKETCH_EV_SOFTIRQ_EXIT, "vec", NULL),
 	BARE("hrtimer_expire_entry", SKETCH_EV_TIMER, first_is_1),
-	BARE("hrtimer_expire_exit", FOREIGN_TIMER_EXIT, NULL),
+	BARE("hrtimer_expire_exit", RAW_TIMER_EXIT, NULL),
 	BARE("timer_expire_entry", SKETCH_EV_TIMER, first_is_0),
-	BARE("timer_expire_exit", FOREIGN_TIMER_EXIT, NULL),
+	BARE("timer_expire_exit", RAW_TIMER_EXIT, NULL),
 	/* The address is printed as a symbol if the kernel has one for it. */
 	{ "page_fault_user", SKETCH_EV_FAULT, { "address", "error_code" }, {}, NULL,
 	  { "address=%x0%* error_code=%x1", "address=%* error_code=%x1" }, NULL },
@@ -173,22 +173,23 @@ static const struct kind kinds[] = {
 	{ "lttng_logger", SKETCH_EV_MARK, {}, {}, "msg", {}, NULL },
 };
 
-const struct kind *kind_find(const char *name)
+const struct event_format *format_find(const char *name)
 {
-	for (const struct kind *kind = kinds; kind < kinds + ARRAY_SIZE(kinds); kind++)
-		if (kind->name[0] == name[0] && !strcmp(kind->name, name))
-			return kind;
+	for (const struct event_format *format = formats; format < formats + ARRAY_SIZE(formats);
+	     format++)
+		if (format->name[0] == name[0] && !strcmp(format->name, name))
+			return format;
 	return NULL;
 }
 
 /* Move the first of @names to @name. */
-static bool next_name(const char **names, char name[FOREIGN_NAME_LEN])
+static bool next_name(const char **names, char name[RAW_NAME_LEN])
 {
 	size_t length;
 
 	*names += strspn(*names, "?|");
 	length = strcspn(*names, "|");
-	copy_name(name, FOREIGN_NAME_LEN, *names, length);
+	copy_name(name, RAW_NAME_LEN, *names, length);
 	*names += length;
 	return length;
 }
@@ -196,7 +197,7 @@ static bool next_name(const char **names, char name[FOREIGN_NAME_LEN])
 static bool take_number(const struct fields *fields, const char *names, __s64 *value)
 {
 	bool optional = names[0] == '?';
-	char name[FOREIGN_NAME_LEN];
+	char name[RAW_NAME_LEN];
 
 	while (next_name(&names, name))
 		if (fields->number(fields->source, name, value))
@@ -215,7 +216,7 @@ static bool take_comm(const struct fields *fields, const char *name, char *comm)
 	return text || optional;
 }
 
-static bool take_text(const struct fields *fields, const char *name, struct foreign *event)
+static bool take_text(const struct fields *fields, const char *name, struct raw_event *event)
 {
 	size_t size;
 	const char *text = fields->text(fields->source, name, &size);
@@ -223,32 +224,34 @@ static bool take_text(const struct fields *fields, const char *name, struct fore
 	if (!text)
 		return false;
 	size = strnlen(text, size);
-	foreign_set_text(event, text, size - (size && text[size - 1] == '\n'));
+	raw_event_set_text(event, text, size - (size && text[size - 1] == '\n'));
 	return true;
 }
 
-static bool take_all(const struct fields *fields, const struct kind *kind, struct foreign *event)
+static bool take_all(const struct fields *fields, const struct event_format *format,
+		     struct raw_event *event)
 {
-	for (unsigned int i = 0; i < FOREIGN_ARGS && kind->args[i]; i++)
-		if (!take_number(fields, kind->args[i], &event->args[i]))
+	for (unsigned int i = 0; i < RAW_ARGS && format->args[i]; i++)
+		if (!take_number(fields, format->args[i], &event->args[i]))
 			return false;
-	for (unsigned int i = 0; i < ARRAY_SIZE(kind->comms) && kind->comms[i]; i++)
-		if (!take_comm(fields, kind->comms[i], event->comms[i]))
+	for (unsigned int i = 0; i < ARRAY_SIZE(format->comms) && format->comms[i]; i++)
+		if (!take_comm(fields, format->comms[i], event->comms[i]))
 			return false;
-	return !kind->text || take_text(fields, kind->text, event);
+	return !format->text || take_text(fields, format->text, event);
 }
 
-void fields_take(const struct fields *fields, const struct kind *kind, struct foreign *event)
+void fields_take(const struct fields *fields, const struct event_format *format,
+		 struct raw_event *event)
 {
-	if (!kind)
+	if (!format)
 		return;
-	event->type = take_all(fields, kind, event) ? kind->type : FOREIGN_UNREADABLE;
-	if (event->type == kind->type && kind->adjust)
-		kind->adjust(event);
+	event->type = take_all(fields, format, event) ? format->type : RAW_UNREADABLE;
+	if (event->type == format->type && format->adjust)
+		format->adjust(event);
 }
 
-void fields_take_call(const struct fields *fields, unsigned int type, const char *call,
-		      struct foreign *event)
+void fields_take_syscall(const struct fields *fields, unsigned int type, const char *syscall,
+			 struct raw_event *event)
 {
 	/* LTTng leaves some arguments out, so those that matter are placed by their names. */
 	static const char *const places[] = {
@@ -257,10 +260,10 @@ void fields_take_call(const struct fields *fields, unsigned int type, const char
 	};
 
 	event->type = type;
-	copy_name(event->call, sizeof(event->call), call, strlen(call));
+	copy_name(event->syscall, sizeof(event->syscall), syscall, strlen(syscall));
 	if (type == SKETCH_EV_ENTER)
 		for (unsigned int i = 0; i < ARRAY_SIZE(places); i++)
 			take_number(fields, places[i], &event->args[i]);
 	else if (!take_number(fields, "ret", &event->args[0]))
-		event->type = FOREIGN_UNREADABLE;
+		event->type = RAW_UNREADABLE;
 }

@@ -23,13 +23,13 @@
 #include "lib/text.h"
 #include "lib/util.h"
 
-void summary_count(struct import_summary *summary, const struct foreign *event)
+void summary_count(struct import_summary *summary, const struct raw_event *event)
 {
-	bool is_call = event->type == SKETCH_EV_ENTER || event->type == SKETCH_EV_EXIT;
+	bool is_syscall = event->type == SKETCH_EV_ENTER || event->type == SKETCH_EV_EXIT;
 	const char *name = event->name;
 	struct kind_count *kind;
 
-	if (is_call && event->call[0])
+	if (is_syscall && event->syscall[0])
 		name = event->type == SKETCH_EV_ENTER ? "sys_enter_*" : "sys_exit_*";
 	kind = map_find(&summary->kinds, text_key(name));
 	if (!kind) {
@@ -39,9 +39,9 @@ void summary_count(struct import_summary *summary, const struct foreign *event)
 		copy_name(kind->name, sizeof(kind->name), name, strlen(name));
 	}
 	kind->count++;
-	kind->is_used |= event->type != FOREIGN_UNUSED;
+	kind->is_used |= event->type != RAW_UNUSED;
 	summary->events++;
-	summary->unused += event->type == FOREIGN_UNUSED;
+	summary->unused += event->type == RAW_UNUSED;
 }
 
 void summary_note_unreadable(struct import_summary *summary, __u64 position)
@@ -76,14 +76,14 @@ static void arm_watchdog(void)
 	setitimer(ITIMER_PROF, &(struct itimerval){ .it_value.tv_sec = STALL_SECONDS }, NULL);
 }
 
-static int send_event(void *target, const struct foreign *event, struct error *error)
+static int send_event(void *target, const struct raw_event *event, struct error *error)
 {
 	struct child *child = target;
 
 	if (!(++child->outcome->events % REARM_EVENTS))
 		arm_watchdog();
 	child->outcome->position = event->position ?: child->outcome->position;
-	if (!fwrite(event, FOREIGN_HEAD_SIZE + event->size, 1, child->pipe))
+	if (!fwrite(event, RAW_HEAD_SIZE + event->size, 1, child->pipe))
 		return fail_errno(error, "write", "a pipe");
 	return 0;
 }
@@ -100,15 +100,15 @@ static void confine(void)
 	arm_watchdog();
 }
 
-/* A child that has gone astray may send anything. Returns 1 for an event, 0 at the end. */
-static int receive_event(FILE *pipe, struct foreign *event)
+/* A child with corrupt memory may send anything. Returns 1 for an event, 0 at the end. */
+static int receive_event(FILE *pipe, struct raw_event *event)
 {
-	if (!fread(event, FOREIGN_HEAD_SIZE, 1, pipe) || event->type >= FOREIGN_TYPES ||
+	if (!fread(event, RAW_HEAD_SIZE, 1, pipe) || event->type >= RAW_TYPES ||
 	    event->size > sizeof(event->text) ||
 	    fread(event->text, 1, event->size, pipe) != event->size)
 		return 0;
 	end_name(event->name);
-	end_name(event->call);
+	end_name(event->syscall);
 	end_name(event->comm);
 	end_name(event->comms[0]);
 	end_name(event->comms[1]);
@@ -116,27 +116,27 @@ static int receive_event(FILE *pipe, struct foreign *event)
 }
 
 /* Closes @fd, which ends a child that still writes. */
-static int relay(int fd, struct feed feed, __u64 *events, struct error *error)
+static int relay(int fd, struct event_sink events, __u64 *count, struct error *error)
 {
 	FILE *pipe = must_have(fdopen(fd, "r"));
-	struct foreign event;
+	struct raw_event event;
 	int result = 0;
 
-	for (; !result && receive_event(pipe, &event); ++*events)
-		result = feed.put(feed.target, &event, error);
+	for (; !result && receive_event(pipe, &event); ++*count)
+		result = events.put(events.target, &event, error);
 	fclose(pipe);
 	return result;
 }
 
-static int judge(struct outcome *outcome, int status, __u64 events, const char *path,
-		 const char *unit, struct error *error)
+static int check_child(struct outcome *outcome, int status, __u64 count, const char *path,
+		       const char *unit, struct error *error)
 {
 	char place[64] = "before the first event";
 
 	end_name(outcome->error.text);
 	if (outcome->error.text[0])
 		return fail(error, outcome->error.status, "%s", outcome->error.text);
-	if (outcome->is_done && outcome->events == events)
+	if (outcome->is_done && outcome->events == count)
 		return 0;
 	if (outcome->position)
 		snprintf(place, sizeof(place), "after %s %llu", unit, outcome->position);
@@ -145,12 +145,13 @@ static int judge(struct outcome *outcome, int status, __u64 events, const char *
 			   WTERMSIG(status) == SIGPROF ? "made no more progress" : "crashed");
 }
 
-static int read_isolated(int (*read)(const char *path, struct feed feed, struct error *error),
-			 const char *path, const char *unit, struct feed feed, struct error *error)
+static int
+read_isolated(int (*read)(const char *path, struct event_sink events, struct error *error),
+	      const char *path, const char *unit, struct event_sink events, struct error *error)
 {
 	struct outcome *outcome;
 	int fds[2], result, status = 0;
-	__u64 events = 0;
+	__u64 count = 0;
 	pid_t pid;
 
 	if (pipe2(fds, O_CLOEXEC))
@@ -164,15 +165,15 @@ static int read_isolated(int (*read)(const char *path, struct feed feed, struct 
 
 		close(fds[0]);
 		confine();
-		outcome->is_done = !read(path, (struct feed){ send_event, &child }, &outcome->error);
+		outcome->is_done = !read(path, (struct event_sink){ send_event, &child }, &outcome->error);
 		_exit(fflush(child.pipe));
 	}
 	result = pid < 0 ? fail_errno(error, "start", "a process") : 0;
 	close(fds[1]);
-	result = relay(fds[0], feed, &events, error) ?: result;
+	result = relay(fds[0], events, &count, error) ?: result;
 	if (pid > 0)
 		waitpid(pid, &status, 0);
-	result = result ?: judge(outcome, status, events, path, unit, error);
+	result = result ?: check_child(outcome, status, count, path, unit, error);
 	munmap(outcome, sizeof(*outcome));
 	return result;
 }
@@ -191,18 +192,20 @@ int import_text(FILE *file, const char *path, const char *arch, struct sink sink
 
 	summary->format = "text";
 	summary->unit = "line";
-	return end_replay(replay, read_text(file, path, (struct feed){ replay_put, replay }, error),
+	return end_replay(replay,
+			  read_text(file, path, (struct event_sink){ replay_put, replay }, error),
 			  error);
 }
 
-static int import_isolated(int (*read)(const char *path, struct feed feed, struct error *error),
+static int import_isolated(int (*read)(const char *path, struct event_sink events,
+				       struct error *error),
 			   const char *path, const char *arch, struct sink sink,
 			   struct import_summary *summary, struct error *error)
 {
 	struct replay *replay = replay_new(sink, summary, arch, path);
-	struct feed feed = { replay_put, replay };
+	struct event_sink events = { replay_put, replay };
 
-	return end_replay(replay, read_isolated(read, path, summary->unit, feed, error), error);
+	return end_replay(replay, read_isolated(read, path, summary->unit, events, error), error);
 }
 
 static bool has_metadata(const char *folder, const char *below, char found[PATH_MAX])
@@ -237,7 +240,7 @@ int import_path(const char *path, const char *arch, struct sink sink,
 	FILE *file;
 	int result;
 
-	if (arch && numbers_check_arch(arch, error))
+	if (arch && check_arch(arch, error))
 		return -1;
 	file = fopen(path, "re");
 	if (!file)

@@ -14,59 +14,59 @@
 #include "lib/text.h"
 #include "uapi/sketch.h"
 
-#define FOREIGN_ARGS		6
-#define FOREIGN_NAME_LEN	48
+#define RAW_ARGS		6
+#define RAW_NAME_LEN		48
 #define UNKNOWN			(-1)	/* an argument that was not recorded */
 
 /* These follow enum sketch_trace_type. formats.c lists the arguments of both. */
-enum foreign_type {
-	FOREIGN_UNUSED = SKETCH_EV_TYPES,
-	FOREIGN_WAKEUP,
-	FOREIGN_WAKEUP_NEW,
-	FOREIGN_NEW_TASK,
-	FOREIGN_TASK,
-	FOREIGN_DELIVERY,
-	FOREIGN_TIMER_EXIT,
+enum raw_event_type {
+	RAW_UNUSED = SKETCH_EV_TYPES,
+	RAW_WAKEUP,
+	RAW_WAKEUP_NEW,
+	RAW_NEW_TASK,
+	RAW_STATEDUMP,
+	RAW_SIGNAL_DELIVER,
+	RAW_TIMER_EXIT,
 	/* From here on, and for SKETCH_EV_LOST, there is no time. */
-	FOREIGN_UNREADABLE,
-	FOREIGN_UNENDED,	/* the last line was read, but has no end */
-	FOREIGN_MACHINE,	/* CPUs, events overwritten, buffers unread; architecture; release */
-	FOREIGN_TYPES
+	RAW_UNREADABLE,
+	RAW_NO_NEWLINE,		/* the last line was read, but has no end */
+	RAW_SYSTEM_INFO,	/* CPUs, events overwritten, buffers unread; architecture; release */
+	RAW_TYPES
 };
 
 enum context { CONTEXT_UNKNOWN, CONTEXT_TASK, CONTEXT_INTERRUPT };
 
 /*
  * One event of another tracer, in the form that every reader gives and the replay takes.
- * A system call has a @call, or else a @number. An entry's arguments are the call's own, and an
- * exit's first is the result.
+ * A syscall has a name in @syscall, or else a @number. An entry's arguments are the syscall's own,
+ * and an exit's first is the result.
  */
-struct foreign {
+struct raw_event {
 	__u64 time_ns;
 	__u64 position;		/* in the reader's unit */
-	__s64 args[FOREIGN_ARGS];
+	__s64 args[RAW_ARGS];
 	__s64 number;
 	__u32 tid, tgid;	/* or EVENT_NO_TID */
 	__u32 cpu;
 	__u16 size;		/* of @text, which has no NUL */
 	__u8 type, context;
 	bool is_cut;		/* @text was longer */
-	char name[FOREIGN_NAME_LEN], call[FOREIGN_NAME_LEN];
+	char name[RAW_NAME_LEN], syscall[RAW_NAME_LEN];
 	char comm[SKETCH_NAME_LEN];	/* of @tid, though perhaps from a later time */
 	char comms[2][SKETCH_NAME_LEN];
 	char text[SKETCH_TRACE_MAX_DATA];
 };
 
-#define FOREIGN_HEAD_SIZE	offsetof(struct foreign, text)
+#define RAW_HEAD_SIZE		offsetof(struct raw_event, text)
 
 /* Where a reader's events go. */
-struct feed {
-	int (*put)(void *target, const struct foreign *event, struct error *error);
+struct event_sink {
+	int (*put)(void *target, const struct raw_event *event, struct error *error);
 	void *target;
 };
 
-void foreign_init(struct foreign *event, unsigned int type, __u64 position);
-void foreign_set_text(struct foreign *event, const char *text, size_t size);
+void raw_event_init(struct raw_event *event, unsigned int type, __u64 position);
+void raw_event_set_text(struct raw_event *event, const char *text, size_t size);
 
 #define SUMMARY_KINDS	4096
 #define SUMMARY_PLACES	5
@@ -74,7 +74,7 @@ void foreign_set_text(struct foreign *event, const char *text, size_t size);
 /* The events of one name. All entries to named system calls are "sys_enter_*". */
 struct kind_count {
 	struct key key;
-	char name[FOREIGN_NAME_LEN];
+	char name[RAW_NAME_LEN];
 	__u64 count;
 	bool is_used;
 };
@@ -88,7 +88,7 @@ struct import_summary {
 	__u64 unended;			/* the number of a last line with no end, or 0 */
 };
 
-void summary_count(struct import_summary *summary, const struct foreign *event);
+void summary_count(struct import_summary *summary, const struct raw_event *event);
 void summary_note_unreadable(struct import_summary *summary, __u64 position);
 void summary_free(struct import_summary *summary);
 
@@ -96,7 +96,7 @@ void summary_free(struct import_summary *summary);
 int import_path(const char *path, const char *arch, struct sink sink,
 		struct import_summary *summary, struct error *error);
 
-/* The same of a file that is open, and is text or else refused. @path is only for messages. */
+/* The same for an open file, which must be text. @path is only for messages. */
 int import_text(FILE *file, const char *path, const char *arch, struct sink sink,
 		struct import_summary *summary, struct error *error);
 
@@ -108,8 +108,8 @@ struct replay *replay_new(struct sink sink, struct import_summary *summary, cons
 			  const char *path);
 void replay_free(struct replay *replay);
 
-/* A feed's put(). Nothing in @event is trusted, but for its type, its size and its names' ends. */
-int replay_put(void *target, const struct foreign *event, struct error *error);
+/* An event_sink's put(). It trusts only @event's type, its size, and that its names end. */
+int replay_put(void *target, const struct raw_event *event, struct error *error);
 int replay_finish(struct replay *replay, struct error *error);
 
 /* What an import read, and what it lacks. @capture need only have the counters and the hello. */

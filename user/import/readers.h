@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A reader for each format. All feed their events on in the recording's order. */
+/* A reader for each format. All pass their events on in the recording's order. */
 #ifndef SKETCH_IMPORT_READERS_H
 #define SKETCH_IMPORT_READERS_H
 
@@ -11,26 +11,26 @@
 
 #define DAT_MAGIC	"\x17\x08\x44tracing"
 
-int read_text(FILE *file, const char *path, struct feed feed, struct error *error);
+int read_text(FILE *file, const char *path, struct event_sink events, struct error *error);
 
 /* These trust a library with the file, and free little: run them through read_isolated(). */
-int read_dat(const char *path, struct feed feed, struct error *error);
-int read_ctf(const char *folder, struct feed feed, struct error *error);
+int read_dat(const char *path, struct event_sink events, struct error *error);
+int read_ctf(const char *folder, struct event_sink events, struct error *error);
 
-#define KIND_FORMATS	4
+#define MAX_PATTERNS	4
 
 /* An event that is understood, and where each tracer keeps its arguments. */
-struct kind {
+struct event_format {
 	const char *name;
 	unsigned int type;
 	/* Field names, with '|' between ftrace's and LTTng's. One after '?' may be missing. */
-	const char *args[FOREIGN_ARGS], *comms[2], *text;
-	const char *formats[KIND_FORMATS];	/* as text; see text.c */
-	void (*adjust)(struct foreign *event);	/* to the units of uapi/trace.h; may be NULL */
+	const char *args[RAW_ARGS], *comms[2], *text;
+	const char *patterns[MAX_PATTERNS];	/* see text.c */
+	void (*adjust)(struct raw_event *event);	/* to the units of uapi/trace.h; may be NULL */
 };
 
 /* By ftrace's name, or NULL. */
-const struct kind *kind_find(const char *name);
+const struct event_format *format_find(const char *name);
 
 /* Access to the named fields of an event in a binary recording. */
 struct fields {
@@ -40,12 +40,13 @@ struct fields {
 	const void *source;
 };
 
-/* The type becomes FOREIGN_UNREADABLE if a field is missing. @kind may be NULL. */
-void fields_take(const struct fields *fields, const struct kind *kind, struct foreign *event);
+/* The type becomes RAW_UNREADABLE if a field is missing. @kind may be NULL. */
+void fields_take(const struct fields *fields, const struct event_format *format,
+		 struct raw_event *event);
 
 /* The entry to a named system call, or the exit from it. */
-void fields_take_call(const struct fields *fields, unsigned int type, const char *call,
-		      struct foreign *event);
+void fields_take_syscall(const struct fields *fields, unsigned int type, const char *syscall,
+			 struct raw_event *event);
 
 /*
  * Libraries that only an import needs. They are loaded when it does, so that no other command

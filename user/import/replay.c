@@ -30,16 +30,16 @@ static void ignore_kick(struct ske_cpu *cpu)
 {
 }
 
-static void machine_init(struct replay *replay)
+static void engine_init(struct replay *replay)
 {
 	ske_list_init(&replay->busy);
-	ske_cpu_init(&replay->lender, 0, 1, RING_BYTES);
-	replay->lender.objects = ske_objects_create(64);
+	ske_cpu_init(&replay->shared, 0, 1, RING_BYTES);
+	replay->shared.objects = ske_objects_create(64);
 	replay->stitcher = ske_stitcher_create(&(struct ske_stitcher_config){
 		.pending = 4096, .shapes = 256, .edges = 256, .tiers = STREAM_TIERS, .nr_rings = 1,
 		.max_age_ns = MAX_AGE_NS,
 	});
-	replay->stitcher->rings[0] = replay->lender.default_ring;
+	replay->stitcher->rings[0] = replay->shared.default_ring;
 	replay->stitcher->sink = &replay->stream.stitched;
 }
 
@@ -48,18 +48,18 @@ static void free_task(struct replay *replay, struct task *task)
 	free(task);
 }
 
-static void machine_free(struct replay *replay)
+static void engine_free(struct replay *replay)
 {
 	tasks_visit(replay, free_task);
 	for (size_t i = 0; i < TRACE_MAX_CPUS; i++)
 		free(replay->cpus[i]);
 	ske_stitcher_destroy(replay->stitcher);
-	ske_objects_destroy(replay->lender.objects);
-	ske_cpu_destroy(&replay->lender);
+	ske_objects_destroy(replay->shared.objects);
+	ske_cpu_destroy(&replay->shared);
 }
 
 /* How many CPUs there are is known only at the end, so all write to one ring. */
-static struct cpu *machine_cpu(struct replay *replay, __u32 id)
+static struct cpu *cpu_get(struct replay *replay, __u32 id)
 {
 	struct cpu *cpu = replay->cpus[id];
 
@@ -68,18 +68,18 @@ static struct cpu *machine_cpu(struct replay *replay, __u32 id)
 	cpu = must_zalloc(1, sizeof(*cpu));
 	ske_cpu_init(&cpu->engine, id, 1, 1);
 	ske_cpu_destroy(&cpu->engine);
-	cpu->engine.rings = replay->lender.rings;
-	cpu->engine.default_ring = replay->lender.default_ring;
-	cpu->engine.objects = replay->lender.objects;
+	cpu->engine.rings = replay->shared.rings;
+	cpu->engine.default_ring = replay->shared.default_ring;
+	cpu->engine.objects = replay->shared.objects;
 	cpu->engine.kick = ignore_kick;
 	cpu->engine.max_age_ns = MAX_AGE_NS;
 	replay->cpus[id] = cpu;
 	return cpu;
 }
 
-void machine_stitch(struct replay *replay, bool only_if_filling)
+void engine_stitch(struct replay *replay, bool only_if_filling)
 {
-	const struct ske_ring *ring = replay->lender.default_ring;
+	const struct ske_ring *ring = replay->shared.default_ring;
 
 	if (only_if_filling && ring->head - ring->tail < RING_BYTES / 8)
 		return;
@@ -87,9 +87,9 @@ void machine_stitch(struct replay *replay, bool only_if_filling)
 		ske_stitcher_pass(replay->stitcher, passes);
 }
 
-static void machine_sweep(struct replay *replay)
+static void engine_sweep(struct replay *replay)
 {
-	machine_stitch(replay, false);
+	engine_stitch(replay, false);
 	ske_stitcher_expire(replay->stitcher);
 	for (struct ske_list *node = replay->busy.next, *next; node != &replay->busy; node = next) {
 		struct task *task = container_of(node, struct task, busy);
@@ -104,18 +104,18 @@ static void machine_sweep(struct replay *replay)
 			ske_list_remove(node);
 			ske_list_init(node);
 		}
-		machine_stitch(replay, true);
+		engine_stitch(replay, true);
 	}
 }
 
-static void machine_stop(struct replay *replay)
+static void engine_stop(struct replay *replay)
 {
 	tasks_visit(replay, task_suspend);
-	machine_stitch(replay, false);
+	engine_stitch(replay, false);
 	ske_stitcher_finish_all(replay->stitcher);
 }
 
-void keep_event(struct replay *replay, const struct cpu *cpu, struct event event)
+void write_event(struct replay *replay, const struct cpu *cpu, struct event event)
 {
 	event.time_ns = replay->now_ns;
 	event.cpu = cpu->engine.id;
@@ -129,7 +129,7 @@ void keep_event(struct replay *replay, const struct cpu *cpu, struct event event
 #define MAX_BACKWARDS_NS	SEC
 #define MAX_LEADING_UNREADABLE	1000
 
-_Static_assert(FOREIGN_TYPES <= 64, "replay.seen has a bit for each");
+_Static_assert(RAW_TYPES <= 64, "replay.seen has a bit for each");
 
 struct replay *replay_new(struct sink sink, struct import_summary *summary, const char *arch,
 			  const char *path)
@@ -144,15 +144,15 @@ struct replay *replay_new(struct sink sink, struct import_summary *summary, cons
 	if (arch)
 		copy_name(replay->hello.arch, sizeof(replay->hello.arch), arch, strlen(arch));
 	stream_init(&replay->stream, sink);
-	machine_init(replay);
+	engine_init(replay);
 	return replay;
 }
 
 void replay_free(struct replay *replay)
 {
-	machine_free(replay);
+	engine_free(replay);
 	stream_free(&replay->stream);
-	map_free(&replay->calls);
+	map_free(&replay->syscalls);
 	free(replay);
 }
 
@@ -165,7 +165,7 @@ static void count_cpus(struct replay *replay, __s64 cpus)
 		stream_record(&replay->stream, &replay->hello.header);
 }
 
-static void take_machine(struct replay *replay, const struct foreign *event)
+static void take_system(struct replay *replay, const struct raw_event *event)
 {
 	struct sketch_hello *hello = &replay->hello;
 
@@ -179,12 +179,12 @@ static void take_machine(struct replay *replay, const struct foreign *event)
 }
 
 /* A gap has no time of its own, and ends at its CPU's next event. */
-static void open_gap(struct replay *replay, const struct foreign *event)
+static void open_gap(struct replay *replay, const struct raw_event *event)
 {
-	struct cpu *cpu = machine_cpu(replay, event->cpu);
+	struct cpu *cpu = cpu_get(replay, event->cpu);
 
 	count_cpus(replay, event->cpu + 1);
-	cpu_vacate(replay, cpu);
+	cpu_forget_task(replay, cpu);
 	cpu->has_gap = true;
 	cpu->gap_events = min(cpu->gap_events + event->args[0], ~0U);
 	replay->counters[LOST_EVENTS] += event->args[0];
@@ -194,7 +194,7 @@ static void open_gap(struct replay *replay, const struct foreign *event)
 
 static void close_gap(struct replay *replay, struct cpu *cpu)
 {
-	keep_event(replay, cpu, (struct event){ .type = SKETCH_EV_LOST, .args = { cpu->gap_events } });
+	write_event(replay, cpu, (struct event){ .type = SKETCH_EV_LOST, .args = { cpu->gap_events } });
 	cpu->has_gap = false;
 	cpu->gap_events = 0;
 	replay->gap_ns = replay->now_ns;
@@ -205,7 +205,7 @@ static bool is_tid(__s64 value)
 	return value >= 0 && value < MAX_TID;
 }
 
-static bool is_sound(const struct foreign *event)
+static bool is_valid(const struct raw_event *event)
 {
 	const __u64 *args = (const __u64 *)event->args;
 
@@ -219,9 +219,9 @@ static bool is_sound(const struct foreign *event)
 		return event->args[0] >= 0;
 	case SKETCH_EV_WAKING:
 	case SKETCH_EV_FORK:
-	case FOREIGN_WAKEUP:
-	case FOREIGN_WAKEUP_NEW:
-	case FOREIGN_TASK:
+	case RAW_WAKEUP:
+	case RAW_WAKEUP_NEW:
+	case RAW_STATEDUMP:
 		return is_tid(args[0]);
 	case SKETCH_EV_SOFTIRQ_ENTRY:
 	case SKETCH_EV_SOFTIRQ_EXIT:
@@ -230,7 +230,7 @@ static bool is_sound(const struct foreign *event)
 		return args[1] < TRACE_MAX_CPUS && args[2] < TRACE_MAX_CPUS;
 	default:
 		return event->type != SKETCH_EV_THREAD && event->type != SKETCH_EV_STACK &&
-		       event->type != FOREIGN_UNREADABLE;
+		       event->type != RAW_UNREADABLE;
 	}
 }
 
@@ -244,7 +244,7 @@ static void start(struct replay *replay)
 	write_counters(replay);
 }
 
-static int advance(struct replay *replay, const struct foreign *event, struct error *error)
+static int advance(struct replay *replay, const struct raw_event *event, struct error *error)
 {
 	__u64 backwards_ns = span(event->time_ns, replay->now_ns);
 
@@ -259,13 +259,13 @@ static int advance(struct replay *replay, const struct foreign *event, struct er
 	if (!replay->first_ns)
 		start(replay);
 	if (replay->now_ns >= replay->sweep_ns) {
-		machine_sweep(replay);
+		engine_sweep(replay);
 		replay->sweep_ns = replay->now_ns + SKE_FLUSH_NS;
 	}
 	return 0;
 }
 
-static void mark_cpu(struct replay *replay, struct cpu *cpu, const struct foreign *event)
+static void track_cpu(struct replay *replay, struct cpu *cpu, const struct raw_event *event)
 {
 	switch (event->type) {
 	case SKETCH_EV_IRQ_ENTRY:
@@ -278,7 +278,7 @@ static void mark_cpu(struct replay *replay, struct cpu *cpu, const struct foreig
 		cpu->in_softirq = event->type == SKETCH_EV_SOFTIRQ_ENTRY;
 		break;
 	case SKETCH_EV_TIMER:
-	case FOREIGN_TIMER_EXIT:
+	case RAW_TIMER_EXIT:
 		cpu->in_timer = event->type == SKETCH_EV_TIMER;
 		replay->saw_hrtimer |= cpu->in_timer && event->args[0] == 1;
 		break;
@@ -289,14 +289,14 @@ static void mark_cpu(struct replay *replay, struct cpu *cpu, const struct foreig
 	}
 }
 
-static void mark_task(struct cpu *cpu, struct task *task, const struct foreign *event)
+static void track_task(struct cpu *cpu, struct task *task, const struct raw_event *event)
 {
 	switch (event->type) {
 	case SKETCH_EV_FAULT:
 		ske_count(&cpu->engine, &task->thread, SKE_EVENT_FAULT);
 		task->thread.op.type = SKE_OP_FAULT;
 		break;
-	case FOREIGN_DELIVERY:
+	case RAW_SIGNAL_DELIVER:
 		ske_count(&cpu->engine, &task->thread, SKE_EVENT_SIGNAL);
 		break;
 	case SKETCH_EV_RECLAIM_BEGIN:
@@ -306,39 +306,39 @@ static void mark_task(struct cpu *cpu, struct task *task, const struct foreign *
 	case SKETCH_EV_TASK_EXIT:
 		task->is_exiting = true;
 		break;
-	case FOREIGN_NEW_TASK:
+	case RAW_NEW_TASK:
 		task->clone_flags = event->args[0];
 		break;
 	}
 }
 
 /* An event that moves no thread from one state to another. */
-static void play_plain(struct replay *replay, struct cpu *cpu, const struct foreign *event)
+static void play_plain(struct replay *replay, struct cpu *cpu, const struct raw_event *event)
 {
 	struct event kept = { .type = event->type, .data = event->text, .size = event->size };
 
-	mark_cpu(replay, cpu, event);
+	track_cpu(replay, cpu, event);
 	if (cpu->running)
-		mark_task(cpu, cpu->running, event);
+		track_task(cpu, cpu->running, event);
 	if (event->type >= SKETCH_EV_TYPES)
 		return;
 	for (unsigned int i = 0; i < SKETCH_TRACE_ARGS && event_types[event->type].args[i]; i++)
 		kept.args[i] = event->args[i];
 	if (event->type == SKETCH_EV_TASK_EXIT && cpu->running)
 		kept.args[0] = cpu->running->exit_status;
-	keep_event(replay, cpu, kept);
+	write_event(replay, cpu, kept);
 }
 
-static void (*const players[FOREIGN_TYPES])(struct replay *, struct cpu *, const struct foreign *) = {
+static void (*const players[RAW_TYPES])(struct replay *, struct cpu *, const struct raw_event *) = {
 	[SKETCH_EV_ENTER] = play_enter,
 	[SKETCH_EV_EXIT] = play_exit,
 	[SKETCH_EV_SWITCH] = play_switch,
 	[SKETCH_EV_WAKING] = play_wakeup,
 	[SKETCH_EV_FORK] = play_fork,
 	[SKETCH_EV_EXEC] = play_exec,
-	[FOREIGN_WAKEUP] = play_wakeup,
-	[FOREIGN_WAKEUP_NEW] = play_first_wakeup,
-	[FOREIGN_TASK] = play_listed_task,
+	[RAW_WAKEUP] = play_wakeup,
+	[RAW_WAKEUP_NEW] = play_first_wakeup,
+	[RAW_STATEDUMP] = play_statedump,
 };
 
 static void take_process(struct replay *replay, struct cpu *cpu, __u32 tgid)
@@ -352,19 +352,19 @@ static void take_process(struct replay *replay, struct cpu *cpu, __u32 tgid)
 	if (task->thread.tgid == tgid)
 		return;
 	task->thread.tgid = tgid;
-	task_announce(replay, cpu, task);
+	task_publish(replay, cpu, task);
 }
 
-static void play(struct replay *replay, const struct foreign *event)
+static void play(struct replay *replay, const struct raw_event *event)
 {
-	struct cpu *cpu = machine_cpu(replay, event->cpu);
+	struct cpu *cpu = cpu_get(replay, event->cpu);
 
 	count_cpus(replay, event->cpu + 1);
 	tasks_make_room(replay);
 	replay->seen |= 1ULL << event->type;
 	if (cpu->has_gap)
 		close_gap(replay, cpu);
-	cpu_adopt(replay, cpu, event);
+	cpu_sync_task(replay, cpu, event);
 	take_process(replay, cpu, event->tgid);
 	cpu->last_ns = replay->now_ns;
 	/* With no switches, a task that seems to have the CPU may be asleep. */
@@ -376,7 +376,7 @@ static void play(struct replay *replay, const struct foreign *event)
 	replay->counters[CAPPED_TEXT] += event->is_cut;
 	cpu->engine.slicing = saw(replay, SKETCH_EV_ENTER);
 	(players[event->type] ?: play_plain)(replay, cpu, event);
-	machine_stitch(replay, true);
+	engine_stitch(replay, true);
 }
 
 static int no_events(const struct replay *replay, struct error *error)
@@ -398,19 +398,19 @@ static int check_stream(const struct replay *replay, struct error *error)
 	return -1;
 }
 
-int replay_put(void *target, const struct foreign *event, struct error *error)
+int replay_put(void *target, const struct raw_event *event, struct error *error)
 {
 	struct replay *replay = target;
 	struct import_summary *summary = replay->summary;
 
-	if (!is_sound(event)) {
+	if (!is_valid(event)) {
 		summary_note_unreadable(summary, event->position);
 		if (!summary->events && summary->unreadable == MAX_LEADING_UNREADABLE)
 			return no_events(replay, error);
-	} else if (event->type == FOREIGN_UNENDED) {
+	} else if (event->type == RAW_NO_NEWLINE) {
 		summary->unended = event->position;
-	} else if (event->type == FOREIGN_MACHINE) {
-		take_machine(replay, event);
+	} else if (event->type == RAW_SYSTEM_INFO) {
+		take_system(replay, event);
 	} else if (event->type == SKETCH_EV_LOST) {
 		open_gap(replay, event);
 	} else {
@@ -436,7 +436,7 @@ int replay_finish(struct replay *replay, struct error *error)
 			cpu->last_ns = replay->now_ns;
 	}
 	write_threads(replay);
-	machine_stop(replay);
+	engine_stop(replay);
 	write_cpus(replay);
 	stream_record(&replay->stream, &replay->hello.header);
 	write_counters(replay);

@@ -41,7 +41,7 @@ static inline bool stream_failed(const struct stream *stream)
 }
 
 #define MAX_TASKS	65536
-#define MAX_CALL_NUMBER	1024
+#define MAX_SYSCALL_NUMBER	1024
 
 /* What the replay counts beside the engine. Each means that detail is missing. */
 enum replay_counter {
@@ -49,13 +49,13 @@ enum replay_counter {
 	LOST_GAPS,
 	LOST_SWITCHES,
 	LOST_BUFFERS,
-	FOLDED_CALLS,
+	FOLDED_SYSCALLS,
 	CAPPED_ORDER,
 	CAPPED_TEXT,
 	REPLAY_COUNTERS
 };
 
-struct call {
+struct syscall {
 	struct key key;
 	__u16 event;
 	__u8 op;		/* enum ske_op_type, before its arguments are looked at */
@@ -65,15 +65,15 @@ struct call {
 };
 
 struct task {
-	struct ske_list busy;	/* among those that may have a slice to flush, or by itself */
+	struct ske_list busy;	/* in replay.busy, if it may have a slice to flush */
 	struct task *next;	/* in its hash chain */
 	char comm[SKETCH_NAME_LEN];
 	bool is_live;		/* its state is known, and is in @thread */
 	bool is_kernel, has_own_name, has_tgid;
 	bool is_exiting, is_reclaiming, is_uninterruptible;
 	bool was_numbered;	/* its last entry or exit came from raw_syscalls */
-	bool has_left_call;
-	const struct call *call;	/* in progress, or NULL */
+	bool has_left_syscall;
+	const struct syscall *syscall;	/* in progress, or NULL */
 	__s64 clone_flags, exit_status;	/* or UNKNOWN */
 	__u64 unknown_until;
 	struct ske_thread thread;
@@ -92,21 +92,21 @@ struct replay {
 	struct import_summary *summary;
 	const char *path;
 	struct sketch_hello hello;
-	char assumed_arch[16];	/* the numbers of calls were read as this machine's */
+	char assumed_arch[16];	/* syscall numbers were read as this machine's */
 	__u64 first_ns, now_ns, sweep_ns;
 	__u64 gap_ns;		/* what a thread did before this may have been missed */
 	__u64 seen;		/* a bit for each type of event */
 	bool saw_context, saw_tgid, saw_hrtimer, saw_handler;
 	__u64 counters[REPLAY_COUNTERS];
 
-	struct ske_cpu lender;	/* of the one ring that all CPUs share */
+	struct ske_cpu shared;	/* owns the ring and objects that all CPUs use */
 	struct ske_stitcher *stitcher;
 	struct cpu *cpus[TRACE_MAX_CPUS];
 	struct task *tasks[MAX_TASKS];
 	struct ske_list busy;
-	__u32 nr_tasks, survey_start;
-	struct map calls;
-	const struct call *numbered[MAX_CALL_NUMBER];
+	__u32 nr_tasks, scan_start;
+	struct map syscalls;
+	const struct syscall *numbered[MAX_SYSCALL_NUMBER];
 	struct stream stream;
 };
 
@@ -115,7 +115,7 @@ static inline bool saw(const struct replay *replay, unsigned int type)
 	return replay->seen >> type & 1;
 }
 
-/* Are all kinds recorded? Then a task that is in none of them runs its own code. */
+/* If all kinds of interrupt are recorded, a task that is in none runs its own code. */
 static inline bool sees_interrupts(const struct replay *replay)
 {
 	return replay->saw_handler && replay->saw_hrtimer && saw(replay, SKETCH_EV_SOFTIRQ_ENTRY);
@@ -127,15 +127,15 @@ static inline __u32 tid_on(const struct cpu *cpu)
 }
 
 /* replay.c */
-void machine_stitch(struct replay *replay, bool only_if_filling);
+void engine_stitch(struct replay *replay, bool only_if_filling);
 
-/* Keep a single event, as of now and of whoever has @cpu. */
-void keep_event(struct replay *replay, const struct cpu *cpu, struct event event);
+/* Write a single event, with the current time and the task on @cpu. */
+void write_event(struct replay *replay, const struct cpu *cpu, struct event event);
 
 /* tasks.c */
 struct task *task_find(struct replay *replay, __u32 tid);
 struct task *task_get(struct replay *replay, const struct cpu *cpu, __u32 tid, const char *comm);
-void task_announce(struct replay *replay, const struct cpu *cpu, struct task *task);
+void task_publish(struct replay *replay, const struct cpu *cpu, struct task *task);
 void task_begin(struct replay *replay, struct cpu *cpu, struct task *task, enum ske_run_state state,
 		__u64 since);
 void task_suspend(struct replay *replay, struct task *task);
@@ -145,10 +145,10 @@ void task_mark_busy(struct replay *replay, struct task *task);
 /* @visit may remove the task that it is given. */
 void tasks_visit(struct replay *replay, void (*visit)(struct replay *replay, struct task *task));
 void tasks_make_room(struct replay *replay);
-void play_fork(struct replay *replay, struct cpu *cpu, const struct foreign *event);
-void play_first_wakeup(struct replay *replay, struct cpu *cpu, const struct foreign *event);
-void play_exec(struct replay *replay, struct cpu *cpu, const struct foreign *event);
-void play_listed_task(struct replay *replay, struct cpu *cpu, const struct foreign *event);
+void play_fork(struct replay *replay, struct cpu *cpu, const struct raw_event *event);
+void play_first_wakeup(struct replay *replay, struct cpu *cpu, const struct raw_event *event);
+void play_exec(struct replay *replay, struct cpu *cpu, const struct raw_event *event);
+void play_statedump(struct replay *replay, struct cpu *cpu, const struct raw_event *event);
 
 static inline bool task_is_known(const struct replay *replay, const struct task *task)
 {
@@ -157,17 +157,17 @@ static inline bool task_is_known(const struct replay *replay, const struct task 
 }
 
 /* sched.c */
-void cpu_vacate(struct replay *replay, struct cpu *cpu);
-void cpu_adopt(struct replay *replay, struct cpu *cpu, const struct foreign *event);
-void play_switch(struct replay *replay, struct cpu *cpu, const struct foreign *event);
-void play_wakeup(struct replay *replay, struct cpu *cpu, const struct foreign *event);
+void cpu_forget_task(struct replay *replay, struct cpu *cpu);
+void cpu_sync_task(struct replay *replay, struct cpu *cpu, const struct raw_event *event);
+void play_switch(struct replay *replay, struct cpu *cpu, const struct raw_event *event);
+void play_wakeup(struct replay *replay, struct cpu *cpu, const struct raw_event *event);
 
 /* syscalls.c */
 /* @arch is as uname gives it. Fails if it is unknown, or libseccomp is absent. */
-int numbers_check_arch(const char *arch, struct error *error);
+int check_arch(const char *arch, struct error *error);
 void name_kernel_events(struct replay *replay);
-void play_enter(struct replay *replay, struct cpu *cpu, const struct foreign *event);
-void play_exit(struct replay *replay, struct cpu *cpu, const struct foreign *event);
+void play_enter(struct replay *replay, struct cpu *cpu, const struct raw_event *event);
+void play_exit(struct replay *replay, struct cpu *cpu, const struct raw_event *event);
 
 /* stream.c */
 void write_counters(struct replay *replay);

@@ -2,7 +2,7 @@
 /* Replays context switches and wake-ups. */
 #include "import/replay.h"
 
-#define SURVEYED_CPUS	64
+#define SCANNED_CPUS	64
 
 static void occupy(struct replay *replay, struct cpu *cpu, struct task *task)
 {
@@ -28,7 +28,7 @@ static void release(struct cpu *cpu, __u64 until)
 }
 
 /* What the CPU did after its last event is not known. */
-void cpu_vacate(struct replay *replay, struct cpu *cpu)
+void cpu_forget_task(struct replay *replay, struct cpu *cpu)
 {
 	struct task *task = cpu->running;
 
@@ -49,7 +49,7 @@ static void begin_running(struct replay *replay, struct cpu *cpu, struct task *t
 }
 
 /* Believe an event that says whose it is, even if no switch to that task was seen. */
-void cpu_adopt(struct replay *replay, struct cpu *cpu, const struct foreign *event)
+void cpu_sync_task(struct replay *replay, struct cpu *cpu, const struct raw_event *event)
 {
 	const char *comm = event->type == SKETCH_EV_SWITCH ? event->comms[0] : event->comm;
 	struct task *task = NULL;
@@ -57,7 +57,7 @@ void cpu_adopt(struct replay *replay, struct cpu *cpu, const struct foreign *eve
 	if (event->tid == EVENT_NO_TID || event->tid == tid_on(cpu))
 		return;
 	replay->counters[LOST_SWITCHES] += cpu->is_known && saw(replay, SKETCH_EV_SWITCH);
-	cpu_vacate(replay, cpu);
+	cpu_forget_task(replay, cpu);
 	if (event->tid) {
 		task = task_find(replay, event->tid);
 		task = task_get(replay, cpu, event->tid, task && task->comm[0] ? "" : comm);
@@ -66,9 +66,9 @@ void cpu_adopt(struct replay *replay, struct cpu *cpu, const struct foreign *eve
 	occupy(replay, cpu, task);
 }
 
-/* With no masks, every CPU that is known to have idled is taken as one that was allowed. */
-static void survey_queue(struct replay *replay, struct cpu *cpu, const struct task *task,
-			 struct ske_queue_evidence survey)
+/* Affinity masks are not recorded, so the task is taken to be allowed on every CPU. */
+static void explain_queueing(struct replay *replay, struct cpu *cpu, const struct task *task,
+			     struct ske_queue_evidence evidence)
 {
 	__u32 cpus = replay->hello.cpus;
 	struct sketch_queue queue = {
@@ -79,23 +79,23 @@ static void survey_queue(struct replay *replay, struct cpu *cpu, const struct ta
 		.idle_cpu = cpu->engine.id,
 	};
 
-	for (__u32 i = 0; i < min(cpus, SURVEYED_CPUS); i++) {
-		const struct cpu *other = replay->cpus[replay->survey_start++ % cpus];
+	for (__u32 i = 0; i < min(cpus, SCANNED_CPUS); i++) {
+		const struct cpu *other = replay->cpus[replay->scan_start++ % cpus];
 		__u64 idled;
 
 		if (!other || other == cpu)
 			continue;
-		idled = ske_history_idled(&other->engine.history, survey.from, survey.until);
-		if (idled > survey.inside_ns) {
-			survey.inside_ns = idled;
+		idled = ske_history_idled(&other->engine.history, evidence.from, evidence.until);
+		if (idled > evidence.inside_ns) {
+			evidence.inside_ns = idled;
 			queue.idle_cpu = other->engine.id;
 		}
 	}
-	ske_queue_explain(&cpu->engine, &task->thread, &survey, &queue);
+	ske_queue_explain(&cpu->engine, &task->thread, &evidence, &queue);
 }
 
 static struct ske_runner switch_out(struct replay *replay, struct cpu *cpu,
-				    const struct foreign *event)
+				    const struct raw_event *event)
 {
 	enum sketch_trace_state state = event->args[1];
 	struct task *task = cpu->running;
@@ -123,10 +123,10 @@ static void switch_in(struct replay *replay, struct cpu *cpu, struct task *task,
 {
 	struct ske_thread *thread = &task->thread;
 	bool was_preempted = thread->state == SKE_QUEUED;
-	struct ske_switch_info turn;
+	struct ske_switch_info info;
 
 	if (!task_is_known(replay, task) || thread->state == SKE_RUNNING) {
-		replay->lender.counters[SKE_LOST_WAITS] += task->is_live;
+		replay->shared.counters[SKE_LOST_WAITS] += task->is_live;
 		begin_running(replay, cpu, task, last.tier);
 		return;
 	}
@@ -134,14 +134,14 @@ static void switch_in(struct replay *replay, struct cpu *cpu, struct task *task,
 	if (thread->partial)
 		thread->cpu = cpu->engine.id;
 	task_mark_busy(replay, task);
-	turn = ske_switch_in(&cpu->engine, thread, last.tier, replay->now_ns);
-	if (turn.queued_ns >= SKETCH_QUEUE_MIN_NS)
-		survey_queue(replay, cpu, task, (struct ske_queue_evidence){
-			.from = replay->now_ns - turn.queued_ns, .until = replay->now_ns,
-			.last = last, .moved = was_preempted && turn.last_cpu != thread->cpu });
+	info = ske_switch_in(&cpu->engine, thread, last.tier, replay->now_ns);
+	if (info.queued_ns >= SKETCH_QUEUE_MIN_NS)
+		explain_queueing(replay, cpu, task, (struct ske_queue_evidence){
+			.from = replay->now_ns - info.queued_ns, .until = replay->now_ns,
+			.last = last, .moved = was_preempted && info.last_cpu != thread->cpu });
 }
 
-void play_switch(struct replay *replay, struct cpu *cpu, const struct foreign *event)
+void play_switch(struct replay *replay, struct cpu *cpu, const struct raw_event *event)
 {
 	__u32 tid = event->args[0];
 	struct ske_runner last;
@@ -151,7 +151,7 @@ void play_switch(struct replay *replay, struct cpu *cpu, const struct foreign *e
 		task_get(replay, cpu, tid_on(cpu), event->comms[0]);
 	if (tid)
 		task_get(replay, cpu, tid, event->comms[1]);
-	keep_event(replay, cpu, (struct event){
+	write_event(replay, cpu, (struct event){
 		.type = SKETCH_EV_SWITCH, .args = { tid, event->args[1], event->args[2] } });
 	last = switch_out(replay, cpu, event);
 	/* Looked up again: in a damaged recording, the one that has just died may come next. */
@@ -163,11 +163,11 @@ void play_switch(struct replay *replay, struct cpu *cpu, const struct foreign *e
 	occupy(replay, cpu, next);
 }
 
-/* A completion wakes its waiter at once. An older one was for somebody else. */
-#define DEVICE_MARK_NS	(2 * MSEC)
+/* A completion wakes its waiter at once. An older one was for another task. */
+#define COMPLETION_NS	(2 * MSEC)
 
 static enum context context_of(const struct replay *replay, const struct cpu *cpu,
-			       const struct foreign *event)
+			       const struct raw_event *event)
 {
 	if (cpu->in_timer || (cpu->is_known && !cpu->running))
 		return CONTEXT_INTERRUPT;
@@ -180,7 +180,7 @@ static enum context context_of(const struct replay *replay, const struct cpu *cp
 									    CONTEXT_UNKNOWN;
 }
 
-static bool calls_fit(const struct task *waker, const struct task *wakee)
+static bool syscalls_match(const struct task *waker, const struct task *wakee)
 {
 	const struct ske_op *from = &waker->thread.op, *to = &wakee->thread.op;
 
@@ -215,7 +215,7 @@ static void wake_by_unknown(struct replay *replay, struct ske_thread *wakee, uns
 }
 
 static void wake(struct replay *replay, struct cpu *cpu, struct task *wakee,
-		 const struct foreign *event)
+		 const struct raw_event *event)
 {
 	enum context context = context_of(replay, cpu, event);
 	unsigned int how = wakee->is_uninterruptible ? SKE_WAKE_UNINTERRUPTIBLE : 0;
@@ -223,7 +223,7 @@ static void wake(struct replay *replay, struct cpu *cpu, struct task *wakee,
 
 	if (how && wakee->is_reclaiming)
 		how |= SKE_WAKE_MEMSTALL;
-	if (how && cpu->device_ns && now - cpu->device_ns < DEVICE_MARK_NS && !cpu->in_timer)
+	if (how && cpu->device_ns && now - cpu->device_ns < COMPLETION_NS && !cpu->in_timer)
 		ske_wake_by_kernel(&wakee->thread, SKETCH_KIND_BLOCK, cpu->device,
 				   how | SKE_WAKE_IOWAIT, now);
 	else if (cpu->in_timer)
@@ -233,21 +233,21 @@ static void wake(struct replay *replay, struct cpu *cpu, struct task *wakee,
 	/* The kernel's threads are also woken on the way out of interrupts, which looks like a task. */
 	else if (context == CONTEXT_INTERRUPT || !cpu->running ||
 		 (wakee->is_kernel && !after_prefix(wakee->comm, "kworker")) ||
-		 (context == CONTEXT_UNKNOWN && !calls_fit(cpu->running, wakee)))
+		 (context == CONTEXT_UNKNOWN && !syscalls_match(cpu->running, wakee)))
 		wake_by_unknown(replay, &wakee->thread, how);
 	else
 		wake_by_task(replay, cpu, wakee, how);
 }
 
-void play_wakeup(struct replay *replay, struct cpu *cpu, const struct foreign *event)
+void play_wakeup(struct replay *replay, struct cpu *cpu, const struct raw_event *event)
 {
 	__u32 tid = event->args[0];
 	struct task *wakee;
 
-	if (!tid || (event->type == FOREIGN_WAKEUP && saw(replay, SKETCH_EV_WAKING)))
+	if (!tid || (event->type == RAW_WAKEUP && saw(replay, SKETCH_EV_WAKING)))
 		return;
 	wakee = task_get(replay, cpu, tid, event->comms[0]);
-	keep_event(replay, cpu, (struct event){ .type = SKETCH_EV_WAKING, .args = { tid } });
+	write_event(replay, cpu, (struct event){ .type = SKETCH_EV_WAKING, .args = { tid } });
 	if (wakee == cpu->running)
 		return;
 	if (!task_is_known(replay, wakee))

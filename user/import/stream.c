@@ -35,7 +35,7 @@ static void empty(struct stream *stream, struct chunk *chunk)
 	chunk->size = 0;
 }
 
-/* Events refer to the tiers and calls that records name. */
+/* Events refer to the tiers and syscalls that records name. */
 static int put_events(void *target, const struct chunk *chunk, struct error *error)
 {
 	struct stream *stream = target;
@@ -169,7 +169,7 @@ static void find_lacks(const struct replay *replay, bool lacks[LACKS])
 	bool has_waking = saw(replay, SKETCH_EV_WAKING);
 
 	lacks[LACK_SWITCHES] = !saw(replay, SKETCH_EV_SWITCH);
-	lacks[LACK_WAKEUPS] = !has_waking && !saw(replay, FOREIGN_WAKEUP);
+	lacks[LACK_WAKEUPS] = !has_waking && !saw(replay, RAW_WAKEUP);
 	lacks[LACK_WAKING] = !has_waking && !lacks[LACK_WAKEUPS];
 	lacks[LACK_CONTEXT] = !replay->saw_context && !(has_waking && sees_interrupts(replay));
 	lacks[LACK_SYSCALLS] = !saw(replay, SKETCH_EV_ENTER);
@@ -184,8 +184,8 @@ static void find_lacks(const struct replay *replay, bool lacks[LACKS])
 	lacks[LACK_CGROUPS] = true;
 }
 
-/* The stream passes none of the stitcher's tables of sums, so they may fold freely. */
-static bool is_of_sums(enum ske_counter counter)
+/* The stitcher's summary tables are not written, so their overflow loses nothing. */
+static bool is_table_counter(enum ske_counter counter)
 {
 	return counter == SKE_FOLDED_EDGES || counter == SKE_FOLDED_SHAPES ||
 	       counter == SKE_FOLDED_EVENTS || counter == SKE_FOLDED_EXEMPLARS;
@@ -193,7 +193,7 @@ static bool is_of_sums(enum ske_counter counter)
 
 static __u64 engine_total(const struct replay *replay, enum ske_counter counter)
 {
-	__u64 total = replay->lender.counters[counter] + replay->stitcher->counters[counter];
+	__u64 total = replay->shared.counters[counter] + replay->stitcher->counters[counter];
 
 	for (__u32 id = 0; id < replay->hello.cpus; id++)
 		total += replay->cpus[id] ? replay->cpus[id]->engine.counters[counter] : 0;
@@ -211,13 +211,13 @@ void write_counters(struct replay *replay)
 	static const char *const names[REPLAY_COUNTERS] = {
 		[LOST_EVENTS] = "lost_events", [LOST_GAPS] = "lost_gaps",
 		[LOST_SWITCHES] = "lost_switches", [LOST_BUFFERS] = "lost_buffers",
-		[FOLDED_CALLS] = "folded_calls", [CAPPED_ORDER] = "capped_order",
+		[FOLDED_SYSCALLS] = "folded_calls", [CAPPED_ORDER] = "capped_order",
 		[CAPPED_TEXT] = "capped_text",
 	};
 	bool is_start = !replay->summary->events, lacks[LACKS];
 
 	for (enum ske_counter counter = SKE_SLICES; counter < SKE_COUNTERS; counter++)
-		if (!is_of_sums(counter))
+		if (!is_table_counter(counter))
 			write_counter(replay, ske_counter_name(counter), engine_total(replay, counter));
 	write_counter(replay, ske_counter_name(SKE_EVENTS), replay->summary->events);
 	for (enum replay_counter counter = 0; counter < REPLAY_COUNTERS; counter++)
@@ -230,7 +230,7 @@ void write_counters(struct replay *replay)
 	stream_flush(&replay->stream);
 }
 
-/* Once they have stopped. Each gets both of its readings now, as some were met late. */
+/* Call at the end. Each CPU gets both of its readings then, since some appear late. */
 void write_cpus(struct replay *replay)
 {
 	for (__u32 id = 0; id < replay->hello.cpus; id++) {

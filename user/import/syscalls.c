@@ -34,7 +34,7 @@ static __u32 token_of(const char *arch)
 	return LIB(seccomp_arch_resolve_name)(arch);
 }
 
-int numbers_check_arch(const char *arch, struct error *error)
+int check_arch(const char *arch, struct error *error)
 {
 	if (library_load("libseccomp.so.2", "seccomp_arch_resolve_name", PURPOSE, error))
 		return -1;
@@ -49,14 +49,14 @@ static char *look_up(const char *arch, int number)
 {
 	struct error ignored;
 
-	if (numbers_check_arch(arch, &ignored))
+	if (check_arch(arch, &ignored))
 		return NULL;
 	return LIB(seccomp_syscall_resolve_num_arch)(token_of(arch), number);
 }
 
 #else
 
-int numbers_check_arch(const char *arch, struct error *error)
+int check_arch(const char *arch, struct error *error)
 {
 	return library_left_out("libseccomp", PURPOSE, error);
 }
@@ -68,18 +68,18 @@ static char *look_up(const char *arch, int number)
 
 #endif
 
-static void numbers_name(const char *arch, int number, char name[FOREIGN_NAME_LEN])
+static void name_of_number(const char *arch, int number, char name[RAW_NAME_LEN])
 {
 	char *found = look_up(arch, number);
 
 	if (found)
-		copy_name(name, FOREIGN_NAME_LEN, found, strlen(found));
+		copy_name(name, RAW_NAME_LEN, found, strlen(found));
 	else
-		snprintf(name, FOREIGN_NAME_LEN, "syscall_%d", number);
+		snprintf(name, RAW_NAME_LEN, "syscall_%d", number);
 	free(found);
 }
 
-#define UNKNOWN_CALL	"unknown_syscall"
+#define UNKNOWN_SYSCALL	"unknown_syscall"
 #define LOCK_PI2	13
 #define SETLKW64	14
 #define MAX_ERRNO	4095
@@ -123,20 +123,20 @@ void name_kernel_events(struct replay *replay)
 		[SKE_EVENT_OTHER] = "[other]", [SKE_EVENT_SWITCH] = "switch",
 		[SKE_EVENT_PREEMPT] = "preempt", [SKE_EVENT_MIGRATION] = "migration",
 		[SKE_EVENT_FAULT] = "fault", [SKE_EVENT_SIGNAL] = "signal",
-		[SKE_EVENT_UNKNOWN_SYSCALL] = UNKNOWN_CALL,
+		[SKE_EVENT_UNKNOWN_SYSCALL] = UNKNOWN_SYSCALL,
 	};
 
 	for (__u32 id = SKE_EVENT_OTHER; id < SKE_FIRST_SYSCALL_EVENT; id++)
 		name_event(replay, id, names[id]);
 }
 
-/* Named events go by the kernel's function, which is not always called as the call is. */
+/* Events are named after the kernel's function, whose name may differ from the syscall's. */
 static const char *usual_name(const char *name)
 {
 	static const char *const others[][2] = {
 		{ "newstat", "stat" }, { "newlstat", "lstat" }, { "newfstat", "fstat" },
 		{ "newuname", "uname" }, { "sendfile64", "sendfile" }, { "umount", "umount2" },
-		{ "unknown", UNKNOWN_CALL }, { "", UNKNOWN_CALL },
+		{ "unknown", UNKNOWN_SYSCALL }, { "", UNKNOWN_SYSCALL },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
@@ -145,41 +145,41 @@ static const char *usual_name(const char *name)
 	return name;
 }
 
-static void describe_call(struct call *call, const char *name)
+static void describe_syscall(struct syscall *syscall, const char *name)
 {
 	const struct ske_syscall_group *group = ske_syscall_group(name);
-	char word[FOREIGN_NAME_LEN + 2];
+	char word[RAW_NAME_LEN + 2];
 
-	call->has_id = group && group->has_id;
-	call->size = group ? group->size : 0;
+	syscall->has_id = group && group->has_id;
+	syscall->size = group ? group->size : 0;
 	snprintf(word, sizeof(word), " %s ", name);
 	for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
 		if (strstr(families[i].names, word)) {
-			call->op = families[i].op;
-			call->test = families[i].test;
+			syscall->op = families[i].op;
+			syscall->test = families[i].test;
 		}
 	}
 }
 
-static const struct call *call_named(struct replay *replay, const char *name)
+static const struct syscall *syscall_named(struct replay *replay, const char *name)
 {
-	static const struct call unknown = { .event = SKE_EVENT_UNKNOWN_SYSCALL };
-	__u32 id = SKE_FIRST_SYSCALL_EVENT + replay->calls.count;
-	struct call *call;
+	static const struct syscall unknown = { .event = SKE_EVENT_UNKNOWN_SYSCALL };
+	__u32 id = SKE_FIRST_SYSCALL_EVENT + replay->syscalls.count;
+	struct syscall *syscall;
 
 	name = usual_name(name);
-	call = map_find(&replay->calls, text_key(name));
-	if (call || !strcmp(name, UNKNOWN_CALL))
-		return call ?: &unknown;
+	syscall = map_find(&replay->syscalls, text_key(name));
+	if (syscall || !strcmp(name, UNKNOWN_SYSCALL))
+		return syscall ?: &unknown;
 	if (id >> SKETCH_EVENT_BITS) {
-		replay->counters[FOLDED_CALLS]++;
+		replay->counters[FOLDED_SYSCALLS]++;
 		return &unknown;
 	}
-	call = map_get(&replay->calls, text_key(name), sizeof(*call));
-	call->event = id;
-	describe_call(call, name);
+	syscall = map_get(&replay->syscalls, text_key(name), sizeof(*syscall));
+	syscall->event = id;
+	describe_syscall(syscall, name);
 	name_event(replay, id, name);
-	return call;
+	return syscall;
 }
 
 static const char *arch_of(struct replay *replay)
@@ -187,22 +187,22 @@ static const char *arch_of(struct replay *replay)
 	struct error ignored;
 	struct utsname own;
 
-	if (replay->hello.arch[0] && !numbers_check_arch(replay->hello.arch, &ignored))
+	if (replay->hello.arch[0] && !check_arch(replay->hello.arch, &ignored))
 		return replay->hello.arch;
 	uname(&own);
 	copy_name(replay->assumed_arch, sizeof(replay->assumed_arch), own.machine, sizeof(own.machine));
 	return replay->hello.arch[0] ? replay->hello.arch : replay->assumed_arch;
 }
 
-static const struct call *call_of(struct replay *replay, const struct foreign *event)
+static const struct syscall *syscall_of(struct replay *replay, const struct raw_event *event)
 {
-	char name[FOREIGN_NAME_LEN];
+	char name[RAW_NAME_LEN];
 
-	if (event->call[0] || (__u64)event->number >= MAX_CALL_NUMBER)
-		return call_named(replay, event->call);
+	if (event->syscall[0] || (__u64)event->number >= MAX_SYSCALL_NUMBER)
+		return syscall_named(replay, event->syscall);
 	if (!replay->numbered[event->number]) {
-		numbers_name(arch_of(replay), event->number, name);
-		replay->numbered[event->number] = call_named(replay, name);
+		name_of_number(arch_of(replay), event->number, name);
+		replay->numbered[event->number] = syscall_named(replay, name);
 	}
 	return replay->numbered[event->number];
 }
@@ -235,29 +235,29 @@ static void enter_futex(struct replay *replay, struct cpu *cpu, struct ske_threa
 	}
 }
 
-static void begin_call(struct replay *replay, struct cpu *cpu, const struct call *call,
-		       const __s64 *args)
+static void begin_syscall(struct replay *replay, struct cpu *cpu, const struct syscall *syscall,
+			  const __s64 *args)
 {
 	struct task *task = cpu->running;
 	struct ske_op *op = &task->thread.op;
 	__u32 second = args[1];
 
-	*op = (struct ske_op){ .type = call->op };
-	if (call->op == SKE_OP_CHILD)
+	*op = (struct ske_op){ .type = syscall->op };
+	if (syscall->op == SKE_OP_CHILD)
 		op->in.kind = SKETCH_KIND_EXIT;
-	else if (call->test == TEST_FUTEX)
+	else if (syscall->test == TEST_FUTEX)
 		enter_futex(replay, cpu, &task->thread, args);
-	else if ((call->test == TEST_POLL && !second) || (call->test == TEST_SELECT && !(__u32)args[0]))
+	else if ((syscall->test == TEST_POLL && !second) || (syscall->test == TEST_SELECT && !(__u32)args[0]))
 		op->type = SKE_OP_SLEEP;
-	else if (call->test == TEST_FCNTL &&
+	else if (syscall->test == TEST_FCNTL &&
 		 (second == F_SETLKW || second == SETLKW64 || second == F_OFD_SETLKW))
 		op->type = SKE_OP_FILE_LOCK;
-	else if (call->test == TEST_CLONE)
+	else if (syscall->test == TEST_CLONE)
 		task->clone_flags = args[0];
-	else if (call->test == TEST_EXIT)
+	else if (syscall->test == TEST_EXIT)
 		task->exit_status = (args[0] & 0xff) << 8;
-	task->call = call;
-	task->has_left_call = false;
+	task->syscall = syscall;
+	task->has_left_syscall = false;
 }
 
 /* Such a call is counted as it returns, in the slice that it may have opened. */
@@ -267,9 +267,9 @@ static bool takes_work(const struct ske_thread *thread)
 }
 
 /* With both raw_syscalls and the named events, each entry and exit comes twice in a row. */
-static bool is_repeat(struct task *task, const struct foreign *event, bool same_place)
+static bool is_repeat(struct task *task, const struct raw_event *event, bool same_place)
 {
-	bool is_numbered = !event->call[0] && after_prefix(event->name, "sys_");
+	bool is_numbered = !event->syscall[0] && after_prefix(event->name, "sys_");
 
 	if (same_place && task->was_numbered != is_numbered)
 		return true;
@@ -277,33 +277,33 @@ static bool is_repeat(struct task *task, const struct foreign *event, bool same_
 	return false;
 }
 
-void play_enter(struct replay *replay, struct cpu *cpu, const struct foreign *event)
+void play_enter(struct replay *replay, struct cpu *cpu, const struct raw_event *event)
 {
-	const struct call *call = call_of(replay, event);
+	const struct syscall *syscall = syscall_of(replay, event);
 	struct task *task = cpu->running;
 
-	if (task && is_repeat(task, event, task->call))
+	if (task && is_repeat(task, event, task->syscall))
 		return;
-	keep_event(replay, cpu, (struct event){
+	write_event(replay, cpu, (struct event){
 		.type = SKETCH_EV_ENTER,
-		.args = { call->event, call->has_id ? (int)event->args[0] : UNKNOWN,
-			  call->size ? event->args[call->size] : UNKNOWN } });
+		.args = { syscall->event, syscall->has_id ? (int)event->args[0] : UNKNOWN,
+			  syscall->size ? event->args[syscall->size] : UNKNOWN } });
 	if (!task)
 		return;
-	begin_call(replay, cpu, call, event->args);
+	begin_syscall(replay, cpu, syscall, event->args);
 	if (!takes_work(&task->thread))
-		ske_count(&cpu->engine, &task->thread, call->event);
+		ske_count(&cpu->engine, &task->thread, syscall->event);
 }
 
 /* A 32-bit kernel's errors are printed without their sign. */
-static __s64 result_of(const struct foreign *event)
+static __s64 result_of(const struct raw_event *event)
 {
 	__s64 result = event->args[0];
 
 	return result >= (__u32)-MAX_ERRNO && result <= (__u32)-1 ? (int)result : result;
 }
 
-static void end_call(struct replay *replay, struct cpu *cpu, const struct call *call)
+static void end_syscall(struct replay *replay, struct cpu *cpu, const struct syscall *syscall)
 {
 	struct task *task = cpu->running;
 	struct ske_thread *thread = &task->thread;
@@ -311,25 +311,25 @@ static void end_call(struct replay *replay, struct cpu *cpu, const struct call *
 	if (takes_work(thread)) {
 		if (ske_wait_has_outcome(thread))
 			ske_wait_end(&cpu->engine, thread, replay->now_ns);
-		ske_count(&cpu->engine, thread, call->event);
+		ske_count(&cpu->engine, thread, syscall->event);
 	}
 	thread->op.type = SKE_OP_NONE;
-	task->call = NULL;
-	task->has_left_call = true;
+	task->syscall = NULL;
+	task->has_left_syscall = true;
 }
 
-void play_exit(struct replay *replay, struct cpu *cpu, const struct foreign *event)
+void play_exit(struct replay *replay, struct cpu *cpu, const struct raw_event *event)
 {
 	struct task *task = cpu->running;
-	const struct call *call = call_of(replay, event);
+	const struct syscall *syscall = syscall_of(replay, event);
 
-	if (task && is_repeat(task, event, task->has_left_call))
+	if (task && is_repeat(task, event, task->has_left_syscall))
 		return;
 	/* Old LTTng names no exit, and rt_sigreturn leaves with no number. */
-	if (task && task->call && call->event == SKE_EVENT_UNKNOWN_SYSCALL)
-		call = task->call;
-	keep_event(replay, cpu, (struct event){
-		.type = SKETCH_EV_EXIT, .args = { call->event, result_of(event) } });
+	if (task && task->syscall && syscall->event == SKE_EVENT_UNKNOWN_SYSCALL)
+		syscall = task->syscall;
+	write_event(replay, cpu, (struct event){
+		.type = SKETCH_EV_EXIT, .args = { syscall->event, result_of(event) } });
 	if (task)
-		end_call(replay, cpu, call);
+		end_syscall(replay, cpu, syscall);
 }

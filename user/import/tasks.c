@@ -66,8 +66,8 @@ static void task_name(struct task *task, const char *comm)
 	task->has_own_name = false;
 }
 
-/* After a change of its names or ids. */
-void task_announce(struct replay *replay, const struct cpu *cpu, struct task *task)
+/* Set its tier, and write its names and ids. Call it whenever they change. */
+void task_publish(struct replay *replay, const struct cpu *cpu, struct task *task)
 {
 	struct ske_thread *thread = &task->thread;
 	char name[SKETCH_NAME_LEN] = "[unknown]";
@@ -77,8 +77,8 @@ void task_announce(struct replay *replay, const struct cpu *cpu, struct task *ta
 	if (!task->has_own_name)
 		ske_strip_index(name, task->is_kernel);
 	thread->ctx.tier = stream_tier(&replay->stream, name, task->is_kernel);
-	replay->lender.counters[SKE_FOLDED_TIERS] += thread->ctx.tier == SKETCH_TIER_OTHER;
-	keep_event(replay, cpu, (struct event){
+	replay->shared.counters[SKE_FOLDED_TIERS] += thread->ctx.tier == SKETCH_TIER_OTHER;
+	write_event(replay, cpu, (struct event){
 		.type = SKETCH_EV_THREAD, .args = { thread->tid, thread->tgid, thread->ctx.tier },
 		.data = task->comm, .size = strlen(task->comm) });
 }
@@ -92,7 +92,7 @@ struct task *task_get(struct replay *replay, const struct cpu *cpu, __u32 tid, c
 		return task;
 	task = task ?: task_create(replay, tid);
 	task_name(task, comm);
-	task_announce(replay, cpu, task);
+	task_publish(replay, cpu, task);
 	return task;
 }
 
@@ -116,11 +116,11 @@ void task_suspend(struct replay *replay, struct task *task)
 	ske_list_remove(&task->busy);
 	ske_list_init(&task->busy);
 	if (cpu->running == task)
-		cpu_vacate(replay, cpu);
-	machine_stitch(replay, true);
+		cpu_forget_task(replay, cpu);
+	engine_stitch(replay, true);
 }
 
-/* Its account starts afresh, and nothing is made up about the time before. */
+/* Start its accounting afresh. Nothing is assumed about the time before. */
 void task_begin(struct replay *replay, struct cpu *cpu, struct task *task, enum ske_run_state state,
 		__u64 since)
 {
@@ -160,7 +160,7 @@ static void evict(struct replay *replay, struct task *task)
 	if (task->is_live && task->thread.state == SKE_RUNNING)
 		return;
 	task_remove(replay, task);
-	replay->lender.counters[SKE_FOLDED_THREADS]++;
+	replay->shared.counters[SKE_FOLDED_THREADS]++;
 }
 
 /* Between events. A full table forgets every task that is on no CPU. */
@@ -187,7 +187,7 @@ static void find_process(struct task *child, const struct task *parent, __s64 tg
 	}
 }
 
-void play_fork(struct replay *replay, struct cpu *cpu, const struct foreign *event)
+void play_fork(struct replay *replay, struct cpu *cpu, const struct raw_event *event)
 {
 	struct task *parent = cpu->running, *child;
 	__u32 tid = event->args[0];
@@ -197,14 +197,14 @@ void play_fork(struct replay *replay, struct cpu *cpu, const struct foreign *eve
 	child = task_create(replay, tid);
 	task_name(child, event->comms[0]);
 	find_process(child, parent, event->args[1]);
-	keep_event(replay, cpu, (struct event){
+	write_event(replay, cpu, (struct event){
 		.type = SKETCH_EV_FORK, .args = { tid, child->thread.tgid } });
 	if (parent) {
 		child->is_kernel = parent->is_kernel;
 		child->has_own_name = parent->has_own_name;
 		parent->clone_flags = UNKNOWN;
 	}
-	task_announce(replay, cpu, child);
+	task_publish(replay, cpu, child);
 	task_begin(replay, cpu, child, SKE_NEW, replay->now_ns);
 	child->thread.wakeup.kind = SKETCH_KIND_FORK;
 	if (parent)
@@ -213,7 +213,7 @@ void play_fork(struct replay *replay, struct cpu *cpu, const struct foreign *eve
 }
 
 /* If its fork was not recorded, this tells when a new task began to queue. */
-void play_first_wakeup(struct replay *replay, struct cpu *cpu, const struct foreign *event)
+void play_first_wakeup(struct replay *replay, struct cpu *cpu, const struct raw_event *event)
 {
 	__u32 tid = event->args[0];
 	struct task *task;
@@ -225,13 +225,13 @@ void play_first_wakeup(struct replay *replay, struct cpu *cpu, const struct fore
 	task->thread.wakeup.kind = SKETCH_KIND_FORK;
 }
 
-void play_exec(struct replay *replay, struct cpu *cpu, const struct foreign *event)
+void play_exec(struct replay *replay, struct cpu *cpu, const struct raw_event *event)
 {
 	const char *slash = memrchr(event->text, '/', event->size);
 	const char *name = slash ? slash + 1 : event->text;
 	struct task *task = cpu->running;
 
-	keep_event(replay, cpu, (struct event){
+	write_event(replay, cpu, (struct event){
 		.type = SKETCH_EV_EXEC, .args = { event->args[0] },
 		.data = event->text, .size = event->size });
 	if (!task)
@@ -241,10 +241,10 @@ void play_exec(struct replay *replay, struct cpu *cpu, const struct foreign *eve
 	task->has_own_name = true;
 	task->has_tgid = true;
 	task->thread.tgid = task->thread.tid;
-	task_announce(replay, cpu, task);
+	task_publish(replay, cpu, task);
 }
 
-void play_listed_task(struct replay *replay, struct cpu *cpu, const struct foreign *event)
+void play_statedump(struct replay *replay, struct cpu *cpu, const struct raw_event *event)
 {
 	__u32 tid = event->args[0];
 	struct task *task;
@@ -256,6 +256,6 @@ void play_listed_task(struct replay *replay, struct cpu *cpu, const struct forei
 		task_name(task, event->comms[0]);
 	task->is_kernel |= event->args[2] == LTTNG_KERNEL_THREAD;
 	find_process(task, NULL, event->args[1]);
-	task_announce(replay, cpu, task);
+	task_publish(replay, cpu, task);
 	replay->saw_tgid = true;
 }

@@ -16,7 +16,7 @@
 #define TEXT_MAX_LINE	8192
 
 enum line_type {
-	LINE_EVENT,	/* or anything else that is fed on, FOREIGN_UNREADABLE included */
+	LINE_EVENT,	/* or anything else that is passed on, RAW_UNREADABLE included */
 	LINE_NOTHING,	/* a comment, a heading, or a further line of an event */
 	LINE_TICKS,	/* an event of a clock that does not count time */
 };
@@ -34,7 +34,7 @@ enum line_type {
  *
  * Returns whether the whole of @text fits. If not, @event may have been changed all the same.
  */
-static bool pattern_match(const char *pattern, const char *text, struct foreign *event);
+static bool pattern_match(const char *pattern, const char *text, struct raw_event *event);
 
 /* Moves *@text past a number of 64 bits. In any @base, "0x" begins a hexadecimal one. */
 static bool scan_number(const char **text, unsigned int base, __s64 *value)
@@ -87,7 +87,7 @@ static bool scan_value(char letter, const char **text, __s64 *value)
 }
 
 /* @pattern is at the letter of a %c, %t or %*. */
-static bool match_text(const char *pattern, const char *text, struct foreign *event)
+static bool match_text(const char *pattern, const char *text, struct raw_event *event)
 {
 	const char *rest = pattern + 1 + (*pattern == 'c');
 	size_t most = *pattern == 'c' ? strnlen(text, MAX_COMM) : strlen(text);
@@ -99,13 +99,13 @@ static bool match_text(const char *pattern, const char *text, struct foreign *ev
 		if (*pattern == 'c')
 			copy_name(event->comms[pattern[1] - '0'], SKETCH_NAME_LEN, text, length);
 		else if (*pattern == 't')
-			foreign_set_text(event, text, length);
+			raw_event_set_text(event, text, length);
 		return true;
 	}
 	return false;
 }
 
-static bool pattern_match(const char *pattern, const char *text, struct foreign *event)
+static bool pattern_match(const char *pattern, const char *text, struct raw_event *event)
 {
 	for (; *pattern; pattern++) {
 		if (*pattern == '%' && strchr("ct*", pattern[1]))
@@ -124,9 +124,9 @@ static bool pattern_match(const char *pattern, const char *text, struct foreign 
 }
 
 /* "fd: 3, buf: 0x7ffd10, count: 400", all in hexadecimal. */
-static void scan_arguments(const char *text, struct foreign *event)
+static void scan_arguments(const char *text, struct raw_event *event)
 {
-	for (unsigned int i = 0; i < FOREIGN_ARGS && (text = strstr(text, ": ")); i++) {
+	for (unsigned int i = 0; i < RAW_ARGS && (text = strstr(text, ": ")); i++) {
 		text += 2;
 		scan_number(&text, 16, &event->args[i]);
 	}
@@ -142,7 +142,7 @@ static void scan_field(const char *text, const char *label, __s64 *value)
 }
 
 /* trace-cmd's plugin: "op=FUTEX_WAIT|FUTEX_PRIVATE_FLAG uaddr=0x55d0 val=0x00000002 ..." */
-static void scan_futex(const char *text, struct foreign *event)
+static void scan_futex(const char *text, struct raw_event *event)
 {
 	static const char *const commands[] = {
 		"WAIT", "WAKE", "FD", "REQUEUE", "CMP_REQUEUE", "WAKE_OP", "LOCK_PI", "UNLOCK_PI",
@@ -158,22 +158,22 @@ static void scan_futex(const char *text, struct foreign *event)
 	scan_field(text, " uaddr2=", &event->args[4]);
 }
 
-static unsigned int parse_raw_call(bool enters, const char *text, struct foreign *event)
+static unsigned int parse_raw_syscall(bool enters, const char *text, struct raw_event *event)
 {
 	text = after_prefix(text, "NR ");
 	if (!text || !scan_number(&text, 10, &event->number))
-		return FOREIGN_UNREADABLE;
+		return RAW_UNREADABLE;
 	if (!pattern_match(enters ? " (%x0, %x1, %x2, %x3, %x4, %x5)" : " = %d0", text, event))
-		return FOREIGN_UNREADABLE;
+		return RAW_UNREADABLE;
 	return enters ? SKETCH_EV_ENTER : SKETCH_EV_EXIT;
 }
 
-static unsigned int parse_named_call(bool enters, const char *call, const char *text,
-				     struct foreign *event)
+static unsigned int parse_named_syscall(bool enters, const char *syscall, const char *text,
+					struct raw_event *event)
 {
-	copy_name(event->call, sizeof(event->call), call, strlen(call));
+	copy_name(event->syscall, sizeof(event->syscall), syscall, strlen(syscall));
 	if (!enters)
-		return pattern_match("%x0", text, event) ? SKETCH_EV_EXIT : FOREIGN_UNREADABLE;
+		return pattern_match("%x0", text, event) ? SKETCH_EV_EXIT : RAW_UNREADABLE;
 	if (after_prefix(text, "op=FUTEX_"))
 		scan_futex(after_prefix(text, "op=FUTEX_"), event);
 	else
@@ -182,54 +182,56 @@ static unsigned int parse_named_call(bool enters, const char *call, const char *
 }
 
 /* ftrace's own: "sys_read(fd: 3, ...)" and "sys_read -> 0x400". */
-static unsigned int parse_bare_call(const char *call, const char *text, struct foreign *event)
+static unsigned int parse_bare_syscall(const char *syscall, const char *text,
+				       struct raw_event *event)
 {
 	if (*text == '(' && text[strlen(text) - 1] == ')')
-		return parse_named_call(true, call, text, event);
+		return parse_named_syscall(true, syscall, text, event);
 	text = after_prefix(text, " -> ");
-	return text ? parse_named_call(false, call, text, event) : FOREIGN_UNREADABLE;
+	return text ? parse_named_syscall(false, syscall, text, event) : RAW_UNREADABLE;
 }
 
-static unsigned int parse_kind(const struct kind *kind, const char *text, struct foreign *event)
+static unsigned int parse_format(const struct event_format *format, const char *text,
+				 struct raw_event *event)
 {
-	for (unsigned int i = 0; i < KIND_FORMATS && kind->formats[i]; i++) {
-		if (!pattern_match(kind->formats[i], text, event))
+	for (unsigned int i = 0; i < MAX_PATTERNS && format->patterns[i]; i++) {
+		if (!pattern_match(format->patterns[i], text, event))
 			continue;
-		if (kind->adjust)
-			kind->adjust(event);
-		return kind->type;
+		if (format->adjust)
+			format->adjust(event);
+		return format->type;
 	}
-	return FOREIGN_UNREADABLE;
+	return RAW_UNREADABLE;
 }
 
-static unsigned int parse_named(const char *name, const char *text, struct foreign *event)
+static unsigned int parse_named(const char *name, const char *text, struct raw_event *event)
 {
 	const char *entered = after_prefix(name, "sys_enter"), *left = after_prefix(name, "sys_exit");
-	const char *call = entered ?: left;
-	const struct kind *kind;
+	const char *syscall = entered ?: left;
+	const struct event_format *format;
 
-	if (call && *call)
-		return parse_named_call(entered, call + 1, text, event);
-	if (call)
-		return parse_raw_call(entered, text, event);
-	kind = kind_find(name);
-	return kind ? parse_kind(kind, text, event) : FOREIGN_UNUSED;
+	if (syscall && *syscall)
+		return parse_named_syscall(entered, syscall + 1, text, event);
+	if (syscall)
+		return parse_raw_syscall(entered, text, event);
+	format = format_find(name);
+	return format ? parse_format(format, text, event) : RAW_UNUSED;
 }
 
 /* What follows the time: the event's name and arguments. Syscalls come in five spellings. */
-static void line_parse_body(const char *body, struct foreign *event)
+static void parse_body(const char *body, struct raw_event *event)
 {
 	size_t length = strcspn(body, ":( ");
-	const char *rest = body + length, *call;
+	const char *rest = body + length, *syscall;
 
 	copy_name(event->name, sizeof(event->name), body, length);
-	call = after_prefix(event->name, "sys_");
+	syscall = after_prefix(event->name, "sys_");
 	if (*rest == ':')
 		event->type = parse_named(event->name, rest + 1 + strspn(rest + 1, " \t"), event);
-	else if (call)
-		event->type = parse_bare_call(call, rest, event);
+	else if (syscall)
+		event->type = parse_bare_syscall(syscall, rest, event);
 	else	/* "vfs_read <-ksys_read" or "<stack trace>", unless it is a name cut short */
-		event->type = *rest == ' ' ? FOREIGN_UNUSED : FOREIGN_UNREADABLE;
+		event->type = *rest == ' ' ? RAW_UNUSED : RAW_UNREADABLE;
 }
 
 /*
@@ -282,7 +284,7 @@ static bool scan_cpu(const char **text, __u32 *cpu)
 }
 
 /* The flags differ in number and order between kernels, but no other uses these letters. */
-static void scan_flags(const char **text, struct foreign *event)
+static void scan_flags(const char **text, struct raw_event *event)
 {
 	size_t length = strcspn(*text, " \t");
 
@@ -317,7 +319,7 @@ static enum line_type scan_time(const char **text, __u64 *ns)
 }
 
 /* *@text is after the dash that may end the task's name. */
-static enum line_type scan_columns(const char **text, struct foreign *event)
+static enum line_type scan_columns(const char **text, struct raw_event *event)
 {
 	event->tgid = EVENT_NO_TID;
 	event->context = CONTEXT_UNKNOWN;
@@ -334,7 +336,7 @@ static enum line_type scan_columns(const char **text, struct foreign *event)
 	return scan_time(text, &event->time_ns);
 }
 
-static enum line_type parse_event(const char *line, struct foreign *event)
+static enum line_type parse_event(const char *line, struct raw_event *event)
 {
 	const char *end = line + strnlen(line, MAX_TASK_COLUMN), *dash;
 
@@ -347,13 +349,13 @@ static enum line_type parse_event(const char *line, struct foreign *event)
 		if (!after_prefix(line, "<...>"))
 			copy_name(event->comm, sizeof(event->comm), line, dash - line);
 		if (type == LINE_EVENT)
-			line_parse_body(skip_spaces(text), event);
+			parse_body(skip_spaces(text), event);
 		return type;
 	}
 	return LINE_NOTHING;
 }
 
-static bool parse_gap(const char *line, struct foreign *event)
+static bool parse_gap(const char *line, struct raw_event *event)
 {
 	static const char *const patterns[] = {
 		"CPU:%d1 [LOST %d0 EVENTS]", "CPU:%d1 [%d0 EVENTS DROPPED]",
@@ -372,9 +374,9 @@ static bool parse_gap(const char *line, struct foreign *event)
 	return false;
 }
 
-static bool parse_heading(const char *line, struct foreign *event)
+static bool parse_heading(const char *line, struct raw_event *event)
 {
-	event->type = FOREIGN_MACHINE;
+	event->type = RAW_SYSTEM_INFO;
 	if (pattern_match("# entries-in-buffer/entries-written: %d3/%d1 #P:%d0", line, event)) {
 		event->args[1] = span(event->args[3], event->args[1]);
 		return true;
@@ -383,7 +385,7 @@ static bool parse_heading(const char *line, struct foreign *event)
 	return pattern_match("cpus=%d0", line, event);
 }
 
-static bool says_nothing(const char *line)
+static bool is_comment(const char *line)
 {
 	static const char *const starts[] = { "#", "=> ", "version = ", "TRACE:" };
 
@@ -394,7 +396,7 @@ static bool says_nothing(const char *line)
 }
 
 /* @line has no spaces at its end. @event is newly initialised. */
-static enum line_type line_parse(const char *line, struct foreign *event)
+static enum line_type parse_line(const char *line, struct raw_event *event)
 {
 	enum line_type type;
 
@@ -402,11 +404,11 @@ static enum line_type line_parse(const char *line, struct foreign *event)
 	type = parse_event(line, event);
 	if (type != LINE_NOTHING)
 		return type;
-	foreign_init(event, FOREIGN_UNREADABLE, event->position);
+	raw_event_init(event, RAW_UNREADABLE, event->position);
 	if (parse_gap(line, event) || parse_heading(line, event))
 		return LINE_EVENT;
-	event->type = FOREIGN_UNREADABLE;
-	return says_nothing(line) ? LINE_NOTHING : LINE_EVENT;
+	event->type = RAW_UNREADABLE;
+	return is_comment(line) ? LINE_NOTHING : LINE_EVENT;
 }
 
 #define PACKED		"is compressed; unpack it first, or pipe its text to 'sketch import /dev/stdin'"
@@ -447,7 +449,7 @@ static bool read_line(FILE *file, struct line *line)
 	while ((byte = getc_unlocked(file)) != EOF && byte != '\n') {
 		line->is_garbled |= !byte || length == TEXT_MAX_LINE;
 		if (length == TEXT_MAX_LINE && !byte)
-			break;	/* lest a file of zeroes be one line with no end */
+			break;	/* or a file of zeroes is one endless line */
 		if (length < TEXT_MAX_LINE)
 			line->text[length++] = byte;
 	}
@@ -460,9 +462,9 @@ static bool read_line(FILE *file, struct line *line)
 	return true;
 }
 
-int read_text(FILE *file, const char *path, struct feed feed, struct error *error)
+int read_text(FILE *file, const char *path, struct event_sink events, struct error *error)
 {
-	struct foreign event;
+	struct raw_event event;
 	struct line line;
 
 	for (__u64 number = 1; read_line(file, &line); number++) {
@@ -471,20 +473,20 @@ int read_text(FILE *file, const char *path, struct feed feed, struct error *erro
 
 		if (number == 1 && refuse_by_magic(text, path, error))
 			return -1;
-		foreign_init(&event, FOREIGN_UNREADABLE, number);
-		type = line.is_garbled ? LINE_EVENT : line_parse(text, &event);
+		raw_event_init(&event, RAW_UNREADABLE, number);
+		type = line.is_garbled ? LINE_EVENT : parse_line(text, &event);
 		if (type == LINE_TICKS)
 			return fail(error, STATUS_INPUT,
 				    "%s, line %llu: the clock counts ticks, not time; record with the trace clock local, global or mono",
 				    path, number);
 		if (type == LINE_NOTHING)
 			continue;
-		if (feed.put(feed.target, &event, error))
+		if (events.put(events.target, &event, error))
 			return -1;
-		if (line.is_ended || event.type == FOREIGN_UNREADABLE)
+		if (line.is_ended || event.type == RAW_UNREADABLE)
 			continue;
-		foreign_init(&event, FOREIGN_UNENDED, number);
-		if (feed.put(feed.target, &event, error))
+		raw_event_init(&event, RAW_NO_NEWLINE, number);
+		if (events.put(events.target, &event, error))
 			return -1;
 	}
 	return ferror(file) ? fail_errno(error, "read", path) : 0;
