@@ -52,7 +52,7 @@ static void check_end(struct check *check, int result, const struct error *error
 		assert(capture_lacks(check->capture, LACK_MASKS));
 		assert(check->last_ns <= check->capture->last_ns);
 	}
-	summary_free(&check->summary);
+	hashmap_free(&check->summary.kinds);
 	capture_free(check->capture);
 }
 

@@ -2,6 +2,7 @@
 #include "capture/writer.h"
 #include "import/import.h"
 #include "lib/file.h"
+#include "lib/json.h"
 #include "lib/options.h"
 #include "lib/util.h"
 
@@ -55,8 +56,7 @@ static int write_capture(struct importing *importing, struct error *error)
 		return -1;
 	importing->writer = writer_new(target.fd, target.path, error);
 	if (importing->writer) {
-		result = import_path(files.names[0], arch, sink,
-				     &importing->summary, error);
+		result = import_path(files.names[0], arch, sink, &importing->summary, error);
 		writer_free(importing->writer);
 	}
 	if (result)
@@ -81,11 +81,11 @@ static int run_import(struct error *error)
 	if (!result) {
 		warn(&importing.summary, files.names[0]);
 		if (json)
-			print_import_json(stdout, &importing.summary, importing.capture);
+			print_json(stdout, import_json(&importing.summary, importing.capture), false);
 		else
 			print_import_text(stdout, &importing.summary, importing.capture);
 	}
-	summary_free(&importing.summary);
+	hashmap_free(&importing.summary.kinds);
 	capture_free(importing.capture);
 	return result;
 }

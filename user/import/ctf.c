@@ -9,14 +9,14 @@
 #include <babeltrace2/babeltrace.h>
 #include <string.h>
 
-#include "lib/map.h"
+#include "lib/hashmap.h"
 #include "lib/util.h"
 
 /* LTTng's switches give priorities from the real-time ones' end. */
 #define PRIO_BASE	100
 
 struct stream {
-	struct key key;		/* its address */
+	const bt_stream *key;
 	__u32 cpu;
 };
 
@@ -24,7 +24,7 @@ struct ctf {
 	const char *path;
 	struct event_sink events;
 	struct error *error;
-	struct map streams;
+	HASHMAP(struct stream) streams;
 	__u64 nr_events;
 	int result;
 };
@@ -61,11 +61,6 @@ static const char *text_of(const void *source, const char *name, size_t *size)
 		return NULL;
 	*size = LIB(bt_field_string_get_length)(field);
 	return LIB(bt_field_string_get_value)(field);
-}
-
-static struct stream *stream_of(struct ctf *ctf, const bt_stream *stream)
-{
-	return map_get(&ctf->streams, (struct key){ .a = (uintptr_t)stream }, sizeof(struct stream));
 }
 
 static void put(struct ctf *ctf, const struct raw_event *event)
@@ -139,6 +134,7 @@ static void on_event(struct ctf *ctf, const bt_message *message)
 {
 	const bt_event *source = LIB(bt_message_event_borrow_event_const)(message);
 	const char *name = LIB(bt_event_class_get_name)(LIB(bt_event_borrow_class_const)(source));
+	const bt_stream *stream = LIB(bt_event_borrow_stream_const)(source);
 	const bt_clock_class *clock =
 		LIB(bt_message_event_borrow_stream_class_default_clock_class_const)(message);
 	struct raw_event event;
@@ -147,7 +143,7 @@ static void on_event(struct ctf *ctf, const bt_message *message)
 	if (name && clock) {
 		event.type = RAW_UNUSED;
 		event.time_ns = time_of(message, clock);
-		event.cpu = stream_of(ctf, LIB(bt_event_borrow_stream_const)(source))->cpu;
+		event.cpu = hashmap_get(&ctf->streams, stream)->cpu;
 		take_context(LIB(bt_event_borrow_common_context_field_const)(source), &event);
 		take_payload(LIB(bt_event_borrow_payload_field_const)(source), name, &event);
 	}
@@ -176,7 +172,7 @@ static void on_packet(struct ctf *ctf, const bt_packet *packet)
 				   ctf->path);
 		return;
 	}
-	stream_of(ctf, stream)->cpu = min((__u64)cpu, ~0U);
+	hashmap_get(&ctf->streams, stream)->cpu = min((__u64)cpu, ~0U);
 	raw_event_init(&event, RAW_SYSTEM_INFO, ctf->nr_events);
 	event.args[0] = min((__u64)cpu, ~0U) + 1;
 	raw_event_set_text(&event, release, strlen(release));
@@ -188,7 +184,7 @@ static void on_gap(struct ctf *ctf, const bt_stream *stream, uint64_t count)
 	struct raw_event event;
 
 	raw_event_init(&event, SKETCH_EV_LOST, ctf->nr_events);
-	event.cpu = stream_of(ctf, stream)->cpu;
+	event.cpu = hashmap_get(&ctf->streams, stream)->cpu;
 	event.args[0] = count;
 	put(ctf, &event);
 }

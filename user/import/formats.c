@@ -66,24 +66,14 @@ static void adjust_vector(struct raw_event *event)
 	raw_event_set_text(event, event->name, strlen(event->name) - strlen("_entry"));
 }
 
-static void first_is_0(struct raw_event *event)
+static void adjust_timer(struct raw_event *event)
 {
-	event->args[0] = 0;
+	event->args[0] = after_prefix(event->name, "hrtimer") != NULL;
 }
 
-static void first_is_1(struct raw_event *event)
+static void adjust_reclaim(struct raw_event *event)
 {
-	event->args[0] = 1;
-}
-
-static void second_is_0(struct raw_event *event)
-{
-	event->args[1] = 0;
-}
-
-static void second_is_1(struct raw_event *event)
-{
-	event->args[1] = 1;
+	event->args[1] = strstr(event->name, "memcg") != NULL;
 }
 
 /* ftrace spells the request's flags, and LTTng gives bits of which the lowest is for a write. */
@@ -106,7 +96,9 @@ static void adjust_completion(struct raw_event *event)
 #define BARE(name, type, adjust) { name, type, {}, {}, NULL, { "%*" }, adjust }
 #define ONE(name, type, field, adjust) \
 	{ name, type, { field }, {}, NULL, { "%*" field "=%d0%*" }, adjust }
-#define VECTOR(name) ONE(name, SKETCH_EV_IRQ_ENTRY, "vector", adjust_vector)
+#define VECTOR(name) \
+	ONE(name "_entry", SKETCH_EV_IRQ_ENTRY, "vector", adjust_vector), \
+	BARE(name "_exit", SKETCH_EV_IRQ_EXIT, NULL)
 
 /* The arguments begin as those of uapi/trace.h. */
 static const struct event_format formats[] = {
@@ -136,21 +128,16 @@ static const struct event_format formats[] = {
 	{ "irq_handler_entry", SKETCH_EV_IRQ_ENTRY, { "irq" }, {}, "name", { "irq=%d0 name=%t" },
 	  NULL },
 	BARE("irq_handler_exit", SKETCH_EV_IRQ_EXIT, NULL),
-	VECTOR("local_timer_entry"),
-	BARE("local_timer_exit", SKETCH_EV_IRQ_EXIT, NULL),
-	VECTOR("reschedule_entry"),
-	BARE("reschedule_exit", SKETCH_EV_IRQ_EXIT, NULL),
-	VECTOR("call_function_entry"),
-	BARE("call_function_exit", SKETCH_EV_IRQ_EXIT, NULL),
-	VECTOR("call_function_single_entry"),
-	BARE("call_function_single_exit", SKETCH_EV_IRQ_EXIT, NULL),
-	VECTOR("irq_work_entry"),
-	BARE("irq_work_exit", SKETCH_EV_IRQ_EXIT, NULL),
+	VECTOR("local_timer"),
+	VECTOR("reschedule"),
+	VECTOR("call_function"),
+	VECTOR("call_function_single"),
+	VECTOR("irq_work"),
 	ONE("softirq_entry", SKETCH_EV_SOFTIRQ_ENTRY, "vec", NULL),
 	ONE("softirq_exit", SKETCH_EV_SOFTIRQ_EXIT, "vec", NULL),
-	BARE("hrtimer_expire_entry", SKETCH_EV_TIMER, first_is_1),
+	BARE("hrtimer_expire_entry", SKETCH_EV_TIMER, adjust_timer),
 	BARE("hrtimer_expire_exit", RAW_TIMER_EXIT, NULL),
-	BARE("timer_expire_entry", SKETCH_EV_TIMER, first_is_0),
+	BARE("timer_expire_entry", SKETCH_EV_TIMER, adjust_timer),
 	BARE("timer_expire_exit", RAW_TIMER_EXIT, NULL),
 	/* The address is printed as a symbol if the kernel has one for it. */
 	{ "page_fault_user", SKETCH_EV_FAULT, { "address", "error_code" }, {}, NULL,
@@ -160,8 +147,8 @@ static const struct event_format formats[] = {
 	{ "block_rq_complete", SKETCH_EV_BLOCK_DONE, { "dev", "sector", "nr_sector", "error|errors" },
 	  {}, NULL, { "%b0 %c0 (%*) %d1 + %d2 [%d3]", "%b0 %c0 (%*) %d1 + %d2 %c1 [%d3]" },
 	  adjust_completion },
-	ONE("mm_vmscan_direct_reclaim_begin", SKETCH_EV_RECLAIM_BEGIN, "order", second_is_0),
-	ONE("mm_vmscan_memcg_reclaim_begin", SKETCH_EV_RECLAIM_BEGIN, "order", second_is_1),
+	ONE("mm_vmscan_direct_reclaim_begin", SKETCH_EV_RECLAIM_BEGIN, "order", adjust_reclaim),
+	ONE("mm_vmscan_memcg_reclaim_begin", SKETCH_EV_RECLAIM_BEGIN, "order", adjust_reclaim),
 	ONE("mm_vmscan_direct_reclaim_end", SKETCH_EV_RECLAIM_END, "nr_reclaimed", NULL),
 	ONE("mm_vmscan_memcg_reclaim_end", SKETCH_EV_RECLAIM_END, "nr_reclaimed", NULL),
 	{ "mm_vmscan_kswapd_wake", SKETCH_EV_KSWAPD_WAKE, { "nid", "order" }, {}, NULL,

@@ -19,42 +19,9 @@
 #include "import/import.h"
 #include "import/readers.h"
 #include "import/replay.h"
-#include "lib/map.h"
+#include "lib/hashmap.h"
 #include "lib/text.h"
 #include "lib/util.h"
-
-void summary_count(struct import_summary *summary, const struct raw_event *event)
-{
-	bool is_syscall = event->type == SKETCH_EV_ENTER || event->type == SKETCH_EV_EXIT;
-	const char *name = event->name;
-	struct kind_count *kind;
-
-	if (is_syscall && event->syscall[0])
-		name = event->type == SKETCH_EV_ENTER ? "sys_enter_*" : "sys_exit_*";
-	kind = map_find(&summary->kinds, text_key(name));
-	if (!kind) {
-		if (summary->kinds.count >= SUMMARY_KINDS)
-			name = "[other]";
-		kind = map_get(&summary->kinds, text_key(name), sizeof(*kind));
-		copy_name(kind->name, sizeof(kind->name), name, strlen(name));
-	}
-	kind->count++;
-	kind->is_used |= event->type != RAW_UNUSED;
-	summary->events++;
-	summary->unused += event->type == RAW_UNUSED;
-}
-
-void summary_note_unreadable(struct import_summary *summary, __u64 position)
-{
-	if (summary->unreadable < SUMMARY_PLACES)
-		summary->places[summary->unreadable] = position;
-	summary->unreadable++;
-}
-
-void summary_free(struct import_summary *summary)
-{
-	map_free(&summary->kinds);
-}
 
 #define STALL_SECONDS	20	/* of CPU time, with no event */
 #define REARM_EVENTS	4096

@@ -3,6 +3,7 @@
 #ifndef SKETCH_IMPORT_IMPORT_H
 #define SKETCH_IMPORT_IMPORT_H
 
+#include <jansson.h>
 #include <stdbool.h>
 #include <stdio.h>
 
@@ -10,7 +11,7 @@
 #include "capture/event.h"
 #include "capture/format.h"
 #include "lib/error.h"
-#include "lib/map.h"
+#include "lib/hashmap.h"
 #include "lib/text.h"
 #include "uapi/sketch.h"
 
@@ -68,29 +69,24 @@ struct event_sink {
 void raw_event_init(struct raw_event *event, unsigned int type, __u64 position);
 void raw_event_set_text(struct raw_event *event, const char *text, size_t size);
 
-#define SUMMARY_KINDS	4096
+#define SUMMARY_KINDS	4096	/* further ones count as "[other]" */
 #define SUMMARY_PLACES	5
 
 /* The events of one name. All entries to named system calls are "sys_enter_*". */
 struct kind_count {
-	struct key key;
-	char name[RAW_NAME_LEN];
+	const char *key;
 	__u64 count;
 	bool is_used;
 };
 
-/* Starts zeroed. */
+/* What an import made of its input. Starts zeroed. */
 struct import_summary {
 	const char *format, *unit;
 	__u64 events, unused;
-	struct map kinds;		/* past SUMMARY_KINDS, under "[other]" */
+	HASHMAP(struct kind_count) kinds;	/* once finished, the commonest first */
 	__u64 unreadable, places[SUMMARY_PLACES];	/* the first of them, in @unit */
 	__u64 unended;			/* the number of a last line with no end, or 0 */
 };
-
-void summary_count(struct import_summary *summary, const struct raw_event *event);
-void summary_note_unreadable(struct import_summary *summary, __u64 position);
-void summary_free(struct import_summary *summary);
 
 /* @arch is NULL unless the user gave one. */
 int import_path(const char *path, const char *arch, struct sink sink,
@@ -115,7 +111,6 @@ int replay_finish(struct replay *replay, struct error *error);
 /* What an import read, and what it lacks. @capture need only have the counters and the hello. */
 void print_import_text(FILE *out, const struct import_summary *summary,
 		       const struct capture *capture);
-void print_import_json(FILE *out, const struct import_summary *summary,
-		       const struct capture *capture);
+json_t *import_json(const struct import_summary *summary, const struct capture *capture);
 
 #endif

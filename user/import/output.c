@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* What an import read, and what the recording lacks. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,38 +9,19 @@
 
 #define LISTED_KINDS	5
 
-static int commonest_first(const void *left, const void *right)
-{
-	const struct kind_count *a = left, *b = right;
-
-	return compare(b->count, a->count) ?: strcmp(a->name, b->name);
-}
-
-static struct kind_count *sorted_kinds(const struct import_summary *summary)
-{
-	struct kind_count *kinds = must_zalloc(summary->kinds.count, sizeof(*kinds)), *kind;
-	size_t count = 0;
-
-	map_for_each(kind, &summary->kinds)
-		kinds[count++] = *kind;
-	array_sort(kinds, count, sizeof(*kinds), commonest_first);
-	return kinds;
-}
-
 static void print_kinds(FILE *out, const struct import_summary *summary, bool used)
 {
-	struct kind_count *kinds = sorted_kinds(summary);
+	const struct kind_count *kind;
 	size_t listed = 0;
 
 	fprintf(out, "%-7s %llu:", used ? "used" : "unused",
 		used ? summary->events - summary->unused : summary->unused);
-	for (size_t i = 0; i < summary->kinds.count; i++)
-		if (kinds[i].is_used == used && listed++ < LISTED_KINDS)
-			fprintf(out, "  %s %llu", escape(kinds[i].name).text, kinds[i].count);
+	hashmap_for_each(kind, &summary->kinds)
+		if (kind->is_used == used && listed++ < LISTED_KINDS)
+			fprintf(out, "  %s %llu", escape(kind->key).text, kind->count);
 	if (listed > LISTED_KINDS)
 		fprintf(out, "  (+%zu)", listed - LISTED_KINDS);
 	fputc('\n', out);
-	free(kinds);
 }
 
 void print_import_text(FILE *out, const struct import_summary *summary,
@@ -66,10 +48,9 @@ void print_import_text(FILE *out, const struct import_summary *summary,
 	print_losses(out, &losses);
 }
 
-void print_import_json(FILE *out, const struct import_summary *summary,
-		       const struct capture *capture)
+json_t *import_json(const struct import_summary *summary, const struct capture *capture)
 {
-	struct kind_count *kinds = sorted_kinds(summary);
+	const struct kind_count *kind;
 	struct losses losses;
 	json_t *root, *list;
 
@@ -79,16 +60,15 @@ void print_import_json(FILE *out, const struct import_summary *summary,
 	put_number(root, "events", summary->events);
 	put_number(root, "unused", summary->unused);
 	list = put_child(root, "kinds", json_array());
-	for (size_t i = 0; i < summary->kinds.count; i++) {
-		json_t *kind = add_object(list);
+	hashmap_for_each(kind, &summary->kinds) {
+		json_t *row = add_object(list);
 
-		put_string(kind, "name", escape(kinds[i].name).text);
-		put_number(kind, "count", kinds[i].count);
-		put(kind, "used", json_boolean(kinds[i].is_used));
+		put_string(row, "name", escape(kind->key).text);
+		put_number(row, "count", kind->count);
+		put(row, "used", json_boolean(kind->is_used));
 	}
 	list = put_child(root, "unreadable", json_array());
 	for (size_t i = 0; i < min(summary->unreadable, SUMMARY_PLACES); i++)
 		put_number(add_object(list), summary->unit, summary->places[i]);
-	print_json(out, root, false);
-	free(kinds);
+	return root;
 }

@@ -6,8 +6,15 @@
 #include "import/replay.h"
 #include "kmod/engine/objects.h"
 
-#define RING_BYTES	(1 << 20)
-#define MAX_AGE_NS	(30 * SEC)
+#define RING_BYTES		(1 << 20)
+#define MAX_AGE_NS		(30 * SEC)
+#define MAX_TIME_NS		(1ULL << 62)
+#define MAX_TID			(1 << 30)
+/* CPUs' clocks differ by far less. More means that recordings were joined, or a time is damaged. */
+#define MAX_BACKWARDS_NS	SEC
+#define MAX_LEADING_UNREADABLE	1000
+
+_Static_assert(RAW_TYPES <= 64, "replay.seen has a bit for each");
 
 void *ske_zalloc(size_t count, size_t size)
 {
@@ -30,32 +37,9 @@ static void ignore_kick(struct ske_cpu *cpu)
 {
 }
 
-static void engine_init(struct replay *replay)
-{
-	ske_list_init(&replay->busy);
-	ske_cpu_init(&replay->shared, 0, 1, RING_BYTES);
-	replay->shared.objects = ske_objects_create(64);
-	replay->stitcher = ske_stitcher_create(&(struct ske_stitcher_config){
-		.pending = 4096, .shapes = 256, .edges = 256, .tiers = STREAM_TIERS, .nr_rings = 1,
-		.max_age_ns = MAX_AGE_NS,
-	});
-	replay->stitcher->rings[0] = replay->shared.default_ring;
-	replay->stitcher->sink = &replay->stream.stitched;
-}
-
 static void free_task(struct replay *replay, struct task *task)
 {
 	free(task);
-}
-
-static void engine_free(struct replay *replay)
-{
-	tasks_visit(replay, free_task);
-	for (size_t i = 0; i < TRACE_MAX_CPUS; i++)
-		free(replay->cpus[i]);
-	ske_stitcher_destroy(replay->stitcher);
-	ske_objects_destroy(replay->shared.objects);
-	ske_cpu_destroy(&replay->shared);
 }
 
 /* How many CPUs there are is known only at the end, so all write to one ring. */
@@ -108,13 +92,6 @@ static void engine_sweep(struct replay *replay)
 	}
 }
 
-static void engine_stop(struct replay *replay)
-{
-	tasks_visit(replay, task_suspend);
-	engine_stitch(replay, false);
-	ske_stitcher_finish_all(replay->stitcher);
-}
-
 void write_event(struct replay *replay, const struct cpu *cpu, struct event event)
 {
 	event.time_ns = replay->now_ns;
@@ -122,14 +99,6 @@ void write_event(struct replay *replay, const struct cpu *cpu, struct event even
 	event.tid = tid_on(cpu);
 	stream_event(&replay->stream, &event);
 }
-
-#define MAX_TIME_NS		(1ULL << 62)
-#define MAX_TID			(1 << 30)
-/* CPUs' clocks differ by far less. More means that recordings were joined, or a time is damaged. */
-#define MAX_BACKWARDS_NS	SEC
-#define MAX_LEADING_UNREADABLE	1000
-
-_Static_assert(RAW_TYPES <= 64, "replay.seen has a bit for each");
 
 struct replay *replay_new(struct sink sink, struct import_summary *summary, const char *arch,
 			  const char *path)
@@ -144,15 +113,28 @@ struct replay *replay_new(struct sink sink, struct import_summary *summary, cons
 	if (arch)
 		copy_name(replay->hello.arch, sizeof(replay->hello.arch), arch, strlen(arch));
 	stream_init(&replay->stream, sink);
-	engine_init(replay);
+	ske_list_init(&replay->busy);
+	ske_cpu_init(&replay->shared, 0, 1, RING_BYTES);
+	replay->shared.objects = ske_objects_create(64);
+	replay->stitcher = ske_stitcher_create(&(struct ske_stitcher_config){
+		.pending = 4096, .shapes = 256, .edges = 256, .tiers = STREAM_TIERS, .nr_rings = 1,
+		.max_age_ns = MAX_AGE_NS,
+	});
+	replay->stitcher->rings[0] = replay->shared.default_ring;
+	replay->stitcher->sink = &replay->stream.stitched;
 	return replay;
 }
 
 void replay_free(struct replay *replay)
 {
-	engine_free(replay);
+	tasks_visit(replay, free_task);
+	for (size_t i = 0; i < TRACE_MAX_CPUS; i++)
+		free(replay->cpus[i]);
+	ske_stitcher_destroy(replay->stitcher);
+	ske_objects_destroy(replay->shared.objects);
+	ske_cpu_destroy(&replay->shared);
 	stream_free(&replay->stream);
-	map_free(&replay->syscalls);
+	hashmap_free(&replay->syscalls);
 	free(replay);
 }
 
@@ -398,13 +380,31 @@ static int check_stream(const struct replay *replay, struct error *error)
 	return -1;
 }
 
+static void summary_count(struct import_summary *summary, const struct raw_event *event)
+{
+	bool is_syscall = event->type == SKETCH_EV_ENTER || event->type == SKETCH_EV_EXIT;
+	const char *name = event->name;
+	struct kind_count *kind;
+
+	if (is_syscall && event->syscall[0])
+		name = event->type == SKETCH_EV_ENTER ? "sys_enter_*" : "sys_exit_*";
+	kind = hashmap_get_within(&summary->kinds, SUMMARY_KINDS, name) ?:
+	       hashmap_get(&summary->kinds, "[other]");
+	kind->count++;
+	kind->is_used |= event->type != RAW_UNUSED;
+	summary->events++;
+	summary->unused += event->type == RAW_UNUSED;
+}
+
 int replay_put(void *target, const struct raw_event *event, struct error *error)
 {
 	struct replay *replay = target;
 	struct import_summary *summary = replay->summary;
 
 	if (!is_valid(event)) {
-		summary_note_unreadable(summary, event->position);
+		if (summary->unreadable < SUMMARY_PLACES)
+			summary->places[summary->unreadable] = event->position;
+		summary->unreadable++;
 		if (!summary->events && summary->unreadable == MAX_LEADING_UNREADABLE)
 			return no_events(replay, error);
 	} else if (event->type == RAW_NO_NEWLINE) {
@@ -422,6 +422,13 @@ int replay_put(void *target, const struct raw_event *event, struct error *error)
 	return check_stream(replay, error);
 }
 
+static int commonest_first(const void *left, const void *right)
+{
+	const struct kind_count *a = left, *b = right;
+
+	return compare(b->count, a->count) ?: strcmp(a->key, b->key);
+}
+
 int replay_finish(struct replay *replay, struct error *error)
 {
 	if (!replay->summary->events)
@@ -435,8 +442,11 @@ int replay_finish(struct replay *replay, struct error *error)
 		if (cpu && saw(replay, SKETCH_EV_SWITCH))
 			cpu->last_ns = replay->now_ns;
 	}
+	hashmap_sort(&replay->summary->kinds, commonest_first);
 	write_threads(replay);
-	engine_stop(replay);
+	tasks_visit(replay, task_suspend);
+	engine_stitch(replay, false);
+	ske_stitcher_finish_all(replay->stitcher);
 	write_cpus(replay);
 	stream_record(&replay->stream, &replay->hello.header);
 	write_counters(replay);

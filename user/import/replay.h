@@ -8,7 +8,7 @@
 #include "kmod/engine/account.h"
 #include "kmod/engine/stitcher.h"
 #include "kmod/engine/wakeup.h"
-#include "lib/map.h"
+#include "lib/hashmap.h"
 #include "lib/util.h"
 
 #define STREAM_TIERS	16384
@@ -18,7 +18,7 @@ struct stream {
 	struct sink sink;
 	struct trace_writer *trace;
 	struct ske_sink stitched;
-	struct map tiers;
+	HASHMAP(struct named_tier) tiers;
 	__u64 now_ns, bytes;
 	struct error error;
 	struct chunk records, text;
@@ -56,7 +56,7 @@ enum replay_counter {
 };
 
 struct syscall {
-	struct key key;
+	const char *key;	/* its name */
 	__u16 event;
 	__u8 op;		/* enum ske_op_type, before its arguments are looked at */
 	__u8 test;		/* how they are */
@@ -105,7 +105,7 @@ struct replay {
 	struct task *tasks[MAX_TASKS];
 	struct ske_list busy;
 	__u32 nr_tasks, scan_start;
-	struct map syscalls;
+	HASHMAP(struct syscall) syscalls;
 	const struct syscall *numbered[MAX_SYSCALL_NUMBER];
 	struct stream stream;
 };

@@ -4,15 +4,18 @@
 
 #include "import/replay.h"
 #include "kmod/export/text.h"
-#include "lib/map.h"
+#include "lib/hashmap.h"
 #include "lib/util.h"
 #include "model/losses.h"
 
 #define MAX_LINE	512
 
 struct named_tier {
-	struct key key;
-	struct sketch_tier record;
+	struct tier_key {
+		char name[SKETCH_NAME_LEN];
+		bool kernel;
+	} __packed key;
+	__u16 id;
 };
 
 static int put_chunk(struct stream *stream, const struct chunk *chunk)
@@ -93,7 +96,7 @@ void stream_init(struct stream *stream, struct sink sink)
 void stream_free(struct stream *stream)
 {
 	trace_writer_free(stream->trace);
-	map_free(&stream->tiers);
+	hashmap_free(&stream->tiers);
 }
 
 void stream_event(struct stream *stream, const struct event *event)
@@ -137,31 +140,29 @@ void stream_end(struct stream *stream)
 
 __u16 stream_tier(struct stream *stream, const char name[SKETCH_NAME_LEN], bool kernel)
 {
-	struct key key = { .c = kernel };
+	struct sketch_tier record = { .header = { SKETCH_REC_TIER, 0, SKETCH_TIER_SIZE(0) } };
+	struct tier_key key = { .kernel = kernel };
 	struct named_tier *tier;
 
-	memcpy(&key, name, SKETCH_NAME_LEN);
-	tier = map_find(&stream->tiers, key);
-	if (tier)
-		return tier->record.id;
-	if (SKETCH_FIXED_TIERS + stream->tiers.count == STREAM_TIERS)
-		return SKETCH_TIER_OTHER;
-	tier = map_get(&stream->tiers, key, sizeof(*tier));
-	tier->record.header = (struct sketch_header){ SKETCH_REC_TIER, 0, SKETCH_TIER_SIZE(0) };
-	tier->record.id = SKETCH_FIXED_TIERS + stream->tiers.count - 1;
-	memcpy(tier->record.name, name, SKETCH_NAME_LEN);
+	memcpy(key.name, name, SKETCH_NAME_LEN);
+	tier = hashmap_get_within(&stream->tiers, STREAM_TIERS - SKETCH_FIXED_TIERS, key);
+	if (!tier || tier->id)
+		return tier ? tier->id : SKETCH_TIER_OTHER;
+	tier->id = SKETCH_FIXED_TIERS + stream->tiers.count - 1;
+	record.id = tier->id;
+	memcpy(record.name, name, SKETCH_NAME_LEN);
 	/* The executable is unknown, but only the kernel's threads may have none. */
 	if (!kernel)
-		memcpy(tier->record.program, name, SKETCH_NAME_LEN);
-	stream_record(stream, &tier->record.header);
-	return tier->record.id;
+		memcpy(record.program, name, SKETCH_NAME_LEN);
+	stream_record(stream, &record.header);
+	return tier->id;
 }
 
 static const char *stream_tier_name(const struct stream *stream, __u16 id)
 {
 	if (id < SKETCH_FIXED_TIERS)
 		return "[other]";
-	return ((const struct named_tier *)stream->tiers.entries[id - SKETCH_FIXED_TIERS])->record.name;
+	return stream->tiers.entries[id - SKETCH_FIXED_TIERS]->key.name;
 }
 
 static void find_lacks(const struct replay *replay, bool lacks[LACKS])

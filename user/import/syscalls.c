@@ -11,7 +11,7 @@
 #include "import/readers.h"
 #include "import/replay.h"
 #include "kmod/trace/classes.h"
-#include "lib/map.h"
+#include "lib/hashmap.h"
 #include "lib/util.h"
 
 #define PURPOSE	"name system calls by their numbers"
@@ -168,14 +168,14 @@ static const struct syscall *syscall_named(struct replay *replay, const char *na
 	struct syscall *syscall;
 
 	name = usual_name(name);
-	syscall = map_find(&replay->syscalls, text_key(name));
+	syscall = hashmap_find(&replay->syscalls, name);
 	if (syscall || !strcmp(name, UNKNOWN_SYSCALL))
 		return syscall ?: &unknown;
 	if (id >> SKETCH_EVENT_BITS) {
 		replay->counters[FOLDED_SYSCALLS]++;
 		return &unknown;
 	}
-	syscall = map_get(&replay->syscalls, text_key(name), sizeof(*syscall));
+	syscall = hashmap_get(&replay->syscalls, name);
 	syscall->event = id;
 	describe_syscall(syscall, name);
 	name_event(replay, id, name);

@@ -34,7 +34,7 @@ static int try_import(const char *text)
 	capture = capture_new();
 	summary = (struct import_summary){};
 	result = import_text(file, "in", NULL, capture_sink(capture), &summary, &error);
-	summary_free(&summary);
+	hashmap_free(&summary.kinds);
 	fclose(file);
 	return result;
 }
