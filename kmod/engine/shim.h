@@ -11,6 +11,7 @@
 
 #include <linux/atomic.h>
 #include <linux/bitops.h>
+#include <linux/fcntl.h>
 #include <linux/kernel.h>
 #include <linux/math64.h>
 #include <linux/sched.h>

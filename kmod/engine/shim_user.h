@@ -4,6 +4,7 @@
 #define SKE_ENGINE_SHIM_USER_H
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <linux/types.h>
 #include <stdbool.h>

@@ -8,8 +8,7 @@
 #include "engine/wakeup.h"
 #include "syscalls.h"
 
-/* These are newer than the oldest kernel, and part of the ABI. */
-#define SKE_FUTEX_LOCK_PI2	13
+/* This is newer than the oldest kernel, and part of the ABI. */
 #define SKE_FUTEX2_PRIVATE	128
 
 struct ske_futex_waitv {
@@ -17,23 +16,15 @@ struct ske_futex_waitv {
 	u32 flags, reserved;
 };
 
-#define NO_ADDRESS		(~0ULL)
 /* A futex this close above the stack pointer is a local variable of the waiting function. */
 #define OWN_FRAMES_BYTES	512
 
-static __always_inline void begin_wait(struct ske_op *op, u64 address, u8 flags)
-{
-	op->type = SKE_OP_FUTEX_WAIT;
-	op->flags = flags;
-	op->in.kind = SKETCH_KIND_FUTEX;
-	op->in.label = address;
-}
-
+/* As ske_event_futex_wait(), which would cost the hot path a few instructions. */
 static __always_inline enum ske_finish await_value(struct ske_probe_cpu *cpu, struct ske_thread *t,
 						   u64 address, u32 value,
 						   enum ske_futex_pattern pattern, u8 flags)
 {
-	begin_wait(&t->op, address, flags);
+	ske_op_set_futex_wait(&t->op, address, flags);
 	ske_futex_wait_begin(&cpu->engine, t, value, pattern,
 			     ske_futex_is_state(value) ? ske_now(cpu) : 0);
 	return SKE_FINISH_WAIT;
@@ -50,53 +41,19 @@ static __always_inline enum ske_futex_pattern wait_pattern(const struct ske_slot
 	return ske_futex_pattern_of(operation, ske_arg(regs, 3));
 }
 
-static __always_inline enum ske_finish wake(struct ske_probe_cpu *cpu, struct ske_thread *t,
-					    u64 address, u64 second, int count, u8 flags)
-{
-	struct ske_op *op = &t->op;
-
-	op->type = SKE_OP_FUTEX_WAKE;
-	op->flags = flags | (count > 1 ? SKE_OPF_MANY : 0);
-	op->out.kind = SKETCH_KIND_FUTEX;
-	op->out.label = address;
-	op->in.label = second;
-	ske_futex_wake_begin(&cpu->engine, t);
-	return SKE_FINISH_COUNT;
-}
-
 ske_hot enum ske_finish ske_futex_enter(struct ske_probe_cpu *cpu, struct ske_slot *slot,
 					struct pt_regs *regs)
 {
 	u32 operation = ske_arg(regs, 1), value = ske_arg(regs, 2);
-	u8 flags = operation & FUTEX_PRIVATE_FLAG ? 0 : SKE_OPF_SHARED;
 	struct ske_thread *t = &slot->thread;
 	u64 address = ske_arg(regs, 0);
-	u32 command = operation & FUTEX_CMD_MASK;
 
 	if (operation == FUTEX_WAKE_PRIVATE)
-		return wake(cpu, t, address, NO_ADDRESS, value, 0);
-	if (likely(command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET) ||
-	    command == FUTEX_WAIT_REQUEUE_PI)
+		return ske_event_futex_wake(&cpu->engine, t, address, SKE_NO_ADDRESS, value, 0);
+	if (ske_futex_waits_on_value(operation))
 		return await_value(cpu, t, address, value, wait_pattern(slot, operation, regs),
-				   flags);
-	switch (command) {
-	case FUTEX_LOCK_PI:
-	case SKE_FUTEX_LOCK_PI2:
-		begin_wait(&t->op, address, flags | SKE_OPF_LOCK);
-		return SKE_FINISH_WAIT;
-	case FUTEX_WAKE:
-	case FUTEX_WAKE_BITSET:
-	case FUTEX_REQUEUE:
-	case FUTEX_CMP_REQUEUE:
-	case FUTEX_CMP_REQUEUE_PI:
-		return wake(cpu, t, address, NO_ADDRESS, value, flags);
-	case FUTEX_WAKE_OP:
-		return wake(cpu, t, address, ske_arg(regs, 4), value, flags);
-	case FUTEX_UNLOCK_PI:
-		return wake(cpu, t, address, NO_ADDRESS, 1, flags | SKE_OPF_LOCK);
-	default:
-		return SKE_FINISH_NOTHING;
-	}
+				   ske_futex_flags(operation));
+	return ske_event_futex(&cpu->engine, t, address, operation, value, ske_arg(regs, 4));
 }
 
 static u8 futex2_flags(u32 flags)
@@ -115,18 +72,18 @@ enum ske_finish ske_futex2_enter(struct ske_probe_cpu *cpu, struct ske_slot *slo
 		return await_value(cpu, t, ske_arg(regs, 0), ske_arg(regs, 1), SKE_LIKE_NO_LOCK,
 				   futex2_flags(ske_arg(regs, 3)));
 	case SKE_CLASS_FUTEX_WAKE:
-		return wake(cpu, t, ske_arg(regs, 0), NO_ADDRESS, ske_arg(regs, 2),
-			    futex2_flags(ske_arg(regs, 3)));
+		return ske_event_futex_wake(&cpu->engine, t, ske_arg(regs, 0), SKE_NO_ADDRESS,
+					    ske_arg(regs, 2), futex2_flags(ske_arg(regs, 3)));
 	case SKE_CLASS_FUTEX_WAITV:
 		/* The waker's address will tell which futex it was. */
-		begin_wait(&t->op, 0, SKE_OPF_VECTOR);
+		ske_op_set_futex_wait(&t->op, 0, SKE_OPF_VECTOR);
 		ske_wait_begin(&cpu->engine, t);
 		return SKE_FINISH_WAIT;
 	default:
 		if (copy_from_user_nofault(&first, (const void __user *)ske_arg(regs, 0),
 					   sizeof(first)))
 			return SKE_FINISH_NOTHING;
-		return wake(cpu, t, first.address, NO_ADDRESS, ske_arg(regs, 2),
-			    futex2_flags(first.flags));
+		return ske_event_futex_wake(&cpu->engine, t, first.address, SKE_NO_ADDRESS,
+					    ske_arg(regs, 2), futex2_flags(first.flags));
 	}
 }

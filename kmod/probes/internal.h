@@ -13,6 +13,8 @@
 #include "compat/clock.h"
 #include "compat/kernel.h"
 #include "probes.h"
+/* After probes.h, where tests/replay intercepts the calls that this header makes. */
+#include "engine/events.h"
 
 /* The syscall that a thread is in, if sys_exit has work to do for it. */
 struct ske_syscall_state {

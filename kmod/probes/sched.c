@@ -34,8 +34,8 @@ static __always_inline void switch_out(struct ske_probe_cpu *cpu, struct ske_slo
 		ske_history_wake(&cpu->engine.history, now);
 	} else {
 		slot->state = state;
-		slot->thread.prio = task->prio;
-		ske_switch_out(&cpu->engine, &slot->thread, state != TASK_RUNNING, now);
+		ske_event_switch_out(&cpu->engine, &slot->thread, task->prio, state != TASK_RUNNING,
+				     now);
 		if (state == TASK_RUNNING && unlikely(ske_task_is_throttled(task)))
 			ske_history_throttle(&cpu->engine.history, ske_task_group(task), now);
 	}
@@ -122,33 +122,28 @@ static bool serves_interrupts(const struct task_struct *task)
 	       (task->nr_cpus_allowed == 1 || !memcmp(task->comm, "rcu", 3));
 }
 
-static noinline void wake_by_any_task(struct ske_probe_cpu *cpu, struct ske_thread *wakee,
-				      unsigned int how, u64 now)
+static __always_inline enum ske_wake_source wake_source(const struct ske_probe_cpu *cpu)
 {
-	if (current->flags & PF_EXITING)
-		how |= SKE_WAKE_EXITING;
-	ske_wake_by_task(&cpu->engine, &cpu->running->thread, wakee, how, now);
+	if (!in_interrupt_work(cpu))
+		return SKE_FROM_TASK;
+	if (hardirq_count() ? cpu->in_timer : cpu->running->in_timer)
+		return SKE_FROM_TIMER;
+	return SKE_FROM_INTERRUPT;
 }
 
 static noinline void wake_slowpath(struct ske_probe_cpu *cpu, struct task_struct *task,
 				   struct ske_slot *slot)
 {
-	struct ske_thread *wakee = &slot->thread;
-	unsigned int how = how_woken(task);
+	struct ske_wake_facts facts = { .how = how_woken(task) };
 	u64 now = cpu->in_probe ? ske_clock_read_nested() : ske_now(cpu);
-	u32 device = ske_block_waited_device(cpu, slot, how, now);
-	bool interrupt = in_interrupt_work(cpu);
 
-	if (device || ((how & SKE_WAKE_IOWAIT) && interrupt))
-		ske_wake_by_kernel(wakee, SKETCH_KIND_BLOCK, device, how | SKE_WAKE_IOWAIT, now);
-	else if (interrupt && (hardirq_count() ? cpu->in_timer : cpu->running->in_timer))
-		ske_wake_by_kernel(wakee, SKETCH_KIND_TIMER, 0, how, now);
-	else if (interrupt)
-		ske_wake_by_kernel(wakee, SKETCH_KIND_IRQ, 0, how, now);
-	else if (serves_interrupts(task))
-		ske_wake_by_kernel(wakee, SKETCH_KIND_OTHER, 0, how, now);
-	else
-		wake_by_any_task(cpu, wakee, how, now);
+	facts.device = ske_block_waited_device(cpu, slot, facts.how, now);
+	facts.source = wake_source(cpu);
+	if (facts.source == SKE_FROM_TASK) {
+		facts.waker_is_exiting = current->flags & PF_EXITING;
+		facts.wakee_serves_interrupts = serves_interrupts(task);
+	}
+	ske_event_wakeup(&cpu->engine, &cpu->running->thread, &slot->thread, facts, now);
 }
 
 static __always_inline void wake_slot(struct ske_probe_cpu *cpu, struct task_struct *task,
@@ -244,9 +239,8 @@ void ske_on_fork(void *data, struct task_struct *parent, struct task_struct *chi
 			ske_identity_adopt(&cpu->engine, slot, child);
 		else
 			ske_identity_inherit(&cpu->engine, slot, child, cpu->running);
-		ske_thread_init(&cpu->engine, &slot->thread, SKE_NEW, now);
-		ske_fork(&cpu->engine, &cpu->running->thread, &slot->thread,
-			 cpu->engine.slicing && !cpu->running->anonymous && !slot->kernel, now);
+		ske_event_fork(&cpu->engine, &cpu->running->thread, &slot->thread,
+			       !cpu->running->anonymous && !slot->kernel, now);
 		ske_slot_release(slot);
 	}
 	ske_meter_end(cpu, began);

@@ -4,7 +4,6 @@
  * even a timestamp. The common cases of the rest are decoded here, and the others in
  * transfer.c, futex.c and semaphores.c.
  */
-#include <linux/fcntl.h>
 #include <linux/ipc.h>
 #include <linux/net.h>
 #include <linux/sched/task_stack.h>
@@ -14,64 +13,6 @@
 #include "meter.h"
 #include "remote.h"
 #include "syscalls.h"
-
-#define SKE_F_SETLKW64	14
-
-static __always_inline void begin_poll(struct ske_thread *t)
-{
-	t->op.type = SKE_OP_POLL;
-	t->activity.polls++;
-}
-
-/*
- * Syscalls that only say what a wait is for. The op stays set until the next syscall,
- * which spares most of them any work at exit.
- */
-static __always_inline enum ske_finish enter_waiting(struct ske_thread *t, enum ske_class class,
-						     struct pt_regs *regs)
-{
-	struct ske_op *op = &t->op;
-	u32 command;
-
-	switch (class) {
-	case SKE_CLASS_POLL:
-		begin_poll(t);
-		break;
-	case SKE_CLASS_POLL_OR_SLEEP:
-	case SKE_CLASS_SELECT:
-		if ((u32)ske_arg(regs, class == SKE_CLASS_SELECT ? 0 : 1))
-			begin_poll(t);
-		else
-			op->type = SKE_OP_SLEEP;
-		break;
-	case SKE_CLASS_SLEEP:
-		op->type = SKE_OP_SLEEP;
-		break;
-	case SKE_CLASS_ACCEPT:
-		op->type = SKE_OP_ACCEPT;
-		return SKE_FINISH_ACCEPT;
-	case SKE_CLASS_WAIT:
-		op->type = SKE_OP_CHILD;
-		op->flags = 0;
-		op->in.kind = SKETCH_KIND_EXIT;
-		op->in.label = 0;
-		return SKE_FINISH_WAIT;
-	case SKE_CLASS_FCNTL:
-		command = ske_arg(regs, 1);
-		if (command != F_SETLKW && command != SKE_F_SETLKW64 && command != F_OFD_SETLKW)
-			break;
-		fallthrough;
-	case SKE_CLASS_FLOCK:
-		op->type = SKE_OP_FILE_LOCK;
-		break;
-	case SKE_CLASS_KILL:
-		op->type = SKE_OP_KILL;
-		return SKE_FINISH_COUNT;
-	default:
-		break;
-	}
-	return SKE_FINISH_NOTHING;
-}
 
 static __always_inline enum ske_finish enter_class(struct ske_probe_cpu *cpu, struct ske_slot *slot,
 						   enum ske_class class, struct pt_regs *regs)
@@ -97,12 +38,13 @@ static __always_inline enum ske_finish enter_class(struct ske_probe_cpu *cpu, st
 	case SKE_CLASS_IO_URING:
 		slot->submits_io |= (u32)ske_arg(regs, 1) != 0;
 		if (ske_probes_note_io_uring())
-			begin_poll(&slot->thread);
+			ske_event_poll(&slot->thread);
 		else
 			cpu->engine.counters[SKE_UNATTRIBUTED]++;
 		return SKE_FINISH_NOTHING;
 	default:
-		return enter_waiting(&slot->thread, class, regs);
+		return ske_event_sys_enter(&slot->thread, class, ske_arg(regs, 0),
+					   ske_arg(regs, 1));
 	}
 }
 
@@ -261,7 +203,7 @@ static noinline void enter_other(struct ske_probe_cpu *cpu, struct ske_slot *slo
 				 const struct ske_syscall *syscall, struct pt_regs *regs)
 {
 	if (syscall->class == SKE_CLASS_POLL) {
-		begin_poll(&slot->thread);
+		ske_event_poll(&slot->thread);
 		count(cpu, slot, syscall->event);
 	} else if (syscall->class == SKE_CLASS_RECVFROM &&
 		   !(ske_arg(regs, 3) & SKE_NOT_CONSUMING)) {
@@ -463,7 +405,7 @@ static noinline void exit_adopted(struct ske_probe_cpu *cpu, struct ske_slot *sl
 				  struct pt_regs *regs, long ret)
 {
 	struct ske_thread *t = &slot->thread;
-	bool waited = t->op.type == SKE_OP_FUTEX_WAIT || t->op.type == SKE_OP_CHILD;
+	bool waited = ske_op_takes_handoff(&t->op);
 	struct ske_syscall syscall;
 
 	if (waited)

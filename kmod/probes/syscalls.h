@@ -12,29 +12,6 @@
 /* These leave the data where it is, or read another queue. */
 #define SKE_NOT_CONSUMING	(MSG_PEEK | MSG_OOB | MSG_ERRQUEUE)
 
-/*
- * What sys_exit has to do. Such a syscall is counted at exit, in the slice that it may
- * have opened.
- */
-enum ske_finish {
-	SKE_FINISH_COUNT,
-	SKE_FINISH_WAIT,
-	SKE_FINISH_PIPE_READ,	/* this and the next three are fast paths */
-	SKE_FINISH_PIPE_WRITE,
-	SKE_FINISH_TCP_READ,
-	SKE_FINISH_TCP_WRITE,
-	SKE_FINISH_RECEIVE,
-	SKE_FINISH_SEND,
-	SKE_FINISH_SEND_UNBOUND,
-	SKE_FINISH_SPLICE,
-	SKE_FINISH_ACCEPT,
-	SKE_FINISH_CONNECT,
-	SKE_FINISH_SEMOP,
-	SKE_FINISH_AFFINITY,
-	SKE_FINISH_ADOPTED,	/* no entry has been seen since tracing began */
-	SKE_FINISH_NOTHING,	/* count the syscall at entry */
-};
-
 /* What the syscall's saved user pointer points to. */
 enum ske_user_form {
 	SKE_USER_NONE,

@@ -5,9 +5,8 @@
 
 #include "capture/trace.h"
 #include "import/import.h"
-#include "kmod/engine/account.h"
+#include "kmod/engine/events.h"
 #include "kmod/engine/stitcher.h"
-#include "kmod/engine/wakeup.h"
 #include "lib/hashmap.h"
 #include "lib/util.h"
 
@@ -58,9 +57,8 @@ enum replay_counter {
 struct syscall {
 	const char *key;	/* its name */
 	__u16 event;
-	__u8 op;		/* enum ske_op_type, before its arguments are looked at */
-	__u8 test;		/* how they are */
-	bool has_id;
+	enum ske_class class;
+	bool is_clone, is_exit, has_id;
 	__u8 size;		/* as in struct ske_syscall_group */
 };
 
@@ -73,6 +71,7 @@ struct task {
 	bool is_exiting, is_reclaiming, is_uninterruptible;
 	bool was_numbered;	/* its last entry or exit came from raw_syscalls */
 	bool has_left_syscall;
+	enum ske_finish finish;	/* of @syscall */
 	const struct syscall *syscall;	/* in progress, or NULL */
 	__s64 clone_flags, exit_status;	/* or UNKNOWN */
 	__u64 unknown_until;

@@ -106,11 +106,11 @@ static struct ske_runner switch_out(struct replay *replay, struct cpu *cpu,
 	if (!task)
 		return runner;
 	thread = &task->thread;
-	thread->prio = event->args[4];
+	ske_event_switch_out(&cpu->engine, thread, event->args[4], state != SKETCH_STATE_RUNNABLE,
+			     replay->now_ns);
 	runner = (struct ske_runner){ thread->tid, thread->tgid, thread->ctx.tier,
 				      ske_prio_byte(thread->prio) };
 	task->is_uninterruptible = state == SKETCH_STATE_DISK;
-	ske_switch_out(&cpu->engine, thread, state != SKETCH_STATE_RUNNABLE, replay->now_ns);
 	if (state == SKETCH_STATE_DEAD) {
 		task->is_exiting = true;
 		task_remove(replay, task);
@@ -166,20 +166,6 @@ void play_switch(struct replay *replay, struct cpu *cpu, const struct raw_event 
 /* A completion wakes its waiter at once. An older one was for another task. */
 #define COMPLETION_NS	(2 * MSEC)
 
-static enum context context_of(const struct replay *replay, const struct cpu *cpu,
-			       const struct raw_event *event)
-{
-	if (cpu->in_timer || (cpu->is_known && !cpu->running))
-		return CONTEXT_INTERRUPT;
-	if (event->context != CONTEXT_UNKNOWN)
-		return event->context;
-	if (cpu->in_irq || cpu->in_softirq)
-		return CONTEXT_INTERRUPT;
-	/* sched_wakeup may come from the interrupt by which another CPU passed it on. */
-	return event->type == SKETCH_EV_WAKING && sees_interrupts(replay) ? CONTEXT_TASK :
-									    CONTEXT_UNKNOWN;
-}
-
 static bool syscalls_match(const struct task *waker, const struct task *wakee)
 {
 	const struct ske_op *from = &waker->thread.op, *to = &wakee->thread.op;
@@ -189,54 +175,59 @@ static bool syscalls_match(const struct task *waker, const struct task *wakee)
 	return waker->is_exiting && to->type == SKE_OP_CHILD;
 }
 
-static void wake_by_task(struct replay *replay, struct cpu *cpu, struct task *wakee,
-			 unsigned int how)
+/* The task on the CPU is the waker only if it is known not to have been interrupted. */
+static enum ske_wake_source source_of(const struct replay *replay, const struct cpu *cpu,
+				      const struct task *wakee, const struct raw_event *event)
 {
-	struct task *waker = cpu->running;
-	__u8 op = waker->thread.op.type;
+	bool is_waking = event->type == SKETCH_EV_WAKING;
+	enum context context = event->context;
 
+	if (cpu->in_timer)
+		return SKE_FROM_TIMER;
+	if ((cpu->is_known && !cpu->running) ||
+	    (context == CONTEXT_UNKNOWN && (cpu->in_irq || cpu->in_softirq)))
+		context = CONTEXT_INTERRUPT;
+	/* sched_wakeup may come from the interrupt by which another CPU passed it on. */
+	if (context == CONTEXT_INTERRUPT)
+		return is_waking ? SKE_FROM_INTERRUPT : SKE_FROM_UNKNOWN;
+	if (cpu->running && (context == CONTEXT_TASK || (is_waking && sees_interrupts(replay)) ||
+			     syscalls_match(cpu->running, wakee)))
+		return SKE_FROM_TASK;
+	return SKE_FROM_UNKNOWN;
+}
+
+static void wake(struct replay *replay, struct cpu *cpu, struct task *wakee,
+		 const struct raw_event *event)
+{
+	struct ske_wake_facts facts = {
+		.source = source_of(replay, cpu, wakee, event),
+		.wakee_serves_interrupts = wakee->is_kernel && !after_prefix(wakee->comm, "kworker"),
+	};
+	struct task *waker = cpu->running;
+	__u8 op;
+
+	if (wakee->is_uninterruptible) {
+		facts.how = SKE_WAKE_UNINTERRUPTIBLE | (wakee->is_reclaiming ? SKE_WAKE_MEMSTALL : 0);
+		if (cpu->device_ns && replay->now_ns - cpu->device_ns < COMPLETION_NS &&
+		    !cpu->in_timer) {
+			facts.how |= SKE_WAKE_IOWAIT;
+			facts.device = cpu->device;
+		}
+	}
+	if (facts.source != SKE_FROM_TASK) {
+		ske_event_wakeup(NULL, NULL, &wakee->thread, facts, replay->now_ns);
+		return;
+	}
+	facts.waker_is_exiting = waker->is_exiting;
+	op = waker->thread.op.type;
 	/* All descriptors look alike, so a read must not seem to have made room for a poller. */
 	if (op == SKE_OP_RECEIVE)
 		waker->thread.op.type = SKE_OP_NONE;
 	/* Else each waker would seem to have a futex of its own. */
 	if (!waker->has_tgid)
 		waker->thread.op.flags |= SKE_OPF_SHARED;
-	ske_wake_by_task(&cpu->engine, &waker->thread, &wakee->thread,
-			 how | (waker->is_exiting ? SKE_WAKE_EXITING : 0), replay->now_ns);
+	ske_event_wakeup(&cpu->engine, &waker->thread, &wakee->thread, facts, replay->now_ns);
 	waker->thread.op.type = op;
-}
-
-/* A lock that no task released reads as a deadlock, and here the task is only unknown. */
-static void wake_by_unknown(struct replay *replay, struct ske_thread *wakee, unsigned int how)
-{
-	ske_wake_by_kernel(wakee, SKETCH_KIND_OTHER, 0, how, replay->now_ns);
-	if (wakee->wakeup.reason == SKETCH_WHY_LOCK)
-		wakee->wakeup.reason = SKETCH_WHY_EMPTY;
-}
-
-static void wake(struct replay *replay, struct cpu *cpu, struct task *wakee,
-		 const struct raw_event *event)
-{
-	enum context context = context_of(replay, cpu, event);
-	unsigned int how = wakee->is_uninterruptible ? SKE_WAKE_UNINTERRUPTIBLE : 0;
-	__u64 now = replay->now_ns;
-
-	if (how && wakee->is_reclaiming)
-		how |= SKE_WAKE_MEMSTALL;
-	if (how && cpu->device_ns && now - cpu->device_ns < COMPLETION_NS && !cpu->in_timer)
-		ske_wake_by_kernel(&wakee->thread, SKETCH_KIND_BLOCK, cpu->device,
-				   how | SKE_WAKE_IOWAIT, now);
-	else if (cpu->in_timer)
-		ske_wake_by_kernel(&wakee->thread, SKETCH_KIND_TIMER, 0, how, now);
-	else if (context == CONTEXT_INTERRUPT && event->type == SKETCH_EV_WAKING)
-		ske_wake_by_kernel(&wakee->thread, SKETCH_KIND_IRQ, 0, how, now);
-	/* The kernel's threads are also woken on the way out of interrupts, which looks like a task. */
-	else if (context == CONTEXT_INTERRUPT || !cpu->running ||
-		 (wakee->is_kernel && !after_prefix(wakee->comm, "kworker")) ||
-		 (context == CONTEXT_UNKNOWN && !syscalls_match(cpu->running, wakee)))
-		wake_by_unknown(replay, &wakee->thread, how);
-	else
-		wake_by_task(replay, cpu, wakee, how);
 }
 
 void play_wakeup(struct replay *replay, struct cpu *cpu, const struct raw_event *event)

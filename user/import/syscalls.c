@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Replays syscalls. They tell the engine what a wait is for, but name no object except a futex. */
-#include <fcntl.h>
-#include <linux/futex.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -80,34 +78,7 @@ static void name_of_number(const char *arch, int number, char name[RAW_NAME_LEN]
 }
 
 #define UNKNOWN_SYSCALL	"unknown_syscall"
-#define LOCK_PI2	13
-#define SETLKW64	14
 #define MAX_ERRNO	4095
-#define NO_ADDRESS	(~0ULL)
-
-enum test { TEST_NONE, TEST_FUTEX, TEST_POLL, TEST_SELECT, TEST_FCNTL, TEST_CLONE, TEST_EXIT };
-
-/* Each list of names begins and ends with a space. */
-static const struct {
-	__u8 op, test;
-	const char *names;
-} families[] = {
-	{ SKE_OP_RECEIVE, TEST_NONE, " read readv preadv2 recv recvfrom recvmsg recvmmsg msgrcv " },
-	{ SKE_OP_SEND, TEST_NONE, " write writev pwritev2 send sendto sendmsg sendmmsg msgsnd sendfile " },
-	{ SKE_OP_POLL, TEST_NONE, " epoll_wait epoll_pwait epoll_pwait2 " },
-	{ SKE_OP_POLL, TEST_POLL, " poll ppoll " },
-	{ SKE_OP_POLL, TEST_SELECT, " select pselect6 _newselect " },
-	{ SKE_OP_ACCEPT, TEST_NONE, " accept accept4 " },
-	{ SKE_OP_CONNECT, TEST_NONE, " connect " },
-	{ SKE_OP_CHILD, TEST_NONE, " wait4 waitid waitpid " },
-	{ SKE_OP_SLEEP, TEST_NONE, " nanosleep clock_nanosleep clock_nanosleep_time64 " },
-	{ SKE_OP_KILL, TEST_NONE, " kill tkill tgkill rt_sigqueueinfo pidfd_send_signal " },
-	{ SKE_OP_FILE_LOCK, TEST_NONE, " flock " },
-	{ SKE_OP_NONE, TEST_FCNTL, " fcntl fcntl64 " },
-	{ SKE_OP_NONE, TEST_FUTEX, " futex futex_time32 futex_time64 " },
-	{ SKE_OP_NONE, TEST_CLONE, " clone " },
-	{ SKE_OP_NONE, TEST_EXIT, " exit exit_group " },
-};
 
 static void name_event(struct replay *replay, __u32 id, const char *name)
 {
@@ -119,12 +90,7 @@ static void name_event(struct replay *replay, __u32 id, const char *name)
 
 void name_kernel_events(struct replay *replay)
 {
-	static const char *const names[SKE_FIRST_SYSCALL_EVENT] = {
-		[SKE_EVENT_OTHER] = "[other]", [SKE_EVENT_SWITCH] = "switch",
-		[SKE_EVENT_PREEMPT] = "preempt", [SKE_EVENT_MIGRATION] = "migration",
-		[SKE_EVENT_FAULT] = "fault", [SKE_EVENT_SIGNAL] = "signal",
-		[SKE_EVENT_UNKNOWN_SYSCALL] = UNKNOWN_SYSCALL,
-	};
+	static const char *const names[SKE_FIRST_SYSCALL_EVENT] = { SKE_FIXED_EVENT_NAMES };
 
 	for (__u32 id = SKE_EVENT_OTHER; id < SKE_FIRST_SYSCALL_EVENT; id++)
 		name_event(replay, id, names[id]);
@@ -145,20 +111,30 @@ static const char *usual_name(const char *name)
 	return name;
 }
 
+static enum ske_class class_of(const char *name)
+{
+	/* The module's build gives these 32-bit syscalls the names of their 64-bit twins. */
+	static const char *const twins[][2] = {
+		{ "recv", "recvfrom" }, { "send", "sendto" }, { "_newselect", "select" },
+		{ "waitpid", "wait4" }, { "fcntl64", "fcntl" }, { "futex_time32", "futex" },
+		{ "futex_time64", "futex" }, { "clock_nanosleep_time64", "clock_nanosleep" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(twins); i++)
+		if (!strcmp(name, twins[i][0]))
+			return ske_syscall_class(twins[i][1]);
+	return ske_syscall_class(name);
+}
+
 static void describe_syscall(struct syscall *syscall, const char *name)
 {
 	const struct ske_syscall_group *group = ske_syscall_group(name);
-	char word[RAW_NAME_LEN + 2];
 
 	syscall->has_id = group && group->has_id;
 	syscall->size = group ? group->size : 0;
-	snprintf(word, sizeof(word), " %s ", name);
-	for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
-		if (strstr(families[i].names, word)) {
-			syscall->op = families[i].op;
-			syscall->test = families[i].test;
-		}
-	}
+	syscall->class = class_of(name);
+	syscall->is_clone = !strcmp(name, "clone");
+	syscall->is_exit = !strcmp(name, "exit") || !strcmp(name, "exit_group");
 }
 
 static const struct syscall *syscall_named(struct replay *replay, const char *name)
@@ -207,63 +183,36 @@ static const struct syscall *syscall_of(struct replay *replay, const struct raw_
 	return replay->numbered[event->number];
 }
 
-static void enter_futex(struct replay *replay, struct cpu *cpu, struct ske_thread *thread,
-			const __s64 *args)
+/* A recording does not say what a descriptor is, so a transfer gives only its direction. */
+static enum ske_finish enter_class(struct replay *replay, struct cpu *cpu, enum ske_class class,
+				   const __s64 *args)
 {
-	__u32 command = args[1] & FUTEX_CMD_MASK;
-	bool locks = command == FUTEX_LOCK_PI || command == LOCK_PI2;
-	struct ske_op *op = &thread->op;
+	struct ske_thread *thread = &cpu->running->thread;
 
-	op->flags = (args[1] & FUTEX_PRIVATE_FLAG ? 0 : SKE_OPF_SHARED) |
-		    (locks || command == FUTEX_UNLOCK_PI ? SKE_OPF_LOCK : 0);
-	if (locks || command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET ||
-	    command == FUTEX_WAIT_REQUEUE_PI) {
-		op->type = SKE_OP_FUTEX_WAIT;
-		op->in = (struct ske_ref){ .kind = SKETCH_KIND_FUTEX, .label = args[0] };
+	thread->op = (struct ske_op){};
+	switch (class) {
+	case SKE_CLASS_READ ... SKE_CLASS_RECVMMSG:
+	case SKE_CLASS_MSGRCV:
+		thread->op.type = SKE_OP_RECEIVE;
+		return SKE_FINISH_NOTHING;
+	case SKE_CLASS_WRITE ... SKE_CLASS_SENDMMSG:
+	case SKE_CLASS_MSGSND:
+		thread->op.type = SKE_OP_SEND;
+		return SKE_FINISH_NOTHING;
+	case SKE_CLASS_CONNECT:
+		thread->op.type = SKE_OP_CONNECT;
+		return SKE_FINISH_NOTHING;
+	case SKE_CLASS_FUTEX:
+		if (!ske_futex_waits_on_value(args[1]))
+			return ske_event_futex(&cpu->engine, thread, args[0], args[1], args[2],
+					       args[4]);
 		/* A recording tells neither the stack pointer nor the C library. */
-		if (!locks)
-			ske_futex_wait_begin(&cpu->engine, thread, args[2],
-					     ske_futex_pattern_of(args[1], args[3]),
-					     replay->now_ns);
-	} else if (command <= FUTEX_CMP_REQUEUE_PI && command != FUTEX_TRYLOCK_PI) {
-		op->type = SKE_OP_FUTEX_WAKE;
-		op->out = (struct ske_ref){ .kind = SKETCH_KIND_FUTEX, .label = args[0] };
-		op->in.label = command == FUTEX_WAKE_OP ? (__u64)args[4] : NO_ADDRESS;
-		if ((int)args[2] > 1 && command != FUTEX_UNLOCK_PI)
-			op->flags |= SKE_OPF_MANY;
-		ske_futex_wake_begin(&cpu->engine, thread);
+		return ske_event_futex_wait(&cpu->engine, thread, args[0], args[2],
+					    ske_futex_pattern_of(args[1], args[3]),
+					    ske_futex_flags(args[1]), replay->now_ns);
+	default:
+		return ske_event_sys_enter(thread, class, args[0], args[1]);
 	}
-}
-
-static void begin_syscall(struct replay *replay, struct cpu *cpu, const struct syscall *syscall,
-			  const __s64 *args)
-{
-	struct task *task = cpu->running;
-	struct ske_op *op = &task->thread.op;
-	__u32 second = args[1];
-
-	*op = (struct ske_op){ .type = syscall->op };
-	if (syscall->op == SKE_OP_CHILD)
-		op->in.kind = SKETCH_KIND_EXIT;
-	else if (syscall->test == TEST_FUTEX)
-		enter_futex(replay, cpu, &task->thread, args);
-	else if ((syscall->test == TEST_POLL && !second) || (syscall->test == TEST_SELECT && !(__u32)args[0]))
-		op->type = SKE_OP_SLEEP;
-	else if (syscall->test == TEST_FCNTL &&
-		 (second == F_SETLKW || second == SETLKW64 || second == F_OFD_SETLKW))
-		op->type = SKE_OP_FILE_LOCK;
-	else if (syscall->test == TEST_CLONE)
-		task->clone_flags = args[0];
-	else if (syscall->test == TEST_EXIT)
-		task->exit_status = (args[0] & 0xff) << 8;
-	task->syscall = syscall;
-	task->has_left_syscall = false;
-}
-
-/* Such a call is counted as it returns, in the slice that it may have opened. */
-static bool takes_work(const struct ske_thread *thread)
-{
-	return thread->op.type == SKE_OP_FUTEX_WAIT || thread->op.type == SKE_OP_CHILD;
 }
 
 /* With both raw_syscalls and the named events, each entry and exit comes twice in a row. */
@@ -290,8 +239,14 @@ void play_enter(struct replay *replay, struct cpu *cpu, const struct raw_event *
 			  syscall->size ? event->args[syscall->size] : UNKNOWN } });
 	if (!task)
 		return;
-	begin_syscall(replay, cpu, syscall, event->args);
-	if (!takes_work(&task->thread))
+	if (syscall->is_clone)
+		task->clone_flags = event->args[0];
+	if (syscall->is_exit)
+		task->exit_status = (event->args[0] & 0xff) << 8;
+	task->syscall = syscall;
+	task->has_left_syscall = false;
+	task->finish = enter_class(replay, cpu, syscall->class, event->args);
+	if (task->finish == SKE_FINISH_NOTHING)
 		ske_count(&cpu->engine, &task->thread, syscall->event);
 }
 
@@ -301,21 +256,6 @@ static __s64 result_of(const struct raw_event *event)
 	__s64 result = event->args[0];
 
 	return result >= (__u32)-MAX_ERRNO && result <= (__u32)-1 ? (int)result : result;
-}
-
-static void end_syscall(struct replay *replay, struct cpu *cpu, const struct syscall *syscall)
-{
-	struct task *task = cpu->running;
-	struct ske_thread *thread = &task->thread;
-
-	if (takes_work(thread)) {
-		if (ske_wait_has_outcome(thread))
-			ske_wait_end(&cpu->engine, thread, replay->now_ns);
-		ske_count(&cpu->engine, thread, syscall->event);
-	}
-	thread->op.type = SKE_OP_NONE;
-	task->syscall = NULL;
-	task->has_left_syscall = true;
 }
 
 void play_exit(struct replay *replay, struct cpu *cpu, const struct raw_event *event)
@@ -330,6 +270,12 @@ void play_exit(struct replay *replay, struct cpu *cpu, const struct raw_event *e
 		syscall = task->syscall;
 	write_event(replay, cpu, (struct event){
 		.type = SKETCH_EV_EXIT, .args = { syscall->event, result_of(event) } });
-	if (task)
-		end_syscall(replay, cpu, syscall);
+	if (!task)
+		return;
+	if (task->syscall && task->finish != SKE_FINISH_NOTHING)
+		ske_event_sys_exit(&cpu->engine, &task->thread, syscall->event, replay->now_ns);
+	/* The next entry may not be recorded, so no op is left for it to clear. */
+	task->thread.op.type = SKE_OP_NONE;
+	task->syscall = NULL;
+	task->has_left_syscall = true;
 }

@@ -120,21 +120,27 @@ void task_suspend(struct replay *replay, struct task *task)
 	engine_stitch(replay, true);
 }
 
-/* Start its accounting afresh. Nothing is assumed about the time before. */
-void task_begin(struct replay *replay, struct cpu *cpu, struct task *task, enum ske_run_state state,
-		__u64 since)
+static void task_reset(struct replay *replay, struct task *task)
 {
 	struct ske_thread *thread = &task->thread;
 
 	task_suspend(replay, task);
 	*thread = (struct ske_thread){
 		.tid = thread->tid, .tgid = thread->tgid, .ctx.tier = thread->ctx.tier,
-		.prio = thread->prio ?: 120, .partial = state == SKE_BLOCKED,
+		.prio = thread->prio ?: 120,
 	};
-	ske_thread_init(&cpu->engine, thread, state, since);
 	task->is_live = true;
 	task->is_uninterruptible = false;
 	task_mark_busy(replay, task);
+}
+
+/* Start its accounting afresh. Nothing is assumed about the time before. */
+void task_begin(struct replay *replay, struct cpu *cpu, struct task *task, enum ske_run_state state,
+		__u64 since)
+{
+	task_reset(replay, task);
+	task->thread.partial = state == SKE_BLOCKED;
+	ske_thread_init(&cpu->engine, &task->thread, state, since);
 }
 
 void task_remove(struct replay *replay, struct task *task)
@@ -205,11 +211,12 @@ void play_fork(struct replay *replay, struct cpu *cpu, const struct raw_event *e
 		parent->clone_flags = UNKNOWN;
 	}
 	task_publish(replay, cpu, child);
-	task_begin(replay, cpu, child, SKE_NEW, replay->now_ns);
-	child->thread.wakeup.kind = SKETCH_KIND_FORK;
+	task_reset(replay, child);
 	if (parent)
-		ske_fork(&cpu->engine, &parent->thread, &child->thread,
-			 cpu->engine.slicing && !child->is_kernel, replay->now_ns);
+		ske_event_fork(&cpu->engine, &parent->thread, &child->thread, !child->is_kernel,
+			       replay->now_ns);
+	else
+		ske_event_new_thread(&cpu->engine, &child->thread, replay->now_ns);
 }
 
 /* If its fork was not recorded, this tells when a new task began to queue. */
@@ -221,8 +228,8 @@ void play_first_wakeup(struct replay *replay, struct cpu *cpu, const struct raw_
 	if (!tid || task_find(replay, tid))
 		return;
 	task = task_get(replay, cpu, tid, event->comms[0]);
-	task_begin(replay, cpu, task, SKE_NEW, replay->now_ns);
-	task->thread.wakeup.kind = SKETCH_KIND_FORK;
+	task_reset(replay, task);
+	ske_event_new_thread(&cpu->engine, &task->thread, replay->now_ns);
 }
 
 void play_exec(struct replay *replay, struct cpu *cpu, const struct raw_event *event)

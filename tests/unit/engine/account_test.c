@@ -29,7 +29,7 @@ static void the_three_states_add_up_to_wall_time(void **state)
 		} else {
 			idle(task, SKE_OP_POLL);
 			elapse(random_below(&seed, SKE_MS));
-			interrupt(task, SKETCH_KIND_TIMER, 0);
+			interrupt(task, SKE_FROM_TIMER, 0);
 		}
 		elapse(random_below(&seed, SKE_MS));
 		tick();
@@ -66,7 +66,7 @@ static void a_snapshot_includes_the_wait_in_progress(void **state)
 	ske_thread_snapshot(&task->t, machine.now, &snapshot);
 	assert_int_equal(snapshot.state, SKE_BLOCKED);
 	assert_int_equal(snapshot.blocked_ns, 7 * SKE_MS);
-	interrupt(task, SKETCH_KIND_TIMER, 0);
+	interrupt(task, SKE_FROM_TIMER, 0);
 	elapse(SKE_MS);
 	ske_thread_snapshot(&task->t, machine.now, &snapshot);
 	assert_int_equal(snapshot.state, SKE_QUEUED);
@@ -96,7 +96,7 @@ static void each_wait_of_a_job_has_its_part(void **state)
 	nap(server, 4 * US);
 	idle(server, SKE_OP_NONE);
 	elapse(8 * US);
-	interrupt(server, SKETCH_KIND_BLOCK, SKE_WAKE_UNINTERRUPTIBLE | SKE_WAKE_IOWAIT);
+	interrupt(server, SKE_FROM_INTERRUPT, SKE_WAKE_UNINTERRUPTIBLE | SKE_WAKE_IOWAIT);
 	futex_wait(server, 0x1000, MUTEX_VALUE);
 	elapse(16 * US);
 	futex_wake(holder, 0x1000, server);

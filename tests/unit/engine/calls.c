@@ -140,17 +140,14 @@ void enter_semop(struct task *task, struct end *end, bool up)
 
 void enter_wait_child(struct task *task)
 {
-	enter(task, SKE_OP_CHILD, CALL_WAIT);
-	task->t.op.in.kind = SKETCH_KIND_EXIT;
-	task->t.op.in.label = 0;
+	enter(task, SKE_OP_NONE, CALL_WAIT);
+	ske_event_sys_enter(&task->t, SKE_CLASS_WAIT, 0, 0);
 }
 
 void enter_futex_wait_as(struct task *task, u64 address, u32 value, enum ske_futex_pattern call)
 {
-	enter(task, SKE_OP_FUTEX_WAIT, CALL_FUTEX);
-	task->t.op.in.kind = SKETCH_KIND_FUTEX;
-	task->t.op.in.label = address;
-	ske_futex_wait_begin(cpu_of(task), &task->t, value, call, clock_of(task));
+	enter(task, SKE_OP_NONE, CALL_FUTEX);
+	ske_event_futex_wait(cpu_of(task), &task->t, address, value, call, 0, clock_of(task));
 }
 
 void enter_futex_wait(struct task *task, u64 address, u32 value)
@@ -160,12 +157,8 @@ void enter_futex_wait(struct task *task, u64 address, u32 value)
 
 void enter_futex_wake(struct task *task, u64 address, u8 flags)
 {
-	enter(task, SKE_OP_FUTEX_WAKE, CALL_FUTEX);
-	task->t.op.flags = flags;
-	task->t.op.out.kind = SKETCH_KIND_FUTEX;
-	task->t.op.out.label = address;
-	task->t.op.in.label = ~0ULL;
-	ske_futex_wake_begin(cpu_of(task), &task->t);
+	enter(task, SKE_OP_NONE, CALL_FUTEX);
+	ske_event_futex_wake(cpu_of(task), &task->t, address, SKE_NO_ADDRESS, 1, flags);
 }
 
 /* Data comes, from @sender if that is not NULL. Packets wake from an interrupt. */
@@ -180,7 +173,7 @@ static void enqueue(struct queue *queue, struct task *sender, u32 length)
 	if (sender)
 		wake(sender, reader, 0);
 	else
-		interrupt(reader, SKETCH_KIND_IRQ, 0);
+		interrupt(reader, SKE_FROM_INTERRUPT, 0);
 }
 
 /* The write in progress makes @length more units readable. */
@@ -239,10 +232,8 @@ void leave(struct task *task, u32 length)
 		ske_pipe_relay(cpu_of(task), t, clock_of(task));
 	if (t->op.object)
 		end_send(task);
-	if ((type == SKE_OP_FUTEX_WAIT || type == SKE_OP_CHILD) && ske_wait_has_outcome(t))
-		ske_wait_end(cpu_of(task), t, clock_of(task));
-	t->op.type = SKE_OP_NONE;
-	count(task, task->event);
+	machine.events[task->event]++;
+	ske_event_sys_exit(cpu_of(task), t, task->event, clock_of(task));
 	task->event = 0;
 	task->woken = false;
 }
@@ -273,7 +264,8 @@ void await(struct task *task, struct end *end)
 void idle(struct task *task, enum ske_op_type type)
 {
 	enter(task, type, 0);
-	task->t.activity.polls += type == SKE_OP_POLL;
+	if (type == SKE_OP_POLL)
+		ske_event_poll(&task->t);
 	count(task, CALL_OTHER);
 	block(task);
 }
@@ -282,7 +274,7 @@ void nap(struct task *task, u64 ns)
 {
 	idle(task, SKE_OP_SLEEP);
 	elapse(ns);
-	interrupt(task, SKETCH_KIND_TIMER, 0);
+	interrupt(task, SKE_FROM_TIMER, 0);
 	run(task);
 }
 

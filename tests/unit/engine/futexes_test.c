@@ -58,7 +58,7 @@ static void unlock(struct task *task, u64 address)
 
 static void time_out(struct task *task)
 {
-	interrupt(task, SKETCH_KIND_TIMER, 0);
+	interrupt(task, SKE_FROM_TIMER, 0);
 	leave(task, 0);
 }
 
@@ -98,7 +98,7 @@ static void poll_for_input(struct task *task, u64 address)
 {
 	idle(task, SKE_OP_POLL);
 	elapse(JOB_NS);
-	interrupt(task, SKETCH_KIND_IRQ, 0);
+	interrupt(task, SKE_FROM_INTERRUPT, 0);
 	run(task);
 }
 

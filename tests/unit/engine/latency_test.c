@@ -49,7 +49,7 @@ static void work_for(u64 ns, bool views)
 		view();
 	}
 	pass_time(ns);
-	interrupt(server, SKETCH_KIND_TIMER, 0);
+	interrupt(server, SKE_FROM_TIMER, 0);
 	run(server);
 }
 
@@ -328,7 +328,7 @@ static void a_late_hand_off_is_not_taken_at_the_next_wait(void **state)
 
 	futex_wait(worker, QUEUE_ADDRESS, SIGNAL_VALUE);
 	elapse(SKE_MS);
-	interrupt(worker, SKETCH_KIND_TIMER, 0);
+	interrupt(worker, SKE_FROM_TIMER, 0);
 	leave(worker, 0);
 	elapse(SKE_MS);
 	stop();

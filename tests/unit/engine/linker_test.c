@@ -186,7 +186,7 @@ static void turn(void)
 
 	idle(loop, SKE_OP_POLL);
 	let_others_run(queued ? 1 : 300);
-	interrupt(loop, SKETCH_KIND_IRQ, 0);
+	interrupt(loop, SKE_FROM_INTERRUPT, 0);
 	run(loop);
 	for (u32 i = 0; i < CONNECTIONS; i++)
 		was_ready[i] = calls[i % BACK_ENDS][i / BACK_ENDS].client &&

@@ -175,14 +175,16 @@ static struct task *create_task(u16 tier, u32 cpu, enum ske_run_state state)
 	task->t.tid = 100 + machine.nr_tasks;
 	task->t.tgid = 100;
 	task->t.ctx.tier = tier;
-	ske_thread_init(cpu_of(task), &task->t, state, clock_of(task));
 	return task;
 }
 
 /* A task that is running already. */
 struct task *spawn(u16 tier)
 {
-	return create_task(tier, machine.nr_tasks % CPUS, SKE_RUNNING);
+	struct task *task = create_task(tier, machine.nr_tasks % CPUS, SKE_RUNNING);
+
+	ske_thread_init(cpu_of(task), &task->t, SKE_RUNNING, clock_of(task));
+	return task;
 }
 
 /* One of another process. */
@@ -199,7 +201,7 @@ struct task *fork_task(struct task *parent)
 	struct task *child = create_task(parent->t.ctx.tier, parent->cpu, SKE_NEW);
 
 	child->t.tgid = parent->t.tgid;
-	ske_fork(cpu_of(parent), &parent->t, &child->t, true, clock_of(parent));
+	ske_event_fork(cpu_of(parent), &parent->t, &child->t, true, clock_of(parent));
 	return child;
 }
 
@@ -222,14 +224,14 @@ void block(struct task *task)
 {
 	stop_running(task, SKE_BLOCKED);
 	machine.events[SKE_EVENT_SWITCH]++;
-	ske_switch_out(cpu_of(task), &task->t, true, clock_of(task));
+	ske_event_switch_out(cpu_of(task), &task->t, task->t.prio, true, clock_of(task));
 }
 
 void preempt(struct task *task)
 {
 	stop_running(task, SKE_QUEUED);
 	machine.events[SKE_EVENT_PREEMPT]++;
-	ske_switch_out(cpu_of(task), &task->t, false, clock_of(task));
+	ske_event_switch_out(cpu_of(task), &task->t, task->t.prio, false, clock_of(task));
 }
 
 void end_task(struct task *task)
@@ -264,16 +266,24 @@ void run(struct task *task)
 
 void wake(struct task *waker, struct task *wakee, unsigned int how)
 {
+	struct ske_wake_facts facts = {
+		.source = SKE_FROM_TASK,
+		.how = how & ~SKE_WAKE_EXITING,
+		.waker_is_exiting = how & SKE_WAKE_EXITING,
+	};
+
 	wakee->woken = true;
 	wakee->woken_ns = machine.now;
-	ske_wake_by_task(cpu_of(waker), &waker->t, &wakee->t, how, clock_of(waker));
+	ske_event_wakeup(cpu_of(waker), &waker->t, &wakee->t, facts, clock_of(waker));
 }
 
-void interrupt(struct task *wakee, enum sketch_kind kind, unsigned int how)
+void interrupt(struct task *wakee, enum ske_wake_source source, unsigned int how)
 {
+	struct ske_wake_facts facts = { .source = source, .how = how };
+
 	wakee->woken = true;
 	wakee->woken_ns = machine.now;
-	ske_wake_by_kernel(&wakee->t, kind, 0, how, clock_of(wakee));
+	ske_event_wakeup(NULL, NULL, &wakee->t, facts, clock_of(wakee));
 }
 
 /* CPU 0 sweeps the tasks that are on no CPU. */

@@ -16,9 +16,9 @@
 #include <cmocka.h>
 
 #include "engine/channel.h"
+#include "engine/events.h"
 #include "engine/stitcher.h"
 #include "engine/transfer.h"
-#include "engine/wakeup.h"
 
 #define US		1000ULL
 #define CPUS		4
@@ -100,7 +100,7 @@ void block(struct task *task);
 void preempt(struct task *task);
 void run(struct task *task);
 void wake(struct task *waker, struct task *wakee, unsigned int how);
-void interrupt(struct task *wakee, enum sketch_kind kind, unsigned int how);
+void interrupt(struct task *wakee, enum ske_wake_source source, unsigned int how);
 
 void flush(bool all);
 void stitch(void);

@@ -55,13 +55,15 @@ static void wake_another(struct task *task, u8 operand)
 
 static void resume(struct task *task, u8 operand)
 {
-	static const u8 kinds[] = { SKETCH_KIND_IRQ, SKETCH_KIND_TIMER, SKETCH_KIND_BLOCK };
-	u8 kind = kinds[operand % ARRAY_SIZE(kinds)];
+	static const struct ske_wake_facts wakeups[] = {
+		{ SKE_FROM_INTERRUPT },
+		{ SKE_FROM_TIMER },
+		{ SKE_FROM_INTERRUPT, SKE_WAKE_UNINTERRUPTIBLE | SKE_WAKE_IOWAIT },
+	};
+	const struct ske_wake_facts *facts = &wakeups[operand % ARRAY_SIZE(wakeups)];
 
 	if (can_be_woken(task))
-		interrupt(task, kind,
-			  kind == SKETCH_KIND_BLOCK ? SKE_WAKE_UNINTERRUPTIBLE | SKE_WAKE_IOWAIT :
-						      0);
+		interrupt(task, facts->source, facts->how);
 	task->cpu = operand >> 6;
 	run(task);
 }

@@ -452,7 +452,7 @@ static void other_roots_or_callers_make_other_shapes(void **state)
 			await(tasks[i], &pipes[0].server);
 		view();
 		for (i = 0; i < 4; i++) {
-			interrupt(tasks[i], SKETCH_KIND_IRQ, 0);
+			interrupt(tasks[i], SKE_FROM_INTERRUPT, 0);
 			leave(tasks[i], 0);
 		}
 	}
