@@ -227,7 +227,8 @@ static bool set_next(struct join *join, bool *is_set)
 		size_t known = is_set[pair->key.from] ? pair->key.from : pair->key.to;
 		__u64 uncertainty = hosts[known].skew.uncertainty_ns + pair->skew.uncertainty_ns;
 
-		if (is_set[pair->key.from] == is_set[pair->key.to] || (best && uncertainty >= least))
+		if (is_set[pair->key.from] == is_set[pair->key.to] ||
+		    (best && uncertainty >= least))
 			continue;
 		best = pair;
 		least = uncertainty;

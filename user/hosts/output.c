@@ -108,7 +108,7 @@ static void host_table(struct table table, const struct hosts *hosts, int width)
 		       cell_time(span(own->first_ns, own->last_ns)));
 		if (table.row)
 			put(table.row, "complete", json_boolean(own->state == CAPTURE_WHOLE));
-		/* The joined capture's coverage is a mean, which would hide a host that saw little. */
+		/* The joined coverage is a mean, which would hide a host that saw little. */
 		losses_of(own, &losses);
 		column(&table, "coverage", "coverage", 8,
 		       shown_as(cell_real(losses.coverage),

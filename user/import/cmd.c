@@ -81,7 +81,8 @@ static int run_import(struct error *error)
 	if (!result) {
 		warn(&importing.summary, files.names[0]);
 		if (json)
-			print_json(stdout, import_json(&importing.summary, importing.capture), false);
+			print_json(stdout, import_json(&importing.summary, importing.capture),
+				   false);
 		else
 			print_import_text(stdout, &importing.summary, importing.capture);
 	}

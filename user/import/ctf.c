@@ -31,8 +31,9 @@ struct ctf {
 
 static const bt_field *member_of(const bt_field *structure, const char *name)
 {
-	return structure ? LIB(bt_field_structure_borrow_member_field_by_name_const)(structure, name) :
-			   NULL;
+	return structure ?
+		       LIB(bt_field_structure_borrow_member_field_by_name_const)(structure, name) :
+		       NULL;
 }
 
 static bool is_of_type(const bt_field *field, bt_field_class_type type)
@@ -71,7 +72,8 @@ static void put(struct ctf *ctf, const struct raw_event *event)
 /* Since LTTng 2.7, some names begin with that of their system. */
 static const struct event_format *find_format(const char *name)
 {
-	static const char *const systems[] = { "", "irq_", "timer_", "x86_irq_vectors_", "x86_exceptions_" };
+	static const char *const systems[] = { "", "irq_", "timer_", "x86_irq_vectors_",
+					       "x86_exceptions_" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(systems); i++) {
 		const char *rest = after_prefix(name, systems[i]);
@@ -89,14 +91,15 @@ static void take_payload(const bt_field *payload, const char *name, struct raw_e
 	const struct fields fields = { number_of, text_of, payload };
 	const char *plain = after_prefix(name, "compat_") ?: name;
 	const char *entered = after_prefix(plain, "syscall_entry_") ?: after_prefix(plain, "sys_");
-	const char *left = after_prefix(plain, "syscall_exit_") ?: after_prefix(plain, "exit_syscall");
+	const char *left =
+		after_prefix(plain, "syscall_exit_") ?: after_prefix(plain, "exit_syscall");
 	const struct event_format *format = entered || left ? NULL : find_format(name);
 
 	copy_name(event->name, sizeof(event->name), format ? format->name : name,
 		  sizeof(event->name));
 	if (entered || left)
-		fields_take_syscall(&fields, entered ? SKETCH_EV_ENTER : SKETCH_EV_EXIT, entered ?: left,
-				    event);
+		fields_take_syscall(&fields, entered ? SKETCH_EV_ENTER : SKETCH_EV_EXIT,
+				    entered ?: left, event);
 	else
 		fields_take(&fields, format, event);
 	if (event->type == SKETCH_EV_SWITCH) {
@@ -168,8 +171,8 @@ static void on_packet(struct ctf *ctf, const bt_packet *packet)
 
 	if (!strcmp(environment_of(stream, "domain"), "ust") ||
 	    !number_of(LIB(bt_packet_borrow_context_field_const)(packet), "cpu_id", &cpu)) {
-		ctf->result = fail(ctf->error, STATUS_INPUT, "%s is CTF, but not of LTTng's kernel tracer",
-				   ctf->path);
+		ctf->result = fail(ctf->error, STATUS_INPUT,
+				   "%s is CTF, but not of LTTng's kernel tracer", ctf->path);
 		return;
 	}
 	hashmap_get(&ctf->streams, stream)->cpu = min((__u64)cpu, ~0U);
@@ -285,7 +288,8 @@ static int explain_failure(const struct ctf *ctf)
 	const char *cause = "libbabeltrace2 gives no reason";
 
 	if (failure && LIB(bt_error_get_cause_count)(failure))
-		cause = LIB(bt_error_cause_get_message)(LIB(bt_error_borrow_cause_by_index)(failure, 0));
+		cause = LIB(bt_error_cause_get_message)(
+			LIB(bt_error_borrow_cause_by_index)(failure, 0));
 	return fail(ctf->error, STATUS_INPUT, "%s is cut short or damaged after event %llu: %.400s",
 		    ctf->path, ctf->nr_events, cause);
 }
@@ -297,7 +301,8 @@ int read_ctf(const char *folder, struct event_sink events, struct error *error)
 	const bt_component_source *source;
 	bt_graph *graph;
 
-	if (library_load("libbabeltrace2.so.0", "bt_graph_add_simple_sink_component", PURPOSE, error))
+	if (library_load("libbabeltrace2.so.0", "bt_graph_add_simple_sink_component", PURPOSE,
+			 error))
 		return -1;
 	reader = find_plugin("ctf");
 	utilities = find_plugin("utils");

@@ -57,7 +57,8 @@ static bool read_number(const struct dat *dat, int offset, int size, bool is_sig
 static bool read_field(const struct dat *dat, const struct tep_format_field *field, __s64 *value)
 {
 	return field && !(field->flags & TEP_FIELD_IS_ARRAY) &&
-	       read_number(dat, field->offset, field->size, field->flags & TEP_FIELD_IS_SIGNED, value);
+	       read_number(dat, field->offset, field->size, field->flags & TEP_FIELD_IS_SIGNED,
+			   value);
 }
 
 static bool number_of(const void *source, const char *name, __s64 *value)
@@ -80,7 +81,8 @@ static const char *text_of(const void *source, const char *name, size_t *size)
 	if (field->flags & TEP_FIELD_IS_DYNAMIC) {
 		if (!read_number(dat, field->offset, field->size, false, &place))
 			return NULL;
-		offset = (place & 0xffff) + (field->flags & TEP_FIELD_IS_RELATIVE ? offset + length : 0);
+		offset = (place & 0xffff) +
+			 (field->flags & TEP_FIELD_IS_RELATIVE ? offset + length : 0);
 		length = place >> 16 & 0xffff;
 	}
 	*size = length;
@@ -128,7 +130,8 @@ static void take_record(const struct dat *dat, struct raw_event *event)
 	syscall = entered ?: after_prefix(event->name, "sys_exit");
 	event->type = RAW_UNUSED;
 	if (syscall && *syscall)
-		fields_take_syscall(&fields, entered ? SKETCH_EV_ENTER : SKETCH_EV_EXIT, syscall + 1, event);
+		fields_take_syscall(&fields, entered ? SKETCH_EV_ENTER : SKETCH_EV_EXIT,
+				    syscall + 1, event);
 	else if (syscall)
 		event->type = take_raw_syscall(dat, entered, event);
 	else

@@ -96,9 +96,7 @@ static void adjust_completion(struct raw_event *event)
 #define BARE(name, type, adjust) { name, type, {}, {}, NULL, { "%*" }, adjust }
 #define ONE(name, type, field, adjust) \
 	{ name, type, { field }, {}, NULL, { "%*" field "=%d0%*" }, adjust }
-#define VECTOR(name) \
-	ONE(name "_entry", SKETCH_EV_IRQ_ENTRY, "vector", adjust_vector), \
-	BARE(name "_exit", SKETCH_EV_IRQ_EXIT, NULL)
+#define VECTOR(name) ONE(name, SKETCH_EV_IRQ_ENTRY, "vector", adjust_vector)
 
 /* The arguments begin as those of uapi/trace.h. */
 static const struct event_format formats[] = {
@@ -113,7 +111,8 @@ static const struct event_format formats[] = {
 	WAKE("sched_wakeup_new", RAW_WAKEUP_NEW),
 	{ "sched_migrate_task", SKETCH_EV_MIGRATE, { "pid|tid", "orig_cpu", "dest_cpu" }, {}, NULL,
 	  { "comm=%c0 pid=%d0 prio=%d3 orig_cpu=%d1 dest_cpu=%d2%*" }, NULL },
-	{ "sched_process_fork", SKETCH_EV_FORK, { "child_tid|child_pid", "?child_pid", "?child_tid" },
+	{ "sched_process_fork", SKETCH_EV_FORK,
+	  { "child_tid|child_pid", "?child_pid", "?child_tid" },
 	  { "child_comm" }, NULL, { "%*child_comm=%c0 child_pid=%d0" }, adjust_fork },
 	{ "task_newtask", RAW_NEW_TASK, { "clone_flags" }, {}, NULL,
 	  { "pid=%d1 comm=%c0 clone_flags=%x0 %*" }, NULL },
@@ -128,11 +127,16 @@ static const struct event_format formats[] = {
 	{ "irq_handler_entry", SKETCH_EV_IRQ_ENTRY, { "irq" }, {}, "name", { "irq=%d0 name=%t" },
 	  NULL },
 	BARE("irq_handler_exit", SKETCH_EV_IRQ_EXIT, NULL),
-	VECTOR("local_timer"),
-	VECTOR("reschedule"),
-	VECTOR("call_function"),
-	VECTOR("call_function_single"),
-	VECTOR("irq_work"),
+	VECTOR("local_timer_entry"),
+	BARE("local_timer_exit", SKETCH_EV_IRQ_EXIT, NULL),
+	VECTOR("reschedule_entry"),
+	BARE("reschedule_exit", SKETCH_EV_IRQ_EXIT, NULL),
+	VECTOR("call_function_entry"),
+	BARE("call_function_exit", SKETCH_EV_IRQ_EXIT, NULL),
+	VECTOR("call_function_single_entry"),
+	BARE("call_function_single_exit", SKETCH_EV_IRQ_EXIT, NULL),
+	VECTOR("irq_work_entry"),
+	BARE("irq_work_exit", SKETCH_EV_IRQ_EXIT, NULL),
 	ONE("softirq_entry", SKETCH_EV_SOFTIRQ_ENTRY, "vec", NULL),
 	ONE("softirq_exit", SKETCH_EV_SOFTIRQ_EXIT, "vec", NULL),
 	BARE("hrtimer_expire_entry", SKETCH_EV_TIMER, adjust_timer),
@@ -144,7 +148,8 @@ static const struct event_format formats[] = {
 	  { "address=%x0%* error_code=%x1", "address=%* error_code=%x1" }, NULL },
 	{ "block_rq_issue", SKETCH_EV_BLOCK_ISSUE, { "dev", "sector", "nr_sector", "?rwbs" },
 	  { "?rwbs" }, NULL, { "%b0 %c0 %d4 (%*) %d1 + %d2 %*" }, adjust_issue },
-	{ "block_rq_complete", SKETCH_EV_BLOCK_DONE, { "dev", "sector", "nr_sector", "error|errors" },
+	{ "block_rq_complete", SKETCH_EV_BLOCK_DONE,
+	  { "dev", "sector", "nr_sector", "error|errors" },
 	  {}, NULL, { "%b0 %c0 (%*) %d1 + %d2 [%d3]", "%b0 %c0 (%*) %d1 + %d2 %c1 [%d3]" },
 	  adjust_completion },
 	ONE("mm_vmscan_direct_reclaim_begin", SKETCH_EV_RECLAIM_BEGIN, "order", adjust_reclaim),

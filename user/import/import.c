@@ -132,7 +132,8 @@ read_isolated(int (*read)(const char *path, struct event_sink events, struct err
 
 		close(fds[0]);
 		confine();
-		outcome->is_done = !read(path, (struct event_sink){ send_event, &child }, &outcome->error);
+		outcome->is_done =
+			!read(path, (struct event_sink){ send_event, &child }, &outcome->error);
 		_exit(fflush(child.pipe));
 	}
 	result = pid < 0 ? fail_errno(error, "start", "a process") : 0;
@@ -214,7 +215,8 @@ int import_path(const char *path, const char *arch, struct sink sink,
 		return fail_errno(error, "open", path);
 	if (!fstat(fileno(file), &status) && S_ISDIR(status.st_mode)) {
 		result = import_folder(path, arch, sink, summary, error);
-	} else if (pread(fileno(file), start, sizeof(start) - 1, 0) > 0 && !strcmp(start, DAT_MAGIC)) {
+	} else if (pread(fileno(file), start, sizeof(start) - 1, 0) > 0 &&
+		   !strcmp(start, DAT_MAGIC)) {
 		summary->format = "trace.dat";
 		summary->unit = "offset";
 		result = import_isolated(read_dat, path, arch, sink, summary, error);

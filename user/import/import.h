@@ -31,7 +31,7 @@ enum raw_event_type {
 	/* From here on, and for SKETCH_EV_LOST, there is no time. */
 	RAW_UNREADABLE,
 	RAW_NO_NEWLINE,		/* the last line was read, but has no end */
-	RAW_SYSTEM_INFO,	/* CPUs, events overwritten, buffers unread; architecture; release */
+	RAW_SYSTEM_INFO,	/* CPUs, events lost, buffers unread; architecture; release */
 	RAW_TYPES
 };
 

@@ -41,7 +41,8 @@ void print_import_text(FILE *out, const struct import_summary *summary,
 	for (enum lack lack = 0; lack < LACKS; lack++) {
 		if (!lacks(&losses, lack))
 			continue;
-		fprintf(out, "%-7s %s: %s\n", label, lack_texts[lack].what, lack_texts[lack].effect);
+		fprintf(out, "%-7s %s: %s\n", label, lack_texts[lack].what,
+			lack_texts[lack].effect);
 		label = "";
 	}
 	losses.lacks = 0;

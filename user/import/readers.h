@@ -26,7 +26,7 @@ struct event_format {
 	/* Field names, with '|' between ftrace's and LTTng's. One after '?' may be missing. */
 	const char *args[RAW_ARGS], *comms[2], *text;
 	const char *patterns[MAX_PATTERNS];	/* see text.c */
-	void (*adjust)(struct raw_event *event);	/* to the units of uapi/trace.h; may be NULL */
+	void (*adjust)(struct raw_event *event);	/* to uapi/trace.h's units, or NULL */
 };
 
 /* By ftrace's name, or NULL. */
@@ -59,7 +59,8 @@ static inline int library_load(const char *file, const char *newest, const char 
 			       struct error *error)
 {
 	if (!dlopen(file, RTLD_LAZY | RTLD_GLOBAL))
-		return fail(error, STATUS_INPUT, "%s is needed to %s: %s", file, purpose, dlerror());
+		return fail(error, STATUS_INPUT, "%s is needed to %s: %s", file, purpose,
+			    dlerror());
 	if (!dlsym(RTLD_DEFAULT, newest))
 		return fail(error, STATUS_INPUT, "%s is too old to %s: it lacks %s", file, purpose,
 			    newest);

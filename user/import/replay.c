@@ -81,7 +81,7 @@ static void engine_sweep(struct replay *replay)
 		struct cpu *cpu = replay->cpus[thread->cpu];
 
 		next = node->next;
-		/* A gap on its CPU may yet be reported, so it is charged only as far as it was seen. */
+		/* A gap on its CPU may yet be reported, so charge only the time that was seen. */
 		ske_thread_flush(&cpu->engine, thread, false,
 				 thread->state == SKE_RUNNING ? cpu->last_ns : replay->now_ns);
 		if (thread->state != SKE_RUNNING && ske_thread_is_flushed(thread)) {
@@ -176,7 +176,8 @@ static void open_gap(struct replay *replay, const struct raw_event *event)
 
 static void close_gap(struct replay *replay, struct cpu *cpu)
 {
-	write_event(replay, cpu, (struct event){ .type = SKETCH_EV_LOST, .args = { cpu->gap_events } });
+	write_event(replay, cpu,
+		    (struct event){ .type = SKETCH_EV_LOST, .args = { cpu->gap_events } });
 	cpu->has_gap = false;
 	cpu->gap_events = 0;
 	replay->gap_ns = replay->now_ns;
@@ -233,7 +234,8 @@ static int advance(struct replay *replay, const struct raw_event *event, struct 
 	if (backwards_ns > MAX_BACKWARDS_NS)
 		return fail(error, STATUS_INPUT,
 			    "%s, %s %llu: the time goes back by %.3f s; import one recording at a time, in order",
-			    replay->path, replay->summary->unit, event->position, backwards_ns / 1e9);
+			    replay->path, replay->summary->unit, event->position,
+			    backwards_ns / 1e9);
 	replay->counters[CAPPED_ORDER] += backwards_ns && event->time_ns;
 	/* To the engine and the reader, 0 is no time. */
 	replay->now_ns = max(max(event->time_ns, replay->now_ns), 1);

@@ -201,13 +201,15 @@ static void wake(struct replay *replay, struct cpu *cpu, struct task *wakee,
 {
 	struct ske_wake_facts facts = {
 		.source = source_of(replay, cpu, wakee, event),
-		.wakee_serves_interrupts = wakee->is_kernel && !after_prefix(wakee->comm, "kworker"),
+		.wakee_serves_interrupts =
+			wakee->is_kernel && !after_prefix(wakee->comm, "kworker"),
 	};
 	struct task *waker = cpu->running;
 	__u8 op;
 
 	if (wakee->is_uninterruptible) {
-		facts.how = SKE_WAKE_UNINTERRUPTIBLE | (wakee->is_reclaiming ? SKE_WAKE_MEMSTALL : 0);
+		facts.how =
+			SKE_WAKE_UNINTERRUPTIBLE | (wakee->is_reclaiming ? SKE_WAKE_MEMSTALL : 0);
 		if (cpu->device_ns && replay->now_ns - cpu->device_ns < COMPLETION_NS &&
 		    !cpu->in_timer) {
 			facts.how |= SKE_WAKE_IOWAIT;
@@ -242,6 +244,7 @@ void play_wakeup(struct replay *replay, struct cpu *cpu, const struct raw_event 
 	if (wakee == cpu->running)
 		return;
 	if (!task_is_known(replay, wakee))
-		task_begin(replay, cpu, wakee, SKE_BLOCKED, max(wakee->unknown_until, replay->gap_ns));
+		task_begin(replay, cpu, wakee, SKE_BLOCKED,
+			   max(wakee->unknown_until, replay->gap_ns));
 	wake(replay, cpu, wakee, event);
 }

@@ -74,7 +74,8 @@ static void append_bytes(void *cursor, const void *bytes, size_t size)
 	*at = mempcpy(*at, bytes, size);
 }
 
-static void on_sketch(void *data, const struct sketch_sketch *sketch, const struct ske_member *members)
+static void on_sketch(void *data, const struct sketch_sketch *sketch,
+		      const struct ske_member *members)
 {
 	char *at = reserve(data, ske_sketch_size(members));
 
@@ -219,7 +220,8 @@ void write_counters(struct replay *replay)
 
 	for (enum ske_counter counter = SKE_SLICES; counter < SKE_COUNTERS; counter++)
 		if (!is_table_counter(counter))
-			write_counter(replay, ske_counter_name(counter), engine_total(replay, counter));
+			write_counter(replay, ske_counter_name(counter),
+				      engine_total(replay, counter));
 	write_counter(replay, ske_counter_name(SKE_EVENTS), replay->summary->events);
 	for (enum replay_counter counter = 0; counter < REPLAY_COUNTERS; counter++)
 		write_counter(replay, names[counter], is_start ? 0 : replay->counters[counter]);

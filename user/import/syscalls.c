@@ -82,7 +82,8 @@ static void name_of_number(const char *arch, int number, char name[RAW_NAME_LEN]
 
 static void name_event(struct replay *replay, __u32 id, const char *name)
 {
-	struct sketch_event record = { .header = { SKETCH_REC_EVENT, 0, sizeof(record) }, .id = id };
+	struct sketch_event record = { .header = { SKETCH_REC_EVENT, 0, sizeof(record) },
+				       .id = id };
 
 	copy_name(record.name, sizeof(record.name), name, strlen(name));
 	stream_record(&replay->stream, &record.header);
@@ -166,7 +167,8 @@ static const char *arch_of(struct replay *replay)
 	if (replay->hello.arch[0] && !check_arch(replay->hello.arch, &ignored))
 		return replay->hello.arch;
 	uname(&own);
-	copy_name(replay->assumed_arch, sizeof(replay->assumed_arch), own.machine, sizeof(own.machine));
+	copy_name(replay->assumed_arch, sizeof(replay->assumed_arch), own.machine,
+		  sizeof(own.machine));
 	return replay->hello.arch[0] ? replay->hello.arch : replay->assumed_arch;
 }
 

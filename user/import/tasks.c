@@ -10,11 +10,11 @@
 static bool has_kernel_name(const char *comm)
 {
 	static const char *const names[] = {
-		"kworker/*", "ksoftirqd/*", "migration/*", "watchdog/*", "cpuhp/*", "irq/*", "rcu_*",
-		"rcuo*", "rcub/*", "rcuc/*", "ktimers/*", "idle_inject/*", "kswapd*", "kcompactd*",
-		"jbd2/*", "xfsaild/*", "kjournald", "mmcqd/*", "sugov:*", "scsi_eh_*", "napi/*",
-		"sketchd/*", "kthreadd", "khugepaged", "khungtaskd", "kauditd", "ksmd", "oom_reaper",
-		"kdevtmpfs", "watchdogd",
+		"kworker/*", "ksoftirqd/*", "migration/*", "watchdog/*", "cpuhp/*", "irq/*",
+		"rcu_*", "rcuo*", "rcub/*", "rcuc/*", "ktimers/*", "idle_inject/*", "kswapd*",
+		"kcompactd*", "jbd2/*", "xfsaild/*", "kjournald", "mmcqd/*", "sugov:*", "scsi_eh_*",
+		"napi/*", "sketchd/*", "kthreadd", "khugepaged", "khungtaskd", "kauditd", "ksmd",
+		"oom_reaper", "kdevtmpfs", "watchdogd",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {

@@ -206,7 +206,8 @@ static unsigned int parse_format(const struct event_format *format, const char *
 
 static unsigned int parse_named(const char *name, const char *text, struct raw_event *event)
 {
-	const char *entered = after_prefix(name, "sys_enter"), *left = after_prefix(name, "sys_exit");
+	const char *entered = after_prefix(name, "sys_enter"),
+		   *left = after_prefix(name, "sys_exit");
 	const char *syscall = entered ?: left;
 	const struct event_format *format;
 
@@ -411,7 +412,8 @@ static enum line_type parse_line(const char *line, struct raw_event *event)
 	return is_comment(line) ? LINE_NOTHING : LINE_EVENT;
 }
 
-#define PACKED		"is compressed; unpack it first, or pipe its text to 'sketch import /dev/stdin'"
+#define PACKED \
+	"is compressed; unpack it first, or pipe its text to 'sketch import /dev/stdin'"
 #define WIDE		"is in UTF-16; convert it with 'iconv -f UTF-16 -t UTF-8'"
 #define CTF_PART	"is one file of a CTF trace; give its folder"
 

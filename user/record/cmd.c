@@ -70,7 +70,8 @@ static int write_capture(struct recording *recording, struct error *error)
 	if (!stacks)
 		writer_spare_floods(recording->writer);
 	live_set_command(recording->live, program);
-	if (live_begin(recording->live, (struct sink){ writer_put, recording->writer, true }, error))
+	if (live_begin(recording->live, (struct sink){ writer_put, recording->writer, true },
+		       error))
 		return -1;
 	if (program) {
 		pid_t child = child_start(program, error);

@@ -116,7 +116,8 @@ static void add_cgroups_below(struct collector *collector, const char *parent)
 	for (struct folder in = folder_open("%s%s", collector->root, parent); folder_next(&in);) {
 		if (in.entry->d_type != DT_DIR)
 			continue;
-		if (snprintf(path, sizeof(path), "%s/%s", parent, in.entry->d_name) < (int)sizeof(path))
+		if (snprintf(path, sizeof(path), "%s/%s", parent, in.entry->d_name) <
+		    (int)sizeof(path))
 			collector_add_cgroup(collector, path, sizeof(path));
 		else
 			collector->folded++;
@@ -134,7 +135,8 @@ void collector_add_all_cgroups(struct collector *collector)
 		add_cgroups_below(collector, cgroup->key);
 }
 
-static const char *cgroup_file(struct collector *collector, const struct cgroup *cgroup, const char *name)
+static const char *cgroup_file(struct collector *collector, const struct cgroup *cgroup,
+			       const char *name)
 {
 	char path[PATH_MAX];
 	ssize_t got = 0;
@@ -171,7 +173,8 @@ static void write_cpu_limit(struct collector *collector, const struct cgroup *cg
 {
 	const char *text = cgroup_file(collector, cgroup, "cpu.max");
 
-	fprintf(out, " quota_us=%llu period_us=%llu", number_after(text, ""), number_after(text, " "));
+	fprintf(out, " quota_us=%llu period_us=%llu", number_after(text, ""),
+		number_after(text, " "));
 	text = cgroup_file(collector, cgroup, "cpu.stat");
 	if (*text)
 		fprintf(out, " periods=%llu throttled=%llu throttled_us=%llu usage_us=%llu",

@@ -191,7 +191,8 @@ const char *elf_function(const struct elf *elf, __u64 offset)
 		else
 			high = middle;
 	}
-	if (!address || !low || address - elf->functions[low - 1].start >= elf->functions[low - 1].size)
+	if (!address || !low ||
+	    address - elf->functions[low - 1].start >= elf->functions[low - 1].size)
 		return NULL;
 	return elf->functions[low - 1].name;
 }
@@ -226,7 +227,9 @@ static struct cfi_rule rule_of(Dwarf_Frame *frame)
 	if (returns != SAVED_SIMPLY || saved_at(frame, DWARF_FP, &rule.fp_at) == SAVED_OTHERWISE ||
 	    dwarf_frame_cfa(frame, &ops, &count) || count != 1 || ops->atom != DW_OP_bregx)
 		return (struct cfi_rule){};
-	rule.base = ops->number == DWARF_SP ? RULE_SP : ops->number == DWARF_FP ? RULE_FP : RULE_NONE;
+	rule.base = ops->number == DWARF_SP ? RULE_SP :
+		    ops->number == DWARF_FP ? RULE_FP :
+					      RULE_NONE;
 	rule.offset = ops->number2;
 	return rule;
 }

@@ -260,8 +260,8 @@ static void describe(struct location *location, struct interner *interner,
 	if (!image->inode && file[0] != '[')
 		file = "anonymous";
 	snprintf(label, sizeof(label), file[0] == '[' ? "%s" : "[%s]", file);
-	location->name = intern_name(interner, location->in_runtime ? SYMBOL_UNNAMED_RUNTIME : SYMBOL_UNNAMED,
-				     label);
+	location->name = intern_name(
+		interner, location->in_runtime ? SYMBOL_UNNAMED_RUNTIME : SYMBOL_UNNAMED, label);
 }
 
 const struct location *images_locate(struct images *images, struct interner *interner,

@@ -150,7 +150,8 @@ static void renew_hold(const struct live *live)
 		dprintf(live->lease, "hold\n");
 }
 
-static int put_facts(struct live *live, void (*gather)(struct collector *, FILE *), struct error *error)
+static int put_facts(struct live *live, void (*gather)(struct collector *, FILE *),
+		     struct error *error)
 {
 	struct chunk *chunk = &live->records;
 	size_t size = 0, done = 0;

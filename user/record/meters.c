@@ -144,7 +144,8 @@ static void take_disk(struct source *source, char *line)
 
 	if (sscanf(line, "%*u %*u %31s%n", name, &used) != 1)
 		return;
-	start = snprintf(folder, sizeof(folder), "%s/sys/block/%s", source->root, name) - strlen(name);
+	start = snprintf(folder, sizeof(folder), "%s/sys/block/%s", source->root, name) -
+		strlen(name);
 	for (char *slash = folder + start; (slash = strchr(slash, '/'));)
 		*slash = '!';
 	/* A partition is not there. */

@@ -173,6 +173,7 @@ struct symbolizer *symbolizer_new(const char *folder, struct error *error);
 void symbolizer_free(struct symbolizer *symbolizer);
 
 /* Give it every chunk. Names go to @next before whatever refers to them. */
-int symbolizer_put(struct symbolizer *symbolizer, const struct chunk *chunk, struct sink next, struct error *error);
+int symbolizer_put(struct symbolizer *symbolizer, const struct chunk *chunk, struct sink next,
+		   struct error *error);
 
 #endif

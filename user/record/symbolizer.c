@@ -205,7 +205,8 @@ static void catch_up(struct symbolizer *symbolizer)
 {
 	symbolizer->caught_up_ns = monotonic_ns();
 	if (symbolizer->sideband)
-		symbolizer->interner.header.lost_mappings = sideband_drain(symbolizer->sideband, &symbolizer->maps);
+		symbolizer->interner.header.lost_mappings =
+			sideband_drain(symbolizer->sideband, &symbolizer->maps);
 }
 
 static __u32 name_stack(struct symbolizer *symbolizer, const struct event *event)

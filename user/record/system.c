@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The facts that do not change while recording: the host, its CPU topology and its block devices. */
+/* The facts that stay the same while recording: the host, its CPU topology and its disks. */
 #include <glob.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -101,7 +101,8 @@ static void write_layers(unsigned int major, unsigned int minor, FILE *out)
 		return;
 	for (char **slave = slaves.gl_pathv; *slave; slave++) {
 		first_line(lines_open("%s/partition", *slave), text, sizeof(text));
-		first_line(lines_open("%s/%sdev", *slave, text[0] ? "../" : ""), text, sizeof(text));
+		first_line(lines_open("%s/%sdev", *slave, text[0] ? "../" : ""), text,
+			   sizeof(text));
 		if (sscanf(text, "%u:%u", &lower_major, &lower_minor) == 2)
 			fprintf(out, "layer major=%u minor=%u lower_major=%u lower_minor=%u\n", major,
 				minor, lower_major, lower_minor);

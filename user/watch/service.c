@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "lib/process.h"
+#include "record/live.h"
 #include "watch/watch.h"
 
 #define TRIGGER_NS	SEC		/* between checks of the triggers */

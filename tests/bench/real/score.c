@@ -53,8 +53,10 @@ static void index_slices(struct scorer *s)
 	for (size_t i = 0; i < capture->nr_sketches; i++) {
 		const struct sketch *sketch = &capture->sketches[i];
 
-		for (size_t j = sketch->first_slice; j < sketch->first_slice + sketch->nr_slices; j++) {
-			s->pieces[j] = (struct piece){ .slice = &capture->slices[j], .sketch = sketch };
+		for (size_t j = sketch->first_slice; j < sketch->first_slice + sketch->nr_slices;
+		     j++) {
+			s->pieces[j] =
+				(struct piece){ .slice = &capture->slices[j], .sketch = sketch };
 			if (sketch->head.id)
 				s->by_thread[s->count++] = &s->pieces[j];
 		}
@@ -97,7 +99,8 @@ static bool is_in(const struct scorer *s, const struct piece *piece, const char 
 	const char *unit = strrchr(s->capture->tiers[piece->slice->tier].cgroup, '/');
 	size_t length = strlen(service);
 
-	return unit && !strncmp(unit + 1, service, length) && !strcmp(unit + 1 + length, ".service");
+	return unit && !strncmp(unit + 1, service, length) &&
+	       !strcmp(unit + 1 + length, ".service");
 }
 
 static const struct piece *parent_of(const struct scorer *s, const struct piece *piece)
@@ -112,7 +115,8 @@ static const struct piece *parent_of(const struct scorer *s, const struct piece 
 
 static bool serves(const struct scorer *s, const struct piece *piece, const struct call *call)
 {
-	return is_in(s, piece, call->service) && (!call->tid || !call->caller || piece->call == call);
+	return is_in(s, piece, call->service) &&
+	       (!call->tid || !call->caller || piece->call == call);
 }
 
 /* Do its parents lead, out of its own service, to @call's caller; and in the end to the client? */
@@ -171,7 +175,8 @@ static const char *check_back_end(const struct scorer *s, const struct sketch *s
 	return NULL;
 }
 
-static bool was_called(const struct scorer *s, const struct piece *piece, const struct call *request)
+static bool was_called(const struct scorer *s, const struct piece *piece,
+		       const struct call *request)
 {
 	const struct call *call;
 
@@ -204,7 +209,8 @@ static const struct sketch *sketch_of(const struct scorer *s, const struct call 
 	const struct piece *piece;
 
 	for_each_piece(piece, s, request)
-		if (!piece->slice->parent && piece->slice->start_ns + CLOCK_SLACK_NS >= request->from_ns)
+		if (!piece->slice->parent &&
+		    piece->slice->start_ns + CLOCK_SLACK_NS >= request->from_ns)
 			return piece->sketch;
 	return NULL;
 }
@@ -314,8 +320,9 @@ struct link_score score_links(const struct capture *capture, const union calls *
 		score.doubtful += doubtful;
 		score.unmarked += verdict->fault && !doubtful;
 		if (verdict->fault && score.requests - score.exact <= explain)
-			printf("# sketch %llu: %s's %s %s\n", verdict->sketch ? verdict->sketch->head.id : 0,
-			       verdict->at->service, verdict->at->key.id, verdict->fault);
+			printf("# sketch %llu: %s's %s %s\n",
+			       verdict->sketch ? verdict->sketch->head.id : 0, verdict->at->service,
+			       verdict->at->key.id, verdict->fault);
 	}
 	score.in_two_shapes = count_in_two_shapes(&s);
 	hashmap_free(&s.verdicts);
