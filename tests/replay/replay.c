@@ -34,7 +34,7 @@ struct engine {
 	struct ske_objects *objects;
 	struct ske_stitcher *stitcher;
 	struct ske_cpu cpus[MAX_CPUS];
-	HASHMAP(struct slot) slots;
+	DECLARE_HASHMAP(struct slot) slots;
 
 	struct ske_sink stitched;
 	struct sink sink;

@@ -56,9 +56,9 @@ enum sketch_trace_class call_class(const char *name)
 static __u32 classes_named(const char *word, size_t size)
 {
 	for (unsigned int i = 0; i < SKETCH_CLASSES; i++)
-		if (durations(word, size, class_names[i]))
+		if (is_word(word, size, class_names[i]))
 			return CLASS_BIT(i);
-	return durations(word, size, "all") ? DEFAULT_CLASSES : 0;
+	return is_word(word, size, "all") ? DEFAULT_CLASSES : 0;
 }
 
 int parse_classes(const char *list, __u32 *classes, struct error *error)

@@ -75,7 +75,7 @@ struct trace_thread {
 
 /* Starts zeroed. */
 struct trace_threads {
-	HASHMAP(struct trace_thread) map;
+	DECLARE_HASHMAP(struct trace_thread) map;
 	struct trace_thread *recent[256];
 };
 

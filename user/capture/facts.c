@@ -35,7 +35,7 @@ static bool has_word(const char *line, const char *key, const char *word)
 {
 	const char *value = value_of(line, key);
 
-	return durations(value, strcspn(value, " "), word);
+	return is_word(value, strcspn(value, " "), word);
 }
 
 void facts_text(const char *line, const char *key, char *out, size_t size)

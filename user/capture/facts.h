@@ -86,10 +86,10 @@ struct host_facts {
 struct facts {
 	char command[FACTS_COMMAND_LEN];	/* raw words joined by spaces; empty if none was run */
 	struct host_facts host;
-	HASHMAP(struct cgroup_facts) cgroups;
-	HASHMAP(struct device_facts) devices;
-	HASHMAP(struct cpu_facts) cpus;
-	HASHMAP(struct meter) meters;
+	DECLARE_HASHMAP(struct cgroup_facts) cgroups;
+	DECLARE_HASHMAP(struct device_facts) devices;
+	DECLARE_HASHMAP(struct cpu_facts) cpus;
+	DECLARE_HASHMAP(struct meter) meters;
 	struct thread_facts *threads;	/* those that were not idle at the end */
 	size_t nr_threads;
 	__u64 threads_ns;	/* when they were read */

@@ -65,7 +65,7 @@ enum call_outcome {
 struct hosts {
 	struct host *hosts;	/* by name */
 	size_t count;
-	HASHMAP(struct host_link) links;
+	DECLARE_HASHMAP(struct host_link) links;
 	__u64 calls[CALL_OUTCOMES];
 	__u64 unjoined_requests;	/* from another machine, and joined to no call */
 	__u16 first_link_tier;	/* the tiers from here on are the links, in order */

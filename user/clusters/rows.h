@@ -64,7 +64,7 @@ struct group {
 
 /* Starts zeroed. */
 struct rows {
-	HASHMAP(struct shape_rows) tables;
+	DECLARE_HASHMAP(struct shape_rows) tables;
 	__u64 count;
 	size_t most_bytes;	/* past this, a random half is dropped; 0 for no limit */
 	size_t bytes;

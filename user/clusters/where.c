@@ -65,7 +65,7 @@ static int condition_parse(struct condition *condition, const char *text, struct
 
 	for (unsigned int kind = 0; keys[kind] && text[length]; kind++) {
 		*condition = (struct condition){ .kind = kind, .text = text, .most = ~0ULL };
-		if (durations(text, length, keys[kind]) && read_value(condition, text + length))
+		if (is_word(text, length, keys[kind]) && read_value(condition, text + length))
 			return 0;
 	}
 	return fail(error, STATUS_INPUT, "bad condition '%.200s': give %s, quoting any < or >", text,

@@ -28,7 +28,7 @@ struct selection {
 	size_t count;
 };
 
-static bool is_on_both_sides(const struct runs *runs, const struct series *series)
+static bool is_on_both_sides(const struct runs *runs, const struct figure_values *series)
 {
 	return series && 2 * series->sides[SIDE_A].count > runs->count[SIDE_A] &&
 	       2 * series->sides[SIDE_B].count > runs->count[SIDE_B];
@@ -52,7 +52,7 @@ static struct selection select_main(const struct runs *runs, enum subject_kind k
 	double total = 0;
 
 	hashmap_for_each(subject, &runs->subjects[kind]) {
-		const struct series *series = subject_series(subject, events);
+		const struct figure_values *series = subject_series(subject, events);
 
 		if (!is_on_both_sides(runs, series) || pooled_median(series) < LEAST_EVENTS)
 			continue;
@@ -78,7 +78,7 @@ static bool is_selected(const struct selection *selection, const struct diff_sub
 }
 
 static void add(struct diff *diff, enum family_id id, const struct diff_subject *subject,
-		const struct series *series, double least)
+		const struct figure_values *series, double least)
 {
 	struct changes *family = &diff->families[id];
 
@@ -95,7 +95,7 @@ static void add_ratio(struct diff *diff, enum family_id id, const struct diff_su
 
 /* A figure that is always under @least cannot have moved by that much. */
 static void add_amount(struct diff *diff, enum family_id id, const struct diff_subject *subject,
-		       const struct series *series, double least)
+		       const struct figure_values *series, double least)
 {
 	bool reaches = false;
 
@@ -108,7 +108,7 @@ static void add_amount(struct diff *diff, enum family_id id, const struct diff_s
 
 static void add_total(struct diff *diff, const struct diff_subject *subject, enum metric_id metric)
 {
-	const struct series *series = subject_series(subject, metric);
+	const struct figure_values *series = subject_series(subject, metric);
 
 	add_amount(diff, FAMILY_TOTALS, subject, series,
 		   fmax(metrics[metric].least * pooled_median(series),
@@ -119,7 +119,7 @@ static void choose_shapes(struct diff *diff)
 {
 	struct selection shapes =
 		select_main(diff->runs, SUBJECT_SHAPE, METRIC_COUNT, METRIC_TOTAL);
-	struct series *series;
+	struct figure_values *series;
 
 	for (size_t i = 0; i < shapes.count; i++) {
 		const struct diff_subject *shape = shapes.subjects[i];
@@ -171,7 +171,7 @@ static void find_unmatched(struct diff *diff)
 	struct diff_subject *shape;
 
 	hashmap_for_each(shape, &runs->subjects[SUBJECT_SHAPE]) {
-		const struct series *counts = subject_series(shape, METRIC_COUNT);
+		const struct figure_values *counts = subject_series(shape, METRIC_COUNT);
 		unsigned int side = counts->sides[SIDE_B].count * runs->count[SIDE_A] >
 				    counts->sides[SIDE_A].count * runs->count[SIDE_B];
 		double count = pooled_median(counts);

@@ -46,7 +46,7 @@ struct metric {
 extern const struct metric metrics[METRICS];
 
 /* A run that lacks the figure has no value here. */
-struct series {
+struct figure_values {
 	struct series_key {
 		const char *tier;	/* of a part, and interned; otherwise empty */
 		enum metric_id metric;
@@ -61,8 +61,8 @@ struct diff_subject {
 	const char *key;
 	char *name;
 
-	HASHMAP(struct series) series;
-	HASHMAP(struct { const char *key; }) tiers;	/* the names in the series' keys */
+	DECLARE_HASHMAP(struct figure_values) series;
+	DECLARE_HASHMAP(struct { const char *key; }) tiers;	/* the names in the series' keys */
 };
 
 /* Something that should be alike in all runs, or should not happen in any. */
@@ -90,9 +90,9 @@ struct recording {
 struct runs {
 	unsigned int count[SIDES];
 
-	HASHMAP(struct diff_subject) subjects[SUBJECT_KINDS];
-	HASHMAP(struct property_value) values[PROPERTIES];
-	HASHMAP(struct recording) seen;	/* to detect one that is given twice */
+	DECLARE_HASHMAP(struct diff_subject) subjects[SUBJECT_KINDS];
+	DECLARE_HASHMAP(struct property_value) values[PROPERTIES];
+	DECLARE_HASHMAP(struct recording) seen;	/* to detect one that is given twice */
 };
 
 struct diff_subject *runs_subject(struct runs *runs, enum subject_kind kind, const char *key,
@@ -105,10 +105,10 @@ void subject_add(struct diff_subject *subject, unsigned int side, enum metric_id
 		 const char *tier, double value);
 
 /* NULL if no run had it. Not for parts. */
-struct series *subject_series(const struct diff_subject *subject, enum metric_id metric);
+struct figure_values *subject_series(const struct diff_subject *subject, enum metric_id metric);
 
 /* Over both sides, so that choosing by it cannot favour a difference. 0 for NULL. */
-double pooled_median(const struct series *series);
+double pooled_median(const struct figure_values *series);
 
 /* Observes the model. Pids differ between runs, so its focus has none. */
 struct measure *measure_new(struct model *model);
@@ -135,7 +135,7 @@ enum verdict { VERDICT_UNDECIDED, VERDICT_SAME, VERDICT_BETTER, VERDICT_WORSE, V
 
 struct change {
 	const struct diff_subject *subject;
-	const struct series *series;
+	const struct figure_values *series;
 	double medians[SIDES];
 	double least;		/* the smallest shift that is reported */
 	struct shift shift;	/* for a figure that decides, of its logarithm */

@@ -21,7 +21,7 @@ struct named_stage {
 	const char *key;
 	__u16 tier;
 
-	HASHMAP(struct bucket) buckets;
+	DECLARE_HASHMAP(struct bucket) buckets;
 };
 
 /* Unlike the model's shapes, these are told apart by names, which hold across runs. */
@@ -30,7 +30,7 @@ struct named_shape {
 	struct sketch_sketch example;
 	struct sample latencies;
 
-	HASHMAP(struct named_stage) stages;
+	DECLARE_HASHMAP(struct named_stage) stages;
 };
 
 /* Caches the lookup by names for one sequence of tiers. */
@@ -54,8 +54,8 @@ struct measure {
 	const struct model *model;
 	struct sched *sched;
 
-	HASHMAP(struct named_shape) shapes;
-	HASHMAP(struct route) routes;
+	DECLARE_HASHMAP(struct named_shape) shapes;
+	DECLARE_HASHMAP(struct route) routes;
 };
 
 static int alphabetical(const void *left, const void *right)
@@ -264,7 +264,7 @@ static void report_tier(const struct sched *sched, const struct figures *figures
 
 static void report_tiers(const struct sched *sched, struct runs *runs, unsigned int side)
 {
-	HASHMAP(struct named_tier) tiers = {};
+	DECLARE_HASHMAP(struct named_tier) tiers = {};
 	struct named_tier *tier;
 	struct sched_row *row;
 

@@ -66,18 +66,18 @@ void subject_add(struct diff_subject *subject, unsigned int side, enum metric_id
 		 const char *tier, double value)
 {
 	const char *interned = tier[0] ? hashmap_get(&subject->tiers, tier)->key : no_tier;
-	struct series *series =
+	struct figure_values *series =
 		hashmap_get(&subject->series, (struct series_key){ interned, metric });
 
 	*array_add(series->sides[side].values, series->sides[side].count) = value;
 }
 
-struct series *subject_series(const struct diff_subject *subject, enum metric_id metric)
+struct figure_values *subject_series(const struct diff_subject *subject, enum metric_id metric)
 {
 	return hashmap_find(&subject->series, (struct series_key){ no_tier, metric });
 }
 
-double pooled_median(const struct series *series)
+double pooled_median(const struct figure_values *series)
 {
 	struct sample all = { 0 };
 	double median;
@@ -93,7 +93,7 @@ double pooled_median(const struct series *series)
 
 static void subject_free(struct diff_subject *subject)
 {
-	struct series *series;
+	struct figure_values *series;
 
 	hashmap_for_each(series, &subject->series) {
 		free(series->sides[SIDE_A].values);

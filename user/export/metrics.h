@@ -81,8 +81,8 @@ struct metrics {
 	double coverage;		/* of the last interval; below 0 if it is unknown */
 
 	/* From this capture's tier indexes to this interval's rows. */
-	HASHMAP(struct cached_path) path_cache;
-	HASHMAP(struct cached_tier) tier_cache;
+	DECLARE_HASHMAP(struct cached_path) path_cache;
+	DECLARE_HASHMAP(struct cached_tier) tier_cache;
 };
 
 /* At most @most_shown paths are shown, and as many tiers and findings. */

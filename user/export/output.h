@@ -28,7 +28,7 @@ struct graph_edge {
 };
 
 struct graph {
-	HASHMAP(struct graph_edge) edges;
+	DECLARE_HASHMAP(struct graph_edge) edges;
 	struct graph_node *nodes;	/* as the capture's tiers; most have no sketches */
 };
 

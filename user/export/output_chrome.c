@@ -58,9 +58,9 @@ struct chrome_cpu {
 };
 
 struct chrome {
-	HASHMAP(struct chrome_thread) threads;
-	HASHMAP(struct chrome_cpu) cpus;
-	HASHMAP(struct chrome_process) named_processes;
+	DECLARE_HASHMAP(struct chrome_thread) threads;
+	DECLARE_HASHMAP(struct chrome_cpu) cpus;
+	DECLARE_HASHMAP(struct chrome_process) named_processes;
 
 	FILE *out;
 	const struct capture *capture;

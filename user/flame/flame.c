@@ -95,8 +95,8 @@ struct builder {
 	const struct profile *profile;
 	struct flame *flame;
 
-	HASHMAP(struct sum) sums;
-	HASHMAP(struct tree_node) tree;
+	DECLARE_HASHMAP(struct sum) sums;
+	DECLARE_HASHMAP(struct tree_node) tree;
 	struct tree_node *root;
 };
 
@@ -117,7 +117,7 @@ const char *flame_frame_name(enum flame_frame frame)
 static __u64 mark_sketches(const struct profile *profile, const struct flame_sketches *sketches,
 			   __u8 *sides, enum side side)
 {
-	HASHMAP(struct { struct sketch_key key; }) keys = {};
+	DECLARE_HASHMAP(struct { struct sketch_key key; }) keys = {};
 	__u64 count = 0;
 
 	for (size_t i = 0; sketches && i < sketches->count; i++) {

@@ -78,7 +78,7 @@ struct flame {
 	struct flame_missing missing;
 	struct texts notes;		/* sentences on what is missing or left out */
 
-	HASHMAP(struct { const char *key; }) labels;	/* the names that are no symbol */
+	DECLARE_HASHMAP(struct { const char *key; }) labels;	/* the names that are no symbol */
 };
 
 /* The profile must have been finished. */

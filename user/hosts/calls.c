@@ -18,7 +18,7 @@
 struct matcher {
 	struct join *join;
 	struct socket_event **by_sequence;
-	HASHMAP(struct known_sketch) sketches;
+	DECLARE_HASHMAP(struct known_sketch) sketches;
 };
 
 struct known_sketch {

@@ -47,7 +47,7 @@ struct join {
 	size_t nr_events;
 	struct call **calls;
 	size_t nr_calls;
-	HASHMAP(struct clock_pair) pairs;
+	DECLARE_HASHMAP(struct clock_pair) pairs;
 };
 
 /* calls.c. Counts the calls that it cannot match. */

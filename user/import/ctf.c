@@ -24,7 +24,7 @@ struct ctf {
 	const char *path;
 	struct event_sink events;
 	struct error *error;
-	HASHMAP(struct stream) streams;
+	DECLARE_HASHMAP(struct stream) streams;
 	__u64 nr_events;
 	int result;
 };

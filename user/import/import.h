@@ -83,7 +83,7 @@ struct kind_count {
 struct import_summary {
 	const char *format, *unit;
 	__u64 events, unused;
-	HASHMAP(struct kind_count) kinds;	/* once finished, the commonest first */
+	DECLARE_HASHMAP(struct kind_count) kinds;	/* once finished, the commonest first */
 	__u64 unreadable, places[SUMMARY_PLACES];	/* the first of them, in @unit */
 	__u64 unended;			/* the number of a last line with no end, or 0 */
 };

@@ -17,7 +17,7 @@ struct stream {
 	struct sink sink;
 	struct trace_writer *trace;
 	struct ske_sink stitched;
-	HASHMAP(struct named_tier) tiers;
+	DECLARE_HASHMAP(struct named_tier) tiers;
 	__u64 now_ns, bytes;
 	struct error error;
 	struct chunk records, text;
@@ -104,7 +104,7 @@ struct replay {
 	struct task *tasks[MAX_TASKS];
 	struct ske_list busy;
 	__u32 nr_tasks, scan_start;
-	HASHMAP(struct syscall) syscalls;
+	DECLARE_HASHMAP(struct syscall) syscalls;
 	const struct syscall *numbered[MAX_SYSCALL_NUMBER];
 	struct stream stream;
 };

@@ -6,7 +6,7 @@
  *		struct edge_key { __u16 from, to; } __packed key;
  *		__u64 count;
  *	};
- *	HASHMAP(struct edge) edges = {};
+ *	DECLARE_HASHMAP(struct edge) edges = {};
  *
  *	hashmap_get(&edges, (struct edge_key){ from, to })->count++;
  *
@@ -39,7 +39,7 @@ struct hashmap {
 			size_t count;					\
 		};							\
 	}
-#define HASHMAP(type)	DEFINE_HASHMAP(, type)
+#define DECLARE_HASHMAP(type)	DEFINE_HASHMAP(, type)
 
 /* Find the entry, or make a zeroed one. Entries never move. */
 #define hashmap_get(map, ...)	hashmap_get_within(map, SIZE_MAX, __VA_ARGS__)

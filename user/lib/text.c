@@ -16,7 +16,7 @@ const char *after_prefix(const char *text, const char *prefix)
 	return strncmp(text, prefix, length) ? NULL : text + length;
 }
 
-bool durations(const char *text, size_t length, const char *word)
+bool is_word(const char *text, size_t length, const char *word)
 {
 	return strlen(word) == length && !strncmp(text, word, length);
 }

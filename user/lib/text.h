@@ -32,7 +32,7 @@ struct str str_fit(struct str str, size_t width);
 const char *after_prefix(const char *text, const char *prefix);
 
 /* Are the first @length bytes of @text just @word? */
-bool durations(const char *text, size_t length, const char *word);
+bool is_word(const char *text, size_t length, const char *word);
 
 /* @names ends with NULL. */
 bool is_among(const char *name, const char *const *names);

@@ -60,10 +60,10 @@ struct counts {
 	const struct capture *capture;
 	struct series_set slices, events;
 
-	HASHMAP(struct edge) edges;
+	DECLARE_HASHMAP(struct edge) edges;
 	__u64 lost_edges;			/* between more pairs of tiers than fit */
 
-	HASHMAP(struct { const char *key; __u16 tier; }) names;
+	DECLARE_HASHMAP(struct { const char *key; __u16 tier; }) names;
 	struct trace_threads threads;
 	__u16 first_of_name[CAPTURE_TIERS];	/* 0 until looked up */
 	__u64 first_event_ns, last_event_ns;	/* from the start of the capture */

@@ -26,7 +26,7 @@ struct transaction_item {
 
 /* Starts zeroed. */
 struct transactions {
-	HASHMAP(struct transaction_item) items;	/* in the order first seen */
+	DECLARE_HASHMAP(struct transaction_item) items;	/* in the order first seen */
 	__u32 *entries;				/* indexes of items[], each once a line */
 	__u32 *ends;				/* of each transaction in entries[] */
 	size_t nr_entries, count;

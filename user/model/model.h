@@ -75,7 +75,7 @@ struct model {
 	bool takes_exemplars;	/* there is no stream, so finished exemplars are no copies */
 
 	struct threads threads;
-	HASHMAP(struct wait_sum) waits;	/* once finished, the longest first */
+	DECLARE_HASHMAP(struct wait_sum) waits;	/* once finished, the longest first */
 	struct requests requests;
 	__u64 folded;
 
@@ -89,7 +89,7 @@ struct model {
 	size_t nr_observers;
 	unsigned int needs;
 	struct reorder *reorder;
-	HASHMAP(struct open_sketch) open_sketches;
+	DECLARE_HASHMAP(struct open_sketch) open_sketches;
 };
 
 /* Becomes the visitor of @capture, which must outlast it. */

@@ -71,11 +71,11 @@ struct detail {
  * the waits that overlap them. Starts zeroed.
  */
 struct excerpt {
-	HASHMAP(struct detail) details;	/* in the order chosen */
+	DECLARE_HASHMAP(struct detail) details;	/* in the order chosen */
 	__u64 without_waits;		/* details whose paths go by their own records alone */
 
 	const struct model *model;
-	HASHMAP(struct excerpt_thread) threads;
+	DECLARE_HASHMAP(struct excerpt_thread) threads;
 	bool marked[DENSITY_BINS];
 	__u32 marked_before[DENSITY_BINS + 1];
 	__u64 cost;

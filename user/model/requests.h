@@ -68,7 +68,7 @@ struct shape {
 };
 
 struct requests {
-	HASHMAP(struct shape) shapes;	/* by total latency; then background work, by CPU time */
+	DECLARE_HASHMAP(struct shape) shapes;	/* by total latency; then background work, by CPU time */
 	struct request *unfinished;	/* oldest first */
 	size_t nr_unfinished;
 	__u64 count, slices;

@@ -85,9 +85,9 @@ struct run {
 };
 
 struct threads {
-	HASHMAP(struct thread) all;
-	HASHMAP(struct task) tasks;
-	HASHMAP(struct cpu_state) cpus;
+	DECLARE_HASHMAP(struct thread) all;
+	DECLARE_HASHMAP(struct task) tasks;
+	DECLARE_HASHMAP(struct cpu_state) cpus;
 	struct task *recent[256];
 	__u64 unplaced;		/* waits that came too late, or past a cap, to give a run */
 };

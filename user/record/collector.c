@@ -40,7 +40,7 @@ struct collector {
 	const char *views;
 	char *const *command;
 	char root[PATH_MAX / 2];	/* of version 2 cgroups; empty if they are not mounted */
-	HASHMAP(struct cgroup) cgroups;
+	DECLARE_HASHMAP(struct cgroup) cgroups;
 	__u64 folded;
 	__u64 one_in, meters_due_ns, descriptors_due_ns;
 	char text[4096];		/* the file read last */
@@ -254,7 +254,7 @@ static void write_cpus(const struct collector *collector, FILE *out)
 static void write_threads(const struct collector *collector, FILE *out)
 {
 	char name[METER_NAME_LEN], tier[SKETCH_NAME_LEN], cgroup[SKETCH_CGROUP_LEN];
-	HASHMAP(struct tier_size) sizes = {};
+	DECLARE_HASHMAP(struct tier_size) sizes = {};
 	const struct tier_size *size;
 
 	for (struct lines view = lines_open("%s/threads", collector->views); lines_next(&view);) {

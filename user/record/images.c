@@ -29,7 +29,7 @@ struct image {
 	__u32 missed_in;	/* the last process in which it was not found */
 	bool loaded;
 	struct elf *elf;
-	HASHMAP(struct location) locations;
+	DECLARE_HASHMAP(struct location) locations;
 };
 
 struct image_of_inode {

@@ -20,8 +20,8 @@
  */
 struct interner {
 	struct symbols_header header;
-	HASHMAP(struct interned_name) names;
-	HASHMAP(struct interned_node) nodes;
+	DECLARE_HASHMAP(struct interned_name) names;
+	DECLARE_HASHMAP(struct interned_node) nodes;
 	struct symbols_header written;
 	size_t written_names, written_nodes;
 	bool began;
@@ -93,8 +93,8 @@ struct location {
 
 /* Starts zeroed. */
 struct images {
-	HASHMAP(struct image_of_inode) by_inode;	/* the latest of each file */
-	HASHMAP(struct image_of_path) by_path;		/* for memory with no file */
+	DECLARE_HASHMAP(struct image_of_inode) by_inode;	/* the latest of each file */
+	DECLARE_HASHMAP(struct image_of_path) by_path;	/* for memory with no file */
 	struct image **all, **pinned;
 	size_t count, nr_pinned, bytes;
 };

@@ -155,7 +155,7 @@ static void put_waits(json_t *root, const struct page *page)
 {
 	json_t *list = put_child(root, "waits", json_array());
 	const struct model *model = page->model;
-	HASHMAP(struct wait_sum) edges = {};
+	DECLARE_HASHMAP(struct wait_sum) edges = {};
 	const struct thread *thread;
 	const struct wait_sum *sum;
 

@@ -71,7 +71,7 @@ struct lanes {
 	__u64 first_ns, length_ns;
 	struct window window, event_window;
 
-	HASHMAP(struct lane) cpus, threads;
+	DECLARE_HASHMAP(struct lane) cpus, threads;
 	size_t unlisted_threads;
 	struct lane_run *runs;
 	struct sketch_wait *waits;

@@ -12,13 +12,13 @@
 static bool find_figure(struct limit *limit, const char *name, size_t length)
 {
 	for (limit->sum = 0; limit->sum < SUMS; limit->sum++)
-		if (durations(name, length, sum_names[limit->sum]))
+		if (is_word(name, length, sum_names[limit->sum]))
 			return true;
 	for (limit->histogram = 0; limit->histogram < HISTS; limit->histogram++) {
 		for (limit->quantile = quantiles; limit->quantile < quantiles + QUANTILES;
 		     limit->quantile++)
-			if (durations(name, length, strf("%s.%s", histogram_names[limit->histogram],
-							 limit->quantile->name).text))
+			if (is_word(name, length, strf("%s.%s", histogram_names[limit->histogram],
+						       limit->quantile->name).text))
 				return true;
 	}
 	return false;

@@ -87,7 +87,7 @@ struct delay {
 struct worst {
 	unsigned int count;
 	struct delay delays[WORST_DELAYS];	/* the longest first */
-	HASHMAP(struct recent_runs) cpus;
+	DECLARE_HASHMAP(struct recent_runs) cpus;
 };
 
 /* Keep it if it is among the worst, with the runs so far. Those that end later are added then. */
@@ -137,7 +137,7 @@ struct sched {
 	/* Of the threads in focus, which without one is all but the recorder. */
 	struct figures total;
 	union sched_rows rows[SCHED_TABLES];	/* CPUs end up by number, the others by time queued */
-	HASHMAP(struct preemption) preemptions;	/* ... and these by delay */
+	DECLARE_HASHMAP(struct preemption) preemptions;	/* ... and these by delay */
 	struct worst worst;
 
 	__u64 folded[SCHED_TABLES];	/* records left out of a full table, though not of @total */
@@ -145,7 +145,7 @@ struct sched {
 	bool has_evidence;	/* the module told why threads were queued */
 	bool has_topology;
 
-	HASHMAP(struct cgroup_tier) cgroups;
+	DECLARE_HASHMAP(struct cgroup_tier) cgroups;
 	__u32 cgroup_of_tier[CAPTURE_TIERS];	/* 1 + its key, once that is known */
 };
 

@@ -76,7 +76,7 @@ static void leave(struct view *view)
 	}
 }
 
-static void heed_events(struct view *view)
+static void handle_events(struct view *view)
 {
 	struct signalfd_siginfo info;
 	struct epoll_event events[2];
@@ -111,7 +111,7 @@ static int sample(struct view *view, struct capture *capture, __u64 ns, struct e
 	end = live_begin(live, capture_sink(capture), error) ? LIVE_FAILED : LIVE_WOKEN;
 	while (end == LIVE_WOKEN && !view->ending) {
 		end = live_run(live, deadline_ns, view->events, error);
-		heed_events(view);
+		handle_events(view);
 	}
 	if (end != LIVE_FAILED && live_finish(live, error))
 		end = LIVE_FAILED;

@@ -56,7 +56,7 @@ struct stats_row {
 	__u64 sums[STAT_SUMS];
 	struct durations waits[SKETCH_REASONS];	/* SKETCH_WHY_CPU is all time queued */
 	struct stats_period periods[STATS_PERIODS];
-	HASHMAP(struct syscall_stats) calls;	/* by time, or else by count; none for a program */
+	DECLARE_HASHMAP(struct syscall_stats) calls;	/* by time, or else by count; none for a program */
 };
 
 struct stats {
@@ -64,7 +64,7 @@ struct stats {
 	const struct capture *capture;
 
 	struct stats_row total;
-	HASHMAP(struct stats_row) processes, programs;	/* by time on a CPU */
+	DECLARE_HASHMAP(struct stats_row) processes, programs;	/* by time on a CPU */
 	const struct stats_row *busiest[STATS_PERIODS];	/* programs; NULL if none ran */
 	__u64 period_ns;
 	unsigned int nr_periods;
@@ -72,7 +72,7 @@ struct stats {
 	/* Of the whole machine, whatever the focus. The three add up to @capacity_ns. */
 	__u64 capacity_ns, busy_ns, idle_ns, unknown_ns;
 	__u64 interrupt_ns;			/* part of @busy_ns, and also on idle CPUs */
-	HASHMAP(struct stats_interrupt) interrupts;	/* by time */
+	DECLARE_HASHMAP(struct stats_interrupt) interrupts;	/* by time */
 	__u64 events[SKETCH_EV_TYPES];
 
 	/* What the capture can tell. Anything else is unknown, and not zero. */

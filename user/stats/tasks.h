@@ -35,8 +35,8 @@ struct task_stats {
 };
 
 struct stats_tasks {
-	HASHMAP(struct task_stats) threads;
-	HASHMAP(struct syscall_stats) calls;
+	DECLARE_HASHMAP(struct task_stats) threads;
+	DECLARE_HASHMAP(struct syscall_stats) calls;
 	struct trace_threads names;
 
 	struct cpu_stats *cpus[TRACE_MAX_CPUS];

@@ -33,10 +33,10 @@ struct disk {
 };
 
 struct use_traced {
-	HASHMAP(struct object) objects;
-	HASHMAP(struct pool) pools;
-	HASHMAP(struct worker) workers;
-	HASHMAP(struct disk) disks;
+	DECLARE_HASHMAP(struct object) objects;
+	DECLARE_HASHMAP(struct pool) pools;
+	DECLARE_HASHMAP(struct worker) workers;
+	DECLARE_HASHMAP(struct disk) disks;
 	__u64 refusals;
 };
 

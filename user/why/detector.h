@@ -60,15 +60,15 @@ struct evidence {
 	struct model *model;
 	const struct capture *capture;
 	struct profile *profile;
-	HASHMAP(struct waiter) waiters;
-	HASHMAP(struct partners) partners;	/* pairs of tiers that share sketches */
-	HASHMAP(struct queued) pairs;		/* by tier and neighbour, until all is read */
-	HASHMAP(struct blame) blames;
-	HASHMAP(struct lock_history) locks;
+	DECLARE_HASHMAP(struct waiter) waiters;
+	DECLARE_HASHMAP(struct partners) partners;	/* pairs of tiers that share sketches */
+	DECLARE_HASHMAP(struct queued) pairs;	/* by tier and neighbour, until all is read */
+	DECLARE_HASHMAP(struct blame) blames;
+	DECLARE_HASHMAP(struct lock_history) locks;
 	__u64 folded;
 
 	/* Known once everything has been read. */
-	HASHMAP(struct queued) queues;
+	DECLARE_HASHMAP(struct queued) queues;
 	struct tier *tiers;		/* as capture->tiers */
 	__u64 window_ns;		/* the time traced */
 	__u64 busy_ns, spare_ns;	/* of all CPUs */

@@ -67,7 +67,7 @@ static struct lock_site heaviest(const struct symbols *symbols, union stack_time
 				 bool of_kernel)
 {
 	struct lock_site best = {};
-	HASHMAP(struct site_time) sites = {};
+	DECLARE_HASHMAP(struct site_time) sites = {};
 	const struct stack_time *stack;
 
 	hashmap_for_each(stack, stacks) {

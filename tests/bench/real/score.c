@@ -32,7 +32,7 @@ struct scorer {
 	struct piece *pieces;		/* as capture->slices */
 	struct piece **by_thread;	/* and then by time */
 	size_t count;
-	HASHMAP(struct verdict) verdicts;
+	DECLARE_HASHMAP(struct verdict) verdicts;
 };
 
 static int by_thread_and_time(const void *a, const void *b)
@@ -272,7 +272,7 @@ struct shape_count {
 
 static unsigned int count_in_two_shapes(const struct scorer *s)
 {
-	HASHMAP(struct shape_count) shapes = {};
+	DECLARE_HASHMAP(struct shape_count) shapes = {};
 	const struct shape_count *shape, *other;
 	const struct verdict *verdict;
 	unsigned int total = 0;

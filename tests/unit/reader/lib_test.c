@@ -64,7 +64,7 @@ static int greatest_first(const void *left, const void *right)
 
 static void a_full_map_finds_but_does_not_grow(void **state)
 {
-	HASHMAP(struct pair) map = {};
+	DECLARE_HASHMAP(struct pair) map = {};
 	const struct pair *first = hashmap_get_within(&map, 2, (struct pair_key){ 0, 1 });
 
 	assert_non_null(hashmap_get_within(&map, 2, (struct pair_key){ 0, 2 }));
@@ -77,8 +77,8 @@ static void a_full_map_finds_but_does_not_grow(void **state)
 
 static void entries_keep_their_place_and_order_as_a_map_grows(void **state)
 {
-	HASHMAP(struct number { __u64 key; }) numbers = {};
-	HASHMAP(struct name { const char *key; }) names = {};
+	DECLARE_HASHMAP(struct number { __u64 key; }) numbers = {};
+	DECLARE_HASHMAP(struct name { const char *key; }) names = {};
 
 	for (__u64 i = 0; i < 10000; i++) {
 		struct str text = strf("%.0llu", i);

@@ -46,7 +46,7 @@ struct pair {
 };
 
 struct chatter {
-	HASHMAP(struct pair) pairs;
+	DECLARE_HASHMAP(struct pair) pairs;
 	__u8 uses[CAPTURE_EVENTS];
 };
 

@@ -95,7 +95,7 @@ static void describe(const struct evidence *evidence, const struct device *devic
 
 static void conclude(const struct evidence *evidence, void *state, struct findings *findings)
 {
-	HASHMAP(struct device) devices = {};
+	DECLARE_HASHMAP(struct device) devices = {};
 	const struct blame *blame;
 	struct device *device;
 	__u32 layer;

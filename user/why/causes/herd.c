@@ -31,8 +31,8 @@ struct member {
 };
 
 struct herds {
-	HASHMAP(struct herd) tiers;
-	HASHMAP(struct member) members;
+	DECLARE_HASHMAP(struct herd) tiers;
+	DECLARE_HASHMAP(struct member) members;
 };
 
 /* A futex's waiter looks for its work in memory. It found none if it was soon done beside another. */

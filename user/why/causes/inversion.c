@@ -60,7 +60,7 @@ static void look_for_starved_holder(const struct evidence *evidence,
 
 static void conclude(const struct evidence *evidence, void *state, struct findings *findings)
 {
-	HASHMAP(struct blame) sums = {};
+	DECLARE_HASHMAP(struct blame) sums = {};
 	const struct facts *facts = &evidence->capture->facts;
 	size_t before = findings->count;
 	const struct blame *blame;

@@ -127,7 +127,7 @@ static void report(const struct evidence *evidence, const union links *links,
 
 static void conclude(const struct evidence *evidence, void *state, struct findings *findings)
 {
-	HASHMAP(struct stage) stages = {};
+	DECLARE_HASHMAP(struct stage) stages = {};
 	const struct blame *blame;
 	struct stage *stage;
 
