@@ -34,7 +34,8 @@ static void print_help(FILE *out)
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
 		if (commands[i].heading)
 			fprintf(out, "%s:\n", commands[i].heading);
-		fprintf(out, "  %-9s %s\n", commands[i].command->name, commands[i].command->summary);
+		fprintf(out, "  %-9s %s\n", commands[i].command->name,
+			commands[i].command->summary);
 	}
 	fputs("\n"
 	      "'sketch COMMAND --help' lists the options; 'sketch --version' gives the version.\n"
@@ -113,7 +114,8 @@ static int dispatch(char **argv, struct error *error)
 	else if (!strcmp(argv[0], "--complete"))
 		complete(argv + 1);
 	else
-		return fail(error, STATUS_INPUT, "unknown command '%s'; see 'sketch --help'", argv[0]);
+		return fail(error, STATUS_INPUT, "unknown command '%s'; see 'sketch --help'",
+			    argv[0]);
 	return 0;
 }
 

@@ -16,7 +16,8 @@ struct capture *capture_new(void)
 
 	*array_add(capture->tiers, capture->nr_tiers) = (struct sketch_tier){ .name = "[none]" };
 	*array_add(capture->tiers, capture->nr_tiers) = (struct sketch_tier){ .name = "[other]" };
-	*array_add(capture->tiers, capture->nr_tiers) = (struct sketch_tier){ .name = SKETCH_REMOTE_NAME };
+	*array_add(capture->tiers, capture->nr_tiers) =
+		(struct sketch_tier){ .name = SKETCH_REMOTE_NAME };
 	capture->max_tiers = CAPTURE_TIERS;
 	return capture;
 }

@@ -145,6 +145,7 @@ int capture_load(struct capture *capture, const char *path, struct error *error)
  * Give @visitor the records of a capture that has been read: the sketches and waits that it holds,
  * or else all of its file again.
  */
-int capture_replay(const struct capture *capture, const struct visitor *visitor, struct error *error);
+int capture_replay(const struct capture *capture, const struct visitor *visitor,
+		   struct error *error);
 
 #endif

@@ -209,7 +209,8 @@ static void add_topology(struct cpu_facts *cpu, const char *line)
 
 static struct device_facts *device_of(struct facts *facts, const char *line)
 {
-	return hashmap_get(&facts->devices, number_of(line, "major") << 20 | number_of(line, "minor"));
+	return hashmap_get(&facts->devices,
+			   number_of(line, "major") << 20 | number_of(line, "minor"));
 }
 
 /* Each piece of a long recording says it again. */

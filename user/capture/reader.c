@@ -188,7 +188,8 @@ static int read_again(const struct capture *first, const struct visitor *visitor
 	return result;
 }
 
-int capture_replay(const struct capture *capture, const struct visitor *visitor, struct error *error)
+int capture_replay(const struct capture *capture, const struct visitor *visitor,
+		   struct error *error)
 {
 	if (capture->path)
 		return read_again(capture, visitor, error);

@@ -29,7 +29,7 @@ void trace_free(struct trace *trace);
 /* Add to @trace what a chunk's packets say of themselves. False if they are malformed. */
 bool trace_count(struct trace *trace, const struct chunk *chunk);
 
-/* Takes the packets of uapi/trace.h apart, and trusts nothing in them. Set the first two members. */
+/* Decodes the packets of uapi/trace.h, and trusts nothing in them. Set the first two members. */
 struct cursor {
 	const unsigned char *at, *end;
 	__u64 time_ns;

@@ -257,7 +257,8 @@ static void print_heading(FILE *out, const struct clustering *c)
 		fprintf(out, "NOTE left out, with no latency: %llu partial or unfinished\n",
 			c->rows->unsampled);
 	if (c->rows->clipped)
-		fprintf(out, "NOTE event counts cut to %u: %llu\n", CELL_MAX_COUNT, c->rows->clipped);
+		fprintf(out, "NOTE event counts cut to %u: %llu\n", CELL_MAX_COUNT,
+			c->rows->clipped);
 }
 
 void print_clusters_text(FILE *out, const struct clustering *c)
@@ -273,8 +274,8 @@ void print_clusters_text(FILE *out, const struct clustering *c)
 	for (size_t i = 0; i < c->nr_shapes && i < MAX_SHAPES; i++)
 		print_shape(out, c->capture, &c->shapes[i]);
 	if (c->nr_shapes > MAX_SHAPES)
-		fprintf(out, "\nand %zu more shape%s; --json lists all\n", c->nr_shapes - MAX_SHAPES,
-			plural(c->nr_shapes - MAX_SHAPES, "s"));
+		fprintf(out, "\nand %zu more shape%s; --json lists all\n",
+			c->nr_shapes - MAX_SHAPES, plural(c->nr_shapes - MAX_SHAPES, "s"));
 }
 
 json_t *clusters_json(const struct clustering *clustering)

@@ -79,7 +79,8 @@ static int run_events(struct error *error)
 	int result;
 
 	if (!input_file(&input))
-		return fail(error, STATUS_INPUT, "events needs FILE, from 'sketch record --events'");
+		return fail(error, STATUS_INPUT,
+			    "events needs FILE, from 'sketch record --events'");
 	model = input_model(&input);
 	result = check_window(&filter.window, error) ?: list(model, input_file(&input), error);
 	trace_threads_free(&threads);

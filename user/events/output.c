@@ -17,8 +17,8 @@ static void print_line(struct listing *listing, const struct event *event)
 
 	if (!listing->count)
 		fprintf(listing->out, LINE "\n", "SECONDS", "CPU", "TID", "COMM", "EVENT");
-	snprintf(time, sizeof(time), "%s%llu.%09llu", event->time_ns < first_ns ? "-" : "", ns / SEC,
-		 ns % SEC);
+	snprintf(time, sizeof(time), "%s%llu.%09llu", event->time_ns < first_ns ? "-" : "",
+		 ns / SEC, ns % SEC);
 	snprintf(cpu, sizeof(cpu), "%u", event->cpu);
 	if (event->tid != EVENT_NO_TID) {
 		snprintf(tid, sizeof(tid), "%u", event->tid);
@@ -28,9 +28,11 @@ static void print_line(struct listing *listing, const struct event *event)
 		event_types[event->type].name);
 	for (unsigned int i = 0; i < fields->count; i++) {
 		if (fields->items[i].text)
-			fprintf(listing->out, " %s=%s", fields->items[i].key, fields->items[i].text);
+			fprintf(listing->out, " %s=%s", fields->items[i].key,
+				fields->items[i].text);
 		else
-			fprintf(listing->out, " %s=%lld", fields->items[i].key, fields->items[i].number);
+			fprintf(listing->out, " %s=%lld", fields->items[i].key,
+				fields->items[i].number);
 	}
 	fputc('\n', listing->out);
 }

@@ -118,8 +118,8 @@ struct measuring {
 	const struct capture *capture;
 };
 
-static void measure_sketch(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
-			   const struct sketch_wait *copies)
+static void measure_sketch(void *data, const struct sketch *sketch,
+			   const struct sketch_slice *slices, const struct sketch_wait *copies)
 {
 	struct measuring *measuring = data;
 

@@ -55,14 +55,16 @@ static int parse(struct flame_job *job, struct error *error)
 		given += kinds[kind];
 	}
 	if (given > 1)
-		return fail(error, STATUS_INPUT, "give one of --on-cpu, --off-cpu, --wakers and --wall");
+		return fail(error, STATUS_INPUT,
+			    "give one of --on-cpu, --off-cpu, --wakers and --wall");
 	return 0;
 }
 
 static int select_sketches(struct flame_job *job, const char *name, struct error *error)
 {
 	if (!profile_finish(job->profile))
-		return fail(error, STATUS_INPUT, "%s has no stacks; 'sketch record --stacks' takes them",
+		return fail(error, STATUS_INPUT,
+			    "%s has no stacks; 'sketch record --stacks' takes them",
 			    name ?: "the sample");
 	if (!job->selects)
 		return 0;

@@ -63,7 +63,8 @@ static void flame_add_notes(struct flame *flame, const struct profile *profile)
 		   "has frames missing, at [gap] or [incomplete]: see -fno-omit-frame-pointer.");
 	note_share(flame, missing->open_ns,
 		   "is in waits that had not ended when the recording did.");
-	note_left_out(flame, missing->outside_ns, "waits that began while no stacks were being taken.");
+	note_left_out(flame, missing->outside_ns,
+		      "waits that began while no stacks were being taken.");
 	note_left_out(flame, missing->idle_ns, "waits for new work.");
 	note_left_out(flame, missing->background_ns, "waits by kernel threads and the recorder.");
 	note_recording(flame, profile);

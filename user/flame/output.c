@@ -22,7 +22,8 @@ struct str flame_title(const struct flame_view *view)
 	case FLAME_OFF_CPU:
 		return strf("Blocked: %s in %llu waits", time.text, flame->waits);
 	case FLAME_WAKERS:
-		return strf("Blocked, and woken by whom: %s in %llu waits", time.text, flame->waits);
+		return strf("Blocked, and woken by whom: %s in %llu waits", time.text,
+			    flame->waits);
 	default:
 		return strf("On the CPU or blocked: %s in %llu samples and %llu waits", time.text,
 			    flame->samples, flame->waits);
@@ -75,7 +76,8 @@ static void print_function(FILE *out, const struct flame *flame,
 	else
 		fprintf(out, "%6.1f%% %10s %12.1f%%", percent(function->own_ns, all_ns),
 			time_str(function->own_ns).text, percent(function->ns, all_ns));
-	fprintf(out, "  %s%s\n", function->name, function->frame == FLAME_KERNEL ? " (kernel)" : "");
+	fprintf(out, "  %s%s\n", function->name,
+		function->frame == FLAME_KERNEL ? " (kernel)" : "");
 }
 
 static void print_functions(FILE *out, const struct flame *flame)

@@ -295,7 +295,8 @@ int read_hosts(struct model *model, const struct input *input, struct error *err
 	struct capture *joined = model->capture;
 
 	if (input->duration_ns)
-		return fail(error, STATUS_INPUT, "-d samples the live system; drop it, or the files");
+		return fail(error, STATUS_INPUT,
+			    "-d samples the live system; drop it, or the files");
 	if (input->focus.pid)
 		return fail(error, STATUS_INPUT,
 			    "a pid is of one host; with several, give --comm or --cgroup");

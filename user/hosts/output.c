@@ -82,7 +82,8 @@ static void put_clock(json_t *clock, const struct hosts *hosts, const struct hos
 
 static void name_column(struct table *table, const char *title, int width, const char *name)
 {
-	column(table, "name", title, -width - 2, shown_as(cell_text(name), strf("  %s", name).text));
+	column(table, "name", title, -width - 2,
+	       shown_as(cell_text(name), strf("  %s", name).text));
 }
 
 static void end_table(struct table *table)

@@ -117,7 +117,8 @@ int target_open(struct target *target, const char *path, struct error *error)
 	if (target->fd < 0)
 		fail_errno(error, "write", target->path);
 	else if (target->created && is_taken(target->replaces[0] ? target->lock : target->fd))
-		fail(error, STATUS_INPUT, "another command is writing %s; choose another name", path);
+		fail(error, STATUS_INPUT, "another command is writing %s; choose another name",
+		     path);
 	else
 		return 0;
 	target_abandon(target, false);

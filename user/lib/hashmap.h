@@ -93,7 +93,8 @@ static __always_inline void **hashmap_slot(const struct hashmap *map, const void
 	for (;; at++) {
 		void **slot = &map->slots[at & (map->nr_slots - 1)];
 
-		if (!*slot || !(key_size ? memcmp(*slot, key, key_size) : strcmp(*(char **)*slot, bytes)))
+		if (!*slot ||
+		    !(key_size ? memcmp(*slot, key, key_size) : strcmp(*(char **)*slot, bytes)))
 			return slot;
 	}
 }

@@ -60,7 +60,8 @@ __u64 histogram_quantile(const struct histogram *histogram, unsigned int permill
 		for (unsigned int i = 0; histogram->rows[row] && i < BUCKETS; i++) {
 			seen += histogram->rows[row][i];
 			if (seen >= rank)
-				return min(max(middle_of(row, i), histogram->min_ns), histogram->max_ns);
+				return min(max(middle_of(row, i), histogram->min_ns),
+					   histogram->max_ns);
 		}
 	}
 	return histogram->max_ns;

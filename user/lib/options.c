@@ -127,7 +127,8 @@ int option_vs(const struct option *option, const char *text, struct error *error
 static struct option *find_option(struct option *options, const char *word, const char **joined)
 {
 	for_each_option(option, options) {
-		struct option *inner = option->group ? find_option(option->group, word, joined) : NULL;
+		struct option *inner =
+			option->group ? find_option(option->group, word, joined) : NULL;
 		const char *rest = option->name ? after_prefix(word, option->name) : NULL;
 
 		if (inner)
@@ -279,8 +280,9 @@ int check_not_input(const char *output, const struct files *files, const char *w
 	if (stat(output, &out))
 		return 0;
 	for (unsigned int i = 0; i < files->count; i++)
-		if (!stat(files->names[i], &in) && in.st_dev == out.st_dev && in.st_ino == out.st_ino)
-			return fail(error, STATUS_INPUT, "-o %s would replace the %s itself", output,
-				    what);
+		if (!stat(files->names[i], &in) && in.st_dev == out.st_dev &&
+		    in.st_ino == out.st_ino)
+			return fail(error, STATUS_INPUT, "-o %s would replace the %s itself",
+				    output, what);
 	return 0;
 }

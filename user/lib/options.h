@@ -69,8 +69,10 @@ struct files {
 	OPTION(name, value, option_repeated, POINTER_TO(struct repeats, list), __VA_ARGS__)
 #define OPTION_VS(list, help) \
 	OPTION("--vs", NULL, option_vs, POINTER_TO(struct files, list), help)
-#define OPTION_OUTPUT(value, path, help)	OPTION_TEXT("--output", value, path, help, .letter = 'o')
-#define OPTION_JSON(flag)			OPTION_FLAG("--json", flag, "for programs")
+#define OPTION_OUTPUT(value, path, help) \
+	OPTION_TEXT("--output", value, path, help, .letter = 'o')
+#define OPTION_JSON(flag) \
+	OPTION_FLAG("--json", flag, "for programs")
 
 int option_flag(const struct option *option, const char *text, struct error *error);
 int option_text(const struct option *option, const char *text, struct error *error);

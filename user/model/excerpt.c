@@ -105,7 +105,8 @@ int excerpt_read(struct excerpt *excerpt, struct error *error)
 	if (!excerpt->details.count)
 		return 0;
 	for (size_t bin = 0; bin < DENSITY_BINS; bin++)
-		excerpt->marked_before[bin + 1] = excerpt->marked_before[bin] + excerpt->marked[bin];
+		excerpt->marked_before[bin + 1] =
+			excerpt->marked_before[bin] + excerpt->marked[bin];
 	if (capture_replay(excerpt->model->capture, &visitor, error))
 		return -1;
 	timeline = timeline_of_excerpt(excerpt);

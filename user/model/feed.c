@@ -235,7 +235,7 @@ static void pass_open_wait(struct model *model, struct thread *thread,
 	});
 }
 
-/* The first release took the kernel thread that had stopped a CPU to be running on it ever since. */
+/* In the first release's captures, the thread that took a CPU offline still runs on it. */
 static bool is_on_offline_cpu(const struct capture *capture, const struct thread_facts *found,
 			      struct window window)
 {
@@ -251,7 +251,8 @@ static void add_open_state(struct model *model, const struct thread_facts *found
 	__u64 since_ns = span(found->state_ns, window.until_ns);
 	struct thread *thread;
 
-	if (found->state_ns < SKETCH_QUEUE_MIN_NS || is_on_offline_cpu(model->capture, found, window) ||
+	if (found->state_ns < SKETCH_QUEUE_MIN_NS ||
+	    is_on_offline_cpu(model->capture, found, window) ||
 	    (open_wait_is_old(model->capture, found) && !focus_is_set(&model->focus)))
 		return;
 	thread = model_thread(model, found->tid, open_tier(model->capture, found));
@@ -280,10 +281,12 @@ static int longest_first(const void *left, const void *right)
 static __u64 end_of_stream(const struct model *model)
 {
 	const struct capture *capture = model->capture;
-	const struct reading *idle = meter_reading(facts_meter(&capture->facts, "cpus", ""), "idle");
+	const struct reading *idle =
+		meter_reading(facts_meter(&capture->facts, "cpus", ""), "idle");
 	bool closing = capture->state == CAPTURE_WHOLE && idle->last_ns > idle->first_ns;
 
-	return closing ? min(max(model->until_ns, idle->last_ns), capture->last_ns) : capture->last_ns;
+	return closing ? min(max(model->until_ns, idle->last_ns), capture->last_ns) :
+			 capture->last_ns;
 }
 
 void model_finish(struct model *model)

@@ -160,7 +160,8 @@ void losses_of(const struct capture *capture, struct losses *losses)
 			add(losses, counter->name, growth(capture, counter));
 		}
 	}
-	losses->coverage = paused_ns ? traced_ns / ((double)traced_ns + paused_ns) : !losses->stopped;
+	losses->coverage =
+		paused_ns ? traced_ns / ((double)traced_ns + paused_ns) : !losses->stopped;
 	/* The counters leave out the time after a "stop", which only the gaps tell. */
 	if (capture->gaps.count && length_ns)
 		losses->coverage = fmin(losses->coverage,

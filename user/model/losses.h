@@ -6,7 +6,7 @@
 #include "capture/capture.h"
 #include "model/names.h"
 
-/* What another tracer's recording may lack. A capture has a counter for each: LACK_PREFIX and its key. */
+/* What another tracer's recording may lack. Each has a counter, named LACK_PREFIX and its key. */
 #define LACK_PREFIX	"lacks_"
 
 enum lack {

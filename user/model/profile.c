@@ -56,7 +56,8 @@ static void take_sketch(void *data, const struct sketch *sketch, const struct sk
 		return;
 	*array_add(profile->sketches, profile->nr_sketches) =
 		(struct sketch_key){ head->start_ns, head->latency_ns, head->shape };
-	for (const struct sketch_slice *slice = slices; slice < slices + sketch->nr_slices; slice++) {
+	for (const struct sketch_slice *slice = slices; slice < slices + sketch->nr_slices;
+	     slice++) {
 		/* What a client does once it has its answer is no part of the request. */
 		__u64 end_ns = slice->tier != head->stages[0].tier ? slice->end_ns :
 			       min(head->start_ns + head->latency_ns, slice->end_ns);
@@ -214,7 +215,8 @@ static void add_events(struct profile *profile)
 
 		if (taken->when.kind == SKETCH_STACK_SAMPLE)
 			add_sample(profile, taken, SAMPLE_ON_CPU, taken->weight_ns);
-		else if (taken->when.kind == SKETCH_STACK_BLOCK && !taken->claimed && !profile->dropped)
+		else if (taken->when.kind == SKETCH_STACK_BLOCK && !taken->claimed &&
+			 !profile->dropped)
 			add_idle(profile, taken);
 	}
 }

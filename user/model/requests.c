@@ -141,7 +141,8 @@ void requests_add(struct requests *requests, const struct sketch *sketch,
 	struct shape *shape;
 
 	if (head->header.flags & SKETCH_UNFINISHED)
-		*array_add(requests->unfinished, requests->nr_unfinished) = request_of(sketch, slices);
+		*array_add(requests->unfinished, requests->nr_unfinished) =
+			request_of(sketch, slices);
 	if (is_open(head))
 		return;
 	shape = hashmap_get(&requests->shapes, shape_key(head));

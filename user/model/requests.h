@@ -68,7 +68,8 @@ struct shape {
 };
 
 struct requests {
-	DECLARE_HASHMAP(struct shape) shapes;	/* by total latency; then background work, by CPU time */
+	/* By total latency; then background work, by CPU time. */
+	DECLARE_HASHMAP(struct shape) shapes;
 	struct request *unfinished;	/* oldest first */
 	size_t nr_unfinished;
 	__u64 count, slices;

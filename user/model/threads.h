@@ -99,7 +99,8 @@ static inline bool focus_is_set(const struct focus *focus)
 	return focus->pid || focus->comm || focus->cgroup;
 }
 
-bool focus_matches(const struct focus *focus, const struct sketch_tier *tier, __u32 tid, __u32 tgid);
+bool focus_matches(const struct focus *focus, const struct sketch_tier *tier, __u32 tid,
+		   __u32 tgid);
 /* The same, for a thread whose own name is known too. */
 bool focus_matches_thread(const struct focus *focus, const struct sketch_tier *tier,
 			  const char *comm, __u32 tid, __u32 tgid);

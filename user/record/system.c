@@ -84,8 +84,8 @@ void topology_write(const char *folder, FILE *out)
 		core = first_number(cpu, "topology/thread_siblings_list");
 		cache = cache_of(cpu);
 		if (core >= 0 && cache >= 0)
-			fprintf(out, "topology cpu=%ld core=%ld cache=%ld node=%ld\n", id, core, cache,
-				node_of(cpu));
+			fprintf(out, "topology cpu=%ld core=%ld cache=%ld node=%ld\n", id, core,
+				cache, node_of(cpu));
 	}
 }
 

@@ -37,7 +37,8 @@ static int check_choices(const struct page *page, struct error *error)
 	__u64 length_ns = span(page->model->capture->first_ns, page->model->capture->last_ns);
 
 	if (at_ns != PAGE_ANY_TIME && at_ns > length_ns)
-		return fail(error, STATUS_INPUT, "--at is past the end of the capture, which lasts %s",
+		return fail(error, STATUS_INPUT,
+			    "--at is past the end of the capture, which lasts %s",
 			    time_str(length_ns).text);
 	if (focus_is_set(&input.focus) && !page->diagnosis->saw_focus)
 		return fail_no_thread(&input, error);
@@ -64,11 +65,13 @@ static int run_report(struct error *error)
 	const struct files *files = &input.files;
 
 	if (!(files->has_vs ? files->before_vs : files->count) || !output)
-		return fail(error, STATUS_INPUT, "report needs FILE and -o; see 'sketch report --help'");
+		return fail(error, STATUS_INPUT,
+			    "report needs FILE and -o; see 'sketch report --help'");
 	if (files->has_vs && files->before_vs == files->count)
 		return fail(error, STATUS_INPUT, "report needs captures before and after --vs");
 	if (files->has_vs && (at_ns != PAGE_ANY_TIME || input.focus.pid))
-		return fail(error, STATUS_INPUT, "--at and --pid hold for one run; drop them, or --vs");
+		return fail(error, STATUS_INPUT,
+			    "--at and --pid hold for one run; drop them, or --vs");
 	return check_not_input(output, files, "capture", error) ?:
 	       write_output(output, files->has_vs ? report_diff : report_capture, NULL, error);
 }

@@ -110,7 +110,8 @@ void trim_and_note(json_t *root, const char *section, json_t *list, size_t most,
 	for (size_t i = count; i > kept; i--)
 		json_array_remove(list, i - 1);
 	if (kept < count)
-		add_note(root, section, "Only the first %zu of %zu %s are here.", kept, count, things);
+		add_note(root, section, "Only the first %zu of %zu %s are here.", kept, count,
+			 things);
 }
 
 struct names names_new(json_t *object)

@@ -96,7 +96,8 @@ static void take_run(void *data, const struct run *run)
 
 	if (run->cpu == NO_CPU)
 		return;
-	summarise(lanes, hashmap_find(&lanes->cpus, run->cpu), LANE_RUN, run->from_ns, run->until_ns);
+	summarise(lanes, hashmap_find(&lanes->cpus, run->cpu), LANE_RUN, run->from_ns,
+		  run->until_ns);
 	summarise(lanes, hashmap_find(&lanes->threads, who.tid), LANE_RUN, run->from_ns,
 		  run->until_ns);
 	if (is_inside(lanes, &lanes->window, run->from_ns, run->until_ns) &&
@@ -164,7 +165,8 @@ void lanes_open(struct lanes *lanes, const struct model *first, struct model *se
 
 	lanes->first_ns = capture->first_ns;
 	lanes->length_ns = span(capture->first_ns, capture->last_ns);
-	lanes->window = density_window(&first->requests.waits, lanes->length_ns, at_ns, LANES_WAITS);
+	lanes->window =
+		density_window(&first->requests.waits, lanes->length_ns, at_ns, LANES_WAITS);
 	lanes->event_window = density_window(events, lanes->length_ns, at_ns, LANES_EVENTS);
 	for (__u32 cpu = 0; cpu < min(capture->hello.cpus, LANES_CPUS); cpu++)
 		hashmap_get(&lanes->cpus, cpu);

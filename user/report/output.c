@@ -166,7 +166,8 @@ static void put_waits(json_t *root, const struct page *page)
 		struct wait_key key = { .tier = thread->key.tier, .reason = SKETCH_WHY_CPU };
 
 		if (thread->time_ns[TIME_QUEUED] && thread_is_watched(model, thread))
-			durations_merge(&hashmap_get(&edges, key)->time, &thread->waits[SKETCH_WHY_CPU]);
+			durations_merge(&hashmap_get(&edges, key)->time,
+					&thread->waits[SKETCH_WHY_CPU]);
 	}
 	hashmap_sort(&edges, longest_first);
 	for (size_t i = 0; i < min(edges.count, MOST_EDGES); i++)

@@ -92,8 +92,10 @@ static void take_request(void *data, const struct sketch *sketch, const struct s
 	heat_add(&page->heat, page->model->capture, own.request, shape->rank);
 	if (shape->rank < PAGE_SHAPES && head->latency_ns == shape->p50_ns)
 		page->typical[shape->rank] = own;
-	for (struct page_cluster *at = page->clusters; at < page->clusters + page->nr_clusters; at++)
-		if (head->start_ns == at->typical_start_ns && head->latency_ns == at->cluster->p50_ns)
+	for (struct page_cluster *at = page->clusters; at < page->clusters + page->nr_clusters;
+	     at++)
+		if (head->start_ns == at->typical_start_ns &&
+		    head->latency_ns == at->cluster->p50_ns)
 			at->typical = own;
 }
 
@@ -139,7 +141,8 @@ static void choose_from_cells(struct page *page, unsigned int nth)
 			const struct heat_cell *cells = heat->cells[layer][row];
 
 			for (unsigned int column = 0; column < heat->columns; column++)
-				choose(page, nth < cells[column].count, &cells[column].slowest[nth]);
+				choose(page, nth < cells[column].count,
+				       &cells[column].slowest[nth]);
 		}
 	}
 }

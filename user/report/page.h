@@ -34,7 +34,8 @@ struct heat {
 };
 
 void heat_open(struct heat *heat, const struct model *model);
-void heat_add(struct heat *heat, const struct capture *capture, struct request request, size_t rank);
+void heat_add(struct heat *heat, const struct capture *capture, struct request request,
+	      size_t rank);
 
 #define LANES_THREADS	200
 #define LANES_CPUS	256

@@ -59,8 +59,8 @@ int limit_parse(struct limit *limit, const char *text, struct error *error)
 			    "bad limit '%s': give [TIER:]FIGURE<BOUND in quotes, like 'wakeup.p99<2ms'",
 			    text);
 	if (colon && (colon == text || colon - text >= LIMIT_SCOPE_LEN))
-		return fail(error, STATUS_INPUT, "bad limit '%s': give a tier's name before the ':'",
-			    text);
+		return fail(error, STATUS_INPUT,
+			    "bad limit '%s': give a tier's name before the ':'", text);
 	if (colon)
 		memcpy(limit->scope, text, colon - text);
 	if (!find_figure(limit, name, sign - name))
@@ -116,7 +116,8 @@ static struct str doubt_of_capture(const struct limit *limit, const struct sched
 		if (hides_records(limit, losses->items[i].name))
 			return strf("records are missing: %s=%llu", losses->items[i].name,
 				    losses->items[i].count);
-	return strf("%s", limit->scope[0] && sched->folded[BY_TIER] ? "there are too many tiers" : "");
+	return strf("%s",
+		    limit->scope[0] && sched->folded[BY_TIER] ? "there are too many tiers" : "");
 }
 
 static const char *doubt_of_figure(const struct limit *limit, const struct sched *sched,
@@ -158,7 +159,8 @@ void limit_judge(struct limit *limit, const struct sched *sched)
 	if (!doubt.text[0])
 		doubt = strf("%s", found ? doubt_of_figure(limit, sched, &figures) :
 					   "no such thread ran");
-	snprintf(limit->doubt, sizeof(limit->doubt), "%.*s", (int)sizeof(limit->doubt) - 1, doubt.text);
+	snprintf(limit->doubt, sizeof(limit->doubt), "%.*s", (int)sizeof(limit->doubt) - 1,
+		 doubt.text);
 	limit->holds = !limit->doubt[0] && is_within(limit, limit->value);
 	figures_free(&figures);
 }

@@ -64,7 +64,8 @@ static struct str row_str(const struct capture *capture, enum sched_table table,
 		return strf("%u", row->key.id);
 	if (table == BY_THREAD)
 		return strf("%s%s", str_fit(name, TITLE_WIDTH - strlen(id.text)).text, id.text);
-	return str_fit(table == BY_TIER ? name : escape(cgroup[0] ? cgroup : "[other]"), TITLE_WIDTH);
+	return str_fit(table == BY_TIER ? name : escape(cgroup[0] ? cgroup : "[other]"),
+		       TITLE_WIDTH);
 }
 
 static const char *const table_names[SCHED_TABLES] = { "tiers", "cgroups", "by_cpu", "threads" };
@@ -87,7 +88,8 @@ static void put_figures(json_t *object, const struct sched *sched, const struct 
 			   &figures->histograms[i]);
 	for (unsigned int i = 0; i < SUMS; i++)
 		if (!sched_lacks(sched, i))
-			put_number(object, strf("%s%s", sum_names[i], sum_is_time(i) ? "_ns" : "").text,
+			put_number(object,
+				   strf("%s%s", sum_names[i], sum_is_time(i) ? "_ns" : "").text,
 				   figures->sums[i]);
 	put_number(object, "unfinished_ns", figures->unfinished_ns);
 }
@@ -109,7 +111,8 @@ static void add_row(struct table *table, const struct sched *sched, enum sched_t
 	const struct sketch_tier *tier = &sched->capture->tiers[row->tier];
 	const __u64 *sums = row->figures.sums;
 
-	column(table, NULL, titles[kind], -TITLE_WIDTH, cell_text(row_str(sched->capture, kind, row).text));
+	column(table, NULL, titles[kind], -TITLE_WIDTH,
+	       cell_text(row_str(sched->capture, kind, row).text));
 	if (kind == BY_TIER || kind == BY_THREAD) {
 		column(table, "name", NULL, 0, cell_text(escape(tier->name).text));
 		column(table, "program", NULL, 0, cell_text(escape(tier->program).text));
@@ -122,7 +125,8 @@ static void add_row(struct table *table, const struct sched *sched, enum sched_t
 		       known_if(row->prio || row->nr_allowed, cell_count(row->prio)));
 	}
 	column(table, "cpu", NULL, 0, present_if(kind == BY_CPU, cell_count(row->key.id)));
-	column(table, "cgroup", NULL, 0, present_if(kind != BY_CPU, cell_text(escape(tier->cgroup).text)));
+	column(table, "cgroup", NULL, 0,
+	       present_if(kind != BY_CPU, cell_text(escape(tier->cgroup).text)));
 	column(table, "due_ns", NULL, 0, present_if(kind != BY_CPU, cell_time(row->due_ns)));
 	column(table, "weight", NULL, 0, present_if(row->weight, cell_count(row->weight)));
 	column(table, NULL, "cpu", 7, cell_time(sums[SUM_RUN_NS]));
@@ -259,7 +263,8 @@ static void print_notes(FILE *out, const struct sched *sched)
 
 static void print_histograms(FILE *out, const struct figures *total)
 {
-	static const char *const titles[HISTS] = { "wake-up latency", "preemption delay", "run length" };
+	static const char *const titles[HISTS] = { "wake-up latency", "preemption delay",
+						   "run length" };
 
 	fprintf(out, "\n%-18s %10s", "", "count");
 	for (unsigned int i = 0; i < QUANTILES; i++)
@@ -282,15 +287,18 @@ static void print_sums(FILE *out, const struct sched *sched)
 		time_str(sums[SUM_QUEUED_NS]).text);
 	if (sched->has_evidence)
 		fprintf(out, ": %s beside an idle allowed CPU, %s throttled",
-			time_str(sums[SUM_BESIDE_IDLE_NS]).text, time_str(sums[SUM_THROTTLED_NS]).text);
+			time_str(sums[SUM_BESIDE_IDLE_NS]).text,
+			time_str(sums[SUM_THROTTLED_NS]).text);
 	fprintf(out, "\nwake-ups    %llu on a busy CPU", sums[SUM_BUSY_WAKEUPS]);
 	if (sched->has_evidence)
-		fprintf(out, ", %llu misplaced (queued while an allowed CPU idled)", sums[SUM_MISPLACED]);
+		fprintf(out, ", %llu misplaced (queued while an allowed CPU idled)",
+			sums[SUM_MISPLACED]);
 	fprintf(out, "\nmigrations  %llu", sums[SUM_MIGRATIONS]);
 	if (sched->has_topology)
-		fprintf(out, ": %llu within a core, %llu within a cache, %llu within a node, %llu further",
-			sums[SUM_MIGRATIONS_SMT], sums[SUM_MIGRATIONS_CACHE], sums[SUM_MIGRATIONS_NODE],
-			sums[SUM_MIGRATIONS_REMOTE]);
+		fprintf(out,
+			": %llu within a core, %llu within a cache, %llu within a node, %llu further",
+			sums[SUM_MIGRATIONS_SMT], sums[SUM_MIGRATIONS_CACHE],
+			sums[SUM_MIGRATIONS_NODE], sums[SUM_MIGRATIONS_REMOTE]);
 	fputc('\n', out);
 }
 
@@ -323,7 +331,8 @@ static void print_runners(FILE *out, const struct capture *capture, const struct
 
 static void print_worst(FILE *out, const struct sched *sched)
 {
-	static const char *const kinds[] = { "after waking", "after preemption", "and still queued" };
+	static const char *const kinds[] = { "after waking", "after preemption",
+					     "and still queued" };
 	const struct capture *capture = sched->capture;
 
 	if (sched->worst.count)
@@ -331,9 +340,10 @@ static void print_worst(FILE *out, const struct sched *sched)
 	for (unsigned int i = 0; i < sched->worst.count && i < TEXT_DELAYS; i++) {
 		const struct delay *delay = &sched->worst.delays[i];
 
-		fprintf(out, "%7s %s: %s %u on CPU %u, from %llu.%06llu\n%8s", time_str(delay->ns).text,
-			kinds[delay->kind], str_fit(tier_str(capture, delay->tier), NAME_WIDTH).text,
-			delay->tid, delay->cpu, delay->from_ns / SEC, delay->from_ns % SEC / 1000, "");
+		fprintf(out, "%7s %s: %s %u on CPU %u, from %llu.%06llu\n%8s",
+			time_str(delay->ns).text, kinds[delay->kind],
+			str_fit(tier_str(capture, delay->tier), NAME_WIDTH).text, delay->tid,
+			delay->cpu, delay->from_ns / SEC, delay->from_ns % SEC / 1000, "");
 		print_runners(out, capture, delay);
 	}
 }
@@ -383,7 +393,8 @@ static void print_result(FILE *out, size_t number, const struct limit *limit)
 	fprintf(out, "%s %zu %s\n", limit->holds ? "ok" : "not ok", number, limit_str(limit).text);
 }
 
-void print_sched_ktap(FILE *out, const struct sched *sched, const struct limit *limits, size_t count)
+void print_sched_ktap(FILE *out, const struct sched *sched, const struct limit *limits,
+		      size_t count)
 {
 	bool all_hold = true;
 

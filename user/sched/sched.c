@@ -157,7 +157,8 @@ static void add_migration(const struct facts *facts, const struct row_set *rows,
 	else if (from->core == to->core)
 		add_sum(rows, SUM_MIGRATIONS_SMT, 1);
 	else
-		add_sum(rows, from->cache == to->cache ? SUM_MIGRATIONS_CACHE : SUM_MIGRATIONS_NODE, 1);
+		add_sum(rows, from->cache == to->cache ? SUM_MIGRATIONS_CACHE : SUM_MIGRATIONS_NODE,
+			1);
 }
 
 static void add_preemption(struct sched *sched, const struct wait *wait)

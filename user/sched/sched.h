@@ -31,7 +31,7 @@ enum sum_id {
 	SUMS
 };
 
-/* What is measured of a thread, or of a set of them. sketch-sched(1) defines each. Starts zeroed. */
+/* What is measured of one or more threads. sketch-sched(1) defines each. Starts zeroed. */
 struct figures {
 	struct histogram histograms[HISTS];
 	__u64 sums[SUMS];
@@ -123,7 +123,7 @@ struct sched_row {
 
 struct preemption {
 	struct preemption_key {
-		__u16 victim, by;	/* tiers; @by is SKETCH_TIER_NONE if no traced thread took over */
+		__u16 victim, by;	/* tiers; see wait.preempted_by */
 	} __packed key;
 	__u64 count, delay_ns;
 };
@@ -198,6 +198,7 @@ static inline bool limit_is_on_time(const struct limit *limit)
 void print_sched_text(FILE *out, const struct sched *sched);
 /* In these, the limits have been judged. */
 json_t *sched_json(const struct sched *sched, const struct limit *limits, size_t count);
-void print_sched_ktap(FILE *out, const struct sched *sched, const struct limit *limits, size_t count);
+void print_sched_ktap(FILE *out, const struct sched *sched, const struct limit *limits,
+		      size_t count);
 
 #endif

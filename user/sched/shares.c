@@ -20,7 +20,7 @@
 
 struct claim {
 	struct claim_key {
-		const void *of;	/* the facts of a cgroup, the row of a thread, or NULL for the pool */
+		const void *of;	/* a cgroup's facts, a thread's row, or NULL for the pool */
 		__u32 pool;	/* 1 + the one CPU that its threads are bound to, or 0 */
 	} __packed key;
 	struct claim *parent, **children;
@@ -63,7 +63,8 @@ static struct claim *claim_under(union claims *claims, struct claim *parent, str
 }
 
 /* A parent is made before its children, so the order of @claims is one to deal in. */
-static void add_thread(const struct capture *capture, union claims *claims, struct sched_row *thread)
+static void add_thread(const struct capture *capture, union claims *claims,
+		       struct sched_row *thread)
 {
 	const char *path = capture->tiers[thread->tier].cgroup;
 	__u32 pool = thread->nr_allowed == 1 ? thread->cpu + 1 : 0;
@@ -121,7 +122,8 @@ static void settle(struct sched *sched, struct sched_row *thread, double due_ns)
 		struct sched_row *row = tier_row(sched, table, thread->tier);
 
 		if (row)
-			row->due_ns = span(thread->figures.sums[SUM_RUN_NS], row->due_ns + thread->due_ns);
+			row->due_ns = span(thread->figures.sums[SUM_RUN_NS],
+					   row->due_ns + thread->due_ns);
 	}
 }
 

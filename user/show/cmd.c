@@ -81,7 +81,8 @@ int show_read(struct show *show, const struct input *input, struct error *error)
 	if (query->by_id && (query->slowest || query->shape != ANY_SHAPE))
 		return fail(error, STATUS_INPUT, "give --sketch or %s, not both",
 			    query->slowest ? "--slowest" : "--shape");
-	if (read_records(show->model, input, !wants_shapes(query), error) || show_finish(show, error))
+	if (read_records(show->model, input, !wants_shapes(query), error) ||
+	    show_finish(show, error))
 		return -1;
 	if (show->excerpt.without_waits)
 		say("note: %llu sketches overlap too many waits to keep; their paths follow no waker",

@@ -49,7 +49,8 @@ void put_stage(json_t *object, const struct capture *capture, const struct sketc
 	put_string(object, "program", escape(tier->program).text);
 	put_string(object, "cgroup", tier_cgroup_str(tier).text);
 	if (index)
-		put_string(object, "caller", tier_str(capture, head->stages[stage->caller].tier).text);
+		put_string(object, "caller",
+			   tier_str(capture, head->stages[stage->caller].tier).text);
 }
 
 static bool shows_all(const struct show *show)
@@ -74,7 +75,8 @@ static int name_width(const struct capture *capture, const struct sketch_sketch 
 static void add_tier(struct table *table, const struct capture *capture, const struct shape *shape,
 		     unsigned int stage)
 {
-	__u64 all = max(shape->count + shape->partial, 1), certain = shape->count - shape->uncertain;
+	__u64 all = max(shape->count + shape->partial, 1),
+	      certain = shape->count - shape->uncertain;
 	const struct shape_tier *tier = &shape->tiers[stage];
 	struct str latency = strf("%8s %4s", "-", "-");
 
@@ -84,7 +86,8 @@ static void add_tier(struct table *table, const struct capture *capture, const s
 	column(table, NULL, "  mean per sketch", -2 - name_width(capture, &shape->example),
 	       cell_printf("  %s", tier_str(capture, shape->example.stages[stage].tier).text));
 	column(table, "true_ns", "true latency", 13,
-	       shown_as(known_if(certain || !shape->uncertain, cell_time(tier->true_ns)), latency.text));
+	       shown_as(known_if(certain || !shape->uncertain, cell_time(tier->true_ns)),
+			latency.text));
 	column(table, "calls", NULL, 0, cell_count(tier->calls));
 	for (unsigned int time = 0; time < SKETCH_TIMES; time++) {
 		__u64 ns = tier->time_ns[time];

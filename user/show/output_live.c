@@ -188,8 +188,8 @@ static void print_waits(struct screen *screen)
 		line(screen, "No waits were seen.");
 		return;
 	}
-	line(screen, "%-17s %5s %8s %8s  for what", title_str("WAITS", shown, model->waits.count).text,
-	     "count", "total", "max");
+	line(screen, "%-17s %5s %8s %8s  for what",
+	     title_str("WAITS", shown, model->waits.count).text, "count", "total", "max");
 	for (size_t i = 0; i < shown; i++) {
 		const struct wait_sum *sum = model->waits.entries[i];
 

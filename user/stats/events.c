@@ -114,7 +114,8 @@ static void leave_cpu(struct stats *stats, struct task_stats *thread, const stru
 	thread->from[FROM_EVENTS].periods[stats_period_at(stats, event->time_ns)].switches++;
 	thread->call.slept = true;
 	/* Only the kernel sleeps, so this is one of its threads or is inside a long call. */
-	if (thread->mode == MODE_UNKNOWN && (state == SKETCH_STATE_SLEEPING || state == SKETCH_STATE_OTHER))
+	if (thread->mode == MODE_UNKNOWN &&
+	    (state == SKETCH_STATE_SLEEPING || state == SKETCH_STATE_OTHER))
 		thread->mode = MODE_KERNEL;
 }
 

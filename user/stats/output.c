@@ -85,7 +85,8 @@ static void add_sums(struct table *table, const struct stats *stats, const struc
 	column(table, "user_ns", "user", 8, sum_cell(stats, row, STAT_USER_NS));
 	column(table, "kernel_ns", "kernel", 8, sum_cell(stats, row, STAT_KERNEL_NS));
 	column(table, "interrupt_ns", "irq", 8, sum_cell(stats, row, STAT_INTERRUPT_NS));
-	column(table, NULL, "queued", 8, time_if(stats->knows_waits, waits[SKETCH_WHY_CPU].total_ns));
+	column(table, NULL, "queued", 8,
+	       time_if(stats->knows_waits, waits[SKETCH_WHY_CPU].total_ns));
 	column(table, NULL, "stalled", 8, time_if(stats->knows_waits,
 		waits[SKETCH_WHY_LOCK].total_ns + waits[SKETCH_WHY_IO].total_ns +
 		waits[SKETCH_WHY_MEMORY].total_ns + waits[SKETCH_WHY_FULL].total_ns));
@@ -95,7 +96,8 @@ static void add_sums(struct table *table, const struct stats *stats, const struc
 	column(table, "switches", NULL, 0, sum_cell(stats, row, STAT_SWITCHES));
 	if (!table->row)
 		return;
-	by_reason = put_child(table->row, "waits", stats->knows_waits ? json_object() : json_null());
+	by_reason =
+		put_child(table->row, "waits", stats->knows_waits ? json_object() : json_null());
 	if (stats->knows_waits)
 		add_waits(NULL, by_reason, row);
 }
@@ -144,7 +146,8 @@ static void add_interrupts(struct table table, const struct stats *stats)
 		if (!table_row(&table))
 			continue;
 		column(&table, "name", "INTERRUPT", -22,
-		       shown_as(cell_text(name.text), strf("%s%s", key.soft ? "soft " : "", name.text).text));
+		       shown_as(cell_text(name.text),
+				strf("%s%s", key.soft ? "soft " : "", name.text).text));
 		column(&table, "count", "count", 10, cell_count(interrupt->durations.count));
 		add_times(&table, &interrupt->durations, true);
 		put(table.row, "soft", json_boolean(key.soft));
@@ -175,7 +178,8 @@ static void add_period(struct table *table, const struct stats *stats, unsigned 
 	column(table, "length_ns", NULL, 0, cell_time(period_length(stats, index)));
 	column(table, NULL, "", -11,
 	       cell_printf(" %.*s", (int)lround(busy * BAR_COLUMNS / 100), "##########"));
-	add_rate(table, "cpu_ns", "CPU", 6, stats->knows[STAT_CPU_NS], period->cpu_ns, "%.0f%%", busy);
+	add_rate(table, "cpu_ns", "CPU", 6, stats->knows[STAT_CPU_NS], period->cpu_ns, "%.0f%%",
+		 busy);
 	add_rate(table, "queued_ns", "queued", 7, stats->knows_waits, period->queued_ns, "%.2f",
 		 period->queued_ns / length);
 	add_rate(table, "calls", "calls/s", 10, stats->knows[STAT_CALLS], period->calls, "%.0f",
@@ -210,7 +214,8 @@ static void print_overview(FILE *out, const struct stats *stats)
 	fprintf(out, "%s: %u processes, %u threads", capture_str(capture).text,
 		stats->total.processes, stats->total.threads);
 	fprintf(out, capture->trace.classes ? ", %llu events\n" : "\n", capture->trace.kept);
-	fprintf(out, "CPUs %s busy, %s idle", share_if(stats, stats->knows[STAT_CPU_NS], stats->busy_ns).text,
+	fprintf(out, "CPUs %s busy, %s idle",
+		share_if(stats, stats->knows[STAT_CPU_NS], stats->busy_ns).text,
 		share_if(stats, stats->idle_ns || !stats->unknown_ns, stats->idle_ns).text);
 	if (stats->knows[STAT_CPU_NS] && percent(stats->unknown_ns, stats->capacity_ns) >= 0.05)
 		fprintf(out, ", %s not seen", share_if(stats, true, stats->unknown_ns).text);
@@ -276,7 +281,8 @@ json_t *stats_json(const struct stats *stats)
 	put_number(child, "busy_ns", stats->busy_ns);
 	put_number(child, "idle_ns", stats->idle_ns);
 	put_number(child, "unknown_ns", stats->unknown_ns);
-	put_cell(child, "interrupt_ns", time_if(stats->knows[STAT_INTERRUPT_NS], stats->interrupt_ns));
+	put_cell(child, "interrupt_ns",
+		 time_if(stats->knows[STAT_INTERRUPT_NS], stats->interrupt_ns));
 	add_interrupts(json_table(root, "interrupts"), stats);
 	child = put_child(root, "events", json_object());
 	for (unsigned int type = 0; type < SKETCH_EV_TYPES; type++)
@@ -288,7 +294,8 @@ json_t *stats_json(const struct stats *stats)
 	add_processes(json_table(root, "processes"), stats);
 	add_programs(json_table(root, "programs"), stats);
 	add_periods(json_table(root, "periods"), stats);
-	put_cell(root, "calls_open", known_if(stats->knows_call_times, cell_count(stats->calls_open)));
+	put_cell(root, "calls_open",
+		 known_if(stats->knows_call_times, cell_count(stats->calls_open)));
 	put_cell(root, "calls_in_doubt",
 		 known_if(stats->knows_call_times, cell_count(stats->calls_in_doubt)));
 	put_number(root, "reused_ids", stats->reused_ids);

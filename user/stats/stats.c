@@ -50,7 +50,8 @@ static void find_what_is_known(struct stats *stats)
 				  !lacks(losses, LACK_SYSCALLS);
 	knows[STAT_CPU_NS] = switches || traced;
 	knows[STAT_SWITCHES] = switches || traced;
-	knows[STAT_USER_NS] = switches && stats->knows_call_times && has_class(stats, SKETCH_CLASS_SYSCALL);
+	knows[STAT_USER_NS] =
+		switches && stats->knows_call_times && has_class(stats, SKETCH_CLASS_SYSCALL);
 	knows[STAT_KERNEL_NS] = knows[STAT_USER_NS];
 	knows[STAT_INTERRUPT_NS] = switches && has_class(stats, SKETCH_CLASS_IRQ) &&
 				   has_class(stats, SKETCH_CLASS_SOFTIRQ);
@@ -215,7 +216,8 @@ static void add_up_machine(struct stats *stats)
 			stats->busy_ns += thread->from[FROM_MODEL].sums[STAT_CPU_NS];
 		/* The model misses what was filtered out or lost, and so proves no CPU idle. */
 		stats->busy_ns = measured_ns ?: stats->busy_ns;
-		stats->idle_ns = measured_ns ? span(measured_ns, stats->model->traced_ns * cpus) : 0;
+		stats->idle_ns =
+			measured_ns ? span(measured_ns, stats->model->traced_ns * cpus) : 0;
 	}
 	stats->capacity_ns = max(stats->capacity_ns, stats->busy_ns + stats->idle_ns);
 	stats->unknown_ns = stats->capacity_ns - stats->busy_ns - stats->idle_ns;

@@ -56,7 +56,7 @@ struct stats_row {
 	__u64 sums[STAT_SUMS];
 	struct durations waits[SKETCH_REASONS];	/* SKETCH_WHY_CPU is all time queued */
 	struct stats_period periods[STATS_PERIODS];
-	DECLARE_HASHMAP(struct syscall_stats) calls;	/* by time, or else by count; none for a program */
+	DECLARE_HASHMAP(struct syscall_stats) calls;	/* by time or count; none for a program */
 };
 
 struct stats {

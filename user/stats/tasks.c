@@ -55,8 +55,9 @@ void stats_spread(struct stats *stats, struct stats_period *periods, size_t offs
 
 	for (unsigned int i = from / stats->period_ns; i <= last; i++) {
 		__u64 end = i < last ? (i + 1) * stats->period_ns : until;
-		__u64 part = end < until ? (__uint128_t)amount * (end - from) / max(until - from, 1) :
-					   amount;
+		__u64 part = end < until ?
+				     (__uint128_t)amount * (end - from) / max(until - from, 1) :
+				     amount;
 
 		*(__u64 *)((char *)&periods[i] + offset) += part;
 		amount -= part;

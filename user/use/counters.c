@@ -14,8 +14,9 @@
 static struct use_row *add_row(struct use *use, enum use_resource resource, const char *name,
 			       double cpus, double busy, double queued)
 {
-	struct use_row *row = row_add(use, resource, name,
-				      resource == USE_CPUS ? "sketch stats FILE" : "sketch sched FILE");
+	struct use_row *row =
+		row_add(use, resource, name,
+			resource == USE_CPUS ? "sketch stats FILE" : "sketch sched FILE");
 
 	row_set(row, USE_UTILISATION, busy, "% busy", HOT_PERCENT);
 	row_set(row, USE_SATURATION, queued, "queued",
@@ -51,8 +52,9 @@ static void add_metered(struct use *use, enum use_resource resource, const char 
 /* The module counts only while it traces. Older captures give no time for its readings. */
 static double share_of_traced(const struct use *use, const struct reading *ns)
 {
-	__u64 traced_ns = ns->last_ns ? traced_between(&use->capture->gaps, ns->first_ns, ns->last_ns) :
-					use->model->traced_ns;
+	__u64 traced_ns = ns->last_ns ?
+				  traced_between(&use->capture->gaps, ns->first_ns, ns->last_ns) :
+				  use->model->traced_ns;
 
 	if (!ns->seen || !traced_ns || use->model->losses.stopped ||
 	    use->capture->state != CAPTURE_WHOLE)
@@ -149,11 +151,12 @@ static void add_memory(struct use *use, const struct meter *meter)
 	double scanned = rate("scanned_ahead") + rate("scanned_in_need");
 
 	row_set(row, USE_UTILISATION,
-		percent_of(level("total_kib") - level("available_kib"), level("total_kib")), "% used",
-		HOT_PERCENT);
+		percent_of(level("total_kib") - level("available_kib"), level("total_kib")),
+		"% used", HOT_PERCENT);
 	/* Stalls under a cgroup's limit count here too, but only the machine's own reclaim scans. */
 	if (!isnan(stalled))
-		row_set(row, USE_SATURATION, stalled, "% stalled", scanned > 0 ? HOT_STALL : NEVER_HOT);
+		row_set(row, USE_SATURATION, stalled, "% stalled",
+			scanned > 0 ? HOT_STALL : NEVER_HOT);
 	else
 		row_set(row, USE_SATURATION, scanned, "pages scanned/s",
 			rate("scanned_in_need") > 0 ? 0 : NEVER_HOT);
@@ -257,7 +260,8 @@ static struct use_row *add_count(struct use *use, enum use_resource resource, co
 
 static double share_used(const struct meter *meter)
 {
-	return (double)meter_reading(meter, "used")->peak / max(meter_reading(meter, "limit")->last, 1);
+	return (double)meter_reading(meter, "used")->peak /
+	       max(meter_reading(meter, "limit")->last, 1);
 }
 
 static void add_process(struct use *use, const struct meter *meter)
@@ -336,13 +340,16 @@ static void add_memory_limit(struct use *use, const struct cgroup_facts *cgroup)
 	bool at_limit = increase_of(&cgroup->limit_hits) > 0;
 
 	/* The page cache fills any limit in time, and that alone does no harm. */
-	row_set(row, USE_UTILISATION, percent_of(last_of(&cgroup->used_bytes), cgroup->memory_bytes),
-		"% of limit", NEVER_HOT);
+	row_set(row, USE_UTILISATION,
+		percent_of(last_of(&cgroup->used_bytes), cgroup->memory_bytes), "% of limit",
+		NEVER_HOT);
 	/* Reading evicted pages back is not always counted as a stall. */
 	if (isnan(stalled) || (at_limit && stalled < HOT_STALL && refaults >= HOT_REFAULTS))
-		row_set(row, USE_SATURATION, refaults, "refaults/s", at_limit ? HOT_REFAULTS : NEVER_HOT);
+		row_set(row, USE_SATURATION, refaults, "refaults/s",
+			at_limit ? HOT_REFAULTS : NEVER_HOT);
 	else
-		row_set(row, USE_SATURATION, stalled, "% stalled", at_limit ? HOT_STALL : NEVER_HOT);
+		row_set(row, USE_SATURATION, stalled, "% stalled",
+			at_limit ? HOT_STALL : NEVER_HOT);
 	row_set(row, USE_ERRORS, increase_of(&cgroup->oom_kills), "OOM kills", 1);
 	row_figure(row, "used_bytes", last_of(&cgroup->used_bytes));
 	row_figure(row, "limit_bytes", cgroup->memory_bytes);

@@ -40,7 +40,8 @@ static void add_measure(struct table *table, const struct use_row *row, enum use
 	if (!table->row)
 		return;
 	object = put_child(table->row, use_metric_names[metric], json_object());
-	put(object, "value", measure->state == USE_KNOWN ? number_json(measure->value) : json_null());
+	put(object, "value",
+	    measure->state == USE_KNOWN ? number_json(measure->value) : json_null());
 	put_string(object, "unit", measure->unit);
 	put_string(object, "text", measure_str(measure).text);
 	put(object, "hot", json_boolean(measure->hot));

@@ -143,7 +143,8 @@ double traced_disk_errors(const struct use *use, const char *name)
 	const struct disk *disk;
 
 	hashmap_for_each(disk, &use->traced->disks) {
-		const struct device_facts *device = hashmap_find(&use->capture->facts.devices, disk->key);
+		const struct device_facts *device =
+			hashmap_find(&use->capture->facts.devices, disk->key);
 
 		if (device && !strcmp(device->name, name))
 			return disk->errors;
@@ -205,8 +206,9 @@ static void add_objects(struct use *use, enum use_resource resource, enum sketch
 			continue;
 		}
 		name = strf("%s:%s", tier_str(use->capture, object->longest->key.tier).text,
-			    object->key.object ? object_str(object->key.kind, object->key.object).text :
-					     ske_kind_name(object->key.kind));
+			    object->key.object ?
+				    object_str(object->key.kind, object->key.object).text :
+				    ske_kind_name(object->key.kind));
 		row_figure(add_waiters(use, resource, name.text,
 				       why_str("--pid", strf("%.0u", object->longest->tgid).text).text,
 				       object->time.total_ns), "waits", object->time.count);
@@ -233,11 +235,11 @@ static void add_pool(struct use *use, const struct pool *pool)
 	/* An event loop that waits for a reply is free to take another job. */
 	busy_ns = span(min(pool->peer_ns, pool->poll_ns), pool->busy_ns);
 	row = row_add(use, USE_POOL, escape(tier->name).text, why_str("--comm", tier->name).text);
-	row_set(row, USE_UTILISATION, percent_of(busy_ns, (double)threads * use->model->traced_ns), "% busy",
-		HOT_PERCENT);
+	row_set(row, USE_UTILISATION, percent_of(busy_ns, (double)threads * use->model->traced_ns),
+		"% busy", HOT_PERCENT);
 	if (pool->unqueued_jobs < pool->jobs / 2)
-		row_set(row, USE_SATURATION, (double)pool->inbox_ns / use->model->traced_ns, "jobs waiting",
-			threads);
+		row_set(row, USE_SATURATION, (double)pool->inbox_ns / use->model->traced_ns,
+			"jobs waiting", threads);
 	row_figure(row, "threads", threads);
 	row_figure(row, "jobs", pool->jobs);
 }

@@ -122,7 +122,8 @@ static int by_heat(const void *left, const void *right)
 static void add_notes(struct use *use)
 {
 	const struct facts *facts = &use->capture->facts;
-	__u64 folded = use->folded + use->model->folded + facts->folded_cgroups + facts->folded_meters;
+	__u64 folded =
+		use->folded + use->model->folded + facts->folded_cgroups + facts->folded_meters;
 
 	if (!facts_meter(facts, "cpus", ""))
 		texts_add(&use->notes, "The capture has none of the kernel's counters.");

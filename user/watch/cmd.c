@@ -83,7 +83,8 @@ static int option_limit(const struct option *option, const char *text, struct er
 	const char *sign = strrchr(text, '=');
 
 	if (triggers->nr_limits++ == MAX_LATENCY_LIMITS)
-		return fail(error, STATUS_INPUT, "give --limit at most %d times", MAX_LATENCY_LIMITS);
+		return fail(error, STATUS_INPUT, "give --limit at most %d times",
+			    MAX_LATENCY_LIMITS);
 	if (sign == text || (sign && (size_t)(sign - text) >= sizeof(limit->path.text)))
 		return fail(error, STATUS_INPUT, "bad --limit '%s': give one like 'nginx>app=50ms'",
 			    text);
@@ -123,7 +124,8 @@ static int run_watch(struct error *error)
 {
 	settings.memory_bytes = settings.memory_bytes ?: min(USUAL_MEMORY, settings.disk_bytes / 2);
 	if (settings.memory_bytes > settings.disk_bytes / 2)
-		return fail(error, STATUS_INPUT, "--disk must be twice --memory, to hold two captures");
+		return fail(error, STATUS_INPUT,
+			    "--disk must be twice --memory, to hold two captures");
 	if (settings.every_ns < LEAST_EVERY_NS)
 		return fail(error, STATUS_INPUT, "--every must be 100ms or more");
 	if (settings.triggers.nr_limits && !(settings.triggers.kinds & 1U << TRIGGER_LATENCY))

@@ -19,7 +19,8 @@ void print_saved_reasons(FILE *out, const struct triggers *triggers,
 	const struct capture *capture = diagnosis->evidence.capture;
 	const struct losses *losses = &diagnosis->evidence.model->losses;
 
-	fprintf(out, "The last %s, at %s\n", time_str(span(capture->first_ns, capture->last_ns)).text,
+	fprintf(out, "The last %s, at %s\n",
+		time_str(span(capture->first_ns, capture->last_ns)).text,
 		losses->coverage < 1 ? coverage_str(losses).text : "full coverage");
 	for (unsigned int kind = 0; kind < TRIGGER_KINDS; kind++)
 		if (triggers->kinds[kind].pending)

@@ -197,7 +197,8 @@ void triggers_check_sketch(struct triggers *triggers, const struct metrics *metr
 	}
 	given_ns = given_limit_ns(&triggers->settings, label);
 	limit_ns = given_ns ?: usual_limit_ns(metrics, label);
-	if (sketch->latency_ns <= limit_ns || in_gap(trigger, sketch->start_ns + sketch->latency_ns))
+	if (sketch->latency_ns <= limit_ns ||
+	    in_gap(trigger, sketch->start_ns + sketch->latency_ns))
 		return;
 	trigger->pending = true;
 	trigger->sketch = *sketch;

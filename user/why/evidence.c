@@ -24,7 +24,8 @@ void evidence_add_sketch(struct evidence *evidence, const struct sketch_sketch *
 {
 	for (unsigned int i = 1; i < head->nr_stages; i++) {
 		for (unsigned int j = 0; j < i; j++) {
-			struct partners_key key = pair_key(head->stages[i].tier, head->stages[j].tier);
+			struct partners_key key =
+				pair_key(head->stages[i].tier, head->stages[j].tier);
 			struct partners *pair = evidence_entry(evidence, &evidence->partners, key);
 
 			if (pair)

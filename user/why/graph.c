@@ -144,8 +144,9 @@ struct waiter *graph_add_wait(struct evidence *evidence, const struct thread *th
 	bool by_task = wait->waker_tid && stalled && stretch.end.type != END_MEMORY;
 	__u64 held_from = wait->start_ns;
 
-	waiter->delayed_ns += span(wait->reason == SKETCH_WHY_LOCK ? wait->start_ns : wait->woken_ns,
-				   wait->ran_ns);
+	waiter->delayed_ns +=
+		span(wait->reason == SKETCH_WHY_LOCK ? wait->start_ns : wait->woken_ns,
+		     wait->ran_ns);
 	if (wait->reason == SKETCH_WHY_CPU)
 		return waiter;
 	if (by_task) {
@@ -183,7 +184,8 @@ void graph_add_queue(struct evidence *evidence, const struct thread *thread,
 		if (queue->part_ns[i] > queue->part_ns[end.reason])
 			end.reason = i;
 	remember(&hashmap_get(&evidence->waiters, thread)->history,
-		 (struct stretch){ span(queued_ns(queue), queue->ran_ns), queue->ran_ns, end, false });
+		 (struct stretch){ span(queued_ns(queue), queue->ran_ns), queue->ran_ns, end,
+				   false });
 }
 
 bool ends_at_holder(const struct blame *blame)

@@ -49,7 +49,8 @@ static struct lock_site site_of(const struct symbols *symbols, __u32 stack, bool
 		const struct symbol *symbol = &symbols->names[names[i]];
 
 		if (site.function || symbol->kind == SYMBOL_GAP) {
-			site.caller = site.function && symbol->kind == SYMBOL_USER ? symbol->text : NULL;
+			site.caller =
+				site.function && symbol->kind == SYMBOL_USER ? symbol->text : NULL;
 			break;
 		}
 		if (symbol->kind == SYMBOL_KERNEL && of_kernel && !site.in_kernel &&
@@ -90,7 +91,8 @@ static struct lock_site heaviest(const struct symbols *symbols, union stack_time
 static bool waits_for(const struct stack_sample *sample, const struct lock_query *query)
 {
 	if (query->futex)
-		return sample->futex == query->futex && (!query->space || sample->tgid == query->space);
+		return sample->futex == query->futex &&
+		       (!query->space || sample->tgid == query->space);
 	return sample->tier == query->tier && sample->kind == query->kind &&
 	       sample->reason == query->reason;
 }
@@ -105,7 +107,8 @@ struct lock_sites lock_sites_of(const struct profile *profile, const struct lock
 		const struct stack_sample *sample = &profile->samples[i];
 
 		if (sample->type == SAMPLE_ON_CPU || !sample->ns || !waits_for(sample, query) ||
-		    !focus_matches(&profile->model->focus, &capture->tiers[sample->tier], sample->tid, sample->tgid))
+		    !focus_matches(&profile->model->focus, &capture->tiers[sample->tier],
+				   sample->tid, sample->tgid))
 			continue;
 		sites.ns += sample->ns;
 		hashmap_get(&waits, sample->stack)->ns += sample->ns;

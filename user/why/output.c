@@ -62,7 +62,8 @@ void print_why_text(FILE *out, const struct diagnosis *diagnosis)
 	for (size_t i = 0; i < findings->count && i < TEXT_FINDINGS; i++)
 		print_finding(out, i + 1, &findings->items[i]);
 	if (findings->count > TEXT_FINDINGS)
-		fprintf(out, "\n%zu lesser findings are in --json\n", findings->count - TEXT_FINDINGS);
+		fprintf(out, "\n%zu lesser findings are in --json\n",
+			findings->count - TEXT_FINDINGS);
 	if (findings->count && diagnosis->caveats.count)
 		fputc('\n', out);
 	for (size_t i = 0; i < diagnosis->caveats.count; i++)

@@ -18,7 +18,8 @@ static bool is_intended(const struct evidence *evidence, const struct sketch_que
 		queue->behind_tier != SKETCH_TIER_NONE);
 }
 
-static void keep_longest(struct queued *queued, unsigned int reason, const struct sketch_queue *queue)
+static void keep_longest(struct queued *queued, unsigned int reason,
+			 const struct sketch_queue *queue)
 {
 	if (queued_ns(queue) > queued_ns(&queued->longest[reason]))
 		queued->longest[reason] = *queue;
@@ -43,8 +44,8 @@ void queues_add(struct evidence *evidence, const struct thread *thread,
 	for (unsigned int i = 0; i < SKETCH_QUEUE_REASONS; i++) {
 		if (!queue->part_ns[i])
 			continue;
-		loss_add(&pair->parts[i], 1, queue->part_ns[i], span(queued_ns(queue), queue->ran_ns),
-			 queue->ran_ns);
+		loss_add(&pair->parts[i], 1, queue->part_ns[i],
+			 span(queued_ns(queue), queue->ran_ns), queue->ran_ns);
 		keep_longest(pair, i, queue);
 	}
 }
@@ -61,7 +62,8 @@ static void move_part(struct queued *into, unsigned int reason, const struct que
 	keep_longest(into, reason, &pair->longest[from]);
 }
 
-static void add_pair(const struct evidence *evidence, struct queued *into, const struct queued *pair)
+static void add_pair(const struct evidence *evidence, struct queued *into,
+		     const struct queued *pair)
 {
 	__u64 behind_ns = pair->parts[SKETCH_QUEUE_NEIGHBOUR].ns;
 	bool partner = are_partners(evidence, pair->tier, pair->neighbour);
@@ -94,7 +96,8 @@ static void join_throttling(const struct evidence *evidence, struct queued *queu
 {
 	struct loss *waking = &queued->parts[SKETCH_QUEUE_WAKING];
 
-	if (!facts_cgroup(&evidence->capture->facts, cgroup_of(evidence, queued->tier), was_throttled))
+	if (!facts_cgroup(&evidence->capture->facts, cgroup_of(evidence, queued->tier),
+			  was_throttled))
 		return;
 	move_part(queued, SKETCH_QUEUE_QUOTA, queued, SKETCH_QUEUE_WAKING, waking->ns);
 	*waking = (struct loss){};
@@ -114,7 +117,8 @@ void queues_sum_up(struct evidence *evidence)
 	hashmap_for_each(queued, &evidence->queues)
 		join_throttling(evidence, queued);
 	hashmap_for_each(blame, &evidence->blames) {
-		queued = hashmap_find(&evidence->queues, (struct queued_key){ .tier = blame->end.tier });
+		queued = hashmap_find(&evidence->queues,
+				      (struct queued_key){ .tier = blame->end.tier });
 		if (queued && blame->end.type == END_CPU && !blame->inverted &&
 		    !ends_at_holder(blame))
 			queued->passed_on_ns[blame->end.reason] += blame->ns;

@@ -35,7 +35,8 @@ static void describe_time(struct diagnosis *diagnosis)
 	append(&diagnosis->time_spent, "CPUs %.0f%% busy; ",
 	       share_of(evidence->busy_ns, evidence->busy_ns + evidence->spare_ns));
 	if (!total[TIME_RUN]) {
-		append(&diagnosis->time_spent, "no %s ran", has_focus(evidence) ? "such thread" : "program");
+		append(&diagnosis->time_spent, "no %s ran",
+		       has_focus(evidence) ? "such thread" : "program");
 		return;
 	}
 	append(&diagnosis->time_spent, "%s running (%.0f%% %s), %s %s, the rest idle or asleep",
@@ -144,7 +145,8 @@ static void take_sketch(void *data, const struct sketch *sketch, const struct sk
 		return;
 	for (size_t i = 0; i < NR_DETECTORS; i++)
 		if (detectors[i]->sketch)
-			detectors[i]->sketch(&diagnosis->evidence, diagnosis->states[i], sketch, slices);
+			detectors[i]->sketch(&diagnosis->evidence, diagnosis->states[i], sketch,
+					     slices);
 }
 
 static struct held_record *hold(struct diagnosis *diagnosis, const struct thread *thread, __u64 ns)

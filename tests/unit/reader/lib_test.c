@@ -45,7 +45,8 @@ static void a_percentile_is_the_least_value_with_that_share_at_or_below_it(void 
 		for (unsigned int percent = 1; percent <= 100; percent++) {
 			size_t below = percentile_index(count, percent);
 
-			assert_true(100 * below < count * percent && count * percent <= 100 * (below + 1));
+			assert_true(100 * below < count * percent &&
+				    count * percent <= 100 * (below + 1));
 		}
 	}
 }
@@ -59,7 +60,8 @@ struct pair {
 
 static int greatest_first(const void *left, const void *right)
 {
-	return compare(((const struct pair *)right)->key.large, ((const struct pair *)left)->key.large);
+	return compare(((const struct pair *)right)->key.large,
+		       ((const struct pair *)left)->key.large);
 }
 
 static void a_full_map_finds_but_does_not_grow(void **state)

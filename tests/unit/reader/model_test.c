@@ -26,9 +26,13 @@ static void works(__u16 flags, int from, int until, unsigned int cpu_ms)
 		.header.flags = flags, .id = 1, .start_ns = AT(from),
 	});
 
-	add_slice(&chunk, sketch, (struct sketch_slice){
-		.tier = APP, .start_ns = AT(from), .end_ns = AT(until), .time_ns = { cpu_ms * MSEC },
-	});
+	add_slice(&chunk, sketch,
+		  (struct sketch_slice){
+			  .tier = APP,
+			  .start_ns = AT(from),
+			  .end_ns = AT(until),
+			  .time_ns = { cpu_ms * MSEC },
+		  });
 }
 
 /* The recorder lists the threads at 900, and ends at 1000. */
@@ -132,7 +136,8 @@ static void bounded_rows_are_a_fair_sample(void **state)
 	size_t slow = 0;
 
 	rows->most_bytes = 1 << 17;
-	model_observe(observe((struct focus){}), (struct observer){ .sketch = rows_add, .data = rows });
+	model_observe(observe((struct focus){}),
+		      (struct observer){ .sketch = rows_add, .data = rows });
 	for (unsigned int i = 0; i < 8000; i++) {
 		add_request(&chunk, i + 1, i * 10 * MSEC, i % 2 * MSEC);
 		load();

@@ -177,7 +177,8 @@ static void report(const struct evidence *evidence, const struct pair *pair,
 	const struct loss *loss = &pair->loss;
 	struct finding *finding = finding_add(findings, evidence, "chatter", pair->key.client,
 					      pair->key.server, loss->ns);
-	__u64 run_ns = evidence->tiers[pair->key.client].run_ns + evidence->tiers[pair->key.server].run_ns;
+	__u64 run_ns =
+		evidence->tiers[pair->key.client].run_ns + evidence->tiers[pair->key.server].run_ns;
 
 	replace(&finding->object, carrier_str(pair->kind, pair->object).text);
 	append(&finding->evidence,

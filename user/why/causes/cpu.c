@@ -55,11 +55,12 @@ static void find_idle_cpu(const struct evidence *evidence, void *state, struct f
 
 		if (!finding)
 			continue;
-		isolated = facts_cgroup(&evidence->capture->facts, cgroup_of(evidence, queued->tier),
-					is_isolated);
+		isolated = facts_cgroup(&evidence->capture->facts,
+					cgroup_of(evidence, queued->tier), is_isolated);
 		if (capture_lacks(evidence->capture, LACK_MASKS)) {
 			append(&finding->object, "or affinity: the mask is unknown");
-			append(&finding->evidence, " while a CPU, which they may not be allowed, idled");
+			append(&finding->evidence,
+			       " while a CPU, which they may not be allowed, idled");
 		} else {
 			append(&finding->object, "cpus %s", mask_str(example).text);
 			append(&finding->evidence, " while a CPU in their mask (%s) idled",
@@ -112,7 +113,8 @@ static void describe_neighbour(const struct evidence *evidence, const struct que
 				      evidence->spare_ns + neighbour->run_ns);
 	finding->given = "without the neighbour";
 	/* A job that takes every CPU it can get is bound to queue behind itself. */
-	finding->explains = confined ? " slow-stage saturation affinity " : " slow-stage saturation ";
+	finding->explains =
+		confined ? " slow-stage saturation affinity " : " slow-stage saturation ";
 }
 
 /* Queued behind another workload. */
@@ -147,13 +149,15 @@ static void find_quota(const struct evidence *evidence, void *state, struct find
 	const struct queued *queued;
 
 	hashmap_for_each(queued, &evidence->queues) {
-		struct finding *finding = queued_finding(findings, evidence, queued, SKETCH_QUEUE_QUOTA);
+		struct finding *finding =
+			queued_finding(findings, evidence, queued, SKETCH_QUEUE_QUOTA);
 		const char *path = cgroup_of(evidence, queued->tier);
 		const struct cgroup_facts *cgroup;
 
 		if (!finding)
 			continue;
-		cgroup = facts_cgroup(facts, path, was_throttled) ?: facts_cgroup(facts, path, has_quota);
+		cgroup = facts_cgroup(facts, path, was_throttled) ?:
+				 facts_cgroup(facts, path, has_quota);
 		replace(&finding->culprit, escape(cgroup ? cgroup->key : path).text);
 		append(&finding->evidence, " while throttled.");
 		finding->given = "with no limit";
@@ -202,7 +206,8 @@ static void find_saturation(const struct evidence *evidence, void *state, struct
 		append(&finding->next, "Add CPUs or do less: 'sketch show' lists what %s spends them on. "
 				       "Fewer threads would shorten the waits, but get no more done.",
 		       finding->culprit);
-		finding->speedup = speedup_of(evidence, queued->tier, finding->lost_ns, finding->lost_ns);
+		finding->speedup =
+			speedup_of(evidence, queued->tier, finding->lost_ns, finding->lost_ns);
 		finding->given = "with a CPU for each runnable thread";
 	}
 }

@@ -62,7 +62,8 @@ static void describe(const struct evidence *evidence, const struct device *devic
 	const struct device_facts *top = device_of(facts, device->worst->end.device);
 	const struct blame *chain = device->chain;
 	__u16 user = device->worst->end.tier;
-	const struct cgroup_facts *limited = facts_cgroup(facts, cgroup_of(evidence, user), limits_io);
+	const struct cgroup_facts *limited =
+		facts_cgroup(facts, cgroup_of(evidence, user), limits_io);
 
 	replace(&finding->object, object_str(SKETCH_KIND_BLOCK, device->key).text);
 	replace(&finding->culprit, named ? escape(named->name).text :

@@ -35,7 +35,7 @@ struct herds {
 	DECLARE_HASHMAP(struct member) members;
 };
 
-/* A futex's waiter looks for its work in memory. It found none if it was soon done beside another. */
+/* A futex's waiter looks for work in memory. One that was far quicker than another found none. */
 static void judge_by_time(struct burst *burst)
 {
 	unsigned int top = SIZES - 1;
@@ -52,7 +52,8 @@ static void close_burst(struct herd *herd, struct burst *burst)
 {
 	judge_by_time(burst);
 	if (burst->woken >= 3 && burst->futile > burst->woken / 2 && burst->futile < burst->woken) {
-		loss_add(&herd->loss, 1, burst->queued_ns + burst->futile_ns, herd->last_ns, herd->last_ns);
+		loss_add(&herd->loss, 1, burst->queued_ns + burst->futile_ns, herd->last_ns,
+			 herd->last_ns);
 		herd->woken += burst->woken;
 		herd->futile += burst->futile;
 	}
@@ -63,7 +64,8 @@ static void judge(struct herd *herd, const struct member *member, __u64 delayed_
 		  const struct sketch_wait *next)
 {
 	struct burst *burst = &herd->bursts[member->burst % OPEN_BURSTS];
-	__u64 worked_ns = span(member->ran_ns + span(member->delayed_ns, delayed_ns), next->start_ns);
+	__u64 worked_ns =
+		span(member->ran_ns + span(member->delayed_ns, delayed_ns), next->start_ns);
 
 	if (!member->burst || burst->number != member->burst)
 		return;
@@ -122,7 +124,8 @@ static void conclude(const struct evidence *evidence, void *state, struct findin
 		if (herd->loss.count < LEAST_BURSTS || herd->futile < herd->wakeups / 3 ||
 		    herd->futile < evidence->window_ns / (50 * MSEC))
 			continue;
-		finding = finding_add(findings, evidence, "herd", herd->key, herd->key, herd->loss.ns);
+		finding = finding_add(findings, evidence, "herd", herd->key, herd->key,
+				      herd->loss.ns);
 		if (herd->object)
 			replace(&finding->object, carrier_str(herd->kind, herd->object).text);
 		append(&finding->evidence,

@@ -68,7 +68,9 @@ static void conclude(const struct evidence *evidence, void *state, struct findin
 
 	hashmap_for_each(blame, &evidence->blames) {
 		struct blame_key key = {
-			.victim = blame->victim, .object = blame->object, .end_at = blame->end.behind,
+			.victim = blame->victim,
+			.object = blame->object,
+			.end_at = blame->end.behind,
 		};
 		__u64 earlier_ns;
 
@@ -83,7 +85,8 @@ static void conclude(const struct evidence *evidence, void *state, struct findin
 	hashmap_for_each(sum, &sums)
 		report(evidence, sum, true, findings);
 	for (size_t i = 0; i < facts->nr_threads && findings->count == before; i++)
-		if (facts->threads[i].reason == SKETCH_WHY_LOCK && facts->threads[i].state_ns >= STUCK_NS)
+		if (facts->threads[i].reason == SKETCH_WHY_LOCK &&
+		    facts->threads[i].state_ns >= STUCK_NS)
 			look_for_starved_holder(evidence, &facts->threads[i], findings);
 	hashmap_free(&sums);
 }

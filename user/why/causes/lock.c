@@ -50,8 +50,8 @@ static void describe_site(struct finding *finding, const char *verb, const struc
 		append(&finding->evidence, "the kernel's %s%s", site->in_kernel,
 		       site->function ? ", for " : "");
 	if (site->function)
-		append(&finding->evidence, "%s%s", site->function[0] == '[' ? "unnamed code of " : "",
-		       site->function);
+		append(&finding->evidence, "%s%s",
+		       site->function[0] == '[' ? "unnamed code of " : "", site->function);
 	if (site->caller)
 		append(&finding->evidence, ", called by %s", site->caller);
 	append(&finding->evidence, " (%.0f%% of the waiting).", share_of(site->ns, all_ns));
@@ -75,7 +75,8 @@ static bool describe_sites(const struct evidence *evidence, const struct blame *
 	return sites.waits.ns;
 }
 
-static void describe(const struct evidence *evidence, const struct lock *lock, struct finding *finding)
+static void describe(const struct evidence *evidence, const struct lock *lock,
+		     struct finding *finding)
 {
 	const struct blame *worst = lock->worst;
 
@@ -93,7 +94,8 @@ static void describe(const struct evidence *evidence, const struct lock *lock, s
 		append(&finding->next, "Take the stacks of the process to find the holder.");
 		return;
 	}
-	append(&finding->evidence, " It was held by %s, which meanwhile mostly %s.", finding->culprit,
+	append(&finding->evidence, " It was held by %s, which meanwhile mostly %s.",
+	       finding->culprit,
 	       lock->idle_ns > lock->loss.ns / 2 ? "waited for input" : "ran or slept");
 	append(&finding->next, "Hold the lock for less time, or split it.");
 	if (describe_sites(evidence, worst, finding))
@@ -102,7 +104,8 @@ static void describe(const struct evidence *evidence, const struct lock *lock, s
 		append(&finding->next, " \"gdb -p %u -batch -ex 'info symbol %#llx'\" may name it.",
 		       worst->space, worst->object);
 	else
-		append(&finding->next, " With \"sketch record --stacks\", this names the functions.");
+		append(&finding->next,
+		       " With \"sketch record --stacks\", this names the functions.");
 }
 
 static void conclude(const struct evidence *evidence, void *state, struct findings *findings)

@@ -35,7 +35,8 @@ static void add_stall(const struct evidence *evidence, const struct cgroup_facts
 	size_t busiest = 0;
 
 	for (size_t i = SKETCH_FIXED_TIERS; i < evidence->capture->nr_tiers; i++)
-		if (evidence->tiers[i].time_ns[TIME_RUN] > evidence->tiers[busiest].time_ns[TIME_RUN] &&
+		if (evidence->tiers[i].time_ns[TIME_RUN] >
+			    evidence->tiers[busiest].time_ns[TIME_RUN] &&
 		    cgroup_is_within(cgroup_of(evidence, i), cgroup->key))
 			busiest = i;
 	if (!busiest)
@@ -76,7 +77,8 @@ static void describe(const struct evidence *evidence, const struct shortage *sho
 	replace(&finding->object, escape(cgroup->key).text);
 	append(&finding->evidence, " %s is limited to %llu MiB, and read back %llu evicted pages; "
 	       "the CPU time for that is not counted here.", finding->object, cgroup->memory_bytes >> 20, growth_of(&cgroup->refaults));
-	append(&finding->next, "Raise memory.max or memory.high of %s, or use less.", finding->object);
+	append(&finding->next, "Raise memory.max or memory.high of %s, or use less.",
+	       finding->object);
 }
 
 static void conclude(const struct evidence *evidence, void *state, struct findings *findings)

@@ -33,7 +33,8 @@ static void on_wait(struct evidence *evidence, void *state, const struct waiter 
 	union links *links = state;
 	struct link *link;
 
-	if (wait->reason != SKETCH_WHY_EMPTY || !wait->waker_tid || wait->waker_tier == wait->tier ||
+	if (wait->reason != SKETCH_WHY_EMPTY || !wait->waker_tid ||
+	    wait->waker_tier == wait->tier ||
 	    (wait->kind != SKETCH_KIND_PIPE && wait->kind != SKETCH_KIND_UNIX &&
 	     wait->kind != SKETCH_KIND_TCP))
 		return;
@@ -109,7 +110,8 @@ static void report(const struct evidence *evidence, const union links *links,
 	       finding->culprit, finding->victim, time_str(stage->worst->ns).text, finding->object);
 	if (starved)
 		append(&finding->evidence, " Downstream, %s waited %s for data: %s was empty.",
-		       name_of(evidence, starved->key.reader).text, time_str(starved->empty_ns).text,
+		       name_of(evidence, starved->key.reader).text,
+		       time_str(starved->empty_ns).text,
 		       carrier_str(starved->kind, starved->object).text);
 	append(&finding->evidence, " %s itself ran for %s", finding->culprit,
 	       time_str(evidence->tiers[culprit].run_ns).text);
@@ -138,7 +140,8 @@ static void conclude(const struct evidence *evidence, void *state, struct findin
 		loss_add_blame(&stage->upstream, blame);
 		if (!stage->worst || blame->ns > stage->worst->ns)
 			stage->worst = blame;
-		if (blame->holder == blame->end.tier && (!stage->direct || blame->ns > stage->direct->ns))
+		if (blame->holder == blame->end.tier &&
+		    (!stage->direct || blame->ns > stage->direct->ns))
 			stage->direct = blame;
 	}
 	hashmap_for_each(stage, &stages)

@@ -64,7 +64,8 @@ static void conclude(const struct evidence *evidence, void *state, struct findin
 
 	hashmap_for_each(part, (union parts *)state) {
 		__u64 count = max(part->own.count, 1), inbox_ns = min(part->inbox_ns, part->own.ns);
-		bool piles_up = inbox_ns > part->latency_ns / 2 && inbox_ns / count >= LEAST_INBOX_NS;
+		bool piles_up =
+			inbox_ns > part->latency_ns / 2 && inbox_ns / count >= LEAST_INBOX_NS;
 		/* With a client and one server, that server is bound to take the time. */
 		bool stands_out = part->stages >= 3 && part->own.ns > part->latency_ns / 5 * 4 &&
 				  part->own.ns / count >= LEAST_TRUE_NS;
@@ -75,16 +76,20 @@ static void conclude(const struct evidence *evidence, void *state, struct findin
 		if (count < LEAST_REQUESTS || !(piles_up || stands_out) ||
 		    !loss_matters(evidence, &loss, part->key.root))
 			continue;
-		finding = finding_add(findings, evidence, "slow-stage", part->key.tier, part->key.root, loss.ns);
+		finding = finding_add(findings, evidence, "slow-stage", part->key.tier,
+				      part->key.root, loss.ns);
 		append(&finding->object, "shape %u", part->key.shape);
 		append(&finding->evidence,
 		       "%llu requests of %s took %s each, and %s took %.0f%% of that; they lay unread "
-		       "before it for %.0f%%.", count, finding->victim,
-		       time_str(part->latency_ns / count).text, finding->culprit,
-		       share_of(part->own.ns, part->latency_ns), share_of(inbox_ns, part->latency_ns));
+		       "before it for %.0f%%.",
+		       count, finding->victim, time_str(part->latency_ns / count).text,
+		       finding->culprit, share_of(part->own.ns, part->latency_ns),
+		       share_of(inbox_ns, part->latency_ns));
 		append(&finding->next, "%s %s; 'sketch show --shape %u' has its time account.",
-		       piles_up ? "Add workers to" : "Look into", finding->culprit, part->key.shape);
-		finding->speedup = (double)part->latency_ns / max(span(loss.ns, part->latency_ns), 1);
+		       piles_up ? "Add workers to" : "Look into", finding->culprit,
+		       part->key.shape);
+		finding->speedup =
+			(double)part->latency_ns / max(span(loss.ns, part->latency_ns), 1);
 		finding->given = piles_up ? "if requests were read at once" :
 					    "if it took no longer than the other tiers together";
 		finding->explains = " slow-stage ";

@@ -39,7 +39,8 @@ static void on_wait(struct evidence *evidence, void *state, const struct waiter 
 }
 
 /* Returns false if another worker was nearly as late. */
-static bool find_peers(const struct evidence *evidence, const struct thread *late, struct peers *peers)
+static bool find_peers(const struct evidence *evidence, const struct thread *late,
+		       struct peers *peers)
 {
 	__u64 late_ns = active_ns(late->time_ns);
 	const struct thread *thread;
@@ -90,9 +91,11 @@ static void judge(const struct evidence *evidence, const struct thread *late,
 		return;
 	usual_ns = peers.active_ns / peers.count;
 	loss_add(&loss, 1, (late_ns - usual_ns) * peers.count, late->first_ns, late->last_ns);
-	if (awaited->ns < (late_ns - usual_ns) / 2 || !loss_matters(evidence, &loss, late->key.tier))
+	if (awaited->ns < (late_ns - usual_ns) / 2 ||
+	    !loss_matters(evidence, &loss, late->key.tier))
 		return;
-	finding = finding_add(findings, evidence, "straggler", late->key.tier, awaited->waiter, loss.ns);
+	finding = finding_add(findings, evidence, "straggler", late->key.tier, awaited->waiter,
+			      loss.ns);
 	append(&finding->object, "tid %u", late->key.tid);
 	append(&finding->evidence,
 	       "Thread %u of %s was busy for %s (running %.0f%%, queued %.0f%%), and its %u peers for "
@@ -123,7 +126,8 @@ static void conclude(const struct evidence *evidence, void *state, struct findin
 			*best = awaited;
 	}
 	for (size_t tier = SKETCH_FIXED_TIERS; tier < evidence->capture->nr_tiers; tier++)
-		if (most[tier] && (evidence->tiers[tier].threads || evidence->tiers[most[tier]->waiter].threads))
+		if (most[tier] &&
+		    (evidence->tiers[tier].threads || evidence->tiers[most[tier]->waiter].threads))
 			judge(evidence, most[tier]->key, most[tier], findings);
 	free(most);
 }

@@ -22,7 +22,8 @@ static void on_wait(struct evidence *evidence, void *state, const struct waiter 
 {
 	bool connecting = wait->call == SKETCH_CALL_CONNECT && wait->kind == SKETCH_KIND_IRQ;
 	__u64 ns = min(connecting ? ~0ULL : wait->transit_us * 1000ULL, blocked_ns(wait));
-	struct delay_key key = { wait->tier, connecting ? wait->tier : wait->waker_tier, wait->object };
+	struct delay_key key = { wait->tier, connecting ? wait->tier : wait->waker_tier,
+				 wait->object };
 	struct delay *delay;
 
 	if (ns < (connecting ? SYN_NS : ACK_NS) || !(connecting || wait->kind == SKETCH_KIND_TCP))
@@ -66,10 +67,10 @@ static void conclude(const struct evidence *evidence, void *state, struct findin
 {
 	const struct delay *delay;
 
-	hashmap_for_each(delay, (union delays *)state)
-		if (loss_matters(evidence, &delay->loss, delay->key.receiver))
-			describe(delay, finding_add(findings, evidence, "tcp-delay", delay->key.sender,
-						    delay->key.receiver, delay->loss.ns));
+	hashmap_for_each(delay, (union delays *)state) if (loss_matters(evidence, &delay->loss,
+									delay->key.receiver))
+		describe(delay, finding_add(findings, evidence, "tcp-delay", delay->key.sender,
+					    delay->key.receiver, delay->loss.ns));
 }
 
 const struct detector tcp_delay_detector = {
