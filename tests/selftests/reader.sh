@@ -103,9 +103,10 @@ refreshes()
 	sketch show --json --every 500ms -d 1.5s | jq -se 'length == 3 and all(.complete)'
 }
 
+# jq -e succeeds on no input, which is what a file that is not there yet gives.
 has_calls()
 {
-	sketch show --json "$1" 2>/dev/null | jq -e "$count > 0"
+	[[ $(sketch show --json "$1" 2>/dev/null | jq "$count > 0") == true ]]
 }
 
 diagnoses_live()
