@@ -97,7 +97,8 @@ class FlameGraph {
 			'style': `${place};bottom:${frame.depth * FRAME_HEIGHT}px`,
 		}, `${frame.of_waker ? '↑ ' : ''}${frame.name}${frame.kind === 'kernel' ? ' [k]' : ''}`);
 
-		for (const type of ['focus', 'pointerenter'])
+		// A zoom by keyboard can put a frame under a pointer that has not moved.
+		for (const type of ['focus', 'pointermove'])
 			element.addEventListener(type, () => this.readout.textContent = this.describe(frame));
 		element.addEventListener('click', () => {
 			this.zoom(frame);
