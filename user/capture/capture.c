@@ -19,6 +19,7 @@ struct capture *capture_new(void)
 	*array_add(capture->tiers, capture->nr_tiers) =
 		(struct sketch_tier){ .name = SKETCH_REMOTE_NAME };
 	capture->max_tiers = CAPTURE_TIERS;
+	capture->max_chunks = ~0ULL;
 	return capture;
 }
 

@@ -111,7 +111,7 @@ struct capture {
 	size_t nr_tiers, nr_sketches, nr_slices, nr_waits, nr_copies, nr_messages;
 	size_t slices_room, copies_room;
 	size_t max_tiers;		/* more are "[other]" */
-	__u64 max_bytes;		/* of the file; 0 for all */
+	__u64 nr_chunks, max_chunks;	/* of the file, a damaged one included */
 
 	struct sketch_event events[CAPTURE_EVENTS];
 	struct counter counters[CAPTURE_COUNTERS];

@@ -109,7 +109,7 @@ static int read_chunks(struct capture *capture, struct reader *reader, const cha
 	__u64 total = 0;
 
 	capture->good_bytes = sizeof(struct file_header);
-	while (capture->state == CAPTURE_CUT && capture->good_bytes != capture->max_bytes) {
+	while (capture->state == CAPTURE_CUT && capture->nr_chunks < capture->max_chunks) {
 		enum capture_state state = read_chunk(reader);
 
 		if (state != CAPTURE_WHOLE) {
@@ -121,6 +121,7 @@ static int read_chunks(struct capture *capture, struct reader *reader, const cha
 			return too_large(capture, name, error);
 		if (total <= reader->expected)
 			show_progress("reading", 100 * total / reader->expected);
+		capture->nr_chunks++;
 		if (capture_put(capture, &reader->chunk, error))
 			return -1;
 		if (capture->state != CAPTURE_DAMAGED)
@@ -178,11 +179,11 @@ static int read_again(const struct capture *first, const struct visitor *visitor
 	again = capture_new();
 	again->visitor = visitor;
 	/* The file may still be growing. Whatever it holds now, indexes must fit the first. */
-	again->max_bytes = first->good_bytes;
+	again->max_chunks = first->nr_chunks;
 	again->max_tiers = first->nr_tiers;
 	result = capture_load(again, first->path, error);
-	if (!result && (again->good_bytes != first->good_bytes ||
-			again->first_ns != first->first_ns || again->nr_tiers != first->nr_tiers))
+	if (!result && (again->nr_chunks != first->nr_chunks || again->first_ns != first->first_ns ||
+			again->last_ns != first->last_ns))
 		result = fail(error, STATUS_INPUT, "%s changed while it was read", first->path);
 	capture_free(again);
 	return result;

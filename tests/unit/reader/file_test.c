@@ -98,6 +98,52 @@ static void no_changed_byte_passes(void **state)
 	}
 }
 
+static void count_sketch(void *count, const struct sketch *sketch,
+			 const struct sketch_slice *slices, const struct sketch_wait *copies)
+{
+	++*(size_t *)count;
+}
+
+static void put_request(struct writer *writer, __u64 id, bool then_damage)
+{
+	add_request(&chunk, id, id * SEC, MSEC);
+	if (then_damage)
+		add_record(&chunk, SKETCH_REC_LOSS, &(struct sketch_loss){}, 8);
+	chunk.now_ns = T0 + id * SEC;
+	assert_int_equal(writer_put(writer, &chunk, &error), 0);
+	chunk.size = 0;
+}
+
+/* Even if the file has grown since, or its last chunk is only partly good. */
+static void a_second_reading_gives_what_the_first_did(void **state)
+{
+	for (int damaged = 0; damaged < 2; damaged++) {
+		int fd = memfd_create("capture", 0);
+		struct writer *writer = writer_new(fd, "capture", &error);
+		struct str path = strf("/proc/self/fd/%d", fd);
+		size_t count = 0;
+		struct visitor visitor = { .sketch = count_sketch, .data = &count };
+
+		end_test(state);
+		start_test(state);
+		put_request(writer, 1, false);
+		add_tier(&chunk, APP, "later");
+		put_request(writer, 2, damaged);
+		capture->visitor = &visitor;
+		assert_int_equal(capture_load(capture, path.text, &error), 0);
+		assert_int_equal(capture->state, damaged ? CAPTURE_DAMAGED : CAPTURE_CUT);
+		put_request(writer, 3, false);
+		assert_int_equal(capture_replay(capture, &visitor, &error), 0);
+		assert_int_equal(count, 2 + 2);
+
+		assert_int_equal(ftruncate(fd, sizeof(struct file_header)), 0);
+		assert_int_equal(capture_replay(capture, &visitor, &error), -1);
+		assert_contains(error.text, "changed while it was read");
+		writer_free(writer);
+		close(fd);
+	}
+}
+
 static void bytes_after_the_end_are_damage(void **state)
 {
 	write_file();
@@ -141,9 +187,13 @@ static void oversized_file_is_refused_unread(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(whole_file_comes_back),   TEST(any_cut_keeps_the_chunks_before_it),
-		TEST(no_changed_byte_passes),  TEST(bytes_after_the_end_are_damage),
-		TEST(foreign_files_are_named), TEST(oversized_file_is_refused_unread),
+		TEST(whole_file_comes_back),
+		TEST(any_cut_keeps_the_chunks_before_it),
+		TEST(no_changed_byte_passes),
+		TEST(a_second_reading_gives_what_the_first_did),
+		TEST(bytes_after_the_end_are_damage),
+		TEST(foreign_files_are_named),
+		TEST(oversized_file_is_refused_unread),
 	};
 
 	return cmocka_run_group_tests_name("file", tests, NULL, NULL);
