@@ -195,18 +195,18 @@ int options_parse(const struct command *command, char **argv, struct error *erro
 
 	for (int taken; *argv; argv += taken) {
 		taken = 1;
-		if (more_options && !strcmp(*argv, "--")) {
-			more_options = false;
-		} else if (more_options && (!strcmp(*argv, "--help") || !strcmp(*argv, "-h"))) {
-			wants_help = true;
-		} else if (more_options && **argv == '-') {
-			taken = parse_option(command, argv, error);
-		} else if (!more_options && command->program) {
+		if (!more_options && command->program) {
 			*command->program = argv;
 			break;
-		} else {
-			taken = add_file(command, *argv, error) ?: 1;
 		}
+		if (more_options && !strcmp(*argv, "--"))
+			more_options = false;
+		else if (more_options && (!strcmp(*argv, "--help") || !strcmp(*argv, "-h")))
+			wants_help = true;
+		else if (more_options && **argv == '-')
+			taken = parse_option(command, argv, error);
+		else
+			taken = add_file(command, *argv, error) ?: 1;
 		if (taken < 0)
 			return -1;
 	}

@@ -303,9 +303,8 @@ static void take_event(void *data, const struct event *event)
 		return;
 	tid = owner_of(event);
 	if (tid)
-		tier = tier_of_thread(counts, tid,
-				      trace_thread(&counts->threads, tid)->tier ?:
-										  SKETCH_TIER_OTHER);
+		tier = tier_of_thread(counts, tid, trace_thread(&counts->threads, tid)->tier ?:
+						   SKETCH_TIER_OTHER);
 	else if (event->type == SKETCH_EV_SWITCH)
 		return;
 	counts->last_event_ns = event->time_ns - first_ns;

@@ -101,11 +101,12 @@ int model_replay(struct model *model, struct error *error);
 void model_free(struct model *model);
 
 /* Call one function of each observer that has it. */
-#define model_notify(model, function, ...)						\
+#define model_notify(model, function, ...) do {						\
 	for (const struct observer *to_ = (model)->observers;				\
 	     to_ < (model)->observers + (model)->nr_observers; to_++)			\
 		if (to_->function)							\
-			to_->function(to_->data, __VA_ARGS__)
+			to_->function(to_->data, __VA_ARGS__);				\
+} while (0)
 
 /* A wait that is open for less was merely caught in passing. */
 #define STUCK_NS	(200 * MSEC)

@@ -442,7 +442,7 @@ int live_resume(struct live *live, struct error *error)
 {
 	collector_prune_cgroups(live->collector);
 	return put(live, &live->stats, CHUNK_STATS, error) ?:
-							     put_facts(live, collector_begin, error);
+	       put_facts(live, collector_begin, error);
 }
 
 void live_set_duty_cycle(struct live *live, __u64 one_in)

@@ -67,10 +67,12 @@ static void conclude(const struct evidence *evidence, void *state, struct findin
 {
 	const struct delay *delay;
 
-	hashmap_for_each(delay, (union delays *)state) if (loss_matters(evidence, &delay->loss,
-									delay->key.receiver))
-		describe(delay, finding_add(findings, evidence, "tcp-delay", delay->key.sender,
-					    delay->key.receiver, delay->loss.ns));
+	hashmap_for_each(delay, (union delays *)state) {
+		if (loss_matters(evidence, &delay->loss, delay->key.receiver))
+			describe(delay, finding_add(findings, evidence, "tcp-delay",
+						    delay->key.sender, delay->key.receiver,
+						    delay->loss.ns));
+	}
 }
 
 const struct detector tcp_delay_detector = {
