@@ -68,7 +68,8 @@ static void add(struct losses *losses, const char *name, __u64 count)
 	losses->items[losses->count++].count = count;
 }
 
-const struct counter *counter_named(const struct capture *capture, const char *name)
+/* One key of the stats view, or NULL. */
+static const struct counter *counter_named(const struct capture *capture, const char *name)
 {
 	for (unsigned int i = 0; i < capture->nr_counters; i++)
 		if (!strcmp(capture->counters[i].name, name))

@@ -124,7 +124,8 @@ static void add_cgroups_below(struct collector *collector, const char *parent)
 	}
 }
 
-void collector_add_all_cgroups(struct collector *collector)
+/* For use without the module, which would tell the cgroups that are in use. */
+static void add_all_cgroups(struct collector *collector)
 {
 	const struct cgroup *cgroup;
 
@@ -374,7 +375,7 @@ struct collector *counters_begin(struct capture *capture)
 	snprintf(hello->arch, sizeof(hello->arch), "%.15s", names.machine);
 	snprintf(hello->release, sizeof(hello->release), "%s", names.release);
 	hello->cpus = sysconf(_SC_NPROCESSORS_ONLN);
-	collector_add_all_cgroups(collector);
+	add_all_cgroups(collector);
 	add_facts(capture, collector, collector_begin);
 	capture->first_ns = monotonic_ns();
 	return collector;

@@ -25,9 +25,6 @@ void collector_add_cgroup(struct collector *collector, const char *path, size_t 
 /* Make room for new cgroups, in a recording with no end. */
 void collector_prune_cgroups(struct collector *collector);
 
-/* For use without the module, which would tell the cgroups that are in use. */
-void collector_add_all_cgroups(struct collector *collector);
-
 void collector_begin(struct collector *collector, FILE *out);
 
 /* A cgroup may be gone before the end, so those with limits are read as it goes. So are meters. */

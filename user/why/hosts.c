@@ -112,7 +112,11 @@ static int diagnose_host(struct diagnosis *whole, const struct host *host, struc
 	return result;
 }
 
-int diagnosis_finish_hosts(struct diagnosis *whole, struct error *error)
+/*
+ * Only requests are judged across hosts. Everything else is judged by reading each host's file
+ * again, so that one host's idle CPUs never explain another's queue.
+ */
+static int finish_hosts(struct diagnosis *whole, struct error *error)
 {
 	const struct hosts *hosts = whole->evidence.capture->hosts;
 
@@ -134,7 +138,7 @@ int diagnose_input(struct diagnosis *diagnosis, const struct input *input, struc
 	struct model *model = diagnosis->evidence.model;
 
 	if (input->files.count > 1)
-		return read_hosts(model, input, error) ?: diagnosis_finish_hosts(diagnosis, error);
+		return read_hosts(model, input, error) ?: finish_hosts(diagnosis, error);
 	if (read_input(model, input, error))
 		return -1;
 	diagnosis_finish(diagnosis);

@@ -25,13 +25,7 @@ struct diagnosis *diagnosis_new(struct model *model);
 void diagnosis_finish(struct diagnosis *diagnosis);
 void diagnosis_free(struct diagnosis *diagnosis);
 
-/*
- * In place of diagnosis_finish(), if the model is of several hosts. Only requests are judged across
- * hosts. Everything else is judged by reading each host's file again, so that one host's idle CPUs
- * never explain another's queue.
- */
-int diagnosis_finish_hosts(struct diagnosis *diagnosis, struct error *error);
-/* One step of that: finish @own, of one host's capture, and its model, and take what it found. */
+/* Finish @own, of one host's capture, and its model, and take what it found. */
 void diagnosis_add_host(struct diagnosis *whole, const struct host *host, struct diagnosis *own);
 
 /* Read the input, of one host or of several, and finish both the model and the diagnosis. */
