@@ -16,7 +16,8 @@
  *   worker       sys_exit          takes the handoff, and opens a slice
  *
  * There is no handoff if the futex is a lock (see futexes.c), or if the wakee is in
- * mid-job and the wake-up is not its reply.
+ * mid-job and the wake-up is not its reply. If that job is a request and the waker
+ * serves another, the wait was for a lock after all: see waited_its_turn().
  */
 #include "service.h"
 #include "wakeup.h"
@@ -186,6 +187,22 @@ static void hand_back(struct ske_cpu *cpu, struct ske_thread *waker, struct ske_
 	ske_context_inject(waker, &wakee->handoff, now);
 }
 
+/*
+ * @wakee has stopped in the middle of its only request, with no call of its own to wait for. If a
+ * server of its own tier lets it go on, and not by working for that request, the two share a lock
+ * or a pool. A condition variable, a semaphore or a latch may be all that the kernel sees of that.
+ * Goroutines change threads, so the wake-ups between their threads mean nothing.
+ */
+static noinline bool waited_its_turn(struct ske_cpu *cpu, const struct ske_thread *waker,
+				     const struct ske_thread *wakee)
+{
+	const struct ske_activity *a = &wakee->activity;
+
+	return ske_activity_has_one_request(a) && a->request == wakee->ctx.sketch &&
+	       !a->goroutine && waker->ctx.tier == wakee->ctx.tier && waker->activity.request &&
+	       waker->ctx.sketch != wakee->ctx.sketch && ske_thread_reply_pending(cpu, wakee);
+}
+
 static noinline void wake_futex(struct ske_cpu *cpu, struct ske_thread *waker,
 				struct ske_thread *wakee, u64 now)
 {
@@ -203,7 +220,11 @@ static noinline void wake_futex(struct ske_cpu *cpu, struct ske_thread *waker,
 		wakee->wakeup.reason = SKETCH_WHY_LOCK;
 	} else if (verdict == SKE_WAKE_SIGNALS) {
 		ske_service_note_wake(cpu, waker, wakee, now);
-		hand_off(cpu, waker, wakee, &waker->op.out, now);
+		/* Each waiter may have a futex of its own, so the address names no lock. */
+		if (unlikely(wakee->op.flags & SKE_OPF_BUSY) && waited_its_turn(cpu, waker, wakee))
+			label(&wakee->wakeup, SKETCH_KIND_FUTEX, SKETCH_WHY_LOCK, 0);
+		else
+			hand_off(cpu, waker, wakee, &waker->op.out, now);
 	}
 }
 
@@ -306,6 +327,9 @@ static noinline void wake_other(struct ske_cpu *cpu, struct ske_thread *waker,
 		hand_back(cpu, waker, wakee, now);
 	} else if ((how & SKE_WAKE_SIGNALLED) || from == SKE_OP_KILL) {
 		wakeup->kind = SKETCH_KIND_SIGNAL;
+		if (to == SKE_OP_POLL && ske_thread_mid_job(wakee) &&
+		    waited_its_turn(cpu, waker, wakee))
+			wakeup->reason = SKETCH_WHY_LOCK;
 	} else if ((how & SKE_WAKE_EXITING) && to == SKE_OP_FUTEX_WAIT) {
 		/* pthread_join(), or a robust mutex whose owner died. */
 		label(wakeup, SKETCH_KIND_FUTEX, wakeup->reason, wakee->op.in.label);

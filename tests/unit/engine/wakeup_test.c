@@ -47,6 +47,74 @@ static void a_signal_hands_work_off(void **state)
 	assert_int_equal(results->sketch.latency_ns, 4 * US);
 }
 
+static struct task *serve(struct link *link)
+{
+	struct task *server = spawn(FRONT);
+
+	open_link(link, SKETCH_KIND_TCP);
+	put(spawn(CLIENT), &link->client, 10);
+	get(server, &link->server, 10);
+	return server;
+}
+
+static u64 lock_ns(u8 kind)
+{
+	stop();
+	return edges_between(FRONT, FRONT, kind, SKETCH_WHY_LOCK).wait_ns;
+}
+
+static void a_server_that_another_lets_go_on_waited_for_a_lock(void **state)
+{
+	struct link links[2];
+	struct task *waiter = serve(&links[0]);
+
+	wait_and_wake(waiter, serve(&links[1]), SIGNAL_VALUE);
+	assert_int_equal(lock_ns(SKETCH_KIND_FUTEX), 10 * US);
+}
+
+static void so_did_one_that_is_signalled_in_a_poll(void **state)
+{
+	struct link links[2];
+	struct task *waiter = serve(&links[0]), *holder = serve(&links[1]);
+
+	enter(waiter, SKE_OP_POLL, CALL_OTHER);
+	block(waiter);
+	elapse(10 * US);
+	enter(holder, SKE_OP_KILL, CALL_OTHER);
+	wake(holder, waiter, 0);
+	leave(holder, 0);
+	leave(waiter, 0);
+	assert_int_equal(lock_ns(SKETCH_KIND_SIGNAL), 10 * US);
+}
+
+static void but_not_one_that_had_answered(void **state)
+{
+	struct link links[2];
+	struct task *waiter = serve(&links[0]);
+
+	put(waiter, &links[0].server, 10);
+	wait_and_wake(waiter, serve(&links[1]), SIGNAL_VALUE);
+	assert_int_equal(lock_ns(SKETCH_KIND_FUTEX), 0);
+}
+
+static void nor_one_that_a_helper_wakes(void **state)
+{
+	struct link link;
+
+	wait_and_wake(serve(&link), spawn(FRONT), SIGNAL_VALUE);
+	assert_int_equal(lock_ns(SKETCH_KIND_FUTEX), 0);
+}
+
+static void nor_a_thread_of_goroutines(void **state)
+{
+	struct link links[2];
+	struct task *waiter = serve(&links[0]);
+
+	waiter->t.activity.goroutine = 1;
+	wait_and_wake(waiter, serve(&links[1]), SIGNAL_VALUE);
+	assert_int_equal(lock_ns(SKETCH_KIND_FUTEX), 0);
+}
+
 static void a_counter_that_passes_two_is_no_mutex(void **state)
 {
 	struct task *producer = spawn(CLIENT), *worker = spawn(FRONT);
@@ -140,6 +208,11 @@ int main(void)
 		TEST(a_mutex_names_its_holder_and_joins_nothing),
 		TEST(an_owners_id_marks_a_lock_but_minus_one_does_not),
 		TEST(a_signal_hands_work_off),
+		TEST(a_server_that_another_lets_go_on_waited_for_a_lock),
+		TEST(so_did_one_that_is_signalled_in_a_poll),
+		TEST(but_not_one_that_had_answered),
+		TEST(nor_one_that_a_helper_wakes),
+		TEST(nor_a_thread_of_goroutines),
 		TEST(a_counter_that_passes_two_is_no_mutex),
 		TEST(a_thread_that_owes_a_reply_takes_no_other_work),
 		TEST(a_child_joins_its_parents_sketch),
