@@ -304,7 +304,9 @@ ske_hot enum ske_futex_wake ske_futex_judge_wake(struct ske_cpu *cpu,
 			return SKE_WAKE_UNLOCKS;
 		}
 	}
-	if (!is_own || waker->ctx.tier != wakee->ctx.tier)
+	/* Go's scheduler wakes its idle threads in a chain, each on a futex of its own. */
+	if (!is_own || waker->ctx.tier != wakee->ctx.tier ||
+	    (waker->activity.goroutine | wakee->activity.goroutine))
 		return SKE_WAKE_SIGNALS;
 
 	/*

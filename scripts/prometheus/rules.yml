@@ -21,8 +21,9 @@ groups:
         annotations:
           summary: "The p99 of {{ $labels.path }} on {{ $labels.instance }} is over 250 ms"
 
+      # A tier may be slow by design. The service saves a capture when that is new or has grown.
       - alert: SketchFindingPersists
-        expr: increase(sketch_findings_total{cause!="[other]"}[10m]) > 0
+        expr: increase(sketch_findings_total{cause!="[other]",cause!="slow-stage"}[10m]) > 0
         for: 20m
         labels:
           severity: warning

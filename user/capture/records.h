@@ -42,6 +42,17 @@ static inline bool is_stand_in(const struct sketch_slice *slice)
 		!(slice->header.flags & SKETCH_SLICE_NETWORK));
 }
 
+/* It makes a call or gives an answer with no message to open it, as an event loop does. */
+static inline bool slice_resumes(const struct sketch_slice *slice)
+{
+	const __u16 other = SKETCH_SLICE_CONTINUED | SKETCH_SLICE_REQUEST | SKETCH_SLICE_FOLDED |
+			    SKETCH_SLICE_REPLY;
+
+	return slice->parent && slice->sent_ns == slice->start_ns &&
+	       (slice->header.flags & (SKETCH_SLICE_RESPONSE | SKETCH_SLICE_DUE)) &&
+	       !(slice->header.flags & other);
+}
+
 static inline bool is_remote_tier(const struct capture *capture, __u16 tier)
 {
 	return tier == SKETCH_TIER_REMOTE || ske_tier_is_peer(&capture->tiers[tier]);

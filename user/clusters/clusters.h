@@ -55,7 +55,7 @@ struct splitter;
 /* @classes must outlive it. */
 struct splitter *splitter_new(const struct event_classes *classes);
 
-/* Find a cut with @least sketches on each side. Event counts are tried before times. */
+/* Find a cut with @least sketches on each side. */
 bool splitter_find_cut(struct splitter *splitter, const struct group *group, size_t least);
 
 /* Call these after splitter_find_cut(). The first returns the sketches above the cut. */

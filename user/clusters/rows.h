@@ -3,28 +3,8 @@
 #ifndef SKETCH_CLUSTERS_ROWS_H
 #define SKETCH_CLUSTERS_ROWS_H
 
-#include "capture/records.h"
+#include "model/parts.h"
 #include "model/requests.h"
-
-/* What a stage's true latency was spent on. Up to SKETCH_TIME_FULL, this is enum sketch_time. */
-enum {
-	PART_INBOX = SKETCH_TIME_FULL + 1,
-	PART_REST,		/* what the account does not explain */
-	PARTS
-};
-
-struct parts {
-	float ns[PARTS];
-};
-
-static inline bool part_is_blocked(unsigned int part)
-{
-	return part >= SKETCH_TIME_LOCK && part <= SKETCH_TIME_FULL;
-}
-
-/* Fills in one of @parts for each stage of @example, which is of the sketch's shape. */
-void parts_of(struct parts *parts, const struct sketch_sketch *example, const struct sketch *sketch,
-	      const struct sketch_slice *slices, const struct sketch_wait *copies);
 
 /* One event of one stage. */
 #define COLUMNS			(SKETCH_MAX_TIERS * CAPTURE_EVENTS)

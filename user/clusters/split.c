@@ -5,7 +5,7 @@
  *
  * A tail only thins out, however heavy it is. A second mode shows as a valley: a range of bins that
  * holds far fewer sketches than some range of the same width on each side of it. The group is cut
- * at the clearest valley.
+ * at the valley that explains most of its latency, so the slow requests come apart first.
  */
 #include <math.h>
 #include <string.h>
@@ -26,6 +26,12 @@
 #define MIN_GROUP	8
 #define OUTLIER_TIMES	4	/* the median latency */
 #define SMALL_COUNTS	64
+/*
+ * A count divides a group only if one side takes this many times as long as the other. A call or
+ * two come and go with any housekeeping, so they must make more of a difference than a dozen.
+ */
+#define RATIO_FOR_FEW	1.5
+#define RATIO_FOR_MANY	1.2
 
 struct valley_rule {
 	unsigned int width;	/* the least, in bins */
@@ -119,6 +125,7 @@ static struct valley valley_find(const __u32 histogram[BINS], struct valley_rule
 
 struct feature {
 	__u32 histogram[BINS];
+	double latencies[BINS];	/* the sum of their logarithms, for each bin above 0 */
 	__u32 present;		/* sketches above bin 0 */
 	unsigned int median;	/* a bin */
 };
@@ -127,6 +134,7 @@ struct splitter {
 	const struct event_classes *classes;
 	unsigned char small_bins[EVENT_SCHEDULER + 1][SMALL_COUNTS];
 	__u64 median_ns;
+	double latencies;	/* likewise, of the whole group */
 	float unit_ns;
 	unsigned int cut_feature;
 	struct valley cut;
@@ -167,32 +175,36 @@ static struct valley_rule rule_of(unsigned int feature)
 	return (struct valley_rule){ .width = BINS_PER_OCTAVE, .depth = 10 };
 }
 
-static void count_feature(struct splitter *s, unsigned int feature, unsigned int bin)
+static void count_feature(struct splitter *s, unsigned int feature, unsigned int bin, double latency)
 {
 	if (!bin)
 		return;
 	if (!s->features[feature].present++)
 		s->used[s->nr_used++] = feature;
 	s->features[feature].histogram[bin]++;
+	s->features[feature].latencies[bin] += latency;
 }
 
 static void fill_histograms(struct splitter *s, const struct group *group)
 {
 	while (s->nr_used)
 		memset(&s->features[s->used[--s->nr_used]], 0, sizeof(s->features[0]));
+	s->latencies = 0;
 	for (size_t i = 0; i < group->count; i++) {
 		const struct parts *parts = group_parts(group, i);
 		const struct row *row = group_row(group, i);
+		double latency = logf(row->latency_ns + 1);
 
+		s->latencies += latency;
 		for (unsigned int at = 0; at < row->nr_cells; at++) {
 			const struct vector_cell *cell = group_cell(group, row, at);
 
-			count_feature(s, cell->column, cell_bin(s, cell));
+			count_feature(s, cell->column, cell_bin(s, cell), latency);
 		}
 		for (unsigned int stage = 0; stage < group->table->example.nr_stages; stage++)
 			for (unsigned int part = 0; part < PARTS; part++)
 				count_feature(s, TIME_FEATURE(stage, part),
-					      bin_of(parts[stage].ns[part], s->unit_ns));
+					      bin_of(parts[stage].ns[part], s->unit_ns), latency);
 	}
 	for (unsigned int i = 0; i < s->nr_used; i++) {
 		struct feature *feature = &s->features[s->used[i]];
@@ -203,22 +215,44 @@ static void fill_histograms(struct splitter *s, const struct group *group)
 	}
 }
 
-static bool find_best_valley(struct splitter *s, bool in_time, size_t least)
+/* How much of the variance of the latency's logarithm a cut explains. Below 0 if it is no cut. */
+static double gain_of(const struct splitter *s, unsigned int index, unsigned int cut, size_t count)
 {
-	s->cut.score = 0;
+	const struct feature *feature = &s->features[index];
+	double upper = 0, above = 0, bins[2] = {}, gap, apart;
+
+	for (unsigned int bin = 0; bin < BINS; bin++) {
+		bins[bin >= cut] += (double)bin * feature->histogram[bin];
+		above += bin >= cut ? feature->histogram[bin] : 0;
+		upper += bin >= cut ? feature->latencies[bin] : 0;
+	}
+	gap = fabs(upper / above - (s->latencies - upper) / (count - above));
+	apart = bins[1] / above - bins[0] / (count - above);
+	if (index < COLUMNS && gap < log(apart > BINS_PER_OCTAVE ? RATIO_FOR_MANY : RATIO_FOR_FEW))
+		return -1;
+	return above * (count - above) * gap * gap;
+}
+
+static bool find_best_valley(struct splitter *s, size_t count, size_t least)
+{
+	double most = -1;
+
 	for (unsigned int i = 0; i < s->nr_used; i++) {
 		const struct feature *feature = &s->features[s->used[i]];
 		struct valley valley;
+		double gain;
 
-		if ((s->used[i] >= COLUMNS) != in_time || feature->present < least)
+		if (feature->present < least)
 			continue;
 		valley = valley_find(feature->histogram, rule_of(s->used[i]), least);
-		if (valley.score > s->cut.score) {
+		gain = valley.score ? gain_of(s, s->used[i], valley.bin, count) : -1;
+		if (gain > most) {
+			most = gain;
 			s->cut = valley;
 			s->cut_feature = s->used[i];
 		}
 	}
-	return s->cut.score > 0;
+	return most >= 0;
 }
 
 bool splitter_find_cut(struct splitter *s, const struct group *group, size_t least)
@@ -228,8 +262,7 @@ bool splitter_find_cut(struct splitter *s, const struct group *group, size_t lea
 	/* Times that are small beside the latency share the lowest bins, and cause no cut. */
 	s->unit_ns = s->median_ns / 4.0 + 1;
 	fill_histograms(s, group);
-	return group->count >= 2 * least &&
-	       (find_best_valley(s, false, least) || find_best_valley(s, true, least));
+	return group->count >= 2 * least && find_best_valley(s, group->count, least);
 }
 
 static bool is_below_cut(const struct group *group, size_t i, const void *data)

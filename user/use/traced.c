@@ -18,7 +18,7 @@ struct object {
 
 struct pool {
 	__u16 key;		/* its tier */
-	__u64 jobs, unqueued_jobs, inbox_ns;
+	__u64 jobs, unqueued_jobs, resumed_jobs, inbox_ns;
 	__u64 busy_ns, peer_ns, poll_ns;
 	unsigned int workers;
 };
@@ -48,9 +48,9 @@ static void add_job(struct use *use, struct pool *pool, const struct thread *thr
 	hashmap_get(&use->traced->workers, thread);
 	pool->workers += use->traced->workers.count > known;
 	pool->jobs++;
-	/* Such a job lay in the program's own queue, or came from afar, and its wait is unseen. */
-	pool->unqueued_jobs += !slice->parent || slice->kind == SKETCH_KIND_FUTEX ||
-			       slice->kind == SKETCH_KIND_EVENTFD;
+	/* Such a job lay in the program's own queue, or came at a time that is not known. */
+	pool->unqueued_jobs += (!slice->parent && !span(slice->sent_ns ?: ~0ULL, slice->start_ns)) ||
+			       slice->kind == SKETCH_KIND_FUTEX || slice->kind == SKETCH_KIND_EVENTFD;
 	if (slice->sent_ns)
 		pool->inbox_ns += recorded_ns(use->capture, slice->sent_ns, slice->start_ns);
 }
@@ -72,6 +72,7 @@ static void take_slice(void *data, struct thread *thread, const struct sketch_sl
 		busy_ns += slice->time_ns[i];
 	pool->busy_ns += min(busy_ns, most);
 	pool->peer_ns += min(slice->time_ns[SKETCH_TIME_PEER], most);
+	pool->resumed_jobs += slice_resumes(slice);
 	if (takes_a_job(slice))
 		add_job(use, pool, thread, slice);
 }
@@ -223,21 +224,26 @@ static void add_objects(struct use *use, enum use_resource resource, enum sketch
 static void add_pool(struct use *use, const struct pool *pool)
 {
 	const struct sketch_tier *tier = &use->capture->tiers[pool->key];
+	bool sees_queue = pool->unqueued_jobs < pool->jobs / 2;
 	char name[METER_NAME_LEN];
 	__u64 threads, busy_ns;
 	struct use_row *row;
 
 	tier_meter_name(name, tier->name, tier->cgroup);
 	threads = meter_reading(facts_meter(&use->capture->facts, "tier", name), "threads")->last;
-	threads = max(threads, pool->workers);
+	/* A thread that takes no job while jobs keep waiting, such as a master, is no worker. */
+	if (threads < pool->workers || (sees_queue && pool->inbox_ns >= use->model->traced_ns))
+		threads = pool->workers;
 	if (threads < 2 || pool->jobs < POOL_JOBS || pool->key < SKETCH_FIXED_TIERS)
 		return;
-	/* An event loop that waits for a reply is free to take another job. */
-	busy_ns = span(min(pool->peer_ns, pool->poll_ns), pool->busy_ns);
+	/* An event loop that waits for a reply is free to take another job. A worker is not. */
+	busy_ns = pool->busy_ns;
+	if (pool->resumed_jobs > pool->jobs / 20)
+		busy_ns = span(min(pool->peer_ns, pool->poll_ns), busy_ns);
 	row = row_add(use, USE_POOL, escape(tier->name).text, why_str("--comm", tier->name).text);
 	row_set(row, USE_UTILISATION, percent_of(busy_ns, (double)threads * use->model->traced_ns),
 		"% busy", HOT_PERCENT);
-	if (pool->unqueued_jobs < pool->jobs / 2)
+	if (sees_queue)
 		row_set(row, USE_SATURATION, (double)pool->inbox_ns / use->model->traced_ns,
 			"jobs waiting", threads);
 	row_figure(row, "threads", threads);

@@ -50,6 +50,18 @@ static struct anomaly *add_anomaly(struct anomalies *anomalies, enum trigger_kin
 	return anomaly;
 }
 
+static void note_slow_tier(struct anomaly *anomaly, const struct evidence *evidence,
+			   const struct cost *cost)
+{
+	const struct capture *capture = evidence->capture;
+	const struct loss *held = &cost->charge->held;
+	__u64 late_ns = traced_ns(evidence, capture->first_ns, held->first_ns);
+
+	anomaly->each_ns = held->ns / held->count;
+	/* A rare delay may take a few of its own intervals to come. */
+	anomaly->is_from_start = late_ns <= 3 * loss_span(evidence, held) / held->count + SEC / 10;
+}
+
 void anomalies_add_findings(struct anomalies *anomalies, const struct diagnosis *diagnosis,
 			    const char *own)
 {
@@ -67,8 +79,12 @@ void anomalies_add_findings(struct anomalies *anomalies, const struct diagnosis 
 			strf("%s: %s, %s lost by %s in %s", finding->cause, finding->culprit,
 			     time_str(finding->lost_ns).text, finding->victim,
 			     time_str(evidence->window_ns).text));
-		if (anomaly)
-			anomaly->lost_ns += finding->lost_ns;
+		if (!anomaly)
+			continue;
+		anomaly->lost_ns += finding->lost_ns;
+		if (finding->is_of_requests && finding->cost.charge &&
+		    !strcmp(finding->cause, "slow-stage"))
+			note_slow_tier(anomaly, evidence, &finding->cost);
 	}
 }
 
@@ -231,14 +247,16 @@ static void check_anomaly(struct triggers *triggers, const struct anomaly *anoma
 	__u64 hash = XXH3_64bits_withSeed(anomaly->label.text, strlen(anomaly->label.text),
 					  anomaly->kind);
 	struct known_anomaly *slot = slot_for(triggers, hash);
-	bool is_new = is_wanted(triggers, anomaly->kind) &&
-		      (slot->hash != hash || span(slot->seen_ns, now_ns) > memory_ns) &&
-		      (anomaly->kind != TRIGGER_PATTERN || triggers->reviews >= LEARNING_REVIEWS);
+	bool is_known = slot->hash == hash && span(slot->seen_ns, now_ns) <= memory_ns &&
+			anomaly->each_ns <= slot->each_ns * GROWN_PERCENT / 100;
+	bool is_usual = anomaly->kind == TRIGGER_PATTERN ? triggers->reviews < LEARNING_REVIEWS :
+							   anomaly->is_from_start && !triggers->reviews;
+	bool is_new = is_wanted(triggers, anomaly->kind) && !is_known && !is_usual;
 
 	/* It stays new, to be saved if it is still there after the gap. */
 	if (is_new && in_gap(trigger, now_ns))
 		return;
-	*slot = (struct known_anomaly){ hash, now_ns };
+	*slot = (struct known_anomaly){ hash, now_ns, is_known ? slot->each_ns : anomaly->each_ns };
 	if (is_new && !trigger->pending) {
 		trigger->pending = true;
 		trigger->reason = anomaly->reason;

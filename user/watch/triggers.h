@@ -14,6 +14,7 @@
 #define USUAL_LEAST_SAMPLES	200
 
 #define LEARNING_REVIEWS	6	/* in which no pattern is new */
+#define GROWN_PERCENT		150
 #define MAX_LATENCY_LIMITS	16
 #define MAX_KNOWN_ANOMALIES	4096
 
@@ -47,12 +48,17 @@ struct trigger {
 	__u64 held_back;		/* times that it fell in a gap */
 };
 
-/* A finding, burst or pattern. It is new unless one of the same kind and label came lately. */
+/*
+ * A finding, burst or pattern. It is new unless one of the same kind and label came lately. A tier
+ * that takes long may always have done so, and then it is new only once it takes longer.
+ */
 struct anomaly {
 	enum trigger_kind kind;
 	struct str label;
 	struct str reason;
 	__u64 lost_ns;
+	__u64 each_ns;		/* of a slow tier: its time in one request */
+	bool is_from_start;	/* ... it was slow as soon as the review's interval began */
 };
 
 struct triggers {
@@ -63,6 +69,7 @@ struct triggers {
 	struct known_anomaly {
 		__u64 hash;	/* of its kind and label */
 		__u64 seen_ns;
+		__u64 each_ns;	/* when it was last new */
 	} known[MAX_KNOWN_ANOMALIES];
 };
 

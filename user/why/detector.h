@@ -2,14 +2,21 @@
 /*
  * A detector finds one cause. To add one, write a file in why/causes/, and list it at the end of
  * this file and in why.c. This is the evidence that all of them draw on.
+ *
+ * Some detectors start from the threads of one host. findings_weigh() then holds what they found
+ * against the requests. The others start from the requests, and take the charges that are left.
  */
 #ifndef SKETCH_WHY_DETECTOR_H
 #define SKETCH_WHY_DETECTOR_H
 
+#include "capture/hosts.h"
 #include "model/names.h"
 #include "model/profile.h"
+#include "why/requests/services.h"
 
 #define HISTORY		12
+/* In the flags of a wait or queue record that was made up, because it never ended. */
+#define RECORD_IS_OPEN	0x8000
 
 /* Where a chain of waits ends. */
 enum end_type {
@@ -60,6 +67,8 @@ struct evidence {
 	struct model *model;
 	const struct capture *capture;
 	struct profile *profile;
+	struct services *services;
+	const struct host *host;	/* if it is one of several; @services are then of them all */
 	DECLARE_HASHMAP(struct waiter) waiters;
 	DECLARE_HASHMAP(struct partners) partners;	/* pairs of tiers that share sketches */
 	DECLARE_HASHMAP(struct queued) pairs;	/* by tier and neighbour, until all is read */
@@ -86,8 +95,17 @@ void evidence_sum_up(struct evidence *evidence);
 void evidence_free(struct evidence *evidence);
 
 bool has_focus(const struct evidence *evidence);
-/* Is the thread in focus? There may be none. */
-bool tid_is_watched(const struct evidence *evidence, __u32 tid, __u16 tier);
+/* Is the thread in focus, or called by one that is? There may be no focus. */
+bool is_in_question(const struct evidence *evidence, const struct thread *thread);
+bool tid_is_in_question(const struct evidence *evidence, __u32 tid, __u16 tier);
+
+/* Is it the recorder's thread, or the module's? */
+bool is_ours(const struct evidence *evidence, __u32 tid, __u16 tier);
+
+/* The tier as evidence->services knows it. */
+__u16 served_tier(const struct evidence *evidence, __u16 tier);
+/* Is the tier part of a program whose work is mainly, or largely, requests? */
+bool serves_requests(const struct evidence *evidence, __u16 tier);
 
 /* Do the two tiers serve the same requests? */
 bool are_partners(const struct evidence *evidence, __u16 one, __u16 other);
@@ -118,8 +136,10 @@ struct blame {
 	__u64 object;
 	struct end end;
 	bool inverted;	/* the holder queued behind a task less urgent than the victim */
+	bool is_open;	/* one of them never ended */
 	__u8 victim_prio;
 	__u64 count, ns, first_ns, last_ns;
+	__u64 in_sketch_ns;
 };
 
 /* Both in the order of time. */
@@ -131,10 +151,14 @@ void graph_add_queue(struct evidence *evidence, const struct thread *thread,
 /* Does the chain end at the holder, for want of a cause that a detector names? */
 bool ends_at_holder(const struct blame *blame);
 
-/* Time that somebody lost, and when. */
-struct loss {
-	__u64 count, ns, first_ns, last_ns;
+/* What a finding costs the requests of the service that it costs most. */
+struct cost {
+	const struct charge *charge;	/* NULL if that is not known */
+	__u64 count, latency_ns, ns;	/* of those requests: how many, their time, and its part */
+	bool is_tail;
 };
+
+#define MAX_FIGURES	12
 
 /* Its strings are its own, and escaped. */
 struct finding {
@@ -149,6 +173,18 @@ struct finding {
 
 	/* The causes, between spaces, that for its tiers are only symptoms of this one. */
 	const char *explains;
+	char *identity;		/* findings of one cause are merged if this is set and equal */
+	double portion;		/* of its victim's charges, if other causes share those */
+	bool stands;		/* even if it costs the requests nothing that shows */
+	bool is_of_requests;	/* it was found in them, and not in the threads */
+	struct cost cost;
+	__u64 cost_ns;		/* to the requests of all services */
+
+	struct figure {
+		const char *name;
+		double value;
+	} figures[MAX_FIGURES];
+	unsigned int nr_figures;
 };
 
 struct findings {
@@ -160,11 +196,36 @@ struct findings {
 struct finding *finding_add(struct findings *findings, const struct evidence *evidence,
 			    const char *cause, __u16 culprit, __u16 victim, __u64 lost_ns);
 
-/* Drop the symptoms, and put the worst first. */
+/* A @name that ends in "_ns" is a time. */
+void finding_figure(struct finding *finding, const char *name, double value);
+
+/* Leave one finding for each cause, drop the symptoms, and put the worst first. */
 void findings_rank(struct findings *findings);
+void finding_free(struct finding *finding);
 void findings_free(struct findings *findings);
 
-void loss_add(struct loss *loss, __u64 count, __u64 ns, __u64 from, __u64 until);
+/* Does it hold up enough requests, and by enough, to be worth a finding by itself? */
+bool holds_up_requests(const struct evidence *evidence, const struct charge *charge);
+/* Is it unexplained so far, of that @kind, and worth a finding? */
+bool needs_finding(const struct evidence *evidence, const struct charge *charge,
+		   enum charge_kind kind);
+struct cost cost_of(const struct charge *charge);
+
+/* Start a finding that explains the charge. Those with one cause and culprit are merged. */
+struct finding *charge_finding(struct findings *findings, const struct evidence *evidence,
+			       const char *cause, __u16 culprit, struct charge *charge);
+
+/* Give each finding its cost to the requests. Drop those of a server that cost them little. */
+void findings_weigh(struct findings *findings, const struct evidence *evidence);
+/* Add that cost to the evidence and the figures of each. @capture is that of the services. */
+void findings_state_costs(struct findings *findings, const struct capture *capture);
+
+/* What took most of the charge's time. */
+enum doing mostly_behind(const struct charge *charge);
+/* "slept", "waited for db" */
+struct str behind_str(const struct evidence *evidence, const struct charge *charge);
+const char *doing_name(enum doing doing);
+
 void loss_add_blame(struct loss *loss, const struct blame *blame);
 
 /* Is it worth a finding, beside the length of the capture and the victim's own work? */
@@ -186,6 +247,12 @@ static inline struct str name_of(const struct evidence *evidence, __u16 tier)
 static inline const char *cgroup_of(const struct evidence *evidence, __u16 tier)
 {
 	return evidence->capture->tiers[tier].cgroup;
+}
+
+/* "1 wait", "2 waits" */
+static inline struct str count_str(__u64 count, const char *noun)
+{
+	return strf("%llu %s%s", count, noun, count == 1 ? "" : "s");
 }
 
 /* "4 threads of worker" */
@@ -257,8 +324,16 @@ struct lock_sites {
 /* The profile must have been finished. */
 struct lock_sites lock_sites_of(const struct profile *profile, const struct lock_query *query);
 
+/* Where a tier ran, or else slept, outside its quick requests. Its @ns is that of all sites. */
+struct lock_sites work_sites_of(const struct profile *profile, __u16 tier, bool asleep);
+
+/* Append " It was VERB in FUNCTION", if the site is known. */
+void describe_site(struct finding *finding, const char *verb, const struct lock_site *site,
+		   __u64 all_ns);
+
 /* Only conclude() is needed. */
 struct detector {
+	bool is_of_requests;
 	size_t size;	/* of its @state, which starts zeroed */
 	/* In the order of their wake-ups. */
 	void (*wait)(struct evidence *evidence, void *state, const struct waiter *waiter,
@@ -273,9 +348,16 @@ struct detector {
 void free_hashmap_state(void *state);
 
 extern const struct detector affinity_detector, quota_detector, neighbour_detector,
-	saturation_detector, idle_cpu_detector, lock_detector, inversion_detector,
-	slow_stage_detector, slow_tier_detector, herd_detector, tcp_delay_detector, disk_detector,
-	memory_detector, straggler_detector, chatter_detector, network_detector;
+	saturation_detector, idle_cpu_detector, steal_detector, lock_detector, inversion_detector,
+	slow_stage_detector, herd_detector, tcp_delay_detector, disk_detector, memory_detector,
+	straggler_detector, chatter_detector;
+extern const struct detector network_detector, tcp_loss_detector, hidden_lock_detector,
+	stuck_detector, pool_detector, gc_detector, repeated_calls_detector, slow_tier_detector;
+
+/* How many segments the host of the tier sent again. */
+__u64 retransmits_of(const struct evidence *evidence, __u16 tier);
+/* The shortest time after which TCP sends a segment again, less a tick. */
+#define RESEND_NS	(190 * MSEC)
 
 /* A device's waits are memory's doing if its victim reads again what its limit had evicted. */
 const struct cgroup_facts *thrashing_cgroup(const struct evidence *evidence, __u16 tier);

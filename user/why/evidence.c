@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The sums that detectors share, and the list of their findings. */
+/* The sums that detectors share, and what is worth a finding. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -60,7 +60,7 @@ void evidence_sum_up(struct evidence *evidence)
 
 		run_ns += thread->time_ns[TIME_RUN];
 		tier->run_ns += thread->time_ns[TIME_RUN];
-		if (!thread_is_watched(evidence->model, thread))
+		if (!is_in_question(evidence, thread))
 			continue;
 		tier->threads++;
 		for (unsigned int i = 0; i < ACTIVITIES; i++)
@@ -85,9 +85,41 @@ bool has_focus(const struct evidence *evidence)
 	return focus_is_set(&evidence->model->focus);
 }
 
-bool tid_is_watched(const struct evidence *evidence, __u32 tid, __u16 tier)
+__u16 served_tier(const struct evidence *evidence, __u16 tier)
 {
-	return tid && thread_is_watched(evidence->model, model_thread(evidence->model, tid, tier));
+	if (!evidence->host)
+		return tier;
+	/* The host's file is read twice, and may have changed between. */
+	return tier < evidence->host->capture->nr_tiers ? joined_tier(evidence->host, tier) :
+							  SKETCH_TIER_OTHER;
+}
+
+bool serves_requests(const struct evidence *evidence, __u16 tier)
+{
+	const struct role *program = program_of(evidence->services, served_tier(evidence, tier));
+
+	return program->known_ns + program->obscure_ns && program->serving_ns > program->run_ns / 10;
+}
+
+bool is_ours(const struct evidence *evidence, __u32 tid, __u16 tier)
+{
+	if (is_kernel_tier(evidence->capture, tier))
+		return !strcmp(evidence->capture->tiers[tier].name, "sketchd");
+	return tid && is_recorder(evidence->capture, tid,
+				  model_thread(evidence->model, tid, tier)->tgid);
+}
+
+bool is_in_question(const struct evidence *evidence, const struct thread *thread)
+{
+	__u16 tier = served_tier(evidence, thread->key.tier);
+
+	return thread_is_watched(evidence->model, thread) ||
+	       (has_focus(evidence) && program_of(evidence->services, tier)->is_followed);
+}
+
+bool tid_is_in_question(const struct evidence *evidence, __u32 tid, __u16 tier)
+{
+	return tid && is_in_question(evidence, model_thread(evidence->model, tid, tier));
 }
 
 void free_hashmap_state(void *state)
@@ -105,91 +137,21 @@ bool are_partners(const struct evidence *evidence, __u16 one, __u16 other)
 #define LEAST_LOSS_NS	(50 * MSEC)
 #define MOST_SPEEDUP	1000.0
 
-struct finding *finding_add(struct findings *findings, const struct evidence *evidence,
-			    const char *cause, __u16 culprit, __u16 victim, __u64 lost_ns)
-{
-	struct finding *finding = array_add(findings->items, findings->count);
-
-	*finding = (struct finding){
-		.cause = cause,
-		.victim_tier = victim,
-		.culprit_tier = culprit,
-		.lost_ns = lost_ns,
-		.speedup = speedup_of(evidence, victim, lost_ns, evidence->spare_ns),
-	};
-	replace(&finding->culprit, name_of(evidence, culprit).text);
-	replace(&finding->victim, name_of(evidence, victim).text);
-	replace(&finding->object, "");
-	return finding;
-}
-
-static void finding_free(struct finding *finding)
-{
-	free(finding->culprit);
-	free(finding->victim);
-	free(finding->object);
-	free(finding->evidence);
-	free(finding->next);
-}
-
-static bool explains(const struct finding *cause, const struct finding *symptom)
-{
-	const char *word = cause->explains ? strstr(cause->explains, symptom->cause) : NULL;
-
-	return word && word[-1] == ' ' && word[strlen(symptom->cause)] == ' ' &&
-	       (symptom->culprit_tier == cause->culprit_tier ||
-		symptom->culprit_tier == cause->victim_tier);
-}
-
-static int worst_first(const void *left, const void *right)
-{
-	const struct finding *a = left, *b = right;
-
-	return compare(b->lost_ns, a->lost_ns) ?: strcmp(a->cause, b->cause) ?:
-	       compare(a->victim_tier, b->victim_tier);
-}
-
-void findings_rank(struct findings *findings)
-{
-	bool *symptom = must_zalloc(findings->count, sizeof(*symptom));
-	struct finding *items = findings->items;
-	size_t kept = 0;
-
-	array_sort(items, findings->count, sizeof(*items), worst_first);
-	/* Of two that would explain each other, the worse stays. */
-	for (size_t i = 0; i < findings->count; i++)
-		for (size_t j = 0; j < findings->count && !symptom[i] && items[i].explains; j++)
-			symptom[j] |= i != j && explains(&items[i], &items[j]);
-	for (size_t i = 0; i < findings->count; i++) {
-		if (symptom[i])
-			finding_free(&items[i]);
-		else
-			items[kept++] = items[i];
-	}
-	findings->count = kept;
-	free(symptom);
-}
-
-void findings_free(struct findings *findings)
-{
-	for (size_t i = 0; i < findings->count; i++)
-		finding_free(&findings->items[i]);
-	free(findings->items);
-}
-
-void loss_add(struct loss *loss, __u64 count, __u64 ns, __u64 from, __u64 until)
-{
-	if (!ns)
-		return;
-	loss->first_ns = loss->ns ? min(loss->first_ns, from) : from;
-	loss->last_ns = max(loss->last_ns, until);
-	loss->count += count;
-	loss->ns += ns;
-}
-
 void loss_add_blame(struct loss *loss, const struct blame *blame)
 {
 	loss_add(loss, blame->count, blame->ns, blame->first_ns, blame->last_ns);
+	loss->is_lasting |= blame->is_open;
+}
+
+static bool has_held_requests(const struct evidence *evidence, __u16 tier)
+{
+	const struct charge *charge;
+
+	hashmap_for_each(charge, &evidence->services->charges)
+		if (charge->key.tier == served_tier(evidence, tier) &&
+		    charge->key.kind != CHARGE_OWN && holds_up_requests(evidence, charge))
+			return true;
+	return false;
 }
 
 bool loss_matters(const struct evidence *evidence, const struct loss *loss, __u16 victim)
@@ -197,7 +159,11 @@ bool loss_matters(const struct evidence *evidence, const struct loss *loss, __u1
 	/* Somebody who names the victim cares about less. */
 	unsigned int part = has_focus(evidence) ? 50 : 10;
 
-	if (loss->ns < LEAST_LOSS_NS || loss->ns < evidence->tiers[victim].time_ns[TIME_RUN] / 4)
+	if (loss->ns < LEAST_LOSS_NS || (loss->count < LEAST_CASES && !loss->is_lasting))
+		return false;
+	if (serves_requests(evidence, victim) && has_held_requests(evidence, victim))
+		return true;
+	if (loss->ns < evidence->tiers[victim].time_ns[TIME_RUN] / 4)
 		return false;
 	return loss->ns >= evidence->window_ns / part ||
 	       (loss->ns >= SEC && loss->ns >= loss_span(evidence, loss) / part);
@@ -224,8 +190,10 @@ struct str threads_str(const struct evidence *evidence, __u16 tier)
 
 struct str awaited_str(const struct blame *blame)
 {
-	if (blame->kind == SKETCH_KIND_FUTEX && !blame->object)
-		return strf("a lock of process %u", blame->space);
+	if ((blame->kind == SKETCH_KIND_FUTEX || blame->kind == SKETCH_KIND_SIGNAL) &&
+	    blame->reason == SKETCH_WHY_LOCK && !blame->object)
+		return blame->space ? strf("a lock of process %u", blame->space) :
+				      strf("a lock between processes");
 	if (blame->kind != SKETCH_KIND_OTHER && blame->kind != SKETCH_KIND_EXIT)
 		return carrier_str(blame->kind, blame->object);
 	if (blame->reason == SKETCH_WHY_FULL)

@@ -132,7 +132,9 @@ static void blame(struct evidence *evidence, const struct sketch_wait *wait, __u
 		*entry = facts;
 	entry->count++;
 	entry->ns += blocked_ns(wait);
+	entry->in_sketch_ns += wait->sketch ? blocked_ns(wait) : 0;
 	entry->last_ns = wait->woken_ns;
+	entry->is_open |= wait->header.flags & RECORD_IS_OPEN;
 }
 
 struct waiter *graph_add_wait(struct evidence *evidence, const struct thread *thread,
@@ -165,7 +167,8 @@ struct waiter *graph_add_wait(struct evidence *evidence, const struct thread *th
 	/* Its own work is what no stretch covers. */
 	if (stretch.end.type != END_OWN || stretch.end.tier != wait->tier || stretch.took_turn)
 		remember(&waiter->history, stretch);
-	if (stalled && thread_is_watched(evidence->model, thread))
+	if (stalled && is_in_question(evidence, thread) &&
+	    !is_ours(evidence, wait->waker_tid, wait->waker_tier))
 		blame(evidence, wait, by_task ? wait->waker_tier : SKETCH_TIER_NONE, stretch.end);
 	return waiter;
 }

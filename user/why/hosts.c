@@ -7,34 +7,6 @@
 #include "lib/file.h"
 #include "why/why.h"
 
-/* That of slow_tier.c, which judges whole requests. */
-static bool is_about_requests(const struct finding *finding)
-{
-	return !strcmp(finding->cause, "slow-stage") && after_prefix(finding->object, "shape ");
-}
-
-/* Take a finding out of a list, which may then be freed. */
-static struct finding *move_finding(struct findings *to, struct finding *finding)
-{
-	struct finding *moved = array_add(to->items, to->count);
-
-	*moved = *finding;
-	*finding = (struct finding){};
-	return moved;
-}
-
-static void keep_slow_tiers_and_links(struct diagnosis *whole)
-{
-	struct findings all = whole->findings;
-
-	whole->findings = (struct findings){};
-	for (size_t i = 0; i < all.count; i++)
-		if (link_of_tier(whole->evidence.capture, all.items[i].culprit_tier) ?
-		    !strcmp(all.items[i].cause, "network") : is_about_requests(&all.items[i]))
-			move_finding(&whole->findings, &all.items[i]);
-	findings_free(&all);
-}
-
 static void say_where(char **text, const struct host *host)
 {
 	char *said = NULL;
@@ -44,20 +16,20 @@ static void say_where(char **text, const struct host *host)
 	*text = said;
 }
 
-/* The file has been read twice, and may have changed between. */
-static __u16 tier_in_whole(const struct host *host, __u16 tier)
+/* Takes the finding out of its list, which may then be freed. */
+static void adopt(struct findings *findings, const struct evidence *evidence,
+		  const struct host *host, struct finding *own)
 {
-	return tier < host->capture->nr_tiers ? joined_tier(host, tier) : SKETCH_TIER_OTHER;
-}
+	struct finding *finding = array_add(findings->items, findings->count);
 
-static void adopt(struct findings *findings, const struct host *host, struct finding *own)
-{
-	struct finding *finding = move_finding(findings, own);
-
-	finding->culprit_tier = tier_in_whole(host, finding->culprit_tier);
-	finding->victim_tier = tier_in_whole(host, finding->victim_tier);
+	*finding = *own;
+	*own = (struct finding){};
+	finding->culprit_tier = served_tier(evidence, finding->culprit_tier);
+	finding->victim_tier = served_tier(evidence, finding->victim_tier);
 	append(&finding->culprit, "@%s", host->label);
 	append(&finding->victim, "@%s", host->label);
+	if (finding->identity)
+		append(&finding->identity, "@%s", host->label);
 	say_where(&finding->next, host);
 }
 
@@ -85,9 +57,7 @@ void diagnosis_add_host(struct diagnosis *whole, const struct host *host, struct
 	whole->saw_focus |= own->saw_focus;
 	whole->no_data = whole->no_data ? own->no_data : NULL;
 	for (size_t i = 0; i < own->findings.count; i++)
-		if (!is_about_requests(&own->findings.items[i]))
-			adopt(&whole->findings, host, &own->findings.items[i]);
-	findings_rank(&whole->findings);
+		adopt(&whole->findings, &own->evidence, host, &own->findings.items[i]);
 	for (size_t i = 0; i < own->caveats.count; i++)
 		say_where(texts_add(&whole->caveats, "%s", own->caveats.items[i]), host);
 	if (load_of(&own->evidence) < load_of(&whole->evidence))
@@ -101,7 +71,7 @@ void diagnosis_add_host(struct diagnosis *whole, const struct host *host, struct
 static int diagnose_host(struct diagnosis *whole, const struct host *host, struct error *error)
 {
 	struct model *model = model_new(capture_new(), whole->evidence.model->focus);
-	struct diagnosis *own = diagnosis_new(model);
+	struct diagnosis *own = diagnosis_of_host(model, whole->evidence.services, host);
 	int result = check_plain_file(host->file, error) ?:
 		     capture_load(model->capture, host->file, error);
 
@@ -120,16 +90,15 @@ static int finish_hosts(struct diagnosis *whole, struct error *error)
 {
 	const struct hosts *hosts = whole->evidence.capture->hosts;
 
-	diagnosis_finish(whole);
-	keep_slow_tiers_and_links(whole);
+	diagnosis_sum_up(whole);
 	/* The hosts give these. */
 	whole->no_data = "there is no host";
-	texts_free(&whole->caveats);
 	whole->evidence.busy_ns = 0;
 	whole->evidence.spare_ns = 0;
 	for (size_t i = 0; i < hosts->count; i++)
 		if (diagnose_host(whole, &hosts->hosts[i], error))
 			return -1;
+	diagnosis_judge_requests(whole);
 	return 0;
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Where in a program a lock is waited for, and where it is released. */
+/* Where in a program a lock is waited for and released, and where a tier spends its time. */
 #include <fnmatch.h>
 
 #include "why/detector.h"
@@ -117,4 +117,40 @@ struct lock_sites lock_sites_of(const struct profile *profile, const struct lock
 	sites.waits = heaviest(&capture->symbols, &waits, query->kind == SKETCH_KIND_OTHER);
 	sites.releases = heaviest(&capture->symbols, &releases, query->kind == SKETCH_KIND_OTHER);
 	return sites;
+}
+
+struct lock_sites work_sites_of(const struct profile *profile, __u16 tier, bool asleep)
+{
+	union stack_times stacks = {};
+	struct lock_sites sites = {};
+
+	for (size_t i = 0; i < profile->nr_samples; i++) {
+		const struct stack_sample *sample = &profile->samples[i];
+
+		if (sample->tier != tier || (sample->type != SAMPLE_ON_CPU) != asleep ||
+		    (asleep && (sample->reason != SKETCH_WHY_SLEEP || sample->idle)) ||
+		    (sample->sketch && profile->sketches[sample->sketch - 1].latency_ns < SLOW_NS))
+			continue;
+		sites.ns += sample->ns;
+		hashmap_get(&stacks, sample->stack)->ns += sample->ns;
+	}
+	sites.waits = heaviest(&profile->capture->symbols, &stacks, false);
+	return sites;
+}
+
+void describe_site(struct finding *finding, const char *verb, const struct lock_site *site,
+		   __u64 all_ns)
+{
+	if (!site->ns)
+		return;
+	append(&finding->evidence, " It was %s in ", verb);
+	if (site->in_kernel)
+		append(&finding->evidence, "the kernel's %s%s", site->in_kernel,
+		       site->function ? ", for " : "");
+	if (site->function)
+		append(&finding->evidence, "%s%s",
+		       site->function[0] == '[' ? "unnamed code of " : "", site->function);
+	if (site->caller)
+		append(&finding->evidence, ", called by %s", site->caller);
+	append(&finding->evidence, " (%.0f%% of the time).", share_of(site->ns, all_ns));
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <math.h>
 #include <string.h>
 
 #include "hosts/hosts.h"
@@ -8,6 +9,8 @@
 #define COLUMNS		100
 #define INDENT		13
 #define TEXT_FINDINGS	8
+/* A smaller gain is within the error of the estimate, and is not promised. */
+#define LEAST_SPEEDUP	1.1
 
 /* Names hold no spaces once escaped, so no line breaks inside one. */
 void print_paragraph(FILE *out, const char *label, const char *text)
@@ -40,20 +43,27 @@ static void print_finding(FILE *out, size_t rank, const struct finding *finding)
 	fprintf(out, "\n%zu. %s: %s", rank, finding->cause, finding->culprit);
 	if (finding->object[0])
 		fprintf(out, " (%s)", finding->object);
-	fprintf(out, ", %s lost by %s\n", time_str(finding->lost_ns).text, finding->victim);
+	fprintf(out, ", %s lost by %s%s\n", time_str(finding->lost_ns).text, finding->victim,
+		finding->cost.is_tail ? ", in the tail" : "");
 	print_paragraph(out, "   evidence", finding->evidence);
 	print_paragraph(out, "   next", finding->next);
-	print_paragraph(out, "   estimate", estimate_str(finding).text);
+	if (finding->speedup >= LEAST_SPEEDUP)
+		print_paragraph(out, "   estimate", estimate_str(finding).text);
 }
 
 void print_why_text(FILE *out, const struct diagnosis *diagnosis)
 {
 	const struct findings *findings = &diagnosis->findings;
 	struct str window = time_str(diagnosis->evidence.window_ns);
+	bool has_services = diagnosis->evidence.services->all.count;
 
+	if (has_services && !findings->count) {
+		print_services(out, diagnosis);
+		fputc('\n', out);
+	}
 	if (findings->count)
-		fprintf(out, "%zu finding%s in %s on %s; time lost is summed over threads\n",
-			findings->count, findings->count == 1 ? "" : "s", window.text,
+		fprintf(out, "%s in %s on %s; time lost is summed over threads or requests\n",
+			count_str(findings->count, "finding").text, window.text,
 			cpus_str(diagnosis->evidence.capture).text);
 	else if (diagnosis->no_data)
 		fprintf(out, "No answer: %s\n", diagnosis->time_spent);
@@ -64,6 +74,10 @@ void print_why_text(FILE *out, const struct diagnosis *diagnosis)
 	if (findings->count > TEXT_FINDINGS)
 		fprintf(out, "\n%zu lesser findings are in --json\n",
 			findings->count - TEXT_FINDINGS);
+	if (has_services && findings->count) {
+		fputc('\n', out);
+		print_services(out, diagnosis);
+	}
 	if (findings->count && diagnosis->caveats.count)
 		fputc('\n', out);
 	for (size_t i = 0; i < diagnosis->caveats.count; i++)
@@ -72,7 +86,7 @@ void print_why_text(FILE *out, const struct diagnosis *diagnosis)
 
 static void put_finding(json_t *object, const struct finding *finding)
 {
-	json_t *estimate;
+	json_t *estimate, *figures;
 
 	put_string(object, "cause", finding->cause);
 	put_string(object, "culprit", finding->culprit);
@@ -81,6 +95,12 @@ static void put_finding(json_t *object, const struct finding *finding)
 	put_number(object, "lost_ns", finding->lost_ns);
 	put_string(object, "evidence", finding->evidence);
 	put_string(object, "next", finding->next);
+	put_string(object, "scope", finding->cost.is_tail ? "tail" : "all");
+	figures = put_child(object, "figures", json_object());
+	for (const struct figure *f = finding->figures; f < finding->figures + finding->nr_figures;
+	     f++)
+		put(figures, f->name, f->value == floor(f->value) && f->value < 0x1p63 ?
+					      json_integer(f->value) : json_real(f->value));
 	estimate = put_child(object, "estimate", json_object());
 	put(estimate, "speedup", json_real(finding->speedup));
 	put_string(estimate, "given", finding->given);
@@ -93,6 +113,7 @@ json_t *why_json(const struct diagnosis *diagnosis)
 
 	for (size_t i = 0; i < diagnosis->findings.count; i++)
 		put_finding(add_object(list), &diagnosis->findings.items[i]);
+	put_services(root, diagnosis);
 	put_string(root, "time_spent", diagnosis->time_spent);
 	put_notes(root, "caveats", &diagnosis->caveats);
 	put_hosts(root, diagnosis->evidence.capture);

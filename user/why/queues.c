@@ -33,7 +33,8 @@ void queues_add(struct evidence *evidence, const struct thread *thread,
 	struct queued_key key = { queue->tier, behind_ns ? queue->behind_tier : queue->tier };
 	struct queued *pair;
 
-	if (!thread_is_watched(evidence->model, thread) || is_intended(evidence, queue))
+	if (!is_in_question(evidence, thread) || is_intended(evidence, queue) ||
+	    (behind_ns && is_ours(evidence, queue->behind_tid, queue->behind_tier)))
 		return;
 	pair = evidence_entry(evidence, &evidence->pairs, key);
 	if (!pair)
@@ -46,6 +47,7 @@ void queues_add(struct evidence *evidence, const struct thread *thread,
 			continue;
 		loss_add(&pair->parts[i], 1, queue->part_ns[i],
 			 span(queued_ns(queue), queue->ran_ns), queue->ran_ns);
+		pair->parts[i].is_lasting |= queue->header.flags & RECORD_IS_OPEN;
 		keep_longest(pair, i, queue);
 	}
 }
@@ -59,6 +61,7 @@ static void move_part(struct queued *into, unsigned int reason, const struct que
 		return;
 	loss_add(&into->parts[reason], 1 + (part->count - 1) * ((double)ns / part->ns), ns,
 		 part->first_ns, part->last_ns);
+	into->parts[reason].is_lasting |= part->is_lasting;
 	keep_longest(into, reason, &pair->longest[from]);
 }
 
@@ -141,9 +144,13 @@ struct finding *queued_finding(struct findings *findings, const struct evidence 
 	finding = finding_add(findings, evidence, ske_queue_reason_name(reason), queued->tier,
 			      queued->tier, part->ns + passed_on_ns);
 	finding->explains = " slow-stage ";
+	finding->portion = (double)part->ns / total;
+	finding_figure(finding, "run_ns", time_ns[TIME_RUN]);
+	finding_figure(finding, "queued_ns", part->ns);
+	finding_figure(finding, "waits", part->count);
 	append(&finding->evidence, "%s ran for %s", threads_str(evidence, queued->tier).text,
 	       time_str(time_ns[TIME_RUN]).text);
-	if (passed_on_ns)
+	if (passed_on_ns > part->ns / 20)
 		append(&finding->evidence, ", kept others waiting for %s while off the CPU,",
 		       time_str(passed_on_ns).text);
 	append(&finding->evidence, " and queued for %s", time_str(time_ns[TIME_QUEUED]).text);

@@ -78,7 +78,8 @@ static void list_caveats(struct diagnosis *diagnosis)
 	const struct model *model = diagnosis->evidence.model;
 	const struct capture *capture = model->capture;
 	__u64 unlinked = counted(capture, "unlinked"), sketches = counted(capture, "sketches");
-	__u64 folded = diagnosis->evidence.folded + model->folded + capture->facts.folded_cgroups;
+	__u64 folded = diagnosis->evidence.folded + model->folded + capture->facts.folded_cgroups +
+		       diagnosis->evidence.services->folded;
 
 	if (diagnosis->no_data)
 		texts_add(&diagnosis->caveats, "There is no data: %s.", diagnosis->no_data);
@@ -117,11 +118,14 @@ static void list_caveats(struct diagnosis *diagnosis)
 
 #define NR_DETECTORS	ARRAY_SIZE(detectors)
 
+/* Of those that start from the requests, an earlier one has the first pick of the charges. */
 static const struct detector *const detectors[] = {
 	&affinity_detector, &quota_detector, &neighbour_detector, &saturation_detector,
-	&idle_cpu_detector, &lock_detector, &inversion_detector, &slow_stage_detector,
-	&slow_tier_detector, &herd_detector, &tcp_delay_detector, &disk_detector,
-	&memory_detector, &straggler_detector, &chatter_detector, &network_detector,
+	&idle_cpu_detector, &steal_detector, &lock_detector, &inversion_detector,
+	&slow_stage_detector, &herd_detector, &tcp_delay_detector, &disk_detector,
+	&memory_detector, &straggler_detector, &chatter_detector,
+	&network_detector, &tcp_loss_detector, &hidden_lock_detector, &stuck_detector,
+	&pool_detector, &gc_detector, &repeated_calls_detector, &slow_tier_detector,
 };
 
 struct held_record {
@@ -171,7 +175,7 @@ static void add_starved(struct diagnosis *diagnosis, const struct wait *wait)
 	if (!runner)
 		return;
 	hold(diagnosis, wait->thread, capture->last_ns + 1)->queue = (struct sketch_queue){
-		.header.type = SKETCH_REC_QUEUE,
+		.header = { .type = SKETCH_REC_QUEUE, .flags = RECORD_IS_OPEN },
 		.tid = wait->record.tid,
 		.tier = wait->record.tier,
 		.behind_tier = open_tier(capture, runner),
@@ -187,10 +191,13 @@ static void add_starved(struct diagnosis *diagnosis, const struct wait *wait)
 static void take_wait(void *data, const struct wait *wait)
 {
 	const struct sketch_wait *record = &wait->record;
+	struct held_record *held;
 
 	if (wait->is_open && span(record->start_ns, record->ran_ns) < STUCK_NS)
 		return;
-	hold(data, wait->thread, wait->is_open ? record->ran_ns : record->woken_ns)->wait = *record;
+	held = hold(data, wait->thread, wait->is_open ? record->ran_ns : record->woken_ns);
+	held->wait = *record;
+	held->header.flags |= wait->is_open ? RECORD_IS_OPEN : 0;
 	if (wait->is_open && record->reason == SKETCH_WHY_CPU)
 		add_starved(data, wait);
 }
@@ -214,12 +221,15 @@ static void weigh(void *data, void *record)
 			detectors[i]->wait(evidence, diagnosis->states[i], waiter, &held->wait);
 }
 
-struct diagnosis *diagnosis_new(struct model *model)
+struct diagnosis *diagnosis_of_host(struct model *model, struct services *services,
+				    const struct host *host)
 {
 	struct diagnosis *diagnosis = must_zalloc(1, sizeof(*diagnosis));
 
 	diagnosis->evidence.model = model;
 	diagnosis->evidence.capture = model->capture;
+	diagnosis->evidence.services = services;
+	diagnosis->evidence.host = host;
 	diagnosis->evidence.profile = profile_new(model);
 	diagnosis->by_wakeup = reorder_new(sizeof(struct held_record), weigh, diagnosis);
 	diagnosis->states = must_zalloc(NR_DETECTORS, sizeof(*diagnosis->states));
@@ -231,17 +241,47 @@ struct diagnosis *diagnosis_new(struct model *model)
 	return diagnosis;
 }
 
-void diagnosis_finish(struct diagnosis *diagnosis)
+struct diagnosis *diagnosis_new(struct model *model)
+{
+	return diagnosis_of_host(model, services_new(model), NULL);
+}
+
+void diagnosis_sum_up(struct diagnosis *diagnosis)
 {
 	struct evidence *evidence = &diagnosis->evidence;
 
+	if (!evidence->host)
+		services_finish(evidence->services);
 	reorder_flush(diagnosis->by_wakeup);
 	evidence_sum_up(evidence);
 	queues_sum_up(evidence);
 	profile_finish(evidence->profile);
+}
+
+static void conclude(struct diagnosis *diagnosis, bool of_requests)
+{
 	for (size_t i = 0; i < NR_DETECTORS; i++)
-		detectors[i]->conclude(evidence, diagnosis->states[i], &diagnosis->findings);
+		if (detectors[i]->is_of_requests == of_requests)
+			detectors[i]->conclude(&diagnosis->evidence, diagnosis->states[i],
+					       &diagnosis->findings);
+}
+
+void diagnosis_judge_requests(struct diagnosis *diagnosis)
+{
+	conclude(diagnosis, true);
 	findings_rank(&diagnosis->findings);
+	findings_state_costs(&diagnosis->findings, diagnosis->evidence.capture);
+}
+
+void diagnosis_finish(struct diagnosis *diagnosis)
+{
+	struct evidence *evidence = &diagnosis->evidence;
+
+	diagnosis_sum_up(diagnosis);
+	conclude(diagnosis, false);
+	findings_weigh(&diagnosis->findings, evidence);
+	if (!evidence->host)
+		diagnosis_judge_requests(diagnosis);
 	diagnosis->no_data = why_no_data(evidence->capture);
 	describe_time(diagnosis);
 	list_caveats(diagnosis);
@@ -256,6 +296,8 @@ void diagnosis_free(struct diagnosis *diagnosis)
 	}
 	findings_free(&diagnosis->findings);
 	profile_free(diagnosis->evidence.profile);
+	if (!diagnosis->evidence.host)
+		services_free(diagnosis->evidence.services);
 	evidence_free(&diagnosis->evidence);
 	texts_free(&diagnosis->caveats);
 	free(diagnosis->time_spent);

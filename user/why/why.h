@@ -3,7 +3,6 @@
 #ifndef SKETCH_WHY_WHY_H
 #define SKETCH_WHY_WHY_H
 
-#include "capture/hosts.h"
 #include "lib/json.h"
 #include "model/input.h"
 #include "why/detector.h"
@@ -25,6 +24,13 @@ struct diagnosis *diagnosis_new(struct model *model);
 void diagnosis_finish(struct diagnosis *diagnosis);
 void diagnosis_free(struct diagnosis *diagnosis);
 
+/* For one of several hosts. It judges only threads, by the @services of them all. */
+struct diagnosis *diagnosis_of_host(struct model *model, struct services *services,
+				    const struct host *host);
+/* The first and the last step of diagnosis_finish(), between which the hosts are added. */
+void diagnosis_sum_up(struct diagnosis *diagnosis);
+void diagnosis_judge_requests(struct diagnosis *diagnosis);
+
 /* Finish @own, of one host's capture, and its model, and take what it found. */
 void diagnosis_add_host(struct diagnosis *whole, const struct host *host, struct diagnosis *own);
 
@@ -33,6 +39,9 @@ int diagnose_input(struct diagnosis *diagnosis, const struct input *input, struc
 
 void print_why_text(FILE *out, const struct diagnosis *diagnosis);
 json_t *why_json(const struct diagnosis *diagnosis);
+/* Where the time of the busiest services went. */
+void print_services(FILE *out, const struct diagnosis *diagnosis);
+void put_services(json_t *root, const struct diagnosis *diagnosis);
 /* Wrapped, and indented past @label. */
 void print_paragraph(FILE *out, const char *label, const char *text);
 

@@ -109,6 +109,18 @@ static void turns_on_one_signal_are_a_lock(void **state)
 	assert_int_equal(edges_between(FRONT, FRONT, SKETCH_KIND_FUTEX, SKETCH_WHY_LOCK).object, ADDRESS);
 }
 
+static void run_goroutines(struct task *task, u64 address)
+{
+	task->t.activity.goroutine = 1;
+	elapse(JOB_NS);
+}
+
+static void the_threads_of_goroutines_take_no_turns(void **state)
+{
+	go_round(64, run_goroutines);
+	assert_int_equal(waits_for(SKETCH_WHY_LOCK), 0);
+}
+
 static void turns_on_a_futex_each_are_a_lock(void **state)
 {
 	go_round(64, sleep_on_another_futex);
@@ -388,6 +400,7 @@ int main(void)
 	static const struct CMUnitTest tests[] = {
 		TEST(turns_on_one_signal_are_a_lock),
 		TEST(turns_on_a_futex_each_are_a_lock),
+		TEST(the_threads_of_goroutines_take_no_turns),
 		TEST(a_leader_that_sleeps_holds_no_lock),
 		TEST(nor_does_one_that_polls),
 		TEST(an_idle_pool_is_none),

@@ -253,15 +253,36 @@ static void a_few_strays_are_folded_and_counted(void **state)
 
 static void extra_calls_make_a_group(void **state)
 {
-	static const unsigned int calls[] = { 3, 20, 400 };
+	static const unsigned int calls[] = { 15, 40, 400 };
 
 	for (unsigned int seed = 0; seed < SEEDS; seed++) {
 		restart(seed);
-		play((struct workload){ 300, 20, .odd = { calls[seed % 3], .run_ns = 50 * USEC } });
+		play((struct workload){ 300, 20, .odd = { calls[seed % 3], .run_ns = 150 * USEC } });
 		mine(NULL);
 		assert_false(assert_slow_group(15, "app:getppid")->contrast.equal_work);
 		assert_int_equal(found.shapes[0].clusters[0].contrast.count, 0);
 	}
+}
+
+static void calls_that_cost_nothing_make_none(void **state)
+{
+	for (unsigned int seed = 0; seed < SEEDS; seed++) {
+		restart(seed);
+		play((struct workload){ 600, 4, .odd.calls = seed % 2 ? 3 : 20 });
+		mine(NULL);
+		assert_int_equal(found.nr_clusters, 1);
+	}
+}
+
+/* The calls come in a third of all requests, slow or not, and divide more of them. */
+static void the_slow_come_apart_whole(void **state)
+{
+	restart(1);
+	for (unsigned int i = 0; i < 300; i++)
+		add_job(APP, T0 + i * SPACING_NS,
+			&(struct job){ .calls = i % 3 ? 0 : 3, .sleep_ns = i % 10 ? 0 : 90 * MSEC });
+	mine(NULL);
+	assert_slow_group(30, "app:sleep");
 }
 
 static void a_longer_wait_makes_a_group(void **state)
@@ -297,7 +318,7 @@ static void one_percent_is_found_among_100000(void **state)
 	mine(NULL);
 	assert_slow_group(1000, "app:lock");
 	restart(2);
-	play((struct workload){ 100000, 100, .odd.calls = 30 });
+	play((struct workload){ 100000, 100, .odd.calls = 100 });
 	mine(NULL);
 	assert_slow_group(1000, "app:getppid");
 }
@@ -499,6 +520,8 @@ int main(void)
 		TEST(a_spread_of_sizes_is_one_cluster),
 		TEST(a_few_strays_are_folded_and_counted),
 		TEST(extra_calls_make_a_group),
+		TEST(calls_that_cost_nothing_make_none),
+		TEST(the_slow_come_apart_whole),
 		TEST(a_longer_wait_makes_a_group),
 		TEST(longer_computing_makes_a_group),
 		TEST(one_percent_is_found_among_100000),

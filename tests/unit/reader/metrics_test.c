@@ -225,6 +225,31 @@ static void only_news_is_saved_and_each_kind_has_its_own_gap(void **state)
 	assert_true(is_news(TRIGGER_PATTERN, "rare", 10000));
 }
 
+static bool is_slow_tier_news(const char *label, __u64 ms, bool is_from_start, __u64 seconds)
+{
+	struct anomaly anomaly = {
+		.kind = TRIGGER_FINDING, .label = strf("%s", label), .each_ns = ms * MSEC,
+		.is_from_start = is_from_start,
+	};
+
+	triggers_check_review(&triggers, &anomaly, 1, seconds * SEC);
+	return triggers_take(&triggers, 0);
+}
+
+static void a_tier_that_was_always_slow_is_news_only_when_it_grows(void **state)
+{
+	assert_false(is_slow_tier_news("api", 50, true, 10));
+	assert_false(is_slow_tier_news("api", 65, true, 20));
+	assert_true(is_slow_tier_news("api", 80, true, 30));
+	assert_false(is_slow_tier_news("api", 100, true, 40));
+	assert_true(is_slow_tier_news("db", 20, true, 50));
+}
+
+static void one_that_turns_slow_in_the_first_interval_is_news(void **state)
+{
+	assert_true(is_slow_tier_news("api", 50, false, 10));
+}
+
 #define CASE(name)	cmocka_unit_test_setup_teardown(name, start, end)
 
 int main(void)
@@ -239,6 +264,8 @@ int main(void)
 		CASE(usual_latency_sets_the_limit),
 		CASE(limit_of_a_path_beats_the_general_one),
 		CASE(only_news_is_saved_and_each_kind_has_its_own_gap),
+		CASE(a_tier_that_was_always_slow_is_news_only_when_it_grows),
+		CASE(one_that_turns_slow_in_the_first_interval_is_news),
 	};
 
 	return cmocka_run_group_tests_name("metrics", tests, NULL, NULL);

@@ -6,21 +6,24 @@
 
 #include "common.h"
 
-#define WINDOW		(2 * SEC)
+#define ROUND		(2 * SEC)
+#define ROUNDS		LEAST_CASES
 #define PROCESS		7
 #define MUTEX		0x5000
 #define DISK		(8 << 20)
 #define NORMAL		120
 
 static struct diagnosis *diagnosis;
+static unsigned int rounds;
 
 static void begin(struct focus focus)
 {
 	diagnosis = diagnosis_new(observe(focus));
+	rounds = ROUNDS;
 	put_chunk(CHUNK_RECORDS, T0);
 }
 
-/* Times count from the start of the capture. */
+/* What is staged happens once in each round. Times count from the start of that. */
 static void waits(struct sketch_wait wait)
 {
 	wait.tid = wait.tid ?: TID(wait.tier);
@@ -28,8 +31,12 @@ static void waits(struct sketch_wait wait)
 	wait.prio = wait.prio ?: NORMAL;
 	wait.start_ns += T0;
 	wait.woken_ns += T0;
-	wait.ran_ns = wait.woken_ns;
-	add_record(&chunk, SKETCH_REC_WAIT, &wait, sizeof(wait));
+	for (unsigned int i = 0; i < rounds; i++) {
+		wait.ran_ns = wait.woken_ns;
+		add_record(&chunk, SKETCH_REC_WAIT, &wait, sizeof(wait));
+		wait.start_ns += ROUND;
+		wait.woken_ns += ROUND;
+	}
 	put_chunk(CHUNK_RECORDS, T0);
 }
 
@@ -48,13 +55,14 @@ static void queues(struct sketch_queue queue, enum sketch_queue_reason reason, _
 	queue.prio = queue.prio ?: NORMAL;
 	queue.ran_ns = T0 + until;
 	queue.part_ns[reason] = until - from;
-	add_record(&chunk, SKETCH_REC_QUEUE, &queue, sizeof(queue));
+	for (unsigned int i = 0; i < rounds; i++, queue.ran_ns += ROUND)
+		add_record(&chunk, SKETCH_REC_QUEUE, &queue, sizeof(queue));
 	put_chunk(CHUNK_RECORDS, T0);
 }
 
 static size_t finish(void)
 {
-	put_chunk(CHUNK_END, T0 + WINDOW);
+	put_chunk(CHUNK_END, T0 + ROUNDS * ROUND);
 	model_finish(model);
 	diagnosis_finish(diagnosis);
 	return diagnosis->findings.count;
@@ -89,7 +97,7 @@ static void a_chain_is_followed_through_two_links(void **state)
 				    .reason = SKETCH_WHY_IO, .woken_ns = SEC });
 	finding = only("disk", "sda");
 	assert_string_equal(finding->victim, "client");
-	assert_int_equal(finding->lost_ns, SEC + 2);
+	assert_int_equal(finding->lost_ns, ROUNDS * (SEC + 2));
 	assert_contains(finding->evidence, "holder");
 }
 
@@ -118,6 +126,68 @@ static void a_lock_with_no_address_is_named_by_its_process(void **state)
 	begin((struct focus){});
 	futex_wait(TID(APP), TID(APP) + 1, 0, SKETCH_WHY_LOCK, 0, SEC);
 	assert_string_equal(only("lock", "app")->object, "a lock of process 7");
+}
+
+static void two_waits_are_no_finding(void **state)
+{
+	begin((struct focus){});
+	rounds = 2;
+	futex_wait(TID(APP), TID(APP) + 1, MUTEX, SKETCH_WHY_LOCK, 0, SEC);
+	queues((struct sketch_queue){ .tier = DB }, SKETCH_QUEUE_QUOTA, 0, SEC);
+	assert_int_equal(finish(), 0);
+}
+
+static void nothing_rests_on_the_recorder(void **state)
+{
+	begin((struct focus){});
+	put_text(CHUNK_FACTS, strf("recorder pid=%d\n", TID(SPINNER)).text);
+	futex_wait(TID(APP), TID(SPINNER), MUTEX, SKETCH_WHY_LOCK, 0, SEC);
+	queues((struct sketch_queue){ .tier = DB, .behind_tier = SPINNER, .behind_tid = TID(SPINNER) },
+	       SKETCH_QUEUE_NEIGHBOUR, 0, SEC);
+	assert_int_equal(finish(), 0);
+}
+
+static void one_neighbour_of_two_tiers_is_one_finding(void **state)
+{
+	const struct finding *finding;
+
+	begin((struct focus){});
+	queues((struct sketch_queue){ .tier = DB, .behind_tier = SPINNER }, SKETCH_QUEUE_NEIGHBOUR, 0,
+	       SEC);
+	queues((struct sketch_queue){ .tier = APP, .behind_tier = SPINNER }, SKETCH_QUEUE_NEIGHBOUR,
+	       0, SEC / 2);
+	finding = only("neighbour", "spinner");
+	assert_int_equal(finding->lost_ns, ROUNDS * (SEC + SEC / 2));
+	assert_contains(finding->evidence, "It also held up app");
+}
+
+/* Of 1,200 ticks, 400 went on work and @stolen to the hypervisor. */
+static void work_with_steal(unsigned int stolen)
+{
+	begin((struct focus){});
+	put_text(CHUNK_FACTS, strf("meter of=cpus name= now_ns=1 user=0 steal=0\n"
+				   "meter of=cpus name= now_ns=2 user=400 steal=%u\n", stolen).text);
+	futex_wait(TID(APP), TID(DB), MUTEX, SKETCH_WHY_EMPTY, 0, SEC);
+}
+
+static void stolen_time_is_named(void **state)
+{
+	work_with_steal(400);
+	assert_contains(only("steal", "[hypervisor]")->evidence, "for 4.0 s: 50% of the time");
+}
+
+static void but_not_a_little(void **state)
+{
+	work_with_steal(20);
+	assert_int_equal(finish(), 0);
+}
+
+static void a_cpu_that_is_slow_to_wake_is_not_left_idle(void **state)
+{
+	begin((struct focus){});
+	queues((struct sketch_queue){ .tier = DB }, SKETCH_QUEUE_IDLE_CPU, 0, SEC / 2);
+	queues((struct sketch_queue){ .tier = DB }, SKETCH_QUEUE_WAKING, SEC, SEC + SEC / 2);
+	assert_int_equal(finish(), 0);
 }
 
 /* The module's verdict is the only one, or the views would disagree. */
@@ -164,7 +234,7 @@ static void a_lock_that_is_never_released(void **state)
 {
 	begin((struct focus){});
 	put_text(CHUNK_FACTS, STUCK(1500000000));
-	assert_int_equal(only("lock", "[unknown]")->lost_ns, 1500 * MSEC);
+	assert_int_equal(only("lock", "app")->lost_ns, 1500 * MSEC);
 }
 
 static void a_wait_older_than_the_capture_is_left_alone(void **state)
@@ -239,7 +309,7 @@ static void what_was_lost_is_said(void **state)
 	assert_int_equal(diagnosis->caveats.count, 2);
 	print_why_text(out, diagnosis);
 	fclose(out);
-	assert_contains(text, "No findings in 2");
+	assert_contains(text, "No findings in 6");
 	assert_contains(text, "lost_waits=12");
 	assert_contains(text, "50 messages had no known sender");
 	assert_null(strstr(text, "folded_edges"));
@@ -290,6 +360,12 @@ int main(void)
 		WHY(io_before_the_holder_had_the_lock_is_not_blamed),
 		WHY(a_wait_is_blamed_on_all_the_holds_that_it_spans),
 		WHY(a_lock_with_no_address_is_named_by_its_process),
+		WHY(two_waits_are_no_finding),
+		WHY(nothing_rests_on_the_recorder),
+		WHY(one_neighbour_of_two_tiers_is_one_finding),
+		WHY(stolen_time_is_named),
+		WHY(but_not_a_little),
+		WHY(a_cpu_that_is_slow_to_wake_is_not_left_idle),
 		WHY(waits_for_a_signal_are_no_lock),
 		WHY(a_layer_that_takes_the_time_is_blamed),
 		WHY(a_layer_that_only_passes_requests_on_is_not),

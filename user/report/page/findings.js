@@ -18,6 +18,10 @@ const CAUSES = {
 	'memory': ['Short of memory', 'waits', 'use', 'timeline'],
 	'chatter': ['A flood of tiny messages', 'timeline', 'shapes', 'waits'],
 	'network': ['Slow between two hosts', 'hosts', 'shapes'],
+	'pool': ['Requests wait for a free worker or connection', 'shapes', 'use', 'timeline'],
+	'gc': ['Held up by a garbage collector', 'timeline', 'flames', 'shapes'],
+	'repeated-calls': ['Many calls in a row', 'shapes', 'timeline'],
+	'steal': ['The hypervisor took the CPU', 'use', 'sched'],
 	'straggler': ['One worker finishes late', 'timeline', 'sched'],
 };
 
@@ -69,7 +73,7 @@ function findingCard(data, finding) {
 				findingTitle(finding))),
 			h('p', {}, finding.evidence),
 			h('p', {}, h('b', {}, 'What to do: '), finding.next),
-			h('p', { class: 'soft' },
+			speedup >= 1.1 && h('p', { class: 'soft' },
 				`Estimate: about ${speedup.toFixed(speedup < 10 ? 1 : 0)} `,
 				`times as fast, ${given}.`),
 			h('p', { class: 'links' }, 'See the evidence:',
@@ -90,8 +94,8 @@ function findingsSection(data) {
 	return {
 		id: 'findings',
 		title: 'Findings',
-		intro: 'What lost the most time, worst first. Time is summed over threads, so it ' +
-			'can be longer than the capture.',
+		intro: 'What lost the most time, worst first. Time is summed over threads or ' +
+			'requests, so it can be longer than the capture.',
 		body: [
 			findings.length ?
 				firstFew(findings, 8, few => few.map(one => findingCard(data, one)), 'finding') :

@@ -191,6 +191,9 @@ static void report(const struct evidence *evidence, const struct pair *pair,
 	       "Make %s batch its requests, send them without waiting, or keep the answers. "
 	       "'sketch mine' shows the calls, and when they come.", finding->culprit);
 	finding->speedup = 100 / (100 - 0.9 * share_of(loss->ns, run_ns));
+	finding_figure(finding, "requests", loss->count);
+	finding_figure(finding, "each_ns", loss->ns / loss->count);
+	finding->stands = true;
 	finding->given = "if each message carried ten requests";
 	finding->explains = " saturation idle-cpu ";
 }

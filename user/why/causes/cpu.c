@@ -30,6 +30,8 @@ static void find_affinity(const struct evidence *evidence, void *state, struct f
 		       "Widen the mask ('taskset -a -p %u' shows it), or stop it being inherited; "
 		       "also check the cgroup's cpuset.cpus.", example->tid);
 		finding->speedup = speedup_of(evidence, queued->tier, finding->lost_ns, idle_ns);
+		finding_figure(finding, "idle_outside_ns", idle_ns);
+		replace(&finding->identity, finding->object);
 		finding->given = "with every CPU allowed";
 		finding->explains = " slow-stage saturation ";
 	}
@@ -49,10 +51,13 @@ static void find_idle_cpu(const struct evidence *evidence, void *state, struct f
 
 	hashmap_for_each(queued, &evidence->queues) {
 		const struct sketch_queue *example = &queued->longest[SKETCH_QUEUE_IDLE_CPU];
-		struct finding *finding =
-			queued_finding(findings, evidence, queued, SKETCH_QUEUE_IDLE_CPU);
 		const struct cgroup_facts *isolated;
+		struct finding *finding;
 
+		/* CPUs that are this slow to wake, as under a busy hypervisor, only seem to idle. */
+		if (queued->parts[SKETCH_QUEUE_WAKING].ns > queued->parts[SKETCH_QUEUE_IDLE_CPU].ns / 2)
+			continue;
+		finding = queued_finding(findings, evidence, queued, SKETCH_QUEUE_IDLE_CPU);
 		if (!finding)
 			continue;
 		isolated = facts_cgroup(&evidence->capture->facts,
@@ -78,6 +83,7 @@ static void find_idle_cpu(const struct evidence *evidence, void *state, struct f
 					       "there are none, the scheduler is leaving CPUs idle.");
 		finding->speedup = speedup_of(evidence, queued->tier, finding->lost_ns,
 					      idle_inside(evidence, example));
+		replace(&finding->identity, finding->object);
 		finding->given = "with the threads spread over their CPUs";
 		finding->explains = " slow-stage saturation ";
 	}
@@ -111,6 +117,8 @@ static void describe_neighbour(const struct evidence *evidence, const struct que
 			       "cgroup), or give the two separate CPUs.", finding->culprit);
 	finding->speedup = speedup_of(evidence, queued->tier, finding->lost_ns,
 				      evidence->spare_ns + neighbour->run_ns);
+	finding_figure(finding, "neighbour_run_ns", neighbour->run_ns);
+	append(&finding->identity, "%u", queued->neighbour);
 	finding->given = "without the neighbour";
 	/* A job that takes every CPU it can get is bound to queue behind itself. */
 	finding->explains =
@@ -160,6 +168,7 @@ static void find_quota(const struct evidence *evidence, void *state, struct find
 				 facts_cgroup(facts, path, has_quota);
 		replace(&finding->culprit, escape(cgroup ? cgroup->key : path).text);
 		append(&finding->evidence, " while throttled.");
+		replace(&finding->identity, finding->culprit);
 		finding->given = "with no limit";
 		if (!cgroup) {
 			append(&finding->evidence, " The limit could not be read.");
@@ -170,9 +179,14 @@ static void find_quota(const struct evidence *evidence, void *state, struct find
 		}
 		append(&finding->object, "cpu.max %llu %llu", cgroup->quota_us, cgroup->period_us);
 		append(&finding->evidence,
-		       " %s may use %.0f%% of one CPU, and ran out in %llu of %llu periods.",
+		       " %s may use %.0f%% of one CPU, and ran out in %llu of %s.",
 		       finding->culprit, 100.0 * cgroup->quota_us / max(cgroup->period_us, 1),
-		       growth_of(&cgroup->throttled), growth_of(&cgroup->periods));
+		       growth_of(&cgroup->throttled),
+		       count_str(growth_of(&cgroup->periods), "period").text);
+		finding_figure(finding, "quota_percent",
+			       100.0 * cgroup->quota_us / max(cgroup->period_us, 1));
+		finding_figure(finding, "throttled_periods", growth_of(&cgroup->throttled));
+		finding_figure(finding, "periods", growth_of(&cgroup->periods));
 		append(&finding->next, "Raise cpu.max of %s (CPUQuota= in systemd, the CPU limit "
 				       "of a container), or run fewer threads in it.", finding->culprit);
 	}
@@ -201,8 +215,11 @@ static void find_saturation(const struct evidence *evidence, void *state, struct
 		       mask_str(&queued->longest[SKETCH_QUEUE_SATURATION]).text);
 		append(&finding->evidence,
 		       " behind the same workload, with no CPU idle. On average %.1f were waiting for "
-		       "one of %u CPUs.", (double)part->ns / max(loss_span(evidence, part), 1),
-		       cpus);
+		       "%s.", (double)part->ns / max(loss_span(evidence, part), 1),
+		       cpus == 1 ? "the one CPU" : strf("one of %u CPUs", cpus).text);
+		finding_figure(finding, "waiting", (double)part->ns / max(loss_span(evidence, part), 1));
+		finding_figure(finding, "cpus", cpus);
+		replace(&finding->identity, finding->object);
 		append(&finding->next, "Add CPUs or do less: 'sketch show' lists what %s spends them on. "
 				       "Fewer threads would shorten the waits, but get no more done.",
 		       finding->culprit);

@@ -77,7 +77,8 @@ static void describe(const struct evidence *evidence, const struct device *devic
 		       strf("%s%s", chain->reason == SKETCH_WHY_LOCK ? "its holder " : "",
 			    name_of(evidence, chain->end.tier).text).text, finding->culprit);
 	if (device->direct.count)
-		append(&finding->evidence, "%llu waits for %s took %s each.", device->direct.count,
+		append(&finding->evidence, "%s for %s took %s each.",
+		       count_str(device->direct.count, "wait").text,
 		       finding->culprit, time_str(device->direct.ns / device->direct.count).text);
 	if (top && top != named)
 		append(&finding->evidence, "%sThey went through %s, which added little.",
@@ -90,6 +91,8 @@ static void describe(const struct evidence *evidence, const struct device *devic
 	else
 		append(&finding->next, "Wait for fewer, larger transfers, or use a faster device; "
 				       "'iostat -x 1' shows its load.");
+	finding_figure(finding, "waits", device->loss.count);
+	finding_figure(finding, "wait_ns", device->loss.ns / max(device->loss.count, 1));
 	finding->given = "if the device took no time";
 	finding->explains = " slow-stage ";
 }

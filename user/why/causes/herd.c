@@ -136,6 +136,10 @@ static void conclude(const struct evidence *evidence, void *state, struct findin
 		append(&finding->next, herd->kind == SKETCH_KIND_FUTEX ?
 		       "Wake one waiter for each job: signal, do not broadcast." :
 		       "Wake one waiter for each event: EPOLLEXCLUSIVE, or a socket each (SO_REUSEPORT).");
+		finding_figure(finding, "events", herd->loss.count);
+		finding_figure(finding, "woken", (double)herd->woken / herd->loss.count);
+		finding_figure(finding, "futile_percent", share_of(herd->futile, herd->woken));
+		finding->stands = true;
 		finding->given = "if each event woke one";
 		finding->explains = " saturation idle-cpu ";
 	}

@@ -27,6 +27,9 @@ static void report(const struct evidence *evidence, const struct blame *blame, b
 	       finding->culprit, priority_str(blame->end.behind_prio).text);
 	append(&finding->next, "Make it a priority-inheriting mutex (PTHREAD_PRIO_INHERIT), or raise "
 			       "%s above %s.", name_of(evidence, blame->end.tier).text, finding->culprit);
+	finding_figure(finding, "waits", blame->count);
+	finding_figure(finding, "waited_ns", blame->ns);
+	finding->stands = true;
 	finding->given = "if the holder inherited the waiter's priority";
 	finding->explains = " slow-stage lock neighbour affinity saturation ";
 }
@@ -37,7 +40,9 @@ static void look_for_starved_holder(const struct evidence *evidence,
 {
 	const struct capture *capture = evidence->capture;
 	const struct thread_facts *holder = capture->facts.threads, *runner;
-	struct blame blame = { .kind = waiter->kind, .object = waiter->object, .count = 1 };
+	struct blame blame = {
+		.kind = waiter->kind, .object = waiter->object, .count = 1, .is_open = true
+	};
 
 	for (; holder < capture->facts.threads + capture->facts.nr_threads; holder++) {
 		if (holder->tgid != waiter->tgid || holder->state != THREAD_QUEUED ||
@@ -72,15 +77,16 @@ static void conclude(const struct evidence *evidence, void *state, struct findin
 			.object = blame->object,
 			.end_at = blame->end.behind,
 		};
-		__u64 earlier_ns;
+		struct blame earlier;
 
 		if (!blame->inverted)
 			continue;
 		sum = hashmap_get(&sums, key);
-		earlier_ns = sum->ns;
+		earlier = *sum;
 		*sum = *blame;
 		sum->key = key;
-		sum->ns += earlier_ns;
+		sum->ns += earlier.ns;
+		sum->count += earlier.count;
 	}
 	hashmap_for_each(sum, &sums)
 		report(evidence, sum, true, findings);

@@ -10,6 +10,7 @@ struct lock {
 	struct loss loss;
 	const struct blame *worst;	/* of those with a holder, if there is one */
 	__u64 idle_ns;			/* while the holder waited for input */
+	__u64 open_ns;			/* in waits that never ended */
 };
 
 DEFINE_HASHMAP(locks, struct lock);
@@ -24,37 +25,35 @@ static bool is_for_lock(const struct evidence *evidence, const struct blame *bla
 		!is_kernel_tier(evidence->capture, blame->holder));
 }
 
-static void add(union locks *locks, const struct blame *blame)
+/*
+ * What has no name is told apart by who waits for it. So are a server's locks: one lock may show
+ * under several addresses, and the requests tell only what all of them cost. And so are locks
+ * that were never released, since one deadlock takes two.
+ */
+static struct blame_key key_of(const struct evidence *evidence, const struct blame *blame)
 {
-	/* What has no name is told apart by who waits for it. */
-	struct lock *lock = hashmap_get(locks, (struct blame_key){
+	if (serves_requests(evidence, blame->victim))
+		return (struct blame_key){ .victim = blame->victim };
+	if (blame->is_open && !blame->in_sketch_ns && blame->count == 1 && blame->ns >= SEC)
+		return (struct blame_key){ .victim = blame->victim, .space = blame->space };
+	return (struct blame_key){
 		.kind = blame->kind, .reason = blame->reason, .object = blame->object,
 		.space = blame->space, .victim = blame->object ? 0 : blame->victim,
-	});
+	};
+}
+
+static void add(const struct evidence *evidence, union locks *locks, const struct blame *blame)
+{
+	struct lock *lock = hashmap_get(locks, key_of(evidence, blame));
 	bool held = blame->holder != SKETCH_TIER_NONE;
 
 	loss_add_blame(&lock->loss, blame);
 	lock->idle_ns += held && blame->end.type == END_IDLE ? blame->ns : 0;
+	lock->open_ns += blame->is_open ? blame->ns : 0;
 	if (!lock->worst || (compare(held, lock->worst->holder != SKETCH_TIER_NONE) ?:
+			     compare(blame->in_sketch_ns, lock->worst->in_sketch_ns) ?:
 			     compare(blame->ns, lock->worst->ns)) > 0)
 		lock->worst = blame;
-}
-
-static void describe_site(struct finding *finding, const char *verb, const struct lock_site *site,
-			  __u64 all_ns)
-{
-	if (!site->ns)
-		return;
-	append(&finding->evidence, " It was %s in ", verb);
-	if (site->in_kernel)
-		append(&finding->evidence, "the kernel's %s%s", site->in_kernel,
-		       site->function ? ", for " : "");
-	if (site->function)
-		append(&finding->evidence, "%s%s",
-		       site->function[0] == '[' ? "unnamed code of " : "", site->function);
-	if (site->caller)
-		append(&finding->evidence, ", called by %s", site->caller);
-	append(&finding->evidence, " (%.0f%% of the waiting).", share_of(site->ns, all_ns));
 }
 
 /* False if there are no stacks to tell. */
@@ -75,29 +74,92 @@ static bool describe_sites(const struct evidence *evidence, const struct blame *
 	return sites.waits.ns;
 }
 
+/* The charge of the requests that lost most to the tier's locks, or NULL. */
+static const struct charge *worst_charge(const struct evidence *evidence, __u16 tier)
+{
+	const struct charge *charge, *worst = NULL;
+
+	hashmap_for_each(charge, &evidence->services->charges)
+		if (charge->key.kind == CHARGE_LOCK && charge->key.tier == served_tier(evidence, tier) &&
+		    (!worst || charge->ns > worst->ns))
+			worst = charge;
+	return worst;
+}
+
+/* Returns the tier that the holder mostly waited for, or SKETCH_TIER_NONE. */
+static __u16 describe_holder(const struct evidence *evidence, const struct lock *lock,
+			     struct finding *finding)
+{
+	const struct charge *charge = worst_charge(evidence, lock->worst->victim);
+
+	append(&finding->evidence, " It was held by %s, which ", finding->culprit);
+	if (charge && charge->ns > lock->loss.ns / 2 && mostly_behind(charge) != DOING_LOCK) {
+		append(&finding->evidence, "%s.", behind_str(evidence, charge).text);
+		return mostly_behind(charge) == DOING_INPUT ? charge->peer.choice : SKETCH_TIER_NONE;
+	}
+	append(&finding->evidence, "meanwhile mostly %s.",
+	       lock->idle_ns > lock->loss.ns / 2 ? "waited for input" : "ran or slept");
+	return SKETCH_TIER_NONE;
+}
+
+/* A semaphore that lets several requests make their calls at once is a pool. */
+static bool describe_pool(const struct evidence *evidence, struct finding *finding)
+{
+	struct admission admission =
+		admission_of(evidence->services, served_tier(evidence, finding->victim_tier));
+
+	if (admission.width < 2)
+		return false;
+	finding->cause = "pool";
+	append(&finding->evidence, " %u requests held it at a time, each for one call.",
+	       admission.width);
+	append(&finding->next, "Raise the limit of %u on connections or calls in %s, if what it calls "
+			       "can take more.", admission.width, finding->victim);
+	finding_figure(finding, "at_a_time", admission.width);
+	return true;
+}
+
 static void describe(const struct evidence *evidence, const struct lock *lock,
 		     struct finding *finding)
 {
+	double waiters = (double)lock->loss.ns / max(loss_span(evidence, &lock->loss), 1);
 	const struct blame *worst = lock->worst;
+	__u16 peer;
 
 	replace(&finding->object, awaited_str(worst).text);
-	append(&finding->evidence, "%s waited %llu times for %s, %s in all: %.1f waiters on average.",
-	       threads_str(evidence, worst->victim).text, lock->loss.count, finding->object,
-	       time_str(lock->loss.ns).text,
-	       (double)lock->loss.ns / max(loss_span(evidence, &lock->loss), 1));
+	append(&finding->evidence, "%s waited %s for %s, %s in all: %.1f waiters on average.",
+	       threads_str(evidence, worst->victim).text, count_str(lock->loss.count, "time").text,
+	       finding->object, time_str(lock->loss.ns).text, waiters);
+	finding_figure(finding, "waits", lock->loss.count);
+	finding_figure(finding, "waited_ns", lock->loss.ns);
+	finding_figure(finding, "waiters", waiters);
+	/* A request that is still waiting is in no service's sums. */
+	finding->stands = lock->open_ns > lock->loss.ns / 2 && lock->open_ns >= SEC;
+	if (finding->stands && serves_requests(evidence, worst->victim))
+		finding->cost_ns = lock->open_ns;
 	finding->given = "if nobody had to wait for it";
 	finding->explains = " slow-stage straggler herd ";
 	if (worst->holder == SKETCH_TIER_NONE) {
-		replace(&finding->culprit, "[unknown]");
-		append(&finding->evidence, " Nobody released it: it may be deadlocked.");
+		/* Only a thread of the same process can hold a private futex. */
+		finding->culprit_tier = worst->space ? worst->victim : SKETCH_TIER_NONE;
+		replace(&finding->culprit, worst->space ? finding->victim : "[unknown]");
+		append(&finding->evidence,
+		       " Nobody released it, so which thread holds it is not known. It may be deadlocked.");
 		describe_sites(evidence, worst, finding);
-		append(&finding->next, "Take the stacks of the process to find the holder.");
+		finding->speedup = lock->open_ns ? 1 : finding->speedup;
+		append(&finding->next, "Take the stacks of its threads to find the holder");
+		append(&finding->next, worst->space ?
+		       ": \"gdb -p %u -batch -ex 'thread apply all bt'\"." : ".", worst->space);
 		return;
 	}
-	append(&finding->evidence, " It was held by %s, which meanwhile mostly %s.",
-	       finding->culprit,
-	       lock->idle_ns > lock->loss.ns / 2 ? "waited for input" : "ran or slept");
-	append(&finding->next, "Hold the lock for less time, or split it.");
+	peer = describe_holder(evidence, lock, finding);
+	if (describe_pool(evidence, finding))
+		return;
+	if (peer)
+		append(&finding->next, "Do not hold the lock while waiting for %s, or split it.",
+		       tier_str(evidence->services->model->capture, peer).text);
+	else
+		append(&finding->next, "Hold the lock for less time, or split it.");
 	if (describe_sites(evidence, worst, finding))
 		append(&finding->next, " \"sketch flame --wakers\" shows the whole stacks.");
 	else if (worst->kind == SKETCH_KIND_FUTEX && worst->object && worst->space)
@@ -116,7 +178,7 @@ static void conclude(const struct evidence *evidence, void *state, struct findin
 
 	hashmap_for_each(blame, &evidence->blames)
 		if (is_for_lock(evidence, blame))
-			add(&locks, blame);
+			add(evidence, &locks, blame);
 	hashmap_for_each(lock, &locks)
 		if (loss_matters(evidence, &lock->loss, lock->worst->victim))
 			describe(evidence, lock,

@@ -44,6 +44,7 @@ static void add_stall(const struct evidence *evidence, const struct cgroup_facts
 	shortage = hashmap_get(shortages, busiest);
 	loss_add(&shortage->loss, 0, span(shortage->own_ns, growth_of(&cgroup->stalled_us) * 1000),
 		 evidence->capture->first_ns, evidence->capture->last_ns);
+	shortage->loss.is_lasting = true;
 	shortage->own_ns = max(shortage->own_ns, growth_of(&cgroup->stalled_us) * 1000);
 }
 
@@ -67,6 +68,9 @@ static void describe(const struct evidence *evidence, const struct shortage *sho
 	append(&finding->evidence, shortage->loss.ns > shortage->own_ns ?
 	       ", and others waited %s for that." : ".",
 	       time_str(span(shortage->own_ns, shortage->loss.ns)).text);
+	finding_figure(finding, "stalled_ns", shortage->own_ns);
+	/* Reclaim on the CPU shows in the requests as their own work. */
+	finding->stands = cgroup;
 	finding->given = "with its data in memory";
 	finding->explains = " slow-stage ";
 	if (!cgroup) {
@@ -74,6 +78,8 @@ static void describe(const struct evidence *evidence, const struct shortage *sho
 				       "less; /proc/pressure/memory shows the shortage.");
 		return;
 	}
+	finding_figure(finding, "limit_bytes", cgroup->memory_bytes);
+	finding_figure(finding, "refaults", growth_of(&cgroup->refaults));
 	replace(&finding->object, escape(cgroup->key).text);
 	append(&finding->evidence, " %s is limited to %llu MiB, and read back %llu evicted pages; "
 	       "the CPU time for that is not counted here.", finding->object, cgroup->memory_bytes >> 20, growth_of(&cgroup->refaults));

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Requests spend much of their time between two hosts. Only a joined capture shows that. */
-#include "capture/hosts.h"
 #include "why/detector.h"
 
 #define LEAST_NETWORK_NS	(5 * MSEC)
@@ -55,6 +54,8 @@ static void describe(const struct evidence *evidence, const struct crossing *cro
 	const struct host_link *link = link_of_tier(evidence->capture, crossing->key.link);
 	const struct host *hosts = evidence->capture->hosts->hosts;
 	const char *from = hosts[link->key.from].label, *to = hosts[link->key.to].label;
+	__u64 retransmits = retransmits_of(evidence, hosts[link->key.from].first_tier) +
+			    retransmits_of(evidence, hosts[link->key.to].first_tier);
 	__u64 count = crossing->loss.count;
 
 	append(&finding->object, "%s to %s", from, to);
@@ -66,14 +67,30 @@ static void describe(const struct evidence *evidence, const struct crossing *cro
 	       share_of(crossing->loss.ns, crossing->latency_ns), from, to, link->calls,
 	       time_str(link->min_ns).text, time_str(link->p50_ns).text,
 	       time_str(link->max_ns).text);
-	if (link->min_ns >= LEAST_NETWORK_NS)
+	finding_figure(finding, "requests", count);
+	finding_figure(finding, "latency_ns", crossing->latency_ns / count);
+	finding_figure(finding, "each_ns", crossing->loss.ns / count);
+	finding_figure(finding, "fastest_ns", link->min_ns);
+	finding->is_of_requests = true;
+	finding->cost_ns = crossing->loss.ns;
+	finding->cost.is_tail = count <= link->calls / 2;
+	if (finding->cost.is_tail && crossing->loss.ns / count >= RESEND_NS &&
+	    retransmits >= count / 2) {
+		finding->cause = "tcp-delay";
+		append(&finding->evidence, " The two hosts sent %llu segments again, so packets were lost.",
+		       retransmits);
+		append(&finding->next, "Look for the link that drops them: 'ip -s link' and 'tc -s "
+				       "qdisc' on both hosts, and then the path between.");
+		finding_figure(finding, "retransmits", retransmits);
+	} else if (link->min_ns >= LEAST_NETWORK_NS) {
 		append(&finding->next, "Every call is slow: check the route, the link's rate and "
 				       "any shaping ('tc -s qdisc'), or make fewer or smaller "
 				       "calls.");
-	else
+	} else {
 		append(&finding->next, "The link can be fast: look for lost packets ('nstat "
 				       "TcpRetransSegs'), full queues ('tc -s qdisc'), large "
 				       "messages, and a missing TCP_NODELAY, on both hosts.");
+	}
 	finding->speedup = (double)crossing->latency_ns /
 			   max(span(crossing->loss.ns, crossing->latency_ns), 1);
 	finding->given = "for those requests, if the link took no time";
@@ -92,6 +109,7 @@ static void conclude(const struct evidence *evidence, void *state, struct findin
 }
 
 const struct detector network_detector = {
+	.is_of_requests = true,
 	.size = sizeof(union crossings),
 	.sketch = on_sketch,
 	.conclude = conclude,

@@ -1,104 +1,114 @@
 // SPDX-License-Identifier: GPL-2.0
-/* One tier holds up requests: they pile up before it, or it takes nearly all of their time. */
+/* One tier takes most of the requests' time, and no other cause explains that. */
+#include <string.h>
+
 #include "why/detector.h"
 
-#define LEAST_REQUESTS		20
-#define LEAST_INBOX_NS		(5 * MSEC)
-#define LEAST_TRUE_NS		(5 * MSEC)
-
-/* One tier's part in the answered requests of one shape. */
-struct part {
-	struct part_key {
-		__u32 shape;
-		__u16 root, tier;
-	} __packed key;
-	struct loss own;	/* true latency */
-	__u64 latency_ns, inbox_ns;
-	unsigned int stages;
-};
-
-DEFINE_HASHMAP(parts, struct part);
-
-static bool is_wanted(struct evidence *evidence, const struct sketch *sketch,
-		      const struct sketch_slice *slices)
+static void describe_remote(const struct evidence *evidence, const struct charge *charge,
+			    struct finding *finding)
 {
-	bool answered = false, wanted = !has_focus(evidence);
+	const char *port = strrchr(cgroup_of(evidence, charge->key.tier), ':');
+	bool is_resolver = port && !strcmp(port, ":53");
 
-	for (unsigned int i = 0; i < sketch->nr_slices; i++) {
-		answered |= (slices[i].header.flags & SKETCH_SLICE_ANSWER) != 0;
-		/* A child that is waited for is no tier that serves. */
-		if (slices[i].kind == SKETCH_KIND_FORK)
-			return false;
-		wanted = wanted || tid_is_watched(evidence, slices[i].tid, slices[i].tier);
-	}
-	return answered && wanted;
+	append(&finding->evidence,
+	       "The calls to %s%s took %s of each request. It is not traced, so that includes the "
+	       "network.", is_resolver ? "the name server " : "", finding->culprit,
+	       time_str(finding->cost.ns / finding->cost.count).text);
+	if (is_resolver)
+		append(&finding->next, "Keep the addresses between requests, or run a caching resolver "
+				       "on this host. /etc/resolv.conf chooses the server.");
+	else
+		append(&finding->next,
+		       "Ask who runs that address, or call it less. If you can record there at the "
+		       "same time, give both captures to 'sketch why'.");
 }
 
-static void on_sketch(struct evidence *evidence, void *state, const struct sketch *sketch,
-		      const struct sketch_slice *slices)
+/* False if there are no stacks to tell. */
+static bool describe_function(const struct evidence *evidence, __u16 tier, enum doing doing,
+			      struct finding *finding)
 {
-	const struct sketch_sketch *head = &sketch->head;
+	struct lock_sites sites = work_sites_of(evidence->profile, tier, doing == DOING_SLEEP);
 
-	if (!is_wanted(evidence, sketch, slices))
-		return;
-	for (unsigned int i = 1; i < head->nr_stages; i++) {
-		struct part_key key = { head->shape, head->stages[0].tier, head->stages[i].tier };
-		struct part *part = evidence_entry(evidence, (union parts *)state, key);
+	if (doing != DOING_RUN && doing != DOING_SLEEP)
+		return false;
+	describe_site(finding, doing == DOING_RUN ? "computing" : "asleep", &sites.waits, sites.ns);
+	return sites.waits.ns;
+}
 
-		if (!part)
-			continue;
-		loss_add(&part->own, 1, head->stages[i].true_ns, head->start_ns,
-			 head->start_ns + head->latency_ns);
-		part->latency_ns += head->latency_ns;
-		part->stages = head->nr_stages;
-		for (const struct sketch_slice *s = slices; s < slices + sketch->nr_slices; s++)
-			if (s->tier == key.tier && !(s->header.flags & SKETCH_SLICE_REPLY))
-				part->inbox_ns += span(s->sent_ns + s->time_ns[SKETCH_TIME_QUEUED],
-						       s->start_ns);
-	}
+static void advise(struct finding *finding, enum doing doing, bool is_blocked, bool has_function)
+{
+	const char *name = finding->culprit;
+
+	if (is_blocked)
+		append(&finding->next, "Move the slow work off the thread of %s that reads requests, "
+				       "or run more of it.", name);
+	else if (doing == DOING_RUN)
+		append(&finding->next, "Make %s compute less for each request, or keep its results.",
+		       name);
+	else if (doing == DOING_SLEEP)
+		append(&finding->next, "Look for a sleep, a retry or a time-out in %s.", name);
+	else if (doing == DOING_PARKED)
+		append(&finding->next, "Look for a timer, a queue or a limit inside %s. Only its own "
+				       "runtime can show which: take a dump of its goroutines or tasks.",
+		       name);
+	else
+		append(&finding->next, "Find what %s waits for.", name);
+	if (has_function)
+		append(&finding->next, " 'sketch flame%s' shows the whole stacks.",
+		       doing == DOING_SLEEP ? " --off-cpu" : "");
+	else if (doing == DOING_RUN || doing == DOING_SLEEP)
+		append(&finding->next, " With 'sketch record --stacks', this names the function.");
+	else
+		append(&finding->next, " 'sketch show --slowest' has the path of one such request.");
+}
+
+static void describe(const struct evidence *evidence, const struct charge *charge,
+		     struct finding *finding)
+{
+	bool is_blocked = charge->unread_ns > charge->ns / 3;
+	enum doing doing = mostly_behind(charge);
+
+	append(&finding->evidence, "%s took %s of each request, and %s.", finding->culprit,
+	       time_str(finding->cost.ns / finding->cost.count).text,
+	       behind_str(evidence, charge).text);
+	if (is_blocked)
+		append(&finding->evidence,
+		       " For %.0f%% of the time the request lay unread, behind other work.",
+		       share_of(charge->unread_ns, charge->ns));
+	advise(finding, doing, is_blocked,
+	       describe_function(evidence, charge->key.tier, doing, finding));
+	finding_figure(finding, "running_percent", share_of(charge->behind_ns[DOING_RUN], charge->ns));
+	finding_figure(finding, "sleeping_percent",
+		       share_of(charge->behind_ns[DOING_SLEEP], charge->ns));
+	finding_figure(finding, "unread_percent", share_of(charge->unread_ns, charge->ns));
+}
+
+/* Time queued is never the tier's doing, and a client that reads its answer late is no service. */
+static bool is_to_blame(const struct charge *charge)
+{
+	const struct service *service = charge->key.service;
+
+	return charge->key.kind != CHARGE_CPU && charge->key.kind != CHARGE_UNKNOWN &&
+	       charge->key.kind != CHARGE_NETWORK && charge->key.tier != SKETCH_TIER_OTHER &&
+	       !(service->has_client && charge->key.tier == service->example.stages[0].tier);
 }
 
 static void conclude(const struct evidence *evidence, void *state, struct findings *findings)
 {
-	const struct part *part;
+	struct charge *charge;
 
-	hashmap_for_each(part, (union parts *)state) {
-		__u64 count = max(part->own.count, 1), inbox_ns = min(part->inbox_ns, part->own.ns);
-		bool piles_up =
-			inbox_ns > part->latency_ns / 2 && inbox_ns / count >= LEAST_INBOX_NS;
-		/* With a client and one server, that server is bound to take the time. */
-		bool stands_out = part->stages >= 3 && part->own.ns > part->latency_ns / 5 * 4 &&
-				  part->own.ns / count >= LEAST_TRUE_NS;
-		struct loss loss = part->own;
+	hashmap_for_each(charge, &evidence->services->charges) {
 		struct finding *finding;
 
-		loss.ns = piles_up ? inbox_ns : span(span(loss.ns, part->latency_ns), loss.ns);
-		if (count < LEAST_REQUESTS || !(piles_up || stands_out) ||
-		    !loss_matters(evidence, &loss, part->key.root))
+		if (!is_to_blame(charge) || !needs_finding(evidence, charge, charge->key.kind))
 			continue;
-		finding = finding_add(findings, evidence, "slow-stage", part->key.tier,
-				      part->key.root, loss.ns);
-		append(&finding->object, "shape %u", part->key.shape);
-		append(&finding->evidence,
-		       "%llu requests of %s took %s each, and %s took %.0f%% of that; they lay unread "
-		       "before it for %.0f%%.",
-		       count, finding->victim, time_str(part->latency_ns / count).text,
-		       finding->culprit, share_of(part->own.ns, part->latency_ns),
-		       share_of(inbox_ns, part->latency_ns));
-		append(&finding->next, "%s %s; 'sketch show --shape %u' has its time account.",
-		       piles_up ? "Add workers to" : "Look into", finding->culprit,
-		       part->key.shape);
-		finding->speedup =
-			(double)part->latency_ns / max(span(loss.ns, part->latency_ns), 1);
-		finding->given = piles_up ? "if requests were read at once" :
-					    "if it took no longer than the other tiers together";
-		finding->explains = " slow-stage ";
+		finding = charge_finding(findings, evidence, "slow-stage", charge->key.tier, charge);
+		append(&finding->object, "shape %u", charge->key.service->example.shape);
+		if (is_remote_tier(evidence->capture, charge->key.tier))
+			describe_remote(evidence, charge, finding);
+		else
+			describe(evidence, charge, finding);
 	}
 }
 
-const struct detector slow_tier_detector = {
-	.size = sizeof(union parts),
-	.sketch = on_sketch,
-	.conclude = conclude,
-	.free = free_hashmap_state,
-};
+const struct detector slow_tier_detector = { .is_of_requests = true, .conclude = conclude };

@@ -83,7 +83,7 @@ static void judge(const struct evidence *evidence, const struct thread *late,
 	__u64 late_ns = active_ns(late->time_ns), usual_ns;
 	struct finding *finding;
 	struct peers peers = {};
-	struct loss loss = {};
+	struct loss loss = { .is_lasting = true };
 
 	if (late_ns < traced_ns(evidence, late->first_ns, late->last_ns) / 3 * 2 ||
 	    late_ns < evidence->window_ns / 10 || !find_peers(evidence, late, &peers) ||
@@ -106,6 +106,9 @@ static void judge(const struct evidence *evidence, const struct thread *late,
 	append(&finding->next, "Find why thread %u gets more work, or does it more slowly; or hand the "
 			       "work out in smaller pieces.", late->key.tid);
 	finding->speedup = (double)late_ns * (peers.count + 1) / (late_ns + peers.active_ns);
+	finding_figure(finding, "busy_ns", late_ns);
+	finding_figure(finding, "peers", peers.count);
+	finding_figure(finding, "peer_busy_ns", usual_ns);
 	finding->given = "with the work shared evenly";
 	finding->explains = " slow-stage herd ";
 }
