@@ -61,7 +61,7 @@ contend_on_musl()
 {
 	start_back_ends
 	front_musl
-	set_cost $front "locked=$(by_size 0 10 20)"
+	set_cost $front "locked=$(scaled 0 10 20)"
 	clients 8 50 /none /fan
 	expect lock $front_unit
 }
@@ -84,8 +84,8 @@ one_at_a_time()
 	start_back_ends
 	"front_$1"
 	once ask -c 4 -n 200 "$2"
-	set_cost $api "sleep=$(by_size 0 20 40)"
-	clients "$(by_size 2 8 8)" "$(by_size 200 50 50)" "$2"
+	set_cost $api "sleep=$(scaled 0 20 40)"
+	clients "$(scaled 2 8 8)" "$(by_size 200 50 50)" "$2"
 	expect 'lock|pool' $front_unit
 	observe
 	gauge 12 'ms that a request waits for its turn' mean_ms front waited_ns
@@ -94,6 +94,16 @@ one_at_a_time()
 case_go-mutex()
 {
 	one_at_a_time go /locked
+}
+
+# The holder makes no call, so only the order of the answers shows the lock.
+case_go-mutex-sleeps()
+{
+	front_go
+	clients "$(scaled 2 8 8)" "$(by_size 200 50 50)" "/locked-nap?n=$(scaled 0 20 40)"
+	expect lock $front_unit
+	observe
+	gauge 12 'ms that a request waits for its turn' mean_ms front waited_ns
 }
 
 case_go-pool()
@@ -114,7 +124,7 @@ case_java-semaphore()
 case_python-gil()
 {
 	gunicorn front 8080 --threads 8
-	clients "$(by_size 1 4 4)" 40 "/compute?n=$(by_size 1 20 40)"
+	clients "$(scaled 1 4 4)" 40 "/compute?n=$(scaled 1 20 40)"
 	expect lock $front_unit
 	observe
 	gauge 5 'ms that a computing thread is off the CPU' mean_ms front waited_ns
@@ -133,8 +143,8 @@ case_worker-pool()
 	once add_host
 	start_back_ends
 	gunicorn front 8080 --workers 2
-	set_cost $api "sleep=$(by_size 0 50 50)"
-	elsewhere clients "$(by_size 2 8 16)" 50 /one
+	set_cost $api "sleep=$(scaled 0 50 50)"
+	elsewhere clients "$(scaled 2 8 16)" 50 /one
 	filter=/system.slice
 	expect pool $front_unit
 	observe
@@ -170,7 +180,7 @@ case_row-lock()
 	start_postgres
 	pgbench_clients 8 "BEGIN;
 		UPDATE accounts SET balance = balance + 1 WHERE id = $(by_size :client_id 0 0);
-		\\sleep $(by_size 10 10 20) ms
+		\\sleep $(scaled 10 10 20) ms
 		COMMIT;
 		\\sleep 40 ms"
 	observe_sessions
@@ -189,12 +199,79 @@ case_open-transaction()
 	observe_sessions
 }
 
+case_mariadb-row-lock()
+{
+	local client row
+
+	start_mariadb
+	for client in {1..8}; do
+		row=$(by_size "$client" 1 1)
+		later service client "$here/services/transact" "$row" "$(scaled 0 15 30)" 0.1
+	done
+	expect lock /system.slice/mariadb.service
+	settle=4
+	observe
+	gauge 15 'ms for an update' mean_ms client waited_ns
+}
+
+case_ruby-gvl()
+{
+	server front 8080 ruby "$here/services/front.rb" 8080
+	clients "$(scaled 1 3 5)" 40 "/compute?n=$(scaled 1 30 40)"
+	expect lock $front_unit
+	observe
+	gauge 35 'ms of latency beyond the computing' ms_beyond "$(scaled 1 30 40)"
+}
+
+ms_beyond()
+{
+	awk -v took="$(mean_ms client took_ns)" -v work="$1" 'BEGIN { print took - work }'
+}
+
+case_apache-workers()
+{
+	start_back_ends
+	server front 8080 apache2 -DFOREGROUND -d "$PWD" -f "$here/services/apache.conf"
+	set_cost $api "sleep=$(scaled 0 40 40)"
+	clients "$(scaled 2 10 20)" 50 /one
+	expect pool $front_unit
+	observe
+	gauge 35 'ms outside the API' ms_beyond "$(scaled 0 40 40)"
+}
+
+# Each query holds one of two connections to the server.
+case_pgbouncer-pool()
+{
+	local database=$database
+
+	start_postgres
+	echo '"app" ""' >users.txt
+	server pooler 6432 setpriv --reuid=nobody --regid=nogroup --clear-groups \
+		pgbouncer -q "$here/services/pgbouncer.ini"
+	database+=' port=6432'
+	echo "SELECT pg_sleep($(scaled 0 30 30) / 1000.0);
+		\\sleep 50 ms" >script
+	later service client pgbench -n -c "$(scaled 2 10 20)" -T 600 -f script "$database"
+	printf '%s\n' 'SHOW POOLS \watch 0.25' >watch.sql
+	later service batch psql -qAtx "${database/dbname=postgres/dbname=pgbouncer}" -F = -f watch.sql
+	expect pool /system.slice/pooler.service
+	settle=4
+	observe
+	gauge 1 'clients that wait for a connection' clients_waiting
+}
+
+# Half of the rows are those of the console's own pool, for which nobody waits.
+clients_waiting()
+{
+	values batch cl_waiting | mean 0.5
+}
+
 # Computing and collecting
 
 case_go-computes()
 {
 	front_go
-	clients 1 50 "/hash?n=$(by_size 0 50 100)"
+	clients 1 50 "/hash?n=$(scaled 0 50 100)"
 	expect slow-stage $front_unit
 	observe
 	gauge 25 'ms in the handler' mean_ms front took_ns
@@ -206,7 +283,7 @@ case_node-blocked-loop()
 	front_node-http
 	once ask -c 4 -n 400 /none
 	clients 4 50 /none
-	clients 1 150 "/hash?n=$(by_size 0 75 150)"
+	clients 1 150 "/hash?n=$(scaled 0 75 150)"
 	expect slow-stage $front_unit
 	observe
 	gauge 50 'ms in a handler, at the 95th percentile' percentile_ms front 95
@@ -226,7 +303,7 @@ go_collects()
 case_go-gc()
 {
 	GODEBUG=gctrace=1 front_go 2>>front.log
-	clients 2 "$(by_size 50 500 100)" "/render?n=$(by_size 0 4096 4096)"
+	clients 2 "$(by_size 50 500 100)" "/render?n=$(scaled 0 4096 4096)"
 	expect gc $front_unit
 	observe
 	gauge 15 '% of the time in a collection' go_collects
@@ -242,7 +319,7 @@ case_java-gc()
 	jvm blocking -Xmx64m -Xlog:gc
 	once ask -c 4 -n 400 /none
 	once ask -c 1 -n 20 /renew?n=100000
-	clients 2 "$(by_size 200 400 50)" "/renew?n=$(by_size 0 20000 20000)"
+	clients 2 "$(by_size 200 400 50)" "/renew?n=$(scaled 0 20000 20000)"
 	expect gc $front_unit
 	observe
 	gauge 15 '% of the time paused' java_pauses
@@ -254,11 +331,21 @@ case_slow-tail()
 {
 	start_back_ends
 	front_nginx
-	set_cost $api "every=20&slow=$(by_size 0 500 1000)"
+	set_cost $api "every=20&slow=$(scaled 0 500 1000)"
 	clients 4 30 /one
 	expect slow-stage $api_unit
 	observe
 	gauge 250 'ms in the API, at the 99th percentile' percentile_ms api 99
+}
+
+# As many requests are parked as behind a mutex, but none waits for another.
+case_go-sleeps()
+{
+	front_go
+	clients 8 50 "/nap?n=$(scaled 0 100 200)"
+	expect slow-stage $front_unit
+	observe
+	gauge 50 'ms in the handler' mean_ms front took_ns
 }
 
 # The API takes three quarters of the latency.
@@ -266,8 +353,8 @@ case_slow-tier()
 {
 	start_back_ends
 	front_musl
-	set_cost $front "sleep=$(by_size 0 12 25)"
-	set_cost $api "sleep=$(by_size 0 38 75)"
+	set_cost $front "sleep=$(scaled 0 12 25)"
+	set_cost $api "sleep=$(scaled 0 38 75)"
 	clients 4 30 /one
 	expect slow-stage $api_unit
 	observe
@@ -283,7 +370,17 @@ case_many-queries()
 {
 	front_postgresql
 	once ask -c 16 -n 64 /list?n=1
-	clients 1 50 "/list?n=$(by_size 1 50 100)"
+	clients 1 50 "/list?n=$(scaled 1 50 100)"
+	expect repeated-calls
+	observe
+	gauge 25 'queries a request' queries_per_request
+}
+
+case_php-memcached()
+{
+	server cache 11211 memcached -u nobody -l 127.0.0.1 -t 1
+	server front 8080 php -q -S $front "$here/services/front.php" 2>/dev/null
+	clients 1 50 "/list?n=$(scaled 1 40 80)"
 	expect repeated-calls
 	observe
 	gauge 25 'queries a request' queries_per_request
@@ -296,7 +393,7 @@ case_remote-peer()
 	once add_host
 	elsewhere start_back_ends
 	front_go
-	set_cost $api "sleep=$(by_size 0 100 200)"
+	set_cost $api "sleep=$(scaled 0 100 200)"
 	clients 4 30 /one
 	filter=/system.slice
 	expect slow-stage $api
@@ -311,7 +408,7 @@ case_resolver()
 	once elsewhere service dns dnsmasq -k -C /dev/null --no-resolv --no-hosts --pid-file= \
 		--user=root --address=/partner.test/192.0.2.2
 	await getent ahostsv4 partner.test. >/dev/null
-	tc -n other qdisc replace dev far root netem delay "$(by_size 0 100 200)ms"
+	tc -n other qdisc replace dev far root netem delay "$(scaled 0 100 200)ms"
 	gunicorn front 8080 --workers 4
 	clients 2 "$(by_size 300 50 50)" /resolve
 	filter=/system.slice
@@ -333,7 +430,7 @@ case_packet-loss()
 	once add_host
 	elsewhere start_back_ends
 	front_musl
-	tc qdisc replace dev near root netem loss "$(by_size 0 5 10)%"
+	tc qdisc replace dev near root netem loss "$(scaled 0 5 10)%"
 	clients 4 30 /one
 	expect tcp-delay
 	before=$(segments_sent_again)
@@ -376,7 +473,7 @@ await_idle()
 
 case_xfs-fsync()
 {
-	make_disk "$(by_size 0 10 20)"
+	make_disk "$(scaled 0 10 20)"
 	mkdir -p xfs && mkfs.xfs -q -K /dev/nullb0 && mount /dev/nullb0 xfs
 	observe_fio sync 15 --filename=xfs/journal --rw=write --fallocate=none --fsync=1 \
 		--rate_iops=20
@@ -386,7 +483,7 @@ case_xfs-fsync()
 # read_with ENGINE
 read_with()
 {
-	make_disk "$(by_size 0 10 20)"
+	make_disk "$(scaled 0 10 20)"
 	observe_fio read 6 --filename=/dev/nullb0 --rw=randread --direct=1 "--ioengine=$1" --iodepth=2 \
 		--rate_iops=200
 }
@@ -431,7 +528,7 @@ case_device-mapper()
 {
 	once move_log_to_device_mapper
 	start_postgres
-	set_log_delay reload "$(by_size 0 10 20)" && dmsetup --noudevsync resume log
+	set_log_delay reload "$(scaled 0 10 20)" && dmsetup --noudevsync resume log
 	repeat_statement 'UPDATE accounts SET balance = balance + 1 WHERE id = 1' 0.05
 	expect disk dm-0
 	settle=4
@@ -467,9 +564,9 @@ case_pod-quota()
 	pgrep -x front >"$cgroups$unit/cgroup.procs"
 	set_cost $front hash=3
 	clients 4 30 /none
-	set_quota "$unit" "$(by_size 200 20 10)"
+	set_quota "$unit" "$(scaled 200 20 10)"
 	expect quota "$unit"
-	fact says "$(by_size 200 20 10)% of one CPU"
+	fact says "$(scaled 200 20 10)% of one CPU"
 	observe
 	gauge_the_queueing front 10
 }
@@ -481,7 +578,7 @@ case_throttled-back-end()
 	start_back_ends
 	front_go
 	set_cost $api hash=3
-	set_quota $api_unit "$(by_size 200 20 10)"
+	set_quota $api_unit "$(scaled 200 20 10)"
 	clients 4 30 /one
 	fact ask --comm front
 	expect quota $api_unit
@@ -492,7 +589,7 @@ case_throttled-back-end()
 # The guest has 2 CPUs online, of 240 possible.
 case_spare-cpus()
 {
-	hash_on_musl "$(by_size 1 4 8)" "$(by_size 10 2 2)"
+	hash_on_musl "$(scaled 1 4 8)" "$(by_size 10 2 2)"
 	taskset -a -p "$(by_size 3 1 1)" "$(pgrep -x front)" >/dev/null
 	expect affinity $front_unit
 	observe
@@ -506,7 +603,7 @@ case_cpu-shortage()
 	set_cost $cache hash=3
 	front_musl
 	set_cost $front hash=3
-	clients "$(by_size 1 8 16)" "$(by_size 20 2 2)" /one
+	clients "$(scaled 1 8 16)" "$(by_size 20 2 2)" /one
 	expect saturation
 	fact findings 1
 	observe
@@ -610,7 +707,7 @@ case_slow-now()
 	front_musl
 	once load_module
 	once ask -c 8 -n 30000 /none
-	set_cost $front "sleep=$(by_size 0 26 52)"
+	set_cost $front "sleep=$(scaled 0 26 52)"
 	clients 1 1200 /none
 	settle=$(by_size 1 120 120)
 	echo start >/proc/sketch/control
@@ -639,7 +736,7 @@ case_slow-group()
 	load_module
 	empty_logs
 	sketch record -o "$trial.sketch" -d 200s -- \
-		"$built/load" -n 300 -t 10 $front "/count?n=$(by_size 0 45 90)" >>client.log 2>"$trial.said"
+		"$built/load" -n 300 -t 10 $front "/count?n=$(scaled 0 45 90)" >>client.log 2>"$trial.said"
 	keep_input "$trial"
 	(($(wc -l <client.log) == 300))
 	expect '2 clusters'

@@ -10,17 +10,18 @@
 
 #include "http.h"
 
-#define USAGE "usage: load [-c CLIENTS] [-n REQUESTS] [-t MEAN_PAUSE_MS] ADDRESS:PORT PATH..."
+#define USAGE \
+	"usage: load [-c CLIENTS] [-n REQUESTS] [-t MEAN_PAUSE_MS] [-s SEED] ADDRESS:PORT PATH..."
 #define MAX_CLIENTS	256
 
 static struct sockaddr_in server;
 static char **paths;
-static int nr_paths, requests = INT_MAX, pause_ms;
+static int nr_paths, requests = INT_MAX, pause_ms, first_seed;
 static atomic_int last_id;
 
 static void *run_client(void *unused)
 {
-	unsigned int seed = gettid();
+	unsigned int seed = first_seed + gettid();
 	int fd = -1, number;
 
 	while ((number = ++last_id) <= requests) {
@@ -45,11 +46,13 @@ int main(int argc, char **argv)
 	pthread_t threads[MAX_CLIENTS];
 	int clients = 1, option;
 
-	while ((option = getopt(argc, argv, "c:n:t:")) != -1) {
+	while ((option = getopt(argc, argv, "c:n:s:t:")) != -1) {
 		if (option == 'c')
 			clients = atoi(optarg);
 		else if (option == 'n')
 			requests = atoi(optarg);
+		else if (option == 's')
+			first_seed = atoi(optarg);
 		else if (option == 't')
 			pause_ms = atoi(optarg);
 		else

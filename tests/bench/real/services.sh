@@ -80,6 +80,17 @@ start_postgres()
 		sql -v "clock_offset_ns=$(clock_offset_ns)" -f "$here/services/schema.sql"
 }
 
+start_mariadb()
+{
+	! is_running mariadb || return 0
+	mkdir -p mariadb
+	server mariadb 3306 mariadbd --no-defaults --user=root "--datadir=$PWD/mariadb" \
+		"--socket=$PWD/mariadb.sock" --bind-address=127.0.0.1 --skip-grant-tables \
+		--skip-name-resolve --innodb-log-file-size=8M --innodb-buffer-pool-size=32M 2>>mariadb.out
+	await_start mariadb -h 127.0.0.1 -e 'CREATE DATABASE shop; USE shop;
+		CREATE TABLE stock (id INT PRIMARY KEY, sold INT) SELECT seq AS id, 0 AS sold FROM seq_1_to_8'
+}
+
 start_redis()
 {
 	server redis 6379 redis-server --bind 127.0.0.1 --save ''

@@ -87,6 +87,10 @@ func hash(id string, ms int) {
 	}
 }
 
+func nap(_ string, ms int) {
+	time.Sleep(time.Duration(ms) * time.Millisecond)
+}
+
 // render makes garbage, beside an index that every collection has to mark.
 func render(_ string, kib int) {
 	indexOnce.Do(func() {
@@ -113,6 +117,14 @@ func main() {
 	handle("/fan", fanOut)
 	handle("/hash", hash)
 	handle("/render", render)
+	handle("/nap", nap)
+	handle("/locked-nap", func(id string, ms int) {
+		began := time.Now()
+		ledger.Lock()
+		defer ledger.Unlock()
+		logWait(began)
+		nap(id, ms)
+	})
 	handle("/narrow", func(id string, _ int) {
 		began := time.Now()
 		trace := httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { logWait(began) }}
