@@ -81,6 +81,7 @@ static struct sketch_slice hop(__u32 id, __u16 tier, __u16 flags, __u64 sent_ns,
 {
 	return (struct sketch_slice){
 		.header.flags = flags, .id = id, .parent = id - 1, .tier = tier,
+		.from_tier = flags & SKETCH_SLICE_REPLY ? tier + 1 : tier - 1,
 		.kind = SKETCH_KIND_TCP, .object = 80, .sent_ns = sent_ns,
 		.start_ns = sent_ns + 100 * USEC, .end_ns = sent_ns + 200 * USEC + sleep_ns,
 		.time_ns = { [SKETCH_TIME_RUN] = 100 * USEC, [SKETCH_TIME_SLEEP] = sleep_ns },

@@ -260,14 +260,13 @@ static void add_stuck(struct services *services, const struct sketch *sketch,
 static bool is_request(const struct capture *capture, const struct sketch *sketch,
 		       const struct sketch_slice *slices)
 {
-	const unsigned int channels = 1 << SKETCH_KIND_TCP | 1 << SKETCH_KIND_UDP |
-				      1 << SKETCH_KIND_UNIX | 1 << SKETCH_KIND_PIPE |
-				      1 << SKETCH_KIND_SYSV;
+	const unsigned int inner = 1 << SKETCH_KIND_FUTEX | 1 << SKETCH_KIND_EVENTFD |
+				   1 << SKETCH_KIND_FORK | 1 << SKETCH_KIND_SIGNAL;
 	bool is_answered = false, has_root = false;
 
 	for (const struct sketch_slice *s = slices; s < slices + sketch->nr_slices; s++) {
 		is_answered |= !!(s->header.flags & SKETCH_SLICE_ANSWER);
-		has_root |= s->header.flags & SKETCH_SLICE_ROOT && channels >> s->kind & 1 &&
+		has_root |= s->header.flags & SKETCH_SLICE_ROOT && !(inner >> s->kind & 1) &&
 			    !is_recorder(capture, s->tid, 0);
 	}
 	return has_root && is_answered;

@@ -98,6 +98,9 @@ static struct trail follow(struct services *services, const struct step *step, _
 	__u32 tid = extend(services, &trail, step->tid, step->tier, ns, until_ns);
 	const struct absence *absence = trail.absence;
 
+	/* No wait is on record, but the slice's own account may say that it ran throughout. */
+	if (trail.doing == DOING_UNKNOWN && step->state == STEP_RUN)
+		trail.doing = DOING_RUN;
 	trail.first = trail.doing;
 	for (unsigned int depth = 0; tid && depth < MAX_DEPTH; depth++)
 		tid = extend(services, &trail, tid, trail.absence->waker_tier, ns, until_ns);
