@@ -46,7 +46,8 @@ bool holds_up_requests(const struct evidence *evidence, const struct charge *cha
 	    ns < min(evidence->window_ns / 50, SEC))
 		return false;
 	if (!is_in_tail(charge))
-		return charge->ns / nr_judged(charge) >= USUALLY_SLOW_NS &&
+		return (charge->key.kind == CHARGE_CALLS ||
+			charge->ns / nr_judged(charge) >= USUALLY_SLOW_NS) &&
 		       (charge->held.count > nr_judged(charge) / 2 || ns >= judged_ns(charge) / 3);
 	return ns >= judged_ns(charge) /
 		     (ns / charge->held.count >= max(GRAVE_NS, GRAVE_TIMES * median_ns) ? 20 : 5);
@@ -143,6 +144,9 @@ static void add_costs(struct finding *finding, const struct evidence *evidence)
 			finding->cost = cost;
 	}
 	finding->cost_ns = all_ns ?: finding->cost_ns;
+	/* Requests also queue behind the threads that wait. */
+	if (kinds == 1 << CHARGE_LOCK)
+		finding->lost_ns = max(finding->lost_ns, all_ns);
 }
 
 /* Where most of the requests' time is not known, they cannot speak against a finding. */

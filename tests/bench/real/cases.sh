@@ -231,7 +231,8 @@ ms_beyond()
 case_apache-workers()
 {
 	start_back_ends
-	server front 8080 apache2 -DFOREGROUND -d "$PWD" -f "$here/services/apache.conf"
+	# As it ends, it signals its whole process group.
+	server front 8080 setsid apache2 -DFOREGROUND -d "$PWD" -f "$here/services/apache.conf"
 	set_cost $api "sleep=$(scaled 0 40 40)"
 	clients "$(scaled 2 10 20)" 50 /one
 	expect pool $front_unit

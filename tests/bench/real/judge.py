@@ -7,7 +7,6 @@ no finding. A trial is void unless the workload's own evidence says that it was 
 import json
 import subprocess
 import sys
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,8 @@ from typing import Any
 TRIALS = ("fault", "half", "control", "noisy")
 RIGHT, VOID = "right", "VOID"
 LEAST_IDLE_PERCENT = 25
+# Over a table with this many faults, in percent: right, wrong, and controls with a finding.
+WHOLE_TABLE, LEAST_RIGHT, MOST_WRONG, MOST_ALARMS = 50, 90, 3, 2
 # A wrong answer to one of these faults fails the run, as does a lock on any healthy control.
 HELD = {"musl-mutex", "java-monitor", "python-gil", "xfs-fsync", "libaio", "io_uring-disk",
         "device-mapper", "pod-quota", "spare-cpus", "many-cgroups", "restarted-service",
@@ -123,29 +124,41 @@ def print_row(case: str, wanted: str, cells: list[str]) -> None:
     print(f"{case:19} {wanted:14}", *(f"{cell:14}" for cell in cells[:-1]), cells[-1], flush=True)
 
 
+def meets_limits(faults: list[str], controls: list[str]) -> bool:
+    right = faults.count(RIGHT)
+    wrong = len(faults) - right - faults.count("none")
+    alarms = len(controls) - controls.count(RIGHT)
+    print(f"Of {len(faults)} faults, {right} are right and {wrong} wrong.",
+          f"Of {len(controls)} controls, {alarms} have a finding.")
+    return len(faults) < WHOLE_TABLE or (100 * right >= LEAST_RIGHT * len(faults) and
+                                         100 * wrong <= MOST_WRONG * len(faults) and
+                                         100 * alarms <= MOST_ALARMS * len(controls))
+
+
 def main() -> int:
     reader, suffix, *folders = sys.argv[1:]
-    judged: Counter[str] = Counter()
-    right: Counter[str] = Counter()
     voids = 0
     broken = []
+    by_trial: dict[str, list[str]] = {name: [] for name in TRIALS}
 
     print_row("CAUSES", "wanted", list(TRIALS))
     for folder in map(Path, folders):
         verdicts, wanted = judge_case(reader, suffix, folder)
         print_row(folder.name, wanted, [verdicts.get(name, "-") for name in TRIALS])
-        judged.update(name for name, verdict in verdicts.items() if verdict != VOID)
-        right.update(name for name, verdict in verdicts.items() if verdict == RIGHT)
+        for name, verdict in verdicts.items():
+            by_trial[name] += [verdict] if verdict != VOID else []
         voids += list(verdicts.values()).count(VOID)
         if ("lock" in (verdicts.get("control"), verdicts.get("noisy")) or
                 (folder.name in HELD and verdicts.get("fault") not in (RIGHT, VOID))):
             broken.append(folder.name)
-    print_row("right", "", [f"{right[name]} of {judged[name]}" for name in TRIALS])
+    print_row("right", "", [f"{got.count(RIGHT)} of {len(got)}" for got in by_trial.values()])
+    is_good = meets_limits(by_trial["fault"] + by_trial["half"],
+                           by_trial["control"] + by_trial["noisy"])
     if voids:
         print(f"{voids} trials were not staged as meant, and are not counted")
     if broken:
         print("These must be right, and are not:", *broken)
-    return 1 if voids or broken else 0
+    return 1 if voids or broken or not is_good else 0
 
 
 if __name__ == "__main__":

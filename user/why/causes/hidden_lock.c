@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Locks and pools that no wake-up shows, and that are inferred from the requests. */
+/* Locks and pools that the module did not call so, and that are inferred from the requests. */
 #include "why/detector.h"
 
 static void describe(const struct admission *admission, struct finding *finding)
@@ -55,6 +55,22 @@ static void report(const struct evidence *evidence, struct charge *charge, __u16
 			   max(finding->cost.latency_ns - finding->cost.ns, 1);
 }
 
+static void report_turns(const struct evidence *evidence, struct charge *charge,
+			 struct findings *findings)
+{
+	struct finding *finding = charge_finding(findings, evidence, "lock", charge->key.tier, charge);
+
+	replace(&finding->object, "inferred");
+	append(&finding->evidence,
+	       "The thread of each request was blocked for %s, until another of %s let it go on. That "
+	       "one %s. The lock is inferred: it may be an interpreter's.",
+	       time_str(finding->cost.ns / finding->cost.count).text, finding->culprit,
+	       behind_str(evidence, charge).text);
+	append(&finding->next, "Hold the lock for less time, or run %s as several processes.",
+	       finding->culprit);
+	finding->given = "for those requests, if none had to wait its turn";
+}
+
 static void find_hidden(const struct evidence *evidence, void *state, struct findings *findings)
 {
 	struct charge *charge;
@@ -62,6 +78,8 @@ static void find_hidden(const struct evidence *evidence, void *state, struct fin
 	hashmap_for_each(charge, &evidence->services->charges) {
 		const struct sketch_sketch *example = &charge->key.service->example;
 
+		if (needs_finding(evidence, charge, CHARGE_LOCK))
+			report_turns(evidence, charge, findings);
 		if (needs_finding(evidence, charge, CHARGE_OWN) &&
 		    mostly_behind(charge) == DOING_PARKED)
 			report(evidence, charge, charge->key.tier, findings);

@@ -21,6 +21,7 @@ struct worker {
 	__u32 key;		/* its id */
 	__u32 tgid;
 	__u16 served_tier;
+	bool reads_requests;
 	__u64 known_ns;		/* no absence since then is missing */
 	struct absence *absences;	/* in order */
 	size_t count, room;

@@ -50,6 +50,18 @@ bool slice_is_in_focus(const struct services *services, const struct sketch_slic
 					worker ? worker->tgid : 0);
 }
 
+static bool answers_for_another(const struct sketch_slice *answer, const struct sketch_slice *slices,
+				const struct sketch_slice *end)
+{
+	if ((answer->header.flags & (SKETCH_SLICE_RESPONSE | SKETCH_SLICE_REQUEST)) !=
+	    SKETCH_SLICE_RESPONSE)
+		return false;
+	for (const struct sketch_slice *s = slices; s < end; s++)
+		if (s->header.flags & SKETCH_SLICE_REQUEST && s->tid == answer->tid)
+			return false;
+	return true;
+}
+
 static void follow_victim(struct services *services, const struct sketch_slice *slices,
 			  const struct sketch_slice *end)
 {
@@ -78,13 +90,15 @@ void roles_add_sketch(struct services *services, const struct sketch *sketch,
 			continue;
 		role->requests += !!(s->header.flags & SKETCH_SLICE_REQUEST);
 		role->resumed += slice_resumes(s);
+		role->moved += answers_for_another(s, slices, end);
 		/* A client's own work is no part of any request. */
 		if (s->tier != root || role->requests)
 			program_of(services, s->tier)->serving_ns += slice_cpu_ns(s);
-		if (worker && worker->served_tier != s->tier) {
-			worker->served_tier = s->tier;
-			role->threads++;
-		}
+		if (!worker)
+			continue;
+		role->threads += worker->served_tier != s->tier;
+		worker->served_tier = s->tier;
+		worker->reads_requests |= !!(s->header.flags & SKETCH_SLICE_REQUEST);
 	}
 	if (focus_is_set(&services->model->focus))
 		follow_victim(services, slices, end);

@@ -129,6 +129,7 @@ struct role {
 	unsigned int threads;	/* that worked on requests */
 	__u64 requests;		/* that it read */
 	__u64 resumed;		/* times that it took one up again with no message */
+	__u64 moved;		/* answers by another thread than the one that read the request */
 	__u64 releases, stops;	/* see collects() */
 
 	/* Only in the role of a program's first tier. */
@@ -175,6 +176,12 @@ struct role *program_of(struct services *services, __u16 tier);
 static inline bool multiplexes(const struct role *role)
 {
 	return role->resumed * 10 > role->requests;
+}
+
+/* Does a request stay with the thread that read it? */
+static inline bool keeps_threads(const struct role *role)
+{
+	return role->moved * 20 < role->requests;
 }
 
 /* The mean over the requests of @band. */

@@ -164,6 +164,23 @@ static bool awaits_message(const struct step *step, const struct trail *trail)
 	       absence->ran_ns >= step->slice->start_ns;
 }
 
+/*
+ * The request's own thread is blocked, and another server of its tier will let it go on. The module
+ * calls that a lock only once the thread has the request in hand. But an interpreter's lock is
+ * needed to read a request too, and between the pieces of its reply.
+ */
+static bool awaits_its_turn(const struct services *services, const struct step *step,
+			    const struct absence *absence)
+{
+	const struct worker *waker;
+
+	if (absence->kind != SKETCH_KIND_FUTEX || absence->waker_tier != step->tier ||
+	    !keeps_threads(&services->roles[step->tier]))
+		return false;
+	waker = hashmap_find(&services->workers, absence->waker_tid);
+	return waker && waker->reads_requests;
+}
+
 static struct time_span span_at(struct services *services, const struct step *step,
 				enum place place, bool was_accepted, __u64 ns, __u64 *until_ns)
 {
@@ -182,6 +199,11 @@ static struct time_span span_at(struct services *services, const struct step *st
 		return plain_span(step->tier, DOING_TRANSIT);
 	if (trail.first == DOING_QUEUED || trail.first == DOING_UNKNOWN)
 		return plain_span(step->tier, trail.first);
+	if ((trail.first == DOING_LOCK || trail.first == DOING_INPUT) &&
+	    awaits_its_turn(services, step, trail.absence)) {
+		trail.lock = step->tier;
+		return span_behind(&trail, step->tier, DOING_LOCK, CHARGE_LOCK);
+	}
 	if (trail.doing == DOING_PARKED && !trail.peer)
 		return plain_span(step->tier, DOING_PARKED);
 	return span_behind(&trail, step->tier, DOING_UNREAD,
@@ -307,7 +329,8 @@ static __u64 end_of_idling(const struct services *services, const struct step *s
 		if (absence->woken_ns <= step->start_ns)
 			break;
 		if (doing == DOING_PARKED ||
-		    (absence->reason == SKETCH_WHY_EMPTY && absence->waker_tier == step->tier))
+		    (absence->reason == SKETCH_WHY_EMPTY && absence->waker_tier == step->tier &&
+		     !awaits_its_turn(services, step, absence)))
 			return min(absence->woken_ns, end_ns);
 	}
 	return step->start_ns;
