@@ -22,10 +22,10 @@ both()
 
 path='client@web>front@web>[net:web:db]>back@db>store@db'
 
-# holds COMMAND RUN CONDITION: of the JSON. mean(NAME) is a stage's true latency, in ms.
+# holds COMMAND RUN CONDITION [OPTION...]: of the JSON. mean(NAME) is a stage's true latency, in ms.
 holds()
 {
-	both "$1" "$2" --json | jq -e --arg path "$path" '
+	both "$1" "$2" --json "${@:4}" | jq -e --arg path "$path" '
 		def shape: .shapes[] | select(.path == $path);
 		def mean($name): shape | (.tiers[] | select(.name == $name).true_ns) / .count / 1e6;
 		'"$3" || { both "$1" "$2"; false; }

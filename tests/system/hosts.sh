@@ -28,6 +28,8 @@ check "large messages on a narrow link are the network's time" holds show bulk '
 check "a crowded host is judged by its own CPUs" holds why crowd '
 	.findings[0].cause == "neighbour" and .findings[0].culprit == "hog@db" and
 	all(.findings[]; .cause != "idle-cpu" and .cause != "affinity")'
+check "a victim is followed into the other host" holds why crowd '
+	.findings[0].cause == "neighbour" and .findings[0].culprit == "hog@db"' --comm front
 # Two lanes of the three are translated.
 check "translated connections are joined" holds show translated '
 	.calls.joined == 30 and .calls.unmatched == 0 and .unjoined_requests == 0 and shape.count == 30'

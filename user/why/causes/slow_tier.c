@@ -40,8 +40,8 @@ static void advise(struct finding *finding, enum doing doing, bool is_blocked, b
 	const char *name = finding->culprit;
 
 	if (is_blocked)
-		append(&finding->next, "Move the slow work off the thread of %s that reads requests, "
-				       "or run more of it.", name);
+		append(&finding->next, "Add workers to %s, or move the slow work off the thread that "
+				       "reads its requests.", name);
 	else if (doing == DOING_RUN)
 		append(&finding->next, "Make %s compute less for each request, or keep its results.",
 		       name);

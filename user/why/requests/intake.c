@@ -27,34 +27,6 @@ struct backlog {
 	struct exchange exchange;
 };
 
-static int by_time(const void *left, const void *right)
-{
-	const struct call *a = left, *b = right;
-
-	return compare(a->from_ns, b->from_ns);
-}
-
-static size_t find_calls(struct call *calls, const struct sketch_slice *slices,
-			 const struct sketch_slice *end)
-{
-	size_t count = 0;
-
-	for (const struct sketch_slice *s = slices; s < end && count < SKETCH_MAX_MEMBERS; s++) {
-		const struct sketch_slice *last = is_stand_in(s) ? s : NULL;
-
-		if (!(s->header.flags & SKETCH_SLICE_REQUEST))
-			continue;
-		for (const struct sketch_slice *r = slices; r < end; r++)
-			if (r->header.flags & SKETCH_SLICE_RESPONSE && r->asked_ns == s->sent_ns &&
-			    (!last || r->until_ns > last->until_ns))
-				last = r;
-		if (last && last->until_ns > s->sent_ns)
-			calls[count++] = (struct call){ s, last, s->sent_ns, last->until_ns };
-	}
-	array_sort(calls, count, sizeof(*calls), by_time);
-	return count;
-}
-
 static const struct sketch_slice *parent_of(const struct exchange *exchange,
 					    const struct sketch_slice *slice)
 {
@@ -123,7 +95,7 @@ static bool take_call(struct services *services, struct exchange *exchange,
 	return is_sure;
 }
 
-/* A victim that others call is not to answer for their time. False if the whole sketch is its. */
+/* A victim that others call is not to answer for their time. False if it cannot be set apart. */
 static bool take_victims_calls(struct services *services, struct exchange *exchange,
 			       const struct sketch *sketch)
 {
@@ -134,7 +106,8 @@ static bool take_victims_calls(struct services *services, struct exchange *excha
 			continue;
 		if (c->from_ns <= sketch->head.start_ns)
 			return false;
-		take_call(services, exchange, sketch, c);
+		if (!take_call(services, exchange, sketch, c) && !until_ns)
+			return false;
 		until_ns = c->until_ns;
 	}
 	return until_ns;
@@ -173,7 +146,7 @@ static void take_request(struct services *services, const struct sketch *sketch,
 	exchange->sketch = *sketch;
 	exchange->slices = slices;
 	exchange->calls = backlog->calls;
-	exchange->nr_calls = needs_calls ? find_calls(backlog->calls, slices, end) : 0;
+	exchange->nr_calls = needs_calls ? list_calls(backlog->calls, slices, end) : 0;
 	for (size_t i = 0; head->latency_ns >= SLOW_NS && i < exchange->nr_calls; i++)
 		turns_add(services, &exchange->calls[i]);
 	if (has_focus && !slice_is_in_focus(services, root) &&

@@ -3,6 +3,7 @@
 #ifndef SKETCH_WHY_REQUESTS_INTERNAL_H
 #define SKETCH_WHY_REQUESTS_INTERNAL_H
 
+#include "model/path.h"
 #include "why/requests/services.h"
 
 /* A wait record, cut down. */
@@ -62,12 +63,30 @@ struct call {
 	__u64 from_ns, until_ns;
 };
 
+/* Fills in at most SKETCH_MAX_MEMBERS, by time, and returns how many. */
+size_t list_calls(struct call *calls, const struct sketch_slice *slices,
+		  const struct sketch_slice *end);
+
 /* Some of one request's time. */
 struct time_span {
 	__u64 ns;
 	__u16 tier, charged, peer;
 	__u8 doing, behind, kind;
 };
+
+/* Where a request is, beside the thread of its step. */
+enum place {
+	IN_HAND,
+	ASIDE,		/* in the program's own queue */
+	IN_INBOX,	/* in the kernel's */
+};
+
+/* The tier did that, and is charged for it. */
+struct time_span plain_span(__u16 tier, enum doing doing);
+/* At @ns within the step. Lowers *@until_ns to when that changes. */
+struct time_span span_at(struct services *services, const struct step *step, enum place place,
+			 bool was_accepted, __u64 ns, __u64 *until_ns);
+__u64 end_of_idling(const struct services *services, const struct step *step);
 
 #define MAX_SPANS	64
 
@@ -85,6 +104,7 @@ struct exchange {
 };
 
 void exchange_split(struct services *services, struct exchange *exchange);
+void charge_repeated_calls(struct exchange *exchange);
 void services_add(struct services *services, const struct exchange *exchange);
 void services_sum_up(struct services *services);
 

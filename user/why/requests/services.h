@@ -154,7 +154,7 @@ struct services {
 	DECLARE_HASHMAP(struct part) parts;
 	DECLARE_HASHMAP(struct charge) charges;
 	struct stuck *stuck;
-	size_t nr_stuck;
+	size_t nr_stuck, nr_turns;
 	__u64 folded;
 
 	struct role *roles;			/* as capture->tiers */

@@ -13,6 +13,7 @@
 #include "why/requests/internal.h"
 
 #define BATCH		2048
+#define MAX_PROGRAMS	512
 #define MOST_WIDTH	256
 #define LEAST_TURNS	10
 
@@ -123,31 +124,33 @@ void turns_finish(struct turns *turns)
 	turns->calls.count = 0;
 }
 
-static struct turns *add_interval(struct services *services, __u16 tier, bool is_call,
-				  const struct call *call)
+static void add_interval(struct services *services, __u16 tier, bool is_call, const struct call *call)
 {
 	struct role *role = program_of(services, tier);
 	struct intervals *intervals;
 
+	if (!role->turns && services->nr_turns == MAX_PROGRAMS) {
+		services->folded++;
+		return;
+	}
+	services->nr_turns += !role->turns;
 	role->turns = role->turns ?: must_zalloc(1, sizeof(*role->turns));
 	intervals = is_call ? &role->turns->calls : &role->turns->visits;
 	if (intervals->count == BATCH)
 		turns_finish(role->turns);
 	intervals->items[intervals->count++] = (struct window){ call->from_ns, call->until_ns };
-	return role->turns;
+	role->turns->nr_calls += is_call;
+	role->turns->calls_ns += is_call ? call->until_ns - call->from_ns : 0;
 }
 
 void turns_add(struct services *services, const struct call *call)
 {
-	struct turns *turns;
+	const struct sketch_slice *request = call->request;
 
-	if (call->request->tid)
-		add_interval(services, call->request->tier, false, call);
-	if (!call->request->parent || !program_of(services, call->request->from_tier)->serving_ns)
-		return;
-	turns = add_interval(services, call->request->from_tier, true, call);
-	turns->nr_calls++;
-	turns->calls_ns += call->until_ns - call->from_ns;
+	if (request->tid)
+		add_interval(services, request->tier, false, call);
+	if (request->parent && program_of(services, request->from_tier)->serving_ns)
+		add_interval(services, request->from_tier, true, call);
 }
 
 /* 0 if the open calls have no ceiling at which requests wait. */
