@@ -102,7 +102,8 @@ void ske_line_object(struct ske_line *line, u8 kind, u64 object, u8 reason)
 		ske_line_add(line, "kernel %s",
 			     reason == SKETCH_WHY_IO ? "wait" : ske_reason_name(reason));
 	else
-		ske_line_add(line, "%s", ske_kind_name(kind));
+		ske_line_add(line, "%s%s", ske_kind_name(kind),
+			     reason == SKETCH_WHY_LOCK ? " lock" : "");
 }
 
 size_t ske_line_names_end(const struct ske_line *line, size_t column)
