@@ -12,7 +12,6 @@
 /* Even a rare delay counts if it is this long, and this many times the median. */
 #define GRAVE_NS	(100 * MSEC)
 #define GRAVE_TIMES	10
-#define MOST_SPEEDUP	1000
 
 /* Of how many requests is it known whether the charge held them up? */
 static __u64 nr_judged(const struct charge *charge)
@@ -69,6 +68,11 @@ struct cost cost_of(const struct charge *charge)
 	return (struct cost){ charge, max(nr_judged(charge), 1), judged_ns(charge), charge->ns };
 }
 
+double speedup_without(const struct cost *cost)
+{
+	return min((double)cost->latency_ns / max(span(cost->ns, cost->latency_ns), 1), MOST_SPEEDUP);
+}
+
 struct finding *charge_finding(struct findings *findings, const struct evidence *evidence,
 			       const char *cause, __u16 culprit, struct charge *charge)
 {
@@ -81,8 +85,7 @@ struct finding *charge_finding(struct findings *findings, const struct evidence 
 	finding->is_of_requests = true;
 	finding->cost = cost;
 	finding->cost_ns = cost.ns;
-	finding->speedup = (double)cost.latency_ns /
-			   max(span(cost.ns, cost.latency_ns), cost.latency_ns / MOST_SPEEDUP + 1);
+	finding->speedup = speedup_without(&cost);
 	finding->given = "for those requests, without that time";
 	append(&finding->identity, "%u", culprit);
 	return finding;
@@ -115,7 +118,7 @@ static bool is_considerable(const struct charge *charge, double portion)
 	__u64 all_ns = charge->key.kind == CHARGE_CPU ?
 			       charge->key.service->charged_ns[CHARGE_CPU] : charge->ns;
 
-	return nr_judged(charge) >= LEAST_CASES && all_ns * portion >= judged_ns(charge) / 5 &&
+	return nr_judged(charge) >= LEAST_CASES && 5 * all_ns * portion >= judged_ns(charge) &&
 	       charge->ns >= all_ns / 10;
 }
 
@@ -196,9 +199,9 @@ static void state_cost(struct finding *finding, const struct capture *capture)
 		       count_str(cost->count, "request").text, path.text,
 		       time_str(cost->latency_ns / cost->count).text);
 	finding_figure(finding, "requests", cost->count);
-	finding_figure(finding, "latency_ns", cost->latency_ns / cost->count);
-	finding_figure(finding, "each_ns", min(cost->ns, cost->latency_ns) / cost->count);
-	finding_figure(finding, "median_ns", service->median_ns);
+	finding_time(finding, "latency_ns", cost->latency_ns / cost->count);
+	finding_time(finding, "each_ns", min(cost->ns, cost->latency_ns) / cost->count);
+	finding_time(finding, "median_ns", service->median_ns);
 }
 
 void findings_state_costs(struct findings *findings, const struct capture *capture)

@@ -159,6 +159,7 @@ struct cost {
 };
 
 #define MAX_FIGURES	12
+#define MOST_SPEEDUP	1000.0
 
 /* Its strings are its own, and escaped. */
 struct finding {
@@ -196,8 +197,12 @@ struct findings {
 struct finding *finding_add(struct findings *findings, const struct evidence *evidence,
 			    const char *cause, __u16 culprit, __u16 victim, __u64 lost_ns);
 
-/* A @name that ends in "_ns" is a time. */
 void finding_figure(struct finding *finding, const char *name, double value);
+
+static inline void finding_time(struct finding *finding, const char *name, __u64 ns)
+{
+	finding_figure(finding, name, ns);
+}
 
 /* Leave one finding for each cause, drop the symptoms, and put the worst first. */
 void findings_rank(struct findings *findings);
@@ -210,6 +215,7 @@ bool holds_up_requests(const struct evidence *evidence, const struct charge *cha
 bool needs_finding(const struct evidence *evidence, const struct charge *charge,
 		   enum charge_kind kind);
 struct cost cost_of(const struct charge *charge);
+double speedup_without(const struct cost *cost);
 
 /* Start a finding that explains the charge. Those with one cause and culprit are merged. */
 struct finding *charge_finding(struct findings *findings, const struct evidence *evidence,

@@ -135,7 +135,6 @@ bool are_partners(const struct evidence *evidence, __u16 one, __u16 other)
 }
 
 #define LEAST_LOSS_NS	(50 * MSEC)
-#define MOST_SPEEDUP	1000.0
 
 void loss_add_blame(struct loss *loss, const struct blame *blame)
 {

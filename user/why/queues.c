@@ -29,12 +29,12 @@ static void keep_longest(struct queued *queued, unsigned int reason,
 void queues_add(struct evidence *evidence, const struct thread *thread,
 		const struct sketch_queue *queue)
 {
-	__u64 behind_ns = queue->part_ns[SKETCH_QUEUE_NEIGHBOUR];
+	bool is_behind_us = is_ours(evidence, queue->behind_tid, queue->behind_tier);
+	__u64 behind_ns = is_behind_us ? 0 : queue->part_ns[SKETCH_QUEUE_NEIGHBOUR];
 	struct queued_key key = { queue->tier, behind_ns ? queue->behind_tier : queue->tier };
 	struct queued *pair;
 
-	if (!is_in_question(evidence, thread) || is_intended(evidence, queue) ||
-	    (behind_ns && is_ours(evidence, queue->behind_tid, queue->behind_tier)))
+	if (!is_in_question(evidence, thread) || is_intended(evidence, queue))
 		return;
 	pair = evidence_entry(evidence, &evidence->pairs, key);
 	if (!pair)
@@ -43,7 +43,7 @@ void queues_add(struct evidence *evidence, const struct thread *thread,
 	pair->neighbour = key.neighbour;
 	pair->outside_ns += min(behind_ns, queue->outside_ns);
 	for (unsigned int i = 0; i < SKETCH_QUEUE_REASONS; i++) {
-		if (!queue->part_ns[i])
+		if (!queue->part_ns[i] || (is_behind_us && i == SKETCH_QUEUE_NEIGHBOUR))
 			continue;
 		loss_add(&pair->parts[i], 1, queue->part_ns[i],
 			 span(queued_ns(queue), queue->ran_ns), queue->ran_ns);
@@ -145,8 +145,8 @@ struct finding *queued_finding(struct findings *findings, const struct evidence 
 			      queued->tier, part->ns + passed_on_ns);
 	finding->explains = " slow-stage ";
 	finding->portion = (double)part->ns / total;
-	finding_figure(finding, "run_ns", time_ns[TIME_RUN]);
-	finding_figure(finding, "queued_ns", part->ns);
+	finding_time(finding, "run_ns", time_ns[TIME_RUN]);
+	finding_time(finding, "queued_ns", part->ns);
 	finding_figure(finding, "waits", part->count);
 	append(&finding->evidence, "%s ran for %s", threads_str(evidence, queued->tier).text,
 	       time_str(time_ns[TIME_RUN]).text);

@@ -147,6 +147,17 @@ static void nothing_rests_on_the_recorder(void **state)
 	assert_int_equal(finish(), 0);
 }
 
+static void but_throttling_counts_even_beside_it(void **state)
+{
+	struct sketch_queue queue = { .tier = DB, .behind_tier = SPINNER, .behind_tid = TID(SPINNER) };
+
+	begin((struct focus){});
+	put_text(CHUNK_FACTS, strf("recorder pid=%d\n", TID(SPINNER)).text);
+	queue.part_ns[SKETCH_QUEUE_NEIGHBOUR] = MSEC;
+	queues(queue, SKETCH_QUEUE_QUOTA, MSEC, SEC);
+	assert_int_equal(only("quota", "/db")->lost_ns, ROUNDS * (SEC - MSEC));
+}
+
 static void one_neighbour_of_two_tiers_is_one_finding(void **state)
 {
 	const struct finding *finding;
@@ -362,6 +373,7 @@ int main(void)
 		WHY(a_lock_with_no_address_is_named_by_its_process),
 		WHY(two_waits_are_no_finding),
 		WHY(nothing_rests_on_the_recorder),
+		WHY(but_throttling_counts_even_beside_it),
 		WHY(one_neighbour_of_two_tiers_is_one_finding),
 		WHY(stolen_time_is_named),
 		WHY(but_not_a_little),

@@ -192,7 +192,7 @@ static void report(const struct evidence *evidence, const struct pair *pair,
 	       "'sketch mine' shows the calls, and when they come.", finding->culprit);
 	finding->speedup = 100 / (100 - 0.9 * share_of(loss->ns, run_ns));
 	finding_figure(finding, "requests", loss->count);
-	finding_figure(finding, "each_ns", loss->ns / loss->count);
+	finding_time(finding, "each_ns", loss->ns / loss->count);
 	finding->stands = true;
 	finding->given = "if each message carried ten requests";
 	finding->explains = " saturation idle-cpu ";

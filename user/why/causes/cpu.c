@@ -30,7 +30,7 @@ static void find_affinity(const struct evidence *evidence, void *state, struct f
 		       "Widen the mask ('taskset -a -p %u' shows it), or stop it being inherited; "
 		       "also check the cgroup's cpuset.cpus.", example->tid);
 		finding->speedup = speedup_of(evidence, queued->tier, finding->lost_ns, idle_ns);
-		finding_figure(finding, "idle_outside_ns", idle_ns);
+		finding_time(finding, "idle_outside_ns", idle_ns);
 		replace(&finding->identity, finding->object);
 		finding->given = "with every CPU allowed";
 		finding->explains = " slow-stage saturation ";
@@ -117,7 +117,7 @@ static void describe_neighbour(const struct evidence *evidence, const struct que
 			       "cgroup), or give the two separate CPUs.", finding->culprit);
 	finding->speedup = speedup_of(evidence, queued->tier, finding->lost_ns,
 				      evidence->spare_ns + neighbour->run_ns);
-	finding_figure(finding, "neighbour_run_ns", neighbour->run_ns);
+	finding_time(finding, "neighbour_run_ns", neighbour->run_ns);
 	append(&finding->identity, "%u", queued->neighbour);
 	finding->given = "without the neighbour";
 	/* A job that takes every CPU it can get is bound to queue behind itself. */

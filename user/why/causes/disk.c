@@ -92,7 +92,7 @@ static void describe(const struct evidence *evidence, const struct device *devic
 		append(&finding->next, "Wait for fewer, larger transfers, or use a faster device; "
 				       "'iostat -x 1' shows its load.");
 	finding_figure(finding, "waits", device->loss.count);
-	finding_figure(finding, "wait_ns", device->loss.ns / max(device->loss.count, 1));
+	finding_time(finding, "wait_ns", device->loss.ns / max(device->loss.count, 1));
 	finding->given = "if the device took no time";
 	finding->explains = " slow-stage ";
 }

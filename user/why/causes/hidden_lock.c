@@ -29,7 +29,7 @@ static void describe(const struct admission *admission, struct finding *finding)
 		       "profiles name it.", finding->culprit,
 		       admission->by_calls ? "call, or a pool of one connection" : "sleep");
 	finding_figure(finding, "at_a_time", admission->width);
-	finding_figure(finding, "turn_ns", admission->turn_ns);
+	finding_time(finding, "turn_ns", admission->turn_ns);
 	finding_figure(finding, "waiting", admission->waiting);
 	finding->given = "for those requests, if none had to wait its turn";
 	finding->explains = " slow-stage ";
@@ -51,8 +51,7 @@ static void report(const struct evidence *evidence, struct charge *charge, __u16
 						      finding->cost.latency_ns));
 	finding->lost_ns = finding->cost.ns;
 	finding->cost_ns = finding->cost.ns;
-	finding->speedup = (double)finding->cost.latency_ns /
-			   max(finding->cost.latency_ns - finding->cost.ns, 1);
+	finding->speedup = speedup_without(&finding->cost);
 }
 
 static void report_turns(const struct evidence *evidence, struct charge *charge,

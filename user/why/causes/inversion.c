@@ -28,7 +28,7 @@ static void report(const struct evidence *evidence, const struct blame *blame, b
 	append(&finding->next, "Make it a priority-inheriting mutex (PTHREAD_PRIO_INHERIT), or raise "
 			       "%s above %s.", name_of(evidence, blame->end.tier).text, finding->culprit);
 	finding_figure(finding, "waits", blame->count);
-	finding_figure(finding, "waited_ns", blame->ns);
+	finding_time(finding, "waited_ns", blame->ns);
 	finding->stands = true;
 	finding->given = "if the holder inherited the waiter's priority";
 	finding->explains = " slow-stage lock neighbour affinity saturation ";

@@ -131,7 +131,7 @@ static void describe(const struct evidence *evidence, const struct lock *lock,
 	       threads_str(evidence, worst->victim).text, count_str(lock->loss.count, "time").text,
 	       finding->object, time_str(lock->loss.ns).text, waiters);
 	finding_figure(finding, "waits", lock->loss.count);
-	finding_figure(finding, "waited_ns", lock->loss.ns);
+	finding_time(finding, "waited_ns", lock->loss.ns);
 	finding_figure(finding, "waiters", waiters);
 	/* A request that is still waiting is in no service's sums. */
 	finding->stands = lock->open_ns > lock->loss.ns / 2 && lock->open_ns >= SEC;

@@ -68,7 +68,7 @@ static void describe(const struct evidence *evidence, const struct shortage *sho
 	append(&finding->evidence, shortage->loss.ns > shortage->own_ns ?
 	       ", and others waited %s for that." : ".",
 	       time_str(span(shortage->own_ns, shortage->loss.ns)).text);
-	finding_figure(finding, "stalled_ns", shortage->own_ns);
+	finding_time(finding, "stalled_ns", shortage->own_ns);
 	/* Reclaim on the CPU shows in the requests as their own work. */
 	finding->stands = cgroup;
 	finding->given = "with its data in memory";

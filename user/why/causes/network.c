@@ -68,9 +68,9 @@ static void describe(const struct evidence *evidence, const struct crossing *cro
 	       time_str(link->min_ns).text, time_str(link->p50_ns).text,
 	       time_str(link->max_ns).text);
 	finding_figure(finding, "requests", count);
-	finding_figure(finding, "latency_ns", crossing->latency_ns / count);
-	finding_figure(finding, "each_ns", crossing->loss.ns / count);
-	finding_figure(finding, "fastest_ns", link->min_ns);
+	finding_time(finding, "latency_ns", crossing->latency_ns / count);
+	finding_time(finding, "each_ns", crossing->loss.ns / count);
+	finding_time(finding, "fastest_ns", link->min_ns);
 	finding->is_of_requests = true;
 	finding->cost_ns = crossing->loss.ns;
 	finding->cost.is_tail = count <= link->calls / 2;

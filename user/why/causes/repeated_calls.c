@@ -24,7 +24,7 @@ static void conclude(const struct evidence *evidence, void *state, struct findin
 		       "Make %s ask for everything at once: a join, a batch or a pipeline. Or keep the "
 		       "answers.", finding->culprit);
 		finding_figure(finding, "calls", calls);
-		finding_figure(finding, "call_ns", charge->held.ns / max(charge->calls, 1));
+		finding_time(finding, "call_ns", charge->held.ns / max(charge->calls, 1));
 		finding->speedup = min(finding->speedup, calls);
 		finding->given = "at most, for those requests, with one call";
 	}

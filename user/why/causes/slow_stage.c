@@ -123,9 +123,9 @@ static void report(const struct evidence *evidence, const union links *links,
 		if (use_of(evidence, pipeline.tiers[i], window_ns) > next_use)
 			next_use = use_of(evidence, pipeline.tiers[i], window_ns);
 	finding->speedup = next_use < 1 ? 1 / next_use : 1;
-	finding_figure(finding, "full_ns", stage->upstream.ns);
-	finding_figure(finding, "run_ns", evidence->tiers[culprit].run_ns);
-	finding_figure(finding, "sleep_ns", own[TIME_SLEEP]);
+	finding_time(finding, "full_ns", stage->upstream.ns);
+	finding_time(finding, "run_ns", evidence->tiers[culprit].run_ns);
+	finding_time(finding, "sleep_ns", own[TIME_SLEEP]);
 	finding->given = "if it kept up with the next slowest stage";
 	finding->explains = " slow-stage ";
 }

@@ -51,7 +51,7 @@ static void conclude(const struct evidence *evidence, void *state, struct findin
 	       share_of(stolen_ns, wanted_ns), finding->victim);
 	append(&finding->next, "Move to another host, or to dedicated CPUs. On a burstable cloud "
 			       "instance, check its CPU credits.");
-	finding_figure(finding, "stolen_ns", stolen_ns);
+	finding_time(finding, "stolen_ns", stolen_ns);
 	finding_figure(finding, "stolen_percent", share_of(stolen_ns, wanted_ns));
 	finding->cost_ns = cpu_bound_ns(evidence) * ((double)stolen_ns / wanted_ns);
 	finding->stands = true;

@@ -106,9 +106,9 @@ static void judge(const struct evidence *evidence, const struct thread *late,
 	append(&finding->next, "Find why thread %u gets more work, or does it more slowly; or hand the "
 			       "work out in smaller pieces.", late->key.tid);
 	finding->speedup = (double)late_ns * (peers.count + 1) / (late_ns + peers.active_ns);
-	finding_figure(finding, "busy_ns", late_ns);
+	finding_time(finding, "busy_ns", late_ns);
 	finding_figure(finding, "peers", peers.count);
-	finding_figure(finding, "peer_busy_ns", usual_ns);
+	finding_time(finding, "peer_busy_ns", usual_ns);
 	finding->given = "with the work shared evenly";
 	finding->explains = " slow-stage herd ";
 }

@@ -52,7 +52,7 @@ static void report(const struct evidence *evidence, const struct standstill *sta
 		       finding->culprit);
 	}
 	finding_figure(finding, "unanswered", loss->count);
-	finding_figure(finding, "oldest_ns", loss->last_ns - loss->first_ns);
+	finding_time(finding, "oldest_ns", loss->last_ns - loss->first_ns);
 	append(&finding->identity, "%u", standstill->key);
 	finding->is_of_requests = true;
 	finding->cost_ns = loss->ns;

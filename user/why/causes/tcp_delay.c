@@ -52,7 +52,7 @@ static void describe(const struct evidence *evidence, const struct delay *delay,
 	    serves_requests(evidence, delay->key.receiver))
 		finding->cost_ns = delay->loss.ns;
 	finding_figure(finding, "delays", delay->loss.count);
-	finding_figure(finding, "delay_ns", mean_ns);
+	finding_time(finding, "delay_ns", mean_ns);
 	if (!delay->key.port) {
 		append(&finding->evidence, "%llu connections of %s each took %s to open: a SYN was lost.",
 		       delay->loss.count, finding->victim, time_str(mean_ns).text);

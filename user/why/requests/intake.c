@@ -60,7 +60,7 @@ static bool narrow(struct exchange *exchange, const struct call *call)
 	for (; slice && slice != call->request && count + 1 < SKETCH_MAX_MEMBERS;
 	     slice = parent_of(exchange, slice))
 		chain[count++] = slice;
-	if (slice != call->request)
+	if (!slice || slice != call->request)
 		return false;
 	chain[count++] = slice;
 	head->header.flags = 0;

@@ -58,7 +58,7 @@ const struct absence *absence_at(const struct worker *worker, __u64 ns, __u64 *u
 		*until_ns = min(*until_ns, ns < last->woken_ns ? last->woken_ns : last->ran_ns);
 		return last;
 	}
-	if (next == worker->count)
+	if (next >= worker->count || !worker->absences)
 		return NULL;
 	*until_ns = min(*until_ns, worker->absences[next].start_ns);
 	/* Before it began, a thread was waiting for its parent. */
