@@ -175,7 +175,8 @@ static struct valley_rule rule_of(unsigned int feature)
 	return (struct valley_rule){ .width = BINS_PER_OCTAVE, .depth = 10 };
 }
 
-static void count_feature(struct splitter *s, unsigned int feature, unsigned int bin, double latency)
+static void count_feature(struct splitter *s, unsigned int feature, unsigned int bin,
+			  double latency)
 {
 	if (!bin)
 		return;

@@ -49,8 +49,9 @@ static void add_job(struct use *use, struct pool *pool, const struct thread *thr
 	pool->workers += use->traced->workers.count > known;
 	pool->jobs++;
 	/* Such a job lay in the program's own queue, or came at a time that is not known. */
-	pool->unqueued_jobs += (!slice->parent && !span(slice->sent_ns ?: ~0ULL, slice->start_ns)) ||
-			       slice->kind == SKETCH_KIND_FUTEX || slice->kind == SKETCH_KIND_EVENTFD;
+	pool->unqueued_jobs +=
+		(!slice->parent && !span(slice->sent_ns ?: ~0ULL, slice->start_ns)) ||
+		slice->kind == SKETCH_KIND_FUTEX || slice->kind == SKETCH_KIND_EVENTFD;
 	if (slice->sent_ns)
 		pool->inbox_ns += recorded_ns(use->capture, slice->sent_ns, slice->start_ns);
 }

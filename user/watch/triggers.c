@@ -249,8 +249,9 @@ static void check_anomaly(struct triggers *triggers, const struct anomaly *anoma
 	struct known_anomaly *slot = slot_for(triggers, hash);
 	bool is_known = slot->hash == hash && span(slot->seen_ns, now_ns) <= memory_ns &&
 			anomaly->each_ns <= slot->each_ns * GROWN_PERCENT / 100;
-	bool is_usual = anomaly->kind == TRIGGER_PATTERN ? triggers->reviews < LEARNING_REVIEWS :
-							   anomaly->is_from_start && !triggers->reviews;
+	bool is_usual = anomaly->kind == TRIGGER_PATTERN ?
+				triggers->reviews < LEARNING_REVIEWS :
+				anomaly->is_from_start && !triggers->reviews;
 	bool is_new = is_wanted(triggers, anomaly->kind) && !is_known && !is_usual;
 
 	/* It stays new, to be saved if it is still there after the gap. */

@@ -42,8 +42,8 @@ const struct command why_command = {
 	.name = "why",
 	.summary = "name the causes of lost time, with evidence",
 	.usage = "[FILE... | -d TIME] [OPTION...]",
-	.about = "Say where the time of requests went, in FILE or in a sample of the live system, and\n"
-		 "name the causes of lost time, worst first.\n"
+	.about = "Say where the time of requests went, in FILE or in a sample of the live system,\n"
+		 "and name the causes of lost time, worst first.\n"
 		 "Captures from several hosts are joined, and a slow link between them is named too.",
 	.example = "why -d 10s --cgroup /system.slice/nginx.service",
 	.options = options,

@@ -70,7 +70,8 @@ struct cost cost_of(const struct charge *charge)
 
 double speedup_without(const struct cost *cost)
 {
-	return min((double)cost->latency_ns / max(span(cost->ns, cost->latency_ns), 1), MOST_SPEEDUP);
+	return min((double)cost->latency_ns / max(span(cost->ns, cost->latency_ns), 1),
+		   MOST_SPEEDUP);
 }
 
 struct finding *charge_finding(struct findings *findings, const struct evidence *evidence,
@@ -122,6 +123,14 @@ static bool is_considerable(const struct charge *charge, double portion)
 	       charge->ns >= all_ns / 10;
 }
 
+/* Each tier has its own finding for time queued. A disk or a lock is found once for a program. */
+static bool is_the_victims(struct services *services, const struct charge *charge, __u16 victim)
+{
+	if (charge->key.kind == CHARGE_CPU)
+		return charge->key.tier == victim;
+	return program_of(services, charge->key.tier) == program_of(services, victim);
+}
+
 static void add_costs(struct finding *finding, const struct evidence *evidence)
 {
 	__u16 victim = served_tier(evidence, finding->victim_tier);
@@ -133,11 +142,9 @@ static void add_costs(struct finding *finding, const struct evidence *evidence)
 	hashmap_for_each(charge, &services->charges) {
 		struct cost cost;
 
-		if (!(kinds >> charge->key.kind & 1) ||
-		    (kinds == 1 << CHARGE_CPU ?
-			     charge->key.tier != victim :
-			     program_of(services, charge->key.tier) != program_of(services, victim)) ||
-		    !(is_considerable(charge, finding->portion) || holds_up_requests(evidence, charge)))
+		if (!(kinds >> charge->key.kind & 1) || !is_the_victims(services, charge, victim) ||
+		    !(is_considerable(charge, finding->portion) ||
+		      holds_up_requests(evidence, charge)))
 			continue;
 		cost = cost_of(charge);
 		cost.ns *= cost.is_tail ? 1 : finding->portion;
@@ -193,7 +200,8 @@ static void state_cost(struct finding *finding, const struct capture *capture)
 		append(&finding->evidence,
 		       "%llu of the %llu requests of %s, which took %s each. The median is %s.",
 		       cost->count, service->count, path.text,
-		       time_str(cost->latency_ns / cost->count).text, time_str(service->median_ns).text);
+		       time_str(cost->latency_ns / cost->count).text,
+		       time_str(service->median_ns).text);
 	else
 		append(&finding->evidence, "%s of %s, which took %s each.",
 		       count_str(cost->count, "request").text, path.text,
@@ -239,7 +247,8 @@ const char *doing_name(enum doing doing)
 /* Behind a lock, time "on a lock" is that of waits which did not show their holder. */
 static __u64 behind_ns(const struct charge *charge, enum doing doing)
 {
-	return charge->key.kind == CHARGE_LOCK && doing == DOING_LOCK ? 0 : charge->behind_ns[doing];
+	return charge->key.kind == CHARGE_LOCK && doing == DOING_LOCK ? 0 :
+									charge->behind_ns[doing];
 }
 
 enum doing mostly_behind(const struct charge *charge)

@@ -68,7 +68,7 @@ struct evidence {
 	const struct capture *capture;
 	struct profile *profile;
 	struct services *services;
-	const struct host *host;	/* if it is one of several; @services are then of them all */
+	const struct host *host;	/* if it is one of several, which share @services */
 	DECLARE_HASHMAP(struct waiter) waiters;
 	DECLARE_HASHMAP(struct partners) partners;	/* pairs of tiers that share sketches */
 	DECLARE_HASHMAP(struct queued) pairs;	/* by tier and neighbour, until all is read */

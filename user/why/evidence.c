@@ -98,7 +98,8 @@ bool serves_requests(const struct evidence *evidence, __u16 tier)
 {
 	const struct role *program = program_of(evidence->services, served_tier(evidence, tier));
 
-	return program->known_ns + program->obscure_ns && program->serving_ns > program->run_ns / 10;
+	return program->known_ns + program->obscure_ns &&
+	       program->serving_ns > program->run_ns / 10;
 }
 
 bool is_ours(const struct evidence *evidence, __u32 tid, __u16 tier)

@@ -53,7 +53,8 @@ static bool explains(const struct finding *cause, const struct finding *symptom)
 		       (symptom->culprit_tier == cause->culprit_tier ||
 			symptom->victim_tier == cause->culprit_tier);
 	/* What the requests show has been told apart from other causes already, if it could be. */
-	if (symptom->is_of_requests && (cause->cost.charge || cause->cost_ns < symptom->cost_ns / 2))
+	if (symptom->is_of_requests &&
+	    (cause->cost.charge || cause->cost_ns < symptom->cost_ns / 2))
 		return false;
 	return symptom->culprit_tier == cause->culprit_tier ||
 	       symptom->culprit_tier == cause->victim_tier;
@@ -91,7 +92,8 @@ static void merge(struct finding *worst, const struct finding *end, bool *is_mer
 		if (other->victim_tier == worst->victim_tier || worst->is_of_requests)
 			continue;
 		if (others < MOST_NAMED)
-			append(&worst->evidence, others ? ", %s" : " It also held up %s", other->victim);
+			append(&worst->evidence, others ? ", %s" : " It also held up %s",
+			       other->victim);
 		others++;
 		others_ns += other->lost_ns;
 	}

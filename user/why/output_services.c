@@ -60,7 +60,8 @@ static void print_row(struct table *table, const char *tier, const char *doing, 
 
 static void print_service(FILE *out, const struct capture *capture, const struct service *service)
 {
-	const __u64 all_ns[] = { mean_ns(service, &service->typical), mean_ns(service, &service->tail) };
+	const __u64 all_ns[] = { mean_ns(service, &service->typical),
+				 mean_ns(service, &service->tail) };
 	struct table table = { .out = out, .no_gap = true };
 	__u64 rest_ns[] = { all_ns[0], all_ns[1] };
 
@@ -76,7 +77,8 @@ static void print_service(FILE *out, const struct capture *capture, const struct
 
 		if (ns[0] <= all_ns[0] / LEAST_PART && ns[1] <= all_ns[1] / LEAST_PART)
 			continue;
-		print_row(&table, owner_str(capture, part).text, phrases[part->key.doing], ns, all_ns);
+		print_row(&table, owner_str(capture, part).text, phrases[part->key.doing], ns,
+			  all_ns);
 		rest_ns[0] -= ns[0];
 		rest_ns[1] -= ns[1];
 	}

@@ -257,7 +257,8 @@ static void extra_calls_make_a_group(void **state)
 
 	for (unsigned int seed = 0; seed < SEEDS; seed++) {
 		restart(seed);
-		play((struct workload){ 300, 20, .odd = { calls[seed % 3], .run_ns = 150 * USEC } });
+		play((struct workload){ 300, 20,
+					.odd = { calls[seed % 3], .run_ns = 150 * USEC } });
 		mine(NULL);
 		assert_false(assert_slow_group(15, "app:getppid")->contrast.equal_work);
 		assert_int_equal(found.shapes[0].clusters[0].contrast.count, 0);
@@ -280,7 +281,8 @@ static void the_slow_come_apart_whole(void **state)
 	restart(1);
 	for (unsigned int i = 0; i < 300; i++)
 		add_job(APP, T0 + i * SPACING_NS,
-			&(struct job){ .calls = i % 3 ? 0 : 3, .sleep_ns = i % 10 ? 0 : 90 * MSEC });
+			&(struct job){ .calls = i % 3 ? 0 : 3,
+				       .sleep_ns = i % 10 ? 0 : 90 * MSEC });
 	mine(NULL);
 	assert_slow_group(30, "app:sleep");
 }

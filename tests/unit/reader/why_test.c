@@ -142,14 +142,18 @@ static void nothing_rests_on_the_recorder(void **state)
 	begin((struct focus){});
 	put_text(CHUNK_FACTS, strf("recorder pid=%d\n", TID(SPINNER)).text);
 	futex_wait(TID(APP), TID(SPINNER), MUTEX, SKETCH_WHY_LOCK, 0, SEC);
-	queues((struct sketch_queue){ .tier = DB, .behind_tier = SPINNER, .behind_tid = TID(SPINNER) },
+	queues((struct sketch_queue){ .tier = DB,
+				      .behind_tier = SPINNER,
+				      .behind_tid = TID(SPINNER) },
 	       SKETCH_QUEUE_NEIGHBOUR, 0, SEC);
 	assert_int_equal(finish(), 0);
 }
 
 static void but_throttling_counts_even_beside_it(void **state)
 {
-	struct sketch_queue queue = { .tier = DB, .behind_tier = SPINNER, .behind_tid = TID(SPINNER) };
+	struct sketch_queue queue = { .tier = DB,
+				      .behind_tier = SPINNER,
+				      .behind_tid = TID(SPINNER) };
 
 	begin((struct focus){});
 	put_text(CHUNK_FACTS, strf("recorder pid=%d\n", TID(SPINNER)).text);
@@ -163,8 +167,8 @@ static void one_neighbour_of_two_tiers_is_one_finding(void **state)
 	const struct finding *finding;
 
 	begin((struct focus){});
-	queues((struct sketch_queue){ .tier = DB, .behind_tier = SPINNER }, SKETCH_QUEUE_NEIGHBOUR, 0,
-	       SEC);
+	queues((struct sketch_queue){ .tier = DB, .behind_tier = SPINNER }, SKETCH_QUEUE_NEIGHBOUR,
+	       0, SEC);
 	queues((struct sketch_queue){ .tier = APP, .behind_tier = SPINNER }, SKETCH_QUEUE_NEIGHBOUR,
 	       0, SEC / 2);
 	finding = only("neighbour", "spinner");
@@ -177,7 +181,8 @@ static void work_with_steal(unsigned int stolen)
 {
 	begin((struct focus){});
 	put_text(CHUNK_FACTS, strf("meter of=cpus name= now_ns=1 user=0 steal=0\n"
-				   "meter of=cpus name= now_ns=2 user=400 steal=%u\n", stolen).text);
+				   "meter of=cpus name= now_ns=2 user=400 steal=%u\n",
+				   stolen).text);
 	futex_wait(TID(APP), TID(DB), MUTEX, SKETCH_WHY_EMPTY, 0, SEC);
 }
 

@@ -54,8 +54,9 @@ static void find_idle_cpu(const struct evidence *evidence, void *state, struct f
 		const struct cgroup_facts *isolated;
 		struct finding *finding;
 
-		/* CPUs that are this slow to wake, as under a busy hypervisor, only seem to idle. */
-		if (queued->parts[SKETCH_QUEUE_WAKING].ns > queued->parts[SKETCH_QUEUE_IDLE_CPU].ns / 2)
+		/* Under a busy hypervisor, CPUs are slow to wake and only seem to idle. */
+		if (queued->parts[SKETCH_QUEUE_WAKING].ns >
+		    queued->parts[SKETCH_QUEUE_IDLE_CPU].ns / 2)
 			continue;
 		finding = queued_finding(findings, evidence, queued, SKETCH_QUEUE_IDLE_CPU);
 		if (!finding)
@@ -217,7 +218,8 @@ static void find_saturation(const struct evidence *evidence, void *state, struct
 		       " behind the same workload, with no CPU idle. On average %.1f were waiting for "
 		       "%s.", (double)part->ns / max(loss_span(evidence, part), 1),
 		       cpus == 1 ? "the one CPU" : strf("one of %u CPUs", cpus).text);
-		finding_figure(finding, "waiting", (double)part->ns / max(loss_span(evidence, part), 1));
+		finding_figure(finding, "waiting",
+			       (double)part->ns / max(loss_span(evidence, part), 1));
 		finding_figure(finding, "cpus", cpus);
 		replace(&finding->identity, finding->object);
 		append(&finding->next, "Add CPUs or do less: 'sketch show' lists what %s spends them on. "

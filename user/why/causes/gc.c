@@ -27,8 +27,8 @@ static void describe_pauses(const struct evidence *evidence, const struct charge
 	       "also held threads that had asked it for nothing, as a collector does.",
 	       finding->culprit, time_str(finding->cost.ns / finding->cost.count).text,
 	       finding->object, count_str(collector->stops, "pause").text);
-	append(&finding->next, "Give the process a larger heap (-Xmx for a JVM), or make it allocate "
-			       "less. Its own log of collections (-Xlog:gc) tells which.");
+	append(&finding->next, "Give the process a larger heap (-Xmx for a JVM), or make it "
+			       "allocate less. Its own log of collections (-Xlog:gc) tells which.");
 	finding_figure(finding, "pauses", collector->stops);
 }
 
@@ -36,11 +36,11 @@ static void describe_work(const struct charge *charge, struct finding *finding)
 {
 	replace(&finding->object, "inferred");
 	append(&finding->evidence,
-	       "%s took %s of each request. In %llu of the %llu slow ones, its threads stopped each "
-	       "other with signals, as a collector makes them do. The collector's share of that "
-	       "time is inferred, and cannot be told exactly.", finding->culprit,
-	       time_str(finding->cost.ns / finding->cost.count).text, charge->signalled,
-	       charge->held.count);
+	       "%s took %s of each request. In %llu of the %llu slow ones, its threads stopped "
+	       "each other with signals, as a collector makes them do. The collector's share of "
+	       "that time is inferred, and cannot be told exactly.",
+	       finding->culprit, time_str(finding->cost.ns / finding->cost.count).text,
+	       charge->signalled, charge->held.count);
 	append(&finding->next, "Make the process allocate less, or collect less often (GOGC or "
 			       "GOMEMLIMIT for Go). GODEBUG=gctrace=1 logs each collection.");
 	finding_figure(finding, "signalled_requests", charge->signalled);
@@ -55,8 +55,8 @@ static void conclude(const struct evidence *evidence, void *state, struct findin
 		bool is_paused = needs_finding(evidence, charge, CHARGE_GC);
 		struct finding *finding;
 
-		if (!is_paused &&
-		    !(needs_finding(evidence, charge, CHARGE_OWN) && is_kept_busy(evidence, charge)))
+		if (!is_paused && !(needs_finding(evidence, charge, CHARGE_OWN) &&
+				    is_kept_busy(evidence, charge)))
 			continue;
 		finding = charge_finding(findings, evidence, "gc", charge->key.tier, charge);
 		/* A collector that shares its threads with the program also contends with them. */

@@ -6,10 +6,11 @@ static void describe(const struct admission *admission, struct finding *finding)
 {
 	replace(&finding->object, "inferred");
 	if (admission->width == 1)
-		append(&finding->evidence, "Requests passed through %s one at a time", finding->culprit);
+		append(&finding->evidence, "Requests passed through %s one at a time",
+		       finding->culprit);
 	else
-		append(&finding->evidence, "Requests passed through %s %u at a time", finding->culprit,
-		       admission->width);
+		append(&finding->evidence, "Requests passed through %s %u at a time",
+		       finding->culprit, admission->width);
 	append(&finding->evidence, ", in %s each, while on average %.1f more waited inside it. ",
 	       time_str(admission->turn_ns).text, admission->waiting);
 	if (admission->by_calls)
@@ -17,16 +18,20 @@ static void describe(const struct admission *admission, struct finding *finding)
 		       "It kept %s open, and no more: a request holds its place while it waits for "
 		       "the reply.", count_str(admission->width, "call").text);
 	else
-		append(&finding->evidence, "Their answers left evenly, and its threads mostly idled.");
+		append(&finding->evidence, "Their answers left evenly, and its threads mostly "
+					   "idled.");
 	append(&finding->evidence, " The runtime hides the %s, so it is inferred.",
 	       admission->width == 1 ? "lock, or pool of one" : "pool");
 	if (admission->width > 1)
-		append(&finding->next, "Raise the limit of %u on connections or calls in %s, if what it "
-				       "calls can take more.", admission->width, finding->culprit);
+		append(&finding->next,
+		       "Raise the limit of %u on connections or calls in %s, if what it calls "
+		       "can take more.",
+		       admission->width, finding->culprit);
 	else
 		append(&finding->next,
-		       "Look in %s for a mutex that is held across a %s. In Go, the mutex and block "
-		       "profiles name it.", finding->culprit,
+		       "Look in %s for a mutex that is held across a %s. In Go, the mutex and "
+		       "block profiles name it.",
+		       finding->culprit,
 		       admission->by_calls ? "call, or a pool of one connection" : "sleep");
 	finding_figure(finding, "at_a_time", admission->width);
 	finding_time(finding, "turn_ns", admission->turn_ns);
@@ -57,12 +62,13 @@ static void report(const struct evidence *evidence, struct charge *charge, __u16
 static void report_turns(const struct evidence *evidence, struct charge *charge,
 			 struct findings *findings)
 {
-	struct finding *finding = charge_finding(findings, evidence, "lock", charge->key.tier, charge);
+	struct finding *finding = charge_finding(findings, evidence, "lock", charge->key.tier,
+						 charge);
 
 	replace(&finding->object, "inferred");
 	append(&finding->evidence,
-	       "The thread of each request was blocked for %s, until another of %s let it go on. That "
-	       "one %s. The lock is inferred: it may be an interpreter's.",
+	       "The thread of each request was blocked for %s, until another of %s let it go on. "
+	       "That one %s. The lock is inferred: it may be an interpreter's.",
 	       time_str(finding->cost.ns / finding->cost.count).text, finding->culprit,
 	       behind_str(evidence, charge).text);
 	append(&finding->next, "Hold the lock for less time, or run %s as several processes.",

@@ -80,7 +80,8 @@ static const struct charge *worst_charge(const struct evidence *evidence, __u16 
 	const struct charge *charge, *worst = NULL;
 
 	hashmap_for_each(charge, &evidence->services->charges)
-		if (charge->key.kind == CHARGE_LOCK && charge->key.tier == served_tier(evidence, tier) &&
+		if (charge->key.kind == CHARGE_LOCK &&
+		    charge->key.tier == served_tier(evidence, tier) &&
 		    (!worst || charge->ns > worst->ns))
 			worst = charge;
 	return worst;
@@ -95,7 +96,8 @@ static __u16 describe_holder(const struct evidence *evidence, const struct lock 
 	append(&finding->evidence, " It was held by %s, which ", finding->culprit);
 	if (charge && charge->ns > lock->loss.ns / 2 && mostly_behind(charge) != DOING_LOCK) {
 		append(&finding->evidence, "%s.", behind_str(evidence, charge).text);
-		return mostly_behind(charge) == DOING_INPUT ? charge->peer.choice : SKETCH_TIER_NONE;
+		return mostly_behind(charge) == DOING_INPUT ? charge->peer.choice :
+							      SKETCH_TIER_NONE;
 	}
 	append(&finding->evidence, "meanwhile mostly %s.",
 	       lock->idle_ns > lock->loss.ns / 2 ? "waited for input" : "ran or slept");
@@ -113,8 +115,10 @@ static bool describe_pool(const struct evidence *evidence, struct finding *findi
 	finding->cause = "pool";
 	append(&finding->evidence, " %u requests held it at a time, each for one call.",
 	       admission.width);
-	append(&finding->next, "Raise the limit of %u on connections or calls in %s, if what it calls "
-			       "can take more.", admission.width, finding->victim);
+	append(&finding->next,
+	       "Raise the limit of %u on connections or calls in %s, if what it calls can take "
+	       "more.",
+	       admission.width, finding->victim);
 	finding_figure(finding, "at_a_time", admission.width);
 	return true;
 }
@@ -143,8 +147,8 @@ static void describe(const struct evidence *evidence, const struct lock *lock,
 		/* Only a thread of the same process can hold a private futex. */
 		finding->culprit_tier = worst->space ? worst->victim : SKETCH_TIER_NONE;
 		replace(&finding->culprit, worst->space ? finding->victim : "[unknown]");
-		append(&finding->evidence,
-		       " Nobody released it, so which thread holds it is not known. It may be deadlocked.");
+		append(&finding->evidence, " Nobody released it, so which thread holds it is not "
+					   "known. It may be deadlocked.");
 		describe_sites(evidence, worst, finding);
 		finding->speedup = lock->open_ns ? 1 : finding->speedup;
 		append(&finding->next, "Take the stacks of its threads to find the holder");

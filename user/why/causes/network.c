@@ -77,7 +77,8 @@ static void describe(const struct evidence *evidence, const struct crossing *cro
 	if (finding->cost.is_tail && crossing->loss.ns / count >= RESEND_NS &&
 	    retransmits >= count / 2) {
 		finding->cause = "tcp-delay";
-		append(&finding->evidence, " The two hosts sent %llu segments again, so packets were lost.",
+		append(&finding->evidence,
+		       " The two hosts sent %llu segments again, so packets were lost.",
 		       retransmits);
 		append(&finding->next, "Look for the link that drops them: 'ip -s link' and 'tc -s "
 				       "qdisc' on both hosts, and then the path between.");

@@ -18,7 +18,8 @@ static void conclude(const struct evidence *evidence, void *state, struct findin
 		       "Each request waited %s for a free worker. %s has %s, which %s.",
 		       time_str(finding->cost.ns / finding->cost.count).text, finding->culprit,
 		       finding->object, behind_str(evidence, charge).text);
-		append(&finding->next, "Give %s more workers%s, or make each request hold one for less time.",
+		append(&finding->next,
+		       "Give %s more workers%s, or make each request hold one for less time.",
 		       finding->culprit,
 		       mostly_behind(charge) == DOING_RUN ? " if there are CPUs to spare" : "");
 		finding_figure(finding, "workers", workers);

@@ -17,12 +17,14 @@ static void conclude(const struct evidence *evidence, void *state, struct findin
 					 charge);
 		replace(&finding->object, name_of(evidence, charge->peer.choice).text);
 		append(&finding->evidence,
-		       "%s called %s %.0f times for each request, one call after another. A call took "
-		       "%s, with the work around it.", finding->culprit, finding->object, calls,
+		       "%s called %s %.0f times for each request, one call after another. A call "
+		       "took %s, with the work around it.",
+		       finding->culprit, finding->object, calls,
 		       time_str(charge->held.ns / max(charge->calls, 1)).text);
 		append(&finding->next,
-		       "Make %s ask for everything at once: a join, a batch or a pipeline. Or keep the "
-		       "answers.", finding->culprit);
+		       "Make %s ask for everything at once: a join, a batch or a pipeline. Or "
+		       "keep the answers.",
+		       finding->culprit);
 		finding_figure(finding, "calls", calls);
 		finding_time(finding, "call_ns", charge->held.ns / max(charge->calls, 1));
 		finding->speedup = min(finding->speedup, calls);

@@ -15,8 +15,9 @@ static void describe_remote(const struct evidence *evidence, const struct charge
 	       "network.", is_resolver ? "the name server " : "", finding->culprit,
 	       time_str(finding->cost.ns / finding->cost.count).text);
 	if (is_resolver)
-		append(&finding->next, "Keep the addresses between requests, or run a caching resolver "
-				       "on this host. /etc/resolv.conf chooses the server.");
+		append(&finding->next, "Keep the addresses between requests, or run a caching "
+				       "resolver on this host. /etc/resolv.conf chooses the "
+				       "server.");
 	else
 		append(&finding->next,
 		       "Ask who runs that address, or call it less. If you can record there at the "
@@ -40,16 +41,19 @@ static void advise(struct finding *finding, enum doing doing, bool is_blocked, b
 	const char *name = finding->culprit;
 
 	if (is_blocked)
-		append(&finding->next, "Add workers to %s, or move the slow work off the thread that "
-				       "reads its requests.", name);
-	else if (doing == DOING_RUN)
-		append(&finding->next, "Make %s compute less for each request, or keep its results.",
+		append(&finding->next,
+		       "Add workers to %s, or move the slow work off the thread that reads its "
+		       "requests.",
 		       name);
+	else if (doing == DOING_RUN)
+		append(&finding->next,
+		       "Make %s compute less for each request, or keep its results.", name);
 	else if (doing == DOING_SLEEP)
 		append(&finding->next, "Look for a sleep, a retry or a time-out in %s.", name);
 	else if (doing == DOING_PARKED)
-		append(&finding->next, "Look for a timer, a queue or a limit inside %s. Only its own "
-				       "runtime can show which: take a dump of its goroutines or tasks.",
+		append(&finding->next,
+		       "Look for a timer, a queue or a limit inside %s. Only its own runtime can "
+		       "show which: take a dump of its goroutines or tasks.",
 		       name);
 	else
 		append(&finding->next, "Find what %s waits for.", name);
@@ -59,7 +63,8 @@ static void advise(struct finding *finding, enum doing doing, bool is_blocked, b
 	else if (doing == DOING_RUN || doing == DOING_SLEEP)
 		append(&finding->next, " With 'sketch record --stacks', this names the function.");
 	else
-		append(&finding->next, " 'sketch show --slowest' has the path of one such request.");
+		append(&finding->next, " 'sketch show --slowest' has the path of one such "
+				       "request.");
 }
 
 static void describe(const struct evidence *evidence, const struct charge *charge,
@@ -77,7 +82,8 @@ static void describe(const struct evidence *evidence, const struct charge *charg
 		       share_of(charge->unread_ns, charge->ns));
 	advise(finding, doing, is_blocked,
 	       describe_function(evidence, charge->key.tier, doing, finding));
-	finding_figure(finding, "running_percent", share_of(charge->behind_ns[DOING_RUN], charge->ns));
+	finding_figure(finding, "running_percent",
+		       share_of(charge->behind_ns[DOING_RUN], charge->ns));
 	finding_figure(finding, "sleeping_percent",
 		       share_of(charge->behind_ns[DOING_SLEEP], charge->ns));
 	finding_figure(finding, "unread_percent", share_of(charge->unread_ns, charge->ns));
@@ -102,7 +108,8 @@ static void conclude(const struct evidence *evidence, void *state, struct findin
 
 		if (!is_to_blame(charge) || !needs_finding(evidence, charge, charge->key.kind))
 			continue;
-		finding = charge_finding(findings, evidence, "slow-stage", charge->key.tier, charge);
+		finding = charge_finding(findings, evidence, "slow-stage", charge->key.tier,
+					 charge);
 		append(&finding->object, "shape %u", charge->key.service->example.shape);
 		if (is_remote_tier(evidence->capture, charge->key.tier))
 			describe_remote(evidence, charge, finding);

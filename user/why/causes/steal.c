@@ -38,7 +38,8 @@ static void conclude(const struct evidence *evidence, void *state, struct findin
 	size_t busiest = 0;
 
 	for (size_t i = SKETCH_FIXED_TIERS; i < capture->nr_tiers; i++)
-		if (evidence->tiers[i].time_ns[TIME_RUN] > evidence->tiers[busiest].time_ns[TIME_RUN])
+		if (evidence->tiers[i].time_ns[TIME_RUN] >
+		    evidence->tiers[busiest].time_ns[TIME_RUN])
 			busiest = i;
 	if (!busiest || stolen_ns < wanted_ns / LEAST_PART ||
 	    stolen_ns < max(span(capture->first_ns, capture->last_ns) / 10, 10 * USER_TICK_NS))
@@ -46,9 +47,9 @@ static void conclude(const struct evidence *evidence, void *state, struct findin
 	finding = finding_add(findings, evidence, "steal", busiest, busiest, stolen_ns);
 	replace(&finding->culprit, "[hypervisor]");
 	append(&finding->evidence,
-	       "The hypervisor kept this machine's CPUs from running for %s: %.0f%% of the time for "
-	       "which they had work. %s did most of that work.", time_str(stolen_ns).text,
-	       share_of(stolen_ns, wanted_ns), finding->victim);
+	       "The hypervisor kept this machine's CPUs from running for %s: %.0f%% of the time "
+	       "for which they had work. %s did most of that work.",
+	       time_str(stolen_ns).text, share_of(stolen_ns, wanted_ns), finding->victim);
 	append(&finding->next, "Move to another host, or to dedicated CPUs. On a burstable cloud "
 			       "instance, check its CPU credits.");
 	finding_time(finding, "stolen_ns", stolen_ns);

@@ -36,19 +36,21 @@ static void report(const struct evidence *evidence, const struct standstill *sta
 	struct finding *finding = finding_add(findings, evidence, is_remote ? "slow-stage" : "lock",
 					      standstill->key, standstill->caller, loss->ns);
 
-	append(&finding->evidence, "%llu requests to %s still had no answer at the end, the oldest after %s.",
+	append(&finding->evidence,
+	       "%llu requests to %s still had no answer at the end, the oldest after %s.",
 	       loss->count, finding->culprit, time_str(loss->last_ns - loss->first_ns).text);
 	if (is_remote) {
 		append(&finding->next, "Ask who runs that address, and give the calls a time-out.");
 	} else {
 		replace(&finding->object, "inferred");
-		append(&finding->evidence,
-		       " Each has a thread of its own, which is blocked and has no call open. Nobody "
-		       "released them, so the lock is inferred, and its holder is not known. A long poll "
-		       "looks the same.");
+		append(&finding->evidence, " Each has a thread of its own, which is blocked and "
+					   "has no call open. Nobody released them, so the lock "
+					   "is inferred, and its holder is not known. A long "
+					   "poll looks the same.");
 		append(&finding->next,
-		       "Ask %s who holds what they wait for. In a database, look for an idle session with "
-		       "an open transaction: pg_blocking_pids() in PostgreSQL, INNODB_TRX in MySQL.",
+		       "Ask %s who holds what they wait for. In a database, look for an idle "
+		       "session with an open transaction: pg_blocking_pids() in PostgreSQL, "
+		       "INNODB_TRX in MySQL.",
 		       finding->culprit);
 	}
 	finding_figure(finding, "unanswered", loss->count);

@@ -125,9 +125,10 @@ static void find_loss(const struct evidence *evidence, void *state, struct findi
 		finding = charge_finding(findings, evidence, "tcp-delay", charge->key.tier, charge);
 		retransmits = retransmits_of(evidence, finding->victim_tier);
 		append(&finding->evidence,
-		       "Some calls to %s took %s, which is about TCP's time-out, and this host sent %llu "
-		       "segments again. That fits lost packets.", finding->culprit,
-		       time_str(finding->cost.ns / finding->cost.count).text, retransmits);
+		       "Some calls to %s took %s, which is about TCP's time-out, and this host "
+		       "sent %llu segments again. That fits lost packets.",
+		       finding->culprit, time_str(finding->cost.ns / finding->cost.count).text,
+		       retransmits);
 		append(&finding->next, "'ss -ti' shows whether those connections are the ones that "
 				       "retransmit. If so, look for the link that drops packets.");
 		finding_figure(finding, "retransmits", retransmits);

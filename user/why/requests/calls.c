@@ -38,7 +38,8 @@ static bool is_called_repeatedly(const struct exchange *exchange, const struct s
 	const struct sketch_sketch *head = &exchange->sketch.head;
 	__u64 first_ns = 0, last_ns = 0, total_ns = 0, longest_ns = 0, count = 0, overlaps = 0;
 
-	for (const struct call *c = exchange->calls; c < exchange->calls + exchange->nr_calls; c++) {
+	for (const struct call *c = exchange->calls; c < exchange->calls + exchange->nr_calls;
+	     c++) {
 		if (c->request->tier != stage->tier || c->from_ns < head->start_ns ||
 		    c->from_ns > head->start_ns + head->latency_ns)
 			continue;

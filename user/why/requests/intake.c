@@ -87,7 +87,8 @@ static void take_exchange(struct services *services, struct exchange *exchange)
 static bool take_call(struct services *services, struct exchange *exchange,
 		      const struct sketch *sketch, const struct call *call)
 {
-	bool is_sure = call->from_ns >= services->model->capture->first_ns && narrow(exchange, call);
+	bool is_sure = call->from_ns >= services->model->capture->first_ns &&
+		       narrow(exchange, call);
 
 	if (is_sure)
 		take_exchange(services, exchange);
@@ -101,7 +102,8 @@ static bool take_victims_calls(struct services *services, struct exchange *excha
 {
 	__u64 until_ns = 0;
 
-	for (const struct call *c = exchange->calls; c < exchange->calls + exchange->nr_calls; c++) {
+	for (const struct call *c = exchange->calls; c < exchange->calls + exchange->nr_calls;
+	     c++) {
 		if (c->from_ns < until_ns || !slice_is_in_focus(services, c->request))
 			continue;
 		if (c->from_ns <= sketch->head.start_ns)
@@ -117,7 +119,8 @@ static bool take_victims_calls(struct services *services, struct exchange *excha
 static void take_guessed_calls(struct services *services, struct exchange *exchange,
 			       const struct sketch *sketch)
 {
-	for (const struct call *c = exchange->calls; c < exchange->calls + exchange->nr_calls; c++) {
+	for (const struct call *c = exchange->calls; c < exchange->calls + exchange->nr_calls;
+	     c++) {
 		const struct sketch_slice *sender = parent_of(exchange, c->request);
 
 		if (sender && sender->header.flags & SKETCH_SLICE_GUESSED)
@@ -139,7 +142,8 @@ static void take_request(struct services *services, const struct sketch *sketch,
 	for (const struct sketch_slice *s = slices; s < end; s++) {
 		root = s->header.flags & SKETCH_SLICE_ROOT ? s : root;
 		is_wanted = is_wanted || slice_is_in_focus(services, s);
-		needs_calls |= s->header.flags & SKETCH_SLICE_INFERRED || s->kind == SKETCH_KIND_FUTEX;
+		needs_calls |= s->header.flags & SKETCH_SLICE_INFERRED ||
+			       s->kind == SKETCH_KIND_FUTEX;
 	}
 	if (!is_wanted)
 		return;
@@ -187,7 +191,8 @@ static void end_batch_if_full(struct services *services)
 static void hold(struct batch *batch, const struct sketch *sketch,
 		 const struct sketch_slice *slices)
 {
-	struct sketch *held = array_reuse(batch->sketches, batch->nr_sketches, batch->sketches_room);
+	struct sketch *held = array_reuse(batch->sketches, batch->nr_sketches,
+					  batch->sketches_room);
 
 	*held = (struct sketch){ sketch->head, batch->nr_slices, .nr_slices = sketch->nr_slices };
 	held->head.latency_ns = min(held->head.latency_ns, MAX_LATENCY_NS);

@@ -94,7 +94,7 @@ __u64 end_of_idling(const struct services *services, const struct step *step);
 struct exchange {
 	struct sketch sketch;	/* its head has the exchange's times and tiers */
 	const struct sketch_slice *slices;
-	const struct call *calls;	/* of the whole sketch, by time; none if they are not needed */
+	const struct call *calls;	/* of the whole sketch, by time, if they are needed */
 	size_t nr_calls;
 	bool has_client;
 

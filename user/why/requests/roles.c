@@ -50,8 +50,8 @@ bool slice_is_in_focus(const struct services *services, const struct sketch_slic
 					worker ? worker->tgid : 0);
 }
 
-static bool answers_for_another(const struct sketch_slice *answer, const struct sketch_slice *slices,
-				const struct sketch_slice *end)
+static bool answers_for_another(const struct sketch_slice *answer,
+				const struct sketch_slice *slices, const struct sketch_slice *end)
 {
 	if ((answer->header.flags & (SKETCH_SLICE_RESPONSE | SKETCH_SLICE_REQUEST)) !=
 	    SKETCH_SLICE_RESPONSE)
@@ -126,7 +126,8 @@ void roles_add_signals(struct services *services, const struct sketch *sketch,
 		if (!signals_siblings(services->model->capture, s))
 			continue;
 		for (; key.tick <= last; key.tick++)
-			services->folded += !hashmap_get_within(&services->signals, MAX_ENTRIES, key);
+			services->folded += !hashmap_get_within(&services->signals, MAX_ENTRIES,
+								key);
 	}
 }
 

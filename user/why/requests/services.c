@@ -99,8 +99,8 @@ static void add_charge(struct services *services, struct service *service,
 static struct part *part_of(struct services *services, struct service *service,
 			    const struct time_span *span)
 {
-	struct part *part = hashmap_get_within(&services->parts, MAX_PARTS,
-					       (struct part_key){ service, span->tier, span->doing });
+	struct part *part = hashmap_get_within(
+		&services->parts, MAX_PARTS, (struct part_key){ service, span->tier, span->doing });
 
 	services->folded += !part;
 	return part ?: hashmap_get(&services->parts,
@@ -123,7 +123,8 @@ static void add_to_roles(struct services *services, const struct exchange *excha
 void services_add(struct services *services, const struct exchange *exchange)
 {
 	const struct sketch_sketch *head = &exchange->sketch.head;
-	struct service *service = hashmap_get_within(&services->all, MAX_SERVICES, service_key(head));
+	struct service *service = hashmap_get_within(&services->all, MAX_SERVICES,
+						     service_key(head));
 	unsigned int bin = latency_bin(head->latency_ns);
 	__u64 taken = 0, obscure_ns = 0;
 

@@ -59,7 +59,8 @@ static __u64 split_open_call(struct services *services, struct exchange *exchang
 		const struct call *call = &exchange->calls[i];
 
 		if (call->until_ns < least_ns || !call->request->parent ||
-		    program_of(services, call->request->from_tier) != program_of(services, step->tier) ||
+		    program_of(services, call->request->from_tier) !=
+			    program_of(services, step->tier) ||
 		    call->request->tier == step->tier)
 			continue;
 		if (call->from_ns > ns)
@@ -77,15 +78,16 @@ static __u64 split_open_call(struct services *services, struct exchange *exchang
 }
 
 /*
- * A thread seems to run whenever no wait is on record. If that comes to more than its slice's account
- * has, records were lost. The account sets no bound on the threads that it waited for.
+ * A thread seems to run whenever no wait is on record. If that comes to more than its slice's
+ * account has, records were lost. The account sets no bound on the threads that it waited for.
  */
 static __u64 most_cpu_ns(const struct step *step, enum place place)
 {
 	const struct sketch_slice *slice = step->slice;
 
-	return place == IN_HAND ? slice_cpu_ns(slice) + slice->time_ns[SKETCH_TIME_PEER] + step->ns / 10 :
-				  step->ns;
+	if (place != IN_HAND)
+		return step->ns;
+	return slice_cpu_ns(slice) + slice->time_ns[SKETCH_TIME_PEER] + step->ns / 10;
 }
 
 static void split_step(struct services *services, struct exchange *exchange,
@@ -101,12 +103,14 @@ static void split_step(struct services *services, struct exchange *exchange,
 
 		until_ns = end_ns;
 		if (place == IN_HAND && exchange->nr_calls)
-			called_ns = split_open_call(services, exchange, step, ns, least_ns, &until_ns);
+			called_ns = split_open_call(services, exchange, step, ns, least_ns,
+						    &until_ns);
 		if (called_ns > ns) {
 			until_ns = called_ns;
 			continue;
 		}
-		at = span_at(services, step, place, was_accepted, ns + (least_ns - ns) / 2, &until_ns);
+		at = span_at(services, step, place, was_accepted, ns + (least_ns - ns) / 2,
+			     &until_ns);
 		until_ns = max(until_ns, least_ns);
 		known_ns = until_ns - ns;
 		if (at.doing == DOING_RUN) {

@@ -124,7 +124,8 @@ void turns_finish(struct turns *turns)
 	turns->calls.count = 0;
 }
 
-static void add_interval(struct services *services, __u16 tier, bool is_call, const struct call *call)
+static void add_interval(struct services *services, __u16 tier, bool is_call,
+			 const struct call *call)
 {
 	struct role *role = program_of(services, tier);
 	struct intervals *intervals;

@@ -70,7 +70,7 @@ void workers_trim(struct services *services, __u64 ns)
 	struct worker *worker;
 
 	hashmap_for_each(worker, &services->workers) {
-		size_t old = worker->count > KEPT_OLD ? span(KEPT_OLD, absences_begun_by(worker, ns)) : 0;
+		size_t old = span(KEPT_OLD, absences_begun_by(worker, ns));
 
 		if (!old)
 			continue;
