@@ -178,6 +178,44 @@ static void a_lock_that_costs_the_requests_nothing_is_no_finding(void **state)
 	assert_int_equal(finish(), 0);
 }
 
+/* Three threads of the db have each read a request, timed out once, and not run for 2 s since. */
+static void leave_unanswered(void)
+{
+	for (unsigned int i = 0; i < 3; i++) {
+		struct sketch_sketch *sketch = add_sketch(&chunk, (struct sketch_sketch){
+			.header.flags = SKETCH_EXEMPLAR | SKETCH_UNFINISHED, .id = ++last_id,
+			.start_ns = T0 + now_ns, .latency_ns = 3 * SEC, .nr_stages = 1,
+			.stages = { { DB } },
+		});
+
+		add_slice(&chunk, sketch, (struct sketch_slice){
+			.header.flags = SKETCH_SLICE_ROOT | SKETCH_SLICE_REQUEST | SKETCH_SLICE_DUE,
+			.id = 1, .tier = DB, .start_ns = T0 + now_ns, .end_ns = T0 + now_ns + SEC,
+			.time_ns[SKETCH_TIME_SLEEP] = SEC,
+		})->tid += i;
+	}
+	put_chunk(CHUNK_RECORDS, T0);
+	now_ns += 3 * SEC;
+}
+
+static void requests_that_stand_still_wait_for_a_lock(void **state)
+{
+	begin((struct focus){});
+	serve(10, 0, 0);
+	leave_unanswered();
+	assert_int_equal(finish(), 1);
+	assert_string_equal(diagnosis->findings.items->cause, "lock");
+	assert_contains(diagnosis->findings.items->evidence, "inferred");
+}
+
+static void unless_others_took_as_long_and_were_answered(void **state)
+{
+	begin((struct focus){});
+	serve(3, 4 * SEC, 0);
+	leave_unanswered();
+	slow_db();
+}
+
 #define WHY(name)	cmocka_unit_test_setup_teardown(name, start_test, end_diagnosis)
 
 int main(void)
@@ -193,6 +231,8 @@ int main(void)
 		WHY(anothers_requests_are_left_out),
 		WHY(no_wait_is_forgotten_before_its_request_is_split),
 		WHY(a_lock_that_costs_the_requests_nothing_is_no_finding),
+		WHY(requests_that_stand_still_wait_for_a_lock),
+		WHY(unless_others_took_as_long_and_were_answered),
 	};
 
 	return cmocka_run_group_tests_name("services", tests, NULL, NULL);

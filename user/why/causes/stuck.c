@@ -15,8 +15,11 @@ struct standstill {
 static bool waits_for_a_sibling(const struct evidence *evidence, const struct stuck *stuck)
 {
 	const struct facts *facts = &evidence->capture->facts;
+	const struct role *program = program_of(evidence->services, stuck->tier);
 
-	if (multiplexes(&evidence->services->roles[stuck->tier]))
+	/* It may wait for a call that is not linked yet, or sleep as answered requests did. */
+	if (multiplexes(&evidence->services->roles[stuck->tier]) || program->open_calls ||
+	    stuck->loss.last_ns - stuck->loss.first_ns < 2 * program->longest_ns)
 		return false;
 	for (size_t i = 0; i < facts->nr_threads; i++) {
 		const struct thread_facts *t = &facts->threads[i];

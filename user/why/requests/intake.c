@@ -219,6 +219,8 @@ static void add_stuck(struct services *services, const struct sketch *sketch,
 			last = is_stand_in(last) && last->start_ns > s->start_ns ? last : s;
 		is_wanted = is_wanted || slice_is_in_focus(services, s);
 	}
+	if (!request || request->tier != sketch->head.stages[0].tier)
+		program_of(services, sketch->head.stages[0].tier)->open_calls++;
 	if (!request || !is_wanted || !(request->header.flags & SKETCH_SLICE_DUE) ||
 	    span(last->tid ? last->end_ns : last->start_ns, end_ns) < STUCK_REQUEST_NS ||
 	    services->nr_stuck == MAX_ENTRIES)

@@ -115,6 +115,7 @@ static void add_to_roles(struct services *services, const struct exchange *excha
 	for (unsigned int i = 0; i < head->nr_stages; i++) {
 		struct role *program = program_of(services, head->stages[i].tier);
 
+		program->longest_ns = max(program->longest_ns, head->latency_ns);
 		program->obscure_ns += obscure_ns;
 		program->known_ns += head->latency_ns - obscure_ns;
 	}

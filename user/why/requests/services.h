@@ -136,6 +136,8 @@ struct role {
 	__u64 serving_ns, run_ns;	/* CPU time for requests, and in all */
 	__u64 path_run_ns;		/* ... and on their critical paths */
 	__u64 known_ns, obscure_ns;	/* the latency of those requests; see services_add() */
+	__u64 longest_ns;		/* of one of them */
+	__u64 open_calls;		/* at the end, that no request has claimed */
 	bool is_followed;		/* the victim that was named calls it */
 	struct turns *turns;
 };
