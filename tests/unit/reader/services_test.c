@@ -141,6 +141,37 @@ static void a_victim_answers_only_for_its_own_calls(void **state)
 	assert_int_equal(time_in(DOINGS, &busiest()->typical), 200 * USEC + 40 * MSEC);
 }
 
+static void the_calls_of_an_unanswered_job_are_requests(void **state)
+{
+	begin((struct focus){});
+	for (unsigned int i = 0; i < 30; i++, now_ns += 50 * MSEC) {
+		struct sketch_sketch *job = add_sketch(&chunk, (struct sketch_sketch){
+			.id = ++last_id, .start_ns = T0 + now_ns, .latency_ns = 42 * MSEC,
+			.nr_stages = 2, .stages = { { APP }, { SKETCH_TIER_REMOTE, 0, 1 } },
+		});
+
+		add_slice(&chunk, job, (struct sketch_slice){
+			.header.flags = SKETCH_SLICE_ROOT, .id = 1, .tier = APP,
+			.kind = SKETCH_KIND_PIPE, .start_ns = job->start_ns,
+			.end_ns = job->start_ns + MSEC,
+		});
+		add_slice(&chunk, job, (struct sketch_slice){
+			.header.flags = SKETCH_SLICE_REQUEST | SKETCH_SLICE_RESPONSE, .id = 2,
+			.parent = 1, .tier = SKETCH_TIER_REMOTE, .from_tier = APP,
+			.sent_ns = job->start_ns + MSEC, .start_ns = job->start_ns + MSEC,
+			.end_ns = job->start_ns + 41 * MSEC,
+		});
+		add_wait(&chunk, NULL, (struct sketch_wait){
+			.tier = APP, .start_ns = job->start_ns + MSEC,
+			.woken_ns = job->start_ns + 41 * MSEC, .ran_ns = job->start_ns + 41 * MSEC,
+		});
+		put_chunk(CHUNK_RECORDS, T0);
+	}
+	assert_int_equal(finish(), 1);
+	assert_string_equal(diagnosis->findings.items->culprit, "[remote]");
+	assert_int_equal(time_in(DOING_REMOTE, &busiest()->typical), 40 * MSEC);
+}
+
 static void anothers_requests_are_left_out(void **state)
 {
 	begin((struct focus){ .comm = "spinner" });
@@ -228,6 +259,7 @@ int main(void)
 		WHY(uncertain_requests_blame_nobody),
 		WHY(the_victim_is_followed_down),
 		WHY(a_victim_answers_only_for_its_own_calls),
+		WHY(the_calls_of_an_unanswered_job_are_requests),
 		WHY(anothers_requests_are_left_out),
 		WHY(no_wait_is_forgotten_before_its_request_is_split),
 		WHY(a_lock_that_costs_the_requests_nothing_is_no_finding),

@@ -128,12 +128,43 @@ static void take_guessed_calls(struct services *services, struct exchange *excha
 	}
 }
 
+/* A hand-off between threads is no request, and a child that is waited for serves none. */
+static bool is_request(const struct capture *capture, const struct sketch *sketch,
+		       const struct sketch_slice *slices)
+{
+	const unsigned int inner = 1 << SKETCH_KIND_FUTEX | 1 << SKETCH_KIND_EVENTFD |
+				   1 << SKETCH_KIND_FORK | 1 << SKETCH_KIND_SIGNAL;
+	bool is_answered = false, has_root = false;
+
+	for (const struct sketch_slice *s = slices; s < slices + sketch->nr_slices; s++) {
+		is_answered |= !!(s->header.flags & SKETCH_SLICE_ANSWER);
+		has_root |= s->header.flags & SKETCH_SLICE_ROOT && !(inner >> s->kind & 1) &&
+			    !is_recorder(capture, s->tid, 0);
+	}
+	return has_root && is_answered;
+}
+
+/* A job from a pipe or a queue gets no answer, but the calls that are made for it do. */
+static void take_outer_calls(struct services *services, struct exchange *exchange,
+			     const struct sketch *sketch)
+{
+	__u64 until_ns = 0;
+
+	for (size_t i = 0; i < exchange->nr_calls; i++) {
+		const struct call *call = &exchange->calls[i];
+
+		if (call->from_ns >= until_ns && take_call(services, exchange, sketch, call))
+			until_ns = call->until_ns;
+	}
+}
+
 static void take_request(struct services *services, const struct sketch *sketch,
 			 const struct sketch_slice *slices)
 {
 	const struct sketch_slice *end = slices + sketch->nr_slices, *root = slices;
 	bool has_focus = focus_is_set(&services->model->focus), is_wanted = !has_focus;
-	bool needs_calls = has_focus || is_uncertain(&sketch->head) ||
+	bool is_whole = is_request(services->model->capture, sketch, slices);
+	bool needs_calls = has_focus || !is_whole || is_uncertain(&sketch->head) ||
 			   sketch->head.latency_ns >= SLOW_NS;
 	struct backlog *backlog = services->backlog;
 	struct exchange *exchange = &backlog->exchange;
@@ -156,6 +187,10 @@ static void take_request(struct services *services, const struct sketch *sketch,
 	if (has_focus && !slice_is_in_focus(services, root) &&
 	    take_victims_calls(services, exchange, sketch))
 		return;
+	if (!is_whole) {
+		take_outer_calls(services, exchange, sketch);
+		return;
+	}
 	exchange->has_client = !(root->header.flags & SKETCH_SLICE_REQUEST);
 	take_exchange(services, exchange);
 	if (is_uncertain(head))
@@ -236,20 +271,12 @@ static void add_stuck(struct services *services, const struct sketch *sketch,
 		 sketch->head.start_ns, end_ns);
 }
 
-/* A hand-off between threads is no request, and a child that is waited for serves none. */
-static bool is_request(const struct capture *capture, const struct sketch *sketch,
-		       const struct sketch_slice *slices)
+static bool has_reply(const struct sketch *sketch, const struct sketch_slice *slices)
 {
-	const unsigned int inner = 1 << SKETCH_KIND_FUTEX | 1 << SKETCH_KIND_EVENTFD |
-				   1 << SKETCH_KIND_FORK | 1 << SKETCH_KIND_SIGNAL;
-	bool is_answered = false, has_root = false;
-
-	for (const struct sketch_slice *s = slices; s < slices + sketch->nr_slices; s++) {
-		is_answered |= !!(s->header.flags & SKETCH_SLICE_ANSWER);
-		has_root |= s->header.flags & SKETCH_SLICE_ROOT && !(inner >> s->kind & 1) &&
-			    !is_recorder(capture, s->tid, 0);
-	}
-	return has_root && is_answered;
+	for (unsigned int i = 0; i < sketch->nr_slices; i++)
+		if (slices[i].header.flags & SKETCH_SLICE_RESPONSE)
+			return true;
+	return false;
 }
 
 static void take_sketch(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
@@ -266,7 +293,7 @@ static void take_sketch(void *data, const struct sketch *sketch, const struct sk
 		add_stuck(services, sketch, slices);
 	/* The stream begins with what the module still had from before the capture. */
 	if (!is_sample(head) || head->start_ns + head->latency_ns < capture->first_ns ||
-	    !is_request(capture, sketch, slices))
+	    !(is_request(capture, sketch, slices) || has_reply(sketch, slices)))
 		return;
 	roles_add_sketch(services, sketch, slices);
 	hold(&services->backlog->new, sketch, slices);
