@@ -206,7 +206,8 @@ case_mariadb-row-lock()
 	start_mariadb
 	for client in {1..8}; do
 		row=$(by_size "$client" 1 1)
-		later service client "$here/services/transact" "$row" "$(scaled 0 15 30)" 0.1
+		later service client "$here/services/transact" "$row" "$(scaled 0 15 30)" \
+			"$(by_size 0.4 0.1 0.1)"
 	done
 	expect lock /system.slice/mariadb.service
 	settle=4
