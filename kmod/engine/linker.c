@@ -123,6 +123,8 @@ static void place_call(struct ske_node *call, struct direct_cause *cause)
 		track = direct_owner(call, cause);
 	if (track && track->count == SKE_TRACK_OUTPUTS)
 		track = NULL;
+	if (!track && !may_search)
+		line->unsearched_ns = max(line->unsearched_ns, call->ns);
 	track = track ?: (may_search ? ske_search_owner(call) : NULL) ?: ske_track_add(line, NULL);
 	if (track)
 		ske_track_insert(track, call);

@@ -84,6 +84,7 @@ struct ske_timeline {
 	u64 began_ns, reported_ns;	/* of its first report, and of its last */
 	u64 unseen_ns;			/* time of the last call not linked by its goroutine */
 	u64 unowned_ns;			/* time of the last call that went to no request */
+	u64 unsearched_ns;	/* the last call that got no owner for want of a search */
 	u32 tgid;			/* 0: free */
 	u32 inputs, last_seq, visits;
 	u32 updates, updates_memoized, generation;	/* see model.c */

@@ -132,7 +132,9 @@ static bool has_flaw(struct ske_timeline *line, const struct ske_track *track, u
 	}
 	if (max(linker->stitcher->last_loss_ns, linker->lost_ns) >= track->request->ns)
 		return true;
-	return (track->is_late || !ske_track_is_direct(track, outputs)) &&
+	/* Direct links show no missing call, if nobody looked for its owner. */
+	return (track->is_late || !ske_track_is_direct(track, outputs) ||
+		line->unsearched_ns > track->request->ns) &&
 	       spans_unowned_call(line, track);
 }
 

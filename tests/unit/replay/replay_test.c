@@ -40,7 +40,6 @@ static struct link_score score_of(const char *front, bool replayed)
 	score = score_links(capture, &calls, 0);
 	hashmap_free(&calls);
 	capture_free(capture);
-	assert_int_equal(score.requests, REQUESTS);
 	return score;
 }
 
@@ -51,6 +50,8 @@ static struct link_score expect_no_worse(const char *front)
 
 	print_message("# %s: of %u, %u are exact, %u doubtful, and %u wrong and not marked\n", front,
 		      now.requests, now.exact, now.doubtful, now.unmarked);
+	assert_int_equal(then.requests, REQUESTS);
+	assert_int_equal(now.requests, REQUESTS);
 	assert_in_range(then.exact, 1, now.exact);
 	assert_in_range(now.unmarked, 0, then.unmarked);
 	return now;
@@ -69,6 +70,16 @@ static void go_is_no_worse(void **state)
 static void node_with_redis_is_no_worse(void **state)
 {
 	expect_no_worse("node-redis");
+}
+
+/* So many clients use up the linker's allowance, and leave the calls of a pool with no owner. */
+static void a_saturated_jvm_is_linked_or_marked(void **state)
+{
+	struct link_score score = score_of("java-pool", true);
+
+	assert_int_equal(score.requests, 768);
+	assert_in_range(score.exact, score.requests / 2, score.requests);
+	assert_in_range(score.unmarked, 0, score.requests / 100);
 }
 
 static void expect_refusal(const char *input, const char *capture_path, const char *cause)
@@ -114,6 +125,7 @@ int main(void)
 		cmocka_unit_test(nginx_is_exact),
 		cmocka_unit_test(go_is_no_worse),
 		cmocka_unit_test(node_with_redis_is_no_worse),
+		cmocka_unit_test(a_saturated_jvm_is_linked_or_marked),
 		cmocka_unit_test(bad_input_is_refused),
 	};
 
