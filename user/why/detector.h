@@ -360,6 +360,9 @@ extern const struct detector affinity_detector, quota_detector, neighbour_detect
 extern const struct detector network_detector, tcp_loss_detector, hidden_lock_detector,
 	stuck_detector, pool_detector, gc_detector, repeated_calls_detector, slow_tier_detector;
 
+/* The next step for a tier that keeps at most @width calls open. */
+void advise_wider_pool(struct finding *finding, const char *tier, unsigned int width);
+
 /* How many segments the host of the tier sent again. */
 __u64 retransmits_of(const struct evidence *evidence, __u16 tier);
 /* The shortest time after which TCP sends a segment again, less a tick. */

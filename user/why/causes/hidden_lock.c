@@ -23,10 +23,7 @@ static void describe(const struct admission *admission, struct finding *finding)
 	append(&finding->evidence, " The runtime hides the %s, so it is inferred.",
 	       admission->width == 1 ? "lock, or pool of one" : "pool");
 	if (admission->width > 1)
-		append(&finding->next,
-		       "Raise the limit of %u on connections or calls in %s, if what it calls "
-		       "can take more.",
-		       admission->width, finding->culprit);
+		advise_wider_pool(finding, finding->culprit, admission->width);
 	else
 		append(&finding->next,
 		       "Look in %s for a mutex that is held across a %s. In Go, the mutex and "

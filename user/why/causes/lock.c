@@ -115,10 +115,7 @@ static bool describe_pool(const struct evidence *evidence, struct finding *findi
 	finding->cause = "pool";
 	append(&finding->evidence, " %u requests held it at a time, each for one call.",
 	       admission.width);
-	append(&finding->next,
-	       "Raise the limit of %u on connections or calls in %s, if what it calls can take "
-	       "more.",
-	       admission.width, finding->victim);
+	advise_wider_pool(finding, finding->victim, admission.width);
 	finding_figure(finding, "at_a_time", admission.width);
 	return true;
 }

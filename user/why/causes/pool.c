@@ -2,6 +2,13 @@
 /* Requests lie unread, or unaccepted, until one of a tier's workers is free. */
 #include "why/detector.h"
 
+void advise_wider_pool(struct finding *finding, const char *tier, unsigned int width)
+{
+	append(&finding->next,
+	       "Raise the limit of %u on connections or calls in %s, if what it calls can take "
+	       "more.", width, tier);
+}
+
 static void conclude(const struct evidence *evidence, void *state, struct findings *findings)
 {
 	struct charge *charge;

@@ -52,6 +52,7 @@ void roles_add_wait(struct services *services, const struct sketch_wait *wait);
 /* Note when the threads of a server signal each other. This takes any sketch. */
 void roles_add_signals(struct services *services, const struct sketch *sketch,
 		       const struct sketch_slice *slices);
+/* Did the tier's threads signal each other in that time? */
 bool signals_within(struct services *services, __u16 tier, __u64 from_ns, __u64 until_ns);
 /* Does the tier stop the other threads of its process, as a garbage collector does? */
 bool collects(const struct services *services, __u16 tier);
@@ -83,6 +84,7 @@ enum place {
 
 /* The tier did that, and is charged for it. */
 struct time_span plain_span(__u16 tier, enum doing doing);
+struct time_span pause_span(__u16 tier, __u16 collector);
 /* At @ns within the step. Lowers *@until_ns to when that changes. */
 struct time_span span_at(struct services *services, const struct step *step, enum place place,
 			 bool was_accepted, __u64 ns, __u64 *until_ns);

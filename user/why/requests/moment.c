@@ -106,6 +106,14 @@ struct time_span plain_span(__u16 tier, enum doing doing)
 	};
 }
 
+struct time_span pause_span(__u16 tier, __u16 collector)
+{
+	struct time_span span = plain_span(tier, DOING_GC);
+
+	span.peer = collector;
+	return span;
+}
+
 /* The request waits for a holder or a worker. It is their fault, unless a resource holds them. */
 static struct time_span span_behind(const struct trail *trail, __u16 tier, enum doing doing,
 				    enum charge_kind kind)
@@ -168,13 +176,9 @@ struct time_span span_at(struct services *services, const struct step *step, enu
 			 bool was_accepted, __u64 ns, __u64 *until_ns)
 {
 	struct trail trail = follow(services, step, ns, until_ns);
-	struct time_span span;
 
-	if (trail.doing == DOING_GC) {
-		span = plain_span(step->tier, DOING_GC);
-		span.peer = trail.peer;
-		return span;
-	}
+	if (trail.doing == DOING_GC)
+		return pause_span(step->tier, trail.peer);
 	if (place == IN_HAND)
 		return trail.lock ? span_behind(&trail, trail.lock, DOING_LOCK, CHARGE_LOCK) :
 				    plain_span(trail.tier, trail.doing);

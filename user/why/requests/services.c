@@ -20,7 +20,8 @@ void loss_add(struct loss *loss, __u64 count, __u64 ns, __u64 from, __u64 until)
 	loss->ns += ns;
 }
 
-bool vote_add(struct vote *vote, __u32 choice, __u64 weight)
+/* Returns whether @choice has just taken the lead. */
+static bool vote_add(struct vote *vote, __u32 choice, __u64 weight)
 {
 	bool wins = weight > vote->lead && (choice != vote->choice || !vote->lead);
 
@@ -64,8 +65,9 @@ static void judge(struct services *services, struct charge *charge, const struct
 		return;
 	loss_add(&charge->held, 1, ns, head->start_ns, head->start_ns + head->latency_ns);
 	charge->held_latency_ns += head->latency_ns;
-	charge->signalled += signals_within(services, charge->key.tier, head->start_ns,
-					    head->start_ns + head->latency_ns);
+	if (charge->key.kind == CHARGE_OWN)
+		charge->signalled += signals_within(services, charge->key.tier, head->start_ns,
+						    head->start_ns + head->latency_ns);
 	charge->calls += exchange->repeats;
 }
 
@@ -163,10 +165,8 @@ static struct band band_of(const struct service *service, unsigned int first, un
 {
 	struct band band = { .first_bin = first, .end_bin = end };
 
-	for (unsigned int bin = first; bin < end; bin++) {
+	for (unsigned int bin = first; bin < end; bin++)
 		band.count += service->counts[bin];
-		band.ns += service->bins_ns[bin];
-	}
 	return band;
 }
 

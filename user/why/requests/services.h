@@ -69,12 +69,9 @@ struct vote {
 	__u32 choice;
 };
 
-/* Returns whether @choice has just taken the lead. */
-bool vote_add(struct vote *vote, __u32 choice, __u64 weight);
-
 /* Some requests of a service. */
 struct band {
-	__u64 count, ns;
+	__u64 count;
 	unsigned int first_bin, end_bin;
 };
 
@@ -118,7 +115,7 @@ struct charge {
 	/* The requests that it held up: it took most of their time, and SLOW_NS or more. */
 	struct loss held;
 	__u64 held_latency_ns;
-	__u64 signalled;	/* of those: during how many its threads signalled each other */
+	__u64 signalled;	/* of those, for CHARGE_OWN: see signals_within() */
 
 	bool is_explained;
 };

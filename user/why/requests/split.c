@@ -176,8 +176,7 @@ static void split_path(struct services *services, struct exchange *exchange, __u
 			server = s->tier;
 			pause.peer = SKETCH_TIER_NONE;
 		} else if (server && collects(services, s->tier)) {
-			pause = plain_span(server, DOING_GC);
-			pause.peer = s->tier;
+			pause = pause_span(server, s->tier);
 		}
 		if (pause.peer)
 			add_span(exchange, pause, s->ns);
