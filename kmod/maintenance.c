@@ -18,6 +18,17 @@
 static bool must_renew;
 static u64 refused_until_ns;
 
+static void checkpoint_counters(void)
+{
+	u64 counters[SKE_COUNTERS];
+	unsigned int i;
+
+	ske_tracer_counters(counters);
+	for (i = 0; i < SKE_COUNTERS; i++)
+		ske_checkpoints_take(&ske_tracer.counters[i], counters[i]);
+	ske_checkpoints_take(&ske_tracer.elapsed, ske_tracer_elapsed_ns());
+}
+
 /* Totals do not change while tracing is off, so checkpoints due in that time can be taken late. */
 void ske_totals_checkpoint(void)
 {
@@ -36,6 +47,7 @@ void ske_totals_checkpoint(void)
 		mutex_unlock(&ske_workers[0].lock);
 		for_each_possible_cpu(cpu)
 			ske_probes_cpu_checkpoint(cpu, now);
+		checkpoint_counters();
 		ske_checkpoints_take(checkpoints, checkpoints->newer + SKE_CHECKPOINT_NS);
 	}
 }

@@ -157,6 +157,8 @@ static void begin_figures(void)
 	ske_tracer.since_ns = now;
 	ske_tracer.changed_ns = now;
 	ske_tracer.checkpoint_ns = (struct ske_checkpoints){ now, now };
+	ske_tracer.elapsed = (struct ske_checkpoints){};
+	memset(ske_tracer.counters, 0, sizeof(ske_tracer.counters));
 }
 
 /* Tracing must be off. @keep_tiers is for stream readers, which still use the ids sent to them. */

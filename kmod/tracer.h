@@ -24,6 +24,7 @@ struct ske_tracer {
 	u64 changed_ns;		/* of @state */
 	u64 traced_ns, paused_ns;
 	struct ske_checkpoints checkpoint_ns;	/* when the last two checkpoints were due */
+	struct ske_checkpoints elapsed, counters[SKE_COUNTERS];
 	struct ske_cost cost;	/* while not stopped, up to @changed_ns */
 	struct ske_cost cost_at_change;
 

@@ -107,3 +107,10 @@ void (*ske_probe)(void (*probe)(void *, const struct sock *, const struct sk_buf
 #include <linux/hrtimer.h>
 void *ske_probe = hrtimer_setup;
 #endif
+
+#ifdef PROBE_REMOTE_PAGES_VMAS
+#include <linux/mm.h>
+long (*ske_probe)(struct mm_struct *mm, unsigned long start, unsigned long count,
+		  unsigned int flags, struct page **pages, struct vm_area_struct **vmas,
+		  int *locked) = get_user_pages_remote;
+#endif

@@ -15,16 +15,6 @@
 #include "account.h"
 #include "wakeup.h"
 
-static const u8 time_of_reason[SKETCH_REASONS] = {
-	[SKETCH_WHY_EMPTY] = SKETCH_TIME_PEER,
-	[SKETCH_WHY_FULL] = SKETCH_TIME_FULL,
-	[SKETCH_WHY_LOCK] = SKETCH_TIME_LOCK,
-	[SKETCH_WHY_IO] = SKETCH_TIME_IO,
-	[SKETCH_WHY_SLEEP] = SKETCH_TIME_SLEEP,
-	[SKETCH_WHY_CPU] = SKETCH_TIME_QUEUED,
-	[SKETCH_WHY_MEMORY] = SKETCH_TIME_IO,
-};
-
 static const u8 syscall_of_op[SKE_OPS] = {
 	[SKE_OP_RECEIVE] = SKETCH_CALL_RECEIVE,
 	[SKE_OP_SEND] = SKETCH_CALL_SEND,
@@ -266,7 +256,7 @@ static noinline void end_block_slowpath(struct ske_cpu *cpu, struct ske_thread *
 			ske_wait_assign(cpu, t,
 					ske_thread_mid_job(t) || ske_thread_reply_pending(cpu, t));
 		if (t->run_time == SKETCH_TIME_RUN) {
-			t->slice.time_ns[time_of_reason[reason]] += woken - t->since;
+			t->slice.time_ns[ske_time_of_reason(reason)] += woken - t->since;
 			t->slice.time_ns[SKETCH_TIME_QUEUED] += now - woken;
 			sketch = t->ctx.sketch;
 		}

@@ -106,6 +106,10 @@ static void add_reasons(struct ske_queueing *queueing, const u64 *part_ns, u32 n
 
 static void add_queueing(struct ske_queueing *into, const struct ske_queueing *from)
 {
+	unsigned int i;
+
+	for (i = 0; i < SKETCH_QUEUE_REASONS; i++)
+		ske_checkpoints_add(&into->parts[i], &from->parts[i]);
 	into->total_ns += from->total_ns;
 	ske_checkpoints_add(&into->checkpoints, &from->checkpoints);
 	into->max_ns = max(into->max_ns, from->max_ns);
@@ -263,6 +267,18 @@ static void checkpoint_edge(struct ske_edge *edge)
 	ske_checkpoints_take(&edge->delayed, edge->delay_ns);
 }
 
+static void checkpoint_queueing(struct ske_queueing *queueing)
+{
+	unsigned int i;
+
+	ske_checkpoints_take(&queueing->checkpoints, queueing->total_ns);
+	for (i = 0; i < SKETCH_QUEUE_REASONS; i++)
+		ske_checkpoints_take(&queueing->parts[i], queueing->part_ns[i]);
+	/* Old votes fade, so that @behind follows a change of neighbour. */
+	queueing->vote_ns = min(queueing->vote_ns,
+				ske_recent(queueing->total_ns, &queueing->checkpoints));
+}
+
 void ske_edges_checkpoint(struct ske_edges *edges)
 {
 	u32 i;
@@ -273,6 +289,9 @@ void ske_edges_checkpoint(struct ske_edges *edges)
 		ske_cond_resched(i);
 	}
 	checkpoint_edge(&edges->other);
-	for (i = 0; i < edges->nr_tiers; i++)
-		ske_checkpoints_take(&edges->queueing[i].checkpoints, edges->queueing[i].total_ns);
+	for (i = 0; i < edges->nr_tiers; i++) {
+		if (edges->queueing[i].total_ns)
+			checkpoint_queueing(&edges->queueing[i]);
+		ske_cond_resched(i);
+	}
 }

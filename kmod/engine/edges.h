@@ -27,6 +27,7 @@ struct ske_queueing {
 	u16 tier, behind;
 	u32 nr_allowed;				/* at the last long wait, or 0 */
 	u64 part_ns[SKETCH_QUEUE_REASONS];	/* of the long waits only */
+	struct ske_checkpoints parts[SKETCH_QUEUE_REASONS];
 };
 
 struct ske_edges {

@@ -49,6 +49,20 @@ static inline void ske_histogram_merge(struct ske_histogram *into, const struct 
 	into->max = max(into->max, from->max);
 }
 
+/* Add only the recent samples of @from. */
+static inline void ske_histogram_merge_recent(struct ske_histogram *into,
+					      const struct ske_histogram *from,
+					      const struct ske_histogram_checkpoints *checkpoints)
+{
+	unsigned int i;
+
+	for (i = 0; i < SKE_HIST_BUCKETS; i++)
+		into->buckets[i] += (u32)(from->buckets[i] - checkpoints->older[i]);
+	into->count += ske_recent(from->count, &checkpoints->count);
+	into->sum += ske_recent(from->sum, &checkpoints->sum);
+	into->max = max(into->max, from->max);
+}
+
 static inline void ske_histogram_checkpoint(struct ske_histogram_checkpoints *checkpoints,
 					    const struct ske_histogram *h)
 {

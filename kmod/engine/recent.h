@@ -20,6 +20,12 @@ static inline u64 ske_recent(u64 total, const struct ske_checkpoints *checkpoint
 	return ske_elapsed(checkpoints->older, total);
 }
 
+static inline u64 ske_total_or_recent(u64 total, const struct ske_checkpoints *checkpoints,
+				      bool recent)
+{
+	return recent ? ske_recent(total, checkpoints) : total;
+}
+
 static inline void ske_checkpoints_take(struct ske_checkpoints *checkpoints, u64 total)
 {
 	*checkpoints = (struct ske_checkpoints){ checkpoints->newer, total };

@@ -130,4 +130,20 @@ static __always_inline void ske_slice_copy(struct sketch_slice *to, const struct
 		target[i] = READ_ONCE(source[i]);
 }
 
+/* The part of a slice's account that a wait is charged to. */
+static inline enum sketch_time ske_time_of_reason(enum sketch_reason reason)
+{
+	static const u8 times[SKETCH_REASONS] = {
+		[SKETCH_WHY_EMPTY] = SKETCH_TIME_PEER,
+		[SKETCH_WHY_FULL] = SKETCH_TIME_FULL,
+		[SKETCH_WHY_LOCK] = SKETCH_TIME_LOCK,
+		[SKETCH_WHY_IO] = SKETCH_TIME_IO,
+		[SKETCH_WHY_SLEEP] = SKETCH_TIME_SLEEP,
+		[SKETCH_WHY_CPU] = SKETCH_TIME_QUEUED,
+		[SKETCH_WHY_MEMORY] = SKETCH_TIME_IO,
+	};
+
+	return times[reason];
+}
+
 #endif

@@ -90,36 +90,63 @@ noinline void ske_part_add_events(struct ske_part *part, const struct sketch_sli
 		add_event(part, slice->events[count], counters);
 }
 
+static u64 figure_total(const struct ske_part *part, unsigned int figure)
+{
+	switch (figure) {
+	case SKE_FIGURE_TRUE_NS:
+		return part->true_ns;
+	case SKE_FIGURE_CALLS:
+		return part->calls;
+	case SKE_FIGURE_CALL_NS:
+		return part->call_ns;
+	case SKE_DOING_UNREAD:
+		return ske_elapsed(part->outside_ns[figure], part->unread_ns);
+	default:
+		return ske_elapsed(part->outside_ns[figure], part->time_ns[figure]);
+	}
+}
+
+/* @figure is an enum ske_figure, or an enum ske_doing other than SKE_DOING_REST. */
+u64 ske_part_figure(const struct ske_part *part, unsigned int figure, bool recent)
+{
+	return ske_total_or_recent(figure_total(part, figure), &part->checkpoints[figure], recent);
+}
+
 /* Summed over the shape's tiers. */
-u64 ske_shape_time_ns(const struct ske_shape *shape, enum sketch_time time, bool recent)
+u64 ske_shape_run_ns(const struct ske_shape *shape, bool recent)
 {
 	u64 total = 0;
 	u32 i;
 
 	for (i = 0; i < shape->nr_parts; i++)
-		total += shape->parts[i].time_ns[time];
-	return recent ? ske_recent(total, &shape->checkpoints.time_ns[time]) : total;
+		total += shape->parts[i].time_ns[SKETCH_TIME_RUN] +
+			 shape->parts[i].time_ns[SKETCH_TIME_AFTER];
+	return ske_total_or_recent(total, &shape->checkpoints.run_ns, recent);
 }
 
-u64 ske_shape_run_ns(const struct ske_shape *shape, bool recent)
+static void checkpoint_shape(struct ske_shape *shape)
 {
-	return ske_shape_time_ns(shape, SKETCH_TIME_RUN, recent) +
-	       ske_shape_time_ns(shape, SKETCH_TIME_AFTER, recent);
+	struct ske_shape_checkpoints *checkpoints = &shape->checkpoints;
+	struct ske_part *part;
+	u32 i;
+
+	ske_histogram_checkpoint(&checkpoints->latency, &shape->latency);
+	ske_checkpoints_take(&checkpoints->run_ns, ske_shape_run_ns(shape, false));
+	ske_checkpoints_take(&checkpoints->partial, shape->partial);
+	ske_checkpoints_take(&checkpoints->unknown_ns, shape->unknown_ns);
+	for (part = shape->parts; part < shape->parts + shape->nr_parts; part++)
+		for (i = 0; i < SKE_FIGURES; i++)
+			ske_checkpoints_take(&part->checkpoints[i], figure_total(part, i));
 }
 
 void ske_shapes_checkpoint(struct ske_shapes *shapes)
 {
-	u32 i, time;
+	u32 i;
 
 	for (i = 0; i <= shapes->size; i++) {
-		struct ske_shape *shape = &shapes->shapes[i];
-
-		if (!shape->nr_parts)
+		if (!shapes->shapes[i].nr_parts)
 			continue;
-		ske_histogram_checkpoint(&shape->checkpoints.latency, &shape->latency);
-		for (time = 0; time < SKETCH_TIMES; time++)
-			ske_checkpoints_take(&shape->checkpoints.time_ns[time],
-					     ske_shape_time_ns(shape, time, false));
+		checkpoint_shape(&shapes->shapes[i]);
 		cond_resched();
 	}
 }
@@ -131,34 +158,45 @@ static u64 weight(const struct ske_shape *shape)
 
 static bool is_stale(const struct ske_shape *shape)
 {
-	return !ske_recent(shape->latency.count, &shape->checkpoints.latency.count) &&
-	       !ske_shape_run_ns(shape, true) && !ske_shape_is_empty(shape);
+	return !ske_shape_count(shape, true) && !ske_shape_run_ns(shape, true) &&
+	       !ske_shape_is_empty(shape);
+}
+
+static void add_part(struct ske_part *into, const struct ske_part *from, u64 *counters)
+{
+	u32 i;
+
+	ske_ports_merge(&into->ports, &from->ports);
+	into->true_ns += from->true_ns;
+	into->calls += from->calls;
+	into->call_ns += from->call_ns;
+	into->unread_ns += from->unread_ns;
+	into->other_events += from->other_events;
+	for (i = 0; i < SKETCH_TIMES; i++)
+		into->time_ns[i] += from->time_ns[i];
+	for (i = 0; i < SKE_DOING_REST; i++)
+		into->outside_ns[i] += from->outside_ns[i];
+	for (i = 0; i < SKE_FIGURES; i++)
+		ske_checkpoints_add(&into->checkpoints[i], &from->checkpoints[i]);
+	for (i = 0; i < SKE_VECTOR_SIZE; i++)
+		if (from->vector[i])
+			add_event(into, from->vector[i], counters);
 }
 
 static void add_totals(struct ske_shape *into, const struct ske_shape *from, u64 *counters)
 {
-	u32 i, j;
+	u32 i;
 
 	into->partial += from->partial;
 	into->uncertain += from->uncertain;
 	into->unknown_ns += from->unknown_ns;
 	ske_histogram_merge(&into->latency, &from->latency);
 	ske_histogram_merge_checkpoints(&into->checkpoints.latency, &from->checkpoints.latency);
-	for (j = 0; j < SKETCH_TIMES; j++)
-		ske_checkpoints_add(&into->checkpoints.time_ns[j], &from->checkpoints.time_ns[j]);
-	for (i = 0; i < from->nr_parts; i++) {
-		const struct ske_part *source = &from->parts[i];
-		struct ske_part *part = ske_shape_part(into, 0, source->tier);
-
-		part->true_ns += source->true_ns;
-		part->calls += source->calls;
-		part->other_events += source->other_events;
-		for (j = 0; j < SKETCH_TIMES; j++)
-			part->time_ns[j] += source->time_ns[j];
-		for (j = 0; j < SKE_VECTOR_SIZE; j++)
-			if (source->vector[j])
-				add_event(part, source->vector[j], counters);
-	}
+	ske_checkpoints_add(&into->checkpoints.run_ns, &from->checkpoints.run_ns);
+	ske_checkpoints_add(&into->checkpoints.partial, &from->checkpoints.partial);
+	ske_checkpoints_add(&into->checkpoints.unknown_ns, &from->checkpoints.unknown_ns);
+	for (i = 0; i < from->nr_parts; i++)
+		add_part(ske_shape_part(into, 0, from->parts[i].tier), &from->parts[i], counters);
 }
 
 /* Add the shape at @index to "other", and free its entry. */

@@ -6,17 +6,38 @@
 #include "counters.h"
 #include "exemplars.h"
 #include "histogram.h"
+#include "ports.h"
 #include "table.h"
 
 #define SKE_VECTOR_SIZE	64
 
+/* What a tier's true latency was spent on. Up to SKETCH_TIME_FULL, this is enum sketch_time. */
+enum ske_doing {
+	SKE_DOING_UNREAD = SKETCH_TIME_FULL + 1,
+	SKE_DOING_REST,		/* what its threads' accounts do not explain */
+	SKE_DOINGS
+};
+
+/* The figures of a part that have a recent value. The first ones are by enum ske_doing. */
+enum ske_figure {
+	SKE_FIGURE_TRUE_NS = SKE_DOING_REST,
+	SKE_FIGURE_CALLS,
+	SKE_FIGURE_CALL_NS,
+	SKE_FIGURES
+};
+
 /* One tier's totals. Vector entries are laid out as in a slice, with a wider count. */
 struct ske_part {
 	u16 tier, caller;
+	struct ske_ports ports;
 	u64 true_ns, calls;
+	u64 call_ns;		/* from each of @calls until its reply, whoever's call it was */
+	u64 unread_ns;		/* from a message until its reader was woken or turned to it */
 	u64 time_ns[SKETCH_TIMES];
 	u64 other_events;
 	u64 vector[SKE_VECTOR_SIZE];
+	u64 outside_ns[SKE_DOING_REST];	/* of @time_ns and @unread_ns, in no sample's latency */
+	struct ske_checkpoints checkpoints[SKE_FIGURES];
 };
 
 struct ske_shape {
@@ -34,7 +55,7 @@ struct ske_shape {
 	struct ske_exemplar exemplars[SKE_EXEMPLARS];	/* the slowest first */
 	struct ske_shape_checkpoints {
 		struct ske_histogram_checkpoints latency;
-		struct ske_checkpoints time_ns[SKETCH_TIMES];	/* of all the parts */
+		struct ske_checkpoints run_ns, partial, unknown_ns;
 	} checkpoints;
 };
 
@@ -58,7 +79,7 @@ struct ske_shape *ske_shapes_insert(struct ske_stitcher *s, u64 key,
 				    const struct sketch_sketch *sketch);
 void ske_part_add_events(struct ske_part *part, const struct sketch_slice *slice,
 			 unsigned long count, u64 *counters);
-u64 ske_shape_time_ns(const struct ske_shape *shape, enum sketch_time time, bool recent);
+u64 ske_part_figure(const struct ske_part *part, unsigned int figure, bool recent);
 u64 ske_shape_run_ns(const struct ske_shape *shape, bool recent);
 bool ske_shape_is_empty(const struct ske_shape *shape);
 
@@ -68,9 +89,32 @@ static inline const struct ske_shape *ske_shape_shown(const struct ske_shapes *s
 	return shapes->shapes[row].preview ?: &shapes->shapes[row];
 }
 
+static inline u64 ske_shape_count(const struct ske_shape *shape, bool recent)
+{
+	return ske_total_or_recent(shape->latency.count, &shape->checkpoints.latency.count, recent);
+}
+
+static inline u64 ske_shape_latency_ns(const struct ske_shape *shape, bool recent)
+{
+	return ske_total_or_recent(shape->latency.sum, &shape->checkpoints.latency.sum, recent);
+}
+
+static inline u64 ske_shape_partial(const struct ske_shape *shape, bool recent)
+{
+	return ske_total_or_recent(shape->partial, &shape->checkpoints.partial, recent);
+}
+
 static inline u32 ske_shape_id(u64 key)
 {
 	return key >> 33 | 1;
+}
+
+/* An accept belongs to a request, whose own slice covers the same time. */
+static __always_inline u64 ske_slice_unread_ns(const struct sketch_slice *slice)
+{
+	s64 ns = slice->start_ns - slice->sent_ns - slice->time_ns[SKETCH_TIME_QUEUED];
+
+	return ns > 0 && !(slice->header.flags & SKETCH_SLICE_ACCEPT) ? ns : 0;
 }
 
 static __always_inline void ske_part_add(struct ske_part *part, const struct sketch_slice *slice,
@@ -82,6 +126,7 @@ static __always_inline void ske_part_add(struct ske_part *part, const struct ske
 #pragma GCC unroll 8
 	for (i = 0; i < SKETCH_TIMES; i++)
 		part->time_ns[i] += slice->time_ns[i];
+	part->unread_ns += ske_slice_unread_ns(slice);
 	for (i = slice->nr_events; i; i--) {
 		u64 entry = slice->events[i - 1], *total = vector + entry % SKE_VECTOR_SIZE;
 

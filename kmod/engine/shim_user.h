@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <linux/types.h>
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdio.h>
@@ -34,9 +35,11 @@
 #define max(a, b)		((a) > (b) ? (a) : (b))
 #endif
 #define noinline		__attribute__((__noinline__))
+#define __printf(a, b)		__attribute__((__format__(printf, a, b)))
 #define ske_hot
 #define fls64(x)		(64 - __builtin_clzll(x))
 #define div64_u64(a, b)		((a) / (b))
+#define mul_u64_u64_div_u64(a, b, c)	((u64)((unsigned __int128)(a) * (b) / (c)))
 #define ske_sort		qsort
 #define swap(a, b)		({ __typeof__(a) was__ = (a); (a) = (b); (b) = was__; })
 #define cond_resched()		((void)0)

@@ -264,20 +264,95 @@ ske_hot u64 ske_sketch_prepare(struct ske_stitcher *s, struct ske_pending *p, u1
 	return describe(s, p, flags, s->now, sketch);
 }
 
+/* A sketch with no latency adds to the accounts and the vectors alone. */
+static noinline void add_partial(struct ske_shape *shape, const struct ske_member *member,
+				 u64 *counters)
+{
+	struct ske_part *part;
+	unsigned int time;
+
+	for (; member; member = member->next) {
+		if (!ske_member_is_slice(member))
+			continue;
+		part = ske_shape_part(shape, 0, member->slice->tier);
+		ske_ports_note(&part->ports, member->slice);
+		ske_part_add(part, member->slice, counters);
+		for (time = 0; time <= SKETCH_TIME_FULL; time++)
+			part->outside_ns[time] += member->slice->time_ns[time];
+		part->outside_ns[SKE_DOING_UNREAD] += ske_slice_unread_ns(member->slice);
+	}
+	shape->partial++;
+	counters[SKE_PARTIAL]++;
+}
+
+static u64 time_outside(const struct sketch_sketch *sketch, u64 from, u64 until)
+{
+	return ske_elapsed(from, min(until, sketch->start_ns)) +
+	       ske_elapsed(max(from, sketch->start_ns + sketch->latency_ns), until);
+}
+
+/* A thread may wait after the answer, as when it then writes its log. That delayed nobody. */
+static noinline void add_wait(struct ske_shape *shape, const struct sketch_sketch *sketch,
+			      const struct sketch_wait *wait)
+{
+	u64 *outside_ns = ske_shape_part(shape, 0, wait->tier)->outside_ns;
+
+	if (wait->reason == SKETCH_WHY_EMPTY)
+		return;
+	outside_ns[ske_time_of_reason(wait->reason)] +=
+		time_outside(sketch, wait->start_ns, wait->woken_ns);
+	outside_ns[SKETCH_TIME_QUEUED] += time_outside(sketch, wait->woken_ns, wait->ran_ns);
+}
+
+/* When the call that @slice answers was made, or 0. Made-up slices last as long as their calls. */
+static __always_inline u64 called_ns(const struct sketch_slice *slice)
+{
+	if (slice->asked_ns)
+		return slice->asked_ns;
+	return unlikely(!slice->tid || (slice->header.flags & SKETCH_SLICE_FOLDED)) &&
+	       ske_slice_calls(slice) ? slice->sent_ns : 0;
+}
+
+/* A reply may come in several slices. @last is the reply that was counted before, or NULL. */
+static __always_inline void add_reply(struct ske_shape *shape, unsigned long stage,
+				      const struct sketch_slice *slice,
+				      const struct sketch_slice **last)
+{
+	u64 from = called_ns(slice);
+
+	if (!from)
+		return;
+	if (unlikely(*last) && (*last)->asked_ns == from)
+		from = (*last)->until_ns;
+	if (from >= slice->until_ns)
+		return;
+	ske_shape_part(shape, stage, slice->asked_ns ? slice->asked_tier : slice->tier)->call_ns +=
+		slice->until_ns - from;
+	*last = slice;
+}
+
 ske_hot void ske_shape_add(struct ske_shape *shape, const struct sketch_sketch *sketch,
 			   const struct ske_member *member, u64 *counters)
 {
+	const struct sketch_slice *replies[SKETCH_MAX_TIERS] = {};
 	unsigned long i;
 
-	for (; member; member = member->next)
-		if (likely(ske_member_is_slice(member)))
-			ske_part_add(ske_shape_part(shape, member->stage,
-						    sketch->stages[member->stage].tier),
-				     member->slice, counters);
 	if (unlikely(sketch->header.flags & SKETCH_NO_SAMPLE)) {
-		shape->partial++;
-		counters[SKE_PARTIAL]++;
+		add_partial(shape, member, counters);
 		return;
+	}
+	for (; member; member = member->next) {
+		struct ske_part *part;
+
+		if (unlikely(!ske_member_is_slice(member))) {
+			add_wait(shape, sketch, member->wait);
+			continue;
+		}
+		i = member->stage;
+		part = ske_shape_part(shape, i, sketch->stages[i].tier);
+		ske_ports_note(&part->ports, member->slice);
+		ske_part_add(part, member->slice, counters);
+		add_reply(shape, i, member->slice, &replies[i]);
 	}
 	for (i = 0; i < sketch->nr_stages; i++) {
 		struct ske_part *part = ske_shape_part(shape, i, sketch->stages[i].tier);
@@ -392,7 +467,10 @@ bool ske_sketch_finish_call(struct ske_stitcher *s, const struct ske_pending *p)
 	callee_ns = callee_time(callee, root->sent_ns, end);
 	shape->parts[0].true_ns += latency - callee_ns;
 	shape->parts[1].true_ns += callee_ns;
-	shape->parts[1].calls += !!(p->flags & SKETCH_SLICE_REQUEST);
+	if (p->flags & SKETCH_SLICE_REQUEST) {
+		shape->parts[1].calls++;
+		shape->parts[1].call_ns += callee_ns;
+	}
 	ske_histogram_add(&shape->latency, latency);
 	s->counters[SKE_SKETCHES]++;
 	member = p->members;

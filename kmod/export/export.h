@@ -26,7 +26,7 @@ int ske_module_get(void);
 
 /* views.c */
 extern const struct ske_view ske_views[];
-void ske_counters_read(u64 counters[SKE_COUNTERS]);
+const struct sketch_tier *ske_tier_or_other(u16 id);
 struct ske_cpu_info;
 bool ske_cpu_read_info(unsigned int cpu, struct ske_cpu_info *info);
 

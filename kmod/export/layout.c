@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Text layout for the summary. Widths are in bytes, so a line never exceeds its columns. */
+#include "labels.h"
+#include "probes/probes.h"
 #include "summary.h"
-#include "tracer.h"
 
 void ske_top_offer(struct ske_top *top, u64 weight, unsigned int index)
 {
@@ -20,12 +21,6 @@ void ske_top_offer(struct ske_top *top, u64 weight, unsigned int index)
 	top->best[i].index = index;
 }
 
-/* Rows with recent activity outrank all rows without. */
-void ske_top_offer_recent(struct ske_top *top, u64 recent, u64 total, unsigned int index)
-{
-	ske_top_offer(top, recent ? BIT_ULL(63) + recent : total, index);
-}
-
 void ske_line_add(struct ske_line *line, const char *format, ...)
 {
 	va_list args;
@@ -36,42 +31,120 @@ void ske_line_add(struct ske_line *line, const char *format, ...)
 	va_end(args);
 }
 
-/* Add a user's text, escaped. If it would pass column @end, it is cut with a tilde. */
+/* Add the whole of @clause, or else nothing. */
+bool ske_line_clause(struct ske_line *line, const char *clause)
+{
+	if (line->length + strlen(clause) > SKE_COLUMNS)
+		return false;
+	ske_line_add(line, "%s", clause);
+	return true;
+}
+
+/*
+ * Add a user's text, escaped. If it would pass column @end, its middle is left out: similar names
+ * differ at their ends.
+ */
 void ske_line_name(struct ske_line *line, const char *name, size_t end)
 {
-	char whole[SKE_ESCAPED(SKE_TIER_NAME_LEN)];
-	size_t room;
+	/* The tracer's lock is held. */
+	static char whole[SKE_ESCAPED(SKETCH_CGROUP_LEN)];
+	size_t room = ske_elapsed(line->length, min_t(size_t, end, SKE_COLUMNS));
 
-	end = min_t(size_t, end, SKE_COLUMNS);
-	if (line->length >= end)
-		return;
-	room = end - line->length;
-	if (ske_escape(whole, sizeof(whole), name) <= room) {
-		ske_line_add(line, "%s", whole);
-		return;
+	if (ske_escape_prose(whole, sizeof(whole), name) > room) {
+		if (room < 2 * strlen("..."))
+			return;
+		room += line->length;
+		line->length += ske_escape_prose(line->text + line->length,
+						 (room - line->length) / 3 + 1, name);
+		ske_line_add(line, "...");
+		name += ske_elapsed(SKE_COLUMNS, strlen(name));
+		while ((*name & 0xc0) == 0x80 ||
+		       line->length + ske_escape_prose(whole, sizeof(whole), name) > room)
+			name++;
 	}
-	line->length += ske_escape(line->text + line->length, room, name);
-	ske_line_add(line, "~");
+	ske_line_add(line, "%s", whole);
 }
 
-void ske_line_pad(struct ske_line *line, size_t column)
+static void add_labelled(struct ske_line *line, const char *name, const char *label, size_t end)
 {
-	if (line->length < column)
-		ske_line_add(line, "%*s", (int)(column - line->length), "");
+	char text[SKETCH_PROCESS_LEN + SKE_LABEL_LEN + 4];
+
+	snprintf(text, sizeof(text), label[0] ? "%s (%s)" : "%s", name, label);
+	ske_line_name(line, text, end);
 }
 
-void ske_line_count(struct ske_line *line, int width, u64 count)
+/*
+ * Add the tier's name, and what tells it from the tier @beside, which the reader knows already or
+ * is SKETCH_TIER_NONE. @ports may be NULL.
+ */
+void ske_line_tier(struct ske_line *line, u16 tier, u16 beside, const struct ske_ports *ports,
+		   size_t end)
 {
-	char digits[24], grouped[32];
-	int length = scnprintf(digits, sizeof(digits), "%llu", count), i, used = 0;
+	const struct sketch_tier *record = ske_tier_or_other(tier);
+	const char *name = ske_tier_short_name(record);
+	char label[SKE_LABEL_LEN] = "";
 
-	for (i = 0; i < length; i++) {
-		if (i && (length - i) % 3 == 0)
-			grouped[used++] = ',';
-		grouped[used++] = digits[i];
+	if (ske_tier_is_peer(record)) {
+		add_labelled(line, record->cgroup, "not traced", end);
+		return;
 	}
-	grouped[used] = '\0';
-	ske_line_add(line, width ? " %*s" : "%*s", max(width - 1, 0), grouped);
+	if (record->id < SKETCH_FIXED_TIERS) {
+		ske_line_name(line, tier == SKETCH_TIER_REMOTE ? "untraced servers" :
+								 "other programs", end);
+		return;
+	}
+	if (!ske_tiers_share_program(tier, beside)) {
+		if (strcmp(name, ske_tier_process(record)))
+			ske_label_add(label, "%s", ske_tier_process(record));
+		ske_label_add_place(label, record);
+	}
+	if (ports)
+		ske_label_add_ports(label, ports);
+	add_labelled(line, name, label, end);
+}
+
+/* As a heading: the process comes first. */
+void ske_line_server(struct ske_line *line, u16 tier, const struct ske_ports *ports)
+{
+	const struct sketch_tier *record = ske_tier_or_other(tier);
+	char label[SKE_LABEL_LEN] = "";
+
+	if (ske_tier_is_peer(record) || record->id < SKETCH_FIXED_TIERS) {
+		ske_line_tier(line, tier, SKETCH_TIER_NONE, NULL, SKE_COLUMNS);
+		return;
+	}
+	if (strcmp(ske_tier_short_name(record), ske_tier_process(record)))
+		ske_label_add(label, "threads named %s", record->name);
+	ske_label_add_place(label, record);
+	ske_label_add_ports(label, ports);
+	add_labelled(line, ske_tier_process(record), label, SKE_COLUMNS);
+}
+
+/* Such as "1,250 requests". @noun may be NULL. */
+void ske_line_count(struct ske_line *line, u64 count, const char *noun)
+{
+	char digits[24];
+	int length = scnprintf(digits, sizeof(digits), "%llu", count), i;
+
+	for (i = 0; i < length; i++)
+		ske_line_add(line, i && (length - i) % 3 == 0 ? ",%c" : "%c", digits[i]);
+	if (noun)
+		ske_line_add(line, " %s%s", noun, count == 1 ? "" : "s");
+}
+
+/* Add @value * @times / @per, with decimals if it is small. */
+void ske_line_ratio(struct ske_line *line, u64 value, u64 times, u64 per)
+{
+	u64 hundredths = (mul_u64_u64_div_u64(value, 200 * times, per ?: 1) + 1) / 2;
+
+	if (hundredths >= 995)
+		ske_line_count(line, (hundredths + 50) / 100, NULL);
+	else if (hundredths >= 10 || !value)
+		ske_line_add(line, "%llu.%llu", (hundredths + 5) / 100, (hundredths + 5) / 10 % 10);
+	else if (hundredths)
+		ske_line_add(line, "0.0%llu", hundredths);
+	else
+		ske_line_add(line, "under 0.01");
 }
 
 void ske_line_time(struct ske_line *line, int width, u64 ns)
@@ -81,87 +154,32 @@ void ske_line_time(struct ske_line *line, int width, u64 ns)
 	ske_line_add(line, "%*s", width, ske_duration_text(text, ns));
 }
 
-void ske_line_share(struct ske_line *line, int width, u64 part, u64 whole)
-{
-	ske_line_add(line, "%*llu%%", max(width - 1, 0),
-		     whole ? (mul_u64_u64_div_u64(part, 200, whole) + 1) / 2 : 0);
-}
-
-/* Such as "futex 0x7f3a1c000b40 lock" or "pipe:[48211] full". */
-void ske_line_object(struct ske_line *line, u8 kind, u64 object, u8 reason)
-{
-	char text[SKE_OBJECT_TEXT];
-
-	ske_object_text(text, kind, object);
-	if (kind == SKETCH_KIND_FUTEX)
-		ske_line_add(line, "futex %s %s", text,
-			     reason == SKETCH_WHY_LOCK ? "lock" : "signal");
-	else if (text[0] != '-')
-		ske_line_add(line, "%s %s", text, ske_reason_name(reason));
-	else if (kind == SKETCH_KIND_OTHER && reason != SKETCH_WHY_EMPTY)
-		ske_line_add(line, "kernel %s",
-			     reason == SKETCH_WHY_IO ? "wait" : ske_reason_name(reason));
-	else
-		ske_line_add(line, "%s%s", ske_kind_name(kind),
-			     reason == SKETCH_WHY_LOCK ? " lock" : "");
-}
-
-size_t ske_line_names_end(const struct ske_line *line, size_t column)
-{
-	return line->has_past ? column - SKE_RECENT_WIDTH : column;
-}
-
-static void end_field(struct ske_line *line, size_t column, const char *text)
-{
-	if (line->has_past)
-		ske_line_add(line, " %*s", max((int)(column - line->length) - 1, 0), text);
-	ske_line_pad(line, column);
-}
-
-/* End the name column with the row's recent figure, if that can differ from its total. */
-void ske_line_recent(struct ske_line *line, size_t column, u64 ns)
-{
-	char text[SKE_DURATION_TEXT];
-
-	end_field(line, column, ns ? ske_duration_text(text, ns) : "-");
-}
-
-/* End the name column with the period that the figures cover. */
-void ske_line_period(struct ske_line *line, size_t column, bool recent)
-{
-	char text[32];
-
-	snprintf(text, sizeof(text), "last %llu s", div_u64(ske_tracer.recent_ns, SKE_SECOND));
-	end_field(line, column, recent ? text : "in all");
-}
-
 void ske_line_end(struct ske_line *line)
 {
 	seq_write(line->m, line->text, line->length);
 	seq_putc(line->m, '\n');
 	line->length = 0;
+	line->number++;
 }
 
-/*
- * Begin a section, and return true, unless it is empty. @order says how totals are
- * ranked, or is NULL if the section has no column of recent figures.
- */
-bool ske_line_heading(struct ske_line *line, const struct ske_top *top, const char *title,
-		      const char *order, size_t column, const char *columns)
+/* Rounded, and at most 100. */
+unsigned int ske_percent(u64 part, u64 whole)
 {
-	if (!top->count)
-		return false;
-	ske_line_end(line);
-	ske_line_add(line, "%s%s", title, order && !line->has_past ? order : "");
-	if (top->offered > top->count)
-		ske_line_add(line, " (%u of %u)", top->count, top->offered);
-	if (order)
-		ske_line_period(line, column, true);
-	ske_line_pad(line, column);
-	/* A long title uses up the blanks before the first column's name. */
-	for (; column < line->length && columns[0] == ' ' && columns[1] == ' '; column++)
-		columns++;
-	ske_line_add(line, "%s", columns);
-	ske_line_end(line);
-	return true;
+	return part ? (mul_u64_u64_div_u64(part, 200, max(part, whole)) + 1) / 2 : 0;
+}
+
+bool ske_tier_is_kernel(u16 tier)
+{
+	const struct sketch_tier *record = ske_tier_or_other(tier);
+
+	return record->id >= SKETCH_FIXED_TIERS && !record->program[0] && !ske_tier_is_peer(record);
+}
+
+/* The module's threads and the reader. Their cost has a line of its own. */
+bool ske_tier_is_ours(u16 tier)
+{
+	const struct sketch_tier *record = ske_tier_or_other(tier);
+
+	return record->program[0] ? !strcmp(record->program, "sketch") :
+				    !strcmp(record->name, "sketchd");
 }

@@ -7,10 +7,7 @@
 #include "text.h"
 
 #define SKE_COLUMNS	100
-#define SKE_NAME_END	36
-#define SKE_TOP_MAX	6
-/* The column of recent figures takes this much from the end of the name column. */
-#define SKE_RECENT_WIDTH	10
+#define SKE_TOP_MAX	12
 
 /* The heaviest few of a table, heaviest first. */
 struct ske_top {
@@ -21,33 +18,51 @@ struct ske_top {
 	} best[SKE_TOP_MAX];
 };
 
+/* The time that figures cover. */
+struct ske_period {
+	bool recent;		/* else it is all the time since the load or the reset */
+	u64 ns;			/* how much of it was traced */
+};
+
 /* A line under construction. What does not fit is left out. */
 struct ske_line {
 	struct seq_file *m;
-	bool has_past;		/* the totals reach further back than the recent figures */
+	unsigned int number;	/* of the lines before it */
 	size_t length;
 	char text[SKE_COLUMNS + 1];
 };
 
+/* layout.c */
 void ske_top_offer(struct ske_top *top, u64 weight, unsigned int index);
-void ske_top_offer_recent(struct ske_top *top, u64 recent, u64 total, unsigned int index);
-
 __printf(2, 3) void ske_line_add(struct ske_line *line, const char *format, ...);
 void ske_line_name(struct ske_line *line, const char *name, size_t end);
-void ske_line_pad(struct ske_line *line, size_t column);
-void ske_line_count(struct ske_line *line, int width, u64 count);
+void ske_line_tier(struct ske_line *line, u16 tier, u16 beside, const struct ske_ports *ports,
+		   size_t end);
+bool ske_line_clause(struct ske_line *line, const char *clause);
+void ske_line_server(struct ske_line *line, u16 tier, const struct ske_ports *ports);
+void ske_line_count(struct ske_line *line, u64 count, const char *noun);
+void ske_line_ratio(struct ske_line *line, u64 value, u64 times, u64 per);
 void ske_line_time(struct ske_line *line, int width, u64 ns);
-void ske_line_share(struct ske_line *line, int width, u64 part, u64 whole);
-void ske_line_object(struct ske_line *line, u8 kind, u64 object, u8 reason);
-size_t ske_line_names_end(const struct ske_line *line, size_t column);
-void ske_line_recent(struct ske_line *line, size_t column, u64 ns);
-void ske_line_period(struct ske_line *line, size_t column, bool recent);
 void ske_line_end(struct ske_line *line);
-bool ske_line_heading(struct ske_line *line, const struct ske_top *top, const char *title,
-		      const char *order, size_t column, const char *columns);
+unsigned int ske_percent(u64 part, u64 whole);
+bool ske_tier_is_ours(u16 tier);
+bool ske_tier_is_kernel(u16 tier);
 
-void ske_summary_queued(struct ske_line *line, const struct ske_edges *edges);
-void ske_summary_waiting(struct ske_line *line);
-void ske_summary_cpus(struct ske_line *line);
+/* summary_services.c */
+unsigned int ske_summary_services(struct ske_line *line, const struct ske_period *period,
+				  const struct ske_period *whole, unsigned int last_line);
+
+/* summary_threads.c */
+void ske_summary_add_waker(struct ske_line *line, u16 tier, enum sketch_time time, bool recent);
+void ske_summary_add_queue_reason(struct ske_line *line, u16 tier, bool recent);
+bool ske_summary_lost(struct ske_line *line, const struct ske_period *period, const char *when);
+bool ske_summary_running(struct ske_line *line, const struct ske_period *period, const char *when);
+void ske_summary_stuck(struct ske_line *line);
+
+/* Less than a twentieth of one thread's time explains nothing. */
+static inline bool ske_period_matters(const struct ske_period *period, u64 ns)
+{
+	return ns && ns >= period->ns / 20;
+}
 
 #endif

@@ -1,152 +1,266 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The sections of the summary that look at threads and CPUs as they are now. */
-#include <linux/cpumask.h>
+/* The sections of the summary that are about threads, whether or not they serve requests. */
 #include <linux/sched.h>
 
+#include "labels.h"
 #include "params.h"
 #include "probes/probes.h"
 #include "summary.h"
 #include "tracer.h"
+#include "workers.h"
 
-/* Any wait for a lock, a device or room outranks any wait for work. */
-#define HARMFUL		BIT_ULL(62)
-#define QUEUED_NAME_END	(SKE_NAME_END - 10)
+#define MOST_LOST	5
+#define MOST_STUCK	4
+#define MOST_RUNNING	3
+/* The column at which a thread's name must end, so that what follows it has room. */
+#define NAME_END	62
+#define QUEUED_ROW	BIT(31)
 
-/* The commonest reason, with its share of the time queued. */
-static void add_reason(struct ske_line *line, const struct ske_queueing *queueing)
+static const struct ske_edges *all_edges(void)
 {
-	const u64 *parts = queueing->part_ns;
-	u64 brief = queueing->total_ns;
-	unsigned int best = 0, i;
-
-	for (i = 0; i < SKETCH_QUEUE_REASONS; i++) {
-		brief = ske_elapsed(parts[i], brief);
-		if (parts[i] > parts[best])
-			best = i;
-	}
-	ske_line_share(line, 5, min(max(brief, parts[best]), queueing->total_ns),
-		       queueing->total_ns);
-	ske_line_add(line, " %-12s", brief > parts[best] ? "brief" : ske_queue_reason_name(best));
+	return &ske_workers[0].stitcher->edges;
 }
 
-static void show_queued_tier(struct ske_line *line, const struct ske_queueing *queueing, u64 now)
+static bool is_program(u16 tier)
 {
-	u64 total = queueing->total_ns, longest = queueing->max_ns;
-	u32 threads = 0, i;
-	struct ske_thread_info t;
+	return !ske_tier_is_kernel(tier) && !ske_tier_is_ours(tier);
+}
 
-	for (i = 0; i < ske_params.threads; i++) {
-		cond_resched();
-		if (!ske_probes_thread_info(i, now, &t) || t.tier != queueing->tier)
+/* Leaves the line as it is if there is no room for a name after @clause. */
+static void add_other_tier(struct ske_line *line, const char *clause, u16 tier, u16 beside)
+{
+	if (line->length + strlen(clause) + SKETCH_NAME_LEN > SKE_COLUMNS)
+		return;
+	ske_line_add(line, "%s%s", clause, tier == beside ? "another " : "");
+	ske_line_tier(line, tier, beside, NULL, SKE_COLUMNS);
+}
+
+static void add_device(struct ske_line *line, u8 kind, u64 object)
+{
+	char clause[40];
+
+	snprintf(clause, sizeof(clause), ", on block device %u:%u", MAJOR(object), MINOR(object));
+	if (kind == SKETCH_KIND_BLOCK && object)
+		ske_line_clause(line, clause);
+}
+
+static void add_cause(struct ske_line *line, const struct ske_edge *edge)
+{
+	add_device(line, edge->kind, edge->object);
+	if (edge->waker == SKETCH_TIER_NONE)
+		return;
+	if (edge->reason == SKETCH_WHY_LOCK)
+		add_other_tier(line, ", held by ", edge->waker, edge->wakee);
+	else if (edge->reason == SKETCH_WHY_FULL)
+		add_other_tier(line, ", until it is read by ", edge->waker, edge->wakee);
+}
+
+/* Say what ended @tier's waits of this kind inside requests, if one thing ended most of them. */
+void ske_summary_add_waker(struct ske_line *line, u16 tier, enum sketch_time time, bool recent)
+{
+	const struct ske_edges *edges = all_edges();
+	struct ske_top top = { .limit = 1 };
+	unsigned int i;
+	u64 all_ns = 0;
+
+	for (i = 0; i < edges->size; i++) {
+		const struct ske_edge *edge = &edges->edges[i];
+		u64 ns = ske_total_or_recent(edge->delay_ns, &edge->delayed, recent);
+
+		ske_cond_resched(i);
+		if (!edges->keys[i] || edge->wakee != tier ||
+		    ske_time_of_reason(edge->reason) != time)
 			continue;
-		threads++;
-		if (t.account.state == SKE_QUEUED) {
-			total += t.account.state_ns;
-			longest = max(longest, t.account.state_ns);
-		}
+		all_ns += ns;
+		ske_top_offer(&top, ns, i);
 	}
-	ske_line_name(line, ske_tier_name(queueing->tier),
-		      ske_line_names_end(line, QUEUED_NAME_END));
-	ske_line_recent(line, QUEUED_NAME_END, ske_recent(total, &queueing->checkpoints));
-	ske_line_count(line, 10, threads);
-	ske_line_time(line, 9, total);
-	ske_line_time(line, 9, longest);
-	if (queueing->nr_allowed)
-		ske_line_count(line, 6, queueing->nr_allowed);
+	if (top.count && top.best[0].weight > all_ns / 2)
+		add_cause(line, &edges->edges[top.best[0].index]);
+}
+
+/* Say why @tier was queued, if one reason explains most of that time. */
+void ske_summary_add_queue_reason(struct ske_line *line, u16 tier, bool recent)
+{
+	static const char * const clauses[SKETCH_QUEUE_REASONS] = {
+		[SKETCH_QUEUE_QUOTA] = ", as its cgroup had used up its CPU quota",
+		[SKETCH_QUEUE_IDLE_CPU] = ", though another CPU was idle",
+		[SKETCH_QUEUE_AFFINITY] = ", as its affinity kept it from idle CPUs",
+		[SKETCH_QUEUE_NEIGHBOUR] = ", behind other programs",
+		[SKETCH_QUEUE_SATURATION] = ", as its own threads filled the CPUs",
+		[SKETCH_QUEUE_WAKING] = ", as idle CPUs were slow to wake",
+	};
+	const struct ske_edges *edges = all_edges();
+	const struct ske_queueing *queueing = &edges->queueing[tier & (edges->nr_tiers - 1)];
+	u64 all_ns = ske_total_or_recent(queueing->total_ns, &queueing->checkpoints, recent);
+	unsigned int i;
+
+	for (i = 0; i < SKETCH_QUEUE_REASONS && queueing->tier == tier; i++) {
+		if (ske_total_or_recent(queueing->part_ns[i], &queueing->parts[i], recent) <=
+		    all_ns / 2)
+			continue;
+		if (i == SKETCH_QUEUE_NEIGHBOUR && queueing->behind != SKETCH_TIER_NONE &&
+		    !ske_tiers_share_program(queueing->behind, tier))
+			add_other_tier(line, ", behind ", queueing->behind, tier);
+		else
+			ske_line_clause(line, clauses[i]);
+		return;
+	}
+}
+
+/* Returns false, and shows nothing, if the section is empty. */
+static bool show_title(struct ske_line *line, const struct ske_top *top, const char *title,
+		       const char *when)
+{
+	if (!top->count)
+		return false;
+	ske_line_end(line);
+	ske_line_add(line, "%s%s", title, when);
+	if (top->offered > top->count)
+		ske_line_add(line, " (the first %u of %u)", top->count, top->offered);
+	ske_line_add(line, ":");
+	ske_line_end(line);
+	return true;
+}
+
+static void add_wait(struct ske_line *line, u8 reason, u8 kind, u64 object)
+{
+	char text[SKE_OBJECT_TEXT];
+	bool has_object = ske_object_text(text, kind, object)[0] != '-';
+
+	if (reason == SKETCH_WHY_LOCK)
+		ske_line_add(line, has_object ? " for the lock %s" : " for a lock", text);
+	else if (reason == SKETCH_WHY_FULL)
+		ske_line_add(line, has_object ? " for room in %s" : " for room to write", text);
+	else if (reason == SKETCH_WHY_MEMORY)
+		ske_line_add(line, " for memory");
 	else
-		ske_line_add(line, "     -");
-	add_reason(line, queueing);
-	/* The thread was behind the idle task: the time went into waking the CPU. */
-	if (queueing->behind == SKETCH_TIER_NONE)
-		ske_line_add(line, "[idle]");
-	else
-		ske_line_name(line, ske_tier_name(queueing->behind), SKE_COLUMNS);
+		ske_line_add(line, kind == SKETCH_KIND_BLOCK ? " for I/O" : " for the kernel or a device");
+}
+
+static bool is_lost(u8 reason)
+{
+	return reason != SKETCH_WHY_EMPTY && reason != SKETCH_WHY_SLEEP;
+}
+
+static void show_lost_row(struct ske_line *line, unsigned int row, u64 ns, bool recent)
+{
+	const struct ske_edges *edges = all_edges();
+	const struct ske_edge *edge = row & QUEUED_ROW ? NULL : &edges->edges[row];
+	u16 tier = edge ? edge->wakee : edges->queueing[row & ~QUEUED_ROW].tier;
+
+	ske_line_time(line, 10, ns);
+	ske_line_add(line, "  ");
+	ske_line_tier(line, tier, SKETCH_TIER_NONE, NULL, NAME_END);
+	if (edge) {
+		add_wait(line, edge->reason, edge->kind, edge->object);
+		add_cause(line, edge);
+	} else {
+		ske_line_add(line, " for a CPU");
+		ske_summary_add_queue_reason(line, tier, recent);
+	}
 	ske_line_end(line);
 }
 
-void ske_summary_queued(struct ske_line *line, const struct ske_edges *edges)
+/* Waits for locks, devices, room and CPUs. Those for work, and sleeps, lose nothing. */
+bool ske_summary_lost(struct ske_line *line, const struct ske_period *period, const char *when)
 {
-	struct ske_top top = { .limit = 4 };
-	u64 now = ske_tracer_now();
+	const struct ske_edges *edges = all_edges();
+	struct ske_top top = { .limit = MOST_LOST };
 	unsigned int i;
 
-	for (i = 0; i < edges->nr_tiers; i++) {
-		const struct ske_queueing *queueing = &edges->queueing[i];
+	for (i = 0; i < edges->size; i++) {
+		const struct ske_edge *edge = &edges->edges[i];
+		u64 ns = ske_total_or_recent(edge->wait_ns, &edge->waited, period->recent);
 
-		ske_top_offer_recent(&top, ske_recent(queueing->total_ns, &queueing->checkpoints),
-				     queueing->total_ns, i);
+		if (edges->keys[i] && is_lost(edge->reason) && ske_period_matters(period, ns) &&
+		    is_program(edge->wakee))
+			ske_top_offer(&top, ns, i);
 		ske_cond_resched(i);
 	}
-	if (ske_line_heading(line, &top, "QUEUED", " by time lost", QUEUED_NAME_END,
-			     "   threads    total      max  CPUs  why             behind"))
-		for (i = 0; i < top.count; i++)
-			show_queued_tier(line, &edges->queueing[top.best[i].index], now);
+	for (i = 0; i < edges->nr_tiers; i++) {
+		const struct ske_queueing *queueing = &edges->queueing[i];
+		u64 ns = ske_total_or_recent(queueing->total_ns, &queueing->checkpoints,
+					     period->recent);
+
+		if (ske_period_matters(period, ns) && is_program(queueing->tier))
+			ske_top_offer(&top, ns, QUEUED_ROW | i);
+		ske_cond_resched(i);
+	}
+	if (!show_title(line, &top, "Who waited, summed over threads", when))
+		return false;
+	for (i = 0; i < top.count; i++)
+		show_lost_row(line, top.best[i].index, top.best[i].weight, period->recent);
+	return true;
 }
 
-static u64 waiting_weight(const struct ske_thread_info *t)
+bool ske_summary_running(struct ske_line *line, const struct ske_period *period, const char *when)
 {
-	if (t->account.state == SKE_RUNNING)
+	const struct ske_shapes *shapes = &ske_workers[0].stitcher->shapes;
+	struct ske_top top = { .limit = MOST_RUNNING };
+	unsigned int i;
+
+	for (i = 0; i < shapes->size; i++) {
+		const struct ske_shape *shape = &shapes->shapes[i];
+		u64 ns = ske_shape_run_ns(shape, period->recent);
+
+		if (shapes->keys[i] && shape->background && ske_period_matters(period, ns / 2) &&
+		    !ske_tier_is_ours(shape->parts[0].tier))
+			ske_top_offer(&top, ns, i);
+		ske_cond_resched(i);
+	}
+	if (!show_title(line, &top, "Who ran, outside any request", when))
+		return false;
+	for (i = 0; i < top.count; i++) {
+		ske_line_time(line, 10, top.best[i].weight);
+		ske_line_add(line, "  ");
+		ske_line_tier(line, shapes->shapes[top.best[i].index].parts[0].tier,
+			      SKETCH_TIER_NONE, NULL, SKE_COLUMNS - 20);
+		ske_line_add(line, ", or ");
+		ske_line_ratio(line, top.best[i].weight, 1, period->ns);
+		ske_line_add(line, " CPUs");
+		ske_line_end(line);
+	}
+	return true;
+}
+
+/* How long the thread has waited for anything but work, if that is long. Else 0. */
+static u64 stuck_ns(unsigned int index, u64 now, struct ske_thread_info *t)
+{
+	if (!ske_probes_thread_info(index, now, t) || t->account.state == SKE_RUNNING ||
+	    (t->account.state == SKE_BLOCKED && !is_lost(t->reason)) ||
+	    t->account.state_ns < SKE_FLUSH_NS || ske_tier_is_ours(t->tier))
 		return 0;
-	if (t->account.state == SKE_QUEUED)
-		return t->account.state_ns < SKE_FLUSH_NS ? 0 : HARMFUL + t->account.state_ns;
-	if (t->reason != SKETCH_WHY_EMPTY && t->reason != SKETCH_WHY_SLEEP)
-		return HARMFUL + t->account.state_ns;
-	return t->kernel ? 0 : t->account.state_ns;
+	return t->account.state_ns;
 }
 
-void ske_summary_waiting(struct ske_line *line)
+/* Waits that have not ended are in no total yet. */
+void ske_summary_stuck(struct ske_line *line)
 {
-	struct ske_top top = { .limit = 5 };
+	struct ske_top top = { .limit = MOST_STUCK };
 	u64 now = ske_tracer_now();
 	struct ske_thread_info t;
 	unsigned int i;
 
 	for (i = 0; i < ske_params.threads; i++) {
 		cond_resched();
-		if (ske_probes_thread_info(i, now, &t))
-			ske_top_offer(&top, waiting_weight(&t), i);
+		ske_top_offer(&top, stuck_ns(i, now, &t), i);
 	}
-	if (!ske_line_heading(line, &top, "STILL WAITING", NULL, SKE_NAME_END,
-			      "       tid      for  on"))
+	if (!show_title(line, &top, "Who is still waiting", ""))
 		return;
 	for (i = 0; i < top.count; i++) {
 		char age[SKE_DURATION_TEXT + 1] = ">";
 
-		if (!ske_probes_thread_info(top.best[i].index, now, &t) || !waiting_weight(&t))
+		if (!stuck_ns(top.best[i].index, now, &t))
 			continue;
-		ske_line_name(line, t.comm, SKE_NAME_END);
-		ske_line_pad(line, SKE_NAME_END);
 		ske_duration_text(age + 1, t.account.state_ns);
-		ske_line_add(line, "%10u%9s  ", t.tid, age + !t.partial);
-		if (t.account.state == SKE_QUEUED)
-			ske_line_add(line, "a CPU");
-		else
-			ske_line_object(line, t.kind, t.object, t.reason);
-		ske_line_end(line);
-	}
-}
-
-void ske_summary_cpus(struct ske_line *line)
-{
-	u64 elapsed = ske_tracer_elapsed_ns();
-	struct ske_top top = { .limit = 5 };
-	struct ske_cpu_info info;
-	unsigned int i;
-
-	for (i = 0; i < nr_cpu_ids; i++)
-		if (ske_cpu_read_info(i, &info))
-			ske_top_offer_recent(&top, info.recent_busy_ns, info.busy_ns + 1, i);
-	if (!ske_line_heading(line, &top, "CPU", "", SKE_NAME_END,
-			      "      busy   queued     switches  migrations"))
-		return;
-	for (i = 0; i < top.count; i++) {
-		ske_cpu_read_info(top.best[i].index, &info);
-		ske_line_add(line, "%u", top.best[i].index);
-		ske_line_recent(line, SKE_NAME_END, info.recent_busy_ns);
-		ske_line_share(line, 10, min(info.busy_ns, elapsed), elapsed);
-		ske_line_time(line, 9, info.queued_ns);
-		ske_line_count(line, 13, info.switches);
-		ske_line_count(line, 12, info.migrations);
+		ske_line_add(line, "%10s  thread %u, ", age + !t.partial, t.tid);
+		ske_line_tier(line, t.tier, SKETCH_TIER_NONE, NULL, NAME_END + 8);
+		if (t.account.state == SKE_QUEUED) {
+			ske_line_add(line, " for a CPU");
+		} else {
+			add_wait(line, t.reason, t.kind, t.object);
+			add_device(line, t.kind, t.object);
+		}
 		ske_line_end(line);
 	}
 }

@@ -26,23 +26,15 @@ static unsigned int decode(const unsigned char *s, u32 *character)
 	return length;
 }
 
-/* The views' separators, control characters, Unicode spaces and bidirectional controls. */
+/* The separator of paths, control characters, Unicode's spaces and bidirectional controls. */
 static bool is_unsafe(u32 c)
 {
-	return c <= ' ' || c == '=' || c == '>' || c == '\\' || (c >= 0x7f && c <= 0xa0) ||
+	return c < ' ' || c == '>' || c == '\\' || (c >= 0x7f && c <= 0xa0) ||
 	       c == 0x61c || c == 0x1680 || (c >= 0x2000 && c <= 0x200f) ||
 	       (c >= 0x2028 && c <= 0x202f) || (c >= 0x205f && c <= 0x2069) || c == 0x3000;
 }
 
-/**
- * ske_escape - make a name safe for a key=value line and for a terminal
- * @out: the result, always terminated
- * @size: of @out, at least 1. The name is cut between characters if it is too long.
- * @name: any bytes up to a NUL
- *
- * Return: the length of the result.
- */
-size_t ske_escape(char *out, size_t size, const char *name)
+static size_t escape(char *out, size_t size, const char *name, bool is_parsed)
 {
 	const unsigned char *s = (const unsigned char *)name;
 	size_t used = 0;
@@ -51,7 +43,8 @@ size_t ske_escape(char *out, size_t size, const char *name)
 		u32 character;
 		unsigned int length = decode(s, &character);
 
-		if (length && !is_unsafe(character)) {
+		if (length && !is_unsafe(character) &&
+		    !(is_parsed && (character == ' ' || character == '='))) {
 			if (used + length >= size)
 				break;
 			memcpy(out + used, s, length);
@@ -66,6 +59,25 @@ size_t ske_escape(char *out, size_t size, const char *name)
 	}
 	out[used] = '\0';
 	return used;
+}
+
+/**
+ * ske_escape - make a name safe for a key=value line and for a terminal
+ * @out: the result, always terminated
+ * @size: of @out, at least 1. The name is cut between characters if it is too long.
+ * @name: any bytes up to a NUL
+ *
+ * Return: the length of the result.
+ */
+size_t ske_escape(char *out, size_t size, const char *name)
+{
+	return escape(out, size, name, true);
+}
+
+/* As ske_escape(), for text that no program parses: a space and '=' stay as they are. */
+size_t ske_escape_prose(char *out, size_t size, const char *name)
+{
+	return escape(out, size, name, false);
 }
 
 /* The name of an untraced server's tier. */

@@ -12,6 +12,7 @@
 #define SKE_TIER_NAME_LEN	64
 
 size_t ske_escape(char *out, size_t size, const char *name);
+size_t ske_escape_prose(char *out, size_t size, const char *name);
 char *ske_peer_name(char out[SKE_TIER_NAME_LEN], const char *address);
 const char *ske_kind_name(unsigned int kind);
 const char *ske_reason_name(unsigned int reason);

@@ -11,14 +11,14 @@
 #include "tracer.h"
 #include "workers.h"
 
-void ske_counters_read(u64 counters[SKE_COUNTERS])
+static void read_counters(u64 counters[SKE_COUNTERS])
 {
 	ske_tracer_counters(counters);
 	counters[SKE_LOST_STREAM] = ske_stream_lost();
 }
 
 /* The result is valid until the next call. Needs the tracer's lock. */
-static const struct sketch_tier *tier_or_other(u16 id)
+const struct sketch_tier *ske_tier_or_other(u16 id)
 {
 	static struct sketch_tier record;
 
@@ -95,7 +95,7 @@ static void show_tiers(struct seq_file *m, unsigned int row)
 
 	for (i = 0; shape && i < shape->nr_parts; i++) {
 		const struct ske_part *part = &shape->parts[i];
-		const struct sketch_tier *tier = tier_or_other(part->tier);
+		const struct sketch_tier *tier = ske_tier_or_other(part->tier);
 
 		seq_printf(m, "shape=%u", shape->id);
 		put_text(m, " tier=", ske_tier_name(part->tier));
@@ -179,7 +179,7 @@ static void show_queues(struct seq_file *m, unsigned int row)
 	if (!queueing->total_ns)
 		return;
 	put_text(m, "tier=", ske_tier_name(queueing->tier));
-	put_text(m, " cgroup=", tier_or_other(queueing->tier)->cgroup);
+	put_text(m, " cgroup=", ske_tier_or_other(queueing->tier)->cgroup);
 	seq_printf(m, " queued_ns=%llu max_ns=%llu", queueing->total_ns, queueing->max_ns);
 	for (i = 0; i < SKETCH_QUEUE_REASONS; i++)
 		seq_printf(m, " %s_ns=%llu", keys[i], queueing->part_ns[i]);
@@ -204,7 +204,7 @@ static void show_threads(struct seq_file *m, unsigned int row)
 	account = &t.account;
 	seq_printf(m, "tid=%u tgid=%u", t.tid, t.tgid);
 	put_text(m, " comm=", t.comm);
-	put_text(m, " cgroup=", tier_or_other(t.tier)->cgroup);
+	put_text(m, " cgroup=", ske_tier_or_other(t.tier)->cgroup);
 	seq_printf(m, " state=%s run_ns=%llu queued_ns=%llu blocked_ns=%llu",
 		   state_name(account->state), account->run_ns, account->queued_ns,
 		   account->blocked_ns);
@@ -263,7 +263,7 @@ static void show_stats(struct seq_file *m, unsigned int row)
 	u64 counters[SKE_COUNTERS];
 	unsigned int i;
 
-	ske_counters_read(counters);
+	read_counters(counters);
 	seq_printf(m, "elapsed_ns=%llu\n", ske_tracer_elapsed_ns());
 	seq_printf(m, "coverage_ppm=%u\n", ske_tracer.coverage_ppm);
 	seq_printf(m, "cost_ns=%llu\nreaders_ns=%llu\nbusy_ns=%llu\n", cost.own_ns, cost.readers_ns,

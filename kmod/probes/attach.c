@@ -150,6 +150,7 @@ int ske_probes_attach(void)
 	int error;
 
 	ske_tasks_clear();
+	ske_scripts_read_all();
 	ske_cpus_prepare();
 	for (i = 0; i < ARRAY_SIZE(hooks); i++) {
 		error = attach_hook(&hooks[i]);
@@ -254,4 +255,5 @@ void ske_probes_exit(void)
 	ske_cpus_exit();
 	ske_tasks_exit();
 	ske_tiers_exit();
+	ske_scripts_exit();
 }

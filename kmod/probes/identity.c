@@ -3,6 +3,8 @@
 #include <linux/cgroup.h>
 #include <linux/fs.h>
 #include <linux/mm_types.h>
+#include <linux/nsproxy.h>
+#include <linux/utsname.h>
 
 #include "export/text.h"
 #include "internal.h"
@@ -61,14 +63,14 @@ void ske_identity_refresh(struct ske_cpu *cpu, struct ske_slot *slot, struct tas
 	copy_name(name, slot->comm);
 	if (!slot->own_name)
 		ske_strip_index(name, slot->kernel);
-	WRITE_ONCE(slot->thread.ctx.tier, ske_tier_intern(cpu, name, slot->program, cgroup));
+	WRITE_ONCE(slot->thread.ctx.tier, ske_tier_intern(cpu, name, slot, task, cgroup));
 	WRITE_ONCE(slot->thread.muted, !passes_filter(slot, name, cgroup));
 	WRITE_ONCE(slot->cgroups, cgroups);
 	WRITE_ONCE(slot->thread.prio, task->prio);
 }
 
 /* The name of the task's executable. Nothing pins it while the task is not current. */
-static void read_program(char *program, struct task_struct *task)
+void ske_identity_read_program(char program[SKETCH_NAME_LEN], struct task_struct *task)
 {
 	struct mm_struct *mm = READ_ONCE(task->mm);
 	const unsigned char *name;
@@ -95,6 +97,53 @@ gone:
 	memset(program, 0, SKETCH_NAME_LEN);
 }
 
+/* A leader is freed a grace period after its last thread is unhashed. NULL if that has begun. */
+static const struct task_struct *leader_of(const struct task_struct *task)
+{
+	return pid_alive(task) ? READ_ONCE(task->group_leader) : NULL;
+}
+
+/* What people call the process: "redis-server", "python3 app.py" or "gunicorn". */
+void ske_identity_read_process(char process[SKETCH_PROCESS_LEN], const struct ske_slot *slot,
+			       struct task_struct *task)
+{
+	const struct task_struct *leader = leader_of(task);
+	char name[SKETCH_NAME_LEN];
+
+	/* The rename probe runs before the task has its new name. */
+	copy_name(name, leader && leader != task ? leader->comm : slot->comm);
+	if (strcmp(name, slot->program))
+		ske_strip_index(name, slot->kernel);
+	if (!strncmp(slot->script, name, strlen(name)) && slot->script[0])
+		strscpy(process, slot->script, SKETCH_PROCESS_LEN);
+	else
+		snprintf(process, SKETCH_PROCESS_LEN, "%s%s%s", name, slot->script[0] ? " " : "",
+			 slot->script);
+}
+
+/*
+ * A cgroup's path has only the pod's UID. Its name is its host name, unless it shares the
+ * machine's. Nothing pins the namespace while the task is not current.
+ */
+void ske_identity_read_pod(char pod[SKETCH_POD_LEN], struct task_struct *task,
+			   struct cgroup *cgroup)
+{
+	struct nsproxy *namespaces = READ_ONCE(task->nsproxy);
+	struct uts_namespace *uts;
+
+	while (cgroup_parent(cgroup) && !strstr(ske_cgroup_name(cgroup), "kubepods"))
+		cgroup = cgroup_parent(cgroup);
+	if (!cgroup_parent(cgroup) || !namespaces)
+		goto none;
+	ske_read_nofault(uts, namespaces->uts_ns, none);
+	if (ske_is_kernel_pointer(uts) && uts != &init_uts_ns &&
+	    !copy_from_kernel_nofault(pod, uts->name.nodename, SKETCH_POD_LEN - 1) &&
+	    READ_ONCE(task->nsproxy) == namespaces)
+		return;
+none:
+	pod[0] = '\0';
+}
+
 static void read_ids(struct ske_slot *slot, const struct task_struct *task)
 {
 	slot->thread.tid = task->pid;
@@ -108,7 +157,8 @@ static void read_ids(struct ske_slot *slot, const struct task_struct *task)
 void ske_identity_adopt(struct ske_cpu *cpu, struct ske_slot *slot, struct task_struct *task)
 {
 	read_ids(slot, task);
-	read_program(slot->program, task);
+	ske_identity_read_program(slot->program, task);
+	ske_script_look_up(slot->script, leader_of(task));
 	slot->own_name = !strcmp(slot->comm, slot->program);
 	if (ske_task_uses_io_uring(task))
 		ske_probes_note_io_uring();
@@ -120,6 +170,7 @@ void ske_identity_inherit(struct ske_cpu *cpu, struct ske_slot *slot, struct tas
 {
 	read_ids(slot, task);
 	memcpy(slot->program, parent->program, SKETCH_NAME_LEN);
+	memcpy(slot->script, parent->script, SKE_SCRIPT_LEN);
 	slot->own_name = parent->own_name;
 	slot->pinned_by = READ_ONCE(parent->pinned_by);
 	ske_identity_refresh(cpu, slot, task);
@@ -129,7 +180,8 @@ void ske_identity_inherit(struct ske_cpu *cpu, struct ske_slot *slot, struct tas
 void ske_identity_exec(struct ske_cpu *cpu, struct ske_slot *slot, struct task_struct *task)
 {
 	read_ids(slot, task);
-	read_program(slot->program, task);
+	ske_identity_read_program(slot->program, task);
+	ske_script_read_own(slot->script, slot->program);
 	slot->own_name = true;
 	slot->submits_io = false;
 	slot->goroutine_tries = SKE_GOROUTINE_TRIES;

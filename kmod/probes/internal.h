@@ -14,6 +14,7 @@
 #include "compat/kernel.h"
 #include "probes.h"
 /* After probes.h, where tests/replay intercepts the calls that this header makes. */
+#include "engine/cmdline.h"
 #include "engine/events.h"
 
 /* The syscall that a thread is in, if sys_exit has work to do for it. */
@@ -59,6 +60,7 @@ struct ske_slot {
 	const void *cgroups;	/* only compared */
 	char comm[SKETCH_NAME_LEN];
 	char program[SKETCH_NAME_LEN];
+	char script[SKE_SCRIPT_LEN];	/* what the program runs, if it is an interpreter */
 } ____cacheline_aligned;
 
 struct ske_probe_cpu {
@@ -168,6 +170,11 @@ static __always_inline void ske_goroutine_check(struct ske_slot *slot, const str
 }
 
 /* identity.c */
+void ske_identity_read_program(char program[SKETCH_NAME_LEN], struct task_struct *task);
+void ske_identity_read_process(char process[SKETCH_PROCESS_LEN], const struct ske_slot *slot,
+			       struct task_struct *task);
+void ske_identity_read_pod(char pod[SKETCH_POD_LEN], struct task_struct *task,
+			   struct cgroup *cgroup);
 void ske_identity_adopt(struct ske_cpu *cpu, struct ske_slot *slot, struct task_struct *task);
 void ske_identity_inherit(struct ske_cpu *cpu, struct ske_slot *slot, struct task_struct *task,
 			  const struct ske_slot *parent);
@@ -189,6 +196,12 @@ int ske_rings_init(void);
 void ske_rings_exit(void);
 int ske_rings_fill(unsigned int cpu);
 
+/* scripts.c */
+void ske_scripts_read_all(void);
+void ske_scripts_exit(void);
+void ske_script_read_own(char script[SKE_SCRIPT_LEN], const char *program);
+void ske_script_look_up(char name[SKE_SCRIPT_LEN], const struct task_struct *leader);
+
 /* queueing.c */
 void ske_queue_collect_evidence(struct ske_probe_cpu *cpu, struct ske_slot *slot,
 				struct task_struct *task, struct task_struct *prev,
@@ -199,8 +212,8 @@ void ske_affinity_set(struct ske_slot *slot, pid_t pid);
 int ske_tiers_init(void);
 void ske_tiers_exit(void);
 void ske_tiers_reset(void);
-u16 ske_tier_intern(struct ske_cpu *cpu, const char *name, const char *program,
-		    struct cgroup *cgroup);
+u16 ske_tier_intern(struct ske_cpu *cpu, const char *name, const struct ske_slot *slot,
+		    struct task_struct *task, struct cgroup *cgroup);
 u16 ske_tier_intern_peer(struct ske_cpu *cpu, const struct in6_addr *address, u16 port);
 
 #endif

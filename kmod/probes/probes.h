@@ -93,6 +93,7 @@ bool ske_probes_thread_info(u32 index, u64 now, struct ske_thread_info *info);
 int ske_tier_at(unsigned int index);
 bool ske_tier_is_gone(u16 id);
 const char *ske_tier_name(u16 id);
+bool ske_tiers_share_program(u16 id, u16 other);
 bool ske_tier_record(u16 id, struct sketch_tier *record);
 unsigned int ske_tiers_published(void);	/* changes with each new tier */
 bool ske_tiers_are_crowded(void);

@@ -30,6 +30,9 @@
 struct tier {
 	char name[SKETCH_NAME_LEN];
 	char program[SKETCH_NAME_LEN];
+	char process[SKETCH_PROCESS_LEN];
+	char pod[SKETCH_POD_LEN];
+	u64 program_key;	/* of the program, its script and the cgroup */
 	u16 id;
 	u16 next;		/* the entry that continues a long path, or 0 */
 	bool published;
@@ -125,10 +128,29 @@ const char *ske_tier_name(u16 id)
 	return tier->is_peer ? ske_peer_name(name, tier->path) : tier->name;
 }
 
+bool ske_tiers_share_program(u16 id, u16 other)
+{
+	u64 key = READ_ONCE(tiers[index_of(id)].program_key);
+
+	return id == other || (key && key == READ_ONCE(tiers[index_of(other)].program_key));
+}
+
+/* Add @text after the NUL at @end, if it fits. Returns the place of the last NUL. */
+static size_t add_text(struct sketch_tier *record, size_t end, const char *text, size_t size)
+{
+	size_t length = strnlen(text, size - 1);
+
+	if (end + 1 + length >= SKETCH_CGROUP_LEN)
+		return SKETCH_CGROUP_LEN - 1;
+	memcpy(record->cgroup + end + 1, text, length);
+	return end + 1 + length;
+}
+
 /* Returns false if the tier is gone, or went meanwhile. Needs no lock. */
 bool ske_tier_record(u16 id, struct sketch_tier *record)
 {
 	const struct tier *tier = &tiers[index_of(id)];
+	const struct tier *part = tier;
 	size_t at = 0, size;
 
 	if (ske_tier_is_gone(id))
@@ -140,12 +162,15 @@ bool ske_tier_record(u16 id, struct sketch_tier *record)
 	memcpy(record->program, tier->program, SKETCH_NAME_LEN - 1);
 	do {
 		size = min_t(size_t, PART_BYTES, SKETCH_CGROUP_LEN - 1 - at);
-		memcpy(record->cgroup + at, tier->path, size);
+		memcpy(record->cgroup + at, part->path, size);
 		at += size;
-		tier = &tiers[READ_ONCE(tier->next)];
-	} while (tier != tiers && size);
+		part = &tiers[READ_ONCE(part->next)];
+	} while (part != tiers && size);
+	at = strlen(record->cgroup);
+	at = add_text(record, at, tier->process, SKETCH_PROCESS_LEN);
+	at = add_text(record, at, tier->pod, SKETCH_POD_LEN);
 	record->header.type = SKETCH_REC_TIER;
-	record->header.size = SKETCH_TIER_SIZE(strlen(record->cgroup));
+	record->header.size = SKETCH_TIER_SIZE(at);
 	/* The copying comes before this check. Pairs with forget(). */
 	smp_rmb();
 	return !ske_tier_is_gone(id);
@@ -269,11 +294,21 @@ static void note_use(u16 id)
 		WRITE_ONCE(uses[index_of(id)].last, now);
 }
 
-/* Both names are padded with NULs. Returns SKETCH_TIER_OTHER if the table is full. */
-u16 ske_tier_intern(struct ske_cpu *cpu, const char *name, const char *program,
-		    struct cgroup *cgroup)
+static u64 program_key(const struct ske_slot *slot, struct cgroup *cgroup)
 {
-	u64 hash = as_hash(mix_name(mix_name(ske_hash64(cgroup_id(cgroup)), name), program));
+	u64 key = mix_name(ske_hash64(cgroup_id(cgroup)), slot->program);
+	unsigned int at;
+
+	for (at = 0; at < SKE_SCRIPT_LEN && slot->script[at]; at += SKETCH_NAME_LEN)
+		key = mix_name(key, slot->script + at);
+	return key;
+}
+
+/* The names are padded with NULs. Returns SKETCH_TIER_OTHER if the table is full. */
+u16 ske_tier_intern(struct ske_cpu *cpu, const char *name, const struct ske_slot *slot,
+		    struct task_struct *task, struct cgroup *cgroup)
+{
+	u64 key = program_key(slot, cgroup), hash = as_hash(mix_name(key, name));
 	bool is_new;
 	int id = find_or_take(hash, hash, &is_new);
 	struct tier *tier;
@@ -289,7 +324,10 @@ u16 ske_tier_intern(struct ske_cpu *cpu, const char *name, const char *program,
 		return id;
 	tier = &tiers[index_of(id)];
 	memcpy(tier->name, name, SKETCH_NAME_LEN - 1);
-	memcpy(tier->program, program, SKETCH_NAME_LEN - 1);
+	memcpy(tier->program, slot->program, SKETCH_NAME_LEN - 1);
+	WRITE_ONCE(tier->program_key, key);
+	ske_identity_read_process(tier->process, slot, task);
+	ske_identity_read_pod(tier->pod, task, cgroup);
 	if (!write_path(tier, hash, cgroup))
 		cpu->counters[SKE_CAPPED_PATHS]++;
 	publish(tier, id);
@@ -319,6 +357,9 @@ u16 ske_tier_intern_peer(struct ske_cpu *cpu, const struct in6_addr *address, u1
 	tier = &tiers[index_of(id)];
 	strscpy_pad(tier->name, SKETCH_REMOTE_NAME, SKETCH_NAME_LEN);
 	memset(tier->program, 0, SKETCH_NAME_LEN);
+	WRITE_ONCE(tier->program_key, 0);
+	tier->process[0] = '\0';
+	tier->pod[0] = '\0';
 	if (ipv6_addr_v4mapped(address))
 		snprintf(tier->path, PART_BYTES, "%pI4:%u", &address->s6_addr32[3], port);
 	else

@@ -26,6 +26,8 @@
 #define SKETCH_MAX_RECORD	(68 * 1024)
 #define SKETCH_NAME_LEN		16
 #define SKETCH_CGROUP_LEN	1024
+#define SKETCH_PROCESS_LEN	48
+#define SKETCH_POD_LEN		64
 
 /*
  * The share of a budget that the module aims to spend. The module can only estimate its
@@ -143,12 +145,16 @@ struct sketch_event {
 
 /**
  * struct sketch_tier - names one id, until another record names it anew
- * @header: no flags; the size is SKETCH_TIER_SIZE() of the path's length
+ * @header: no flags; the size is SKETCH_TIER_SIZE() of the length used in @cgroup
  * @id: below 65,536
  * @place: if it is not 0, any earlier tier with the same @place has been forgotten
  * @name: the threads'
  * @program: their executable's
  * @cgroup: its path. One that is too long has "..." and its end.
+ *
+ * Two more strings follow the path's NUL, as far as there is room. The first names the process,
+ * with the script of an interpreter: "python3 app.py". The second is the host name of its
+ * Kubernetes pod. Either may be empty.
  *
  * An untraced server has the @name SKETCH_REMOTE_NAME and no @program. In place of a path, which
  * begins with a slash or a dot, it has its address and port.
