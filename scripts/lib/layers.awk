@@ -12,7 +12,7 @@ BEGIN {
 	uses["why"] = "hosts"
 	uses["flame"] = "clusters"
 	uses["diff"] = "clusters sched"
-	uses["export"] = "events flame show why"
+	uses["export"] = "clusters events flame hosts show why"
 	uses["watch"] = "export mine show why"
 	uses["report"] = "clusters diff events flame sched show use why"
 }

@@ -234,6 +234,35 @@ static void check_chrome(FILE *file, struct model *model)
 	chrome_free(chrome);
 }
 
+static void write_trace(void *otlp, const struct sketch *sketch, const struct sketch_slice *slices,
+			const struct sketch_wait *copies)
+{
+	otlp_write(otlp, sketch, slices);
+}
+
+static void check_otlp(FILE *file, struct model *model)
+{
+	struct visitor visitor = { .sketch = write_trace };
+	struct error error;
+	struct otlp otlp;
+	size_t size;
+	char *text;
+
+	model->capture->visitor = NULL;
+	if (!read_again(file, model->capture))
+		return;
+	model_finish(model);
+	otlp = otlp_begin(open_memstream(&text, &size), model, "/", NULL);
+	visitor.data = &otlp;
+	capture_replay(model->capture, &visitor, &error);
+	otlp_end(&otlp);
+	fclose(otlp.out);
+	if (size)
+		check_output(text, strcspn(text, "\n"), size);
+	else
+		free(text);
+}
+
 static void list_event(void *data, const struct event *event)
 {
 	struct listing *listing = data;
@@ -293,7 +322,7 @@ static void check_file(FILE *file)
 {
 	static void (*const checks[])(FILE *file, struct model *model) = {
 		check_why, check_clusters, check_sched, check_mine, check_stats, check_use, check_chrome,
-		check_page,
+		check_otlp, check_page,
 	};
 	struct capture *capture = capture_new();
 

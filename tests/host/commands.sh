@@ -10,7 +10,7 @@ cd "$(dirname "$0")/../.." || exit
 good=tests/captures/report/stack.sketch
 events=$dir/events.sketch
 readers=(why show clusters use flame stats mine sched "report -o $dir/page" "diff $good --vs"
-	"export --format "{chrome,dot,folded,jsonl,prometheus})
+	"export --format "{chrome,dot,folded,jsonl,otlp,prometheus})
 
 helps()
 {

@@ -33,6 +33,10 @@ struct condition {
 void condition_apply(const struct condition *condition, const struct capture *capture,
 		     struct group *group);
 
+/* The same test, for one sketch. */
+bool condition_holds(const struct condition *condition, const struct capture *capture,
+		     const struct sketch_sketch *head);
+
 /* How closely an event's count follows the work that was asked for. */
 enum event_class {
 	EVENT_WORK,

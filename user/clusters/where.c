@@ -134,14 +134,26 @@ struct bounds {
 	__u64 origin_ns;
 };
 
-static bool is_in_bounds(const struct group *group, size_t i, const void *data)
+static bool times_pass(const struct bounds *bounds, __u64 start_ns, __u64 latency_ns)
 {
-	const struct bounds *bounds = data;
-	const struct row *row = group_row(group, i);
-	__u64 ns = bounds->condition->kind == WHERE_TIME ? span(bounds->origin_ns, row->start_ns) :
-							   row->latency_ns;
+	__u64 ns = bounds->condition->kind == WHERE_TIME ? span(bounds->origin_ns, start_ns) :
+							   latency_ns;
 
 	return ns >= bounds->condition->least && ns <= bounds->condition->most;
+}
+
+static bool is_in_bounds(const struct group *group, size_t i, const void *bounds)
+{
+	return times_pass(bounds, group_row(group, i)->start_ns, group_row(group, i)->latency_ns);
+}
+
+bool condition_holds(const struct condition *condition, const struct capture *capture,
+		     const struct sketch_sketch *head)
+{
+	if (condition->kind == WHERE_LATENCY || condition->kind == WHERE_TIME)
+		return times_pass(&(struct bounds){ condition, capture->first_ns }, head->start_ns,
+				  head->latency_ns);
+	return shape_passes(condition, capture, head);
 }
 
 void condition_apply(const struct condition *condition, const struct capture *capture,

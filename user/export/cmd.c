@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
+#include <unistd.h>
 
 #include "export/metrics.h"
 #include "export/output.h"
 #include "flame/flame.h"
+#include "hosts/hosts.h"
+#include "lib/file.h"
 #include "why/why.h"
 
 /* About what a browser can hold. */
@@ -11,8 +14,10 @@
 /* Even if every byte has to be escaped, it fits in struct str. */
 #define MAX_HOST_BYTES	128
 
-enum { CHROME, DOT, FOLDED, JSONL, PROMETHEUS };
-static const char *const formats[] = { "chrome", "dot", "folded", "jsonl", "prometheus", NULL };
+enum { CHROME, DOT, FOLDED, JSONL, OTLP, PPROF, PROMETHEUS };
+static const char *const formats[] = {
+	"chrome", "dot", "folded", "jsonl", "otlp", "pprof", "prometheus", NULL
+};
 
 static struct input input;
 static struct query query = { .shape = ANY_SHAPE, .limit = 1 };
@@ -26,8 +31,10 @@ static struct option chrome_options[] = {
 };
 
 static struct option sketch_options[] = {
-	OPTION_FLAG("--slowest", &query.slowest, "dot: the slowest sketch, with its critical path in red"),
-	OPTION_SKETCH(&query, "dot: this sketch"),
+	OPTION_FLAG("--slowest", &query.slowest,
+		    "dot: the slowest sketch, with its critical path in red\n"
+		    "otlp: the sketches of 'sketch show --slowest'"),
+	OPTION_SKETCH(&query, "dot and otlp: this sketch"),
 	{}
 };
 
@@ -43,11 +50,14 @@ static struct option options[] = {
 		      "dot         which tier calls which, for Graphviz\n"
 		      "folded      stacks, for flame-graph tools\n"
 		      "jsonl       a row for each sketch, for ClickHouse\n"
+		      "otlp        traces, for Jaeger, Tempo or an OpenTelemetry collector\n"
+		      "pprof       a profile, for 'go tool pprof'\n"
 		      "prometheus  the metrics of 'sketch watch'"),
 	{ .group = chrome_options },
 	{ .group = sketch_options },
-	OPTION_TEXT("--host", "NAME", &host, "jsonl: give the host this name"),
-	OPTION_SHAPE(&query.shape, "dot and folded: only this shape. The rest are for folded."),
+	OPTION_TEXT("--host", "NAME", &host, "jsonl and otlp: give the host this name"),
+	OPTION_SHAPE(&query.shape, "dot, folded, otlp and pprof: only this shape.\n"
+				   "The rest are for folded and pprof, and --where for otlp too."),
 	{ .group = folded_options },
 	{}
 };
@@ -87,13 +97,134 @@ static int export_dot(struct model *model, struct error *error)
 	return result;
 }
 
+static void say_notes(const struct texts *notes)
+{
+	for (size_t i = 0; i < notes->count; i++)
+		say("note: %s", notes->items[i]);
+}
+
 static int show_folded(const struct flame_view *view, struct error *error)
 {
 	print_flame_folded(stdout, view);
 	/* The format has no place for them. */
-	for (size_t i = 0; i < view->flame->notes.count; i++)
-		say("note: %s", view->flame->notes.items[i]);
+	say_notes(&view->flame->notes);
 	return 0;
+}
+
+static int show_pprof(const struct flame_view *view, struct error *error)
+{
+	const struct flame *flame = view->flame;
+
+	say_notes(&flame->notes);
+	if (!flame->nodes[0].ns && !flame->nodes[0].base_ns)
+		return fail(error, STATUS_INPUT, "%s has no %s time of that choice to export",
+			    input_file(&input), flame_kind_name(flame->query.kind));
+	print_pprof(stdout, view);
+	return 0;
+}
+
+/* flame's option, which otlp takes without the others. */
+static struct option *where_option(void)
+{
+	struct option *option = flame_options;
+
+	while (strcmp(option->name, "--where"))
+		option++;
+	return option;
+}
+
+struct otlp_job {
+	struct otlp otlp;
+	struct clustering where;	/* only for its conditions */
+};
+
+static int parse_where(struct clustering *where, struct error *error)
+{
+	if (clustering_where(where, where_option()->target, error))
+		return -1;
+	if (where->nr_conditions && !wants_shapes(&query))
+		return fail(error, STATUS_INPUT, "give --where or %s, not both",
+			    query.slowest ? "--slowest" : "--sketch");
+	for (unsigned int i = 0; i < where->nr_conditions; i++)
+		if (where->conditions[i].kind == WHERE_CLUSTER)
+			return fail(error, STATUS_INPUT,
+				    "--format otlp knows no clusters; try --where 'latency>TIME'");
+	return 0;
+}
+
+static void write_if_wanted(void *data, const struct sketch *sketch,
+			    const struct sketch_slice *slices, const struct sketch_wait *copies)
+{
+	const struct sketch_sketch *head = &sketch->head;
+	struct otlp_job *job = data;
+
+	if (head->header.flags & SKETCH_BACKGROUND || !shape_matches(query.shape, head->shape))
+		return;
+	for (unsigned int i = 0; i < job->where.nr_conditions; i++)
+		if (!condition_holds(&job->where.conditions[i], job->otlp.capture, head))
+			return;
+	otlp_write(&job->otlp, sketch, slices);
+}
+
+/* Each trace tells what the capture lost, which is known at its end. So it is read twice. */
+static int write_matching(struct otlp_job *job, struct model *model, struct error *error)
+{
+	struct model *again;
+	int result;
+
+	if (is_pipe(input_file(&input)) && input.files.count == 1)
+		model->capture->visitor = NULL;
+	if ((input.files.count > 1 ? read_hosts : read_input)(model, &input, error))
+		return -1;
+	job->otlp = otlp_begin(stdout, model, input_file(&input), host);
+	again = model_new(model->capture, (struct focus){});
+	model_observe(again, (struct observer){ .sketch = write_if_wanted, .data = job });
+	result = model_replay(again, error);
+	model_free(again);
+	return result;
+}
+
+static void write_details(struct otlp *otlp, const struct details *details)
+{
+	for (size_t i = 0; i < details->count; i++)
+		otlp_write(otlp, &details->items[i]->sketch, details->items[i]->slices);
+}
+
+static int write_shown(struct otlp_job *job, struct model *model, struct error *error)
+{
+	struct show *show = show_new(model, query);
+	int result;
+
+	show->query.limit = SIZE_MAX;
+	result = show_read(show, &input, error);
+	if (!result) {
+		job->otlp = otlp_begin(stdout, model, input_file(&input), host);
+		write_details(&job->otlp, &show->sketches);
+		write_details(&job->otlp, &show->unfinished);
+	}
+	if (show->unfinished.left_out)
+		say("note: %zu younger unfinished sketches are left out", show->unfinished.left_out);
+	show_free(show);
+	return result;
+}
+
+static int export_otlp(struct model *model, struct error *error)
+{
+	struct otlp_job job = {};
+	int result = parse_where(&job.where, error) ?:
+		     (wants_shapes(&query) ? write_matching : write_shown)(&job, model, error);
+
+	say_notes(&job.otlp.notes);
+	otlp_end(&job.otlp);
+	if (job.otlp.lines > 1)
+		say("note: %llu traces are on %llu lines; over HTTP, send each line by itself",
+		    job.otlp.traces, job.otlp.lines);
+	if (result || job.otlp.traces)
+		return result;
+	/* Reading may have found a better reason. */
+	return error->status ? -1 :
+	       fail(error, STATUS_INPUT, "there is no sketch%s to export; see 'sketch show'",
+		    job.where.nr_conditions || query.shape != ANY_SHAPE ? " of that choice" : "");
 }
 
 static int export_jsonl(struct model *model, struct error *error)
@@ -101,9 +232,6 @@ static int export_jsonl(struct model *model, struct error *error)
 	struct jsonl jsonl = { .out = stdout, .model = model, .host = host };
 	int result;
 
-	if (host && strlen(host) > MAX_HOST_BYTES)
-		return fail(error, STATUS_INPUT, "bad --host: give a name of 1 to %d bytes",
-			    MAX_HOST_BYTES);
 	jsonl_observe(&jsonl);
 	result = read_input(model, &input, error);
 	if (!result && !jsonl_end(&jsonl))
@@ -167,20 +295,50 @@ static int export_prometheus(struct model *model, struct error *error)
 	return result;
 }
 
-static int only_with(const struct option *group, int wanted, struct error *error)
+/* @given is the name of what was given, or NULL. @wanted has a bit for each format that takes it. */
+static int only_with(const char *given, unsigned int wanted, struct error *error)
+{
+	struct str names = {};
+
+	if (!given || wanted >> format & 1)
+		return 0;
+	for (unsigned int i = 0; formats[i]; i++)
+		if (wanted >> i & 1)
+			names = strf("%s%s%s", names.text,
+				     !*names.text ? "" : wanted >> i > 1 ? ", " : " or ", formats[i]);
+	return fail(error, STATUS_INPUT, "%s goes with --format %s", given, names.text);
+}
+
+static const char *name_given(const struct option *group)
 {
 	const struct option *given = first_given(group);
 
-	if (!given || format == wanted)
-		return 0;
-	return fail(error, STATUS_INPUT, "%s goes with --format %s", given->name, formats[wanted]);
+	return given ? given->name : NULL;
+}
+
+static int check_options(struct error *error)
+{
+	const unsigned int stacks = 1 << FOLDED | 1 << PPROF, traces = 1 << OTLP;
+	struct option *where = where_option();
+
+	if (only_with(where->given ? where->name : NULL, stacks | traces, error))
+		return -1;
+	/* It has been checked, so it must not count among flame's options below. */
+	where->given = false;
+	return only_with(input.files.count > 1 ? "more than one FILE" : NULL, traces, error) ?:
+	       only_with(host ? "--host" : NULL, 1 << JSONL | traces, error) ?:
+	       only_with(query.shape != ANY_SHAPE ? "--shape" : NULL, 1 << DOT | stacks | traces,
+			 error) ?:
+	       only_with(name_given(chrome_options), 1 << CHROME, error) ?:
+	       only_with(name_given(sketch_options), 1 << DOT | traces, error) ?:
+	       only_with(name_given(folded_options), stacks, error);
 }
 
 static int export_model(struct error *error)
 {
 	static int (*const exports[])(struct model *model, struct error *error) = {
 		[CHROME] = export_chrome, [DOT] = export_dot, [JSONL] = export_jsonl,
-		[PROMETHEUS] = export_prometheus,
+		[OTLP] = export_otlp, [PROMETHEUS] = export_prometheus,
 	};
 	struct model *model = input_model(&input);
 	int result = exports[format](model, error);
@@ -194,25 +352,31 @@ static int run_export(struct error *error)
 	if (!input_file(&input) || format < 0)
 		return fail(error, STATUS_INPUT,
 			    "export needs FILE and --format; see 'sketch export --help'");
-	if (host && format != JSONL)
-		return fail(error, STATUS_INPUT, "--host goes with --format jsonl");
-	if (query.shape != ANY_SHAPE && format != DOT && format != FOLDED)
-		return fail(error, STATUS_INPUT, "--shape goes with --format dot or folded");
-	if (only_with(chrome_options, CHROME, error) || only_with(sketch_options, DOT, error) ||
-	    only_with(folded_options, FOLDED, error))
+	if (check_options(error))
 		return -1;
-	if (format == FOLDED)
-		return with_flame(&input, query.shape, show_folded, error);
+	if (host && input.files.count > 1)
+		return fail(error, STATUS_INPUT, "--host names one host; drop it, or give one FILE");
+	if (host && strlen(host) > MAX_HOST_BYTES)
+		return fail(error, STATUS_INPUT, "bad --host: give a name of 1 to %d bytes",
+			    MAX_HOST_BYTES);
+	if (format == PPROF && isatty(STDOUT_FILENO))
+		return fail(error, STATUS_INPUT,
+			    "a pprof profile is binary; send it to a file, as with '>cpu.pprof'");
+	if (format == FOLDED || format == PPROF)
+		return with_flame(&input, query.shape, format == PPROF ? show_pprof : show_folded,
+				  error);
 	return export_model(error);
 }
 
 const struct command export_command = {
 	.name = "export",
-	.summary = "write a capture for Perfetto, Graphviz, Prometheus and others",
-	.usage = "FILE --format NAME [OPTION...]",
-	.about = "Write FILE to standard output, for another program.",
+	.summary = "write a capture for Perfetto, Jaeger, pprof, Prometheus and others",
+	.usage = "FILE... --format NAME [OPTION...]",
+	.about = "Write FILE to standard output, for another program. For otlp, captures from\n"
+		 "several hosts are joined.",
 	.example = "export run.sketch --format dot | dot -Tsvg > tiers.svg",
 	.options = options,
 	.files = &input.files,
+	.many_files = true,
 	.run = run_export,
 };

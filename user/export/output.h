@@ -52,6 +52,27 @@ void jsonl_observe(struct jsonl *jsonl);
 /* Writes the closing row. False if the host has no name. */
 bool jsonl_end(struct jsonl *jsonl);
 
+struct otlp {
+	FILE *out;
+	const struct capture *capture;
+	const char *host;	/* or NULL, for the name in the capture */
+	struct texts notes;	/* on what is missing or guessed; each trace has them */
+	__u64 seed;		/* of the trace ids */
+	__u64 wall_offset_ns;	/* from the capture's clock to the wall clock */
+	__u64 traces, lines;
+	size_t line_bytes;
+};
+
+/* @model is finished, and was read from @file unless it joins several. */
+struct otlp otlp_begin(FILE *out, const struct model *model, const char *file, const char *name);
+void otlp_write(struct otlp *otlp, const struct sketch *sketch, const struct sketch_slice *slices);
+/* Frees the notes. */
+void otlp_end(struct otlp *otlp);
+
+struct flame_view;
+
+void print_pprof(FILE *out, const struct flame_view *view);
+
 struct metrics;
 
 void print_prometheus(FILE *out, const struct metrics *metrics);

@@ -77,6 +77,11 @@ static const struct counter *counter_named(const struct capture *capture, const 
 	return NULL;
 }
 
+bool has_counter(const struct capture *capture, const char *name)
+{
+	return counter_named(capture, name);
+}
+
 __u64 counted(const struct capture *capture, const char *name)
 {
 	const struct counter *counter = counter_named(capture, name);

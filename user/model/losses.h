@@ -52,6 +52,9 @@ void losses_of(const struct capture *capture, struct losses *losses);
 /* Does this loss only say that a view's table was full, which takes nothing from the stream? */
 bool loss_is_of_views(const char *counter);
 
+/* Is it a key of the stats view of the module that was recorded? */
+bool has_counter(const struct capture *capture, const char *name);
+
 /* How much it grew during the capture, allowing for a reset; 0 if there is no such key. */
 __u64 counted(const struct capture *capture, const char *name);
 

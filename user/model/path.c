@@ -46,7 +46,7 @@ static void place(struct builder *builder, unsigned int index, int parent, unsig
 			place(builder, i, self, depth);
 }
 
-static struct tree tree_of(const struct sketch *sketch, const struct sketch_slice *slices)
+struct tree tree_of(const struct sketch *sketch, const struct sketch_slice *slices)
 {
 	struct builder builder = {
 		.tree.nodes = must_zalloc(sketch->nr_slices, sizeof(struct tree_node)),

@@ -90,6 +90,9 @@ struct detail *excerpt_choose(struct excerpt *excerpt, const struct model *model
 int excerpt_read(struct excerpt *excerpt, struct error *error);
 void excerpt_free(struct excerpt *excerpt);
 
+/* The caller frees its nodes. */
+struct tree tree_of(const struct sketch *sketch, const struct sketch_slice *slices);
+
 const char *step_name(enum step_state state);
 
 /* Sorts the array, which it takes over, and drops repeats. */

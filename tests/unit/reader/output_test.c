@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The three formats. */
+/* The formats of output. */
 #include <jansson.h>
 
 #include "export/output.h"
@@ -100,12 +100,56 @@ static void hostile_names_stay_text(void **state)
 	}
 }
 
+static void print_trace(FILE *out, const struct show *what)
+{
+	const struct detail *detail = what->sketches.items[0];
+	struct otlp otlp = otlp_begin(out, what->model, "/", NULL);
+
+	otlp_write(&otlp, &detail->sketch, detail->slices);
+	otlp_end(&otlp);
+}
+
+static const char *text_of(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key));
+}
+
+/* Slice 1 has lost its parent, and slices 2 and 3 claim each other. */
+static void broken_sketch_is_one_trace(void **state)
+{
+	struct sketch_sketch *sketch = add_sketch(&chunk, (struct sketch_sketch){
+		.header.flags = SKETCH_PARTIAL, .id = 5, .start_ns = T0, .nr_stages = 1,
+		.stages = { { APP } },
+	});
+	static const __u32 parents[] = { 9, 3, 2 };
+	static const size_t parent_spans[] = { 0, 0, 2 };
+	json_t *root, *spans;
+
+	for (__u32 i = 0; i < ARRAY_SIZE(parents); i++)
+		add_slice(&chunk, sketch, (struct sketch_slice){
+			.id = i + 1, .parent = parents[i], .tier = APP, .start_ns = T0 + i,
+		});
+	ask(SUBJECT_SKETCH, 5);
+	root = json_loads(printed(print_trace), 0, NULL);
+	assert_int_equal(json_unpack(root, "{s:[{s:[{s:o}]}!]}", "resourceSpans", "scopeSpans",
+				     "spans", &spans), 0);
+	assert_int_equal(json_array_size(spans), 4);
+	assert_string_equal(text_of(json_array_get(spans, 0), "name"), "app [partial]");
+	assert_null(text_of(json_array_get(spans, 0), "parentSpanId"));
+	for (size_t i = 0; i < ARRAY_SIZE(parents); i++)
+		assert_string_equal(text_of(json_array_get(spans, i + 1), "parentSpanId"),
+				    text_of(json_array_get(spans, parent_spans[i]), "spanId"));
+	assert_contains(text, "\"sketch.link_quality\",\"value\":{\"stringValue\":\"unknown\"");
+	json_decref(root);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(text_explains_a_lock),	  TEST(losses_show_in_every_format),
 		TEST(json_has_the_promised_keys), TEST(large_id_is_exact_in_json),
 		TEST(hostile_names_stay_text),	  TEST(long_path_folds_its_short_steps),
+		TEST(broken_sketch_is_one_trace),
 	};
 
 	return cmocka_run_group_tests_name("output", tests, NULL, NULL);
