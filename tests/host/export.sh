@@ -22,7 +22,8 @@ consumer()
 otlp_has()
 {
 	"$sketch" export --format otlp "${@:2}" | jq -se '
-		def values(key): [.. | objects | select(.key == key) | .. | .stringValue? // empty] | unique;
+		def values(key):
+			[.. | objects | select(.key == key) | .. | .stringValue? // empty] | unique;
 		def spans: [.[].resourceSpans[].scopeSpans[].spans[]];'"$1"
 }
 
@@ -37,7 +38,7 @@ takes_the_time_of_its_file()
 {
 	cp "$old" "$dir/old" && touch -d @1700000000 "$dir/old" && otlp_has '
 		(values("sketch.notes") | any(test("time of day is a guess"))) and
-		(spans | all(.startTimeUnixNano | tonumber / 1e9 | . > 1699999990 and . < 1700000001))' \
+		(spans | all(.startTimeUnixNano | tonumber / 1e9 - 17e8 | . > -10 and . < 1))' \
 		"$dir/old"
 }
 
@@ -72,8 +73,9 @@ check "otlp: every quality of link" otlp_has \
 check "otlp: an old capture's links are not called seen" otlp_has \
 	'values("sketch.link_quality") == ["unknown"]' "$old"
 check "otlp: folded calls are counted" otlp_has '
-	spans | map(select(.name == "work [folded]").attributes[] | select(.key == "sketch.calls")) |
-	any(.value.intValue | tonumber > 1)' $captures/services/many-queries.sketch
+	spans | map(select(.name == "work [folded]").attributes[]) |
+	any(.key == "sketch.calls" and .value.intValue == "79")' \
+	$captures/services/many-queries.sketch
 check "otlp: losses" otlp_has 'values("sketch.notes") | any(test("folded_exemplars=9"))' "$loop"
 check "otlp: --host" otlp_has 'values("host.name") == ["a\\x1b\"b"]' "$web" --host $'a\e"b'
 check "otlp: a pipe" reads_a_pipe

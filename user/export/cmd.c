@@ -203,7 +203,8 @@ static int write_shown(struct otlp_job *job, struct model *model, struct error *
 		write_details(&job->otlp, &show->unfinished);
 	}
 	if (show->unfinished.left_out)
-		say("note: %zu younger unfinished sketches are left out", show->unfinished.left_out);
+		say("note: %zu younger unfinished sketches are left out",
+		    show->unfinished.left_out);
 	show_free(show);
 	return result;
 }
@@ -295,7 +296,7 @@ static int export_prometheus(struct model *model, struct error *error)
 	return result;
 }
 
-/* @given is the name of what was given, or NULL. @wanted has a bit for each format that takes it. */
+/* @given names what was given, or is NULL. @wanted has a bit for each format that takes it. */
 static int only_with(const char *given, unsigned int wanted, struct error *error)
 {
 	struct str names = {};
@@ -305,7 +306,8 @@ static int only_with(const char *given, unsigned int wanted, struct error *error
 	for (unsigned int i = 0; formats[i]; i++)
 		if (wanted >> i & 1)
 			names = strf("%s%s%s", names.text,
-				     !*names.text ? "" : wanted >> i > 1 ? ", " : " or ", formats[i]);
+				     !*names.text ? "" : wanted >> i > 1 ? ", " : " or ",
+				     formats[i]);
 	return fail(error, STATUS_INPUT, "%s goes with --format %s", given, names.text);
 }
 
@@ -355,7 +357,7 @@ static int run_export(struct error *error)
 	if (check_options(error))
 		return -1;
 	if (host && input.files.count > 1)
-		return fail(error, STATUS_INPUT, "--host names one host; drop it, or give one FILE");
+		return fail(error, STATUS_INPUT, "--host names one host; give it one FILE");
 	if (host && strlen(host) > MAX_HOST_BYTES)
 		return fail(error, STATUS_INPUT, "bad --host: give a name of 1 to %d bytes",
 			    MAX_HOST_BYTES);

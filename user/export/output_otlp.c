@@ -90,7 +90,8 @@ static void describe_service(json_t *attributes, const struct capture *capture, 
 {
 	struct str name = tier_str(capture, tier);
 
-	add_attribute(attributes, "service.name", text_value(*name.text ? name.text : "[nameless]"));
+	add_attribute(attributes, "service.name",
+		      text_value(*name.text ? name.text : "[nameless]"));
 	add_if_named(attributes, "process.executable.name",
 		     escape(capture->tiers[tier].program).text);
 	add_if_named(attributes, "process.linux.cgroup",
@@ -102,11 +103,13 @@ static void describe_resource(json_t *attributes, const struct otlp *otlp, __u16
 	const struct host *host = host_of_tier(otlp->capture, tier);
 	const struct capture *own = host ? host->capture : otlp->capture;
 
-	describe_service(attributes, own, host ? tier - host->first_tier + SKETCH_FIXED_TIERS : tier);
+	describe_service(attributes, own,
+			 host ? tier - host->first_tier + SKETCH_FIXED_TIERS : tier);
 	if (is_remote_tier(otlp->capture, tier))
 		add_attribute(attributes, "sketch.untraced", bool_value(true));
 	else
-		add_if_named(attributes, "host.name", escape(otlp->host ?: own->facts.host.name).text);
+		add_if_named(attributes, "host.name",
+			     escape(otlp->host ?: own->facts.host.name).text);
 	if (host && host->source == CLOCK_BY_MESSAGES)
 		add_attribute(attributes, "sketch.clock_uncertainty_ns",
 			      number_value(host->skew.uncertainty_ns));
@@ -235,7 +238,8 @@ static void add_true_latencies(json_t *attributes, const struct otlp_trace *trac
 	const struct sketch_sketch *head = trace->head;
 
 	for (const struct sketch_stage *s = head->stages; s < head->stages + head->nr_stages; s++) {
-		json_array_append_new(tiers, text_value(tier_str(trace->otlp->capture, s->tier).text));
+		json_array_append_new(tiers,
+				      text_value(tier_str(trace->otlp->capture, s->tier).text));
 		json_array_append_new(times, number_value(s->true_ns));
 	}
 }
@@ -345,7 +349,7 @@ static __u64 wall_offset(struct otlp *otlp, const struct capture *own, const cha
 
 	if (own->facts.host.wall_ns)
 		return boot_wall_ns(&own->facts.host);
-	texts_add(&otlp->notes, "the time of day is a guess: the capture has none, and is taken to end when its file was written");
+	texts_add(&otlp->notes, "the time of day is a guess, from when the file was written");
 	return (stat(file, &status) ? time(NULL) : status.st_mtime) * SEC - own->last_ns;
 }
 

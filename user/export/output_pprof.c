@@ -201,14 +201,15 @@ static void encode_header(struct pprof *pprof, const struct flame_view *view)
 void print_pprof(FILE *out, const struct flame_view *view)
 {
 	const struct flame *flame = view->flame;
+	const struct flame_node *end = flame->nodes + flame->count;
 	struct pprof pprof = {};
 
 	encode_header(&pprof, view);
-	for (size_t i = 1; i < flame->count; i++)
-		hashmap_get(&pprof.names, flame->nodes[i].name)->frames |= 1U << flame->nodes[i].frame;
-	for (size_t i = 0; i < flame->count; i++)
-		if (flame->nodes[i].self_ns || flame->nodes[i].base_self_ns)
-			encode_sample(&pprof, flame, &flame->nodes[i]);
+	for (const struct flame_node *node = flame->nodes + 1; node < end; node++)
+		hashmap_get(&pprof.names, node->name)->frames |= 1U << node->frame;
+	for (const struct flame_node *node = flame->nodes + 1; node < end; node++)
+		if (node->self_ns || node->base_self_ns)
+			encode_sample(&pprof, flame, node);
 	fwrite(pprof.profile.bytes, 1, pprof.profile.size, out);
 	free(pprof.profile.bytes);
 	hashmap_free(&pprof.names);
