@@ -18,6 +18,7 @@ struct capture *capture_new(void)
 	*array_add(capture->tiers, capture->nr_tiers) = (struct sketch_tier){ .name = "[other]" };
 	*array_add(capture->tiers, capture->nr_tiers) =
 		(struct sketch_tier){ .name = SKETCH_REMOTE_NAME };
+	capture->tier_notes = must_zalloc(CAPTURE_TIERS, sizeof(*capture->tier_notes));
 	capture->max_tiers = CAPTURE_TIERS;
 	capture->max_chunks = ~0ULL;
 	return capture;
@@ -32,6 +33,7 @@ void capture_free(struct capture *capture)
 	symbols_free(&capture->symbols);
 	free(capture->filter);
 	free(capture->tiers);
+	free(capture->tier_notes);
 	free(capture->sketches);
 	free(capture->slices);
 	free(capture->waits);

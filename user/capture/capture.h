@@ -11,6 +11,7 @@
 #include "capture/format.h"
 #include "capture/symbols.h"
 #include "capture/trace.h"
+#include "kmod/engine/ports.h"
 #include "uapi/sketch.h"
 
 #define GAP_OPEN	(~0ULL)
@@ -53,6 +54,14 @@ struct sketch {
 struct counter {
 	char name[32];
 	__u64 first, last;
+};
+
+/* What a tier's record does not hold. Outputs fill in all but the ports: see model/labels.c. */
+struct tier_note {
+	struct ske_ports ports;
+	bool is_mentioned;
+	__u8 qualifier;
+	__u32 among;		/* how many tiers there were when @qualifier was chosen */
 };
 
 struct hosts;
@@ -103,6 +112,7 @@ struct capture {
 	struct hosts *hosts;		/* NULL unless it joins several: see hosts/hosts.h */
 
 	struct sketch_tier *tiers;
+	struct tier_note *tier_notes;	/* CAPTURE_TIERS of them */
 	struct sketch *sketches;
 	struct sketch_slice *slices;
 	struct sketch_wait *waits;

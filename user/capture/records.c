@@ -113,7 +113,7 @@ static bool add_event(struct capture *capture, const struct record *record)
 static bool same_tier(const struct sketch_tier *a, const struct sketch_tier *b)
 {
 	return a->id == b->id && !strcmp(a->name, b->name) && !strcmp(a->program, b->program) &&
-	       !strcmp(a->cgroup, b->cgroup);
+	       !memcmp(a->cgroup, b->cgroup, sizeof(a->cgroup));
 }
 
 static bool add_tier(struct capture *capture, const struct record *record)
@@ -203,6 +203,7 @@ static bool add_slice(struct capture *capture, const struct record *record)
 	map_tier(capture, &slice->tier);
 	map_tier(capture, &slice->from_tier);
 	map_tier(capture, &slice->asked_tier);
+	ske_ports_note(&capture->tier_notes[slice->tier].ports, slice);
 	return true;
 }
 

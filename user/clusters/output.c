@@ -14,10 +14,9 @@
 #define FEATURE_WIDTH	48
 #define FEATURE_COLUMN	28
 
-struct str feature_str(const struct capture *capture, const struct difference *item)
+static struct str feature_of(const struct capture *capture, const struct difference *item,
+			     struct str tier)
 {
-	struct str tier = tier_str(capture, item->tier);
-
 	if (item->kind == DIFFERS_IN_OVERLAP)
 		return strf("[all]:overlap");
 	if (item->kind == DIFFERS_IN_EVENT)
@@ -25,6 +24,11 @@ struct str feature_str(const struct capture *capture, const struct difference *i
 	return strf("%s:%s", tier.text,
 		    item->what == PART_INBOX ? "inbox" :
 		    item->what == PART_REST	 ? "rest" : time_name(item->what));
+}
+
+struct str feature_str(const struct capture *capture, const struct difference *item)
+{
+	return feature_of(capture, item, tier_str(capture, item->tier));
 }
 
 struct str period_str(const struct capture *capture, const struct period *period)
@@ -44,21 +48,6 @@ static const char *plural(__u64 count, const char *ending)
 	return count == 1 ? "" : ending;
 }
 
-/* Cuts out the middle, between characters: the end of a path or a feature says the most. */
-static struct str elide_middle(struct str str, size_t width)
-{
-	size_t length = strlen(str.text), head = (width - 3) / 2, tail;
-
-	if (length <= width)
-		return str;
-	tail = length - head;
-	while (head && (str.text[head] & 0xc0) == 0x80)
-		head--;
-	while ((str.text[tail] & 0xc0) == 0x80)
-		tail++;
-	return strf("%.*s...%s", (int)head, str.text, str.text + tail);
-}
-
 static struct str gap_str(__s64 ns)
 {
 	return strf("%c%s", ns < 0 ? '-' : '+', time_str(llabs(ns)).text);
@@ -66,7 +55,8 @@ static struct str gap_str(__s64 ns)
 
 static void print_item(FILE *out, const struct capture *capture, const struct difference *item)
 {
-	struct str feature = elide_middle(feature_str(capture, item), FEATURE_WIDTH);
+	struct str feature = elide_middle(feature_of(capture, item, tier_label(capture, item->tier)),
+					  FEATURE_WIDTH);
 
 	if (item->kind == DIFFERS_IN_EVENT)
 		fprintf(out, "    %10s  %-*s %.1f each, against %.1f\n",
@@ -235,7 +225,7 @@ static void print_shape(FILE *out, const struct capture *capture,
 	const struct sketch_sketch *example = &shape->all.table->example;
 
 	fprintf(out, "\nSHAPE %u  %s\n", example->shape,
-		elide_middle(path_str(capture, example), PATH_WIDTH).text);
+		elide_middle(path_label(capture, example), PATH_WIDTH).text);
 	add_clusters((struct table){ .out = out, .no_gap = true }, capture, shape);
 	for (size_t i = 1; i <= shape->count; i++)
 		explain(out, capture, &shape->clusters[i % shape->count], shape->clusters);
@@ -276,6 +266,7 @@ void print_clusters_text(FILE *out, const struct clustering *c)
 	if (c->nr_shapes > MAX_SHAPES)
 		fprintf(out, "\nand %zu more shape%s; --json lists all\n",
 			c->nr_shapes - MAX_SHAPES, plural(c->nr_shapes - MAX_SHAPES, "s"));
+	print_places(out, c->capture, TEXT_COLUMNS);
 }
 
 json_t *clusters_json(const struct clustering *clustering)

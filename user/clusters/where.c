@@ -5,7 +5,8 @@
 
 #include "clusters/clusters.h"
 #include "kmod/export/text.h"
-#include "model/names.h"
+#include "kmod/export/labels.h"
+#include "model/labels.h"
 
 static bool read_range(struct condition *condition, const char *text)
 {
@@ -100,7 +101,8 @@ static bool tier_matches(const struct condition *condition, const struct sketch_
 		   condition->kind == WHERE_TIER ? name.text : tier->cgroup);
 	if (condition->kind == WHERE_TIER)
 		return !strcmp(escaped, condition->name) || !strcmp(name.text, condition->name) ||
-		       !strcmp(tier->name, condition->name);
+		       !strcmp(tier->name, condition->name) ||
+		       !strcmp(ske_tier_short_name(tier), condition->name);
 	return cgroup_is_within(escaped, condition->name) ||
 	       cgroup_is_within(tier->cgroup, condition->name);
 }
@@ -109,9 +111,12 @@ static bool path_matches(const char *path, const struct capture *capture,
 			 const struct sketch_sketch *example)
 {
 	for (unsigned int i = 0; path && i < example->nr_stages; i++) {
+		__u16 tier = example->stages[i].tier;
+
 		if (i && *path++ != '>')
 			return false;
-		path = after_name(path, capture->tiers[example->stages[i].tier].name);
+		path = after_prefix(path, tier_label(capture, tier).text) ?:
+		       after_name(path, capture->tiers[tier].name);
 	}
 	return path && !*path;
 }

@@ -13,8 +13,9 @@
 #define ROW		"%-13s %7s %7s %8s %18s"
 
 /* Breaks at a space, or else inside a long name but between its characters. */
-static void print_wrapped(FILE *out, const char *label, const char *text)
+static void print_wrapped(FILE *out, const char *label, const char *escaped)
 {
+	char *whole = make_readable(must_have(strdup(escaped))), *text = whole;
 	int indent = strlen(label);
 
 	do {
@@ -31,6 +32,7 @@ static void print_wrapped(FILE *out, const char *label, const char *text)
 		text += length + strspn(text + length, " ");
 		label = "";
 	} while (*text);
+	free(whole);
 }
 
 /* No more than seven characters. */

@@ -268,7 +268,7 @@ static void print_metrics(struct metrics *metrics, const struct diagnosis *diagn
 		const struct finding *found = &diagnosis->findings.items[i];
 
 		metrics_add_finding(metrics,
-				    finding_label(found->cause, found->culprit, found->victim).text,
+				    finding_label(found->cause, found->culprit_key, found->victim_key).text,
 				    found->lost_ns);
 	}
 	series_end_interval(&metrics->findings);

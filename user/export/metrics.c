@@ -256,7 +256,7 @@ static struct str sorted_path_str(const struct capture *capture, const struct sk
 	return path_str(capture, &sorted);
 }
 
-struct str path_label(const struct capture *capture, const struct sketch_sketch *sketch)
+struct str metric_path(const struct capture *capture, const struct sketch_sketch *sketch)
 {
 	__u8 positions[SKETCH_MAX_TIERS];
 

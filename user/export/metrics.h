@@ -106,7 +106,7 @@ void metrics_add_finding(struct metrics *metrics, const char *label, __u64 lost_
 struct str finding_label(const char *cause, const char *culprit, const char *victim);
 
 /* As path_str(), but the callees of one tier are sorted by name, since their order varies. */
-struct str path_label(const struct capture *capture, const struct sketch_sketch *sketch);
+struct str metric_path(const struct capture *capture, const struct sketch_sketch *sketch);
 
 __u64 path_samples(const struct series *path);
 

@@ -181,7 +181,7 @@ static struct str thread_str(struct chrome *chrome, const struct chrome_thread *
 {
 	const struct trace_thread *traced = trace_thread(&chrome->names, thread->key);
 
-	return traced->comm[0] ? escape(traced->comm) : tier_str(chrome->capture, thread->tier);
+	return traced->comm[0] ? escape(traced->comm) : tier_label(chrome->capture, thread->tier);
 }
 
 static void name_thread(struct chrome *chrome, const struct chrome_thread *thread)
@@ -423,7 +423,7 @@ static json_t *slice_args(const struct chrome *chrome, const struct sketch *sket
 
 	if (slice->sketch) {
 		put_id(args, "sketch", slice->sketch);
-		put_string(args, "path", path_str(chrome->capture, &sketch->head).text);
+		put_string(args, "path", path_label(chrome->capture, &sketch->head).text);
 	}
 	if (is_sample(&sketch->head))
 		put_number(args, "latency_ns", sketch->head.latency_ns);
@@ -472,7 +472,7 @@ static void draw_sketch(void *data, const struct sketch *sketch, const struct sk
 		/* Names and arguments cost far more than reading does, so check first. */
 		if (overlaps_window(chrome, slice->start_ns, slice->end_ns))
 			draw_span(chrome, (struct track){ LANE_SLICES, slice->tid },
-				  tier_str(chrome->capture, slice->tier).text, slice->start_ns,
+				  tier_label(chrome->capture, slice->tier).text, slice->start_ns,
 				  slice->end_ns, slice_args(chrome, sketch, slice));
 		for (const struct sketch_slice *parent = slices; slice->parent && parent < end;
 		     parent++)
@@ -517,7 +517,7 @@ static void draw_wait(void *data, const struct sketch_wait *wait)
 		draw_span(chrome, track, wait->reason == SKETCH_WHY_CPU ? "preempted" : "queued",
 			  wait->woken_ns, wait->ran_ns,
 			  json_pack("{s:I,s:s}", "cpu", (json_int_t)wait->cpu, "behind",
-				    tier_str(capture, wait->behind_tier).text));
+				    tier_label(capture, wait->behind_tier).text));
 	draw_wake_up(chrome, wait);
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "export/output.h"
+#include "model/labels.h"
 
 static int by_ends(const void *left, const void *right)
 {
@@ -85,7 +86,7 @@ static void print_tiers(FILE *out, const struct show *show)
 		if (!node->sketches)
 			continue;
 		fprintf(out, "\tt%zu [label=\"", i);
-		print_line(out, tier_str(show->capture, i).text);
+		print_line(out, tier_label(show->capture, i).text);
 		if (node->certain)
 			fprintf(out, "true latency %s\\n%s per sketch\"];\n",
 				time_str(node->true_ns).text,
@@ -124,7 +125,7 @@ static void print_share(FILE *out, const struct capture *capture, const struct s
 	if (longest->state == STEP_BLOCKED)
 		fprintf(out, " on %s", ske_kind_name(longest->wait->kind));
 	fputs(" in ", out);
-	print_line(out, tier_str(capture, longest->tier).text);
+	print_line(out, tier_label(capture, longest->tier).text);
 }
 
 static void print_slice(FILE *out, const struct capture *capture, const struct detail *detail,
@@ -136,7 +137,7 @@ static void print_slice(FILE *out, const struct capture *capture, const struct d
 	const struct step *step = share_of(&detail->path, slice, &ns);
 
 	fprintf(out, "\ts%u [label=\"", index);
-	print_line(out, strf("%s %u", tier_str(capture, slice->tier).text, slice->tid).text);
+	print_line(out, strf("%s %u", tier_label(capture, slice->tier).text, slice->tid).text);
 	print_line(out, time_str(span(slice->start_ns, slice->end_ns)).text);
 	if (step)
 		print_share(out, capture, step, ns);
@@ -154,7 +155,7 @@ static void print_sketch(FILE *out, const struct show *show, const struct detail
 {
 	const struct sketch_sketch *head = &detail->sketch.head;
 	struct str title = strf("sketch %llu: %s, %s", head->id,
-				path_str(show->capture, head).text,
+				path_label(show->capture, head).text,
 				time_str(head->latency_ns).text);
 
 	print_title(out, show, title.text);

@@ -12,6 +12,7 @@
 
 #include "capture/hosts.h"
 #include "export/output.h"
+#include "kmod/export/labels.h"
 #include "model/output.h"
 
 /* A collector's file receiver splits a line of over 1 MiB. */
@@ -36,7 +37,7 @@ struct otlp_trace {
 /* Every name that a viewer shows passes through here. */
 static json_t *name_json(const char *escaped)
 {
-	return json_string(escaped);
+	return json_string(readable(escaped).text);
 }
 
 static json_t *any_value(const char *type, json_t *value)
@@ -85,17 +86,22 @@ static json_t *add_list(json_t *attributes, const char *key)
 	return values;
 }
 
-/* The service that a tier is. @capture is of one host, so a service has one name on all. */
+/* The service of a tier is its process. @capture is of one host, so a service has one name on all. */
 static void describe_service(json_t *attributes, const struct capture *capture, __u16 tier)
 {
-	struct str name = tier_str(capture, tier);
+	const struct sketch_tier *record = &capture->tiers[tier];
+	struct str name = record->program[0] ? escape(ske_tier_process(record)) :
+					       tier_str(capture, tier);
+	struct ske_place place;
 
+	ske_tier_place(record, &place);
 	add_attribute(attributes, "service.name",
 		      text_value(*name.text ? name.text : "[nameless]"));
-	add_if_named(attributes, "process.executable.name",
-		     escape(capture->tiers[tier].program).text);
-	add_if_named(attributes, "process.linux.cgroup",
-		     tier_cgroup_str(&capture->tiers[tier]).text);
+	add_if_named(attributes, "process.executable.name", escape(record->program).text);
+	add_if_named(attributes, "process.linux.cgroup", tier_cgroup_str(record).text);
+	add_if_named(attributes, "sketch.unit", escape(place.unit).text);
+	add_if_named(attributes, "sketch.pod", escape(place.pod).text);
+	add_if_named(attributes, "sketch.container", escape(place.container).text);
 }
 
 static void describe_resource(json_t *attributes, const struct otlp *otlp, __u16 tier)

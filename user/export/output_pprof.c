@@ -93,8 +93,11 @@ static __u64 string_index(struct pprof *pprof, const char *escaped)
 	struct pprof_string *string = hashmap_get(&pprof->strings, escaped);
 
 	if (pprof->strings.count > known) {
+		char *text = make_readable(must_have(strdup(escaped)));
+
 		string->index = known;
-		encode_bytes(&pprof->profile, PROFILE_STRING, escaped, strlen(escaped));
+		encode_bytes(&pprof->profile, PROFILE_STRING, text, strlen(text));
+		free(text);
 	}
 	return string->index;
 }

@@ -150,8 +150,10 @@ static void join_names(struct join *join)
 		host->first_cpu = next_cpu;
 		next_cpu += cpus_of(own);
 		host->first_tier = joined->nr_tiers;
-		for (size_t tier = SKETCH_FIXED_TIERS; tier < own->nr_tiers; tier++)
+		for (size_t tier = SKETCH_FIXED_TIERS; tier < own->nr_tiers; tier++) {
+			joined->tier_notes[joined->nr_tiers].ports = own->tier_notes[tier].ports;
 			*array_add(joined->tiers, joined->nr_tiers) = own->tiers[tier];
+		}
 		join_events(joined, own, join->states[i].events);
 	}
 	hosts->first_link_tier = joined->nr_tiers;

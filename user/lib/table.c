@@ -22,7 +22,7 @@ void put_cell(json_t *object, const char *key, struct cell cell)
 static struct str cell_str(struct cell cell)
 {
 	if (cell.shown)
-		return strf("%s", cell.shown);
+		return readable(cell.shown);
 	switch (cell.type) {
 	case CELL_COUNT:
 		return strf("%llu", cell.number);
@@ -31,7 +31,7 @@ static struct str cell_str(struct cell cell)
 	case CELL_REAL:
 		return strf("%g", cell.real);
 	case CELL_TEXT:
-		return strf("%s", cell.text);
+		return readable(cell.text);
 	default:
 		return strf(cell.type == CELL_UNKNOWN ? "?" : "-");
 	}

@@ -133,6 +133,29 @@ struct str escape(const char *raw)
 	return str;
 }
 
+/* Every backslash begins an escape, so a name cannot hold these four characters as they are. */
+char *make_readable(char *escaped)
+{
+	char *to = escaped;
+
+	for (const char *from = escaped; *from; to++) {
+		bool is_space = after_prefix(from, "\\x20"), is_sign = after_prefix(from, "\\x3d");
+
+		*to = is_space ? ' ' : is_sign ? '=' : *from;
+		from += is_space || is_sign ? strlen("\\xNN") : 1;
+	}
+	*to = '\0';
+	return escaped;
+}
+
+struct str readable(const char *escaped)
+{
+	struct str str = strf("%s", escaped);
+
+	make_readable(str.text);
+	return str;
+}
+
 struct str time_str(__u64 ns)
 {
 	struct str str;
@@ -154,4 +177,18 @@ struct str str_fit(struct str str, size_t width)
 	if (escape && escape + strlen("\\xNN") > str.text + end)
 		end = escape - str.text;
 	return strf("%.*s+", (int)end, str.text);
+}
+
+struct str elide_middle(struct str str, size_t width)
+{
+	size_t length = strlen(str.text), head = (width - 3) / 2, tail;
+
+	if (length <= width)
+		return str;
+	tail = length - head;
+	while (head && (str.text[head] & 0xc0) == 0x80)
+		head--;
+	while ((str.text[tail] & 0xc0) == 0x80)
+		tail++;
+	return strf("%.*s...%s", (int)head, str.text, str.text + tail);
 }

@@ -23,10 +23,16 @@ struct str {
 struct str strf(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* As in the module's views: valid UTF-8, with no control character, space or '='. */
 struct str escape(const char *raw);
+/* For text that no program parses: a space and '=' are themselves, and the rest stays escaped. */
+struct str readable(const char *escaped);
+/* The same, in place and of any length. */
+char *make_readable(char *escaped);
 /* "1.5 ms" */
 struct str time_str(__u64 ns);
 /* Cut an escaped string to @width bytes, of which the last is then a '+'. */
 struct str str_fit(struct str str, size_t width);
+/* Cut out the middle, between characters: the end of a path or a name says the most. */
+struct str elide_middle(struct str str, size_t width);
 
 /* What follows @prefix in @text, or NULL. */
 const char *after_prefix(const char *text, const char *prefix);

@@ -15,7 +15,7 @@
 
 static void start_line(FILE *out, const char *tier, size_t *used)
 {
-	*used = fprintf(out, "   %-*s", INDENT - 3, tier);
+	*used = fprintf(out, "   %-*s", INDENT - 3, readable(tier).text);
 }
 
 static void print_event(FILE *out, const char *event, size_t *used)
@@ -40,6 +40,7 @@ static void print_pattern(FILE *out, const struct mining *mining, size_t rank,
 		if (begins_tier(pattern, i)) {
 			fputc('\n', out);
 			start_line(out, pattern->items[i]->tier, &used);
+			mention_named(mining->capture, pattern->items[i]->tier);
 		}
 		print_event(out, pattern->items[i]->event, &used);
 	}
@@ -59,8 +60,11 @@ static void print_patterns(FILE *out, const struct mining *mining, size_t limit)
 	print_more(out, shown, mining->nr_patterns, "with --all");
 }
 
-static void add_names(struct table *table, const char *title, const struct item *item)
+static void add_names(struct table *table, const char *title, const struct mining *mining,
+		      const struct item *item)
 {
+	if (table->out)
+		mention_named(mining->capture, item->tier);
 	column(table, "item", title, -36, cell_text(item->name));
 	column(table, "tier", NULL, 0, cell_text(item->tier));
 	column(table, "event", NULL, 0, cell_text(item->event));
@@ -82,7 +86,7 @@ static void add_bursts(struct table table, const struct mining *mining, size_t l
 		if (burst->rank && limit != SIZE_MAX)
 			continue;
 		table_row(&table);
-		add_names(&table, "BURSTS", burst->item);
+		add_names(&table, "BURSTS", mining, burst->item);
 		column(&table, "count", "events", 10, cell_count(burst->count));
 		column(&table, "start_ns", "from", 9, cell_time(burst->start_ns));
 		column(&table, "end_ns", "to", 9,
@@ -105,7 +109,7 @@ static void add_items(struct table table, const struct mining *mining, bool only
 		if (only_background && !item->background)
 			continue;
 		table_row(&table);
-		add_names(&table, "HEAVY HITTERS", item);
+		add_names(&table, "HEAVY HITTERS", mining, item);
 		column(&table, "count", "events", 10, cell_count(item->count));
 		column(&table, NULL, "share", 9,
 		       cell_printf("%.1f%%", percent(item->count, mining->events)));
@@ -174,6 +178,7 @@ void print_mining_text(FILE *out, const struct mining *mining, bool all)
 	add_bursts((struct table){ .out = out }, mining, limit);
 	add_items((struct table){ .out = out }, mining, false, limit);
 	print_background(out, mining, limit);
+	print_places(out, mining->capture, LINE_WIDTH);
 }
 
 void print_ranking_text(FILE *out, const struct itemset_ranking *ranking, bool all)

@@ -38,14 +38,20 @@ struct str event_str(const struct capture *capture, unsigned int event)
 	return name[0] ? escape(name) : strf("event_%u", event);
 }
 
-struct str path_str(const struct capture *capture, const struct sketch_sketch *sketch)
+struct str join_stages(const struct capture *capture, const struct sketch_sketch *sketch,
+		       struct str (*name)(const struct capture *capture, __u16 tier))
 {
 	struct str path = strf("%s", sketch->nr_stages ? "" : "[other]");
 
 	for (unsigned int i = 0; i < sketch->nr_stages; i++)
 		path = strf("%s%s%s", path.text, i ? ">" : "",
-			    tier_str(capture, sketch->stages[i].tier).text);
+			    name(capture, sketch->stages[i].tier).text);
 	return path;
+}
+
+struct str path_str(const struct capture *capture, const struct sketch_sketch *sketch)
+{
+	return join_stages(capture, sketch, tier_str);
 }
 
 struct str object_str(unsigned int kind, __u64 object)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What every output calls the things in a capture. Names leave here escaped. */
+/* What every output calls the things in a capture, escaped. labels.h has names for people. */
 #ifndef SKETCH_MODEL_NAMES_H
 #define SKETCH_MODEL_NAMES_H
 
@@ -12,6 +12,8 @@ struct str tier_cgroup_str(const struct sketch_tier *tier);
 struct str tier_name(const struct sketch_tier *tier);	/* not escaped */
 struct str event_str(const struct capture *capture, unsigned int event);
 struct str path_str(const struct capture *capture, const struct sketch_sketch *sketch);
+struct str join_stages(const struct capture *capture, const struct sketch_sketch *sketch,
+		       struct str (*name)(const struct capture *capture, __u16 tier));
 struct str object_str(unsigned int kind, __u64 object);
 
 /* The kind, and the object if there is one. */

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "model/names.h"
+#include "lib/table.h"
 #include "model/output.h"
+
+#define LEGEND_LINES	12
 
 struct str cpus_str(const struct capture *capture)
 {
@@ -44,8 +46,22 @@ void print_losses(FILE *out, const struct losses *losses)
 	struct texts notes = loss_notes(losses);
 
 	for (size_t i = 0; i < notes.count; i++)
-		fprintf(out, "NOTE %s\n", notes.items[i]);
+		fprintf(out, "NOTE %s\n", make_readable(notes.items[i]));
 	texts_free(&notes);
+}
+
+bool print_places(FILE *out, const struct capture *capture, unsigned int columns)
+{
+	struct texts lines = legend_of(capture);
+	bool any = lines.count;
+
+	for (size_t i = 0; i < min(lines.count, LEGEND_LINES); i++)
+		fprintf(out, "%s  %s\n", i ? "" : "\nWHERE THEY RUN\n",
+			elide_middle(strf("%s", lines.items[i]), columns - 2).text);
+	print_more(out, LEGEND_LINES, lines.count, "not shown");
+	texts_free(&lines);
+	forget_mentions(capture);
+	return any;
 }
 
 json_t *begin_json(const struct capture *capture, const struct losses *losses)

@@ -5,7 +5,9 @@
 
 #include "lib/table.h"
 #include "model/model.h"
-#include "model/names.h"
+#include "model/labels.h"
+
+#define TEXT_COLUMNS	100
 
 /* "2 CPUs" */
 struct str cpus_str(const struct capture *capture);
@@ -15,6 +17,8 @@ struct str capture_str(const struct capture *capture);
 /* A sentence for each kind of detail that is missing. */
 struct texts loss_notes(const struct losses *losses);
 void print_losses(FILE *out, const struct losses *losses);
+/* Say where the tiers run that were mentioned since the last legend. False if none. */
+bool print_places(FILE *out, const struct capture *capture, unsigned int columns);
 
 /* The top level, with the keys that describe the capture. */
 json_t *begin_json(const struct capture *capture, const struct losses *losses);

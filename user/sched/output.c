@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kmod/export/labels.h"
 #include "model/output.h"
 #include "sched/sched.h"
 
@@ -54,18 +55,31 @@ static struct str count_str(__u64 count)
 	return strf("%llu%c", count, *unit);
 }
 
+/* A container's path is long, and begins as every other's does. */
+static struct str cgroup_str(const struct sketch_tier *tier)
+{
+	struct ske_place place;
+
+	ske_tier_place(tier, &place);
+	if (strlen(tier->cgroup) <= TITLE_WIDTH || (!place.unit[0] && !place.container[0]))
+		return readable(escape(tier->cgroup[0] ? tier->cgroup : "[other]").text);
+	return readable(escape(strf("%s%s%s", place.container,
+				    place.container[0] && place.unit[0] ? " " : "",
+				    place.unit).text).text);
+}
+
 static struct str row_str(const struct capture *capture, enum sched_table table,
 			  const struct sched_row *row)
 {
-	const char *cgroup = capture->tiers[row->tier].cgroup;
-	struct str name = tier_str(capture, row->tier), id = strf(" %u", row->key.id);
+	struct str id = table == BY_THREAD ? strf(" %u", row->key.id) : (struct str){};
 
 	if (table == BY_CPU)
 		return strf("%u", row->key.id);
-	if (table == BY_THREAD)
-		return strf("%s%s", str_fit(name, TITLE_WIDTH - strlen(id.text)).text, id.text);
-	return str_fit(table == BY_TIER ? name : escape(cgroup[0] ? cgroup : "[other]"),
-		       TITLE_WIDTH);
+	if (table == BY_CGROUP)
+		return str_fit(cgroup_str(&capture->tiers[row->tier]), TITLE_WIDTH);
+	return strf("%s%s",
+		    str_fit(tier_label(capture, row->tier), TITLE_WIDTH - strlen(id.text)).text,
+		    id.text);
 }
 
 static const char *const table_names[SCHED_TABLES] = { "tiers", "cgroups", "by_cpu", "threads" };
@@ -156,10 +170,9 @@ static void add_rows(struct table table, const struct sched *sched, enum sched_t
 static void add_tier(struct table *table, const char *key, const char *title,
 		     const struct capture *capture, __u16 tier)
 {
-	struct str name = tier_str(capture, tier);
-
 	column(table, key, title, -TITLE_WIDTH,
-	       shown_as(cell_text(name.text), str_fit(name, TITLE_WIDTH).text));
+	       shown_as(cell_text(tier_str(capture, tier).text),
+			str_fit(tier_label(capture, tier), TITLE_WIDTH).text));
 	column(table, strf("%s_cgroup", key).text, NULL, 0,
 	       cell_text(escape(capture->tiers[tier].cgroup).text));
 }
@@ -230,16 +243,10 @@ static void print_shares(FILE *out, const struct sched *sched, enum sched_table 
 
 static void print_head(FILE *out, const struct capture *capture)
 {
-	struct str command = escape(capture->facts.command);
+	struct str command = readable(escape(capture->facts.command).text);
 	struct str line = capture_str(capture);
-	char *space;
 
 	fprintf(out, "%s\n", str_fit(line, SCHED_COLUMNS).text);
-	/* Every backslash begins an escape, so this finds only spaces. */
-	while ((space = strstr(command.text, "\\x20"))) {
-		*space = ' ';
-		memmove(space + 1, space + 4, strlen(space + 4) + 1);
-	}
 	if (command.text[0])
 		fprintf(out, "$ %s\n", str_fit(command, SCHED_COLUMNS - 2).text);
 }
@@ -312,7 +319,7 @@ static void print_runners(FILE *out, const struct capture *capture, const struct
 	for (unsigned int i = 0; i < delay->nr_runners; i++) {
 		const struct runner *runner = &delay->runners[i];
 		struct str more = strf("%s, %s %s", line.text,
-				       str_fit(tier_str(capture, runner->tier), NAME_WIDTH).text,
+				       str_fit(tier_label(capture, runner->tier), NAME_WIDTH).text,
 				       time_str(runner->ns).text);
 
 		if (i == named && strlen(more.text) <= RUNNERS_WIDTH) {
@@ -342,7 +349,7 @@ static void print_worst(FILE *out, const struct sched *sched)
 
 		fprintf(out, "%7s %s: %s %u on CPU %u, from %llu.%06llu\n%8s",
 			time_str(delay->ns).text, kinds[delay->kind],
-			str_fit(tier_str(capture, delay->tier), NAME_WIDTH).text, delay->tid,
+			str_fit(tier_label(capture, delay->tier), NAME_WIDTH).text, delay->tid,
 			delay->cpu, delay->from_ns / SEC, delay->from_ns % SEC / 1000, "");
 		print_runners(out, capture, delay);
 	}
@@ -367,6 +374,7 @@ void print_sched_text(FILE *out, const struct sched *sched)
 	print_shares(out, sched, BY_THREAD);
 	if (many_cgroups)
 		print_shares(out, sched, BY_CGROUP);
+	print_places(out, sched->capture, SCHED_COLUMNS);
 }
 
 static void print_report_as_comments(FILE *out, const struct sched *sched)

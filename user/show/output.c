@@ -64,7 +64,7 @@ static int name_width(const struct capture *capture, const struct sketch_sketch 
 	size_t width = SKETCH_NAME_LEN - 1;
 
 	for (unsigned int i = 0; i < sketch->nr_stages; i++)
-		width = max(width, strlen(tier_str(capture, sketch->stages[i].tier).text));
+		width = max(width, strlen(tier_label(capture, sketch->stages[i].tier).text));
 	return width;
 }
 
@@ -84,7 +84,7 @@ static void add_tier(struct table *table, const struct capture *capture, const s
 		latency = strf("%8s %3.0f%%", time_str(tier->true_ns / certain).text,
 			       percent(tier->true_ns, shape->total_ns));
 	column(table, NULL, "  mean per sketch", -2 - name_width(capture, &shape->example),
-	       cell_printf("  %s", tier_str(capture, shape->example.stages[stage].tier).text));
+	       cell_printf("  %s", tier_label(capture, shape->example.stages[stage].tier).text));
 	column(table, "true_ns", "true latency", 13,
 	       shown_as(known_if(certain || !shape->uncertain, cell_time(tier->true_ns)),
 			latency.text));
@@ -120,7 +120,7 @@ static void print_calls(FILE *out, const struct capture *capture, const struct s
 		if (shape->tiers[i].calls <= shape->count)
 			continue;
 		fprintf(out, "%s  %s %.1f", title,
-			tier_str(capture, shape->example.stages[i].tier).text,
+			tier_label(capture, shape->example.stages[i].tier).text,
 			(double)shape->tiers[i].calls / shape->count);
 		title = "";
 	}
@@ -135,7 +135,7 @@ static void print_shape(FILE *out, const struct show *show, const struct shape *
 	int width = name_width(capture, example);
 
 	fprintf(out, "\nSHAPE %u  %s\n  count %llu", example->shape,
-		path_str(capture, example).text, shape->count);
+		path_label(capture, example).text, shape->count);
 	if (shape->uncertain)
 		fprintf(out, " (%llu uncertain)", shape->uncertain);
 	if (shape->partial)
@@ -156,7 +156,7 @@ static void print_shape(FILE *out, const struct show *show, const struct shape *
 	for (unsigned int i = 0; i < example->nr_stages; i++) {
 		if (!shape->tiers[i].vector.count)
 			continue;
-		fprintf(out, "  %-*s", width, tier_str(capture, example->stages[i].tier).text);
+		fprintf(out, "  %-*s", width, tier_label(capture, example->stages[i].tier).text);
 		print_vector(out, capture, &shape->tiers[i].vector, shape->count + shape->partial,
 			     shows_all(show) ? CAPTURE_EVENTS : SHAPE_EVENTS);
 	}
@@ -169,7 +169,7 @@ static void print_background(FILE *out, const struct show *show, const struct sh
 	for (size_t i = 0; i < count && i < MAX_BACKGROUND; i++) {
 		const struct shape_tier *tier = &shapes[i]->tiers[0];
 
-		fprintf(out, "  %-15s %8s %8s", path_str(show->capture, &shapes[i]->example).text,
+		fprintf(out, "  %-15s %8s %8s", path_label(show->capture, &shapes[i]->example).text,
 			time_str(tier->time_ns[SKETCH_TIME_RUN]).text,
 			time_str(tier->time_ns[SKETCH_TIME_QUEUED]).text);
 		print_vector(out, show->capture, &tier->vector, 1,
@@ -208,6 +208,7 @@ void print_show_text(FILE *out, const struct show *show)
 	print_hosts(out, capture);
 	if (wants_shapes(&show->query))
 		print_shapes(out, show);
+	print_places(out, capture, TEXT_COLUMNS);
 }
 
 static void put_shape(json_t *object, const struct capture *capture, const struct shape *shape)

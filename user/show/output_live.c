@@ -85,7 +85,7 @@ static void print_heading(struct screen *screen)
 	if (losses->stopped)
 		line(screen, "NOTE the module is stopped or paused; see /proc/sketch/control");
 	if (losses->filter)
-		line(screen, "NOTE %s", filter_str(losses->filter).text);
+		line(screen, "NOTE %s", readable(filter_str(losses->filter).text).text);
 	if (counted(capture, "held_ns"))
 		line(screen, "NOTE tracing in full: the module's budget is suspended while this runs");
 	for (unsigned int i = 0; i < losses->count; i++)
@@ -115,7 +115,7 @@ static void print_stuck(struct screen *screen)
 	if (!thread || screen->show->model->losses.stopped ||
 	    !traced_between(&capture->gaps, capture->last_ns - 1, capture->last_ns))
 		return;
-	line(screen, "STILL WAITING %s, for %s (%s)%s", escape(thread->tier).text,
+	line(screen, "STILL WAITING %s, for %s (%s)%s", readable(escape(thread->tier).text).text,
 	     time_str(thread->state_ns).text,
 	     thread->state == THREAD_QUEUED ? "queued" :
 	     strf("%s, %s", ske_reason_name(thread->reason),
@@ -129,14 +129,14 @@ static void print_shape(struct screen *screen, const struct shape *shape, unsign
 	struct str shares = {};
 
 	line(screen, "%s %8llu %8s %8s %8s",
-	     fit(path_str(screen->capture, example).text, width, true).text, shape->count,
+	     fit(path_label(screen->capture, example).text, width, true).text, shape->count,
 	     time_str(shape->p50_ns).text, time_str(shape->p99_ns).text,
 	     time_str(shape->max_ns).text);
 	if (shape->uncertain)
 		shares = strf("  unknown %.0f%%", percent(shape->unknown_ns, shape->total_ns));
 	for (unsigned int i = 0; i < example->nr_stages && shape->uncertain < shape->count; i++)
 		shares = strf("%s  %s %.0f%%", shares.text,
-			      tier_str(screen->capture, example->stages[i].tier).text,
+			      tier_label(screen->capture, example->stages[i].tier).text,
 			      percent(shape->tiers[i].true_ns, shape->total_ns));
 	line(screen, "  true latency%s", shares.text);
 }
@@ -172,7 +172,7 @@ static struct str wait_str(const struct capture *capture, const struct wait_key 
 
 	if (key->by_tier != SKETCH_TIER_NONE)
 		by = strf(", %s %s", queued ? "behind" : "by",
-			  tier_str(capture, key->by_tier).text);
+			  tier_label(capture, key->by_tier).text);
 	return strf("%s%s, %s", queued ? "CPU" : ske_reason_name(key->reason), by.text,
 		    queued ? ske_queue_reason_name(key->queue_reason) :
 			     carrier_str(key->kind, key->object).text);
@@ -194,7 +194,7 @@ static void print_waits(struct screen *screen)
 		const struct wait_sum *sum = model->waits.entries[i];
 
 		line(screen, "%s %7llu %8s %8s  %s",
-		     fit(tier_str(screen->capture, sum->key.tier).text, SKETCH_NAME_LEN - 1, true).text,
+		     fit(tier_label(screen->capture, sum->key.tier).text, SKETCH_NAME_LEN - 1, true).text,
 		     sum->time.count, time_str(sum->time.total_ns).text,
 		     time_str(sum->time.max_ns).text, wait_str(screen->capture, &sum->key).text);
 	}
@@ -213,6 +213,20 @@ static void print_tables(struct screen *screen)
 	print_waits(screen);
 }
 
+/* In the rows that are left. */
+static void print_legend(struct screen *screen)
+{
+	struct texts lines = legend_of(screen->capture);
+
+	if (lines.count && screen->rows_left > TITLE_ROWS) {
+		line(screen, "%s", "");
+		line(screen, "WHERE THEY RUN");
+		for (size_t i = 0; i < lines.count; i++)
+			line(screen, "  %s", lines.items[i]);
+	}
+	texts_free(&lines);
+}
+
 void print_screen(FILE *out, const struct show *show, unsigned int columns, unsigned int rows)
 {
 	struct screen screen = { out, columns, rows, show, show ? show->capture : NULL };
@@ -224,6 +238,7 @@ void print_screen(FILE *out, const struct show *show, unsigned int columns, unsi
 		print_heading(&screen);
 		print_stuck(&screen);
 		print_tables(&screen);
+		print_legend(&screen);
 	} else {
 		line(&screen, "Sampling; q quits");
 	}

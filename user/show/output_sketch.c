@@ -41,7 +41,7 @@ static void print_slice(FILE *out, const struct capture *capture, const struct s
 
 	fprintf(out, "  %9s %9s  %*s%s", offset_str(sketch, slice->start_ns).text,
 		time_str(span(slice->start_ns, slice->end_ns)).text, indent, "",
-		tier_str(capture, slice->tier).text);
+		tier_label(capture, slice->tier).text);
 	if (slice->tid)
 		fprintf(out, " %u", own_tid(capture, slice->tid));
 	if (slice->header.flags & SKETCH_SLICE_FOLDED)
@@ -71,16 +71,17 @@ static void print_state(FILE *out, const struct capture *capture, const struct s
 	if (step->state == STEP_QUEUED) {
 		fprintf(out, " for CPU %u", own_cpu(capture, wait->cpu));
 		if (wait->behind_tier != SKETCH_TIER_NONE)
-			fprintf(out, " behind %s", tier_str(capture, wait->behind_tier).text);
+			fprintf(out, " behind %s", tier_label(capture, wait->behind_tier).text);
 	} else if (step->state == STEP_BLOCKED) {
 		fprintf(out, " (%s)", wait_str(wait).text);
 		if (wait->waker_tier != SKETCH_TIER_NONE)
-			fprintf(out, " until woken by %s", waker_str(capture, wait).text);
+			fprintf(out, " until woken by %s",
+				tier_label(capture, wait->waker_tier).text);
 	} else if (step->state == STEP_BUSY) {
 		fputs(" with other work", out);
 	}
 	if (step->via)
-		fprintf(out, ", while %s waits (%s)", tier_str(capture, step->via->tier).text,
+		fprintf(out, ", while %s waits (%s)", tier_label(capture, step->via->tier).text,
 			wait_str(step->via).text);
 }
 
@@ -96,10 +97,10 @@ static void print_step(FILE *out, const struct capture *capture, const struct sk
 	print_columns(out, sketch, step->start_ns, step->ns);
 	fprintf(out, "%*s", 2 * (int)step->depth, "");
 	if (step->tid)
-		fprintf(out, "%s %u: ", tier_str(capture, step->tier).text,
+		fprintf(out, "%s %u: ", tier_label(capture, step->tier).text,
 			own_tid(capture, step->tid));
 	else if (step->state == STEP_NETWORK)
-		fprintf(out, "%s: ", tier_str(capture, step->tier).text);
+		fprintf(out, "%s: ", tier_label(capture, step->tier).text);
 	print_state(out, capture, step);
 	fputc('\n', out);
 }
@@ -149,7 +150,7 @@ static void print_totals(FILE *out, const struct capture *capture, const struct 
 	} else if (!(head->header.flags & SKETCH_NO_SAMPLE)) {
 		fputs("  true latency", out);
 		for (unsigned int i = 0; i < head->nr_stages; i++)
-			fprintf(out, "  %s %s", tier_str(capture, head->stages[i].tier).text,
+			fprintf(out, "  %s %s", tier_label(capture, head->stages[i].tier).text,
 				time_str(head->stages[i].true_ns).text);
 		fputc('\n', out);
 	}
@@ -162,7 +163,7 @@ static void print_sketch(FILE *out, const struct capture *capture, const struct 
 	const struct sketch_sketch *head = &detail->sketch.head;
 
 	fprintf(out, "SKETCH %llu  %s  %s  (shape %u%s%s%s)\n", head->id,
-		path_str(capture, head).text, time_str(head->latency_ns).text, head->shape,
+		path_label(capture, head).text, time_str(head->latency_ns).text, head->shape,
 		is_uncertain(head) ? ", uncertain" : "",
 		head->header.flags & SKETCH_PARTIAL ? ", partial" : "",
 		head->header.flags & SKETCH_UNFINISHED ? ", unfinished" : "");
@@ -182,7 +183,7 @@ static void print_unfinished(FILE *out, const struct show *show)
 		const struct sketch_sketch *head = &open->items[i]->sketch.head;
 
 		fprintf(out, "  %-22llu %9s  %s\n", head->id, time_str(head->latency_ns).text,
-			path_str(show->capture, head).text);
+			path_label(show->capture, head).text);
 	}
 	if (open->left_out)
 		fprintf(out, "  and %zu more\n", open->left_out);

@@ -47,10 +47,21 @@ static void add_measure(struct table *table, const struct use_row *row, enum use
 	put(object, "hot", json_boolean(measure->hot));
 }
 
-static void add_row(struct table *table, const struct use_row *row)
+/* The name of a tier's resource begins with the tier's. */
+static struct str row_label(const struct capture *capture, const struct use_row *row)
 {
+	const char *rest = after_prefix(row->name, tier_str(capture, row->tier).text);
+
+	if (!row->tier || !rest)
+		return readable(row->name);
+	return strf("%s%s", tier_label(capture, row->tier).text, rest);
+}
+
+static void add_row(struct table *table, const struct capture *capture, const struct use_row *row)
+{
+	struct str label = row_label(capture, row);
 	/* A long name has a line to itself. */
-	struct str name = strf(strlen(row->name) > NAME_COLUMNS ? "%s\n%*s" : "%s", row->name,
+	struct str name = strf(strlen(label.text) > NAME_COLUMNS ? "%s\n%*s" : "%s", label.text,
 			       INDENT + NAME_COLUMNS, "");
 	json_t *figures;
 
@@ -74,15 +85,15 @@ static void add_row(struct table *table, const struct use_row *row)
 }
 
 /* Returns the first row of the next resource. */
-static const struct use_row *print_resource(struct table *table, const struct use_row *first,
-					    const struct use_row *end, bool all)
+static const struct use_row *print_resource(struct table *table, const struct use *use,
+					    const struct use_row *first, bool all)
 {
-	const struct use_row *row = first;
+	const struct use_row *row = first, *end = use->rows + use->nr_rows;
 	size_t hidden = 0, hot = 0;
 
 	for (; row < end && row->resource == first->resource; row++) {
 		if (all || row - first < (row->hot ? HOT_ROWS : COOL_ROWS)) {
-			add_row(table, row);
+			add_row(table, use->capture, row);
 			continue;
 		}
 		hidden++;
@@ -104,11 +115,12 @@ void print_use_text(FILE *out, const struct use *use, bool all)
 		use->nr_hot == 1 ? "was" : "were", time_str(use->window_ns).text,
 		use->nr_hot ? "; * marks why" : "");
 	while (row < end)
-		row = print_resource(&table, row, end, all);
+		row = print_resource(&table, use, row, all);
+	print_places(out, use->capture, TEXT_COLUMNS);
 	if (use->notes.count || losses->count || losses->filter)
 		fputc('\n', out);
 	for (size_t i = 0; i < use->notes.count; i++)
-		fprintf(out, "NOTE %s\n", use->notes.items[i]);
+		fprintf(out, "NOTE %s\n", readable(use->notes.items[i]).text);
 	print_losses(out, losses);
 }
 
@@ -118,7 +130,7 @@ json_t *use_json(const struct use *use)
 	struct table table = json_table(root, "resources");
 
 	for (size_t i = 0; i < use->nr_rows; i++)
-		add_row(&table, &use->rows[i]);
+		add_row(&table, use->capture, &use->rows[i]);
 	put_notes(root, "notes", &use->notes);
 	return root;
 }

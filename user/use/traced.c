@@ -199,6 +199,7 @@ static void add_objects(struct use *use, enum use_resource resource, enum sketch
 	__u64 rest_ns = 0;
 
 	hashmap_for_each(object, &use->traced->objects) {
+		struct use_row *row;
 		struct str name;
 
 		if (object->key.reason != reason)
@@ -211,9 +212,11 @@ static void add_objects(struct use *use, enum use_resource resource, enum sketch
 			    object->key.object ?
 				    object_str(object->key.kind, object->key.object).text :
 				    ske_kind_name(object->key.kind));
-		row_figure(add_waiters(use, resource, name.text,
-				       why_str("--pid", strf("%.0u", object->longest->tgid).text).text,
-				       object->time.total_ns), "waits", object->time.count);
+		row = add_waiters(use, resource, name.text,
+				  why_str("--pid", strf("%.0u", object->longest->tgid).text).text,
+				  object->time.total_ns);
+		row->tier = object->longest->key.tier;
+		row_figure(row, "waits", object->time.count);
 	}
 	if (!count)
 		add_waiters(use, resource, "any", "sketch why FILE", visible ? 0 : NAN);
@@ -242,6 +245,7 @@ static void add_pool(struct use *use, const struct pool *pool)
 	if (pool->resumed_jobs > pool->jobs / 20)
 		busy_ns = span(min(pool->peer_ns, pool->poll_ns), busy_ns);
 	row = row_add(use, USE_POOL, escape(tier->name).text, why_str("--comm", tier->name).text);
+	row->tier = pool->key;
 	row_set(row, USE_UTILISATION, percent_of(busy_ns, (double)threads * use->model->traced_ns),
 		"% busy", HOT_PERCENT);
 	if (sees_queue)

@@ -50,6 +50,7 @@ struct use_row {
 	enum use_resource resource;
 	char *name;
 	char *next;		/* the command to drill down with */
+	__u16 tier;		/* whose resource it is, or SKETCH_TIER_NONE */
 	bool hot;		/* some measure is */
 	struct use_measure measures[USE_METRICS];
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kmod/export/labels.h"
 #include "lib/util.h"
 #include "watch/history.h"
 
@@ -141,7 +142,7 @@ static int add_live_tiers(struct segmenter *segmenter, struct chunk *chunk,
 
 		if (holders[(__u16)(tier->place ?: tier->id)] == i)
 			result = add_name(segmenter, chunk, tier,
-					  SKETCH_TIER_SIZE(strlen(tier->cgroup)), error);
+					  SKETCH_TIER_SIZE(ske_tier_text_length(tier)), error);
 	}
 	free(holders);
 	return result;

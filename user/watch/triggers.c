@@ -75,7 +75,7 @@ void anomalies_add_findings(struct anomalies *anomalies, const struct diagnosis 
 			continue;
 		anomaly = add_anomaly(
 			anomalies, TRIGGER_FINDING,
-			finding_label(finding->cause, finding->culprit, finding->victim),
+			finding_label(finding->cause, finding->culprit_key, finding->victim_key),
 			strf("%s: %s, %s lost by %s in %s", finding->cause, finding->culprit,
 			     time_str(finding->lost_ns).text, finding->victim,
 			     time_str(evidence->window_ns).text));
@@ -208,7 +208,7 @@ void triggers_check_sketch(struct triggers *triggers, const struct metrics *metr
 	if (trigger->pending && sketch->latency_ns <= trigger->sketch.latency_ns)
 		return;
 	if (!label) {
-		path = path_label(capture, sketch);
+		path = metric_path(capture, sketch);
 		label = path.text;
 	}
 	given_ns = given_limit_ns(&triggers->settings, label);

@@ -192,7 +192,7 @@ static void state_cost(struct finding *finding, const struct capture *capture)
 {
 	const struct cost *cost = &finding->cost;
 	const struct service *service = cost->charge->key.service;
-	struct str path = path_str(capture, &service->example);
+	struct str path = path_label(capture, &service->example);
 
 	append(&finding->evidence, " That is %.0f%% of the latency of ",
 	       share_of(cost->ns, cost->latency_ns));
@@ -271,7 +271,7 @@ struct str behind_str(const struct evidence *evidence, const struct charge *char
 		all_ns += behind_ns(charge, any);
 	if (doing == DOING_INPUT && charge->peer.lead)
 		did = strf("waited for %s",
-			   tier_str(evidence->services->model->capture, charge->peer.choice).text);
+			   tier_label(evidence->services->model->capture, charge->peer.choice).text);
 	return strf("%s for %.0f%% of that time", did.text,
 		    share_of(charge->behind_ns[doing], all_ns ?: charge->ns));
 }

@@ -10,7 +10,7 @@
 #define SKETCH_WHY_DETECTOR_H
 
 #include "capture/hosts.h"
-#include "model/names.h"
+#include "model/labels.h"
 #include "model/profile.h"
 #include "why/requests/services.h"
 
@@ -166,6 +166,7 @@ struct finding {
 	const char *cause;
 	__u16 victim_tier, culprit_tier;
 	char *culprit, *victim, *object, *evidence, *next;
+	char *culprit_key, *victim_key;	/* for programs: a tier by its name, and not its label */
 	__u64 lost_ns;
 
 	/* An estimate: the victim would get this many times as much done, @given that. */
@@ -197,6 +198,8 @@ struct findings {
 struct finding *finding_add(struct findings *findings, const struct evidence *evidence,
 			    const char *cause, __u16 culprit, __u16 victim, __u64 lost_ns);
 
+/* Blame something that is no tier. */
+void finding_blame(struct finding *finding, const char *culprit);
 void finding_figure(struct finding *finding, const char *name, double value);
 
 static inline void finding_time(struct finding *finding, const char *name, __u64 ns)
@@ -247,7 +250,7 @@ static inline double share_of(__u64 part, __u64 whole)
 
 static inline struct str name_of(const struct evidence *evidence, __u16 tier)
 {
-	return tier_str(evidence->capture, tier);
+	return tier_label(evidence->capture, tier);
 }
 
 static inline const char *cgroup_of(const struct evidence *evidence, __u16 tier)

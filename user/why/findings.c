@@ -22,8 +22,16 @@ struct finding *finding_add(struct findings *findings, const struct evidence *ev
 	};
 	replace(&finding->culprit, name_of(evidence, culprit).text);
 	replace(&finding->victim, name_of(evidence, victim).text);
+	replace(&finding->culprit_key, tier_str(evidence->capture, culprit).text);
+	replace(&finding->victim_key, tier_str(evidence->capture, victim).text);
 	replace(&finding->object, "");
 	return finding;
+}
+
+void finding_blame(struct finding *finding, const char *culprit)
+{
+	replace(&finding->culprit, culprit);
+	replace(&finding->culprit_key, culprit);
 }
 
 void finding_figure(struct finding *finding, const char *name, double value)
@@ -37,6 +45,8 @@ void finding_free(struct finding *finding)
 	free(finding->identity);
 	free(finding->culprit);
 	free(finding->victim);
+	free(finding->culprit_key);
+	free(finding->victim_key);
 	free(finding->object);
 	free(finding->evidence);
 	free(finding->next);

@@ -28,6 +28,8 @@ static void adopt(struct findings *findings, const struct evidence *evidence,
 	finding->victim_tier = served_tier(evidence, finding->victim_tier);
 	append(&finding->culprit, "@%s", host->label);
 	append(&finding->victim, "@%s", host->label);
+	append(&finding->culprit_key, "@%s", host->label);
+	append(&finding->victim_key, "@%s", host->label);
 	if (finding->identity)
 		append(&finding->identity, "@%s", host->label);
 	say_where(&finding->next, host);

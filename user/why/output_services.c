@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Where the time of each service went, for its typical requests and for its slowest. */
 #include "lib/table.h"
+#include "model/labels.h"
 #include "why/why.h"
 
 #define TEXT_SERVICES	3
 #define JSON_SERVICES	50
 #define TEXT_PARTS	6
+#define TIER_WIDTH	34
 /* A part is printed if it is this share of either column, and a service of the busiest one. */
 #define LEAST_PART	25
 
@@ -27,9 +29,10 @@ static const char *const phrases[DOINGS] = {
 	[DOING_UNKNOWN] = "not known",
 };
 
-static struct str owner_str(const struct capture *capture, const struct part *part)
+static struct str owner_str(const struct capture *capture, const struct part *part,
+			    struct str (*name)(const struct capture *capture, __u16 tier))
 {
-	return part->key.tier ? tier_str(capture, part->key.tier) : strf("[unknown]");
+	return part->key.tier ? name(capture, part->key.tier) : strf("[unknown]");
 }
 
 /* The sum of the parts' means, which are each rounded down. */
@@ -49,7 +52,8 @@ static void print_row(struct table *table, const char *tier, const char *doing, 
 	static const char *const titles[] = { "typical", "tail" };
 
 	table_row(table);
-	column(table, NULL, "  TIER", -28, cell_printf("  %s", tier));
+	column(table, NULL, "  TIER", -2 - TIER_WIDTH,
+	       cell_printf("  %s", elide_middle(strf("%s", tier), TIER_WIDTH).text));
 	column(table, NULL, "DOING", -26, cell_text(doing));
 	for (unsigned int i = 0; i < 2; i++) {
 		column(table, NULL, titles[i], 11, present_if(ns[i], cell_time(ns[i])));
@@ -65,7 +69,7 @@ static void print_service(FILE *out, const struct capture *capture, const struct
 	struct table table = { .out = out, .no_gap = true };
 	__u64 rest_ns[] = { all_ns[0], all_ns[1] };
 
-	fprintf(out, "%s: %s", path_str(capture, &service->example).text,
+	fprintf(out, "%s: %s", path_label(capture, &service->example).text,
 		count_str(service->count, "request").text);
 	if (service->tail.count > service->count / 2)
 		fputs(", most of them about as slow as the slowest\n", out);
@@ -77,8 +81,8 @@ static void print_service(FILE *out, const struct capture *capture, const struct
 
 		if (ns[0] <= all_ns[0] / LEAST_PART && ns[1] <= all_ns[1] / LEAST_PART)
 			continue;
-		print_row(&table, owner_str(capture, part).text, phrases[part->key.doing], ns,
-			  all_ns);
+		print_row(&table, owner_str(capture, part, tier_label).text,
+			  phrases[part->key.doing], ns, all_ns);
 		rest_ns[0] -= ns[0];
 		rest_ns[1] -= ns[1];
 	}
@@ -115,7 +119,7 @@ static void put_parts(json_t *list, const struct capture *capture, const struct 
 		if (!ns)
 			continue;
 		object = json_object();
-		put_string(object, "tier", owner_str(capture, part).text);
+		put_string(object, "tier", owner_str(capture, part, tier_str).text);
 		put_string(object, "doing", doing_name(part->key.doing));
 		put_number(object, "ns", ns);
 		while (at && (__u64)json_integer_value(

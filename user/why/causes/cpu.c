@@ -102,6 +102,7 @@ static void describe_neighbour(const struct evidence *evidence, const struct que
 
 	finding->culprit_tier = queued->neighbour;
 	replace(&finding->culprit, name_of(evidence, queued->neighbour).text);
+	replace(&finding->culprit_key, tier_str(evidence->capture, queued->neighbour).text);
 	replace(&finding->object, escape(cgroup_of(evidence, queued->neighbour)).text);
 	append(&finding->evidence, " behind other work, %.0f%% of it %s%s%s, which ran for %s",
 	       share_of(queued->neighbour_ns, behind_ns), finding->culprit,
@@ -167,7 +168,7 @@ static void find_quota(const struct evidence *evidence, void *state, struct find
 			continue;
 		cgroup = facts_cgroup(facts, path, was_throttled) ?:
 				 facts_cgroup(facts, path, has_quota);
-		replace(&finding->culprit, escape(cgroup ? cgroup->key : path).text);
+		finding_blame(finding, escape(cgroup ? cgroup->key : path).text);
 		append(&finding->evidence, " while throttled.");
 		replace(&finding->identity, finding->culprit);
 		finding->given = "with no limit";

@@ -66,8 +66,8 @@ static void describe(const struct evidence *evidence, const struct device *devic
 		facts_cgroup(facts, cgroup_of(evidence, user), limits_io);
 
 	replace(&finding->object, object_str(SKETCH_KIND_BLOCK, device->key).text);
-	replace(&finding->culprit, named ? escape(named->name).text :
-				   device->key ? finding->object : "[unknown device]");
+	finding_blame(finding, named ? escape(named->name).text :
+			       device->key ? finding->object : "[unknown device]");
 	if (chain)
 		append(&finding->evidence, "%s waited %s %s %s, while %s waited for %s. ",
 		       threads_str(evidence, chain->victim).text, time_str(chain->ns).text,

@@ -21,7 +21,7 @@ static void describe_pauses(const struct evidence *evidence, const struct charge
 {
 	const struct role *collector = &evidence->services->roles[charge->peer.choice];
 
-	replace(&finding->object, name_of(evidence, charge->peer.choice).text);
+	replace(&finding->object, tier_str(evidence->capture, charge->peer.choice).text);
 	append(&finding->evidence,
 	       "%s was stopped for %s of each request, until %s let it go on. In %s, that thread "
 	       "also held threads that had asked it for nothing, as a collector does.",

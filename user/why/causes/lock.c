@@ -144,6 +144,7 @@ static void describe(const struct evidence *evidence, const struct lock *lock,
 		/* Only a thread of the same process can hold a private futex. */
 		finding->culprit_tier = worst->space ? worst->victim : SKETCH_TIER_NONE;
 		replace(&finding->culprit, worst->space ? finding->victim : "[unknown]");
+		replace(&finding->culprit_key, worst->space ? finding->victim_key : "[unknown]");
 		append(&finding->evidence, " Nobody released it, so which thread holds it is not "
 					   "known. It may be deadlocked.");
 		describe_sites(evidence, worst, finding);
@@ -158,7 +159,7 @@ static void describe(const struct evidence *evidence, const struct lock *lock,
 		return;
 	if (peer)
 		append(&finding->next, "Do not hold the lock while waiting for %s, or split it.",
-		       tier_str(evidence->services->model->capture, peer).text);
+		       tier_label(evidence->services->model->capture, peer).text);
 	else
 		append(&finding->next, "Hold the lock for less time, or split it.");
 	if (describe_sites(evidence, worst, finding))

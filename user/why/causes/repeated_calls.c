@@ -15,11 +15,11 @@ static void conclude(const struct evidence *evidence, void *state, struct findin
 		calls = (double)charge->calls / charge->held.count;
 		finding = charge_finding(findings, evidence, "repeated-calls", charge->key.tier,
 					 charge);
-		replace(&finding->object, name_of(evidence, charge->peer.choice).text);
+		replace(&finding->object, tier_str(evidence->capture, charge->peer.choice).text);
 		append(&finding->evidence,
 		       "%s called %s %.0f times for each request, one call after another. A call "
 		       "took %s, with the work around it.",
-		       finding->culprit, finding->object, calls,
+		       finding->culprit, name_of(evidence, charge->peer.choice).text, calls,
 		       time_str(charge->held.ns / max(charge->calls, 1)).text);
 		append(&finding->next,
 		       "Make %s ask for everything at once: a join, a batch or a pipeline. Or "

@@ -45,7 +45,7 @@ static void conclude(const struct evidence *evidence, void *state, struct findin
 	    stolen_ns < max(span(capture->first_ns, capture->last_ns) / 10, 10 * USER_TICK_NS))
 		return;
 	finding = finding_add(findings, evidence, "steal", busiest, busiest, stolen_ns);
-	replace(&finding->culprit, "[hypervisor]");
+	finding_blame(finding, "[hypervisor]");
 	append(&finding->evidence,
 	       "The hypervisor kept this machine's CPUs from running for %s: %.0f%% of the time "
 	       "for which they had work. %s did most of that work.",

@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include <string.h>
+
+#include "capture/hosts.h"
+#include "kmod/export/labels.h"
+#include "lib/hashmap.h"
+#include "lib/util.h"
+#include "model/labels.h"
+
+/* Among more tiers of one name, nothing short of the whole place is likely to differ. */
+#define MOST_NAMESAKES	64
+#define NAMES_WIDTH	30
+
+/* What can tell a tier from others of its name, the briefest first. */
+enum qualifier { PLAIN, BY_PROCESS, BY_UNIT, BY_POD, BY_CONTAINER, BY_PLACE, BY_PATH };
+
+static struct str prose(const char *raw)
+{
+	struct str str;
+
+	ske_escape_prose(str.text, sizeof(str.text), raw);
+	return str;
+}
+
+/* Not escaped. */
+static struct str place_str(const struct sketch_tier *tier, const struct ske_ports *ports)
+{
+	char label[SKE_LABEL_LEN] = "";
+
+	if (strcmp(ske_tier_short_name(tier), ske_tier_process(tier)))
+		ske_label_add(label, "%s", ske_tier_process(tier));
+	ske_label_add_place(label, tier);
+	ske_label_add_ports(label, ports);
+	return strf("%s", label);
+}
+
+/* Not escaped. */
+static struct str qualifier_str(const struct sketch_tier *tier, enum qualifier qualifier)
+{
+	struct ske_place place;
+
+	ske_tier_place(tier, &place);
+	switch (qualifier) {
+	case BY_PROCESS:
+		return strf("%s", ske_tier_process(tier));
+	case BY_UNIT:
+		return strf("%s", place.unit);
+	case BY_POD:
+		return strf("%s%s", place.pod[0] ? "pod " : "", place.pod);
+	case BY_CONTAINER:
+		return strf("%s%s", place.container[0] ? "container " : "", place.container);
+	case BY_PLACE:
+		return place_str(tier, &(struct ske_ports){});
+	case BY_PATH:
+		return strf("%s in %s", tier->program, tier->cgroup);
+	default:
+		return strf("%s", "");
+	}
+}
+
+/* A service that was restarted has a new tier, but is the same to its operator. */
+static bool is_namesake(const struct capture *capture, __u16 index, __u16 other_index)
+{
+	const struct sketch_tier *tier = &capture->tiers[index];
+	const struct sketch_tier *other = &capture->tiers[other_index];
+
+	return !strcmp(tier->name, other->name) &&
+	       !strcmp(ske_tier_short_name(tier), ske_tier_short_name(other)) &&
+	       host_of_tier(capture, index) == host_of_tier(capture, other_index) &&
+	       (strcmp(tier->cgroup, other->cgroup) ||
+		strcmp(ske_tier_process(tier), ske_tier_process(other)));
+}
+
+static enum qualifier choose_qualifier(const struct capture *capture, __u16 index)
+{
+	const struct sketch_tier *tier = &capture->tiers[index], *namesakes[MOST_NAMESAKES];
+	enum qualifier qualifier;
+	size_t count = 0, alike;
+
+	for (size_t i = SKETCH_FIXED_TIERS; i < capture->nr_tiers; i++) {
+		if (!is_namesake(capture, index, i))
+			continue;
+		if (count == MOST_NAMESAKES)
+			return BY_PLACE;
+		namesakes[count++] = &capture->tiers[i];
+	}
+	for (qualifier = PLAIN; qualifier < BY_PATH; qualifier++) {
+		struct str own = qualifier_str(tier, qualifier);
+
+		alike = 0;
+		for (size_t i = 0; i < count; i++)
+			alike += !strcmp(own.text, qualifier_str(namesakes[i], qualifier).text);
+		/* In the root cgroup a tier has no place, which sets it apart too. */
+		if (!alike && (qualifier == PLAIN || qualifier == BY_PLACE ||
+			       (own.text[0] && strcmp(own.text, ske_tier_short_name(tier)))))
+			break;
+	}
+	return qualifier;
+}
+
+/* A real program's threads, and not a stand-in for a peer, a link or a full table. */
+static bool has_threads(const struct capture *capture, __u16 tier)
+{
+	return tier >= SKETCH_FIXED_TIERS && !ske_tier_is_peer(&capture->tiers[tier]) &&
+	       !link_of_tier(capture, tier);
+}
+
+struct str tier_label(const struct capture *capture, __u16 tier)
+{
+	const struct sketch_tier *record = &capture->tiers[tier];
+	const struct host *host = host_of_tier(capture, tier);
+	struct tier_note *note = &capture->tier_notes[tier];
+	struct str label, qualifier;
+
+	if (!has_threads(capture, tier))
+		return readable(tier_str(capture, tier).text);
+	mention_tier(capture, tier);
+	if (note->among != capture->nr_tiers)
+		note->qualifier = choose_qualifier(capture, tier);
+	note->among = capture->nr_tiers;
+	label = prose(ske_tier_short_name(record));
+	if (host)
+		label = strf("%s@%s", label.text, readable(host->label).text);
+	if (note->qualifier == PLAIN)
+		return label;
+	qualifier = prose(qualifier_str(record, note->qualifier).text);
+	return qualifier.text[0] ? strf("%s (%s)", label.text, qualifier.text) : label;
+}
+
+struct str path_label(const struct capture *capture, const struct sketch_sketch *sketch)
+{
+	return join_stages(capture, sketch, tier_label);
+}
+
+struct str tier_description(const struct capture *capture, __u16 tier)
+{
+	if (!has_threads(capture, tier))
+		return strf("%s", "");
+	return prose(place_str(&capture->tiers[tier], &capture->tier_notes[tier].ports).text);
+}
+
+void mention_tier(const struct capture *capture, __u16 tier)
+{
+	capture->tier_notes[tier].is_mentioned = true;
+}
+
+void mention_named(const struct capture *capture, const char *name)
+{
+	for (size_t i = SKETCH_FIXED_TIERS; i < capture->nr_tiers; i++)
+		if (name[0] == '\\' || name[0] == capture->tiers[i].name[0])
+			capture->tier_notes[i].is_mentioned |=
+				!strcmp(tier_str(capture, i).text, name);
+}
+
+void forget_mentions(const struct capture *capture)
+{
+	for (size_t i = 0; i < capture->nr_tiers; i++)
+		capture->tier_notes[i].is_mentioned = false;
+}
+
+struct legend_entry {
+	const char *key;	/* the description */
+	struct texts labels;
+};
+
+static void add_label(struct legend_entry *entry, const char *label)
+{
+	for (size_t i = 0; i < entry->labels.count; i++)
+		if (!strcmp(entry->labels.items[i], label))
+			return;
+	texts_add(&entry->labels, "%s", label);
+}
+
+/* Labels that do not fit in the column begin another line. */
+static void add_lines(struct texts *lines, const struct legend_entry *entry)
+{
+	struct str names = {};
+
+	for (size_t i = 0; i < entry->labels.count; i++) {
+		const char *label = entry->labels.items[i];
+
+		names = strf("%s%s%s", names.text, names.text[0] ? ", " : "", label);
+		if (i + 1 < entry->labels.count &&
+		    strlen(names.text) + 2 + strlen(entry->labels.items[i + 1]) <= NAMES_WIDTH)
+			continue;
+		texts_add(lines, "%-*s  %s", NAMES_WIDTH, names.text, entry->key);
+		names = (struct str){};
+	}
+}
+
+struct texts legend_of(const struct capture *capture)
+{
+	DECLARE_HASHMAP(struct legend_entry) entries = {};
+	struct legend_entry *entry;
+	struct texts lines = {};
+
+	/* Servers come first. */
+	for (int serves = 1; serves >= 0; serves--) {
+		for (size_t i = SKETCH_FIXED_TIERS; i < capture->nr_tiers; i++) {
+			const struct tier_note *note = &capture->tier_notes[i];
+			struct str text;
+
+			if (!note->is_mentioned || !!note->ports.numbers[0] != serves)
+				continue;
+			text = tier_description(capture, i);
+			if (text.text[0])
+				add_label(hashmap_get(&entries, text.text),
+					  tier_label(capture, i).text);
+		}
+	}
+	hashmap_for_each(entry, &entries) {
+		add_lines(&lines, entry);
+		texts_free(&entry->labels);
+	}
+	hashmap_free(&entries);
+	return lines;
+}

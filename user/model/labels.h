@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What outputs for people call a tier. A label is short, and differs from that of any other tier.
+ * A legend then says where each tier that was mentioned runs. Both are safe for a terminal.
+ */
+#ifndef SKETCH_MODEL_LABELS_H
+#define SKETCH_MODEL_LABELS_H
+
+#include "model/names.h"
+
+/* "nginx", "python3 app.py" or "nginx (web.service)". These two mention their tiers. */
+struct str tier_label(const struct capture *capture, __u16 tier);
+struct str path_label(const struct capture *capture, const struct sketch_sketch *sketch);
+
+/* "java Front, front.service, port 8080". Empty if there is nothing to add to the label. */
+struct str tier_description(const struct capture *capture, __u16 tier);
+
+void mention_tier(const struct capture *capture, __u16 tier);
+/* For outputs that add tiers up by name. @name is as tier_str() gives it. */
+void mention_named(const struct capture *capture, const char *name);
+void forget_mentions(const struct capture *capture);
+
+/* A line for each process and place. The caller frees them. */
+struct texts legend_of(const struct capture *capture);
+
+#endif
