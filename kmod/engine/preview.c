@@ -127,10 +127,11 @@ static void preview_answered(struct preview *v, struct ske_pending *p)
 	publish(v->s, p, &sketch);
 }
 
+/* A client that closed right after its message, as PostgreSQL's do to leave, awaits no answer. */
 static void preview_unanswered(struct preview *v, struct ske_pending *p)
 {
 	if (p->root && (p->flags & SKETCH_SLICE_DUE) &&
-	    !(p->root->header->flags & SKETCH_SLICE_UNDECIDED) &&
+	    !(p->root->header->flags & (SKETCH_SLICE_UNDECIDED | SKETCH_SLICE_CLOSE)) &&
 	    ske_elapsed(p->root->slice->sent_ns, v->s->now) >= SKE_QUIET_NS)
 		preview_open(v, p);
 }

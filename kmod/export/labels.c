@@ -130,6 +130,16 @@ void ske_label_add(char label[SKE_LABEL_LEN], const char *format, ...)
 	va_end(args);
 }
 
+void ske_label_add_names(char label[SKE_LABEL_LEN], const struct ske_place *place)
+{
+	if (place->pod[0])
+		ske_label_add(label, "pod %s", place->pod);
+	if (place->container[0])
+		ske_label_add(label, "container %s", place->container);
+	if (place->unit[0])
+		ske_label_add(label, "%s", place->unit);
+}
+
 /* Adds nothing for the root cgroup. Of a path that nobody's rules explain, the end says most. */
 void ske_label_add_place(char label[SKE_LABEL_LEN], const struct sketch_tier *tier)
 {
@@ -137,12 +147,7 @@ void ske_label_add_place(char label[SKE_LABEL_LEN], const struct sketch_tier *ti
 	struct ske_place place;
 
 	ske_tier_place(tier, &place);
-	if (place.pod[0])
-		ske_label_add(label, "pod %s", place.pod);
-	if (place.container[0])
-		ske_label_add(label, "container %s", place.container);
-	if (place.unit[0])
-		ske_label_add(label, "%s", place.unit);
+	ske_label_add_names(label, &place);
 	if (place.pod[0] || place.container[0] || place.unit[0] || length < 2 ||
 	    ske_tier_is_peer(tier))
 		return;

@@ -18,6 +18,7 @@ size_t ske_tier_text_length(const struct sketch_tier *tier);
 const char *ske_tier_process(const struct sketch_tier *tier);
 const char *ske_tier_short_name(const struct sketch_tier *tier);
 void ske_tier_place(const struct sketch_tier *tier, struct ske_place *place);
+void ske_label_add_names(char label[SKE_LABEL_LEN], const struct ske_place *place);
 void ske_label_add_place(char label[SKE_LABEL_LEN], const struct sketch_tier *tier);
 void ske_label_add_ports(char label[SKE_LABEL_LEN], const struct ske_ports *ports);
 __printf(2, 3) void ske_label_add(char label[SKE_LABEL_LEN], const char *format, ...);

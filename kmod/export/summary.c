@@ -129,7 +129,7 @@ static void show_heading(struct ske_line *line, const struct ske_period *period)
 		counters[i] = ske_total_or_recent(counters[i], &ske_tracer.counters[i],
 						  period->recent);
 	paused_ns = counters[SKE_LOST_BUDGET_NS];
-	ske_line_add(line, period->recent ? "The last " : "The ");
+	ske_line_add(line, period->recent ? "Figures for the last " : "Figures for the ");
 	ske_line_time(line, 0, period->ns + paused_ns);
 	if (ske_tracer.state == SKE_STOPPED)
 		ske_line_add(line, " before tracing was stopped");
@@ -138,7 +138,7 @@ static void show_heading(struct ske_line *line, const struct ske_period *period)
 	ske_line_add(line, ".");
 	add_cpus(line, period);
 	ske_line_end(line);
-	if (ske_percent(paused_ns, period->ns + paused_ns)) {
+	if (paused_ns > period->ns / 200) {
 		ske_line_add(line, "Only ");
 		ske_line_ratio(line, period->ns, 100, period->ns + paused_ns);
 		ske_line_add(line, "%% of that time was traced. The rates allow for that, but rare events may be missed.");

@@ -166,7 +166,7 @@ static void add_doing(const struct section *s, unsigned int row)
 	if (doing == SKETCH_TIME_QUEUED)
 		ske_summary_add_queue_reason(line, tier, s->source.recent);
 	else if (doing == SKE_DOING_REST && !is_peer)
-		ske_line_clause(line, ", with no call open: its own lock, pool, timer or pause");
+		ske_line_clause(line, ", in no call: its own lock, pool, timer or pause");
 	else if (doing >= SKETCH_TIME_LOCK && doing <= SKETCH_TIME_FULL)
 		ske_summary_add_waker(line, tier, doing, s->source.recent);
 }

@@ -53,6 +53,8 @@ static void add_cause(struct ske_line *line, const struct ske_edge *edge)
 		add_other_tier(line, ", held by ", edge->waker, edge->wakee);
 	else if (edge->reason == SKETCH_WHY_FULL)
 		add_other_tier(line, ", until it is read by ", edge->waker, edge->wakee);
+	else
+		add_other_tier(line, ", until woken by ", edge->waker, edge->wakee);
 }
 
 /* Say what ended @tier's waits of this kind inside requests, if one thing ended most of them. */
@@ -99,7 +101,7 @@ void ske_summary_add_queue_reason(struct ske_line *line, u16 tier, bool recent)
 		    all_ns / 2)
 			continue;
 		if (i == SKETCH_QUEUE_NEIGHBOUR && queueing->behind != SKETCH_TIER_NONE &&
-		    !ske_tiers_share_program(queueing->behind, tier))
+		    queueing->behind != tier)
 			add_other_tier(line, ", behind ", queueing->behind, tier);
 		else
 			ske_line_clause(line, clauses[i]);
@@ -128,13 +130,15 @@ static void add_wait(struct ske_line *line, u8 reason, u8 kind, u64 object)
 	bool has_object = ske_object_text(text, kind, object)[0] != '-';
 
 	if (reason == SKETCH_WHY_LOCK)
-		ske_line_add(line, has_object ? " for the lock %s" : " for a lock", text);
+		ske_line_add(line, " for a lock (%s)", has_object ? text : ske_kind_name(kind));
 	else if (reason == SKETCH_WHY_FULL)
-		ske_line_add(line, has_object ? " for room in %s" : " for room to write", text);
+		ske_line_add(line, " for room in %s", has_object ? text : "a buffer");
 	else if (reason == SKETCH_WHY_MEMORY)
 		ske_line_add(line, " for memory");
+	else if (kind == SKETCH_KIND_BLOCK)
+		ske_line_add(line, " for I/O");
 	else
-		ske_line_add(line, kind == SKETCH_KIND_BLOCK ? " for I/O" : " for the kernel or a device");
+		ske_line_add(line, " for %s", kind == SKETCH_KIND_IRQ ? "a device" : "the kernel");
 }
 
 static bool is_lost(u8 reason)

@@ -164,7 +164,7 @@ TEST(waits_that_span_the_window)
 	EXPECT_GE(record_number(thread, "state_ns"), (reading - blocked) * 9 / 10);
 	EXPECT_LE(record_number(thread, "state_ns"), now_ns() - loaded);
 
-	waiting = strstr(read_file(PROC_DIR "/summary", NULL), "STILL WAITING");
+	waiting = strstr(read_file(PROC_DIR "/summary", NULL), "Who is still waiting");
 	ASSERT_NE(NULL, waiting);
 	EXPECT_TRUE(strstr(waiting, "early") && strstr(waiting, "late"))
 		TH_LOG("%s", waiting);

@@ -367,14 +367,14 @@ TEST(every_view_states_its_coverage)
 
 	module_load("");
 	trips_run(&trips);
-	EXPECT_NE(NULL, strstr(read_file(PROC_DIR "/summary", NULL), "\ncoverage 100.0%; "));
+	EXPECT_EQ(NULL, strstr(read_file(PROC_DIR "/summary", NULL), "of that time was traced"));
 	control("budget=0.01");
 	while (!strstr(read_file(CONTROL, NULL), "state=paused"))
 		sleep_ns(10 * MSEC);
 	sleep_ns(100 * MSEC);
 	control("stop");
 	EXPECT_GT(1000000, stats_number("coverage_ppm"));
-	EXPECT_EQ(NULL, strstr(read_file(PROC_DIR "/summary", NULL), "coverage 100.0%"));
+	EXPECT_NE(NULL, strstr(read_file(PROC_DIR "/summary", NULL), "of that time was traced"));
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		struct view *view = view_read(names[i]);
 

@@ -250,7 +250,7 @@ TEST(budget)
 	ASSERT_TRUE(storm_pauses_tracing(30 * SEC));
 	sleep_ns(50 * MSEC);
 	EXPECT_LT(0, stats_number("lost_budget_ns"));
-	EXPECT_NE(NULL, strstr(read_file(PROC_DIR "/summary", NULL), "lost_budget_ns"));
+	EXPECT_NE(NULL, strstr(read_file(PROC_DIR "/summary", NULL), "of that time was traced"));
 
 	control("budget=0");
 	EXPECT_TRUE(is_set("state=running"));

@@ -190,7 +190,8 @@ TEST(a_filter_follows_a_restarted_service)
 	cgroup_enter("/web.service", getpid());
 	cgroup_enter("/web.service/workers", getpid());
 	EXPECT_EQ(TRIPS, serve_as("new", "web"));
-	EXPECT_NE(NULL, strstr(read_file(PROC_DIR "/summary", NULL), "filter: cgroup=/web.service\n"));
+	EXPECT_NE(NULL, strstr(read_file(PROC_DIR "/summary", NULL),
+			       "are not traced: cgroup=/web.service\n"));
 }
 
 TEST(a_cpu_that_is_offline_is_not_busy)
@@ -218,7 +219,7 @@ TEST(the_views_show_what_is_slow_now)
 {
 	struct trips fast = { .count = 30000 }, slow = { .count = 100, .serve = serve_slowly };
 	const struct record *row;
-	char *summary;
+	char *summary, *unit;
 
 	module_load("");
 	trips_run(&fast);
@@ -232,10 +233,13 @@ TEST(the_views_show_what_is_slow_now)
 	EXPECT_TRUE(within(record_number(row, "recent_ns"), 45 * SEC, 35));
 	summary = read_file(PROC_DIR "/summary", NULL);
 	note("%s", summary);
-	summary = strstr(summary, "client>server");
+	EXPECT_EQ(summary, strstr(summary, "Figures for the last "));
+	summary = strstr(summary, "from client to server");
 	ASSERT_NE(NULL, summary);
-	EXPECT_NE(NULL, strstr(strsep(&summary, "\n"), " 100 "));
-	EXPECT_NE(NULL, strstr(strsep(&summary, "\n"), " in all "));
+	EXPECT_LE(50, strtod(strstr(summary, "median ") + strlen("median "), &unit));
+	EXPECT_EQ(unit, strstr(unit, " ms,"));
+	EXPECT_NE(NULL, strstr(summary, "sleeping in server"));
+	EXPECT_NE(NULL, strstr(summary, "This has changed. Since tracing began: median"));
 }
 
 MODULE_TEST_MAIN

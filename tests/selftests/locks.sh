@@ -47,13 +47,13 @@ finds_no_lock()
 	echo "${handed:-no} hand-offs, of $jobs jobs; $(waiting) waiting"
 	jq -e '.findings == []' why.json && jq -en "$(waiting) < 0.02" && ((handed >= jobs * 8 / 10)) &&
 		! grep -E 'state_ns=[0-9]{9,} .* reason=lock' threads &&
-		! grep -E '^futex .* lock .* [0-9.]+ s ' summary
+		! grep -E ' [0-9.]+ s  .* for a lock' summary
 }
 
 finds_a_lock()
 {
 	observe "$@" && jq -e '.findings[0] | .cause == "lock" and .culprit == "rival"' why.json &&
-		jq -en "$(waiting) > 1" && grep -E '^futex .* lock .* rival <- rival' summary
+		jq -en "$(waiting) > 1" && grep -E '  rival.* for a lock .*, held by another rival' summary
 }
 
 enter_work_folder

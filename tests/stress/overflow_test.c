@@ -37,11 +37,12 @@ static bool summary_notes(const char *key)
 	char *rest = read_file(PROC_DIR "/summary", NULL);
 	const char *line;
 
-	strsep(&rest, "\n");
-	line = strsep(&rest, "\n");
-	if (line && !strncmp(line, "NOTE", 4) && strstr(line, key))
-		return true;
-	note("the second line of the summary is: %s", line ?: "missing");
+	/* The notes are in the heading, which ends at an empty line. */
+	while ((line = strsep(&rest, "\n")) && *line) {
+		if (!strncmp(line, "NOTE", 4) && strstr(line, key))
+			return true;
+		note("the summary says: %s", line);
+	}
 	return false;
 }
 
@@ -129,7 +130,7 @@ static bool hot_futex_rises_to_the_top(void)
 	storm_break(waiters);
 	snprintf(address, sizeof(address), "%p", &hot_word);
 	summary = read_file(PROC_DIR "/summary", NULL);
-	first = strstr(summary, "\nWAITS");
+	first = strstr(summary, "\nWho waited");
 	first = first ? strstr(first, "0x") : NULL;
 	if (first && !strncmp(first, address, strlen(address)))
 		return true;

@@ -133,6 +133,30 @@ struct str path_label(const struct capture *capture, const struct sketch_sketch 
 	return join_stages(capture, sketch, tier_label);
 }
 
+struct str cgroup_label(const struct capture *capture, const char *escaped)
+{
+	struct sketch_tier cgroup = {};
+	char label[SKE_LABEL_LEN] = "";
+	struct ske_place place, member;
+
+	facts_text(strf(" path=%s", escaped).text, "path", cgroup.cgroup, sizeof(cgroup.cgroup));
+	ske_tier_place(&cgroup, &place);
+	if (escaped[0] != '/' || (!place.pod[0] && !place.container[0]))
+		return readable(escaped);
+	/* Only a tier knows the name of its pod. */
+	for (size_t i = SKETCH_FIXED_TIERS; place.pod[0] && i < capture->nr_tiers; i++) {
+		if (!cgroup_is_within(capture->tiers[i].cgroup, cgroup.cgroup))
+			continue;
+		ske_tier_place(&capture->tiers[i], &member);
+		if (!after_prefix(member.pod, place.pod)) {
+			memcpy(place.pod, member.pod, sizeof(place.pod));
+			break;
+		}
+	}
+	ske_label_add_names(label, &place);
+	return prose(label);
+}
+
 struct str tier_description(const struct capture *capture, __u16 tier)
 {
 	if (!has_threads(capture, tier))
@@ -159,8 +183,11 @@ void forget_mentions(const struct capture *capture)
 		capture->tier_notes[i].is_mentioned = false;
 }
 
+/* The tiers of one process, in one place. */
 struct legend_entry {
-	const char *key;	/* the description */
+	const char *key;
+	__u16 tier;		/* one of them */
+	struct ske_ports ports;
 	struct texts labels;
 };
 
@@ -173,18 +200,20 @@ static void add_label(struct legend_entry *entry, const char *label)
 }
 
 /* Labels that do not fit in the column begin another line. */
-static void add_lines(struct texts *lines, const struct legend_entry *entry)
+static void add_lines(struct texts *lines, const struct capture *capture,
+		      const struct legend_entry *entry)
 {
+	struct str place = prose(place_str(&capture->tiers[entry->tier], &entry->ports).text);
 	struct str names = {};
 
-	for (size_t i = 0; i < entry->labels.count; i++) {
+	for (size_t i = 0; place.text[0] && i < entry->labels.count; i++) {
 		const char *label = entry->labels.items[i];
 
 		names = strf("%s%s%s", names.text, names.text[0] ? ", " : "", label);
 		if (i + 1 < entry->labels.count &&
 		    strlen(names.text) + 2 + strlen(entry->labels.items[i + 1]) <= NAMES_WIDTH)
 			continue;
-		texts_add(lines, "%-*s  %s", NAMES_WIDTH, names.text, entry->key);
+		texts_add(lines, "%-*s  %s", NAMES_WIDTH, names.text, place.text);
 		names = (struct str){};
 	}
 }
@@ -195,22 +224,27 @@ struct texts legend_of(const struct capture *capture)
 	struct legend_entry *entry;
 	struct texts lines = {};
 
-	/* Servers come first. */
-	for (int serves = 1; serves >= 0; serves--) {
-		for (size_t i = SKETCH_FIXED_TIERS; i < capture->nr_tiers; i++) {
-			const struct tier_note *note = &capture->tier_notes[i];
-			struct str text;
+	for (size_t i = SKETCH_FIXED_TIERS; i < capture->nr_tiers; i++) {
+		const struct sketch_tier *tier = &capture->tiers[i];
+		const struct host *host = host_of_tier(capture, i);
 
-			if (!note->is_mentioned || !!note->ports.numbers[0] != serves)
-				continue;
-			text = tier_description(capture, i);
-			if (text.text[0])
-				add_label(hashmap_get(&entries, text.text),
-					  tier_label(capture, i).text);
-		}
+		if (!capture->tier_notes[i].is_mentioned || !has_threads(capture, i))
+			continue;
+		entry = hashmap_get(&entries, strf("%s %s %s", host ? host->label : "",
+						   ske_tier_process(tier), tier->cgroup).text);
+		/* A tier that is named otherwise than its process makes the line name that too. */
+		if (!entry->tier || strcmp(ske_tier_short_name(tier), ske_tier_process(tier)))
+			entry->tier = i;
+		ske_ports_merge(&entry->ports, &capture->tier_notes[i].ports);
+		add_label(entry, tier_label(capture, i).text);
 	}
+	/* Servers come first. */
+	hashmap_for_each(entry, &entries)
+		if (entry->ports.numbers[0])
+			add_lines(&lines, capture, entry);
 	hashmap_for_each(entry, &entries) {
-		add_lines(&lines, entry);
+		if (!entry->ports.numbers[0])
+			add_lines(&lines, capture, entry);
 		texts_free(&entry->labels);
 	}
 	hashmap_free(&entries);

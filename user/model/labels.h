@@ -12,6 +12,9 @@
 struct str tier_label(const struct capture *capture, __u16 tier);
 struct str path_label(const struct capture *capture, const struct sketch_sketch *sketch);
 
+/* A pod's or a container's cgroup by their names. Any other escaped text is only made readable. */
+struct str cgroup_label(const struct capture *capture, const char *escaped);
+
 /* "java Front, front.service, port 8080". Empty if there is nothing to add to the label. */
 struct str tier_description(const struct capture *capture, __u16 tier);
 

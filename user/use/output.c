@@ -53,7 +53,7 @@ static struct str row_label(const struct capture *capture, const struct use_row 
 	const char *rest = after_prefix(row->name, tier_str(capture, row->tier).text);
 
 	if (!row->tier || !rest)
-		return readable(row->name);
+		return cgroup_label(capture, row->name);
 	return strf("%s%s", tier_label(capture, row->tier).text, rest);
 }
 

@@ -46,7 +46,7 @@ static void print_finding(FILE *out, const struct capture *capture, size_t rank,
 	mention_tier(capture, finding->victim_tier);
 	fprintf(out, "\n%zu. %s: %s", rank, finding->cause, readable(finding->culprit).text);
 	if (finding->object[0])
-		fprintf(out, " (%s)", readable(finding->object).text);
+		fprintf(out, " (%s)", cgroup_label(capture, finding->object).text);
 	fprintf(out, ", %s lost by %s%s\n", time_str(finding->lost_ns).text,
 		readable(finding->victim).text, finding->cost.is_tail ? ", in the tail" : "");
 	print_paragraph(out, "   evidence", finding->evidence);

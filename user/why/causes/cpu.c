@@ -106,7 +106,8 @@ static void describe_neighbour(const struct evidence *evidence, const struct que
 	replace(&finding->object, escape(cgroup_of(evidence, queued->neighbour)).text);
 	append(&finding->evidence, " behind other work, %.0f%% of it %s%s%s, which ran for %s",
 	       share_of(queued->neighbour_ns, behind_ns), finding->culprit,
-	       finding->object[0] ? " in cgroup " : "", finding->object,
+	       finding->object[0] ? " in cgroup " : "",
+	       cgroup_label(evidence->capture, finding->object).text,
 	       time_str(neighbour->run_ns).text);
 	if (neighbour->time_ns[TIME_QUEUED])
 		append(&finding->evidence, " and itself queued for %s",
@@ -169,8 +170,10 @@ static void find_quota(const struct evidence *evidence, void *state, struct find
 		cgroup = facts_cgroup(facts, path, was_throttled) ?:
 				 facts_cgroup(facts, path, has_quota);
 		finding_blame(finding, escape(cgroup ? cgroup->key : path).text);
+		replace(&finding->culprit,
+			cgroup_label(evidence->capture, finding->culprit_key).text);
 		append(&finding->evidence, " while throttled.");
-		replace(&finding->identity, finding->culprit);
+		replace(&finding->identity, finding->culprit_key);
 		finding->given = "with no limit";
 		if (!cgroup) {
 			append(&finding->evidence, " The limit could not be read.");

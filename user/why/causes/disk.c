@@ -87,7 +87,7 @@ static void describe(const struct evidence *evidence, const struct device *devic
 		append(&finding->next, "Move the I/O out of the lock. ");
 	if (limited)
 		append(&finding->next, "Raise io.max of %s, which limits it.",
-		       escape(limited->key).text);
+		       cgroup_label(evidence->capture, escape(limited->key).text).text);
 	else
 		append(&finding->next, "Wait for fewer, larger transfers, or use a faster device; "
 				       "'iostat -x 1' shows its load.");

@@ -62,6 +62,7 @@ static void describe(const struct evidence *evidence, const struct shortage *sho
 	__u16 tier = shortage->key;
 	const struct cgroup_facts *cgroup = thrashing_cgroup(evidence, tier) ?:
 		facts_cgroup(&evidence->capture->facts, cgroup_of(evidence, tier), stalls);
+	struct str label;
 
 	append(&finding->evidence, "%s spent %s on reclaim, swap or major faults",
 	       threads_str(evidence, tier).text, time_str(shortage->own_ns).text);
@@ -81,10 +82,11 @@ static void describe(const struct evidence *evidence, const struct shortage *sho
 	finding_figure(finding, "limit_bytes", cgroup->memory_bytes);
 	finding_figure(finding, "refaults", growth_of(&cgroup->refaults));
 	replace(&finding->object, escape(cgroup->key).text);
+	label = cgroup_label(evidence->capture, finding->object);
 	append(&finding->evidence, " %s is limited to %llu MiB, and read back %llu evicted pages; "
-	       "the CPU time for that is not counted here.", finding->object, cgroup->memory_bytes >> 20, growth_of(&cgroup->refaults));
-	append(&finding->next, "Raise memory.max or memory.high of %s, or use less.",
-	       finding->object);
+	       "the CPU time for that is not counted here.", label.text,
+	       cgroup->memory_bytes >> 20, growth_of(&cgroup->refaults));
+	append(&finding->next, "Raise memory.max or memory.high of %s, or use less.", label.text);
 }
 
 static void conclude(const struct evidence *evidence, void *state, struct findings *findings)
