@@ -39,6 +39,14 @@ static bool is_among(struct ske_group group, const struct ske_group *groups, uns
 	return false;
 }
 
+static bool is_one_process(struct ske_group group)
+{
+	char process[SKETCH_PROCESS_LEN];
+
+	strscpy(process, ske_tier_process(ske_tier_or_other(group.sender)), sizeof(process));
+	return !strcmp(process, ske_tier_process(ske_tier_or_other(group.server)));
+}
+
 /* 0 for a group that is not worth showing. */
 static u64 weight_of(const struct section *s, struct ske_group group, u64 count, u64 ns, u64 open)
 {
@@ -50,7 +58,10 @@ static u64 weight_of(const struct section *s, struct ske_group group, u64 count,
 		return BUSY_SERVICE + ns;
 	if ((count >= LEAST_COUNT || is_service) && ns >= s->period->ns / 100)
 		return BUSY + ns;
-	return is_service || count >= LEAST_COUNT * LEAST_COUNT ? 1 + ns : 0;
+	/* These are shown only in want of others. A pool that idles passes a job on now and then. */
+	if (is_service || count >= LEAST_COUNT * (is_one_process(group) ? LEAST_COUNT : 1))
+		return 1 + ns;
+	return 0;
 }
 
 static bool is_left_out(const struct ske_shape *shape, struct ske_group group)

@@ -72,7 +72,7 @@ static const struct finding *only(const char *cause, const char *culprit)
 {
 	assert_int_equal(finish(), 1);
 	assert_string_equal(diagnosis->findings.items->cause, cause);
-	assert_string_equal(diagnosis->findings.items->culprit, culprit);
+	assert_string_equal(diagnosis->findings.items->culprit_key, culprit);
 	return diagnosis->findings.items;
 }
 
