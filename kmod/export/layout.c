@@ -175,11 +175,13 @@ bool ske_tier_is_kernel(u16 tier)
 	return record->id >= SKETCH_FIXED_TIERS && !record->program[0] && !ske_tier_is_peer(record);
 }
 
-/* The module's threads and the reader. Their cost has a line of its own. */
+/* The module's threads, its loader and the reader. Their cost has a line of its own. */
 bool ske_tier_is_ours(u16 tier)
 {
 	const struct sketch_tier *record = ske_tier_or_other(tier);
 
-	return record->program[0] ? !strcmp(record->program, "sketch") :
-				    !strcmp(record->name, "sketchd");
+	if (!record->program[0])
+		return !strcmp(record->name, "sketchd");
+	return !strcmp(record->program, "sketch") || !strcmp(record->name, "insmod") ||
+	       !strcmp(record->name, "modprobe");
 }

@@ -149,17 +149,18 @@ static void show_heading(struct ske_line *line, const struct ske_period *period)
 	show_notes(line, counters, period->recent);
 }
 
-/* The kernel counts busy time in ticks, so on an idle machine it may be less than the cost. */
+/* As for the budget, the base is the busy time or one CPU, whichever is more. */
 static void show_cost(struct ske_line *line)
 {
 	struct ske_cost cost = ske_tracer_cost();
-	u64 ns = cost.own_ns + cost.readers_ns;
+	u64 one_cpu_ns = mul_u64_u64_div_u64(ske_tracer_elapsed_ns(), SKE_PPM,
+					     ske_tracer.coverage_ppm ?: 1);
 	unsigned int budget = ske_budget_get();
 
 	ske_line_end(line);
 	ske_line_add(line, "Tracing cost about ");
-	ske_line_ratio(line, ns, 100, max(ns, cost.busy_ns));
-	ske_line_add(line, "%% of the busy CPU time.");
+	ske_line_ratio(line, cost.own_ns + cost.readers_ns, 100, max(cost.busy_ns, one_cpu_ns));
+	ske_line_add(line, "%% of %s.", cost.busy_ns > one_cpu_ns ? "the busy CPU time" : "one CPU");
 	if (budget)
 		ske_line_add(line, " Its budget is %u.%02u%%%s.", budget / 100, budget % 100,
 			     ske_budget_is_held() ? ", suspended by a reader" : "");

@@ -172,11 +172,13 @@ static void add_doing(const struct section *s, unsigned int row)
 	unsigned int doing = row % SKE_DOINGS;
 	struct ske_line *line = s->line;
 
-	ske_line_add(line, "%s ", is_peer ? "waiting for the network and" : phrases[doing]);
+	ske_line_add(line, "%s ", is_peer ? "waiting for" : phrases[doing]);
 	ske_line_tier(line, tier, breakdown.tiers[0].tier, NULL, SKE_COLUMNS);
-	if (doing == SKETCH_TIME_QUEUED)
+	if (is_peer)
+		ske_line_clause(line, ", or for the network");
+	else if (doing == SKETCH_TIME_QUEUED)
 		ske_summary_add_queue_reason(line, tier, s->source.recent);
-	else if (doing == SKE_DOING_REST && !is_peer)
+	else if (doing == SKE_DOING_REST)
 		ske_line_clause(line, ", in no call: its own lock, pool, timer or pause");
 	else if (doing >= SKETCH_TIME_LOCK && doing <= SKETCH_TIME_FULL)
 		ske_summary_add_waker(line, tier, doing, s->source.recent);

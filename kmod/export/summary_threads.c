@@ -84,12 +84,12 @@ void ske_summary_add_waker(struct ske_line *line, u16 tier, enum sketch_time tim
 void ske_summary_add_queue_reason(struct ske_line *line, u16 tier, bool recent)
 {
 	static const char * const clauses[SKETCH_QUEUE_REASONS] = {
-		[SKETCH_QUEUE_QUOTA] = ", as its cgroup had used up its CPU quota",
-		[SKETCH_QUEUE_IDLE_CPU] = ", though another CPU was idle",
-		[SKETCH_QUEUE_AFFINITY] = ", as its affinity kept it from idle CPUs",
+		[SKETCH_QUEUE_QUOTA] = ", throttled by its quota",
+		[SKETCH_QUEUE_IDLE_CPU] = ", though a CPU was idle",
+		[SKETCH_QUEUE_AFFINITY] = ", pinned to busy CPUs",
 		[SKETCH_QUEUE_NEIGHBOUR] = ", behind other programs",
-		[SKETCH_QUEUE_SATURATION] = ", as its own threads filled the CPUs",
-		[SKETCH_QUEUE_WAKING] = ", as idle CPUs were slow to wake",
+		[SKETCH_QUEUE_SATURATION] = ", behind its own threads",
+		[SKETCH_QUEUE_WAKING] = ", as idle CPUs woke slowly",
 	};
 	const struct ske_edges *edges = all_edges();
 	const struct ske_queueing *queueing = &edges->queueing[tier & (edges->nr_tiers - 1)];
