@@ -41,6 +41,11 @@ struct step {
 	const struct sketch_slice *slice;	/* that it delays, or NULL */
 	const struct sketch_wait *wait;		/* if queued or blocked */
 	const struct sketch_wait *via;		/* the wait that this thread ended, or NULL */
+
+	/* If queued: for which CPU, the tier that had that longest, and for how long. */
+	__u32 cpu;
+	__u16 behind_tier;
+	__u64 behind_ns;	/* 0 if no run is on record; the tier is then the last to have it */
 };
 
 struct path {
@@ -68,7 +73,7 @@ struct detail {
 
 /*
  * Chosen sketches, from a capture that may be too large to hold. A second reading keeps them, and
- * the waits that overlap them. Starts zeroed.
+ * the waits and runs that overlap them. Starts zeroed.
  */
 struct excerpt {
 	DECLARE_HASHMAP(struct detail) details;	/* in the order chosen */
@@ -81,6 +86,9 @@ struct excerpt {
 	__u64 cost;
 	struct sketch_wait *waits;
 	size_t nr_waits;
+	struct model *of_runs;		/* turns all the waits into runs, while they are read */
+	struct excerpt_run *runs;
+	size_t nr_runs;
 	bool saw_stream;		/* it had waits of its own, not only copies in sketches */
 };
 

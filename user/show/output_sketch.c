@@ -69,9 +69,12 @@ static void print_state(FILE *out, const struct capture *capture, const struct s
 
 	fputs(step_name(step->state), out);
 	if (step->state == STEP_QUEUED) {
-		fprintf(out, " for CPU %u", own_cpu(capture, wait->cpu));
-		if (wait->behind_tier != SKETCH_TIER_NONE)
-			fprintf(out, " behind %s", tier_str(capture, wait->behind_tier).text);
+		fprintf(out, " for CPU %u", own_cpu(capture, step->cpu));
+		if (step->behind_ns && step->behind_ns < step->ns - step->ns / 10)
+			fprintf(out, ", %s of that", time_str(step->behind_ns).text);
+		if (step->behind_tier != SKETCH_TIER_NONE)
+			fprintf(out, "%s behind %s", step->behind_ns ? "" : ", last",
+				tier_str(capture, step->behind_tier).text);
 	} else if (step->state == STEP_BLOCKED) {
 		fprintf(out, " (%s)", wait_str(wait).text);
 		if (wait->waker_tier != SKETCH_TIER_NONE)
@@ -259,8 +262,9 @@ static void put_step(json_t *object, const struct capture *capture, const struct
 	if (step->state == STEP_BLOCKED)
 		put_wait(object, capture, step->wait);
 	if (step->state == STEP_QUEUED) {
-		put_number(object, "cpu", own_cpu(capture, step->wait->cpu));
-		put_string(object, "behind", tier_str(capture, step->wait->behind_tier).text);
+		put_number(object, "cpu", own_cpu(capture, step->cpu));
+		put_string(object, "behind", tier_str(capture, step->behind_tier).text);
+		put_cell(object, "behind_ns", known_if(step->behind_ns, cell_time(step->behind_ns)));
 	}
 	if (step->via) {
 		json_t *via = put_child(object, "via", json_object());

@@ -30,7 +30,7 @@ static void text_explains_a_lock(void **state)
 	ask(SUBJECT_SLOWEST, 0);
 	printed(print_show_text);
 	assert_contains(text, "50%    holder 1300: blocked (io, block dev:254:0), while app waits (lock, futex 0x1000)");
-	assert_contains(text, "queued for CPU 0 behind spinner");
+	assert_contains(text, "queued for CPU 0, last behind spinner");
 }
 
 static void long_path_folds_its_short_steps(void **state)

@@ -65,7 +65,27 @@ static void request_ends_at_a_timer(void **state)
 	add_request(&chunk, 1, 0, 20 * MSEC);
 	assert_path(1, "app:inbox:100 app:run:100 db:inbox:100 db:run:50 db:blocked:20000 db:run:50 app:inbox:100 app:run:100 client:queued:250 client:inbox:50");
 	assert_int_equal(step_at(4)->wait->kind, SKETCH_KIND_TIMER);
-	assert_string_equal(capture->tiers[step_at(8)->wait->behind_tier].name, "spinner");
+	assert_string_equal(capture->tiers[step_at(8)->behind_tier].name, "spinner");
+}
+
+static void queued_step_names_who_had_the_cpu_longest(void **state)
+{
+	struct sketch_sketch *sketch;
+
+	/* SPINNER runs until 8 ms, then DB until 10 ms, and APP is queued from 1 ms. */
+	blocked(SPINNER, 0, SKETCH_KIND_TIMER, 0, 1);
+	blocked(DB, 0, SKETCH_KIND_TIMER, 0, 8);
+	add_wait(&chunk, NULL, (struct sketch_wait){
+		.tier = APP, .behind_tier = DB, .reason = SKETCH_WHY_CPU, .start_ns = T0 + MSEC,
+		.woken_ns = T0 + MSEC, .ran_ns = T0 + 10 * MSEC,
+	});
+	blocked(SPINNER, 0, SKETCH_KIND_TIMER, 8, 20);
+	blocked(DB, 0, SKETCH_KIND_TIMER, 10, 21);
+	sketch = start_sketch(11, 0);
+	slice(sketch, 1, 0, APP, SKETCH_SLICE_ROOT, 0, 0, 11);
+	assert_path(1, "app:run:1000 app:queued:9000 app:run:1000");
+	assert_string_equal(capture->tiers[step_at(1)->behind_tier].name, "spinner");
+	assert_int_equal(step_at(1)->behind_ns, 7 * MSEC);
 }
 
 static void exemplar_needs_no_outside_waits(void **state)
@@ -214,6 +234,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(request_ends_at_a_timer),
+		TEST(queued_step_names_who_had_the_cpu_longest),
 		TEST(exemplar_needs_no_outside_waits),
 		TEST(lock_leads_to_its_holders_device),
 		TEST(unseen_waker_is_not_said_to_run),
