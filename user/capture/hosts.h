@@ -35,6 +35,7 @@ struct host {
 	struct capture *capture;	/* its own: names, facts and counters, but no records */
 	__u16 first_tier;		/* of its named tiers, in the joined capture */
 	__u32 first_cpu;
+	__u64 first_ns, last_ns;	/* of its capture, on the joined one's clock */
 	__u64 served;			/* requests that were joined to their calls */
 	enum clock_source source;
 	struct skew skew;		/* against the first host */

@@ -168,7 +168,7 @@ static void join_names(struct join *join)
 	}
 }
 
-static void join_totals(struct capture *joined, const struct host *host)
+static void join_totals(struct capture *joined, struct host *host)
 {
 	const struct hosts *hosts = joined->hosts;
 	const struct capture *own = host->capture;
@@ -184,7 +184,9 @@ static void join_totals(struct capture *joined, const struct host *host)
 	if (own->state != CAPTURE_WHOLE)
 		joined->state = own->state;
 	joined->first_ns = min(joined->first_ns ?: first_ns, first_ns ?: joined->first_ns);
-	joined->last_ns = max(joined->last_ns, joined_time(hosts, host, own->last_ns));
+	host->first_ns = first_ns;
+	host->last_ns = joined_time(hosts, host, own->last_ns);
+	joined->last_ns = max(joined->last_ns, host->last_ns);
 	/* Only from the last of these on is every thread's every wait known. */
 	hello->now_ns = max(hello->now_ns, joined_time(hosts, host, own->hello.now_ns));
 	hello->cpus += own->hello.cpus;

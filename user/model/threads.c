@@ -10,6 +10,7 @@
  */
 #include <string.h>
 
+#include "capture/hosts.h"
 #include "lib/text.h"
 #include "model/model.h"
 
@@ -166,8 +167,9 @@ static void add_run(struct model *model, const struct run *run)
 /* The run counts for @thread, which after an exec is not the one that began it. */
 static void end_run(struct model *model, struct thread *thread, __u64 until_ns, bool seen_ending)
 {
+	const struct host *host = host_of_tier(model->capture, thread->key.tier);
 	struct task *task = thread->task;
-	__u64 from_ns = max(task->ran_ns, model->capture->first_ns);
+	__u64 from_ns = max(task->ran_ns, host ? host->first_ns : model->capture->first_ns);
 
 	task->runner = NULL;
 	if (until_ns > from_ns)
