@@ -14,7 +14,7 @@ BEGIN {
 	uses["diff"] = "clusters sched"
 	uses["export"] = "events flame show why"
 	uses["watch"] = "export mine show why"
-	uses["report"] = "clusters diff events flame sched show use why"
+	uses["report"] = "clusters diff events flame hosts sched show use why"
 }
 
 function refuse(why)

@@ -9,6 +9,9 @@
 
 void print_hosts(FILE *out, const struct capture *capture);
 
+/* Add a sentence on each kind of call, request and clock that could not be joined. */
+void list_unjoined(struct texts *notes, const struct hosts *hosts);
+
 /* "hosts", "links" and "calls" */
 void put_hosts(json_t *root, const struct capture *capture);
 

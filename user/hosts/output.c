@@ -147,21 +147,45 @@ static void link_table(struct table table, const struct capture *capture, int wi
 	end_table(&table);
 }
 
-static void print_calls(FILE *out, const struct hosts *hosts)
+static __u64 all_calls(const struct hosts *hosts)
 {
 	__u64 all = 0;
 
 	for (enum call_outcome outcome = 0; outcome < CALL_OUTCOMES; outcome++)
 		all += hosts->calls[outcome];
-	fprintf(out, "Joined %llu of %llu calls to [remote].%s\n", hosts->calls[CALL_JOINED], all,
-		hosts->calls[CALL_JOINED] ?
+	return all;
+}
+
+static struct str unjoined_str(const struct hosts *hosts)
+{
+	return strf("%llu requests from other machines were joined to no call.",
+		    hosts->unjoined_requests);
+}
+
+static void print_calls(FILE *out, const struct hosts *hosts)
+{
+	fprintf(out, "Joined %llu of %llu calls to [remote].%s\n", hosts->calls[CALL_JOINED],
+		all_calls(hosts), hosts->calls[CALL_JOINED] ?
 			" The network's time there cannot be told from its time back." : "");
 	for (enum call_outcome outcome = CALL_JOINED + 1; outcome < CALL_OUTCOMES; outcome++)
 		if (hosts->calls[outcome])
 			fprintf(out, "  %llu %s\n", hosts->calls[outcome], outcomes[outcome].why);
 	if (hosts->unjoined_requests)
-		fprintf(out, "%llu requests from other machines were joined to no call.\n",
-			hosts->unjoined_requests);
+		fprintf(out, "%s\n", unjoined_str(hosts).text);
+}
+
+void list_unjoined(struct texts *notes, const struct hosts *hosts)
+{
+	for (enum call_outcome outcome = CALL_JOINED + 1; outcome < CALL_OUTCOMES; outcome++)
+		if (hosts->calls[outcome])
+			texts_add(notes, "%llu of %llu calls to [remote] are not joined: they %s.",
+				  hosts->calls[outcome], all_calls(hosts), outcomes[outcome].why);
+	if (hosts->unjoined_requests)
+		texts_add(notes, "%s", unjoined_str(hosts).text);
+	for (const struct host *host = hosts->hosts; host < hosts->hosts + hosts->count; host++)
+		if (host->source > CLOCK_BY_MESSAGES)
+			texts_add(notes, "The clock of %s is %s.", host->label,
+				  clock_str(hosts, host).text);
 }
 
 void print_hosts(FILE *out, const struct capture *capture)

@@ -10,8 +10,8 @@ extern const char report_style[], report_script[];
 
 /* Only main.js does anything when it is read, so the order of the others is free. */
 #define SCRIPTS \
-	"common,findings,shapes,hosts,waterfall,clusters,heat,waits," \
-	"paint,timeline,flame,machine,diff,main"
+	"common,address,breakdown,findings,shapes,hosts,waterfall,clusters,heat,waits," \
+	"lanes,paint,timeline,flame,machine,diff,main"
 
 __asm__(".pushsection .rodata\n"
 	".globl report_style, report_script\n"

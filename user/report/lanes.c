@@ -132,7 +132,15 @@ static int busiest_first(const void *left, const void *right)
 	       compare(a->thread->key.tid, b->thread->key.tid);
 }
 
-static void list_threads(struct lanes *lanes, const struct model *model)
+static bool is_delayed(const struct worst *worst, __u32 tid)
+{
+	for (unsigned int i = 0; i < worst->count; i++)
+		if (worst->delays[i].tid == tid)
+			return true;
+	return false;
+}
+
+static void list_threads(struct lanes *lanes, const struct model *model, const struct worst *worst)
 {
 	struct candidate *all = NULL;
 	const struct thread *thread;
@@ -149,7 +157,7 @@ static void list_threads(struct lanes *lanes, const struct model *model)
 		thread = all[i].thread;
 		if (hashmap_find(&lanes->threads, thread->key.tid))
 			continue;
-		if (lanes->threads.count == LANES_THREADS) {
+		if (lanes->threads.count >= LANES_THREADS && !is_delayed(worst, thread->key.tid)) {
 			lanes->unlisted_threads++;
 			continue;
 		}
@@ -159,7 +167,7 @@ static void list_threads(struct lanes *lanes, const struct model *model)
 }
 
 void lanes_open(struct lanes *lanes, const struct model *first, struct model *second,
-		const struct density *events, __u64 at_ns)
+		const struct density *events, const struct worst *worst, __u64 at_ns)
 {
 	const struct capture *capture = first->capture;
 
@@ -170,7 +178,7 @@ void lanes_open(struct lanes *lanes, const struct model *first, struct model *se
 	lanes->event_window = density_window(events, lanes->length_ns, at_ns, LANES_EVENTS);
 	for (__u32 cpu = 0; cpu < min(capture->hello.cpus, LANES_CPUS); cpu++)
 		hashmap_get(&lanes->cpus, cpu);
-	list_threads(lanes, first);
+	list_threads(lanes, first, worst);
 	model_observe(second, (struct observer){
 		.wait = take_wait, .run = take_run, .event = take_event, .data = lanes,
 	});

@@ -3,16 +3,19 @@
 #include <string.h>
 
 #include "clusters/clusters.h"
+#include "hosts/hosts.h"
 #include "report/output.h"
 
 #define MOST_FINDINGS	50
 #define MOST_ROWS	100	/* of a table */
 #define MOST_RESOURCES	32	/* of one kind */
 #define MOST_CHANGES	300
-#define MOST_EDGES	300
 #define MOST_STEPS	1000	/* in one path */
 #define MOST_FRAMES	6000	/* of each graph */
+#define MOST_FUNCTIONS	30	/* likewise */
 #define MOST_NAME	200	/* bytes */
+/* Every recorder takes a moment to stop. Less than this part of the capture is no gap. */
+#define NOTABLE_PART	20
 
 /* A child is never wider than its parent, so the frames that are this wide still form a tree. */
 static __u64 narrowest_kept(const struct flame *flame)
@@ -53,6 +56,25 @@ static void add_frame(json_t *list, struct names *names, const struct flame_node
 	add_numbers(list, row, ARRAY_SIZE(row));
 }
 
+static void put_functions(json_t *list, const struct flame *flame)
+{
+	union flame_functions functions = flame_functions(flame);
+
+	for (size_t i = 0; i < min(functions.count, MOST_FUNCTIONS); i++) {
+		const struct flame_function *function = functions.entries[i];
+		json_t *object;
+
+		if (!function->own_ns)
+			break;
+		object = add_object(list);
+		put_string(object, "name", frame_str(function->name).text);
+		put_string(object, "frame", flame_frame_name(function->frame));
+		put_number(object, "total_ns", function->ns);
+		put_number(object, "own_ns", function->own_ns);
+	}
+	hashmap_free(&functions);
+}
+
 static void put_flame(json_t *root, json_t *object, const struct flame *flame)
 {
 	const char *kind = flame_kind_name(flame->query.kind);
@@ -69,6 +91,7 @@ static void put_flame(json_t *root, json_t *object, const struct flame *flame)
 			root, "flames",
 			"The %s graph leaves out %zu frames of under %s each; their time is in their callers.",
 			kind, flame->count - json_array_size(list), time_str(least_ns).text);
+	put_functions(put_child(object, "functions", json_array()), flame);
 	put_notes(object, "notes", &flame->notes);
 	names_free(&names);
 }
@@ -119,68 +142,6 @@ static void put_heat(json_t *root, const struct page *page)
 				add_cell(list, page, layer, row, column);
 }
 
-/* Waiting for input is only of interest between tiers that work together. */
-static bool is_edge(const struct page *page, const struct wait_key *key)
-{
-	return key->watched && key->reason != SKETCH_WHY_CPU &&
-	       (!key->idle || (key->reason == SKETCH_WHY_EMPTY &&
-			       are_partners(&page->diagnosis->evidence, key->tier, key->by_tier)));
-}
-
-static void put_edge(json_t *object, const struct capture *capture, const struct wait_sum *sum)
-{
-	const struct wait_key *key = &sum->key;
-	struct sketch_wait wait = { .waker_tier = key->by_tier, .kind = key->kind };
-	bool queued = key->reason == SKETCH_WHY_CPU;
-
-	put_string(object, "waiter", tier_str(capture, key->tier).text);
-	put_string(object, "reason", ske_reason_name(key->reason));
-	put_string(object, "object", queued ? "" : carrier_str(key->kind, key->object).text);
-	put_string(object, "waker", queued ? "[cpu]" : waker_str(capture, &wait).text);
-	put(object, "by_task", json_boolean(key->by_tier != SKETCH_TIER_NONE));
-	put_number(object, "count", sum->time.count);
-	put_number(object, "total_ns", sum->time.total_ns);
-	put_number(object, "max_ns", sum->time.max_ns);
-}
-
-static int longest_first(const void *left, const void *right)
-{
-	const struct wait_sum *a = left, *b = right;
-
-	return compare(b->time.total_ns, a->time.total_ns);
-}
-
-/* Which tier waited for which. All of a tier's time queued is one edge, with no waker. */
-static void put_waits(json_t *root, const struct page *page)
-{
-	json_t *list = put_child(root, "waits", json_array());
-	const struct model *model = page->model;
-	DECLARE_HASHMAP(struct wait_sum) edges = {};
-	const struct thread *thread;
-	const struct wait_sum *sum;
-
-	hashmap_for_each(sum, &model->waits)
-		if (sum->time.total_ns && is_edge(page, &sum->key))
-			*hashmap_get(&edges, sum->key) = *sum;
-	hashmap_for_each(thread, &model->threads.all) {
-		struct wait_key key = { .tier = thread->key.tier, .reason = SKETCH_WHY_CPU };
-
-		if (thread->time_ns[TIME_QUEUED] && thread_is_watched(model, thread))
-			durations_merge(&hashmap_get(&edges, key)->time,
-					&thread->waits[SKETCH_WHY_CPU]);
-	}
-	hashmap_sort(&edges, longest_first);
-	for (size_t i = 0; i < min(edges.count, MOST_EDGES); i++)
-		put_edge(add_object(list), model->capture, edges.entries[i]);
-	if (edges.count > MOST_EDGES)
-		add_note(root, "waits", "Only the longest %d of %zu kinds of wait are here.",
-			 MOST_EDGES, edges.count);
-	if (model->folded)
-		add_note(root, "waits", "%llu records did not fit, and have lost their thread or object.",
-			 model->folded);
-	hashmap_free(&edges);
-}
-
 /* A path, unlike a name in a capture, keeps its spaces. */
 static json_t *typed_json(const char *text)
 {
@@ -224,6 +185,20 @@ static void put_findings(json_t *root, const struct diagnosis *diagnosis)
 	trim_and_note(root, "findings", list, MOST_FINDINGS, 128 * KIB, "findings");
 }
 
+static void put_breakdown(json_t *root)
+{
+	json_t *why = json_object_get(root, "why");
+	json_t *phrases = put_child(root, "doings", json_object());
+	json_int_t more = json_integer_value(json_object_get(why, "more_services"));
+
+	for (enum doing doing = 0; doing < DOINGS; doing++)
+		put_string(phrases, doing_name(doing), doing_phrase(doing));
+	trim_and_note(root, "breakdown", json_object_get(why, "services"), MOST_ROWS, 512 * KIB,
+		      "busiest services");
+	if (more)
+		add_note(root, "breakdown", "%lld lesser services are not here.", more);
+}
+
 static void put_typical(json_t *object, const struct typical *typical)
 {
 	if (typical->found)
@@ -239,15 +214,31 @@ static void put_shapes(json_t *root, const struct page *page)
 		put_typical(json_array_get(list, i), &page->typical[i]);
 }
 
+/* Two hosts may use one thread id, so the timeline's lanes go by the joined ids. */
+static json_t *with_lanes(json_t *sketch, const struct capture *capture,
+			  const struct detail *detail)
+{
+	json_t *slices = json_object_get(sketch, "slices");
+	json_t *steps = json_object_get(sketch, "critical_path");
+
+	for (size_t i = 0; capture->hosts && i < detail->tree.count; i++)
+		put_number(json_array_get(slices, i), "lane", detail->tree.nodes[i].slice->tid);
+	for (size_t i = 0; capture->hosts && i < detail->path.count; i++)
+		put_number(json_array_get(steps, i), "lane", detail->path.steps[i].tid);
+	return sketch;
+}
+
 static void put_sketches(json_t *root, const struct page *page)
 {
 	size_t all = page->show->nr_requests + page->show->nr_unfinished, room = 3072 * KIB;
 	json_t *list = put_child(root, "sketches", json_array());
+	const struct capture *capture = page->model->capture;
 	const struct detail *detail;
 
 	hashmap_for_each(detail, &page->excerpt.details)
 		if (detail->with_waits && detail->path.count <= MOST_STEPS &&
-		    !append_within(list, sketch_json(page->model->capture, detail), &room))
+		    !append_within(list, with_lanes(sketch_json(capture, detail), capture, detail),
+				   &room))
 			break;
 	if (json_array_size(list) < all)
 		add_note(
@@ -318,30 +309,32 @@ static void put_use(json_t *root, const struct use *use)
 			 MOST_RESOURCES, count - json_array_size(list));
 }
 
-/* The notes that every other command prints. */
-static void put_gaps(json_t *root, const struct capture *capture, const struct losses *all)
+/* All that 'sketch why' warns of, and what else the page lacks for want of records. */
+static void put_gaps(json_t *root, const struct page *page)
 {
-	json_t *list = put_child(root, "gaps", json_array());
-	struct losses losses = *all;
-	struct texts notes;
+	const struct texts *caveats = &page->diagnosis->caveats;
+	const struct losses *losses = &page->model->losses;
+	const struct capture *capture = page->model->capture;
+	__u64 unknown_ns = span(page->model->until_ns, capture->last_ns);
+	struct texts gaps = {};
 
 	if (capture->state != CAPTURE_WHOLE)
-		json_array_append_new(
-			list,
-			json_sprintf("the capture is %s; what came before is here",
-				     capture->state == CAPTURE_CUT ? "cut short" : "damaged"));
-	losses.count = 0;
-	for (unsigned int i = 0; i < all->count; i++) {
-		if (loss_is_of_views(all->items[i].name))
-			add_note(root, "module", "%s=%llu: %s", all->items[i].name, all->items[i].count,
+		texts_add(&gaps, "The capture is %s; what came before is here.",
+			  capture->state == CAPTURE_CUT ? "cut short" : "damaged");
+	if (capture->hosts)
+		list_unjoined(&gaps, capture->hosts);
+	for (size_t i = 0; i < caveats->count; i++)
+		texts_add(&gaps, "%s", caveats->items[i]);
+	if (unknown_ns > span(capture->first_ns, capture->last_ns) / NOTABLE_PART)
+		texts_add(&gaps, "For the last %s, it is not on record which threads ran.",
+			  time_str(unknown_ns).text);
+	put_notes(root, "gaps", &gaps);
+	texts_free(&gaps);
+	for (unsigned int i = 0; i < losses->count; i++)
+		if (loss_is_of_views(losses->items[i].name))
+			add_note(root, "module", "%s=%llu: %s", losses->items[i].name,
+				 losses->items[i].count,
 				 "the module's own tables were full, which takes no sketch from the capture.");
-		else
-			losses.items[losses.count++] = all->items[i];
-	}
-	notes = loss_notes(&losses);
-	for (size_t i = 0; i < notes.count; i++)
-		add_string(list, notes.items[i]);
-	texts_free(&notes);
 }
 
 static void trim_hosts(json_t *root)
@@ -367,8 +360,9 @@ void print_report(FILE *out, const struct input *input, const struct page *page)
 	put_number(read, "slices", requests->slices);
 	put_number(read, "waits", requests->waits.total);
 	put_number(read, "events", page->events.total);
-	put_gaps(root, page->model->capture, &page->model->losses);
+	put_gaps(root, page);
 	put_findings(root, page->diagnosis);
+	put_breakdown(root);
 	put_shapes(root, page);
 	put_sketches(root, page);
 	put_clusters(root, page);

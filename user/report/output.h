@@ -40,6 +40,7 @@ json_t *add_numbers(json_t *list, const __u64 *numbers, size_t count);
 /* Print the whole page around it, and free it. */
 void print_html(FILE *out, json_t *root);
 
+void put_waits(json_t *root, const struct page *page);
 void put_timeline(json_t *root, const struct page *page);
 
 #endif

@@ -40,13 +40,24 @@ static void put_summary(json_t *object, const struct lanes *lanes, const struct 
 	}
 }
 
-static struct str cpu_str(const struct capture *capture, __u32 cpu)
+static const struct host *host_of_cpu(const struct capture *capture, __u32 cpu)
 {
 	for (size_t i = capture->hosts ? capture->hosts->count : 0; i--;)
 		if (capture->hosts->hosts[i].first_cpu <= cpu)
-			return strf("CPU %u@%s", own_cpu(capture, cpu),
-				    capture->hosts->hosts[i].label);
-	return strf("CPU %u", cpu);
+			return &capture->hosts->hosts[i];
+	return NULL;
+}
+
+/* Each host was recorded for a time of its own. */
+static void put_recorded(json_t *object, const struct writer *writer, const struct host *host)
+{
+	json_t *child;
+
+	if (!host)
+		return;
+	child = put_child(object, "recorded", json_object());
+	put_number(child, "from_ns", time_of(writer, host->first_ns));
+	put_number(child, "until_ns", time_of(writer, host->last_ns));
 }
 
 static void put_lanes(json_t *object, struct writer *writer)
@@ -56,22 +67,24 @@ static void put_lanes(json_t *object, struct writer *writer)
 	const struct lane *lane;
 
 	hashmap_for_each(lane, &lanes->cpus) {
+		const struct host *host = host_of_cpu(writer->capture, lane->key);
+		struct str label = strf("CPU %u", own_cpu(writer->capture, lane->key));
 		json_t *cpu = add_object(list);
 
 		put_number(cpu, "id", lane->key);
-		put_string(cpu, "label", cpu_str(writer->capture, lane->key).text);
+		put_string(cpu, "label",
+			   host ? strf("%s@%s", label.text, host->label).text : label.text);
+		put_recorded(cpu, writer, host);
 		put_summary(cpu, lanes, lane, LANE_RUN + 1);
 	}
 	list = put_child(object, "threads", json_array());
 	hashmap_for_each(lane, &lanes->threads) {
-		struct str tier = tier_str(writer->capture, lane->tier);
 		json_t *thread = add_object(list);
 
 		put_number(thread, "id", lane->key);
-		put_string(
-			thread, "label",
-			strf("%s %u", tier.text, own_tid(writer->capture, lane->key)).text);
-		put_string(thread, "tier", tier.text);
+		put_number(thread, "tid", own_tid(writer->capture, lane->key));
+		put_string(thread, "tier", tier_str(writer->capture, lane->tier).text);
+		put_recorded(thread, writer, host_of_tier(writer->capture, lane->tier));
 		put_summary(thread, lanes, lane, LANE_STATES);
 	}
 }
@@ -179,10 +192,13 @@ static void add_notes(json_t *root, const struct page *page)
 		    "'sketch events' lists the rest");
 	if (lanes->unlisted_threads)
 		add_note(root, "timeline",
-			 "Only the busiest %d threads have a lane; %zu more have none.",
-			 LANES_THREADS, lanes->unlisted_threads);
+			 "Only %zu threads have a lane, the busiest and the most delayed; %zu more have none.",
+			 lanes->threads.count, lanes->unlisted_threads);
 	if (page->model->capture->hello.cpus > LANES_CPUS)
 		add_note(root, "timeline", "Only the first %d CPUs have a lane.", LANES_CPUS);
+	if (page->model->capture->filter)
+		add_note(root, "timeline", "A CPU may have been busy where it is blank: %s.",
+			 filter_str(page->model->capture->filter).text);
 	if (lanes->dropped)
 		add_note(root, "timeline",
 			 "%llu records did not fit in the detailed stretch, and leave gaps in it.",

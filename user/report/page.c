@@ -117,7 +117,7 @@ static int read_again(struct page *page, __u64 at_ns, struct error *error)
 	int result;
 
 	heat_open(&page->heat, first);
-	lanes_open(&page->lanes, first, second, &page->events,
+	lanes_open(&page->lanes, first, second, &page->events, &page->sched->worst,
 		   at_ns == PAGE_ANY_TIME ? time_of_interest(first) : at_ns);
 	model_observe(second, (struct observer){ .sketch = take_request, .data = page });
 	result = model_replay(second, error);

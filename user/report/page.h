@@ -81,9 +81,12 @@ struct lanes {
 	__u64 dropped;		/* records inside the windows that did not fit */
 };
 
-/* Give lanes to the CPUs and the busiest threads of @first, and observe @second for them. */
+/*
+ * Give lanes to the CPUs and the busiest threads of @first, and to the threads with the @worst
+ * delays. Observe @second for them.
+ */
 void lanes_open(struct lanes *lanes, const struct model *first, struct model *second,
-		const struct density *events, __u64 at_ns);
+		const struct density *events, const struct worst *worst, __u64 at_ns);
 void lanes_free(struct lanes *lanes);
 
 /* The others are drawn as runs and arrows already, or are only there for a reader's sake. */

@@ -138,7 +138,7 @@ struct blame {
 	bool inverted;	/* the holder queued behind a task less urgent than the victim */
 	bool is_open;	/* one of them never ended */
 	__u8 victim_prio;
-	__u64 count, ns, first_ns, last_ns;
+	__u64 count, ns, max_ns, first_ns, last_ns;
 	__u64 in_sketch_ns;
 };
 
@@ -150,6 +150,8 @@ void graph_add_queue(struct evidence *evidence, const struct thread *thread,
 
 /* Does the chain end at the holder, for want of a cause that a detector names? */
 bool ends_at_holder(const struct blame *blame);
+/* Does a finding of a lock count these waits? */
+bool is_for_lock(const struct evidence *evidence, const struct blame *blame);
 
 /* What a finding costs the requests of the service that it costs most. */
 struct cost {

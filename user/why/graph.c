@@ -132,6 +132,7 @@ static void blame(struct evidence *evidence, const struct sketch_wait *wait, __u
 		*entry = facts;
 	entry->count++;
 	entry->ns += blocked_ns(wait);
+	entry->max_ns = max(entry->max_ns, blocked_ns(wait));
 	entry->in_sketch_ns += wait->sketch ? blocked_ns(wait) : 0;
 	entry->last_ns = wait->woken_ns;
 	entry->is_open |= wait->header.flags & RECORD_IS_OPEN;

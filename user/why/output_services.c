@@ -27,6 +27,11 @@ static const char *const phrases[DOINGS] = {
 	[DOING_UNKNOWN] = "not known",
 };
 
+const char *doing_phrase(enum doing doing)
+{
+	return phrases[doing];
+}
+
 static struct str owner_str(const struct capture *capture, const struct part *part)
 {
 	return part->key.tier ? tier_str(capture, part->key.tier) : strf("[unknown]");

@@ -42,6 +42,8 @@ json_t *why_json(const struct diagnosis *diagnosis);
 /* Where the time of the busiest services went. */
 void print_services(FILE *out, const struct diagnosis *diagnosis);
 void put_services(json_t *root, const struct diagnosis *diagnosis);
+/* "queued for a CPU", as print_services() has it. */
+const char *doing_phrase(enum doing doing);
 /* Wrapped, and indented past @label. */
 void print_paragraph(FILE *out, const char *label, const char *text);
 

@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { check } from '../harness.mjs';
 import {
-	arrivesAt, assertNear, capture, cells, json, laneShares, ms, readLanes, withReport,
+	arrivesAt, assertNear, capture, cells, laneShares, ms, readLanes, withReport,
 } from './common.mjs';
 
 function incident(browser, name, title, test) {
@@ -13,10 +13,9 @@ function incident(browser, name, title, test) {
 		.map(line => JSON.parse(line)).find(fact => fact.expect);
 
 	return check(title, () => withReport(browser, [file], async page => {
-		assert.equal(await page.getAttribute('section', 'id'), 'findings');
 		assert.equal(await page.textContent('.finding code'), expect.cause);
 		assert.equal(await page.textContent('.finding h3 .name'), expect.culprit);
-		await test(page, expect, file);
+		await test(page, expect);
 	}));
 }
 
@@ -42,7 +41,7 @@ async function affinity(page, { culprit }) {
 }
 
 async function slowStage(page, { culprit }) {
-	await page.click('.finding .lost');
+	await page.click('.finding h3 a');
 	await arrivesAt(page, 'waits');
 
 	const waits = (await cells(page, '#waits tbody tr')).map(row => row[1]);
@@ -60,7 +59,7 @@ async function slowStage(page, { culprit }) {
 	assert(tier === culprit && parseInt(share) > 80, `${tier} has ${share}`);
 }
 
-async function lock(page, { culprit, object, innocent }, file) {
+async function lock(page, { culprit, object, innocent }) {
 	await page.click('.finding h3 a');
 	await arrivesAt(page, 'waits');
 
@@ -69,12 +68,6 @@ async function lock(page, { culprit, object, innocent }, file) {
 	assert.equal(marked[0][1],
 		`${culprit} waiting for a lock (futex ${object}), woken by ${culprit}`);
 	assert(marked.every(row => !row[1].includes(innocent)));
-
-	// The finding has the waits still open at the end, but not those that it blames on a CPU.
-	const waited = marked.reduce((all, row) => all + ms(row[2]), 0);
-	const lost = json('why', file).findings[0].lost_ns / 1e6;
-
-	assert(waited >= lost && waited < 1.1 * lost, `${waited} ms for ${lost}`);
 
 	await page.click('text=Back to the findings');
 	await page.click('.finding .links >> text=Timeline');

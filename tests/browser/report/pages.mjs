@@ -6,16 +6,9 @@ import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'no
 import { dirname, join } from 'node:path';
 import { check } from '../harness.mjs';
 import {
-	arrivesAt, assertNear, capture, cells, dir, html, json, laneShares, ms, reportData, withPage,
-	withReport,
+	arrivesAt, assertNear, capture, cells, dir, goTo, html, json, laneShares, ms, openAll,
+	readLanes, reportData, runs, withPage, withReport,
 } from './common.mjs';
-
-async function openAll(page) {
-	await page.$$eval('details', all => all.forEach(one => one.open = true));
-	await page.waitForFunction(() =>
-		[...document.querySelectorAll('details[open]')].every(one => one.children.length > 1));
-	return page.textContent('main');
-}
 
 function hostileNames(browser) {
 	const file = join(dir, '</script><!--<img src=x onerror=alert(1)>.sketch');
@@ -25,7 +18,7 @@ function hostileNames(browser) {
 	return withReport(browser, [file], async page => {
 		const text = await openAll(page);
 
-		for (const name of ['</script\\x3e<b\\x3e', '<!--<script\\x3e', '<img\\x20onerror\\x3da',
+		for (const name of ['</script\\x3e<b\\x3e', '<!--<script\\x3e', '<img onerror=a',
 			'script><!--<img src=x onerror=alert(1)>.sketch'])
 			assert(text.includes(name), name);
 		assert.equal(await page.locator('script').count(), 2);
@@ -34,7 +27,7 @@ function hostileNames(browser) {
 		const { names, events } = reportData(file).timeline;
 		const [time] = events.find(event => names[event[3]] === 'mark text=<!--<script>');
 
-		await page.goto(`${page.url()}#view=timeline&from=${time - 500}&until=${time + 500}`);
+		await goTo(page, `view=timeline&from=${time - 500}&until=${time + 500}`);
 		await arrivesAt(page, 'timeline');
 		await page.selectOption('#timeline select', 'all');
 		assert(await page.$eval('#timeline canvas', canvas => {
@@ -78,6 +71,15 @@ async function summarised(page) {
 	assert.match(await page.textContent('#timeline .readout'), /^CPU 0 .* about \d+% running/);
 }
 
+/** Its own lane has its path, though the timeline keeps no wait of that time. */
+async function markedInSummary(page) {
+	await page.click('.heat button[title*="between 0.0"]');
+	await page.click('.cell-list a');
+	await page.click('text=See it on the timeline');
+	assert.match(await page.textContent('#timeline .banner'), /only a summary.*--at \d+ms/);
+	assert.match((await readLanes(page))[0], /^The request at .*, for [\d.]+ [num]s$/);
+}
+
 /** The page keeps few records, and yet its paths must be those made from all of them. */
 function pathsAsInShow(file) {
 	const { sketches, show } = reportData(file);
@@ -118,8 +120,6 @@ async function hosts(page, pair) {
 }
 
 function diff(browser) {
-	const runs = name => [1, 2, 3, 4, 5].map(run => capture(`report/${name}-${run}`));
-
 	return withReport(browser, [...runs('plain'), '--vs', ...runs('stalled')], async page => {
 		const rows = await cells(page, '#latency .changes:has-text("redis-server") tbody tr');
 		const [, a, b, , , , verdict] = rows.find(row => row[0] === 'p50');
@@ -140,6 +140,7 @@ export async function testPages(browser) {
 		() => withReport(browser, [capture('v1')], policy));
 	await check('a large capture is summarised, and says so',
 		() => withReport(browser, [large, '--at', '9.9s'], summarised));
+	await check('... and a request is marked even there', () => withPage(browser, markedInSummary));
 	await check('shapes and paths of the stack are those of show',
 		() => pathsAsInShow(capture('report/stack')));
 	await check('... and of a large capture', () => pathsAsInShow(large));

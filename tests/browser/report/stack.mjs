@@ -114,13 +114,14 @@ async function keyboard(page) {
 	await arrivesAt(page, 'sketch');
 	await press('Tab', 'Tab', 'Enter');
 	await arrivesAt(page, 'timeline');
-	await press(...Array(8).fill('Tab'), '0');
+	await press(...Array(10).fill('Tab'), '0');
 	const whole = await shown();
 
-	await press('+', '+', 'ArrowRight', 'ArrowDown', 'n');
+	await press('+', '+', 'ArrowRight', 'ArrowDown', 'ArrowDown', 'n');
 	assertNear(await shown() / whole, 0.25, 0.02);
-	assert.match(await page.textContent('#timeline .readout'), /^CPU 0 at .*: running \S+ \d+/);
-	await press('Tab', 'Tab', 'Tab', 'ArrowUp', 'ArrowUp', 'Enter');
+	assert.match(await page.textContent('#timeline .readout'),
+		/^ab \d+ at .*: (run|queued|waiting)/);
+	await press(...Array(5).fill('Tab'), 'ArrowUp', 'ArrowUp', 'Enter');
 	assert.equal(await page.textContent('#flames .readout'), await focused());
 }
 

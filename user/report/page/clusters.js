@@ -3,9 +3,11 @@
 
 /** @param {Difference} difference */
 function differenceItem({ feature, kind, gap_ns = 0, mean = 0, fast_mean = 0 }) {
+	const name = h('code', {}, feature.replace(/^.*(?=:)/, tierName));
+
 	return h('li', {}, kind === 'event' ?
-		[h('code', {}, feature), ` ${mean.toFixed(1)} each, against ${fast_mean.toFixed(1)}`] :
-		[h('b', {}, signedText(gap_ns, timeText)), ' in ', h('code', {}, feature)]);
+		[name, ` ${mean.toFixed(1)} each, against ${fast_mean.toFixed(1)}`] :
+		[h('b', {}, signedText(gap_ns, timeText)), ' in ', name]);
 }
 
 /** @param {string} lead @param {Contrast} contrast */
@@ -37,7 +39,7 @@ function clusterCard(data, cluster, family) {
 			['median', timeText(cluster.p50_ns)], ['p99', timeText(cluster.p99_ns)],
 		]),
 		table(['Tier', '#Mean', 'Spent on'], cluster.tiers.map(tier => [
-			h('span', { class: 'name' }, tier.name), timeText(meanTotal(tier)),
+			tierElement(tier.name), timeText(meanTotal(tier)),
 			stackedBar(Object.entries(tier.mean_ns), most),
 		])),
 		!fast && contrastText(`Slower than cluster ${cluster.fast_id}`, cluster),
@@ -61,7 +63,7 @@ function clustersSection(data) {
 			'slow group is set beside the fast one, on the same scale.',
 		body: !families.length ? nothing('There are no sketches to group.') : [
 			legend(states),
-			firstFew(families, few, shown => shown.map(family => [
+			firstFew('clusters', families, few, shown => shown.map(family => [
 				h('h3', { class: 'name' }, pathText(family[0].path)),
 				h('div', { class: 'beside' }, family.map(one => clusterCard(data, one, family))),
 			]), 'shape'),

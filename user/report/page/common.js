@@ -28,6 +28,12 @@ function instantText(ns, step_ns) {
 	return `${(ns / 1e9).toFixed(digits)} s`;
 }
 
+/** @param {CaptureData} data @param {number} start_ns */
+function beganText({ origin_ns }, start_ns) {
+	return start_ns < origin_ns ? `${timeText(origin_ns - start_ns)} before the capture` :
+		`at ${instantText(start_ns - origin_ns, 1e6)}`;
+}
+
 /** @param {number} value @param {(value: number) => string} text */
 function signedText(value, text) {
 	return (value < 0 ? '-' : '+') + text(Math.abs(value));
@@ -50,9 +56,27 @@ function shareText(part, whole) {
 	return share > 0 && share < 0.5 ? '<1%' : `${share.toFixed(0)}%`;
 }
 
+/** Names come escaped as in the module's views. A space and '=' need that only there.
+ * @template T @param {T} value @returns {T} */
+function readable(value) {
+	if (typeof value === 'string')
+		return /** @type {T} */ (value.replaceAll('\\x20', ' ').replaceAll('\\x3d', '='));
+	if (Array.isArray(value))
+		return /** @type {T} */ (value.map(readable));
+	if (typeof value !== 'object' || !value)
+		return value;
+	return /** @type {T} */ (Object.fromEntries(
+		Object.entries(value).map(([key, one]) => [readable(key), readable(one)])));
+}
+
+/** How a tier is called wherever the page names one. @param {string} tier */
+function tierName(tier) {
+	return tier;
+}
+
 /** A '>' within a name has been escaped. @param {string} path */
 function pathText(path) {
-	return path.replaceAll('>', ' → ');
+	return path.split('>').map(tierName).join(' → ');
 }
 
 /** @param {string} text @param {number} most */
@@ -131,49 +155,31 @@ function button(label, action) {
 	return element;
 }
 
-/** A labelled list of values and their texts.
- * @param {string} label @param {string[][]} options @param {() => void} changed */
-function chooser(label, options, changed) {
-	const select = h('select', {}, options.map(([value, text]) => h('option', { value }, text)));
-
-	select.addEventListener('change', changed);
-	return { select, element: h('label', {}, `${label} `, select) };
+/** @param {string} tier */
+function tierElement(tier) {
+	return h('span', { class: 'name' }, tierName(tier));
 }
 
 /** A heading that starts with '#' is of a column of numbers. A row is its cells, or a whole <tr>.
+ * On a narrow screen, the cells of a wide table wrap, each under its own heading.
  * @param {string[]} headings @param {(Child[] | HTMLElement)[]} rows */
 function table(headings, rows) {
 	const kinds = headings.map(heading => heading.startsWith('#') ? 'number' : undefined);
+	const titles = headings.map(heading => heading.replace('#', ''));
 	const body = rows.map(row => Array.isArray(row) ? tableRow(row) : row);
 
 	for (const row of body)
-		kinds.forEach((kind, i) => kind && row.children[i].classList.add(kind));
-	return h('table', {},
-		h('thead', {}, h('tr', {}, headings.map((heading, i) =>
-			h('th', { scope: 'col', class: kinds[i] }, heading.replace('#', ''))))),
+		titles.forEach((title, i) =>
+			withAttributes(row.children[i], { 'class': kinds[i], 'data-title': title }));
+	return h('table', { class: headings.length > 4 && 'wide' },
+		h('thead', {}, h('tr', {}, titles.map((title, i) =>
+			h('th', { scope: 'col', class: kinds[i] }, title)))),
 		h('tbody', {}, body));
 }
 
 /** @param {Child[]} cells */
 function tableRow(cells) {
 	return h('tr', {}, cells.map(cell => h('td', {}, cell)));
-}
-
-/** Closed, and only filled once it is opened. @param {string} title @param {() => Child} make */
-function folded(title, make) {
-	const element = h('details', {}, h('summary', {}, title));
-
-	element.addEventListener('toggle', () => element.append(...flatten(make())), { once: true });
-	return element;
-}
-
-/** The first few items, with the rest folded.
- * @template T @param {T[]} items @param {number} few @param {(items: T[]) => Child} make */
-function firstFew(items, few, make, thing = 'row') {
-	const rest = items.slice(few);
-
-	return [make(items.slice(0, few)), rest.length > 0 &&
-		folded(plural(rest.length, `more ${thing}`), () => make(rest))];
 }
 
 /** @param {Child[]} children */
@@ -184,6 +190,16 @@ function nothing(...children) {
 /** @param {string} text */
 function note(text) {
 	return h('p', { class: 'note' }, h('b', {}, 'Note '), text);
+}
+
+/** For what rests on a guessed link. @param {string} text */
+function doubt(text) {
+	return h('p', { class: 'doubt' }, h('b', {}, 'Uncertain. '), text);
+}
+
+/** For an address that names something that is not here. @param {Child[]} children */
+function absent(...children) {
+	return h('p', { class: 'absent', role: 'status' }, children);
 }
 
 /** @param {[string, Child][]} pairs */
@@ -210,6 +226,8 @@ const STATES = {
 	sleep: 'asleep',
 	inbox: 'message not yet read',
 	network: 'on the network',
+	remote: 'in a server that is not traced',
+	gc: 'stopped by the collector',
 	empty: 'waiting for input',
 	held: 'held up by a lock, I/O or a full buffer',
 	other: 'other, or unknown',
@@ -218,7 +236,10 @@ const STATES = {
 /** The state for the reason of a wait, a step of a path or a part of a latency.
  * @param {string} name */
 function stateOf(name) {
-	const state = { memory: 'io', cpu: 'queued', peer: 'empty' }[name] ?? name;
+	const state = {
+		running: 'run', cpu: 'queued', memory: 'io', sleeping: 'sleep', unread: 'inbox',
+		transit: 'network', peer: 'empty', input: 'empty', parked: 'empty',
+	}[name] ?? name;
 
 	return state in STATES ? state : 'other';
 }
@@ -259,54 +280,4 @@ function meter(part, whole) {
 	const width = whole ? Math.min(100 * part / whole, 100) : 0;
 
 	return h('div', { class: 'meter' }, h('i', { style: `width:${width}%` }));
-}
-
-// The part of the address after '#' says what is shown, so that Back works and links can be shared.
-
-/** @param {Record<string, string | number>} route */
-function routeHash(route) {
-	const pairs = Object.entries(route).map(([key, value]) => [key, `${value}`]);
-
-	return `#${new URLSearchParams(pairs)}`;
-}
-
-/** @param {Record<string, string | number>} route @param {Child[]} children */
-function link(route, ...children) {
-	return h('a', { href: routeHash(route) }, children);
-}
-
-/** @param {Record<string, string | number>} route */
-function go(route) {
-	location.hash = routeHash(route);
-}
-
-/** @param {Section[]} sections @param {Finding[]} findings */
-function startRouter(sections, findings) {
-	const banner = h('aside', { 'class': 'banner', 'aria-label': 'The chosen finding' });
-
-	function arrive() {
-		const route = new URLSearchParams(location.hash.slice(1));
-		const target = sections.find(section => section.id === route.get('view'));
-		const rank = Number(route.get('finding')), finding = findings[rank - 1];
-		const element = target && document.getElementById(target.id);
-
-		banner.remove();
-		for (const section of sections)
-			section.mark?.(section === target ? finding : undefined);
-		if (!element)
-			return;
-		if (finding)
-			element.querySelector('h2')?.after(fill(banner, findingBanner(finding, rank)));
-		element.querySelector('h2')?.focus({ preventScroll: true });
-		element.scrollIntoView();
-		target.follow?.(route);
-	}
-
-	addEventListener('hashchange', arrive);
-	// A link to the present address changes nothing, but should still lead there.
-	addEventListener('click', ({ target }) => {
-		if (target instanceof Element && target.closest('a')?.href === location.href)
-			arrive();
-	});
-	arrive();
 }

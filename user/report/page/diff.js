@@ -34,10 +34,11 @@ function runsPlot(change) {
 /** @param {Change[]} changes */
 function changesCard(changes) {
 	const [{ of, tier, verdict }] = changes;
-	const headings = ['Figure', '#A', '#B', '#Change', '#95% interval', 'Each run, from zero'];
+	const headings = ['Figure', '#A (baseline)', '#B', '#B against A', '#95% interval',
+		'Each run, from zero'];
 
 	return h('div', { class: 'card changes' },
-		h('h3', { class: 'name' }, `${tier ? `${tier} in ` : ''}${pathText(of)}`),
+		h('h3', { class: 'name' }, `${tier ? `${tierName(tier)} in ` : ''}${pathText(of)}`),
 		table(verdict ? [...headings, 'Verdict'] : headings, changes.map(change => [
 			change.figure, amountText(change, change.a.median), amountText(change, change.b.median),
 			shiftText(change, change.change),
@@ -54,9 +55,21 @@ function changesSection(id, title, intro, changes) {
 	const topic = change => `${change.tier} ${change.of}`;
 	const groups = [...new Set(changes.map(topic))]
 		.map(name => changes.filter(change => topic(change) === name));
-	const body = firstFew(groups, 6, few => few.map(changesCard), 'table');
+	const body = firstFew(id, groups, 6, few => few.map(changesCard), 'table');
 
 	return groups.length ? [{ id, title, intro, body }] : [];
+}
+
+/** @param {string[]} names */
+function runsText(names) {
+	return shortText(names[0], 40) + (names.length > 1 ? ` and ${names.length - 1} more` : '');
+}
+
+/** @param {string} side @param {string} title @param {string[]} files */
+function sideCard(side, title, files) {
+	return h('div', { class: 'card side' }, h('h3', {}, `${title}: ${plural(files.length, 'run')}`),
+		firstFew(`files-${side}`, files, 3,
+			few => h('ul', {}, few.map(file => h('li', {}, h('code', {}, file)))), 'file'));
 }
 
 /** @param {DiffData} data @returns {Section} */
@@ -67,15 +80,16 @@ function verdictSection({ diff, files, files_b }) {
 		intro: 'How the runs B compare with the runs A. Figures are medians over runs, and ' +
 			'intervals are widened for the number of figures.',
 		body: [
-			h('div', { class: 'card' }, h('h3', { class: 'large' }, verdictBadge(diff.verdict)),
+			h('div', { class: 'card' },
+				h('h3', { class: 'large' }, 'B against A: ', verdictBadge(diff.verdict)),
 				h('p', {}, diff.reason, diff.runs_needed !== undefined &&
 					` About ${diff.runs_needed} runs on each side are needed.`),
 				/** @type {const} */ (['came', 'went']).map(way => diff[way].map(one => h('p', {},
 					`Only in ${way === 'came' ? 'B' : 'A'}: `,
 					h('span', { class: 'name' }, pathText(one.path)),
-					`, ${countText(one.count)} a run`))),
-				folded('The files', () => [h('p', {}, `A: ${files.join(', ')}`),
-					h('p', {}, `B: ${files_b.join(', ')}`)])),
+					`, ${countText(one.count)} a run`)))),
+			h('div', { class: 'beside' }, sideCard('a', 'A, the baseline, before --vs', files),
+				sideCard('b', 'B, after --vs', files_b)),
 			diff.notes.map(note),
 		],
 	};

@@ -28,18 +28,18 @@ const CAUSES = {
 /** @type {Record<string, string>} */
 const EVIDENCE_NAMES = {
 	timeline: 'Timeline', sched: 'Scheduler', use: 'Resources', waits: 'Who waits for whom',
-	shapes: 'Shapes', flames: 'Flame graphs', hosts: 'Hosts',
+	shapes: 'Shapes', flames: 'Flame graphs', hosts: 'Hosts', breakdown: 'Breakdown',
 };
 
 /** @param {Finding} finding */
 function findingTitle({ cause, culprit, object }) {
-	return [`${CAUSES[cause]?.[0] ?? cause}: `, h('span', { class: 'name' }, culprit),
+	return [`${CAUSES[cause]?.[0] ?? cause}: `, tierElement(culprit),
 		object && h('span', { class: 'object' }, ` (${object})`)];
 }
 
-/** @param {Finding | undefined} finding */
+/** @param {Finding} finding */
 function findingTiers(finding) {
-	return finding ? [finding.victim_tier, finding.culprit_tier] : [];
+	return [finding.victim_tier, finding.culprit_tier];
 }
 
 /** @param {CaptureData} data @param {Finding} finding */
@@ -47,12 +47,24 @@ function evidenceViews(data, finding) {
 	const views = CAUSES[finding.cause]?.slice(1) ?? ['timeline', 'waits'];
 	const has = /** @type {Record<string, unknown>} */ ({
 		...data, shapes: data.read.sketches, flames: data.flames?.length, hosts: data.show.hosts,
+		breakdown: data.why.services.length,
 	});
 
 	// A slow tier, unlike a stage behind a full pipe, shows best in true latency.
 	if (finding.object.startsWith('shape '))
 		views.unshift('shapes');
+	if (finding.figures.requests)
+		views.push('breakdown');
 	return [...new Set(views)].filter(view => has[view]);
+}
+
+/** @param {CaptureData} data @param {number} rank @param {string} view @param {Child[]} children */
+function evidenceLink({ why, flames = [] }, rank, view, ...children) {
+	return link({
+		...view === 'timeline' && timelineChoices(`finding:${rank}`),
+		...view === 'flames' && flameChoices(flames, why.findings[rank - 1]),
+		view, finding: rank, in: view,
+	}, children);
 }
 
 /** @param {Finding} finding @param {number} rank */
@@ -65,26 +77,20 @@ function findingBanner(finding, rank) {
 function findingCard(data, finding) {
 	const rank = data.why.findings.indexOf(finding) + 1, views = evidenceViews(data, finding);
 	const { speedup, given } = finding.estimate;
-	const card = h('article', { class: 'card finding' },
+
+	return h('article', { class: 'card finding' },
 		h('div', { class: 'lost' }, h('b', {}, timeText(finding.lost_ns)), 'lost by ',
-			h('span', { class: 'name' }, finding.victim), h('code', {}, finding.cause)),
+			tierElement(finding.victim), finding.scope === 'tail' && ' in\u00a0the\u00a0tail',
+			h('code', {}, finding.cause)),
 		h('div', {},
-			h('h3', {}, link({ view: views[0], finding: rank }, `${rank}. `,
-				findingTitle(finding))),
+			h('h3', {}, evidenceLink(data, rank, views[0], `${rank}. `, findingTitle(finding))),
 			h('p', {}, finding.evidence),
 			h('p', {}, h('b', {}, 'What to do: '), finding.next),
 			speedup >= 1.1 && h('p', { class: 'soft' },
 				`Estimate: about ${speedup.toFixed(speedup < 10 ? 1 : 0)} `,
 				`times as fast, ${given}.`),
 			h('p', { class: 'links' }, 'See the evidence:',
-				views.map(view => link({ view, finding: rank }, EVIDENCE_NAMES[view])))));
-
-	// Selecting a command, to copy it, also ends in a click.
-	card.addEventListener('click', ({ target }) => {
-		if (target instanceof Element && !target.closest('a') && getSelection()?.isCollapsed)
-			card.querySelector('a')?.click();
-	});
-	return card;
+				views.map(view => evidenceLink(data, rank, view, EVIDENCE_NAMES[view])))));
 }
 
 /** @param {CaptureData} data @returns {Section} */
@@ -98,7 +104,8 @@ function findingsSection(data) {
 			'requests, so it can be longer than the capture.',
 		body: [
 			findings.length ?
-				firstFew(findings, 8, few => few.map(one => findingCard(data, one)), 'finding') :
+				firstFew('findings', findings, 8, few => few.map(one => findingCard(data, one)),
+					'finding') :
 				h('p', { class: 'card' }, h('b', {}, 'No findings. '), time_spent),
 			caveats.map(note),
 		],

@@ -2,6 +2,7 @@
 // Latency over time. A cell shows its count, and leads to its slowest sketches.
 
 const HEAT_LEVELS = 5;
+const HEAT_REACH = 24;	// pixels
 
 /** @typedef {{row: number, column: number, count: number, listed: Listed[]}} HeatCell */
 
@@ -50,9 +51,11 @@ function heatAxes({ edges_ns, columns, column_ns }) {
 	return [
 		edges_ns.slice(0, -1).map((ns, row) =>
 			h('span', { class: 'edge', style: `grid-area:${rows - row}/1` }, roundTimeText(ns))),
-		Array.from({ length: Math.ceil(columns / every) }, (_, i) =>
-			h('span', { class: 'when', style: `grid-area:${rows + 1}/${i * every + 2}` },
-				instantText(i * every * column_ns, every * column_ns))),
+		Array.from({ length: Math.ceil((columns - 1) / every) }, (_, i) =>
+			h('span', {
+				class: i % 2 || (i + 1) * every > columns ? 'when minor' : 'when',
+				style: `grid-area:${rows + 1}/${i * every + 2}`,
+			}, instantText(i * every * column_ns, every * column_ns))),
 	];
 }
 
@@ -80,8 +83,8 @@ function cellList(data, cell) {
 		table([cell.count > listed.length ? '#The slowest' : '#Latency', 'Shape', 'Sketch'],
 			listed.map(([shape, ns, id]) => [
 				timeText(ns), pathText(data.show.shapes[shape]?.path ?? 'a lesser shape'),
-				sketchLink(data, id, `Open sketch ${id}`) ||
-					h('code', {}, `sketch show ${filesText(data)} --sketch ${id}`),
+				[sketchLink(data, id, `Open sketch ${id}`) || sketchCommand(data, id),
+					data.sketches.find(one => one.id === id)?.uncertain && ' (uncertain)'],
 			])),
 	];
 }
@@ -94,66 +97,95 @@ function layerOptions({ heat, show }) {
 	])];
 }
 
+/** On a phone, a cell is narrower than a finger. @param {Element} grid @param {MouseEvent} event */
+function cellNear(grid, { target, clientX, clientY }) {
+	const buttons = [...grid.querySelectorAll('button')];
+	/** @param {Element} element */
+	const distance = element => {
+		const { x, y, width, height } = element.getBoundingClientRect();
+
+		return Math.hypot(x + width / 2 - clientX, y + height / 2 - clientY);
+	};
+
+	return buttons.find(one => one === target) ??
+		buttons.filter(one => distance(one) < HEAT_REACH)
+			.sort((a, b) => distance(a) - distance(b))[0];
+}
+
 /** @param {CaptureData} data @returns {Section} */
 function heatSection(data) {
 	const heat = data.heat, list = h('div', { 'class': 'cell-list', 'aria-live': 'polite' });
 	const grid = h('div', {
 		'class': 'heat', 'role': 'group', 'aria-label': 'Heat map; the arrow keys move in it',
-		'style': `grid-template-columns:56px repeat(${heat.columns},1fr)`,
+		'style': `grid-template-columns:56px repeat(${heat.columns},minmax(0,1fr))`,
 	});
-	const { select, element } = chooser('Show', layerOptions(data), draw);
-	let cells = heatCells(heat, 'all');
+	const layers = chooser('Show', layerOptions(data),
+		layer => choose({ view: 'heat', layer, cell: '' }));
+	/** @type {Map<string, HeatCell>} */
+	let cells = new Map(), drawn = '';
 
-	/** @param {EventTarget | null} target */
+	/** @param {EventTarget | null | undefined} target */
 	const keyOf = target => target instanceof HTMLElement && target.dataset.cell || '';
+	/** @param {string | null} key */
+	const buttonOf = key => [...grid.querySelectorAll('button')].find(one => keyOf(one) === key);
+	const reveal = () => choices().has('cell') && list.scrollIntoView({ block: 'nearest' });
 
-	/** @param {HeatCell} cell */
-	function focusCell({ row, column }) {
-		const target = [...grid.querySelectorAll('button')]
-			.find(one => keyOf(one) === `${row},${column}`) ?? grid;
-
-		moveTabStop(grid, target);
-		target.focus();
-		return target;
-	}
-
-	function draw() {
-		cells = heatCells(heat, select.value);
+	/** @param {string} layer */
+	function draw(layer) {
+		cells = heatCells(heat, drawn = layer);
 		const all = [...cells.values()].sort((a, b) => b.row - a.row || a.column - b.column);
 		const most = Math.max(...all.map(cell => cell.count));
 
 		fill(grid, heatAxes(heat), all.map(cell => cellButton(heat, cell, most)));
 		grid.querySelector('button')?.setAttribute('tabindex', '0');
-		fill(list, h('p', { class: 'soft' }, 'Choose a cell to list its sketches.'));
 	}
 
-	grid.addEventListener('click', ({ target }) =>
-		keyOf(target) && go({ view: 'heat', layer: select.value, cell: keyOf(target) }));
+	/** @param {URLSearchParams} chosen */
+	function show(chosen) {
+		const layer = layers.set(chosen.get('layer')), key = chosen.get('cell');
+
+		if (layer !== drawn)
+			draw(layer);
+		const cell = cells.get(key ?? ''), target = buttonOf(key);
+
+		grid.querySelector('[aria-current]')?.removeAttribute('aria-current');
+		if (target)
+			moveTabStop(grid, withAttributes(target, { 'aria-current': true }));
+		fill(list, cell ? cellList(data, cell) : key ? absent('This heat map has no such cell.') :
+			h('p', { class: 'soft' }, 'Choose a cell to list its sketches.'));
+	}
+
+	grid.addEventListener('click', event => {
+		const cell = keyOf(cellNear(grid, event));
+
+		if (cell) {
+			choose({ view: 'heat', cell });
+			reveal();
+		}
+	});
 	grid.addEventListener('keydown', event => {
 		const from = cells.get(keyOf(event.target));
 
 		if (!from || !event.key.startsWith('Arrow') || event.altKey)
 			return;
 		event.preventDefault();
-		focusCell(nextCell([...cells.values()], from, event.key) ?? from);
+		const { row, column } = nextCell([...cells.values()], from, event.key) ?? from;
+		const target = buttonOf(`${row},${column}`) ?? grid;
+
+		moveTabStop(grid, target);
+		target.focus();
 	});
-	draw();
 	return {
 		id: 'heat',
 		title: 'Latency over time',
+		short: 'Heat map',
 		intro: 'Sketches counted by when they ended (across) and how long they took (up). Two ' +
 			'bands mean two kinds of request; a column that reaches higher is a stall.',
-		body: !heat.cells.length ? nothing('There are no sketches to count.') :
-			[h('p', { class: 'controls' }, element), h('div', { class: 'card' }, grid, list)],
-		follow(route) {
-			select.value = route.get('layer') ?? select.value;
-			draw();
-			const cell = cells.get(route.get('cell') ?? '');
-
-			if (cell) {
-				fill(list, cellList(data, cell));
-				focusCell(cell).setAttribute('aria-current', 'true');
-			}
-		},
+		body: !heat.cells.length ? nothing('There are no sketches to count.') : [
+			h('p', { class: 'controls' }, layers.element), h('div', { class: 'card' }, grid, list),
+		],
+		keys: ['layer', 'cell'],
+		show,
+		reveal,
 	};
 }

@@ -33,15 +33,16 @@ function clockTable(hosts) {
 
 /** @param {CaptureData} data @returns {Section} */
 function hostsSection({ show: { hosts = [], links = [], calls = {} } }) {
-	const apart = Object.entries(calls).filter(([fate, count]) => count && fate !== 'joined');
+	const all = sum(Object.values(calls));
 	const body = h('div', {},
 		h('div', { class: 'card' }, h('h3', {}, 'Network time, there and back'),
-			links.length > 0 && firstFew(links, 10, linkTable),
+			links.length > 0 && firstFew('links', links, 10, linkTable),
 			h('p', { class: 'soft' }, `Joined ${countText(calls.joined)} of ` +
-				`${plural(sum(Object.values(calls)), 'call')} to other hosts`,
-			apart.map(([fate, count]) => `; ${countText(count)} ${fate.replace('_', ' ')}`), '.')),
-		h('div', { class: 'card' }, h('h3', {}, 'How far each clock is ahead, and the time traced'),
-			firstFew(hosts, 10, clockTable)));
+				`${plural(all, 'call')} to other hosts`,
+			'. ', calls.joined < all && link({ view: 'coverage' }, 'Why not all'))),
+		h('div', { class: 'card clocks' },
+			h('h3', {}, 'How far each clock is ahead, and the time traced'),
+			firstFew('hosts', hosts, 10, clockTable)));
 
 	return {
 		id: 'hosts',
@@ -49,6 +50,6 @@ function hostsSection({ show: { hosts = [], links = [], calls = {} } }) {
 		intro: 'A round trip is measured; how it splits between the two ways is not. All times ' +
 			'on this page are on the first host\'s clock.',
 		body,
-		mark: finding => markTiers(body, findingTiers(finding)),
+		tiersOf: findingTiers,
 	};
 }

@@ -14,7 +14,8 @@ function measureCell({ value, unit, text, hot }) {
 function resourceTable(data, rows) {
 	return table(['Resource', 'Utilisation', 'Saturation', 'Errors'], rows.map(row => [
 		[row.hot && h('b', { class: 'badge' }, 'HOT'), `${row.resource} `,
-			h('span', { class: 'name' }, row.name),
+			row.resource === 'pool' ? tierElement(row.name) :
+				h('span', { class: 'name' }, row.name),
 			row.hot && h('div', { class: 'soft' }, 'Next: ',
 				h('code', {}, row.next.replace(/\bFILE\b/, () => filesText(data))))],
 		measureCell(row.utilisation), measureCell(row.saturation), measureCell(row.errors),
@@ -33,7 +34,7 @@ function useSection(data, { resources, notes }) {
 		intro: 'The USE checklist: how busy each resource was, how much work queued for it, and ' +
 			'what failed. What could not be measured is unknown, not zero.',
 		body: [
-			h('div', { class: 'card use' }, firstFew([...new Set([...chief, ...resources])],
+			h('div', { class: 'card use' }, firstFew('use', [...new Set([...chief, ...resources])],
 				chief.size, few => resourceTable(data, few))),
 			notes.map(note),
 		],
@@ -51,8 +52,9 @@ function quantileText(ns) {
 function figuresTable(heading, rows, name) {
 	const most = Math.max(...rows.map(row => row.cpu_ns + row.queued_ns));
 
-	return firstFew(rows, 8, few => table([heading, '#Running', '#Queued', 'Both', '#Wake-ups',
-		'#p99 delay', '#Preempted', '#p99 delay', '#Migrations'], few.map(row =>
+	return firstFew(`more-${heading}`, rows, 8, few => table([heading, '#Running', '#Queued',
+		'Both', '#Wake-ups', '#p99 delay', '#Preempted', '#p99 delay', '#Migrations'],
+	few.map(row =>
 		withAttributes(tableRow([
 			h('span', { class: 'name' }, name(row)), timeText(row.cpu_ns), timeText(row.queued_ns),
 			stackedBar([['run', row.cpu_ns], ['queued', row.queued_ns]], most),
@@ -74,20 +76,22 @@ function spreadsTable({ wakeup, preempt, run }) {
 		[name, countText(one.count), ...[one.p50_ns, one.p99_ns, one.max_ns].map(quantileText)]));
 }
 
-/** @param {CaptureData} data @param {Sched['worst']} delays */
-function delaysTable(data, delays) {
-	return table(['#Delay', 'Thread', 'Who had the CPU meanwhile', 'When'], delays.map(delay => {
-		const from = delay.start_ns - data.origin_ns;
+/** @param {Delay} delay */
+function meanwhileText({ meanwhile, rest_ns, delay_ns }) {
+	const parts = meanwhile.slice(0, 3).map(one => `${tierName(one.tier)} ${timeText(one.cpu_ns)}`);
 
-		return [
-			timeText(delay.delay_ns),
-			[h('span', { class: 'name' }, delay.tier), ` ${delay.tid}, on CPU ${delay.cpu}`],
-			delay.meanwhile.slice(0, 3).map(one => `${one.tier} ${timeText(one.cpu_ns)}`)
-				.join(', ') || 'nobody on record',
-			link({ view: 'timeline', from, until: from + delay.delay_ns },
-				instantText(from, 1e6)),
-		];
-	}));
+	if (rest_ns > delay_ns / 10)
+		parts.push(`idle or not on record ${timeText(rest_ns)}`);
+	return parts.join(', ');
+}
+
+/** @param {CaptureData} data @param {Delay[]} all @param {Delay[]} delays */
+function delaysTable(data, all, delays) {
+	return table(['#Delay', 'Thread', 'Who had the CPU meanwhile', 'When'], delays.map(delay => [
+		timeText(delay.delay_ns),
+		[tierElement(delay.tier), ` ${delay.tid}, on CPU ${delay.cpu}`], meanwhileText(delay),
+		link(timelineChoices(`delay:${all.indexOf(delay) + 1}`), beganText(data, delay.start_ns)),
+	]));
 }
 
 /** @param {CaptureData} data @param {Sched} sched @returns {Section} */
@@ -95,18 +99,19 @@ function schedSection(data, sched) {
 	const left_out = Object.entries(sched.left_out).filter(([, count]) => count);
 	const body = h('div', {},
 		h('div', { class: 'card' }, legend(['run', 'queued']),
-			figuresTable('Tier', sched.tiers, row => `${row.name}`),
-			folded('By CPU', () => figuresTable('CPU', sched.by_cpu, row => `${row.cpu}`)),
-			folded('By thread', () =>
-				figuresTable('Thread', sched.threads, row => `${row.name} ${row.tid}`)),
-			folded('By cgroup', () =>
+			figuresTable('Tier', sched.tiers, row => tierName(`${row.name}`)),
+			folded('cpus', 'By CPU', () => figuresTable('CPU', sched.by_cpu, row => `${row.cpu}`)),
+			folded('threads', 'By thread', () => figuresTable('Thread', sched.threads,
+				row => `${tierName(`${row.name}`)} ${row.tid}`)),
+			folded('cgroups', 'By cgroup', () =>
 				figuresTable('Cgroup', sched.cgroups, row => `${row.cgroup}`)),
-			folded('Who preempted whom', () => table(['Tier', 'By', '#Times', '#Delay'],
+			folded('preempted', 'Who preempted whom', () => table(
+				['Tier', 'By', '#Times', '#Delay'],
 				sched.preempted.map(({ victim, by, count, delay_ns }) =>
-					[victim, by, countText(count), timeText(delay_ns)])))),
+					[tierName(victim), tierName(by), countText(count), timeText(delay_ns)])))),
 		h('div', { class: 'card' }, spreadsTable(sched.total)),
-		h('div', { class: 'card' }, h('h3', {}, 'The worst delays'),
-			firstFew(sched.worst, 5, few => delaysTable(data, few))),
+		h('div', { class: 'card delays' }, h('h3', {}, 'The worst delays'),
+			firstFew('delays', sched.worst, 5, few => delaysTable(data, sched.worst, few))),
 		left_out.map(([name, count]) => note(`${plural(count, 'record')} left out of ${name}.`)));
 
 	return {
@@ -114,6 +119,6 @@ function schedSection(data, sched) {
 		title: 'Scheduler',
 		intro: 'How long threads ran, and how long they were ready to run but had no CPU.',
 		body,
-		mark: finding => markTiers(body, findingTiers(finding)),
+		tiersOf: findingTiers,
 	};
 }

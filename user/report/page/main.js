@@ -32,6 +32,7 @@ function coverageSection({ read, gaps, notes }) {
 /** @param {CaptureData} data */
 function captureSections(data) {
 	return [
+		...data.why.services.length ? [breakdownSection(data)] : [],
 		findingsSection(data), shapesSection(data),
 		...data.show.hosts ? [hostsSection(data)] : [],
 		sketchSection(data), clustersSection(data), heatSection(data), waitsSection(data),
@@ -52,21 +53,42 @@ function captureLine({ show, read, gaps, notes }) {
 	];
 }
 
+/** The breakdown may fill the screen, so the worst finding is named above it.
+ * @param {CaptureData} data */
+function headline({ why: { findings, services } }) {
+	const count = findings.length ? plural(findings.length, 'finding') : 'No findings';
+
+	return services.length > 0 && h('p', { class: 'headline' }, link({ view: 'findings' }, count),
+		findings[0] && [findings.length > 1 ? ', worst first. ' : '. ', findingTitle(findings[0])]);
+}
+
 function themeButton() {
 	const wants_dark = matchMedia('(prefers-color-scheme: dark)');
 	const root = document.documentElement;
-	const element = button('', () => setTheme(root.dataset.theme !== 'dark'));
+	const element = button('', () =>
+		choose({ theme: root.dataset.theme === 'dark' ? 'light' : 'dark' }, true));
 
-	/** @param {boolean} dark */
-	function setTheme(dark) {
-		root.dataset.theme = dark ? 'dark' : 'light';
-		element.textContent = dark ? 'Light' : 'Dark';
+	function update() {
+		const chosen = choices().get('theme');
+		const theme = (chosen ? chosen === 'dark' : wants_dark.matches) ? 'dark' : 'light';
+
+		if (theme === root.dataset.theme)
+			return;
+		root.dataset.theme = theme;
+		element.textContent = theme === 'dark' ? 'Light' : 'Dark';
 		dispatchEvent(new Event('themechange'));
 	}
 
-	wants_dark.addEventListener('change', () => setTheme(wants_dark.matches));
-	setTheme(wants_dark.matches);
+	wants_dark.addEventListener('change', update);
+	addEventListener('choice', update);
+	update();
 	return element;
+}
+
+/** @param {Section[]} sections */
+function menu(sections) {
+	return h('nav', {}, h('b', {}, 'sketch'),
+		sections.map(({ id, title, short }) => link({ view: id }, short ?? title)), themeButton());
 }
 
 /** @param {Source} data @param {Section} section */
@@ -76,24 +98,26 @@ function sectionElement(data, { id, title, intro, body }) {
 		data.notes.filter(one => one.section === id).map(one => note(one.text)));
 }
 
-/** @param {CaptureData | DiffData} data */
-function showPage(data) {
-	const theme = themeButton(), is_diff = 'diff' in data;
+/** @param {CaptureData | DiffData} given */
+function showPage(given) {
+	// The files' names are as they were typed, and were never escaped.
+	const data = { ...readable(given), files: given.files, files_b: given.files_b };
+	const is_diff = 'diff' in data;
 	const sections = is_diff ? diffSections(data) : captureSections(data);
-	const title = is_diff ? `${plural(data.files.length, 'run')} against ${data.files_b.length}` :
-		shortText((data.show.hosts?.map(host => host.name) ??
-			data.files.map(file => file.split('/').at(-1))).join(', '), 120);
+	const [a, b] = [data.files, data.files_b]
+		.map(files => files.map(file => file.replace(/.*\//, '')));
+	const title = is_diff ? `${runsText(b)} (B) against ${runsText(a)} (A)` :
+		shortText((data.show.hosts?.map(host => host.name) ?? a).join(', '), 120);
 
 	document.title = `${title} - sketch report`;
-	document.body.prepend(
-		h('nav', {}, h('b', {}, 'sketch'),
-			sections.map(section => link({ view: section.id }, section.title)), theme),
+	document.body.prepend(menu(sections),
 		h('main', {},
 			h('header', {}, h('h1', {}, title), h('p', { class: 'soft' },
 				!is_diff && captureLine(data),
-				data.focus.length > 0 && ` · narrowed by ${data.focus.join(' ')}`)),
+				data.focus.length > 0 && ` · narrowed by ${data.focus.join(' ')}`),
+			!is_diff && headline(data)),
 			sections.map(section => sectionElement(data, section))));
-	startRouter(sections, is_diff ? [] : data.why.findings);
+	followAddress(sections, is_diff ? [] : data.why.findings);
 }
 
 showPage(JSON.parse(document.getElementById('data')?.textContent ?? ''));

@@ -1,7 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 // Draws the timeline's lanes on a canvas.
 
-const LANES = { label: 170, axis: 24, height: 22, bar: 14, most_arrows: 250 };
+const LANES = { axis: 24, height: 22, bar: 14, few_arrows: 40, most_arrows: 250 };
+
+/** Their heights. @type {Record<string, number>} */
+const THIN_BARS = { empty: 2, sleep: LANES.bar / 2, other: LANES.bar / 2 };
+
+/** @param {number} width of the canvas */
+function labelWidth(width) {
+	return Math.min(170, Math.round(width * 0.3));
+}
 
 /** The strokes of each state's tile, of 6 by 6, to match style.css.
  * @type {Record<string, string>} */
@@ -12,6 +20,8 @@ const HATCHES = {
 	io: 'M3 0V6',
 	full: 'M0 0L6 6M-1 5L1 7M5 -1L7 1',
 	sleep: 'M2.2 3H3.8',
+	inbox: 'M0 3H6',
+	remote: 'M0 0L6 6M0 6L6 0',
 };
 
 /** @param {HTMLCanvasElement} canvas */
@@ -25,6 +35,7 @@ class Painter {
 		this.timeline = timeline;
 		this.view = view;
 		this.width = canvas.clientWidth;
+		this.left = labelWidth(this.width);
 		this.height = LANES.axis + view.lanes.length * LANES.height;
 		canvas.style.height = `${this.height}px`;
 		canvas.width = this.width * devicePixelRatio;
@@ -60,7 +71,7 @@ class Painter {
 	x(ns) {
 		const part = (ns - this.view.from_ns) / (this.view.until_ns - this.view.from_ns);
 
-		return LANES.label + Math.min(Math.max(part, -10), 10) * (this.width - LANES.label);
+		return this.left + Math.min(Math.max(part, -10), 10) * (this.width - this.left);
 	}
 
 	/** Of the lane's middle. @param {Lane} lane */
@@ -80,7 +91,8 @@ class Painter {
 
 	frame() {
 		const { pen, view } = this;
-		const { step, times } = ticksOf(view.from_ns, view.until_ns, this.width / 130);
+		const room = this.width - this.left;
+		const { step, times } = ticksOf(view.from_ns, view.until_ns, Math.max(room / 110, 3.5));
 
 		for (const ns of times) {
 			pen.fillStyle = this.colour('line');
@@ -95,20 +107,50 @@ class Painter {
 			if (!i || lane.tier !== view.lanes[i - 1].tier)
 				pen.fillRect(0, y - LANES.height / 2, this.width, 1);
 			pen.fillStyle = this.colour('text');
-			pen.fillText((chosen ? '▸ ' : '') + shortText(lane.label, 24), 2, y, LANES.label - 8);
+			pen.fillText((chosen ? '▸ ' : '') + this.label(lane), 2, y, this.left - 6);
 		});
 	}
 
-	untraced() {
-		for (const [from, until] of this.timeline.untraced) {
-			const left = Math.max(this.x(from), LANES.label), width = this.x(until) - left;
+	/** A thread keeps its id, however long its name is. @param {Lane} lane */
+	label({ label, tier = '', tid }) {
+		const room = Math.floor(this.left / 6);
+
+		return tid ? `${shortText(tierName(tier), room - `${tid}`.length - 1)} ${tid}` :
+			shortText(label, room);
+	}
+
+	/** Nothing is known of these times, which must not look idle. @param {Lane} lane */
+	untraced(lane) {
+		for (const [from, until] of lane.is_mark ? [] : unrecorded(this.timeline, lane)) {
+			const left = Math.max(this.x(from), this.left);
 
 			this.pen.fillStyle = this.colour('line');
-			this.pen.fillRect(left, LANES.axis, Math.max(width, 0), this.height);
-			this.pen.fillStyle = this.colour('text');
-			if (width > 70)
-				this.pen.fillText('not traced', left + 4, LANES.axis + LANES.height / 2);
+			this.pen.fillRect(left, this.y(lane) - LANES.height / 2,
+				Math.max(this.x(until) - left, 0), LANES.height);
 		}
+	}
+
+	/** Behind the lanes. @param {Stretch} stretch */
+	band({ from_ns, until_ns }) {
+		this.pen.fillStyle = this.colour('marked');
+		this.pen.fillRect(this.x(from_ns), LANES.axis,
+			Math.max(this.x(until_ns) - this.x(from_ns), 3), this.height);
+	}
+
+	/** @param {Mark} mark */
+	underlines({ underlines }) {
+		const { pen } = this;
+
+		pen.strokeStyle = this.colour('accent');
+		pen.lineWidth = 3;
+		for (const { lane, from_ns, until_ns, dashed } of underlines) {
+			const left = this.x(from_ns), y = this.y(lane) + LANES.bar / 2 + 2;
+
+			pen.setLineDash(dashed ? [5, 3] : []);
+			if (this.view.lanes.includes(lane))
+				pen.stroke(new Path2D(`M${left} ${y}H${Math.max(this.x(until_ns), left + 2)}`));
+		}
+		pen.setLineDash([]);
 	}
 
 	/** Shares of the time, as heights one on another.
@@ -116,10 +158,11 @@ class Painter {
 	 * @param {[string, number][]} shares */
 	stack(lane, from, until, shares) {
 		const left = Math.round(this.x(from)), right = Math.round(this.x(until));
-		let y = this.y(lane) + LANES.bar / 2;
+		const top = this.y(lane) - LANES.bar / 2;
+		let y = top + LANES.bar;
 
 		for (const [state, share] of right > left ? shares : []) {
-			const height = Math.min(share, 1) * LANES.bar;
+			const height = Math.min(share * LANES.bar, y - top);
 
 			this.pen.fillStyle = this.fills[state];
 			if (state === 'empty')
@@ -133,7 +176,7 @@ class Painter {
 	summary(lane) {
 		const { window, bin_ns } = this.timeline;
 
-		for (let bin = 0; bin < lane.summary[0].length; bin++) {
+		for (let bin = 0; bin < lane.summary[0]?.length; bin++) {
 			const from = bin * bin_ns, until = from + bin_ns;
 
 			this.stack(lane, from, Math.min(until, window.from_ns), summaryOf(lane, bin));
@@ -141,26 +184,37 @@ class Painter {
 		}
 	}
 
-	/** Spans narrower than a pixel would vanish, so they are added up. @param {Lane} lane */
+	/** What fills no whole pixel would vanish, so it is added up. @param {Lane} lane */
 	spans(lane) {
-		const { view } = this, { window } = this.timeline;
-		const pixel_ns = (view.until_ns - view.from_ns) / (this.width - LANES.label);
+		const { view } = this, window = lane.is_mark ? view : this.timeline.window;
+		const pixel_ns = (view.until_ns - view.from_ns) / (this.width - this.left);
 		/** @type {Record<string, number>[]} */
 		const pixels = [];
+		/** @param {number} pixel @param {string} state @param {number} share */
+		const add = (pixel, state, share) => {
+			if (share > 0)
+				(pixels[pixel] ??= {})[state] = (pixels[pixel][state] ?? 0) + share;
+		};
 
 		for (const span of lane.spans) {
 			const from = Math.max(span.from_ns, window.from_ns, view.from_ns);
 			const until = Math.min(span.until_ns, window.until_ns, view.until_ns);
 			const aside = span.tier && view.tiers.length && !view.tiers.includes(span.tier);
 			const state = aside ? 'other' : span.state;
+			const left = (from - view.from_ns) / pixel_ns;
+			const right = (until - view.from_ns) / pixel_ns;
+			const first = Math.ceil(left), last = Math.floor(right);
 
-			if (until - from >= pixel_ns) {
-				this.bar(state, aside ? '' : span.tier, this.x(from), this.x(until), this.y(lane));
-			} else if (until > from) {
-				const shares = pixels[Math.floor((from - view.from_ns) / pixel_ns)] ??= {};
-
-				shares[state] = (shares[state] ?? 0) + (until - from) / pixel_ns;
-			}
+			if (right <= left)
+				continue;
+			if (last > first)
+				this.bar(state, aside || !span.tier ? '' : tierName(span.tier), this.left + first,
+					this.left + last, this.y(lane));
+			if (last > first && state in THIN_BARS)
+				continue;
+			add(first - 1, state, Math.min(first, right) - left);
+			if (last >= first)
+				add(last, state, right - last);
 		}
 		pixels.forEach((shares, i) => this.stack(lane, view.from_ns + i * pixel_ns,
 			view.from_ns + (i + 1) * pixel_ns, Object.entries(shares).sort()));
@@ -169,11 +223,11 @@ class Painter {
 	/** @param {string} state @param {string} name
 	 * @param {number} left @param {number} right @param {number} y */
 	bar(state, name, left, right, y) {
-		const height = { empty: 2, sleep: LANES.bar / 2, other: LANES.bar / 2 }[state] ?? LANES.bar;
+		const height = THIN_BARS[state] ?? LANES.bar;
 
 		this.pen.fillStyle = this.fills[state];
 		this.pen.fillRect(left, y - height / 2, right - left, height);
-		if (!name || right - left < 8)
+		if (!name || right - left < 16)
 			return;
 		this.pen.fillStyle = this.colour('card');
 		this.pen.fillRect(right - 0.5, y - height / 2, 0.5, height);
@@ -191,15 +245,20 @@ class Painter {
 				this.pen.fillRect(this.x(ns) - 0.5, y - 1, 1, 5);
 	}
 
-	/** From the waker when it woke the thread, to the thread when it ran. Returns how many. */
+	/** From the waker when it woke the thread, to the thread when it ran.
+	 * Returns words on how many there are. */
 	arrows() {
 		const { pen, view } = this;
 		const all = view.lanes.flatMap(lane => lane.wakeups
 			.filter(({ ns, by }) => this.shows(ns) && view.lanes.includes(by))
 			.map(wakeup => ({ ...wakeup, lane })));
+		// Arrows that lie on one another only hide the lanes.
+		const places = new Set(all.map(({ ns }) => Math.round(this.x(ns) / 6))).size;
 
+		if (all.length > Math.min(Math.max(3 * places, LANES.few_arrows), LANES.most_arrows))
+			return `; zoom in to see ${countText(all.length)} wake-ups`;
 		pen.fillStyle = pen.strokeStyle = this.colour('text');
-		for (const { ns, ran_ns, by, lane } of all.length > LANES.most_arrows ? [] : all) {
+		for (const { ns, ran_ns, by, lane } of all) {
 			const dx = this.x(ran_ns) - this.x(ns), dy = this.y(lane) - this.y(by);
 
 			pen.save();
@@ -209,7 +268,7 @@ class Painter {
 			pen.fill(new Path2D('M0 0L-7 -3V3Z'));
 			pen.restore();
 		}
-		return all.length;
+		return all.length ? `, with ${plural(all.length, 'wake-up')}` : '';
 	}
 
 	/** Returns a line on what it drew. */
@@ -218,16 +277,20 @@ class Painter {
 		const summarised = this.showsMoreThan(window);
 
 		this.frame();
-		pen.rect(LANES.label, 0, this.width, this.height);
+		pen.rect(this.left, 0, this.width, this.height);
 		pen.clip();
-		this.untraced();
+		if (view.mark?.stretch)
+			this.band(view.mark.stretch);
 		for (const lane of view.lanes) {
+			this.untraced(lane);
 			if (summarised)
 				this.summary(lane);
 			this.spans(lane);
 			this.events(lane);
 		}
-		const arrows = view.arrows ? this.arrows() : 0;
+		if (view.mark)
+			this.underlines(view.mark);
+		const arrows = view.arrows ? this.arrows() : '';
 
 		pen.strokeStyle = this.colour('accent');
 		pen.lineWidth = 2;
@@ -239,7 +302,6 @@ class Painter {
 		return `${timeText(view.until_ns - view.from_ns)} shown` +
 			(summarised ? '; what is outside the frame is a summary' : '') +
 			(this.showsMoreThan(event_window) ? '; not all of its single events are here' : '') +
-			(arrows > LANES.most_arrows ? `; zoom in to see ${countText(arrows)} wake-ups` :
-				arrows ? `, with ${plural(arrows, 'wake-up')}` : '');
+			arrows;
 	}
 }

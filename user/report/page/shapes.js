@@ -25,13 +25,19 @@ function sketchLink(data, id, text) {
 		link({ view: 'sketch', sketch: id }, text);
 }
 
+/** @param {CaptureData} data @param {Shape} shape */
+function exampleLinks(data, { typical, slowest }) {
+	return h('p', { class: 'links' }, sketchLink(data, typical, 'A typical one'),
+		sketchLink(data, slowest, 'The slowest'));
+}
+
 /** @param {Shape} shape */
 function tierTable(shape) {
 	const all = shape.count + shape.partial, most = Math.max(...shape.tiers.map(accountTotal));
 
 	return table(['Tier', '#True latency', '#Share', 'Of the latency', '#Thread time',
 		'Spent on', 'Events in each'], shape.tiers.map(tier => withAttributes(tableRow([
-		h('span', { class: 'name' }, tier.name),
+		tierElement(tier.name),
 		...tier.true_ns === null ? ['unknown', '', ''] : [
 			timeText(tier.true_ns / (shape.count - shape.uncertain)),
 			shareText(tier.true_ns, shape.total_ns),
@@ -48,15 +54,15 @@ function shapeCard(data, shape) {
 	return h('article', { class: 'card shape' },
 		h('div', { class: 'spread' },
 			h('h3', { class: 'name' }, pathText(shape.path)),
-			h('p', { class: 'links' }, sketchLink(data, shape.typical, 'A typical one'),
-				sketchLink(data, shape.slowest, 'The slowest'))),
+			exampleLinks(data, shape)),
 		figures([
 			['sketches', countText(shape.count) +
-				(shape.uncertain ? ` (${countText(shape.uncertain)} uncertain)` : '') +
 				(shape.partial ? ` (+${countText(shape.partial)} partial)` : '')],
 			['median', timeText(shape.p50_ns)], ['p99', timeText(shape.p99_ns)],
 			['slowest', timeText(shape.max_ns)], ['in all', timeText(shape.total_ns)],
 		]),
+		shape.uncertain > 0 && doubt(`A link is a guess in ${countText(shape.uncertain)} of ` +
+			'them. That time is in no tier\'s true latency or share.'),
 		tierTable(shape));
 }
 
@@ -67,16 +73,10 @@ function backgroundTable(shapes) {
 
 	return table(['Tier', '#Running', '#Queued', 'Thread time spent on', 'Events'],
 		rows.map(tier => [
-			h('span', { class: 'name' }, tier.name), timeText(tier.run_ns),
+			tierElement(tier.name), timeText(tier.run_ns),
 			timeText(tier.queued_ns), stackedBar(accountParts(tier, 1), most),
 			h('span', { class: 'soft' }, vectorText(tier, 1)),
 		]));
-}
-
-/** @param {Element} parent @param {string[]} tiers */
-function markTiers(parent, tiers) {
-	for (const row of parent.querySelectorAll('[data-tier]'))
-		row.classList.toggle('marked', tiers.includes(row.getAttribute('data-tier') ?? ''));
 }
 
 /** @param {CaptureData} data @returns {Section} */
@@ -86,10 +86,11 @@ function shapesSection(data) {
 	const heavy = shapes.filter(shape => shape.total_ns >= shapes[0].total_ns / 10);
 	const body = h('div', {},
 		legend([...ACCOUNT]),
-		shapes.length ? firstFew(shapes, Math.min(heavy.length, 3),
+		shapes.length ? firstFew('shapes', shapes, Math.min(heavy.length, 3),
 			few => few.map(shape => shapeCard(data, shape)), 'shape') :
 			nothing('No sketch finished: no thread passed work to another.'),
-		rest.length > 0 && folded('Work outside whole sketches', () => backgroundTable(rest)));
+		rest.length > 0 &&
+			folded('background', 'Work outside whole sketches', () => backgroundTable(rest)));
 
 	return {
 		id: 'shapes',
@@ -98,6 +99,6 @@ function shapesSection(data) {
 			'the same route have one shape. A tier\'s true latency is its own part of the ' +
 			'mean, without the time that it waited for the tiers it called.',
 		body,
-		mark: finding => markTiers(body, finding ? [finding.culprit_tier] : []),
+		tiersOf: finding => [finding.culprit_tier],
 	};
 }

@@ -1,150 +1,147 @@
 // SPDX-License-Identifier: GPL-2.0
-// The timeline. paint.js draws it.
-
-// The timeline's data, as a lane for each CPU and thread.
-
-/** @param {{id: number, label: string, tier?: string, summary: string[]}[]} list
- * @returns {Map<number, Lane>} */
-function emptyLanes(list) {
-	return new Map(list.map(({ id, label, tier, summary }) =>
-		[id, { id, label, tier, summary, spans: [], events: [], wakeups: [] }]));
-}
-
-/** @param {Lane | undefined} lane @param {number} from_ns @param {number} ns
- * @param {string} state @param {string} label */
-function addSpan(lane, from_ns, ns, state, label, tier = '') {
-	if (ns)
-		lane?.spans.push({ from_ns, until_ns: from_ns + ns, state, label, tier });
-}
-
-/** @param {TimelineData} timeline */
-function lanesOf({ names, runs, waits, events, ...lists }) {
-	const cpus = emptyLanes(lists.cpus), threads = emptyLanes(lists.threads);
-
-	for (const [from, ns, tid, cpu, tier] of runs) {
-		const thread = threads.get(tid), own = cpus.get(cpu);
-
-		addSpan(own, from, ns, 'run', `running ${thread?.label ?? names[tier]}`, names[tier]);
-		addSpan(thread, from, ns, 'run', `running on ${own?.label ?? 'a CPU with no lane'}`);
-	}
-	for (const [from, blocked, queued, tid, reason, object, waker_tid, waker] of waits) {
-		const thread = threads.get(tid), by = threads.get(waker_tid), woken = from + blocked;
-
-		addSpan(thread, from, blocked, stateOf(names[reason]),
-			waitText(names[reason], names[object]) +
-			(waker_tid ? `, woken by ${by?.label ?? names[waker]}` : ''));
-		addSpan(thread, woken, queued, 'queued', STATES.queued);
-		if (by)
-			thread?.wakeups.push({ ns: woken, ran_ns: woken + queued, by });
-	}
-	for (const [ns, tid, cpu, text] of events)
-		(threads.get(tid) ?? cpus.get(cpu))?.events.push({ ns, text: names[text] });
-	for (const lane of [...cpus.values(), ...threads.values()])
-		lane.spans.sort((a, b) => a.from_ns - b.from_ns);
-	return { cpus: [...cpus.values()], threads: [...threads.values()] };
-}
-
-/** The states of a summary, and the share that each has of a bin.
- * @param {Lane} lane @param {number} bin @returns {[string, number][]} */
-function summaryOf(lane, bin) {
-	return lane.summary.map((letters, i) =>
-		[['run', 'queued', 'held'][i], (letters.charCodeAt(bin) - 'a'.charCodeAt(0)) / 20]);
-}
-
-/** What a lane shows at a time, with the events within so much of it.
- * @param {TimelineData} timeline @param {Lane} lane @param {number} ns @param {number} near_ns */
-function describeLane({ window, bin_ns, untraced }, lane, ns, near_ns) {
-	const span = lane.spans.find(one => one.from_ns <= ns && ns < one.until_ns);
-	const events = lane.events.filter(event => Math.abs(event.ns - ns) <= near_ns);
-	const paused = untraced.some(([from, until]) => from <= ns && ns < until);
-	const detail = span ? `${span.label}, for ${timeText(span.until_ns - span.from_ns)}` :
-		paused ? 'not traced' : 'idle, or not on record';
-	const summary = () => `in that ${timeText(bin_ns)}, about ` +
-		summaryOf(lane, Math.floor(ns / bin_ns))
-			.map(([state, share]) => `${shareText(share, 1)} ${STATES[state]}`).join(', ');
-
-	return `${lane.label} at ${instantText(ns, 1000)}: ` +
-		(ns < window.from_ns || ns > window.until_ns ? summary() : detail) +
-		(events.length ? `. ${plural(events.length, 'event')}: ` : '') +
-		events.slice(0, 3).map(event => event.text).join('; ') + (events.length > 3 ? '; …' : '');
-}
-
-/** The start of the lane's next span or event, forwards (1) or backwards (-1).
- * @param {Lane} lane @param {number} ns @param {number} way */
-function nextInLane(lane, ns, way) {
-	return [...lane.spans.map(span => span.from_ns), ...lane.events.map(event => event.ns)]
-		.filter(time => (time - ns) * way > 0).sort((a, b) => (a - b) * way)[0] ?? ns;
-}
-
-// The timeline's controls: zooming, panning, choosing lanes, and reading them.
+// The timeline's controls: zooming, panning, choosing lanes, and reading them. paint.js draws it.
 
 const FEW_THREADS = 20;
 const NARROWEST_NS = 1000;
+const WHEEL_REST_MS = 200;
 
 class Timeline {
 	/** @param {CaptureData} data */
 	constructor(data) {
-		this.data = data.timeline;
+		this.data = data;
 		this.length_ns = Math.max(data.show.duration_ns, NARROWEST_NS);
 		this.lanes = lanesOf(data.timeline);
 		/** @type {View} */
-		this.view = { ...this.data.window, lanes: [], tiers: [], arrows: true };
+		this.view = { ...data.timeline.window, lanes: [], tiers: [], arrows: true };
 		this.canvas = h('canvas', {
 			'tabindex': 0, 'role': 'application', 'aria-label': 'Timeline of CPUs and threads',
 			'aria-describedby': 'timeline-keys',
 		});
-		this.shown = h('span', { class: 'soft shown' });
+		this.shown = h('p', { class: 'soft shown' });
+		this.caption = h('div');
+		this.legend = h('div');
 		this.readout = h('p', { 'class': 'readout', 'aria-live': 'polite' },
 			'Point at a lane to read it.');
-		this.threads = chooser('Threads', this.threadOptions(), () => this.chooseLanes());
-		/** @type {Lane[]} */
-		this.linked = [];
+		this.threads = chooser('Threads', this.threadOptions(),
+			threads => choose({ view: 'timeline', threads }));
+		this.arrows = h('input', { type: 'checkbox' });
+		this.arrows.addEventListener('change',
+			() => choose({ view: 'timeline', arrows: this.arrows.checked ? '' : 'no' }));
+		this.width = 0;
+		this.has_moved = false;
+		/** @type {string | null} */
+		this.mark_name = null;
 		this.listenToMouse();
 		this.canvas.addEventListener('keydown', event => this.press(event));
+		for (const type of ['keyup', 'blur', 'pointerup', 'pointercancel'])
+			this.canvas.addEventListener(type, () => this.save());
 		new ResizeObserver(() => this.canvas.clientWidth === this.width || this.draw())
 			.observe(this.canvas);
 		addEventListener('themechange', () => this.draw());
-		this.width = 0;
-		this.chooseLanes();
 	}
 
 	threadOptions() {
 		const { threads } = this.lanes, tiers = new Set(threads.map(lane => lane.tier ?? ''));
 
-		return [['few', 'the busiest'], ['all', `all ${threads.length}`],
-			['linked', 'in question'], ...[...tiers].map(tier => [`=${tier}`, `of ${tier}`])];
+		return [['few', 'the busiest'], ['all', `all ${threads.length}`], ['marked', 'in question'],
+			...[...tiers].map(tier => [`of:${tier}`, `of ${tierName(tier)}`])];
 	}
 
-	chooseLanes() {
-		const { cpus, threads } = this.lanes, { value, options } = this.threads.select;
+	/** @param {string | null} wanted */
+	chooseLanes(wanted) {
+		const { view } = this, { mark } = view, { cpus, threads } = this.lanes;
+		const marked = mark?.threads ?? [];
+		const value = this.threads.set(marked.length ? wanted ?? 'marked' :
+			wanted === 'marked' ? null : wanted);
 		const broad = { few: threads.slice(0, FEW_THREADS), all: threads }[value];
 		const chosen = broad ??
-			(value === 'linked' ? this.linked : threads.filter(lane => `=${lane.tier}` === value));
+			(value === 'marked' ? marked : threads.filter(lane => `of:${lane.tier}` === value));
+		const tiers = [...new Set(chosen.map(lane => `${lane.tier}`))];
+		const grouped = tiers.flatMap(tier => chosen.filter(lane => lane.tier === tier));
 
-		options[2].hidden = !this.linked.length;
-		this.view.tiers = broad ? [] : [...new Set(chosen.map(lane => `${lane.tier}`))];
-		this.view.cursor = undefined;
-		this.view.lanes = [...cpus, ...[...new Set(chosen.map(lane => lane.tier))]
-			.flatMap(tier => chosen.filter(lane => lane.tier === tier))];
-		this.draw();
+		this.threads.select.options[2].hidden = !marked.length;
+		view.tiers = broad || mark?.own && value === 'marked' ? [] : tiers;
+		// On a large machine, the CPUs would push what was asked for off the screen.
+		view.lanes = mark?.own && value === 'marked' ? [mark.own, ...grouped, ...mark.cpus] :
+			[...mark?.own ? [mark.own] : [], ...cpus, ...grouped];
+		if (view.cursor && !view.lanes.includes(view.cursor.lane))
+			view.cursor = undefined;
 	}
 
-	/** Show only the threads that a link is about, if it is about any.
-	 * @param {(lane: Lane) => boolean} wanted */
-	narrow(wanted) {
-		const { select } = this.threads;
+	/** What the other lanes lack of a marked time. @param {Stretch} stretch */
+	lackText({ from_ns, until_ns }) {
+		const { window } = this.data.timeline;
 
-		this.linked = this.lanes.threads.filter(wanted);
-		if (!this.linked.length && select.value !== 'linked')
-			return;
-		select.value = this.linked.length ? 'linked' : 'few';
-		this.chooseLanes();
+		if (from_ns < 0)
+			return `It ${until_ns > 0 ? 'began' : 'ended'} before the capture, where the ` +
+				'timeline starts. ';
+		return (from_ns < window.from_ns || Math.min(until_ns, this.length_ns) > window.until_ns) &&
+			['The other lanes have only a summary of that time. For their detail, add ',
+				h('code', {}, `--at ${Math.floor(from_ns / 1e6)}ms`), ' to the command. '];
+	}
+
+	/** @param {string | null} name */
+	chooseMark(name) {
+		const mark = this.view.mark = markOf(this.data, this.lanes, name);
+
+		this.mark_name = name;
+		this.view.cursor = undefined;
+		fill(this.caption, !!name && !mark && absent(`This page has no ${name.replace(':', ' ')}.`),
+			mark?.stretch && h('p', { class: 'banner' }, mark.text, ' ',
+				this.lackText(mark.stretch),
+				link({ view: 'timeline', mark: '', threads: '' }, 'Clear the mark')));
+	}
+
+	/** @param {URLSearchParams} chosen */
+	restore(chosen) {
+		const from = Number(chosen.get('from')), ns = Number(chosen.get('until')) - from;
+
+		if (chosen.get('mark') !== this.mark_name)
+			this.chooseMark(chosen.get('mark'));
+		this.chooseLanes(chosen.get('threads'));
+		this.view.arrows = this.arrows.checked = chosen.get('arrows') !== 'no';
+		this.drawLegend();
+
+		const stretch = this.view.mark?.stretch;
+		const { from_ns, until_ns } = stretch ?? this.data.timeline.window;
+		const margin_ns = stretch ? (until_ns - from_ns) / 10 : 0;
+
+		if (ns > 0 && Number.isFinite(ns))
+			this.show(from, ns);
+		else
+			this.show(from_ns - margin_ns, until_ns - from_ns + 2 * margin_ns);
+		this.has_moved = false;
+	}
+
+	/** A drag, a turn of the wheel or a held key changes the address once, when it ends. */
+	save() {
+		const { from_ns, until_ns } = this.view;
+
+		if (this.has_moved)
+			choose({ view: 'timeline', from: Math.round(from_ns), until: Math.round(until_ns) });
+		this.has_moved = false;
+	}
+
+	drawLegend() {
+		const { timeline, show } = this.data, { window, events } = timeline;
+		const { lanes, tiers } = this.view;
+		const states = new Set(lanes.flatMap(lane => lane.spans.map(span => span.state)));
+
+		if (window.from_ns || window.until_ns < show.duration_ns)
+			states.add('run').add('queued').add('held');
+		fill(this.legend, legend([...states],
+			events.length > 0 && h('span', {}, swatch('event'), 'single event'),
+			lanes.some(lane => unrecorded(timeline, lane).length) &&
+				h('span', {}, swatch('untraced'), 'not on record'),
+			tiers.length > 0 &&
+				h('span', {}, swatch('aside'), 'on a CPU: a tier that is not shown')));
 	}
 
 	draw() {
 		this.width = this.canvas.clientWidth;
 		if (this.width)
-			this.shown.textContent = new Painter(this.canvas, this.data, this.view).paint();
+			this.shown.textContent =
+				new Painter(this.canvas, this.data.timeline, this.view).paint();
 	}
 
 	get shown_ns() {
@@ -154,9 +151,12 @@ class Timeline {
 	/** @param {number} from_ns @param {number} ns */
 	show(from_ns, ns) {
 		const length = Math.min(Math.max(ns, NARROWEST_NS), this.length_ns);
+		const from = Math.min(Math.max(from_ns, 0), this.length_ns - length);
 
-		this.view.from_ns = Math.min(Math.max(from_ns, 0), this.length_ns - length);
-		this.view.until_ns = this.view.from_ns + length;
+		this.has_moved ||=
+			Math.abs(from - this.view.from_ns) + Math.abs(length - this.shown_ns) > 1;
+		this.view.from_ns = from;
+		this.view.until_ns = from + length;
 		this.draw();
 	}
 
@@ -174,7 +174,7 @@ class Timeline {
 
 	/** @param {Lane} lane @param {number} ns @param {number} near_ns */
 	read(lane, ns, near_ns) {
-		this.readout.textContent = describeLane(this.data, lane, ns, near_ns);
+		this.readout.textContent = describeLane(this.data.timeline, lane, ns, near_ns);
 	}
 
 	/** Down so many lanes, and on so many items. @param {number} down @param {number} on */
@@ -210,52 +210,62 @@ class Timeline {
 
 	listenToMouse() {
 		const { canvas, view } = this;
-		const pixel_ns = () => this.shown_ns / (this.width - LANES.label);
+		const pixel_ns = () => this.shown_ns / (this.width - labelWidth(this.width));
 		/** @param {MouseEvent} event */
 		const timeAt = event =>
-			view.from_ns + Math.max(event.offsetX - LANES.label, 0) * pixel_ns();
-		let held_ns = 0;
-
-		canvas.addEventListener('pointerdown', event => held_ns = timeAt(event));
-		canvas.addEventListener('pointermove', event => {
+			view.from_ns + Math.max(event.offsetX - labelWidth(this.width), 0) * pixel_ns();
+		/** @param {MouseEvent} event */
+		const point = event => {
 			const lane = view.lanes[Math.floor((event.offsetY - LANES.axis) / LANES.height)];
 
-			if (event.buttons === 1)
-				this.show(view.from_ns + held_ns - timeAt(event), this.shown_ns);
-			else if (lane)
+			if (lane)
 				this.read(lane, timeAt(event), 2 * pixel_ns());
+		};
+		let held_ns = 0, resting = 0;
+
+		canvas.addEventListener('pointerdown', event => {
+			canvas.setPointerCapture(event.pointerId);
+			held_ns = timeAt(event);
+			point(event);
 		});
-		canvas.addEventListener('dblclick', event => this.zoom(0.25, timeAt(event)));
+		canvas.addEventListener('pointermove', event => {
+			if (canvas.hasPointerCapture(event.pointerId))
+				this.show(view.from_ns + held_ns - timeAt(event), this.shown_ns);
+			else
+				point(event);
+		});
+		canvas.addEventListener('dblclick', event => {
+			this.zoom(0.25, timeAt(event));
+			this.save();
+		});
 		canvas.addEventListener('wheel', event => {
 			if (!event.ctrlKey && !event.metaKey)
 				return;
 			event.preventDefault();
 			this.zoom(event.deltaY < 0 ? 0.8 : 1.25, timeAt(event));
+			clearTimeout(resting);
+			resting = setTimeout(() => this.save(), WHEEL_REST_MS);
 		}, { passive: false });
 	}
 
 	controls() {
-		const arrows = h('input', { type: 'checkbox', checked: true });
-
-		arrows.addEventListener('change', () => {
-			this.view.arrows = arrows.checked;
-			this.draw();
+		const moves = Object.entries({
+			'Zoom in': () => this.zoom(0.5), 'Zoom out': () => this.zoom(2),
+			'Earlier': () => this.pan(-0.5), 'Later': () => this.pan(0.5),
+			'Whole capture': () => this.show(0, this.length_ns),
 		});
-		return h('p', { class: 'controls' },
-			button('Zoom in', () => this.zoom(0.5)), button('Zoom out', () => this.zoom(2)),
-			button('Earlier', () => this.pan(-0.5)), button('Later', () => this.pan(0.5)),
-			button('Whole capture', () => this.show(0, this.length_ns)), this.threads.element,
-			h('label', {}, arrows, ' Wake-up arrows'), this.shown);
+
+		return h('p', { class: 'controls' }, moves.map(([label, move]) => button(label, () => {
+			move();
+			this.save();
+		})), this.threads.element, h('label', {}, this.arrows, ' Wake-up arrows'));
 	}
 }
 
 /** @param {CaptureData} data @returns {Section} */
 function timelineSection(data) {
-	const timeline = new Timeline(data), { window, events, untraced } = data.timeline;
-	const states = timeline.lanes.threads.flatMap(lane => lane.spans.map(span => span.state));
+	const timeline = new Timeline(data);
 
-	if (window.from_ns || window.until_ns < data.show.duration_ns)
-		states.push('held');
 	return {
 		id: 'timeline',
 		title: 'Timeline',
@@ -263,24 +273,14 @@ function timelineSection(data) {
 			'woke. A blank is idleness, or time that left no record. Where runs are too short to ' +
 			'draw, the height is their share of the time.',
 		body: [
-			timeline.controls(),
-			legend(states, events.length > 0 && h('span', {}, swatch('event'), 'single event'),
-				untraced.length > 0 && h('span', {}, swatch('untraced'), 'not traced'),
-				h('span', {}, swatch('aside'), 'on a CPU: a tier that is not shown')),
-			h('div', { class: 'card' }, timeline.canvas, timeline.readout),
+			timeline.caption, timeline.controls(),
+			h('div', { class: 'card' }, timeline.shown, timeline.canvas, timeline.readout,
+				timeline.legend),
 			h('p', { class: 'soft', id: 'timeline-keys' },
 				'Drag to pan; double-click, or hold Ctrl and scroll, to zoom. Keys: + and - zoom, ',
 				'0 shows all, ← and → pan, ↑ and ↓ choose a lane, n and p step through it.'),
 		],
-		mark: finding => timeline.narrow(lane => findingTiers(finding).includes(`${lane.tier}`)),
-		follow(route) {
-			const from = Number(route.get('from')), ns = Number(route.get('until')) - from;
-			const tids = route.get('tids')?.split(' ') ?? [];
-
-			if (!(ns > 0))
-				return;
-			timeline.narrow(lane => tids.includes(`${lane.id}`));
-			timeline.show(from - ns / 10, ns * 1.2);
-		},
+		keys: ['mark', 'from', 'until', 'threads', 'arrows'],
+		show: chosen => timeline.restore(chosen),
 	};
 }

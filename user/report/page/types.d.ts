@@ -12,7 +12,8 @@ interface CaptureData extends Source {
 	origin_ns: number;
 	read: Record<'sketches' | 'unfinished' | 'slices' | 'waits' | 'events', number>;
 	gaps: string[];
-	why: { findings: Finding[], time_spent: string, caveats: string[] };
+	why: { findings: Finding[], services: Service[], time_spent: string, caveats: string[] };
+	doings: Record<string, string>;
 	show: {
 		release: string, arch: string, cpus: number, duration_ns: number, shapes: Shape[],
 		hosts?: Host[], links?: HostLink[], calls?: Record<string, number>,
@@ -43,7 +44,21 @@ interface Finding {
 	evidence: string;
 	next: string;
 	lost_ns: number;
+	scope: string;
+	figures: Record<string, number>;
 	estimate: { speedup: number, given: string };
+}
+
+type Part = { tier: string, doing: string, ns: number };
+
+interface Service extends Record<'parts' | 'tail_parts', Part[]> {
+	path: string;
+	count: number;
+	uncertain: number;
+	typical_count: number;
+	typical_ns: number;
+	tail_count: number;
+	tail_ns: number;
 }
 
 type Account = Record<`${'run' | 'queued' | 'lock' | 'io' | 'sleep' | 'full' | 'peer'}_ns`, number> &
@@ -70,6 +85,7 @@ interface Slice extends Account {
 	depth: number;
 	tier: string;
 	tid: number;
+	lane?: number;
 	start_ns: number;
 	end_ns: number;
 	flags: string[];
@@ -81,11 +97,13 @@ interface Step {
 	duration_ns: number;
 	tier: string;
 	tid: number;
+	lane?: number;
 	slice: number;
 	reason?: string;
 	kind?: string;
 	object?: string;
 	behind?: string;
+	behind_ns?: number | null;
 	via?: { tier: string };
 }
 
@@ -95,6 +113,7 @@ interface Sketch {
 	start_ns: number;
 	latency_ns: number;
 	unfinished: boolean;
+	uncertain: boolean;
 	tiers: { name: string, true_ns: number | null }[];
 	slices: Slice[];
 	critical_path: Step[];
@@ -142,6 +161,9 @@ interface WaitEdge {
 	waiter: string;
 	waker: string;
 	by_task: boolean;
+	waker_reason?: string;
+	/** A finding counts it with the waits for this lock, or for any of the waiter's. */
+	lock?: 'this' | 'any';
 	reason: string;
 	object: string;
 	count: number;
@@ -154,6 +176,16 @@ interface Stretch {
 	until_ns: number;
 }
 
+// A CPU has a label, and a thread a tier and a tid. Only one of several hosts has .recorded.
+interface LaneData {
+	id: number;
+	label?: string;
+	tier?: string;
+	tid?: number;
+	recorded?: Stretch;
+	summary: string[];
+}
+
 // Times count from the capture's start. Tiers, reasons, objects and texts are indices of names[].
 interface TimelineData {
 	names: string[];
@@ -161,8 +193,8 @@ interface TimelineData {
 	event_window: Stretch;
 	bin_ns: number;
 	untraced: [from: number, until: number][];
-	cpus: { id: number, label: string, summary: string[] }[];
-	threads: { id: number, label: string, tier: string, summary: string[] }[];
+	cpus: LaneData[];
+	threads: LaneData[];
 	runs: [from: number, length: number, tid: number, cpu: number, tier: number][];
 	waits: [from: number, blocked: number, queued: number, tid: number, reason: number,
 		object: number, waker_tid: number, waker_tier: number][];
@@ -208,10 +240,17 @@ interface Sched extends Record<'tiers' | 'threads' | 'cgroups' | 'by_cpu', Figur
 	total: Figures;
 	left_out: Record<string, number>;
 	preempted: { victim: string, by: string, count: number, delay_ns: number }[];
-	worst: {
-		kind: string, tier: string, tid: number, cpu: number, start_ns: number, delay_ns: number,
-		meanwhile: { tier: string, cpu_ns: number }[],
-	}[];
+	worst: Delay[];
+}
+
+interface Delay {
+	tier: string;
+	tid: number;
+	cpu: number;
+	start_ns: number;
+	delay_ns: number;
+	rest_ns: number;
+	meanwhile: { tier: string, tid: number, cpu_ns: number }[];
 }
 
 interface Measure {
@@ -232,6 +271,7 @@ interface Resource extends Record<'utilisation' | 'saturation' | 'errors', Measu
 interface Flame {
 	kind: string;
 	notes: string[];
+	functions: { name: string, frame: string, own_ns: number, total_ns: number }[];
 	names: string[];
 	nodes: [depth: number, offset_ns: number, ns: number, name: number, frame: number,
 		of_waker: number][];
@@ -252,16 +292,23 @@ interface Change extends Record<'a' | 'b', { median: number | null, values: numb
 
 type Child = Node | string | false | undefined | Child[];
 type Attributes = Record<string, string | number | boolean | undefined>;
+type Choices = Record<string, string | number>;
 
 interface Section {
 	id: string;
 	title: string;
+	/** For the menu. */
+	short?: string;
 	intro: string;
 	body: Child;
-	/** A link led here. */
-	follow?: (route: URLSearchParams) => void;
-	/** Point out the evidence for a finding, or for none. */
-	mark?: (finding: Finding | undefined) => void;
+	/** Its keys in the address. */
+	keys?: string[];
+	/** Called at the start, and when one of those or the finding that it is evidence for changes. */
+	show?: (chosen: URLSearchParams, finding: Finding | undefined) => void;
+	/** A link led here: scroll to what it chose. */
+	reveal?: () => void;
+	/** The tiers whose rows are evidence for a finding. */
+	tiersOf?: (finding: Finding) => string[];
 }
 
 interface Span extends Stretch {
@@ -270,17 +317,26 @@ interface Span extends Stretch {
 	tier: string;
 }
 
-interface Lane {
-	id: number;
+interface Lane extends LaneData {
 	label: string;
-	tier?: string;
-	summary: string[];
+	is_mark?: boolean;
 	spans: Span[];
 	events: { ns: number, text: string }[];
 	wakeups: { ns: number, ran_ns: number, by: Lane }[];
 }
 
+type Lanes = Record<'cpus' | 'threads', Lane[]>;
+
+// What a link to the timeline is about.
+interface Mark extends Lanes {
+	text?: Child;
+	stretch?: Stretch;
+	own?: Lane;
+	underlines: (Stretch & { lane: Lane, dashed: boolean })[];
+}
+
 interface View extends Stretch {
+	mark?: Mark;
 	lanes: Lane[];
 	tiers: string[];
 	arrows: boolean;

@@ -12,7 +12,8 @@ function ringOf(edges) {
 
 	return names.map((name, i) => {
 		const angle = Math.PI + 2 * Math.PI * i / names.length;
-		const text = shortText(name, names.length > 8 ? 9 : 15), far = names.length > 1 ? 1 : 0;
+		const text = shortText(tierName(name), names.length > 8 ? 9 : 15);
+		const far = names.length > 1 ? 1 : 0;
 
 		return {
 			name, text, width: 20 + text.length * 7.5,
@@ -88,58 +89,72 @@ function graphOf(edges, marked) {
 		'class': 'graph', 'viewBox': `0 0 ${GRAPH.width} ${GRAPH.height}`, 'role': 'img',
 		'aria-label': 'The wait-for graph. The table beside it lists its arrows.',
 	}, arrows, nodes.map(({ x, y, width, name, text, task }) => svg('g', { class: 'node' },
-		svg('title', {}, name),
+		svg('title', {}, tierName(name)),
 		svg('rect', { x: x - width / 2, y: y - height / 2, width, height, rx: task ? 5 : 15 }),
 		svg('text', { x, y }, text))));
+}
+
+/** @param {WaitEdge} edge */
+function edgeText({ waiter, reason, object, by_task, waker, waker_reason }) {
+	return [tierElement(waiter), ` ${waitText(reason, object)}`,
+		by_task ? [', woken by ', tierElement(waker)] : reason === 'lock' && ', woken by no thread',
+		waker_reason && `, which was ${waitText(waker_reason, '')}`];
 }
 
 /** @param {WaitEdge[]} edges @param {WaitEdge[]} all @param {WaitEdge[]} marked */
 function edgeTable(edges, all, marked) {
 	return table(['#No.', 'Wait', '#In all', '#Times', '#Longest'], edges.map(edge =>
 		withAttributes(tableRow([
-			`${all.indexOf(edge) + 1}`,
-			[h('span', { class: 'name' }, edge.waiter), ` ${waitText(edge.reason, edge.object)}`,
-				edge.by_task && [', woken by ', h('span', { class: 'name' }, edge.waker)]],
+			`${all.indexOf(edge) + 1}`, edgeText(edge),
 			timeText(edge.total_ns), countText(edge.count), timeText(edge.max_ns),
 		]), { class: marked.includes(edge) && 'marked' })));
 }
 
 /** The waits on a finding's object, or else those of its victim for the cause's own reason.
  * @param {WaitEdge[]} edges @param {Finding} finding */
-function edgesOfFinding(edges, { cause, object, victim_tier, culprit_tier }) {
+function edgesOfFinding(edges, { cause, object, victim_tier, culprit_tier, figures }) {
 	const reason = { neighbour: 'cpu', disk: 'io', memory: 'memory', lock: 'lock' }[cause];
 	const named = edges.filter(edge => object && edge.object.split(' ').at(-1) ===
 		object.split(' ').at(-1));
 
+	if (cause === 'lock' && figures.waited_ns)
+		return edges.filter(edge => edge.lock === 'any' ? edge.waiter === victim_tier :
+			edge.lock && edge.object === object);
 	return named.length ? named : edges.filter(edge => edge.waiter === victim_tier &&
 		(reason ? edge.reason === reason : edge.waker === culprit_tier));
 }
 
-/** @param {CaptureData} data @returns {Section} */
-function waitsSection(data) {
-	const card = h('div', { class: 'card' });
+/** @param {WaitEdge[]} edges @param {WaitEdge[]} marked */
+function waitsCard(edges, marked) {
+	const all = [...new Set([...marked, ...edges])];
+	const drawn = all.slice(0, GRAPH.edges).filter(edge =>
+		marked.includes(edge) || edge.total_ns >= edges[0].total_ns / 50);
+	const rest = all.slice(drawn.length);
 
-	/** @param {Finding | undefined} finding */
-	function mark(finding) {
-		const marked = finding ? edgesOfFinding(data.waits, finding) : [];
-		const all = [...new Set([...marked, ...data.waits])];
-		const drawn = all.slice(0, GRAPH.edges).filter(edge =>
-			marked.includes(edge) || edge.total_ns >= data.waits[0].total_ns / 50);
-		const rest = all.slice(drawn.length);
-
-		fill(card, h('div', { class: 'graph-and-table' }, graphOf(drawn, marked),
+	return [
+		marked.length > 1 && h('p', { class: 'together' }, 'The marked waits add up to ',
+			h('b', {}, timeText(sum(marked.map(edge => edge.total_ns)))),
+			`, in ${plural(sum(marked.map(edge => edge.count)), 'wait')}.`),
+		h('div', { class: 'graph-and-table' }, graphOf(drawn, marked),
 			edgeTable(drawn, all, marked)),
-		rest.length > 0 && folded(`${rest.length} shorter, not drawn`,
-			() => edgeTable(rest, all, marked)));
-	}
+		rest.length > 0 && folded('waits', `${rest.length} shorter, not drawn`,
+			() => edgeTable(rest, all, marked)),
+	];
+}
+
+/** @param {CaptureData} data @returns {Section} */
+function waitsSection({ waits }) {
+	const card = h('div', { class: 'card' });
 
 	return {
 		id: 'waits',
 		title: 'Who waits for whom',
+		short: 'Waits',
 		intro: 'An arrow runs from a tier that waited to whatever ended the wait; thicker is ' +
 			'longer. A solid arrow held work up. A dashed one is a wait for input or a reply, ' +
 			'which may be mere idleness.',
-		body: data.waits.length ? card : nothing('Nothing waited.'),
-		mark,
+		body: waits.length ? card : nothing('Nothing waited.'),
+		show: (_, finding) => fill(card,
+			waitsCard(waits, finding ? edgesOfFinding(waits, finding) : [])),
 	};
 }

@@ -15,7 +15,7 @@ struct lock {
 
 DEFINE_HASHMAP(locks, struct lock);
 
-static bool is_for_lock(const struct evidence *evidence, const struct blame *blame)
+bool is_for_lock(const struct evidence *evidence, const struct blame *blame)
 {
 	if (!ends_at_holder(blame))
 		return false;
