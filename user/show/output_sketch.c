@@ -264,7 +264,8 @@ static void put_step(json_t *object, const struct capture *capture, const struct
 	if (step->state == STEP_QUEUED) {
 		put_number(object, "cpu", own_cpu(capture, step->cpu));
 		put_string(object, "behind", tier_str(capture, step->behind_tier).text);
-		put_cell(object, "behind_ns", known_if(step->behind_ns, cell_time(step->behind_ns)));
+		put_cell(object, "behind_ns",
+			 known_if(step->behind_ns, cell_time(step->behind_ns)));
 	}
 	if (step->via) {
 		json_t *via = put_child(object, "via", json_object());
