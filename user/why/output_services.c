@@ -29,6 +29,11 @@ static const char *const phrases[DOINGS] = {
 	[DOING_UNKNOWN] = "not known",
 };
 
+const char *doing_phrase(enum doing doing)
+{
+	return phrases[doing];
+}
+
 static struct str owner_str(const struct capture *capture, const struct part *part,
 			    struct str (*name)(const struct capture *capture, __u16 tier))
 {
