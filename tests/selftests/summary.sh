@@ -101,10 +101,12 @@ two_pods_look_different_and_no_argument_is_kept()
 	pause 3
 	ask 8081 12 && ask 8082 12 && wait $recorder && read_summary || return
 	sketch show run.sketch | tee shown
+	sketch report run.sketch -o page.html
 	for n in 1 2; do
 		grep -Fx "python3 app.py (pod web-7d9f8c6b5-x2x4$n, container $n${id:1:11}, port 808$n)" \
 			summary && grep -F "shop.py>python3 app.py (pod web-7d9f8c6b5-x2x4$n)" shown &&
-			grep -F "container $n${id:1:11}, port 808$n" shown || return
+			grep -F "container $n${id:1:11}, port 808$n" shown &&
+			grep -qF "python3 app.py (pod web-7d9f8c6b5-x2x4$n)" page.html || return
 	done
 	! grep -w 'sketchd\?' summary | grep -v '^Tracing cost' &&
 		"${python[@]}" - run.sketch <<-'EOF'

@@ -113,6 +113,7 @@ struct capture {
 
 	struct sketch_tier *tiers;
 	struct tier_note *tier_notes;	/* CAPTURE_TIERS of them */
+	bool uses_labels;		/* its one output is for people: see tier_str() */
 	struct sketch *sketches;
 	struct sketch_slice *slices;
 	struct sketch_wait *waits;

@@ -364,6 +364,7 @@ static int run_export(struct error *error)
 	if (format == PPROF && isatty(STDOUT_FILENO))
 		return fail(error, STATUS_INPUT,
 			    "a pprof profile is binary; send it to a file, as with '>cpu.pprof'");
+	input.uses_labels = format == PPROF;
 	if (format == FOLDED || format == PPROF)
 		return with_flame(&input, query.shape, format == PPROF ? show_pprof : show_folded,
 				  error);

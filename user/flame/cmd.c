@@ -3,6 +3,7 @@
 
 #include "flame/flame.h"
 #include "lib/file.h"
+#include "model/output.h"
 
 static struct input own_input;
 static struct repeats wheres;
@@ -116,10 +117,12 @@ static int print_svg(FILE *out, const void *view, struct error *error)
 
 static int show_flame(const struct flame_view *view, struct error *error)
 {
-	if (json)
+	if (json) {
 		print_json(stdout, flame_json(view), false);
-	else if (!output)
+	} else if (!output) {
 		print_flame_text(stdout, view);
+		print_places(stdout, view->capture, TEXT_COLUMNS);
+	}
 	return output ? write_output(output, print_svg, view, error) : 0;
 }
 
@@ -127,6 +130,7 @@ static int run_flame(struct error *error)
 {
 	if (output && check_not_input(output, &own_input.files, "capture", error))
 		return -1;
+	own_input.uses_labels = !json;
 	return with_flame(&own_input, own_shape, show_flame, error);
 }
 

@@ -49,7 +49,10 @@ int fail_no_thread(const struct input *input, struct error *error)
 
 struct model *input_model(const struct input *input)
 {
-	return model_new(capture_new(), input->focus);
+	struct capture *capture = capture_new();
+
+	capture->uses_labels = input->uses_labels;
+	return model_new(capture, input->focus);
 }
 
 void input_free(struct model *model)

@@ -12,6 +12,7 @@ struct input {
 	struct files files;	/* none for the live system */
 	__u64 duration_ns;	/* 0 if it was not given */
 	struct focus focus;
+	bool uses_labels;	/* for the capture */
 };
 
 #define OPTION_DURATION(input) \

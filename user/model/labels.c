@@ -10,7 +10,6 @@
 
 /* Among more tiers of one name, nothing short of the whole place is likely to differ. */
 #define MOST_NAMESAKES	64
-#define NAMES_WIDTH	30
 
 /* What can tell a tier from others of its name, the briefest first. */
 enum qualifier { PLAIN, BY_PROCESS, BY_UNIT, BY_POD, BY_CONTAINER, BY_PLACE, BY_PATH };
@@ -111,21 +110,20 @@ struct str tier_label(const struct capture *capture, __u16 tier)
 	const struct sketch_tier *record = &capture->tiers[tier];
 	const struct host *host = host_of_tier(capture, tier);
 	struct tier_note *note = &capture->tier_notes[tier];
-	struct str label, qualifier;
+	struct str label, qualifier = {};
 
 	if (!has_threads(capture, tier))
-		return readable(tier_str(capture, tier).text);
+		return readable(tier_view_str(capture, tier).text);
 	mention_tier(capture, tier);
 	if (note->among != capture->nr_tiers)
 		note->qualifier = choose_qualifier(capture, tier);
 	note->among = capture->nr_tiers;
 	label = prose(ske_tier_short_name(record));
-	if (host)
-		label = strf("%s@%s", label.text, readable(host->label).text);
-	if (note->qualifier == PLAIN)
-		return label;
-	qualifier = prose(qualifier_str(record, note->qualifier).text);
-	return qualifier.text[0] ? strf("%s (%s)", label.text, qualifier.text) : label;
+	if (note->qualifier != PLAIN)
+		qualifier = prose(qualifier_str(record, note->qualifier).text);
+	if (qualifier.text[0])
+		label = strf("%s (%s)", label.text, qualifier.text);
+	return host ? strf("%s@%s", label.text, readable(host->label).text) : label;
 }
 
 struct str path_label(const struct capture *capture, const struct sketch_sketch *sketch)
@@ -155,13 +153,6 @@ struct str cgroup_label(const struct capture *capture, const char *escaped)
 	}
 	ske_label_add_names(label, &place);
 	return prose(label);
-}
-
-struct str tier_description(const struct capture *capture, __u16 tier)
-{
-	if (!has_threads(capture, tier))
-		return strf("%s", "");
-	return prose(place_str(&capture->tiers[tier], &capture->tier_notes[tier].ports).text);
 }
 
 void mention_tier(const struct capture *capture, __u16 tier)
@@ -199,9 +190,9 @@ static void add_label(struct legend_entry *entry, const char *label)
 	texts_add(&entry->labels, "%s", label);
 }
 
-/* Labels that do not fit in the column begin another line. */
-static void add_lines(struct texts *lines, const struct capture *capture,
-		      const struct legend_entry *entry)
+/* Labels that do not fit in the column begin another row. */
+static void add_rows(struct legend *legend, const struct capture *capture,
+		     const struct legend_entry *entry)
 {
 	struct str place = prose(place_str(&capture->tiers[entry->tier], &entry->ports).text);
 	struct str names = {};
@@ -211,18 +202,19 @@ static void add_lines(struct texts *lines, const struct capture *capture,
 
 		names = strf("%s%s%s", names.text, names.text[0] ? ", " : "", label);
 		if (i + 1 < entry->labels.count &&
-		    strlen(names.text) + 2 + strlen(entry->labels.items[i + 1]) <= NAMES_WIDTH)
+		    strlen(names.text) + 2 + strlen(entry->labels.items[i + 1]) <= LEGEND_WIDTH)
 			continue;
-		texts_add(lines, "%-*s  %s", NAMES_WIDTH, names.text, place.text);
+		texts_add(&legend->labels, "%s", names.text);
+		texts_add(&legend->places, "%s", place.text);
 		names = (struct str){};
 	}
 }
 
-struct texts legend_of(const struct capture *capture)
+struct legend legend_of(const struct capture *capture)
 {
 	DECLARE_HASHMAP(struct legend_entry) entries = {};
 	struct legend_entry *entry;
-	struct texts lines = {};
+	struct legend legend = {};
 
 	for (size_t i = SKETCH_FIXED_TIERS; i < capture->nr_tiers; i++) {
 		const struct sketch_tier *tier = &capture->tiers[i];
@@ -241,12 +233,18 @@ struct texts legend_of(const struct capture *capture)
 	/* Servers come first. */
 	hashmap_for_each(entry, &entries)
 		if (entry->ports.numbers[0])
-			add_lines(&lines, capture, entry);
+			add_rows(&legend, capture, entry);
 	hashmap_for_each(entry, &entries) {
 		if (!entry->ports.numbers[0])
-			add_lines(&lines, capture, entry);
+			add_rows(&legend, capture, entry);
 		texts_free(&entry->labels);
 	}
 	hashmap_free(&entries);
-	return lines;
+	return legend;
+}
+
+void legend_free(struct legend *legend)
+{
+	texts_free(&legend->labels);
+	texts_free(&legend->places);
 }

@@ -15,15 +15,20 @@ struct str path_label(const struct capture *capture, const struct sketch_sketch 
 /* A pod's or a container's cgroup by their names. Any other escaped text is only made readable. */
 struct str cgroup_label(const struct capture *capture, const char *escaped);
 
-/* "java Front, front.service, port 8080". Empty if there is nothing to add to the label. */
-struct str tier_description(const struct capture *capture, __u16 tier);
-
 void mention_tier(const struct capture *capture, __u16 tier);
 /* For outputs that add tiers up by name. @name is as tier_str() gives it. */
 void mention_named(const struct capture *capture, const char *name);
 void forget_mentions(const struct capture *capture);
 
-/* A line for each process and place. The caller frees them. */
-struct texts legend_of(const struct capture *capture);
+#define LEGEND_WIDTH	30
+
+/* Rows such as "pool, GC" and "java Shop, shop.service, port 8080". Servers come first. */
+struct legend {
+	struct texts labels;	/* several are joined only as far as they fit in LEGEND_WIDTH */
+	struct texts places;
+};
+
+struct legend legend_of(const struct capture *capture);
+void legend_free(struct legend *legend);
 
 #endif

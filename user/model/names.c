@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "capture/hosts.h"
-#include "model/names.h"
+#include "model/labels.h"
 
 struct str tier_name(const struct sketch_tier *tier)
 {
@@ -19,7 +19,7 @@ struct str tier_cgroup_str(const struct sketch_tier *tier)
 	return escape(ske_tier_is_peer(tier) ? "" : tier->cgroup);
 }
 
-struct str tier_str(const struct capture *capture, __u16 tier)
+struct str tier_view_str(const struct capture *capture, __u16 tier)
 {
 	const struct host_link *link = link_of_tier(capture, tier);
 	const struct host *host = host_of_tier(capture, tier);
@@ -29,6 +29,11 @@ struct str tier_str(const struct capture *capture, __u16 tier)
 		return strf("[net:%s:%s]", capture->hosts->hosts[link->key.from].label,
 			    capture->hosts->hosts[link->key.to].label);
 	return host ? strf("%s@%s", name.text, host->label) : name;
+}
+
+struct str tier_str(const struct capture *capture, __u16 tier)
+{
+	return capture->uses_labels ? tier_label(capture, tier) : tier_view_str(capture, tier);
 }
 
 struct str event_str(const struct capture *capture, unsigned int event)

@@ -7,6 +7,9 @@
 #include "kmod/export/text.h"
 #include "lib/text.h"
 
+/* The tier's name in the views, with its host if there are several. */
+struct str tier_view_str(const struct capture *capture, __u16 tier);
+/* That; or its label, for a page or a graph that is built from data with names in it. */
 struct str tier_str(const struct capture *capture, __u16 tier);
 struct str tier_cgroup_str(const struct sketch_tier *tier);
 struct str tier_name(const struct sketch_tier *tier);	/* not escaped */

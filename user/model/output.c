@@ -50,18 +50,23 @@ void print_losses(FILE *out, const struct losses *losses)
 	texts_free(&notes);
 }
 
+struct str legend_str(const struct legend *legend, size_t row)
+{
+	return strf("  %-*s  %s", LEGEND_WIDTH, legend->labels.items[row], legend->places.items[row]);
+}
+
 bool print_places(FILE *out, const struct capture *capture, unsigned int columns)
 {
-	struct texts lines = legend_of(capture);
-	bool any = lines.count;
+	struct legend legend = legend_of(capture);
+	size_t count = legend.labels.count;
 
-	for (size_t i = 0; i < min(lines.count, LEGEND_LINES); i++)
-		fprintf(out, "%s  %s\n", i ? "" : "\nWHERE THEY RUN\n",
-			elide_middle(strf("%s", lines.items[i]), columns - 2).text);
-	print_more(out, LEGEND_LINES, lines.count, "not shown");
-	texts_free(&lines);
+	for (size_t i = 0; i < min(count, LEGEND_LINES); i++)
+		fprintf(out, "%s%s\n", i ? "" : "\n" LEGEND_TITLE "\n",
+			elide_middle(legend_str(&legend, i), columns).text);
+	print_more(out, LEGEND_LINES, count, "not shown");
+	legend_free(&legend);
 	forget_mentions(capture);
-	return any;
+	return count;
 }
 
 json_t *begin_json(const struct capture *capture, const struct losses *losses)

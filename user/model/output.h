@@ -8,6 +8,7 @@
 #include "model/labels.h"
 
 #define TEXT_COLUMNS	100
+#define LEGEND_TITLE	"WHERE THEY RUN"
 
 /* "2 CPUs" */
 struct str cpus_str(const struct capture *capture);
@@ -17,6 +18,7 @@ struct str capture_str(const struct capture *capture);
 /* A sentence for each kind of detail that is missing. */
 struct texts loss_notes(const struct losses *losses);
 void print_losses(FILE *out, const struct losses *losses);
+struct str legend_str(const struct legend *legend, size_t row);
 /* Say where the tiers run that were mentioned since the last legend. False if none. */
 bool print_places(FILE *out, const struct capture *capture, unsigned int columns);
 

@@ -72,6 +72,8 @@ static int run_report(struct error *error)
 	if (files->has_vs && (at_ns != PAGE_ANY_TIME || input.focus.pid))
 		return fail(error, STATUS_INPUT,
 			    "--at and --pid hold for one run; drop them, or --vs");
+	/* A comparison matches tiers by name, as their containers differ between runs. */
+	input.uses_labels = !files->has_vs;
 	return check_not_input(output, files, "capture", error) ?:
 	       write_output(output, files->has_vs ? report_diff : report_capture, NULL, error);
 }

@@ -4,6 +4,7 @@
 
 #include "clusters/clusters.h"
 #include "hosts/hosts.h"
+#include "model/labels.h"
 #include "report/output.h"
 
 #define MOST_FINDINGS	50
@@ -179,6 +180,8 @@ static void put_findings(json_t *root, const struct diagnosis *diagnosis)
 		const struct finding *finding = &diagnosis->findings.items[i];
 		json_t *object = json_array_get(list, i);
 
+		put_string(object, "culprit", finding->culprit);
+		put_string(object, "object", cgroup_label(capture, finding->object).text);
 		put_string(object, "victim_tier", tier_str(capture, finding->victim_tier).text);
 		put_string(object, "culprit_tier", tier_str(capture, finding->culprit_tier).text);
 	}
@@ -197,6 +200,18 @@ static void put_breakdown(json_t *root)
 		      "busiest services");
 	if (more)
 		add_note(root, "breakdown", "%lld lesser services are not here.", more);
+}
+
+static void put_places(json_t *root, const struct capture *capture)
+{
+	struct legend legend = legend_of(capture);
+	json_t *list = put_child(root, "places", json_array());
+
+	for (size_t i = 0; i < legend.labels.count; i++)
+		json_array_append_new(
+			list, json_pack("[ss]", legend.labels.items[i], legend.places.items[i]));
+	trim_and_note(root, "findings", list, MOST_ROWS, 64 * KIB, "places");
+	legend_free(&legend);
 }
 
 static void put_typical(json_t *object, const struct typical *typical)
@@ -376,6 +391,7 @@ void print_report(FILE *out, const struct input *input, const struct page *page)
 		put_use(root, page->use);
 		put_sched(root, page->sched);
 	}
+	put_places(root, page->model->capture);
 	print_html(out, root);
 }
 

@@ -128,7 +128,7 @@ static void add_row(struct table *table, const struct sched *sched, enum sched_t
 	column(table, NULL, titles[kind], -TITLE_WIDTH,
 	       cell_text(row_str(sched->capture, kind, row).text));
 	if (kind == BY_TIER || kind == BY_THREAD) {
-		column(table, "name", NULL, 0, cell_text(escape(tier->name).text));
+		column(table, "name", NULL, 0, cell_text(tier_str(sched->capture, row->tier).text));
 		column(table, "program", NULL, 0, cell_text(escape(tier->program).text));
 	}
 	if (kind == BY_THREAD) {

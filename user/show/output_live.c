@@ -216,15 +216,15 @@ static void print_tables(struct screen *screen)
 /* In the rows that are left. */
 static void print_legend(struct screen *screen)
 {
-	struct texts lines = legend_of(screen->capture);
+	struct legend legend = legend_of(screen->capture);
 
-	if (lines.count && screen->rows_left > TITLE_ROWS) {
+	if (legend.labels.count && screen->rows_left > TITLE_ROWS) {
 		line(screen, "%s", "");
-		line(screen, "WHERE THEY RUN");
-		for (size_t i = 0; i < lines.count; i++)
-			line(screen, "  %s", lines.items[i]);
+		line(screen, LEGEND_TITLE);
+		for (size_t i = 0; i < legend.labels.count; i++)
+			line(screen, "%s", legend_str(&legend, i).text);
 	}
-	texts_free(&lines);
+	legend_free(&legend);
 }
 
 void print_screen(FILE *out, const struct show *show, unsigned int columns, unsigned int rows)

@@ -244,7 +244,8 @@ static void add_pool(struct use *use, const struct pool *pool)
 	busy_ns = pool->busy_ns;
 	if (pool->resumed_jobs > pool->jobs / 20)
 		busy_ns = span(min(pool->peer_ns, pool->poll_ns), busy_ns);
-	row = row_add(use, USE_POOL, escape(tier->name).text, why_str("--comm", tier->name).text);
+	row = row_add(use, USE_POOL, tier_str(use->capture, pool->key).text,
+		      why_str("--comm", tier->name).text);
 	row->tier = pool->key;
 	row_set(row, USE_UTILISATION, percent_of(busy_ns, (double)threads * use->model->traced_ns),
 		"% busy", HOT_PERCENT);

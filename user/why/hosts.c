@@ -74,9 +74,11 @@ static int diagnose_host(struct diagnosis *whole, const struct host *host, struc
 {
 	struct model *model = model_new(capture_new(), whole->evidence.model->focus);
 	struct diagnosis *own = diagnosis_of_host(model, whole->evidence.services, host);
-	int result = check_plain_file(host->file, error) ?:
-		     capture_load(model->capture, host->file, error);
+	int result;
 
+	model->capture->uses_labels = whole->evidence.capture->uses_labels;
+	result = check_plain_file(host->file, error) ?:
+		 capture_load(model->capture, host->file, error);
 	if (!result)
 		diagnosis_add_host(whole, host, own);
 	diagnosis_free(own);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 // The breakdown, uncertain links, names, and a request or a delay on the timeline.
-/* global showPage */
 import assert from 'node:assert/strict';
 import { copyFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -84,19 +83,10 @@ function spaces(browser) {
 	});
 }
 
-/** Sentences come finished from the analysis. Every other name of a tier has one source. */
-async function oneSourceOfNames(page) {
-	await page.evaluate(() => {
-		window.tierName = tier => tier.toUpperCase();
-		document.querySelectorAll('nav, main').forEach(element => element.remove());
-		showPage(JSON.parse(document.getElementById('data').textContent));
-	});
-	await page.$$eval('.finding h3 ~ p, #use, .frame-user, .frame-kernel, .frame-note, .functions',
-		all => all.forEach(one => one.replaceChildren()));
-	const text = await openAll(page);
-
-	assert.match(text, /REDIS-SERVER/);
-	assert.doesNotMatch(text + await readLanes(page), /redis-server|nginx/);
+async function places(page) {
+	assert.match(await page.textContent('.finding h3'), /: pool-2-thread\b/);
+	assert.match(await page.textContent('.places tbody tr'),
+		/^pool-2-thread.*java, front\.service, port 8080$/);
 }
 
 async function markedRequest(page) {
@@ -181,8 +171,7 @@ export async function testRequests(browser) {
 	await atWidths(browser, 'an inferred link is shown as one', [peer],
 		page => inferred(page, peer));
 	await check('a space in a name is a space', () => spaces(browser));
-	await check('one function names the tiers',
-		() => withReport(browser, [stack], oneSourceOfNames));
+	await atWidths(browser, 'it says where the tiers run', [capture('services/java-gc')], places);
 	await atWidths(browser, 'a request is marked on the timeline', [stack], markedRequest);
 	await check('... with its threads on both hosts',
 		() => withReport(browser, pair, page => requestOverHosts(page, pair)));

@@ -24,9 +24,23 @@ static __u16 tier_in(const char *name, const char *process, const char *cgroup, 
 	return capture_tier(capture, tier.id);
 }
 
+/* Its row of a legend. */
+static struct str place_of(__u16 tier)
+{
+	struct legend legend;
+	struct str place;
+
+	forget_mentions(capture);
+	mention_tier(capture, tier);
+	legend = legend_of(capture);
+	place = strf("%s", legend.places.count ? legend.places.items[0] : "");
+	legend_free(&legend);
+	return place;
+}
+
 static void assert_place(const char *cgroup, const char *pod, const char *expected)
 {
-	assert_string_equal(tier_description(capture, tier_in("x", "x", cgroup, pod)).text, expected);
+	assert_string_equal(place_of(tier_in("x", "x", cgroup, pod)).text, expected);
 }
 
 static void assert_label(__u16 tier, const char *expected)
@@ -69,7 +83,7 @@ static void a_script_is_part_of_the_label(void **state)
 	assert_string_equal(tier_str(capture, python).text, "python3");
 	assert_label(pool, "VM Thread");
 	assert_string_equal(tier_str(capture, pool).text, "VM\\x20Thread");
-	assert_string_equal(tier_description(capture, pool).text, "java shop.jar, shop.service");
+	assert_string_equal(place_of(pool).text, "java shop.jar, shop.service");
 }
 
 static void tiers_of_one_name_look_different(void **state)
@@ -108,7 +122,7 @@ static void controls_stay_escaped(void **state)
 	__u16 tier = tier_in("a =\033", "p\n", "/\\x20\033.service", "");
 
 	assert_label(tier, "a =\\x1b");
-	assert_string_equal(tier_description(capture, tier).text, "p\\x0a, \\x5cx20\\x1b.service");
+	assert_string_equal(place_of(tier).text, "p\\x0a, \\x5cx20\\x1b.service");
 	assert_string_equal(readable(escape("\\x20 =").text).text, "\\x5cx20 =");
 }
 
@@ -117,7 +131,7 @@ static void the_longest_path_leaves_no_room_for_more(void **state)
 	char path[SKETCH_CGROUP_LEN] = "/";
 
 	memset(path + 1, 'a', sizeof(path) - 2);
-	assert_contains(tier_description(capture, tier_in("x", "y", path, "z")).text,
+	assert_contains(place_of(tier_in("x", "y", path, "z")).text,
 			"program, cgroup ...aaa");
 }
 
@@ -126,7 +140,7 @@ static void the_legend_has_what_was_mentioned(void **state)
 	__u16 pool = tier_in("pool", "java Shop", "/shop.service", "");
 	__u16 client = tier_in("curl", "curl", "/cron.service", "");
 	__u16 collector = tier_in("GC", "java Shop", "/shop.service", "");
-	struct texts lines;
+	struct legend legend;
 
 	tier_in("idle", "idle", "/idle.service", "");
 	ske_ports_add(&capture->tier_notes[pool].ports, 8443);
@@ -134,12 +148,12 @@ static void the_legend_has_what_was_mentioned(void **state)
 	mention_tier(capture, client);
 	mention_named(capture, "pool");
 	tier_label(capture, collector);
-	lines = legend_of(capture);
-	assert_int_equal(lines.count, 2);
-	assert_contains(lines.items[0], "pool, GC  ");
-	assert_contains(lines.items[0], "  java Shop, shop.service, ports 8080 and 8443");
-	assert_contains(lines.items[1], "  cron.service");
-	texts_free(&lines);
+	legend = legend_of(capture);
+	assert_int_equal(legend.labels.count, 2);
+	assert_string_equal(legend.labels.items[0], "pool, GC");
+	assert_string_equal(legend.places.items[0], "java Shop, shop.service, ports 8080 and 8443");
+	assert_string_equal(legend.places.items[1], "cron.service");
+	legend_free(&legend);
 }
 
 int main(void)

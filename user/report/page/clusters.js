@@ -3,7 +3,7 @@
 
 /** @param {Difference} difference */
 function differenceItem({ feature, kind, gap_ns = 0, mean = 0, fast_mean = 0 }) {
-	const name = h('code', {}, feature.replace(/^.*(?=:)/, tierName));
+	const name = h('code', {}, feature);
 
 	return h('li', {}, kind === 'event' ?
 		[name, ` ${mean.toFixed(1)} each, against ${fast_mean.toFixed(1)}`] :

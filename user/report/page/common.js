@@ -69,14 +69,9 @@ function readable(value) {
 		Object.entries(value).map(([key, one]) => [readable(key), readable(one)])));
 }
 
-/** How a tier is called wherever the page names one. @param {string} tier */
-function tierName(tier) {
-	return tier;
-}
-
 /** A '>' within a name has been escaped. @param {string} path */
 function pathText(path) {
-	return path.split('>').map(tierName).join(' → ');
+	return path.split('>').join(' → ');
 }
 
 /** @param {string} text @param {number} most */
@@ -157,7 +152,7 @@ function button(label, action) {
 
 /** @param {string} tier */
 function tierElement(tier) {
-	return h('span', { class: 'name' }, tierName(tier));
+	return h('span', { class: 'name' }, tier);
 }
 
 /** A heading that starts with '#' is of a column of numbers. A row is its cells, or a whole <tr>.

@@ -38,7 +38,7 @@ function changesCard(changes) {
 		'Each run, from zero'];
 
 	return h('div', { class: 'card changes' },
-		h('h3', { class: 'name' }, `${tier ? `${tierName(tier)} in ` : ''}${pathText(of)}`),
+		h('h3', { class: 'name' }, `${tier ? `${tier} in ` : ''}${pathText(of)}`),
 		table(verdict ? [...headings, 'Verdict'] : headings, changes.map(change => [
 			change.figure, amountText(change, change.a.median), amountText(change, change.b.median),
 			shiftText(change, change.change),

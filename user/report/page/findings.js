@@ -108,6 +108,9 @@ function findingsSection(data) {
 					'finding') :
 				h('p', { class: 'card' }, h('b', {}, 'No findings. '), time_spent),
 			caveats.map(note),
+			data.places.length > 0 && h('div', { class: 'card places' },
+				firstFew('places', data.places, 5, few => table(['Tiers', 'Where they run'],
+					few.map(([tiers, place]) => [tierElement(tiers), place])))),
 		],
 	};
 }

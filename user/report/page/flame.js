@@ -23,7 +23,7 @@ function framesOf({ names, nodes }) {
 		const parent = latest[depth - 1];
 
 		latest[depth] = {
-			index, name: names[kind] === 'tier' ? tierName(names[name]) : names[name],
+			index, name: names[name],
 			kind: names[kind], of_waker: of_waker > 0, depth, offset, ns, parent, children: [],
 		};
 		parent?.children.push(latest[depth]);

@@ -4,7 +4,7 @@
 /** @param {LaneData} data @returns {Lane} */
 function emptyLane(data) {
 	return {
-		...data, label: data.label ?? `${tierName(data.tier ?? '')} ${data.tid}`,
+		...data, label: data.label ?? `${data.tier} ${data.tid}`,
 		spans: [], events: [], wakeups: [],
 	};
 }
@@ -24,7 +24,7 @@ function lanesOf({ names, runs, waits, events, ...lists }) {
 	for (const [from, ns, tid, cpu, tier] of runs) {
 		const thread = threads.get(tid), own = cpus.get(cpu);
 
-		addSpan(own, from, ns, 'run', `running ${thread?.label ?? tierName(names[tier])}`,
+		addSpan(own, from, ns, 'run', `running ${thread?.label ?? names[tier]}`,
 			names[tier]);
 		addSpan(thread, from, ns, 'run', `running on ${own?.label ?? 'a CPU with no lane'}`);
 	}
@@ -33,7 +33,7 @@ function lanesOf({ names, runs, waits, events, ...lists }) {
 
 		addSpan(thread, from, blocked, stateOf(names[reason]),
 			waitText(names[reason], names[object]) +
-			(waker_tid ? `, woken by ${by?.label ?? tierName(names[waker])}` : ''));
+			(waker_tid ? `, woken by ${by?.label ?? names[waker]}` : ''));
 		addSpan(thread, woken, queued, 'queued', STATES.queued);
 		if (by)
 			thread?.wakeups.push({ ns: woken, ran_ns: woken + queued, by });
@@ -122,7 +122,7 @@ function sketchMark({ origin_ns }, lanes, sketch) {
 
 	for (const step of critical_path)
 		addSpan(own, step.start_ns - origin_ns, step.duration_ns, stepState(step),
-			uncertain ? 'not known' : `${tierName(step.tier)} ${stepText(step)}`);
+			uncertain ? 'not known' : `${step.tier} ${stepText(step)}`);
 	return {
 		text: [link({ view: 'sketch', sketch: id }, `Sketch ${id}`),
 			`, ${pathText(sketch.path)}, ${timeText(latency_ns)}. `, uncertain ?

@@ -78,7 +78,7 @@ function spreadsTable({ wakeup, preempt, run }) {
 
 /** @param {Delay} delay */
 function meanwhileText({ meanwhile, rest_ns, delay_ns }) {
-	const parts = meanwhile.slice(0, 3).map(one => `${tierName(one.tier)} ${timeText(one.cpu_ns)}`);
+	const parts = meanwhile.slice(0, 3).map(one => `${one.tier} ${timeText(one.cpu_ns)}`);
 
 	if (rest_ns > delay_ns / 10)
 		parts.push(`idle or not on record ${timeText(rest_ns)}`);
@@ -99,16 +99,16 @@ function schedSection(data, sched) {
 	const left_out = Object.entries(sched.left_out).filter(([, count]) => count);
 	const body = h('div', {},
 		h('div', { class: 'card' }, legend(['run', 'queued']),
-			figuresTable('Tier', sched.tiers, row => tierName(`${row.name}`)),
+			figuresTable('Tier', sched.tiers, row => `${row.name}`),
 			folded('cpus', 'By CPU', () => figuresTable('CPU', sched.by_cpu, row => `${row.cpu}`)),
 			folded('threads', 'By thread', () => figuresTable('Thread', sched.threads,
-				row => `${tierName(`${row.name}`)} ${row.tid}`)),
+				row => `${row.name} ${row.tid}`)),
 			folded('cgroups', 'By cgroup', () =>
 				figuresTable('Cgroup', sched.cgroups, row => `${row.cgroup}`)),
 			folded('preempted', 'Who preempted whom', () => table(
 				['Tier', 'By', '#Times', '#Delay'],
 				sched.preempted.map(({ victim, by, count, delay_ns }) =>
-					[tierName(victim), tierName(by), countText(count), timeText(delay_ns)])))),
+					[victim, by, countText(count), timeText(delay_ns)])))),
 		h('div', { class: 'card' }, spreadsTable(sched.total)),
 		h('div', { class: 'card delays' }, h('h3', {}, 'The worst delays'),
 			firstFew('delays', sched.worst, 5, few => delaysTable(data, sched.worst, few))),

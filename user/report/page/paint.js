@@ -115,7 +115,7 @@ class Painter {
 	label({ label, tier = '', tid }) {
 		const room = Math.floor(this.left / 6);
 
-		return tid ? `${shortText(tierName(tier), room - `${tid}`.length - 1)} ${tid}` :
+		return tid ? `${shortText(tier, room - `${tid}`.length - 1)} ${tid}` :
 			shortText(label, room);
 	}
 
@@ -208,7 +208,7 @@ class Painter {
 			if (right <= left)
 				continue;
 			if (last > first)
-				this.bar(state, aside || !span.tier ? '' : tierName(span.tier), this.left + first,
+				this.bar(state, aside || !span.tier ? '' : span.tier, this.left + first,
 					this.left + last, this.y(lane));
 			if (last > first && state in THIN_BARS)
 				continue;

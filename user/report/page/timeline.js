@@ -44,7 +44,7 @@ class Timeline {
 		const { threads } = this.lanes, tiers = new Set(threads.map(lane => lane.tier ?? ''));
 
 		return [['few', 'the busiest'], ['all', `all ${threads.length}`], ['marked', 'in question'],
-			...[...tiers].map(tier => [`of:${tier}`, `of ${tierName(tier)}`])];
+			...[...tiers].map(tier => [`of:${tier}`, `of ${tier}`])];
 	}
 
 	/** @param {string | null} wanted */

@@ -14,6 +14,7 @@ interface CaptureData extends Source {
 	gaps: string[];
 	why: { findings: Finding[], services: Service[], time_spent: string, caveats: string[] };
 	doings: Record<string, string>;
+	places: [string, string][];
 	show: {
 		release: string, arch: string, cpus: number, duration_ns: number, shapes: Shape[],
 		hosts?: Host[], links?: HostLink[], calls?: Record<string, number>,

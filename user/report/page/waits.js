@@ -12,7 +12,7 @@ function ringOf(edges) {
 
 	return names.map((name, i) => {
 		const angle = Math.PI + 2 * Math.PI * i / names.length;
-		const text = shortText(tierName(name), names.length > 8 ? 9 : 15);
+		const text = shortText(name, names.length > 8 ? 9 : 15);
 		const far = names.length > 1 ? 1 : 0;
 
 		return {
@@ -89,7 +89,7 @@ function graphOf(edges, marked) {
 		'class': 'graph', 'viewBox': `0 0 ${GRAPH.width} ${GRAPH.height}`, 'role': 'img',
 		'aria-label': 'The wait-for graph. The table beside it lists its arrows.',
 	}, arrows, nodes.map(({ x, y, width, name, text, task }) => svg('g', { class: 'node' },
-		svg('title', {}, tierName(name)),
+		svg('title', {}, name),
 		svg('rect', { x: x - width / 2, y: y - height / 2, width, height, rx: task ? 5 : 15 }),
 		svg('text', { x, y }, text))));
 }

@@ -35,9 +35,9 @@ function behindText({ behind, behind_ns, duration_ns }) {
 	if (!behind || behind === '[none]')
 		return '';
 	if (!behind_ns)
-		return `, last behind ${tierName(behind)}`;
+		return `, last behind ${behind}`;
 	return `${behind_ns < 0.9 * duration_ns ? `, ${timeText(behind_ns)} of that` : ''} behind ` +
-		tierName(behind);
+		behind;
 }
 
 /** @param {Step} step */
@@ -46,14 +46,14 @@ function stepText(step) {
 	const carrier = object === '-' ? kind : object.startsWith(kind) ? object : `${kind} ${object}`;
 
 	return (reason ? waitText(reason, carrier) : OTHER_STEPS[state] ?? STATES[state]) +
-		behindText(step) + (via ? `, while ${tierName(via.tier)} waited for it` : '');
+		behindText(step) + (via ? `, while ${via.tier} waited for it` : '');
 }
 
 /** @param {Sketch} sketch @param {Step[]} steps */
 function stepBars(sketch, steps) {
 	return steps.map(step => h('i', {
 		class: `step ${stepState(step)}`,
-		title: `${tierName(step.tier)}, ${timeText(step.duration_ns)}: ${stepText(step)}`,
+		title: `${step.tier}, ${timeText(step.duration_ns)}: ${stepText(step)}`,
 		style: placed(step.start_ns - sketch.start_ns, step.duration_ns, sketch.latency_ns),
 	}));
 }
@@ -64,13 +64,13 @@ function sliceRow(sketch, slice) {
 
 	return h('div', { class: 'row' },
 		h('span', { class: 'label', style: `--depth:${Math.min(slice.depth, 10)}` },
-			h('span', { title: tierName(slice.tier) }, tierElement(slice.tier),
+			h('span', { title: slice.tier }, tierElement(slice.tier),
 				slice.flags.includes('reply') && h('span', { class: 'soft' }, ' ↩ reply')),
 			quality && qualityTag(quality)),
 		h('div', { class: 'track' },
 			h('i', {
 				class: quality === 'guessed' ? 'slice guessed' : 'slice',
-				title: `${tierName(slice.tier)}, ${timeText(length)}: ${vectorText(slice, 1)}`,
+				title: `${slice.tier}, ${timeText(length)}: ${vectorText(slice, 1)}`,
 				style: placed(slice.start_ns - sketch.start_ns, length, sketch.latency_ns),
 			}),
 			stepBars(sketch, sketch.critical_path.filter(step => step.slice === slice.id))));
