@@ -10,6 +10,7 @@ import tempfile
 SKETCH, CAPTURE = sys.argv[1:]
 UNITS = {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}
 TIME = r"([\d.]+ [num]?s)"
+NAME_KEYS = {"behind", "caller", "name", "path", "tier", "waiter", "waker"}
 faults = []
 
 
@@ -26,6 +27,21 @@ def page_data():
         run("report", "-o", f"{folder}/page")
         with open(f"{folder}/page", encoding="utf-8") as file:
             return json.loads(re.search(r'id="data"[^>]*>(.*?)</script>', file.read(), re.S)[1])
+
+
+def by_name(data, names):
+    """The page has labels, such as "python3 app.py (pod web)", where the commands have names."""
+    def name_of(label):
+        fits = [name for name in names
+                if f"{label} ".startswith(name.replace(r"\x20", " ").replace(r"\x3d", "=") + " ")]
+        return max(fits, key=len, default=label)
+
+    if isinstance(data, list):
+        return [by_name(item, names) for item in data]
+    if not isinstance(data, dict):
+        return data
+    return {key: ">".join(map(name_of, value.split(">"))) if key in NAME_KEYS and
+            isinstance(value, str) else by_name(value, names) for key, value in data.items()}
 
 
 def same(what, one, other):
@@ -149,7 +165,8 @@ def check_timeline():
 
 
 why, show, use, stats, sched = (ask(name) for name in ("why", "show", "use", "stats", "sched"))
-page = page_data()
+page = by_name(page_data(), {tier["name"] for tier in sched["tiers"]} |
+               {tier["name"] for shape in show["shapes"] for tier in shape["tiers"]})
 for check in (check_threads, check_why, check_locks, check_requests, check_page,
               check_against_the_machine, check_timeline):
     check()

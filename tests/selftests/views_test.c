@@ -123,6 +123,11 @@ TEST(odd_names_are_escaped)
 	cgroup_remove(ODD_CGROUP);
 }
 
+static void serve_slowly(void)
+{
+	sleep_ns(10 * MSEC);
+}
+
 TEST(summary_of_a_crowd)
 {
 	struct trips pairs[24] = {};
@@ -136,6 +141,7 @@ TEST(summary_of_a_crowd)
 			pairs[i].names[side] = names[i][side];
 		}
 		pairs[i].count = 20;
+		pairs[i].serve = serve_slowly;
 		pairs[i].by_futex = i % 2;
 		trips_run(&pairs[i]);
 	}

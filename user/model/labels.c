@@ -190,24 +190,18 @@ static void add_label(struct legend_entry *entry, const char *label)
 	texts_add(&entry->labels, "%s", label);
 }
 
-/* Labels that do not fit in the column begin another row. */
-static void add_rows(struct legend *legend, const struct capture *capture,
-		     const struct legend_entry *entry)
+static void add_row(struct legend *legend, const struct capture *capture,
+		    const struct legend_entry *entry)
 {
 	struct str place = prose(place_str(&capture->tiers[entry->tier], &entry->ports).text);
-	struct str names = {};
+	char **labels;
 
-	for (size_t i = 0; place.text[0] && i < entry->labels.count; i++) {
-		const char *label = entry->labels.items[i];
-
-		names = strf("%s%s%s", names.text, names.text[0] ? ", " : "", label);
-		if (i + 1 < entry->labels.count &&
-		    strlen(names.text) + 2 + strlen(entry->labels.items[i + 1]) <= LEGEND_WIDTH)
-			continue;
-		texts_add(&legend->labels, "%s", names.text);
-		texts_add(&legend->places, "%s", place.text);
-		names = (struct str){};
-	}
+	if (!place.text[0])
+		return;
+	texts_add(&legend->places, "%s", place.text);
+	labels = texts_add(&legend->labels, "%s", entry->labels.items[0]);
+	for (size_t i = 1; i < entry->labels.count; i++)
+		append(labels, ", %s", entry->labels.items[i]);
 }
 
 struct legend legend_of(const struct capture *capture)
@@ -233,10 +227,10 @@ struct legend legend_of(const struct capture *capture)
 	/* Servers come first. */
 	hashmap_for_each(entry, &entries)
 		if (entry->ports.numbers[0])
-			add_rows(&legend, capture, entry);
+			add_row(&legend, capture, entry);
 	hashmap_for_each(entry, &entries) {
 		if (!entry->ports.numbers[0])
-			add_rows(&legend, capture, entry);
+			add_row(&legend, capture, entry);
 		texts_free(&entry->labels);
 	}
 	hashmap_free(&entries);

@@ -20,12 +20,9 @@ void mention_tier(const struct capture *capture, __u16 tier);
 void mention_named(const struct capture *capture, const char *name);
 void forget_mentions(const struct capture *capture);
 
-#define LEGEND_WIDTH	30
-
 /* Rows such as "pool, GC" and "java Shop, shop.service, port 8080". Servers come first. */
 struct legend {
-	struct texts labels;	/* several are joined only as far as they fit in LEGEND_WIDTH */
-	struct texts places;
+	struct texts labels, places;
 };
 
 struct legend legend_of(const struct capture *capture);

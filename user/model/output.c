@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <string.h>
+
 #include "lib/table.h"
 #include "model/output.h"
 
 #define LEGEND_LINES	12
+#define LABELS_WIDTH	30
 
 struct str cpus_str(const struct capture *capture)
 {
@@ -50,9 +53,14 @@ void print_losses(FILE *out, const struct losses *losses)
 	texts_free(&notes);
 }
 
-struct str legend_str(const struct legend *legend, size_t row)
+struct str legend_str(const struct legend *legend, size_t row, unsigned int columns)
 {
-	return strf("  %-*s  %s", LEGEND_WIDTH, legend->labels.items[row], legend->places.items[row]);
+	const char *place = legend->places.items[row];
+	size_t room = max(span(strlen(place) + 4, columns), LABELS_WIDTH);
+	struct str labels = str_fit(strf("%s", legend->labels.items[row]), room);
+
+	return elide_middle(strf("  %-*s  %s", LABELS_WIDTH, labels.text, place),
+			    max(columns, LABELS_WIDTH));
 }
 
 bool print_places(FILE *out, const struct capture *capture, unsigned int columns)
@@ -62,7 +70,7 @@ bool print_places(FILE *out, const struct capture *capture, unsigned int columns
 
 	for (size_t i = 0; i < min(count, LEGEND_LINES); i++)
 		fprintf(out, "%s%s\n", i ? "" : "\n" LEGEND_TITLE "\n",
-			elide_middle(legend_str(&legend, i), columns).text);
+			legend_str(&legend, i, columns).text);
 	print_more(out, LEGEND_LINES, count, "not shown");
 	legend_free(&legend);
 	forget_mentions(capture);

@@ -18,7 +18,7 @@ struct str capture_str(const struct capture *capture);
 /* A sentence for each kind of detail that is missing. */
 struct texts loss_notes(const struct losses *losses);
 void print_losses(FILE *out, const struct losses *losses);
-struct str legend_str(const struct legend *legend, size_t row);
+struct str legend_str(const struct legend *legend, size_t row, unsigned int columns);
 /* Say where the tiers run that were mentioned since the last legend. False if none. */
 bool print_places(FILE *out, const struct capture *capture, unsigned int columns);
 

@@ -222,7 +222,7 @@ static void print_legend(struct screen *screen)
 		line(screen, "%s", "");
 		line(screen, LEGEND_TITLE);
 		for (size_t i = 0; i < legend.labels.count; i++)
-			line(screen, "%s", legend_str(&legend, i).text);
+			line(screen, "%s", legend_str(&legend, i, screen->columns).text);
 	}
 	legend_free(&legend);
 }

@@ -86,7 +86,7 @@ function spaces(browser) {
 async function places(page) {
 	assert.match(await page.textContent('.finding h3'), /: pool-2-thread\b/);
 	assert.match(await page.textContent('.places tbody tr'),
-		/^pool-2-thread.*java, front\.service, port 8080$/);
+		/pool-2-thread.*java, front\.service, port 8080$/);
 }
 
 async function markedRequest(page) {

@@ -26,7 +26,8 @@ static void describe_pauses(const struct evidence *evidence, const struct charge
 	       "%s was stopped for %s of each request, until %s let it go on. In %s, that thread "
 	       "also held threads that had asked it for nothing, as a collector does.",
 	       finding->culprit, time_str(finding->cost.ns / finding->cost.count).text,
-	       finding->object, count_str(collector->stops, "pause").text);
+	       name_of(evidence, charge->peer.choice).text,
+	       count_str(collector->stops, "pause").text);
 	append(&finding->next, "Give the process a larger heap (-Xmx for a JVM), or make it "
 			       "allocate less. Its own log of collections (-Xlog:gc) tells which.");
 	finding_figure(finding, "pauses", collector->stops);
