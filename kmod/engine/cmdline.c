@@ -15,13 +15,15 @@ enum state {
 	AT_END,
 };
 
-/* The lists are of words between spaces. */
+#define WORDS(...)	((const char * const []){ __VA_ARGS__, NULL })
+
+/* A list is NULL if it is empty. */
 struct ske_interpreter {
-	const char *programs;		/* without their versions */
-	const char *with_value;		/* options whose value may be the next word */
-	const char *with_code;		/* options after which no script follows */
-	const char *with_module;	/* options whose value is what runs */
-	const char *suffixes;		/* of a script's name */
+	const char * const *programs;		/* without their versions */
+	const char * const *with_value;		/* options whose value may be the next word */
+	const char * const *with_code;		/* options after which no script follows */
+	const char * const *with_module;	/* options whose value is what runs */
+	const char * const *suffixes;		/* of a script's name */
 	bool joins_letters;		/* "-uc" is "-u -c" */
 	bool has_unlisted_values;	/* other long options may take the next word too */
 	bool has_classes;		/* and files of options, as in "@options" */
@@ -29,39 +31,37 @@ struct ske_interpreter {
 
 static const struct ske_interpreter interpreters[] = {
 	{
-		.programs = " python pypy platform-python ",
-		.with_value = " -W -X -Q --check-hash-based-pycs --jit ",
-		.with_code = " - -c ",
-		.with_module = " -m ",
-		.suffixes = "",
+		.programs = WORDS("python", "pypy", "platform-python"),
+		.with_value = WORDS("-W", "-X", "-Q", "--check-hash-based-pycs", "--jit"),
+		.with_code = WORDS("-", "-c"),
+		.with_module = WORDS("-m"),
 		.joins_letters = true,
 	},
 	{
-		.programs = " node nodejs ",
-		.with_value = " -r --require --import --loader --experimental-loader -C --conditions"
-			      " --env-file --title ",
-		.with_code = " - -e -p -pe --eval --print --run ",
-		.with_module = "",
-		.suffixes = " .js .mjs .cjs .ts ",
+		.programs = WORDS("node", "nodejs"),
+		.with_value = WORDS("-r", "--require", "--import", "--loader", "-C", "--conditions",
+				    "--experimental-loader", "--env-file", "--title"),
+		.with_code = WORDS("-", "-e", "-p", "-pe", "--eval", "--print", "--run"),
+		.suffixes = WORDS(".js", ".mjs", ".cjs", ".ts"),
 		.has_unlisted_values = true,
 	},
 	{
-		.programs = " java ",
-		.with_value = " -cp -classpath --class-path -p --module-path --upgrade-module-path"
-			      " --add-modules --add-opens --add-exports --add-reads --patch-module"
-			      " --limit-modules --enable-native-access --source ",
-		.with_code = " -d --describe-module ",
-		.with_module = " -m --module ",
-		.suffixes = " .jar .war .java ",
+		.programs = WORDS("java"),
+		.with_value = WORDS("-cp", "-classpath", "--class-path", "-p", "--module-path",
+				    "--upgrade-module-path", "--add-modules", "--add-opens",
+				    "--add-exports", "--add-reads", "--patch-module", "--source",
+				    "--limit-modules", "--enable-native-access"),
+		.with_code = WORDS("-d", "--describe-module"),
+		.with_module = WORDS("-m", "--module"),
+		.suffixes = WORDS(".jar", ".war", ".java"),
 		.has_classes = true,
 	},
 };
 
-static bool is_listed(const char *list, const char *word, size_t length)
+static bool is_listed(const char * const *list, const char *word, size_t length)
 {
-	for (; length && (list = strchr(list, ' ')); list++)
-		if (!strncmp(list + 1, word, length) && list[1 + length] == ' ' &&
-		    !memchr(word, ' ', length))
+	for (; list && *list; list++)
+		if (!strncmp(*list, word, length) && !(*list)[length])
 			return true;
 	return false;
 }

@@ -39,7 +39,7 @@
 #define ske_hot
 #define fls64(x)		(64 - __builtin_clzll(x))
 #define div64_u64(a, b)		((a) / (b))
-#define mul_u64_u64_div_u64(a, b, c)	((u64)((unsigned __int128)(a) * (b) / (c)))
+#define mul_u64_u64_div_u64(a, b, c)	((u64)((__uint128_t)(a) * (b) / (c)))
 #define ske_sort		qsort
 #define swap(a, b)		({ __typeof__(a) was__ = (a); (a) = (b); (b) = was__; })
 #define cond_resched()		((void)0)

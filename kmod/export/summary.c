@@ -48,7 +48,7 @@ static bool show_note(struct ske_line *line, unsigned int *count, const char *te
 		      enum ske_counter counter)
 {
 	if (++*count == MOST_NOTES)
-		ske_line_add(line, "NOTE More was lost than there is room to tell. See /proc/sketch/stats.");
+		ske_line_add(line, "NOTE More was lost. See /proc/sketch/stats.");
 	else
 		ske_line_add(line, "NOTE %s (%s).", text, ske_counter_name(counter));
 	ske_line_end(line);
@@ -73,7 +73,8 @@ static void show_notes(struct ske_line *line, const u64 *counters, bool recent)
 		    !show_note(line, &count, note->text, note->counter))
 			return;
 	if (has_folded_requests(recent, counters[SKE_SKETCHES]))
-		show_note(line, &count, "Requests took too many different ways to keep, so some are missing",
+		show_note(line, &count,
+			  "The table of shapes was full, so some requests are missing",
 			  SKE_FOLDED_SHAPES);
 }
 
@@ -141,7 +142,8 @@ static void show_heading(struct ske_line *line, const struct ske_period *period)
 	if (paused_ns > period->ns / 200) {
 		ske_line_add(line, "Only ");
 		ske_line_ratio(line, period->ns, 100, period->ns + paused_ns);
-		ske_line_add(line, "%% of that time was traced. The rates allow for that, but rare events may be missed.");
+		ske_line_add(line, "%% of that time was traced. The rates allow for that, ");
+		ske_line_add(line, "but rare events may be missed.");
 		ske_line_end(line);
 	}
 	if (ske_scope_is_filtered())
@@ -160,7 +162,8 @@ static void show_cost(struct ske_line *line)
 	ske_line_end(line);
 	ske_line_add(line, "Tracing cost about ");
 	ske_line_ratio(line, cost.own_ns + cost.readers_ns, 100, max(cost.busy_ns, one_cpu_ns));
-	ske_line_add(line, "%% of %s.", cost.busy_ns > one_cpu_ns ? "the busy CPU time" : "one CPU");
+	ske_line_add(line, "%% of %s.",
+		     cost.busy_ns > one_cpu_ns ? "the busy CPU time" : "one CPU");
 	if (budget)
 		ske_line_add(line, " Its budget is %u.%02u%%%s.", budget / 100, budget % 100,
 			     ske_budget_is_held() ? ", suspended by a reader" : "");

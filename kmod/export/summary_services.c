@@ -58,7 +58,8 @@ static u64 weight_of(const struct section *s, struct ske_group group, u64 count,
 		return BUSY_SERVICE + ns;
 	if ((count >= LEAST_COUNT || is_service) && ns >= s->period->ns / 100)
 		return BUSY + ns;
-	/* These are shown only in want of others. A pool that idles passes a job on now and then. */
+	/* These are shown only in want of others. A pool that idles passes a job on now and then.
+	 */
 	if (is_service || count >= LEAST_COUNT * (is_one_process(group) ? LEAST_COUNT : 1))
 		return 1 + ns;
 	return 0;
@@ -89,9 +90,9 @@ static bool find_next(const struct section *s, struct ske_group *groups, unsigne
 		if (!ske_group_of(&s->source, shape, &group) || is_among(group, groups, count) ||
 		    is_among(group, s->shown, s->nr_shown))
 			continue;
-		weight = weight_of(s, group,
-				   ske_shape_count(shape, recent) + ske_shape_partial(shape, recent),
-				   ske_shape_latency_ns(shape, recent) + shape->open_ns, shape->open);
+		weight = weight_of(
+			s, group, ske_shape_count(shape, recent) + ske_shape_partial(shape, recent),
+			ske_shape_latency_ns(shape, recent) + shape->open_ns, shape->open);
 		if (weight > most && !is_left_out(shape, group)) {
 			most = weight;
 			groups[count] = group;
@@ -202,12 +203,14 @@ static void show_rows(const struct section *s, unsigned int limit)
 	for (i = 0; i < breakdown.nr_tiers * SKE_DOINGS; i++)
 		ske_top_offer(&top, breakdown.tiers[i / SKE_DOINGS].doing_ns[i % SKE_DOINGS], i);
 	ske_top_offer(&top, breakdown.unknown_ns, ROW_UNKNOWN);
-	for (i = 0; i < top.count && ske_percent(top.best[i].weight, all_ns) >= LEAST_PERCENT; i++) {
+	for (i = 0; i < top.count && ske_percent(top.best[i].weight, all_ns) >= LEAST_PERCENT;
+	     i++) {
 		shown_ns += top.best[i].weight;
 		begin_row(line, ske_percent(shown_ns, all_ns) - percent, top.best[i].weight);
 		percent = ske_percent(shown_ns, all_ns);
 		if (top.best[i].index == ROW_UNKNOWN)
-			ske_line_add(line, "unknown: it is uncertain which request made which call");
+			ske_line_add(line, "unknown: it is uncertain which request made which "
+					   "call");
 		else
 			add_doing(s, top.best[i].index);
 		ske_line_end(line);
@@ -361,7 +364,8 @@ static bool show_groups(struct section *s, const char *title, unsigned int last_
 		ske_breakdown_make(&breakdown, &s->source, groups[i]);
 		ske_top_offer(&top,
 			      weight_of(s, groups[i], breakdown.latency.count + breakdown.partial,
-					breakdown.latency.sum + breakdown.open_ns, breakdown.open), i);
+					breakdown.latency.sum + breakdown.open_ns, breakdown.open),
+			      i);
 	}
 	for (i = 0; i < top.count && (top.best[i].weight >= BUSY || !s->nr_shown); i++) {
 		unsigned int room = ske_elapsed(line->number + (title && !i ? 2 : 0), last_line);
@@ -407,7 +411,8 @@ unsigned int ske_summary_services(struct ske_line *line, const struct ske_period
 	}
 	if (has_more) {
 		ske_line_end(line);
-		ske_line_add(line, "There are more services. /proc/sketch/sketches lists them all.");
+		ske_line_add(line, "There are more services. /proc/sketch/sketches lists them "
+				   "all.");
 		ske_line_end(line);
 	}
 	return s.nr_shown;

@@ -55,8 +55,8 @@ static struct str gap_str(__s64 ns)
 
 static void print_item(FILE *out, const struct capture *capture, const struct difference *item)
 {
-	struct str feature = elide_middle(feature_of(capture, item, tier_label(capture, item->tier)),
-					  FEATURE_WIDTH);
+	struct str feature = elide_middle(
+		feature_of(capture, item, tier_label(capture, item->tier)), FEATURE_WIDTH);
 
 	if (item->kind == DIFFERS_IN_EVENT)
 		fprintf(out, "    %10s  %-*s %.1f each, against %.1f\n",

@@ -267,9 +267,10 @@ static void print_metrics(struct metrics *metrics, const struct diagnosis *diagn
 	for (size_t i = 0; i < diagnosis->findings.count; i++) {
 		const struct finding *found = &diagnosis->findings.items[i];
 
-		metrics_add_finding(metrics,
-				    finding_label(found->cause, found->culprit_key, found->victim_key).text,
-				    found->lost_ns);
+		metrics_add_finding(
+			metrics,
+			finding_label(found->cause, found->culprit_key, found->victim_key).text,
+			found->lost_ns);
 	}
 	series_end_interval(&metrics->findings);
 	metrics_end_capture(metrics, diagnosis->evidence.capture);

@@ -86,7 +86,7 @@ static json_t *add_list(json_t *attributes, const char *key)
 	return values;
 }
 
-/* The service of a tier is its process. @capture is of one host, so a service has one name on all. */
+/* A tier's service is its process. @capture is of one host, so it has one name on all. */
 static void describe_service(json_t *attributes, const struct capture *capture, __u16 tier)
 {
 	const struct sketch_tier *record = &capture->tiers[tier];

@@ -124,7 +124,8 @@ void put_waits(json_t *root, const struct page *page)
 		add_note(root, "waits", "Only the longest %d of %zu kinds of wait are here.",
 			 MOST_EDGES, edges.count);
 	if (page->model->folded)
-		add_note(root, "waits", "%llu records did not fit, and have lost their thread or object.",
+		add_note(root, "waits",
+			 "%llu records did not fit, and have lost their thread or object.",
 			 page->model->folded);
 	hashmap_free(&edges);
 }

@@ -194,7 +194,8 @@ static void print_waits(struct screen *screen)
 		const struct wait_sum *sum = model->waits.entries[i];
 
 		line(screen, "%s %7llu %8s %8s  %s",
-		     fit(tier_label(screen->capture, sum->key.tier).text, SKETCH_NAME_LEN - 1, true).text,
+		     fit(tier_label(screen->capture, sum->key.tier).text, SKETCH_NAME_LEN - 1, true)
+			     .text,
 		     sum->time.count, time_str(sum->time.total_ns).text,
 		     time_str(sum->time.max_ns).text, wait_str(screen->capture, &sum->key).text);
 	}

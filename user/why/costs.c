@@ -270,8 +270,9 @@ struct str behind_str(const struct evidence *evidence, const struct charge *char
 	for (enum doing any = 0; any < DOINGS; any++)
 		all_ns += behind_ns(charge, any);
 	if (doing == DOING_INPUT && charge->peer.lead)
-		did = strf("waited for %s",
-			   tier_label(evidence->services->model->capture, charge->peer.choice).text);
+		did = strf(
+			"waited for %s",
+			tier_label(evidence->services->model->capture, charge->peer.choice).text);
 	return strf("%s for %.0f%% of that time", did.text,
 		    share_of(charge->behind_ns[doing], all_ns ?: charge->ns));
 }

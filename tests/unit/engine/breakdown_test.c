@@ -44,7 +44,8 @@ static void assert_near(u64 ns, u64 expected_ms)
 /* Whatever else holds, the parts add up. */
 static void break_down(bool recent)
 {
-	struct ske_breakdown_source source = { &machine.shards[0]->shapes, recent, is_same_program };
+	struct ske_breakdown_source source = { &machine.shards[0]->shapes, recent,
+					       is_same_program };
 	u64 ns;
 
 	view();

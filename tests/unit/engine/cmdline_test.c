@@ -43,7 +43,8 @@ static void java_has_its_jar_or_its_class(void **state)
 {
 	static char line[20000] = "java|-cp|";
 
-	assert_script("java", "/usr/bin/java|-Dpassword=SECRET|-jar|/opt/shop-1.2.jar|x", "shop-1.2.jar");
+	assert_script("java", "/usr/bin/java|-Dpassword=SECRET|-jar|/opt/shop-1.2.jar|x",
+		      "shop-1.2.jar");
 	assert_script("java", "java|--add-opens|java.base/java.io=ALL|org.shop.Main|x", "Main");
 	assert_script("java", "java|-p|mods|-m|shop/org.shop.Main|SECRET", "Main");
 	assert_script("java", "java|--module=shop/org.shop.Main|SECRET", "Main");

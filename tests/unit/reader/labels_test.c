@@ -62,7 +62,8 @@ static void places_have_the_names_that_operators_know(void **state)
 	assert_place("/machine.slice/libpod-" ID ".scope/container", "", "container 5b1e7c0d94a3");
 	assert_place("/lxc.payload.db1/system.slice/mariadb.service", "",
 		     "container db1, mariadb.service");
-	assert_place(POD "/cri-containerd-" ID ".scope", "", "pod 0f6f3c1a, container 5b1e7c0d94a3");
+	assert_place(POD "/cri-containerd-" ID ".scope", "",
+		     "pod 0f6f3c1a, container 5b1e7c0d94a3");
 	assert_place(POD "/crio-" ID ".scope", "web-7d9f8-x2x4z",
 		     "pod web-7d9f8-x2x4z, container 5b1e7c0d94a3");
 	assert_place("/kubepods/besteffort/pod0f6f3c1a-52b7-4c0e-9d55-7a1e6b2c9e04/" ID, "",
