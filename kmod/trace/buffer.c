@@ -187,6 +187,24 @@ bool ske_trace_emit(enum sketch_trace_type type, const s64 args[SKETCH_TRACE_ARG
 	return buffer;
 }
 
+void ske_trace_emit_preface(enum sketch_trace_type type, const s64 args[SKETCH_TRACE_ARGS],
+			    const void *data, size_t size)
+{
+	struct ske_buffer *buffer = begin(size, false);
+
+	if (!buffer)
+		return;
+	buffer->at = ske_put_event(buffer->at, type, 0, args, data, size);
+	ske_buffer_unlock(buffer);
+}
+
+unsigned int ske_trace_backlog(void)
+{
+	const struct ske_buffer *buffer = this_cpu_ptr(ske_buffers);
+
+	return buffer->size ? 100 * packets_unread(buffer) / buffer->size : 100;
+}
+
 static void emit_name(const struct name *name)
 {
 	struct ske_buffer *buffer;

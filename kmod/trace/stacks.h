@@ -16,6 +16,9 @@ void ske_stacks_on_waking(void *data, struct task_struct *task);
 /* The most frames that the interrupt and this module add above an interrupted function. */
 #define SKE_STACK_SKIPPED	24
 
+/* So many words of the stack fit in an event, however many frames it has. */
+#define SKE_STACK_SURE_WORDS	60
+
 /* Per-CPU space for building a stack event. */
 struct ske_stack_scratch {
 	union {
@@ -27,6 +30,9 @@ struct ske_stack_scratch {
 	};
 	u64 words[SKETCH_STACK_MAX_WORDS];
 	unsigned long kernel[SKE_STACK_SKIPPED + SKETCH_STACK_MAX_KERNEL];
+	u8 piece[SKETCH_STACK_PIECE];
+	unsigned long left;	/* from the stack pointer to the stack's top; 0 if unknown */
+	u64 paid_until_ns;	/* limits the rate of copying */
 };
 
 /* stacks.c, for the reader only. Stopping without having started does nothing. */
@@ -37,6 +43,28 @@ int ske_stacks_resume(void);
 
 /* stacks_walk.c */
 size_t ske_stack_take(struct ske_stack_scratch *scratch, struct pt_regs *interrupted);
+
+/* stacks_user.c */
+void ske_stack_take_user(struct ske_stack_scratch *scratch, bool is_sample);
+
+/* stacks_hints.c */
+extern struct sketch_hint *ske_hints;
+long ske_hints_ioctl(struct file *file, unsigned int command, unsigned long argument);
+
+/* In any context, between ske_symbols_get() and ske_symbols_put(). */
+static inline bool ske_hint_find(u16 space, unsigned long address, struct sketch_rule *rule)
+{
+	u32 tag, found, i;
+	const struct sketch_hint *hint = &ske_hints[sketch_hint_home(space, address, &tag)];
+
+	for (i = 0; i < SKETCH_HINT_WAYS && (found = READ_ONCE(hint[i].tag)); i++) {
+		if (found == tag) {
+			*rule = hint[i].rule;
+			return true;
+		}
+	}
+	return false;
+}
 
 /* stacks_names.c */
 extern const struct proc_ops ske_symbols_ops;

@@ -12,27 +12,40 @@
 
 #define MAX_TRIES	32
 
-/* Protects the table's lifetime. Entries are set once, by cmpxchg. */
+/* Protects the lifetime of this table and of the hints. Entries are set once, by cmpxchg. */
 static DEFINE_MUTEX(names_lock);
 static unsigned int users;
 static unsigned long *addresses;
 static u64 salt, factor;	/* so that an id tells nothing of its address */
 
+static void free_tables(void)
+{
+	vfree(addresses);
+	vfree(ske_hints);
+}
+
+static int make_tables(void)
+{
+	const gfp_t flags = GFP_KERNEL | __GFP_ZERO | __GFP_NOWARN;
+
+	addresses = __vmalloc(SKETCH_SYMBOL_IDS * sizeof(*addresses), flags);
+	ske_hints = __vmalloc(SKETCH_HINTS * sizeof(*ske_hints), flags);
+	salt = get_random_u64();
+	factor = get_random_u64() | 1;
+	if (addresses && ske_hints)
+		return 0;
+	free_tables();
+	return -ENOMEM;
+}
+
 int ske_symbols_get(void)
 {
-	int error = 0;
+	int error;
 
 	mutex_lock(&names_lock);
-	if (!users) {
-		addresses = __vmalloc(SKETCH_SYMBOL_IDS * sizeof(*addresses),
-				      GFP_KERNEL | __GFP_ZERO | __GFP_NOWARN);
-		salt = get_random_u64();
-		factor = get_random_u64() | 1;
-	}
-	if (addresses)
+	error = users ? 0 : make_tables();
+	if (!error)
 		users++;
-	else
-		error = -ENOMEM;
 	mutex_unlock(&names_lock);
 	return error;
 }
@@ -41,7 +54,7 @@ void ske_symbols_put(void)
 {
 	mutex_lock(&names_lock);
 	if (!--users)
-		vfree(addresses);
+		free_tables();
 	mutex_unlock(&names_lock);
 }
 
@@ -111,6 +124,7 @@ static int symbols_release(struct inode *inode, struct file *file)
 const struct proc_ops ske_symbols_ops = {
 	.proc_open = symbols_open,
 	.proc_read = symbols_read,
+	.proc_ioctl = ske_hints_ioctl,
 	.proc_lseek = default_llseek,
 	.proc_release = symbols_release,
 };

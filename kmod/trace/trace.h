@@ -20,6 +20,16 @@ bool ske_trace_emit(enum sketch_trace_type type, const s64 args[SKETCH_TRACE_ARG
 		    const void *data, size_t size);
 
 /*
+ * Add data for the event that comes next, with interrupts off. It takes no time, and counts neither
+ * as kept nor as lost.
+ */
+void ske_trace_emit_preface(enum sketch_trace_type type, const s64 args[SKETCH_TRACE_ARGS],
+			    const void *data, size_t size);
+
+/* How full this CPU's buffer is, in percent. Interrupts must be off. */
+unsigned int ske_trace_backlog(void);
+
+/*
  * Make sure that a THREAD event has announced @task. The current task is announced
  * automatically.
  */

@@ -28,9 +28,10 @@ BEGIN {
 	add_run($1, $2, $3 + 0)
 }
 
-$2 == "events" {
-	bytes[$1] = $4 ? $5 / $4 : 0
-	if ($6)
+$2 ~ /^(record|events|stacks)$/ {
+	if ($2 == "events")
+		bytes[$1] = $4 ? $5 / $4 : 0
+	if ($6 && $2 != "record")
 		faults = faults "FAILED: " title[$1] ": events were lost\n"
 	next
 }

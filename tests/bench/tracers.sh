@@ -31,10 +31,22 @@ detach_sched() { detach_sketch; }
 # Each workload gets a recording of its own; see start_recorder.
 attach_events() { attach_sketch; }
 detach_events() { detach_sketch; }
+attach_record() { attach_sketch; }
+detach_record() { detach_sketch; }
+attach_stacks() { attach_sketch; }
+detach_stacks() { detach_sketch; }
+
+has_recorder()
+{
+	[[ $tracer =~ ^(record|events|stacks)$ ]]
+}
 
 start_recorder()
 {
-	"$SKETCH_BIN" record --events -o /tmp/events.sketch 2>/tmp/recorder.log &
+	local options=()
+
+	[[ $tracer == record ]] || options=("--$tracer")
+	"$SKETCH_BIN" record "${options[@]}" -o /tmp/events.sketch 2>/tmp/recorder.log &
 	recorder=$!
 	until grep -q 'recording to' /tmp/recorder.log; do
 		kill -0 "$recorder" || die "the recorder failed: $(</tmp/recorder.log)"
@@ -49,8 +61,41 @@ stop_recorder()
 	wait "$recorder"
 	recorded=$(sed -n 's/.*recorded \([0-9]*\) events, and lost none/\1/p' /tmp/recorder.log)
 	recorded="${recorded:-0} $(stat -c %s /tmp/events.sketch) $((!recorded))"
-	mv /tmp/events.sketch "/tmp/out/$workload.sketch"
+	mv /tmp/events.sketch "/tmp/out/$workload-$tracer.sketch"
 }
+
+# start_perf OPTION...: it only copies stacks. Unwinding them comes later, and is not counted.
+start_perf()
+{
+	perf record -a --call-graph dwarf --no-buildid --no-bpf-event -o /tmp/perf.data "$@" \
+		2>/tmp/perf.log &
+	perf=$!
+	until [[ -s /tmp/perf.data ]]; do
+		kill -0 "$perf" || die "perf failed: $(</tmp/perf.log)"
+		sleep 1
+	done
+}
+
+stop_perf()
+{
+	kill -INT "$perf"
+	wait "$perf" || true
+	rm /tmp/perf.data
+	grep -q 'Captured and wrote' /tmp/perf.log || die "perf failed: $(</tmp/perf.log)"
+}
+
+# The stacks that sketch takes: 500 samples a second, each wait and each wake-up.
+attach_perf()
+{
+	start_perf -m 1024 -e cpu-clock/freq=500/ -e sched:sched_waking \
+		-e sched:sched_switch --filter 'prev_state & 255'
+}
+
+detach_perf() { stop_perf; }
+
+# perf's default: 4,000 samples a second, and no waits.
+attach_perfcpu() { start_perf; }
+detach_perfcpu() { stop_perf; }
 
 attach_budget() { insmod "$SKETCH_KO" "pause_ms=$PAUSE_MS"; echo budget=2 >/proc/sketch/control; }
 detach_budget() { detach_sketch; }

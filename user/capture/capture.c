@@ -125,6 +125,10 @@ int capture_put(void *target, const struct chunk *chunk, struct error *error)
 		if (!symbols_add(&capture->symbols, chunk))
 			capture->state = CAPTURE_DAMAGED;
 		break;
+	case CHUNK_RENAMES:
+		if (!symbols_rename(&capture->symbols, chunk))
+			capture->state = CAPTURE_DAMAGED;
+		break;
 	case CHUNK_END:
 		capture->state = CAPTURE_WHOLE;
 		records_end(capture);

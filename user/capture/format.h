@@ -34,6 +34,7 @@ enum chunk_type {
 	CHUNK_FACTS,		/* lines of text: see facts.h */
 	CHUNK_TRACE,		/* single events: see trace/event.h */
 	CHUNK_SYMBOLS,		/* the names of addresses in stacks */
+	CHUNK_RENAMES,		/* those of them that became known later */
 };
 
 /* The contents of a frame, all of which zstd's checksum covers. */

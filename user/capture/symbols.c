@@ -4,15 +4,35 @@
 
 #include "capture/symbols.h"
 #include "kmod/export/text.h"
+#include "lib/text.h"
 #include "lib/util.h"
+
+/* Only the module's views need these escaped, and the names of C++ and Java are full of them. */
+static void restore_punctuation(char *text)
+{
+	char *to = text;
+
+	for (const char *at = text; *at; to++) {
+		char plain = after_prefix(at, "\\x20") ? ' ' :
+			     after_prefix(at, "\\x3d") ? '=' :
+			     after_prefix(at, "\\x3e") ? '>' : '\0';
+
+		*to = plain ?: *at;
+		at += plain ? 4 : 1;
+	}
+	*to = '\0';
+}
 
 static void add_name(struct symbols *symbols, enum symbol_kind kind, const char *raw)
 {
-	char text[SKE_ESCAPED(SYMBOL_MAX_LEN)];
+	char key[1 + SKE_ESCAPED(SYMBOL_MAX_LEN)] = { '0' + kind };
 
-	ske_escape(text, sizeof(text), raw);
+	ske_escape(key + 1, sizeof(key) - 1, raw);
+	if (kind == SYMBOL_USER || kind == SYMBOL_RUNTIME)
+		restore_punctuation(key + 1);
+	symbols->has_python |= !!after_prefix(raw, PYTHON_PREFIX);
 	*array_add(symbols->names, symbols->nr_names) =
-		(struct symbol){ must_have(strdup(text)), kind };
+		(struct symbol){ hashmap_get(&symbols->texts, key)->key + 1, kind };
 }
 
 static void add_node(struct symbols *symbols, struct stack_node node, __u8 depth)
@@ -71,10 +91,22 @@ bool symbols_add(struct symbols *symbols, const struct chunk *chunk)
 	       add_nodes(symbols, nodes, header.nr_nodes);
 }
 
+bool symbols_rename(struct symbols *symbols, const struct chunk *chunk)
+{
+	struct rename rename;
+
+	for (size_t at = 0; at + sizeof(rename) <= chunk->size; at += sizeof(rename)) {
+		memcpy(&rename, chunk->data + at, sizeof(rename));
+		if (!rename.from || max(rename.from, rename.to) >= symbols->nr_names)
+			return false;
+		symbols->names[rename.from] = symbols->names[rename.to];
+	}
+	return chunk->size % sizeof(rename) == 0;
+}
+
 void symbols_free(struct symbols *symbols)
 {
-	for (size_t i = 0; i < symbols->nr_names; i++)
-		free(symbols->names[i].text);
+	hashmap_free(&symbols->texts);
 	free(symbols->names);
 	free(symbols->nodes);
 	free(symbols->depths);
@@ -96,4 +128,18 @@ unsigned int stack_names(const struct symbols *symbols, __u32 stack, __u32 names
 	for (; stack != NO_STACK; stack = symbols->nodes[stack].caller)
 		names[count++] = symbols->nodes[stack].name;
 	return count;
+}
+
+const char *naming_advice(const struct symbols *symbols, const char *name)
+{
+	if (!strcmp(name, UNNAMED_NODE))
+		return "To name " UNNAMED_NODE
+		       ", run node with --perf-basic-prof --interpreted-frames-native-stack.";
+	if (!strcmp(name, UNNAMED_JAVA))
+		return "To name " UNNAMED_JAVA ", run java with -XX:+PreserveFramePointer, and 'jcmd PID Compiler.perfmap' before the recording ends.";
+	if (!strcmp(name, UNNAMED_JIT))
+		return UNNAMED_JIT " is code made at run time. To name it, have its runtime write /tmp/perf-PID.map.";
+	if (!strcmp(name, "_PyEval_EvalFrameDefault") && !symbols->has_python)
+		return "To name Python's functions, run Python 3.12 or later with -X perf.";
+	return NULL;
 }

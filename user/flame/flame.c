@@ -36,6 +36,10 @@ static void note_recording(struct flame *flame, const struct profile *profile)
 		texts_add(notes, "The recorder ran in a pid namespace of its own, and named no user frame.");
 	if (header->flags & SYMBOLS_NO_SIDEBAND)
 		texts_add(notes, "The recorder was refused perf events, so short-lived programs are unnamed.");
+	if (header->flags & SYMBOLS_MAP_REFUSED)
+		texts_add(notes, "A perf map was ignored: it was older than its process, another user's, a link or no plain file.");
+	if (header->flags & SYMBOLS_TOO_LARGE)
+		texts_add(notes, "Some code is unnamed because its symbols passed a limit of size.");
 	if (header->lost_mappings)
 		texts_add(notes, "%llu records of what programs mapped were lost, so names may be wrong.",
 			  header->lost_mappings);
@@ -51,16 +55,33 @@ static void note_recording(struct flame *flame, const struct profile *profile)
 			  profile->dropped, PROFILE_MAX_RECORDS);
 }
 
+static void note_unnamed_code(struct flame *flame, const struct symbols *symbols)
+{
+	DECLARE_HASHMAP(struct { const void *key; }) said = {};
+
+	for (size_t i = 0; i < flame->count; i++) {
+		const struct flame_node *node = &flame->nodes[i];
+		const char *advice = node->of_program ? naming_advice(symbols, node->name) : NULL;
+
+		if (advice && !hashmap_find(&said, advice)) {
+			hashmap_get(&said, advice);
+			texts_add(&flame->notes, "%s", advice);
+		}
+	}
+	hashmap_free(&said);
+}
+
 static void flame_add_notes(struct flame *flame, const struct profile *profile)
 {
 	const struct flame_missing *missing = &flame->missing;
 
 	note_share(flame, missing->stackless_ns, "has no stack.");
 	note_share(flame, missing->unnamed_ns, "has a frame with no symbol, shown as [its file].");
+	note_unnamed_code(flame, &profile->capture->symbols);
 	note_share(flame, missing->unnamed_runtime_ns,
 		   "has a frame with no symbol in the C or C++ library.");
 	note_share(flame, missing->incomplete_ns,
-		   "has frames missing, at [gap] or [incomplete]: see -fno-omit-frame-pointer.");
+		   "has frames missing, at [gap] or [incomplete]; 'man sketch-flame' says why.");
 	note_share(flame, missing->open_ns,
 		   "is in waits that had not ended when the recording did.");
 	note_left_out(flame, missing->outside_ns,

@@ -295,8 +295,9 @@ static void print_path(FILE *out, const struct flame *flame, const struct flame_
 		fputc(';', out);
 	}
 	for (const char *at = node->name; *at; at++) {
-		if (*at == ';')
-			fputs("\\x3b", out);
+		/* A last word that is a number would be taken for a count. */
+		if (*at == ';' || (*at == ' ' && !at[1 + strspn(at + 1, DIGITS ".")]))
+			fprintf(out, "\\x%02x", *at);
 		else
 			fputc(*at, out);
 	}

@@ -1,21 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reads the functions and the call frame information of an ELF file. All use of libdw is here. */
-#include "record/stacks.h"
-
-#ifdef HAVE_LIBDW
-
+/* Reads the functions and the call frame information of an ELF file. */
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
+#include "lib/text.h"
 #include "lib/util.h"
-#include "capture/symbols.h"
+#include "record/elf_file.h"
 
-#define MAX_BUILD_ID	64
-#define MAX_FUNCTIONS	(4 << 20)
+#define MAX_TABLES	(512 << 20)	/* bytes, in one file */
+#define MAX_MANGLED	1024		/* libiberty refuses longer symbols */
 
 #ifdef __aarch64__
 enum { DWARF_FP = 29, DWARF_SP = 31 };
@@ -36,29 +33,80 @@ struct elf {
 	size_t nr_segments, nr_functions, bytes;
 };
 
-/* Read, not mapped: a file that is cut short meanwhile must not kill the recorder. */
-static int find_elf(Dwfl_Module *module, void **fd, const char *name, Dwarf_Addr base, char **path,
-		    Elf **file)
+/* So many sections that the header cannot count them would take gigabytes just to list. */
+static bool has_sound_header(int fd)
 {
-	*file = elf_begin(*(int *)*fd, ELF_C_READ, NULL);
+	union {
+		Elf32_Ehdr narrow;
+		Elf64_Ehdr wide;
+	} header;
+
+	if (pread(fd, &header, sizeof(header), 0) != sizeof(header))
+		return false;
+	if (header.wide.e_ident[EI_CLASS] == ELFCLASS32)
+		return header.narrow.e_shnum || !header.narrow.e_shoff;
+	return header.wide.e_shnum || !header.wide.e_shoff;
+}
+
+static bool is_table(const GElf_Shdr *header)
+{
+	return header->sh_type != SHT_PROGBITS && header->sh_type != SHT_NOBITS &&
+	       header->sh_type != SHT_RELA;
+}
+
+/* The size of what libdw may read. That of a compressed table is not known beforehand. */
+static __u64 table_bytes(struct elf_file *file, bool by_name)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+	__u64 bytes = 0;
+	size_t names = 0;
+
+	elf_getshdrstrndx(file->elf, &names);
+	while ((section = elf_nextscn(file->elf, section)) && gelf_getshdr(section, &header)) {
+		const char *name = by_name ? elf_strptr(file->elf, names, header.sh_name) : NULL;
+
+		file->has_symbols |= header.sh_type == SHT_SYMTAB;
+		if (is_table(&header) || elf_ndxscn(section) == names ||
+		    (name && (after_prefix(name, ".eh_frame") || after_prefix(name, ".gnu_debug"))))
+			bytes += header.sh_flags & SHF_COMPRESSED ? MAX_TABLES :
+								    min(header.sh_size, MAX_TABLES);
+	}
+	return bytes;
+}
+
+/* Read, not mapped: a file that is cut short meanwhile must not kill the recorder. */
+bool elf_file_open(struct elf_file *file, int fd)
+{
+	struct stat status;
+
+	*file = (struct elf_file){ .fd = fd };
+	if (elf_version(EV_CURRENT) != EV_NONE && has_sound_header(fd))
+		file->elf = elf_begin(fd, ELF_C_READ, NULL);
+	if (elf_kind(file->elf) != ELF_K_ELF)
+		return false;
+	/* With no sections, libdw finds the tables through the segments. */
+	if (!elf_nextscn(file->elf, NULL))
+		return !fstat(fd, &status) && status.st_size < MAX_TABLES;
+	/* The sections' names are themselves a table. */
+	return table_bytes(file, false) < MAX_TABLES && table_bytes(file, true) < MAX_TABLES;
+}
+
+/* The session gets a reference of its own. */
+static int find_elf(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+		    char **path, Elf **elf)
+{
+	const struct elf_file *file = *data;
+
+	*elf = elf_begin(file->fd, ELF_C_READ, file->elf);
 	return -1;
 }
 
-/* libdw's own search would also ask debuginfod servers. */
-static int find_debuginfo(Dwfl_Module *module, void **fd, const char *name, Dwarf_Addr base,
+/* libdw would map a debug file, so that gets a session of its own. */
+static int find_debuginfo(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
 			  const char *file, const char *link, GElf_Word crc, char **found)
 {
-	char path[64 + 2 * MAX_BUILD_ID], *end = stpcpy(path, "/usr/lib/debug/.build-id/");
-	const unsigned char *id;
-	GElf_Addr unused;
-	int size = dwfl_module_build_id(module, &id, &unused);
-
-	if (size < 2 || size > MAX_BUILD_ID)
-		return -1;
-	for (int i = 0; i < size; i++)
-		end += sprintf(end, i ? "%02x" : "%02x/", id[i]);
-	stpcpy(end, ".debug");
-	return open(path, O_RDONLY | O_CLOEXEC);
+	return -1;
 }
 
 /* Of a function's aliases, the last is the one that its callers would know. */
@@ -80,10 +128,10 @@ static void add_functions(struct elf *elf, Dwfl_Module *module)
 
 	if (!dwfl_module_getelf(module, &bias))
 		return;
-	for (int i = 1; i < count && elf->nr_functions < MAX_FUNCTIONS; i++) {
+	for (int i = 1; i < count && elf->bytes < MAX_TABLES; i++) {
 		const char *name = dwfl_module_getsym_info(module, i, &symbol, &address, &section,
 							   NULL, NULL);
-		size_t length = name ? strnlen(name, SYMBOL_MAX_LEN) : 0;
+		size_t length = name ? strnlen(name, MAX_MANGLED) : 0;
 		const char *version = length ? memchr(name, '@', length) : NULL;
 
 		if (!length || version == name || GELF_ST_TYPE(symbol.st_info) != STT_FUNC ||
@@ -98,7 +146,7 @@ static void add_functions(struct elf *elf, Dwfl_Module *module)
 	array_sort(elf->functions, elf->nr_functions, sizeof(*elf->functions), by_address);
 }
 
-static void read_functions(struct elf *elf, int fd)
+static void read_functions(struct elf *elf, struct elf_file *file)
 {
 	static const Dwfl_Callbacks callbacks = {
 		.find_elf = find_elf,
@@ -111,7 +159,7 @@ static void read_functions(struct elf *elf, int fd)
 	dwfl_report_end(session, NULL, NULL);
 	if (module) {
 		dwfl_module_info(module, &data, NULL, NULL, NULL, NULL, NULL, NULL);
-		*data = &fd;
+		*data = file;
 		add_functions(elf, module);
 	}
 	dwfl_end(session);
@@ -126,27 +174,28 @@ static void read_segments(struct elf *elf)
 			*array_add(elf->segments, elf->nr_segments) = segment;
 }
 
-bool elf_is_supported(void)
+struct elf *elf_load(int fd, int root, const char *path)
 {
-	return elf_version(EV_CURRENT) != EV_NONE;
-}
-
-struct elf *elf_load(int fd)
-{
-	Elf *file = elf_is_supported() ? elf_begin(fd, ELF_C_READ, NULL) : NULL;
+	struct elf_file file, debug;
 	struct elf *elf;
 
-	if (elf_kind(file) != ELF_K_ELF) {
-		elf_end(file);
+	if (!elf_file_open(&file, fd)) {
+		elf_end(file.elf);
 		return NULL;
 	}
 	elf = must_zalloc(1, sizeof(*elf));
-	elf->file = file;
+	elf->file = file.elf;
 	read_segments(elf);
-	read_functions(elf, fd);
-	if (gelf_getclass(file) == ELFCLASS64)
-		elf->cfi = dwarf_getcfi_elf(file);
-	elf_cntl(file, ELF_C_FDDONE);
+	if (!file.has_symbols && debug_file_open(&debug, file.elf, root, path)) {
+		read_functions(elf, &debug);
+		elf_end(debug.elf);
+		close(debug.fd);
+	}
+	if (!elf->nr_functions)
+		read_functions(elf, &file);
+	if (gelf_getclass(file.elf) == ELFCLASS64)
+		elf->cfi = dwarf_getcfi_elf(file.elf);
+	elf_cntl(file.elf, ELF_C_FDDONE);
 	/* Call frame information is about a tenth of the code. */
 	for (size_t i = 0; i < elf->nr_segments; i++)
 		elf->bytes += (__u32)elf->segments[i].p_filesz / 10;
@@ -214,67 +263,47 @@ static enum saved saved_at(Dwarf_Frame *frame, int number, __s32 *at)
 	return SAVED_SIMPLY;
 }
 
-static struct cfi_rule rule_of(Dwarf_Frame *frame)
+/* The linker's expression for x86's PLT, whose stubs push a word part of the way through. */
+static bool is_plt(const Dwarf_Op *ops, size_t count)
 {
-	struct cfi_rule rule = {};
-	enum saved returns = saved_at(frame, dwarf_frame_info(frame, NULL, NULL, NULL),
-				      &rule.return_at);
+	return count == 9 && ops[0].atom == DW_OP_breg7 && ops[1].atom == DW_OP_breg16 &&
+	       ops[2].atom == DW_OP_lit15 && ops[5].atom == DW_OP_ge;
+}
+
+static struct sketch_rule rule_of(Dwarf_Frame *frame, int return_register, __u64 address)
+{
+	struct sketch_rule rule = {};
+	enum saved returns = saved_at(frame, return_register, &rule.return_at);
 	Dwarf_Op *ops;
 	size_t count;
 
 	if (returns == SAVED_NOWHERE)
-		return (struct cfi_rule){ .base = RULE_OUTERMOST };
+		return (struct sketch_rule){ .base = SKETCH_BASE_OUTERMOST };
 	if (returns != SAVED_SIMPLY || saved_at(frame, DWARF_FP, &rule.fp_at) == SAVED_OTHERWISE ||
-	    dwarf_frame_cfa(frame, &ops, &count) || count != 1 || ops->atom != DW_OP_bregx)
-		return (struct cfi_rule){};
-	rule.base = ops->number == DWARF_SP ? RULE_SP :
-		    ops->number == DWARF_FP ? RULE_FP :
-					      RULE_NONE;
+	    dwarf_frame_cfa(frame, &ops, &count))
+		return (struct sketch_rule){};
+	if (is_plt(ops, count)) {
+		rule.base = SKETCH_BASE_SP;
+		rule.offset = ops->number + 8 * (address % 16 + DW_OP_lit0 >= ops[4].atom);
+		return rule;
+	}
+	if (count != 1 || ops->atom != DW_OP_bregx ||
+	    (ops->number != DWARF_SP && ops->number != DWARF_FP))
+		return (struct sketch_rule){};
+	rule.base = ops->number == DWARF_SP ? SKETCH_BASE_SP : SKETCH_BASE_FP;
 	rule.offset = ops->number2;
 	return rule;
 }
 
-struct cfi_rule elf_rule(const struct elf *elf, __u64 offset)
+void elf_find_rule(const struct elf *elf, __u64 offset, struct location *location)
 {
-	struct cfi_rule rule = {};
+	__u64 address = address_of(elf, offset);
 	Dwarf_Frame *frame;
+	int number;
 
-	if (elf->cfi && !dwarf_cfi_addrframe(elf->cfi, address_of(elf, offset), &frame)) {
-		rule = rule_of(frame);
-		free(frame);
-	}
-	return rule;
+	if (!elf->cfi || dwarf_cfi_addrframe(elf->cfi, address, &frame))
+		return;
+	number = dwarf_frame_info(frame, NULL, NULL, &location->returns_from_signal);
+	location->rule = rule_of(frame, number, address);
+	free(frame);
 }
-
-#else
-
-bool elf_is_supported(void)
-{
-	return false;
-}
-
-struct elf *elf_load(int fd)
-{
-	return NULL;
-}
-
-void elf_free(struct elf *elf)
-{
-}
-
-size_t elf_bytes(const struct elf *elf)
-{
-	return 0;
-}
-
-const char *elf_function(const struct elf *elf, __u64 offset)
-{
-	return NULL;
-}
-
-struct cfi_rule elf_rule(const struct elf *elf, __u64 offset)
-{
-	return (struct cfi_rule){};
-}
-
-#endif

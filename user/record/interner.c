@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Numbers names and stacks while recording, and writes each into the capture once. */
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "capture/facts.h"
@@ -10,6 +12,7 @@
 struct interned_name {
 	const char *key;	/* its kind as a digit, and then its text */
 	__u32 number;
+	__u32 length;		/* of those; the key of a provisional name goes on */
 };
 
 struct interned_node {
@@ -19,17 +22,44 @@ struct interned_node {
 	__u32 number;
 };
 
-__u32 intern_name(struct interner *interner, enum symbol_kind kind, const char *text)
+static __u32 number_of(struct interner *interner, const char *key, size_t length)
 {
-	char key[1 + SYMBOL_MAX_LEN] = { '0' + kind };
-	struct interned_name *name;
+	struct interned_name *name =
+		hashmap_get_within(&interner->names, SYMBOLS_MAX_NAMES - 1, key);
 
-	memcpy(key + 1, text, strnlen(text, SYMBOL_MAX_LEN - 1));
-	name = hashmap_get_within(&interner->names, SYMBOLS_MAX_NAMES - 1, key);
 	if (!name)
 		return 0;
 	name->number = name->number ?: interner->names.count;
+	name->length = length;
 	return name->number;
+}
+
+__u32 intern_name(struct interner *interner, enum symbol_kind kind, const char *text)
+{
+	char key[1 + SYMBOL_MAX_LEN] = { '0' + kind };
+	size_t length = strnlen(text, SYMBOL_MAX_LEN - 1);
+
+	memcpy(key + 1, text, length);
+	return number_of(interner, key, 1 + length);
+}
+
+/* No other SYMBOL_UNNAMED has a slash, being the last part of a path. */
+__u32 intern_provisional(struct interner *interner, const char *text)
+{
+	char key[64];
+
+	if (interner->names.count >= SYMBOLS_MAX_NAMES / 2 ||
+	    interner->nodes.count >= SYMBOLS_MAX_NODES / 2) {
+		interner->header.flags |= SYMBOLS_TOO_LARGE;
+		return 0;
+	}
+	snprintf(key, sizeof(key), "%c%s/%zu", '0' + SYMBOL_UNNAMED, text, interner->names.count);
+	return number_of(interner, key, strcspn(key, "/"));
+}
+
+void intern_rename(struct interner *interner, __u32 provisional, __u32 name)
+{
+	*array_add(interner->renames, interner->nr_renames) = (struct rename){ provisional, name };
 }
 
 __u32 intern_stack(struct interner *interner, const __u32 *names, unsigned int count)
@@ -68,7 +98,7 @@ static void fill(struct interner *interner, struct chunk *chunk)
 
 	for (size_t i = interner->written_names; i < interner->names.count && used < CHUNK_MAX_DATA;
 	     i++)
-		used += strlen(interner->names.entries[i]->key) + 1;
+		used += interner->names.entries[i]->length + 1;
 	header.nr_nodes = min(interner->nodes.count - interner->written_nodes,
 			      span(used, CHUNK_MAX_DATA) / sizeof(struct stack_node));
 	chunk->type = CHUNK_SYMBOLS;
@@ -81,12 +111,13 @@ static void fill(struct interner *interner, struct chunk *chunk)
 			  sizeof(struct stack_node));
 	}
 	for (; interner->written_names < interner->names.count; interner->written_names++) {
-		const char *key = interner->names.entries[interner->written_names]->key;
+		const struct interned_name *name = interner->names.entries[interner->written_names];
 		unsigned char *kind = chunk->data + chunk->size;
 
-		if (!put_bytes(chunk, key, strlen(key) + 1))
+		if (!put_bytes(chunk, name->key, name->length + 1))
 			break;
-		*kind -= '0';
+		kind[0] -= '0';
+		kind[name->length] = '\0';
 	}
 }
 
@@ -107,6 +138,17 @@ int interner_flush(struct interner *interner, struct sink sink, struct chunk *ch
 		if (sink.put(sink.target, chunk, error))
 			return -1;
 	}
+	while (interner->nr_renames) {
+		size_t count = min(interner->nr_renames, CHUNK_MAX_DATA / sizeof(struct rename));
+
+		interner->nr_renames -= count;
+		chunk->type = CHUNK_RENAMES;
+		chunk->size = 0;
+		put_bytes(chunk, interner->renames + interner->nr_renames,
+			  count * sizeof(struct rename));
+		if (sink.put(sink.target, chunk, error))
+			return -1;
+	}
 	return 0;
 }
 
@@ -114,4 +156,5 @@ void interner_free(struct interner *interner)
 {
 	hashmap_free(&interner->names);
 	hashmap_free(&interner->nodes);
+	free(interner->renames);
 }

@@ -47,7 +47,9 @@ static struct address_space *space_new(struct maps *maps, struct pids pids, __u6
 	return space;
 }
 
-const struct mapping *space_mapping(const struct address_space *space, __u64 address, __u64 ns)
+/* NULL if there was no code there. */
+static const struct mapping *space_mapping(const struct address_space *space, __u64 address,
+					   __u64 ns)
 {
 	for (size_t i = space->count; i--;) {
 		const struct mapping *mapping = &space->mappings[i];
@@ -58,12 +60,55 @@ const struct mapping *space_mapping(const struct address_space *space, __u64 add
 	return NULL;
 }
 
+size_t space_mappings_at(const struct address_space *space, __u64 ns)
+{
+	size_t count = space->count;
+
+	while (count && space->mappings[count - 1].since_ns > ns)
+		count--;
+	return count;
+}
+
+static void need_perf_map(struct maps *maps, struct address_space *space)
+{
+	/* A later process may have its pid. */
+	if (!space->perf_map)
+		space->perf_map = perf_map_new(&maps->perf_maps, space->pids.pid,
+					       space == space_at(maps, space->pids.pid, LATEST));
+}
+
+static const char *jit_label_of(struct address_space *space)
+{
+	for (size_t i = 0; !space->jit_label && i < space->count; i++)
+		space->jit_label = image_jit_label(space->mappings[i].image);
+	space->jit_label = space->jit_label ?: UNNAMED_JIT;
+	return space->jit_label;
+}
+
+bool maps_locate(struct maps *maps, struct interner *interner, struct address_space *space,
+		 __u64 address, __u64 ns, struct location *location)
+{
+	const struct mapping *mapping = space_mapping(space, address, ns);
+
+	if (!mapping)
+		return false;
+	*location = *images_locate(&maps->images, interner, mapping, space->pids, address);
+	if (location->is_jit) {
+		need_perf_map(maps, space);
+		perf_map_locate(space->perf_map, interner, address, jit_label_of(space), location);
+	}
+	return true;
+}
+
 static void add_mapping(struct maps *maps, struct address_space *space, struct mapping mapping,
 			const struct mapped_file *file)
 {
 	const struct mapping *old = space_mapping(space, mapping.start, LATEST);
 
 	images_attach(&maps->images, &mapping, file, space->pids);
+	/* The process may be gone by the time that its stacks are read. */
+	if (mapping.since_ns && image_may_be_jit(mapping.image))
+		need_perf_map(maps, space);
 	if (old && old->image == mapping.image && old->end >= mapping.end &&
 	    (!file->inode || old->start - old->offset == mapping.start - mapping.offset))
 		return;
@@ -135,8 +180,7 @@ static struct address_space *known_space(struct maps *maps, __u32 pid, __u64 ns)
 	return *link;
 }
 
-const struct address_space *maps_find(struct maps *maps, __u32 pid, __u32 tid, __u64 ip,
-				      __u64 ns)
+struct address_space *maps_find(struct maps *maps, __u32 pid, __u32 tid, __u64 ip, __u64 ns)
 {
 	struct address_space *space = known_space(maps, pid, ns);
 
@@ -156,20 +200,35 @@ static void drop(struct address_space **link)
 	struct address_space *space = *link;
 
 	*link = space->next;
+	if (space->perf_map)
+		perf_map_free(space->perf_map);
 	free(space->mappings);
 	free(space);
 }
 
-void maps_expire(struct maps *maps, __u64 ns)
+void maps_expire(struct maps *maps, struct interner *interner, __u64 ns)
 {
 	for (size_t i = 0; i < SPACE_BUCKETS; i++) {
 		for (struct address_space **link = &maps->buckets[i]; *link;) {
-			if ((*link)->until_ns && (*link)->until_ns < ns)
-				drop(link);
-			else
-				link = &(*link)->next;
+			struct address_space *space = *link;
+
+			if (!space->until_ns || space->until_ns >= ns) {
+				link = &space->next;
+				continue;
+			}
+			if (space->perf_map)
+				perf_map_finish(space->perf_map, interner);
+			drop(link);
 		}
 	}
+}
+
+void maps_finish(struct maps *maps, struct interner *interner)
+{
+	for (size_t i = 0; i < SPACE_BUCKETS; i++)
+		for (struct address_space *space = maps->buckets[i]; space; space = space->next)
+			if (space->perf_map)
+				perf_map_finish(space->perf_map, interner);
 }
 
 void maps_free(struct maps *maps)

@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Replaces each raw stack among the single events with the number of its list of names.
- *
- * The unwinder follows call frame information wherever the module copied the memory that it points
- * to: near the top of the stack, and in every function that has a frame pointer. Elsewhere it
- * follows the frame pointer, and marks the gap.
+ * Replaces each raw stack among the single events with the number of its list of names, and removes
+ * the copies of stack memory.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -22,145 +19,7 @@
 #include "kmod/trace/encode.h"
 #include "lib/text.h"
 #include "lib/util.h"
-#include "record/stacks.h"
-
-#ifdef __aarch64__
-#define CODE_MASK	((1ULL << 48) - 1)	/* a return address may be signed above that */
-#define FRAME_ENDS_AT_FP	false
-#else
-#define CODE_MASK	(~0ULL)
-#define FRAME_ENDS_AT_FP	true
-#endif
-
-#define MAX_USER_DEPTH	(STACK_MAX_DEPTH - SKETCH_STACK_MAX_KERNEL)
-
-/* The data of an event, taken apart. */
-struct raw_stack {
-	struct sketch_stack head;
-	struct sketch_frame frames[SKETCH_STACK_MAX_FRAMES];
-	__u64 words[SKETCH_STACK_MAX_WORDS];
-	__u16 kernel[SKETCH_STACK_MAX_KERNEL];
-};
-
-/* Any may be 0, for unknown. */
-struct registers {
-	__u64 ip, sp, fp, link;
-};
-
-/* False if it is malformed. */
-static bool raw_stack_parse(struct raw_stack *raw, const void *data, size_t size)
-{
-	size_t frames, words, kernel;
-
-	if (size < sizeof(raw->head))
-		return false;
-	memcpy(&raw->head, data, sizeof(raw->head));
-	frames = raw->head.nr_frames * sizeof(*raw->frames);
-	words = raw->head.nr_words * sizeof(*raw->words);
-	kernel = raw->head.nr_kernel * sizeof(*raw->kernel);
-	if (frames > sizeof(raw->frames) || words > sizeof(raw->words) ||
-	    kernel > sizeof(raw->kernel) || sizeof(raw->head) + frames + words + kernel > size)
-		return false;
-	data += sizeof(raw->head);
-	memcpy(raw->frames, data, frames);
-	memcpy(raw->words, data + frames, words);
-	memcpy(raw->kernel, data + frames + words, kernel);
-	return true;
-}
-
-static bool read_word(const struct raw_stack *raw, __u64 address, __u64 *word)
-{
-	__u64 at = address - raw->head.sp;
-
-	if (at % sizeof(*word) == 0 && at / sizeof(*word) < raw->head.nr_words) {
-		*word = raw->words[at / sizeof(*word)];
-		return true;
-	}
-	for (const struct sketch_frame *frame = raw->frames;
-	     frame < raw->frames + raw->head.nr_frames; frame++) {
-		if (at == frame->at) {
-			*word = frame->next ? raw->head.sp + frame->next : 0;
-			return true;
-		}
-		if (at == frame->at + sizeof(*word)) {
-			*word = frame->return_to;
-			return true;
-		}
-	}
-	return false;
-}
-
-static bool step_by_rule(const struct raw_stack *raw, struct cfi_rule rule, struct registers *now)
-{
-	__u64 base = rule.base == RULE_SP ? now->sp : rule.base == RULE_FP ? now->fp : 0;
-	struct registers caller = { .ip = now->link, .sp = base + rule.offset, .fp = now->fp };
-
-	if (!base || caller.sp < now->sp ||
-	    (rule.return_at ? !read_word(raw, caller.sp + rule.return_at, &caller.ip) : !caller.ip))
-		return false;
-	/* An epilogue that has popped it may not say so; it is then below the stack pointer. */
-	if (rule.fp_at && caller.sp + rule.fp_at >= raw->head.sp &&
-	    !read_word(raw, caller.sp + rule.fp_at, &caller.fp))
-		caller.fp = 0;
-	*now = caller;
-	return true;
-}
-
-static bool step_by_fp(const struct raw_stack *raw, struct registers *now)
-{
-	struct registers caller = { .sp = FRAME_ENDS_AT_FP ? now->fp + 2 * sizeof(__u64) : 0 };
-
-	if (now->fp < now->sp || !read_word(raw, now->fp, &caller.fp) ||
-	    !read_word(raw, now->fp + sizeof(__u64), &caller.ip))
-		return false;
-	if (caller.fp <= now->fp)
-		caller.fp = 0;
-	*now = caller;
-	return true;
-}
-
-/* Lists the names of the user frames, the innermost first, and returns how many. */
-static unsigned int unwind(struct maps *maps, struct interner *interner,
-			   const struct event *event, const struct raw_stack *raw,
-			   __u32 names[MAX_USER_DEPTH])
-{
-	struct registers now = { raw->head.ip, raw->head.sp, raw->head.fp, raw->head.link };
-	const struct address_space *space = maps_find(maps, event->args[SKETCH_STACK_TGID],
-						      event->tid, now.ip, event->time_ns);
-	bool whole = false, in_program = false, skipped = false;
-	unsigned int count = 0;
-
-	while (count + 3 <= MAX_USER_DEPTH) {
-		/* A call that never returns may be its function's last instruction. */
-		__u64 address = (now.ip & CODE_MASK) - (count > 0);
-		const struct mapping *mapping = space_mapping(space, address, event->time_ns);
-		const struct location *location;
-
-		if (!mapping)
-			break;
-		location = images_locate(&maps->images, interner, mapping, space->pids, address);
-		if (skipped)
-			names[count++] = intern_name(interner, SYMBOL_GAP, "[gap]");
-		names[count++] = location->name;
-		/* Threads begin in the C library, whose own frames cannot be followed. */
-		whole = location->is_entry || location->rule.base == RULE_OUTERMOST ||
-			(location->in_runtime && in_program);
-		in_program |= !location->in_runtime;
-		if (location->is_entry || location->rule.base == RULE_OUTERMOST)
-			break;
-		skipped = false;
-		if (step_by_rule(raw, location->rule, &now))
-			continue;
-		skipped = location->rule.base == RULE_SP && now.sp;
-		if (!step_by_fp(raw, &now))
-			break;
-	}
-	if (!count)
-		names[count++] = intern_name(interner, SYMBOL_UNNAMED, "[unknown]");
-	if (!whole)
-		names[count++] = intern_name(interner, SYMBOL_GAP, "[incomplete]");
-	return count;
-}
+#include "record/unwind.h"
 
 #define EXPIRE_MS	1000
 #define PIN_NS		SEC		/* for a file whose process's stacks may yet come */
@@ -168,12 +27,23 @@ static unsigned int unwind(struct maps *maps, struct interner *interner,
 #define MAX_LAG_NS	(30 * SEC)
 #define FIRST_PID_NAMESPACE	0xeffffffcU	/* its inode number, which the kernel fixes */
 #define TRACER_FRAME	(~0U)		/* a kernel frame that only the tracing put there */
+#define RECENT_STACKS	4096
+#define RECENT_NS	(250 * MSEC)	/* for which a stack's names are reused */
+
+struct recent_stack {
+	__u64 hash;
+	__u32 stack;
+};
 
 struct symbolizer {
 	int symbols;			/* the module's file */
 	__u32 kernel_names[SKETCH_SYMBOL_IDS];	/* 0 until asked for */
 	struct interner interner;
+	struct unwinder unwinder;
+	struct recent_stack recent[RECENT_STACKS];
+	struct stack_copy *copies[TRACE_MAX_CPUS];	/* by lane; NULL until there is one */
 	struct chunk events, names;
+	__u64 expired_ns;
 
 	/* It pins a new program's files before the program exits and its mounts go away. */
 	pthread_t sideband_thread;
@@ -209,36 +79,85 @@ static void catch_up(struct symbolizer *symbolizer)
 			sideband_drain(symbolizer->sideband, &symbolizer->maps);
 }
 
-static __u32 name_stack(struct symbolizer *symbolizer, const struct event *event)
+static __u32 name_frames(struct symbolizer *symbolizer, struct address_space *space,
+			 const struct raw_stack *raw, __u64 ns)
 {
 	__u32 names[STACK_MAX_DEPTH];
 	unsigned int count = 0;
-	struct raw_stack raw;
 
-	if (!raw_stack_parse(&raw, event->data, event->size))
-		return NO_STACK;
-	/* The side-band thread is waiting for the lock, so its work is done here. */
-	if (monotonic_ns() > symbolizer->caught_up_ns + MSEC)
-		catch_up(symbolizer);
-	for (unsigned int i = 0; i < raw.head.nr_kernel; i++) {
-		__u16 id = raw.kernel[i] % SKETCH_SYMBOL_IDS;
+	for (unsigned int i = 0; i < raw->head.nr_kernel; i++) {
+		__u16 id = raw->kernel[i] % SKETCH_SYMBOL_IDS;
 
 		symbolizer->kernel_names[id] =
 			symbolizer->kernel_names[id] ?: read_kernel_name(symbolizer, id);
 		if (symbolizer->kernel_names[id] != TRACER_FRAME)
 			names[count++] = symbolizer->kernel_names[id];
 	}
-	if (raw.head.ip && (symbolizer->interner.header.flags & SYMBOLS_FOREIGN_PIDS))
+	if (space)
+		count += unwind(&symbolizer->unwinder, space, raw, ns, names + count);
+	else if (raw->head.ip)
 		names[count++] = intern_name(&symbolizer->interner, SYMBOL_UNNAMED, "[unknown]");
-	else if (raw.head.ip)
-		count += unwind(&symbolizer->maps, &symbolizer->interner, event, &raw,
-				names + count);
 	return intern_stack(&symbolizer->interner, names, count);
+}
+
+/* Of all that the names depend on, if no memory came with the stack. */
+static __u64 hash_of(const struct event *event, const struct address_space *space,
+		     const struct sketch_stack *head)
+{
+	__u64 context[] = {
+		event->args[SKETCH_STACK_TGID], event->time_ns / RECENT_NS,
+		space ? space->since_ns : 0, space ? space_mappings_at(space, event->time_ns) : 0,
+		head->ip, head->link, head->nr_frames,
+		/* The register may hold anything. It matters only if it points into the stack. */
+		min(head->fp - head->sp, UINT32_MAX),
+	};
+
+	return XXH3_64bits(context, sizeof(context)) ^
+	       XXH3_64bits(event->data + sizeof(*head), event->size - sizeof(*head));
+}
+
+/* A busy program waits in the same few places, so most stacks have just been seen. */
+static __u32 name_stack(struct symbolizer *symbolizer, const struct event *event,
+			const struct stack_copy *copy)
+{
+	struct address_space *space = NULL;
+	struct recent_stack *recent;
+	struct raw_stack raw;
+	__u64 hash;
+
+	if (!raw_stack_parse(&raw, event->data, event->size))
+		return NO_STACK;
+	raw.copy = copy && copy->count && copy->tid == event->tid ? copy : NULL;
+	/* The side-band thread is waiting for the lock, so its work is done here. */
+	if (monotonic_ns() > symbolizer->caught_up_ns + MSEC)
+		catch_up(symbolizer);
+	if (raw.head.ip && !(symbolizer->interner.header.flags & SYMBOLS_FOREIGN_PIDS))
+		space = maps_find(&symbolizer->maps, event->args[SKETCH_STACK_TGID], event->tid,
+				  raw.head.ip, event->time_ns);
+	if (raw.copy || raw.head.nr_words)
+		return name_frames(symbolizer, space, &raw, event->time_ns);
+	hash = hash_of(event, space, &raw.head);
+	recent = &symbolizer->recent[hash % RECENT_STACKS];
+	if (recent->hash != hash)
+		*recent = (struct recent_stack){
+			hash, name_frames(symbolizer, space, &raw, event->time_ns),
+		};
+	return recent->stack;
 }
 
 static __u8 *copy(__u8 *to, const void *from, const void *until)
 {
 	return mempcpy(to, from, until - from);
+}
+
+/* Where an event with data began. */
+static const __u8 *start_of(const struct event *event)
+{
+	__u8 head[SKE_EVENT_ROOM], *end = ske_put_head(head, 0, 0);
+
+	for (size_t i = 0; i < SKETCH_TRACE_ARGS; i++)
+		end = ske_put_arg(end, event->args[i]);
+	return event->data - (ske_put_number(end, event->size) - head);
 }
 
 /* An event ends with the size of its data, and the data. Rewriting never makes it longer. */
@@ -248,15 +167,26 @@ static __u8 *rewrite_events(struct symbolizer *symbolizer, struct cursor *events
 	struct event event;
 
 	while (next_event(events, &event)) {
+		struct stack_copy **memory = &symbolizer->copies[event.cpu];
 		__u8 size[10];
 		__u32 stack;
 
-		if (event.type != SKETCH_EV_STACK || event.size <= sizeof(stack))
+		if (event.type != SKETCH_EV_STACK || !event.size)
 			continue;
-		stack = name_stack(symbolizer, &event);
-		to = copy(to, copied, event.data - (ske_put_number(size, event.size) - size));
-		to = mempcpy(ske_put_number(to, sizeof(stack)), &stack, sizeof(stack));
-		copied = events->at;
+		if (event.args[SKETCH_STACK_KIND] == SKETCH_STACK_MEMORY) {
+			*memory = *memory ?: must_zalloc(1, sizeof(**memory));
+			stack_copy_add(*memory, &event);
+			to = copy(to, copied, start_of(&event));
+			copied = events->at;
+		} else if (event.size > sizeof(stack)) {
+			stack = name_stack(symbolizer, &event, *memory);
+			if (*memory)
+				(*memory)->count = 0;
+			to = copy(to, copied,
+				  event.data - (ske_put_number(size, event.size) - size));
+			to = mempcpy(ske_put_number(to, sizeof(stack)), &stack, sizeof(stack));
+			copied = events->at;
+		}
 	}
 	return copy(to, copied, events->end);
 }
@@ -286,17 +216,42 @@ static bool rewrite(struct symbolizer *symbolizer, const struct chunk *chunk)
 	return !packets.bad && !body.bad;
 }
 
+/* Stacks may come late, so ages count from the latest one, up to MAX_LAG_NS ago. */
+static __u64 stacks_now(const struct symbolizer *symbolizer)
+{
+	return max(symbolizer->named_ns, span(MAX_LAG_NS, monotonic_ns()));
+}
+
+/* This adds names, so it is not left to the side-band thread. */
+static void finish_processes(struct symbolizer *symbolizer, bool all)
+{
+	struct maps *maps = &symbolizer->maps;
+
+	if (all) {
+		maps_finish(maps, &symbolizer->interner);
+	} else if (monotonic_ns() >= symbolizer->expired_ns + EXPIRE_MS * MSEC) {
+		maps_expire(maps, &symbolizer->interner,
+			    span(KEEP_EXITED_NS, stacks_now(symbolizer)));
+		symbolizer->expired_ns = monotonic_ns();
+	}
+	symbolizer->interner.header.flags |= maps->images.flags | maps->perf_maps.flags;
+}
+
 int symbolizer_put(struct symbolizer *symbolizer, const struct chunk *chunk, struct sink next,
 		   struct error *error)
 {
 	bool valid = true;
 
-	if (chunk->type == CHUNK_TRACE) {
+	if (chunk->type == CHUNK_TRACE || chunk->type == CHUNK_END) {
 		pthread_mutex_lock(&symbolizer->lock);
+		symbolizer->maps.perf_maps.round++;
 		catch_up(symbolizer);
-		valid = rewrite(symbolizer, chunk);
+		if (chunk->type == CHUNK_TRACE) {
+			valid = rewrite(symbolizer, chunk);
+			chunk = &symbolizer->events;
+		}
+		finish_processes(symbolizer, chunk->type == CHUNK_END);
 		pthread_mutex_unlock(&symbolizer->lock);
-		chunk = &symbolizer->events;
 	}
 	if (!valid)
 		return fail(error, STATUS_INPUT, "the module sent a malformed event");
@@ -305,27 +260,19 @@ int symbolizer_put(struct symbolizer *symbolizer, const struct chunk *chunk, str
 	       next.put(next.target, chunk, error);
 }
 
-/* Stacks may come late, so ages count from the latest one, up to MAX_LAG_NS ago. */
-static void expire(struct symbolizer *symbolizer)
-{
-	__u64 now = max(symbolizer->named_ns, span(MAX_LAG_NS, monotonic_ns()));
-
-	sideband_renew(symbolizer->sideband);
-	images_release(&symbolizer->maps.images, span(PIN_NS, now));
-	maps_expire(&symbolizer->maps, span(KEEP_EXITED_NS, now));
-}
-
 static void *follow_sideband(void *data)
 {
 	struct symbolizer *symbolizer = data;
-	__u64 expired_ns = monotonic_ns();
+	__u64 renewed_ns = monotonic_ns();
 
 	while (sideband_wait(symbolizer->sideband, symbolizer->stop, EXPIRE_MS)) {
 		pthread_mutex_lock(&symbolizer->lock);
 		sideband_drain(symbolizer->sideband, &symbolizer->maps);
-		if (monotonic_ns() >= expired_ns + EXPIRE_MS * MSEC) {
-			expire(symbolizer);
-			expired_ns = monotonic_ns();
+		if (monotonic_ns() >= renewed_ns + EXPIRE_MS * MSEC) {
+			sideband_renew(symbolizer->sideband);
+			images_release(&symbolizer->maps.images,
+				       span(PIN_NS, stacks_now(symbolizer)));
+			renewed_ns = monotonic_ns();
 		}
 		pthread_mutex_unlock(&symbolizer->lock);
 	}
@@ -386,8 +333,10 @@ struct symbolizer *symbolizer_new(const char *folder, struct error *error)
 	symbolizer->symbols = fd;
 	symbolizer->stop = -1;
 	pthread_mutex_init(&symbolizer->lock, NULL);
-	symbolizer->interner.header.flags = elf_is_supported() ? 0 : SYMBOLS_NO_LIBDW;
-	symbolizer->interner.header.flags |= follow_processes(symbolizer);
+	symbolizer->unwinder.maps = &symbolizer->maps;
+	symbolizer->unwinder.interner = &symbolizer->interner;
+	symbolizer->unwinder.hints.fd = fd;
+	symbolizer->interner.header.flags = follow_processes(symbolizer);
 	return symbolizer;
 }
 
@@ -400,6 +349,8 @@ void symbolizer_free(struct symbolizer *symbolizer)
 	}
 	if (symbolizer->sideband)
 		sideband_close(symbolizer->sideband);
+	for (size_t i = 0; i < ARRAY_SIZE(symbolizer->copies); i++)
+		free(symbolizer->copies[i]);
 	maps_free(&symbolizer->maps);
 	interner_free(&symbolizer->interner);
 	close(symbolizer->symbols);

@@ -317,6 +317,7 @@ struct lock_query {
 struct lock_site {
 	const char *function;	/* the program's, or the file it is in; NULL if there was none */
 	const char *caller;	/* may be NULL */
+	const char *advice;	/* on how to name a runtime's code; may be NULL */
 	const char *in_kernel;	/* for a kernel lock, what took or released it; may be NULL */
 	__u64 ns;		/* of the waits that began, or ended, there */
 };

@@ -1,14 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Where in a program a lock is waited for and released, and where a tier spends its time. */
 #include <fnmatch.h>
+#include <string.h>
 
 #include "why/detector.h"
 
-/* A lock's own code, where that is linked into the program: C, C++, Rust and Go. */
+/* A lock's own code, where that is not in the C or C++ library. Older captures are not demangled. */
 static const char *const user_locking[] = {
 	"pthread_*", "__pthread_*", "___pthread_*", "__lll_*", "futex_*", "__futex_*", "syscall",
-	"*__gthread_*", "_ZNSt*", "_ZNKSt*", "_ZN3std*", "_ZN*parking_lot*", "runtime.*", "sync.*",
-	NULL
+	"*__gthread_*", "_ZNSt*", "_ZNKSt*", "std::*", "<std::*",
+	"_ZN3std*", "*parking_lot*", "*lock_api::*", "core::ptr::drop_in_place*Guard*",
+	"runtime.*", "sync.*",
+	"*PlatformEvent::*", "Parker::*", "Unsafe_*ark", "ObjectMonitor::*", "ObjectSynchronizer::*",
+	"*Runtime*::*monitor*", "_complete_monitor_*", "* jdk.internal.misc.Unsafe.*",
+	"* java.util.concurrent.locks.*", NULL
 };
 
 static const char *const kernel_locking[] = {
@@ -83,6 +88,7 @@ static struct lock_site heaviest(const struct symbols *symbols, union stack_time
 		if (site.ns > best.ns && (site.function || site.in_kernel))
 			best = site;
 	}
+	best.advice = best.function ? naming_advice(symbols, best.function) : NULL;
 	hashmap_free(&sites);
 	hashmap_free(stacks);
 	return best;
@@ -153,4 +159,6 @@ void describe_site(struct finding *finding, const char *verb, const struct lock_
 	if (site->caller)
 		append(&finding->evidence, ", called by %s", site->caller);
 	append(&finding->evidence, " (%.0f%% of the time).", share_of(site->ns, all_ns));
+	if (site->advice && !strstr(finding->evidence, site->advice))
+		append(&finding->evidence, " %s", site->advice);
 }
