@@ -44,6 +44,9 @@ int ske_stacks_resume(void);
 /* stacks_walk.c */
 size_t ske_stack_take(struct ske_stack_scratch *scratch, struct pt_regs *interrupted);
 
+/* stacks_orc.c, which is built only for CONFIG_UNWINDER_ORC */
+unsigned int ske_save_orc_stack(unsigned long *entries, unsigned int size);
+
 /* stacks_user.c */
 void ske_stack_take_user(struct ske_stack_scratch *scratch, bool is_sample);
 
@@ -68,6 +71,7 @@ static inline bool ske_hint_find(u16 space, unsigned long address, struct sketch
 
 /* stacks_names.c */
 extern const struct proc_ops ske_symbols_ops;
+extern u32 *ske_kernel_steps;
 int ske_symbols_get(void);
 void ske_symbols_put(void);
 u16 ske_symbol_id(unsigned long address);

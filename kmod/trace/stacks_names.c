@@ -12,15 +12,17 @@
 
 #define MAX_TRIES	32
 
-/* Protects the lifetime of this table and of the hints. Entries are set once, by cmpxchg. */
+/* Protects the lifetime of these tables and of the hints. An address is set once, by cmpxchg. */
 static DEFINE_MUTEX(names_lock);
 static unsigned int users;
 static unsigned long *addresses;
 static u64 salt, factor;	/* so that an id tells nothing of its address */
+u32 *ske_kernel_steps;		/* by id, for stacks_orc.c */
 
 static void free_tables(void)
 {
 	vfree(addresses);
+	vfree(ske_kernel_steps);
 	vfree(ske_hints);
 }
 
@@ -29,10 +31,11 @@ static int make_tables(void)
 	const gfp_t flags = GFP_KERNEL | __GFP_ZERO | __GFP_NOWARN;
 
 	addresses = __vmalloc(SKETCH_SYMBOL_IDS * sizeof(*addresses), flags);
+	ske_kernel_steps = __vmalloc(SKETCH_SYMBOL_IDS * sizeof(*ske_kernel_steps), flags);
 	ske_hints = __vmalloc(SKETCH_HINTS * sizeof(*ske_hints), flags);
 	salt = get_random_u64();
 	factor = get_random_u64() | 1;
-	if (addresses && ske_hints)
+	if (addresses && ske_kernel_steps && ske_hints)
 		return 0;
 	free_tables();
 	return -ENOMEM;

@@ -32,8 +32,8 @@
 #define NS_PER_BYTE	125
 #define BURST_NS	(250 * NSEC_PER_MSEC)
 /* Copies stop when the buffer is this full, in percent, so that they cause no loss of events. */
-#define WAIT_BACKLOG	40
-#define SAMPLE_BACKLOG	70
+#define WAIT_BACKLOG	30
+#define SAMPLE_BACKLOG	80
 
 /* A frame's registers. Any may be 0, for unknown. */
 struct position {
@@ -124,10 +124,10 @@ static enum walk_end walk(struct ske_stack_scratch *scratch, struct position *no
 }
 
 /* The page after the first may be absent, or past the stack's end. */
-static unsigned int read_top(struct ske_stack_scratch *scratch)
+static unsigned int read_top(struct ske_stack_scratch *scratch, unsigned int words)
 {
 	unsigned long sp = scratch->head.sp;
-	size_t size = min_t(size_t, sizeof(scratch->words), scratch->left ?: MAX_STACK);
+	size_t size = min_t(size_t, words * sizeof(u64), scratch->left ?: MAX_STACK);
 	size_t first = min_t(size_t, size, PAGE_SIZE - offset_in_page(sp));
 
 	if (!read_user(scratch->words, sp, first))
@@ -226,7 +226,8 @@ void ske_stack_take_user(struct ske_stack_scratch *scratch, bool is_sample)
 	pagefault_disable();
 	end = walk(scratch, &now, false);
 	if (end == WALK_NO_HINT)
-		head->nr_words = read_top(scratch);
+		head->nr_words =
+			read_top(scratch, is_sample ? SKETCH_STACK_MAX_WORDS : SKE_STACK_SURE_WORDS);
 	/* On arm64, the place of a return address does not give the caller's stack pointer. */
 	if (end == WALK_NO_HINT && SKETCH_FRAME_ENDS_AT_FP && walk_from_top(scratch, &now))
 		end = WALK_WHOLE;

@@ -28,7 +28,10 @@ static unsigned int take_kernel(struct ske_stack_scratch *scratch, struct pt_reg
 	*first = entries;
 	if (interrupted && user_mode(interrupted))
 		return 0;
-	count = ske_save_kernel_stack(entries, ARRAY_SIZE(scratch->kernel));
+	if (IS_ENABLED(CONFIG_UNWINDER_ORC) && !interrupted)
+		count = ske_save_orc_stack(entries, ARRAY_SIZE(scratch->kernel));
+	else
+		count = ske_save_kernel_stack(entries, ARRAY_SIZE(scratch->kernel));
 	if (interrupted) {
 		while (i < count && entries[i] != instruction_pointer(interrupted))
 			i++;

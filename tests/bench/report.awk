@@ -28,7 +28,7 @@ BEGIN {
 	add_run($1, $2, $3 + 0)
 }
 
-$2 ~ /^(record|events|stacks)$/ {
+$2 ~ /^(record|events|stacks|perf|perfcpu)$/ {
 	if ($2 == "events")
 		bytes[$1] = $4 ? $5 / $4 : 0
 	if ($6 && $2 != "record")

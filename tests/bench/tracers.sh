@@ -64,38 +64,41 @@ stop_recorder()
 	mv /tmp/events.sketch "/tmp/out/$workload-$tracer.sketch"
 }
 
-# start_perf OPTION...: it only copies stacks. Unwinding them comes later, and is not counted.
+# perf only copies stacks. Unwinding them comes later, and is not counted.
+attach_perf() { :; }
+detach_perf() { :; }
+attach_perfcpu() { :; }
+detach_perfcpu() { :; }
+
+# "perf" takes the stacks that sketch does: 500 samples a second, each wait and each wake-up.
+# "perfcpu" has perf's default: 4,000 samples a second, and nothing else.
 start_perf()
 {
-	perf record -a --call-graph dwarf --no-buildid --no-bpf-event -o /tmp/perf.data "$@" \
-		2>/tmp/perf.log &
-	perf=$!
-	until [[ -s /tmp/perf.data ]]; do
-		kill -0 "$perf" || die "perf failed: $(</tmp/perf.log)"
+	local events=(-e cpu-clock/freq=500/ -e sched:sched_waking -e sched:sched_switch
+		--filter 'prev_state & 255')
+
+	[[ $tracer == perf ]] || events=()
+	rm -f /tmp/perf.ready
+	perf record -a --call-graph dwarf --no-buildid --no-bpf-event -m 1M -o /tmp/perf.data \
+		"${events[@]}" -- sh -c ': >/tmp/perf.ready; exec sleep infinity' 2>/tmp/perf.log &
+	recorder=$!
+	until [[ -e /tmp/perf.ready ]]; do
+		kill -0 "$recorder" || die "perf failed: $(</tmp/perf.log)"
 		sleep 1
 	done
 }
 
+# Set $recorded, as stop_recorder does.
 stop_perf()
 {
-	kill -INT "$perf"
-	wait "$perf" || true
+	kill "$recorder"
+	wait "$recorder" || grep -q 'Captured and wrote' /tmp/perf.log || die "$(</tmp/perf.log)"
+	recorded=$(perf report -i /tmp/perf.data --stats | awk -v bytes="$(stat -c %s /tmp/perf.data)" '
+		$1 == "SAMPLE" && !samples { samples = $3 }
+		$1 == "LOST" { lost = 1 }
+		END { print samples + 0, bytes, lost + 0 }')
 	rm /tmp/perf.data
-	grep -q 'Captured and wrote' /tmp/perf.log || die "perf failed: $(</tmp/perf.log)"
 }
-
-# The stacks that sketch takes: 500 samples a second, each wait and each wake-up.
-attach_perf()
-{
-	start_perf -m 1024 -e cpu-clock/freq=500/ -e sched:sched_waking \
-		-e sched:sched_switch --filter 'prev_state & 255'
-}
-
-detach_perf() { stop_perf; }
-
-# perf's default: 4,000 samples a second, and no waits.
-attach_perfcpu() { start_perf; }
-detach_perfcpu() { stop_perf; }
 
 attach_budget() { insmod "$SKETCH_KO" "pause_ms=$PAUSE_MS"; echo budget=2 >/proc/sketch/control; }
 detach_budget() { detach_sketch; }

@@ -47,7 +47,8 @@ size_t raw_frame_lay_out(struct raw_frame *frame, const void *data, size_t size)
 }
 
 /* The recorder shares the machine with the workload, so speed comes first. */
-#define LEVEL	1
+#define LEVEL		1
+#define HURRIED_LEVEL	(-3)
 
 struct writer {
 	int fd;
@@ -109,6 +110,11 @@ void writer_free(struct writer *writer)
 void writer_spare_floods(struct writer *writer)
 {
 	writer->spares_floods = true;
+}
+
+void writer_hurry(struct writer *writer)
+{
+	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, HURRIED_LEVEL);
 }
 
 /* Events that fill whole chunks, with next to nothing else between them. */

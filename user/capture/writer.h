@@ -20,6 +20,9 @@ void writer_free(struct writer *writer);
  */
 void writer_spare_floods(struct writer *writer);
 
+/* Compress faster and less well, for a recorder that would crowd its own profile. */
+void writer_hurry(struct writer *writer);
+
 /* A sink's put(). */
 int writer_put(void *target, const struct chunk *chunk, struct error *error);
 

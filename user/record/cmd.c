@@ -67,7 +67,9 @@ static int run_until_done(struct recording *recording, struct error *error)
 
 static int write_capture(struct recording *recording, struct error *error)
 {
-	if (!stacks)
+	if (stacks)
+		writer_hurry(recording->writer);
+	else
 		writer_spare_floods(recording->writer);
 	live_set_command(recording->live, program);
 	if (live_begin(recording->live, (struct sink){ writer_put, recording->writer, true },
