@@ -15,6 +15,7 @@ enum step_kind {
 	STEP_UNKNOWN,
 	STEP_FIXED,	/* add the value */
 	STEP_FRAME,	/* about that; the frame pointer, which a callee saved, says exactly */
+	STEP_SAVED,	/* it is saved in the frame, at the value */
 	STEP_SWITCH,	/* it points to the stack pointer of the task's stack; add the value to that */
 	STEP_TO_TOP,	/* go to the top of the stack, whose return address has the value as its id */
 };
@@ -58,6 +59,17 @@ fault:
 	return 0;
 }
 
+/* gcc aligns some frames before it sets the frame pointer, and then saves where they end. */
+static u32 step_by_saved_end(const struct frame *from, const struct frame *to)
+{
+	unsigned long at;
+
+	for (at = from->bp - sizeof(long); at >= from->sp; at -= sizeof(long))
+		if (word_at(at) == to->sp)
+			return STEP(STEP_SAVED, at - from->sp);
+	return STEP_UNKNOWN;
+}
+
 /*
  * Only a function with a frame pointer can have a frame whose size varies. The outermost does, since
  * it adds a random offset to each system call.
@@ -76,6 +88,8 @@ static u32 step_between(const struct frame *from, const struct frame *to)
 		base = word_at(from->sp);
 	} else if (has_fp && to->sp == stack_top()) {
 		return STEP(STEP_TO_TOP, id_of(to->ip));
+	} else if (has_fp && to->sp != from->bp + 2 * sizeof(long)) {
+		return to->sp - from->sp <= U16_MAX ? step_by_saved_end(from, to) : STEP_UNKNOWN;
 	}
 	return to->sp - base <= U16_MAX ? STEP(kind, to->sp - base) : STEP_UNKNOWN;
 }
@@ -137,6 +151,8 @@ static unsigned int replay(unsigned long *entries, unsigned int size, unsigned l
 			sp += STEP_VALUE(step);
 		else if (STEP_KIND(step) == STEP_FRAME)
 			sp = end_of_frame(sp, STEP_VALUE(step));
+		else if (STEP_KIND(step) == STEP_SAVED)
+			sp = word_at(sp + STEP_VALUE(step));
 		else if (STEP_KIND(step) == STEP_SWITCH && !is_on_task_stack(sp))
 			sp = word_at(sp) + STEP_VALUE(step);
 		else if (STEP_KIND(step) == STEP_TO_TOP && is_on_task_stack(sp) &&
