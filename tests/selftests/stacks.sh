@@ -9,20 +9,14 @@ here=$(dirname "$(realpath "$0")")
 . "$here/lib/workload.sh"
 
 cases=(records has_kernel_and_user_frames no_name_is_an_address samples_the_live_system
-	slow_start_is_not_taken_from_the_sample)
-named_cases=(cpu_share_is_right blocked_share_is_right open_wait_is_drawn wakers_are_beside_waits
+	slow_start_is_not_taken_from_the_sample
+	cpu_share_is_right blocked_share_is_right open_wait_is_drawn wakers_are_beside_waits
 	why_names_both_functions slow_is_told_from_fast exited_program_is_named
 	program_in_a_container_is_named older_deleted_program_is_named rewritten_file_is_read_again
 	stripped_program_is_counted hostile_names_stay_text)
 workload=$here/workloads/stack_mix
 slack_points=5
 parse_ns=500000	# the least that each request takes; only a few dozen samples fall in it
-
-before_case()
-{
-	[[ " ${cases[*]} " == *" $1 "* ]] || grep -q libdw.so "$SKETCH_BIN" ||
-		skip='the reader was built without libdw'
-}
 
 folded()
 {
@@ -243,7 +237,7 @@ stripped_program_is_counted()
 hostile_names_stay_text()
 {
 	local task='<b\x3e;\x0a\x1b[2J"&\xff' file='[<i\x3e;\x1b[2J]'
-	local symbol='</text\x3e<script\x3ex()</script\x3e;a\x207\x0a\x1b[31m&"'
+	local symbol='</text><script>x()</script>;a 7\x0a\x1b[31m&"'
 
 	sketch flame capture --json | jq -r '.nodes[].name' >names && grep -Fx "$task" names &&
 		grep -Fx "$file" names && grep -F "$symbol" names &&
@@ -257,6 +251,6 @@ hostile_names_stay_text()
 export LC_ALL=C
 enter_work_folder
 load_module || bail_out 'the module does not load'
-run_cases "${cases[@]}" "${named_cases[@]}"
+run_cases "${cases[@]}"
 [[ ! -e shares ]] || sed 's/^/# share drawn, share logged, time drawn over time logged: /' shares
 finish

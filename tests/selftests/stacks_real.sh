@@ -1,38 +1,15 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # The stacks of Debian's own programs, which have no frame pointers, and of Node and the JVM.
-# shellcheck disable=SC2016 # The dollars belong to awk.
 here=$(dirname "$(realpath "$0")")
 # shellcheck source=tests/lib/runner.sh
 . "$here/lib/runner.sh"
 # shellcheck source=tests/lib/workload.sh
 . "$here/lib/workload.sh"
+# shellcheck source=tests/selftests/lib/stacks.sh
+. "$here/lib/stacks.sh"
 
-entry='^[^;]*;(__libc_start_[a-z_]*|start_thread|clone3?|_dl_start[a-z_]*);'
 java=(java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -cp /run/classes)
-
-# record NAME COMMAND...
-record()
-{
-	capture=$1.sketch
-	sketch record -o "$capture" --stacks -- "${@:2}" >log || return
-	[[ ! $OUT ]] || cp "$capture" "$OUT"
-}
-
-# has_share PERCENT PATTERN COMM [OPTION...]: of the time, in stacks that match and have no gap.
-has_share()
-{
-	sketch export "$capture" --format folded --comm "${@:3}" >stacks &&
-		pattern=$2 awk -v least="$1" -v what="${*:3}" '
-			{ all += $NF }
-			$0 ~ ENVIRON["pattern"] && !/\[gap\]/ { good += $NF }
-			END {
-				printf "# %s: %.1f%% of %.0f ms\n", what, 100 * good / all, all / 1e6
-				exit !(all > 1e8 && 100 * good >= least * all)
-			}' stacks && return
-	sketch flame "$capture" --comm "${@:3}"
-	return 1
-}
 
 # says TEXT COMM
 says()

@@ -59,14 +59,17 @@ static __u32 stack_of(const char *frames)
 	return stack;
 }
 
-static void mark(enum sketch_stack_kind kind, int tier, __u64 ms, __u64 value, const char *frames)
+static void mark_stack(enum sketch_stack_kind kind, int tier, __u64 ms, __u64 value, __u32 stack)
 {
-	__u32 stack = stack_of(frames);
-
 	model->visitor.event(model, &(struct event){
 		.time_ns = T0 + ms * MSEC + USEC, .tid = TID(tier), .type = SKETCH_EV_STACK,
 		.args = { kind, value, tier, TID(tier) }, .data = &stack, .size = sizeof(stack),
 	});
+}
+
+static void mark(enum sketch_stack_kind kind, int tier, __u64 ms, __u64 value, const char *frames)
+{
+	mark_stack(kind, tier, ms, value, stack_of(frames));
 }
 
 static void wait_for_holder(__u64 from_ms, __u64 until_ms)
@@ -195,6 +198,60 @@ static void a_lock_is_not_blamed_on_its_own_code_or_across_a_gap(void **state)
 	assert_null(sites.releases.function);
 }
 
+static void demangled_lock_code_is_passed_and_a_runtime_is_told_its_flag(void **state)
+{
+	__u32 names[] = {
+		intern_name(&interner, SYMBOL_USER, "std::unique_lock<std::mutex>::lock"),
+		intern_name(&interner, SYMBOL_UNNAMED, UNNAMED_NODE),
+	};
+	__u32 stack = intern_stack(&interner, names, ARRAY_SIZE(names));
+	struct finding finding = {};
+	struct lock_sites sites;
+
+	flush_symbols();
+	mark_stack(SKETCH_STACK_BLOCK, APP, 10, 0, stack);
+	wait_for_holder(10, 20);
+	finish();
+	sites = lock_sites_of(profile, &(struct lock_query){ .futex = FUTEX, .kind = SKETCH_KIND_FUTEX });
+	describe_site(&finding, "waited for", &sites.waits, sites.ns);
+	assert_contains(finding.evidence, "waited for in unnamed code of [node-jit]");
+	assert_contains(finding.evidence, "--perf-basic-prof");
+	free(finding.evidence);
+}
+
+/* Whatever is never renamed is drawn as one frame. */
+static void a_name_that_comes_late_replaces_the_provisional_one(void **state)
+{
+	__u32 names[4];
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		__u32 stack;
+
+		names[i] = intern_provisional(&interner, UNNAMED_JAVA);
+		stack = intern_stack(&interner, &names[i], 1);
+		flush_symbols();
+		mark_stack(SKETCH_STACK_SAMPLE, APP, 10 + i, 1, stack);
+	}
+	intern_rename(&interner, names[0], intern_name(&interner, SYMBOL_USER, "Stubs; 1"));
+	intern_rename(&interner, names[2], intern_name(&interner, SYMBOL_USER, "Stubs; 1"));
+	flush_symbols();
+	finish();
+	assert_int_equal(assert_folded(FLAME_ON_CPU, "app;Stubs\\x3b\\x201 2\napp;[java-jit] 2\n")
+				 .unnamed_ns, 2);
+}
+
+static void renames_of_no_name_are_refused(void **state)
+{
+	static const struct rename bad[] = { { 0, 1 }, { 1, 2 }, { 2, 1 } };
+
+	stack_of("main");
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++) {
+		memcpy(chunk.data, &bad[i], sizeof(*bad));
+		chunk.size = sizeof(*bad);
+		assert_false(symbols_rename(&capture->symbols, &chunk));
+	}
+}
+
 static void tables_larger_than_a_chunk_arrive_whole(void **state)
 {
 	__u32 names[STACK_MAX_DEPTH], stack = NO_STACK;
@@ -253,6 +310,9 @@ int main(void)
 		FLAME_TEST(a_sketch_ends_for_its_client_at_the_answer),
 		FLAME_TEST(recursion_counts_once),
 		FLAME_TEST(a_lock_is_not_blamed_on_its_own_code_or_across_a_gap),
+		FLAME_TEST(demangled_lock_code_is_passed_and_a_runtime_is_told_its_flag),
+		FLAME_TEST(a_name_that_comes_late_replaces_the_provisional_one),
+		FLAME_TEST(renames_of_no_name_are_refused),
 		FLAME_TEST(tables_larger_than_a_chunk_arrive_whole),
 		FLAME_TEST(malformed_symbols_are_refused),
 	};
