@@ -5,9 +5,10 @@ PROGRAMS += $(O)/workloads/stack_mix
 
 $(O)/workloads/stack_mix.o: override CFLAGS += -fno-omit-frame-pointer -fno-optimize-sibling-calls
 
-# That of stacks_bare.sh, and two stripped builds of it: with a build id, and with none.
+# That of stacks_bare.sh, and stripped builds of it: with a build id, with none, and with
+# its symbols packed inside it.
 OBJCOPY := $(shell $(CC) -print-prog-name=objcopy)
-PROGRAMS += $(addprefix $(O)/workloads/,bare bare-id bare-crc) $(O)/lib/stacks.sh
+PROGRAMS += $(addprefix $(O)/workloads/,bare bare-id bare-crc bare-packed) $(O)/lib/stacks.sh
 
 $(O)/workloads/bare.o: override CFLAGS += -fomit-frame-pointer -fno-optimize-sibling-calls
 $(O)/workloads/bare-id: BUILD_ID := 0x0123456789abcdef
@@ -17,6 +18,10 @@ $(O)/workloads/bare-id $(O)/workloads/bare-crc: $(O)/workloads/bare.o
 	$(CC) -static -Wl,--build-id=$(BUILD_ID) -o $@ $<
 	$(OBJCOPY) --only-keep-debug $@ $@.debug
 	$(OBJCOPY) --strip-all --add-gnu-debuglink=$@.debug $@
+
+$(O)/workloads/bare-packed: $(O)/workloads/bare-crc
+	xz <$<.debug >$@.xz
+	$(OBJCOPY) --add-section .gnu_debugdata=$@.xz $< $@
 
 $(O)/lib/stacks.sh: lib/stacks.sh
 	install -D -m 644 $< $@

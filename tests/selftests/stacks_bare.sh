@@ -23,7 +23,7 @@ jail()
 
 make_jails()
 {
-	jail by_id id "$by_id" && jail beside id bin/bare-id.debug &&
+	jail packed packed && jail by_id id "$by_id" && jail beside id bin/bare-id.debug &&
 		jail below crc bin/.debug/bare-crc.debug &&
 		jail in_usr crc usr/lib/debug/bin/bare-crc.debug &&
 		jail other_crc crc bin/bare-crc.debug && echo >>jails/other_crc/bin/bare-crc.debug &&
@@ -88,7 +88,7 @@ debug_files_are_found_in_the_programs_own_root()
 {
 	local jail
 
-	for jail in by_id beside below in_usr; do
+	for jail in packed by_id beside below in_usr; do
 		has_share 50 ';shop::till::pay;innermost' $jail --wall || return
 	done
 }

@@ -38,74 +38,72 @@ static bool has_checksum(int fd, GElf_Word wanted)
 }
 
 /* The symbols of another build would be wrong. */
-static bool is_wanted(const struct elf_file *file, const struct wanted *wanted)
+static bool is_wanted(const struct elf_file *file, int fd, const struct wanted *wanted)
 {
 	const void *id;
 
-	if (!file->has_symbols)
+	if (!file->symbols)
 		return false;
 	if (wanted->id_size <= 0)
-		return has_checksum(file->fd, wanted->crc);
+		return has_checksum(fd, wanted->crc);
 	return dwelf_elf_gnu_build_id(file->elf, &id) == wanted->id_size &&
 	       !memcmp(id, wanted->id, wanted->id_size);
 }
 
-static bool try_path(struct elf_file *file, int root, const char *path, const struct wanted *wanted)
+static int try_path(struct elf_file *file, int root, const char *path, const struct wanted *wanted)
 {
 	struct stat status;
 	int found = find_in_root(root, path), fd = open_found(found, &status);
 
 	close_if_open(found);
-	if (fd < 0)
-		return false;
-	if (elf_file_open(file, fd) && is_wanted(file, wanted))
-		return true;
-	elf_end(file->elf);
+	if (fd < 0 || (elf_file_open(file, fd) && is_wanted(file, fd, wanted)))
+		return fd;
+	elf_file_close(file);
 	close(fd);
-	return false;
+	return -1;
 }
 
-static bool try_build_id(struct elf_file *file, int root, const struct wanted *wanted)
+static int try_build_id(struct elf_file *file, int root, const struct wanted *wanted)
 {
 	char path[64 + 2 * MAX_BUILD_ID], *end = stpcpy(path, DEBUG_FOLDER "/.build-id/");
-	bool found;
-	int ours;
+	int fd, ours;
 
 	if (wanted->id_size < 2 || wanted->id_size > MAX_BUILD_ID)
-		return false;
+		return -1;
 	for (ssize_t i = 0; i < wanted->id_size; i++)
 		end += sprintf(end, i ? "%02x" : "%02x/", wanted->id[i]);
 	stpcpy(end, ".debug");
-	if (try_path(file, root, path, wanted))
-		return true;
+	fd = try_path(file, root, path, wanted);
+	if (fd >= 0)
+		return fd;
 	ours = root_of(getpid());
-	found = try_path(file, ours, path, wanted);
+	fd = try_path(file, ours, path, wanted);
 	close_if_open(ours);
-	return found;
+	return fd;
 }
 
 /* In the places where gdb looks. */
-static bool try_link(struct elf_file *file, int root, const char *program, const char *link,
-		     const struct wanted *wanted)
+static int try_link(struct elf_file *file, int root, const char *program, const char *link,
+		    const struct wanted *wanted)
 {
 	static const char *const places[][2] = { { "", "" }, { "", ".debug/" }, { DEBUG_FOLDER, "" } };
-	int folder = basename(program) - program;
+	int folder = basename(program) - program, fd = -1;
 	char path[PATH_MAX];
 
-	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
+	for (size_t i = 0; fd < 0 && i < ARRAY_SIZE(places); i++)
 		if (snprintf(path, sizeof(path), "%s%.*s%s%s", places[i][0], folder, program,
-			     places[i][1], link) < (int)sizeof(path) &&
-		    try_path(file, root, path, wanted))
-			return true;
-	return false;
+			     places[i][1], link) < (int)sizeof(path))
+			fd = try_path(file, root, path, wanted);
+	return fd;
 }
 
-bool debug_file_open(struct elf_file *file, Elf *program, int root, const char *path)
+int debug_file_open(struct elf_file *file, Elf *program, int root, const char *path)
 {
 	struct wanted wanted = {};
 	const char *link = dwelf_elf_gnu_debuglink(program, &wanted.crc);
+	int fd;
 
 	wanted.id_size = dwelf_elf_gnu_build_id(program, (const void **)&wanted.id);
-	return try_build_id(file, root, &wanted) ||
-	       (link && !strchr(link, '/') && try_link(file, root, path, link, &wanted));
+	fd = try_build_id(file, root, &wanted);
+	return fd < 0 && link && !strchr(link, '/') ? try_link(file, root, path, link, &wanted) : fd;
 }

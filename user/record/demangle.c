@@ -2,6 +2,7 @@
 /* The names of C++ and Rust functions as their source spells them, less the parameters. */
 #include <libiberty/demangle.h>
 #include <setjmp.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "lib/util.h"
@@ -37,10 +38,9 @@ static bool demangle_with(int (*demangler)(const char *, int, demangle_callbackr
 }
 
 /* Rust goes first, because its older symbols are valid C++ too. */
-const char *demangle(const char *symbol, char text[SYMBOL_MAX_LEN])
+void demangle(const char *symbol, char text[SYMBOL_MAX_LEN])
 {
-	if (demangle_with(rust_demangle_callback, symbol, text) ||
-	    demangle_with(cplus_demangle_v3_callback, symbol, text))
-		return text;
-	return symbol;
+	if (!demangle_with(rust_demangle_callback, symbol, text) &&
+	    !demangle_with(cplus_demangle_v3_callback, symbol, text))
+		snprintf(text, SYMBOL_MAX_LEN, "%s", symbol);
 }

@@ -294,7 +294,6 @@ static void describe(struct location *location, struct interner *interner,
 	static const char *const entries[] = {
 		"__libc_start_", "start_thread", "_dl_start", "runtime.goexit", NULL
 	};
-	const char *function = elf ? elf_function(elf, location->key) : NULL;
 	const char *file = basename(image->path);
 	char text[SYMBOL_MAX_LEN];
 
@@ -302,12 +301,11 @@ static void describe(struct location *location, struct interner *interner,
 	location->is_jit = !elf && image_may_be_jit(image);
 	if (elf)
 		elf_find_rule(elf, location->key, location);
-	if (function) {
-		if (begins_with_any(function, entries))
+	if (elf && elf_function(elf, location->key, text)) {
+		if (begins_with_any(text, entries))
 			location->rule = (struct sketch_rule){ .base = SKETCH_BASE_OUTERMOST };
-		location->name = intern_name(interner,
-					     location->in_runtime ? SYMBOL_RUNTIME : SYMBOL_USER,
-					     demangle(function, text));
+		location->name = intern_name(
+			interner, location->in_runtime ? SYMBOL_RUNTIME : SYMBOL_USER, text);
 		return;
 	}
 	snprintf(text, sizeof(text), file[0] == '[' ? "%s" : "[%s]", file);

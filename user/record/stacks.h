@@ -55,8 +55,8 @@ int find_in_root(int root, const char *path);
 /* For reading, if it is a plain file. @found stays open. */
 int open_found(int found, struct stat *status);
 
-/* demangle.c. Returns @text, or else @symbol. */
-const char *demangle(const char *symbol, char text[SYMBOL_MAX_LEN]);
+/* demangle.c. Any other symbol is copied as it is. */
+void demangle(const char *symbol, char text[SYMBOL_MAX_LEN]);
 
 /* One instruction. */
 struct location {
@@ -81,8 +81,8 @@ void elf_free(struct elf *elf);
 /* Roughly, the memory that it takes. */
 size_t elf_bytes(const struct elf *elf);
 
-/* Both take an offset in the file. NULL if no symbol covers it. */
-const char *elf_function(const struct elf *elf, __u64 offset);
+/* Both take an offset in the file. False if no symbol covers it. */
+bool elf_function(const struct elf *elf, __u64 offset, char name[SYMBOL_MAX_LEN]);
 void elf_find_rule(const struct elf *elf, __u64 offset, struct location *location);
 
 /* images.c: a file that processes run code from. */

@@ -85,6 +85,9 @@ static __u32 name_frames(struct symbolizer *symbolizer, struct address_space *sp
 	__u32 names[STACK_MAX_DEPTH];
 	unsigned int count = 0;
 
+	/* The side-band thread is waiting for the lock, so its work is done here. */
+	if (monotonic_ns() > symbolizer->caught_up_ns + MSEC)
+		catch_up(symbolizer);
 	for (unsigned int i = 0; i < raw->head.nr_kernel; i++) {
 		__u16 id = raw->kernel[i] % SKETCH_SYMBOL_IDS;
 
@@ -128,9 +131,6 @@ static __u32 name_stack(struct symbolizer *symbolizer, const struct event *event
 	if (!raw_stack_parse(&raw, event->data, event->size))
 		return NO_STACK;
 	raw.copy = copy && copy->count && copy->tid == event->tid ? copy : NULL;
-	/* The side-band thread is waiting for the lock, so its work is done here. */
-	if (monotonic_ns() > symbolizer->caught_up_ns + MSEC)
-		catch_up(symbolizer);
 	if (raw.head.ip && !(symbolizer->interner.header.flags & SYMBOLS_FOREIGN_PIDS))
 		space = maps_find(&symbolizer->maps, event->args[SKETCH_STACK_TGID], event->tid,
 				  raw.head.ip, event->time_ns);

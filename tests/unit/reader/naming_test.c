@@ -163,9 +163,11 @@ static void a_symbol_that_stands_for_terabytes_is_cut(void **state)
 	for (int i = 1; i < 35; i++)
 		append(&symbol, "S0_IS%1$c_S%1$c_E", "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"[i]);
 	append(&symbol, "Evv");
-	assert_contains(demangle(symbol, text), "f<a<int>, a<a<int>, a<int> >, ");
+	demangle(symbol, text);
+	assert_contains(text, "f<a<int>, a<a<int>, a<int> >, ");
 	assert_int_equal(strlen(text), SYMBOL_MAX_LEN - 1);
-	assert_string_equal(demangle("_Zebra", text), "_Zebra");
+	demangle("_Zebra", text);
+	assert_string_equal(text, "_Zebra");
 	free(symbol);
 }
 
