@@ -78,10 +78,13 @@ static bool read_user(void *to, unsigned long from, size_t size)
 /* Go to the caller, and note the frame. */
 static bool step(struct ske_stack_scratch *scratch, struct sketch_rule rule, struct position *now)
 {
-	bool by_fp = rule.base == SKETCH_BASE_NONE || !now->sp;
 	struct sketch_stack *head = &scratch->head;
 	unsigned long sp, slot, ip = now->link, fp = now->fp;
+	bool by_fp;
 
+	if (!now->sp)
+		rule = sketch_rule_without_sp(rule);
+	by_fp = rule.base == SKETCH_BASE_NONE;
 	if (by_fp)
 		rule = SKETCH_FRAME_POINTER_RULE;
 	sp = (rule.base == SKETCH_BASE_SP ? now->sp : fp) + rule.offset;

@@ -96,6 +96,20 @@ struct sketch_rule {
 #define SKETCH_FRAME_POINTER_RULE	((struct sketch_rule){ SKETCH_BASE_FP, 16, -8, -16 })
 
 /*
+ * On arm64, following a frame pointer leaves the stack pointer unknown. A function that saves both
+ * registers side by side points its frame pointer at them, so its rule can go by that instead.
+ */
+static inline struct sketch_rule sketch_rule_without_sp(struct sketch_rule rule)
+{
+	if (rule.base != SKETCH_BASE_SP)
+		return rule;
+	rule.base = rule.fp_at && rule.fp_at + 8 == rule.return_at ? SKETCH_BASE_FP :
+								     SKETCH_BASE_NONE;
+	rule.offset = -rule.fp_at;
+	return rule;
+}
+
+/*
  * The recorder has the programs' files, so it does the unwinding. It tells the module the rule at
  * each address that it meets, so that the module need not copy the whole of the next such stack.
  * For a return address, the hint is for the byte before.

@@ -127,7 +127,33 @@ static bool step_out_of_signal(const struct raw_stack *raw, struct registers *no
 #endif
 }
 
-/* With @evict, it may take the place of another. */
+/*
+ * On arm64, a function that calls nothing may leave its return address in the link register. Then
+ * that is not the one at the frame pointer, and points into code that has a rule.
+ */
+static bool step_by_link(struct unwinder *unwinder, struct address_space *space,
+			 const struct raw_stack *raw, __u64 ns, struct registers *now)
+{
+	struct registers by_fp = *now;
+	struct location caller;
+
+	if (!now->link || !step_by_fp(raw, &by_fp) || !((by_fp.ip ^ now->link) & SKETCH_CODE_MASK) ||
+	    !maps_locate(unwinder->maps, unwinder->interner, space,
+			 (now->link & SKETCH_CODE_MASK) - 1, ns, &caller) || !caller.rule.base)
+		return false;
+	*now = (struct registers){ .ip = now->link, .fp = now->fp };
+	return true;
+}
+
+/* The module can do neither of those two steps. A system call's stack is not worth a copy. */
+static bool can_be_hinted(const struct raw_stack *raw, const struct registers *now,
+			  const struct location *location)
+{
+	return raw->head.sp && !location->returns_from_signal &&
+	       (location->rule.base || !now->link || raw->head.nr_kernel);
+}
+
+/* A sample in user mode can be at any instruction, so its hint does not @evict another. */
 static void give_hint(struct hints *hints, __u16 space, __u64 address, struct sketch_rule rule,
 		      bool evict)
 {
@@ -161,11 +187,11 @@ unsigned int unwind(struct unwinder *unwinder, struct address_space *space,
 		/* A call that never returns may be its function's last instruction. */
 		__u64 address = (now.ip & SKETCH_CODE_MASK) - was_called;
 		struct location location;
+		struct sketch_rule rule;
 
 		if (!maps_locate(unwinder->maps, interner, space, address, ns, &location))
 			break;
-		/* A sample in user mode can be at any instruction, so its hint is worth less. */
-		if (raw->head.sp && !location.returns_from_signal)
+		if (can_be_hinted(raw, &now, &location))
 			give_hint(&unwinder->hints, raw->head.space, address, location.rule,
 				  count || raw->head.nr_kernel);
 		if (skipped)
@@ -180,11 +206,13 @@ unsigned int unwind(struct unwinder *unwinder, struct address_space *space,
 			break;
 		skipped = false;
 		was_called = !location.returns_from_signal;
+		rule = now.sp ? location.rule : sketch_rule_without_sp(location.rule);
 		if (location.returns_from_signal) {
 			if (!step_out_of_signal(raw, &now))
 				break;
-		} else if (!location.rule.base || !step_by_rule(raw, location.rule, &now)) {
-			skipped = location.rule.base == SKETCH_BASE_SP && now.sp;
+		} else if (rule.base ? !step_by_rule(raw, rule, &now) :
+				       !step_by_link(unwinder, space, raw, ns, &now)) {
+			skipped = location.rule.base == SKETCH_BASE_SP;
 			if (!step_by_fp(raw, &now))
 				break;
 		}
