@@ -16,8 +16,8 @@ enum step_kind {
 	STEP_FIXED,	/* add the value */
 	STEP_FRAME,	/* about that; the frame pointer, which a callee saved, says exactly */
 	STEP_SAVED,	/* it is saved in the frame, at the value */
-	STEP_SWITCH,	/* it points to the stack pointer of the task's stack; add the value to that */
-	STEP_TO_TOP,	/* go to the top of the stack, whose return address has the value as its id */
+	STEP_SWITCH,	/* it points to the task's own stack pointer; add the value to that */
+	STEP_TO_TOP,	/* the top of the stack, if its return address has that id */
 };
 
 #define MAX_SEARCHED		128	/* words */
@@ -71,8 +71,8 @@ static u32 step_by_saved_end(const struct frame *from, const struct frame *to)
 }
 
 /*
- * Only a function with a frame pointer can have a frame whose size varies. The outermost does, since
- * it adds a random offset to each system call.
+ * Only a function with a frame pointer can have a frame whose size varies. The outermost does,
+ * since it adds a random offset to each system call.
  */
 static u32 step_between(const struct frame *from, const struct frame *to)
 {

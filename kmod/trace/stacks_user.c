@@ -183,9 +183,9 @@ static bool may_copy_for_wait(struct ske_stack_scratch *scratch, size_t size)
 /* A piece lies within one page. A known stack may have pages that were never touched. */
 static void copy_stack(struct ske_stack_scratch *scratch, unsigned long from, bool is_sample)
 {
-	unsigned long end = from + (is_sample && scratch->left ? SKETCH_STACK_MAX_COPY : SHORT_COPY);
+	size_t size = is_sample && scratch->left ? SKETCH_STACK_MAX_COPY : SHORT_COPY;
 	unsigned int backlog = is_sample ? SAMPLE_BACKLOG : WAIT_BACKLOG;
-	size_t size;
+	unsigned long end = from + size;
 
 	if (scratch->left)
 		end = min_t(unsigned long, end, scratch->head.sp + scratch->left);
@@ -211,6 +211,7 @@ static u16 space_of(const struct mm_struct *mm)
 /* Fills in @scratch's head, frames and words. The head starts zeroed. */
 void ske_stack_take_user(struct ske_stack_scratch *scratch, bool is_sample)
 {
+	unsigned int words = is_sample ? SKETCH_STACK_MAX_WORDS : SKE_STACK_SURE_WORDS;
 	struct pt_regs *regs = task_pt_regs(current);
 	struct sketch_stack *head = &scratch->head;
 	struct position now;
@@ -229,8 +230,7 @@ void ske_stack_take_user(struct ske_stack_scratch *scratch, bool is_sample)
 	pagefault_disable();
 	end = walk(scratch, &now, false);
 	if (end == WALK_NO_HINT)
-		head->nr_words =
-			read_top(scratch, is_sample ? SKETCH_STACK_MAX_WORDS : SKE_STACK_SURE_WORDS);
+		head->nr_words = read_top(scratch, words);
 	/* On arm64, the place of a return address does not give the caller's stack pointer. */
 	if (end == WALK_NO_HINT && SKETCH_FRAME_ENDS_AT_FP && walk_from_top(scratch, &now))
 		end = WALK_WHOLE;

@@ -93,7 +93,8 @@ stop_perf()
 {
 	kill "$recorder"
 	wait "$recorder" || grep -q 'Captured and wrote' /tmp/perf.log || die "$(</tmp/perf.log)"
-	recorded=$(perf report -i /tmp/perf.data --stats | awk -v bytes="$(stat -c %s /tmp/perf.data)" '
+	recorded=$(stat -c %s /tmp/perf.data)
+	recorded=$(perf report -i /tmp/perf.data --stats | awk -v bytes="$recorded" '
 		$1 == "SAMPLE" && !samples { samples = $3 }
 		$1 == "LOST" { lost = 1 }
 		END { print samples + 0, bytes, lost + 0 }')

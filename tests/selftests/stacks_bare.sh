@@ -26,9 +26,11 @@ make_jails()
 	jail packed packed && jail by_id id "$by_id" && jail beside id bin/bare-id.debug &&
 		jail below crc bin/.debug/bare-crc.debug &&
 		jail in_usr crc usr/lib/debug/bin/bare-crc.debug &&
-		jail other_crc crc bin/bare-crc.debug && echo >>jails/other_crc/bin/bare-crc.debug &&
+		jail other_crc crc bin/bare-crc.debug &&
+		echo >>jails/other_crc/bin/bare-crc.debug &&
 		jail other_id id "$by_id" &&
-		perl -0777 -pi -e 's/\x01\x23\x45\x67\x89\xab\xcd\xef/12345678/' "jails/other_id/$by_id" &&
+		perl -0777 -pi -e 's/\x01\x23\x45\x67\x89\xab\xcd\xef/12345678/' \
+			"jails/other_id/$by_id" &&
 		jail fifo id && mkfifo jails/fifo/bin/bare-id.debug &&
 		cp "$bare-id.debug" outside &&
 		jail absolute id && ln -s "$PWD/outside" jails/absolute/bin/bare-id.debug &&
@@ -39,7 +41,8 @@ scenes()
 {
 	local scene jail
 
-	for scene in large deep signal mangled; do
+	"$bare" large 8000 || return
+	for scene in deep signal mangled; do
 		"$bare" "$scene" 4000 || return
 	done
 	for jail in jails/*; do
@@ -52,7 +55,7 @@ records()
 	make_jails || return
 	export bare
 	export -f scenes
-	record bare bash -c 'scenes && : >done' && [[ -e done ]]
+	record bare bash -c 'scenes && : >ended' && [[ -e ended ]]
 }
 
 # is_whole SCENE PATH. The module can pass a huge frame only once the recorder has seen it.
@@ -109,8 +112,8 @@ stack_memory_stays_out_of_the_capture()
 
 	perl -0777 -ne 'for ($at = 16; $at < length; $at += 8 + $size) {
 		$size = unpack "x$at L", $_; print substr $_, $at + 8, $size }' "$capture" |
-		zstd -d >plain && grep -qa called_by_the_library plain && ! grep -ca "${SECRET::6}" plain ||
-		return
+		zstd -d >plain && grep -qa called_by_the_library plain &&
+		! grep -ca "${SECRET::6}" plain || return
 	exec {trace}<>/proc/sketch/trace
 	echo $((1 << 14)) >&$trace && dd bs=256K count=1 <&$trace >raw && "$bare" large 100 &&
 		echo 0 >&$trace && dd bs=256K <&$trace >raw
@@ -128,7 +131,8 @@ kernel_frames_are_the_kernels_own()
 	truth=$(sed -E 's/.* (.*)\+0x.*/\1_[k]/' "/proc/${started[-1]}/stack" | tac | paste -sd ';')
 	stop_all
 	echo "$truth"
-	sketch export "$capture" --format folded --comm mangled --off-cpu | grep ';usleep;' >stacks &&
+	sketch export "$capture" --format folded --comm mangled --off-cpu |
+		grep ';usleep;' >stacks &&
 		grep -F ";$truth;" stacks && ! grep 'nanosleep_\[k' stacks | grep -vF ";$truth;"
 }
 

@@ -40,18 +40,20 @@ samples_reach_the_entry_point()
 # nginx exports these functions, and its source has them in this order.
 waits_reach_the_entry_point()
 {
-	local path='main;ngx_master_process_cycle;.*;ngx_spawn_process;.*;ngx_process_events_and_timers;'
+	local path='main;ngx_master_process_cycle;.*;ngx_spawn_process;'
 
+	path+='.*;ngx_process_events_and_timers;'
 	has_share 90 "$entry$path.*epoll_wait" nginx --off-cpu &&
 		has_share 90 "$entry" haproxy --off-cpu && has_share 90 "$entry" ab --off-cpu
 }
 
 node_is_named()
 {
+	local path='(.*;)?node::Start;.*plantedCaller[^;]*;[^;]*plantedHotFunction'
+
 	record node node --perf-basic-prof --interpreted-frames-native-stack --no-turbo-inlining \
 		"$here/workloads/hot.mjs" 3000 &&
-		has_share 80 "$entry(.*;)?node::Start;.*plantedCaller[^;]*;[^;]*plantedHotFunction" hot-node &&
-		! says --perf-basic-prof hot-node
+		has_share 80 "$entry$path" hot-node && ! says --perf-basic-prof hot-node
 }
 
 node_is_told_its_flag()

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Stacks that start and stop while CPUs come and go, and threads whose frames lead anywhere. */
+#include <sys/ioctl.h>
+
 #include "lib/stress.h"
+#include "uapi/stacks.h"
 #include "uapi/trace.h"
 
 /* Each start and stop waits for a CPU to finish coming or going. */
@@ -151,6 +154,26 @@ TEST_F(stacks, recorder_survives_false_frames_and_replugging)
 	storm_stop(liars);
 	EXPECT_EQ(0, system("$SKETCH_BIN flame /tmp/stacks --comm liar --off-cpu | grep nanosleep"));
 	EXPECT_EQ(0, system("$SKETCH_BIN flame /tmp/stacks --comm dd --json | grep -F '[dd]'"));
+	check_health_and_unload();
+}
+
+static int set_hint(int fd, __u32 slot, __u32 base)
+{
+	struct sketch_set_hint set = { slot, { 1, { base, 16, -8, 0 } } };
+
+	return ioctl(fd, SKETCH_SET_HINT, &set) ? errno : 0;
+}
+
+TEST_F(stacks, bad_hints_are_refused)
+{
+	int fd = MUST(open(PROC_DIR "/symbols", O_RDONLY));
+
+	EXPECT_EQ(0, set_hint(fd, SKETCH_HINTS - 1, SKETCH_BASE_SP));
+	EXPECT_EQ(EINVAL, set_hint(fd, SKETCH_HINTS, SKETCH_BASE_SP));
+	EXPECT_EQ(EINVAL, set_hint(fd, 0, SKETCH_BASE_OUTERMOST + 1));
+	EXPECT_EQ(EFAULT, ioctl(fd, SKETCH_SET_HINT, NULL) ? errno : 0);
+	EXPECT_EQ(ENOTTY, ioctl(fd, SKETCH_SET_HINT + 1, NULL) ? errno : 0);
+	close(fd);
 	check_health_and_unload();
 }
 

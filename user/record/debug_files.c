@@ -86,7 +86,9 @@ static int try_build_id(struct elf_file *file, int root, const struct wanted *wa
 static int try_link(struct elf_file *file, int root, const char *program, const char *link,
 		    const struct wanted *wanted)
 {
-	static const char *const places[][2] = { { "", "" }, { "", ".debug/" }, { DEBUG_FOLDER, "" } };
+	static const char *const places[][2] = {
+		{ "", "" }, { "", ".debug/" }, { DEBUG_FOLDER, "" },
+	};
 	int folder = basename(program) - program, fd = -1;
 	char path[PATH_MAX];
 
@@ -105,5 +107,7 @@ int debug_file_open(struct elf_file *file, Elf *program, int root, const char *p
 
 	wanted.id_size = dwelf_elf_gnu_build_id(program, (const void **)&wanted.id);
 	fd = try_build_id(file, root, &wanted);
-	return fd < 0 && link && !strchr(link, '/') ? try_link(file, root, path, link, &wanted) : fd;
+	if (fd < 0 && link && !strchr(link, '/'))
+		fd = try_link(file, root, path, link, &wanted);
+	return fd;
 }

@@ -47,6 +47,15 @@ static void read_functions(struct elf *elf, int root, const char *path)
 	functions_index(&elf->functions);
 }
 
+/* If libdw cannot read that section, it reads the whole file. */
+static bool may_read_cfi(const struct elf_file *file)
+{
+	const Elf_Data *frames = elf_rawdata(file->frames, NULL);
+
+	return gelf_getclass(file->elf) == ELFCLASS64 &&
+	       (file->is_small || (frames && frames->d_buf));
+}
+
 struct elf *elf_load(int fd, int root, const char *path)
 {
 	struct elf *elf = must_zalloc(1, sizeof(*elf));
@@ -57,7 +66,7 @@ struct elf *elf_load(int fd, int root, const char *path)
 	}
 	read_segments(elf);
 	read_functions(elf, root, path);
-	if (gelf_getclass(elf->file.elf) == ELFCLASS64)
+	if (may_read_cfi(&elf->file))
 		elf->cfi = dwarf_getcfi_elf(elf->file.elf);
 	elf_cntl(elf->file.elf, ELF_C_FDDONE);
 	return elf;

@@ -47,6 +47,8 @@ static __u64 find_tables(struct elf_file *file, bool by_name)
 			file->exports = section;
 		else if (name && !strcmp(name, ".gnu_debugdata"))
 			file->packed = section;
+		else if (name && !strcmp(name, ".eh_frame"))
+			file->frames = file->frames ?: section;
 		if (is_table(&header) || elf_ndxscn(section) == names ||
 		    (name && (after_prefix(name, ".eh_frame") || after_prefix(name, ".gnu_debug"))))
 			bytes += header.sh_flags & SHF_COMPRESSED ? MAX_TABLES :
@@ -71,9 +73,9 @@ bool elf_file_open(struct elf_file *file, int fd)
 	if (elf_version(EV_CURRENT) != EV_NONE &&
 	    pread(fd, &header, sizeof(header), 0) == sizeof(header) && is_sound(&header))
 		file->elf = elf_begin(fd, ELF_C_READ, NULL);
-	/* With no sections, libdw finds the call frame information through the segments. */
-	if (is_modest(file) &&
-	    (elf_nextscn(file->elf, NULL) || (!fstat(fd, &status) && status.st_size < MAX_TABLES)))
+	file->is_small = !fstat(fd, &status) && status.st_size < MAX_TABLES;
+	/* With no sections, libdw goes by the segments, whose sizes have not been checked. */
+	if (is_modest(file) && (file->is_small || elf_nextscn(file->elf, NULL)))
 		return true;
 	elf_file_close(file);
 	return false;

@@ -12,9 +12,10 @@
 /* elf_file.c. Starts zeroed. Any member may be NULL. */
 struct elf_file {
 	Elf *elf;
-	Elf_Scn *symbols, *exports;
+	Elf_Scn *symbols, *exports, *frames;
 	Elf_Scn *packed;	/* more symbols, as a compressed ELF file */
 	void *memory;		/* that this file was unpacked into */
+	bool is_small;		/* enough to be read whole */
 };
 
 /* False if it is no ELF file, or its tables are too large to read. The caller keeps @fd. */

@@ -33,7 +33,8 @@ static void add_table(struct functions *functions, Elf *elf, Elf_Scn *section,
 	if (!names || !names->d_size || ((const char *)names->d_buf)[names->d_size - 1])
 		return;
 	room = min(functions->count + symbols->d_size / sizeof(Elf32_Sym), MAX_FUNCTIONS);
-	functions->items = must_have(reallocarray(functions->items, room + 1, sizeof(struct function)));
+	functions->items =
+		must_have(reallocarray(functions->items, room + 1, sizeof(struct function)));
 	functions->bytes += symbols->d_size + names->d_size;
 	for (int i = 1; functions->count < room && gelf_getsym(symbols, i, &symbol); i++) {
 		const char *name = names->d_buf + min(symbol.st_name, names->d_size - 1);
@@ -54,6 +55,11 @@ void functions_add(struct functions *functions, const struct elf_file *file)
 		add_table(functions, file->elf, section, &header);
 }
 
+static size_t bucket_of(const struct functions *functions, __u64 address)
+{
+	return min((address - functions->lowest) >> functions->shift, functions->count);
+}
+
 void functions_index(struct functions *functions)
 {
 	__u64 highest = 0;
@@ -71,8 +77,7 @@ void functions_index(struct functions *functions)
 	functions->bytes += functions->count * (sizeof(struct function) + sizeof(__u32));
 	for (size_t i = 0; i < functions->count; i++) {
 		struct function *function = &functions->items[i];
-		__u32 *bucket =
-			&functions->buckets[(function->start - functions->lowest) >> functions->shift];
+		__u32 *bucket = &functions->buckets[bucket_of(functions, function->start)];
 
 		function->next = *bucket;
 		*bucket = i + 1;
@@ -102,8 +107,7 @@ bool functions_find(const struct functions *functions, __u64 address, char name[
 
 	if (!functions->count || address < functions->lowest)
 		return false;
-	for (size_t i = 1 + min((address - functions->lowest) >> functions->shift, functions->count);
-	     !best && i--;) {
+	for (size_t i = 1 + bucket_of(functions, address); !best && i--;) {
 		for (__u32 at = functions->buckets[i]; at; at = function->next) {
 			function = &functions->items[at - 1];
 			if (function->start <= address && (!best || by_address(function, best) > 0))

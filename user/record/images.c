@@ -292,7 +292,8 @@ static void describe(struct location *location, struct interner *interner,
 		"libc.so", "libc-2.", "libpthread", "libstdc++", "libc++", "ld-", VDSO, NULL
 	};
 	static const char *const entries[] = {
-		"__libc_start_", "start_thread", "_dl_start", "runtime.goexit", NULL
+		"__libc_start_", "start_thread", "_dl_start", "runtime.goexit", "runtime.mstart.",
+		"runtime.mcall", NULL
 	};
 	const char *file = basename(image->path);
 	char text[SYMBOL_MAX_LEN];
@@ -320,6 +321,7 @@ const struct location *images_locate(struct images *images, struct interner *int
 {
 	struct image *image = mapping->image;
 	bool is_vdso = !image->inode && !strcmp(image->path, VDSO);
+	__u64 offset = address - mapping->start + (is_vdso ? 0 : mapping->offset);
 	struct location *location;
 	const struct elf *elf;
 
@@ -329,8 +331,7 @@ const struct location *images_locate(struct images *images, struct interner *int
 		load(images, mapping, pids);
 	/* A 32-bit process has another vDSO. */
 	elf = is_vdso && mapping->start <= UINT32_MAX ? NULL : image->elf;
-	location = hashmap_get(&image->locations,
-			       elf ? address - mapping->start + (is_vdso ? 0 : mapping->offset) : 0);
+	location = hashmap_get(&image->locations, elf ? offset : 0);
 	if (!location->name)
 		describe(location, interner, image, elf);
 	return location;

@@ -72,8 +72,8 @@ struct location {
 struct elf;
 
 /*
- * Reads what it needs, and keeps no hold on the file. NULL if that is no ELF file. Its debug file is
- * looked for in @root, where it is itself at @path.
+ * Reads what it needs, and keeps no hold on the file. NULL if that is no ELF file. Its debug file
+ * is looked for in @root, where it is itself at @path.
  */
 struct elf *elf_load(int fd, int root, const char *path);
 void elf_free(struct elf *elf);

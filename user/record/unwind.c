@@ -137,7 +137,8 @@ static bool step_by_link(struct unwinder *unwinder, struct address_space *space,
 	struct registers by_fp = *now;
 	struct location caller;
 
-	if (!now->link || !step_by_fp(raw, &by_fp) || !((by_fp.ip ^ now->link) & SKETCH_CODE_MASK) ||
+	if (!now->link || !step_by_fp(raw, &by_fp) ||
+	    !((by_fp.ip ^ now->link) & SKETCH_CODE_MASK) ||
 	    !maps_locate(unwinder->maps, unwinder->interner, space,
 			 (now->link & SKETCH_CODE_MASK) - 1, ns, &caller) || !caller.rule.base)
 		return false;

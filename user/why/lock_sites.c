@@ -5,15 +5,15 @@
 
 #include "why/detector.h"
 
-/* A lock's own code, where that is not in the C or C++ library. Older captures are not demangled. */
+/* A lock's own code, in C, C++, Rust, Go and the JVM. Older captures are not demangled. */
 static const char *const user_locking[] = {
 	"pthread_*", "__pthread_*", "___pthread_*", "__lll_*", "futex_*", "__futex_*", "syscall",
 	"*__gthread_*", "_ZNSt*", "_ZNKSt*", "std::*", "<std::*",
 	"_ZN3std*", "*parking_lot*", "*lock_api::*", "core::ptr::drop_in_place*Guard*",
 	"runtime.*", "sync.*",
-	"*PlatformEvent::*", "Parker::*", "Unsafe_*ark", "ObjectMonitor::*", "ObjectSynchronizer::*",
-	"*Runtime*::*monitor*", "_complete_monitor_*", "* jdk.internal.misc.Unsafe.*",
-	"* java.util.concurrent.locks.*", NULL
+	"*PlatformEvent::*", "Parker::*", "Unsafe_*ark", "ObjectMonitor::*",
+	"ObjectSynchronizer::*", "*Runtime*::*monitor*", "_complete_monitor_*",
+	"* jdk.internal.misc.Unsafe.*", "* java.util.concurrent.locks.*", NULL
 };
 
 static const char *const kernel_locking[] = {
@@ -43,11 +43,29 @@ static bool fits_any(const char *name, const char *const *patterns)
 	return false;
 }
 
+/* Under one of Python's functions, the interpreter's own say little. */
+static unsigned int keep_python(const struct symbols *symbols, __u32 *names, unsigned int count)
+{
+	unsigned int kept = 0;
+	bool any = false;
+
+	for (unsigned int i = 0; i < count; i++)
+		any |= !!after_prefix(symbols->names[names[i]].text, PYTHON_PREFIX);
+	for (unsigned int i = 0; i < count; i++) {
+		const struct symbol *symbol = &symbols->names[names[i]];
+
+		if (!any || symbol->kind == SYMBOL_KERNEL || symbol->kind == SYMBOL_GAP ||
+		    after_prefix(symbol->text, PYTHON_PREFIX))
+			names[kept++] = names[i];
+	}
+	return kept;
+}
+
 /* The frame past a gap is not the one that called the lock, so it is not named. */
 static struct lock_site site_of(const struct symbols *symbols, __u32 stack, bool of_kernel)
 {
 	__u32 names[STACK_MAX_DEPTH];
-	unsigned int count = stack_names(symbols, stack, names);
+	unsigned int count = keep_python(symbols, names, stack_names(symbols, stack, names));
 	struct lock_site site = {};
 
 	for (unsigned int i = 0; i < count; i++) {

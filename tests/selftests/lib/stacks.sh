@@ -21,7 +21,8 @@ has_share()
 			{ all += $NF }
 			$0 ~ ENVIRON["pattern"] && !/\[gap\]/ { good += $NF }
 			END {
-				printf "# %s: %.1f%% of %.0f ms\n", what, 100 * good / all, all / 1e6
+				printf "# %s: %.1f%% of %.0f ms\n", what, 100 * good / all,
+					all / 1e6
 				exit !(all > 1e8 && 100 * good >= least * all)
 			}' stacks && return
 	sketch flame "$capture" --comm "${@:3}"

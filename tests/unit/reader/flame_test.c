@@ -212,11 +212,22 @@ static void demangled_lock_code_is_passed_and_a_runtime_is_told_its_flag(void **
 	mark_stack(SKETCH_STACK_BLOCK, APP, 10, 0, stack);
 	wait_for_holder(10, 20);
 	finish();
-	sites = lock_sites_of(profile, &(struct lock_query){ .futex = FUTEX, .kind = SKETCH_KIND_FUTEX });
+	sites = lock_sites_of(profile, &(struct lock_query){ .futex = FUTEX });
 	describe_site(&finding, "waited for", &sites.waits, sites.ns);
 	assert_contains(finding.evidence, "waited for in unnamed code of [node-jit]");
 	assert_contains(finding.evidence, "--perf-basic-prof");
 	free(finding.evidence);
+}
+
+static void python_is_blamed_by_its_own_functions(void **state)
+{
+	struct lock_sites sites;
+
+	mark(SKETCH_STACK_SAMPLE, APP, 10, MSEC, "main py::outer eval py::hot eval _PyLong_New");
+	finish();
+	sites = work_sites_of(profile, profile->samples[0].tier, false);
+	assert_string_equal(sites.waits.function, "py::hot");
+	assert_string_equal(sites.waits.caller, "py::outer");
 }
 
 /* Whatever is never renamed is drawn as one frame. */
@@ -311,6 +322,7 @@ int main(void)
 		FLAME_TEST(recursion_counts_once),
 		FLAME_TEST(a_lock_is_not_blamed_on_its_own_code_or_across_a_gap),
 		FLAME_TEST(demangled_lock_code_is_passed_and_a_runtime_is_told_its_flag),
+		FLAME_TEST(python_is_blamed_by_its_own_functions),
 		FLAME_TEST(a_name_that_comes_late_replaces_the_provisional_one),
 		FLAME_TEST(renames_of_no_name_are_refused),
 		FLAME_TEST(tables_larger_than_a_chunk_arrive_whole),

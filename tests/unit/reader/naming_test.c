@@ -67,7 +67,9 @@ static const char *text_of(__u32 name)
 
 static void lines_are_read_as_the_runtimes_write_them(void **state)
 {
-	put_map("w", "1000 10 JS:*f /a.js:1:2\n0x0000000000002000 0x0000000000000020 int A.b(int)\r\n\n3000 0 empty\nffffffffffffffff 9 wraps\nnonsense\n4000 10\n5000\t10\t\033[2J\n");
+	put_map("w", "1000 10 JS:*f /a.js:1:2\n");
+	put_map("a", "0x0000000000002000 0x0000000000000020 int A.b(int)\r\n\n");
+	put_map("a", "3000 0 empty\nffffffffffffffff 9 wraps\nnonsense\n4000 10\n5000\t10\t\033[2J\n");
 	assert_name(0x100f, "JS:*f /a.js:1:2");
 	assert_name(0x1010, UNNAMED_JIT);
 	assert_name(0x2000, "int A.b(int)");
@@ -179,7 +181,8 @@ static bool loads_with_symbols_of(__u64 size, __u64 flags)
 	} file = {
 		.header = {
 			.e_ident = ELFMAG "\2\1\1", .e_type = ET_DYN, .e_version = EV_CURRENT,
-			.e_shoff = sizeof(Elf64_Ehdr), .e_shentsize = sizeof(Elf64_Shdr), .e_shnum = 2,
+			.e_shoff = sizeof(Elf64_Ehdr), .e_shentsize = sizeof(Elf64_Shdr),
+			.e_shnum = 2,
 		},
 		.sections[1] = { .sh_type = SHT_SYMTAB, .sh_flags = flags, .sh_size = size },
 	};
