@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Kernel stacks of waits and wake-ups on x86. The ORC unwinder takes about 400 instructions for a
+ * Kernel stacks of waits and wake-ups on x86. The ORC unwinder takes hundreds of instructions a
  * frame, which would be most of the cost of stacks. So what it does at each return address is
  * remembered, and a stack of known addresses is walked without it. Any other goes to the unwinder.
  */

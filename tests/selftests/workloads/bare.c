@@ -82,7 +82,7 @@ static void handler(int number)
 
 static __planted void interrupted(void)
 {
-	signal(SIGUSR1, handler);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handler }, NULL);
 	if (raise(SIGUSR1))
 		abort();
 }
