@@ -31,7 +31,9 @@ BEGIN {
 $2 ~ /^(record|events|stacks|perf|perfcpu)$/ {
 	if ($2 == "events")
 		bytes[$1] = $4 ? $5 / $4 : 0
-	if ($6 && $2 != "record")
+	if ($6 && $2 ~ /^perf/)
+		notes = notes title[$1] ": " $2 " lost events, so its figure is too low\n"
+	else if ($6 && $2 != "record")
 		faults = faults "FAILED: " title[$1] ": events were lost\n"
 	next
 }
@@ -122,6 +124,6 @@ END {
 		print "With --events, instructions a system call: " judge(added("syscall", "events"), 400)
 	if (bytes["nginx"])
 		print "With --events, bytes an event of nginx: " judge(bytes["nginx"], 8)
-	printf "%s", faults
+	printf "%s%s", notes, faults
 	exit faults != ""
 }

@@ -75,13 +75,11 @@ detach_perfcpu() { :; }
 start_perf()
 {
 	local events=(-e cpu-clock/freq=500/ -e sched:sched_waking -e sched:sched_switch
-		--filter 'prev_state & 255') ring=1M
+		--filter 'prev_state & 255')
 
-	# A larger ring loses less, but more of its writing falls outside the run.
-	[[ $workload != pipe ]] || ring=8M
 	[[ $tracer == perf ]] || events=()
 	rm -f /tmp/perf.ready
-	perf record -a --call-graph dwarf --no-buildid --no-bpf-event -m $ring -o /tmp/perf.data \
+	perf record -a --call-graph dwarf --no-buildid --no-bpf-event -m 1M -o /tmp/perf.data \
 		"${events[@]}" -- sh -c ': >/tmp/perf.ready; exec sleep infinity' 2>/tmp/perf.log &
 	recorder=$!
 	until [[ -e /tmp/perf.ready ]]; do

@@ -37,14 +37,15 @@ samples_reach_the_entry_point()
 	has_share 90 "$entry" nginx && has_share 90 "$entry" haproxy && has_share 90 "$entry" ab
 }
 
-# nginx exports these functions, and its source has them in this order.
+# nginx exports these functions, and its source has them in this order. Waits are not copied
+# while the recorder is behind, which at the start lasts a good part of a second in a slow guest.
 waits_reach_the_entry_point()
 {
 	local path='main;ngx_master_process_cycle;.*;ngx_spawn_process;'
 
 	path+='.*;ngx_process_events_and_timers;'
-	has_share 90 "$entry$path.*epoll_wait" nginx --off-cpu &&
-		has_share 90 "$entry" haproxy --off-cpu && has_share 90 "$entry" ab --off-cpu
+	has_share 75 "$entry$path.*epoll_wait" nginx --off-cpu &&
+		has_share 75 "$entry" haproxy --off-cpu && has_share 75 "$entry" ab --off-cpu
 }
 
 node_is_named()

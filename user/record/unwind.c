@@ -146,14 +146,6 @@ static bool step_by_link(struct unwinder *unwinder, struct address_space *space,
 	return true;
 }
 
-/* The module can do neither of those two steps. A system call's stack is not worth a copy. */
-static bool can_be_hinted(const struct raw_stack *raw, const struct registers *now,
-			  const struct location *location)
-{
-	return raw->head.sp && !location->returns_from_signal &&
-	       (location->rule.base || !now->link || raw->head.nr_kernel);
-}
-
 /* A sample in user mode can be at any instruction, so its hint does not @evict another. */
 static void give_hint(struct hints *hints, __u16 space, __u64 address, struct sketch_rule rule,
 		      bool evict)
@@ -189,10 +181,13 @@ unsigned int unwind(struct unwinder *unwinder, struct address_space *space,
 		__u64 address = (now.ip & SKETCH_CODE_MASK) - was_called;
 		struct location location;
 		struct sketch_rule rule;
+		bool by_link;
 
 		if (!maps_locate(unwinder->maps, interner, space, address, ns, &location))
 			break;
-		if (can_be_hinted(raw, &now, &location))
+		by_link = !location.rule.base && step_by_link(unwinder, space, raw, ns, &now);
+		/* The module cannot take those two steps, and with no hint it copies the stack. */
+		if (raw->head.sp && !by_link && !location.returns_from_signal)
 			give_hint(&unwinder->hints, raw->head.space, address, location.rule,
 				  count || raw->head.nr_kernel);
 		if (skipped)
@@ -211,8 +206,7 @@ unsigned int unwind(struct unwinder *unwinder, struct address_space *space,
 		if (location.returns_from_signal) {
 			if (!step_out_of_signal(raw, &now))
 				break;
-		} else if (rule.base ? !step_by_rule(raw, rule, &now) :
-				       !step_by_link(unwinder, space, raw, ns, &now)) {
+		} else if (!by_link && (!rule.base || !step_by_rule(raw, rule, &now))) {
 			skipped = location.rule.base == SKETCH_BASE_SP;
 			if (!step_by_fp(raw, &now))
 				break;
