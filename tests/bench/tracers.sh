@@ -31,10 +31,22 @@ detach_sched() { detach_sketch; }
 # Each workload gets a recording of its own; see start_recorder.
 attach_events() { attach_sketch; }
 detach_events() { detach_sketch; }
+attach_record() { attach_sketch; }
+detach_record() { detach_sketch; }
+attach_stacks() { attach_sketch; }
+detach_stacks() { detach_sketch; }
+
+has_recorder()
+{
+	[[ $tracer =~ ^(record|events|stacks)$ ]]
+}
 
 start_recorder()
 {
-	"$SKETCH_BIN" record --events -o /tmp/events.sketch 2>/tmp/recorder.log &
+	local options=()
+
+	[[ $tracer == record ]] || options=("--$tracer")
+	"$SKETCH_BIN" record "${options[@]}" -o /tmp/events.sketch 2>/tmp/recorder.log &
 	recorder=$!
 	until grep -q 'recording to' /tmp/recorder.log; do
 		kill -0 "$recorder" || die "the recorder failed: $(</tmp/recorder.log)"
@@ -49,7 +61,44 @@ stop_recorder()
 	wait "$recorder"
 	recorded=$(sed -n 's/.*recorded \([0-9]*\) events, and lost none/\1/p' /tmp/recorder.log)
 	recorded="${recorded:-0} $(stat -c %s /tmp/events.sketch) $((!recorded))"
-	mv /tmp/events.sketch "/tmp/out/$workload.sketch"
+	mv /tmp/events.sketch "/tmp/out/$workload-$tracer.sketch"
+}
+
+# perf only copies stacks. Unwinding them comes later, and is not counted.
+attach_perf() { :; }
+detach_perf() { :; }
+attach_perfcpu() { :; }
+detach_perfcpu() { :; }
+
+# "perf" takes the stacks that sketch does: 500 samples a second, each wait and each wake-up.
+# "perfcpu" has perf's default: 4,000 samples a second, and nothing else.
+start_perf()
+{
+	local events=(-e cpu-clock/freq=500/ -e sched:sched_waking -e sched:sched_switch
+		--filter 'prev_state & 255')
+
+	[[ $tracer == perf ]] || events=()
+	rm -f /tmp/perf.ready
+	perf record -a --call-graph dwarf --no-buildid --no-bpf-event -m 1M -o /tmp/perf.data \
+		"${events[@]}" -- sh -c ': >/tmp/perf.ready; exec sleep infinity' 2>/tmp/perf.log &
+	recorder=$!
+	until [[ -e /tmp/perf.ready ]]; do
+		kill -0 "$recorder" || die "perf failed: $(</tmp/perf.log)"
+		sleep 1
+	done
+}
+
+# Set $recorded, as stop_recorder does.
+stop_perf()
+{
+	kill "$recorder"
+	wait "$recorder" || grep -q 'Captured and wrote' /tmp/perf.log || die "$(</tmp/perf.log)"
+	recorded=$(stat -c %s /tmp/perf.data)
+	recorded=$(perf report -i /tmp/perf.data --stats | awk -v bytes="$recorded" '
+		$1 == "SAMPLE" && !samples { samples = $3 }
+		$1 == "LOST" { lost = 1 }
+		END { print samples + 0, bytes, lost + 0 }')
+	rm /tmp/perf.data
 }
 
 attach_budget() { insmod "$SKETCH_KO" "pause_ms=$PAUSE_MS"; echo budget=2 >/proc/sketch/control; }

@@ -1,21 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reads the functions and the call frame information of an ELF file. All use of libdw is here. */
-#include "record/stacks.h"
-
-#ifdef HAVE_LIBDW
-
+/* Reads the functions and the call frame information of an ELF file. */
 #include <dwarf.h>
-#include <elfutils/libdwfl.h>
-#include <fcntl.h>
-#include <stdio.h>
+#include <elfutils/libdw.h>
 #include <stdlib.h>
-#include <string.h>
+#include <unistd.h>
 
 #include "lib/util.h"
-#include "capture/symbols.h"
-
-#define MAX_BUILD_ID	64
-#define MAX_FUNCTIONS	(4 << 20)
+#include "record/elf_file.h"
 
 #ifdef __aarch64__
 enum { DWARF_FP = 29, DWARF_SP = 31 };
@@ -23,150 +14,82 @@ enum { DWARF_FP = 29, DWARF_SP = 31 };
 enum { DWARF_FP = 6, DWARF_SP = 7 };
 #endif
 
-struct function {
-	__u64 start, size;
-	char *name;
-};
-
 struct elf {
-	Elf *file;
+	struct elf_file file, debug;
 	Dwarf_CFI *cfi;
 	GElf_Phdr *segments;
-	struct function *functions;
-	size_t nr_segments, nr_functions, bytes;
+	size_t nr_segments;
+	struct functions functions;
 };
-
-/* Read, not mapped: a file that is cut short meanwhile must not kill the recorder. */
-static int find_elf(Dwfl_Module *module, void **fd, const char *name, Dwarf_Addr base, char **path,
-		    Elf **file)
-{
-	*file = elf_begin(*(int *)*fd, ELF_C_READ, NULL);
-	return -1;
-}
-
-/* libdw's own search would also ask debuginfod servers. */
-static int find_debuginfo(Dwfl_Module *module, void **fd, const char *name, Dwarf_Addr base,
-			  const char *file, const char *link, GElf_Word crc, char **found)
-{
-	char path[64 + 2 * MAX_BUILD_ID], *end = stpcpy(path, "/usr/lib/debug/.build-id/");
-	const unsigned char *id;
-	GElf_Addr unused;
-	int size = dwfl_module_build_id(module, &id, &unused);
-
-	if (size < 2 || size > MAX_BUILD_ID)
-		return -1;
-	for (int i = 0; i < size; i++)
-		end += sprintf(end, i ? "%02x" : "%02x/", id[i]);
-	stpcpy(end, ".debug");
-	return open(path, O_RDONLY | O_CLOEXEC);
-}
-
-/* Of a function's aliases, the last is the one that its callers would know. */
-static int by_address(const void *left, const void *right)
-{
-	const struct function *a = left, *b = right;
-
-	return compare(a->start, b->start) ?:
-	       compare(strspn(b->name, "_"), strspn(a->name, "_")) ?:
-	       compare(strlen(b->name), strlen(a->name)) ?: strcmp(b->name, a->name);
-}
-
-static void add_functions(struct elf *elf, Dwfl_Module *module)
-{
-	int count = dwfl_module_getsymtab(module);
-	GElf_Addr address, bias;
-	GElf_Word section;
-	GElf_Sym symbol;
-
-	if (!dwfl_module_getelf(module, &bias))
-		return;
-	for (int i = 1; i < count && elf->nr_functions < MAX_FUNCTIONS; i++) {
-		const char *name = dwfl_module_getsym_info(module, i, &symbol, &address, &section,
-							   NULL, NULL);
-		size_t length = name ? strnlen(name, SYMBOL_MAX_LEN) : 0;
-		const char *version = length ? memchr(name, '@', length) : NULL;
-
-		if (!length || version == name || GELF_ST_TYPE(symbol.st_info) != STT_FUNC ||
-		    !symbol.st_size || section == SHN_UNDEF)
-			continue;
-		*array_add(elf->functions, elf->nr_functions) = (struct function){
-			address - bias, symbol.st_size,
-			must_have(strndup(name, version ? (size_t)(version - name) : length)),
-		};
-		elf->bytes += 2 * sizeof(struct function) + length;
-	}
-	array_sort(elf->functions, elf->nr_functions, sizeof(*elf->functions), by_address);
-}
-
-static void read_functions(struct elf *elf, int fd)
-{
-	static const Dwfl_Callbacks callbacks = {
-		.find_elf = find_elf,
-		.find_debuginfo = find_debuginfo,
-	};
-	Dwfl *session = must_have(dwfl_begin(&callbacks));
-	Dwfl_Module *module = dwfl_report_module(session, "", 0, ~0ULL);
-	void **data;
-
-	dwfl_report_end(session, NULL, NULL);
-	if (module) {
-		dwfl_module_info(module, &data, NULL, NULL, NULL, NULL, NULL, NULL);
-		*data = &fd;
-		add_functions(elf, module);
-	}
-	dwfl_end(session);
-}
 
 static void read_segments(struct elf *elf)
 {
 	GElf_Phdr segment;
 
-	for (int i = 0; i < PN_XNUM && gelf_getphdr(elf->file, i, &segment); i++)
+	for (int i = 0; i < PN_XNUM && gelf_getphdr(elf->file.elf, i, &segment); i++)
 		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X))
 			*array_add(elf->segments, elf->nr_segments) = segment;
 }
 
-bool elf_is_supported(void)
+static void read_functions(struct elf *elf, int root, const char *path)
 {
-	return elf_version(EV_CURRENT) != EV_NONE;
+	int fd = elf->file.symbols ? -1 : debug_file_open(&elf->debug, elf->file.elf, root, path);
+
+	if (fd >= 0) {
+		functions_add(&elf->functions, &elf->debug);
+		elf_cntl(elf->debug.elf, ELF_C_FDDONE);
+		close(fd);
+	} else {
+		functions_add(&elf->functions, &elf->file);
+		if (!elf->file.symbols && elf_file_unpack(&elf->debug, &elf->file))
+			functions_add(&elf->functions, &elf->debug);
+	}
+	functions_index(&elf->functions);
 }
 
-struct elf *elf_load(int fd)
+/* If libdw cannot read that section, it reads the whole file. */
+static bool may_read_cfi(const struct elf_file *file)
 {
-	Elf *file = elf_is_supported() ? elf_begin(fd, ELF_C_READ, NULL) : NULL;
-	struct elf *elf;
+	const Elf_Data *frames = elf_rawdata(file->frames, NULL);
 
-	if (elf_kind(file) != ELF_K_ELF) {
-		elf_end(file);
+	return gelf_getclass(file->elf) == ELFCLASS64 &&
+	       (file->is_small || (frames && frames->d_buf));
+}
+
+struct elf *elf_load(int fd, int root, const char *path)
+{
+	struct elf *elf = must_zalloc(1, sizeof(*elf));
+
+	if (!elf_file_open(&elf->file, fd)) {
+		free(elf);
 		return NULL;
 	}
-	elf = must_zalloc(1, sizeof(*elf));
-	elf->file = file;
 	read_segments(elf);
-	read_functions(elf, fd);
-	if (gelf_getclass(file) == ELFCLASS64)
-		elf->cfi = dwarf_getcfi_elf(file);
-	elf_cntl(file, ELF_C_FDDONE);
-	/* Call frame information is about a tenth of the code. */
-	for (size_t i = 0; i < elf->nr_segments; i++)
-		elf->bytes += (__u32)elf->segments[i].p_filesz / 10;
+	read_functions(elf, root, path);
+	if (may_read_cfi(&elf->file))
+		elf->cfi = dwarf_getcfi_elf(elf->file.elf);
+	elf_cntl(elf->file.elf, ELF_C_FDDONE);
 	return elf;
 }
 
 void elf_free(struct elf *elf)
 {
-	for (size_t i = 0; i < elf->nr_functions; i++)
-		free(elf->functions[i].name);
 	dwarf_cfi_end(elf->cfi);
-	elf_end(elf->file);
-	free(elf->functions);
+	functions_free(&elf->functions);
+	elf_file_close(&elf->debug);
+	elf_file_close(&elf->file);
 	free(elf->segments);
 	free(elf);
 }
 
+/* Call frame information is about a tenth of the code. */
 size_t elf_bytes(const struct elf *elf)
 {
-	return elf->bytes;
+	size_t bytes = elf->functions.bytes;
+
+	for (size_t i = 0; i < elf->nr_segments; i++)
+		bytes += (__u32)elf->segments[i].p_filesz / 10;
+	return bytes;
 }
 
 /* 0 if it is not code. */
@@ -178,23 +101,15 @@ static __u64 address_of(const struct elf *elf, __u64 offset)
 	return 0;
 }
 
-const char *elf_function(const struct elf *elf, __u64 offset)
+bool elf_function(const struct elf *elf, __u64 offset, char name[SYMBOL_MAX_LEN])
 {
 	__u64 address = address_of(elf, offset);
-	size_t low = 0, high = elf->nr_functions;
+	char symbol[MAX_MANGLED + 1];
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (elf->functions[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (!address || !low ||
-	    address - elf->functions[low - 1].start >= elf->functions[low - 1].size)
-		return NULL;
-	return elf->functions[low - 1].name;
+	if (!address || !functions_find(&elf->functions, address, symbol))
+		return false;
+	demangle(symbol, name);
+	return true;
 }
 
 enum saved { SAVED_SIMPLY, SAVED_NOWHERE, SAVED_OTHERWISE };
@@ -214,67 +129,47 @@ static enum saved saved_at(Dwarf_Frame *frame, int number, __s32 *at)
 	return SAVED_SIMPLY;
 }
 
-static struct cfi_rule rule_of(Dwarf_Frame *frame)
+/* The linker's expression for x86's PLT, whose stubs push a word part of the way through. */
+static bool is_plt(const Dwarf_Op *ops, size_t count)
 {
-	struct cfi_rule rule = {};
-	enum saved returns = saved_at(frame, dwarf_frame_info(frame, NULL, NULL, NULL),
-				      &rule.return_at);
+	return count == 9 && ops[0].atom == DW_OP_breg7 && ops[1].atom == DW_OP_breg16 &&
+	       ops[2].atom == DW_OP_lit15 && ops[5].atom == DW_OP_ge;
+}
+
+static struct sketch_rule rule_of(Dwarf_Frame *frame, int return_register, __u64 address)
+{
+	struct sketch_rule rule = {};
+	enum saved returns = saved_at(frame, return_register, &rule.return_at);
 	Dwarf_Op *ops;
 	size_t count;
 
 	if (returns == SAVED_NOWHERE)
-		return (struct cfi_rule){ .base = RULE_OUTERMOST };
+		return (struct sketch_rule){ .base = SKETCH_BASE_OUTERMOST };
 	if (returns != SAVED_SIMPLY || saved_at(frame, DWARF_FP, &rule.fp_at) == SAVED_OTHERWISE ||
-	    dwarf_frame_cfa(frame, &ops, &count) || count != 1 || ops->atom != DW_OP_bregx)
-		return (struct cfi_rule){};
-	rule.base = ops->number == DWARF_SP ? RULE_SP :
-		    ops->number == DWARF_FP ? RULE_FP :
-					      RULE_NONE;
+	    dwarf_frame_cfa(frame, &ops, &count))
+		return (struct sketch_rule){};
+	if (is_plt(ops, count)) {
+		rule.base = SKETCH_BASE_SP;
+		rule.offset = ops->number + 8 * (address % 16 + DW_OP_lit0 >= ops[4].atom);
+		return rule;
+	}
+	if (count != 1 || ops->atom != DW_OP_bregx ||
+	    (ops->number != DWARF_SP && ops->number != DWARF_FP))
+		return (struct sketch_rule){};
+	rule.base = ops->number == DWARF_SP ? SKETCH_BASE_SP : SKETCH_BASE_FP;
 	rule.offset = ops->number2;
 	return rule;
 }
 
-struct cfi_rule elf_rule(const struct elf *elf, __u64 offset)
+void elf_find_rule(const struct elf *elf, __u64 offset, struct location *location)
 {
-	struct cfi_rule rule = {};
+	__u64 address = address_of(elf, offset);
 	Dwarf_Frame *frame;
+	int number;
 
-	if (elf->cfi && !dwarf_cfi_addrframe(elf->cfi, address_of(elf, offset), &frame)) {
-		rule = rule_of(frame);
-		free(frame);
-	}
-	return rule;
+	if (!elf->cfi || dwarf_cfi_addrframe(elf->cfi, address, &frame))
+		return;
+	number = dwarf_frame_info(frame, NULL, NULL, &location->returns_from_signal);
+	location->rule = rule_of(frame, number, address);
+	free(frame);
 }
-
-#else
-
-bool elf_is_supported(void)
-{
-	return false;
-}
-
-struct elf *elf_load(int fd)
-{
-	return NULL;
-}
-
-void elf_free(struct elf *elf)
-{
-}
-
-size_t elf_bytes(const struct elf *elf)
-{
-	return 0;
-}
-
-const char *elf_function(const struct elf *elf, __u64 offset)
-{
-	return NULL;
-}
-
-struct cfi_rule elf_rule(const struct elf *elf, __u64 offset)
-{
-	return (struct cfi_rule){};
-}
-
-#endif

@@ -1,14 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Where in a program a lock is waited for and released, and where a tier spends its time. */
 #include <fnmatch.h>
+#include <string.h>
 
 #include "why/detector.h"
 
-/* A lock's own code, where that is linked into the program: C, C++, Rust and Go. */
+/* A lock's own code, in C, C++, Rust, Go and the JVM. Older captures are not demangled. */
 static const char *const user_locking[] = {
 	"pthread_*", "__pthread_*", "___pthread_*", "__lll_*", "futex_*", "__futex_*", "syscall",
-	"*__gthread_*", "_ZNSt*", "_ZNKSt*", "_ZN3std*", "_ZN*parking_lot*", "runtime.*", "sync.*",
-	NULL
+	"*__gthread_*", "_ZNSt*", "_ZNKSt*", "std::*", "<std::*",
+	"_ZN3std*", "*parking_lot*", "*lock_api::*", "core::ptr::drop_in_place*Guard*",
+	"runtime.*", "sync.*",
+	"*PlatformEvent::*", "Parker::*", "Unsafe_*ark", "ObjectMonitor::*",
+	"ObjectSynchronizer::*", "*Runtime*::*monitor*", "_complete_monitor_*",
+	"* jdk.internal.misc.Unsafe.*", "* java.util.concurrent.locks.*", NULL
 };
 
 static const char *const kernel_locking[] = {
@@ -38,11 +43,29 @@ static bool fits_any(const char *name, const char *const *patterns)
 	return false;
 }
 
+/* Under one of Python's functions, the interpreter's own say little. */
+static unsigned int keep_python(const struct symbols *symbols, __u32 *names, unsigned int count)
+{
+	unsigned int kept = 0;
+	bool any = false;
+
+	for (unsigned int i = 0; i < count; i++)
+		any |= !!after_prefix(symbols->names[names[i]].text, PYTHON_PREFIX);
+	for (unsigned int i = 0; i < count; i++) {
+		const struct symbol *symbol = &symbols->names[names[i]];
+
+		if (!any || symbol->kind == SYMBOL_KERNEL || symbol->kind == SYMBOL_GAP ||
+		    after_prefix(symbol->text, PYTHON_PREFIX))
+			names[kept++] = names[i];
+	}
+	return kept;
+}
+
 /* The frame past a gap is not the one that called the lock, so it is not named. */
 static struct lock_site site_of(const struct symbols *symbols, __u32 stack, bool of_kernel)
 {
 	__u32 names[STACK_MAX_DEPTH];
-	unsigned int count = stack_names(symbols, stack, names);
+	unsigned int count = keep_python(symbols, names, stack_names(symbols, stack, names));
 	struct lock_site site = {};
 
 	for (unsigned int i = 0; i < count; i++) {
@@ -83,6 +106,7 @@ static struct lock_site heaviest(const struct symbols *symbols, union stack_time
 		if (site.ns > best.ns && (site.function || site.in_kernel))
 			best = site;
 	}
+	best.advice = best.function ? naming_advice(symbols, best.function) : NULL;
 	hashmap_free(&sites);
 	hashmap_free(stacks);
 	return best;
@@ -153,4 +177,6 @@ void describe_site(struct finding *finding, const char *verb, const struct lock_
 	if (site->caller)
 		append(&finding->evidence, ", called by %s", site->caller);
 	append(&finding->evidence, " (%.0f%% of the time).", share_of(site->ns, all_ns));
+	if (site->advice && !strstr(finding->evidence, site->advice))
+		append(&finding->evidence, " %s", site->advice);
 }
