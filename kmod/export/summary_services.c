@@ -6,7 +6,7 @@
 #include "summary.h"
 #include "workers.h"
 
-#define MOST_ROWS	5
+#define MOST_ROWS	4
 #define MOST_CALLEES	2
 /* A gap, the heading, the rate, the rows, what they leave, and what is not measured. */
 #define BRIEF_LINES	(3 + 1 + 2)
@@ -343,11 +343,11 @@ static void show_group(const struct section *s, struct ske_group group, bool in_
 	show_unmeasured(s->line, group);
 	if (!in_full || !breakdown.latency.count)
 		return;
-	show_callees(s->line, group);
 	if (ske_group_is_service(group)) {
 		show_side_work(s, group.server);
 		show_nested(s);
 	}
+	show_callees(s->line, group);
 	if (s->source.recent)
 		show_change(s, group);
 }

@@ -14,6 +14,7 @@
 #define MOST_RUNNING	3
 /* The column at which a thread's name must end, so that what follows it has room. */
 #define NAME_END	62
+#define PLACE_WIDTH	20
 #define QUEUED_ROW	BIT(31)
 
 static const struct ske_edges *all_edges(void)
@@ -29,10 +30,15 @@ static bool is_program(u16 tier)
 /* Leaves the line as it is if there is no room for a name after @clause. */
 static void add_other_tier(struct ske_line *line, const char *clause, u16 tier, u16 beside)
 {
-	if (line->length + strlen(clause) + SKETCH_NAME_LEN > SKE_COLUMNS)
+	const char *article = tier == beside ? "another " : "";
+	size_t length = strlen(ske_tier_short_name(ske_tier_or_other(tier)));
+
+	if (line->length + strlen(clause) + strlen(article) + length > SKE_COLUMNS)
 		return;
-	ske_line_add(line, "%s%s", clause, tier == beside ? "another " : "");
-	ske_line_tier(line, tier, beside, NULL, SKE_COLUMNS);
+	ske_line_add(line, "%s%s", clause, article);
+	/* With little room for the place, the name alone says more than pieces of both. */
+	ske_line_tier(line, tier, line->length + length > SKE_COLUMNS - PLACE_WIDTH ? tier : beside,
+		      NULL, SKE_COLUMNS);
 }
 
 static void add_device(struct ske_line *line, u8 kind, u64 object)

@@ -72,9 +72,14 @@ java_is_named_by_a_map_written_at_exit()
 		has_share 80 "$entry.*;long Hot.plantedHotMethod\(long\)" hot-java
 }
 
+# Its frames hide some of their callers, so none of those stacks may pass for whole.
 java_is_told_its_command()
 {
-	record bare-java "${java[@]}" Hot 1500 && has_share 80 ';\[java-jit\]' hot-java &&
+	record bare-java "${java[@]}" Hot 1500 &&
+		sketch export "$capture" --format folded --comm hot-java | awk '
+			{ all += $NF }
+			/;\[java-jit\]/ { jit += $NF; unmarked += !/\[(gap|incomplete)\]/ }
+			END { exit !(all > 1e8 && jit >= 0.8 * all && !unmarked) }' &&
 		says 'jcmd PID Compiler.perfmap' hot-java
 }
 

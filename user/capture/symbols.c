@@ -7,29 +7,14 @@
 #include "lib/text.h"
 #include "lib/util.h"
 
-/* Only the module's views need these escaped, and the names of C++ and Java are full of them. */
-static void restore_punctuation(char *text)
-{
-	char *to = text;
-
-	for (const char *at = text; *at; to++) {
-		char plain = after_prefix(at, "\\x20") ? ' ' :
-			     after_prefix(at, "\\x3d") ? '=' :
-			     after_prefix(at, "\\x3e") ? '>' : '\0';
-
-		*to = plain ?: *at;
-		at += plain ? 4 : 1;
-	}
-	*to = '\0';
-}
-
 static void add_name(struct symbols *symbols, enum symbol_kind kind, const char *raw)
 {
 	char key[1 + SKE_ESCAPED(SYMBOL_MAX_LEN)] = { '0' + kind };
 
 	ske_escape(key + 1, sizeof(key) - 1, raw);
+	/* Only the module's views need these escaped, and C++ and Java names are full of them. */
 	if (kind == SYMBOL_USER || kind == SYMBOL_RUNTIME)
-		restore_punctuation(key + 1);
+		unescape(key + 1, " =>");
 	symbols->has_python |= !!after_prefix(raw, PYTHON_PREFIX);
 	*array_add(symbols->names, symbols->nr_names) =
 		(struct symbol){ hashmap_get(&symbols->texts, key)->key + 1, kind };

@@ -133,19 +133,26 @@ struct str escape(const char *raw)
 	return str;
 }
 
-/* Every backslash begins an escape, so a name cannot hold these four characters as they are. */
-char *make_readable(char *escaped)
+/* Every backslash begins an escape, so no name holds what looks like one. */
+char *unescape(char *escaped, const char *characters)
 {
 	char *to = escaped;
 
 	for (const char *from = escaped; *from; to++) {
-		bool is_space = after_prefix(from, "\\x20"), is_sign = after_prefix(from, "\\x3d");
+		bool is_escape = from[0] == '\\' && strnlen(from, 4) == 4;
+		long code = is_escape ? strtol((char[]){ from[2], from[3], '\0' }, NULL, 16) : 0;
+		bool is_wanted = code > 0 && strchr(characters, code);
 
-		*to = is_space ? ' ' : is_sign ? '=' : *from;
-		from += is_space || is_sign ? strlen("\\xNN") : 1;
+		*to = is_wanted ? (char)code : *from;
+		from += is_wanted ? strlen("\\xNN") : 1;
 	}
 	*to = '\0';
 	return escaped;
+}
+
+char *make_readable(char *escaped)
+{
+	return unescape(escaped, " =");
 }
 
 struct str readable(const char *escaped)

@@ -27,6 +27,8 @@ struct str escape(const char *raw);
 struct str readable(const char *escaped);
 /* The same, in place and of any length. */
 char *make_readable(char *escaped);
+/* Undo the escapes of @characters, in place. */
+char *unescape(char *escaped, const char *characters);
 /* "1.5 ms" */
 struct str time_str(__u64 ns);
 /* Cut an escaped string to @width bytes, of which the last is then a '+'. */

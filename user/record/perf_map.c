@@ -43,6 +43,8 @@ struct perf_map {
 	int tmp;		/* the process's /tmp, which outlives it; or -1 */
 	char file[32];		/* empty if the process had already gone */
 	uid_t owner;
+	bool knows_flags;
+	bool keeps_frame_pointer;	/* it was started with the JVM's flag for that */
 	__u64 started_ns;	/* by the real-time clock */
 	__u64 round;		/* in which it was last read */
 
@@ -72,6 +74,22 @@ static __u64 start_of(__u32 pid)
 	clock_gettime(CLOCK_BOOTTIME, &boot);
 	return field ? span(ns_of(boot), ns_of(real)) +
 		       strtoull(field, NULL, 10) * (SEC / sysconf(_SC_CLK_TCK)) : 0;
+}
+
+/* @file holds words that end with NULs. Nothing else of it is kept. */
+static bool has_jvm_flag(__u32 pid, const char *file)
+{
+	FILE *words = fopen(strf("/proc/%u/%s", pid, file).text, "re");
+	bool found = false;
+	char *word = NULL;
+	size_t size = 0;
+
+	while (words && !found && getdelim(&word, &size, '\0', words) > 0)
+		found = strstr(word, "-XX:+PreserveFramePointer");
+	if (words)
+		fclose(words);
+	free(word);
+	return found;
 }
 
 static int find_tmp(__u32 pid)
@@ -306,6 +324,11 @@ void perf_map_locate(struct perf_map *map, struct interner *interner, __u64 addr
 	struct unnamed *unnamed;
 	struct code *code;
 
+	if (!map->knows_flags && map->file[0] && !strcmp(label, UNNAMED_JAVA))
+		map->keeps_frame_pointer = has_jvm_flag(map->pid, "cmdline") ||
+					   has_jvm_flag(map->pid, "environ");
+	map->knows_flags = true;
+	location->hides_callers = !map->keeps_frame_pointer && !strcmp(label, UNNAMED_JAVA);
 	if (map->round != map->all->round)
 		update(map, interner);
 	code = code_within(map, address, address + 1);

@@ -66,6 +66,7 @@ struct location {
 	bool in_runtime;	/* in the C or C++ library */
 	bool returns_from_signal;
 	bool is_jit;		/* made at run time, so only a perf map can name it */
+	bool hides_callers;	/* its frame pointer may lead past some of them */
 };
 
 /* elf.c: the functions and call frame information of one ELF file. */

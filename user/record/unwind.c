@@ -173,6 +173,7 @@ unsigned int unwind(struct unwinder *unwinder, struct address_space *space,
 {
 	struct registers now = { raw->head.ip, raw->head.sp, raw->head.fp, raw->head.link };
 	bool whole = false, in_program = false, skipped = false, was_called = false;
+	bool in_doubt = false;
 	struct interner *interner = unwinder->interner;
 	unsigned int count = 0;
 
@@ -207,7 +208,10 @@ unsigned int unwind(struct unwinder *unwinder, struct address_space *space,
 			if (!step_out_of_signal(raw, &now))
 				break;
 		} else if (!by_link && (!rule.base || !step_by_rule(raw, rule, &now))) {
-			skipped = location.rule.base == SKETCH_BASE_SP;
+			/* One mark serves for all the frames of a JVM that keeps no frame pointer. */
+			skipped = location.rule.base == SKETCH_BASE_SP ||
+				  (location.hides_callers && !in_doubt);
+			in_doubt |= location.hides_callers;
 			if (!step_by_fp(raw, &now))
 				break;
 		}
