@@ -83,15 +83,15 @@ static struct ske_edge *claim_edge(struct ske_edges *edges, u64 key)
 	return &edges->edges[i];
 }
 
-static void vote(struct ske_queueing *queueing, u16 behind, u64 ns)
+static void vote(u16 *leader, u64 *lead_ns, u16 choice, u64 ns)
 {
-	if (queueing->behind == behind) {
-		queueing->vote_ns += ns;
-	} else if (queueing->vote_ns >= ns) {
-		queueing->vote_ns -= ns;
+	if (*leader == choice) {
+		*lead_ns += ns;
+	} else if (*lead_ns >= ns) {
+		*lead_ns -= ns;
 	} else {
-		queueing->vote_ns = ns - queueing->vote_ns;
-		queueing->behind = behind;
+		*lead_ns = ns - *lead_ns;
+		*leader = choice;
 	}
 }
 
@@ -106,14 +106,11 @@ static void add_reasons(struct ske_queueing *queueing, const u64 *part_ns, u32 n
 
 static void add_queueing(struct ske_queueing *into, const struct ske_queueing *from)
 {
-	unsigned int i;
-
-	for (i = 0; i < SKETCH_QUEUE_REASONS; i++)
-		ske_checkpoints_add(&into->parts[i], &from->parts[i]);
 	into->total_ns += from->total_ns;
 	ske_checkpoints_add(&into->checkpoints, &from->checkpoints);
 	into->max_ns = max(into->max_ns, from->max_ns);
-	vote(into, from->behind, from->vote_ns);
+	vote(&into->behind, &into->vote_ns, from->behind, from->vote_ns);
+	vote(&into->reason, &into->reason_vote_ns, from->reason, from->reason_vote_ns);
 	add_reasons(into, from->part_ns, from->nr_allowed);
 }
 
@@ -167,7 +164,7 @@ void ske_edges_add_sum(struct ske_edges *edges, const struct ske_wait_sum *sum, 
 
 	queueing->total_ns += sum->queued_ns;
 	queueing->max_ns = max(queueing->max_ns, sum->max_queued_ns);
-	vote(queueing, sum->tiers >> 16, sum->queued_ns);
+	vote(&queueing->behind, &queueing->vote_ns, sum->tiers >> 16, sum->queued_ns);
 	if (sum->cause.reason == SKETCH_WHY_CPU)
 		return;
 	edge = edge_of(edges, sum);
@@ -202,7 +199,12 @@ void ske_edges_add(struct ske_edges *edges, const struct sketch_wait *wait)
 /* Only adds the reasons. The thread's wait record adds the time to the total. */
 void ske_edges_add_queue(struct ske_edges *edges, const struct sketch_queue *queue)
 {
-	add_reasons(queueing_of(edges, queue->tier), queue->part_ns, queue->nr_allowed);
+	struct ske_queueing *queueing = queueing_of(edges, queue->tier);
+	unsigned int i;
+
+	add_reasons(queueing, queue->part_ns, queue->nr_allowed);
+	for (i = 0; i < SKETCH_QUEUE_REASONS; i++)
+		vote(&queueing->reason, &queueing->reason_vote_ns, i, queue->part_ns[i]);
 }
 
 static void move_edge(struct ske_edges *into, u64 key, const struct ske_edge *from)
@@ -269,14 +271,13 @@ static void checkpoint_edge(struct ske_edge *edge)
 
 static void checkpoint_queueing(struct ske_queueing *queueing)
 {
-	unsigned int i;
+	u64 recent_ns;
 
 	ske_checkpoints_take(&queueing->checkpoints, queueing->total_ns);
-	for (i = 0; i < SKETCH_QUEUE_REASONS; i++)
-		ske_checkpoints_take(&queueing->parts[i], queueing->part_ns[i]);
-	/* Old votes fade, so that @behind follows a change of neighbour. */
-	queueing->vote_ns = min(queueing->vote_ns,
-				ske_recent(queueing->total_ns, &queueing->checkpoints));
+	recent_ns = ske_recent(queueing->total_ns, &queueing->checkpoints);
+	/* Old votes fade, so that the results follow a change. */
+	queueing->vote_ns = min(queueing->vote_ns, recent_ns);
+	queueing->reason_vote_ns = min(queueing->reason_vote_ns, recent_ns);
 }
 
 void ske_edges_checkpoint(struct ske_edges *edges)

@@ -19,7 +19,7 @@ struct ske_edge {
 	struct ske_checkpoints waited, delayed;
 };
 
-/* One tier's time runnable but off the CPU. @behind is a majority vote, by time. */
+/* One tier's time runnable but off the CPU. @behind and @reason are majority votes, by time. */
 struct ske_queueing {
 	u64 total_ns, max_ns;
 	struct ske_checkpoints checkpoints;
@@ -27,7 +27,8 @@ struct ske_queueing {
 	u16 tier, behind;
 	u32 nr_allowed;				/* at the last long wait, or 0 */
 	u64 part_ns[SKETCH_QUEUE_REASONS];	/* of the long waits only */
-	struct ske_checkpoints parts[SKETCH_QUEUE_REASONS];
+	u64 reason_vote_ns;
+	u16 reason;
 };
 
 struct ske_edges {

@@ -58,8 +58,7 @@ static u64 weight_of(const struct section *s, struct ske_group group, u64 count,
 		return BUSY_SERVICE + ns;
 	if ((count >= LEAST_COUNT || is_service) && ns >= s->period->ns / 100)
 		return BUSY + ns;
-	/* These are shown only in want of others. A pool that idles passes a job on now and then.
-	 */
+	/* Shown only in want of others. Even an idle pool passes a job on now and then. */
 	if (is_service || count >= LEAST_COUNT * (is_one_process(group) ? LEAST_COUNT : 1))
 		return 1 + ns;
 	return 0;

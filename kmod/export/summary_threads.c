@@ -86,6 +86,16 @@ void ske_summary_add_waker(struct ske_line *line, u16 tier, enum sketch_time tim
 		add_cause(line, &edges->edges[top.best[0].index]);
 }
 
+/* A total cannot tell what is recent. A lead in the vote can, and is at most the reason's time. */
+static bool is_main_reason(const struct ske_queueing *queueing, unsigned int reason, bool recent)
+{
+	if (!recent)
+		return queueing->part_ns[reason] > queueing->total_ns / 2;
+	return queueing->reason == reason &&
+	       queueing->reason_vote_ns >
+		       ske_recent(queueing->total_ns, &queueing->checkpoints) / 2;
+}
+
 /* Say why @tier was queued, if one reason explains most of that time. */
 void ske_summary_add_queue_reason(struct ske_line *line, u16 tier, bool recent)
 {
@@ -99,12 +109,10 @@ void ske_summary_add_queue_reason(struct ske_line *line, u16 tier, bool recent)
 	};
 	const struct ske_edges *edges = all_edges();
 	const struct ske_queueing *queueing = &edges->queueing[tier & (edges->nr_tiers - 1)];
-	u64 all_ns = ske_total_or_recent(queueing->total_ns, &queueing->checkpoints, recent);
 	unsigned int i;
 
 	for (i = 0; i < SKETCH_QUEUE_REASONS && queueing->tier == tier; i++) {
-		if (ske_total_or_recent(queueing->part_ns[i], &queueing->parts[i], recent) <=
-		    all_ns / 2)
+		if (!is_main_reason(queueing, i, recent))
 			continue;
 		if (i == SKETCH_QUEUE_NEIGHBOUR && queueing->behind != SKETCH_TIER_NONE &&
 		    queueing->behind != tier)

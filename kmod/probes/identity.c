@@ -104,8 +104,7 @@ static const struct task_struct *leader_of(const struct task_struct *task)
 }
 
 /* What people call the process: "redis-server", "python3 app.py" or "gunicorn". */
-void ske_identity_read_process(char process[SKETCH_PROCESS_LEN], const struct ske_slot *slot,
-			       struct task_struct *task)
+static void read_process(char *process, const struct ske_slot *slot, struct task_struct *task)
 {
 	const struct task_struct *leader = leader_of(task);
 	char name[SKETCH_NAME_LEN];
@@ -125,8 +124,7 @@ void ske_identity_read_process(char process[SKETCH_PROCESS_LEN], const struct sk
  * A cgroup's path has only the pod's UID. Its name is its host name, unless it shares the
  * machine's. Nothing pins the namespace while the task is not current.
  */
-void ske_identity_read_pod(char pod[SKETCH_POD_LEN], struct task_struct *task,
-			   struct cgroup *cgroup)
+static void read_pod(char *pod, struct task_struct *task, struct cgroup *cgroup)
 {
 	struct nsproxy *namespaces = READ_ONCE(task->nsproxy);
 	struct uts_namespace *uts;
@@ -142,6 +140,19 @@ void ske_identity_read_pod(char pod[SKETCH_POD_LEN], struct task_struct *task,
 		return;
 none:
 	pod[0] = '\0';
+}
+
+/* What follows the path in a tier's record: its NUL, the process, a NUL and the pod. */
+size_t ske_identity_names(char names[SKE_NAMES_LEN], const struct ske_slot *slot,
+			  struct task_struct *task, struct cgroup *cgroup)
+{
+	char *pod;
+
+	names[0] = '\0';
+	read_process(names + 1, slot, task);
+	pod = names + 1 + strlen(names + 1) + 1;
+	read_pod(pod, task, cgroup);
+	return pod + strnlen(pod, SKETCH_POD_LEN - 1) - names;
 }
 
 static void read_ids(struct ske_slot *slot, const struct task_struct *task)

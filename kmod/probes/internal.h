@@ -171,10 +171,9 @@ static __always_inline void ske_goroutine_check(struct ske_slot *slot, const str
 
 /* identity.c */
 void ske_identity_read_program(char program[SKETCH_NAME_LEN], struct task_struct *task);
-void ske_identity_read_process(char process[SKETCH_PROCESS_LEN], const struct ske_slot *slot,
-			       struct task_struct *task);
-void ske_identity_read_pod(char pod[SKETCH_POD_LEN], struct task_struct *task,
-			   struct cgroup *cgroup);
+#define SKE_NAMES_LEN	(1 + SKETCH_PROCESS_LEN + SKETCH_POD_LEN)
+size_t ske_identity_names(char names[SKE_NAMES_LEN], const struct ske_slot *slot,
+			  struct task_struct *task, struct cgroup *cgroup);
 void ske_identity_adopt(struct ske_cpu *cpu, struct ske_slot *slot, struct task_struct *task);
 void ske_identity_inherit(struct ske_cpu *cpu, struct ske_slot *slot, struct task_struct *task,
 			  const struct ske_slot *parent);

@@ -11,6 +11,7 @@
 #include <linux/jiffies.h>
 #include <net/ipv6.h>
 
+#include "export/labels.h"
 #include "export/text.h"
 #include "params.h"
 #include "tasks.h"
@@ -18,7 +19,7 @@
 #define MAX_PROBES	64
 /* Of the entries, this share may go to untraced servers. */
 #define PEERS_ONE_IN	16
-#define PART_BYTES	216
+#define PART_BYTES	208
 #define MAX_PARTS	DIV_ROUND_UP(SKETCH_CGROUP_LEN, PART_BYTES)
 
 /* A key is a hash above a 16-bit id. A search continues past a freed key, and stops at 0. */
@@ -30,14 +31,12 @@
 struct tier {
 	char name[SKETCH_NAME_LEN];
 	char program[SKETCH_NAME_LEN];
-	char process[SKETCH_PROCESS_LEN];
-	char pod[SKETCH_POD_LEN];
 	u64 program_key;	/* of the program, its script and the cgroup */
 	u16 id;
 	u16 next;		/* the entry that continues a long path, or 0 */
 	bool published;
 	bool is_peer;		/* an untraced server, whose address is in @path */
-	char path[PART_BYTES];
+	char path[PART_BYTES];	/* and what follows it in struct sketch_tier */
 };
 
 /* Separate from struct tier, so that the scan for unused tiers touches few cache lines. */
@@ -135,22 +134,10 @@ bool ske_tiers_share_program(u16 id, u16 other)
 	return id == other || (key && key == READ_ONCE(tiers[index_of(other)].program_key));
 }
 
-/* Add @text after the NUL at @end, if it fits. Returns the place of the last NUL. */
-static size_t add_text(struct sketch_tier *record, size_t end, const char *text, size_t size)
-{
-	size_t length = strnlen(text, size - 1);
-
-	if (end + 1 + length >= SKETCH_CGROUP_LEN)
-		return SKETCH_CGROUP_LEN - 1;
-	memcpy(record->cgroup + end + 1, text, length);
-	return end + 1 + length;
-}
-
 /* Returns false if the tier is gone, or went meanwhile. Needs no lock. */
 bool ske_tier_record(u16 id, struct sketch_tier *record)
 {
 	const struct tier *tier = &tiers[index_of(id)];
-	const struct tier *part = tier;
 	size_t at = 0, size;
 
 	if (ske_tier_is_gone(id))
@@ -162,15 +149,12 @@ bool ske_tier_record(u16 id, struct sketch_tier *record)
 	memcpy(record->program, tier->program, SKETCH_NAME_LEN - 1);
 	do {
 		size = min_t(size_t, PART_BYTES, SKETCH_CGROUP_LEN - 1 - at);
-		memcpy(record->cgroup + at, part->path, size);
+		memcpy(record->cgroup + at, tier->path, size);
 		at += size;
-		part = &tiers[READ_ONCE(part->next)];
-	} while (part != tiers && size);
-	at = strlen(record->cgroup);
-	at = add_text(record, at, tier->process, SKETCH_PROCESS_LEN);
-	at = add_text(record, at, tier->pod, SKETCH_POD_LEN);
+		tier = &tiers[READ_ONCE(tier->next)];
+	} while (tier != tiers && size);
 	record->header.type = SKETCH_REC_TIER;
-	record->header.size = SKETCH_TIER_SIZE(at);
+	record->header.size = SKETCH_TIER_SIZE(ske_tier_text_length(record));
 	/* The copying comes before this check. Pairs with forget(). */
 	smp_rmb();
 	return !ske_tier_is_gone(id);
@@ -252,8 +236,10 @@ static size_t take_parts(struct tier **parts, u64 hash, size_t length)
 /*
  * cgroup_path() takes a lock that probes may not. Version 2 cgroups cannot be renamed, so
  * their names are stable. Returns false if the path is too long, and keeps only its end.
+ * The @size bytes of @names follow it, if there is room for them all.
  */
-static bool write_path(struct tier *tier, u64 hash, struct cgroup *cgroup)
+static bool write_path(struct tier *tier, u64 hash, struct cgroup *cgroup, const char *names,
+		       size_t size)
 {
 	struct tier *parts[MAX_PARTS] = { tier };
 	size_t whole = 0, room, at, length;
@@ -262,7 +248,11 @@ static bool write_path(struct tier *tier, u64 hash, struct cgroup *cgroup)
 	for (level = cgroup; cgroup_parent(level) && whole < SKETCH_CGROUP_LEN;
 	     level = cgroup_parent(level))
 		whole += 1 + strlen(ske_cgroup_name(level));
-	room = take_parts(parts, hash, whole);
+	length = whole ?: strlen("/");
+	room = take_parts(parts, hash, length + size);
+	for (at = length; room == length + size && at < room; at++)
+		parts[at / PART_BYTES]->path[at % PART_BYTES] = names[at - length];
+	room = min(room, whole);
 	tier->path[0] = '/';
 	for (at = room; at; cgroup = cgroup_parent(cgroup)) {
 		const char *name = ske_cgroup_name(cgroup);
@@ -309,6 +299,7 @@ u16 ske_tier_intern(struct ske_cpu *cpu, const char *name, const struct ske_slot
 		    struct task_struct *task, struct cgroup *cgroup)
 {
 	u64 key = program_key(slot, cgroup), hash = as_hash(mix_name(key, name));
+	char names[SKE_NAMES_LEN] ske_unzeroed;
 	bool is_new;
 	int id = find_or_take(hash, hash, &is_new);
 	struct tier *tier;
@@ -326,9 +317,7 @@ u16 ske_tier_intern(struct ske_cpu *cpu, const char *name, const struct ske_slot
 	memcpy(tier->name, name, SKETCH_NAME_LEN - 1);
 	memcpy(tier->program, slot->program, SKETCH_NAME_LEN - 1);
 	WRITE_ONCE(tier->program_key, key);
-	ske_identity_read_process(tier->process, slot, task);
-	ske_identity_read_pod(tier->pod, task, cgroup);
-	if (!write_path(tier, hash, cgroup))
+	if (!write_path(tier, hash, cgroup, names, ske_identity_names(names, slot, task, cgroup)))
 		cpu->counters[SKE_CAPPED_PATHS]++;
 	publish(tier, id);
 	return id;
@@ -358,8 +347,6 @@ u16 ske_tier_intern_peer(struct ske_cpu *cpu, const struct in6_addr *address, u1
 	strscpy_pad(tier->name, SKETCH_REMOTE_NAME, SKETCH_NAME_LEN);
 	memset(tier->program, 0, SKETCH_NAME_LEN);
 	WRITE_ONCE(tier->program_key, 0);
-	tier->process[0] = '\0';
-	tier->pod[0] = '\0';
 	if (ipv6_addr_v4mapped(address))
 		snprintf(tier->path, PART_BYTES, "%pI4:%u", &address->s6_addr32[3], port);
 	else

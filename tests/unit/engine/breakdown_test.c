@@ -220,6 +220,31 @@ static void recent_parts_leave_the_past_out(void **state)
 	assert_near(doing_ns(FRONT, SKETCH_TIME_SLEEP), 25);
 }
 
+static void queue_for(enum sketch_queue_reason reason, u64 ns)
+{
+	struct sketch_queue queue = { .tier = FRONT };
+
+	queue.part_ns[reason] = ns;
+	ske_edges_add(&machine.shards[0]->edges, &(struct sketch_wait){ .tier = FRONT,
+									.reason = SKETCH_WHY_CPU,
+									.ran_ns = ns });
+	ske_edges_add_queue(&machine.shards[0]->edges, &queue);
+}
+
+static void the_reason_for_queueing_follows_a_change(void **state)
+{
+	struct ske_edges *edges = &machine.shards[0]->edges;
+
+	queue_for(SKETCH_QUEUE_SATURATION, 100 * SKE_SECOND);
+	ske_edges_checkpoint(edges);
+	ske_edges_checkpoint(edges);
+	queue_for(SKETCH_QUEUE_QUOTA, SKE_SECOND);
+	assert_int_equal(edges->queueing[FRONT].reason, SKETCH_QUEUE_QUOTA);
+	assert_int_equal(edges->queueing[FRONT].reason_vote_ns, SKE_SECOND);
+	/* No thread was behind these records, so the books would not balance. */
+	ske_edges_reset(edges);
+}
+
 int main(void)
 {
 	static const struct CMUnitTest tests[] = {
@@ -230,6 +255,7 @@ int main(void)
 		TIERS_TEST(uncertain_calls_blame_no_tier_but_bound_the_rest),
 		TIERS_TEST(unclaimed_calls_are_not_the_services_own_time),
 		TIERS_TEST(recent_parts_leave_the_past_out),
+		TIERS_TEST(the_reason_for_queueing_follows_a_change),
 	};
 
 	return cmocka_run_group_tests_name("breakdown", tests, NULL, NULL);
