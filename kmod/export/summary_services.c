@@ -208,8 +208,7 @@ static void show_rows(const struct section *s, unsigned int limit)
 		begin_row(line, ske_percent(shown_ns, all_ns) - percent, top.best[i].weight);
 		percent = ske_percent(shown_ns, all_ns);
 		if (top.best[i].index == ROW_UNKNOWN)
-			ske_line_add(line, "unknown: it is uncertain which request made which "
-					   "call");
+			ske_line_add(line, "unknown: it is uncertain which request made which call");
 		else
 			add_doing(s, top.best[i].index);
 		ske_line_end(line);
@@ -410,8 +409,7 @@ unsigned int ske_summary_services(struct ske_line *line, const struct ske_period
 	}
 	if (has_more) {
 		ske_line_end(line);
-		ske_line_add(line, "There are more services. /proc/sketch/sketches lists them "
-				   "all.");
+		ske_line_add(line, "There are more services. /proc/sketch/sketches lists them all.");
 		ske_line_end(line);
 	}
 	return s.nr_shown;

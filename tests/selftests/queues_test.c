@@ -70,8 +70,7 @@ TEST(behind_another_program)
 
 	EXPECT_GE(queued_in_a_second(tasks, 2, "service", "neighbour_ns"), MOST_OF(SEC / 2));
 	view_get(view_read("queues"), "tier=service behind=batch");
-	EXPECT_NE(NULL, strstr(read_file("/proc/sketch/summary", NULL), " for a CPU, behind "
-									"batch"));
+	EXPECT_NE(NULL, strstr(read_file("/proc/sketch/summary", NULL), " for a CPU, behind batch"));
 }
 
 /* The other CPUs idle too, and a neighbour has this one: neither is the reason. */

@@ -121,12 +121,9 @@ const char *naming_advice(const struct symbols *symbols, const char *name)
 		return "To name " UNNAMED_NODE
 		       ", run node with --perf-basic-prof --interpreted-frames-native-stack.";
 	if (!strcmp(name, UNNAMED_JAVA))
-		return "To name " UNNAMED_JAVA ", run java with -XX:+PreserveFramePointer, and "
-					       "'jcmd PID Compiler.perfmap' before the recording "
-					       "ends.";
+		return "To name " UNNAMED_JAVA ", run java with -XX:+PreserveFramePointer, and 'jcmd PID Compiler.perfmap' before the recording ends.";
 	if (!strcmp(name, UNNAMED_JIT))
-		return UNNAMED_JIT " is code made at run time. To name it, have its runtime write "
-				   "/tmp/perf-PID.map.";
+		return UNNAMED_JIT " is code made at run time. To name it, have its runtime write /tmp/perf-PID.map.";
 	if (!strcmp(name, "_PyEval_EvalFrameDefault") && !symbols->has_python)
 		return "To name Python's functions, run Python 3.12 or later with -X perf.";
 	return NULL;

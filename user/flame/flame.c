@@ -37,11 +37,9 @@ static void note_recording(struct flame *flame, const struct profile *profile)
 	if (header->flags & SYMBOLS_NO_SIDEBAND)
 		texts_add(notes, "The recorder was refused perf events, so short-lived programs are unnamed.");
 	if (header->flags & SYMBOLS_MAP_REFUSED)
-		texts_add(notes, "A perf map was ignored: it was older than its process, another "
-				 "user's, a link or no plain file.");
+		texts_add(notes, "A perf map was ignored: it was older than its process, another user's, a link or no plain file.");
 	if (header->flags & SYMBOLS_TOO_LARGE)
-		texts_add(notes, "Some code is unnamed because its symbols passed a limit of "
-				 "size.");
+		texts_add(notes, "Some code is unnamed because its symbols passed a limit of size.");
 	if (header->lost_mappings)
 		texts_add(notes, "%llu records of what programs mapped were lost, so names may be wrong.",
 			  header->lost_mappings);

@@ -192,8 +192,7 @@ static void add_notes(json_t *root, const struct page *page)
 		    "'sketch events' lists the rest");
 	if (lanes->unlisted_threads)
 		add_note(root, "timeline",
-			 "Only %zu threads have a lane, the busiest and the most delayed; %zu more "
-			 "have none.",
+			 "Only %zu threads have a lane, the busiest and the most delayed; %zu more have none.",
 			 lanes->threads.count, lanes->unlisted_threads);
 	if (page->model->capture->hello.cpus > LANES_CPUS)
 		add_note(root, "timeline", "Only the first %d CPUs have a lane.", LANES_CPUS);

@@ -69,8 +69,7 @@ static void lines_are_read_as_the_runtimes_write_them(void **state)
 {
 	put_map("w", "1000 10 JS:*f /a.js:1:2\n");
 	put_map("a", "0x0000000000002000 0x0000000000000020 int A.b(int)\r\n\n");
-	put_map("a", "3000 0 empty\nffffffffffffffff 9 wraps\nnonsense\n4000 "
-		     "10\n5000\t10\t\033[2J\n");
+	put_map("a", "3000 0 empty\nffffffffffffffff 9 wraps\nnonsense\n4000 10\n5000\t10\t\033[2J\n");
 	assert_name(0x100f, "JS:*f /a.js:1:2");
 	assert_name(0x1010, UNNAMED_JIT);
 	assert_name(0x2000, "int A.b(int)");
