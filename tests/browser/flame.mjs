@@ -8,7 +8,7 @@ import { join } from 'node:path';
 
 import { check, finish, launch, modules, openFile } from './harness.mjs';
 
-const HOSTILE = String.raw`</text\x3e<script\x3ex()</script\x3e`;
+const HOSTILE = '</text><script>x()</script>';
 
 const [program, capture, folder] = process.argv.slice(2);
 const browser = await launch();
@@ -74,7 +74,7 @@ for (const [name, ...options] of [
 await check('a hostile name is one frame in speedscope', async () => {
 	const rows = await speedscopeRows(['--comm', 'renamed']);
 
-	assert.ok(rows.some(row => row[2]?.startsWith(String.raw`${HOSTILE}\x3ba\x207\x0a`)));
+	assert.ok(rows.some(row => row[2]?.startsWith(String.raw`${HOSTILE}\x3ba 7\x0a`)));
 });
 
 await check('hostile names are text in the graph', async () => {
