@@ -32,12 +32,10 @@ void ske_line_add(struct ske_line *line, const char *format, ...)
 }
 
 /* Add the whole of @clause, or else nothing. */
-bool ske_line_clause(struct ske_line *line, const char *clause)
+void ske_line_clause(struct ske_line *line, const char *clause)
 {
-	if (line->length + strlen(clause) > SKE_COLUMNS)
-		return false;
-	ske_line_add(line, "%s", clause);
-	return true;
+	if (line->length + strlen(clause) <= SKE_COLUMNS)
+		ske_line_add(line, "%s", clause);
 }
 
 /*

@@ -38,7 +38,7 @@ __printf(2, 3) void ske_line_add(struct ske_line *line, const char *format, ...)
 void ske_line_name(struct ske_line *line, const char *name, size_t end);
 void ske_line_tier(struct ske_line *line, u16 tier, u16 beside, const struct ske_ports *ports,
 		   size_t end);
-bool ske_line_clause(struct ske_line *line, const char *clause);
+void ske_line_clause(struct ske_line *line, const char *clause);
 void ske_line_server(struct ske_line *line, u16 tier, const struct ske_ports *ports);
 void ske_line_count(struct ske_line *line, u64 count, const char *noun);
 void ske_line_ratio(struct ske_line *line, u64 value, u64 times, u64 per);

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "clusters/clusters.h"
-#include "kmod/export/text.h"
 #include "kmod/export/labels.h"
+#include "kmod/export/text.h"
 #include "model/labels.h"
 
 static bool read_range(struct condition *condition, const char *text)

@@ -133,6 +133,14 @@ struct str escape(const char *raw)
 	return str;
 }
 
+struct str prose(const char *raw)
+{
+	struct str str;
+
+	ske_escape_prose(str.text, sizeof(str.text), raw);
+	return str;
+}
+
 /* Every backslash begins an escape, so no name holds what looks like one. */
 char *unescape(char *escaped, const char *characters)
 {

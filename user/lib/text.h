@@ -24,6 +24,8 @@ struct str strf(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* As in the module's views: valid UTF-8, with no control character, space or '='. */
 struct str escape(const char *raw);
 /* For text that no program parses: a space and '=' are themselves, and the rest stays escaped. */
+struct str prose(const char *raw);
+/* The same, of what escape() gave. */
 struct str readable(const char *escaped);
 /* The same, in place and of any length. */
 char *make_readable(char *escaped);

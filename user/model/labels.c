@@ -14,14 +14,6 @@
 /* What can tell a tier from others of its name, the briefest first. */
 enum qualifier { PLAIN, BY_PROCESS, BY_UNIT, BY_POD, BY_CONTAINER, BY_PLACE, BY_PATH };
 
-static struct str prose(const char *raw)
-{
-	struct str str;
-
-	ske_escape_prose(str.text, sizeof(str.text), raw);
-	return str;
-}
-
 /* Not escaped. */
 static struct str place_str(const struct sketch_tier *tier, const struct ske_ports *ports)
 {

@@ -62,10 +62,9 @@ static struct str cgroup_str(const struct sketch_tier *tier)
 
 	ske_tier_place(tier, &place);
 	if (strlen(tier->cgroup) <= TITLE_WIDTH || (!place.unit[0] && !place.container[0]))
-		return readable(escape(tier->cgroup[0] ? tier->cgroup : "[other]").text);
-	return readable(escape(strf("%s%s%s", place.container,
-				    place.container[0] && place.unit[0] ? " " : "",
-				    place.unit).text).text);
+		return prose(tier->cgroup[0] ? tier->cgroup : "[other]");
+	return prose(strf("%s%s%s", place.container, place.container[0] && place.unit[0] ? " " : "",
+			  place.unit).text);
 }
 
 static struct str row_str(const struct capture *capture, enum sched_table table,
@@ -243,7 +242,7 @@ static void print_shares(FILE *out, const struct sched *sched, enum sched_table 
 
 static void print_head(FILE *out, const struct capture *capture)
 {
-	struct str command = readable(escape(capture->facts.command).text);
+	struct str command = prose(capture->facts.command);
 	struct str line = capture_str(capture);
 
 	fprintf(out, "%s\n", str_fit(line, SCHED_COLUMNS).text);

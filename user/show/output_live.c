@@ -115,7 +115,7 @@ static void print_stuck(struct screen *screen)
 	if (!thread || screen->show->model->losses.stopped ||
 	    !traced_between(&capture->gaps, capture->last_ns - 1, capture->last_ns))
 		return;
-	line(screen, "STILL WAITING %s, for %s (%s)%s", readable(escape(thread->tier).text).text,
+	line(screen, "STILL WAITING %s, for %s (%s)%s", prose(thread->tier).text,
 	     time_str(thread->state_ns).text,
 	     thread->state == THREAD_QUEUED ? "queued" :
 	     strf("%s, %s", ske_reason_name(thread->reason),
