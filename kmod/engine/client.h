@@ -68,11 +68,15 @@ static __always_inline u16 choose_sketch(const struct ske_endpoint *e)
 		defer_call(e);
 		return SKE_CALL_DEFERRED;
 	}
-	if (unlikely(call->state & SKE_CALL_CONNECTING) &&
-	    ske_context_reply_pending(e->cpu->objects, &call->client_ctx)) {
-		ske_slice_enter(e->cpu, t, &call->client_ctx, e->ref, e->now);
-		t->op.flags |= SKE_OPF_CONNECTED;
-		return 0;
+	if (unlikely(call->state & SKE_CALL_CONNECTING)) {
+		if (ske_context_reply_pending(e->cpu->objects, &call->client_ctx)) {
+			ske_slice_enter(e->cpu, t, &call->client_ctx, e->ref, e->now);
+			t->op.flags |= SKE_OPF_CONNECTED;
+			return 0;
+		}
+		/* What the server sent before the first request was a greeting, and no job. */
+		if (t->ctx.sketch == call->client_ctx.sketch)
+			t->ctx.flags |= SKE_CTX_INHERITED;
 	}
 	if (ske_context_propagates(e->cpu, t, SKE_CTX_INHERITED | SKE_CTX_BROADCAST) &&
 	    t->activity.state != SKE_REPLIED) {
@@ -229,6 +233,12 @@ static __always_inline void receive_unasked(const struct ske_endpoint *e)
 	e->call->state &= ~SKE_CALL_READING_REPLY;
 	e->cpu->counters[SKE_UNLINKED]++;
 	ske_slice_take_unlinked(e->cpu, e->t, ske_cpu_new_sketch(e->cpu), e->ref, e->now);
+	/* If a request on this connection follows, choose_sketch() takes this for a greeting. */
+	if (e->call->asked_ns == SKE_NEVER_ASKED && !is_preconnected(e->call) &&
+	    !ske_context_reply_pending(e->cpu->objects, &e->call->client_ctx)) {
+		e->call->client_ctx = e->t->ctx;
+		e->call->state |= SKE_CALL_CONNECTING;
+	}
 }
 
 /* The linker also needs the results of calls that a loop made while it had only one request. */

@@ -47,7 +47,7 @@ static void begin_connection(const struct ske_endpoint *e)
 {
 	if (e->call->asked_ns)
 		return;
-	e->call->asked_ns = 1;
+	e->call->asked_ns = SKE_NEVER_ASKED;
 	e->call->handshake.flights = e->ref->kind == SKETCH_KIND_TCP;
 }
 

@@ -68,11 +68,14 @@ struct ske_channel {
 #define SKE_CALL_REPLY_PENDING	0x008	/* the server has read, and sent nothing since */
 #define SKE_CALL_REPLYING	0x010
 #define SKE_CALL_REMOTE		0x020	/* the request's sender was not seen */
-#define SKE_CALL_CONNECTING	0x040	/* @client_ctx made the connection */
+#define SKE_CALL_CONNECTING	0x040	/* @client_ctx made it, or read its greeting */
 #define SKE_CALL_DEFERRED	0x080	/* @client_ctx is a deferred call */
 #define SKE_CALL_CLOSED		0x100	/* shifted by the side */
 #define SKE_CALL_DUE		0x400	/* a real server, with no earlier request unanswered */
 #define SKE_CALL_RESUMED	0x800	/* @client_side is from before a pause */
+
+/* In @asked_ns: the connection was seen to begin, and has had no request. */
+#define SKE_NEVER_ASKED		1
 
 /* How far a new connection is through what may be a TLS handshake; see handshake.c. */
 struct ske_handshake {
