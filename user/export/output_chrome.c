@@ -516,7 +516,7 @@ static void draw_wait(void *data, const struct sketch_wait *wait)
 	if (wait->ran_ns > wait->woken_ns && overlaps_window(chrome, wait->woken_ns, wait->ran_ns))
 		draw_span(chrome, track, wait->reason == SKETCH_WHY_CPU ? "preempted" : "queued",
 			  wait->woken_ns, wait->ran_ns,
-			  json_pack("{s:I,s:s}", "cpu", (json_int_t)wait->cpu, "behind",
+			  json_pack("{s:I,s:s}", "cpu", (json_int_t)wait->cpu, "last_ran",
 				    tier_label(capture, wait->behind_tier).text));
 	draw_wake_up(chrome, wait);
 }
