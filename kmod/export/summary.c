@@ -27,6 +27,8 @@ static const struct note {
 	  "Waits came faster than they were read, so waiting times are too low" },
 	{ SKE_FOLDED_THREADS, SKE_SLICES, 0,
 	  "The table of threads was full, so some threads' work is missing" },
+	{ SKE_FOLDED_RUNS, SKE_SLICES, 20,
+	  "Threads often ran while another CPU read their records, so work is missing" },
 	{ SKE_FOLDED_TIERS, SKE_SLICES, 0,
 	  "The table of names was full, so some are shown as \"other programs\"" },
 	{ SKE_MULTIPLEXED, SKE_SKETCHES, 20,

@@ -190,6 +190,7 @@ static const char * const counter_names[SKE_COUNTERS] = {
 	[SKE_LOST_STREAM] = "lost_stream",
 	[SKE_LOST_BUDGET_NS] = "lost_budget_ns",
 	[SKE_FOLDED_THREADS] = "folded_threads",
+	[SKE_FOLDED_RUNS] = "folded_runs",
 	[SKE_FOLDED_EDGES] = "folded_edges",
 	[SKE_FOLDED_SHAPES] = "folded_shapes",
 	[SKE_FOLDED_TIERS] = "folded_tiers",

@@ -298,10 +298,10 @@ struct ske_slot *ske_task_admit(struct ske_probe_cpu *cpu, struct task_struct *t
 		adopt(cpu, slot, task, SKE_RUNNING, now);
 		return slot;
 	}
-	/* ske_tasks_adopt_all() inserted the task first. */
+	/* ske_tasks_adopt_all() inserted the task first, or a flush still has its slot. */
 	slot = found ? ske_task_claim(task) : NULL;
 	if (!slot) {
-		cpu->engine.counters[SKE_FOLDED_THREADS] += found;
+		cpu->engine.counters[SKE_FOLDED_RUNS] += found;
 		slot = &cpu->other;
 	}
 	slot->thread.state = SKE_RUNNING;

@@ -8,6 +8,7 @@
 #define TABLES		"threads=64 objects=64 edges=64"
 #define CROWD		640
 #define MARKS		10
+#define RESTARTS	200
 #define LOCKED		((int)(FUTEX_WAITERS | 1))	/* a lock that has an owner and waiters */
 
 static int words[CROWD], hot_word = LOCKED;
@@ -152,6 +153,32 @@ TEST(too_many_threads)
 	dismiss_crowd();
 	EXPECT_EQ(2 * MARKS * CROWD, event_total("getppid"));
 	EXPECT_TRUE(summary_notes("folded_threads"));
+	check_health_and_unload();
+}
+
+static void nap(void)
+{
+	pin_to_cpu(1);
+	sleep_ns(MSEC);
+}
+
+/* A start holds each thread's slot for a moment, and the thread may wake just then. */
+TEST(a_held_slot_is_not_a_full_table)
+{
+	struct storm *nappers;
+	uint64_t held = 0;
+
+	module_load("");
+	nappers = storm_of_threads("napper", 6, nap);
+	pin_to_cpu(0);
+	for (int i = 0; i < RESTARTS; i++) {
+		control("stop reset");
+		control("start");
+		held += stats_number("folded_runs");
+		ASSERT_EQ(0, stats_number("folded_threads"));
+	}
+	storm_stop(nappers);
+	note("%ju slots were held in %d starts", (uintmax_t)held, RESTARTS);
 	check_health_and_unload();
 }
 

@@ -98,7 +98,7 @@ static bool gather(const struct limit *limit, const struct sched *sched, struct 
 static bool hides_records(const struct limit *limit, const char *loss)
 {
 	return after_prefix(loss, "lost_") || !strcmp(loss, "folded_threads") ||
-	       (limit->scope[0] && !strcmp(loss, "folded_tiers"));
+	       !strcmp(loss, "folded_runs") || (limit->scope[0] && !strcmp(loss, "folded_tiers"));
 }
 
 static struct str doubt_of_capture(const struct limit *limit, const struct sched *sched)
