@@ -85,10 +85,31 @@ void close_if_open(int fd)
 		close(fd);
 }
 
+size_t array_upper_bound(const void *items, size_t count, size_t size, const void *key,
+			 int (*order)(const void *, const void *))
+{
+	size_t low = 0, high = count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (order(items + middle * size, key) <= 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+__u64 timespec_ns(struct timespec time)
+{
+	return time.tv_sec * SEC + time.tv_nsec;
+}
+
 __u64 monotonic_ns(void)
 {
 	struct timespec now;
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * SEC + now.tv_nsec;
+	return timespec_ns(now);
 }

@@ -5,6 +5,7 @@
 
 #include <linux/types.h>
 #include <stddef.h>
+#include <time.h>
 
 #define MSEC	1000000ULL
 #define SEC	(1000 * MSEC)
@@ -39,12 +40,18 @@ void *array_grow(void *items, size_t count, size_t size);
 
 /* qsort(), which must not be given NULL. */
 void array_sort(void *items, size_t count, size_t size, int (*order)(const void *, const void *));
+
+/* How many of the sorted @items do not come after @key. */
+size_t array_upper_bound(const void *items, size_t count, size_t size, const void *key,
+			 int (*order)(const void *, const void *));
+
 void sort_numbers(__u64 *numbers, size_t count);
 /* By nearest rank, in linear time. It shuffles @values, of which there must be some. */
 __u64 percentile_of(__u64 *values, size_t count, unsigned int percent);
 
 void close_if_open(int fd);
 
+__u64 timespec_ns(struct timespec time);
 __u64 monotonic_ns(void);
 
 static inline int compare(__u64 a, __u64 b)

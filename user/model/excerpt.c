@@ -129,17 +129,9 @@ static int by_cpu_and_end(const void *left, const void *right)
 static size_t seek_run(const struct excerpt *excerpt, __u32 cpu, __u64 ns)
 {
 	const struct excerpt_run wanted = { .until_ns = ns, .cpu = cpu };
-	size_t low = 0, high = excerpt->nr_runs;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (by_cpu_and_end(&excerpt->runs[middle], &wanted) <= 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return array_upper_bound(excerpt->runs, excerpt->nr_runs, sizeof(wanted), &wanted,
+				 by_cpu_and_end);
 }
 
 /* A wait record names only the last to have the CPU, who may have had it for a moment. */

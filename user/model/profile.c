@@ -133,20 +133,12 @@ static int by_when(const void *left, const void *right)
 /* The last item of that thread and kind up to that time, or NULL. */
 static void *last_until(void *items, size_t count, size_t size, struct when when)
 {
-	size_t low = 0, high = count;
+	size_t until = array_upper_bound(items, count, size, &when, by_when);
 	struct when *found;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (by_when(items + middle * size, &when) <= 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (!low)
+	if (!until)
 		return NULL;
-	found = items + (low - 1) * size;
+	found = items + (until - 1) * size;
 	return found->tid == when.tid && found->kind == when.kind ? found : NULL;
 }
 

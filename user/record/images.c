@@ -51,7 +51,7 @@ struct image_of_path {
 
 static __u64 version_of(const struct stat *status)
 {
-	return (status->st_mtim.tv_sec * SEC + status->st_mtim.tv_nsec + status->st_size) | 1;
+	return (timespec_ns(status->st_mtim) + status->st_size) | 1;
 }
 
 /*

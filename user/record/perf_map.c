@@ -55,11 +55,6 @@ struct perf_map {
 	DECLARE_HASHMAP(struct unnamed) unnamed;
 };
 
-static __u64 ns_of(struct timespec time)
-{
-	return time.tv_sec * SEC + time.tv_nsec;
-}
-
 static __u64 start_of(__u32 pid)
 {
 	struct timespec real, boot;
@@ -72,7 +67,7 @@ static __u64 start_of(__u32 pid)
 		field = strchr(field + 1, ' ');
 	clock_gettime(CLOCK_REALTIME, &real);
 	clock_gettime(CLOCK_BOOTTIME, &boot);
-	return field ? span(ns_of(boot), ns_of(real)) +
+	return field ? span(timespec_ns(boot), timespec_ns(real)) +
 		       strtoull(field, NULL, 10) * (SEC / sysconf(_SC_CLK_TCK)) : 0;
 }
 
@@ -256,7 +251,7 @@ static int open_map(const struct perf_map *map, struct stat *status)
 	close_if_open(tmp);
 	close_if_open(found);
 	if (fd >= 0 && (status->st_uid == map->owner || !status->st_uid) &&
-	    status->st_nlink <= 1 && ns_of(status->st_mtim) + SLACK_NS >= map->started_ns)
+	    status->st_nlink <= 1 && timespec_ns(status->st_mtim) + SLACK_NS >= map->started_ns)
 		return fd;
 	if (found >= 0)
 		map->all->flags |= SYMBOLS_MAP_REFUSED;
@@ -269,7 +264,7 @@ static bool read_map(struct perf_map *map)
 {
 	struct stat status;
 	int fd = map->file[0] && map->read_bytes < MAX_READ ? open_map(map, &status) : -1;
-	bool changed = fd >= 0 && (ns_of(status.st_mtim) != map->modified_ns ||
+	bool changed = fd >= 0 && (timespec_ns(status.st_mtim) != map->modified_ns ||
 				   (__u64)status.st_size != map->size);
 
 	if (changed && status.st_size > MAX_READ) {
@@ -279,7 +274,7 @@ static bool read_map(struct perf_map *map)
 	if (changed) {
 		if ((__u64)status.st_size <= map->size || tail_of(fd, map->offset) != map->tail)
 			forget_code(map);
-		map->modified_ns = ns_of(status.st_mtim);
+		map->modified_ns = timespec_ns(status.st_mtim);
 		map->size = status.st_size;
 		read_lines(map, fd);
 		map->tail = tail_of(fd, map->offset);

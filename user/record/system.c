@@ -28,7 +28,7 @@ void identity_write(FILE *out)
 	clock_gettime(CLOCK_REALTIME, &wall);
 	now = monotonic_ns();
 	fprintf(out, "host name=%s boot=%s wall_ns=%llu monotonic_ns=%llu\n",
-		escape(system.nodename).text, boot, wall.tv_sec * SEC + wall.tv_nsec, now);
+		escape(system.nodename).text, boot, timespec_ns(wall), now);
 }
 
 /* The number that a file starts with, which in a list of CPUs is the first; or -1. */

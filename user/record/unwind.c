@@ -208,8 +208,7 @@ unsigned int unwind(struct unwinder *unwinder, struct address_space *space,
 			if (!step_out_of_signal(raw, &now))
 				break;
 		} else if (!by_link && (!rule.base || !step_by_rule(raw, rule, &now))) {
-			/* One mark serves for all the frames of a JVM that keeps no frame pointer.
-			 */
+			/* One mark serves for all frames of a JVM with no frame pointer. */
 			skipped = location.rule.base == SKETCH_BASE_SP ||
 				  (location.hides_callers && !in_doubt);
 			in_doubt |= location.hides_callers;

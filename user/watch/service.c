@@ -208,7 +208,7 @@ static __u64 module_stamp(void)
 {
 	struct stat info;
 
-	return stat(LIVE_FOLDER, &info) ? 0 : info.st_ctim.tv_sec * SEC + info.st_ctim.tv_nsec;
+	return stat(LIVE_FOLDER, &info) ? 0 : timespec_ns(info.st_ctim);
 }
 
 static void stay_detached(struct watch *watch, __u64 stamp)
