@@ -18,3 +18,5 @@
 #include "probes/sockets.c"
 #include "probes/syscalls.c"
 #include "probes/tcp.c"
+
+#include "probes/transfer.c"

@@ -42,6 +42,7 @@
 #define mul_u64_u64_div_u64(a, b, c)	((u64)((__uint128_t)(a) * (b) / (c)))
 #define ske_sort		qsort
 #define swap(a, b)		({ __typeof__(a) was__ = (a); (a) = (b); (b) = was__; })
+#define OPTIMIZER_HIDE_VAR(x)	__asm__("" : "+r" (x))
 #define cond_resched()		((void)0)
 
 #define READ_ONCE(x)		__atomic_load_n(&(x), __ATOMIC_RELAXED)

@@ -35,23 +35,25 @@ bool ske_thread_reply_pending(struct ske_cpu *cpu, const struct ske_thread *t);
 static __always_inline bool ske_count_fast(struct ske_thread *t, unsigned long event)
 {
 	u8 *hint = &t->where[event % 64];
-	u32 i = *hint, used = t->slice.nr_events, *entry, other;
+	unsigned long i = *hint, used = t->slice.nr_events;
 
 	if (i < used) {
-		entry = &t->slice.events[i];
-		other = *entry ^ event;
-		if (likely(!(other & (SKE_COUNT_IS_FULL | SKETCH_EVENT_ID(~0U))))) {
-			*entry += 1U << SKETCH_EVENT_BITS;
+		u32 rest = t->slice.events[i] - event;
+
+		/* Or the compiler keeps a copy of the entry too. */
+		OPTIMIZER_HIDE_VAR(rest);
+		if (likely(!(rest & (SKE_COUNT_IS_FULL | SKETCH_EVENT_ID(~0U))))) {
+			t->slice.events[i] = rest + event + (1U << SKETCH_EVENT_BITS);
 			return true;
 		}
-		if (unlikely(!(other % 64)))
+		if (unlikely(!(rest % 64)))
 			return false;
 	}
 	if (unlikely(used >= SKETCH_MAX_EVENTS))
 		return false;
 	*hint = used;
 	t->slice.events[used] = event + (1U << SKETCH_EVENT_BITS);
-	t->slice.nr_events++;
+	t->slice.nr_events = used + 1;
 	return true;
 }
 

@@ -17,16 +17,19 @@ void ske_files_seed(void)
 	get_random_bytes(&secret, sizeof(secret));
 }
 
-static bool looks_like_eventfd(const struct ske_file *f)
+static bool looks_like_eventfd(const struct file *file)
 {
 	static const char expected[] = "[eventfd]";
-	struct dentry *dentry = READ_ONCE(f->file->f_path.dentry);
+	struct dentry *dentry = READ_ONCE(file->f_path.dentry);
+	struct inode *inode = READ_ONCE(file->f_inode);
 	const unsigned char *text;
 	char name[sizeof(expected)];
 	struct super_block *sb;
 	unsigned long magic;
 
-	ske_read_nofault(sb, f->inode->i_sb, gone);
+	if (!ske_is_kernel_pointer(inode))
+		return false;
+	ske_read_nofault(sb, inode->i_sb, gone);
 	if (!ske_is_kernel_pointer(sb) || !ske_is_kernel_pointer(dentry))
 		return false;
 	ske_read_nofault(magic, sb->s_magic, gone);
@@ -39,21 +42,21 @@ gone:
 	return false;
 }
 
-static bool identify_eventfd(const struct ske_file *f, struct ske_ref *ref)
+noinline enum ske_identified ske_eventfd_identify(struct ske_fd fd, struct ske_ref *ref)
 {
-	const struct file_operations *operations = READ_ONCE(f->file->f_op);
+	const struct file_operations *operations = READ_ONCE(fd.file->f_op);
 	const struct file_operations *known = READ_ONCE(eventfd_operations);
 	u64 hash;
 
-	if (known ? operations != known : !looks_like_eventfd(f))
-		return false;
+	if (known ? operations != known : !looks_like_eventfd(fd.file))
+		return SKE_UNIDENTIFIED;
 	/*
 	 * All eventfds share one inode, so use the context's address, hashed so that it
 	 * cannot leak.
 	 */
-	hash = siphash_1u64((unsigned long)READ_ONCE(f->file->private_data), &secret);
-	if (!ske_file_unchanged(f) || READ_ONCE(f->file->f_op) != operations)
-		return false;
+	hash = siphash_1u64((unsigned long)READ_ONCE(fd.file->private_data), &secret);
+	if (!ske_fd_unchanged(fd) || READ_ONCE(fd.file->f_op) != operations)
+		return SKE_UNIDENTIFIED;
 	if (!known)
 		WRITE_ONCE(eventfd_operations, operations);
 	*ref = (struct ske_ref) {
@@ -62,15 +65,7 @@ static bool identify_eventfd(const struct ske_file *f, struct ske_ref *ref)
 		.kind = SKETCH_KIND_EVENTFD,
 		.flags = SKE_REF_DATAGRAM,
 	};
-	return true;
-}
-
-/* @f must not be a socket. */
-enum ske_identified ske_file_identify(const struct ske_file *f, struct ske_ref *ref)
-{
-	if (S_ISFIFO(f->mode))
-		return ske_pipe_identify(f, ref) ? SKE_IDENTIFIED : SKE_UNIDENTIFIED;
-	return identify_eventfd(f, ref) ? SKE_IDENTIFIED : SKE_UNIDENTIFIED;
+	return SKE_IDENTIFIED;
 }
 
 /* If the pipe was freed the result may be wrong, but then nobody uses the pipe again. */

@@ -17,26 +17,25 @@
 
 #include "internal.h"
 
-struct ske_file {
+/* A descriptor's entry in the table, and the file that it had. */
+struct ske_fd {
 	struct file __rcu **entry;
 	struct file *file;
+};
+
+struct ske_file {
+	struct ske_fd fd;
 	struct inode *inode;
 	umode_t mode;
 };
 
-/* What is behind a socket's descriptor. */
-struct ske_socket_info {
-	struct sock *sk;
-	unsigned int family, type, protocol;	/* int, or gcc compares them via the stack */
-	u32 inode;
+/* How a socket is used. @args, if not NULL, may have the address of a datagram's peer. */
+struct ske_socket_use {
+	const struct ske_syscall_state *args;
+	bool sending;
 };
 
-/* How a socket is used. @peer is the datagram's address argument, if the syscall has one. */
-struct ske_socket_use {
-	bool sending;
-	const void __user *peer;
-	u32 peer_length;
-};
+#define SKE_RECEIVING	((struct ske_socket_use){})
 
 enum ske_identified {
 	SKE_UNIDENTIFIED,
@@ -44,31 +43,22 @@ enum ske_identified {
 	SKE_UNBOUND,		/* this send binds the port, or connects by TCP fast open */
 };
 
-enum ske_identified ske_file_identify(const struct ske_file *f, struct ske_ref *ref);
-enum ske_identified ske_socket_identify(const struct ske_file *f, const struct ske_socket_use *use,
-					struct ske_ref *ref);
-bool ske_socket_lookup(const struct ske_file *f, struct ske_socket_info *s);
-bool ske_socket_addresses(const struct sock *sk, struct in6_addr *own, struct in6_addr *peer);
-bool ske_socket_is_local(const struct sock *sk);
-bool ske_socket_is_empty(const struct ske_ref *ref);
+/* files.c */
+enum ske_identified ske_eventfd_identify(struct ske_fd fd, struct ske_ref *ref);
 long ske_pipe_count_unread(const struct ske_ref *ref);
 void ske_files_seed(void);
 
+/* sockets.c */
+enum ske_identified ske_socket_identify(struct ske_fd fd, struct ske_socket_use use,
+					struct ske_ref *ref);
+bool ske_socket_addresses(const struct sock *sk, struct in6_addr *own, struct in6_addr *peer);
+bool ske_socket_is_local(const struct sock *sk);
+bool ske_socket_is_empty(const struct ske_ref *ref);
+
 /* tcp.c */
-enum ske_identified ske_tcp_identify(const struct ske_socket_info *s, bool sending,
-				     struct ske_ref *ref);
-bool ske_tcp_identify_file(const struct ske_file *f, bool sending, struct ske_ref *ref);
+bool ske_socket_is_tcp(const struct sock *sk);
+enum ske_identified ske_tcp_identify(const struct sock *sk, bool sending, struct ske_ref *ref);
 bool ske_tcp_identify_sock(struct sock *sk, bool sending, struct ske_ref *ref);
-
-static __always_inline bool ske_socket_is_internet(const struct ske_socket_info *s)
-{
-	return s->family == AF_INET || s->family == AF_INET6;
-}
-
-static __always_inline bool ske_socket_is_tcp(const struct ske_socket_info *s)
-{
-	return s->protocol == IPPROTO_TCP && s->type == SOCK_STREAM && ske_socket_is_internet(s);
-}
 
 static __always_inline bool ske_file_lookup(unsigned int fd, struct ske_file *f)
 {
@@ -77,11 +67,11 @@ static __always_inline bool ske_file_lookup(unsigned int fd, struct ske_file *f)
 
 	if (unlikely(fd >= size))
 		return false;
-	f->entry = &table->fd[array_index_nospec(fd, size)];
-	f->file = rcu_dereference_raw(*f->entry);
-	if (unlikely(!f->file))
+	f->fd.entry = &table->fd[array_index_nospec(fd, size)];
+	f->fd.file = rcu_dereference_raw(*f->fd.entry);
+	if (unlikely(!f->fd.file))
 		return false;
-	f->inode = READ_ONCE(f->file->f_inode);
+	f->inode = READ_ONCE(f->fd.file->f_inode);
 	if (unlikely(!ske_is_kernel_pointer(f->inode)))
 		return false;
 	ske_read_nofault(f->mode, f->inode->i_mode, gone);
@@ -90,22 +80,16 @@ gone:
 	return false;
 }
 
-/* A seekable file carries no messages. The inode's type would not tell it from an eventfd. */
-static __always_inline bool ske_file_is_stored(const struct ske_file *f)
-{
-	return READ_ONCE(f->file->f_mode) & FMODE_PREAD;
-}
-
-static __always_inline bool ske_file_unchanged(const struct ske_file *f)
+static __always_inline bool ske_fd_unchanged(struct ske_fd fd)
 {
 	/* Order the nofault reads before this check. */
 	smp_rmb();
-	return rcu_access_pointer(*f->entry) == f->file;
+	return likely(rcu_access_pointer(*fd.entry) == fd.file);
 }
 
 static __always_inline bool ske_pipe_identify(const struct ske_file *f, struct ske_ref *ref)
 {
-	const void *pipe = READ_ONCE(f->file->private_data);
+	const void *pipe = READ_ONCE(f->fd.file->private_data);
 	typeof(f->inode->i_ino) number;
 
 	ske_read_nofault(number, f->inode->i_ino, gone);
@@ -115,9 +99,26 @@ static __always_inline bool ske_pipe_identify(const struct ske_file *f, struct s
 	ref->kind = SKETCH_KIND_PIPE;
 	ref->flags = 0;
 	ref->position = 0;
-	return ske_is_kernel_pointer(pipe) && ske_file_unchanged(f);
+	return ske_is_kernel_pointer(pipe) && ske_fd_unchanged(f->fd);
 gone:
 	return false;
+}
+
+static __always_inline enum ske_identified
+ske_fd_identify(unsigned int fd, struct ske_socket_use use, struct ske_ref *ref)
+{
+	struct ske_file f ske_unzeroed;
+
+	if (unlikely(!ske_file_lookup(fd, &f)))
+		return SKE_UNIDENTIFIED;
+	if (S_ISFIFO(f.mode))
+		return ske_pipe_identify(&f, ref) ? SKE_IDENTIFIED : SKE_UNIDENTIFIED;
+	if (S_ISSOCK(f.mode))
+		return ske_socket_identify(f.fd, use, ref);
+	/* A seekable file carries no messages. Its inode would not tell it from an eventfd. */
+	if (READ_ONCE(f.fd.file->f_mode) & FMODE_PREAD)
+		return SKE_UNIDENTIFIED;
+	return ske_eventfd_identify(f.fd, ref);
 }
 
 #endif

@@ -5,6 +5,9 @@
  * and a pointer to itself. A thread of any other program fails the test a few times,
  * and is not tested again.
  */
+#include <linux/ptrace.h>
+#include <linux/sched/task_stack.h>
+
 #include "compat/syscall.h"
 #include "internal.h"
 
@@ -20,12 +23,13 @@ static bool is_goroutine(unsigned long g, unsigned long stack_pointer)
 	       stack[0] <= stack_pointer && stack_pointer < stack[1];
 }
 
-noinline void ske_goroutine_find(struct ske_slot *slot, const struct pt_regs *regs)
+noinline void ske_goroutine_find(struct ske_slot *slot)
 {
+	struct pt_regs *regs = current_pt_regs();
 	unsigned long g = ske_goroutine_register(regs);
 
 	slot->thread.activity.goroutine = 0;
-	if (is_goroutine(g, user_stack_pointer((struct pt_regs *)regs))) {
+	if (!slot->syscall.compat && is_goroutine(g, user_stack_pointer(regs))) {
 		slot->thread.activity.goroutine = ske_hash64(g) >> 32 | 1;
 		/* Code called through cgo fails the test, and must not use up the tries. */
 		slot->goroutine_tries = U8_MAX;

@@ -17,14 +17,23 @@
 #include "engine/cmdline.h"
 #include "engine/events.h"
 
+/* What the syscall's saved user pointer points to. */
+enum ske_user_form {
+	SKE_USER_NONE,
+	SKE_USER_ADDRESS,	/* or NULL */
+	SKE_USER_MSGHDR,
+	SKE_USER_MMSGHDR,
+	SKE_USER_MSGBUF,
+};
+
 /* The syscall that a thread is in, if sys_exit has work to do for it. */
 struct ske_syscall_state {
 	s16 event;		/* 0 if there is no work; or SKE_SYSCALL_UNSEEN */
 	u8 finish;		/* enum ske_finish */
 	bool compat;
-	u8 user_form;		/* enum ske_user_form */
+	enum ske_user_form user_form;
 	int fd;			/* or the pid, for sched_setaffinity() */
-	u32 count;		/* of a semaphore operation */
+	u32 count;		/* of a semaphore operation, or of the bytes of an address */
 	const void __user *user;
 };
 
@@ -160,13 +169,13 @@ void ske_block_leave_interrupt(struct ske_probe_cpu *cpu);
 
 /* goroutines.c */
 #define SKE_GOROUTINE_TRIES	4
-void ske_goroutine_find(struct ske_slot *slot, const struct pt_regs *regs);
+void ske_goroutine_find(struct ske_slot *slot);
 
-/* Call when a native syscall on a socket begins. */
-static __always_inline void ske_goroutine_check(struct ske_slot *slot, const struct pt_regs *regs)
+/* Call when a syscall on a connection begins. */
+static __always_inline void ske_goroutine_check(struct ske_slot *slot)
 {
 	if (unlikely(slot->goroutine_tries))
-		ske_goroutine_find(slot, regs);
+		ske_goroutine_find(slot);
 }
 
 /* identity.c */

@@ -91,10 +91,9 @@ void ske_remote_reading(struct ske_probe_cpu *cpu, struct ske_thread *t)
 	}
 }
 
-void ske_remote_read(struct ske_probe_cpu *cpu, struct ske_thread *t, u32 length)
+void ske_remote_read(struct ske_probe_cpu *cpu, struct ske_thread *t, u32 length, u64 now)
 {
 	const struct ske_ref *ref = &t->op.in;
-	u64 now = ske_now(cpu);
 	struct sketch_message message = {
 		.length = length, .ns = now, .arrived_ns = now, .arrived = 1
 	};
@@ -146,7 +145,7 @@ static u64 left_late(const struct ske_thread *t, u32 length, u64 now)
 	return left_ns > late_ns ? left_ns : 0;
 }
 
-void ske_remote_sent(struct ske_probe_cpu *cpu, struct ske_thread *t, u32 length)
+void ske_remote_sent(struct ske_probe_cpu *cpu, struct ske_thread *t, u32 length, u64 now)
 {
 	struct sketch_message message = {
 		.header.flags = SKETCH_MESSAGE_SENT,
@@ -154,7 +153,7 @@ void ske_remote_sent(struct ske_probe_cpu *cpu, struct ske_thread *t, u32 length
 		.slice = t->remote_io.slice,
 		.length = length,
 		.ns = t->remote_io.sent_ns,
-		.left_ns = left_late(t, length, ske_now(cpu)),
+		.left_ns = left_late(t, length, now),
 		.handshake_ns = t->remote_io.handshake_ns,
 	};
 

@@ -30,11 +30,11 @@ u16 ske_remote_name_peer(struct ske_cpu *cpu, const struct ske_ref *ref);
 
 /* The start and end of a read of op.in. ske_remote_read() calls ske_connection_receive() itself. */
 void ske_remote_reading(struct ske_probe_cpu *cpu, struct ske_thread *t);
-void ske_remote_read(struct ske_probe_cpu *cpu, struct ske_thread *t, u32 length);
+void ske_remote_read(struct ske_probe_cpu *cpu, struct ske_thread *t, u32 length, u64 now);
 
 /* Call after ske_connection_send() and after ske_connection_sent(), respectively. */
 void ske_remote_sending(struct ske_thread *t, u64 now);
-void ske_remote_sent(struct ske_probe_cpu *cpu, struct ske_thread *t, u32 length);
+void ske_remote_sent(struct ske_probe_cpu *cpu, struct ske_thread *t, u32 length, u64 now);
 
 /* What TCP knows of its latest packets. */
 struct ske_tcp_state {

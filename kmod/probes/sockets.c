@@ -8,9 +8,37 @@
 #include <linux/udp.h>
 #include <linux/un.h>
 #include <net/af_unix.h>
+#include <net/compat.h>
 #include <net/ipv6.h>
 
 #include "files.h"
+
+/* The address among the arguments of a datagram's syscall. */
+struct peer {
+	const void __user *address;
+	u32 length;
+};
+
+/* For a vector, this is the first message's. */
+static struct peer find_peer(const struct ske_syscall_state *args)
+{
+	struct compat_msghdr narrow;
+	struct user_msghdr wide;
+
+	if (!args || args->user_form == SKE_USER_NONE)
+		return (struct peer){};
+	if (args->user_form == SKE_USER_ADDRESS)
+		return (struct peer){ args->user, args->count };
+	if (args->compat) {
+		if (copy_from_user_nofault(&narrow, args->user, offsetof(typeof(narrow), msg_iov)))
+			return (struct peer){};
+		return (struct peer){ (const void __user *)(unsigned long)narrow.msg_name,
+				      narrow.msg_namelen };
+	}
+	if (copy_from_user_nofault(&wide, args->user, offsetof(typeof(wide), msg_iov)))
+		return (struct peer){};
+	return (struct peer){ wide.msg_name, wide.msg_namelen };
+}
 
 static __always_inline unsigned long namespace_of(struct sock *sk)
 {
@@ -32,15 +60,29 @@ static __always_inline void set_ends(struct ske_ref *ref, u64 own, u64 peer, u64
 	ref->key = ske_mix(ske_mix(ske_hash64(own), peer), scope) | 1;
 }
 
-static bool is_loopback(const struct in6_addr *address)
+static __always_inline bool is_loopback(const struct in6_addr *address)
 {
 	return ipv6_addr_loopback(address) ||
 	       (ipv6_addr_v4mapped(address) && ipv4_is_loopback(address->s6_addr32[3]));
 }
 
+static __always_inline bool read_address(struct in6_addr *to, const struct in6_addr *from)
+{
+	const u64 *halves = (const u64 *)from;
+	u64 first, second;
+
+	ske_read_nofault(first, halves[0], gone);
+	ske_read_nofault(second, halves[1], gone);
+	((u64 *)to)[0] = first;
+	((u64 *)to)[1] = second;
+	return true;
+gone:
+	return false;
+}
+
 /* IPv4 addresses are mapped into IPv6. */
-noinline bool ske_socket_addresses(const struct sock *sk, struct in6_addr *own,
-				   struct in6_addr *peer)
+ske_hot bool ske_socket_addresses(const struct sock *sk, struct in6_addr *own,
+				  struct in6_addr *peer)
 {
 	u32 own_v4, peer_v4;
 	u16 family;
@@ -48,8 +90,8 @@ noinline bool ske_socket_addresses(const struct sock *sk, struct in6_addr *own,
 	ske_read_nofault(family, sk->sk_family, gone);
 #if IS_ENABLED(CONFIG_IPV6)
 	if (family == AF_INET6)
-		return !copy_from_kernel_nofault(peer, &sk->sk_v6_daddr, sizeof(*peer)) &&
-		       !copy_from_kernel_nofault(own, &sk->sk_v6_rcv_saddr, sizeof(*own));
+		return read_address(peer, &sk->sk_v6_daddr) &&
+		       read_address(own, &sk->sk_v6_rcv_saddr);
 #endif
 	ske_read_nofault(own_v4, sk->sk_rcv_saddr, gone);
 	ske_read_nofault(peer_v4, sk->sk_daddr, gone);
@@ -61,22 +103,22 @@ gone:
 }
 
 /* Is the peer certainly on this machine? */
-noinline bool ske_socket_is_local(const struct sock *sk)
+ske_hot bool ske_socket_is_local(const struct sock *sk)
 {
-	struct in6_addr own, peer;
+	struct in6_addr own ske_unzeroed, peer ske_unzeroed;
 
 	return ske_socket_addresses(sk, &own, &peer) &&
 	       (is_loopback(&peer) || ipv6_addr_equal(&own, &peer));
 }
 
-static bool read_udp_peer(const struct ske_socket_use *use, u16 *port, bool *loopback)
+static bool read_udp_peer(const void __user *address, u16 *port, bool *loopback)
 {
 	union {
 		struct sockaddr_in v4;
 		struct sockaddr_in6 v6;
 	} peer;
 
-	if (copy_from_user_nofault(&peer, use->peer, sizeof(peer.v4)))
+	if (copy_from_user_nofault(&peer, address, sizeof(peer.v4)))
 		return false;
 	*port = (__force u16)peer.v4.sin_port;
 	if (peer.v4.sin_family == AF_INET) {
@@ -84,33 +126,34 @@ static bool read_udp_peer(const struct ske_socket_use *use, u16 *port, bool *loo
 		return true;
 	}
 	if (peer.v4.sin_family != AF_INET6 ||
-	    copy_from_user_nofault(&peer, use->peer, offsetof(struct sockaddr_in6, sin6_scope_id)))
+	    copy_from_user_nofault(&peer, address, offsetof(struct sockaddr_in6, sin6_scope_id)))
 		return false;
 	*loopback = is_loopback(&peer.v6.sin6_addr);
 	return true;
 }
 
-static bool connected_to_loopback(const struct ske_socket_info *s)
+static bool connected_to_loopback(const struct sock *sk)
 {
 	struct in6_addr own, peer;
 
-	return ske_socket_addresses(s->sk, &own, &peer) && is_loopback(&peer);
+	return ske_socket_addresses(sk, &own, &peer) && is_loopback(&peer);
 }
 
 /* A socket bound to no address does not know its own, so only the ports name a flow. */
-static noinline enum ske_identified
-identify_udp(const struct ske_socket_info *s, const struct ske_socket_use *use, struct ske_ref *ref)
+static enum ske_identified identify_udp(struct sock *sk, struct ske_socket_use use,
+					struct ske_ref *ref)
 {
+	const void __user *address = find_peer(use.args).address;
 	u16 own_port, peer_port;
 	bool loopback;
 
-	ske_read_nofault(own_port, ((const struct inet_sock *)s->sk)->inet_sport, gone);
-	ske_read_nofault(peer_port, s->sk->sk_dport, gone);
+	ske_read_nofault(own_port, ((const struct inet_sock *)sk)->inet_sport, gone);
+	ske_read_nofault(peer_port, sk->sk_dport, gone);
 	if (!own_port)
-		return use->sending ? SKE_UNBOUND : SKE_UNIDENTIFIED;
-	if (!use->peer || !read_udp_peer(use, &peer_port, &loopback))
-		loopback = peer_port && connected_to_loopback(s);
-	if (!peer_port && use->sending)
+		return use.sending ? SKE_UNBOUND : SKE_UNIDENTIFIED;
+	if (!address || !read_udp_peer(address, &peer_port, &loopback))
+		loopback = peer_port && connected_to_loopback(sk);
+	if (!peer_port && use.sending)
 		return SKE_UNIDENTIFIED;
 	own_port = ntohs((__force __be16)own_port);
 	peer_port = ntohs((__force __be16)peer_port);
@@ -119,8 +162,8 @@ identify_udp(const struct ske_socket_info *s, const struct ske_socket_use *use, 
 		     (loopback ? SKE_REF_LOCAL : 0);
 	ref->kind = SKETCH_KIND_UDP;
 	ref->label = peer_port ? min(own_port, peer_port) : own_port;
-	ref->handle = use->sending ? NULL : s->sk;
-	set_ends(ref, own_port, peer_port, loopback ? namespace_of(s->sk) : 0);
+	ref->handle = use.sending ? NULL : sk;
+	set_ends(ref, own_port, peer_port, loopback ? namespace_of(sk) : 0);
 	return SKE_IDENTIFIED;
 gone:
 	return SKE_UNIDENTIFIED;
@@ -138,21 +181,25 @@ static u64 hash_unix_name(const struct sockaddr_un *address, int length, u64 key
 }
 
 /* A sender may know only the receiver's name, so that is the key when there is one. */
-static noinline bool identify_unix_datagram(const struct ske_socket_info *s, struct sock *receiver,
-					    const struct ske_socket_use *use, struct ske_ref *ref)
+static bool identify_unix_datagram(struct sock *sk, struct ske_socket_use use, struct ske_ref *ref)
 {
+	struct peer peer = find_peer(use.sending ? use.args : NULL);
+	struct sock *receiver = sk;
 	struct sockaddr_un name;
 	struct unix_address *bound;
-	int length = min_t(u32, use->peer_length, sizeof(name));
+	int length = min_t(u32, peer.length, sizeof(name));
 
+	ref->kind = SKETCH_KIND_UNIX;
 	ref->flags = SKE_REF_DATAGRAM;
-	if (use->sending && use->peer && length) {
-		if (copy_from_user_nofault(&name, use->peer, length))
+	if (peer.address && length) {
+		if (copy_from_user_nofault(&name, peer.address, length))
 			return false;
 		ref->handle = NULL;
-		ref->key = hash_unix_name(&name, length, namespace_of(s->sk));
+		ref->key = hash_unix_name(&name, length, namespace_of(sk));
 		return true;
 	}
+	if (use.sending)
+		ske_read_nofault(receiver, ((struct unix_sock *)sk)->peer, gone);
 	if (!ske_is_kernel_pointer(receiver))
 		return false;
 	ref->handle = receiver;
@@ -164,81 +211,86 @@ static noinline bool identify_unix_datagram(const struct ske_socket_info *s, str
 	length = clamp_t(int, length, 0, sizeof(name));
 	if (copy_from_kernel_nofault(&name, bound->name, length))
 		return false;
-	ref->key = hash_unix_name(&name, length, namespace_of(s->sk));
+	ref->key = hash_unix_name(&name, length, namespace_of(sk));
 	return true;
 gone:
 	return false;
 }
 
-static noinline bool identify_unix(const struct ske_socket_info *s,
-				   const struct ske_socket_use *use, struct ske_ref *ref)
+static __always_inline bool identify_unix_connection(struct sock *sk, u16 type, bool sending,
+						     struct ske_ref *ref)
 {
 	struct unix_address *own_name, *peer_name;
 	struct sock *peer;
 
-	ske_read_nofault(peer, ((struct unix_sock *)s->sk)->peer, gone);
-	ref->kind = SKETCH_KIND_UNIX;
-	ref->label = s->inode;
-	if (s->type == SOCK_DGRAM)
-		return identify_unix_datagram(s, use->sending ? peer : s->sk, use, ref);
+	ske_read_nofault(peer, ((struct unix_sock *)sk)->peer, gone);
 	if (!ske_is_kernel_pointer(peer))
 		return false;
-	ske_read_nofault(own_name, ((struct unix_sock *)s->sk)->addr, gone);
+	ske_read_nofault(own_name, ((struct unix_sock *)sk)->addr, gone);
 	ske_read_nofault(peer_name, ((struct unix_sock *)peer)->addr, gone);
+	ref->kind = SKETCH_KIND_UNIX;
 	ref->flags = SKE_REF_CONNECTION | SKE_REF_LOCAL |
-		     (s->type == SOCK_SEQPACKET ? SKE_REF_DATAGRAM : 0);
+		     (type == SOCK_SEQPACKET ? SKE_REF_DATAGRAM : 0);
 	/* An accepted socket has its listener's name; a client seldom has one. */
 	if (!own_name != !peer_name)
 		ref->flags |= own_name ? SKE_REF_SERVER : SKE_REF_CLIENT;
-	ref->handle = use->sending ? peer : s->sk;
-	set_ends(ref, (unsigned long)s->sk, (unsigned long)peer, 0);
+	ref->handle = sending ? peer : sk;
+	set_ends(ref, (unsigned long)sk, (unsigned long)peer, 0);
 	return true;
 gone:
 	return false;
 }
 
-ske_hot bool ske_socket_lookup(const struct ske_file *f, struct ske_socket_info *s)
-{
-	struct socket *socket = READ_ONCE(f->file->private_data);
-	typeof(f->inode->i_ino) inode;
-	u16 family, type, protocol;
-
-	if (!ske_is_kernel_pointer(socket) || !ske_is_kernel_pointer(f->inode))
-		return false;
-	ske_read_nofault(s->sk, socket->sk, gone);
-	ske_read_nofault(inode, f->inode->i_ino, gone);
-	if (!ske_is_kernel_pointer(s->sk) || !ske_file_unchanged(f))
-		return false;
-	ske_read_nofault(family, s->sk->sk_family, gone);
-	ske_read_nofault(type, s->sk->sk_type, gone);
-	ske_read_nofault(protocol, s->sk->sk_protocol, gone);
-	s->family = family;
-	s->type = type;
-	s->protocol = protocol;
-	s->inode = inode;
-	return true;
-gone:
-	return false;
-}
-
-enum ske_identified ske_socket_identify(const struct ske_file *f, const struct ske_socket_use *use,
-					struct ske_ref *ref)
+/* Out of line, so that a connection needs no stack frame. */
+static noinline enum ske_identified identify_datagrams(struct ske_fd fd, struct ske_socket_use use,
+						       struct ske_ref *ref, struct sock *sk)
 {
 	enum ske_identified identified = SKE_UNIDENTIFIED;
-	struct ske_socket_info s ske_unzeroed;
+	u16 family, protocol;
 
-	if (!ske_socket_lookup(f, &s))
+	ske_read_nofault(family, sk->sk_family, gone);
+	ske_read_nofault(protocol, sk->sk_protocol, gone);
+	if (family == AF_UNIX && identify_unix_datagram(sk, use, ref))
+		identified = SKE_IDENTIFIED;
+	else if ((family == AF_INET || family == AF_INET6) && protocol == IPPROTO_UDP)
+		identified = identify_udp(sk, use, ref);
+gone:
+	return ske_fd_unchanged(fd) ? identified : SKE_UNIDENTIFIED;
+}
+
+noinline enum ske_identified ske_socket_identify(struct ske_fd fd, struct ske_socket_use use,
+						 struct ske_ref *ref)
+{
+	struct socket *socket = READ_ONCE(fd.file->private_data);
+	enum ske_identified identified = SKE_UNIDENTIFIED;
+	typeof(SOCK_INODE(socket)->i_ino) inode;
+	u16 family, type;
+	struct sock *sk;
+
+	/* A descriptor that only names a socket's path has no socket. */
+	if (unlikely(!ske_is_kernel_pointer(socket)))
 		return SKE_UNIDENTIFIED;
-	ref->identity = s.inode ?: 1;
-	ref->position = 0;
-	ref->unread = 0;
-	if (ske_socket_is_tcp(&s))
-		identified = ske_tcp_identify(&s, use->sending, ref);
-	else if (s.family == AF_UNIX)
-		identified = identify_unix(&s, use, ref) ? SKE_IDENTIFIED : SKE_UNIDENTIFIED;
-	else if (ske_socket_is_internet(&s) && s.type == SOCK_DGRAM && s.protocol == IPPROTO_UDP)
-		identified = identify_udp(&s, use, ref);
-	return ske_file_unchanged(f) ? identified : SKE_UNIDENTIFIED;
+	ske_read_nofault(sk, socket->sk, gone);
+	ske_read_nofault(inode, SOCK_INODE(socket)->i_ino, gone);
+	if (unlikely(!ske_is_kernel_pointer(sk)) || !ske_fd_unchanged(fd))
+		return SKE_UNIDENTIFIED;
+	/* The kernel gives no socket the number 0. */
+	ref->identity = inode;
+	if (likely(ske_socket_is_tcp(sk))) {
+		identified = ske_tcp_identify(sk, use.sending, ref);
+	} else {
+		ref->label = (u32)inode;
+		ref->position = 0;
+		ref->unread = 0;
+		ske_read_nofault(family, sk->sk_family, gone);
+		ske_read_nofault(type, sk->sk_type, gone);
+		if (type == SOCK_DGRAM)
+			return identify_datagrams(fd, use, ref, sk);
+		if (family == AF_UNIX && identify_unix_connection(sk, type, use.sending, ref))
+			identified = SKE_IDENTIFIED;
+	}
+gone:
+	return ske_fd_unchanged(fd) ? identified : SKE_UNIDENTIFIED;
 }
 
 /* The handle is the receiving socket, which may have been freed. */

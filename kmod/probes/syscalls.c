@@ -1,27 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The syscall probes. Most syscalls are counted at entry and need nothing else, not
- * even a timestamp. The common cases of the rest are decoded here, and the others in
- * transfer.c, futex.c and semaphores.c.
+ * even a timestamp. The rest go to the decoder of their class; see syscalls.h.
  */
 #include <linux/ipc.h>
 #include <linux/net.h>
 #include <linux/sched/task_stack.h>
 
-#include "engine/transfer.h"
 #include "engine/wakeup.h"
 #include "meter.h"
-#include "remote.h"
 #include "syscalls.h"
 
 static __always_inline enum ske_finish enter_class(struct ske_probe_cpu *cpu, struct ske_slot *slot,
 						   enum ske_class class, struct pt_regs *regs)
 {
-	if (class <= SKE_CLASS_CLOSE)
-		return ske_transfer_enter(cpu, slot, class, regs);
-	if (class == SKE_CLASS_FUTEX)
-		return ske_futex_enter(cpu, slot, regs);
 	switch (class) {
+	case SKE_CLASS_SPLICE:
+	case SKE_CLASS_VMSPLICE:
+	case SKE_CLASS_TEE:
+	case SKE_CLASS_CONNECT:
+		return ske_descriptor_enter(cpu, slot, class, regs);
+	case SKE_CLASS_MSGRCV:
+		return ske_msgrcv_enter(slot, regs);
+	case SKE_CLASS_MSGSND:
+		return ske_msgsnd_enter(cpu, slot, regs);
+	case SKE_CLASS_FUTEX:
+		return ske_futex_enter(cpu, slot, regs);
 	case SKE_CLASS_FUTEX_WAITV:
 	case SKE_CLASS_FUTEX_WAIT:
 	case SKE_CLASS_FUTEX_WAKE:
@@ -80,157 +84,62 @@ static __always_inline void entered(struct ske_probe_cpu *cpu, struct ske_slot *
 	ske_probe_end(cpu);
 }
 
-static noinline void enter_any(struct ske_probe_cpu *cpu, struct ske_slot *slot,
-			       const struct ske_syscall *syscall, struct pt_regs *regs)
+/* The arguments are in the probe's own order, so that it need not move them. */
+static noinline void enter_any(struct ske_probe_cpu *cpu, struct pt_regs *regs,
+			       struct ske_syscall syscall, struct ske_slot *slot)
 {
-	entered(cpu, slot, syscall->event, enter_class(cpu, slot, syscall->class, regs));
+	entered(cpu, slot, syscall.event, enter_class(cpu, slot, syscall.class, regs));
 }
 
-static noinline void read_from_socket(struct ske_probe_cpu *cpu, struct ske_slot *slot,
-				      const struct ske_syscall *syscall, struct pt_regs *regs,
-				      struct file __rcu **entry, struct file *file)
+static noinline void enter_receive(struct ske_probe_cpu *cpu, struct pt_regs *regs,
+				   struct ske_syscall syscall, struct ske_slot *slot)
 {
-	struct ske_file f = { .entry = entry, .file = file, .inode = READ_ONCE(file->f_inode) };
-
-	if (!ske_tcp_identify_file(&f, false, &slot->thread.op.in)) {
-		enter_any(cpu, slot, syscall, regs);
-		return;
-	}
-	ske_goroutine_check(slot, regs);
-	if (ske_remote_needs_arrival(cpu, &slot->thread.op.in))
-		ske_remote_reading(cpu, &slot->thread);
-	slot->thread.op.type = SKE_OP_RECEIVE;
-	entered(cpu, slot, syscall->event, SKE_FINISH_TCP_READ);
+	entered(cpu, slot, syscall.event, ske_receive_enter(cpu, slot, syscall.class, regs));
 }
 
-static noinline void enter_read(struct ske_probe_cpu *cpu, struct ske_slot *slot,
-				const struct ske_syscall *syscall, struct pt_regs *regs)
+static noinline void enter_send(struct ske_probe_cpu *cpu, struct pt_regs *regs,
+				struct ske_syscall syscall, struct ske_slot *slot)
 {
-	struct ske_file f ske_unzeroed;
-
-	if (unlikely(!ske_file_lookup(ske_arg(regs, 0), &f))) {
-		count(cpu, slot, syscall->event);
-	} else if (S_ISFIFO(f.mode) && ske_pipe_identify(&f, &slot->thread.op.in)) {
-		slot->thread.op.type = SKE_OP_RECEIVE;
-		entered(cpu, slot, syscall->event, SKE_FINISH_PIPE_READ);
-	} else if (S_ISSOCK(f.mode)) {
-		read_from_socket(cpu, slot, syscall, regs, f.entry, f.file);
-	} else if (ske_file_is_stored(&f)) {
-		count(cpu, slot, syscall->event);
-	} else {
-		enter_any(cpu, slot, syscall, regs);
-	}
+	entered(cpu, slot, syscall.event, ske_send_enter(cpu, slot, syscall.class, regs));
 }
 
-static noinline void write_to_pipe(struct ske_probe_cpu *cpu, struct ske_slot *slot)
+static noinline void enter_futex(struct ske_probe_cpu *cpu, struct pt_regs *regs,
+				 struct ske_syscall syscall, struct ske_slot *slot)
 {
-	u64 now = ske_now(cpu);
-
-	slot->thread.op.type = SKE_OP_SEND;
-	ske_pipe_send(&cpu->engine, &slot->thread, now);
-	ske_probe_end(cpu);
+	entered(cpu, slot, syscall.event, ske_futex_enter(cpu, slot, regs));
 }
 
-static noinline void write_to_tcp(struct ske_probe_cpu *cpu, struct ske_slot *slot)
-{
-	u64 now = ske_now(cpu);
-
-	slot->thread.op.type = SKE_OP_SEND;
-	slot->thread.op.flags = 0;
-	ske_connection_send(&cpu->engine, &slot->thread, now);
-	ske_probe_end(cpu);
-}
-
-static noinline void write_to_socket(struct ske_probe_cpu *cpu, struct ske_slot *slot,
-				     const struct ske_syscall *syscall, struct pt_regs *regs,
-				     struct file __rcu **entry, struct file *file)
-{
-	struct ske_file f = { .entry = entry, .file = file, .inode = READ_ONCE(file->f_inode) };
-
-	if (!ske_tcp_identify_file(&f, true, &slot->thread.op.out) ||
-	    ske_remote_is_wanted(cpu, &slot->thread.op.out)) {
-		enter_any(cpu, slot, syscall, regs);
-		return;
-	}
-	ske_goroutine_check(slot, regs);
-	slot->syscall.event = syscall->event;
-	slot->syscall.finish = SKE_FINISH_TCP_WRITE;
-	write_to_tcp(cpu, slot);
-}
-
-static noinline void enter_write(struct ske_probe_cpu *cpu, struct ske_slot *slot,
-				 const struct ske_syscall *syscall, struct pt_regs *regs)
-{
-	struct ske_file f ske_unzeroed;
-
-	if (unlikely(!ske_file_lookup(ske_arg(regs, 0), &f))) {
-		count(cpu, slot, syscall->event);
-	} else if (S_ISFIFO(f.mode) && syscall->class == SKE_CLASS_WRITE &&
-		   ske_pipe_identify(&f, &slot->thread.op.out)) {
-		slot->thread.op.out.position = min_t(unsigned long, ske_arg(regs, 2), S32_MAX);
-		slot->syscall.event = syscall->event;
-		slot->syscall.finish = SKE_FINISH_PIPE_WRITE;
-		write_to_pipe(cpu, slot);
-	} else if (S_ISSOCK(f.mode)) {
-		write_to_socket(cpu, slot, syscall, regs, f.entry, f.file);
-	} else if (ske_file_is_stored(&f)) {
-		count(cpu, slot, syscall->event);
-	} else {
-		enter_any(cpu, slot, syscall, regs);
-	}
-}
-
-static noinline void enter_close(struct ske_probe_cpu *cpu, struct ske_slot *slot,
-				 const struct ske_syscall *syscall, struct pt_regs *regs)
+static noinline void enter_close(struct ske_probe_cpu *cpu, struct pt_regs *regs,
+				 struct ske_syscall syscall, struct ske_slot *slot)
 {
 	struct ske_file f ske_unzeroed;
 
 	slot->thread.op.type = SKE_OP_CLOSE;
 	if (ske_file_lookup(ske_arg(regs, 0), &f) && S_ISSOCK(f.mode))
-		enter_any(cpu, slot, syscall, regs);
-	else
-		count(cpu, slot, syscall->event);
+		ske_socket_close(cpu, &slot->thread, f.fd);
+	count(cpu, slot, syscall.event);
 }
 
-static noinline void enter_futex(struct ske_probe_cpu *cpu, struct ske_slot *slot,
-				 const struct ske_syscall *syscall, struct pt_regs *regs)
-{
-	entered(cpu, slot, syscall->event, ske_futex_enter(cpu, slot, regs));
-}
-
-/* A server's commonest syscalls. On TCP, a plain receive or send is treated as a read or write. */
-static noinline void enter_other(struct ske_probe_cpu *cpu, struct ske_slot *slot,
-				 const struct ske_syscall *syscall, struct pt_regs *regs)
-{
-	if (syscall->class == SKE_CLASS_POLL) {
-		ske_event_poll(&slot->thread);
-		count(cpu, slot, syscall->event);
-	} else if (syscall->class == SKE_CLASS_RECVFROM &&
-		   !(ske_arg(regs, 3) & SKE_NOT_CONSUMING)) {
-		enter_read(cpu, slot, syscall, regs);
-	} else if (syscall->class == SKE_CLASS_SENDTO || syscall->class == SKE_CLASS_SENDMSG) {
-		enter_write(cpu, slot, syscall, regs);
-	} else if (syscall->class == SKE_CLASS_CLOSE) {
-		enter_close(cpu, slot, syscall, regs);
-	} else {
-		enter_any(cpu, slot, syscall, regs);
-	}
-}
-
-static __always_inline void enter_syscall(struct ske_probe_cpu *cpu, struct ske_slot *slot,
-					  const struct ske_syscall *syscall, struct pt_regs *regs)
+static __always_inline void enter_syscall(struct ske_probe_cpu *cpu, struct pt_regs *regs,
+					  struct ske_syscall syscall, struct ske_slot *slot)
 {
 	/* Do not decode for the shared slot, whose op would mix several tasks. */
-	if (syscall->class == SKE_CLASS_PLAIN || unlikely(slot->anonymous))
-		count(cpu, slot, syscall->event);
-	else if (syscall->class == SKE_CLASS_FUTEX)
-		enter_futex(cpu, slot, syscall, regs);
-	else if (syscall->class == SKE_CLASS_READ)
-		enter_read(cpu, slot, syscall, regs);
-	else if (syscall->class == SKE_CLASS_WRITE || syscall->class == SKE_CLASS_WRITEV)
-		enter_write(cpu, slot, syscall, regs);
-	else
-		enter_other(cpu, slot, syscall, regs);
+	if (syscall.class == SKE_CLASS_PLAIN || unlikely(slot->anonymous)) {
+		count(cpu, slot, syscall.event);
+	} else if (syscall.class <= SKE_CLASS_RECVMMSG) {
+		enter_receive(cpu, regs, syscall, slot);
+	} else if (syscall.class <= SKE_CLASS_SENDMMSG) {
+		enter_send(cpu, regs, syscall, slot);
+	} else if (syscall.class == SKE_CLASS_FUTEX) {
+		enter_futex(cpu, regs, syscall, slot);
+	} else if (syscall.class == SKE_CLASS_POLL) {
+		ske_event_poll(&slot->thread);
+		count(cpu, slot, syscall.event);
+	} else if (syscall.class == SKE_CLASS_CLOSE) {
+		enter_close(cpu, regs, syscall, slot);
+	} else {
+		enter_any(cpu, regs, syscall, slot);
+	}
 }
 
 /* i386 multiplexes the socket syscalls through one number, with the arguments in memory. */
@@ -308,6 +217,7 @@ static __always_inline void begin_syscall(struct ske_probe_cpu *cpu, struct ske_
 	slot->syscall.event = 0;
 	slot->syscall.finish = 0;
 	slot->syscall.compat = false;
+	slot->syscall.user_form = SKE_USER_NONE;
 }
 
 /* A 32-bit syscall, or one whose number is outside the table. */
@@ -323,7 +233,7 @@ static noinline void enter_foreign(struct ske_probe_cpu *cpu, struct pt_regs *re
 		regs = &native;
 		slot->syscall.compat = true;
 	}
-	enter_syscall(cpu, slot, &syscall, regs);
+	enter_syscall(cpu, regs, syscall, slot);
 }
 
 static noinline void enter_timed(struct ske_probe_cpu *cpu, struct pt_regs *regs, long id)
@@ -335,22 +245,21 @@ static noinline void enter_timed(struct ske_probe_cpu *cpu, struct pt_regs *regs
 void ske_on_sys_enter(void *data, struct pt_regs *regs, long id)
 {
 	struct ske_probe_cpu *cpu = ske_probe_begin(data);
-	unsigned long number = id % (unsigned long)SKE_SYSCALL_NUMBERS;
 	struct ske_slot *slot;
 
 	if (ske_meter_is_due(cpu)) {
 		enter_timed(cpu, regs, id);
 		return;
 	}
-	/* So that the compiler keeps the mask, which holds under speculation too. */
-	OPTIMIZER_HIDE_VAR(number);
 	if (unlikely((u32)id >= SKE_SYSCALL_NUMBERS || ske_in_compat_syscall(current))) {
 		enter_foreign(cpu, regs, id);
 		return;
 	}
 	slot = cpu->running;
 	begin_syscall(cpu, slot);
-	enter_syscall(cpu, slot, &ske_native_syscalls[number], regs);
+	/* So that the compiler keeps the mask, which holds under speculation too. */
+	OPTIMIZER_HIDE_VAR(id);
+	enter_syscall(cpu, regs, ske_native_syscalls[id & (SKE_SYSCALL_NUMBERS - 1)], slot);
 }
 
 static __always_inline void returned(struct ske_probe_cpu *cpu, struct ske_slot *slot)
@@ -380,7 +289,11 @@ static struct ske_syscall redo_entry(struct ske_probe_cpu *cpu, struct ske_slot 
 		syscall = widen(id, regs, &native, true);
 		regs = &native;
 	}
-	ske_transfer_adopted(cpu, slot, syscall.class, regs, ret);
+	if (syscall.class != SKE_CLASS_PLAIN && syscall.class <= SKE_CLASS_RECVMMSG)
+		ske_receive_adopted(cpu, slot, syscall.class, regs, ret);
+	else if (syscall.class == SKE_CLASS_MSGRCV &&
+		 ske_msgrcv_enter(slot, regs) == SKE_FINISH_MSGRCV)
+		ske_msgrcv_exit(cpu, slot, ret);
 	return syscall;
 }
 
@@ -401,8 +314,8 @@ static __always_inline void end_wait(struct ske_probe_cpu *cpu, struct ske_threa
 		ske_wait_end(&cpu->engine, t, ske_now(cpu));
 }
 
-static noinline void exit_adopted(struct ske_probe_cpu *cpu, struct ske_slot *slot,
-				  struct pt_regs *regs, long ret)
+static noinline void exit_adopted(struct ske_probe_cpu *cpu, struct pt_regs *regs, long ret,
+				  struct ske_slot *slot)
 {
 	struct ske_thread *t = &slot->thread;
 	bool waited = ske_op_takes_handoff(&t->op);
@@ -413,7 +326,7 @@ static noinline void exit_adopted(struct ske_probe_cpu *cpu, struct ske_slot *sl
 	syscall = redo_entry(cpu, slot, regs, ret);
 	if (syscall.class == SKE_CLASS_ACCEPT) {
 		slot->syscall.finish = SKE_FINISH_ACCEPT;
-		ske_transfer_exit(cpu, slot, ret);
+		ske_descriptor_exit(cpu, slot, ret);
 	}
 	t->op.type = SKE_OP_NONE;
 	watch_returns(slot);
@@ -424,50 +337,24 @@ static noinline void exit_adopted(struct ske_probe_cpu *cpu, struct ske_slot *sl
 		ske_probe_end(cpu);
 }
 
-static noinline void exit_pipe_read(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret)
+static noinline void exit_receive(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret)
 {
-	if (likely(ret > 0))
-		ske_pipe_receive(&cpu->engine, &slot->thread, ret, ske_now(cpu));
+	ske_receive_end(cpu, slot, ret);
 	returned(cpu, slot);
 }
 
-static noinline void exit_write_slowly(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret)
+static noinline void exit_send_slowly(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret)
 {
-	if (slot->syscall.finish == SKE_FINISH_PIPE_WRITE)
-		ske_pipe_sent(&cpu->engine, &slot->thread, max(ret, 0L));
-	else if (slot->thread.op.object)
-		ske_connection_sent(&cpu->engine, &slot->thread, max(ret, 0L), ske_now(cpu));
+	ske_send_end(cpu, slot, ret);
 	returned(cpu, slot);
 }
 
-static noinline void exit_pipe_write(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret)
+static noinline void exit_send(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret)
 {
-	if (likely(ret > 0 && ske_pipe_try_sent(&slot->thread, ret)))
+	if (likely(ske_send_try_end(cpu, slot, ret)))
 		returned(cpu, slot);
 	else
-		exit_write_slowly(cpu, slot, ret);
-}
-
-static noinline void exit_tcp_read(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret)
-{
-	if (ret > 0 && ske_remote_is_wanted(cpu, &slot->thread.op.in))
-		ske_remote_read(cpu, &slot->thread, ret);
-	else if (likely(ret > 0))
-		ske_connection_receive(&cpu->engine, &slot->thread, ret, ske_now(cpu));
-	else if (!ret)
-		ske_connection_close(&cpu->engine, &slot->thread, false, ske_now(cpu));
-	returned(cpu, slot);
-}
-
-static noinline void exit_tcp_write(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret)
-{
-	u64 now;
-
-	if (likely(ret > 0 && slot->thread.op.object && ske_clock_try_read(&cpu->clock, &now) &&
-		   ske_connection_try_sent(&slot->thread, ret, now)))
-		returned(cpu, slot);
-	else
-		exit_write_slowly(cpu, slot, ret);
+		exit_send_slowly(cpu, slot, ret);
 }
 
 static noinline void exit_wait(struct ske_probe_cpu *cpu, struct ske_slot *slot)
@@ -478,8 +365,12 @@ static noinline void exit_wait(struct ske_probe_cpu *cpu, struct ske_slot *slot)
 
 static noinline void exit_any(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret)
 {
-	if (slot->syscall.finish != SKE_FINISH_AFFINITY)
-		ske_transfer_exit(cpu, slot, ret);
+	if (slot->syscall.finish == SKE_FINISH_MSGRCV)
+		ske_msgrcv_exit(cpu, slot, ret);
+	else if (slot->syscall.finish == SKE_FINISH_SEMOP)
+		ske_semop_exit(cpu, slot, ret);
+	else if (slot->syscall.finish != SKE_FINISH_AFFINITY)
+		ske_descriptor_exit(cpu, slot, ret);
 	else if (!ret)
 		ske_affinity_set(slot, slot->syscall.fd);
 	returned(cpu, slot);
@@ -508,20 +399,16 @@ void ske_on_sys_exit(void *data, struct pt_regs *regs, long ret)
 		ske_probe_end(cpu);
 	else if (ske_meter_is_due(cpu))
 		exit_timed(cpu, regs, ret);
+	else if (finish == SKE_FINISH_RECEIVE)
+		exit_receive(cpu, slot, ret);
+	else if (finish == SKE_FINISH_SEND)
+		exit_send(cpu, slot, ret);
 	else if (finish == SKE_FINISH_COUNT)
 		returned(cpu, slot);
 	else if (finish == SKE_FINISH_WAIT)
 		exit_wait(cpu, slot);
-	else if (finish == SKE_FINISH_PIPE_READ)
-		exit_pipe_read(cpu, slot, ret);
-	else if (finish == SKE_FINISH_PIPE_WRITE)
-		exit_pipe_write(cpu, slot, ret);
-	else if (finish == SKE_FINISH_TCP_READ)
-		exit_tcp_read(cpu, slot, ret);
-	else if (finish == SKE_FINISH_TCP_WRITE)
-		exit_tcp_write(cpu, slot, ret);
 	else if (finish == SKE_FINISH_ADOPTED)
-		exit_adopted(cpu, slot, regs, ret);
+		exit_adopted(cpu, regs, ret, slot);
 	else
 		exit_any(cpu, slot, ret);
 }

@@ -7,30 +7,49 @@
 
 #include "syscall_table.h"
 #include "compat/syscall.h"
-#include "internal.h"
+#include "files.h"
 
 /* These leave the data where it is, or read another queue. */
 #define SKE_NOT_CONSUMING	(MSG_PEEK | MSG_OOB | MSG_ERRQUEUE)
 
-/* What the syscall's saved user pointer points to. */
-enum ske_user_form {
-	SKE_USER_NONE,
-	SKE_USER_ADDRESS,
-	SKE_USER_MSGHDR,
-	SKE_USER_MMSGHDR,
-	SKE_USER_MSGBUF,
-};
+static __always_inline void ske_syscall_keep(struct ske_syscall_state *syscall,
+					     enum ske_user_form form, unsigned long pointer)
+{
+	syscall->user_form = form;
+	syscall->user = (const void __user *)pointer;
+}
 
 void ske_on_sys_enter(void *data, struct pt_regs *regs, long id);
 void ske_on_sys_exit(void *data, struct pt_regs *regs, long ret);
 void ske_syscall_adopt(struct ske_probe_cpu *cpu, struct ske_slot *slot, struct task_struct *task);
 
-/* transfer.c. @regs are laid out as for a native syscall. */
-enum ske_finish ske_transfer_enter(struct ske_probe_cpu *cpu, struct ske_slot *slot,
-				   enum ske_class class, struct pt_regs *regs);
-void ske_transfer_exit(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret);
-void ske_transfer_adopted(struct ske_probe_cpu *cpu, struct ske_slot *slot, enum ske_class class,
-			  struct pt_regs *regs, long ret);
+/* transfer.c. Here and below, @regs are laid out as for a native syscall. */
+enum ske_finish ske_receive_enter(struct ske_probe_cpu *cpu, struct ske_slot *slot,
+				  enum ske_class class, struct pt_regs *regs);
+bool ske_receive_begin(struct ske_probe_cpu *cpu, struct ske_slot *slot, unsigned int fd);
+void ske_receive_end(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret);
+enum ske_finish ske_send_enter(struct ske_probe_cpu *cpu, struct ske_slot *slot,
+			       enum ske_class class, struct pt_regs *regs);
+enum ske_finish ske_send_identify(struct ske_slot *slot, unsigned int fd);
+void ske_send_begin(struct ske_probe_cpu *cpu, struct ske_slot *slot);
+bool ske_send_try_end(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret);
+void ske_send_end(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret);
+u32 ske_transfer_units(const struct ske_slot *slot, const struct ske_ref *ref, long ret);
+
+/* descriptors.c */
+enum ske_finish ske_descriptor_enter(struct ske_probe_cpu *cpu, struct ske_slot *slot,
+				     enum ske_class class, struct pt_regs *regs);
+void ske_descriptor_exit(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret);
+enum ske_finish ske_peek_begin(struct ske_probe_cpu *cpu, struct ske_slot *slot, unsigned int fd);
+void ske_socket_close(struct ske_probe_cpu *cpu, struct ske_thread *t, struct ske_fd fd);
+void ske_receive_adopted(struct ske_probe_cpu *cpu, struct ske_slot *slot, enum ske_class class,
+			 struct pt_regs *regs, long ret);
+
+/* messages.c */
+enum ske_finish ske_msgsnd_enter(struct ske_probe_cpu *cpu, struct ske_slot *slot,
+				 struct pt_regs *regs);
+enum ske_finish ske_msgrcv_enter(struct ske_slot *slot, struct pt_regs *regs);
+void ske_msgrcv_exit(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret);
 
 /* uring.c */
 struct sock;

@@ -25,7 +25,7 @@
 } while (0)
 
 /* Tells the role of a socket with no backlog: a client, or one accepted after listen(fd, 0). */
-static noinline bool has_not_counted_syn(const struct tcp_sock *tcp)
+static __always_inline bool has_not_counted_syn(const struct tcp_sock *tcp)
 {
 	u64 sent, repeated;
 	u32 origin, next;
@@ -86,16 +86,30 @@ static __always_inline u64 key_of(u32 client_isn)
 	return ske_hash64((u64)client_isn << 1 | 1);
 }
 
-ske_hot enum ske_identified ske_tcp_identify(const struct ske_socket_info *s, bool sending,
+ske_hot bool ske_socket_is_tcp(const struct sock *sk)
+{
+	u16 family, type, protocol;
+
+	ske_read_nofault(protocol, sk->sk_protocol, gone);
+	ske_read_nofault(type, sk->sk_type, gone);
+	ske_read_nofault(family, sk->sk_family, gone);
+	return protocol == IPPROTO_TCP && type == SOCK_STREAM &&
+	       (family == AF_INET || family == AF_INET6);
+gone:
+	return false;
+}
+
+/* Fills in all of @ref but its identity. */
+ske_hot enum ske_identified ske_tcp_identify(const struct sock *sk, bool sending,
 					     struct ske_ref *ref)
 {
-	const struct tcp_sock *tcp = (const struct tcp_sock *)s->sk;
+	const struct tcp_sock *tcp = (const struct tcp_sock *)sk;
 	u8 flags = SKE_REF_CONNECTION | SKE_REF_SEQUENCED | SKE_REF_CLIENT;
 	u32 own, peer, isn, copied, received;
 	bool is_server, is_local;
 	u16 port;
 
-	ske_read_nofault(port, s->sk->sk_dport, gone);
+	ske_read_nofault(port, sk->sk_dport, gone);
 	if (unlikely(!port))
 		return sending ? SKE_UNBOUND : SKE_UNIDENTIFIED;
 	is_server = is_accepted(tcp);
@@ -113,16 +127,16 @@ ske_hot enum ske_identified ske_tcp_identify(const struct ske_socket_info *s, bo
 		/* The peer's FIN takes a number too. */
 		ref->unread = received - copied > 1 ? received - copied : 0;
 	}
-	ske_read_nofault(own, s->sk->sk_rcv_saddr, gone);
-	ske_read_nofault(peer, s->sk->sk_daddr, gone);
-	if (unlikely((__force __be32)peer == LOOPBACK4_IPV6))
-		is_local = ske_socket_is_local(s->sk);
+	ske_read_nofault(own, sk->sk_rcv_saddr, gone);
+	ske_read_nofault(peer, sk->sk_daddr, gone);
+	/* Both ends of an IPv6 connection have this mark, unless it carries IPv4. */
+	if (unlikely((__force __be32)own == LOOPBACK4_IPV6))
+		is_local = ske_socket_is_local(sk);
 	else
 		is_local = own == peer || ipv4_is_loopback((__force __be32)peer);
 	ref->key = key_of(isn);
 	ref->label = ntohs((__force __be16)port);
-	ref->handle = s->sk;
-	ref->identity = s->inode;
+	ref->handle = sk;
 	ref->kind = SKETCH_KIND_TCP;
 	ref->flags = likely(is_local) ? flags | SKE_REF_LOCAL : flags;
 	return SKE_IDENTIFIED;
@@ -130,27 +144,15 @@ gone:
 	return SKE_UNIDENTIFIED;
 }
 
-/* The TCP fast path of ske_socket_identify(). */
-ske_hot bool ske_tcp_identify_file(const struct ske_file *f, bool sending, struct ske_ref *ref)
-{
-	struct ske_socket_info s ske_unzeroed;
-
-	return likely(ske_socket_lookup(f, &s) && ske_socket_is_tcp(&s)) &&
-	       ske_tcp_identify(&s, sending, ref) == SKE_IDENTIFIED && ske_file_unchanged(f);
-}
-
 /* For the socket tracepoints, where the kernel holds a reference to @sk and its file. */
 bool ske_tcp_identify_sock(struct sock *sk, bool sending, struct ske_ref *ref)
 {
 	struct socket *socket = READ_ONCE(sk->sk_socket);
-	struct ske_socket_info s = {
-		.sk = sk, .family = sk->sk_family, .type = sk->sk_type, .protocol = sk->sk_protocol,
-	};
 
-	if (!socket || !ske_socket_is_tcp(&s))
+	if (!socket || !ske_socket_is_tcp(sk))
 		return false;
-	s.inode = SOCK_INODE(socket)->i_ino;
-	return ske_tcp_identify(&s, sending, ref) == SKE_IDENTIFIED;
+	ref->identity = SOCK_INODE(socket)->i_ino;
+	return ske_tcp_identify(sk, sending, ref) == SKE_IDENTIFIED;
 }
 
 /* Is the socket still that of @ref? It may have been closed, and its memory reused. */

@@ -21,7 +21,7 @@ static void record_send(struct ske_probe_cpu *cpu, struct ske_thread *t, u32 len
 		ske_remote_sending(t, now);
 	if (t->op.object && ske_connection_sent(&cpu->engine, t, length, now) &&
 	    (t->op.out.flags & SKE_REF_REMOTE_IO))
-		ske_remote_sent(cpu, t, length);
+		ske_remote_sent(cpu, t, length, now);
 }
 
 static void record_receive(struct ske_probe_cpu *cpu, struct ske_thread *t, u32 length)
@@ -34,7 +34,7 @@ static void record_receive(struct ske_probe_cpu *cpu, struct ske_thread *t, u32 
 	}
 	if (ske_remote_needs_arrival(cpu, &t->op.in))
 		ske_remote_reading(cpu, t);
-	ske_remote_read(cpu, t, length);
+	ske_remote_read(cpu, t, length, ske_now(cpu));
 }
 
 static noinline void record_transfer(void *data, struct sock *sk, u32 length, bool sending)
