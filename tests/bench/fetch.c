@@ -1,16 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * fetch PORT plain|gzip COUNT: ask 127.0.0.1 for /index.html over kept-alive connections.
+ * fetch SERVER plain|gzip COUNT: ask for /index.html over kept-alive connections.
+ * SERVER is a port of 127.0.0.1, an IPv4 ADDRESS:PORT, or the absolute path of a Unix socket.
  *
  * It does as little as a client can. ab and wrk each spend nearly as much as nginx on a small
  * request, which would make any tracer look cheaper.
  */
+#include <arpa/inet.h>
 #include <err.h>
 #include <netinet/in.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #define CONNECTIONS	8
@@ -23,19 +26,37 @@ static struct connection {
 	char reply[32768];
 } connections[CONNECTIONS];
 
+static union {
+	struct sockaddr any;
+	struct sockaddr_in inet;
+	struct sockaddr_un local;
+} server;
+
 static bool gzip;
 
-static void dial(struct connection *connection, int port, int epoll)
+static void parse_server(char *text)
+{
+	const char *host;
+
+	if (text[0] == '/') {
+		server.local.sun_family = AF_UNIX;
+		if (!memccpy(server.local.sun_path, text, '\0', sizeof(server.local.sun_path)))
+			errx(2, "the path '%s' is too long for a socket", text);
+		return;
+	}
+	host = strchr(text, ':') ? strsep(&text, ":") : "127.0.0.1";
+	server.inet.sin_family = AF_INET;
+	server.inet.sin_port = htons(atoi(text));
+	if (!inet_aton(host, &server.inet.sin_addr))
+		errx(2, "'%s' is no IPv4 address", host);
+}
+
+static void dial(struct connection *connection, int epoll)
 {
 	struct epoll_event event = { .events = EPOLLIN, .data.ptr = connection };
-	struct sockaddr_in server = {
-		.sin_family = AF_INET,
-		.sin_port = htons(port),
-		.sin_addr.s_addr = htonl(INADDR_LOOPBACK),
-	};
 
-	connection->fd = socket(AF_INET, SOCK_STREAM, 0);
-	if (connect(connection->fd, (struct sockaddr *)&server, sizeof(server)) ||
+	connection->fd = socket(server.any.sa_family, SOCK_STREAM, 0);
+	if (connect(connection->fd, &server.any, sizeof(server.local)) ||
 	    epoll_ctl(epoll, EPOLL_CTL_ADD, connection->fd, &event))
 		err(1, "cannot connect");
 }
@@ -82,10 +103,11 @@ int main(int argc, char **argv)
 	int epoll = epoll_create1(0);
 
 	if (count < CONNECTIONS)
-		errx(2, "usage: fetch PORT plain|gzip COUNT, of %d or more", CONNECTIONS);
+		errx(2, "usage: fetch SERVER plain|gzip COUNT, of %d or more", CONNECTIONS);
+	parse_server(argv[1]);
 	gzip = !strcmp(argv[2], "gzip");
 	for (asked = 0; asked < CONNECTIONS; asked++) {
-		dial(&connections[asked], atoi(argv[1]), epoll);
+		dial(&connections[asked], epoll);
 		ask(&connections[asked]);
 	}
 	while (answered < count) {

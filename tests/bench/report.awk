@@ -7,6 +7,9 @@ BEGIN {
 	title["pipe"] = "pipe round trip"
 	title["futex"] = "futex round trip"
 	title["nginx"] = "nginx, 612 bytes"
+	title["remote"] = "nginx, remote client"
+	title["dual"] = "nginx, dual-stack"
+	title["unix"] = "nginx, Unix socket"
 	title["gzip"] = "nginx, gzip of 16 KB"
 	title["redis"] = "redis, GET by 16"
 	title["go"] = "Go, with one call"
@@ -17,6 +20,7 @@ BEGIN {
 	target["gzip"] = 1
 	target["redis"] = 3
 	in_percent["nginx"] = in_percent["gzip"] = in_percent["redis"] = 1
+	in_percent["remote"] = in_percent["dual"] = in_percent["unix"] = 1
 	in_percent["go"] = in_percent["node"] = 1
 }
 
@@ -28,12 +32,12 @@ BEGIN {
 	add_run($1, $2, $3 + 0)
 }
 
-$2 ~ /^(record|events|stacks|perf|perfcpu)$/ {
+$2 ~ /^(events|stacks|perf|perfcpu)$/ {
 	if ($2 == "events")
 		bytes[$1] = $4 ? $5 / $4 : 0
 	if ($6 && $2 ~ /^perf/)
 		notes = notes title[$1] ": " $2 " lost events, so its figure is too low\n"
-	else if ($6 && $2 != "record")
+	else if ($6)
 		faults = faults "FAILED: " title[$1] ": events were lost\n"
 	next
 }
@@ -42,9 +46,9 @@ NF > 3 {
 	if ($2 == "sketch")
 		counted[$1] = $4 "/" $5
 	if ($4 < 0.99 * $5 || $4 > 1.01 * $5)
-		faults = faults "FAILED: " title[$1] ": counted " $4 " of " $5 "\n"
+		faults = faults "FAILED: " title[$1] ", " $2 ": counted " $4 " of " $5 "\n"
 	if ($6)
-		faults = faults "FAILED: " title[$1] ": records were lost\n"
+		faults = faults "FAILED: " title[$1] ", " $2 ": records were lost\n"
 }
 
 # Keep the runs in order. The cost is their median, and the spread is half of their range.

@@ -33,35 +33,51 @@ attach_events() { attach_sketch; }
 detach_events() { detach_sketch; }
 attach_record() { attach_sketch; }
 detach_record() { detach_sketch; }
+attach_watch() { attach_sketch; }
+detach_watch() { detach_sketch; }
 attach_stacks() { attach_sketch; }
 detach_stacks() { detach_sketch; }
 
 has_recorder()
 {
-	[[ $tracer =~ ^(record|events|stacks)$ ]]
+	[[ $tracer =~ ^(record|watch|events|stacks)$ ]]
 }
 
+# No interval of watch ends during a run. Its reviews are held to 1% of a CPU over minutes, so one
+# of them would swamp a run of a second. tests/bench/budget counts them.
 start_recorder()
 {
-	local options=()
+	local command=(record -o /tmp/events.sketch)
 
-	[[ $tracer == record ]] || options=("--$tracer")
-	"$SKETCH_BIN" record "${options[@]}" -o /tmp/events.sketch 2>/tmp/recorder.log &
+	case $tracer in
+	watch) command=(watch --dir /tmp/saved --textfile /tmp/sketch.prom --every 1h) ;;
+	events | stacks) command+=("--$tracer") ;;
+	esac
+	: >/tmp/recorder.log
+	"$SKETCH_BIN" "${command[@]}" 2>>/tmp/recorder.log &
 	recorder=$!
-	until grep -q 'recording to' /tmp/recorder.log; do
+	until grep -qE 'recording to|watching' /tmp/recorder.log; do
 		kill -0 "$recorder" || die "the recorder failed: $(</tmp/recorder.log)"
 		sleep 1
 	done
 }
 
-# Set $recorded to the events kept, the bytes of the file, and whether any was lost.
 stop_recorder()
 {
 	kill "$recorder"
 	wait "$recorder"
+	if [[ $tracer == watch ]]; then
+		mv /tmp/sketch.prom "/tmp/out/$workload-watch.prom"
+	else
+		mv /tmp/events.sketch "/tmp/out/$workload-$tracer.sketch"
+	fi
+}
+
+# Set $recorded to the events kept, the bytes of the file, and whether any was lost.
+count_events()
+{
 	recorded=$(sed -n 's/.*recorded \([0-9]*\) events, and lost none/\1/p' /tmp/recorder.log)
-	recorded="${recorded:-0} $(stat -c %s /tmp/events.sketch) $((!recorded))"
-	mv /tmp/events.sketch "/tmp/out/$workload-$tracer.sketch"
+	recorded="${recorded:-0} $(stat -c %s "/tmp/out/$workload-$tracer.sketch") $((!recorded))"
 }
 
 # perf only copies stacks. Unwinding them comes later, and is not counted.
@@ -88,7 +104,7 @@ start_perf()
 	done
 }
 
-# Set $recorded, as stop_recorder does.
+# Set $recorded, as count_events does.
 stop_perf()
 {
 	kill "$recorder"

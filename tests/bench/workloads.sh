@@ -5,6 +5,7 @@
 #   short, long  the operations in the two runs
 #   path         a pattern for the paths of its sketches
 #   batch        the operations in one sketch
+# stop_workload undoes it.
 
 # shellcheck source=tests/lib/workload.sh
 . "$here/../lib/workload.sh"
@@ -28,19 +29,57 @@ serve()
 	await_port "$1" || die "$2 did not start"
 }
 
-# serve_file BYTES
+# serve_file BYTES [LAUNCHER...]
 serve_file()
 {
 	mkdir -p /tmp/www
 	head -c "$1" "$here/../../COPYING" >/tmp/www/index.html
-	serve 8080 nginx -e stderr -c "$here/nginx.conf"
+	serve 8080 "${@:2}" nginx -e stderr -c "$here/nginx.conf"
 	path='^fetch>nginx$' batch=1
 }
 
-start_nginx()
+# small_requests SERVER [LAUNCHER...]
+small_requests()
 {
-	serve_file 612
-	client=("$built/fetch" 8080 plain) short=400 long=4400
+	serve_file 612 "${@:2}"
+	client=("$built/fetch" "$1" plain) short=400 long=4400
+}
+
+start_nginx() { small_requests 8080; }
+start_dual() { small_requests 8081; }
+start_unix() { small_requests /tmp/nginx.sock; }
+
+set_filter()
+{
+	[[ ! -d /proc/sketch ]] || echo "cgroup=$1" >/proc/sketch/control
+}
+
+run_remotely()
+{
+	(run_in client nsenter --net=/run/netns/other "$@")
+}
+
+# The client is in another network namespace, behind a veth pair, and a filter leaves it untraced.
+start_remote()
+{
+	if [[ ! -e /run/netns/other ]]; then
+		modprobe veth
+		ip netns add other
+		ip link add near type veth peer name far netns other
+		ip address add 192.0.2.1/24 dev near
+		ip link set near up
+		ip -n other address add 192.0.2.2/24 dev far
+		ip -n other link set far up
+	fi
+	small_requests 192.0.2.1:8080 run_in server
+	set_filter /server
+	client=(run_remotely "${client[@]}") path='^nginx$'
+}
+
+stop_workload()
+{
+	stop_all
+	[[ $workload != remote ]] || set_filter ''
 }
 
 start_gzip()
