@@ -16,7 +16,8 @@
  */
 static inline bool ske_is_safe_to_read(unsigned long address, unsigned long kernel_start)
 {
-	return address >= kernel_start && address < -SKE_NOFAULT_REACH;
+	return __builtin_expect(address >= kernel_start, 1) &&
+	       __builtin_expect(address < -SKE_NOFAULT_REACH, 1);
 }
 
 #endif

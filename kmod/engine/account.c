@@ -131,8 +131,7 @@ static noinline void add_context(struct sketch_wait *wait, const struct ske_thre
 }
 
 static noinline void write_wait(struct ske_cpu *cpu, struct ske_thread *t,
-				const struct ske_wakeup *wakeup, u64 sketch, u16 behind_tier,
-				u64 woken, u64 now)
+				const struct ske_wakeup *wakeup, u64 sketch, u64 woken, u64 now)
 {
 	bool defer = woken_by_packet(t, wakeup);
 	struct ske_ring *ring = ske_cpu_ring(cpu, sketch);
@@ -150,7 +149,7 @@ static noinline void write_wait(struct ske_cpu *cpu, struct ske_thread *t,
 	wait->waker_tier = wakeup->waker_tier;
 	wait->kind = wakeup->kind;
 	wait->reason = wakeup->reason;
-	wait->behind_tier = behind_tier;
+	wait->behind_tier = t->behind_tier;
 	wait->space = wakeup->space;
 	wait->cpu = cpu->id;
 	wait->tid = t->tid;
@@ -167,15 +166,15 @@ static noinline void write_wait(struct ske_cpu *cpu, struct ske_thread *t,
 }
 
 static __always_inline void note_wait(struct ske_cpu *cpu, struct ske_thread *t,
-				      const struct ske_wakeup *wakeup, u64 sketch, u16 behind_tier,
-				      u64 woken, u64 now)
+				      const struct ske_wakeup *wakeup, u64 sketch, u64 woken,
+				      u64 now)
 {
 	if (unlikely(t->muted))
 		return;
 	if (sketch || unlikely(cpu->has_sink) || woken_by_packet(t, wakeup))
-		write_wait(cpu, t, wakeup, sketch, behind_tier, woken, now);
+		write_wait(cpu, t, wakeup, sketch, woken, now);
 	else
-		sum_wait(cpu, t, wakeup->object, wakeup->cause, behind_tier, woken - t->since,
+		sum_wait(cpu, t, wakeup->object, wakeup->cause, t->behind_tier, woken - t->since,
 			 now - woken);
 }
 
@@ -191,8 +190,7 @@ static bool sleep_is_work(const struct ske_thread *t)
 						   ske_activity_has_work(&t->activity));
 }
 
-static noinline void end_preemption(struct ske_cpu *cpu, struct ske_thread *t, u16 behind_tier,
-				    u64 now)
+static noinline void end_preemption(struct ske_cpu *cpu, struct ske_thread *t, u64 now)
 {
 	static const struct ske_wakeup preempted = { .reason = SKETCH_WHY_CPU };
 	u64 queued = now - t->since, sketch = 0;
@@ -208,9 +206,9 @@ static noinline void end_preemption(struct ske_cpu *cpu, struct ske_thread *t, u
 			sketch = t->ctx.sketch;
 	}
 	if (t->state == SKE_NEW)
-		note_wait(cpu, t, &t->wakeup, 0, behind_tier, t->since, now);
+		note_wait(cpu, t, &t->wakeup, 0, t->since, now);
 	else
-		note_wait(cpu, t, &preempted, sketch, behind_tier, t->since, now);
+		note_wait(cpu, t, &preempted, sketch, t->since, now);
 }
 
 /* The wait may have been for new work. Leave its time unassigned until the next marker. */
@@ -230,8 +228,8 @@ static __always_inline void begin_unassigned(const struct ske_cpu *cpu, struct s
 	t->unassigned.timed_out = timed_out;
 }
 
-static noinline void end_block_slowpath(struct ske_cpu *cpu, struct ske_thread *t, u16 behind_tier,
-					u64 woken, u64 now)
+static noinline void end_block_slowpath(struct ske_cpu *cpu, struct ske_thread *t, u64 woken,
+					u64 now)
 {
 	u64 sketch = 0;
 	u8 reason;
@@ -261,13 +259,12 @@ static noinline void end_block_slowpath(struct ske_cpu *cpu, struct ske_thread *
 			sketch = t->ctx.sketch;
 		}
 	}
-	note_wait(cpu, t, &t->wakeup, sketch, behind_tier, woken, now);
+	note_wait(cpu, t, &t->wakeup, sketch, woken, now);
 	t->again = false;
 }
 
 /* Returns the time queued. */
-static __always_inline u64 end_block(struct ske_cpu *cpu, struct ske_thread *t, u16 behind_tier,
-				     u64 now)
+static __always_inline u64 end_block(struct ske_cpu *cpu, struct ske_thread *t, u64 now)
 {
 	u64 woken;
 
@@ -280,10 +277,10 @@ static __always_inline u64 end_block(struct ske_cpu *cpu, struct ske_thread *t, 
 	cpu->queued_ns += now - woken;
 	if (unlikely(t->wakeup.reason != SKETCH_WHY_EMPTY || t->has_packet_wait ||
 		     t->unassigned.since)) {
-		end_block_slowpath(cpu, t, behind_tier, woken, now);
+		end_block_slowpath(cpu, t, woken, now);
 	} else {
 		begin_unassigned(cpu, t, woken, now, false);
-		note_wait(cpu, t, &t->wakeup, 0, behind_tier, woken, now);
+		note_wait(cpu, t, &t->wakeup, 0, woken, now);
 	}
 	return now - woken;
 }
@@ -309,15 +306,15 @@ ske_hot struct ske_switch_info ske_switch_in(struct ske_cpu *cpu, struct ske_thr
 	struct ske_switch_info info;
 
 	now = max(now, t->since);
+	t->behind_tier = behind_tier;
 	if (likely(t->state == SKE_BLOCKED)) {
-		info.queued_ns = end_block(cpu, t, behind_tier, now);
+		info.queued_ns = end_block(cpu, t, now);
 	} else {
 		/* A thread that was runnable when tracing began may have been running. */
 		info.queued_ns = t->partial ? 0 : now - t->since;
-		end_preemption(cpu, t, behind_tier, now);
+		end_preemption(cpu, t, now);
 	}
 	info.last_cpu = t->cpu;
-	info.behind_tier = behind_tier;
 	if (unlikely(t->moves || t->cpu != cpu->id))
 		count_migrations(cpu, t);
 	t->wakeup.tid = 0;

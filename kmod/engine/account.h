@@ -9,7 +9,6 @@
 struct ske_switch_info {
 	u64 queued_ns;
 	u32 last_cpu;
-	u32 behind_tier;
 };
 
 struct ske_switch_info ske_switch_in(struct ske_cpu *cpu, struct ske_thread *t, u16 behind_tier,

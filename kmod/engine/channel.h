@@ -80,6 +80,9 @@ static __always_inline struct ske_message *ske_channel_publish(struct ske_cpu *c
 {
 	struct ske_message *m = channel->embedded;
 
+	/* As for every reply to an untraced client: the end is marked already. */
+	if (!linked && ske_channel_is_simple(channel) && !m->ctx.sketch)
+		return NULL;
 	if (unlikely(!linked || !ske_channel_is_simple(channel) ||
 		     !ske_channel_has_read(channel, m)))
 		return ske_channel_append(cpu, channel, linked);

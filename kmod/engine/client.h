@@ -250,34 +250,48 @@ static __always_inline bool is_reported_result(const struct ske_endpoint *e)
 	       ske_endpoint_reports(e);
 }
 
-static __always_inline void receive_reply(const struct ske_endpoint *e, struct ske_message *m)
+/* The thread returns to the context of its request. @reply has its sketch, and its sender. */
+static __always_inline void take_reply(const struct ske_endpoint *e, struct ske_message *reply,
+				       u32 token)
 {
-	struct ske_call *call = e->call;
+	const struct ske_call *call = e->call;
 	struct ske_thread *t = e->t;
-	bool fresh = ske_message_is_fresh(m), first = call->state & SKE_CALL_REQUEST_SENT;
+
+	/* The answer to a root's request ends the sketch, whichever thread reads it. */
+	reply->ctx.root = call->state & SKE_CALL_FROM_ROOT ? t->tid : call->client_ctx.root;
+	reply->ctx.origin = call->client_ctx.origin;
+	reply->ctx.depth = call->client_ctx.depth;
+	reply->ctx.flags = call->client_ctx.flags;
+	if (unlikely(t->awaited != reply->ctx.sketch)) {
+		t->awaited = reply->ctx.sketch;
+		t->sends = 0;
+		t->joined_ns = e->now;
+	}
+	ske_slice_take(e->cpu, t, reply, token, e->ref, e->now);
+	if (is_reported_result(e)) {
+		t->activity.read = t->ctx.slice;
+		t->activity.input = t->ctx.slice;
+		ske_endpoint_report(e, SKE_IO_RESULT, reply->ctx.sketch);
+	}
+}
+
+/* The data is not the start of a traced reply to this request. @first says that none came yet. */
+static noinline void receive_other(struct ske_endpoint endpoint, struct ske_message *m, bool first)
+{
+	const struct ske_endpoint *e = &endpoint;
+	struct ske_call *call = e->call;
 	struct ske_message reply = { .ctx = call->client_ctx, .sent_ns = e->now };
 	u32 token = 0;
 
-	if (first) {
-		call->state ^= SKE_CALL_REQUEST_SENT | SKE_CALL_READING_REPLY;
-		if (unlikely(call->handshake.flights))
-			ske_handshake_boundary(e->cpu, t, call, e->ref, e->out->produced,
-					       reply.ctx.sketch);
+	if (ske_message_is_fresh(m)) {
+		ske_slice_take(e->cpu, e->t, m, m->ctx.slice, e->ref, e->now);
+		call->client_ctx = e->t->ctx;
+		call->state &= ~(SKE_CALL_FROM_ROOT | SKE_CALL_DEFERRED);
+		call->state |= SKE_CALL_READING_REPLY;
+		call->client_side = e->side;
+		return;
 	}
-	if (likely(fresh)) {
-		token = m->ctx.slice;
-		if (unlikely(m->ctx.sketch != reply.ctx.sketch)) {
-			ske_slice_take(e->cpu, t, m, token, e->ref, e->now);
-			call->client_ctx = t->ctx;
-			call->state &= ~(SKE_CALL_FROM_ROOT | SKE_CALL_DEFERRED);
-			call->state |= SKE_CALL_READING_REPLY;
-			call->client_side = e->side;
-			return;
-		}
-		reply.ctx.slice = m->ctx.slice;
-		reply.ctx.tier = m->ctx.tier;
-		reply.sent_ns = m->sent_ns;
-	} else if (first && ske_message_is_fresh(ske_channel_newest(e->out))) {
+	if (first && ske_message_is_fresh(ske_channel_newest(e->out))) {
 		emit_remote_slice(e, ske_channel_newest(e->out), &reply);
 		token = reply.ctx.slice;
 	} else if (!(call->state & SKE_CALL_READING_REPLY) ||
@@ -287,20 +301,24 @@ static __always_inline void receive_reply(const struct ske_endpoint *e, struct s
 	} else if (!first && ske_endpoint_extends_slice(e, reply.ctx.sketch)) {
 		return;
 	}
-	/* The answer to a root's request ends the sketch, whichever thread reads it. */
-	if (call->state & SKE_CALL_FROM_ROOT)
-		reply.ctx.root = t->tid;
-	if (unlikely(t->awaited != reply.ctx.sketch)) {
-		t->awaited = reply.ctx.sketch;
-		t->sends = 0;
-		t->joined_ns = e->now;
+	take_reply(e, &reply, token);
+}
+
+static __always_inline void receive_reply(const struct ske_endpoint *e, struct ske_message *m)
+{
+	struct ske_call *call = e->call;
+	bool first = call->state & SKE_CALL_REQUEST_SENT;
+
+	if (first) {
+		call->state ^= SKE_CALL_REQUEST_SENT | SKE_CALL_READING_REPLY;
+		if (unlikely(call->handshake.flights))
+			ske_handshake_boundary(e->cpu, e->t, call, e->ref, e->out->produced,
+					       call->client_ctx.sketch);
 	}
-	ske_slice_take(e->cpu, t, &reply, token, e->ref, e->now);
-	if (is_reported_result(e)) {
-		t->activity.read = t->ctx.slice;
-		t->activity.input = t->ctx.slice;
-		ske_endpoint_report(e, SKE_IO_RESULT, reply.ctx.sketch);
-	}
+	if (likely(ske_message_is_fresh(m) && m->ctx.sketch == call->client_ctx.sketch))
+		take_reply(e, m, m->ctx.slice);
+	else
+		receive_other(*e, m, first);
 }
 
 #endif

@@ -12,21 +12,23 @@
 
 struct ske_objects;
 
+/* The first cache line has all that a slice or a switch needs, but for the counters. */
 struct ske_cpu {
-	u64 counters[SKE_COUNTERS];
 	struct ske_ring *rings;		/* one for each stitcher */
-	struct ske_ring *default_ring;	/* for records that belong to no sketch */
 	struct ske_objects *objects;
 	u64 shard_mask;
 	u64 last_sketch;
-	u64 max_age_ns;
 	u32 last_slice;
 	u32 id;
 	bool has_sink;			/* the stream has a reader, so write every wait */
 	bool slicing;			/* the syscall probes are attached */
-	void (*kick)(struct ske_cpu *cpu);	/* called when a ring is filling up */
+	u64 queued_ns, switches;
 
-	u64 queued_ns, switches, migrations;
+	u64 counters[SKE_COUNTERS];
+	struct ske_ring *default_ring;	/* for records that belong to no sketch */
+	u64 max_age_ns;
+	void (*kick)(struct ske_cpu *cpu);	/* called when a ring is filling up */
+	u64 migrations;
 	struct ske_history history;
 };
 

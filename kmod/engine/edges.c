@@ -63,7 +63,8 @@ static void fold(struct ske_edges *edges, u32 index)
 /* Returns an empty entry for @key, evicting another if necessary. */
 static struct ske_edge *claim_edge(struct ske_edges *edges, u64 key)
 {
-	long set = ske_table_set(key, edges->size), i = ske_table_find(edges->keys, set, 0);
+	u32 home = ske_table_home(key, edges->size), set = ske_table_set(home);
+	long i = ske_table_find(edges->keys, home, 0);
 	u64 weights[SKE_WAYS], inherited = 0;
 	u32 stale = 0;
 
@@ -142,7 +143,7 @@ static struct ske_edge *edge_of(struct ske_edges *edges, const struct ske_wait_s
 {
 	u16 wakee = sum->tiers;
 	u64 key = ske_mix(ske_mix(ske_hash64(sum->cause.word), sum->object), wakee) | 1;
-	long i = ske_table_find(edges->keys, ske_table_set(key, edges->size), key);
+	long i = ske_table_find(edges->keys, ske_table_home(key, edges->size), key);
 	struct ske_edge *edge;
 
 	if (likely(i >= 0))
@@ -209,7 +210,7 @@ void ske_edges_add_queue(struct ske_edges *edges, const struct sketch_queue *que
 
 static void move_edge(struct ske_edges *into, u64 key, const struct ske_edge *from)
 {
-	long i = ske_table_find(into->keys, ske_table_set(key, into->size), key);
+	long i = ske_table_find(into->keys, ske_table_home(key, into->size), key);
 	struct ske_edge *edge;
 	u64 inherited;
 

@@ -48,6 +48,11 @@ static __always_inline void ske_endpoint_lock(struct ske_endpoint *e, struct ske
 	e->call = &object->call;
 	e->out = &object->channels[side];
 	e->in = &object->channels[!side];
+	/* Or the compiler works out the address of the syscall's own channel at each use. */
+	if (ref == &t->op.out)
+		OPTIMIZER_HIDE_VAR(e->out);
+	else
+		OPTIMIZER_HIDE_VAR(e->in);
 	e->now = now;
 	e->side = side;
 	e->used_ns = object->used_ns;

@@ -78,6 +78,8 @@ enum ske_class {
 enum ske_finish {
 	SKE_FINISH_COUNT,
 	SKE_FINISH_WAIT,
+	SKE_FINISH_RECEIVE_BYTES,	/* with these two, the result is a count of bytes */
+	SKE_FINISH_SEND_BYTES,
 	SKE_FINISH_RECEIVE,
 	SKE_FINISH_SEND,
 	SKE_FINISH_SEND_UNBOUND,

@@ -142,7 +142,7 @@ static u32 slower_candidates(const struct candidates *c, u32 among,
 
 static u32 slower_kept(const struct ske_stitcher *s, u64 key, const struct sketch_sketch *sketch)
 {
-	long row = ske_table_find(s->shapes.keys, ske_table_set(key, s->shapes.size), key);
+	long row = ske_table_find(s->shapes.keys, ske_table_home(key, s->shapes.size), key);
 	u32 slower = 0, i;
 
 	for (i = 0; row >= 0 && i < SKE_EXEMPLARS; i++) {

@@ -172,7 +172,11 @@ static __always_inline u64 turns_key(u32 space, u64 what)
 
 static __always_inline struct ske_turns *find_turns(struct ske_cpu *cpu, u64 key)
 {
-	return &cpu->objects->futexes.turns[key >> (64 - SKE_TURNS_BITS)];
+	struct ske_turns *turns = &cpu->objects->futexes.turns[key >> (64 - SKE_TURNS_BITS)];
+
+	/* Or the compiler works the address out again for each field. */
+	OPTIMIZER_HIDE_VAR(turns);
+	return turns;
 }
 
 static __always_inline bool has_timed_out(const struct ske_thread *t, u64 address, u64 since)
@@ -185,7 +189,7 @@ static __always_inline bool has_held(const struct ske_thread *t, const struct sk
 {
 	u64 since = turns->woken_ns;
 
-	return t->futex.polled_ns <= since && !has_timed_out(t, turns->address, since) &&
+	return t->polled_ns <= since && !has_timed_out(t, turns->address, since) &&
 	       (t->joined_ns <= since || t->slice.kind == SKETCH_KIND_FUTEX);
 }
 

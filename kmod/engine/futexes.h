@@ -98,7 +98,7 @@ static __always_inline void ske_futex_note_wait(struct ske_thread *t, u64 now)
 
 	if (type == SKE_OP_POLL || type == SKE_OP_ACCEPT ||
 	    (type == SKE_OP_RECEIVE && state != SKE_ASKING && state != SKE_AWAITING))
-		t->futex.polled_ns = now;
+		t->polled_ns = now;
 }
 
 #endif

@@ -7,8 +7,6 @@
  */
 #include "stitcher.h"
 
-#define ON_ANSWER_PATH	(SKETCH_SLICE_ROOT | SKETCH_SLICE_ANSWER | SKETCH_SLICE_ACCEPT | \
-			 SKETCH_SLICE_DUE | SKETCH_SLICE_RESPONSE | SKETCH_SLICE_FOLDED)
 #define MAX_TIERS	(2 * SKETCH_MAX_TIERS)
 
 struct tier_set {
@@ -50,7 +48,7 @@ static bool find_answer_path(const struct ske_member *members, struct tier_set *
 		for (m = members; m; m = m->next) {
 			if (!ske_member_is_slice(m))
 				continue;
-			if (m->header->flags & ON_ANSWER_PATH)
+			if (m->header->flags & SKE_ON_ANSWER_PATH)
 				add_tier(path, m->slice->tier);
 			if (has_tier(path, m->slice->tier))
 				add_tier(path, m->slice->from_tier);

@@ -180,17 +180,15 @@ static __always_inline void begin_request(const struct ske_endpoint *e, struct s
 	struct ske_call *call = e->call;
 	struct ske_thread *t = e->t;
 	bool is_due = (e->ref->flags & SKE_REF_SERVER) && !(call->state & SKE_CALL_REPLY_PENDING);
-	struct ske_message request;
 
 	drop_request(e);
 	call->state &= ~(SKE_CALL_REPLYING | SKE_CALL_REMOTE | SKE_CALL_DUE);
 	/* A request is new work, even for a thread that has met its sketch before. */
 	t->awaited = 0;
 	if (likely(ske_message_is_fresh(m))) {
-		request = *m;
-		if (unlikely(request.ctx.root == t->tid))
-			request.ctx.root = 0;
-		ske_slice_take(e->cpu, t, &request, m->ctx.slice, e->ref, e->now);
+		if (unlikely(m->ctx.root == t->tid))
+			m->ctx.root = 0;
+		ske_slice_take(e->cpu, t, m, m->ctx.slice, e->ref, e->now);
 		call->state &= ~SKE_CALL_RESUMED;
 	} else {
 		take_unsent_request(e);

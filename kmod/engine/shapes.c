@@ -222,7 +222,8 @@ void ske_shapes_fold(struct ske_stitcher *s, u32 index)
 static struct ske_shape *claim(struct ske_stitcher *s, u64 key)
 {
 	struct ske_shapes *shapes = &s->shapes;
-	long set = ske_table_set(key, shapes->size), i = ske_table_find(shapes->keys, set, 0);
+	u32 home = ske_table_home(key, shapes->size), set = ske_table_set(home);
+	long i = ske_table_find(shapes->keys, home, 0);
 	u64 weights[SKE_WAYS], inherited;
 	u32 stale = 0;
 
@@ -305,7 +306,7 @@ void ske_shapes_complete_previews(struct ske_shapes *shapes)
 
 static void move_shape(struct ske_stitcher *into, u64 key, struct ske_shape *from)
 {
-	long i = ske_table_find(into->shapes.keys, ske_table_set(key, into->shapes.size), key);
+	long i = ske_table_find(into->shapes.keys, ske_table_home(key, into->shapes.size), key);
 	struct ske_shape *shape = i >= 0 ? &into->shapes.shapes[i] : claim(into, key);
 
 	if (i < 0)

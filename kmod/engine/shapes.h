@@ -131,7 +131,7 @@ static __always_inline void ske_part_add(struct ske_part *part, const struct ske
 		u64 entry = slice->events[i - 1], *total = vector + entry % SKE_VECTOR_SIZE;
 
 		/* If the event ids match, this leaves only the count. */
-		entry ^= SKETCH_EVENT_ID(*total);
+		entry -= SKETCH_EVENT_ID(READ_ONCE(*total));
 		if (unlikely(SKETCH_EVENT_ID(entry))) {
 			ske_part_add_events(part, slice, i, counters);
 			return;
@@ -146,6 +146,7 @@ static __always_inline struct ske_part *ske_shape_part(struct ske_shape *shape, 
 {
 	struct ske_part *part = &shape->parts[hint];
 
+	OPTIMIZER_HIDE_VAR(part);
 	if (likely(part->tier == tier))
 		return part;
 	for (part = shape->parts; part < &shape->parts[shape->nr_parts - 1]; part++)

@@ -27,13 +27,35 @@ static __always_inline unsigned long find_stage(const struct sketch_sketch *sket
 	return i;
 }
 
-/* Sort the stages by arrival, set their callers, and renumber the members. */
-static noinline void order_stages(struct sketch_sketch *sketch, struct arrival *arrivals,
-				  struct ske_member *member)
+static __always_inline u64 taken_ns(const struct sketch_slice *slice)
 {
+	return max(slice->sent_ns, slice->start_ns);
+}
+
+static void find_arrivals(struct arrival *arrivals, unsigned long count,
+			  const struct ske_member *member)
+{
+	while (count--)
+		arrivals[count] = (struct arrival){ .ns = ~0ULL };
+	for (; member; member = member->next) {
+		const struct sketch_slice *slice = member->slice;
+
+		/* A continued slice enters a new tier only if its thread was renamed. */
+		if (ske_member_is_slice(member) && !(slice->header.flags & SKETCH_SLICE_REPLY) &&
+		    slice->from_tier != slice->tier && taken_ns(slice) < arrivals[member->stage].ns)
+			arrivals[member->stage] =
+				(struct arrival){ taken_ns(slice), slice->from_tier };
+	}
+}
+
+/* Sort the stages by arrival, set their callers, and renumber the members. */
+static noinline void order_stages(struct sketch_sketch *sketch, struct ske_member *member)
+{
+	struct arrival arrivals[SKETCH_MAX_TIERS] ske_unzeroed;
 	struct sketch_stage *stages = sketch->stages;
 	unsigned long count = sketch->nr_stages, i, j;
 
+	find_arrivals(arrivals, count, member);
 	for (i = 2; i < count; i++) {
 		struct arrival arrival = arrivals[i];
 		struct sketch_stage stage = stages[i];
@@ -54,11 +76,6 @@ static noinline void order_stages(struct sketch_sketch *sketch, struct arrival *
 			member->stage = find_stage(sketch, count - 1, member->slice->tier);
 }
 
-static __always_inline u64 taken_ns(const struct sketch_slice *slice)
-{
-	return max(slice->sent_ns, slice->start_ns);
-}
-
 static __always_inline u64 stage_term(u16 tier, u16 caller)
 {
 	u64 term = ske_hash64((u32)tier << 16 | caller);
@@ -68,13 +85,13 @@ static __always_inline u64 stage_term(u16 tier, u16 caller)
 }
 
 /* The key is a sum, so the order of parallel stages does not split a shape. */
-static __always_inline u64 shape_key(const struct sketch_sketch *sketch)
+static __always_inline u64 shape_key(const struct sketch_sketch *sketch, unsigned long count)
 {
 	const struct sketch_stage *stages = sketch->stages;
 	u64 key = ske_hash64(stages[0].tier);
 	unsigned long i;
 
-	for (i = 1; i < sketch->nr_stages; i++)
+	for (i = 1; i < count; i++)
 		key += stage_term(stages[i].tier, stages[stages[i].caller].tier);
 	return key | 1;
 }
@@ -92,63 +109,93 @@ static __always_inline u64 callee_time(const struct sketch_slice *callee, u64 st
 	return ske_elapsed(max(has_work_from(callee), start), min(callee->until_ns, end));
 }
 
+/* Are both slices of one tier, with the span of @inner inside that of @outer? */
+static __always_inline bool covers(const struct sketch_slice *outer,
+				   const struct sketch_slice *inner)
+{
+	return outer->tier == inner->tier && outer->until_ns >= inner->until_ns &&
+	       has_work_from(outer) <= has_work_from(inner);
+}
+
+static __always_inline bool answers_for_another(const struct sketch_slice *slice)
+{
+	return unlikely(slice->asked_ns) && slice->asked_tier != slice->tier;
+}
+
+/*
+ * An event loop reads a request in one slice and answers in another. Returns the slice
+ * that covers the other, or NULL.
+ */
+static __always_inline const struct sketch_slice *wider(const struct sketch_slice *a,
+							const struct sketch_slice *b)
+{
+	if (answers_for_another(a) || answers_for_another(b))
+		return NULL;
+	if (covers(a, b))
+		return a;
+	return covers(b, a) ? b : NULL;
+}
+
+/* The stage of @tier, which is not the root's. The last one takes all that have no room. */
+static __always_inline unsigned long add_stage(struct sketch_sketch *sketch, unsigned long *count,
+					       u16 tier, bool *overflow)
+{
+	unsigned long stage;
+
+	for (stage = 1; stage < *count; stage++)
+		if (likely(sketch->stages[stage].tier == tier))
+			return stage;
+	if (unlikely(stage == SKETCH_MAX_TIERS)) {
+		*overflow = true;
+		return stage - 1;
+	}
+	sketch->stages[stage] = (struct sketch_stage){ .tier = tier };
+	return (*count)++;
+}
+
 static __always_inline u64 describe(struct ske_stitcher *s, const struct ske_pending *p, u16 flags,
 				    u64 now, struct sketch_sketch *sketch)
 {
 	const struct sketch_slice *root = p->root->slice;
-	u16 ending = p->flags & SKETCH_SLICE_ANSWER;
-	struct arrival arrivals[SKETCH_MAX_TIERS] ske_unzeroed;
+	u16 ending = p->flags & SKETCH_SLICE_ANSWER, root_tier = root->tier;
+	/* One slice that covers all the work outside the root's tier, if there is one. */
 	const struct sketch_slice *callee = NULL;
-	/* The shortcut below applies only if this ends up as 1. */
-	unsigned long callee_slices = flags & SKETCH_UNFINISHED ? 2 : 0;
-	unsigned long count = 1, stage;
+	bool needs_sweep = false, overflow = false;
+	struct ske_member *member = p->members;
 	u64 end = root->sent_ns, key;
-	struct ske_member *member;
-	bool overflow = false;
+	unsigned long count = 1;
 
-	sketch->stages[0] = (struct sketch_stage){ .tier = root->tier };
-	for (member = p->members; member; member = member->next) {
+	sketch->stages[0] = (struct sketch_stage){ .tier = root_tier };
+	do {
 		const struct sketch_slice *slice = member->slice;
+		unsigned long stage = 0;
 
 		if (unlikely(!ske_member_is_slice(member)))
 			continue;
 		/* The answer ends the sketch. Without one, the last slice to pass work on does. */
-		if ((slice->header.flags & ending) == ending)
+		if (!(ending & ~slice->header.flags))
 			end = max(end, slice->until_ns);
-		member->stage = 0;
-		if (slice->tier == root->tier) {
-			sketch->stages[0].calls += ske_slice_calls(slice);
-			callee_slices +=
-				slice->asked_ns && slice->asked_tier != slice->tier ? 2 : 0;
-			continue;
-		}
-		callee = slice;
-		callee_slices++;
-		for (stage = 1; stage < count && sketch->stages[stage].tier != slice->tier; stage++)
-			;
-		if (unlikely(stage == SKETCH_MAX_TIERS)) {
-			overflow = true;
-			stage--;
-		} else if (stage == count) {
-			sketch->stages[count] = (struct sketch_stage){ .tier = slice->tier };
-			arrivals[count++] = (struct arrival){ .ns = ~0ULL };
+		if (slice->tier != root_tier) {
+			callee = likely(count == 1) ? slice : callee ? wider(callee, slice) : NULL;
+			stage = add_stage(sketch, &count, slice->tier, &overflow);
+		} else if (answers_for_another(slice)) {
+			needs_sweep = true;
 		}
 		member->stage = stage;
-		sketch->stages[stage].calls += ske_slice_calls(slice);
-		/* A continued slice enters a new tier only if its thread was renamed. */
-		if (!(slice->header.flags & SKETCH_SLICE_REPLY) &&
-		    slice->from_tier != slice->tier && taken_ns(slice) < arrivals[stage].ns)
-			arrivals[stage] = (struct arrival){ taken_ns(slice), slice->from_tier };
-	}
+		if (slice->header.flags & (SKETCH_SLICE_REQUEST | SKETCH_SLICE_FOLDED))
+			sketch->stages[stage].calls += ske_slice_calls(slice);
+	} while ((member = member->next));
 	sketch->nr_stages = count;
-	if (count > 2)
-		order_stages(sketch, arrivals, p->members);
-	if (unlikely(overflow) && !(flags & SKETCH_EXEMPLAR))
-		s->counters[SKE_FOLDED_STAGES]++;
-	if (unlikely(flags & SKETCH_UNFINISHED))
+	if (unlikely(count > 2)) {
+		order_stages(sketch, p->members);
+		s->counters[SKE_FOLDED_STAGES] += overflow && !(flags & SKETCH_EXEMPLAR);
+	}
+	if (unlikely(flags & SKETCH_UNFINISHED)) {
 		end = max(end, now);
+		needs_sweep = true;
+	}
 
-	key = shape_key(sketch);
+	key = shape_key(sketch, count);
 	sketch->header.type = SKETCH_REC_SKETCH;
 	sketch->header.flags = flags;
 	sketch->id = p->id;
@@ -160,7 +207,7 @@ static __always_inline u64 describe(struct ske_stitcher *s, const struct ske_pen
 		return key;
 	if (count == 1) {
 		sketch->stages[0].true_ns = sketch->latency_ns;
-	} else if (callee_slices == 1) {
+	} else if (likely(callee && !needs_sweep)) {
 		sketch->stages[1].true_ns = callee_time(callee, root->sent_ns, end);
 		sketch->stages[0].true_ns = sketch->latency_ns - sketch->stages[1].true_ns;
 	} else {
@@ -179,7 +226,7 @@ u64 ske_sketch_describe(struct ske_stitcher *s, const struct ske_pending *p, u16
 ske_hot struct ske_shape *ske_shape_of(struct ske_stitcher *s, u64 key,
 				       const struct sketch_sketch *sketch)
 {
-	long i = ske_table_find(s->shapes.keys, ske_table_set(key, s->shapes.size), key);
+	long i = ske_table_find(s->shapes.keys, ske_table_home(key, s->shapes.size), key);
 
 	return likely(i >= 0) ? &s->shapes.shapes[i] : ske_shapes_insert(s, key, sketch);
 }
@@ -243,23 +290,46 @@ static noinline void finish_in_background(struct ske_stitcher *s, const struct s
 	ske_members_free(&s->free_members, p->members);
 }
 
+#define RARE_FLAGS	(SKETCH_SLICE_CAPPED | SKETCH_SLICE_GUESSED | SKETCH_SLICE_UNDECIDED | \
+			 SKETCH_SLICE_FOLDED)
+
+/* The flags that a sketch has from its marks, and from the RARE_FLAGS of its slices. */
+static noinline u16 own_flags(const struct ske_pending *p, bool is_finished)
+{
+	u16 flags = 0;
+
+	if ((p->flags & (SKETCH_SLICE_CAPPED | SKETCH_SLICE_ANSWER)) == SKETCH_SLICE_CAPPED ||
+	    ((p->marks & SKE_MARK_MULTIPLEXED) && is_finished))
+		flags |= SKETCH_PARTIAL;
+	if ((p->marks & SKE_MARK_UNCERTAIN) || (p->flags & SKETCH_SLICE_GUESSED) ||
+	    ((p->flags & SKETCH_SLICE_UNDECIDED) && is_finished))
+		flags |= SKETCH_UNCERTAIN;
+	return flags;
+}
+
+static __always_inline bool may_have_side_work(const struct ske_member *member)
+{
+	do {
+		if (unlikely(!(member->header->flags & SKE_ON_ANSWER_PATH) ||
+			     !ske_member_is_slice(member)))
+			return true;
+	} while ((member = member->next));
+	return false;
+}
+
 /* Fold and prune the members, and fill in @sketch. Returns the shape's key. */
 ske_hot u64 ske_sketch_prepare(struct ske_stitcher *s, struct ske_pending *p, u16 flags,
 			       struct sketch_sketch *sketch)
 {
 	const u16 answered_request = SKETCH_SLICE_DUE | SKETCH_SLICE_ANSWER;
 
-	if (unlikely((p->flags & (SKETCH_SLICE_CAPPED | SKETCH_SLICE_ANSWER)) ==
-		     SKETCH_SLICE_CAPPED))
-		flags |= SKETCH_PARTIAL;
-	if (unlikely(p->marks & SKE_MARK_MULTIPLEXED) && !(flags & SKETCH_UNFINISHED))
-		flags |= SKETCH_PARTIAL;
-	if (unlikely((p->marks & SKE_MARK_UNCERTAIN) || (p->flags & SKETCH_SLICE_GUESSED)) ||
-	    (unlikely(p->flags & SKETCH_SLICE_UNDECIDED) && !(flags & SKETCH_UNFINISHED)))
-		flags |= SKETCH_UNCERTAIN;
-	if (unlikely(p->flags & SKETCH_SLICE_FOLDED))
-		ske_fold_complete(s, p);
-	if ((p->flags & answered_request) == answered_request && !(flags & SKETCH_NO_SAMPLE))
+	if (unlikely(p->marks || (p->flags & RARE_FLAGS))) {
+		flags |= own_flags(p, !(flags & SKETCH_UNFINISHED));
+		if (p->flags & SKETCH_SLICE_FOLDED)
+			ske_fold_complete(s, p);
+	}
+	if ((p->flags & answered_request) == answered_request && !(flags & SKETCH_NO_SAMPLE) &&
+	    may_have_side_work(p->members))
 		ske_sketch_prune(s, p);
 	return describe(s, p, flags, s->now, sketch);
 }
@@ -313,35 +383,46 @@ static __always_inline u64 called_ns(const struct sketch_slice *slice)
 	       ske_slice_calls(slice) ? slice->sent_ns : 0;
 }
 
-/* A reply may come in several slices. @last is the reply that was counted before, or NULL. */
-static __always_inline void add_reply(struct ske_shape *shape, unsigned long stage,
-				      const struct sketch_slice *slice,
-				      const struct sketch_slice **last)
+/* A reply may come in several slices, so each stage's last one is kept. */
+struct replies {
+	unsigned long stages;	/* a bit for each that has one */
+	const struct sketch_slice *last[SKETCH_MAX_TIERS];
+};
+
+static __always_inline void add_reply(struct ske_shape *shape, struct ske_part *part,
+				      unsigned long stage, const struct sketch_slice *slice,
+				      struct replies *replies)
 {
 	u64 from = called_ns(slice);
 
 	if (!from)
 		return;
-	if (unlikely(*last) && (*last)->asked_ns == from)
-		from = (*last)->until_ns;
+	if (unlikely(replies->stages >> stage & 1) && replies->last[stage]->asked_ns == from)
+		from = replies->last[stage]->until_ns;
 	if (from >= slice->until_ns)
 		return;
-	ske_shape_part(shape, stage, slice->asked_ns ? slice->asked_tier : slice->tier)->call_ns +=
-		slice->until_ns - from;
-	*last = slice;
+	if (unlikely(slice->asked_tier != slice->tier) && slice->asked_ns)
+		part = ske_shape_part(shape, stage, slice->asked_tier);
+	else if (unlikely(part->tier != slice->tier))
+		part = ske_shape_part(shape, stage, slice->tier);
+	part->call_ns += slice->until_ns - from;
+	replies->stages |= 1UL << stage;
+	replies->last[stage] = slice;
 }
 
 ske_hot void ske_shape_add(struct ske_shape *shape, const struct sketch_sketch *sketch,
 			   const struct ske_member *member, u64 *counters)
 {
-	const struct sketch_slice *replies[SKETCH_MAX_TIERS] = {};
+	struct replies replies ske_unzeroed;
 	unsigned long i;
 
+	replies.stages = 0;
 	if (unlikely(sketch->header.flags & SKETCH_NO_SAMPLE)) {
 		add_partial(shape, member, counters);
 		return;
 	}
-	for (; member; member = member->next) {
+	do {
+		const struct sketch_slice *slice = member->slice;
 		struct ske_part *part;
 
 		if (unlikely(!ske_member_is_slice(member))) {
@@ -350,16 +431,18 @@ ske_hot void ske_shape_add(struct ske_shape *shape, const struct sketch_sketch *
 		}
 		i = member->stage;
 		part = ske_shape_part(shape, i, sketch->stages[i].tier);
-		ske_ports_note(&part->ports, member->slice);
-		ske_part_add(part, member->slice, counters);
-		add_reply(shape, i, member->slice, &replies[i]);
-	}
-	for (i = 0; i < sketch->nr_stages; i++) {
-		struct ske_part *part = ske_shape_part(shape, i, sketch->stages[i].tier);
+		ske_ports_note(&part->ports, slice);
+		add_reply(shape, part, i, slice, &replies);
+		ske_part_add(part, slice, counters);
+	} while ((member = member->next));
+	i = sketch->nr_stages;
+	do {
+		const struct sketch_stage *stage = &sketch->stages[--i];
+		struct ske_part *part = ske_shape_part(shape, i, stage->tier);
 
-		part->true_ns += sketch->stages[i].true_ns;
-		part->calls += sketch->stages[i].calls;
-	}
+		part->true_ns += stage->true_ns;
+		part->calls += stage->calls;
+	} while (i);
 	if (unlikely(sketch->header.flags & SKETCH_UNCERTAIN)) {
 		shape->uncertain++;
 		shape->unknown_ns += sketch->latency_ns;
@@ -369,16 +452,16 @@ ske_hot void ske_shape_add(struct ske_shape *shape, const struct sketch_sketch *
 }
 
 /* Add the sketch to its shape, and dispose of its members. */
-void ske_sketch_finish(struct ske_stitcher *s, struct ske_pending *p, u16 flags)
+static __always_inline void add_sketch(struct ske_stitcher *s, struct ske_pending *p, u16 flags)
 {
-	bool stands = unlikely(p->marks & SKE_MARK_PROVISIONAL) &&
-		      p->nr_members == p->published_members && !(flags & SKETCH_UNFINISHED) &&
-		      !ske_sketch_is_background(p, flags);
 	struct sketch_sketch sketch ske_unzeroed;
+	bool stands = false, kept = false;
 	struct ske_shape *shape;
-	bool kept = false;
 
 	if (unlikely(p->marks)) {
+		stands = (p->marks & SKE_MARK_PROVISIONAL) &&
+			 p->nr_members == p->published_members && !(flags & SKETCH_UNFINISHED) &&
+			 !ske_sketch_is_background(p, flags);
 		ske_pending_conclude(s, p, stands);
 		s->counters[SKE_MULTIPLEXED] += !!(p->marks & SKE_MARK_MULTIPLEXED);
 	}
@@ -399,34 +482,26 @@ void ske_sketch_finish(struct ske_stitcher *s, struct ske_pending *p, u16 flags)
 		ske_members_free(&s->free_members, p->members);
 }
 
-/* Are both slices of one tier, with the span of @inner inside that of @outer? */
-static __always_inline bool covers(const struct sketch_slice *outer,
-				   const struct sketch_slice *inner)
+noinline void ske_sketch_finish(struct ske_stitcher *s, struct ske_pending *p, u16 flags)
 {
-	return outer->tier == inner->tier && outer->until_ns >= inner->until_ns &&
-	       has_work_from(outer) <= has_work_from(inner);
+	add_sketch(s, p, flags);
 }
 
-/*
- * An event loop reads a request in one slice and answers in another. Returns the slice
- * that covers the other, or NULL.
- */
-static noinline const struct sketch_slice *wider(const struct sketch_slice *a,
-						 const struct sketch_slice *b)
+/* The compiler drops every test of flags and marks from this copy. */
+static noinline void add_whole_sketch(struct ske_stitcher *s, struct ske_pending *p)
 {
-	if ((a->asked_ns && a->asked_tier != a->tier) || (b->asked_ns && b->asked_tier != b->tier))
-		return NULL;
-	if (covers(a, b))
-		return a;
-	return covers(b, a) ? b : NULL;
+	if (unlikely(p->marks || (p->flags & RARE_FLAGS)))
+		ske_sketch_finish(s, p, 0);
+	else
+		add_sketch(s, p, 0);
 }
 
 /*
  * The fast path for the commonest sketch: an answered call to one other tier, of a
  * known shape, and too fast to be an exemplar. For any other sketch, returns false and
- * changes nothing.
+ * changes nothing. It saves a third of what add_sketch() takes.
  */
-bool ske_sketch_finish_call(struct ske_stitcher *s, const struct ske_pending *p)
+static __always_inline bool add_call(struct ske_stitcher *s, const struct ske_pending *p)
 {
 	const struct sketch_slice *root = p->root->slice, *callee = NULL, *slice;
 	u64 end = root->sent_ns, latency, callee_ns, key;
@@ -435,10 +510,6 @@ bool ske_sketch_finish_call(struct ske_stitcher *s, const struct ske_pending *p)
 	u16 root_tier = root->tier;
 	long i;
 
-	if (s->sink || p->marks ||
-	    (p->flags & (SKETCH_SLICE_ANSWER | SKETCH_SLICE_GUESSED | SKETCH_SLICE_FOLDED)) !=
-	    SKETCH_SLICE_ANSWER)
-		return false;
 	do {
 		slice = member->slice;
 		if (unlikely(!ske_member_is_slice(member)))
@@ -458,7 +529,7 @@ bool ske_sketch_finish_call(struct ske_stitcher *s, const struct ske_pending *p)
 	if (!callee)
 		return false;
 	key = (ske_hash64(root_tier) + stage_term(callee->tier, root_tier)) | 1;
-	i = ske_table_find(s->shapes.keys, ske_table_set(key, s->shapes.size), key);
+	i = ske_table_find(s->shapes.keys, ske_table_home(key, s->shapes.size), key);
 	latency = end - root->sent_ns;
 	if (unlikely(i < 0 || latency >= s->shapes.shapes[i].threshold_ns))
 		return false;
@@ -468,6 +539,7 @@ bool ske_sketch_finish_call(struct ske_stitcher *s, const struct ske_pending *p)
 	shape->parts[0].true_ns += latency - callee_ns;
 	shape->parts[1].true_ns += callee_ns;
 	if (p->flags & SKETCH_SLICE_REQUEST) {
+		ske_ports_note(&shape->parts[1].ports, callee);
 		shape->parts[1].calls++;
 		shape->parts[1].call_ns += callee_ns;
 	}
@@ -486,4 +558,13 @@ bool ske_sketch_finish_call(struct ske_stitcher *s, const struct ske_pending *p)
 	last->next = s->free_members;
 	s->free_members = p->members;
 	return true;
+}
+
+/* Finish a sketch that is whole, as most are. */
+void ske_sketch_finish_whole(struct ske_stitcher *s, struct ske_pending *p)
+{
+	if (s->sink || p->marks || p->nr_members == 1 ||
+	    (p->flags & (RARE_FLAGS | SKETCH_SLICE_ANSWER)) != SKETCH_SLICE_ANSWER ||
+	    !add_call(s, p))
+		add_whole_sketch(s, p);
 }

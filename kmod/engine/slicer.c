@@ -369,15 +369,10 @@ static __always_inline bool is_unclaimed(const struct ske_thread *t)
 	       ske_thread_mid_job(t) && !slice->header.flags && slice->kind == SKETCH_KIND_FUTEX;
 }
 
-/* The thread uses a connection whose context is @ctx, so switch the thread to that context. */
-void ske_slice_enter(struct ske_cpu *cpu, struct ske_thread *t, const struct ske_context *ctx,
-		     const struct ske_ref *ref, u64 now)
+/* The part of ske_slice_enter() for a context of another sketch. */
+void ske_slice_switch(struct ske_cpu *cpu, struct ske_thread *t, const struct ske_context *ctx,
+		      const struct ske_ref *ref, u64 now)
 {
-	if (likely(t->ctx.sketch == ctx->sketch)) {
-		if (unlikely(t->unassigned.since))
-			ske_wait_assign(cpu, t, true);
-		return;
-	}
 	if (unlikely(is_unclaimed(t))) {
 		if (t->unassigned.since)
 			ske_wait_assign(cpu, t, true);

@@ -26,29 +26,31 @@ void ske_slice_take(struct ske_cpu *cpu, struct ske_thread *t, const struct ske_
 void ske_slice_take_unlinked(struct ske_cpu *cpu, struct ske_thread *t, u64 sketch,
 			     const struct ske_ref *ref, u64 now);
 void ske_slice_take_stray(struct ske_cpu *cpu, struct ske_thread *t, u64 now);
-void ske_slice_enter(struct ske_cpu *cpu, struct ske_thread *t, const struct ske_context *ctx,
-		     const struct ske_ref *ref, u64 now);
+void ske_slice_switch(struct ske_cpu *cpu, struct ske_thread *t, const struct ske_context *ctx,
+		      const struct ske_ref *ref, u64 now);
 void ske_slice_emit(struct ske_cpu *cpu, const struct sketch_slice *slice);
 bool ske_thread_reply_pending(struct ske_cpu *cpu, const struct ske_thread *t);
 
 /* Count one event in the open slice, unless that needs ske_count_slow(). */
-static __always_inline bool ske_count_fast(struct ske_thread *t, unsigned long event)
+static __always_inline bool ske_count_fast(struct ske_thread *t, unsigned int event)
 {
 	u8 *hint = &t->where[event % 64];
-	unsigned long i = *hint, used = t->slice.nr_events;
+	unsigned long i = *hint;
+	u32 used;
 
-	if (i < used) {
-		u32 rest = t->slice.events[i] - event;
+	if ((u32)i < t->slice.nr_events) {
+		u32 other = t->slice.events[i] ^ event;
 
-		/* Or the compiler keeps a copy of the entry too. */
-		OPTIMIZER_HIDE_VAR(rest);
-		if (likely(!(rest & (SKE_COUNT_IS_FULL | SKETCH_EVENT_ID(~0U))))) {
-			t->slice.events[i] = rest + event + (1U << SKETCH_EVENT_BITS);
+		/* Or the compiler spends instructions on keeping the entry and its address. */
+		OPTIMIZER_HIDE_VAR(i);
+		if (likely(!(other & (SKE_COUNT_IS_FULL | SKETCH_EVENT_ID(~0U))))) {
+			t->slice.events[i] += 1U << SKETCH_EVENT_BITS;
 			return true;
 		}
-		if (unlikely(!(rest % 64)))
+		if (unlikely(!(other % 64)))
 			return false;
 	}
+	used = READ_ONCE(t->slice.nr_events);
 	if (unlikely(used >= SKETCH_MAX_EVENTS))
 		return false;
 	*hint = used;
@@ -75,6 +77,17 @@ static inline void ske_slice_charge(struct ske_thread *t, u64 now)
 		t->unassigned.run_ns += ran;
 	else
 		t->slice.time_ns[t->run_time] += ran;
+}
+
+/* The thread uses a connection whose context is @ctx, and so works in that context. */
+static __always_inline void ske_slice_enter(struct ske_cpu *cpu, struct ske_thread *t,
+					    const struct ske_context *ctx,
+					    const struct ske_ref *ref, u64 now)
+{
+	if (t->ctx.sketch != ctx->sketch)
+		ske_slice_switch(cpu, t, ctx, ref, now);
+	else if (unlikely(t->unassigned.since))
+		ske_wait_assign(cpu, t, true);
 }
 
 /* Has the thread taken work that it has neither passed on nor answered? */

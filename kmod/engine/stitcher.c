@@ -437,7 +437,7 @@ static __always_inline bool is_whole(const struct ske_pending *p)
 	return !p->balance && !p->open_replies && p->root;
 }
 
-/* The pass is over, and @p needs more than the fast path. Finish it or move it to a list. */
+/* The pass is over, and @p is not whole, or has verdicts. Finish it or move it to a list. */
 static noinline void requeue_pending(struct ske_stitcher *s, struct ske_pending *p)
 {
 	struct ske_list *list = &s->closing;
@@ -466,12 +466,12 @@ static void end_pass(struct ske_stitcher *s)
 	while (!ske_list_empty(&s->touched)) {
 		struct ske_pending *p = ske_pending_of(s->touched.next);
 
-		if (unlikely(!is_whole(p) || p->verdicts || p->into))
+		if (unlikely(!is_whole(p) || p->verdicts || p->into)) {
 			requeue_pending(s, p);
-		else if (ske_sketch_finish_call(s, p))
+		} else {
+			ske_sketch_finish_whole(s, p);
 			dispose(s, p);
-		else
-			finish(s, p, 0);
+		}
 	}
 }
 

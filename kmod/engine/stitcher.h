@@ -131,7 +131,10 @@ void ske_pending_publish(struct ske_stitcher *s, struct ske_pending *p);
 void ske_pending_conclude(struct ske_stitcher *s, struct ske_pending *p, bool stands);
 void ske_stitcher_preview(struct ske_stitcher *s, struct ske_stitcher *first, u64 before);
 
-/* prune.c */
+/* prune.c. A tier that has a slice with one of these flags is never pruned. */
+#define SKE_ON_ANSWER_PATH	(SKETCH_SLICE_ROOT | SKETCH_SLICE_ANSWER | SKETCH_SLICE_ACCEPT | \
+				 SKETCH_SLICE_DUE | SKETCH_SLICE_RESPONSE | SKETCH_SLICE_FOLDED)
+
 void ske_sketch_prune(struct ske_stitcher *s, struct ske_pending *p);
 
 /* sketch.c */
@@ -144,7 +147,7 @@ struct ske_shape *ske_shape_of(struct ske_stitcher *s, u64 key, const struct ske
 void ske_shape_add(struct ske_shape *shape, const struct sketch_sketch *sketch,
 		   const struct ske_member *members, u64 *counters);
 void ske_sketch_finish(struct ske_stitcher *s, struct ske_pending *p, u16 flags);
-bool ske_sketch_finish_call(struct ske_stitcher *s, const struct ske_pending *p);
+void ske_sketch_finish_whole(struct ske_stitcher *s, struct ske_pending *p);
 void ske_background_add(struct ske_stitcher *s, const struct sketch_slice *slice);
 
 /* forget.c */

@@ -11,21 +11,28 @@
 /* With 8, one table in nine would overflow some set when it is only a quarter full. */
 #define SKE_WAYS 16
 
-/* The first index of the set for @key, in a table whose size is a power of two. */
-static inline u32 ske_table_set(u64 key, u32 size)
+/* Where @key goes if that slot is free, in a table whose size is a power of two. */
+static inline u32 ske_table_home(u64 key, u32 size)
 {
-	return (u32)(key >> 32) & (size - SKE_WAYS);
+	return (u32)(key >> 32) & (size - 1);
 }
 
-/* The index of @key in @set, or -1. A @key of 0 finds a free slot. */
-static inline long ske_table_find(const u64 *keys, unsigned long set, u64 key)
+/* The first index of the set that has @home. */
+static inline u32 ske_table_set(u32 home)
 {
-	unsigned long i = set;
+	return home & -SKE_WAYS;
+}
 
-	do {
-		if (likely(keys[i] == key))
-			return (long)i;
-	} while (++i % SKE_WAYS);
+/* The index of @key in the set that has @home, or -1. A @key of 0 finds a free slot. */
+static inline long ske_table_find(const u64 *keys, unsigned long home, u64 key)
+{
+	unsigned long way;
+
+	if (likely(keys[home] == key))
+		return (long)home;
+	for (way = 1; way < SKE_WAYS; way++)
+		if (keys[home ^ way] == key)
+			return (long)(home ^ way);
 	return -1;
 }
 

@@ -144,16 +144,16 @@ struct ske_futex_use {
 	u64 woken_on, woken_ns;		/* its last wake-up on a possible mutex, until it unlocks */
 	u64 queued_ns;			/* its total time queued, at that point */
 	u64 timed_out_on, timed_out_ns;
-	u64 polled_ns;			/* when a wait for new input last ended */
 	u8 state, woken_state;		/* value awaited now, and on @woken_on; 0 unless 2 or 3 */
 	u8 pattern;			/* enum ske_futex_pattern */
 };
 
+/* The fields that every message uses come first, and fill as few cache lines as they can. */
 struct ske_thread {
 	struct ske_op op;
 	struct ske_context ctx;
-	struct ske_activity activity;
 	u32 tid, tgid;
+	struct ske_activity activity;
 	u16 sends;		/* since it joined this sketch */
 	u8 state;
 	u8 run_time;		/* enum sketch_time that running is charged to */
@@ -166,25 +166,29 @@ struct ske_thread {
 	u16 nr_allowed;		/* this and @policy are updated only while @has_sink */
 	u8 policy;
 	u8 moves;		/* since it last ran; see SKETCH_MOVES() */
+	u16 behind_tier;	/* of the thread that had the CPU before it */
 	u32 cpu;
 
 	u64 since;		/* when @state began */
 	u64 charged_ns;		/* run time is charged up to here */
 	u64 joined_ns;
 	u64 awaited;		/* the sketch of its last send */
-	u64 last_down;		/* the semaphore that it took last */
-	u64 born_ns, run_ns, queued_ns;
+	u64 polled_ns;		/* when a wait for new input last ended */
+	u64 run_ns, queued_ns;
 
 	struct ske_unassigned unassigned;
 	struct ske_wakeup wakeup;
-	struct ske_futex_use futex;
 	struct ske_wait_sum wait_sum;
+	u8 where[64];		/* by event % 64: a hint to its index in the vector */
+	struct sketch_slice slice;
+
+	struct ske_futex_use futex;
 	struct ske_message handoff;	/* context passed by a wake-up; see wakeup.c */
 	u32 handoff_tid;		/* its recipient, as the slot may have been reused */
 	struct sketch_wait packet_wait;	/* awaits its waker's name; see account.c */
-	u8 where[64];		/* by event % 64: a hint to its index in the vector */
-	struct sketch_slice slice;
 	struct ske_remote_io remote_io;
+	u64 last_down;		/* the semaphore that it took last */
+	u64 born_ns;
 };
 
 #endif

@@ -93,8 +93,8 @@ void ske_wait_describe(const struct ske_thread *t, bool in_kernel, u8 *kind, u8 
 }
 
 /* A wake-up that no task caused. Safe in any context, as it only writes @wakee->wakeup. */
-void ske_wake_by_kernel(struct ske_thread *wakee, enum sketch_kind kind, u64 object,
-			unsigned int how, u64 now)
+ske_hot void ske_wake_by_kernel(struct ske_thread *wakee, enum sketch_kind kind, u64 object,
+				unsigned int how, u64 now)
 {
 	const struct ske_ref *ref = blocked_on(wakee);
 	u8 reason = default_reason(wakee, how);

@@ -94,15 +94,19 @@ static bool may_wait_for_disk(const struct ske_slot *slot, unsigned int how)
 }
 
 /* @wakee is being woken. Returns the device that it waited for, or 0. */
-u32 ske_block_waited_device(struct ske_probe_cpu *cpu, struct ske_slot *wakee, unsigned int how,
-			    u64 now)
+ske_hot u32 ske_block_waited_device(struct ske_probe_cpu *cpu, struct ske_slot *wakee,
+				    unsigned int how, u64 now)
 {
-	struct ske_completion completion = current_completion(cpu, how, now);
+	bool may_wait = may_wait_for_disk(wakee, how);
 	u64 since = wakee->thread.since;
+	struct ske_completion completion;
 
+	if (likely(!wakee->kernel && !may_wait))
+		return 0;
+	completion = current_completion(cpu, how, now);
 	if (wakee->kernel)
 		wakee->completion = completion;
-	if (!may_wait_for_disk(wakee, how) || completion.ns < since)
+	if (!may_wait || completion.ns < since)
 		return 0;
 	/* If most of the wait came after the completion, the device is not to blame. */
 	return ske_elapsed(completion.ns, now) <= max(completion.ns - since, FRESH_NS) ?

@@ -7,30 +7,33 @@
 #include "files.h"
 #include "syscalls.h"
 
-/* The data stays where it is, so only the wait is of interest. */
-enum ske_finish ske_peek_begin(struct ske_probe_cpu *cpu, struct ske_slot *slot, unsigned int fd)
+enum ske_finish ske_input_begin(struct ske_probe_cpu *cpu, struct ske_slot *slot, unsigned int fd)
 {
-	return ske_receive_begin(cpu, slot, fd) ? SKE_FINISH_COUNT : SKE_FINISH_NOTHING;
+	slot->syscall.fd = fd;
+	if (ske_fd_identify(slot, SKE_RECEIVING, fd) != SKE_IDENTIFIED)
+		return SKE_FINISH_NOTHING;
+	ske_receive_begin(cpu, slot);
+	return SKE_FINISH_RECEIVE;
 }
 
-static enum ske_finish begin_output(struct ske_probe_cpu *cpu, struct ske_slot *slot,
-				    unsigned int fd)
+enum ske_finish ske_output_begin(struct ske_probe_cpu *cpu, struct ske_slot *slot, unsigned int fd)
 {
-	enum ske_finish finish = ske_send_identify(slot, fd);
+	enum ske_identified identified = ske_fd_identify(slot, SKE_SENDING, fd);
 
-	if (finish == SKE_FINISH_SEND)
-		ske_send_begin(cpu, slot);
-	return finish;
+	slot->syscall.fd = fd;
+	if (identified != SKE_IDENTIFIED)
+		return identified == SKE_UNBOUND ? SKE_FINISH_SEND_UNBOUND : SKE_FINISH_NOTHING;
+	slot->thread.op.type = SKE_OP_SEND;
+	ske_send_begin(cpu, slot);
+	return SKE_FINISH_SEND;
 }
 
 static enum ske_finish begin_splice(struct ske_probe_cpu *cpu, struct ske_slot *slot,
 				    unsigned int in, unsigned int out)
 {
-	struct ske_socket_use sending = { .sending = true };
-
-	if (!ske_receive_begin(cpu, slot, in))
-		return begin_output(cpu, slot, out);
-	if (ske_fd_identify(out, sending, &slot->thread.op.out) != SKE_IDENTIFIED)
+	if (ske_input_begin(cpu, slot, in) == SKE_FINISH_NOTHING)
+		return ske_output_begin(cpu, slot, out);
+	if (ske_fd_identify(slot, SKE_SENDING, out) != SKE_IDENTIFIED)
 		return SKE_FINISH_RECEIVE;
 	slot->thread.op.type = SKE_OP_SPLICE;
 	ske_send_begin(cpu, slot);
@@ -51,15 +54,22 @@ static bool is_writable(unsigned int fd)
 {
 	struct ske_file f;
 
-	return ske_file_lookup(fd, &f) && (READ_ONCE(f.fd.file->f_mode) & FMODE_WRITE);
+	return ske_file_lookup(fd, &f) && (READ_ONCE(f.file->f_mode) & FMODE_WRITE);
+}
+
+static bool identify_connection(struct ske_slot *slot, unsigned int fd)
+{
+	return ske_fd_identify(slot, SKE_RECEIVING, fd) == SKE_IDENTIFIED &&
+	       (slot->thread.op.in.flags & SKE_REF_CONNECTION);
 }
 
 /* Only the last reference's close ends a connection; a forking server closes a copy. */
-void ske_socket_close(struct ske_probe_cpu *cpu, struct ske_thread *t, struct ske_fd fd)
+static void begin_close(struct ske_probe_cpu *cpu, struct ske_slot *slot, unsigned int fd)
 {
-	if (file_count(fd.file) == 1 &&
-	    ske_socket_identify(fd, SKE_RECEIVING, &t->op.in) == SKE_IDENTIFIED &&
-	    (t->op.in.flags & SKE_REF_CONNECTION))
+	struct ske_thread *t = &slot->thread;
+	struct ske_file f ske_unzeroed;
+
+	if (ske_file_lookup(fd, &f) && file_count(f.file) == 1 && identify_connection(slot, fd))
 		ske_connection_close(&cpu->engine, t, true, ske_now(cpu));
 }
 
@@ -72,11 +82,13 @@ enum ske_finish ske_descriptor_enter(struct ske_probe_cpu *cpu, struct ske_slot 
 	case SKE_CLASS_SPLICE:
 		return begin_splice(cpu, slot, fd, ske_arg(regs, 2));
 	case SKE_CLASS_TEE:
-		return begin_output(cpu, slot, ske_arg(regs, 1));
+		return ske_output_begin(cpu, slot, ske_arg(regs, 1));
 	case SKE_CLASS_VMSPLICE:
-		if (is_writable(fd))
-			return begin_output(cpu, slot, fd);
-		return ske_receive_begin(cpu, slot, fd) ? SKE_FINISH_RECEIVE : SKE_FINISH_NOTHING;
+		return is_writable(fd) ? ske_output_begin(cpu, slot, fd) :
+					 ske_input_begin(cpu, slot, fd);
+	case SKE_CLASS_CLOSE:
+		begin_close(cpu, slot, fd);
+		return SKE_FINISH_NOTHING;
 	default:
 		slot->thread.op.type = SKE_OP_CONNECT;
 		slot->syscall.fd = fd;
@@ -89,18 +101,13 @@ static void end_first_send(struct ske_probe_cpu *cpu, struct ske_slot *slot, lon
 {
 	struct ske_ref *ref = &slot->thread.op.out;
 
-	if (ret < 0 || ske_send_identify(slot, slot->syscall.fd) != SKE_FINISH_SEND)
+	if (ret < 0 || ske_fd_identify(slot, SKE_SENDING, slot->syscall.fd) != SKE_IDENTIFIED)
 		return;
+	slot->thread.op.type = SKE_OP_SEND;
 	if (ref->flags & SKE_REF_SEQUENCED)
 		ref->position -= ske_transfer_units(slot, ref, ret);
 	ske_send_begin(cpu, slot);
 	ske_send_end(cpu, slot, ret);
-}
-
-static bool identify_connection(struct ske_thread *t, unsigned int fd)
-{
-	return ske_fd_identify(fd, SKE_RECEIVING, &t->op.in) == SKE_IDENTIFIED &&
-	       (t->op.in.flags & SKE_REF_CONNECTION);
 }
 
 void ske_descriptor_exit(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret)
@@ -108,6 +115,12 @@ void ske_descriptor_exit(struct ske_probe_cpu *cpu, struct ske_slot *slot, long 
 	struct ske_thread *t = &slot->thread;
 
 	switch (slot->syscall.finish) {
+	case SKE_FINISH_RECEIVE:
+		ske_receive_end(cpu, slot, ret);
+		break;
+	case SKE_FINISH_SEND:
+		ske_send_end(cpu, slot, ret);
+		break;
 	case SKE_FINISH_SEND_UNBOUND:
 		end_first_send(cpu, slot, ret);
 		break;
@@ -115,11 +128,11 @@ void ske_descriptor_exit(struct ske_probe_cpu *cpu, struct ske_slot *slot, long 
 		end_splice(cpu, slot, ret);
 		break;
 	case SKE_FINISH_ACCEPT:
-		if (ret >= 0 && identify_connection(t, ret))
+		if (ret >= 0 && identify_connection(slot, ret))
 			ske_connection_accept(&cpu->engine, t, ske_now(cpu));
 		break;
 	case SKE_FINISH_CONNECT:
-		if ((ret && ret != -EINPROGRESS) || !identify_connection(t, slot->syscall.fd))
+		if ((ret && ret != -EINPROGRESS) || !identify_connection(slot, slot->syscall.fd))
 			break;
 		ske_goroutine_check(slot);
 		ske_connection_connect(&cpu->engine, t, ske_now(cpu));
@@ -134,7 +147,8 @@ void ske_receive_adopted(struct ske_probe_cpu *cpu, struct ske_slot *slot, enum 
 	struct ske_ref *ref = &slot->thread.op.in;
 
 	slot->syscall.user_form = SKE_USER_NONE;
-	if (ske_receive_enter(cpu, slot, class, regs) != SKE_FINISH_RECEIVE)
+	if (!ske_receive_consumes(slot, class, regs) ||
+	    ske_input_begin(cpu, slot, ske_arg(regs, 0)) != SKE_FINISH_RECEIVE)
 		return;
 	ref->position -= ske_transfer_units(slot, ref, ret);
 	ske_receive_end(cpu, slot, ret);

@@ -17,19 +17,16 @@ void ske_files_seed(void)
 	get_random_bytes(&secret, sizeof(secret));
 }
 
-static bool looks_like_eventfd(const struct file *file)
+static bool looks_like_eventfd(const struct ske_file *f)
 {
 	static const char expected[] = "[eventfd]";
-	struct dentry *dentry = READ_ONCE(file->f_path.dentry);
-	struct inode *inode = READ_ONCE(file->f_inode);
+	struct dentry *dentry = READ_ONCE(f->file->f_path.dentry);
 	const unsigned char *text;
 	char name[sizeof(expected)];
 	struct super_block *sb;
 	unsigned long magic;
 
-	if (!ske_is_kernel_pointer(inode))
-		return false;
-	ske_read_nofault(sb, inode->i_sb, gone);
+	ske_read_nofault(sb, f->inode->i_sb, gone);
 	if (!ske_is_kernel_pointer(sb) || !ske_is_kernel_pointer(dentry))
 		return false;
 	ske_read_nofault(magic, sb->s_magic, gone);
@@ -42,21 +39,21 @@ gone:
 	return false;
 }
 
-noinline enum ske_identified ske_eventfd_identify(struct ske_fd fd, struct ske_ref *ref)
+static bool identify_eventfd(const struct ske_file *f, struct ske_ref *ref)
 {
-	const struct file_operations *operations = READ_ONCE(fd.file->f_op);
+	const struct file_operations *operations = READ_ONCE(f->file->f_op);
 	const struct file_operations *known = READ_ONCE(eventfd_operations);
 	u64 hash;
 
-	if (known ? operations != known : !looks_like_eventfd(fd.file))
-		return SKE_UNIDENTIFIED;
+	if (known ? operations != known : !looks_like_eventfd(f))
+		return false;
 	/*
 	 * All eventfds share one inode, so use the context's address, hashed so that it
 	 * cannot leak.
 	 */
-	hash = siphash_1u64((unsigned long)READ_ONCE(fd.file->private_data), &secret);
-	if (!ske_fd_unchanged(fd) || READ_ONCE(fd.file->f_op) != operations)
-		return SKE_UNIDENTIFIED;
+	hash = siphash_1u64((unsigned long)READ_ONCE(f->file->private_data), &secret);
+	if (!ske_file_unchanged(f->entry, f->file) || READ_ONCE(f->file->f_op) != operations)
+		return false;
 	if (!known)
 		WRITE_ONCE(eventfd_operations, operations);
 	*ref = (struct ske_ref) {
@@ -65,7 +62,24 @@ noinline enum ske_identified ske_eventfd_identify(struct ske_fd fd, struct ske_r
 		.kind = SKETCH_KIND_EVENTFD,
 		.flags = SKE_REF_DATAGRAM,
 	};
-	return SKE_IDENTIFIED;
+	return true;
+}
+
+noinline enum ske_identified ske_fd_identify(struct ske_slot *slot, enum ske_use use,
+					     unsigned int fd)
+{
+	struct ske_file f ske_unzeroed;
+	bool is_known;
+
+	if (!ske_file_lookup(fd, &f))
+		return SKE_UNIDENTIFIED;
+	if (S_ISSOCK(f.mode))
+		return ske_socket_identify(slot, use, f.entry, f.file);
+	if (S_ISFIFO(f.mode))
+		is_known = ske_pipe_identify(&f, ske_ref_of(slot, use));
+	else
+		is_known = identify_eventfd(&f, ske_ref_of(slot, use));
+	return is_known ? SKE_IDENTIFIED : SKE_UNIDENTIFIED;
 }
 
 /* If the pipe was freed the result may be wrong, but then nobody uses the pipe again. */

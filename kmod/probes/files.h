@@ -17,25 +17,19 @@
 
 #include "internal.h"
 
-/* A descriptor's entry in the table, and the file that it had. */
-struct ske_fd {
-	struct file __rcu **entry;
-	struct file *file;
-};
-
 struct ske_file {
-	struct ske_fd fd;
+	struct file __rcu **entry;	/* in the descriptor table */
+	struct file *file;
 	struct inode *inode;
 	umode_t mode;
 };
 
-/* How a socket is used. @args, if not NULL, may have the address of a datagram's peer. */
-struct ske_socket_use {
-	const struct ske_syscall_state *args;
-	bool sending;
+/* How a socket is used. With the last two, the syscall's arguments may name a peer. */
+enum ske_use {
+	SKE_RECEIVING,
+	SKE_RECEIVED,
+	SKE_SENDING,
 };
-
-#define SKE_RECEIVING	((struct ske_socket_use){})
 
 enum ske_identified {
 	SKE_UNIDENTIFIED,
@@ -44,13 +38,13 @@ enum ske_identified {
 };
 
 /* files.c */
-enum ske_identified ske_eventfd_identify(struct ske_fd fd, struct ske_ref *ref);
+enum ske_identified ske_fd_identify(struct ske_slot *slot, enum ske_use use, unsigned int fd);
 long ske_pipe_count_unread(const struct ske_ref *ref);
 void ske_files_seed(void);
 
 /* sockets.c */
-enum ske_identified ske_socket_identify(struct ske_fd fd, struct ske_socket_use use,
-					struct ske_ref *ref);
+enum ske_identified ske_socket_identify(struct ske_slot *slot, enum ske_use use,
+					struct file __rcu **entry, struct file *file);
 bool ske_socket_addresses(const struct sock *sk, struct in6_addr *own, struct in6_addr *peer);
 bool ske_socket_is_local(const struct sock *sk);
 bool ske_socket_is_empty(const struct ske_ref *ref);
@@ -67,11 +61,11 @@ static __always_inline bool ske_file_lookup(unsigned int fd, struct ske_file *f)
 
 	if (unlikely(fd >= size))
 		return false;
-	f->fd.entry = &table->fd[array_index_nospec(fd, size)];
-	f->fd.file = rcu_dereference_raw(*f->fd.entry);
-	if (unlikely(!f->fd.file))
+	f->entry = &table->fd[array_index_nospec(fd, size)];
+	f->file = rcu_dereference_raw(*f->entry);
+	if (unlikely(!f->file))
 		return false;
-	f->inode = READ_ONCE(f->fd.file->f_inode);
+	f->inode = READ_ONCE(f->file->f_inode);
 	if (unlikely(!ske_is_kernel_pointer(f->inode)))
 		return false;
 	ske_read_nofault(f->mode, f->inode->i_mode, gone);
@@ -80,16 +74,16 @@ gone:
 	return false;
 }
 
-static __always_inline bool ske_fd_unchanged(struct ske_fd fd)
+static __always_inline bool ske_file_unchanged(struct file __rcu **entry, const struct file *file)
 {
 	/* Order the nofault reads before this check. */
 	smp_rmb();
-	return likely(rcu_access_pointer(*fd.entry) == fd.file);
+	return likely(rcu_access_pointer(*entry) == file);
 }
 
 static __always_inline bool ske_pipe_identify(const struct ske_file *f, struct ske_ref *ref)
 {
-	const void *pipe = READ_ONCE(f->fd.file->private_data);
+	const void *pipe = READ_ONCE(f->file->private_data);
 	typeof(f->inode->i_ino) number;
 
 	ske_read_nofault(number, f->inode->i_ino, gone);
@@ -99,26 +93,21 @@ static __always_inline bool ske_pipe_identify(const struct ske_file *f, struct s
 	ref->kind = SKETCH_KIND_PIPE;
 	ref->flags = 0;
 	ref->position = 0;
-	return ske_is_kernel_pointer(pipe) && ske_fd_unchanged(f->fd);
+	return ske_is_kernel_pointer(pipe) && ske_file_unchanged(f->entry, f->file);
 gone:
 	return false;
 }
 
-static __always_inline enum ske_identified
-ske_fd_identify(unsigned int fd, struct ske_socket_use use, struct ske_ref *ref)
+/* A seekable file carries no messages. The inode's type would not tell it from an eventfd. */
+static __always_inline bool ske_file_is_stored(const struct ske_file *f)
 {
-	struct ske_file f ske_unzeroed;
+	return READ_ONCE(f->file->f_mode) & FMODE_PREAD;
+}
 
-	if (unlikely(!ske_file_lookup(fd, &f)))
-		return SKE_UNIDENTIFIED;
-	if (S_ISFIFO(f.mode))
-		return ske_pipe_identify(&f, ref) ? SKE_IDENTIFIED : SKE_UNIDENTIFIED;
-	if (S_ISSOCK(f.mode))
-		return ske_socket_identify(f.fd, use, ref);
-	/* A seekable file carries no messages. Its inode would not tell it from an eventfd. */
-	if (READ_ONCE(f.fd.file->f_mode) & FMODE_PREAD)
-		return SKE_UNIDENTIFIED;
-	return ske_eventfd_identify(f.fd, ref);
+/* The part of the thread's op that identifying fills in. */
+static __always_inline struct ske_ref *ske_ref_of(struct ske_slot *slot, enum ske_use use)
+{
+	return use == SKE_SENDING ? &slot->thread.op.out : &slot->thread.op.in;
 }
 
 #endif

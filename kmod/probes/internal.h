@@ -54,6 +54,9 @@ struct ske_completion {
 /* One task's entry in the thread table. */
 struct ske_slot {
 	struct ske_thread thread;
+	struct ske_completion completion;	/* its own, or a kernel thread's waker's */
+
+	/* One cache line, for every syscall and switch. */
 	struct ske_syscall_state syscall;
 	const struct task_struct *task;	/* copy of the key, to check after claiming */
 	int claimed;		/* by the CPU that runs it, or briefly by a sweep */
@@ -65,8 +68,8 @@ struct ske_slot {
 	u8 goroutine_tries;	/* socket syscalls left to test for a goroutine */
 	u16 pinned_by;		/* tier that last set its affinity; inherited */
 	unsigned int state;	/* the scheduler's, when it last left the CPU */
-	struct ske_completion completion;	/* its own, or a kernel thread's waker's */
 	const void *cgroups;	/* only compared */
+
 	char comm[SKETCH_NAME_LEN];
 	char program[SKETCH_NAME_LEN];
 	char script[SKE_SCRIPT_LEN];	/* what the program runs, if it is an interpreter */
@@ -74,7 +77,7 @@ struct ske_slot {
 
 struct ske_probe_cpu {
 	struct ske_cpu engine;
-	struct ske_slot *running;
+	struct ske_slot *running ____cacheline_aligned;
 	bool in_probe;		/* in a probe that runs with interrupts on */
 	bool in_timer;
 	bool is_filtered;

@@ -97,7 +97,7 @@ void ske_queue_collect_evidence(struct ske_probe_cpu *cpu, struct ske_slot *slot
 	struct ske_queue_evidence evidence = {
 		.from = t->since - info.queued_ns,
 		.until = t->since,
-		.last = { prev->pid, prev->tgid, info.behind_tier, priority_of(prev) },
+		.last = { prev->pid, prev->tgid, t->behind_tier, priority_of(prev) },
 		.moved = slot->state == TASK_RUNNING && info.last_cpu != t->cpu,
 	};
 	struct sketch_queue queue = {

@@ -25,7 +25,7 @@ static struct peer find_peer(const struct ske_syscall_state *args)
 	struct compat_msghdr narrow;
 	struct user_msghdr wide;
 
-	if (!args || args->user_form == SKE_USER_NONE)
+	if (args->user_form == SKE_USER_NONE)
 		return (struct peer){};
 	if (args->user_form == SKE_USER_ADDRESS)
 		return (struct peer){ args->user, args->count };
@@ -60,7 +60,7 @@ static __always_inline void set_ends(struct ske_ref *ref, u64 own, u64 peer, u64
 	ref->key = ske_mix(ske_mix(ske_hash64(own), peer), scope) | 1;
 }
 
-static __always_inline bool is_loopback(const struct in6_addr *address)
+static bool is_loopback(const struct in6_addr *address)
 {
 	return ipv6_addr_loopback(address) ||
 	       (ipv6_addr_v4mapped(address) && ipv4_is_loopback(address->s6_addr32[3]));
@@ -81,8 +81,8 @@ gone:
 }
 
 /* IPv4 addresses are mapped into IPv6. */
-ske_hot bool ske_socket_addresses(const struct sock *sk, struct in6_addr *own,
-				  struct in6_addr *peer)
+noinline bool ske_socket_addresses(const struct sock *sk, struct in6_addr *own,
+				   struct in6_addr *peer)
 {
 	u32 own_v4, peer_v4;
 	u16 family;
@@ -102,13 +102,24 @@ gone:
 	return false;
 }
 
-/* Is the peer certainly on this machine? */
+/* Is the peer of an IPv6 socket certainly on this machine? */
 ske_hot bool ske_socket_is_local(const struct sock *sk)
 {
-	struct in6_addr own ske_unzeroed, peer ske_unzeroed;
+#if IS_ENABLED(CONFIG_IPV6)
+	const __be64 *own = (const __be64 *)&sk->sk_v6_rcv_saddr;
+	const __be64 *peer = (const __be64 *)&sk->sk_v6_daddr;
+	u64 own_high, own_low, high, low;
 
-	return ske_socket_addresses(sk, &own, &peer) &&
-	       (is_loopback(&peer) || ipv6_addr_equal(&own, &peer));
+	ske_read_nofault(high, peer[0], gone);
+	ske_read_nofault(low, peer[1], gone);
+	if (!high && low == (__force u64)cpu_to_be64(1))
+		return true;
+	ske_read_nofault(own_high, own[0], gone);
+	ske_read_nofault(own_low, own[1], gone);
+	return high == own_high && low == own_low;
+gone:
+#endif
+	return false;
 }
 
 static bool read_udp_peer(const void __user *address, u16 *port, bool *loopback)
@@ -140,20 +151,19 @@ static bool connected_to_loopback(const struct sock *sk)
 }
 
 /* A socket bound to no address does not know its own, so only the ports name a flow. */
-static enum ske_identified identify_udp(struct sock *sk, struct ske_socket_use use,
+static enum ske_identified identify_udp(struct sock *sk, bool sending, const void __user *address,
 					struct ske_ref *ref)
 {
-	const void __user *address = find_peer(use.args).address;
 	u16 own_port, peer_port;
 	bool loopback;
 
 	ske_read_nofault(own_port, ((const struct inet_sock *)sk)->inet_sport, gone);
 	ske_read_nofault(peer_port, sk->sk_dport, gone);
 	if (!own_port)
-		return use.sending ? SKE_UNBOUND : SKE_UNIDENTIFIED;
+		return sending ? SKE_UNBOUND : SKE_UNIDENTIFIED;
 	if (!address || !read_udp_peer(address, &peer_port, &loopback))
 		loopback = peer_port && connected_to_loopback(sk);
-	if (!peer_port && use.sending)
+	if (!peer_port && sending)
 		return SKE_UNIDENTIFIED;
 	own_port = ntohs((__force __be16)own_port);
 	peer_port = ntohs((__force __be16)peer_port);
@@ -162,7 +172,7 @@ static enum ske_identified identify_udp(struct sock *sk, struct ske_socket_use u
 		     (loopback ? SKE_REF_LOCAL : 0);
 	ref->kind = SKETCH_KIND_UDP;
 	ref->label = peer_port ? min(own_port, peer_port) : own_port;
-	ref->handle = use.sending ? NULL : sk;
+	ref->handle = sending ? NULL : sk;
 	set_ends(ref, own_port, peer_port, loopback ? namespace_of(sk) : 0);
 	return SKE_IDENTIFIED;
 gone:
@@ -181,9 +191,9 @@ static u64 hash_unix_name(const struct sockaddr_un *address, int length, u64 key
 }
 
 /* A sender may know only the receiver's name, so that is the key when there is one. */
-static bool identify_unix_datagram(struct sock *sk, struct ske_socket_use use, struct ske_ref *ref)
+static bool identify_unix_datagram(struct sock *sk, bool sending, struct peer peer,
+				   struct ske_ref *ref)
 {
-	struct peer peer = find_peer(use.sending ? use.args : NULL);
 	struct sock *receiver = sk;
 	struct sockaddr_un name;
 	struct unix_address *bound;
@@ -191,14 +201,14 @@ static bool identify_unix_datagram(struct sock *sk, struct ske_socket_use use, s
 
 	ref->kind = SKETCH_KIND_UNIX;
 	ref->flags = SKE_REF_DATAGRAM;
-	if (peer.address && length) {
+	if (sending && peer.address && length) {
 		if (copy_from_user_nofault(&name, peer.address, length))
 			return false;
 		ref->handle = NULL;
 		ref->key = hash_unix_name(&name, length, namespace_of(sk));
 		return true;
 	}
-	if (use.sending)
+	if (sending)
 		ske_read_nofault(receiver, ((struct unix_sock *)sk)->peer, gone);
 	if (!ske_is_kernel_pointer(receiver))
 		return false;
@@ -241,28 +251,30 @@ gone:
 	return false;
 }
 
-/* Out of line, so that a connection needs no stack frame. */
-static noinline enum ske_identified identify_datagrams(struct ske_fd fd, struct ske_socket_use use,
-						       struct ske_ref *ref, struct sock *sk)
+static noinline enum ske_identified identify_datagrams(struct ske_slot *slot, enum ske_use use,
+						       struct sock *sk)
 {
-	enum ske_identified identified = SKE_UNIDENTIFIED;
+	struct peer peer = use == SKE_RECEIVING ? (struct peer){} : find_peer(&slot->syscall);
+	struct ske_ref *ref = ske_ref_of(slot, use);
 	u16 family, protocol;
 
 	ske_read_nofault(family, sk->sk_family, gone);
 	ske_read_nofault(protocol, sk->sk_protocol, gone);
-	if (family == AF_UNIX && identify_unix_datagram(sk, use, ref))
-		identified = SKE_IDENTIFIED;
-	else if ((family == AF_INET || family == AF_INET6) && protocol == IPPROTO_UDP)
-		identified = identify_udp(sk, use, ref);
+	if (family == AF_UNIX && identify_unix_datagram(sk, use == SKE_SENDING, peer, ref))
+		return SKE_IDENTIFIED;
+	if ((family == AF_INET || family == AF_INET6) && protocol == IPPROTO_UDP)
+		return identify_udp(sk, use == SKE_SENDING, peer.address, ref);
 gone:
-	return ske_fd_unchanged(fd) ? identified : SKE_UNIDENTIFIED;
+	return SKE_UNIDENTIFIED;
 }
 
-noinline enum ske_identified ske_socket_identify(struct ske_fd fd, struct ske_socket_use use,
-						 struct ske_ref *ref)
+/* The TCP of a thread that is filtered out is left unidentified, as nothing depends on it. */
+ske_hot enum ske_identified ske_socket_identify(struct ske_slot *slot, enum ske_use use,
+						struct file __rcu **entry, struct file *file)
 {
-	struct socket *socket = READ_ONCE(fd.file->private_data);
+	struct socket *socket = READ_ONCE(file->private_data);
 	enum ske_identified identified = SKE_UNIDENTIFIED;
+	struct ske_ref *ref = ske_ref_of(slot, use);
 	typeof(SOCK_INODE(socket)->i_ino) inode;
 	u16 family, type;
 	struct sock *sk;
@@ -272,12 +284,13 @@ noinline enum ske_identified ske_socket_identify(struct ske_fd fd, struct ske_so
 		return SKE_UNIDENTIFIED;
 	ske_read_nofault(sk, socket->sk, gone);
 	ske_read_nofault(inode, SOCK_INODE(socket)->i_ino, gone);
-	if (unlikely(!ske_is_kernel_pointer(sk)) || !ske_fd_unchanged(fd))
+	if (unlikely(!ske_is_kernel_pointer(sk) || !ske_file_unchanged(entry, file)))
 		return SKE_UNIDENTIFIED;
 	/* The kernel gives no socket the number 0. */
 	ref->identity = inode;
 	if (likely(ske_socket_is_tcp(sk))) {
-		identified = ske_tcp_identify(sk, use.sending, ref);
+		if (likely(!slot->thread.muted))
+			identified = ske_tcp_identify(sk, use == SKE_SENDING, ref);
 	} else {
 		ref->label = (u32)inode;
 		ref->position = 0;
@@ -285,12 +298,13 @@ noinline enum ske_identified ske_socket_identify(struct ske_fd fd, struct ske_so
 		ske_read_nofault(family, sk->sk_family, gone);
 		ske_read_nofault(type, sk->sk_type, gone);
 		if (type == SOCK_DGRAM)
-			return identify_datagrams(fd, use, ref, sk);
-		if (family == AF_UNIX && identify_unix_connection(sk, type, use.sending, ref))
+			identified = identify_datagrams(slot, use, sk);
+		else if (family == AF_UNIX &&
+			 identify_unix_connection(sk, type, use == SKE_SENDING, ref))
 			identified = SKE_IDENTIFIED;
 	}
 gone:
-	return ske_fd_unchanged(fd) ? identified : SKE_UNIDENTIFIED;
+	return ske_file_unchanged(entry, file) ? identified : SKE_UNIDENTIFIED;
 }
 
 /* The handle is the receiving socket, which may have been freed. */

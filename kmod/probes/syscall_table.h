@@ -12,6 +12,17 @@ struct ske_syscall {
 	u16 class;
 } __aligned(4);
 
+/* An entry as one word, which takes one load and one register. */
+static __always_inline u32 ske_syscall_word(struct ske_syscall syscall)
+{
+	return (u32)syscall.class << 16 | syscall.event;
+}
+
+static __always_inline enum ske_class ske_class_of(u32 word)
+{
+	return word >> 16;
+}
+
 extern struct ske_syscall ske_native_syscalls[SKE_SYSCALL_NUMBERS];
 extern struct ske_syscall ske_compat_syscalls[SKE_SYSCALL_NUMBERS];
 

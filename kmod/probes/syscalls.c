@@ -19,6 +19,7 @@ static __always_inline enum ske_finish enter_class(struct ske_probe_cpu *cpu, st
 	case SKE_CLASS_VMSPLICE:
 	case SKE_CLASS_TEE:
 	case SKE_CLASS_CONNECT:
+	case SKE_CLASS_CLOSE:
 		return ske_descriptor_enter(cpu, slot, class, regs);
 	case SKE_CLASS_MSGRCV:
 		return ske_msgrcv_enter(slot, regs);
@@ -52,31 +53,18 @@ static __always_inline enum ske_finish enter_class(struct ske_probe_cpu *cpu, st
 	}
 }
 
-/*
- * Each function from here on ends the probe itself. So the probe only makes a tail
- * call, and a plain syscall saves no registers.
- */
-static noinline void count_slowly(struct ske_probe_cpu *cpu, struct ske_slot *slot,
-				  unsigned int event)
+noinline void ske_count_and_end_slowly(struct ske_probe_cpu *cpu, struct ske_slot *slot,
+				       unsigned int event)
 {
 	ske_count_slow(&cpu->engine, &slot->thread, event);
 	ske_probe_end(cpu);
 }
 
-static __always_inline void count(struct ske_probe_cpu *cpu, struct ske_slot *slot,
-				  unsigned long event)
-{
-	if (likely(ske_count_fast(&slot->thread, event)))
-		ske_probe_end(cpu);
-	else
-		count_slowly(cpu, slot, event);
-}
-
-static __always_inline void entered(struct ske_probe_cpu *cpu, struct ske_slot *slot,
-				    unsigned int event, enum ske_finish finish)
+static __always_inline void entered(struct ske_probe_cpu *cpu, struct ske_slot *slot, u16 event,
+				    enum ske_finish finish)
 {
 	if (finish == SKE_FINISH_NOTHING) {
-		count(cpu, slot, event);
+		ske_count_and_end(cpu, slot, event);
 		return;
 	}
 	slot->syscall.event = event;
@@ -84,58 +72,49 @@ static __always_inline void entered(struct ske_probe_cpu *cpu, struct ske_slot *
 	ske_probe_end(cpu);
 }
 
-/* The arguments are in the probe's own order, so that it need not move them. */
-static noinline void enter_any(struct ske_probe_cpu *cpu, struct pt_regs *regs,
-			       struct ske_syscall syscall, struct ske_slot *slot)
+static noinline void enter_any(SKE_ENTER_ARGS)
 {
-	entered(cpu, slot, syscall.event, enter_class(cpu, slot, syscall.class, regs));
+	entered(cpu, slot, syscall, enter_class(cpu, slot, ske_class_of(syscall), regs));
 }
 
-static noinline void enter_receive(struct ske_probe_cpu *cpu, struct pt_regs *regs,
-				   struct ske_syscall syscall, struct ske_slot *slot)
+static noinline void enter_futex(SKE_ENTER_ARGS)
 {
-	entered(cpu, slot, syscall.event, ske_receive_enter(cpu, slot, syscall.class, regs));
+	entered(cpu, slot, syscall, ske_futex_enter(cpu, slot, regs));
 }
 
-static noinline void enter_send(struct ske_probe_cpu *cpu, struct pt_regs *regs,
-				struct ske_syscall syscall, struct ske_slot *slot)
-{
-	entered(cpu, slot, syscall.event, ske_send_enter(cpu, slot, syscall.class, regs));
-}
-
-static noinline void enter_futex(struct ske_probe_cpu *cpu, struct pt_regs *regs,
-				 struct ske_syscall syscall, struct ske_slot *slot)
-{
-	entered(cpu, slot, syscall.event, ske_futex_enter(cpu, slot, regs));
-}
-
-static noinline void enter_close(struct ske_probe_cpu *cpu, struct pt_regs *regs,
-				 struct ske_syscall syscall, struct ske_slot *slot)
+static noinline void enter_close(SKE_ENTER_ARGS)
 {
 	struct ske_file f ske_unzeroed;
 
 	slot->thread.op.type = SKE_OP_CLOSE;
 	if (ske_file_lookup(ske_arg(regs, 0), &f) && S_ISSOCK(f.mode))
-		ske_socket_close(cpu, &slot->thread, f.fd);
-	count(cpu, slot, syscall.event);
+		enter_any(cpu, regs, syscall, slot);
+	else
+		ske_count_and_end(cpu, slot, (u16)syscall);
 }
 
-static __always_inline void enter_syscall(struct ske_probe_cpu *cpu, struct pt_regs *regs,
-					  struct ske_syscall syscall, struct ske_slot *slot)
+static __always_inline bool is_up_to(u32 syscall, enum ske_class class)
 {
-	/* Do not decode for the shared slot, whose op would mix several tasks. */
-	if (syscall.class == SKE_CLASS_PLAIN || unlikely(slot->anonymous)) {
-		count(cpu, slot, syscall.event);
-	} else if (syscall.class <= SKE_CLASS_RECVMMSG) {
-		enter_receive(cpu, regs, syscall, slot);
-	} else if (syscall.class <= SKE_CLASS_SENDMMSG) {
-		enter_send(cpu, regs, syscall, slot);
-	} else if (syscall.class == SKE_CLASS_FUTEX) {
+	return syscall <= ske_syscall_word((struct ske_syscall){ .class = class, .event = U16_MAX });
+}
+
+static __always_inline void enter_syscall(SKE_ENTER_ARGS)
+{
+	if (is_up_to(syscall, SKE_CLASS_PLAIN)) {
+		ske_count_and_end(cpu, slot, syscall);
+	} else if (unlikely(slot->anonymous)) {
+		/* Do not decode for the shared slot, whose op would mix several tasks. */
+		ske_count_and_end_slowly(cpu, slot, (u16)syscall);
+	} else if (is_up_to(syscall, SKE_CLASS_RECVMMSG)) {
+		ske_receive_enter(cpu, regs, syscall, slot);
+	} else if (is_up_to(syscall, SKE_CLASS_SENDMMSG)) {
+		ske_send_enter(cpu, regs, syscall, slot);
+	} else if (ske_class_of(syscall) == SKE_CLASS_FUTEX) {
 		enter_futex(cpu, regs, syscall, slot);
-	} else if (syscall.class == SKE_CLASS_POLL) {
+	} else if (ske_class_of(syscall) == SKE_CLASS_POLL) {
 		ske_event_poll(&slot->thread);
-		count(cpu, slot, syscall.event);
-	} else if (syscall.class == SKE_CLASS_CLOSE) {
+		ske_count_and_end(cpu, slot, (u16)syscall);
+	} else if (ske_class_of(syscall) == SKE_CLASS_CLOSE) {
 		enter_close(cpu, regs, syscall, slot);
 	} else {
 		enter_any(cpu, regs, syscall, slot);
@@ -233,7 +212,7 @@ static noinline void enter_foreign(struct ske_probe_cpu *cpu, struct pt_regs *re
 		regs = &native;
 		slot->syscall.compat = true;
 	}
-	enter_syscall(cpu, regs, syscall, slot);
+	enter_syscall(cpu, regs, ske_syscall_word(syscall), slot);
 }
 
 static noinline void enter_timed(struct ske_probe_cpu *cpu, struct pt_regs *regs, long id)
@@ -246,6 +225,7 @@ void ske_on_sys_enter(void *data, struct pt_regs *regs, long id)
 {
 	struct ske_probe_cpu *cpu = ske_probe_begin(data);
 	struct ske_slot *slot;
+	u32 syscall;
 
 	if (ske_meter_is_due(cpu)) {
 		enter_timed(cpu, regs, id);
@@ -259,16 +239,9 @@ void ske_on_sys_enter(void *data, struct pt_regs *regs, long id)
 	begin_syscall(cpu, slot);
 	/* So that the compiler keeps the mask, which holds under speculation too. */
 	OPTIMIZER_HIDE_VAR(id);
-	enter_syscall(cpu, regs, ske_native_syscalls[id & (SKE_SYSCALL_NUMBERS - 1)], slot);
-}
-
-static __always_inline void returned(struct ske_probe_cpu *cpu, struct ske_slot *slot)
-{
-	unsigned long event = slot->syscall.event;
-
-	slot->thread.op.type = SKE_OP_NONE;
-	slot->syscall.event = 0;
-	count(cpu, slot, event);
+	syscall = ske_syscall_word(ske_native_syscalls[id & (SKE_SYSCALL_NUMBERS - 1)]);
+	OPTIMIZER_HIDE_VAR(syscall);
+	enter_syscall(cpu, regs, syscall, slot);
 }
 
 static bool is_transfer(struct ske_syscall syscall)
@@ -332,35 +305,15 @@ static noinline void exit_adopted(struct ske_probe_cpu *cpu, struct pt_regs *reg
 	watch_returns(slot);
 	/* Other syscalls are counted at entry, which was missed. */
 	if (waited || is_transfer(syscall) || syscall.class == SKE_CLASS_ACCEPT)
-		count(cpu, slot, syscall.event);
+		ske_count_and_end(cpu, slot, syscall.event);
 	else
 		ske_probe_end(cpu);
-}
-
-static noinline void exit_receive(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret)
-{
-	ske_receive_end(cpu, slot, ret);
-	returned(cpu, slot);
-}
-
-static noinline void exit_send_slowly(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret)
-{
-	ske_send_end(cpu, slot, ret);
-	returned(cpu, slot);
-}
-
-static noinline void exit_send(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret)
-{
-	if (likely(ske_send_try_end(cpu, slot, ret)))
-		returned(cpu, slot);
-	else
-		exit_send_slowly(cpu, slot, ret);
 }
 
 static noinline void exit_wait(struct ske_probe_cpu *cpu, struct ske_slot *slot)
 {
 	end_wait(cpu, &slot->thread);
-	returned(cpu, slot);
+	ske_syscall_done(cpu, slot);
 }
 
 static noinline void exit_any(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret)
@@ -373,7 +326,7 @@ static noinline void exit_any(struct ske_probe_cpu *cpu, struct ske_slot *slot, 
 		ske_descriptor_exit(cpu, slot, ret);
 	else if (!ret)
 		ske_affinity_set(slot, slot->syscall.fd);
-	returned(cpu, slot);
+	ske_syscall_done(cpu, slot);
 }
 
 static noinline void exit_timed(struct ske_probe_cpu *cpu, struct pt_regs *regs, long ret)
@@ -382,16 +335,12 @@ static noinline void exit_timed(struct ske_probe_cpu *cpu, struct pt_regs *regs,
 	ske_timed_sys_exit(ske_probe_data(), regs, ret);
 }
 
-void ske_on_sys_exit(void *data, struct pt_regs *regs, long ret)
+static noinline void exit_followed(void *data, struct pt_regs *regs, long ret,
+				   struct ske_slot *slot)
 {
-	struct ske_slot *slot = ske_running_slot(data);
-	struct ske_probe_cpu *cpu;
+	struct ske_probe_cpu *cpu = ske_probe_begin(data);
 	u8 finish;
 
-	/* If the slot is another task's by now, this task was evicted and has no work left. */
-	if (!data_race(slot->syscall.event))
-		return;
-	cpu = ske_probe_begin(data);
 	if (SKE_PROBES_ARE_PREEMPTIBLE)
 		slot = cpu->running;
 	finish = slot->syscall.finish;
@@ -399,18 +348,27 @@ void ske_on_sys_exit(void *data, struct pt_regs *regs, long ret)
 		ske_probe_end(cpu);
 	else if (ske_meter_is_due(cpu))
 		exit_timed(cpu, regs, ret);
-	else if (finish == SKE_FINISH_RECEIVE)
-		exit_receive(cpu, slot, ret);
-	else if (finish == SKE_FINISH_SEND)
-		exit_send(cpu, slot, ret);
+	else if (finish == SKE_FINISH_RECEIVE_BYTES)
+		ske_receive_exit(cpu, slot, ret);
+	else if (finish == SKE_FINISH_SEND_BYTES)
+		ske_send_exit(cpu, slot, ret);
 	else if (finish == SKE_FINISH_COUNT)
-		returned(cpu, slot);
+		ske_syscall_done(cpu, slot);
 	else if (finish == SKE_FINISH_WAIT)
 		exit_wait(cpu, slot);
 	else if (finish == SKE_FINISH_ADOPTED)
 		exit_adopted(cpu, regs, ret, slot);
 	else
 		exit_any(cpu, slot, ret);
+}
+
+void ske_on_sys_exit(void *data, struct pt_regs *regs, long ret)
+{
+	struct ske_slot *slot = ske_running_slot(data);
+
+	/* If the slot is another task's by now, this task was evicted and has no work left. */
+	if (data_race(slot->syscall.event))
+		exit_followed(data, regs, ret, slot);
 }
 
 /* Decode the syscall that @task may be in, whose entry was missed. The task may be exiting. */

@@ -23,25 +23,54 @@ void ske_on_sys_enter(void *data, struct pt_regs *regs, long id);
 void ske_on_sys_exit(void *data, struct pt_regs *regs, long ret);
 void ske_syscall_adopt(struct ske_probe_cpu *cpu, struct ske_slot *slot, struct task_struct *task);
 
-/* transfer.c. Here and below, @regs are laid out as for a native syscall. */
-enum ske_finish ske_receive_enter(struct ske_probe_cpu *cpu, struct ske_slot *slot,
-				  enum ske_class class, struct pt_regs *regs);
-bool ske_receive_begin(struct ske_probe_cpu *cpu, struct ske_slot *slot, unsigned int fd);
+/*
+ * A function that takes these ends the probe itself. So the probe only makes a tail call, and a
+ * plain syscall saves no registers. They are in the probe's own order, and @regs are laid out as
+ * for a native syscall.
+ */
+#define SKE_ENTER_ARGS \
+	struct ske_probe_cpu *cpu, struct pt_regs *regs, u32 syscall, struct ske_slot *slot
+
+void ske_count_and_end_slowly(struct ske_probe_cpu *cpu, struct ske_slot *slot, unsigned int event);
+
+static __always_inline void ske_count_and_end(struct ske_probe_cpu *cpu, struct ske_slot *slot,
+					      unsigned int event)
+{
+	if (likely(ske_count_fast(&slot->thread, event)))
+		ske_probe_end(cpu);
+	else
+		ske_count_and_end_slowly(cpu, slot, event);
+}
+
+/* Ends the probe, and with it all work on the syscall. */
+static __always_inline void ske_syscall_done(struct ske_probe_cpu *cpu, struct ske_slot *slot)
+{
+	unsigned int event = (u16)slot->syscall.event;
+
+	slot->thread.op.type = SKE_OP_NONE;
+	slot->syscall.event = 0;
+	ske_count_and_end(cpu, slot, event);
+}
+
+/* transfer.c. These four end the probe. */
+void ske_receive_enter(SKE_ENTER_ARGS);
+void ske_send_enter(SKE_ENTER_ARGS);
+void ske_receive_exit(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret);
+void ske_send_exit(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret);
+/* Their steps, for the rarer syscalls. */
+bool ske_receive_consumes(struct ske_slot *slot, enum ske_class class, struct pt_regs *regs);
+void ske_receive_begin(struct ske_probe_cpu *cpu, struct ske_slot *slot);
 void ske_receive_end(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret);
-enum ske_finish ske_send_enter(struct ske_probe_cpu *cpu, struct ske_slot *slot,
-			       enum ske_class class, struct pt_regs *regs);
-enum ske_finish ske_send_identify(struct ske_slot *slot, unsigned int fd);
 void ske_send_begin(struct ske_probe_cpu *cpu, struct ske_slot *slot);
-bool ske_send_try_end(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret);
 void ske_send_end(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret);
 u32 ske_transfer_units(const struct ske_slot *slot, const struct ske_ref *ref, long ret);
 
 /* descriptors.c */
+enum ske_finish ske_input_begin(struct ske_probe_cpu *cpu, struct ske_slot *slot, unsigned int fd);
+enum ske_finish ske_output_begin(struct ske_probe_cpu *cpu, struct ske_slot *slot, unsigned int fd);
 enum ske_finish ske_descriptor_enter(struct ske_probe_cpu *cpu, struct ske_slot *slot,
 				     enum ske_class class, struct pt_regs *regs);
 void ske_descriptor_exit(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret);
-enum ske_finish ske_peek_begin(struct ske_probe_cpu *cpu, struct ske_slot *slot, unsigned int fd);
-void ske_socket_close(struct ske_probe_cpu *cpu, struct ske_thread *t, struct ske_fd fd);
 void ske_receive_adopted(struct ske_probe_cpu *cpu, struct ske_slot *slot, enum ske_class class,
 			 struct pt_regs *regs, long ret);
 

@@ -91,10 +91,23 @@ ske_hot bool ske_socket_is_tcp(const struct sock *sk)
 	u16 family, type, protocol;
 
 	ske_read_nofault(protocol, sk->sk_protocol, gone);
+	if (protocol != IPPROTO_TCP)
+		return false;
 	ske_read_nofault(type, sk->sk_type, gone);
+	if (type != SOCK_STREAM)
+		return false;
 	ske_read_nofault(family, sk->sk_family, gone);
-	return protocol == IPPROTO_TCP && type == SOCK_STREAM &&
-	       (family == AF_INET || family == AF_INET6);
+	return family == AF_INET || family == AF_INET6;
+gone:
+	return false;
+}
+
+static __always_inline bool is_ipv6(const struct sock *sk)
+{
+	u16 family;
+
+	ske_read_nofault(family, sk->sk_family, gone);
+	return family == AF_INET6;
 gone:
 	return false;
 }
@@ -129,8 +142,8 @@ ske_hot enum ske_identified ske_tcp_identify(const struct sock *sk, bool sending
 	}
 	ske_read_nofault(own, sk->sk_rcv_saddr, gone);
 	ske_read_nofault(peer, sk->sk_daddr, gone);
-	/* Both ends of an IPv6 connection have this mark, unless it carries IPv4. */
-	if (unlikely((__force __be32)own == LOOPBACK4_IPV6))
+	/* Both ends of an IPv6 connection have this mark. With mapped IPv4 they do not. */
+	if (unlikely((__force __be32)own == LOOPBACK4_IPV6) && is_ipv6(sk))
 		is_local = ske_socket_is_local(sk);
 	else
 		is_local = own == peer || ipv4_is_loopback((__force __be32)peer);

@@ -49,118 +49,157 @@ static __always_inline u32 units(const struct ske_syscall_state *syscall, const 
 	return ret || ref->kind != SKETCH_KIND_UNIX || !(ref->flags & SKE_REF_CONNECTION);
 }
 
-/* A receive from @fd begins. Returns whether its object is followed. */
-ske_hot bool ske_receive_begin(struct ske_probe_cpu *cpu, struct ske_slot *slot, unsigned int fd)
+/* Keeps the argument that will have the sender's address. Returns false for a peek. */
+ske_hot bool ske_receive_consumes(struct ske_slot *slot, enum ske_class class, struct pt_regs *regs)
 {
-	struct ske_ref *ref = &slot->thread.op.in;
-
-	slot->syscall.fd = fd;
-	if (ske_fd_identify(fd, SKE_RECEIVING, ref) != SKE_IDENTIFIED)
-		return false;
-	slot->thread.op.type = SKE_OP_RECEIVE;
-	if (ref->flags & SKE_REF_CONNECTION) {
-		ske_goroutine_check(slot);
-		if (ske_remote_needs_arrival(cpu, ref))
-			ske_remote_reading(cpu, &slot->thread);
-	}
-	return true;
-}
-
-ske_hot enum ske_finish ske_receive_enter(struct ske_probe_cpu *cpu, struct ske_slot *slot,
-					  enum ske_class class, struct pt_regs *regs)
-{
-	unsigned int flags = 0;
-
-	if (class == SKE_CLASS_RECVFROM) {
+	if (class == SKE_CLASS_READ)
+		return true;
+	if (class == SKE_CLASS_RECVFROM)
 		ske_syscall_keep(&slot->syscall, SKE_USER_ADDRESS, ske_arg(regs, 4));
-		flags = ske_arg(regs, 3);
-	} else if (class == SKE_CLASS_RECVMSG) {
-		ske_syscall_keep(&slot->syscall, SKE_USER_MSGHDR, ske_arg(regs, 1));
-		flags = ske_arg(regs, 2);
-	} else if (class == SKE_CLASS_RECVMMSG) {
-		ske_syscall_keep(&slot->syscall, SKE_USER_MMSGHDR, ske_arg(regs, 1));
-		flags = ske_arg(regs, 3);
-	}
-	if (unlikely(flags & SKE_NOT_CONSUMING))
-		return ske_peek_begin(cpu, slot, ske_arg(regs, 0));
-	return ske_receive_begin(cpu, slot, ske_arg(regs, 0)) ? SKE_FINISH_RECEIVE :
-								SKE_FINISH_NOTHING;
+	else
+		ske_syscall_keep(&slot->syscall,
+				 class == SKE_CLASS_RECVMSG ? SKE_USER_MSGHDR : SKE_USER_MMSGHDR,
+				 ske_arg(regs, 1));
+	return !((class == SKE_CLASS_RECVMSG ? ske_arg(regs, 2) : ske_arg(regs, 3)) &
+		 SKE_NOT_CONSUMING);
 }
 
-/* A datagram's sender is known only once the syscall has returned. */
-static noinline bool identify_datagram(struct ske_slot *slot)
-{
-	struct ske_socket_use use = { .args = &slot->syscall };
-	struct ske_ref *ref = &slot->thread.op.in;
-
-	return ref->kind != SKETCH_KIND_UDP ||
-	       ske_fd_identify(slot->syscall.fd, use, ref) == SKE_IDENTIFIED;
-}
-
-/* The receive from op.in has returned @ret. */
-ske_hot void ske_receive_end(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret)
+/* A receive from op.in begins. */
+ske_hot void ske_receive_begin(struct ske_probe_cpu *cpu, struct ske_slot *slot)
 {
 	struct ske_thread *t = &slot->thread;
-	u32 length = ret;
+
+	t->op.type = SKE_OP_RECEIVE;
+	if (!(t->op.in.flags & SKE_REF_CONNECTION))
+		return;
+	ske_goroutine_check(slot);
+	if (ske_remote_needs_arrival(cpu, &t->op.in))
+		ske_remote_reading(cpu, t);
+}
+
+static __always_inline void send_on_connection(struct ske_probe_cpu *cpu, struct ske_slot *slot)
+{
+	struct ske_thread *t = &slot->thread;
 	u64 now;
 
-	if (unlikely(ret < 0))
-		return;
-	if (!moves_bytes(&slot->syscall, &t->op.in)) {
-		if (!identify_datagram(slot))
-			return;
-		length = units(&slot->syscall, &t->op.in, ret);
-	}
+	ske_goroutine_check(slot);
 	now = ske_now(cpu);
-	if (!(t->op.in.flags & SKE_REF_CONNECTION)) {
-		if (likely(length))
-			ske_pipe_receive(&cpu->engine, t, length, now);
-	} else if (unlikely(!length)) {
-		ske_connection_close(&cpu->engine, t, false, now);
-	} else if (ske_remote_is_wanted(cpu, &t->op.in)) {
-		ske_remote_read(cpu, t, length, now);
-	} else {
-		ske_connection_receive(&cpu->engine, t, length, now);
-	}
+	ske_connection_send(&cpu->engine, t, now);
+	if (!ske_remote_is_wanted(cpu, &t->op.out))
+		return;
+	ske_remote_sending(t, now);
+	slot->syscall.finish = SKE_FINISH_SEND;
 }
 
 /* A send to op.out begins, whose type the caller has set. */
 ske_hot void ske_send_begin(struct ske_probe_cpu *cpu, struct ske_slot *slot)
 {
 	struct ske_thread *t = &slot->thread;
-	u64 now = ske_now(cpu);
 
 	t->op.flags = 0;
-	if (!(t->op.out.flags & SKE_REF_CONNECTION)) {
-		ske_pipe_send(&cpu->engine, t, now);
+	if (t->op.out.flags & SKE_REF_CONNECTION)
+		send_on_connection(cpu, slot);
+	else
+		ske_pipe_send(&cpu->engine, t, ske_now(cpu));
+}
+
+static __always_inline void await_exit(struct ske_probe_cpu *cpu, struct ske_slot *slot,
+				       enum ske_finish finish)
+{
+	if (finish == SKE_FINISH_NOTHING) {
+		ske_syscall_done(cpu, slot);
 		return;
 	}
-	ske_goroutine_check(slot);
-	ske_connection_send(&cpu->engine, t, now);
-	if (ske_remote_is_wanted(cpu, &t->op.out))
-		ske_remote_sending(t, now);
+	slot->syscall.finish = finish;
+	ske_probe_end(cpu);
 }
 
-/* Identify where a send to @fd goes. Only with SKE_FINISH_SEND does ske_send_begin() follow. */
-ske_hot enum ske_finish ske_send_identify(struct ske_slot *slot, unsigned int fd)
+/* An eventfd, a device or a peek. */
+static noinline void receive_rarely(struct ske_probe_cpu *cpu, struct ske_slot *slot, bool consumes)
 {
-	struct ske_socket_use use = { .args = &slot->syscall, .sending = true };
-	enum ske_identified identified;
+	enum ske_finish finish = ske_input_begin(cpu, slot, slot->syscall.fd);
 
+	await_exit(cpu, slot, consumes || finish == SKE_FINISH_NOTHING ? finish : SKE_FINISH_COUNT);
+}
+
+static noinline void receive_from_socket(struct ske_probe_cpu *cpu, struct file __rcu **entry,
+					 struct file *file, struct ske_slot *slot)
+{
+	if (ske_socket_identify(slot, SKE_RECEIVING, entry, file) != SKE_IDENTIFIED) {
+		ske_syscall_done(cpu, slot);
+		return;
+	}
+	slot->syscall.finish = SKE_FINISH_RECEIVE_BYTES;
+	if (!moves_bytes(&slot->syscall, &slot->thread.op.in))
+		slot->syscall.finish = SKE_FINISH_RECEIVE;
+	ske_receive_begin(cpu, slot);
+	ske_probe_end(cpu);
+}
+
+noinline void ske_receive_enter(SKE_ENTER_ARGS)
+{
+	unsigned int fd = ske_arg(regs, 0);
+	struct ske_file f ske_unzeroed;
+
+	slot->syscall.event = syscall;
 	slot->syscall.fd = fd;
-	identified = ske_fd_identify(fd, use, &slot->thread.op.out);
-	if (identified != SKE_IDENTIFIED)
-		return identified == SKE_UNBOUND ? SKE_FINISH_SEND_UNBOUND : SKE_FINISH_NOTHING;
-	slot->thread.op.type = SKE_OP_SEND;
-	return SKE_FINISH_SEND;
+	if (unlikely(!ske_receive_consumes(slot, ske_class_of(syscall), regs))) {
+		receive_rarely(cpu, slot, false);
+	} else if (unlikely(!ske_file_lookup(fd, &f))) {
+		ske_syscall_done(cpu, slot);
+	} else if (S_ISFIFO(f.mode) && ske_pipe_identify(&f, &slot->thread.op.in)) {
+		slot->thread.op.type = SKE_OP_RECEIVE;
+		await_exit(cpu, slot, SKE_FINISH_RECEIVE_BYTES);
+	} else if (S_ISSOCK(f.mode)) {
+		receive_from_socket(cpu, f.entry, f.file, slot);
+	} else if (ske_file_is_stored(&f)) {
+		ske_syscall_done(cpu, slot);
+	} else {
+		receive_rarely(cpu, slot, true);
+	}
 }
 
-ske_hot enum ske_finish ske_send_enter(struct ske_probe_cpu *cpu, struct ske_slot *slot,
-				       enum ske_class class, struct pt_regs *regs)
+static noinline void send_to_pipe(struct ske_probe_cpu *cpu, struct ske_slot *slot)
 {
-	struct ske_ref *ref = &slot->thread.op.out;
-	enum ske_finish finish;
+	u64 now = ske_now(cpu);
 
+	slot->thread.op.type = SKE_OP_SEND;
+	ske_pipe_send(&cpu->engine, &slot->thread, now);
+	await_exit(cpu, slot, SKE_FINISH_SEND_BYTES);
+}
+
+static noinline void send_rarely(struct ske_probe_cpu *cpu, struct ske_slot *slot)
+{
+	await_exit(cpu, slot, ske_output_begin(cpu, slot, slot->syscall.fd));
+}
+
+static noinline void send_to_socket(struct ske_probe_cpu *cpu, struct file __rcu **entry,
+				    struct file *file, struct ske_slot *slot)
+{
+	enum ske_identified identified = ske_socket_identify(slot, SKE_SENDING, entry, file);
+	struct ske_thread *t = &slot->thread;
+
+	if (unlikely(identified != SKE_IDENTIFIED)) {
+		await_exit(cpu, slot,
+			   identified == SKE_UNBOUND ? SKE_FINISH_SEND_UNBOUND : SKE_FINISH_NOTHING);
+		return;
+	}
+	t->op.type = SKE_OP_SEND;
+	slot->syscall.finish = SKE_FINISH_SEND_BYTES;
+	if (!moves_bytes(&slot->syscall, &t->op.out))
+		slot->syscall.finish = SKE_FINISH_SEND;
+	ske_send_begin(cpu, slot);
+	ske_probe_end(cpu);
+}
+
+noinline void ske_send_enter(SKE_ENTER_ARGS)
+{
+	enum ske_class class = ske_class_of(syscall);
+	unsigned int fd = ske_arg(regs, 0);
+	struct ske_file f ske_unzeroed;
+
+	slot->syscall.event = syscall;
+	slot->syscall.fd = fd;
 	if (class == SKE_CLASS_SENDTO) {
 		ske_syscall_keep(&slot->syscall, SKE_USER_ADDRESS, ske_arg(regs, 4));
 		slot->syscall.count = ske_arg(regs, 5);
@@ -169,28 +208,79 @@ ske_hot enum ske_finish ske_send_enter(struct ske_probe_cpu *cpu, struct ske_slo
 				 class == SKE_CLASS_SENDMSG ? SKE_USER_MSGHDR : SKE_USER_MMSGHDR,
 				 ske_arg(regs, 1));
 	}
-	finish = ske_send_identify(slot, ske_arg(regs, 0));
-	if (finish != SKE_FINISH_SEND)
-		return finish;
-	if (ref->kind == SKETCH_KIND_PIPE && class == SKE_CLASS_WRITE)
-		ref->position = min_t(unsigned long, ske_arg(regs, 2), S32_MAX);
-	ske_send_begin(cpu, slot);
-	return SKE_FINISH_SEND;
+	if (unlikely(!ske_file_lookup(fd, &f))) {
+		ske_syscall_done(cpu, slot);
+	} else if (S_ISFIFO(f.mode) && ske_pipe_identify(&f, &slot->thread.op.out)) {
+		if (class == SKE_CLASS_WRITE)
+			slot->thread.op.out.position = min_t(u64, ske_arg(regs, 2), S32_MAX);
+		send_to_pipe(cpu, slot);
+	} else if (S_ISSOCK(f.mode)) {
+		send_to_socket(cpu, f.entry, f.file, slot);
+	} else if (ske_file_is_stored(&f)) {
+		ske_syscall_done(cpu, slot);
+	} else {
+		send_rarely(cpu, slot);
+	}
 }
 
-/* As ske_send_end(), with no function calls. Returns false, having changed nothing, if it cannot. */
-ske_hot bool ske_send_try_end(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret)
+/* A datagram's sender is known only once the syscall has returned. */
+static bool identify_datagram(struct ske_slot *slot)
+{
+	return slot->thread.op.in.kind != SKETCH_KIND_UDP ||
+	       ske_fd_identify(slot, SKE_RECEIVED, slot->syscall.fd) == SKE_IDENTIFIED;
+}
+
+static __always_inline void read_connection(struct ske_probe_cpu *cpu, struct ske_thread *t,
+					    u32 length)
+{
+	u64 now = ske_now(cpu);
+
+	if (unlikely(!length))
+		ske_connection_close(&cpu->engine, t, false, now);
+	else if (ske_remote_is_wanted(cpu, &t->op.in))
+		ske_remote_read(cpu, t, length, now);
+	else
+		ske_connection_receive(&cpu->engine, t, length, now);
+}
+
+/* The receive from op.in has returned @ret. */
+noinline void ske_receive_end(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret)
 {
 	struct ske_thread *t = &slot->thread;
-	u64 now;
+	u32 length;
 
-	if (unlikely(ret <= 0 || !t->op.object) || !moves_bytes(&slot->syscall, &t->op.out))
-		return false;
-	if (!(t->op.out.flags & SKE_REF_CONNECTION))
-		return ske_pipe_try_sent(t, ret);
-	return likely(!(t->op.out.flags & SKE_REF_REMOTE_IO) &&
-		      ske_clock_try_read(&cpu->clock, &now)) &&
-	       ske_connection_try_sent(t, ret, now);
+	if (ret < 0 || !identify_datagram(slot))
+		return;
+	length = units(&slot->syscall, &t->op.in, ret);
+	if (t->op.in.flags & SKE_REF_CONNECTION)
+		read_connection(cpu, t, length);
+	else if (length)
+		ske_pipe_receive(&cpu->engine, t, length, ske_now(cpu));
+}
+
+static noinline void exit_connection(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret)
+{
+	read_connection(cpu, &slot->thread, ret);
+	ske_syscall_done(cpu, slot);
+}
+
+static noinline void exit_pipe(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret)
+{
+	ske_pipe_receive(&cpu->engine, &slot->thread, ret, ske_now(cpu));
+	ske_syscall_done(cpu, slot);
+}
+
+/* For SKE_FINISH_RECEIVE_BYTES. */
+ske_hot void ske_receive_exit(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret)
+{
+	bool is_connection = slot->thread.op.in.flags & SKE_REF_CONNECTION;
+
+	if (is_connection && ret >= 0)
+		exit_connection(cpu, slot, ret);
+	else if (likely(ret > 0))
+		exit_pipe(cpu, slot, ret);
+	else
+		ske_syscall_done(cpu, slot);
 }
 
 /* The send to op.out has returned @ret. */
@@ -210,6 +300,32 @@ noinline void ske_send_end(struct ske_probe_cpu *cpu, struct ske_slot *slot, lon
 	if (ske_connection_sent(&cpu->engine, t, length, now) &&
 	    (t->op.out.flags & SKE_REF_REMOTE_IO) && length)
 		ske_remote_sent(cpu, t, length, now);
+}
+
+static noinline void exit_send_slowly(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret)
+{
+	ske_send_end(cpu, slot, ret);
+	ske_syscall_done(cpu, slot);
+}
+
+/* For SKE_FINISH_SEND_BYTES. Most such sends end with no function call. */
+noinline void ske_send_exit(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret)
+{
+	struct ske_thread *t = &slot->thread;
+	bool has_ended;
+	u64 now;
+
+	if (unlikely(ret <= 0))
+		has_ended = false;
+	else if (!(t->op.out.flags & SKE_REF_CONNECTION))
+		has_ended = ske_pipe_try_sent(t, ret);
+	else
+		has_ended = t->op.object && ske_clock_try_read(&cpu->clock, &now) &&
+			    ske_connection_try_sent(t, ret, now);
+	if (likely(has_ended))
+		ske_syscall_done(cpu, slot);
+	else
+		exit_send_slowly(cpu, slot, ret);
 }
 
 /* How far a syscall that returned @ret has moved the position of @ref. */
