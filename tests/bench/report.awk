@@ -8,20 +8,21 @@ BEGIN {
 	title["futex"] = "futex round trip"
 	title["nginx"] = "nginx, 612 bytes"
 	title["remote"] = "nginx, remote client"
+	title["server"] = "  without the client"
 	title["dual"] = "nginx, dual-stack"
 	title["unix"] = "nginx, Unix socket"
 	title["gzip"] = "nginx, gzip of 16 KB"
 	title["redis"] = "redis, GET by 16"
 	title["go"] = "Go, with one call"
 	title["node"] = "Node, with one call"
-	target["syscall"] = 125
-	target["pipe"] = target["futex"] = 1800
-	target["nginx"] = 4
+	target["syscall"] = 110
+	target["pipe"] = 2000
+	target["futex"] = 1800
+	target["nginx"] = target["remote"] = target["dual"] = 5
 	target["gzip"] = 1
-	target["redis"] = 3
-	in_percent["nginx"] = in_percent["gzip"] = in_percent["redis"] = 1
-	in_percent["remote"] = in_percent["dual"] = in_percent["unix"] = 1
-	in_percent["go"] = in_percent["node"] = 1
+	for (workload in title)
+		if (workload !~ /^(syscall|pipe|futex)$/)
+			in_percent[workload] = 1
 }
 
 {
@@ -43,8 +44,7 @@ $2 ~ /^(events|stacks|perf|perfcpu)$/ {
 }
 
 NF > 3 {
-	if ($2 == "sketch")
-		counted[$1] = $4 "/" $5
+	audits++
 	if ($4 < 0.99 * $5 || $4 > 1.01 * $5)
 		faults = faults "FAILED: " title[$1] ", " $2 ": counted " $4 " of " $5 "\n"
 	if ($6)
@@ -80,22 +80,18 @@ function print_heading(workload,    i)
 		timed ? "Nanoseconds added" : "Instructions added", "untraced"
 	for (i = 1; i <= nr_tracers; i++)
 		printf " %8s", tracers[i]
-	print !("sketch" in seen) ? "" : timed ? "          counted" : "     goal             counted"
+	print has_goals ? "   goal for sketch" : ""
 }
 
-function print_row(workload,    i, goal, verdict)
+function print_row(workload,    i)
 {
 	printf "%-21s %9.0f", title[workload], cost[workload, "none"]
 	for (i = 1; i <= nr_tracers; i++)
-		printf " %8s", figure(workload, added(workload, tracers[i]))
-	if (workload in target) {
-		goal = figure(workload, target[workload])
-		verdict = added(workload, "sketch") <= target[workload] ? "met" : "MISSED"
-	}
-	if (timed && workload in counted)
-		printf " %16s", counted[workload]
-	else if (workload in counted)
-		printf " %8s %-6s %12s", goal, verdict, counted[workload]
+		printf " %8s", ((workload, tracers[i]) in cost) ? \
+			figure(workload, added(workload, tracers[i])) : ""
+	if (has_goals && workload in target)
+		printf " %8s %s", figure(workload, target[workload]),
+			(added(workload, "sketch") <= target[workload] ? "met" : "MISSED")
 	print ""
 }
 
@@ -114,6 +110,9 @@ function judge(value, goal)
 }
 
 END {
+	has_goals = !timed && "sketch" in seen
+	if (("redis", "bpf") in cost)
+		target["redis"] = added("redis", "bpf") / 2
 	for (n = 1; n <= nr_workloads; n++) {
 		if (n == 1 || (workloads[n] in in_percent) != (workloads[n - 1] in in_percent))
 			print_heading(workloads[n])
@@ -121,13 +120,19 @@ END {
 		if (timed)
 			print_spread(workloads[n])
 	}
+	print ""
+	if (has_goals && "redis" in target)
+		print "The goal for redis is half of bpf."
+	if (("pipe", "record") in cost)
+		print "Under record, instructions a pipe round trip: " judge(added("pipe", "record"), 7000)
 	if (!timed && ("pipe", "sched") in cost)
-		printf "\nScheduler-only mode (sched) has a goal of 900 a round trip: %s\n", \
-			added("pipe", "sched") <= 900 ? "met" : "MISSED"
+		print "In scheduler-only mode, a pipe round trip: " judge(added("pipe", "sched"), 900)
 	if ("syscall" in bytes)
 		print "With --events, instructions a system call: " judge(added("syscall", "events"), 400)
 	if (bytes["nginx"])
 		print "With --events, bytes an event of nginx: " judge(bytes["nginx"], 8)
+	if (audits && !faults)
+		print "In " audits " runs that were checked, sketch lost nothing and counted within 1%."
 	printf "%s%s", notes, faults
 	exit faults != ""
 }

@@ -26,19 +26,20 @@ start_futex() { client=(run_ops futex) short=1000 long=21000 path='^p.ng>p.ng$' 
 serve()
 {
 	start "${@:2}" >/tmp/server.log
-	await_port "$1" || die "$2 did not start"
+	await_port "$1" || die "${*:2} did not start"
 }
 
-# serve_file BYTES [LAUNCHER...]
+# serve_file BYTES [LISTENER [LAUNCHER...]]: on 127.0.0.1:8080, and on LISTENER too.
 serve_file()
 {
 	mkdir -p /tmp/www
 	head -c "$1" "$here/../../COPYING" >/tmp/www/index.html
-	serve 8080 "${@:2}" nginx -e stderr -c "$here/nginx.conf"
+	echo "${2:+listen $2;}" >/tmp/listen.conf
+	serve 8080 "${@:3}" nginx -e stderr -c "$here/nginx.conf"
 	path='^fetch>nginx$' batch=1
 }
 
-# small_requests SERVER [LAUNCHER...]
+# small_requests SERVER [LISTENER [LAUNCHER...]]
 small_requests()
 {
 	serve_file 612 "${@:2}"
@@ -46,8 +47,8 @@ small_requests()
 }
 
 start_nginx() { small_requests 8080; }
-start_dual() { small_requests 8081; }
-start_unix() { small_requests /tmp/nginx.sock; }
+start_dual() { small_requests 8081 '[::]:8081 ipv6only=off'; }
+start_unix() { small_requests /tmp/nginx.sock unix:/tmp/nginx.sock; }
 
 set_filter()
 {
@@ -71,7 +72,7 @@ start_remote()
 		ip -n other address add 192.0.2.2/24 dev far
 		ip -n other link set far up
 	fi
-	small_requests 192.0.2.1:8080 run_in server
+	small_requests 192.0.2.1:8080 192.0.2.1:8080 run_in server
 	set_filter /server
 	client=(run_remotely "${client[@]}") path='^nginx$'
 }
@@ -101,9 +102,11 @@ start_go() { relay "$built/relay-go"; }
 # Its compilers would still be at work during the long run.
 start_node() { relay node --no-opt "$here/relay.mjs"; }
 
+# As a real-time task, the server takes each batch as it comes. Otherwise it preempts its client
+# for about half of them, and that share moves the cost by 2% from run to run.
 start_redis()
 {
-	serve 6379 redis-server --bind 127.0.0.1 --save '' --hz 1 --dir /tmp
+	serve 6379 chrt -f 1 redis-server --bind 127.0.0.1 --save '' --hz 1 --dir /tmp
 	client=(redis-benchmark -h 127.0.0.1 -q -t get -P 16 -c 8 -n) short=8000 long=72000
 	path='^redis-benchmark>redis-server$' batch=16
 }
