@@ -124,15 +124,17 @@ END {
 	if (has_goals && "redis" in target)
 		print "The goal for redis is half of bpf."
 	if (("pipe", "record") in cost)
-		print "Under record, instructions a pipe round trip: " judge(added("pipe", "record"), 7000)
+		print "Under record, instructions a pipe round trip: " \
+			judge(added("pipe", "record"), 7000)
 	if (!timed && ("pipe", "sched") in cost)
-		print "In scheduler-only mode, a pipe round trip: " judge(added("pipe", "sched"), 900)
+		print "In scheduler-only mode, a pipe round trip: " \
+			judge(added("pipe", "sched"), 900)
 	if ("syscall" in bytes)
 		print "With --events, instructions a system call: " judge(added("syscall", "events"), 400)
 	if (bytes["nginx"])
 		print "With --events, bytes an event of nginx: " judge(bytes["nginx"], 8)
 	if (audits && !faults)
-		print "In " audits " runs that were checked, sketch lost nothing and counted within 1%."
+		print "In " audits " checked runs, sketch lost nothing and counted within 1%."
 	printf "%s%s", notes, faults
 	exit faults != ""
 }

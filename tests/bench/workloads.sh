@@ -63,15 +63,7 @@ run_remotely()
 # The client is in another network namespace, behind a veth pair, and a filter leaves it untraced.
 start_remote()
 {
-	if [[ ! -e /run/netns/other ]]; then
-		modprobe veth
-		ip netns add other
-		ip link add near type veth peer name far netns other
-		ip address add 192.0.2.1/24 dev near
-		ip link set near up
-		ip -n other address add 192.0.2.2/24 dev far
-		ip -n other link set far up
-	fi
+	[[ -e /run/netns/other ]] || add_host
 	small_requests 192.0.2.1:8080 192.0.2.1:8080 run_in server
 	set_filter /server
 	client=(run_remotely "${client[@]}") path='^nginx$'

@@ -67,6 +67,19 @@ start_in()
 	start run_in "$@"
 }
 
+# Another host: a network namespace behind a veth pair. This end is 192.0.2.1, and that 192.0.2.2.
+add_host()
+{
+	modprobe -a veth sch_netem
+	ip netns add other
+	ip link add near type veth peer name far netns other
+	ip address add 192.0.2.1/24 dev near
+	ip link set near up
+	ip -n other address add 192.0.2.2/24 dev far
+	ip -n other link set far up
+	ip -n other link set lo up
+}
+
 # stop_all [SIGNAL]: the youngest first, so that no server outlives its back end.
 # shellcheck disable=SC2120
 stop_all()

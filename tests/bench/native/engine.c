@@ -212,7 +212,9 @@ static void time_run(const struct traffic *traffic, double *probes_ns, double *s
 
 static int compare(const void *a, const void *b)
 {
-	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+	const double *x = a, *y = b;
+
+	return (*x > *y) - (*x < *y);
 }
 
 static void print_quartiles(double *ns, long runs)

@@ -31,6 +31,7 @@ int qemu_plugin_version = 4;
 #define STACK_BYTES	16384
 #define STACKS		65521
 #define NO_SIDE		SIDES
+#define PREFIXES	"\x26\x2e\x36\x3e\x64\x65\x66\x67\xf0\xf2\xf3"
 
 enum kind { PLAIN, CALL, RETURN, LOCKED, CLOCK_READ, MARK };
 
@@ -199,7 +200,7 @@ static void on_mark(unsigned int cpu, void *unused)
 /* @code ends with zeros. */
 static enum kind kind_of(const unsigned char *code)
 {
-	size_t prefixes = strspn((const char *)code, "\x26\x2e\x36\x3e\x64\x65\x66\x67\xf0\xf2\xf3");
+	size_t prefixes = strspn((const char *)code, PREFIXES);
 
 	if (!memcmp(code, "\x0f\x1f\x80MARK", 7))
 		return MARK;
@@ -241,7 +242,8 @@ static void instrument(struct instruction *instruction)
 						       kind == LOCKED ? on_locked : on_clock_read,
 						       0, NULL);
 	qemu_plugin_register_vcpu_mem_cb(instruction,
-					 kind == CALL ? on_call : kind == RETURN ? on_return : on_access,
+					 kind == CALL ? on_call :
+					 kind == RETURN ? on_return : on_access,
 					 0, READS_AND_WRITES, NULL);
 }
 

@@ -29,16 +29,19 @@ NR == FNR { next }
 		locked_in[run, symbol] += locked[run, offset]
 		symbols[symbol]
 		if (each[run, offset] >= 0.02)
-			printf "%6.2f %-20s %-18s %s\n", each[run, offset], symbol, place, $0 >(out "/" name[run])
+			printf "%6.2f %-20s %-18s %s\n", each[run, offset], symbol, place,
+				$0 >(out "/" name[run])
 	}
 }
 
 function print_functions(run,	symbol, locks)
 {
-	printf "%s: %.0f instructions an operation, in the module's own code\n", name[run], total[run]
+	printf "%s: %.0f instructions an operation, in the module's own code\n", name[run],
+		total[run]
 	fflush()
 	for (symbol in symbols) {
-		locks = locked_in[run, symbol] < 0.02 ? "" : sprintf(", %.2f locked", locked_in[run, symbol])
+		locks = locked_in[run, symbol]
+		locks = locks < 0.02 ? "" : sprintf(", %.2f locked", locks)
 		if (locks || by_symbol[run, symbol] >= total[run] / 200)
 			printf "%9.1f %s%s\n", by_symbol[run, symbol], symbol, locks | "sort -rn"
 	}
@@ -51,6 +54,6 @@ END {
 		print_functions(run)
 	printf "%-18s %12s %7s %7s %7s %8s %7s\n%s", "For an operation", "instructions", "locked",
 		"rdtsc", "lines", "written", "taken", sides
-	print "Lines are distinct cache lines of data, without the stack. Those taken were last written"
-	print "by the other side. A round trip, or a request to nginx, is two messages."
+	print "Lines are distinct cache lines of data, without the stack. Those taken were"
+	print "last written by the other side. A round trip or a request is two messages."
 }

@@ -16,20 +16,8 @@ postgres_unit=/system.slice/postgres.service
 
 # Helpers
 
-# Another host: a network namespace behind a veth pair. This end is 192.0.2.1, and that 192.0.2.2.
-add_host()
-{
-	modprobe -a veth sch_netem
-	ip netns add other
-	ip link add near type veth peer name far netns other
-	ip address add 192.0.2.1/24 dev near
-	ip link set near up
-	ip -n other address add 192.0.2.2/24 dev far
-	ip -n other link set far up
-	ip -n other link set lo up
-}
-
-# elsewhere COMMAND...: what it starts runs on that host. A filter on /system.slice leaves it untraced.
+# elsewhere COMMAND...: what it starts runs on add_host's host. A filter on /system.slice leaves it
+# untraced.
 elsewhere()
 {
 	local slice=other.slice launcher=(nsenter --net=/run/netns/other)
