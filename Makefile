@@ -29,6 +29,7 @@ deb dist:
 	@scripts/package/build $@
 
 setup:
+	@scripts/debian-release >/dev/null
 	@scripts/setup
 
 demo: setup

@@ -2,12 +2,26 @@
 # shellcheck shell=bash disable=SC2154
 # Unpack Debian packages through a private apt state, leaving the machine's alone.
 
-# The mirror from which this machine takes the given suite.
+debian_release()
+{
+	"$top/scripts/debian-release"
+}
+
+# The suite that has Debian 13's programs, built for this machine.
+recent_suite()
+{
+	debian_release | sed s/bookworm/bookworm-backports/
+}
+
+# mirror_of [-security]: the mirror from which this machine takes its own release.
 mirror_of()
 {
+	local suite
+
+	suite="^($(debian_release)|stable|oldstable)${1-}\$"
 	# shellcheck disable=SC2016
 	apt-get indextargets --no-release-info --format '$(RELEASE) $(REPO_URI)' |
-		awk -v suite="$1" '$1 == suite && $2 ~ /debian/ && !found++ { print $2 }'
+		awk -v suite="$suite" '$1 ~ suite && $2 ~ /debian/ && !found++ { print $2 }'
 }
 
 apt_sources()
@@ -15,13 +29,13 @@ apt_sources()
 	local suite=$1 base=${1%-backports} mirror security
 	local key='[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]'
 
-	mirror=${SKETCH_MIRROR:-$(mirror_of bookworm)}
-	security=$(mirror_of bookworm-security)
-	[[ $mirror ]] || die "apt lists no Debian 12 mirror; name one in SKETCH_MIRROR"
+	mirror=${SKETCH_MIRROR:-$(mirror_of)}
+	security=$(mirror_of -security)
+	[[ $mirror ]] || die "apt lists no Debian mirror; name one in SKETCH_MIRROR"
 	echo "deb $key $mirror $base main"
 	[[ $suite == "$base" ]] || echo "deb $key $mirror $suite main"
-	# Debian 12's 6.12 kernels are published as security updates.
-	[[ $base != bookworm || ! $security ]] || echo "deb $key $security $base-security main"
+	# Debian 12's 6.12 kernels exist only as security updates, which a minimal system does not list.
+	[[ $base == bullseye ]] || echo "deb $key ${security:-${mirror%/}-security} $base-security main"
 }
 
 # apt_open SUITE ARCH: direct the functions below to that archive.

@@ -6,7 +6,7 @@ otlp_modules=$cache/otlp
 
 compile_otlp_schema()
 {
-	apt_open bookworm-backports amd64
+	apt_open "$(recent_suite)" amd64
 	apt_unpack opentelemetry-proto
 	protoc -I usr/include --python_out=. \
 		usr/include/opentelemetry/proto/{common,resource,trace,collector/trace}/v1/*.proto

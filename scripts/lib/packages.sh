@@ -39,7 +39,7 @@ need_listed()
 {
 	local missing sudo=()
 
-	command -v dpkg-query >/dev/null || die "this needs Debian 12"
+	debian_release >/dev/null
 	mapfile -t missing < <(missing_packages "$1")
 	((${#missing[@]})) || return 0
 	say "installing ${missing[*]}"

@@ -1,29 +1,35 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2154,SC2034
 # The emulator. Debian 12's own QEMU 7.2 crashes guests that patch their code
-# while CPUs run in parallel, as attaching a tracepoint does, so use the backport.
+# while CPUs run in parallel, as attaching a tracepoint does, so use Debian 13's.
 
 fetch_qemu()
 {
-	apt_open bookworm-backports amd64
+	local suite
+
+	suite=$(recent_suite)
+	apt_open "$suite" amd64
 	merged_usr
 	# Against the machine's package list, so that only the libraries it lacks come along.
 	apt_unpack_closure -o Dir::State::status=/var/lib/dpkg/status --reinstall \
-		-t bookworm-backports "$@" qemu-system-common qemu-system-data
+		-t "$suite" "$@" qemu-system-common qemu-system-data
 }
 
 # need_qemu ARCH: set $qemu to the command that starts such a machine, and $console.
 need_qemu()
 {
-	local root=$cache/qemu/$1
+	local entry root
 
+	# It uses the machine's libraries, so an upgrade of the release needs a new one.
+	entry=qemu/$(debian_release)-$1
+	root=$cache/$entry
 	qemu=(env "LD_LIBRARY_PATH=$root/usr/lib/x86_64-linux-gnu")
 	if [[ $1 == arm64 ]]; then
-		cached qemu/arm64 fetch_qemu qemu-system-arm
+		cached "$entry" fetch_qemu qemu-system-arm
 		qemu+=("$root/usr/bin/qemu-system-aarch64" -M "virt,gic-version=3" -cpu neoverse-n1)
 		console=ttyAMA0
 	else
-		cached qemu/x86_64 fetch_qemu qemu-system-x86 seabios
+		cached "$entry" fetch_qemu qemu-system-x86 seabios
 		qemu+=("$root/usr/bin/qemu-system-x86_64" -cpu "max,la57=off")
 		console=ttyS0
 	fi

@@ -92,7 +92,7 @@ static void stage_jvm(struct scene *scene)
 	char threads[TEXT_SIZE];
 
 	if (access(JAVA, X_OK) || access(beside("Contend.class"), R_OK)) {
-		scene->skip = "install openjdk-17-jdk-headless";
+		scene->skip = "install default-jdk-headless";
 		return;
 	}
 	snprintf(threads, sizeof(threads), "%ld", draw(6, 10));
