@@ -39,7 +39,7 @@ need_listed()
 {
 	local missing sudo=()
 
-	debian_release >/dev/null
+	debian_release >/dev/null || exit
 	mapfile -t missing < <(missing_packages "$1")
 	((${#missing[@]})) || return 0
 	say "installing ${missing[*]}"
