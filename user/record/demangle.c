@@ -1,9 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The names of C++ and Rust functions as their source spells them, less the parameters. */
-#include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <stdio.h>
 #include <string.h>
+/* Debian has the header in a folder; Fedora and RHEL do not. */
+#if __has_include(<libiberty/demangle.h>)
+#include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 
 #include "lib/util.h"
 #include "record/stacks.h"
