@@ -9,10 +9,12 @@ RUNS ?= 20000
 # Compared values include addresses, which would make each run of one seed differ.
 OPTIONS ?= -use_cmp=0
 capture_RUNS ?= 1500
+delta_RUNS ?= 5000
 engine_RUNS ?= 1000
 import_text_RUNS ?= 600
 import_replay_RUNS ?= 600
 capture_SEEDS = $(O)/seeds/capture
+delta_SEEDS = $(O)/seeds/capture
 import_text_SEEDS = $(top)/tests/imports
 # Any bytes are events to it, and a long input reaches further than an empty one.
 import_replay_SEEDS = $(top)/tests/imports
@@ -20,7 +22,7 @@ import_replay_SEEDS = $(top)/tests/imports
 names := $(patsubst %_fuzz.c,%,$(wildcard *_fuzz.c))
 fuzzers := $(names:%=$(O)/%_fuzz)
 
-all: $(fuzzers) $(addprefix $(O)/seeds/capture/,records events)
+all: $(fuzzers) $(addprefix $(O)/seeds/capture/,records deltas events)
 
 include $(top)/tests/sanitized.mk
 

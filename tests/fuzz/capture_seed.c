@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* capture_seed records|events: write an input for capture_fuzz to start from. */
+/* capture_seed records|deltas|events: write an input for the fuzzers to start from. */
 #include <stdio.h>
 #include <string.h>
 
+#include "capture/delta.h"
 #include "capture/trace.h"
 #include "fixture.h"
 
@@ -35,9 +36,9 @@ static int write_events(void)
 	return result;
 }
 
-static int write_records(void)
+static int write_records(bool encoded)
 {
-	static struct chunk chunk;
+	static struct chunk chunk, deltas;
 
 	add_names(&chunk);
 	add_request(&chunk, 1, 0, 20 * MSEC);
@@ -48,10 +49,16 @@ static int write_records(void)
 		   sizeof(struct sketch_queue));
 	add_record(&chunk, SKETCH_REC_LOSS, &(struct sketch_loss){ .lost = 1 },
 		   sizeof(struct sketch_loss));
+	if (encoded)
+		return !delta_encode(&deltas, &chunk) ||
+		       fwrite(deltas.data, deltas.size, 1, stdout) != 1;
 	return fwrite(chunk.data, chunk.size, 1, stdout) != 1;
 }
 
 int main(int argc, char **argv)
 {
-	return argc > 1 && !strcmp(argv[1], "events") ? write_events() : write_records();
+	if (argc != 2)
+		return 2;
+	return !strcmp(argv[1], "events") ? write_events() :
+					    write_records(!strcmp(argv[1], "deltas"));
 }

@@ -75,7 +75,7 @@ check "unknown format" exits 2 "bad --format 'png': give chrome, dot," export "$
 size=$(stat -c %s "$good")
 : >"$dir/empty"
 head -c $((size * 7 / 8)) "$good" >"$dir/cut"
-patched newer 8 '\x02'
+patched newer 8 '\x03'
 patched damaged $((size * 7 / 8)) 'wrong'
 check "missing file" exits 2 'No such file' show "$dir/absent"
 check "folder" exits 2 'Is a directory' show "$dir"

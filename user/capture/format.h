@@ -10,7 +10,7 @@
 #include "lib/error.h"
 
 #define CAPTURE_MAGIC		"\x89SKETCH\n"
-#define CAPTURE_VERSION		1
+#define CAPTURE_VERSION		2
 #define CAPTURE_MAX_BYTES	(8ULL << 30)	/* of all frames, decompressed */
 #define CAPTURE_MAX_HELD	(2ULL << 30)	/* ... where the records are kept in memory */
 #define CHUNK_MAX_DATA		((size_t)256 << 10)
@@ -24,7 +24,7 @@ struct file_header {
 /* Precedes each zstd frame. */
 struct frame_header {
 	__u32 stored_size;
-	__u32 plain_size;
+	__u32 plain_size;	/* of the chunk, with any deltas decoded */
 };
 
 enum chunk_type {
@@ -35,6 +35,7 @@ enum chunk_type {
 	CHUNK_TRACE,		/* single events: see trace/event.h */
 	CHUNK_SYMBOLS,		/* the names of addresses in stacks */
 	CHUNK_RENAMES,		/* those of them that became known later */
+	CHUNK_DELTAS,		/* records as delta.h encodes them, which no sink is given */
 };
 
 /* The contents of a frame, all of which zstd's checksum covers. */

@@ -6,6 +6,7 @@
 #include <zstd.h>
 
 #include "capture/capture.h"
+#include "capture/delta.h"
 #include "capture/records.h"
 #include "lib/file.h"
 #include "lib/util.h"
@@ -22,7 +23,7 @@ struct reader {
 	ZSTD_DCtx *zstd;
 	struct frame_header frame;
 	unsigned char stored[FRAME_MAX_STORED];
-	struct chunk chunk;
+	struct chunk chunk, decoded;
 };
 
 static int read_header(FILE *file, const char *name, struct error *error)
@@ -39,7 +40,7 @@ static int read_header(FILE *file, const char *name, struct error *error)
 			    "%s is not a sketch capture; 'sketch record' makes one", name);
 	if (got < sizeof(header))
 		return fail(error, STATUS_INPUT, "%s is cut short inside its header", name);
-	if (header.version == bswap_32(CAPTURE_VERSION))
+	if (header.version && bswap_32(header.version) <= CAPTURE_VERSION)
 		return fail(error, STATUS_INPUT, "%s comes from a machine of the other byte order",
 			    name);
 	if (header.version > CAPTURE_VERSION)
@@ -83,7 +84,7 @@ static int check_size(const struct capture *capture, FILE *file, const char *nam
 	return fseeko(file, start, SEEK_SET) ? fail_errno(error, "read", name) : 0;
 }
 
-static enum capture_state read_chunk(struct reader *reader)
+static enum capture_state read_chunk(struct reader *reader, const struct chunk **chunk)
 {
 	struct frame_header *frame = &reader->frame;
 	size_t size;
@@ -98,9 +99,16 @@ static enum capture_state read_chunk(struct reader *reader)
 		return CAPTURE_DAMAGED;
 	size = ZSTD_decompressDCtx(reader->zstd, &reader->chunk, frame->plain_size, reader->stored,
 				   frame->stored_size);
-	if (size != frame->plain_size || reader->chunk.size != size - CHUNK_HEADER_SIZE)
+	if (ZSTD_isError(size) || size != CHUNK_HEADER_SIZE + reader->chunk.size)
 		return CAPTURE_DAMAGED;
-	return CAPTURE_WHOLE;
+	*chunk = &reader->chunk;
+	if (reader->chunk.type == CHUNK_DELTAS) {
+		if (!delta_decode(&reader->decoded, &reader->chunk))
+			return CAPTURE_DAMAGED;
+		*chunk = &reader->decoded;
+	}
+	return frame->plain_size == CHUNK_HEADER_SIZE + (*chunk)->size ? CAPTURE_WHOLE :
+									 CAPTURE_DAMAGED;
 }
 
 static int read_chunks(struct capture *capture, struct reader *reader, const char *name,
@@ -110,7 +118,8 @@ static int read_chunks(struct capture *capture, struct reader *reader, const cha
 
 	capture->good_bytes = sizeof(struct file_header);
 	while (capture->state == CAPTURE_CUT && capture->nr_chunks < capture->max_chunks) {
-		enum capture_state state = read_chunk(reader);
+		const struct chunk *chunk;
+		enum capture_state state = read_chunk(reader, &chunk);
 
 		if (state != CAPTURE_WHOLE) {
 			capture->state = state;
@@ -122,7 +131,7 @@ static int read_chunks(struct capture *capture, struct reader *reader, const cha
 		if (total <= reader->expected)
 			show_progress("reading", 100 * total / reader->expected);
 		capture->nr_chunks++;
-		if (capture_put(capture, &reader->chunk, error))
+		if (capture_put(capture, chunk, error))
 			return -1;
 		if (capture->state != CAPTURE_DAMAGED)
 			capture->good_bytes += sizeof(reader->frame) + reader->frame.stored_size;

@@ -54,16 +54,6 @@ struct record {
 	const unsigned char *data;
 };
 
-long record_size(const unsigned char *data, size_t size, struct sketch_header *header)
-{
-	if (size < sizeof(*header))
-		return 0;
-	memcpy(header, data, sizeof(*header));
-	if (header->size < sizeof(*header) || header->size % 8 || header->size > SKETCH_MAX_RECORD)
-		return -1;
-	return header->size <= size ? header->size : 0;
-}
-
 /* Copy the known part of a record, which must be at least @least bytes long. */
 static __always_inline bool take(const struct record *record, void *out, size_t size, size_t least)
 {
@@ -145,6 +135,8 @@ static bool add_wait(struct capture *capture, const struct record *record, bool 
 	if (!take(record, &wait, sizeof(wait), offsetof(struct sketch_wait, futex)) ||
 	    wait.reason >= SKETCH_REASONS)
 		return false;
+	if (!copy && capture->visitor && !capture->visitor->wait)
+		return true;
 	wait.kind = known_kind(wait.kind);
 	map_tier(capture, &wait.tier);
 	map_tier(capture, &wait.waker_tier);
@@ -153,7 +145,7 @@ static bool add_wait(struct capture *capture, const struct record *record, bool 
 		*array_reuse(capture->copies, capture->nr_copies, capture->copies_room) = wait;
 	else if (!capture->visitor)
 		*array_add(capture->waits, capture->nr_waits) = wait;
-	else if (capture->visitor->wait)
+	else
 		capture->visitor->wait(capture->visitor->data, &wait);
 	return true;
 }

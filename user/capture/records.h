@@ -3,12 +3,22 @@
 #ifndef SKETCH_CAPTURE_RECORDS_H
 #define SKETCH_CAPTURE_RECORDS_H
 
+#include <string.h>
+
 #include "capture/capture.h"
 #include "kmod/export/text.h"
 #include "lib/util.h"
 
 /* The size of the record at @data; 0 if it is not all there; -1 if it is no record. */
-long record_size(const unsigned char *data, size_t size, struct sketch_header *header);
+static inline long record_size(const unsigned char *data, size_t size, struct sketch_header *header)
+{
+	if (size < sizeof(*header))
+		return 0;
+	memcpy(header, data, sizeof(*header));
+	if (header->size < sizeof(*header) || header->size % 8 || header->size > SKETCH_MAX_RECORD)
+		return -1;
+	return header->size <= size ? header->size : 0;
+}
 
 /* Fails only for records of another version. */
 int records_add(struct capture *capture, const unsigned char *data, size_t size,

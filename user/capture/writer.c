@@ -8,6 +8,7 @@
 #include <xxhash.h>
 #include <zstd.h>
 
+#include "capture/delta.h"
 #include "capture/writer.h"
 #include "lib/util.h"
 #include "uapi/trace.h"
@@ -54,12 +55,13 @@ struct writer {
 	int fd;
 	const char *name;
 	ZSTD_CCtx *zstd;
-	bool spares_floods, was_full;
+	bool spares_floods, hurries, was_full;
 	size_t others;		/* bytes that were not single events, of late */
 	struct {
 		struct frame_header header;
 		unsigned char stored[ZSTD_COMPRESSBOUND(sizeof(struct chunk))];
 	} frame;
+	struct chunk deltas;
 };
 
 static int write_all(struct writer *writer, const void *data, size_t size, struct error *error)
@@ -114,6 +116,7 @@ void writer_spare_floods(struct writer *writer)
 
 void writer_hurry(struct writer *writer)
 {
+	writer->hurries = true;
 	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, HURRIED_LEVEL);
 }
 
@@ -131,12 +134,15 @@ static bool is_flood(struct writer *writer, const struct chunk *chunk)
 	return (writer->was_full || was_full) && writer->others < CHUNK_MAX_DATA / 2;
 }
 
-/* Write @chunk from where it lies, with no copy. */
-static int put_raw(struct writer *writer, const struct chunk *chunk, struct error *error)
+/* Write @chunk from where it lies, with no copy. @size is that of its data once decoded. */
+static int put_raw(struct writer *writer, const struct chunk *chunk, size_t size,
+		   struct error *error)
 {
-	size_t plain = CHUNK_HEADER_SIZE + chunk->size;
 	struct raw_frame frame;
-	struct frame_header header = { raw_frame_lay_out(&frame, chunk, plain), plain };
+	struct frame_header header = {
+		raw_frame_lay_out(&frame, chunk, CHUNK_HEADER_SIZE + chunk->size),
+		CHUNK_HEADER_SIZE + size,
+	};
 
 	if (write_all(writer, &header, sizeof(header), error))
 		return -1;
@@ -146,23 +152,30 @@ static int put_raw(struct writer *writer, const struct chunk *chunk, struct erro
 	return 0;
 }
 
-static int put_compressed(struct writer *writer, const struct chunk *chunk, struct error *error)
+static int put_compressed(struct writer *writer, const struct chunk *chunk, size_t size,
+			  struct error *error)
 {
-	size_t plain = CHUNK_HEADER_SIZE + chunk->size;
 	size_t stored = ZSTD_compress2(writer->zstd, writer->frame.stored,
-				       sizeof(writer->frame.stored), chunk, plain);
+				       sizeof(writer->frame.stored), chunk,
+				       CHUNK_HEADER_SIZE + chunk->size);
 
 	if (ZSTD_isError(stored))
 		return fail(error, STATUS_INPUT, "cannot compress: %s", ZSTD_getErrorName(stored));
-	writer->frame.header = (struct frame_header){ stored, plain };
+	writer->frame.header = (struct frame_header){ stored, CHUNK_HEADER_SIZE + size };
 	return write_all(writer, &writer->frame, sizeof(writer->frame.header) + stored, error);
 }
 
 int writer_put(void *target, const struct chunk *chunk, struct error *error)
 {
 	struct writer *writer = target;
+	bool is_spared = writer->spares_floods && is_flood(writer, chunk);
+	size_t size = chunk->size;
 
-	if (writer->spares_floods && is_flood(writer, chunk))
-		return put_raw(writer, chunk, error);
-	return put_compressed(writer, chunk, error);
+	if (delta_encode(&writer->deltas, chunk)) {
+		chunk = &writer->deltas;
+		/* Only a busy stream fills half a chunk before it is due to be written. */
+		is_spared = (writer->spares_floods || writer->hurries) && size > CHUNK_MAX_DATA / 2;
+	}
+	return is_spared ? put_raw(writer, chunk, size, error) :
+			   put_compressed(writer, chunk, size, error);
 }

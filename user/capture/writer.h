@@ -15,12 +15,16 @@ struct writer *writer_new(int fd, const char *name, struct error *error);
 void writer_free(struct writer *writer);
 
 /*
- * Store a flood of single events as it is. They are compact already, and compressing them would
- * take more time than tracing them did, just when there is least to spare.
+ * Do not compress a flood of single events, or of records once they are delta encoded. They are
+ * compact already, and compressing them would take more time than tracing them did, just when
+ * there is least to spare.
  */
 void writer_spare_floods(struct writer *writer);
 
-/* Compress faster and less well, for a recorder that would crowd its own profile. */
+/*
+ * Compress faster and less well, for a recorder that would crowd its own profile. A flood of
+ * records is not compressed.
+ */
 void writer_hurry(struct writer *writer);
 
 /* A sink's put(). */

@@ -36,9 +36,8 @@ struct live {
 	__u64 total, flushed_ns;
 	__u64 traced_ns, began_traced_ns;	/* as the stats view has it */
 	bool unfinished_only, keeps_schedstat;
-	size_t held;
-	unsigned char buffer[CHUNK_MAX_DATA];
-	struct chunk records, stats, packets;
+	size_t held;		/* bytes in @records, which may end inside a record */
+	struct chunk records, stats, packets, other;
 };
 
 int lease_open(const char *folder)
@@ -153,7 +152,7 @@ static void renew_hold(const struct live *live)
 static int put_facts(struct live *live, void (*gather)(struct collector *, FILE *),
 		     struct error *error)
 {
-	struct chunk *chunk = &live->records;
+	struct chunk *chunk = &live->other;
 	size_t size = 0, done = 0;
 	char *text = NULL, *end;
 	FILE *out = must_have(open_memstream(&text, &size));
@@ -172,44 +171,59 @@ static int put_facts(struct live *live, void (*gather)(struct collector *, FILE 
 	return result;
 }
 
+static void note_cgroup(struct live *live, const unsigned char *tier, size_t size)
+{
+	size_t path_at = offsetof(struct sketch_tier, cgroup);
+
+	if (live->collector && size > path_at && tier[path_at] == '/')
+		collector_add_cgroup(live->collector, (const char *)tier + path_at, size - path_at);
+}
+
+static void drop_finished(struct chunk *chunk)
+{
+	struct sketch_header header;
+	size_t kept = 0;
+
+	for (size_t at = 0; record_size(chunk->data + at, chunk->size - at, &header) > 0;
+	     at += header.size) {
+		if (header.type == SKETCH_REC_SKETCH && !(header.flags & SKETCH_UNFINISHED))
+			continue;
+		memmove(chunk->data + kept, chunk->data + at, header.size);
+		kept += header.size;
+	}
+	chunk->size = kept;
+}
+
 /* Pass on the whole records held, so that a cut between chunks splits none. */
 static int flush(struct live *live, struct error *error)
 {
 	struct chunk *chunk = &live->records;
-	size_t path_at = offsetof(struct sketch_tier, cgroup), done = 0;
 	struct sketch_header header;
+	size_t done = 0;
 	long size;
 
-	chunk->size = 0;
-	for (; (size = record_size(live->buffer + done, live->held - done, &header)) > 0;
-	     done += size) {
-		if (live->unfinished_only && header.type == SKETCH_REC_SKETCH &&
-		    !(header.flags & SKETCH_UNFINISHED))
-			continue;
-		if (live->collector && header.type == SKETCH_REC_TIER && header.size > path_at &&
-		    live->buffer[done + path_at] == '/')
-			collector_add_cgroup(live->collector,
-					     (const char *)live->buffer + done + path_at,
-					     header.size - path_at);
-		memcpy(chunk->data + chunk->size, live->buffer + done, size);
-		chunk->size += size;
-	}
-	live->held -= done;
-	memmove(live->buffer, live->buffer + done, live->held);
+	for (; (size = record_size(chunk->data + done, live->held - done, &header)) > 0; done += size)
+		if (header.type == SKETCH_REC_TIER)
+			note_cgroup(live, chunk->data + done, size);
+	chunk->size = done;
+	if (live->unfinished_only)
+		drop_finished(chunk);
 	if (chunk->size && put(live, chunk, CHUNK_RECORDS, error))
 		return -1;
+	live->held -= done;
+	memmove(chunk->data, chunk->data + done, live->held);
 	return size < 0 ? fail(error, STATUS_INPUT, "the module sent a malformed record") : 0;
 }
 
 /* Returns the bytes read, 0 at the end or when none are ready, or -1. */
 static long pull(struct live *live, int fd, struct error *error)
 {
-	ssize_t got = read(fd, live->buffer + live->held, sizeof(live->buffer) - live->held);
+	ssize_t got = read(fd, live->records.data + live->held, CHUNK_MAX_DATA - live->held);
 
 	if (got < 0)
 		return errno == EAGAIN || errno == EINTR ? 0 : read_failed(live, error);
 	live->held += got;
-	if (live->held > sizeof(live->buffer) - SKETCH_MAX_RECORD && flush(live, error))
+	if (live->held > CHUNK_MAX_DATA - SKETCH_MAX_RECORD && flush(live, error))
 		return -1;
 	return got;
 }
@@ -276,8 +290,8 @@ static int put_exemplars(struct live *live, struct error *error)
 
 static int put_end(struct live *live, struct error *error)
 {
-	live->records.size = 0;
-	return put(live, &live->records, CHUNK_END, error);
+	live->other.size = 0;
+	return put(live, &live->other, CHUNK_END, error);
 }
 
 static struct live *live_new(const char *folder)
@@ -361,7 +375,7 @@ void live_set_command(struct live *live, char *const *command)
 
 int live_put_outcome(struct live *live, const struct command_outcome *outcome, struct error *error)
 {
-	struct chunk *chunk = &live->records;
+	struct chunk *chunk = &live->other;
 	FILE *out = must_have(fmemopen(chunk->data, sizeof(chunk->data), "w"));
 
 	outcome_write(outcome, out);

@@ -4,11 +4,12 @@
 #include <string.h>
 #include <zstd.h>
 
+#include "capture/delta.h"
 #include "capture/records.h"
 #include "lib/util.h"
 #include "watch/history.h"
 
-/* zstd's level, for the chunks that are text. Few are ever saved, so only speed matters. */
+/* zstd's level, for chunks that are not delta encoded. Few are saved, so only speed matters. */
 #define LEVEL		-3
 #define LEAST_SEGMENTS	8
 /* A capture must have room for these new tiers beside a full table of the module's. */
@@ -40,10 +41,9 @@ struct history_buffer {
 	struct segment *open;
 	struct usage usage;
 	ZSTD_CCtx *zstd;
-	unsigned char stored[DELTA_BOUND(CHUNK_MAX_DATA)];
+	struct chunk deltas;
+	unsigned char stored[ZSTD_COMPRESSBOUND(CHUNK_MAX_DATA)];
 };
-
-_Static_assert(DELTA_BOUND(CHUNK_MAX_DATA) >= ZSTD_COMPRESSBOUND(CHUNK_MAX_DATA), "room for both");
 
 struct history_buffer *history_new(__u64 most_bytes, __u64 keep_ns)
 {
@@ -113,21 +113,29 @@ void history_open_segment(struct history_buffer *history, const struct sketch_lo
 	history->open->loss = *loss;
 }
 
-static struct frame *frame_of(struct history_buffer *history, const struct chunk *chunk,
-			      enum segment_part part)
+static struct frame *frame_new(const struct chunk *chunk, enum segment_part part,
+			       const void *stored, size_t size)
 {
-	size_t size = chunk->type == CHUNK_RECORDS ?
-		      delta_encode(history->stored, chunk->data, chunk->size) :
-		      ZSTD_compressCCtx(history->zstd, history->stored, sizeof(history->stored),
-					chunk->data, chunk->size, LEVEL);
-	/* With room for the worst case, only a lack of memory can fail it. */
-	struct frame *frame = must_have(ZSTD_isError(size) ? NULL :
-					malloc(sizeof(*frame) + size + DELTA_SLACK));
+	struct frame *frame = must_alloc(sizeof(*frame) + size);
 
 	*frame = (struct frame){ .part = part, .size = size };
 	memcpy(frame->header, chunk, sizeof(frame->header));
-	memcpy(frame->stored, history->stored, size);
+	memcpy(frame->stored, stored, size);
 	return frame;
+}
+
+static struct frame *frame_of(struct history_buffer *history, const struct chunk *chunk,
+			      enum segment_part part)
+{
+	struct chunk *deltas = &history->deltas;
+	size_t size;
+
+	if (delta_encode(deltas, chunk))
+		return frame_new(deltas, part, deltas->data, deltas->size);
+	size = ZSTD_compressCCtx(history->zstd, history->stored, sizeof(history->stored),
+				 chunk->data, chunk->size, LEVEL);
+	/* With room for the worst case, only a lack of memory can fail it. */
+	return frame_new(chunk, part, must_have(ZSTD_isError(size) ? NULL : history->stored), size);
 }
 
 void history_add(struct history_buffer *history, const struct chunk *chunk, enum segment_part part)
@@ -199,7 +207,7 @@ struct replay {
 	const struct segment *first, *last;
 	struct sink sink;
 	ZSTD_DCtx *zstd;
-	struct chunk chunk;
+	struct chunk chunk, deltas;
 };
 
 static int restore_chunk(struct replay *replay, const struct frame *frame, struct error *error)
@@ -208,10 +216,11 @@ static int restore_chunk(struct replay *replay, const struct frame *frame, struc
 	size_t size;
 
 	memcpy(chunk, frame->header, sizeof(frame->header));
-	if (chunk->type == CHUNK_RECORDS) {
-		delta_decode(chunk->data, chunk->size, frame->stored);
-		rebase_losses(chunk, &replay->first->loss);
-		return 0;
+	if (chunk->type == CHUNK_DELTAS) {
+		memcpy(mempcpy(&replay->deltas, frame->header, sizeof(frame->header)),
+		       frame->stored, frame->size);
+		return delta_decode(chunk, &replay->deltas) ? 0 :
+		       fail(error, STATUS_INPUT, "the records in memory are damaged");
 	}
 	size = ZSTD_decompressDCtx(replay->zstd, chunk->data, chunk->size, frame->stored,
 				   frame->size);
@@ -226,8 +235,11 @@ static int replay_segment(struct replay *replay, const struct segment *segment, 
 		if ((frame->part == SEGMENT_OPENING && segment != replay->first) ||
 		    (frame->part == SEGMENT_CLOSING && segment != replay->last))
 			continue;
-		if (restore_chunk(replay, frame, error) ||
-		    replay->sink.put(replay->sink.target, &replay->chunk, error))
+		if (restore_chunk(replay, frame, error))
+			return -1;
+		if (replay->chunk.type == CHUNK_RECORDS)
+			rebase_losses(&replay->chunk, &replay->first->loss);
+		if (replay->sink.put(replay->sink.target, &replay->chunk, error))
 			return -1;
 	}
 	return 0;

@@ -48,17 +48,6 @@ int history_replay(const struct history_buffer *history, __u64 from_ns, __u64 un
 /* Count @loss from @base instead of from the opening of the stream. */
 void loss_rebase(struct sketch_loss *loss, const struct sketch_loss *base);
 
-/* The room that delta_encode() needs for @size bytes. */
-#define DELTA_BOUND(size)	((size) / 8 * 10 + 8)
-
-/* @records is aligned to 8 bytes, and @size is a multiple of that. Returns the encoded size. */
-size_t delta_encode(unsigned char *encoded, const void *records, size_t size);
-
-/* @size is that of the records. DELTA_SLACK bytes after the end of @encoded must be readable. */
-void delta_decode(void *records, size_t size, const unsigned char *encoded);
-
-#define DELTA_SLACK	8
-
 /*
  * Cuts the module's stream into segments. Each is added to the history, and is also read as a
  * capture of its own, so that memory grows neither with time nor with the names seen.

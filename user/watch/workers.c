@@ -18,7 +18,7 @@
 
 #define NICENESS	10
 
-/* A capture compresses better than the history. This is room for what a save adds. */
+/* A capture is no larger than the history that it holds. This is room for what a save adds. */
 #define EXTRA_BYTES	(64 << 10)
 #define RETRIES_IN_GAP	10
 
@@ -231,6 +231,7 @@ static int fill_capture(const struct watch *watch, struct target *target, struct
 
 	if (!writer)
 		return -1;
+	writer_spare_floods(writer);
 	result = history_replay(watch->history, 0, LIVE_FOREVER,
 				watch->segmenter.live && !watch->detaching ? LIVE_FOLDER : NULL,
 				(struct sink){ writer_put, writer, true }, error);

@@ -144,6 +144,48 @@ static void a_second_reading_gives_what_the_first_did(void **state)
 	}
 }
 
+/* It is not compressed, and yet is small and has a checksum. */
+static void flood_of_records_comes_back(void **state)
+{
+	FILE *file = tmpfile();
+	int fd = fileno(file);
+	struct writer *writer = writer_new(fd, "capture", &error);
+	size_t count = 0;
+	off_t end;
+
+	while (chunk.size < CHUNK_MAX_DATA * 3 / 4) {
+		count++;
+		add_request(&chunk, count, count * MSEC, MSEC + count);
+	}
+	writer_spare_floods(writer);
+	assert_int_equal(writer_put(writer, &chunk, &error), 0);
+	writer_free(writer);
+	end = lseek(fd, 0, SEEK_CUR);
+	assert_in_range(end, 1, chunk.size / 6);
+	lseek(fd, 0, SEEK_SET);
+	assert_int_equal(read_file(fdopen(dup(fd), "r")), 0);
+	assert_int_equal(capture->nr_sketches, count);
+	assert_int_equal(capture->sketches[count - 1].head.latency_ns, REQUEST_NS + MSEC + count);
+
+	assert_int_equal(pwrite(fd, "harm", 4, end / 2), 4);
+	lseek(fd, 0, SEEK_SET);
+	assert_int_equal(read_file(file), 0);
+	assert_int_equal(capture->state, CAPTURE_DAMAGED);
+	assert_int_equal(capture->nr_sketches, 0);
+}
+
+/* The limit on a file's size goes by its frames' headers, so deltas must not outgrow theirs. */
+static void frame_with_a_false_size_is_damage(void **state)
+{
+	struct frame_header *frame = (void *)(bytes + sizeof(struct file_header));
+
+	write_file();
+	frame->plain_size -= 8;
+	assert_int_equal(read_bytes(size), 0);
+	assert_int_equal(capture->state, CAPTURE_DAMAGED);
+	assert_int_equal(capture->nr_sketches, 0);
+}
+
 static void bytes_after_the_end_are_damage(void **state)
 {
 	write_file();
@@ -157,10 +199,12 @@ static void foreign_files_are_named(void **state)
 	write_file();
 	bytes[8] = CAPTURE_VERSION + 1;
 	assert_int_equal(read_bytes(size), -1);
-	assert_contains(error.text, "newer format version (2)");
-	memcpy(bytes + 8, (char[]){ 0, 0, 0, CAPTURE_VERSION }, 4);
-	assert_int_equal(read_bytes(size), -1);
-	assert_contains(error.text, "byte order");
+	assert_contains(error.text, "newer format version (3)");
+	for (int version = 1; version <= CAPTURE_VERSION; version++) {
+		memcpy(bytes + 8, (char[]){ 0, 0, 0, version }, 4);
+		assert_int_equal(read_bytes(size), -1);
+		assert_contains(error.text, "byte order");
+	}
 	bytes[0] = 'P';
 	assert_int_equal(read_bytes(size), -1);
 	assert_contains(error.text, "not a sketch capture");
@@ -191,6 +235,8 @@ int main(void)
 		TEST(any_cut_keeps_the_chunks_before_it),
 		TEST(no_changed_byte_passes),
 		TEST(a_second_reading_gives_what_the_first_did),
+		TEST(flood_of_records_comes_back),
+		TEST(frame_with_a_false_size_is_damage),
 		TEST(bytes_after_the_end_are_damage),
 		TEST(foreign_files_are_named),
 		TEST(oversized_file_is_refused_unread),
