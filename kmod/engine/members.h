@@ -70,21 +70,34 @@ static inline u32 ske_sketch_size(const struct ske_member *members)
 	return size;
 }
 
-/* Writes ske_sketch_size() bytes. Unused stages are uninitialized stack, and must not leak. */
-static inline void ske_sketch_write(const struct sketch_sketch *sketch,
-				    const struct ske_member *members,
-				    void (*write)(void *data, const void *bytes, size_t size),
-				    void *data)
+/* Records are a few words long, which is too short for memcpy() to pay. Returns the end. */
+static __always_inline void *ske_words_copy(void *to, const void *from, unsigned long size)
 {
-	struct sketch_sketch clean = {};
+	const u64 *source = from;
+	u64 *target = to;
+	unsigned long i;
 
-	memcpy(&clean, sketch,
-	       offsetof(struct sketch_sketch, stages) +
-		       sketch->nr_stages * sizeof(*sketch->stages));
-	clean.header.size = ske_sketch_size(members);
-	write(data, &clean, sizeof(clean));
+#pragma GCC unroll 8
+	for (i = 0; i < size / 8; i++)
+		target[i] = READ_ONCE(source[i]);
+	return to + size;
+}
+
+/* @size is ske_sketch_size(). Unused stages are uninitialized stack, and must not leak. */
+static inline void ske_sketch_write(struct sketch_sketch *to, u32 size,
+				    const struct sketch_sketch *sketch,
+				    const struct ske_member *members)
+{
+	void *end = to + 1;
+	unsigned long i;
+
+	memcpy(to, sketch, offsetof(struct sketch_sketch, stages));
+	to->header.size = size;
+#pragma GCC unroll 8
+	for (i = 0; i < SKETCH_MAX_TIERS; i++)
+		to->stages[i] = i < sketch->nr_stages ? sketch->stages[i] : (struct sketch_stage){};
 	for (; members; members = members->next)
-		write(data, members->header, members->header->size);
+		end = ske_words_copy(end, members->header, members->header->size);
 }
 
 #endif

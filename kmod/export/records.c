@@ -39,15 +39,18 @@ bool ske_event_make(struct sketch_event *event, unsigned int id)
 	return true;
 }
 
-static void write_to_file(void *m, const void *bytes, size_t size)
-{
-	seq_write(m, bytes, size);
-}
-
 static void write_exemplar(void *m, const struct sketch_sketch *sketch,
 			   const struct ske_member *members)
 {
-	ske_sketch_write(sketch, members, write_to_file, m);
+	u32 size = ske_sketch_size(members);
+	char *room;
+
+	if (seq_get_buf(m, &room) < size) {
+		seq_commit(m, -1);
+		return;
+	}
+	ske_sketch_write((void *)room, size, sketch, members);
+	seq_commit(m, size);
 }
 
 void ske_exemplars_show(struct seq_file *m, unsigned int row)

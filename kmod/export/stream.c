@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * /proc/sketch/stream. The stitchers append to one buffer, which overwrites its oldest
- * records. Each reader has a cursor, and copies records to a private batch before it
- * touches user memory, so a slow reader cannot block a stitcher. The buffers exist only
- * while there are readers.
+ * records. Each reader has a cursor, and holds no lock while its memory is touched, so a slow
+ * reader cannot block a stitcher. The buffers exist only while there are readers.
+ *
+ * A reader that keeps up is given records straight from the buffer, and finds out afterwards
+ * whether they were overwritten meanwhile. Any other reader first copies them to a private
+ * batch, under the lock. So does one that asks for less than a record.
  */
 #include <linux/module.h>
 #include <linux/poll.h>
 #include <linux/ktime.h>
+#include <linux/sizes.h>
 #include <linux/uaccess.h>
 
 #include "export.h"
@@ -19,11 +23,21 @@
 #define READERS		4
 /* Leaves room for a loss record beside the largest sketch. */
 #define BATCH_BYTES	(SKETCH_MAX_RECORD + sizeof(struct sketch_loss))
+/* Bounds the time that one read keeps the CPU. */
+#define MOST_READ	SZ_256K
+/* A reader that is further behind would often be overtaken while it copies. */
+#define KEEPS_UP_BYTES	(stream.size / 4 * 3)
+
+/* A place between two records. */
+struct cursor {
+	u64 position;			/* in bytes */
+	u64 number;			/* in records */
+};
 
 struct reader {
 	struct mutex lock;		/* between threads that share the file */
 	bool open, sent_hello;
-	u64 position, number;		/* of its next record */
+	struct cursor next;
 	u64 kept, lost;
 	u64 gap_from_ns;		/* start of the gap in which it was opened, or 0 */
 	u64 drops_at_open, drops_sent;
@@ -37,78 +51,78 @@ struct reader {
 
 static struct {
 	spinlock_t lock;		/* covers the buffer and the cursors */
-	char *data;
-	u64 size, head, tail;
-	u64 head_number, tail_number;
+	char *data;			/* @size bytes, and spare room for one record */
+	u64 size;
+	struct cursor head, tail;	/* the records that some reader has yet to get */
 	u64 lost;
 	wait_queue_head_t waiters;
 	unsigned int nr_readers;	/* under the tracer's lock */
 	struct reader readers[READERS];
 } stream;
 
-static void copy_in(void *unused, const void *bytes, size_t size)
+static size_t offset_of(u64 position)
 {
-	size_t offset = stream.head & (stream.size - 1),
-	       first = min_t(u64, size, stream.size - offset);
-
-	memcpy(stream.data + offset, bytes, first);
-	memcpy(stream.data, bytes + first, size - first);
-	stream.head += size;
+	return position & (stream.size - 1);
 }
 
-static void copy_out(void *to, u64 position, size_t size)
+/* How many of @size bytes at @position lie before the end of the buffer. */
+static size_t before_end(u64 position, size_t size)
 {
-	size_t offset = position & (stream.size - 1),
-	       first = min_t(u64, size, stream.size - offset);
-
-	memcpy(to, stream.data + offset, first);
-	memcpy(to + first, stream.data, size - first);
+	return min_t(u64, size, stream.size - offset_of(position));
 }
 
 /* A header never straddles the end, since sizes are multiples of its own. */
 static u32 size_at(u64 position)
 {
-	return ((struct sketch_header *)(stream.data + (position & (stream.size - 1))))->size;
+	return READ_ONCE(((struct sketch_header *)(stream.data + offset_of(position)))->size);
 }
 
-static void overwrite_oldest(void)
+static noinline void overwrite_oldest(void)
 {
-	u32 size = size_at(stream.tail);
 	unsigned int i;
 
 	for (i = 0; i < READERS; i++)
-		if (stream.readers[i].open && stream.readers[i].number <= stream.tail_number)
+		if (stream.readers[i].open && stream.readers[i].next.number <= stream.tail.number)
 			stream.lost++;
-	stream.tail += size;
-	stream.tail_number++;
+	stream.tail.position += size_at(stream.tail.position);
+	stream.tail.number++;
 }
 
-static void begin_append(u32 size) __acquires(&stream.lock)
+/* Returns room for one record, which may run on into the spare room. */
+static __always_inline void *begin_append(u32 size) __acquires(&stream.lock)
 {
 	spin_lock(&stream.lock);
-	while (stream.head + size - stream.tail > stream.size)
+	while (stream.head.position + size - stream.tail.position > stream.size)
 		overwrite_oldest();
+	return stream.data + offset_of(stream.head.position);
 }
 
-static void end_append(void) __releases(&stream.lock)
+static __always_inline void end_append(u32 size) __releases(&stream.lock)
 {
-	stream.head_number++;
+	size_t end = offset_of(stream.head.position) + size;
+
+	if (unlikely(end > stream.size))
+		memcpy(stream.data, stream.data + stream.size, end - stream.size);
+	stream.head.position += size;
+	stream.head.number++;
 	spin_unlock(&stream.lock);
 }
 
 static void append_sketch(void *unused, const struct sketch_sketch *sketch,
 			  const struct ske_member *members)
 {
-	begin_append(ske_sketch_size(members));
-	ske_sketch_write(sketch, members, copy_in, NULL);
-	end_append();
+	u32 size = ske_sketch_size(members);
+
+	ske_sketch_write(begin_append(size), size, sketch, members);
+	end_append(size);
 }
 
 static void append_record(void *unused, const struct sketch_header *record)
 {
-	begin_append(record->size);
-	copy_in(NULL, record, record->size);
-	end_append();
+	u32 size = record->size;
+
+	ske_words_copy(begin_append(size), record, size);
+	end_append(size);
 }
 
 static void wake_readers(void *unused)
@@ -198,62 +212,126 @@ static void add_loss(struct reader *reader, u64 drops)
 	add_to_batch(reader, &loss, sizeof(loss));
 }
 
-/* Copy records up to @end. The reader has already been sent every tier that they refer to. */
-static void add_records(struct reader *reader, u64 end)
+/*
+ * Where the whole records from @from on end, at @end or within @room bytes. Without the lock the
+ * sizes may be garbage, and then so is the result, but it stays within those bounds.
+ */
+static struct cursor whole_records(struct cursor from, struct cursor end, size_t room)
 {
-	u64 drops = ring_drops() - reader->drops_at_open, missed;
+	u64 limit = from.position + room;
+
+	if (end.position <= limit)
+		return end.position > from.position ? end : from;
+	for (;;) {
+		u32 size = round_down(size_at(from.position), sizeof(struct sketch_header));
+
+		if (!size || from.position + size > limit)
+			return from;
+		from.position += size;
+		from.number++;
+	}
+}
+
+/* Records that every reader has had are freed, so that the stitchers need not step over them. */
+static void advance(struct reader *reader, struct cursor to)
+{
+	unsigned int i;
+
+	lockdep_assert_held(&stream.lock);
+	reader->kept += to.number - reader->next.number;
+	reader->next = to;
+	for (i = 0; i < READERS; i++)
+		if (stream.readers[i].open && stream.readers[i].next.number < to.number)
+			to = stream.readers[i].next;
+	if (to.number > stream.tail.number)
+		stream.tail = to;
+}
+
+static void add_records(struct reader *reader, struct cursor end, u64 drops)
+{
+	struct cursor to;
+	size_t size, first;
+	u64 missed;
 
 	spin_lock(&stream.lock);
-	missed = ske_elapsed(reader->number, stream.tail_number);
+	missed = ske_elapsed(reader->next.number, stream.tail.number);
 	if (missed) {
 		reader->lost += missed;
-		reader->number = stream.tail_number;
-		reader->position = stream.tail;
+		reader->next = stream.tail;
 	}
 	if (missed || drops != reader->drops_sent)
 		add_loss(reader, drops);
-	while (reader->position < end &&
-	       reader->filled + size_at(reader->position) <= BATCH_BYTES) {
-		u32 size = size_at(reader->position);
-
-		copy_out(reader->batch + reader->filled, reader->position, size);
-		reader->filled += size;
-		reader->position += size;
-		reader->number++;
-		reader->kept++;
-	}
+	to = whole_records(reader->next, end, BATCH_BYTES - reader->filled);
+	size = to.position - reader->next.position;
+	first = before_end(reader->next.position, size);
+	add_to_batch(reader, stream.data + offset_of(reader->next.position), first);
+	add_to_batch(reader, stream.data, size - first);
+	advance(reader, to);
 	spin_unlock(&stream.lock);
 }
 
-static void fill_batch(struct reader *reader)
+/* Returns 0 if no record fits, or if a stitcher overwrote any while they were being copied. */
+static ssize_t read_in_place(struct reader *reader, struct cursor end, char __user *buffer,
+			     size_t room)
 {
-	u64 end;
+	struct cursor from = reader->next, to = whole_records(from, end, room);
+	size_t size = to.position - from.position, first = before_end(from.position, size);
+
+	if (copy_to_user(buffer, stream.data + offset_of(from.position), first) ||
+	    copy_to_user(buffer + first, stream.data, size - first))
+		return -EFAULT;
+	/* Read the records before the tail. Pairs with the lock, which begin_append() takes. */
+	smp_rmb();
+	spin_lock(&stream.lock);
+	if (stream.tail.number > from.number)
+		size = 0;
+	else
+		advance(reader, to);
+	spin_unlock(&stream.lock);
+	return size;
+}
+
+/* Give the reader records, or else fill its batch and return 0. */
+static ssize_t read_more(struct reader *reader, char __user *buffer, size_t room)
+{
+	struct cursor end;
+	ssize_t result = 0;
+	u64 drops;
 
 	reader->filled = 0;
 	reader->taken = 0;
 	if (!reader->sent_hello) {
 		add_hello(reader);
-		return;
+		return 0;
 	}
 	spin_lock(&stream.lock);
 	end = stream.head;
 	spin_unlock(&stream.lock);
+	/* The tiers come first: the records up to @end refer to no later one. */
 	add_new_tiers(reader);
-	if (!reader->filled)
-		add_records(reader, end);
+	if (reader->filled)
+		return 0;
+	drops = ring_drops() - reader->drops_at_open;
+	if (drops == reader->drops_sent && end.position - reader->next.position <= KEEPS_UP_BYTES)
+		result = read_in_place(reader, end, buffer, min_t(size_t, room, MOST_READ));
+	if (!result)
+		add_records(reader, end, drops);
+	return result;
 }
 
 static bool has_data(const struct reader *reader)
 {
 	return !READ_ONCE(reader->sent_hello) ||
 	       READ_ONCE(reader->taken) < READ_ONCE(reader->filled) ||
-	       READ_ONCE(reader->position) != READ_ONCE(stream.head);
+	       READ_ONCE(reader->next.position) != READ_ONCE(stream.head.position);
 }
 
-static ssize_t read_batch(struct reader *reader, char __user *buffer, size_t size)
+static ssize_t read_some(struct reader *reader, char __user *buffer, size_t size)
 {
-	if (reader->taken == reader->filled)
-		fill_batch(reader);
+	ssize_t result = reader->taken == reader->filled ? read_more(reader, buffer, size) : 0;
+
+	if (result)
+		return result;
 	size = min(size, reader->filled - reader->taken);
 	if (copy_to_user(buffer, reader->batch + reader->taken, size))
 		return -EFAULT;
@@ -280,7 +358,7 @@ static ssize_t stream_read(struct file *file, char __user *buffer, size_t size, 
 	while (size) {
 		if (mutex_lock_interruptible(&reader->lock))
 			return -ERESTARTSYS;
-		result = read_batch(reader, buffer, size);
+		result = read_some(reader, buffer, size);
 		charge(reader, result > 0);
 		mutex_unlock(&reader->lock);
 		if (result)
@@ -310,9 +388,8 @@ static void free_buffers(struct reader *reader)
 static bool make_buffers(struct reader *reader)
 {
 	if (!stream.nr_readers) {
-		stream.data = ske_zalloc(1, stream.size);
+		stream.data = ske_zalloc(1, stream.size + SKETCH_MAX_RECORD);
 		stream.tail = stream.head;
-		stream.tail_number = stream.head_number;
 	}
 	reader->batch = ske_zalloc(1, BATCH_BYTES);
 	reader->sent_tiers = ske_zalloc(ske_params.tiers, sizeof(*reader->sent_tiers));
@@ -343,8 +420,7 @@ static struct reader *claim_reader(void)
 	reader->drops_at_open = ring_drops();
 	reader->drops_sent = 0;
 	spin_lock(&stream.lock);
-	reader->position = stream.head;
-	reader->number = stream.head_number;
+	reader->next = stream.head;
 	reader->open = true;
 	spin_unlock(&stream.lock);
 	if (!stream.nr_readers++)

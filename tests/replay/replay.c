@@ -6,6 +6,7 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include "capture/delta.h"
 #include "capture/records.h"
 #include "input.h"
 #include "lib/hashmap.h"
@@ -88,32 +89,26 @@ static void flush_records(struct engine *engine)
 	engine->out.size = 0;
 }
 
-static void append(void *data, const void *bytes, size_t size)
-{
-	struct chunk *out = &((struct engine *)data)->out;
-
-	memcpy(out->data + out->size, bytes, size);
-	out->size += size;
-}
-
 /* A record must not be split between two chunks. */
-static void make_room(struct engine *engine, size_t size)
+static void *reserve(struct engine *engine, size_t size)
 {
 	if (engine->out.size + size > CHUNK_MAX_DATA)
 		flush_records(engine);
+	engine->out.size += size;
+	return engine->out.data + engine->out.size - size;
 }
 
 static void put_record(void *engine, const struct sketch_header *record)
 {
-	make_room(engine, record->size);
-	append(engine, record, record->size);
+	memcpy(reserve(engine, record->size), record, record->size);
 }
 
 static void put_sketch(void *engine, const struct sketch_sketch *sketch,
 		       const struct ske_member *members)
 {
-	make_room(engine, ske_sketch_size(members));
-	ske_sketch_write(sketch, members, append, engine);
+	u32 size = ske_sketch_size(members);
+
+	ske_sketch_write(reserve(engine, size), size, sketch, members);
 }
 
 static void put_if_unfinished(void *engine, const struct sketch_sketch *sketch,
@@ -244,6 +239,7 @@ static void copy_records(struct engine *engine, unsigned int types)
 static bool next_chunk(struct bytes capture, size_t *at, struct chunk *chunk)
 {
 	struct frame_header frame;
+	static struct chunk deltas;
 	size_t size;
 
 	if (*at + sizeof(frame) > capture.size)
@@ -254,7 +250,9 @@ static bool next_chunk(struct bytes capture, size_t *at, struct chunk *chunk)
 		return false;
 	size = ZSTD_decompress(chunk, sizeof(*chunk), capture.data + *at - frame.stored_size,
 			       frame.stored_size);
-	return !ZSTD_isError(size) && size == CHUNK_HEADER_SIZE + chunk->size;
+	if (ZSTD_isError(size) || size != CHUNK_HEADER_SIZE + chunk->size)
+		return false;
+	return chunk->type != CHUNK_DELTAS || delta_decode(chunk, memcpy(&deltas, chunk, size));
 }
 
 static void merge(struct engine *engine, struct bytes capture)

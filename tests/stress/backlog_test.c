@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A reader or a stitcher that falls behind loses records, counts them, and delays nobody. */
+#include <linux/userfaultfd.h>
 #include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
 
 #include "lib/stress.h"
 
@@ -89,6 +92,62 @@ TEST(reader_stops_inside_a_record)
 	loss = audit_losses(stream);
 	ASSERT_NE(NULL, loss);
 	EXPECT_LT(0, loss->lost);
+	EXPECT_LT(0, records_check_sketches(stream));
+	records_close(stream);
+	check_health_and_unload();
+}
+
+#define STALLED_BYTES (256 * 1024)
+
+static void read_once(void *arg)
+{
+	struct records *stream = arg;
+
+	stream->size = MUST(read(stream->fd, stream->bytes, STALLED_BYTES));
+}
+
+/* The reader's memory faults inside read(), and stays away until its records are overwritten. */
+TEST(reader_is_overtaken_inside_a_read)
+{
+	struct uffdio_register region = { .mode = UFFDIO_REGISTER_MODE_MISSING };
+	int faults = syscall(SYS_userfaultfd, O_CLOEXEC);
+	const struct sketch_loss *loss;
+	struct records *stream, stalled;
+	struct uffd_msg fault;
+	struct task *reader;
+
+	if (faults < 0 && errno == ENOSYS)
+		SKIP(return, "this kernel has no userfaultfd");
+	module_load("stream_kb=256");
+	stream = records_open("stream");
+	stalled = *stream;
+	stalled.bytes = mmap(NULL, STALLED_BYTES, PROT_READ | PROT_WRITE,
+			     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	region.range = (struct uffdio_range){ (uintptr_t)stalled.bytes, STALLED_BYTES };
+	MUST(ioctl(faults, UFFDIO_API, &(struct uffdio_api){ .api = UFFD_API }));
+	MUST(ioctl(faults, UFFDIO_REGISTER, &region));
+	reader = task_thread("reader", read_once, &stalled);
+	rally_finish(rally_start(CHANNEL_PIPE, 10, 0, 0));
+	/* Take every name first, so that the stalled read is of records. */
+	stats_number("sketches");
+	records_drain(stream);
+	rally_finish(rally_start(CHANNEL_PIPE, 10, 0, 0));
+	stats_number("sketches");
+
+	task_release(reader);
+	MUST(read(faults, &fault, sizeof(fault)));
+	run_unhindered_trips();
+	stats_number("sketches");
+	MUST(ioctl(faults, UFFDIO_UNREGISTER, &region.range));
+	task_join(reader);
+
+	stream->bytes = realloc(stream->bytes, stream->size + stalled.size);
+	memcpy(stream->bytes + stream->size, stalled.bytes, stalled.size);
+	stream->size += stalled.size;
+	records_drain(stream);
+	loss = audit_losses(stream);
+	ASSERT_NE(NULL, loss);
+	EXPECT_EQ(loss->lost, stats_number("lost_stream"));
 	EXPECT_LT(0, records_check_sketches(stream));
 	records_close(stream);
 	check_health_and_unload();

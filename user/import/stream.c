@@ -67,19 +67,12 @@ static void on_record(void *data, const struct sketch_header *record)
 	stream_record(data, record);
 }
 
-static void append_bytes(void *cursor, const void *bytes, size_t size)
-{
-	char **at = cursor;
-
-	*at = mempcpy(*at, bytes, size);
-}
-
 static void on_sketch(void *data, const struct sketch_sketch *sketch,
 		      const struct ske_member *members)
 {
-	char *at = reserve(data, ske_sketch_size(members));
+	u32 size = ske_sketch_size(members);
 
-	ske_sketch_write(sketch, members, append_bytes, &at);
+	ske_sketch_write(reserve(data, size), size, sketch, members);
 }
 
 static void on_batch_end(void *data)
