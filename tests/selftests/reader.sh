@@ -13,7 +13,8 @@ cases=(module_missing not_root records_a_command critical_path_ends_at_the_timer
 	killed_recorder full_disk missing_command_keeps_the_old_file fifth_reader stopped_module
 	capture_inside_a_pause closed_outputs_spoil_no_capture a_second_recorder_on_one_path_is_refused
 	a_hangup_ends_the_recording_and_the_command a_stop_lowers_the_coverage
-	keeps_only_the_score output_outlives_the_recorder no_score_is_made_up)
+	keeps_only_the_score output_outlives_the_recorder no_score_is_made_up
+	only_the_recorder_gains_priority)
 calls=20 patience=60
 
 # exits STATUS PATTERN COMMAND...
@@ -250,6 +251,19 @@ keeps_only_the_score()
 		! sketch diff scored --vs scored | grep '^  duration' &&
 		perl -0777 -ne 'print $1 while /(\x28\xb5\x2f\xfd.*?)(?=.{8}\x28\xb5\x2f\xfd|\z)/gs' scored |
 		zstd -dc >plain && grep -qa 'score=12.5' plain && ! grep -aE 'hidden-word|took' plain
+}
+
+# nice_values NICE: those of the command and of the recorder, if the recorder begins with NICE.
+nice_values()
+{
+	# shellcheck disable=SC2016
+	nice -n $(($1 - $(nice))) sketch record -o niced -- \
+		sh -c 'sleep 1; cut -d " " -f 19 /proc/$$/stat /proc/$PPID/stat' | xargs
+}
+
+only_the_recorder_gains_priority()
+{
+	[[ $(nice_values 0) == '0 -20' && $(nice_values 5) == '5 5' ]]
 }
 
 output_outlives_the_recorder()

@@ -88,7 +88,7 @@ struct visitor {
 	void (*event)(void *data, const struct event *event);
 	void *data;
 	__u32 classes;		/* of the events that a sample of the live system should have */
-	/* Sketches come without their slices and waits, and provisional ones are not held back. */
+	/* No slice or wait is read, and provisional sketches are not held back. */
 	bool heads_only;
 };
 

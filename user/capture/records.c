@@ -135,8 +135,6 @@ static bool add_wait(struct capture *capture, const struct record *record, bool 
 	if (!take(record, &wait, sizeof(wait), offsetof(struct sketch_wait, futex)) ||
 	    wait.reason >= SKETCH_REASONS)
 		return false;
-	if (!copy && capture->visitor && !capture->visitor->wait)
-		return true;
 	wait.kind = known_kind(wait.kind);
 	map_tier(capture, &wait.tier);
 	map_tier(capture, &wait.waker_tier);
@@ -145,7 +143,7 @@ static bool add_wait(struct capture *capture, const struct record *record, bool 
 		*array_reuse(capture->copies, capture->nr_copies, capture->copies_room) = wait;
 	else if (!capture->visitor)
 		*array_add(capture->waits, capture->nr_waits) = wait;
-	else
+	else if (capture->visitor->wait)
 		capture->visitor->wait(capture->visitor->data, &wait);
 	return true;
 }
@@ -239,6 +237,11 @@ void visit_sketch(const struct capture *capture, const struct visitor *visitor,
 			sketch->nr_copies ? &capture->copies[sketch->first_copy] : &no_wait);
 }
 
+static bool wants_heads_only(const struct capture *capture)
+{
+	return capture->visitor && capture->visitor->heads_only;
+}
+
 static bool add_sketch(struct capture *capture, const struct record *record)
 {
 	struct sketch sketch = {
@@ -256,7 +259,7 @@ static bool add_sketch(struct capture *capture, const struct record *record)
 			return false;
 		map_tier(capture, &head->stages[i].tier);
 	}
-	if (!(capture->visitor && capture->visitor->heads_only)) {
+	if (!wants_heads_only(capture)) {
 		if (!add_members(capture, record, head->nr_members))
 			return false;
 		count_calls(capture, &sketch);
@@ -280,7 +283,7 @@ static bool hold_back(struct capture *capture, const struct record *record)
 {
 	return (record->header.flags & SKETCH_PROVISIONAL) &&
 	       record->header.size >= sizeof(struct sketch_sketch) &&
-	       !(capture->visitor && capture->visitor->heads_only) &&
+	       !wants_heads_only(capture) &&
 	       provisional_hold(&capture->provisional, record->data, record->header.size);
 }
 
@@ -359,7 +362,7 @@ static bool add_record(struct capture *capture, const struct record *record)
 	case SKETCH_REC_OUTCOME:
 		return add_outcome(capture, record);
 	case SKETCH_REC_WAIT:
-		return add_wait(capture, record, false);
+		return wants_heads_only(capture) || add_wait(capture, record, false);
 	case SKETCH_REC_QUEUE:
 		return add_queue(capture, record);
 	case SKETCH_REC_MESSAGE:

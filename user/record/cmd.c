@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "capture/trace.h"
@@ -51,10 +52,21 @@ struct recording {
 	bool has_data;
 };
 
+/*
+ * The records grow with the workload, which must not starve their reader. A nice value that the
+ * user chose is left alone, and so is a recorder of stacks, which may want a whole CPU.
+ */
+static bool raise_priority(void)
+{
+	return !stacks && !getpriority(PRIO_PROCESS, 0) && !setpriority(PRIO_PROCESS, 0, PRIO_MIN);
+}
+
+/* CMD has been started, so it does not inherit the priority. */
 static int run_until_done(struct recording *recording, struct error *error)
 {
 	__u64 deadline_ns = duration_ns ? monotonic_ns() + duration_ns :
 						   LIVE_FOREVER;
+	bool is_raised = raise_priority();
 	enum live_end end;
 
 	while ((end = live_run(recording->live, deadline_ns, recording->signals, error)) ==
@@ -64,6 +76,8 @@ static int run_until_done(struct recording *recording, struct error *error)
 		if (program && workload_ended(recording->workload))
 			break;
 	}
+	if (is_raised)
+		setpriority(PRIO_PROCESS, 0, 0);
 	if (end == LIVE_FULL)
 		say("warning: stopping early, at the capture limit of %llu GiB decompressed",
 		    CAPTURE_MAX_BYTES >> 30);
