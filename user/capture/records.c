@@ -54,16 +54,6 @@ struct record {
 	const unsigned char *data;
 };
 
-long record_size(const unsigned char *data, size_t size, struct sketch_header *header)
-{
-	if (size < sizeof(*header))
-		return 0;
-	memcpy(header, data, sizeof(*header));
-	if (header->size < sizeof(*header) || header->size % 8 || header->size > SKETCH_MAX_RECORD)
-		return -1;
-	return header->size <= size ? header->size : 0;
-}
-
 /* Copy the known part of a record, which must be at least @least bytes long. */
 static __always_inline bool take(const struct record *record, void *out, size_t size, size_t least)
 {
@@ -247,6 +237,11 @@ void visit_sketch(const struct capture *capture, const struct visitor *visitor,
 			sketch->nr_copies ? &capture->copies[sketch->first_copy] : &no_wait);
 }
 
+static bool wants_heads_only(const struct capture *capture)
+{
+	return capture->visitor && capture->visitor->heads_only;
+}
+
 static bool add_sketch(struct capture *capture, const struct record *record)
 {
 	struct sketch sketch = {
@@ -264,7 +259,7 @@ static bool add_sketch(struct capture *capture, const struct record *record)
 			return false;
 		map_tier(capture, &head->stages[i].tier);
 	}
-	if (!(capture->visitor && capture->visitor->heads_only)) {
+	if (!wants_heads_only(capture)) {
 		if (!add_members(capture, record, head->nr_members))
 			return false;
 		count_calls(capture, &sketch);
@@ -288,7 +283,7 @@ static bool hold_back(struct capture *capture, const struct record *record)
 {
 	return (record->header.flags & SKETCH_PROVISIONAL) &&
 	       record->header.size >= sizeof(struct sketch_sketch) &&
-	       !(capture->visitor && capture->visitor->heads_only) &&
+	       !wants_heads_only(capture) &&
 	       provisional_hold(&capture->provisional, record->data, record->header.size);
 }
 
@@ -367,7 +362,7 @@ static bool add_record(struct capture *capture, const struct record *record)
 	case SKETCH_REC_OUTCOME:
 		return add_outcome(capture, record);
 	case SKETCH_REC_WAIT:
-		return add_wait(capture, record, false);
+		return wants_heads_only(capture) || add_wait(capture, record, false);
 	case SKETCH_REC_QUEUE:
 		return add_queue(capture, record);
 	case SKETCH_REC_MESSAGE:
