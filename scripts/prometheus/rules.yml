@@ -9,7 +9,7 @@ groups:
       - record: tier:sketch_true_latency:share_5m
         expr: >
           rate(sketch_true_latency_seconds_total[5m])
-          / ignoring (tier) group_left rate(sketch_latency_seconds_sum[5m])
+          / ignoring (tier, tier_where) group_left rate(sketch_latency_seconds_sum[5m])
 
       - alert: SketchPathSlow
         expr: >
@@ -36,7 +36,7 @@ groups:
       - alert: SketchTierQueued
         expr: >
           rate(sketch_queued_seconds_total[5m])
-          / ignoring (tier, reason) group_left rate(sketch_traced_seconds_total[5m]) > 1
+          / ignoring (tier, where, reason) group_left rate(sketch_traced_seconds_total[5m]) > 1
         for: 10m
         labels:
           severity: warning

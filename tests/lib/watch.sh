@@ -49,10 +49,11 @@ save_now()
 	kill -USR1 "$watch" && await saves_logged $((before + 1))
 }
 
-# metric SERIES [FILE]: the value of a line of the textfile.
+# metric SERIES [FILE]: the value of a line of the textfile, whatever its "where" label.
 metric()
 {
-	series=sketch_$1 awk '$1 == ENVIRON["series"] { print $2 }' "${2:-sketch.prom}"
+	series=sketch_$1 awk '{ sub(/,where="[^"]*"/, "") } $1 == ENVIRON["series"] { print $2 }' \
+		"${2:-sketch.prom}"
 }
 
 # metric_is SERIES CONDITION, as in '> 0'.

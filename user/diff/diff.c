@@ -200,11 +200,12 @@ size_t largest_moves(const struct changes *family, const struct change **moved, 
 	return count;
 }
 
-void diff_runs(struct diff *diff, const struct runs *runs, struct rules rules)
+void diff_runs(struct diff *diff, struct runs *runs, struct rules rules)
 {
 	struct changes *parts = &diff->families[FAMILY_PARTS];
 
 	*diff = (struct diff){ .runs = runs, .rules = rules };
+	runs_match(runs);
 	choose_figures(diff);
 	judge_all(diff);
 	keep_moved(parts);

@@ -72,6 +72,24 @@ struct diff_subject {
 	DECLARE_HASHMAP(struct { const char *key; }) tiers;	/* the names in the series' keys */
 };
 
+/* The shapes or tiers of one name, as the runs report them. See match.c. */
+struct namesakes {
+	const char *key;
+	char *name;
+	DECLARE_HASHMAP(struct found_subject) all;
+};
+
+struct found_subject {
+	const char *key;
+	struct diff_subject subject;
+	unsigned int *runs;	/* that had it, numbered over both sides */
+	size_t nr_runs;
+};
+
+struct subject_names {
+	const char *key, *name;
+};
+
 /* Something that should be alike in all runs, or should not happen in any. */
 enum property {
 	PROPERTY_CPUS, PROPERTY_KERNEL, PROPERTY_COMMAND, PROPERTY_MODE, PROPERTY_LENGTH,
@@ -102,6 +120,7 @@ struct runs {
 	bool lost_records;	/* some run lost so many that its totals are too low */
 
 	DECLARE_HASHMAP(struct diff_subject) subjects[SUBJECT_KINDS];
+	DECLARE_HASHMAP(struct namesakes) found[SUBJECT_KINDS];	/* until runs_match() */
 	DECLARE_HASHMAP(struct property_value) values[PROPERTIES];
 	DECLARE_HASHMAP(struct recording) seen;	/* to detect one that is given twice */
 };
@@ -111,6 +130,14 @@ struct diff_subject *runs_subject(struct runs *runs, enum subject_kind kind, con
 void runs_add_property(struct runs *runs, unsigned int side, enum property property,
 		       const char *text);
 void runs_free(struct runs *runs);
+
+/* A shape or tier of the latest run, by its names alone and with where it runs. */
+struct diff_subject *runs_find(struct runs *runs, enum subject_kind kind, struct subject_names plain,
+			       struct subject_names full);
+/* Make subjects of all that were found. */
+void runs_match(struct runs *runs);
+void runs_free_found(struct runs *runs);
+void subject_free(struct diff_subject *subject);
 
 /* What it was in most of a side's runs. */
 struct str property_str(const struct runs *runs, enum property property, unsigned int side);
@@ -216,7 +243,7 @@ struct diff {
 };
 
 /* The result points into @runs. */
-void diff_runs(struct diff *diff, const struct runs *runs, struct rules rules);
+void diff_runs(struct diff *diff, struct runs *runs, struct rules rules);
 void diff_free(struct diff *diff);
 
 /* The first and the last step of diff_runs(). */

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "diff/diff.h"
-#include "model/names.h"
+#include "model/where.h"
 #include "record/benchmarks.h"
 #include "sched/balance.h"
 #include "sched/sched.h"
@@ -46,9 +46,10 @@ struct route {
 	struct named_stage *stages[SKETCH_MAX_TIERS];
 };
 
-/* Tiers of one name may be in several cgroups. */
+/* A service's replicas and restarts are several tiers. */
 struct named_tier {
 	const char *key;
+	__u16 tier;		/* one of them */
 	struct figures figures;
 };
 
@@ -67,7 +68,8 @@ static int alphabetical(const void *left, const void *right)
 }
 
 /* Who called whom, sorted, since parallel stages come in any order. The caller frees it. */
-static char *calls_of(const struct capture *capture, const struct sketch_sketch *head)
+static char *calls_of(const struct capture *capture, const struct sketch_sketch *head,
+		      struct str (*name)(const struct capture *capture, __u16 tier))
 {
 	struct str calls[SKETCH_MAX_TIERS];
 	char *text = must_zalloc(1, 1);
@@ -75,8 +77,8 @@ static char *calls_of(const struct capture *capture, const struct sketch_sketch 
 	for (unsigned int i = 0; i < head->nr_stages; i++) {
 		__u16 caller = head->stages[head->stages[i].caller % head->nr_stages].tier;
 
-		calls[i] = strf("%s>%s", i ? tier_str(capture, caller).text : "",
-				tier_str(capture, head->stages[i].tier).text);
+		calls[i] = strf("%s>%s", i ? name(capture, caller).text : "",
+				name(capture, head->stages[i].tier).text);
 	}
 	array_sort(calls, head->nr_stages, sizeof(calls[0]), alphabetical);
 	for (unsigned int i = 0; i < head->nr_stages; i++)
@@ -96,13 +98,13 @@ static void resolve_route(struct measure *measure, struct route *route,
 		wanted |= focus_matches(&measure->model->focus, &tiers[head->stages[i].tier], 0, 0);
 	if (!wanted)
 		return;
-	calls = calls_of(measure->model->capture, head);
+	calls = calls_of(measure->model->capture, head, tier_where_str);
 	route->shape = hashmap_get(&measure->shapes, calls);
 	route->shape->example = *head;
 	free(calls);
 	for (unsigned int i = 0; i < head->nr_stages; i++) {
 		__u16 tier = head->stages[i].tier;
-		struct str name = tier_name(&tiers[tier]);
+		struct str name = tier_where_str(measure->model->capture, tier);
 
 		route->stages[i] = hashmap_get(&route->shape->stages, name.text);
 		route->stages[i]->tier = tier;
@@ -204,11 +206,36 @@ static bool involves_recorder(const struct measure *measure, const struct sketch
 	return false;
 }
 
+static struct diff_subject *find_shape(const struct capture *capture,
+				       const struct named_shape *shape, struct runs *runs)
+{
+	struct str path = path_str(capture, &shape->example);
+	struct str full_path = join_stages(capture, &shape->example, tier_where_str);
+	char *calls = calls_of(capture, &shape->example, tier_str);
+	struct diff_subject *subject =
+		runs_find(runs, SUBJECT_SHAPE, (struct subject_names){ calls, path.text },
+			  (struct subject_names){ shape->key, full_path.text });
+
+	free(calls);
+	return subject;
+}
+
+static struct str stage_str(const struct capture *capture, const struct named_shape *shape,
+			    const struct named_stage *stage)
+{
+	struct str name = tier_str(capture, stage->tier);
+	const struct named_stage *other;
+
+	hashmap_for_each(other, &shape->stages)
+		if (other != stage && !strcmp(tier_str(capture, other->tier).text, name.text))
+			return strf("%s", stage->key);
+	return name;
+}
+
 static void report_shape(const struct capture *capture, struct named_shape *shape,
 			 struct runs *runs, unsigned int side)
 {
-	struct diff_subject *subject = runs_subject(runs, SUBJECT_SHAPE, shape->key,
-						    path_str(capture, &shape->example).text);
+	struct diff_subject *subject = find_shape(capture, shape, runs);
 	size_t count = shape->latencies.count, tail = percentile_index(count, 99);
 	double *ns = shape->latencies.values, total = 0;
 	struct named_stage *stage;
@@ -222,7 +249,7 @@ static void report_shape(const struct capture *capture, struct named_shape *shap
 	subject_add(subject, side, METRIC_P50, "", ns[percentile_index(count, 50)]);
 	subject_add(subject, side, METRIC_P99, "", ns[tail]);
 	hashmap_for_each(stage, &shape->stages) {
-		struct str tier = tier_str(capture, stage->tier);
+		struct str tier = stage_str(capture, shape, stage);
 		double means[METRICS] = { 0 };
 		bool has_all = mean_parts(means + METRIC_PART, stage, shape->latencies, 0);
 		bool has_tail = mean_parts(means + METRIC_TAIL, stage, shape->latencies, tail);
@@ -301,11 +328,16 @@ static void report_tiers(const struct measure *measure, struct runs *runs, unsig
 			continue;
 		if (hashmap_find(&measure->recorder_tiers, row->tier))
 			continue;
-		figures_merge(&hashmap_get(&tiers, source->name)->figures, &row->figures);
+		tier = hashmap_get(&tiers, tier_where_str(sched->capture, row->tier).text);
+		tier->tier = row->tier;
+		figures_merge(&tier->figures, &row->figures);
 	}
 	hashmap_for_each(tier, &tiers) {
-		report_tier(sched, &tier->figures,
-			    runs_subject(runs, SUBJECT_TIER, tier->key, escape(tier->key).text),
+		struct str name = tier_str(sched->capture, tier->tier);
+		struct subject_names plain = { name.text, name.text };
+		struct subject_names full = { tier->key, tier->key };
+
+		report_tier(sched, &tier->figures, runs_find(runs, SUBJECT_TIER, plain, full),
 			    side);
 		figures_free(&tier->figures);
 	}

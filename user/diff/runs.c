@@ -94,7 +94,7 @@ double pooled_median(const struct figure_values *series)
 	return median;
 }
 
-static void subject_free(struct diff_subject *subject)
+void subject_free(struct diff_subject *subject)
 {
 	struct figure_values *series;
 
@@ -119,6 +119,7 @@ void runs_free(struct runs *runs)
 	for (unsigned int property = 0; property < PROPERTIES; property++)
 		hashmap_free(&runs->values[property]);
 	hashmap_free(&runs->seen);
+	runs_free_found(runs);
 }
 
 struct str property_str(const struct runs *runs, enum property property, unsigned int side)
@@ -133,8 +134,8 @@ struct str property_str(const struct runs *runs, enum property property, unsigne
 
 int check_focus(const struct runs *runs, const struct input *input, struct error *error)
 {
-	if (focus_is_set(&input->focus) && !runs->subjects[SUBJECT_TIER].count &&
-	    !runs->subjects[SUBJECT_SHAPE].count)
+	if (focus_is_set(&input->focus) && !runs->found[SUBJECT_TIER].count &&
+	    !runs->found[SUBJECT_SHAPE].count)
 		return fail_no_thread(input, error);
 	return 0;
 }

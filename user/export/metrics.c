@@ -215,10 +215,27 @@ void metrics_free(struct metrics *metrics)
 	hashmap_free(&metrics->tier_cache);
 }
 
-static const char *stage_name(const struct capture *capture, const struct sketch_sketch *sketch,
-			      unsigned int stage)
+struct str label_name(const char *label)
 {
-	return capture->tiers[sketch->stages[stage].tier].name;
+	return strf("%.*s", (int)strcspn(label, "\t"), label);
+}
+
+const char *label_where(const char *label)
+{
+	const char *tab = strchr(label, '\t');
+
+	return tab ? tab + 1 : "";
+}
+
+static struct str label_of(struct str name, struct str where)
+{
+	return where.text[strspn(where.text, ">")] ? strf("%s\t%s", name.text, where.text) : name;
+}
+
+static int compare_tiers(const struct capture *capture, __u16 a, __u16 b)
+{
+	return strcmp(capture->tiers[a].name, capture->tiers[b].name) ?:
+	       strcmp(tier_where(capture, a).text, tier_where(capture, b).text);
 }
 
 /* Of the stages left, the first by name among those of the caller that was placed last. */
@@ -232,8 +249,8 @@ static unsigned int next_stage(const struct capture *capture, const struct sketc
 				   positions[sketch->stages[best].caller];
 
 		if (positions[i] < 0 &&
-		    (!best || (later_caller ?: strcmp(stage_name(capture, sketch, best),
-						      stage_name(capture, sketch, i))) > 0))
+		    (!best || (later_caller ?: compare_tiers(capture, sketch->stages[best].tier,
+							     sketch->stages[i].tier)) > 0))
 			best = i;
 	}
 	return best;
@@ -253,7 +270,7 @@ static struct str sorted_path_str(const struct capture *capture, const struct sk
 		positions[stage] = position;
 		sorted.stages[position] = sketch->stages[stage];
 	}
-	return path_str(capture, &sorted);
+	return label_of(path_str(capture, &sorted), join_stages(capture, &sorted, tier_where));
 }
 
 struct str metric_path(const struct capture *capture, const struct sketch_sketch *sketch)
@@ -327,7 +344,9 @@ void metrics_add_queue(struct metrics *metrics, const struct capture *capture,
 	struct cached_tier *tier = hashmap_get(&metrics->tier_cache, queue->tier);
 
 	if (!tier->row)
-		tier->row = series_get(&metrics->queues, tier_str(capture, queue->tier).text);
+		tier->row = series_get(&metrics->queues,
+				       label_of(tier_str(capture, queue->tier),
+						tier_where(capture, queue->tier)).text);
 	for (unsigned int i = 0; i < SKETCH_QUEUE_REASONS; i++) {
 		tier->row->values[i] += queue->part_ns[i];
 		tier->row->weight += queue->part_ns[i];

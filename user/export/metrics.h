@@ -6,7 +6,7 @@
 #include <stdbool.h>
 
 #include "lib/hashmap.h"
-#include "model/names.h"
+#include "model/where.h"
 
 /*
  * A series is a row of counters under a label. Only so many are shown. At the end of an interval,
@@ -106,8 +106,13 @@ void metrics_add_finding(struct metrics *metrics, const char *label, __u64 lost_
 /* Cause, victim and culprit, separated by tabs, which no escaped name contains. */
 struct str finding_label(const char *cause, const char *culprit, const char *victim);
 
-/* As path_str(), but the callees of one tier are sorted by name, since their order varies. */
+/*
+ * As path_str(), but the callees of one tier are sorted by name, since their order varies. A tab
+ * follows, and where each tier runs. The label of a tier's queues has the same two parts.
+ */
 struct str metric_path(const struct capture *capture, const struct sketch_sketch *sketch);
+struct str label_name(const char *label);
+const char *label_where(const char *label);
 
 __u64 path_samples(const struct series *path);
 

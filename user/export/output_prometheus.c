@@ -8,6 +8,8 @@
 
 #define LATENCY	"latency_seconds"
 
+#define PATH_LABELS(row) "path", label_name((row)->key).text, "where", label_where((row)->key)
+
 static void print_type(FILE *out, const char *name, const char *type, const char *help)
 {
 	fprintf(out, "# HELP sketch_%s %s\n# TYPE sketch_%s %s\n", name, help, name, type);
@@ -30,10 +32,12 @@ static struct str billionths_str(__u64 value)
 	return str;
 }
 
-/* Values are escaped names already, so they hold no line break. */
+/* Values are escaped names already, so they hold no line break. An empty one is no label. */
 static void print_labels(FILE *out, const char *const *labels)
 {
 	for (size_t i = 0; labels[i]; i += 2) {
+		if (i && !labels[i + 1][0])
+			continue;
 		fprintf(out, "%c%s=\"", i ? ',' : '{', labels[i]);
 		for (const char *c = labels[i + 1]; *c; c++) {
 			if (*c == '"' || *c == '\\')
@@ -89,44 +93,51 @@ static void print_histogram(FILE *out, const char *name, const struct series *pa
 							strf("+Inf");
 
 		count += path->values[i];
-		print_line(out, LATENCY "_bucket", LABELS("path", path->key, "le", bound.text),
+		print_line(out, LATENCY "_bucket", LABELS(PATH_LABELS(path), "le", bound.text),
 			   count, false);
 	}
-	print_line(out, LATENCY "_sum", LABELS("path", path->key), path->values[PATH_TOTAL_NS],
+	print_line(out, LATENCY "_sum", LABELS(PATH_LABELS(path)), path->values[PATH_TOTAL_NS],
 		   true);
-	print_line(out, LATENCY "_count", LABELS("path", path->key), count, false);
+	print_line(out, LATENCY "_count", LABELS(PATH_LABELS(path)), count, false);
 }
 
 static void print_partial(FILE *out, const char *name, const struct series *path)
 {
-	print_metric_sample(out, name, LABELS("path", path->key), path->values[PATH_PARTIAL]);
+	print_metric_sample(out, name, LABELS(PATH_LABELS(path)), path->values[PATH_PARTIAL]);
 }
 
 static void print_uncertain(FILE *out, const char *name, const struct series *path)
 {
-	print_metric_sample(out, name, LABELS("path", path->key), path->values[PATH_UNCERTAIN]);
+	print_metric_sample(out, name, LABELS(PATH_LABELS(path)), path->values[PATH_UNCERTAIN]);
 }
 
-/* Tiers of one name share a label. So do all those of the row for the rest. */
+/* Tiers of one name and place share a label. So do all those of the row for the rest. */
 static void print_true_latency(FILE *out, const char *name, const struct series *path)
 {
-	struct str label = strf("%s", path->key);
-	const char *tiers[SKETCH_MAX_TIERS];
+	struct str label = label_name(path->key), where = strf("%s", label_where(path->key));
+	const char *tiers[SKETCH_MAX_TIERS], *places[SKETCH_MAX_TIERS];
 	size_t count = split(label.text, ">", tiers, SKETCH_MAX_TIERS);
 	__u64 true_ns[SKETCH_MAX_TIERS] = {};
-	bool is_first[SKETCH_MAX_TIERS] = {};
+	bool is_first[SKETCH_MAX_TIERS] = {}, has_namesake[SKETCH_MAX_TIERS] = {};
 
+	split(where.text, ">", places, SKETCH_MAX_TIERS);
 	for (size_t i = 0; i < SKETCH_MAX_TIERS; i++) {
 		size_t first = 0;
 
-		while (i < count && strcmp(tiers[first], tiers[i]))
+		while (i < count &&
+		       (strcmp(tiers[first], tiers[i]) || strcmp(places[first], places[i])))
 			first++;
+		for (size_t other = 0; other < count; other++)
+			has_namesake[i] |= !strcmp(tiers[other], tiers[i]) &&
+					   strcmp(places[other], places[i]);
 		is_first[first] = true;
 		true_ns[first] += path->values[PATH_TRUE_NS + i];
 	}
 	for (size_t i = 0; i < count; i++)
 		if (is_first[i])
-			print_metric_sample(out, name, LABELS("path", path->key, "tier", tiers[i]),
+			print_metric_sample(out, name,
+					    LABELS(PATH_LABELS(path), "tier", tiers[i],
+						   "tier_where", has_namesake[i] ? places[i] : ""),
 					    true_ns[i]);
 }
 
@@ -134,7 +145,9 @@ static void print_queued(FILE *out, const char *name, const struct series *tier)
 {
 	for (unsigned int i = 0; i < SKETCH_QUEUE_REASONS; i++)
 		print_metric_sample(out, name,
-				    LABELS("tier", tier->key, "reason", ske_queue_reason_name(i)),
+				    LABELS("tier", label_name(tier->key).text,
+					   "where", label_where(tier->key),
+					   "reason", ske_queue_reason_name(i)),
 				    tier->values[i]);
 }
 

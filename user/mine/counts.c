@@ -193,13 +193,24 @@ bool is_tracer(const struct counts *counts, __u16 tier)
 static __u16 tier_by_name(struct counts *counts, __u16 tier)
 {
 	if (tier >= SKETCH_FIXED_TIERS && !counts->first_of_name[tier]) {
-		struct str name = tier_name(&counts->capture->tiers[tier]);
+		struct str name = tier_where_str(counts->capture, tier);
 		__u16 *first = &hashmap_get(&counts->names, name.text)->tier;
 
+		name = tier_str(counts->capture, tier);
+		hashmap_get(&counts->plain_names, name.text)->places += !*first;
 		*first = *first ?: tier;
 		counts->first_of_name[tier] = *first;
 	}
 	return counts->first_of_name[tier] ?: tier;
+}
+
+struct str counted_tier_str(const struct counts *counts, __u16 tier)
+{
+	struct str name = tier_str(counts->capture, tier);
+
+	if (tier < SKETCH_FIXED_TIERS || hashmap_find(&counts->plain_names, name.text)->places < 2)
+		return name;
+	return tier_where_str(counts->capture, tier);
 }
 
 static __u16 tier_of_thread(struct counts *counts, __u32 tid, __u16 tier)
@@ -335,6 +346,7 @@ void counts_free(struct counts *counts)
 	series_set_free(&counts->events);
 	hashmap_free(&counts->edges);
 	hashmap_free(&counts->names);
+	hashmap_free(&counts->plain_names);
 	trace_threads_free(&counts->threads);
 	free(counts);
 }

@@ -10,7 +10,7 @@
 #include "mine/itemsets.h"
 #include "mine/mine.h"
 #include "model/model.h"
-#include "model/names.h"
+#include "model/where.h"
 #include "uapi/trace.h"
 
 /* The capture's events[], then one for each enum sketch_trace_type, then preemption. */
@@ -55,7 +55,7 @@ struct edge {
 	__u64 messages, wakeups;
 };
 
-/* An item has only its tier's name, so the first tier of each name stands for the others. */
+/* The first tier of each name and place stands for its replicas and restarts. */
 struct counts {
 	const struct capture *capture;
 	struct series_set slices, events;
@@ -64,6 +64,7 @@ struct counts {
 	__u64 lost_edges;			/* between more pairs of tiers than fit */
 
 	DECLARE_HASHMAP(struct { const char *key; __u16 tier; }) names;
+	DECLARE_HASHMAP(struct { const char *key; unsigned int places; }) plain_names;
 	struct trace_threads threads;
 	__u16 first_of_name[CAPTURE_TIERS];	/* 0 until looked up */
 	__u64 first_event_ns, last_event_ns;	/* from the start of the capture */
@@ -74,6 +75,8 @@ struct counts {
 struct counts *counts_new(struct model *model, const struct mine_settings *settings);
 void counts_free(struct counts *counts);
 
+/* The tier's name, and where it runs if another has that name. */
+struct str counted_tier_str(const struct counts *counts, __u16 tier);
 struct str kind_str(const struct capture *capture, unsigned int kind);
 
 /* Is it the recorder or the module's stitcher? Their activity only mirrors that of others. */

@@ -162,7 +162,9 @@ static bool is_background(const struct matrix *matrix, const struct column *colu
 
 static void name_item(struct mining *mining, struct item *item, const struct series *series)
 {
-	item->tier = *texts_add(&mining->names, "%s", tier_str(mining->capture, series->tier).text);
+	item->tier_index = series->tier;
+	item->tier = *texts_add(&mining->names, "%s",
+				counted_tier_str(mining->counts, series->tier).text);
 	item->event =
 		*texts_add(&mining->names, "%s", kind_str(mining->capture, series->kind).text);
 	item->name = *texts_add(&mining->names, "%s:%s", item->tier, item->event);

@@ -40,7 +40,7 @@ static void print_pattern(FILE *out, const struct mining *mining, size_t rank,
 		if (begins_tier(pattern, i)) {
 			fputc('\n', out);
 			start_line(out, pattern->items[i]->tier, &used);
-			mention_named(mining->capture, pattern->items[i]->tier);
+			mention_tier(mining->capture, pattern->items[i]->tier_index);
 		}
 		print_event(out, pattern->items[i]->event, &used);
 	}
@@ -64,7 +64,7 @@ static void add_names(struct table *table, const char *title, const struct minin
 		      const struct item *item)
 {
 	if (table->out)
-		mention_named(mining->capture, item->tier);
+		mention_tier(mining->capture, item->tier_index);
 	column(table, "item", title, -36, cell_text(item->name));
 	column(table, "tier", NULL, 0, cell_text(item->tier));
 	column(table, "event", NULL, 0, cell_text(item->event));

@@ -152,14 +152,6 @@ void mention_tier(const struct capture *capture, __u16 tier)
 	capture->tier_notes[tier].is_mentioned = true;
 }
 
-void mention_named(const struct capture *capture, const char *name)
-{
-	for (size_t i = SKETCH_FIXED_TIERS; i < capture->nr_tiers; i++)
-		if (name[0] == '\\' || name[0] == capture->tiers[i].name[0])
-			capture->tier_notes[i].is_mentioned |=
-				!strcmp(tier_str(capture, i).text, name);
-}
-
 void forget_mentions(const struct capture *capture)
 {
 	for (size_t i = 0; i < capture->nr_tiers; i++)

@@ -16,8 +16,6 @@ struct str path_label(const struct capture *capture, const struct sketch_sketch 
 struct str cgroup_label(const struct capture *capture, const char *escaped);
 
 void mention_tier(const struct capture *capture, __u16 tier);
-/* For outputs that add tiers up by name. @name is as tier_str() gives it. */
-void mention_named(const struct capture *capture, const char *name);
 void forget_mentions(const struct capture *capture);
 
 /* Rows such as "pool, GC" and "java Shop, shop.service, port 8080". Servers come first. */

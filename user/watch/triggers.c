@@ -21,13 +21,9 @@ bool is_own_tier(const struct capture *capture, __u16 tier, const char *own)
 /* The kernel's threads work in bursts by design, and mostly for somebody else. */
 static bool is_others_item(const struct mining *mining, const struct item *item, const char *own)
 {
-	const struct capture *capture = mining->capture;
-
-	for (size_t tier = SKETCH_FIXED_TIERS; tier < capture->nr_tiers; tier++)
-		if (capture->tiers[tier].program[0] && !is_own_tier(capture, tier, own) &&
-		    !strcmp(tier_str(capture, tier).text, item->tier))
-			return true;
-	return false;
+	return item->tier_index >= SKETCH_FIXED_TIERS &&
+	       mining->capture->tiers[item->tier_index].program[0] &&
+	       !is_own_tier(mining->capture, item->tier_index, own);
 }
 
 /* Returns the anomaly with this label if there is one, and NULL if its kind is full. */
@@ -211,7 +207,7 @@ void triggers_check_sketch(struct triggers *triggers, const struct metrics *metr
 		path = metric_path(capture, sketch);
 		label = path.text;
 	}
-	given_ns = given_limit_ns(&triggers->settings, label);
+	given_ns = given_limit_ns(&triggers->settings, label_name(label).text);
 	limit_ns = given_ns ?: usual_limit_ns(metrics, label);
 	if (sketch->latency_ns <= limit_ns ||
 	    in_gap(trigger, sketch->start_ns + sketch->latency_ns))
@@ -219,7 +215,7 @@ void triggers_check_sketch(struct triggers *triggers, const struct metrics *metr
 	trigger->pending = true;
 	trigger->sketch = *sketch;
 	trigger->reason = strf("sketch %llu of %s took %s, over the limit of %s%s", sketch->id,
-			       label, time_str(sketch->latency_ns).text,
+			       label_name(label).text, time_str(sketch->latency_ns).text,
 			       time_str(limit_ns).text,
 			       given_ns ? "" : " that its usual latency sets");
 }

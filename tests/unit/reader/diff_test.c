@@ -12,6 +12,8 @@
 struct trial {
 	__u64 delay_ns, stall_ns;	/* of every request, and of the first */
 	const char *db, *stats, *facts;
+	const char *db_cgroup;
+	__u64 namesake_ns;	/* the delay of a second "db", if there is to be one */
 	bool swapped, cut;
 	unsigned int requests;	/* 0 for REQUESTS */
 	unsigned int twin;	/* runs with the same one are one recording */
@@ -49,6 +51,8 @@ static void add_run(unsigned int side, struct trial run)
 	add_tier(&chunk, APP, "app");
 	if (run.db)
 		add_tier(&chunk, DB, run.db);
+	if (run.db_cgroup)
+		add_tier_in(&chunk, DB, "db", run.db_cgroup);
 	for (unsigned int i = 0; i < (run.requests ?: REQUESTS); i++) {
 		__u64 delay = run.delay_ns + (i ? 0 : run.stall_ns) + number % 7 * USEC;
 		struct sketch_sketch *sketch = add_request(&chunk, i + 1, i * 10 * MSEC, delay);
@@ -61,6 +65,10 @@ static void add_run(unsigned int side, struct trial run)
 			sketch->stages[2] = app;
 		}
 	}
+	if (run.namesake_ns)
+		add_tier_in(&chunk, DB, "db", strf("/run-u%u.scope", number).text);
+	for (unsigned int i = REQUESTS; run.namesake_ns && i < 2 * REQUESTS; i++)
+		add_request(&chunk, i + 1, i * 10 * MSEC, run.namesake_ns + number % 7 * USEC);
 	put_into(one, CHUNK_RECORDS, NULL, T0 - number);
 	put_into(one, CHUNK_STATS, run.stats ?: "", T0);
 	put_into(one, CHUNK_FACTS, run.facts ?: "command line=load\\x20-n\n", T0);
@@ -290,6 +298,32 @@ static void the_recorder_is_not_compared(void **state)
 	free((char *)facts);
 }
 
+/* Added up, the two would seem not to have changed at all. */
+static void tiers_of_one_name_are_compared_apart(void **state)
+{
+	compare_runs(RUNS, (struct trial){ .delay_ns = MSEC, .namesake_ns = 3 * MSEC },
+		     (struct trial){ .delay_ns = 3 * MSEC, .namesake_ns = MSEC });
+	assert_contains(text, "verdict: mixed");
+	assert_contains(text, "db(/db)");
+	assert_contains(text, "db(run-*.scope)");
+}
+
+static void a_tier_that_was_moved_is_still_compared(void **state)
+{
+	compare_runs(RUNS, (struct trial){ .delay_ns = MSEC, .db_cgroup = "/free" },
+		     (struct trial){ .delay_ns = 3 * MSEC, .db_cgroup = "/capped" });
+	assert_contains(text, "verdict: worse");
+	assert_contains(text, "db in client>app>db\n  sleep       1.00 ms 3.00 ms +2.00 ms");
+}
+
+static void also_beside_a_namesake(void **state)
+{
+	compare_runs(RUNS, (struct trial){ .delay_ns = MSEC, .namesake_ns = MSEC },
+		     (struct trial){ .delay_ns = 3 * MSEC, .namesake_ns = MSEC, .db_cgroup = "/b" });
+	assert_contains(text, "verdict: worse");
+	assert_contains(text, "db in client>app>db\n  sleep       1.00 ms 3.00 ms +2.00 ms");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -309,6 +343,9 @@ int main(void)
 		cmocka_unit_test_teardown(unlike_scores_are_not_compared, forget),
 		cmocka_unit_test_teardown(lost_records_are_no_fall_in_the_totals, forget),
 		cmocka_unit_test_teardown(the_recorder_is_not_compared, forget),
+		cmocka_unit_test_teardown(tiers_of_one_name_are_compared_apart, forget),
+		cmocka_unit_test_teardown(a_tier_that_was_moved_is_still_compared, forget),
+		cmocka_unit_test_teardown(also_beside_a_namesake, forget),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -50,11 +50,19 @@ struct sketch_slice *add_slice(struct chunk *chunk, struct sketch_sketch *sketch
 
 void add_tier(struct chunk *chunk, unsigned int id, const char *name)
 {
+	char cgroup[SKETCH_CGROUP_LEN];
+
+	snprintf(cgroup, sizeof(cgroup), "/%s", name);
+	add_tier_in(chunk, id, name, cgroup);
+}
+
+void add_tier_in(struct chunk *chunk, unsigned int id, const char *name, const char *cgroup)
+{
 	struct sketch_tier tier = { .id = id };
 
 	snprintf(tier.name, sizeof(tier.name), "%s", name);
 	snprintf(tier.program, sizeof(tier.program), "%s", name);
-	snprintf(tier.cgroup, sizeof(tier.cgroup), "/%s", name);
+	snprintf(tier.cgroup, sizeof(tier.cgroup), "%s", cgroup);
 	add_record(chunk, SKETCH_REC_TIER, &tier, SKETCH_TIER_SIZE(strlen(tier.cgroup)));
 }
 

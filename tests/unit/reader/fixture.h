@@ -31,6 +31,7 @@ struct sketch_slice *add_slice(struct chunk *chunk, struct sketch_sketch *sketch
 			       struct sketch_slice slice);
 
 void add_tier(struct chunk *chunk, unsigned int id, const char *name);
+void add_tier_in(struct chunk *chunk, unsigned int id, const char *name, const char *cgroup);
 
 /* A hello, and the names of the tiers and events above. */
 void add_names(struct chunk *chunk);

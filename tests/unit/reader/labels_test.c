@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "model/labels.h"
+#include "model/where.h"
 
 #include "common.h"
 
@@ -147,7 +148,7 @@ static void the_legend_has_what_was_mentioned(void **state)
 	ske_ports_add(&capture->tier_notes[pool].ports, 8443);
 	ske_ports_add(&capture->tier_notes[pool].ports, 8080);
 	mention_tier(capture, client);
-	mention_named(capture, "pool");
+	mention_tier(capture, pool);
 	tier_label(capture, collector);
 	legend = legend_of(capture);
 	assert_int_equal(legend.labels.count, 2);
@@ -155,6 +156,32 @@ static void the_legend_has_what_was_mentioned(void **state)
 	assert_string_equal(legend.places.items[0], "java Shop, shop.service, ports 8080 and 8443");
 	assert_string_equal(legend.places.items[1], "cron.service");
 	legend_free(&legend);
+}
+
+static void assert_where(const char *process, const char *cgroup, const char *pod,
+			 const char *expected)
+{
+	assert_string_equal(tier_where(capture, tier_in("node", process, cgroup, pod)).text,
+			    expected);
+}
+
+static void where_keeps_what_outlasts_a_restart(void **state)
+{
+	static const char id[] = "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef";
+	struct str pod = strf("/kubepods/pod12345678-9abc-def0-1234-56789abcdef0/%s", id);
+
+	assert_where("node", "/", "", "");
+	assert_where("node a b.js", "/system.slice/api.service", "", "a\\x20b.js,api.service");
+	assert_where("java Shop", "/redis@6380.service", "", "java\\x20Shop,redis@6380.service");
+	assert_where("node", "/user.slice/session-3.scope", "", "session-*.scope");
+	assert_where("node", "/run-u172.service", "", "run-*.service");
+	assert_where("node", "/app2/jobs/20417", "", "/app2/jobs/*");
+	assert_where("node", "/lxc.payload.shop/api.service", "", "shop,api.service");
+	assert_where("node", strf("/docker/%s", id).text, "", "");
+	assert_where("node", pod.text, "", "");
+	assert_where("node", pod.text, "cart-httpd-7d4b9c8f6d-x2x9k", "cart-httpd");
+	assert_where("node", pod.text, "cart-httpd-x2x9k", "cart-httpd");
+	assert_where("node", pod.text, "db-0", "db-0");
 }
 
 int main(void)
@@ -167,6 +194,7 @@ int main(void)
 		TEST(controls_stay_escaped),
 		TEST(the_longest_path_leaves_no_room_for_more),
 		TEST(the_legend_has_what_was_mentioned),
+		TEST(where_keeps_what_outlasts_a_restart),
 	};
 
 	return cmocka_run_group_tests_name("labels", tests, NULL, NULL);

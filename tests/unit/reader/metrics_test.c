@@ -14,11 +14,27 @@ static struct metrics metrics;
 static struct triggers triggers;
 static char *text;
 
+/* In the root cgroup, a tier has no label but its name. */
+static void name_tier(unsigned int id, const char *name)
+{
+	add_tier_in(&chunk, id, name, "/");
+}
+
+static int start_capture(void)
+{
+	int result = start_test(NULL);
+
+	name_tier(CLIENT, "client");
+	name_tier(APP, "app");
+	name_tier(DB, "db");
+	return result;
+}
+
 static int start(void **state)
 {
 	metrics_init(&metrics, PLACES, 10);
 	triggers_init(&triggers, &(struct trigger_settings){ .kinds = ~0U });
-	return start_test(state);
+	return start_capture();
 }
 
 static int end(void **state)
@@ -57,12 +73,12 @@ static void end_interval(void)
 	print_prometheus(out, &metrics);
 	fclose(out);
 	capture_free(capture);
-	start_test(NULL);
+	start_capture();
 }
 
 static void add_requests(const char *db, unsigned int count, __u64 latency_ns)
 {
-	add_tier(&chunk, DB, db);
+	name_tier(DB, db);
 	for (unsigned int i = 1; i <= count; i++)
 		add_request(&chunk, i, 0, latency_ns - REQUEST_NS);
 }
@@ -91,7 +107,7 @@ static void labels_depend_on_neither_ids_nor_order(void **state)
 		__u16 db = interval ? 500 : DB;
 		struct sketch_stage parts[] = { { db, 0, 0, SEC }, { APP, 0, 0, 3 * SEC } };
 
-		add_tier(&chunk, db, "db");
+		name_tier(db, "db");
 		for (int i = 0; i < 10; i++)
 			add_sketch(&chunk, (struct sketch_sketch){
 				.shape = interval, .nr_stages = 3,
@@ -108,7 +124,7 @@ static void labels_depend_on_neither_ids_nor_order(void **state)
 static void no_name_makes_a_series_twice(void **state)
 {
 	add_requests("app", 10, MSEC);
-	add_tier(&chunk, HOLDER, "[other]");
+	name_tier(HOLDER, "[other]");
 	for (int i = 0; i < 10; i++)
 		add_sketch(&chunk, (struct sketch_sketch){ .nr_stages = 1, .stages = { { HOLDER } } });
 	add_requests("\"\\\n", 10, MSEC);
@@ -250,6 +266,20 @@ static void one_that_turns_slow_in_the_first_interval_is_news(void **state)
 	assert_true(is_slow_tier_news("api", 50, false, 10));
 }
 
+static void services_of_one_name_have_series_of_their_own(void **state)
+{
+	add_tier_in(&chunk, APP, "db", "/pooler.service");
+	for (unsigned int i = 0; i < 30; i++) {
+		add_tier_in(&chunk, DB, "db", i < 10 ? "/a.service" : "/b.service");
+		add_request(&chunk, i + 1, 0, i < 10 ? SEC : 0);
+	}
+	end_interval();
+	assert_contains(text, "_count{path=\"client>db>db\",where=\">pooler.service>a.service\"} 10\n");
+	assert_contains(text, "_count{path=\"client>db>db\",where=\">pooler.service>b.service\"} 20\n");
+	assert_contains(text, ">a.service\",tier=\"db\",tier_where=\"a.service\"} 10.00");
+	assert_contains(text, ">a.service\",tier=\"db\",tier_where=\"pooler.service\"} 0.00");
+}
+
 #define CASE(name)	cmocka_unit_test_setup_teardown(name, start, end)
 
 int main(void)
@@ -266,6 +296,7 @@ int main(void)
 		CASE(only_news_is_saved_and_each_kind_has_its_own_gap),
 		CASE(a_tier_that_was_always_slow_is_news_only_when_it_grows),
 		CASE(one_that_turns_slow_in_the_first_interval_is_news),
+		CASE(services_of_one_name_have_series_of_their_own),
 	};
 
 	return cmocka_run_group_tests_name("metrics", tests, NULL, NULL);

@@ -345,6 +345,22 @@ static void single_events_belong_to_whoever_caused_them(void **state)
 	assert_true(item("[none]:timer") && item("db:migration") && item("app:preempt"));
 }
 
+static void tiers_of_one_name_are_apart_but_for_replicas(void **state)
+{
+	add_tier_in(&chunk, APP, "web", "/edge.service");
+	add_tier_in(&chunk, DB, "web", "/docker-1001.scope");
+	add_tier_in(&chunk, HOLDER, "web", "/docker-1002.scope");
+	begin((struct mine_settings){});
+	does(APP, READ, 100, 0, SEC);
+	does(DB, READ, 20, 0, SEC);
+	does(HOLDER, READ, 30, 0, SEC);
+	does(CLIENT, READ, 7, 0, SEC);
+	finish_at(SEC);
+	assert_int_equal(item("web(edge.service):read")->count, 100);
+	assert_int_equal(item("web(docker-*.scope):read")->count, 50);
+	assert_int_equal(item("client:read")->count, 7);
+}
+
 #define MINE(name)	cmocka_unit_test_setup_teardown(name, start_test, end_mining)
 
 int main(void)
@@ -367,6 +383,7 @@ int main(void)
 		MINE(too_many_patterns_are_refused),
 		MINE(or_left_out_if_no_support_was_given),
 		MINE(single_events_belong_to_whoever_caused_them),
+		MINE(tiers_of_one_name_are_apart_but_for_replicas),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
