@@ -141,20 +141,24 @@ void threads_add_slice(struct model *model, const struct sketch_slice *slice)
 	model_notify(model, slice, thread, slice);
 }
 
+void wait_add_to(struct durations waits[SKETCH_REASONS], const struct wait *wait)
+{
+	if (was_blocked(&wait->record))
+		durations_add(&waits[wait->record.reason], blocked_ns(&wait->record));
+	if (wait->is_timed)
+		durations_add(&waits[SKETCH_WHY_CPU], wait_queued_ns(wait));
+}
+
 void threads_add_wait(const struct wait *wait)
 {
 	const struct sketch_wait *record = &wait->record;
 	struct thread *thread = wait->thread;
 
 	seen(thread, record->start_ns, record->ran_ns);
-	if (was_blocked(record)) {
-		durations_add(&thread->waits[record->reason], blocked_ns(record));
+	wait_add_to(thread->waits, wait);
+	if (was_blocked(record))
 		thread->time_ns[wait_activity(record)] += blocked_ns(record);
-	}
-	if (wait->is_timed) {
-		durations_add(&thread->waits[SKETCH_WHY_CPU], wait_queued_ns(wait));
-		thread->time_ns[TIME_QUEUED] += wait_queued_ns(wait);
-	}
+	thread->time_ns[TIME_QUEUED] += wait_queued_ns(wait);
 }
 
 static void add_run(struct model *model, const struct run *run)

@@ -155,6 +155,9 @@ static inline __u64 wait_queued_ns(const struct wait *wait)
 	return wait->is_timed ? span(wait->record.woken_ns, wait->record.ran_ns) : 0;
 }
 
+/* Under its reason, and its time queued under SKETCH_WHY_CPU. */
+void wait_add_to(struct durations waits[SKETCH_REASONS], const struct wait *wait);
+
 /* Everything but idling. */
 __u64 active_ns(const __u64 time_ns[ACTIVITIES]);
 

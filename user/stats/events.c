@@ -22,12 +22,12 @@ struct cpu_stats {
 	unsigned int depth;
 };
 
-static void give_cpu(struct stats *stats, struct cpu_stats *cpu, __u32 tid)
+static void give_cpu(struct stats *stats, struct cpu_stats *cpu, __u32 tid, __u64 ns)
 {
 	if (tid == cpu->tid)
 		return;
 	cpu->tid = tid;
-	cpu->thread = tid && tid != EVENT_NO_TID ? stats_task(stats, tid) : NULL;
+	cpu->thread = tid && tid != EVENT_NO_TID ? stats_task(stats, tid, ns) : NULL;
 }
 
 static void pass_time(struct stats *stats, struct cpu_stats *cpu, __u64 now_ns)
@@ -113,6 +113,7 @@ static void leave_cpu(struct stats *stats, struct task_stats *thread, const stru
 	thread->from[FROM_EVENTS].sums[STAT_SWITCHES]++;
 	thread->from[FROM_EVENTS].periods[stats_period_at(stats, event->time_ns)].switches++;
 	thread->call.slept = true;
+	thread->who = *trace_thread(&stats->tasks->names, thread->key.id);
 	/* Only the kernel sleeps, so this is one of its threads or is inside a long call. */
 	if (thread->mode == MODE_UNKNOWN &&
 	    (state == SKETCH_STATE_SLEEPING || state == SKETCH_STATE_OTHER))
@@ -122,7 +123,7 @@ static void leave_cpu(struct stats *stats, struct task_stats *thread, const stru
 /* Whichever thread calls exec returns from it as the leader. */
 static void follow_exec(struct stats *stats, struct task_stats *leader, const struct event *event)
 {
-	struct task_stats *caller = hashmap_find(&stats->tasks->threads, event->args[0]);
+	struct task_stats *caller = stats_find_task(stats, event->args[0], event->time_ns);
 
 	if (!event->args[0] || !caller || caller == leader)
 		return;
@@ -131,11 +132,12 @@ static void follow_exec(struct stats *stats, struct task_stats *leader, const st
 	caller->call.is_open = false;
 }
 
-static void begin_child(struct stats *stats, __u32 tid)
+static void begin_child(struct stats *stats, __u32 tid, __u64 ns)
 {
-	struct task_stats *child = stats_task(stats, tid);
+	struct task_stats *child;
 
-	stats->reused_ids += tid && child->key && child->from[FROM_EVENTS].sums[STAT_CPU_NS];
+	stats_fork(stats, tid, ns);
+	child = stats_task(stats, tid, ns);
 	settle(child, child->mode, MODE_UNKNOWN);
 	abandon_call(stats, child);
 }
@@ -161,6 +163,7 @@ static void take_thread_event(struct stats *stats, struct task_stats *thread,
 		break;
 	case SKETCH_EV_TASK_EXIT:
 		settle(thread, thread->mode, MODE_KERNEL);
+		thread->who = *trace_thread(&stats->tasks->names, thread->key.id);
 		break;
 	}
 }
@@ -232,7 +235,7 @@ void stats_take_event(void *data, const struct event *event)
 	cpu = cpu_of(stats, event);
 	if (event->type == SKETCH_EV_LOST)
 		skip_gap(stats, cpu, event);
-	give_cpu(stats, cpu, event->tid);
+	give_cpu(stats, cpu, event->tid, event->time_ns);
 	pass_time(stats, cpu, event->time_ns);
 	if (cpu->thread)
 		take_thread_event(stats, cpu->thread, event);
@@ -242,10 +245,10 @@ void stats_take_event(void *data, const struct event *event)
 	} else if (event->type == SKETCH_EV_IRQ_EXIT || event->type == SKETCH_EV_SOFTIRQ_EXIT) {
 		exit_handler(cpu, event->type == SKETCH_EV_SOFTIRQ_EXIT);
 	} else if (event->type == SKETCH_EV_FORK) {
-		begin_child(stats, event->args[0]);
+		begin_child(stats, event->args[0], event->time_ns);
 	} else if (event->type == SKETCH_EV_SWITCH) {
 		cpu->depth = 0;
-		give_cpu(stats, cpu, event->args[0]);
+		give_cpu(stats, cpu, event->args[0], event->time_ns);
 	}
 }
 

@@ -138,6 +138,7 @@ static void add_processes(struct table table, const struct stats *stats)
 static void add_programs(struct table table, const struct stats *stats)
 {
 	const struct stats_row *row;
+	struct str where;
 
 	hashmap_for_each(row, &stats->programs) {
 		if ((table.out && row->processes < 2) || !table_row(&table))
@@ -145,6 +146,11 @@ static void add_programs(struct table table, const struct stats *stats)
 		column(&table, "name", "PROGRAM", -16, cell_text(escape(row->name).text));
 		column(&table, "processes", "pids", 7, cell_count(row->processes));
 		add_sums(&table, stats, row);
+		where = row_where(stats, row);
+		if (table.row || where.text[0])
+			column(&table, "where", "", 0,
+			       shown_as(cell_text(where.text),
+					strf(" %s", readable(where.text).text).text));
 	}
 	table_end(&table);
 }
@@ -260,9 +266,6 @@ static void print_notes(FILE *out, const struct stats *stats)
 	if (stats->events[SKETCH_EV_LOST])
 		fprintf(out, "NOTE events were lost in %llu places; %llu calls across those are left out\n",
 			stats->events[SKETCH_EV_LOST], stats->calls_in_doubt);
-	if (stats->reused_ids)
-		fprintf(out, "NOTE %llu ids were given out again, and are counted with their last owner\n",
-			stats->reused_ids);
 	if (stats->folded)
 		fprintf(out, "NOTE %llu records did not fit the analysis, and count as [other]\n",
 			stats->folded);

@@ -15,7 +15,7 @@ struct stats *stats_new(struct model *model)
 
 	model_observe(model, (struct observer){
 		.slice = stats_take_slice, .wait = stats_take_wait, .run = stats_take_run,
-		.event = stats_take_event, .data = stats,
+		.raw_wait = stats_take_raw_wait, .event = stats_take_event, .data = stats,
 	});
 	stats->model = model;
 	stats->capture = model->capture;
@@ -83,15 +83,20 @@ static void add_thread(const struct stats *stats, struct stats_row *row,
 /* Single events know a thread as it was last; otherwise the model does. */
 static struct trace_thread identify(struct stats *stats, const struct task_stats *thread)
 {
-	struct trace_thread who = *trace_thread(&stats->tasks->names, thread->key);
+	struct trace_thread who = *trace_thread(&stats->tasks->names, thread->key.id);
+	__u32 tgid;
 
 	if (!who.tid)
 		return (struct trace_thread){ .tier = SKETCH_TIER_OTHER };
+	if (thread != stats_find_task(stats, who.tid, ~0ULL))
+		who = thread->who.tid ? thread->who :
+					(struct trace_thread){ .tid = who.tid, .tgid = who.tid };
 	if (!thread->thread)
 		return who;
 	who.tier = who.tier ?: thread->thread->key.tier;
-	if (who.tgid == who.tid && thread->thread->tgid)
-		who.tgid = thread->thread->tgid;
+	tgid = thread->tgid ?: thread->thread->tgid;
+	if (who.tgid == who.tid && tgid)
+		who.tgid = tgid;
 	return who;
 }
 
@@ -101,27 +106,33 @@ static struct stats_row *process_of(struct stats *stats, const struct task_stats
 	struct trace_thread who = identify(stats, thread);
 	const struct sketch_tier *tier = &stats->capture->tiers[who.tier];
 	const char *name = who.comm[0] ? who.comm : who.tier ? tier->name : "[unknown]";
+	const struct task_stats *leader = stats_find_task(stats, who.tgid, thread->first_ns);
+	struct row_key key = { .pid = who.tgid, .life = leader ? leader->key.number : 0 };
 	struct stats_row *process;
 
 	if (!focus_matches_thread(&stats->model->focus, tier, who.comm, who.tid, who.tgid))
 		return NULL;
-	process = hashmap_get(&stats->processes, (struct row_key){ .pid = who.tgid });
+	process = hashmap_get(&stats->processes, key);
 	process->processes = 1;
 	/* As in ps, it has its leader's name. */
-	if (who.tid == who.tgid || !process->name[0])
+	if (who.tid == who.tgid || !process->name[0]) {
+		process->tier = who.tier;
 		snprintf(process->name, sizeof(process->name), "%s",
 			 who.tid != who.tgid && tier->program[0] ? tier->program : name);
+	}
 	return process;
 }
 
 static struct stats_row *program_of(struct stats *stats, const struct stats_row *process)
 {
-	struct row_key key = {};
+	struct str where = row_where(stats, process);
+	struct row_key key = { .where_hash = XXH3_64bits(where.text, strlen(where.text)) };
 	struct stats_row *program;
 
 	copy_name(key.program, sizeof(key.program), process->name, sizeof(key.program));
 	program = hashmap_get(&stats->programs, key);
 	memcpy(program->name, process->name, sizeof(program->name));
+	program->tier = process->tier;
 	return program;
 }
 
@@ -145,28 +156,12 @@ static void add_up_calls(struct stats *stats)
 
 		if (call->key.source != source_of(stats, STAT_CALLS) || !stats->knows[STAT_CALLS])
 			continue;
-		process = process_of(stats, stats_task(stats, call->key.tid));
+		process = process_of(stats, hashmap_find(&stats->tasks->threads, call->key.thread));
 		if (!process)
 			continue;
 		add_call(process, call);
 		add_call(&stats->total, call);
 	}
-}
-
-static void take_model_times(struct stats *stats)
-{
-	const struct thread *thread;
-
-	hashmap_for_each(thread, &stats->model->threads.all) {
-		struct task_stats *task = stats_task(stats, thread->key.tid);
-
-		if (!task->thread || thread->last_ns >= task->thread->last_ns)
-			task->thread = thread;
-		task->from[FROM_MODEL].sums[STAT_CPU_NS] += thread->time_ns[TIME_RUN];
-		for (unsigned int i = 0; i < SKETCH_REASONS; i++)
-			durations_merge(&task->waits[i], &thread->waits[i]);
-	}
-	stats->folded += stats->model->folded;
 }
 
 static void add_up_threads(struct stats *stats)
@@ -240,7 +235,8 @@ static int by_cpu_time(const void *left, const void *right)
 
 	return compare(b->sums[STAT_CPU_NS], a->sums[STAT_CPU_NS]) ?:
 	       compare(b->sums[STAT_CALLS], a->sums[STAT_CALLS]) ?:
-	       compare(a->key.pid, b->key.pid) ?: strcmp(a->name, b->name);
+	       compare(a->key.pid, b->key.pid) ?: compare(a->key.life, b->key.life) ?:
+	       strcmp(a->name, b->name) ?: compare(a->tier, b->tier);
 }
 
 static int longer_first(const struct durations *a, const struct durations *b)
@@ -266,7 +262,7 @@ void stats_finish(struct stats *stats)
 {
 	struct stats_row *process;
 
-	take_model_times(stats);
+	stats->folded += stats->model->folded;
 	find_what_is_known(stats);
 	stats_end_events(stats);
 	stats->nr_periods = stats_period_at(stats, span(1, stats->capture->last_ns)) + 1;
@@ -297,6 +293,7 @@ void stats_free(struct stats *stats)
 	for (unsigned int i = 0; i < TRACE_MAX_CPUS; i++)
 		free(tasks->cpus[i]);
 	hashmap_free(&tasks->threads);
+	hashmap_free(&tasks->ids);
 	hashmap_free(&tasks->calls);
 	trace_threads_free(&tasks->names);
 	free(tasks);

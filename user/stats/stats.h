@@ -5,7 +5,7 @@
 
 #include "lib/json.h"
 #include "model/model.h"
-#include "model/names.h"
+#include "model/where.h"
 
 #define STATS_PERIODS	16	/* at most; they double in length as the capture goes on */
 
@@ -21,9 +21,14 @@ enum stats_sum {
 	STAT_SUMS
 };
 
+/* A thread or a process: its id, and how many had that id before it. */
+struct life {
+	__u32 id, number;
+} __packed;
+
 struct syscall_stats {
 	struct syscall_key {
-		__u32 tid;
+		struct life thread;
 		__u16 call;	/* in capture->events[] */
 		__u8 source;
 	} __packed key;
@@ -45,13 +50,15 @@ struct stats_period {
 	__u64 cpu_ns, queued_ns, calls, switches;
 };
 
-/* A process, all those of one name, or all in focus. */
+/* A process, all those of one name and place, or all in focus. */
 struct stats_row {
 	struct row_key {
 		char program[SKETCH_NAME_LEN];
-		__u32 pid;
-	} __packed key;			/* one or the other */
+		__u64 where_hash;
+		__u32 pid, life;
+	} __packed key;			/* the first two, or the last two */
 	char name[SKETCH_NAME_LEN];	/* raw */
+	__u16 tier;			/* of its leader, or of any thread */
 	__u32 processes, threads;
 	__u64 sums[STAT_SUMS];
 	struct durations waits[SKETCH_REASONS];	/* SKETCH_WHY_CPU is all time queued */
@@ -92,6 +99,11 @@ void stats_free(struct stats *stats);
 /* Unless @all is set, each table is cut short. */
 void print_stats_text(FILE *out, const struct stats *stats, bool all);
 json_t *stats_json(const struct stats *stats);
+
+static inline struct str row_where(const struct stats *stats, const struct stats_row *row)
+{
+	return where_beside(&stats->capture->tiers[row->tier], row->name);
+}
 
 /* The last one ends with the capture. */
 static inline __u64 period_length(const struct stats *stats, unsigned int index)

@@ -3,12 +3,65 @@
 
 #include "stats/tasks.h"
 
-struct task_stats *stats_task(struct stats *stats, __u32 tid)
+/* Two records of one fork are this far apart at most, even if a virtual CPU is held up. */
+#define SAME_FORK_NS	(50 * MSEC)
+
+struct task_stats *stats_find_task(const struct stats *stats, __u32 tid, __u64 ns)
 {
-	struct task_stats *task = hashmap_get_within(&stats->tasks->threads, MAX_ENTRIES, tid);
+	typeof(hashmap_find(&stats->tasks->ids, tid)) id = hashmap_find(&stats->tasks->ids, tid);
+	struct task_stats *task = id ? id->latest : NULL;
+
+	while (task && task->earlier && ns < task->first_ns)
+		task = task->earlier;
+	return task;
+}
+
+/* NULL if the table is full. */
+static struct task_stats *add_task(struct stats *stats, __u32 tid, struct task_stats *earlier,
+				   __u64 ns)
+{
+	struct life key = { tid, earlier ? earlier->key.number + 1 : 0 };
+	struct task_stats *task =
+		hashmap_get_within(&stats->tasks->threads, tid ? MAX_ENTRIES : SIZE_MAX, key);
 
 	stats->folded += !task;
-	return task ?: hashmap_get(&stats->tasks->threads, 0);
+	if (!task)
+		return NULL;
+	task->earlier = earlier;
+	task->first_ns = ns;
+	hashmap_get(&stats->tasks->ids, tid)->latest = task;
+	return task;
+}
+
+struct task_stats *stats_task(struct stats *stats, __u32 tid, __u64 ns)
+{
+	struct task_stats *task = stats_find_task(stats, tid, ns) ?: add_task(stats, tid, NULL, ns);
+
+	task = task ?: stats_find_task(stats, 0, ns) ?: add_task(stats, 0, NULL, ns);
+	task->first_ns = min(task->first_ns, ns);
+	return task;
+}
+
+void stats_fork(struct stats *stats, __u32 tid, __u64 ns)
+{
+	struct task_stats *latest = stats_find_task(stats, tid, ~0ULL);
+
+	if (!tid || (latest && span(latest->first_ns, ns) <= SAME_FORK_NS))
+		return;
+	if (add_task(stats, tid, latest, ns) && latest)
+		stats->reused_ids++;
+}
+
+/* The model's thread may stand for several that had its tid and tier in turn. */
+static struct task_stats *task_of(struct stats *stats, const struct thread *thread, __u64 ns)
+{
+	struct task_stats *task = stats_task(stats, thread->key.tid, ns);
+
+	if (!task->thread || ns >= task->thread_ns) {
+		task->thread = thread;
+		task->thread_ns = ns;
+	}
+	return task;
 }
 
 struct syscall_stats *stats_syscall(struct stats *stats, enum source source,
@@ -20,7 +73,7 @@ struct syscall_stats *stats_syscall(struct stats *stats, enum source source,
 	if (found)
 		return found;
 	stats->folded++;
-	key.tid = stats_task(stats, 0)->key;
+	key.thread = stats_task(stats, 0, 0)->key;
 	return hashmap_get(&stats->tasks->calls, key);
 }
 
@@ -88,7 +141,7 @@ static enum vector_kind kind_of(struct stats *stats, unsigned int event)
 void stats_take_slice(void *data, struct thread *owner, const struct sketch_slice *slice)
 {
 	struct stats *stats = data;
-	struct task_stats *thread = stats_task(stats, owner->key.tid);
+	struct task_stats *thread = task_of(stats, owner, slice->end_ns);
 	struct stats_period *periods = thread->from[FROM_MODEL].periods, own = {};
 	__u64 *sums = thread->from[FROM_MODEL].sums;
 
@@ -112,15 +165,31 @@ void stats_take_slice(void *data, struct thread *owner, const struct sketch_slic
 		     slice->start_ns, slice->end_ns);
 }
 
+/* Waits in order come later than the slices of their time, so a fork is taken from here. */
+void stats_take_raw_wait(void *data, const struct sketch_wait *wait)
+{
+	if (wait->kind == SKETCH_KIND_FORK)
+		stats_fork(data, wait->tid, wait->start_ns);
+	else
+		stats_task(data, wait->tid, wait->ran_ns);
+}
+
 void stats_take_wait(void *data, const struct wait *wait)
 {
-	stats_spread(data, stats_task(data, wait->thread->key.tid)->from[FROM_MODEL].periods,
+	struct task_stats *task = task_of(data, wait->thread, wait->record.ran_ns);
+
+	task->tgid = wait->record.tgid ?: task->tgid;
+	wait_add_to(task->waits, wait);
+	stats_spread(data, task->from[FROM_MODEL].periods,
 		     offsetof(struct stats_period, queued_ns), wait_queued_ns(wait),
 		     wait->record.woken_ns, wait->record.ran_ns);
 }
 
 void stats_take_run(void *data, const struct run *run)
 {
-	stats_spread(data, stats_task(data, run->thread->key.tid)->from[FROM_MODEL].periods,
+	struct task_stats *task = task_of(data, run->thread, run->until_ns);
+
+	task->from[FROM_MODEL].sums[STAT_CPU_NS] += run->ns;
+	stats_spread(data, task->from[FROM_MODEL].periods,
 		     offsetof(struct stats_period, cpu_ns), run->ns, run->from_ns, run->until_ns);
 }

@@ -16,9 +16,15 @@ enum source { FROM_MODEL, FROM_EVENTS, SOURCES };
 /* Where a thread is between its system calls' events. */
 enum mode { MODE_UNKNOWN, MODE_USER, MODE_KERNEL };
 
+/* One thread. Those that had one tid in turn are a list, from the latest back. */
 struct task_stats {
-	__u32 key;		/* its tid; 0 stands for all that did not fit */
+	struct life key;	/* the tid 0 stands for all that did not fit */
+	struct task_stats *earlier;
+	__u64 first_ns;		/* when it was first seen */
+	struct trace_thread who;	/* what single events last said of it */
 	const struct thread *thread;	/* its latest in the model, or NULL */
+	__u64 thread_ns;	/* when that was last seen */
+	__u32 tgid;		/* of its latest wait, or 0 */
 	struct durations waits[SKETCH_REASONS];
 	struct {
 		__u64 sums[STAT_SUMS];
@@ -36,6 +42,7 @@ struct task_stats {
 
 struct stats_tasks {
 	DECLARE_HASHMAP(struct task_stats) threads;
+	DECLARE_HASHMAP(struct { __u32 key; struct task_stats *latest; }) ids;
 	DECLARE_HASHMAP(struct syscall_stats) calls;
 	struct trace_threads names;
 
@@ -46,7 +53,11 @@ struct stats_tasks {
 	__u8 vector_kinds[CAPTURE_EVENTS];
 };
 
-struct task_stats *stats_task(struct stats *stats, __u32 tid);
+/* The thread that had @tid at that time. The first makes one if need be; the second may not. */
+struct task_stats *stats_task(struct stats *stats, __u32 tid, __u64 ns);
+struct task_stats *stats_find_task(const struct stats *stats, __u32 tid, __u64 ns);
+/* A fork gave out @tid. Single events and waits may both tell of it. */
+void stats_fork(struct stats *stats, __u32 tid, __u64 ns);
 struct syscall_stats *stats_syscall(struct stats *stats, enum source source,
 				    const struct task_stats *thread, unsigned int call);
 
@@ -66,6 +77,7 @@ static inline void period_add(struct stats_period *to, struct stats_period from)
 }
 
 void stats_take_slice(void *data, struct thread *thread, const struct sketch_slice *slice);
+void stats_take_raw_wait(void *data, const struct sketch_wait *wait);
 void stats_take_wait(void *data, const struct wait *wait);
 void stats_take_run(void *data, const struct run *run);
 void stats_take_event(void *data, const struct event *event);

@@ -226,6 +226,82 @@ static void hostile_text_stays_text(void **state)
 	trace_threads_free(&threads);
 }
 
+static const struct stats_row *owner(__u32 pid, __u32 life)
+{
+	return must_have(hashmap_find(&stats->processes,
+				      (struct row_key){ .pid = pid, .life = life }));
+}
+
+static void name_thread(__u64 us, __u32 tid, unsigned int tier, const char *name)
+{
+	struct event event = EVENT(us, 0, 0, THREAD, tid, tid, capture_tier(capture, tier));
+
+	event.data = name;
+	event.size = strlen(name);
+	model->visitor.event(model, &event);
+}
+
+static void each_owner_of_a_pid_has_a_row(void **state)
+{
+	begin(DEFAULT_CLASSES);
+	name_thread(0, A, APP, "first");
+	name_thread(0, B, DB, "second");
+	AT(0, 0, 0, SWITCH, A);
+	AT(10, 0, A, SWITCH, 0, SKETCH_STATE_DEAD);
+	AT(900000, 0, 0, SWITCH, B);
+	AT(900001, 0, B, FORK, A, A);
+	AT(900002, 0, B, SWITCH, A, SKETCH_STATE_SLEEPING);
+	AT(900032, 0, A, SWITCH, 0, SKETCH_STATE_DEAD);
+	finish(900032);
+	assert_string_equal(owner(A, 0)->name, "first");
+	assert_int_equal(owner(A, 0)->sums[STAT_CPU_NS], 10 * USEC);
+	assert_string_equal(owner(A, 1)->name, "second");
+	assert_int_equal(owner(A, 1)->sums[STAT_CPU_NS], 30 * USEC);
+	assert_true(stats->processes.count == 3 && stats->reused_ids == 1);
+}
+
+/* A thread is forked at @from_ns, and runs for @ns. */
+static void add_life(unsigned int tier, __u32 tid, __u64 from_ns, __u64 ns)
+{
+	struct sketch_wait *wait = add_wait(&chunk, NULL, (struct sketch_wait){
+		.tier = tier, .kind = SKETCH_KIND_FORK,
+		.start_ns = from_ns, .woken_ns = from_ns, .ran_ns = from_ns + USEC,
+	});
+
+	wait->tid = tid;
+	wait->tgid = tid;
+	add_slice(&chunk, add_sketch(&chunk, (struct sketch_sketch){ .id = from_ns }),
+		  (struct sketch_slice){
+			.id = 1, .tier = tier, .start_ns = from_ns + USEC,
+			.end_ns = from_ns + USEC + ns, .time_ns[SKETCH_TIME_RUN] = ns,
+		  })->tid = tid;
+}
+
+static void also_without_single_events(void **state)
+{
+	begin(0);
+	add_life(APP, A, T0, 2 * MSEC);
+	add_life(DB, A, T0 + SEC, 5 * MSEC);
+	load();
+	finish(2000000);
+	assert_string_equal(owner(A, 0)->name, "app");
+	assert_int_equal(owner(A, 0)->sums[STAT_CPU_NS], 2 * MSEC);
+	assert_string_equal(owner(A, 1)->name, "db");
+	assert_int_equal(owner(A, 1)->sums[STAT_CPU_NS], 5 * MSEC);
+}
+
+static void programs_of_one_name_are_apart(void **state)
+{
+	add_tier_in(&chunk, DB, "app", "/other.service");
+	begin(0);
+	add_life(APP, 1, T0, MSEC);
+	add_life(APP, 2, T0 + 10 * MSEC, MSEC);
+	add_life(DB, 3, T0 + 20 * MSEC, MSEC);
+	load();
+	finish(30000);
+	assert_true(stats->processes.count == 3 && stats->programs.count == 2);
+}
+
 #define STATS_TEST(name)	cmocka_unit_test_setup_teardown(name, start_test, end)
 
 int main(void)
@@ -241,6 +317,9 @@ int main(void)
 		STATS_TEST(a_pause_is_not_idleness),
 		STATS_TEST(the_filter_takes_who_did_it_and_to_whom),
 		STATS_TEST(hostile_text_stays_text),
+		STATS_TEST(each_owner_of_a_pid_has_a_row),
+		STATS_TEST(also_without_single_events),
+		STATS_TEST(programs_of_one_name_are_apart),
 	};
 
 	return cmocka_run_group_tests_name("stats", tests, NULL, NULL);
