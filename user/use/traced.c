@@ -19,12 +19,16 @@ struct object {
 struct pool {
 	__u16 key;		/* its tier */
 	__u64 jobs, unqueued_jobs, resumed_jobs, inbox_ns;
-	__u64 busy_ns, peer_ns, poll_ns;
 	unsigned int workers;
 };
 
-struct worker {
-	const struct thread *key;
+/* A thread of a tier. It is a worker once it has taken a job. */
+struct member {
+	struct thread_key key;
+	bool is_worker;
+	struct member_times {
+		__u64 busy_ns, peer_ns, poll_ns;
+	} times;
 };
 
 struct disk {
@@ -35,18 +39,16 @@ struct disk {
 struct use_traced {
 	DECLARE_HASHMAP(struct object) objects;
 	DECLARE_HASHMAP(struct pool) pools;
-	DECLARE_HASHMAP(struct worker) workers;
+	DECLARE_HASHMAP(struct member) members;
 	DECLARE_HASHMAP(struct disk) disks;
 	__u64 refusals;
 };
 
-static void add_job(struct use *use, struct pool *pool, const struct thread *thread,
+static void add_job(struct use *use, struct pool *pool, struct member *member,
 		    const struct sketch_slice *slice)
 {
-	size_t known = use->traced->workers.count;
-
-	hashmap_get(&use->traced->workers, thread);
-	pool->workers += use->traced->workers.count > known;
+	pool->workers += !member->is_worker;
+	member->is_worker = true;
 	pool->jobs++;
 	/* Such a job lay in the program's own queue, or came at a time that is not known. */
 	pool->unqueued_jobs +=
@@ -67,15 +69,16 @@ static void take_slice(void *data, struct thread *thread, const struct sketch_sl
 {
 	struct use *use = data;
 	struct pool *pool = hashmap_get(&use->traced->pools, slice->tier);
+	struct member *member = hashmap_get(&use->traced->members, thread->key);
 	__u64 most = recorded_ns(use->capture, 0, slice->end_ns), busy_ns = 0;
 
 	for (unsigned int i = 0; i < SKETCH_TIMES; i++)
 		busy_ns += slice->time_ns[i];
-	pool->busy_ns += min(busy_ns, most);
-	pool->peer_ns += min(slice->time_ns[SKETCH_TIME_PEER], most);
+	member->times.busy_ns += min(busy_ns, most);
+	member->times.peer_ns += min(slice->time_ns[SKETCH_TIME_PEER], most);
 	pool->resumed_jobs += slice_resumes(slice);
 	if (takes_a_job(slice))
-		add_job(use, pool, thread, slice);
+		add_job(use, pool, member, slice);
 }
 
 static bool is_for_lock_or_pipe(enum sketch_reason reason, enum sketch_kind kind)
@@ -107,7 +110,7 @@ static void take_wait(void *data, const struct wait *wait)
 	struct use *use = data;
 
 	if (wait->record.call == SKETCH_CALL_POLL)
-		hashmap_get(&use->traced->pools, wait->record.tier)->poll_ns +=
+		hashmap_get(&use->traced->members, wait->thread->key)->times.poll_ns +=
 			blocked_ns(&wait->record);
 }
 
@@ -225,25 +228,68 @@ static void add_objects(struct use *use, enum use_resource resource, enum sketch
 			  count - MAX_ROWS, use_resource_names[resource], time_str(rest_ns).text);
 }
 
+/*
+ * A master starts its workers, and often has their name. So the oldest thread of a tier is taken
+ * for one if it took no job. Returns 0 if there is none, or if the recorder listed no threads.
+ */
+static __u32 master_of(const struct use *use, __u16 index)
+{
+	const struct sketch_tier *tier = &use->capture->tiers[index];
+	const struct facts *facts = &use->capture->facts;
+	const struct member *member;
+	__u32 oldest = 0;
+
+	for (size_t i = 0; i < facts->nr_threads; i++)
+		if (!strcmp(facts->threads[i].tier, tier->name) &&
+		    !strcmp(facts->threads[i].cgroup, tier->cgroup))
+			oldest = min(oldest ?: ~0U, facts->threads[i].tid);
+	hashmap_for_each(member, &use->traced->members)
+		if (member->key.tier == index && member->is_worker && member->key.tid <= oldest)
+			return 0;
+	return oldest;
+}
+
+static struct member_times times_without(const struct use *use, __u16 tier, __u32 master)
+{
+	struct member_times sum = {};
+	const struct member *member;
+
+	hashmap_for_each(member, &use->traced->members) {
+		if (member->key.tier != tier || (master && member->key.tid == master))
+			continue;
+		sum.busy_ns += member->times.busy_ns;
+		sum.peer_ns += member->times.peer_ns;
+		sum.poll_ns += member->times.poll_ns;
+	}
+	return sum;
+}
+
 static void add_pool(struct use *use, const struct pool *pool)
 {
 	const struct sketch_tier *tier = &use->capture->tiers[pool->key];
 	bool sees_queue = pool->unqueued_jobs < pool->jobs / 2;
 	char name[METER_NAME_LEN];
+	struct member_times times;
 	__u64 threads, busy_ns;
 	struct use_row *row;
+	__u32 master;
 
+	if (pool->jobs < POOL_JOBS || pool->key < SKETCH_FIXED_TIERS)
+		return;
+	master = master_of(use, pool->key);
+	times = times_without(use, pool->key, master);
 	tier_meter_name(name, tier->name, tier->cgroup);
 	threads = meter_reading(facts_meter(&use->capture->facts, "tier", name), "threads")->last;
-	/* A thread that takes no job while jobs keep waiting, such as a master, is no worker. */
+	threads -= threads && master;
+	/* Nor is any thread a worker that takes no job while jobs keep waiting. */
 	if (threads < pool->workers || (sees_queue && pool->inbox_ns >= use->model->traced_ns))
 		threads = pool->workers;
-	if (threads < 2 || pool->jobs < POOL_JOBS || pool->key < SKETCH_FIXED_TIERS)
+	if (threads < 2)
 		return;
 	/* An event loop that waits for a reply is free to take another job. A worker is not. */
-	busy_ns = pool->busy_ns;
+	busy_ns = times.busy_ns;
 	if (pool->resumed_jobs > pool->jobs / 20)
-		busy_ns = span(min(pool->peer_ns, pool->poll_ns), busy_ns);
+		busy_ns = span(min(times.peer_ns, times.poll_ns), busy_ns);
 	row = row_add(use, USE_POOL, tier_str(use->capture, pool->key).text,
 		      why_str("--comm", tier->name).text);
 	row->tier = pool->key;
@@ -291,7 +337,7 @@ void traced_free(struct use_traced *traced)
 {
 	hashmap_free(&traced->objects);
 	hashmap_free(&traced->pools);
-	hashmap_free(&traced->workers);
+	hashmap_free(&traced->members);
 	hashmap_free(&traced->disks);
 	free(traced);
 }

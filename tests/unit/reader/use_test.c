@@ -220,6 +220,35 @@ static void a_wait_as_old_as_the_last_pause_is_no_deadlock(void **state)
 	assert_null(row(USE_LOCK, "[other]:0x80"));
 }
 
+/* Both workers are always at work. A third thread of their name sleeps, and takes no job. */
+static void finish_beside(__u32 tid)
+{
+	char name[METER_NAME_LEN];
+
+	add_jobs(SKETCH_KIND_FUTEX);
+	add_slice(&chunk, add_sketch(&chunk, (struct sketch_sketch){ .header.flags = SKETCH_BACKGROUND }),
+		  (struct sketch_slice){
+			.id = 1, .tier = APP, .start_ns = T0, .end_ns = T0 + 2 * SEC,
+			.time_ns[SKETCH_TIME_SLEEP] = tid < TID(APP) ? 2 * SEC : 0,
+		  })->tid = tid;
+	tier_meter_name(name, "app", "/app");
+	finish(strf("meter of=tier name=%s" LAST "threads=3\n"
+		    "thread tid=%u tgid=%u tier=app cgroup=/app state=blocked\n",
+		    name, tid, tid).text);
+}
+
+static void a_master_is_no_worker(void **state)
+{
+	finish_beside(TID(APP) - 1);
+	assert_row(USE_POOL, "app", "*95% busy, unknown, unknown");
+}
+
+static void a_spare_worker_is_one(void **state)
+{
+	finish_beside(TID(APP) + 2);
+	assert_row(USE_POOL, "app", "63% busy, unknown, unknown");
+}
+
 #define USE_TEST(name)	cmocka_unit_test_setup_teardown(name, begin, end)
 
 int main(void)
@@ -235,6 +264,8 @@ int main(void)
 		USE_TEST(a_deadlock_is_a_hot_lock),
 		USE_TEST(under_a_budget_shares_are_of_the_time_traced),
 		USE_TEST(a_wait_as_old_as_the_last_pause_is_no_deadlock),
+		USE_TEST(a_master_is_no_worker),
+		USE_TEST(a_spare_worker_is_one),
 	};
 
 	return cmocka_run_group_tests_name("use", tests, enter_folder, remove_folder);
