@@ -9,7 +9,8 @@
 
 #include "capture/capture.h"
 
-#define HOST_LABEL_LEN	28
+/* A name of which every byte is escaped, and "#1024". */
+#define HOST_LABEL_LEN	(4 * HOST_NAME_LEN + 5)
 /* The kernel's thread ids end here. The bits above hold the host's index. */
 #define HOST_TID_BITS	22
 #define MAX_HOSTS	(1 << (32 - HOST_TID_BITS))
@@ -30,7 +31,7 @@ struct skew {
 };
 
 struct host {
-	char label[HOST_LABEL_LEN];	/* its name: escaped, cut short, and unique */
+	char label[HOST_LABEL_LEN];	/* its name: escaped, and unique */
 	const char *file;
 	struct capture *capture;	/* its own: names, facts and counters, but no records */
 	__u16 first_tier;		/* of its named tiers, in the joined capture */

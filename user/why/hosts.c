@@ -56,6 +56,9 @@ void diagnosis_add_host(struct diagnosis *whole, const struct host *host, struct
 	count_as_linked(own->evidence.model->capture, host->served);
 	model_finish(own->evidence.model);
 	diagnosis_finish(own);
+	/* No call is joined while either end is paused by its budget. */
+	if (own->evidence.capture->gaps.count && own->evidence.window_ns)
+		whole->evidence.window_ns = min(whole->evidence.window_ns, own->evidence.window_ns);
 	whole->saw_focus |= own->saw_focus;
 	whole->no_data = whole->no_data ? own->no_data : NULL;
 	for (size_t i = 0; i < own->findings.count; i++)

@@ -275,8 +275,8 @@ static void hosts_of_one_hostile_name_are_told_apart(void **state)
 	for (unsigned int i = 0; i < 2; i++)
 		memset(world.own[i]->facts.host.name, '>', HOST_NAME_LEN - 1);
 	hosts = join();
-	assert_string_equal(hosts->hosts[0].label, "\\x3e\\x3e\\x3e\\x3e\\x3e\\x3e");
-	assert_string_equal(hosts->hosts[1].label, "\\x3e\\x3e\\x3e\\x3e\\x3e#2");
+	assert_int_equal(strlen(hosts->hosts[0].label), (HOST_NAME_LEN - 1) * strlen("\\x3e"));
+	assert_string_equal(hosts->hosts[1].label, strf("%s#2", hosts->hosts[0].label).text);
 }
 
 static void give_stats(unsigned int host, __u64 traced_ns, __u64 paused_ns)

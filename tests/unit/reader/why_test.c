@@ -367,6 +367,21 @@ static void joined_requests_are_not_unlinked_after_a_reset(void **state)
 	input_free(joined);
 }
 
+static void joined_requests_are_judged_by_the_time_traced(void **state)
+{
+	struct model *joined = model_new(capture_new(), (struct focus){});
+	struct diagnosis *whole = diagnosis_new(joined);
+
+	begin((struct focus){});
+	gaps_add(&capture->gaps, &(struct sketch_gap){ .from_ns = T0 + 2 * SEC });
+	put_chunk(CHUNK_END, T0 + 60 * SEC);
+	whole->evidence.window_ns = 60 * SEC;
+	diagnosis_add_host(whole, &(struct host){ .capture = capture }, diagnosis);
+	assert_int_equal(whole->evidence.window_ns, 2 * SEC);
+	diagnosis_free(whole);
+	input_free(joined);
+}
+
 #define WHY(name)	cmocka_unit_test_setup_teardown(name, start_test, end_diagnosis)
 
 int main(void)
@@ -396,6 +411,7 @@ int main(void)
 		WHY(what_was_lost_is_said),
 		WHY(records_are_put_in_order),
 		WHY(joined_requests_are_not_unlinked_after_a_reset),
+		WHY(joined_requests_are_judged_by_the_time_traced),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
