@@ -68,17 +68,6 @@ missing_wakeups_are_not_the_same()
 			([.scheduler[], .totals[]] | all(.figure | test("wakeup") | not))'
 }
 
-# As perf does, the tracer moves itself to the next CPU before it starts that one.
-a_cpu_that_starts_a_moment_late_is_no_lost_cpu()
-{
-	{
-		echo "perf-5 [000] 0.999000: sched_switch: perf:5 [120] R ==> swapper/0:0 [120]"
-		echo "perf-5 [001] 0.999900: sched_switch: perf:5 [120] S ==> swapper/1:0 [120]"
-		trace 1 100 1
-	} | "$sketch" import - -o "$dir/late" --json | tee /dev/stderr |
-		jq -e '.losses | .lost_cpus == null and .lost_switches == 1'
-}
-
 seed=100
 runs 2/a 100 && runs 2/b 100 && runs 2/c 100
 runs 16/a 200 && runs 16/b 200 && runs 16/c 400
@@ -87,7 +76,6 @@ runs blind/a 100 0 && runs blind/b 10000 0
 check "each side is compared at each load" each_side_at_each_load
 check "the table fits, and agrees with itself" table_agrees_with_itself
 check "without wake-ups, a hundredfold delay is undecided" missing_wakeups_are_not_the_same
-check "a CPU that starts a moment late" a_cpu_that_starts_a_moment_late_is_no_lost_cpu
 check "a side that lacks a load" exits 2 'side B has no capture in a folder named 16' \
 	diff --sweep "$dir"/{2,16}/a-* --vs "$dir"/2/b-*
 check "an empty side" exits 2 'needs captures' diff "$dir"/2/a-* --vs --vs "$dir"/2/b-*

@@ -20,7 +20,7 @@ cases=(known_figures all_formats_agree text_as_saved lost_and_unreadable_lines c
 	one_job_in_every_text perf_script_variants perf_script_losses perf_script_refusals perf_data
 	perf_missing_or_failing instances_are_merged systrace_pages names_other_formats
 	compressed_and_piped archives archives_that_are_refused archive_names_stay_inside bombs
-	killed_import_leaves_nothing)
+	killed_import_leaves_nothing perf_edges_are_no_loss other_edges_are a_32_bit_program)
 outside=(lisa_answers bug446190_answers many_threads_answers)
 
 import()
@@ -108,6 +108,54 @@ other_architecture()
 	sed 's/NR 202/NR 98/; s/NR 0/NR 63/' "$sample" >"$dir/in" && import "$dir/in" --arch aarch64 &&
 		holds '[.syscalls[].name] == ["read", "futex"] and (.lacks | index("arch") | not)' stats &&
 		refuses 'unknown architecture' "$dir/in" --arch vax
+}
+
+# edges NAME: a task moves to each CPU in turn as their events start and stop, as perf does.
+# Between those, app waits 2 ms for a CPU. hog is woken halfway, and is still queued at the end.
+edges()
+{
+	sed "s/perf/$1/g" <<-EOF
+		perf-5 [000] 1.000000: sched_switch: perf:5 [120] R ==> swapper/0:0 [120]
+		perf-5 [001] 1.020000: sched_switch: perf:5 [120] S ==> swapper/1:0 [120]
+		idle-0 [000] 1.100000: sched_wakeup: app:7 [120] CPU:000
+		idle-0 [000] 1.102000: sched_switch: swapper/0:0 [120] R ==> app:7 [120]
+		app-7 [000] 1.500000: sched_wakeup: hog:8 [120] CPU:000
+		app-7 [000] 1.899000: sched_wakeup: perf:5 [120] CPU:000
+		app-7 [000] 1.900000: sched_switch: app:7 [120] S ==> perf:5 [120]
+		idle-0 [001] 1.950000: sched_switch: swapper/1:0 [120] R ==> perf:5 [120]
+	EOF
+}
+
+perf_edges_are_no_loss()
+{
+	edges perf | import - && jq -e '.trimmed == 2 and .losses == {}' "$dir/summary" &&
+		"$sketch" sched "$out" --limit 'app:wakeup.max<3ms' &&
+		! "$sketch" sched "$out" --limit 'app:wakeup.max<2ms' &&
+		"$sketch" sched "$out" --json | jq -e '.total.unfinished_ns == 400e6'
+}
+
+other_edges_are()
+{
+	edges cron | import - && jq -e '.trimmed == 0 and .losses.lost_switches > 0' "$dir/summary" &&
+		! "$sketch" sched "$out" --limit 'app:wakeup.max<3ms'
+}
+
+# 3 is close on x86-64, and read on i386. An exec returns with the new program's number for it.
+a_32_bit_program()
+{
+	import - --arch x86_64 <<-EOF &&
+		sh-7 [000] 1.000001: sys_enter: NR 3 (0, 0, 0, 0, 0, 0)
+		sh-7 [000] 1.000002: sys_enter: NR 59 (0, 0, 0, 0, 0, 0)
+		old-7 [000] 1.000003: sys_exit: NR 11 = 0
+		old-7 [000] 1.000004: sys_enter: NR 3 (0, 0, 0, 0, 0, 0)
+		old-7 [000] 1.000005: sched_process_fork: comm=old pid=7 child_comm=old child_pid=8
+		old-8 [001] 1.000006: sys_enter: NR 3 (0, 0, 0, 0, 0, 0)
+		old-8 [001] 1.000007: sys_enter: NR 11 (0, 0, 0, 0, 0, 0)
+		sh-8 [001] 1.000008: sys_exit: NR 59 = 0
+		sh-8 [001] 1.000009: sys_enter: NR 3 (0, 0, 0, 0, 0, 0)
+	EOF
+		holds '[.events[].call // empty] | join(" ") ==
+			"close execve execve read read execve execve close"' events
 }
 
 every_command_says_what_is_lacking()

@@ -28,7 +28,6 @@ records()
 		"$SKETCH_BIN" record -o module.sketch -- "${load[@]}" >/dev/null
 }
 
-# perf starts and stops its CPUs one by one, and so misses a few of its own switches.
 reads_every_event()
 {
 	local kinds
@@ -36,7 +35,7 @@ reads_every_event()
 	kinds=$(perf script -i perf.data -F event | tr -d ' ' | cut -d: -f2 |
 		jq -Rsc 'split("\n")[:-1] | group_by(.) | map({ (.[0]): length }) | add') &&
 		holds "(.kinds | map({ (.name): .count }) | add) == $kinds and .events > 1000 and
-			.unreadable == [] and .losses.lost_events == null and (.losses.lost_switches // 0) < 10" \
+			.unreadable == [] and .losses.lost_events == null and .losses.lost_switches == null" \
 			import perf.data -o perf.sketch
 }
 

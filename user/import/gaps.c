@@ -2,9 +2,6 @@
 /* Opens and closes the gaps that the survey found, as the replay comes to them. */
 #include "import/replay.h"
 
-/* perf starts its CPUs one by one. One that misses under this part has only lost a switch. */
-#define BRIEF_RATIO	100
-
 static void open_gap(struct replay *replay, struct cpu *cpu, enum gap_cause gap, bool is_filtered)
 {
 	cpu_forget_task(replay, cpu);
@@ -41,8 +38,6 @@ void close_gap(struct replay *replay, struct cpu *cpu)
 {
 	struct event event = { .type = SKETCH_EV_LOST, .args = { cpu->gap_events } };
 	bool is_late = cpu->gap == GAP_START && replay->now_ns > replay->first_ns;
-	bool is_brief = span(replay->first_ns, replay->now_ns) <
-			span(replay->first_ns, replay->survey.now_ns) / BRIEF_RATIO;
 
 	if (!cpu->gap)
 		return;
@@ -55,7 +50,7 @@ void close_gap(struct replay *replay, struct cpu *cpu)
 	}
 	if (cpu->gap != GAP_START || is_late)
 		write_event(replay, cpu, event);
-	replay->counters[is_brief ? LOST_SWITCHES : LOST_CPUS] += is_late;
+	replay->counters[LOST_CPUS] += is_late;
 	cpu->gap = GAP_NONE;
 	cpu->gap_events = 0;
 	cpu->seen_from = replay->now_ns;

@@ -93,6 +93,7 @@ struct import_summary {
 	const char *format, *unit;
 	__u64 events, unused;
 	__u64 duplicates;		/* further copies, which are not among @events */
+	__u64 trimmed;			/* of @events: while perf started or stopped its CPUs */
 	DECLARE_HASHMAP(struct kind_count) kinds;	/* once finished, the commonest first */
 	__u64 unreadable, places[SUMMARY_PLACES];	/* the first of them, in @unit */
 	__u64 unended;			/* the number of a last line with no end, or 0 */

@@ -58,6 +58,9 @@ void print_import_text(FILE *out, const struct import_summary *summary,
 	if (summary->duplicates)
 		fprintf(out, "%-7s %llu: recorded more than once, as by two instances\n", "dropped",
 			summary->duplicates);
+	if (summary->trimmed)
+		fprintf(out, "%-7s %llu: from before perf had started every CPU, or after it had stopped one\n",
+			"trimmed", summary->trimmed);
 	losses_of(capture, &losses);
 	for (enum lack lack = 0; lack < LACKS; lack++) {
 		if (!lacks(&losses, lack))
@@ -82,6 +85,7 @@ json_t *import_json(const struct import_summary *summary, const struct capture *
 	put_number(root, "events", summary->events);
 	put_number(root, "unused", summary->unused);
 	put_number(root, "duplicates", summary->duplicates);
+	put_number(root, "trimmed", summary->trimmed);
 	list = put_child(root, "kinds", json_array());
 	hashmap_for_each(kind, &summary->kinds) {
 		json_t *row = add_object(list);

@@ -443,6 +443,63 @@ static int play_spooled(void *target, const struct raw_event *event, struct erro
 	return check_stream(replay, error);
 }
 
+/* Passes on the spooled events of one stretch, and all of the tracer's marks of gaps. */
+struct stretch {
+	struct event_sink events;
+	__u64 from_ns, until_ns, now_ns;
+};
+
+static int put_within(void *target, const struct raw_event *event, struct error *error)
+{
+	struct stretch *stretch = target;
+
+	if (event->type != SKETCH_EV_LOST) {
+		stretch->now_ns = time_after(event, stretch->now_ns);
+		if (stretch->now_ns < stretch->from_ns || stretch->now_ns > stretch->until_ns)
+			return 0;
+	}
+	return stretch->events.put(stretch->events.target, event, error);
+}
+
+static int survey_spooled(void *target, const struct raw_event *event, struct error *error)
+{
+	struct survey *survey = target;
+
+	if (event->type == SKETCH_EV_LOST)
+		survey_lost_events(survey, event->cpu);
+	else
+		survey_event(survey, event, time_after(event, survey->now_ns));
+	return 0;
+}
+
+static int read_stretch(struct replay *replay, struct stretch stretch, struct event_sink events,
+			struct error *error)
+{
+	stretch.events = events;
+	return spool_read(&replay->spool, (struct event_sink){ put_within, &stretch }, error);
+}
+
+/* Only the time in which all CPUs were traced is played. What the rest lacks is then no loss. */
+static int play_all(struct replay *replay, struct error *error)
+{
+	struct survey *survey = &replay->survey;
+	struct stretch stretch = {};
+
+	survey_finish(survey);
+	if (survey_find_common(survey, &stretch.from_ns, &stretch.until_ns)) {
+		survey_restart(survey);
+		if (read_stretch(replay, stretch, (struct event_sink){ survey_spooled, survey },
+				 error))
+			return -1;
+		survey_finish(survey);
+		replay->summary->trimmed = replay->summary->events - survey->events;
+	} else {
+		stretch = (struct stretch){ .until_ns = ~0ULL };
+	}
+	replay->shared.counters[SKE_FOLDED_THREADS] += survey->folded;
+	return read_stretch(replay, stretch, (struct event_sink){ play_spooled, replay }, error);
+}
+
 static int commonest_first(const void *left, const void *right)
 {
 	const struct kind_count *a = left, *b = right;
@@ -454,9 +511,7 @@ int replay_finish(struct replay *replay, struct error *error)
 {
 	if (!replay->summary->events)
 		return no_events(replay, error);
-	survey_finish(&replay->survey);
-	replay->shared.counters[SKE_FOLDED_THREADS] += replay->survey.folded;
-	if (spool_read(&replay->spool, (struct event_sink){ play_spooled, replay }, error))
+	if (play_all(replay, error))
 		return -1;
 	close_last_gaps(replay);
 	hashmap_sort(&replay->summary->kinds, commonest_first);

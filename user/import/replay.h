@@ -62,7 +62,7 @@ struct syscall {
 	const char *key;	/* its name */
 	__u16 event;
 	enum ske_class class;
-	bool is_clone, is_exit, has_id;
+	bool is_clone, is_exec, is_exit, has_id;
 	__u8 size;		/* as in struct ske_syscall_group */
 };
 
@@ -76,6 +76,7 @@ struct task {
 	bool is_waking;		/* its wake-up has begun, and has yet to queue it */
 	bool was_numbered;	/* its last entry or exit came from raw_syscalls */
 	bool has_left_syscall;
+	bool is_32_bit;		/* an x86-64 kernel runs it with i386's numbers of syscalls */
 	enum ske_finish finish;	/* of @syscall */
 	const struct syscall *syscall;	/* in progress, or NULL */
 	__s64 clone_flags, exit_status;	/* or UNKNOWN */
@@ -119,7 +120,7 @@ struct replay {
 	struct ske_list busy;
 	__u32 nr_tasks, scan_start;
 	DECLARE_HASHMAP(struct syscall) syscalls;
-	const struct syscall *numbered[MAX_SYSCALL_NUMBER];
+	const struct syscall *numbered[2][MAX_SYSCALL_NUMBER];	/* by task.is_32_bit */
 	struct stream stream;
 	struct survey survey;
 	struct spool spool;

@@ -316,6 +316,19 @@ static bool is_impossible_repeat(struct survey *survey, const struct raw_event *
 	return is_repeat;
 }
 
+static void note_ends(struct survey *survey, struct surveyed_cpu *cpu, const struct raw_event *event)
+{
+	bool is_switch = event->type == SKETCH_EV_SWITCH;
+
+	if (!cpu->last) {
+		cpu->first_ns = survey->now_ns;
+		cpu->begins_in_perf = !strcmp(is_switch ? event->comms[0] : event->comm, "perf");
+	}
+	cpu->last_ns = survey->now_ns;
+	cpu->ends_in_perf = !strcmp(is_switch ? event->comms[1] : event->comm, "perf");
+	survey->first_ns = survey->first_ns ?: survey->now_ns;
+}
+
 bool survey_event(struct survey *survey, const struct raw_event *event, __u64 now_ns)
 {
 	struct surveyed_cpu *cpu = cpu_of(survey, event->cpu);
@@ -337,6 +350,7 @@ bool survey_event(struct survey *survey, const struct raw_event *event, __u64 no
 	else if (event->type == SKETCH_EV_WAKING || event->type == RAW_WAKEUP ||
 		 event->type == RAW_WAKEUP_NEW)
 		take_wakeup(survey, event);
+	note_ends(survey, cpu, event);
 	cpu->last = ++survey->events;
 	return true;
 }
@@ -388,6 +402,40 @@ void survey_finish(struct survey *survey)
 	for (size_t id = 0; id < TRACE_MAX_CPUS; id++)
 		if (survey->cpus[id])
 			finish_cpu(survey, survey->cpus[id]);
+}
+
+/*
+ * perf moves itself to each CPU in turn to start its events, and again to stop them. So it misses
+ * its own switch to a CPU that it starts, and from one that it has stopped.
+ */
+bool survey_find_common(const struct survey *survey, __u64 *from_ns, __u64 *until_ns)
+{
+	__u64 length_ns = survey->now_ns - survey->first_ns;
+
+	*from_ns = survey->first_ns;
+	*until_ns = survey->now_ns;
+	for (size_t id = 0; id < TRACE_MAX_CPUS && !survey->is_filtered; id++) {
+		const struct surveyed_cpu *cpu = survey->cpus[id];
+
+		if (!cpu || !cpu->last)
+			continue;
+		if (cpu->begins_in_perf && cpu->first_gap == GAP_START)
+			*from_ns = max(*from_ns, cpu->first_ns);
+		if (cpu->ends_in_perf && survey_gap_after(survey, cpu->last - 1) == GAP_SWITCH)
+			*until_ns = min(*until_ns, cpu->last_ns);
+	}
+	/* Anything longer is no start or stop. It stays a gap, and is counted. */
+	return span(*from_ns, *until_ns) < length_ns && span(*from_ns, *until_ns) >= length_ns / 2;
+}
+
+void survey_restart(struct survey *survey)
+{
+	bool has_overrun = survey->has_overrun, has_no_overrun = survey->has_no_overrun;
+
+	survey_free(survey);
+	memset(survey, 0, sizeof(*survey));
+	survey->has_overrun = has_overrun;
+	survey->has_no_overrun = has_no_overrun;
 }
 
 bool survey_sees_runs(const struct survey *survey, __u32 tid)

@@ -22,6 +22,8 @@ struct surveyed_cpu {
 	__u64 last;		/* 1 + the index of its latest event; 0 before the first */
 	__u32 tid;		/* or EVENT_NO_TID */
 	enum gap_cause first_gap;	/* before its first event */
+	__u64 first_ns, last_ns;	/* of its events */
+	bool begins_in_perf, ends_in_perf;	/* perf had it at the first, or after the last */
 	bool is_suspect;	/* a task came to it, and left, before its first event */
 	unsigned int nr_recent;
 	struct recent_event {
@@ -32,7 +34,7 @@ struct surveyed_cpu {
 
 /* Starts zeroed. Events are numbered from 0, without duplicates and the tracer's marks of gaps. */
 struct survey {
-	__u64 events, now_ns;
+	__u64 events, first_ns, now_ns;
 	__u64 switches, wakeups, missed_switches, missed_wakeups;
 	__u64 folded;		/* events of tasks that did not fit the table */
 	bool has_overrun, has_no_overrun;	/* by the header */
@@ -54,6 +56,11 @@ bool survey_event(struct survey *survey, const struct raw_event *event, __u64 no
 void survey_lost_events(struct survey *survey, __u32 cpu);
 void survey_finish(struct survey *survey);
 void survey_free(struct survey *survey);
+
+/* Narrow the two times to the stretch in which perf had all its CPUs on. False if that is all. */
+bool survey_find_common(const struct survey *survey, __u64 *from_ns, __u64 *until_ns);
+/* Forget the events, but not what the header said. */
+void survey_restart(struct survey *survey);
 
 /* The gap that lasts from this event until the next of its CPU. */
 enum gap_cause survey_gap_after(const struct survey *survey, __u64 index);

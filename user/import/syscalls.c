@@ -79,6 +79,7 @@ static void name_of_number(const char *arch, int number, char name[RAW_NAME_LEN]
 
 #define UNKNOWN_SYSCALL	"unknown_syscall"
 #define MAX_ERRNO	4095
+#define I386_EXECVE	11
 
 static void name_event(struct replay *replay, __u32 id, const char *name)
 {
@@ -135,6 +136,7 @@ static void describe_syscall(struct syscall *syscall, const char *name)
 	syscall->size = group ? group->size : 0;
 	syscall->class = class_of(name);
 	syscall->is_clone = !strcmp(name, "clone");
+	syscall->is_exec = !strcmp(name, "execve") || !strcmp(name, "execveat");
 	syscall->is_exit = !strcmp(name, "exit") || !strcmp(name, "exit_group");
 }
 
@@ -172,17 +174,32 @@ static const char *arch_of(struct replay *replay)
 	return replay->hello.arch[0] ? replay->hello.arch : replay->assumed_arch;
 }
 
-static const struct syscall *syscall_of(struct replay *replay, const struct raw_event *event)
+static const struct syscall *syscall_of(struct replay *replay, const struct task *task,
+					const struct raw_event *event)
 {
+	bool is_32_bit = task && task->is_32_bit;
+	const struct syscall **numbered = replay->numbered[is_32_bit];
 	char name[RAW_NAME_LEN];
 
 	if (event->syscall[0] || (__u64)event->number >= MAX_SYSCALL_NUMBER)
 		return syscall_named(replay, event->syscall);
-	if (!replay->numbered[event->number]) {
-		name_of_number(arch_of(replay), event->number, name);
-		replay->numbered[event->number] = syscall_named(replay, name);
+	if (!numbered[event->number]) {
+		name_of_number(is_32_bit ? "x86" : arch_of(replay), event->number, name);
+		numbered[event->number] = syscall_named(replay, name);
 	}
-	return replay->numbered[event->number];
+	return numbered[event->number];
+}
+
+/* No event says that a program is 32-bit, but x86 returns from an exec with the new one's number. */
+static void follow_exec(struct replay *replay, struct task *task, const struct raw_event *event)
+{
+	const char *arch;
+
+	if (!task->syscall || !task->syscall->is_exec || event->syscall[0] || event->args[0])
+		return;
+	arch = arch_of(replay);
+	task->is_32_bit = event->number == I386_EXECVE &&
+			  (!strcmp(arch, "x86_64") || !strcmp(arch, "amd64"));
 }
 
 /* A recording does not say what a descriptor is, so a transfer gives only its direction. */
@@ -230,8 +247,8 @@ static bool is_repeat(struct task *task, const struct raw_event *event, bool sam
 
 void play_enter(struct replay *replay, struct cpu *cpu, const struct raw_event *event)
 {
-	const struct syscall *syscall = syscall_of(replay, event);
 	struct task *task = cpu->running;
+	const struct syscall *syscall = syscall_of(replay, task, event);
 
 	if (task && is_repeat(task, event, task->syscall))
 		return;
@@ -263,8 +280,11 @@ static __s64 result_of(const struct raw_event *event)
 void play_exit(struct replay *replay, struct cpu *cpu, const struct raw_event *event)
 {
 	struct task *task = cpu->running;
-	const struct syscall *syscall = syscall_of(replay, event);
+	const struct syscall *syscall;
 
+	if (task)
+		follow_exec(replay, task, event);
+	syscall = syscall_of(replay, task, event);
 	if (task && is_repeat(task, event, task->has_left_syscall))
 		return;
 	/* Old LTTng names no exit, and rt_sigreturn leaves with no number. */

@@ -233,6 +233,7 @@ void play_fork(struct replay *replay, struct cpu *cpu, const struct raw_event *e
 		.type = SKETCH_EV_FORK, .args = { tid, child->thread.tgid } });
 	if (parent) {
 		child->is_kernel = parent->is_kernel;
+		child->is_32_bit = parent->is_32_bit;
 		child->has_own_name = parent->has_own_name;
 		parent->clone_flags = UNKNOWN;
 	}
