@@ -3,6 +3,6 @@
 #ifndef _UAPI_SKETCH_VERSION_H
 #define _UAPI_SKETCH_VERSION_H
 
-#define SKETCH_VERSION	"0.2.0"
+#define SKETCH_VERSION	"0.3.0"
 
 #endif
