@@ -132,8 +132,8 @@ void runs_add_property(struct runs *runs, unsigned int side, enum property prope
 void runs_free(struct runs *runs);
 
 /* A shape or tier of the latest run, by its names alone and with where it runs. */
-struct diff_subject *runs_find(struct runs *runs, enum subject_kind kind, struct subject_names plain,
-			       struct subject_names full);
+struct diff_subject *runs_find(struct runs *runs, enum subject_kind kind,
+			       struct subject_names plain, struct subject_names full);
 /* Make subjects of all that were found. */
 void runs_match(struct runs *runs);
 void runs_free_found(struct runs *runs);

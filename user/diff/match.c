@@ -10,8 +10,8 @@
 
 #include "diff/diff.h"
 
-struct diff_subject *runs_find(struct runs *runs, enum subject_kind kind, struct subject_names plain,
-			       struct subject_names full)
+struct diff_subject *runs_find(struct runs *runs, enum subject_kind kind,
+			       struct subject_names plain, struct subject_names full)
 {
 	struct namesakes *namesakes = hashmap_get(&runs->found[kind], plain.key);
 	struct found_subject *found = hashmap_get(&namesakes->all, full.key);

@@ -59,7 +59,7 @@ void print_import_text(FILE *out, const struct import_summary *summary,
 		fprintf(out, "%-7s %llu: recorded more than once, as by two instances\n", "dropped",
 			summary->duplicates);
 	if (summary->trimmed)
-		fprintf(out, "%-7s %llu: from before perf had started every CPU, or after it had stopped one\n",
+		fprintf(out, "%-7s %llu: recorded while perf was starting or stopping its CPUs\n",
 			"trimmed", summary->trimmed);
 	losses_of(capture, &losses);
 	for (enum lack lack = 0; lack < LACKS; lack++) {

@@ -316,7 +316,8 @@ static bool is_impossible_repeat(struct survey *survey, const struct raw_event *
 	return is_repeat;
 }
 
-static void note_ends(struct survey *survey, struct surveyed_cpu *cpu, const struct raw_event *event)
+static void note_ends(struct survey *survey, struct surveyed_cpu *cpu,
+		      const struct raw_event *event)
 {
 	bool is_switch = event->type == SKETCH_EV_SWITCH;
 

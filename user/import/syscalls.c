@@ -190,7 +190,7 @@ static const struct syscall *syscall_of(struct replay *replay, const struct task
 	return numbered[event->number];
 }
 
-/* No event says that a program is 32-bit, but x86 returns from an exec with the new one's number. */
+/* No event says that a program is 32-bit, but on x86 its exec returns with i386's number. */
 static void follow_exec(struct replay *replay, struct task *task, const struct raw_event *event)
 {
 	const char *arch;

@@ -28,7 +28,7 @@ struct mine_settings {
 /* One kind of event in one tier. Names are escaped, and times count from the capture's start. */
 struct item {
 	const char *tier, *event, *name;	/* the name is "tier:event" */
-	__u16 tier_index;		/* in the capture; that of one replica, if there are several */
+	__u16 tier_index;		/* in the capture; of several replicas, the first */
 	__u64 count;
 	__u64 peak, peak_ns;		/* of its busiest window */
 	unsigned int support;		/* windows that have it */

@@ -319,7 +319,8 @@ static void a_tier_that_was_moved_is_still_compared(void **state)
 static void also_beside_a_namesake(void **state)
 {
 	compare_runs(RUNS, (struct trial){ .delay_ns = MSEC, .namesake_ns = MSEC },
-		     (struct trial){ .delay_ns = 3 * MSEC, .namesake_ns = MSEC, .db_cgroup = "/b" });
+		     (struct trial){ .delay_ns = 3 * MSEC, .namesake_ns = MSEC,
+				     .db_cgroup = "/b" });
 	assert_contains(text, "verdict: worse");
 	assert_contains(text, "db in client>app>db\n  sleep       1.00 ms 3.00 ms +2.00 ms");
 }

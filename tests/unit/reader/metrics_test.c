@@ -274,8 +274,10 @@ static void services_of_one_name_have_series_of_their_own(void **state)
 		add_request(&chunk, i + 1, 0, i < 10 ? SEC : 0);
 	}
 	end_interval();
-	assert_contains(text, "_count{path=\"client>db>db\",where=\">pooler.service>a.service\"} 10\n");
-	assert_contains(text, "_count{path=\"client>db>db\",where=\">pooler.service>b.service\"} 20\n");
+	assert_contains(text,
+			"_count{path=\"client>db>db\",where=\">pooler.service>a.service\"} 10\n");
+	assert_contains(text,
+			"_count{path=\"client>db>db\",where=\">pooler.service>b.service\"} 20\n");
 	assert_contains(text, ">a.service\",tier=\"db\",tier_where=\"a.service\"} 10.00");
 	assert_contains(text, ">a.service\",tier=\"db\",tier_where=\"pooler.service\"} 0.00");
 }

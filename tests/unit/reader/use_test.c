@@ -223,10 +223,11 @@ static void a_wait_as_old_as_the_last_pause_is_no_deadlock(void **state)
 /* Both workers are always at work. A third thread of their name sleeps, and takes no job. */
 static void finish_beside(__u32 tid)
 {
+	struct sketch_sketch background = { .header.flags = SKETCH_BACKGROUND };
 	char name[METER_NAME_LEN];
 
 	add_jobs(SKETCH_KIND_FUTEX);
-	add_slice(&chunk, add_sketch(&chunk, (struct sketch_sketch){ .header.flags = SKETCH_BACKGROUND }),
+	add_slice(&chunk, add_sketch(&chunk, background),
 		  (struct sketch_slice){
 			.id = 1, .tier = APP, .start_ns = T0, .end_ns = T0 + 2 * SEC,
 			.time_ns[SKETCH_TIME_SLEEP] = tid < TID(APP) ? 2 * SEC : 0,
