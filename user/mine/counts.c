@@ -207,10 +207,9 @@ static __u16 tier_by_name(struct counts *counts, __u16 tier)
 struct str counted_tier_str(const struct counts *counts, __u16 tier)
 {
 	struct str name = tier_str(counts->capture, tier);
+	const struct plain_name *plain = hashmap_find(&counts->plain_names, name.text);
 
-	if (tier < SKETCH_FIXED_TIERS || hashmap_find(&counts->plain_names, name.text)->places < 2)
-		return name;
-	return tier_where_str(counts->capture, tier);
+	return plain && plain->places > 1 ? tier_where_str(counts->capture, tier) : name;
 }
 
 static __u16 tier_of_thread(struct counts *counts, __u32 tid, __u16 tier)

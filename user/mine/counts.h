@@ -55,6 +55,11 @@ struct edge {
 	__u64 messages, wakeups;
 };
 
+struct plain_name {
+	const char *key;
+	unsigned int places;	/* in which tiers of this name run */
+};
+
 /* The first tier of each name and place stands for its replicas and restarts. */
 struct counts {
 	const struct capture *capture;
@@ -64,7 +69,7 @@ struct counts {
 	__u64 lost_edges;			/* between more pairs of tiers than fit */
 
 	DECLARE_HASHMAP(struct { const char *key; __u16 tier; }) names;
-	DECLARE_HASHMAP(struct { const char *key; unsigned int places; }) plain_names;
+	DECLARE_HASHMAP(struct plain_name) plain_names;
 	struct trace_threads threads;
 	__u16 first_of_name[CAPTURE_TIERS];	/* 0 until looked up */
 	__u64 first_event_ns, last_event_ns;	/* from the start of the capture */

@@ -156,7 +156,7 @@ static void add_up_calls(struct stats *stats)
 
 		if (call->key.source != source_of(stats, STAT_CALLS) || !stats->knows[STAT_CALLS])
 			continue;
-		process = process_of(stats, hashmap_find(&stats->tasks->threads, call->key.thread));
+		process = process_of(stats, hashmap_get(&stats->tasks->threads, call->key.thread));
 		if (!process)
 			continue;
 		add_call(process, call);

@@ -8,7 +8,7 @@
 
 struct task_stats *stats_find_task(const struct stats *stats, __u32 tid, __u64 ns)
 {
-	typeof(hashmap_find(&stats->tasks->ids, tid)) id = hashmap_find(&stats->tasks->ids, tid);
+	const struct task_id *id = hashmap_find(&stats->tasks->ids, tid);
 	struct task_stats *task = id ? id->latest : NULL;
 
 	while (task && task->earlier && ns < task->first_ns)
@@ -37,7 +37,7 @@ struct task_stats *stats_task(struct stats *stats, __u32 tid, __u64 ns)
 {
 	struct task_stats *task = stats_find_task(stats, tid, ns) ?: add_task(stats, tid, NULL, ns);
 
-	task = task ?: stats_find_task(stats, 0, ns) ?: add_task(stats, 0, NULL, ns);
+	task = task ?: stats_find_task(stats, 0, ns) ?: must_have(add_task(stats, 0, NULL, ns));
 	task->first_ns = min(task->first_ns, ns);
 	return task;
 }

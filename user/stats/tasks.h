@@ -40,9 +40,14 @@ struct task_stats {
 	} call;
 };
 
+struct task_id {
+	__u32 key;
+	struct task_stats *latest;
+};
+
 struct stats_tasks {
 	DECLARE_HASHMAP(struct task_stats) threads;
-	DECLARE_HASHMAP(struct { __u32 key; struct task_stats *latest; }) ids;
+	DECLARE_HASHMAP(struct task_id) ids;
 	DECLARE_HASHMAP(struct syscall_stats) calls;
 	struct trace_threads names;
 
