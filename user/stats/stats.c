@@ -164,6 +164,19 @@ static void add_up_calls(struct stats *stats)
 	}
 }
 
+/* A thread may have left only records that count for nothing, such as a wait before the capture. */
+static void take_unseen_threads(struct stats *stats)
+{
+	const struct thread *thread;
+
+	hashmap_for_each(thread, &stats->model->threads.all) {
+		struct task_stats *task = stats_task(stats, thread->key.tid, ~0ULL);
+
+		task->thread = task->thread ?: thread;
+	}
+	stats->folded += stats->model->folded;
+}
+
 static void add_up_threads(struct stats *stats)
 {
 	struct task_stats *thread;
@@ -262,7 +275,7 @@ void stats_finish(struct stats *stats)
 {
 	struct stats_row *process;
 
-	stats->folded += stats->model->folded;
+	take_unseen_threads(stats);
 	find_what_is_known(stats);
 	stats_end_events(stats);
 	stats->nr_periods = stats_period_at(stats, span(1, stats->capture->last_ns)) + 1;
