@@ -187,6 +187,21 @@ flags_software_resources()
 		holds 'any(.resources[]; .resource == "descriptors" and .hot and .figures == { used: 20, limit: 20 })'
 }
 
+# A master and two workers, all called nginx, which take connections in turn.
+leaves_out_a_master()
+{
+	cat >nginx.conf <<-EOF
+		daemon off; worker_processes 2; pid $PWD/nginx.pid; error_log stderr; events {}
+		http { access_log off; server { listen 127.0.0.1:8080 reuseport; return 204; } }
+	EOF
+	start nginx -c "$PWD/nginx.conf"
+	await ab -n 1 http://127.0.0.1:8080/ &>/dev/null || return
+	rm -f capture
+	sketch record -o capture -- ab -n 100 http://127.0.0.1:8080/ >/dev/null
+	stop_all
+	sketch use capture --json >json && holds 'row("pool"; "nginx").figures.threads == 2'
+}
+
 clean_up()
 {
 	rmdir $home
@@ -203,5 +218,6 @@ echo "+cpu +memory +pids" >$cgroups/cgroup.subtree_control && mkdir $home &&
 	echo 16M >$home/memory.max || exit
 run_cases without_the_module_gives_the_counters quiet_machine_has_nothing_hot flags_a_saturated_cpu \
 	cpus_agree_with_mpstat_and_vmstat flags_a_saturated_disk disk_agrees_with_iostat \
-	memory_within_its_limit_is_not_hot flags_a_saturated_memory_limit flags_software_resources
+	memory_within_its_limit_is_not_hot flags_a_saturated_memory_limit flags_software_resources \
+	leaves_out_a_master
 finish

@@ -34,6 +34,7 @@ struct cgroup {
 struct tier_size {
 	const char *key;	/* the name of its meter */
 	unsigned int threads;
+	__u64 oldest;		/* the lowest tid */
 };
 
 struct collector {
@@ -262,7 +263,7 @@ static void write_threads(const struct collector *collector, FILE *out)
 {
 	char name[METER_NAME_LEN], tier[SKETCH_NAME_LEN], cgroup[SKETCH_CGROUP_LEN];
 	DECLARE_HASHMAP(struct tier_size) sizes = {};
-	const struct tier_size *size;
+	struct tier_size *size;
 
 	for (struct lines view = lines_open("%s/threads", collector->views); lines_next(&view);) {
 		if (!strstr(view.text, " reason=empty") && !strstr(view.text, " reason=sleep"))
@@ -272,13 +273,15 @@ static void write_threads(const struct collector *collector, FILE *out)
 		facts_text(view.text, "tier", tier, sizeof(tier));
 		facts_text(view.text, "cgroup", cgroup, sizeof(cgroup));
 		tier_meter_name(name, tier, cgroup);
-		hashmap_get(&sizes, name)->threads++;
+		size = hashmap_get(&sizes, name);
+		size->threads++;
+		size->oldest = min(size->oldest ?: ~0ULL, facts_number(view.text, "tid"));
 	}
 	hashmap_for_each(size, &sizes) {
 		if (size->threads < 2)
 			continue;
 		meter_begin(out, "tier", size->key);
-		fprintf(out, " threads=%u\n", size->threads);
+		fprintf(out, " threads=%u oldest=%llu\n", size->threads, size->oldest);
 	}
 	hashmap_free(&sizes);
 }

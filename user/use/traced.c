@@ -230,21 +230,14 @@ static void add_objects(struct use *use, enum use_resource resource, enum sketch
 
 /*
  * A master starts its workers, and often has their name. So the oldest thread of a tier is taken
- * for one if it took no job. Returns 0 if there is none, or if the recorder listed no threads.
+ * for one if it took no job. Returns 0 if there is none, or if the recorder did not say.
  */
-static __u32 master_of(const struct use *use, __u16 index)
+static __u32 master_of(const struct use *use, __u16 tier, __u32 oldest)
 {
-	const struct sketch_tier *tier = &use->capture->tiers[index];
-	const struct facts *facts = &use->capture->facts;
 	const struct member *member;
-	__u32 oldest = 0;
 
-	for (size_t i = 0; i < facts->nr_threads; i++)
-		if (!strcmp(facts->threads[i].tier, tier->name) &&
-		    !strcmp(facts->threads[i].cgroup, tier->cgroup))
-			oldest = min(oldest ?: ~0U, facts->threads[i].tid);
 	hashmap_for_each(member, &use->traced->members)
-		if (member->key.tier == index && member->is_worker && member->key.tid <= oldest)
+		if (member->key.tier == tier && member->is_worker && member->key.tid <= oldest)
 			return 0;
 	return oldest;
 }
@@ -270,17 +263,18 @@ static void add_pool(struct use *use, const struct pool *pool)
 	bool sees_queue = pool->unqueued_jobs < pool->jobs / 2;
 	char name[METER_NAME_LEN];
 	struct member_times times;
+	const struct meter *meter;
 	__u64 threads, busy_ns;
 	struct use_row *row;
 	__u32 master;
 
 	if (pool->jobs < POOL_JOBS || pool->key < SKETCH_FIXED_TIERS)
 		return;
-	master = master_of(use, pool->key);
-	times = times_without(use, pool->key, master);
 	tier_meter_name(name, tier->name, tier->cgroup);
-	threads = meter_reading(facts_meter(&use->capture->facts, "tier", name), "threads")->last;
-	threads -= threads && master;
+	meter = facts_meter(&use->capture->facts, "tier", name);
+	master = master_of(use, pool->key, meter_reading(meter, "oldest")->last);
+	times = times_without(use, pool->key, master);
+	threads = span(master != 0, meter_reading(meter, "threads")->last);
 	/* Nor is any thread a worker that takes no job while jobs keep waiting. */
 	if (threads < pool->workers || (sees_queue && pool->inbox_ns >= use->model->traced_ns))
 		threads = pool->workers;

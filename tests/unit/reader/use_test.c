@@ -233,9 +233,8 @@ static void finish_beside(__u32 tid)
 			.time_ns[SKETCH_TIME_SLEEP] = tid < TID(APP) ? 2 * SEC : 0,
 		  })->tid = tid;
 	tier_meter_name(name, "app", "/app");
-	finish(strf("meter of=tier name=%s" LAST "threads=3\n"
-		    "thread tid=%u tgid=%u tier=app cgroup=/app state=blocked\n",
-		    name, tid, tid).text);
+	finish(strf("meter of=tier name=%s" LAST "threads=3 oldest=%u\n", name,
+		    min(tid, TID(APP))).text);
 }
 
 static void a_master_is_no_worker(void **state)
