@@ -69,6 +69,46 @@ counts_every_request_once()
 		metric_is "$requests" '<= 300' && metric_is watch_up '== 0'
 }
 
+# split_replies COUNT SECONDS: requests whose replies pause for that long in the middle.
+split_replies()
+{
+	# shellcheck disable=SC2016
+	perl -MIO::Socket::INET -e '
+		my ($count, $pause) = @ARGV;
+		my $listener = IO::Socket::INET->new(Listen => 1, LocalAddr => "127.0.0.1") or die;
+		if (!fork) {
+			$0 = "server";
+			my $peer = $listener->accept;
+			while (sysread $peer, my $byte, 1) {
+				syswrite $peer, "a";
+				sleep $pause;
+				syswrite $peer, "b";
+			}
+			exit;
+		}
+		$0 = "client";
+		sleep 1;
+		my $peer = IO::Socket::INET->new("127.0.0.1:" . $listener->sockport) or die;
+		for (1 .. $count) {
+			syswrite $peer, "?";
+			sysread $peer, my $byte, 1 for 1 .. 2;
+		}
+		close $peer;
+		wait' "$@"
+}
+
+# The first requests only get the path its label.
+counts_a_pausing_reply_once()
+{
+	local count sum
+
+	start_watch --on none --every 1s && split_replies 60 0 && pause 3 &&
+		count=$(metric "$requests") sum=$(metric "${requests/count/sum}") &&
+		split_replies 1 4 && stop_watch && grep -e _count -e _sum sketch.prom &&
+		metric_is "$requests" "== $count + 1" &&
+		metric_is "${requests/count/sum}" ">= $sum + 4"
+}
+
 # The traffic starts afresh: a load inside a request over pipes would swap the two roles.
 survives_a_reload()
 {
@@ -198,7 +238,8 @@ saves_a_new_pattern()
 }
 
 cases=(refuses_bad_input saves_the_last_pieces_on_a_signal counts_every_request_once
-	survives_a_reload comes_back_if_nobody_reloads states_its_coverage pays_for_a_save_from_the_budget
+	counts_a_pausing_reply_once survives_a_reload comes_back_if_nobody_reloads states_its_coverage
+	pays_for_a_save_from_the_budget
 	keeps_a_gap_between_saves_across_a_restart caps_the_disk_oldest_first survives_a_full_disk
 	tries_again_after_a_failed_fork saves_a_new_finding_once saves_a_burst saves_a_new_pattern)
 (($#)) || set -- "${cases[@]}"

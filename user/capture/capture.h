@@ -80,6 +80,8 @@ struct visitor {
 	/* With its sketch->nr_slices slices, and the sketch->nr_copies waits that delayed it. */
 	void (*sketch)(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
 		       const struct sketch_wait *copies);
+	/* A sketch whose reply may go on. If it stands, it is given to sketch() as well. */
+	void (*provisional)(void *data, const struct sketch_sketch *head);
 	void (*wait)(void *data, const struct sketch_wait *wait);
 	void (*queue)(void *data, const struct sketch_queue *queue);
 	void (*message)(void *data, const struct sketch_message *message);
@@ -88,7 +90,7 @@ struct visitor {
 	void (*event)(void *data, const struct event *event);
 	void *data;
 	__u32 classes;		/* of the events that a sample of the live system should have */
-	/* No slice or wait is read, and provisional sketches are not held back. */
+	/* No slice or wait is read, and a sketch that was provisional keeps that flag. */
 	bool heads_only;
 };
 

@@ -242,14 +242,9 @@ static bool wants_heads_only(const struct capture *capture)
 	return capture->visitor && capture->visitor->heads_only;
 }
 
-static bool add_sketch(struct capture *capture, const struct record *record)
+static __always_inline bool take_head(struct capture *capture, const struct record *record,
+				      struct sketch_sketch *head)
 {
-	struct sketch sketch = {
-		.first_slice = capture->nr_slices,
-		.first_copy = capture->nr_copies,
-	};
-	struct sketch_sketch *head = &sketch.head;
-
 	if (!take(record, head, sizeof(*head), sizeof(*head)) ||
 	    head->nr_stages > SKETCH_MAX_TIERS ||
 	    head->start_ns + head->latency_ns < head->start_ns)
@@ -259,12 +254,25 @@ static bool add_sketch(struct capture *capture, const struct record *record)
 			return false;
 		map_tier(capture, &head->stages[i].tier);
 	}
+	return true;
+}
+
+static bool add_sketch(struct capture *capture, const struct record *record)
+{
+	struct sketch sketch = {
+		.first_slice = capture->nr_slices,
+		.first_copy = capture->nr_copies,
+	};
+	struct sketch_sketch *head = &sketch.head;
+
+	if (!take_head(capture, record, head))
+		return false;
 	if (!wants_heads_only(capture)) {
 		if (!add_members(capture, record, head->nr_members))
 			return false;
 		count_calls(capture, &sketch);
+		head->header.flags &= ~SKETCH_PROVISIONAL;
 	}
-	head->header.flags &= ~SKETCH_PROVISIONAL;
 	count_sample(capture, head);
 	sketch.nr_slices = capture->nr_slices - sketch.first_slice;
 	sketch.nr_copies = capture->nr_copies - sketch.first_copy;
@@ -279,12 +287,17 @@ static bool add_sketch(struct capture *capture, const struct record *record)
 	return true;
 }
 
-static bool hold_back(struct capture *capture, const struct record *record)
+static bool add_provisional(struct capture *capture, const struct record *record)
 {
-	return (record->header.flags & SKETCH_PROVISIONAL) &&
-	       record->header.size >= sizeof(struct sketch_sketch) &&
-	       !wants_heads_only(capture) &&
-	       provisional_hold(&capture->provisional, record->data, record->header.size);
+	const struct visitor *visitor = capture->visitor;
+	struct sketch_sketch head;
+
+	if (!take_head(capture, record, &head))
+		return false;
+	if (visitor && visitor->provisional)
+		visitor->provisional(visitor->data, &head);
+	return provisional_hold(&capture->provisional, record->data, record->header.size) ||
+	       add_sketch(capture, record);
 }
 
 /* Frees @held. */
@@ -358,7 +371,8 @@ static bool add_record(struct capture *capture, const struct record *record)
 	case SKETCH_REC_TIER:
 		return add_tier(capture, record);
 	case SKETCH_REC_SKETCH:
-		return hold_back(capture, record) || add_sketch(capture, record);
+		return record->header.flags & SKETCH_PROVISIONAL ? add_provisional(capture, record) :
+								   add_sketch(capture, record);
 	case SKETCH_REC_OUTCOME:
 		return add_outcome(capture, record);
 	case SKETCH_REC_WAIT:

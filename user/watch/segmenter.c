@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "capture/records.h"
 #include "kmod/export/labels.h"
 #include "lib/util.h"
 #include "watch/history.h"
@@ -58,6 +59,7 @@ void segmenter_close(struct segmenter *segmenter)
 	if (!segmenter->live)
 		return;
 	live_close(segmenter->live);
+	records_end(segmenter->capture);
 	capture_free(segmenter->capture);
 	*segmenter = (struct segmenter){};
 }
@@ -92,6 +94,9 @@ int segmenter_cut(struct segmenter *segmenter, struct error *error)
 	segmenter->capture->state = CAPTURE_WHOLE;
 	segmenter->loss = segmenter->capture->loss;
 	loss_rebase(&segmenter->capture->loss, &before);
+	/* The outcomes of the provisional sketches may be among the records that were lost. */
+	if (segmenter->capture->loss.lost)
+		records_end(segmenter->capture);
 	return 0;
 }
 
@@ -179,6 +184,8 @@ int segmenter_resume(struct segmenter *segmenter, struct error *error)
 	int result;
 
 	open_segment(segmenter, last->visitor);
+	segmenter->capture->provisional = last->provisional;
+	last->provisional = (struct provisional){};
 	result = live_resume(segmenter->live, error) ?: put_names(segmenter, last, error);
 	begin_body(segmenter);
 	capture_free(last);

@@ -278,6 +278,20 @@ static bool is_own_sketch(const struct watch *watch, const struct sketch_sketch 
 	return false;
 }
 
+static void check_latency(struct watch *watch, const struct sketch_sketch *head, const char *label)
+{
+	if (head->latency_ns >= watch->triggers.least_ns && is_sample(head) &&
+	    !is_own_sketch(watch, head))
+		triggers_check_sketch(&watch->triggers, &watch->metrics, watch->segmenter.capture,
+				      head, label);
+}
+
+/* A counter must wait until the reply is over. A trigger cannot, or the past would be gone. */
+static void take_provisional(void *data, const struct sketch_sketch *head)
+{
+	check_latency(data, head, NULL);
+}
+
 static void take_sketch(void *data, const struct sketch *sketch, const struct sketch_slice *slices,
 			const struct sketch_wait *copies)
 {
@@ -285,10 +299,8 @@ static void take_sketch(void *data, const struct sketch *sketch, const struct sk
 	const struct sketch_sketch *head = &sketch->head;
 	const char *label = metrics_add_sketch(&watch->metrics, watch->segmenter.capture, head);
 
-	if (head->latency_ns >= watch->triggers.least_ns && is_sample(head) &&
-	    !is_own_sketch(watch, head))
-		triggers_check_sketch(&watch->triggers, &watch->metrics, watch->segmenter.capture,
-				      head, label);
+	if (!(head->header.flags & SKETCH_PROVISIONAL))
+		check_latency(watch, head, label);
 }
 
 static void take_queue(void *data, const struct sketch_queue *queue)
@@ -319,7 +331,8 @@ static struct watch *watch_new(const struct watch_settings *settings)
 	watch->archive.lock = -1;
 	watch->results = must_have(shared == MAP_FAILED ? NULL : shared);
 	watch->visitor = (struct visitor){
-		.sketch = take_sketch, .queue = take_queue, .data = watch, .heads_only = true
+		.sketch = take_sketch, .provisional = take_provisional, .queue = take_queue,
+		.data = watch, .heads_only = true,
 	};
 	watch->history = history_new(settings->memory_bytes, settings->keep_ns);
 	watch->interval_ns = now;
