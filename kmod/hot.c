@@ -2,8 +2,8 @@
 /*
  * The probes' hot paths, compiled as one unit so that functions marked ske_hot are
  * inlined across files: a module gets no link-time optimization. Their static names
- * must therefore differ. On Linux 6.12 for x86-64, this cuts the cost of a pipe or
- * futex round trip from about 3,000 instructions to 2,700 (tests/bench/run).
+ * must therefore differ. On Linux 6.12 for x86-64, this saves a tenth of the cost
+ * of a pipe or futex round trip.
  */
 #include "engine/account.c"
 #include "engine/connection.c"
@@ -18,5 +18,4 @@
 #include "probes/sockets.c"
 #include "probes/syscalls.c"
 #include "probes/tcp.c"
-
 #include "probes/transfer.c"

@@ -34,7 +34,7 @@ static const struct note {
 	{ SKE_MULTIPLEXED, SKE_SKETCHES, 20,
 	  "Some requests overlap on one connection, so their latency is unknown" },
 	{ SKE_UNATTRIBUTED, SKE_SKETCHES, 20,
-	  "Some I/O through io_uring was not seen, so its requests are missing" },
+	  "Some I/O, as by io_uring or MPTCP, was not followed, so requests are missing" },
 	{ SKE_FOLDED_OBJECTS, SKE_SKETCHES, 20,
 	  "The table of connections was full, so some requests are missing" },
 	{ SKE_FOLDED_MESSAGES, SKE_SKETCHES, 20,

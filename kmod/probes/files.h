@@ -35,6 +35,7 @@ enum ske_identified {
 	SKE_UNIDENTIFIED,
 	SKE_IDENTIFIED,
 	SKE_UNBOUND,		/* this send binds the port, or connects by TCP fast open */
+	SKE_UNSUPPORTED,	/* a connection that is not followed, such as MPTCP's */
 };
 
 /* files.c */

@@ -268,6 +268,12 @@ gone:
 	return SKE_UNIDENTIFIED;
 }
 
+static __always_inline bool carries_requests(u16 family, u16 type)
+{
+	return (type == SOCK_STREAM || type == SOCK_SEQPACKET) &&
+	       (family == AF_INET || family == AF_INET6 || family == AF_VSOCK || family == AF_SMC);
+}
+
 /* The TCP of a thread that is filtered out is left unidentified, as nothing depends on it. */
 ske_hot enum ske_identified ske_socket_identify(struct ske_slot *slot, enum ske_use use,
 						struct file __rcu **entry, struct file *file)
@@ -302,6 +308,8 @@ ske_hot enum ske_identified ske_socket_identify(struct ske_slot *slot, enum ske_
 		else if (family == AF_UNIX &&
 			 identify_unix_connection(sk, type, use == SKE_SENDING, ref))
 			identified = SKE_IDENTIFIED;
+		else if (carries_requests(family, type) && !slot->thread.muted)
+			identified = SKE_UNSUPPORTED;
 	}
 gone:
 	return ske_file_unchanged(entry, file) ? identified : SKE_UNIDENTIFIED;

@@ -114,6 +114,14 @@ static __always_inline void await_exit(struct ske_probe_cpu *cpu, struct ske_slo
 	ske_probe_end(cpu);
 }
 
+static noinline void enter_unidentified(struct ske_probe_cpu *cpu, struct ske_slot *slot,
+					enum ske_identified identified)
+{
+	cpu->engine.counters[SKE_UNATTRIBUTED] += identified == SKE_UNSUPPORTED;
+	await_exit(cpu, slot,
+		   identified == SKE_UNBOUND ? SKE_FINISH_SEND_UNBOUND : SKE_FINISH_NOTHING);
+}
+
 /* An eventfd, a device or a peek. */
 static noinline void receive_rarely(struct ske_probe_cpu *cpu, struct ske_slot *slot, bool consumes)
 {
@@ -125,8 +133,10 @@ static noinline void receive_rarely(struct ske_probe_cpu *cpu, struct ske_slot *
 static noinline void receive_from_socket(struct ske_probe_cpu *cpu, struct file __rcu **entry,
 					 struct file *file, struct ske_slot *slot)
 {
-	if (ske_socket_identify(slot, SKE_RECEIVING, entry, file) != SKE_IDENTIFIED) {
-		ske_syscall_done(cpu, slot);
+	enum ske_identified identified = ske_socket_identify(slot, SKE_RECEIVING, entry, file);
+
+	if (unlikely(identified != SKE_IDENTIFIED)) {
+		enter_unidentified(cpu, slot, identified);
 		return;
 	}
 	slot->syscall.finish = SKE_FINISH_RECEIVE_BYTES;
@@ -180,8 +190,7 @@ static noinline void send_to_socket(struct ske_probe_cpu *cpu, struct file __rcu
 	struct ske_thread *t = &slot->thread;
 
 	if (unlikely(identified != SKE_IDENTIFIED)) {
-		await_exit(cpu, slot,
-			   identified == SKE_UNBOUND ? SKE_FINISH_SEND_UNBOUND : SKE_FINISH_NOTHING);
+		enter_unidentified(cpu, slot, identified);
 		return;
 	}
 	t->op.type = SKE_OP_SEND;

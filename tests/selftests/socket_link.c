@@ -18,7 +18,7 @@ union address {
 	struct sockaddr_in6 v6;
 };
 
-static int bound_socket(int type, const char *ip, int port)
+static int bound_socket(const struct transport *transport, const char *ip, int port)
 {
 	union address address = { .v6 = {} };
 	/* With the family alone, the kernel makes up a Unix socket's name. */
@@ -36,8 +36,8 @@ static int bound_socket(int type, const char *ip, int port)
 			      v6 ? (void *)&address.v6.sin6_addr : &address.v4.sin_addr) != 1)
 			die("'%s' is no address", ip);
 	}
-	fd = MUST(socket(address.any.sa_family, type, 0));
-	if (ip && type == SOCK_STREAM)
+	fd = MUST(socket(address.any.sa_family, transport->type, transport->protocol));
+	if (ip && transport->type == SOCK_STREAM && !transport->protocol)
 		MUST(setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)));
 	MUST(bind(fd, &address.any, size));
 	return fd;
@@ -63,7 +63,7 @@ void link_open_server(struct link *link, const struct transport *transport,
 		      const struct calls *calls)
 {
 	*link = (struct link){ .client.calls = calls, .server.calls = calls };
-	link->server.fd = bound_socket(transport->type, transport->server, transport->server_port);
+	link->server.fd = bound_socket(transport, transport->server, transport->server_port);
 	if (transport->type != SOCK_DGRAM) {
 		MUST(listen(link->server.fd, 1));
 		link->server.must_accept = true;
@@ -74,7 +74,7 @@ void link_open_client(struct link *link, const struct transport *transport)
 {
 	struct end *client = &link->client, *server = &link->server;
 
-	client->fd = bound_socket(transport->type, transport->client, transport->client_port);
+	client->fd = bound_socket(transport, transport->client, transport->client_port);
 	address_to(client, server);
 	if (client->peer.ss_family == AF_INET6 && !strchr(transport->client, ':'))
 		unmap_peer(client);

@@ -40,6 +40,7 @@ struct link {
 /**
  * struct transport - how to make a link
  * @type: SOCK_STREAM and its kin
+ * @protocol: 0 for the usual one
  * @server: an IP address of either family; NULL for a Unix socket
  * @client: likewise
  * @server_port: 0 for any
@@ -49,6 +50,7 @@ struct link {
  */
 struct transport {
 	int type;
+	int protocol;
 	const char *server;
 	const char *client;
 	int server_port;

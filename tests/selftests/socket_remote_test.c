@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The layout of production: address translation, and peers that are not traced. */
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <sched.h>
 
 #include "lib/harness.h"
 #include "server_roles.h"
+#include "uapi/sketch.h"
 
 #define SERVERS		"192.0.2.1"
 #define CLIENTS		"192.0.2.2"
@@ -123,6 +125,44 @@ TEST(a_remote_request_includes_the_listen_queue)
 	EXPECT_EQ(REQUESTS, stats_number("remote_requests"));
 	EXPECT_EQ(0, stats_number("unlinked"));
 	view_free(view);
+}
+
+/* The stream describes each message to or from another machine, so that hosts can be joined. */
+static unsigned int remote_messages(struct link link)
+{
+	static __u64 records[1 << 16];
+	int stream = MUST(open(PROC_DIR "/stream", O_RDONLY | O_NONBLOCK));
+	unsigned int count = 0;
+	ssize_t size;
+
+	module_reset();
+	if (!link_is_followed(&link))
+		die("the requests were not followed");
+	while ((size = read(stream, records, sizeof(records))) > 0) {
+		const struct sketch_header *header;
+
+		for (ssize_t at = 0; at < size; at += header->size) {
+			header = (void *)records + at;
+			count += header->type == SKETCH_REC_MESSAGE;
+		}
+	}
+	close(stream);
+	return count;
+}
+
+static struct link link_between(const char *server, const char *client)
+{
+	return link_open(&(struct transport){ .type = SOCK_STREAM, .server = server,
+					      .client = client }, &by_read);
+}
+
+TEST(both_ends_of_a_local_connection_know_it)
+{
+	EXPECT_EQ(0, remote_messages(link_between("127.0.0.1", "127.0.0.1")));
+	EXPECT_EQ(0, remote_messages(link_between("::ffff:127.0.0.1", "127.0.0.1")));
+	EXPECT_EQ(0, remote_messages(link_between("::1", "::1")));
+	build_network();
+	EXPECT_GE(remote_messages(link_across(SOCK_STREAM, 7004)), 4 * REQUESTS);
 }
 
 MODULE_TEST_MAIN

@@ -218,4 +218,25 @@ TEST(io_uring_is_followed_or_said_to_be_unseen)
 	}
 }
 
+TEST(mptcp_is_said_to_be_unseen)
+{
+	struct transport over_mptcp = over_tcp;
+	struct role roles[] = {
+		{ .name = "server", .in = &the_link.server },
+		{ .name = "client", .out = &the_link.client },
+		{}
+	};
+
+	if (socket(AF_INET, SOCK_STREAM, IPPROTO_MPTCP) < 0)
+		SKIP(return, "the kernel has no MPTCP");
+	over_mptcp.protocol = IPPROTO_MPTCP;
+	the_link = link_open(&over_mptcp, &by_read);
+	module_reset();
+	roles_start(roles);
+	roles_go();
+	roles_finish(roles);
+	EXPECT_GE(stats_number("unattributed"), 4 * REQUESTS);
+	EXPECT_NE(NULL, strstr(read_file(PROC_DIR "/summary", NULL), "unattributed"));
+}
+
 MODULE_TEST_MAIN

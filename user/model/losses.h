@@ -42,7 +42,7 @@ struct losses {
 	} items[CAPTURE_COUNTERS + 2];
 	unsigned int count;
 	__u64 samples, uncertain;	/* sketches with a latency, and those of them with a guess */
-	__u64 unattributed;		/* io_uring calls whose I/O was not seen */
+	__u64 unattributed;		/* calls whose I/O was not followed */
 	bool stopped;			/* the module was not tracing at all */
 	double coverage;		/* the share of the time that it was */
 	const char *filter;		/* the capture's */

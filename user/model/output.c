@@ -36,7 +36,7 @@ struct texts loss_notes(const struct losses *losses)
 	if (losses->uncertain)
 		texts_add(&notes, "%s", uncertain_str(losses).text);
 	if (losses->unattributed)
-		texts_add(&notes, "the I/O of %llu io_uring calls is not seen",
+		texts_add(&notes, "the I/O of %llu calls, as on io_uring or MPTCP, is not followed",
 			  losses->unattributed);
 	missing = losses->count ? texts_add(&notes, "detail is missing:") : NULL;
 	for (unsigned int i = 0; i < losses->count; i++)

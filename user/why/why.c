@@ -114,7 +114,8 @@ static void list_caveats(struct diagnosis *diagnosis)
 			  "%llu messages had no known sender, beside %llu sketches: a slow tier may be missed.",
 			  unlinked, sketches);
 	if (counted(capture, "unattributed"))
-		texts_add(&diagnosis->caveats, "%llu io_uring calls did I/O that is not seen.",
+		texts_add(&diagnosis->caveats,
+			  "%llu calls, as on io_uring or MPTCP, did I/O that is not followed.",
 			  counted(capture, "unattributed"));
 	if (folded)
 		texts_add(&diagnosis->caveats, "%llu records or cgroups did not fit the analysis.",
