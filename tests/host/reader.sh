@@ -88,7 +88,7 @@ check "damaged file" salvages damaged "$dir/damaged"
 check "pipe" reads_a_pipe
 check "full output" reports_a_full_output
 
-# shellcheck source=tests/captures/v1-contents.sh
-. tests/captures/v1-contents.sh
+# shellcheck source=tests/captures/contents.sh
+. tests/captures/contents.sh
 
 finish

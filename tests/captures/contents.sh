@@ -39,3 +39,20 @@ done
 # The first release did not count calls. Its client made 45 requests, each through every tier.
 check "v1: calls are counted" holds '.shapes[0] | [.tiers[].calls] == [0, 45, 45]' \
 	tests/captures/hosts/1/link.sketch
+
+# v2.sketch is the same workload again, in format version 2.
+deltas=tests/captures/v2.sketch
+check "v2: is of that version" test "$(od -An -j8 -N1 -tu1 "$deltas" | xargs)" = 2
+check "v2: opens whole" holds '.complete and .coverage == 1 and ([.shapes[].count] | add) == 27' \
+	"$deltas"
+check "v2: the calls" holds ".shapes[0] | .path == $calls_path and .count == 25 and
+	[.tiers[].vector.write] == [25, 50, 25] and .tiers[2].vector.clock_nanosleep == 25" "$deltas"
+check "v2: latencies" holds '.shapes[0] | (.p50_ns / 1e5 | round) == 309 and
+	([.tiers[].true_ns] | add) == .total_ns and (.tiers[2].sleep_ns / 25e6 | round) == 25' "$deltas"
+check "v2: critical path" holds '.sketches[0] | [.slices[].tid] == [179, 181, 180, 181] and
+	([.critical_path[].duration_ns] | add) == .latency_ns and
+	(.critical_path | max_by(.duration_ns) | .tid == 180 and .kind == "timer")' "$deltas" --slowest
+check "v2: is diagnosed" exits 0 'slow-stage: n.x1b' why "$deltas"
+for command in clusters sched stats use mine; do
+	check "v2: $command reads it" exits 0 '"complete": true' $command "$deltas" --json
+done
