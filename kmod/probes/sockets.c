@@ -278,10 +278,10 @@ static __always_inline bool carries_requests(u16 family, u16 type)
 ske_hot enum ske_identified ske_socket_identify(struct ske_slot *slot, enum ske_use use,
 						struct file __rcu **entry, struct file *file)
 {
+	typeof_member(struct inode, i_ino) inode;
 	struct socket *socket = READ_ONCE(file->private_data);
 	enum ske_identified identified = SKE_UNIDENTIFIED;
 	struct ske_ref *ref = ske_ref_of(slot, use);
-	typeof(SOCK_INODE(socket)->i_ino) inode;
 	u16 family, type;
 	struct sock *sk;
 

@@ -53,8 +53,10 @@ static __always_inline void ske_syscall_done(struct ske_probe_cpu *cpu, struct s
 }
 
 /* transfer.c. These four end the probe. */
-void ske_receive_enter(SKE_ENTER_ARGS);
-void ske_send_enter(SKE_ENTER_ARGS);
+void ske_receive_enter(struct ske_probe_cpu *cpu, struct pt_regs *regs, u32 syscall,
+		       struct ske_slot *slot);
+void ske_send_enter(struct ske_probe_cpu *cpu, struct pt_regs *regs, u32 syscall,
+		    struct ske_slot *slot);
 void ske_receive_exit(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret);
 void ske_send_exit(struct ske_probe_cpu *cpu, struct ske_slot *slot, long ret);
 /* Their steps, for the rarer syscalls. */

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 /* Debian has the header in a folder; Fedora and RHEL do not. */
-#if __has_include(<libiberty/demangle.h>)
+#if __has_include("libiberty/demangle.h")
 #include <libiberty/demangle.h>
 #else
 #include <demangle.h>

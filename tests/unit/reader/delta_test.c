@@ -111,7 +111,7 @@ static void what_would_not_shrink_is_left_alone(void **state)
 }
 
 #define decodes(text)	decodes_bytes(text, sizeof(text) - 1)
-#define NEW_WAIT	"\x03\x07" "\x06\0\0\0\x60\0\0"
+#define NEW_WAIT	"\x03\x07\x06\0\0\0\x60\0\0"
 
 static bool decodes_bytes(const char *bytes, size_t size)
 {
@@ -125,8 +125,7 @@ static void the_documented_format_decodes(void **state)
 {
 	const struct sketch_wait *waits = (const void *)back.data;
 
-	assert_true(decodes(NEW_WAIT "\x2c\x05" "\x31\xe8\x03" "\x38\x14" "\x40\x03"
-			    "\x01\x07" "\x38\xfe"));
+	assert_true(decodes(NEW_WAIT "\x2c\x05\x31\xe8\x03\x38\x14\x40\x03\x01\x07\x38\xfe"));
 	assert_int_equal(back.size, 2 * sizeof(*waits));
 	assert_int_equal(waits[0].waker_tid, 5);
 	assert_int_equal(waits[0].ran_ns, 1023);
@@ -145,9 +144,9 @@ static void malformed_deltas_are_refused(void **state)
 	assert_false(decodes("\x03\x07\x06\0\0\0\x58\0\0"));	/* too short a wait */
 	assert_false(decodes("\x03\x07\x06\0\0\0\x08\x01\0"));	/* too long a one */
 	assert_false(decodes("\x03\x07\x03\0\0\0\x60\0\0"));	/* a type with no layout */
-	assert_false(decodes("\x04\x01" "1234567"));
+	assert_false(decodes("\x04\x01ghijklm"));
 	assert_false(decodes("\x04\0"));
-	assert_false(decodes("\x05\x01" "12345678"));
+	assert_false(decodes("\x05\x01ghijklmn"));
 }
 
 static void deltas_cannot_outgrow_a_chunk(void **state)
