@@ -257,7 +257,7 @@ keeps_only_the_score()
 nice_values()
 {
 	# shellcheck disable=SC2016
-	nice -n $(($1 - $(nice))) sketch record -o niced -- \
+	nice -n $(($1 - $(nice))) "$SKETCH_BIN" record -o niced -- \
 		sh -c 'sleep 1; cut -d " " -f 19 /proc/$$/stat /proc/$PPID/stat' | xargs
 }
 

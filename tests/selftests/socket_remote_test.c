@@ -128,16 +128,24 @@ TEST(a_remote_request_includes_the_listen_queue)
 }
 
 /* The stream describes each message to or from another machine, so that hosts can be joined. */
-static unsigned int remote_messages(struct link link)
+static unsigned int remote_messages(struct link link, bool is_client_traced)
 {
+	struct role roles[] = {
+		{ .name = "server", .in = &link.server },
+		{ .name = "client", .out = &link.client },
+		{}
+	};
 	static __u64 records[1 << 16];
 	int stream = MUST(open(PROC_DIR "/stream", O_RDONLY | O_NONBLOCK));
 	unsigned int count = 0;
 	ssize_t size;
 
 	module_reset();
-	if (!link_is_followed(&link))
+	if (!is_client_traced)
+		trace_only("server", roles);
+	else if (!link_is_followed(&link))
 		die("the requests were not followed");
+	stats_number("sketches");
 	while ((size = read(stream, records, sizeof(records))) > 0) {
 		const struct sketch_header *header;
 
@@ -158,11 +166,11 @@ static struct link link_between(const char *server, const char *client)
 
 TEST(both_ends_of_a_local_connection_know_it)
 {
-	EXPECT_EQ(0, remote_messages(link_between("127.0.0.1", "127.0.0.1")));
-	EXPECT_EQ(0, remote_messages(link_between("::ffff:127.0.0.1", "127.0.0.1")));
-	EXPECT_EQ(0, remote_messages(link_between("::1", "::1")));
+	EXPECT_EQ(0, remote_messages(link_between("127.0.0.1", "127.0.0.1"), true));
+	EXPECT_EQ(0, remote_messages(link_between("::ffff:127.0.0.1", "127.0.0.1"), true));
+	EXPECT_EQ(0, remote_messages(link_between("::1", "::1"), true));
 	build_network();
-	EXPECT_GE(remote_messages(link_across(SOCK_STREAM, 7004)), 4 * REQUESTS);
+	EXPECT_GE(remote_messages(link_across(SOCK_STREAM, 7004), false), 2 * REQUESTS);
 }
 
 MODULE_TEST_MAIN

@@ -8,7 +8,7 @@ CFLAGS ?= -O2 -g
 include $(top)/user/sources.mk
 
 sources := generate.c $(addprefix $(top)/,tests/unit/reader/fixture.c user/capture/writer.c \
-	user/lib/error.c user/lib/util.c)
+	user/capture/delta.c user/lib/error.c user/lib/util.c)
 
 $(O)/generate: $(sources) $(wildcard $(top)/user/capture/*.h) $(top)/kmod/uapi/sketch.h
 	@mkdir -p $(@D)
