@@ -275,7 +275,8 @@ static void write_threads(const struct collector *collector, FILE *out)
 		tier_meter_name(name, tier, cgroup);
 		size = hashmap_get(&sizes, name);
 		size->threads++;
-		size->oldest = min(size->oldest ?: ~0ULL, facts_number(view.text, "tid"));
+		size->oldest = min(size->oldest ?: ~0ULL,
+				   strtoull(view.text + strlen("tid="), NULL, 10));
 	}
 	hashmap_for_each(size, &sizes) {
 		if (size->threads < 2)
