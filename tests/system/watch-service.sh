@@ -97,15 +97,18 @@ split_replies()
 		wait' "$@"
 }
 
-# The first requests only get the path its label.
+# The first requests only get the path its label. The programs' exit is a sketch too, so a run with
+# no pause shows how many to expect.
 counts_a_pausing_reply_once()
 {
-	local count sum
+	local before count sum
 
 	start_watch --on none --every 1s && split_replies 60 0 && pause 3 &&
+		before=$(metric "$requests") && split_replies 1 0 && pause 3 &&
 		count=$(metric "$requests") sum=$(metric "${requests/count/sum}") &&
 		split_replies 1 4 && stop_watch && grep -e _count -e _sum sketch.prom &&
-		metric_is "$requests" "== $count + 1" &&
+		echo "$before, then $count" && ((count > before)) &&
+		metric_is "$requests" "== 2 * $count - $before" &&
 		metric_is "${requests/count/sum}" ">= $sum + 4"
 }
 
