@@ -4,7 +4,7 @@
 PKG_CONFIG ?= pkg-config
 
 reader_sources := $(patsubst $(top)/%,%,$(wildcard $(top)/user/*/*.c $(top)/user/*/*/*.c)) \
-	kmod/export/labels.c kmod/export/text.c
+	kmod/engine/cmdline.c kmod/export/labels.c kmod/export/text.c
 reader_cflags := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(top)/user -I$(top)/kmod -I$(top) \
 	$(shell $(PKG_CONFIG) --cflags libzstd jansson libxxhash)
 reader_libs := $(shell $(PKG_CONFIG) --libs libzstd jansson libxxhash) -lm

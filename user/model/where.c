@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
+#include "kmod/engine/cmdline.h"
 #include "kmod/export/labels.h"
 #include "model/where.h"
 
@@ -58,6 +59,18 @@ static struct str without_ids(const char *text)
 	return plain;
 }
 
+/* A tier keeps the name that its process had first, which may differ after a restart. */
+static const char *lasting_process(const struct sketch_tier *tier)
+{
+	const char *process = ske_tier_process(tier);
+	char script[SKE_SCRIPT_LEN];
+	struct ske_cmdline cmdline;
+
+	if (!process[0] || !tier->program[0] || ske_cmdline_begin(&cmdline, tier->program, script))
+		return process;
+	return strcmp(tier->program, tier->name) ? tier->program : "";
+}
+
 struct str where_beside(const struct sketch_tier *tier, const char *name)
 {
 	const char *process = ske_tier_process(tier), *script = after_prefix(process, name);
@@ -67,7 +80,7 @@ struct str where_beside(const struct sketch_tier *tier, const char *name)
 	if (ske_tier_is_peer(tier))
 		return where;
 	if (!script || script[0])
-		add_part(&where, script && script[0] == ' ' ? script + 1 : process);
+		add_part(&where, script && script[0] == ' ' ? script + 1 : lasting_process(tier));
 	ske_tier_place(tier, &place);
 	if (!place.pod[0] && !place.container[0] && !place.unit[0] && strlen(tier->cgroup) > 1)
 		add_part(&where, without_ids(tier->cgroup).text);

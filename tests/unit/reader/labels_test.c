@@ -172,7 +172,9 @@ static void where_keeps_what_outlasts_a_restart(void **state)
 
 	assert_where("node", "/", "", "");
 	assert_where("node a b.js", "/system.slice/api.service", "", "a\\x20b.js,api.service");
-	assert_where("java Shop", "/redis@6380.service", "", "java\\x20Shop,redis@6380.service");
+	assert_where("renamed", "/redis@6380.service", "", "program,redis@6380.service");
+	strcpy(capture->tiers[tier_in("pool", "java Shop", "/", "")].program, "java");
+	assert_string_equal(tier_where(capture, capture->nr_tiers - 1).text, "java\\x20Shop");
 	assert_where("node", "/user.slice/session-3.scope", "", "session-*.scope");
 	assert_where("node", "/run-u172.service", "", "run-*.service");
 	assert_where("node", "/app2/jobs/20417", "", "/app2/jobs/*");
