@@ -16,7 +16,7 @@ run_ops()
 	chrt -b 0 "$built/ops" "$@"
 }
 
-start_syscall() { client=(run_ops syscall) short=5000 long=105000 path='' batch=1; }
+start_syscall() { client=(run_ops syscall) short=5000 long=1005000 path='' batch=1; }
 start_pipe() { client=(run_ops pipe) short=1000 long=21000 path='^ping>pong$' batch=1; }
 
 # Either side may find the other already waiting, and so become the root.
@@ -89,7 +89,12 @@ relay()
 	client=("$built/fetch" 8079 plain) short=400 long=2400 path="^fetch>${1##*/}>nginx\$"
 }
 
-start_go() { relay "$built/relay-go"; }
+# Its collector and its monitor thread make a short run noisy.
+start_go()
+{
+	relay "$built/relay-go"
+	long=8400
+}
 
 # Its compilers would still be at work during the long run.
 start_node() { relay node --no-opt "$here/relay.mjs"; }
