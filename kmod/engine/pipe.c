@@ -256,6 +256,14 @@ static noinline void receive_any(struct ske_cpu *cpu, struct ske_thread *t,
 	} else if (unlikely(!m)) {
 		cpu->counters[SKE_UNLINKED]++;
 		ske_slice_take_unlinked(cpu, t, ske_cpu_new_sketch(cpu), ref, now);
+		t->ctx.flags = SKE_CTX_UNLINKED;
+		t->ctx.origin = ske_origin_of(ref->key);
+	} else if (ske_context_answers_unlinked(&m->ctx, t)) {
+		if (ske_message_is_fresh(m)) {
+			ske_cpu_release(cpu, m->ctx.sketch, -m->ctx.slice, 0);
+			ske_slice_take_stray(cpu, t, now);
+		}
+		m->ctx.flags |= SKE_CTX_TAKEN;
 	} else {
 		token = m->ctx.flags & SKE_CTX_TAKEN ? 0 : m->ctx.slice;
 		m->ctx.flags |= SKE_CTX_TAKEN;
@@ -282,7 +290,8 @@ static __always_inline bool is_plain_read(const struct ske_thread *t,
 	const struct ske_message *m = channel->embedded;
 
 	return t->op.in.handle && !t->muted && channel->reader_tid == t->tid &&
-	       !channel->resumed && ske_channel_is_simple(channel) && ske_message_is_fresh(m) &&
+	       !channel->resumed && ske_channel_is_simple(channel) && m->ctx.sketch &&
+	       !(m->ctx.flags & (SKE_CTX_TAKEN | SKE_CTX_UNLINKED)) &&
 	       m->tid != t->tid && m->start == channel->consumed &&
 	       (channel->consumed + length == channel->produced || channel->writers);
 }

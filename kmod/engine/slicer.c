@@ -237,6 +237,9 @@ ske_hot void ske_slice_root(struct ske_cpu *cpu, struct ske_thread *t, u64 sketc
 	close_slice(cpu, t, now);
 	open_parentless(cpu, t, sketch, SKETCH_SLICE_ROOT, now);
 	t->ctx.root = t->tid;
+	/* A futex has no key. */
+	if (ref->kind != SKETCH_KIND_FUTEX)
+		t->asked = ref->key;
 	t->slice.kind = ref->kind;
 	t->slice.object = ref->label;
 	ske_service_note_root(cpu, t, now);
@@ -342,7 +345,7 @@ void ske_slice_take_unlinked(struct ske_cpu *cpu, struct ske_thread *t, u64 sket
 	ske_service_note_root(cpu, t, now);
 }
 
-/* The thread has read a reply whose request predates tracing. That starts no sketch. */
+/* The thread has read a reply whose request was not followed. That starts no sketch. */
 void ske_slice_take_stray(struct ske_cpu *cpu, struct ske_thread *t, u64 now)
 {
 	cpu->counters[SKE_UNLINKED]++;

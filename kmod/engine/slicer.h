@@ -90,6 +90,22 @@ static __always_inline void ske_slice_enter(struct ske_cpu *cpu, struct ske_thre
 		ske_wait_assign(cpu, t, true);
 }
 
+/* A key is too long for a context's @origin. */
+static inline u32 ske_origin_of(u64 key)
+{
+	return ske_hash64(key) >> 32;
+}
+
+/*
+ * Work that began with an unlinked read, and comes back to a thread that sends its requests to
+ * that pipe, is a reply. Taken for a job, it would make client and server swap roles for good.
+ */
+static __always_inline bool ske_context_answers_unlinked(const struct ske_context *ctx,
+							 const struct ske_thread *t)
+{
+	return unlikely(ctx->flags & SKE_CTX_UNLINKED) && ctx->origin == ske_origin_of(t->asked);
+}
+
 /* Has the thread taken work that it has neither passed on nor answered? */
 static inline bool ske_thread_mid_job(const struct ske_thread *t)
 {

@@ -16,6 +16,7 @@
 #define SKE_CTX_INHERITED	0x02	/* only forks and replies propagate it */
 #define SKE_CTX_BROADCAST	0x04	/* from a broadcast; not passed to connections */
 #define SKE_CTX_TAKEN		0x08	/* in a channel: a read of the message has begun */
+#define SKE_CTX_UNLINKED	0x10	/* began with an unlinked read of the pipe @origin */
 
 /* The trace context: the work that a thread serves, which its messages propagate. */
 struct ske_context {
@@ -173,6 +174,7 @@ struct ske_thread {
 	u64 charged_ns;		/* run time is charged up to here */
 	u64 joined_ns;
 	u64 awaited;		/* the sketch of its last send */
+	u64 asked;		/* key of the object on which it last started a sketch */
 	u64 polled_ns;		/* when a wait for new input last ended */
 	u64 run_ns, queued_ns;
 

@@ -156,6 +156,8 @@ static __always_inline void hand_off(struct ske_cpu *cpu, struct ske_thread *wak
 		return;
 	if ((wakee->op.flags & SKE_OPF_BUSY) && !reply)
 		return;
+	if (ske_context_answers_unlinked(&waker->ctx, wakee))
+		return;
 	if (unlikely(READ_ONCE(futexes->resumed[i])) &&
 	    ends_old_exchange(cpu, waker, &futexes->resumed[i], reply))
 		return;

@@ -142,6 +142,85 @@ static void overlapping_writers_stay_unlinked(void **state)
 	assert_path(result_at(later), CLIENT, FRONT);
 }
 
+/* Two requests overlap, and the server has read the writer's. */
+static void lose_a_request(void)
+{
+	struct task *rival = spawn(BACK);
+
+	enter_write(writer, &fifo.client, 10);
+	enter_write(rival, &fifo.client, 10);
+	deliver(rival, 10);
+	deliver(writer, 10);
+	leave(writer, 0);
+	leave(rival, 0);
+	consume(10);
+	consume(10);
+}
+
+static void reply_by_pipe(struct link *replies)
+{
+	put(reader, &replies->client, 2);
+	await(reader, &fifo.server);
+	elapse(US);
+	get(writer, &replies->server, 1);
+	get(writer, &replies->server, 1);
+}
+
+static void reply_by_futex(struct link *replies)
+{
+	futex_wait(writer, 0x1000, SIGNAL_VALUE);
+	futex_wake(reader, 0x1000, writer);
+	await(reader, &fifo.server);
+	elapse(US);
+	leave(writer, 0);
+}
+
+static void check_roles_after_a_lost_request(void (*reply)(struct link *replies))
+{
+	struct link replies;
+	u64 sent[3];
+
+	open_link(&replies, SKETCH_KIND_PIPE);
+	lose_a_request();
+	reply(&replies);
+	for (int i = 0; i < 3; i++) {
+		sent[i] = produce(10);
+		consume(10);
+		elapse(US);
+		reply(&replies);
+	}
+	stop();
+	for (int i = 0; i < 3; i++)
+		assert_path(result_at(sent[i]), CLIENT, FRONT);
+}
+
+static void a_reply_to_an_unlinked_request_is_no_job(void **state)
+{
+	check_roles_after_a_lost_request(reply_by_pipe);
+}
+
+static void a_signal_that_answers_an_unlinked_request_is_no_job(void **state)
+{
+	check_roles_after_a_lost_request(reply_by_futex);
+}
+
+static void an_unlinked_request_is_followed_to_the_next_stage(void **state)
+{
+	struct task *next = spawn(STORE);
+	struct link onward;
+	u64 read;
+
+	open_link(&onward, SKETCH_KIND_PIPE);
+	lose_a_request();
+	read = machine.now;
+	elapse(US);
+	put(reader, &onward.client, 1);
+	get(next, &onward.server, 1);
+	await(next, &onward.server);
+	finish();
+	assert_path(result_at(read), FRONT, STORE);
+}
+
 static void a_write_that_has_been_read_overlaps_no_other(void **state)
 {
 	struct task *rival = spawn(BACK);
@@ -283,6 +362,9 @@ int main(void)
 		PIPE_TEST(a_backlog_keeps_its_order),
 		PIPE_TEST(messages_past_the_backlog_are_counted_and_unlinked),
 		PIPE_TEST(overlapping_writers_stay_unlinked),
+		PIPE_TEST(a_reply_to_an_unlinked_request_is_no_job),
+		PIPE_TEST(a_signal_that_answers_an_unlinked_request_is_no_job),
+		PIPE_TEST(an_unlinked_request_is_followed_to_the_next_stage),
 		PIPE_TEST(a_write_that_has_been_read_overlaps_no_other),
 		PIPE_TEST(readers_that_return_out_of_order_stay_unlinked),
 		PIPE_TEST(an_overtaken_reader_does_not_take_a_later_message),
