@@ -257,7 +257,7 @@ static noinline void receive_any(struct ske_cpu *cpu, struct ske_thread *t,
 		cpu->counters[SKE_UNLINKED]++;
 		ske_slice_take_unlinked(cpu, t, ske_cpu_new_sketch(cpu), ref, now);
 		t->ctx.flags = SKE_CTX_UNLINKED;
-		t->ctx.origin = ske_origin_of(ref->key);
+		t->ctx.origin = ske_origin_of(ref);
 	} else if (ske_context_answers_unlinked(&m->ctx, t)) {
 		if (ske_message_is_fresh(m)) {
 			ske_cpu_release(cpu, m->ctx.sketch, -m->ctx.slice, 0);

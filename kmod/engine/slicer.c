@@ -239,7 +239,7 @@ ske_hot void ske_slice_root(struct ske_cpu *cpu, struct ske_thread *t, u64 sketc
 	t->ctx.root = t->tid;
 	/* A futex has no key. */
 	if (ref->kind != SKETCH_KIND_FUTEX)
-		t->asked = ref->key;
+		t->asked = ske_origin_of(ref);
 	t->slice.kind = ref->kind;
 	t->slice.object = ref->label;
 	ske_service_note_root(cpu, t, now);

@@ -90,10 +90,10 @@ static __always_inline void ske_slice_enter(struct ske_cpu *cpu, struct ske_thre
 		ske_wait_assign(cpu, t, true);
 }
 
-/* A key is too long for a context's @origin. */
-static inline u32 ske_origin_of(u64 key)
+/* A key is a hash, so half of it will do for a context's @origin. */
+static inline u32 ske_origin_of(const struct ske_ref *ref)
 {
-	return ske_hash64(key) >> 32;
+	return ref->key >> 32;
 }
 
 /*
@@ -103,7 +103,7 @@ static inline u32 ske_origin_of(u64 key)
 static __always_inline bool ske_context_answers_unlinked(const struct ske_context *ctx,
 							 const struct ske_thread *t)
 {
-	return unlikely(ctx->flags & SKE_CTX_UNLINKED) && ctx->origin == ske_origin_of(t->asked);
+	return unlikely(ctx->flags & SKE_CTX_UNLINKED) && ctx->origin == t->asked;
 }
 
 /* Has the thread taken work that it has neither passed on nor answered? */

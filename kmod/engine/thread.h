@@ -168,13 +168,13 @@ struct ske_thread {
 	u8 policy;
 	u8 moves;		/* since it last ran; see SKETCH_MOVES() */
 	u16 behind_tier;	/* of the thread that had the CPU before it */
-	u32 cpu;
+	u16 cpu;
+	u32 asked;		/* ske_origin_of() the object on which it last started a sketch */
 
 	u64 since;		/* when @state began */
 	u64 charged_ns;		/* run time is charged up to here */
 	u64 joined_ns;
 	u64 awaited;		/* the sketch of its last send */
-	u64 asked;		/* key of the object on which it last started a sketch */
 	u64 polled_ns;		/* when a wait for new input last ended */
 	u64 run_ns, queued_ns;
 
