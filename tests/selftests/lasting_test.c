@@ -68,6 +68,8 @@ static void start_crowd(long count, void *(*work)(void *), bool numbered)
 	pthread_attr_t small;
 	pthread_t thread;
 
+	/* KASAN doubles the kernel's stacks, which halves the default limit. */
+	write_file("/proc/sys/kernel/threads-max", "%d", 16384);
 	pthread_attr_init(&small);
 	pthread_attr_setstacksize(&small, 4 * PTHREAD_STACK_MIN);
 	for (long i = 1; i <= count; i++)

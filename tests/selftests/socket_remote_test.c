@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The layout of production: address translation, and peers that are not traced. */
 #include <fcntl.h>
+#include <linux/netlink.h>
 #include <netinet/in.h>
 #include <sched.h>
 
@@ -46,6 +47,8 @@ TEST(through_address_translation)
 	struct sockaddr_in *peer;
 	struct link link;
 
+	if (socket(AF_NETLINK, SOCK_RAW, NETLINK_NETFILTER) < 0 && errno == EPROTONOSUPPORT)
+		SKIP(return, "the kernel has no netfilter");
 	build_network();
 	link = link_across(SOCK_STREAM, 7000);
 	MUST(setns(clients, CLONE_NEWNET));
