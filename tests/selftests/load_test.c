@@ -53,7 +53,7 @@ TEST(memory_is_small_and_fixed)
 	     (double)stated / MIB, (double)taken / MIB);
 	EXPECT_LE(stated, limit);
 	EXPECT_LE(taken - instrumented_bytes(), limit);
-	EXPECT_TRUE(within(stated, taken, 10));
+	EXPECT_TRUE(within(stated, taken - instrumented_bytes(), 10));
 
 	/* Each burst fits in a ring, which the view empties, so no stitcher has to be in time. */
 	for (int burst = 1; burst <= 3; burst++) {

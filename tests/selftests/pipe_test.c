@@ -197,8 +197,12 @@ static void read_backlog(void *turn)
 static void run_to_the_end(struct task **tasks, int count)
 {
 	tasks_run(tasks, count);
-	for (int i = 0; i < count; i++)
+	for (int i = 0; i < count; i++) {
 		task_join(tasks[i]);
+		/* A task can be reaped while it still runs, and so is still in its last sketch. */
+		while (view_count(view_read("threads"), "tid=%d", tasks[i]->tid))
+			sleep_ns(MSEC);
+	}
 }
 
 TEST_F(channel, byte_ranges_without_a_sleep)

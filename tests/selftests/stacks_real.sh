@@ -10,6 +10,9 @@ here=$(dirname "$(realpath "$0")")
 . "$here/lib/stacks.sh"
 
 java=(java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -cp /run/classes)
+# A debug kernel slows a program's start and exit, and the recorder's learning of its frames.
+longer=1
+[[ ! -e /proc/lockdep ]] || longer=4
 
 # says TEXT COMM
 says()
@@ -28,7 +31,8 @@ records_servers()
 		'timeout client 60s' 'timeout server 60s' 'server nginx 127.0.0.1:8081' >haproxy.cfg
 	start nginx -e stderr -c "$PWD/nginx.conf" && await_port 8081 &&
 		start haproxy -db -f haproxy.cfg && await_port 8080 &&
-		record servers ab -q -c 4 -t 10 -H 'Accept-Encoding: gzip' http://127.0.0.1:8080/ &&
+		record servers ab -q -c 4 -t $((10 * longer)) -H 'Accept-Encoding: gzip' \
+			http://127.0.0.1:8080/ &&
 		grep '^Failed requests: *0$' log && stop_all
 }
 
@@ -53,13 +57,13 @@ node_is_named()
 	local path='(.*;)?node::Start;.*plantedCaller[^;]*;[^;]*plantedHotFunction'
 
 	record node node --perf-basic-prof --interpreted-frames-native-stack --no-turbo-inlining \
-		"$here/workloads/hot.mjs" 3000 &&
+		"$here/workloads/hot.mjs" $((3000 * longer)) &&
 		has_share 80 "$entry$path" hot-node && ! says --perf-basic-prof hot-node
 }
 
 node_is_told_its_flag()
 {
-	record bare-node node "$here/workloads/hot.mjs" 1500 &&
+	record bare-node node "$here/workloads/hot.mjs" $((1500 * longer)) &&
 		has_share 80 "$entry.*;\[node-jit\]" hot-node && says --perf-basic-prof hot-node
 }
 
