@@ -12,6 +12,14 @@ cases=(records_beside_ftrace every_thread_agrees views_agree import_agrees
 tracefs=/sys/kernel/tracing
 trace=$tracefs/instances/sketch-migrations
 
+# spin MICROSECONDS: it reads the clock, since on PREEMPT_RT it would keep a timer from firing.
+spin()
+{
+	local end=$((${EPOCHREALTIME/[.,]/} + $1))
+
+	while ((${EPOCHREALTIME/[.,]/} < end)); do :; done
+}
+
 # A sleeper is sent back and forth between its wake-ups, and a spinner while it is queued behind
 # real-time ones. Then hackbench runs.
 load()
@@ -31,7 +39,7 @@ load()
 	./victim -c 'while :; do :; done' &
 	victim=$!
 	for cpu in 0 1; do
-		chrt -f 2 timeout 0.4 taskset -c $cpu chrt -f 1 sh -c 'while :; do :; done' &
+		taskset -c $cpu chrt -f 1 bash -c "$(declare -f spin); spin 400000" &
 	done
 	chrt -f 3 sh -c "for cpu in 0 1 0 1 0 1 0 1; do taskset -pc \$cpu $victim; done"
 	kill $victim
@@ -72,7 +80,7 @@ records_beside_ftrace()
 			>"$trace/set_event" &&
 		: >"$trace/trace" && echo 1 >"$trace/tracing_on" &&
 		echo reset >/proc/sketch/control &&
-		sketch record -o capture -- bash -c "$(declare -f load); load" &&
+		sketch record -o capture -- bash -c "$(declare -f spin load); load" &&
 		cat /proc/sketch/{stats,cpus} >views && echo 0 >"$trace/tracing_on" || return
 	cat "$trace/trace" >ftrace &&
 		! grep -h '^overrun' "$trace"/per_cpu/*/stats | grep -v ': 0$' &&
