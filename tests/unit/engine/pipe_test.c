@@ -119,10 +119,10 @@ static void messages_past_the_backlog_are_counted_and_unlinked(void **state)
 	assert_int_equal(counter(SKE_UNLINKED), 600 - linked);
 }
 
-static void overlapping_writers_stay_unlinked(void **state)
+/* A rival's 20 bytes overtake the writer's 10. */
+static void overlap_writes(void)
 {
 	struct task *rival = spawn(BACK);
-	u64 later;
 
 	enter_write(writer, &fifo.client, 10);
 	enter_write(rival, &fifo.client, 20);
@@ -130,6 +130,13 @@ static void overlapping_writers_stay_unlinked(void **state)
 	deliver(writer, 10);
 	leave(writer, 0);
 	leave(rival, 0);
+}
+
+static void overlapping_writers_stay_unlinked(void **state)
+{
+	u64 later;
+
+	overlap_writes();
 	later = produce(5);
 	consume(20);
 	consume(10);
@@ -145,15 +152,8 @@ static void overlapping_writers_stay_unlinked(void **state)
 /* Two requests overlap, and the server has read the writer's. */
 static void lose_a_request(void)
 {
-	struct task *rival = spawn(BACK);
-
-	enter_write(writer, &fifo.client, 10);
-	enter_write(rival, &fifo.client, 10);
-	deliver(rival, 10);
-	deliver(writer, 10);
-	leave(writer, 0);
-	leave(rival, 0);
-	consume(10);
+	overlap_writes();
+	consume(20);
 	consume(10);
 }
 
