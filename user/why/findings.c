@@ -66,6 +66,10 @@ static bool explains(const struct finding *cause, const struct finding *symptom)
 	if (symptom->is_of_requests &&
 	    (cause->cost.charge || cause->cost_ns < symptom->cost_ns / 2))
 		return false;
+	/* A wait for a lock that has ended counts in only one of the two. */
+	if (!strcmp(symptom->cause, "lock") && !symptom->stands &&
+	    cause->lost_ns < symptom->lost_ns / 2)
+		return false;
 	return symptom->culprit_tier == cause->culprit_tier ||
 	       symptom->culprit_tier == cause->victim_tier;
 }

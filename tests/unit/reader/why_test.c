@@ -269,6 +269,31 @@ static void a_holder_that_never_runs(void **state)
 	assert_contains(only("priority-inversion", "spinner")->evidence, "likely holder, holder");
 }
 
+/* Each round, the holder queues behind a niced task in one wait, and runs in the other. */
+static void invert_for(__u64 inverted_ns, __u64 plain_ns)
+{
+	begin((struct focus){});
+	queues((struct sketch_queue){ .tier = APP, .behind_tier = SPINNER, .behind_prio = 130 },
+	       SKETCH_QUEUE_NEIGHBOUR, 0, inverted_ns);
+	futex_wait(TID(APP) + 1, TID(APP), MUTEX, SKETCH_WHY_LOCK, 0, inverted_ns + 1);
+	futex_wait(TID(APP) + 1, TID(APP), MUTEX, SKETCH_WHY_LOCK, inverted_ns + 2,
+		   inverted_ns + plain_ns);
+}
+
+static void an_inversion_explains_a_lock(void **state)
+{
+	invert_for(700 * MSEC, 250 * MSEC);
+	only("priority-inversion", "spinner");
+}
+
+static void a_brief_inversion_does_not_hide_a_lock(void **state)
+{
+	invert_for(250 * MSEC, 700 * MSEC);
+	assert_int_equal(finish(), 2);
+	assert_string_equal(diagnosis->findings.items[0].cause, "lock");
+	assert_string_equal(diagnosis->findings.items[1].cause, "priority-inversion");
+}
+
 static void a_limit_further_up_is_named(void **state)
 {
 	struct sketch_tier tier = { .id = DB, .name = "db", .program = "db", .cgroup = "/a \033/b" };
@@ -404,6 +429,8 @@ int main(void)
 		WHY(a_lock_that_is_never_released),
 		WHY(a_wait_older_than_the_capture_is_left_alone),
 		WHY(a_holder_that_never_runs),
+		WHY(an_inversion_explains_a_lock),
+		WHY(a_brief_inversion_does_not_hide_a_lock),
 		WHY(a_limit_further_up_is_named),
 		WHY(a_patient_task_is_no_victim),
 		WHY(unless_it_is_asked_about),
