@@ -147,5 +147,7 @@ check "... up to a limit" exits 2 'limit of 2 GiB' show <(cat "$dir/huge") --slo
 
 check "exemplars that the module dropped are no gap in a report" \
 	page_has '.gaps == [] and any(.notes[]; .text | test("folded_exemplars=115"))' "$good"
-check "... but damage is" page_has '.gaps[0] | test("damaged")' "$dir/damaged"
+check "... nor missing detail in a note" exits 0 'own views lack detail: folded_exemplars=115' \
+	show "$good"
+check "... but damage is a gap" page_has '.gaps[0] | test("damaged")' "$dir/damaged"
 finish

@@ -52,14 +52,17 @@ refuses_bad_input()
 		rmmod sketch && refused 3 'module'
 }
 
-# The names were streamed long before the piece that is saved.
+# The names were streamed long before the piece that is saved. The shell's own commands may wait for
+# more files than an exemplar has room for, which takes nothing from the stream.
 saves_the_last_pieces_on_a_signal()
 {
 	traffic client server 0 0 &
 	start_watch --on none --every 500ms --keep 1s && pause 4 && save_now &&
 		shows "$(captures signal)" '.duration_ns >= 1e9 and .duration_ns < 2e9 and
-			.losses == {} and (.shapes[0] | .path == "client>server" and .count >= 90)' &&
-		grep 'full coverage' saved/*-signal.txt && [[ $(stat -c %a "$(captures)") == 600 ]]
+			(.losses | del(.folded_exemplars)) == {} and
+			(.shapes[0] | .path == "client>server" and .count >= 90)' &&
+		grep 'full coverage' saved/*-signal.txt && ! grep missing saved/*-signal.txt &&
+		[[ $(stat -c %a "$(captures)") == 600 ]]
 }
 
 counts_every_request_once()

@@ -46,30 +46,36 @@ static bool is_loss(const char *name)
 	       after_prefix(name, "capped_") || !strcmp(name, "multiplexed");
 }
 
-bool loss_is_of_views(const char *counter)
+/* Exemplars have one reading of the counters, and reach back to the last reset. */
+static bool holds_exemplars(const struct capture *capture)
+{
+	return capture->nr_stats == 1 && capture->state == CAPTURE_WHOLE;
+}
+
+/* A view's table that is full takes nothing from the stream. */
+static bool is_of_views(const struct capture *capture, const char *name)
 {
 	static const char *const names[] = {
 		"folded_edges", "folded_shapes", "folded_events", "folded_exemplars", NULL
 	};
 
-	return is_among(counter, names);
+	return is_among(name, names) && !holds_exemplars(capture);
 }
 
-/* A counter that fell was reset. Exemplars have one reading, and reach back to the last reset. */
+/* A counter that fell was reset. */
 static __u64 growth(const struct capture *capture, const struct counter *counter)
 {
-	if (counter->last < counter->first ||
-	    (capture->nr_stats == 1 && capture->state == CAPTURE_WHOLE))
+	if (counter->last < counter->first || holds_exemplars(capture))
 		return counter->last;
 	return counter->last - counter->first;
 }
 
-static void add(struct losses *losses, const char *name, __u64 count)
+static void add(struct losses *losses, const struct capture *capture, const char *name,
+		__u64 count)
 {
-	if (!count)
-		return;
-	losses->items[losses->count].name = name;
-	losses->items[losses->count++].count = count;
+	if (count)
+		losses->items[losses->count++] =
+			(struct loss_count){ name, count, is_of_views(capture, name) };
 }
 
 /* One key of the stats view, or NULL. */
@@ -155,7 +161,7 @@ void losses_of(const struct capture *capture, struct losses *losses)
 	for (enum lack lack = 0; lack < LACKS; lack++)
 		losses->lacks |= capture_lacks(capture, lack) << lack;
 	/* The counter of this name includes other readers' losses. */
-	add(losses, "lost_stream", capture->loss.lost);
+	add(losses, capture, "lost_stream", capture->loss.lost);
 	for (unsigned int i = 0; i < capture->nr_counters; i++) {
 		const struct counter *counter = &capture->counters[i];
 
@@ -167,7 +173,7 @@ void losses_of(const struct capture *capture, struct losses *losses)
 		} else if (!strcmp(counter->name, "lost_ring")) {
 			lost_ring = max(lost_ring, growth(capture, counter));
 		} else if (is_loss(counter->name) && strcmp(counter->name, "lost_stream")) {
-			add(losses, counter->name, growth(capture, counter));
+			add(losses, capture, counter->name, growth(capture, counter));
 		}
 	}
 	losses->coverage =
@@ -177,7 +183,7 @@ void losses_of(const struct capture *capture, struct losses *losses)
 		losses->coverage = fmin(losses->coverage,
 					(double)traced_between(&capture->gaps, capture->first_ns,
 							       capture->last_ns) / length_ns);
-	add(losses, "lost_ring", lost_ring);
+	add(losses, capture, "lost_ring", lost_ring);
 }
 
 const char *why_no_data(const struct capture *capture)

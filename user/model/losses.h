@@ -35,11 +35,14 @@ struct lack_text {
 
 extern const struct lack_text lack_texts[LACKS];
 
+struct loss_count {
+	const char *name;	/* a key of the stats view */
+	__u64 count;		/* never 0 */
+	bool is_of_views;	/* the module's views lack something, and the capture does not */
+};
+
 struct losses {
-	struct {
-		const char *name;	/* a key of the stats view */
-		__u64 count;		/* never 0 */
-	} items[CAPTURE_COUNTERS + 2];
+	struct loss_count items[CAPTURE_COUNTERS + 2];
 	unsigned int count;
 	__u64 samples, uncertain;	/* sketches with a latency, and those of them with a guess */
 	__u64 unattributed;		/* calls whose I/O was not followed */
@@ -50,9 +53,6 @@ struct losses {
 };
 
 void losses_of(const struct capture *capture, struct losses *losses);
-
-/* Does this loss only say that a view's table was full, which takes nothing from the stream? */
-bool loss_is_of_views(const char *counter);
 
 /* Is it a key of the stats view of the module that was recorded? */
 bool has_counter(const struct capture *capture, const char *name);

@@ -20,10 +20,22 @@ struct str capture_str(const struct capture *capture)
 		    escape(capture->hello.arch).text);
 }
 
+static void note_counts(struct texts *notes, const struct losses *losses, bool of_views,
+			const char *title)
+{
+	char **note = NULL;
+
+	for (unsigned int i = 0; i < losses->count; i++) {
+		if (losses->items[i].is_of_views != of_views)
+			continue;
+		note = note ?: texts_add(notes, "%s", title);
+		append(note, " %s=%llu", losses->items[i].name, losses->items[i].count);
+	}
+}
+
 struct texts loss_notes(const struct losses *losses)
 {
 	struct texts notes = {};
-	char **missing;
 
 	if (losses->stopped)
 		texts_add(&notes, "the module is stopped or paused; see /proc/sketch/control");
@@ -38,9 +50,8 @@ struct texts loss_notes(const struct losses *losses)
 	if (losses->unattributed)
 		texts_add(&notes, "the I/O of %llu calls, as on io_uring or MPTCP, is not followed",
 			  losses->unattributed);
-	missing = losses->count ? texts_add(&notes, "detail is missing:") : NULL;
-	for (unsigned int i = 0; i < losses->count; i++)
-		append(missing, " %s=%llu", losses->items[i].name, losses->items[i].count);
+	note_counts(&notes, losses, false, "detail is missing:");
+	note_counts(&notes, losses, true, "only the module's own views lack detail:");
 	return notes;
 }
 

@@ -346,7 +346,7 @@ static void put_gaps(json_t *root, const struct page *page)
 	put_notes(root, "gaps", &gaps);
 	texts_free(&gaps);
 	for (unsigned int i = 0; i < losses->count; i++)
-		if (loss_is_of_views(losses->items[i].name))
+		if (losses->items[i].is_of_views)
 			add_note(root, "module", "%s=%llu: %s", losses->items[i].name,
 				 losses->items[i].count,
 				 "the module's own tables were full, which takes no sketch from the capture.");

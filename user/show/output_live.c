@@ -89,7 +89,8 @@ static void print_heading(struct screen *screen)
 	if (counted(capture, "held_ns"))
 		line(screen, "NOTE tracing in full: the module's budget is suspended while this runs");
 	for (unsigned int i = 0; i < losses->count; i++)
-		if (strcmp(losses->items[i].name, "lost_budget_ns"))
+		if (!losses->items[i].is_of_views &&
+		    strcmp(losses->items[i].name, "lost_budget_ns"))
 			lost = strf("%s %s=%llu", lost.text, losses->items[i].name,
 				    losses->items[i].count);
 	if (lost.text[0])

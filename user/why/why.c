@@ -62,7 +62,7 @@ static void list_losses(struct diagnosis *diagnosis)
 	char **caveat = NULL;
 
 	for (unsigned int i = 0; i < losses->count; i++) {
-		if (loss_is_of_views(losses->items[i].name) ||
+		if (losses->items[i].is_of_views ||
 		    !strcmp(losses->items[i].name, "lost_budget_ns"))
 			continue;
 		if (!caveat)
