@@ -233,12 +233,14 @@ saves_a_burst()
 		grep -E '^burst +(churn|n0z):' saved/*-burst.txt
 }
 
-# The pair is silent for over a third of an interval at a time, or it would be background.
+# Reviews are skipped to stay within 1% of a CPU, so learning can take many intervals. The pair is
+# silent for over a third of an interval at a time, or it would be background.
 saves_a_new_pattern()
 {
 	traffic client server 0 0 &
 	start_watch --on pattern --every 2s --gap 1s &&
-		await metric_is 'watch_reviews_total{result="done"}' '> 7' && ! logged client || return
+		patience=120 await metric_is 'watch_reviews_total{result="done"}' '> 7' &&
+		! logged client || return
 	while traffic caller callee 50 0 >truth; do pause 1; done &
 	await logged 'saved .*callee' && grep -E '^pattern .*callee' saved/*-pattern.txt
 }
