@@ -76,7 +76,8 @@ bool rally_adds_up(int truth)
 	if (within(rally_counted(), truth, 1))
 		return true;
 	view_print(view_read("sketches"), "background!=1");
-	note("lost_ring=%ju unlinked=%ju", (uintmax_t)stats_number("lost_ring"),
-	     (uintmax_t)stats_number("unlinked"));
+	note("lost_ring=%ju unlinked=%ju folded_runs=%ju capped_depth=%ju",
+	     (uintmax_t)stats_number("lost_ring"), (uintmax_t)stats_number("unlinked"),
+	     (uintmax_t)stats_number("folded_runs"), (uintmax_t)stats_number("capped_depth"));
 	return false;
 }
