@@ -16,7 +16,7 @@ cases=(records has_kernel_and_user_frames no_name_is_an_address samples_the_live
 	stripped_program_is_counted hostile_names_stay_text)
 workload=$here/workloads/stack_mix
 slack_points=5
-parse_ns=500000	# the least that each request takes; only a few dozen samples fall in it
+parse_ns=5000000	# the least that each request takes
 
 folded()
 {

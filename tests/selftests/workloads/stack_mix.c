@@ -150,9 +150,10 @@ static void run_lock(void)
 		pthread_join(threads[i], NULL);
 }
 
+/* On a busy machine, QEMU delivers a timer only after a much shorter run has ended. */
 static __planted void parse_request(void)
 {
-	spin(MSEC / 2);
+	spin(5 * MSEC);
 }
 
 static __planted void miss_the_cache(void)
