@@ -438,9 +438,10 @@ archives_that_are_refused()
 {
 	tar -C "$dir" -c good.dat good.perf | refuses_text '2 recordings, such as good.dat and good.perf' &&
 		tar -c COPYING Makefile | refuses_text 'has 2 files, but no recording' &&
-		tar -C "$dir" -c good.dat | head -c 9000 | refuses_text 'cut short' &&
+		tar -C "$dir" -cf "$dir/1.tar" good.dat &&
+		head -c 9000 "$dir/1.tar" | refuses_text 'cut short' &&
 		head -c 700 "$dir/good.dat" | gzip | refuses_text "^sketch: $dir/in is cut short" &&
-		tar -C "$dir" -cf "$dir/1.tar" good.dat && tar -C "$dir" -cf "$dir/2.tar" 1.tar &&
+		tar -C "$dir" -cf "$dir/2.tar" 1.tar &&
 		as_sample "$dir/2.tar" && tar -C "$dir" -c 2.tar | refuses_text 'over 2 deep' &&
 		gzip <"$dir/good.dat" | scratch=$dir/none refuses_text 'set TMPDIR' &&
 		[[ ! $(ls -A "$scratch") ]]
