@@ -72,47 +72,55 @@ counts_every_request_once()
 		metric_is "$requests" '<= 300' && metric_is watch_up '== 0'
 }
 
-# split_replies COUNT SECONDS: requests whose replies pause for that long in the middle.
+# Sixty requests with a reply in two parts. Once the file "go" exists, one more, whose reply pauses
+# for four seconds. The programs live on, since their fork and exit make a sketch of the same path.
 split_replies()
 {
 	# shellcheck disable=SC2016
-	perl -MIO::Socket::INET -e '
-		my ($count, $pause) = @ARGV;
+	exec perl -MIO::Socket::INET -e '
 		my $listener = IO::Socket::INET->new(Listen => 1, LocalAddr => "127.0.0.1") or die;
+		sub ask {
+			my $peer = IO::Socket::INET->new("127.0.0.1:" . $listener->sockport) or die;
+			for my $pause (@_) {
+				syswrite $peer, $pause;
+				sysread $peer, my $byte, 1 for 1 .. 2;
+			}
+		}
+		my $client = $$;
 		if (!fork) {
 			$0 = "server";
-			my $peer = $listener->accept;
-			while (sysread $peer, my $byte, 1) {
-				syswrite $peer, "a";
-				sleep $pause;
-				syswrite $peer, "b";
+			for (1 .. 2) {
+				my $peer = $listener->accept;
+				while (sysread $peer, my $pause, 1) {
+					syswrite $peer, "a";
+					sleep $pause;
+					syswrite $peer, "b";
+				}
 			}
+			sleep 1 while getppid == $client;
 			exit;
 		}
 		$0 = "client";
 		sleep 1;
-		my $peer = IO::Socket::INET->new("127.0.0.1:" . $listener->sockport) or die;
-		for (1 .. $count) {
-			syswrite $peer, "?";
-			sysread $peer, my $byte, 1 for 1 .. 2;
-		}
-		close $peer;
-		wait' "$@"
+		ask((0) x 60);
+		sleep 1 until unlink "go";
+		ask(4);
+		sleep'
 }
 
-# The first requests only get the path its label. The programs' exit is a sketch too, so a run with
-# no pause shows how many to expect.
+# The first requests only get the path its label.
 counts_a_pausing_reply_once()
 {
-	local before count sum
+	local count sum
 
-	start_watch --on none --every 1s && split_replies 60 0 && pause 3 &&
-		before=$(metric "$requests") && split_replies 1 0 && pause 3 &&
+	start_watch --on none --every 1s || return
+	split_replies &
+	await metric_is "$requests" '> 0' && pause 3 &&
 		count=$(metric "$requests") sum=$(metric "${requests/count/sum}") &&
-		split_replies 1 4 && stop_watch && grep -e _count -e _sum sketch.prom &&
-		echo "$before, then $count" && ((count > before)) &&
-		metric_is "$requests" "== 2 * $count - $before" &&
-		metric_is "${requests/count/sum}" ">= $sum + 4"
+		: >go && pause 10 && stop_watch && grep -e _count -e _sum sketch.prom &&
+		echo "$count requests and $sum s before" && metric_is "$requests" "== $count + 1" &&
+		metric_is "${requests/count/sum}" ">= $sum + 4" &&
+		metric_is "${requests/count/sum}" "< $sum + 5"
 }
 
 # The traffic starts afresh: a load inside a request over pipes would swap the two roles.
