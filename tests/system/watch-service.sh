@@ -61,7 +61,7 @@ saves_the_last_pieces_on_a_signal()
 		shows "$(captures signal)" '.duration_ns >= 1e9 and .duration_ns < 2e9 and
 			(.losses | del(.folded_exemplars)) == {} and
 			(.shapes[0] | .path == "client>server" and .count >= 90)' &&
-		grep 'full coverage' saved/*-signal.txt && ! grep missing saved/*-signal.txt &&
+		grep 'full coverage' saved/*-signal.txt && ! grep 'was lost' saved/*-signal.txt &&
 		[[ $(stat -c %a "$(captures)") == 600 ]]
 }
 
